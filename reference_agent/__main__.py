@@ -1,0 +1,3 @@
+from reference_agent.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""All that touches ADK or a model."""

@@ -1,0 +1,1 @@
+"""Guards, ownership and the rendering of concept documents."""

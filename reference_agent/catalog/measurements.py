@@ -1,0 +1,65 @@
+"""What was measured of the data.
+
+These are stored in a bundle's state, so they hold only JSON-friendly values, never a private one,
+and a new field needs a default.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Cardinality = Literal["one-to-one", "many-to-one", "one-to-many", "many-to-many"]
+Basis = Literal["declared", "inferred", "proposed", "documented"]
+
+
+@dataclass(frozen=True)
+class ColumnProfile:
+    null_share: float | None = None  # of the rows; of the elements inside a repeated field
+    distinct: int | None = None
+    distinct_is_estimate: bool = False
+    low: str | None = None
+    high: str | None = None
+    values: tuple[str, ...] = ()  # of an enum-like column, commonest first
+    values_are_complete: bool = False  # no other value occurred in what was measured
+    traps: tuple[str, ...] = ()  # short plain phrases, such as `always null`
+    private: str = ""  # why the values are withheld, such as `by its name`
+
+
+@dataclass(frozen=True)
+class TimeSpan:
+    column: str
+    first: str
+    last: str
+
+
+@dataclass(frozen=True)
+class Profile:
+    rows: int | None = None  # of the whole table
+    measured_rows: int | None = None  # that the column figures rest on
+    scope: str = ""  # empty for the whole table, else a phrase such as `the shard 20210131`
+    columns: dict[str, ColumnProfile] = field(default_factory=dict)
+    key: tuple[str, ...] = ()  # measured to be unique
+    time_span: TimeSpan | None = None
+    example_filter: str = ""  # SQL that meets a required filter or bounds the shards, and finds rows
+    traps: tuple[str, ...] = ()  # plain sentences about the table as a whole
+    missing: str = ""  # why there are no figures, or not all
+    failed: bool = False  # an error, not a budget or a choice, caused `missing`
+
+
+@dataclass(frozen=True)
+class Join:
+    """Rows of `table` find their parent in `to_table`."""
+
+    table: str
+    columns: tuple[str, ...]
+    to_table: str
+    to_columns: tuple[str, ...]
+    basis: Basis
+    cardinality: Cardinality | None = None
+    match: float | None = None  # the share of non-null child rows that find a parent
+    scope: str = ""  # empty if measured on the whole tables
+    unmeasured: str = ""  # why there is no match rate
+
+    @property
+    def identity(self) -> tuple[str, str, tuple[tuple[str, str], ...]]:
+        """The same for two descriptions of one join, whatever their figures."""
+        return self.table, self.to_table, tuple(sorted(zip(self.columns, self.to_columns, strict=True)))

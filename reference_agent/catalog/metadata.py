@@ -1,0 +1,100 @@
+"""What a source declares about a dataset, in terms that no engine owns."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from typing import Literal
+
+TableKind = Literal["table", "view", "materialized view", "external table"]
+
+
+class Kind(StrEnum):
+    """What can be done with a column's values, whatever the engine calls the type."""
+
+    TEXT = "text"
+    INTEGER = "integer"
+    NUMBER = "number"
+    BOOLEAN = "boolean"
+    DATE = "date"
+    TIMESTAMP = "timestamp"
+    TIME = "time"
+    UUID = "uuid"
+    BYTES = "bytes"
+    RECORD = "record"
+    OTHER = "other"  # JSON, geography, intervals, maps: only nulls can be counted
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column or nested field. A record is listed too, just before its fields."""
+
+    path: tuple[str, ...]
+    type: str  # as shown to readers, such as `STRING` or `ARRAY<RECORD>`
+    kind: Kind  # of one element, if the column is repeated
+    repeated: bool = False
+    required: bool = False
+    description: str = ""
+    policy_tagged: bool = False
+
+    @property
+    def name(self) -> str:
+        return ".".join(self.path)
+
+
+@dataclass(frozen=True)
+class ForeignKey:
+    columns: tuple[str, ...]
+    to_table: str
+    to_columns: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Partitioning:
+    column: str  # `_PARTITIONTIME` for ingestion time
+    unit: str  # HOUR, DAY, MONTH, YEAR or RANGE
+    filter_required: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table, a view, or a family of shards."""
+
+    name: str  # as the source spells it, without schema or file extension; `events_` for `events_*`
+    sql_name: str  # quoted and complete, ready for a FROM clause
+    resource: str  # a URI with no secret and no path of the local machine
+    columns: tuple[Column, ...]
+    kind: TableKind = "table"
+    description: str = ""
+    labels: dict[str, str] = field(default_factory=dict)
+    rows: int | None = None  # where the metadata tells
+    bytes: int | None = None
+    data_version: str | None = None  # changes whenever the rows do; None if the source cannot tell
+    primary_key: tuple[str, ...] = ()
+    foreign_keys: tuple[ForeignKey, ...] = ()
+    partitioning: Partitioning | None = None  # a view has its input's, if that demands a filter
+    clustering: tuple[str, ...] = ()
+    shards: tuple[str, ...] = ()  # the suffixes, ascending
+    view_sql: str = ""
+    inputs: tuple[str, ...] = ()  # the tables that a view reads; names of this dataset, else full names
+    problem: str = ""  # why the metadata could not be read, in which case there are no columns
+
+    @cached_property
+    def by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    engine: str  # `BigQuery`, `SQLite`, `DuckDB`, `PostgreSQL` or `File`: the first word of a concept's type
+    dialect: str  # sqlglot's name for the engine's SQL
+    resource: str
+    tables: tuple[Table, ...]  # sorted by name
+    qualifier: tuple[str, ...] = ()  # what may precede a table's name in SQL: (project, dataset) or (schema,)
+    description: str = ""
+    labels: dict[str, str] = field(default_factory=dict)
+    location: str = ""
+
+    @cached_property
+    def by_name(self) -> dict[str, Table]:
+        return {table.name: table for table in self.tables}

@@ -1,0 +1,1 @@
+"""What is measured of the data: profiles, keys, joins, privacy and SQL checks."""

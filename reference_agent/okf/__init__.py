@@ -1,0 +1,1 @@
+"""The Open Knowledge Format alone. Imports nothing else of ours."""

@@ -1,0 +1,1 @@
+"""Using a bundle: validation, lint, status, search and the MCP server."""

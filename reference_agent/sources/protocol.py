@@ -1,0 +1,51 @@
+"""What every engine offers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from reference_agent.catalog import Column, Dataset, Table
+
+Row = tuple[Any, ...]
+
+
+class QueryError(Exception):
+    """The engine refused or failed a query. The message may quote data, so treat it as private."""
+
+
+class NotAffordable(QueryError):
+    """The query was not sent: it would pass the byte budget, or its cost cannot be estimated."""
+
+
+@dataclass(frozen=True)
+class SourceOptions:
+    dataset: str
+    schema: str | None = None
+    billing_project: str | None = None
+    max_bytes: int = 10 * 2**30
+    scan: tuple[str, ...] = ()  # globs of tables to query although their cost cannot be estimated
+
+
+class Source(Protocol):
+    """A read-only dataset. Every method may be called from several threads at once."""
+
+    @property
+    def bytes_billed(self) -> int:
+        """What this source's queries have cost so far."""
+
+    def read_catalog(self) -> Dataset:
+        """All metadata, at no cost. A table whose metadata cannot be read has a `problem`."""
+
+    def sample_rows(self, table: Table, columns: Sequence[Column], limit: int) -> list[dict[str, Any]]:
+        """A few rows of these top-level columns, at no cost, and the same ones each time."""
+
+    def estimate(self, sql: str) -> int:
+        """The most bytes that `query` would bill; 0 on an engine that bills none."""
+
+    def query(self, sql: str) -> list[Row]:
+        """Run SQL that our code wrote, within the byte budget and a time limit."""
+
+    def check(self, sql: str) -> None:
+        """Raise `QueryError` unless the engine accepts this untrusted SQL. It has no effect and no cost."""
+
+    def close(self) -> None: ...

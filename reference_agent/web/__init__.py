@@ -1,0 +1,1 @@
+"""Crawl policy, fetching, and conversion of pages to markdown."""

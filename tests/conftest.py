@@ -1,0 +1,37 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.support.needs import SHARED_DATA
+
+# Each module in support/ that ends in _fixtures offers its fixtures to every test.
+pytest_plugins = [
+    f"tests.support.{path.stem}" for path in sorted(Path(__file__).parent.glob("support/*_fixtures.py"))
+]
+
+os.environ["NO_GCE_CHECK"] = "true"
+
+
+@pytest.fixture(autouse=True)
+def isolated_environment(monkeypatch, tmp_path_factory):
+    """No test sees the developer's keys or cache."""
+    for name in list(os.environ):
+        if name.startswith(("GOOGLE_", "GEMINI_", "OPENAI_", "ANTHROPIC_", "SOURCE_DATE_EPOCH")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not SHARED_DATA.is_dir():
+        pytest.skip("the data by others is not in ../shared/data")
+    return SHARED_DATA
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("FAIL_ON_SKIP"):
+        report.outcome, report.longrepr = "failed", f"Skipped while FAIL_ON_SKIP is set: {report.longrepr}"
+    return report
