@@ -1,0 +1,1 @@
+"""Speed, cost and accuracy, measured against targets. Run `python -m benchmarks [TOPIC]...`."""
