@@ -1,0 +1,161 @@
+"""A bundle on disk. Paths are relative to its root, with forward slashes."""
+
+import os
+import shutil
+import sys
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import EllipsisType
+
+from reference_agent.okf.document import Document
+from reference_agent.okf.errors import BundleError, ChangedMeanwhile, DocumentError
+
+VERSIONS = ("0.1", "0.2", "0.3")
+RESERVED = ("index.md", "log.md")
+MAX_FILE_BYTES = 10 * 2**20
+
+_TEMPORARY = ".reference-agent-{}.tmp"
+
+
+@dataclass
+class Contents:
+    concepts: dict[str, Document] = field(default_factory=dict)  # by id
+    unreadable: dict[str, DocumentError] = field(default_factory=dict)  # by path
+
+
+class Bundle:
+    def __init__(self, root: str | os.PathLike[str]) -> None:
+        self.root = Path(root).resolve()
+
+    @classmethod
+    def existing(cls, root: str | os.PathLike[str]) -> "Bundle":
+        if not Path(root).is_dir():
+            raise BundleError(f"{root} is not a folder. Name the folder that holds the bundle.")
+        return cls(root)
+
+    def entries(self, folder: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
+        """Every markdown file with its path, in a fixed order. Dot-names and symlinks are outside."""
+        with suppress(FileNotFoundError, PermissionError):
+            for entry in sorted(os.scandir(self.root / folder), key=lambda entry: entry.name):
+                if entry.name.startswith("."):
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    yield from self.entries(f"{folder}{entry.name}/")
+                elif entry.name.endswith(".md") and entry.is_file(follow_symlinks=False):
+                    yield folder + entry.name, entry
+
+    def scan(self) -> Contents:
+        """Read every concept. A bad file is listed, and the rest is read."""
+        contents = Contents()
+        for path, entry in self.entries():
+            if entry.name not in RESERVED:
+                try:
+                    document = Document.parse(read_file(entry.path))
+                except DocumentError as error:
+                    contents.unreadable[path] = error
+                else:
+                    if document.text("type"):
+                        contents.concepts[path[:-3]] = document
+        return contents
+
+    def read_bytes(self, path: str) -> bytes | None:
+        """None if there is no such file."""
+        location = self.locate(path)
+        return read_file(location) if os.path.lexists(location) else None
+
+    def read(self, path: str) -> Document | None:
+        data = self.read_bytes(path)
+        return None if data is None else Document.parse(data)
+
+    def locate(self, path: str) -> Path:
+        """The file behind a path, which may neither leave the root nor pass a symlink."""
+        location = self.root / path
+        if "\0" in path or not location.is_relative_to(self.root) or location.resolve() != location:
+            raise DocumentError("the path leaves the bundle or passes a symbolic link")
+        return location
+
+    def write(self, path: str, data: bytes, *, replacing: bytes | EllipsisType | None = ...) -> None:
+        """Write atomically. With `replacing`, only if the file still holds that (None: is still absent)."""
+        write_file(self.locate(path), data, replacing=replacing)
+
+    def declared_version(self) -> str | None:
+        with suppress(DocumentError):
+            if index := self.read("index.md"):
+                return index.text("okf_version") or None
+        return None
+
+    def version(self, concepts: Iterable[Document]) -> str:
+        """The declared version; else the one that the concepts are written in; else the newest."""
+        if declared := self.declared_version():
+            return declared
+        keys = {key for concept in concepts for key in concept.fields}
+        if not keys:
+            return VERSIONS[-1]
+        return "0.1" if "timestamp" in keys and "generated" not in keys else "0.2"
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Be the only writer. The system frees the lock of a process that dies."""
+        try:
+            self.root.mkdir(parents=True, exist_ok=True)
+            handle = _lock(self.root)
+        except BlockingIOError:
+            raise BundleError(f"Another run is writing {self.root}. Wait for it to end.") from None
+        except OSError as error:
+            raise BundleError(
+                f"Cannot write to {self.root}: {error.strerror}. Choose another folder."
+            ) from None
+        try:
+            for leftover in self.root.rglob(_TEMPORARY.format("*")):
+                leftover.unlink()
+            yield
+        finally:
+            os.close(handle)
+
+
+def read_file(location: str | Path) -> bytes:
+    try:
+        with open(location, "rb", buffering=0) as file:  # noqa: PTH123 - a Path for each file is slow
+            if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
+                raise DocumentError(f"the file is larger than {MAX_FILE_BYTES // 2**20} MiB")
+            return file.read()
+    except OSError as error:
+        raise DocumentError(f"the file cannot be read: {error.strerror}") from None
+
+
+def write_file(location: Path, data: bytes, *, replacing: bytes | EllipsisType | None = ...) -> None:
+    location.parent.mkdir(parents=True, exist_ok=True)
+    temporary = location.with_name(_TEMPORARY.format(uuid.uuid4().hex))
+    try:
+        with temporary.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if exists := location.exists():
+            shutil.copymode(location, temporary)
+        if replacing is not ... and replacing != (location.read_bytes() if exists else None):
+            raise ChangedMeanwhile(location)
+        temporary.replace(location)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def _lock(root: Path) -> int:
+    if sys.platform == "win32":
+        try:
+            return os.open(root / ".reference-agent.lock", os.O_CREAT | os.O_EXCL | os.O_TEMPORARY)
+        except FileExistsError:
+            raise BlockingIOError from None
+    import fcntl
+
+    # Locking the folder itself leaves no file behind for git to see.
+    handle = os.open(root, os.O_RDONLY)
+    try:
+        fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError:
+        os.close(handle)
+        raise
+    return handle

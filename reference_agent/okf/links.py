@@ -1,0 +1,56 @@
+"""Where links lead, and how to write them."""
+
+import posixpath
+import re
+from collections.abc import Container, Iterator
+from urllib.parse import unquote
+
+from reference_agent.okf import markdown
+from reference_agent.okf.document import Document, as_text
+
+_EXTERNAL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
+
+
+def is_external(target: str) -> bool:
+    return bool(_EXTERNAL.match(target))
+
+
+def resolve(from_path: str, target: str) -> str | None:
+    """The bundle path that a target names; None if it is external, a bare fragment or outside the root."""
+    path = unquote(re.split(r"[#?]", target, maxsplit=1)[0])
+    if not path or is_external(target):
+        return None
+    folder = "" if path.startswith("/") else posixpath.dirname(from_path)
+    resolved = posixpath.normpath(posixpath.join(folder, path.lstrip("/")))
+    return None if resolved.split("/")[0] == ".." else resolved
+
+
+def relative(from_path: str, to_path: str) -> str:
+    """The target that leads from one file of the bundle to another. Letters of any script stay readable."""
+    path = posixpath.relpath(f"/{to_path}", posixpath.dirname(f"/{from_path}"))
+    return re.sub(r"[^\w./\x80-\U0010ffff-]", lambda match: f"%{ord(match[0]):02X}", path)
+
+
+def path_fields(document: Document) -> Iterator[str]:
+    """The frontmatter values that may name a concept."""
+    holders = [document.fields, *document.sources, *document.items("executor"), *document.items("attester")]
+    values = [holder.get("resource") for holder in holders if isinstance(holder, dict)]
+    values += [document.fields.get("superseded_by"), document.fields.get("computation")]
+    return (text for text in map(as_text, values) if text)
+
+
+def edges(concept_id: str, document: Document, ids: Container[str], version: str | None) -> list[str]:
+    """The other concepts that one links to, each once."""
+    path = f"{concept_id}.md"
+    paths = [resolve(path, target) for target in markdown.link_targets(document.body)]
+    for target in path_fields(document):
+        resolved = resolve(path, target)
+        if version in (None, "0.1", "0.2") and id_of(resolved) not in ids:
+            resolved = resolve("", target)
+        paths.append(resolved)
+    return [found for found in dict.fromkeys(map(id_of, paths)) if found in ids and found != concept_id]
+
+
+def id_of(path: str | None) -> str:
+    """The id that a path would have as a concept; empty if it is no markdown file."""
+    return path[:-3] if path and path.endswith(".md") else ""

@@ -1,0 +1,152 @@
+"""Reading a markdown body. Offsets count characters."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any
+
+import pyromark
+
+_OPTIONS = pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_FOOTNOTES
+_UNDEFINED_FOOTNOTE = re.compile(r"(?<!\\)\[\^([^\[\]\s]+)\]")
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """An element, under pulldown-cmark's name for it: Heading, Link, CodeBlock, InlineHtml and so on."""
+
+    kind: str
+    start: int
+    end: int
+    depth: int
+    detail: Any = None  # a Link's `dest_url`, a Heading's `level`, a leaf's text
+
+
+@dataclass(frozen=True, slots=True)
+class Heading:
+    level: int
+    title: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Code:
+    language: str
+    text: str
+    start: int
+
+
+def nodes(text: str) -> list[Node]:
+    """Every element in document order, parents before their children."""
+    found, depth = [], 0
+    offsets = None if text.isascii() else _character_offsets(text)
+    events: Any = pyromark.events_with_range(text, options=_OPTIONS)
+    for event, span in events:
+        kind, detail = _named(event)
+        if kind == "End":
+            depth -= 1
+            continue
+        opens = kind == "Start"
+        if opens:
+            kind, detail = _named(detail)
+        start, end = span["start"], span["end"]
+        if offsets:
+            start, end = offsets[start], offsets[end]
+        found.append(Node(kind, start, end, depth, detail))
+        depth += opens
+    return found
+
+
+def link_targets(text: str) -> list[str]:
+    """The targets of inline and reference-style links. Much quicker than `nodes`."""
+    if "]" not in text:
+        return []
+    events: Any = pyromark.events(text, options=_OPTIONS)
+    starts = (event.get("Start") for event in events if type(event) is dict)
+    links = (start["Link"] for start in starts if type(start) is dict and "Link" in start)
+    return [link["dest_url"] for link in links if link["link_type"] != "Email"]
+
+
+def headings(text: str) -> list[Heading]:
+    """The headings that open sections: none from inside code, quotes or lists."""
+    return [
+        Heading(int(node.detail["level"][1]), plain(text[node.start : node.end]), node.start, node.end)
+        for node in nodes(text)
+        if node.kind == "Heading" and node.depth == 0
+    ]
+
+
+def section(text: str, title: str) -> str | None:
+    """What stands under the first heading of this title, subsections included."""
+    found = headings(text)
+    for position, heading in enumerate(found):
+        if heading.title.casefold() == title.casefold():
+            ends = (later.start for later in found[position + 1 :] if later.level <= heading.level)
+            return text[heading.end : next(ends, len(text))]
+    return None
+
+
+def code_blocks(text: str) -> list[Code]:
+    blocks, found = [], nodes(text)
+    for position, node in enumerate(found):
+        if node.kind == "CodeBlock":
+            info = node.detail.get("Fenced", "") if isinstance(node.detail, dict) else ""
+            content = "".join(child.detail for child in children(found, position))
+            blocks.append(Code(info.split(" ")[0].lower(), content, node.start))
+    return blocks
+
+
+def footnote_references(text: str) -> list[Node]:
+    """Each `[^label]` outside code, defined or not, with the label as its detail."""
+    if "[^" not in text:
+        return []
+    found = nodes(text)
+    code = [node for node in found if node.kind in ("Code", "CodeBlock")]
+    definitions = {node.start for node in found if node.kind == "FootnoteDefinition"}
+    return [
+        Node("FootnoteReference", match.start(), match.end(), 0, match[1])
+        for match in _UNDEFINED_FOOTNOTE.finditer(text)
+        if match.start() not in definitions and not any(c.start <= match.start() < c.end for c in code)
+    ]
+
+
+def plain(text: str) -> str:
+    """The words without their markup, on one line."""
+    words = []
+    events: Any = pyromark.events(text, options=_OPTIONS)
+    for event in events:
+        kind, detail = _named(event)
+        if kind in ("Text", "Code"):
+            words.append(detail)
+        elif kind in ("SoftBreak", "HardBreak") or (
+            kind in ("Start", "End") and _named(detail)[0] not in ("Link", "Emphasis", "Strong")
+        ):
+            words.append(" ")
+    return " ".join("".join(words).split())
+
+
+def children(found: list[Node], position: int) -> Iterator[Node]:
+    """All that lies inside `found[position]`."""
+    for index in range(position + 1, len(found)):
+        if found[index].depth <= found[position].depth:
+            return
+        yield found[index]
+
+
+def cells(row: str) -> list[str]:
+    """The cells of one line of a table, with their padding."""
+    return re.split(r"(?<!\\)\|", re.sub(r"^\s*\||(?<!\\)\|\s*$", "", row))
+
+
+def _named(event: Any) -> tuple[str, Any]:
+    if type(event) is str:
+        return event, None
+    [pair] = event.items()
+    return pair  # type: ignore[no-any-return]
+
+
+def _character_offsets(text: str) -> list[int]:
+    """For each UTF-8 byte offset, the character offset."""
+    return list(accumulate((byte & 0xC0 != 0x80 for byte in text.encode()), initial=0))

@@ -1,0 +1,64 @@
+"""Writing markdown in which text stays text."""
+
+import re
+
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1b\x7f\ud800-\udfff]")
+_SPECIAL = re.compile(
+    r"(?P<span>(?<!`)`[^`]+`(?!`))|[\\`*\[\]<~]|&(?=#?\w+;)|(?<![^\W_])_+|_+(?![^\W_])"
+    r"|^[#>+=-]|(?P<number>^\d+)[.)](?= |$)"
+)
+_ENTITIES = {"<": "&lt;", "&": "&amp;"}
+
+
+def one_line(text: str) -> str:
+    return " ".join(printable(text).split())
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub("", text)
+
+
+def literal(text: str) -> str:
+    """One line that shows `text` as it is. Only `code spans` keep their meaning."""
+    return _SPECIAL.sub(_escaped, one_line(text))
+
+
+def code(text: str) -> str:
+    text = re.sub(r"[^\S ]", " ", printable(text))
+    if not text.strip():
+        return f"`'{text}'`"
+    ticks = "`" * (_longest_run_of_backticks(text) + 1)
+    pad = " " if "`" in text or text[0] == text[-1] == " " else ""
+    return f"{ticks}{pad}{text}{pad}{ticks}"
+
+
+def fenced(text: str, language: str = "sql") -> str:
+    ticks = "`" * max(3, _longest_run_of_backticks(text) + 1)
+    lines = "\n".join(line.rstrip() for line in printable(text).strip().splitlines())
+    return f"{ticks}{language}\n{lines}\n{ticks}"
+
+
+def cell(markdown: str) -> str:
+    """Inline markdown made safe between the bars of a table row."""
+    return markdown.replace("\n", " ").replace("|", r"\|")
+
+
+def link(title: str, target: str) -> str:
+    target = re.sub(r"[\s()<>\\`|]", lambda match: f"%{ord(match[0]):02X}", target)
+    return f"[{literal(title)}]({target})"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _escaped(match: re.Match[str]) -> str:
+    if match["span"]:
+        return match[0]
+    if match["number"]:
+        return f"{match['number']}\\{match[0][-1]}"
+    return _ENTITIES.get(match[0]) or "".join(f"\\{character}" for character in match[0])
+
+
+def _longest_run_of_backticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)

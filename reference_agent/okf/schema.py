@@ -1,0 +1,64 @@
+"""The columns that a `# Schema` section lists, as a table or as a list, by us or by another tool."""
+
+import re
+from dataclasses import dataclass
+
+from reference_agent.okf import markdown
+
+_LISTED = re.compile(
+    r"\s*[*+-]\s+(?:\*\*)?(?P<name>`[^`]+`|(?<=\*\*)[\w.]+(?=:?\*\*))(?::?\*\*)?"
+    r"\s*(?:\((?P<type>[^)]*)\))?\s*[:—–-]?\s*(?P<description>.*)"
+)
+
+
+@dataclass(frozen=True)
+class SchemaEntry:
+    name: str
+    type: str
+    description: str  # markdown
+
+
+def schema_entries(body: str) -> list[SchemaEntry]:
+    """Each column once. Where it is listed twice, the first listing wins and the second fills its gaps."""
+    text = markdown.section(body, "Schema") if re.search("schema", body, re.IGNORECASE) else None
+    if not text:
+        return []
+    entries: dict[str, SchemaEntry] = {}
+    for node in markdown.nodes(text):
+        source = text[node.start : node.end]
+        for entry in _rows(source) if node.kind == "Table" else _item(source) if node.kind == "Item" else ():
+            first = entries.get(entry.name, entry)
+            description = first.description or entry.description
+            entries[entry.name] = SchemaEntry(entry.name, first.type or entry.type, description)
+    return list(entries.values())
+
+
+def column_name(cell: str) -> str:
+    """The name in the first cell of a schema row."""
+    cell = cell.strip().replace(r"\|", "|")
+    if span := re.match(r"(`+)(.+?)(?<!`)\1(?!`)", cell):
+        name = span[2]
+        return name[1:-1] if name[0] == name[-1] == " " and name.strip() else name
+    return markdown.plain(cell)
+
+
+def _rows(table: str) -> list[SchemaEntry]:
+    header, _, *rows = [markdown.cells(line) for line in table.strip().split("\n")]
+    titles = [title.strip(" *").casefold() for title in header]
+    type_at = next((at for at, title in enumerate(titles) if at and "type" in title), None)
+    last = len(titles) - 1 if len(titles) - 1 not in (0, type_at) else None
+    description_at = titles.index("description") if "description" in titles else last
+
+    def cell(row: list[str], at: int | None) -> str:
+        return row[at].strip().replace(r"\|", "|") if at is not None and at < len(row) else ""
+
+    return [
+        SchemaEntry(name, cell(row, type_at).strip("`"), cell(row, description_at))
+        for row in rows
+        if (name := column_name(row[0]))
+    ]
+
+
+def _item(item: str) -> list[SchemaEntry]:
+    match = _LISTED.match(item)
+    return [SchemaEntry(match["name"].strip("`"), match["type"] or "", match["description"])] if match else []

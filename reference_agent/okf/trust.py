@@ -1,0 +1,53 @@
+"""How far a concept can be relied on: who checked it, and whether that still counts."""
+
+import re
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from reference_agent.okf.document import Document, as_text
+
+Trust = Literal["unverified", "machine-confirmed", "human-reviewed"]
+
+_RFC_3339 = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d))?")
+
+
+def parse_time(value: Any) -> datetime | None:
+    """A date-time with an offset, or a date, which means midnight UTC."""
+    text = as_text(value).upper()
+    try:
+        moment = datetime.fromisoformat(text) if _RFC_3339.fullmatch(text) else None
+    except ValueError:
+        return None
+    return moment and moment.replace(tzinfo=moment.tzinfo or UTC)
+
+
+def format_time(moment: datetime) -> str:
+    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def generated_at(document: Document) -> datetime | None:
+    """When the meaning last changed, by `generated.at` or version 0.1's `timestamp`."""
+    generated = document.fields.get("generated")
+    return parse_time(generated.get("at") if isinstance(generated, dict) else document.text("timestamp"))
+
+
+def reviews(document: Document) -> list[tuple[str, datetime]]:
+    """Every complete `verified` event, as actor and time."""
+    events = (event for event in document.items("verified") if isinstance(event, dict))
+    pairs = ((as_text(event.get("by")), parse_time(event.get("at"))) for event in events)
+    return [(actor, moment) for actor, moment in pairs if actor and moment]
+
+
+def trust_of(document: Document) -> Trust:
+    since = generated_at(document)
+    actors = [actor for actor, moment in reviews(document) if since is None or moment >= since]
+    if any(actor.startswith("human:") for actor in actors):
+        return "human-reviewed"
+    return "machine-confirmed" if actors else "unverified"
+
+
+def is_stale(document: Document, now: datetime) -> bool:
+    if not document.items("stale_after"):
+        return False
+    moment = parse_time(document.fields["stale_after"])
+    return moment is None or now >= moment
