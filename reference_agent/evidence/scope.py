@@ -1,0 +1,177 @@
+"""How to name a table's columns in SQL, and which parts of it to measure when the whole is too much."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from reference_agent import clock
+from reference_agent.catalog import Column, Dataset, Table
+from reference_agent.evidence.reserved import RESERVED
+from reference_agent.sources.protocol import QueryError, Source
+
+_BARE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_LATEST = (30, 7, 1)  # shards or partitions
+_SAMPLE_PERCENTS = (10, 1, 0.1, 0.01)
+_PARTITION_ID_FORMATS = {"HOUR": "%Y%m%d%H", "DAY": "%Y%m%d", "MONTH": "%Y%m", "YEAR": "%Y"}
+
+
+@dataclass(frozen=True)
+class Scope:
+    relation: str  # for a FROM clause, where it takes an alias
+    label: str = ""  # empty for the whole table; it never holds a value of the data
+    share: float = 1.0  # of the table's rows, roughly
+
+
+def quote(name: str, dialect: str) -> str:
+    """The name as an identifier, quoted only if it must be."""
+    would_be_folded = dialect == "postgres" and name != name.lower()
+    if _BARE_NAME.fullmatch(name) and not would_be_folded and name.lower() not in RESERVED[dialect]:
+        return name
+    if dialect == "bigquery":
+        return "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
+    return '"' + name.replace('"', '""') + '"'
+
+
+def column_sql(column: Column, dialect: str, alias: str = "") -> str:
+    """The path to a column that lies in no repeated field."""
+    return ".".join(([alias] if alias else []) + [quote(part, dialect) for part in column.path])
+
+
+def affordable_scopes(source: Source, dataset: Dataset, table: Table, spend: bool = True) -> Iterator[Scope]:
+    """The whole table, then ever smaller parts of it: take the first on which a query is affordable.
+
+    Listing partitions is a small billed query. It is sent only when reached, and never without `spend`.
+    """
+    dialect = dataset.dialect
+    everything = any_partition(table)
+    yield Scope(_relation(table, dialect, [shard_filter(dataset, table, table.shards), everything]))
+    if table.shards:
+        for count in _LATEST:
+            if 1 < count < len(table.shards):
+                latest = table.shards[-count:]
+                relation = _relation(table, dialect, [shard_filter(dataset, table, latest), everything])
+                yield Scope(relation, f"the shards {latest[0]} to {latest[-1]}", count / len(table.shards))
+        name = table.sql_name.replace("*", table.shards[-1])
+        shard = Scope(
+            _relation(table, dialect, [everything], name),
+            f"the shard {table.shards[-1]}",
+            1 / len(table.shards),
+        )
+        yield shard
+        yield from _samples(table, dialect, name, shard)
+        return
+    if table.partitioning and dialect == "bigquery" and spend:
+        yield from _latest_partitions(source, dataset, table)
+    if table.kind == "table":
+        yield from _samples(table, dialect, table.sql_name, Scope(table.sql_name))
+
+
+def shard_filter(dataset: Dataset, table: Table, shards: tuple[str, ...]) -> str:
+    """Selects these consecutive shards, and no other table whose name starts like theirs."""
+    if not shards:
+        return ""
+    first, last = shards[0], shards[-1]
+    bounds = f"_TABLE_SUFFIX BETWEEN '{first}' AND '{last}'"
+    if any(first <= suffix <= last for suffix in foreign_suffixes(dataset, table)):
+        return f"{bounds} AND LENGTH(_TABLE_SUFFIX) = {len(last)}"
+    return bounds
+
+
+def foreign_suffixes(dataset: Dataset, table: Table) -> list[str]:
+    """What `_TABLE_SUFFIX` is for the other tables that this family's wildcard matches."""
+    return [
+        other.name.removeprefix(table.name) + shard
+        for other in dataset.tables
+        if other is not table and other.name.startswith(table.name)
+        for shard in other.shards or ("",)
+    ]
+
+
+def any_partition(table: Table) -> str:
+    """Meets a required partition filter and keeps every row."""
+    if not table.partitioning or not table.partitioning.filter_required:
+        return ""
+    column = quote(table.partitioning.column, "bigquery")
+    lowest = str(-(2**63)) if table.partitioning.unit == "RANGE" else "'0001-01-01'"
+    return f"({column} >= {lowest} OR {column} IS NULL)"
+
+
+def _relation(table: Table, dialect: str, filters: list[str], origin: str = "") -> str:
+    where = " AND ".join(filter(None, filters))
+    if not where and origin in ("", table.sql_name):
+        return table.sql_name
+    selected = "*"
+    if any(column.policy_tagged for column in table.columns):
+        # BigQuery denies `*` over a tagged field, so a record that holds one is rebuilt without it.
+        selected = _untagged(table, (), dialect) or "1 AS one"
+    return f"(SELECT {selected} FROM {origin or table.sql_name}{' WHERE ' + where if where else ''})"
+
+
+def _untagged(table: Table, parent: tuple[str, ...], dialect: str, holder: str = "") -> str:
+    """A select list of the fields of `parent` that no policy tag guards."""
+    selected = []
+    for column in table.columns:
+        if column.path[:-1] != parent or column.policy_tagged:
+            continue
+        name, depth = quote(column.path[-1], dialect), len(column.path)
+        value = holder + name
+        if any(other.policy_tagged and other.path[:depth] == column.path for other in table.columns):
+            fields = _untagged(table, column.path, dialect, f"e{depth}." if column.repeated else f"{value}.")
+            if not fields:
+                continue
+            if column.repeated:
+                value = f"ARRAY(SELECT STRUCT({fields}) FROM UNNEST({value}) AS e{depth})"
+            else:
+                value = f"STRUCT({fields})"
+        selected.append(f"{value} AS {name}")
+    return ", ".join(selected)
+
+
+def _samples(table: Table, dialect: str, name: str, of: Scope) -> Iterator[Scope]:
+    for percent in _SAMPLE_PERCENTS:
+        share = of.share * percent / 100
+        label = f"a {percent}% sample" + (f" of {of.label}" if of.label else "")
+        if dialect == "bigquery":
+            origin = f"{name} TABLESAMPLE SYSTEM ({percent} PERCENT)"
+        elif dialect == "postgres":
+            origin = f"{name} TABLESAMPLE SYSTEM ({percent}) REPEATABLE (0)"
+        elif table.rows and (rows := int(table.rows * share)):
+            origin, label = f"{name} LIMIT {rows}", f"the first {rows:,} rows"
+        else:
+            return
+        yield Scope(_relation(table, dialect, [any_partition(table)], origin), label, share)
+
+
+def _latest_partitions(source: Source, dataset: Dataset, table: Table) -> Iterator[Scope]:
+    assert table.partitioning
+    starts = _partition_starts(source, dataset, table)
+    column = quote(table.partitioning.column, "bigquery")
+    for count in _LATEST:
+        if count < len(starts) or count == len(starts) == 1:
+            label = f"the latest {count} partitions" if count > 1 else "the latest partition"
+            relation = _relation(table, "bigquery", [f"{column} >= {starts[-count]}"])
+            yield Scope(relation, label, count / len(starts))
+
+
+def _partition_starts(source: Source, dataset: Dataset, table: Table) -> list[str]:
+    """Where each partition with rows begins, as ascending literals. A view has those of its input."""
+    assert table.partitioning
+    stored = table
+    for name in table.inputs:
+        if name in dataset.by_name and dataset.by_name[name].partitioning == table.partitioning:
+            stored = dataset.by_name[name]
+    try:
+        rows = source.query(
+            f"SELECT partition_id FROM `{'.'.join(dataset.qualifier)}`.INFORMATION_SCHEMA.PARTITIONS"
+            f" WHERE table_name = {stored.name!r} AND total_rows > 0"
+        )
+    except QueryError:
+        return []
+    ids = sorted(int(name) for (name,) in rows if name and name.lstrip("-").isdigit())  # not `__NULL__`
+    if table.partitioning.unit == "RANGE":
+        return [str(number) for number in ids]
+    starts = [datetime.strptime(str(n), _PARTITION_ID_FORMATS[table.partitioning.unit]) for n in ids]
+    # Partitions in the future hold a few stray rows, so they do not count as the latest.
+    past = [start for start in starts if start <= clock.now().replace(tzinfo=None)] or starts
+    return [f"'{start if start.hour else start.date()}'" for start in past]
