@@ -110,7 +110,8 @@ def _comments(text: str) -> list[str]:
 def _spans(text: str) -> dict[str, _Span]:
     spans: dict[str, _Span] = {}
     span, depth, key_is_next = _Span(0, 0), 0, True
-    for event in yaml.parse(text, yaml.CBaseLoader):
+    events: Any = yaml.parse(text, yaml.CBaseLoader)
+    for event in events:
         start, end = event.start_mark.index, event.end_mark.index
         if isinstance(event, yaml.CollectionEndEvent):
             depth -= 1

@@ -35,8 +35,10 @@ class Listing:
     @classmethod
     def of(cls, concept_id: str, document: Document) -> "Listing":
         title = document.text("title") or posixpath.basename(concept_id)
-        retired = "(Deprecated) " if document.deprecated else ""
-        return cls(markup.one_line(document.text("type")), title, retired + document.text("description"))
+        description = document.text("description")
+        if document.deprecated and "deprecated" not in (title + description).casefold():
+            description = f"(Deprecated) {description}"
+        return cls(markup.one_line(document.text("type")), title, description)
 
 
 @dataclass

@@ -1,0 +1,68 @@
+"""The command line. A command is a module with a docstring, `add_arguments(parser)` and `run(args)`.
+
+Command modules import their work inside `run`, so that `--help` loads no heavy library.
+"""
+
+import argparse
+import importlib.util
+import os
+import sys
+from collections.abc import Sequence
+
+from reference_agent import __version__
+from reference_agent.errors import UsageError
+from reference_agent.okf.errors import BundleError
+
+COMMANDS = (
+    "demo",
+    "enrich",
+    "ingest",
+    "diff",
+    "review",
+    "visualize",
+    "validate",
+    "lint",
+    "status",
+    "search",
+    "ask",
+    "serve",
+)
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="reference-agent",
+        description="Turn a dataset and its documentation into an Open Knowledge Format bundle.",
+        epilog="Start with `reference-agent demo`. Exit status: 0, all done; "
+        "1, something failed or was found, and is listed; 2, nothing could start.",
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        if not importlib.util.find_spec(f"{__name__}.{name}"):
+            continue
+        module = importlib.import_module(f"{__name__}.{name}")
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = build_parser().parse_args(argv)
+    try:
+        return int(args.run(args))
+    except (UsageError, BundleError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("Interrupted. What was finished is saved.", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        # The reader left, as `head` does. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except OSError as error:
+        place = f" ({error.filename})" if error.filename else ""
+        print(f"error: {error.strerror or error}{place}. Mend that and run again.", file=sys.stderr)
+        return 1

@@ -1,0 +1,70 @@
+"""Flags and output that several commands share."""
+
+import argparse
+import dataclasses
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+DEFAULT_MODEL = "gemini-flash-latest"
+
+
+def add_bundle(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--bundle", required=True, type=Path, metavar="DIR", help="the bundle's folder")
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+
+
+def add_model(parser: argparse.ArgumentParser, default: str = DEFAULT_MODEL) -> None:
+    group = parser.add_argument_group("model")
+    group.add_argument(
+        "--model",
+        default=default,
+        metavar="M",
+        help="a Gemini id, openai/NAME, anthropic/NAME, or none for facts alone (default: %(default)s)",
+    )
+    group.add_argument("--model-url", metavar="URL", help="the model's server, such as one for openai/NAME")
+    group.add_argument(
+        "--concurrency", type=at_least(1), default=8, metavar="N", help="model calls at once (default: 8)"
+    )
+    group.add_argument(
+        "--max-model-calls", type=at_least(0), metavar="N", help="make at most this many calls"
+    )
+    group.add_argument(
+        "--guidance",
+        type=text_file,
+        default="",
+        metavar="FILE",
+        help="your team's rules, added to every prompt",
+    )
+
+
+def at_least(minimum: int) -> Callable[[str], int]:
+    def whole_number(text: str) -> int:
+        if not text.isdecimal() or int(text) < minimum:
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of {minimum} or more")
+        return int(text)
+
+    return whole_number
+
+
+def text_file(path: str) -> str:
+    try:
+        return Path(path).read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise argparse.ArgumentTypeError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise argparse.ArgumentTypeError(f"{path} is not UTF-8; save it as UTF-8") from None
+
+
+def print_json(result: Any) -> None:
+    """Print dataclasses, lists and dicts as JSON."""
+
+    def plain(value: Any) -> Any:
+        is_record = dataclasses.is_dataclass(value) and not isinstance(value, type)
+        return dataclasses.asdict(value) if is_record else str(value)
+
+    print(json.dumps(result, default=plain, ensure_ascii=False, indent=2))
