@@ -33,6 +33,10 @@ class Source(Protocol):
     def bytes_billed(self) -> int:
         """What this source's queries have cost so far."""
 
+    @property
+    def bytes_left(self) -> int | None:
+        """What is neither spent nor reserved of the byte budget; None on an engine that bills none."""
+
     def read_catalog(self) -> Dataset:
         """All metadata, at no cost. A table whose metadata cannot be read has a `problem`."""
 

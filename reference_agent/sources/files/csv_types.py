@@ -1,0 +1,120 @@
+"""The type of a CSV column: the first form that every one of its values fits, or else text."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import duckdb
+
+# Among numbers, dates and booleans these are missing values, in any letter case. Among text they are text.
+MISSING = (
+    *("na", "n/a", "n.a.", "null", "none", "nan", "nat", "\\n", "-", "."),
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
+)
+SAMPLE_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Form:
+    pattern: str
+    value: str  # SQL over the cell `{0}`, which is NULL if the cell only looks right
+    ambiguous: bool = False  # there are two readings, so the column stays text
+
+
+WHOLE = r"-?(0|[1-9]\d{0,17})"  # a leading zero or plus, or more digits than fit, makes it a code
+LEAD = r"-?[1-9]\d{0,2}"
+SPACE = "[ \u00a0\u202f'’]"
+CLOCK = r"\d\d?:\d\d(:\d\d(\.\d+)?)?"
+ISO_DATE = r"\d{4}[-/]\d\d?[-/]\d\d?"
+SLASH_DATE = r"\d\d?/\d\d?/\d{4}"
+DOT_DATE = r"\d\d?\.\d\d?\.\d{4}"
+
+
+def _number(thousands: str, point: str) -> Form:
+    digits = f"""regexp_replace({{0}}, '[^-0-9{point}]', '', 'g')"""
+    return Form(
+        rf"({WHOLE}|{LEAD}({thousands}\d{{3}})+)([{point}]\d+)?",
+        f"TRY_CAST(replace({digits}, ',', '.') AS DOUBLE)",
+    )
+
+
+def _written_dates(time_pattern: str, time_formats: Sequence[str], sql_type: str) -> list[Form]:
+    def parse(*dates: str) -> str:
+        formats = [date + time for date in dates for time in time_formats]
+        return f"try_strptime({{0}}, {formats})::{sql_type}"
+
+    day_first, month_first = parse("%d/%m/%Y"), parse("%m/%d/%Y")
+    both = f"CASE WHEN {day_first} IS NOT NULL THEN {month_first} END"
+    return [
+        Form(SLASH_DATE + time_pattern, both, ambiguous=True),
+        Form(SLASH_DATE + time_pattern, day_first),
+        Form(SLASH_DATE + time_pattern, month_first),
+        Form(DOT_DATE + time_pattern, parse("%d.%m.%Y")),
+        Form(r"\d\d?[ -][A-Za-z]{3,9}[ -]\d{4}" + time_pattern, parse("%d %b %Y", "%d-%b-%Y", "%d %B %Y")),
+        Form(r"[A-Za-z]{3,9} \d\d?, \d{4}" + time_pattern, parse("%b %d, %Y", "%B %d, %Y")),
+    ]
+
+
+# `1.234` is a decimal in standard CSV, but may be a thousand where semicolons separate the fields.
+POINT_OR_THOUSANDS = Form(rf"{WHOLE}|{LEAD}\.\d{{3}}", "{0}", ambiguous=True)
+FORMS = (
+    Form(WHOLE, "TRY_CAST({0} AS BIGINT)"),
+    POINT_OR_THOUSANDS,
+    Form(
+        rf"({WHOLE}|({WHOLE}|-)?\.\d+)(e\d+|[eE][-+]\d+)?|{WHOLE}\.\d+E\d+|-?(?i:inf|infinity)",
+        "TRY_CAST({0} AS DOUBLE)",
+    ),
+    Form(rf"{WHOLE}|{LEAD},\d{{3}}", "{0}", ambiguous=True),
+    _number(",", "."),
+    _number(r"\.", ","),
+    _number(SPACE, "."),
+    _number(SPACE, ","),
+    Form("(?i:true|false)", "TRY_CAST({0} AS BOOLEAN)"),
+    Form(ISO_DATE, "TRY_CAST({0} AS DATE)"),
+    Form(f"{ISO_DATE}([T ]{CLOCK})?", "TRY_CAST({0} AS TIMESTAMP)"),
+    Form(rf"{ISO_DATE}[T ]{CLOCK}(Z| UTC|[-+]\d\d(:?\d\d)?)", "TRY_CAST({0} AS TIMESTAMPTZ)"),
+    Form(r"\d\d?:\d\d:\d\d(\.\d+)?", "TRY_CAST({0} AS TIME)"),
+    *_written_dates("", [""], "DATE"),
+    *_written_dates(f" {CLOCK}( [AP]M)?", [" %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"], "TIMESTAMP"),
+)
+
+
+def typed_columns(
+    database: duckdb.DuckDBPyConnection, table: str, columns: list[str], separator: str
+) -> list[str]:
+    """For each column of a table of trimmed text, the SQL that gives its typed value."""
+    forms = [form for form in FORMS if separator == ";" or form is not POINT_OR_THOUSANDS]
+    sample = database.execute(f"SELECT {', '.join(columns)} FROM {table} LIMIT {SAMPLE_ROWS}").fetchall()
+    typed = []
+    for position, column in enumerate(columns):
+        value = f"nfc_normalize({column})"
+        # The sample only rules forms out. All rows decide, and the first form tried mostly fits.
+        for form in _plausible(forms, {row[position] for row in sample}):
+            [(fits,)] = database.execute(_test(table, column, form)).fetchall()
+            if fits and not form.ambiguous:
+                value = _value(column, form)
+            if fits is not False:  # None means that the column has no values
+                break
+        typed.append(value)
+    return typed
+
+
+def _plausible(forms: list[Form], cells: set[str | None]) -> list[Form]:
+    values = [cell for cell in cells if cell and cell.lower() not in MISSING]
+    return [form for form in forms if all(re.fullmatch(form.pattern, value) for value in values)]
+
+
+def _test(table: str, column: str, form: Form) -> str:
+    pattern = form.pattern.replace("'", "''")
+    markers = ", ".join(f"'{marker}'" for marker in MISSING)
+    fits = f"regexp_full_match(cell, '{pattern}') AND ({form.value.format('cell')}) IS NOT NULL"
+    return (
+        f"SELECT bool_and({fits}) FILTER (lower(cell) NOT IN ({markers})) "
+        f"FROM (SELECT DISTINCT {column} AS cell FROM {table})"
+    )
+
+
+def _value(column: str, form: Form) -> str:
+    value = form.value.format(column)
+    # Every other marker fails to convert, and so is NULL already.
+    return f"nullif({value}, 'NaN')" if value.endswith("DOUBLE)") else value
