@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from reference_agent.okf import markdown
 
 _LISTED = re.compile(
-    r"\s*[*+-]\s+(?:\*\*)?(?P<name>`[^`]+`|(?<=\*\*)[\w.]+(?=:?\*\*))(?::?\*\*)?"
-    r"\s*(?:\((?P<type>[^)]*)\))?\s*[:—–-]?\s*(?P<description>.*)"
+    r"\s*[*+-]\s+(?:\*\*)?"
+    # A bare word counts as a name only before a type in capitals, as in `- id: INTEGER`.
+    r"(?P<name>`[^`]+`|(?<=\*\*)[\w.]+(?=:?\*\*)|[\w.]+(?=(?:: +| +\()[A-Z]{3}[A-Z0-9]*\b))(?::?\*\*)?"
+    r"\s*(?:\((?P<type>[^)]*)\))?\s*[:—–-]?\s*(?P<description>.*(?:\n +(?![*+-] )\S.*)*)"
 )
+_LEADING_TYPE = re.compile(r"[`(]?([A-Z]{3}[A-Z0-9]*)[`)]?(?:\s*$|,\s+|\s+[—–-]\s+|\s+(?=\())")
 
 
 @dataclass(frozen=True)
@@ -60,5 +63,9 @@ def _rows(table: str) -> list[SchemaEntry]:
 
 
 def _item(item: str) -> list[SchemaEntry]:
-    match = _LISTED.match(item)
-    return [SchemaEntry(match["name"].strip("`"), match["type"] or "", match["description"])] if match else []
+    if not (match := _LISTED.match(item)):
+        return []
+    type_name, description = match["type"] or "", " ".join(match["description"].split())
+    if not type_name and (leading := _LEADING_TYPE.match(description)):
+        type_name, description = leading[1], description[leading.end() :]
+    return [SchemaEntry(match["name"].strip("`"), type_name, description)]
