@@ -2,11 +2,11 @@
 
 _EVERYWHERE = """
     all alter and any as asc between case cast check collate constraint create cross cube current_date
-    current_time current_timestamp current_user default deferrable desc describe distinct drop else end
-    except false fetch for foreign from full glob grant group having if ilike in inner insert intersect
-    interval into is join lateral left like limit lock natural not notnull null offset on or order outer
-    partitioned_by primary qualify references regexp returning revoke right rlike rollback rollup select
-    some table tablesample then to true uncache union unique using values when where window with xor
+    current_datetime current_time current_timestamp current_user default deferrable desc describe distinct
+    drop else end except false fetch for foreign from full glob grant group having if ilike in inner insert
+    intersect interval into is join lateral left like limit lock natural not notnull null offset on or order
+    outer partitioned_by primary qualify references regexp returning revoke right rlike rollback rollup
+    select some table tablesample then to true uncache union unique using values when where window with xor
 """
 _POSTGRES = """
     analyse analyze array asymmetric authorization binary both collation column concurrently current_catalog
@@ -14,18 +14,19 @@ _POSTGRES = """
     placing session_user similar symmetric system_user trailing user variadic verbose
 """
 _DUCKDB = """
-    anti asof at by columns force generated install lambda map pivot pivot_longer pivot_wider positional semi
-    show struct summarize try_cast tuple unpack unpivot
+    anti asof at by columns force generated install lambda map pivot pivot_longer pivot_wider positional
+    semi show struct summarize try_cast tuple unpack unpivot
 """
 _BIGQUERY = """
-    array assert_rows_modified at by contains current current_datetime define enum escape exclude exists
-    extract following graph_table grouping groups hash ignore lookup merge new no nulls of over partition
-    preceding proto range recursive respect rows set struct treat unbounded unnest within
+    array assert_rows_modified at by contains current define enum escape exclude exists extract following
+    graph_table grouping groups hash ignore lookup merge new no nulls of over partition preceding proto
+    range recursive respect rows set struct treat unbounded unnest within
 """
 _SQLITE = """
     add autoincrement commit delete escape exists index indexed isnull nothing raise set transaction update
 """
 
+BIGQUERY_ONLY = frozenset(_BIGQUERY.split())
 RESERVED = {
     dialect: frozenset((_EVERYWHERE + words).split())
     for dialect, words in {

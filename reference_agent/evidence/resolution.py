@@ -1,0 +1,292 @@
+"""Resolve the names in a parsed query against a dataset's schemas.
+
+sqlglot's own `qualify` misses struct fields and HAVING, and raises on much valid SQL. This finds less than
+an engine does but is never wrong: where a relation's columns cannot be told, any name is accepted.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+from sqlglot import exp
+
+from reference_agent.catalog import Dataset, Table
+
+_IMPLICIT_COLUMNS = {
+    "bigquery": "_table_suffix _partitiontime _partitiondate _file_name current_datetime microsecond"
+    " millisecond second minute hour day dayofweek week isoweek month quarter year isoyear",
+    "duckdb": "rowid user current_role current_schema",
+    "postgres": "ctid tableoid xmin xmax cmin cmax user current_role current_schema",
+    "sqlite": "rowid oid _rowid_",
+}
+_SQLITE_JSON_COLUMNS = ("key", "value", "type", "atom", "id", "parent", "fullkey", "path", "json", "root")
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A relation, record or value."""
+
+    fields: "dict[str, Shape] | None" = None  # None if they cannot be told; the name `*` if there are more
+    origins: frozenset[tuple[str, str]] = frozenset()  # the (table, column) whose values it may show
+    is_copy: bool = False  # of its one origin, unchanged
+
+
+_Frame = list[tuple[str, Shape]]  # the relations of one FROM clause, by alias
+_Ctes = dict[str, Shape]
+
+
+class Resolution:
+    """What each name in a query stands for."""
+
+    def __init__(self, tree: exp.Expr, dataset: Dataset) -> None:
+        self.tables: list[tuple[exp.Table, Table]] = []
+        self.columns: list[tuple[exp.Column, Shape]] = []
+        self.unknown: list[str] = []
+        self._dataset = dataset
+        self._shapes: dict[int, Shape] = {}
+        self.output = self._query(tree, [], {})
+
+    def shape_of(self, node: exp.Expr) -> Shape:
+        return self._shapes.get(id(node), Shape())
+
+    def _key(self, name: exp.Expr | str) -> str:
+        """A name as the engine compares it. A plain string is a name from the catalog."""
+        is_exact = isinstance(name, str) or name.args.get("quoted")
+        text = name if isinstance(name, str) else name.name
+        return text if is_exact and self._dataset.dialect == "postgres" else text.lower()
+
+    def _query(self, node: exp.Expr, outer: list[_Frame], ctes: _Ctes) -> Shape:
+        if with_ := node.args.get("with_"):
+            ctes = dict(ctes)
+            if with_.args.get("recursive") or self._dataset.dialect == "sqlite":
+                ctes |= {self._key(cte.args["alias"].this): Shape() for cte in with_.expressions}
+            for cte in with_.expressions:
+                shape = self._query(cte.this, outer, ctes)
+                ctes[self._key(cte.args["alias"].this)] = self._renamed(shape, cte)
+        if isinstance(node, exp.Select):
+            return self._select(node, outer, ctes)
+        done = ["with_"]
+        shape = Shape()
+        if isinstance(node, exp.SetOperation | exp.Subquery):
+            done += ["this", "expression"]
+            shape = self._query(node.this, outer, ctes)
+        if isinstance(node, exp.SetOperation):
+            shape = _united(shape, self._query(node.expression, outer, ctes), node)
+        self._visit(_children(node, done), [*outer, [("", Shape())]], ctes)
+        return shape
+
+    def _select(self, node: exp.Select, outer: list[_Frame], ctes: _Ctes) -> Shape:
+        frame: _Frame = []
+        frames = [*outer, frame]
+        if from_ := node.args.get("from_"):
+            self._add_relation(from_.this, frames, ctes)
+        for join in node.args.get("joins") or ():
+            self._add_relation(join.this, frames, ctes)
+        outputs: dict[str, Shape] = {}
+        with_aliases = [*outer, [("", Shape(outputs))], frame]
+        is_known = node.args.get("kind") != "VALUE"
+        for position, item in enumerate(node.expressions):
+            self._visit([item], with_aliases if self._dataset.dialect == "duckdb" else frames, ctes)
+            if item.is_star and not isinstance(item, exp.Subquery):
+                stars = [shape for _, shape in frame] if isinstance(item, exp.Star) else [self.shape_of(item)]
+                star = item.find(exp.Star)
+                assert star
+                is_known &= all(s.fields is not None for s in stars) and not star.args.get("rename")
+                dropped = {self._key(column.this) for column in star.args.get("except_") or ()}
+                for shape in reversed(stars):
+                    outputs.update({k: v for k, v in (shape.fields or {}).items() if k not in dropped})
+                for alias in star.args.get("replace") or ():
+                    outputs[self._key(alias.args["alias"])] = self._value(alias.this)
+            elif isinstance(item, exp.Alias | exp.Column):
+                outputs[self._key(item.args.get("alias") or item.this)] = self._value(item.unalias())
+                is_known &= not item.find(exp.Columns, exp.Explode)
+            else:
+                outputs[f"#{position}"] = self._value(item)
+                is_known = False  # each engine names such a column in its own way
+        if self._dataset.dialect == "postgres" and any(name.startswith("#") for name in outputs):
+            with_aliases.insert(0, [("", Shape())])  # `ORDER BY count` finds an unnamed `count(*)`
+        joins = node.args.get("joins") or ()
+        rest = [child for join in joins for child in _children(join, ["this"])]
+        self._visit(rest + _children(node, ["with_", "from_", "joins", "expressions"]), with_aliases, ctes)
+        return Shape(outputs if is_known else outputs | {"*": Shape()})
+
+    def _add_relation(self, node: exp.Expr, frames: list[_Frame], ctes: _Ctes) -> None:
+        alias = node.args.get("alias")
+        name = alias and alias.this
+        shape, done = Shape(), ["joins", "pivots"]
+        if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier | exp.Dot):
+            shape, name = self._table(node, frames, ctes), name or node.parts[-1]
+        elif isinstance(node, exp.Subquery) and not isinstance(node.unnest(), exp.Query):
+            self._add_relation(node.this, frames, ctes)  # joins in parentheses
+            done.append("this")
+        elif isinstance(node.this, exp.Query):
+            shape = self._query(node.this, frames, ctes)
+            done.append("this")
+        elif isinstance(node, exp.Table) and self._dataset.dialect == "sqlite":
+            shape, name = Shape(dict.fromkeys(_SQLITE_JSON_COLUMNS, Shape())), name or node.this.name
+        self._visit(_children(node, done), frames, ctes)
+        if isinstance(node, exp.Unnest):
+            element = self._value(node.expressions[0])
+            if self._dataset.dialect == "bigquery":
+                shape, name = element, alias and alias.columns[0]
+                if offset := node.args.get("offset"):
+                    key = "offset" if offset is True else self._key(offset)
+                    frames[-1].append(("", Shape({key: Shape()})))
+            elif alias and len(alias.columns) == 1:
+                shape = Shape({self._key(alias.columns[0]): element, "*": Shape()})
+        else:
+            shape = self._renamed(shape, node)
+        if pivots := node.args.get("pivots"):
+            shape, name = Shape(), pivots[-1].alias or name
+            self._visit(pivots, [*frames, [("", shape)]], ctes)
+        frames[-1].append((self._key(name) if name else "", shape))
+        for join in node.args.get("joins") or ():
+            self._add_relation(join.this, frames, ctes)
+            self._visit(_children(join, ["this"]), frames, ctes)
+
+    def _table(self, node: exp.Table, frames: list[_Frame], ctes: _Ctes) -> Shape:
+        path = [self._key(part) for part in node.parts]
+        if len(path) == 1 and path[0] in ctes:
+            return ctes[path[0]]
+        if table := self._find_table(node):
+            self.tables.append((node, table))
+            return self._schema(table)
+        is_alias = any(alias == path[0] for frame in frames for alias, _ in frame)
+        if self._dataset.dialect == "bigquery" and len(path) > 1 and is_alias:
+            return self._lookup(path, frames) or Shape()  # an array, unnested implicitly
+        written = ".".join(part.name for part in node.parts)
+        near = get_close_matches(node.name, self._dataset.by_name, n=1)
+        advice = (
+            f"Did you mean {self._dataset.by_name[near[0]].sql_name}?" if near else "Use only its tables."
+        )
+        self.unknown.append(f"The dataset has no table `{written}`. {advice}")
+        return Shape()
+
+    def _find_table(self, node: exp.Table) -> Table | None:
+        dataset = self._dataset
+        is_bigquery = dataset.dialect == "bigquery"
+        *prefix, name = [part.name if is_bigquery else self._key(part) for part in node.parts]
+        own = ".".join(dataset.qualifier or ("main",))
+        own, given = own if is_bigquery else self._key(own), ".".join(prefix)
+        is_ours = not given or f".{own}".endswith(f".{given}") or (is_bigquery and not dataset.qualifier)
+        if not is_ours:
+            return None
+        if name in dataset.by_name:
+            return dataset.by_name[name]
+        if not is_bigquery:
+            return next((table for table in dataset.tables if self._key(table.name) == name), None)
+        for table in sorted(dataset.tables, key=lambda table: -len(table.name)):
+            suffix = name.removeprefix(table.name)
+            if name.startswith(table.name) and re.fullmatch(r"\d*\*|\d+", suffix):
+                if table.shards and not suffix.endswith("*"):
+                    if suffix in table.shards:
+                        return table
+                elif table.shards or "*" in table.sql_name or suffix == "*":
+                    return table
+        if name.endswith("*"):
+            return next((table for table in dataset.tables if table.name.startswith(name[:-1])), None)
+        return None
+
+    def _schema(self, table: Table, parent: tuple[str, ...] = ()) -> Shape:
+        depth = len(parent)
+        names = [c.path[depth] for c in table.columns if len(c.path) > depth and c.path[:depth] == parent]
+        records = {c.path[depth] for c in table.columns if len(c.path) > depth + 1}
+        fields = {}
+        for name in dict.fromkeys(names):
+            inner = self._schema(table, (*parent, name)).fields if name in records else None
+            fields[self._key(name)] = Shape(inner, frozenset({(table.name, ".".join((*parent, name)))}), True)
+        return Shape(fields or None)
+
+    def _renamed(self, shape: Shape, node: exp.Expr) -> Shape:
+        alias = node.args.get("alias")
+        if not alias or not alias.columns:
+            return shape
+        names = [self._key(name) for name in alias.columns]
+        old = list((shape.fields or {"*": Shape()}).items())
+        kept = {name: value for i, (name, value) in enumerate(old) if i >= len(names) or name == "*"}
+        return Shape(
+            dict.fromkeys(names, Shape()) | dict(zip(names, (v for _, v in old), strict=False)) | kept
+        )
+
+    def _visit(self, nodes: Iterable[exp.Expr], frames: list[_Frame], ctes: _Ctes) -> None:
+        pending = list(nodes)[::-1]
+        while pending:
+            node = pending.pop()
+            if isinstance(node, exp.Query):
+                self._query(node, frames, ctes)
+            elif isinstance(node, exp.Table):
+                self._add_relation(node, [*frames, []], ctes)
+            elif isinstance(node, exp.Column):
+                self._column(node, frames, ctes)
+            elif isinstance(node, exp.Comprehension):
+                self._visit(node.iter_expressions(), [*frames, [("", Shape())]], ctes)
+            else:
+                pending.extend(node.iter_expressions(reverse=True))
+
+    def _column(self, node: exp.Column, frames: list[_Frame], ctes: _Ctes) -> None:
+        path = [self._key(part) for part in node.parts if not isinstance(part, exp.Star)]
+        if isinstance(node.this, exp.Star):
+            self._visit([node.this], frames, ctes)
+        if node.arg_key == "field" and isinstance(node.parent, exp.In):  # SQLite's `x IN table`
+            self._table(
+                exp.Table(this=node.this.copy(), db=node.table and node.args["table"].copy()), [], ctes
+            )
+        elif shape := self._lookup(path, frames):
+            self._shapes[id(node)] = shape
+            self.columns.append((node, shape))
+        elif path[-1] not in _IMPLICIT_COLUMNS.get(self._dataset.dialect, "").split():
+            known = [name for frame in frames for _, shape in frame for name in _names(shape)]
+            near = get_close_matches(".".join(path), known, n=1) or get_close_matches(path[-1], known, n=1)
+            advice = f"Did you mean `{near[0]}`?" if near else "Use a name from the schema."
+            if not near and len(path) == 1 and node.this.args.get("quoted"):
+                advice += " A string needs single quotes."
+            written = ".".join(part.name for part in node.parts)
+            self.unknown.append(f"There is no column or field `{written}` in the tables read. {advice}")
+
+    def _lookup(self, path: list[str], frames: list[_Frame]) -> Shape | None:
+        """Of all readings of the path, the first that holds. A guess comes last."""
+        readings = []
+        qualifiers = {"main", *map(self._key, self._dataset.qualifier)}
+        for frame in reversed(frames):
+            aliases = {alias for alias, _ in frame}
+            for alias, shape in frame:
+                if alias in path[:3] and qualifiers.issuperset(path[: path.index(alias)]):
+                    readings.append(_descend(shape, path[path.index(alias) + 1 :]))
+                if path[0] in (shape.fields or ()) or path[0] not in aliases:
+                    readings.append(_descend(shape, path))
+        found = [shape for shape in readings if shape]
+        return next((shape for shape in found if shape.origins), found[0] if found else None)
+
+    def _value(self, node: exp.Expr) -> Shape:
+        if isinstance(node, exp.Column):
+            return self.shape_of(node)
+        parts = node.walk(prune=lambda part: isinstance(part, exp.Count | exp.Predicate | exp.Length))
+        return Shape(None, frozenset(origin for part in parts for origin in self.shape_of(part).origins))
+
+
+def _children(node: exp.Expr, without: list[str]) -> list[exp.Expr]:
+    return [child for child in node.iter_expressions() if child.arg_key not in without]
+
+
+def _descend(shape: Shape, path: list[str]) -> Shape | None:
+    for name in path:
+        if shape.fields is None or (name not in shape.fields and "*" in shape.fields):
+            return Shape()
+        if name not in shape.fields:
+            return None
+        shape = shape.fields[name]
+    return shape
+
+
+def _names(shape: Shape) -> list[str]:
+    fields = (shape.fields or {}).items()
+    return [full for name, inner in fields for full in (name, *(f"{name}.{n}" for n in _names(inner)))]
+
+
+def _united(left: Shape, right: Shape, node: exp.SetOperation) -> Shape:
+    if left.fields is None or node.args.get("by_name"):
+        return Shape()
+    others = list((right.fields or {}).values()) + [Shape()] * len(left.fields)
+    pairs = zip(left.fields.items(), others, strict=False)
+    return Shape({name: Shape(one.fields, one.origins | other.origins) for (name, one), other in pairs})
