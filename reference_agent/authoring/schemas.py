@@ -1,4 +1,4 @@
-"""The tables that a bundle's concepts describe, as a catalog: what SQL is checked against without an engine."""
+"""The tables that a bundle describes, as a catalog: what SQL is checked against without an engine."""
 
 import posixpath
 import re

@@ -78,6 +78,11 @@ def headings(text: str) -> list[Heading]:
     ]
 
 
+def has_title(text: str) -> bool:
+    """Whether there is a level-one heading. A long text that opens with one is not parsed."""
+    return text.startswith("# ") or any(heading.level == 1 for heading in headings(text))
+
+
 def section(text: str, title: str) -> str | None:
     """What stands under the first heading of this title, subsections included."""
     found = headings(text)
