@@ -1,0 +1,103 @@
+"""The HTML file: the template of `viewer/`, filled with styles, scripts and a bundle's content."""
+
+import html
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from string import Template
+from typing import Literal, get_args
+
+from reference_agent.visualization.content import Content
+from reference_agent.visualization.libraries import Library, integrity_of, pinned
+
+LibraryMode = Literal["inline", "cdn"]
+LIBRARY_MODES = get_args(LibraryMode)
+
+# A wheel holds the viewer inside this package; a checkout holds it at the top.
+_PACKAGED = Path(__file__).parent / "viewer"
+VIEWER = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "viewer"
+
+_OPENING = re.compile(
+    r'<!doctype html>\s*<html lang="en" data-reference-agent="(inline|cdn)" data-name="([^"]*)"'
+)
+_IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./([\w-]+)\.js";$', re.MULTILINE)
+_EXPORT = re.compile(r"^export ((?:function|const|class) (\w+))", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Options:
+    """What was asked for. The page records it, so that a refresh can ask for the same."""
+
+    name: str
+    libraries: LibraryMode
+
+
+def options_in(path: Path) -> Options | None:
+    """None unless the file is a page of ours."""
+    try:
+        if not path.is_file():
+            return None
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            opening = _OPENING.match(file.read(2**16))
+    except OSError:
+        return None
+    return opening and Options(html.unescape(opening[2]), "cdn" if opening[1] == "cdn" else "inline")
+
+
+def has_libraries() -> bool:
+    return all(library.is_fetched() for library in pinned(VIEWER))
+
+
+def render(content: Content, options: Options, *, inline: bool) -> bytes:
+    libraries = pinned(VIEWER)
+    style = "".join(_text(path) for path in sorted(VIEWER.glob("css/*.css")))
+    scripts = [*map(_inlined, libraries if inline else []), _program()]
+    linked = [] if inline else libraries
+    allowed = [*(library.url for library in linked), *map(_allowance, scripts)]
+    tags = [
+        f'<script src="{library.url}" integrity="{library.integrity}" crossorigin="anonymous"></script>'
+        for library in linked
+    ]
+    page = Template(_text(VIEWER / "page.html")).substitute(
+        name=html.escape(options.name),
+        libraries=options.libraries,
+        policy=f"default-src 'none'; script-src {' '.join(allowed)}; style-src {_allowance(style)}; "
+        "img-src data:; base-uri 'none'; form-action 'none'",
+        style=style,
+        # With no `<` left, nothing in a bundle can end the element that holds it.
+        content=json.dumps(content, ensure_ascii=False, separators=(",", ":")).replace("<", r"\u003c"),
+        scripts="\n".join([*tags, *(f"<script>{script}</script>" for script in scripts)]),
+    )
+    return page.encode(errors="replace")
+
+
+def _inlined(library: Library) -> str:
+    notice = f"{library.name} {library.version}\n\n{_text(library.licence)}"
+    script = re.sub(r"^//# sourceMappingURL=.*", "", _text(library.script), flags=re.MULTILINE)
+    return "".join(f"// {line}\n" for line in notice.splitlines()) + script
+
+
+def _program() -> str:
+    """Our ES modules as one script, each in its own scope: a page in one file cannot import them."""
+    linked: dict[str, str] = {}
+
+    def link(name: str) -> str:
+        if name not in linked:
+            source = _text(VIEWER / "js" / f"{name}.js")
+            exports = ", ".join(export[2] for export in _EXPORT.finditer(source))
+            body = _IMPORT.sub(lambda match: f"const {match[1]} = {link(match[2])};", source)
+            body = _EXPORT.sub(r"\1", body)
+            linked[name] = f'modules["{name}"] = (() => {{\n{body}return {{ {exports} }};\n}})();\n'
+        return f'modules["{name}"]'
+
+    link("main")
+    return '"use strict";\nconst modules = {};\n' + "".join(linked.values())
+
+
+def _allowance(source: str) -> str:
+    return f"'{integrity_of(source.encode())}'"
+
+
+def _text(path: Path) -> str:
+    return path.read_text(encoding="utf-8")
