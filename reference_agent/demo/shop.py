@@ -1,0 +1,116 @@
+"""Builds the shop's database: a year of orders, the same on every run."""
+
+import random
+import sqlite3
+from collections.abc import Mapping
+from contextlib import closing
+from datetime import date, datetime, time, timedelta
+from importlib.resources import files
+from itertools import product
+from math import fsum
+from pathlib import Path
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+FIRST_DAY, LAST_DAY = date(2024, 1, 1), date(2024, 12, 31)
+GIVEN_NAMES = "Ada Bram Cleo Dario Elif Finn Greta Hugo Ines Jonas Kaia Luca Mina Noor Otto Pia Ravi Sanne"
+FAMILY_NAMES = (
+    "Alder Birch Cedar Elm Fir Hazel Juniper Larch Linden Maple Olive Poplar Rowan Spruce Willow Yew"
+)
+COUNTRIES = {"NL": 30, "DE": 28, "BE": 14, "FR": 14, "AT": 8, "IE": 6}
+ORDERS_A_DAY = (3, 3, 2, 2, 2, 1, 1, 2, 2, 3, 4, 5)  # by month: tea sells in the cold
+ERASED_CUSTOMERS = (1017, 1088, 1153)  # their orders stay behind as orphans
+
+
+def build_shop(folder: Path) -> Path:
+    """Write `shop.sqlite` in the folder, in place of any earlier one."""
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / "shop.sqlite"
+    path.unlink(missing_ok=True)
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript("BEGIN;" + (files(__package__) / "shop.sql").read_text(encoding="utf-8"))
+        _Shop(database).trade()
+        database.commit()
+    return path
+
+
+class _Shop:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        # Python promises the same sequence across versions for random() alone.
+        self._chance = random.Random(2024).random
+
+    def trade(self) -> None:
+        self._sign_up_customers()
+        order_id = 50_000
+        for offset in range((LAST_DAY - FIRST_DAY).days + 1):
+            day = FIRST_DAY + timedelta(offset)
+            count = ORDERS_A_DAY[day.month - 1] + self._between(-1, 2)
+            for second in sorted(self._between(7 * 3600, 23 * 3600) for _ in range(count)):
+                order_id += 1
+                self._order(order_id, datetime.combine(day, time()) + timedelta(seconds=second))
+        self._database.execute(f"DELETE FROM customers WHERE customer_id IN {ERASED_CUSTOMERS}")
+
+    def _sign_up_customers(self) -> None:
+        names = sorted(product(GIVEN_NAMES.split(), FAMILY_NAMES.split()), key=lambda _: self._chance())
+        for number, (given, family) in enumerate(names):
+            email = f"{given}.{family}@example.com".lower()
+            segment = self._pick({"consumer": 85, "cafe": 10, "office": 5})
+            day = date(2022, 9, 1) + timedelta(number * 11 // 4 + self._between(0, 2))
+            country = self._pick(COUNTRIES)
+            self._add("customers", 1001 + number, f"{given} {family}", email, country, segment, day, None)
+
+    def _order(self, order_id: int, moment: datetime) -> None:
+        day = moment.date()
+        customer_id, segment = self._any("customer_id, segment FROM customers WHERE signed_up_on <= ?", day)
+        totals = self._fill_order(order_id, day, trade=segment != "consumer")
+        status = "cancelled" if self._chance() < 0.04 else self._ship(order_id, day, totals)
+        channel = self._pick({"web": 60, "app": 32, "phone": 8})
+        self._add("orders", order_id, customer_id, moment, status, channel, 0 if fsum(totals) >= 50 else 4.95)
+
+    def _fill_order(self, order_id: int, day: date, trade: bool) -> list[float]:
+        """Add the order's lines and return what each cost."""
+        on_sale = "product_id, list_price FROM products WHERE discontinued_on IS NULL OR discontinued_on >= ?"
+        basket = dict(self._any(on_sale, day) for _ in range(self._pick({1: 35, 2: 33, 3: 20, 4: 9, 5: 3})))
+        discount = 0.15 if trade else self._pick({0.0: 80, 0.1: 15, 0.2: 5})
+        totals = []
+        for line, (product_id, list_price) in enumerate(basket.items(), 1):
+            quantity = self._between(2, 12) if trade else self._pick({1: 75, 2: 20, 3: 5})
+            price = list_price if day.month >= 7 else round(list_price * 0.95, 1)
+            self._add("order_items", order_id, line, product_id, quantity, price, discount)
+            totals.append(round(quantity * price * (1 - discount), 2))
+        return totals
+
+    def _ship(self, order_id: int, day: date, totals: list[float]) -> str:
+        """Take the order as far as it gets by the last day, and return its status."""
+        shipped = day + timedelta(self._between(0, 3))
+        if shipped > LAST_DAY:
+            return "placed"
+        carrier = self._pick({"PLVR": 50, "HRON": 35, "SWFT": 11, "ALBA": 4})
+        _, promised = self._any("carrier_code, promised_days FROM carriers WHERE carrier_code = ?", carrier)
+        delivered = shipped + timedelta(max(1, promised + self._pick({-1: 35, 0: 53, 1: 8, 4: 4})))
+        self._add("shipments", None, order_id, carrier, shipped, delivered if delivered <= LAST_DAY else None)
+        for line, total in enumerate(totals, 1):
+            refunded = delivered + timedelta(self._between(1, 14))
+            if self._chance() < 0.04 and refunded <= LAST_DAY:
+                reason = self._pick({"DMG": 35, "CHG": 35, "WRG": 18, "QLT": 12})
+                self._add("refunds", None, order_id, line, reason, total, refunded)
+        return "delivered" if delivered <= LAST_DAY else "shipped"
+
+    def _add(self, table: str, *values: object) -> None:
+        row = [str(value) if isinstance(value, date) else value for value in values]
+        self._database.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
+
+    def _any(self, selection: str, value: object) -> tuple[Any, Any]:
+        rows: list[tuple[Any, Any]] = self._database.execute(
+            f"SELECT {selection} ORDER BY 1", [str(value)]
+        ).fetchall()
+        return rows[self._between(0, len(rows) - 1)]
+
+    def _between(self, low: int, high: int) -> int:
+        return low + int(self._chance() * (high - low + 1))
+
+    def _pick(self, weights: Mapping[T, int]) -> T:
+        tickets = [value for value, weight in weights.items() for _ in range(weight)]
+        return tickets[self._between(0, len(tickets) - 1)]

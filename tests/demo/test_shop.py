@@ -1,0 +1,65 @@
+import html
+import re
+import sqlite3
+from contextlib import closing
+from urllib.parse import urljoin
+
+import httpx
+import pytest
+
+from reference_agent.demo import build_shop, serve_handbook
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    with closing(sqlite3.connect(build_shop(tmp_path_factory.mktemp("shop")))) as database:
+        yield database
+
+
+def test_a_second_build_replaces_the_first_with_the_same_bytes(tmp_path):
+    first = build_shop(tmp_path / "new").read_bytes()
+    assert build_shop(tmp_path / "new").read_bytes() == first
+
+
+@pytest.mark.parametrize(
+    "exceptions",
+    [
+        "pragma_foreign_key_check",
+        "customers WHERE email NOT LIKE '%@example.com' OR loyalty_tier IS NOT NULL",
+        "products WHERE typeof(weight_grams) <> 'text'",
+        "orders JOIN customers USING (customer_id) WHERE ordered_at < signed_up_on",
+        "orders LEFT JOIN shipments USING (order_id) WHERE (status = 'delivered') = (delivered_on IS NULL)",
+        "refunds LEFT JOIN order_items USING (order_id, line_number) "
+        "WHERE quantity IS NULL OR abs(amount - quantity * unit_price * (1 - discount)) > 0.01",
+    ],
+)
+def test_the_data_keeps_the_handbooks_rules(shop, exceptions):
+    assert shop.execute(f"SELECT * FROM {exceptions}").fetchall() == []
+
+
+def test_a_few_orders_are_orphans_and_every_status_occurs(shop):
+    orphans = "SELECT AVG(customer_id NOT IN (SELECT customer_id FROM customers)) FROM orders"
+    assert 0 < shop.execute(orphans).fetchone()[0] < 0.03
+    statuses = {status for (status,) in shop.execute("SELECT status FROM orders")}
+    assert statuses == {"placed", "shipped", "delivered", "cancelled"}
+
+
+def test_the_handbooks_links_and_queries_work_quietly(shop, capfd):
+    with serve_handbook() as seed, httpx.Client(trust_env=False) as client:
+        links = set(re.findall(r'href="(.+?)"', client.get(seed).text))
+        pages = [client.get(urljoin(seed, link)).raise_for_status().text for link in links]
+    queries = re.findall(r"<pre><code>(.+?)</code>", "".join(pages), re.S)
+    assert (len(pages), len(queries)) == (5, 3)
+    assert all(shop.execute(html.unescape(query)).fetchone()[0] > 0 for query in queries)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_the_handbook_keeps_its_port_and_moves_when_that_is_taken(monkeypatch):
+    monkeypatch.setattr("reference_agent.demo.site.PORT", 0)
+    with serve_handbook() as first:
+        monkeypatch.setattr("reference_agent.demo.site.PORT", httpx.URL(first).port)
+        with serve_handbook() as second:
+            assert second != first
+            assert httpx.get(first, trust_env=False).text == httpx.get(second, trust_env=False).text
+    with serve_handbook() as again:
+        assert again == first
