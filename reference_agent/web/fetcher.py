@@ -1,0 +1,154 @@
+"""Fetching a page. The policy, robots.txt and the rule on private addresses hold at every redirect."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+import httpx
+from protego import Protego
+
+from reference_agent.web import urls
+from reference_agent.web.formats import format_of, read_page
+from reference_agent.web.hosts import AGENT, Host, Network, http_time
+from reference_agent.web.pages import Page, Refused, Unreadable
+from reference_agent.web.policy import CrawlPolicy
+
+MAX_REDIRECTS = 10
+MAX_ROBOTS_BYTES = 512_000  # RFC 9309 lets a crawler stop here
+PAGES_AT_ONCE = 6  # bounds the memory that bodies take
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Fetched:
+    url: str  # where the redirects ended
+    private: bool  # it lies on a private network, so its links may too
+    page: Page | None  # None if the server says that it has not changed
+
+    @property
+    def address(self) -> str:
+        return urls.shown(self.url)
+
+
+class Fetcher:
+    """Requests each URL once, however many links and redirects lead to it."""
+
+    def __init__(
+        self, policy: CrawlPolicy, validators: Callable[[str], dict[str, str]], network: Network
+    ) -> None:
+        self._policy, self._validators, self._network = policy, validators, network
+        self._hosts: dict[str, asyncio.Task[Host]] = {}
+        self._robots: dict[str, asyncio.Task[Protego]] = {}
+        self._answers: dict[str, asyncio.Task[Page | None]] = {}
+        self._transports: list[httpx.AsyncBaseTransport] = []
+        self._downloads = asyncio.Semaphore(PAGES_AT_ONCE)
+        self._converting = asyncio.Lock()
+
+    async def aclose(self) -> None:
+        for tasks in (self._answers, self._robots, self._hosts):
+            for task in tasks.values():
+                task.cancel()
+        for transport in self._transports:
+            await transport.aclose()
+
+    async def fetch(self, url: str, private: bool) -> Fetched:
+        """`private`: the user, or a page on a private network, named this URL."""
+        for hop in range(MAX_REDIRECTS + 1):
+            try:
+                private = await self._admit(url, private)
+            except Refused as refusal:
+                raise Refused(
+                    f"it redirects to {urls.shown(url)}, and {refusal}" if hop else refusal
+                ) from None
+            page = await _once(self._answers, url, self._request)
+            if not (page and page.moved_to):
+                return Fetched(url, private, page)
+            url = page.moved_to
+        raise Unreadable(f"it redirects more than {MAX_REDIRECTS} times")
+
+    async def whole(self, fetched: Fetched) -> Page:
+        """The page, even if it has not changed."""
+        page = fetched.page or await self._request(fetched.url, conditional=False)
+        if not page or page.moved_to:
+            raise Unreadable("it moved while it was being read")
+        return page
+
+    async def _admit(self, url: str, private: bool) -> bool:
+        if refusal := self._policy.refusal(url):
+            raise Refused(refusal)
+        host = await self._host(url)
+        if host.private and not private:
+            raise Refused("its address is private, while the page that names it is public")
+        robots = await _once(self._robots, urls.origin(url), self._read_robots)
+        if not robots.can_fetch(url, AGENT):
+            raise Refused("robots.txt forbids it")
+        return host.private
+
+    async def _host(self, url: str) -> Host:
+        return await _once(self._hosts, urlsplit(url).hostname or "", self._look_up)
+
+    async def _look_up(self, name: str) -> Host:
+        try:
+            addresses = await self._network.resolve(name)
+        except OSError:
+            raise Unreadable(f"the host {name} was not found") from None
+        # A pool for each name: two names at one address must not share a TLS connection.
+        self._transports.append(self._network.transport())
+        return Host(addresses, self._transports[-1])
+
+    async def _get(self, url: str, headers: dict[str, str]) -> tuple[httpx.Response, bytes]:
+        return await (await self._host(url)).get(url, headers, self._policy.logins.get(urls.origin(url)))
+
+    async def _read_robots(self, origin: str) -> Protego:
+        """By RFC 9309, a missing file allows everything and a failing one nothing."""
+        url, home = f"{origin}/robots.txt", await self._host(origin)
+        for _ in range(MAX_REDIRECTS):
+            response, body = await self._get(url, {})
+            if response.is_server_error or response.status_code == 429:
+                raise Unreadable(f"its robots.txt answered HTTP {response.status_code}")
+            url = _location(response, url)
+            if not self._policy.allows_host(url) or ((await self._host(url)).private and not home.private):
+                break
+        robots = Protego.parse(body[:MAX_ROBOTS_BYTES].decode("utf-8-sig", "replace"))
+        home.gap = max(home.gap, robots.crawl_delay(AGENT) or 0)
+        return robots
+
+    async def _request(self, url: str, conditional: bool = True) -> Page | None:
+        address = urls.shown(url)
+        validators = self._validators(address) if conditional else {}
+        async with self._downloads:
+            response, body = await self._get(url, validators)
+            if response.status_code == 304 and validators:
+                return None
+            if target := _location(response, url):
+                return Page(address, "", "", moved_to=target)
+            if not response.is_success:
+                raise Unreadable(f"the server answered HTTP {response.status_code}")
+            media_type = response.headers.get("Content-Type", "").partition(";")[0].strip().lower()
+            form = format_of(media_type, urlsplit(url).path)
+            async with self._converting:
+                page = await asyncio.to_thread(read_page, address, body, form, response.charset_encoding)
+        return replace(page, validators=_validators_of(response))
+
+
+def _once(
+    tasks: dict[str, asyncio.Task[T]], key: str, work: Callable[[str], Coroutine[Any, Any, T]]
+) -> asyncio.Task[T]:
+    if key not in tasks:
+        tasks[key] = asyncio.create_task(work(key))
+    return tasks[key]
+
+
+def _location(response: httpx.Response, url: str) -> str:
+    return (response.has_redirect_location and urls.absolute(response.headers["Location"], url)) or ""
+
+
+def _validators_of(response: httpx.Response) -> dict[str, str]:
+    modified = response.headers.get("Last-Modified", "")
+    if http_time(modified) == http_time(response.headers.get("Date", "")):
+        modified = ""  # a second change within that second would go unseen
+    found = {"If-None-Match": response.headers.get("ETag", ""), "If-Modified-Since": modified}
+    return {name: value for name, value in found.items() if value and value.isascii()}

@@ -1,0 +1,98 @@
+"""HTML, Markdown, plain text and PDF, each turned into a page."""
+
+import io
+import logging
+import posixpath
+import re
+from dataclasses import replace
+from typing import Any, Literal
+from urllib.parse import unquote
+
+import pyromark
+
+from reference_agent.web import urls
+from reference_agent.web.html import read_html
+from reference_agent.web.pages import MAX_TEXT_LENGTH, Link, Page, Unreadable
+
+Format = Literal["html", "text", "pdf"]
+
+BY_SUFFIX: dict[str, Format] = {
+    ".pdf": "pdf",
+    **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
+    **dict.fromkeys((".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ".adoc"), "text"),
+}
+SUPPORTED = "HTML, Markdown, plain text and PDF are read"
+
+_TOO_LONG = f"it is too large (over {MAX_TEXT_LENGTH:,} characters of text); split it and use `ingest`"
+
+
+def format_of(media_type: str, path: str) -> Format:
+    if "html" in media_type:
+        return "html"
+    if media_type == "application/pdf":
+        return "pdf"
+    if media_type in ("text/plain", "text/markdown", "text/x-markdown", "text/x-rst"):
+        return "text"
+    if found := BY_SUFFIX.get(posixpath.splitext(path)[1].lower()):
+        return found
+    if not media_type:
+        return "html"
+    raise Unreadable(f"its type is {media_type[:60]}; {SUPPORTED}")
+
+
+def read_page(address: str, data: bytes, form: Format, charset: str | None = None) -> Page:
+    if form == "pdf":
+        page = _read_pdf(address, data)
+    elif form == "html":
+        page = read_html(address, _decoded(data, charset) if charset else data)
+    else:
+        page = _read_text(address, _decoded(data, charset))
+    if len(page.text) > MAX_TEXT_LENGTH:
+        raise Unreadable(_TOO_LONG)
+    if not (page.text or page.links or page.moved_to):
+        raise Unreadable("it has no text" + ("; a scan needs OCR first" if form == "pdf" else ""))
+    name = unquote(address.rstrip("/").rpartition("/")[2])
+    return replace(page, title=" ".join((page.title or name).split())[:150])
+
+
+def _decoded(data: bytes, charset: str | None) -> str:
+    try:
+        return data.decode(charset or "utf-8", "replace" if charset else "strict").removeprefix("\ufeff")
+    except UnicodeError:
+        raise Unreadable("it is not UTF-8; save it as UTF-8") from None
+    except LookupError:
+        raise Unreadable(f"its character set {charset!r} is unknown") from None
+
+
+def _read_text(address: str, text: str, title: str = "") -> Page:
+    if len(text) > MAX_TEXT_LENGTH:
+        raise Unreadable(_TOO_LONG)
+    if "\0" in text:
+        raise Unreadable("it is not text; save it as UTF-8")
+    text = "\n".join(line.rstrip() for line in text.splitlines()).strip()
+    events: Any = pyromark.events(text)
+    starts = (event.get("Start") for event in events if isinstance(event, dict))
+    targets = [start["Link"]["dest_url"] for start in starts if isinstance(start, dict) and "Link" in start]
+    found = filter(None, (urls.absolute(target, address) for target in [*targets, *urls.in_text(text)]))
+    links = tuple(Link(url, in_content=True) for url in dict.fromkeys(map(urls.shown, found)))
+    heading = re.search(r"^# +(.+)", text.partition("```")[0], re.MULTILINE)
+    return Page(address, title or (heading[1] if heading else ""), text, links)
+
+
+def _read_pdf(address: str, data: bytes) -> Page:
+    import pypdf
+
+    logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # it warns of each flaw that it reads past
+    text = ""
+    try:
+        reader = pypdf.PdfReader(io.BytesIO(data))
+        title = str(reader.metadata.title or "") if reader.metadata else ""
+        for sheet in reader.pages:
+            text += sheet.extract_text() + "\n\n"
+            if len(text) > MAX_TEXT_LENGTH:
+                break
+    except pypdf.errors.FileNotDecryptedError:
+        raise Unreadable("it is a PDF locked by a password") from None
+    except Exception as error:  # a damaged file raises errors of every kind
+        raise Unreadable(f"it is a damaged PDF ({str(error)[:100]})") from None
+    return _read_text(address, text.replace("\0", "").encode(errors="replace").decode(), title)

@@ -1,0 +1,134 @@
+"""The main content of an HTML page, as markdown."""
+
+import re
+from itertools import accumulate
+from typing import Any
+
+from markdownify import ATX, MarkdownConverter
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from reference_agent.web import urls
+from reference_agent.web.pages import Link, Page, Unreadable
+
+MAX_TAGS = 300_000
+MAX_NESTING = 2000
+TOO_DEEP = "its elements are nested too deeply"
+
+_NEVER_TEXT = "script, style, noscript, template, svg, canvas, iframe, select, button, dialog, img"
+_HIDDEN = (
+    '[hidden]:not([role="tabpanel"], [hidden="until-found"]), .headerlink, '
+    ':is([style*="display:none"], [style*="display: none"]):not([role="tabpanel"], tr)'
+)
+_NAVIGATION = (
+    'nav, [role="navigation"], [role="search"], [role="banner"], [role="contentinfo"], '
+    ".navbar, .navheader, .navfooter, .breadcrumb, .breadcrumbs"
+)
+_AROUND_CONTENT = "footer, aside, body > header, body > div > header, .sidebar, #sidebar, .footer, #footer"
+_BLOCK_TAG = re.compile(r"<(/?)(?:div|span|section|ul|ol|dl|table|blockquote|b|i)[\s>]", re.IGNORECASE)
+_SHELL_LENGTH = 200  # a page with less text than this may be only a frame for a script or a redirect
+_WANTS_SCRIPT = re.compile(r"(enable|requires?|needs?|turn on) javascript|^\W*loading\W*$", re.IGNORECASE)
+
+
+def read_html(address: str, markup: str | bytes) -> Page:
+    _check_size(markup if isinstance(markup, str) else markup.decode("latin-1"))
+    tree = LexborHTMLParser(markup, encoding=True)
+    base = urls.absolute(_attribute(tree.css_first("base[href]"), "href"), address) or address
+    refresh = _attribute(tree.css_first('meta[http-equiv="refresh" i]:not(noscript *)'), "content")
+    scripted = tree.css_first("script") is not None
+    notice = _words(tree.css_first("noscript"))
+    everywhere = _links(tree.root, base, in_content=False)
+    main = _main_content(tree)
+    links = {link.url: link for link in _links(main, base, in_content=True)}
+    for link in everywhere:
+        links.setdefault(link.url, link)
+    title = _words(tree.css_first("title")) or _words(tree.css_first("h1"))
+    text = _markdown(main) if main else ""
+    if len(text) < _SHELL_LENGTH:
+        if target := re.search(r"url\s*=\s*['\"]?([^'\"]+)", refresh, re.IGNORECASE):
+            return Page(address, title, text, moved_to=urls.absolute(target[1], base) or "")
+        is_shell = not text or _WANTS_SCRIPT.search(text) or (_WANTS_SCRIPT.search(notice) and not links)
+        if scripted and is_shell:
+            raise Unreadable("it needs JavaScript; save it from a browser and use `ingest`")
+    return Page(address, title, text, tuple(links.values()))
+
+
+def _check_size(markup: str) -> None:
+    """The parser's memory grows with the tags, and its time with the square of their depth."""
+    if markup.count("<") > MAX_TAGS:
+        raise Unreadable(f"it is too large (over {MAX_TAGS:,} tags)")
+    depths = accumulate(-1 if closes else 1 for closes in _BLOCK_TAG.findall(markup))
+    if max(depths, default=0) > MAX_NESTING:
+        raise Unreadable(TOO_DEEP)
+
+
+def _main_content(tree: LexborHTMLParser) -> LexborNode | None:
+    for button in tree.css(":is(h1, h2, h3, h4, h5, h6, th, td, dt) button"):
+        button.unwrap()  # an accordion's or a sortable column's title
+    _drop(tree.body, f"{_NEVER_TEXT}, {_HIDDEN}, {_NAVIGATION}")
+    if mains := [node for node in tree.css('main, [role="main"]') if _words(node)]:
+        return mains[0]
+    _drop(tree.body, f":is({_AROUND_CONTENT}):not(article *)")
+    return tree.body
+
+
+def _drop(within: LexborNode | None, selector: str) -> None:
+    # Children go before their parents. A wrapper of the content stays, whatever its class says.
+    for node in reversed(within.css(selector) if within else []):
+        if node.tag != "body" and not node.css_first('main, [role="main"], article'):
+            node.decompose()
+
+
+def _links(within: LexborNode | None, base: str, in_content: bool) -> list[Link]:
+    found: dict[str, Link] = {}
+    for node in within.css("a[href], area[href], frame[src], iframe[src]") if within else []:
+        if url := urls.absolute(_attribute(node, "href") or _attribute(node, "src"), base):
+            found.setdefault(url, Link(urls.shown(url), _words(node), in_content))
+    return list(found.values())
+
+
+def _attribute(node: LexborNode | None, name: str) -> str:
+    return (node.attributes.get(name) if node else "") or ""
+
+
+def _words(node: LexborNode | None) -> str:
+    return " ".join(node.text().split()) if node else ""
+
+
+def _markdown(main: LexborNode) -> str:
+    for cell in main.css("[colspan]"):
+        if len(_attribute(cell, "colspan")) > 1:  # `colspan=100` means the whole row, not 100 cells
+            del cell.attrs["colspan"]
+    converter = _Converter(
+        heading_style=ATX,
+        strip=["a"],  # the links are listed once, apart from the text
+        escape_asterisks=False,
+        escape_underscores=False,
+        table_infer_header=True,
+        wrap=True,
+        wrap_width=None,
+    )
+    try:
+        return converter.convert(main.html or "").strip()
+    except RecursionError:
+        raise Unreadable(TOO_DEEP) from None
+
+
+class _Converter(MarkdownConverter):
+    """Mends markdownify, whose stubs lack the methods that are meant to be overridden."""
+
+    def convert_td(self, el: Any, text: str, parent_tags: set[str]) -> Any:
+        return super().convert_td(el, " ".join(text.split()).replace("|", r"\|"), parent_tags)  # type: ignore[misc]
+
+    convert_th = convert_td
+
+    def convert_pre(self, el: Any, text: str, parent_tags: set[str]) -> Any:
+        if "pre" in parent_tags:
+            return text
+        if "_inline" in parent_tags:
+            return f" `{text.strip()}` "
+        return super().convert_pre(el, text, parent_tags)  # type: ignore[misc]
+
+    def convert_li(self, el: Any, text: str, parent_tags: set[str]) -> Any:
+        if el.parent.name == "ol" and len(el.parent.contents) > 1000:
+            el.parent.name = "ul"  # numbering counts all earlier items again for each one
+        return super().convert_li(el, text, parent_tags)  # type: ignore[misc]
