@@ -1,0 +1,117 @@
+"""Find the declared and the inferred joins of a dataset."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from reference_agent.catalog import Dataset, Join, Profile
+from reference_agent.evidence.joins.candidates import Candidate, Clue, candidates_for, composite_candidates
+from reference_agent.evidence.joins.overlap import measure, measure_join
+from reference_agent.evidence.joins.parents import Parents
+from reference_agent.evidence.joins.sides import End, Side
+from reference_agent.evidence.joins.verdicts import holds
+from reference_agent.sources.protocol import Source
+
+# A BigQuery job mostly waits, whereas a local engine already uses every core for one query.
+_QUERIES_AT_ONCE = {"bigquery": 8, "postgres": 2}
+
+# A column, and the parents that it may refer to, likeliest first.
+Question = tuple[End, list[Candidate]]
+
+
+def find_joins(
+    source: Source, dataset: Dataset, profiles: Mapping[str, Profile], changed: Collection[str]
+) -> list[Join]:
+    """The joins among the profiled tables that touch a changed one. Two unchanged tables cost no query."""
+    changed = frozenset(changed)
+    if not changed:
+        return []
+    sides = [Side(table, profiles[table.name]) for table in dataset.tables if table.name in profiles]
+    declared = _declared(sides)
+    with ThreadPoolExecutor(_QUERIES_AT_ONCE.get(dataset.dialect, 1)) as pool:
+        # Declared joins go first, so that guesses do not spend their share of the byte budget.
+        due = [join for join in declared if _touches(join, changed)]
+        joins = list(pool.map(partial(measure_join, source, dataset, profiles), due))
+        answer = partial(_answer, source, dataset, profiles, changed)
+        joins += filter(None, pool.map(answer, _questions(sides, declared)))
+    return sorted(joins, key=lambda join: join.identity)
+
+
+def _declared(sides: Sequence[Side]) -> list[Join]:
+    chosen = {side.table.name for side in sides}
+    joins = (
+        Join(side.table.name, key.columns, key.to_table, key.to_columns, "declared")
+        for side in sides
+        for key in side.table.foreign_keys
+        if key.to_table in chosen and len(key.columns) == len(key.to_columns)
+    )
+    return list({join.identity: join for join in joins}.values())
+
+
+def _questions(sides: Sequence[Side], declared: Sequence[Join]) -> Iterator[Question]:
+    """These do not depend on what changed, so that a night's joins agree with those of a fresh run."""
+    known = {join.identity for join in declared}
+    settled = {(side.table.name, key.columns) for side in sides for key in side.table.foreign_keys}
+    chosen = {side.table.name for side in sides}
+    readable = [side for side in sides if not side.profile.failed or side.profile.columns]
+    # A view repeats the joins of the tables that it reads, so such views are joined only to each other.
+    views = [side for side in readable if not chosen.isdisjoint(side.table.inputs)]
+    tables = [side for side in readable if chosen.isdisjoint(side.table.inputs)]
+    for layer in (tables, views):
+        parents = Parents(layer)
+        for side in (side for side in layer if side.profile.measured_rows != 0):
+            ends = [end for end in side.ends.values() if (side.table.name, (end.column.name,)) not in settled]
+            questions = [(end, candidates_for(end, parents)) for end in ends]
+            questions += [
+                (side.ends[candidate.join.columns[0]], [candidate])
+                for candidate in composite_candidates(side, parents)
+                if candidate.join.identity not in known
+            ]
+            if layer is views:
+                questions = [(end, _between_views(end, found)) for end, found in questions]
+            yield from _without_copied_attributes(side, questions)
+
+
+def _between_views(child: End, candidates: list[Candidate]) -> list[Candidate]:
+    return [
+        candidate
+        for candidate in candidates
+        if candidate.clue is Clue.NAME
+        and candidate.parent.is_own_identifier
+        and candidate.join.to_table not in child.side.table.inputs
+        and child.side.table.name not in candidate.parent.side.table.inputs
+    ]
+
+
+def _without_copied_attributes(side: Side, questions: list[Question]) -> Iterator[Question]:
+    """Beside a `product_id`, a `sku` is a copy of the product's, not a second way to it."""
+    linked = {key.to_table for key in side.table.foreign_keys}
+    linked |= {found[0].join.to_table for _, found in questions if found and found[0].is_plain_reference}
+    for end, found in questions:
+        kept = [
+            c for c in found if c.parent.column.name in c.parent.side.key or c.join.to_table not in linked
+        ]
+        if kept:
+            yield end, kept
+
+
+def _answer(
+    source: Source,
+    dataset: Dataset,
+    profiles: Mapping[str, Profile],
+    changed: frozenset[str],
+    question: Question,
+) -> Join | None:
+    child, candidates = question
+    for candidate in candidates:
+        if _touches(candidate.join, changed):
+            join, overlap = measure(source, dataset, profiles, candidate.join)
+            if holds(candidate.clue, overlap, child):
+                return join
+        elif candidate.clue is not Clue.VALUES:
+            break  # a likelier parent is unchanged, and has most probably been found before
+    return None
+
+
+def _touches(join: Join, changed: frozenset[str]) -> bool:
+    return join.table in changed or join.to_table in changed

@@ -1,0 +1,117 @@
+"""What the names of tables and columns say, whatever their case, language or house style."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from reference_agent.catalog import Table
+from reference_agent.evidence.joins import vocabulary
+
+Words = tuple[str, ...]
+
+_WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_SHORTEST_STEM = 3
+_LONGEST_COLUMN_PREFIX = 4
+
+
+@dataclass(frozen=True)
+class Name:
+    """A column's name: `billing_address_id` has the stem `billing address` and the marker `id`."""
+
+    stem: Words
+    marker: str  # `id`, `code` or `number`, for all their spellings; empty if the name has none
+
+    @property
+    def noun(self) -> str:
+        return noun(self.stem)
+
+    @property
+    def is_measure(self) -> bool:
+        """An amount, a count or a rank: whatever its values, it points at no row."""
+        if self.marker or not self.stem:
+            return False
+        return self.stem[-1] in vocabulary.MEASURES or self.stem[0] in vocabulary.COUNTING_PREFIXES
+
+    @property
+    def is_prose(self) -> bool:
+        return not self.marker and bool(self.stem) and self.stem[-1] in vocabulary.PROSE
+
+
+def words(name: str) -> Words:
+    plain = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", name)))
+    return tuple(word.casefold() for word in _WORD.findall(plain))
+
+
+def noun(parts: Sequence[str]) -> str:
+    """One spelling for `MediaType`, `media_types` and `mediatype`. It need not be a real word."""
+    if not parts:
+        return ""
+    last = vocabulary.IRREGULAR_PLURALS.get(parts[-1], parts[-1])
+    root = last[:_SHORTEST_STEM] + last[_SHORTEST_STEM:].rstrip("es")
+    return "".join(parts[:-1]) + (root[:-1] + "i" if root.endswith("y") else root)
+
+
+def entity(table_name: str) -> Words:
+    """What one row is: `customer` for `dim_customer` and `tblCustomer`."""
+    parts = words(table_name)
+    bare = [word for word in parts if word not in vocabulary.TABLE_AFFIXES]
+    if len(bare) > 1 and len(bare[0]) == 1 and bare[0].isascii():
+        del bare[0]
+    if bare:
+        bare[0] = re.sub(r"^(tbl(?=...)|dim(?!en)(?=....))", "", bare[0])
+    return tuple(bare) or parts
+
+
+def column_names(table: Table) -> dict[str, Name]:
+    """The name of each column, without a prefix that they all share, as in `l_orderkey` and `l_tax`."""
+    split = {column.name: words(column.name) for column in table.columns}
+    firsts = {parts[0] if len(parts) > 1 else "" for parts in split.values()}
+    prefixed = len(split) > 1 and len(firsts) == 1 and 0 < len(min(firsts)) <= _LONGEST_COLUMN_PREFIX
+    names = {}
+    for column, parts in split.items():
+        short = _parse(parts[1:] if prefixed else parts)
+        names[column] = short if short.stem or not prefixed else _parse(parts)
+    return names
+
+
+def abbreviations(parts: Words) -> set[str]:
+    """Usual short forms: `cust`, `dept`, `prd`, `po`, `cdemo`. None stops before the last word."""
+    *front, last = parts
+    cuts = {last[:length] for length in range(_SHORTEST_STEM, len(last))}
+    consonants = re.sub(r"(.)\1", r"\1", last[0] + re.sub("[aeiou]", "", last[1:]))
+    forms = cuts | {cut + consonants[-1] for cut in cuts}
+    forms |= {consonants[:length] for length in range(_SHORTEST_STEM, len(consonants) + 1)}
+    if not front:
+        return {noun([form]) for form in forms}
+    initials = "".join(word[0] for word in front)
+    starts = ("".join(front), initials, "".join(word[:4] for word in front))
+    return {noun([start, form]) for start in starts for form in {*forms, last}} | {initials + last[0]}
+
+
+def identifies(name: Name, rows: Words) -> bool:
+    """Whether the name reads as the identifier of these rows: `id`, `customer_id` or `cust_no`."""
+    if not name.stem or not rows:
+        return bool(name.marker)
+    return name.noun == noun(rows) or name.noun in abbreviations(rows)
+
+
+def _parse(parts: Words) -> Name:
+    if len(parts) > 1 and vocabulary.MARKERS.get(parts[0]) == "number" and parts[-1].endswith("s"):
+        return Name(("count", *parts[1:]), "")  # `number_of_orders`
+    if not any(word in vocabulary.MARKERS for word in parts) and parts:
+        parts = (*parts[:-1], *_unglue(parts[-1]))
+    markers = [vocabulary.MARKERS[word] for word in parts if word in vocabulary.MARKERS]
+    stem = tuple(word for word in parts if word not in vocabulary.MARKERS)
+    if not stem and vocabulary.SPECIFIC_MARKERS.issuperset(parts):
+        stem = parts
+    return Name(stem, markers[-1] if markers else "")
+
+
+def _unglue(word: str) -> Words:
+    """Split `orderkey` and `idcliente`, but not `valid`."""
+    match = vocabulary.GLUED_MARKER.fullmatch(word)
+    if not match or vocabulary.ORDINARY_WORD.fullmatch(word):
+        return (word,)
+    return tuple(part for part in match.groups() if part)

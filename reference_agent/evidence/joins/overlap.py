@@ -1,0 +1,137 @@
+"""Measure how a child's values meet a parent's, in one query from which only counts return."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from reference_agent.catalog import Cardinality, Dataset, Join, Kind, Profile, Table
+from reference_agent.evidence.joins.clauses import reach
+from reference_agent.evidence.joins.sides import family
+from reference_agent.evidence.scope import affordable_scopes
+from reference_agent.sources.protocol import NotAffordable, QueryError, Source
+
+_CARDINALITIES: dict[tuple[bool, bool], Cardinality] = {
+    (False, False): "one-to-one",
+    (True, False): "many-to-one",
+    (False, True): "one-to-many",
+    (True, True): "many-to-many",
+}
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """Of the non-null values. Those after `parent_repeats` describe the join's first column."""
+
+    rows: float = 0
+    matched_rows: float = 0
+    values: float = 0
+    matched_values: float = 0
+    child_repeats: float = 0  # the most rows that share a value
+    parent_values: float = 0
+    parent_repeats: float = 0
+    length: float = 0  # the mean, of matched text
+    matched_numbers: float = 0  # matched values that are numbers, or text of digits
+    width: float = 0  # from the lowest of these to the highest
+    parent_values_within: float = 0  # that width
+    parent_values_reached: float = 0  # up to the highest
+
+
+def measure_join(source: Source, dataset: Dataset, profiles: Mapping[str, Profile], join: Join) -> Join:
+    """The join with its cardinality and match rate, or with the reason why it has none."""
+    return measure(source, dataset, profiles, join)[0]
+
+
+def measure(
+    source: Source, dataset: Dataset, profiles: Mapping[str, Profile], join: Join
+) -> tuple[Join, Overlap]:
+    join = replace(join, cardinality=None, match=None, scope="", unmeasured="")
+    if obstacle := _obstacle(dataset, profiles, join):
+        return replace(join, unmeasured=obstacle), Overlap()
+    child, parent = dataset.by_name[join.table], dataset.by_name[join.to_table]
+    # Against a part of the parent, a row without a match would prove nothing.
+    whole_parent = next(affordable_scopes(source, dataset, parent)).relation
+    for scope in affordable_scopes(source, dataset, child):
+        try:
+            [row] = source.query(_overlap_sql(dataset, join, scope.relation, whole_parent))
+        except NotAffordable:
+            continue
+        except QueryError:
+            return replace(join, unmeasured="the query that measures it failed"), Overlap()
+        overlap = Overlap(*(float(figure or 0) for figure in row))
+        return _with_figures(join, overlap, scope.label), overlap
+    return replace(join, unmeasured="the byte budget does not allow it"), Overlap()
+
+
+def _obstacle(dataset: Dataset, profiles: Mapping[str, Profile], join: Join) -> str:
+    if not join.columns or len(join.columns) != len(join.to_columns):
+        return "the two sides have different numbers of columns"
+    kinds = []
+    for name, columns in ((join.table, join.columns), (join.to_table, join.to_columns)):
+        table = dataset.by_name.get(name)
+        if table is None:
+            return f"{name} is outside this dataset"
+        if not all(column in table.by_name for column in columns):
+            return f"a column of {name} cannot be read"
+        if name in profiles and profiles[name].rows == 0:
+            return f"{name} has no rows"
+        kinds.append([family(table.by_name[column].kind) for column in columns])
+    # An engine that took the declaration can compare the columns, whatever their types are called.
+    if join.basis != "declared" and (kinds[0] != kinds[1] or {Kind.RECORD, Kind.OTHER} & set(kinds[0])):
+        return "the types of the columns cannot be compared"
+    return ""
+
+
+def _with_figures(join: Join, overlap: Overlap, scope: str) -> Join:
+    if not overlap.parent_values:
+        return replace(join, unmeasured=f"{join.to_table} has no values to join on")
+    if not overlap.rows:
+        where = f" in {scope}" if scope else ""
+        return replace(join, unmeasured=f"{join.table} has no values to join on{where}")
+    cardinality = _CARDINALITIES[overlap.child_repeats > 1, overlap.parent_repeats > 1]
+    return replace(join, cardinality=cardinality, match=overlap.matched_rows / overlap.rows, scope=scope)
+
+
+def _values_sql(table: Table, columns: tuple[str, ...], relation: str, dialect: str) -> str:
+    """Each distinct non-null value as k0, k1 and so on, and its rows as n."""
+    expressions, unnests = reach(table, columns, dialect, "joined_rows")
+    selected = ", ".join(f"{expression} AS k{i}" for i, expression in enumerate(expressions))
+    keys = [f"k{i}" for i in range(len(columns))]
+    present = " AND ".join(f"{key} IS NOT NULL" for key in keys)
+    return (
+        f"SELECT {', '.join(keys)}, COUNT(*) AS n"
+        f" FROM (SELECT {selected} FROM {relation} AS joined_rows{unnests})"
+        f" AS v WHERE {present} GROUP BY {', '.join(keys)}"
+    )
+
+
+def _overlap_sql(dataset: Dataset, join: Join, child_relation: str, parent_relation: str) -> str:
+    """The child is read once, as BigQuery demands of a sample."""
+    dialect = dataset.dialect
+    child, parent = dataset.by_name[join.table], dataset.by_name[join.to_table]
+    length, number = _shape_sql(parent.by_name[join.to_columns[0]].kind, dialect)
+    equal = " AND ".join(f"c.k{i} = p.k{i}" for i in range(len(join.columns)))
+    return f"""
+        WITH reference_agent_parent AS (
+          SELECT g.*, {length} AS len, {number} AS x
+          FROM ({_values_sql(parent, join.to_columns, parent_relation, dialect)}) AS g)
+        SELECT MAX(m.total), MAX(m.hits), MAX(m.kinds), MAX(m.hit_kinds), MAX(m.repeats),
+          COUNT(*), MAX(p.n), MAX(m.len), MAX(m.numbers), MAX(m.high - m.low + 1),
+          COUNT(CASE WHEN p.x BETWEEN m.low AND m.high THEN 1 END), COUNT(CASE WHEN p.x <= m.high THEN 1 END)
+        FROM (
+          SELECT SUM(c.n) AS total, SUM(CASE WHEN p.n > 0 THEN c.n END) AS hits, COUNT(*) AS kinds,
+            COUNT(p.n) AS hit_kinds, MAX(c.n) AS repeats, AVG(p.len) AS len, COUNT(p.x) AS numbers,
+            MIN(p.x) AS low, MAX(p.x) AS high
+          FROM ({_values_sql(child, join.columns, child_relation, dialect)}) AS c
+          LEFT JOIN reference_agent_parent AS p ON {equal}) AS m
+        CROSS JOIN reference_agent_parent AS p"""
+
+
+def _shape_sql(kind: Kind, dialect: str) -> tuple[str, str]:
+    """The length of k0 if it is text, and its value if it is a number or is written in digits."""
+    text, real = ("STRING", "FLOAT64") if dialect == "bigquery" else ("TEXT", "DOUBLE PRECISION")
+    written = f"CAST(k0 AS {text})"
+    if family(kind) is Kind.INTEGER:
+        return "0", f"CAST({written} AS {real})"  # by way of text, for PostgreSQL's oid
+    if kind is not Kind.TEXT:
+        return "0", f"CAST(NULL AS {real})"
+    is_digits = f"LENGTH({written}) BETWEEN 1 AND 15 AND LTRIM({written}, '0123456789') = ''"
+    return f"LENGTH({written})", f"CASE WHEN {is_digits} THEN CAST({written} AS {real}) END"
