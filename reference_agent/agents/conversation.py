@@ -225,7 +225,7 @@ def _fault_in(response: LlmResponse) -> str:
     match getattr(reason, "value", reason):
         case None | "STOP" | "FINISH_REASON_UNSPECIFIED":
             return ""
-        case "MAX_TOKENS":
+        case "MAX_TOKENS" | "CONTINUATION":
             return "the answer was cut off at the output limit and must be shorter"
         case "MALFORMED_FUNCTION_CALL":
             return "the tool call was malformed"

@@ -98,6 +98,7 @@ class Model:
         self._connection = self._connection or self._endpoint.connect()
         request.model = self._endpoint.model
         request.config.max_output_tokens = self._endpoint.max_output_tokens
+        request.config.automatic_continuation = False  # it would send requests past the budget
         request.config.labels = None  # ADK's own, which Vertex AI would put on the bill
         async with asyncio.timeout(self._endpoint.timeout):  # the SDKs time each read, not the whole
             [response] = [each async for each in self._connection.llm.generate_content_async(request)]

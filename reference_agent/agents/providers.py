@@ -12,8 +12,8 @@ from reference_agent.errors import UsageError
 if TYPE_CHECKING:
     from google.adk.models.base_llm import BaseLlm
 
-HOSTED_TIMEOUT = 180
-OWN_SERVER_TIMEOUT = 1200  # a model on a CPU writes a few tokens a second
+TIMEOUT = 180
+MAX_OUTPUT_TOKENS = 16384  # thinking counts towards this
 
 
 @dataclass(frozen=True)
@@ -32,23 +32,28 @@ class Endpoint:
     # Gemini's forced calls fail on `maxItems`, while a small local model never ends a list without it.
     bounds_lists = False
 
+    def __post_init__(self) -> None:
+        if self.url and not _is_web_url(self.url):
+            raise UsageError(
+                "--model-url (or the provider's BASE_URL variable) must be an http or https URL, "
+                "such as http://localhost:11434/v1."
+            )
+
     @property
     def timeout(self) -> float:
-        return OWN_SERVER_TIMEOUT if self.url else HOSTED_TIMEOUT
+        return TIMEOUT
 
     @property
     def max_output_tokens(self) -> int:
-        """Thinking counts towards this. Servers with a small context refuse a high limit."""
-        return 8192 if self.url else 16384
+        return MAX_OUTPUT_TOKENS
 
     def connect(self) -> Connection:
         """One client for the whole run, with the SDK's own retries off."""
         raise NotImplementedError
 
     def redact(self, text: str) -> str:
-        for secret in filter(None, (self.key, urlsplit(self.url or "").password)):
-            text = text.replace(secret, "***")
-        return text
+        # A short key is a placeholder for a local server, and may be part of any word.
+        return text.replace(self.key, "***") if len(self.key) >= 8 else text
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,14 @@ class _Gemini(Endpoint):
 
 class _OpenAI(Endpoint):
     bounds_lists = True
+
+    @property
+    def timeout(self) -> float:
+        return 1200 if self.url else TIMEOUT  # a model on a CPU writes a few tokens a second
+
+    @property
+    def max_output_tokens(self) -> int:
+        return 8192 if self.url else MAX_OUTPUT_TOKENS  # a server with a small context refuses more
 
     def connect(self) -> Connection:
         from google.adk.integrations.openai import OpenAILlm
@@ -87,8 +100,6 @@ class _Anthropic(Endpoint):
 
 def find_endpoint(name: str, url: str | None) -> Endpoint:
     """Check all that can be checked without a call: the name, the extra and the credentials."""
-    if url:
-        _check_url(url)
     provider, slash, model = name.strip().partition("/")
     if provider and (not slash or provider in ("models", "projects")):  # Google's long names
         return _gemini(name.strip(), url)
@@ -112,6 +123,7 @@ def _gemini(model: str, url: str | None) -> Endpoint:
     key = _key(key_name)
     switch = os.environ.get("GOOGLE_GENAI_USE_ENTERPRISE", os.environ.get("GOOGLE_GENAI_USE_VERTEXAI", ""))
     if switch.lower() not in ("true", "1") and not model.startswith("projects/"):
+        url = url or os.environ.get("GOOGLE_GEMINI_BASE_URL") or None
         if not key:
             raise UsageError(
                 f"{model} needs a key. Set GEMINI_API_KEY, or GOOGLE_GENAI_USE_ENTERPRISE=true for "
@@ -148,11 +160,9 @@ def _key(name: str) -> str:
     return key
 
 
-def _check_url(url: str) -> None:
+def _is_web_url(url: str) -> bool:
     try:
         parts = urlsplit(url)
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
     except ValueError:
-        usable = False
-    if not usable:
-        raise UsageError("--model-url must be an http or https URL, such as http://localhost:11434/v1.")
+        return False

@@ -67,7 +67,8 @@ def test_an_accepted_write_costs_one_forced_call(model, model_server):
     assert request.first_message == "Basket: 1\nfor {two}"
     assert "Pack {lunch}." in request.instruction and "Write in {Dutch}." in request.instruction
     assert ("maxItems" in request.body) == (request.provider == "openai")
-    assert "8192" in request.body and not json.loads(request.body).get("stream")
+    assert ("8192" if request.provider == "openai" else "16384") in request.body
+    assert not json.loads(request.body).get("stream")
     assert (model.calls, model.input_tokens, model.output_tokens) == (1, 100, 20)
 
 

@@ -57,6 +57,7 @@ def google_error(status, message="No.", **detail):
         (GEMINI, None, {"GEMINI_API_KEY": " "}, "GEMINI_API_KEY"),
         (GEMINI, None, {"GEMINI_API_KEY": "“secret”"}, "Copy the key again"),
         (GEMINI, None, {"GOOGLE_GENAI_USE_VERTEXAI": "1"}, "gcloud auth"),
+        (GEMINI, None, {"GEMINI_API_KEY": "key", "GOOGLE_GEMINI_BASE_URL": "proxy"}, "BASE_URL"),
         ("openai/gpt", None, {}, "OPENAI_API_KEY"),
         ("anthropic/claude", None, {}, "ANTHROPIC_API_KEY"),
         ("ollama/llama", None, {}, "openai/NAME"),
@@ -111,7 +112,8 @@ def test_passing_faults_are_retried(open_model, model_server, name):
 
 @every_provider
 def test_a_timeout_is_retried_and_then_named(open_model, model_server, monkeypatch, name):
-    monkeypatch.setattr(providers, "OWN_SERVER_TIMEOUT", 0.03)
+    for kind in (providers.Endpoint, providers._OpenAI):
+        monkeypatch.setattr(kind, "timeout", 0.03)
     model_server.latency = 2
     model = open_model(name)
     [failure] = say_each(model, 1)
@@ -193,6 +195,13 @@ def test_the_budget_holds_under_concurrency(open_model, model_server, wanted, st
     results = say_each(model, wanted, together=True)
     assert sum(isinstance(result, str) for result in results) == len(model_server.requests) == 5
     assert ("--max-model-calls 5" in model.stopped) == stopped
+
+
+def test_the_sdk_sends_no_continuation_of_its_own(open_model, model_server):
+    unfinished = {"content": {"parts": [{"text": "A"}]}, "finishReason": "CONTINUATION"}
+    model_server.script(Fail(200, {"candidates": [{**unfinished, "continuationToken": "YQ=="}]}), Say("B"))
+    [failure] = say_each(open_model(), 1)
+    assert "cut off" in str(failure) and len(model_server.requests) == 1
 
 
 def test_calls_in_flight_reach_the_concurrency_and_no_more(open_model, model_server):
