@@ -145,7 +145,7 @@ def _samples(table: Table, dialect: str, name: str, of: Scope) -> Iterator[Scope
 
 def _latest_partitions(source: Source, dataset: Dataset, table: Table) -> Iterator[Scope]:
     assert table.partitioning
-    starts = _partition_starts(source, dataset, table)
+    starts = partition_starts(source, dataset, table)
     column = quote(table.partitioning.column, "bigquery")
     for count in _LATEST:
         if count < len(starts) or count == len(starts) == 1:
@@ -154,7 +154,7 @@ def _latest_partitions(source: Source, dataset: Dataset, table: Table) -> Iterat
             yield Scope(relation, label, count / len(starts))
 
 
-def _partition_starts(source: Source, dataset: Dataset, table: Table) -> list[str]:
+def partition_starts(source: Source, dataset: Dataset, table: Table) -> list[str]:
     """Where each partition with rows begins, as ascending literals. A view has those of its input."""
     assert table.partitioning
     stored = table

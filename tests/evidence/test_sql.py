@@ -130,7 +130,7 @@ def test_bad_sql_is_refused_with_its_cause(dialect, case, caplog):
         ("", "empty"),
         ("SELECT " + "id, " * 10_000 + "id FROM orders", "longer than"),
         ("SELECT " + "(" * 500 + "id" + ")" * 500 + " FROM orders", "too deeply"),
-        ("SELECT " + "- " * 3000 + "id FROM orders", "too deeply"),
+        ("SELECT " + "CASE WHEN id THEN " * 800 + "1" + " END" * 800, "too deeply"),
     ],
     ids=["empty", "long", "brackets", "operators"],
 )

@@ -1,0 +1,72 @@
+"""When a table's data lies, and a filter that finds some of it."""
+
+import re
+from datetime import date, timedelta
+
+from reference_agent.catalog import Column, ColumnProfile, Dataset, Kind, Table, TimeSpan
+from reference_agent.evidence.figures import DATES_AS_TEXT
+from reference_agent.evidence.scope import any_partition, partition_starts, quote, shard_filter
+from reference_agent.sources.protocol import Source
+
+_EXAMPLE_DAYS = 7
+_DAY = re.compile(r"(\d{4})[-/]?(\d\d)[-/]?(\d\d)(?:$|[ T])")
+_BOOKKEEPING = re.compile(r"updat|modif|last|edit|load|sync|expir|delet|due|end(?![a-z])", re.IGNORECASE)
+
+
+def day_of(text: str | None) -> date | None:
+    """The day with which a date or timestamp begins."""
+    match = _DAY.match(text or "")
+    try:
+        return date(*map(int, match.groups())) if match else None
+    except ValueError:
+        return None
+
+
+def days_of(column: Column, figures: ColumnProfile | None) -> tuple[date, date] | None:
+    """The first and last day in a column of times, if they may be shown."""
+    if not figures or not (column.kind in (Kind.DATE, Kind.TIMESTAMP) or DATES_AS_TEXT in figures.traps):
+        return None
+    first, last = day_of(figures.low), day_of(figures.high)
+    return (first, last) if first and last else None
+
+
+def time_span(table: Table, columns: dict[str, ColumnProfile]) -> TimeSpan | None:
+    """That of the column which best says when a row happened."""
+
+    def rank(column: Column) -> tuple[bool, bool, int, bool]:
+        partitions = table.partitioning is not None and table.partitioning.column == column.name
+        is_sparse = (columns[column.name].null_share or 0) > 0.5
+        return not partitions, bool(_BOOKKEEPING.search(column.name)), len(column.path), is_sparse
+
+    times = [column for column in table.columns if days_of(column, columns.get(column.name))]
+    if not times:
+        return None
+    name = min(times, key=rank).name
+    return TimeSpan(name, columns[name].low or "", columns[name].high or "")
+
+
+def example_filter(
+    source: Source, dataset: Dataset, table: Table, columns: dict[str, ColumnProfile], shows_values: bool
+) -> str:
+    """Selects the latest shards and partitions."""
+    shards = shard_filter(dataset, table, table.shards[-_EXAMPLE_DAYS:])
+    return " AND ".join(
+        filter(None, [shards, _partition_filter(source, dataset, table, columns, shows_values)])
+    )
+
+
+def _partition_filter(
+    source: Source, dataset: Dataset, table: Table, columns: dict[str, ColumnProfile], shows_values: bool
+) -> str:
+    if not table.partitioning or dataset.dialect != "bigquery":
+        return ""
+    name = table.partitioning.column
+    figures = columns.get(name, ColumnProfile())
+    if name in table.by_name and (days := days_of(table.by_name[name], figures)):
+        first, last = days
+        start = last - min(last - first, timedelta(days=_EXAMPLE_DAYS - 1))
+        return f"{quote(name, 'bigquery')} >= '{start}'"
+    may_list = table.partitioning.filter_required and shows_values and not figures.private
+    if may_list and (starts := partition_starts(source, dataset, table)):
+        return f"{quote(name, 'bigquery')} >= {starts[-1]}"
+    return any_partition(table)
