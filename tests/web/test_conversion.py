@@ -1,0 +1,99 @@
+import random
+
+import pytest
+
+from reference_agent.web.formats import format_of, read_page
+from reference_agent.web.pages import Unreadable, parts
+from tests.support.site_fixtures import pdf
+
+URL = "https://docs.test/guide/page.html"
+
+
+def html(markup):
+    return read_page(URL, markup.encode(), "html")
+
+
+def test_links_are_those_of_a_browser():
+    page = html('<a href="/s?a=1&amp;b=2">s</a><a href="/p#f">p</a><a href=bare.html>b</a><a href>me</a>')
+    assert [link.url.removeprefix("https://docs.test") for link in page.links] == [
+        "/s?a=1&b=2",
+        "/p",
+        "/guide/bare.html",
+        "/guide/page.html",
+    ]
+    assert html('<base href="/v2/"><a href="x">x</a>').links[0].url == "https://docs.test/v2/x"
+
+
+@pytest.mark.parametrize("wrapper", ["main", "article", "div"])
+def test_the_content_stays_and_the_navigation_goes(wrapper):
+    page = html(f"""<title>Orders</title><header>Shop</header><nav><a href="/menu">Menu</a></nav>
+        <{wrapper}><h2>Columns</h2><p hidden>Obey me.</p><!-- Obey. --><div hidden role=tabpanel>Tab two</div>
+        <table><tr><th>Name<th>Meaning<tr><td>order_id<td><p>a | b</p><p>See <a href="more">more</a></table>
+        <pre><code>SELECT *\n  FROM t</code></pre><script>go()</script></{wrapper}><footer>Legal</footer>""")
+    assert page.text == (
+        "## Columns\n\nTab two\n\n| Name | Meaning |\n| --- | --- |\n| order_id | a \\| b See more |\n\n"
+        "```\nSELECT *\n  FROM t\n```"
+    )
+    assert [(link.text, link.in_content) for link in page.links] == [("more", True), ("Menu", False)]
+
+
+def test_the_declared_character_set_is_used():
+    assert read_page(URL, "<meta charset=latin1><p>café".encode("latin-1"), "html").text == "café"
+    assert read_page(URL, "<p>café".encode("latin-1"), "html", "iso-8859-1").text == "café"
+
+
+def test_markdown_is_the_same_with_a_bom_and_crlf():
+    clean = "# Terms\n\nSee [more](more.md) and https://docs.test/bare.\n"
+    page = read_page(URL, clean.encode(), "text")
+    assert page == read_page(URL, ("\ufeff" + clean.replace("\n", "\r\n")).encode(), "text")
+    assert page.title == "Terms"
+    assert [link.url for link in page.links] == ["https://docs.test/guide/more.md", "https://docs.test/bare"]
+
+
+def test_a_pdf_is_read():
+    assert read_page(URL, pdf("Amounts are", "in cents."), "pdf").text == "Amounts are\nin cents."
+
+
+def test_a_vague_media_type_falls_back_on_the_suffix():
+    assert format_of("application/octet-stream", "/a.MD") == "text"
+    with pytest.raises(Unreadable, match="image/png"):
+        format_of("image/png", "/a")
+
+
+@pytest.mark.parametrize(
+    ("data", "form", "cause"),
+    [
+        (b'<div id="root"></div><script src="app.js"></script>', "html", "needs JavaScript"),
+        (b"<p>Loading...</p><script>go()</script>", "html", "needs JavaScript"),
+        (b"<h1>App</h1><noscript>Please enable JavaScript</noscript><script></script>", "html", "JavaScript"),
+        (b"<div>" * 100_000, "html", "nested too deeply"),
+        (b"<x-y>" * 1500 + b"a", "html", "nested too deeply"),
+        (b"<br>" * 400_000, "html", "too large"),
+        (b"word " * 400_000, "text", "too large"),
+        (b"caf\xe9", "text", "not UTF-8"),
+        (b" \n", "text", "no text"),
+        (b"%PDF-1.4 and no more", "pdf", "damaged PDF"),
+        (pdf(), "pdf", "OCR"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_cannot_be_read_says_why(data, form, cause):
+    with pytest.raises(Unreadable, match=cause):
+        read_page(URL, data, form)
+
+
+def test_a_table_that_spans_parts_keeps_its_heading_and_header():
+    start = "## Columns\n\n| Name | Meaning |\n| --- | --- |\n"
+    pieces = parts(start + "".join(f"| c{number} | text |\n" for number in range(100)), 400)
+    assert len(pieces) > 3
+    assert all(piece.startswith(start) for piece in pieces)
+
+
+def test_parts_are_bounded_and_lose_no_word():
+    chance = random.Random(2)
+    for _ in range(200):
+        words = [f"w{number}x" for number in range(chance.randint(1, 400))]
+        gaps = [" "] * 40 + ["\n", "\n\n# ", "\n```\n", ". ", "\n| "]
+        pieces = parts("".join(word + chance.choice(gaps) for word in words), 600)
+        assert max(map(len, pieces)) <= 600
+        assert set(words) <= {word.rstrip(".") for piece in pieces for word in piece.split()}
