@@ -1,143 +1,163 @@
 """Find the columns that identify a table's rows."""
 
-from collections.abc import Iterator
-from itertools import combinations
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations, islice
 from math import prod
 
-from reference_agent.catalog import Column, ColumnProfile, Dataset, Kind, Profile, Table
+from reference_agent.catalog import Dataset, Kind, Profile, Table
 from reference_agent.evidence.joins import vocabulary
-from reference_agent.evidence.joins.names import Name, column_names, entity, identifies
+from reference_agent.evidence.joins.sides import End, Side
 from reference_agent.evidence.scope import affordable_scopes, column_sql
 from reference_agent.sources.protocol import QueryError, Source
 
-Key = tuple[str, ...]
+Key = tuple[End, ...]
 
 _TIMES = (Kind.DATE, Kind.TIMESTAMP, Kind.TIME)
 _KEY_KINDS = (Kind.INTEGER, Kind.TEXT, Kind.UUID, *_TIMES)
+_PART_WORDS = vocabulary.SEQUENCES | {"item", "order"}
 _ESTIMATE_ERROR = 0.3  # of the least exact engine's approximate distinct count
 _LONGEST_KEY = 5
 _LEADING_COLUMNS = 3
 _MOST_PARTS = 10
 _MOST_CANDIDATES = 12
 _EXPECTED_DUPLICATES = 5  # where chance would give this many and there is none, it is no chance
-_LONGEST_CODE = 80
-_PART_WORDS = vocabulary.SEQUENCES | {"item", "order"}
+_PROSE = " ".join("%" * 10)  # a LIKE pattern for ten words or more
 
 
-def find_key(source: Source, dataset: Dataset, table: Table, profile: Profile) -> Key:
+def find_key(source: Source, dataset: Dataset, table: Table, profile: Profile) -> tuple[str, ...]:
     """The most plausible columns that are unique and never null in what the profile measured, or ()."""
-    rows = profile.measured_rows
-    if not rows:
+    if not profile.measured_rows:
         return ()
-    unsure: list[Key] = []
-    for key in dict.fromkeys(_candidates(table, profile, rows)):
-        figures = [profile.columns.get(name, ColumnProfile()) for name in key]
-        if any(part.null_share for part in figures) or prod(_most(part, rows) for part in figures) < rows:
-            continue
-        if any(part.distinct == rows and not part.distinct_is_estimate for part in figures):
-            if len(key) == 1 or key == table.primary_key:
-                return _first_unique(source, dataset, table, profile, unsure) or key
-            continue  # one of its columns would do alone
-        unsure.append(key)
-        if len(unsure) == _MOST_CANDIDATES:
-            break
-    return _first_unique(source, dataset, table, profile, unsure)
+    trial = _Trial(source, dataset, Side(table, profile), profile.measured_rows)
+    key = trial.first_unique(_candidates(trial.side, trial.rows))
+    if _names(key) != table.primary_key:
+        shorter = (part for size in range(2, len(key)) for part in combinations(key, size))
+        key = trial.first_unique(part for part in shorter if _is_no_chance(part, trial.rows)) or key
+    return _names(key)
 
 
-def _candidates(table: Table, profile: Profile, rows: int) -> Iterator[Key]:
+def _names(key: Key) -> tuple[str, ...]:
+    return tuple(part.column.name for part in key)
+
+
+def _candidates(side: Side, rows: int) -> Iterator[Key]:
     """Likeliest first."""
-    if table.primary_key and all(name in table.by_name for name in table.primary_key):
-        yield table.primary_key
-    if profile.scope and table.shards:
+    table = side.table
+    if table.primary_key and all(name in side.ends for name in table.primary_key):
+        yield tuple(side.ends[name] for name in table.primary_key)
+    if side.profile.scope and table.shards:
         return  # daily snapshots repeat in every shard what is unique in one
-    names = column_names(table)
-    columns = [
-        column
-        for column in table.columns
-        if len(column.path) == 1 and _can_identify(column, names[column.name], profile)
-    ]
-    own = [c for c in columns if names[c.name].marker and identifies(names[c.name], entity(table.name))]
-    yield from ((column.name,) for column in sorted(own, key=lambda c: names[c.name].marker != "id"))
-    if profile.scope or rows == 1:
+    ends = [end for end in side.ends.values() if _can_identify(end)]
+    own = [end for end in ends if end.name.marker and end.is_own_identifier]
+    yield from ((end,) for end in sorted(own, key=lambda end: end.name.marker != "id"))
+    if side.profile.scope or rows == 1:
         return  # much is unique in one partition or a sample, and only a name speaks for the rest
-    yield from ((column.name,) for column in columns[:1] if column is table.columns[0])
-    yield from _composites(table, columns, names, profile, rows)
-    for column in columns:
-        if column.kind is Kind.UUID or (column.kind is Kind.TEXT and names[column.name].marker):
-            yield (column.name,)
+    yield from ((end,) for end in ends[:1] if end.column is table.columns[0])
+    varying = [end for end in ends if end.figures.distinct != 1 and not _is_surely_unique(end, rows)]
+    yield from islice(_composites(table, varying, rows), _MOST_CANDIDATES)
+    for end in ends:
+        if end.kind is Kind.UUID or (end.kind is Kind.TEXT and end.name.marker and not end.is_descriptive):
+            yield (end,)
 
 
-def _can_identify(column: Column, name: Name, profile: Profile) -> bool:
-    figures = profile.columns.get(column.name)
-    if figures is None or figures.distinct is None or figures.null_share or column.repeated:
+def _can_identify(end: End) -> bool:
+    column, name = end.column, end.name
+    if end.figures.distinct is None or end.figures.null_share or column.repeated or len(column.path) > 1:
         return False
     if name.marker:
         return column.kind in (*_KEY_KINDS, Kind.NUMBER, Kind.BYTES)
-    ends = (figures.low or "", figures.high or "")
-    is_prose = name.is_prose or any(len(end) > _LONGEST_CODE or end.count(" ") > 3 for end in ends)
-    return column.kind in _KEY_KINDS and not name.is_measure and not is_prose
+    return column.kind in _KEY_KINDS and not end.is_measure and not name.is_prose
 
 
-def _composites(
-    table: Table, columns: list[Column], names: dict[str, Name], profile: Profile, rows: int
-) -> Iterator[Key]:
+def _composites(table: Table, ends: list[End], rows: int) -> Iterator[Key]:
     """Keys lead their table, or consist of identifiers, times and sequence numbers."""
-
-    def is_named_as_part(column: Column) -> bool:
-        name = names[column.name]
-        return bool(name.marker) or column.kind in _TIMES or not _PART_WORDS.isdisjoint(name.stem[-1:])
-
-    def is_no_chance(key: Key) -> bool:
-        combinations_of_values = prod(profile.columns[name].distinct or 1 for name in key)
-        return rows * (rows - 1) / 2 / combinations_of_values >= _EXPECTED_DUPLICATES
-
-    varying = [column for column in columns if profile.columns[column.name].distinct != 1]
-    parts = [c.name for c in varying if is_named_as_part(c) or c in table.columns[:_LEADING_COLUMNS]]
-    named = {column.name for column in varying if is_named_as_part(column)}
-    order = [column.name for column in table.columns]
-    for size in range(2, _LONGEST_KEY + 1):
-        key = tuple(order[:size])
-        if len(key) < size or not {column.name for column in varying}.issuperset(key):
+    for size in range(2, min(len(ends), _LONGEST_KEY) + 1):
+        key = tuple(ends[:size])
+        if key[-1].column not in table.columns[: size + 1]:  # a constant may come between
             break
-        if is_no_chance(key) or (size == 2 and named.issuperset(key)):
+        if _is_no_chance(key, rows) or (size == 2 and all(map(_is_named_as_part, key))):
             yield key
+    parts = [end for end in ends if _is_named_as_part(end) or end.column in table.columns[:_LEADING_COLUMNS]]
     for size in (2, 3):
-        keys = combinations(parts[:_MOST_PARTS], size)
-        yield from sorted(filter(is_no_chance, keys), key=lambda key: sum(map(order.index, key)))
+        keys = (key for key in combinations(parts[:_MOST_PARTS], size) if _is_no_chance(key, rows))
+        yield from sorted(keys, key=lambda key: sum(map(parts.index, key)))
 
 
-def _most(figures: ColumnProfile, rows: int) -> float:
-    """The most distinct values that the column can have."""
-    if figures.distinct is None:
-        return rows
-    return figures.distinct / (1 - _ESTIMATE_ERROR) if figures.distinct_is_estimate else figures.distinct
+def _is_named_as_part(end: End) -> bool:
+    return bool(end.name.marker) or end.kind in _TIMES or not _PART_WORDS.isdisjoint(end.name.stem[-1:])
 
 
-def _first_unique(source: Source, dataset: Dataset, table: Table, profile: Profile, keys: list[Key]) -> Key:
-    """The likeliest key usually holds, so it has a query of its own. The others share one."""
-    if not keys:
+def _is_no_chance(key: Key, rows: int) -> bool:
+    """Whether these columns could be unique, but would hardly be so by accident."""
+    possible = prod(part.figures.distinct or 1 for part in key)
+    return _could_be_unique(key, rows) and rows * (rows - 1) / 2 / possible >= _EXPECTED_DUPLICATES
+
+
+def _could_be_unique(key: Key, rows: int) -> bool:
+    possible = 1.0
+    for figures in (part.figures for part in key):
+        if figures.null_share:
+            return False
+        possible *= (figures.distinct or rows) / (1 - _ESTIMATE_ERROR * figures.distinct_is_estimate)
+    return possible >= rows
+
+
+def _is_surely_unique(end: End, rows: int) -> bool:
+    return end.figures.distinct == rows and not end.figures.distinct_is_estimate
+
+
+def _may_be_prose(end: End) -> bool:
+    is_declared = end.column.name in end.side.table.primary_key
+    return end.kind is Kind.TEXT and not (end.name.marker or end.extremes or is_declared)
+
+
+@dataclass
+class _Trial:
+    """Tests keys on the rows that the profile rests on."""
+
+    source: Source
+    dataset: Dataset
+    side: Side
+    rows: int
+
+    def first_unique(self, candidates: Iterable[Key]) -> Key:
+        unsure: list[Key] = []
+        for key in candidates:
+            if key in unsure or not _could_be_unique(key, self.rows):
+                continue
+            if len(key) == 1 and _is_surely_unique(key[0], self.rows) and not _may_be_prose(key[0]):
+                return self._ask(unsure) or key
+            unsure.append(key)
+        return self._ask(unsure)
+
+    def _ask(self, keys: list[Key]) -> Key:
+        """The likeliest key usually holds, so it has a query of its own. The others share one."""
+        for batch in filter(None, (keys[:1], keys[1:])):
+            if not self._relation:
+                break
+            try:
+                [faults] = self.source.query("SELECT " + ", ".join(map(self._faults_sql, batch)))
+            except QueryError:
+                break
+            if 0 in faults:
+                return batch[faults.index(0)]
         return ()
-    for scope in affordable_scopes(source, dataset, table):
-        if scope.label not in ("", profile.scope):
-            continue
-        try:
-            for batch in filter(None, (keys[:1], keys[1:])):
-                tests = [_duplicates_sql(table, key, scope.relation, dataset.dialect) for key in batch]
-                duplicates = source.query("SELECT " + ", ".join(tests))[0]
-                if 0 in duplicates:
-                    return batch[duplicates.index(0)]
-        except QueryError:
-            continue
-        break
-    return ()
 
+    @cached_property
+    def _relation(self) -> str:
+        scopes = affordable_scopes(self.source, self.dataset, self.side.table)
+        return next((scope.relation for scope in scopes if scope.label == self.side.profile.scope), "")
 
-def _duplicates_sql(table: Table, key: Key, relation: str, dialect: str) -> str:
-    values = [column_sql(table.by_name[name], dialect, "t") for name in key]
-    nulls = " OR ".join(f"k{i} IS NULL" for i in range(len(key)))
-    selected = ", ".join(f"{value} AS k{i}" for i, value in enumerate(values))
-    grouped = ", ".join(f"k{i}" for i in range(len(key)))
-    return (
-        f"(SELECT COUNT(*) FROM (SELECT 1 AS one FROM (SELECT {selected} FROM {relation} AS t) AS k"
-        f" GROUP BY {grouped} HAVING COUNT(*) > 1 OR {nulls}) AS d)"
-    )
+    def _faults_sql(self, key: Key) -> str:
+        """Counts the values that repeat, are null or are prose."""
+        aliases = {f"k{i}": part for i, part in enumerate(key)}
+        dialect = self.dataset.dialect
+        selected = ", ".join(f"{column_sql(p.column, dialect, '_t')} AS {k}" for k, p in aliases.items())
+        faults = ["COUNT(*) > 1", *(f"{k} IS NULL" for k in aliases)]
+        faults += [f"{k} LIKE '{_PROSE}'" for k, part in aliases.items() if _may_be_prose(part)]
+        return (
+            f"(SELECT COUNT(*) FROM (SELECT 1 AS one FROM (SELECT {selected} FROM {self._relation} AS _t)"
+            f" AS k GROUP BY {', '.join(aliases)} HAVING {' OR '.join(faults)}) AS d)"
+        )

@@ -11,7 +11,7 @@ from reference_agent.evidence.joins.parents import Parents, common_start, key_pa
 from reference_agent.evidence.joins.sides import SMALL_INTEGER, End, Side
 
 _MOST_BY_NAME = 3
-_MOST_BY_VALUES = 6
+_MOST_BY_VALUES = 8
 _MOST_COMPOSITES = 5
 _SHORTEST_GLUED_ENDING = 4
 _SHORTEST_UNIVERSAL_ID = 16
@@ -123,7 +123,7 @@ def _readings(child: End, parents: Parents) -> Iterator[tuple[Iterable[End], Clu
                 return
             yield parents.by_table.find(ending), clue
             yield parents.by_column.find(ending), clue
-            if ending in parents.table_nouns and ending != child.side.noun:
+            if ending in parents.table_nouns:
                 return  # it names a table that the data rules out, so looser readings would mislead
             yield _without_siblings(parents.by_table_ending.find(ending), ending), Clue.PART_OF_NAME
         if not stem[-1].isdigit():
@@ -139,12 +139,13 @@ def _loose_readings(child: End, stem: names.Words, parents: Parents) -> Iterator
     if vocabulary.SAME_TABLE_ROLE.fullmatch(whole):
         yield (end for end in child.side.ends.values() if end.is_key), Clue.ROLE
         return
-    for ending in (bare[cut:] for cut in range(len(bare) if child.name.marker else min(len(bare), 1))):
+    endings = [bare[cut:] for cut in range(len(bare))]
+    for ending in endings if child.name.marker or child.kind is not Kind.INTEGER else endings[:1]:
         noun = names.noun(ending)
         synonyms = [word for group in _SYNONYMS if noun in group for word in group]
         alike = [
             *parents.by_table.find(noun, *synonyms),
-            *parents.by_abbreviation.find(noun),
+            *parents.by_abbreviation.find(noun, noun.removesuffix("o")),  # `prodotto`, `prodotti`
             *parents.by_table.find(*sorted(names.abbreviations(ending))),
         ]
         yield (end for end in alike if end.side is not child.side or ending != stem), Clue.LIKENESS
@@ -227,16 +228,18 @@ def _by_values(child: End, parents: Parents) -> list[tuple[End, Clue]]:
     if child.kind is Kind.INTEGER and (child.is_key or not child.span or child.span[1] < SMALL_INTEGER):
         return []
     fitting = [end for end in parents.with_values_like(child) if _values_could_match(child, end)]
+    fitting = [end for end in fitting if not any(_extends(end, other) for other in fitting)]
     fitting.sort(key=lambda end: (_misfit(child, end), _distance(child, end)))
     lookalikes = {(end.extremes, end.figures.distinct) for end in fitting[:3]}
     if len(fitting) >= 3 and len(lookalikes) == 1 and fitting[0].extremes:
-        fitting = [end for end in fitting if end.is_own_identifier and _is_extended(end, fitting)]
+        return []  # several tables list the same codes, and nothing singles one out
     return [(end, Clue.VALUES) for end in fitting[:_MOST_BY_VALUES]]
 
 
-def _is_extended(parent: End, others: list[End]) -> bool:
-    """Of several tables with the same codes, only one that another is named after can be the parent."""
-    return any(parent.side.name_words < other.side.name_words for other in others)
+def _extends(end: End, other: End) -> bool:
+    """`user_settings` borrows its key from `users`."""
+    is_borrowed = end.is_key and other.is_key and end.name.noun == other.side.noun
+    return is_borrowed and other.side.name_words < end.side.name_words
 
 
 def _values_could_match(child: End, parent: End) -> bool:
@@ -260,18 +263,19 @@ def _may_extend(child: End, parent: End) -> bool:
         return True
     is_universal = child.kind is Kind.UUID or len(child.figures.low or "") >= _SHORTEST_UNIVERSAL_ID
     if child.is_key or child.is_own_identifier:
-        return (is_universal or child.name == parent.name) and _seniority(parent.side) > _seniority(
-            child.side
-        )
+        is_namesake = bool(child.name.stem) and child.name == parent.name
+        return (is_universal or is_namesake) and _seniority(parent.side) > _seniority(child.side)
     return parent.is_key and (is_universal or _seniority(parent.side)[0] > _seniority(child.side)[0])
 
 
-def _misfit(child: End, parent: End) -> tuple[bool, int, int]:
+def _misfit(child: End, parent: End) -> tuple[object, ...]:
     """A child's extremes lie just inside its parent's, and often are the same."""
     ours, theirs = child.extremes or (), parent.extremes or ()
     shared = sum(len(common_start(a, b)) for a, b in zip(ours, theirs, strict=False) if len(a) == len(b))
     outside = not child.span and any(not theirs[0] <= value <= theirs[1] for value in ours if theirs)
-    return outside, -shared, parent.figures.distinct or 0
+    distinct = parent.figures.distinct or 0
+    is_too_few = distinct < (child.figures.distinct or 0)
+    return outside, -shared, bool(ours) != bool(theirs), not parent.is_key, is_too_few, distinct
 
 
 def _collated(value: str) -> str:

@@ -103,14 +103,19 @@ def _answer(
     question: Question,
 ) -> Join | None:
     child, candidates = question
+    held = []
     for candidate in candidates:
-        if _touches(candidate.join, changed):
-            join, overlap = measure(source, dataset, profiles, candidate.join)
-            if holds(candidate.clue, overlap, child):
-                return join
-        elif candidate.clue is not Clue.VALUES:
-            break  # a likelier parent is unchanged, and has most probably been found before
-    return None
+        is_named = candidate.clue is not Clue.VALUES
+        if not _touches(candidate.join, changed):
+            if is_named:
+                break  # a likelier parent is unchanged, and has most probably been found before
+            continue
+        join, overlap = measure(source, dataset, profiles, candidate.join)
+        if holds(candidate.clue, overlap, child):
+            held.append(join)
+            if is_named or join.match == 1:
+                break
+    return max(held, key=lambda join: join.match or 0, default=None)
 
 
 def _touches(join: Join, changed: frozenset[str]) -> bool:

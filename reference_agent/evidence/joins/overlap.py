@@ -9,6 +9,7 @@ from reference_agent.evidence.joins.sides import family
 from reference_agent.evidence.scope import affordable_scopes
 from reference_agent.sources.protocol import NotAffordable, QueryError, Source
 
+_SHARE_OF_THE_BUDGET = 0.1
 _CARDINALITIES: dict[tuple[bool, bool], Cardinality] = {
     (False, False): "one-to-one",
     (True, False): "many-to-one",
@@ -49,15 +50,23 @@ def measure(
     child, parent = dataset.by_name[join.table], dataset.by_name[join.to_table]
     # Against a part of the parent, a row without a match would prove nothing.
     whole_parent = next(affordable_scopes(source, dataset, parent)).relation
+    parent_sql = _values_sql(parent, join.to_columns, whole_parent, dataset.dialect)
+    profiled = profiles.get(child.name, Profile()).scope
     for scope in affordable_scopes(source, dataset, child):
+        sql = _overlap_sql(dataset, join, scope.relation, parent_sql)
+        profiled = "" if scope.label == profiled else profiled
         try:
-            [row] = source.query(_overlap_sql(dataset, join, scope.relation, whole_parent))
+            if profiled and not _is_cheap(source, sql):
+                continue  # wider than the profile could go
+            [row] = source.query(sql)
         except NotAffordable:
-            continue
+            if not _is_cheap(source, parent_sql, share=1):
+                break
         except QueryError:
             return replace(join, unmeasured="the query that measures it failed"), Overlap()
-        overlap = Overlap(*(float(figure or 0) for figure in row))
-        return _with_figures(join, overlap, scope.label), overlap
+        else:
+            overlap = Overlap(*(float(figure or 0) for figure in row))
+            return _with_figures(join, overlap, scope.label), overlap
     return replace(join, unmeasured="the byte budget does not allow it"), Overlap()
 
 
@@ -78,6 +87,15 @@ def _obstacle(dataset: Dataset, profiles: Mapping[str, Profile], join: Join) -> 
     if join.basis != "declared" and (kinds[0] != kinds[1] or {Kind.RECORD, Kind.OTHER} & set(kinds[0])):
         return "the types of the columns cannot be compared"
     return ""
+
+
+def _is_cheap(source: Source, sql: str, share: float = _SHARE_OF_THE_BUDGET) -> bool:
+    """Whether the query takes at most this share of the bytes left. Without a budget nothing tells."""
+    left = source.bytes_left
+    try:
+        return left is not None and source.estimate(sql) <= left * share
+    except QueryError:
+        return False
 
 
 def _with_figures(join: Join, overlap: Overlap, scope: str) -> Join:
@@ -103,7 +121,7 @@ def _values_sql(table: Table, columns: tuple[str, ...], relation: str, dialect: 
     )
 
 
-def _overlap_sql(dataset: Dataset, join: Join, child_relation: str, parent_relation: str) -> str:
+def _overlap_sql(dataset: Dataset, join: Join, child_relation: str, parent_sql: str) -> str:
     """The child is read once, as BigQuery demands of a sample."""
     dialect = dataset.dialect
     child, parent = dataset.by_name[join.table], dataset.by_name[join.to_table]
@@ -112,7 +130,7 @@ def _overlap_sql(dataset: Dataset, join: Join, child_relation: str, parent_relat
     return f"""
         WITH reference_agent_parent AS (
           SELECT g.*, {length} AS len, {number} AS x
-          FROM ({_values_sql(parent, join.to_columns, parent_relation, dialect)}) AS g)
+          FROM ({parent_sql}) AS g)
         SELECT MAX(m.total), MAX(m.hits), MAX(m.kinds), MAX(m.hit_kinds), MAX(m.repeats),
           COUNT(*), MAX(p.n), MAX(m.len), MAX(m.numbers), MAX(m.high - m.low + 1),
           COUNT(CASE WHEN p.x BETWEEN m.low AND m.high THEN 1 END), COUNT(CASE WHEN p.x <= m.high THEN 1 END)

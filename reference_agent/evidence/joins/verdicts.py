@@ -37,7 +37,7 @@ def holds(clue: Clue, overlap: Overlap, child: End) -> bool:
         return share >= _HALF
     if clue is Clue.PART_OF_NAME and not child.is_key:
         return share >= _MOST
-    if clue is Clue.LIKENESS and _is_huddled(overlap):
+    if clue is Clue.LIKENESS and _is_huddled(overlap, child):
         return False
     return share >= _NEARLY_ALL
 
@@ -111,10 +111,11 @@ def _is_distinctive(overlap: Overlap, child: End) -> bool:
     )
 
 
-def _is_huddled(overlap: Overlap) -> bool:
+def _is_huddled(overlap: Overlap, child: End) -> bool:
     """References spread over their parent; levels and flags meet only its first few rows."""
     if not _is_numeric(overlap):
         return False
     reached = overlap.parent_values_reached / overlap.parent_values
     is_flag = overlap.matched_values == 1 and overlap.values > 1
-    return is_flag or (reached < _HALF and bool(reached**overlap.matched_values < _CHANCE_OF_A_HUDDLE))
+    enough = _HALF if child.name.marker == "id" else _MOST
+    return is_flag or (reached < enough and bool(reached**overlap.matched_values < _CHANCE_OF_A_HUDDLE))

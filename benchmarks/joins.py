@@ -1,0 +1,55 @@
+"""How many of a database's true joins are found without its declared keys, and at what cost."""
+
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+from benchmarks.figures import Figure
+from reference_agent.evidence.joins import find_joins
+from reference_agent.sources import SourceOptions, open_source
+from tests.support.generated_schemas import SCHEMAS, generate, lookalikes
+from tests.support.join_trials import CountingSource, infer, profile_all, strip_keys
+from tests.support.needs import SHARED_DATA
+
+
+def measure() -> list[Figure]:
+    figures = []
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for original in sorted((SHARED_DATA / "databases").glob("*.sqlite")):
+            truth = strip_keys(original, folder / original.name)
+            figures += accuracy(original.stem.title(), infer(folder / original.name), truth)
+        found, truth = set(), set()
+        for schema in SCHEMAS:
+            path = folder / f"{schema.stem}.sqlite"
+            truth |= {(schema.stem, join) for join in generate(schema.read_text("utf-8"), path)}
+            found |= {(schema.stem, join) for join in infer(path)}
+        figures += accuracy(f"{len(SCHEMAS)} generated schemas", found, truth)
+        (few_queries, few_seconds), (queries, seconds) = (cost(folder, count) for count in (100, 1000))
+    return [
+        *figures,
+        Figure("Joins: queries for 1,000 tables against 100", queries / few_queries, "times", at_most=12),
+        Figure("Joins: CPU time for 1,000 tables against 100", seconds / few_seconds, "times", at_most=12),
+    ]
+
+
+def accuracy(name: str, found: set, truth: set) -> list[Figure]:
+    right = len(found & truth)
+    return [
+        Figure(f"Join precision: {name} ({len(found)} found)", right / max(len(found), 1), at_least=0.95),
+        Figure(f"Join recall: {name} ({len(truth)} true)", right / len(truth), at_least=0.90),
+    ]
+
+
+def cost(folder: Path, count: int) -> tuple[int, float]:
+    path = folder / f"{count}.sqlite"
+    generate(lookalikes(count), path)
+    with closing(open_source("sqlite", SourceOptions(str(path)))) as source:
+        dataset, profiles = profile_all(source)
+        timings = []
+        for _ in range(3):
+            counting, start = CountingSource(source), time.process_time()
+            find_joins(counting, dataset, profiles, profiles)
+            timings.append(time.process_time() - start)
+    return len(counting.queries), min(timings)

@@ -1,0 +1,92 @@
+import csv
+import random
+from contextlib import closing
+
+import pytest
+
+from reference_agent.evidence.joins import find_joins
+from reference_agent.evidence.settings import Privacy
+from reference_agent.sources import SourceOptions, open_source
+from tests.support.generated_schemas import SCHEMAS, generate, lookalikes
+from tests.support.join_trials import CountingSource, infer, profile_all, strip_keys
+from tests.support.needs import TOOLS
+
+BY_NAME = {schema.stem: schema.read_text("utf-8") for schema in SCHEMAS}
+
+
+def opened(description, path):
+    generate(description, path)
+    return closing(open_source("sqlite", SourceOptions(str(path))))
+
+
+@pytest.mark.parametrize("name", BY_NAME)
+def test_generated_schema(name, tmp_path):
+    truth = generate(BY_NAME[name], tmp_path / "db")
+    assert infer(tmp_path / "db") == truth
+
+
+@pytest.mark.parametrize("name", ["chinook", "sakila", "northwind"])
+def test_public_database_without_its_keys(name, shared_data, tmp_path):
+    truth = strip_keys(shared_data / "databases" / f"{name}.sqlite", tmp_path / "db")
+    assert infer(tmp_path / "db") == truth
+
+
+def test_withheld_values_do_not_hide_joins(tmp_path):
+    truth = generate(BY_NAME["rails"], tmp_path / "db")
+    assert infer(tmp_path / "db", Privacy(no_samples=True)) == truth
+
+
+def test_flights():
+    folder = TOOLS / "flights"
+    if not folder.is_dir():
+        pytest.skip("the flights data is not installed: run `make tools`")
+    with closing(open_source("files", SourceOptions(str(folder)))) as source:
+        dataset, profiles = profile_all(source)
+        joins = find_joins(source, dataset, profiles, profiles)
+
+    def values(table, columns):
+        with (folder / f"{table}.csv").open() as file:
+            rows = csv.reader(file)
+            positions = list(map(next(rows).index, columns))
+            return [tuple(map(row.__getitem__, positions)) for row in rows]
+
+    assert {(join.table, join.columns, join.to_table) for join in joins} == {
+        ("flights", ("carrier",), "airlines"),
+        ("flights", ("dest",), "airports"),
+        ("flights", ("origin",), "airports"),
+        ("flights", ("tailnum",), "planes"),
+        ("flights", ("origin", "time_hour"), "weather"),
+        ("weather", ("origin",), "airports"),
+    }
+    for join in (join for join in joins if join.columns in [("dest",), ("tailnum",)]):
+        children, parents = values(join.table, join.columns), set(values(join.to_table, join.to_columns))
+        assert join.match == pytest.approx(sum(child in parents for child in children) / len(children))
+
+
+@pytest.mark.parametrize("name", ["rails", "uuids", "league"])
+def test_a_night_with_few_changes_agrees_with_a_fresh_run(name, tmp_path):
+    with opened(BY_NAME[name], tmp_path / "db") as source:
+        dataset, profiles = profile_all(source)
+        fresh = find_joins(source, dataset, profiles, profiles)
+        for seed in range(8):
+            changed = set(random.Random(seed).sample(sorted(profiles), seed % 4))
+            counting = CountingSource(source)
+            found = find_joins(counting, dataset, profiles, changed)
+            assert found == [join for join in fresh if {join.table, join.to_table} & changed]
+            names = [f"FROM {dataset.by_name[table].sql_name} " for table in changed]
+            assert all(any(table in sql for table in names) for sql in counting.queries)
+
+
+@pytest.mark.parametrize("count", [5, 70])
+def test_lookalike_tables_cost_one_query_for_each_real_join(count, tmp_path):
+    with opened(lookalikes(count), tmp_path / "db") as source:
+        dataset, profiles = profile_all(source)
+        counting = CountingSource(source)
+        joins = find_joins(counting, dataset, profiles, profiles)
+    assert len(joins) == len(counting.queries) == count - 1
+
+
+def test_tables_that_only_share_their_codes_are_not_joined(tmp_path):
+    lists = [f"list{name} 10: code*X9, {name}1, {name}2, kind{name}=X1|X2|X3|X4" for name in "abcd"]
+    generate("\n".join(lists), tmp_path / "db")
+    assert infer(tmp_path / "db") == set()
