@@ -39,12 +39,12 @@ def view_body(create_view: str, dialect: str) -> str:
     return create_view[start:].strip().removesuffix(";")
 
 
-def tables_read(sql: str, dialect: str) -> list[tuple[str, ...]] | None:
-    """The dotted names that a query reads, without its own CTEs; None if it cannot be parsed."""
+def tables_read(sql: str, dialect: str) -> list[tuple[str, ...]]:
+    """The dotted names that a query reads, without its own CTEs (nothing, if it cannot be parsed)."""
     try:
         scopes = traverse_scope(sqlglot.parse_one(sql, dialect=dialect))
     except (SqlglotError, RecursionError):
-        return None
+        return []
     names = {
         tuple(part.name for part in source.parts)
         for scope in scopes
@@ -57,7 +57,7 @@ def tables_read(sql: str, dialect: str) -> list[tuple[str, ...]] | None:
 def view_inputs(sql: str, dialect: str, schema: str, spellings: dict[str, str]) -> tuple[str, ...]:
     """What a view reads, on an engine that ignores case. `spellings` maps lower-case names to true ones."""
     names = set()
-    for *qualifier, name in tables_read(sql, dialect) or ():
+    for *qualifier, name in tables_read(sql, dialect):
         is_ours = not qualifier or qualifier[-1].lower() == schema.lower()
         names.add(spellings.get(name.lower(), name) if is_ours else ".".join([*qualifier, name]))
     return tuple(sorted(names))

@@ -84,16 +84,10 @@ class LockedDuckDB(UnbilledSource):
             raise QueryError(str(error).partition("\n\nLINE ")[0]) from error
 
     def _count_untrusted(self, sql: str, seconds: float) -> int:
-        def refuse_function(node: dict[str, Any]) -> None:
-            if node.get("type") == "TABLE_FUNCTION":
-                name = node["function"]["function_name"]
-                if name.lower() not in HARMLESS_TABLE_FUNCTIONS:
-                    raise QueryError(f"The function {name} is not allowed. Read only the source's tables.")
-
-        literal = "'" + sql.replace("'", "''") + "'"
-        json.loads(
-            self._run(f"SELECT json_serialize_sql({literal})", seconds)[0][0], object_hook=refuse_function
-        )
+        [(serialized,)] = self._run(f"SELECT json_serialize_sql({_literal(sql)})", seconds)
+        tree = json.loads(serialized, object_hook=_refuse_table_function)
+        if tree["error"]:
+            raise QueryError(tree["error_message"].partition("\n\nLINE ")[0])
         # Hashing makes the engine compute the columns that a bare count would let it skip.
         return int(self._run(f"SELECT count(*), max(hash(COLUMNS(*))) FROM ({sql})", seconds)[0][0])
 
@@ -114,13 +108,13 @@ class DuckDBSource(LockedDuckDB):
     def __init__(self, path: Path, schema: str) -> None:
         super().__init__()
         self._path, self._schema = path, schema
-        # DuckDB's own name for the file, unless that is reserved or could be mistaken for the schema.
-        taken = path.stem.lower() in ("memory", "system", "temp", "main", schema.lower())
+        # The name that DuckDB itself gives the file, so that our SQL also runs for a reader.
+        taken = path.stem.lower() in ("memory", "system", "temp", "main")
         self._database_name = f"{path.stem}_db" if taken else path.stem
-        literal = str(path.resolve()).replace("'", "''")
+        literal = _literal(str(path.resolve()))
         try:
             self._database.execute(
-                f"ATTACH '{literal}' AS {quoted(self._database_name)} (TYPE duckdb, READ_ONLY)"
+                f"ATTACH {literal} AS {quoted(self._database_name)} (TYPE duckdb, READ_ONLY)"
             )
         except duckdb.Error as error:
             self.close()
@@ -138,9 +132,13 @@ class DuckDBSource(LockedDuckDB):
         listed = self._list("tables", "table_name, comment, NULL", schema)
         listed += self._list("views", "view_name, comment, sql", schema)
         spellings = {row[0].lower(): row[0] for row in listed}
+        # DuckDB cannot tell a schema from a database of the same name.
+        qualifier = (
+            (self._database_name, schema) if schema.lower() == self._database_name.lower() else (schema,)
+        )
         tables = {}
         for name, comment, create_view in sorted(listed):
-            sql_name = quoted(name) if schema == "main" else quoted(schema, name)
+            sql_name = quoted(name) if schema == "main" else quoted(*qualifier, name)
             table = Table(name, sql_name, f"{resource}#{uri_part(name)}", (), description=comment or "")
             if create_view is not None:
                 body = view_body(create_view, self.dialect)
@@ -155,7 +153,7 @@ class DuckDBSource(LockedDuckDB):
             dialect=self.dialect,
             resource=resource,
             tables=tuple(tables.values()),
-            qualifier=(schema,),
+            qualifier=qualifier,
         )
 
     def _list(self, what: str, columns: str, schema: str | None = None) -> list[Row]:
@@ -203,3 +201,15 @@ def _flatten(path: tuple[str, ...], declared: DuckDBPyType) -> Iterator[Column]:
     if kind == Kind.RECORD:
         for name, field in element.children:
             yield from _flatten((*path, name), cast(DuckDBPyType, field))
+
+
+def _refuse_table_function(node: dict[str, Any]) -> dict[str, Any]:
+    if node.get("type") == "TABLE_FUNCTION":
+        name = node["function"]["function_name"]
+        if name.lower() not in HARMLESS_TABLE_FUNCTIONS:
+            raise QueryError(f"The function {name} is not allowed. Read only the source's tables.")
+    return node
+
+
+def _literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"

@@ -12,6 +12,7 @@ from reference_agent.catalog import Column, Dataset, ForeignKey, Kind, Table, Ta
 from reference_agent.errors import UsageError
 from reference_agent.sources.declarations import quoted, unknown_schema, uri_part
 from reference_agent.sources.protocol import QueryError, Row, Source, SourceOptions
+from reference_agent.sources.statements import tokens_of
 from reference_agent.sources.unbilled import Pool, UnbilledSource, too_slow
 
 try:
@@ -100,8 +101,6 @@ class PostgresSource(UnbilledSource):
                 self._host, self._database = connection.info.host, connection.info.dbname
         except psycopg.Error as error:
             cause = " ".join(str(error).splitlines()[0].split())
-            if password := self._settings.get("password"):
-                cause = cause.replace(password, "***")
             raise UsageError(
                 f"Cannot connect to PostgreSQL: {cause}. Check the URL's host, database, user and password."
             ) from None
@@ -209,7 +208,7 @@ class PostgresSource(UnbilledSource):
             return connection.execute(sql).fetchall()
 
     def _count_untrusted(self, sql: str, seconds: float) -> int:
-        tokens = self._tokens(sql)
+        tokens = tokens_of(sql, self.dialect)
         marks = [token.token_type for token in tokens]
         for at, token in enumerate(tokens[:-1]):
             # PostgreSQL also calls a function that is written like a field: `(argument).function`.

@@ -8,6 +8,8 @@ from reference_agent.catalog import Column, Dataset, Table
 
 Row = tuple[Any, ...]
 
+QUERY_SECONDS = 300.0
+
 
 class QueryError(Exception):
     """The engine refused or failed a query. The message may quote data, so treat it as private."""
@@ -35,7 +37,7 @@ class Source(Protocol):
 
     @property
     def bytes_left(self) -> int | None:
-        """What is neither spent nor reserved of the byte budget; None on an engine that bills none."""
+        """What is not yet spent of the byte budget; None on an engine that bills none."""
 
     def read_catalog(self) -> Dataset:
         """All metadata, at no cost. A table whose metadata cannot be read has a `problem`."""

@@ -13,6 +13,7 @@ from reference_agent.catalog import Column, Dataset, ForeignKey, Kind, Table
 from reference_agent.errors import UsageError
 from reference_agent.sources.declarations import quoted, refuse_schema, uri_part, view_body, view_inputs
 from reference_agent.sources.protocol import QueryError, Row, Source, SourceOptions
+from reference_agent.sources.statements import tokens_of
 from reference_agent.sources.unbilled import Pool, UnbilledSource, time_limit
 
 CHECK_VALUE_BYTES = 64 * 2**20
@@ -103,7 +104,7 @@ class SQLiteSource(UnbilledSource):
 
     def _with_strict_names(self, sql: str) -> str:
         """SQLite takes an unknown "name" for a string, but refuses an unknown `name`."""
-        for token in reversed(self._tokens(sql)):
+        for token in reversed(tokens_of(sql, self.dialect)):
             if token.token_type == TokenType.IDENTIFIER:
                 sql = f"{sql[: token.start]}`{token.text.replace('`', '``')}`{sql[token.end + 1 :]}"
         return sql

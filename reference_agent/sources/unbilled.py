@@ -4,19 +4,14 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import accumulate
 from queue import Empty, SimpleQueue
 from typing import Any, Generic, Protocol, TypeVar
 
-import sqlglot
-from sqlglot.errors import SqlglotError
-from sqlglot.tokenizer_core import Token, TokenType
-
 from reference_agent.catalog import Column, Table
 from reference_agent.sources.declarations import quoted
-from reference_agent.sources.protocol import QueryError, Row
+from reference_agent.sources.protocol import QUERY_SECONDS, QueryError, Row
+from reference_agent.sources.statements import one_statement
 
-QUERY_SECONDS = 300.0
 CHECK_SECONDS = 5.0
 CHECK_ROWS = 1_000_000
 
@@ -41,7 +36,7 @@ class UnbilledSource(ABC):
 
     def check(self, sql: str) -> None:
         # Only a query can stand in a subquery, so the engine itself refuses every other statement.
-        capped = f"SELECT * FROM (\n{self._one_statement(sql)}\n) AS _query LIMIT {CHECK_ROWS + 1}"
+        capped = f"SELECT * FROM (\n{one_statement(sql, self.dialect)}\n) AS _query LIMIT {CHECK_ROWS + 1}"
         if self._count_untrusted(capped, CHECK_SECONDS) > CHECK_ROWS:
             raise QueryError(f"The query returns over {CHECK_ROWS:,} rows. Aggregate, filter or add a LIMIT.")
 
@@ -52,24 +47,6 @@ class UnbilledSource(ABC):
     @abstractmethod
     def _count_untrusted(self, sql: str, seconds: float) -> int:
         """Compute every cell of a query, locked down, and return the number of rows."""
-
-    def _tokens(self, sql: str) -> list[Token]:
-        try:
-            return sqlglot.tokenize(sql, self.dialect)
-        except SqlglotError:
-            raise QueryError("The query has an unclosed quote or comment, or a malformed literal.") from None
-
-    def _one_statement(self, sql: str) -> str:
-        """The text without its closing semicolon, if it cannot reach outside a pair of parentheses."""
-        tokens = self._tokens(sql)
-        while tokens and tokens[-1].token_type == TokenType.SEMICOLON:
-            sql = sql[: tokens.pop().start]
-        types = [token.token_type for token in tokens]
-        if not types or TokenType.SEMICOLON in types or "\0" in sql:
-            raise QueryError("Give exactly one query.")
-        if min(accumulate((each == TokenType.L_PAREN) - (each == TokenType.R_PAREN) for each in types)) < 0:
-            raise QueryError("The query closes a parenthesis that it did not open.")
-        return sql
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from reference_agent.sources.files.csv_types import MISSING
 
 SEPARATORS = ",;\t|"
 HEAD_ROWS = 100
+DETAIL_ROWS = 12
 FIGURE = re.compile(r"-?\d[\d.,:/TZ +-]*")  # a number, a date or a time
 
 
@@ -29,7 +30,7 @@ class Layout:
 def find_layout(path: Path) -> Layout:
     heads = {separator: _head(path, separator) for separator in SEPARATORS}
     separator = max(heads, key=lambda each: _regularity([cells for _, cells in heads[each]]))
-    head = [(line, [cell.strip() for cell in cells]) for line, cells in heads[separator]]
+    head = _below_details([(line, [cell.strip() for cell in cells]) for line, cells in heads[separator]])
     if not head:
         raise UnreadableFile("the file is empty. Export it again.")
     rows = [cells for _, cells in head]
@@ -86,27 +87,40 @@ def _regularity(rows: list[list[str]]) -> tuple[int, int]:
     widths = Counter(len(cells) for cells in rows if len(cells) > 1)
     count, width = max(((count, width) for width, count in widths.items()), default=(0, 1))
     # One column of text may hold a separator here and there. Then none fits, and the comma stands.
-    return (count, width) if 2 * count >= len(rows) or width > 2 else (0, 1)
+    return (count, width) if 2 * count >= len(rows) or (count > 1 and width > 2) else (0, 1)
+
+
+def _below_details(head: list[tuple[int, list[str]]]) -> list[tuple[int, list[str]]]:
+    """Skip export details, which may be as wide as the table, up to a blank row and a header."""
+    rows = [cells for _, cells in head]
+    for position in range(1, min(len(head), DETAIL_ROWS)):
+        follows_blank = head[position][0] > head[position - 1][0] + 1
+        could_be_header = position == 1 and len(rows[0]) > 1 and all(rows[0])
+        if follows_blank and not could_be_header and _words_above_figures(rows[position:]):
+            return head[position:]
+    return head
 
 
 def _header_position(rows: list[list[str]]) -> int:
-    """The header is the fullest row of words above the data. Titles and group names have gaps."""
+    """The header is the first full row of words. Titles and group names have gaps."""
     filled = [sum(map(bool, cells)) for cells in rows]
     usual = sorted(filled)[len(filled) // 2]
     first = next(position for position, count in enumerate(filled) if 2 * count > usual)
-    if filled[first] >= usual or (
-        all(rows[first][1:usual]) and len(rows[first]) >= usual and not rows[first][0]
-    ):
+    if not rows[first][0] and all(rows[first][1:]):  # row labels need no column name
         return first
-    for position in range(first + 1, len(rows)):
-        if filled[position] >= usual:
-            return first if any(map(FIGURE.fullmatch, rows[position])) else position
-    return first
+    full = next(position for position in range(first, len(rows)) if filled[position] >= usual)
+    return first if any(map(FIGURE.fullmatch, rows[full])) else full
+
+
+def _words_above_figures(rows: list[list[str]]) -> int:
+    """How many columns of figures have a word on top, if the first row holds no figure at all."""
+    if len(rows) < 3 or any(map(FIGURE.fullmatch, rows[0])):
+        return 0
+    tops = [top for top, *below in zip(*rows, strict=False) if all(map(FIGURE.fullmatch, below))]
+    return sum(top.lower() not in ("", *MISSING) for top in tops)
 
 
 def _is_second_header(rows: list[list[str]]) -> bool:
-    """Whether the first row has no figure, and words atop several columns that hold only figures."""
-    if len(rows) < 3 or any(map(FIGURE.fullmatch, rows[0])):
-        return False
-    tops = [top for top, *below in zip(*rows, strict=False) if all(map(FIGURE.fullmatch, below))]
-    return sum(top.lower() not in ("", *MISSING) for top in tops) >= 2
+    """One stray word is only a bad value, unless nothing else stands in its row."""
+    words = _words_above_figures(rows)
+    return words > 1 or (words == 1 and not rows[0][0] and sum(map(bool, rows[0])) == 1)

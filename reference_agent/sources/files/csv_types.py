@@ -58,7 +58,7 @@ def _written_dates(time_pattern: str, time_formats: Sequence[str], sql_type: str
 # `1.234` is a decimal in standard CSV, but may be a thousand where semicolons separate the fields.
 POINT_OR_THOUSANDS = Form(rf"{WHOLE}|{LEAD}\.\d{{3}}", "{0}", ambiguous=True)
 FORMS = (
-    Form(WHOLE, "TRY_CAST({0} AS BIGINT)"),
+    Form(rf"{WHOLE}(\.0)?", "TRY_CAST({0} AS BIGINT)"),  # pandas writes 12.0 in a column with gaps
     POINT_OR_THOUSANDS,
     Form(
         rf"({WHOLE}|({WHOLE}|-)?\.\d+)(e\d+|[eE][-+]\d+)?|{WHOLE}\.\d+E\d+|-?(?i:inf|infinity)",

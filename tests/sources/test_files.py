@@ -1,0 +1,165 @@
+import csv
+import io
+import random
+from datetime import UTC, date, datetime
+
+import pytest
+
+CLEAN = "id,name,zip,amount\n1,Ann,01234,1.5\n2,Zoë,90210,20.25\n3,Cy,10001,3\n"
+ROWS = [(1, "Ann", "01234", 1.5), (2, "Zoë", "90210", 20.25), (3, "Cy", "10001", 3.0)]
+
+
+@pytest.fixture
+def load(opened, tmp_path):
+    """Save a file, and return its table and rows."""
+
+    def load(content):
+        folder = tmp_path / "exports [new]"
+        folder.mkdir(exist_ok=True)
+        (folder / "t.CSV").write_bytes(content if isinstance(content, bytes) else content.encode())
+        source = opened("files", folder)
+        [table] = source.read_catalog().tables
+        return table, None if table.problem else source.query(f"SELECT * FROM {table.sql_name}")
+
+    return load
+
+
+SAVED_FORMS = {
+    "clean": CLEAN,
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bom and crlf": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 2),
+    "title": "Orders, all of them\n\n" + CLEAN,
+    "padded title": "Orders,,,\n,,,\n" + CLEAN,
+    "export details": "Exported,2024-01-01,by,\nRows,3,,\n" + CLEAN,
+    "group names": "Who,,Where,What\n" + CLEAN,
+    "blank rows": CLEAN.replace("\n2", "\n\n  \n,,,\n2") + ",,,\n\n",
+    "spaces": CLEAN.replace(",", " , "),
+    "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "empty last column": CLEAN.replace("\n", ",\n"),
+    "totals": CLEAN + "Total,,,24.75\n",
+    "decomposed accents": CLEAN.replace("ë", "e\u0308"),
+}
+
+
+@pytest.mark.parametrize("form", SAVED_FORMS)
+def test_a_saved_form_equals_the_clean_file(load, form):
+    table, rows = load(SAVED_FORMS[form])
+    assert list(table.by_name) == ["id", "name", "zip", "amount"]
+    assert (rows, table.rows) == (ROWS, 3)
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["1", "NA", "null", "#N/A"], [1, None, None, None]),
+        (["12.0", "", "3.0"], [12, None, 3]),
+        (["1e3", "NaN", "-.5"], [1000.0, None, -0.5]),
+        (["2024-01-02", "NULL"], [date(2024, 1, 2), None]),
+        (["TRUE", "false", "NA"], [True, False, None]),
+        (["1,234.5", "12"], [1234.5, 12.0]),
+        (["1.234,5", "12"], [1234.5, 12.0]),
+        (["1\u00a0234,5", "0,125"], [1234.5, 0.125]),
+        (["13/02/2024", "01/02/2024"], [date(2024, 2, 13), date(2024, 2, 1)]),
+        (["2/13/2024", "1/2/2024"], [date(2024, 2, 13), date(2024, 1, 2)]),
+        (["01.02.2024"], [date(2024, 2, 1)]),
+        (["13.02.2024 09:30"], [datetime(2024, 2, 13, 9, 30)]),
+        (["2024-01-02T05:30:00+05:30"], [datetime(2024, 1, 2, tzinfo=UTC)]),
+        (["1"] * 5000 + ["1.5"], [1.0] * 5000 + [1.5]),
+    ],
+)
+def test_typed_values(load, cells, expected):
+    _, rows = load("k,v\n" + "".join(f'a,"{cell}"\n' for cell in cells))
+    assert [(value, type(value)) for _, value in rows] == [(value, type(value)) for value in expected]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["DE", "NA", "NULL"],
+        ["NA", "NA"],
+        ["007", "12"],
+        ["+4930123456"],
+        ["12345678901234567890123"],
+        ["1E5", "2E7"],
+        ["01/02/2024", "03/04/2024"],
+        ["1,234", "12"],
+        ["1.234", "12"],
+        ["2024-02-30"],
+        ["1"] * 5000 + ["late"],
+    ],
+)
+def test_codes_and_ambiguous_values_stay_text(load, cells):
+    _, rows = load("k;v\n" + "".join(f"a;{cell}\n" for cell in cells))
+    assert [value for _, value in rows] == cells
+
+
+@pytest.mark.parametrize(
+    ("content", "names", "count"),
+    [
+        ("a,b\n", ["a", "b"], 0),
+        ("note\nup; down\nleft\nright\n", ["note"], 3),
+        (",a,A\n0,x,y\n", ["column1", "a", "A_1"], 1),
+        ("land,2020,2021\nDE,1,2\n", ["land", "2020", "2021"], 1),
+        ("a,,c\nx,1,z\n", ["a", "column2", "c"], 1),
+        ("kind,n\nPart,1\nOther,2\nTotal,9\n", ["kind", "n"], 3),
+        ("Report,Sales\nRows,2\n\nitem,n\nx,1\ny,2\n", ["item", "n"], 2),
+        ("Counts\n\nn\n1\n2\n", ["n"], 2),
+        ("item,n\n\nx,unknown\ny,1\nz,2\n", ["item", "n"], 3),
+        ("rowid,c0\n7,1\n", ["rowid", "c0"], 1),
+    ],
+)
+def test_odd_but_sound_tables(load, content, names, count):
+    table, _ = load(content)
+    assert (list(table.by_name), table.rows) == (names, count)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "is empty"),
+        (CLEAN.encode("cp1252"), "not UTF-8"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (CLEAN + "4,secret,1,2,3\n", "line 5 has 5 fields"),
+        (CLEAN + '4,"secret,1,2\n', "quotes"),
+        (CLEAN.partition("\n")[2], "Add a header row"),
+        (CLEAN.replace("\n", "\nno.,,,EUR\n", 1), "line 2 holds words"),
+        (CLEAN.replace("\n", "\n,,,EUR\n", 1), "line 2 holds words"),
+    ],
+)
+def test_an_unreadable_file_names_its_cause_and_no_value(load, content, cause):
+    table, _ = load(content)
+    assert cause in table.problem and "secret" not in table.problem and not table.columns
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_text_survives_any_dialect(load, seed):
+    chance = random.Random(seed)
+    rows = [
+        (n, *("x" + "".join(chance.choices(",;\t|\"\n'\\ é", k=4)) + "y" for _ in "ab")) for n in range(20)
+    ]
+    saved = io.StringIO(chance.choice(["", "A title\n\n"]))
+    saved.seek(0, io.SEEK_END)
+    csv.writer(saved, delimiter=chance.choice(",;\t|")).writerows([("n", "a", "b"), *rows])
+    assert load(saved.getvalue())[1] == rows
+
+
+def test_each_file_is_a_table_even_if_broken_or_of_the_same_stem(opened, tmp_path):
+    for name in ["a.csv", "a.tsv", "bad.parquet", ".hidden.csv", "notes.txt"]:
+        (tmp_path / name).write_text(f"file\n{name}\n")
+    source = opened("files", tmp_path)
+    first, second, bad = source.read_catalog().tables
+    assert [source.query(f"FROM {table.sql_name}") for table in (first, second)] == [
+        [("a.csv",)],
+        [("a.tsv",)],
+    ]
+    assert first.resource == f"files:{tmp_path.name}#a.csv"
+    assert bad.problem and str(tmp_path) not in bad.problem
+
+
+def test_the_data_version_follows_the_content(load):
+    first, again, changed = (
+        load(content)[0].data_version for content in (CLEAN, CLEAN, CLEAN + "4,Di,1,1\n")
+    )
+    assert first == again != changed
