@@ -5,6 +5,7 @@ from reference_agent.catalog.measurements import (
     Cardinality,
     ColumnProfile,
     Join,
+    Measurement,
     Profile,
     TimeSpan,
 )
@@ -27,6 +28,7 @@ __all__ = [
     "ForeignKey",
     "Join",
     "Kind",
+    "Measurement",
     "Partitioning",
     "Profile",
     "Table",

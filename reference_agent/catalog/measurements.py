@@ -63,3 +63,25 @@ class Join:
     def identity(self) -> tuple[str, str, tuple[tuple[str, str], ...]]:
         """The same for two descriptions of one join, whatever their figures."""
         return self.table, self.to_table, tuple(sorted(zip(self.columns, self.to_columns, strict=True)))
+
+    def is_same(self, other: "Join") -> bool:
+        """Whether both join the same columns, in either direction."""
+        mirrored = Join(other.to_table, other.to_columns, other.table, other.columns, other.basis)
+        return self.identity in (other.identity, mirrored.identity)
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """All figures on one table as of one moment, kept so that an unchanged table costs nothing."""
+
+    inputs: str  # a fingerprint of the schema and privacy settings that it was taken under
+    at: str  # RFC 3339
+    profile: Profile
+    data_version: str | None = None
+    allowance: str = ""  # a fingerprint of the byte budget, if that cut the measuring short
+    private: tuple[str, ...] = ()  # the columns that are private by metadata alone
+    bytes: int | None = None
+    shards: tuple[int, str, str] | None = None  # how many, the first and the last
+    starter: tuple[str, str] | None = None  # the title and SQL of a checked query
+    joins: tuple[Join, ...] = ()  # declared and inferred, from this table
+    joins_are_current: bool = False

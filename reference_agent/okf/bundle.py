@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -38,7 +39,7 @@ class Bundle:
 
     def entries(self, folder: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
         """Every markdown file with its path, in a fixed order. Dot-names and symlinks are outside."""
-        with suppress(FileNotFoundError, PermissionError):
+        with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
             for entry in sorted(os.scandir(self.root / folder), key=lambda entry: entry.name):
                 if entry.name.startswith("."):
                     continue
@@ -99,8 +100,10 @@ class Bundle:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Be the only writer. The system frees the lock of a process that dies."""
+        is_new = not self.root.exists()
         try:
             self.root.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(prefix=".", dir=self.root).close()
             handle = _lock(self.root)
         except BlockingIOError:
             raise BundleError(f"Another run is writing {self.root}. Wait for it to end.") from None
@@ -113,6 +116,9 @@ class Bundle:
                 leftover.unlink()
             yield
         finally:
+            if is_new:
+                with suppress(OSError):
+                    self.root.rmdir()  # succeeds only if nothing was written
             os.close(handle)
 
 

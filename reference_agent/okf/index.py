@@ -8,7 +8,7 @@ import os
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -19,9 +19,10 @@ from reference_agent.okf.errors import DocumentError
 
 SUBDIRECTORIES = "Subdirectories"
 
-_ENTRY = re.compile(
-    r"[*+-]\s+\[(?:[^\]\\`]|\\.|`[^`]*`)*\]\((<[^>]*>|[^\s)]+)[^)]*\)\s*[-–—:]?\s*(.*)", re.DOTALL
-)
+# Given an entry's path and its present line: is that someone's own wording, which must stay?
+Keep = Callable[[str, str], bool]
+
+_ENTRY = re.compile(r"[*+-]\s+\[(?:[^\]\\`]|\\.|`[^`]*`)*\]\((<[^>]*>|[^\s)]+)[^)]*\)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Folder:
 @dataclass(frozen=True)
 class _Entry:
     path: str  # of the concept's file, or of the subfolder's index
-    description: str
+    line: str
     start: int
     end: int
 
@@ -65,6 +66,7 @@ class IndexUpdate:
     path: str
     old: bytes | None
     new: bytes
+    generated: dict[str, str]  # by path, the entries that now read as we would write them
 
 
 def folders_of(listings: Mapping[str, Listing]) -> dict[str, Folder]:
@@ -85,62 +87,66 @@ def plain_sentence(folder: Folder) -> str:
     names = sorted(map(posixpath.basename, folder.subfolders))
     parts = [f"{_some(types)} concepts"] if types else []
     parts += [f"folders for {_some(names)}"] if names else []
-    return f"Holds {', and '.join(parts)}."
+    return markup.literal(f"Holds {', and '.join(parts)}.")
 
 
-def current_sentences(bundle: Bundle, folder: Folder) -> dict[str, str]:
-    """What the folder's index says of each subfolder, as markdown, by the subfolder's path."""
+def current_lines(bundle: Bundle, folder: Folder) -> dict[str, str]:
+    """The entries that the folder's index has now, by the path of the concept or the subfolder's index."""
     with suppress(DocumentError):
         if index := bundle.read(folder.index_path):
-            entries = _entries(index.body, folder)
-            return {posixpath.dirname(e.path): e.description for e in entries if e.path.endswith("/index.md")}
+            return {entry.path: entry.line for entry in _entries(index.body, folder)}
     return {}
 
 
-def index_updates(
-    bundle: Bundle, folders: Mapping[str, Folder], sentences: Mapping[str, str] | None = None
-) -> Iterator[IndexUpdate]:
-    """The indexes that are missing or outdated. `sentences` (markdown, by folder) replace earlier ones."""
+def index_updates(bundle: Bundle, folders: Mapping[str, Folder], keep: Keep) -> Iterator[IndexUpdate]:
+    """The indexes that are missing or outdated. Subfolders keep the sentences that they have."""
     for folder in folders.values():
-        try:
-            old = bundle.read_bytes(folder.index_path)
-            index = Document.parse(old or b"")
-        except DocumentError:
-            continue  # a file that cannot be read is never overwritten
-        said = {path: markup.literal(plain_sentence(folders[path])) for path in folder.subfolders}
-        said |= {path: text for path, text in current_sentences(bundle, folder).items() if text}
-        index.body = _updated(index.body, bundle, folder, {**said, **(sentences or {})})
-        if (new := index.to_bytes()) != (old or b""):
-            yield IndexUpdate(folder.index_path, old, new)
+        sentences = {path: plain_sentence(folders[path]) for path in folder.subfolders}
+        with suppress(DocumentError):  # a file that cannot be read is never overwritten
+            update = updated_index(
+                bundle, folder, sentences, lambda path, line: path.endswith("/index.md") or keep(path, line)
+            )
+            if update.new != (update.old or b""):
+                yield update
 
 
-def _updated(body: str, bundle: Bundle, folder: Folder, sentences: Mapping[str, str]) -> str:
+def updated_index(bundle: Bundle, folder: Folder, sentences: Mapping[str, str], keep: Keep) -> IndexUpdate:
+    """One folder's index, given a sentence in markdown for each subfolder."""
+    old = bundle.read_bytes(folder.index_path)
+    index = Document.parse(old or b"")
     wanted = _wanted_lines(folder, sentences)
-    known = {path for lines in wanted.values() for path in lines}
+    ideal = {path: line for lines in wanted.values() for path, line in lines.items()}
+    sections = [(title, text, _entries(text, folder)) for title, text in _sections(index.body)]
+    final = dict(ideal)
+    for title, _, entries in sections:
+        for entry in (entry for entry in entries if entry.path in final):
+            if title not in wanted:
+                del final[entry.path]
+            elif _same(entry.line, ideal[entry.path]) or keep(entry.path, entry.line):
+                final[entry.path] = entry.line
+    pending = {title: {p: final[p] for p in lines if p in final} for title, lines in wanted.items()}
+    texts = []
+    for title, text, entries in sections:
+        ours = [e for e in entries if (title in wanted if e.path in ideal else _is_gone(bundle, e.path))]
+        texts.append(_with_lines(text, ours, pending.pop(title, {})))
+    for title, lines in pending.items():
+        if lines:
+            texts.append(f"# {markup.literal(title)}\n\n" + "\n".join(lines.values()) + "\n")
+    texts = [text for text in texts if text]
+    index.body = "".join(map(_closed, texts, [*texts[1:], ""]))
+    generated = {path: line for path, line in final.items() if _same(line, ideal[path])}
+    return IndexUpdate(folder.index_path, old, index.to_bytes(), generated)
+
+
+def _sections(body: str) -> list[tuple[str, str]]:
     starts = [heading for heading in markdown.headings(body) if heading.level == 1]
     bounds = [0, *(heading.start for heading in starts), len(body)]
     titles = ["", *(heading.title for heading in starts)]
-    sections = [
-        (title, body[start:end]) for title, start, end in zip(titles, bounds, bounds[1:], strict=False)
-    ]
-    arranged = {
-        entry.path for title, text in sections if title not in wanted for entry in _entries(text, folder)
-    }
-    pending = {
-        title: {p: line for p, line in lines.items() if p not in arranged} for title, lines in wanted.items()
-    }
-    result = []
-    for title, text in sections:
-        entries = _entries(text, folder)
-        ours = [
-            e for e in entries if (e.path in known and title in wanted) or _is_gone(bundle, e.path, known)
-        ]
-        result.append(_with_lines(text, ours, pending.pop(title, {})))
-    for title, lines in pending.items():
-        if lines:
-            result.append(f"# {markup.literal(title)}\n\n" + "\n".join(lines.values()) + "\n")
-    kept = [text for text in result if text]
-    return "".join(_closed(text, following) for text, following in zip(kept, [*kept[1:], ""], strict=False))
+    return [(title, body[start:end]) for title, start, end in zip(titles, bounds, bounds[1:], strict=False)]
+
+
+def _same(line: str, other: str) -> bool:
+    return line == other or markdown.plain(line) == markdown.plain(other)
 
 
 def _closed(text: str, following: str) -> str:
@@ -169,11 +175,7 @@ def _wanted_lines(folder: Folder, sentences: Mapping[str, str]) -> dict[str, dic
 
 def _with_lines(section: str, replaced: list[_Entry], lines: dict[str, str]) -> str:
     """The section with these entries replaced by `lines`; empty if only its heading would be left."""
-    present = {entry.path: section[entry.start : entry.end].strip() for entry in replaced}
-    if present.keys() == lines.keys() and all(
-        present[path] == line or markdown.plain(present[path]) == markdown.plain(line)
-        for path, line in lines.items()
-    ):
+    if {entry.path: entry.line for entry in replaced} == lines:
         return section
     block = "".join(f"{line}\n" for line in lines.values())
     if not replaced:
@@ -198,12 +200,12 @@ def _entries(text: str, folder: Folder) -> list[_Entry]:
         owner = posixpath.dirname(path.removesuffix("/index.md"))
         if path.endswith(".md") and owner == folder.path:
             end = text.find("\n", node.start + len(source)) + 1 or len(text)
-            entries.append(_Entry(path, markup.one_line(match[2]), node.start, end))
+            entries.append(_Entry(path, source, node.start, end))
     return entries
 
 
-def _is_gone(bundle: Bundle, path: str, known: set[str]) -> bool:
-    return path not in known and not os.path.lexists(bundle.root / path)
+def _is_gone(bundle: Bundle, path: str) -> bool:
+    return not os.path.lexists(bundle.root / path)
 
 
 def _some(names: list[str]) -> str:

@@ -1,0 +1,82 @@
+"""The tools with which an agent looks beyond its first message. Their docstrings are for the model."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from reference_agent.authoring.facts import values_text
+from reference_agent.authoring.submission import nearest
+from reference_agent.authoring.survey import Survey
+from reference_agent.authoring.workspace import Workspace
+from reference_agent.catalog import ColumnProfile, Table
+from reference_agent.evidence.privacy import safe_sample
+
+MAX_LISTED = 25
+MAX_ROWS = 10
+MAX_CHARACTERS = 20_000
+
+
+def read_tools(workspace: Workspace, survey: Survey) -> list[Callable[..., Any]]:
+    def table_of(concept_id: str) -> Table:
+        if table := survey.find_table(concept_id):
+            return table
+        raise LookupError(f"{concept_id} is no table{nearest(concept_id, survey.tables)}")
+
+    def list_concepts(query: str = "") -> dict[str, Any]:
+        """Find concepts by words in their id, title, description or column names."""
+        words = re.findall(r"\w+", query.casefold())
+        scored = []
+        for concept_id, document in dict(workspace.concepts).items():
+            columns = survey.tables[concept_id].by_name if concept_id in survey.tables else ()
+            names = f"{concept_id} {document.text('title')}".casefold()
+            rest = " ".join((document.text("description"), *columns)).casefold()
+            score = sum(3 * (word in names) + (word in rest) for word in words)
+            if (score or not words) and not document.deprecated:
+                scored.append((-score, concept_id, document.text("description")[:200]))
+        found = [{"id": name, "description": text} for _, name, text in sorted(scored)[:MAX_LISTED]]
+        return {"concepts": found, "not_shown": len(scored) - len(found)}
+
+    def read_concept_raw(concept_id: str) -> dict[str, Any]:
+        """A table's SQL name, key and columns, with their measured values."""
+        table = table_of(concept_id)
+        profile = survey.profiles.get(table.name)
+        figures = profile.columns if profile else {}
+        lines = (
+            f"{c.name} {c.type} {values_text(c, figures.get(c.name, ColumnProfile()))} {c.description}".strip()
+            for c in table.columns
+        )
+        return {
+            "sql_name": table.sql_name,
+            "description": table.description,
+            "key": profile.key if profile else table.primary_key,
+            "filter_for_examples": profile.example_filter if profile else "",
+            "columns": cut("\n".join(lines), MAX_CHARACTERS),
+        }
+
+    def sample_rows(concept_id: str, n: int = 5) -> dict[str, Any]:
+        """Up to 10 rows of a table, without its private columns."""
+        table = table_of(concept_id)
+        if survey.source is None or table.name not in survey.profiles:
+            raise LookupError("The rows of this table are not at hand.")
+        limit = max(1, min(n, MAX_ROWS))
+        return {"rows": safe_sample(survey.source, table, survey.profiles[table.name], survey.privacy, limit)}
+
+    def read_existing_doc(concept_id: str) -> dict[str, Any]:
+        """A concept's document as it stands."""
+        if (document := workspace.concepts.get(concept_id)) is None:
+            raise LookupError(
+                f"There is no concept {concept_id}{nearest(concept_id, list(workspace.concepts))}"
+            )
+        table = survey.tables.get(concept_id)
+        if survey.source and (document.deprecated or (table and table.name not in survey.profiles)):
+            # It may show values that today's privacy settings withhold.
+            raise LookupError("This document is out of date. Use read_concept_raw.")
+        return {"document": cut(str(document), MAX_CHARACTERS)}
+
+    return [list_concepts, read_concept_raw, sample_rows, read_existing_doc]
+
+
+def cut(text: str, limit: int) -> str:
+    return (
+        text if len(text) <= limit else f"{text[:limit]}\n[{len(text) - limit:,} more characters not shown]"
+    )

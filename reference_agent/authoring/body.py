@@ -1,0 +1,164 @@
+"""A body as sections of blocks. What is not touched comes back byte for byte."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from reference_agent.okf import markdown
+
+QUERIES = "Common query patterns"
+SECTION_ORDER = (
+    "Facts",
+    "Tables",
+    "Schema",
+    "Removed columns",
+    "Joins",
+    "Metrics",
+    "References",
+    "Notes",
+    QUERIES,
+    "Used by",
+    "Citations",
+)
+FOOTNOTE = "FootnoteDefinition"
+
+
+@dataclass(eq=False)
+class Block:
+    """A top-level element, or one item of a top-level list."""
+
+    kind: str
+    text: str
+    gap: str | None = None  # the white space that follows; None where layout is ours to choose
+
+
+@dataclass(eq=False)
+class Section:
+    title: str  # empty for what precedes the first heading
+    heading: Block | None = None
+    blocks: list[Block] = field(default_factory=list)
+
+    @property
+    def content(self) -> list[Block]:
+        """Footnote definitions belong to the document, wherever they stand."""
+        return [block for block in self.blocks if block.kind != FOOTNOTE]
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(block.text for block in self.content)
+
+    def insert(self, at: int, blocks: Sequence[Block]) -> None:
+        if blocks:
+            self._loosen(at - 1)
+            self.blocks[at:at] = blocks
+            blocks[-1].gap = None
+
+    def append(self, block: Block) -> None:
+        """Add after the last block of its kind, or else at the end of the content."""
+        earlier = [other for other in self.blocks if other.kind == block.kind] or self.content
+        self.insert(self.blocks.index(earlier[-1]) + 1 if earlier else 0, [block])
+
+    def remove(self, block: Block) -> None:
+        at = self.blocks.index(block)
+        self._loosen(at - 1)
+        del self.blocks[at]
+
+    def replace(self, old: Sequence[Block], new: Sequence[Block], default_at: int = 0) -> None:
+        """Put `new` where `old` begins."""
+        at = self.blocks.index(old[0]) if old else default_at
+        for block in old:
+            self.remove(block)
+        self.insert(at, new)
+
+    def _loosen(self, at: int) -> None:
+        if block := self.blocks[at] if at >= 0 else self.heading:
+            block.gap = None
+
+
+class Body:
+    def __init__(self, text: str) -> None:
+        self._lead = re.match(r"(?:[ \t\r]*\n)*", text)[0]  # type: ignore[index]
+        self.sections = [Section("")]
+        for block in blocks_of(text[len(self._lead) :]):
+            if block.kind == "H1":
+                self.sections.append(Section(markdown.plain(block.text), block))
+            else:
+                self.sections[-1].blocks.append(block)
+
+    def __str__(self) -> str:
+        blocks = list(self.blocks())
+        pieces = [self._lead or ("\n" if blocks and blocks[0].gap is None else "")]
+        for block, following in zip(blocks, [*blocks[1:], None], strict=False):
+            pieces += [block.text, _gap(block, following)]
+        return "".join(pieces)
+
+    def blocks(self) -> Iterator[Block]:
+        for section in self.sections:
+            if section.heading:
+                yield section.heading
+            yield from section.blocks
+
+    def find(self, title: str) -> Section | None:
+        return next((s for s in self.sections if s.title.casefold() == title.casefold()), None)
+
+    def ensure(self, title: str) -> Section:
+        """The section of this title, added in its usual place if need be."""
+        if found := self.find(title):
+            return found
+        section = Section(title, Block("H1", f"# {title}"))
+        later = SECTION_ORDER[SECTION_ORDER.index(title) + 1 :] if title in SECTION_ORDER else SECTION_ORDER
+        at = next((at for at, other in enumerate(self.sections) if other.title in later), len(self.sections))
+        before = self.sections[at - 1]
+        while at == len(self.sections) and before.blocks and before.blocks[-1].kind == FOOTNOTE:
+            section.blocks.insert(0, before.blocks.pop())
+        self._loosen_end(before)
+        self.sections.insert(at, section)
+        return section
+
+    def drop_if_empty(self, section: Section) -> None:
+        if section.heading and not section.content:
+            before = self.sections[self.sections.index(section) - 1]
+            self._loosen_end(before)
+            before.blocks += section.blocks
+            self.sections.remove(section)
+
+    def add_footnote(self, text: str) -> None:
+        last = self.sections[-1]
+        last.insert(len(last.blocks), [Block(FOOTNOTE, text)])
+
+    @staticmethod
+    def _loosen_end(section: Section) -> None:
+        if last := section.blocks[-1] if section.blocks else section.heading:
+            last.gap = None
+
+
+def blocks_of(text: str) -> list[Block]:
+    """Every character of `text` lands in one block or its gap."""
+    starts, covered = {}, 0
+    for node in markdown.nodes(text):
+        if (node.depth == 0 and node.kind != "List") or (node.depth == 1 and node.kind == "Item"):
+            start = text.rfind("\n", 0, node.start) + 1
+            _mark_loose_text(text, covered, start, starts)
+            is_title = node.kind == "Heading" and node.detail["level"] == "H1"
+            starts[start] = "H1" if is_title else node.kind
+            covered = text.find("\n", node.start + len(text[node.start : node.end].rstrip())) + 1 or len(text)
+    _mark_loose_text(text, covered, len(text), starts)
+    bounds = [*starts, len(text)]
+    blocks = []
+    for (start, kind), end in zip(starts.items(), bounds[1:], strict=True):
+        content = text[start:end].rstrip()
+        blocks.append(Block(kind, content, text[start + len(content) : end]))
+    return blocks
+
+
+def _mark_loose_text(text: str, start: int, end: int, starts: dict[int, str]) -> None:
+    """Link definitions yield no node, yet must not vanish with the block before them."""
+    if loose := re.search(r"^.*\S", text[start:end], re.MULTILINE):
+        starts[start + loose.start()] = "Definitions"
+
+
+def _gap(block: Block, following: Block | None) -> str:
+    if block.gap is not None and (following is None or "\n" in block.gap):
+        return block.gap
+    in_a_run = following is not None and block.kind == following.kind and block.kind in ("Item", FOOTNOTE)
+    return "\n" if following is None or in_a_run else "\n\n"

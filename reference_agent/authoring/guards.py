@@ -1,0 +1,131 @@
+"""Guards on text that a model hands in. Each is a function from a piece to findings that say what to mend."""
+
+import html
+import re
+from collections.abc import Callable, Container, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from reference_agent.okf import links, markdown, markup
+from reference_agent.okf.markdown import Node
+
+# `line` is one line of inline markdown; `prose` may have paragraphs and lists; `body` also tables.
+Form = Literal["line", "prose", "body"]
+
+MAX_CHARACTERS: dict[Form, int] = {"line": 1_000, "prose": 8_000, "body": 20_000}
+
+_URL = re.compile(r"(?:\b(?:https?|ftp)://|\bwww\.)[\w\[][^\s<>\"'`\\]*", re.IGNORECASE)
+_OUT_OF_PLACE = {
+    "Heading": "a heading",
+    "Rule": "a `---` line",
+    "CodeBlock": "a code block",
+    "Image": "an image",
+    "FootnoteDefinition": "a footnote",
+    "Table": "a table",
+}
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a text will stand, and what it may point to."""
+
+    path: str  # of the document
+    concepts: Container[str]
+    urls: Container[str] = ()  # from the metadata or a fetched page, as `urls_in` gives them
+
+
+@dataclass(frozen=True)
+class Piece:
+    text: str
+    form: Form
+    place: Place
+    nodes: list[Node]
+
+
+def check_text(text: str, form: Form, place: Place) -> tuple[str, list[str]]:
+    """The text as it will be written, with HTML made harmless, and what is wrong with it."""
+    if len(text) > (limit := MAX_CHARACTERS[form]):
+        return "", [f"it is longer than {limit:,} characters; shorten it"]
+    text = _as_line(text) if form == "line" else "\n".join(markup.printable(text).strip().splitlines())
+    text = _with_relative_links(_without_html(text), place.path)
+    piece = Piece(text, form, place, markdown.nodes(text))
+    return text, list(dict.fromkeys(finding for guard in GUARDS for finding in guard(piece)))
+
+
+def check_plain(text: str, place: Place, limit: int = 400) -> tuple[str, list[str]]:
+    """The same for a title, tag or description, which is shown as plain text."""
+    if len(text) > limit:
+        return "", [f"it is longer than {limit} characters; shorten it"]
+    text = markup.one_line(text)
+    piece = Piece(text, "line", place, markdown.nodes(text))
+    return text, [*links_resolve(piece), *urls_are_known(piece)]
+
+
+def urls_in(text: str) -> set[str]:
+    return {_comparable(url) for url in _URL.findall(text)}
+
+
+def stays_in_place(piece: Piece) -> Iterator[str]:
+    for node in piece.nodes:
+        if node.kind in _OUT_OF_PLACE and not (node.kind == "Table" and piece.form == "body"):
+            yield f"it holds {_OUT_OF_PLACE[node.kind]}, which cannot stand here; write plain sentences"
+    if markdown.footnote_references(piece.text):
+        yield "it holds a footnote; leave those out, since sources are added for you"
+    if re.search(r"^[\s>*+\d.)-]*\[[^\]]+\]:", piece.text, re.MULTILINE):
+        yield "it holds a link definition; write links as [text](target)"
+
+
+def links_resolve(piece: Piece) -> Iterator[str]:
+    for target in (node.detail["dest_url"] for node in piece.nodes if node.kind == "Link"):
+        if links.is_external(target):
+            if _comparable(target) not in piece.place.urls:
+                yield _unknown_url(target)
+        elif links.id_of(links.resolve(piece.place.path, target)) not in piece.place.concepts:
+            yield f"the link target `{target}` is no concept; write it as /<concept id>.md, or drop the link"
+
+
+def urls_are_known(piece: Piece) -> Iterator[str]:
+    for url in sorted(urls_in(html.unescape(piece.text)) | urls_in(markdown.plain(piece.text))):
+        if url not in piece.place.urls:
+            yield _unknown_url(url)
+
+
+GUARDS: tuple[Callable[[Piece], Iterator[str]], ...] = (stays_in_place, links_resolve, urls_are_known)
+
+
+def _unknown_url(url: str) -> str:
+    return f"the URL {_comparable(url)} is not in what you were given; leave it out"
+
+
+def _comparable(url: str) -> str:
+    return re.split(r"#|\]\(", url, maxsplit=1)[0].rstrip(".,;:!?)]*_/")
+
+
+def _as_line(text: str) -> str:
+    """One line that opens no block: `# of items` is a fair description."""
+    text = markup.one_line(text)
+    if text and [node.kind for node in markdown.nodes(text)[:1]] != ["Paragraph"] and text[0] not in "<[":
+        return re.sub(r"^(\d*)(.)", r"\1\\\2", text)
+    return text
+
+
+def _without_html(text: str) -> str:
+    # Escaping one tag can uncover the next, which an HTML block had hidden.
+    while tags := [node for node in markdown.nodes(text) if node.kind in ("Html", "InlineHtml")]:
+        before = text
+        for tag in reversed(tags):
+            text = text[: tag.start] + text[tag.start : tag.end].replace("<", "&lt;") + text[tag.end :]
+        if text == before:
+            break
+    return text
+
+
+def _with_relative_links(text: str, path: str) -> str:
+    """Links from the root, which models get right, become relative ones, and links to itself become text."""
+    for node in reversed(markdown.nodes(text) if "](" in text else []):
+        inline = node.kind == "Link" and node.detail["link_type"] == "Inline"
+        if inline and (target := links.resolve(path, node.detail["dest_url"])):
+            label = text[node.start + 1 : text.rindex("](", node.start, node.end)]
+            link = label if target == path else f"[{label}]({links.relative(path, target)})"
+            text = text[: node.start] + link + text[node.end :]
+    return text

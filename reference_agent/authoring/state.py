@@ -1,0 +1,74 @@
+"""`.reference-agent/`: small JSON records, one file each, so that branches merge well."""
+
+import hashlib
+import json
+from contextlib import suppress
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import to_jsonable_python
+
+from reference_agent.okf.bundle import Bundle
+from reference_agent.okf.errors import BundleError, DocumentError
+
+FOLDER = ".reference-agent"
+VERSION = 1
+
+Record = TypeVar("Record")
+
+_FORMAT = f"{FOLDER}/format.json"
+
+
+def fingerprint(*values: Any) -> str:
+    text = json.dumps(values, default=to_jsonable_python, sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+class State:
+    """A record's key is a path without suffix, such as `concepts/tables/orders`."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        self._bundle = bundle
+        self.damaged: set[str] = set()  # paths of records that could not be read, and count as missing
+        self._version = (self.load("format", dict[str, Any]) or {}).get("version")
+        if isinstance(self._version, int) and self._version > VERSION:
+            raise BundleError(
+                f"{bundle.root / FOLDER} was written by a newer reference-agent (state version "
+                f"{self._version}; this one reads up to {VERSION}). Upgrade reference-agent."
+            )
+
+    def load(self, key: str, kind: type[Record]) -> Record | None:
+        path = f"{FOLDER}/{key}.json"
+        try:
+            data = self._bundle.read_bytes(path)
+            return None if data is None else _adapter(kind).validate_json(data.removeprefix(b"\xef\xbb\xbf"))
+        except (DocumentError, ValidationError):
+            self.damaged.add(path)
+            return None
+
+    def save(self, key: str, record: Any) -> None:
+        """Write a dataclass, unless the file says the same already."""
+        if self.load(key, type(record)) == record:
+            return
+        self.mark_version()
+        plain = _adapter(type(record)).dump_python(record, mode="json", exclude_defaults=True)
+        self._bundle.write(f"{FOLDER}/{key}.json", _as_json(plain))
+
+    def delete(self, key: str) -> None:
+        with suppress(DocumentError):
+            self._bundle.locate(f"{FOLDER}/{key}.json").unlink(missing_ok=True)
+
+    def mark_version(self) -> None:
+        if self._version != VERSION:
+            self._bundle.write(_FORMAT, _as_json({"version": VERSION}))
+            self._version = VERSION
+
+
+def _as_json(value: Any) -> bytes:
+    return (json.dumps(value, indent=1, sort_keys=True, ensure_ascii=False) + "\n").encode(errors="replace")
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)

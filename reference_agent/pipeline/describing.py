@@ -1,0 +1,82 @@
+"""The steps in which the model explains, asked only where its inputs have changed."""
+
+from reference_agent.agents.table_agent import TableAgent
+from reference_agent.authoring.concepts import put_prose, withheld_columns
+from reference_agent.authoring.state import fingerprint
+from reference_agent.authoring.workspace import actor
+from reference_agent.catalog import Table
+from reference_agent.pipeline.layout import Layout
+from reference_agent.pipeline.measuring import Evidence, schema_fingerprint
+from reference_agent.pipeline.run import Run
+
+
+async def describe_tables(run: Run, layout: Layout, evidence: Evidence) -> None:
+    if (model := run.model) is None:
+        return
+    agent = TableAgent(model, run.workspace, run.survey, run.joins)
+
+    async def describe(table: Table) -> None:
+        concept_id, starter = layout.ids[table.name], evidence.current[table.name].starter
+        verdict = await agent.describe_table(table)
+        run.drop(concept_id, verdict.problems)
+        for join in verdict.sound.joins:  # first, since the saved prose marks the table as done
+            run.joins.add(join)
+        inputs = _table_inputs(run, table, evidence)
+        run.workspace.edit(
+            concept_id,
+            lambda draft: put_prose(draft, verdict.sound, table, inputs, starter),
+            why="described",
+            by=actor(model.name),
+        )
+
+    await run.each("Describing tables", tables_to_describe(run, layout, evidence), describe)
+
+
+async def describe_dataset(run: Run, layout: Layout) -> None:
+    if (model := run.model) is None or not dataset_is_due(run, layout):
+        return
+
+    async def describe(concept_id: str) -> None:
+        verdict = await TableAgent(model, run.workspace, run.survey, run.joins).describe_dataset(concept_id)
+        run.drop(concept_id, verdict.problems)
+        inputs = _dataset_inputs(run, layout)
+        run.workspace.edit(
+            concept_id,
+            lambda draft: put_prose(draft, verdict.sound, run.survey.dataset, inputs, None),
+            why="described",
+            by=actor(model.name),
+        )
+
+    await run.each("Describing the dataset", {layout.dataset_id: layout.dataset_id}, describe)
+
+
+def tables_to_describe(run: Run, layout: Layout, evidence: Evidence) -> dict[str, Table]:
+    """By concept id."""
+    return {
+        concept_id: table
+        for table in layout.covered
+        if table.columns
+        and f"{(concept_id := layout.ids[table.name])}.md" not in run.workspace.unreadable
+        and (
+            run.force
+            or table.name not in evidence.current
+            or run.workspace.model_inputs(concept_id) != _table_inputs(run, table, evidence)
+        )
+    }
+
+
+def dataset_is_due(run: Run, layout: Layout) -> bool:
+    if run.only:
+        return layout.dataset_id in run.only
+    return run.force or run.workspace.model_inputs(layout.dataset_id) != _dataset_inputs(run, layout)
+
+
+def _table_inputs(run: Run, table: Table, evidence: Evidence) -> str:
+    descriptions = [table.description, *(column.description for column in table.columns)]
+    withheld = withheld_columns(run.survey, evidence.current[table.name])
+    return fingerprint(schema_fingerprint(table), descriptions, withheld, run.guidance.split())
+
+
+def _dataset_inputs(run: Run, layout: Layout) -> str:
+    described = {name: bool(run.workspace.model_inputs(found)) for name, found in layout.ids.items()}
+    return fingerprint(described, run.survey.dataset.description, run.guidance.split())

@@ -1,0 +1,40 @@
+"""The end of every run that writes: folder sentences, indexes, the log and the viewer."""
+
+from reference_agent import visualization
+from reference_agent.agents.folders import describe_folder
+from reference_agent.authoring.indexes import Sentence, folders_of, sentence_inputs
+from reference_agent.authoring.state import fingerprint
+from reference_agent.okf.index import Folder
+from reference_agent.pipeline.run import Run
+
+
+async def finish_bundle(run: Run) -> None:
+    sentences: dict[str, Sentence] = {}
+
+    async def describe(folder: Folder) -> None:
+        assert run.model
+        verdict = await describe_folder(run.model, folder)
+        run.drop(f"{folder.path}/", verdict.problems)
+        sentences[folder.path] = Sentence(verdict.sound, _inputs(run, folder))
+
+    if run.model:
+        await run.each("Describing folders", {f"{f.path}/": f for f in folders_to_describe(run)}, describe)
+    run.workspace.finish(sentences)
+    visualization.refresh(run.workspace.bundle.root)
+
+
+def folders_to_describe(run: Run) -> list[Folder]:
+    if run.only:
+        return []
+    workspace = run.workspace
+    folders = folders_of(workspace.concepts)
+    return [
+        folders[path]
+        for parent in folders.values()
+        for path, inputs in sorted(sentence_inputs(workspace.bundle, workspace.state, parent).items())
+        if run.force or inputs != _inputs(run, folders[path])
+    ]
+
+
+def _inputs(run: Run, folder: Folder) -> str:
+    return fingerprint(sorted(folder.concepts), sorted(folder.subfolders), run.guidance.split())

@@ -1,0 +1,184 @@
+"""Evidence, measured only where what is stored no longer fits."""
+
+import asyncio
+from collections import defaultdict
+from dataclasses import replace
+from datetime import timedelta
+
+from reference_agent import clock
+from reference_agent.authoring.state import fingerprint
+from reference_agent.catalog import Join, Measurement, Profile, Table
+from reference_agent.evidence.joins import find_joins, measure_join, why_not_borne_out
+from reference_agent.evidence.privacy import private_columns
+from reference_agent.evidence.profiles import profile_table
+from reference_agent.evidence.queries import starter_query
+from reference_agent.okf import trust
+from reference_agent.pipeline.layout import Layout
+from reference_agent.pipeline.options import EnrichOptions
+from reference_agent.pipeline.run import Run
+from reference_agent.sources import Source
+
+
+def schema_fingerprint(table: Table) -> str:
+    """Blind to new rows and shards, and to descriptions."""
+    columns = [(c.name, c.type, c.required, c.policy_tagged) for c in table.columns]
+    keys = [(key.columns, key.to_table, key.to_columns) for key in table.foreign_keys]
+    layout = table.partitioning and (table.partitioning.column, table.partitioning.filter_required)
+    return fingerprint(table.sql_name, table.kind, columns, table.primary_key, keys, layout, table.view_sql)
+
+
+class Evidence:
+    """The measurements of a run's tables, kept in the bundle's state."""
+
+    def __init__(self, run: Run, source: Source, layout: Layout, options: EnrichOptions) -> None:
+        self._run, self._source, self._layout = run, source, layout
+        self._survey, self._state = run.survey, run.workspace.state
+        self._max_age = timedelta(0) if options.force else options.refresh_after
+        self._allowance = fingerprint(options.source.max_bytes, options.source.scan)
+        self._stored = {
+            name: stored
+            for name in layout.ids
+            if (stored := self._state.load(self._key(name), Measurement)) is not None
+        }
+        self.current: dict[str, Measurement] = {}  # by table name: those that fit schema and privacy
+        for table in layout.admitted:
+            if (stored := self._stored.get(table.name)) and stored.inputs == self._inputs(table):
+                self._use(table, stored)
+
+    def due(self) -> list[Table]:
+        return [table for table in self._layout.covered if not table.problem and self._is_due(table)]
+
+    async def measure_tables(self) -> None:
+        due = self.due()
+        waiting = iter(range(len(due), 0, -1))
+
+        async def measure(table: Table) -> None:
+            measured = await asyncio.to_thread(self._measure, table, next(waiting))
+            self._keep(table, measured)
+
+        # Small tables go first, so that the large ones share what is left of the byte budget.
+        by_size = sorted(due, key=lambda table: (table.bytes is None, table.bytes))
+        await self._run.each("Measuring tables", {self._layout.ids[t.name]: t for t in by_size}, measure)
+        for table in self._layout.covered:
+            profile = self._survey.profiles.get(table.name, Profile())
+            if table.problem or profile.missing:
+                report = self._run.fail if table.problem or profile.failed else self._run.notice
+                report(self._layout.ids[table.name], f"Not measured: {table.problem or profile.missing}")
+
+    async def measure_joins(self) -> None:
+        """Bring the run's joins up to date, in memory and in the state."""
+        changed = {name for name, measured in self.current.items() if not measured.joins_are_current}
+        if changed:
+            self._run.progress("Measuring joins", 0, 1, "")
+            survey = self._survey
+            found = await asyncio.to_thread(
+                find_joins, self._source, survey.dataset, survey.profiles, changed
+            )
+            self._store_joins(found, changed)
+        measured = [join for stored in self.current.values() for join in stored.joins]
+        written = await asyncio.to_thread(self._joins_in_documents, changed)
+        self._run.joins.replace(join for join in (*measured, *written) if self._ends_exist(join))
+        if changed:
+            self._run.progress("Measuring joins", 1, 1, "")
+
+    def forget(self, concept_id: str) -> None:
+        self._state.delete(f"evidence/{concept_id}")
+
+    def _is_due(self, table: Table) -> bool:
+        stored = self.current.get(table.name)
+        if stored is None or stored.profile.failed or stored.allowance not in ("", self._allowance):
+            return True
+        unchanged = table.data_version is not None and table.data_version == stored.data_version
+        taken = trust.parse_time(stored.at)
+        return not unchanged and (taken is None or not self._max_age or clock.now() - taken >= self._max_age)
+
+    def _measure(self, table: Table, waiting: int) -> Measurement:
+        dataset, privacy = self._survey.dataset, self._survey.privacy
+        profile = profile_table(self._source, dataset, table, privacy, waiting)
+        return Measurement(
+            inputs=self._inputs(table),
+            at=trust.format_time(clock.now()),
+            profile=profile,
+            data_version=table.data_version,
+            allowance=self._allowance if profile.scope or profile.missing else "",
+            private=self._private(table),
+            bytes=table.bytes,
+            shards=(len(table.shards), table.shards[0], table.shards[-1]) if table.shards else None,
+            starter=None if profile.failed else starter_query(self._source, dataset, table, profile, privacy),
+        )
+
+    def _keep(self, table: Table, new: Measurement) -> None:
+        old = self.current.get(table.name)
+        if old and new.profile.failed and not old.profile.failed:
+            self._run.fail(self._layout.ids[table.name], f"The earlier figures stay: {new.profile.missing}")
+            return
+        if old and replace(new, at=old.at, joins=old.joins, joins_are_current=old.joins_are_current) == old:
+            if new.profile.failed or self._source.bytes_left is None:
+                return  # looking again is free, so the date need not move and no byte changes
+            new = replace(old, at=new.at)
+        elif earlier := self._stored.get(table.name):
+            new = replace(new, joins=earlier.joins)
+        self._save(table.name, new)
+        self._use(table, new)
+
+    def _store_joins(self, found: list[Join], changed: set[str]) -> None:
+        by_child = defaultdict(list)
+        for join in found:
+            by_child[join.table].append(join)
+        # A table that sits this run out has not met the changed ones.
+        for name in self._stored.keys() - self.current.keys():
+            self._save(name, replace(self._stored[name], joins_are_current=False))
+        # The changed tables go last: after a crash, their flag brings the work back.
+        for name in sorted(self.current, key=lambda name: name in changed):
+            stored = self.current[name]
+            kept = [
+                join
+                for join in stored.joins
+                if join.to_table not in self.current or changed.isdisjoint((name, join.to_table))
+            ]
+            joins = tuple(
+                sorted(filter(self._ends_exist, (*kept, *by_child[name])), key=lambda j: j.identity)
+            )
+            if (new := replace(stored, joins=joins, joins_are_current=True)) != stored:
+                self._save(name, new)
+                self.current[name] = new
+
+    def _joins_in_documents(self, changed: set[str]) -> list[Join]:
+        """Those that the evidence does not cover: proposed, documented, or from a table that sits out."""
+        survey, joins = self._survey, []
+        for join in filter(self._ends_exist, self._run.joins):
+            ends = {join.table, join.to_table}
+            if join.basis in ("declared", "inferred"):
+                joins += [] if join.table in self.current else [join]
+            elif ends & changed and ends <= self.current.keys():
+                bare = Join(join.table, join.columns, join.to_table, join.to_columns, join.basis)
+                new = measure_join(self._source, survey.dataset, survey.profiles, bare)
+                refuted = new.match is not None and why_not_borne_out(new, survey.dataset, survey.profiles)
+                joins += [] if refuted and join.basis == "proposed" else [new]
+            else:
+                joins.append(join)
+        return joins
+
+    def _ends_exist(self, join: Join) -> bool:
+        for name, columns in ((join.table, join.columns), (join.to_table, join.to_columns)):
+            table = self._survey.dataset.by_name.get(name)
+            if name in self._layout.gone or (table and table.columns and set(columns) - table.by_name.keys()):
+                return False
+        return True
+
+    def _use(self, table: Table, measured: Measurement) -> None:
+        self.current[table.name] = measured
+        self._survey.profiles[table.name] = measured.profile
+
+    def _save(self, name: str, measured: Measurement) -> None:
+        self._state.save(self._key(name), measured)
+        self._stored[name] = measured
+
+    def _private(self, table: Table) -> tuple[str, ...]:
+        return tuple(sorted(private_columns(self._survey.dataset, table, self._survey.privacy)))
+
+    def _inputs(self, table: Table) -> str:
+        return fingerprint(schema_fingerprint(table), self._private(table), self._survey.privacy.no_samples)
+
+    def _key(self, name: str) -> str:
+        return f"evidence/{self._layout.ids[name]}"

@@ -1,0 +1,44 @@
+"""What the user asks of `enrich`."""
+
+from dataclasses import dataclass, field
+from datetime import timedelta
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from reference_agent.evidence.settings import Privacy
+from reference_agent.sources import SourceOptions
+from reference_agent.web.policy import CrawlPolicy
+
+
+@dataclass(frozen=True)
+class TableFilter:
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+
+    def admits(self, name: str, concept_id: str) -> bool:
+        def matches(globs: tuple[str, ...]) -> bool:
+            return any(
+                glob == text or fnmatchcase(text, glob) for glob in globs for text in (name, concept_id)
+            )
+
+        return (not self.include or matches(self.include)) and not matches(self.exclude)
+
+
+@dataclass(frozen=True)
+class EnrichOptions:
+    source_kind: str
+    source: SourceOptions
+    out: Path
+    model: str
+    model_url: str | None = None
+    concurrency: int = 8
+    max_model_calls: int | None = None
+    guidance: str = ""
+    concepts: tuple[str, ...] = ()
+    tables: TableFilter = field(default_factory=TableFilter)
+    privacy: Privacy = field(default_factory=Privacy)
+    web: CrawlPolicy = field(default_factory=CrawlPolicy)
+    refresh_after: timedelta = timedelta(days=7)
+    okf_version: str | None = None
+    force: bool = False
+    dry_run: bool = False

@@ -1,0 +1,45 @@
+"""What a run did. These fields are also its `--json` output."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Remark:
+    subject: str  # a concept id, a path or a URL
+    message: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a run would do, by `--dry-run`."""
+
+    tables: list[str]  # the concept ids of all that it covers
+    to_measure: list[str]
+    to_describe: list[str]
+    to_deprecate: list[str]
+    model_calls: int  # without repairs and pages
+    max_pages: int  # each new or changed page costs about one more call
+    bytes: int  # estimated for the profiles; keys and joins add to it, within the budget
+
+
+@dataclass
+class Report:
+    bundle: str
+    created: list[str] = field(default_factory=list)
+    updated: list[str] = field(default_factory=list)
+    deprecated: list[str] = field(default_factory=list)
+    dropped: list[Remark] = field(default_factory=list)  # pieces that the guards refused
+    failed: list[Remark] = field(default_factory=list)
+    notices: list[Remark] = field(default_factory=list)
+    undescribed_columns: int = 0
+    pages_read: int = 0
+    pages_unchanged: int = 0
+    model_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    bytes_billed: int = 0
+    plan: Plan | None = None
+
+    @property
+    def ok(self) -> bool:
+        return not self.failed

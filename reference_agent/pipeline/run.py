@@ -1,0 +1,110 @@
+"""What the steps of one run share."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from reference_agent.agents.models import Model, ModelFailure, ModelStopped
+from reference_agent.authoring.joins import JoinBook
+from reference_agent.authoring.survey import Survey
+from reference_agent.authoring.workspace import Workspace
+from reference_agent.okf.errors import DocumentError
+from reference_agent.pipeline.report import Remark, Report
+
+Item = TypeVar("Item")
+
+# Called with a stage's name, how many of how many items are done, and the latest item.
+Progress = Callable[[str, int, int, str], None]
+
+
+def no_progress(stage: str, done: int, total: int, subject: str) -> None:
+    pass
+
+
+@dataclass
+class Run:
+    workspace: Workspace
+    survey: Survey
+    model: Model | None
+    guidance: str = ""
+    force: bool = False  # redo the tool's own text
+    only: frozenset[str] = frozenset()  # the concepts whose text may change; empty for all
+    concurrency: int = 8
+    progress: Progress = no_progress
+    report: Report = field(init=False)
+    joins: JoinBook = field(init=False)
+    _waiting: list[str] = field(default_factory=list)  # what the model did not get to
+
+    def __post_init__(self) -> None:
+        self.report = Report(str(self.workspace.bundle.root))
+        self.joins = JoinBook(self.workspace, self.survey)
+
+    @contextmanager
+    def attempt(self, subject: str) -> Iterator[None]:
+        """One subject's failure is reported, and the run goes on."""
+        try:
+            yield
+        except ModelStopped:
+            self._waiting.append(subject)
+        except ModelFailure as error:
+            self.fail(subject, str(error))
+        except DocumentError as error:
+            self.fail(subject, f"Left as it is: {error} (line {error.line}).")
+
+    def fail(self, subject: str, message: str) -> None:
+        self.report.failed.append(Remark(subject, message))
+
+    def notice(self, subject: str, message: str) -> None:
+        self.report.notices.append(Remark(subject, message))
+
+    def drop(self, subject: str, problems: list[str]) -> None:
+        self.report.dropped += [Remark(subject, problem) for problem in problems]
+
+    async def each(
+        self, stage: str, items: Mapping[str, Item], work: Callable[[Item], Awaitable[None]]
+    ) -> None:
+        """Work on the items, which are keyed by subject, side by side."""
+        queue, done = iter(items.items()), 0
+
+        async def worker() -> None:
+            nonlocal done
+            for subject, item in queue:
+                with self.attempt(subject):
+                    await work(item)
+                done += 1
+                self.progress(stage, done, len(items), subject)
+                await asyncio.sleep(0)  # lets Ctrl-C in, even where the work never waits
+
+        try:
+            async with asyncio.TaskGroup() as workers:
+                # Spare workers prepare and save, so that the model's slots never stand idle.
+                for _ in range(min(self.concurrency + 2 * (self.concurrency > 1), len(items))):
+                    workers.create_task(worker())
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+
+    def closing_report(self) -> Report:
+        report, workspace = self.report, self.workspace
+        kinds = {"Creation": report.created, "Update": report.updated, "Deprecation": report.deprecated}
+        for concept_id, kind in sorted(workspace.changes.items()):
+            kinds[kind].append(concept_id)
+        for subject, message in workspace.remarks:
+            self.notice(subject, message)
+        failed = {f"{remark.subject}.md" for remark in report.failed}
+        for path in workspace.unreadable.keys() - failed:
+            self.notice(path, f"Skipped: {workspace.unreadable[path]}.")
+        for path in workspace.state.damaged:
+            self.notice(path, "Damaged, and taken as missing. No content is lost.")
+        if model := self.model:
+            report.model_calls, report.input_tokens = model.calls, model.input_tokens
+            report.output_tokens = model.output_tokens
+            if self._waiting:
+                names = sorted(self._waiting)
+                more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
+                self.fail("model", f"{model.stopped} Still waiting for it: {', '.join(names[:5])}{more}.")
+        report.bytes_billed = self.survey.source.bytes_billed if self.survey.source else 0
+        for remarks in (report.dropped, report.failed, report.notices):
+            remarks[:] = sorted(dict.fromkeys(remarks), key=lambda remark: remark.subject)
+        return report

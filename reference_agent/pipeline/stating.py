@@ -1,0 +1,73 @@
+"""The steps in which code writes what it knows."""
+
+from reference_agent.authoring import concepts
+from reference_agent.authoring.draft import Draft
+from reference_agent.authoring.retirement import retire
+from reference_agent.catalog import Measurement, Profile, Table
+from reference_agent.okf.schema import schema_entries
+from reference_agent.pipeline.layout import Layout
+from reference_agent.pipeline.measuring import Evidence
+from reference_agent.pipeline.run import Run
+
+
+def retire_dropped_tables(run: Run, layout: Layout, evidence: Evidence) -> None:
+    for concept_id in layout.gone.values():
+        with run.attempt(concept_id):
+            evidence.forget(concept_id)
+            run.workspace.edit(concept_id, retire, why="the table is no longer in the source")
+
+
+async def write_facts(run: Run, layout: Layout, evidence: Evidence) -> None:
+    """Every table gets its facts before any model call, so that a failed call costs only prose."""
+    workspace, joins = run.workspace, run.joins
+    exposed: list[str] = []
+
+    async def write(table: Table) -> None:
+        concept_id = layout.ids[table.name]
+        if table.problem and concept_id in workspace.concepts:
+            return
+        measured = evidence.current.get(table.name) or Measurement("", "", Profile())
+
+        def change(draft: Draft) -> None:
+            if concepts.shows_too_much(draft, run.survey, measured):
+                exposed.append(concept_id)
+                concepts.forget_prose(draft)
+            concepts.state_table(draft, run.survey, table, measured, layout.dataset_id)
+            joins.put_lines(draft, table.name)
+
+        workspace.edit(concept_id, change, why="facts and figures")
+
+    await run.each("Writing facts", {layout.ids[table.name]: table for table in layout.covered}, write)
+    for pair in joins.pairs:
+        with run.attempt(joins.id_of(pair)):
+            joins.save(pair)
+    for name in evidence.current.keys() - {table.name for table in layout.covered}:
+        with run.attempt(layout.ids[name]):
+            joins.link_from(name)
+    for concept_id in exposed:
+        run.notice(concept_id, "A column became private, so the model's earlier text was removed.")
+    write_dataset_facts(run, layout, forget=bool(exposed))
+
+
+def write_dataset_facts(run: Run, layout: Layout, forget: bool = False) -> None:
+    documents = run.workspace.concepts
+    listed = layout.ids.values()
+    tables = {
+        name: documents[name] for name in listed if name in documents and not documents[name].deprecated
+    }
+
+    def change(draft: Draft) -> None:
+        if forget:  # the model wrote this text from the tables' text
+            concepts.forget_prose(draft)
+        if layout.gone:
+            concepts.drop_broken_queries(draft, run.survey.dataset)
+        concepts.state_dataset(draft, run.survey.dataset, tables)
+
+    with run.attempt(layout.dataset_id):
+        run.workspace.edit(layout.dataset_id, change, why="facts and tables")
+
+
+def count_undescribed_columns(run: Run, layout: Layout) -> None:
+    documents = (run.workspace.concepts.get(layout.ids[table.name]) for table in layout.covered)
+    entries = (entry for document in documents if document for entry in schema_entries(document.body))
+    run.report.undescribed_columns = sum(not entry.description for entry in entries)
