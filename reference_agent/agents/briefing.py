@@ -78,7 +78,7 @@ def dataset_message(draft: Draft, workspace: Workspace, survey: Survey, book: Jo
     spans = [(name, span) for name in sorted(names) if (span := survey.profiles[name].time_span)]
     head = [
         f"Concept: {draft.id}",
-        f"This is the whole {dataset.engine} dataset {dataset.name}. Leave `columns`, `queries` and `joins` empty.",
+        f"This is the whole {dataset.engine} dataset {dataset.name}. Give no columns, queries or joins.",
         f"Description in the source: {cut(markup.one_line(dataset.description), 2_000)}"
         if dataset.description
         else "",
@@ -121,7 +121,8 @@ def _joins(survey: Survey, table: Table, joins: Sequence[Join]) -> Iterator[str]
     dataset = survey.dataset
     for join in joins[: 2 * MAX_RELATED]:
         match = "unmeasured" if join.match is None else f"{percent(join.match)} match"
-        yield f"{on_clause(join, dataset.dialect, dataset)} ({', '.join(filter(None, (join.cardinality, match)))})"
+        figures = ", ".join(filter(None, (join.cardinality, match)))
+        yield f"{on_clause(join, dataset.dialect, dataset)} ({figures})"
     ends = (name for join in joins for name in (join.table, join.to_table))
     related = [
         name for name in dict.fromkeys([*ends, *table.inputs]) if name != table.name and name in survey.ids

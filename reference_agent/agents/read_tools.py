@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from reference_agent.authoring.facts import values_text
-from reference_agent.authoring.submission import nearest
+from reference_agent.authoring.guards import nearest
 from reference_agent.authoring.survey import Survey
 from reference_agent.authoring.workspace import Workspace
 from reference_agent.catalog import ColumnProfile, Table
@@ -42,7 +42,7 @@ def read_tools(workspace: Workspace, survey: Survey) -> list[Callable[..., Any]]
         profile = survey.profiles.get(table.name)
         figures = profile.columns if profile else {}
         lines = (
-            f"{c.name} {c.type} {values_text(c, figures.get(c.name, ColumnProfile()))} {c.description}".strip()
+            f"{c.name} {c.type} {values_text(c, figures.get(c.name, ColumnProfile()))} {c.description}"
             for c in table.columns
         )
         return {

@@ -134,7 +134,8 @@ class Body:
 
 def blocks_of(text: str) -> list[Block]:
     """Every character of `text` lands in one block or its gap."""
-    starts, covered = {}, 0
+    starts: dict[int, str] = {}
+    covered = 0
     for node in markdown.nodes(text):
         if (node.depth == 0 and node.kind != "List") or (node.depth == 1 and node.kind == "Item"):
             start = text.rfind("\n", 0, node.start) + 1

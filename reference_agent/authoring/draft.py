@@ -109,7 +109,7 @@ class Draft:
         self.body.drop_if_empty(section)
 
     def put_links(self, title: str, items: Mapping[str, str]) -> None:
-        """Make these the section's lines, by the concept that each links to, unless a person links it there."""
+        """Make these the section's lines, keyed by their target, unless a person links that there."""
         group, section = f"link:{title}", self.body.find(title)
         ours = {*self._keys_by_hash(group), *(digest(f"- {text}") for text in items.values())}
         theirs = "\n\n".join(

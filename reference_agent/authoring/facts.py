@@ -34,8 +34,8 @@ def put_facts(draft: Draft, facts: Iterable[Fact]) -> None:
             remarks[fact[1]] = "" if fact[1] == "Definition" else remark[0]
     lines = [f"- **{label}:**{_spaced(text)}{remarks.pop(label, '')}" for label, text in facts if text]
     draft.put_measured("Facts", _is_fact, lines)
-    for remark in filter(None, remarks.values()):
-        draft.body.ensure("Facts").append(Block("Item", textwrap.dedent(remark).strip()))
+    for orphaned in filter(None, remarks.values()):
+        draft.body.ensure("Facts").append(Block("Item", textwrap.dedent(orphaned).strip()))
 
 
 def table_facts(
@@ -46,7 +46,7 @@ def table_facts(
     yield "Dataset", draft.link(survey.dataset.name, dataset_id)
     yield "Kind", "" if table.kind == "table" else table.kind
     yield "Rows", "" if profile.rows is None else f"{profile.rows:,}"
-    yield "Size", size(measured.bytes) if measured.bytes else ""
+    yield "Size", markup.size(measured.bytes) if measured.bytes else ""
     yield "Key", _key(table, profile)
     if span := profile.time_span:
         yield "Time range", f"{literal(span.first)} to {literal(span.last)}, by {code(span.column)}"
@@ -129,12 +129,6 @@ def percent(share: float) -> str:
     if 0.999 < share < 1:
         return "over 99.9%"
     return f"{share * 100:.1f}".removesuffix(".0") + "%"
-
-
-def size(count: int) -> str:
-    units = ("bytes", "KiB", "MiB", "GiB", "TiB", "PiB")
-    power = min(max(count.bit_length() - 1, 0) // 10, len(units) - 1)
-    return f"{count / 1024**power:.1f}".removesuffix(".0") + f" {units[power]}"
 
 
 def _declared(subject: Table | Dataset) -> Iterator[Fact]:

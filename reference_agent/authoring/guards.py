@@ -1,8 +1,9 @@
 """Guards on text that a model hands in. Each is a function from a piece to findings that say what to mend."""
 
+import difflib
 import html
 import re
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -63,6 +64,11 @@ def check_plain(text: str, place: Place, limit: int = 400) -> tuple[str, list[st
 
 def urls_in(text: str) -> set[str]:
     return {_comparable(url) for url in _URL.findall(text)}
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    close = difflib.get_close_matches(name[:300], list(known), n=1)
+    return f"; did you mean `{close[0]}`?" if close else ""
 
 
 def stays_in_place(piece: Piece) -> Iterator[str]:

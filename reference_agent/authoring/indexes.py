@@ -28,7 +28,7 @@ def folders_of(concepts: Mapping[str, Document]) -> dict[str, Folder]:
 
 
 def sentence_inputs(bundle: Bundle, state: State, parent: Folder) -> dict[str, str]:
-    """For each subfolder whose sentence is the tool's to write: what the model last saw of it, if anything."""
+    """For each subfolder whose sentence is the tool's: what the model last saw of it, if anything."""
     try:
         record = _record(bundle, state, parent)
     except DocumentError:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
@@ -18,6 +19,7 @@ VERSION = 1
 Record = TypeVar("Record")
 
 _FORMAT = f"{FOLDER}/format.json"
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def fingerprint(*values: Any) -> str:
@@ -67,8 +69,3 @@ class State:
 
 def _as_json(value: Any) -> bytes:
     return (json.dumps(value, indent=1, sort_keys=True, ensure_ascii=False) + "\n").encode(errors="replace")
-
-
-@cache
-def _adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)

@@ -1,14 +1,13 @@
 """What the table agent hands in, and the guards that each of its pieces must pass."""
 
-import difflib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from pydantic import BaseModel, Field
 
 from reference_agent.authoring.concepts import Prose
-from reference_agent.authoring.guards import Place, check_plain, check_text
+from reference_agent.authoring.guards import Place, check_plain, check_text, nearest
 from reference_agent.authoring.survey import Survey
 from reference_agent.catalog import Join, Table
 from reference_agent.evidence.joins import measure_join, why_not_borne_out
@@ -156,8 +155,3 @@ def no_such_column(table: Table | None, name: str) -> str:
     if table is None:
         return "this concept has no columns"
     return f"{table.name} has no such column{nearest(name, table.by_name)}"
-
-
-def nearest(name: str, known: Iterable[str]) -> str:
-    close = difflib.get_close_matches(name[:300], list(known), n=1)
-    return f"; did you mean `{close[0]}`?" if close else ""

@@ -17,7 +17,7 @@ from reference_agent.authoring.state import FOLDER, State
 from reference_agent.okf import links, log, markup, trust
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.document import Document
-from reference_agent.okf.errors import BundleError, ChangedMeanwhile, DocumentError
+from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
 
 Change = Literal["Creation", "Update", "Deprecation"]
 
@@ -105,7 +105,7 @@ class Workspace:
     def finish(self, sentences: Mapping[str, Sentence] | None = None) -> None:
         """Bring the indexes and the log up to date."""
         write_indexes(self.bundle, self.state, self.concepts, sentences or {})
-        self._write_log()
+        self.write_log()
 
     def _draft(self, concept_id: str, data: bytes | None) -> Draft:
         draft = Draft(concept_id, data, self.version)
@@ -166,7 +166,7 @@ class Workspace:
         with self.bundle.locate(_JOURNAL).open("a", encoding="utf-8") as journal:
             journal.write("\n" + json.dumps([kind, concept_id, why]))
 
-    def _write_log(self) -> None:
+    def write_log(self) -> None:
         journal = self.bundle.locate(_JOURNAL)
         if not journal.exists():
             return

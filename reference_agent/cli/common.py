@@ -7,7 +7,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-DEFAULT_MODEL = "gemini-flash-latest"
+from reference_agent.defaults import DEFAULT_MODEL
+from reference_agent.sources import KINDS
 
 
 def add_bundle(parser: argparse.ArgumentParser) -> None:
@@ -16,6 +17,29 @@ def add_bundle(parser: argparse.ArgumentParser) -> None:
 
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
+
+
+def add_verbose(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-v", "--verbose", action="store_true", help="print a line for each item done")
+
+
+def add_source(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("source")
+    group.add_argument("--source", required=True, choices=KINDS, help="the kind of source")
+    group.add_argument(
+        "--dataset",
+        required=True,
+        metavar="X",
+        help="project.dataset for bq, a file for duckdb and sqlite, a URL for postgres, a folder for files",
+    )
+    group.add_argument("--billing-project", metavar="P", help="the project that pays for BigQuery queries")
+    group.add_argument("--schema", metavar="NAME", help="for postgres (default: public) and duckdb (main)")
+    add_repeatable(group, "--include", "GLOB", "only the tables whose name matches")
+    add_repeatable(group, "--exclude", "GLOB", "leave out the tables whose name matches")
+
+
+def add_repeatable(group: argparse._ArgumentGroup, flag: str, metavar: str, meaning: str) -> None:
+    group.add_argument(flag, action="append", default=[], metavar=metavar, help=f"{meaning} (repeatable)")
 
 
 def add_model(parser: argparse.ArgumentParser, default: str = DEFAULT_MODEL) -> None:
@@ -35,7 +59,7 @@ def add_model(parser: argparse.ArgumentParser, default: str = DEFAULT_MODEL) -> 
     )
     group.add_argument(
         "--guidance",
-        type=text_file,
+        type=lambda path: path and text_file(path),  # argparse also converts the default
         default="",
         metavar="FILE",
         help="your team's rules, added to every prompt",

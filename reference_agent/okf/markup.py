@@ -52,6 +52,12 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def size(byte_count: int) -> str:
+    units = ("bytes", "KiB", "MiB", "GiB", "TiB", "PiB")
+    power = min(max(byte_count.bit_length() - 1, 0) // 10, len(units) - 1)
+    return f"{byte_count / 1024**power:.1f}".removesuffix(".0") + f" {units[power]}"
+
+
 def _escaped(match: re.Match[str]) -> str:
     if match["span"]:
         return match[0]

@@ -5,6 +5,7 @@ from datetime import timedelta
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from reference_agent.defaults import REFRESH_AFTER
 from reference_agent.evidence.settings import Privacy
 from reference_agent.sources import SourceOptions
 from reference_agent.web.policy import CrawlPolicy
@@ -38,7 +39,7 @@ class EnrichOptions:
     tables: TableFilter = field(default_factory=TableFilter)
     privacy: Privacy = field(default_factory=Privacy)
     web: CrawlPolicy = field(default_factory=CrawlPolicy)
-    refresh_after: timedelta = timedelta(days=7)
+    refresh_after: timedelta = REFRESH_AFTER
     okf_version: str | None = None
     force: bool = False
     dry_run: bool = False

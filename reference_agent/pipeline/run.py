@@ -77,6 +77,8 @@ class Run:
                 self.progress(stage, done, len(items), subject)
                 await asyncio.sleep(0)  # lets Ctrl-C in, even where the work never waits
 
+        if items:
+            self.progress(stage, 0, len(items), "")
         try:
             async with asyncio.TaskGroup() as workers:
                 # Spare workers prepare and save, so that the model's slots never stand idle.

@@ -1,0 +1,51 @@
+"""Document a small, invented shop. Needs no key and no network."""
+
+import argparse
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+from reference_agent.cli import common
+from reference_agent.sources import SourceOptions
+from reference_agent.web.policy import CrawlPolicy
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default="demo-bundle",
+        metavar="DIR",
+        help="the bundle's folder (default: %(default)s)",
+    )
+    common.add_model(parser, default="none")
+
+
+def run(args: argparse.Namespace) -> int:
+    from reference_agent import visualization
+    from reference_agent.cli.progress import showing_progress
+    from reference_agent.cli.report import print_report
+    from reference_agent.demo import build_shop, serve_handbook
+    from reference_agent.pipeline.enrich import enrich
+    from reference_agent.pipeline.loop import run_to_end
+    from reference_agent.pipeline.options import EnrichOptions
+
+    with ExitStack() as stack:
+        database = build_shop(Path(stack.enter_context(tempfile.TemporaryDirectory())))
+        seeds = () if args.model == "none" else (stack.enter_context(serve_handbook()),)
+        options = EnrichOptions(
+            source_kind="sqlite",
+            source=SourceOptions(str(database)),
+            out=args.out,
+            model=args.model,
+            model_url=args.model_url,
+            concurrency=args.concurrency,
+            max_model_calls=args.max_model_calls,
+            guidance=args.guidance,
+            web=CrawlPolicy(seeds),
+        )
+        report = run_to_end(enrich(options, stack.enter_context(showing_progress())))
+    status = print_report(report, as_json=False)
+    viewer = visualization.refresh(args.out) or visualization.visualize(args.out, name="Demo shop")
+    print(*viewer.notices, f"Open {viewer.path.resolve().as_uri()}", sep="\n")
+    return status

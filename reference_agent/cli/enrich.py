@@ -1,0 +1,107 @@
+"""Write or update the bundle of a dataset."""
+
+import argparse
+import re
+from datetime import timedelta
+from pathlib import Path
+
+from reference_agent.cli import common
+from reference_agent.cli.web_options import add_web, policy_from
+from reference_agent.defaults import REFRESH_AFTER
+from reference_agent.okf.bundle import VERSIONS
+from reference_agent.sources import SourceOptions
+
+_SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="the bundle's folder")
+    common.add_source(parser)
+    common.add_model(parser)
+    add_web(parser)
+
+    evidence = parser.add_argument_group("privacy and cost")
+    evidence.add_argument(
+        "--no-samples", action="store_true", help="keep every value out of bundle and prompts"
+    )
+    common.add_repeatable(
+        evidence, "--private-column", "GLOB", "withhold the values of `column` or `table.column`"
+    )
+    evidence.add_argument(
+        "--max-bytes",
+        type=byte_size,
+        default=SourceOptions.max_bytes,
+        metavar="SIZE",
+        help="the most that BigQuery may bill for the whole run (default: 10GiB)",
+    )
+    common.add_repeatable(evidence, "--scan", "GLOB", "query these tables although their cost is unknown")
+
+    work = parser.add_argument_group("what is redone")
+    common.add_repeatable(work, "--concept", "ID", "redo only this concept, such as tables/orders")
+    work.add_argument("--force", action="store_true", help="redo the tool's own text; people's edits stay")
+    work.add_argument(
+        "--refresh-after",
+        type=duration,
+        default=REFRESH_AFTER,
+        metavar="AGE",
+        help="measure changed data again once the figures are this old, such as 12h (default: 7d)",
+    )
+    work.add_argument(
+        "--okf-version", choices=VERSIONS, help="default: the bundle's own, or 0.3 for a new one"
+    )
+    work.add_argument(
+        "--dry-run", action="store_true", help="show tables, model calls and bytes; spend nothing"
+    )
+    common.add_json(parser)
+    common.add_verbose(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from reference_agent.cli.progress import showing_progress
+    from reference_agent.cli.report import print_report
+    from reference_agent.evidence.settings import Privacy
+    from reference_agent.pipeline.enrich import enrich
+    from reference_agent.pipeline.loop import run_to_end
+    from reference_agent.pipeline.options import EnrichOptions, TableFilter
+
+    options = EnrichOptions(
+        source_kind=args.source,
+        source=SourceOptions(
+            args.dataset, args.schema, args.billing_project, args.max_bytes, tuple(args.scan)
+        ),
+        out=args.out,
+        model=args.model,
+        model_url=args.model_url,
+        concurrency=args.concurrency,
+        max_model_calls=args.max_model_calls,
+        guidance=args.guidance,
+        concepts=tuple(name.removesuffix(".md") for name in args.concept),
+        tables=TableFilter(tuple(args.include), tuple(args.exclude)),
+        privacy=Privacy(tuple(args.private_column), args.no_samples),
+        web=policy_from(args),
+        refresh_after=args.refresh_after,
+        okf_version=args.okf_version,
+        force=args.force,
+        dry_run=args.dry_run,
+    )
+    with showing_progress(args.verbose) as progress:
+        report = run_to_end(enrich(options, progress))
+    return print_report(report, args.json)
+
+
+def byte_size(text: str) -> int:
+    """`GB` is decimal; `GiB` and a bare `G` are binary."""
+    match = re.fullmatch(
+        r"(\d{1,20}(?:\.\d+)?) ?(?:([kmgtp])(ib?|b)?|b)?", text.strip().lower().replace("_", "")
+    )
+    if not match:
+        raise argparse.ArgumentTypeError(f"{text!r} is no size; write it as 500MB, 10GiB or 1TB")
+    power = "kmgtp".index(match[2]) + 1 if match[2] else 0
+    return int(float(match[1]) * (1000 if match[3] == "b" else 1024) ** power)
+
+
+def duration(text: str) -> timedelta:
+    match = re.fullmatch(r"(\d{1,7}(?:\.\d+)?) ?([smhdw])|0", text.strip().lower())
+    if not match:
+        raise argparse.ArgumentTypeError(f"{text!r} is no age; write it as 30m, 12h, 7d or 2w")
+    return timedelta(seconds=float(match[1]) * _SECONDS[match[2]] if match[1] else 0)

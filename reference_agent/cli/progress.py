@@ -1,0 +1,36 @@
+"""Progress on stderr: a bar on a terminal, plain lines elsewhere."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from reference_agent.okf.markup import one_line
+
+
+@contextmanager
+def showing_progress(verbose: bool = False) -> Iterator[Callable[[str, int, int, str], None]]:
+    """`verbose` gives a line for each item, also on a terminal."""
+    if verbose or not sys.stderr.isatty():
+
+        def print_line(stage: str, done: int, total: int, subject: str) -> None:
+            tenth = max(total // 10, 10)
+            if verbose or done == total or done % tenth == 0:
+                detail = f" {one_line(subject)}" if verbose and subject else ""
+                print(f"{stage}: {done}/{total}{detail}", file=sys.stderr)
+
+        yield print_line
+        return
+
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
+
+    columns = (TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bars:
+        tasks: dict[str, TaskID] = {}
+
+        def move_bar(stage: str, done: int, total: int, subject: str) -> None:
+            if stage not in tasks:
+                tasks[stage] = bars.add_task(stage)
+            bars.update(tasks[stage], completed=done, total=total)
+
+        yield move_bar

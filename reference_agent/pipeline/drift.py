@@ -1,0 +1,72 @@
+"""How a source differs from its bundle, by metadata alone."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from reference_agent.authoring.retirement import REMOVED_KEY
+from reference_agent.authoring.schema_table import SchemaTable
+from reference_agent.authoring.workspace import Workspace
+from reference_agent.catalog import Table
+from reference_agent.okf.bundle import Bundle
+from reference_agent.okf.schema import schema_entries
+from reference_agent.pipeline.layout import lay_out
+from reference_agent.pipeline.options import TableFilter
+from reference_agent.sources import SourceOptions, open_source
+
+# Other tools write the names that GoogleSQL uses, where BigQuery's API has older ones.
+_SYNONYMS = {"INT64": "INTEGER", "FLOAT64": "FLOAT", "BOOL": "BOOLEAN", "STRUCT": "RECORD"}
+
+
+@dataclass(frozen=True)
+class Drift:
+    change: Literal["added", "removed", "retyped", "unreadable"]
+    table: str
+    column: str | None = None  # None where the whole table is meant
+    detail: str = ""
+
+
+def find_drift(kind: str, options: SourceOptions, bundle: Path, tables: TableFilter) -> list[Drift]:
+    workspace = Workspace(Bundle.existing(bundle).root)
+    with closing(open_source(kind, options)) as source:
+        layout = lay_out(workspace, source.read_catalog(), tables)
+    drift = [
+        Drift("removed", name)
+        for name, found in layout.gone.items()
+        if not workspace.concepts[found].deprecated
+    ]
+    for table in layout.covered:
+        concept_id = layout.ids[table.name]
+        document = workspace.concepts.get(concept_id)
+        if problem := table.problem or workspace.unreadable.get(f"{concept_id}.md"):
+            drift.append(Drift("unreadable", table.name, detail=str(problem)))
+        elif document is None or (document.deprecated and REMOVED_KEY in document.fields):
+            drift.append(Drift("added", table.name))
+        elif types := SchemaTable(workspace.draft(concept_id)).types:
+            drift += _column_drift(table, types)
+        else:
+            drift += _column_drift(table, _foreign_types(table, document.body))
+    return sorted(drift, key=lambda item: item.table)
+
+
+def _foreign_types(table: Table, body: str) -> dict[str, str]:
+    """Another tool's types, where they plainly contradict the source. Its spelling alone is no drift."""
+    types = {}
+    for entry in schema_entries(body):
+        word = re.match(r"\w*", entry.type.upper())[0]  # type: ignore[index]
+        actual = column.type if (column := table.by_name.get(entry.name)) else ""
+        agrees = word in actual.upper() or _SYNONYMS.get(word, word) in actual.upper() or word == "REPEATED"
+        types[entry.name] = actual if agrees else entry.type
+    return types
+
+
+def _column_drift(table: Table, documented: dict[str, str]) -> Iterator[Drift]:
+    for column in table.columns:
+        if column.name not in documented:
+            yield Drift("added", table.name, column.name, column.type)
+        elif documented[column.name].split() != column.type.split():
+            yield Drift("retyped", table.name, column.name, f"{documented[column.name]} to {column.type}")
+    yield from (Drift("removed", table.name, name) for name in documented if name not in table.by_name)

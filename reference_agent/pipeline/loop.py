@@ -1,0 +1,40 @@
+"""Running asynchronous work to its end from plain code."""
+
+import asyncio
+from collections.abc import Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+Result = TypeVar("Result")
+
+# Threads mostly wait for a warehouse, so Python's default, which follows the cores, is too few.
+_THREADS = 32
+
+
+def run_to_end(work: Coroutine[Any, Any, Result]) -> Result:
+    """Like `asyncio.run`, and also where a loop is running already, as in a notebook."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        return _run_beside(work)
+    with asyncio.Runner() as runner:
+        runner.get_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
+        return runner.run(work)
+
+
+def _run_beside(work: Coroutine[Any, Any, Result]) -> Result:
+    tasks: list[asyncio.Task[Result]] = []
+
+    async def cancellable() -> Result:
+        tasks.append(asyncio.create_task(work))
+        return await tasks[0]
+
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            return thread.submit(run_to_end, cancellable()).result()
+        except KeyboardInterrupt:
+            for task in tasks:
+                task.get_loop().call_soon_threadsafe(task.cancel)
+            raise

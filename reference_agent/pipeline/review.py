@@ -1,0 +1,45 @@
+"""Recording that a person has checked concepts."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from reference_agent import clock, visualization
+from reference_agent.authoring.draft import Draft
+from reference_agent.authoring.guards import nearest
+from reference_agent.authoring.workspace import Workspace
+from reference_agent.errors import UsageError
+from reference_agent.okf import markup, trust
+from reference_agent.okf.bundle import Bundle
+from reference_agent.okf.errors import DocumentError
+
+
+def review(bundle: Path, concept_ids: Sequence[str], name: str) -> str:
+    """Add a `verified` event to each concept, or to none if one is unknown. Gives the actor."""
+    person = markup.one_line(name).removeprefix("human:").strip()
+    if not person:
+        raise UsageError("--by needs the reviewer's name, as in --by ada.")
+    actor = f"human:{person}"
+
+    def add_event(draft: Draft) -> None:
+        # A review must count even if `generated.at` came from a clock that runs ahead.
+        moment = max(filter(None, (clock.now(), trust.generated_at(draft.document))))
+        if (actor, moment) not in trust.reviews(draft.document):
+            draft.document.append("verified", {"by": actor, "at": trust.format_time(moment)})
+
+    with Workspace.open(Bundle.existing(bundle).root) as workspace:
+        for concept_id in concept_ids:
+            if error := workspace.unreadable.get(f"{concept_id}.md"):
+                raise UsageError(f"{concept_id}.md, line {error.line}: {error}.")
+            if concept_id not in workspace.concepts:
+                raise UsageError(
+                    f"The bundle has no concept {concept_id}{nearest(concept_id, workspace.concepts)}"
+                )
+        try:
+            for concept_id in concept_ids:
+                workspace.edit(concept_id, add_event, why=f"reviewed by {actor}")
+        except DocumentError as error:
+            raise UsageError(f"{concept_id} cannot be reviewed here: {error}.") from None
+        finally:
+            workspace.write_log()
+            visualization.refresh(bundle)
+    return actor
