@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from reference_agent.catalog import Dataset, Join, Profile
-from reference_agent.evidence.joins.candidates import Candidate, Clue, candidates_for, composite_candidates
+from reference_agent.catalog import Dataset, Join, Profile, Table
+from reference_agent.evidence.joins.candidates import Candidate, candidates_for, composite_candidates
+from reference_agent.evidence.joins.clues import Clue
 from reference_agent.evidence.joins.overlap import measure, measure_join
 from reference_agent.evidence.joins.parents import Parents
 from reference_agent.evidence.joins.sides import End, Side
@@ -55,8 +56,8 @@ def _questions(sides: Sequence[Side], declared: Sequence[Join]) -> Iterator[Ques
     chosen = {side.table.name for side in sides}
     readable = [side for side in sides if not side.profile.failed or side.profile.columns]
     # A view repeats the joins of the tables that it reads, so such views are joined only to each other.
-    views = [side for side in readable if not chosen.isdisjoint(side.table.inputs)]
-    tables = [side for side in readable if chosen.isdisjoint(side.table.inputs)]
+    views = [side for side in readable if _is_derived(side.table, chosen)]
+    tables = [side for side in readable if not _is_derived(side.table, chosen)]
     for layer in (tables, views):
         parents = Parents(layer)
         for side in (side for side in layer if side.profile.measured_rows != 0):
@@ -70,6 +71,11 @@ def _questions(sides: Sequence[Side], declared: Sequence[Join]) -> Iterator[Ques
             if layer is views:
                 questions = [(end, _between_views(end, found)) for end, found in questions]
             yield from _without_copied_attributes(side, questions)
+
+
+def _is_derived(table: Table, chosen: set[str]) -> bool:
+    """A view whose inputs are unknown is taken to read this dataset."""
+    return table.kind.endswith("view") and not (table.inputs and chosen.isdisjoint(table.inputs))
 
 
 def _between_views(child: End, candidates: list[Candidate]) -> list[Candidate]:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from reference_agent.catalog import Table
 from reference_agent.evidence.joins import vocabulary
@@ -23,7 +24,7 @@ class Name:
     stem: Words
     marker: str  # `id`, `code` or `number`, for all their spellings; empty if the name has none
 
-    @property
+    @cached_property
     def noun(self) -> str:
         return noun(self.stem)
 
@@ -61,7 +62,7 @@ def entity(table_name: str) -> Words:
         del bare[0]
     if bare:
         bare[0] = re.sub(r"^(tbl(?=...)|dim(?!en)(?=....))", "", bare[0])
-    return tuple(bare) or parts
+    return tuple(bare) if bare and not bare[0].isdigit() else parts
 
 
 def column_names(table: Table) -> dict[str, Name]:
@@ -106,6 +107,8 @@ def _parse(parts: Words) -> Name:
     stem = tuple(word for word in parts if word not in vocabulary.MARKERS)
     if not stem and vocabulary.SPECIFIC_MARKERS.issuperset(parts):
         stem = parts
+    elif markers == ["id"] and vocabulary.ANY_ROW.issuperset(stem):
+        stem = ()
     return Name(stem, markers[-1] if markers else "")
 
 

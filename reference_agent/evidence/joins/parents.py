@@ -77,7 +77,8 @@ class Parents:
         if rows < _FEWEST_ROWS_FOR_A_SECOND_KEY or end.is_descriptive or end.name.noun in self.table_nouns:
             return False
         if end.kind is Kind.INTEGER:
-            return end.name.marker in ("code", "number")
+            is_exactly_unique = end.figures.distinct == rows or end.figures.distinct_is_estimate
+            return bool(end.name.marker) and is_exactly_unique
         is_code = not any(" " in value or "@" in value for value in end.extremes or ())
         return end.kind in (Kind.TEXT, Kind.UUID) and is_code and not end.figures.private
 
@@ -87,8 +88,12 @@ class Parents:
             self.by_table.add(end, [end.side.noun])
             self.by_table_ending.add(end, (names.noun(entity[cut:]) for cut in range(1, len(entity))))
             self.by_abbreviation.add(end, names.abbreviations(entity))
+            if entity[-1] in vocabulary.TABLE_DESCRIPTORS and len(entity) > 1:
+                self.by_abbreviation.add(end, [names.noun(entity[:-1])])
         is_period = name.marker != "id" and not vocabulary.SEQUENCES.isdisjoint(name.stem[-1:])
-        if end.kind in (Kind.DATE, Kind.TIMESTAMP, Kind.TIME) or is_period or end.is_descriptive:
+        is_period &= end.side.noun not in vocabulary.SEQUENCES
+        is_label = end.is_descriptive and len(name.stem) == 1
+        if end.kind in (Kind.DATE, Kind.TIMESTAMP, Kind.TIME) or is_period or is_label:
             return  # every table has its own dates, years and names
         if name.stem:
             self.by_column.add(end, [name.noun])

@@ -53,6 +53,15 @@ class Side:
             for column in self.table.columns
         }
 
+    @cached_property
+    def column_names(self) -> frozenset[Name]:
+        return frozenset(end.name for end in self.ends.values())
+
+    @property
+    def seniority(self) -> tuple[int, int, int, str]:
+        """Of two tables with one key, the parent has more rows, or else a plainer name or more columns."""
+        return self.profile.rows or 0, -len(self.entity), len(self.ends), self.table.name
+
     def is_twin_of(self, other: "Side") -> bool:
         """Copies and yearly slices share values without referring to each other."""
         ours, theirs = self.table.by_name.keys(), other.table.by_name.keys()
@@ -82,6 +91,14 @@ class End:
     @cached_property
     def is_own_identifier(self) -> bool:
         return names.identifies(self.name, self.side.entity)
+
+    @property
+    def is_named_after_its_table(self) -> bool:
+        """As `item_id` is in `order_items`."""
+        stem = self.name.stem
+        return self.is_own_identifier or (
+            bool(stem) and self.name.noun == names.noun(self.side.entity[-len(stem) :])
+        )
 
     @cached_property
     def is_unique(self) -> bool:
@@ -132,6 +149,21 @@ class End:
             return False
         low, high = self.span
         return low >= LARGE_INTEGER or (high >= SMALL_INTEGER and self.figures.distinct <= (high - low) / 2)
+
+    def distance_to(self, parent: "End") -> tuple[object, ...]:
+        """Among parents that fit equally, the one in the same corner of the schema comes first."""
+        return (
+            not (parent.is_key or parent.is_own_identifier or parent.name == self.name),
+            -len(self.side.name_words & parent.side.name_words),
+            "dim" not in parent.side.name_words,
+            parent.name != self.name,
+            parent.name.marker != self.name.marker,
+            not parent.is_key,
+            (self.figures.distinct or 0) > (parent.figures.distinct or 0),
+            len(parent.side.entity),
+            parent.figures.distinct or 0,
+            parent.side.table.name,
+        )
 
     def could_refer_to(self, parent: "End") -> bool:
         """False where the profiles alone rule the join out."""

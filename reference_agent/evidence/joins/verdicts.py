@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 
 from reference_agent.catalog import Dataset, Join, Kind, Profile
-from reference_agent.evidence.joins.candidates import Clue, candidates_for
+from reference_agent.evidence.joins import names
+from reference_agent.evidence.joins.by_name import parents_by_name
+from reference_agent.evidence.joins.clues import Clue
 from reference_agent.evidence.joins.overlap import Overlap
 from reference_agent.evidence.joins.parents import Parents
 from reference_agent.evidence.joins.sides import LARGE_INTEGER, End, side_of
@@ -63,29 +65,24 @@ def why_not_borne_out(join: Join, dataset: Dataset, profiles: Mapping[str, Profi
 
 
 def _has_support(child: End, parent: End, match: float, dataset: Dataset) -> bool:
+    """Whether more than overlap and the model's word ties two integer columns together."""
     if child.is_measure:
         return False
-    if candidates_for(child, Parents([parent.side])) and child.name.marker and match >= _MOST:
+    if child.name.marker and any(end is parent for end, _ in parents_by_name(child, Parents([parent.side]))):
         return True
-    if match < _NEARLY_ALL or child.is_key or (child.is_own_identifier and child.is_unique):
+    if match < _MOST or child.is_key or (child.is_own_identifier and child.is_unique):
         return False
     if parent.has_telling_integers and child.has_telling_integers:
         return True
-    if any(
-        side_of(table, {}).noun == child.name.noun
-        for table in dataset.tables
-        if table is not parent.side.table
-    ):
+    noun = child.name.noun
+    if noun != parent.side.noun and any(names.noun(names.entity(t.name)) == noun for t in dataset.tables):
         return False  # it is named after another table
     if child.name.marker == "id" or PREPOSITION.search(" ".join(child.name.stem)):
         return True
     distinct = child.figures.distinct or 0
-    is_named = bool(child.name.marker) or bool(candidates_for(child, Parents([parent.side])))
-    return (
-        distinct == parent.figures.distinct
-        and not child.is_unique
-        and (is_named or distinct >= _FEWEST_FOR_EXACT_COVER)
-    )
+    if child.name.marker or parents_by_name(child, Parents([parent.side])):
+        return distinct >= _HALF * (parent.figures.distinct or 0)
+    return distinct == parent.figures.distinct and distinct >= _FEWEST_FOR_EXACT_COVER and not child.is_unique
 
 
 def _is_numeric(overlap: Overlap) -> bool:

@@ -13,6 +13,12 @@ MARKERS = {
     **dict.fromkeys(_set("no nr nbr num number nummer numero nro номер 番号 编号"), "number"),
 }
 SPECIFIC_MARKERS = _set("sku uid")  # unlike `id`, these say on their own what they identify
+# A `row_id` says no more than an `id`.
+ANY_ROW = _set("row record rec surrogate")
+# Many tables have one of these, and each means its own.
+CLASSIFIERS = _set("type status state kind level reason")
+# A `role_id` may point at `role_types` where there are no `roles`.
+TABLE_DESCRIPTORS = _set("type types name names code codes info information list catalog")
 GLUED_MARKER = re.compile(
     r"(.+?)(uuid|guid|id|コード|代码|番号|编号)|(.{3,}?)(key|code|number|nummer|num|nbr|nr|no)|(id)(.{4,})"
 )
@@ -23,7 +29,7 @@ ORDINARY_WORD = re.compile(
 
 TABLE_AFFIXES = _set(
     "dim dimension fact fct tbl tb tab table stg staging raw src int ref lkp lookup lu master mst mstr"
-    " header hdr base core ods dw dwh mart vw view pg マスタ"
+    " header hdr base core ods dw dwh mart vw view pg data dataset csv マスタ"
 )
 IRREGULAR_PLURALS = {
     "people": "person",
@@ -72,7 +78,7 @@ USER_ROLE = re.compile(
 )
 SUPERIOR = re.compile(r".*(manager|mgr|supervisor|boss|reportsto)")
 SAME_TABLE_ROLE = re.compile(
-    r"(parent|prev|previou|next|predecessor|successor|root|padr|pai|.*replyto|duplicateof|mergedinto"
+    r"(parent.*|.*parent|prev|previou|next|predecessor|successor|root|padr|pai|.*replyto|duplicateof|mergedinto"
     r"|replacedbi|supersededbi)"
 )
 PREPOSITION = re.compile(r"^(from|to) |(ed ?| )(by|to|from|of)$| ?via$")
