@@ -19,6 +19,7 @@ _MOST_REPEATED_VALUES = 1000
 _MOST_SUSPECTS = 200
 _LONGEST_VALUE = 64
 _WORDS_OF_A_LABEL = 4
+_LONGEST_WORD = 30
 _NUMBER = re.compile(r"-?([\d.]+(e[-+]?\d+)?|inf(inity)?|nan)", re.IGNORECASE)
 _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 
@@ -122,7 +123,7 @@ class Tally:
         elif self._stored_as_text() == DATES_AS_TEXT:
             is_meaningful = low[:4].isdigit() and high[:4].isdigit() and self.counts["longest"] <= 35
         else:  # only codes of one length sort in an order that says something
-            is_code = " " not in low + high and len(low) <= _LONGEST_VALUE
+            is_code = " " not in low + high and len(low) <= _LONGEST_WORD
             is_meaningful = is_code and len(low) == len(high) == self.counts["longest"]
         return (low, high) if is_meaningful else (None, None)
 
@@ -130,11 +131,20 @@ class Tally:
         found = self.lists.get("values", {})
         values = sorted(found, key=lambda value: (-found[value], len(value) * value.isdigit(), value))
         never_repeat = all(count == 1 for count in found.values())
-        is_prose = never_repeat and any(len(value.split()) > _WORDS_OF_A_LABEL for value in values)
-        if not values or is_prose or max(map(len, values)) > _LONGEST_VALUE:
+        if (
+            not values
+            or (never_repeat and not all(map(is_label, values)))
+            or max(map(len, values)) > _LONGEST_VALUE
+        ):
             return (), False
         shown = values[:_MOST_KEYS]
         return tuple(shown), sum(found[value] for value in shown) == self.counts["filled"]
+
+
+def is_label(value: str) -> bool:
+    """Neither a sentence nor a hash."""
+    words = value.split()
+    return len(words) <= _WORDS_OF_A_LABEL and all(len(word) <= _LONGEST_WORD for word in words)
 
 
 def _times(count: int) -> str:

@@ -34,6 +34,11 @@ SUSPECT_GLOBS = (  # looser, for SQLite, which has no regular expressions
     "*+[1-9]*[0-9][ .-][0-9]*",
     "*.[0-9]*.[0-9]*.[0-9]*",
     "*:*:*:*",
+    "*://*@*",
+    "$[2a]*$*",
+    "*_pat_*",
+    "*glpat-*",
+    "*ya29.*",
     "*eyJ*",
     "*[sr]k[_-]*",
     "*gh[pousr]_*",
@@ -71,10 +76,10 @@ def holds_private_value(values: Iterable[str], column: str = "") -> bool:
 
 def _is_ip_address(text: str) -> bool:
     try:
-        ipaddress.ip_address(text)
+        address = ipaddress.ip_address(text)
     except ValueError:
         return False
-    return True
+    return not (address.is_loopback or address.is_unspecified or address.is_reserved)  # nobody's, or a mask
 
 
 def _passes_luhn(number: str) -> bool:

@@ -77,8 +77,9 @@ class _Survey:
 
     def stopped_by(self, error: QueryError, profile: Profile) -> Profile:
         if isinstance(error, NotAffordable):
-            return replace(profile, missing=str(error))
-        return replace(profile, missing=scrubbed(str(error), [self.table]), failed=True)
+            return replace(profile, missing=f"Not scanned: {error}.")
+        cause = scrubbed(str(error), [self.table])
+        return replace(profile, missing=f"The query failed: {cause}", failed=True)
 
     def measure(self, tables_waiting: int) -> Profile:
         if not self._probes:
@@ -89,7 +90,7 @@ class _Survey:
             self.table = replace(self.table, rows=rows)
         profile = self._measure(self.choose_scope(tables_waiting))
         if profile.scope and not profile.measured_rows:
-            raise NotAffordable(f"Only {profile.scope} could be read, and it has no rows. Raise --max-bytes.")
+            raise NotAffordable(f"--max-bytes affords only {profile.scope}, in which there are no rows")
         return profile
 
     def choose_scope(self, tables_waiting: int, spend: bool = True) -> Scope:
@@ -108,7 +109,7 @@ class _Survey:
         cheapest = min(costs, key=costs.__getitem__)
         if costs[cheapest] <= share:
             return cheapest
-        raise NotAffordable("Even its smallest part would pass the table's share of --max-bytes. Raise it.")
+        raise NotAffordable("even its smallest part would pass the table's share of --max-bytes")
 
     def cost(self, scope: Scope) -> int:
         return sum(self._source.estimate(sql) for _, sql in self._counting_queries(scope))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from reference_agent.catalog import Column, ColumnProfile, Dataset, Kind, Profile, Table
+from reference_agent.evidence.figures import is_label
 from reference_agent.evidence.privacy import private_columns
 from reference_agent.evidence.private_values import holds_private_value
 from reference_agent.evidence.query_rules import RULES, Example
@@ -79,6 +80,7 @@ def _starters(columns: list[Column], profile: Profile, dialect: str) -> Iterator
         and 2 <= (figures.distinct or 0) <= min(50, (profile.measured_rows or 0) / 2)
         and (figures.null_share or 0) < 0.5
         and not figures.traps
+        and all(map(is_label, figures.values))
     ]
     for column in groups[:1]:
         name = column_sql(column, dialect)

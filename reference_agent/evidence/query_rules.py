@@ -19,6 +19,7 @@ _NOW = re.compile(r"current_(date|time)|\bnow\b|\btoday\(|localtimestamp", re.IG
 _PERIOD = re.compile(r"(?:(\d+)[')\s]*)?(second|minute|hour|day|week|month|quarter|year)|(\d+)", re.I)
 _DAYS = {"second": 1 / 86400, "minute": 1 / 1440, "hour": 1 / 24, "day": 1, "week": 7}
 _DAYS |= {"month": 31, "quarter": 92, "year": 366}
+_COMPARISONS = (exp.EQ, exp.GT, exp.GTE, exp.LT, exp.LTE)
 _KEEPS_THE_DAY = (
     exp.Cast,
     exp.Date,
@@ -67,8 +68,7 @@ def wildcard_matches_one_family(example: Example) -> Iterator[str]:
         bounds = [
             (low, high)
             for side, low, high in _bounds(node.parent_select or example.tree)
-            if any(column.name.lower() == _SUFFIX for column in side.find_all(exp.Column))
-            if isinstance(side, exp.Column) or given == ""
+            if isinstance(side, exp.Column) and side.name.lower() == _SUFFIX
         ]
         advice = f"Use {table.sql_name} WHERE {example.filter_for(table)}."
         if not any(_may_select(shard, given, bounds) for shard in table.shards):
@@ -133,7 +133,7 @@ def _bounds(select: exp.Expr) -> Iterator[tuple[exp.Expr, exp.Expr | None, exp.E
             pending += [test.left, test.right]
         elif isinstance(test, exp.Between):
             yield test.this, test.args["low"], test.args["high"]
-        elif isinstance(test, exp.EQ | exp.GT | exp.GTE | exp.LT | exp.LTE):
+        elif isinstance(test, _COMPARISONS):
             if not isinstance(test, exp.LT | exp.LTE):
                 yield from ((test.left, test.right, None), (test.right, None, test.left))
             if not isinstance(test, exp.GT | exp.GTE):
@@ -155,11 +155,12 @@ def _may_select(suffix: str, given: str, bounds: list[_Bound]) -> bool:
 
 
 def _filters_suffix_otherwise(tree: exp.Query) -> bool:
-    """By IN, LIKE, a regular expression or alternatives, which are not worked out here."""
-    for column in tree.find_all(exp.Column):
-        if column.name.lower() == _SUFFIX and column.find_ancestor(exp.In, exp.Like, exp.RegexpLike, exp.Or):
-            return True
-    return False
+    """By IN, LIKE, a function or alternatives, which are not worked out here."""
+    return any(
+        not isinstance(column.parent, (exp.Between, *_COMPARISONS)) or column.find_ancestor(exp.Or)
+        for column in tree.find_all(exp.Column)
+        if column.name.lower() == _SUFFIX and _is_in_condition(column)
+    )
 
 
 def _uncast(node: exp.Expr) -> exp.Expr:

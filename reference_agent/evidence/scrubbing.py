@@ -18,22 +18,23 @@ _TYPES = """
     real smallint string struct text time timestamp tinyint unknown uuid varchar varying zone
 """
 _ENGLISH = """
-    a access add aggregate aggregated aggregates alias all allowed ambiguous an and appear applied are
-    argument arguments as at bad be because been between big billed billing binder by byte call can
-    cancelled candidate candidates cannot cast casting casts catalog clause column columns compare
-    connection contain conversion convert corrupt could created data database dataset defined denied
-    destination did different disk divide division do does element elimination empty enabled error escape
-    exceeded exist exists expected explicit expression failed field file filter finish fit for foreign
-    format found from function functions given group grouped has have image in incompatible index input
-    inside internal into invalid is it its join key large limit location locked long malformed match matches
-    matching materialized memory might mismatch missing misuse module more multiple must name named near
-    need negative neither nested no nor not null number of on one only open operand operator or order out
-    outside over overflow parameter parse parser partition path pattern permission populated prefix query
-    quota range rate read recursion reference referenced references regular relation requested required
-    requires resources result returned row rows scalar schema select server service set signature signatures
-    source subquery such supported syntax table tag than that the this timed timeout to too type types
-    unable unavailable unexpected union unrecognized unsupported use used using valid value values view was
-    when where which while window with within without wrong you zero
+    a access add aggregate aggregated aggregates aggregation alias all allowed ambiguous an and appear
+    applied are argument arguments as at bad be because been between big bigquery billed billing binder by
+    byte call can cancelled candidate candidates cannot cast casting casts catalog clause clauses column
+    columns compare connection contain conversion convert corrupt could created data database dataset
+    defined denied destination did different disk distinct divide division do does element elimination empty
+    enabled error escape exactly exceeded exist exists expected explicit expression failed field file filter
+    finish fit for foreign format found from function functions getdata give given group grouped has have
+    hint image in incompatible index input inside internal into invalid is it its join key large limit
+    location locked long malformed match matches matching materialized memory might mismatch missing misuse
+    module more multiple must name named near need negative neither nested no nor not null number of on one
+    only open operand operator or order out outside over overflow parameter parse parser partition path
+    pattern perhaps permission populated prefix query quota range rate read recursion reference referenced
+    references regular relation requested required requires resources result returned row rows scalar schema
+    select server service set signature signatures source statement subquery such supported syntax table
+    tables tag than that the this timed timeout to too type types unable unavailable unexpected union
+    unrecognized unsupported use used user using valid value values view was when where which while window
+    with within without wrong you zero
 """
 _TYPE_WORDS = frozenset(_TYPES.split())
 _PLAIN_WORDS = frozenset(_ENGLISH.split())

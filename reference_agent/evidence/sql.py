@@ -122,14 +122,14 @@ def _parse(sql: str, dialect: str) -> exp.Expr:
         if max(accumulate(_BRACKETS.get(kind, 0) for kind in kinds)) > MAX_NESTING:
             raise UnreadableSql(_TOO_DEEP)
         (tree,) = reader.parser().parse(tokens, sql)
-    except RecursionError:
-        raise UnreadableSql(_TOO_DEEP) from None
     except ParseError as error:
+        if isinstance(error.__cause__, RecursionError):
+            raise UnreadableSql(_TOO_DEEP) from None
         where = "".join(f" near `{e['highlight']}` (line {e['line']})" for e in error.errors[:1])
         raise UnreadableSql(
             f"The SQL has a syntax error{where}. Write it in the {dialect} dialect."
         ) from None
-    except (SqlglotError, AttributeError, IndexError, TypeError, ValueError):  # sqlglot's, on odd arguments
+    except (SqlglotError, AttributeError, IndexError, RecursionError, TypeError, ValueError):  # sqlglot's
         raise UnreadableSql("The SQL cannot be read. Check its quotes, comments and arguments.") from None
     if tree is None:
         raise UnreadableSql(f"This is empty. {_ONE_QUERY}")

@@ -33,10 +33,11 @@ def days_of(column: Column, figures: ColumnProfile | None) -> tuple[date, date] 
 def time_span(table: Table, columns: dict[str, ColumnProfile]) -> TimeSpan | None:
     """That of the column which best says when a row happened."""
 
-    def rank(column: Column) -> tuple[bool, bool, int, bool]:
+    def rank(column: Column) -> tuple[bool, bool, bool, int]:
         partitions = table.partitioning is not None and table.partitioning.column == column.name
         is_sparse = (columns[column.name].null_share or 0) > 0.5
-        return not partitions, bool(_BOOKKEEPING.search(column.name)), len(column.path), is_sparse
+        is_bookkeeping = bool(_BOOKKEEPING.search(column.name))
+        return not partitions, is_sparse, is_bookkeeping, len(column.path)
 
     times = [column for column in table.columns if days_of(column, columns.get(column.name))]
     if not times:

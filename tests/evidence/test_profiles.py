@@ -1,0 +1,173 @@
+import random
+from collections import Counter
+from dataclasses import replace
+from datetime import date, timedelta
+
+import pytest
+
+from reference_agent.catalog import TimeSpan
+from reference_agent.evidence import profiles
+from reference_agent.evidence.profiles import profile_table
+from reference_agent.evidence.scope import quote
+from reference_agent.evidence.settings import Privacy
+from tests.support.profile_fixtures import insert
+
+ORDERS = """CREATE TABLE <orders> (id BIGINT, status TEXT, amount DOUBLE PRECISION, placed DATE,
+    quantity BIGINT, unused TEXT, currency TEXT, weight TEXT, shipped TEXT, region TEXT, remark TEXT)"""
+
+
+def orders():
+    rng = random.Random(3)
+    return [
+        (
+            number,
+            rng.choice(["new", "paid", "paid", "sent", None]),
+            rng.choice([None, rng.randrange(-500, 99_000) / 100]),
+            str(date(2019, 1, 1) + timedelta(rng.randrange(400))),
+            rng.randint(1, 4),
+            None,
+            "EUR",
+            rng.choice(["NA", str(rng.randrange(1000)), "2.5"]),
+            f"2019-03-{rng.randint(10, 28)}",
+            ["EU", "NA", "NA", ""][number % 4],
+            f"The parcel number {number} was left with a neighbour",
+        )
+        for number in range(1, 201)
+    ]
+
+
+def profile_of(database, name, privacy=None):
+    source, dataset = database
+    return profile_table(source, dataset, dataset.by_name[name], privacy or Privacy())
+
+
+def test_figures_equal_those_of_independent_queries(database_on, each_engine):
+    rows = orders()
+    source, dataset = database = database_on(each_engine, ORDERS, insert("orders", rows))
+    profile = profile_of(database, "orders")
+    columns = profile.columns
+    data = dict(zip(columns, zip(*rows, strict=True), strict=True))
+
+    assert (profile.rows, profile.measured_rows, profile.missing, profile.key) == (200, 200, "", ("id",))
+    for name, values in data.items():
+        assert columns[name].null_share == values.count(None) / 200
+        assert columns[name].distinct == len(set(values) - {None})
+    for name in ("id", "amount", "placed", "quantity", "shipped"):
+        ((low, high),) = source.query(f"SELECT MIN({name}), MAX({name}) FROM {dataset.tables[0].sql_name}")
+        assert (columns[name].low, columns[name].high) == (str(low), str(high))
+    for name in ("status", "quantity", "region"):
+        counts = Counter(str(value) for value in data[name] if value is not None)
+        assert columns[name].values == tuple(sorted(counts, key=lambda value: (-counts[value], value)))
+        assert columns[name].values_are_complete
+    assert profile.time_span == TimeSpan("placed", min(data["placed"]), max(data["placed"]))
+    assert (columns["remark"].low, columns["remark"].values) == (None, ())
+    assert {name: figures.traps for name, figures in columns.items() if figures.traps} == {
+        "unused": ("always null",),
+        "currency": ("constant",),
+        "weight": ("numbers stored as text", f"the text NA occurs {data['weight'].count('NA')} times"),
+        "shipped": ("dates stored as text",),
+        "region": ("an empty string occurs 50 times", "the text NA occurs 100 times"),
+    }
+    assert profile_of(database, "orders") == profile
+
+    bare = profile_of(database, "orders", Privacy(no_samples=True))
+    assert not any(c.low or c.high or c.values or "NA" in str(c.traps) for c in bare.columns.values())
+    assert (bare.time_span, bare.columns["status"].distinct) == (None, 3)
+
+
+NESTED = {
+    "duckdb": """CREATE TABLE <events> AS SELECT * FROM (VALUES
+        ({'os': 'ios'}, [{'key': 'page', 'value': 1, 'tags': ['a', 'b']},
+                         {'key': 'ms', 'value': NULL, 'tags': []}]),
+        ({'os': NULL}, [{'key': 'page', 'value': 7, 'tags': ['a']}]), (NULL, [])) AS v(device, params)""",
+    "bq": """CREATE TABLE <events> AS SELECT STRUCT('ios' AS os) AS device,
+        [STRUCT('page' AS key, 1 AS value, ['a', 'b'] AS tags),
+         STRUCT('ms' AS key, NULL AS value, [] AS tags)]
+        AS params UNION ALL SELECT STRUCT(NULL AS os), [STRUCT('page' AS key, 7 AS value, ['a'] AS tags)]
+        UNION ALL SELECT NULL, []""",
+}
+
+
+@pytest.mark.parametrize("engine", NESTED)
+def test_nested_and_repeated_fields(database_on, engine):
+    columns = profile_of(database_on(engine, NESTED[engine]), "events").columns
+    thirds = {name: round(figures.null_share * 3) for name, figures in columns.items()}
+    assert thirds == {"device": 1, "device.os": 2, "params": 1, "params.key": 0} | {
+        "params.value": 1,
+        "params.tags": 1,
+    }
+    assert columns["params.key"].values == ("page", "ms")
+    assert columns["params.tags"].values == ("a", "b")
+    assert (columns["params.value"].low, columns["params.value"].high) == ("1", "7")
+
+
+def test_postgres_types_with_few_operators(database_on):
+    database = database_on(
+        "postgres",
+        "CREATE TYPE mood AS ENUM ('sad', 'ok')",
+        'CREATE TABLE t (m mood, u uuid, j json, b bool, a int[], d date, p point, "Order" text)',
+        "INSERT INTO t VALUES ('ok', gen_random_uuid(), '{}', true, '{3,9}', 'infinity', '(1,2)', 'x')",
+    )
+    profile = profile_of(database, "t")
+    assert [figures.null_share for figures in profile.columns.values()] == [0] * 8
+    assert (profile.columns["a"].high, profile.columns["m"].values) == ("9", ("ok",))
+
+
+@pytest.mark.parametrize("engine", ["sqlite", "duckdb", "postgres"])
+def test_a_wide_table_with_awkward_names(database_on, engine):
+    names = ["select", "a|b", 'say "x"', "Größe", "_t", "user", "index", *(f"c{i}" for i in range(300))]
+    listed = ", ".join(f"{quote(name, engine)} TEXT" for name in names)
+    database = database_on(engine, f"CREATE TABLE t ({listed})", insert("t", [["x"] * len(names)] * 2))
+    columns = profile_of(database, "t").columns
+    assert {name: figures.values for name, figures in columns.items()} == dict.fromkeys(names, ("x",))
+
+
+def test_names_are_quoted_only_where_needed():
+    assert [quote(name, "bigquery") for name in ("hash", "Name", "a`b")] == ["`hash`", "Name", "`a\\`b`"]
+    assert [quote(name, "postgres") for name in ("hash", "Name", "user")] == ["hash", '"Name"', '"user"']
+
+
+def test_a_declared_key_with_duplicates_is_a_trap(database_on):
+    source, dataset = database_on(
+        "sqlite", "CREATE TABLE t (a INT, b INT)", insert("t", [(1, 1), (1, 1), (1, 2)])
+    )
+    profile = profile_table(source, dataset, replace(dataset.tables[0], primary_key=("a", "b")), Privacy())
+    assert profile.traps == ("The declared key (a, b) is not unique: 1 of its values repeat.",)
+    assert profile.key == ()
+
+
+def test_an_empty_table_has_no_shares(database_on):
+    profile = profile_of(database_on("sqlite", "CREATE TABLE t (a TEXT)"), "t")
+    assert (profile.rows, profile.traps, profile.columns["a"].null_share) == (
+        0,
+        ("The table is empty.",),
+        None,
+    )
+
+
+def test_text_in_a_sqlite_number_column(database_on):
+    figures = profile_of(database_on("sqlite", "CREATE TABLE t (a INT)", insert("t", [(1,), ("n/k",)])), "t")
+    assert (figures.columns["a"].traps, figures.columns["a"].high) == (("text among the numbers",), None)
+
+
+def test_a_broken_view_says_why_without_its_data(database_on):
+    database = database_on(
+        "duckdb",
+        "CREATE TABLE t AS SELECT 'Zebulon Quux' AS first_name",
+        "CREATE VIEW v AS SELECT CAST(first_name AS INT) AS n FROM t",
+    )
+    profile = profile_of(database, "v")
+    assert profile.failed
+    assert "Could not convert string" in profile.missing
+    assert "Zebulon" not in repr(profile)
+
+
+@pytest.mark.parametrize("engine", ["sqlite", "postgres"])
+def test_a_huge_table_of_a_row_store_is_sampled_and_says_so(database_on, engine, monkeypatch):
+    monkeypatch.setattr(profiles, "_MOST_ROWS_OF_A_ROW_STORE", 6000)
+    numbers = (
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 50000) SELECT i FROM n"
+    )
+    profile = profile_of(database_on(engine, f"CREATE TABLE t AS {numbers}"), "t")
+    assert profile.scope in ("the first 5,000 rows", "a 10% sample")
+    assert 0 < profile.measured_rows < 15_000 < profile.rows == 50_000

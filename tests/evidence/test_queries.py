@@ -1,0 +1,107 @@
+import pytest
+
+from reference_agent.evidence.profiles import profile_table
+from reference_agent.evidence.queries import query_problems, starter_query
+from reference_agent.evidence.settings import Privacy
+from reference_agent.sources import unbilled
+from tests.support.profile_fixtures import insert
+
+SHOP = (
+    "CREATE TABLE <orders> (id BIGINT, day DATE, status TEXT, surname TEXT)",
+    insert("orders", [(i, f"2019-0{1 + i % 3}-15", ["new", "paid"][i % 2], "Zebulon") for i in range(6)]),
+)
+DAYS_AGO = {
+    "sqlite": "date('now', '-{} days')",
+    "duckdb": "current_date - INTERVAL {} DAY",
+    "postgres": "now() - INTERVAL '{} days'",
+    "bq": "DATE_SUB(CURRENT_DATE(), INTERVAL {} DAY)",
+}
+
+
+def checker(database, privacy=None):
+    source, dataset = database
+    privacy = privacy or Privacy()
+    profiles = {table.name: profile_table(source, dataset, table, privacy) for table in dataset.tables}
+
+    def problems(sql):
+        sql = sql.replace("<orders>", dataset.by_name["orders"].sql_name)
+        return " ".join(query_problems(sql, source, dataset, profiles, privacy))
+
+    return problems
+
+
+def test_examples_must_find_rows(database_on, each_engine, monkeypatch):
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1700000000")
+    problems = checker(database_on(each_engine, *SHOP))
+    missing = [
+        "day >= '2024-01-01'",
+        "status = 'new' AND (day BETWEEN '2018-01-01' AND '2018-12-31')",
+        "'2020-01-01' = DATE(day)",
+        f"day > {DAYS_AGO[each_engine].format(30)}",
+    ]
+    finding = [
+        "day >= '2019-03-15' AND day < '2030-01-01'",
+        "day >= '2024-01-01' OR status = 'new'",
+        f"day > {DAYS_AGO[each_engine].format(3000)}",
+        f"day < {DAYS_AGO[each_engine].format(30)}",
+        "surname IS NOT NULL AND surname <> ''",
+    ]
+    for condition in missing:
+        assert "runs from 2019-01-15 to 2019-03-15" in problems(f"SELECT id FROM <orders> WHERE {condition}")
+    for condition in finding:
+        assert problems(f"SELECT id FROM <orders> WHERE {condition}") == ""
+    assert "is private" in problems(
+        "WITH o AS (SELECT surname s FROM <orders>) SELECT 1 FROM o WHERE s = 'Lee'"
+    )
+
+
+@pytest.mark.parametrize("engine", ["sqlite", "duckdb", "postgres"])
+def test_bad_sql_neither_lands_nor_has_an_effect(database_on, engine, tmp_path, monkeypatch):
+    monkeypatch.setattr(unbilled, "CHECK_SECONDS", 0.2)
+    source, _ = database = database_on(engine, *SHOP)
+    problems = checker(database)
+    target = tmp_path / "out.csv"
+    endless = (
+        "WITH RECURSIVE n(i) AS (SELECT id FROM orders UNION ALL SELECT i FROM n) SELECT COUNT(*) FROM n"
+    )
+    for sql in (
+        "SELECT nope FROM orders",
+        "SELECT 1 FROM orders; DELETE FROM orders",
+        "WITH d AS (DELETE FROM orders RETURNING id) SELECT * FROM d",
+        f"COPY orders TO '{target}'",
+        f"SELECT * FROM orders, read_csv('{target}')",
+        "SELECT SUM(id, status) FROM orders",
+    ):
+        assert problems(sql), sql
+    assert "did not finish" in problems(endless)
+    assert source.query("SELECT COUNT(*) FROM orders") == [(6,)]
+    assert not target.exists()
+
+
+@pytest.mark.parametrize("engine", ["duckdb", "postgres"])
+def test_a_failing_cast_names_its_cause_but_no_hidden_value(database_on, engine):
+    database = database_on(engine, *SHOP, "CREATE TABLE t AS SELECT 'visible' AS word")
+    message = checker(database)("SELECT CAST(surname AS INTEGER) FROM orders")
+    assert "Zebulon" not in message
+    assert "convert string" in message or "invalid input syntax" in message
+    assert checker(database)("SELECT id + status FROM orders")
+    cast = "SELECT CAST(word AS INTEGER) FROM t"
+    assert "visible" in checker(database)(cast)
+    assert "visible" not in checker(database, Privacy(no_samples=True))(cast)
+
+
+def test_starter_queries_run(database_on, each_engine):
+    source, dataset = database_on(each_engine, *SHOP)
+
+    def starter(*private):
+        table, privacy = dataset.tables[0], Privacy(private)
+        title, sql = starter_query(
+            source, dataset, table, profile_table(source, dataset, table, privacy), privacy
+        )
+        assert "surname" not in sql
+        return title, len(source.query(sql))
+
+    assert starter() == ("Rows by status", 2)
+    assert starter("status") == ("Rows by month of day", 3)
+    assert starter("status", "day") == ("A few rows", 6)
+    assert starter("*") == ("Number of rows", 1)
