@@ -98,12 +98,18 @@ class _Survey:
         scopes = affordable_scopes(self._source, self._dataset, self.table, spend)
         left = self._source.bytes_left
         if left is None:
-            rows = (self.table.rows or 0) if self._dataset.dialect in _ROW_STORES else 0
+            can_sample = self._dataset.dialect in _ROW_STORES and self.table.kind == "table"
+            rows = (self.table.rows or 0) if can_sample else 0
             return next(s for s in scopes if rows * s.share <= max(_MOST_ROWS_OF_A_ROW_STORE, rows / 1000))
         share = min(left, max(_fair_share(left, self._dataset, self.table, tables_waiting), _ALWAYS_FAIR))
         costs = {}
         for scope in scopes:
-            costs[scope] = self.cost(scope)
+            try:
+                costs[scope] = self.cost(scope)
+            except QueryError:
+                if self.table.shards and self.table.sql_name in scope.relation:
+                    continue  # a wildcard fails if it matches a view, but a single shard can be read
+                raise
             if costs[scope] <= min(left, max(share / 2, _ALWAYS_FAIR)):
                 return scope
         cheapest = min(costs, key=costs.__getitem__)

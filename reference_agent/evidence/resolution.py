@@ -20,6 +20,7 @@ _IMPLICIT_COLUMNS = {
     "postgres": "ctid tableoid xmin xmax cmin cmax user current_role current_schema",
     "sqlite": "rowid oid _rowid_",
 }
+_SYSTEM_TABLE = re.compile(r"information_schema\.|__TABLES__$|^(pg|sqlite)_", re.IGNORECASE)
 _SQLITE_JSON_COLUMNS = ("key", "value", "type", "atom", "id", "parent", "fullkey", "path", "json", "root")
 
 
@@ -41,8 +42,8 @@ class Resolution:
 
     def __init__(self, tree: exp.Expr, dataset: Dataset) -> None:
         self.tables: list[tuple[exp.Table, Table]] = []
-        self.columns: list[tuple[exp.Column, Shape]] = []
         self.unknown: list[str] = []
+        self.system: list[str] = []  # tables that the engine has, but that are not the dataset's
         self._dataset = dataset
         self._shapes: dict[int, Shape] = {}
         self.output = self._query(tree, [], {})
@@ -160,7 +161,8 @@ class Resolution:
         advice = (
             f"Did you mean {self._dataset.by_name[near[0]].sql_name}?" if near else "Use only its tables."
         )
-        self.unknown.append(f"The dataset has no table `{written}`. {advice}")
+        findings = self.system if _SYSTEM_TABLE.search(written) else self.unknown
+        findings.append(f"The dataset has no table `{written}`. {advice}")
         return Shape()
 
     def _find_table(self, node: exp.Table) -> Table | None:
@@ -234,7 +236,6 @@ class Resolution:
             )
         elif shape := self._lookup(path, frames):
             self._shapes[id(node)] = shape
-            self.columns.append((node, shape))
         elif path[-1] not in _IMPLICIT_COLUMNS.get(self._dataset.dialect, "").split():
             known = [name for frame in frames for _, shape in frame for name in _names(shape)]
             near = get_close_matches(".".join(path), known, n=1) or get_close_matches(path[-1], known, n=1)

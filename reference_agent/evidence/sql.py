@@ -57,9 +57,10 @@ def static_problems(sql: str, dataset: Dataset) -> list[str]:
     except UnreadableSql as error:
         return [str(error)]
     effects = list(_effects(tree, dataset.dialect))
-    if not effects and not names.tables and not names.unknown:
+    unknown = names.unknown + names.system
+    if not effects and not names.tables and not unknown:
         return ["The query reads no table. Select from a table of this dataset."]
-    return list(dict.fromkeys(effects or [*names.unknown, *_bare_reserved_words(tree, dataset.dialect)]))
+    return list(dict.fromkeys(effects or [*unknown, *_bare_reserved_words(tree, dataset.dialect)]))
 
 
 def unknown_names(sql: str, dataset: Dataset) -> list[str]:

@@ -6,7 +6,7 @@ from reference_agent.evidence.privacy import BY_TAG, safe_sample
 from reference_agent.evidence.profiles import estimate_profile, profile_table
 from reference_agent.evidence.queries import query_problems, starter_query
 from reference_agent.evidence.settings import Privacy
-from reference_agent.sources import SourceOptions, open_source
+from reference_agent.sources import QueryError, SourceOptions, open_source
 
 MIB, GIB = 2**20, 2**30
 LOGS = (
@@ -143,3 +143,17 @@ def test_a_tagged_column_is_never_queried(bigquery, billing_proxy):
     assert safe_sample(source, dataset.tables[0], profile, Privacy(), 5) == [
         {"day": "2020-01-01", "size": "XL"}
     ]
+
+
+def test_a_wildcard_that_matches_a_view_falls_back_on_a_shard(database_on, monkeypatch):
+    source, _ = database = database_on("bq", *SHARDS)
+    estimate = source.estimate
+
+    def refuse_wildcards(sql):
+        if "*`" in sql:
+            raise QueryError("Views cannot be queried through prefix.")
+        return estimate(sql)
+
+    monkeypatch.setattr(source, "estimate", refuse_wildcards)
+    profile = measure(database, "events_")
+    assert (profile.scope, profile.measured_rows, profile.failed) == ("the shard 20240102", 1, False)

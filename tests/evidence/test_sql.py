@@ -153,6 +153,7 @@ def test_mangled_sql_never_raises():
 
 def test_lint_hears_only_of_unknown_names():
     dataset = DATASETS["sqlite"]
+    assert unknown_names("SELECT name FROM sqlite_master", dataset) == []
     assert len(unknown_names("SELECT nope, nope FROM orders", dataset)) == 1
     assert unknown_names("SUM(nope) ...", dataset) == unknown_names("DROP TABLE x", dataset) == []
 
