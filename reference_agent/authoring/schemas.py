@@ -38,7 +38,7 @@ def dataset_of(concepts: Mapping[str, Document]) -> Dataset:
 
 
 def datasets_of(concepts: Mapping[str, Document]) -> list[Dataset]:
-    """Largest first. A table whose concept has no Schema section has no columns, and says so in `problem`."""
+    """Largest first. A table whose concept has no Schema section has no columns, so any name passes."""
     groups: dict[tuple[str, tuple[str, ...]], list[Table]] = defaultdict(list)
     for concept_id, document in concepts.items():
         if is_table(document):
@@ -63,23 +63,14 @@ def _table(concept_id: str, document: Document) -> Table:
     name, path = table_name(concept_id, document), _bigquery_path(document)
     stated = _SQL_NAME.search(markdown.section(document.body, "Facts") or "")
     sql_name = column_name(stated[1]) if stated else f"`{'.'.join(path)}`" if path else name
-    columns = _columns(document)
-    return Table(
-        name=name,
-        sql_name=sql_name,
-        resource=document.text("resource"),
-        columns=columns,
-        # Only the wildcard is known, not the suffixes behind it.
-        shards=("*",) if path and path[2].endswith("*") else (),
-        problem="" if columns else "its concept has no Schema section",
-    )
+    return Table(name, sql_name, document.text("resource"), _columns(document))
 
 
 def _columns(document: Document) -> tuple[Column, ...]:
     types: dict[tuple[str, ...], str] = {}
     for entry in schema_entries(document.body):
         path = tuple(entry.name.split("."))
-        # A dot is part of the name unless the type or the other columns show a record. Others omit records.
+        # We list a record before its fields, so any other dot is part of a name. Other tools omit records.
         if document.text("x-reference-agent-table") and path[:-1] not in types:
             path = (entry.name,)
         for depth in range(1, len(path)):

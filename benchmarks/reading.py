@@ -1,0 +1,106 @@
+"""`validate` and `search` on a generated bundle of 60,000 concepts."""
+
+import asyncio
+import random
+import statistics
+import sys
+import tempfile
+import time
+from itertools import accumulate
+from pathlib import Path
+
+from mcp import Client, StdioServerParameters
+
+from benchmarks.figures import Figure, run_command, run_process
+from tests.support.needs import TOOLS
+
+CONCEPTS = 60_000
+FOLDERS = 300
+_SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
+
+
+def measure() -> list[Figure]:
+    with tempfile.TemporaryDirectory() as scratch:
+        bundle, env = Path(scratch, "bundle"), {"XDG_CACHE_HOME": str(Path(scratch, "cache"))}
+        words = write_bundle(bundle, CONCEPTS)
+        return [*validation(bundle), *searching(bundle, words, env)]
+
+
+def validation(bundle: Path) -> list[Figure]:
+    checker = TOOLS / "okf-parser" / "bin" / "okf-parser"
+    rounds = [
+        (run_process(checker, "check", bundle), run_command("validate", "--bundle", bundle)) for _ in range(3)
+    ]
+    theirs, ours = (min(run.seconds for run in runs) for runs in zip(*rounds, strict=True))
+    return [
+        Figure("`validate`, 60,000 concepts", ours, "s", baseline=f"okf-parser: {theirs:.1f} s"),
+        Figure("`validate`, against `okf-parser check`", ours / theirs, "times", at_most=2),
+        Figure("`validate`, peak memory of one process", rounds[0][1].peak_mb, "MB", at_most=1000),
+    ]
+
+
+def searching(bundle: Path, words: list[str], env: dict[str, str]) -> list[Figure]:
+    # By rank in the vocabulary: from words that are in nearly every concept to ones that are in a few.
+    ranks = [(0,), (3, 8), (30,), (100,), (50, 400), (1000,), (5, 2000), (200, 900, 7000), (15_000,)]
+    queries = [" ".join(words[rank] for rank in query) for query in ranks]
+    cold = run_command("search", queries[-1], "--bundle", bundle, env=env)
+    shell = [run_command("search", query, "--bundle", bundle, env=env).seconds for query in queries]
+    server = asyncio.run(_served_milliseconds(bundle, queries, env))
+    return [
+        Figure("`search`, building the cache", cold.seconds, "s"),
+        Figure("`search` from the shell, slowest of 9 queries", max(shell), "s", at_most=1),
+        Figure("`search` in the server, median of 9 queries", statistics.median(server), "ms", at_most=50),
+        Figure("`search` in the server, slowest of 9 queries", max(server), "ms", at_most=50),
+    ]
+
+
+async def _served_milliseconds(bundle: Path, queries: list[str], env: dict[str, str]) -> list[float]:
+    """For each query, the median of three round trips through the real client."""
+    arguments = ["-m", "reference_agent", "serve", "--bundle", str(bundle)]
+    async with Client(StdioServerParameters(command=sys.executable, args=arguments, env=env)) as client:
+
+        async def round_trip(query: str) -> float:
+            start = time.perf_counter()
+            reply = await client.call_tool("search", {"query": query})
+            if reply.is_error:
+                raise RuntimeError(reply.content)
+            return (time.perf_counter() - start) * 1000
+
+        return [statistics.median([await round_trip(query) for _ in range(3)]) for query in queries]
+
+
+def write_bundle(root: Path, concepts: int) -> list[str]:
+    """Concepts of about 3 KB with five links, in words of Zipf's distribution, which are returned by rank."""
+    rng = random.Random(7)
+    words = list(dict.fromkeys("".join(rng.choices(_SYLLABLES, k=rng.randint(2, 4))) for _ in range(40_000)))
+    weights = list(accumulate(1 / rank for rank in range(1, len(words) + 1)))
+
+    def text(length: int, between: str = " ") -> str:
+        return between.join(rng.choices(words, cum_weights=weights, k=length))
+
+    def path(number: int) -> str:
+        return f"area{number % FOLDERS}/concept{number}.md"
+
+    indexes = {f"area{folder}": ["# Concepts\n"] for folder in range(FOLDERS)}
+    for folder in indexes:
+        (root / folder).mkdir(parents=True)
+    for number in range(concepts):
+        title, description = text(3).title(), f"{text(12).capitalize()}."
+        rows = "".join(f"| `{text(2, '_')}` | STRING | {text(8)}. |\n" for _ in range(10))
+        related = "".join(f"* [{text(2)}](../{path(rng.randrange(concepts))})\n" for _ in range(5))
+        (root / path(number)).write_text(
+            f"---\ntype: {rng.choice(['BigQuery Table', 'Reference', 'Metric'])}\n"
+            f"resource: https://example.com/assets/{number}\ntitle: {title}\ndescription: {description}\n"
+            f"tags: [{text(3, ', ')}]\ngenerated:\n  by: process:benchmark\n  at: '2026-01-01T00:00:00Z'\n"
+            f"sources:\n- id: manual\n  resource: https://example.com/manual/{number}\n  title: {text(3)}\n"
+            f"---\n\n{text(90)}.[^manual]\n\n{text(90)}.\n\n"
+            f"# Schema\n\n| Column | Type | Description |\n|---|---|---|\n{rows}\n"
+            f"# Related\n\n{related}\n[^manual]: The manual\n"
+        )
+        folder, name = path(number).split("/")
+        indexes[folder].append(f"* [{title}]({name}) - {description}")
+    for folder, lines in indexes.items():
+        (root / folder / "index.md").write_text("\n".join(lines) + "\n")
+    listed = "".join(f"* [{folder}]({folder}/index.md) - Concepts.\n" for folder in indexes)
+    (root / "index.md").write_text(f"# Subdirectories\n\n{listed}")
+    return words

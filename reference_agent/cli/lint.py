@@ -1,0 +1,26 @@
+"""Check a bundle's health: links, indexes, reviews, sources and SQL."""
+
+import argparse
+
+from reference_agent.cli.common import add_bundle, add_json
+from reference_agent.cli.validate import report
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_bundle(parser)
+    parser.add_argument(
+        "--fix", action="store_true", help="first mend indexes, and links that have one evident target"
+    )
+    parser.add_argument(
+        "--disable", action="append", default=[], metavar="RULE", help="switch a rule off (repeatable)"
+    )
+    add_json(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from reference_agent.reading.lint import fix, lint
+
+    fixed = fix(args.bundle, args.disable) if args.fix else []
+    for path in () if args.json else fixed:
+        print(f"Fixed {path}")
+    return report(lint(args.bundle, args.disable), args.json, fixed=fixed)

@@ -1,0 +1,40 @@
+"""Find the concepts that best match some words."""
+
+import argparse
+import sys
+from contextlib import closing
+
+from reference_agent.cli.common import add_bundle, add_json, at_least, print_json
+from reference_agent.okf.markup import one_line
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("query", nargs="+", metavar="QUERY", help="words; punctuation is taken as text")
+    add_bundle(parser)
+    parser.add_argument("--type", help="only concepts of this type, such as 'BigQuery Table'")
+    parser.add_argument("--tag", help="only concepts with this tag")
+    parser.add_argument(
+        "--limit", type=at_least(1), default=10, metavar="N", help="the most results to show (default: 10)"
+    )
+    add_json(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from reference_agent.reading.cache import Cache
+    from reference_agent.reading.findings import open_bundle
+    from reference_agent.reading.search import find
+
+    with closing(Cache(open_bundle(args.bundle))) as cache:
+        cache.refresh()
+        hits = find(cache, " ".join(args.query), type=args.type, tag=args.tag, limit=args.limit)
+        for sentence in cache.skipped():
+            print(f"warning: {sentence}", file=sys.stderr)
+    if args.json:
+        print_json(hits)
+        return 0
+    for hit in hits:
+        kind = f"{hit.type}, deprecated" if hit.deprecated else hit.type
+        print(f"{hit.id}  {one_line(hit.title)} ({kind})\n    {hit.snippet}")
+    if not hits:
+        print("No concept matches. Try other words" + (", or no filter." if args.type or args.tag else "."))
+    return 0

@@ -1,0 +1,44 @@
+"""Offer a bundle to agents as an MCP server, over stdio or HTTP."""
+
+import argparse
+import os
+import sys
+from contextlib import closing, suppress
+
+from reference_agent.cli.common import add_bundle, at_least
+from reference_agent.errors import UsageError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_bundle(parser)
+    parser.add_argument("--writable", action="store_true", help="also let clients add and update concepts")
+    parser.add_argument("--http", action="store_true", help="serve streamable HTTP in place of stdio")
+    parser.add_argument(
+        "--host", help="default: 127.0.0.1; an address beyond loopback needs REFERENCE_AGENT_TOKEN"
+    )
+    parser.add_argument("--port", type=at_least(0), help="default: 8000; 0 takes any free port")
+
+
+def run(args: argparse.Namespace) -> int:
+    from reference_agent.okf.bundle import Bundle
+    from reference_agent.reading import http
+    from reference_agent.reading.findings import open_bundle
+    from reference_agent.reading.library import Library
+    from reference_agent.reading.server import build_server
+
+    if not args.http and (args.host, args.port) != (None, None):
+        raise UsageError("--host and --port are for HTTP. Add --http.")
+    bundle = Bundle.existing(args.bundle) if args.writable else open_bundle(args.bundle)
+    token = os.environ.get(http.TOKEN_VARIABLE, "").strip()
+    port = 8000 if args.port is None else args.port
+    listener = http.listen(args.host or "127.0.0.1", port, token) if args.http else None
+    with closing(Library(bundle)) as library, suppress(KeyboardInterrupt):
+        server = build_server(library, args.writable)
+        for sentence in library.skipped():
+            print(f"warning: {sentence}", file=sys.stderr)
+        print(f"Serving {args.bundle} on {http.url_of(listener) if listener else 'stdio'}", file=sys.stderr)
+        if listener:
+            http.serve(server, listener, token)
+        else:
+            server.run()
+    return 0

@@ -1,0 +1,23 @@
+"""Show a bundle at a glance: counts, trust, hubs, gaps and recent changes."""
+
+import argparse
+
+from reference_agent.cli.common import add_bundle, add_json, print_json
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_bundle(parser)
+    add_json(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from reference_agent.reading.findings import open_bundle
+    from reference_agent.reading.status import status
+    from reference_agent.reading.survey import Survey
+
+    result = status(Survey(open_bundle(args.bundle)))
+    if args.json:
+        print_json(result)
+    else:
+        print(result)
+    return 0

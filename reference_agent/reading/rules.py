@@ -1,0 +1,224 @@
+"""What `lint` looks for. A rule is one function, listed in `RULES`."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from reference_agent.authoring.contributed_text import ATTESTED
+from reference_agent.authoring.sql_names import SQL_LANGUAGES, is_statement, missing_names
+from reference_agent.okf import frontmatter, links, markdown, markup, trust
+from reference_agent.okf.document import Document, as_text
+from reference_agent.reading.findings import Severity, unreadable
+from reference_agent.reading.index_gaps import index_gaps
+from reference_agent.reading.survey import Survey, is_described
+
+
+class Flaw(NamedTuple):
+    path: str
+    line: int
+    message: str
+    remedy: str
+
+
+@dataclass(frozen=True)
+class Rule:
+    check: Callable[[Survey], Iterator[Flaw]]
+    severity: Severity = "warning"
+
+    @property
+    def name(self) -> str:
+        return self.check.__name__.replace("_", "-")
+
+
+def unreadable_file(survey: Survey) -> Iterator[Flaw]:
+    for path, error in survey.unreadable.items():
+        finding = unreadable(path, error)
+        yield Flaw(path, finding.line, finding.message, finding.remedy)
+
+
+def unknown_sql_name(survey: Survey) -> Iterator[Flaw]:
+    return _sql_flaws(survey, is_statement)
+
+
+def doubtful_sql_name(survey: Survey) -> Iterator[Flaw]:
+    """In a fragment a name may be an alias, or stand for a metric."""
+    return _sql_flaws(survey, lambda sql: not is_statement(sql))
+
+
+def footnote_without_source(survey: Survey) -> Iterator[Flaw]:
+    for concept_id, document in survey.concepts.items():
+        if "[^" not in document.body:
+            continue
+        sources = [label for source in document.sources if (label := as_text(source.get("id")))]
+        defined = [node for node in markdown.nodes(document.body) if node.kind == "FootnoteDefinition"]
+        known = {
+            *sources,
+            *(node.detail for node in defined if survey.version == "0.1"),
+        }  # 0.1 has no sources
+        remedy = f"Relabel it ({_some(sources)}), or add" if sources else "Add"
+        for node in [*markdown.footnote_references(document.body), *defined]:
+            if node.detail not in known:
+                known.add(node.detail)
+                yield Flaw(
+                    f"{concept_id}.md",
+                    _line_at(document, node.start),
+                    f"The footnote [^{node.detail}] matches no `id` in `sources`.",
+                    f"{remedy} a source with this id.",
+                )
+
+
+def broken_link(survey: Survey) -> Iterator[Flaw]:
+    for link in survey.broken_links:
+        remedy = "Mend the link, or add the file."
+        if link.meant:
+            remedy = f"It evidently means {links.relative(link.path, link.meant)}."
+        where = "leads nowhere" if link.missing else "leaves the bundle"
+        line = _line_of_link(survey.documents[link.path], link.target)
+        yield Flaw(link.path, line, f"The link to {link.target} {where}.", remedy)
+
+
+def wanted_page(survey: Survey) -> Iterator[Flaw]:
+    for page, (first, *others) in survey.wanted.items():
+        line = _line_of_link(survey.documents[first.path], first.target)
+        message = f"{page} is wanted by {markup.count(1 + len(others), 'concept')}, and not written."
+        yield Flaw(first.path, line, message, f"Write {page}.md.")
+
+
+def orphan(survey: Survey) -> Iterator[Flaw]:
+    for concept_id in survey.orphans:
+        yield Flaw(f"{concept_id}.md", 1, "No other concept links here.", "Link it from a related concept.")
+
+
+def outdated_index(survey: Survey) -> Iterator[Flaw]:
+    for gap in index_gaps(survey):
+        faults = {"lacks": gap.missing, "lists the lost": gap.dead, "has old words for": gap.changed}
+        said = [
+            f"{fault} {_some([posixpath.relpath(path, gap.folder.path or '.') for path in paths])}"
+            for fault, paths in faults.items()
+            if paths
+        ]
+        message = "The folder has no index." if gap.repair.old is None else f"The index {'; '.join(said)}."
+        yield Flaw(gap.folder.index_path, 1, message, "Run `lint --fix`.")
+
+
+def stale_concept(survey: Survey) -> Iterator[Flaw]:
+    for concept_id in survey.stale:
+        document = survey.concepts[concept_id]
+        message = f"It is stale: `stale_after` is {document.fields['stale_after']}."
+        remedy = "Check it, then set a later date."
+        yield Flaw(f"{concept_id}.md", _line_of(document, "stale_after"), message, remedy)
+
+
+def outdated_review(survey: Survey) -> Iterator[Flaw]:
+    for concept_id, document in survey.current.items():
+        reviews, changed = trust.reviews(document), trust.generated_at(document)
+        weightiest = [review for review in reviews if review[0].startswith("human:")] or reviews
+        if weightiest and changed and all(moment < changed for _, moment in weightiest):
+            actor, moment = max(weightiest, key=lambda review: review[1])
+            message = f"{actor} reviewed it on {moment.date()}, and it changed on {changed.date()}."
+            remedy = "Read it again, then run `review`."
+            yield Flaw(f"{concept_id}.md", _line_of(document, "verified"), message, remedy)
+
+
+def deprecated_link(survey: Survey) -> Iterator[Flaw]:
+    for retired, document in survey.concepts.items():
+        if not document.deprecated:
+            continue
+        named = document.text("superseded_by")
+        readings = (links.id_of(links.resolve(start, named)) for start in (f"{retired}.md", ""))
+        successor = next((name for name in readings if name in survey.concepts), None)
+        remedy = f"Link to {successor} instead." if successor else "Drop the link, or point it elsewhere."
+        for concept_id in survey.backlinks[retired]:
+            if concept_id in survey.current and concept_id != successor:
+                line = _line_of_link(survey.concepts[concept_id], f"{posixpath.basename(retired)}.md")
+                yield Flaw(f"{concept_id}.md", line, f"It links to {retired}, which is deprecated.", remedy)
+
+
+def missing_description(survey: Survey) -> Iterator[Flaw]:
+    for concept_id, document in survey.current.items():
+        if not document.text("description"):
+            remedy = "Add one sentence; indexes and search results show it."
+            yield Flaw(f"{concept_id}.md", 1, "It has no `description`.", remedy)
+
+
+def undescribed_column(survey: Survey) -> Iterator[Flaw]:
+    for concept_id, columns in survey.columns.items():
+        if names := [column.name for column in columns if not is_described(column)]:
+            document = survey.concepts[concept_id]
+            heading = re.search(r"^#+ +schema", document.body, re.IGNORECASE | re.MULTILINE)
+            message = (
+                f"No description for {len(names)} of {markup.count(len(columns), 'column')}: {_some(names)}."
+            )
+            remedy = "Write them in, or run `enrich` with a model."
+            yield Flaw(
+                f"{concept_id}.md", _line_at(document, heading.start() if heading else 0), message, remedy
+            )
+
+
+def duplicate_title(survey: Survey) -> Iterator[Flaw]:
+    by_title = defaultdict(list)
+    for concept_id, document in survey.current.items():
+        # A dataset is often named after its main table.
+        if document.text("title") and not document.text("type").endswith("Dataset"):
+            by_title[markup.one_line(document.text("title")).casefold()].append(concept_id)
+    for first, *others in by_title.values():
+        for concept_id in others:
+            document = survey.concepts[concept_id]
+            message = f"{first} has the title “{document.text('title')}” too."
+            yield Flaw(f"{concept_id}.md", _line_of(document, "title"), message, "Retitle or merge them.")
+
+
+RULES = (
+    Rule(unreadable_file, "error"),
+    Rule(unknown_sql_name, "error"),
+    Rule(doubtful_sql_name),
+    Rule(footnote_without_source),
+    Rule(broken_link),
+    Rule(wanted_page),
+    Rule(orphan),
+    Rule(outdated_index),
+    Rule(stale_concept),
+    Rule(outdated_review),
+    Rule(deprecated_link),
+    Rule(missing_description),
+    Rule(undescribed_column),
+    Rule(duplicate_title),
+)
+
+
+def _sql_flaws(survey: Survey, is_wanted: Callable[[str], bool]) -> Iterator[Flaw]:
+    for concept_id, document in survey.current.items():
+        if document.text("type") == ATTESTED or not re.search("```|~~~", document.body):
+            continue
+        # Under Facts, a view's SQL or a documented join may name tables that the bundle leaves out.
+        facts = {code.text for code in markdown.code_blocks(markdown.section(document.body, "Facts") or "")}
+        for code in markdown.code_blocks(document.body):
+            if code.language in SQL_LANGUAGES and code.text not in facts and is_wanted(code.text):
+                for problem in missing_names(code.text, survey.datasets):
+                    message, _, remedy = problem.partition(". ")
+                    yield Flaw(f"{concept_id}.md", _line_at(document, code.start), f"{message}.", remedy)
+
+
+def _line_at(document: Document, offset: int) -> int:
+    return document.body_line + document.body.count("\n", 0, offset)
+
+
+def _line_of(document: Document, key: str) -> int:
+    return frontmatter.line_of(document.head or "", key)
+
+
+def _line_of_link(document: Document, target: str) -> int:
+    """Where a link whose target ends so first stands: in the body, or else in the frontmatter."""
+    for node in markdown.nodes(document.body):
+        if node.kind == "Link" and re.search(rf"(^|/){re.escape(target)}($|#)", node.detail["dest_url"]):
+            return _line_at(document, node.start)
+    before, found, _ = (document.head or "").partition(target)
+    return before.count("\n") + 2 if found else 1
+
+
+def _some(names: list[str], most: int = 5) -> str:
+    shown = ", ".join(map(markup.code, names[:most]))
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
