@@ -47,9 +47,14 @@ def cost(folder: Path, count: int) -> tuple[int, float]:
     generate(lookalikes(count), path)
     with closing(open_source("sqlite", SourceOptions(str(path)))) as source:
         dataset, profiles = profile_all(source)
-        timings = []
-        for _ in range(3):
-            counting, start = CountingSource(source), time.process_time()
-            find_joins(counting, dataset, profiles, profiles)
-            timings.append(time.process_time() - start)
+    timings = []
+    rounds = 1000 // count  # equally long timings meet the same noise and garbage collections
+    for _ in range(3):
+        start = time.process_time()
+        for _ in range(rounds):
+            # SQLite remembers 128 statements, which would favour the small database on a used connection.
+            with closing(open_source("sqlite", SourceOptions(str(path)))) as source:
+                counting = CountingSource(source)
+                find_joins(counting, dataset, profiles, profiles)
+        timings.append((time.process_time() - start) / rounds)
     return len(counting.queries), min(timings)

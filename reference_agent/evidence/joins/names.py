@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from reference_agent.catalog import Table
 from reference_agent.evidence.joins import vocabulary
@@ -13,6 +13,7 @@ Words = tuple[str, ...]
 
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
 _ACCENT = re.compile("[\u0300-\u036f]")
+_REMEMBERED = 4096  # the same column names recur in table after table
 _SHORTEST_STEM = 3
 _LONGEST_COLUMN_PREFIX = 4
 
@@ -40,6 +41,7 @@ class Name:
         return not self.marker and bool(self.stem) and self.stem[-1] in vocabulary.PROSE
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def words(name: str) -> Words:
     plain = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", name)))
     return tuple(word.casefold() for word in _WORD.findall(plain))
@@ -77,7 +79,8 @@ def column_names(table: Table) -> dict[str, Name]:
     return names
 
 
-def abbreviations(parts: Words) -> set[str]:
+@lru_cache(maxsize=_REMEMBERED)
+def abbreviations(parts: Words) -> frozenset[str]:
     """Usual short forms: `cust`, `dept`, `prd`, `po`, `cdemo`. None stops before the last word."""
     *front, last = parts
     cuts = {last[:length] for length in range(_SHORTEST_STEM, len(last))}
@@ -85,10 +88,11 @@ def abbreviations(parts: Words) -> set[str]:
     forms = cuts | {cut + consonants[-1] for cut in cuts}
     forms |= {consonants[:length] for length in range(_SHORTEST_STEM, len(consonants) + 1)}
     if not front:
-        return {noun([form]) for form in forms}
+        return frozenset(noun([form]) for form in forms)
     initials = "".join(word[0] for word in front)
     starts = ("".join(front), initials, "".join(word[:4] for word in front))
-    return {noun([start, form]) for start in starts for form in {*forms, last}} | {initials + last[0]}
+    joined = (noun([start, form]) for start in starts for form in {*forms, last})
+    return frozenset((*joined, initials + last[0]))
 
 
 def identifies(name: Name, rows: Words) -> bool:
@@ -98,6 +102,7 @@ def identifies(name: Name, rows: Words) -> bool:
     return name.noun == noun(rows) or name.noun in abbreviations(rows)
 
 
+@lru_cache(maxsize=_REMEMBERED)
 def _parse(parts: Words) -> Name:
     if len(parts) > 1 and vocabulary.MARKERS.get(parts[0]) == "number" and parts[-1].endswith("s"):
         return Name(("count", *parts[1:]), "")  # `number_of_orders`
