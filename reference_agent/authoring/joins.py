@@ -19,6 +19,8 @@ from reference_agent.okf.errors import DocumentError
 
 Pair = tuple[str, str]
 
+AWAITS_ENGINE = "it was read with no engine at hand"  # `enrich` measures such a join
+
 _BASIS = {
     "declared": "Declared as a foreign key.",
     "inferred": "Inferred from names, types and values.",

@@ -38,19 +38,19 @@ def put_notes(draft: Draft, origin: Origin, notes: Sequence[Note]) -> None:
         texts = [note.text for note in notes if note.column == column]
         # A note that repeats the description takes its place, so that the words stand once.
         own = "" if _key(own) in map(_key, texts) else own
-        schema.put_segments(column, [own, *_merged(cited, earlier, texts, marker).values()])
+        schema.put_segments(column, [own, *merged(cited, earlier, texts, marker).values()])
         draft.record.parts |= {f"placed:{column}:{_key(text)}": "" for text in texts}
     schema.save()
     items = draft.own_items(NOTES, "note")
     theirs = _words(_MARKER.sub("", _text_by_people(draft)))
     fresh = [text for text in general if _key(text) in items or _words(text) not in theirs]
-    draft.put_items(NOTES, "note", _merged(list(items.values()), earlier, fresh, marker))
+    draft.put_items(NOTES, "note", merged(list(items.values()), earlier, fresh, marker))
 
 
-def _merged(present: list[str], earlier: list[str], texts: list[str], marker: str) -> dict[str, str]:
+def merged(present: list[str], earlier: list[str], texts: list[str], marker: str) -> dict[str, str]:
     """The notes by key, after one origin's are replaced. The same words from several origins stand once."""
     wanted = {_key(text): text for text in texts}
-    merged = {}
+    kept = {}
     for note in present:
         match = _MARKED.fullmatch(note)
         assert match
@@ -59,8 +59,8 @@ def _merged(present: list[str], earlier: list[str], texts: list[str], marker: st
         if wanted.pop(key, None):
             markers.add(marker)
         if markers:
-            merged[key] = _marked(match["text"], markers)
-    return merged | {key: _marked(text, {marker}) for key, text in wanted.items()}
+            kept[key] = _marked(match["text"], markers)
+    return kept | {key: _marked(text, {marker}) for key, text in wanted.items()}
 
 
 def _marked(text: str, markers: set[str]) -> str:

@@ -2,23 +2,15 @@
 
 import argparse
 
-from reference_agent.cli.common import at_least, text_file
+from reference_agent.cli.common import add_repeatable, at_least, text_file
 from reference_agent.errors import UsageError
 from reference_agent.web.policy import CrawlPolicy, read_seeds
 
 
 def add_web(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("documentation", "Without seeds there is no crawl.")
-    group.add_argument(
-        "--web-seed", action="append", default=[], metavar="URL", help="a page to start from (repeatable)"
-    )
-    group.add_argument(
-        "--web-seed-file",
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="a file of seeds, one a line, with # comments (repeatable)",
-    )
+    add_repeatable(group, "--web-seed", "URL", "a page to start from")
+    add_repeatable(group, "--web-seed-file", "FILE", "a file of seeds, one a line, with # comments")
     group.add_argument("--no-web", action="store_true", help="skip the crawl, even with seeds")
     add_limits(group)
 
@@ -31,12 +23,9 @@ def add_limits(group: argparse._ArgumentGroup) -> None:
         group.add_argument(
             flag, type=at_least(0), default=default, metavar="N", help=f"{meaning} (default: %(default)s)"
         )
-    for flag, metavar, meaning in (
-        ("--web-allowed-host", "H", "allow this host besides the seeds' own"),
-        ("--web-allowed-path-prefix", "P", "fetch only paths that start with this"),
-        ("--web-denied-path-substring", "S", "never fetch a path that holds this"),
-    ):
-        group.add_argument(flag, action="append", default=[], metavar=metavar, help=f"{meaning} (repeatable)")
+    add_repeatable(group, "--web-allowed-host", "H", "allow this host besides the seeds' own")
+    add_repeatable(group, "--web-allowed-path-prefix", "P", "fetch only paths that start with this")
+    add_repeatable(group, "--web-denied-path-substring", "S", "never fetch a path that holds this")
 
 
 def policy_from(args: argparse.Namespace) -> CrawlPolicy:

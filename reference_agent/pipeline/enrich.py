@@ -22,6 +22,7 @@ from reference_agent.pipeline.stating import (
     write_dataset_facts,
     write_facts,
 )
+from reference_agent.pipeline.web_checks import check_documentation
 from reference_agent.sources import open_source
 
 
@@ -47,6 +48,7 @@ async def enrich(options: EnrichOptions, progress: Progress = no_progress) -> Re
             from reference_agent.pipeline.web_pass import read_documentation
 
             await read_documentation(run, options.web)
+        check_documentation(run)
 
         await finish_bundle(run)
         count_undescribed_columns(run, layout)

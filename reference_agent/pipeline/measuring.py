@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from reference_agent import clock
+from reference_agent.authoring.joins import AWAITS_ENGINE
 from reference_agent.authoring.state import fingerprint
 from reference_agent.catalog import Join, Measurement, Profile, Table
 from reference_agent.evidence.joins import find_joins, measure_join, why_not_borne_out
@@ -150,7 +151,7 @@ class Evidence:
             ends = {join.table, join.to_table}
             if join.basis in ("declared", "inferred"):
                 joins += [] if join.table in self.current else [join]
-            elif ends & changed and ends <= self.current.keys():
+            elif (ends & changed or join.unmeasured == AWAITS_ENGINE) and ends <= self.current.keys():
                 bare = Join(join.table, join.columns, join.to_table, join.to_columns, join.basis)
                 new = measure_join(self._source, survey.dataset, survey.profiles, bare)
                 refuted = new.match is not None and why_not_borne_out(new, survey.dataset, survey.profiles)

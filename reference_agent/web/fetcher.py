@@ -39,6 +39,7 @@ class Fetcher:
     def __init__(
         self, policy: CrawlPolicy, validators: Callable[[str], dict[str, str]], network: Network
     ) -> None:
+        """`validators` gives, for a page's address, the headers that make its request conditional."""
         self._policy, self._validators, self._network = policy, validators, network
         self._hosts: dict[str, asyncio.Task[Host]] = {}
         self._robots: dict[str, asyncio.Task[Protego]] = {}
@@ -68,13 +69,6 @@ class Fetcher:
                 return Fetched(url, private, page)
             url = page.moved_to
         raise Unreadable(f"it redirects more than {MAX_REDIRECTS} times")
-
-    async def whole(self, fetched: Fetched) -> Page:
-        """The page, even if it has not changed."""
-        page = fetched.page or await self._request(fetched.url, conditional=False)
-        if not page or page.moved_to:
-            raise Unreadable("it moved while it was being read")
-        return page
 
     async def _admit(self, url: str, private: bool) -> bool:
         if refusal := self._policy.refusal(url):
@@ -116,9 +110,9 @@ class Fetcher:
         home.gap = max(home.gap, robots.crawl_delay(AGENT) or 0)
         return robots
 
-    async def _request(self, url: str, conditional: bool = True) -> Page | None:
+    async def _request(self, url: str) -> Page | None:
         address = urls.shown(url)
-        validators = self._validators(address) if conditional else {}
+        validators = self._validators(address)
         async with self._downloads:
             response, body = await self._get(url, validators)
             if response.status_code == 304 and validators:

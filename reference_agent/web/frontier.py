@@ -41,6 +41,14 @@ class Frontier:
         """After the last level: the chosen pages that the budget had no room for."""
         return sum(urls.shown(url) not in self._reached for url, _ in self._queue)
 
+    @property
+    def reach(self) -> list[object]:
+        """All that decides which links of a page at this depth may be followed."""
+        policy = self._policy
+        hosts = [sorted({urls.origin(url) for url in policy.start}), policy.allowed_hosts]
+        paths = [policy.allowed_path_prefixes, policy.denied_path_substrings]
+        return [hosts, paths, policy.max_pages, self._depth < policy.max_depth]
+
     async def levels(self) -> AsyncIterator[list[Fetched | Miss]]:
         """The pages at each depth. Call `follow` for them before asking for the next."""
         while self._queue and self._budget:

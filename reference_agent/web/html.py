@@ -100,6 +100,7 @@ def _markdown(main: LexborNode) -> str:
             del cell.attrs["colspan"]
     converter = _Converter(
         heading_style=ATX,
+        bullets="*",
         strip=["a"],  # the links are listed once, apart from the text
         escape_asterisks=False,
         escape_underscores=False,

@@ -1,0 +1,40 @@
+"""Whether a quote stands in a page, whitespace and markup aside."""
+
+import html
+import re
+import unicodedata
+
+# In UTF-8 bytes of letters and digits, so that a script with few, dense characters is not held back.
+SHORTEST_PHRASE = 7
+SHORTEST_WORD = 12
+
+_MARKUP = re.compile(
+    r"(?<=\])\([^\s)]*(?: \"[^\"\n]*\")?\)|^[ \t]*(?:>[ \t]*)+"
+    r"|</?(?:a|b|i|u|p|br|em|strong|code|span|kbd|su[bp]|li|t[dhr]|d[dt])(?: [^<>\n]*)?/?>",
+    re.MULTILINE,
+)
+_LIST_MARKER = re.compile(r"^[ \t]*(?:\d+[.)]|\+) ", re.MULTILINE)
+# Signs that change a claim stay: `x < 5` is not `x > 5`, and 1.5 is neither 15 nor -1.5.
+_MEANINGFUL = re.compile(r"[^\W_]+|[<>=%+/≠≤≥]|!(?==)|(?<=\d)[.,](?=\d)|(?<![\w-])-(?=\d)")
+
+
+class Quotable:
+    def __init__(self, text: str) -> None:
+        self._readings = {_essence(text), _essence(_LIST_MARKER.sub("", text))}
+
+    def has(self, passage: str) -> bool:
+        essence = _essence(passage)
+        return any(essence in reading for reading in self._readings)
+
+    def problems(self, quote: str) -> list[str]:
+        if not self.has(quote):
+            return ["its quote is not in the page; copy one unbroken passage word for word"]
+        is_phrase = len(re.findall(r"\w+", quote)) > 1
+        if len(_essence(quote).encode()) < (SHORTEST_PHRASE if is_phrase else SHORTEST_WORD):
+            return ["its quote is too short to support it; copy the whole sentence or table row"]
+        return []
+
+
+def _essence(text: str) -> str:
+    text = unicodedata.normalize("NFKC", html.unescape(_MARKUP.sub("", text))).casefold()
+    return "".join(_MEANINGFUL.findall(text.replace("−", "-")))

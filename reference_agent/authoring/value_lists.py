@@ -1,0 +1,84 @@
+"""Lists of values in documentation, and where the data disagrees with them."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from reference_agent.catalog import ColumnProfile, Profile
+from reference_agent.okf import markdown, markup
+
+SHOWN = 30
+
+_CODE = re.compile(r"`([^`]+)`")
+_LEADING_VALUE = re.compile(r"\s*(?:`([^`]+)`|\*\*(.+?):?\*\*|(.+?)(?=:\s|\s[=—–(-]|\.?$))")
+_ENUMERATION = re.compile(r"\b(?:one of|either|values(?: are|:))[: ]+(.+?)(?:\.\s|\.?$|;)", re.IGNORECASE)
+_LONGEST_BARE_VALUE = 2  # words; anything longer is a description
+
+
+def listed_values(text: str) -> tuple[str, ...]:
+    """The first cells of a table, the heads of a list's items, or what follows `one of`."""
+    entries = [
+        markdown.cells(source)[0] if node.kind == "TableRow" else source.partition(" ")[2].partition("\n")[0]
+        for node in markdown.nodes(text)
+        if node.kind in ("TableRow", "Item") and (source := text[node.start : node.end].strip())
+    ]
+    if not entries and (sentence := _ENUMERATION.search(markup.one_line(text))):
+        listing = re.sub(r"\s*\([^)]*\)", "", sentence[1])
+        entries = _CODE.findall(listing) or re.split(r",? (?:or|and) |, ", listing)
+        if not _CODE.search(listing) and any(len(entry.split()) > _LONGEST_BARE_VALUE for entry in entries):
+            return ()
+    heads = filter(None, (_LEADING_VALUE.match(entry.strip()) for entry in entries))
+    values = tuple(dict.fromkeys((head[1] or head[2] or head[3]).strip("'\"“” ") for head in heads))
+    return values if len(values) > 1 else ()
+
+
+def column_for(values: Sequence[str], text: str, profile: Profile) -> str:
+    """The column that a list is about: the one that has most of its values, or that the text names."""
+    listed = set(map(_comparable, values))
+
+    def evidence(column: str) -> int:
+        shared = listed & set(map(_comparable, profile.columns[column].values))
+        name = re.escape(column.rpartition(".")[2]).replace("_", "[_ ]")
+        is_named = bool(re.search(rf"(?<!\w){name}(e?s)?(?!\w)", text, re.IGNORECASE))
+        # Small numbers are shared by chance.
+        return sum(not value.isdecimal() for value in shared) + is_named * (2 + len(shared))
+
+    best = max(
+        (name for name, figures in profile.columns.items() if figures.values), key=evidence, default=""
+    )
+    return best if best and evidence(best) >= 2 else ""
+
+
+def disagreement(values: Sequence[str], column: str, profile: Profile) -> str:
+    """Both lists and their difference, or nothing if they agree or the data's may not be shown."""
+    figures = profile.columns.get(column, ColumnProfile())
+    if figures.private or not figures.values:
+        return ""
+    documented, found = set(map(_comparable, values)), set(map(_comparable, figures.values))
+    undocumented = [value for value in figures.values if _comparable(value) not in documented]
+    unseen = [value for value in values if _comparable(value) not in found]
+    # A value that a sample lacks may well be in the rest.
+    unseen = unseen if figures.values_are_complete and not profile.scope else []
+    if not (undocumented or unseen):
+        return ""
+    return " ".join(
+        f"{label}: {_listing(listed)}."
+        for label, listed in (
+            ("Documented", values),
+            ("In the data", figures.values),
+            ("Not documented", undocumented),
+            ("Not in the data", unseen),
+        )
+        if listed
+    )
+
+
+def _comparable(value: str) -> str:
+    """Case counts, as it does in a filter. The spelling of a number or a truth value does not."""
+    if value.lower() in ("true", "false"):
+        return value.lower()
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", value.strip())
+
+
+def _listing(values: Iterable[str]) -> str:
+    spans = [markup.code(value) for value in values]
+    return ", ".join(spans[:SHOWN]) + (f" and {len(spans) - SHOWN} more" if len(spans) > SHOWN else "")

@@ -1,0 +1,42 @@
+"""Bring local documents or web pages into a bundle, or start a wiki from them."""
+
+import argparse
+import re
+from pathlib import Path
+
+from reference_agent.cli import common
+from reference_agent.cli.web_options import add_limits, policy_for
+from reference_agent.errors import UsageError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths", nargs="+", metavar="PATH", help="a folder, a URL, or an HTML, Markdown, text or PDF file"
+    )
+    common.add_bundle(parser)
+    parser.add_argument("--force", action="store_true", help="read unchanged documents again")
+    common.add_model(parser)
+    add_limits(parser.add_argument_group("limits for URLs"))
+    common.add_json(parser)
+    common.add_verbose(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from reference_agent.agents.models import Model
+    from reference_agent.cli.progress import showing_progress
+    from reference_agent.cli.report import print_report
+    from reference_agent.pipeline.ingest import ingest
+    from reference_agent.pipeline.loop import run_to_end
+
+    if args.model == "none":
+        raise UsageError("Reading documents needs a model. Name one with --model.")
+    urls = [path for path in args.paths if re.match(r"\w{2,}://", path)]
+    paths = [Path(path) for path in args.paths if path not in urls]
+    web = policy_for(urls, args)
+    shared = {"guidance": args.guidance, "concurrency": args.concurrency}
+    model = Model(args.model, url=args.model_url, max_calls=args.max_model_calls, **shared)
+    with showing_progress(args.verbose) as progress:
+        report = run_to_end(
+            ingest(paths, web, args.bundle, model, force=args.force, progress=progress, **shared)
+        )
+    return print_report(report, args.json)

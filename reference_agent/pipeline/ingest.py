@@ -1,0 +1,70 @@
+"""The `ingest` run: the web agent and its guards over local files and URLs, on any bundle."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AsyncExitStack
+from pathlib import Path
+
+from reference_agent.agents.models import Model
+from reference_agent.authoring.schemas import dataset_of, is_table, table_name
+from reference_agent.authoring.survey import Survey
+from reference_agent.authoring.workspace import Workspace
+from reference_agent.catalog import Measurement
+from reference_agent.pipeline.finishing import finish_bundle
+from reference_agent.pipeline.report import Report
+from reference_agent.pipeline.run import Progress, Run, no_progress
+from reference_agent.pipeline.web_checks import check_documentation
+from reference_agent.pipeline.web_pass import Reader, Visit
+from reference_agent.web.files import address_of, find_files, read_file
+from reference_agent.web.pages import Refused, Unreadable
+from reference_agent.web.policy import CrawlPolicy
+
+
+async def ingest(
+    paths: Sequence[Path],
+    web: CrawlPolicy,
+    bundle: Path,
+    model: Model,
+    *,
+    guidance: str = "",
+    force: bool = False,
+    concurrency: int = 8,
+    progress: Progress = no_progress,
+) -> Report:
+    files = find_files(paths, bundle)
+    async with AsyncExitStack() as stack:
+        stack.push_async_callback(model.close)
+        workspace = stack.enter_context(Workspace.open(bundle))
+        run = Run(
+            workspace, _survey(workspace), model, guidance, force, concurrency=concurrency, progress=progress
+        )
+        workspace.settle_version()
+        reader = Reader(run, model)
+        await reader.read(_visits(files, {path.resolve() for path in paths}, bundle, reader), len(files))
+        await reader.crawl(web)
+        check_documentation(run)
+        await finish_bundle(run)
+        return run.closing_report()
+
+
+def _visits(files: list[Path], named: set[Path], bundle: Path, reader: Reader) -> Iterator[Visit | None]:
+    for file in files:
+        address = address_of(file, bundle)
+        try:
+            yield Visit(read_file(file, address))
+        except Unreadable as error:
+            reader.report_miss(address, error, fails=file in named or not isinstance(error, Refused))
+            yield None
+
+
+def _survey(workspace: Workspace) -> Survey:
+    """The tables as the bundle describes them, with the figures that `enrich` last measured."""
+    concepts = {name: document for name, document in workspace.concepts.items() if not document.deprecated}
+    dataset = dataset_of(concepts)
+    named = ((table_name(name, document), name) for name, document in concepts.items() if is_table(document))
+    ids = {
+        table: name
+        for table, name in named
+        if table in dataset.by_name and dataset.by_name[table].resource == concepts[name].text("resource")
+    }
+    stored = ((table, workspace.state.load(f"evidence/{name}", Measurement)) for table, name in ids.items())
+    return Survey(dataset, ids, profiles={table: found.profile for table, found in stored if found})

@@ -1,0 +1,167 @@
+"""Saving one page's findings in place of its earlier ones."""
+
+import asyncio
+import posixpath
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+
+from reference_agent.authoring.citations import Origin
+from reference_agent.authoring.draft import Draft
+from reference_agent.authoring.findings import Findings, Reference
+from reference_agent.authoring.joins import AWAITS_ENGINE, pair_of
+from reference_agent.authoring.notes import put_notes
+from reference_agent.authoring.page_records import PageRecord, PageRecords
+from reference_agent.authoring.references import ReferenceIds, put_backlink, put_passages, put_reference
+from reference_agent.authoring.workspace import actor
+from reference_agent.catalog import Join
+from reference_agent.evidence.joins import measure_join
+from reference_agent.pipeline.run import Run
+
+
+def origin_in(draft: Draft, record: PageRecord) -> Origin:
+    """The format counts a relative path from the document's own folder."""
+    if record.address.startswith(("http://", "https://")):
+        return Origin(record.address, record.title)
+    return Origin(posixpath.join(*[".."] * draft.id.count("/"), record.address), record.title)
+
+
+class Filing:
+    def __init__(self, run: Run, records: PageRecords, model_name: str) -> None:
+        self._run, self._workspace, self._records = run, run.workspace, records
+        self._ids = ReferenceIds(run.workspace)
+        self._by = actor(model_name)
+
+    async def save(self, read: PageRecord, findings: Findings) -> None:
+        """`read` says how the page was read. It counts as done only once every document is saved."""
+        old, failures = self._records[read.address], len(self._run.report.failed)
+        references = self._by_id(findings.references)
+        joins = [found for found in findings.references if found.join and not self._run.only]
+        new = replace(
+            read,
+            noted=tuple(
+                sorted({concept_id for concept_id, _ in findings.notes if self._may_change(concept_id)})
+            ),
+            references={name: self._users(name, found) for name, found in references.items()},
+            joins=tuple(dict.fromkeys(found.join for found in joins if found.join)),
+            value_lists=(
+                *findings.value_lists,
+                *(
+                    replace(listed, reference=name)
+                    for name, found in references.items()
+                    for reference in found
+                    for listed in reference.value_lists
+                ),
+            ),
+        )
+        # Whatever stops the run below, the next one knows each document that may hold this page's text.
+        either = _union(old, new)
+        self._records.save(either)
+        for concept_id in either.noted:
+            notes = [note for name, note in findings.notes if name == concept_id]
+            self._edit(concept_id, new, lambda d, notes=notes: put_notes(d, origin_in(d, new), notes))  # type: ignore[misc]
+        for reference_id in filter(self._may_change, either.references):
+            self._save_reference(reference_id, references.get(reference_id, []), new, either)
+        if self._run.only:  # the other concepts have not had their share
+            if old.fingerprint == new.fingerprint:
+                self._records.save(replace(either, fingerprint=new.fingerprint))
+            return
+        await self._save_joins(joins, new, either)
+        if len(self._run.report.failed) == failures:
+            self._records.save(new)
+
+    def _by_id(self, references: Iterable[Reference]) -> dict[str, list[Reference]]:
+        found = defaultdict(list)
+        for reference in references:
+            if not reference.join:
+                found[self._ids.id_for(reference)].append(reference)
+        only = self._run.only
+        return {
+            name: same
+            for name, same in found.items()
+            if not only or (name not in self._workspace.concepts and self._users(name, same))
+        }
+
+    def _users(self, reference_id: str, references: list[Reference]) -> tuple[str, ...]:
+        named = {concept_id for reference in references for concept_id in reference.concepts}
+        return tuple(sorted(filter(self._may_change, named - {reference_id})))
+
+    def _save_reference(
+        self, reference_id: str, references: list[Reference], new: PageRecord, either: PageRecord
+    ) -> None:
+        workspace = self._workspace
+        if reference_id not in workspace.concepts and (not references or workspace.was_deleted(reference_id)):
+            return
+        records = [new, *self._others(new)]
+        users = {name for record in records for name in record.references.get(reference_id, ())}
+
+        def change(draft: Draft) -> None:
+            put_reference(draft, origin_in(draft, new), references)
+            lines = {name: draft.link(workspace.title(name), name) for name in sorted(users)}
+            draft.put_links(
+                "Used by", {name: line for name, line in lines.items() if name in workspace.concepts}
+            )
+
+        self._edit(reference_id, new, change, creates=True)
+        for name in (
+            sorted({*users, *either.references[reference_id]}) if reference_id in workspace.concepts else ()
+        ):
+            link = partial(
+                put_backlink, workspace=workspace, reference_id=reference_id, is_cited=name in users
+            )
+            self._edit(name, new, link)
+
+    async def _save_joins(self, references: list[Reference], new: PageRecord, either: PageRecord) -> None:
+        book, survey = self._run.joins, self._run.survey
+        stated = [join for record in (new, *self._others(new)) for join in record.joins]
+        withdrawn = [join for join in either.joins if not any(map(join.is_same, stated))]
+        kept = [join for join in book if join.basis != "documented" or not any(map(join.is_same, withdrawn))]
+        unknown = [join for join in new.joins if not any(map(join.is_same, kept))]
+        if unknown or withdrawn:
+            book.replace([*kept, *[await asyncio.to_thread(self._measured, join) for join in unknown]])
+        for pair in sorted(set(map(pair_of, either.joins))):
+            said = [found for found in references if found.join and pair_of(found.join) == pair]
+            with self._run.attempt(book.id_of(pair)):
+                if said or book.id_of(pair) in self._workspace.concepts:
+                    book.save(pair, lambda d, said=said: put_passages(d, origin_in(d, new), said), self._by)  # type: ignore[misc]
+                for table in sorted(survey.ids.keys() & pair):
+                    book.link_from(table)
+
+    def _measured(self, join: Join) -> Join:
+        survey = self._run.survey
+        if not {join.table, join.to_table} <= survey.ids.keys():
+            return replace(join, unmeasured="one of its tables is outside this bundle")
+        if survey.source is None:
+            return replace(join, unmeasured=AWAITS_ENGINE)
+        return measure_join(survey.source, survey.dataset, survey.profiles, join)
+
+    def _edit(
+        self, concept_id: str, page: PageRecord, change: Callable[[Draft], None], creates: bool = False
+    ) -> None:
+        if self._may_change(concept_id) and (creates or concept_id in self._workspace.concepts):
+            with self._run.attempt(concept_id):
+                self._workspace.edit(concept_id, change, why=f"documentation ({page.title})", by=self._by)
+
+    def _may_change(self, concept_id: str) -> bool:
+        only, workspace = self._run.only, self._workspace
+        is_new = concept_id not in workspace.concepts or workspace.changes.get(concept_id) == "Creation"
+        return not only or concept_id in only or is_new
+
+    def _others(self, record: PageRecord) -> list[PageRecord]:
+        return [other for other in self._records.all() if other.address != record.address]
+
+
+def _union(old: PageRecord, new: PageRecord) -> PageRecord:
+    both: Mapping[str, tuple[str, ...]] = {
+        name: tuple(sorted({*old.references.get(name, ()), *new.references.get(name, ())}))
+        for name in sorted({*old.references, *new.references})
+    }
+    return replace(
+        new,
+        fingerprint="",
+        noted=tuple(sorted({*old.noted, *new.noted})),
+        references=dict(both),
+        joins=tuple(dict.fromkeys((*old.joins, *new.joins))),
+        value_lists=tuple(dict.fromkeys((*old.value_lists, *new.value_lists))),
+    )

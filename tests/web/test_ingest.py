@@ -1,0 +1,126 @@
+import shutil
+
+import pytest
+
+from tests.support.findings import note, reference
+from tests.support.site_fixtures import page, pdf
+
+CHURN = "Churn is the share of customers who left."
+CENTS = "Amounts are in cents."
+
+
+def term(title="Churn", body=CHURN, **more):
+    return {"references": [reference(title, body, concepts=[], **more)]}
+
+
+def test_an_empty_folder_becomes_a_wiki_and_only_new_files_are_read_again(shop):
+    (shop.drop / "terms").mkdir()
+    (shop.drop / "terms/churn rate.md").write_text(f"# Terms\n\n{CHURN}\n")
+    (shop.drop / "money.pdf").write_bytes(pdf(CENTS))
+    (shop.drop / "photo.png").write_bytes(b"\x89PNG")
+    (shop.drop / ".secret.md").write_text("Not for reading.")
+    shop.findings = {
+        "terms/churn rate.md": term(kind="metric", sql="AVG(has_left)"),
+        "money.pdf": term("Cents", CENTS),
+    }
+    dropped = {path: path.read_bytes() for path in shop.drop.rglob("*.*")}
+
+    ran = shop.ingest()
+    assert (ran.status, ran.json["created"]) == (0, ["references/cents", "references/metrics/churn"])
+    assert [remark["subject"] for remark in ran.json["notices"]] == ["../drop/photo.png"]
+    churn = shop.text("references/metrics/churn")
+    assert "../../../drop/terms/churn rate.md" in churn
+    assert "Not run" in churn
+    assert str(shop.drop) not in str(shop.files())
+    assert "broken" not in shop.lint().out
+    assert {path: path.read_bytes() for path in shop.drop.rglob("*.*")} == dropped
+
+    before = shop.files()
+    shop.ingest()
+    assert (shop.model.requests, shop.files()) == ([], before)
+    (shop.drop / "new.txt").write_text("Something new.")
+    shop.ingest()
+    assert shop.asked == ["new.txt"]
+
+
+def test_sql_is_checked_against_the_bundles_schemas_and_findings_survive_enrich(shop):
+    shop.enrich("--no-web")
+    (shop.drop / "a.md").write_text(CENTS)
+    join = {"table": "orders", "columns": ["agent"], "to_table": "customers", "to_columns": ["id"]}
+    shop.findings["a.md"] = {
+        "notes": [note(CENTS, "amount")],
+        "references": [
+            reference("Revenue", CENTS, "metric", sql="SUM(amount)"),
+            reference("Wrong", CENTS, "metric", sql="SUM(price)"),
+            reference("Agent", CENTS, "join", join=join),
+        ],
+    }
+    [dropped] = shop.ingest().json["dropped"]
+    assert "price" in dropped["message"]
+    assert "Not run: checked against the bundle's schemas" in shop.text("references/metrics/revenue")
+    assert "unmeasured" in shop.text("references/joins/customers__orders")
+    assert shop.lint().status == 0
+    shop.enrich("--no-web", "--force")
+    assert f"{CENTS}[^a-docs] |" in shop.text("tables/orders")
+    assert "50% match (documented)" in shop.text("tables/orders")
+
+
+def test_a_url_is_crawled(shop):
+    shop.site.pages = {"/": page("Guide", links=["/a"]), "/a": page("A", CHURN)}
+    shop.findings = {"/": {"follow": ["/a"]}, "/a": term()}
+    assert shop.ingest(shop.site.url).json["created"] == ["references/churn"]
+
+
+def test_the_bundle_is_never_its_own_input(shop):
+    (shop.drop / "a.md").write_text(CHURN)
+    shop.findings["a.md"] = term()
+    shop.ingest(shop.drop.parent)
+    shop.ingest(shop.drop.parent)
+    assert shop.asked == []
+    ran = shop.ingest(shop.bundle)
+    assert ran.status == 2
+    assert "is part of the bundle" in ran.err
+
+
+def test_a_bad_file_is_named_and_the_rest_is_read(shop):
+    (shop.drop / "a.txt").write_bytes(b"caf\xe9")
+    (shop.drop / "b.md").write_text(CHURN)
+    ran = shop.ingest()
+    assert (ran.status, shop.asked) == (1, ["b.md"])
+    assert ran.json["failed"] == [
+        {"subject": "../drop/a.txt", "message": "Not read: it is not UTF-8; save it as UTF-8."}
+    ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["missing"], "does not exist"),
+        (["ftp://docs.test/a"], "no http(s) URL"),
+        ([".", "--model", "none"], "needs a model"),
+    ],
+)
+def test_what_cannot_start_writes_nothing(shop, arguments, cause):
+    ran = shop.ingest(*arguments)
+    assert (ran.status, cause in ran.err, shop.bundle.exists()) == (2, True, False)
+
+
+@pytest.mark.parametrize(
+    ("name", "concept_id", "column"),
+    [
+        ("google-ga4-v0.1", "tables/events_", "event_name"),
+        ("google-stackoverflow-v0.2", "tables/users", "id"),
+    ],
+)
+def test_another_tools_bundle_loses_no_line(shop, shared_data, name, concept_id, column):
+    shutil.copytree(shared_data / "bundles" / name, shop.bundle, copy_function=shutil.copyfile)
+    for folder in (shop.bundle, *shop.bundle.rglob("*/")):
+        folder.chmod(0o755)
+    before = shop.text(concept_id).partition("\n---\n")[2].splitlines()
+    (shop.drop / "a.md").write_text(CHURN)
+    metric = reference("Churn", CHURN, "metric", [concept_id], sql=f"COUNT({column})")
+    shop.findings["a.md"] = {"notes": [note(CHURN, column, concept_id)], "references": [metric]}
+    ran = shop.ingest()
+    assert (ran.status, ran.json["dropped"]) == (0, [])
+    assert f"`{column}`: {CHURN}" in shop.text(concept_id)
+    assert set(before) <= set(shop.text(concept_id).splitlines())
