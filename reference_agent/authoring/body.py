@@ -77,7 +77,7 @@ class Section:
 
 class Body:
     def __init__(self, text: str) -> None:
-        self._lead = re.match(r"(?:[ \t\r]*\n)*", text)[0]  # type: ignore[index]
+        self._lead = re.match(r"\s*\Z|(?:[^\S\n]*\n)*", text)[0]  # type: ignore[index]
         self.sections = [Section("")]
         for block in blocks_of(text[len(self._lead) :]):
             if block.kind == "H1":

@@ -49,7 +49,8 @@ def table_facts(
     yield "Size", markup.size(measured.bytes) if measured.bytes else ""
     yield "Key", _key(table, profile)
     if span := profile.time_span:
-        yield "Time range", f"{literal(span.first)} to {literal(span.last)}, by {code(span.column)}"
+        part = ", in the measured part" if profile.scope else ""
+        yield "Time range", f"{literal(span.first)} to {literal(span.last)}, by {code(span.column)}{part}"
     if partitioning := table.partitioning:
         if table.kind != "view":
             yield "Partitioning", f"by {partitioning.unit.lower()} on {code(partitioning.column)}"
@@ -141,6 +142,7 @@ def _declared(subject: Table | Dataset) -> Iterator[Fact]:
 def _key(table: Table, profile: Profile) -> str:
     if profile.key:
         basis = "declared, and measured unique" if profile.key == table.primary_key else "measured unique"
+        basis += " in the measured part" if profile.scope else ""
         return f"{_codes(profile.key)} ({basis})"
     return f"{_codes(table.primary_key)} (declared)" if table.primary_key else ""
 

@@ -14,7 +14,9 @@ def showing_progress(verbose: bool = False) -> Iterator[Callable[[str, int, int,
 
         def print_line(stage: str, done: int, total: int, subject: str) -> None:
             tenth = max(total // 10, 10)
-            if verbose or done == total or done % tenth == 0:
+            if done == 0:
+                print(f"{stage}…", file=sys.stderr)
+            elif verbose or (total > 10 and (done == total or done % tenth == 0)):
                 detail = f" {one_line(subject)}" if verbose and subject else ""
                 print(f"{stage}: {done}/{total}{detail}", file=sys.stderr)
 

@@ -82,12 +82,13 @@ def folders_of(listings: Mapping[str, Listing]) -> dict[str, Folder]:
 
 
 def plain_sentence(folder: Folder) -> str:
-    """A folder's sentence where there is no model. It has no counts, which would go out of date."""
+    """A folder's sentence where there is no model, as markdown."""
     types = sorted({listing.type for listing in folder.concepts.values()})
+    titles = sorted((listing.title for listing in folder.concepts.values()), key=str.casefold)
     names = sorted(map(posixpath.basename, folder.subfolders))
-    parts = [f"{_some(types)} concepts"] if types else []
-    parts += [f"folders for {_some(names)}"] if names else []
-    return markup.literal(f"Holds {', and '.join(parts)}.")
+    parts = [f"{_some(types)}: {_some(titles)}."] if types else []
+    parts += [f"Folders: {_some(names)}."] if names else []
+    return markup.literal(" ".join(parts))
 
 
 def current_lines(bundle: Bundle, folder: Folder) -> dict[str, str]:
@@ -209,5 +210,5 @@ def _is_gone(bundle: Bundle, path: str) -> bool:
 
 
 def _some(names: list[str]) -> str:
-    shown = names if len(names) <= 4 else [*names[:3], "other"]
+    shown = names if len(names) <= 6 else [*names[:5], "others"]
     return " and ".join(filter(None, (", ".join(shown[:-1]), shown[-1])))

@@ -78,5 +78,6 @@ def _table_inputs(run: Run, table: Table, evidence: Evidence) -> str:
 
 
 def _dataset_inputs(run: Run, layout: Layout) -> str:
-    described = {name: bool(run.workspace.model_inputs(found)) for name, found in layout.ids.items()}
+    live = set(layout.listed) - set(layout.gone.values())
+    described = {concept_id: bool(run.workspace.model_inputs(concept_id)) for concept_id in live}
     return fingerprint(described, run.survey.dataset.description, run.guidance.split())

@@ -13,6 +13,7 @@ from reference_agent.catalog import Dataset, Table
 from reference_agent.errors import UsageError
 from reference_agent.okf import ids
 from reference_agent.okf.document import Document
+from reference_agent.okf.schema import schema_entries
 from reference_agent.pipeline.options import TableFilter
 
 _OUR_SPELLINGS = ("https://bigquery.googleapis.com/v2/", "sqlite:", "duckdb:", "files:", "postgresql://")
@@ -25,6 +26,7 @@ class Layout:
     admitted: list[Table]  # by the filter
     covered: list[Table]  # by the filter and `--concept`
     gone: dict[str, str]  # by name: the documents whose table has left the source
+    listed: list[str]  # the ids for the dataset's list: a dropped table stays there until a run covers it
 
 
 def lay_out(
@@ -45,21 +47,12 @@ def lay_out(
     _check_concepts(concepts, [dataset_id, *(all_ids[table.name] for table in admitted)])
     covered = [table for table in admitted if not concepts or all_ids[table.name] in concepts]
     names_covered = {table.name for table in covered}
-    return Layout(
-        dataset_id,
-        {
-            name: found
-            for name, found in all_ids.items()
-            if name in names_covered or found in workspace.concepts
-        },
-        admitted,
-        covered,
-        {
-            name: found
-            for name, found in documented.items()
-            if name not in dataset.by_name and not concepts and tables.admits(name, found)
-        },
-    )
+    in_bundle = {
+        n: found for n, found in all_ids.items() if n in names_covered or found in workspace.concepts
+    }
+    absent = {name: found for name, found in documented.items() if name not in dataset.by_name}
+    gone = {name: found for name, found in absent.items() if not concepts and tables.admits(name, found)}
+    return Layout(dataset_id, in_bundle, admitted, covered, gone, [*in_bundle.values(), *absent.values()])
 
 
 def _dataset_id(workspace: Workspace, dataset: Dataset) -> str:
@@ -73,12 +66,20 @@ def _dataset_id(workspace: Workspace, dataset: Dataset) -> str:
     if others and not any(_may_belong(document, dataset) for document in others):
         raise _refusal(workspace, f"documents {others[0].text('resource')}, not {dataset.resource}")
     # A local database is known only by its file's name, which another may share.
-    live = {document.text(TABLE_KEY) for document in own_tables if not document.deprecated}
-    if dataset.engine != "BigQuery" and len(live) > 1 and dataset.tables and live.isdisjoint(dataset.by_name):
+    live = [document for document in own_tables if not document.deprecated]
+    if dataset.engine != "BigQuery" and live and dataset.tables and not _share_a_table(live, dataset):
         raise _refusal(
             workspace, f"documents a different dataset: none of its tables is in {dataset.resource}"
         )
     return ours or ids.new_id("datasets", dataset.name)
+
+
+def _share_a_table(documents: list[Document], dataset: Dataset) -> bool:
+    """By its name or, if it was renamed, by its columns."""
+    if any(document.text(TABLE_KEY) in dataset.by_name for document in documents):
+        return True
+    shapes = {tuple(table.by_name) for table in dataset.tables}
+    return any(tuple(entry.name for entry in schema_entries(d.body)) in shapes for d in documents)
 
 
 def _refusal(workspace: Workspace, reason: str) -> UsageError:
@@ -89,8 +90,8 @@ def _refusal(workspace: Workspace, reason: str) -> UsageError:
 
 def _belongs(document: Document, dataset: Dataset) -> bool:
     resource, ours = unquote(document.text("resource")), unquote(dataset.resource)
-    if not resource:
-        return TABLE_KEY in document.fields
+    if not resource.startswith(_OUR_SPELLINGS):
+        return TABLE_KEY in document.fields  # ours, with a resource that a person has changed
     return resource == ours or resource.startswith((f"{ours}/tables/", f"{ours}#"))
 
 

@@ -51,9 +51,10 @@ async def write_facts(run: Run, layout: Layout, evidence: Evidence) -> None:
 
 def write_dataset_facts(run: Run, layout: Layout, forget: bool = False) -> None:
     documents = run.workspace.concepts
-    listed = layout.ids.values()
     tables = {
-        name: documents[name] for name in listed if name in documents and not documents[name].deprecated
+        name: documents[name]
+        for name in layout.listed
+        if name in documents and not documents[name].deprecated
     }
 
     def change(draft: Draft) -> None:

@@ -1,0 +1,41 @@
+# Each target does its own set-up, in .venv/ and .tools/.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test check tools bench bundles docs
+
+demo: .venv/.installed
+	$(BIN)/reference-agent demo
+
+test: .venv/.installed-dev
+	$(BIN)/pytest -n auto --dist loadfile
+
+check: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# The BigQuery emulator, an outside validator and the flights data. Tests skip without them.
+tools: .venv/.installed
+	$(BIN)/python scripts/install_tools.py
+
+bench: .venv/.installed-dev tools
+	$(BIN)/python -m benchmarks
+
+bundles: tools
+	PATH="$(CURDIR)/$(BIN):$$PATH" sh scripts/regenerate_bundles.sh
+
+docs: .venv/.installed
+	$(BIN)/python scripts/command_reference.py > docs/commands.md
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml viewer/package.json | $(BIN)/python
+	$(BIN)/pip install --quiet --no-compile --editable .
+	touch $@
+
+.venv/.installed-dev: pyproject.toml viewer/package.json | $(BIN)/python
+	$(BIN)/pip install --quiet --no-compile --editable '.[dev]'
+	touch .venv/.installed $@

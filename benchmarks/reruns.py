@@ -1,0 +1,25 @@
+"""What a night costs on which nothing has changed."""
+
+import tempfile
+from pathlib import Path
+
+from benchmarks.figures import Figure
+from benchmarks.workload import build_database, enrich
+
+
+def measure() -> list[Figure]:
+    with tempfile.TemporaryDirectory() as folder:
+        database = build_database(Path(folder), 1_000)
+        first, _ = enrich(database)
+        second, requests = enrich(database)
+    return [
+        Figure("Model calls, unchanged", len(requests), at_most=0, baseline="52 for 16 tables"),
+        Figure("First run, 1,000 tables at no model latency", first.seconds, "s"),
+        Figure(
+            "Unchanged run against the first",
+            second.seconds / first.seconds,
+            "×",
+            at_most=0.2,
+            baseline="1.1×",
+        ),
+    ]
