@@ -81,13 +81,16 @@ class LockedDuckDB(UnbilledSource):
                 connection.rollback()
                 return rows
         except duckdb.Error as error:
-            raise QueryError(str(error).partition("\n\nLINE ")[0]) from error
+            raise QueryError(str(error).partition("\n\n")[0]) from error
 
     def _count_untrusted(self, sql: str, seconds: float) -> int:
         [(serialized,)] = self._run(f"SELECT json_serialize_sql({_literal(sql)})", seconds)
         tree = json.loads(serialized, object_hook=_refuse_table_function)
         if tree["error"]:
-            raise QueryError(tree["error_message"].partition("\n\nLINE ")[0])
+            is_syntax = tree["error_type"] == "parser"
+            raise QueryError(
+                tree["error_message"] if is_syntax else "Give one SELECT; a PIVOT needs IN (...)."
+            )
         # Hashing makes the engine compute the columns that a bare count would let it skip.
         return int(self._run(f"SELECT count(*), max(hash(COLUMNS(*))) FROM ({sql})", seconds)[0][0])
 
