@@ -7,7 +7,7 @@ from reference_agent.okf import links, trust
 from reference_agent.okf.bundle import RESERVED, Bundle, read_file
 from reference_agent.okf.document import Document, as_text
 from reference_agent.okf.errors import DocumentError
-from reference_agent.visualization.joins import joins_of
+from reference_agent.visualization.joins import joins_of, table_names
 
 _SHOWN_APART = ("type", "title", "description", "tags")
 
@@ -16,6 +16,7 @@ class Content(TypedDict):
     version: str | None
     concepts: list[dict[str, Any]]
     pages: list[dict[str, str]]  # the indexes and logs
+    tables: list[dict[str, str]]
     joins: list[dict[str, Any]]
     unreadable: list[dict[str, Any]]
 
@@ -40,6 +41,11 @@ def content_of(bundle: Bundle) -> Content:
             for key, document in documents.items()
         ],
         "pages": pages,
+        "tables": [
+            {"id": key, "name": name}
+            for key, name in table_names(documents).items()
+            if not documents[key].deprecated
+        ],
         "joins": joins_of(documents, edges),
         "unreadable": [
             {"path": path, "line": error.line, "cause": str(error)}

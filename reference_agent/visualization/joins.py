@@ -18,12 +18,17 @@ _EQUALITY = re.compile(r"\b(\w+)\.(\w+) *= *(\w+)\.(\w+)")
 Join = dict[str, Any]
 
 
-def joins_of(documents: Mapping[str, Document], edges: Mapping[str, list[str]]) -> list[Join]:
-    names = {
+def table_names(documents: Mapping[str, Document]) -> dict[str, str]:
+    """Each table's name in its source, by id."""
+    return {
         key: document.text(TABLE_KEY) or posixpath.basename(key)
         for key, document in documents.items()
         if TABLE_KEY in document.fields or _TABLE_TYPE.search(document.text("type"))
     }
+
+
+def joins_of(documents: Mapping[str, Document], edges: Mapping[str, list[str]]) -> list[Join]:
+    names = table_names(documents)
     # A table in use wins over a retired one of the same name.
     ids = {names[key]: key for key in sorted(names, key=lambda key: not documents[key].deprecated)}
     citing = defaultdict(list)

@@ -1,0 +1,60 @@
+// The bundle that `visualization/content.py` put into the page, with its links and folders worked out.
+
+import { byId } from "./dom.js";
+
+const content = JSON.parse(byId("content").textContent);
+byId("content").remove();
+
+export const name = document.documentElement.dataset.name;
+export const version = content.version;
+export const concepts = content.concepts;
+export const joins = content.joins;
+export const tables = content.tables;
+export const unreadable = content.unreadable;
+export const conceptById = new Map(concepts.map((concept) => [concept.id, concept]));
+/** The indexes and logs, by their path without `.md`. No concept can have such an id. */
+export const pageById = new Map(content.pages.map((page) => [page.id, page]));
+/** By the id of the folder's index, whether or not that file exists. */
+export const folderById = new Map();
+
+export const compareText = new Intl.Collator("en", { numeric: true }).compare;
+export const byTitle = (a, b) => compareText(a.title, b.title);
+export const byLinks = (a, b) => b.neighbours.length - a.neighbours.length;
+export const isStale = (concept) => concept.staleAt <= Date.now();
+export const isDeprecated = (concept) => concept.fields.status === "deprecated";
+export const isOrphan = (concept) => concept.neighbours.length === 0;
+export const exists = (id) => conceptById.has(id) || folderById.has(id) || pageById.has(id);
+
+/** The folders around a concept or folder, from the root inwards. */
+export function ancestors(item) {
+  return item.parent ? [...ancestors(item.parent), item.parent] : [];
+}
+
+function folderAt(segments) {
+  const id = [...segments, "index"].join("/");
+  if (!folderById.has(id)) {
+    const parent = segments.length ? folderAt(segments.slice(0, -1)) : null;
+    folderById.set(id, { id, title: segments.at(-1) ?? name, parent, folders: [], concepts: [], total: 0 });
+    parent?.folders.push(folderById.get(id));
+  }
+  return folderById.get(id);
+}
+
+export const root = folderAt([]);
+
+const joinIds = new Set(joins.map((join) => join.id));
+const tableIds = new Set(tables.map((table) => table.id));
+for (const concept of concepts) {
+  concept.links = concept.links.map((position) => concepts[position]);
+  concept.citedBy = [];
+  concept.isJoin = joinIds.has(concept.id) && !tableIds.has(concept.id);
+  concept.parent = folderAt(concept.id.split("/").slice(0, -1));
+  concept.parent.concepts.push(concept);
+  for (const folder of ancestors(concept)) folder.total += 1;
+}
+for (const concept of concepts) for (const target of concept.links) target.citedBy.push(concept);
+for (const concept of concepts) concept.neighbours = [...new Set([...concept.links, ...concept.citedBy])];
+for (const folder of folderById.values()) {
+  folder.folders.sort(byTitle);
+  folder.concepts.sort(byTitle);
+}

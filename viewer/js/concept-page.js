@@ -1,0 +1,43 @@
+// The document of one concept.
+
+import { byTitle } from "./bundle.js";
+import { dot } from "./colours.js";
+import { h, shorten } from "./dom.js";
+import { toggleFilter } from "./finder.js";
+import { frontmatter } from "./frontmatter.js";
+import { renderBody } from "./markdown.js";
+import { breadcrumbs, cards, sentence, withoutTitle } from "./page-parts.js";
+import { hrefOf } from "./route.js";
+import { badges } from "./trust.js";
+
+const OUTLINE_FROM_SECTIONS = 3;
+
+function outline(concept, prose) {
+  const headings = prose.querySelectorAll(prose.querySelector(":scope > h2") ? ":scope > h2" : ":scope > h3");
+  if (headings.length < OUTLINE_FROM_SECTIONS) return null;
+  const titles = [...[...headings].map((heading) => heading.textContent), "Cited by"];
+  const links = titles.map((at) => h("a", { href: hrefOf(concept.id, { at }) }, shorten(at, 28)));
+  return h("nav.outline", { "aria-label": "Sections" }, links);
+}
+
+function citedBy(concept) {
+  const citing = concept.citedBy.toSorted((a, b) => a.isJoin - b.isJoin || byTitle(a, b));
+  const section = cards("Cited by", citing);
+  if (!citing.length) section.append(h("p.quiet", {}, "No other concept links here."));
+  return section;
+}
+
+export function conceptPage(concept) {
+  const prose = withoutTitle(renderBody(concept), concept.title);
+  const tag = (name) => h("button.tag", { onclick: () => toggleFilter("tag", name), title: "Filter by this tag" }, name);
+  return [
+    breadcrumbs(concept),
+    h("h1", {}, concept.title),
+    concept.description && h("p.lead", {}, sentence(concept.description)),
+    h("div.badges", {}, h("span.badge.type", {}, dot(concept.type), concept.type), badges(concept), concept.tags.map(tag)),
+    frontmatter(concept),
+    outline(concept, prose),
+    concept.body.trim() ? prose : h("p.quiet", {}, "This concept has no text beyond its frontmatter."),
+    citedBy(concept),
+  ];
+}

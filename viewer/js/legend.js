@@ -1,0 +1,24 @@
+// The graph's legend. A type in it is also a filter.
+
+import { concepts, isOrphan } from "./bundle.js";
+import { colourOf, dot, types } from "./colours.js";
+import { byId, h } from "./dom.js";
+import { toggleFilter } from "./finder.js";
+
+const legend = byId("legend");
+
+export function drawLegend() {
+  const button = ([type]) => h("button", { value: type, onclick: () => toggleFilter("type", type) }, dot(type), type);
+  const join = concepts.find((concept) => concept.isJoin);
+  const keys = [
+    h("span.when-partial", {}, h("span.dot.folder"), "Folder: click to expand"),
+    types.map(button),
+    join && h("span", {}, h("span.dot.diamond", { "--colour": colourOf(join.type) }), "Join"),
+    concepts.some(isOrphan) && h("span", {}, h("span.dot.orphan"), "Orphan"),
+  ];
+  legend.append(...keys.flat().filter(Boolean));
+}
+
+export function markLegend(type) {
+  for (const button of legend.querySelectorAll("button")) button.ariaPressed = button.value === type;
+}

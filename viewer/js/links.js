@@ -1,0 +1,44 @@
+// What a link in a bundle becomes: a move within the page, a link to the web, or marked text.
+
+import { exists, unreadable } from "./bundle.js";
+import { h } from "./dom.js";
+import { decode, hrefOf } from "./route.js";
+
+const EXTERNAL = /^([a-z][a-z\d+.-]*:|\/\/)/i;
+const OPENABLE = /^(https?:|mailto:|\/\/)/i;
+
+export const isOpenable = (target) => OPENABLE.test(target);
+
+/** The bundle path that a target names; null if it leaves the root. */
+function resolve(fromId, path) {
+  const segments = path.startsWith("/") ? [] : fromId.split("/").slice(0, -1);
+  for (const segment of path.split("/")) {
+    if (segment === ".." && segments.pop() === undefined) return null;
+    if (!["", ".", ".."].includes(segment)) segments.push(segment);
+  }
+  return segments.join("/");
+}
+
+const pathOf = (target) => decode(target.split(/[#?]/)[0]);
+
+/** The id of the concept, folder or log that a target leads to, if the page has it. */
+export function idOf(fromId, target) {
+  if (!pathOf(target)) return fromId;
+  const path = EXTERNAL.test(target) ? null : resolve(fromId, pathOf(target));
+  if (path === null) return undefined;
+  const id = path.endsWith(".md") ? path.slice(0, -3) : `${path && `${path}/`}index`;
+  return exists(id) ? id : undefined;
+}
+
+export function link(fromId, target, content, title) {
+  if (isOpenable(target)) {
+    const href = target.replace(/^\/\//, "https://");
+    return h("a.external", { href, title, target: "_blank", rel: "noopener noreferrer" }, content);
+  }
+  if (!target || EXTERNAL.test(target)) return h("span.dead", { title: target }, content);
+  const id = idOf(fromId, target);
+  if (id) return h("a", { href: hrefOf(id, { at: decode(target.split("#")[1] ?? "") }), title }, content);
+  const path = resolve(fromId, pathOf(target));
+  const cause = unreadable.some((file) => file.path === path) ? "cannot be read" : "is not among the concepts";
+  return h("span.broken", { title: `${target} ${cause}` }, content, h("span.unseen", {}, " (broken link)"));
+}

@@ -1,0 +1,61 @@
+// The document panel: which page it shows, and where it is scrolled to.
+
+import { conceptById, folderById, name, pageById } from "./bundle.js";
+import { conceptPage } from "./concept-page.js";
+import { byId, h } from "./dom.js";
+import { folderPage, missingPage, plainPage } from "./folder-page.js";
+import { anchorOf } from "./markdown.js";
+
+const panel = byId("document");
+const scrolledTo = new Map(); // by history entry, for Back and Forward
+let openId, openEntry;
+
+panel.addEventListener("scroll", () => scrolledTo.set(openEntry, panel.scrollTop));
+
+function pageOf(id) {
+  if (conceptById.has(id)) return conceptPage(conceptById.get(id));
+  if (folderById.has(id)) return folderPage(folderById.get(id));
+  return pageById.has(id) ? plainPage(pageById.get(id)) : missingPage(id);
+}
+
+/** The heading, table row or list item of this name. */
+function placeOf(at) {
+  const wanted = anchorOf(at);
+  const names = [...panel.querySelectorAll("h2, h3, h4, h5, h6, td:first-child, .prose li code:first-child")];
+  const nameOf = (element) => anchorOf(element.closest(".cards")?.ariaLabel ?? element.textContent);
+  const found = names.filter((element) => nameOf(element) === wanted);
+  // A link's fragment is lower case and means a heading; a search names a column exactly.
+  const place = found.find((element) => element.textContent === at) ?? found[0];
+  return place?.closest("tr, li") ?? place;
+}
+
+export function showDocument({ id, at, entry }) {
+  const hadFocus = panel.contains(document.activeElement);
+  if (id !== openId) {
+    panel.replaceChildren(h("article", {}, pageOf(id)));
+    panel.scrollTop = 0;
+    const title = panel.querySelector("h1")?.textContent;
+    document.title = title && title !== name ? `${title} · ${name}` : name;
+    if (hadFocus) panel.focus();
+  }
+  [openId, openEntry] = [id, entry];
+  panel.querySelector(".found")?.classList.remove("found");
+  const place = at && placeOf(at);
+  const isRow = place?.matches?.("tr, li");
+  if (isRow) place.classList.add("found");
+  if (scrolledTo.has(entry)) panel.scrollTop = scrolledTo.get(entry);
+  else if (place) place.scrollIntoView({ block: isRow ? "center" : "start" });
+  scrolledTo.set(entry, panel.scrollTop);
+}
+
+/** The card that stands for the document while a diagram fills the screen. */
+export function showPeek({ id, view }) {
+  const concept = conceptById.get(id);
+  const peek = byId("peek");
+  peek.hidden = !concept || view === "split";
+  if (peek.hidden) return;
+  peek.replaceChildren(
+    h("div", {}, h("strong", {}, concept.title), h("small", {}, concept.description || concept.type)),
+    h("a.button", { href: location.hash, "data-read": "" }, "Read"),
+  );
+}

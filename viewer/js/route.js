@@ -1,0 +1,66 @@
+// The address: `#<id>?view=<view>&at=<heading or column>`.
+
+const VIEWS = ["browse", "split", "document", "graph", "joins"];
+const narrow = matchMedia("(max-width: 900px)");
+
+export function hrefOf(id, { view, at } = {}) {
+  const query = new URLSearchParams(Object.entries({ view, at }).filter(([, value]) => value)).toString();
+  return `#${id.split("/").map(encodeURIComponent).join("/")}${query && `?${query}`}`;
+}
+
+export function decode(text) {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text; // a `%` that starts no escape stands for itself
+  }
+}
+
+function parse(hash) {
+  const [path, query] = hash.slice(1).split("?");
+  const parameters = new URLSearchParams(query);
+  const view = VIEWS.find((name) => name === parameters.get("view"));
+  return { id: decode(path), view, at: parameters.get("at") };
+}
+
+/** Where the reader is. A narrow screen shows one pane, so it has Browse in place of Split. */
+export function current() {
+  const { id, view = "split", at } = parse(location.hash);
+  const wide = view === "browse" ? "split" : view;
+  const single = view !== "split" ? view : id ? "document" : "browse";
+  return { id: id || "index", view: narrow.matches ? single : wide, at, entry: history.state };
+}
+
+/** Open a page in the present view. With `read`, leave a view that hides the document. */
+export function go(id, { at, read } = {}) {
+  const { view } = current();
+  const stays = view === "document" ? !narrow.matches : !read && ["graph", "joins"].includes(view);
+  visit(hrefOf(id, { view: stays && view, at }));
+}
+
+export function setView(view) {
+  visit(hrefOf(current().id, { view: view !== "split" && view }));
+}
+
+function visit(href) {
+  history[href === location.hash ? "replaceState" : "pushState"](null, "", href);
+  dispatchEvent(new PopStateEvent("popstate"));
+}
+
+/** Call `listener` now and after every move. Links within the page keep the view. */
+export function watch(listener) {
+  const tell = () => {
+    if (history.state === null) history.replaceState(Math.random(), ""); // tells two visits of a page apart
+    listener(current());
+  };
+  addEventListener("popstate", tell);
+  narrow.addEventListener("change", tell);
+  addEventListener("click", (event) => {
+    const link = event.target.closest?.('a[href^="#"]');
+    if (!link || event.defaultPrevented || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    const { id, at } = parse(link.getAttribute("href"));
+    go(id, { at, read: link.hasAttribute("data-read") });
+  });
+  tell();
+}
