@@ -196,7 +196,8 @@ def _put_section(draft: Draft, given: Section, guard: TextGuard) -> list[str]:
         checked, found = (block, []) if digest(block.text) in present else guard.check(block)
         blocks.append(present.get(digest(checked.text)) or checked)
         problems += found
-    if problems or not blocks or blocks == list(present.values()):
+    text = "\n\n".join(block.text for block in blocks)
+    if problems or not blocks or digest(text) == digest(draft.section_text(title)):
         return problems
     if _is_measured(draft.document) and title.casefold() in _MEASURED:
         return [f"Only `enrich` writes {name}, from measurements. Put what you know under `# Notes`."]
@@ -204,7 +205,7 @@ def _put_section(draft: Draft, given: Section, guard: TextGuard) -> list[str]:
         return [f"In the title of {name}: {problem}" for problem in problems]
     part = f"section:{section.title if section else title}"
     with _contributed(draft, part):
-        may_replace = draft.claim(part, section.text if section else "", "\n\n".join(b.text for b in blocks))
+        may_replace = draft.claim(part, draft.section_text(title), text)
     if not may_replace and not all(block in blocks for block in present.values()):
         return [f"Others wrote {name}. To add to it, send it word for word with your paragraphs after it."]
     if section is None:

@@ -13,7 +13,9 @@ from reference_agent.evidence.sql import UnreadableSql, resolve, static_problems
 SQL_LANGUAGES = ("sql", "bigquery", "googlesql", "duckdb", "sqlite", "postgres", "postgresql")
 
 _QUERY = re.compile(r"(?:\s|\(|--.*\n|#.*\n|/\*(?s:.*?)\*/)*+(?:select|with|from)\b", re.IGNORECASE)
-_CHANGE = re.compile(r"(?:^|;)\s*(insert|update|delete|merge|drop|alter|create|truncate|copy) ", re.I | re.M)
+_CHANGE = re.compile(
+    r"(?:^|;)[ \t]*(insert|update|delete|merge|drop|alter|create|truncate|copy) ", re.I | re.M
+)
 _SYSTEM_TABLE = re.compile(r"(.*\.)?(information_schema\..+|__tables\w*|pg_\w+|sqlite_\w+|duckdb_\w+)", re.I)
 
 
@@ -92,13 +94,16 @@ def _missing_in_fragment(sql: str, datasets: Sequence[Dataset]) -> list[str]:
     columns = [column for column in tree.find_all(exp.Column) if column.parent_select is tree]
     uses_table_names = any(column.table and column.parts[0].name in dataset.by_name for column in columns)
     explained = set(re.findall(r"\w+", " ".join(re.findall("--.*", sql))))
+    problems = []
     for column in columns:
         head = column.parts[0].name
-        is_known = any(head == path[0] for path in near)
-        may_be_alias = column.table and (len(head) < 3 or not uses_table_names)
-        if not is_known and (may_be_alias or head in explained):
+        if any(head.casefold() == path[0].casefold() for path in near):
+            continue
+        if column.table and uses_table_names and len(head) > 2:  # else it is an alias
+            problems.append(f"The bundle has no table `{head}`. Use a table's own name.")
+        if column.table or head in explained:
             column.replace(exp.null())
-    return list(dict.fromkeys(Resolution(tree, dataset).unknown))
+    return list(dict.fromkeys([*problems, *Resolution(tree, dataset).unknown]))
 
 
 def _loosely(name: str) -> str:

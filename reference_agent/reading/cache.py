@@ -180,7 +180,6 @@ def _rows(root: str, concept_id: str) -> dict[str, list[tuple[Any, ...]]]:
     targets |= {links.resolve("", target) for target in fields}
     name = table or concept_id.rpartition("/")[2]
     texts = (
-        listing.title if words.fold(name) == words.fold(listing.title) else f"{listing.title} {name}",
         " ".join(entry.name for entry in schema_entries(document.body)),
         " ".join([listing.description, *document.tags]),
         markdown.plain(document.body),
@@ -189,5 +188,5 @@ def _rows(root: str, concept_id: str) -> dict[str, list[tuple[Any, ...]]]:
         "concepts": [(concept_id, *astuple(listing), table, bool(recorded_joins(document)))],
         "labels": [(label,) for label in labels],
         "links": [(target,) for target in set(map(links.id_of, targets)) if target],
-        "texts": [tuple(map(words.indexed, texts))],
+        "texts": [(words.indexed_names(listing.title, name), *map(words.indexed, texts))],
     }

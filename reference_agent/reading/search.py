@@ -15,10 +15,9 @@ from reference_agent.reading.cache import Cache, label
 from reference_agent.reading.findings import open_bundle
 
 MAX_QUERY_CHARACTERS = 2_000
-MAX_RANKED = 8_000  # scoring is the cost of a search, and grows with the matches
+MAX_SCORED = 10_000  # matches of one reading; scoring them is the cost of a search
 
 _WEIGHTS = "12, 6, 3, 1"  # title, column names, description and tags, body
-_FIELDS = ("", "{title columns summary}: ", "{title}: ")
 _SNIPPET = 200
 _PASSAGE = re.compile(
     r"\S.*(?:\n(?![ \t]*(?:[\n|#*+-]|```|\d+\. ))[ \t]*\S.*){0,8}"
@@ -59,43 +58,39 @@ def find(
     labels = [label(kind, value) for kind, value in (("type", type), ("tag", tag)) if value]
     wanted = min(max(limit, 0) + skip, 2**31)
     numbers: dict[int, None] = {}
-    for expression in _expressions(cache, terms, labels):
+    for expression in _expressions(cache, query, terms):
         numbers |= dict.fromkeys(_ranked(cache, expression, labels, wanted))
         if len(numbers) >= wanted:
             break
     return [hit for number in list(numbers)[skip:wanted] for hit in _hit(cache, number, terms)]
 
 
-def _expressions(cache: Cache, terms: list[words.Term], labels: list[str]) -> Iterator[str]:
-    """Ever wider readings of the query. Where one matches too much, its weightiest fields go first."""
+def _expressions(cache: Cache, query: str, terms: list[words.Term]) -> Iterator[str]:
+    """Ever wider readings. BM25 alone would put a short mention above a long concept of that name."""
     if not terms:
         return
-
-    def is_narrow(expression: str) -> bool:
-        return not cache.query(f"{_matches(labels)} LIMIT 1 OFFSET {MAX_RANKED}", expression, *labels)
-
-    def by_field(expression: str) -> list[str]:
-        readings = [f"{fields}({expression})" for fields in _FIELDS]
-        first = next(
-            (at for at, reading in enumerate(readings[:-1]) if is_narrow(reading)), len(readings) - 1
-        )
-        return readings[first::-1]
-
     every = " AND ".join(term.exact for term in terms)
-    yield from by_field(every)
+    yield f"title: {words.whole_name(query)}"
+    yield f"title: ({every})"
+    yield f"{{title columns summary}}: ({every})"
+    yield every
     if len(terms) > 1 or terms[0].loose != every:
-        telling = [term for term in terms if is_narrow(term.loose)] or terms
-        yield from by_field(" OR ".join(term.loose for term in telling))
-
-
-def _matches(labels: list[str]) -> str:
-    has_label = " AND EXISTS (SELECT 1 FROM labels WHERE number = texts.rowid AND label = ?)"
-    return "SELECT rowid FROM texts WHERE texts MATCH ?" + has_label * len(labels)
+        too_many = f"SELECT 1 FROM texts WHERE texts MATCH ? LIMIT 1 OFFSET {MAX_SCORED}"
+        telling = [term for term in terms if not cache.query(too_many, term.loose)]
+        yield " OR ".join(term.loose for term in telling or terms)
 
 
 def _ranked(cache: Cache, expression: str, labels: list[str], limit: int) -> list[int]:
-    sql = f"{_matches(labels)} ORDER BY bm25(texts, {_WEIGHTS}), rowid LIMIT ?"
-    return [number for (number,) in cache.query(sql, expression, *labels, limit)]
+    has_label = " AND EXISTS (SELECT 1 FROM labels WHERE number = texts.rowid AND label = ?)"
+    rows = cache.query(
+        f"SELECT found FROM (SELECT rowid AS found, bm25(texts, {_WEIGHTS}) AS score FROM texts"
+        f" WHERE texts MATCH ?{has_label * len(labels)} LIMIT ?) ORDER BY score, found LIMIT ?",
+        expression,
+        *labels,
+        max(limit, MAX_SCORED),
+        limit,
+    )
+    return [number for (number,) in rows]
 
 
 def _hit(cache: Cache, number: int, terms: list[words.Term]) -> Iterator[Hit]:

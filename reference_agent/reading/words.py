@@ -17,6 +17,7 @@ _STROKES = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae"
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _HUMPED = re.compile(r"\b(?=\w*?(?:[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}))\w+")
 _LONGEST_UNSPACED_WORD = 4
+_EDGE = "0edge0"
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,15 @@ def indexed(text: str) -> str:
     if text.isascii():
         return text
     return _UNSPACED.sub(lambda run: f" {' '.join(_pairs(run[0]))} {run[0][-1]} ", text)
+
+
+def indexed_names(*names: str) -> str:
+    """Each between marks, so that `whole_name` finds one from end to end."""
+    return f" {_EDGE} ".join(["", *dict.fromkeys(map(indexed, names)), ""])
+
+
+def whole_name(query: str) -> str:
+    return f'"{_EDGE} {" ".join(_words(indexed(query)))} {_EDGE}"'
 
 
 def terms(query: str) -> list[Term]:
