@@ -12,8 +12,8 @@ from reference_agent.okf import markdown, markup
 
 NOTES = "Notes"
 
-_MARKER = re.compile(r"\[\^[^\s\[\]]+\]|\[\d+\]")
-_MARKED = re.compile(rf"(?P<text>.*?)(?P<markers>(?: ?(?:{_MARKER.pattern}))*)", re.DOTALL)
+MARKER = re.compile(r"\[\^[^\s\[\]]+\]|\[\d+\]")
+_MARKED = re.compile(rf"(?P<text>.*?)(?P<markers>(?: ?(?:{MARKER.pattern}))*)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def put_notes(draft: Draft, origin: Origin, notes: Sequence[Note]) -> None:
         draft.record.parts |= {f"placed:{column}:{_key(text)}": "" for text in texts}
     schema.save()
     items = draft.own_items(NOTES, "note")
-    theirs = _words(_MARKER.sub("", _text_by_people(draft)))
+    theirs = _words(MARKER.sub("", _text_by_people(draft)))
     fresh = [text for text in general if _key(text) in items or _words(text) not in theirs]
     draft.put_items(NOTES, "note", merged(list(items.values()), earlier, fresh, marker))
 
@@ -55,7 +55,7 @@ def merged(present: list[str], earlier: list[str], texts: list[str], marker: str
         match = _MARKED.fullmatch(note)
         assert match
         key = _key(match["text"])
-        markers = {found for found in _MARKER.findall(match["markers"]) if found not in earlier}
+        markers = {found for found in MARKER.findall(match["markers"]) if found not in earlier}
         if wanted.pop(key, None):
             markers.add(marker)
         if markers:
@@ -74,7 +74,7 @@ def _was_placed(draft: Draft, schema: SchemaTable, note: Note) -> bool:
     if note.column not in schema:
         return False
     seen = f"placed:{note.column}:{_key(note.text)}" in draft.record.parts
-    return seen or _words(note.text) in _words(schema.cell(note.column))
+    return seen or _words(note.text) in _words(MARKER.sub("", schema.cell(note.column)))
 
 
 def _text_by_people(draft: Draft) -> str:

@@ -1,13 +1,14 @@
 """Reference documents. Each source adds passages, and each passage is a part of its own."""
 
 import re
+import textwrap
 from collections.abc import Iterator, Sequence
 
 from reference_agent.authoring.body import Block, blocks_of
 from reference_agent.authoring.citations import Origin, cite, known_markers
 from reference_agent.authoring.draft import OVERVIEW, Draft
 from reference_agent.authoring.findings import Reference, folder
-from reference_agent.authoring.notes import merged
+from reference_agent.authoring.notes import MARKER, NOTES, merged
 from reference_agent.authoring.ownership import digest
 from reference_agent.authoring.retirement import restore, retire
 from reference_agent.authoring.workspace import Workspace
@@ -16,7 +17,7 @@ from reference_agent.okf import ids, links, markdown, markup
 WITHDRAWN = "No source describes this any more."
 
 _PASSAGE = "passage:"
-_ENDS_IN_MARKER = re.compile(r"\[(\^[^\s\[\]]+|\d+)\]$")
+_DESCRIBER = "describer"
 _FILLERS = frozenset({"a", "an", "the", "of", "metric", "definition"})
 
 
@@ -60,22 +61,30 @@ def _names(title: str) -> list[str]:
 
 def put_reference(draft: Draft, origin: Origin, references: Sequence[Reference]) -> None:
     """Make these what the origin says in a Reference. One that is left with no text is deprecated."""
-    from_others = put_passages(draft, origin, references)
+    put_passages(draft, origin, references)
     if references:
         restore(draft)
         if draft.is_new:
             draft.put_field("type", "Reference")
             draft.put_field("title", references[0].title)
             draft.put_field("tags", [references[0].kind])
-        if not from_others:
-            draft.put_field("description", references[0].description)
-    elif not draft.section_text(OVERVIEW) and draft.owns_field("type") and not draft.body.find("Notes"):
+    remaining = draft.section_text(OVERVIEW)
+    # The description comes from one origin, and goes with it.
+    describer = digest(origin.resource)
+    if draft.record.parts.get(_DESCRIBER, describer) == describer and references:
+        draft.record.parts[_DESCRIBER] = describer
+        draft.put_field("description", references[0].description)
+    elif draft.record.parts.get(_DESCRIBER) == describer:
+        del draft.record.parts[_DESCRIBER]
+        opening = markdown.plain(MARKER.sub("", remaining.partition("\n\n")[0]))
+        draft.put_field("description", textwrap.shorten(opening, 200, placeholder="…"))
+    if not (references or remaining or draft.own_items(NOTES, "note")) and draft.owns_field("type"):
         draft.put_field("description", WITHDRAWN)
         retire(draft)
 
 
-def put_passages(draft: Draft, origin: Origin, references: Sequence[Reference]) -> bool:
-    """Replace the origin's unedited passages. True if the document also has text from elsewhere."""
+def put_passages(draft: Draft, origin: Origin, references: Sequence[Reference]) -> None:
+    """Replace the origin's unedited passages."""
     earlier = known_markers(draft, origin)
     marker = cite(draft, origin) if references else ""
     section, ours = draft.body.ensure(OVERVIEW), dict(_own_passages(draft))
@@ -90,8 +99,8 @@ def put_passages(draft: Draft, origin: Origin, references: Sequence[Reference]) 
         old = ours.get(key, [])
         if draft.claim(_PASSAGE + key, _joined(old), wanted.get(key, "")):
             end = section.blocks.index(section.content[-1]) + 1 if section.content else 0
-            section.replace(old, blocks_of(wanted.get(key, "")), default_at=end)
-    return bool(theirs or merged(present, earlier, [], marker))
+            blocks = [Block(block.kind, block.text) for block in blocks_of(wanted.get(key, ""))]
+            section.replace(old, blocks, default_at=end)
 
 
 def put_backlink(draft: Draft, workspace: Workspace, reference_id: str, is_cited: bool) -> None:
@@ -122,7 +131,7 @@ def _own_passages(draft: Draft) -> Iterator[tuple[str, list[Block]]]:
     """The runs of blocks that still have a recorded hash, by key."""
     keys = {found: part for part, found in draft.record.parts.items() if part.startswith(_PASSAGE)}
     blocks = draft.body.ensure(OVERVIEW).content
-    for end in (at + 1 for at, block in enumerate(blocks) if _ENDS_IN_MARKER.search(block.text)):
+    for end in (at + 1 for at, block in enumerate(blocks) if block.text.endswith("]")):
         for start in reversed(range(end)):
             if part := keys.get(digest(_joined(blocks[start:end]))):
                 yield part.removeprefix(_PASSAGE), blocks[start:end]

@@ -10,7 +10,7 @@ SHOWN = 30
 
 _CODE = re.compile(r"`([^`]+)`")
 _LEADING_VALUE = re.compile(r"\s*(?:`([^`]+)`|\*\*(.+?):?\*\*|(.+?)(?=:\s|\s[=—–(-]|\.?$))")
-_ENUMERATION = re.compile(r"\b(?:one of|either|values(?: are|:))[: ]+(.+?)(?:\.\s|\.?$|;)", re.IGNORECASE)
+_ENUMERATION = re.compile(r"\b(?:one of|values(?: are|:))[: ]+(.+?)(?:\.\s|\.?$|;)", re.IGNORECASE)
 _LONGEST_BARE_VALUE = 2  # words; anything longer is a description
 
 

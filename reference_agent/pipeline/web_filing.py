@@ -3,9 +3,10 @@
 import asyncio
 import posixpath
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 from reference_agent.authoring.citations import Origin
 from reference_agent.authoring.draft import Draft
@@ -18,6 +19,8 @@ from reference_agent.authoring.workspace import actor
 from reference_agent.catalog import Join
 from reference_agent.evidence.joins import measure_join
 from reference_agent.pipeline.run import Run
+
+T = TypeVar("T")
 
 
 def origin_in(draft: Draft, record: PageRecord) -> Origin:
@@ -37,30 +40,26 @@ class Filing:
         """`read` says how the page was read. It counts as done only once every document is saved."""
         old, failures = self._records[read.address], len(self._run.report.failed)
         references = self._by_id(findings.references)
-        joins = [found for found in findings.references if found.join and not self._run.only]
+        joins = [] if self._run.only else [found for found in findings.references if found.join]
+        lists = [
+            replace(listed, reference=name)
+            for name, same in references.items()
+            for reference in same
+            for listed in reference.value_lists
+        ]
         new = replace(
             read,
-            noted=tuple(
-                sorted({concept_id for concept_id, _ in findings.notes if self._may_change(concept_id)})
-            ),
-            references={name: self._users(name, found) for name, found in references.items()},
+            noted=tuple(sorted(filter(self._may_change, dict(findings.notes)))),
+            references={name: self._users(name, same) for name, same in references.items()},
             joins=tuple(dict.fromkeys(found.join for found in joins if found.join)),
-            value_lists=(
-                *findings.value_lists,
-                *(
-                    replace(listed, reference=name)
-                    for name, found in references.items()
-                    for reference in found
-                    for listed in reference.value_lists
-                ),
-            ),
+            value_lists=(*findings.value_lists, *lists),
         )
         # Whatever stops the run below, the next one knows each document that may hold this page's text.
         either = _union(old, new)
         self._records.save(either)
         for concept_id in either.noted:
             notes = [note for name, note in findings.notes if name == concept_id]
-            self._edit(concept_id, new, lambda d, notes=notes: put_notes(d, origin_in(d, new), notes))  # type: ignore[misc]
+            self._edit(concept_id, new, _citing(new, put_notes, notes))
         for reference_id in filter(self._may_change, either.references):
             self._save_reference(reference_id, references.get(reference_id, []), new, either)
         if self._run.only:  # the other concepts have not had their share
@@ -98,19 +97,14 @@ class Filing:
 
         def change(draft: Draft) -> None:
             put_reference(draft, origin_in(draft, new), references)
-            lines = {name: draft.link(workspace.title(name), name) for name in sorted(users)}
-            draft.put_links(
-                "Used by", {name: line for name, line in lines.items() if name in workspace.concepts}
-            )
+            present = sorted(users & workspace.concepts.keys())
+            draft.put_links("Used by", {name: draft.link(workspace.title(name), name) for name in present})
 
         self._edit(reference_id, new, change, creates=True)
-        for name in (
-            sorted({*users, *either.references[reference_id]}) if reference_id in workspace.concepts else ()
-        ):
-            link = partial(
-                put_backlink, workspace=workspace, reference_id=reference_id, is_cited=name in users
-            )
-            self._edit(name, new, link)
+        if reference_id in workspace.concepts:
+            link = partial(put_backlink, workspace=workspace, reference_id=reference_id)
+            for name in sorted({*users, *either.references[reference_id]}):
+                self._edit(name, new, partial(link, is_cited=name in users))
 
     async def _save_joins(self, references: list[Reference], new: PageRecord, either: PageRecord) -> None:
         book, survey = self._run.joins, self._run.survey
@@ -124,7 +118,7 @@ class Filing:
             said = [found for found in references if found.join and pair_of(found.join) == pair]
             with self._run.attempt(book.id_of(pair)):
                 if said or book.id_of(pair) in self._workspace.concepts:
-                    book.save(pair, lambda d, said=said: put_passages(d, origin_in(d, new), said), self._by)  # type: ignore[misc]
+                    book.save(pair, _citing(new, put_passages, said), self._by)
                 for table in sorted(survey.ids.keys() & pair):
                     book.link_from(table)
 
@@ -152,8 +146,12 @@ class Filing:
         return [other for other in self._records.all() if other.address != record.address]
 
 
+def _citing(page: PageRecord, put: Callable[[Draft, Origin, T], None], pieces: T) -> Callable[[Draft], None]:
+    return lambda draft: put(draft, origin_in(draft, page), pieces)
+
+
 def _union(old: PageRecord, new: PageRecord) -> PageRecord:
-    both: Mapping[str, tuple[str, ...]] = {
+    both = {
         name: tuple(sorted({*old.references.get(name, ()), *new.references.get(name, ())}))
         for name in sorted({*old.references, *new.references})
     }
@@ -161,7 +159,7 @@ def _union(old: PageRecord, new: PageRecord) -> PageRecord:
         new,
         fingerprint="",
         noted=tuple(sorted({*old.noted, *new.noted})),
-        references=dict(both),
+        references=both,
         joins=tuple(dict.fromkeys((*old.joins, *new.joins))),
         value_lists=tuple(dict.fromkeys((*old.value_lists, *new.value_lists))),
     )

@@ -138,9 +138,9 @@ class Reader:
         if verdict.problems and self._model.stopped:
             raise ModelStopped(self._model.stopped)  # its repairs may have been cut short
         self._run.drop(record.address, verdict.problems)
-        await self._filing.save(
-            replace(record, follow=tuple(dict.fromkeys(verdict.sound.follow))), verdict.sound
-        )
+        followable = set(record.weighed.split())
+        follow = dict.fromkeys(url for url in verdict.sound.follow if _short_hash(url) in followable)
+        await self._filing.save(replace(record, follow=tuple(follow)), verdict.sound)
         self._run.report.pages_read += 1
 
 

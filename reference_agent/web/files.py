@@ -40,7 +40,9 @@ def read_file(path: Path, address: str) -> Page:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise Unreadable(TOO_LARGE)
-        return read_page(address, path.read_bytes(), form)
+        if not (data := path.read_bytes()).strip():
+            raise Refused("it is empty")
+        return read_page(address, data, form)
     except OSError as error:
         raise Unreadable(f"it cannot be opened ({error.strerror})") from None
 

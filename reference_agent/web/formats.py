@@ -12,7 +12,7 @@ import pyromark
 
 from reference_agent.web import urls
 from reference_agent.web.html import read_html
-from reference_agent.web.pages import MAX_TEXT_LENGTH, Link, Page, Unreadable
+from reference_agent.web.pages import MAX_BYTES, MAX_TEXT_LENGTH, TOO_LONG, Link, Page, Unreadable
 
 Format = Literal["html", "text", "pdf"]
 
@@ -23,7 +23,10 @@ BY_SUFFIX: dict[str, Format] = {
 }
 SUPPORTED = "HTML, Markdown, plain text and PDF are read"
 
-_TOO_LONG = f"it is too large (over {MAX_TEXT_LENGTH:,} characters of text); split it and use `ingest`"
+_PDF_LIMITS: dict[str, Any] = {
+    "zlib_maximum_output_length": MAX_BYTES,
+    "stream_parsing_work_maximum_count": 500_000,  # operators and operands on one page
+}
 
 
 def format_of(media_type: str, path: str) -> Format:
@@ -48,7 +51,7 @@ def read_page(address: str, data: bytes, form: Format, charset: str | None = Non
     else:
         page = _read_text(address, _decoded(data, charset))
     if len(page.text) > MAX_TEXT_LENGTH:
-        raise Unreadable(_TOO_LONG)
+        raise Unreadable(TOO_LONG)
     if not (page.text or page.links or page.moved_to):
         raise Unreadable("it has no text" + ("; a scan needs OCR first" if form == "pdf" else ""))
     name = unquote(address.rstrip("/").rpartition("/")[2])
@@ -66,7 +69,7 @@ def _decoded(data: bytes, charset: str | None) -> str:
 
 def _read_text(address: str, text: str, title: str = "") -> Page:
     if len(text) > MAX_TEXT_LENGTH:
-        raise Unreadable(_TOO_LONG)
+        raise Unreadable(TOO_LONG)
     if "\0" in text:
         raise Unreadable("it is not text; save it as UTF-8")
     text = "\n".join(line.rstrip() for line in text.splitlines()).strip()
@@ -85,12 +88,15 @@ def _read_pdf(address: str, data: bytes) -> Page:
     logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # it warns of each flaw that it reads past
     text = ""
     try:
-        reader = pypdf.PdfReader(io.BytesIO(data))
-        title = str(reader.metadata.title or "") if reader.metadata else ""
-        for sheet in reader.pages:
-            text += sheet.extract_text() + "\n\n"
-            if len(text) > MAX_TEXT_LENGTH:
-                break
+        with pypdf.apply_configuration(**_PDF_LIMITS):
+            reader = pypdf.PdfReader(io.BytesIO(data))
+            title = str(reader.metadata.title or "") if reader.metadata else ""
+            for sheet in reader.pages:
+                text += sheet.extract_text() + "\n\n"
+                if len(text) > MAX_TEXT_LENGTH:
+                    break
+    except pypdf.errors.LimitReachedError:
+        raise Unreadable("it is too large once unpacked") from None
     except pypdf.errors.FileNotDecryptedError:
         raise Unreadable("it is a PDF locked by a password") from None
     except Exception as error:  # a damaged file raises errors of every kind

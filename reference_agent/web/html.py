@@ -8,9 +8,9 @@ from markdownify import ATX, MarkdownConverter
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from reference_agent.web import urls
-from reference_agent.web.pages import Link, Page, Unreadable
+from reference_agent.web.pages import MAX_TEXT_LENGTH, TOO_LONG, Link, Page, Unreadable
 
-MAX_TAGS = 300_000
+MAX_ELEMENTS = 100_000
 MAX_NESTING = 2000
 TOO_DEEP = "its elements are nested too deeply"
 
@@ -38,6 +38,8 @@ def read_html(address: str, markup: str | bytes) -> Page:
     notice = _words(tree.css_first("noscript"))
     everywhere = _links(tree.root, base, in_content=False)
     main = _main_content(tree)
+    if main and len(main.text(strip=True)) > MAX_TEXT_LENGTH:
+        raise Unreadable(TOO_LONG)
     links = {link.url: link for link in _links(main, base, in_content=True)}
     for link in everywhere:
         links.setdefault(link.url, link)
@@ -54,8 +56,8 @@ def read_html(address: str, markup: str | bytes) -> Page:
 
 def _check_size(markup: str) -> None:
     """The parser's memory grows with the tags, and its time with the square of their depth."""
-    if markup.count("<") > MAX_TAGS:
-        raise Unreadable(f"it is too large (over {MAX_TAGS:,} tags)")
+    if markup.count("<") - markup.count("</") > MAX_ELEMENTS:
+        raise Unreadable(f"it is too large (over {MAX_ELEMENTS:,} elements)")
     depths = accumulate(-1 if closes else 1 for closes in _BLOCK_TAG.findall(markup))
     if max(depths, default=0) > MAX_NESTING:
         raise Unreadable(TOO_DEEP)
@@ -65,7 +67,7 @@ def _main_content(tree: LexborHTMLParser) -> LexborNode | None:
     for button in tree.css(":is(h1, h2, h3, h4, h5, h6, th, td, dt) button"):
         button.unwrap()  # an accordion's or a sortable column's title
     _drop(tree.body, f"{_NEVER_TEXT}, {_HIDDEN}, {_NAVIGATION}")
-    if mains := [node for node in tree.css('main, [role="main"]') if _words(node)]:
+    if mains := [node for node in tree.css('main, [role="main"]') if node.text(strip=True)]:
         return mains[0]
     _drop(tree.body, f":is({_AROUND_CONTENT}):not(article *)")
     return tree.body
@@ -98,10 +100,11 @@ def _markdown(main: LexborNode) -> str:
     for cell in main.css("[colspan]"):
         if len(_attribute(cell, "colspan")) > 1:  # `colspan=100` means the whole row, not 100 cells
             del cell.attrs["colspan"]
+    main.unwrap_tags(["a", "span"])  # much of a page, and nothing to markdown; links are listed apart
     converter = _Converter(
         heading_style=ATX,
         bullets="*",
-        strip=["a"],  # the links are listed once, apart from the text
+        strip=["a"],
         escape_asterisks=False,
         escape_underscores=False,
         table_infer_header=True,

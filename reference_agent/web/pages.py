@@ -9,6 +9,7 @@ PART_LENGTH = 30_000  # characters in one conversation
 MAX_TEXT_LENGTH = 50 * PART_LENGTH
 MAX_BYTES = 20_000_000
 TOO_LARGE = f"it is too large (over {MAX_BYTES // 1_000_000} MB)"
+TOO_LONG = f"it is too large (over {MAX_TEXT_LENGTH:,} characters of text); split it and use `ingest`"
 
 _MAX_HEADER_LENGTH = 1000
 _TABLE_RULE = re.compile(r"\|(?: *:?-+:? *\|)+\s*")

@@ -58,12 +58,14 @@ def pdf(*lines):
 class Site:
     """`pages` maps a path to a body, a Reply, or a list of them that are given in turn."""
 
-    def __init__(self, pages=(), folder=None):
+    def __init__(self, pages=(), folder=None, tls=None):
         self.pages, self.folder = dict(pages), folder
         self.etags = True
         self.hits = []
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._http.site = self
+        if tls:
+            self._http.socket = tls.wrap_socket(self._http.socket, server_side=True)
         self.host = f"127.0.0.1:{self._http.server_port}"
         self.url = f"http://{self.host}"
 
@@ -122,7 +124,7 @@ class _Handler(BaseHTTPRequestHandler):
 @pytest.fixture
 def serve_site():
     with ExitStack() as stack:
-        yield lambda pages=(), folder=None: stack.enter_context(Site(pages, folder))
+        yield lambda *arguments, **options: stack.enter_context(Site(*arguments, **options))
 
 
 @pytest.fixture

@@ -4,6 +4,9 @@ import asyncio
 import gzip
 import itertools
 import random
+import shutil
+import ssl
+import subprocess
 import time
 from contextlib import aclosing
 from email.utils import formatdate
@@ -176,6 +179,25 @@ def test_a_seeds_credentials_go_to_its_origin_alone(site, serve_site):
     assert site.hits[-1].headers["Authorization"] == "Basic YW5uOmh1bnRlcjI="
     assert not any("Authorization" in hit.headers for hit in other.hits)
     assert "hunter2" not in repr((read, missed))
+
+
+def test_a_certificate_is_checked_against_the_name_and_not_the_address(serve_site, tmp_path, monkeypatch):
+    if not shutil.which("openssl"):
+        pytest.skip("openssl is not installed")
+    make = "req -x509 -newkey rsa:2048 -nodes -subj /CN=docs.test -addext subjectAltName=DNS:docs.test"
+    command = ["openssl", *make.split(), "-keyout", "key.pem", "-out", "cert.pem"]
+    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "cert.pem", tmp_path / "key.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert.pem"))
+    port = serve_site({"/": page("root")}, tls=tls).host.partition(":")[2]
+
+    async def loopback(name):
+        return ["127.0.0.1"]
+
+    read, missed = crawl(f"https://docs.test:{port}", f"https://other.test:{port}", network=Network(loopback))
+    assert list(read) == [f"https://docs.test:{port}/"]
+    assert "CERTIFICATE_VERIFY_FAILED" in missed[f"https://other.test:{port}/"]
 
 
 class FakeInternet(httpx.AsyncBaseTransport):

@@ -1,6 +1,7 @@
 """A second night: what is fetched, paid for, replaced and kept."""
 
 import random
+import shutil
 
 import pytest
 
@@ -63,6 +64,22 @@ def test_a_reference_that_no_page_states_is_deprecated_until_one_does(shop):
     shop.enrich()
     assert "deprecated" not in shop.text("references/timing")
     assert "timing.md" in shop.text("tables/orders")
+
+
+def test_a_description_goes_with_the_page_that_gave_it(shop):
+    publish(shop, "/b", CENTS, EARLY)
+    shop.enrich()
+    shop.site.pages["/a"], shop.findings["/a"] = page("a", "Nothing now."), None
+    shop.enrich()
+    assert f"description: {EARLY}" in shop.text("references/timing")
+
+
+def test_lost_state_doubles_no_text(shop):
+    shop.enrich()
+    shutil.rmtree(shop.bundle / ".reference-agent")
+    shop.enrich()
+    text = shop.text("tables/orders") + shop.text("references/timing")
+    assert [text.count(part) for part in (CENTS, LATE, "timing.md", "orders.md)")] == [1, 2, 1, 2]
 
 
 def test_edits_and_deletions_survive_a_changed_page_and_force(shop):
