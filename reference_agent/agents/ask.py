@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from reference_agent.agents.models import Model, Verdict, WriteTool, prompt
 from reference_agent.authoring.body import Body, blocks_of
@@ -30,6 +30,9 @@ class Citation:
 
 
 class _Arguments(BaseModel):
+    # A model tends to skip what is optional, and then needs a second call.
+    model_config = ConfigDict(json_schema_extra={"required": ["known", "text", "citations"]})
+
     known: bool = Field(description="False if the bundle does not hold the answer.")
     text: str = Field(description="The answer, in markdown.")
     citations: list[Citation] = Field(

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import sqlite3
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import astuple
@@ -28,6 +29,7 @@ _TABLES = f"""
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = NORMAL;
     PRAGMA mmap_size = {2**30};
+    CREATE TABLE IF NOT EXISTS bundle (fingerprint INTEGER);
     CREATE TABLE IF NOT EXISTS files (number INTEGER PRIMARY KEY, id TEXT UNIQUE, stamp INTEGER);
     CREATE TABLE IF NOT EXISTS problems (number INTEGER PRIMARY KEY, problem TEXT);
     CREATE TABLE IF NOT EXISTS concepts (
@@ -77,17 +79,19 @@ class Cache:
     def refresh(self) -> int:
         """Read the files that changed. Returns a fingerprint of the bundle as it now is."""
         stamps = dict(_stamps(self.bundle))
+        fingerprint = hash((zlib.crc32("\0".join(stamps).encode()), *stamps.values()))
         try:
-            if stamps != dict(self.query("SELECT id, stamp FROM files")):
+            if not self.query("SELECT 1 FROM bundle WHERE fingerprint = ?", fingerprint):
                 with self._database:
                     self._database.execute("BEGIN IMMEDIATE")
                     self._update(stamps)
+                    self.query("REPLACE INTO bundle (rowid, fingerprint) VALUES (1, ?)", fingerprint)
         except sqlite3.DatabaseError as error:
             raise BundleError(
                 f"The search cache cannot be updated: {error}. "
                 f"Delete {_location(self.bundle.root)}, or set XDG_CACHE_HOME to a folder with room."
             ) from None
-        return sum(stamps.values())
+        return fingerprint
 
     def _update(self, stamps: dict[str, int]) -> None:
         known = self.query("SELECT number, id, stamp FROM files")

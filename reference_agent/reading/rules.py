@@ -13,7 +13,7 @@ from reference_agent.okf import frontmatter, links, markdown, markup, trust
 from reference_agent.okf.document import Document, as_text
 from reference_agent.reading.findings import Severity, unreadable
 from reference_agent.reading.index_gaps import index_gaps
-from reference_agent.reading.survey import Survey, is_described
+from reference_agent.reading.survey import Survey, is_described, link_lines
 
 
 class Flaw(NamedTuple):
@@ -76,15 +76,13 @@ def broken_link(survey: Survey) -> Iterator[Flaw]:
         if link.meant:
             remedy = f"It evidently means {links.relative(link.path, link.meant)}."
         where = "leads nowhere" if link.missing else "leaves the bundle"
-        line = _line_of_link(survey.documents[link.path], link.target)
-        yield Flaw(link.path, line, f"The link to {link.target} {where}.", remedy)
+        yield Flaw(link.path, link.line, f"The link to {link.target} {where}.", remedy)
 
 
 def wanted_page(survey: Survey) -> Iterator[Flaw]:
     for page, (first, *others) in survey.wanted.items():
-        line = _line_of_link(survey.documents[first.path], first.target)
         message = f"{page} is wanted by {markup.count(1 + len(others), 'concept')}, and not written."
-        yield Flaw(first.path, line, message, f"Write {page}.md.")
+        yield Flaw(first.path, first.line, message, f"Write {page}.md.")
 
 
 def orphan(survey: Survey) -> Iterator[Flaw]:
@@ -133,8 +131,9 @@ def deprecated_link(survey: Survey) -> Iterator[Flaw]:
         remedy = f"Link to {successor} instead." if successor else "Drop the link, or point it elsewhere."
         for concept_id in survey.backlinks[retired]:
             if concept_id in survey.current and concept_id != successor:
-                line = _line_of_link(survey.concepts[concept_id], f"{posixpath.basename(retired)}.md")
-                yield Flaw(f"{concept_id}.md", line, f"It links to {retired}, which is deprecated.", remedy)
+                path, lines = f"{concept_id}.md", link_lines(survey.concepts[concept_id])
+                line = next((n for to, n in lines.items() if links.resolve(path, to) == f"{retired}.md"), 1)
+                yield Flaw(path, line, f"It links to {retired}, which is deprecated.", remedy)
 
 
 def missing_description(survey: Survey) -> Iterator[Flaw]:
@@ -208,15 +207,6 @@ def _line_at(document: Document, offset: int) -> int:
 
 def _line_of(document: Document, key: str) -> int:
     return frontmatter.line_of(document.head or "", key)
-
-
-def _line_of_link(document: Document, target: str) -> int:
-    """Where a link whose target ends so first stands: in the body, or else in the frontmatter."""
-    for node in markdown.nodes(document.body):
-        if node.kind == "Link" and re.search(rf"(^|/){re.escape(target)}($|#)", node.detail["dest_url"]):
-            return _line_at(document, node.start)
-    before, found, _ = (document.head or "").partition(target)
-    return before.count("\n") + 2 if found else 1
 
 
 def _some(names: list[str], most: int = 5) -> str:

@@ -21,6 +21,7 @@ from reference_agent.okf.schema import SchemaEntry, schema_entries
 @dataclass(frozen=True)
 class BrokenLink:
     path: str  # of the file that holds it
+    line: int
     target: str  # as written
     missing: str | None  # the path that it names; None if that is outside the bundle
     meant: str | None  # the one file that it evidently means
@@ -95,11 +96,16 @@ class Survey:
                 for target in links.path_fields(document)
                 if links.id_of(links.resolve(path, target)) and links.resolve("", target) not in self.paths
             ]
-            for target in dict.fromkeys([*markdown.link_targets(document.body), *fields]):
-                if target[:1] not in "#?" and not links.is_external(target):
-                    missing = links.resolve(path, target)
-                    if missing is None or not self._exists(missing):
-                        found.append(BrokenLink(path, target, missing, self._meant(path, missing)))
+            targets = [*markdown.link_targets(document.body), *fields]
+            local = {
+                t: links.resolve(path, t) for t in targets if t[:1] not in "#?" and not links.is_external(t)
+            }
+            broken = {target: named for target, named in local.items() if not (named and self._exists(named))}
+            lines = link_lines(document) if broken else {}
+            for target, missing in broken.items():
+                found.append(
+                    BrokenLink(path, lines.get(target, 1), target, missing, self._meant(path, missing))
+                )
         return found
 
     @cached_property
@@ -137,6 +143,19 @@ class Survey:
         for concept_id in self.concepts:
             found[posixpath.basename(_spelling(f"{concept_id}.md"))].append(f"{concept_id}.md")
         return found
+
+
+def link_lines(document: Document) -> dict[str, int]:
+    """The line on which each target first stands: in the body, or else in a path field."""
+    lines: dict[str, int] = {}
+    line, counted = document.body_line, 0
+    for node in (node for node in markdown.nodes(document.body) if node.kind == "Link"):
+        line, counted = line + document.body.count("\n", counted, node.start), node.start
+        lines.setdefault(node.detail["dest_url"], line)
+    for target in links.path_fields(document):
+        before, found, _ = (document.head or "").partition(target)
+        lines.setdefault(target, before.count("\n") + 2 if found else 1)
+    return lines
 
 
 def is_described(column: SchemaEntry) -> bool:

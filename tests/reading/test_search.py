@@ -104,6 +104,13 @@ def test_the_cache_follows_edits_and_lies_outside(wiki, cli):
     assert wiki.snapshot().keys() == {"a.md", "c.md", "bad.md"}
 
 
+def test_the_cache_follows_a_renamed_folder(wiki):
+    wiki.concept("old/a", "needle")
+    assert ids(wiki, "needle") == ["old/a"]
+    (wiki.root / "old").rename(wiki.root / "new")
+    assert ids(wiki, "needle") == ["new/a"]
+
+
 def test_a_damaged_or_unwritable_cache_does_no_harm(wiki, monkeypatch):
     wiki.concept("a", "needle")
     search(wiki, "needle")
