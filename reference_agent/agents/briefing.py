@@ -1,5 +1,6 @@
 """The table agent's first message. Its size depends on the concept, never on the dataset."""
 
+import heapq
 import json
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -18,6 +19,7 @@ from reference_agent.okf import markup
 
 SAMPLE_ROWS = 3
 MAX_RELATED = 6
+MAX_OTHERS = 15
 MAX_DATASET_TABLES = 40
 
 _DIALECTS = {
@@ -48,7 +50,7 @@ def table_message(
         else "",
     ]
     parts = {
-        "Facts": cut(draft.section_text("Facts"), 4_000),
+        "Facts": cut(draft.section_text("Facts").replace("\n\n", "\n"), 4_000),
         "Columns to describe": "\n".join(
             f"- {_column(c, profile, schema)}" for c in batch if c not in settled
         ),
@@ -58,6 +60,7 @@ def table_message(
         "Further columns, described in other batches": cut(", ".join(others), 3_000),
         "Sample rows": _sample(survey, table, profile, batch),
         "Measured joins": "\n".join(_joins(survey, table, joins)) if is_first else "",
+        "Some other tables, with their keys": _other_tables(survey, table, joins) if is_first else "",
         "What the document already says": _existing_text(draft),
     }
     return _message(head, parts)
@@ -133,6 +136,15 @@ def _joins(survey: Survey, table: Table, joins: Sequence[Join]) -> Iterator[str]
         needed = survey.profiles[name].example_filter if name in survey.profiles else ""
         where = f" WHERE {needed}" if needed else ""
         yield f"Related: {survey.ids[name]} is {other.sql_name}{where}, with columns {columns}"
+
+
+def _other_tables(survey: Survey, table: Table, joins: Sequence[Join]) -> str:
+    """What a join might be proposed to: first the tables whose name occurs in a column's."""
+    joined = {table.name, *(name for join in joins for name in (join.table, join.to_table))}
+    columns = " ".join(table.by_name).casefold()
+    keyed = (name for name, profile in survey.profiles.items() if profile.key and name not in joined)
+    names = heapq.nsmallest(MAX_OTHERS, keyed, key=lambda name: (name.casefold()[:-1] not in columns, name))
+    return ", ".join(f"{name} ({', '.join(survey.profiles[name].key)})" for name in names)
 
 
 def _existing_text(draft: Draft) -> str:

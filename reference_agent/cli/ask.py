@@ -8,7 +8,7 @@ from reference_agent.errors import UsageError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("question", nargs="+", metavar="QUESTION")
+    parser.add_argument("question", nargs="+", metavar="QUESTION", help="in plain words")
     add_bundle(parser)
     parser.add_argument("--save", action="store_true", help="file the answer in the bundle, under syntheses/")
     add_json(parser)

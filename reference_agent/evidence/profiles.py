@@ -107,8 +107,9 @@ class _Survey:
             try:
                 costs[scope] = self.cost(scope)
             except QueryError:
-                if self.table.shards and self.table.sql_name in scope.relation:
-                    continue  # a wildcard fails if it matches a view, but a single shard can be read
+                # A wildcard fails if it matches a view, and some tables refuse a sample. Other parts may do.
+                if costs or (self.table.shards and self.table.sql_name in scope.relation):
+                    continue
                 raise
             if costs[scope] <= min(left, max(share / 2, _ALWAYS_FAIR)):
                 return scope

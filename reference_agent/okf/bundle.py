@@ -138,8 +138,9 @@ def write_file(location: Path, data: bytes, *, replacing: bytes | EllipsisType |
     try:
         with temporary.open("wb") as file:
             file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
+            if location.suffix == ".md":  # all else can be made again after a power cut
+                file.flush()
+                os.fsync(file.fileno())
         if exists := location.exists():
             shutil.copymode(location, temporary)
         if replacing is not ... and replacing != (location.read_bytes() if exists else None):

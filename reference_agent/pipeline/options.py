@@ -6,7 +6,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from reference_agent.defaults import REFRESH_AFTER
+from reference_agent.errors import UsageError
 from reference_agent.evidence.settings import Privacy
+from reference_agent.okf.bundle import VERSIONS
 from reference_agent.sources import SourceOptions
 from reference_agent.web.policy import CrawlPolicy
 
@@ -43,3 +45,9 @@ class EnrichOptions:
     okf_version: str | None = None
     force: bool = False
     dry_run: bool = False
+
+    def __post_init__(self) -> None:
+        if self.concurrency < 1:
+            raise UsageError(f"The concurrency must be 1 or more, not {self.concurrency}.")
+        if self.okf_version not in (None, *VERSIONS):
+            raise UsageError(f"The OKF version must be one of {VERSIONS}, not {self.okf_version!r}.")

@@ -140,7 +140,7 @@ def test_the_budget_holds_and_an_unchanged_night_bills_nothing(
 
     report = enrich(dataset, "--max-bytes", "100MiB")
     assert 0 < report["bytes_billed"] == billing_proxy.billed <= 100 * MIB
-    assert any("budget" in notice["message"] for notice in report["notices"])
+    assert any("--max-bytes" in notice["message"] for notice in report["notices"])
     before = files_of(tmp_path / "b")
     monkeypatch.setenv("SOURCE_DATE_EPOCH", "4000000000")
     assert enrich(dataset, "--max-bytes", "100MiB")["bytes_billed"] == 0
