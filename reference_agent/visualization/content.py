@@ -7,7 +7,7 @@ from reference_agent.okf import links, trust
 from reference_agent.okf.bundle import RESERVED, Bundle, read_file
 from reference_agent.okf.document import Document, as_text
 from reference_agent.okf.errors import DocumentError
-from reference_agent.visualization.joins import joins_of, table_names
+from reference_agent.visualization.joins import joins_of, tables_of
 
 _SHOWN_APART = ("type", "title", "description", "tags")
 
@@ -33,6 +33,7 @@ def content_of(bundle: Bundle) -> Content:
             except DocumentError as error:
                 unreadable[path] = error
     edges = {key: links.edges(key, document, documents, version) for key, document in documents.items()}
+    tables = tables_of(documents)
     position = {key: at for at, key in enumerate(documents)}
     return {
         "version": version,
@@ -41,12 +42,8 @@ def content_of(bundle: Bundle) -> Content:
             for key, document in documents.items()
         ],
         "pages": pages,
-        "tables": [
-            {"id": key, "name": name}
-            for key, name in table_names(documents).items()
-            if not documents[key].deprecated
-        ],
-        "joins": joins_of(documents, edges),
+        "tables": [{"id": key, "name": name} for key, name in tables.items()],
+        "joins": joins_of(documents, tables, edges),
         "unreadable": [
             {"path": path, "line": error.line, "cause": str(error)}
             for path, error in sorted(unreadable.items())

@@ -47,7 +47,8 @@ const tableIds = new Set(tables.map((table) => table.id));
 for (const concept of concepts) {
   concept.links = concept.links.map((position) => concepts[position]);
   concept.citedBy = [];
-  concept.isJoin = joinIds.has(concept.id) && !tableIds.has(concept.id);
+  concept.isTable = tableIds.has(concept.id);
+  concept.isJoin = joinIds.has(concept.id) && !concept.isTable;
   concept.parent = folderAt(concept.id.split("/").slice(0, -1));
   concept.parent.concepts.push(concept);
   for (const folder of ancestors(concept)) folder.total += 1;

@@ -18,7 +18,9 @@ const taken = new Set(fixed.values());
 const free = [...FIXED.map(([, colour]) => colour).filter((colour) => !taken.has(colour)), ...OTHERS];
 // Steps of the golden angle keep any number of further hues apart.
 const further = (position) => `hsl(${Math.round(position * 137.5) % 360}, 45%, 66%)`;
-const colours = new Map([...fixed].map(([type, colour], at) => [type, colour ?? free.shift() ?? further(at)]));
+const colours = new Map(
+  [...fixed].map(([type, colour], at) => [type, colour ?? free.shift() ?? further(at)]),
+);
 
 export const colourOf = (type) => colours.get(type);
 

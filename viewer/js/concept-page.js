@@ -29,12 +29,19 @@ function citedBy(concept) {
 
 export function conceptPage(concept) {
   const prose = withoutTitle(renderBody(concept), concept.title);
-  const tag = (name) => h("button.tag", { onclick: () => toggleFilter("tag", name), title: "Filter by this tag" }, name);
+  const tag = (name) =>
+    h("button.tag", { onclick: () => toggleFilter("tag", name), title: "Filter by this tag" }, name);
   return [
     breadcrumbs(concept),
     h("h1", {}, concept.title),
     concept.description && h("p.lead", {}, sentence(concept.description)),
-    h("div.badges", {}, h("span.badge.type", {}, dot(concept.type), concept.type), badges(concept), concept.tags.map(tag)),
+    h(
+      "div.badges",
+      {},
+      h("span.badge.type", {}, dot(concept.type), concept.type),
+      badges(concept),
+      concept.tags.map(tag),
+    ),
     frontmatter(concept),
     outline(concept, prose),
     concept.body.trim() ? prose : h("p.quiet", {}, "This concept has no text beyond its frontmatter."),

@@ -1,6 +1,6 @@
 // Building elements. Strings become text nodes, so a bundle's text never becomes markup.
 
-const PAGE = 100;
+const PAGE = 50;
 const ruler = document.createElement("canvas").getContext("2d");
 
 export const byId = (id) => document.getElementById(id);
@@ -35,13 +35,20 @@ export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "
 
 export function shorten(text, length) {
   const letters = [...text.slice(0, 2 * length + 1)];
-  return letters.length > length ? `${letters.slice(0, length - 1).join("").trimEnd()}…` : text;
+  return letters.length > length
+    ? `${letters
+        .slice(0, length - 1)
+        .join("")
+        .trimEnd()}…`
+    : text;
 }
 
 export function textWidth(text, font) {
   ruler.font = font;
   return ruler.measureText(text).width;
 }
+
+export const overlaps = (a, b) => a.x < b.x + b.w && b.x < a.x + a.w && a.y < b.y + b.h && b.y < a.y + a.h;
 
 export const cssValue = (name) => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
 
@@ -58,8 +65,13 @@ export function pagedList(items, draw, first = 0) {
     if (left <= 0) return [];
     const onclick = () => {
       const rows = page(start);
-      item.replaceWith(...(step > 0 ? [...rows, ...more(start + step, step)] : [...more(start + step, step), ...rows]));
-      rows.at(step > 0 ? 0 : -1).querySelector("a, summary")?.focus();
+      item.replaceWith(
+        ...(step > 0 ? [...rows, ...more(start + step, step)] : [...more(start + step, step), ...rows]),
+      );
+      rows
+        .at(step > 0 ? 0 : -1)
+        .querySelector("a, summary")
+        ?.focus();
     };
     const item = h("li", {}, h("button.row.more", { onclick }, `Show more (${number(left)})`));
     return [item];

@@ -4,7 +4,7 @@ import { compareText, concepts, isStale } from "./bundle.js";
 import { dot, types } from "./colours.js";
 import { byId, count, emptyState, h, number, pagedList, shorten, tally } from "./dom.js";
 import { hrefOf } from "./route.js";
-import { matchesIn, reasonFor, search, termsOf, warmUp } from "./search.js";
+import { matchesIn, reasonFor, search, termsOf } from "./search.js";
 import { markCurrent, showTree } from "./tree.js";
 import { TRUST } from "./trust.js";
 
@@ -77,9 +77,13 @@ export function startFinder({ onFilter, onSearch }) {
     results.hidden = !(terms.length || (isFiltered && !found.length));
     byId("tree").hidden = !results.hidden;
     if (!results.hidden) {
-      const advice = isFiltered ? "Filters are on. Clear them to look at every concept." : "Try fewer or shorter words.";
+      const advice = isFiltered
+        ? "Filters are on. Clear them to look at every concept."
+        : "Try fewer or shorter words.";
       results.replaceChildren(
-        found.length ? pagedList(found, (concept) => resultRow(concept, terms)) : emptyState("Nothing matches", advice),
+        found.length
+          ? pagedList(found, (concept) => resultRow(concept, terms))
+          : emptyState("Nothing matches", advice),
       );
       results.scrollTop = 0;
     }
@@ -107,5 +111,4 @@ export function startFinder({ onFilter, onSearch }) {
   });
   fillFilters();
   filter();
-  setTimeout(warmUp);
 }

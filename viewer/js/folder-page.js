@@ -41,17 +41,21 @@ function problems() {
 }
 
 function frontPage() {
-  const hubs = concepts.filter((concept) => !isOrphan(concept) && !concept.isJoin).sort(byLinks).slice(0, HUBS);
+  const hubs = concepts
+    .filter((concept) => !isOrphan(concept) && !concept.isJoin)
+    .sort(byLinks)
+    .slice(0, HUBS);
   const description = pageById.get(root.id)?.description;
-  const advice = "A concept is a markdown file with a type in its frontmatter. Add some, then run visualize again.";
+  const advice =
+    "A concept is a markdown file with a type in its frontmatter. Add some, then run visualize again.";
   return [
     h("p.crumbs", {}, "Knowledge bundle"),
     h("h1", {}, root.title),
     description && h("p.lead", {}, description),
     concepts.length ? figures() : emptyState("This bundle has no concepts", advice),
     unreadable.length > 0 && problems(),
-    hubs.length > 0 && cards("Most linked", hubs, { counted: false }),
     listing(root),
+    hubs.length > 0 && cards("Most linked", hubs, { counted: false }),
   ];
 }
 
@@ -78,5 +82,9 @@ export function missingPage(id) {
   const home = h("a.button", { href: hrefOf(root.id) }, "Go to the front page");
   return id === "log"
     ? emptyState("This bundle has no log", "A log.md at its root would be shown here.", home)
-    : emptyState("No such concept", `This bundle has nothing at “${id}”. It may have been renamed: try the search.`, home);
+    : emptyState(
+        "No such concept",
+        `This bundle has nothing at “${id}”. It may have been renamed: try the search.`,
+        home,
+      );
 }

@@ -43,7 +43,8 @@ function jumpTo(element) {
 export function gatherFootnotes(prose, id, sources) {
   const notes = new Map();
   for (const { id: label, resource = "", title } of sources) {
-    if (typeof label === "string") notes.set(key(label), link(id, String(resource), String(title ?? resource)));
+    if (typeof label === "string")
+      notes.set(key(label), link(id, String(resource), String(title ?? resource)));
   }
   const marks = [...prose.querySelectorAll("[data-note]")];
   const texts = [...prose.querySelectorAll("[data-note-text]")];

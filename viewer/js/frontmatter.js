@@ -13,7 +13,9 @@ const isText = (value) => typeof value === "string";
 function pathLink(id, path, text = path) {
   const mayStartAtRoot = [null, "0.1", "0.2"].includes(version);
   if (!idOf(id, path) && mayStartAtRoot && idOf("", path)) return link("", path, text);
-  return isOpenable(path) || /^[^:]*\.md(#|$)/.test(path) ? link(id, path, text) : h("span", { title: path }, text);
+  return isOpenable(path) || /^[^:]*\.md(#|$)/.test(path)
+    ? link(id, path, text)
+    : h("span", { title: path }, text);
 }
 
 function textOf(id, key, text) {
@@ -30,20 +32,29 @@ function mappingOf(id, mapping) {
   };
   if (isText(rest.resource) && isText(rest.title)) parts.push(pathLink(id, take("resource"), take("title")));
   if (isText(rest.by) && isText(rest.at)) parts.push(take("by"), textOf(id, "at", take("at")));
-  for (const [key, value] of Object.entries(rest)) parts.push([h("span.key", {}, `${key} `), valueOf(id, key, value)]);
+  for (const [key, value] of Object.entries(rest))
+    parts.push([h("span.key", {}, `${key} `), valueOf(id, key, value)]);
   return parts.map((part, position) => [position > 0 && h("span.key", {}, " · "), part]);
 }
 
 function valueOf(id, key, value) {
   if (isText(value)) return textOf(id, key, value);
   if (!Array.isArray(value)) return mappingOf(id, value);
-  if (value.every(isText)) return value.map((text, position) => [position > 0 && ", ", textOf(id, key, text)]);
-  const list = h("ul", {}, value.map((item) => h("li", {}, valueOf(id, key, item))));
-  return value.length < FOLD_FROM_ITEMS ? list : h("details", {}, h("summary", {}, count(value.length, "item")), list);
+  if (value.every(isText))
+    return value.map((text, position) => [position > 0 && ", ", textOf(id, key, text)]);
+  const list = h(
+    "ul",
+    {},
+    value.map((item) => h("li", {}, valueOf(id, key, item))),
+  );
+  return value.length < FOLD_FROM_ITEMS
+    ? list
+    : h("details", {}, h("summary", {}, count(value.length, "item")), list);
 }
 
 export function frontmatter({ id, fields }) {
-  const rows = (entries) => entries.map(([key, value]) => [h("dt", {}, key), h("dd", {}, valueOf(id, key, value))]);
+  const rows = (entries) =>
+    entries.map(([key, value]) => [h("dt", {}, key), h("dd", {}, valueOf(id, key, value))]);
   // Keys that start with `x-` are meant for programs.
   const standard = Object.entries(fields).filter(([key]) => !key.startsWith("x-"));
   const extensions = Object.entries(fields).filter(([key]) => key.startsWith("x-"));
@@ -53,6 +64,11 @@ export function frontmatter({ id, fields }) {
     { "aria-label": "Frontmatter" },
     standard.length > 0 && h("dl", {}, rows(standard)),
     extensions.length > 0 &&
-      h("details", {}, h("summary", {}, count(extensions.length, "extension key")), h("dl", {}, rows(extensions))),
+      h(
+        "details",
+        {},
+        h("summary", {}, count(extensions.length, "extension key")),
+        h("dl", {}, rows(extensions)),
+      ),
   );
 }

@@ -12,14 +12,24 @@ function conceptNode(concept, scope) {
   const share = Math.sqrt(concept.neighbours.length / Math.max(8, scope.ranked[0].neighbours.length));
   const size = scale * (concept.isJoin ? 12 : Math.min(36, 11 + 25 * share));
   return {
-    data: { id: concept.id, label: shorten(concept.title, LONGEST_LABEL), colour: colourOf(concept.type), size },
-    classes: [concept.isJoin && "join", isOrphan(concept) && "orphan"].filter(Boolean),
+    data: {
+      id: concept.id,
+      label: shorten(concept.title, LONGEST_LABEL),
+      colour: colourOf(concept.type),
+      size,
+    },
+    classes: [concept.isTable && "table", concept.isJoin && "join", isOrphan(concept) && "orphan"].filter(
+      Boolean,
+    ),
   };
 }
 
 function folderNode(folder, hidden = 0) {
   const label = `${shorten(folder.title, LONGEST_LABEL)}/${hidden ? ` +${number(hidden)}` : ""}`;
-  return { data: { id: folder.id, label, colour: "", size: 16 + 4 * Math.log10(folder.total) }, classes: ["folder"] };
+  return {
+    data: { id: folder.id, label, colour: "", size: 16 + 4 * Math.log10(folder.total) },
+    classes: ["folder"],
+  };
 }
 
 function edge(source, target, kind) {
@@ -41,7 +51,9 @@ function linkEdges(shown) {
 /** Of too many edges, an even sample and those of the selection. */
 function thinned(edges, selected) {
   const step = Math.ceil(edges.length / MOST_EDGES);
-  return edges.filter(({ data }, position) => position % step === 0 || [data.source, data.target].includes(selected?.id));
+  return edges.filter(
+    ({ data }, position) => position % step === 0 || [data.source, data.target].includes(selected?.id),
+  );
 }
 
 export function elementsOf(scope, shown, selected) {
@@ -52,7 +64,10 @@ export function elementsOf(scope, shown, selected) {
   ];
   const held = [...scope.folders, ...scope.concepts].filter((item) => scope.holderOf(item));
   const links = linkEdges(shown);
-  const edges = [...thinned(links, selected), ...held.map((item) => edge(scope.holderOf(item), item, "holds"))];
+  const edges = [
+    ...thinned(links, selected),
+    ...held.map((item) => edge(scope.holderOf(item), item, "holds")),
+  ];
   // The more edges there are, the fainter each one.
   const opacity = Math.max(0.14, Math.min(0.8, 6 / Math.sqrt(edges.length)));
   for (const { data } of edges) data.opacity = opacity;

@@ -21,7 +21,9 @@ export function steerByKeys(cy, { point, open }) {
     if (event.key === "Enter" && from) open(from);
     if (!(event.key in DIRECTIONS) || event.altKey || event.metaKey || cy.nodes().empty()) return;
     event.preventDefault();
-    const node = from ? nextNode(cy, from, DIRECTIONS[event.key]) : cy.nodes().max((other) => other.degree()).ele;
+    const node = from
+      ? nextNode(cy, from, DIRECTIONS[event.key])
+      : cy.nodes().max((other) => other.degree()).ele;
     const { x, y } = node.renderedPosition();
     if (x < 0 || y < 0 || x > cy.width() || y > cy.height()) cy.center(node);
     point(node);

@@ -1,12 +1,10 @@
 // The graph's labels. They keep their size at any zoom, and one that finds no free place is left out.
 
-import { byId, cssValue, h, textWidth } from "./dom.js";
+import { byId, cssValue, h, overlaps, textWidth } from "./dom.js";
 
 const HEIGHT = 16;
 const MOST = 70;
 const MAY_COVER_NODES = 8; // the most important labels, if they have no other place
-
-export const overlaps = (a, b) => a.x < b.x + b.w && b.x < a.x + a.w && a.y < b.y + b.h && b.y < a.y + a.h;
 
 const isFocus = (node) => node.hasClass("selected") || node.hasClass("pointed");
 
@@ -26,7 +24,12 @@ function boxOf(node) {
 function placesAround(box, w, paneWidth) {
   const x = Math.max(2, Math.min(paneWidth - w - 2, box.x + (box.w - w) / 2));
   const y = box.y + (box.h - HEIGHT) / 2;
-  const corners = [[x, box.y + box.h + 2], [x, box.y - HEIGHT - 2], [box.x + box.w + 3, y], [box.x - w - 3, y]];
+  const corners = [
+    [x, box.y + box.h + 2],
+    [x, box.y - HEIGHT - 2],
+    [box.x + box.w + 3, y],
+    [box.x - w - 3, y],
+  ];
   return corners.map(([x, y]) => ({ x, y, w, h: HEIGHT }));
 }
 
@@ -35,7 +38,7 @@ export function drawLabels(cy) {
   const isInside = ({ x, y, w, h }) => x >= 0 && y >= 0 && x + w <= pane.w && y + h <= pane.h;
   const nodes = cy.nodes().map((node) => ({ node, box: boxOf(node), importance: importance(node) }));
   const visible = nodes.filter(({ box }) => overlaps(box, pane)).sort((a, b) => b.importance - a.importance);
-  const obstacles = visible.filter(({ node }) => !node.hasClass("dimmed")).map(({ box }) => box);
+  const lit = visible.filter(({ node }) => !node.hasClass("dimmed"));
   const family = cssValue("--sans");
   const taken = [];
   const labels = [];
@@ -45,8 +48,11 @@ export function drawLabels(cy) {
     if (node.hasClass("join") && !isFocus(node) && cy.zoom() < 1.8) continue;
     const text = node.data("label");
     const width = textWidth(text, `${isFocus(node) ? 600 : 500} 11.5px ${family}`) + 8;
-    const free = placesAround(box, width, pane.w).filter((a) => isInside(a) && !taken.some((b) => overlaps(a, b)));
-    const clear = free.find((a) => !obstacles.some((b) => overlaps(a, b)));
+    const free = placesAround(box, width, pane.w).filter(
+      (a) => isInside(a) && !taken.some((b) => overlaps(a, b)),
+    );
+    const inTheWay = node.hasClass("dimmed") ? visible : lit;
+    const clear = free.find((place) => !inTheWay.some((other) => overlaps(place, other.box)));
     const place = clear ?? (labels.length < MAY_COVER_NODES && !node.hasClass("dimmed") && free[0]);
     if (!place) continue;
     taken.push(place);

@@ -35,7 +35,9 @@ export class Scope {
   }
 
   expand(folder) {
-    const waiting = this.ranked.filter((concept) => !this.concepts.has(concept) && this.holderOf(concept) === folder);
+    const waiting = this.ranked.filter(
+      (concept) => !this.concepts.has(concept) && this.holderOf(concept) === folder,
+    );
     for (const concept of waiting.slice(0, CONCEPTS)) this.concepts.add(concept);
     this.#addSubfolders(folder, FOLDERS);
   }

@@ -1,7 +1,7 @@
 // The graph of links: keeps Cytoscape in step with the selection, the search and the filters.
 
 import { conceptById, concepts, folderById } from "./bundle.js";
-import { byId, count, emptyState, h, number, oncePerFrame } from "./dom.js";
+import { byId, count, emptyState, number, oncePerFrame } from "./dom.js";
 import { elementsOf } from "./graph-elements.js";
 import { steerByKeys } from "./graph-keys.js";
 import { drawLabels } from "./graph-labels.js";
@@ -45,6 +45,7 @@ export class Graph {
     cy.on("tap", "node", ({ target }) => this.#open(target));
     steerByKeys(cy, { point: (node) => this.#point(node), open: (node) => this.#open(node) });
     this.#layout.addEventListener("change", () => this.#rearrange());
+    byId("collapse").addEventListener("click", () => this.filter(this.#accepted));
     new ResizeObserver(() => this.#update()).observe(this.#pane);
   }
 
@@ -119,7 +120,9 @@ export class Graph {
     const { nodes, edges, isThinned } = elementsOf(this.#scope, shown, this.#selected);
     this.#isThinned = isThinned;
     const wanted = new Set([...nodes, ...edges].map(({ data }) => data.id));
-    cy.elements().filter((element) => !wanted.has(element.id())).remove();
+    cy.elements()
+      .filter((element) => !wanted.has(element.id()))
+      .remove();
     const places = new Map(cy.nodes().map((node) => [node.id(), node.position()]));
     const isNew = ({ data }) => !cy.hasElementWithId(data.id);
     for (const node of nodes) {
@@ -139,7 +142,9 @@ export class Graph {
     const cy = this.#cy;
     const selected = cy.getElementById(this.#selected?.id ?? "");
     const matching = new Set(this.#matches?.map((concept) => concept.id));
-    const links = this.#matches ? cy.collection() : selected.connectedEdges().not(".holds");
+    // A join document is only the way to the table behind it.
+    const reach = selected.union(selected.hasClass("table") ? selected.neighborhood(".join") : []);
+    const links = this.#matches ? cy.collection() : reach.connectedEdges().not(".holds");
     const lit = this.#matches ? cy.nodes().filter((node) => matching.has(node.id())) : links.connectedNodes();
     const isFocused = Boolean(this.#matches) || selected.nonempty();
     // Toggling touches only the elements that change, which keeps a dense graph quick.
@@ -156,9 +161,7 @@ export class Graph {
   #report(shown) {
     const total = count(concepts.length, "concept");
     const amount = shown === concepts.length ? total : `Showing ${number(shown)} of ${total}`;
-    const reset = h("button.link", { onclick: () => this.filter(this.#accepted) }, "Reset");
-    const parts = [amount, this.#isThinned ? ", with a sample of the links" : ""];
-    byId("shown").replaceChildren(...parts, ...(this.#scope.isPartial ? [" · ", reset] : []));
+    byId("shown").textContent = amount + (this.#isThinned ? ", with a sample of the links" : "");
     byId("graph-view").classList.toggle("partial", this.#scope.isPartial);
     this.#pane.parentElement.querySelector(".empty")?.remove();
     if (shown) return;

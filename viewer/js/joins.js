@@ -17,7 +17,10 @@ function entitiesOf() {
   };
   tables.forEach(entityOf);
   // A table's own key, which others point at, comes first.
-  for (const [end, otherEnd] of [["to", "from"], ["from", "to"]]) {
+  for (const [end, otherEnd] of [
+    ["to", "from"],
+    ["from", "to"],
+  ]) {
     for (const join of joins) {
       const entity = entityOf(join[end]);
       join[end].key = entity.key;
@@ -41,11 +44,15 @@ export class Joins {
     pane.addEventListener("pointermove", ({ pointerType, buttons, movementX, movementY }) => {
       if (pointerType === "mouse" && buttons === 1) pane.scrollBy(-movementX, -movementY);
     });
-    pane.addEventListener("wheel", (event) => {
-      if (!event.ctrlKey) return; // a pinch on a trackpad sets it too
-      event.preventDefault();
-      this.zoom(Math.exp(-Math.max(-20, Math.min(20, event.deltaY)) / 100));
-    }, { passive: false });
+    pane.addEventListener(
+      "wheel",
+      (event) => {
+        if (!event.ctrlKey) return; // a pinch on a trackpad sets it too
+        event.preventDefault();
+        this.zoom(Math.exp(-Math.max(-20, Math.min(20, event.deltaY)) / 100));
+      },
+      { passive: false },
+    );
   }
 
   /** Draws on first use, and again when the selection lies outside the part that is shown. */
@@ -103,7 +110,8 @@ export class Joins {
     for (const start of [focus ?? ranked[0], ...ranked]) {
       if (chosen.size >= MOST_TABLES) break;
       chosen.add(start);
-      for (const table of chosen) if (chosen.size < MOST_TABLES) table.partners.forEach((partner) => chosen.add(partner));
+      for (const table of chosen)
+        if (chosen.size < MOST_TABLES) table.partners.forEach((partner) => chosen.add(partner));
     }
     return [...chosen].slice(0, MOST_TABLES);
   }

@@ -8,7 +8,8 @@ const ZOOM = { "+": 1.3, "=": 1.3, "-": 1 / 1.3 };
 function stepThroughSidebar(event) {
   const { key, target } = event;
   if (target.matches("select") || event.altKey || event.metaKey || event.isComposing) return;
-  const isShowing = (row) => row.offsetParent && !row.parentElement.closest("li").closest("details:not([open])");
+  const isShowing = (row) =>
+    row.offsetParent && !row.parentElement.closest("li").closest("details:not([open])");
   const rows = [byId("search"), ...[...byId("sidebar").querySelectorAll(".row")].filter(isShowing)];
   const position = rows.indexOf(target);
   const isOpen = target.matches("summary") ? target.parentElement.open : null;

@@ -8,10 +8,10 @@ import { toggleFilter } from "./finder.js";
 const legend = byId("legend");
 
 export function drawLegend() {
-  const button = ([type]) => h("button", { value: type, onclick: () => toggleFilter("type", type) }, dot(type), type);
+  const button = ([type]) =>
+    h("button", { value: type, onclick: () => toggleFilter("type", type) }, dot(type), type);
   const join = concepts.find((concept) => concept.isJoin);
   const keys = [
-    h("span.when-partial", {}, h("span.dot.folder"), "Folder: click to expand"),
     types.map(button),
     join && h("span", {}, h("span.dot.diamond", { "--colour": colourOf(join.type) }), "Join"),
     concepts.some(isOrphan) && h("span", {}, h("span.dot.orphan"), "Orphan"),
@@ -20,5 +20,5 @@ export function drawLegend() {
 }
 
 export function markLegend(type) {
-  for (const button of legend.querySelectorAll("button")) button.ariaPressed = button.value === type;
+  for (const button of legend.querySelectorAll("button[value]")) button.ariaPressed = button.value === type;
 }

@@ -39,6 +39,8 @@ export function link(fromId, target, content, title) {
   const id = idOf(fromId, target);
   if (id) return h("a", { href: hrefOf(id, { at: decode(target.split("#")[1] ?? "") }), title }, content);
   const path = resolve(fromId, pathOf(target));
-  const cause = unreadable.some((file) => file.path === path) ? "cannot be read" : "is not among the concepts";
+  const cause = unreadable.some((file) => file.path === path)
+    ? "cannot be read"
+    : "is not among the concepts";
   return h("span.broken", { title: `${target} ${cause}` }, content, h("span.unseen", {}, " (broken link)"));
 }

@@ -17,7 +17,8 @@ const KEPT_ATTRIBUTES = words("align alt colspan href open rowspan src start tit
 const HARMLESS_ATTRIBUTES = [...KEPT_ATTRIBUTES, ...words("class height id name rel target width")];
 const OUR_ATTRIBUTES = words("data-language data-note data-note-text");
 
-const COMMENT_OR_TAG = /<!--[^]*?(?:-->|$)|<\/?([a-z]\w*)((?:\s+[\w-]+(?:=(?:"[^"<]*"|'[^'<]*'|[^\s"'<>]+))?)*)\s*\/?>|</gi;
+const COMMENT_OR_TAG =
+  /<!--[^]*?(?:-->|$)|<\/?([a-z]\w*)((?:\s+[\w-]+(?:=(?:"[^"<]*"|'[^'<]*'|[^\s"'<>]+))?)*)\s*\/?>|</gi;
 const ATTRIBUTE = /([\w-]+)(?:=(?:"[^"]*"|'[^']*'|\S+))?/g;
 const EMBEDDED_IMAGE = /^data:image\/(png|jpeg|gif|webp);/;
 
@@ -39,7 +40,8 @@ function toHtml(body) {
     renderer: {
       html: rawHtml,
       checkbox: ({ checked }) => (checked ? "☑ " : "☐ "),
-      code: ({ text, lang }) => `<pre data-language="${lang?.match(/^[\w+-]*/)[0] ?? ""}">\n${escaped(text)}</pre>`,
+      code: ({ text, lang }) =>
+        `<pre data-language="${lang?.match(/^[\w+-]*/)[0] ?? ""}">\n${escaped(text)}</pre>`,
       // marked would pass the text after a raw <script> or <code> through as it is.
       text: (token) => (token.escaped ? escaped(token.text) : false),
     },
@@ -59,7 +61,11 @@ function sanitised(body) {
 
 /** The name by which a link's fragment finds a heading or a column. */
 export function anchorOf(text) {
-  return text.trim().toLowerCase().replace(/[^\p{L}\p{N}\s._-]/gu, "").replace(/[\s.]/g, "-");
+  return text
+    .trim()
+    .toLowerCase()
+    .replace(/[^\p{L}\p{N}\s._-]/gu, "")
+    .replace(/[\s.]/g, "-");
 }
 
 export function renderBody({ id, body, fields }) {
@@ -78,7 +84,9 @@ export function renderBody({ id, body, fields }) {
     image.replaceWith(image.closest("a") ? text : link(id, source, text));
   }
   for (const anchor of fragment.querySelectorAll("a")) {
-    anchor.replaceWith(link(id, anchor.getAttribute("href") ?? "", [...anchor.childNodes], anchor.title || null));
+    anchor.replaceWith(
+      link(id, anchor.getAttribute("href") ?? "", [...anchor.childNodes], anchor.title || null),
+    );
   }
   const prose = h("div.prose", {}, fragment);
   for (const heading of prose.querySelectorAll("h1, h2, h3, h4, h5")) {

@@ -12,7 +12,12 @@ export function sentence(text) {
 
 export function breadcrumbs(item) {
   const links = ancestors(item).map((folder) => h("a", { href: hrefOf(folder.id) }, folder.title));
-  return h("nav.crumbs", { "aria-label": "Path" }, links, !item.folders && h("span", {}, item.id.split("/").at(-1)));
+  return h(
+    "nav.crumbs",
+    { "aria-label": "Path" },
+    links,
+    !item.folders && h("span", {}, item.id.split("/").at(-1)),
+  );
 }
 
 function card(item) {
@@ -34,6 +39,7 @@ export function cards(title, items, { counted = true } = {}) {
 /** Many bodies open with the title, which the page shows already. */
 export function withoutTitle(prose, title) {
   const first = prose.firstElementChild;
-  if (first?.tagName === "H2" && first.textContent.trim().toLowerCase() === title.toLowerCase()) first.remove();
+  if (first?.tagName === "H2" && first.textContent.trim().toLowerCase() === title.toLowerCase())
+    first.remove();
   return prose;
 }

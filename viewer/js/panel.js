@@ -57,5 +57,10 @@ export function showPeek({ id, view }) {
   peek.replaceChildren(
     h("div", {}, h("strong", {}, concept.title), h("small", {}, concept.description || concept.type)),
     h("a.button", { href: location.hash, "data-read": "" }, "Read"),
+    h(
+      "a.button.quiet",
+      { href: "#index", "aria-label": "Clear the selection", title: "Clear the selection" },
+      "×",
+    ),
   );
 }

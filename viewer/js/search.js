@@ -5,13 +5,14 @@ import { concepts, isDeprecated } from "./bundle.js";
 // A name that opens a table row, or that opens a list item in backticks.
 const COLUMN = /^[ \t]*(?:\|[ *]*|[*+-] +\**)`([^`\n]+)`|^\| *([\w.]+) *\|/gm;
 const LINK_TARGET = /\]\([^)\s]*\)/g;
-const WARMING_MS = 12;
-
-const entries = [];
 
 /** The same for any case, accent or character width. */
 export function fold(text) {
-  return text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase().replaceAll("ß", "ss");
+  return text
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f]/g, "")
+    .toLowerCase()
+    .replaceAll("ß", "ss");
 }
 
 const columnsOf = (concept) => Array.from(concept.body.matchAll(COLUMN), (match) => match[1] ?? match[2]);
@@ -27,17 +28,7 @@ function entryOf(concept) {
   };
 }
 
-function indexUntil(deadline) {
-  while (entries.length < concepts.length && performance.now() < deadline) {
-    entries.push(entryOf(concepts[entries.length]));
-  }
-}
-
-/** Build the index in slices, so that the page answers meanwhile. */
-export function warmUp() {
-  indexUntil(performance.now() + WARMING_MS);
-  if (entries.length < concepts.length) setTimeout(warmUp);
-}
+const entries = concepts.map(entryOf);
 
 export const termsOf = (query) => [...new Set(fold(query).split(/\s+/).filter(Boolean))];
 
@@ -51,7 +42,6 @@ function scoreOf(entry, term) {
 
 /** The accepted concepts that hold every term, the best first. */
 export function search(terms, accepts) {
-  indexUntil(Infinity);
   const phrase = terms.join(" ");
   const hits = [];
   for (const entry of entries) {
@@ -75,7 +65,11 @@ export function reasonFor(concept, terms) {
   if (!term) return { text: concept.description };
   const columns = columnsOf(concept).filter((name) => fold(name).includes(term));
   if (columns.length) return { column: columns.find((name) => fold(name) === term) ?? columns[0] };
-  const lines = [concept.description, concept.tags.join(", "), ...concept.body.replace(LINK_TARGET, "").split("\n")];
+  const lines = [
+    concept.description,
+    concept.tags.join(", "),
+    ...concept.body.replace(LINK_TARGET, "").split("\n"),
+  ];
   const line = lines.find((text) => fold(text).includes(term)) ?? concept.id;
   const text = line.replace(/\[\^[^\]]*\]|[[*`#|]/g, "").trim();
   const start = (matchesIn(text, [term])[0]?.[0] ?? 0) - 24;
@@ -87,10 +81,14 @@ export function matchesIn(text, terms) {
   // Folding changes lengths, so each folded character remembers where it came from.
   const origins = [];
   let folded = "";
-  for (const { 0: letter, index } of text.matchAll(/[^]/gu)) {
+  let index = 0;
+  for (const letter of text) {
     folded += letter < "\x80" ? letter.toLowerCase() : fold(letter);
     while (origins.length < folded.length) origins.push(index);
+    index += letter.length;
   }
   const found = terms.map((term) => [folded.indexOf(term), term.length]).filter(([start]) => start >= 0);
-  return found.map(([start, length]) => [origins[start], origins[start + length] ?? text.length]).sort((a, b) => a[0] - b[0]);
+  return found
+    .map(([start, length]) => [origins[start], origins[start + length] ?? text.length])
+    .sort((a, b) => a[0] - b[0]);
 }

@@ -23,6 +23,8 @@ function asSchema(table, titles, rows) {
       cell.hidden = isBlank;
     }
   });
+  const shown = titles.filter((title) => !title.hidden).map((title) => title.dataset.title);
+  table.classList.toggle("full", shown.includes("description") && shown.includes("values"));
   for (const code of table.querySelectorAll("td:first-child > code")) dottedPath(code);
 }
 
@@ -34,7 +36,12 @@ function rowFilter(rows) {
     const left = rows.filter((row) => !row.hidden).length;
     status.textContent = `${wanted && `${number(left)} of `}${count(rows.length, "column")}`;
   };
-  const input = h("input", { type: "search", placeholder: "Filter columns", "aria-label": "Filter columns", oninput });
+  const input = h("input", {
+    type: "search",
+    placeholder: "Filter columns",
+    "aria-label": "Filter columns",
+    oninput,
+  });
   return h("div.row-filter", {}, input, status);
 }
 
@@ -42,7 +49,7 @@ export function dataTable(table) {
   const titles = [...(table.tHead?.rows[0]?.cells ?? [])];
   const rows = [...(table.tBodies[0]?.rows ?? [])];
   const isSchema = rows.length > 0 && /^\s*(column|field)\b/i.test(titles[0]?.textContent ?? "");
-  const frame = h(isSchema ? "div.table.fitted" : "div.table");
+  const frame = h("div.table");
   table.replaceWith(frame);
   frame.append(table);
   if (isSchema) asSchema(table, titles, rows);

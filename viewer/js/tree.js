@@ -5,10 +5,10 @@ import { dot } from "./colours.js";
 import { byId, emptyState, h, number, pagedList, tally } from "./dom.js";
 import { current, hrefOf } from "./route.js";
 
-const OPEN_UP_TO = 30; // concepts; a tree this small starts unfolded
+const OPEN_UP_TO = 40; // concepts other than joins; a tree this small starts unfolded
 
 const tree = byId("tree");
-let shown, totals, unfolders;
+let shown, totals, unfolders, isSmall;
 
 const childrenOf = (folder) => [
   ...folder.folders.filter((child) => totals.has(child)),
@@ -26,7 +26,7 @@ function folderRow(folder) {
   const summary = h("summary.row", { onclick: () => unfold() }, h("span.name", {}, folder.title), total);
   const details = h("details", {}, summary);
   const unfold = fillerOf(folder, details);
-  if (shown.size <= OPEN_UP_TO) {
+  if (isSmall && !folder.concepts[0]?.isJoin) {
     unfold();
     details.open = true;
   }
@@ -57,6 +57,7 @@ export function showTree(accepted) {
   shown = new Set(accepted);
   totals = new Map(tally(accepted.flatMap(ancestors)));
   unfolders = new Map();
+  isSmall = accepted.filter((concept) => !concept.isJoin).length <= OPEN_UP_TO;
   tree.replaceChildren();
   fillerOf(root, tree)();
   if (!concepts.length) tree.append(emptyState("No concepts", "They will be listed here."));

@@ -4,7 +4,11 @@ import { isDeprecated, isOrphan, isStale } from "./bundle.js";
 import { h } from "./dom.js";
 
 export const TRUST = {
-  "human-reviewed": { label: "Human-reviewed", tone: "good", meaning: "A person checked it after its last change." },
+  "human-reviewed": {
+    label: "Human-reviewed",
+    tone: "good",
+    meaning: "A person checked it after its last change.",
+  },
   "machine-confirmed": { label: "Machine-confirmed", tone: "info", meaning: "Checked, but not by a person." },
   unverified: { label: "Unverified", tone: "plain", meaning: "Nobody has checked it since its last change." },
 };
