@@ -9,6 +9,8 @@ from typing import Any, Literal
 from urllib.parse import unquote
 
 import pyromark
+import webencodings
+from bs4.dammit import EncodingDetector
 
 from reference_agent.web import urls
 from reference_agent.web.html import read_html
@@ -47,7 +49,7 @@ def read_page(address: str, data: bytes, form: Format, charset: str | None = Non
     if form == "pdf":
         page = _read_pdf(address, data)
     elif form == "html":
-        page = read_html(address, _decoded(data, charset) if charset else data)
+        page = read_html(address, _decoded(data, charset or _declared_charset(data)))
     else:
         page = _read_text(address, _decoded(data, charset))
     if len(page.text) > MAX_TEXT_LENGTH:
@@ -59,12 +61,17 @@ def read_page(address: str, data: bytes, form: Format, charset: str | None = Non
 
 
 def _decoded(data: bytes, charset: str | None) -> str:
+    """As a browser does it: a byte order mark wins, and `iso-8859-1` means Windows' wider set."""
+    encoding = webencodings.lookup(charset or "") or webencodings.UTF8
     try:
-        return data.decode(charset or "utf-8", "replace" if charset else "strict").removeprefix("\ufeff")
+        return str(webencodings.decode(data, encoding, "replace" if charset else "strict")[0])
     except UnicodeError:
         raise Unreadable("it is not UTF-8; save it as UTF-8") from None
-    except LookupError:
-        raise Unreadable(f"its character set {charset!r} is unknown") from None
+
+
+def _declared_charset(html: bytes) -> str:
+    # A declaration that can be read as ASCII is not in UTF-16, whatever it says.
+    return (EncodingDetector.find_declared_encoding(html, is_html=True) or "utf-8").replace("utf-16", "utf-8")
 
 
 def _read_text(address: str, text: str, title: str = "") -> Page:

@@ -4,10 +4,12 @@ import re
 from itertools import accumulate
 from typing import Any
 
+from bs4 import BeautifulSoup
 from markdownify import ATX, MarkdownConverter
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from reference_agent.web import urls
+from reference_agent.web.html_tables import CELLS_ABOVE, recast_tables
 from reference_agent.web.pages import MAX_TEXT_LENGTH, TOO_LONG, Link, Page, Unreadable
 
 MAX_ELEMENTS = 100_000
@@ -17,24 +19,31 @@ TOO_DEEP = "its elements are nested too deeply"
 _NEVER_TEXT = "script, style, noscript, template, svg, canvas, iframe, select, button, dialog, img"
 _HIDDEN = (
     '[hidden]:not([role="tabpanel"], [hidden="until-found"]), .headerlink, '
-    ':is([style*="display:none"], [style*="display: none"]):not([role="tabpanel"], tr)'
+    ':is([style*="display:none" i], [style*="display: none" i]):not([role="tabpanel"], tr)'
 )
 _NAVIGATION = (
     'nav, [role="navigation"], [role="search"], [role="banner"], [role="contentinfo"], '
-    ".navbar, .navheader, .navfooter, .breadcrumb, .breadcrumbs"
+    ".navbar, .navheader, .navfooter, .breadcrumb, .breadcrumbs, .mw-editsection, .linenos"
 )
-_AROUND_CONTENT = "footer, aside, body > header, body > div > header, .sidebar, #sidebar, .footer, #footer"
+_AROUND_CONTENT = (
+    "footer, aside, body > header, body > div > header, .sidebar, #sidebar, .footer, #footer, "
+    ":is(div, ul):is(.nav, #nav, .menu, #menu, .navigation, #navigation, #mw-navigation)"
+    ":not(:has(p, table, dl, pre))"
+)
+_MAIN = ':is(main, [role="main"])'
+_EMPTY_APP = ":is(#root, #app, #__next, app-root):empty"
 _BLOCK_TAG = re.compile(r"<(/?)(?:div|span|section|ul|ol|dl|table|blockquote|b|i)[\s>]", re.IGNORECASE)
 _SHELL_LENGTH = 200  # a page with less text than this may be only a frame for a script or a redirect
 _WANTS_SCRIPT = re.compile(r"(enable|requires?|needs?|turn on) javascript|^\W*loading\W*$", re.IGNORECASE)
 
 
-def read_html(address: str, markup: str | bytes) -> Page:
-    _check_size(markup if isinstance(markup, str) else markup.decode("latin-1"))
-    tree = LexborHTMLParser(markup, encoding=True)
+def read_html(address: str, markup: str) -> Page:
+    _check_size(markup)
+    tree = LexborHTMLParser(markup)
     base = urls.absolute(_attribute(tree.css_first("base[href]"), "href"), address) or address
     refresh = _attribute(tree.css_first('meta[http-equiv="refresh" i]:not(noscript *)'), "content")
     scripted = tree.css_first("script") is not None
+    has_empty_app = tree.css_first(_EMPTY_APP) is not None
     notice = _words(tree.css_first("noscript"))
     everywhere = _links(tree.root, base, in_content=False)
     main = _main_content(tree)
@@ -49,7 +58,7 @@ def read_html(address: str, markup: str | bytes) -> Page:
         if target := re.search(r"url\s*=\s*['\"]?([^'\"]+)", refresh, re.IGNORECASE):
             return Page(address, title, text, moved_to=urls.absolute(target[1], base) or "")
         is_shell = not text or _WANTS_SCRIPT.search(text) or (_WANTS_SCRIPT.search(notice) and not links)
-        if scripted and is_shell:
+        if scripted and (is_shell or has_empty_app):
             raise Unreadable("it needs JavaScript; save it from a browser and use `ingest`")
     return Page(address, title, text, tuple(links.values()))
 
@@ -66,8 +75,11 @@ def _check_size(markup: str) -> None:
 def _main_content(tree: LexborHTMLParser) -> LexborNode | None:
     for button in tree.css(":is(h1, h2, h3, h4, h5, h6, th, td, dt) button"):
         button.unwrap()  # an accordion's or a sortable column's title
+    for image in tree.css("td img[alt]"):
+        image.replace_with(_attribute(image, "alt"))  # a tick or a cross
     _drop(tree.body, f"{_NEVER_TEXT}, {_HIDDEN}, {_NAVIGATION}")
-    if mains := [node for node in tree.css('main, [role="main"]') if node.text(strip=True)]:
+    mains = [node for node in tree.css(f"{_MAIN}:not({_MAIN} *)") if node.text(strip=True)]
+    if len(mains) == 1:
         return mains[0]
     _drop(tree.body, f":is({_AROUND_CONTENT}):not(article *)")
     return tree.body
@@ -76,7 +88,7 @@ def _main_content(tree: LexborHTMLParser) -> LexborNode | None:
 def _drop(within: LexborNode | None, selector: str) -> None:
     # Children go before their parents. A wrapper of the content stays, whatever its class says.
     for node in reversed(within.css(selector) if within else []):
-        if node.tag != "body" and not node.css_first('main, [role="main"], article'):
+        if node.tag != "body" and not node.css_first(f"{_MAIN}, article"):
             node.decompose()
 
 
@@ -107,12 +119,15 @@ def _markdown(main: LexborNode) -> str:
         strip=["a"],
         escape_asterisks=False,
         escape_underscores=False,
+        sup_symbol="^",
         table_infer_header=True,
         wrap=True,
         wrap_width=None,
     )
     try:
-        return converter.convert(main.html or "").strip()
+        content = BeautifulSoup(main.html or "", "html.parser")
+        recast_tables(content)
+        return converter.convert_soup(content).strip()
     except RecursionError:
         raise Unreadable(TOO_DEEP) from None
 
@@ -121,7 +136,8 @@ class _Converter(MarkdownConverter):
     """Mends markdownify, whose stubs lack the methods that are meant to be overridden."""
 
     def convert_td(self, el: Any, text: str, parent_tags: set[str]) -> Any:
-        return super().convert_td(el, " ".join(text.split()).replace("|", r"\|"), parent_tags)  # type: ignore[misc]
+        text = " ".join(text.split()).replace("|", r"\|")
+        return " 〃 |" * int(el.get(CELLS_ABOVE, 0)) + super().convert_td(el, text, parent_tags)  # type: ignore[misc]
 
     convert_th = convert_td
 

@@ -37,9 +37,54 @@ def test_the_content_stays_and_the_navigation_goes(wrapper):
     assert [(link.text, link.in_content) for link in page.links] == [("more", True), ("Menu", False)]
 
 
-def test_the_declared_character_set_is_used():
-    assert read_page(URL, "<meta charset=latin1><p>café".encode("latin-1"), "html").text == "café"
-    assert read_page(URL, "<p>café".encode("latin-1"), "html", "iso-8859-1").text == "café"
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        (
+            "<table><tr><th>Name<th>Type<th>Meaning<tr><td>a<td rowspan=2>INT<td>One<tr><td>b<td>Two"
+            "<tr><td colspan=2 rowspan=2>c<td>Three<tr><td>Four</table>",
+            "| Name | Type | Meaning |\n| --- | --- | --- |\n| a | INT | One |\n| b | 〃 | Two |\n"
+            "| c | | Three |\n| 〃 | 〃 | Four |",
+        ),
+        (
+            "<table><tr><td>Menu<td><h1>Orders</h1><table><tr><th>Name<tr><td>id</table><tr><td>Foot</table>",
+            "Menu\n\n# Orders\n\n| Name |\n| --- |\n| id |\n\nFoot",
+        ),
+        (
+            "<table><tr><td class=linenos><pre>1\n2</pre><td><pre>SELECT a -- why\nFROM b</pre></table>",
+            "```\nSELECT a -- why\nFROM b\n```",
+        ),
+        (
+            "<table><tr><th>Codes<tr><td><table><tr><td>N<td>New<tr><td>P<td>Paid</table></table>",
+            "| Codes |\n| --- |\n| N New ; P Paid |",
+        ),
+        (
+            "<table><tr><th>Null<th>Unit<tr><td><img alt=Yes src=tick.png><td>10<sup>3</sup></table>",
+            "| Null | Unit |\n| --- | --- |\n| Yes | 10^3^ |",
+        ),
+        ("<div class=menu>Home</div><div id=mw-navigation>Tools</div><p>Text", "Text"),
+        ("<div id=menu><h2>menu</h2><p>One row a dish.</div>", "## menu\n\nOne row a dish."),
+        ("<main role=main><p>One</main><main><p>Two</main>", "One\n\nTwo"),
+    ],
+)
+def test_content_keeps_its_shape(markup, text):
+    assert html(markup).text == text
+
+
+@pytest.mark.parametrize(
+    ("text", "saved_as", "meta", "header"),
+    [
+        ("“café” €", "cp1252", "<meta charset=latin1>", None),
+        ("“café” €", "cp1252", "<meta charset=utf-8>", "iso-8859-1"),
+        ("金額①", "cp932", "", "Windows-31J"),
+        ("café", "utf-8-sig", "", "iso-8859-1"),
+        ("café", "utf-16", "", None),
+        ("café", "utf-8", "<meta charset=utf-16>", None),
+        ("café", "utf-8", "", "utf8mb4"),
+    ],
+)
+def test_bytes_become_the_text_that_a_browser_shows(text, saved_as, meta, header):
+    assert read_page(URL, f"{meta}<p>{text}".encode(saved_as), "html", header).text == text
 
 
 def test_markdown_is_the_same_with_a_bom_and_crlf():
@@ -64,6 +109,7 @@ def test_a_vague_media_type_falls_back_on_the_suffix():
     ("data", "form", "cause"),
     [
         (b'<div id="root"></div><script src="app.js"></script>', "html", "needs JavaScript"),
+        (b'<a href="/">Docs</a><div id="app"></div><script></script>', "html", "needs JavaScript"),
         (b"<p>Loading...</p><script>go()</script>", "html", "needs JavaScript"),
         (b"<h1>App</h1><noscript>Please enable JavaScript</noscript><script></script>", "html", "JavaScript"),
         (b"<div>" * 100_000, "html", "nested too deeply"),
