@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
+from reference_agent.authoring.excerpts import shortened
 from reference_agent.authoring.findings import (
     Findings,
     HandedFindings,
@@ -22,7 +23,6 @@ from reference_agent.authoring.survey import Survey
 from reference_agent.authoring.value_lists import column_for, listed_values
 from reference_agent.catalog import Join, Profile, Table
 from reference_agent.evidence.sql import as_query, static_problems, unknown_names
-from reference_agent.okf import markup
 from reference_agent.okf.document import Document
 from reference_agent.okf.schema import schema_entries
 from reference_agent.web import urls
@@ -133,7 +133,8 @@ class Judge:
             if not failures[-1]:
                 not_run = "Not run: checked against the bundle's schemas only."
                 return query, "Checked by the engine." if self._survey.source else not_run
-        raise Refusal(f"its SQL is refused. {' '.join(failures[0])}")
+        hint = " An expression reads one table; for more, write a whole query." * (len(failures) > 1)
+        raise Refusal(f"its SQL is refused. {' '.join(failures[0])}{hint}")
 
     def _join(self, handed: HandedJoin) -> Join:
         if len(handed.columns) != len(handed.to_columns):
@@ -217,9 +218,8 @@ def _label(handed: HandedNote | HandedReference) -> str:
     if isinstance(handed, HandedReference):
         return f"The reference {_short(handed.title)}"
     place = f"{handed.concept_id} {handed.column}"
-    return f"The note {_short(handed.text)} on {markup.one_line(place)[:120]}"
+    return f"The note {_short(handed.text)} on {shortened(place, 120)}"
 
 
 def _short(text: str) -> str:
-    line = markup.one_line(text)
-    return f'"{line[:80]}{"…" * (len(line) > 80)}"'
+    return f'"{shortened(text, 80)}"'

@@ -19,9 +19,7 @@ class PageRecord:
     weighed: str = ""  # a short hash of each link that could be
     follow: tuple[str, ...] = ()
     noted: tuple[str, ...] = ()  # the concepts that have its notes
-    references: dict[str, tuple[str, ...]] = field(
-        default_factory=dict
-    )  # each with the concepts that cite it
+    references: dict[str, tuple[str, ...]] = field(default_factory=dict)  # each with those that cite it
     joins: tuple[Join, ...] = ()
     value_lists: tuple[ValueList, ...] = ()
 

@@ -1,12 +1,12 @@
 """Reference documents. Each source adds passages, and each passage is a part of its own."""
 
 import re
-import textwrap
 from collections.abc import Iterator, Sequence
 
 from reference_agent.authoring.body import Block, blocks_of
 from reference_agent.authoring.citations import Origin, cite, known_markers
 from reference_agent.authoring.draft import OVERVIEW, Draft
+from reference_agent.authoring.excerpts import shortened
 from reference_agent.authoring.findings import Reference, folder
 from reference_agent.authoring.notes import MARKER, NOTES, merged
 from reference_agent.authoring.ownership import digest
@@ -77,7 +77,7 @@ def put_reference(draft: Draft, origin: Origin, references: Sequence[Reference])
     elif draft.record.parts.get(_DESCRIBER) == describer:
         del draft.record.parts[_DESCRIBER]
         opening = markdown.plain(MARKER.sub("", remaining.partition("\n\n")[0]))
-        draft.put_field("description", textwrap.shorten(opening, 200, placeholder="…"))
+        draft.put_field("description", shortened(opening, 200))
     if not (references or remaining or draft.own_items(NOTES, "note")) and draft.owns_field("type"):
         draft.put_field("description", WITHDRAWN)
         retire(draft)

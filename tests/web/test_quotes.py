@@ -13,6 +13,8 @@ PAGE = """
 | Column | Meaning |
 | --- | --- |
 | order\\_id | The customer’s order &amp; its <b>number</b> |
+| fee | Net. In USD. |
+| n | 0 |
 
 1. First pack it.
 2. Then ship it.
@@ -33,6 +35,10 @@ PAGE = """
         ("order has amount > 15", False),
         ("order has amount > -1.5", False),
         ("A large order ... see the rules", False),
+        ("In USD.", True),
+        ("fee", True),
+        ("n | 0", True),
+        ("USD", False),
         ("order", False),
         ("**...** --- | |", False),
         ("", False),
