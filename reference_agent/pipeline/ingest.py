@@ -9,6 +9,7 @@ from reference_agent.authoring.schemas import dataset_of, is_table, table_name
 from reference_agent.authoring.survey import Survey
 from reference_agent.authoring.workspace import Workspace
 from reference_agent.catalog import Measurement
+from reference_agent.okf.bundle import RESERVED
 from reference_agent.pipeline.finishing import finish_bundle
 from reference_agent.pipeline.report import Report
 from reference_agent.pipeline.run import Progress, Run, no_progress
@@ -39,17 +40,23 @@ async def ingest(
         )
         workspace.settle_version()
         reader = Reader(run, model)
-        await reader.read(_visits(files, {path.resolve() for path in paths}, bundle, reader), len(files))
+        named = {path.resolve() for path in paths}
+        await reader.read(_visits(files, named, workspace, reader), len(files))
         await reader.crawl(web)
         check_documentation(run)
         await finish_bundle(run)
         return run.closing_report()
 
 
-def _visits(files: list[Path], named: set[Path], bundle: Path, reader: Reader) -> Iterator[Visit | None]:
+def _visits(
+    files: list[Path], named: set[Path], workspace: Workspace, reader: Reader
+) -> Iterator[Visit | None]:
     for file in files:
-        address = address_of(file, bundle)
+        address = address_of(file, workspace.bundle.root)
+        is_reserved = file.name in RESERVED and not address.startswith("../")
         try:
+            if is_reserved or (file.suffix == ".md" and address.removesuffix(".md") in workspace.concepts):
+                raise Refused("it is part of the bundle")
             yield Visit(read_file(file, address))
         except Unreadable as error:
             reader.report_miss(address, error, fails=file in named or not isinstance(error, Refused))

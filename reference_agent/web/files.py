@@ -10,15 +10,15 @@ from reference_agent.web.pages import MAX_BYTES, TOO_LARGE, Page, Refused, Unrea
 
 
 def find_files(paths: Sequence[Path], bundle: Path) -> list[Path]:
-    """Each file in or under `paths` once, in a stable order, without dot files and the bundle's own."""
+    """Each file under `paths` once, in a stable order, without dot files. A walk stays out of the bundle."""
     root = bundle.resolve()
     found: list[Path] = []
     for path in paths:
         if not path.exists():
             raise UsageError(f"{path} does not exist. Name a file, a folder or an http(s) URL.")
-        if path.resolve().is_relative_to(root):
+        if path.resolve() == root:
             raise UsageError(
-                f"{path} is part of the bundle {bundle}. Keep the documents to read outside the bundle."
+                f"{path} is the bundle itself. Name the folder that holds the documents to read."
             )
         found += _walk(path.resolve(), root) if path.is_dir() else [path.resolve()]
     return list(dict.fromkeys(found))

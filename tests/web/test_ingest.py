@@ -78,8 +78,27 @@ def test_the_bundle_is_never_its_own_input(shop):
     shop.ingest(shop.drop.parent)
     assert shop.asked == []
     ran = shop.ingest(shop.bundle)
-    assert ran.status == 2
-    assert "is part of the bundle" in ran.err
+    assert (ran.status, "is the bundle itself" in ran.err) == (2, True)
+    ran = shop.ingest(shop.bundle / "references")
+    assert shop.asked == []
+    assert [remark["message"] for remark in ran.json["notices"]] == [
+        "Not read: it is part of the bundle."
+    ] * 2
+
+
+def test_a_drop_folder_may_lie_inside_the_bundle(shop):
+    raw = shop.bundle / "raw"
+    raw.mkdir(parents=True)
+    dropped = {raw / "a.md": CHURN, raw / "index.md": "Our papers, in no order."}
+    for path, text in dropped.items():
+        path.write_text(text)
+    shop.findings["raw/a.md"] = term()
+    assert shop.ingest(raw).json["created"] == ["references/churn"]
+    assert "resource: ../raw/a.md" in shop.text("references/churn")
+    assert {path: path.read_text() for path in raw.iterdir()} == dropped
+    assert shop.lint().out == "0 errors, 0 warnings.\n"
+    shop.ingest(raw)
+    assert shop.asked == []
 
 
 def test_a_bad_file_is_named_and_the_rest_is_read(shop):
