@@ -16,7 +16,7 @@ from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.web_filing import Filing
 from reference_agent.web.fetcher import Fetched, Fetcher
 from reference_agent.web.frontier import Frontier, Miss
-from reference_agent.web.hosts import Network
+from reference_agent.web.hosts import Network, proxy_for
 from reference_agent.web.pages import Link, Page, Unreadable
 from reference_agent.web.policy import CrawlPolicy
 
@@ -55,7 +55,7 @@ class Reader:
                 else {}
             )
 
-        async with aclosing(Fetcher(policy, validators, Network())) as fetcher:
+        async with aclosing(Fetcher(policy, validators, Network(proxy=proxy_for))) as fetcher:
             frontier = Frontier(policy, fetcher)
             async for level in frontier.levels():
                 for miss in (result for result in level if isinstance(result, Miss)):

@@ -85,13 +85,20 @@ class Fetcher:
         return await _once(self._hosts, urlsplit(url).hostname or "", self._look_up)
 
     async def _look_up(self, name: str) -> Host:
+        proxy = self._network.proxy(name)
         try:
             addresses = await self._network.resolve(name)
         except OSError:
-            raise Unreadable(f"the host {name} was not found") from None
+            addresses = []
+        # What only the proxy can look up may be private, so it must be a seed's own host.
+        if not addresses and not (
+            proxy and any(urlsplit(seed).hostname == name for seed in self._policy.start)
+        ):
+            raise Unreadable(f"the host {name} was not found" + ("; give it a seed" if proxy else ""))
         # A pool for each name: two names at one address must not share a TLS connection.
-        self._transports.append(self._network.transport())
-        return Host(addresses, self._transports[-1])
+        direct = self._network.transport()
+        self._transports += filter(None, (direct, proxy))
+        return Host(addresses, direct, proxy)
 
     async def _get(self, url: str, headers: dict[str, str]) -> tuple[httpx.Response, bytes]:
         return await (await self._host(url)).get(url, headers, self._policy.logins.get(urls.origin(url)))

@@ -5,6 +5,7 @@ import base64
 import ipaddress
 import socket
 import time
+import urllib.request
 import zlib
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
@@ -38,12 +39,24 @@ async def look_up(name: str) -> list[str]:
     return list(dict.fromkeys(str(entry[4][0]) for entry in found))
 
 
+def proxy_for(name: str) -> httpx.AsyncBaseTransport | None:
+    """The way to this host that `HTTPS_PROXY` and `NO_PROXY` ask for, if any."""
+    proxy = urllib.request.getproxies().get("https")
+    if not proxy or urllib.request.proxy_bypass(name):
+        return None
+    try:
+        return httpx.AsyncHTTPTransport(proxy=proxy if "://" in proxy else f"http://{proxy}")
+    except (ValueError, ImportError, httpx.InvalidURL):  # their messages may hold the proxy's password
+        raise Unreadable("HTTPS_PROXY cannot be used; write it as http://proxy.example.com:3128") from None
+
+
 @dataclass(frozen=True)
 class Network:
     """How names become addresses, and requests responses."""
 
     resolve: Callable[[str], Awaitable[list[str]]] = look_up
     transport: Callable[[], httpx.AsyncBaseTransport] = httpx.AsyncHTTPTransport
+    proxy: Callable[[str], httpx.AsyncBaseTransport | None] = lambda name: None
 
 
 def is_public(address: str) -> bool:
@@ -56,11 +69,17 @@ def is_public(address: str) -> bool:
 class Host:
     """A name that was looked up once. Requests go to those addresses, so a later answer changes nothing."""
 
-    def __init__(self, addresses: list[str], transport: httpx.AsyncBaseTransport) -> None:
+    def __init__(
+        self,
+        addresses: list[str],
+        transport: httpx.AsyncBaseTransport,
+        proxy: httpx.AsyncBaseTransport | None,
+    ) -> None:
+        """`addresses` is empty for a name that only the proxy can look up, which counts as public."""
         public = list(filter(is_public, addresses))
-        self.private = not public
-        self.gap = PUBLIC_GAP if public else 0.0
-        self.transport = transport
+        self.private = bool(addresses) and not public
+        self.gap = 0.0 if self.private else PUBLIC_GAP
+        self._transport, self._proxy = transport, None if self.private else proxy
         self._addresses = public or addresses
         self._slots = asyncio.Semaphore(REQUESTS_AT_ONCE)
         self._next_turn = 0.0
@@ -106,14 +125,21 @@ class Host:
     async def _send(self, url: str, headers: dict[str, str]) -> httpx.Response:
         named = httpx.URL(url)
         headers = {**_HEADERS, "Host": named.netloc.decode(), **headers}
+        timeout = {"connect": CONNECT_SECONDS}
+        # A proxy looks the name up again. Only a certificate shows that it has reached the same host.
+        if self._proxy and named.scheme == "https":
+            request = httpx.Request("GET", named, headers=headers, extensions={"timeout": timeout})
+            return await self._proxy.handle_async_request(request)
+        if not self._addresses:
+            raise Unreadable(f"the host {named.host} was not found, and only https goes through HTTPS_PROXY")
         # The certificate is checked against the name, though the connection is made to the address.
-        extensions = {"sni_hostname": named.raw_host.decode(), "timeout": {"connect": CONNECT_SECONDS}}
+        extensions = {"sni_hostname": named.raw_host.decode(), "timeout": timeout}
 
         async def send_to(address: str) -> httpx.Response:
             request = httpx.Request(
                 "GET", named.copy_with(host=address), headers=headers, extensions=extensions
             )
-            response = await self.transport.handle_async_request(request)
+            response = await self._transport.handle_async_request(request)
             self._addresses = [address, *(other for other in self._addresses if other != address)]
             return response
 

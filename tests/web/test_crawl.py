@@ -4,12 +4,16 @@ import asyncio
 import gzip
 import itertools
 import random
+import select
 import shutil
+import socket
 import ssl
 import subprocess
+import threading
 import time
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from email.utils import formatdate
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 import pytest
@@ -181,7 +185,9 @@ def test_a_seeds_credentials_go_to_its_origin_alone(site, serve_site):
     assert "hunter2" not in repr((read, missed))
 
 
-def test_a_certificate_is_checked_against_the_name_and_not_the_address(serve_site, tmp_path, monkeypatch):
+@pytest.fixture
+def secure_site(serve_site, tmp_path, monkeypatch):
+    """It has a trusted certificate for docs.test."""
     if not shutil.which("openssl"):
         pytest.skip("openssl is not installed")
     make = "req -x509 -newkey rsa:2048 -nodes -subj /CN=docs.test -addext subjectAltName=DNS:docs.test"
@@ -190,7 +196,11 @@ def test_a_certificate_is_checked_against_the_name_and_not_the_address(serve_sit
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(tmp_path / "cert.pem", tmp_path / "key.pem")
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert.pem"))
-    port = serve_site({"/": page("root")}, tls=tls).host.partition(":")[2]
+    return serve_site({"/": page("root")}, tls=tls)
+
+
+def test_a_certificate_is_checked_against_the_name_and_not_the_address(secure_site):
+    port = secure_site.host.partition(":")[2]
 
     async def loopback(name):
         return ["127.0.0.1"]
@@ -198,6 +208,47 @@ def test_a_certificate_is_checked_against_the_name_and_not_the_address(serve_sit
     read, missed = crawl(f"https://docs.test:{port}", f"https://other.test:{port}", network=Network(loopback))
     assert list(read) == [f"https://docs.test:{port}/"]
     assert "CERTIFICATE_VERIFY_FAILED" in missed[f"https://other.test:{port}/"]
+
+
+@pytest.fixture
+def tunnels(secure_site, monkeypatch):
+    """What is asked of an HTTPS_PROXY on loopback, which leads every name to the secure site."""
+    asked = []
+
+    class Tunnel(BaseHTTPRequestHandler):
+        def do_CONNECT(self):
+            asked.append(self.path)
+            self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+            with socket.create_connection(secure_site.host.split(":")) as far, suppress(ConnectionError):
+                other = {far: self.connection, self.connection: far}
+                while data := (ready := select.select(list(other), [], [])[0][0]).recv(65536):
+                    other[ready].sendall(data)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Tunnel) as proxy:
+        threading.Thread(target=proxy.serve_forever, args=(0.01,), daemon=True).start()
+        monkeypatch.setenv("https_proxy", f"127.0.0.1:{proxy.server_port}")
+        monkeypatch.setenv("no_proxy", "direct.test")
+        yield asked
+        proxy.shutdown()
+
+
+def test_a_proxy_carries_only_https_to_hosts_that_are_public_or_a_seeds(secure_site, tunnels):
+    async def resolve(name):
+        if name != "wiki.test":
+            raise OSError
+        return ["127.0.0.1"]
+
+    wiki = f"https://wiki.test:{secure_site.host.partition(':')[2]}"
+    secure_site.pages["/"] = page("root", links=["http://docs.test/a", "https://inner.test/", f"{wiki}/a"])
+    seeds = ("https://docs.test", "https://other.test", "https://direct.test", wiki)
+    network = Network(resolve, proxy=hosts.proxy_for)
+    read, missed = crawl(*seeds, network=network, allowed_hosts=("inner.test",))
+    assert list(read) == ["https://docs.test/"]
+    assert set(tunnels) == {"docs.test:443", "other.test:443"}
+    assert "CERTIFICATE_VERIFY_FAILED" in missed["https://other.test/"]
+    assert "only https" in missed["http://docs.test/a"]
+    assert "give it a seed" in missed["https://inner.test/"]
+    assert "address is private" in missed[f"{wiki}/a"]
 
 
 class FakeInternet(httpx.AsyncBaseTransport):
