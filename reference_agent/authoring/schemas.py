@@ -29,6 +29,8 @@ def is_table(document: Document) -> bool:
 def table_name(concept_id: str, document: Document) -> str:
     """As the source spells it; `events_` for the shards `events_*`."""
     in_resource = "".join(_bigquery_path(document)[2:]).removesuffix("*")
+    if isinstance(name := document.fields.get("x-reference-agent-table"), str):
+        return name  # with any spaces at its ends
     return document.text("x-reference-agent-table") or in_resource or posixpath.basename(concept_id)
 
 
@@ -45,6 +47,13 @@ def datasets_of(concepts: Mapping[str, Document]) -> list[Dataset]:
             table = _table(concept_id, document)
             engine = "BigQuery" if _bigquery_path(document) else document.text("type").partition(" ")[0]
             groups[engine, _qualifier(document, engine, table.sql_name)].append(table)
+    # A table whose concept does not say where it is may be in any dataset of its engine.
+    unplaced = {engine: tables for (engine, qualifier), tables in groups.items() if not qualifier}
+    for engine, qualifier in list(groups):
+        if qualifier and engine in unplaced:
+            names = {table.name for table in groups[engine, qualifier]}
+            groups[engine, qualifier] += [table for table in unplaced[engine] if table.name not in names]
+            groups.pop((engine, ()), None)
     datasets = [
         Dataset(
             name="".join(qualifier[-1:]),

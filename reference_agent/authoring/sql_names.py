@@ -54,7 +54,10 @@ def _missing_in_query(sql: str, datasets: Sequence[Dataset]) -> list[str]:
         except UnreadableSql:
             continue
         for table in list(tree.find_all(exp.Table)):
-            if _is_elsewhere(table, dataset, datasets):
+            if len(datasets) == 1 and not dataset.qualifier and table.name in dataset.by_name:
+                table.set("catalog", None)  # the bundle does not say where its tables are
+                table.set("db", None)
+            elif _is_elsewhere(table, dataset, datasets):
                 # A relation whose columns cannot be told, so that the rest of the query is still checked.
                 alias = table.args.get("alias") or exp.TableAlias(this=table.parts[-1])
                 table.replace(exp.Values(expressions=[], alias=alias, joins=table.args.get("joins")))

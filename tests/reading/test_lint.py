@@ -116,6 +116,23 @@ def test_sql(warehouse, sql, rule, name):
     )
 
 
+def test_a_table_without_a_resource_may_be_in_any_dataset(warehouse):
+    warehouse.concept("t/refunds", "# Schema\n\n- `id`: x", type="BigQuery Table")
+    warehouse.concept("q", "```sql\nSELECT r.id, r.nope FROM `p.d.orders`, `p.d.refunds` AS r\n```")
+    [finding] = [finding for finding in lint(warehouse) if finding.rule == "unknown-sql-name"]
+    assert "`r.nope`" in finding.message
+
+
+@pytest.mark.parametrize(("kind", "table"), [("BigQuery Table", "`p.d.orders`"), ("Table", "shop.orders")])
+def test_a_qualified_name_is_checked_where_the_bundle_names_no_dataset(wiki, kind, table):
+    wiki.concept(
+        "orders", f"# Schema\n\n- `id`: x\n\n# Use\n\n```sql\nSELECT id FROM {table}\n```", type=kind
+    )
+    assert not found(wiki, "unknown-sql-name")
+    wiki.replace("orders.md", "SELECT id", "SELECT nope")
+    assert found(wiki, "unknown-sql-name")
+
+
 def test_sql_is_left_alone_where_nothing_is_known_or_it_is_sanctioned(wiki):
     wiki.concept("q", "```sql\nSELECT nope FROM orders\n```")
     wiki.concept("c", "```sql\nSELECT 1 FROM elsewhere\n```", type="Attested Computation")
