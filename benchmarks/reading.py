@@ -12,6 +12,7 @@ from pathlib import Path
 from mcp import Client, StdioServerParameters
 
 from benchmarks.figures import Figure, run_command, run_process
+from reference_agent.reading.workers import workers_for
 from tests.support.needs import TOOLS
 
 CONCEPTS = 60_000
@@ -32,10 +33,12 @@ def validation(bundle: Path) -> list[Figure]:
         (run_process(checker, "check", bundle), run_command("validate", "--bundle", bundle)) for _ in range(3)
     ]
     theirs, ours = (min(run.seconds for run in runs) for runs in zip(*rounds, strict=True))
+    # The system reports the largest process, so that is counted for the parent and for each worker.
+    peak_mb = rounds[0][1].peak_mb * (1 + workers_for(CONCEPTS))
     return [
         Figure("`validate`, 60,000 concepts", ours, "s", baseline=f"okf-parser: {theirs:.1f} s"),
         Figure("`validate`, against `okf-parser check`", ours / theirs, "times", at_most=2),
-        Figure("`validate`, peak memory of one process", rounds[0][1].peak_mb, "MB", at_most=1000),
+        Figure("`validate`, peak memory of all its processes, at most", peak_mb, "MB", at_most=1000),
     ]
 
 

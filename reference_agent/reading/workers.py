@@ -23,11 +23,15 @@ _WORKER = (
 )
 
 
+def workers_for(files: int) -> int:
+    return max(1, min(os.cpu_count() or 1, MAX_WORKERS, files // FILES_A_WORKER))
+
+
 def in_batches(
     work: Callable[[Sequence[str]], list[Result]], paths: Sequence[str], largest: int = 50_000
 ) -> Iterator[list[Result]]:
     """`work` on consecutive batches of at most `largest` paths. It must be picklable."""
-    workers = max(1, min(os.cpu_count() or 1, MAX_WORKERS, len(paths) // FILES_A_WORKER))
+    workers = workers_for(len(paths))
     size = max(1, min(largest, -(-len(paths) // workers)))
     batches = [paths[start : start + size] for start in range(0, len(paths), size)]
     if workers == 1:
