@@ -53,10 +53,11 @@ class Section:
             self.blocks[at:at] = blocks
             blocks[-1].gap = None
 
-    def append(self, block: Block) -> None:
-        """Add after the last block of its kind, or else at the end of the content."""
+    def append(self, block: Block, before: Block | None = None) -> None:
+        """By default after the last block of its kind, or else at the end of the content."""
         earlier = [other for other in self.blocks if other.kind == block.kind] or self.content
-        self.insert(self.blocks.index(earlier[-1]) + 1 if earlier else 0, [block])
+        end = self.blocks.index(earlier[-1]) + 1 if earlier else 0
+        self.insert(self.blocks.index(before) if before else end, [block])
 
     def remove(self, block: Block) -> None:
         at = self.blocks.index(block)

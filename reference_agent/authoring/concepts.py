@@ -43,7 +43,8 @@ def shows_too_much(draft: Draft, survey: Survey, measured: Measurement) -> bool:
     new = set(withheld_columns(survey, measured)) - set(record.withheld)
     if not new or not record.inputs or ALL_VALUES in record.withheld:
         return False
-    return ALL_VALUES in new or not new.isdisjoint(SchemaTable(draft).types)
+    schema = SchemaTable(draft)
+    return ALL_VALUES in new or any(column in schema for column in new)
 
 
 def state_table(draft: Draft, survey: Survey, table: Table, measured: Measurement, dataset_id: str) -> None:

@@ -5,7 +5,7 @@ without a record is a person's, and a recorded part that is gone stays gone.
 """
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -95,13 +95,15 @@ class Draft:
         section = self.body.ensure(title)
         blocks = {digest(block.text): block for block in section.content}
         ours = {key: blocks[found] for found, key in self._keys_by_hash(group).items() if found in blocks}
-        for key in [*items, *(key for key in ours if key not in items)]:
+        keys = [*items, *(key for key in ours if key not in items)]
+        for at, key in enumerate(keys):
             wanted = f"- {items[key]}" if key in items else ""
             block = ours.get(key) or blocks.get(digest(wanted))
             if not self.claim(f"{group}:{key}", block.text if block else "", wanted):
                 continue
             if block is None:
-                section.append(Block("Item", wanted))
+                later = (ours[other] for other in keys[at : len(items)] if other in ours)
+                section.append(Block("Item", wanted), before=next(later, None))
             elif wanted:
                 block.text = wanted
             else:
@@ -122,14 +124,6 @@ class Draft:
     def add_link(self, title: str, concept_id: str, text: str) -> None:
         """Add or update one such line."""
         self.put_links(title, {**self.own_items(title, f"link:{title}"), concept_id: text})
-
-    def put_measured(self, title: str, is_measured: Callable[[Block], bool], texts: Sequence[str]) -> None:
-        """Replace the blocks that hold measurements, which are the tool's whoever edited them."""
-        section = self.body.ensure(title)
-        old = [block for block in section.content if is_measured(block)]
-        if [digest(block.text) for block in old] != [digest(text) for text in texts]:
-            section.replace(old, [Block("Item" if text.startswith("- ") else "Text", text) for text in texts])
-        self.body.drop_if_empty(section)
 
     def hashes(self) -> set[str]:
         """The hash of everything in the document that could be a part."""

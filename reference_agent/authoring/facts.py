@@ -4,8 +4,8 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
-from reference_agent.authoring.body import Block
 from reference_agent.authoring.draft import Draft
+from reference_agent.authoring.measured_lines import put_measured
 from reference_agent.authoring.schema_table import MeasuredRow
 from reference_agent.authoring.survey import Survey
 from reference_agent.catalog import Column, ColumnProfile, Dataset, Kind, Measurement, Profile, Table
@@ -20,22 +20,11 @@ _LABELS = (
     "SQL name|Dataset|Engine|Location|Kind|Rows|Size|Key|Time range|Partitioning|Clustering|Required filter"
     "|Shards|Inputs|Labels|Description in the source|Measured|Not measured|Beware|Definition"
 )
-_FACT = re.compile(rf"[-*+] +\*\*({_LABELS}):\*\*")
+_FACT = re.compile(rf"- \*\*(?P<label>{_LABELS}):\*\*.*")
 
 
 def put_facts(draft: Draft, facts: Iterable[Fact]) -> None:
-    """Replace our lines. A person's own lines stay, and so do points that they indented under ours."""
-    section = draft.body.find("Facts")
-    remarks = {}
-    for block in section.content if section else []:
-        if (fact := _FACT.match(block.text)) and (
-            remark := re.search(r"\n\s+[-*+] .*", block.text, re.DOTALL)
-        ):
-            remarks[fact[1]] = "" if fact[1] == "Definition" else remark[0]
-    lines = [f"- **{label}:**{_spaced(text)}{remarks.pop(label, '')}" for label, text in facts if text]
-    draft.put_measured("Facts", _is_fact, lines)
-    for orphaned in filter(None, remarks.values()):
-        draft.body.ensure("Facts").append(Block("Item", textwrap.dedent(orphaned).strip()))
+    put_measured(draft, "Facts", _FACT, [f"- **{label}:**{_spaced(text)}" for label, text in facts if text])
 
 
 def table_facts(
@@ -153,7 +142,3 @@ def _codes(texts: Sequence[str]) -> str:
 
 def _spaced(text: str) -> str:
     return text if text.startswith("\n") else f" {text}"
-
-
-def _is_fact(block: Block) -> bool:
-    return bool(_FACT.match(block.text))

@@ -9,6 +9,7 @@ from reference_agent.authoring.body import Block
 from reference_agent.authoring.draft import Draft
 from reference_agent.authoring.facts import percent
 from reference_agent.authoring.join_fields import JOINS_KEY, as_field, joins_in
+from reference_agent.authoring.measured_lines import put_measured, unwrapped
 from reference_agent.authoring.retirement import restore, retire
 from reference_agent.authoring.survey import Survey
 from reference_agent.authoring.workspace import BY_CODE, Workspace
@@ -28,9 +29,8 @@ _BASIS = {
     "documented": "Stated in the documentation.",
 }
 _BASES = "|".join(_BASIS)
-# Measurements are known by their shape, so that they are refreshed even when the state is lost.
-_LINE = re.compile(rf"[-*+] +\[.*\]\(.*\): +`.*`.*\(({_BASES})\)", re.DOTALL)
-_EVIDENCE = re.compile(r"[-*+] +\*\*(Tables|Cardinality|Match|Basis):\*\* .*|`{3,}sql\nFROM .*", re.DOTALL)
+_LINE = re.compile(rf"- \[.*\]\(.*\): (?P<label>`.*?`), .*\(({_BASES})\)")
+_EVIDENCE = re.compile(r"(?P<label>- \*\*(Tables|Cardinality|Match|Basis):\*\*|`{3,}sql FROM) .*")
 
 
 def pair_of(join: Join) -> Pair:
@@ -39,7 +39,7 @@ def pair_of(join: Join) -> Pair:
 
 
 def is_join_line(block: Block) -> bool:
-    return bool(_LINE.fullmatch(block.text))
+    return bool(_LINE.fullmatch(unwrapped(block.text)))
 
 
 class JoinBook:
@@ -126,7 +126,7 @@ class JoinBook:
             lines.append(
                 f"- {draft.link(other, self.id_of(pair_of(join)))}: {clause}, {figures} ({join.basis})"
             )
-        draft.put_measured("Joins", is_join_line, lines)
+        put_measured(draft, "Joins", _LINE, lines)
 
     def _enter(self, join: Join) -> None:
         pair = pair_of(join)
@@ -150,7 +150,7 @@ class JoinBook:
             draft.put_field("tags", ["join"])
         draft.document.set(JOINS_KEY, [as_field(join) for join in joins] or None)
         evidence = [text for join in joins for text in self._evidence(draft, join)]
-        draft.put_measured("Facts", _is_evidence, evidence)
+        put_measured(draft, "Facts", _EVIDENCE, evidence)
 
     def _evidence(self, draft: Draft, join: Join) -> list[str]:
         def named(table: str) -> str:
@@ -173,10 +173,6 @@ class JoinBook:
         }
         lines = [f"- **{label}:** {text}" for label, text in facts.items() if text]
         return [markup.fenced(from_clause(join, self._survey.dataset)), *lines]
-
-
-def _is_evidence(block: Block) -> bool:
-    return bool(_EVIDENCE.fullmatch(block.text))
 
 
 def _match(join: Join) -> str:

@@ -9,6 +9,7 @@ from reference_agent.authoring.draft import Draft
 from reference_agent.authoring.ownership import digest
 from reference_agent.authoring.schema_table import SchemaTable
 from reference_agent.okf import markdown, markup
+from reference_agent.okf.schema import shown_name
 
 NOTES = "Notes"
 
@@ -35,7 +36,7 @@ def put_notes(draft: Draft, origin: Origin, notes: Sequence[Note]) -> None:
             general.append(f"{markup.code(note.column)}: {note.text}")  # a person's cell stays as it is
     for column in filter(schema.owns, schema.types):
         own, *cited = schema.segments(column)
-        texts = [note.text for note in notes if note.column == column]
+        texts = [note.text for note in notes if note.column and shown_name(note.column) == column]
         # A note that repeats the description takes its place, so that the words stand once.
         own = "" if _key(own) in map(_key, texts) else own
         schema.put_segments(column, [own, *merged(cited, earlier, texts, marker).values()])
@@ -73,7 +74,7 @@ def _was_placed(draft: Draft, schema: SchemaTable, note: Note) -> bool:
     """Whether the person who took over the cell has seen this note there, and kept, changed or removed it."""
     if note.column not in schema:
         return False
-    seen = f"placed:{note.column}:{_key(note.text)}" in draft.record.parts
+    seen = f"placed:{shown_name(note.column)}:{_key(note.text)}" in draft.record.parts
     return seen or _words(note.text) in _words(MARKER.sub("", schema.cell(note.column)))
 
 

@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable, Set
 from dataclasses import dataclass, field, replace
 
+from reference_agent.authoring.normal_form import normal_form
 from reference_agent.authoring.state import State
 from reference_agent.okf.bundle import Bundle
-from reference_agent.okf.errors import ChangedMeanwhile
+from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
 
-_TABLE_RULE = re.compile(r"(?<=\|)\s*:?-+:?\s*(?=\|)")
-_BULLET = re.compile(r"^(\s*)[*+-] ", re.MULTILINE)
+_CONFLICT = re.compile(rb"^<{7} .*\n(?s:.*?)^={7}\r?\n", re.MULTILINE)
 
 
 @dataclass
@@ -20,7 +20,7 @@ class Record:
     parts: dict[str, str] = field(default_factory=dict)  # a hash for each part, as last written
     inputs: str = ""  # the fingerprint of what the model last saw; empty if code wrote the text
     withheld: list[str] = field(default_factory=list)  # the columns that were private when it was written
-    segments: dict[str, str] = field(default_factory=dict)  # by column: the lengths of description and notes
+    segments: dict[str, str] = field(default_factory=dict)  # by column: word counts that divide its cell
     pending: "Pending | None" = None
 
     def copy(self) -> "Record":
@@ -37,15 +37,15 @@ class Pending:
 
 
 def digest(text: str) -> str:
-    """A hash that a formatter does not change: blind to spacing, line ends, bullets and table rules."""
-    if "|" in text:
-        text = _TABLE_RULE.sub("-", text).replace("|", " | ")
-    words = " ".join(_BULLET.sub(r"\1- ", text).split())
-    return _hash(words.encode(errors="replace"))
+    """A hash that a formatter does not change."""
+    return _hash(normal_form(text).encode(errors="replace"))
 
 
 def load_record(state: State, key: str, data: bytes | None, present: Callable[[], Set[str]]) -> Record:
     """The record of a file that holds `data`, in which `present()` finds the hashes of all parts."""
+    if data and (conflict := _CONFLICT.search(data)):
+        line = data.count(b"\n", 0, conflict.start()) + 1
+        raise DocumentError("it has a merge conflict; resolve that first", line)
     record = state.load(key, Record) if data is not None else None
     if record is None:
         return Record()

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from reference_agent.authoring.body import Block
 from reference_agent.authoring.draft import Draft
+from reference_agent.authoring.normal_form import normal_form
 from reference_agent.okf import markdown, markup
-from reference_agent.okf.schema import column_name
+from reference_agent.okf.schema import column_name, shown_name
 
 HEADER = ("Column", "Type", "Description", "Nulls", "Values")
 REMOVED = "Removed columns"
@@ -30,7 +32,7 @@ class _Row:
         return self.cells[title].strip()
 
     def set(self, title: str, text: str) -> None:
-        if self.get(title) != text:
+        if self.get(title) != text and normal_form(self.get(title)) != normal_form(text):
             self.cells[title], self.line = f" {text} " if text else " ", None
 
     def __str__(self) -> str:
@@ -56,36 +58,35 @@ class SchemaTable:
 
     @property
     def types(self) -> dict[str, str]:
-        """The type of each column in the table."""
+        """The type of each column in the table, by its shown name."""
         return {name: markdown.plain(row.get("Type")) for name, row in self._rows.items()}
 
     def __contains__(self, column: str) -> bool:
-        return column in self._rows
+        return shown_name(column) in self._rows
 
     def cell(self, column: str) -> str:
         """A column's description as it stands, notes included."""
-        return self._rows[column].get("Description")
+        return self._rows[shown_name(column)].get("Description")
 
     def owns(self, column: str) -> bool:
-        return column in self._rows and self._draft.owns(f"column:{column}", self.cell(column))
+        return column in self and self._draft.owns(f"column:{shown_name(column)}", self.cell(column))
 
     def segments(self, column: str) -> list[str]:
         """Of a cell that the tool owns: its own description, which may be empty, then each note."""
-        rest, found = markup.one_line(self.cell(column)), []
-        for length in re.findall(r"\d+", self._draft.record.segments.get(column, str(len(rest)))):
-            found.append(rest[: int(length)].replace(r"\|", "|"))
-            rest = rest[int(length) :].lstrip()
-        return found
+        words = iter(self.cell(column).replace(r"\|", "|").split())
+        counts = re.findall(r"\d+", self._draft.record.segments.get(shown_name(column), ""))
+        return [*(" ".join(islice(words, int(count))) for count in counts), " ".join(words)]
 
     def put_segments(self, column: str, segments: Sequence[str]) -> None:
+        name, counts = shown_name(column), self._draft.record.segments
         texts = [markup.cell(markup.one_line(segment)) for segment in segments]
         wanted = " ".join(filter(None, texts))
-        if self._draft.claim(f"column:{column}", self.cell(column), wanted):
-            self._rows[column].set("Description", wanted)
-        if self.owns(column):
-            self._draft.record.segments.pop(column, None)
-            if len(texts) > 1:
-                self._draft.record.segments[column] = " ".join(str(len(text)) for text in texts)
+        if self._draft.claim(f"column:{name}", self.cell(name), wanted):
+            self._rows[name].set("Description", wanted)
+        if self.owns(name):
+            counts.pop(name, None)
+            if len(texts) > 1:  # words, since a formatter's escapes change the number of characters
+                counts[name] = " ".join(str(len(text.split())) for text in texts[:-1])
 
     def describe(self, descriptions: Mapping[str, str]) -> None:
         """Write the tool's own descriptions, before the notes that their cells hold."""
@@ -95,12 +96,13 @@ class SchemaTable:
 
     def measure(self, measured: Sequence[MeasuredRow]) -> None:
         """Make these the rows. What a person wrote in a row that goes is moved to a section of its own."""
-        before, names = self.types, {row.name for row in measured}
+        before, names = self.types, {shown_name(row.name) for row in measured}
         for name, row in [*(item for item in self._rows.items() if item[0] not in names), *self._repeats]:
             self._rescue(name, row)
         rows = {}
         for figures in measured:
-            row = rows[figures.name] = self._rows.get(figures.name) or _Row(dict.fromkeys(self._titles, " "))
+            name = shown_name(figures.name)
+            row = rows[name] = self._rows.get(name) or _Row(dict.fromkeys(self._titles, " "))
             row.set("Column", markup.cell(markup.code(figures.name)))
             for title, text in (("Type", figures.type), ("Nulls", figures.nulls), ("Values", figures.values)):
                 row.set(title, markup.cell(text))

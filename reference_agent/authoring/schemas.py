@@ -28,10 +28,10 @@ def is_table(document: Document) -> bool:
 
 def table_name(concept_id: str, document: Document) -> str:
     """As the source spells it; `events_` for the shards `events_*`."""
-    in_resource = "".join(_bigquery_path(document)[2:]).removesuffix("*")
     if isinstance(name := document.fields.get("x-reference-agent-table"), str):
         return name  # with any spaces at its ends
-    return document.text("x-reference-agent-table") or in_resource or posixpath.basename(concept_id)
+    in_resource = "".join(_bigquery_path(document)[2:]).removesuffix("*")
+    return in_resource or posixpath.basename(concept_id)
 
 
 def dataset_of(concepts: Mapping[str, Document]) -> Dataset:

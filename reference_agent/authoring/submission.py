@@ -142,12 +142,13 @@ class Inspection:
 
 
 def find_column(table: Table | None, name: str) -> str | None:
-    """The column's true name, forgiving backticks and case where that is not ambiguous."""
+    """The column's true name, forgiving backticks, spacing and case where that is not ambiguous."""
     if table is None:
         return None
     if name in table.by_name:
         return name
-    found = [known for known in table.by_name if known.casefold() == name.strip("` ").casefold()]
+    wanted = name.strip("`").casefold().split()
+    found = [known for known in table.by_name if known.casefold().split() == wanted]
     return found[0] if len(found) == 1 else None
 
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from reference_agent.okf import markdown
+from reference_agent.okf import markdown, markup
 
 _LISTED = re.compile(
     r"\s*[*+-]\s+(?:\*\*)?"
@@ -43,6 +43,11 @@ def column_name(cell: str) -> str:
         name = span[2]
         return name[1:-1] if name[0] == name[-1] == " " and name.strip() else name
     return markdown.plain(cell)
+
+
+def shown_name(column: str) -> str:
+    """A name as it reads back from a schema row, which cannot hold a line break or the like."""
+    return column if column.isidentifier() else column_name(markup.cell(markup.code(column)))
 
 
 def _rows(table: str) -> list[SchemaEntry]:

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from reference_agent.authoring.draft import Draft
 from reference_agent.authoring.retirement import REMOVED_KEY
 from reference_agent.authoring.schema_table import SchemaTable
 from reference_agent.authoring.workspace import Workspace
 from reference_agent.catalog import Table
 from reference_agent.okf.bundle import Bundle
-from reference_agent.okf.schema import schema_entries
+from reference_agent.okf.schema import schema_entries, shown_name
 from reference_agent.pipeline.layout import lay_out
 from reference_agent.pipeline.options import TableFilter
 from reference_agent.sources import SourceOptions, open_source
@@ -45,7 +46,7 @@ def find_drift(kind: str, options: SourceOptions, bundle: Path, tables: TableFil
             drift.append(Drift("unreadable", table.name, detail=str(problem)))
         elif document is None or (document.deprecated and REMOVED_KEY in document.fields):
             drift.append(Drift("added", table.name))
-        elif types := SchemaTable(workspace.draft(concept_id)).types:
+        elif types := SchemaTable(Draft(concept_id, document.to_bytes(), workspace.version)).types:
             drift += _column_drift(table, types)
         else:
             drift += _column_drift(table, _foreign_types(table, document.body))
@@ -64,9 +65,10 @@ def _foreign_types(table: Table, body: str) -> dict[str, str]:
 
 
 def _column_drift(table: Table, documented: dict[str, str]) -> Iterator[Drift]:
-    for column in table.columns:
-        if column.name not in documented:
+    columns = {shown_name(column.name): column for column in table.columns}
+    for name, column in columns.items():
+        if name not in documented:
             yield Drift("added", table.name, column.name, column.type)
-        elif documented[column.name].split() != column.type.split():
-            yield Drift("retyped", table.name, column.name, f"{documented[column.name]} to {column.type}")
-    yield from (Drift("removed", table.name, name) for name in documented if name not in table.by_name)
+        elif documented[name].split() != column.type.split():
+            yield Drift("retyped", table.name, column.name, f"{documented[name]} to {column.type}")
+    yield from (Drift("removed", table.name, name) for name in documented if name not in columns)

@@ -23,6 +23,8 @@ ORDERS = "tables/orders"
         ("\n\n# Common query", "\n- To the CRM by e-mail address.\n\n# Common query"),
         ("\n\n# Joins", "\n\nAmounts include tax. [More][tax]\n\n[tax]: https://example.com/tax\n\n# Joins"),
         ("AS row_count", "AS my_count"),
+        ("row_count FROM", "row_count\nFROM"),
+        ("Scripted overview of", "Scripted overview\n\nof"),
     ],
 )
 def test_an_edit_survives_force_while_the_rest_updates(team, old, new):
@@ -151,6 +153,43 @@ def test_a_formatter_takes_nothing_over(team):
     team.enrich("--force")
     assert team.holds("Scripted") == []
     assert team.text(ORDERS).count("\n") == team.text(ORDERS).count("\r\n")
+
+
+@pytest.mark.parametrize("concept_id", [ORDERS, "references/joins/customers__orders"])
+@pytest.mark.parametrize("remark", ["\n  - Ask Ann.", "\n\n  Ask Ann.", "\nAsk Ann."])
+def test_a_remark_under_any_measured_line_outlasts_new_figures_and_the_line(team, concept_id, remark):
+    team.enrich()
+    text, count = re.subn(r"^- [*[].*", lambda line: line[0] + remark, team.text(concept_id), flags=re.M)
+    team.path(concept_id).write_text(text)
+    team.enrich()
+    assert team.text(concept_id) == text
+    team.sql("INSERT INTO orders (customer_id) VALUES (99)")
+    team.enrich("--force")
+    assert team.text(concept_id).count(remark) == count and "100%" not in team.text(concept_id)
+    team.sql("DROP TABLE customers")
+    team.enrich()
+    assert team.text(concept_id).count("Ask Ann.") == count
+
+
+def test_wrapped_lines_are_known_and_not_repeated(team):
+    def wrapped(item):
+        return "\n  ".join(re.split(r"(?<!^-) (?!- )", item[0]))
+
+    team.enrich()
+    for concept_id in team.concept_files():
+        head, title, body = team.text(concept_id[:-3]).partition("# Facts")
+        team.path(concept_id[:-3]).write_text(head + title + re.sub(r"^- .*", wrapped, body, flags=re.M))
+    before = team.files()
+    team.enrich()
+    assert team.files() == before
+
+
+def test_a_merge_conflict_is_reported_and_costs_nothing(team):
+    team.enrich()
+    team.edit(ORDERS, "Scripted overview of orders.", "<<<<<<< HEAD\nOne.\n=======\nTwo.\n>>>>>>> night")
+    before = team.text(ORDERS)
+    [failure] = team.enrich("--concept", ORDERS, status=1)["failed"]
+    assert "merge conflict" in failure["message"] and (team.text(ORDERS), team.asked) == (before, [])
 
 
 def test_an_edit_saved_during_a_run_is_kept(team):

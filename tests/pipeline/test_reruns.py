@@ -1,6 +1,9 @@
 """Only what changed is done again, and what leaves the source is deprecated."""
 
+import re
 import shutil
+
+import pytest
 
 from reference_agent.okf import trust
 
@@ -36,6 +39,27 @@ def test_a_changed_table_costs_that_table(team):
     assert team.text("log").index("## 2026-01-02\n\n* **Update**: [tables/orders]") < team.text("log").index(
         "01-01"
     )
+
+
+@pytest.mark.parametrize("name", ["unit\nprice", "unit\xa0price", " price ", ""])
+def test_names_with_odd_spacing_are_known_again(team, name):
+    team.sql(f'CREATE TABLE "{name}" (id INT, "{name}" INT)')
+    team.enrich("--model", "none")
+    [concept_id] = [path[:-3] for path, text in team.concept_files().items() if "| INT |" in text]
+    team.edit(concept_id, "` | INT | |", "` | INT | Mine. |")
+    team.edit(concept_id, "` | INT | |", "` | INT | Mine. |")
+    before = team.files()
+    team.enrich("--model", "none")
+    assert team.files() == before
+    assert team.cli("diff", *team.command()[1:5], "--bundle", team.bundle).status == 0
+
+
+def test_a_new_table_takes_its_place_in_the_dataset_s_list(team):
+    team.enrich()
+    team.sql("CREATE TABLE invoices (id INT)")
+    team.enrich()
+    names = re.findall(r"^- \[(\w+)", team.text("datasets/shop"), re.M)
+    assert names == ["coupons", "customers", "invoices", "orders"]
 
 
 def test_a_new_table_is_joined_to_the_old_ones(team):
