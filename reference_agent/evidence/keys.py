@@ -56,7 +56,7 @@ def _candidates(side: Side, rows: int) -> Iterator[Key]:
         return  # much is unique in one partition or a sample, and only a name speaks for the rest
     yield from ((end,) for end in ends[:1] if end.column is table.columns[0])
     varying = [end for end in ends if end.figures.distinct != 1 and not _is_surely_unique(end, rows)]
-    yield from islice(_composites(table, varying, rows), _MOST_CANDIDATES)
+    yield from islice(_composites(side, varying, rows), _MOST_CANDIDATES)
     for end in ends:
         if end.kind is Kind.UUID or (end.kind is Kind.TEXT and end.name.marker and not end.is_descriptive):
             yield (end,)
@@ -71,15 +71,14 @@ def _can_identify(end: End) -> bool:
     return column.kind in _KEY_KINDS and not end.is_measure and not name.is_prose
 
 
-def _composites(table: Table, ends: list[End], rows: int) -> Iterator[Key]:
+def _composites(side: Side, ends: list[End], rows: int) -> Iterator[Key]:
     """Keys lead their table, or consist of identifiers, times and sequence numbers."""
-    for size in range(2, min(len(ends), _LONGEST_KEY) + 1):
-        key = tuple(ends[:size])
-        if key[-1].column not in table.columns[: size + 1]:  # a constant may come between
-            break
-        if _is_no_chance(key, rows) or (size == 2 and all(map(_is_named_as_part, key))):
+    leading = [end for end in side.ends.values() if end.figures.distinct != 1][:_LONGEST_KEY]
+    for size in range(2, len(leading) + 1):
+        key = tuple(leading[:size])
+        if all(part in ends for part in key) and (_is_no_chance(key, rows) or _is_customary(key)):
             yield key
-    parts = [end for end in ends if _is_named_as_part(end) or end.column in table.columns[:_LEADING_COLUMNS]]
+    parts = [end for end in ends if _is_named_as_part(end) or end in leading[:_LEADING_COLUMNS]]
     for size in (2, 3):
         keys = (key for key in combinations(parts[:_MOST_PARTS], size) if _is_no_chance(key, rows))
         yield from sorted(keys, key=lambda key: sum(map(parts.index, key)))
@@ -89,10 +88,20 @@ def _is_named_as_part(end: End) -> bool:
     return bool(end.name.marker) or end.kind in _TIMES or not _PART_WORDS.isdisjoint(end.name.stem[-1:])
 
 
+def _is_customary(key: Key) -> bool:
+    """The pair that leads a link or detail table. A moment is nearly unique whatever stands beside it."""
+    return len(key) == 2 and all(_is_named_as_part(part) and part.kind is not Kind.TIMESTAMP for part in key)
+
+
 def _is_no_chance(key: Key, rows: int) -> bool:
     """Whether these columns could be unique, but would hardly be so by accident."""
-    possible = prod(part.figures.distinct or 1 for part in key)
-    return _could_be_unique(key, rows) and rows * (rows - 1) / 2 / possible >= _EXPECTED_DUPLICATES
+    *others, finest = sorted(key, key=lambda part: part.figures.distinct or 1)
+    repeats = rows / (finest.figures.distinct or 1)
+    if repeats < 2 and not all(map(_is_named_as_part, others)):
+        return False  # a label may well differ among the few rows that share a nearly unique value
+    ties = rows * (repeats - 1) / 2  # the fewest pairs of rows that the other columns must tell apart
+    expected = ties / prod(part.figures.distinct or 1 for part in others)
+    return _could_be_unique(key, rows) and expected >= _EXPECTED_DUPLICATES
 
 
 def _could_be_unique(key: Key, rows: int) -> bool:

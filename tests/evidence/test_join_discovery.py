@@ -13,13 +13,7 @@ from tests.support.needs import TOOLS
 
 BY_NAME = {schema.stem: schema.read_text("utf-8") for schema in SCHEMAS}
 # Small integers under a name that only a reader who knows the subject can tie to its table.
-BEYOND_THE_RULES = {
-    "atlas": {"Head", "PCP"},
-    "films": {"episode_of_id", "movie_id", "person_id"},
-    "forum": {"AcceptedAnswerId"},
-    "manufacturer": {"ComponentID", "ProductAssemblyID"},
-    "trials": {"supervisorid"},
-}
+BEYOND_THE_RULES = {"brewery": {"InsteadID"}}
 
 
 def opened(description, path):
@@ -84,6 +78,20 @@ def test_a_night_with_few_changes_agrees_with_a_fresh_run(name, tmp_path):
             assert found == [join for join in fresh if {join.table, join.to_table} & changed]
             names = [f"FROM {dataset.by_name[table].sql_name} " for table in changed]
             assert all(any(table in sql for table in names) for sql in counting.queries)
+
+
+@pytest.mark.parametrize(
+    ("changed", "children"), [("d_eggtraits", {"clutches"}), ("d_traits", {"weighings"})]
+)
+def test_a_night_keeps_the_right_one_of_two_parents(changed, children, tmp_path):
+    overlapping = BY_NAME["aviary"].replace("traitid*500", "traitid*400")
+    with opened(overlapping, tmp_path / "db") as source:
+        assert {join.table for join in find_joins(source, *profile_all(source), [changed])} == children
+
+
+def test_a_vague_role_that_fits_two_tables_is_left_open(tmp_path):
+    generate("doctors 12: id*\nnurses 12: id*, ward\nshifts 200: id*, helper_id>nurses", tmp_path / "db")
+    assert infer(tmp_path / "db") == set()
 
 
 @pytest.mark.parametrize("count", [5, 70])

@@ -1,13 +1,16 @@
 import sqlite3
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from unittest.mock import Mock
 
 import duckdb
 import pytest
 
-from reference_agent.catalog import Join
+from reference_agent.catalog import Join, Profile
 from reference_agent.evidence.joins import find_joins, from_clause, measure_join, on_clause, why_not_borne_out
+from reference_agent.evidence.joins.overlap import FAILED, OVER_BUDGET
 from reference_agent.sources import QueryError, SourceOptions, open_source
+from reference_agent.sources.protocol import NotAffordable
 from tests.support.generated_schemas import generate
 from tests.support.join_trials import profile_all
 
@@ -105,6 +108,28 @@ def test_declared_joins_are_kept_whatever_the_data_says(database):
     ]
 
 
+def test_a_declared_join_between_empty_or_unreadable_tables_is_kept(database):
+    source, dataset, profiles = database(
+        "sqlite", "CREATE TABLE a (id INTEGER PRIMARY KEY); CREATE TABLE b (a_id INTEGER REFERENCES a)"
+    )
+    declared = Join("b", ("a_id",), "a", ("id",), "declared")
+    assert find_joins(source, dataset, profiles, ["a"]) == [replace(declared, unmeasured="b has no rows")]
+    unreadable = dict.fromkeys(profiles, Profile(missing="no permission", failed=True))
+    source.query = Mock(side_effect=QueryError("no permission"))
+    assert find_joins(source, dataset, unreadable, ["a"]) == [replace(declared, unmeasured=FAILED)]
+
+
+@pytest.mark.parametrize(("error", "reason"), [(QueryError, FAILED), (NotAffordable, OVER_BUDGET)])
+def test_a_suspected_join_that_cannot_be_tested_is_reported(database, error, reason):
+    source, dataset, profiles = database("sqlite", *SHOP)
+    skipped = []
+    found = find_joins(source, dataset, profiles, profiles, skipped.append)
+    assert len(found) == 3 and skipped == []
+    source.query = Mock(side_effect=error("no"))
+    assert find_joins(source, dataset, profiles, profiles, skipped.append) == []
+    assert skipped == [replace(join, cardinality=None, match=None, unmeasured=reason) for join in found]
+
+
 def test_views_are_joined_to_each_other_but_not_to_what_they_read(database):
     found = summary(
         *database(
@@ -171,7 +196,13 @@ def test_over_budget_the_child_may_be_a_part_but_never_the_parent(database, bill
         ("games.hosted_by", "teams.id", ""),
         ("games.loser", "teams.id", ""),
         ("games.venue_id", "venues.id", ""),
+        ("prizes.x", "games.id", ""),
+        ("prizes.y", "venues.id", ""),
         ("games.qty", "teams.id", "by chance"),
+        ("prizes.quantity_left", "teams.id", "by chance"),
+        ("prizes.level", "teams.id", "by chance"),
+        ("prizes.month", "teams.id", "by chance"),
+        ("prizes.sponsor_id", "games.id", "by chance"),
         ("games.hall", "teams.id", "by chance"),
         ("games.venue_id", "teams.id", "by chance"),
         ("venues.id", "teams.id", "by chance"),
@@ -185,6 +216,7 @@ def test_proposals(tmp_path, child, parent, objection):
         """teams 10: id*, name
         venues 8: id*, city
         games 200: id*, winner_id>teams, hosted_by>teams, loser>teams, venue_id>venues, qty=1..10, hall=1..4
+        prizes 40: id*, x>games, y>venues, quantity_left=1..10, level=1..10, month=1..10, sponsor_id=1..5
         """,
         tmp_path / "db",
     )

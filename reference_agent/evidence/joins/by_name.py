@@ -1,6 +1,8 @@
 """The parents that a column's name points at."""
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
 
 from reference_agent.catalog import Kind
 from reference_agent.evidence.joins import names, vocabulary
@@ -9,7 +11,7 @@ from reference_agent.evidence.joins.parents import Parents
 from reference_agent.evidence.joins.sides import End
 
 _MOST_BY_NAME = 3
-_SHORTEST_GLUED_ENDING = 4
+_FEWEST_FOR_A_HIERARCHY = 10
 _SYNONYMS = [[names.noun([word]) for word in group] for group in vocabulary.SYNONYMS]
 
 # Ways to read a name, strictest first, each with the parents that it yields.
@@ -17,15 +19,17 @@ Readings = Iterator[tuple[Iterable[End], Clue]]
 
 
 def parents_by_name(child: End, parents: Parents) -> list[tuple[End, Clue]]:
-    """The parents of the first reading of the name that fits any."""
+    """The parents of the strictest kind of reading that fits any, likeliest first."""
     if child.is_own_identifier and (child.is_unique or not child.name.stem):
         return []
     readings = _readings_of_key(child, parents) if child.is_key else _readings(child, parents)
-    for ends, clue in readings:
-        fitting = [end for end in ends if child.could_refer_to(end) and _is_apart(child, end)]
-        if fitting:
-            best = sorted(fitting, key=lambda end: child.distance_to(end))[:_MOST_BY_NAME]
-            return [(end, _weakened(clue, child, end)) for end in best]
+    for clue, group in groupby(readings, key=itemgetter(1)):
+        found: dict[End, Clue] = {}
+        for ends, _ in group:
+            fitting = (end for end in ends if child.could_refer_to(end) and _is_apart(child, end))
+            found |= {end: _weakened(clue, child, end) for end in sorted(fitting, key=child.distance_to)}
+        if found:
+            return list(found.items())[:_MOST_BY_NAME]
     return []
 
 
@@ -34,6 +38,8 @@ def _readings_of_key(child: End, parents: Parents) -> Readings:
     yield parents.by_table.find(child.name.noun), Clue.NAME
     namesakes = [end for end in parents.by_column.find(child.name.noun) if end.is_key]
     yield (end for end in namesakes if end.is_own_identifier), Clue.NAME
+    if not child.is_named_after_its_table:
+        yield (end for end in namesakes if end.is_named_after_its_table), Clue.PART_OF_NAME
     extended = (end for end in namesakes if end.side.name_words < child.side.name_words)
     yield extended, Clue.PART_OF_NAME
 
@@ -44,7 +50,7 @@ def _readings(child: End, parents: Parents) -> Readings:
         for cut in (cut for cut, word in enumerate(stem) if not word.isdigit()):
             ending = names.noun(stem[cut:])
             clue = Clue.PART_OF_NAME if cut else Clue.NAME
-            if cut and (_is_ordinal(child) or child.is_named_after_its_table):
+            if cut and (child.is_ordinal or child.is_named_after_its_table):
                 return
             yield parents.by_table.find(ending), clue
             yield (end for end in parents.by_column.find(ending) if _is_upstream(end, child)), clue
@@ -52,7 +58,8 @@ def _readings(child: End, parents: Parents) -> Readings:
                 return  # it names a table that the data rules out, so looser readings would mislead
             ends = _without_siblings(parents.by_table_ending.find(ending), ending)
             if stem[cut] in vocabulary.CLASSIFIERS:  # the `type_id` of `orders` needs `order_types`
-                ends = (end for end in ends if not cut and end.side.name_words & child.side.name_words)
+                is_bare = vocabulary.BEFORE_AND_AFTER.issuperset(stem[:cut])
+                ends = (end for end in ends if is_bare and end.side.name_words & child.side.name_words)
             yield ends, Clue.PART_OF_NAME
         if not stem[-1].isdigit():
             break
@@ -73,19 +80,20 @@ def _loose_readings(child: End, stem: names.Words, parents: Parents) -> Readings
         synonyms = [word for group in _SYNONYMS if noun in group for word in group]
         alike = [
             *parents.by_table.find(noun, *synonyms),
-            *parents.by_abbreviation.find(noun, noun.removesuffix("o")),  # `prodotto`, `prodotti`
+            *_without_siblings(parents.by_likeness.find(noun, names.sound(noun)), noun),
             *parents.by_table.find(*sorted(names.abbreviations(ending))),
         ]
         yield (end for end in alike if end.side is not child.side or ending != stem), Clue.LIKENESS
-    for cut in range(1, len(stem[-1]) - _SHORTEST_GLUED_ENDING + 1):  # `billingaddressid`
+    for cut in range(1, len(stem[-1]) - names.SHORTEST_GLUED + 1):  # `billingaddressid`
         yield parents.by_table.find(names.noun([stem[-1][cut:]])), Clue.LIKENESS
     yield from _people(child, whole, parents)
+    yield _by_role_and_range(child, parents), Clue.ROLE
 
 
 def _people(child: End, role: str, parents: Parents) -> Readings:
     if vocabulary.STAFF_ROLE.fullmatch(role):
         people = (*vocabulary.STAFF, *vocabulary.USERS)
-    elif vocabulary.USER_ROLE.fullmatch(role):
+    elif vocabulary.USER_ROLE.fullmatch(role) or names.words(child.column.name)[-1] in ("by", "uid"):
         people = (*vocabulary.USERS, *vocabulary.STAFF)
     else:
         return
@@ -94,6 +102,21 @@ def _people(child: End, role: str, parents: Parents) -> Readings:
             yield _without_siblings(index.find(noun), noun), Clue.ROLE
     if vocabulary.SUPERIOR.fullmatch(role) and child.figures.null_share:  # a hierarchy has a top
         yield (end for end in child.side.ends.values() if end.is_key), Clue.ROLE
+
+
+def _by_role_and_range(child: End, parents: Parents) -> list[End]:
+    """`cleaner_id` names only a kind of row, so its range must single out one table of that kind."""
+    if child.kind is not Kind.INTEGER or not child.reads_as_reference:
+        return []
+    role = " ".join(child.name.stem)
+    nouns = [
+        names.noun([noun]) for pattern, kind in vocabulary.ROLES if pattern.search(role) for noun in kind
+    ]
+    ends = [*parents.by_table.find(*nouns), *parents.by_table_ending.find(*nouns)]
+    if child.figures.null_share and (child.figures.distinct or 0) >= _FEWEST_FOR_A_HIERARCHY:
+        ends += child.side.ends.values()
+    fitting = {end for end in ends if end.is_key and end.kind is child.kind and child.spreads_over(end)}
+    return list(fitting) if len(fitting) == 1 else []
 
 
 def _without_siblings(ends: list[End], noun: str) -> Iterator[End]:
@@ -109,12 +132,6 @@ def _is_upstream(parent: End, child: End) -> bool:
     if not child.is_unique or child.side is parent.side or child.name != parent.name:
         return True
     return parent.is_key or parent.side.seniority > child.side.seniority
-
-
-def _is_ordinal(child: End) -> bool:
-    """`sort_order` and `birth_year` point at no order and no year."""
-    is_plain_integer = child.kind is Kind.INTEGER and not child.name.marker
-    return is_plain_integer and child.name.stem[-1] in {*vocabulary.SEQUENCES, "order"}
 
 
 def _is_polymorphic(child: End) -> bool:

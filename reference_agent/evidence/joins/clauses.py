@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from reference_agent.catalog import Dataset, Join, Table
-from reference_agent.evidence.scope import quote
+from reference_agent.catalog.identifiers import quote
 
 
 def on_clause(join: Join, dialect: str, dataset: Dataset | None = None) -> str:

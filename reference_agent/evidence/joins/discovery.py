@@ -1,13 +1,13 @@
 """Find the declared and the inferred joins of a dataset."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 
 from reference_agent.catalog import Dataset, Join, Profile, Table
 from reference_agent.evidence.joins.candidates import Candidate, candidates_for, composite_candidates
 from reference_agent.evidence.joins.clues import Clue
-from reference_agent.evidence.joins.overlap import measure, measure_join
+from reference_agent.evidence.joins.overlap import FAILED, OVER_BUDGET, measure, measure_join
 from reference_agent.evidence.joins.parents import Parents
 from reference_agent.evidence.joins.sides import End, Side
 from reference_agent.evidence.joins.verdicts import holds
@@ -21,9 +21,16 @@ Question = tuple[End, list[Candidate]]
 
 
 def find_joins(
-    source: Source, dataset: Dataset, profiles: Mapping[str, Profile], changed: Collection[str]
+    source: Source,
+    dataset: Dataset,
+    profiles: Mapping[str, Profile],
+    changed: Collection[str],
+    on_skipped: Callable[[Join], None] | None = None,
 ) -> list[Join]:
-    """The joins among the profiled tables that touch a changed one. Two unchanged tables cost no query."""
+    """The joins among the profiled tables that touch a changed one.
+
+    A suspected join that is over budget, or whose query fails, goes to `on_skipped` instead.
+    """
     changed = frozenset(changed)
     if not changed:
         return []
@@ -34,7 +41,11 @@ def find_joins(
         due = [join for join in declared if _touches(join, changed)]
         joins = list(pool.map(partial(measure_join, source, dataset, profiles), due))
         answer = partial(_answer, source, dataset, profiles, changed)
-        joins += filter(None, pool.map(answer, _questions(sides, declared)))
+        for join in filter(None, pool.map(answer, _questions(sides, declared))):
+            if not join.unmeasured:
+                joins.append(join)
+            elif on_skipped:
+                on_skipped(join)
     return sorted(joins, key=lambda join: join.identity)
 
 
@@ -108,20 +119,24 @@ def _answer(
     changed: frozenset[str],
     question: Question,
 ) -> Join | None:
+    """The join that holds, else the likeliest that could not be tested."""
     child, candidates = question
-    held = []
-    for candidate in candidates:
-        is_named = candidate.clue is not Clue.VALUES
-        if not _touches(candidate.join, changed):
-            if is_named:
-                break  # a likelier parent is unchanged, and has most probably been found before
-            continue
-        join, overlap = measure(source, dataset, profiles, candidate.join)
-        if holds(candidate.clue, overlap, child):
-            held.append(join)
-            if is_named or join.match == 1:
-                break
-    return max(held, key=lambda join: join.match or 0, default=None)
+    measured = cache(partial(measure, source, dataset, profiles))
+
+    def best(rivals: Sequence[Candidate]) -> Join | None:
+        open_or_held = []
+        for candidate in rivals:
+            join, overlap = measured(candidate.join)
+            if join.unmeasured in (FAILED, OVER_BUDGET) or holds(candidate.clue, overlap, child):
+                open_or_held.append(join)
+                if candidate.clue is not Clue.VALUES or join.match == 1:
+                    break
+        return max(open_or_held, key=lambda join: join.match or 0, default=None)
+
+    join = best([candidate for candidate in candidates if _touches(candidate.join, changed)])
+    # Two unchanged tables cost a query only if the name points at one and a changed one fits too.
+    join = join and best([c for c in candidates if c.clue is not Clue.VALUES or _touches(c.join, changed)])
+    return join if join and _touches(join, changed) else None
 
 
 def _touches(join: Join, changed: frozenset[str]) -> bool:

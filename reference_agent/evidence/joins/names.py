@@ -11,6 +11,8 @@ from reference_agent.evidence.joins import vocabulary
 
 Words = tuple[str, ...]
 
+SHORTEST_GLUED = 4  # a shorter ending of a word is seldom a word itself
+
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _REMEMBERED = 4096  # the same column names recur in table after table
@@ -57,11 +59,13 @@ def noun(parts: Sequence[str]) -> str:
 
 
 def entity(table_name: str) -> Words:
-    """What one row is: `customer` for `dim_customer` and `tblCustomer`."""
+    """What one row is: `customer` for `dim_customer`, `tblCustomer` and `customer_2024`."""
     parts = words(table_name)
     bare = [word for word in parts if word not in vocabulary.TABLE_AFFIXES]
     if len(bare) > 1 and len(bare[0]) == 1 and bare[0].isascii():
         del bare[0]
+    if len(bare) > 1 and re.fullmatch(r"(19|20)\d\d", bare[-1]):
+        del bare[-1]
     if bare:
         bare[0] = re.sub(r"^(tbl(?=...)|dim(?!en)(?=....))", "", bare[0])
     return tuple(bare) if bare and not bare[0].isdigit() else parts
@@ -81,18 +85,25 @@ def column_names(table: Table) -> dict[str, Name]:
 
 @lru_cache(maxsize=_REMEMBERED)
 def abbreviations(parts: Words) -> frozenset[str]:
-    """Usual short forms: `cust`, `dept`, `prd`, `po`, `cdemo`. None stops before the last word."""
+    """Usual short forms: `cust`, `dept`, `prd`, `svc`, `po`, `cdemo`. None stops before the last word."""
     *front, last = parts
+    last = re.sub(r"(?<=...[^s])s$", "", last)
     cuts = {last[:length] for length in range(_SHORTEST_STEM, len(last))}
     consonants = re.sub(r"(.)\1", r"\1", last[0] + re.sub("[aeiou]", "", last[1:]))
     forms = cuts | {cut + consonants[-1] for cut in cuts}
     forms |= {consonants[:length] for length in range(_SHORTEST_STEM, len(consonants) + 1)}
+    forms |= {last[0] + consonants[-2:]} if len(consonants) > _SHORTEST_STEM else set()
     if not front:
         return frozenset(noun([form]) for form in forms)
     initials = "".join(word[0] for word in front)
     starts = ("".join(front), initials, "".join(word[:4] for word in front))
     joined = (noun([start, form]) for start in starts for form in {*forms, last})
     return frozenset((*joined, initials + last[0]))
+
+
+def sound(spelling: str) -> str:
+    """The same for `enrollment` and `enrolment`, `auftrag` and `auftraeg`, `prodotto` and `prodotti`."""
+    return re.sub(r"(.)\1|([aou])e|(?<=....)(?:en|ux|[aeiloux])$", r"\1\2", spelling)
 
 
 def identifies(name: Name, rows: Words) -> bool:

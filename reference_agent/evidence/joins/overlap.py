@@ -9,6 +9,9 @@ from reference_agent.evidence.joins.sides import family
 from reference_agent.evidence.scope import affordable_scopes
 from reference_agent.sources.protocol import NotAffordable, QueryError, Source
 
+FAILED = "the query that measures it failed"
+OVER_BUDGET = "the byte budget does not allow it"
+
 _SHARE_OF_THE_BUDGET = 0.1
 _CARDINALITIES: dict[tuple[bool, bool], Cardinality] = {
     (False, False): "one-to-one",
@@ -63,11 +66,11 @@ def measure(
             if not _is_cheap(source, parent_sql, share=1):
                 break
         except QueryError:
-            return replace(join, unmeasured="the query that measures it failed"), Overlap()
+            return replace(join, unmeasured=FAILED), Overlap()
         else:
             overlap = Overlap(*(float(figure or 0) for figure in row))
             return _with_figures(join, overlap, scope.label), overlap
-    return replace(join, unmeasured="the byte budget does not allow it"), Overlap()
+    return replace(join, unmeasured=OVER_BUDGET), Overlap()
 
 
 def _obstacle(dataset: Dataset, profiles: Mapping[str, Profile], join: Join) -> str:

@@ -12,6 +12,7 @@ from reference_agent.evidence.joins.sides import End, Side
 _CROWD = 50
 _FEWEST_ROWS_FOR_A_SECOND_KEY = 10
 _LONGEST_PREFIX = 12
+_SHORTEST_GLUED_FRONT = 3
 
 Entry = TypeVar("Entry")
 
@@ -34,9 +35,10 @@ class Index(Generic[Entry]):
 class Parents:
     def __init__(self, sides: Sequence[Side]) -> None:
         self.table_nouns = {side.noun for side in sides}
+        self._table_endings = {names.sound(names.noun(side.entity[-1:])) for side in sides}
         self.by_table = Index[End]()  # `customers`, under `customer`
         self.by_table_ending = Index[End]()  # `shop_customers`, under `customer`
-        self.by_abbreviation = Index[End]()  # `customers`, under `cust`
+        self.by_likeness = Index[End]()  # `customers`, under `cust`; `classrooms`, under `room`
         self.by_column = Index[End]()  # `planes.tailnum`, under `tail`
         self._by_shape = Index[End]()
         self._by_key_part = Index[Side]()
@@ -74,7 +76,7 @@ class Parents:
         if end.is_own_identifier:
             return True
         rows = end.side.profile.measured_rows or 0
-        if rows < _FEWEST_ROWS_FOR_A_SECOND_KEY or end.is_descriptive or end.name.noun in self.table_nouns:
+        if rows < _FEWEST_ROWS_FOR_A_SECOND_KEY or end.is_descriptive or self._is_reference(end):
             return False
         if end.kind is Kind.INTEGER:
             is_exactly_unique = end.figures.distinct == rows or end.figures.distinct_is_estimate
@@ -82,14 +84,22 @@ class Parents:
         is_code = not any(" " in value or "@" in value for value in end.extremes or ())
         return end.kind in (Kind.TEXT, Kind.UUID) and is_code and not end.figures.private
 
+    def _is_reference(self, end: End) -> bool:
+        """A profile's `user_id` is unique, but refers to `auth_user` itself."""
+        noun = end.name.noun
+        names_a_table = noun in self.table_nouns or names.sound(noun) in self._table_endings
+        return names_a_table and not end.side.noun.endswith(noun)
+
     def _add(self, end: End) -> None:
         entity, name = end.side.entity, end.name
         if entity:
             self.by_table.add(end, [end.side.noun])
             self.by_table_ending.add(end, (names.noun(entity[cut:]) for cut in range(1, len(entity))))
-            self.by_abbreviation.add(end, names.abbreviations(entity))
+            last = names.noun(entity[-1:])
+            glued = (last[cut:] for cut in range(_SHORTEST_GLUED_FRONT, len(last) - names.SHORTEST_GLUED + 1))
+            self.by_likeness.add(end, {*names.abbreviations(entity), names.sound(end.side.noun), *glued})
             if entity[-1] in vocabulary.TABLE_DESCRIPTORS and len(entity) > 1:
-                self.by_abbreviation.add(end, [names.noun(entity[:-1])])
+                self.by_likeness.add(end, [names.noun(entity[:-1])])
         is_period = name.marker != "id" and not vocabulary.SEQUENCES.isdisjoint(name.stem[-1:])
         is_period &= end.side.noun not in vocabulary.SEQUENCES
         is_label = end.is_descriptive and len(name.stem) == 1

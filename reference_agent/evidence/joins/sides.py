@@ -13,6 +13,8 @@ LARGE_INTEGER = 100_000  # sequences that start this high seldom meet by chance
 _NEARLY = 0.9
 _NEARLY_BY_ESTIMATE = 0.7
 _SAME_LAYOUT = 0.8
+_FEWEST_TO_SPREAD = 3
+_CHANCE_OF_STOPPING_SHORT = 0.05
 
 
 def family(kind: Kind) -> Kind:
@@ -114,8 +116,19 @@ class End:
         if self.kind is not Kind.INTEGER or self.name.marker:
             return False
         last = "".join(self.name.stem[-1:])
-        is_tally = last.endswith("s") and not last.endswith(("ss", "us", "is")) and not self.column.repeated
-        return self.name.is_measure or is_tally
+        is_plural = last.endswith("s") and not last.endswith(("ss", "us", "is", "pos"))
+        return self.name.is_measure or (is_plural and not self.column.repeated)
+
+    @property
+    def is_ordinal(self) -> bool:
+        """`sort_order` and `birth_year` point at no order and no year."""
+        is_plain_integer = self.kind is Kind.INTEGER and not self.name.marker
+        return is_plain_integer and "".join(self.name.stem[-1:]) in {*vocabulary.SEQUENCES, "order"}
+
+    @property
+    def reads_as_reference(self) -> bool:
+        """As `winner_id` and `held_by` do, whatever they refer to."""
+        return self.name.marker == "id" or bool(vocabulary.PREPOSITION.search(" ".join(self.name.stem)))
 
     @property
     def is_descriptive(self) -> bool:
@@ -164,6 +177,16 @@ class End:
             parent.figures.distinct or 0,
             parent.side.table.name,
         )
+
+    def spreads_over(self, parent: "End") -> bool:
+        """References reach about as high as their parent does; levels and counts stop short or go beyond."""
+        ours, theirs = self.figures.distinct or 0, parent.figures.distinct or 0
+        if ours < _FEWEST_TO_SPREAD:
+            return False
+        if not (self.span and parent.span):
+            return _NEARLY * theirs <= ours <= theirs
+        reached = (self.span[1] - parent.span[0] + 1) / (parent.span[1] - parent.span[0] + 1)
+        return 0 < reached <= 1 and (reached >= _NEARLY or reached**ours >= _CHANCE_OF_STOPPING_SHORT)
 
     def could_refer_to(self, parent: "End") -> bool:
         """False where the profiles alone rule the join out."""

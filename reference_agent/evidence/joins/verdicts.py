@@ -9,8 +9,9 @@ from reference_agent.evidence.joins.clues import Clue
 from reference_agent.evidence.joins.overlap import Overlap
 from reference_agent.evidence.joins.parents import Parents
 from reference_agent.evidence.joins.sides import LARGE_INTEGER, End, side_of
-from reference_agent.evidence.joins.vocabulary import PREPOSITION
+from reference_agent.evidence.joins.vocabulary import GRADES
 
+_FEW = 0.1
 _HALF = 0.5
 _MOST = 0.75
 _NEARLY_ALL = 0.9
@@ -19,7 +20,6 @@ _CHANCE_OF_CODES = 1e-2
 _CHANCE_OF_NUMBERS = 1e-5  # lower, since numbers are seldom spread evenly
 _CHANCE_OF_A_HUDDLE = 1e-3
 _FEWEST_SCATTERED_NUMBERS = 5
-_FEWEST_FOR_EXACT_COVER = 8
 
 
 def holds(clue: Clue, overlap: Overlap, child: End) -> bool:
@@ -68,7 +68,8 @@ def _has_support(child: End, parent: End, match: float, dataset: Dataset) -> boo
     """Whether more than overlap and the model's word ties two integer columns together."""
     if child.is_measure:
         return False
-    if child.name.marker and any(end is parent for end, _ in parents_by_name(child, Parents([parent.side]))):
+    is_named = any(end is parent for end, _ in parents_by_name(child, Parents([parent.side])))
+    if is_named and child.name.marker:
         return True
     if match < _MOST or child.is_key or (child.is_own_identifier and child.is_unique):
         return False
@@ -77,12 +78,14 @@ def _has_support(child: End, parent: End, match: float, dataset: Dataset) -> boo
     noun = child.name.noun
     if noun != parent.side.noun and any(names.noun(names.entity(t.name)) == noun for t in dataset.tables):
         return False  # it is named after another table
-    if child.name.marker == "id" or PREPOSITION.search(" ".join(child.name.stem)):
-        return True
-    distinct = child.figures.distinct or 0
-    if child.name.marker or parents_by_name(child, Parents([parent.side])):
-        return distinct >= _HALF * (parent.figures.distinct or 0)
-    return distinct == parent.figures.distinct and distinct >= _FEWEST_FOR_EXACT_COVER and not child.is_unique
+    if (
+        is_named
+        or child.is_ordinal
+        or (not child.name.marker and not GRADES.isdisjoint(child.name.stem[-1:]))
+    ):
+        return is_named
+    uses_many = (child.figures.distinct or 0) >= _FEW * (parent.figures.distinct or 0)
+    return (child.reads_as_reference and uses_many) or (match >= _NEARLY_ALL and child.spreads_over(parent))
 
 
 def _is_numeric(overlap: Overlap) -> bool:

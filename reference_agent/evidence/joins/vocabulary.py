@@ -17,6 +17,8 @@ SPECIFIC_MARKERS = _set("sku uid")  # unlike `id`, these say on their own what t
 ANY_ROW = _set("row record rec surrogate")
 # Many tables have one of these, and each means its own.
 CLASSIFIERS = _set("type status state kind level reason")
+# `old_status_id` is the same kind of status as `status_id`.
+BEFORE_AND_AFTER = _set("current final from initial last new next old prev previous to")
 # A `role_id` may point at `role_types` where there are no `roles`.
 TABLE_DESCRIPTORS = _set("type types name names code codes info information list catalog")
 GLUED_MARKER = re.compile(
@@ -57,7 +59,8 @@ MEASURES = _set(
     " revenue salary sales score seconds size stars stock sum tax total units value views volume votes"
     " weight width"
 )
-COUNTING_PREFIXES = _set("avg count cnt has is max min n nb qty sum total units")
+COUNTING_PREFIXES = _set("amount avg count cnt days has is max min n nb qty quantity sum total units")
+GRADES = _set("flag floor grade level priority severity")
 PROSE = _set("bio body comment comments content desc description message note notes remarks summary text")
 # Beside an identifier, these tell its rows apart.
 SEQUENCES = _set(
@@ -69,14 +72,29 @@ CONTACT_DETAILS = _set("address city fax mobile name password phone post postal 
 
 # Roles name a column after the part that a row plays, not after its table.
 # Their tables come likeliest first.
-STAFF = ("employee", "emp", "staff", "personnel", "worker", "agent")
-USERS = ("user", "person", "member")
-STAFF_ROLE = re.compile(r".*(manager|mgr|supervisor|boss|reportsto|rep|representativ|salesperson|clerk)")
+STAFF = ("employee", "emp", "staff", "personnel", "worker", "agent", "mitarbeiter", "empleado")
+USERS = ("user", "person", "member", "benutzer", "usuario", "utilisateur")
+SUPERIOR = re.compile(r".*(manager|mgr|supervisor|boss|reportsto|vorgesetzter|chef|jef|responsabl)")
+STAFF_ROLE = re.compile(rf"{SUPERIOR.pattern}|.*(rep|representativ|salesperson|clerk)")
 USER_ROLE = re.compile(
     r".*((ed|ten|sold|sent|made|paid)bi|assignedto|assign|approver|author|buyer|creator|editor|follow|follower"
     r"|friend|moderator|owner|receiver|recipient|reporter|requester|reviewer|seller|sender)"
 )
-SUPERIOR = re.compile(r".*(manager|mgr|supervisor|boss|reportsto)")
+# Vaguer roles, each with the kinds of row that can play it.
+ROLES = (
+    (
+        re.compile(r"(?<!ord)(?<!gend)(?<!ti)er$|(?<!col)or$|(ee|ant|ian|ist|\bby|head|lead|captain|coach)$"),
+        _set(
+            "actor artist author client contact customer doctor driver faculty guest instructor nurse parent"
+            " patient physician player professor student teacher technician"
+        ).union(STAFF, USERS),
+    ),
+    (
+        re.compile(r"\b(origin|destination|dest|pickup|dropoff|departure|arrival|from|to)$"),
+        _set("address airport branch city depot location place port site station stop warehouse zone"),
+    ),
+    (re.compile(r"\b(home|away|winner|loser|opponent)$"), _set("club player team")),
+)
 SAME_TABLE_ROLE = re.compile(
     r"(parent.*|.*parent|prev|previou|next|predecessor|successor|root|padr|pai|.*replyto|duplicateof|mergedinto"
     r"|replacedbi|supersededbi)"
@@ -87,5 +105,8 @@ SYNONYMS = (
     ("supplier", "vendor"),
     ("employee", "staff"),
     ("organization", "organisation"),
+    ("student", "pupil"),
+    ("teacher", "instructor"),
+    ("vehicle", "car", "truck"),
     ("date", "calendar"),
 )
