@@ -5,6 +5,7 @@ Command modules import their work inside `run`, so that `--help` loads no heavy 
 
 import argparse
 import importlib
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -47,6 +48,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name must not crash a narrow encoding
     args = build_parser().parse_args(argv)
     try:
         return int(args.run(args))
@@ -54,8 +57,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"error: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("Interrupted. What was finished is saved.", file=sys.stderr)
-        return 130
+        print("Interrupted. What was finished is saved.", file=sys.stderr, flush=True)
+        os._exit(130)  # a plain exit would wait for the threads that are still in a query
     except BrokenPipeError:
         # The reader left, as `head` does. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

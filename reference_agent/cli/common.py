@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import json
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -91,4 +92,4 @@ def print_json(result: Any) -> None:
         is_record = dataclasses.is_dataclass(value) and not isinstance(value, type)
         return dataclasses.asdict(value) if is_record else str(value)
 
-    print(json.dumps(result, default=plain, ensure_ascii=False, indent=2))
+    print(json.dumps(result, default=plain, ensure_ascii=sys.stdout.encoding != "utf-8", indent=2))

@@ -37,21 +37,37 @@ class Bundle:
             raise BundleError(f"{root} is not a folder. Name the folder that holds the bundle.")
         return cls(root)
 
-    def entries(self, folder: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
-        """Every markdown file with its path, in a fixed order. Dot-names and symlinks are outside."""
-        with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
-            for entry in sorted(os.scandir(self.root / folder), key=lambda entry: entry.name):
-                if entry.name.startswith("."):
-                    continue
-                if entry.is_dir(follow_symlinks=False):
-                    yield from self.entries(f"{folder}{entry.name}/")
-                elif entry.name.endswith(".md") and entry.is_file(follow_symlinks=False):
-                    yield folder + entry.name, entry
+    def entries(
+        self, folder: str = "", skipped: dict[str, DocumentError] | None = None
+    ) -> Iterator[tuple[str, os.DirEntry[str]]]:
+        """Every markdown file with its path, in a fixed order. Dot-names and symlinks are outside.
+
+        `skipped` gains the folders that cannot be listed and the names that no link could spell.
+        """
+        skipped = {} if skipped is None else skipped
+        try:
+            listing = sorted(os.scandir(self.root / folder), key=lambda entry: entry.name)
+        except (FileNotFoundError, NotADirectoryError):
+            return
+        except OSError as error:
+            skipped[folder or "./"] = DocumentError(f"the folder cannot be read: {error.strerror}")
+            return
+        for entry in listing:
+            is_folder = entry.is_dir(follow_symlinks=False)
+            is_markdown = entry.name.endswith(".md") and entry.is_file(follow_symlinks=False)
+            if entry.name.startswith(".") or not (is_folder or is_markdown):
+                continue
+            if (name := entry.name.encode(errors="replace").decode()) != entry.name:
+                skipped[folder + name] = DocumentError("the name is not UTF-8; rename it")
+            elif is_folder:
+                yield from self.entries(f"{folder}{name}/", skipped)
+            else:
+                yield folder + name, entry
 
     def scan(self) -> Contents:
         """Read every concept. A bad file is listed, and the rest is read."""
         contents = Contents()
-        for path, entry in self.entries():
+        for path, entry in self.entries(skipped=contents.unreadable):
             if entry.name not in RESERVED:
                 try:
                     document = Document.parse(read_file(entry.path))
@@ -146,6 +162,9 @@ def write_file(location: Path, data: bytes, *, replacing: bytes | EllipsisType |
         if replacing is not ... and replacing != (location.read_bytes() if exists else None):
             raise ChangedMeanwhile(location)
         temporary.replace(location)
+    except OSError as error:
+        error.filename = str(location)  # a full disk names no file, and the temporary one means nothing
+        raise
     finally:
         temporary.unlink(missing_ok=True)
 

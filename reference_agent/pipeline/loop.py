@@ -21,7 +21,12 @@ def run_to_end(work: Coroutine[Any, Any, Result]) -> Result:
         return _run_beside(work)
     with asyncio.Runner() as runner:
         runner.get_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
-        return runner.run(work)
+        try:
+            return runner.run(work)
+        except KeyboardInterrupt:
+            # Closing waits for the default executor, and a query there may take minutes.
+            runner.get_loop().set_default_executor(ThreadPoolExecutor(1))
+            raise
 
 
 def _run_beside(work: Coroutine[Any, Any, Result]) -> Result:

@@ -1,3 +1,4 @@
+import os
 from datetime import UTC, datetime
 
 import pytest
@@ -110,6 +111,20 @@ def test_trust(verified, expected):
 )
 def test_staleness(value, stale):
     assert trust.is_stale(concept(f"stale_after: {value}\n"), datetime(2026, 1, 1, tzinfo=UTC)) is stale
+
+
+def test_a_closed_folder_and_a_name_that_is_not_utf8_are_reported(tmp_path, monkeypatch):
+    def scandir(path, real=os.scandir):
+        if path.name == "closed":  # permissions do not stop root
+            raise PermissionError(13, "Permission denied")
+        return real(path)
+
+    (tmp_path / "closed").mkdir()
+    (tmp_path / os.fsdecode(b"caf\xe9.md")).write_text("---\ntype: T\n---\n")
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "scandir", scandir)
+        contents = Bundle(tmp_path).scan()
+    assert (contents.concepts, list(contents.unreadable)) == ({}, ["caf?.md", "closed/"])
 
 
 def test_a_comment_in_a_fence_does_not_end_the_schema():

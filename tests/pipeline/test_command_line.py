@@ -1,3 +1,5 @@
+import json
+import os
 import subprocess
 import sys
 from datetime import timedelta
@@ -79,3 +81,14 @@ def test_the_demo(cli, tmp_path, outside_judge):
 def test_the_demo_crawls_its_handbook_with_a_model(cli, tmp_path, model_server):
     assert cli("demo", "--out", tmp_path, "--model", "gemini-flash-latest").status == 0
     assert any(request.subject.startswith("Page: http://127.0.0.1:") for request in model_server.requests)
+
+
+def test_a_narrow_encoding_crashes_nothing_and_json_stays_json(team):
+    def output(*flags):
+        command = [sys.executable, "-m", "reference_agent", *team.command("--model", "none", *flags)]
+        narrow = os.environ | {"PYTHONIOENCODING": "ascii"}
+        return subprocess.run(command, env=narrow, capture_output=True, check=True).stdout
+
+    team.sql("CREATE TABLE café (id INT)")
+    assert b"tables/caf" in output("--dry-run")
+    assert "tables/café" in json.loads(output("--json"))["created"]
