@@ -10,6 +10,8 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ValidationError, create_model
 
+from reference_agent.agents.failures import ModelFailure
+
 T = TypeVar("T")
 Schema = dict[str, Any]
 
@@ -20,6 +22,7 @@ class Verdict(Generic[T]):
 
     sound: T
     problems: list[str]
+    cut_short: ModelFailure | None = None  # what ended the talk before its repairs were done
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import inspect
 import logging
 from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
 from contextlib import aclosing
+from dataclasses import replace
 from typing import Any, Generic
 
 from google.adk.agents import LlmAgent
@@ -136,7 +137,9 @@ class Conversation(Generic[T]):
             tool_context.actions.skip_summarization = True
 
     def _outcome(self) -> Verdict[T]:
-        if self._error and not (self._verdicts and isinstance(self._error, ModelFailure)):
+        if self._verdicts and isinstance(self._error, ModelFailure):
+            return replace(self._verdicts[-1], cut_short=self._error)
+        if self._error:
             raise self._error
         if self._verdicts:
             return self._verdicts[-1]

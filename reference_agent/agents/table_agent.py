@@ -1,6 +1,7 @@
 """The table agent: one conversation for a table, a batch of a wide table's columns, or the dataset."""
 
 import asyncio
+from dataclasses import replace
 
 from reference_agent.agents.briefing import dataset_message, table_message
 from reference_agent.agents.models import Model, Verdict, WriteTool, prompt
@@ -30,19 +31,24 @@ class TableAgent:
                 table_message, draft, self._survey, table, joins, batch, start == 0
             )
             urls |= urls_in(message)
-            problems += await self._converse(message, inspection, columns_only=start > 0)
-        return Verdict(inspection.sound, problems)
+            verdict = await self._converse(message, inspection, columns_only=start > 0)
+            problems += verdict.problems
+            if verdict.cut_short:
+                break
+        return replace(verdict, problems=problems)
 
     async def describe_dataset(self, concept_id: str) -> Verdict[Prose]:
         draft = self._workspace.draft(concept_id)
         message = dataset_message(draft, self._workspace, self._survey, self._joins)
         urls = urls_in(f"{message} {self._survey.dataset.resource}")
         inspection = Inspection(self._survey, None, Place(draft.path, self._workspace.concepts, urls))
-        return Verdict(inspection.sound, await self._converse(message, inspection))
+        return await self._converse(message, inspection)
 
-    async def _converse(self, message: str, inspection: Inspection, columns_only: bool = False) -> list[str]:
+    async def _converse(
+        self, message: str, inspection: Inspection, columns_only: bool = False
+    ) -> Verdict[Prose]:
         def judge(given: Submission) -> Verdict[Prose]:
             return Verdict(inspection.sound, inspection.problems_in(given, columns_only=columns_only))
 
         write = WriteTool("write_concept_doc", "Hand in the concept's documentation.", Submission, judge)
-        return (await self._model.converse(self._instruction, message, write, self._tools)).problems
+        return await self._model.converse(self._instruction, message, write, self._tools)

@@ -15,6 +15,7 @@ from reference_agent.okf.document import Document
 
 TABLE_KEY = "x-reference-agent-table"
 ALL_VALUES = "*"  # among a record's withheld columns, for `--no-samples`
+DUE = "due"  # as a record's inputs: the model wrote the text, and must be asked again
 
 Query = tuple[str, str]  # title and SQL
 

@@ -57,6 +57,9 @@ class Draft:
     def owns_field(self, key: str) -> bool:
         return self.owns(f"field:{key}", _as_text(self.document.fields.get(key)))
 
+    def field_hash(self, key: str) -> str:
+        return digest(_as_text(self.document.fields.get(key)))
+
     def put_field(self, key: str, value: Any) -> None:
         if self.claim(f"field:{key}", _as_text(self.document.fields.get(key)), _as_text(value)):
             self.document.set(key, value or None)

@@ -31,6 +31,8 @@ class State:
     """A record's key is a path without suffix, such as `concepts/tables/orders`."""
 
     def __init__(self, bundle: Bundle) -> None:
+        if (bundle.root / FOLDER).is_symlink() or (bundle.root / FOLDER).is_file():
+            raise BundleError(f"{bundle.root / FOLDER} must be a real folder. Put one there, or remove it.")
         self._bundle = bundle
         self.damaged: set[str] = set()  # paths of records that could not be read, and count as missing
         self._version = (self.load("format", dict[str, Any]) or {}).get("version")
@@ -48,6 +50,10 @@ class State:
         except (DocumentError, ValidationError):
             self.damaged.add(path)
             return None
+
+    def keys_in(self, folder: str) -> set[str]:
+        root = self._bundle.root / FOLDER
+        return {path.relative_to(root).as_posix()[:-5] for path in (root / folder).rglob("*.json")}
 
     def save(self, key: str, record: Any) -> None:
         """Write a dataclass, unless the file says the same already."""

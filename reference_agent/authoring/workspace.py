@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from os import PathLike
@@ -70,7 +70,7 @@ class Workspace:
 
     def was_deleted(self, concept_id: str) -> bool:
         """Whether the tool once wrote this concept and a person has removed the file."""
-        recorded = self.state.load(f"concepts/{concept_id}", ownership.Record)
+        recorded = self.state.load(_key(concept_id), ownership.Record)
         return bool(recorded and not recorded.pending and not self.bundle.read_bytes(f"{concept_id}.md"))
 
     def edit(
@@ -86,6 +86,19 @@ class Workspace:
                 with suppress(ChangedMeanwhile):
                     return self._edit(concept_id, change, why, by)
         raise DocumentError("the file keeps changing while it is being saved")
+
+    def follow_moves(self, concept_ids: Iterable[str]) -> None:
+        """Give a document that a person moved or renamed its record back, found by its `resource`."""
+        recorded = self.state.keys_in("concepts")
+        strays = [name for name in concept_ids if name in self.concepts and _key(name) not in recorded]
+        vacant = recorded - set(map(_key, self.concepts)) if strays else ()
+        records = {key: self.state.load(key, ownership.Record) for key in sorted(vacant)}
+        by_resource = {record.parts.get("field:resource"): key for key, record in records.items() if record}
+        for concept_id in strays:
+            with suppress(DocumentError):
+                if old := by_resource.get(self.draft(concept_id).field_hash("resource")):
+                    self.state.save(_key(concept_id), records[old])
+                    self.state.delete(old)
 
     def settle_version(self) -> None:
         """Declare a new bundle's version, or convert the concepts if another version was asked for."""
@@ -109,7 +122,7 @@ class Workspace:
 
     def _draft(self, concept_id: str, data: bytes | None) -> Draft:
         draft = Draft(concept_id, data, self.version)
-        draft.record = ownership.load_record(self.state, f"concepts/{concept_id}", data, draft.hashes)
+        draft.record = ownership.load_record(self.state, _key(concept_id), data, draft.hashes)
         return draft
 
     def _edit(self, concept_id: str, change: Callable[[Draft], object], why: str, by: str) -> bool:
@@ -129,8 +142,8 @@ class Workspace:
         kind: Change = "Creation" if old is None else "Deprecation" if retired else "Update"
         if new != old:
             self._journal(kind, concept_id, why)
-        key = f"concepts/{concept_id}"
-        ownership.commit(self.bundle, self.state, key, draft.path, (old, new), (old_record, draft.record))
+        records = old_record, draft.record
+        ownership.commit(self.bundle, self.state, _key(concept_id), draft.path, (old, new), records)
         self.concepts[concept_id], self._inputs[concept_id] = document, draft.record.inputs
         self.remarks += [(concept_id, remark) for remark in draft.remarks]
         if new != old and (kind != "Update" or concept_id not in self.changes):
@@ -186,6 +199,10 @@ class Workspace:
             self.remarks.append(("log.md", f"Not updated, and the entries wait for the next run: {error}"))
         else:
             journal.unlink()
+
+
+def _key(concept_id: str) -> str:
+    return f"concepts/{concept_id}"
 
 
 def _log_entry(concept_id: str, reasons_by_kind: dict[str, dict[str, None]]) -> str:

@@ -1,10 +1,11 @@
 """The steps in which the model explains, asked only where its inputs have changed."""
 
+from reference_agent.agents.models import Verdict
 from reference_agent.agents.table_agent import TableAgent
-from reference_agent.authoring.concepts import put_prose, withheld_columns
+from reference_agent.authoring.concepts import DUE, Prose, Query, put_prose, withheld_columns
 from reference_agent.authoring.state import fingerprint
 from reference_agent.authoring.workspace import actor
-from reference_agent.catalog import Table
+from reference_agent.catalog import Dataset, Table
 from reference_agent.pipeline.layout import Layout
 from reference_agent.pipeline.measuring import Evidence, schema_fingerprint
 from reference_agent.pipeline.run import Run
@@ -16,18 +17,11 @@ async def describe_tables(run: Run, layout: Layout, evidence: Evidence) -> None:
     agent = TableAgent(model, run.workspace, run.survey, run.joins)
 
     async def describe(table: Table) -> None:
-        concept_id, starter = layout.ids[table.name], evidence.current[table.name].starter
         verdict = await agent.describe_table(table)
-        run.drop(concept_id, verdict.problems)
         for join in verdict.sound.joins:  # first, since the saved prose marks the table as done
             run.joins.add(join)
         inputs = _table_inputs(run, table, evidence)
-        run.workspace.edit(
-            concept_id,
-            lambda draft: put_prose(draft, verdict.sound, table, inputs, starter),
-            why="described",
-            by=actor(model.name),
-        )
+        _save(run, layout.ids[table.name], table, verdict, inputs, evidence.current[table.name].starter)
 
     await run.each("Describing tables", tables_to_describe(run, layout, evidence), describe)
 
@@ -38,14 +32,7 @@ async def describe_dataset(run: Run, layout: Layout) -> None:
 
     async def describe(concept_id: str) -> None:
         verdict = await TableAgent(model, run.workspace, run.survey, run.joins).describe_dataset(concept_id)
-        run.drop(concept_id, verdict.problems)
-        inputs = _dataset_inputs(run, layout)
-        run.workspace.edit(
-            concept_id,
-            lambda draft: put_prose(draft, verdict.sound, run.survey.dataset, inputs, None),
-            why="described",
-            by=actor(model.name),
-        )
+        _save(run, concept_id, run.survey.dataset, verdict, _dataset_inputs(run, layout))
 
     await run.each("Describing the dataset", {layout.dataset_id: layout.dataset_id}, describe)
 
@@ -66,9 +53,32 @@ def tables_to_describe(run: Run, layout: Layout, evidence: Evidence) -> dict[str
 
 
 def dataset_is_due(run: Run, layout: Layout) -> bool:
+    if f"{layout.dataset_id}.md" in run.workspace.unreadable:
+        return False
     if run.only:
         return layout.dataset_id in run.only
     return run.force or run.workspace.model_inputs(layout.dataset_id) != _dataset_inputs(run, layout)
+
+
+def _save(
+    run: Run,
+    concept_id: str,
+    subject: Table | Dataset,
+    verdict: Verdict[Prose],
+    inputs: str,
+    starter: Query | None = None,
+) -> None:
+    """The sound pieces are kept even if the repairs were cut short, but the concept then stays due."""
+    assert run.model
+    run.drop(concept_id, verdict.problems)
+    run.workspace.edit(
+        concept_id,
+        lambda draft: put_prose(draft, verdict.sound, subject, DUE if verdict.cut_short else inputs, starter),
+        why="described",
+        by=actor(run.model.name),
+    )
+    if verdict.cut_short:
+        raise verdict.cut_short
 
 
 def _table_inputs(run: Run, table: Table, evidence: Evidence) -> str:

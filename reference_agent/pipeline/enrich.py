@@ -32,6 +32,7 @@ async def enrich(options: EnrichOptions, progress: Progress = no_progress) -> Re
         if options.dry_run:
             run.report.plan = plan_run(run, layout, evidence, options)
             return run.closing_report()
+        run.workspace.follow_moves([layout.dataset_id, *layout.ids.values()])
         run.workspace.settle_version()
 
         await evidence.measure_tables()

@@ -25,8 +25,13 @@ class Layout:
     ids: dict[str, str]  # by name: every table of the source that has or gets a document
     admitted: list[Table]  # by the filter
     covered: list[Table]  # by the filter and `--concept`
-    gone: dict[str, str]  # by name: the documents whose table has left the source
-    listed: list[str]  # the ids for the dataset's list: a dropped table stays there until a run covers it
+    absent: dict[str, str]  # by name: the documents whose table has left the source
+    gone: dict[str, str]  # those of them that this run covers
+
+    @property
+    def listed(self) -> list[str]:
+        """The ids for the dataset's list: a dropped table stays there until a run covers it."""
+        return [*self.ids.values(), *self.absent.values()]
 
 
 def lay_out(
@@ -52,7 +57,7 @@ def lay_out(
     }
     absent = {name: found for name, found in documented.items() if name not in dataset.by_name}
     gone = {name: found for name, found in absent.items() if not concepts and tables.admits(name, found)}
-    return Layout(dataset_id, in_bundle, admitted, covered, gone, [*in_bundle.values(), *absent.values()])
+    return Layout(dataset_id, in_bundle, admitted, covered, absent, gone)
 
 
 def _dataset_id(workspace: Workspace, dataset: Dataset) -> str:
@@ -128,4 +133,7 @@ def _check_concepts(asked: tuple[str, ...], known: list[str]) -> None:
     for concept_id in asked:
         if concept_id not in known:
             close = difflib.get_close_matches(concept_id, known, n=1, cutoff=0)
-            raise UsageError(f"This run has no concept {concept_id}. Did you mean {close[0]}?")
+            raise UsageError(
+                f"--concept {concept_id} is not the dataset or one of this run's tables. "
+                f"Did you mean {close[0]}?"
+            )

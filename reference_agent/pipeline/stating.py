@@ -4,6 +4,7 @@ from reference_agent.authoring import concepts
 from reference_agent.authoring.draft import Draft
 from reference_agent.authoring.retirement import retire
 from reference_agent.catalog import Measurement, Profile, Table
+from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.schema import schema_entries
 from reference_agent.pipeline.layout import Layout
 from reference_agent.pipeline.measuring import Evidence
@@ -34,11 +35,18 @@ async def write_facts(run: Run, layout: Layout, evidence: Evidence) -> None:
                 concepts.forget_prose(draft)
             concepts.state_table(draft, run.survey, table, measured, layout.dataset_id)
             joins.put_lines(draft, table.name)
+            if run.force and run.model and draft.record.inputs:
+                draft.record.inputs = concepts.DUE  # if this run ends early, a plain one does the rest
 
-        workspace.edit(concept_id, change, why="facts and figures")
+        try:
+            workspace.edit(concept_id, change, why="facts and figures")
+        except DocumentError as error:
+            workspace.unreadable[f"{concept_id}.md"] = error  # so that no model call is spent on it
+            raise
 
     await run.each("Writing facts", {layout.ids[table.name]: table for table in layout.covered}, write)
-    for pair in joins.pairs:
+    left_alone = layout.absent.keys() - layout.gone.keys()
+    for pair in filter(left_alone.isdisjoint, joins.pairs):
         with run.attempt(joins.id_of(pair)):
             joins.save(pair)
     for name in evidence.current.keys() - {table.name for table in layout.covered}:

@@ -85,7 +85,9 @@ def test_problems_go_back_and_the_repair_is_accepted(model, model_server):
 )
 def test_the_sound_pieces_outlast_failed_repairs(model, model_server, then, options, calls):
     model_server.script(fill("fig", "leek"), then)
-    assert converse(model, **options) == Verdict(["fig"], ["leek is no fruit"])
+    verdict = converse(model, **options)
+    assert (verdict.sound, verdict.problems) == (["fig"], ["leek is no fruit"])
+    assert bool(verdict.cut_short) == isinstance(then, Fail)
     assert len(model_server.requests) == calls
 
 

@@ -106,3 +106,34 @@ def test_a_spent_call_budget_leaves_only_the_rest(team):
     first = team.asked
     team.enrich()
     assert len(first) == 2 and len(team.asked) == 6 and set(first).isdisjoint(team.asked)
+
+
+def test_a_forced_run_that_ends_early_leaves_the_other_tables_due(team):
+    team.enrich()
+    team.enrich("--force", "--max-model-calls", 1, "--concurrency", 1, status=1)
+    team.enrich()
+    assert team.asked == ["tables/customers", "tables/orders"]
+
+
+def test_a_repair_that_is_cut_short_keeps_the_sound_pieces_and_stays_due(team):
+    team.enrich()
+    team.answer("tables/orders", overview="Sound.", queries=[{"title": "Bad", "sql": "SELECT x FROM orders"}])
+    report = team.enrich("--concept", "tables/orders", "--max-model-calls", 1, status=1)
+    assert "tables/orders" in report["failed"][0]["message"] and "Sound." in team.text("tables/orders")
+    team.answer("tables/orders")
+    team.enrich()
+    assert team.asked == ["tables/orders"]
+
+
+def test_ctrl_c_does_not_wait_for_a_query(team):
+    team.sql(
+        "CREATE VIEW endless AS WITH n(i) AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT max(i) m FROM n"
+    )
+    command = [sys.executable, "-m", "reference_agent", *team.command("--model", "none", "-v")]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run:
+        try:
+            next(line for line in run.stderr if "3/4" in line)
+            run.send_signal(signal.SIGINT)
+            assert run.wait(timeout=60) == 130 and "Traceback" not in run.stderr.read()
+        finally:
+            run.kill()

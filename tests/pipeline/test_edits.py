@@ -6,6 +6,9 @@ import shutil
 
 import pytest
 
+from reference_agent.authoring.draft import OVERVIEW
+from reference_agent.authoring.workspace import Workspace
+from reference_agent.okf.errors import DocumentError
 from tests.support.model_server import well_behaved
 
 ORDERS = "tables/orders"
@@ -70,6 +73,19 @@ def test_a_deleted_document_is_written_afresh(team):
     assert (team.text(ORDERS), team.asked) == (before, [ORDERS])
 
 
+def test_a_moved_document_stays_the_tool_s_and_a_copy_is_a_person_s(team):
+    team.enrich()
+    team.edit(ORDERS, "Scripted overview of orders.", "Mine.")
+    team.path(ORDERS).rename(team.path("tables/sales"))
+    shutil.copy(team.path("tables/coupons"), team.path("tables/coupons copy"))
+    team.enrich()
+    assert "tables/sales" not in team.asked and not team.path(ORDERS).exists()
+    team.reword("Second")
+    team.enrich("--force")
+    assert "Mine." in team.text("tables/sales")
+    assert team.holds("Scripted meaning") == ["tables/coupons copy.md"]
+
+
 def test_people_s_files_and_index_wording_are_kept(team):
     team.enrich()
     own = {
@@ -102,6 +118,7 @@ def test_a_broken_document_is_reported_and_never_overwritten(team):
     report = team.enrich("--force", status=1)
     assert {remark["subject"] for remark in report["failed"]} == {ORDERS, "tables/coupons"}
     assert (team.text(ORDERS), team.text("tables/coupons")) == broken
+    assert not {ORDERS, "tables/coupons"} & set(team.asked)
 
 
 def test_the_model_sees_the_edits(team):
@@ -203,6 +220,24 @@ def test_an_edit_saved_during_a_run_is_kept(team):
     team.model.respond = respond
     team.enrich("--force")
     assert "Saved meanwhile." in team.text(ORDERS)
+
+
+def test_an_edit_saved_between_reading_and_writing_is_kept(team):
+    team.enrich()
+    saves = iter(["Saved meanwhile."])
+
+    def change(draft):
+        draft.put_section(OVERVIEW, "By the tool.")
+        draft.put_field("title", "Sales")
+        for text in saves:
+            team.edit(ORDERS, "Scripted overview of orders.", text)
+
+    with Workspace.open(team.bundle) as workspace:
+        workspace.edit(ORDERS, change, why="a test")
+        with pytest.raises(DocumentError, match="keeps changing"):
+            workspace.edit(ORDERS, lambda d: (d.put_field("title", "X"), team.append(ORDERS, "\n")), why="")
+        assert workspace.draft(ORDERS).owns_field("title")
+    assert "Saved meanwhile." in team.text(ORDERS) and "title: Sales" in team.text(ORDERS)
 
 
 @pytest.mark.parametrize("damage", [None, b"", b"<<<<<<< HEAD\n{", b'{"parts": 3}', b"\xff"])

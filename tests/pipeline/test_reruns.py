@@ -175,6 +175,12 @@ def test_a_filtered_table_is_left_alone(team):
     assert team.files() == before
 
 
+def test_a_dropped_table_s_join_is_left_alone_until_a_run_covers_it(team):
+    team.enrich()
+    team.sql("DROP TABLE orders")
+    assert team.enrich("--concept", "tables/coupons")["updated"] == []
+
+
 def test_a_table_that_sat_out_meets_those_that_came_meanwhile(team):
     team.enrich("--model", "none")
     team.sql(
@@ -226,8 +232,8 @@ def test_diff_lists_drift_from_metadata(team):
     assert diff().status == 0
     before = team.files()
     team.sql(
-        "DROP TABLE coupons; CREATE TABLE new (a); ALTER TABLE orders DROP status; ALTER TABLE orders DROP total;"
-        "ALTER TABLE orders ADD total TEXT; ALTER TABLE orders ADD note TEXT"
+        "DROP TABLE coupons; CREATE TABLE new (a); ALTER TABLE orders DROP status;"
+        "ALTER TABLE orders DROP total; ALTER TABLE orders ADD total TEXT; ALTER TABLE orders ADD note TEXT"
     )
     ran = diff("--json")
     assert (ran.status, team.files()) == (1, before)
