@@ -60,7 +60,7 @@ class Table:
     """A table, a view, or a family of shards."""
 
     name: str  # as the source spells it, without schema or file extension; `events_` for `events_*`
-    sql_name: str  # quoted and complete, ready for a FROM clause
+    sql_name: str  # complete, and quoted where it must be: ready for a FROM clause
     resource: str  # a URI with no secret and no path of the local machine
     columns: tuple[Column, ...]
     kind: TableKind = "table"

@@ -6,8 +6,8 @@ from itertools import groupby
 from typing import Any, Literal
 
 from reference_agent.catalog import Column, Kind, Table
+from reference_agent.catalog.identifiers import quote
 from reference_agent.evidence.private_values import SUSPECT_GLOBS, SUSPECT_PATTERN
-from reference_agent.evidence.scope import quote
 
 MARKERS = ("", "#N/A", "N/A", "NA", "NULL", "NaN", "None", "n/a", "nan", "null")  # of a missing value
 ORDERED = (Kind.TEXT, Kind.INTEGER, Kind.NUMBER, Kind.DATE, Kind.TIMESTAMP, Kind.TIME)

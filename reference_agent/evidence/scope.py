@@ -1,16 +1,14 @@
 """How to name a table's columns in SQL, and which parts of it to measure when the whole is too much."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
 from reference_agent import clock
 from reference_agent.catalog import Column, Dataset, Table
-from reference_agent.evidence.reserved import RESERVED
+from reference_agent.catalog.identifiers import dotted, quote
 from reference_agent.sources.protocol import QueryError, Source
 
-_BARE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _LATEST = (30, 7, 1)  # shards or partitions
 _SAMPLE_PERCENTS = (10, 1, 0.1, 0.01)
 _PARTITION_ID_FORMATS = {"HOUR": "%Y%m%d%H", "DAY": "%Y%m%d", "MONTH": "%Y%m", "YEAR": "%Y"}
@@ -23,19 +21,9 @@ class Scope:
     share: float = 1.0  # of the table's rows, roughly
 
 
-def quote(name: str, dialect: str) -> str:
-    """The name as an identifier, quoted only if it must be."""
-    would_be_folded = dialect == "postgres" and name != name.lower()
-    if _BARE_NAME.fullmatch(name) and not would_be_folded and name.lower() not in RESERVED[dialect]:
-        return name
-    if dialect == "bigquery":
-        return "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
-    return '"' + name.replace('"', '""') + '"'
-
-
 def column_sql(column: Column, dialect: str, alias: str = "") -> str:
     """The path to a column that lies in no repeated field."""
-    return ".".join(([alias] if alias else []) + [quote(part, dialect) for part in column.path])
+    return (f"{alias}." if alias else "") + dotted(column.path, dialect)
 
 
 def affordable_scopes(source: Source, dataset: Dataset, table: Table, spend: bool = True) -> Iterator[Scope]:

@@ -9,9 +9,9 @@ from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import ParseError, SqlglotError
 
 from reference_agent.catalog import Dataset, Profile, Table
-from reference_agent.evidence.reserved import BIGQUERY_ONLY
+from reference_agent.catalog.identifiers import BIGQUERY_ONLY, quote
 from reference_agent.evidence.resolution import Resolution
-from reference_agent.evidence.scope import any_partition, quote, shard_filter
+from reference_agent.evidence.scope import any_partition, shard_filter
 
 MAX_CHARACTERS = 20_000
 MAX_NESTING = 20  # of brackets

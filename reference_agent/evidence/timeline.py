@@ -4,8 +4,9 @@ import re
 from datetime import date, timedelta
 
 from reference_agent.catalog import Column, ColumnProfile, Dataset, Kind, Table, TimeSpan
+from reference_agent.catalog.identifiers import quote
 from reference_agent.evidence.figures import DATES_AS_TEXT
-from reference_agent.evidence.scope import any_partition, partition_starts, quote, shard_filter
+from reference_agent.evidence.scope import any_partition, partition_starts, shard_filter
 from reference_agent.sources.protocol import Source
 
 _EXAMPLE_DAYS = 7

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from reference_agent.catalog import Dataset, Join
+from reference_agent.catalog.identifiers import quote
 from reference_agent.evidence.joins import from_clause, on_clause
 from reference_agent.evidence.joins.clauses import reach
-from reference_agent.evidence.scope import quote
 
 # Two children of one parent share that parent and nothing else, so a longer way is often the one meant.
 _VIA_SHARED_PARENT = 2.5

@@ -11,11 +11,6 @@ from reference_agent.errors import UsageError
 from reference_agent.sources.protocol import SourceOptions
 
 
-def quoted(*parts: str) -> str:
-    """A dotted name in standard SQL's double quotes."""
-    return ".".join('"' + part.replace('"', '""') + '"' for part in parts)
-
-
 def uri_part(name: str) -> str:
     return quote(name, safe="", errors="surrogateescape")
 

@@ -12,8 +12,9 @@ import duckdb
 from duckdb.sqltypes import DuckDBPyType
 
 from reference_agent.catalog import Column, Dataset, ForeignKey, Kind, Table
+from reference_agent.catalog.identifiers import dotted, quote
 from reference_agent.errors import UsageError
-from reference_agent.sources.declarations import quoted, unknown_schema, uri_part, view_body, view_inputs
+from reference_agent.sources.declarations import unknown_schema, uri_part, view_body, view_inputs
 from reference_agent.sources.protocol import QueryError, Row, Source, SourceOptions
 from reference_agent.sources.unbilled import Pool, UnbilledSource, time_limit
 
@@ -68,7 +69,7 @@ class LockedDuckDB(UnbilledSource):
         self._scratch.cleanup()
 
     def _open(self) -> duckdb.DuckDBPyConnection:
-        return self._database.cursor().execute(f"USE {quoted(self._database_name, 'main')}")
+        return self._database.cursor().execute(f"USE {quote(self._database_name, self.dialect)}.main")
 
     def _lock(self) -> None:
         self._database.execute("SET enable_external_access = false; SET lock_configuration = true")
@@ -117,7 +118,7 @@ class DuckDBSource(LockedDuckDB):
         literal = _literal(str(path.resolve()))
         try:
             self._database.execute(
-                f"ATTACH {literal} AS {quoted(self._database_name)} (TYPE duckdb, READ_ONLY)"
+                f"ATTACH {literal} AS {quote(self._database_name, self.dialect)} (TYPE duckdb, READ_ONLY)"
             )
         except duckdb.Error as error:
             self.close()
@@ -141,7 +142,7 @@ class DuckDBSource(LockedDuckDB):
         )
         tables = {}
         for name, comment, create_view in sorted(listed):
-            sql_name = quoted(name) if schema == "main" else quoted(*qualifier, name)
+            sql_name = dotted((name,) if schema == "main" else (*qualifier, name), self.dialect)
             table = Table(name, sql_name, f"{resource}#{uri_part(name)}", (), description=comment or "")
             if create_view is not None:
                 body = view_body(create_view, self.dialect)

@@ -9,8 +9,9 @@ from functools import cached_property
 from sqlglot import TokenType
 
 from reference_agent.catalog import Column, Dataset, ForeignKey, Kind, Table, TableKind
+from reference_agent.catalog.identifiers import dotted
 from reference_agent.errors import UsageError
-from reference_agent.sources.declarations import quoted, unknown_schema, uri_part
+from reference_agent.sources.declarations import unknown_schema, uri_part
 from reference_agent.sources.protocol import QueryError, Row, Source, SourceOptions
 from reference_agent.sources.statements import tokens_of
 from reference_agent.sources.unbilled import Pool, UnbilledSource, too_slow
@@ -141,7 +142,7 @@ class PostgresSource(UnbilledSource):
         tables = {
             oid: Table(
                 name=name,
-                sql_name=quoted(self._schema, name),
+                sql_name=dotted((self._schema, name), self.dialect),
                 resource=f"{resource}#{uri_part(name)}",
                 columns=tuple(columns[oid]),
                 kind=TABLE_KINDS.get(kind, "table"),

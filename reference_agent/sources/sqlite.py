@@ -10,8 +10,9 @@ from pathlib import Path
 from sqlglot import TokenType
 
 from reference_agent.catalog import Column, Dataset, ForeignKey, Kind, Table
+from reference_agent.catalog.identifiers import quote
 from reference_agent.errors import UsageError
-from reference_agent.sources.declarations import quoted, refuse_schema, uri_part, view_body, view_inputs
+from reference_agent.sources.declarations import refuse_schema, uri_part, view_body, view_inputs
 from reference_agent.sources.protocol import QueryError, Row, Source, SourceOptions
 from reference_agent.sources.statements import tokens_of
 from reference_agent.sources.unbilled import Pool, UnbilledSource, time_limit
@@ -112,7 +113,7 @@ class SQLiteSource(UnbilledSource):
     def _read_table(
         self, connection: sqlite3.Connection, name: str, kind: str, sql: str, spellings: dict[str, str]
     ) -> Table:
-        table = Table(name, quoted(name), f"{self._resource}#{uri_part(name)}", columns=())
+        table = Table(name, quote(name, self.dialect), f"{self._resource}#{uri_part(name)}", columns=())
         if kind == "view":
             body = view_body(sql, self.dialect)
             inputs = view_inputs(body, self.dialect, "main", spellings)
@@ -148,7 +149,7 @@ class SQLiteSource(UnbilledSource):
 
     def _stored_kind(self, table: Table, column: str) -> Kind:
         """The kind of a column without a known type, such as a view's expression, by its first values."""
-        first_values = f"SELECT {quoted(column)} AS value FROM {table.sql_name} LIMIT 100"
+        first_values = f"SELECT {quote(column, self.dialect)} AS value FROM {table.sql_name} LIMIT 100"
         try:
             stored = {row[0] for row in self._run(f"SELECT typeof(value) FROM ({first_values})", 2)}
         except QueryError:

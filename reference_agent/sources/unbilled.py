@@ -8,7 +8,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, Generic, Protocol, TypeVar
 
 from reference_agent.catalog import Column, Table
-from reference_agent.sources.declarations import quoted
+from reference_agent.catalog.identifiers import quote
 from reference_agent.sources.protocol import QUERY_SECONDS, QueryError, Row
 from reference_agent.sources.statements import one_statement
 
@@ -28,7 +28,8 @@ class UnbilledSource(ABC):
         if not columns:
             return []
         names = [column.name for column in columns]
-        rows = self.query(f"SELECT {', '.join(map(quoted, names))} FROM {table.sql_name} LIMIT {limit:d}")
+        selected = ", ".join(quote(name, self.dialect) for name in names)
+        rows = self.query(f"SELECT {selected} FROM {table.sql_name} LIMIT {limit:d}")
         return [dict(zip(names, row, strict=True)) for row in rows]
 
     def query(self, sql: str) -> list[Row]:

@@ -6,9 +6,9 @@ from datetime import date, timedelta
 import pytest
 
 from reference_agent.catalog import TimeSpan
+from reference_agent.catalog.identifiers import quote
 from reference_agent.evidence import profiles
 from reference_agent.evidence.profiles import profile_table
-from reference_agent.evidence.scope import quote
 from reference_agent.evidence.settings import Privacy
 from tests.support.profile_fixtures import insert
 

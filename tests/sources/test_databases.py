@@ -195,3 +195,11 @@ def test_a_missing_extra_names_its_command(opened, monkeypatch):
 def test_the_package_loads_no_client():
     code = "import sys, reference_agent.sources; print({'duckdb', 'sqlglot', 'requests'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "duckdb", "postgres", "files"])
+def test_a_table_s_name_is_quoted_only_where_it_must_be(database, kind):
+    names = ["orders"] if kind == "files" else ["orders", '"order"', '"order lines"']
+    source = database(kind, "".join(f"CREATE TABLE {name} AS SELECT 1 AS a;" for name in names))
+    spelled = {table.sql_name.removeprefix("public.") for table in source.read_catalog().tables}
+    assert spelled == set(names)

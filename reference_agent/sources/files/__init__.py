@@ -8,8 +8,9 @@ from pathlib import Path
 import duckdb
 
 from reference_agent.catalog import Dataset, Table
+from reference_agent.catalog.identifiers import quote
 from reference_agent.errors import UsageError
-from reference_agent.sources.declarations import quoted, refuse_schema, uri_part
+from reference_agent.sources.declarations import refuse_schema, uri_part
 from reference_agent.sources.duckdb import LockedDuckDB
 from reference_agent.sources.files.csv_layout import UnreadableFile
 from reference_agent.sources.files.csv_loading import load_csv
@@ -42,7 +43,9 @@ class FilesSource(LockedDuckDB):
         folder = paths[0].parent.name
         resource = f"files:{uri_part(folder)}"
         tables = [
-            self._load(path, Table(name, quoted(name), f"{resource}#{uri_part(path.name)}", columns=()))
+            self._load(
+                path, Table(name, quote(name, self.dialect), f"{resource}#{uri_part(path.name)}", columns=())
+            )
             for name, path in sorted(_by_table_name(paths).items())
         ]
         self._lock()

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import duckdb
 
-from reference_agent.sources.declarations import quoted
+from reference_agent.catalog.identifiers import quote
 from reference_agent.sources.files.csv_layout import Layout, data_rows, find_layout
 from reference_agent.sources.files.csv_types import typed_columns
 
@@ -38,7 +38,7 @@ def load_csv(database: duckdb.DuckDBPyConnection, path: Path, sql_name: str, scr
         }
         values = typed_columns(database, CELLS, list(names), layout.separator)
         selected = ", ".join(
-            f"{value} AS {quoted(name)}" for value, name in zip(values, names.values(), strict=True)
+            f"{value} AS {quote(name, 'duckdb')}" for value, name in zip(values, names.values(), strict=True)
         )
         database.execute(f"CREATE TABLE {sql_name} AS SELECT {selected} FROM {CELLS}")
     finally:

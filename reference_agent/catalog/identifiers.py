@@ -1,5 +1,10 @@
-"""The words that an engine, or sqlglot reading its SQL, does not take as a bare name."""
+"""Names as SQL spells them."""
 
+import re
+
+_BARE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+
+# The words that an engine, or sqlglot reading its SQL, does not take as a bare name.
 _EVERYWHERE = """
     all alter and any as asc between case cast check collate constraint create cross cube current_date
     current_datetime current_time current_timestamp current_user default deferrable desc describe distinct
@@ -27,7 +32,7 @@ _SQLITE = """
 """
 
 BIGQUERY_ONLY = frozenset(_BIGQUERY.split())
-RESERVED = {
+_RESERVED = {
     dialect: frozenset((_EVERYWHERE + words).split())
     for dialect, words in {
         "bigquery": _BIGQUERY,
@@ -36,3 +41,17 @@ RESERVED = {
         "sqlite": _SQLITE,
     }.items()
 }
+
+
+def quote(name: str, dialect: str) -> str:
+    """The name as an identifier, quoted only if it must be."""
+    would_be_folded = dialect == "postgres" and name != name.lower()
+    if _BARE_NAME.fullmatch(name) and not would_be_folded and name.lower() not in _RESERVED[dialect]:
+        return name
+    if dialect == "bigquery":
+        return "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
+    return '"' + name.replace('"', '""') + '"'
+
+
+def dotted(parts: tuple[str, ...], dialect: str) -> str:
+    return ".".join(quote(part, dialect) for part in parts)
