@@ -1,16 +1,19 @@
 """`index.md`: brought up to date in place, so that what people wrote around the entries stays.
 
-The sections named after a type, and `Subdirectories`, are regenerated. Any other section is someone's
-own arrangement: it loses only entries for files that are gone, and what it lists is not listed again.
+The sections named after a type, and `Subdirectories`, are regenerated, in any order that a person gave
+them. Any other section is someone's own: it loses only entries for files that are gone, and what it lists
+is not listed again.
 """
 
+import operator
 import os
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from reference_agent.okf import links, markdown, markup
 from reference_agent.okf.bundle import Bundle
@@ -22,7 +25,7 @@ SUBDIRECTORIES = "Subdirectories"
 # Given an entry's path and its present line: is that someone's own wording, which must stay?
 Keep = Callable[[str, str], bool]
 
-_ENTRY = re.compile(r"[*+-]\s+\[(?:[^\]\\`]|\\.|`[^`]*`)*\]\((<[^>]*>|[^\s)]+)[^)]*\)", re.DOTALL)
+_ENTRY = re.compile(r"[*+-]\s+\[((?:[^\]\\`]|\\.|`[^`]*`)*)\]\((<[^>]*>|[^\s)]+)[^)]*\)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,7 @@ class Folder:
 @dataclass(frozen=True)
 class _Entry:
     path: str  # of the concept's file, or of the subfolder's index
+    label: str
     line: str
     start: int
     end: int
@@ -97,18 +101,6 @@ def current_lines(bundle: Bundle, folder: Folder) -> dict[str, str]:
         if index := bundle.read(folder.index_path):
             return {entry.path: entry.line for entry in _entries(index.body, folder)}
     return {}
-
-
-def index_updates(bundle: Bundle, folders: Mapping[str, Folder], keep: Keep) -> Iterator[IndexUpdate]:
-    """The indexes that are missing or outdated. Subfolders keep the sentences that they have."""
-    for folder in folders.values():
-        sentences = {path: plain_sentence(folders[path]) for path in folder.subfolders}
-        with suppress(DocumentError):  # a file that cannot be read is never overwritten
-            update = updated_index(
-                bundle, folder, sentences, lambda path, line: path.endswith("/index.md") or keep(path, line)
-            )
-            if update.new != (update.old or b""):
-                yield update
 
 
 def updated_index(bundle: Bundle, folder: Folder, sentences: Mapping[str, str], keep: Keep) -> IndexUpdate:
@@ -168,7 +160,7 @@ def _wanted_lines(folder: Folder, sentences: Mapping[str, str]) -> dict[str, dic
     ):
         path = f"{concept_id}.md"
         wanted[listing.type][path] = line(listing.title, path, markup.literal(listing.description))
-    for subfolder in sorted(folder.subfolders):
+    for subfolder in sorted(folder.subfolders, key=lambda path: (path.casefold(), path)):
         path = f"{subfolder}/index.md"
         wanted[SUBDIRECTORIES][path] = line(posixpath.basename(subfolder), path, sentences[subfolder])
     return dict(wanted)
@@ -178,13 +170,24 @@ def _with_lines(section: str, replaced: list[_Entry], lines: dict[str, str]) -> 
     """The section with these entries replaced by `lines`; empty if only its heading would be left."""
     if {entry.path: entry.line for entry in replaced} == lines:
         return section
-    block = "".join(f"{line}\n" for line in lines.values())
+    slots = [""] * len(replaced)
+    waiting = {path: f"{line}\n" for path, line in lines.items()}
+    if _is_arranged(replaced):
+        slots = [waiting.pop(entry.path, "") for entry in replaced]
+    block = "".join(waiting.values())
     if not replaced:
         return section.rstrip("\n") + "\n\n" + block
-    ends = [*(entry.start for entry in replaced[1:]), len(section)]
-    after = "".join(section[entry.end : end] for entry, end in zip(replaced, ends, strict=True))
-    result = section[: replaced[0].start] + block + after
+    slots[-1] += block
+    starts = [0, *(entry.end for entry in replaced)]
+    between = (section[start : entry.start] for start, entry in zip(starts, replaced, strict=False))
+    result = "".join(map(operator.add, between, slots)) + section[starts[-1] :]
     return "" if re.fullmatch(r"# .*\s*", result) else result
+
+
+def _is_arranged(entries: list[_Entry]) -> bool:
+    """Whether someone has put the entries in an order of their own, or written between them."""
+    titles = [markdown.plain(f"[{entry.label}]()").casefold() for entry in entries]
+    return titles != sorted(titles) or any(one.end != other.start for one, other in pairwise(entries))
 
 
 def _entries(text: str, folder: Folder) -> list[_Entry]:
@@ -196,12 +199,12 @@ def _entries(text: str, folder: Folder) -> list[_Entry]:
         source = text[node.start : node.end].rstrip()
         if re.search(r"\n\s*(\n|[*+-] )", source) or not (match := _ENTRY.match(source)):
             continue  # an item with paragraphs or a list of its own is someone's writing
-        path = links.resolve(folder.index_path, match[1].strip("<>")) or ""
+        path = links.resolve(folder.index_path, match[2].strip("<>")) or ""
         path = f"{path}/index.md" if path in folder.subfolders else path
         owner = posixpath.dirname(path.removesuffix("/index.md"))
         if path.endswith(".md") and owner == folder.path:
             end = text.find("\n", node.start + len(source)) + 1 or len(text)
-            entries.append(_Entry(path, source, node.start, end))
+            entries.append(_Entry(path, match[1], source, node.start, end))
     return entries
 
 

@@ -1,5 +1,6 @@
 import random
 from datetime import date
+from functools import partial
 
 import pytest
 import yaml
@@ -115,14 +116,16 @@ def regenerated(folder, files):
         (folder / path).write_text(text)
     bundle = Bundle(folder)
     folders = index.folders_of({n: index.Listing.of(n, d) for n, d in bundle.scan().concepts.items()})
-    for update in index.index_updates(bundle, folders, lambda path, line: False):
-        bundle.write(update.path, update.new)
-    assert not list(index.index_updates(bundle, folders, lambda path, line: False))
+    sentences = {path: index.plain_sentence(each) for path, each in folders.items()}
+    update = partial(index.updated_index, bundle, folders[""], sentences, lambda path, line: False)
+    bundle.write("index.md", update().new)
+    assert update().new == update().old
     return (folder / "index.md").read_text()
 
 
 def test_an_index_keeps_its_frontmatter_and_what_people_wrote(tmp_path):
-    by_hand = '---\nokf_version: "0.2"\nlicense: MIT\n---\n\nStart here.\n\n# Favourites\n\n* [Mine](b.md) - Best.\n\n'
+    by_hand = '---\nokf_version: "0.2"\nlicense: MIT\n---\n\nStart here.\n\n'
+    by_hand += "# Favourites\n\n* [Mine](b.md) - Best.\n\n"
     files = {
         "index.md": by_hand + "# T\n\n* [Gone](gone.md)\n\nA remark.\n",
         "a.md": "---\ntype: T\ndescription: First.\n---\n",
@@ -133,6 +136,19 @@ def test_an_index_keeps_its_frontmatter_and_what_people_wrote(tmp_path):
         "# T\n\n* [a](a.md) - First.\n\nA remark.\n\n# Subdirectories\n\n* [sub](sub/index.md) - U: c.\n"
     )
     assert regenerated(tmp_path, files) == by_hand + generated
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("* [a](c.md)\n* [z](b.md)\n", "* [a](a.md)\n* [b](b.md)\n* [c](c.md)\n"),
+        ("* [c](c.md) - Old.\n* [b](b.md)\n", "* [c](c.md)\n* [b](b.md)\n* [a](a.md)\n"),
+        ("* [b](b.md)\n\n## Rare\n\n* [c](c.md)\n", "* [b](b.md)\n\n## Rare\n\n* [c](c.md)\n* [a](a.md)\n"),
+    ],
+)
+def test_an_index_is_sorted_unless_a_person_arranged_it(tmp_path, before, after):
+    files = {f"{name}.md": "---\ntype: T\n---\n" for name in "abc"}
+    assert regenerated(tmp_path, files | {"index.md": f"# T\n\n{before}"}) == f"# T\n\n{after}"
 
 
 def test_an_index_link_resolves_whatever_the_names(tmp_path):
