@@ -12,6 +12,7 @@ SHORTEST_WORD = 12
 
 _MARKUP = re.compile(
     r"(?<=\])\([^\s)\]]*(?: \"[^\"\n]*\")?\)|^[ \t]*(?:>[ \t]*)+"
+    r"|(?<=\])\[[^\[\]\n]*\]|\[\^[^\s\[\]]+\]"
     r"|</?(?:a|b|i|u|p|br|em|strong|code|span|kbd|su[bp]|li|t[dhr]|d[dt])(?: [^<>\n]*)?/?>",
     re.MULTILINE,
 )

@@ -19,6 +19,8 @@ PAGE = """
 1. First pack it.
 2. Then ship it.
 
+Rates are [yearly][1] ones.[^tax] They compound.
+
 金額は円単位です。
 """
 
@@ -35,6 +37,7 @@ PAGE = """
         ("order has amount > 15", False),
         ("order has amount > -1.5", False),
         ("A large order ... see the rules", False),
+        ("Rates are yearly ones. They compound.", True),
         ("In USD.", True),
         ("fee", True),
         ("n | 0", True),
