@@ -16,7 +16,7 @@ from reference_agent.okf.errors import BundleError as BundleError
 from reference_agent.pipeline.loop import run_to_end
 from reference_agent.pipeline.options import EnrichOptions, TableFilter
 from reference_agent.pipeline.report import Report as Report
-from reference_agent.reading.findings import Finding as Finding
+from reference_agent.reading.diagnostics import Finding as Finding
 from reference_agent.reading.search import Hit as Hit
 from reference_agent.reading.search import search as search
 from reference_agent.reading.validation import validate as validate

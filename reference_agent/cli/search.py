@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from reference_agent.reading.cache import Cache
-    from reference_agent.reading.findings import open_bundle
+    from reference_agent.reading.diagnostics import open_bundle
     from reference_agent.reading.search import find
 
     with closing(Cache(open_bundle(args.bundle))) as cache:

@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from reference_agent.okf.bundle import Bundle
     from reference_agent.reading import http
-    from reference_agent.reading.findings import open_bundle
+    from reference_agent.reading.diagnostics import open_bundle
     from reference_agent.reading.library import Library
     from reference_agent.reading.server import build_server
 

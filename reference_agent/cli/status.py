@@ -11,11 +11,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from reference_agent.reading.findings import open_bundle
+    from reference_agent.reading.diagnostics import open_bundle
+    from reference_agent.reading.inventory import Inventory
     from reference_agent.reading.status import status
-    from reference_agent.reading.survey import Survey
 
-    result = status(Survey(open_bundle(args.bundle)))
+    result = status(Inventory(open_bundle(args.bundle)))
     if args.json:
         print_json(result)
     else:

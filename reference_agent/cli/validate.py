@@ -8,7 +8,7 @@ from reference_agent.cli.common import add_bundle, add_json, print_json
 from reference_agent.okf.markup import count, printable
 
 if TYPE_CHECKING:
-    from reference_agent.reading.findings import Finding
+    from reference_agent.reading.diagnostics import Finding
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

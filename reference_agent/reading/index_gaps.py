@@ -9,7 +9,7 @@ from reference_agent.authoring.ownership import Record, digest
 from reference_agent.authoring.state import State
 from reference_agent.okf import index, links, markdown
 from reference_agent.okf.index import Folder, IndexUpdate
-from reference_agent.reading.survey import Survey
+from reference_agent.reading.inventory import Inventory
 
 
 @dataclass(frozen=True)
@@ -23,33 +23,33 @@ class Gap:
     repair: IndexUpdate
 
 
-def index_gaps(survey: Survey) -> Iterator[Gap]:
-    folders = folders_of(survey.concepts)
-    for path in survey.indexes:  # a folder whose last concept has gone still has an index to mend
+def index_gaps(inventory: Inventory) -> Iterator[Gap]:
+    folders = folders_of(inventory.concepts)
+    for path in inventory.indexes:  # a folder whose last concept has gone still has an index to mend
         folders.setdefault(posixpath.dirname(path), Folder(posixpath.dirname(path)))
-    listed, state = _listed(survey), State(survey.bundle)
+    listed, state = _listed(inventory), State(inventory.bundle)
     for folder in folders.values():
-        if folder.index_path not in survey.unreadable and (
-            gap := _gap(survey, state, folders, folder, listed)
+        if folder.index_path not in inventory.unreadable and (
+            gap := _gap(inventory, state, folders, folder, listed)
         ):
             yield gap
 
 
 def _gap(
-    survey: Survey, state: State, folders: dict[str, Folder], folder: Folder, listed: set[str]
+    inventory: Inventory, state: State, folders: dict[str, Folder], folder: Folder, listed: set[str]
 ) -> Gap | None:
-    lines = index.current_lines(survey.bundle, folder)
+    lines = index.current_lines(inventory.bundle, folder)
     sentences = {path: index.plain_sentence(folders[path]) for path in folder.subfolders}
 
     def updated(paths: set[str], rewritten: set[str]) -> IndexUpdate:
         concepts = {name: listing for name, listing in folder.concepts.items() if f"{name}.md" in paths}
         part = Folder(folder.path, concepts, {path for path in sentences if f"{path}/index.md" in paths})
-        return index.updated_index(survey.bundle, part, sentences, lambda path, _: path not in rewritten)
+        return index.updated_index(inventory.bundle, part, sentences, lambda path, _: path not in rewritten)
 
     files = {f"{name}.md" for name in folder.concepts}
     wanted = files | {f"{path}/index.md" for path in folder.subfolders}
     missing = wanted - listed
-    dead = {path for path in lines if path not in survey.paths and path not in wanted}
+    dead = {path for path in lines if path not in inventory.paths and path not in wanted}
     copies = updated(wanted, set()).generated.keys() & files & lines.keys()
     differing = (updated(wanted, files).generated.keys() & files & lines.keys()) - copies
     if record := state.load(posixpath.join("concepts", folder.path, "index"), Record):
@@ -64,10 +64,10 @@ def _gap(
     return Gap(folder, sorted(missing), sorted(dead), sorted(changed), repair)
 
 
-def _listed(survey: Survey) -> set[str]:
+def _listed(inventory: Inventory) -> set[str]:
     """What indexes link to in and below their folders. A link into a folder counts as listing it."""
     listed = set()
-    for path, document in survey.indexes.items():
+    for path, document in inventory.indexes.items():
         folder = posixpath.join(posixpath.dirname(path), "")
         for target in markdown.link_targets(document.body):
             below = links.resolve(path, target) or ""

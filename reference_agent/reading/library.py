@@ -14,15 +14,15 @@ from reference_agent.authoring.excerpts import shortened
 from reference_agent.authoring.schemas import dataset_of
 from reference_agent.errors import UsageError
 from reference_agent.okf import index, links, markdown, markup, trust
-from reference_agent.okf.bundle import Bundle
+from reference_agent.okf.bundle import RESERVED, Bundle
 from reference_agent.okf.document import Document
 from reference_agent.okf.errors import DocumentError
 from reference_agent.reading.cache import Cache
+from reference_agent.reading.inventory import Inventory
 from reference_agent.reading.join_paths import Step, explain, shortest_path
 from reference_agent.reading.recorded_joins import recorded_joins
 from reference_agent.reading.search import find
 from reference_agent.reading.status import status
-from reference_agent.reading.survey import Survey
 from reference_agent.reading.watcher import Watcher
 
 PAGE_CHARACTERS = 16_000
@@ -73,7 +73,7 @@ class Library:
 
     def list_folder(self, folder: str = "", page: int = 1) -> str:
         """List a folder's subfolders and concepts, each with its id and a sentence. The root is ""."""
-        folder = as_id(folder).removesuffix("index").strip("/").removeprefix(".")
+        folder = f"/{as_id(folder)}".removesuffix("/index").strip("/").removeprefix(".")
         prefix = f"{folder}/" if folder else ""
         with self._current() as cache:
             below = cache.listings("id >= ? AND id < ? || char(1114111)", prefix, prefix)
@@ -168,7 +168,7 @@ class Library:
             ]
             key = self._fingerprint, reserved, clock.now().replace(minute=0, second=0)
         if self._status[0] != key:  # it reads every file, so other tools must not wait for it
-            self._status = key, str(status(Survey(self.bundle)))[:PAGE_CHARACTERS]
+            self._status = key, str(status(Inventory(self.bundle)))[:PAGE_CHARACTERS]
         return self._status[1]
 
     @contextmanager
@@ -211,7 +211,7 @@ class Library:
 
 
 def _is_reserved(path: str) -> bool:
-    return path.rpartition("/")[2] in ("index.md", "log.md")
+    return path.rpartition("/")[2] in RESERVED
 
 
 def as_id(name: str) -> str:

@@ -12,19 +12,19 @@ from reference_agent.okf import links, markdown
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.document import Document
 from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
-from reference_agent.reading.findings import Finding, open_bundle
+from reference_agent.reading.diagnostics import Finding, open_bundle
 from reference_agent.reading.index_gaps import index_gaps
+from reference_agent.reading.inventory import Inventory
 from reference_agent.reading.rules import RULES, Rule
-from reference_agent.reading.survey import Survey
 
 
 def lint(bundle: str | os.PathLike[str], disabled: Collection[str] = ()) -> list[Finding]:
     """The findings, rule by rule."""
-    rules, survey = _enabled(disabled), Survey(open_bundle(bundle))
+    rules, inventory = _enabled(disabled), Inventory(open_bundle(bundle))
     return [
         Finding(flaw.path, flaw.line, rule.severity, name, flaw.message, flaw.remedy)
         for name, rule in rules.items()
-        for flaw in rule.check(survey)
+        for flaw in rule.check(inventory)
     ]
 
 
@@ -48,7 +48,7 @@ def _enabled(disabled: Collection[str]) -> dict[str, Rule]:
 
 
 def _fix_indexes(bundle: Bundle) -> Iterator[str]:
-    for gap in index_gaps(Survey(bundle)):
+    for gap in index_gaps(Inventory(bundle)):
         # The index of a folder that has lost its last concept still needs a heading to conform.
         repair = gap.repair
         index = Document.parse(repair.new)
@@ -59,11 +59,11 @@ def _fix_indexes(bundle: Bundle) -> Iterator[str]:
 
 
 def _fix_links(bundle: Bundle) -> Iterator[str]:
-    survey = Survey(bundle)
+    inventory = Inventory(bundle)
     mended: dict[str, dict[str, str]] = defaultdict(dict)
-    for link in survey.broken_links:
+    for link in inventory.broken_links:
         # An index entry whose file has moved away is dropped, and listed where the file now is.
-        if link.meant and not (link.path in survey.indexes and _has_moved(link.missing, link.meant)):
+        if link.meant and not (link.path in inventory.indexes and _has_moved(link.missing, link.meant)):
             from_root = link.target.startswith("/")
             target = (
                 "/" + links.relative("", link.meant) if from_root else links.relative(link.path, link.meant)

@@ -11,9 +11,9 @@ from reference_agent.authoring.contributed_text import ATTESTED
 from reference_agent.authoring.sql_names import SQL_LANGUAGES, is_statement, missing_names
 from reference_agent.okf import frontmatter, links, markdown, markup, trust
 from reference_agent.okf.document import Document, as_text
-from reference_agent.reading.findings import Severity, unreadable
+from reference_agent.reading.diagnostics import Severity, unreadable
 from reference_agent.reading.index_gaps import index_gaps
-from reference_agent.reading.survey import Survey, is_described, link_lines
+from reference_agent.reading.inventory import Inventory, is_described, link_lines
 
 
 class Flaw(NamedTuple):
@@ -25,7 +25,7 @@ class Flaw(NamedTuple):
 
 @dataclass(frozen=True)
 class Rule:
-    check: Callable[[Survey], Iterator[Flaw]]
+    check: Callable[[Inventory], Iterator[Flaw]]
     severity: Severity = "warning"
 
     @property
@@ -33,30 +33,30 @@ class Rule:
         return self.check.__name__.replace("_", "-")
 
 
-def unreadable_file(survey: Survey) -> Iterator[Flaw]:
-    for path, error in survey.unreadable.items():
+def unreadable_file(inventory: Inventory) -> Iterator[Flaw]:
+    for path, error in inventory.unreadable.items():
         finding = unreadable(path, error)
         yield Flaw(path, finding.line, finding.message, finding.remedy)
 
 
-def unknown_sql_name(survey: Survey) -> Iterator[Flaw]:
-    return _sql_flaws(survey, is_statement)
+def unknown_sql_name(inventory: Inventory) -> Iterator[Flaw]:
+    return _sql_flaws(inventory, is_statement)
 
 
-def doubtful_sql_name(survey: Survey) -> Iterator[Flaw]:
+def doubtful_sql_name(inventory: Inventory) -> Iterator[Flaw]:
     """In a fragment a name may be an alias, or stand for a metric."""
-    return _sql_flaws(survey, lambda sql: not is_statement(sql))
+    return _sql_flaws(inventory, lambda sql: not is_statement(sql))
 
 
-def footnote_without_source(survey: Survey) -> Iterator[Flaw]:
-    for concept_id, document in survey.concepts.items():
+def footnote_without_source(inventory: Inventory) -> Iterator[Flaw]:
+    for concept_id, document in inventory.concepts.items():
         if "[^" not in document.body:
             continue
         sources = [label for source in document.sources if (label := as_text(source.get("id")))]
         defined = [node for node in markdown.nodes(document.body) if node.kind == "FootnoteDefinition"]
         known = {
             *sources,
-            *(node.detail for node in defined if survey.version == "0.1"),
+            *(node.detail for node in defined if inventory.version == "0.1"),
         }  # 0.1 has no sources
         remedy = f"Relabel it ({_some(sources)}), or add" if sources else "Add"
         for node in [*markdown.footnote_references(document.body), *defined]:
@@ -70,8 +70,8 @@ def footnote_without_source(survey: Survey) -> Iterator[Flaw]:
                 )
 
 
-def broken_link(survey: Survey) -> Iterator[Flaw]:
-    for link in survey.broken_links:
+def broken_link(inventory: Inventory) -> Iterator[Flaw]:
+    for link in inventory.broken_links:
         remedy = "Mend the link, or add the file."
         if link.meant:
             remedy = f"It evidently means {links.relative(link.path, link.meant)}."
@@ -79,19 +79,19 @@ def broken_link(survey: Survey) -> Iterator[Flaw]:
         yield Flaw(link.path, link.line, f"The link to {link.target} {where}.", remedy)
 
 
-def wanted_page(survey: Survey) -> Iterator[Flaw]:
-    for page, (first, *others) in survey.wanted.items():
+def wanted_page(inventory: Inventory) -> Iterator[Flaw]:
+    for page, (first, *others) in inventory.wanted.items():
         message = f"{page} is wanted by {markup.count(1 + len(others), 'concept')}, and not written."
         yield Flaw(first.path, first.line, message, f"Write {page}.md.")
 
 
-def orphan(survey: Survey) -> Iterator[Flaw]:
-    for concept_id in survey.orphans:
+def orphan(inventory: Inventory) -> Iterator[Flaw]:
+    for concept_id in inventory.orphans:
         yield Flaw(f"{concept_id}.md", 1, "No other concept links here.", "Link it from a related concept.")
 
 
-def outdated_index(survey: Survey) -> Iterator[Flaw]:
-    for gap in index_gaps(survey):
+def outdated_index(inventory: Inventory) -> Iterator[Flaw]:
+    for gap in index_gaps(inventory):
         faults = {"lacks": gap.missing, "lists the lost": gap.dead, "has old words for": gap.changed}
         said = [
             f"{fault} {_some([posixpath.relpath(path, gap.folder.path or '.') for path in paths])}"
@@ -102,16 +102,16 @@ def outdated_index(survey: Survey) -> Iterator[Flaw]:
         yield Flaw(gap.folder.index_path, 1, message, "Run `lint --fix`.")
 
 
-def stale_concept(survey: Survey) -> Iterator[Flaw]:
-    for concept_id in survey.stale:
-        document = survey.concepts[concept_id]
+def stale_concept(inventory: Inventory) -> Iterator[Flaw]:
+    for concept_id in inventory.stale:
+        document = inventory.concepts[concept_id]
         message = f"It is stale: `stale_after` is {document.fields['stale_after']}."
         remedy = "Check it, then set a later date."
         yield Flaw(f"{concept_id}.md", _line_of(document, "stale_after"), message, remedy)
 
 
-def outdated_review(survey: Survey) -> Iterator[Flaw]:
-    for concept_id, document in survey.current.items():
+def outdated_review(inventory: Inventory) -> Iterator[Flaw]:
+    for concept_id, document in inventory.current.items():
         reviews, changed = trust.reviews(document), trust.generated_at(document)
         weightiest = [review for review in reviews if review[0].startswith("human:")] or reviews
         if weightiest and changed and all(moment < changed for _, moment in weightiest):
@@ -121,32 +121,32 @@ def outdated_review(survey: Survey) -> Iterator[Flaw]:
             yield Flaw(f"{concept_id}.md", _line_of(document, "verified"), message, remedy)
 
 
-def deprecated_link(survey: Survey) -> Iterator[Flaw]:
-    for retired, document in survey.concepts.items():
+def deprecated_link(inventory: Inventory) -> Iterator[Flaw]:
+    for retired, document in inventory.concepts.items():
         if not document.deprecated:
             continue
         named = document.text("superseded_by")
         readings = (links.id_of(links.resolve(start, named)) for start in (f"{retired}.md", ""))
-        successor = next((name for name in readings if name in survey.concepts), None)
+        successor = next((name for name in readings if name in inventory.concepts), None)
         remedy = f"Link to {successor} instead." if successor else "Drop the link, or point it elsewhere."
-        for concept_id in survey.backlinks[retired]:
-            if concept_id in survey.current and concept_id != successor:
-                path, lines = f"{concept_id}.md", link_lines(survey.concepts[concept_id])
+        for concept_id in inventory.backlinks[retired]:
+            if concept_id in inventory.current and concept_id != successor:
+                path, lines = f"{concept_id}.md", link_lines(inventory.concepts[concept_id])
                 line = next((n for to, n in lines.items() if links.resolve(path, to) == f"{retired}.md"), 1)
                 yield Flaw(path, line, f"It links to {retired}, which is deprecated.", remedy)
 
 
-def missing_description(survey: Survey) -> Iterator[Flaw]:
-    for concept_id, document in survey.current.items():
+def missing_description(inventory: Inventory) -> Iterator[Flaw]:
+    for concept_id, document in inventory.current.items():
         if not document.text("description"):
             remedy = "Add one sentence; indexes and search results show it."
             yield Flaw(f"{concept_id}.md", 1, "It has no `description`.", remedy)
 
 
-def undescribed_column(survey: Survey) -> Iterator[Flaw]:
-    for concept_id, columns in survey.columns.items():
+def undescribed_column(inventory: Inventory) -> Iterator[Flaw]:
+    for concept_id, columns in inventory.columns.items():
         if names := [column.name for column in columns if not is_described(column)]:
-            document = survey.concepts[concept_id]
+            document = inventory.concepts[concept_id]
             heading = re.search(r"^#+ +schema", document.body, re.IGNORECASE | re.MULTILINE)
             message = (
                 f"No description for {len(names)} of {markup.count(len(columns), 'column')}: {_some(names)}."
@@ -157,15 +157,15 @@ def undescribed_column(survey: Survey) -> Iterator[Flaw]:
             )
 
 
-def duplicate_title(survey: Survey) -> Iterator[Flaw]:
+def duplicate_title(inventory: Inventory) -> Iterator[Flaw]:
     by_title = defaultdict(list)
-    for concept_id, document in survey.current.items():
+    for concept_id, document in inventory.current.items():
         # A dataset is often named after its main table.
         if document.text("title") and not document.text("type").endswith("Dataset"):
             by_title[markup.one_line(document.text("title")).casefold()].append(concept_id)
     for first, *others in by_title.values():
         for concept_id in others:
-            document = survey.concepts[concept_id]
+            document = inventory.concepts[concept_id]
             message = f"{first} has the title “{document.text('title')}” too."
             yield Flaw(f"{concept_id}.md", _line_of(document, "title"), message, "Retitle or merge them.")
 
@@ -188,15 +188,15 @@ RULES = (
 )
 
 
-def _sql_flaws(survey: Survey, is_wanted: Callable[[str], bool]) -> Iterator[Flaw]:
-    for concept_id, document in survey.current.items():
+def _sql_flaws(inventory: Inventory, is_wanted: Callable[[str], bool]) -> Iterator[Flaw]:
+    for concept_id, document in inventory.current.items():
         if document.text("type") == ATTESTED or not re.search("```|~~~", document.body):
             continue
         # Under Facts, a view's SQL or a documented join may name tables that the bundle leaves out.
         facts = {code.text for code in markdown.code_blocks(markdown.section(document.body, "Facts") or "")}
         for code in markdown.code_blocks(document.body):
             if code.language in SQL_LANGUAGES and code.text not in facts and is_wanted(code.text):
-                for problem in missing_names(code.text, survey.datasets):
+                for problem in missing_names(code.text, inventory.datasets):
                     message, _, remedy = problem.partition(". ")
                     yield Flaw(f"{concept_id}.md", _line_at(document, code.start), f"{message}.", remedy)
 

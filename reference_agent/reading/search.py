@@ -12,7 +12,7 @@ from reference_agent.okf.document import Document
 from reference_agent.okf.errors import DocumentError
 from reference_agent.reading import words
 from reference_agent.reading.cache import Cache, label
-from reference_agent.reading.findings import open_bundle
+from reference_agent.reading.diagnostics import open_bundle
 
 MAX_QUERY_CHARACTERS = 2_000
 MAX_SCORED = 10_000  # matches of one reading; scoring them is the cost of a search

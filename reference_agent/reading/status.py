@@ -9,7 +9,7 @@ from typing import get_args
 from reference_agent.authoring.excerpts import shortened
 from reference_agent.okf import log, markdown, markup, trust
 from reference_agent.okf.errors import DocumentError
-from reference_agent.reading.survey import Survey, is_described
+from reference_agent.reading.inventory import Inventory, is_described
 
 SHOWN = 10
 
@@ -59,56 +59,56 @@ class Status:
         return markup.printable(f"{rows}Recent changes:{changes or ' none recorded'}")
 
 
-def status(survey: Survey) -> Status:
-    documents = survey.concepts.values()
-    columns = [column for entries in survey.columns.values() for column in entries]
-    demand = Counter({name: len(sources) for name, sources in survey.backlinks.items() if sources})
+def status(inventory: Inventory) -> Status:
+    documents = inventory.concepts.values()
+    columns = [column for entries in inventory.columns.values() for column in entries]
+    demand = Counter({name: len(sources) for name, sources in inventory.backlinks.items() if sources})
     return Status(
-        okf_version=survey.version,
+        okf_version=inventory.version,
         concepts=len(documents),
         types=dict(Counter(document.text("type") for document in documents).most_common()),
         columns=len(columns),
         described_columns=sum(map(is_described, columns)),
         trust={**dict.fromkeys(get_args(trust.Trust)[::-1], 0), **Counter(map(trust.trust_of, documents))},
-        deprecated=len(documents) - len(survey.current),
-        stale=len(survey.stale),
+        deprecated=len(documents) - len(inventory.current),
+        stale=len(inventory.stale),
         links=demand.total(),
-        broken_links=len(survey.broken_links),
+        broken_links=len(inventory.broken_links),
         hubs=dict(demand.most_common(SHOWN)),
         clusters={
             min(cluster, key=lambda name: (-demand[name], name)): len(cluster)
-            for cluster in sorted(_clusters(survey), key=len, reverse=True)
+            for cluster in sorted(_clusters(inventory), key=len, reverse=True)
         },
-        orphans=survey.orphans,
-        wanted_pages={page: len(sources) for page, sources in survey.wanted.items()},
-        recent_changes=_recent_changes(survey),
-        unreadable=sorted(survey.unreadable),
+        orphans=inventory.orphans,
+        wanted_pages={page: len(sources) for page, sources in inventory.wanted.items()},
+        recent_changes=_recent_changes(inventory),
+        unreadable=sorted(inventory.unreadable),
     )
 
 
-def _clusters(survey: Survey) -> Iterator[list[str]]:
+def _clusters(inventory: Inventory) -> Iterator[list[str]]:
     """Groups of two or more concepts that links connect, in either direction."""
     seen = set()
-    for start in survey.concepts:
+    for start in inventory.concepts:
         if start not in seen:
             seen.add(start)
             cluster = [start]
             for member in cluster:
-                fresh = {*survey.links[member], *survey.backlinks[member]} - seen
+                fresh = {*inventory.links[member], *inventory.backlinks[member]} - seen
                 seen |= fresh
                 cluster += fresh
             if len(cluster) > 1:
                 yield cluster
 
 
-def _recent_changes(survey: Survey) -> list[Change]:
+def _recent_changes(inventory: Inventory) -> list[Change]:
     """From the log; where there is none, from the concepts' own times."""
     entries = []
     with suppress(DocumentError):
-        if document := survey.bundle.read("log.md"):
+        if document := inventory.bundle.read("log.md"):
             entries = log.entries_by_day(document.body)
     if not entries:
-        times = ((trust.generated_at(document), name) for name, document in survey.concepts.items())
+        times = ((trust.generated_at(document), name) for name, document in inventory.concepts.items())
         dated = sorted(((moment, name) for moment, name in times if moment), reverse=True)
         entries = [(moment.date().isoformat(), markup.literal(name)) for moment, name in dated[:SHOWN]]
     latest = sorted(entries, key=lambda entry: entry[0], reverse=True)[:SHOWN]

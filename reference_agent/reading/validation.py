@@ -11,7 +11,7 @@ from reference_agent.okf.bundle import RESERVED, VERSIONS, read_file
 from reference_agent.okf.document import Document, as_text
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.trust import parse_time
-from reference_agent.reading.findings import Finding, Severity, open_bundle, unreadable
+from reference_agent.reading.diagnostics import Finding, Severity, open_bundle, unreadable
 from reference_agent.reading.workers import in_batches
 
 _STRICT_VERSIONS = ("0.1", "0.2")

@@ -23,6 +23,8 @@ def test_lists_folders(library, lending):
     assert "Start with loans." in library.list_folder()
     assert "- tables/ (5 concepts) SQLite Table" in library.list_folder("/")
     assert "- tables/loans: loans (SQLite Table)." in library.list_folder("tables/index.md")
+    lending.concept("price-index/rents")
+    assert "- price-index/rents" in library.list_folder("price-index")
     with pytest.raises(UsageError, match="no folder"):
         library.list_folder("..")
 

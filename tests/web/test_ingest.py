@@ -86,15 +86,16 @@ def test_the_bundle_is_never_its_own_input(shop):
     ] * 2
 
 
-def test_a_drop_folder_may_lie_inside_the_bundle(shop):
-    raw = shop.bundle / "raw"
+@pytest.mark.parametrize("name", ["raw", ".raw"])
+def test_a_drop_folder_may_lie_inside_the_bundle(shop, name):
+    raw = shop.bundle / name
     raw.mkdir(parents=True)
     dropped = {raw / "a.md": CHURN, raw / "index.md": "Our papers, in no order."}
     for path, text in dropped.items():
         path.write_text(text)
-    shop.findings["raw/a.md"] = term()
+    shop.findings[f"{name}/a.md"] = term()
     assert shop.ingest(raw).json["created"] == ["references/churn"]
-    assert "resource: ../raw/a.md" in shop.text("references/churn")
+    assert f"resource: ../{name}/a.md" in shop.text("references/churn")
     assert {path: path.read_text() for path in raw.iterdir()} == dropped
     assert shop.lint().out == "0 errors, 0 warnings.\n"
     shop.ingest(raw)

@@ -27,7 +27,7 @@ class BrokenLink:
     meant: str | None  # the one file that it evidently means
 
 
-class Survey:
+class Inventory:
     def __init__(self, bundle: Bundle) -> None:
         self.bundle, self.now = bundle, clock.now()
         contents = bundle.scan()
@@ -121,7 +121,7 @@ class Survey:
         return {page: list(demand[page].values()) for page in ranked}
 
     def _exists(self, path: str) -> bool:
-        if path.endswith(".md"):
+        if path.endswith(".md") and "/." not in f"/{path}":
             return path in self.paths  # case counts, on any disk
         with suppress(ValueError):
             return os.path.lexists(self.bundle.root / path)
