@@ -18,7 +18,7 @@ class ColumnProfile:
     distinct_is_estimate: bool = False
     low: str | None = None
     high: str | None = None
-    values: tuple[str, ...] = ()  # of an enum-like column, commonest first
+    values: tuple[str, ...] = ()  # of an enum-like column, commonest first; whole numbers ascend
     values_are_complete: bool = False  # no other value occurred in what was measured
     traps: tuple[str, ...] = ()  # short plain phrases, such as `always null`
     private: str = ""  # why the values are withheld, such as `by its name`
@@ -85,3 +85,5 @@ class Measurement:
     starter: tuple[str, str] | None = None  # the title and SQL of a checked query
     joins: tuple[Join, ...] = ()  # declared and inferred, from this table
     joins_are_current: bool = False
+    skipped_joins: tuple[Join, ...] = ()  # from this table: those that the budget or an error kept unmeasured
+    join_allowance: str = ""  # a fingerprint of the byte budget under which they were skipped

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import timedelta
 
@@ -9,9 +10,10 @@ from reference_agent import clock
 from reference_agent.authoring.joins import AWAITS_ENGINE
 from reference_agent.authoring.state import fingerprint
 from reference_agent.catalog import Join, Measurement, Profile, Table
-from reference_agent.evidence.joins import find_joins, measure_join, why_not_borne_out
+from reference_agent.evidence.joins import find_joins, measure_join, on_clause, why_not_borne_out
+from reference_agent.evidence.joins.overlap import FAILED, OVER_BUDGET
 from reference_agent.evidence.privacy import private_columns
-from reference_agent.evidence.profiles import profile_table
+from reference_agent.evidence.profiles import in_budget_order, profile_table
 from reference_agent.evidence.queries import starter_query
 from reference_agent.okf import trust
 from reference_agent.pipeline.layout import Layout
@@ -57,8 +59,7 @@ class Evidence:
             measured = await asyncio.to_thread(self._measure, table, next(waiting))
             self._keep(table, measured)
 
-        # Small tables go first, so that the large ones share what is left of the byte budget.
-        by_size = sorted(due, key=lambda table: (table.bytes is None, table.bytes))
+        by_size = in_budget_order(due)
         await self._run.each("Measuring tables", {self._layout.ids[t.name]: t for t in by_size}, measure)
         for table in self._layout.covered:
             profile = self._survey.profiles.get(table.name, Profile())
@@ -68,14 +69,23 @@ class Evidence:
 
     async def measure_joins(self) -> None:
         """Bring the run's joins up to date, in memory and in the state."""
-        changed = {name for name, measured in self.current.items() if not measured.joins_are_current}
+        survey = self._survey
+        changed = {name for name, stored in self.current.items() if self._joins_are_due(stored)}
         if changed:
             self._run.progress("Measuring joins", 0, 1, "")
-            survey = self._survey
+            skipped: list[Join] = []
             found = await asyncio.to_thread(
-                find_joins, self._source, survey.dataset, survey.profiles, changed
+                find_joins, self._source, survey.dataset, survey.profiles, changed, skipped.append
             )
-            self._store_joins(found, changed)
+            skipped += [join for join in found if join.unmeasured in (FAILED, OVER_BUDGET)]
+            self._store_joins(found, skipped, changed)
+        for name, stored in self.current.items():
+            for join in filter(self._ends_exist, stored.skipped_joins):
+                clause = on_clause(join, survey.dataset.dialect, survey.dataset)
+                remedy = "The next run tries again" if join.unmeasured == FAILED else "Raise --max-bytes"
+                self._run.notice(
+                    self._layout.ids[name], f"{clause} was not measured: {join.unmeasured}. {remedy}."
+                )
         measured = [join for stored in self.current.values() for join in stored.joins]
         written = await asyncio.to_thread(self._joins_in_documents, changed)
         self._run.joins.replace(join for join in (*measured, *written) if self._ends_exist(join))
@@ -92,6 +102,12 @@ class Evidence:
         unchanged = table.data_version is not None and table.data_version == stored.data_version
         taken = trust.parse_time(stored.at)
         return not unchanged and (taken is None or not self._max_age or clock.now() - taken >= self._max_age)
+
+    def _joins_are_due(self, stored: Measurement) -> bool:
+        return not stored.joins_are_current or any(
+            join.unmeasured == FAILED or stored.join_allowance != self._allowance
+            for join in stored.skipped_joins
+        )
 
     def _measure(self, table: Table, waiting: int) -> Measurement:
         dataset, privacy = self._survey.dataset, self._survey.privacy
@@ -113,34 +129,46 @@ class Evidence:
         if old and new.profile.failed and not old.profile.failed:
             self._run.fail(self._layout.ids[table.name], f"The earlier figures stay: {new.profile.missing}")
             return
-        if old and replace(new, at=old.at, joins=old.joins, joins_are_current=old.joins_are_current) == old:
+        if earlier := self._stored.get(table.name):
+            new = replace(
+                new,
+                joins=earlier.joins,
+                skipped_joins=earlier.skipped_joins,
+                join_allowance=earlier.join_allowance,
+            )
+        if old and replace(new, at=old.at, joins_are_current=old.joins_are_current) == old:
             if new.profile.failed or self._source.bytes_left is None:
                 return  # looking again is free, so the date need not move and no byte changes
             new = replace(old, at=new.at)
-        elif earlier := self._stored.get(table.name):
-            new = replace(new, joins=earlier.joins)
         self._save(table.name, new)
         self._use(table, new)
 
-    def _store_joins(self, found: list[Join], changed: set[str]) -> None:
-        by_child = defaultdict(list)
-        for join in found:
-            by_child[join.table].append(join)
+    def _store_joins(self, found: list[Join], skipped: list[Join], changed: set[str]) -> None:
+        def updated(name: str, old: Iterable[Join], new: Iterable[Join]) -> tuple[Join, ...]:
+            kept = (
+                j for j in old if j.to_table not in self.current or changed.isdisjoint((name, j.to_table))
+            )
+            joins = {join.identity: join for join in (*kept, *new) if self._ends_exist(join)}
+            return tuple(joins[identity] for identity in sorted(joins))
+
+        found_from, skipped_from = _by_child(found), _by_child(skipped)
         # A table that sits this run out has not met the changed ones.
         for name in self._stored.keys() - self.current.keys():
             self._save(name, replace(self._stored[name], joins_are_current=False))
         # The changed tables go last: after a crash, their flag brings the work back.
         for name in sorted(self.current, key=lambda name: name in changed):
             stored = self.current[name]
-            kept = [
-                join
-                for join in stored.joins
-                if join.to_table not in self.current or changed.isdisjoint((name, join.to_table))
-            ]
-            joins = tuple(
-                sorted(filter(self._ends_exist, (*kept, *by_child[name])), key=lambda j: j.identity)
+            # A join that could not be measured tonight keeps its earlier figures.
+            standing = [join for join in stored.joins if any(map(join.is_same, skipped_from[name]))]
+            still_skipped = updated(name, stored.skipped_joins, skipped_from[name])
+            new = replace(
+                stored,
+                joins=updated(name, stored.joins, [*found_from[name], *standing]),
+                joins_are_current=True,
+                skipped_joins=still_skipped,
+                join_allowance=self._allowance if still_skipped else "",
             )
-            if (new := replace(stored, joins=joins, joins_are_current=True)) != stored:
+            if new != stored:
                 self._save(name, new)
                 self.current[name] = new
 
@@ -183,3 +211,10 @@ class Evidence:
 
     def _key(self, name: str) -> str:
         return f"evidence/{self._layout.ids[name]}"
+
+
+def _by_child(joins: list[Join]) -> dict[str, list[Join]]:
+    grouped = defaultdict(list)
+    for join in joins:
+        grouped[join.table].append(join)
+    return grouped

@@ -6,6 +6,8 @@ import shutil
 import pytest
 
 from reference_agent.okf import trust
+from reference_agent.sources.protocol import NotAffordable, QueryError
+from reference_agent.sources.sqlite import SQLiteSource
 
 
 def test_an_unchanged_night_costs_and_changes_nothing(team):
@@ -247,3 +249,27 @@ def test_diff_lists_drift_from_metadata(team):
     assert "retyped column orders.total: REAL to TEXT" in diff().out
     team.enrich("--model", "none")
     assert diff().status == 0
+
+
+@pytest.mark.parametrize("error", [NotAffordable, QueryError])
+def test_a_join_that_cannot_be_measured_is_reported_keeps_its_figures_and_is_retried(
+    team, monkeypatch, error
+):
+    def refusing(source, sql, real=SQLiteSource.query):
+        if "visits" in sql and "customers" in sql:
+            raise error
+        return real(source, sql)
+
+    join = "references/joins/customers__visits"
+    team.sql("CREATE TABLE visits AS SELECT id, customer_id FROM orders")
+    team.enrich("--model", "none")
+    before = team.text(join)
+    team.sql("INSERT INTO visits VALUES (41, 99)")
+    with monkeypatch.context() as patch:
+        patch.setattr(SQLiteSource, "query", refusing)
+        notices = team.enrich("--model", "none", "--force")["notices"]
+    assert any("visits.customer_id = customers.id was not measured" in n["message"] for n in notices)
+    assert team.text(join) == before
+    assert (join in team.enrich("--model", "none")["updated"]) == (error is QueryError)
+    assert team.enrich("--model", "none", "--max-bytes", "1TB")["notices"] == []
+    assert "97.6%" in team.text(join)
