@@ -76,6 +76,7 @@ class Table:
     shards: tuple[str, ...] = ()  # the suffixes, ascending
     view_sql: str = ""
     inputs: tuple[str, ...] = ()  # the tables that a view reads; names of this dataset, else full names
+    caveats: tuple[str, ...] = ()  # sentences on how a file was read, with none of its values
     problem: str = ""  # why the metadata could not be read, in which case there are no columns
 
     @cached_property

@@ -163,3 +163,27 @@ def test_the_data_version_follows_the_content(load):
         load(content)[0].data_version for content in (CLEAN, CLEAN, CLEAN + "4,Di,1,1\n")
     )
     assert first == again != changed
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        (SAVED_FORMS["totals"], "last row holds totals"),
+        (SAVED_FORMS["title"], "header is on line 3"),
+        (SAVED_FORMS["export details"], "header is on line 3"),
+        ("id,due\n1,01/02/2024\n", "due is read as text, because day and month"),
+        ("id;cost\n1;1.234\n", "cost is read as text, because the point"),
+        ('id,cost\n1,"1,234"\n', "cost is read as text, because the comma"),
+    ],
+)
+def test_what_is_left_out_or_in_doubt_is_said(load, content, said):
+    (caveat,) = load(content)[0].caveats
+    assert said in caveat
+
+
+def test_a_caveat_reaches_the_bundle_and_a_clean_file_has_none(cli, tmp_path):
+    for name in ("totals", "separator line", "blank rows"):
+        (tmp_path / f"{name}.csv").write_text(SAVED_FORMS[name])
+    cli("enrich", "--source", "files", "--dataset", tmp_path, "--model", "none", "--out", tmp_path / "out")
+    warned = [path.stem for path in tmp_path.glob("out/tables/*.md") if "left out" in path.read_text()]
+    assert warned == ["totals"]

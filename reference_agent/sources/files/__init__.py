@@ -64,7 +64,8 @@ class FilesSource(LockedDuckDB):
                     [glob.escape(str(path))],
                 )
             else:
-                load_csv(self._database, path, table.sql_name, Path(self._scratch.name))
+                caveats = load_csv(self._database, path, table.sql_name, Path(self._scratch.name))
+                table = replace(table, caveats=tuple(caveats))
         except UnreadableFile as error:
             cause = str(error)
         except OSError as error:

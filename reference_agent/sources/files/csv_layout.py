@@ -25,6 +25,7 @@ class Layout:
     separator: str
     header_line: int  # the line on which the header ends, counted from 1
     header: list[str]
+    has_title: bool  # text stands above the header
 
 
 def find_layout(path: Path) -> Layout:
@@ -43,7 +44,7 @@ def find_layout(path: Path) -> Layout:
             f"line {head[position + 1][0]} holds words above columns of figures, "
             "like units or a second header. Keep one header row."
         )
-    return Layout(separator, line, header)
+    return Layout(separator, line, header, has_title=line > heads[separator][0][0])
 
 
 def data_rows(path: Path, layout: Layout) -> Iterator[list[str]]:

@@ -12,7 +12,7 @@ import duckdb
 
 from reference_agent.catalog.identifiers import quote
 from reference_agent.sources.files.csv_layout import Layout, data_rows, find_layout
-from reference_agent.sources.files.csv_types import typed_columns
+from reference_agent.sources.files.csv_types import forms_of
 
 CELLS = "staging.cells"  # in a schema of its own, so that no file's name can collide with it
 TOTAL = re.compile(
@@ -20,13 +20,18 @@ TOTAL = re.compile(
 )
 
 
-def load_csv(database: duckdb.DuckDBPyConnection, path: Path, sql_name: str, scratch: Path) -> None:
+def load_csv(database: duckdb.DuckDBPyConnection, path: Path, sql_name: str, scratch: Path) -> list[str]:
+    """Gives a sentence for each thing that was left out or left in doubt."""
     layout = find_layout(path)
+    caveats = []
+    if layout.has_title:
+        caveats.append(f"The file's header is on line {layout.header_line}. The text above it is left out.")
     columns = [f"c{position}" for position in range(len(layout.header))]
     database.execute("CREATE SCHEMA staging")
     try:
         _read_cells(database, path, layout, columns, scratch)
-        _drop_totals_row(database, columns, layout.separator)
+        if _drop_totals_row(database, columns, layout.separator):
+            caveats.append("The file's last row holds totals, and is left out.")
         counts = database.execute(f"SELECT count(COLUMNS(*)) FROM {CELLS}").fetchall()[0]
         # A spreadsheet saves every column that was ever touched. DuckDB itself numbers repeated names.
         names = {
@@ -36,13 +41,16 @@ def load_csv(database: duckdb.DuckDBPyConnection, path: Path, sql_name: str, scr
             )
             if name or count
         }
-        values = typed_columns(database, CELLS, list(names), layout.separator)
-        selected = ", ".join(
-            f"{value} AS {quote(name, 'duckdb')}" for value, name in zip(values, names.values(), strict=True)
-        )
+        forms = forms_of(database, CELLS, list(names), layout.separator)
+        selected = ", ".join(f"{forms[c].typed(c)} AS {quote(name, 'duckdb')}" for c, name in names.items())
         database.execute(f"CREATE TABLE {sql_name} AS SELECT {selected} FROM {CELLS}")
     finally:
         database.execute("DROP SCHEMA staging CASCADE")
+    return caveats + [
+        f"The column {names[column]} is read as text, because {form.doubt}."
+        for column, form in forms.items()
+        if form.doubt
+    ]
 
 
 def _read_cells(
@@ -72,17 +80,18 @@ def _read_cells(
     return read(tidy)
 
 
-def _drop_totals_row(database: duckdb.DuckDBPyConnection, columns: list[str], separator: str) -> None:
+def _drop_totals_row(database: duckdb.DuckDBPyConnection, columns: list[str], separator: str) -> bool:
     """Drop a last row that calls itself a total and does hold the sum of a column."""
     last = f"rowid = (SELECT max(rowid) FROM {CELLS})"
     label = database.execute(f"SELECT coalesce({', '.join(columns)}) FROM {CELLS} WHERE {last}").fetchall()
     if not label or not TOTAL.fullmatch(label[0][0]):
-        return
-    for value in typed_columns(database, CELLS, columns, separator):
-        number = f"TRY_CAST(({value})::VARCHAR AS DOUBLE)"
+        return False
+    for column, form in forms_of(database, CELLS, columns, separator).items():
+        number = f"TRY_CAST(({form.typed(column)})::VARCHAR AS DOUBLE)"
         [(total, above)] = database.execute(
             f"SELECT sum({number}) FILTER ({last}), sum({number}) FILTER (NOT {last}) FROM {CELLS}"
         ).fetchall()
         if total and above and math.isclose(total, above, rel_tol=1e-4):
             database.execute(f"DELETE FROM {CELLS} WHERE {last}")
-            return
+            return True
+    return False

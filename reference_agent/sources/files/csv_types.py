@@ -18,7 +18,12 @@ SAMPLE_ROWS = 200
 class Form:
     pattern: str
     value: str  # SQL over the cell `{0}`, which is NULL if the cell only looks right
-    ambiguous: bool = False  # there are two readings, so the column stays text
+    doubt: str = ""  # why there are two readings, in which case the column stays text
+
+    def typed(self, column: str) -> str:
+        value = column if self.doubt else self.value.format(column)
+        # Every other marker fails to convert, and so is NULL already.
+        return f"nullif({value}, 'NaN')" if value.endswith("DOUBLE)") else value
 
 
 WHOLE = r"-?(0|[1-9]\d{0,17})"  # a leading zero or plus, or more digits than fit, makes it a code
@@ -46,7 +51,7 @@ def _written_dates(time_pattern: str, time_formats: Sequence[str], sql_type: str
     day_first, month_first = parse("%d/%m/%Y"), parse("%m/%d/%Y")
     both = f"CASE WHEN {day_first} IS NOT NULL THEN {month_first} END"
     return [
-        Form(SLASH_DATE + time_pattern, both, ambiguous=True),
+        Form(SLASH_DATE + time_pattern, both, "day and month could be either way round"),
         Form(SLASH_DATE + time_pattern, day_first),
         Form(SLASH_DATE + time_pattern, month_first),
         Form(DOT_DATE + time_pattern, parse("%d.%m.%Y")),
@@ -56,7 +61,7 @@ def _written_dates(time_pattern: str, time_formats: Sequence[str], sql_type: str
 
 
 # `1.234` is a decimal in standard CSV, but may be a thousand where semicolons separate the fields.
-POINT_OR_THOUSANDS = Form(rf"{WHOLE}|{LEAD}\.\d{{3}}", "{0}", ambiguous=True)
+POINT_OR_THOUSANDS = Form(rf"{WHOLE}|{LEAD}\.\d{{3}}", "{0}", "the point could mark decimals or thousands")
 FORMS = (
     Form(rf"{WHOLE}(\.0)?", "TRY_CAST({0} AS BIGINT)"),  # pandas writes 12.0 in a column with gaps
     POINT_OR_THOUSANDS,
@@ -64,7 +69,7 @@ FORMS = (
         rf"({WHOLE}|({WHOLE}|-)?\.\d+)(e\d+|[eE][-+]\d+)?|{WHOLE}\.\d+E\d+|-?(?i:inf|infinity)",
         "TRY_CAST({0} AS DOUBLE)",
     ),
-    Form(rf"{WHOLE}|{LEAD},\d{{3}}", "{0}", ambiguous=True),
+    Form(rf"{WHOLE}|{LEAD},\d{{3}}", "{0}", "the comma could mark decimals or thousands"),
     _number(",", "."),
     _number(r"\.", ","),
     _number(SPACE, "."),
@@ -77,26 +82,25 @@ FORMS = (
     *_written_dates("", [""], "DATE"),
     *_written_dates(f" {CLOCK}( [AP]M)?", [" %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"], "TIMESTAMP"),
 )
+TEXT = Form(".*", "nfc_normalize({0})")
 
 
-def typed_columns(
+def forms_of(
     database: duckdb.DuckDBPyConnection, table: str, columns: list[str], separator: str
-) -> list[str]:
-    """For each column of a table of trimmed text, the SQL that gives its typed value."""
+) -> dict[str, Form]:
+    """The form of each column of a table of trimmed text."""
     forms = [form for form in FORMS if separator == ";" or form is not POINT_OR_THOUSANDS]
     sample = database.execute(f"SELECT {', '.join(columns)} FROM {table} LIMIT {SAMPLE_ROWS}").fetchall()
-    typed = []
+    found = dict.fromkeys(columns, TEXT)
     for position, column in enumerate(columns):
-        value = f"nfc_normalize({column})"
         # The sample only rules forms out. All rows decide, and the first form tried mostly fits.
         for form in _plausible(forms, {row[position] for row in sample}):
             [(fits,)] = database.execute(_test(table, column, form)).fetchall()
-            if fits and not form.ambiguous:
-                value = _value(column, form)
+            if fits:
+                found[column] = form
             if fits is not False:  # None means that the column has no values
                 break
-        typed.append(value)
-    return typed
+    return found
 
 
 def _plausible(forms: list[Form], cells: set[str | None]) -> list[Form]:
@@ -112,9 +116,3 @@ def _test(table: str, column: str, form: Form) -> str:
         f"SELECT bool_and({fits}) FILTER (lower(cell) NOT IN ({markers})) "
         f"FROM (SELECT DISTINCT {column} AS cell FROM {table})"
     )
-
-
-def _value(column: str, form: Form) -> str:
-    value = form.value.format(column)
-    # Every other marker fails to convert, and so is NULL already.
-    return f"nullif({value}, 'NaN')" if value.endswith("DOUBLE)") else value
