@@ -14,13 +14,16 @@ NUMBERS_AS_TEXT = "numbers stored as text"
 _MOST_TEXT_VALUES = 25
 _MOST_NUMBER_VALUES = 12
 _MOST_KEYS = 100
+_FEW = 3
 _COMMONEST = 10  # listed of a column that has more values, but repeats them
 _MOST_REPEATED_VALUES = 1000
 _MOST_SUSPECTS = 200
 _LONGEST_VALUE = 64
 _WORDS_OF_A_LABEL = 4
 _LONGEST_WORD = 30
-_NUMBER = re.compile(r"-?([\d.]+(e[-+]?\d+)?|inf(inity)?|nan)", re.IGNORECASE)
+_STRAY_SHARE = 0.1  # of words among numbers or dates, such as a footnote or `unknown`
+_NUMBER = re.compile(r"-?([\d.]+(e[-+]?\d+)?|inf)", re.IGNORECASE)
+_WHOLE = re.compile(r"-?[0-9]+")
 _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 
 
@@ -89,6 +92,13 @@ class Tally:
         traps = [stored] if (stored := self._stored_as_text()) else []
         if self._has_text_among_numbers():
             traps.append("text among the numbers")
+        counts = self.counts
+        if "regular" in counts and (count := counts["filled"] - counts["regular"]):
+            what = "NaN or infinity" if self.column.kind is Kind.NUMBER else "a value that is not a day"
+            traps.append(f"{what} occurs {_times(count)}")
+        for form in ("numbers", "dates"):
+            if 0 < (count := self._real() - counts.get(form, 0)) <= _STRAY_SHARE * counts.get(form, 0):
+                traps.append(f"{form} stored as text, with other text {_times(count)}")
         if shows_values and "markers" in self.lists:
             for marker, count in sorted(self.lists["markers"].items()):
                 traps.append(
@@ -98,9 +108,12 @@ class Tally:
             traps.append(f"text that may mean a missing value occurs {_times(count)}")
         return traps
 
+    def _real(self) -> int:
+        """How many values are neither null nor a marker of a missing value."""
+        return int(self.counts.get("filled", 0) - self.counts.get("markers", 0))
+
     def _stored_as_text(self) -> str:
-        counts = self.counts
-        real = counts.get("filled", 0) - counts.get("markers", 0)
+        counts, real = self.counts, self._real()
         if real and counts.get("numbers") == real:
             is_date = _COMPACT_DATE.fullmatch(counts["low"]) and _COMPACT_DATE.fullmatch(counts["high"])
             return DATES_AS_TEXT if is_date and counts["longest"] == 8 else NUMBERS_AS_TEXT
@@ -129,16 +142,22 @@ class Tally:
 
     def _values(self) -> tuple[tuple[str, ...], bool]:
         found = self.lists.get("values", {})
-        values = sorted(found, key=lambda value: (-found[value], len(value) * value.isdigit(), value))
-        never_repeat = all(count == 1 for count in found.values())
-        if (
-            not values
-            or (never_repeat and not all(map(is_label, values)))
-            or max(map(len, values)) > _LONGEST_VALUE
-        ):
+        if not found or max(map(len, found)) > _LONGEST_VALUE or self._is_free_text(found):
             return (), False
+        if self.column.kind is Kind.INTEGER and all(_WHOLE.fullmatch(value) for value in found):
+            values = sorted(found, key=int)
+        else:
+            values = sorted(found, key=lambda value: (-found[value], len(value) * value.isdigit(), value))
         shown = values[:_MOST_KEYS]
         return tuple(shown), sum(found[value] for value in shown) == self.counts["filled"]
+
+    def _is_free_text(self, found: dict[str, int]) -> bool:
+        """Values that seldom repeat are worth listing only as the labels of a small table's rows."""
+        one_offs = [value for value, count in found.items() if count == 1 and value not in MARKERS]
+        if self.column.kind is not Kind.TEXT or 2 * len(one_offs) <= self._real():
+            return False
+        is_sparse = 2 * self._real() <= self.counts["rows"] and len(one_offs) > _FEW
+        return is_sparse or not all(map(is_label, one_offs))
 
 
 def is_label(value: str) -> bool:

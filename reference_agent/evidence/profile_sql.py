@@ -28,16 +28,19 @@ Listing = Literal["values", "markers", "suspects"]
 class _Dialect:
     text: str  # the type
     matches: str
-    length: str  # of an array
-    unnest: str
-    element: str
+    is_day: str  # empty if every date is one
+    length: str = ""  # of an array
+    unnest: str = ", UNNEST({}) AS {}(e)"
+    element: str = "{}.e"
 
 
 _DIALECTS = {
-    "bigquery": _Dialect("STRING", "REGEXP_CONTAINS({}, '{}')", "ARRAY_LENGTH", ", UNNEST({}) AS {}", "{}"),
-    "duckdb": _Dialect("TEXT", "regexp_matches({}, '{}')", "len", ", UNNEST({}) AS {}(e)", "{}.e"),
-    "postgres": _Dialect("TEXT", "{} COLLATE \"C\" ~ '{}'", "cardinality", ", UNNEST({}) AS {}(e)", "{}.e"),
-    "sqlite": _Dialect("TEXT", "", "", "", ""),
+    "bigquery": _Dialect(
+        "STRING", "REGEXP_CONTAINS({}, '{}')", "", "ARRAY_LENGTH", ", UNNEST({}) AS {}", "{}"
+    ),
+    "duckdb": _Dialect("TEXT", "regexp_matches({}, '{}')", "isfinite({})", "len"),
+    "postgres": _Dialect("TEXT", "{} COLLATE \"C\" ~ '{}'", "isfinite({})", "cardinality"),
+    "sqlite": _Dialect("TEXT", "", "{} GLOB '[0-9]*'"),
 }
 
 
@@ -102,6 +105,9 @@ def aggregates(probe: Probe, is_private: bool, is_exact: bool) -> dict[str, str]
             "dates": _count_if(_is_date(probe)),
         }
     elif kind in ORDERED:
+        if is_regular := _is_regular(probe):
+            value = f"CASE WHEN {is_regular} THEN {value} END"
+            wanted["regular"] = _count_if(is_regular)
         wanted |= {"low": probe.as_text(f"MIN({value})"), "high": probe.as_text(f"MAX({value})")}
     is_opaque = probe.dialect == "bigquery" and "JSON" not in probe.column.type
     if kind is Kind.TEXT or (kind is Kind.OTHER and not is_opaque):
@@ -153,6 +159,15 @@ def listings_sql(wanted: Sequence[tuple[Probe, Listing, int]], relation: str) ->
 
 def _count_if(condition: str) -> str:
     return f"COUNT(CASE WHEN {condition} THEN 1 END)"
+
+
+def _is_regular(probe: Probe) -> str:
+    """Excludes NaN, infinities and SQLite's words among dates, which would hide the range of the rest."""
+    if probe.column.kind is Kind.NUMBER:
+        return f"{probe.value} - {probe.value} = 0"  # the one test that every engine has
+    if probe.column.kind in (Kind.DATE, Kind.TIMESTAMP):
+        return _DIALECTS[probe.dialect].is_day.format(probe.value)
+    return ""
 
 
 def _is_number(probe: Probe) -> str:

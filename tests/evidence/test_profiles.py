@@ -55,7 +55,8 @@ def test_figures_equal_those_of_independent_queries(database_on, each_engine):
     for name in ("id", "amount", "placed", "quantity", "shipped"):
         ((low, high),) = source.query(f"SELECT MIN({name}), MAX({name}) FROM {dataset.tables[0].sql_name}")
         assert (columns[name].low, columns[name].high) == (str(low), str(high))
-    for name in ("status", "quantity", "region"):
+    assert columns["quantity"].values == ("1", "2", "3", "4")
+    for name in ("status", "region"):
         counts = Counter(str(value) for value in data[name] if value is not None)
         assert columns[name].values == tuple(sorted(counts, key=lambda value: (-counts[value], value)))
         assert columns[name].values_are_complete
@@ -171,3 +172,34 @@ def test_a_huge_table_of_a_row_store_is_sampled_and_says_so(database_on, engine,
     profile = profile_of(database_on(engine, f"CREATE TABLE t AS {numbers}"), "t")
     assert profile.scope in ("the first 5,000 rows", "a 10% sample")
     assert 0 < profile.measured_rows < 15_000 < profile.rows == 50_000
+
+
+def test_nan_and_infinity_are_counted_and_hide_no_range(database_on, each_engine):
+    odd = {"sqlite": ["9e999", "-9e999"], "bq": ["CAST('nan' AS FLOAT64)", "CAST('-inf' AS FLOAT64)"]}
+    values = ["1.5", "2.5", "NULL", *odd.get(each_engine, ["'NaN'::float8", "'-Infinity'::float8"])]
+    filling = "INSERT INTO <t> VALUES " + ", ".join(f"({value})" for value in values)
+    database = database_on(each_engine, "CREATE TABLE <t> (x DOUBLE PRECISION)", filling)
+    figures = profile_of(database, "t").columns["x"]
+    assert (figures.low, figures.high, figures.traps) == ("1.5", "2.5", ("NaN or infinity occurs 2 times",))
+
+
+@pytest.mark.parametrize("engine", ["sqlite", "duckdb", "postgres"])
+def test_an_endless_date_hides_no_time_span(database_on, engine):
+    days = [("2020-01-01",), ("2020-03-01",), ("infinity",)]
+    profile = profile_of(database_on(engine, "CREATE TABLE t (d DATE)", insert("t", days)), "t")
+    assert profile.time_span == TimeSpan("d", "2020-01-01", "2020-03-01")
+    assert profile.columns["d"].traps == ("a value that is not a day occurs once",)
+
+
+def test_a_stray_word_among_numbers_stored_as_text_is_a_trap(database_on):
+    rows = [*((str(number),) for number in range(40)), ("Source: the ministry",)]
+    profile = profile_of(database_on("sqlite", "CREATE TABLE t (n TEXT)", insert("t", rows)), "t")
+    assert profile.columns["n"].traps == ("numbers stored as text, with other text once",)
+
+
+@pytest.mark.parametrize("blank", [None, ""])
+def test_one_off_notes_are_no_enum_but_the_labels_of_a_small_table_are(database_on, blank):
+    rows = [(f"Hall {n}", f"call back {n}" if n < 11 else blank) for n in range(24)]
+    database = database_on("sqlite", "CREATE TABLE t (room TEXT, remark TEXT)", insert("t", rows))
+    columns = profile_of(database, "t").columns
+    assert (len(columns["room"].values), columns["remark"].values) == (24, ())
