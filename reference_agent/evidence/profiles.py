@@ -1,6 +1,7 @@
 """Measure a table: nulls, distinct counts, ranges, values, traps, its time span and its key."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from reference_agent.catalog import ColumnProfile, Dataset, Profile, Table
@@ -30,33 +31,39 @@ def profile_table(
     """What cannot be measured is said in `missing`. `tables_waiting`, this one included, share the budget."""
     if table.problem:
         return Profile(missing=table.problem, failed=True)
-    survey = _Survey(source, dataset, table, privacy)
+    profiler = _Profiler(source, dataset, table, privacy)
     try:
-        profile = survey.measure(tables_waiting)
+        profile = profiler.measure(tables_waiting)
     except QueryError as error:
-        profile = survey.stopped_by(error, Profile(rows=table.rows, columns=survey.unmeasured()))
+        profile = profiler.stopped_by(error, Profile(rows=table.rows, columns=profiler.unmeasured()))
     return replace(
         profile,
-        key=find_key(source, dataset, survey.table, profile),
+        traps=(*table.caveats, *profile.traps),
+        key=find_key(source, dataset, profiler.table, profile),
         time_span=time_span(table, profile.columns),
         example_filter=example_filter(source, dataset, table, profile.columns, not privacy.no_samples),
     )
 
 
-def estimate_profile(
-    source: Source, dataset: Dataset, table: Table, privacy: Privacy, tables_waiting: int = 1
-) -> int:
-    """The bytes of a profile's counting pass. Values and keys read a few of the columns again."""
-    if table.problem or source.bytes_left is None:
-        return 0
-    survey = _Survey(source, dataset, table, privacy)
-    try:
-        return survey.cost(survey.choose_scope(tables_waiting, spend=False))
-    except QueryError:
-        return 0
+def in_budget_order(tables: Sequence[Table]) -> list[Table]:
+    """Small tables go first, so that the large ones share what is left of the byte budget."""
+    return sorted(tables, key=lambda table: (table.bytes is None, table.bytes))
 
 
-class _Survey:
+def estimate_profiles(source: Source, dataset: Dataset, tables: Sequence[Table], privacy: Privacy) -> int:
+    """The bytes that profiling would bill, if listing values reads all that counting did."""
+    if (budget := source.bytes_left) is None:
+        return 0
+    left = budget
+    for place, table in enumerate(in_budget_order(tables)):
+        profiler = _Profiler(source, dataset, table, privacy)
+        with suppress(QueryError):
+            scope = profiler.choose_scope(left, len(tables) - place, spend=False)
+            left -= min(left, 2 * profiler.cost(scope))
+    return budget - left
+
+
+class _Profiler:
     """The measuring of one table."""
 
     def __init__(self, source: Source, dataset: Dataset, table: Table, privacy: Privacy) -> None:
@@ -77,26 +84,25 @@ class _Survey:
 
     def stopped_by(self, error: QueryError, profile: Profile) -> Profile:
         if isinstance(error, NotAffordable):
-            return replace(profile, missing=f"Not scanned: {error}.")
+            return replace(profile, missing=f"{error}.")
         cause = scrubbed(str(error), [self.table])
-        return replace(profile, missing=f"The query failed: {cause}", failed=True)
+        return replace(profile, missing=f"the query failed: {cause}", failed=True)
 
     def measure(self, tables_waiting: int) -> Profile:
         if not self._probes:
-            missing = "Every column has a policy tag." if self.table.columns else ""
+            missing = "every column has a policy tag." if self.table.columns else ""
             return Profile(rows=self.table.rows, columns=self.unmeasured(), missing=missing)
         if self._dataset.dialect in _ROW_STORES and self.table.kind == "table" and self.table.rows is None:
             ((rows,),) = self._source.query(f"SELECT COUNT(*) FROM {self.table.sql_name}")
             self.table = replace(self.table, rows=rows)
-        profile = self._measure(self.choose_scope(tables_waiting))
+        profile = self._measure(self.choose_scope(self._source.bytes_left, tables_waiting))
         if profile.scope and not profile.measured_rows:
             raise NotAffordable(f"--max-bytes affords only {profile.scope}, in which there are no rows")
         return profile
 
-    def choose_scope(self, tables_waiting: int, spend: bool = True) -> Scope:
+    def choose_scope(self, left: int | None, tables_waiting: int, spend: bool = True) -> Scope:
         """The widest scope that leaves half of the table's share for values, keys and joins."""
         scopes = affordable_scopes(self._source, self._dataset, self.table, spend)
-        left = self._source.bytes_left
         if left is None:
             can_sample = self._dataset.dialect in _ROW_STORES and self.table.kind == "table"
             rows = (self.table.rows or 0) if can_sample else 0
@@ -168,7 +174,7 @@ class _Survey:
             self._list_values(tallies, scope)
         except QueryError as error:
             profile = self.stopped_by(error, profile)
-            profile = replace(profile, missing=f"The columns' values are not listed. {profile.missing}")
+            profile = replace(profile, missing=f"the lists of values, because {profile.missing}")
         self._screen(tallies)
         columns = self.unmeasured()
         for name, tally in tallies.items():

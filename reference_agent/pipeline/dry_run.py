@@ -3,7 +3,7 @@
 import posixpath
 
 from reference_agent.authoring.submission import COLUMNS_PER_BATCH
-from reference_agent.evidence.profiles import estimate_profile
+from reference_agent.evidence.profiles import estimate_profiles
 from reference_agent.pipeline.describing import dataset_is_due, tables_to_describe
 from reference_agent.pipeline.finishing import folders_to_describe
 from reference_agent.pipeline.layout import Layout
@@ -16,7 +16,6 @@ from reference_agent.pipeline.run import Run
 def plan_run(run: Run, layout: Layout, evidence: Evidence, options: EnrichOptions) -> Plan:
     survey, documents, due = run.survey, run.workspace.concepts, evidence.due()
     assert survey.source
-    estimates = (estimate_profile(survey.source, survey.dataset, t, survey.privacy, len(due)) for t in due)
     described, calls = [], 0
     if options.model != "none":
         tables = tables_to_describe(run, layout, evidence)
@@ -36,5 +35,5 @@ def plan_run(run: Run, layout: Layout, evidence: Evidence, options: EnrichOption
         ],
         model_calls=calls if options.max_model_calls is None else min(calls, options.max_model_calls),
         max_pages=options.web.max_pages if options.web.seeds and options.model != "none" else 0,
-        bytes=min(sum(estimates), options.source.max_bytes),
+        bytes=estimate_profiles(survey.source, survey.dataset, due, survey.privacy),
     )

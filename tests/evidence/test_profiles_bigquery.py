@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from reference_agent.evidence.privacy import BY_TAG, safe_sample
-from reference_agent.evidence.profiles import estimate_profile, profile_table
+from reference_agent.evidence.profiles import estimate_profiles, in_budget_order, profile_table
 from reference_agent.evidence.queries import query_problems, starter_query
 from reference_agent.evidence.settings import Privacy
 from reference_agent.sources import QueryError, SourceOptions, open_source
@@ -84,8 +84,8 @@ def test_over_budget_a_partition_a_shard_or_a_sample_is_measured(billing_proxy, 
     big = ("CREATE TABLE <big> AS SELECT 1 AS n", "CREATE VIEW <wide> AS SELECT n FROM <big>")
     source, dataset = database = database_on("bq", *LOGS, *SHARDS, *big)
 
-    assert estimate_profile(source, dataset, dataset.by_name["big"], Privacy()) == 922 * MIB
-    assert estimate_profile(source, dataset, dataset.by_name["logs"], Privacy()) > 0
+    assert estimate_profiles(source, dataset, [dataset.by_name["big"]], Privacy()) == 2 * 922 * MIB
+    assert estimate_profiles(source, dataset, [dataset.by_name["logs"]], Privacy()) > 0
     assert billing_proxy.billed == 0
     for name in ("logs", "recent"):
         profile = measure(database, name)
@@ -157,3 +157,16 @@ def test_a_wildcard_that_matches_a_view_falls_back_on_a_shard(database_on, monke
     monkeypatch.setattr(source, "estimate", refuse_wildcards)
     profile = measure(database, "events_")
     assert (profile.scope, profile.measured_rows, profile.failed) == ("the shard 20240102", 1, False)
+
+
+def test_the_estimate_follows_the_run_in_which_a_large_table_gets_what_is_left(billing_proxy, database_on):
+    billing_proxy.sizes = {"a": 400 * MIB}
+    views = [f"CREATE VIEW <v{i}> AS SELECT 'x' AS kind" for i in range(2)]
+    source, dataset = database = database_on(
+        "bq", "CREATE TABLE <a> AS SELECT 'x' AS kind", *views, max_bytes=3 * GIB
+    )
+    billing_proxy.sizes |= {"v1": 900 * MIB}
+    estimate = estimate_profiles(source, dataset, dataset.tables, Privacy())
+    for place, table in enumerate(in_budget_order(dataset.tables)):
+        measure(database, table.name, tables_waiting=3 - place)
+    assert 2 * GIB < billing_proxy.billed == estimate
