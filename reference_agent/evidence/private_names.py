@@ -23,8 +23,8 @@ _PERSON = _any("""
 """)
 # A name says what it holds in its last word, so `email_status` is no address. These words change nothing.
 _FORM = _any("""
-    [0-9]+ addr address alt array backup billing business code digest enc encrypted ext hash hashed history
-    home json last line list lower masked md new no norm normalized nr num number old orig personal plain
+    [0-9]+ e_[0-9]+ addr address alt array backup billing business code digest enc encrypted ext hash hashed
+    history home json last line list lower masked md new no norm normalized nr num number old orig personal plain
     primary raw secondary sha shipping str string text txt v value work kana
 """)
 _END = rf"(e?s)?(_?{_FORM}(e?s)?)*(_(of|for|to|from|at|on)_.+)?$"
@@ -37,8 +37,9 @@ _DIGITS = re.compile(
     + _END
     + "|(^|_)"
     + _any("""
-        tel fax msisdn mobile_(no|num|number) cell_(no|num|number) contact_(no|num|number) zip plz
+        tel fax msisdn whatsapp mobile_(no|num|number) cell_(no|num|number) contact_(no|num|number) zip plz
         ssn social_security national_(id|insurance) tax_(id|number) drivers?_licen[cs]e imei
+        licen[cs]e_plate number_plate
         (credit|debit)_card card_(no|num|number) cc_(no|num|number) cvv cvc pin otp iban bank_account
         routing_number account_number
     """)
@@ -54,14 +55,18 @@ _TEXT = re.compile(
         vorname nachname apellido prenom nom_de_famille correo courriel adresse direccion strasse
         mail addr ip ipv ip_addr pwd pw secret token credential salt cookie jwt authorization_header
         (api|access|secret|private|auth|encryption|signing|license|ssh)_key security_answer connection_string
+        pass_hash emergency_contact contact_person next_of_kin {_PERSON}_login
+        (twitter|instagram|social)_handle
         (created|updated|modified|approved|reviewed|submitted|assigned|signed)_(by|to)
     """)
     + _END
 )
 _TEXT_IF_ALONE = re.compile(
-    _any(
-        "mobile cell login pass assignee author contact contact_person manager recipient sales_person sender"
-    )
+    _any("""
+        mobile cell login pass applicant assignee author beneficiary candidate card_holder contact customer
+        doctor employee guardian guest manager passenger patient person physician recipient sales_person
+        sender spouse student teacher
+    """)
 )
 _A_FLAG_OR_COUNT = re.compile(r"(is|has|n|num|count|total|allow|allows|use|uses)_")
 _PLAIN_NAME = re.compile(r"(display_?)?name|nom|nombre|名前|first|last")

@@ -21,11 +21,12 @@ _PHONE = (
     "|[0-9]{3}-[0-9]{2}-[0-9]{4}"  # a US social security number
     "|[2-6][0-9]{3}(?:[ -][0-9]{4}){3}|3[0-9]{3}[ -][0-9]{6}[ -][0-9]{5}"  # a card, as printed
 )
+_MAC = "[0-9A-Fa-f]{2}(?::[0-9A-Fa-f]{2}){5}"
 _CARD = "(?:2[2-7]|3[0-8]|4[0-9]|5[1-5]|6[0-5])[0-9]{12,14}"
 _IP = "[0-9]{1,3}(?:[.][0-9]{1,3}){3}|[0-9A-Fa-f]{4}:(?:[0-9A-Fa-f]{0,4}:){1,6}[0-9A-Fa-f]{1,4}"
 
 # What an engine looks for in every row. `holds_private_value` then judges what it found.
-SUSPECT_PATTERN = f"{_EMAIL}|{_TOKEN}|{_BEFORE}(?:{_PHONE}|{_CARD}|{_IP}){_AFTER}"
+SUSPECT_PATTERN = f"{_EMAIL}|{_TOKEN}|{_BEFORE}(?:{_PHONE}|{_MAC}|{_CARD}|{_IP}){_AFTER}"
 SUSPECT_GLOBS = (  # looser, for SQLite, which has no regular expressions
     "*?@?*.??*",
     "*%40*",
@@ -48,7 +49,8 @@ SUSPECT_GLOBS = (  # looser, for SQLite, which has no regular expressions
     "*KEY-----*",
 )
 
-_CERTAIN = re.compile(f"(?!.@[0-9]x[.]){_EMAIL}|{_TOKEN}|{_BEFORE}(?:{_PHONE}){_AFTER}")  # not `logo@2x.png`
+# `logo@2x.png` is no e-mail address.
+_CERTAIN = re.compile(f"(?!.@[0-9]x[.]){_EMAIL}|{_TOKEN}|{_BEFORE}(?:{_PHONE}|{_MAC}){_AFTER}")
 _CARDS = re.compile(f"{_BEFORE}({_CARD})(?={_AFTER})")
 _ADDRESSES = re.compile(f"{_BEFORE}({_IP})(?={_AFTER})")
 _RANDOM_KEY = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=(?:.*?[0-9][A-Za-z]){3})[A-Za-z0-9+/=]{32,256}")

@@ -18,6 +18,8 @@ PRIVATE_NAMES = """
     t.date_of_birth t.password_hash t.api_key t.refresh_token t.client_secret t.ssn t.ip t.ip_address t.iban
     t.created_by t.username customers.name dim_employee.Name users_v2.display_name patients.notes t.buyer.name
     t.phone:integer t.birth_date:date t.birth_year:integer t.card_number:integer t.password:bytes
+    t.Customer t.patient t.cardholder t.emergency_contact t.whatsapp t.phone_e164 t.pass_hash t.user_login
+    t.license_plate t.twitter_handle
 """
 ORDINARY_NAMES = """
     products.name airports.name user_roles.name customer_orders.name t.country t.city t.status t.event_name
@@ -26,6 +28,7 @@ ORDINARY_NAMES = """
     t.mobile_brand_name
     t.hash t.key t.description t.zipper t.tip t.shipping t.password_changed_at:timestamp t.card_type t.births
     airports.latitude:number t.hotel t.membership t.is_mobile t.product.name t.ship_via:integer
+    t.customer:integer t.customer_segment t.last_login t.pass_rate t.license t.handle
 """
 PRIVATE_VALUES = [
     "ann@example.org",
@@ -39,6 +42,7 @@ PRIVATE_VALUES = [
     "4111 1111 1111 1111",
     "078-05-1120",
     "203.0.113.7",
+    "00:1A:2B:3C:4D:5E",
     "seen from 2001:db8::8a2e:370:7334",
     "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2ln",
     "ghp_" + "x" * 36,
