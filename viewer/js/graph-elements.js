@@ -7,13 +7,17 @@ import { number, shorten } from "./dom.js";
 const LONGEST_LABEL = 30;
 const MOST_EDGES = 2500;
 
+/** Layouts keep ids as keys of plain objects, where a bare `constructor` or `__proto__` would break them. */
+export const nodeId = (item) => (item ? `${item.id}.md` : "");
+export const itemId = (id) => id.slice(0, -".md".length);
+
 function conceptNode(concept, scope) {
   const scale = scope.concepts.size > 80 ? 0.62 : 1;
   const share = Math.sqrt(concept.neighbours.length / Math.max(8, scope.ranked[0].neighbours.length));
   const size = scale * (concept.isJoin ? 12 : Math.min(36, 11 + 25 * share));
   return {
     data: {
-      id: concept.id,
+      id: nodeId(concept),
       label: shorten(concept.title, LONGEST_LABEL),
       colour: colourOf(concept.type),
       size,
@@ -27,13 +31,16 @@ function conceptNode(concept, scope) {
 function folderNode(folder, hidden = 0) {
   const label = `${shorten(folder.title, LONGEST_LABEL)}/${hidden ? ` +${number(hidden)}` : ""}`;
   return {
-    data: { id: folder.id, label, colour: "", size: 16 + 4 * Math.log10(folder.total) },
+    data: { id: nodeId(folder), label, colour: "", size: 16 + 4 * Math.log10(folder.total) },
     classes: ["folder"],
   };
 }
 
 function edge(source, target, kind) {
-  return { data: { id: `/${source.id}//${target.id}`, source: source.id, target: target.id }, classes: kind };
+  return {
+    data: { id: `/${source.id}//${target.id}`, source: nodeId(source), target: nodeId(target) },
+    classes: kind,
+  };
 }
 
 /** Two concepts that link to each other share one edge with two heads. */
@@ -52,7 +59,7 @@ function linkEdges(shown) {
 function thinned(edges, selected) {
   const step = Math.ceil(edges.length / MOST_EDGES);
   return edges.filter(
-    ({ data }, position) => position % step === 0 || [data.source, data.target].includes(selected?.id),
+    ({ data }, position) => position % step === 0 || [data.source, data.target].includes(nodeId(selected)),
   );
 }
 

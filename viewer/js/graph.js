@@ -2,7 +2,7 @@
 
 import { conceptById, concepts, folderById } from "./bundle.js";
 import { byId, count, emptyState, number, oncePerFrame } from "./dom.js";
-import { elementsOf } from "./graph-elements.js";
+import { elementsOf, itemId, nodeId } from "./graph-elements.js";
 import { steerByKeys } from "./graph-keys.js";
 import { drawLabels } from "./graph-labels.js";
 import { arrange, fillPane, fit, freePlace } from "./graph-layout.js";
@@ -129,9 +129,9 @@ export class Graph {
       const { id } = node.data;
       if (!isNew(node)) cy.getElementById(id).data("label", node.data.label);
       if (!isNew(node) || this.#needsLayout) continue;
-      const item = conceptById.get(id) ?? folderById.get(id);
-      const beside = item.neighbours?.includes(this.#selected) && places.get(this.#selected.id);
-      const centre = beside || places.get(this.#scope.holderOf(item).id);
+      const item = conceptById.get(itemId(id)) ?? folderById.get(itemId(id));
+      const beside = item.neighbours?.includes(this.#selected) && places.get(nodeId(this.#selected));
+      const centre = beside || places.get(nodeId(this.#scope.holderOf(item)));
       node.position = freePlace(centre, [...places.values()], cy.extent());
       places.set(id, node.position);
     }
@@ -140,8 +140,8 @@ export class Graph {
 
   #emphasise() {
     const cy = this.#cy;
-    const selected = cy.getElementById(this.#selected?.id ?? "");
-    const matching = new Set(this.#matches?.map((concept) => concept.id));
+    const selected = cy.getElementById(nodeId(this.#selected));
+    const matching = new Set(this.#matches?.map(nodeId));
     // A join document is only the way to the table behind it.
     const reach = selected.union(selected.hasClass("table") ? selected.neighborhood(".join") : []);
     const links = this.#matches ? cy.collection() : reach.connectedEdges().not(".holds");
@@ -177,8 +177,8 @@ export class Graph {
   }
 
   #open(node) {
-    if (!node.hasClass("folder")) return go(node.id());
-    this.#scope.expand(folderById.get(node.id()));
+    if (!node.hasClass("folder")) return go(itemId(node.id()));
+    this.#scope.expand(folderById.get(itemId(node.id())));
     this.#update();
   }
 }
