@@ -22,9 +22,11 @@ _TIME = "a date, or a date-time with an offset such as 2026-06-30T14:00:00Z"
 def validate(bundle: str | os.PathLike[str]) -> list[Finding]:
     """What breaks the format (errors) or will be ignored by readers (warnings), by file and line."""
     opened = open_bundle(bundle)
-    paths = [path for path, _ in opened.entries()]
+    skipped: dict[str, DocumentError] = {}
+    paths = [path for path, _ in opened.entries(skipped=skipped)]
     check = partial(_check_files, str(opened.root), opened.declared_version() in _STRICT_VERSIONS)
     findings = [finding for batch in in_batches(check, paths) for finding in batch]
+    findings += (unreadable(path, error) for path, error in skipped.items())
     return sorted([*findings, *_bundle_findings(paths)])
 
 
