@@ -9,6 +9,7 @@ import sys
 import threading
 from pathlib import Path
 
+import duckdb
 import pytest
 
 from reference_agent.okf.bundle import Bundle
@@ -126,13 +127,15 @@ def test_a_repair_that_is_cut_short_keeps_the_sound_pieces_and_stays_due(team):
 
 
 def test_ctrl_c_does_not_wait_for_a_query(team):
-    team.sql(
-        "CREATE VIEW endless AS WITH n(i) AS (SELECT 1 UNION ALL SELECT 1 FROM n) SELECT max(i) m FROM n"
-    )
-    command = [sys.executable, "-m", "reference_agent", *team.command("--model", "none", "-v")]
+    team.database = team.database.with_suffix(".duckdb")
+    with duckdb.connect(team.database) as database:
+        database.execute("CREATE TABLE quick AS SELECT 1 AS a")
+        database.execute("CREATE VIEW endless AS SELECT sum(hash(range)) AS a FROM range(1000000000000)")
+    flags = team.command("--source", "duckdb", "--model", "none", "-v")
+    command = [sys.executable, "-m", "reference_agent", *flags]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run:
         try:
-            next(line for line in run.stderr if "3/4" in line)
+            next(line for line in run.stderr if "1/2" in line)
             run.send_signal(signal.SIGINT)
             assert run.wait(timeout=60) == 130 and "Traceback" not in run.stderr.read()
         finally:
