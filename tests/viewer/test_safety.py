@@ -42,7 +42,7 @@ def test_script_links_are_dead_and_remote_images_become_links(show, viewer):
         ["Image: Raw", f"{REMOTE}/d.png"],
         ["Image: Badge", f"{REMOTE}/home"],
     ]
-    assert viewer.texts(".dead") == list("abcde")
+    assert viewer.texts(".dead") == [*"abcde", "Image: Local"]
 
 
 def test_harmless_html_keeps_its_meaning(show, viewer):

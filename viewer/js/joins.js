@@ -5,7 +5,7 @@ import { byId, count, emptyState, number } from "./dom.js";
 import { drawDiagram } from "./joins-diagram.js";
 
 const MOST_TABLES = 40;
-const LEAST_READABLE = 0.65; // the scale below which the diagram opens scrolled rather than whole
+const LEAST_READABLE = 0.72; // the scale below which the diagram opens scrolled rather than whole
 
 /** Every table, those outside the bundle too, with the columns that it joins on and its partners. */
 function entitiesOf() {
@@ -69,7 +69,7 @@ export class Joins {
     const wanted = focus ? [focus, ...focus.partners].slice(0, MOST_TABLES) : [];
     if (!this.#diagram || !wanted.every((table) => drawn.has(table))) this.#draw(focus);
     this.#emphasise();
-    this.#pane.querySelector(".selected")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+    this.#pane.querySelector(".selected")?.scrollIntoView({ block: "center", inline: "center" });
   }
 
   /** Dim the tables that are not among these concepts. */

@@ -6,6 +6,7 @@ import { decode, hrefOf } from "./route.js";
 
 const EXTERNAL = /^([a-z][a-z\d+.-]*:|\/\/)/i;
 const OPENABLE = /^(https?:|mailto:|\/\/)/i;
+const ASSET = /\.(?!md$)\w+$/; // a file that the bundle may hold, but the page never does
 
 export const isOpenable = (target) => OPENABLE.test(target);
 
@@ -38,6 +39,8 @@ export function link(fromId, target, content, title) {
   if (!target || EXTERNAL.test(target)) return h("span.dead", { title: target }, content);
   const id = idOf(fromId, target);
   if (id) return h("a", { href: hrefOf(id, { at: decode(target.split("#")[1] ?? "") }), title }, content);
+  if (ASSET.test(pathOf(target)))
+    return h("span.dead", { title: `${target} is not part of this page` }, content);
   const path = resolve(fromId, pathOf(target));
   const cause = unreadable.some((file) => file.path === path)
     ? "cannot be read"

@@ -71,7 +71,7 @@ export function reasonFor(concept, terms) {
     ...concept.body.replace(LINK_TARGET, "").split("\n"),
   ];
   const line = lines.find((text) => fold(text).includes(term)) ?? concept.id;
-  const text = line.replace(/\[\^[^\]]*\]|[[*`#|]/g, "").trim();
+  const text = line.replace(/^\s*[-+>] (\[.\])?|\[\^[^\]]*\]|[[\]*`#|]/g, "").trim();
   const start = (matchesIn(text, [term])[0]?.[0] ?? 0) - 24;
   return { text: start > 0 ? `…${text.slice(start).replace(/^\S{0,12} /, "")}` : text };
 }
