@@ -39,7 +39,8 @@ def table_facts(
     yield "Key", _key(table, profile)
     if span := profile.time_span:
         part = ", in the measured part" if profile.scope else ""
-        yield "Time range", f"{literal(span.first)} to {literal(span.last)}, by {code(span.column)}{part}"
+        ends = " to ".join(map(literal, dict.fromkeys((span.first, span.last))))
+        yield "Time range", f"{ends}, by {code(span.column)}{part}"
     if partitioning := table.partitioning:
         if table.kind != "view":
             yield "Partitioning", f"by {partitioning.unit.lower()} on {code(partitioning.column)}"
@@ -55,8 +56,8 @@ def table_facts(
     )
     yield "Inputs", ", ".join(inputs)
     yield from _declared(table)
-    if profile.columns:
-        rows = "" if profile.measured_rows is None else f" ({markup.count(profile.measured_rows, 'row')})"
+    if profile.measured_rows is not None:
+        rows = f" ({markup.count(profile.measured_rows, 'row')})"
         scope = f"{literal(profile.scope)}{rows} only, not the whole table" if profile.scope else "all rows"
         yield "Measured", f"{measured.at[:10]}, on {scope}"
     yield "Not measured", literal(table.problem or profile.missing)
@@ -88,7 +89,7 @@ def measured_rows(table: Table, profile: Profile) -> list[MeasuredRow]:
 
 def values_text(column: Column, figures: ColumnProfile) -> str:
     distinct = ""
-    if figures.distinct:
+    if figures.distinct and not any(trap.startswith("constant") for trap in figures.traps):
         distinct = f"{'about ' if figures.distinct_is_estimate else ''}{figures.distinct:,} distinct"
     parts = [distinct]
     if figures.private:

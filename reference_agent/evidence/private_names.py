@@ -24,8 +24,8 @@ _PERSON = _any("""
 # A name says what it holds in its last word, so `email_status` is no address. These words change nothing.
 _FORM = _any("""
     [0-9]+ e_[0-9]+ addr address alt array backup billing business code digest enc encrypted ext hash hashed
-    history home json last line list lower masked md new no norm normalized nr num number old orig personal plain
-    primary raw secondary sha shipping str string text txt v value work kana
+    history home json last line list lower masked md new no norm normalized nr num number old orig personal
+    plain primary raw secondary sha shipping str string text txt v value work kana
 """)
 _END = rf"(e?s)?(_?{_FORM}(e?s)?)*(_(of|for|to|from|at|on)_.+)?$"
 

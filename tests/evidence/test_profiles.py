@@ -203,3 +203,17 @@ def test_one_off_notes_are_no_enum_but_the_labels_of_a_small_table_are(database_
     database = database_on("sqlite", "CREATE TABLE t (room TEXT, remark TEXT)", insert("t", rows))
     columns = profile_of(database, "t").columns
     assert (len(columns["room"].values), columns["remark"].values) == (24, ())
+
+
+def test_a_document_says_each_figure_once_and_claims_none_that_failed(database_on, cli, tmp_path):
+    database_on(
+        "duckdb",
+        "CREATE TABLE t AS SELECT DATE '2020-01-01' AS day, 'n/k' AS code FROM range(3)",
+        "CREATE VIEW v AS SELECT CAST(code AS INT) AS n FROM t",
+    )
+    place = ("--source", "duckdb", "--dataset", tmp_path / "data.duckdb", "--out", tmp_path / "out")
+    cli("enrich", *place, "--model", "none")
+    table, view = ((tmp_path / "out" / "tables" / f"{name}.md").read_text() for name in "tv")
+    assert "| 2020-01-01; **constant** |" in table
+    assert "**Time range:** 2020-01-01, by `day`" in table
+    assert ("**Not measured:**" in view, "**Measured:**" in view) == (True, False)
