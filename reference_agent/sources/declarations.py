@@ -50,7 +50,7 @@ def tables_read(sql: str, dialect: str) -> list[tuple[str, ...]]:
 
 
 def view_inputs(sql: str, dialect: str, schema: str, spellings: dict[str, str]) -> tuple[str, ...]:
-    """What a view reads, on an engine that ignores case. `spellings` maps lower-case names to true ones."""
+    """What a view reads. Where case is ignored, `spellings` maps lower-case names to true ones."""
     names = set()
     for *qualifier, name in tables_read(sql, dialect):
         is_ours = not qualifier or qualifier[-1].lower() == schema.lower()

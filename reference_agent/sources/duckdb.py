@@ -61,7 +61,7 @@ class LockedDuckDB(UnbilledSource):
         self._database = duckdb.connect(config={**SETTINGS, "temp_directory": spill})
         self._database.execute("SET GLOBAL TimeZone = 'UTC'")
         self._database_name = "memory"
-        self._pool = Pool(self._open)
+        self._pool = Pool(self._open, duckdb.DuckDBPyConnection.interrupt)
 
     def close(self) -> None:
         self._pool.close()

@@ -11,7 +11,7 @@ from sqlglot import TokenType
 from reference_agent.catalog import Column, Dataset, ForeignKey, Kind, Table, TableKind
 from reference_agent.catalog.identifiers import dotted
 from reference_agent.errors import UsageError
-from reference_agent.sources.declarations import unknown_schema, uri_part
+from reference_agent.sources.declarations import unknown_schema, uri_part, view_inputs
 from reference_agent.sources.protocol import QueryError, Row, Source, SourceOptions
 from reference_agent.sources.statements import tokens_of
 from reference_agent.sources.unbilled import Pool, UnbilledSource, too_slow
@@ -96,7 +96,7 @@ class PostgresSource(UnbilledSource):
     def __init__(self, url: str, schema: str) -> None:
         self._settings = _parse_url(url)
         self._schema = schema
-        self._pool = Pool(self._open)
+        self._pool = Pool(self._open, lambda connection: connection.cancel_safe(timeout=1))
         try:
             with self._pool.lend() as connection:
                 self._host, self._database = connection.info.host, connection.info.dbname
@@ -148,7 +148,7 @@ class PostgresSource(UnbilledSource):
                 kind=TABLE_KINDS.get(kind, "table"),
                 description=comment,
                 view_sql=(view_sql or "").strip().removesuffix(";"),
-                inputs=tuple(sorted(inputs[oid])),
+                inputs=tuple(sorted(inputs[oid])) or self._catalog_inputs(view_sql),
             )
             for oid, name, kind, comment, view_sql in self.query(TABLES.format(schema=schema))
         }
@@ -162,6 +162,10 @@ class PostgresSource(UnbilledSource):
                 )
                 tables[oid] = replace(tables[oid], foreign_keys=tuple(dict.fromkeys(keys)))
         return list(tables.values())
+
+    def _catalog_inputs(self, view_sql: str | None) -> tuple[str, ...]:
+        """PostgreSQL records no dependency on its own catalog, so only the view's text tells."""
+        return view_inputs(view_sql, self.dialect, self._schema, {}) if view_sql else ()
 
     def _read_columns(self, schema: int) -> dict[int, list[Column]]:
         types = {row[0]: row[1:] for row in self.query(TYPES)}

@@ -54,4 +54,5 @@ class Source(Protocol):
     def check(self, sql: str) -> None:
         """Raise `QueryError` unless the engine accepts this untrusted SQL. It has no effect and no cost."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """End the queries that are running, and refuse new ones."""

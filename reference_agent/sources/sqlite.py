@@ -49,7 +49,7 @@ class SQLiteSource(UnbilledSource):
         self._path = path
         self._resource = f"sqlite:{uri_part(path.name)}"
         # A new connection parses the whole schema, so one for each query would take quadratic time.
-        self._pool = Pool(self._open)
+        self._pool = Pool(self._open, sqlite3.Connection.interrupt)
 
     def read_catalog(self) -> Dataset:
         try:

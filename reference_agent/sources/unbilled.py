@@ -10,6 +10,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from reference_agent.catalog import Column, Table
 from reference_agent.catalog.identifiers import quote
 from reference_agent.sources.protocol import QUERY_SECONDS, QueryError, Row
+from reference_agent.sources.running import Running
 from reference_agent.sources.statements import one_statement
 
 CHECK_SECONDS = 5.0
@@ -86,23 +87,27 @@ Connection = TypeVar("Connection", bound=Closable)
 class Pool(Generic[Connection]):
     """Lends each thread a connection of its own, and keeps it for the next."""
 
-    def __init__(self, connect: Callable[[], Connection]) -> None:
+    def __init__(self, connect: Callable[[], Connection], interrupt: Callable[[Connection], object]) -> None:
         self._connect = connect
         self._idle: SimpleQueue[Connection] = SimpleQueue()
+        self._running = Running(interrupt)
 
     @contextmanager
     def lend(self) -> Iterator[Connection]:
+        self._running.refuse_if_stopped()
         try:
             connection = self._idle.get_nowait()
         except Empty:
             connection = self._connect()
         try:
-            yield connection
+            with self._running.track(connection):
+                yield connection
         except BaseException:
             connection.close()  # it may be broken, interrupted or in a failed transaction
             raise
         self._idle.put(connection)
 
     def close(self) -> None:
+        self._running.stop()
         while not self._idle.empty():
             self._idle.get().close()

@@ -1,3 +1,4 @@
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -85,3 +86,29 @@ def test_check_is_free_and_has_no_effect(dataset, billing_proxy, opened, sql):
         source.check(sql.format(t=table))
     assert billing_proxy.bills == []
     assert source.query(f"SELECT count(*) FROM {table}") == [(1,)]
+
+
+def test_closing_cancels_a_running_job(dataset, billing_proxy, opened, monkeypatch):
+    source = opened("bq", dataset)
+    waiting, cancelled = threading.Event(), threading.Event()
+    answer = billing_proxy.answer
+
+    def keep_running(method, path, body):
+        status, reply = answer(method, path, body)
+        if "/cancel" in path:
+            cancelled.set()
+        elif billing_proxy.bills and method == "POST":
+            reply["status"] = {"state": "RUNNING"}
+        elif billing_proxy.bills:
+            waiting.set()
+            cancelled.wait(20)
+        return status, reply
+
+    monkeypatch.setattr(billing_proxy, "answer", keep_running)
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(source.query, f"SELECT a FROM `{dataset}.t`")
+        assert waiting.wait(20)
+        source.close()
+    assert cancelled.is_set()
+    with pytest.raises(QueryError, match="closed"):
+        source.query(f"SELECT a FROM `{dataset}.u`")

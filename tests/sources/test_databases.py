@@ -1,5 +1,7 @@
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -203,3 +205,21 @@ def test_a_table_s_name_is_quoted_only_where_it_must_be(database, kind):
     source = database(kind, "".join(f"CREATE TABLE {name} AS SELECT 1 AS a;" for name in names))
     spelled = {table.sql_name.removeprefix("public.") for table in source.read_catalog().tables}
     assert spelled == set(names)
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "duckdb", "postgres"])
+def test_closing_ends_a_running_query_and_refuses_the_next(database, kind):
+    source = database(kind, "CREATE TABLE t (a INT)")
+    endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n"
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(source.query, endless)
+        time.sleep(0.2)
+        source.close()
+        assert isinstance(running.exception(timeout=30), QueryError)
+    with pytest.raises(QueryError, match="closed"):
+        source.query("SELECT 1")
+
+
+def test_a_view_of_postgres_s_own_catalog_has_inputs(database):
+    tables = database("postgres", "SELECT 1", schema="pg_catalog").read_catalog().by_name
+    assert tables["pg_tables"].inputs == ("pg_class", "pg_namespace", "pg_tablespace")

@@ -24,6 +24,7 @@ from reference_agent.sources.protocol import (
     Source,
     SourceOptions,
 )
+from reference_agent.sources.running import Running
 from reference_agent.sources.statements import one_statement
 
 LABELS = {"tool": "reference-agent"}
@@ -48,6 +49,7 @@ class BigQuerySource:
         self._budget = Budget(options.max_bytes)
         self._scan = options.scan
         self._estimates: dict[str, int] = {}
+        self._jobs: Running[bigquery.QueryJob] = Running(lambda job: job.cancel(retry=None, timeout=1))
 
     @property
     def bytes_billed(self) -> int:
@@ -135,9 +137,11 @@ class BigQuerySource:
             raise QueryError("Only a SELECT query is allowed.")
 
     def close(self) -> None:
+        self._jobs.stop()
         self._client.close()  # type: ignore[no-untyped-call]
 
     def _start(self, sql: str, **settings: object) -> bigquery.QueryJob:
+        self._jobs.refuse_if_stopped()
         config = bigquery.QueryJobConfig(labels=LABELS, **settings)
         # A job that is started again could be billed again.
         return self._client.query(sql, config, retry=RETRY, timeout=REQUEST_SECONDS, job_retry=None)
@@ -156,8 +160,9 @@ class BigQuerySource:
                 job = self._start(
                     sql, maximum_bytes_billed=reserved, job_timeout_ms=int(QUERY_SECONDS * 1000)
                 )
-                result = job.result(retry=RETRY, timeout=QUERY_SECONDS + REQUEST_SECONDS, job_retry=None)
-                rows = [tuple(row) for row in result]
+                with self._jobs.track(job):
+                    result = job.result(retry=RETRY, timeout=QUERY_SECONDS + REQUEST_SECONDS, job_retry=None)
+                    rows = [tuple(row) for row in result]
             if job.total_bytes_billed is not None:
                 billed = job.total_bytes_billed
             return rows
