@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
         database = build_shop(Path(stack.enter_context(tempfile.TemporaryDirectory())))
         seeds = () if args.model == "none" else (stack.enter_context(serve_handbook()),)
         options = EnrichOptions(
-            source_kind="sqlite",
+            source_kind="duckdb",
             source=SourceOptions(str(database)),
             out=args.out,
             model=args.model,

@@ -1,9 +1,8 @@
 """Builds the shop's database: a year of orders, the same on every run."""
 
+import json
 import random
-import sqlite3
 from collections.abc import Mapping
-from contextlib import closing
 from datetime import date, datetime, time, timedelta
 from importlib.resources import files
 from itertools import product
@@ -11,7 +10,10 @@ from math import fsum
 from pathlib import Path
 from typing import Any, TypeVar
 
+import duckdb
+
 T = TypeVar("T")
+Row = tuple[Any, ...]
 
 FIRST_DAY, LAST_DAY = date(2024, 1, 1), date(2024, 12, 31)
 GIVEN_NAMES = "Ada Bram Cleo Dario Elif Finn Greta Hugo Ines Jonas Kaia Luca Mina Noor Otto Pia Ravi Sanne"
@@ -24,20 +26,34 @@ ERASED_CUSTOMERS = (1017, 1088, 1153)  # their orders stay behind as orphans
 
 
 def build_shop(folder: Path) -> Path:
-    """Write `shop.sqlite` in the folder, in place of any earlier one."""
+    """Write `shop.duckdb` in the folder, in place of any earlier one."""
     folder.mkdir(parents=True, exist_ok=True)
-    path = folder / "shop.sqlite"
+    path = folder / "shop.duckdb"
     path.unlink(missing_ok=True)
-    with closing(sqlite3.connect(path)) as database:
-        database.executescript("BEGIN;" + (files(__package__) / "shop.sql").read_text(encoding="utf-8"))
-        _Shop(database).trade()
-        database.commit()
+    with duckdb.connect(path) as database:
+        for script in ("shop.sql", "comments.sql"):
+            database.execute((files(__package__) / script).read_text(encoding="utf-8"))
+        products = database.sql(
+            "SELECT product_id, list_price::DOUBLE, discontinued_on FROM products ORDER BY 1"
+        ).fetchall()
+        carriers = database.sql("SELECT carrier_code, promised_days FROM carriers").fetchall()
+        shop = _Shop(products, dict(carriers))
+        shop.trade()
+        for table, rows in shop.rows.items():
+            # One statement a table, since DuckDB is slow to take rows or parameters one by one.
+            cells = ", ".join(f"row ->> {at}" for at in range(len(rows[0])))
+            database.execute(
+                f"INSERT INTO {table} SELECT {cells} FROM unnest(?::JSON::JSON[]) AS given(row)",
+                [json.dumps(rows, default=str)],
+            )
     return path
 
 
 class _Shop:
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self._database = database
+    def __init__(self, products: list[Row], promised_days: dict[str, int]) -> None:
+        self._products, self._promised_days = products, promised_days
+        tables = ("customers", "orders", "order_items", "shipments", "refunds")  # parents first
+        self.rows: dict[str, list[Row]] = {table: [] for table in tables}
         # Python promises the same sequence across versions for random() alone.
         self._chance = random.Random(2024).random
 
@@ -50,7 +66,7 @@ class _Shop:
             for second in sorted(self._between(7 * 3600, 23 * 3600) for _ in range(count)):
                 order_id += 1
                 self._order(order_id, datetime.combine(day, time()) + timedelta(seconds=second))
-        self._database.execute(f"DELETE FROM customers WHERE customer_id IN {ERASED_CUSTOMERS}")
+        self.rows["customers"] = [row for row in self.rows["customers"] if row[0] not in ERASED_CUSTOMERS]
 
     def _sign_up_customers(self) -> None:
         names = sorted(product(GIVEN_NAMES.split(), FAMILY_NAMES.split()), key=lambda _: self._chance())
@@ -63,7 +79,10 @@ class _Shop:
 
     def _order(self, order_id: int, moment: datetime) -> None:
         day = moment.date()
-        customer_id, segment = self._any("customer_id, segment FROM customers WHERE signed_up_on <= ?", day)
+        accounts = self.rows["customers"]
+        customer_id, segment = self._any(
+            [(id_, kind) for id_, *_, kind, since, _ in accounts if since <= day]
+        )
         totals = self._fill_order(order_id, day, trade=segment != "consumer")
         status = "cancelled" if self._chance() < 0.04 else self._ship(order_id, day, totals)
         channel = self._pick({"web": 60, "app": 32, "phone": 8})
@@ -71,8 +90,8 @@ class _Shop:
 
     def _fill_order(self, order_id: int, day: date, trade: bool) -> list[float]:
         """Add the order's lines and return what each cost."""
-        on_sale = "product_id, list_price FROM products WHERE discontinued_on IS NULL OR discontinued_on >= ?"
-        basket = dict(self._any(on_sale, day) for _ in range(self._pick({1: 35, 2: 33, 3: 20, 4: 9, 5: 3})))
+        on_sale = [(id_, price) for id_, price, last_day in self._products if not last_day or last_day >= day]
+        basket = dict(self._any(on_sale) for _ in range(self._pick({1: 35, 2: 33, 3: 20, 4: 9, 5: 3})))
         discount = 0.15 if trade else self._pick({0.0: 80, 0.1: 15, 0.2: 5})
         totals = []
         for line, (product_id, list_price) in enumerate(basket.items(), 1):
@@ -88,29 +107,29 @@ class _Shop:
         if shipped > LAST_DAY:
             return "placed"
         carrier = self._pick({"PLVR": 50, "HRON": 35, "SWFT": 11, "ALBA": 4})
-        _, promised = self._any("carrier_code, promised_days FROM carriers WHERE carrier_code = ?", carrier)
+        promised = self._promised_days[carrier]
         delivered = shipped + timedelta(max(1, promised + self._pick({-1: 35, 0: 53, 1: 8, 4: 4})))
-        self._add("shipments", None, order_id, carrier, shipped, delivered if delivered <= LAST_DAY else None)
+        self._add_numbered(
+            "shipments", order_id, carrier, shipped, delivered if delivered <= LAST_DAY else None
+        )
         for line, total in enumerate(totals, 1):
             refunded = delivered + timedelta(self._between(1, 14))
             if self._chance() < 0.04 and refunded <= LAST_DAY:
                 reason = self._pick({"DMG": 35, "CHG": 35, "WRG": 18, "QLT": 12})
-                self._add("refunds", None, order_id, line, reason, total, refunded)
+                self._add_numbered("refunds", order_id, line, reason, total, refunded)
         return "delivered" if delivered <= LAST_DAY else "shipped"
 
     def _add(self, table: str, *values: object) -> None:
-        row = [str(value) if isinstance(value, date) else value for value in values]
-        self._database.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
+        self.rows[table].append(values)
 
-    def _any(self, selection: str, value: object) -> tuple[Any, Any]:
-        rows: list[tuple[Any, Any]] = self._database.execute(
-            f"SELECT {selection} ORDER BY 1", [str(value)]
-        ).fetchall()
-        return rows[self._between(0, len(rows) - 1)]
+    def _add_numbered(self, table: str, *values: object) -> None:
+        self._add(table, len(self.rows[table]) + 1, *values)
+
+    def _any(self, options: list[T]) -> T:
+        return options[self._between(0, len(options) - 1)]
 
     def _between(self, low: int, high: int) -> int:
         return low + int(self._chance() * (high - low + 1))
 
     def _pick(self, weights: Mapping[T, int]) -> T:
-        tickets = [value for value, weight in weights.items() for _ in range(weight)]
-        return tickets[self._between(0, len(tickets) - 1)]
+        return self._any([value for value, weight in weights.items() for _ in range(weight)])

@@ -10,7 +10,7 @@ CREATE TABLE products (
     sku TEXT NOT NULL UNIQUE,
     product_name TEXT NOT NULL,
     category_id INTEGER NOT NULL REFERENCES categories (category_id),
-    list_price REAL NOT NULL,
+    list_price DECIMAL(8, 2) NOT NULL,
     weight_grams TEXT NOT NULL,
     discontinued_on DATE
 );
@@ -34,15 +34,15 @@ CREATE TABLE orders (
     ordered_at TIMESTAMP NOT NULL,
     status TEXT NOT NULL,
     channel TEXT NOT NULL,
-    shipping_fee REAL NOT NULL
+    shipping_fee DECIMAL(8, 2) NOT NULL
 );
 CREATE TABLE order_items (
     order_id INTEGER NOT NULL REFERENCES orders (order_id),
     line_number INTEGER NOT NULL,
     product_id INTEGER NOT NULL REFERENCES products (product_id),
     quantity INTEGER NOT NULL,
-    unit_price REAL NOT NULL,
-    discount REAL NOT NULL,
+    unit_price DECIMAL(8, 2) NOT NULL,
+    discount DECIMAL(3, 2) NOT NULL,
     PRIMARY KEY (order_id, line_number)
 );
 CREATE TABLE shipments (
@@ -57,12 +57,12 @@ CREATE TABLE refunds (
     order_id INTEGER NOT NULL,
     line_number INTEGER NOT NULL,
     reason_code TEXT NOT NULL,
-    amount REAL NOT NULL,
+    amount DECIMAL(8, 2) NOT NULL,
     refunded_on DATE NOT NULL
 );
 CREATE VIEW monthly_sales AS
 SELECT
-    date(o.ordered_at, 'start of month') AS month,
+    CAST(date_trunc('month', o.ordered_at) AS DATE) AS month,
     o.channel,
     COUNT(DISTINCT o.order_id) AS order_count,
     ROUND(SUM(i.quantity * i.unit_price * (1 - i.discount)), 2) AS net_sales
@@ -73,7 +73,8 @@ GROUP BY 1, 2;
 
 INSERT INTO categories VALUES
     (1, 'Tea', NULL),
-    (2, 'Teaware', NULL),
+    (2, 'Teaware', NULL);
+INSERT INTO categories VALUES
     (3, 'Black tea', 1),
     (4, 'Green tea', 1),
     (5, 'Oolong', 1),

@@ -1,9 +1,8 @@
 import html
 import re
-import sqlite3
-from contextlib import closing
 from urllib.parse import urljoin
 
+import duckdb
 import httpx
 import pytest
 
@@ -12,21 +11,21 @@ from reference_agent.demo import build_shop, serve_handbook
 
 @pytest.fixture(scope="module")
 def shop(tmp_path_factory):
-    with closing(sqlite3.connect(build_shop(tmp_path_factory.mktemp("shop")))) as database:
+    with duckdb.connect(build_shop(tmp_path_factory.mktemp("shop"))) as database:
         yield database
 
 
-def test_a_second_build_replaces_the_first_with_the_same_bytes(tmp_path):
-    first = build_shop(tmp_path / "new").read_bytes()
-    assert build_shop(tmp_path / "new").read_bytes() == first
+def test_a_second_build_replaces_the_first_with_the_same_rows(tmp_path, shop):
+    build_shop(tmp_path / "new")
+    with duckdb.connect(build_shop(tmp_path / "new")) as again:
+        assert again.sql("FROM refunds").fetchall() == shop.sql("FROM refunds").fetchall() != []
 
 
 @pytest.mark.parametrize(
     "exceptions",
     [
-        "pragma_foreign_key_check",
         "customers WHERE email NOT LIKE '%@example.com' OR loyalty_tier IS NOT NULL",
-        "products WHERE typeof(weight_grams) <> 'text'",
+        "products WHERE typeof(weight_grams) <> 'VARCHAR'",
         "orders JOIN customers USING (customer_id) WHERE ordered_at < signed_up_on",
         "orders LEFT JOIN shipments USING (order_id) WHERE (status = 'delivered') = (delivered_on IS NULL)",
         "refunds LEFT JOIN order_items USING (order_id, line_number) "
@@ -38,9 +37,9 @@ def test_the_data_keeps_the_handbooks_rules(shop, exceptions):
 
 
 def test_a_few_orders_are_orphans_and_every_status_occurs(shop):
-    orphans = "SELECT AVG(customer_id NOT IN (SELECT customer_id FROM customers)) FROM orders"
+    orphans = "SELECT AVG((customer_id NOT IN (SELECT customer_id FROM customers))::INT) FROM orders"
     assert 0 < shop.execute(orphans).fetchone()[0] < 0.03
-    statuses = {status for (status,) in shop.execute("SELECT status FROM orders")}
+    statuses = {status for (status,) in shop.execute("SELECT status FROM orders").fetchall()}
     assert statuses == {"placed", "shipped", "delivered", "cancelled"}
 
 
