@@ -94,7 +94,7 @@ class Tally:
             traps.append("text among the numbers")
         counts = self.counts
         if "regular" in counts and (count := counts["filled"] - counts["regular"]):
-            what = "NaN or infinity" if self.column.kind is Kind.NUMBER else "a value that is not a day"
+            what = "NaN or infinity" if self.column.kind is Kind.NUMBER else "a value that is not a date"
             traps.append(f"{what} occurs {_times(count)}")
         for form in ("numbers", "dates"):
             if 0 < (count := self._real() - counts.get(form, 0)) <= _STRAY_SHARE * counts.get(form, 0):

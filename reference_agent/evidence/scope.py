@@ -144,11 +144,8 @@ def _latest_partitions(source: Source, dataset: Dataset, table: Table) -> Iterat
 
 def partition_starts(source: Source, dataset: Dataset, table: Table) -> list[str]:
     """Where each partition with rows begins, as ascending literals. A view has those of its input."""
-    assert table.partitioning
-    stored = table
-    for name in table.inputs:
-        if name in dataset.by_name and dataset.by_name[name].partitioning == table.partitioning:
-            stored = dataset.by_name[name]
+    stored = _holder_of_partitions(dataset, table)
+    assert stored.partitioning
     try:
         rows = source.query(
             f"SELECT partition_id FROM `{'.'.join(dataset.qualifier)}`.INFORMATION_SCHEMA.PARTITIONS"
@@ -157,9 +154,21 @@ def partition_starts(source: Source, dataset: Dataset, table: Table) -> list[str
     except QueryError:
         return []
     ids = sorted(int(name) for (name,) in rows if name and name.lstrip("-").isdigit())  # not `__NULL__`
-    if table.partitioning.unit == "RANGE":
+    if stored.partitioning.unit == "RANGE":
         return [str(number) for number in ids]
-    starts = [datetime.strptime(str(n), _PARTITION_ID_FORMATS[table.partitioning.unit]) for n in ids]
+    starts = [datetime.strptime(str(n), _PARTITION_ID_FORMATS[stored.partitioning.unit]) for n in ids]
     # Partitions in the future hold a few stray rows, so they do not count as the latest.
     past = [start for start in starts if start <= clock.now().replace(tzinfo=None)] or starts
     return [f"'{start if start.hour else start.date()}'" for start in past]
+
+
+def _holder_of_partitions(dataset: Dataset, table: Table) -> Table:
+    """The table behind any views, which may have renamed its partition column."""
+    for _ in dataset.tables:  # views may read each other in a circle
+        inputs = [dataset.by_name[name] for name in table.inputs if name in dataset.by_name]
+        demanding = [each for each in inputs if each.partitioning and each.partitioning.filter_required]
+        alike = [each for each in demanding if each.partitioning == table.partitioning]
+        if table.kind != "view" or not (alike or len(demanding) == 1):
+            break
+        table = (alike or demanding)[0]
+    return table

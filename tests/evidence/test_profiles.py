@@ -188,7 +188,7 @@ def test_an_endless_date_hides_no_time_span(database_on, engine):
     days = [("2020-01-01",), ("2020-03-01",), ("infinity",)]
     profile = profile_of(database_on(engine, "CREATE TABLE t (d DATE)", insert("t", days)), "t")
     assert profile.time_span == TimeSpan("d", "2020-01-01", "2020-03-01")
-    assert profile.columns["d"].traps == ("a value that is not a day occurs once",)
+    assert profile.columns["d"].traps == ("a value that is not a date occurs once",)
 
 
 def test_a_stray_word_among_numbers_stored_as_text_is_a_trap(database_on):

@@ -170,3 +170,11 @@ def test_the_estimate_follows_the_run_in_which_a_large_table_gets_what_is_left(b
     for place, table in enumerate(in_budget_order(dataset.tables)):
         measure(database, table.name, tables_waiting=3 - place)
     assert 2 * GIB < billing_proxy.billed == estimate
+
+
+def test_a_view_that_renames_the_partition_column_is_measured_on_partitions(billing_proxy, database_on):
+    billing_proxy.sizes = {"renamed": 90 * GIB}
+    billing_proxy.price = lambda sql, size: size // 100 if ">= '2016-02-03'" in sql else size
+    view = "CREATE VIEW <renamed> AS SELECT day AS logged_on FROM <recent>"
+    profile = measure(database_on("bq", *LOGS[:-1], view, LOGS[-1]), "renamed")
+    assert (profile.scope, profile.example_filter) == ("the latest 7 partitions", "logged_on >= '2016-02-03'")
