@@ -35,7 +35,7 @@ def table_message(
 ) -> str:
     profile = survey.profiles[table.name]
     schema = SchemaTable(draft)
-    settled = [c for c in batch if c.description or not schema.owns(c.name)]
+    settled = [c for c in batch if c.description.strip() or not schema.owns(c.name)]
     others = [column.name for column in table.columns if column not in batch] if is_first else []
     head = [
         f"Concept: {draft.id}",
@@ -46,7 +46,7 @@ def table_message(
         f"SQL dialect: {_DIALECTS[survey.dataset.dialect]}",
         f"Filter for examples: {profile.example_filter}" if profile.example_filter else "",
         f"Description in the source: {cut(markup.one_line(table.description), 2_000)}"
-        if table.description
+        if table.description.strip()
         else "",
     ]
     parts = {
@@ -83,7 +83,7 @@ def dataset_message(draft: Draft, workspace: Workspace, survey: Survey, book: Jo
         f"Concept: {draft.id}",
         f"This is the whole {dataset.engine} dataset {dataset.name}. Give no columns, queries or joins.",
         f"Description in the source: {cut(markup.one_line(dataset.description), 2_000)}"
-        if dataset.description
+        if dataset.description.strip()
         else "",
     ]
     parts = {

@@ -75,7 +75,7 @@ def state_table(draft: Draft, survey: Survey, table: Table, measured: Measuremen
 def state_dataset(draft: Draft, dataset: Dataset, tables: dict[str, Document]) -> None:
     """Write all that code knows of the dataset, given its tables' documents by id."""
     _identify(draft, f"{dataset.engine} Dataset", dataset.resource, dataset.name, dataset.description)
-    if not draft.record.inputs and not dataset.description:
+    if not draft.record.inputs and not dataset.description.strip():
         kind = "folder of files" if dataset.engine == "File" else f"{dataset.engine} dataset"
         draft.put_field("description", markup.one_line(f"The {kind} {dataset.name} and its tables."))
     facts.put_facts(draft, facts.dataset_facts(dataset))
@@ -91,7 +91,7 @@ def put_prose(
     draft: Draft, prose: Prose, subject: Table | Dataset, inputs: str, starter: Query | None
 ) -> None:
     """Write the model's pieces. Where it gave none, what stood before stays."""
-    description = "" if subject.description else prose.description  # the source's outranks it
+    description = "" if subject.description.strip() else prose.description  # the source's outranks it
     for key, value in (("title", prose.title), ("description", description), ("tags", prose.tags)):
         if value:
             draft.put_field(key, value)
@@ -99,9 +99,8 @@ def put_prose(
         draft.put_section(OVERVIEW, prose.overview)
     if isinstance(subject, Table):
         schema = SchemaTable(draft)
-        open_columns = (
-            name for name in prose.columns if name in schema and not subject.by_name[name].description
-        )
+        declared = {column.name for column in subject.columns if column.description.strip()}
+        open_columns = (name for name in prose.columns if name in schema and name not in declared)
         schema.describe({name: prose.columns[name] for name in open_columns})
         schema.save()
     draft.put_section(QUERIES, _queries_text(prose.queries or ([starter] if starter else [])))
@@ -134,7 +133,7 @@ def _identify(draft: Draft, kind: str, resource: str, name: str, description: st
     draft.put_field("resource", resource)
     if not draft.record.inputs:
         draft.put_field("title", markup.one_line(name))
-    if description:
+    if description.strip():
         draft.put_field("description", facts.summary(description))
 
 

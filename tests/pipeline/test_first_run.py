@@ -1,3 +1,4 @@
+import duckdb
 import pytest
 
 from reference_agent.authoring.join_fields import joins_in
@@ -68,9 +69,8 @@ def test_the_flag_converts_a_bundle(team):
 def test_awkward_table_names_get_a_document_each(team, outside_judge):
     names = ["index", "log", "café", "my table", "con", "a/b", "x]y#z", "n" * 300]
     for name in names:
-        team.sql(
-            f'CREATE TABLE "{name}" (customer_id INTEGER REFERENCES customers); INSERT INTO "{name}" VALUES (1)'
-        )
+        team.sql(f'CREATE TABLE "{name}" (customer_id INTEGER REFERENCES customers)')
+        team.sql(f'INSERT INTO "{name}" VALUES (1)')
     team.enrich()
     concepts = Bundle(team.bundle).scan().concepts
     assert set(names) <= {document.text("x-reference-agent-table") for document in concepts.values()}
@@ -245,3 +245,13 @@ def test_a_broken_view_does_not_stop_the_run(team):
     report = team.enrich(status=1)
     assert [remark["subject"] for remark in report["failed"]] == ["tables/broken"]
     assert "**Not measured:**" in team.text("tables/broken") and "Scripted" in team.text("tables/orders")
+
+
+def test_a_description_in_the_source_outranks_the_model_s_unless_it_is_blank(team):
+    team.database = team.database.with_suffix(".duckdb")
+    with duckdb.connect(team.database) as database:
+        database.execute("CREATE TABLE t (a INT, b INT); COMMENT ON TABLE t IS ' '")
+        database.execute("COMMENT ON COLUMN t.a IS 'Theirs.'; COMMENT ON COLUMN t.b IS ' '")
+    team.enrich("--source", "duckdb")
+    assert team.columns("tables/t") == {"a": "Theirs.", "b": "Scripted meaning of b."}
+    assert team.document("tables/t").text("description") == "Scripted description of t."
