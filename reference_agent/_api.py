@@ -7,6 +7,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Literal
 
+from reference_agent.agents.settings import ModelOptions
 from reference_agent.defaults import DEFAULT_MODEL, REFRESH_AFTER
 from reference_agent.errors import UsageError as UsageError
 from reference_agent.evidence.settings import Privacy
@@ -110,11 +111,7 @@ def enrich(
         source_kind=source,
         source=SourceOptions(fspath(dataset), schema, billing_project, max_bytes, _texts(scan)),
         out=Path(out),
-        model=model,
-        model_url=model_url,
-        concurrency=concurrency,
-        max_model_calls=max_model_calls,
-        guidance=guidance,
+        model=ModelOptions(model, model_url, concurrency, max_model_calls, guidance),
         concepts=_texts(concepts),
         tables=TableFilter(_texts(include), _texts(exclude)),
         privacy=Privacy(_texts(private_columns), no_samples),

@@ -1,4 +1,4 @@
-"""Print docs/commands.md from the parsers. It avoids `format_help`, whose layout differs by Python version."""
+"""Print docs/commands.md from the parsers. It avoids `format_help`, which differs by Python version."""
 
 import argparse
 from collections.abc import Iterator

@@ -3,6 +3,7 @@
 import heapq
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from reference_agent.agents.read_tools import cut
 from reference_agent.authoring.body import QUERIES
@@ -59,7 +60,7 @@ def table_message(
         ),
         "Further columns, described in other batches": cut(", ".join(others), 3_000),
         "Sample rows": _sample(survey, table, profile, batch),
-        "Measured joins": "\n".join(_joins(survey, table, joins)) if is_first else "",
+        "Measured joins and related tables": "\n".join(_joins(survey, table, joins)) if is_first else "",
         "Some other tables, with their keys": _other_tables(survey, table, joins) if is_first else "",
         "What the document already says": _existing_text(draft),
     }
@@ -113,11 +114,18 @@ def _sample(survey: Survey, table: Table, profile: Profile, batch: Sequence[Colu
     shown = {column.path[0] for column in batch}
     lines, room = [], 4_000
     for row in safe_sample(survey.source, table, profile, survey.privacy, SAMPLE_ROWS):
-        values = {name: value for name, value in row.items() if name in shown and value is not None}
+        values = _without_nulls({name: value for name, value in row.items() if name in shown})
         if values and room > 500:
             lines.append(cut(json.dumps(values, ensure_ascii=False, separators=(",", ":")), room))
             room -= len(lines[-1])
     return "\n".join(lines)
+
+
+def _without_nulls(value: Any) -> Any:
+    """In a nested row they take most of the room, and the columns' null shares tell the same."""
+    if isinstance(value, dict):
+        return {name: _without_nulls(item) for name, item in value.items() if item is not None}
+    return list(map(_without_nulls, value)) if isinstance(value, list) else value
 
 
 def _joins(survey: Survey, table: Table, joins: Sequence[Join]) -> Iterator[str]:
@@ -132,7 +140,7 @@ def _joins(survey: Survey, table: Table, joins: Sequence[Join]) -> Iterator[str]
     ]
     for name in related[:MAX_RELATED]:
         other = dataset.by_name[name]
-        columns = cut(", ".join(column.name for column in other.columns), 400).replace("\n", " ")
+        columns = cut(", ".join(column.name for column in other.columns), 400)
         needed = survey.profiles[name].example_filter if name in survey.profiles else ""
         where = f" WHERE {needed}" if needed else ""
         yield f"Related: {survey.ids[name]} is {other.sql_name}{where}, with columns {columns}"

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from reference_agent.agents.arguments import T, Verdict, WriteTool
 from reference_agent.agents.failures import Fault, ModelFailure, ModelStopped, diagnose
 from reference_agent.agents.providers import Connection, find_endpoint
+from reference_agent.agents.settings import ModelOptions
 
 if TYPE_CHECKING:
     from google.adk.models.llm_request import LlmRequest
@@ -28,22 +29,15 @@ def prompt(name: str) -> str:
 class Model:
     """Shared by all conversations of a run, on one event loop. `calls` counts requests, retries too."""
 
-    def __init__(
-        self,
-        name: str,
-        *,
-        url: str | None = None,
-        max_calls: int | None = None,
-        concurrency: int = 8,
-        guidance: str = "",
-    ) -> None:
-        self.name = name
+    def __init__(self, options: ModelOptions) -> None:
+        self.name = options.name
         self.calls = self.input_tokens = self.output_tokens = 0
         self.stopped = ""
-        self._endpoint = find_endpoint(name, url)
-        self._max_calls = max_calls
-        self._guidance = f"\n\n# The team's own rules\n\n{guidance.strip()}" if guidance.strip() else ""
-        self._slots = asyncio.Semaphore(concurrency)
+        self._endpoint = find_endpoint(options.name, options.url)
+        self._max_calls = options.max_calls
+        rules = options.guidance.strip()
+        self._guidance = f"\n\n# The team's own rules\n\n{rules}" if rules else ""
+        self._slots = asyncio.Semaphore(options.concurrency)
         self._stopping = asyncio.Event()
         self._connection: Connection | None = None
         self._failures_in_a_row = 0

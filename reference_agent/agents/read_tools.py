@@ -77,6 +77,4 @@ def read_tools(workspace: Workspace, survey: Survey) -> list[Callable[..., Any]]
 
 
 def cut(text: str, limit: int) -> str:
-    return (
-        text if len(text) <= limit else f"{text[:limit]}\n[{len(text) - limit:,} more characters not shown]"
-    )
+    return text if len(text) <= limit else f"{text[:limit]}… [cut from {len(text):,} characters]"

@@ -50,13 +50,15 @@ class WebAgent:
         return messages
 
     async def read(self, page: Page, messages: Sequence[str]) -> Verdict[Findings]:
-        """The sound findings of all parts. Raises `ModelFailure` if any part got no usable answer."""
+        """The sound findings of all parts. Raises `ModelFailure` if any part was not seen through."""
         judge = Judge(self._concepts, self._survey, page)
         conversations = [self._converse(message, judge) for message in messages]
         whole: Verdict[Findings] = Verdict(Findings(), [])
         for verdict in await asyncio.gather(*conversations, return_exceptions=True):
             if isinstance(verdict, BaseException):
                 raise verdict
+            if verdict.cut_short:
+                raise verdict.cut_short
             whole.sound.extend(verdict.sound)
             whole.problems.extend(verdict.problems)
         return whole

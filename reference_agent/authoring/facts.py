@@ -100,7 +100,9 @@ def values_text(column: Column, figures: ColumnProfile) -> str:
         parts = [distinct, f"commonest: {_codes(figures.values)}"]
     elif figures.low is not None and figures.high is not None:
         show = code if column.kind is Kind.TEXT else str
-        parts = [" to ".join(map(show, dict.fromkeys((figures.low, figures.high)))), distinct]
+        ends = list(map(show, dict.fromkeys((figures.low, figures.high))))
+        are_all = figures.distinct == len(ends) == 2 and not (figures.distinct_is_estimate or figures.traps)
+        parts = [" or ".join(ends)] if are_all else [" to ".join(ends), distinct]
     return "; ".join(filter(None, [*parts, *(f"**{literal(trap)}**" for trap in figures.traps)]))
 
 

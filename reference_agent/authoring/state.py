@@ -74,4 +74,7 @@ class State:
 
 
 def _as_json(value: Any) -> bytes:
-    return (json.dumps(value, indent=1, sort_keys=True, ensure_ascii=False) + "\n").encode(errors="replace")
+    text = json.dumps(value, indent=1, sort_keys=True, ensure_ascii=False)
+    if "parts" in value:
+        text = text.replace(",\n", ",\n\n")  # git cannot merge changes to lines that touch
+    return f"{text}\n".encode(errors="replace")

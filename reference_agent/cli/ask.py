@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from reference_agent.cli.common import add_bundle, add_json, add_model, print_json
+from reference_agent.cli.common import add_bundle, add_json, add_model, model_from, print_json
 from reference_agent.errors import UsageError
 
 
@@ -24,7 +24,7 @@ def run(args: argparse.Namespace) -> int:
     bundle = open_bundle(args.bundle)
     if args.model == "none":
         raise UsageError("`ask` needs a model. Name one with --model, or use `search`, which needs none.")
-    model = Model(args.model, url=args.model_url, max_calls=args.max_model_calls, guidance=args.guidance)
+    model = Model(model_from(args))
     reply = run_to_end(answer_question(bundle, " ".join(args.question), model, args.save))
     if args.json:
         print_json(reply)

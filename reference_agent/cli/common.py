@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from reference_agent.agents.settings import ModelOptions
 from reference_agent.defaults import DEFAULT_MODEL
 from reference_agent.sources import KINDS
 
@@ -65,6 +66,10 @@ def add_model(parser: argparse.ArgumentParser, default: str = DEFAULT_MODEL) -> 
         metavar="FILE",
         help="your team's rules, added to every prompt",
     )
+
+
+def model_from(args: argparse.Namespace) -> ModelOptions:
+    return ModelOptions(args.model, args.model_url, args.concurrency, args.max_model_calls, args.guidance)
 
 
 def at_least(minimum: int) -> Callable[[str], int]:

@@ -37,11 +37,7 @@ def run(args: argparse.Namespace) -> int:
             source_kind="duckdb",
             source=SourceOptions(str(database)),
             out=args.out,
-            model=args.model,
-            model_url=args.model_url,
-            concurrency=args.concurrency,
-            max_model_calls=args.max_model_calls,
-            guidance=args.guidance,
+            model=common.model_from(args),
             web=CrawlPolicy(seeds),
         )
         report = run_to_end(enrich(options, stack.enter_context(showing_progress())))

@@ -70,11 +70,7 @@ def run(args: argparse.Namespace) -> int:
             args.dataset, args.schema, args.billing_project, args.max_bytes, tuple(args.scan)
         ),
         out=args.out,
-        model=args.model,
-        model_url=args.model_url,
-        concurrency=args.concurrency,
-        max_model_calls=args.max_model_calls,
-        guidance=args.guidance,
+        model=common.model_from(args),
         concepts=tuple(name.removesuffix(".md") for name in args.concept),
         tables=TableFilter(tuple(args.include), tuple(args.exclude)),
         privacy=Privacy(tuple(args.private_column), args.no_samples),

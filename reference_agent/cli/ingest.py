@@ -22,7 +22,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from reference_agent.agents.models import Model
     from reference_agent.cli.progress import showing_progress
     from reference_agent.cli.report import print_report
     from reference_agent.pipeline.ingest import ingest
@@ -33,10 +32,8 @@ def run(args: argparse.Namespace) -> int:
     urls = [path for path in args.paths if re.match(r"\w{2,}://", path)]
     paths = [Path(path) for path in args.paths if path not in urls]
     web = policy_for(urls, args)
-    shared = {"guidance": args.guidance, "concurrency": args.concurrency}
-    model = Model(args.model, url=args.model_url, max_calls=args.max_model_calls, **shared)
     with showing_progress(args.verbose) as progress:
         report = run_to_end(
-            ingest(paths, web, args.bundle, model, force=args.force, progress=progress, **shared)
+            ingest(paths, web, args.bundle, common.model_from(args), force=args.force, progress=progress)
         )
     return print_report(report, args.json)

@@ -8,7 +8,7 @@ import yaml
 from reference_agent.okf.errors import DocumentError
 
 MAX_DEPTH = 64
-MAX_VALUES = 200_000  # with aliases expanded
+MAX_VALUES = 200_000  # with aliases expanded; a long text counts once for each 50 characters
 
 _WORDS = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
@@ -55,6 +55,7 @@ class _Builder:
         kind, count_before = type(event), self._count
         self._count += 1
         if kind is yaml.ScalarEvent:
+            self._count += len(event.value) // 50
             value = _scalar(event.value) if event.implicit[0] else event.value
         elif kind is yaml.AliasEvent:
             return self._alias(event)

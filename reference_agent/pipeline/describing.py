@@ -84,10 +84,10 @@ def _save(
 def _table_inputs(run: Run, table: Table, evidence: Evidence) -> str:
     descriptions = [table.description, *(column.description for column in table.columns)]
     withheld = withheld_columns(run.survey, evidence.current[table.name])
-    return fingerprint(schema_fingerprint(table), descriptions, withheld, run.guidance.split())
+    return fingerprint(schema_fingerprint(table), descriptions, withheld, run.guidance)
 
 
 def _dataset_inputs(run: Run, layout: Layout) -> str:
     live = set(layout.listed) - set(layout.gone.values())
     described = {concept_id: bool(run.workspace.model_inputs(concept_id)) for concept_id in live}
-    return fingerprint(described, run.survey.dataset.description, run.guidance.split())
+    return fingerprint(described, run.survey.dataset.description, run.guidance)

@@ -17,7 +17,7 @@ def plan_run(run: Run, layout: Layout, evidence: Evidence, options: EnrichOption
     survey, documents, due = run.survey, run.workspace.concepts, evidence.due()
     assert survey.source
     described, calls = [], 0
-    if options.model != "none":
+    if not options.model.is_none:
         tables = tables_to_describe(run, layout, evidence)
         described = [*tables, *[layout.dataset_id] * dataset_is_due(run, layout)]
         batches = sum(-(-len(table.columns) // COLUMNS_PER_BATCH) for table in tables.values())
@@ -33,7 +33,7 @@ def plan_run(run: Run, layout: Layout, evidence: Evidence, options: EnrichOption
         to_deprecate=[
             concept_id for concept_id in layout.gone.values() if not documents[concept_id].deprecated
         ],
-        model_calls=calls if options.max_model_calls is None else min(calls, options.max_model_calls),
-        max_pages=options.web.max_pages if options.web.seeds and options.model != "none" else 0,
+        model_calls=calls if options.model.max_calls is None else min(calls, options.model.max_calls),
+        max_pages=options.web.max_pages if options.web.seeds and not options.model.is_none else 0,
         bytes=estimate_profiles(survey.source, survey.dataset, due, survey.privacy),
     )

@@ -61,14 +61,8 @@ async def _begin(options: EnrichOptions, progress: Progress) -> AsyncIterator[tu
     """All that can refuse a run, before anything is spent or written."""
     async with AsyncExitStack() as stack:
         model = None
-        if options.model != "none" and not options.dry_run:
-            model = Model(
-                options.model,
-                url=options.model_url,
-                max_calls=options.max_model_calls,
-                concurrency=options.concurrency,
-                guidance=options.guidance,
-            )
+        if not (options.model.is_none or options.dry_run):
+            model = Model(options.model)
             stack.push_async_callback(model.close)
         if not options.dry_run:
             stack.enter_context(Bundle(options.out).locked())
@@ -80,10 +74,9 @@ async def _begin(options: EnrichOptions, progress: Progress) -> AsyncIterator[tu
             workspace,
             Survey(dataset, layout.ids, source, privacy=options.privacy),
             model,
-            guidance=options.guidance,
+            options.model,
             force=options.force or bool(options.concepts),
             only=frozenset(options.concepts),
-            concurrency=options.concurrency,
             progress=progress,
         )
         yield run, layout, Evidence(run, source, layout, options)

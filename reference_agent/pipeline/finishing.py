@@ -37,4 +37,4 @@ def folders_to_describe(run: Run) -> list[Folder]:
 
 
 def _inputs(run: Run, folder: Folder) -> str:
-    return fingerprint(sorted(folder.concepts), sorted(folder.subfolders), run.guidance.split())
+    return fingerprint(sorted(folder.concepts), sorted(folder.subfolders), run.guidance)

@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 
 from reference_agent.agents.models import Model
+from reference_agent.agents.settings import ModelOptions
 from reference_agent.authoring.schemas import dataset_of, is_table, table_name
 from reference_agent.authoring.survey import Survey
 from reference_agent.authoring.workspace import Workspace
@@ -24,20 +25,17 @@ async def ingest(
     paths: Sequence[Path],
     web: CrawlPolicy,
     bundle: Path,
-    model: Model,
+    model_options: ModelOptions,
     *,
-    guidance: str = "",
     force: bool = False,
-    concurrency: int = 8,
     progress: Progress = no_progress,
 ) -> Report:
+    model = Model(model_options)
     files = find_files(paths, bundle)
     async with AsyncExitStack() as stack:
         stack.push_async_callback(model.close)
         workspace = stack.enter_context(Workspace.open(bundle))
-        run = Run(
-            workspace, _survey(workspace), model, guidance, force, concurrency=concurrency, progress=progress
-        )
+        run = Run(workspace, _survey(workspace), model, model_options, force, progress=progress)
         workspace.settle_version()
         reader = Reader(run, model)
         named = {path.resolve() for path in paths}

@@ -5,6 +5,7 @@ from datetime import timedelta
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from reference_agent.agents.settings import ModelOptions
 from reference_agent.defaults import REFRESH_AFTER
 from reference_agent.errors import UsageError
 from reference_agent.evidence.settings import Privacy
@@ -32,11 +33,7 @@ class EnrichOptions:
     source_kind: str
     source: SourceOptions
     out: Path
-    model: str
-    model_url: str | None = None
-    concurrency: int = 8
-    max_model_calls: int | None = None
-    guidance: str = ""
+    model: ModelOptions
     concepts: tuple[str, ...] = ()
     tables: TableFilter = field(default_factory=TableFilter)
     privacy: Privacy = field(default_factory=Privacy)
@@ -47,7 +44,5 @@ class EnrichOptions:
     dry_run: bool = False
 
     def __post_init__(self) -> None:
-        if self.concurrency < 1:
-            raise UsageError(f"The concurrency must be 1 or more, not {self.concurrency}.")
         if self.okf_version not in (None, *VERSIONS):
             raise UsageError(f"The OKF version must be one of {VERSIONS}, not {self.okf_version!r}.")

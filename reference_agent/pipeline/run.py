@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from reference_agent.agents.models import Model, ModelFailure, ModelStopped
+from reference_agent.agents.settings import ModelOptions
 from reference_agent.authoring.joins import JoinBook
 from reference_agent.authoring.survey import Survey
 from reference_agent.authoring.workspace import Workspace
@@ -28,10 +29,9 @@ class Run:
     workspace: Workspace
     survey: Survey
     model: Model | None
-    guidance: str = ""
+    model_options: ModelOptions
     force: bool = False  # redo the tool's own text
     only: frozenset[str] = frozenset()  # the concepts whose text may change; empty for all
-    concurrency: int = 8
     progress: Progress = no_progress
     report: Report = field(init=False)
     joins: JoinBook = field(init=False)
@@ -40,6 +40,11 @@ class Run:
     def __post_init__(self) -> None:
         self.report = Report(str(self.workspace.bundle.root))
         self.joins = JoinBook(self.workspace, self.survey)
+
+    @property
+    def guidance(self) -> list[str]:
+        """Its words, for fingerprints: rewrapping the file calls no model."""
+        return self.model_options.guidance.split()
 
     @contextmanager
     def attempt(self, subject: str) -> Iterator[None]:
@@ -66,6 +71,7 @@ class Run:
         self, stage: str, items: Mapping[str, Item], work: Callable[[Item], Awaitable[None]]
     ) -> None:
         """Work on the items, which are keyed by subject, side by side."""
+        slots = self.model_options.concurrency
         queue, done = iter(items.items()), 0
 
         async def worker() -> None:
@@ -82,7 +88,7 @@ class Run:
         try:
             async with asyncio.TaskGroup() as workers:
                 # Spare workers prepare and save, so that the model's slots never stand idle.
-                for _ in range(min(self.concurrency + 2 * (self.concurrency > 1), len(items))):
+                for _ in range(min(slots + 2 * (slots > 1), len(items))):
                     workers.create_task(worker())
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None

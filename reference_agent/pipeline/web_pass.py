@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 
-from reference_agent.agents.models import Model, ModelStopped, Verdict
+from reference_agent.agents.models import Model, Verdict
 from reference_agent.agents.web_agent import WebAgent
 from reference_agent.authoring.findings import Findings
 from reference_agent.authoring.page_records import PageRecord, PageRecords
@@ -40,7 +40,7 @@ class Visit:
 
 class Reader:
     def __init__(self, run: Run, model: Model) -> None:
-        self._run, self._model = run, model
+        self._run = run
         self._records = PageRecords(run.workspace)
         self._agent = WebAgent(model, run.workspace, run.survey)
         self._filing = Filing(run, self._records, model.name)
@@ -97,7 +97,7 @@ class Reader:
                     )
                     await asyncio.sleep(0)
                 # Spare pages keep the model busy while a slow one holds up the saving.
-                if len(waiting) >= 2 * self._run.concurrency - 1:
+                if len(waiting) >= 2 * self._run.model_options.concurrency - 1:
                     await save_oldest()
             while waiting:
                 await save_oldest()
@@ -135,8 +135,6 @@ class Reader:
         self._run.report.pages_unchanged += 1
 
     async def _save(self, record: PageRecord, verdict: Verdict[Findings]) -> None:
-        if verdict.problems and self._model.stopped:
-            raise ModelStopped(self._model.stopped)  # its repairs may have been cut short
         self._run.drop(record.address, verdict.problems)
         followable = set(record.weighed.split())
         follow = dict.fromkeys(url for url in verdict.sound.follow if _short_hash(url) in followable)

@@ -8,6 +8,7 @@ import pytest
 from pydantic import BaseModel, Field
 
 from reference_agent.agents.models import Model, ModelFailure, Verdict, WriteTool
+from reference_agent.agents.settings import ModelOptions
 from tests.support.model_server import Call, Cut, Fail, Say
 
 
@@ -42,7 +43,7 @@ FILL = WriteTool("fill", "Fill the basket.", Basket, judge)
 @pytest.fixture(params=["gemini-flash-latest", "openai/small", "anthropic/claude"])
 def model(request, model_server, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "stand-in-key")
-    return Model(request.param, url=model_server.url, guidance="Write in {Dutch}.")
+    return Model(ModelOptions(request.param, url=model_server.url, guidance="Write in {Dutch}."))
 
 
 def finish(model, work):
@@ -112,7 +113,7 @@ def test_an_unusable_answer_is_retried_with_its_cause(model, model_server, miss,
 
 @pytest.mark.parametrize(("miss", "cause"), [*MISSES, (Cut("MALFORMED_FUNCTION_CALL"), "malformed")])
 def test_three_unusable_answers_fail_the_conversation_alone(model_server, miss, cause):
-    model = Model("gemini-flash-latest")
+    model = Model(ModelOptions("gemini-flash-latest"))
     model_server.script(miss)
     with pytest.raises(ModelFailure, match=cause):
         converse(model)

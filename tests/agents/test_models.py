@@ -15,6 +15,7 @@ import pytest
 
 from reference_agent.agents import failures, providers
 from reference_agent.agents.models import OUTAGE, Model, ModelFailure, ModelStopped
+from reference_agent.agents.settings import ModelOptions
 from reference_agent.errors import UsageError
 from tests.agents.test_conversation import converse, fill, finish
 from tests.support.model_server import Fail, Say
@@ -27,7 +28,7 @@ every_provider = pytest.mark.parametrize("name", [GEMINI, "openai/small", "anthr
 def open_model(model_server, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_API_KEY", "stand-in-key")
     monkeypatch.setenv("OPENAI_API_KEY", "stand-in-key")
-    return lambda name=GEMINI, **options: Model(name, **{"url": model_server.url, **options})
+    return lambda name=GEMINI, **options: Model(ModelOptions(name, **{"url": model_server.url, **options}))
 
 
 def say_each(model, count, together=False):
@@ -71,18 +72,18 @@ def test_what_cannot_start_names_its_remedy(monkeypatch, tmp_path, name, url, en
     for variable, value in {"CLOUDSDK_CONFIG": str(tmp_path), **env}.items():
         monkeypatch.setenv(variable, value)
     with pytest.raises(UsageError, match=remedy):
-        Model(name, url=url)
+        Model(ModelOptions(name, url=url))
 
 
 def test_a_missing_extra_names_the_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "openai", None)
     with pytest.raises(UsageError, match=r"pip install '\.\[openai\]'"):
-        Model("openai/small")
+        Model(ModelOptions("openai/small"))
 
 
 def test_google_api_key_wins_and_the_base_url_is_honoured(model_server, monkeypatch):
     monkeypatch.setenv("GOOGLE_API_KEY", "first\n")
-    say_each(Model(GEMINI), 1)
+    say_each(Model(ModelOptions(GEMINI)), 1)
     [request] = model_server.requests
     assert request.path == f"/v1beta/models/{GEMINI}:generateContent"
     assert request.headers["x-goog-api-key"] == "first"
@@ -96,7 +97,7 @@ def test_vertex_uses_the_project_and_its_credentials(model_server, monkeypatch):
     monkeypatch.setenv("GOOGLE_GENAI_USE_ENTERPRISE", "true")
     monkeypatch.setenv("GOOGLE_CLOUD_LOCATION", "europe-west4")
     model_server.script(fill("fig"))
-    assert converse(Model(GEMINI, url=model_server.url)).sound == ["fig"]
+    assert converse(Model(ModelOptions(GEMINI, url=model_server.url))).sound == ["fig"]
     [request] = model_server.requests
     assert f"/projects/shop/locations/europe-west4/publishers/google/models/{GEMINI}:" in request.path
     assert request.headers["authorization"] == "Bearer token"
@@ -230,8 +231,10 @@ def test_no_session_outlives_its_conversation(open_model, model_server):
 QUIET_RUN = """
 import asyncio, sys, pydantic
 from reference_agent.agents.models import Model, ModelFailure, Verdict, WriteTool
+from reference_agent.agents.settings import ModelOptions
 
-models = [Model(name, url=sys.argv[1]) for name in ("gemini-flash-latest", "openai/a", "anthropic/b")]
+names = ("gemini-flash-latest", "openai/a", "anthropic/b")
+models = [Model(ModelOptions(name, url=sys.argv[1])) for name in names]
 assert not {"google.adk", "google.genai", "openai", "anthropic"} & set(sys.modules)
 write = WriteTool("fill", "Fill.", pydantic.create_model("Basket", title=str), lambda _: Verdict(0, []))
 for model in models:

@@ -93,6 +93,11 @@ def test_an_array_in_postgres(database):
     assert found["customer_ids_element = customers.id"] == ("one-to-one", 0.5, 1)
 
 
+def test_an_oid_meets_a_fraction_in_postgres(database):
+    tables = ("CREATE TABLE a AS SELECT 7::real AS x", "CREATE TABLE b AS SELECT 7::oid AS y")
+    assert measure_join(*database("postgres", *tables), Join("a", ("x",), "b", ("y",), "proposed")).match == 1
+
+
 def test_declared_joins_are_kept_whatever_the_data_says(database):
     source, dataset, profiles = database(
         "sqlite",

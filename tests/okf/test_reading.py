@@ -71,6 +71,7 @@ def test_no_path_leaves_the_root(tmp_path, path):
     ("head", "cause"),
     [
         ("a: 1\na: 2\n", "twice"),
+        pytest.param(f"a: &a {'x' * 100_000}\nb: [{'*a, ' * 1_000}]\n", "expand", id="long text"),
         ("a: " + "[" * 500 + "]" * 500 + "\n", "nested"),
         ("a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(60)), "expand"),
     ],

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import subprocess
 
 import pytest
 
@@ -29,6 +30,22 @@ def test_a_bundle_is_the_same_from_another_checkout(team, tmp_path):
     team.bundle = tmp_path / "other" / "bundle"
     team.enrich()
     assert team.files() == before and team.holds(str(tmp_path)) == []
+
+
+def test_the_state_of_two_branches_merges(team, tmp_path):
+    def state_of_index(name):
+        return shutil.copy(team.bundle / ".reference-agent/concepts/tables/index.json", tmp_path / name)
+
+    team.enrich()
+    base = shutil.copytree(team.bundle, tmp_path / "base")
+    versions = [state_of_index("base.json")]
+    team.reword("Second")
+    for table in ("customers", "orders"):  # neighbours in the index
+        shutil.copytree(base, team.bundle, dirs_exist_ok=True)
+        team.enrich("--concept", f"tables/{table}")
+        versions.append(state_of_index(f"{table}.json"))
+    assert len({path.read_text() for path in versions}) == 3
+    assert subprocess.run(["git", "merge-file", versions[1], versions[0], versions[2]]).returncode == 0
 
 
 def test_a_changed_table_costs_that_table(team):

@@ -14,7 +14,8 @@ from tests.support.needs import TOOLS
 FIRST_NIGHT = 1_767_225_600  # 2026-01-01
 SHOP = """
 CREATE TABLE customers (id INTEGER PRIMARY KEY, email TEXT, tier TEXT);
-CREATE TABLE orders (id INTEGER PRIMARY KEY, customer_id INTEGER REFERENCES customers, status TEXT, total REAL);
+CREATE TABLE orders (
+    id INTEGER PRIMARY KEY, customer_id INTEGER REFERENCES customers, status TEXT, total REAL);
 CREATE TABLE coupons (code TEXT PRIMARY KEY, percent INTEGER);
 WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 12)
 INSERT INTO customers SELECT i, 'user' || i || '@example.com', iif(i % 3, 'basic', 'gold') FROM n;

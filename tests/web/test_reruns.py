@@ -111,6 +111,16 @@ def test_a_page_whose_call_failed_is_redone_and_keeps_its_findings_meanwhile(sho
     assert CENTS not in shop.text("tables/orders")
 
 
+def test_a_page_whose_repair_was_cut_short_is_redone(shop):
+    sound = shop.findings["/a"]
+    unsound = {"notes": [note("This is not on the page.")]}
+    shop.findings["/a"] = lambda request: unsound if request.turn == 1 else Fail(400)
+    assert shop.enrich().status == 1
+    shop.findings["/a"] = sound
+    shop.enrich()
+    assert shop.asked == ["/a"] and CENTS in shop.text("tables/orders")
+
+
 def test_a_spent_call_budget_leaves_the_rest_for_the_next_run(shop):
     shop.enrich("--no-web")
     assert shop.enrich("--max-model-calls", 2, "--concurrency", 1).status == 1

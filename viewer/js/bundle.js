@@ -22,7 +22,7 @@ export const byTitle = (a, b) => compareText(a.title, b.title);
 export const byLinks = (a, b) => b.neighbours.length - a.neighbours.length;
 export const isStale = (concept) => concept.staleAt <= Date.now();
 export const isDeprecated = (concept) => concept.fields.status === "deprecated";
-export const isOrphan = (concept) => concept.neighbours.length === 0;
+export const isOrphan = (concept) => concept.citedBy.length === 0;
 export const exists = (id) => conceptById.has(id) || folderById.has(id) || pageById.has(id);
 
 /** The folders around a concept or folder, from the root inwards. */

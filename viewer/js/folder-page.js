@@ -42,7 +42,7 @@ function problems() {
 
 function frontPage() {
   const hubs = concepts
-    .filter((concept) => !isOrphan(concept) && !concept.isJoin)
+    .filter((concept) => concept.neighbours.length && !concept.isJoin)
     .sort(byLinks)
     .slice(0, HUBS);
   const description = pageById.get(root.id)?.description;

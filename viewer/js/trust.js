@@ -29,6 +29,6 @@ export function badges(concept) {
     freshness(concept),
     isDeprecated(concept) && badge("bad", "Deprecated"),
     concept.fields.status === "draft" && badge("warning", "Draft"),
-    isOrphan(concept) && badge("plain", "Orphan", "No link leads to it or from it."),
+    isOrphan(concept) && badge("plain", "Orphan", "No other concept links to it."),
   ];
 }

@@ -129,7 +129,10 @@ def _overlap_sql(dataset: Dataset, join: Join, child_relation: str, parent_sql: 
     dialect = dataset.dialect
     child, parent = dataset.by_name[join.table], dataset.by_name[join.to_table]
     length, number = _shape_sql(parent.by_name[join.to_columns[0]].kind, dialect)
-    equal = " AND ".join(f"c.k{i} = p.k{i}" for i in range(len(join.columns)))
+    pairs = enumerate(zip(join.columns, join.to_columns, strict=True))
+    equal = " AND ".join(
+        _equal_sql(i, child.by_name[a].kind, parent.by_name[b].kind, dialect) for i, (a, b) in pairs
+    )
     return f"""
         WITH reference_agent_parent AS (
           SELECT g.*, {length} AS len, {number} AS x
@@ -144,6 +147,12 @@ def _overlap_sql(dataset: Dataset, join: Join, child_relation: str, parent_sql: 
           FROM ({_values_sql(child, join.columns, child_relation, dialect)}) AS c
           LEFT JOIN reference_agent_parent AS p ON {equal}) AS m
         CROSS JOIN reference_agent_parent AS p"""
+
+
+def _equal_sql(i: int, child: Kind, parent: Kind, dialect: str) -> str:
+    if dialect == "postgres" and {child, parent} == {Kind.INTEGER, Kind.NUMBER}:
+        return f"c.k{i}::text::numeric = p.k{i}::text::numeric"  # an oid compares with no fraction
+    return f"c.k{i} = p.k{i}"
 
 
 def _shape_sql(kind: Kind, dialect: str) -> tuple[str, str]:
