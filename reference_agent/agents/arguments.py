@@ -58,7 +58,9 @@ def _model_of(parameters: tuple[tuple[str, Any, Any], ...]) -> type[BaseModel]:
 def plain_schema(model: type[BaseModel], bounds_lists: bool = False) -> Schema:
     """The JSON Schema that every provider takes: no references, titles, defaults or nullable unions."""
     full = model.model_json_schema()
-    kept = {"type", "description", "enum", "required"} | ({"maxItems"} if bounds_lists else set())
+    kept = {"type", "description", "enum", "required"} | (
+        {"maxItems", "maxLength"} if bounds_lists else set()
+    )
 
     def simplify(node: Schema) -> Schema:
         if "anyOf" in node:

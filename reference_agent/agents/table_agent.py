@@ -9,7 +9,7 @@ from reference_agent.agents.read_tools import read_tools
 from reference_agent.authoring.concepts import Prose
 from reference_agent.authoring.guards import Place, urls_in
 from reference_agent.authoring.joins import JoinBook
-from reference_agent.authoring.submission import COLUMNS_PER_BATCH, Inspection, Submission
+from reference_agent.authoring.submission import COLUMNS_PER_BATCH, Inspection, Submission, submission_for
 from reference_agent.authoring.survey import Survey
 from reference_agent.authoring.workspace import Workspace
 from reference_agent.catalog import Table
@@ -31,7 +31,7 @@ class TableAgent:
                 table_message, draft, self._survey, table, joins, batch, start == 0
             )
             urls |= urls_in(message)
-            verdict = await self._converse(message, inspection, columns_only=start > 0)
+            verdict = await self._converse(message, inspection, len(batch), columns_only=start > 0)
             problems += verdict.problems
             if verdict.cut_short:
                 break
@@ -42,13 +42,14 @@ class TableAgent:
         message = dataset_message(draft, self._workspace, self._survey, self._joins)
         urls = urls_in(f"{message} {self._survey.dataset.resource}")
         inspection = Inspection(self._survey, None, Place(draft.path, self._workspace.concepts, urls))
-        return await self._converse(message, inspection)
+        return await self._converse(message, inspection, 0)
 
     async def _converse(
-        self, message: str, inspection: Inspection, columns_only: bool = False
+        self, message: str, inspection: Inspection, columns: int, columns_only: bool = False
     ) -> Verdict[Prose]:
         def judge(given: Submission) -> Verdict[Prose]:
             return Verdict(inspection.sound, inspection.problems_in(given, columns_only=columns_only))
 
-        write = WriteTool("write_concept_doc", "Hand in the concept's documentation.", Submission, judge)
+        purpose = "Hand in the concept's documentation."
+        write = WriteTool("write_concept_doc", purpose, submission_for(columns), judge)
         return await self._model.converse(self._instruction, message, write, self._tools)

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, create_model
 
 from reference_agent.authoring.concepts import Prose
 from reference_agent.authoring.guards import Place, check_plain, check_text, nearest
@@ -18,14 +20,19 @@ MAX_JOINS = 10
 COLUMNS_PER_BATCH = 120
 
 
+def _text(characters: int) -> Any:
+    """A bound for servers that enforce it: a small local model may never end a text or a list."""
+    return Field(json_schema_extra={"maxLength": characters})
+
+
 class ColumnText(BaseModel):
-    name: str
-    description: str
+    name: str = _text(300)
+    description: str = _text(400)
 
 
 class QueryText(BaseModel):
-    title: str
-    sql: str
+    title: str = _text(200)
+    sql: str = _text(1_500)
 
 
 class JoinProposal(BaseModel):
@@ -35,13 +42,20 @@ class JoinProposal(BaseModel):
 
 
 class Submission(BaseModel):
-    title: str
-    description: str
-    overview: str
+    title: str = _text(200)
+    description: str = _text(400)
+    overview: str = _text(1_800)
     tags: list[str] = Field([], json_schema_extra={"maxItems": MAX_TAGS})
-    columns: list[ColumnText] = Field([], json_schema_extra={"maxItems": COLUMNS_PER_BATCH})
+    columns: list[ColumnText] = []
     queries: list[QueryText] = Field([], json_schema_extra={"maxItems": MAX_QUERIES})
     joins: list[JoinProposal] = Field([], json_schema_extra={"maxItems": MAX_JOINS})
+
+
+@cache
+def submission_for(columns: int) -> type[Submission]:
+    """With room for this many columns and no more."""
+    bounded: Any = Field([], json_schema_extra={"maxItems": columns})
+    return create_model("Submission", __base__=Submission, columns=(list[ColumnText], bounded))
 
 
 @dataclass

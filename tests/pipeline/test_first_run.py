@@ -203,6 +203,14 @@ def test_a_wide_table_is_described_in_batches(team):
     assert team.columns("tables/wide") == {f"c{n}": f"Scripted meaning of c{n}." for n in range(300)}
 
 
+def test_a_local_model_gets_room_for_the_table_s_columns_and_no_more(team):
+    team.enrich("--concept", "tables/orders", "--model", "openai/small", "--model-url", team.model.url)
+    fields = team.model.requests[0].schemas["write_concept_doc"]["properties"]
+    assert fields["columns"]["maxItems"] == 4 and "maxLength" in fields["overview"]
+    team.enrich("--concept", "tables/orders")
+    assert "maxItems" not in team.model.requests[0].body and "maxLength" not in team.model.requests[0].body
+
+
 def test_guidance_reaches_every_prompt(team, tmp_path):
     (tmp_path / "rules.md").write_text("Write in {French}.", encoding="utf-8-sig")
     team.enrich("--guidance", tmp_path / "rules.md")
