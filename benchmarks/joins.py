@@ -29,8 +29,8 @@ def measure() -> list[Figure]:
         (few_queries, few_seconds), (queries, seconds) = (cost(folder, count) for count in (100, 1000))
     return [
         *figures,
-        Figure("Joins: queries for 1,000 tables against 100", queries / few_queries, "times", at_most=12),
-        Figure("Joins: CPU time for 1,000 tables against 100", seconds / few_seconds, "times", at_most=12),
+        Figure("Joins: queries for 1,000 tables against 100", queries / few_queries, "×", at_most=12),
+        Figure("Joins: CPU time for 1,000 tables against 100", seconds / few_seconds, "×", at_most=12),
     ]
 
 

@@ -37,7 +37,7 @@ def validation(bundle: Path) -> list[Figure]:
     peak_mb = rounds[0][1].peak_mb * (1 + workers_for(CONCEPTS))
     return [
         Figure("`validate`, 60,000 concepts", ours, "s", baseline=f"okf-parser: {theirs:.1f} s"),
-        Figure("`validate`, against `okf-parser check`", ours / theirs, "times", at_most=2),
+        Figure("`validate`, against `okf-parser check`", ours / theirs, "×", at_most=2),
         Figure("`validate`, peak memory of all its processes, at most", peak_mb, "MB", at_most=1000),
     ]
 
