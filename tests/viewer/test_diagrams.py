@@ -46,7 +46,7 @@ def test_nodes_are_coloured_by_type_and_sized_by_links(show, viewer):
     assert [nodes[key][0] for key in fixed] == ["#8b5cf6", "#3b82f6", "#10b981"]
     assert len({colour for colour, _ in nodes.values()}) == 4
     assert nodes["tables/orders"][1] > nodes["datasets/shop"][1] > nodes["用語"][1]
-    assert viewer.nodes(".orphan") == ["datasets/shop", "用語"]
+    assert viewer.nodes(".orphan") == ["用語"]
     assert viewer.texts("#legend > *") == [
         "BigQuery Table",
         "BigQuery Dataset",
@@ -55,6 +55,11 @@ def test_nodes_are_coloured_by_type_and_sized_by_links(show, viewer):
         "Join",
         "Orphan",
     ]
+
+
+def test_an_orphan_is_what_nothing_links_to(show, viewer):
+    show({"a.md": concept("[b](b.md)"), "b.md": concept("")})
+    assert viewer.nodes(".orphan") == ["a"]
 
 
 def test_edges_are_directed_and_a_click_lights_the_neighbours(show, viewer):
