@@ -143,7 +143,7 @@ def _connect(root: Path) -> sqlite3.Connection:
 
 
 def _open(location: str) -> sqlite3.Connection:
-    database = sqlite3.connect(location, _WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+    database = sqlite3.connect(location, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
     try:
         database.executescript(_TABLES)
     except sqlite3.DatabaseError:
