@@ -124,10 +124,6 @@ class Draft:
         with self.only_figures():  # links are repair, not meaning
             self.put_items(title, group, {key: text for key, text in items.items() if key not in linked})
 
-    def add_link(self, title: str, concept_id: str, text: str) -> None:
-        """Add or update one such line."""
-        self.put_links(title, {**self.own_items(title, f"link:{title}"), concept_id: text})
-
     def hashes(self) -> set[str]:
         """The hash of everything in the document that could be a part."""
         texts = [_as_text(value) for value in self.document.fields.values()]

@@ -80,5 +80,4 @@ def _comparable(value: str) -> str:
 
 
 def _listing(values: Iterable[str]) -> str:
-    spans = [markup.code(value) for value in values]
-    return ", ".join(spans[:SHOWN]) + (f" and {len(spans) - SHOWN} more" if len(spans) > SHOWN else "")
+    return markup.some([markup.code(value) for value in values], SHOWN)

@@ -95,6 +95,7 @@ class Dataset:
     description: str = ""
     labels: dict[str, str] = field(default_factory=dict)
     location: str = ""
+    caveats: tuple[str, ...] = ()  # for the run's report: what the source holds that is no table
 
     @cached_property
     def by_name(self) -> dict[str, Table]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from reference_agent.cli.common import print_json
-from reference_agent.okf.markup import count, one_line, size
+from reference_agent.okf.markup import count, one_line, size, some
 from reference_agent.pipeline.report import Plan, Report
 
 MAX_NAMES = 8
@@ -14,7 +14,7 @@ def print_report(report: Report, as_json: bool) -> int:
     if as_json:
         print_json(report)
     else:
-        print("\n".join(_plan_lines(report.plan) if report.plan else _lines(report)))
+        print("\n".join(_plan_lines(report, report.plan) if report.plan else _lines(report)))
     return 0 if report.ok else 1
 
 
@@ -28,26 +28,28 @@ def _lines(report: Report) -> Iterator[str]:
         yield f"Read {count(report.pages_read, 'page')}; {report.pages_unchanged:,} unchanged."
     if report.undescribed_columns:
         yield f"{count(report.undescribed_columns, 'column')} without a description."
-    for label, remarks in (
-        ("Notices", report.notices),
-        ("Dropped", report.dropped),
-        ("Failed", report.failed),
-    ):
-        if remarks:
-            yield f"{label}:"
-            yield from (f"  {one_line(remark.subject)}: {one_line(remark.message)}" for remark in remarks)
+    yield from _remark_lines(report)
     tokens = f"{report.input_tokens:,} tokens in, {report.output_tokens:,} out"
     billed = f"; {size(report.bytes_billed)} billed" if report.bytes_billed else ""
     yield f"Cost: {count(report.model_calls, 'model call')} ({tokens}){billed}."
 
 
-def _plan_lines(plan: Plan) -> Iterator[str]:
+def _remark_lines(report: Report) -> Iterator[str]:
+    groups = {"Notices": report.notices, "Dropped": report.dropped, "Failed": report.failed}
+    for label, remarks in groups.items():
+        if remarks:
+            yield f"{label}:"
+            yield from (f"  {one_line(remark.subject)}: {one_line(remark.message)}" for remark in remarks)
+
+
+def _plan_lines(report: Report, plan: Plan) -> Iterator[str]:
     yield "Dry run: nothing was spent or written."
     steps = {"measure": plan.to_measure, "describe": plan.to_describe, "deprecate": plan.to_deprecate}
     members = {step: set(names) for step, names in steps.items()}
     for name in dict.fromkeys([*plan.tables, *plan.to_describe, *plan.to_deprecate]):
         work = ", ".join(step for step in steps if name in members[step])
         yield f"  {one_line(name)}: {work or 'up to date'}"
+    yield from _remark_lines(report)
     pages = f", and one for each new or changed page (at most {plan.max_pages:,})" if plan.max_pages else ""
     yield f"Model calls: about {plan.model_calls:,}{pages}."
     yield f"Bytes billed: about {size(plan.bytes)}" + (
@@ -56,5 +58,4 @@ def _plan_lines(plan: Plan) -> Iterator[str]:
 
 
 def _some(names: list[str], noun: str) -> str:
-    more = f" and {len(names) - MAX_NAMES:,} more" if len(names) > MAX_NAMES else ""
-    return f"{count(len(names), noun)}: {one_line(', '.join(names[:MAX_NAMES]))}{more}"
+    return f"{count(len(names), noun)}: {one_line(some(names, MAX_NAMES))}"

@@ -32,23 +32,33 @@ def private_columns(
     dataset: Dataset | None, table: Table, privacy: Privacy, readers: Path = ()
 ) -> dict[str, str]:
     """Why each column is private, as far as metadata tells. With the dataset, a view's inputs count too."""
-    globs = [glob.casefold() for glob in privacy.private_columns]
     reasons = {column.name: BY_NAME for column in named_as_private(table)}
     if dataset and table.view_sql and table.name not in readers:
         inherited = _inherited(dataset, table, privacy, readers)
         reasons |= {name: why for name, why in inherited.items() if why == BY_TAG or name not in reasons}
     for column in table.columns:
-        names = [column.name, column.path[-1], f"{table.name}.{column.name}"]
         if column.policy_tagged:
             reasons[column.name] = BY_TAG
         elif reasons.get(column.name) != BY_TAG and any(
-            name.casefold() == glob or fnmatchcase(name.casefold(), glob) for glob in globs for name in names
+            matches_choice(name, glob)
+            for glob in privacy.private_columns
+            for name in spellings(table, column)
         ):
             reasons[column.name] = BY_CHOICE
         of_parent = reasons.get(".".join(column.path[:-1]))
         if of_parent and (of_parent == BY_TAG or column.name not in reasons):
             reasons[column.name] = of_parent
     return reasons
+
+
+def spellings(table: Table, column: Column) -> tuple[str, ...]:
+    """The names by which `--private-column` finds this column."""
+    return column.name, column.path[-1], f"{table.name}.{column.name}"
+
+
+def matches_choice(name: str, glob: str) -> bool:
+    name, glob = name.casefold(), glob.casefold()
+    return name == glob or fnmatchcase(name, glob)
 
 
 def is_key_of_pairs(table: Table, column: Column) -> bool:

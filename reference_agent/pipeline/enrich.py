@@ -14,6 +14,7 @@ from reference_agent.pipeline.finishing import finish_bundle
 from reference_agent.pipeline.layout import Layout, lay_out
 from reference_agent.pipeline.measuring import Evidence
 from reference_agent.pipeline.options import EnrichOptions
+from reference_agent.pipeline.oversights import notice_oversights
 from reference_agent.pipeline.report import Report
 from reference_agent.pipeline.run import Progress, Run, no_progress
 from reference_agent.pipeline.stating import (
@@ -79,4 +80,5 @@ async def _begin(options: EnrichOptions, progress: Progress) -> AsyncIterator[tu
             only=frozenset(options.concepts),
             progress=progress,
         )
+        notice_oversights(run, layout, options.tables)
         yield run, layout, Evidence(run, source, layout, options)

@@ -22,6 +22,7 @@ _OUR_SPELLINGS = ("https://bigquery.googleapis.com/v2/", "sqlite:", "duckdb:", "
 @dataclass(frozen=True)
 class Layout:
     dataset_id: str
+    known: dict[str, str]  # by name: every table of the source or the bundle, whatever the filter
     ids: dict[str, str]  # by name: every table of the source that has or gets a document
     admitted: list[Table]  # by the filter
     covered: list[Table]  # by the filter and `--concept`
@@ -57,7 +58,7 @@ def lay_out(
     }
     absent = {name: found for name, found in documented.items() if name not in dataset.by_name}
     gone = {name: found for name, found in absent.items() if not concepts and tables.admits(name, found)}
-    return Layout(dataset_id, in_bundle, admitted, covered, absent, gone)
+    return Layout(dataset_id, all_ids | absent, in_bundle, admitted, covered, absent, gone)
 
 
 def _dataset_id(workspace: Workspace, dataset: Dataset) -> str:

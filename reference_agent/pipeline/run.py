@@ -12,6 +12,7 @@ from reference_agent.authoring.joins import JoinBook
 from reference_agent.authoring.survey import Survey
 from reference_agent.authoring.workspace import Workspace
 from reference_agent.okf.errors import DocumentError
+from reference_agent.okf.markup import some
 from reference_agent.pipeline.report import Remark, Report
 
 Item = TypeVar("Item")
@@ -109,9 +110,7 @@ class Run:
             report.model_calls, report.input_tokens = model.calls, model.input_tokens
             report.output_tokens = model.output_tokens
             if self._waiting:
-                names = sorted(self._waiting)
-                more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
-                self.fail("model", f"{model.stopped} Still waiting for it: {', '.join(names[:5])}{more}.")
+                self.fail("model", f"{model.stopped} Still waiting for it: {some(sorted(self._waiting), 5)}.")
         report.bytes_billed = self.survey.source.bytes_billed if self.survey.source else 0
         for remarks in (report.dropped, report.failed, report.notices):
             remarks[:] = sorted(dict.fromkeys(remarks), key=lambda remark: remark.subject)

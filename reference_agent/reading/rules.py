@@ -209,6 +209,5 @@ def _line_of(document: Document, key: str) -> int:
     return frontmatter.line_of(document.head or "", key)
 
 
-def _some(names: list[str], most: int = 5) -> str:
-    shown = ", ".join(map(markup.code, names[:most]))
-    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
+def _some(names: list[str]) -> str:
+    return markup.some([markup.code(name) for name in names], 5)

@@ -116,12 +116,9 @@ def _recent_changes(inventory: Inventory) -> list[Change]:
 
 
 def _counted(counts: dict[str, int]) -> str:
-    return _some([f"{markup.one_line(name)} ({count:,})" for name, count in counts.items()]) or "none"
+    items = [f"{markup.one_line(name)} ({count:,})" for name, count in counts.items()]
+    return markup.some(items, SHOWN) or "none"
 
 
 def _listed(items: list[str]) -> str:
-    return f"{len(items):,}: {_some(items)}" if items else "none"
-
-
-def _some(items: list[str]) -> str:
-    return ", ".join(items[:SHOWN]) + (f" and {len(items) - SHOWN:,} more" if len(items) > SHOWN else "")
+    return f"{len(items):,}: {markup.some(items, SHOWN)}" if items else "none"

@@ -27,6 +27,31 @@ def test_a_mistake_is_one_message_before_any_call(team, flags, message):
     assert team.asked == [] and not team.bundle.exists()
 
 
+@pytest.mark.parametrize(
+    ("flag", "right", "wrong", "hint"),
+    [
+        ("--private-column", "ORDERS.stat*", "orders.staus", " Did you mean orders.status?"),
+        ("--private-column", "status", "salary,wage", ""),
+        ("--exclude", "tables/coupons", "cupons", " Did you mean coupons?"),
+        ("--include", "ord*", "invoices", ""),
+    ],
+)
+def test_a_glob_that_matches_nothing_is_named(team, flag, right, wrong, hint):
+    noun = "column" if flag == "--private-column" else "table"
+    notice = {"subject": f"{flag} {wrong}", "message": f"Matches no {noun}, so it has no effect.{hint}"}
+    assert notice["message"] in team.cli(*team.command(flag, right, flag, wrong, "--dry-run")).out
+    assert team.enrich(flag, right, flag, wrong)["notices"] == [notice]
+
+
+def test_files_that_are_no_tables_are_named(cli, tmp_path):
+    folder = tmp_path / "exports"
+    (folder / "old").mkdir(parents=True)
+    for name in ("stores.csv", "budget.xlsx", "~$budget.xlsx", ".DS_Store", "regions.csv.gz"):
+        (folder / name).write_text("id\n1\n")
+    ran = cli("enrich", "--source", "files", "--dataset", folder, "--out", tmp_path / "b", "--model", "none")
+    assert ran.status == 0 and "Not read: budget.xlsx, old/, regions.csv.gz. A table is" in ran.out
+
+
 def test_a_missing_key_names_the_remedy(team, monkeypatch):
     monkeypatch.delenv("GEMINI_API_KEY")
     message = team.enrich(status=2)

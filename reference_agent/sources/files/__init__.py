@@ -10,6 +10,7 @@ import duckdb
 from reference_agent.catalog import Dataset, Table
 from reference_agent.catalog.identifiers import quote
 from reference_agent.errors import UsageError
+from reference_agent.okf.markup import some
 from reference_agent.sources.declarations import refuse_schema, uri_part
 from reference_agent.sources.duckdb import LockedDuckDB
 from reference_agent.sources.files.csv_layout import UnreadableFile
@@ -17,6 +18,7 @@ from reference_agent.sources.files.csv_loading import load_csv
 from reference_agent.sources.protocol import Source, SourceOptions
 
 SUFFIXES = (".csv", ".tsv", ".parquet")
+_NAMES_SHOWN = 10
 
 
 def connect(options: SourceOptions) -> Source:
@@ -24,21 +26,29 @@ def connect(options: SourceOptions) -> Source:
     folder = Path(options.dataset).expanduser()
     remedy = "Give --dataset a folder that holds CSV or Parquet files."
     try:
-        paths = sorted(path for path in folder.resolve().iterdir() if _is_table(path))
+        # Hidden files and a spreadsheet's lock files hold nobody's data.
+        entries = sorted(path for path in folder.resolve().iterdir() if not path.name.startswith((".", "~$")))
     except OSError as error:
         raise UsageError(f"Cannot list the folder {folder}: {error.strerror}. {remedy}") from None
+    paths = [path for path in entries if _is_table(path)]
     if not paths:
         raise UsageError(f"No file directly in {folder} ends in {', '.join(SUFFIXES)}. {remedy}")
-    return FilesSource(paths)
+    return FilesSource(paths, _passed_over([path for path in entries if not _is_table(path)]))
 
 
 def _is_table(path: Path) -> bool:
-    """Hidden files and a spreadsheet's lock files are not."""
-    return path.suffix.lower() in SUFFIXES and not path.name.startswith((".", "~$")) and not path.is_dir()
+    return path.suffix.lower() in SUFFIXES and not path.is_dir()
+
+
+def _passed_over(paths: list[Path]) -> tuple[str, ...]:
+    if not paths:
+        return ()
+    names = some([path.name + "/" * path.is_dir() for path in paths], _NAMES_SHOWN)
+    return (f"Not read: {names}. A table is a file directly in the folder: {', '.join(SUFFIXES)}.",)
 
 
 class FilesSource(LockedDuckDB):
-    def __init__(self, paths: list[Path]) -> None:
+    def __init__(self, paths: list[Path], caveats: tuple[str, ...]) -> None:
         super().__init__()
         folder = paths[0].parent.name
         resource = f"files:{uri_part(folder)}"
@@ -49,7 +59,9 @@ class FilesSource(LockedDuckDB):
             for name, path in sorted(_by_table_name(paths).items())
         ]
         self._lock()
-        self._dataset = Dataset(folder, "File", self.dialect, resource, tuple(tables), qualifier=("main",))
+        self._dataset = Dataset(
+            folder, "File", self.dialect, resource, tuple(tables), qualifier=("main",), caveats=caveats
+        )
 
     def read_catalog(self) -> Dataset:
         return self._dataset
