@@ -25,7 +25,7 @@ STAGE = "Reading documentation"
 
 async def read_documentation(run: Run, policy: CrawlPolicy) -> None:
     if run.model is None:
-        run.notice("documentation", "Not read, since that needs a model. The earlier findings stay.")
+        run.notice("documentation", "Not read, since that needs a model. Any earlier findings stay.")
     else:
         await Reader(run, run.model).crawl(policy)
 
