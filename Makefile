@@ -1,6 +1,8 @@
 # Each target does its own set-up, in .venv/ and .tools/.
 PYTHON ?= python3
 BIN := .venv/bin
+# Set-up leaves compiling to the first import. Without the cached result, every process would compile ADK.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test check tools bench bundles docs
 

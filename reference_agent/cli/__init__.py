@@ -4,6 +4,8 @@ Command modules import their work inside `run`, so that `--help` loads no heavy 
 """
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -48,6 +50,9 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # ADK and a large bundle are millions of lasting objects, which the collector would walk again and again.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name must not crash a narrow encoding
     args = build_parser().parse_args(argv)

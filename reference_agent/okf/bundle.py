@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
 from types import EllipsisType
 
@@ -46,23 +47,23 @@ class Bundle:
         """
         skipped = {} if skipped is None else skipped
         try:
-            listing = sorted(os.scandir(self.root / folder), key=lambda entry: entry.name)
+            listing = sorted(os.scandir(self.root / folder), key=attrgetter("name"))
         except (FileNotFoundError, NotADirectoryError):
             return
         except OSError as error:
             skipped[folder or "./"] = DocumentError(f"the folder cannot be read: {error.strerror}")
             return
         for entry in listing:
-            is_folder = entry.is_dir(follow_symlinks=False)
-            is_markdown = entry.name.endswith(".md") and entry.is_file(follow_symlinks=False)
-            if entry.name.startswith(".") or not (is_folder or is_markdown):
+            name = entry.name
+            is_markdown = name.endswith(".md") and entry.is_file(follow_symlinks=False)
+            if name.startswith(".") or not (is_markdown or entry.is_dir(follow_symlinks=False)):
                 continue
-            if (name := entry.name.encode(errors="replace").decode()) != entry.name:
-                skipped[folder + name] = DocumentError("the name is not UTF-8; rename it")
-            elif is_folder:
-                yield from self.entries(f"{folder}{name}/", skipped)
-            else:
+            if not name.isascii() and (spelled := name.encode(errors="replace").decode()) != name:
+                skipped[folder + spelled] = DocumentError("the name is not UTF-8; rename it")
+            elif is_markdown:
                 yield folder + name, entry
+            else:
+                yield from self.entries(f"{folder}{name}/", skipped)
 
     def scan(self) -> Contents:
         """Read every concept. A bad file is listed, and the rest is read."""
