@@ -22,7 +22,7 @@ from reference_agent.reading import words
 from reference_agent.reading.recorded_joins import recorded_joins
 from reference_agent.reading.workers import in_batches
 
-_FORMAT = 1  # raise it when the tables below, or what goes into them, change
+_FORMAT = 2  # raise it when the tables below, or what goes into them, change
 _WAIT_SECONDS = 600  # for another process that is building the same cache
 _BATCH = 5_000
 _TABLES = f"""

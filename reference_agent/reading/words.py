@@ -17,7 +17,6 @@ _STROKES = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae"
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _HUMPED = re.compile(r"\b(?=\w*?(?:[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}))\w+")
 _LONGEST_UNSPACED_WORD = 4
-_EDGE = "0edge0"
 
 
 @dataclass(frozen=True)
@@ -49,12 +48,13 @@ def indexed(text: str) -> str:
 
 
 def indexed_names(*names: str) -> str:
-    """Each between marks, so that `whole_name` finds one from end to end."""
-    return f" {_EDGE} ".join(["", *dict.fromkeys(map(indexed, names)), ""])
+    """Each after its mark, so that `whole_name` finds one from end to end."""
+    return " ".join(f"{_mark(_words(name))} {name}" for name in dict.fromkeys(map(indexed, names)))
 
 
 def whole_name(query: str) -> str:
-    return f'"{_EDGE} {" ".join(_words(indexed(query)))} {_EDGE}"'
+    words = _words(indexed(query))
+    return f'"{_mark(words)} {" ".join(words)}"'
 
 
 def terms(query: str) -> list[Term]:
@@ -62,6 +62,11 @@ def terms(query: str) -> list[Term]:
     pieces = _UNSPACED.sub(r" \1 ", _without_accents(query)).split()
     found = (_unspaced_term(piece) if _UNSPACED.match(piece) else _spaced_term(piece) for piece in pieces)
     return list(dict.fromkeys(term for term in found if term.words))[:MAX_TERMS]
+
+
+def _mark(words: list[str]) -> str:
+    """A name's initials: they tell its length, survive stemming, and are rare enough to look up quickly."""
+    return f"0name{''.join(word[0] for word in words)}0"
 
 
 def _spaced_term(piece: str) -> Term:

@@ -57,6 +57,22 @@ def test_a_table_comes_before_the_shorter_concepts_that_name_it(lending):
     assert ids(lending, "Book Copies")[0] == "tables/book copies"
 
 
+@pytest.mark.parametrize(
+    ("title", "query"),
+    [
+        ("Orders Items", "order_item"),
+        ("Émile Straße", "emile strasse"),
+        ("注文書", "注文書"),
+        ("2024", "2024"),
+    ],
+)
+def test_a_whole_name_comes_before_names_that_hold_it(wiki, title, query):
+    wiki.concept("whole", "Filler words. " * 200, title=title)
+    for number, longer in enumerate([f"{title} old", f"old {title}", f"{title} {title}"]):
+        wiki.concept(f"part{number}", title, title=longer)
+    assert ids(wiki, query)[0] == "whole"
+
+
 def test_concepts_with_every_word_come_first(wiki):
     wiki.concept("one", title="Gross")
     wiki.concept("both", "gross and margin")
