@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
@@ -26,7 +27,10 @@ def measure() -> list[Figure]:
             truth |= {(schema.stem, join) for join in generate(schema.read_text("utf-8"), path)}
             found |= {(schema.stem, join) for join in infer(path)}
         figures += accuracy(f"{len(SCHEMAS)} generated schemas", found, truth)
-        (few_queries, few_seconds), (queries, seconds) = (cost(folder, count) for count in (100, 1000))
+        few, many = trial(folder, 100), trial(folder, 1000)
+        # In turn, so that a slow spell of the machine does not fall on one size alone.
+        rounds = [(few(), many()) for _ in range(5)]
+        (few_queries, few_seconds), (queries, seconds) = map(min, zip(*rounds, strict=True))
     return [
         *figures,
         Figure("Joins: queries for 1,000 tables against 100", queries / few_queries, "×", at_most=12),
@@ -42,19 +46,21 @@ def accuracy(name: str, found: set, truth: set) -> list[Figure]:
     ]
 
 
-def cost(folder: Path, count: int) -> tuple[int, float]:
+def trial(folder: Path, count: int) -> Callable[[], tuple[int, float]]:
+    """A function that finds the joins of `count` tables, and returns its queries and CPU seconds."""
     path = folder / f"{count}.sqlite"
     generate(lookalikes(count), path)
     with closing(open_source("sqlite", SourceOptions(str(path)))) as source:
         dataset, profiles = profile_all(source)
-    timings = []
-    rounds = 1000 // count  # equally long timings meet the same noise and garbage collections
-    for _ in range(3):
+    repeats = 1000 // count  # equally long timings meet the same noise and garbage collections
+
+    def cost() -> tuple[int, float]:
         start = time.process_time()
-        for _ in range(rounds):
+        for _ in range(repeats):
             # SQLite remembers 128 statements, which would favour the small database on a used connection.
             with closing(open_source("sqlite", SourceOptions(str(path)))) as source:
                 counting = CountingSource(source)
                 find_joins(counting, dataset, profiles, profiles)
-        timings.append((time.process_time() - start) / rounds)
-    return len(counting.queries), min(timings)
+        return len(counting.queries), (time.process_time() - start) / repeats
+
+    return cost
