@@ -4,13 +4,16 @@ BIN := .venv/bin
 # Set-up leaves compiling to the first import. Without the cached result, every process would compile ADK.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test check tools bench bundles docs
+.PHONY: demo test test-slow check tools bench bundles docs
 
 demo: .venv/.installed
 	$(BIN)/reference-agent demo
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -n auto --dist loadfile
+	$(BIN)/pytest -n auto --dist loadfile -m "not slow"
+
+test-slow: .venv/.installed-dev
+	$(BIN)/pytest -n auto --dist loadfile -m slow
 
 check: .venv/.installed-dev
 	$(BIN)/ruff check .

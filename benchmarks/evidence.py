@@ -42,10 +42,10 @@ def _facts_alone(kind: str, dataset: Path, out: Path):
 
 
 def _count_queries(database: Path) -> int:
+    from reference_agent.engines import SourceOptions, open_source
     from reference_agent.evidence.joins import find_joins
-    from reference_agent.evidence.profiles import profile_table
-    from reference_agent.evidence.settings import Privacy
-    from reference_agent.sources import SourceOptions, open_source
+    from reference_agent.evidence.privacy.settings import Privacy
+    from reference_agent.evidence.profile.profiler import profile_table
 
     with closing(open_source("sqlite", SourceOptions(str(database)))) as source:
         dataset = source.read_catalog()

@@ -7,8 +7,8 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks.figures import Figure
+from reference_agent.engines import SourceOptions, open_source
 from reference_agent.evidence.joins import find_joins
-from reference_agent.sources import SourceOptions, open_source
 from tests.support.generated_schemas import SCHEMAS, generate, lookalikes
 from tests.support.join_trials import CountingSource, infer, profile_all, strip_keys
 from tests.support.needs import SHARED_DATA

@@ -12,7 +12,7 @@ from pathlib import Path
 from mcp import Client, StdioServerParameters
 
 from benchmarks.figures import Figure, run_command, run_process
-from reference_agent.reading.workers import workers_for
+from reference_agent.okf.workers import workers_for
 from tests.support.needs import TOOLS
 
 CONCEPTS = 60_000

@@ -9,19 +9,19 @@ from typing import Any, Literal
 
 from reference_agent.agents.settings import ModelOptions
 from reference_agent.defaults import DEFAULT_MODEL, REFRESH_AFTER
+from reference_agent.engines import SourceOptions
 from reference_agent.errors import UsageError as UsageError
-from reference_agent.evidence.settings import Privacy
+from reference_agent.evidence.privacy.settings import Privacy
+from reference_agent.lint.diagnostics import Finding as Finding
+from reference_agent.lint.validation import validate as validate
 from reference_agent.okf import links, trust
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.errors import BundleError as BundleError
 from reference_agent.pipeline.loop import run_to_end
 from reference_agent.pipeline.options import EnrichOptions, TableFilter
 from reference_agent.pipeline.report import Report as Report
-from reference_agent.reading.diagnostics import Finding as Finding
-from reference_agent.reading.search import Hit as Hit
-from reference_agent.reading.search import search as search
-from reference_agent.reading.validation import validate as validate
-from reference_agent.sources import SourceOptions
+from reference_agent.retrieval.ranking import Hit as Hit
+from reference_agent.retrieval.ranking import search as search
 from reference_agent.visualization import Visualization as Visualization
 from reference_agent.visualization import visualize as visualize
 from reference_agent.web.policy import CrawlPolicy

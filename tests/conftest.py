@@ -12,6 +12,13 @@ pytest_plugins = [
 
 os.environ["NO_GCE_CHECK"] = "true"
 
+SLOW_FIXTURES = {"bigquery_emulator", "postgres_server", "shared_data", "shared_tab"}
+
+
+def pytest_itemcollected(item):
+    if SLOW_FIXTURES.intersection(item.fixturenames):
+        item.add_marker(pytest.mark.slow)
+
 
 @pytest.fixture(autouse=True)
 def isolated_environment(monkeypatch, tmp_path_factory):

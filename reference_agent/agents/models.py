@@ -23,7 +23,7 @@ OUTAGE = 10
 
 
 def prompt(name: str) -> str:
-    return (files("reference_agent.agents") / "prompts" / f"{name}.md").read_text(encoding="utf-8")
+    return (files("reference_agent.agents") / name / "prompt.md").read_text(encoding="utf-8")
 
 
 class Model:

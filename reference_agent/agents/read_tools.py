@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from reference_agent.authoring.facts import values_text
-from reference_agent.authoring.guards import nearest
-from reference_agent.authoring.survey import Survey
-from reference_agent.authoring.workspace import Workspace
 from reference_agent.catalog import ColumnProfile, Table
-from reference_agent.evidence.privacy import safe_sample
+from reference_agent.documents.facts import values_text
+from reference_agent.evidence.privacy.columns import safe_sample
+from reference_agent.evidence.survey import Survey
+from reference_agent.guards.text import nearest
+from reference_agent.store.workspace import Workspace
 
 MAX_LISTED = 25
 MAX_ROWS = 10

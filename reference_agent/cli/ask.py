@@ -17,9 +17,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from reference_agent.agents.models import Model
+    from reference_agent.lint.diagnostics import open_bundle
     from reference_agent.pipeline.ask import answer_question
     from reference_agent.pipeline.loop import run_to_end
-    from reference_agent.reading.diagnostics import open_bundle
 
     bundle = open_bundle(args.bundle)
     if args.model == "none":

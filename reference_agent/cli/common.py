@@ -10,7 +10,7 @@ from typing import Any
 
 from reference_agent.agents.settings import ModelOptions
 from reference_agent.defaults import DEFAULT_MODEL
-from reference_agent.sources import KINDS
+from reference_agent.engines import KINDS
 
 
 def add_bundle(parser: argparse.ArgumentParser) -> None:

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from reference_agent.cli import common
-from reference_agent.sources import SourceOptions
+from reference_agent.engines import SourceOptions
 from reference_agent.web.policy import CrawlPolicy
 
 

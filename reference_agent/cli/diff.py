@@ -3,8 +3,8 @@
 import argparse
 
 from reference_agent.cli import common
+from reference_agent.engines import SourceOptions
 from reference_agent.okf.markup import one_line
-from reference_agent.sources import SourceOptions
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

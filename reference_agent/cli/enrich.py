@@ -8,8 +8,8 @@ from pathlib import Path
 from reference_agent.cli import common
 from reference_agent.cli.web_options import add_web, policy_from
 from reference_agent.defaults import REFRESH_AFTER
+from reference_agent.engines import SourceOptions
 from reference_agent.okf.bundle import VERSIONS
-from reference_agent.sources import SourceOptions
 
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 
@@ -59,7 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from reference_agent.cli.progress import showing_progress
     from reference_agent.cli.report import print_report
-    from reference_agent.evidence.settings import Privacy
+    from reference_agent.evidence.privacy.settings import Privacy
     from reference_agent.pipeline.enrich import enrich
     from reference_agent.pipeline.loop import run_to_end
     from reference_agent.pipeline.options import EnrichOptions, TableFilter

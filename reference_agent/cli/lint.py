@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from reference_agent.reading.lint import fix, lint
+    from reference_agent.lint.linting import fix, lint
 
     fixed = fix(args.bundle, args.disable) if args.fix else []
     for path in () if args.json else fixed:

@@ -20,9 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from reference_agent.reading.cache import Cache
-    from reference_agent.reading.diagnostics import open_bundle
-    from reference_agent.reading.search import find
+    from reference_agent.lint.diagnostics import open_bundle
+    from reference_agent.retrieval.cache import Cache
+    from reference_agent.retrieval.ranking import find
 
     with closing(Cache(open_bundle(args.bundle))) as cache:
         cache.refresh()

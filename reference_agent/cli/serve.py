@@ -20,11 +20,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from reference_agent.lint.diagnostics import open_bundle
     from reference_agent.okf.bundle import Bundle
-    from reference_agent.reading import http
-    from reference_agent.reading.diagnostics import open_bundle
-    from reference_agent.reading.library import Library
-    from reference_agent.reading.server import build_server
+    from reference_agent.retrieval.library import Library
+    from reference_agent.serve import http
+    from reference_agent.serve.mcp_server import build_server
 
     if not args.http and (args.host, args.port) != (None, None):
         raise UsageError("--host and --port are for HTTP. Add --http.")

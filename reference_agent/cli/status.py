@@ -11,9 +11,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from reference_agent.reading.diagnostics import open_bundle
-    from reference_agent.reading.inventory import Inventory
-    from reference_agent.reading.status import status
+    from reference_agent.lint.diagnostics import open_bundle
+    from reference_agent.lint.inventory import Inventory
+    from reference_agent.lint.status import status
 
     result = status(Inventory(open_bundle(args.bundle)))
     if args.json:

@@ -8,7 +8,7 @@ from reference_agent.cli.common import add_bundle, add_json, print_json
 from reference_agent.okf.markup import count, printable
 
 if TYPE_CHECKING:
-    from reference_agent.reading.diagnostics import Finding
+    from reference_agent.lint.diagnostics import Finding
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from reference_agent.reading.validation import validate
+    from reference_agent.lint.validation import validate
 
     return report(validate(args.bundle), args.json)
 

@@ -14,6 +14,12 @@ def one_line(text: str) -> str:
     return " ".join(printable(text).split())
 
 
+def shortened(text: str, most: int) -> str:
+    """One line of at most this many characters. `textwrap.shorten` drops a text with no spaces."""
+    line = one_line(text)
+    return line if len(line) <= most else line[: most - 1].rstrip() + "…"
+
+
 def printable(text: str) -> str:
     return _CONTROL.sub("", text)
 

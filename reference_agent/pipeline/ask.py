@@ -3,16 +3,16 @@
 from contextlib import closing
 from dataclasses import dataclass, field
 
-from reference_agent.agents.ask import Citation, ask
+from reference_agent.agents.ask.agent import Citation, ask
 from reference_agent.agents.models import Model, ModelFailure
-from reference_agent.authoring.contributions import Refusal, save_synthesis
-from reference_agent.authoring.workspace import actor
 from reference_agent.errors import UsageError
+from reference_agent.guards.contributions import Refusal, save_synthesis
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.errors import BundleError
 from reference_agent.okf.markup import one_line
-from reference_agent.reading.library import Library
-from reference_agent.reading.search import MAX_QUERY_CHARACTERS
+from reference_agent.retrieval.library import Library
+from reference_agent.retrieval.ranking import MAX_QUERY_CHARACTERS
+from reference_agent.store.workspace import actor
 
 
 @dataclass

@@ -1,14 +1,14 @@
 """The steps in which the model explains, asked only where its inputs have changed."""
 
 from reference_agent.agents.models import Verdict
-from reference_agent.agents.table_agent import TableAgent
-from reference_agent.authoring.concepts import DUE, Prose, Query, put_prose, withheld_columns
-from reference_agent.authoring.state import fingerprint
-from reference_agent.authoring.workspace import actor
+from reference_agent.agents.table.agent import TableAgent
 from reference_agent.catalog import Dataset, Table
+from reference_agent.documents.concepts import DUE, Prose, Query, put_prose, withheld_columns
 from reference_agent.pipeline.layout import Layout
 from reference_agent.pipeline.measuring import Evidence, schema_fingerprint
 from reference_agent.pipeline.run import Run
+from reference_agent.store.state import fingerprint
+from reference_agent.store.workspace import actor
 
 
 async def describe_tables(run: Run, layout: Layout, evidence: Evidence) -> None:

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from reference_agent.authoring.draft import Draft
-from reference_agent.authoring.retirement import REMOVED_KEY
-from reference_agent.authoring.schema_table import SchemaTable
-from reference_agent.authoring.workspace import Workspace
 from reference_agent.catalog import Table
+from reference_agent.documents.retirement import REMOVED_KEY
+from reference_agent.documents.schema_table import SchemaTable
+from reference_agent.engines import SourceOptions, open_source
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.schema import schema_entries, shown_name
 from reference_agent.pipeline.layout import lay_out
 from reference_agent.pipeline.options import TableFilter
-from reference_agent.sources import SourceOptions, open_source
+from reference_agent.store.draft import Draft
+from reference_agent.store.workspace import Workspace
 
 # Other tools write the names that GoogleSQL uses, where BigQuery's API has older ones.
 _SYNONYMS = {"INT64": "INTEGER", "FLOAT64": "FLOAT", "BOOL": "BOOLEAN", "STRUCT": "RECORD"}

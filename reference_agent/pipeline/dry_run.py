@@ -2,8 +2,8 @@
 
 import posixpath
 
-from reference_agent.authoring.submission import COLUMNS_PER_BATCH
-from reference_agent.evidence.profiles import estimate_profiles
+from reference_agent.evidence.profile.profiler import estimate_profiles
+from reference_agent.guards.submission import COLUMNS_PER_BATCH
 from reference_agent.pipeline.describing import dataset_is_due, tables_to_describe
 from reference_agent.pipeline.finishing import folders_to_describe
 from reference_agent.pipeline.layout import Layout

@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 
 from reference_agent.agents.models import Model
-from reference_agent.authoring.survey import Survey
-from reference_agent.authoring.workspace import Workspace
+from reference_agent.engines import open_source
+from reference_agent.evidence.survey import Survey
 from reference_agent.okf.bundle import Bundle
 from reference_agent.pipeline.describing import describe_dataset, describe_tables
 from reference_agent.pipeline.dry_run import plan_run
@@ -24,7 +24,7 @@ from reference_agent.pipeline.stating import (
     write_facts,
 )
 from reference_agent.pipeline.web_checks import check_documentation
-from reference_agent.sources import open_source
+from reference_agent.store.workspace import Workspace
 
 
 async def enrich(options: EnrichOptions, progress: Progress = no_progress) -> Report:

@@ -1,11 +1,11 @@
 """The end of every run that writes: folder sentences, indexes, the log and the viewer."""
 
 from reference_agent import visualization
-from reference_agent.agents.folders import describe_folder
-from reference_agent.authoring.indexes import Sentence, folders_of, sentence_inputs
-from reference_agent.authoring.state import fingerprint
+from reference_agent.agents.folder.agent import describe_folder
 from reference_agent.okf.index import Folder
 from reference_agent.pipeline.run import Run
+from reference_agent.store.indexes import Sentence, folders_of, sentence_inputs
+from reference_agent.store.state import fingerprint
 
 
 async def finish_bundle(run: Run) -> None:

@@ -6,16 +6,16 @@ from pathlib import Path
 
 from reference_agent.agents.models import Model
 from reference_agent.agents.settings import ModelOptions
-from reference_agent.authoring.schemas import dataset_of, is_table, table_name
-from reference_agent.authoring.survey import Survey
-from reference_agent.authoring.workspace import Workspace
 from reference_agent.catalog import Measurement
+from reference_agent.documents.schemas import dataset_of, is_table, table_name
+from reference_agent.evidence.survey import Survey
 from reference_agent.okf.bundle import RESERVED
 from reference_agent.pipeline.finishing import finish_bundle
 from reference_agent.pipeline.report import Report
 from reference_agent.pipeline.run import Progress, Run, no_progress
 from reference_agent.pipeline.web_checks import check_documentation
 from reference_agent.pipeline.web_pass import Reader, Visit
+from reference_agent.store.workspace import Workspace
 from reference_agent.web.files import address_of, find_files, read_file
 from reference_agent.web.pages import Refused, Unreadable
 from reference_agent.web.policy import CrawlPolicy

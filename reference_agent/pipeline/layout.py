@@ -6,15 +6,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from reference_agent.authoring.concepts import TABLE_KEY
-from reference_agent.authoring.schemas import is_table, table_name
-from reference_agent.authoring.workspace import Workspace
 from reference_agent.catalog import Dataset, Table
+from reference_agent.documents.concepts import TABLE_KEY
+from reference_agent.documents.schemas import is_table, table_name
 from reference_agent.errors import UsageError
 from reference_agent.okf import ids
 from reference_agent.okf.document import Document
 from reference_agent.okf.schema import schema_entries
 from reference_agent.pipeline.options import TableFilter
+from reference_agent.store.workspace import Workspace
 
 _OUR_SPELLINGS = ("https://bigquery.googleapis.com/v2/", "sqlite:", "duckdb:", "files:", "postgresql://")
 

@@ -7,19 +7,19 @@ from dataclasses import replace
 from datetime import timedelta
 
 from reference_agent import clock
-from reference_agent.authoring.joins import AWAITS_ENGINE
-from reference_agent.authoring.state import fingerprint
 from reference_agent.catalog import Join, Measurement, Profile, Table
+from reference_agent.documents.joins import AWAITS_ENGINE
+from reference_agent.engines import Source
+from reference_agent.evidence.examples import starter_query
 from reference_agent.evidence.joins import find_joins, measure_join, on_clause, why_not_borne_out
 from reference_agent.evidence.joins.overlap import FAILED, OVER_BUDGET
-from reference_agent.evidence.privacy import private_columns
-from reference_agent.evidence.profiles import in_budget_order, profile_table
-from reference_agent.evidence.queries import starter_query
+from reference_agent.evidence.privacy.columns import private_columns
+from reference_agent.evidence.profile.profiler import in_budget_order, profile_table
 from reference_agent.okf import trust
 from reference_agent.pipeline.layout import Layout
 from reference_agent.pipeline.options import EnrichOptions
 from reference_agent.pipeline.run import Run
-from reference_agent.sources import Source
+from reference_agent.store.state import fingerprint
 
 
 def schema_fingerprint(table: Table) -> str:

@@ -2,7 +2,7 @@
 
 import difflib
 
-from reference_agent.evidence.privacy import matches_choice, spellings
+from reference_agent.evidence.privacy.columns import matches_choice, spellings
 from reference_agent.pipeline.layout import Layout
 from reference_agent.pipeline.options import TableFilter
 from reference_agent.pipeline.run import Run

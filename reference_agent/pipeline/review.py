@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from reference_agent import clock, visualization
-from reference_agent.authoring.draft import Draft
-from reference_agent.authoring.guards import nearest
-from reference_agent.authoring.workspace import Workspace
 from reference_agent.errors import UsageError
+from reference_agent.guards.text import nearest
 from reference_agent.okf import markup, trust
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.errors import DocumentError
+from reference_agent.store.draft import Draft
+from reference_agent.store.workspace import Workspace
 
 
 def review(bundle: Path, concept_ids: Sequence[str], name: str) -> str:

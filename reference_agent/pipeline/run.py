@@ -8,12 +8,12 @@ from typing import TypeVar
 
 from reference_agent.agents.models import Model, ModelFailure, ModelStopped
 from reference_agent.agents.settings import ModelOptions
-from reference_agent.authoring.joins import JoinBook
-from reference_agent.authoring.survey import Survey
-from reference_agent.authoring.workspace import Workspace
+from reference_agent.documents.joins import JoinBook
+from reference_agent.evidence.survey import Survey
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.markup import some
 from reference_agent.pipeline.report import Remark, Report
+from reference_agent.store.workspace import Workspace
 
 Item = TypeVar("Item")
 

@@ -1,14 +1,14 @@
 """The steps in which code writes what it knows."""
 
-from reference_agent.authoring import concepts
-from reference_agent.authoring.draft import Draft
-from reference_agent.authoring.retirement import retire
 from reference_agent.catalog import Measurement, Profile, Table
+from reference_agent.documents import concepts
+from reference_agent.documents.retirement import retire
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.schema import schema_entries
 from reference_agent.pipeline.layout import Layout
 from reference_agent.pipeline.measuring import Evidence
 from reference_agent.pipeline.run import Run
+from reference_agent.store.draft import Draft
 
 
 def retire_dropped_tables(run: Run, layout: Layout, evidence: Evidence) -> None:

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from reference_agent.authoring.citations import cite
-from reference_agent.authoring.draft import Draft
-from reference_agent.authoring.facts import percent
-from reference_agent.authoring.joins import pair_of
-from reference_agent.authoring.notes import NOTES
-from reference_agent.authoring.page_records import PageRecord, PageRecords
-from reference_agent.authoring.state import fingerprint
-from reference_agent.authoring.value_lists import disagreement
+from reference_agent.documents.facts import percent
+from reference_agent.documents.joins import pair_of
+from reference_agent.documents.notes import NOTES
+from reference_agent.documents.page_records import PageRecord, PageRecords
+from reference_agent.documents.value_lists import disagreement
 from reference_agent.okf import markup
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.web_filing import origin_in
+from reference_agent.store.citations import cite
+from reference_agent.store.draft import Draft
+from reference_agent.store.state import fingerprint
 
 LOWEST_AGREEING_MATCH = 0.9
 

@@ -8,17 +8,17 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-from reference_agent.authoring.citations import Origin
-from reference_agent.authoring.draft import Draft
-from reference_agent.authoring.findings import Findings, Reference
-from reference_agent.authoring.joins import AWAITS_ENGINE, pair_of
-from reference_agent.authoring.notes import put_notes
-from reference_agent.authoring.page_records import PageRecord, PageRecords
-from reference_agent.authoring.references import ReferenceIds, put_backlink, put_passages, put_reference
-from reference_agent.authoring.workspace import actor
 from reference_agent.catalog import Join
+from reference_agent.documents.findings import Findings, Reference
+from reference_agent.documents.joins import AWAITS_ENGINE, pair_of
+from reference_agent.documents.notes import put_notes
+from reference_agent.documents.page_records import PageRecord, PageRecords
+from reference_agent.documents.references import ReferenceIds, put_backlink, put_passages, put_reference
 from reference_agent.evidence.joins import measure_join
 from reference_agent.pipeline.run import Run
+from reference_agent.store.citations import Origin
+from reference_agent.store.draft import Draft
+from reference_agent.store.workspace import actor
 
 T = TypeVar("T")
 

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from reference_agent.authoring.join_fields import JOINS_KEY, joins_in
-from reference_agent.authoring.schemas import is_table, table_name
 from reference_agent.catalog import Join
+from reference_agent.documents.join_fields import JOINS_KEY, joins_in
+from reference_agent.documents.schemas import is_table, table_name
 from reference_agent.okf.document import Document
 
 _EQUALITY = re.compile(r"\b(\w+)\.(\w+) *= *(\w+)\.(\w+)")

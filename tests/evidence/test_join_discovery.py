@@ -4,9 +4,9 @@ from contextlib import closing
 
 import pytest
 
+from reference_agent.engines import SourceOptions, open_source
 from reference_agent.evidence.joins import find_joins
-from reference_agent.evidence.settings import Privacy
-from reference_agent.sources import SourceOptions, open_source
+from reference_agent.evidence.privacy.settings import Privacy
 from tests.support.generated_schemas import SCHEMAS, generate, lookalikes
 from tests.support.join_trials import CountingSource, infer, profile_all, strip_keys
 from tests.support.needs import TOOLS

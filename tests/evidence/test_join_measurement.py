@@ -7,10 +7,10 @@ import duckdb
 import pytest
 
 from reference_agent.catalog import Join, Profile
+from reference_agent.engines import QueryError, SourceOptions, open_source
+from reference_agent.engines.protocol import NotAffordable
 from reference_agent.evidence.joins import find_joins, from_clause, measure_join, on_clause, why_not_borne_out
 from reference_agent.evidence.joins.overlap import FAILED, OVER_BUDGET
-from reference_agent.sources import QueryError, SourceOptions, open_source
-from reference_agent.sources.protocol import NotAffordable
 from tests.support.generated_schemas import generate
 from tests.support.join_trials import profile_all
 

@@ -4,8 +4,8 @@ import duckdb
 import pytest
 
 from reference_agent.catalog import ColumnProfile, Profile
-from reference_agent.evidence.keys import find_key
-from reference_agent.sources import QueryError, SourceOptions, open_source
+from reference_agent.engines import QueryError, SourceOptions, open_source
+from reference_agent.evidence.profile.keys import find_key
 from tests.support.join_trials import CountingSource, profile_all
 
 

@@ -4,12 +4,12 @@ import random
 import pytest
 
 from reference_agent.catalog import Column, Kind, Profile, Table
-from reference_agent.evidence.privacy import BY_ORIGIN, BY_VALUES, private_columns, safe_sample
-from reference_agent.evidence.private_values import holds_private_value
-from reference_agent.evidence.profiles import profile_table
-from reference_agent.evidence.queries import starter_query
-from reference_agent.evidence.scrubbing import scrubbed
-from reference_agent.evidence.settings import Privacy
+from reference_agent.evidence.examples import starter_query
+from reference_agent.evidence.privacy.columns import BY_ORIGIN, BY_VALUES, private_columns, safe_sample
+from reference_agent.evidence.privacy.scrubbing import scrubbed
+from reference_agent.evidence.privacy.settings import Privacy
+from reference_agent.evidence.privacy.values import holds_private_value
+from reference_agent.evidence.profile.profiler import profile_table
 from tests.support.profile_fixtures import insert
 
 PRIVATE_NAMES = """

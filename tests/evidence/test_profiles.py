@@ -7,9 +7,9 @@ import pytest
 
 from reference_agent.catalog import TimeSpan
 from reference_agent.catalog.identifiers import quote
-from reference_agent.evidence import profiles
-from reference_agent.evidence.profiles import profile_table
-from reference_agent.evidence.settings import Privacy
+from reference_agent.evidence.privacy.settings import Privacy
+from reference_agent.evidence.profile import profiler as profiles
+from reference_agent.evidence.profile.profiler import profile_table
 from tests.support.profile_fixtures import insert
 
 ORDERS = """CREATE TABLE <orders> (id BIGINT, status TEXT, amount DOUBLE PRECISION, placed DATE,

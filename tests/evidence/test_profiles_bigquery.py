@@ -2,11 +2,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from reference_agent.evidence.privacy import BY_TAG, safe_sample
-from reference_agent.evidence.profiles import estimate_profiles, in_budget_order, profile_table
-from reference_agent.evidence.queries import query_problems, starter_query
-from reference_agent.evidence.settings import Privacy
-from reference_agent.sources import QueryError, SourceOptions, open_source
+from reference_agent.engines import QueryError, SourceOptions, open_source
+from reference_agent.evidence.examples import query_problems, starter_query
+from reference_agent.evidence.privacy.columns import BY_TAG, safe_sample
+from reference_agent.evidence.privacy.settings import Privacy
+from reference_agent.evidence.profile.profiler import estimate_profiles, in_budget_order, profile_table
 
 MIB, GIB = 2**20, 2**30
 LOGS = (

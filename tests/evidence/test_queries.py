@@ -1,9 +1,9 @@
 import pytest
 
-from reference_agent.evidence.profiles import profile_table
-from reference_agent.evidence.queries import query_problems, starter_query
-from reference_agent.evidence.settings import Privacy
-from reference_agent.sources import unbilled
+from reference_agent.engines import unbilled
+from reference_agent.evidence.examples import query_problems, starter_query
+from reference_agent.evidence.privacy.settings import Privacy
+from reference_agent.evidence.profile.profiler import profile_table
 from tests.support.profile_fixtures import insert
 
 SHOP = (

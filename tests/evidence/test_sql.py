@@ -3,7 +3,7 @@ import random
 import pytest
 
 from reference_agent.catalog import Column, Dataset, Kind, Partitioning, Profile, Table
-from reference_agent.evidence.sql import as_query, static_problems, tables_in, unknown_names
+from reference_agent.sql.parsing import as_query, static_problems, tables_in, unknown_names
 
 
 def table(name, columns, sql_name=None, **more):

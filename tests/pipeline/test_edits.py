@@ -6,9 +6,9 @@ import shutil
 
 import pytest
 
-from reference_agent.authoring.draft import OVERVIEW
-from reference_agent.authoring.workspace import Workspace
 from reference_agent.okf.errors import DocumentError
+from reference_agent.store.draft import OVERVIEW
+from reference_agent.store.workspace import Workspace
 from tests.support.model_server import well_behaved
 
 ORDERS = "tables/orders"

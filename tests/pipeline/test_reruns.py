@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 
+from reference_agent.engines.protocol import NotAffordable, QueryError
+from reference_agent.engines.sqlite.source import SQLiteSource
 from reference_agent.okf import trust
-from reference_agent.sources.protocol import NotAffordable, QueryError
-from reference_agent.sources.sqlite import SQLiteSource
 
 
 def test_an_unchanged_night_costs_and_changes_nothing(team):

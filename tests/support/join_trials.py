@@ -4,10 +4,10 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+from reference_agent.engines import SourceOptions, open_source
 from reference_agent.evidence.joins import find_joins
-from reference_agent.evidence.profiles import profile_table
-from reference_agent.evidence.settings import Privacy
-from reference_agent.sources import SourceOptions, open_source
+from reference_agent.evidence.privacy.settings import Privacy
+from reference_agent.evidence.profile.profiler import profile_table
 
 
 def profile_all(source, privacy=None):

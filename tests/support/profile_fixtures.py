@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from reference_agent.sources import SourceOptions, open_source
+from reference_agent.engines import SourceOptions, open_source
 
 BIGQUERY_TYPES = {"TEXT": "STRING", "DOUBLE PRECISION": "FLOAT64"}
 

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from reference_agent.authoring.quotes import Quotable
-from reference_agent.authoring.value_lists import listed_values
+from reference_agent.documents.value_lists import listed_values
+from reference_agent.guards.quotes import Quotable
 
 PAGE = """
 # Terms

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 from selectolax.lexbor import LexborHTMLParser
 
-from reference_agent.agents.web_agent import WebAgent
-from reference_agent.authoring.survey import Survey
-from reference_agent.authoring.workspace import Workspace
+from reference_agent.agents.web.agent import WebAgent
+from reference_agent.engines import SourceOptions, open_source
+from reference_agent.evidence.survey import Survey
 from reference_agent.okf.document import Document
-from reference_agent.sources import SourceOptions, open_source
+from reference_agent.store.workspace import Workspace
 from reference_agent.web.formats import read_page
 from tests.support.findings import copying_reader, offered_tables, reference
 from tests.support.needs import TOOLS

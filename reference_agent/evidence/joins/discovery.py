@@ -5,13 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 
 from reference_agent.catalog import Dataset, Join, Profile, Table
+from reference_agent.engines.protocol import Source
 from reference_agent.evidence.joins.candidates import Candidate, candidates_for, composite_candidates
 from reference_agent.evidence.joins.clues import Clue
 from reference_agent.evidence.joins.overlap import FAILED, OVER_BUDGET, measure, measure_join
 from reference_agent.evidence.joins.parents import Parents
 from reference_agent.evidence.joins.sides import End, Side
 from reference_agent.evidence.joins.verdicts import holds
-from reference_agent.sources.protocol import Source
 
 # A BigQuery job mostly waits, whereas a local engine already uses every core for one query.
 _QUERIES_AT_ONCE = {"bigquery": 8, "postgres": 2}

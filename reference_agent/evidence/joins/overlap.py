@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from reference_agent.catalog import Cardinality, Dataset, Join, Kind, Profile, Table
-from reference_agent.evidence.joins.clauses import reach
+from reference_agent.engines.protocol import NotAffordable, QueryError, Source
 from reference_agent.evidence.joins.sides import family
-from reference_agent.evidence.scope import affordable_scopes
-from reference_agent.sources.protocol import NotAffordable, QueryError, Source
+from reference_agent.evidence.profile.scope import affordable_scopes
+from reference_agent.sql.joins import reach
 
 FAILED = "the query that measures it failed"
 OVER_BUDGET = "the byte budget does not allow it"

@@ -1,0 +1,111 @@
+"""The agent that answers a question from a bundle, and the checks on its answer."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from reference_agent.agents.models import Model, Verdict, WriteTool, prompt
+from reference_agent.guards.contributed_text import TextGuard
+from reference_agent.guards.quotes import Quotable
+from reference_agent.okf import markup
+from reference_agent.okf.markup import shortened
+from reference_agent.retrieval.library import Library, as_id
+from reference_agent.store.body import Body, blocks_of
+
+MAX_CALLS = 10
+MAX_CITATIONS = 20
+MAX_QUOTE_CHARACTERS = 600
+MAX_ANSWER_CHARACTERS = 20_000
+
+_READ_AHEAD = 3  # concepts in the first message, so that most questions cost one call
+
+
+@dataclass(frozen=True)
+class Citation:
+    id: str
+    quote: str
+
+
+class _Arguments(BaseModel):
+    # A model tends to skip what is optional, and then needs a second call.
+    model_config = ConfigDict(json_schema_extra={"required": ["known", "text", "citations"]})
+
+    known: bool = Field(description="False if the bundle does not hold the answer.")
+    text: str = Field(description="The answer, in markdown.")
+    citations: list[Citation] = Field(
+        default=[],
+        description="Each is a concept's id and one of its sentences or table rows, word for word.",
+        json_schema_extra={"maxItems": MAX_CITATIONS},
+    )
+
+
+@dataclass(frozen=True)
+class Answer:
+    known: bool
+    text: str  # markdown; its links count from the bundle's root. Empty if nothing passed the checks.
+    citations: list[Citation]
+    sql_unchecked: bool = False  # it holds SQL, and the bundle has no schema to check that against
+
+
+async def ask(model: Model, library: Library, question: str) -> Verdict[Answer]:
+    reader = _Reader(library)
+    matches = [reader.read_concept(name) for name in library.best_matches(question, _READ_AHEAD)]
+    message = "\n\n".join(
+        [
+            f"Question: {question}",
+            f"<index>\n{library.list_folder()}\n</index>",
+            f"<search>\n{library.search(question)}\n</search>",
+            *(f"<concept>\n{text}\n</concept>" for text in matches),
+        ]
+    )
+    write = WriteTool("answer", "Give the final answer, with its citations.", _Arguments, reader.judge)
+    tools = (library.list_folder, library.search, reader.read_concept, library.links, library.join_path)
+    return await model.converse(prompt("ask"), message, write, tools, MAX_CALLS)
+
+
+class _Reader:
+    """Remembers what the model was shown, since only that can be cited."""
+
+    def __init__(self, library: Library) -> None:
+        self._library = library
+        self._shown: dict[str, list[str]] = defaultdict(list)
+
+    def read_concept(self, id: str, section: str = "", page: int = 1) -> str:
+        """Read a concept by its id, such as tables/orders, or only the section with the given heading."""
+        reply = self._library.read_concept(id, section, page)
+        self._shown[as_id(id)].append(reply.partition("\n\n")[2])
+        return reply
+
+    @functools.cached_property
+    def _guard(self) -> TextGuard:
+        return TextGuard(self._library.bundle.scan().concepts, "index.md")
+
+    def judge(self, sent: _Arguments) -> Verdict[Answer]:
+        if not 0 < len(sent.text.strip()) <= MAX_ANSWER_CHARACTERS:
+            problem = f"Write an answer of 1 to {MAX_ANSWER_CHARACTERS:,} characters."
+            return Verdict(Answer(sent.known, "", []), [problem])
+        blocks, problems = self._guard.check_all(blocks_of("\n".join(sent.text.strip().splitlines())))
+        quotes = []
+        for citation in sent.citations[:MAX_CITATIONS]:
+            concept_id = as_id(citation.id)
+            if found := list(self._citation_problems(concept_id, citation.quote)):
+                problems += [f"The citation of {shortened(concept_id, 200)}: {problem}." for problem in found]
+            else:
+                quotes.append(Citation(concept_id, shortened(citation.quote, MAX_QUOTE_CHARACTERS)))
+        if sent.known and not quotes:
+            blocks = []
+            problems.append("No citation supports the answer. Cite what you read, or set `known` to false.")
+        body = Body("")
+        body.sections[0].insert(0, blocks)
+        text = markup.printable(str(body)).strip()
+        unchecked = "```sql" in text and not any(t.columns for d in self._guard.datasets for t in d.tables)
+        return Verdict(Answer(sent.known, text, list(dict.fromkeys(quotes)), unchecked), problems)
+
+    def _citation_problems(self, concept_id: str, quote: str) -> Iterator[str]:
+        if concept_id not in self._shown:
+            yield "that concept was not read; call read_concept first"
+        else:
+            yield from Quotable("\n".join(self._shown[concept_id])).problems(quote)

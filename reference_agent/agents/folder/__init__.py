@@ -1,0 +1,1 @@
+"""The agent that sums up a folder."""

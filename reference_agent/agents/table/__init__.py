@@ -1,0 +1,1 @@
+"""The agent that explains a table or a dataset."""

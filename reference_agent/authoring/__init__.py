@@ -1,1 +1,0 @@
-"""Guards, ownership and the rendering of concept documents."""

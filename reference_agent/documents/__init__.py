@@ -1,0 +1,1 @@
+"""Each kind of document writes and reads itself; also other tools' bundles."""

@@ -1,0 +1,149 @@
+"""The documents of tables and datasets: what code states, and where the model's prose goes."""
+
+from dataclasses import dataclass, field
+
+from reference_agent.catalog import Dataset, Join, Measurement, Table
+from reference_agent.documents import facts
+from reference_agent.documents.retirement import restore
+from reference_agent.documents.schema_table import SchemaTable
+from reference_agent.evidence.survey import Survey
+from reference_agent.okf import markdown, markup
+from reference_agent.okf.document import Document
+from reference_agent.sql.parsing import unknown_names
+from reference_agent.store.body import QUERIES
+from reference_agent.store.draft import OVERVIEW, Draft
+
+TABLE_KEY = "x-reference-agent-table"
+ALL_VALUES = "*"  # among a record's withheld columns, for `--no-samples`
+DUE = "due"  # as a record's inputs: the model wrote the text, and must be asked again
+
+Query = tuple[str, str]  # title and SQL
+
+
+@dataclass
+class Prose:
+    """What is said of a concept. All of it has passed the guards; an empty piece was not given."""
+
+    title: str = ""
+    description: str = ""
+    overview: str = ""
+    tags: list[str] = field(default_factory=list)
+    columns: dict[str, str] = field(default_factory=dict)
+    queries: list[Query] = field(default_factory=list)
+    joins: list[Join] = field(default_factory=list)
+
+
+def withheld_columns(survey: Survey, measured: Measurement) -> list[str]:
+    private = [name for name, figures in measured.profile.columns.items() if figures.private]
+    return sorted({*private, *measured.private, *[ALL_VALUES] * survey.privacy.no_samples})
+
+
+def shows_too_much(draft: Draft, survey: Survey, measured: Measurement) -> bool:
+    """Whether the model wrote here while it saw values that are now withheld. Any sentence may quote one."""
+    record = draft.record
+    new = set(withheld_columns(survey, measured)) - set(record.withheld)
+    if not new or not record.inputs or ALL_VALUES in record.withheld:
+        return False
+    schema = SchemaTable(draft)
+    return ALL_VALUES in new or any(column in schema for column in new)
+
+
+def state_table(draft: Draft, survey: Survey, table: Table, measured: Measurement, dataset_id: str) -> None:
+    """Write all that code knows of a table. Doing so again changes nothing."""
+    draft.record.withheld = withheld_columns(survey, measured)
+    _identify(draft, f"{survey.dataset.engine} Table", table.resource, table.name, table.description)
+    draft.document.set(TABLE_KEY, table.name)
+    facts.put_facts(draft, facts.table_facts(draft, survey, table, measured, dataset_id))
+
+    schema = SchemaTable(draft)
+    before = schema.types
+    schema.measure(facts.measured_rows(table, measured.profile))
+    declared = {column.name: markup.literal(column.description) for column in table.columns}
+    schema.describe({name: text for name, text in declared.items() if text or not draft.record.inputs})
+    schema.save()
+
+    if not draft.record.inputs:
+        with draft.only_figures():
+            draft.put_field(
+                "description", facts.summary(table.description) or _plain_description(table, measured)
+            )
+            draft.put_section(QUERIES, _queries_text([measured.starter] if measured.starter else []))
+    elif before != schema.types:
+        drop_broken_queries(draft, survey.dataset)
+
+
+def state_dataset(draft: Draft, dataset: Dataset, tables: dict[str, Document]) -> None:
+    """Write all that code knows of the dataset, given its tables' documents by id."""
+    _identify(draft, f"{dataset.engine} Dataset", dataset.resource, dataset.name, dataset.description)
+    if not draft.record.inputs and not dataset.description.strip():
+        kind = "folder of files" if dataset.engine == "File" else f"{dataset.engine} dataset"
+        draft.put_field("description", markup.one_line(f"The {kind} {dataset.name} and its tables."))
+    facts.put_facts(draft, facts.dataset_facts(dataset))
+    lines = {}
+    for concept_id, document in sorted(tables.items()):
+        link = draft.link(document.text(TABLE_KEY) or document.text("title"), concept_id)
+        description = markup.literal(document.text("description"))
+        lines[concept_id] = f"{link}: {description}" if description else link
+    draft.put_links("Tables", lines)
+
+
+def put_prose(
+    draft: Draft, prose: Prose, subject: Table | Dataset, inputs: str, starter: Query | None
+) -> None:
+    """Write the model's pieces. Where it gave none, what stood before stays."""
+    description = "" if subject.description.strip() else prose.description  # the source's outranks it
+    for key, value in (("title", prose.title), ("description", description), ("tags", prose.tags)):
+        if value:
+            draft.put_field(key, value)
+    if prose.overview:
+        draft.put_section(OVERVIEW, prose.overview)
+    if isinstance(subject, Table):
+        schema = SchemaTable(draft)
+        declared = {column.name for column in subject.columns if column.description.strip()}
+        open_columns = (name for name in prose.columns if name in schema and name not in declared)
+        schema.describe({name: prose.columns[name] for name in open_columns})
+        schema.save()
+    draft.put_section(QUERIES, _queries_text(prose.queries or ([starter] if starter else [])))
+    draft.record.inputs = inputs
+
+
+def forget_prose(draft: Draft) -> None:
+    """Remove the model's text, so that code writes its plain version and the model is asked anew."""
+    draft.record.inputs = ""
+    draft.put_field("tags", None)
+    draft.put_section(OVERVIEW, "")
+    draft.put_section(QUERIES, "")
+
+
+def drop_broken_queries(draft: Draft, dataset: Dataset) -> None:
+    """Remove those of the tool's queries that name a table or column which has gone."""
+    if not draft.owns_section(QUERIES):
+        return
+    text = draft.section_text(QUERIES)
+    titled = zip(markdown.headings(text), markdown.code_blocks(text), strict=False)
+    queries = [(heading.title, block.text) for heading, block in titled]
+    sound = [(title, sql) for title, sql in queries if not unknown_names(sql, dataset)]
+    if sound != queries:
+        draft.put_section(QUERIES, _queries_text(sound))
+
+
+def _identify(draft: Draft, kind: str, resource: str, name: str, description: str) -> None:
+    restore(draft)
+    draft.put_field("type", kind)
+    draft.put_field("resource", resource)
+    if not draft.record.inputs:
+        draft.put_field("title", markup.one_line(name))
+    if description.strip():
+        draft.put_field("description", facts.summary(description))
+
+
+def _plain_description(table: Table, measured: Measurement) -> str:
+    kind = "Sharded table" if table.shards else table.kind.capitalize()
+    key = measured.profile.key or table.primary_key
+    grain = f", with one row for each {' and '.join(key)}" if key else ""
+    width = f" of {markup.count(len(table.columns), 'column')}" if table.columns else ""
+    return markup.one_line(f"{kind}{width}{grain}.")
+
+
+def _queries_text(queries: list[Query]) -> str:
+    return "\n\n".join(f"## {markup.literal(title)}\n\n{markup.fenced(sql)}" for title, sql in queries)

@@ -1,0 +1,147 @@
+"""The Facts list and the measured cells of the Schema table, as markdown."""
+
+import re
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+
+from reference_agent.catalog import Column, ColumnProfile, Dataset, Kind, Measurement, Profile, Table
+from reference_agent.documents.measured_lines import put_measured
+from reference_agent.documents.schema_table import MeasuredRow
+from reference_agent.evidence.survey import Survey
+from reference_agent.okf import markup
+from reference_agent.okf.markup import code, literal
+from reference_agent.store.draft import Draft
+
+Fact = tuple[str, str]
+
+MAX_DESCRIPTION = 300
+
+_LABELS = (
+    "SQL name|Dataset|Engine|Location|Kind|Rows|Size|Key|Time range|Partitioning|Clustering|Required filter"
+    "|Shards|Inputs|Labels|Description in the source|Measured|Not measured|Beware|Definition"
+)
+_FACT = re.compile(rf"- \*\*(?P<label>{_LABELS}):\*\*.*")
+
+
+def put_facts(draft: Draft, facts: Iterable[Fact]) -> None:
+    put_measured(draft, "Facts", _FACT, [f"- **{label}:**{_spaced(text)}" for label, text in facts if text])
+
+
+def table_facts(
+    draft: Draft, survey: Survey, table: Table, measured: Measurement, dataset_id: str
+) -> Iterator[Fact]:
+    profile = measured.profile
+    yield "SQL name", code(table.sql_name)
+    yield "Dataset", draft.link(survey.dataset.name, dataset_id)
+    yield "Kind", "" if table.kind == "table" else table.kind
+    yield "Rows", "" if profile.rows is None else f"{profile.rows:,}"
+    yield "Size", markup.size(measured.bytes) if measured.bytes else ""
+    yield "Key", _key(table, profile)
+    if span := profile.time_span:
+        part = ", in the measured part" if profile.scope else ""
+        ends = " to ".join(map(literal, dict.fromkeys((span.first, span.last))))
+        yield "Time range", f"{ends}, by {code(span.column)}{part}"
+    if partitioning := table.partitioning:
+        if table.kind != "view":
+            yield "Partitioning", f"by {partitioning.unit.lower()} on {code(partitioning.column)}"
+        if partitioning.filter_required:
+            example = f", as in {code(profile.example_filter)}" if profile.example_filter else ""
+            yield "Required filter", f"every query must filter on {code(partitioning.column)}{example}"
+    yield "Clustering", _codes(table.clustering)
+    if measured.shards:
+        count, first, last = measured.shards
+        yield "Shards", f"{count:,}, from {code(first)} to {code(last)}; choose them with `_TABLE_SUFFIX`"
+    inputs = (
+        draft.link(n, survey.ids[n]) if n in survey.ids else code(n) for n in table.inputs if n != table.name
+    )
+    yield "Inputs", ", ".join(inputs)
+    yield from _declared(table)
+    if profile.measured_rows is not None:
+        rows = f" ({markup.count(profile.measured_rows, 'row')})"
+        scope = f"{literal(profile.scope)}{rows} only, not the whole table" if profile.scope else "all rows"
+        yield "Measured", f"{measured.at[:10]}, on {scope}"
+    yield "Not measured", literal(table.problem or profile.missing)
+    for trap in profile.traps:
+        yield "Beware", literal(trap)
+    if table.view_sql:
+        yield "Definition", "\n\n" + textwrap.indent(markup.fenced(table.view_sql), "  ")
+
+
+def dataset_facts(dataset: Dataset) -> Iterator[Fact]:
+    yield (
+        "Engine",
+        "CSV and Parquet files, queried with DuckDB" if dataset.engine == "File" else dataset.engine,
+    )
+    yield "SQL name", code(".".join(dataset.qualifier)) if dataset.engine == "BigQuery" else ""
+    yield "Location", literal(dataset.location)
+    yield from _declared(dataset)
+
+
+def measured_rows(table: Table, profile: Profile) -> list[MeasuredRow]:
+    rows = []
+    for column in table.columns:
+        figures = profile.columns.get(column.name, ColumnProfile())
+        shown_type = column.type if literal(column.type) == column.type else code(column.type)
+        nulls = "" if figures.null_share is None else percent(figures.null_share)
+        rows.append(MeasuredRow(column.name, shown_type, nulls, values_text(column, figures)))
+    return rows
+
+
+def values_text(column: Column, figures: ColumnProfile) -> str:
+    distinct = ""
+    if figures.distinct and not any(trap.startswith("constant") for trap in figures.traps):
+        distinct = f"{'about ' if figures.distinct_is_estimate else ''}{figures.distinct:,} distinct"
+    parts = [distinct]
+    if figures.private:
+        parts = ["private", distinct]
+    elif figures.values and figures.values_are_complete:
+        parts = [_codes(figures.values)]
+    elif figures.values:
+        parts = [distinct, f"commonest: {_codes(figures.values)}"]
+    elif figures.low is not None and figures.high is not None:
+        show = code if column.kind is Kind.TEXT else str
+        ends = list(map(show, dict.fromkeys((figures.low, figures.high))))
+        are_all = figures.distinct == len(ends) == 2 and not (figures.distinct_is_estimate or figures.traps)
+        parts = [" or ".join(ends)] if are_all else [" to ".join(ends), distinct]
+    return "; ".join(filter(None, [*parts, *(f"**{literal(trap)}**" for trap in figures.traps)]))
+
+
+def summary(description: str) -> str:
+    """A source's description as a concept's `description`: whole if it is short, else its beginning."""
+    text = markup.one_line(description)
+    if len(text) <= MAX_DESCRIPTION:
+        return text
+    sentence = re.split(r"(?<=[.!?]) |(?<=。)", text, maxsplit=1)[0]
+    return sentence if len(sentence) <= MAX_DESCRIPTION else sentence[: MAX_DESCRIPTION - 1] + "…"
+
+
+def percent(share: float) -> str:
+    """Never 0% or 100% unless it is exactly so."""
+    if 0 < share < 0.001:
+        return "under 0.1%"
+    if 0.999 < share < 1:
+        return "over 99.9%"
+    return f"{share * 100:.1f}".removesuffix(".0") + "%"
+
+
+def _declared(subject: Table | Dataset) -> Iterator[Fact]:
+    labels = sorted(subject.labels.items())
+    yield "Labels", _codes([f"{key}={value}" if value else key for key, value in labels])
+    if summary(subject.description) != markup.one_line(subject.description):
+        yield "Description in the source", literal(subject.description)
+
+
+def _key(table: Table, profile: Profile) -> str:
+    if profile.key:
+        basis = "declared, and measured unique" if profile.key == table.primary_key else "measured unique"
+        basis += " in the measured part" if profile.scope else ""
+        return f"{_codes(profile.key)} ({basis})"
+    return f"{_codes(table.primary_key)} (declared)" if table.primary_key else ""
+
+
+def _codes(texts: Sequence[str]) -> str:
+    return ", ".join(map(code, texts))
+
+
+def _spaced(text: str) -> str:
+    return text if text.startswith("\n") else f" {text}"

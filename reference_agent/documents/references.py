@@ -1,0 +1,142 @@
+"""Reference documents. Each source adds passages, and each passage is a part of its own."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from reference_agent.documents.findings import Reference, folder
+from reference_agent.documents.notes import MARKER, NOTES, merged
+from reference_agent.documents.retirement import restore, retire
+from reference_agent.okf import ids, links, markdown, markup
+from reference_agent.okf.markup import shortened
+from reference_agent.store.body import Block, blocks_of
+from reference_agent.store.citations import Origin, cite, known_markers
+from reference_agent.store.draft import OVERVIEW, Draft
+from reference_agent.store.ownership import digest
+from reference_agent.store.workspace import Workspace
+
+WITHDRAWN = "No source describes this any more."
+
+_PASSAGE = "passage:"
+_DESCRIBER = "describer"
+_FILLERS = frozenset({"a", "an", "the", "of", "metric", "definition"})
+
+
+class ReferenceIds:
+    """Finds the Reference that a title means, so that a twin extends it."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._taken = {*map(ids.fold, workspace.concepts)}
+        self._taken |= {ids.fold(path.removesuffix(".md")) for path in workspace.unreadable}
+        self._by_name: dict[str, str] = {}
+        for concept_id, document in sorted(workspace.concepts.items(), key=lambda item: item[1].deprecated):
+            if document.text("type") == "Reference" and not concept_id.startswith(f"{folder('join')}/"):
+                self._enter(concept_id, workspace.title(concept_id))
+
+    def id_for(self, reference: Reference) -> str:
+        known = (self._by_name[name] for name in _names(reference.title) if name in self._by_name)
+        if found := next(known, None):
+            return found
+        name = ids.slug(re.sub(r"[+#%]", lambda sign: f" {ord(sign[0]):x} ", reference.title))
+        concept_id = ids.new_id(folder(reference.kind), name, self._taken)
+        if ids.fold(concept_id) in self._taken:  # long titles that begin alike
+            concept_id = ids.new_id(folder(reference.kind), f"{name}-{digest(reference.title)}", self._taken)
+        self._taken.add(ids.fold(concept_id))
+        self._enter(concept_id, reference.title)
+        return concept_id
+
+    def _enter(self, concept_id: str, title: str) -> None:
+        # The file's name still holds the first title after a person has changed it.
+        for name in (*_names(title), *_names(concept_id.rpartition("/")[2])):
+            self._by_name.setdefault(name, concept_id)
+
+
+def _names(title: str) -> list[str]:
+    """`Order Value (OV)` is also `order values` and `OV`, but `Revenue (net)` is not `Revenue`."""
+    spelled = re.fullmatch(r"(.+) \(([A-Z]{2,})\)", title)
+    is_acronym = spelled and spelled[2][0] == spelled[1][0].upper()
+    forms = spelled.groups() if spelled and is_acronym else (title,)
+    words = (re.findall(r"[^\W_]+|[+#%]", form.casefold()) for form in forms)
+    return ["".join(w.removesuffix("s") for w in found if w not in _FILLERS) or title for found in words]
+
+
+def put_reference(draft: Draft, origin: Origin, references: Sequence[Reference]) -> None:
+    """Make these what the origin says in a Reference. One that is left with no text is deprecated."""
+    put_passages(draft, origin, references)
+    if references:
+        restore(draft)
+        if draft.is_new:
+            draft.put_field("type", "Reference")
+            draft.put_field("title", references[0].title)
+            draft.put_field("tags", [references[0].kind])
+    remaining = draft.section_text(OVERVIEW)
+    # The description comes from one origin, and goes with it.
+    describer = digest(origin.resource)
+    if draft.record.parts.get(_DESCRIBER, describer) == describer and references:
+        draft.record.parts[_DESCRIBER] = describer
+        draft.put_field("description", references[0].description)
+    elif draft.record.parts.get(_DESCRIBER) == describer:
+        del draft.record.parts[_DESCRIBER]
+        opening = markdown.plain(MARKER.sub("", remaining.partition("\n\n")[0]))
+        draft.put_field("description", shortened(opening, 200))
+    if not (references or remaining or draft.own_items(NOTES, "note")) and draft.owns_field("type"):
+        draft.put_field("description", WITHDRAWN)
+        retire(draft)
+
+
+def put_passages(draft: Draft, origin: Origin, references: Sequence[Reference]) -> None:
+    """Replace the origin's unedited passages."""
+    earlier = known_markers(draft, origin)
+    marker = cite(draft, origin) if references else ""
+    section, ours = draft.body.ensure(OVERVIEW), dict(_own_passages(draft))
+    present = [_joined(blocks) for blocks in ours.values()]
+    theirs = [block for block in section.content if not any(block in blocks for blocks in ours.values())]
+    said = markdown.plain(_joined(theirs))
+    texts = [
+        text for found in references for text in _passages(draft, found) if markdown.plain(text) not in said
+    ]
+    wanted = merged(present, earlier, texts, marker)
+    for key in dict.fromkeys([*wanted, *ours]):
+        old = ours.get(key, [])
+        if draft.claim(_PASSAGE + key, _joined(old), wanted.get(key, "")):
+            end = section.blocks.index(section.content[-1]) + 1 if section.content else 0
+            blocks = [Block(block.kind, block.text) for block in blocks_of(wanted.get(key, ""))]
+            section.replace(old, blocks, default_at=end)
+
+
+def put_backlink(draft: Draft, workspace: Workspace, reference_id: str, is_cited: bool) -> None:
+    """Add a Reference to a concept's list of them, or take it off."""
+    heading = "Metrics" if reference_id.startswith(f"{folder('metric')}/") else "References"
+    lines = draft.own_items(heading, f"link:{heading}")
+    if is_cited:
+        description = markup.literal(workspace.concepts[reference_id].text("description"))
+        link = draft.link(workspace.title(reference_id), reference_id)
+        lines[reference_id] = f"{link}: {description}" if description else link
+    else:
+        lines.pop(reference_id, None)
+    draft.put_links(heading, lines)
+
+
+def _passages(draft: Draft, reference: Reference) -> Iterator[str]:
+    """Each ends where its markers go."""
+    body, written_at = reference.body, f"{folder(reference.kind)}/new.md"
+    for target in set(markdown.link_targets(body)):
+        if path := links.resolve(written_at, target):
+            body = body.replace(f"]({target})", f"]({links.relative(draft.path, path)})")
+    yield body if blocks_of(body)[-1].kind == "Paragraph" else f"{body}\n\nSource:"
+    if reference.sql:
+        yield f"{markup.fenced(reference.sql)}\n\n{reference.sql_standing}"
+
+
+def _own_passages(draft: Draft) -> Iterator[tuple[str, list[Block]]]:
+    """The runs of blocks that still have a recorded hash, by key."""
+    keys = {found: part for part, found in draft.record.parts.items() if part.startswith(_PASSAGE)}
+    blocks = draft.body.ensure(OVERVIEW).content
+    for end in (at + 1 for at, block in enumerate(blocks) if block.text.endswith("]")):
+        for start in reversed(range(end)):
+            if part := keys.get(digest(_joined(blocks[start:end]))):
+                yield part.removeprefix(_PASSAGE), blocks[start:end]
+                break
+
+
+def _joined(blocks: Sequence[Block]) -> str:
+    return "".join(block.text + (block.gap or "\n\n") for block in blocks).strip()

@@ -1,0 +1,204 @@
+"""A dataset's tables, views and shard families, from free metadata calls."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from urllib.parse import quote
+
+from google.cloud import bigquery
+
+from reference_agent.catalog import Column, ForeignKey, Kind, Partitioning, Table, TableKind
+from reference_agent.engines.bigquery.service import Metadata, TableId
+from reference_agent.engines.bigquery.shards import find_families
+from reference_agent.engines.bigquery.views import ids_read, inherited_filter
+
+CALLS_AT_ONCE = 16
+SHARDS_TO_TOTAL = 400  # a longer family gets no totals, and only its newest shards are read
+NEWEST_SHARDS = 7
+
+TABLE_KINDS: dict[str | None, TableKind] = {
+    "VIEW": "view",
+    "MATERIALIZED_VIEW": "materialized view",
+    "EXTERNAL": "external table",
+}
+TYPE_NAMES = {
+    Kind.TEXT: "STRING",
+    Kind.INTEGER: "INTEGER INT64",
+    Kind.NUMBER: "FLOAT FLOAT64 NUMERIC BIGNUMERIC",
+    Kind.BOOLEAN: "BOOLEAN BOOL",
+    Kind.DATE: "DATE",
+    Kind.TIMESTAMP: "TIMESTAMP DATETIME",
+    Kind.TIME: "TIME",
+    Kind.BYTES: "BYTES",
+    Kind.RECORD: "RECORD STRUCT",
+}
+KIND_BY_TYPE = {name: kind for kind, names in TYPE_NAMES.items() for name in names.split()}
+
+
+def dataset_url(project: str, dataset: str) -> str:
+    return f"https://bigquery.googleapis.com/v2/projects/{project}/datasets/{dataset}"
+
+
+class TableReader:
+    def __init__(self, project: str, dataset: str, types: dict[str, str | None], metadata: Metadata) -> None:
+        """`types` holds the type of every table that the dataset lists."""
+        self._project, self._dataset, self._types, self._metadata = project, dataset, types, metadata
+        self._families = find_families(name for name, kind in types.items() if kind not in TABLE_KINDS)
+        # Our name for each listed table. A family is named by its prefix, unless a table has that name.
+        self._names = {name: name for name in types} | {
+            prefix + suffix: prefix if prefix and prefix not in types else f"{prefix}*"
+            for prefix, suffixes in self._families.items()
+            for suffix in suffixes
+        }
+        self._members: dict[str, list[TableId]] = {}
+        for listed, name in sorted(self._names.items()):
+            self._members.setdefault(name, []).append(TableId(project, dataset, listed))
+        self._versions: dict[str, str | None] = {}
+        self._partitionings: dict[TableId, Partitioning | None] = {}
+
+    def read(self) -> tuple[Table, ...]:
+        pool = ThreadPoolExecutor(CALLS_AT_ONCE)
+        try:
+            list(
+                pool.map(self._metadata.get, [each for name in self._members for each in self._to_read(name)])
+            )
+        finally:
+            pool.shutdown(cancel_futures=True)  # so that Ctrl-C does not wait for all the others
+        return tuple(self._describe(name) for name in sorted(self._members))
+
+    def _to_read(self, name: str) -> list[TableId]:
+        members = self._members[name]
+        return members if len(members) <= SHARDS_TO_TOTAL else members[-NEWEST_SHARDS:]
+
+    def _readable(self, name: str) -> list[bigquery.Table]:
+        return [table for table in map(self._metadata.get, self._to_read(name)) if not isinstance(table, str)]
+
+    def _describe(self, name: str) -> Table:
+        newest = self._members[name][-1]
+        prefix = name.removesuffix("*")
+        shards = self._families[prefix] if newest.name != name else []
+        spelled = newest._replace(name=f"{prefix}*") if shards else newest
+        table = Table(
+            name=name,
+            sql_name=f"`{spelled}`",
+            resource=f"{dataset_url(self._project, self._dataset)}/tables/{quote(spelled.name, safe='*')}",
+            columns=(),
+            kind=TABLE_KINDS.get(self._types[newest.name], "table"),
+            shards=tuple(shards),
+        )
+        found = self._metadata.get(newest)
+        if isinstance(found, str):
+            return replace(table, problem=found)
+        parts = self._readable(name)
+        is_sized = table.kind in ("table", "materialized view") and len(parts) == len(self._members[name])
+        constraints = found.table_constraints
+        return replace(
+            table,
+            columns=tuple(_flatten(found.schema, ())),
+            description=found.description or "",
+            labels=dict(sorted(found.labels.items())),
+            rows=_total([part.num_rows for part in parts]) if is_sized else None,
+            bytes=_total([part.num_bytes for part in parts]) if is_sized else None,
+            data_version=self._version(name),
+            primary_key=tuple(constraints.primary_key.columns)
+            if constraints and constraints.primary_key
+            else (),
+            foreign_keys=tuple(self._foreign_keys(found)),
+            partitioning=self._partitioning(newest),
+            clustering=tuple(found.clustering_fields or ()),
+            view_sql=found.view_query or found.mview_query or "",
+            inputs=self._inputs(found),
+        )
+
+    def _our_name(self, table: TableId) -> str:
+        """The name of the table or family here that an id or wildcard means, or else the full id."""
+        if table[:2] != (self._project, self._dataset):
+            return str(table)
+        if table.name.endswith("*"):
+            prefix = (
+                table.name[:-1] if table.name[:-1] in self._families else table.name.rstrip("*0123456789")
+            )
+            if prefix in self._families:
+                return self._names[prefix + self._families[prefix][-1]]
+        return self._names.get(table.name, str(table))
+
+    def _inputs(self, table: bigquery.Table) -> tuple[str, ...]:
+        sql = table.view_query or table.mview_query
+        return (
+            tuple(sorted(set(map(self._our_name, ids_read(sql, self._project, self._dataset)))))
+            if sql
+            else ()
+        )
+
+    def _foreign_keys(self, table: bigquery.Table) -> Iterator[ForeignKey]:
+        for key in (table.table_constraints and table.table_constraints.foreign_keys) or ():
+            parent = key.referenced_table
+            name = self._our_name(TableId(parent.project, parent.dataset_id, parent.table_id))
+            if name in self._members:
+                pairs = [(each.referencing_column, each.referenced_column) for each in key.column_references]
+                yield ForeignKey(tuple(own for own, _ in pairs), name, tuple(other for _, other in pairs))
+
+    def _version(self, name: str) -> str | None:
+        if name not in self._versions:
+            self._versions[name] = None  # also the answer for views that read each other in a circle
+            parts = self._readable(name) if name in self._members else []
+            if not parts or parts[-1].table_type == "EXTERNAL":
+                return None
+            inputs = [self._version(each) for each in self._inputs(parts[-1])]
+            if parts[-1].table_type in TABLE_KINDS and not (inputs and all(inputs)):
+                return None
+            # Streamed rows change neither the time nor the count until they leave the buffer.
+            marks = [
+                (part.modified, part.num_rows, part.streaming_buffer and part.streaming_buffer.estimated_rows)
+                for part in parts
+            ]
+            state = [[list(map(str, mark)) for mark in marks], inputs, list(map(str, self._members[name]))]
+            self._versions[name] = hashlib.sha256(str(state).encode()).hexdigest()[:16]
+        return self._versions[name]
+
+    def _partitioning(self, table_id: TableId) -> Partitioning | None:
+        if table_id.name.endswith("*"):
+            family = self._members.get(self._our_name(table_id))
+            return self._partitioning(family[-1]) if family else None
+        if table_id not in self._partitionings:
+            self._partitionings[table_id] = None
+            table = self._metadata.get(table_id)
+            if not isinstance(table, str):
+                self._partitionings[table_id] = (
+                    inherited_filter(table, self._partitioning)
+                    if table.view_query
+                    else _declared_partitioning(table)
+                )
+        return self._partitionings[table_id]
+
+
+def _declared_partitioning(table: bigquery.Table) -> Partitioning | None:
+    required = bool(table.require_partition_filter)
+    if by_time := table.time_partitioning:
+        # Older tables hold the flag inside the partitioning, where the client's property warns.
+        required = required or bool(by_time.to_api_repr().get("requirePartitionFilter"))
+        return Partitioning(by_time.field or "_PARTITIONTIME", by_time.type_ or "DAY", required)
+    if by_range := table.range_partitioning:
+        return Partitioning(by_range.field, "RANGE", required)
+    return None
+
+
+def _flatten(fields: Sequence[bigquery.SchemaField], parent: tuple[str, ...]) -> Iterator[Column]:
+    for field in fields:
+        repeated = field.mode == "REPEATED"
+        column = Column(
+            path=(*parent, field.name),
+            type=f"ARRAY<{field.field_type}>" if repeated else field.field_type,
+            kind=KIND_BY_TYPE.get(field.field_type, Kind.OTHER),
+            repeated=repeated,
+            required=field.mode == "REQUIRED",
+            description=field.description or "",
+            policy_tagged=bool(field.policy_tags and field.policy_tags.names),
+        )
+        yield column
+        yield from _flatten(field.fields, column.path)
+
+
+def _total(figures: list[int | None]) -> int | None:
+    return None if None in figures else sum(figure or 0 for figure in figures)

@@ -1,0 +1,58 @@
+"""Names, keys and views, as every engine's catalog needs them."""
+
+from urllib.parse import quote
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+from sqlglot.optimizer.scope import traverse_scope
+
+from reference_agent.engines.protocol import SourceOptions
+from reference_agent.errors import UsageError
+
+
+def uri_part(name: str) -> str:
+    return quote(name, safe="", errors="surrogateescape")
+
+
+def refuse_schema(options: SourceOptions, reason: str) -> None:
+    if options.schema is not None:
+        raise UsageError(f"--schema is for postgres and duckdb: {reason}. Leave it out.")
+
+
+def unknown_schema(schema: str, schemas: list[str]) -> UsageError:
+    return UsageError(f"There is no schema {schema!r}. Give --schema one of: {', '.join(schemas)}.")
+
+
+def view_body(create_view: str, dialect: str) -> str:
+    """The query of a CREATE VIEW statement, as it was written."""
+    try:
+        tokens = sqlglot.tokenize(create_view, dialect)
+    except SqlglotError:
+        return create_view
+    start = next((token.end + 1 for token in tokens if token.token_type == sqlglot.TokenType.ALIAS), 0)
+    return create_view[start:].strip().removesuffix(";")
+
+
+def tables_read(sql: str, dialect: str) -> list[tuple[str, ...]]:
+    """The dotted names that a query reads, without its own CTEs (nothing, if it cannot be parsed)."""
+    try:
+        scopes = traverse_scope(sqlglot.parse_one(sql, dialect=dialect))
+    except (SqlglotError, RecursionError):
+        return []
+    names = {
+        tuple(part.name for part in source.parts)
+        for scope in scopes
+        for source in scope.sources.values()
+        if isinstance(source, exp.Table) and isinstance(source.this, exp.Identifier)
+    }
+    return sorted(names)
+
+
+def view_inputs(sql: str, dialect: str, schema: str, spellings: dict[str, str]) -> tuple[str, ...]:
+    """What a view reads. Where case is ignored, `spellings` maps lower-case names to true ones."""
+    names = set()
+    for *qualifier, name in tables_read(sql, dialect):
+        is_ours = not qualifier or qualifier[-1].lower() == schema.lower()
+        names.add(spellings.get(name.lower(), name) if is_ours else ".".join([*qualifier, name]))
+    return tuple(sorted(names))

@@ -1,0 +1,219 @@
+"""A DuckDB file, and the locked-down DuckDB that also serves a folder of files."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, cast
+
+import duckdb
+from duckdb.sqltypes import DuckDBPyType
+
+from reference_agent.catalog import Column, Dataset, ForeignKey, Kind, Table
+from reference_agent.catalog.identifiers import dotted, quote
+from reference_agent.engines.declarations import unknown_schema, uri_part, view_body, view_inputs
+from reference_agent.engines.protocol import QueryError, Row, Source, SourceOptions
+from reference_agent.engines.unbilled import Pool, UnbilledSource, time_limit
+from reference_agent.errors import UsageError
+
+SETTINGS = {
+    "autoinstall_known_extensions": "false",
+    "autoload_known_extensions": "false",
+    "allow_community_extensions": "false",
+    "python_enable_replacements": "false",
+    "memory_limit": "2GB",
+}
+# The others read files, or change the database's state although they stand in a SELECT.
+HARMLESS_TABLE_FUNCTIONS = {"unnest", "range", "generate_series", "json_each", "json_tree"}
+
+TYPE_IDS = {
+    Kind.TEXT: "varchar enum",
+    Kind.INTEGER: "tinyint smallint integer bigint hugeint utinyint usmallint uinteger ubigint uhugeint",
+    Kind.NUMBER: "float double decimal",
+    Kind.BOOLEAN: "boolean",
+    Kind.DATE: "date",
+    Kind.TIMESTAMP: "timestamp timestamp_s timestamp_ms timestamp_ns timestamp_with_time_zone",
+    Kind.TIME: "time time_ns time_with_time_zone",
+    Kind.UUID: "uuid",
+    Kind.BYTES: "blob",
+    Kind.RECORD: "struct",
+}
+KIND_BY_ID = {type_id: kind for kind, type_ids in TYPE_IDS.items() for type_id in type_ids.split()}
+
+
+def connect(options: SourceOptions) -> Source:
+    path = Path(options.dataset).expanduser()
+    if not path.is_file():
+        raise UsageError(f"There is no file {path}. Give --dataset the path of a DuckDB database.")
+    return DuckDBSource(path, options.schema or "main")
+
+
+class LockedDuckDB(UnbilledSource):
+    """A private in-memory instance. A subclass attaches or loads its data, and then calls `_lock`."""
+
+    dialect = "duckdb"
+
+    def __init__(self) -> None:
+        self._scratch = TemporaryDirectory(prefix="reference-agent-")
+        spill = str(Path(self._scratch.name, "spill"))
+        self._database = duckdb.connect(config={**SETTINGS, "temp_directory": spill})
+        self._database.execute("SET GLOBAL TimeZone = 'UTC'")
+        self._database_name = "memory"
+        self._pool = Pool(self._open, duckdb.DuckDBPyConnection.interrupt)
+
+    def close(self) -> None:
+        self._pool.close()
+        self._database.close()
+        self._scratch.cleanup()
+
+    def _open(self) -> duckdb.DuckDBPyConnection:
+        return self._database.cursor().execute(f"USE {quote(self._database_name, self.dialect)}.main")
+
+    def _lock(self) -> None:
+        self._database.execute("SET enable_external_access = false; SET lock_configuration = true")
+
+    def _run(self, sql: str, seconds: float) -> list[Row]:
+        try:
+            with self._pool.lend() as connection, time_limit(seconds, connection.interrupt):
+                connection.execute("BEGIN TRANSACTION READ ONLY")
+                rows = connection.execute(sql).fetchall()
+                connection.rollback()
+                return rows
+        except duckdb.Error as error:
+            raise QueryError(str(error).partition("\n\n")[0]) from error
+
+    def _count_untrusted(self, sql: str, seconds: float) -> int:
+        [(serialized,)] = self._run(f"SELECT json_serialize_sql({_literal(sql)})", seconds)
+        tree = json.loads(serialized, object_hook=_refuse_table_function)
+        if tree["error"]:
+            is_syntax = tree["error_type"] == "parser"
+            raise QueryError(
+                tree["error_message"] if is_syntax else "Give one SELECT; a PIVOT needs IN (...)."
+            )
+        # Hashing makes the engine compute the columns that a bare count would let it skip.
+        return int(self._run(f"SELECT count(*), max(hash(COLUMNS(*))) FROM ({sql})", seconds)[0][0])
+
+    def _with_columns(self, table: Table) -> Table:
+        """Binding a query gives the true types, and finds a broken view."""
+        try:
+            with self._pool.lend() as connection:
+                relation = connection.sql(f"SELECT * FROM {table.sql_name}")
+                fields = list(zip(relation.columns, relation.types, strict=True))
+        except duckdb.PermissionException:
+            return replace(table, problem="it reads a file or a URL, and only the database itself is opened")
+        except duckdb.Error as error:
+            return replace(table, problem=str(error).splitlines()[0])
+        return replace(table, columns=tuple(each for name, of in fields for each in _flatten((name,), of)))
+
+
+class DuckDBSource(LockedDuckDB):
+    def __init__(self, path: Path, schema: str) -> None:
+        super().__init__()
+        self._path, self._schema = path, schema
+        # The name that DuckDB itself gives the file, so that our SQL also runs for a reader.
+        taken = path.stem.lower() in ("memory", "system", "temp", "main")
+        self._database_name = f"{path.stem}_db" if taken else path.stem
+        literal = _literal(str(path.resolve()))
+        try:
+            self._database.execute(
+                f"ATTACH {literal} AS {quote(self._database_name, self.dialect)} (TYPE duckdb, READ_ONLY)"
+            )
+        except duckdb.Error as error:
+            self.close()
+            raise UsageError(
+                f"Cannot read {path} as DuckDB: {str(error).splitlines()[0].rstrip('.')}. "
+                "Check --source, and close any program that has the file open for writing."
+            ) from None
+        self._lock()
+
+    def read_catalog(self) -> Dataset:
+        schemas = {name.lower(): name for (name,) in self._list("schemas", "schema_name")}
+        if (schema := schemas.get(self._schema.lower())) is None:
+            raise unknown_schema(self._schema, sorted(schemas.values()))
+        resource = f"duckdb:{uri_part(self._path.name)}/{uri_part(schema)}"
+        listed = self._list("tables", "table_name, comment, NULL", schema)
+        listed += self._list("views", "view_name, comment, sql", schema)
+        spellings = {row[0].lower(): row[0] for row in listed}
+        # DuckDB cannot tell a schema from a database of the same name.
+        qualifier = (
+            (self._database_name, schema) if schema.lower() == self._database_name.lower() else (schema,)
+        )
+        tables = {}
+        for name, comment, create_view in sorted(listed):
+            sql_name = dotted((name,) if schema == "main" else (*qualifier, name), self.dialect)
+            table = Table(name, sql_name, f"{resource}#{uri_part(name)}", (), description=comment or "")
+            if create_view is not None:
+                body = view_body(create_view, self.dialect)
+                inputs = view_inputs(body, self.dialect, schema, spellings)
+                table = replace(table, kind="view", view_sql=body, inputs=inputs)
+            tables[name] = self._with_columns(table)
+        self._add_comments(tables, schema)
+        self._add_keys(tables, schema, spellings)
+        return Dataset(
+            name=self._path.stem if schema == "main" else f"{self._path.stem}.{schema}",
+            engine="DuckDB",
+            dialect=self.dialect,
+            resource=resource,
+            tables=tuple(tables.values()),
+            qualifier=qualifier,
+        )
+
+    def _list(self, what: str, columns: str, schema: str | None = None) -> list[Row]:
+        """Rows of one of DuckDB's catalog functions. The system's schemas lie in a database of their own."""
+        ours = "database_name = current_database() OR (database_name = 'system' AND schema_name != 'main')"
+        rows = self.query(f"SELECT schema_name, {columns} FROM duckdb_{what}() WHERE {ours}")
+        return [row[1:] for row in rows if schema in (None, row[0])]
+
+    def _add_comments(self, tables: dict[str, Table], schema: str) -> None:
+        declared: dict[tuple[str, ...], dict[str, Any]] = defaultdict(dict)
+        for name, column, comment, nullable in self._list(
+            "columns", "table_name, column_name, comment, is_nullable", schema
+        ):
+            declared[name, column] = {"description": comment or "", "required": not nullable}
+        for name, table in tables.items():
+            columns = tuple(replace(column, **declared[name, *column.path]) for column in table.columns)
+            tables[name] = replace(table, columns=columns)
+
+    def _add_keys(self, tables: dict[str, Table], schema: str, spellings: dict[str, str]) -> None:
+        def spelled(table: Table, names: list[str]) -> tuple[str, ...]:
+            true_names = {column.name.lower(): column.name for column in table.columns}
+            return tuple(true_names.get(name.lower(), name) for name in names)
+
+        fields = (
+            "table_name, constraint_type, constraint_column_names, referenced_table, referenced_column_names"
+        )
+        for name, kind, columns, parent_name, to_columns in self._list("constraints", fields, schema):
+            table = tables[name]
+            if kind == "PRIMARY KEY":
+                tables[name] = replace(table, primary_key=spelled(table, columns))
+            elif kind == "FOREIGN KEY" and parent_name.lower() in spellings:
+                parent = tables[spellings[parent_name.lower()]]
+                key = ForeignKey(spelled(table, columns), parent.name, spelled(parent, to_columns))
+                tables[name] = replace(table, foreign_keys=(*table.foreign_keys, key))
+
+
+def _flatten(path: tuple[str, ...], declared: DuckDBPyType) -> Iterator[Column]:
+    """A column, and then the fields inside it."""
+    repeated = declared.id in ("list", "array")
+    element = cast(DuckDBPyType, declared.children[0][1]) if repeated else declared
+    kind = Kind.OTHER if str(element) == "JSON" else KIND_BY_ID.get(element.id.replace(" ", "_"), Kind.OTHER)
+    # A struct's fields get rows of their own, and an enum's labels are values, which may be private.
+    shown = element.id.upper() if element.id in ("struct", "enum") else str(element)
+    yield Column(path, f"{shown}[]" if repeated else shown, kind, repeated)
+    if kind == Kind.RECORD:
+        for name, field in element.children:
+            yield from _flatten((*path, name), cast(DuckDBPyType, field))
+
+
+def _refuse_table_function(node: dict[str, Any]) -> dict[str, Any]:
+    if node.get("type") == "TABLE_FUNCTION":
+        name = node["function"]["function_name"]
+        if name.lower() not in HARMLESS_TABLE_FUNCTIONS:
+            raise QueryError(f"The function {name} is not allowed. Read only the source's tables.")
+    return node
+
+
+def _literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"

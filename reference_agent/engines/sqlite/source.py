@@ -1,0 +1,192 @@
+"""A SQLite file."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+
+from sqlglot import TokenType
+
+from reference_agent.catalog import Column, Dataset, ForeignKey, Kind, Table
+from reference_agent.catalog.identifiers import quote
+from reference_agent.engines.declarations import refuse_schema, uri_part, view_body, view_inputs
+from reference_agent.engines.protocol import QueryError, Row, Source, SourceOptions
+from reference_agent.engines.statements import tokens_of
+from reference_agent.engines.unbilled import Pool, UnbilledSource, time_limit
+from reference_agent.errors import UsageError
+
+CHECK_VALUE_BYTES = 64 * 2**20
+READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
+
+# A declared type is free text. As in SQLite's own rules of affinity, the first word found in it decides.
+KIND_BY_WORD = (
+    (Kind.OTHER, ("JSON", "POINT", "GEOM", "INTERVAL")),
+    (Kind.INTEGER, ("INT", "SERIAL", "YEAR")),
+    (Kind.TEXT, ("CHAR", "CLOB", "TEXT", "STRING", "UUID", "GUID", "ENUM")),
+    (Kind.BYTES, ("BLOB", "BINARY")),
+    (Kind.NUMBER, ("REAL", "FLOA", "DOUB", "NUM", "DEC", "MONEY")),
+    (Kind.BOOLEAN, ("BOOL", "BIT")),
+    (Kind.TIMESTAMP, ("DATETIME", "TIMESTAMP")),
+    (Kind.DATE, ("DATE",)),
+    (Kind.TIME, ("TIME",)),
+)
+
+
+def connect(options: SourceOptions) -> Source:
+    refuse_schema(options, "a SQLite file has no schemas")
+    path = Path(options.dataset).expanduser()
+    if not path.is_file():
+        raise UsageError(f"There is no file {path}. Give --dataset the path of a SQLite database.")
+    return SQLiteSource(path)
+
+
+class SQLiteSource(UnbilledSource):
+    dialect = "sqlite"
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._resource = f"sqlite:{uri_part(path.name)}"
+        # A new connection parses the whole schema, so one for each query would take quadratic time.
+        self._pool = Pool(self._open, sqlite3.Connection.interrupt)
+
+    def read_catalog(self) -> Dataset:
+        try:
+            with self._pool.lend() as connection:
+                listed = _list_tables(connection)
+                spellings = {name.lower(): name for name, _, _ in listed}
+                tables = [self._read_table(connection, *row, spellings) for row in listed]
+        except sqlite3.Error as error:
+            raise UsageError(
+                f"Cannot read {self._path} as SQLite: {error}. Check the file, its permissions and --source."
+            ) from None
+        parents = {table.name.lower(): table for table in tables}
+        return Dataset(
+            name=self._path.stem,
+            engine="SQLite",
+            dialect=self.dialect,
+            resource=self._resource,
+            tables=tuple(_with_true_keys(table, parents) for table in tables),
+            qualifier=("main",),
+        )
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def _open(self) -> sqlite3.Connection:
+        uri = f"{self._path.resolve().as_uri()}?mode=ro"
+        connection = sqlite3.connect(uri, uri=True, check_same_thread=False, isolation_level=None)
+        connection.text_factory = lambda raw: raw.decode(errors="replace")
+        connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+        return connection
+
+    @contextmanager
+    def _session(self, seconds: float) -> Iterator[sqlite3.Connection]:
+        try:
+            with self._pool.lend() as connection, time_limit(seconds, connection.interrupt):
+                yield connection
+        except (sqlite3.Error, UnicodeError) as error:
+            raise QueryError(str(error)) from error
+
+    def _run(self, sql: str, seconds: float) -> list[Row]:
+        with self._session(seconds) as connection:
+            return connection.execute(sql).fetchall()
+
+    def _count_untrusted(self, sql: str, seconds: float) -> int:
+        sql = f"WITH _rows AS MATERIALIZED ({self._with_strict_names(sql)}) SELECT count(*) FROM _rows"
+        with self._session(seconds) as connection:
+            usual_length = connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, CHECK_VALUE_BYTES)
+            connection.set_authorizer(_allow_reading)
+            count: int = connection.execute(sql).fetchall()[0][0]
+            connection.set_authorizer(None)
+            connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, usual_length)
+        return count
+
+    def _with_strict_names(self, sql: str) -> str:
+        """SQLite takes an unknown "name" for a string, but refuses an unknown `name`."""
+        for token in reversed(tokens_of(sql, self.dialect)):
+            if token.token_type == TokenType.IDENTIFIER:
+                sql = f"{sql[: token.start]}`{token.text.replace('`', '``')}`{sql[token.end + 1 :]}"
+        return sql
+
+    def _read_table(
+        self, connection: sqlite3.Connection, name: str, kind: str, sql: str, spellings: dict[str, str]
+    ) -> Table:
+        table = Table(name, quote(name, self.dialect), f"{self._resource}#{uri_part(name)}", columns=())
+        if kind == "view":
+            body = view_body(sql, self.dialect)
+            inputs = view_inputs(body, self.dialect, "main", spellings)
+            table = replace(table, kind="view", view_sql=body, inputs=inputs)
+        try:
+            fields = connection.execute(
+                'SELECT name, type, "notnull", pk FROM pragma_table_xinfo(?) WHERE hidden != 1', [name]
+            ).fetchall()
+            references = connection.execute(
+                'SELECT id, "table", "from", "to" FROM pragma_foreign_key_list(?) ORDER BY id DESC, seq',
+                [name],
+            ).fetchall()
+        except sqlite3.Error as error:
+            return replace(table, problem=str(error))
+        keys = [list(rows) for _, rows in groupby(references, key=lambda row: row[0])]
+        return replace(
+            table,
+            columns=tuple(
+                Column(
+                    path=(column,),
+                    type=declared or "ANY",
+                    kind=_declared_kind(declared) or self._stored_kind(table, column),
+                    required=bool(required),
+                )
+                for column, declared, required, _ in fields
+            ),
+            primary_key=tuple(row[0] for row in sorted(fields, key=lambda row: row[3]) if row[3]),
+            foreign_keys=tuple(
+                ForeignKey(tuple(row[2] for row in key), key[0][1], tuple(row[3] for row in key if row[3]))
+                for key in keys
+            ),
+        )
+
+    def _stored_kind(self, table: Table, column: str) -> Kind:
+        """The kind of a column without a known type, such as a view's expression, by its first values."""
+        first_values = f"SELECT {quote(column, self.dialect)} AS value FROM {table.sql_name} LIMIT 100"
+        try:
+            stored = {row[0] for row in self._run(f"SELECT typeof(value) FROM ({first_values})", 2)}
+        except QueryError:
+            return Kind.TEXT
+        if "blob" in stored:
+            return Kind.BYTES
+        if "text" in stored or stored <= {"null"}:
+            return Kind.TEXT
+        return Kind.NUMBER if "real" in stored else Kind.INTEGER
+
+
+def _list_tables(connection: sqlite3.Connection) -> list[tuple[str, str, str]]:
+    """Name, type and SQL of the user's tables: not SQLite's own, nor the storage of a virtual table."""
+    storage = {row[1] for row in connection.execute("PRAGMA table_list") if row[2] == "shadow"}
+    listed = connection.execute("SELECT name, type, sql FROM sqlite_master WHERE type IN ('table', 'view')")
+    return sorted(row for row in listed if row[0] not in storage and not row[0].startswith("sqlite_"))
+
+
+def _declared_kind(declared: str) -> Kind | None:
+    return next(
+        (kind for kind, words in KIND_BY_WORD if any(word in declared.upper() for word in words)), None
+    )
+
+
+def _with_true_keys(table: Table, parents: dict[str, Table]) -> Table:
+    """A key may name its parent in any case, leave out the parent's columns, or point at nothing."""
+    keys = []
+    for key in table.foreign_keys:
+        if parent := parents.get(key.to_table.lower()):
+            spellings = {column.name.lower(): column.name for column in parent.columns}
+            to_columns = [spellings.get(name.lower(), "") for name in key.to_columns or parent.primary_key]
+            if all(to_columns) and len(to_columns) == len(key.columns):
+                keys.append(ForeignKey(key.columns, parent.name, tuple(to_columns)))
+    return replace(table, foreign_keys=tuple(dict.fromkeys(keys)))
+
+
+def _allow_reading(action: int, subject: str | None, *_: str | None) -> int:
+    # The first use of a virtual table, such as json_each or FTS5, asks for these two and changes nothing.
+    opening = {(sqlite3.SQLITE_UPDATE, "sqlite_master"), (sqlite3.SQLITE_PRAGMA, "data_version")}
+    return sqlite3.SQLITE_OK if action in READING or (action, subject) in opening else sqlite3.SQLITE_DENY

@@ -1,0 +1,113 @@
+"""What the engines that bill no bytes share: limits, connections, and the check by execution."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from queue import Empty, SimpleQueue
+from typing import Any, Generic, Protocol, TypeVar
+
+from reference_agent.catalog import Column, Table
+from reference_agent.catalog.identifiers import quote
+from reference_agent.engines.protocol import QUERY_SECONDS, QueryError, Row
+from reference_agent.engines.running import Running
+from reference_agent.engines.statements import one_statement
+
+CHECK_SECONDS = 5.0
+CHECK_ROWS = 1_000_000
+
+
+class UnbilledSource(ABC):
+    bytes_billed = 0
+    bytes_left = None
+    dialect: str
+
+    def estimate(self, sql: str) -> int:
+        return 0
+
+    def sample_rows(self, table: Table, columns: Sequence[Column], limit: int) -> list[dict[str, Any]]:
+        if not columns:
+            return []
+        names = [column.name for column in columns]
+        selected = ", ".join(quote(name, self.dialect) for name in names)
+        rows = self.query(f"SELECT {selected} FROM {table.sql_name} LIMIT {limit:d}")
+        return [dict(zip(names, row, strict=True)) for row in rows]
+
+    def query(self, sql: str) -> list[Row]:
+        return self._run(sql, QUERY_SECONDS)
+
+    def check(self, sql: str) -> None:
+        # Only a query can stand in a subquery, so the engine itself refuses every other statement.
+        capped = f"SELECT * FROM (\n{one_statement(sql, self.dialect)}\n) AS _query LIMIT {CHECK_ROWS + 1}"
+        if self._count_untrusted(capped, CHECK_SECONDS) > CHECK_ROWS:
+            raise QueryError(f"The query returns over {CHECK_ROWS:,} rows. Aggregate, filter or add a LIMIT.")
+
+    @abstractmethod
+    def _run(self, sql: str, seconds: float) -> list[Row]:
+        """Run read-only SQL, turning the engine's errors into `QueryError`."""
+
+    @abstractmethod
+    def _count_untrusted(self, sql: str, seconds: float) -> int:
+        """Compute every cell of a query, locked down, and return the number of rows."""
+
+
+@contextmanager
+def time_limit(seconds: float, interrupt: Callable[[], object]) -> Iterator[None]:
+    """Interrupt the block's query when the time is up, and report that as a `QueryError`."""
+    expired = threading.Event()
+
+    def expire() -> None:
+        expired.set()
+        interrupt()
+
+    timer = threading.Timer(seconds, expire)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield
+    except Exception as error:
+        if expired.is_set():
+            raise too_slow(seconds) from error
+        raise
+    finally:
+        timer.cancel()
+
+
+def too_slow(seconds: float) -> QueryError:
+    return QueryError(f"The query did not finish within {seconds:g} seconds.")
+
+
+class Closable(Protocol):
+    def close(self) -> None: ...
+
+
+Connection = TypeVar("Connection", bound=Closable)
+
+
+class Pool(Generic[Connection]):
+    """Lends each thread a connection of its own, and keeps it for the next."""
+
+    def __init__(self, connect: Callable[[], Connection], interrupt: Callable[[Connection], object]) -> None:
+        self._connect = connect
+        self._idle: SimpleQueue[Connection] = SimpleQueue()
+        self._running = Running(interrupt)
+
+    @contextmanager
+    def lend(self) -> Iterator[Connection]:
+        self._running.refuse_if_stopped()
+        try:
+            connection = self._idle.get_nowait()
+        except Empty:
+            connection = self._connect()
+        try:
+            with self._running.track(connection):
+                yield connection
+        except BaseException:
+            connection.close()  # it may be broken, interrupted or in a failed transaction
+            raise
+        self._idle.put(connection)
+
+    def close(self) -> None:
+        self._running.stop()
+        while not self._idle.empty():
+            self._idle.get().close()

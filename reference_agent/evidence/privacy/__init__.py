@@ -1,0 +1,1 @@
+"""Which values must not be seen."""

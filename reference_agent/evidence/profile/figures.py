@@ -1,0 +1,174 @@
+"""Turn what was counted of one column into what is said of it."""
+
+import re
+from dataclasses import dataclass, field
+
+from reference_agent.catalog import Column, ColumnProfile, Kind, Table
+from reference_agent.catalog.days import DATES_AS_TEXT
+from reference_agent.evidence.privacy.columns import is_key_of_pairs
+from reference_agent.evidence.privacy.values import holds_private_value
+from reference_agent.evidence.profile.queries import MARKERS, Counts, Listing
+
+NUMBERS_AS_TEXT = "numbers stored as text"
+
+_MOST_TEXT_VALUES = 25
+_MOST_NUMBER_VALUES = 12
+_MOST_KEYS = 100
+_FEW = 3
+_COMMONEST = 10  # listed of a column that has more values, but repeats them
+_MOST_REPEATED_VALUES = 1000
+_MOST_SUSPECTS = 200
+_LONGEST_VALUE = 64
+_WORDS_OF_A_LABEL = 4
+_LONGEST_WORD = 30
+_STRAY_SHARE = 0.1  # of words among numbers or dates, such as a footnote or `unknown`
+_NUMBER = re.compile(r"-?([\d.]+(e[-+]?\d+)?|inf)", re.IGNORECASE)
+_WHOLE = re.compile(r"-?[0-9]+")
+_COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
+
+
+@dataclass
+class Tally:
+    """All that the engine said of one column. It may hold private values."""
+
+    column: Column
+    counts: Counts  # of its values, or of its elements if it is repeated
+    arrays: Counts | None = None
+    lists: dict[Listing, dict[str, int]] = field(default_factory=dict)
+
+    def listings(self, table: Table) -> dict[Listing, int]:
+        """Which values to ask for, and how many."""
+        counts, kind = self.counts, self.column.kind
+        filled, distinct = counts.get("filled", 0), counts.get("distinct", 0)
+        wanted: dict[Listing, int] = {}
+        if kind is Kind.TEXT and counts.get("longest") is not None and counts["longest"] <= _LONGEST_VALUE:
+            is_key = is_key_of_pairs(table, self.column)
+            most = _MOST_KEYS if is_key else _MOST_TEXT_VALUES
+            if distinct <= most or is_key:
+                wanted["values"] = most + 1  # one more shows whether the list is complete
+            elif distinct <= _MOST_REPEATED_VALUES and filled >= 5 * distinct and not self._stored_as_text():
+                wanted["values"] = _COMMONEST
+        elif 0 < distinct <= _MOST_NUMBER_VALUES and (
+            kind is Kind.BOOLEAN or (kind is Kind.INTEGER and filled >= 2 * distinct)
+        ):
+            wanted["values"] = _MOST_NUMBER_VALUES + 1
+        if counts.get("markers"):
+            wanted["markers"] = len(MARKERS)
+        if counts.get("suspects"):
+            wanted["suspects"] = _MOST_SUSPECTS
+        return wanted
+
+    def looks_private(self) -> bool:
+        values = [value for found in self.lists.values() for value in found]
+        ends = [self.counts[end] for end in ("low", "high") if self.counts.get(end)]
+        return holds_private_value(values + ends, self.column.name)
+
+    def figures(self, private: str, shows_values: bool, is_exact: bool) -> ColumnProfile:
+        whole = self.arrays or self.counts
+        rows, filled, distinct = whole["rows"], whole["filled"], self.counts.get("distinct")
+        traps = []
+        if rows and not filled:
+            traps.append("always empty" if self.arrays else "always null")
+        elif distinct == 1 and self.counts["filled"] > 1:
+            traps.append("constant" if self.counts["filled"] == self.counts["rows"] else "constant or null")
+        if not private:
+            traps += self._traps_of_values(shows_values)
+        shows_values &= not private
+        low, high = self._range() if shows_values else (None, None)
+        values, is_complete = self._values() if shows_values else ((), False)
+        return ColumnProfile(
+            null_share=(rows - filled) / rows if rows else None,
+            distinct=distinct,
+            distinct_is_estimate=distinct is not None and not is_exact,
+            low=low,
+            high=high,
+            values=values,
+            values_are_complete=is_complete,
+            traps=tuple(traps),
+            private=private,
+        )
+
+    def _traps_of_values(self, shows_values: bool) -> list[str]:
+        traps = [stored] if (stored := self._stored_as_text()) else []
+        if self._has_text_among_numbers():
+            traps.append("text among the numbers")
+        counts = self.counts
+        if "regular" in counts and (count := counts["filled"] - counts["regular"]):
+            what = "NaN or infinity" if self.column.kind is Kind.NUMBER else "a value that is not a date"
+            traps.append(f"{what} occurs {_times(count)}")
+        for form in ("numbers", "dates"):
+            if 0 < (count := self._real() - counts.get(form, 0)) <= _STRAY_SHARE * counts.get(form, 0):
+                traps.append(f"{form} stored as text, with other text {_times(count)}")
+        if shows_values and "markers" in self.lists:
+            for marker, count in sorted(self.lists["markers"].items()):
+                traps.append(
+                    f"{f'the text {marker}' if marker else 'an empty string'} occurs {_times(count)}"
+                )
+        elif count := self.counts.get("markers", 0):
+            traps.append(f"text that may mean a missing value occurs {_times(count)}")
+        return traps
+
+    def _real(self) -> int:
+        """How many values are neither null nor a marker of a missing value."""
+        return int(self.counts.get("filled", 0) - self.counts.get("markers", 0))
+
+    def _stored_as_text(self) -> str:
+        counts, real = self.counts, self._real()
+        if real and counts.get("numbers") == real:
+            is_date = _COMPACT_DATE.fullmatch(counts["low"]) and _COMPACT_DATE.fullmatch(counts["high"])
+            return DATES_AS_TEXT if is_date and counts["longest"] == 8 else NUMBERS_AS_TEXT
+        return DATES_AS_TEXT if real and counts.get("dates") == real else ""
+
+    def _has_text_among_numbers(self) -> bool:
+        """SQLite lets any column hold text, and sorts it above the numbers."""
+        high = self.counts.get("high")
+        is_numeric = self.column.kind in (Kind.INTEGER, Kind.NUMBER)
+        return is_numeric and high is not None and not _NUMBER.fullmatch(high)
+
+    def _range(self) -> tuple[str | None, str | None]:
+        low, high, kind = self.counts.get("low"), self.counts.get("high"), self.column.kind
+        if low is None or high is None or self._has_text_among_numbers():
+            return None, None
+        if kind is Kind.NUMBER:
+            return _without_trailing_zeros(low), _without_trailing_zeros(high)
+        if kind is not Kind.TEXT:
+            is_meaningful = max(len(low), len(high)) <= _LONGEST_VALUE
+        elif self._stored_as_text() == DATES_AS_TEXT:
+            is_meaningful = low[:4].isdigit() and high[:4].isdigit() and self.counts["longest"] <= 35
+        else:  # only codes of one length sort in an order that says something
+            is_code = " " not in low + high and len(low) <= _LONGEST_WORD
+            is_meaningful = is_code and len(low) == len(high) == self.counts["longest"]
+        return (low, high) if is_meaningful else (None, None)
+
+    def _values(self) -> tuple[tuple[str, ...], bool]:
+        found = self.lists.get("values", {})
+        if not found or max(map(len, found)) > _LONGEST_VALUE or self._is_free_text(found):
+            return (), False
+        if self.column.kind is Kind.INTEGER and all(_WHOLE.fullmatch(value) for value in found):
+            values = sorted(found, key=int)
+        else:
+            values = sorted(found, key=lambda value: (-found[value], len(value) * value.isdigit(), value))
+        shown = values[:_MOST_KEYS]
+        return tuple(shown), sum(found[value] for value in shown) == self.counts["filled"]
+
+    def _is_free_text(self, found: dict[str, int]) -> bool:
+        """Values that seldom repeat are worth listing only as the labels of a small table's rows."""
+        one_offs = [value for value, count in found.items() if count == 1 and value not in MARKERS]
+        if self.column.kind is not Kind.TEXT or 2 * len(one_offs) <= self._real():
+            return False
+        is_sparse = 2 * self._real() <= self.counts["rows"] and len(one_offs) > _FEW
+        return is_sparse or not all(map(is_label, one_offs))
+
+
+def is_label(value: str) -> bool:
+    """Neither a sentence nor a hash."""
+    words = value.split()
+    return len(words) <= _WORDS_OF_A_LABEL and all(len(word) <= _LONGEST_WORD for word in words)
+
+
+def _times(count: int) -> str:
+    return "once" if count == 1 else f"{count:,} times"
+
+
+def _without_trailing_zeros(number: str) -> str:
+    return number.rstrip("0").removesuffix(".") if "." in number and "e" not in number.lower() else number

@@ -1,0 +1,172 @@
+"""Find the columns that identify a table's rows."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations, islice
+from math import prod
+
+from reference_agent.catalog import Dataset, Kind, Profile, Table
+from reference_agent.engines.protocol import QueryError, Source
+from reference_agent.evidence.joins import vocabulary
+from reference_agent.evidence.joins.sides import End, Side
+from reference_agent.evidence.profile.scope import affordable_scopes, column_sql
+
+Key = tuple[End, ...]
+
+_TIMES = (Kind.DATE, Kind.TIMESTAMP, Kind.TIME)
+_KEY_KINDS = (Kind.INTEGER, Kind.TEXT, Kind.UUID, *_TIMES)
+_PART_WORDS = vocabulary.SEQUENCES | {"item", "order"}
+_ESTIMATE_ERROR = 0.3  # of the least exact engine's approximate distinct count
+_LONGEST_KEY = 5
+_LEADING_COLUMNS = 3
+_MOST_PARTS = 10
+_MOST_CANDIDATES = 12
+_EXPECTED_DUPLICATES = 5  # where chance would give this many and there is none, it is no chance
+_PROSE = " ".join("%" * 10)  # a LIKE pattern for ten words or more
+
+
+def find_key(source: Source, dataset: Dataset, table: Table, profile: Profile) -> tuple[str, ...]:
+    """The most plausible columns that are unique and never null in what the profile measured, or ()."""
+    if not profile.measured_rows:
+        return ()
+    trial = _Trial(source, dataset, Side(table, profile), profile.measured_rows)
+    key = trial.first_unique(_candidates(trial.side, trial.rows))
+    if _names(key) != table.primary_key:
+        shorter = (part for size in range(2, len(key)) for part in combinations(key, size))
+        key = trial.first_unique(part for part in shorter if _is_no_chance(part, trial.rows)) or key
+    return _names(key)
+
+
+def _names(key: Key) -> tuple[str, ...]:
+    return tuple(part.column.name for part in key)
+
+
+def _candidates(side: Side, rows: int) -> Iterator[Key]:
+    """Likeliest first."""
+    table = side.table
+    if table.primary_key and all(name in side.ends for name in table.primary_key):
+        yield tuple(side.ends[name] for name in table.primary_key)
+    if side.profile.scope and table.shards:
+        return  # daily snapshots repeat in every shard what is unique in one
+    ends = [end for end in side.ends.values() if _can_identify(end)]
+    own = [end for end in ends if end.name.marker and end.is_own_identifier]
+    yield from ((end,) for end in sorted(own, key=lambda end: end.name.marker != "id"))
+    if side.profile.scope or rows == 1:
+        return  # much is unique in one partition or a sample, and only a name speaks for the rest
+    yield from ((end,) for end in ends[:1] if end.column is table.columns[0])
+    varying = [end for end in ends if end.figures.distinct != 1 and not _is_surely_unique(end, rows)]
+    yield from islice(_composites(side, varying, rows), _MOST_CANDIDATES)
+    for end in ends:
+        if end.kind is Kind.UUID or (end.kind is Kind.TEXT and end.name.marker and not end.is_descriptive):
+            yield (end,)
+
+
+def _can_identify(end: End) -> bool:
+    column, name = end.column, end.name
+    if end.figures.distinct is None or end.figures.null_share or column.repeated or len(column.path) > 1:
+        return False
+    if name.marker:
+        return column.kind in (*_KEY_KINDS, Kind.NUMBER, Kind.BYTES)
+    return column.kind in _KEY_KINDS and not end.is_measure and not name.is_prose
+
+
+def _composites(side: Side, ends: list[End], rows: int) -> Iterator[Key]:
+    """Keys lead their table, or consist of identifiers, times and sequence numbers."""
+    leading = [end for end in side.ends.values() if end.figures.distinct != 1][:_LONGEST_KEY]
+    for size in range(2, len(leading) + 1):
+        key = tuple(leading[:size])
+        if all(part in ends for part in key) and (_is_no_chance(key, rows) or _is_customary(key)):
+            yield key
+    parts = [end for end in ends if _is_named_as_part(end) or end in leading[:_LEADING_COLUMNS]]
+    for size in (2, 3):
+        keys = (key for key in combinations(parts[:_MOST_PARTS], size) if _is_no_chance(key, rows))
+        yield from sorted(keys, key=lambda key: sum(map(parts.index, key)))
+
+
+def _is_named_as_part(end: End) -> bool:
+    return bool(end.name.marker) or end.kind in _TIMES or not _PART_WORDS.isdisjoint(end.name.stem[-1:])
+
+
+def _is_customary(key: Key) -> bool:
+    """The pair that leads a link or detail table. A moment is nearly unique whatever stands beside it."""
+    return len(key) == 2 and all(_is_named_as_part(part) and part.kind is not Kind.TIMESTAMP for part in key)
+
+
+def _is_no_chance(key: Key, rows: int) -> bool:
+    """Whether these columns could be unique, but would hardly be so by accident."""
+    *others, finest = sorted(key, key=lambda part: part.figures.distinct or 1)
+    repeats = rows / (finest.figures.distinct or 1)
+    if repeats < 2 and not all(map(_is_named_as_part, others)):
+        return False  # a label may well differ among the few rows that share a nearly unique value
+    ties = rows * (repeats - 1) / 2  # the fewest pairs of rows that the other columns must tell apart
+    expected = ties / prod(part.figures.distinct or 1 for part in others)
+    return _could_be_unique(key, rows) and expected >= _EXPECTED_DUPLICATES
+
+
+def _could_be_unique(key: Key, rows: int) -> bool:
+    possible = 1.0
+    for figures in (part.figures for part in key):
+        if figures.null_share:
+            return False
+        possible *= (figures.distinct or rows) / (1 - _ESTIMATE_ERROR * figures.distinct_is_estimate)
+    return possible >= rows
+
+
+def _is_surely_unique(end: End, rows: int) -> bool:
+    return end.figures.distinct == rows and not end.figures.distinct_is_estimate
+
+
+def _may_be_prose(end: End) -> bool:
+    is_declared = end.column.name in end.side.table.primary_key
+    return end.kind is Kind.TEXT and not (end.name.marker or end.extremes or is_declared)
+
+
+@dataclass
+class _Trial:
+    """Tests keys on the rows that the profile rests on."""
+
+    source: Source
+    dataset: Dataset
+    side: Side
+    rows: int
+
+    def first_unique(self, candidates: Iterable[Key]) -> Key:
+        unsure: list[Key] = []
+        for key in candidates:
+            if key in unsure or not _could_be_unique(key, self.rows):
+                continue
+            if len(key) == 1 and _is_surely_unique(key[0], self.rows) and not _may_be_prose(key[0]):
+                return self._ask(unsure) or key
+            unsure.append(key)
+        return self._ask(unsure)
+
+    def _ask(self, keys: list[Key]) -> Key:
+        """The likeliest key usually holds, so it has a query of its own. The others share one."""
+        for batch in filter(None, (keys[:1], keys[1:])):
+            if not self._relation:
+                break
+            try:
+                [faults] = self.source.query("SELECT " + ", ".join(map(self._faults_sql, batch)))
+            except QueryError:
+                break
+            if 0 in faults:
+                return batch[faults.index(0)]
+        return ()
+
+    @cached_property
+    def _relation(self) -> str:
+        scopes = affordable_scopes(self.source, self.dataset, self.side.table)
+        return next((scope.relation for scope in scopes if scope.label == self.side.profile.scope), "")
+
+    def _faults_sql(self, key: Key) -> str:
+        """Counts the values that repeat, are null or are prose."""
+        aliases = {f"k{i}": part for i, part in enumerate(key)}
+        dialect = self.dataset.dialect
+        selected = ", ".join(f"{column_sql(p.column, dialect, '_t')} AS {k}" for k, p in aliases.items())
+        faults = ["COUNT(*) > 1", *(f"{k} IS NULL" for k in aliases)]
+        faults += [f"{k} LIKE '{_PROSE}'" for k, part in aliases.items() if _may_be_prose(part)]
+        return (
+            f"(SELECT COUNT(*) FROM (SELECT 1 AS one FROM (SELECT {selected} FROM {self._relation} AS _t)"
+            f" AS k GROUP BY {', '.join(aliases)} HAVING {' OR '.join(faults)}) AS d)"
+        )

@@ -1,0 +1,145 @@
+"""How to name a table's columns in SQL, and which parts of it to measure when the whole is too much."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from reference_agent import clock
+from reference_agent.catalog import Column, Dataset, Table
+from reference_agent.catalog.identifiers import dotted, quote
+from reference_agent.engines.protocol import QueryError, Source
+from reference_agent.sql.partitions import any_partition, shard_filter
+
+_LATEST = (30, 7, 1)  # shards or partitions
+_SAMPLE_PERCENTS = (10, 1, 0.1, 0.01)
+_PARTITION_ID_FORMATS = {"HOUR": "%Y%m%d%H", "DAY": "%Y%m%d", "MONTH": "%Y%m", "YEAR": "%Y"}
+
+
+@dataclass(frozen=True)
+class Scope:
+    relation: str  # for a FROM clause, where it takes an alias
+    label: str = ""  # empty for the whole table; it never holds a value of the data
+    share: float = 1.0  # of the table's rows, roughly
+
+
+def column_sql(column: Column, dialect: str, alias: str = "") -> str:
+    """The path to a column that lies in no repeated field."""
+    return (f"{alias}." if alias else "") + dotted(column.path, dialect)
+
+
+def affordable_scopes(source: Source, dataset: Dataset, table: Table, spend: bool = True) -> Iterator[Scope]:
+    """The whole table, then ever smaller parts of it: take the first on which a query is affordable.
+
+    Listing partitions is a small billed query. It is sent only when reached, and never without `spend`.
+    """
+    dialect = dataset.dialect
+    everything = any_partition(table)
+    yield Scope(_relation(table, dialect, [shard_filter(dataset, table, table.shards), everything]))
+    if table.shards:
+        for count in _LATEST:
+            if 1 < count < len(table.shards):
+                latest = table.shards[-count:]
+                relation = _relation(table, dialect, [shard_filter(dataset, table, latest), everything])
+                yield Scope(relation, f"the shards {latest[0]} to {latest[-1]}", count / len(table.shards))
+        name = table.sql_name.replace("*", table.shards[-1])
+        shard = Scope(
+            _relation(table, dialect, [everything], name),
+            f"the shard {table.shards[-1]}",
+            1 / len(table.shards),
+        )
+        yield shard
+        yield from _samples(table, dialect, name, shard)
+        return
+    if table.partitioning and dialect == "bigquery" and spend:
+        yield from _latest_partitions(source, dataset, table)
+    if table.kind == "table":
+        yield from _samples(table, dialect, table.sql_name, Scope(table.sql_name))
+
+
+def _relation(table: Table, dialect: str, filters: list[str], origin: str = "") -> str:
+    where = " AND ".join(filter(None, filters))
+    if not where and origin in ("", table.sql_name):
+        return table.sql_name
+    selected = "*"
+    if any(column.policy_tagged for column in table.columns):
+        # BigQuery denies `*` over a tagged field, so a record that holds one is rebuilt without it.
+        selected = _untagged(table, (), dialect) or "1 AS one"
+    return f"(SELECT {selected} FROM {origin or table.sql_name}{' WHERE ' + where if where else ''})"
+
+
+def _untagged(table: Table, parent: tuple[str, ...], dialect: str, holder: str = "") -> str:
+    """A select list of the fields of `parent` that no policy tag guards."""
+    selected = []
+    for column in table.columns:
+        if column.path[:-1] != parent or column.policy_tagged:
+            continue
+        name, depth = quote(column.path[-1], dialect), len(column.path)
+        value = holder + name
+        if any(other.policy_tagged and other.path[:depth] == column.path for other in table.columns):
+            fields = _untagged(table, column.path, dialect, f"e{depth}." if column.repeated else f"{value}.")
+            if not fields:
+                continue
+            if column.repeated:
+                value = f"ARRAY(SELECT STRUCT({fields}) FROM UNNEST({value}) AS e{depth})"
+            else:
+                value = f"STRUCT({fields})"
+        selected.append(f"{value} AS {name}")
+    return ", ".join(selected)
+
+
+def _samples(table: Table, dialect: str, name: str, of: Scope) -> Iterator[Scope]:
+    for percent in _SAMPLE_PERCENTS:
+        share = of.share * percent / 100
+        label = f"a {percent}% sample" + (f" of {of.label}" if of.label else "")
+        if dialect == "bigquery":
+            origin = f"{name} TABLESAMPLE SYSTEM ({percent} PERCENT)"
+        elif dialect == "postgres":
+            origin = f"{name} TABLESAMPLE SYSTEM ({percent}) REPEATABLE (0)"
+        elif table.rows and (rows := int(table.rows * share)):
+            origin, label = f"{name} LIMIT {rows}", f"the first {rows:,} rows"
+        else:
+            return
+        yield Scope(_relation(table, dialect, [any_partition(table)], origin), label, share)
+
+
+def _latest_partitions(source: Source, dataset: Dataset, table: Table) -> Iterator[Scope]:
+    assert table.partitioning
+    starts = partition_starts(source, dataset, table)
+    column = quote(table.partitioning.column, "bigquery")
+    for count in _LATEST:
+        if count < len(starts) or count == len(starts) == 1:
+            label = f"the latest {count} partitions" if count > 1 else "the latest partition"
+            relation = _relation(table, "bigquery", [f"{column} >= {starts[-count]}"])
+            yield Scope(relation, label, count / len(starts))
+
+
+def partition_starts(source: Source, dataset: Dataset, table: Table) -> list[str]:
+    """Where each partition with rows begins, as ascending literals. A view has those of its input."""
+    stored = _holder_of_partitions(dataset, table)
+    assert stored.partitioning
+    try:
+        rows = source.query(
+            f"SELECT partition_id FROM `{'.'.join(dataset.qualifier)}`.INFORMATION_SCHEMA.PARTITIONS"
+            f" WHERE table_name = {stored.name!r} AND total_rows > 0"
+        )
+    except QueryError:
+        return []
+    ids = sorted(int(name) for (name,) in rows if name and name.lstrip("-").isdigit())  # not `__NULL__`
+    if stored.partitioning.unit == "RANGE":
+        return [str(number) for number in ids]
+    starts = [datetime.strptime(str(n), _PARTITION_ID_FORMATS[stored.partitioning.unit]) for n in ids]
+    # Partitions in the future hold a few stray rows, so they do not count as the latest.
+    past = [start for start in starts if start <= clock.now().replace(tzinfo=None)] or starts
+    return [f"'{start if start.hour else start.date()}'" for start in past]
+
+
+def _holder_of_partitions(dataset: Dataset, table: Table) -> Table:
+    """The table behind any views, which may have renamed its partition column."""
+    for _ in dataset.tables:  # views may read each other in a circle
+        inputs = [dataset.by_name[name] for name in table.inputs if name in dataset.by_name]
+        demanding = [each for each in inputs if each.partitioning and each.partitioning.filter_required]
+        alike = [each for each in demanding if each.partitioning == table.partitioning]
+        if table.kind != "view" or not (alike or len(demanding) == 1):
+            break
+        table = (alike or demanding)[0]
+    return table

@@ -1,0 +1,73 @@
+"""Guards on free markdown from an agent, which may hold subheadings and code as well as prose."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+from reference_agent.catalog import Dataset
+from reference_agent.documents.schemas import datasets_of
+from reference_agent.guards.text import Place, check_plain, check_text, urls_in
+from reference_agent.okf import markdown, markup
+from reference_agent.okf.document import Document
+from reference_agent.sql.missing_names import SQL_LANGUAGES, is_statement, missing_names, new_sql_problems
+from reference_agent.store.body import Block
+
+ATTESTED = "Attested Computation"
+
+
+class TextGuard:
+    """Text may point only to what the bundle already holds: its concepts, URLs, tables and columns."""
+
+    def __init__(self, concepts: Mapping[str, Document], path: str) -> None:
+        self._concepts = concepts
+        self.place = Place(path, concepts, _KnownUrls(concepts))
+
+    @cached_property
+    def datasets(self) -> list[Dataset]:
+        return datasets_of(self._concepts)
+
+    def check(self, block: Block) -> tuple[Block, list[str]]:
+        """The block as it will be written, and what is wrong with it."""
+        if block.kind == "CodeBlock":
+            [code] = markdown.code_blocks(block.text)
+            language = code.language if code.language.isalnum() else ""
+            text, problems = markup.fenced(code.text, language), self._sql_problems(code.text, language)
+        elif block.kind in ("H1", "Heading"):
+            [heading] = markdown.headings(block.text)
+            title, problems = check_plain(heading.title, self.place, limit=200)
+            text = f"{'#' * max(heading.level, 2)} {markup.literal(title)}"
+        else:
+            text, problems = check_text(block.text, "body", self.place)
+            for span in (node.detail for node in markdown.nodes(text) if node.kind == "Code"):
+                problems += missing_names(span, self.datasets) if span.upper().startswith("SELECT ") else []
+        opening = markup.one_line(block.text)[:40]
+        return Block(block.kind, text), [f"In “{opening}…”: {problem}" for problem in problems]
+
+    def check_all(self, blocks: Sequence[Block]) -> tuple[list[Block], list[str]]:
+        """The sound blocks, and what is wrong with the others."""
+        checked = [self.check(block) for block in blocks]
+        sound = [block for block, problems in checked if not problems]
+        return sound, [problem for _, problems in checked for problem in problems]
+
+    def _sql_problems(self, sql: str, language: str) -> list[str]:
+        if language not in SQL_LANGUAGES and (language or not is_statement(sql)):
+            return []
+        sanctioned = (doc.body for doc in self._concepts.values() if doc.text("type") == ATTESTED)
+        if any(
+            sql.split() == code.text.split() for body in sanctioned for code in markdown.code_blocks(body)
+        ):
+            return []
+        return new_sql_problems(sql, self.datasets)
+
+
+class _KnownUrls:
+    """Gathered only if a text has a URL."""
+
+    def __init__(self, concepts: Mapping[str, Document]) -> None:
+        self._concepts = concepts
+
+    @cached_property
+    def _urls(self) -> set[str]:
+        return {url for document in self._concepts.values() for url in urls_in(str(document))}
+
+    def __contains__(self, url: object) -> bool:
+        return url in self._urls

@@ -1,0 +1,225 @@
+"""The guards on findings. A finding lands whole or not at all."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+
+from reference_agent.catalog import Join, Profile, Table
+from reference_agent.documents.findings import (
+    Findings,
+    HandedFindings,
+    HandedJoin,
+    HandedNote,
+    HandedReference,
+    Reference,
+    ValueList,
+    folder,
+)
+from reference_agent.documents.notes import Note
+from reference_agent.documents.value_lists import column_for, listed_values
+from reference_agent.evidence.survey import Survey
+from reference_agent.guards.quotes import Quotable
+from reference_agent.guards.text import Place, check_plain, check_text, nearest, urls_in
+from reference_agent.okf.document import Document
+from reference_agent.okf.markup import shortened
+from reference_agent.okf.schema import schema_entries
+from reference_agent.sql.parsing import as_query, static_problems, unknown_names
+from reference_agent.web import urls
+from reference_agent.web.pages import Page
+
+MAX_NOTES = 500  # from one part of a page
+MAX_REFERENCES = 60
+
+_NO_THING = re.compile(
+    r"(.*\s)?(overview|tutorial|faqs?|change ?log|release notes|quick ?start|frequently asked questions)"
+    r"|(introduction( to\s.*)?|(overview of|getting started|how to)(\s.*)?)",
+    re.IGNORECASE,
+)
+_OUTSIDE_NAME = re.compile(r"[\w][\w .$*:-]{0,199}")
+_ANY_TABLE = Table("any_table", "any_table", "", ())
+
+
+class Refusal(Exception):
+    """What the model must mend in one finding."""
+
+
+class Judge:
+    """Judges what was found in one page."""
+
+    def __init__(self, concepts: Mapping[str, Document], survey: Survey, page: Page) -> None:
+        self._concepts, self._survey, self._page = concepts, survey, page
+        self._quotable = Quotable(f"{page.title}\n{page.text}")
+        self._links = {link.url for link in page.links}
+        self._urls = urls_in(" ".join([page.address, page.text, *self._links]))
+
+    def __call__(self, handed: HandedFindings) -> tuple[Findings, list[str]]:
+        sound, problems = Findings(), []
+        checks: list[tuple[str, Callable[[], Findings]]] = [
+            *((_label(note), partial(self._note, note)) for note in handed.notes[:MAX_NOTES]),
+            *((_label(one), partial(self._reference, one)) for one in handed.references[:MAX_REFERENCES]),
+            *((f"The link {_short(url)}", partial(self._link, url)) for url in handed.follow),
+        ]
+        for label, check in checks:
+            try:
+                sound.extend(check())
+            except Refusal as refusal:
+                problems.append(f"{label}: {refusal}")
+        if len(handed.notes) > MAX_NOTES or len(handed.references) > MAX_REFERENCES:
+            problems.append(f"Only the first {MAX_NOTES} notes and {MAX_REFERENCES} references are taken")
+        return sound, list(dict.fromkeys(problems))
+
+    def _link(self, target: str) -> Findings:
+        url = urls.shown(urls.absolute(target, self._page.address) or "")
+        if url not in self._links:
+            raise Refusal("the page has no such link; follow only those that are offered")
+        return Findings(follow=[url])
+
+    def _note(self, note: HandedNote) -> Findings:
+        _refuse(self._quotable.problems(note.quote))
+        concept_id = self._concept(note.concept_id)
+        column = note.column.strip() and _among(note.column, self._columns(concept_id), "column")
+        text = _text("text", *check_text(note.text, "line", self._place(f"{concept_id}.md")))
+        values = self._quoted_values(note.values) or listed_values(text)
+        lists = [ValueList(concept_id, column, values)] if column and values else []
+        return Findings(notes=[(concept_id, Note(text, column))], value_lists=lists)
+
+    def _reference(self, handed: HandedReference) -> Findings:
+        _refuse(self._quotable.problems(handed.quote))
+        join = self._join(handed.join) if handed.join and self._survey.tables else None
+        kind = "join" if join else "convention" if handed.kind == "join" else handed.kind
+        place = self._place(f"{folder(kind)}/new.md")
+        title = _text("title", *check_plain(handed.title, place, limit=120))
+        if _NO_THING.fullmatch(title) and not join:
+            raise Refusal(
+                "an overview, tutorial, FAQ or changelog is no Reference; record the things it names"
+            )
+        concepts = tuple(dict.fromkeys(map(self._concept, handed.concepts)))
+        if self._survey.tables and not (concepts or join):
+            raise Refusal("no concept would cite it; list those that need it in `concepts`")
+        reference = Reference(
+            kind=kind,
+            title=title,
+            description=_text("description", *check_plain(handed.description, place)),
+            body=_text("body", *check_text(handed.body.strip() or handed.description, "body", place)),
+            concepts=concepts,
+            join=join,
+            value_lists=tuple(self._value_lists(handed, concepts)),
+        )
+        # A join's own document shows its SQL, with the measurements.
+        if handed.sql.strip() and not join:
+            sql, standing = self._checked_sql(handed.sql, concepts)
+            reference = replace(reference, sql=sql, sql_standing=standing)
+        return Findings(references=[reference])
+
+    def _checked_sql(self, sql: str, concepts: Collection[str]) -> tuple[str, str]:
+        dataset = self._survey.dataset
+        sql = re.sub(r"\A```\w*\n(.*)```\Z", r"\1", sql.strip(), flags=re.DOTALL).strip()
+        if unknown := sorted(urls_in(sql) - self._urls):
+            raise Refusal(f"its SQL holds the URL {unknown[0]}, which is not in the page")
+        if not self._survey.tables:
+            query = as_query(sql, _ANY_TABLE, dataset, None)
+            unknown = unknown_names(query, dataset)
+            _refuse([problem for problem in static_problems(query, dataset) if problem not in unknown])
+            return sql, "Not run, and the bundle has no schema to check it against."
+        tables = [self._survey.tables[name] for name in concepts if name in self._survey.tables]
+        if not tables and as_query(sql, _ANY_TABLE, dataset, None) != sql.strip().rstrip(";").rstrip():
+            raise Refusal("its SQL is an expression; list the table that it reads in `concepts`")
+        profiles, failures = self._survey.profiles, []
+        for query in dict.fromkeys(
+            as_query(sql, t, dataset, profiles.get(t.name)) for t in tables or [_ANY_TABLE]
+        ):
+            failures.append(self._survey.sql_problems(query))
+            if not failures[-1]:
+                not_run = "Not run: checked against the bundle's schemas only."
+                return query, "Checked by the engine." if self._survey.source else not_run
+        hint = " An expression reads one table; for more, write a whole query." * (len(failures) > 1)
+        raise Refusal(f"its SQL is refused. {' '.join(failures[0])}{hint}")
+
+    def _join(self, handed: HandedJoin) -> Join:
+        if len(handed.columns) != len(handed.to_columns):
+            raise Refusal("its join needs as many `columns` as `to_columns`")
+        table, columns = self._end(handed.table, handed.columns)
+        to_table, to_columns = self._end(handed.to_table, handed.to_columns)
+        if self._survey.dataset.by_name.keys().isdisjoint((table, to_table)):
+            raise Refusal("neither table of its join is in this dataset")
+        if (table, columns) == (to_table, to_columns):
+            raise Refusal("it joins a column to itself")
+        return Join(table, columns, to_table, to_columns, basis="documented")
+
+    def _end(self, name: str, columns: list[str]) -> tuple[str, tuple[str, ...]]:
+        """One side of a join as the source spells it. A table outside it cannot be checked."""
+        name, dataset = name.strip('`" '), self._survey.dataset
+        *qualifier, bare = name.removesuffix("*").split(".")
+        is_ours = not qualifier or qualifier[-1] in (dataset.name, *dataset.qualifier)
+        alike = (table for table in dataset.tables if is_ours and table.name.casefold() == bare.casefold())
+        if table := self._survey.tables.get(name) or dataset.by_name.get(name) or next(alike, None):
+            return table.name, tuple(_among(column, table.by_name, "column") for column in columns)
+        if not all(map(_OUTSIDE_NAME.fullmatch, (name, *columns))):
+            raise Refusal(f"{_short(name)} and its columns are no plain names")
+        return name, tuple(columns)
+
+    def _value_lists(self, handed: HandedReference, concepts: Collection[str]) -> Iterator[ValueList]:
+        values = self._quoted_values(handed.values)
+        if handed.kind == "enum":
+            values = values or listed_values(handed.body) or listed_values(handed.quote)
+        about = f"{handed.title} {handed.description} {handed.body} {handed.quote}"
+        for concept_id in concepts if values else ():
+            if table := self._survey.tables.get(concept_id):
+                profile = self._survey.profiles.get(table.name, Profile())
+                column = (
+                    handed.column if handed.column in table.by_name else column_for(values, about, profile)
+                )
+                if column:
+                    yield ValueList(concept_id, column, values)
+
+    def _quoted_values(self, values: list[str]) -> tuple[str, ...]:
+        _refuse([f"the value {_short(v)} is not in the page" for v in values if not self._quotable.has(v)])
+        return tuple(dict.fromkeys(values))
+
+    def _concept(self, name: str) -> str:
+        if name in self._concepts:
+            return name
+        name = name.strip().removeprefix("/").removesuffix(".md")
+        return _among(self._survey.ids.get(name, name), list(self._concepts), "concept")
+
+    def _columns(self, concept_id: str) -> Collection[str]:
+        if table := self._survey.tables.get(concept_id):
+            return table.by_name
+        return [entry.name for entry in schema_entries(self._concepts[concept_id].body)]
+
+    def _place(self, path: str) -> Place:
+        return Place(path, self._concepts, self._urls)
+
+
+def _among(name: str, known: Collection[str], noun: str) -> str:
+    """The name as the bundle spells it."""
+    if name in known:
+        return name
+    alike = [other for other in known if other.casefold() == name.strip("` ").casefold()]
+    if len(alike) == 1:
+        return alike[0]
+    raise Refusal(f"there is no {noun} {_short(name)}{nearest(name, known)}")
+
+
+def _text(name: str, text: str, problems: list[str]) -> str:
+    _refuse([f"in its {name}, {problem}" for problem in problems])
+    if not text:
+        raise Refusal(f"its {name} is empty")
+    return text
+
+
+def _refuse(problems: list[str]) -> None:
+    if problems:
+        raise Refusal("; ".join(problem.rstrip(".") for problem in problems))
+
+
+def _label(handed: HandedNote | HandedReference) -> str:
+    if isinstance(handed, HandedReference):
+        return f"The reference {_short(handed.title)}"
+    place = f"{handed.concept_id} {handed.column}"
+    return f"The note {_short(handed.text)} on {shortened(place, 120)}"
+
+
+def _short(text: str) -> str:
+    return f'"{shortened(text, 80)}"'

@@ -1,0 +1,172 @@
+"""What the table agent hands in, and the guards that each of its pieces must pass."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+from pydantic import BaseModel, Field, create_model
+
+from reference_agent.catalog import Join, Table
+from reference_agent.documents.concepts import Prose
+from reference_agent.evidence.joins import measure_join, why_not_borne_out
+from reference_agent.evidence.survey import Survey
+from reference_agent.guards.text import Place, check_plain, check_text, nearest
+
+MAX_QUERIES = 3
+MAX_TAGS = 8
+MAX_JOINS = 10
+COLUMNS_PER_BATCH = 120
+
+
+def _text(characters: int) -> Any:
+    """A bound for servers that enforce it: a small local model may never end a text or a list."""
+    return Field(json_schema_extra={"maxLength": characters})
+
+
+class ColumnText(BaseModel):
+    name: str = _text(300)
+    description: str = _text(400)
+
+
+class QueryText(BaseModel):
+    title: str = _text(200)
+    sql: str = _text(1_500)
+
+
+class JoinProposal(BaseModel):
+    columns: list[str] = Field(json_schema_extra={"maxItems": 4})
+    table: str
+    to_columns: list[str] = Field(json_schema_extra={"maxItems": 4})
+
+
+class Submission(BaseModel):
+    title: str = _text(200)
+    description: str = _text(400)
+    overview: str = _text(1_800)
+    tags: list[str] = Field([], json_schema_extra={"maxItems": MAX_TAGS})
+    columns: list[ColumnText] = []
+    queries: list[QueryText] = Field([], json_schema_extra={"maxItems": MAX_QUERIES})
+    joins: list[JoinProposal] = Field([], json_schema_extra={"maxItems": MAX_JOINS})
+
+
+@cache
+def submission_for(columns: int) -> type[Submission]:
+    """With room for this many columns and no more."""
+    bounded: Any = Field([], json_schema_extra={"maxItems": columns})
+    return create_model("Submission", __base__=Submission, columns=(list[ColumnText], bounded))
+
+
+@dataclass
+class Inspection:
+    """Judges the submissions of one conversation. A sound piece is kept even if a repair leaves it out."""
+
+    survey: Survey
+    table: Table | None  # None for the dataset's concept
+    place: Place
+    known_joins: Sequence[Join] = ()
+    sound: Prose = field(default_factory=Prose)
+    _problems: list[str] = field(default_factory=list)
+    _checked_sql: dict[str, list[str]] = field(default_factory=dict)
+
+    def problems_in(self, given: Submission, *, columns_only: bool = False) -> list[str]:
+        """Add the sound pieces to `sound`, and say what is wrong with the others."""
+        self._problems = []
+        for column in given.columns:
+            self._column(column)
+        if not columns_only:
+            self._heading(given)
+            self._queries(given.queries)
+            for proposal in given.joins[:MAX_JOINS]:
+                self._join(proposal)
+        return self._problems
+
+    def _passed(self, piece: str, checked: tuple[str, list[str]]) -> str:
+        text, findings = checked
+        self._problems += [f"{piece}: {finding}" for finding in findings]
+        return "" if findings else text
+
+    def _heading(self, given: Submission) -> None:
+        sound, place = self.sound, self.place
+        sound.title = self._passed("title", check_plain(given.title, place, 200)) or sound.title
+        sound.description = (
+            self._passed("description", check_plain(given.description, place)) or sound.description
+        )
+        sound.overview = (
+            self._passed("overview", check_text(given.overview, "prose", place)) or sound.overview
+        )
+        tags = (self._passed("tags", check_plain(tag, place, 60)) for tag in given.tags[:MAX_TAGS])
+        sound.tags = list(dict.fromkeys(filter(None, tags))) or sound.tags
+
+    def _column(self, column: ColumnText) -> None:
+        piece = f"column `{column.name[:300]}`"
+        if (name := find_column(self.table, column.name)) is None:
+            self._problems.append(f"{piece}: {no_such_column(self.table, column.name)}")
+        elif text := self._passed(piece, check_text(column.description, "line", self.place)):
+            self.sound.columns[name] = text
+
+    def _queries(self, queries: list[QueryText]) -> None:
+        sound: dict[str, str] = {}
+        for query in queries[: 3 * MAX_QUERIES]:
+            if len(sound) == MAX_QUERIES:
+                break
+            sql = re.sub(r"\A```\w*\n(.*)```\Z", r"\1", query.sql.strip(), flags=re.DOTALL).strip()
+            if sql not in self._checked_sql:
+                self._checked_sql[sql] = self.survey.sql_problems(sql)
+            title, findings = check_plain(query.title.strip() or "Example", self.place, 200)
+            if title := self._passed(
+                f"query “{query.title[:80]}”", (title, findings + self._checked_sql[sql])
+            ):
+                sound.setdefault(sql, title)
+        self.sound.queries = [(title, sql) for sql, title in sound.items()] or self.sound.queries
+
+    def _join(self, proposal: JoinProposal) -> None:
+        piece = f"join of {', '.join(proposal.columns)} to {proposal.table}"[:300]
+        join = self._resolved(proposal)
+        if isinstance(join, str):
+            self._problems.append(f"{piece}: {join}")
+        elif not any(join.is_same(known) for known in (*self.known_joins, *self.sound.joins)):
+            survey = self.survey
+            assert survey.source
+            join = measure_join(survey.source, survey.dataset, survey.profiles, join)
+            if reason := why_not_borne_out(join, survey.dataset, survey.profiles):
+                self._problems.append(f"{piece}: {reason.rstrip('.')}. Leave it out.")
+            else:
+                self.sound.joins.append(join)
+
+    def _resolved(self, proposal: JoinProposal) -> Join | str:
+        """The join with true names, or why there is none."""
+        child, parent = self.table, self.survey.find_table(proposal.table)
+        if child is None:
+            return "a dataset has no joins of its own; leave `joins` empty"
+        if parent is None or parent.name not in self.survey.profiles:
+            return f"there is no such table to join{nearest(proposal.table, self.survey.profiles)}"
+        if not proposal.columns or len(proposal.columns) != len(proposal.to_columns):
+            return "`columns` and `to_columns` must name the same number of columns"
+        ends: list[list[str]] = [[], []]
+        for found, table, names in zip(
+            ends, (child, parent), (proposal.columns, proposal.to_columns), strict=True
+        ):
+            for name in names:
+                if (true_name := find_column(table, name)) is None:
+                    return f"`{name}`: {no_such_column(table, name)}"
+                found.append(true_name)
+        return Join(child.name, tuple(ends[0]), parent.name, tuple(ends[1]), "proposed")
+
+
+def find_column(table: Table | None, name: str) -> str | None:
+    """The column's true name, forgiving backticks, spacing and case where that is not ambiguous."""
+    if table is None:
+        return None
+    if name in table.by_name:
+        return name
+    wanted = name.strip("`").casefold().split()
+    found = [known for known in table.by_name if known.casefold().split() == wanted]
+    return found[0] if len(found) == 1 else None
+
+
+def no_such_column(table: Table | None, name: str) -> str:
+    if table is None:
+        return "this concept has no columns"
+    return f"{table.name} has no such column{nearest(name, table.by_name)}"

@@ -1,0 +1,1 @@
+"""A bundle's conformance, health and status."""

@@ -1,0 +1,79 @@
+"""Where indexes have fallen behind. People arrange and reword them, and that is no fault."""
+
+import posixpath
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from reference_agent.lint.inventory import Inventory
+from reference_agent.okf import index, links, markdown
+from reference_agent.okf.index import Folder, IndexUpdate
+from reference_agent.store.indexes import folders_of
+from reference_agent.store.ownership import Record, digest
+from reference_agent.store.state import State
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Each list holds paths: of concepts, and of subfolders' indexes."""
+
+    folder: Folder
+    missing: list[str]
+    dead: list[str]
+    changed: list[str]  # the concept's title or description is no longer what its entry copied
+    repair: IndexUpdate
+
+
+def index_gaps(inventory: Inventory) -> Iterator[Gap]:
+    folders = folders_of(inventory.concepts)
+    for path in inventory.indexes:  # a folder whose last concept has gone still has an index to mend
+        folders.setdefault(posixpath.dirname(path), Folder(posixpath.dirname(path)))
+    listed, state = _listed(inventory), State(inventory.bundle)
+    for folder in folders.values():
+        if folder.index_path not in inventory.unreadable and (
+            gap := _gap(inventory, state, folders, folder, listed)
+        ):
+            yield gap
+
+
+def _gap(
+    inventory: Inventory, state: State, folders: dict[str, Folder], folder: Folder, listed: set[str]
+) -> Gap | None:
+    lines = index.current_lines(inventory.bundle, folder)
+    sentences = {path: index.plain_sentence(folders[path]) for path in folder.subfolders}
+
+    def updated(paths: set[str], rewritten: set[str]) -> IndexUpdate:
+        concepts = {name: listing for name, listing in folder.concepts.items() if f"{name}.md" in paths}
+        part = Folder(folder.path, concepts, {path for path in sentences if f"{path}/index.md" in paths})
+        return index.updated_index(inventory.bundle, part, sentences, lambda path, _: path not in rewritten)
+
+    files = {f"{name}.md" for name in folder.concepts}
+    wanted = files | {f"{path}/index.md" for path in folder.subfolders}
+    missing = wanted - listed
+    dead = {path for path in lines if path not in inventory.paths and path not in wanted}
+    copies = updated(wanted, set()).generated.keys() & files & lines.keys()
+    differing = (updated(wanted, files).generated.keys() & files & lines.keys()) - copies
+    if record := state.load(posixpath.join("concepts", folder.path, "index"), Record):
+        changed = {path for path in differing if digest(lines[path]) == record.parts.get(path)}
+    else:  # with no record of who wrote a line, only an index that mostly copies can be out of date
+        changed = differing if len(copies) >= len(differing) else set()
+    if not (missing or dead or changed):
+        return None
+    # An index of copies is sorted again. In any other, no line moves.
+    in_place = lines.keys() if copies else set()
+    repair = updated({*missing, *changed, *in_place}, changed)
+    return Gap(folder, sorted(missing), sorted(dead), sorted(changed), repair)
+
+
+def _listed(inventory: Inventory) -> set[str]:
+    """What indexes link to in and below their folders. A link into a folder counts as listing it."""
+    listed = set()
+    for path, document in inventory.indexes.items():
+        folder = posixpath.join(posixpath.dirname(path), "")
+        for target in markdown.link_targets(document.body):
+            below = links.resolve(path, target) or ""
+            if below.startswith(folder) and below != path:
+                listed.add(below)
+                while len(below) > len(folder):
+                    listed.add(f"{below}/index.md")
+                    below = posixpath.dirname(below)
+    return listed

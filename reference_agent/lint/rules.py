@@ -1,0 +1,213 @@
+"""What `lint` looks for. A rule is one function, listed in `RULES`."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from reference_agent.guards.contributed_text import ATTESTED
+from reference_agent.lint.diagnostics import Severity, unreadable
+from reference_agent.lint.index_gaps import index_gaps
+from reference_agent.lint.inventory import Inventory, is_described, link_lines
+from reference_agent.okf import frontmatter, links, markdown, markup, trust
+from reference_agent.okf.document import Document, as_text
+from reference_agent.sql.missing_names import SQL_LANGUAGES, is_statement, missing_names
+
+
+class Flaw(NamedTuple):
+    path: str
+    line: int
+    message: str
+    remedy: str
+
+
+@dataclass(frozen=True)
+class Rule:
+    check: Callable[[Inventory], Iterator[Flaw]]
+    severity: Severity = "warning"
+
+    @property
+    def name(self) -> str:
+        return self.check.__name__.replace("_", "-")
+
+
+def unreadable_file(inventory: Inventory) -> Iterator[Flaw]:
+    for path, error in inventory.unreadable.items():
+        finding = unreadable(path, error)
+        yield Flaw(path, finding.line, finding.message, finding.remedy)
+
+
+def unknown_sql_name(inventory: Inventory) -> Iterator[Flaw]:
+    return _sql_flaws(inventory, is_statement)
+
+
+def doubtful_sql_name(inventory: Inventory) -> Iterator[Flaw]:
+    """In a fragment a name may be an alias, or stand for a metric."""
+    return _sql_flaws(inventory, lambda sql: not is_statement(sql))
+
+
+def footnote_without_source(inventory: Inventory) -> Iterator[Flaw]:
+    for concept_id, document in inventory.concepts.items():
+        if "[^" not in document.body:
+            continue
+        sources = [label for source in document.sources if (label := as_text(source.get("id")))]
+        defined = [node for node in markdown.nodes(document.body) if node.kind == "FootnoteDefinition"]
+        known = {
+            *sources,
+            *(node.detail for node in defined if inventory.version == "0.1"),
+        }  # 0.1 has no sources
+        remedy = f"Relabel it ({_some(sources)}), or add" if sources else "Add"
+        for node in [*markdown.footnote_references(document.body), *defined]:
+            if node.detail not in known:
+                known.add(node.detail)
+                yield Flaw(
+                    f"{concept_id}.md",
+                    _line_at(document, node.start),
+                    f"The footnote [^{node.detail}] matches no `id` in `sources`.",
+                    f"{remedy} a source with this id.",
+                )
+
+
+def broken_link(inventory: Inventory) -> Iterator[Flaw]:
+    for link in inventory.broken_links:
+        remedy = "Mend the link, or add the file."
+        if link.meant:
+            remedy = f"It evidently means {links.relative(link.path, link.meant)}."
+        where = "leads nowhere" if link.missing else "leaves the bundle"
+        yield Flaw(link.path, link.line, f"The link to {link.target} {where}.", remedy)
+
+
+def wanted_page(inventory: Inventory) -> Iterator[Flaw]:
+    for page, (first, *others) in inventory.wanted.items():
+        message = f"{page} is wanted by {markup.count(1 + len(others), 'concept')}, and not written."
+        yield Flaw(first.path, first.line, message, f"Write {page}.md.")
+
+
+def orphan(inventory: Inventory) -> Iterator[Flaw]:
+    for concept_id in inventory.orphans:
+        yield Flaw(f"{concept_id}.md", 1, "No other concept links here.", "Link it from a related concept.")
+
+
+def outdated_index(inventory: Inventory) -> Iterator[Flaw]:
+    for gap in index_gaps(inventory):
+        faults = {"lacks": gap.missing, "lists the lost": gap.dead, "has old words for": gap.changed}
+        said = [
+            f"{fault} {_some([posixpath.relpath(path, gap.folder.path or '.') for path in paths])}"
+            for fault, paths in faults.items()
+            if paths
+        ]
+        message = "The folder has no index." if gap.repair.old is None else f"The index {'; '.join(said)}."
+        yield Flaw(gap.folder.index_path, 1, message, "Run `lint --fix`.")
+
+
+def stale_concept(inventory: Inventory) -> Iterator[Flaw]:
+    for concept_id in inventory.stale:
+        document = inventory.concepts[concept_id]
+        message = f"It is stale: `stale_after` is {document.fields['stale_after']}."
+        remedy = "Check it, then set a later date."
+        yield Flaw(f"{concept_id}.md", _line_of(document, "stale_after"), message, remedy)
+
+
+def outdated_review(inventory: Inventory) -> Iterator[Flaw]:
+    for concept_id, document in inventory.current.items():
+        reviews, changed = trust.reviews(document), trust.generated_at(document)
+        weightiest = [review for review in reviews if review[0].startswith("human:")] or reviews
+        if weightiest and changed and all(moment < changed for _, moment in weightiest):
+            actor, moment = max(weightiest, key=lambda review: review[1])
+            message = f"{actor} reviewed it on {moment.date()}, and it changed on {changed.date()}."
+            remedy = "Read it again, then run `review`."
+            yield Flaw(f"{concept_id}.md", _line_of(document, "verified"), message, remedy)
+
+
+def deprecated_link(inventory: Inventory) -> Iterator[Flaw]:
+    for retired, document in inventory.concepts.items():
+        if not document.deprecated:
+            continue
+        named = document.text("superseded_by")
+        readings = (links.id_of(links.resolve(start, named)) for start in (f"{retired}.md", ""))
+        successor = next((name for name in readings if name in inventory.concepts), None)
+        remedy = f"Link to {successor} instead." if successor else "Drop the link, or point it elsewhere."
+        for concept_id in inventory.backlinks[retired]:
+            if concept_id in inventory.current and concept_id != successor:
+                path, lines = f"{concept_id}.md", link_lines(inventory.concepts[concept_id])
+                line = next((n for to, n in lines.items() if links.resolve(path, to) == f"{retired}.md"), 1)
+                yield Flaw(path, line, f"It links to {retired}, which is deprecated.", remedy)
+
+
+def missing_description(inventory: Inventory) -> Iterator[Flaw]:
+    for concept_id, document in inventory.current.items():
+        if not document.text("description"):
+            remedy = "Add one sentence; indexes and search results show it."
+            yield Flaw(f"{concept_id}.md", 1, "It has no `description`.", remedy)
+
+
+def undescribed_column(inventory: Inventory) -> Iterator[Flaw]:
+    for concept_id, columns in inventory.columns.items():
+        if names := [column.name for column in columns if not is_described(column)]:
+            document = inventory.concepts[concept_id]
+            heading = re.search(r"^#+ +schema", document.body, re.IGNORECASE | re.MULTILINE)
+            message = (
+                f"No description for {len(names)} of {markup.count(len(columns), 'column')}: {_some(names)}."
+            )
+            remedy = "Write them in, or run `enrich` with a model."
+            yield Flaw(
+                f"{concept_id}.md", _line_at(document, heading.start() if heading else 0), message, remedy
+            )
+
+
+def duplicate_title(inventory: Inventory) -> Iterator[Flaw]:
+    by_title = defaultdict(list)
+    for concept_id, document in inventory.current.items():
+        # A dataset is often named after its main table.
+        if document.text("title") and not document.text("type").endswith("Dataset"):
+            by_title[markup.one_line(document.text("title")).casefold()].append(concept_id)
+    for first, *others in by_title.values():
+        for concept_id in others:
+            document = inventory.concepts[concept_id]
+            message = f"{first} has the title “{document.text('title')}” too."
+            yield Flaw(f"{concept_id}.md", _line_of(document, "title"), message, "Retitle or merge them.")
+
+
+RULES = (
+    Rule(unreadable_file, "error"),
+    Rule(unknown_sql_name, "error"),
+    Rule(doubtful_sql_name),
+    Rule(footnote_without_source),
+    Rule(broken_link),
+    Rule(wanted_page),
+    Rule(orphan),
+    Rule(outdated_index),
+    Rule(stale_concept),
+    Rule(outdated_review),
+    Rule(deprecated_link),
+    Rule(missing_description),
+    Rule(undescribed_column),
+    Rule(duplicate_title),
+)
+
+
+def _sql_flaws(inventory: Inventory, is_wanted: Callable[[str], bool]) -> Iterator[Flaw]:
+    for concept_id, document in inventory.current.items():
+        if document.text("type") == ATTESTED or not re.search("```|~~~", document.body):
+            continue
+        # Under Facts, a view's SQL or a documented join may name tables that the bundle leaves out.
+        facts = {code.text for code in markdown.code_blocks(markdown.section(document.body, "Facts") or "")}
+        for code in markdown.code_blocks(document.body):
+            if code.language in SQL_LANGUAGES and code.text not in facts and is_wanted(code.text):
+                for problem in missing_names(code.text, inventory.datasets):
+                    message, _, remedy = problem.partition(". ")
+                    yield Flaw(f"{concept_id}.md", _line_at(document, code.start), f"{message}.", remedy)
+
+
+def _line_at(document: Document, offset: int) -> int:
+    return document.body_line + document.body.count("\n", 0, offset)
+
+
+def _line_of(document: Document, key: str) -> int:
+    return frontmatter.line_of(document.head or "", key)
+
+
+def _some(names: list[str]) -> str:
+    return markup.some([markup.code(name) for name in names], 5)

@@ -1,0 +1,133 @@
+"""Conformance to the Open Knowledge Format. Only what the specification forbids is an error."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from datetime import date
+from functools import partial
+
+from reference_agent.lint.diagnostics import Finding, Severity, open_bundle, unreadable
+from reference_agent.okf import frontmatter, ids, markdown
+from reference_agent.okf.bundle import RESERVED, VERSIONS, read_file
+from reference_agent.okf.document import Document, as_text
+from reference_agent.okf.errors import DocumentError
+from reference_agent.okf.trust import parse_time
+from reference_agent.okf.workers import in_batches
+
+_STRICT_VERSIONS = ("0.1", "0.2")
+_STATUSES = ("", "draft", "stable", "deprecated")
+_TIME = "a date, or a date-time with an offset such as 2026-06-30T14:00:00Z"
+
+
+def validate(bundle: str | os.PathLike[str]) -> list[Finding]:
+    """What breaks the format (errors) or will be ignored by readers (warnings), by file and line."""
+    opened = open_bundle(bundle)
+    skipped: dict[str, DocumentError] = {}
+    paths = [path for path, _ in opened.entries(skipped=skipped)]
+    check = partial(_check_files, str(opened.root), opened.declared_version() in _STRICT_VERSIONS)
+    findings = [finding for batch in in_batches(check, paths) for finding in batch]
+    findings += (unreadable(path, error) for path, error in skipped.items())
+    return sorted([*findings, *_bundle_findings(paths)])
+
+
+def _bundle_findings(paths: list[str]) -> Iterator[Finding]:
+    first: dict[str, str] = {}
+    for path in paths:
+        if (twin := first.setdefault(ids.fold(path), path)) != path:
+            message = f"The path differs from {twin} only in case, so some disks cannot hold both."
+            yield Finding(path, 1, "warning", "case-collision", message, "Rename one of them.")
+    if all(path.rpartition("/")[2] in RESERVED for path in paths):
+        remedy = "Add a markdown file with a `type` in its frontmatter."
+        yield Finding(paths[0], 1, "warning", "no-concepts", "The bundle has no concepts.", remedy)
+
+
+def _check_files(root: str, strict: bool, paths: Sequence[str]) -> list[Finding]:
+    findings: list[Finding] = []
+    for path in paths:
+        try:
+            document = Document.parse(read_file(f"{root}/{path}"))
+        except DocumentError as error:
+            findings.append(unreadable(path, error))
+            continue
+        name = path.rpartition("/")[2]
+        check = _check_index if name == "index.md" else _check_log if name == "log.md" else _check_concept
+        findings += (Finding(path, *problem) for problem in check(path, document, strict))
+    return findings
+
+
+_Problem = tuple[int, Severity, str, str, str]
+
+
+def _check_concept(path: str, document: Document, strict: bool) -> Iterator[_Problem]:
+    if not document.text("type"):
+        lack = "frontmatter" if document.head is None else "`type`"
+        remedy = "Start it with `---`, `type: …` and `---` lines, or move it out of the bundle."
+        message = f"The file has no {lack}, so it is not a concept and is skipped."
+        yield 1, "error" if strict else "warning", "missing-type", message, remedy
+        return
+    for key, expected in _misshapen_fields(document):
+        message = f"`{key}` does not have the form that readers expect."
+        yield _line_of(document, key), "warning", "field-shape", message, f"Make it {expected}."
+
+
+def _misshapen_fields(document: Document) -> Iterator[tuple[str, str]]:
+    fields, items = document.fields, document.items
+    for key in ("title", "description", "resource", "superseded_by"):
+        if fields.get(key) and isinstance(fields[key], list | dict):
+            yield key, "text, in quotes if it starts with a bracket"
+    if any(isinstance(tag, list | dict) for tag in items("tags")):
+        yield "tags", "a list of words"
+    if (fields.get("status") or "") not in _STATUSES:
+        yield "status", "draft, stable or deprecated"
+    for key in ("timestamp", "stale_after"):
+        if fields.get(key) and not parse_time(fields[key]):
+            yield key, _TIME
+    for key in ("generated", "verified"):
+        if not all(
+            isinstance(e, dict) and as_text(e.get("by")) and parse_time(e.get("at")) for e in items(key)
+        ):
+            yield key, f"`{{by: ACTOR, at: TIME}}`, where TIME is {_TIME}"
+    if not all(isinstance(source, dict) and as_text(source.get("resource")) for source in items("sources")):
+        yield "sources", "a list of mappings, each with a `resource`"
+
+
+def _check_index(path: str, index: Document, strict: bool) -> Iterator[_Problem]:
+    if path != "index.md" and index.head is not None:
+        yield 1, "error", "index-frontmatter", "Only the root index may have frontmatter.", "Remove it."
+    elif strict and (others := [str(key) for key in index.fields if key != "okf_version"]):
+        message = f"Before OKF 0.3 the root index may have no key but `okf_version`; it has `{others[0]}`."
+        remedy = 'Remove the other keys, or declare `okf_version: "0.3"`.'
+        yield _line_of(index, others[0]), "error", "index-frontmatter", message, remedy
+    if path == "index.md" and (version := index.fields.get("okf_version")) and version not in VERSIONS:
+        message = f"`okf_version` is not one of the quoted strings {', '.join(VERSIONS)}."
+        remedy = f'Write it as in `okf_version: "{VERSIONS[-1]}"`.'
+        yield _line_of(index, "okf_version"), "warning", "okf-version", message, remedy
+    if not markdown.has_title(index.body):
+        remedy = "Put the entries under a `# Heading`."
+        yield index.body_line, "error", "index-heading", "The index has no level-one heading.", remedy
+
+
+def _check_log(path: str, log: Document, strict: bool) -> Iterator[_Problem]:
+    if log.head is not None:
+        yield 1, "error", "log-frontmatter", "A log may not have frontmatter.", "Remove it."
+    headings = markdown.headings(log.body)
+    if not headings or headings[0].level != 1:
+        yield log.body_line, "error", "log-title", "The log does not open with a title.", "Add `# Log`."
+    previous = None
+    for heading in (heading for heading in headings if heading.level == 2):
+        line = log.body_line + log.body.count("\n", 0, heading.start)
+        if not (day := _day(heading.title)):
+            remedy = "Write `## YYYY-MM-DD`, and move any other words into an entry."
+            yield line, "error", "log-date", f"The heading `{heading.title[:80]}` is not a date.", remedy
+        elif previous and day > previous:
+            yield line, "error", "log-order", f"{day} stands below {previous}.", "Put the newest day first."
+        previous = day or previous
+
+
+def _day(title: str) -> date | None:
+    moment = parse_time(title) if re.fullmatch(r"\d{4}-\d\d-\d\d", title) else None
+    return moment.date() if moment else None
+
+
+def _line_of(document: Document, key: str) -> int:
+    return frontmatter.line_of(document.head or "", key)

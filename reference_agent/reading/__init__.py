@@ -1,1 +1,0 @@
-"""Using a bundle: validation, lint, status, search and the MCP server."""

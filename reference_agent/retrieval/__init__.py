@@ -1,0 +1,1 @@
+"""Finding and consulting concepts. As `search`, the package would hide the public function of that name."""

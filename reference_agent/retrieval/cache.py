@@ -1,0 +1,196 @@
+"""What searching and browsing need of each file, in an SQLite database outside the bundle."""
+
+import hashlib
+import os
+import sqlite3
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import astuple
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from reference_agent.documents.recorded_joins import recorded_joins
+from reference_agent.documents.schemas import is_table, table_name
+from reference_agent.okf import links, markdown, markup
+from reference_agent.okf.bundle import RESERVED, Bundle, read_file
+from reference_agent.okf.document import Document
+from reference_agent.okf.errors import BundleError, DocumentError
+from reference_agent.okf.index import Listing
+from reference_agent.okf.schema import schema_entries
+from reference_agent.okf.workers import in_batches
+from reference_agent.retrieval import words
+
+_FORMAT = 2  # raise it when the tables below, or what goes into them, change
+_WAIT_SECONDS = 600  # for another process that is building the same cache
+_BATCH = 5_000
+_TABLES = f"""
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = NORMAL;
+    PRAGMA mmap_size = {2**30};
+    CREATE TABLE IF NOT EXISTS bundle (fingerprint INTEGER);
+    CREATE TABLE IF NOT EXISTS files (number INTEGER PRIMARY KEY, id TEXT UNIQUE, stamp INTEGER);
+    CREATE TABLE IF NOT EXISTS problems (number INTEGER PRIMARY KEY, problem TEXT);
+    CREATE TABLE IF NOT EXISTS concepts (
+        number INTEGER PRIMARY KEY, id TEXT UNIQUE, type TEXT, title TEXT, description TEXT,
+        table_name TEXT, has_joins INTEGER);
+    CREATE TABLE IF NOT EXISTS labels (number INTEGER, label TEXT, PRIMARY KEY (number, label)) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS links (
+        number INTEGER, target TEXT, PRIMARY KEY (number, target)) WITHOUT ROWID;
+    CREATE INDEX IF NOT EXISTS backlinks ON links (target);
+    CREATE VIRTUAL TABLE IF NOT EXISTS texts
+        USING fts5 (title, columns, summary, body, tokenize = "{words.TOKENIZER}");
+"""
+
+
+class _Extract(NamedTuple):
+    """One file's rows, by table, without the file's number."""
+
+    id: str
+    rows: dict[str, list[tuple[Any, ...]]]
+
+
+class Cache:
+    """Not safe for two threads at once. `concept_id in cache` tells whether there is such a concept."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        self.bundle = bundle
+        self._database = _connect(bundle.root)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def __contains__(self, concept_id: object) -> bool:
+        return bool(self.query("SELECT 1 FROM concepts WHERE id = ?", concept_id))
+
+    def query(self, sql: str, *parameters: object) -> list[Any]:
+        return self._database.execute(sql, parameters).fetchall()
+
+    def listings(self, where: str = "TRUE", *parameters: object) -> dict[str, Listing]:
+        rows = self.query(f"SELECT id, type, title, description FROM concepts WHERE {where}", *parameters)
+        return {concept_id: Listing(*listing) for concept_id, *listing in sorted(rows)}
+
+    def skipped(self) -> list[str]:
+        """A sentence for each file that cannot be read."""
+        rows = self.query("SELECT id, problem FROM problems CROSS JOIN files USING (number)")
+        return [f"{concept_id}.md is skipped: {problem}." for concept_id, problem in sorted(rows)]
+
+    def refresh(self) -> int:
+        """Read the files that changed. Returns a fingerprint of the bundle as it now is."""
+        stamps = dict(_stamps(self.bundle))
+        fingerprint = hash((zlib.crc32("\0".join(stamps).encode()), *stamps.values()))
+        try:
+            if not self.query("SELECT 1 FROM bundle WHERE fingerprint = ?", fingerprint):
+                with self._database:
+                    self._database.execute("BEGIN IMMEDIATE")
+                    self._update(stamps)
+                    self.query("REPLACE INTO bundle (rowid, fingerprint) VALUES (1, ?)", fingerprint)
+        except sqlite3.DatabaseError as error:
+            raise BundleError(
+                f"The search cache cannot be updated: {error}. "
+                f"Delete {_location(self.bundle.root)}, or set XDG_CACHE_HOME to a folder with room."
+            ) from None
+        return fingerprint
+
+    def _update(self, stamps: dict[str, int]) -> None:
+        known = self.query("SELECT number, id, stamp FROM files")
+        outdated = [(number,) for number, concept_id, stamp in known if stamps.get(concept_id) != stamp]
+        for table in ("files", "problems", "concepts", "labels", "links", "texts"):
+            key = "rowid" if table == "texts" else "number"
+            self._database.executemany(f"DELETE FROM {table} WHERE {key} = ?", outdated)
+        current = {concept_id for _, concept_id, stamp in known if stamps.get(concept_id) == stamp}
+        changed = [concept_id for concept_id in stamps if concept_id not in current]
+        for batch in in_batches(partial(_extract_all, str(self.bundle.root)), changed, _BATCH):
+            for extract in batch:
+                self._insert(extract, stamps[extract.id])
+        if len(changed) > len(current):
+            self.query("INSERT INTO texts (texts) VALUES ('optimize')")
+
+    def _insert(self, extract: _Extract, stamp: int) -> None:
+        number = self._database.execute(
+            "INSERT INTO files VALUES (NULL, ?, ?)", (extract.id, stamp)
+        ).lastrowid
+        for table, rows in extract.rows.items():
+            into = "texts (rowid, title, columns, summary, body)" if table == "texts" else table
+            for row in rows:
+                self._database.execute(f"INSERT INTO {into} VALUES (?{', ?' * len(row)})", (number, *row))
+
+
+def label(kind: str, value: str) -> str:
+    """A type or tag as filters compare it."""
+    return f"{kind}:{words.fold(markup.one_line(value))}"
+
+
+def _location(root: Path) -> Path:
+    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    name = hashlib.sha256(os.fsencode(root)).hexdigest()[:20]
+    return home / "reference-agent" / f"search-{_FORMAT}-{name}.sqlite"
+
+
+def _connect(root: Path) -> sqlite3.Connection:
+    """The cache on disk; a new one if that is damaged; a temporary one if nothing can be written."""
+    with suppress(OSError, RuntimeError, sqlite3.DatabaseError):
+        location = _location(root)
+        location.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            return _open(str(location))
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorcode in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                location.unlink()
+            return _open(str(location))
+    return _open("")
+
+
+def _open(location: str) -> sqlite3.Connection:
+    database = sqlite3.connect(location, timeout=_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+    try:
+        database.executescript(_TABLES)
+    except sqlite3.DatabaseError:
+        database.close()
+        raise
+    return database
+
+
+def _stamps(bundle: Bundle) -> Iterator[tuple[str, int]]:
+    for path, entry in bundle.entries():
+        # SQLite cannot hold a name that is not UTF-8.
+        if entry.name not in RESERVED and (path.isascii() or markup.printable(path) == path):
+            try:
+                status = entry.stat(follow_symlinks=False)
+            except OSError:
+                continue
+            yield path[:-3], hash((status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino))
+
+
+def _extract_all(root: str, concept_ids: Sequence[str]) -> list[_Extract]:
+    return [_Extract(concept_id, _rows(root, concept_id)) for concept_id in concept_ids]
+
+
+def _rows(root: str, concept_id: str) -> dict[str, list[tuple[Any, ...]]]:
+    path = f"{concept_id}.md"
+    try:
+        document = Document.parse(read_file(f"{root}/{path}"))
+    except DocumentError as error:
+        return {"problems": [(str(error),)]}
+    if not document.text("type"):
+        return {}
+    listing = Listing.of(concept_id, document)
+    table = table_name(concept_id, document) if is_table(document) and not document.deprecated else None
+    labels = {label("type", listing.type), *(label("tag", tag) for tag in document.tags)}
+    # Whether a path field counts from the root depends on other files, so both readings are kept.
+    fields = list(links.path_fields(document))
+    targets = {links.resolve(path, target) for target in (*markdown.link_targets(document.body), *fields)}
+    targets |= {links.resolve("", target) for target in fields}
+    name = table or concept_id.rpartition("/")[2]
+    texts = (
+        " ".join(entry.name for entry in schema_entries(document.body)),
+        " ".join([listing.description, *document.tags]),
+        markdown.plain(document.body),
+    )
+    return {
+        "concepts": [(concept_id, *astuple(listing), table, bool(recorded_joins(document)))],
+        "labels": [(label,) for label in labels],
+        "links": [(target,) for target in set(map(links.id_of, targets)) if target],
+        "texts": [(words.indexed_names(listing.title, name), *map(words.indexed, texts))],
+    }

@@ -1,0 +1,106 @@
+"""The way from one table to another over the joins that a bundle records."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+
+from reference_agent.catalog import Dataset, Join
+from reference_agent.catalog.identifiers import quote
+from reference_agent.evidence.joins import from_clause, on_clause
+from reference_agent.sql.joins import reach
+
+# Two children of one parent share that parent and nothing else, so a longer way is often the one meant.
+_VIA_SHARED_PARENT = 2.5
+_UNMEASURED = 0.5
+
+
+@dataclass(frozen=True)
+class Step:
+    join: Join
+    concept_id: str  # of the join's document
+    forward: bool = True  # from child to parent
+
+    @property
+    def directed(self) -> Join:
+        """The join, starting at the table that the path has reached."""
+        join = self.join
+        if self.forward:
+            return join
+        return replace(
+            join, table=join.to_table, columns=join.to_columns, to_table=join.table, to_columns=join.columns
+        )
+
+    @property
+    def cardinality(self) -> str:
+        words = (self.join.cardinality or "").split("-")
+        return "-".join(words if self.forward else reversed(words))
+
+
+def shortest_path(joins: Sequence[Step], start: str, goal: str) -> list[Step] | None:
+    leaving = defaultdict(list)
+    for step in _both_ways(joins):
+        leaving[step.directed.table].append(step)
+    order = count()
+    waiting: list[tuple[float, int, list[Step]]] = [(0, next(order), [])]
+    reached = set()
+    while waiting:
+        cost, _, path = heapq.heappop(waiting)
+        here = path[-1].directed.to_table if path else start
+        if path and here == goal:
+            return path
+        at_parent = bool(path) and path[-1].cardinality == "many-to-one"
+        if (here, at_parent) in reached:
+            continue
+        reached.add((here, at_parent))
+        visited = {here, *(step.directed.table for step in path)}
+        for step in leaving[here]:
+            there, match = step.directed.to_table, step.join.match
+            if there == goal if start == goal else there not in visited:
+                extra = 1 + (_UNMEASURED if match is None else (1 - match) / 2)
+                extra += _VIA_SHARED_PARENT * (at_parent and step.cardinality == "one-to-many")
+                heapq.heappush(waiting, (cost + extra, next(order), [*path, step]))
+    return None
+
+
+def explain(path: Sequence[Step], joins: Sequence[Step], dataset: Dataset) -> str:
+    """The query in a code block, then the evidence and the alternatives for each step."""
+    lines = []
+    for step in path:
+        join = step.directed
+        lines.append(f"- {join.table} to {join.to_table}: {_evidence(step)}")
+        for other in _both_ways(joins):
+            ends = other.directed.table, other.directed.to_table
+            if ends == (join.table, join.to_table) and other.join != step.join:
+                clause = on_clause(other.directed, dataset.dialect, dataset)
+                lines.append(f"  - or ON {clause}: {_evidence(other)}")
+    if any(step.cardinality.endswith("many") for step in path):
+        lines.append(
+            f"A step to many rows repeats the rows of {path[0].directed.table}: take care with sums."
+        )
+    if dataset.dialect == "bigquery":
+        lines.append("Add any partition or shard filter that the tables' concepts name.")
+    return f"```sql\n{_sql(path, dataset)}\n```\n\n" + "\n".join(lines)
+
+
+def _sql(path: Sequence[Step], dataset: Dataset) -> str:
+    sql = f"SELECT *\n{from_clause(path[0].directed, dataset)}"
+    for join in (step.directed for step in path[1:]):
+        alias = quote(join.table, dataset.dialect)
+        _, unnests = reach(dataset.by_name.get(join.table), join.columns, dataset.dialect, alias)
+        sql += "" if unnests in sql else unnests
+        sql += "\nJOIN " + from_clause(join, dataset).partition("\nJOIN ")[2]
+    return sql
+
+
+def _evidence(step: Step) -> str:
+    join = step.join
+    match = "unmeasured" if join.match is None else f"{join.match:.1%} of {join.table} rows match"
+    return f"{', '.join(filter(None, (step.cardinality, match, join.basis)))} ({step.concept_id})"
+
+
+def _both_ways(joins: Sequence[Step]) -> Iterator[Step]:
+    for step in joins:
+        yield step
+        yield replace(step, forward=False)

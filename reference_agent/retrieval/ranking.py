@@ -1,0 +1,117 @@
+"""Full-text search, ranked by BM25."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass
+
+from reference_agent.errors import UsageError
+from reference_agent.lint.diagnostics import open_bundle
+from reference_agent.okf import markdown, markup
+from reference_agent.okf.document import Document
+from reference_agent.okf.errors import DocumentError
+from reference_agent.retrieval import words
+from reference_agent.retrieval.cache import Cache, label
+
+MAX_QUERY_CHARACTERS = 2_000
+MAX_SCORED = 10_000  # matches of one reading; scoring them is the cost of a search
+
+_WEIGHTS = "12, 6, 3, 1"  # title, column names, description and tags, body
+_SNIPPET = 200
+_PASSAGE = re.compile(
+    r"\S.*(?:\n(?![ \t]*(?:[\n|#*+-]|```|\d+\. ))[ \t]*\S.*){0,8}"
+)  # a paragraph, item or row
+_LINK_TARGET = re.compile(r"(?<=\])\([^()\s]*\)")
+_NO_WORDS = re.compile(r"\[\^[^\]]*\]:?|(?<!\\)\||```\w*")
+
+
+@dataclass(frozen=True)
+class Hit:
+    id: str
+    type: str
+    title: str
+    snippet: str  # plain text
+    deprecated: bool
+
+
+def search(
+    bundle: str | os.PathLike[str],
+    query: str,
+    *,
+    type: str | None = None,
+    tag: str | None = None,
+    limit: int = 10,
+) -> list[Hit]:
+    """The best concepts first: those with every word of the query, then those with some."""
+    with closing(Cache(open_bundle(bundle))) as cache:
+        cache.refresh()
+        return find(cache, query, type=type, tag=tag, limit=limit)
+
+
+def find(
+    cache: Cache, query: str, *, type: str | None = None, tag: str | None = None, limit: int, skip: int = 0
+) -> list[Hit]:
+    if not query.strip() or len(query) > MAX_QUERY_CHARACTERS:
+        raise UsageError(f"Give a query of 1 to {MAX_QUERY_CHARACTERS:,} characters.")
+    terms = words.terms(query)
+    labels = [label(kind, value) for kind, value in (("type", type), ("tag", tag)) if value]
+    wanted = min(max(limit, 0) + skip, 2**31)
+    numbers: dict[int, None] = {}
+    for expression in _expressions(cache, query, terms):
+        numbers |= dict.fromkeys(_ranked(cache, expression, labels, wanted))
+        if len(numbers) >= wanted:
+            break
+    return [hit for number in list(numbers)[skip:wanted] for hit in _hit(cache, number, terms)]
+
+
+def _expressions(cache: Cache, query: str, terms: list[words.Term]) -> Iterator[str]:
+    """Ever wider readings. BM25 alone would put a short mention above a long concept of that name."""
+    if not terms:
+        return
+    every = " AND ".join(term.exact for term in terms)
+    yield f"title: {words.whole_name(query)}"
+    yield f"title: ({every})"
+    yield f"{{title columns summary}}: ({every})"
+    yield every
+    if len(terms) > 1 or terms[0].loose != every:
+        too_many = f"SELECT 1 FROM texts WHERE texts MATCH ? LIMIT 1 OFFSET {MAX_SCORED}"
+        telling = [term for term in terms if not cache.query(too_many, term.loose)]
+        yield " OR ".join(term.loose for term in telling or terms)
+
+
+def _ranked(cache: Cache, expression: str, labels: list[str], limit: int) -> list[int]:
+    has_label = " AND EXISTS (SELECT 1 FROM labels WHERE number = texts.rowid AND label = ?)"
+    rows = cache.query(
+        f"SELECT found FROM (SELECT rowid AS found, bm25(texts, {_WEIGHTS}) AS score FROM texts"
+        f" WHERE texts MATCH ?{has_label * len(labels)} LIMIT ?) ORDER BY score, found LIMIT ?",
+        expression,
+        *labels,
+        max(limit, MAX_SCORED),
+        limit,
+    )
+    return [number for (number,) in rows]
+
+
+def _hit(cache: Cache, number: int, terms: list[words.Term]) -> Iterator[Hit]:
+    """Nothing, if the file has just gone."""
+    for concept_id, listing in cache.listings("number = ?", number).items():
+        with suppress(DocumentError):
+            if document := cache.bundle.read(f"{concept_id}.md"):
+                snippet = _snippet(document, {word for term in terms for word in term.words})
+                yield Hit(concept_id, listing.type, listing.title, snippet, document.deprecated)
+
+
+def _snippet(document: Document, sought: set[str]) -> str:
+    """The first passage with the most of these words. SQLite's own would show the folded text."""
+    stems = [word[: max(4, len(word) - 3)] for word in sought]
+    description = document.text("description")
+    passages = [description, *_PASSAGE.findall(document.body)]
+    counts = [sum(map(words.fold(_LINK_TARGET.sub("", text)).__contains__, stems)) for text in passages]
+    best = counts.index(max(counts)) if description or max(counts) else min(1, len(passages) - 1)
+    text = (
+        markdown.plain(_NO_WORDS.sub(" ", passages[best]).strip()) if best else markup.one_line(description)
+    )
+    first = min((at for at in map(words.fold(text).find, stems) if at >= 0), default=0)
+    start = max(0, min(first - _SNIPPET // 4, len(text) - _SNIPPET))
+    return "…" * (start > 0) + text[start : start + _SNIPPET] + "…" * (start + _SNIPPET < len(text))

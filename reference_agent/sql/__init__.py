@@ -1,0 +1,1 @@
+"""Parsing, name resolution, and the rules that queries are checked by."""

@@ -1,0 +1,1 @@
+"""A bundle held for writing: drafts, ownership, state, indexes and the log."""

@@ -1,0 +1,155 @@
+"""A document being edited. Each `put` changes a part only if that part is the tool's.
+
+A part is the tool's if it still has its recorded hash, or is absent and was never written. So text
+without a record is a person's, and a recorded part that is gone stays gone.
+"""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from reference_agent.okf import links, markdown, markup
+from reference_agent.okf.document import Document
+from reference_agent.okf.errors import DocumentError
+from reference_agent.store.body import Block, Body, Section, blocks_of
+from reference_agent.store.ownership import Record, digest
+
+OVERVIEW = ""  # the title of what precedes the first heading
+
+
+class Draft:
+    def __init__(self, concept_id: str, data: bytes | None, version: str) -> None:
+        self.id, self.path, self.version = concept_id, f"{concept_id}.md", version
+        self.is_new = data is None
+        self.document = Document.parse(data or b"")
+        self.body = Body(self.document.body)
+        self.record = Record()
+        self.meaning_changed = self.is_new  # if so, `generated` moves and earlier reviews stop counting
+        self.remarks: list[str] = []  # for the run's report
+
+    def link(self, title: str, concept_id: str) -> str:
+        return markup.link(title, links.relative(self.path, f"{concept_id}.md"))
+
+    @contextmanager
+    def only_figures(self) -> Iterator[None]:
+        """Changes made inside leave the meaning, and so a review, as it is."""
+        before = self.meaning_changed
+        yield
+        self.meaning_changed = before
+
+    def owns(self, part: str, present: str) -> bool:
+        """Whether the tool may write a part that now reads `present`."""
+        return self.record.parts.get(part) == (digest(present) if present else None)
+
+    def claim(self, part: str, present: str, wanted: str) -> bool:
+        """Record that a part will read `wanted`, if allowed. True if the caller must now write it."""
+        same = digest(present) == digest(wanted)
+        if not (self.owns(part, present) or (same and wanted)):
+            return False
+        if wanted:
+            self.record.parts[part] = digest(wanted)
+        else:
+            self.record.parts.pop(part, None)
+        self.meaning_changed |= not same
+        return not same
+
+    def owns_field(self, key: str) -> bool:
+        return self.owns(f"field:{key}", _as_text(self.document.fields.get(key)))
+
+    def field_hash(self, key: str) -> str:
+        return digest(_as_text(self.document.fields.get(key)))
+
+    def put_field(self, key: str, value: Any) -> None:
+        if self.claim(f"field:{key}", _as_text(self.document.fields.get(key)), _as_text(value)):
+            self.document.set(key, value or None)
+
+    def section_text(self, title: str) -> str:
+        section = self.body.find(title)
+        return section.text if section else ""
+
+    def owns_section(self, title: str) -> bool:
+        return self.owns(f"section:{title}", self.section_text(title))
+
+    def put_section(self, title: str, text: str) -> None:
+        """Write a whole section, or the OVERVIEW, as one part. Empty text removes it."""
+        present = self.section_text(title)
+        if title == OVERVIEW and not present and self.body.find("Overview"):
+            return  # another tool's overview stands under a heading
+        blocks = blocks_of(text.strip())
+        if self.claim(f"section:{title}", present, "\n\n".join(block.text for block in blocks)):
+            section = self.body.ensure(title)
+            section.replace(section.content, blocks)
+            self.body.drop_if_empty(section)
+
+    def has_written(self, block: Block) -> bool:
+        """Whether a list item is the tool's, unedited."""
+        return digest(block.text) in self.record.parts.values()
+
+    def own_items(self, title: str, group: str) -> dict[str, str]:
+        """The unedited list items that the tool wrote for a group, by key, without their bullets."""
+        section = self.body.find(title)
+        keys = self._keys_by_hash(group)
+        found = ((keys.get(digest(block.text)), block) for block in (section.content if section else []))
+        return {key: block.text.lstrip()[2:].strip() for key, block in found if key is not None}
+
+    def put_items(self, title: str, group: str, items: Mapping[str, str]) -> None:
+        """Make these a group's list items, each a part of its own. Edited and deleted ones stay so."""
+        section = self.body.ensure(title)
+        blocks = {digest(block.text): block for block in section.content}
+        ours = {key: blocks[found] for found, key in self._keys_by_hash(group).items() if found in blocks}
+        keys = [*items, *(key for key in ours if key not in items)]
+        for at, key in enumerate(keys):
+            wanted = f"- {items[key]}" if key in items else ""
+            block = ours.get(key) or blocks.get(digest(wanted))
+            if not self.claim(f"{group}:{key}", block.text if block else "", wanted):
+                continue
+            if block is None:
+                later = (ours[other] for other in keys[at : len(items)] if other in ours)
+                section.append(Block("Item", wanted), before=next(later, None))
+            elif wanted:
+                block.text = wanted
+            else:
+                section.remove(block)
+        self.body.drop_if_empty(section)
+
+    def put_links(self, title: str, items: Mapping[str, str]) -> None:
+        """Make these the section's lines, keyed by their target, unless a person links that there."""
+        group, section = f"link:{title}", self.body.find(title)
+        ours = {*self._keys_by_hash(group), *(digest(f"- {text}") for text in items.values())}
+        theirs = "\n\n".join(
+            b.text for b in (section.content if section else []) if digest(b.text) not in ours
+        )
+        linked = {links.id_of(links.resolve(self.path, target)) for target in markdown.link_targets(theirs)}
+        with self.only_figures():  # links are repair, not meaning
+            self.put_items(title, group, {key: text for key, text in items.items() if key not in linked})
+
+    def hashes(self) -> set[str]:
+        """The hash of everything in the document that could be a part."""
+        texts = [_as_text(value) for value in self.document.fields.values()]
+        texts += [section.text for section in self.body.sections]
+        for block in self.body.blocks():
+            rows = block.text.split("\n") if block.kind == "Table" else []
+            texts += [block.text, *(cell for row in rows for cell in markdown.cells(row))]
+        return set(map(digest, texts))
+
+    def finish(self) -> Document:
+        text = str(self.body)
+        if text != self.document.body:
+            if _titles(Body(text).sections) != _titles(self.body.sections):
+                raise DocumentError("a code fence or HTML block is never closed, and hides what follows")
+            self.document.body = text
+        return self.document
+
+    def _keys_by_hash(self, group: str) -> dict[str, str]:
+        prefix = f"{group}:"
+        parts = self.record.parts.items()
+        return {found: part.removeprefix(prefix) for part, found in parts if part.startswith(prefix)}
+
+
+def _as_text(value: Any) -> str:
+    return "" if value in (None, "", []) else json.dumps(value, ensure_ascii=False)
+
+
+def _titles(sections: list[Section]) -> list[str]:
+    return [section.title for section in sections]

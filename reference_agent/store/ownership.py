@@ -1,0 +1,91 @@
+"""Which parts of a file are the tool's: those that still have the hash that it recorded."""
+
+import hashlib
+import re
+from collections.abc import Callable, Set
+from dataclasses import dataclass, field, replace
+
+from reference_agent.okf.bundle import Bundle
+from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
+from reference_agent.store.normal_form import normal_form
+from reference_agent.store.state import State
+
+_CONFLICT = re.compile(rb"^<{7} .*\n(?s:.*?)^={7}\r?\n", re.MULTILINE)
+
+
+@dataclass
+class Record:
+    """What the tool knows of one file that it writes."""
+
+    parts: dict[str, str] = field(default_factory=dict)  # a hash for each part, as last written
+    inputs: str = ""  # the fingerprint of what the model last saw; empty if code wrote the text
+    withheld: list[str] = field(default_factory=list)  # the columns that were private when it was written
+    segments: dict[str, str] = field(default_factory=dict)  # by column: word counts that divide its cell
+    pending: "Pending | None" = None
+
+    def copy(self) -> "Record":
+        return replace(self, parts=dict(self.parts), segments=dict(self.segments))
+
+
+@dataclass
+class Pending:
+    """A write that had begun. It is left behind only by a crash."""
+
+    before: str
+    after: str
+    record: Record
+
+
+def digest(text: str) -> str:
+    """A hash that a formatter does not change."""
+    return _hash(normal_form(text).encode(errors="replace"))
+
+
+def load_record(state: State, key: str, data: bytes | None, present: Callable[[], Set[str]]) -> Record:
+    """The record of a file that holds `data`, in which `present()` finds the hashes of all parts."""
+    if data and (conflict := _CONFLICT.search(data)):
+        line = data.count(b"\n", 0, conflict.start()) + 1
+        raise DocumentError("it has a merge conflict; resolve that first", line)
+    record = state.load(key, Record) if data is not None else None
+    if record is None:
+        return Record()
+    pending, old = record.pending, replace(record, pending=None)
+    if pending is None or _hash(data) == pending.before:
+        return old
+    if _hash(data) == pending.after:
+        return pending.record
+    # The file was edited after the crash, so its parts must show whether the write had landed.
+    hashes, votes = present(), 0
+    for name in old.parts.keys() | pending.record.parts.keys():
+        before, after = old.parts.get(name), pending.record.parts.get(name)
+        if before != after:
+            votes += after in hashes if after else before not in hashes
+            votes -= before in hashes if before else after not in hashes
+    return pending.record if votes >= 0 else old
+
+
+def commit(
+    bundle: Bundle,
+    state: State,
+    key: str,
+    path: str,
+    data: tuple[bytes | None, bytes],
+    records: tuple[Record, Record],
+) -> None:
+    """Replace a file and its record (each given as old and new) so that no crash can set them at odds."""
+    (old_data, new_data), (old_record, new_record) = data, records
+    if new_data != old_data:
+        if new_record != old_record:
+            state.save(
+                key, replace(old_record, pending=Pending(_hash(old_data), _hash(new_data), new_record))
+            )
+        try:
+            bundle.write(path, new_data, replacing=old_data)
+        except ChangedMeanwhile:
+            state.save(key, old_record)
+            raise
+    state.save(key, new_record)
+
+
+def _hash(data: bytes | None) -> str:
+    return hashlib.sha256(data or b"").hexdigest()[:12]

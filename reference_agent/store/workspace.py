@@ -1,0 +1,213 @@
+"""A bundle held for writing: every save respects ownership, is atomic, and reaches the log."""
+
+import json
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from os import PathLike
+from typing import Literal
+
+from reference_agent import __version__, clock
+from reference_agent.okf import links, log, markup, trust
+from reference_agent.okf.bundle import Bundle
+from reference_agent.okf.document import Document
+from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
+from reference_agent.store import ownership
+from reference_agent.store.citations import cite, listed_origins
+from reference_agent.store.draft import Draft
+from reference_agent.store.indexes import Sentence, write_indexes
+from reference_agent.store.state import FOLDER, State
+
+Change = Literal["Creation", "Update", "Deprecation"]
+
+BY_CODE = f"reference_agent/{__version__}"
+
+# Changes wait here until the log is written, so that a crash does not lose their entries.
+_JOURNAL = f"{FOLDER}/unlogged.jsonl"
+
+
+def actor(model_name: str) -> str:
+    return f"reference_agent/{model_name}"
+
+
+class Workspace:
+    """Constructing one only reads. To write, use `open`."""
+
+    def __init__(self, root: str | PathLike[str], version: str | None = None) -> None:
+        self.bundle = Bundle(root)
+        self.state = State(self.bundle)
+        contents = self.bundle.scan()
+        self.concepts = contents.concepts  # follows our saves; copy it before iterating beside them
+        self.unreadable = contents.unreadable
+        self._found_version = self.bundle.version(self.concepts.values())
+        self.version = version or self._found_version
+        self.changes: dict[str, Change] = {}  # by concept id
+        self.remarks: list[tuple[str, str]] = []  # concept id and message
+        self._inputs: dict[str, str] = {}
+        self._saving = threading.Lock()
+
+    @classmethod
+    @contextmanager
+    def open(cls, root: str | PathLike[str], version: str | None = None) -> Iterator["Workspace"]:
+        with Bundle(root).locked():
+            yield cls(root, version)
+
+    def title(self, concept_id: str) -> str:
+        document = self.concepts.get(concept_id)
+        return (document and document.text("title")) or concept_id.rpartition("/")[2]
+
+    def draft(self, concept_id: str) -> Draft:
+        """The document as it is on disk now, for looking only."""
+        return self._draft(concept_id, self.bundle.read_bytes(f"{concept_id}.md"))
+
+    def model_inputs(self, concept_id: str) -> str:
+        """The fingerprint of what the model saw when it wrote this concept; empty if it has not."""
+        if concept_id not in self._inputs:
+            with suppress(DocumentError):
+                self._inputs[concept_id] = self.draft(concept_id).record.inputs
+        return self._inputs.get(concept_id, "")
+
+    def was_deleted(self, concept_id: str) -> bool:
+        """Whether the tool once wrote this concept and a person has removed the file."""
+        recorded = self.state.load(_key(concept_id), ownership.Record)
+        return bool(recorded and not recorded.pending and not self.bundle.read_bytes(f"{concept_id}.md"))
+
+    def edit(
+        self, concept_id: str, change: Callable[[Draft], object], *, why: str, by: str = BY_CODE
+    ) -> bool:
+        """Apply `change` to the file as it is now, and save. True if the file changed.
+
+        `change` must be quick, and runs again if someone saves meanwhile. `why` goes into the log.
+        Raises `DocumentError` for a file that cannot be read, which is never overwritten.
+        """
+        with self._saving:
+            for _ in range(5):
+                with suppress(ChangedMeanwhile):
+                    return self._edit(concept_id, change, why, by)
+        raise DocumentError("the file keeps changing while it is being saved")
+
+    def follow_moves(self, concept_ids: Iterable[str]) -> None:
+        """Give a document that a person moved or renamed its record back, found by its `resource`."""
+        recorded = self.state.keys_in("concepts")
+        strays = [name for name in concept_ids if name in self.concepts and _key(name) not in recorded]
+        vacant = recorded - set(map(_key, self.concepts)) if strays else ()
+        records = {key: self.state.load(key, ownership.Record) for key in sorted(vacant)}
+        by_resource = {record.parts.get("field:resource"): key for key, record in records.items() if record}
+        for concept_id in strays:
+            with suppress(DocumentError):
+                if old := by_resource.get(self.draft(concept_id).field_hash("resource")):
+                    self.state.save(_key(concept_id), records[old])
+                    self.state.delete(old)
+
+    def settle_version(self) -> None:
+        """Declare a new bundle's version, or convert the concepts if another version was asked for."""
+        if self.concepts and self.version == self._found_version:
+            return
+        for concept_id in list(self.concepts):
+            with suppress(DocumentError):
+                self.edit(concept_id, self._convert, why=f"converted to OKF {self.version}")
+        with suppress(DocumentError):
+            old = self.bundle.read_bytes("index.md")
+            index = Document.parse(old or b"\n")
+            index.set("okf_version", self.version)
+            if index.to_bytes() != old:
+                self.bundle.write("index.md", index.to_bytes())
+        self._found_version = self.version
+
+    def finish(self, sentences: Mapping[str, Sentence] | None = None) -> None:
+        """Bring the indexes and the log up to date."""
+        write_indexes(self.bundle, self.state, self.concepts, sentences or {})
+        self.write_log()
+
+    def _draft(self, concept_id: str, data: bytes | None) -> Draft:
+        draft = Draft(concept_id, data, self.version)
+        draft.record = ownership.load_record(self.state, _key(concept_id), data, draft.hashes)
+        return draft
+
+    def _edit(self, concept_id: str, change: Callable[[Draft], object], why: str, by: str) -> bool:
+        old = self.bundle.read_bytes(f"{concept_id}.md")
+        draft = self._draft(concept_id, old)
+        old_record, was_deprecated = draft.record.copy(), draft.document.deprecated
+        if draft.document.text("type") == "Attested Computation":
+            raise DocumentError("it is an Attested Computation, which is never edited")
+        change(draft)
+        document = draft.finish()
+        if not document.text("type"):
+            raise DocumentError("it is no concept: the file is missing or has no `type`")
+        if draft.meaning_changed and document.to_bytes() != old:
+            self._stamp(document, by)
+        new = document.to_bytes()
+        retired = document.deprecated and not was_deprecated
+        kind: Change = "Creation" if old is None else "Deprecation" if retired else "Update"
+        if new != old:
+            self._journal(kind, concept_id, why)
+        records = old_record, draft.record
+        ownership.commit(self.bundle, self.state, _key(concept_id), draft.path, (old, new), records)
+        self.concepts[concept_id], self._inputs[concept_id] = document, draft.record.inputs
+        self.remarks += [(concept_id, remark) for remark in draft.remarks]
+        if new != old and (kind != "Update" or concept_id not in self.changes):
+            self.changes[concept_id] = kind
+        return new != old
+
+    def _stamp(self, document: Document, by: str) -> None:
+        moment = clock.now()
+        # A review from this very second, or from a clock that runs a little ahead, must stop counting too.
+        recent = (at for _, at in trust.reviews(document) if at < moment + timedelta(minutes=5))
+        moment = max([moment, *(at + timedelta(seconds=1) for at in recent)])
+        if self.version == "0.1":
+            document.set("timestamp", trust.format_time(moment))
+            return
+        before = document.fields.get("generated")
+        others = before if isinstance(before, dict) else {}
+        document.set("generated", {**others, "by": by, "at": trust.format_time(moment)})
+
+    def _convert(self, draft: Draft) -> None:
+        document = draft.document
+        to_old = self.version == "0.1"
+        if to_old == (self._found_version == "0.1"):
+            return  # 0.2 and 0.3 spell a concept alike
+        if moment := trust.generated_at(document):
+            at = trust.format_time(moment)
+            document.set("timestamp", at if to_old else None)
+            document.set("generated", None if to_old else {"by": BY_CODE, "at": at})
+        for origin in listed_origins(draft):
+            cite(draft, origin)
+
+    def _journal(self, kind: Change, concept_id: str, why: str) -> None:
+        self.state.mark_version()
+        with self.bundle.locate(_JOURNAL).open("a", encoding="utf-8") as journal:
+            journal.write("\n" + json.dumps([kind, concept_id, why]))
+
+    def write_log(self) -> None:
+        journal = self.bundle.locate(_JOURNAL)
+        if not journal.exists():
+            return
+        changes: dict[str, dict[str, dict[str, None]]] = {}
+        for line in journal.read_bytes().splitlines():
+            with suppress(ValueError, TypeError):  # a full disk can cut a line short
+                kind, concept_id, why = json.loads(line)
+                changes.setdefault(concept_id, {}).setdefault(kind, {})[why] = None
+        entries = sorted(_log_entry(name, kinds) for name, kinds in changes.items() if name in self.concepts)
+        try:
+            old = self.bundle.read_bytes("log.md")
+            document = Document.parse(old or b"")
+            document.body = log.with_entries(document.body, clock.now().date(), entries)
+            if entries:
+                self.bundle.write("log.md", document.to_bytes(), replacing=old)
+        except (DocumentError, ChangedMeanwhile) as error:
+            self.remarks.append(("log.md", f"Not updated, and the entries wait for the next run: {error}"))
+        else:
+            journal.unlink()
+
+
+def _key(concept_id: str) -> str:
+    return f"concepts/{concept_id}"
+
+
+def _log_entry(concept_id: str, reasons_by_kind: dict[str, dict[str, None]]) -> str:
+    link = markup.link(concept_id, links.relative("log.md", f"{concept_id}.md"))
+    if "Creation" in reasons_by_kind:
+        return f"* **Creation**: {link}"
+    kind = "Deprecation" if "Deprecation" in reasons_by_kind else "Update"
+    return f"* **{kind}**: {link}: {markup.literal('; '.join(reasons_by_kind[kind]))}."
