@@ -1,0 +1,61 @@
+"""What makes a valid query on a table give a wrong answer.
+
+Traps are stored in a bundle, so they hold no value of a private column, and a new field needs a default.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from reference_agent.catalog.metadata import Kind, Table
+
+MEASURED = "data"  # the origin of a trap that a detector found
+
+
+class TrapKind(StrEnum):
+    """In the order in which a document lists them. Each comment says what a `Trap` of the kind holds."""
+
+    COPY = "copy"  # of: the original
+    SOFT_DELETE = "soft-delete"  # columns: the mark; filter: the live rows
+    USUAL_FILTER = "usual-filter"  # columns: those of the filter; filter
+    VERSIONS = "versions"  # columns: start, end, any flag; key: the entity; filter: the current rows
+    SNAPSHOT = "snapshot"  # columns: the date, the stocks; amounts; key: the entity; filter: the last date
+    DUPLICATES = "duplicates"  # columns: what should be unique; key: the same
+    ROLLUP = "rollup"  # columns: the label; values: the totals' label, none if NULL; amounts; filter
+    REPEATED_AMOUNT = "repeated-amount"  # columns: the amounts, the parent's key; amounts; key; of, if known
+    MIXED_UNITS = "mixed-units"  # columns: the amounts, the unit; amounts; values: the units
+    PLACEHOLDER = "placeholder"  # columns: one; values; filter: the real values; expression: with NULLs
+    VARIANTS = "variants"  # columns: one; spellings; expression: one spelling for each category
+    ENCODED_TIME = "encoded-time"  # columns: one; encoding; expression: the real time
+
+
+@dataclass(frozen=True)
+class Trap:
+    """All but `kind` may be empty: privacy withholds values, and a person may write only a part."""
+
+    kind: TrapKind
+    columns: tuple[str, ...] = ()  # that show it or suffer from it
+    filter: str = ""  # SQL over one row, with bare column names: true of the rows to use
+    of: str = ""  # another table, by its key in the bundle
+    key: tuple[str, ...] = ()  # the columns that name the thing which several rows repeat
+    amounts: tuple[str, ...] = ()  # the columns whose sum comes out wrong
+    values: tuple[str, ...] = ()  # as text, like a profile's
+    spellings: tuple[tuple[str, ...], ...] = ()  # of each category that has several, commonest first
+    encoding: str = ""  # such as `epoch seconds`, `YYYYMMDD` or `DD/MM/YYYY`
+    expression: str = ""  # SQL to use in place of the column
+    evidence: str = ""  # one sentence of markdown, with coarse figures
+    origin: str = MEASURED  # or who says so: `dbt`, `history`, `page`, `person`
+
+    @property
+    def identity(self) -> str:
+        """The same for two statements of one trap, whatever their figures."""
+        return f"{self.kind}:{','.join(sorted(self.marks or self.columns))}"
+
+    @property
+    def marks(self) -> tuple[str, ...]:
+        """The columns that show the trap, such as a snapshot's date or an amount's currency."""
+        return tuple(name for name in self.columns if name not in self.amounts)
+
+    def amounts_in(self, table: Table) -> tuple[str, ...]:
+        """`amounts`, or where a person gave only `columns`, the numbers among those."""
+        columns = (table.by_name.get(name) for name in self.columns if name not in self.key)
+        return self.amounts or tuple(c.name for c in columns if c and c.kind in (Kind.INTEGER, Kind.NUMBER))

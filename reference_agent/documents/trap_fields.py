@@ -1,0 +1,56 @@
+"""Traps as a table's frontmatter holds them for programs."""
+
+from typing import Any
+
+from reference_agent.catalog.traps import Trap, TrapKind
+from reference_agent.okf.document import Document, as_text
+from reference_agent.okf.frontmatter import as_list
+
+TRAPS_KEY = "x-reference-agent-traps"
+BY_PERSON = "person"  # the origin of an entry that names none
+
+
+def as_field(trap: Trap) -> dict[str, Any]:
+    entry = {
+        "kind": trap.kind.value,
+        "columns": list(trap.columns),
+        "filter": trap.filter,
+        "of": trap.of,
+        "key": list(trap.key),
+        "amounts": list(trap.amounts),
+        "values": list(trap.values),
+        "spellings": [list(group) for group in trap.spellings],
+        "encoding": trap.encoding,
+        "expression": trap.expression,
+        "evidence": trap.evidence,
+        "origin": trap.origin,
+    }
+    return {key: value for key, value in entry.items() if value}
+
+
+def traps_in(document: Document) -> list[Trap]:
+    """The well-formed entries."""
+    return [trap for entry in document.items(TRAPS_KEY) if (trap := read_entry(entry))]
+
+
+def read_entry(entry: Any) -> Trap | None:
+    if not isinstance(entry, dict) or entry.get("kind") not in list(TrapKind):
+        return None
+    return Trap(
+        kind=TrapKind(entry["kind"]),
+        columns=_texts(entry.get("columns")),
+        filter=as_text(entry.get("filter")),
+        of=as_text(entry.get("of")),
+        key=_texts(entry.get("key")),
+        amounts=_texts(entry.get("amounts")),
+        values=_texts(entry.get("values")),
+        spellings=tuple(map(_texts, as_list(entry.get("spellings")))),
+        encoding=as_text(entry.get("encoding")),
+        expression=as_text(entry.get("expression")),
+        evidence=as_text(entry.get("evidence")),
+        origin=as_text(entry.get("origin")) or BY_PERSON,
+    )
+
+
+def _texts(value: Any) -> tuple[str, ...]:
+    return tuple(map(str, as_list(value)))
