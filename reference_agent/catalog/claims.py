@@ -1,0 +1,242 @@
+"""Claims: what someone says of a table, and what the data makes of it.
+
+These are stored in a bundle's state, so they hold only JSON-friendly values, and a new field needs a default.
+Text is plain, not markdown. SQL is in the catalog's dialect; a condition names the table's columns bare.
+"""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal
+
+TableRef = str
+
+
+class Origin(StrEnum):
+    """Who says so."""
+
+    PERSON = "person"
+    SOURCE = "source"  # the database's own descriptions and keys
+    DBT = "dbt"
+    DICTIONARY = "dictionary"
+    PAGE = "page"
+    HISTORY = "history"
+    MODEL = "model"
+
+    @property
+    def rank(self) -> int:
+        """On meaning, the lower rank wins. On what data can show, the data beats them all."""
+        return _RANKS[self]
+
+    @property
+    def is_documentation(self) -> bool:
+        """Whether people wrote it down, so that a person must settle a disagreement with it."""
+        return self.rank < Origin.HISTORY.rank
+
+
+_RANKS = {
+    Origin.PERSON: 0,
+    Origin.SOURCE: 1,
+    Origin.DBT: 1,
+    Origin.DICTIONARY: 2,
+    Origin.PAGE: 2,
+    Origin.HISTORY: 3,
+    Origin.MODEL: 4,
+}
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a claim was made."""
+
+    address: str = ""  # a URL, a file's path, or the id of a dbt node
+    title: str = ""
+
+
+# Statements that the data can refute. `where` limits one to some of the table's rows.
+
+
+@dataclass(frozen=True)
+class Key:
+    """No two rows have the same values here. Rows with a null among them do not count."""
+
+    columns: tuple[str, ...]
+    where: str = ""
+
+
+@dataclass(frozen=True)
+class JoinsTo:
+    """Each row finds a parent. The fields mean what they do in `Join`."""
+
+    columns: tuple[str, ...]
+    to_table: TableRef
+    to_columns: tuple[str, ...]
+    on: str = ""
+    where: str = ""
+    to_where: str = ""  # limits the parents
+
+
+@dataclass(frozen=True)
+class Values:
+    """The column holds these values, nulls, and nothing else."""
+
+    column: str
+    values: tuple[str, ...]
+    where: str = ""
+
+
+@dataclass(frozen=True)
+class RowRule:
+    """The condition is false on no row. As in a CHECK constraint, a row on which it is null passes."""
+
+    condition: str
+    text: str = ""  # the same in words
+    where: str = ""
+
+
+@dataclass(frozen=True)
+class UsualFilter:
+    """Nearly every query on the table should have this condition."""
+
+    condition: str
+
+
+# Statements whose SQL is checked, but not run.
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    title: str = ""
+    description: str = ""
+    sql: str = ""  # a whole query; empty if the metric cannot be written as one
+    definition: str = ""  # how its origin defines it, in words
+    other_tables: tuple[TableRef, ...] = ()  # that it reads too
+
+
+@dataclass(frozen=True)
+class Example:
+    title: str
+    sql: str
+
+
+# Statements on meaning, on which the data is silent.
+
+
+@dataclass(frozen=True)
+class Description:
+    text: str
+    column: str = ""  # empty for the table
+
+
+@dataclass(frozen=True)
+class Deprecated:
+    """The table's status: it should no longer be used."""
+
+    text: str = ""
+    date: str = ""  # from when, as YYYY-MM-DD; empty for now
+    superseded_by: TableRef | None = None
+
+
+@dataclass(frozen=True)
+class Personal:
+    """The column holds personal data."""
+
+    column: str
+
+
+@dataclass(frozen=True)
+class Label:
+    kind: Literal["owner", "tag"]
+    text: str
+
+
+@dataclass(frozen=True)
+class BuiltFrom:
+    """The table's lineage."""
+
+    tables: tuple[TableRef, ...]
+    outside: tuple[str, ...] = ()  # the full names of inputs that the catalog lacks
+    sql: str = ""  # that builds it; a template if its origin had not compiled it
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """Something outside the warehouse, such as a dashboard, that reads the table."""
+
+    name: str
+    kind: str = ""
+    url: str = ""
+    owner: str = ""
+
+
+@dataclass(frozen=True)
+class Use:
+    """How much the table is read. It is coarse, so that a night with the same habits changes nothing."""
+
+    level: Literal["heavy", "some", "none"]
+    columns: tuple[str, ...] = ()  # those that matter
+    unread: tuple[str, ...] = ()  # those that nobody reads
+
+
+Statement = (
+    Key
+    | JoinsTo
+    | Values
+    | RowRule
+    | UsualFilter
+    | Metric
+    | Example
+    | Description
+    | Deprecated
+    | Personal
+    | Label
+    | BuiltFrom
+    | Exposure
+    | Use
+)
+
+
+@dataclass(frozen=True)
+class Claim:
+    table: TableRef
+    statement: Statement
+    origin: Origin
+    place: Place = field(default_factory=Place)
+
+
+class Outcome(StrEnum):
+    HOLDS = "holds"
+    REFUTED = "refuted"
+    UNCHECKED = "unchecked"
+
+
+class Obstacle(StrEnum):
+    """Why a claim is unchecked."""
+
+    MEANING = "data cannot show it"
+    NOT_MEASURED = "the table has not been measured"
+    NO_ROWS = "it applies to no row"
+    INVALID = "its SQL was refused"
+    PRIVATE = "it would reveal private values"
+    OVER_BUDGET = "the byte budget left it out"
+    FAILED = "its query failed"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the data says of a claim. It never holds a private value."""
+
+    outcome: Outcome = Outcome.UNCHECKED
+    rows: int | None = None  # that the claim was tested on
+    exceptions: int | None = None  # how many of them break it; those that a usual filter leaves out
+    values: tuple[str, ...] = ()  # that the data has and a value list lacks
+    scope: str = ""  # empty for the whole table, else a phrase such as `the shard 20210131`
+    obstacle: Obstacle | None = None
+    detail: str = ""  # on the obstacle, such as the engine's message
+
+
+@dataclass(frozen=True)
+class CheckedClaim:
+    claim: Claim
+    verdict: Verdict = field(default_factory=Verdict)
+    basis: str = ""  # a fingerprint of the measurements under which it was checked; empty if it is due

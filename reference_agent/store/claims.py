@@ -1,0 +1,113 @@
+"""The claims that a bundle keeps, with their verdicts: one record for each table and origin."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, get_args
+
+from pydantic import TypeAdapter, ValidationError
+
+from reference_agent.catalog.claims import CheckedClaim, Claim, Origin, Place, Statement, TableRef, Verdict
+from reference_agent.okf import ids
+from reference_agent.store.state import FOLDER, State, fingerprint
+
+S = TypeVar("S")
+
+_KINDS: dict[str, TypeAdapter[Any]] = {kind.__name__: TypeAdapter(kind) for kind in get_args(Statement)}
+
+
+@dataclass(frozen=True)
+class _Entry:
+    kind: str  # the name of the statement's class, which must therefore stay
+    statement: dict[str, Any]
+    place: Place = field(default_factory=Place)
+    verdict: Verdict = field(default_factory=Verdict)
+    basis: str = ""
+
+
+@dataclass(frozen=True)
+class _Record:
+    table: TableRef
+    origin: Origin
+    claims: tuple[_Entry, ...]
+
+
+class ClaimStore:
+    """Constructing one only reads. Without `saves`, as in a dry run, changes stay in memory."""
+
+    def __init__(self, state: State, saves: bool = True) -> None:
+        self._state, self._saves = state, saves
+        self._tables: dict[TableRef, dict[Origin, list[CheckedClaim]]] = {}
+        for key in sorted(state.keys_in("claims")):
+            try:
+                if record := state.load(key, _Record):
+                    self._tables.setdefault(record.table, {})[record.origin] = _unpacked(record)
+            except (KeyError, ValidationError):
+                state.damaged.add(f"{FOLDER}/{key}.json")
+
+    def __iter__(self) -> Iterator[CheckedClaim]:
+        return (checked for table in sorted(self._tables) for checked in self.on(table))
+
+    def on(self, table: TableRef) -> list[CheckedClaim]:
+        """All claims on a table, the strongest origin first."""
+        by_origin = self._tables.get(table, {})
+        return [checked for origin in Origin for checked in by_origin.get(origin, ())]
+
+    def said(self, table: TableRef, kind: type[S]) -> list[tuple[S, CheckedClaim]]:
+        """The table's statements of one kind, the strongest origin first."""
+        return [(c.claim.statement, c) for c in self.on(table) if isinstance(c.claim.statement, kind)]
+
+    def replace(
+        self, origin: Origin, claims: Iterable[Claim], was_read: Callable[[Claim], bool] = lambda claim: True
+    ) -> set[TableRef]:
+        """Make these what the origin says, and give the tables for which that is news.
+
+        A claim that is made again keeps its verdict. If only a part of the origin was read, such as one file
+        or what it says of one table, `was_read` picks the earlier claims that came from that part.
+        """
+        made: dict[TableRef, dict[Claim, None]] = {}
+        for claim in claims:
+            made.setdefault(claim.table, {})[claim] = None
+        changed = set()
+        for table in sorted({*made, *self._tables}):
+            old = self._tables.get(table, {}).get(origin, [])
+            known, fresh = {checked.claim: checked for checked in old}, made.get(table, {})
+            new = [checked for checked in old if checked.claim not in fresh and not was_read(checked.claim)]
+            new += [known.get(claim) or CheckedClaim(claim) for claim in fresh]
+            if set(new) != set(old):
+                self._put(table, origin, new)
+                changed.add(table)
+        return changed
+
+    def keep_verdicts(self, table: TableRef, verdicts: Iterable[CheckedClaim]) -> None:
+        """Store new verdicts on claims that are here."""
+        new = {checked.claim: checked for checked in verdicts}
+        for origin, old in list(self._tables.get(table, {}).items()):
+            if (updated := [new.get(checked.claim, checked) for checked in old]) != old:
+                self._put(table, origin, updated)
+
+    def _put(self, table: TableRef, origin: Origin, claims: list[CheckedClaim]) -> None:
+        self._tables.setdefault(table, {})[origin] = claims
+        # The hash keeps apart names that a file system would confuse.
+        key = f"claims/{origin}/{ids.slug(table)[:60]}-{fingerprint(table)[:6]}"
+        if self._saves and claims:
+            self._state.save(key, _Record(table, origin, tuple(map(_packed, claims))))
+        elif self._saves:
+            self._state.delete(key)
+
+
+def _packed(checked: CheckedClaim) -> _Entry:
+    statement = checked.claim.statement
+    kind = type(statement).__name__
+    fields = _KINDS[kind].dump_python(statement, mode="json", exclude_defaults=True)
+    return _Entry(kind, fields, checked.claim.place, checked.verdict, checked.basis)
+
+
+def _unpacked(record: _Record) -> list[CheckedClaim]:
+    return [
+        CheckedClaim(
+            Claim(record.table, _KINDS[e.kind].validate_python(e.statement), record.origin, e.place),
+            e.verdict,
+            e.basis,
+        )
+        for e in record.claims
+    ]
