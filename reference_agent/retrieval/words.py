@@ -5,6 +5,8 @@ import unicodedata
 from dataclasses import dataclass
 from itertools import groupby
 
+from reference_agent.catalog.words import HUMP, without_accents
+
 TOKENIZER = "porter unicode61 remove_diacritics 0 categories 'L* N* M*'"
 MAX_TERMS = 32
 
@@ -12,10 +14,8 @@ MAX_TERMS = 32
 _UNSPACED = re.compile(
     "([\u0e01-\u0e4e\u3005\u3041-\u3096\u30a1-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003134f]+)"
 )
-_ACCENTS = re.compile("[\u0300-\u036f]")
 _STROKES = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
-_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-_HUMPED = re.compile(r"\b(?=\w*?(?:[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}))\w+")
+_IDENTIFIER = re.compile(r"\b(?=\w+?[^\W_a-z0-9])\w+")  # one that may have a hump: most words are passed over
 _LONGEST_UNSPACED_WORD = 4
 
 
@@ -29,19 +29,21 @@ class Term:
 
 
 def fold(text: str) -> str:
-    return _lower(_without_accents(text))
+    return _lower(without_accents(text))
 
 
 def indexed(text: str) -> str:
     """`OrderDate` is found as `order date` and as `orderdate`; `注文書` as `注文`, `文書` and `書`."""
-    text = _without_accents(text)
+    text = without_accents(text)
     whole: list[str] = []
 
     def split(identifier: re.Match[str]) -> str:
-        whole.append(identifier[0])
-        return _HUMP.sub(" ", identifier[0])
+        spaced, humps = HUMP.subn(" ", identifier[0])
+        if humps:
+            whole.append(identifier[0])
+        return spaced
 
-    text = _lower(" ".join([_HUMPED.sub(split, text), *whole]))
+    text = _lower(" ".join([_IDENTIFIER.sub(split, text), *whole]))
     if text.isascii():
         return text
     return _UNSPACED.sub(lambda run: f" {' '.join(_pairs(run[0]))} {run[0][-1]} ", text)
@@ -59,7 +61,7 @@ def whole_name(query: str) -> str:
 
 def terms(query: str) -> list[Term]:
     """Punctuation only separates words, so nothing in a query is an operator."""
-    pieces = _UNSPACED.sub(r" \1 ", _without_accents(query)).split()
+    pieces = _UNSPACED.sub(r" \1 ", without_accents(query)).split()
     found = (_unspaced_term(piece) if _UNSPACED.match(piece) else _spaced_term(piece) for piece in pieces)
     return list(dict.fromkeys(term for term in found if term.words))[:MAX_TERMS]
 
@@ -70,7 +72,7 @@ def _mark(words: list[str]) -> str:
 
 
 def _spaced_term(piece: str) -> Term:
-    words, whole = _words(_HUMP.sub(" ", piece)), _words(piece)
+    words, whole = _words(HUMP.sub(" ", piece)), _words(piece)
     unsplit = f' OR "{" ".join(whole)}"' if whole != words else ""
     each = " AND ".join(f'"{word}"' for word in words)
     return Term(f'("{" ".join(words)}"{unsplit})', f"({each}{unsplit})", tuple(words))
@@ -91,12 +93,6 @@ def _words(text: str) -> list[str]:
 
 def _pairs(run: str) -> list[str]:
     return [run[at : at + 2] for at in range(len(run) - 1)]
-
-
-def _without_accents(text: str) -> str:
-    if text.isascii():
-        return text
-    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", text)))
 
 
 def _lower(text: str) -> str:

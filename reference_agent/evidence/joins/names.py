@@ -1,20 +1,17 @@
 """What the names of tables and columns say, whatever their case, language or house style."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from reference_agent.catalog import Table
+from reference_agent.catalog.words import Words as Words
+from reference_agent.catalog.words import words as words
 from reference_agent.evidence.joins import vocabulary
-
-Words = tuple[str, ...]
 
 SHORTEST_GLUED = 4  # a shorter ending of a word is seldom a word itself
 
-_WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
-_ACCENT = re.compile("[\u0300-\u036f]")
 _REMEMBERED = 4096  # the same column names recur in table after table
 _SHORTEST_STEM = 3
 _LONGEST_COLUMN_PREFIX = 4
@@ -41,12 +38,6 @@ class Name:
     @property
     def is_prose(self) -> bool:
         return not self.marker and bool(self.stem) and self.stem[-1] in vocabulary.PROSE
-
-
-@lru_cache(maxsize=_REMEMBERED)
-def words(name: str) -> Words:
-    plain = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", name)))
-    return tuple(word.casefold() for word in _WORD.findall(plain))
 
 
 def noun(parts: Sequence[str]) -> str:
