@@ -58,11 +58,11 @@ def pdf(*lines):
 class Site:
     """`pages` maps a path to a body, a Reply, or a list of them that are given in turn."""
 
-    def __init__(self, pages=(), folder=None, tls=None):
+    def __init__(self, pages=(), folder=None, tls=None, port=0):
         self.pages, self.folder = dict(pages), folder
         self.etags = True
         self.hits = []
-        self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._http = ThreadingHTTPServer(("127.0.0.1", port), _Handler)
         self._http.site = self
         if tls:
             self._http.socket = tls.wrap_socket(self._http.socket, server_side=True)
