@@ -4,7 +4,7 @@ BIN := .venv/bin
 # Set-up leaves compiling to the first import. Without the cached result, every process would compile ADK.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-slow check tools bench bundles docs
+.PHONY: demo test test-slow check tools bench bundles docs viewer
 
 demo: .venv/.installed
 	$(BIN)/reference-agent demo
@@ -28,7 +28,10 @@ tools: .venv/.installed
 bench: .venv/.installed-dev tools
 	$(BIN)/python -m benchmarks
 
-bundles: tools
+viewer:
+	$(PYTHON) reference_agent/visualization/program.py
+
+bundles: tools viewer
 	PATH="$(CURDIR)/$(BIN):$$PATH" sh scripts/regenerate_bundles.sh
 
 docs: .venv/.installed

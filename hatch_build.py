@@ -9,24 +9,26 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-NPM_INSTALL = ("install", "--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund")
+PACKAGE = "reference_agent/visualization"
+NPM_INSTALL = ("install", "--omit=dev", "--ignore-scripts", "--no-package-lock", "--no-audit", "--no-fund")
 NPM_SECONDS = 120
 
 
 class ViewerHook(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         viewer = Path(self.root, "viewer")
-        pinned = runpy.run_path(f"{self.root}/reference_agent/visualization/libraries.py")["pinned"]
+        pinned = runpy.run_path(f"{self.root}/{PACKAGE}/libraries.py")["pinned"]
         try:
             fetch(viewer, [library for library in pinned(viewer) if not library.is_fetched()])
         except (OSError, subprocess.SubprocessError) as error:
             self.app.display_warning(f"The viewer will load its libraries from a CDN: {error}")
         # An editable install reads viewer/ in the checkout, so that edits show at once.
         if self.target_name == "wheel" and version != "editable":
-            for part in ("package.json", "page.html", "css", "js", "libraries"):
+            for part in ("package.json", "page.html", "css", "libraries"):
                 if (viewer / part).exists():
-                    target = f"reference_agent/visualization/viewer/{part}"
-                    build_data["force_include"][str(viewer / part)] = target
+                    build_data["force_include"][str(viewer / part)] = f"{PACKAGE}/viewer/{part}"
+            program = runpy.run_path(f"{self.root}/{PACKAGE}/program.py")["current_program"](viewer)
+            build_data["force_include"][str(program)] = f"{PACKAGE}/viewer/{program.name}"
 
 
 def fetch(viewer: Path, libraries: list[Any]) -> None:

@@ -8,8 +8,10 @@ from pathlib import Path
 from string import Template
 from typing import Literal, get_args
 
+from reference_agent.errors import UsageError
 from reference_agent.visualization.content import Content
 from reference_agent.visualization.libraries import Library, integrity_of, pinned
+from reference_agent.visualization.program import BundlingError, current_program
 
 LibraryMode = Literal["inline", "cdn"]
 LIBRARY_MODES = get_args(LibraryMode)
@@ -21,8 +23,6 @@ VIEWER = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "viewe
 _OPENING = re.compile(
     r'<!doctype html>\s*<html lang="en" data-reference-agent="(inline|cdn)" data-name="([^"]*)"'
 )
-_IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./([\w-]+)\.js";$', re.MULTILINE)
-_EXPORT = re.compile(r"^export ((?:function|const|class) (\w+))", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -79,20 +79,10 @@ def _inlined(library: Library) -> str:
 
 
 def _program() -> str:
-    """Our ES modules as one script, each in its own scope: a page in one file cannot import them."""
-    linked: dict[str, str] = {}
-
-    def link(name: str) -> str:
-        if name not in linked:
-            source = _text(VIEWER / "js" / f"{name}.js")
-            exports = ", ".join(export[2] for export in _EXPORT.finditer(source))
-            body = _IMPORT.sub(lambda match: f"const {match[1]} = {link(match[2])};", source)
-            body = _EXPORT.sub(r"\1", body)
-            linked[name] = f'modules["{name}"] = (() => {{\n{body}return {{ {exports} }};\n}})();\n'
-        return f'modules["{name}"]'
-
-    link("main")
-    return '"use strict";\nconst modules = {};\n' + "".join(linked.values())
+    try:
+        return _text(current_program(VIEWER))
+    except BundlingError as error:
+        raise UsageError(str(error)) from None
 
 
 def _allowance(source: str) -> str:

@@ -10,6 +10,7 @@ import zipfile
 import pytest
 
 from reference_agent.visualization.libraries import integrity_of, pinned
+from reference_agent.visualization.program import PROGRAM, BundlingError, current_program, is_current
 from tests.support.needs import ROOT
 from tests.viewer.samples import SHOP
 
@@ -75,3 +76,22 @@ def test_without_a_working_npm_the_build_falls_back_on_the_cdn(checkout, bundle_
     assert "CDN" in output
     assert "install npm" in notices
     assert (bundle / "viz.html").read_text().count('integrity="sha384-') == 3
+
+
+def test_the_committed_script_is_current():
+    assert is_current(ROOT / "viewer", ROOT / "viewer" / PROGRAM), "run `make viewer`"
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("npm"), reason="npm is not installed")
+def test_an_edited_module_is_bundled_again_or_refused(checkout, monkeypatch):
+    folder = checkout / "viewer"
+    with (folder / "js" / "dom.js").open("a") as module:
+        module.write('console.log("just edited");')
+    with monkeypatch.context() as patch, pytest.raises(BundlingError, match="Install npm"):
+        patch.setenv("PATH", "")
+        current_program(folder)
+    assert "just edited" in current_program(folder).read_text()
+    (folder / "js" / "dom.js").write_text("export {")
+    with pytest.raises(BundlingError, match=r"dom\.js"):
+        current_program(folder)

@@ -12,6 +12,12 @@ import { current, setView, watch } from "./route.js";
 import { startTheme } from "./theme.js";
 import { markCurrent } from "./tree.js";
 
+// Under the global `modules`, so that browser tests can render every concept without navigating to it.
+export * as bundle from "./bundle.js";
+export * as "concept-page" from "./concept-page.js";
+export * as dom from "./dom.js";
+export * as markdown from "./markdown.js";
+
 const graph = new Graph();
 const joins = new Joins();
 const viewButtons = [...byId("views").children];
