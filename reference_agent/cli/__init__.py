@@ -14,6 +14,7 @@ from collections.abc import Sequence
 
 from reference_agent import __version__
 from reference_agent.errors import UsageError
+from reference_agent.okf import workers
 from reference_agent.okf.errors import BundleError
 
 COMMANDS = (
@@ -53,6 +54,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # ADK and a large bundle are millions of lasting objects, which the collector would walk again and again.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    workers.may_start_processes = argv is None  # we are the program, rather than called from another
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name must not crash a narrow encoding
     args = build_parser().parse_args(argv)

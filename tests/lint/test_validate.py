@@ -81,10 +81,25 @@ def test_workers_find_the_same_in_their_own_processes(wiki, monkeypatch):
         wiki.concept(f"c{number}", status="odd" if number % 2 else None)
     alone = validate(wiki)
     monkeypatch.setattr(workers, "FILES_A_WORKER", 2)
+    monkeypatch.setattr(workers, "may_start_processes", True)
     monkeypatch.setattr("os.cpu_count", lambda: 2)
     monkeypatch.setattr("reference_agent.lint.validation.read_file", None)  # only here, not in a worker
     assert len(alone) == 4
     assert validate(wiki) == alone
+
+
+def test_a_script_with_threads_and_no_main_guard_runs_once(wiki, tmp_path_factory):
+    for number in range(9):
+        wiki.concept(f"c{number}", status="odd")
+    script = tmp_path_factory.mktemp("script") / "nightly.py"
+    script.write_text(
+        "import os, sys, threading, reference_agent, reference_agent.okf.workers as workers\n"
+        "workers.FILES_A_WORKER, os.cpu_count = 2, lambda: 2\n"
+        "threading.Thread(target=threading.Event().wait, daemon=True).start()\n"
+        "print('started', flush=True); print(len(reference_agent.validate(sys.argv[1])))"
+    )
+    ran = subprocess.run([sys.executable, script, wiki], capture_output=True, text=True)
+    assert (ran.stdout, ran.stderr) == ("started\n9\n", "")
 
 
 def test_validate_and_search_load_no_heavy_library(wiki):
