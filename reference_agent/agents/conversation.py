@@ -153,7 +153,7 @@ class Conversation(Generic[T]):
         """Ask the model. An answer with no usable call becomes plain text, which ends ADK's turn."""
         self._calls_left -= 1
         if self._calls_left == 0:
-            request.config.tools = [types.Tool(function_declarations=[self._tools[0]._get_declaration()])]
+            self._insist_on_the_write(request)
         try:
             response = await self._send(request)
         except ModelFailure as failure:
@@ -164,6 +164,13 @@ class Conversation(Generic[T]):
             return LlmResponse(content=_content("model", _text_of(response)[:1000] or "(no answer)"))
         _fold_calls(response, self._write.name)
         return response
+
+    def _insist_on_the_write(self, request: LlmRequest) -> None:
+        if any(part.thought for content in request.contents for part in content.parts or []):
+            # Claude's thinking is bound to the tools that it was offered, so they must not change.
+            request.contents.append(_content("user", f"This is your last turn. Call {self._write.name} now."))
+        else:
+            request.config.tools = [types.Tool(function_declarations=[self._tools[0]._get_declaration()])]
 
     def _fault_in_calls(self, calls: list[types.FunctionCall]) -> str:
         names = [tool.name for tool in self._tools]

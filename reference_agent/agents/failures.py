@@ -23,6 +23,8 @@ _DROPPED = {"TransportError", "APIConnectionError", "ClientConnectionError"}
 
 # These share their status with passing faults, so only the body tells them apart.
 _QUOTA_SPENT = re.compile(r"PerDay|insufficient_quota|credit balance is too low")
+_SPEND_CAP = re.compile(r"enforced_spend_limit_reached|API usage limits|spend(ing)? (cap|limit)")
+_TOO_LONG = re.compile(r"context.(length|size|window)|too (long|large)|exceeds the maximum", re.IGNORECASE)
 _BAD_KEY = re.compile(r"API_KEY_INVALID|API key (not valid|expired)")
 
 
@@ -42,6 +44,8 @@ class Fault:
     reach: Literal["call", "run"] = "call"  # what is given up when no attempt is left
     passing: bool = False
     delay: float | None = None  # as named by the server
+    objection: str = ""  # the server's sentence, where it may object to the form of the request
+    too_long: bool = False  # which says nothing of the other requests
 
     def wait_after(self, attempt: int) -> float | None:
         """Seconds until the next attempt, or None to give up."""
@@ -70,21 +74,28 @@ def diagnose(error: Exception, key_name: str) -> Fault:
 
 
 def _refusal(status: int, error: Exception, key_name: str) -> Fault:
-    body = getattr(error, "details", None) or getattr(error, "body", None)
+    body = getattr(error, "body", None) or getattr(error, "details", None)  # Google's SDK has the second
     text = json.dumps(body, default=str)
-    said = f"HTTP {status}: {_message_in(body)}".removesuffix(": ")
+    sentence = _message_in(body)
+    said = f"HTTP {status}: {sentence}".removesuffix(": ")
     if status == 401 or _BAD_KEY.search(text):
         # The server's own words are left out, since some quote part of the key.
         return Fault(f"The model's server refused the key (HTTP {status}). Check {key_name}.", "run")
+    if _SPEND_CAP.search(text):
+        return Fault(f"The account's spend limit is reached. Raise it, or run again later. {said}", "run")
     if status == 402 or _QUOTA_SPENT.search(text):
         remedy = "Run again when it is renewed, or raise it"
         return Fault(f"The model's daily quota or credit is spent. {remedy}. {said}", "run")
     if status == 403 or "FAILED_PRECONDITION" in text:
         return Fault(f"This account may not use the model. Check {key_name} and its rights. {said}", "run")
     if status in (404, 405):
-        return Fault(f"The server has no such model. Check --model and --model-url. {said}", "run")
+        remedy = "Check --model and --model-url"
+        if "/locations/" in sentence:  # Vertex AI offers its aliases and newest models in few regions
+            remedy = "Check --model, or set GOOGLE_CLOUD_LOCATION=global"
+        return Fault(f"The server has no such model. {remedy}. {said}", "run", objection=sentence)
     if status not in (408, 429) and status < 500:
-        return Fault(f"The model refused the request. {said}")
+        too_long = status == 413 or bool(_TOO_LONG.search(text))
+        return Fault(f"The model refused the request. {said}", objection=sentence, too_long=too_long)
     delay = _named_delay(error, text)
     if delay is not None and delay > LONGEST_WAIT:
         return Fault(f"The model's server asks for a pause of {delay:.0f} s. Run again later. {said}", "run")

@@ -1,14 +1,15 @@
 """A run's model: its budget, its retries and its counts. ADK and the SDK load with the first call."""
 
 import asyncio
-import itertools
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+import re
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 from reference_agent.agents.arguments import T, Verdict, WriteTool
 from reference_agent.agents.failures import Fault, ModelFailure, ModelStopped, diagnose
+from reference_agent.agents.manner import Manner
 from reference_agent.agents.providers import Connection, find_endpoint
 from reference_agent.agents.settings import ModelOptions
 
@@ -20,6 +21,8 @@ __all__ = ["Model", "ModelFailure", "ModelStopped", "Verdict", "WriteTool", "pro
 
 # When this many calls in a row use up their retries, the server is down and not merely unlucky.
 OUTAGE = 10
+# When this many calls in a row meet the same refusal, it is not about what they asked.
+REFUSALS = 3
 
 
 def prompt(name: str) -> str:
@@ -40,7 +43,11 @@ class Model:
         self._slots = asyncio.Semaphore(options.concurrency)
         self._stopping = asyncio.Event()
         self._connection: Connection | None = None
-        self._failures_in_a_row = 0
+        self._manner = Manner(self._endpoint.max_output_tokens)
+        self._landed = asyncio.Event()
+        self._in_flight = self._failures_in_a_row = self._refusals_in_a_row = 0
+        self._has_answered = False
+        self._last_refusal = ""
 
     async def say(self, instruction: str, message: str) -> str:
         """One call with no tools, answered in plain text."""
@@ -67,6 +74,10 @@ class Model:
         conversation = Conversation(self._send, write, read_tools, max_calls, self._endpoint.bounds_lists)
         return await conversation.run(instruction + self._guidance, message)
 
+    def stopped_for(self, failure: str) -> bool:
+        """Whether the message of the stop says what this earlier failure did."""
+        return bool(self.stopped) and _without_numbers(self.stopped).endswith(_without_numbers(failure))
+
     async def close(self) -> None:
         if connection := self._connection:
             self._connection = None
@@ -75,28 +86,56 @@ class Model:
     async def _send(self, request: "LlmRequest") -> "LlmResponse":
         # A call keeps its slot while it waits, which eases the load on a server that asks for that.
         async with self._slots:
-            for attempt in itertools.count(1):
-                self._check_budget()
-                self.calls += 1
-                try:
-                    return await self._request(request)
-                except Exception as error:
-                    fault = diagnose(error, self._endpoint.key_name)
-                if (seconds := fault.wait_after(attempt)) is None:
-                    break
+            attempt = 1
+            while True:
+                async with self._turn():
+                    manner = self._manner
+                    try:
+                        return await self._request(request, manner)
+                    except Exception as error:
+                        fault = diagnose(error, self._endpoint.key_name)
+                    if manner.after(fault.objection) != manner:
+                        self._manner = self._manner.after(fault.objection)
+                        continue
+                    if (seconds := fault.wait_after(attempt)) is None:
+                        raise self._give_up(fault)
+                attempt += 1
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._stopping.wait(), seconds)
-        raise self._give_up(fault)
 
-    async def _request(self, request: "LlmRequest") -> "LlmResponse":
-        self._connection = self._connection or self._endpoint.connect()
+    @asynccontextmanager
+    async def _turn(self) -> AsyncIterator[None]:
+        """Count one request. While it is in doubt whether any can succeed, wait for those in flight."""
+        while self._in_flight and self._is_in_doubt:
+            self._landed.clear()
+            await self._landed.wait()
+        self._check_budget()
+        self.calls += 1
+        self._in_flight += 1
+        try:
+            yield
+        finally:
+            self._in_flight -= 1
+            # Refusals come back sooner than answers, so only the last to land can tell that none came.
+            if not self._in_flight and self._refusals_in_a_row >= REFUSALS:
+                self._stop(f"Every request is refused in the same way. {self._last_refusal}")
+            self._landed.set()
+
+    @property
+    def _is_in_doubt(self) -> bool:
+        # Refusals of a manner that is yet to adapt could otherwise use up a small budget, on every run.
+        is_untried = self._max_calls is not None and not self._has_answered
+        return is_untried or self._refusals_in_a_row >= REFUSALS
+
+    async def _request(self, request: "LlmRequest", manner: Manner) -> "LlmResponse":
+        connection = self._connection = self._connection or self._endpoint.connect()
+        llm = (connection.responses_llm if manner.uses_responses else None) or connection.llm
+        request = manner.applied_to(request)
         request.model = self._endpoint.model
-        request.config.max_output_tokens = self._endpoint.max_output_tokens
-        request.config.automatic_continuation = False  # it would send requests past the budget
-        request.config.labels = None  # ADK's own, which Vertex AI would put on the bill
         async with asyncio.timeout(self._endpoint.timeout):  # the SDKs time each read, not the whole
-            [response] = [each async for each in self._connection.llm.generate_content_async(request)]
-        self._failures_in_a_row = 0
+            [response] = [each async for each in llm.generate_content_async(request)]
+        self._has_answered = True
+        self._failures_in_a_row = self._refusals_in_a_row = 0
         if usage := response.usage_metadata:
             read, written = usage.prompt_token_count or 0, usage.candidates_token_count or 0
             self.input_tokens += read
@@ -115,9 +154,18 @@ class Model:
         self._failures_in_a_row += fault.passing
         if fault.reach == "run" or self._failures_in_a_row >= OUTAGE:
             return self._stop(message)
+        if not fault.passing and not fault.too_long:
+            is_same = _without_numbers(message) == _without_numbers(self._last_refusal)
+            self._refusals_in_a_row = self._refusals_in_a_row + 1 if is_same else 1
+            self._last_refusal = message
         return ModelFailure(message)
 
     def _stop(self, message: str) -> ModelStopped:
         self.stopped = self.stopped or message
         self._stopping.set()
         return ModelStopped(self.stopped)
+
+
+def _without_numbers(message: str) -> str:
+    """Gateways put a request's id or time into their sentences."""
+    return re.sub(r"\S*\d\S*", "", message)

@@ -20,6 +20,7 @@ MAX_OUTPUT_TOKENS = 16384  # thinking counts towards this
 class Connection:
     llm: "BaseLlm"
     close: Callable[[], Awaitable[None]]
+    responses_llm: "BaseLlm | None" = None  # the same model through OpenAI's Responses API
 
 
 @dataclass(frozen=True)
@@ -81,12 +82,14 @@ class _OpenAI(Endpoint):
         return 8192 if self.url else MAX_OUTPUT_TOKENS  # a server with a small context refuses more
 
     def connect(self) -> Connection:
-        from google.adk.integrations.openai import OpenAILlm
+        from google.adk.integrations.openai import OpenAILlm, OpenAIResponsesLlm
         from openai import AsyncOpenAI
 
         key = self.key or "unused"  # the SDK insists on one
         client = AsyncOpenAI(api_key=key, base_url=self.url, timeout=self.timeout, max_retries=0)
-        return Connection(OpenAILlm(model=self.model, client=client), client.close)
+        # Unlike Chat Completions, Responses keeps each conversation on the server unless told not to.
+        responses = OpenAIResponsesLlm(model=self.model, client=client, store=False)
+        return Connection(OpenAILlm(model=self.model, client=client), client.close, responses)
 
 
 class _Anthropic(Endpoint):

@@ -104,14 +104,14 @@ class Fetcher:
         return await (await self._host(url)).get(url, headers, self._policy.logins.get(urls.origin(url)))
 
     async def _read_robots(self, origin: str) -> Protego:
-        """By RFC 9309, a missing file allows everything and a failing one nothing."""
+        """By RFC 9309, a missing file allows everything, a failing one nothing, and it may lie elsewhere."""
         url, home = f"{origin}/robots.txt", await self._host(origin)
         for _ in range(MAX_REDIRECTS):
             response, body = await self._get(url, {})
             if response.is_server_error or response.status_code == 429:
                 raise Unreadable(f"its robots.txt answered HTTP {response.status_code}")
             url = _location(response, url)
-            if not self._policy.allows_host(url) or ((await self._host(url)).private and not home.private):
+            if not url or ((await self._host(url)).private and not home.private):
                 break
         robots = Protego.parse(body[:MAX_ROBOTS_BYTES].decode("utf-8-sig", "replace"))
         home.gap = max(home.gap, robots.crawl_delay(AGENT) or 0)

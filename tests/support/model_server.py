@@ -2,6 +2,8 @@
 
 with ModelServer() as server:
     server.respond = lambda request: Fail(500) if request.subject == "Concept: tables/a" else None
+
+It refuses what the services are known to refuse: see `model_rules.py`.
 """
 
 import json
@@ -11,6 +13,9 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import pairwise
+
+from tests.support import model_rules
 
 INPUT_TOKENS, OUTPUT_TOKENS = 100, 20  # reported for every answer
 
@@ -27,6 +32,7 @@ class Request:
     body: str = field(default="", repr=False)
     path: str = ""
     headers: dict = field(default_factory=dict, repr=False)
+    refusal: str = ""  # the sentence, if it broke one of the service's rules
 
     @property
     def first_message(self):
@@ -105,6 +111,7 @@ class ModelServer:
         self.latency = latency
         self.respond = well_behaved
         self.requests = []
+        self.is_current = False  # to behave as the newest hosted models do, whatever the model's name
         self._http = _Server(("127.0.0.1", 0), _Handler)
         self._http.owner = self
         self.url = f"http://127.0.0.1:{self._http.server_port}"
@@ -149,9 +156,16 @@ class _Handler(BaseHTTPRequestHandler):
         request.headers = {name.lower(): value for name, value in self.headers.items()}
         owner.requests.append(request)
         time.sleep(owner.latency)
-        reply = owner.respond(request) or well_behaved(request)
+        request.refusal = model_rules.refusal(request, owner.is_current)
+        if request.refusal:
+            reply = Fail(400, {"error": {"type": "invalid_request_error", "message": request.refusal}})
+        else:
+            reply = owner.respond(request) or well_behaved(request)
         if not isinstance(reply, Fail):
-            self._answer(200, write(*_parts(reply), request.turn), {})
+            answer = write(*_parts(reply), request.turn)
+            if owner.is_current and request.provider == "anthropic":
+                answer["content"].insert(0, model_rules.thinking_after(json.loads(body)))
+            self._answer(200, answer, {})
         elif reply.status:
             self._answer(reply.status, reply.body, reply.headers)
         else:
@@ -231,6 +245,40 @@ def _write_openai(text, calls, reason, turn):
     }
 
 
+def _read_responses(body):
+    def said_by(role):
+        return [item["content"] for item in body["input"] if item.get("role") == role]
+
+    is_models = [item["type"] == "function_call" or item.get("role") == "assistant" for item in body["input"]]
+    return Request(
+        "openai",
+        body.get("instructions") or "".join(said_by("developer")),
+        [part["text"] for content in said_by("user") for part in content],
+        {tool["name"]: tool["parameters"] for tool in body.get("tools", [])},
+        [item["output"] for item in body["input"] if item["type"] == "function_call_output"],
+        1 + sum(now and not before for before, now in pairwise(is_models)),
+        body.get("tool_choice") == "required",
+    )
+
+
+def _write_responses(text, calls, reason, turn):
+    output = [{"type": "reasoning", "id": f"rs_{turn}", "summary": []}]
+    if text:
+        content = [{"type": "output_text", "text": text, "annotations": []}]
+        output.append({"type": "message", "id": f"msg_{turn}", "role": "assistant", "content": content})
+    for n, call in enumerate(calls):
+        function = {"name": call.name, "arguments": json.dumps(call.args)}
+        output.append({"type": "function_call", "call_id": f"call_{turn}_{n}", **function})
+    cause = {"MAX_TOKENS": "max_output_tokens", "SAFETY": "content_filter"}.get(reason)
+    return {
+        "id": f"resp_{turn}",
+        "status": "incomplete" if cause else "completed",
+        "incomplete_details": cause and {"reason": cause},
+        "output": output,
+        "usage": {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS},
+    }
+
+
 def _read_anthropic(body):
     blocks = [block for turn in body["messages"] if turn["role"] == "user" for block in turn["content"]]
     return Request(
@@ -262,5 +310,6 @@ def _write_anthropic(text, calls, reason, turn):
 _PROTOCOLS = {
     ":generateContent": (_read_gemini, _write_gemini),
     "/chat/completions": (_read_openai, _write_openai),
+    "/responses": (_read_responses, _write_responses),
     "/messages": (_read_anthropic, _write_anthropic),
 }

@@ -121,6 +121,14 @@ def test_a_failing_robots_txt_allows_nothing(site):
     assert site.asked == []
 
 
+def test_a_robots_txt_that_redirects_to_another_host_is_obeyed(site, serve_site):
+    other = serve_site({"/rules.txt": "User-agent: *\nDisallow: /secret"})
+    site.pages = {"/robots.txt": redirect(f"{other.url}/rules.txt"), "/": page("root", links=["/secret"])}
+    read, missed = crawl(site.url.replace("//", "//ada:pass@"))
+    assert titles(read) == ["root"] and list(missed.values()) == ["robots.txt forbids it"]
+    assert [(hit.path, "Authorization" in hit.headers) for hit in other.hits] == [("/rules.txt", False)]
+
+
 def test_the_tool_names_itself_and_keeps_to_the_crawl_delay(site):
     site.pages = {"/robots.txt": "User-agent: *\nCrawl-delay: 0.1"} | {f"/{n}": page(n) for n in range(4)}
     start = time.monotonic()

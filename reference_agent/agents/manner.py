@@ -1,0 +1,57 @@
+"""How requests are put to a model, and how that changes when its server refuses one.
+
+No model is known by name here: a gateway gives any model any name, and passes its refusals on.
+"""
+
+import re
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from google.adk.models.llm_request import LlmRequest
+
+_NO_FORCED_CALL = re.compile(r"tool[_ ]choice", re.IGNORECASE)
+# A model that refuses `max_tokens` is one of OpenAI's reasoning models, and they all speak Responses.
+_WANTS_RESPONSES = re.compile(
+    r"v1/responses|Responses API|Function tools with reasoning_effort|Use 'max_completion_tokens'"
+)
+_STALE_THINKING = re.compile(r"signature`? in `?thinking|thinking`? blocks? .*cannot be modified")
+_OUTPUT_LIMIT = re.compile(r"max_tokens: \d+ > (\d+)|supports at most (\d+) (?:completion|output) tokens")
+
+_CALL_A_TOOL = "\n\nAnswer only by calling a tool. Plain text is not read."
+
+
+@dataclass(frozen=True)
+class Manner:
+    max_output_tokens: int
+    forces_calls: bool = True
+    replays_thinking: bool = True
+    uses_responses: bool = False  # OpenAI's Responses API, in place of Chat Completions
+
+    def after(self, refusal: str) -> "Manner":
+        """The manner that avoids what the server's sentence complains of; the same one if none does."""
+        if _WANTS_RESPONSES.search(refusal):
+            return replace(self, uses_responses=True)
+        if _NO_FORCED_CALL.search(refusal):
+            return replace(self, forces_calls=False)
+        if _STALE_THINKING.search(refusal):
+            return replace(self, replays_thinking=False)
+        if limit := _OUTPUT_LIMIT.search(refusal):
+            return replace(self, max_output_tokens=min(self.max_output_tokens, int(limit[1] or limit[2])))
+        return self
+
+    def applied_to(self, request: "LlmRequest") -> "LlmRequest":
+        """A copy, since a refused request is sent again in another manner."""
+        config, contents = request.config.model_copy(), request.contents
+        config.max_output_tokens = self.max_output_tokens
+        config.automatic_continuation = False  # it would send requests past the budget
+        config.labels = None  # ADK's own, which Vertex AI would put on the bill
+        if config.tool_config and not self.forces_calls:
+            config.tool_config = None
+            config.system_instruction = f"{config.system_instruction}{_CALL_A_TOOL}"
+        if not self.replays_thinking:
+            contents = [
+                content.model_copy(update={"parts": [p for p in content.parts or [] if not p.thought]})
+                for content in contents
+            ]
+        return request.model_copy(update={"config": config, "contents": contents})

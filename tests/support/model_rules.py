@@ -1,0 +1,93 @@
+"""What hosted models are known to refuse with HTTP 400. A rule gives the sentence, or nothing."""
+
+import hashlib
+import json
+
+
+def refusal(request, is_current):
+    body = json.loads(request.body)
+    protocol = "responses" if request.path.endswith("/responses") else request.provider
+    rules = ALWAYS[protocol] + (CURRENT.get(protocol, ()) if is_current else ())
+    return next(filter(None, (rule(body) for rule in rules)), "")
+
+
+def thinking_after(body, turns=None):
+    """A thinking block, signed over the system prompt, the tools and the first `turns` messages."""
+    bound = json.dumps([body.get("system"), body.get("tools"), body["messages"][:turns]], sort_keys=True)
+    return {"type": "thinking", "thinking": "", "signature": hashlib.sha256(bound.encode()).hexdigest()}
+
+
+def _bounded_lists(body):
+    is_forced = body.get("toolConfig", {}).get("functionCallingConfig", {}).get("mode") == "ANY"
+    if is_forced and '"maxItems"' in json.dumps(body["tools"]):
+        return "Request contains an invalid argument."
+    return None
+
+
+def _unanswered_chat_call(body):
+    called = {call["id"] for message in body["messages"] for call in message.get("tool_calls") or []}
+    if called != {message["tool_call_id"] for message in body["messages"] if message["role"] == "tool"}:
+        return "An assistant message with 'tool_calls' must be followed by tool messages."
+    return None
+
+
+def _tools_in_chat(body):
+    if body.get("tools") and body.get("reasoning_effort") != "none":
+        return "Function tools with reasoning_effort are not supported for it in /v1/chat/completions."
+    return None
+
+
+def _max_tokens_in_chat(body):
+    if "max_tokens" in body:
+        return "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."
+    return None
+
+
+def _unanswered_responses_call(body):
+    called, answered = (
+        {item["call_id"] for item in body["input"] if item["type"] == kind}
+        for kind in ("function_call", "function_call_output")
+    )
+    return "No tool output found for function call." if called != answered else None
+
+
+def _unanswered_tool_use(body):
+    waiting = set()
+    for message in body["messages"]:
+        blocks = message["content"]
+        if waiting != {block["tool_use_id"] for block in blocks if block["type"] == "tool_result"}:
+            return "`tool_use` ids were found without `tool_result` blocks immediately after."
+        waiting = {block["id"] for block in blocks if block["type"] == "tool_use"}
+    return None
+
+
+def _blank_text(body):
+    blocks = [block for message in body["messages"] for block in message["content"]]
+    if any(block["type"] == "text" and not block["text"].strip() for block in blocks):
+        return "messages: text content blocks must contain non-whitespace text"
+    return None
+
+
+def _forced_call(body):
+    if body.get("tool_choice", {}).get("type") in ("any", "tool"):
+        return 'tool_choice: type "tool" and "any" are not supported for this model.'
+    return None
+
+
+def _unbound_thinking(body):
+    for place, message in enumerate(body["messages"]):
+        if any(b["type"] == "thinking" and b != thinking_after(body, place) for b in message["content"]):
+            return f"messages.{place}.content.0: Invalid `signature` in `thinking` block."
+    return None
+
+
+ALWAYS = {
+    "gemini": (_bounded_lists,),
+    "openai": (_unanswered_chat_call,),
+    "responses": (_unanswered_responses_call,),
+    "anthropic": (_unanswered_tool_use, _blank_text),
+}
+CURRENT = {
+    "openai": (_tools_in_chat, _max_tokens_in_chat),
+    "anthropic": (_forced_call, _unbound_thinking),
+}
