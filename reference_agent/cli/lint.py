@@ -18,9 +18,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from reference_agent.lint.diagnostics import open_bundle
     from reference_agent.lint.linting import fix, lint
+    from reference_agent.pipeline.writing import transaction
 
-    fixed = fix(args.bundle, args.disable) if args.fix else []
+    fixed = []
+    if args.fix:
+        with transaction(open_bundle(args.bundle).root) as workspace:
+            fixed = fix(workspace, args.disable)
     for path in () if args.json else fixed:
         print(f"Fixed {path}")
     return report(lint(args.bundle, args.disable), args.json, fixed=fixed)

@@ -40,7 +40,8 @@ def put_notes(draft: Draft, origin: Origin, notes: Sequence[Note]) -> None:
         # A note that repeats the description takes its place, so that the words stand once.
         own = "" if _key(own) in map(_key, texts) else own
         schema.put_segments(column, [own, *merged(cited, earlier, texts, marker).values()])
-        draft.record.parts |= {f"placed:{column}:{_key(text)}": "" for text in texts}
+        for text in texts:
+            draft.remember(f"placed:{column}:{_key(text)}")
     schema.save()
     items = draft.own_items(NOTES, "note")
     theirs = _words(MARKER.sub("", _text_by_people(draft)))
@@ -74,7 +75,7 @@ def _was_placed(draft: Draft, schema: SchemaTable, note: Note) -> bool:
     """Whether the person who took over the cell has seen this note there, and kept, changed or removed it."""
     if note.column not in schema:
         return False
-    seen = f"placed:{shown_name(note.column)}:{_key(note.text)}" in draft.record.parts
+    seen = draft.memo(f"placed:{shown_name(note.column)}:{_key(note.text)}") is not None
     return seen or _words(note.text) in _words(MARKER.sub("", schema.cell(note.column)))
 
 

@@ -16,7 +16,7 @@ from reference_agent.store.workspace import Workspace
 
 WITHDRAWN = "No source describes this any more."
 
-_PASSAGE = "passage:"
+_PASSAGE = "passage"
 _DESCRIBER = "describer"
 _FILLERS = frozenset({"a", "an", "the", "of", "metric", "definition"})
 
@@ -71,11 +71,11 @@ def put_reference(draft: Draft, origin: Origin, references: Sequence[Reference])
     remaining = draft.section_text(OVERVIEW)
     # The description comes from one origin, and goes with it.
     describer = digest(origin.resource)
-    if draft.record.parts.get(_DESCRIBER, describer) == describer and references:
-        draft.record.parts[_DESCRIBER] = describer
+    if draft.memo(_DESCRIBER) in (None, describer) and references:
+        draft.remember(_DESCRIBER, describer)
         draft.put_field("description", references[0].description)
-    elif draft.record.parts.get(_DESCRIBER) == describer:
-        del draft.record.parts[_DESCRIBER]
+    elif draft.memo(_DESCRIBER) == describer:
+        draft.forget(_DESCRIBER)
         opening = markdown.plain(MARKER.sub("", remaining.partition("\n\n")[0]))
         draft.put_field("description", shortened(opening, 200))
     if not (references or remaining or draft.own_items(NOTES, "note")) and draft.owns_field("type"):
@@ -97,7 +97,7 @@ def put_passages(draft: Draft, origin: Origin, references: Sequence[Reference]) 
     wanted = merged(present, earlier, texts, marker)
     for key in dict.fromkeys([*wanted, *ours]):
         old = ours.get(key, [])
-        if draft.claim(_PASSAGE + key, _joined(old), wanted.get(key, "")):
+        if draft.claim(f"{_PASSAGE}:{key}", _joined(old), wanted.get(key, "")):
             end = section.blocks.index(section.content[-1]) + 1 if section.content else 0
             blocks = [Block(block.kind, block.text) for block in blocks_of(wanted.get(key, ""))]
             section.replace(old, blocks, default_at=end)
@@ -117,7 +117,7 @@ def put_backlink(draft: Draft, workspace: Workspace, reference_id: str, is_cited
 
 
 def _passages(draft: Draft, reference: Reference) -> Iterator[str]:
-    """Each ends where its markers go."""
+    """Each ends in a paragraph, to which the markers of its sources are appended."""
     body, written_at = reference.body, f"{folder(reference.kind)}/new.md"
     for target in set(markdown.link_targets(body)):
         if path := links.resolve(written_at, target):
@@ -129,12 +129,12 @@ def _passages(draft: Draft, reference: Reference) -> Iterator[str]:
 
 def _own_passages(draft: Draft) -> Iterator[tuple[str, list[Block]]]:
     """The runs of blocks that still have a recorded hash, by key."""
-    keys = {found: part for part, found in draft.record.parts.items() if part.startswith(_PASSAGE)}
+    keys = draft.keys_by_hash(_PASSAGE)
     blocks = draft.body.ensure(OVERVIEW).content
     for end in (at + 1 for at, block in enumerate(blocks) if block.text.endswith("]")):
         for start in reversed(range(end)):
-            if part := keys.get(digest(_joined(blocks[start:end]))):
-                yield part.removeprefix(_PASSAGE), blocks[start:end]
+            if key := keys.get(digest(_joined(blocks[start:end]))):
+                yield key, blocks[start:end]
                 break
 
 

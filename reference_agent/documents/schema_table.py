@@ -8,7 +8,7 @@ from itertools import islice
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.schema import column_name, shown_name
 from reference_agent.store.body import Block
-from reference_agent.store.draft import Draft
+from reference_agent.store.draft import Draft, Owner
 from reference_agent.store.normal_form import normal_form
 
 HEADER = ("Column", "Type", "Description", "Nulls", "Values")
@@ -68,8 +68,11 @@ class SchemaTable:
         """A column's description as it stands, notes included."""
         return self._rows[shown_name(column)].get("Description")
 
+    def owner(self, column: str) -> Owner:
+        return self._draft.owner(f"column:{shown_name(column)}", self.cell(column))
+
     def owns(self, column: str) -> bool:
-        return column in self and self._draft.owns(f"column:{shown_name(column)}", self.cell(column))
+        return column in self and self.owner(column) == "tool"
 
     def segments(self, column: str) -> list[str]:
         """Of a cell that the tool owns: its own description, which may be empty, then each note."""
@@ -130,7 +133,7 @@ class SchemaTable:
         own_titles = [title for title in self._titles if title not in HEADER] + ["Description"] * (not ours)
         text = " ".join(filter(None, map(row.get, reversed(own_titles))))
         if row is self._rows.get(name):
-            record.parts.pop(f"column:{name}", None)
+            self._draft.forget(f"column:{name}")
             record.segments.pop(name, None)
         if text or label != markup.cell(markup.code(name)):
             line = f"- {label}: {text}" if text else f"- {label}"

@@ -6,9 +6,7 @@ person's. `enrich` then treats it as it treats a person's text, so the next nigh
 
 import posixpath
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
-from os import PathLike
 
 from reference_agent.documents.join_fields import JOINS_KEY
 from reference_agent.documents.schemas import is_table
@@ -47,31 +45,29 @@ class Contribution:
     body: str = ""  # markdown; each `# Section`, and what precedes the first, is handled on its own
 
 
-def contribute(root: str | PathLike[str], contribution: Contribution, *, by: str) -> bool:
+def contribute(workspace: Workspace, contribution: Contribution, *, by: str) -> bool:
     """Add or update a concept. True if the file changed."""
-    with Workspace.open(root) as workspace:
-        return _save(workspace, contribution, by, _type_for(contribution.id, workspace.concepts))
+    return _save(workspace, contribution, by, _type_for(contribution.id, workspace.concepts))
 
 
 def save_synthesis(
-    root: str | PathLike[str], question: str, answer: str, quotes: Sequence[tuple[str, str]], *, by: str
+    workspace: Workspace, question: str, answer: str, quotes: Sequence[tuple[str, str]], *, by: str
 ) -> str:
     """File an answer with its citations, each a concept's id and a quote. Returns its id."""
-    with Workspace.open(root) as workspace:
-        title = shortened(question, 200)
-        concept_id = ids.new_id("syntheses", ids.slug(question))
-        if concept_id in workspace.concepts and workspace.title(concept_id).casefold() != title.casefold():
-            concept_id += f"-{fingerprint(question)[:8]}"
-        cited = [
-            f"- {markup.link(workspace.title(name), links.relative(concept_id, f'{name}.md'))}: "
-            f"“{markup.literal(quote)}”"
-            for name, quote in quotes
-            if name != concept_id
-        ]
-        summary = shortened(markdown.plain(answer.partition("\n\n")[0]), 200)
-        body = "\n".join([_with_links_from_root(answer), "", "# Citations", "", *cited])
-        _save(workspace, Contribution(concept_id, title, summary, ["synthesis"], body), by, SYNTHESIS)
-        return concept_id
+    title = shortened(question, 200)
+    concept_id = ids.new_id("syntheses", ids.slug(question))
+    if concept_id in workspace.concepts and workspace.title(concept_id).casefold() != title.casefold():
+        concept_id += f"-{fingerprint(question)[:8]}"
+    cited = [
+        f"- {markup.link(workspace.title(name), links.relative(concept_id, f'{name}.md'))}: "
+        f"“{markup.literal(quote)}”"
+        for name, quote in quotes
+        if name != concept_id
+    ]
+    summary = shortened(markdown.plain(answer.partition("\n\n")[0]), 200)
+    body = "\n".join([_with_links_from_root(answer), "", "# Citations", "", *cited])
+    _save(workspace, Contribution(concept_id, title, summary, ["synthesis"], body), by, SYNTHESIS)
+    return concept_id
 
 
 def _with_links_from_root(text: str) -> str:
@@ -103,8 +99,6 @@ def _save(workspace: Workspace, contribution: Contribution, by: str, new_type: s
         changed = workspace.edit(contribution.id, change, why=f"edited by {by}", by=by)
     except DocumentError as error:
         raise Refusal(f"{contribution.id} cannot be written: {error}.") from None
-    if changed:
-        workspace.finish()
     if is_first:
         index = workspace.bundle.read("index.md") or Document()
         index.set("okf_version", workspace.version)
@@ -161,7 +155,7 @@ def _put_fields(draft: Draft, contribution: Contribution, guard: TextGuard) -> I
     if tags and tags != document.tags:
         values["tags"] = tags
     for key, value in values.items():
-        with _contributed(draft, f"field:{key}"):
+        with draft.contributing(f"field:{key}"):
             if draft.owns_field(key):
                 draft.put_field(key, value)
             elif key == "tags" and document.tags and {*document.tags} <= {*tags}:
@@ -204,7 +198,7 @@ def _put_section(draft: Draft, given: Section, guard: TextGuard) -> list[str]:
     if section is None and (problems := check_plain(title, guard.place, limit=200)[1]):
         return [f"In the title of {name}: {problem}" for problem in problems]
     part = f"section:{section.title if section else title}"
-    with _contributed(draft, part):
+    with draft.contributing(part):
         may_replace = draft.claim(part, draft.section_text(title), text)
     if not may_replace and not all(block in blocks for block in present.values()):
         return [f"Others wrote {name}. To add to it, send it word for word with your paragraphs after it."]
@@ -217,18 +211,3 @@ def _put_section(draft: Draft, given: Section, guard: TextGuard) -> list[str]:
         section.insert(section.blocks.index(section.content[-1]) + 1 if section.content else 0, added)
         draft.meaning_changed = True
     return []
-
-
-@contextmanager
-def _contributed(draft: Draft, part: str) -> Iterator[None]:
-    """Keep a part's hash under a name that only contributions look up."""
-    parts, name = draft.record.parts, f"contributed:{part}"
-    if name in parts and part not in parts:
-        parts[part] = parts.pop(name)
-        yield
-    else:
-        before = parts.get(part)
-        yield
-        if parts.get(part) == before:
-            return
-    parts[name] = parts.pop(part)

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from reference_agent.lint.inventory import Inventory
 from reference_agent.okf import index, links, markdown
 from reference_agent.okf.index import Folder, IndexUpdate
-from reference_agent.store.indexes import folders_of
-from reference_agent.store.ownership import Record, digest
+from reference_agent.store.indexes import folders_of, written_by_tool
 from reference_agent.store.state import State
 
 
@@ -52,8 +51,8 @@ def _gap(
     dead = {path for path in lines if path not in inventory.paths and path not in wanted}
     copies = updated(wanted, set()).generated.keys() & files & lines.keys()
     differing = (updated(wanted, files).generated.keys() & files & lines.keys()) - copies
-    if record := state.load(posixpath.join("concepts", folder.path, "index"), Record):
-        changed = {path for path in differing if digest(lines[path]) == record.parts.get(path)}
+    if (ours := written_by_tool(state, folder, lines)) is not None:
+        changed = differing & ours
     else:  # with no record of who wrote a line, only an index that mostly copies can be out of date
         changed = differing if len(copies) >= len(differing) else set()
     if not (missing or dead or changed):

@@ -16,6 +16,7 @@ from reference_agent.okf import links, markdown
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.document import Document
 from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
+from reference_agent.store.workspace import Workspace
 
 
 def lint(bundle: str | os.PathLike[str], disabled: Collection[str] = ()) -> list[Finding]:
@@ -28,16 +29,14 @@ def lint(bundle: str | os.PathLike[str], disabled: Collection[str] = ()) -> list
     ]
 
 
-def fix(bundle: str | os.PathLike[str], disabled: Collection[str] = ()) -> list[str]:
+def fix(workspace: Workspace, disabled: Collection[str] = ()) -> list[str]:
     """Mend links that have one evident target, then indexes. Returns the paths of the changed files."""
-    rules, opened = _enabled(disabled), open_bundle(bundle)
-    fixed: list[str] = []
-    with opened.locked():
-        if "broken-link" in rules:
-            fixed += _fix_links(opened)
-        if "outdated-index" in rules:
-            fixed += _fix_indexes(opened)
-    return sorted(set(fixed))
+    rules, fixed = _enabled(disabled), set[str]()
+    if "broken-link" in rules:
+        fixed.update(_fix_links(workspace.bundle))
+    if "outdated-index" in rules:
+        fixed.update(_fix_indexes(workspace.bundle))
+    return sorted(fixed)
 
 
 def _enabled(disabled: Collection[str]) -> dict[str, Rule]:

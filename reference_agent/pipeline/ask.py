@@ -10,6 +10,7 @@ from reference_agent.guards.contributions import Refusal, save_synthesis
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.errors import BundleError
 from reference_agent.okf.markup import one_line
+from reference_agent.pipeline.writing import transaction
 from reference_agent.retrieval.library import Library
 from reference_agent.retrieval.ranking import MAX_QUERY_CHARACTERS
 from reference_agent.store.workspace import actor
@@ -54,7 +55,8 @@ async def answer_question(bundle: Bundle, question: str, model: Model, save: boo
     elif save:
         quotes = [(citation.id, citation.quote) for citation in answer.citations]
         try:
-            reply.saved = save_synthesis(bundle.root, question, answer.text, quotes, by=actor(model.name))
+            with transaction(bundle.root) as workspace:
+                reply.saved = save_synthesis(workspace, question, answer.text, quotes, by=actor(model.name))
         except (Refusal, BundleError, OSError) as error:  # the answer is paid for, so it is still shown
             reply.errors.append(f"The answer is not saved. {error}")
     return reply

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from reference_agent import clock, visualization
+from reference_agent import clock
 from reference_agent.errors import UsageError
 from reference_agent.guards.text import nearest
 from reference_agent.okf import markup, trust
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.errors import DocumentError
+from reference_agent.pipeline.writing import transaction
 from reference_agent.store.draft import Draft
-from reference_agent.store.workspace import Workspace
 
 
 def review(bundle: Path, concept_ids: Sequence[str], name: str) -> str:
@@ -26,7 +26,7 @@ def review(bundle: Path, concept_ids: Sequence[str], name: str) -> str:
         if (actor, moment) not in trust.reviews(draft.document):
             draft.document.append("verified", {"by": actor, "at": trust.format_time(moment)})
 
-    with Workspace.open(Bundle.existing(bundle).root) as workspace:
+    with transaction(Bundle.existing(bundle).root) as workspace:
         for concept_id in concept_ids:
             if error := workspace.unreadable.get(f"{concept_id}.md"):
                 raise UsageError(f"{concept_id}.md, line {error.line}: {error}.")
@@ -37,9 +37,7 @@ def review(bundle: Path, concept_ids: Sequence[str], name: str) -> str:
         try:
             for concept_id in concept_ids:
                 workspace.edit(concept_id, add_event, why=f"reviewed by {actor}")
+            return actor
         except DocumentError as error:
-            raise UsageError(f"{concept_id} cannot be reviewed here: {error}.") from None
-        finally:
-            workspace.write_log()
-            visualization.refresh(bundle)
-    return actor
+            refusal = f"{concept_id} cannot be reviewed here: {error}."
+    raise UsageError(refusal)  # after the ending, which shows the reviews before it

@@ -13,6 +13,7 @@ from reference_agent import __version__
 from reference_agent.errors import UsageError
 from reference_agent.guards.contributions import Contribution, Refusal, contribute
 from reference_agent.okf.errors import BundleError
+from reference_agent.pipeline.writing import transaction
 from reference_agent.retrieval.library import Library
 from reference_agent.store.workspace import actor
 
@@ -56,9 +57,9 @@ def _writer(library: Library) -> Callable[..., str]:
         concepts as [title](/id.md). Links, URLs and SQL must agree with the bundle.
         """
         concept_id = id.removesuffix(".md")
-        with in_turn:
+        with in_turn, transaction(library.bundle.root) as workspace:
             contribution = Contribution(concept_id, title, description, tags, body)
-            changed = contribute(library.bundle.root, contribution, by=actor("mcp"))
+            changed = contribute(workspace, contribution, by=actor("mcp"))
         library.refresh()
         if not changed:
             return f"{concept_id} says that already."

@@ -7,7 +7,7 @@ without a record is a person's, and a recorded part that is gone stays gone.
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Literal
 
 from reference_agent.okf import links, markdown, markup
 from reference_agent.okf.document import Document
@@ -16,6 +16,9 @@ from reference_agent.store.body import Block, Body, Section, blocks_of
 from reference_agent.store.ownership import Record, digest
 
 OVERVIEW = ""  # the title of what precedes the first heading
+
+# A contributor is an agent that wrote through MCP or `ask --save`.
+Owner = Literal["tool", "contributor", "person"]
 
 
 class Draft:
@@ -42,15 +45,45 @@ class Draft:
         """Whether the tool may write a part that now reads `present`."""
         return self.record.parts.get(part) == (digest(present) if present else None)
 
+    def owner(self, part: str, present: str) -> Owner:
+        if self.owns(part, present):
+            return "tool"
+        return "contributor" if self.memo(f"contributed:{part}") == digest(present) else "person"
+
+    def field_owner(self, key: str) -> Owner:
+        return self.owner(f"field:{key}", _as_text(self.document.fields.get(key)))
+
+    @contextmanager
+    def contributing(self, part: str) -> Iterator[None]:
+        """A part that is written inside may be replaced by a later contribution, but not by `enrich`."""
+        parts, name = self.record.parts, f"contributed:{part}"
+        before = parts.get(part)
+        if name in parts and part not in parts:
+            parts[part] = parts.pop(name)
+        yield
+        if parts.get(part) != before:
+            parts[name] = parts.pop(part)
+
+    def memo(self, name: str) -> str | None:
+        """A hash or a mark that was saved with the document."""
+        return self.record.parts.get(name)
+
+    def remember(self, name: str, value: str = "") -> None:
+        self.record.parts[name] = value
+
+    def forget(self, name: str) -> None:
+        """Remove a memo, or all that is known of a part."""
+        self.record.parts.pop(name, None)
+
     def claim(self, part: str, present: str, wanted: str) -> bool:
         """Record that a part will read `wanted`, if allowed. True if the caller must now write it."""
         same = digest(present) == digest(wanted)
         if not (self.owns(part, present) or (same and wanted)):
             return False
         if wanted:
-            self.record.parts[part] = digest(wanted)
+            self.remember(part, digest(wanted))
         else:
-            self.record.parts.pop(part, None)
+            self.forget(part)
         self.meaning_changed |= not same
         return not same
 
@@ -89,7 +122,7 @@ class Draft:
     def own_items(self, title: str, group: str) -> dict[str, str]:
         """The unedited list items that the tool wrote for a group, by key, without their bullets."""
         section = self.body.find(title)
-        keys = self._keys_by_hash(group)
+        keys = self.keys_by_hash(group)
         found = ((keys.get(digest(block.text)), block) for block in (section.content if section else []))
         return {key: block.text.lstrip()[2:].strip() for key, block in found if key is not None}
 
@@ -97,7 +130,7 @@ class Draft:
         """Make these a group's list items, each a part of its own. Edited and deleted ones stay so."""
         section = self.body.ensure(title)
         blocks = {digest(block.text): block for block in section.content}
-        ours = {key: blocks[found] for found, key in self._keys_by_hash(group).items() if found in blocks}
+        ours = {key: blocks[found] for found, key in self.keys_by_hash(group).items() if found in blocks}
         keys = [*items, *(key for key in ours if key not in items)]
         for at, key in enumerate(keys):
             wanted = f"- {items[key]}" if key in items else ""
@@ -116,7 +149,7 @@ class Draft:
     def put_links(self, title: str, items: Mapping[str, str]) -> None:
         """Make these the section's lines, keyed by their target, unless a person links that there."""
         group, section = f"link:{title}", self.body.find(title)
-        ours = {*self._keys_by_hash(group), *(digest(f"- {text}") for text in items.values())}
+        ours = {*self.keys_by_hash(group), *(digest(f"- {text}") for text in items.values())}
         theirs = "\n\n".join(
             b.text for b in (section.content if section else []) if digest(b.text) not in ours
         )
@@ -141,7 +174,8 @@ class Draft:
             self.document.body = text
         return self.document
 
-    def _keys_by_hash(self, group: str) -> dict[str, str]:
+    def keys_by_hash(self, group: str) -> dict[str, str]:
+        """The keys of the parts named `group:key`."""
         prefix = f"{group}:"
         parts = self.record.parts.items()
         return {found: part.removeprefix(prefix) for part, found in parts if part.startswith(prefix)}

@@ -75,6 +75,13 @@ def _write_index(
         ownership.commit(bundle, state, _key(folder), update.path, (update.old, update.new), (old, record))
 
 
+def written_by_tool(state: State, folder: Folder, lines: Mapping[str, str]) -> set[str] | None:
+    """The paths of the entries that the tool wrote and nobody has changed; None if there is no record."""
+    if (record := state.load(_key(folder), Record)) is None:
+        return None
+    return {path for path, line in lines.items() if digest(line) == record.parts.get(path)}
+
+
 def _record(bundle: Bundle, state: State, folder: Folder) -> Record:
     data = bundle.read_bytes(folder.index_path)
     return ownership.load_record(

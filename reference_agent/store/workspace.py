@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from os import PathLike
+from pathlib import Path
 from typing import Literal
 
 from reference_agent import __version__, clock
@@ -13,6 +14,7 @@ from reference_agent.okf import links, log, markup, trust
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.document import Document
 from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
+from reference_agent.okf.index import Listing
 from reference_agent.store import ownership
 from reference_agent.store.citations import cite, listed_origins
 from reference_agent.store.draft import Draft
@@ -32,7 +34,7 @@ def actor(model_name: str) -> str:
 
 
 class Workspace:
-    """Constructing one only reads. To write, use `open`."""
+    """Constructing one only reads. To write, use `transaction`."""
 
     def __init__(self, root: str | PathLike[str], version: str | None = None) -> None:
         self.bundle = Bundle(root)
@@ -45,6 +47,8 @@ class Workspace:
         self.changes: dict[str, Change] = {}  # by concept id
         self.remarks: list[tuple[str, str]] = []  # concept id and message
         self._inputs: dict[str, str] = {}
+        self._sentences: Mapping[str, Sentence] = {}
+        self._indexes_are_due = False
         self._saving = threading.Lock()
 
     @classmethod
@@ -52,6 +56,27 @@ class Workspace:
     def open(cls, root: str | PathLike[str], version: str | None = None) -> Iterator["Workspace"]:
         with Bundle(root).locked():
             yield cls(root, version)
+
+    @classmethod
+    @contextmanager
+    def transaction(
+        cls, root: str | PathLike[str], version: str | None = None, *, then: Callable[[Path], object]
+    ) -> Iterator["Workspace"]:
+        """Be the only writer, and end with the indexes, the log and `then`, which is given the root.
+
+        Each save lands on its own. An error skips the ending, and the next transaction logs those saves.
+        """
+        with Bundle(root).locked():
+            workspace = cls(root, version)
+            yield workspace
+            if workspace._indexes_are_due:
+                write_indexes(workspace.bundle, workspace.state, workspace.concepts, workspace._sentences)
+            workspace.write_log()
+            then(workspace.bundle.root)
+
+    def reindex(self, sentences: Mapping[str, Sentence]) -> None:
+        """End with every index, also if no save bears on one, and with these sentences on folders."""
+        self._sentences, self._indexes_are_due = sentences, True
 
     def title(self, concept_id: str) -> str:
         document = self.concepts.get(concept_id)
@@ -144,6 +169,10 @@ class Workspace:
             self._journal(kind, concept_id, why)
         records = old_record, draft.record
         ownership.commit(self.bundle, self.state, _key(concept_id), draft.path, (old, new), records)
+        before = self.concepts.get(concept_id)
+        self._indexes_are_due |= not before or Listing.of(concept_id, before) != Listing.of(
+            concept_id, document
+        )
         self.concepts[concept_id], self._inputs[concept_id] = document, draft.record.inputs
         self.remarks += [(concept_id, remark) for remark in draft.remarks]
         if new != old and (kind != "Update" or concept_id not in self.changes):

@@ -5,12 +5,14 @@ from reference_agent.lint.linting import lint
 from reference_agent.lint.validation import validate
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.trust import trust_of
+from reference_agent.pipeline.writing import transaction
 
 NEW = {"title": "Fees", "description": "What is owed.", "body": "Text."}
 
 
 def write(bundle, concept_id, **parts):
-    return contribute(bundle, Contribution(concept_id, **parts), by="reference_agent/mcp")
+    with transaction(bundle) as workspace:
+        return contribute(workspace, Contribution(concept_id, **parts), by="reference_agent/mcp")
 
 
 def test_adds_a_concept_with_its_index_and_log(lending):

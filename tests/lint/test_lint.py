@@ -3,9 +3,16 @@ import shutil
 
 import pytest
 
-from reference_agent.lint.linting import fix, lint
+from reference_agent.lint import linting
+from reference_agent.lint.linting import lint
 from reference_agent.lint.validation import validate
+from reference_agent.pipeline.writing import transaction
 from tests.support.reading_fixtures import Folder
+
+
+def fix(bundle, disabled=()):
+    with transaction(bundle) as workspace:
+        return linting.fix(workspace, disabled)
 
 
 def found(bundle, rule):
