@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from reference_agent.okf import markdown, markup
-from reference_agent.okf.schema import column_name, shown_name
+from reference_agent.okf.schema import Grid, Row, shown_name
 from reference_agent.store.body import Block
 from reference_agent.store.draft import Draft, Owner
 from reference_agent.store.normal_form import normal_form
@@ -23,22 +23,6 @@ class MeasuredRow:
     values: str
 
 
-@dataclass
-class _Row:
-    cells: dict[str, str]  # by title, with their padding
-    line: str | None = None  # as it stands in the file, until a cell changes
-
-    def get(self, title: str) -> str:
-        return self.cells[title].strip()
-
-    def set(self, title: str, text: str) -> None:
-        if self.get(title) != text and normal_form(self.get(title)) != normal_form(text):
-            self.cells[title], self.line = f" {text} " if text else " ", None
-
-    def __str__(self) -> str:
-        return self.line or f"|{'|'.join(self.cells.values())}|"
-
-
 class SchemaTable:
     """A view of a draft's table. Call `save` after changes."""
 
@@ -47,26 +31,25 @@ class SchemaTable:
         section = draft.body.find("Schema")
         self._block = next(filter(is_our_table, section.blocks if section else []), None)
         default = f"| {' | '.join(HEADER)} |\n{'|---' * len(HEADER)}|"
-        lines = (self._block.text if self._block else default).split("\n")
-        self._head, self._titles = lines[:2], _titles(lines[0])
-        self._rows: dict[str, _Row] = {}
-        self._repeats: list[tuple[str, _Row]] = []
-        for row in map(self._parse, lines[2:]):
-            name = column_name(row.cells["Column"])
+        self._grid = Grid(self._block.text if self._block else default)
+        self._rows: dict[str, Row] = {}
+        self._repeats: list[tuple[str, Row]] = []
+        for row in self._grid.rows:
+            name = self._grid.entry(row).name
             if self._rows.setdefault(name, row) is not row:
                 self._repeats.append((name, row))
 
     @property
     def types(self) -> dict[str, str]:
         """The type of each column in the table, by its shown name."""
-        return {name: markdown.plain(row.get("Type")) for name, row in self._rows.items()}
+        return {name: markdown.plain(self._get(row, "Type")) for name, row in self._rows.items()}
 
     def __contains__(self, column: str) -> bool:
         return shown_name(column) in self._rows
 
     def cell(self, column: str) -> str:
         """A column's description as it stands, notes included."""
-        return self._rows[shown_name(column)].get("Description")
+        return self._get(self._rows[shown_name(column)], "Description")
 
     def owner(self, column: str) -> Owner:
         return self._draft.owner(f"column:{shown_name(column)}", self.cell(column))
@@ -85,7 +68,7 @@ class SchemaTable:
         texts = [markup.cell(markup.one_line(segment)) for segment in segments]
         wanted = " ".join(filter(None, texts))
         if self._draft.claim(f"column:{name}", self.cell(name), wanted):
-            self._rows[name].set("Description", wanted)
+            self._set(self._rows[name], "Description", wanted)
         if self.owns(name):
             counts.pop(name, None)
             if len(texts) > 1:  # words, since a formatter's escapes change the number of characters
@@ -105,33 +88,37 @@ class SchemaTable:
         rows = {}
         for figures in measured:
             name = shown_name(figures.name)
-            row = rows[name] = self._rows.get(name) or _Row(dict.fromkeys(self._titles, " "))
-            row.set("Column", markup.cell(markup.code(figures.name)))
+            row = rows[name] = self._rows.get(name) or Row([" "] * len(self._grid.titles))
+            self._set(row, "Column", markup.cell(markup.code(figures.name)))
             for title, text in (("Type", figures.type), ("Nulls", figures.nulls), ("Values", figures.values)):
-                row.set(title, markup.cell(text))
+                self._set(row, title, markup.cell(text))
         self._rows, self._repeats = rows, []
         self._draft.meaning_changed |= bool(before) and before != self.types
 
     def save(self) -> None:
-        text = "\n".join([*self._head, *map(str, self._rows.values()), *(str(r) for _, r in self._repeats)])
+        text = "\n".join(
+            [*self._grid.head, *map(str, self._rows.values()), *(str(r) for _, r in self._repeats)]
+        )
         if self._block:
             self._block.text = text
         elif self._rows:
             self._block = Block("Table", text)
             self._draft.body.ensure("Schema").insert(0, [self._block])
 
-    def _parse(self, line: str) -> _Row:
-        cells, at = markdown.cells(line), self._titles.index("Description")
-        if (surplus := len(cells) - len(self._titles)) > 0:  # someone typed a bare `|` in a description
-            cells[at : at + surplus + 1] = [r"\|".join(cells[at : at + surplus + 1])]
-        cells += [" "] * (len(self._titles) - len(cells))
-        return _Row(dict(zip(self._titles, cells, strict=True)), line if surplus <= 0 else None)
+    def _get(self, row: Row, title: str) -> str:
+        return row.cells[self._grid.titles.index(title)].strip()
 
-    def _rescue(self, name: str, row: _Row) -> None:
-        record, label = self._draft.record, row.get("Column")
-        ours = self._draft.owns(f"column:{name}", row.get("Description"))
-        own_titles = [title for title in self._titles if title not in HEADER] + ["Description"] * (not ours)
-        text = " ".join(filter(None, map(row.get, reversed(own_titles))))
+    def _set(self, row: Row, title: str, text: str) -> None:
+        if self._get(row, title) != text and normal_form(self._get(row, title)) != normal_form(text):
+            row.cells[self._grid.titles.index(title)], row.line = f" {text} " if text else " ", None
+
+    def _rescue(self, name: str, row: Row) -> None:
+        record, label = self._draft.record, self._get(row, "Column")
+        ours = self._draft.owns(f"column:{name}", self._get(row, "Description"))
+        own_titles = [title for title in self._grid.titles if title not in HEADER] + ["Description"] * (
+            not ours
+        )
+        text = " ".join(filter(None, (self._get(row, title) for title in reversed(own_titles))))
         if row is self._rows.get(name):
             self._draft.forget(f"column:{name}")
             record.segments.pop(name, None)
@@ -143,11 +130,7 @@ class SchemaTable:
             )
 
 
-def _titles(header: str) -> list[str]:
-    return [title.strip() for title in markdown.cells(header)]
-
-
 def is_our_table(block: Block) -> bool:
     """People may add columns of their own."""
-    titles = _titles(block.text.partition("\n")[0]) if block.kind == "Table" else []
+    titles = Grid(block.text).titles if block.kind == "Table" else []
     return set(HEADER) <= set(titles) and len(set(titles)) == len(titles)

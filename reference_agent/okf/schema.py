@@ -21,6 +21,44 @@ class SchemaEntry:
     description: str  # markdown
 
 
+@dataclass
+class Row:
+    cells: list[str]  # one for each title, with their padding
+    line: str | None = None  # as it stands in the file, until a cell changes
+
+    def __str__(self) -> str:
+        return self.line or f"|{'|'.join(self.cells)}|"
+
+
+class Grid:
+    """A markdown table with a row for each column."""
+
+    def __init__(self, text: str) -> None:
+        header, rule, *lines = text.split("\n")
+        self.head = [header, rule]
+        self.titles = [title.strip() for title in markdown.cells(header)]
+        titles = [title.strip("*").casefold() for title in self.titles]
+        self._type_at = next((at for at, title in enumerate(titles) if at and "type" in title), None)
+        last = len(titles) - 1 if len(titles) - 1 not in (0, self._type_at) else None
+        self._description_at = titles.index("description") if "description" in titles else last
+        self._name_at = titles.index("column") if "column" in titles else 0
+        self.rows = list(map(self.parse, lines))
+
+    def parse(self, line: str) -> Row:
+        cells, at = markdown.cells(line), self._description_at
+        if at is not None and (surplus := len(cells) - len(self.titles)) > 0:  # a bare `|` in a description
+            cells[at : at + surplus + 1] = [r"\|".join(cells[at : at + surplus + 1])]
+            return Row(cells)
+        return Row(cells + [" "] * (len(self.titles) - len(cells)), line)
+
+    def entry(self, row: Row) -> SchemaEntry:
+        type_name, description = (
+            "" if at is None else row.cells[at].strip().replace(r"\|", "|")
+            for at in (self._type_at, self._description_at)
+        )
+        return SchemaEntry(column_name(row.cells[self._name_at]), type_name.strip("`"), description)
+
+
 def schema_entries(body: str) -> list[SchemaEntry]:
     """Each column once. Where it is listed twice, the first listing wins and the second fills its gaps."""
     text = markdown.section(body, "Schema") if re.search("schema", body, re.IGNORECASE) else None
@@ -51,20 +89,8 @@ def shown_name(column: str) -> str:
 
 
 def _rows(table: str) -> list[SchemaEntry]:
-    header, _, *rows = [markdown.cells(line) for line in table.strip().split("\n")]
-    titles = [title.strip(" *").casefold() for title in header]
-    type_at = next((at for at, title in enumerate(titles) if at and "type" in title), None)
-    last = len(titles) - 1 if len(titles) - 1 not in (0, type_at) else None
-    description_at = titles.index("description") if "description" in titles else last
-
-    def cell(row: list[str], at: int | None) -> str:
-        return row[at].strip().replace(r"\|", "|") if at is not None and at < len(row) else ""
-
-    return [
-        SchemaEntry(name, cell(row, type_at).strip("`"), cell(row, description_at))
-        for row in rows
-        if (name := column_name(row[0]))
-    ]
+    grid = Grid(table.strip())
+    return [entry for entry in map(grid.entry, grid.rows) if entry.name]
 
 
 def _item(item: str) -> list[SchemaEntry]:
