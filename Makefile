@@ -21,9 +21,10 @@ check: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The BigQuery emulator, an outside validator and the flights data. Tests skip without them.
-tools: .venv/.installed
+# The BigQuery emulator, Google's SQL analyzer, PostgreSQL 18, an outside validator and the flights data.
+tools: .venv/.installed-dev
 	$(BIN)/python scripts/install_tools.py
+	$(BIN)/python -m tests.support.strict_bigquery.googlesql
 
 bench: .venv/.installed-dev tools
 	$(BIN)/python -m benchmarks

@@ -60,7 +60,14 @@ def install_flights() -> None:
         shutil.copytree(data, TOOLS / "flights", ignore=shutil.ignore_patterns("*.zip"))
 
 
+def install_postgres_18() -> None:
+    """Debian's is older. The few tests of what came with 18 skip without it."""
+    if shutil.which("micromamba") and not (TOOLS / "postgres18" / "bin" / "initdb").exists():
+        run("micromamba", "create", "-qy", "-p", TOOLS / "postgres18", "-c", "conda-forge", "postgresql=18")
+
+
 if __name__ == "__main__":
+    install_postgres_18()
     install_flights()
     for name, requirement in ENVIRONMENTS.items():
         install_environment(name, requirement)

@@ -12,7 +12,14 @@ pytest_plugins = [
 
 os.environ["NO_GCE_CHECK"] = "true"
 
-SLOW_FIXTURES = {"bigquery_emulator", "postgres_server", "shared_data", "shared_tab"}
+SLOW_FIXTURES = {
+    "bigquery_emulator",
+    "strict_bigquery",
+    "mysql_server",
+    "postgres_server",
+    "shared_data",
+    "shared_tab",
+}
 
 
 def pytest_itemcollected(item):

@@ -1,0 +1,59 @@
+"""A proxy that refuses what the emulator accepts and BigQuery would not."""
+
+import json
+from http.client import HTTPConnection
+from urllib.parse import quote, urlsplit
+
+from tests.support.strict_bigquery.rest import JsonServer, Refused, not_found
+
+
+class JudgedEmulator(JsonServer):
+    def __init__(self, upstream):
+        self.objections = []  # the product may swallow a refusal, so the fixture looks here afterwards
+        self._upstream = urlsplit(upstream).netloc
+        self._accepted = set()
+
+    def answer(self, method, path, body, headers):
+        status, reply = self._forward(method, path, body, headers.get("If-Match"))
+        if method == "POST" and reply.get("statistics", {}).get("query", {}).get("statementType") == "SELECT":
+            if not reply["status"].get("errorResult"):
+                self._judge(body["configuration"]["query"]["query"], reply["jobReference"]["projectId"])
+        return status, reply
+
+    def location(self, dataset):
+        return self._get(dataset).get("location", "US")
+
+    def tables_in(self, dataset):
+        return self._get(dataset, "/tables?maxResults=1000").get("tables", [])
+
+    def table(self, name):
+        dataset, _, table = name.rpartition(".")
+        return self._get(dataset, f"/tables/{quote(table)}")
+
+    def _judge(self, sql, project):
+        from tests.support.strict_bigquery.judge import judge
+
+        if sql not in self._accepted:
+            try:
+                judge(sql, project, self)
+            except Refused as refusal:
+                self.objections.append(f"{refusal}\n{sql}")
+                raise
+            self._accepted.add(sql)
+
+    def _get(self, dataset, rest=""):
+        project, _, name = dataset.rpartition(".")
+        status, reply = self._forward("GET", f"/bigquery/v2/projects/{project}/datasets/{name}{rest}")
+        if status != 200:
+            raise not_found(dataset + rest)
+        return reply
+
+    def _forward(self, method, path, body=None, etag=None):
+        headers = {"Content-Type": "application/json"} | ({"If-Match": etag} if etag else {})
+        connection = HTTPConnection(self._upstream, timeout=120)
+        try:
+            connection.request(method, path, body and json.dumps(body), headers)
+            response = connection.getresponse()
+            return response.status, json.loads(response.read() or "{}")
+        finally:
+            connection.close()
