@@ -1,4 +1,4 @@
-"""The BigQuery emulator, reached through the real client."""
+"""The BigQuery emulator and the strict stand-in, both reached through the real client."""
 
 import json
 import signal
@@ -12,6 +12,7 @@ import pytest
 from tests.support.billing_proxy import BillingProxy
 from tests.support.loopback import free_port, running
 from tests.support.needs import TOOLS
+from tests.support.strict_bigquery.judged_emulator import JudgedEmulator
 
 EMULATOR_PYTHON = TOOLS / "emulator" / "bin" / "python"
 SNAPSHOT_KEYS = ("sampleRows", "shards", "sampleRowShards")
@@ -92,15 +93,33 @@ def bigquery_emulator():
 
 
 @pytest.fixture
-def bigquery(bigquery_emulator, monkeypatch):
-    """The emulator, with the product pointed at it."""
-    monkeypatch.setenv("BIGQUERY_EMULATOR_HOST", bigquery_emulator.url)
+def judged_emulator(bigquery_emulator):
+    """Fails the test if the emulator accepted a query that BigQuery would refuse."""
+    with JudgedEmulator(bigquery_emulator.url) as judged:
+        yield judged
+    assert not judged.objections, judged.objections[0]
+
+
+@pytest.fixture
+def bigquery(bigquery_emulator, judged_emulator, monkeypatch):
+    """The emulator, with the product pointed at it by way of the judge."""
+    monkeypatch.setenv("BIGQUERY_EMULATOR_HOST", judged_emulator.url)
     return bigquery_emulator
 
 
 @pytest.fixture
-def billing_proxy(bigquery, monkeypatch):
+def billing_proxy(bigquery, judged_emulator, monkeypatch):
     """A proxy that bills, with the product pointed at it. `bigquery.client` still goes past it."""
-    with BillingProxy(bigquery.url) as proxy:
+    with BillingProxy(judged_emulator.url) as proxy:
         monkeypatch.setenv("BIGQUERY_EMULATOR_HOST", proxy.url)
         yield proxy
+
+
+@pytest.fixture
+def strict_bigquery(monkeypatch):
+    """An empty strict stand-in, with the product pointed at it."""
+    from tests.support.strict_bigquery.server import StrictBigQuery
+
+    with StrictBigQuery() as server:
+        monkeypatch.setenv("BIGQUERY_EMULATOR_HOST", server.url)
+        yield server

@@ -15,9 +15,9 @@ class JudgedEmulator(JsonServer):
 
     def answer(self, method, path, body, headers):
         status, reply = self._forward(method, path, body, headers.get("If-Match"))
-        if method == "POST" and reply.get("statistics", {}).get("query", {}).get("statementType") == "SELECT":
-            if not reply["status"].get("errorResult"):
-                self._judge(body["configuration"]["query"]["query"], reply["jobReference"]["projectId"])
+        is_select = reply.get("statistics", {}).get("query", {}).get("statementType") == "SELECT"
+        if method == "POST" and is_select and not reply["status"].get("errorResult"):
+            self._judge(body["configuration"]["query"]["query"], reply["jobReference"]["projectId"])
         return status, reply
 
     def location(self, dataset):

@@ -1,4 +1,4 @@
-"""What a query reads, found in the analyzer's tree: which tables, which of their fields, under which filters."""
+"""What a query reads, by the analyzer's tree: which tables, which fields, and under which filters."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
