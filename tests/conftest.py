@@ -20,10 +20,14 @@ SLOW_FIXTURES = {
     "shared_data",
     "shared_tab",
 }
+SERVERS = {"bq", "postgres"}  # as a parameter, for a fixture that is then asked for by name
 
 
 def pytest_itemcollected(item):
-    if SLOW_FIXTURES.intersection(item.fixturenames):
+    parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    if SLOW_FIXTURES.intersection(item.fixturenames) or any(
+        value in SERVERS for value in parameters if isinstance(value, str)
+    ):
         item.add_marker(pytest.mark.slow)
 
 

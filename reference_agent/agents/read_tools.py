@@ -7,7 +7,7 @@ from typing import Any
 from reference_agent.catalog import ColumnProfile, Table
 from reference_agent.documents.facts import values_text
 from reference_agent.evidence.privacy.columns import safe_sample
-from reference_agent.evidence.survey import Survey
+from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.guards.text import nearest
 from reference_agent.store.workspace import Workspace
 
@@ -16,18 +16,20 @@ MAX_ROWS = 10
 MAX_CHARACTERS = 20_000
 
 
-def read_tools(workspace: Workspace, survey: Survey) -> list[Callable[..., Any]]:
+def read_tools(workspace: Workspace, warehouse: Warehouse) -> list[Callable[..., Any]]:
     def table_of(concept_id: str) -> Table:
-        if table := survey.find_table(concept_id):
+        if (table := warehouse.catalog.find(concept_id)) and table.ref in warehouse.catalog.ids:
             return table
-        raise LookupError(f"{concept_id} is no table{nearest(concept_id, survey.tables)}")
+        raise LookupError(f"{concept_id} is no table{nearest(concept_id, warehouse.catalog.by_id)}")
 
     def list_concepts(query: str = "") -> dict[str, Any]:
         """Find concepts by words in their id, title, description or column names."""
         words = re.findall(r"\w+", query.casefold())
         scored = []
         for concept_id, document in dict(workspace.concepts).items():
-            columns = survey.tables[concept_id].by_name if concept_id in survey.tables else ()
+            columns = (
+                warehouse.catalog.by_id[concept_id].by_name if concept_id in warehouse.catalog.by_id else ()
+            )
             names = f"{concept_id} {document.text('title')}".casefold()
             rest = " ".join((document.text("description"), *columns)).casefold()
             score = sum(3 * (word in names) + (word in rest) for word in words)
@@ -39,7 +41,7 @@ def read_tools(workspace: Workspace, survey: Survey) -> list[Callable[..., Any]]
     def read_concept_raw(concept_id: str) -> dict[str, Any]:
         """A table's SQL name, key and columns, with their measured values."""
         table = table_of(concept_id)
-        profile = survey.profiles.get(table.name)
+        profile = warehouse.profiles.get(table.ref)
         figures = profile.columns if profile else {}
         lines = (
             f"{c.name} {c.type} {values_text(c, figures.get(c.name, ColumnProfile()))} {c.description}"
@@ -56,10 +58,14 @@ def read_tools(workspace: Workspace, survey: Survey) -> list[Callable[..., Any]]
     def sample_rows(concept_id: str, n: int = 5) -> dict[str, Any]:
         """Up to 10 rows of a table, without its private columns."""
         table = table_of(concept_id)
-        if survey.source is None or table.name not in survey.profiles:
+        if warehouse.source is None or table.ref not in warehouse.profiles:
             raise LookupError("The rows of this table are not at hand.")
         limit = max(1, min(n, MAX_ROWS))
-        return {"rows": safe_sample(survey.source, table, survey.profiles[table.name], survey.privacy, limit)}
+        return {
+            "rows": safe_sample(
+                warehouse.source, table, warehouse.profiles[table.ref], warehouse.privacy, limit
+            )
+        }
 
     def read_existing_doc(concept_id: str) -> dict[str, Any]:
         """A concept's document as it stands."""
@@ -67,8 +73,8 @@ def read_tools(workspace: Workspace, survey: Survey) -> list[Callable[..., Any]]
             raise LookupError(
                 f"There is no concept {concept_id}{nearest(concept_id, list(workspace.concepts))}"
             )
-        table = survey.tables.get(concept_id)
-        if survey.source and (document.deprecated or (table and table.name not in survey.profiles)):
+        table = warehouse.catalog.by_id.get(concept_id)
+        if warehouse.source and (document.deprecated or (table and table.ref not in warehouse.profiles)):
             # It may show values that today's privacy settings withhold.
             raise LookupError("This document is out of date. Use read_concept_raw.")
         return {"document": cut(str(document), MAX_CHARACTERS)}

@@ -1,5 +1,7 @@
 """The neutral model: what a source declares, and what was measured of it. Imports nothing else of ours."""
 
+from reference_agent.catalog.dialect import Dialect
+from reference_agent.catalog.lookup import Catalog
 from reference_agent.catalog.measurements import (
     Basis,
     Cardinality,
@@ -17,14 +19,17 @@ from reference_agent.catalog.metadata import (
     Partitioning,
     Table,
     TableKind,
+    TableRef,
 )
 
 __all__ = [
     "Basis",
     "Cardinality",
+    "Catalog",
     "Column",
     "ColumnProfile",
     "Dataset",
+    "Dialect",
     "ForeignKey",
     "Join",
     "Kind",
@@ -33,5 +38,6 @@ __all__ = [
     "Profile",
     "Table",
     "TableKind",
+    "TableRef",
     "TimeSpan",
 ]

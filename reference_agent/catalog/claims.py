@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal
 
-TableRef = str
+from reference_agent.catalog.metadata import TableRef
 
 
 class Origin(StrEnum):

@@ -7,6 +7,8 @@ and a new field needs a default.
 from dataclasses import dataclass, field
 from typing import Literal
 
+from reference_agent.catalog.metadata import TableRef
+
 Cardinality = Literal["one-to-one", "many-to-one", "one-to-many", "many-to-many"]
 Basis = Literal["declared", "inferred", "proposed", "documented"]
 
@@ -49,9 +51,9 @@ class Profile:
 class Join:
     """Rows of `table` find their parent in `to_table`."""
 
-    table: str
+    table: TableRef
     columns: tuple[str, ...]
-    to_table: str
+    to_table: TableRef
     to_columns: tuple[str, ...]
     basis: Basis
     cardinality: Cardinality | None = None
@@ -60,7 +62,7 @@ class Join:
     unmeasured: str = ""  # why there is no match rate
 
     @property
-    def identity(self) -> tuple[str, str, tuple[tuple[str, str], ...]]:
+    def identity(self) -> tuple[TableRef, TableRef, tuple[tuple[str, str], ...]]:
         """The same for two descriptions of one join, whatever their figures."""
         return self.table, self.to_table, tuple(sorted(zip(self.columns, self.to_columns, strict=True)))
 

@@ -3,8 +3,11 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NewType
 
+# A table's identity in a bundle: `sales.orders`, or `orders` in the dataset that the bundle began with alone.
+# A name may hold dots too, so never split one: ask the `Catalog` for its table.
+TableRef = NewType("TableRef", str)
 TableKind = Literal["table", "view", "materialized view", "external table"]
 
 
@@ -44,7 +47,7 @@ class Column:
 @dataclass(frozen=True)
 class ForeignKey:
     columns: tuple[str, ...]
-    to_table: str
+    to_table: TableRef
     to_columns: tuple[str, ...]
 
 
@@ -75,9 +78,16 @@ class Table:
     clustering: tuple[str, ...] = ()
     shards: tuple[str, ...] = ()  # the suffixes, ascending
     view_sql: str = ""
-    inputs: tuple[str, ...] = ()  # the tables that a view reads; names of this dataset, else full names
+    inputs: tuple[
+        TableRef, ...
+    ] = ()  # the tables that a view reads; full names for those outside the catalog
     caveats: tuple[str, ...] = ()  # sentences on how a file was read, with none of its values
     problem: str = ""  # why the metadata could not be read, in which case there are no columns
+    prefix: str = ""  # the dataset's part of its `ref`, which the `Catalog` sets
+
+    @cached_property
+    def ref(self) -> TableRef:
+        return TableRef(f"{self.prefix}.{self.name}" if self.prefix else self.name)
 
     @cached_property
     def by_name(self) -> dict[str, Column]:
@@ -86,9 +96,9 @@ class Table:
 
 @dataclass(frozen=True)
 class Dataset:
+    """A BigQuery dataset, a schema, a SQLite file or a folder of files."""
+
     name: str
-    engine: str  # `BigQuery`, `SQLite`, `DuckDB`, `PostgreSQL` or `File`: the first word of a concept's type
-    dialect: str  # sqlglot's name for the engine's SQL
     resource: str
     tables: tuple[Table, ...]  # sorted by name
     qualifier: tuple[str, ...] = ()  # what may precede a table's name in SQL: (project, dataset) or (schema,)

@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass, field
 
-from reference_agent.catalog import Dataset, Join, Measurement, Table
+from reference_agent.catalog import Catalog, Dataset, Dialect, Join, Measurement, Table
 from reference_agent.documents import facts
 from reference_agent.documents.retirement import restore
 from reference_agent.documents.schema_table import SchemaTable
-from reference_agent.evidence.survey import Survey
+from reference_agent.documents.schemas import TABLE_KEY
+from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.document import Document
 from reference_agent.sql.parsing import unknown_names
 from reference_agent.store.body import QUERIES
 from reference_agent.store.draft import OVERVIEW, Draft
 
-TABLE_KEY = "x-reference-agent-table"
 ALL_VALUES = "*"  # among a record's withheld columns, for `--no-samples`
 DUE = "due"  # as a record's inputs: the model wrote the text, and must be asked again
 
@@ -33,27 +33,31 @@ class Prose:
     joins: list[Join] = field(default_factory=list)
 
 
-def withheld_columns(survey: Survey, measured: Measurement) -> list[str]:
+def withheld_columns(warehouse: Warehouse, measured: Measurement) -> list[str]:
     private = [name for name, figures in measured.profile.columns.items() if figures.private]
-    return sorted({*private, *measured.private, *[ALL_VALUES] * survey.privacy.no_samples})
+    return sorted({*private, *measured.private, *[ALL_VALUES] * warehouse.privacy.no_samples})
 
 
-def shows_too_much(draft: Draft, survey: Survey, measured: Measurement) -> bool:
+def shows_too_much(draft: Draft, warehouse: Warehouse, measured: Measurement) -> bool:
     """Whether the model wrote here while it saw values that are now withheld. Any sentence may quote one."""
     record = draft.record
-    new = set(withheld_columns(survey, measured)) - set(record.withheld)
+    new = set(withheld_columns(warehouse, measured)) - set(record.withheld)
     if not new or not record.inputs or ALL_VALUES in record.withheld:
         return False
     schema = SchemaTable(draft)
     return ALL_VALUES in new or any(column in schema for column in new)
 
 
-def state_table(draft: Draft, survey: Survey, table: Table, measured: Measurement, dataset_id: str) -> None:
+def state_table(
+    draft: Draft, warehouse: Warehouse, table: Table, measured: Measurement, dataset_id: str
+) -> None:
     """Write all that code knows of a table. Doing so again changes nothing."""
-    draft.record.withheld = withheld_columns(survey, measured)
-    _identify(draft, f"{survey.dataset.engine} Table", table.resource, table.name, table.description)
-    draft.document.set(TABLE_KEY, table.name)
-    facts.put_facts(draft, facts.table_facts(draft, survey, table, measured, dataset_id))
+    draft.record.withheld = withheld_columns(warehouse, measured)
+    _identify(
+        draft, f"{warehouse.catalog.dialect.engine} Table", table.resource, table.name, table.description
+    )
+    draft.document.set(TABLE_KEY, table.ref)
+    facts.put_facts(draft, facts.table_facts(draft, warehouse.catalog, table, measured, dataset_id))
 
     schema = SchemaTable(draft)
     before = schema.types
@@ -69,16 +73,17 @@ def state_table(draft: Draft, survey: Survey, table: Table, measured: Measuremen
             )
             draft.put_section(QUERIES, _queries_text([measured.starter] if measured.starter else []))
     elif before != schema.types:
-        drop_broken_queries(draft, survey.dataset)
+        drop_broken_queries(draft, warehouse.catalog)
 
 
-def state_dataset(draft: Draft, dataset: Dataset, tables: dict[str, Document]) -> None:
+def state_dataset(draft: Draft, dataset: Dataset, dialect: Dialect, tables: dict[str, Document]) -> None:
     """Write all that code knows of the dataset, given its tables' documents by id."""
-    _identify(draft, f"{dataset.engine} Dataset", dataset.resource, dataset.name, dataset.description)
+    _identify(draft, f"{dialect.engine} Dataset", dataset.resource, dataset.name, dataset.description)
     if not draft.record.inputs and not dataset.description.strip():
-        kind = "folder of files" if dataset.engine == "File" else f"{dataset.engine} dataset"
-        draft.put_field("description", markup.one_line(f"The {kind} {dataset.name} and its tables."))
-    facts.put_facts(draft, facts.dataset_facts(dataset))
+        draft.put_field(
+            "description", markup.one_line(f"The {dialect.dataset_noun} {dataset.name} and its tables.")
+        )
+    facts.put_facts(draft, facts.dataset_facts(dataset, dialect))
     lines = {}
     for concept_id, document in sorted(tables.items()):
         link = draft.link(document.text(TABLE_KEY) or document.text("title"), concept_id)
@@ -115,14 +120,14 @@ def forget_prose(draft: Draft) -> None:
     draft.put_section(QUERIES, "")
 
 
-def drop_broken_queries(draft: Draft, dataset: Dataset) -> None:
+def drop_broken_queries(draft: Draft, catalog: Catalog) -> None:
     """Remove those of the tool's queries that name a table or column which has gone."""
     if not draft.owns_section(QUERIES):
         return
     text = draft.section_text(QUERIES)
     titled = zip(markdown.headings(text), markdown.code_blocks(text), strict=False)
     queries = [(heading.title, block.text) for heading, block in titled]
-    sound = [(title, sql) for title, sql in queries if not unknown_names(sql, dataset)]
+    sound = [(title, sql) for title, sql in queries if not unknown_names(sql, catalog)]
     if sound != queries:
         draft.put_section(QUERIES, _queries_text(sound))
 

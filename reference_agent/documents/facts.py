@@ -4,12 +4,21 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
-from reference_agent.catalog import Column, ColumnProfile, Dataset, Kind, Measurement, Profile, Table
+from reference_agent.catalog import (
+    Catalog,
+    Column,
+    ColumnProfile,
+    Dataset,
+    Dialect,
+    Kind,
+    Measurement,
+    Profile,
+    Table,
+)
 from reference_agent.documents.measured_lines import put_measured
 from reference_agent.documents.schema_table import MeasuredRow
-from reference_agent.evidence.survey import Survey
 from reference_agent.okf import markup
-from reference_agent.okf.markup import code, literal
+from reference_agent.okf.markup import code, literal, percent
 from reference_agent.store.draft import Draft
 
 Fact = tuple[str, str]
@@ -28,11 +37,11 @@ def put_facts(draft: Draft, facts: Iterable[Fact]) -> None:
 
 
 def table_facts(
-    draft: Draft, survey: Survey, table: Table, measured: Measurement, dataset_id: str
+    draft: Draft, catalog: Catalog, table: Table, measured: Measurement, dataset_id: str
 ) -> Iterator[Fact]:
     profile = measured.profile
     yield "SQL name", code(table.sql_name)
-    yield "Dataset", draft.link(survey.dataset.name, dataset_id)
+    yield "Dataset", draft.link(catalog.dataset_of(table).name, dataset_id)
     yield "Kind", "" if table.kind == "table" else table.kind
     yield "Rows", "" if profile.rows is None else f"{profile.rows:,}"
     yield "Size", markup.size(measured.bytes) if measured.bytes else ""
@@ -52,7 +61,7 @@ def table_facts(
         count, first, last = measured.shards
         yield "Shards", f"{count:,}, from {code(first)} to {code(last)}; choose them with `_TABLE_SUFFIX`"
     inputs = (
-        draft.link(n, survey.ids[n]) if n in survey.ids else code(n) for n in table.inputs if n != table.name
+        draft.link(n, catalog.ids[n]) if n in catalog.ids else code(n) for n in table.inputs if n != table.ref
     )
     yield "Inputs", ", ".join(inputs)
     yield from _declared(table)
@@ -67,12 +76,9 @@ def table_facts(
         yield "Definition", "\n\n" + textwrap.indent(markup.fenced(table.view_sql), "  ")
 
 
-def dataset_facts(dataset: Dataset) -> Iterator[Fact]:
-    yield (
-        "Engine",
-        "CSV and Parquet files, queried with DuckDB" if dataset.engine == "File" else dataset.engine,
-    )
-    yield "SQL name", code(".".join(dataset.qualifier)) if dataset.engine == "BigQuery" else ""
+def dataset_facts(dataset: Dataset, dialect: Dialect) -> Iterator[Fact]:
+    yield "Engine", dialect.engine_title
+    yield "SQL name", code(".".join(dataset.qualifier)) if dialect.has_global_names else ""
     yield "Location", literal(dataset.location)
     yield from _declared(dataset)
 
@@ -113,15 +119,6 @@ def summary(description: str) -> str:
         return text
     sentence = re.split(r"(?<=[.!?]) |(?<=。)", text, maxsplit=1)[0]
     return sentence if len(sentence) <= MAX_DESCRIPTION else sentence[: MAX_DESCRIPTION - 1] + "…"
-
-
-def percent(share: float) -> str:
-    """Never 0% or 100% unless it is exactly so."""
-    if 0 < share < 0.001:
-        return "under 0.1%"
-    if 0.999 < share < 1:
-        return "over 99.9%"
-    return f"{share * 100:.1f}".removesuffix(".0") + "%"
 
 
 def _declared(subject: Table | Dataset) -> Iterator[Fact]:

@@ -2,7 +2,7 @@
 
 from typing import Any, get_args
 
-from reference_agent.catalog import Basis, Cardinality, Join
+from reference_agent.catalog import Basis, Cardinality, Join, TableRef
 from reference_agent.okf.document import Document, as_text
 from reference_agent.okf.frontmatter import as_list
 
@@ -32,9 +32,9 @@ def joins_in(document: Document) -> list[Join]:
         cardinality, match, basis = entry.get("cardinality"), entry.get("match"), entry.get("basis")
         if entry.get("from") and entry.get("to") and columns and len(columns) == len(to_columns):
             join = Join(
-                table=str(entry["from"]),
+                table=TableRef(str(entry["from"])),
                 columns=columns,
-                to_table=str(entry["to"]),
+                to_table=TableRef(str(entry["to"])),
                 to_columns=to_columns,
                 basis=basis if basis in get_args(Basis) else "documented",  # type: ignore[arg-type]
                 cardinality=cardinality if cardinality in get_args(Cardinality) else None,

@@ -5,20 +5,19 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from reference_agent.catalog import Join
-from reference_agent.documents.facts import percent
+from reference_agent.catalog import Catalog, Join, TableRef
 from reference_agent.documents.join_fields import JOINS_KEY, as_field, joins_in
 from reference_agent.documents.measured_lines import put_measured, unwrapped
 from reference_agent.documents.retirement import restore, retire
 from reference_agent.evidence.joins import from_clause, on_clause
-from reference_agent.evidence.survey import Survey
 from reference_agent.okf import ids, markup
 from reference_agent.okf.errors import DocumentError
+from reference_agent.okf.markup import percent
 from reference_agent.store.body import Block
 from reference_agent.store.draft import Draft
 from reference_agent.store.workspace import BY_CODE, Workspace
 
-Pair = tuple[str, str]
+Pair = tuple[TableRef, TableRef]
 
 AWAITS_ENGINE = "it was read with no engine at hand"  # `enrich` measures such a join
 
@@ -45,12 +44,12 @@ def is_join_line(block: Block) -> bool:
 class JoinBook:
     """All joins of a bundle. It starts from what the join documents say."""
 
-    def __init__(self, workspace: Workspace, survey: Survey) -> None:
-        self._workspace, self._survey = workspace, survey
+    def __init__(self, workspace: Workspace, catalog: Catalog) -> None:
+        self._workspace, self._catalog = workspace, catalog
         self._taken = set(map(ids.fold, workspace.concepts))
         self._ids: dict[Pair, str] = {}
         self._joins: dict[Pair, list[Join]] = {}
-        self._pairs: dict[str, set[Pair]] = defaultdict(set)
+        self._pairs: dict[TableRef, set[Pair]] = defaultdict(set)
         for concept_id, document in workspace.concepts.items():
             if joins := joins_in(document):
                 self._ids.setdefault(pair_of(joins[0]), concept_id)
@@ -69,7 +68,7 @@ class JoinBook:
         """Those that have joins, and those whose document is left over."""
         return sorted(self._joins.keys() | self._ids.keys())
 
-    def touching(self, table: str) -> list[Join]:
+    def touching(self, table: TableRef) -> list[Join]:
         """Its own joins to other tables first, then those that lead to it."""
         joins = [join for pair in sorted(self._pairs[table]) for join in self._joins[pair]]
         return sorted(joins, key=lambda join: join.table != table)
@@ -97,13 +96,15 @@ class JoinBook:
         self._enter(join)
         pair = pair_of(join)
         self.save(pair, also, by)
-        for table in set(pair) & self._survey.ids.keys():
+        for table in set(pair) & self._catalog.ids.keys():
             with suppress(DocumentError):  # reported when the table's own turn came
                 self.link_from(table)
         return self.id_of(pair)
 
-    def link_from(self, table: str) -> None:
-        self._workspace.edit(self._survey.ids[table], lambda draft: self.put_lines(draft, table), why="joins")
+    def link_from(self, table: TableRef) -> None:
+        self._workspace.edit(
+            self._catalog.ids[table], lambda draft: self.put_lines(draft, table), why="joins"
+        )
 
     def save(self, pair: Pair, also: Callable[[Draft], object] | None = None, by: str = BY_CODE) -> None:
         """Write a pair's document, or deprecate it if no join is left."""
@@ -116,12 +117,12 @@ class JoinBook:
         why = "joins" if pair in self._joins else "the join no longer holds"
         self._workspace.edit(self.id_of(pair), change, why=why, by=by)
 
-    def put_lines(self, draft: Draft, table: str) -> None:
+    def put_lines(self, draft: Draft, table: TableRef) -> None:
         """A table's `# Joins`: a line for each join."""
         lines = []
         for join in self.touching(table):
             other = join.to_table if join.table == table else join.table
-            clause = markup.code(on_clause(join, self._survey.dataset.dialect, self._survey.dataset))
+            clause = markup.code(on_clause(join, self._catalog))
             figures = ", ".join(filter(None, (join.cardinality, _match(join))))
             lines.append(
                 f"- {draft.link(other, self.id_of(pair_of(join)))}: {clause}, {figures} ({join.basis})"
@@ -153,8 +154,8 @@ class JoinBook:
         put_measured(draft, "Facts", _EVIDENCE, evidence)
 
     def _evidence(self, draft: Draft, join: Join) -> list[str]:
-        def named(table: str) -> str:
-            concept_id = self._survey.ids.get(table)
+        def named(table: TableRef) -> str:
+            concept_id = self._catalog.ids.get(table)
             return (
                 draft.link(table, concept_id) if concept_id else f"{markup.code(table)} (not in this bundle)"
             )
@@ -172,7 +173,7 @@ class JoinBook:
             "Basis": _BASIS[join.basis],
         }
         lines = [f"- **{label}:** {text}" for label, text in facts.items() if text]
-        return [markup.fenced(from_clause(join, self._survey.dataset)), *lines]
+        return [markup.fenced(from_clause(join, self._catalog)), *lines]
 
 
 def _match(join: Join) -> str:

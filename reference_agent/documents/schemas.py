@@ -1,78 +1,118 @@
-"""The tables that a bundle describes, as a catalog: what SQL is checked against without an engine."""
+"""The tables that documents describe, by us or by another tool, read back as catalogs."""
 
 import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Mapping
-from urllib.parse import unquote
+from dataclasses import replace
 
-from reference_agent.catalog import Column, Dataset, Kind, Table
+from reference_agent.catalog import Catalog, Column, Dataset, Dialect, Kind, Partitioning, Table, TableRef
+from reference_agent.catalog.lookup import name_parts
+from reference_agent.engines import dialects
+from reference_agent.engines.files import dialect as files
 from reference_agent.okf import markdown
 from reference_agent.okf.document import Document
-from reference_agent.okf.schema import column_name, schema_entries
+from reference_agent.okf.schema import schema_entries
 
-_DIALECTS = {"bigquery": "bigquery", "sqlite": "sqlite", "postgresql": "postgres", "postgres": "postgres"}
+TABLE_KEY = "x-reference-agent-table"
+ANY_ENGINE = files.DIALECT  # for a document that names none that we know
+
 _TABLE_TYPE = re.compile(r"(\w+ )?(materialized |external )?(table|view)", re.IGNORECASE)
-_SQL_NAME = re.compile(r"^[*-] +\*\*SQL name:\*\* +(.+)", re.MULTILINE)
-_BIGQUERY_RESOURCES = (
-    re.compile(r"/projects/([^/]+)/datasets/([^/]+)/tables/([^/]+)$"),
-    re.compile(r"[?&]p=([^&]+)&d=([^&]+)&t=([^&]+)"),
-    re.compile(r"^(?:bigquery|bq):(?://)?(.+)[./]([^./]+)[./]([^./]+)$"),
-)
-_NAME_PART = re.compile(r'"((?:[^"]|"")*)"|([^."]+)')
 
 
 def is_table(document: Document) -> bool:
-    return bool(document.text("x-reference-agent-table") or _TABLE_TYPE.fullmatch(document.text("type")))
+    return bool(document.text(TABLE_KEY) or _TABLE_TYPE.fullmatch(document.text("type")))
 
 
-def table_name(concept_id: str, document: Document) -> str:
-    """As the source spells it; `events_` for the shards `events_*`."""
-    if isinstance(name := document.fields.get("x-reference-agent-table"), str):
-        return name  # with any spaces at its ends
-    in_resource = "".join(_bigquery_path(document)[2:]).removesuffix("*")
-    return in_resource or posixpath.basename(concept_id)
+def table_ref(concept_id: str, document: Document) -> TableRef:
+    """With the name as the source spells it; `events_` for the shards `events_*`."""
+    if isinstance(ref := document.fields.get(TABLE_KEY), str):
+        return TableRef(ref)  # with any spaces at its ends
+    path = _dialect(document).table_path(document.text("resource"))
+    return TableRef("".join(path[-1:]).removesuffix("*") or posixpath.basename(concept_id))
 
 
-def dataset_of(concepts: Mapping[str, Document]) -> Dataset:
-    """The bundle's largest dataset. It has no tables if no concept describes one."""
-    return next(iter(datasets_of(concepts)), Dataset("", "File", "duckdb", "", ()))
+def home_of(concept_id: str) -> str:
+    """The folder of the bundle that a concept belongs to, where one folder holds several bundles."""
+    folders = concept_id.split("/")[:-1]
+    depth = next((at for at, folder in enumerate(folders) if folder in ("tables", "references")), 0)
+    return "/".join(folders[:depth])
 
 
-def datasets_of(concepts: Mapping[str, Document]) -> list[Dataset]:
-    """Largest first. A table whose concept has no Schema section has no columns, so any name passes."""
-    groups: dict[tuple[str, tuple[str, ...]], list[Table]] = defaultdict(list)
-    for concept_id, document in concepts.items():
+def catalogs_of(concepts: Mapping[str, Document]) -> list[Catalog]:
+    """One for each bundle and engine, largest first. A table with no Schema section has no columns."""
+    groups: dict[tuple[str, Dialect], dict[str, Document]] = defaultdict(dict)
+    for concept_id, document in sorted(concepts.items(), key=precedence):
         if is_table(document):
-            table = _table(concept_id, document)
-            engine = "BigQuery" if _bigquery_path(document) else document.text("type").partition(" ")[0]
-            groups[engine, _qualifier(document, engine, table.sql_name)].append(table)
-    # A table whose concept does not say where it is may be in any dataset of its engine.
-    unplaced = {engine: tables for (engine, qualifier), tables in groups.items() if not qualifier}
-    for engine, qualifier in list(groups):
-        if qualifier and engine in unplaced:
-            names = {table.name for table in groups[engine, qualifier]}
-            groups[engine, qualifier] += [table for table in unplaced[engine] if table.name not in names]
-            groups.pop((engine, ()), None)
-    datasets = [
-        Dataset(
-            name="".join(qualifier[-1:]),
-            engine=engine,
-            dialect=_DIALECTS.get(engine.lower(), "duckdb"),
-            resource="",
-            tables=tuple(sorted(tables, key=lambda table: table.name)),
-            qualifier=qualifier,
-        )
-        for (engine, qualifier), tables in groups.items()
-    ]
-    return sorted(datasets, key=lambda dataset: -len(dataset.tables))
+            groups[home_of(concept_id), _dialect(document)][concept_id] = document
+    catalogs = (_catalog(dialect, documents) for (_, dialect), documents in groups.items())
+    return sorted(catalogs, key=lambda catalog: -len(catalog.tables))
 
 
-def _table(concept_id: str, document: Document) -> Table:
-    name, path = table_name(concept_id, document), _bigquery_path(document)
-    stated = _SQL_NAME.search(markdown.section(document.body, "Facts") or "")
-    sql_name = column_name(stated[1]) if stated else f"`{'.'.join(path)}`" if path else name
-    return Table(name, sql_name, document.text("resource"), _columns(document))
+def precedence(item: tuple[str, Document]) -> tuple[bool, bool, bool]:
+    """Of two documents on one table, ours comes before another tool's, and the usual id before a copy."""
+    concept_id, document = item
+    is_usual = concept_id.replace("/", ".") == f"tables.{table_ref(concept_id, document)}"
+    return TABLE_KEY not in document.fields, not is_usual, document.deprecated
+
+
+def _catalog(dialect: Dialect, documents: Mapping[str, Document]) -> Catalog:
+    ids: dict[TableRef, str] = {}
+    groups: dict[tuple[str, ...], dict[str, Table]] = defaultdict(dict)
+    for concept_id, document in documents.items():
+        qualifier, table = _table(concept_id, document, dialect)
+        if table.ref in ids:  # another tool's table of the same name, in another dataset
+            table = replace(table, prefix=".".join(qualifier))
+        if table.ref not in ids and table.name not in groups[qualifier]:
+            ids[table.ref], groups[qualifier][table.name] = concept_id, table
+    datasets = (
+        Dataset("".join(qualifier[-1:]), "", tuple(tables[name] for name in sorted(tables)), qualifier)
+        for qualifier, tables in groups.items()
+        if tables
+    )
+    return Catalog(dialect, tuple(datasets), ids)
+
+
+def _dialect(document: Document) -> Dialect:
+    word, resource = document.text("type").partition(" ")[0].casefold(), document.text("resource")
+    by_resource = (dialect for dialect in dialects() if dialect.table_path(resource))
+    by_type = (dialect for dialect in dialects() if word in (dialect.engine.casefold(), dialect.name))
+    return next(by_resource, None) or next(by_type, ANY_ENGINE)
+
+
+def _table(concept_id: str, document: Document, dialect: Dialect) -> tuple[tuple[str, ...], Table]:
+    """The table, after its dataset's qualifier. That is empty if the document does not tell."""
+    ref, path = table_ref(concept_id, document), dialect.table_path(document.text("resource"))
+    stated = _stated_code(document)
+    sql_name = stated.get("SQL name") or (dialect.quoted(".".join(path)) if path else ref)
+    parts = path or (name_parts(sql_name) if "SQL name" in stated else (ref,))
+    qualifier, own = tuple(parts[:-1]), "".join(parts[-1:])
+    prefixes = (".".join(qualifier), *qualifier[-1:], dialect.default_schema)
+    prefix = next((p for p in prefixes if ref.rstrip("*") == f"{p}.{own.rstrip('*')}"), "")
+    required = stated.get("Required filter")
+    return qualifier, Table(
+        name=ref[len(prefix) + 1 :] if prefix else ref,
+        sql_name=sql_name,
+        resource=document.text("resource"),
+        columns=_columns(document),
+        partitioning=Partitioning(required, "", filter_required=True) if required else None,
+        prefix=prefix,
+    )
+
+
+def _stated_code(document: Document) -> dict[str, str]:
+    """The first code span of each fact, by label: a table's SQL name, or the column of a required filter."""
+    text = markdown.section(document.body, "Facts") or ""
+    stated: dict[str, str] = {}
+    label = ""
+    for node in markdown.nodes(text):
+        if node.kind == "Item":
+            label = ""
+        elif node.kind == "Strong" and not label:
+            label = text[node.start : node.end].strip("*_:")
+        elif node.kind == "Code" and label:
+            stated.setdefault(label, node.detail)
+    return stated
 
 
 def _columns(document: Document) -> tuple[Column, ...]:
@@ -80,7 +120,7 @@ def _columns(document: Document) -> tuple[Column, ...]:
     for entry in schema_entries(document.body):
         path = tuple(entry.name.split("."))
         # We list a record before its fields, so any other dot is part of a name. Other tools omit records.
-        if document.text("x-reference-agent-table") and path[:-1] not in types:
+        if document.text(TABLE_KEY) and path[:-1] not in types:
             path = (entry.name,)
         for depth in range(1, len(path)):
             types.setdefault(path[:depth], "RECORD")
@@ -95,17 +135,3 @@ def _columns(document: Document) -> tuple[Column, ...]:
         )
         for path, type_name in types.items()
     )
-
-
-def _qualifier(document: Document, engine: str, sql_name: str) -> tuple[str, ...]:
-    if engine == "BigQuery":
-        return _bigquery_path(document)[:2]
-    parts = [quoted.replace('""', '"') or bare for quoted, bare in _NAME_PART.findall(sql_name)]
-    return tuple(parts[:-1])
-
-
-def _bigquery_path(document: Document) -> tuple[str, ...]:
-    """Project, dataset and table, if the concept's `resource` names them."""
-    resource = document.text("resource")
-    match = next(filter(None, (pattern.search(resource) for pattern in _BIGQUERY_RESOURCES)), None)
-    return tuple(map(unquote, match.groups())) if match else ()

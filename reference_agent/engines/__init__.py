@@ -1,13 +1,24 @@
-"""One module an engine, behind one protocol."""
+"""A folder an engine: its source, which talks to it, and its dialect, which needs no client."""
 
+from functools import cache
 from importlib import import_module
 
+from reference_agent.catalog import Dialect
 from reference_agent.engines.protocol import NotAffordable, QueryError, Row, Source, SourceOptions
 from reference_agent.errors import UsageError
 
-__all__ = ["KINDS", "NotAffordable", "QueryError", "Row", "Source", "SourceOptions", "open_source"]
+__all__ = [
+    "KINDS",
+    "NotAffordable",
+    "QueryError",
+    "Row",
+    "Source",
+    "SourceOptions",
+    "dialects",
+    "open_source",
+]
 
-# Each module has a function `connect(options) -> Source`, and loads its client only when it is chosen.
+# The folder for each `--source`. Its `source.py` has `connect(options)`, and its `dialect.py` has `DIALECT`.
 KINDS = {
     "bq": "bigquery",
     "duckdb": "duckdb",
@@ -15,6 +26,11 @@ KINDS = {
     "postgres": "postgres",
     "files": "files",
 }
+
+
+@cache
+def dialects() -> tuple[Dialect, ...]:
+    return tuple(import_module(f"{__name__}.{folder}.dialect").DIALECT for folder in KINDS.values())
 
 
 def open_source(kind: str, options: SourceOptions) -> Source:

@@ -7,6 +7,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.scope import traverse_scope
 
+from reference_agent.catalog import Dialect, TableRef
 from reference_agent.engines.protocol import SourceOptions
 from reference_agent.errors import UsageError
 
@@ -17,27 +18,27 @@ def uri_part(name: str) -> str:
 
 def refuse_schema(options: SourceOptions, reason: str) -> None:
     if options.schema is not None:
-        raise UsageError(f"--schema is for postgres and duckdb: {reason}. Leave it out.")
+        raise UsageError(f"--schema has no use here: {reason}. Leave it out.")
 
 
 def unknown_schema(schema: str, schemas: list[str]) -> UsageError:
     return UsageError(f"There is no schema {schema!r}. Give --schema one of: {', '.join(schemas)}.")
 
 
-def view_body(create_view: str, dialect: str) -> str:
+def view_body(create_view: str, dialect: Dialect) -> str:
     """The query of a CREATE VIEW statement, as it was written."""
     try:
-        tokens = sqlglot.tokenize(create_view, dialect)
+        tokens = sqlglot.tokenize(create_view, dialect.name)
     except SqlglotError:
         return create_view
     start = next((token.end + 1 for token in tokens if token.token_type == sqlglot.TokenType.ALIAS), 0)
     return create_view[start:].strip().removesuffix(";")
 
 
-def tables_read(sql: str, dialect: str) -> list[tuple[str, ...]]:
+def tables_read(sql: str, dialect: Dialect) -> list[tuple[str, ...]]:
     """The dotted names that a query reads, without its own CTEs (nothing, if it cannot be parsed)."""
     try:
-        scopes = traverse_scope(sqlglot.parse_one(sql, dialect=dialect))
+        scopes = traverse_scope(sqlglot.parse_one(sql, dialect=dialect.name))
     except (SqlglotError, RecursionError):
         return []
     names = {
@@ -49,10 +50,10 @@ def tables_read(sql: str, dialect: str) -> list[tuple[str, ...]]:
     return sorted(names)
 
 
-def view_inputs(sql: str, dialect: str, schema: str, spellings: dict[str, str]) -> tuple[str, ...]:
+def view_inputs(sql: str, dialect: Dialect, schema: str, spellings: dict[str, str]) -> tuple[TableRef, ...]:
     """What a view reads. Where case is ignored, `spellings` maps lower-case names to true ones."""
     names = set()
     for *qualifier, name in tables_read(sql, dialect):
         is_ours = not qualifier or qualifier[-1].lower() == schema.lower()
         names.add(spellings.get(name.lower(), name) if is_ours else ".".join([*qualifier, name]))
-    return tuple(sorted(names))
+    return tuple(map(TableRef, sorted(names)))

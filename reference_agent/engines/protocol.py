@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from reference_agent.catalog import Column, Dataset, Table
+from reference_agent.catalog import Catalog, Column, Table
 
 Row = tuple[Any, ...]
 
@@ -39,7 +39,7 @@ class Source(Protocol):
     def bytes_left(self) -> int | None:
         """What is not yet spent of the byte budget; None on an engine that bills none."""
 
-    def read_catalog(self) -> Dataset:
+    def read_catalog(self) -> Catalog:
         """All metadata, at no cost. A table whose metadata cannot be read has a `problem`."""
 
     def sample_rows(self, table: Table, columns: Sequence[Column], limit: int) -> list[dict[str, Any]]:

@@ -7,8 +7,7 @@ from contextlib import contextmanager
 from queue import Empty, SimpleQueue
 from typing import Any, Generic, Protocol, TypeVar
 
-from reference_agent.catalog import Column, Table
-from reference_agent.catalog.identifiers import quote
+from reference_agent.catalog import Column, Dialect, Table
 from reference_agent.engines.protocol import QUERY_SECONDS, QueryError, Row
 from reference_agent.engines.running import Running
 from reference_agent.engines.statements import one_statement
@@ -20,7 +19,7 @@ CHECK_ROWS = 1_000_000
 class UnbilledSource(ABC):
     bytes_billed = 0
     bytes_left = None
-    dialect: str
+    dialect: Dialect
 
     def estimate(self, sql: str) -> int:
         return 0
@@ -29,7 +28,7 @@ class UnbilledSource(ABC):
         if not columns:
             return []
         names = [column.name for column in columns]
-        selected = ", ".join(quote(name, self.dialect) for name in names)
+        selected = ", ".join(self.dialect.quote(name) for name in names)
         rows = self.query(f"SELECT {selected} FROM {table.sql_name} LIMIT {limit:d}")
         return [dict(zip(names, row, strict=True)) for row in rows]
 

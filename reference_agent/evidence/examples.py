@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from reference_agent.catalog import Column, ColumnProfile, Dataset, Kind, Profile, Table
+from reference_agent.catalog import Catalog, Column, ColumnProfile, Dialect, Kind, Profile, Table, TableRef
 from reference_agent.engines.protocol import QueryError, Source
 from reference_agent.evidence.privacy.columns import private_columns
 from reference_agent.evidence.privacy.scrubbing import scrubbed
@@ -15,35 +15,29 @@ from reference_agent.sql.rules import RULES, Example
 
 _LONGEST_MESSAGE = 600
 _STARTER_COLUMNS = 8
-_MONTH = {
-    "bigquery": "DATE_TRUNC(DATE({}), MONTH)",
-    "duckdb": "date_trunc('month', {})",
-    "postgres": "date_trunc('month', {})",
-    "sqlite": "strftime('%Y-%m', {})",
-}
 
 
 def query_problems(
-    sql: str, source: Source, dataset: Dataset, profiles: Mapping[str, Profile], privacy: Privacy
+    sql: str, source: Source, catalog: Catalog, profiles: Mapping[TableRef, Profile], privacy: Privacy
 ) -> list[str]:
     """Why this query may not land in a bundle. The engine sees it only if all else is well."""
-    if problems := static_problems(sql, dataset):
+    if problems := static_problems(sql, catalog):
         return problems
-    tree, names = resolve(sql, dataset)
-    tables = list({table.name: table for _, table in names.tables}.values())
+    tree, names = resolve(sql, catalog)
+    tables = list({table.ref: table for _, table in names.tables}.values())
     private = frozenset(
-        (table.name, column)
+        (table.ref, column)
         for table in tables
-        for column in _private_names(dataset, table, profiles.get(table.name, Profile()), privacy)
+        for column in _private_names(catalog, table, profiles.get(table.ref, Profile()), privacy)
     )
-    example = Example(tree, names, dataset, profiles, private)
+    example = Example(tree, names, catalog, profiles, private)
     if problems := [problem for rule in RULES for problem in rule(example)]:
         return list(dict.fromkeys(problems))
     try:
         source.check(sql)
     except QueryError as error:
         message = str(error)
-        is_screened = all(_is_screened(table, profiles.get(table.name)) for table in tables)
+        is_screened = all(_is_screened(table, profiles.get(table.ref)) for table in tables)
         if private or privacy.no_samples or not is_screened or holds_private_value([message]):
             message = scrubbed(message, tables, sql)
         return [f"The engine refused the query: {message[:_LONGEST_MESSAGE]}"]
@@ -51,25 +45,25 @@ def query_problems(
 
 
 def starter_query(
-    source: Source, dataset: Dataset, table: Table, profile: Profile, privacy: Privacy
+    source: Source, catalog: Catalog, table: Table, profile: Profile, privacy: Privacy
 ) -> tuple[str, str] | None:
     """The title and SQL of the most telling query that passes the checks."""
-    private = _private_names(dataset, table, profile, privacy)
+    private = _private_names(catalog, table, profile, privacy)
     hidden = {column.path[0] for column in table.columns if column.name in private}
     columns = [column for column in table.columns if len(column.path) == 1 and column.name not in hidden]
     origin = f"FROM {table.sql_name}" + (
         f"\nWHERE {profile.example_filter}" if profile.example_filter else ""
     )
-    for title, selected, ending in _starters(columns, profile, dataset.dialect) if table.columns else ():
+    for title, selected, ending in _starters(columns, profile, catalog.dialect) if table.columns else ():
         sql = f"SELECT {selected}\n{origin}{ending}"
-        if not query_problems(sql, source, dataset, {table.name: profile}, privacy):
+        if not query_problems(sql, source, catalog, {table.ref: profile}, privacy):
             return title, sql
         if profile.failed:
             break
     return None
 
 
-def _starters(columns: list[Column], profile: Profile, dialect: str) -> Iterator[tuple[str, str, str]]:
+def _starters(columns: list[Column], profile: Profile, dialect: Dialect) -> Iterator[tuple[str, str, str]]:
     """(title, select list, what follows WHERE), best first."""
     count = "COUNT(*) AS row_count"
     plain = {c: profile.columns.get(c.name, ColumnProfile()) for c in columns if not c.repeated}
@@ -93,7 +87,7 @@ def _starters(columns: list[Column], profile: Profile, dialect: str) -> Iterator
             and column.kind is not Kind.TEXT
             and span.first[:7] != span.last[:7]
         ):
-            month = _MONTH[dialect].format(column_sql(column, dialect))
+            month = dialect.month(column_sql(column, dialect))
             yield f"Rows by month of {column.name}", f"{month} AS month, {count}", "\nGROUP BY 1\nORDER BY 1"
     if columns:
         yield (
@@ -104,9 +98,9 @@ def _starters(columns: list[Column], profile: Profile, dialect: str) -> Iterator
     yield "Number of rows", count, ""
 
 
-def _private_names(dataset: Dataset, table: Table, profile: Profile, privacy: Privacy) -> set[str]:
+def _private_names(catalog: Catalog, table: Table, profile: Profile, privacy: Privacy) -> set[str]:
     measured = {name for name, figures in profile.columns.items() if figures.private}
-    return measured | set(private_columns(dataset, table, privacy))
+    return measured | set(private_columns(catalog, table, privacy))
 
 
 def _is_screened(table: Table, profile: Profile | None) -> bool:

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
-from reference_agent.catalog import Dataset
-from reference_agent.documents.schemas import datasets_of
+from reference_agent.catalog import Catalog
+from reference_agent.documents.view import BundleView
 from reference_agent.guards.text import Place, check_plain, check_text, urls_in
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.document import Document
@@ -22,8 +22,8 @@ class TextGuard:
         self.place = Place(path, concepts, _KnownUrls(concepts))
 
     @cached_property
-    def datasets(self) -> list[Dataset]:
-        return datasets_of(self._concepts)
+    def catalogs(self) -> list[Catalog]:
+        return BundleView(self._concepts).catalogs
 
     def check(self, block: Block) -> tuple[Block, list[str]]:
         """The block as it will be written, and what is wrong with it."""
@@ -38,7 +38,7 @@ class TextGuard:
         else:
             text, problems = check_text(block.text, "body", self.place)
             for span in (node.detail for node in markdown.nodes(text) if node.kind == "Code"):
-                problems += missing_names(span, self.datasets) if span.upper().startswith("SELECT ") else []
+                problems += missing_names(span, self.catalogs) if span.upper().startswith("SELECT ") else []
         opening = markup.one_line(block.text)[:40]
         return Block(block.kind, text), [f"In “{opening}…”: {problem}" for problem in problems]
 
@@ -56,7 +56,7 @@ class TextGuard:
             sql.split() == code.text.split() for body in sanctioned for code in markdown.code_blocks(body)
         ):
             return []
-        return new_sql_problems(sql, self.datasets)
+        return new_sql_problems(sql, self.catalogs)
 
 
 class _KnownUrls:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
-from reference_agent.catalog import Join, Profile, Table
+from reference_agent.catalog import Join, Profile, Table, TableRef
 from reference_agent.documents.findings import (
     Findings,
     HandedFindings,
@@ -18,7 +18,7 @@ from reference_agent.documents.findings import (
 )
 from reference_agent.documents.notes import Note
 from reference_agent.documents.value_lists import column_for, listed_values
-from reference_agent.evidence.survey import Survey
+from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.guards.quotes import Quotable
 from reference_agent.guards.text import Place, check_plain, check_text, nearest, urls_in
 from reference_agent.okf.document import Document
@@ -47,8 +47,8 @@ class Refusal(Exception):
 class Judge:
     """Judges what was found in one page."""
 
-    def __init__(self, concepts: Mapping[str, Document], survey: Survey, page: Page) -> None:
-        self._concepts, self._survey, self._page = concepts, survey, page
+    def __init__(self, concepts: Mapping[str, Document], warehouse: Warehouse, page: Page) -> None:
+        self._concepts, self._warehouse, self._page = concepts, warehouse, page
         self._quotable = Quotable(f"{page.title}\n{page.text}")
         self._links = {link.url for link in page.links}
         self._urls = urls_in(" ".join([page.address, page.text, *self._links]))
@@ -86,7 +86,7 @@ class Judge:
 
     def _reference(self, handed: HandedReference) -> Findings:
         _refuse(self._quotable.problems(handed.quote))
-        join = self._join(handed.join) if handed.join and self._survey.tables else None
+        join = self._join(handed.join) if handed.join and self._warehouse.catalog.by_id else None
         kind = "join" if join else "convention" if handed.kind == "join" else handed.kind
         place = self._place(f"{folder(kind)}/new.md")
         title = _text("title", *check_plain(handed.title, place, limit=120))
@@ -95,7 +95,7 @@ class Judge:
                 "an overview, tutorial, FAQ or changelog is no Reference; record the things it names"
             )
         concepts = tuple(dict.fromkeys(map(self._concept, handed.concepts)))
-        if self._survey.tables and not (concepts or join):
+        if self._warehouse.catalog.by_id and not (concepts or join):
             raise Refusal("no concept would cite it; list those that need it in `concepts`")
         reference = Reference(
             kind=kind,
@@ -113,26 +113,28 @@ class Judge:
         return Findings(references=[reference])
 
     def _checked_sql(self, sql: str, concepts: Collection[str]) -> tuple[str, str]:
-        dataset = self._survey.dataset
+        catalog = self._warehouse.catalog
         sql = re.sub(r"\A```\w*\n(.*)```\Z", r"\1", sql.strip(), flags=re.DOTALL).strip()
         if unknown := sorted(urls_in(sql) - self._urls):
             raise Refusal(f"its SQL holds the URL {unknown[0]}, which is not in the page")
-        if not self._survey.tables:
-            query = as_query(sql, _ANY_TABLE, dataset, None)
-            unknown = unknown_names(query, dataset)
-            _refuse([problem for problem in static_problems(query, dataset) if problem not in unknown])
+        if not self._warehouse.catalog.by_id:
+            query = as_query(sql, _ANY_TABLE, catalog, None)
+            unknown = unknown_names(query, catalog)
+            _refuse([problem for problem in static_problems(query, catalog) if problem not in unknown])
             return sql, "Not run, and the bundle has no schema to check it against."
-        tables = [self._survey.tables[name] for name in concepts if name in self._survey.tables]
-        if not tables and as_query(sql, _ANY_TABLE, dataset, None) != sql.strip().rstrip(";").rstrip():
+        tables = [
+            self._warehouse.catalog.by_id[name] for name in concepts if name in self._warehouse.catalog.by_id
+        ]
+        if not tables and as_query(sql, _ANY_TABLE, catalog, None) != sql.strip().rstrip(";").rstrip():
             raise Refusal("its SQL is an expression; list the table that it reads in `concepts`")
-        profiles, failures = self._survey.profiles, []
+        profiles, failures = self._warehouse.profiles, []
         for query in dict.fromkeys(
-            as_query(sql, t, dataset, profiles.get(t.name)) for t in tables or [_ANY_TABLE]
+            as_query(sql, t, catalog, profiles.get(t.ref)) for t in tables or [_ANY_TABLE]
         ):
-            failures.append(self._survey.sql_problems(query))
+            failures.append(self._warehouse.sql_problems(query))
             if not failures[-1]:
                 not_run = "Not run: checked against the bundle's schemas only."
-                return query, "Checked by the engine." if self._survey.source else not_run
+                return query, "Checked by the engine." if self._warehouse.source else not_run
         hint = " An expression reads one table; for more, write a whole query." * (len(failures) > 1)
         raise Refusal(f"its SQL is refused. {' '.join(failures[0])}{hint}")
 
@@ -141,23 +143,20 @@ class Judge:
             raise Refusal("its join needs as many `columns` as `to_columns`")
         table, columns = self._end(handed.table, handed.columns)
         to_table, to_columns = self._end(handed.to_table, handed.to_columns)
-        if self._survey.dataset.by_name.keys().isdisjoint((table, to_table)):
+        if self._warehouse.catalog.by_ref.keys().isdisjoint((table, to_table)):
             raise Refusal("neither table of its join is in this dataset")
         if (table, columns) == (to_table, to_columns):
             raise Refusal("it joins a column to itself")
         return Join(table, columns, to_table, to_columns, basis="documented")
 
-    def _end(self, name: str, columns: list[str]) -> tuple[str, tuple[str, ...]]:
+    def _end(self, name: str, columns: list[str]) -> tuple[TableRef, tuple[str, ...]]:
         """One side of a join as the source spells it. A table outside it cannot be checked."""
-        name, dataset = name.strip('`" '), self._survey.dataset
-        *qualifier, bare = name.removesuffix("*").split(".")
-        is_ours = not qualifier or qualifier[-1] in (dataset.name, *dataset.qualifier)
-        alike = (table for table in dataset.tables if is_ours and table.name.casefold() == bare.casefold())
-        if table := self._survey.tables.get(name) or dataset.by_name.get(name) or next(alike, None):
-            return table.name, tuple(_among(column, table.by_name, "column") for column in columns)
+        name = name.strip('`" ')
+        if table := self._warehouse.catalog.find(name):
+            return table.ref, tuple(_among(column, table.by_name, "column") for column in columns)
         if not all(map(_OUTSIDE_NAME.fullmatch, (name, *columns))):
             raise Refusal(f"{_short(name)} and its columns are no plain names")
-        return name, tuple(columns)
+        return TableRef(name), tuple(columns)
 
     def _value_lists(self, handed: HandedReference, concepts: Collection[str]) -> Iterator[ValueList]:
         values = self._quoted_values(handed.values)
@@ -165,8 +164,8 @@ class Judge:
             values = values or listed_values(handed.body) or listed_values(handed.quote)
         about = f"{handed.title} {handed.description} {handed.body} {handed.quote}"
         for concept_id in concepts if values else ():
-            if table := self._survey.tables.get(concept_id):
-                profile = self._survey.profiles.get(table.name, Profile())
+            if table := self._warehouse.catalog.by_id.get(concept_id):
+                profile = self._warehouse.profiles.get(table.ref, Profile())
                 column = (
                     handed.column if handed.column in table.by_name else column_for(values, about, profile)
                 )
@@ -181,10 +180,15 @@ class Judge:
         if name in self._concepts:
             return name
         name = name.strip().removeprefix("/").removesuffix(".md")
-        return _among(self._survey.ids.get(name, name), list(self._concepts), "concept")
+        table = None if name in self._concepts else self._warehouse.catalog.find(name)
+        return _among(
+            self._warehouse.catalog.ids.get(table.ref, name) if table else name,
+            list(self._concepts),
+            "concept",
+        )
 
     def _columns(self, concept_id: str) -> Collection[str]:
-        if table := self._survey.tables.get(concept_id):
+        if table := self._warehouse.catalog.by_id.get(concept_id):
             return table.by_name
         return [entry.name for entry in schema_entries(self._concepts[concept_id].body)]
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, create_model
 from reference_agent.catalog import Join, Table
 from reference_agent.documents.concepts import Prose
 from reference_agent.evidence.joins import measure_join, why_not_borne_out
-from reference_agent.evidence.survey import Survey
+from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.guards.text import Place, check_plain, check_text, nearest
 
 MAX_QUERIES = 3
@@ -62,7 +62,7 @@ def submission_for(columns: int) -> type[Submission]:
 class Inspection:
     """Judges the submissions of one conversation. A sound piece is kept even if a repair leaves it out."""
 
-    survey: Survey
+    warehouse: Warehouse
     table: Table | None  # None for the dataset's concept
     place: Place
     known_joins: Sequence[Join] = ()
@@ -113,7 +113,7 @@ class Inspection:
                 break
             sql = re.sub(r"\A```\w*\n(.*)```\Z", r"\1", query.sql.strip(), flags=re.DOTALL).strip()
             if sql not in self._checked_sql:
-                self._checked_sql[sql] = self.survey.sql_problems(sql)
+                self._checked_sql[sql] = self.warehouse.sql_problems(sql)
             title, findings = check_plain(query.title.strip() or "Example", self.place, 200)
             if title := self._passed(
                 f"query “{query.title[:80]}”", (title, findings + self._checked_sql[sql])
@@ -127,21 +127,21 @@ class Inspection:
         if isinstance(join, str):
             self._problems.append(f"{piece}: {join}")
         elif not any(join.is_same(known) for known in (*self.known_joins, *self.sound.joins)):
-            survey = self.survey
-            assert survey.source
-            join = measure_join(survey.source, survey.dataset, survey.profiles, join)
-            if reason := why_not_borne_out(join, survey.dataset, survey.profiles):
+            warehouse = self.warehouse
+            assert warehouse.source
+            join = measure_join(warehouse.source, warehouse.catalog, warehouse.profiles, join)
+            if reason := why_not_borne_out(join, warehouse.catalog, warehouse.profiles):
                 self._problems.append(f"{piece}: {reason.rstrip('.')}. Leave it out.")
             else:
                 self.sound.joins.append(join)
 
     def _resolved(self, proposal: JoinProposal) -> Join | str:
         """The join with true names, or why there is none."""
-        child, parent = self.table, self.survey.find_table(proposal.table)
+        child, parent = self.table, self.warehouse.catalog.find(proposal.table)
         if child is None:
             return "a dataset has no joins of its own; leave `joins` empty"
-        if parent is None or parent.name not in self.survey.profiles:
-            return f"there is no such table to join{nearest(proposal.table, self.survey.profiles)}"
+        if parent is None or parent.ref not in self.warehouse.profiles:
+            return f"there is no such table to join{nearest(proposal.table, self.warehouse.profiles)}"
         if not proposal.columns or len(proposal.columns) != len(proposal.to_columns):
             return "`columns` and `to_columns` must name the same number of columns"
         ends: list[list[str]] = [[], []]
@@ -152,7 +152,7 @@ class Inspection:
                 if (true_name := find_column(table, name)) is None:
                     return f"`{name}`: {no_such_column(table, name)}"
                 found.append(true_name)
-        return Join(child.name, tuple(ends[0]), parent.name, tuple(ends[1]), "proposed")
+        return Join(child.ref, tuple(ends[0]), parent.ref, tuple(ends[1]), "proposed")
 
 
 def find_column(table: Table | None, name: str) -> str | None:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from reference_agent import clock
-from reference_agent.catalog import Dataset
-from reference_agent.documents.schemas import datasets_of
+from reference_agent.catalog import Catalog
+from reference_agent.documents.view import BundleView
 from reference_agent.guards.contributions import SYNTHESIS
 from reference_agent.okf import ids, links, markdown, trust
 from reference_agent.okf.bundle import RESERVED, Bundle
@@ -83,8 +83,8 @@ class Inventory:
         return {name: schema_entries(document.body) for name, document in self.current.items()}
 
     @cached_property
-    def datasets(self) -> list[Dataset]:
-        return datasets_of(self.concepts)
+    def catalogs(self) -> list[Catalog]:
+        return BundleView(self.concepts).catalogs
 
     @cached_property
     def broken_links(self) -> list[BrokenLink]:

@@ -196,7 +196,7 @@ def _sql_flaws(inventory: Inventory, is_wanted: Callable[[str], bool]) -> Iterat
         facts = {code.text for code in markdown.code_blocks(markdown.section(document.body, "Facts") or "")}
         for code in markdown.code_blocks(document.body):
             if code.language in SQL_LANGUAGES and code.text not in facts and is_wanted(code.text):
-                for problem in missing_names(code.text, inventory.datasets):
+                for problem in missing_names(code.text, inventory.catalogs):
                     message, _, remedy = problem.partition(". ")
                     yield Flaw(f"{concept_id}.md", _line_at(document, code.start), f"{message}.", remedy)
 

@@ -62,6 +62,15 @@ def some(items: list[str], most: int) -> str:
     return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
+def percent(share: float) -> str:
+    """Never 0% or 100% unless it is exactly so."""
+    if 0 < share < 0.001:
+        return "under 0.1%"
+    if 0.999 < share < 1:
+        return "over 99.9%"
+    return f"{share * 100:.1f}".removesuffix(".0") + "%"
+
+
 def size(byte_count: int) -> str:
     units = ("bytes", "KiB", "MiB", "GiB", "TiB", "PiB")
     power = min(max(byte_count.bit_length() - 1, 0) // 10, len(units) - 1)

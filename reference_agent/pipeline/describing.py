@@ -4,60 +4,62 @@ from reference_agent.agents.models import Verdict
 from reference_agent.agents.table.agent import TableAgent
 from reference_agent.catalog import Dataset, Table
 from reference_agent.documents.concepts import DUE, Prose, Query, put_prose, withheld_columns
-from reference_agent.pipeline.layout import Layout
+from reference_agent.pipeline.coverage import Coverage
 from reference_agent.pipeline.measuring import Evidence, schema_fingerprint
 from reference_agent.pipeline.run import Run
 from reference_agent.store.state import fingerprint
 from reference_agent.store.workspace import actor
 
 
-async def describe_tables(run: Run, layout: Layout, evidence: Evidence) -> None:
+async def describe_tables(run: Run, coverage: Coverage, evidence: Evidence) -> None:
     if (model := run.model) is None:
         return
-    agent = TableAgent(model, run.workspace, run.survey, run.joins)
+    agent = TableAgent(model, run.workspace, run.warehouse, run.joins)
 
     async def describe(table: Table) -> None:
         verdict = await agent.describe_table(table)
         for join in verdict.sound.joins:  # first, since the saved prose marks the table as done
             run.joins.add(join)
         inputs = _table_inputs(run, table, evidence)
-        _save(run, layout.ids[table.name], table, verdict, inputs, evidence.current[table.name].starter)
+        _save(run, coverage.ids[table.ref], table, verdict, inputs, evidence.current[table.ref].starter)
 
-    await run.each("Describing tables", tables_to_describe(run, layout, evidence), describe)
+    await run.each("Describing tables", tables_to_describe(run, coverage, evidence), describe)
 
 
-async def describe_dataset(run: Run, layout: Layout) -> None:
-    if (model := run.model) is None or not dataset_is_due(run, layout):
+async def describe_dataset(run: Run, coverage: Coverage) -> None:
+    if (model := run.model) is None or not dataset_is_due(run, coverage):
         return
 
     async def describe(concept_id: str) -> None:
-        verdict = await TableAgent(model, run.workspace, run.survey, run.joins).describe_dataset(concept_id)
-        _save(run, concept_id, run.survey.dataset, verdict, _dataset_inputs(run, layout))
+        verdict = await TableAgent(model, run.workspace, run.warehouse, run.joins).describe_dataset(
+            concept_id, coverage.dataset
+        )
+        _save(run, concept_id, coverage.dataset, verdict, _dataset_inputs(run, coverage))
 
-    await run.each("Describing the dataset", {layout.dataset_id: layout.dataset_id}, describe)
+    await run.each("Describing the dataset", {coverage.dataset_id: coverage.dataset_id}, describe)
 
 
-def tables_to_describe(run: Run, layout: Layout, evidence: Evidence) -> dict[str, Table]:
+def tables_to_describe(run: Run, coverage: Coverage, evidence: Evidence) -> dict[str, Table]:
     """By concept id."""
     return {
         concept_id: table
-        for table in layout.covered
+        for table in coverage.covered
         if table.columns
-        and f"{(concept_id := layout.ids[table.name])}.md" not in run.workspace.unreadable
+        and f"{(concept_id := coverage.ids[table.ref])}.md" not in run.workspace.unreadable
         and (
             run.force
-            or table.name not in evidence.current
+            or table.ref not in evidence.current
             or run.workspace.model_inputs(concept_id) != _table_inputs(run, table, evidence)
         )
     }
 
 
-def dataset_is_due(run: Run, layout: Layout) -> bool:
-    if f"{layout.dataset_id}.md" in run.workspace.unreadable:
+def dataset_is_due(run: Run, coverage: Coverage) -> bool:
+    if f"{coverage.dataset_id}.md" in run.workspace.unreadable:
         return False
     if run.only:
-        return layout.dataset_id in run.only
-    return run.force or run.workspace.model_inputs(layout.dataset_id) != _dataset_inputs(run, layout)
+        return coverage.dataset_id in run.only
+    return run.force or run.workspace.model_inputs(coverage.dataset_id) != _dataset_inputs(run, coverage)
 
 
 def _save(
@@ -83,11 +85,11 @@ def _save(
 
 def _table_inputs(run: Run, table: Table, evidence: Evidence) -> str:
     descriptions = [table.description, *(column.description for column in table.columns)]
-    withheld = withheld_columns(run.survey, evidence.current[table.name])
+    withheld = withheld_columns(run.warehouse, evidence.current[table.ref])
     return fingerprint(schema_fingerprint(table), descriptions, withheld, run.guidance)
 
 
-def _dataset_inputs(run: Run, layout: Layout) -> str:
-    live = set(layout.listed) - set(layout.gone.values())
+def _dataset_inputs(run: Run, coverage: Coverage) -> str:
+    live = set(coverage.listed) - set(coverage.gone.values())
     described = {concept_id: bool(run.workspace.model_inputs(concept_id)) for concept_id in live}
-    return fingerprint(described, run.survey.dataset.description, run.guidance)
+    return fingerprint(described, coverage.dataset.description, run.guidance)

@@ -13,7 +13,7 @@ from reference_agent.documents.schema_table import SchemaTable
 from reference_agent.engines import SourceOptions, open_source
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.schema import schema_entries, shown_name
-from reference_agent.pipeline.layout import lay_out
+from reference_agent.pipeline.coverage import plan_coverage
 from reference_agent.pipeline.options import TableFilter
 from reference_agent.store.draft import Draft
 from reference_agent.store.workspace import Workspace
@@ -33,19 +33,19 @@ class Drift:
 def find_drift(kind: str, options: SourceOptions, bundle: Path, tables: TableFilter) -> list[Drift]:
     workspace = Workspace(Bundle.existing(bundle).root)
     with closing(open_source(kind, options)) as source:
-        layout = lay_out(workspace, source.read_catalog(), tables)
+        coverage = plan_coverage(workspace, source.read_catalog(), tables)
     drift = [
         Drift("removed", name)
-        for name, found in layout.gone.items()
+        for name, found in coverage.gone.items()
         if not workspace.concepts[found].deprecated
     ]
-    for table in layout.covered:
-        concept_id = layout.ids[table.name]
+    for table in coverage.covered:
+        concept_id = coverage.ids[table.ref]
         document = workspace.concepts.get(concept_id)
         if problem := table.problem or workspace.unreadable.get(f"{concept_id}.md"):
-            drift.append(Drift("unreadable", table.name, detail=str(problem)))
+            drift.append(Drift("unreadable", table.ref, detail=str(problem)))
         elif document is None or (document.deprecated and REMOVED_KEY in document.fields):
-            drift.append(Drift("added", table.name))
+            drift.append(Drift("added", table.ref))
         elif types := SchemaTable(Draft(concept_id, document.to_bytes(), workspace.version)).types:
             drift += _column_drift(table, types)
         else:
@@ -68,7 +68,7 @@ def _column_drift(table: Table, documented: dict[str, str]) -> Iterator[Drift]:
     columns = {shown_name(column.name): column for column in table.columns}
     for name, column in columns.items():
         if name not in documented:
-            yield Drift("added", table.name, column.name, column.type)
+            yield Drift("added", table.ref, column.name, column.type)
         elif documented[name].split() != column.type.split():
-            yield Drift("retyped", table.name, column.name, f"{documented[name]} to {column.type}")
-    yield from (Drift("removed", table.name, name) for name in documented if name not in columns)
+            yield Drift("retyped", table.ref, column.name, f"{documented[name]} to {column.type}")
+    yield from (Drift("removed", table.ref, name) for name in documented if name not in columns)

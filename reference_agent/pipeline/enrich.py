@@ -6,45 +6,45 @@ from contextlib import AsyncExitStack, asynccontextmanager, closing
 
 from reference_agent.agents.models import Model
 from reference_agent.engines import open_source
-from reference_agent.evidence.survey import Survey
+from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.okf.bundle import Bundle
+from reference_agent.pipeline.coverage import Coverage, plan_coverage
 from reference_agent.pipeline.describing import describe_dataset, describe_tables
 from reference_agent.pipeline.dry_run import plan_run
-from reference_agent.pipeline.finishing import finish_bundle
-from reference_agent.pipeline.layout import Layout, lay_out
-from reference_agent.pipeline.measuring import Evidence
-from reference_agent.pipeline.options import EnrichOptions
-from reference_agent.pipeline.oversights import notice_oversights
-from reference_agent.pipeline.report import Report
-from reference_agent.pipeline.run import Progress, Run, no_progress
-from reference_agent.pipeline.stating import (
+from reference_agent.pipeline.facts import (
     count_undescribed_columns,
     retire_dropped_tables,
     write_dataset_facts,
     write_facts,
 )
+from reference_agent.pipeline.finishing import finish_bundle
+from reference_agent.pipeline.measuring import Evidence
+from reference_agent.pipeline.options import EnrichOptions
+from reference_agent.pipeline.report import Report
+from reference_agent.pipeline.run import Progress, Run, no_progress
+from reference_agent.pipeline.unmatched import notice_unmatched
 from reference_agent.pipeline.web_checks import check_documentation
 from reference_agent.store.workspace import Workspace
 
 
 async def enrich(options: EnrichOptions, progress: Progress = no_progress) -> Report:
     """source → catalog → evidence → facts → table agent → web agent → indexes, log and viewer."""
-    async with _begin(options, progress) as (run, layout, evidence):
+    async with _begin(options, progress) as (run, coverage, evidence):
         if options.dry_run:
-            run.report.plan = plan_run(run, layout, evidence, options)
+            run.report.plan = plan_run(run, coverage, evidence, options)
             return run.closing_report()
-        run.workspace.follow_moves([layout.dataset_id, *layout.ids.values()])
+        run.workspace.follow_moves([coverage.dataset_id, *coverage.ids.values()])
         run.workspace.settle_version()
 
         await evidence.measure_tables()
         await evidence.measure_joins()
 
-        retire_dropped_tables(run, layout, evidence)
-        await write_facts(run, layout, evidence)
+        retire_dropped_tables(run, coverage, evidence)
+        await write_facts(run, coverage, evidence)
 
-        await describe_tables(run, layout, evidence)
-        write_dataset_facts(run, layout)  # its list of tables quotes their new descriptions
-        await describe_dataset(run, layout)
+        await describe_tables(run, coverage, evidence)
+        write_dataset_facts(run, coverage)  # its list of tables quotes their new descriptions
+        await describe_dataset(run, coverage)
 
         if options.web.seeds:
             from reference_agent.pipeline.web_pass import read_documentation
@@ -53,12 +53,12 @@ async def enrich(options: EnrichOptions, progress: Progress = no_progress) -> Re
         check_documentation(run)
 
         await finish_bundle(run)
-        count_undescribed_columns(run, layout)
+        count_undescribed_columns(run, coverage)
         return run.closing_report()
 
 
 @asynccontextmanager
-async def _begin(options: EnrichOptions, progress: Progress) -> AsyncIterator[tuple[Run, Layout, Evidence]]:
+async def _begin(options: EnrichOptions, progress: Progress) -> AsyncIterator[tuple[Run, Coverage, Evidence]]:
     """All that can refuse a run, before anything is spent or written."""
     async with AsyncExitStack() as stack:
         model = None
@@ -69,16 +69,16 @@ async def _begin(options: EnrichOptions, progress: Progress) -> AsyncIterator[tu
             stack.enter_context(Bundle(options.out).locked())
         workspace = Workspace(options.out, options.okf_version)
         source = stack.enter_context(closing(open_source(options.source_kind, options.source)))
-        dataset = await asyncio.to_thread(source.read_catalog)
-        layout = lay_out(workspace, dataset, options.tables, options.concepts)
+        catalog = await asyncio.to_thread(source.read_catalog)
+        coverage = plan_coverage(workspace, catalog, options.tables, options.concepts)
         run = Run(
             workspace,
-            Survey(dataset, layout.ids, source, privacy=options.privacy),
+            Warehouse(coverage.catalog, source, privacy=options.privacy),
             model,
             options.model,
             force=options.force or bool(options.concepts),
             only=frozenset(options.concepts),
             progress=progress,
         )
-        notice_oversights(run, layout, options.tables)
-        yield run, layout, Evidence(run, source, layout, options)
+        notice_unmatched(run, coverage, options.tables)
+        yield run, coverage, Evidence(run, source, coverage, options)

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from reference_agent.agents.models import Model
 from reference_agent.agents.settings import ModelOptions
-from reference_agent.catalog import Measurement
-from reference_agent.documents.schemas import dataset_of, is_table, table_name
-from reference_agent.evidence.survey import Survey
+from reference_agent.documents.view import BundleView
+from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.okf.bundle import RESERVED
 from reference_agent.pipeline.finishing import finish_bundle
 from reference_agent.pipeline.report import Report
@@ -35,7 +34,7 @@ async def ingest(
     async with AsyncExitStack() as stack:
         stack.push_async_callback(model.close)
         workspace = stack.enter_context(Workspace.open(bundle))
-        run = Run(workspace, _survey(workspace), model, model_options, force, progress=progress)
+        run = Run(workspace, _warehouse(workspace), model, model_options, force, progress=progress)
         workspace.settle_version()
         reader = Reader(run, model)
         named = {path.resolve() for path in paths}
@@ -61,15 +60,8 @@ def _visits(
             yield None
 
 
-def _survey(workspace: Workspace) -> Survey:
+def _warehouse(workspace: Workspace) -> Warehouse:
     """The tables as the bundle describes them, with the figures that `enrich` last measured."""
     concepts = {name: document for name, document in workspace.concepts.items() if not document.deprecated}
-    dataset = dataset_of(concepts)
-    named = ((table_name(name, document), name) for name, document in concepts.items() if is_table(document))
-    ids = {
-        table: name
-        for table, name in named
-        if table in dataset.by_name and dataset.by_name[table].resource == concepts[name].text("resource")
-    }
-    stored = ((table, workspace.state.load(f"evidence/{name}", Measurement)) for table, name in ids.items())
-    return Survey(dataset, ids, profiles={table: found.profile for table, found in stored if found})
+    view = BundleView(concepts, workspace.state)
+    return Warehouse(view.catalog, profiles=view.profiles(view.catalog))

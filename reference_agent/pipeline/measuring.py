@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from reference_agent import clock
-from reference_agent.catalog import Join, Measurement, Profile, Table
+from reference_agent.catalog import Join, Measurement, Profile, Table, TableRef
 from reference_agent.documents.joins import AWAITS_ENGINE
 from reference_agent.engines import Source
 from reference_agent.evidence.examples import starter_query
@@ -16,7 +16,7 @@ from reference_agent.evidence.joins.overlap import FAILED, OVER_BUDGET
 from reference_agent.evidence.privacy.columns import private_columns
 from reference_agent.evidence.profile.profiler import in_budget_order, profile_table
 from reference_agent.okf import trust
-from reference_agent.pipeline.layout import Layout
+from reference_agent.pipeline.coverage import Coverage
 from reference_agent.pipeline.options import EnrichOptions
 from reference_agent.pipeline.run import Run
 from reference_agent.store.state import fingerprint
@@ -33,23 +33,23 @@ def schema_fingerprint(table: Table) -> str:
 class Evidence:
     """The measurements of a run's tables, kept in the bundle's state."""
 
-    def __init__(self, run: Run, source: Source, layout: Layout, options: EnrichOptions) -> None:
-        self._run, self._source, self._layout = run, source, layout
-        self._survey, self._state = run.survey, run.workspace.state
+    def __init__(self, run: Run, source: Source, coverage: Coverage, options: EnrichOptions) -> None:
+        self._run, self._source, self._coverage = run, source, coverage
+        self._warehouse, self._state = run.warehouse, run.workspace.state
         self._max_age = timedelta(0) if options.force else options.refresh_after
         self._allowance = fingerprint(options.source.max_bytes, options.source.scan)
         self._stored = {
             name: stored
-            for name in layout.ids
+            for name in coverage.ids
             if (stored := self._state.load(self._key(name), Measurement)) is not None
         }
-        self.current: dict[str, Measurement] = {}  # by table name: those that fit schema and privacy
-        for table in layout.admitted:
-            if (stored := self._stored.get(table.name)) and stored.inputs == self._inputs(table):
+        self.current: dict[TableRef, Measurement] = {}  # by table name: those that fit schema and privacy
+        for table in coverage.admitted:
+            if (stored := self._stored.get(table.ref)) and stored.inputs == self._inputs(table):
                 self._use(table, stored)
 
     def due(self) -> list[Table]:
-        return [table for table in self._layout.covered if not table.problem and self._is_due(table)]
+        return [table for table in self._coverage.covered if not table.problem and self._is_due(table)]
 
     async def measure_tables(self) -> None:
         due = self.due()
@@ -60,31 +60,31 @@ class Evidence:
             self._keep(table, measured)
 
         by_size = in_budget_order(due)
-        await self._run.each("Measuring tables", {self._layout.ids[t.name]: t for t in by_size}, measure)
-        for table in self._layout.covered:
-            profile = self._survey.profiles.get(table.name, Profile())
+        await self._run.each("Measuring tables", {self._coverage.ids[t.ref]: t for t in by_size}, measure)
+        for table in self._coverage.covered:
+            profile = self._warehouse.profiles.get(table.ref, Profile())
             if table.problem or profile.missing:
                 report = self._run.fail if table.problem or profile.failed else self._run.notice
-                report(self._layout.ids[table.name], f"Not measured: {table.problem or profile.missing}")
+                report(self._coverage.ids[table.ref], f"Not measured: {table.problem or profile.missing}")
 
     async def measure_joins(self) -> None:
         """Bring the run's joins up to date, in memory and in the state."""
-        survey = self._survey
+        warehouse = self._warehouse
         changed = {name for name, stored in self.current.items() if self._joins_are_due(stored)}
         if changed:
             self._run.progress("Measuring joins", 0, 1, "")
             skipped: list[Join] = []
             found = await asyncio.to_thread(
-                find_joins, self._source, survey.dataset, survey.profiles, changed, skipped.append
+                find_joins, self._source, warehouse.catalog, warehouse.profiles, changed, skipped.append
             )
             skipped += [join for join in found if join.unmeasured in (FAILED, OVER_BUDGET)]
             self._store_joins(found, skipped, changed)
         for name, stored in self.current.items():
             for join in filter(self._ends_exist, stored.skipped_joins):
-                clause = on_clause(join, survey.dataset.dialect, survey.dataset)
+                clause = on_clause(join, warehouse.catalog)
                 remedy = "The next run tries again" if join.unmeasured == FAILED else "Raise --max-bytes"
                 self._run.notice(
-                    self._layout.ids[name], f"{clause} was not measured: {join.unmeasured}. {remedy}."
+                    self._coverage.ids[name], f"{clause} was not measured: {join.unmeasured}. {remedy}."
                 )
         measured = [join for stored in self.current.values() for join in stored.joins]
         written = await asyncio.to_thread(self._joins_in_documents, changed)
@@ -96,7 +96,7 @@ class Evidence:
         self._state.delete(f"evidence/{concept_id}")
 
     def _is_due(self, table: Table) -> bool:
-        stored = self.current.get(table.name)
+        stored = self.current.get(table.ref)
         if stored is None or stored.profile.failed or stored.allowance not in ("", self._allowance):
             return True
         unchanged = table.data_version is not None and table.data_version == stored.data_version
@@ -110,8 +110,8 @@ class Evidence:
         )
 
     def _measure(self, table: Table, waiting: int) -> Measurement:
-        dataset, privacy = self._survey.dataset, self._survey.privacy
-        profile = profile_table(self._source, dataset, table, privacy, waiting)
+        catalog, privacy = self._warehouse.catalog, self._warehouse.privacy
+        profile = profile_table(self._source, catalog, table, privacy, waiting)
         return Measurement(
             inputs=self._inputs(table),
             at=trust.format_time(clock.now()),
@@ -121,15 +121,15 @@ class Evidence:
             private=self._private(table),
             bytes=table.bytes,
             shards=(len(table.shards), table.shards[0], table.shards[-1]) if table.shards else None,
-            starter=None if profile.failed else starter_query(self._source, dataset, table, profile, privacy),
+            starter=None if profile.failed else starter_query(self._source, catalog, table, profile, privacy),
         )
 
     def _keep(self, table: Table, new: Measurement) -> None:
-        old = self.current.get(table.name)
+        old = self.current.get(table.ref)
         if old and new.profile.failed and not old.profile.failed:
-            self._run.fail(self._layout.ids[table.name], f"The earlier figures stay: {new.profile.missing}")
+            self._run.fail(self._coverage.ids[table.ref], f"The earlier figures stay: {new.profile.missing}")
             return
-        if earlier := self._stored.get(table.name):
+        if earlier := self._stored.get(table.ref):
             new = replace(
                 new,
                 joins=earlier.joins,
@@ -140,11 +140,11 @@ class Evidence:
             if new.profile.failed or self._source.bytes_left is None:
                 return  # looking again is free, so the date need not move and no byte changes
             new = replace(old, at=new.at)
-        self._save(table.name, new)
+        self._save(table.ref, new)
         self._use(table, new)
 
-    def _store_joins(self, found: list[Join], skipped: list[Join], changed: set[str]) -> None:
-        def updated(name: str, old: Iterable[Join], new: Iterable[Join]) -> tuple[Join, ...]:
+    def _store_joins(self, found: list[Join], skipped: list[Join], changed: set[TableRef]) -> None:
+        def updated(name: TableRef, old: Iterable[Join], new: Iterable[Join]) -> tuple[Join, ...]:
             kept = (
                 j for j in old if j.to_table not in self.current or changed.isdisjoint((name, j.to_table))
             )
@@ -172,17 +172,19 @@ class Evidence:
                 self._save(name, new)
                 self.current[name] = new
 
-    def _joins_in_documents(self, changed: set[str]) -> list[Join]:
+    def _joins_in_documents(self, changed: set[TableRef]) -> list[Join]:
         """Those that the evidence does not cover: proposed, documented, or from a table that sits out."""
-        survey, joins = self._survey, []
+        warehouse, joins = self._warehouse, []
         for join in filter(self._ends_exist, self._run.joins):
             ends = {join.table, join.to_table}
             if join.basis in ("declared", "inferred"):
                 joins += [] if join.table in self.current else [join]
             elif (ends & changed or join.unmeasured == AWAITS_ENGINE) and ends <= self.current.keys():
                 bare = Join(join.table, join.columns, join.to_table, join.to_columns, join.basis)
-                new = measure_join(self._source, survey.dataset, survey.profiles, bare)
-                refuted = new.match is not None and why_not_borne_out(new, survey.dataset, survey.profiles)
+                new = measure_join(self._source, warehouse.catalog, warehouse.profiles, bare)
+                refuted = new.match is not None and why_not_borne_out(
+                    new, warehouse.catalog, warehouse.profiles
+                )
                 joins += [] if refuted and join.basis == "proposed" else [new]
             else:
                 joins.append(join)
@@ -190,30 +192,34 @@ class Evidence:
 
     def _ends_exist(self, join: Join) -> bool:
         for name, columns in ((join.table, join.columns), (join.to_table, join.to_columns)):
-            table = self._survey.dataset.by_name.get(name)
-            if name in self._layout.gone or (table and table.columns and set(columns) - table.by_name.keys()):
+            table = self._warehouse.catalog.by_ref.get(name)
+            if name in self._coverage.gone or (
+                table and table.columns and set(columns) - table.by_name.keys()
+            ):
                 return False
         return True
 
     def _use(self, table: Table, measured: Measurement) -> None:
-        self.current[table.name] = measured
-        self._survey.profiles[table.name] = measured.profile
+        self.current[table.ref] = measured
+        self._warehouse.profiles[table.ref] = measured.profile
 
-    def _save(self, name: str, measured: Measurement) -> None:
+    def _save(self, name: TableRef, measured: Measurement) -> None:
         self._state.save(self._key(name), measured)
         self._stored[name] = measured
 
     def _private(self, table: Table) -> tuple[str, ...]:
-        return tuple(sorted(private_columns(self._survey.dataset, table, self._survey.privacy)))
+        return tuple(sorted(private_columns(self._warehouse.catalog, table, self._warehouse.privacy)))
 
     def _inputs(self, table: Table) -> str:
-        return fingerprint(schema_fingerprint(table), self._private(table), self._survey.privacy.no_samples)
+        return fingerprint(
+            schema_fingerprint(table), self._private(table), self._warehouse.privacy.no_samples
+        )
 
-    def _key(self, name: str) -> str:
-        return f"evidence/{self._layout.ids[name]}"
+    def _key(self, name: TableRef) -> str:
+        return f"evidence/{self._coverage.ids[name]}"
 
 
-def _by_child(joins: list[Join]) -> dict[str, list[Join]]:
+def _by_child(joins: list[Join]) -> dict[TableRef, list[Join]]:
     grouped = defaultdict(list)
     for join in joins:
         grouped[join.table].append(join)

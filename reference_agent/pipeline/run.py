@@ -9,7 +9,7 @@ from typing import TypeVar
 from reference_agent.agents.models import Model, ModelFailure, ModelStopped
 from reference_agent.agents.settings import ModelOptions
 from reference_agent.documents.joins import JoinBook
-from reference_agent.evidence.survey import Survey
+from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.markup import some
 from reference_agent.pipeline.report import Remark, Report
@@ -28,7 +28,7 @@ def no_progress(stage: str, done: int, total: int, subject: str) -> None:
 @dataclass
 class Run:
     workspace: Workspace
-    survey: Survey
+    warehouse: Warehouse
     model: Model | None
     model_options: ModelOptions
     force: bool = False  # redo the tool's own text
@@ -40,7 +40,7 @@ class Run:
 
     def __post_init__(self) -> None:
         self.report = Report(str(self.workspace.bundle.root))
-        self.joins = JoinBook(self.workspace, self.survey)
+        self.joins = JoinBook(self.workspace, self.warehouse.catalog)
 
     @property
     def guidance(self) -> list[str]:
@@ -111,7 +111,7 @@ class Run:
             report.output_tokens = model.output_tokens
             if self._waiting:
                 self.fail("model", f"{model.stopped} Still waiting for it: {some(sorted(self._waiting), 5)}.")
-        report.bytes_billed = self.survey.source.bytes_billed if self.survey.source else 0
+        report.bytes_billed = self.warehouse.source.bytes_billed if self.warehouse.source else 0
         for remarks in (report.dropped, report.failed, report.notices):
             remarks[:] = sorted(dict.fromkeys(remarks), key=lambda remark: remark.subject)
         return report

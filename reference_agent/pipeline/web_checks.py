@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from reference_agent.documents.facts import percent
 from reference_agent.documents.joins import pair_of
 from reference_agent.documents.notes import NOTES
 from reference_agent.documents.page_records import PageRecord, PageRecords
 from reference_agent.documents.value_lists import disagreement
 from reference_agent.okf import markup
+from reference_agent.okf.markup import percent
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.web_filing import origin_in
 from reference_agent.store.citations import cite
@@ -45,7 +45,9 @@ def check_documentation(run: Run) -> None:
     for concept_id, document in list(concepts.items()):
         found = claims[concept_id]
         is_due = _DISAGREES in document.body or any(claim.difference for claim in found.values())
-        if is_due and (not run.only or concept_id in run.only or concept_id not in run.survey.tables):
+        if is_due and (
+            not run.only or concept_id in run.only or concept_id not in run.warehouse.catalog.by_id
+        ):
             with run.attempt(concept_id):
                 run.workspace.edit(concept_id, partial(_show, claims=found), why="documentation against data")
 
@@ -66,11 +68,11 @@ def _show(draft: Draft, claims: dict[str, _Claim]) -> None:
 
 def _value_claims(run: Run, record: PageRecord) -> Iterator[_Claim]:
     for listed in record.value_lists:
-        table = run.survey.tables.get(listed.concept_id)
-        profile = run.survey.profiles.get(table.name) if table else None
+        table = run.warehouse.catalog.by_id.get(listed.concept_id)
+        profile = run.warehouse.profiles.get(table.ref) if table else None
         yield _Claim(
             key=fingerprint(listed.concept_id, listed.column, sorted(listed.values)),
-            subject=markup.code(f"{table.name}.{listed.column}" if table else listed.column),
+            subject=markup.code(f"{table.ref}.{listed.column}" if table else listed.column),
             shown_in=(listed.concept_id, listed.reference),
             page=record,
             difference=disagreement(listed.values, listed.column, profile) if profile else None,

@@ -107,7 +107,7 @@ class Filing:
                 self._edit(name, new, partial(link, is_cited=name in users))
 
     async def _save_joins(self, references: list[Reference], new: PageRecord, either: PageRecord) -> None:
-        book, survey = self._run.joins, self._run.survey
+        book, warehouse = self._run.joins, self._run.warehouse
         stated = [join for record in (new, *self._others(new)) for join in record.joins]
         withdrawn = [join for join in either.joins if not any(map(join.is_same, stated))]
         kept = [join for join in book if join.basis != "documented" or not any(map(join.is_same, withdrawn))]
@@ -119,16 +119,16 @@ class Filing:
             with self._run.attempt(book.id_of(pair)):
                 if said or book.id_of(pair) in self._workspace.concepts:
                     book.save(pair, _citing(new, put_passages, said), self._by)
-                for table in sorted(survey.ids.keys() & pair):
+                for table in sorted(warehouse.catalog.ids.keys() & pair):
                     book.link_from(table)
 
     def _measured(self, join: Join) -> Join:
-        survey = self._run.survey
-        if not {join.table, join.to_table} <= survey.ids.keys():
+        warehouse = self._run.warehouse
+        if not {join.table, join.to_table} <= warehouse.catalog.ids.keys():
             return replace(join, unmeasured="one of its tables is outside this bundle")
-        if survey.source is None:
+        if warehouse.source is None:
             return replace(join, unmeasured=AWAITS_ENGINE)
-        return measure_join(survey.source, survey.dataset, survey.profiles, join)
+        return measure_join(warehouse.source, warehouse.catalog, warehouse.profiles, join)
 
     def _edit(
         self, concept_id: str, page: PageRecord, change: Callable[[Draft], None], creates: bool = False

@@ -11,8 +11,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from reference_agent.documents.recorded_joins import recorded_joins
-from reference_agent.documents.schemas import is_table, table_name
+from reference_agent.documents.foreign_joins import may_record_joins
+from reference_agent.documents.schemas import is_table, table_ref
 from reference_agent.okf import links, markdown, markup
 from reference_agent.okf.bundle import RESERVED, Bundle, read_file
 from reference_agent.okf.document import Document
@@ -22,7 +22,7 @@ from reference_agent.okf.schema import schema_entries
 from reference_agent.okf.workers import in_batches
 from reference_agent.retrieval import words
 
-_FORMAT = 2  # raise it when the tables below, or what goes into them, change
+_FORMAT = 4  # raise it when the tables below, or what goes into them, change
 _WAIT_SECONDS = 600  # for another process that is building the same cache
 _BATCH = 5_000
 _TABLES = f"""
@@ -176,7 +176,7 @@ def _rows(root: str, concept_id: str) -> dict[str, list[tuple[Any, ...]]]:
     if not document.text("type"):
         return {}
     listing = Listing.of(concept_id, document)
-    table = table_name(concept_id, document) if is_table(document) and not document.deprecated else None
+    table = table_ref(concept_id, document) if is_table(document) and not document.deprecated else None
     labels = {label("type", listing.type), *(label("tag", tag) for tag in document.tags)}
     # Whether a path field counts from the root depends on other files, so both readings are kept.
     fields = list(links.path_fields(document))
@@ -189,7 +189,7 @@ def _rows(root: str, concept_id: str) -> dict[str, list[tuple[Any, ...]]]:
         markdown.plain(document.body),
     )
     return {
-        "concepts": [(concept_id, *astuple(listing), table, bool(recorded_joins(document)))],
+        "concepts": [(concept_id, *astuple(listing), table, may_record_joins(concept_id, document))],
         "labels": [(label,) for label in labels],
         "links": [(target,) for target in set(map(links.id_of, targets)) if target],
         "texts": [(words.indexed_names(listing.title, name), *map(words.indexed, texts))],

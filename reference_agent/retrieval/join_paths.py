@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
-from reference_agent.catalog import Dataset, Join
-from reference_agent.catalog.identifiers import quote
+from reference_agent.catalog import Catalog, Join, TableRef
 from reference_agent.evidence.joins import from_clause, on_clause
+from reference_agent.okf.markup import percent
 from reference_agent.sql.joins import reach
 
 # Two children of one parent share that parent and nothing else, so a longer way is often the one meant.
@@ -38,7 +38,7 @@ class Step:
         return "-".join(words if self.forward else reversed(words))
 
 
-def shortest_path(joins: Sequence[Step], start: str, goal: str) -> list[Step] | None:
+def shortest_path(joins: Sequence[Step], start: TableRef, goal: TableRef) -> list[Step] | None:
     leaving = defaultdict(list)
     for step in _both_ways(joins):
         leaving[step.directed.table].append(step)
@@ -64,7 +64,7 @@ def shortest_path(joins: Sequence[Step], start: str, goal: str) -> list[Step] | 
     return None
 
 
-def explain(path: Sequence[Step], joins: Sequence[Step], dataset: Dataset) -> str:
+def explain(path: Sequence[Step], joins: Sequence[Step], catalog: Catalog) -> str:
     """The query in a code block, then the evidence and the alternatives for each step."""
     lines = []
     for step in path:
@@ -73,30 +73,30 @@ def explain(path: Sequence[Step], joins: Sequence[Step], dataset: Dataset) -> st
         for other in _both_ways(joins):
             ends = other.directed.table, other.directed.to_table
             if ends == (join.table, join.to_table) and other.join != step.join:
-                clause = on_clause(other.directed, dataset.dialect, dataset)
+                clause = on_clause(other.directed, catalog)
                 lines.append(f"  - or ON {clause}: {_evidence(other)}")
     if any(step.cardinality.endswith("many") for step in path):
         lines.append(
             f"A step to many rows repeats the rows of {path[0].directed.table}: take care with sums."
         )
-    if dataset.dialect == "bigquery":
+    if catalog.dialect.has_wildcard_tables:
         lines.append("Add any partition or shard filter that the tables' concepts name.")
-    return f"```sql\n{_sql(path, dataset)}\n```\n\n" + "\n".join(lines)
+    return f"```sql\n{_sql(path, catalog)}\n```\n\n" + "\n".join(lines)
 
 
-def _sql(path: Sequence[Step], dataset: Dataset) -> str:
-    sql = f"SELECT *\n{from_clause(path[0].directed, dataset)}"
+def _sql(path: Sequence[Step], catalog: Catalog) -> str:
+    sql = f"SELECT *\n{from_clause(path[0].directed, catalog)}"
     for join in (step.directed for step in path[1:]):
-        alias = quote(join.table, dataset.dialect)
-        _, unnests = reach(dataset.by_name.get(join.table), join.columns, dataset.dialect, alias)
+        alias = catalog.dialect.quote(catalog.alias(join.table))
+        _, unnests = reach(catalog.by_ref.get(join.table), join.columns, catalog.dialect, alias)
         sql += "" if unnests in sql else unnests
-        sql += "\nJOIN " + from_clause(join, dataset).partition("\nJOIN ")[2]
+        sql += "\nJOIN " + from_clause(join, catalog).partition("\nJOIN ")[2]
     return sql
 
 
 def _evidence(step: Step) -> str:
     join = step.join
-    match = "unmeasured" if join.match is None else f"{join.match:.1%} of {join.table} rows match"
+    match = "unmeasured" if join.match is None else f"{percent(join.match)} of {join.table} rows match"
     return f"{', '.join(filter(None, (step.cardinality, match, join.basis)))} ({step.concept_id})"
 
 

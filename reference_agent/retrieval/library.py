@@ -10,8 +10,8 @@ from contextlib import contextmanager, suppress
 from difflib import get_close_matches
 
 from reference_agent import clock
-from reference_agent.documents.recorded_joins import recorded_joins
-from reference_agent.documents.schemas import dataset_of
+from reference_agent.catalog import Catalog, TableRef
+from reference_agent.documents.view import BundleView
 from reference_agent.errors import UsageError
 from reference_agent.lint.inventory import Inventory
 from reference_agent.lint.status import status
@@ -24,6 +24,7 @@ from reference_agent.retrieval.cache import Cache
 from reference_agent.retrieval.join_paths import Step, explain, shortest_path
 from reference_agent.retrieval.ranking import find
 from reference_agent.retrieval.watcher import Watcher
+from reference_agent.store.state import State
 
 PAGE_CHARACTERS = 16_000
 HITS_A_PAGE = 10
@@ -37,6 +38,7 @@ class Library:
         self._lock = threading.Lock()
         self._fingerprint = self._cache.refresh()
         self._watcher: Watcher | None = None
+        self._view: tuple[int, BundleView] | None = None
         self._status: tuple[object, str] = (None, "")
 
     def close(self) -> None:
@@ -143,22 +145,29 @@ class Library:
 
     def join_path(self, from_table: str, to_table: str) -> str:
         """Give SQL that joins two tables over recorded joins, with each step's cardinality and match rate."""
-        with self._current() as cache:
-            tables = dict(cache.query("SELECT table_name, id FROM concepts WHERE table_name IS NOT NULL"))
-            holders = self._documents(list(cache.listings("has_joins")))
-        start, goal = (_table(name, tables) for name in (from_table, to_table))
+        view = self.view()
+        catalog, start, goal = _two_tables(view, as_id(from_table), as_id(to_table))
         joins = [
-            Step(join, concept_id)
-            for concept_id, document in holders.items()
-            for join in recorded_joins(document)
-            if join.table in tables and join.to_table in tables
+            Step(found.join, found.concept_id)
+            for found in view.joins
+            if found.catalog is catalog
+            and found.join.columns
+            and view.live_id(catalog, found.join.table)
+            and view.live_id(catalog, found.join.to_table)
         ]
         if not (path := shortest_path(joins, start, goal)):
             return (
                 f"The bundle records no joins that lead from {start} to {goal}. Their concepts may say more."
             )
-        passed = [tables[name] for name in (start, *(step.directed.to_table for step in path))]
-        return explain(path, joins, dataset_of(self._documents(passed)))[:PAGE_CHARACTERS]
+        return explain(path, joins, catalog)[:PAGE_CHARACTERS]
+
+    def view(self) -> BundleView:
+        """Of the tables and joins, read again only when the bundle has changed."""
+        with self._current() as cache:
+            if self._view is None or self._view[0] != self._fingerprint:
+                documents = self._documents(list(cache.listings("table_name IS NOT NULL OR has_joins")))
+                self._view = self._fingerprint, BundleView(documents, State(self.bundle))
+            return self._view[1]
 
     def status(self) -> str:
         """Sum up the bundle: types, described columns, trust, hubs, gaps and recent changes."""
@@ -228,16 +237,28 @@ def _entry(concept_id: str, listing: index.Listing) -> str:
     return f"- {concept_id}: {title} ({kind}). {shortened(listing.description, 300)}".rstrip()
 
 
-def _table(written: str, tables: dict[str, str]) -> str:
-    """A table's name, given that, its concept's id or its name in SQL."""
-    name = as_id(written)
-    bare = name.strip('`"*').rpartition(".")[2].casefold()
-    exact = [table for table, concept_id in tables.items() if name in (table, concept_id)]
-    if found := exact or [table for table in tables if table.casefold() in (name.casefold(), bare)]:
+def _two_tables(view: BundleView, first: str, second: str) -> tuple[Catalog, TableRef, TableRef]:
+    """Each is given by its ref, its concept's id or its name in SQL."""
+    found = [
+        (catalog, one.ref, other.ref)
+        for catalog in view.catalogs
+        if (one := catalog.find(first)) and (other := catalog.find(second))
+    ]
+    if len(found) == 1:
         return found[0]
-    near = get_close_matches(name[:200], tables, n=3)
-    advice = f"Did you mean {' or '.join(near)}?" if near else "Search for it first."
-    raise UsageError(f"The bundle describes no table {_quoted(written)}. {advice}")
+    ids = [concept_id for catalog in view.catalogs for concept_id in catalog.by_id]
+    for name in (first, second):
+        meant = [c.ids[t.ref] for c in view.catalogs for t in c.in_sql([name], str.casefold)]
+        if len(meant) > 1:
+            raise UsageError(
+                f"Several tables are called {_quoted(name)}. Give an id: {markup.some(meant, 8)}."
+            )
+        if not any(catalog.find(name) for catalog in view.catalogs):
+            refs = [ref for catalog in view.catalogs for ref in catalog.ids]
+            near = get_close_matches(name[:200], ids if "/" in name else refs, n=3)
+            advice = f"Did you mean {' or '.join(near)}?" if near else "Search for it first."
+            raise UsageError(f"The bundle describes no table {_quoted(name)}. {advice}")
+    raise UsageError(f"{_quoted(first)} and {_quoted(second)} are not in one bundle. Give two ids of one.")
 
 
 def _page_number(page: int) -> int:

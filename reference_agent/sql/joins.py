@@ -2,61 +2,57 @@
 
 from collections.abc import Sequence
 
-from reference_agent.catalog import Dataset, Join, Table
-from reference_agent.catalog.identifiers import quote
+from reference_agent.catalog import Catalog, Dialect, Join, Table
 
 
-def on_clause(join: Join, dialect: str, dataset: Dataset | None = None) -> str:
-    """Such as `flights.dest = airports.faa`. In a self-join the parent's alias is `parent`.
-
-    Only `dataset` can tell a repeated field, or a dot in a name from a dot in a path.
-    """
-    tables = dataset.by_name if dataset else {}
-    child, parent = _aliases(join, dialect)
+def on_clause(join: Join, catalog: Catalog) -> str:
+    """Such as `flights.dest = airports.faa`. In a self-join the parent's alias is `parent`."""
+    tables, dialect = catalog.by_ref, catalog.dialect
+    child, parent = _aliases(join, catalog)
     ours, _ = reach(tables.get(join.table), join.columns, dialect, child)
     theirs, _ = reach(tables.get(join.to_table), join.to_columns, dialect, parent)
     return " AND ".join(f"{left} = {right}" for left, right in zip(ours, theirs, strict=True))
 
 
-def from_clause(join: Join, dataset: Dataset) -> str:
+def from_clause(join: Join, catalog: Catalog) -> str:
     """`FROM`, `JOIN` and `ON` on a line each, with the aliases and UNNESTs that `on_clause` relies on."""
-    dialect = dataset.dialect
+    dialect = catalog.dialect
     relations = []
     ends = ((join.table, join.columns), (join.to_table, join.to_columns))
-    for (name, columns), alias in zip(ends, _aliases(join, dialect), strict=True):
-        table = dataset.by_name.get(name)
-        relation = table.sql_name if table else quote(name, dialect)
+    for (name, columns), alias in zip(ends, _aliases(join, catalog), strict=True):
+        table = catalog.by_ref.get(name)
+        relation = table.sql_name if table else dialect.quote(name)
         _, unnests = reach(table, columns, dialect, alias)
         relations.append((relation if relation == alias else f"{relation} AS {alias}", unnests))
     (child, child_unnests), (parent, parent_unnests) = relations
     parent = f"({parent}{parent_unnests})" if parent_unnests else parent
-    return f"FROM {child}{child_unnests}\nJOIN {parent}\n  ON {on_clause(join, dialect, dataset)}"
+    return f"FROM {child}{child_unnests}\nJOIN {parent}\n  ON {on_clause(join, catalog)}"
 
 
-def reach(table: Table | None, columns: Sequence[str], dialect: str, alias: str) -> tuple[list[str], str]:
+def reach(table: Table | None, columns: Sequence[str], dialect: Dialect, alias: str) -> tuple[list[str], str]:
     """An expression for each column, and what must follow the table to unnest its repeated fields."""
     known = table.by_name if table else {}
     unnests: dict[str, str] = {}
     expressions = []
     for name in columns:
-        guessed = tuple(name.split(".")) if dialect == "bigquery" else (name,)
+        guessed = tuple(name.split(".")) if dialect.has_value_tables else (name,)
         path = known[name].path if name in known else guessed
         expression = alias
         for depth, part in enumerate(path, 1):
-            expression += "." + quote(part, dialect)
+            expression += "." + dialect.quote(part)
             field = known.get(".".join(path[:depth]))
             if field and field.repeated:
                 stem = "_".join(field.path)
-                element = quote(f"{stem}_element", dialect)
-                named = element if dialect == "bigquery" else f"{quote(f'{stem}_rows', dialect)}({element})"
-                unnests[field.name] = f" CROSS JOIN UNNEST({expression}) AS {named}"
+                element = dialect.quote(f"{stem}_element")
+                rows = dialect.unnest(expression, dialect.quote(f"{stem}_rows"), element)
+                unnests[field.name] = f" CROSS JOIN {rows}"
                 expression = element
         expressions.append(expression)
     return expressions, "".join(unnests.values())
 
 
-def _aliases(join: Join, dialect: str) -> tuple[str, str]:
-    parent = join.to_table
-    if parent.casefold() == join.table.casefold():
+def _aliases(join: Join, catalog: Catalog) -> tuple[str, str]:
+    child, parent = catalog.alias(join.table), catalog.alias(join.to_table)
+    if parent.casefold() == child.casefold():
         parent = "grandparent" if parent.casefold() == "parent" else "parent"
-    return quote(join.table, dialect), quote(parent, dialect)
+    return catalog.dialect.quote(child), catalog.dialect.quote(parent)

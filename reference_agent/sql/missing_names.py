@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from reference_agent.catalog import Column, Dataset, Kind, Table
+from reference_agent.catalog import Catalog, Column, Dataset, Kind, Table
 from reference_agent.sql.parsing import UnreadableSql, resolve, static_problems
 from reference_agent.sql.resolution import Resolution
 
@@ -24,64 +24,71 @@ def is_statement(sql: str) -> bool:
     return bool(_QUERY.match(sql) or _CHANGE.search(sql))
 
 
-def missing_names(sql: str, datasets: Sequence[Dataset]) -> list[str]:
+def missing_names(sql: str, catalogs: Sequence[Catalog]) -> list[str]:
     """A sentence for each table or column that the bundle lacks.
 
     Scripts, templates and the tables of undocumented datasets pass, since nothing is known of them.
     """
-    if not datasets or _CHANGE.search(sql):  # a script may create the tables that it reads
+    if not catalogs or _CHANGE.search(sql):  # a script may create the tables that it reads
         return []
     if not is_statement(sql):
-        return _missing_in_fragment(sql, datasets)
+        return _missing_in_fragment(sql, catalogs)
     statements = re.split(r";[ \t]*(?:--.*)?\n", sql)
-    found = (problem for statement in statements for problem in _missing_in_query(statement, datasets))
+    found = (problem for statement in statements for problem in _missing_in_query(statement, catalogs))
     return list(dict.fromkeys(found))
 
 
-def new_sql_problems(sql: str, datasets: Sequence[Dataset]) -> list[str]:
+def new_sql_problems(sql: str, catalogs: Sequence[Catalog]) -> list[str]:
     """For SQL that is about to be written: a statement must also be one read-only query over known tables."""
-    if not (datasets and is_statement(sql)):
-        return missing_names(sql, datasets)
-    return min((static_problems(sql, dataset) for dataset in datasets), key=len)
+    if not (catalogs and is_statement(sql)):
+        return missing_names(sql, catalogs)
+    return min((static_problems(sql, catalog) for catalog in catalogs), key=len)
 
 
-def _missing_in_query(sql: str, datasets: Sequence[Dataset]) -> list[str]:
+def _missing_in_query(sql: str, catalogs: Sequence[Catalog]) -> list[str]:
     """A name with a dataset before it is checked there; a bare table may belong to any."""
     readings = []
-    for dataset in datasets:
+    for catalog in catalogs:
         try:
-            tree, _ = resolve(sql, dataset)
+            tree, _ = resolve(sql, catalog)
         except UnreadableSql:
             continue
         for table in list(tree.find_all(exp.Table)):
-            if len(datasets) == 1 and not dataset.qualifier and table.name in dataset.by_name:
+            if any(
+                table.name in each.by_name for each in catalog.datasets if not each.qualifier
+            ) and not _is_in(table, catalog):
                 table.set("catalog", None)  # the bundle does not say where its tables are
                 table.set("db", None)
-            elif _is_elsewhere(table, dataset, datasets):
+            elif _is_elsewhere(table, catalog, catalogs):
                 # A relation whose columns cannot be told, so that the rest of the query is still checked.
                 alias = table.args.get("alias") or exp.TableAlias(this=table.parts[-1])
                 table.replace(exp.Values(expressions=[], alias=alias, joins=table.args.get("joins")))
-        names = Resolution(tree, dataset)
+        names = Resolution(tree, catalog)
         readings.append((bool(names.tables), names.unknown))
     engaged = [unknown for reads_a_table, unknown in readings if reads_a_table]
     return [problem for unknown in engaged or [unknown for _, unknown in readings] for problem in unknown]
 
 
-def _is_elsewhere(table: exp.Table, dataset: Dataset, datasets: Sequence[Dataset]) -> bool:
+def _is_elsewhere(table: exp.Table, catalog: Catalog, catalogs: Sequence[Catalog]) -> bool:
     if not isinstance(table.this, exp.Identifier | exp.Dot) or table.name == "":
         return False
     *prefix, name = [part.name for part in table.parts]
-    if name not in dataset.by_name and _SYSTEM_TABLE.fullmatch(".".join([*prefix, name])):
+    if _is_in(table, catalog):
+        return False
+    if _SYSTEM_TABLE.fullmatch(".".join([*prefix, name])):
         return True
     if prefix:
-        own = ".".join(("", *(dataset.qualifier or ("main",))))
-        return not own.casefold().endswith(".".join(("", *prefix)).casefold())
-    return name not in dataset.by_name and any(name in other.by_name for other in datasets)
+        return not any(catalog.is_inside(dataset, prefix, str.casefold) for dataset in catalog.datasets)
+    return any(_is_in(table, other) for other in catalogs)
 
 
-def _missing_in_fragment(sql: str, datasets: Sequence[Dataset]) -> list[str]:
+def _is_in(table: exp.Table, catalog: Catalog) -> bool:
+    return bool(catalog.in_sql([part.name for part in table.parts], str.casefold))
+
+
+def _missing_in_fragment(sql: str, catalogs: Sequence[Catalog]) -> list[str]:
     """A fragment does not say what it reads, so it is checked against all tables at once."""
-    tables = [table for dataset in datasets for table in dataset.tables]
+    tables = [table for catalog in catalogs for table in catalog.tables]
     if not all(table.columns for table in tables):
         return []
     words = set(re.findall(r"\w+", _loosely(sql)))
@@ -89,13 +96,13 @@ def _missing_in_fragment(sql: str, datasets: Sequence[Dataset]) -> list[str]:
     # Near misses stay in, to be suggested.
     near = dict.fromkeys(path for path in paths if words.issuperset(re.findall(r"\w+", _loosely(path[0]))))
     everything = Table("_all", "_all", "", tuple(Column(path, "", Kind.OTHER) for path in [("",), *near]))
-    dataset = replace(datasets[0], tables=(everything, *datasets[0].tables))
+    catalog = replace(catalogs[0], datasets=(Dataset("", "", (everything,)), *catalogs[0].datasets))
     try:
-        tree, _ = resolve(f"SELECT {re.sub(r'(?i)^ *(on|where) ', '', sql)}\nFROM _all", dataset)
+        tree, _ = resolve(f"SELECT {re.sub(r'(?i)^ *(on|where) ', '', sql)}\nFROM _all", catalog)
     except UnreadableSql:
         return []
     columns = [column for column in tree.find_all(exp.Column) if column.parent_select is tree]
-    uses_table_names = any(column.table and column.parts[0].name in dataset.by_name for column in columns)
+    uses_table_names = any(column.table and catalog.in_sql([column.parts[0].name], str) for column in columns)
     explained = set(re.findall(r"\w+", " ".join(re.findall("--.*", sql))))
     problems = []
     for column in columns:
@@ -106,7 +113,7 @@ def _missing_in_fragment(sql: str, datasets: Sequence[Dataset]) -> list[str]:
             problems.append(f"The bundle has no table `{head}`. Use a table's own name.")
         if column.table or head in explained:
             column.replace(exp.null())
-    return list(dict.fromkeys([*problems, *Resolution(tree, dataset).unknown]))
+    return list(dict.fromkeys([*problems, *Resolution(tree, catalog).unknown]))
 
 
 def _loosely(name: str) -> str:

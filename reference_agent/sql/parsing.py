@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator
 from itertools import accumulate
 
+import sqlglot
 from sqlglot import TokenType, exp
-from sqlglot.dialects.dialect import Dialect
 from sqlglot.errors import ParseError, SqlglotError
 
-from reference_agent.catalog import Dataset, Profile, Table
-from reference_agent.catalog.identifiers import BIGQUERY_ONLY, quote
+from reference_agent.catalog import Catalog, Dialect, Profile, Table, TableRef
 from reference_agent.sql.partitions import any_partition, shard_filter
 from reference_agent.sql.resolution import Resolution
 
@@ -43,73 +42,74 @@ _REACHES_OUTSIDE = re.compile(
     r"|setseed|dblink\w*|lo_\w+|lo(read|write)|\w+_to_xml\w*|ts_stat|txid_current|brin_\w+|gin_clean\w+"
     r"|pg_(?!get_|typeof|size_|\w+_size$|\w+_is_visible|has_role|describe_|encoding_|options_|partition_)\w+"
 )
-_BIGQUERY_NAMESPACES = ("safe", "net", "hll_count", "kll_quantiles")
 
 
 class UnreadableSql(Exception):
     """The text is not one query. The message says how to mend it."""
 
 
-def static_problems(sql: str, dataset: Dataset) -> list[str]:
+def static_problems(sql: str, catalog: Catalog) -> list[str]:
     """Why this is not one read-only query over the dataset's tables and columns."""
     try:
-        tree, names = resolve(sql, dataset)
+        tree, names = resolve(sql, catalog)
     except UnreadableSql as error:
         return [str(error)]
-    effects = list(_effects(tree, dataset.dialect))
+    effects = list(_effects(tree, catalog.dialect))
     unknown = names.unknown + names.system
     if not effects and not names.tables and not unknown:
         return ["The query reads no table. Select from a table of this dataset."]
-    return list(dict.fromkeys(effects or [*unknown, *_bare_reserved_words(tree, dataset.dialect)]))
+    return list(dict.fromkeys(effects or [*unknown, *_bare_reserved_words(tree, catalog.dialect)]))
 
 
-def unknown_names(sql: str, dataset: Dataset) -> list[str]:
+def unknown_names(sql: str, catalog: Catalog) -> list[str]:
     """A sentence for each table or column that the dataset certainly lacks."""
     try:
-        return list(dict.fromkeys(resolve(sql, dataset)[1].unknown))
+        return list(dict.fromkeys(resolve(sql, catalog)[1].unknown))
     except UnreadableSql:
         return []
 
 
-def tables_in(sql: str, dataset: Dataset) -> set[str]:
+def tables_in(sql: str, catalog: Catalog) -> set[TableRef]:
     """The names of the dataset's tables that the query reads."""
     try:
-        return {table.name for _, table in resolve(sql, dataset)[1].tables}
+        return {table.ref for _, table in resolve(sql, catalog)[1].tables}
     except UnreadableSql:
         return set()
 
 
-def as_query(sql: str, table: Table, dataset: Dataset, profile: Profile | None) -> str:
+def as_query(sql: str, table: Table, catalog: Catalog, profile: Profile | None) -> str:
     """A bare expression, such as a metric, as a query over `table`. A whole query is returned as it is."""
     sql = sql.strip().rstrip(";").rstrip()
     try:
-        if isinstance(_parse(sql, dataset.dialect).unnest(), exp.Query):
+        if isinstance(_parse(sql, catalog.dialect).unnest(), exp.Query):
             return sql
     except UnreadableSql:
         if re.match(r"(select|with)\b", sql, re.IGNORECASE):
             return sql
-    needed = " AND ".join(filter(None, [shard_filter(dataset, table, table.shards), any_partition(table)]))
+    needed = " AND ".join(
+        filter(None, [shard_filter(catalog, table, table.shards), any_partition(table, catalog.dialect)])
+    )
     where = (profile and profile.example_filter) or needed
     # The alias lets the expression say `table.column`, also where the full name is a quoted path.
-    alias = f" AS {quote(table.name, dataset.dialect)}" if f"{table.name}." in sql else ""
+    alias = f" AS {catalog.dialect.quote(table.name)}" if f"{table.name}." in sql else ""
     return f"SELECT {sql}\nFROM {table.sql_name}{alias}" + (f"\nWHERE {where}" if where else "")
 
 
-def resolve(sql: str, dataset: Dataset) -> tuple[exp.Query, Resolution]:
+def resolve(sql: str, catalog: Catalog) -> tuple[exp.Query, Resolution]:
     """The query's tree and what its names stand for. Raises `UnreadableSql`."""
-    tree = _parse(sql, dataset.dialect)
+    tree = _parse(sql, catalog.dialect)
     if not isinstance(tree, exp.Query):
         raise UnreadableSql(f"This is not a query. {_ONE_QUERY}")
     try:
-        return tree, Resolution(tree, dataset)
+        return tree, Resolution(tree, catalog)
     except RecursionError:
         raise UnreadableSql(_TOO_DEEP) from None
 
 
-def _parse(sql: str, dialect: str) -> exp.Expr:
+def _parse(sql: str, dialect: Dialect) -> exp.Expr:
     if len(sql) > MAX_CHARACTERS:
         raise UnreadableSql(f"The query is longer than {MAX_CHARACTERS:,} characters. Write a shorter one.")
-    reader = Dialect.get_or_raise(dialect)
+    reader = sqlglot.Dialect.get_or_raise(dialect.name)
     try:
         tokens = reader.tokenize(sql)
         while tokens and tokens[-1].token_type is TokenType.SEMICOLON:
@@ -128,7 +128,7 @@ def _parse(sql: str, dialect: str) -> exp.Expr:
             raise UnreadableSql(_TOO_DEEP) from None
         where = "".join(f" near `{e['highlight']}` (line {e['line']})" for e in error.errors[:1])
         raise UnreadableSql(
-            f"The SQL has a syntax error{where}. Write it in the {dialect} dialect."
+            f"The SQL has a syntax error{where}. Write it in the {dialect.name} dialect."
         ) from None
     except (SqlglotError, AttributeError, IndexError, RecursionError, TypeError, ValueError):  # sqlglot's
         raise UnreadableSql("The SQL cannot be read. Check its quotes, comments and arguments.") from None
@@ -137,7 +137,7 @@ def _parse(sql: str, dialect: str) -> exp.Expr:
     return tree
 
 
-def _effects(tree: exp.Query, dialect: str) -> Iterator[str]:
+def _effects(tree: exp.Query, dialect: Dialect) -> Iterator[str]:
     for node in tree.walk():
         if isinstance(node, _WRITES):
             clause = "A locking clause" if isinstance(node, exp.Lock) else node.key.upper()
@@ -148,20 +148,20 @@ def _effects(tree: exp.Query, dialect: str) -> Iterator[str]:
             yield f"The function `{name}` is not allowed. Only read this dataset's tables."
 
 
-def _forbidden_function(node: exp.Func, dialect: str) -> str:
+def _forbidden_function(node: exp.Func, dialect: Dialect) -> str:
     name = (node.name if isinstance(node, exp.Anonymous) else node.sql_name()).lower()
     if node.arg_key == "this" and isinstance(node.parent, exp.Table | exp.Lateral):
         return "" if _ROW_GENERATORS.fullmatch(name) else name
-    if dialect == "bigquery" and isinstance(node.parent, exp.Dot) and node.arg_key == "expression":
+    if dialect.builtin_namespaces and isinstance(node.parent, exp.Dot) and node.arg_key == "expression":
         namespace = node.parent.this.name  # a dataset's routine may be remote, and cost money
-        return "" if namespace.lower() in _BIGQUERY_NAMESPACES else f"{namespace}.{name}"
+        return "" if namespace.lower() in dialect.builtin_namespaces else f"{namespace}.{name}"
     return name if _REACHES_OUTSIDE.fullmatch(name) else ""
 
 
-def _bare_reserved_words(tree: exp.Query, dialect: str) -> Iterator[str]:
-    """BigQuery refuses some names that sqlglot accepts, except after a dot."""
-    if dialect == "bigquery":
+def _bare_reserved_words(tree: exp.Query, dialect: Dialect) -> Iterator[str]:
+    """An engine may refuse names that sqlglot accepts, except after a dot."""
+    if dialect.reserved_unknown_to_sqlglot:
         for node in tree.find_all(exp.Column, exp.Alias):
             name = node.parts[0] if isinstance(node, exp.Column) else node.args["alias"]
-            if not name.args.get("quoted") and name.name.lower() in BIGQUERY_ONLY:
+            if not name.args.get("quoted") and name.name.lower() in dialect.reserved_unknown_to_sqlglot:
                 yield f"`{name.name}` is a reserved word. Put it in backticks."

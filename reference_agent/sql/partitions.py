@@ -1,34 +1,33 @@
 """Filters that choose shards, or meet a required partition filter."""
 
-from reference_agent.catalog import Dataset, Table
-from reference_agent.catalog.identifiers import quote
+from reference_agent.catalog import Catalog, Dialect, Table
 
 
-def shard_filter(dataset: Dataset, table: Table, shards: tuple[str, ...]) -> str:
+def shard_filter(catalog: Catalog, table: Table, shards: tuple[str, ...]) -> str:
     """Selects these consecutive shards, and no other table whose name starts like theirs."""
     if not shards:
         return ""
     first, last = shards[0], shards[-1]
     bounds = f"_TABLE_SUFFIX BETWEEN '{first}' AND '{last}'"
-    if any(first <= suffix <= last for suffix in foreign_suffixes(dataset, table)):
+    if any(first <= suffix <= last for suffix in foreign_suffixes(catalog, table)):
         return f"{bounds} AND LENGTH(_TABLE_SUFFIX) = {len(last)}"
     return bounds
 
 
-def foreign_suffixes(dataset: Dataset, table: Table) -> list[str]:
+def foreign_suffixes(catalog: Catalog, table: Table) -> list[str]:
     """What `_TABLE_SUFFIX` is for the other tables that this family's wildcard matches."""
     return [
         other.name.removeprefix(table.name) + shard
-        for other in dataset.tables
-        if other is not table and other.name.startswith(table.name)
+        for other in catalog.dataset_of(table).tables
+        if other.ref != table.ref and other.name.startswith(table.name)
         for shard in other.shards or ("",)
     ]
 
 
-def any_partition(table: Table) -> str:
+def any_partition(table: Table, dialect: Dialect) -> str:
     """Meets a required partition filter and keeps every row."""
     if not table.partitioning or not table.partitioning.filter_required:
         return ""
-    column = quote(table.partitioning.column, "bigquery")
+    column = dialect.quote(table.partitioning.column)
     lowest = str(-(2**63)) if table.partitioning.unit == "RANGE" else "'0001-01-01'"
     return f"({column} >= {lowest} OR {column} IS NULL)"

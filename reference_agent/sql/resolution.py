@@ -11,17 +11,9 @@ from difflib import get_close_matches
 
 from sqlglot import exp
 
-from reference_agent.catalog import Dataset, Table
+from reference_agent.catalog import Catalog, Table, TableRef
 
-_IMPLICIT_COLUMNS = {
-    "bigquery": "_table_suffix _partitiontime _partitiondate _file_name current_datetime microsecond"
-    " millisecond second minute hour day dayofweek week isoweek month quarter year isoyear",
-    "duckdb": "rowid user current_role current_schema",
-    "postgres": "ctid tableoid xmin xmax cmin cmax user current_role current_schema",
-    "sqlite": "rowid oid _rowid_",
-}
 _SYSTEM_TABLE = re.compile(r"information_schema\.|__TABLES__$|^(pg|sqlite)_", re.IGNORECASE)
-_SQLITE_JSON_COLUMNS = ("key", "value", "type", "atom", "id", "parent", "fullkey", "path", "json", "root")
 
 
 @dataclass(frozen=True)
@@ -29,7 +21,7 @@ class Shape:
     """A relation, record or value."""
 
     fields: "dict[str, Shape] | None" = None  # None if they cannot be told; the name `*` if there are more
-    origins: frozenset[tuple[str, str]] = frozenset()  # the (table, column) whose values it may show
+    origins: frozenset[tuple[TableRef, str]] = frozenset()  # the (table, column) whose values it may show
     is_copy: bool = False  # of its one origin, unchanged
 
 
@@ -40,11 +32,15 @@ _Ctes = dict[str, Shape]
 class Resolution:
     """What each name in a query stands for."""
 
-    def __init__(self, tree: exp.Expr, dataset: Dataset) -> None:
+    def __init__(self, tree: exp.Expr, catalog: Catalog) -> None:
         self.tables: list[tuple[exp.Table, Table]] = []
         self.unknown: list[str] = []
         self.system: list[str] = []  # tables that the engine has, but that are not the dataset's
-        self._dataset = dataset
+        self._catalog, self._dialect = catalog, catalog.dialect
+        self._qualifiers = {
+            "main",
+            *(self._key(part) for each in catalog.datasets for part in each.qualifier),
+        }
         self._shapes: dict[int, Shape] = {}
         self.output = self._query(tree, [], {})
 
@@ -55,12 +51,12 @@ class Resolution:
         """A name as the engine compares it. A plain string is a name from the catalog."""
         is_exact = isinstance(name, str) or name.args.get("quoted")
         text = name if isinstance(name, str) else name.name
-        return text if is_exact and self._dataset.dialect == "postgres" else text.lower()
+        return text if is_exact and self._dialect.folds_bare_names else text.lower()
 
     def _query(self, node: exp.Expr, outer: list[_Frame], ctes: _Ctes) -> Shape:
         if with_ := node.args.get("with_"):
             ctes = dict(ctes)
-            if with_.args.get("recursive") or self._dataset.dialect == "sqlite":
+            if with_.args.get("recursive") or self._dialect.has_implicit_recursion:
                 ctes |= {self._key(cte.args["alias"].this): Shape() for cte in with_.expressions}
             for cte in with_.expressions:
                 shape = self._query(cte.this, outer, ctes)
@@ -88,7 +84,7 @@ class Resolution:
         with_aliases = [*outer, [("", Shape(outputs))], frame]
         is_known = node.args.get("kind") != "VALUE"
         for position, item in enumerate(node.expressions):
-            self._visit([item], with_aliases if self._dataset.dialect == "duckdb" else frames, ctes)
+            self._visit([item], with_aliases if self._dialect.sees_earlier_aliases else frames, ctes)
             if item.is_star and not isinstance(item, exp.Subquery):
                 stars = [shape for _, shape in frame] if isinstance(item, exp.Star) else [self.shape_of(item)]
                 star = item.find(exp.Star)
@@ -105,7 +101,7 @@ class Resolution:
             else:
                 outputs[f"#{position}"] = self._value(item)
                 is_known = False  # each engine names such a column in its own way
-        if self._dataset.dialect == "postgres" and any(name.startswith("#") for name in outputs):
+        if self._dialect.names_columns_by_function and any(name.startswith("#") for name in outputs):
             with_aliases.insert(0, [("", Shape())])  # `ORDER BY count` finds an unnamed `count(*)`
         joins = node.args.get("joins") or ()
         rest = [child for join in joins for child in _children(join, ["this"])]
@@ -124,12 +120,12 @@ class Resolution:
         elif isinstance(node.this, exp.Query):
             shape = self._query(node.this, frames, ctes)
             done.append("this")
-        elif isinstance(node, exp.Table) and self._dataset.dialect == "sqlite":
-            shape, name = Shape(dict.fromkeys(_SQLITE_JSON_COLUMNS, Shape())), name or node.this.name
+        elif isinstance(node, exp.Table) and (columns := self._dialect.table_function_columns):
+            shape, name = Shape(dict.fromkeys(columns, Shape())), name or node.this.name
         self._visit(_children(node, done), frames, ctes)
         if isinstance(node, exp.Unnest):
             element = self._value(node.expressions[0])
-            if self._dataset.dialect == "bigquery":
+            if self._dialect.has_value_tables:
                 shape, name = element, alias and alias.columns[0]
                 if offset := node.args.get("offset"):
                     key = "offset" if offset is True else self._key(offset)
@@ -150,45 +146,28 @@ class Resolution:
         path = [self._key(part) for part in node.parts]
         if len(path) == 1 and path[0] in ctes:
             return ctes[path[0]]
-        if table := self._find_table(node):
-            self.tables.append((node, table))
-            return self._schema(table)
+        if found := self._tables_named(node):
+            if len(found) > 1 and len(path) == 1 and len(self._catalog.datasets) > 1:
+                names = " or ".join(table.sql_name for table in found[:5])
+                self.unknown.append(f"Several datasets have a table `{node.name}`. Write {names}.")
+                return Shape()
+            self.tables.append((node, found[0]))
+            return self._schema(found[0])
         is_alias = any(alias == path[0] for frame in frames for alias, _ in frame)
-        if self._dataset.dialect == "bigquery" and len(path) > 1 and is_alias:
+        if self._dialect.has_value_tables and len(path) > 1 and is_alias:
             return self._lookup(path, frames) or Shape()  # an array, unnested implicitly
         written = ".".join(part.name for part in node.parts)
-        near = get_close_matches(node.name, self._dataset.by_name, n=1)
-        advice = (
-            f"Did you mean {self._dataset.by_name[near[0]].sql_name}?" if near else "Use only its tables."
-        )
+        by_name = {table.name: table for table in self._catalog.tables}
+        near = get_close_matches(node.name, by_name, n=1)
+        advice = f"Did you mean {by_name[near[0]].sql_name}?" if near else "Use only its tables."
         findings = self.system if _SYSTEM_TABLE.search(written) else self.unknown
         findings.append(f"The dataset has no table `{written}`. {advice}")
         return Shape()
 
-    def _find_table(self, node: exp.Table) -> Table | None:
-        dataset = self._dataset
-        is_bigquery = dataset.dialect == "bigquery"
-        *prefix, name = [part.name if is_bigquery else self._key(part) for part in node.parts]
-        own = ".".join(dataset.qualifier or ("main",))
-        own, given = own if is_bigquery else self._key(own), ".".join(prefix)
-        is_ours = not given or f".{own}".endswith(f".{given}") or (is_bigquery and not dataset.qualifier)
-        if not is_ours:
-            return None
-        if name in dataset.by_name:
-            return dataset.by_name[name]
-        if not is_bigquery:
-            return next((table for table in dataset.tables if self._key(table.name) == name), None)
-        for table in sorted(dataset.tables, key=lambda table: -len(table.name)):
-            suffix = name.removeprefix(table.name)
-            if name.startswith(table.name) and re.fullmatch(r"\d*\*|\d+", suffix):
-                if table.shards and not suffix.endswith("*"):
-                    if suffix in table.shards:
-                        return table
-                elif table.shards or "*" in table.sql_name or suffix == "*":
-                    return table
-        if name.endswith("*"):
-            return next((table for table in dataset.tables if table.name.startswith(name[:-1])), None)
-        return None
+    def _tables_named(self, node: exp.Table) -> list[Table]:
+        is_exact = self._dialect.has_exact_table_names
+        parts = [part.name if is_exact else self._key(part) for part in node.parts]
+        return self._catalog.in_sql(parts, str if is_exact else self._key)
 
     def _schema(self, table: Table, parent: tuple[str, ...] = ()) -> Shape:
         depth = len(parent)
@@ -197,7 +176,7 @@ class Resolution:
         fields = {}
         for name in dict.fromkeys(names):
             inner = self._schema(table, (*parent, name)).fields if name in records else None
-            fields[self._key(name)] = Shape(inner, frozenset({(table.name, ".".join((*parent, name)))}), True)
+            fields[self._key(name)] = Shape(inner, frozenset({(table.ref, ".".join((*parent, name)))}), True)
         return Shape(fields or None)
 
     def _renamed(self, shape: Shape, node: exp.Expr) -> Shape:
@@ -236,7 +215,7 @@ class Resolution:
             )
         elif shape := self._lookup(path, frames):
             self._shapes[id(node)] = shape
-        elif path[-1] not in _IMPLICIT_COLUMNS.get(self._dataset.dialect, "").split():
+        elif path[-1] not in self._dialect.implicit_columns:
             known = [name for frame in frames for _, shape in frame for name in _names(shape)]
             near = get_close_matches(".".join(path), known, n=1) or get_close_matches(path[-1], known, n=1)
             advice = f"Did you mean `{near[0]}`?" if near else "Use a name from the schema."
@@ -248,11 +227,10 @@ class Resolution:
     def _lookup(self, path: list[str], frames: list[_Frame]) -> Shape | None:
         """Of all readings of the path, the first that holds. A guess comes last."""
         readings = []
-        qualifiers = {"main", *map(self._key, self._dataset.qualifier)}
         for frame in reversed(frames):
             aliases = {alias for alias, _ in frame}
             for alias, shape in frame:
-                if alias in path[:3] and qualifiers.issuperset(path[: path.index(alias)]):
+                if alias in path[:3] and self._qualifiers.issuperset(path[: path.index(alias)]):
                     readings.append(_descend(shape, path[path.index(alias) + 1 :]))
                 if path[0] in (shape.fields or ()) or path[0] not in aliases:
                     readings.append(_descend(shape, path))

@@ -8,7 +8,7 @@ from datetime import date, timedelta
 from sqlglot import ErrorLevel, exp
 
 from reference_agent import clock
-from reference_agent.catalog import Dataset, Profile, Table
+from reference_agent.catalog import Catalog, Profile, Table, TableRef
 from reference_agent.catalog.days import day_of, days_of
 from reference_agent.sql.partitions import any_partition, foreign_suffixes, shard_filter
 from reference_agent.sql.resolution import Resolution
@@ -36,14 +36,16 @@ _KEEPS_THE_DAY = (
 class Example:
     tree: exp.Query
     names: Resolution
-    dataset: Dataset
-    profiles: Mapping[str, Profile]
-    private: frozenset[tuple[str, str]]  # (table, column), of the tables read
+    catalog: Catalog
+    profiles: Mapping[TableRef, Profile]
+    private: frozenset[tuple[TableRef, str]]  # (table, column), of the tables read
 
     def filter_for(self, table: Table) -> str:
-        profile = self.profiles.get(table.name, Profile())
+        profile = self.profiles.get(table.ref, Profile())
         return (
-            profile.example_filter or shard_filter(self.dataset, table, table.shards) or any_partition(table)
+            profile.example_filter
+            or shard_filter(self.catalog, table, table.shards)
+            or any_partition(table, self.catalog.dialect)
         )
 
 
@@ -54,7 +56,7 @@ def partition_filter_is_present(example: Example) -> Iterator[str]:
             name = table.partitioning.column
             names = _INGESTION_TIME if name.lower() in _INGESTION_TIME else (name.lower(),)
             if not any(
-                column.name.lower() in names or (table.name, name) in example.names.shape_of(column).origins
+                column.name.lower() in names or (table.ref, name) in example.names.shape_of(column).origins
                 for column in filtered
             ):
                 yield f"{table.sql_name} requires a partition filter. Add WHERE {example.filter_for(table)}."
@@ -74,7 +76,7 @@ def wildcard_matches_one_family(example: Example) -> Iterator[str]:
         if not any(_may_select(shard, given, bounds) for shard in table.shards):
             yield f"No shard is selected: they run from {table.shards[0]} to {table.shards[-1]}. {advice}"
         elif not _filters_suffix_otherwise(example.tree) and any(
-            _may_select(suffix, given, bounds) for suffix in foreign_suffixes(example.dataset, table)
+            _may_select(suffix, given, bounds) for suffix in foreign_suffixes(example.catalog, table)
         ):
             yield f"The wildcard also matches other tables, so bound _TABLE_SUFFIX on both sides. {advice}"
 
@@ -87,7 +89,7 @@ def dates_exist_in_the_data(example: Example) -> Iterator[str]:
                 continue
             ((table, name),) = shape.origins
             profile = example.profiles.get(table, Profile())
-            column = example.dataset.by_name[table].by_name.get(name)
+            column = example.catalog.by_ref[table].by_name.get(name)
             if not column or not (days := days_of(column, profile.columns.get(name))):
                 continue
             first, last = days

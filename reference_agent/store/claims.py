@@ -6,7 +6,8 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import TypeAdapter, ValidationError
 
-from reference_agent.catalog.claims import CheckedClaim, Claim, Origin, Place, Statement, TableRef, Verdict
+from reference_agent.catalog import TableRef
+from reference_agent.catalog.claims import CheckedClaim, Claim, Origin, Place, Statement, Verdict
 from reference_agent.okf import ids
 from reference_agent.store.state import FOLDER, State, fingerprint
 

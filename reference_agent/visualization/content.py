@@ -3,11 +3,12 @@
 import posixpath
 from typing import Any, TypedDict
 
+from reference_agent.documents.view import BundleView
 from reference_agent.okf import links, trust
 from reference_agent.okf.bundle import RESERVED, Bundle, read_file
 from reference_agent.okf.document import Document, as_text
 from reference_agent.okf.errors import DocumentError
-from reference_agent.visualization.joins import joins_of, tables_of
+from reference_agent.visualization.joins import edge, tables_of
 
 _SHOWN_APART = ("type", "title", "description", "tags")
 
@@ -33,7 +34,7 @@ def content_of(bundle: Bundle) -> Content:
             except DocumentError as error:
                 unreadable[path] = error
     edges = {key: links.edges(key, document, documents, version) for key, document in documents.items()}
-    tables = tables_of(documents)
+    view = BundleView(documents)
     position = {key: at for at, key in enumerate(documents)}
     return {
         "version": version,
@@ -42,8 +43,8 @@ def content_of(bundle: Bundle) -> Content:
             for key, document in documents.items()
         ],
         "pages": pages,
-        "tables": [{"id": key, "name": name} for key, name in tables.items()],
-        "joins": joins_of(documents, tables, edges),
+        "tables": tables_of(view),
+        "joins": [edge(view, recorded) for recorded in view.joins],
         "unreadable": [
             {"path": path, "line": error.line, "cause": str(error)}
             for path, error in sorted(unreadable.items())

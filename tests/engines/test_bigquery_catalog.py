@@ -86,7 +86,7 @@ def test_families_stay_apart_and_have_the_newest_schema(bigquery, opened, monkey
         "CREATE VIEW `{d}.recent` AS SELECT a FROM `{d}.e_intraday_2024*`",
     )
     source = opened("bq", dataset)
-    found = source.read_catalog().by_name
+    found = source.read_catalog().by_ref
     assert list(found) == ["e_", "e_intraday_", "e_intraday_*", "recent"]
     daily = found["e_"]
     assert (list(daily.by_name), daily.shards, daily.rows) == (["a", "b"], ("20240101", "20240102"), 2)
@@ -94,7 +94,7 @@ def test_families_stay_apart_and_have_the_newest_schema(bigquery, opened, monkey
     assert source.sample_rows(found["e_intraday_*"], found["e_intraday_*"].columns, 5) == [{"a": 4}]
     monkeypatch.setattr(tables, "SHARDS_TO_TOTAL", 1)
     monkeypatch.setattr(tables, "NEWEST_SHARDS", 1)
-    assert source.read_catalog().by_name["e_"].rows is None
+    assert source.read_catalog().by_ref["e_"].rows is None
 
 
 def test_a_query_between_a_familys_shards_excludes_the_other_family(bigquery, opened):
@@ -168,7 +168,7 @@ def test_a_view_inherits_a_required_filter(bigquery, opened):
         *(f"CREATE VIEW `{{d}}.{name}` AS {sql}" for name, (sql, _) in views.items()),
         "ALTER TABLE `{d}.t` SET OPTIONS (require_partition_filter = true)",
     )
-    found = opened("bq", dataset).read_catalog().by_name
+    found = opened("bq", dataset).read_catalog().by_ref
     assert {name: found[name].partitioning for name in views} == {
         name: column and Partitioning(column, "DAY", filter_required=True)
         for name, (_, column) in views.items()

@@ -47,7 +47,7 @@ def test_columns_keys_views_and_samples(database, kind):
     [("sqlite", "sqlite:shop.sqlite"), ("duckdb", "duckdb:shop.duckdb/main")],
 )
 def test_resources_hold_no_path(database, kind, resource):
-    dataset = database(kind, SHOP).read_catalog()
+    [dataset] = database(kind, SHOP).read_catalog().datasets
     assert (dataset.name, dataset.resource) == ("shop", resource)
     assert dataset.tables[0].resource == f"{resource}#Order%20Heads"
 
@@ -71,7 +71,7 @@ def test_a_missing_or_wrong_file_is_refused_and_none_is_created(opened, kind, tm
 
 @pytest.mark.parametrize("kind", ["sqlite", "files", "bq"])
 def test_schema_is_refused_where_there_is_none(opened, kind):
-    with pytest.raises(UsageError, match="--schema is for"):
+    with pytest.raises(UsageError, match="--schema has no use"):
         opened(kind, "a.b", schema="main")
 
 
@@ -82,7 +82,7 @@ def test_another_schema_with_comments(database, kind):
     if kind == "duckdb":  # the file has the schema's name, so a reader must give both
         script = script.replace("shop.t", "shop.shop.t")
     source = database(kind, script, schema="shop")
-    dataset = source.read_catalog()
+    [dataset] = source.read_catalog().datasets
     [table] = dataset.tables
     assert dataset.name.endswith(".shop") and dataset.qualifier[-1] == "shop"
     assert (table.description, table.columns[0].description) == ("Things.", "A count.")
@@ -98,7 +98,7 @@ def test_an_unknown_schema_lists_the_others(database, kind):
 @pytest.mark.parametrize("kind", ["duckdb", "postgres"])
 def test_a_system_schema(database, kind):
     source = database(kind, "CREATE TABLE t (a INT)", schema="information_schema")
-    table = source.read_catalog().by_name["tables"]
+    table = source.read_catalog().by_ref["tables"]
     assert kinds(table)["table_name"] == Kind.TEXT
     assert source.query(f"SELECT count(*) FROM {table.sql_name} WHERE table_name = 't'") == [(1,)]
 
@@ -108,7 +108,7 @@ def test_sqlite_keys_get_their_true_spellings(database):
                 CREATE TABLE child (A REFERENCES PARENT, B, C REFERENCES gone,
                                     FOREIGN KEY (b) REFERENCES parent (CODE));
                 CREATE VIRTUAL TABLE words USING fts5(body)"""
-    dataset = database("sqlite", script).read_catalog()
+    [dataset] = database("sqlite", script).read_catalog().datasets
     assert list(dataset.by_name) == ["Parent", "child", "words"]
     assert set(dataset.by_name["child"].foreign_keys) == {
         ForeignKey(("A",), "Parent", ("Id",)),
@@ -160,7 +160,7 @@ def test_postgres_types_and_partitions(database):
 
 def test_pg_catalog(opened, postgres_url):
     source = opened("postgres", postgres_url, schema="pg_catalog")
-    dataset = source.read_catalog()
+    [dataset] = source.read_catalog().datasets
     assert dataset.resource == f"postgresql://127.0.0.1/{postgres_url.rpartition('/')[2]}/pg_catalog"
     found = kinds(dataset.by_name["pg_class"])
     expected = {"oid": Kind.INTEGER, "relname": Kind.TEXT, "relkind": Kind.TEXT, "relfrozenxid": Kind.OTHER}
@@ -221,5 +221,5 @@ def test_closing_ends_a_running_query_and_refuses_the_next(database, kind):
 
 
 def test_a_view_of_postgres_s_own_catalog_has_inputs(database):
-    tables = database("postgres", "SELECT 1", schema="pg_catalog").read_catalog().by_name
+    tables = database("postgres", "SELECT 1", schema="pg_catalog").read_catalog().by_ref
     assert tables["pg_tables"].inputs == ("pg_class", "pg_namespace", "pg_tablespace")

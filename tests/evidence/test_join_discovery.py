@@ -76,7 +76,7 @@ def test_a_night_with_few_changes_agrees_with_a_fresh_run(name, tmp_path):
             counting = CountingSource(source)
             found = find_joins(counting, dataset, profiles, changed)
             assert found == [join for join in fresh if {join.table, join.to_table} & changed]
-            names = [f"FROM {dataset.by_name[table].sql_name} " for table in changed]
+            names = [f"FROM {dataset.by_ref[table].sql_name} " for table in changed]
             assert all(any(table in sql for table in names) for sql in counting.queries)
 
 

@@ -6,8 +6,8 @@ from unittest.mock import Mock
 import duckdb
 import pytest
 
-from reference_agent.catalog import Join, Profile
-from reference_agent.engines import QueryError, SourceOptions, open_source
+from reference_agent.catalog import Catalog, Join, Profile
+from reference_agent.engines import QueryError, SourceOptions, dialects, open_source
 from reference_agent.engines.protocol import NotAffordable
 from reference_agent.evidence.joins import find_joins, from_clause, measure_join, on_clause, why_not_borne_out
 from reference_agent.evidence.joins.overlap import FAILED, OVER_BUDGET
@@ -56,7 +56,7 @@ def database(request, tmp_path):
 def summary(source, dataset, profiles):
     """Each join's clause and figures, and the rows that its SQL really returns."""
     return {
-        on_clause(join, dataset.dialect, dataset).replace("`", '"'): (
+        on_clause(join, dataset).replace("`", '"'): (
             join.cardinality,
             join.match,
             source.query(f"SELECT COUNT(*) {from_clause(join, dataset)}")[0][0],
@@ -211,7 +211,7 @@ def test_over_budget_the_child_may_be_a_part_but_never_the_parent(database, bill
         ("games.hall", "teams.id", "by chance"),
         ("games.venue_id", "teams.id", "by chance"),
         ("venues.id", "teams.id", "by chance"),
-        ("games.id", "venues.id", "Only 4.0% of the rows of games"),
+        ("games.id", "venues.id", "Only 4% of the rows of games"),
         ("teams.id", "games.winner_id", "winner_id is not unique in games"),
         ("teams.id", "teams.id", "itself"),
     ],
@@ -244,4 +244,4 @@ def test_proposals(tmp_path, child, parent, objection):
 )
 def test_names_are_quoted_only_where_they_must_be(dialect, clause):
     join = Join("Order Details", ("OrderID", "line"), "orders", ("id", "select"), "declared")
-    assert on_clause(join, dialect) == clause
+    assert on_clause(join, Catalog(next(each for each in dialects() if each.name == dialect), ())) == clause

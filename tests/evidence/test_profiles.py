@@ -6,7 +6,8 @@ from datetime import date, timedelta
 import pytest
 
 from reference_agent.catalog import TimeSpan
-from reference_agent.catalog.identifiers import quote
+from reference_agent.engines.bigquery.dialect import DIALECT as BIGQUERY
+from reference_agent.engines.postgres.dialect import DIALECT as POSTGRES
 from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.profile import profiler as profiles
 from reference_agent.evidence.profile.profiler import profile_table
@@ -38,7 +39,7 @@ def orders():
 
 def profile_of(database, name, privacy=None):
     source, dataset = database
-    return profile_table(source, dataset, dataset.by_name[name], privacy or Privacy())
+    return profile_table(source, dataset, dataset.by_ref[name], privacy or Privacy())
 
 
 def test_figures_equal_those_of_independent_queries(database_on, each_engine):
@@ -117,15 +118,15 @@ def test_postgres_types_with_few_operators(database_on):
 @pytest.mark.parametrize("engine", ["sqlite", "duckdb", "postgres"])
 def test_a_wide_table_with_awkward_names(database_on, engine):
     names = ["select", "a|b", 'say "x"', "Größe", "_t", "user", "index", *(f"c{i}" for i in range(300))]
-    listed = ", ".join(f"{quote(name, engine)} TEXT" for name in names)
+    listed = ", ".join(f"{POSTGRES.quoted(name)} TEXT" for name in names)
     database = database_on(engine, f"CREATE TABLE t ({listed})", insert("t", [["x"] * len(names)] * 2))
     columns = profile_of(database, "t").columns
     assert {name: figures.values for name, figures in columns.items()} == dict.fromkeys(names, ("x",))
 
 
 def test_names_are_quoted_only_where_needed():
-    assert [quote(name, "bigquery") for name in ("hash", "Name", "a`b")] == ["`hash`", "Name", "`a\\`b`"]
-    assert [quote(name, "postgres") for name in ("hash", "Name", "user")] == ["hash", '"Name"', '"user"']
+    assert [BIGQUERY.quote(name) for name in ("hash", "Name", "a`b")] == ["`hash`", "Name", "`a\\`b`"]
+    assert [POSTGRES.quote(name) for name in ("hash", "Name", "user")] == ["hash", '"Name"', '"user"']
 
 
 def test_a_declared_key_with_duplicates_is_a_trap(database_on):

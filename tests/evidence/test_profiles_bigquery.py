@@ -31,13 +31,13 @@ SHARDS = [
 
 def measure(database, name, **more):
     source, dataset = database
-    return profile_table(source, dataset, dataset.by_name[name], Privacy(), **more)
+    return profile_table(source, dataset, dataset.by_ref[name], Privacy(), **more)
 
 
 @pytest.mark.parametrize("name", ["logs", "recent"])
 def test_a_required_filter_is_met_in_profiles_and_examples(database_on, name):
     source, dataset = database = database_on("bq", *LOGS)
-    table, profile = dataset.by_name[name], measure(database, name)
+    table, profile = dataset.by_ref[name], measure(database, name)
     assert (profile.rows, profile.scope, profile.missing) == (41, "", "")
     assert profile.example_filter == "day >= '2016-02-03'"
     _, sql = starter_query(source, dataset, table, profile, Privacy())
@@ -63,7 +63,7 @@ def test_queries_on_one_family_exclude_the_other(database_on):
     assert (profile.rows, profile.columns["kind"].values) == (2, ("daily",))
 
     def problems(where):
-        sql = f"SELECT kind FROM {dataset.by_name['events_'].sql_name} WHERE {where}"
+        sql = f"SELECT kind FROM {dataset.by_ref['events_'].sql_name} WHERE {where}"
         return " ".join(query_problems(sql, source, dataset, {"events_": profile}, Privacy()))
 
     assert problems(profile.example_filter) == problems("_TABLE_SUFFIX IN ('20240101')") == ""
@@ -84,8 +84,8 @@ def test_over_budget_a_partition_a_shard_or_a_sample_is_measured(billing_proxy, 
     big = ("CREATE TABLE <big> AS SELECT 1 AS n", "CREATE VIEW <wide> AS SELECT n FROM <big>")
     source, dataset = database = database_on("bq", *LOGS, *SHARDS, *big)
 
-    assert estimate_profiles(source, dataset, [dataset.by_name["big"]], Privacy()) == 2 * 922 * MIB
-    assert estimate_profiles(source, dataset, [dataset.by_name["logs"]], Privacy()) > 0
+    assert estimate_profiles(source, dataset, [dataset.by_ref["big"]], Privacy()) == 2 * 922 * MIB
+    assert estimate_profiles(source, dataset, [dataset.by_ref["logs"]], Privacy()) > 0
     assert billing_proxy.billed == 0
     for name in ("logs", "recent"):
         profile = measure(database, name)

@@ -24,7 +24,7 @@ def checker(database, privacy=None):
     profiles = {table.name: profile_table(source, dataset, table, privacy) for table in dataset.tables}
 
     def problems(sql):
-        sql = sql.replace("<orders>", dataset.by_name["orders"].sql_name)
+        sql = sql.replace("<orders>", dataset.by_ref["orders"].sql_name)
         return " ".join(query_problems(sql, source, dataset, profiles, privacy))
 
     return problems

@@ -2,13 +2,19 @@ import random
 
 import pytest
 
-from reference_agent.catalog import Column, Dataset, Kind, Partitioning, Profile, Table
+from reference_agent.catalog import Catalog, Column, Dataset, Kind, Partitioning, Profile, Table
+from reference_agent.engines import dialects
 from reference_agent.sql.parsing import as_query, static_problems, tables_in, unknown_names
 
 
 def table(name, columns, sql_name=None, **more):
     listed = tuple(Column(tuple(path.split(".")), "T", Kind.OTHER) for path in columns.split())
     return Table(name, sql_name or name, "", listed, **more)
+
+
+def catalog(name, tables, *qualifier):
+    dialect = next(dialect for dialect in dialects() if dialect.name == name)
+    return Catalog(dialect, (Dataset("d", "", tables, qualifier),))
 
 
 LOCAL = (
@@ -24,10 +30,10 @@ EVENTS = table(
 )
 LOGS = table("logs", "day level", "`my-p.d.logs`", partitioning=Partitioning("day", "DAY", True))
 DATASETS = {
-    "sqlite": Dataset("d", "SQLite", "sqlite", "", LOCAL),
-    "duckdb": Dataset("d", "DuckDB", "duckdb", "", LOCAL, ("main",)),
-    "postgres": Dataset("d", "PostgreSQL", "postgres", "", LOCAL, ("public",)),
-    "bigquery": Dataset("d", "BigQuery", "bigquery", "", (EVENTS, LOGS), ("my-p", "d")),
+    "sqlite": catalog("sqlite", LOCAL),
+    "duckdb": catalog("duckdb", LOCAL, "main"),
+    "postgres": catalog("postgres", LOCAL, "public"),
+    "bigquery": catalog("bigquery", (EVENTS, LOGS), "my-p", "d"),
 }
 VALID = """
 sqlite   SELECT o.id, c.name FROM Orders o JOIN customers c ON c.id = o.customer_id; -- done

@@ -93,7 +93,7 @@ def test_a_join_path_runs(library, lending, start, goal, rows):
 
 
 def test_a_join_path_explains_itself(library):
-    assert "one-to-many, 100.0% of loans rows match, declared" in library.join_path("members", "loans")
+    assert "one-to-many, 100% of loans rows match, declared" in library.join_path("members", "loans")
     assert "records no joins" in library.join_path("loans", "holidays")
     with pytest.raises(UsageError, match="Did you mean loans"):
         library.join_path("loan", "members")

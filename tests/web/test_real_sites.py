@@ -1,6 +1,7 @@
 """Real documentation, served on loopback and read by a stand-in that copies from the page."""
 
 import itertools
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,7 @@ from selectolax.lexbor import LexborHTMLParser
 
 from reference_agent.agents.web.agent import WebAgent
 from reference_agent.engines import SourceOptions, open_source
-from reference_agent.evidence.survey import Survey
+from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.okf.document import Document
 from reference_agent.store.workspace import Workspace
 from reference_agent.web.formats import read_page
@@ -59,10 +60,10 @@ def test_each_page_of_the_postgres_manual_keeps_its_columns_and_finds_its_table(
     source = open_source("postgres", SourceOptions(postgres_url, schema="pg_catalog"))
     dataset = source.read_catalog()
     source.close()
-    survey = Survey(dataset, {name: f"tables/{name}" for name in dataset.by_name})
+    warehouse = Warehouse(replace(dataset, ids={name: f"tables/{name}" for name in dataset.by_ref}))
     workspace = Workspace(tmp_path)
-    workspace.concepts.update(dict.fromkeys(survey.tables, Document()))
-    agent = WebAgent(None, workspace, survey)
+    workspace.concepts.update(dict.fromkeys(warehouse.catalog.by_id, Document()))
+    agent = WebAgent(None, workspace, warehouse)
     files = [*MANUAL.glob("catalog-pg-*.html"), *MANUAL.glob("view-pg-*.html")]
     assert len(files) > 90
     for file in files:

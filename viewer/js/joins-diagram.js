@@ -28,7 +28,7 @@ function cardOf(table) {
 function labelOf(join) {
   const [from, to] = [join.from.columns.join(", "), join.to.columns.join(", ")];
   const columns = (from === to ? [from] : [from, `→ ${to}`]).filter(Boolean).map((text) => shorten(text, 26));
-  const share = (join.match ?? 1) < 1 && `${Math.min(99.9, Math.round(join.match * 1000) / 10)}%`;
+  const share = (join.match ?? 1) < 1 && join.matchText;
   const facts = [
     ends(join)
       .map((end) => SHORT[end])

@@ -101,7 +101,7 @@ class _Reader:
         body = Body("")
         body.sections[0].insert(0, blocks)
         text = markup.printable(str(body)).strip()
-        unchecked = "```sql" in text and not any(t.columns for d in self._guard.datasets for t in d.tables)
+        unchecked = "```sql" in text and not any(t.columns for d in self._guard.catalogs for t in d.tables)
         return Verdict(Answer(sent.known, text, list(dict.fromkeys(quotes)), unchecked), problems)
 
     def _citation_problems(self, concept_id: str, quote: str) -> Iterator[str]:

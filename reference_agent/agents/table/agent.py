@@ -6,29 +6,34 @@ from dataclasses import replace
 from reference_agent.agents.models import Model, Verdict, WriteTool, prompt
 from reference_agent.agents.read_tools import read_tools
 from reference_agent.agents.table.briefing import dataset_message, table_message
-from reference_agent.catalog import Table
+from reference_agent.catalog import Dataset, Table
 from reference_agent.documents.concepts import Prose
 from reference_agent.documents.joins import JoinBook
-from reference_agent.evidence.survey import Survey
+from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.guards.submission import COLUMNS_PER_BATCH, Inspection, Submission, submission_for
 from reference_agent.guards.text import Place, urls_in
 from reference_agent.store.workspace import Workspace
 
 
 class TableAgent:
-    def __init__(self, model: Model, workspace: Workspace, survey: Survey, joins: JoinBook) -> None:
-        self._model, self._workspace, self._survey, self._joins = model, workspace, survey, joins
-        self._instruction, self._tools = prompt("table"), read_tools(workspace, survey)
+    def __init__(self, model: Model, workspace: Workspace, warehouse: Warehouse, joins: JoinBook) -> None:
+        self._model, self._workspace, self._warehouse, self._joins = model, workspace, warehouse, joins
+        self._instruction, self._tools = prompt("table"), read_tools(workspace, warehouse)
 
     async def describe_table(self, table: Table) -> Verdict[Prose]:
-        draft, joins = self._workspace.draft(self._survey.ids[table.name]), self._joins.touching(table.name)
+        draft, joins = (
+            self._workspace.draft(self._warehouse.catalog.ids[table.ref]),
+            self._joins.touching(table.ref),
+        )
         urls = urls_in(table.resource)
-        inspection = Inspection(self._survey, table, Place(draft.path, self._workspace.concepts, urls), joins)
+        inspection = Inspection(
+            self._warehouse, table, Place(draft.path, self._workspace.concepts, urls), joins
+        )
         problems = []
         for start in range(0, len(table.columns), COLUMNS_PER_BATCH):
             batch = table.columns[start : start + COLUMNS_PER_BATCH]
             message = await asyncio.to_thread(
-                table_message, draft, self._survey, table, joins, batch, start == 0
+                table_message, draft, self._warehouse, table, joins, batch, start == 0
             )
             urls |= urls_in(message)
             verdict = await self._converse(message, inspection, len(batch), columns_only=start > 0)
@@ -37,11 +42,11 @@ class TableAgent:
                 break
         return replace(verdict, problems=problems)
 
-    async def describe_dataset(self, concept_id: str) -> Verdict[Prose]:
+    async def describe_dataset(self, concept_id: str, dataset: Dataset) -> Verdict[Prose]:
         draft = self._workspace.draft(concept_id)
-        message = dataset_message(draft, self._workspace, self._survey, self._joins)
-        urls = urls_in(f"{message} {self._survey.dataset.resource}")
-        inspection = Inspection(self._survey, None, Place(draft.path, self._workspace.concepts, urls))
+        message = dataset_message(draft, dataset, self._workspace, self._warehouse, self._joins)
+        urls = urls_in(f"{message} {dataset.resource}")
+        inspection = Inspection(self._warehouse, None, Place(draft.path, self._workspace.concepts, urls))
         return await self._converse(message, inspection, 0)
 
     async def _converse(

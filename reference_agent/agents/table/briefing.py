@@ -6,14 +6,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from reference_agent.agents.read_tools import cut
-from reference_agent.catalog import Column, ColumnProfile, Join, Profile, Table
-from reference_agent.documents.facts import percent, values_text
+from reference_agent.catalog import Column, ColumnProfile, Dataset, Join, Profile, Table
+from reference_agent.documents.facts import values_text
 from reference_agent.documents.joins import JoinBook, is_join_line
 from reference_agent.documents.schema_table import SchemaTable, is_our_table
 from reference_agent.evidence.joins import on_clause
 from reference_agent.evidence.privacy.columns import safe_sample
-from reference_agent.evidence.survey import Survey
+from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.okf import markup
+from reference_agent.okf.markup import percent
 from reference_agent.store.body import QUERIES
 from reference_agent.store.draft import OVERVIEW, Draft
 from reference_agent.store.workspace import Workspace
@@ -23,18 +24,16 @@ MAX_RELATED = 6
 MAX_OTHERS = 15
 MAX_DATASET_TABLES = 40
 
-_DIALECTS = {
-    "bigquery": "GoogleSQL (BigQuery)",
-    "sqlite": "SQLite",
-    "duckdb": "DuckDB",
-    "postgres": "PostgreSQL",
-}
-
 
 def table_message(
-    draft: Draft, survey: Survey, table: Table, joins: Sequence[Join], batch: Sequence[Column], is_first: bool
+    draft: Draft,
+    warehouse: Warehouse,
+    table: Table,
+    joins: Sequence[Join],
+    batch: Sequence[Column],
+    is_first: bool,
 ) -> str:
-    profile = survey.profiles[table.name]
+    profile = warehouse.profiles[table.ref]
     schema = SchemaTable(draft)
     settled = [c for c in batch if c.description.strip() or not schema.owns(c.name)]
     others = [column.name for column in table.columns if column not in batch] if is_first else []
@@ -44,7 +43,7 @@ def table_message(
         if is_first
         else "This is a further batch of a wide table: give only `columns`, and leave the rest empty.",
         f"SQL name: {table.sql_name}",
-        f"SQL dialect: {_DIALECTS[survey.dataset.dialect]}",
+        f"SQL dialect: {warehouse.catalog.dialect.title}",
         f"Filter for examples: {profile.example_filter}" if profile.example_filter else "",
         f"Description in the source: {cut(markup.one_line(table.description), 2_000)}"
         if table.description.strip()
@@ -59,37 +58,43 @@ def table_message(
             _column(c, profile, schema) for c in settled
         ),
         "Further columns, described in other batches": cut(", ".join(others), 3_000),
-        "Sample rows": _sample(survey, table, profile, batch),
-        "Measured joins and related tables": "\n".join(_joins(survey, table, joins)) if is_first else "",
-        "Some other tables, with their keys": _other_tables(survey, table, joins) if is_first else "",
+        "Sample rows": _sample(warehouse, table, profile, batch),
+        "Measured joins and related tables": "\n".join(_joins(warehouse, table, joins)) if is_first else "",
+        "Some other tables, with their keys": _other_tables(warehouse, table, joins) if is_first else "",
         "What the document already says": _existing_text(draft),
     }
     return _message(head, parts)
 
 
-def dataset_message(draft: Draft, workspace: Workspace, survey: Survey, book: JoinBook) -> str:
-    dataset = survey.dataset
+def dataset_message(
+    draft: Draft, dataset: Dataset, workspace: Workspace, warehouse: Warehouse, book: JoinBook
+) -> str:
+    catalog = warehouse.catalog
     # The best-joined tables say most about a dataset that is too large to list.
-    names = sorted(survey.profiles, key=lambda name: (-len(book.touching(name)), name))[:MAX_DATASET_TABLES]
+    documented = [table.ref for table in dataset.tables if table.ref in catalog.ids]
+    names = sorted(
+        warehouse.profiles.keys() & documented, key=lambda name: (-len(book.touching(name)), name)
+    )[:MAX_DATASET_TABLES]
     lines = []
     for name in sorted(names):
-        document, rows = workspace.concepts.get(survey.ids[name]), survey.profiles[name].rows
+        document, rows = workspace.concepts.get(catalog.ids[name]), warehouse.profiles[name].rows
         size = "" if rows is None else f", {markup.count(rows, 'row')}"
-        lines.append(f"{survey.ids[name]}{size}: {document.text('description')[:300] if document else ''}")
-    if unlisted := len(survey.ids) - len(names):
+        lines.append(f"{catalog.ids[name]}{size}: {document.text('description')[:300] if document else ''}")
+    if unlisted := len(documented) - len(names):
         lines.append(f"({unlisted:,} more tables; list_concepts finds them)")
     joins = [join for join in book if join.table in names and join.to_table in names][:MAX_DATASET_TABLES]
-    spans = [(name, span) for name in sorted(names) if (span := survey.profiles[name].time_span)]
+    spans = [(name, span) for name in sorted(names) if (span := warehouse.profiles[name].time_span)]
+    engine = catalog.dialect.engine
     head = [
         f"Concept: {draft.id}",
-        f"This is the whole {dataset.engine} dataset {dataset.name}. Give no columns, queries or joins.",
+        f"This is the whole {engine} dataset {dataset.name}. Give no columns, queries or joins.",
         f"Description in the source: {cut(markup.one_line(dataset.description), 2_000)}"
         if dataset.description.strip()
         else "",
     ]
     parts = {
         "Tables": "\n".join(lines),
-        "Measured joins": "\n".join(on_clause(join, dataset.dialect, dataset) for join in joins),
+        "Measured joins": "\n".join(on_clause(join, catalog) for join in joins),
         "Time ranges": "\n".join(f"{name}.{s.column}: {s.first} to {s.last}" for name, s in spans[:10]),
         "What the document already says": _existing_text(draft),
     }
@@ -109,11 +114,11 @@ def _column(column: Column, profile: Profile, schema: SchemaTable) -> str:
     return f"{markup.code(column.name)} {facts}" + (f" — {cut(said, 400)}" if said else "")
 
 
-def _sample(survey: Survey, table: Table, profile: Profile, batch: Sequence[Column]) -> str:
-    assert survey.source
+def _sample(warehouse: Warehouse, table: Table, profile: Profile, batch: Sequence[Column]) -> str:
+    assert warehouse.source
     shown = {column.path[0] for column in batch}
     lines, room = [], 4_000
-    for row in safe_sample(survey.source, table, profile, survey.privacy, SAMPLE_ROWS):
+    for row in safe_sample(warehouse.source, table, profile, warehouse.privacy, SAMPLE_ROWS):
         values = _without_nulls({name: value for name, value in row.items() if name in shown})
         if values and room > 500:
             lines.append(cut(json.dumps(values, ensure_ascii=False, separators=(",", ":")), room))
@@ -128,31 +133,31 @@ def _without_nulls(value: Any) -> Any:
     return list(map(_without_nulls, value)) if isinstance(value, list) else value
 
 
-def _joins(survey: Survey, table: Table, joins: Sequence[Join]) -> Iterator[str]:
-    dataset = survey.dataset
+def _joins(warehouse: Warehouse, table: Table, joins: Sequence[Join]) -> Iterator[str]:
+    catalog = warehouse.catalog
     for join in joins[: 2 * MAX_RELATED]:
         match = "unmeasured" if join.match is None else f"{percent(join.match)} match"
         figures = ", ".join(filter(None, (join.cardinality, match)))
-        yield f"{on_clause(join, dataset.dialect, dataset)} ({figures})"
+        yield f"{on_clause(join, catalog)} ({figures})"
     ends = (name for join in joins for name in (join.table, join.to_table))
     related = [
-        name for name in dict.fromkeys([*ends, *table.inputs]) if name != table.name and name in survey.ids
+        name for name in dict.fromkeys([*ends, *table.inputs]) if name != table.ref and name in catalog.ids
     ]
     for name in related[:MAX_RELATED]:
-        other = dataset.by_name[name]
+        other = catalog.by_ref[name]
         columns = cut(", ".join(column.name for column in other.columns), 400)
-        needed = survey.profiles[name].example_filter if name in survey.profiles else ""
+        needed = warehouse.profiles[name].example_filter if name in warehouse.profiles else ""
         where = f" WHERE {needed}" if needed else ""
-        yield f"Related: {survey.ids[name]} is {other.sql_name}{where}, with columns {columns}"
+        yield f"Related: {catalog.ids[name]} is {other.sql_name}{where}, with columns {columns}"
 
 
-def _other_tables(survey: Survey, table: Table, joins: Sequence[Join]) -> str:
+def _other_tables(warehouse: Warehouse, table: Table, joins: Sequence[Join]) -> str:
     """What a join might be proposed to: first the tables whose name occurs in a column's."""
-    joined = {table.name, *(name for join in joins for name in (join.table, join.to_table))}
+    joined = {table.ref, *(name for join in joins for name in (join.table, join.to_table))}
     columns = " ".join(table.by_name).casefold()
-    keyed = (name for name, profile in survey.profiles.items() if profile.key and name not in joined)
+    keyed = (name for name, profile in warehouse.profiles.items() if profile.key and name not in joined)
     names = heapq.nsmallest(MAX_OTHERS, keyed, key=lambda name: (name.casefold()[:-1] not in columns, name))
-    return ", ".join(f"{name} ({', '.join(survey.profiles[name].key)})" for name in names)
+    return ", ".join(f"{name} ({', '.join(warehouse.profiles[name].key)})" for name in names)
 
 
 def _existing_text(draft: Draft) -> str:

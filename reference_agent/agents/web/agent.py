@@ -7,7 +7,7 @@ from reference_agent.agents.models import Model, Verdict, WriteTool, prompt
 from reference_agent.agents.read_tools import read_tools
 from reference_agent.agents.web.relevance import Mentions, TableRanking, leaf
 from reference_agent.documents.findings import Findings, HandedFindings
-from reference_agent.evidence.survey import Survey
+from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.guards.findings import Judge
 from reference_agent.okf import markup
 from reference_agent.store.workspace import Workspace
@@ -22,10 +22,10 @@ OTHER_COLUMNS = 25
 
 
 class WebAgent:
-    def __init__(self, model: Model, workspace: Workspace, survey: Survey) -> None:
-        self._model, self._concepts, self._survey = model, workspace.concepts, survey
-        self._read_tools = read_tools(workspace, survey)
-        tables = {name: table for name, table in survey.tables.items() if name in self._concepts}
+    def __init__(self, model: Model, workspace: Workspace, warehouse: Warehouse) -> None:
+        self._model, self._concepts, self._warehouse = model, workspace.concepts, warehouse
+        self._read_tools = read_tools(workspace, warehouse)
+        tables = {name: table for name, table in warehouse.catalog.by_id.items() if name in self._concepts}
         self._ranking = TableRanking(
             {name: (table.name, self._title(name)) for name, table in tables.items()},
             {name: list(table.by_name) for name, table in tables.items()},
@@ -51,7 +51,7 @@ class WebAgent:
 
     async def read(self, page: Page, messages: Sequence[str]) -> Verdict[Findings]:
         """The sound findings of all parts. Raises `ModelFailure` if any part was not seen through."""
-        judge = Judge(self._concepts, self._survey, page)
+        judge = Judge(self._concepts, self._warehouse, page)
         conversations = [self._converse(message, judge) for message in messages]
         whole: Verdict[Findings] = Verdict(Findings(), [])
         for verdict in await asyncio.gather(*conversations, return_exceptions=True):
@@ -77,23 +77,27 @@ class WebAgent:
         return await self._model.converse(prompt("web"), message, tool, self._read_tools)
 
     def _tables(self, mentions: Mentions) -> str:
-        if not self._survey.tables:
+        if not self._warehouse.catalog.by_id:
             return "The bundle has no tables."
         lines = []
         for concept_id in self._ranking.best(mentions, TABLES_OFFERED):
-            table = self._survey.tables[concept_id]
+            table = self._warehouse.catalog.by_id[concept_id]
             named = [name for name in table.by_name if leaf(name) in mentions][:NAMED_COLUMNS]
             shown = {*named, *list(table.by_name)[:OTHER_COLUMNS]}
             more = f", and {len(table.columns) - len(shown)} more" * (len(shown) < len(table.columns))
             columns = ", ".join(name for name in table.by_name if name in shown) + more
             lines.append(f"{self._line(concept_id)}\n  In SQL: {table.sql_name}\n  Columns: {columns}")
-        return _listed(f"The likeliest tables (SQL dialect: {self._survey.dataset.dialect})", lines)
+        return _listed(f"The likeliest tables (SQL dialect: {self._warehouse.catalog.dialect.name})", lines)
 
     def _other_concepts(self, mentions: Mentions, earlier: Collection[str]) -> list[str]:
         references: list[tuple[float, str]] = []
         others: list[tuple[float, str]] = []
         for name, document in self._concepts.items():
-            if name in self._survey.tables or document.deprecated or name.startswith("references/joins/"):
+            if (
+                name in self._warehouse.catalog.by_id
+                or document.deprecated
+                or name.startswith("references/joins/")
+            ):
                 continue
             title, kind = self._title(name), document.text("type")
             always = name in earlier or kind.endswith("Dataset")

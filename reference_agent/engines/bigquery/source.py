@@ -8,9 +8,10 @@ from google.api_core.exceptions import BadRequest, ClientError, Forbidden, NotFo
 from google.auth.exceptions import GoogleAuthError
 from google.cloud import bigquery
 
-from reference_agent.catalog import Column, Dataset, Table
+from reference_agent.catalog import Catalog, Column, Dataset, Table
 from reference_agent.engines.bigquery import service
 from reference_agent.engines.bigquery.budget import Budget, most_billed
+from reference_agent.engines.bigquery.dialect import DIALECT
 from reference_agent.engines.bigquery.service import REQUEST_SECONDS, RETRY, Metadata, TableId, as_query_error
 from reference_agent.engines.bigquery.tables import TableReader, dataset_url
 from reference_agent.engines.bigquery.views import base_tables, ids_read
@@ -59,11 +60,11 @@ class BigQuerySource:
     def bytes_left(self) -> int:
         return self._budget.left
 
-    def read_catalog(self) -> Dataset:
+    def read_catalog(self) -> Catalog:
         reference = bigquery.DatasetReference(self._project, self._dataset)
         try:
             with as_query_error():
-                dataset = self._client.get_dataset(reference, RETRY, REQUEST_SECONDS)
+                found = self._client.get_dataset(reference, RETRY, REQUEST_SECONDS)
                 listed = self._client.list_tables(
                     reference, retry=RETRY, timeout=REQUEST_SECONDS, page_size=1000
                 )
@@ -74,17 +75,16 @@ class BigQuerySource:
                 f"Cannot read the dataset {self._project}.{self._dataset}: {str(error).rstrip('.')}. {remedy}"
             ) from None
         self._metadata.forget()
-        return Dataset(
+        dataset = Dataset(
             name=self._dataset,
-            engine="BigQuery",
-            dialect="bigquery",
             resource=dataset_url(self._project, self._dataset),
             tables=TableReader(self._project, self._dataset, types, self._metadata).read(),
             qualifier=(self._project, self._dataset),
-            description=dataset.description or "",
-            labels=dict(sorted(dataset.labels.items())),
-            location=dataset.location or "",
+            description=found.description or "",
+            labels=dict(sorted(found.labels.items())),
+            location=found.location or "",
         )
+        return Catalog(DIALECT, (dataset,))
 
     def sample_rows(self, table: Table, columns: Sequence[Column], limit: int) -> list[dict[str, Any]]:
         name = table.name.removesuffix("*") + table.shards[-1] if table.shards else table.name
@@ -133,7 +133,7 @@ class BigQuerySource:
             return self._run(sql, self._budget.reserve(estimate + 1, self._budget.left))
 
     def check(self, sql: str) -> None:
-        if self._dry_run(one_statement(sql, "bigquery")).statement_type != "SELECT":
+        if self._dry_run(one_statement(sql, DIALECT)).statement_type != "SELECT":
             raise QueryError("Only a SELECT query is allowed.")
 
     def close(self) -> None:

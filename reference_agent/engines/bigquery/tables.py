@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from google.cloud import bigquery
 
-from reference_agent.catalog import Column, ForeignKey, Kind, Partitioning, Table, TableKind
+from reference_agent.catalog import Column, ForeignKey, Kind, Partitioning, Table, TableKind, TableRef
 from reference_agent.engines.bigquery.service import Metadata, TableId
 from reference_agent.engines.bigquery.shards import find_families
 from reference_agent.engines.bigquery.views import ids_read, inherited_filter
@@ -123,10 +123,14 @@ class TableReader:
                 return self._names[prefix + self._families[prefix][-1]]
         return self._names.get(table.name, str(table))
 
-    def _inputs(self, table: bigquery.Table) -> tuple[str, ...]:
+    def _inputs(self, table: bigquery.Table) -> tuple[TableRef, ...]:
         sql = table.view_query or table.mview_query
         return (
-            tuple(sorted(set(map(self._our_name, ids_read(sql, self._project, self._dataset)))))
+            tuple(
+                sorted(
+                    {TableRef(self._our_name(read)) for read in ids_read(sql, self._project, self._dataset)}
+                )
+            )
             if sql
             else ()
         )
@@ -137,7 +141,9 @@ class TableReader:
             name = self._our_name(TableId(parent.project, parent.dataset_id, parent.table_id))
             if name in self._members:
                 pairs = [(each.referencing_column, each.referenced_column) for each in key.column_references]
-                yield ForeignKey(tuple(own for own, _ in pairs), name, tuple(other for _, other in pairs))
+                yield ForeignKey(
+                    tuple(own for own, _ in pairs), TableRef(name), tuple(other for _, other in pairs)
+                )
 
     def _version(self, name: str) -> str | None:
         if name not in self._versions:

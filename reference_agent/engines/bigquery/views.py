@@ -10,12 +10,13 @@ from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.scope import Scope, build_scope
 
 from reference_agent.catalog import Partitioning
+from reference_agent.engines.bigquery.dialect import DIALECT
 from reference_agent.engines.bigquery.service import Metadata, TableId
 from reference_agent.engines.declarations import tables_read
 
 
 def ids_read(sql: str, project: str, dataset: str) -> list[TableId]:
-    return [_complete(parts, project, dataset) for parts in tables_read(sql, "bigquery")]
+    return [_complete(parts, project, dataset) for parts in tables_read(sql, DIALECT)]
 
 
 def base_tables(ids: list[TableId], metadata: Metadata) -> dict[TableId, str | None]:

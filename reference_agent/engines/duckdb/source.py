@@ -11,9 +11,9 @@ from typing import Any, cast
 import duckdb
 from duckdb.sqltypes import DuckDBPyType
 
-from reference_agent.catalog import Column, Dataset, ForeignKey, Kind, Table
-from reference_agent.catalog.identifiers import dotted, quote
+from reference_agent.catalog import Catalog, Column, Dataset, ForeignKey, Kind, Table
 from reference_agent.engines.declarations import unknown_schema, uri_part, view_body, view_inputs
+from reference_agent.engines.duckdb.dialect import DIALECT
 from reference_agent.engines.protocol import QueryError, Row, Source, SourceOptions
 from reference_agent.engines.unbilled import Pool, UnbilledSource, time_limit
 from reference_agent.errors import UsageError
@@ -53,7 +53,7 @@ def connect(options: SourceOptions) -> Source:
 class LockedDuckDB(UnbilledSource):
     """A private in-memory instance. A subclass attaches or loads its data, and then calls `_lock`."""
 
-    dialect = "duckdb"
+    dialect = DIALECT
 
     def __init__(self) -> None:
         self._scratch = TemporaryDirectory(prefix="reference-agent-")
@@ -69,7 +69,7 @@ class LockedDuckDB(UnbilledSource):
         self._scratch.cleanup()
 
     def _open(self) -> duckdb.DuckDBPyConnection:
-        return self._database.cursor().execute(f"USE {quote(self._database_name, self.dialect)}.main")
+        return self._database.cursor().execute(f"USE {self.dialect.quote(self._database_name)}.main")
 
     def _lock(self) -> None:
         self._database.execute("SET enable_external_access = false; SET lock_configuration = true")
@@ -85,7 +85,7 @@ class LockedDuckDB(UnbilledSource):
             raise QueryError(str(error).partition("\n\n")[0]) from error
 
     def _count_untrusted(self, sql: str, seconds: float) -> int:
-        [(serialized,)] = self._run(f"SELECT json_serialize_sql({_literal(sql)})", seconds)
+        [(serialized,)] = self._run(f"SELECT json_serialize_sql({DIALECT.literal(sql)})", seconds)
         tree = json.loads(serialized, object_hook=_refuse_table_function)
         if tree["error"]:
             is_syntax = tree["error_type"] == "parser"
@@ -115,10 +115,10 @@ class DuckDBSource(LockedDuckDB):
         # The name that DuckDB itself gives the file, so that our SQL also runs for a reader.
         taken = path.stem.lower() in ("memory", "system", "temp", "main")
         self._database_name = f"{path.stem}_db" if taken else path.stem
-        literal = _literal(str(path.resolve()))
+        literal = DIALECT.literal(str(path.resolve()))
         try:
             self._database.execute(
-                f"ATTACH {literal} AS {quote(self._database_name, self.dialect)} (TYPE duckdb, READ_ONLY)"
+                f"ATTACH {literal} AS {self.dialect.quote(self._database_name)} (TYPE duckdb, READ_ONLY)"
             )
         except duckdb.Error as error:
             self.close()
@@ -128,7 +128,7 @@ class DuckDBSource(LockedDuckDB):
             ) from None
         self._lock()
 
-    def read_catalog(self) -> Dataset:
+    def read_catalog(self) -> Catalog:
         schemas = {name.lower(): name for (name,) in self._list("schemas", "schema_name")}
         if (schema := schemas.get(self._schema.lower())) is None:
             raise unknown_schema(self._schema, sorted(schemas.values()))
@@ -142,7 +142,7 @@ class DuckDBSource(LockedDuckDB):
         )
         tables = {}
         for name, comment, create_view in sorted(listed):
-            sql_name = dotted((name,) if schema == "main" else (*qualifier, name), self.dialect)
+            sql_name = self.dialect.dotted((name,) if schema == "main" else (*qualifier, name))
             table = Table(name, sql_name, f"{resource}#{uri_part(name)}", (), description=comment or "")
             if create_view is not None:
                 body = view_body(create_view, self.dialect)
@@ -151,14 +151,13 @@ class DuckDBSource(LockedDuckDB):
             tables[name] = self._with_columns(table)
         self._add_comments(tables, schema)
         self._add_keys(tables, schema, spellings)
-        return Dataset(
+        dataset = Dataset(
             name=self._path.stem if schema == "main" else f"{self._path.stem}.{schema}",
-            engine="DuckDB",
-            dialect=self.dialect,
             resource=resource,
             tables=tuple(tables.values()),
             qualifier=qualifier,
         )
+        return Catalog(DIALECT, (dataset,))
 
     def _list(self, what: str, columns: str, schema: str | None = None) -> list[Row]:
         """Rows of one of DuckDB's catalog functions. The system's schemas lie in a database of their own."""
@@ -190,7 +189,7 @@ class DuckDBSource(LockedDuckDB):
                 tables[name] = replace(table, primary_key=spelled(table, columns))
             elif kind == "FOREIGN KEY" and parent_name.lower() in spellings:
                 parent = tables[spellings[parent_name.lower()]]
-                key = ForeignKey(spelled(table, columns), parent.name, spelled(parent, to_columns))
+                key = ForeignKey(spelled(table, columns), parent.ref, spelled(parent, to_columns))
                 tables[name] = replace(table, foreign_keys=(*table.foreign_keys, key))
 
 
@@ -213,7 +212,3 @@ def _refuse_table_function(node: dict[str, Any]) -> dict[str, Any]:
         if name.lower() not in HARMLESS_TABLE_FUNCTIONS:
             raise QueryError(f"The function {name} is not allowed. Read only the source's tables.")
     return node
-
-
-def _literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"

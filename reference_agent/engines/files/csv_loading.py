@@ -10,9 +10,9 @@ from pathlib import Path
 
 import duckdb
 
-from reference_agent.catalog.identifiers import quote
 from reference_agent.engines.files.csv_layout import Layout, data_rows, find_layout
 from reference_agent.engines.files.csv_types import forms_of
+from reference_agent.engines.files.dialect import DIALECT
 
 CELLS = "staging.cells"  # in a schema of its own, so that no file's name can collide with it
 TOTAL = re.compile(
@@ -42,7 +42,7 @@ def load_csv(database: duckdb.DuckDBPyConnection, path: Path, sql_name: str, scr
             if name or count
         }
         forms = forms_of(database, CELLS, list(names), layout.separator)
-        selected = ", ".join(f"{forms[c].typed(c)} AS {quote(name, 'duckdb')}" for c, name in names.items())
+        selected = ", ".join(f"{forms[c].typed(c)} AS {DIALECT.quote(name)}" for c, name in names.items())
         database.execute(f"CREATE TABLE {sql_name} AS SELECT {selected} FROM {CELLS}")
     finally:
         database.execute("DROP SCHEMA staging CASCADE")

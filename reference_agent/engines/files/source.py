@@ -7,12 +7,12 @@ from pathlib import Path
 
 import duckdb
 
-from reference_agent.catalog import Dataset, Table
-from reference_agent.catalog.identifiers import quote
+from reference_agent.catalog import Catalog, Dataset, Table
 from reference_agent.engines.declarations import refuse_schema, uri_part
 from reference_agent.engines.duckdb.source import LockedDuckDB
 from reference_agent.engines.files.csv_layout import UnreadableFile
 from reference_agent.engines.files.csv_loading import load_csv
+from reference_agent.engines.files.dialect import DIALECT
 from reference_agent.engines.protocol import Source, SourceOptions
 from reference_agent.errors import UsageError
 from reference_agent.okf.markup import some
@@ -54,17 +54,15 @@ class FilesSource(LockedDuckDB):
         resource = f"files:{uri_part(folder)}"
         tables = [
             self._load(
-                path, Table(name, quote(name, self.dialect), f"{resource}#{uri_part(path.name)}", columns=())
+                path, Table(name, self.dialect.quote(name), f"{resource}#{uri_part(path.name)}", columns=())
             )
             for name, path in sorted(_by_table_name(paths).items())
         ]
         self._lock()
-        self._dataset = Dataset(
-            folder, "File", self.dialect, resource, tuple(tables), qualifier=("main",), caveats=caveats
-        )
+        self._dataset = Dataset(folder, resource, tuple(tables), qualifier=("main",), caveats=caveats)
 
-    def read_catalog(self) -> Dataset:
-        return self._dataset
+    def read_catalog(self) -> Catalog:
+        return Catalog(DIALECT, (self._dataset,))
 
     def _load(self, path: Path, table: Table) -> Table:
         try:

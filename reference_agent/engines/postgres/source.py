@@ -8,9 +8,9 @@ from functools import cached_property
 
 from sqlglot import TokenType
 
-from reference_agent.catalog import Column, Dataset, ForeignKey, Kind, Table, TableKind
-from reference_agent.catalog.identifiers import dotted
+from reference_agent.catalog import Catalog, Column, Dataset, ForeignKey, Kind, Table, TableKind, TableRef
 from reference_agent.engines.declarations import unknown_schema, uri_part, view_inputs
+from reference_agent.engines.postgres.dialect import DIALECT
 from reference_agent.engines.protocol import QueryError, Row, Source, SourceOptions
 from reference_agent.engines.statements import tokens_of
 from reference_agent.engines.unbilled import Pool, UnbilledSource, too_slow
@@ -91,7 +91,7 @@ def connect(options: SourceOptions) -> Source:
 
 
 class PostgresSource(UnbilledSource):
-    dialect = "postgres"
+    dialect = DIALECT
 
     def __init__(self, url: str, schema: str) -> None:
         self._settings = _parse_url(url)
@@ -106,7 +106,7 @@ class PostgresSource(UnbilledSource):
                 f"Cannot connect to PostgreSQL: {cause}. Check the URL's host, database, user and password."
             ) from None
 
-    def read_catalog(self) -> Dataset:
+    def read_catalog(self) -> Catalog:
         try:
             listed = self.query("SELECT nspname, oid, obj_description(oid, 'pg_namespace') FROM pg_namespace")
             schemas = {name: (oid, comment) for name, oid, comment in listed}
@@ -121,15 +121,14 @@ class PostgresSource(UnbilledSource):
             tables = self._read_tables(oid, resource)
         except QueryError as error:
             raise UsageError(f"Cannot read PostgreSQL's catalog: {error}. Check the user's rights.") from None
-        return Dataset(
+        dataset = Dataset(
             name=self._database if self._schema == "public" else f"{self._database}.{self._schema}",
-            engine="PostgreSQL",
-            dialect=self.dialect,
             resource=resource,
             tables=tuple(sorted(tables, key=lambda table: table.name)),
             qualifier=(self._schema,),
             description="" if comment in (None, "standard public schema") else comment,
         )
+        return Catalog(DIALECT, (dataset,))
 
     def close(self) -> None:
         self._pool.close()
@@ -142,7 +141,7 @@ class PostgresSource(UnbilledSource):
         tables = {
             oid: Table(
                 name=name,
-                sql_name=dotted((self._schema, name), self.dialect),
+                sql_name=self.dialect.dotted((self._schema, name)),
                 resource=f"{resource}#{uri_part(name)}",
                 columns=tuple(columns[oid]),
                 kind=TABLE_KINDS.get(kind, "table"),
@@ -158,12 +157,12 @@ class PostgresSource(UnbilledSource):
             elif oid in tables and parent in tables:
                 keys = (
                     *tables[oid].foreign_keys,
-                    ForeignKey(tuple(names), tables[parent].name, tuple(to_names)),
+                    ForeignKey(tuple(names), tables[parent].ref, tuple(to_names)),
                 )
                 tables[oid] = replace(tables[oid], foreign_keys=tuple(dict.fromkeys(keys)))
         return list(tables.values())
 
-    def _catalog_inputs(self, view_sql: str | None) -> tuple[str, ...]:
+    def _catalog_inputs(self, view_sql: str | None) -> tuple[TableRef, ...]:
         """PostgreSQL records no dependency on its own catalog, so only the view's text tells."""
         return view_inputs(view_sql, self.dialect, self._schema, {}) if view_sql else ()
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from sqlglot import TokenType
 
-from reference_agent.catalog import Column, Dataset, ForeignKey, Kind, Table
-from reference_agent.catalog.identifiers import quote
+from reference_agent.catalog import Catalog, Column, Dataset, ForeignKey, Kind, Table
 from reference_agent.engines.declarations import refuse_schema, uri_part, view_body, view_inputs
 from reference_agent.engines.protocol import QueryError, Row, Source, SourceOptions
+from reference_agent.engines.sqlite.dialect import DIALECT
 from reference_agent.engines.statements import tokens_of
 from reference_agent.engines.unbilled import Pool, UnbilledSource, time_limit
 from reference_agent.errors import UsageError
@@ -43,7 +43,7 @@ def connect(options: SourceOptions) -> Source:
 
 
 class SQLiteSource(UnbilledSource):
-    dialect = "sqlite"
+    dialect = DIALECT
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -51,7 +51,7 @@ class SQLiteSource(UnbilledSource):
         # A new connection parses the whole schema, so one for each query would take quadratic time.
         self._pool = Pool(self._open, sqlite3.Connection.interrupt)
 
-    def read_catalog(self) -> Dataset:
+    def read_catalog(self) -> Catalog:
         try:
             with self._pool.lend() as connection:
                 listed = _list_tables(connection)
@@ -62,14 +62,13 @@ class SQLiteSource(UnbilledSource):
                 f"Cannot read {self._path} as SQLite: {error}. Check the file, its permissions and --source."
             ) from None
         parents = {table.name.lower(): table for table in tables}
-        return Dataset(
+        dataset = Dataset(
             name=self._path.stem,
-            engine="SQLite",
-            dialect=self.dialect,
             resource=self._resource,
             tables=tuple(_with_true_keys(table, parents) for table in tables),
             qualifier=("main",),
         )
+        return Catalog(DIALECT, (dataset,))
 
     def close(self) -> None:
         self._pool.close()
@@ -113,7 +112,7 @@ class SQLiteSource(UnbilledSource):
     def _read_table(
         self, connection: sqlite3.Connection, name: str, kind: str, sql: str, spellings: dict[str, str]
     ) -> Table:
-        table = Table(name, quote(name, self.dialect), f"{self._resource}#{uri_part(name)}", columns=())
+        table = Table(name, self.dialect.quote(name), f"{self._resource}#{uri_part(name)}", columns=())
         if kind == "view":
             body = view_body(sql, self.dialect)
             inputs = view_inputs(body, self.dialect, "main", spellings)
@@ -149,7 +148,7 @@ class SQLiteSource(UnbilledSource):
 
     def _stored_kind(self, table: Table, column: str) -> Kind:
         """The kind of a column without a known type, such as a view's expression, by its first values."""
-        first_values = f"SELECT {quote(column, self.dialect)} AS value FROM {table.sql_name} LIMIT 100"
+        first_values = f"SELECT {self.dialect.quote(column)} AS value FROM {table.sql_name} LIMIT 100"
         try:
             stored = {row[0] for row in self._run(f"SELECT typeof(value) FROM ({first_values})", 2)}
         except QueryError:
@@ -182,7 +181,7 @@ def _with_true_keys(table: Table, parents: dict[str, Table]) -> Table:
             spellings = {column.name.lower(): column.name for column in parent.columns}
             to_columns = [spellings.get(name.lower(), "") for name in key.to_columns or parent.primary_key]
             if all(to_columns) and len(to_columns) == len(key.columns):
-                keys.append(ForeignKey(key.columns, parent.name, tuple(to_columns)))
+                keys.append(ForeignKey(key.columns, parent.ref, tuple(to_columns)))
     return replace(table, foreign_keys=tuple(dict.fromkeys(keys)))
 
 

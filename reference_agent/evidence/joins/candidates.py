@@ -67,5 +67,5 @@ def _could_refer_to_key(ends: list[End], key: list[End]) -> bool:
 def _candidate(ends: list[End], key: list[End], clue: Clue) -> Candidate:
     columns, to_columns = (tuple(end.column.name for end in side) for side in (ends, key))
     return Candidate(
-        Join(ends[0].side.table.name, columns, key[0].side.table.name, to_columns, "inferred"), clue, key[0]
+        Join(ends[0].side.table.ref, columns, key[0].side.table.ref, to_columns, "inferred"), clue, key[0]
     )

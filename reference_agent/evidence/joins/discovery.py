@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 
-from reference_agent.catalog import Dataset, Join, Profile, Table
+from reference_agent.catalog import Catalog, Join, Profile, Table, TableRef
 from reference_agent.engines.protocol import Source
 from reference_agent.evidence.joins.candidates import Candidate, candidates_for, composite_candidates
 from reference_agent.evidence.joins.clues import Clue
@@ -13,18 +13,15 @@ from reference_agent.evidence.joins.parents import Parents
 from reference_agent.evidence.joins.sides import End, Side
 from reference_agent.evidence.joins.verdicts import holds
 
-# A BigQuery job mostly waits, whereas a local engine already uses every core for one query.
-_QUERIES_AT_ONCE = {"bigquery": 8, "postgres": 2}
-
 # A column, and the parents that it may refer to, likeliest first.
 Question = tuple[End, list[Candidate]]
 
 
 def find_joins(
     source: Source,
-    dataset: Dataset,
-    profiles: Mapping[str, Profile],
-    changed: Collection[str],
+    catalog: Catalog,
+    profiles: Mapping[TableRef, Profile],
+    changed: Collection[TableRef],
     on_skipped: Callable[[Join], None] | None = None,
 ) -> list[Join]:
     """The joins among the profiled tables that touch a changed one.
@@ -34,13 +31,13 @@ def find_joins(
     changed = frozenset(changed)
     if not changed:
         return []
-    sides = [Side(table, profiles[table.name]) for table in dataset.tables if table.name in profiles]
+    sides = [Side(table, profiles[table.ref]) for table in catalog.tables if table.ref in profiles]
     declared = _declared(sides)
-    with ThreadPoolExecutor(_QUERIES_AT_ONCE.get(dataset.dialect, 1)) as pool:
+    with ThreadPoolExecutor(catalog.dialect.queries_at_once) as pool:
         # Declared joins go first, so that guesses do not spend their share of the byte budget.
         due = [join for join in declared if _touches(join, changed)]
-        joins = list(pool.map(partial(measure_join, source, dataset, profiles), due))
-        answer = partial(_answer, source, dataset, profiles, changed)
+        joins = list(pool.map(partial(measure_join, source, catalog, profiles), due))
+        answer = partial(_answer, source, catalog, profiles, changed)
         for join in filter(None, pool.map(answer, _questions(sides, declared))):
             if not join.unmeasured:
                 joins.append(join)
@@ -50,9 +47,9 @@ def find_joins(
 
 
 def _declared(sides: Sequence[Side]) -> list[Join]:
-    chosen = {side.table.name for side in sides}
+    chosen = {side.table.ref for side in sides}
     joins = (
-        Join(side.table.name, key.columns, key.to_table, key.to_columns, "declared")
+        Join(side.table.ref, key.columns, key.to_table, key.to_columns, "declared")
         for side in sides
         for key in side.table.foreign_keys
         if key.to_table in chosen and len(key.columns) == len(key.to_columns)
@@ -63,8 +60,8 @@ def _declared(sides: Sequence[Side]) -> list[Join]:
 def _questions(sides: Sequence[Side], declared: Sequence[Join]) -> Iterator[Question]:
     """These do not depend on what changed, so that a night's joins agree with those of a fresh run."""
     known = {join.identity for join in declared}
-    settled = {(side.table.name, key.columns) for side in sides for key in side.table.foreign_keys}
-    chosen = {side.table.name for side in sides}
+    settled = {(side.table.ref, key.columns) for side in sides for key in side.table.foreign_keys}
+    chosen = {side.table.ref for side in sides}
     readable = [side for side in sides if not side.profile.failed or side.profile.columns]
     # A view repeats the joins of the tables that it reads, so such views are joined only to each other.
     views = [side for side in readable if _is_derived(side.table, chosen)]
@@ -72,7 +69,7 @@ def _questions(sides: Sequence[Side], declared: Sequence[Join]) -> Iterator[Ques
     for layer in (tables, views):
         parents = Parents(layer)
         for side in (side for side in layer if side.profile.measured_rows != 0):
-            ends = [end for end in side.ends.values() if (side.table.name, (end.column.name,)) not in settled]
+            ends = [end for end in side.ends.values() if (side.table.ref, (end.column.name,)) not in settled]
             questions = [(end, candidates_for(end, parents)) for end in ends]
             questions += [
                 (side.ends[candidate.join.columns[0]], [candidate])
@@ -84,7 +81,7 @@ def _questions(sides: Sequence[Side], declared: Sequence[Join]) -> Iterator[Ques
             yield from _without_copied_attributes(side, questions)
 
 
-def _is_derived(table: Table, chosen: set[str]) -> bool:
+def _is_derived(table: Table, chosen: set[TableRef]) -> bool:
     """A view whose inputs are unknown is taken to read this dataset."""
     return table.kind.endswith("view") and not (table.inputs and chosen.isdisjoint(table.inputs))
 
@@ -96,7 +93,7 @@ def _between_views(child: End, candidates: list[Candidate]) -> list[Candidate]:
         if candidate.clue is Clue.NAME
         and candidate.parent.is_own_identifier
         and candidate.join.to_table not in child.side.table.inputs
-        and child.side.table.name not in candidate.parent.side.table.inputs
+        and child.side.table.ref not in candidate.parent.side.table.inputs
     ]
 
 
@@ -114,14 +111,14 @@ def _without_copied_attributes(side: Side, questions: list[Question]) -> Iterato
 
 def _answer(
     source: Source,
-    dataset: Dataset,
-    profiles: Mapping[str, Profile],
-    changed: frozenset[str],
+    catalog: Catalog,
+    profiles: Mapping[TableRef, Profile],
+    changed: frozenset[TableRef],
     question: Question,
 ) -> Join | None:
     """The join that holds, else the likeliest that could not be tested."""
     child, candidates = question
-    measured = cache(partial(measure, source, dataset, profiles))
+    measured = cache(partial(measure, source, catalog, profiles))
 
     def best(rivals: Sequence[Candidate]) -> Join | None:
         open_or_held = []
@@ -139,5 +136,5 @@ def _answer(
     return join if join and _touches(join, changed) else None
 
 
-def _touches(join: Join, changed: frozenset[str]) -> bool:
+def _touches(join: Join, changed: frozenset[TableRef]) -> bool:
     return join.table in changed or join.to_table in changed

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from reference_agent.catalog import Cardinality, Dataset, Join, Kind, Profile, Table
+from reference_agent.catalog import Cardinality, Catalog, Dialect, Join, Kind, Profile, Table, TableRef
 from reference_agent.engines.protocol import NotAffordable, QueryError, Source
 from reference_agent.evidence.joins.sides import family
 from reference_agent.evidence.profile.scope import affordable_scopes
@@ -39,24 +39,24 @@ class Overlap:
     parent_values_reached: float = 0  # up to the highest
 
 
-def measure_join(source: Source, dataset: Dataset, profiles: Mapping[str, Profile], join: Join) -> Join:
+def measure_join(source: Source, catalog: Catalog, profiles: Mapping[TableRef, Profile], join: Join) -> Join:
     """The join with its cardinality and match rate, or with the reason why it has none."""
-    return measure(source, dataset, profiles, join)[0]
+    return measure(source, catalog, profiles, join)[0]
 
 
 def measure(
-    source: Source, dataset: Dataset, profiles: Mapping[str, Profile], join: Join
+    source: Source, catalog: Catalog, profiles: Mapping[TableRef, Profile], join: Join
 ) -> tuple[Join, Overlap]:
     join = replace(join, cardinality=None, match=None, scope="", unmeasured="")
-    if obstacle := _obstacle(dataset, profiles, join):
+    if obstacle := _obstacle(catalog, profiles, join):
         return replace(join, unmeasured=obstacle), Overlap()
-    child, parent = dataset.by_name[join.table], dataset.by_name[join.to_table]
+    child, parent = catalog.by_ref[join.table], catalog.by_ref[join.to_table]
     # Against a part of the parent, a row without a match would prove nothing.
-    whole_parent = next(affordable_scopes(source, dataset, parent)).relation
-    parent_sql = _values_sql(parent, join.to_columns, whole_parent, dataset.dialect)
-    profiled = profiles.get(child.name, Profile()).scope
-    for scope in affordable_scopes(source, dataset, child):
-        sql = _overlap_sql(dataset, join, scope.relation, parent_sql)
+    whole_parent = next(affordable_scopes(source, catalog, parent)).relation
+    parent_sql = _values_sql(parent, join.to_columns, whole_parent, catalog.dialect)
+    profiled = profiles.get(child.ref, Profile()).scope
+    for scope in affordable_scopes(source, catalog, child):
+        sql = _overlap_sql(catalog, join, scope.relation, parent_sql)
         profiled = "" if scope.label == profiled else profiled
         try:
             if profiled and not _is_cheap(source, sql):
@@ -73,12 +73,12 @@ def measure(
     return replace(join, unmeasured=OVER_BUDGET), Overlap()
 
 
-def _obstacle(dataset: Dataset, profiles: Mapping[str, Profile], join: Join) -> str:
+def _obstacle(catalog: Catalog, profiles: Mapping[TableRef, Profile], join: Join) -> str:
     if not join.columns or len(join.columns) != len(join.to_columns):
         return "the two sides have different numbers of columns"
     kinds = []
     for name, columns in ((join.table, join.columns), (join.to_table, join.to_columns)):
-        table = dataset.by_name.get(name)
+        table = catalog.by_ref.get(name)
         if table is None:
             return f"{name} is outside this dataset"
         if not all(column in table.by_name for column in columns):
@@ -111,7 +111,7 @@ def _with_figures(join: Join, overlap: Overlap, scope: str) -> Join:
     return replace(join, cardinality=cardinality, match=overlap.matched_rows / overlap.rows, scope=scope)
 
 
-def _values_sql(table: Table, columns: tuple[str, ...], relation: str, dialect: str) -> str:
+def _values_sql(table: Table, columns: tuple[str, ...], relation: str, dialect: Dialect) -> str:
     """Each distinct non-null value as k0, k1 and so on, and its rows as n."""
     expressions, unnests = reach(table, columns, dialect, "joined_rows")
     selected = ", ".join(f"{expression} AS k{i}" for i, expression in enumerate(expressions))
@@ -124,10 +124,10 @@ def _values_sql(table: Table, columns: tuple[str, ...], relation: str, dialect: 
     )
 
 
-def _overlap_sql(dataset: Dataset, join: Join, child_relation: str, parent_sql: str) -> str:
+def _overlap_sql(catalog: Catalog, join: Join, child_relation: str, parent_sql: str) -> str:
     """The child is read once, as BigQuery demands of a sample."""
-    dialect = dataset.dialect
-    child, parent = dataset.by_name[join.table], dataset.by_name[join.to_table]
+    dialect = catalog.dialect
+    child, parent = catalog.by_ref[join.table], catalog.by_ref[join.to_table]
     length, number = _shape_sql(parent.by_name[join.to_columns[0]].kind, dialect)
     pairs = enumerate(zip(join.columns, join.to_columns, strict=True))
     equal = " AND ".join(
@@ -149,16 +149,15 @@ def _overlap_sql(dataset: Dataset, join: Join, child_relation: str, parent_sql: 
         CROSS JOIN reference_agent_parent AS p"""
 
 
-def _equal_sql(i: int, child: Kind, parent: Kind, dialect: str) -> str:
-    if dialect == "postgres" and {child, parent} == {Kind.INTEGER, Kind.NUMBER}:
-        return f"c.k{i}::text::numeric = p.k{i}::text::numeric"  # an oid compares with no fraction
+def _equal_sql(i: int, child: Kind, parent: Kind, dialect: Dialect) -> str:
+    if {child, parent} == {Kind.INTEGER, Kind.NUMBER}:
+        return " = ".join(dialect.comparable_number(f"{side}.k{i}") for side in "cp")
     return f"c.k{i} = p.k{i}"
 
 
-def _shape_sql(kind: Kind, dialect: str) -> tuple[str, str]:
+def _shape_sql(kind: Kind, dialect: Dialect) -> tuple[str, str]:
     """The length of k0 if it is text, and its value if it is a number or is written in digits."""
-    text, real = ("STRING", "FLOAT64") if dialect == "bigquery" else ("TEXT", "DOUBLE PRECISION")
-    written = f"CAST(k0 AS {text})"
+    written, real = dialect.as_text("k0"), dialect.real_type
     if family(kind) is Kind.INTEGER:
         return "0", f"CAST({written} AS {real})"  # by way of text, for PostgreSQL's oid
     if kind is not Kind.TEXT:

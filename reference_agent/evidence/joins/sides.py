@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from reference_agent.catalog import Column, ColumnProfile, Kind, Profile, Table
+from reference_agent.catalog import Column, ColumnProfile, Kind, Profile, Table, TableRef
 from reference_agent.evidence.joins import names, vocabulary
 from reference_agent.evidence.joins.names import Name, Words
 
@@ -199,5 +199,5 @@ class End:
         return (self.figures.distinct or 0) <= 3 * (parent.figures.distinct or float("inf"))
 
 
-def side_of(table: Table, profiles: Mapping[str, Profile]) -> Side:
-    return Side(table, profiles.get(table.name, Profile()))
+def side_of(table: Table, profiles: Mapping[TableRef, Profile]) -> Side:
+    return Side(table, profiles.get(table.ref, Profile()))

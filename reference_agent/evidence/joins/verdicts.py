@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from reference_agent.catalog import Dataset, Join, Kind, Profile
+from reference_agent.catalog import Catalog, Join, Kind, Profile, TableRef
 from reference_agent.evidence.joins import names
 from reference_agent.evidence.joins.by_name import parents_by_name
 from reference_agent.evidence.joins.clues import Clue
@@ -10,6 +10,7 @@ from reference_agent.evidence.joins.overlap import Overlap
 from reference_agent.evidence.joins.parents import Parents
 from reference_agent.evidence.joins.sides import LARGE_INTEGER, End, side_of
 from reference_agent.evidence.joins.vocabulary import GRADES
+from reference_agent.okf.markup import percent
 
 _FEW = 0.1
 _HALF = 0.5
@@ -44,27 +45,27 @@ def holds(clue: Clue, overlap: Overlap, child: End) -> bool:
     return share >= _NEARLY_ALL
 
 
-def why_not_borne_out(join: Join, dataset: Dataset, profiles: Mapping[str, Profile]) -> str:
+def why_not_borne_out(join: Join, catalog: Catalog, profiles: Mapping[TableRef, Profile]) -> str:
     """What speaks against a measured proposal, as a sentence for the model; empty if nothing does."""
     if join.match is None:
         return f"It could not be measured: {join.unmeasured}."
     if (join.table, join.columns) == (join.to_table, join.to_columns):
         return "It joins a column to itself."
     if join.match < _HALF:
-        return f"Only {join.match:.1%} of the rows of {join.table} find a match in {join.to_table}."
-    child = side_of(dataset.by_name[join.table], profiles)
-    parent = side_of(dataset.by_name[join.to_table], profiles)
+        return f"Only {percent(join.match)} of the rows of {join.table} find a match in {join.to_table}."
+    child = side_of(catalog.by_ref[join.table], profiles)
+    parent = side_of(catalog.by_ref[join.to_table], profiles)
     pairs = [(child.ends[a], parent.ends[b]) for a, b in zip(join.columns, join.to_columns, strict=True)]
     if join.cardinality in ("one-to-many", "many-to-many") and not any(end.is_unique for _, end in pairs):
         return f"{', '.join(join.to_columns)} is not unique in {join.to_table}: join to a table's key."
     if len(pairs) > 1 or pairs[0][0].kind is not Kind.INTEGER:
         return ""
-    if _has_support(*pairs[0], join.match, dataset):
+    if _has_support(*pairs[0], join.match, catalog):
         return ""
     return f"Integers overlap by chance, and nothing else ties {join.columns[0]} to {join.to_table}."
 
 
-def _has_support(child: End, parent: End, match: float, dataset: Dataset) -> bool:
+def _has_support(child: End, parent: End, match: float, catalog: Catalog) -> bool:
     """Whether more than overlap and the model's word ties two integer columns together."""
     if child.is_measure:
         return False
@@ -76,7 +77,7 @@ def _has_support(child: End, parent: End, match: float, dataset: Dataset) -> boo
     if parent.has_telling_integers and child.has_telling_integers:
         return True
     noun = child.name.noun
-    if noun != parent.side.noun and any(names.noun(names.entity(t.name)) == noun for t in dataset.tables):
+    if noun != parent.side.noun and any(names.noun(names.entity(t.name)) == noun for t in catalog.tables):
         return False  # it is named after another table
     if (
         is_named

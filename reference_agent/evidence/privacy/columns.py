@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import Any
 
-from reference_agent.catalog import Column, Dataset, Kind, Profile, Table
+from reference_agent.catalog import Catalog, Column, Kind, Profile, Table
 from reference_agent.engines.protocol import QueryError, Source
 from reference_agent.evidence.privacy.names import is_private_name, named_as_private
 from reference_agent.evidence.privacy.settings import Privacy
@@ -29,12 +29,12 @@ Path = tuple[str, ...]
 
 
 def private_columns(
-    dataset: Dataset | None, table: Table, privacy: Privacy, readers: Path = ()
+    catalog: Catalog | None, table: Table, privacy: Privacy, readers: Path = ()
 ) -> dict[str, str]:
     """Why each column is private, as far as metadata tells. With the dataset, a view's inputs count too."""
     reasons = {column.name: BY_NAME for column in named_as_private(table)}
-    if dataset and table.view_sql and table.name not in readers:
-        inherited = _inherited(dataset, table, privacy, readers)
+    if catalog and table.view_sql and table.ref not in readers:
+        inherited = _inherited(catalog, table, privacy, readers)
         reasons |= {name: why for name, why in inherited.items() if why == BY_TAG or name not in reasons}
     for column in table.columns:
         if column.policy_tagged:
@@ -53,7 +53,7 @@ def private_columns(
 
 def spellings(table: Table, column: Column) -> tuple[str, ...]:
     """The names by which `--private-column` finds this column."""
-    return column.name, column.path[-1], f"{table.name}.{column.name}"
+    return column.name, column.path[-1], f"{table.name}.{column.name}", f"{table.ref}.{column.name}"
 
 
 def matches_choice(name: str, glob: str) -> bool:
@@ -136,16 +136,16 @@ def _shown(value: Any, path: Path, table: Table, hidden: set[str]) -> Any:
     return text if len(text) <= _SAMPLE_CHARACTERS else text[:_SAMPLE_CHARACTERS] + "…"
 
 
-def _inherited(dataset: Dataset, view: Table, privacy: Privacy, readers: Path) -> dict[str, str]:
+def _inherited(catalog: Catalog, view: Table, privacy: Privacy, readers: Path) -> dict[str, str]:
     """The columns of a view that show values of a private column."""
     try:
-        names = resolve(view.view_sql, dataset)[1]
+        names = resolve(view.view_sql, catalog)[1]
     except UnreadableSql:
         return {}
     private = {
-        (table.name, column): reason
-        for table in {table.name: table for _, table in names.tables}.values()
-        for column, reason in private_columns(dataset, table, privacy, (*readers, view.name)).items()
+        (table.ref, column): reason
+        for table in {table.ref: table for _, table in names.tables}.values()
+        for column, reason in private_columns(catalog, table, privacy, (*readers, view.ref)).items()
     }
     outputs = {name: shape for name, shape in (names.output.fields or {}).items() if name != "*"}
     tops = [column.name for column in view.columns if len(column.path) == 1]

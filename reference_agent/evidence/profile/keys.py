@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import combinations, islice
 from math import prod
 
-from reference_agent.catalog import Dataset, Kind, Profile, Table
+from reference_agent.catalog import Catalog, Kind, Profile, Table
 from reference_agent.engines.protocol import QueryError, Source
 from reference_agent.evidence.joins import vocabulary
 from reference_agent.evidence.joins.sides import End, Side
@@ -26,11 +26,11 @@ _EXPECTED_DUPLICATES = 5  # where chance would give this many and there is none,
 _PROSE = " ".join("%" * 10)  # a LIKE pattern for ten words or more
 
 
-def find_key(source: Source, dataset: Dataset, table: Table, profile: Profile) -> tuple[str, ...]:
+def find_key(source: Source, catalog: Catalog, table: Table, profile: Profile) -> tuple[str, ...]:
     """The most plausible columns that are unique and never null in what the profile measured, or ()."""
     if not profile.measured_rows:
         return ()
-    trial = _Trial(source, dataset, Side(table, profile), profile.measured_rows)
+    trial = _Trial(source, catalog, Side(table, profile), profile.measured_rows)
     key = trial.first_unique(_candidates(trial.side, trial.rows))
     if _names(key) != table.primary_key:
         shorter = (part for size in range(2, len(key)) for part in combinations(key, size))
@@ -127,7 +127,7 @@ class _Trial:
     """Tests keys on the rows that the profile rests on."""
 
     source: Source
-    dataset: Dataset
+    catalog: Catalog
     side: Side
     rows: int
 
@@ -156,13 +156,13 @@ class _Trial:
 
     @cached_property
     def _relation(self) -> str:
-        scopes = affordable_scopes(self.source, self.dataset, self.side.table)
+        scopes = affordable_scopes(self.source, self.catalog, self.side.table)
         return next((scope.relation for scope in scopes if scope.label == self.side.profile.scope), "")
 
     def _faults_sql(self, key: Key) -> str:
         """Counts the values that repeat, are null or are prose."""
         aliases = {f"k{i}": part for i, part in enumerate(key)}
-        dialect = self.dataset.dialect
+        dialect = self.catalog.dialect
         selected = ", ".join(f"{column_sql(p.column, dialect, '_t')} AS {k}" for k, p in aliases.items())
         faults = ["COUNT(*) > 1", *(f"{k} IS NULL" for k in aliases)]
         faults += [f"{k} LIKE '{_PROSE}'" for k, part in aliases.items() if _may_be_prose(part)]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from reference_agent.catalog import ColumnProfile, Dataset, Profile, Table
+from reference_agent.catalog import Catalog, ColumnProfile, Profile, Table
 from reference_agent.engines.protocol import NotAffordable, QueryError, Source
 from reference_agent.evidence.privacy.columns import (
     BY_TAG,
@@ -25,18 +25,17 @@ _PROBES_A_QUERY = 150  # at 9 aggregates each, under PostgreSQL's 1,664 and SQLi
 _LISTINGS_A_QUERY = 100
 _MOST_EXACT_ROWS = 20_000_000  # above this, distinct counts are estimates where the engine has them
 _MOST_ROWS_OF_A_ROW_STORE = 5_000_000
-_ROW_STORES = ("sqlite", "postgres")
 _ALWAYS_FAIR = 32 * 2**20  # a few of BigQuery's minimum bills
 _UNSCREENED = "until its values can be screened"
 
 
 def profile_table(
-    source: Source, dataset: Dataset, table: Table, privacy: Privacy, tables_waiting: int = 1
+    source: Source, catalog: Catalog, table: Table, privacy: Privacy, tables_waiting: int = 1
 ) -> Profile:
     """What cannot be measured is said in `missing`. `tables_waiting`, this one included, share the budget."""
     if table.problem:
         return Profile(missing=table.problem, failed=True)
-    profiler = _Profiler(source, dataset, table, privacy)
+    profiler = _Profiler(source, catalog, table, privacy)
     try:
         profile = profiler.measure(tables_waiting)
     except QueryError as error:
@@ -44,9 +43,9 @@ def profile_table(
     return replace(
         profile,
         traps=(*table.caveats, *profile.traps),
-        key=find_key(source, dataset, profiler.table, profile),
+        key=find_key(source, catalog, profiler.table, profile),
         time_span=time_span(table, profile.columns),
-        example_filter=example_filter(source, dataset, table, profile.columns, not privacy.no_samples),
+        example_filter=example_filter(source, catalog, table, profile.columns, not privacy.no_samples),
     )
 
 
@@ -55,13 +54,13 @@ def in_budget_order(tables: Sequence[Table]) -> list[Table]:
     return sorted(tables, key=lambda table: (table.bytes is None, table.bytes))
 
 
-def estimate_profiles(source: Source, dataset: Dataset, tables: Sequence[Table], privacy: Privacy) -> int:
+def estimate_profiles(source: Source, catalog: Catalog, tables: Sequence[Table], privacy: Privacy) -> int:
     """The bytes that profiling would bill, if listing values reads all that counting did."""
     if (budget := source.bytes_left) is None:
         return 0
     left = budget
     for place, table in enumerate(in_budget_order(tables)):
-        profiler = _Profiler(source, dataset, table, privacy)
+        profiler = _Profiler(source, catalog, table, privacy)
         with suppress(QueryError):
             scope = profiler.choose_scope(left, len(tables) - place, spend=False)
             left -= min(left, 2 * profiler.cost(scope))
@@ -71,16 +70,16 @@ def estimate_profiles(source: Source, dataset: Dataset, tables: Sequence[Table],
 class _Profiler:
     """The measuring of one table."""
 
-    def __init__(self, source: Source, dataset: Dataset, table: Table, privacy: Privacy) -> None:
+    def __init__(self, source: Source, catalog: Catalog, table: Table, privacy: Privacy) -> None:
         self.table = table
-        self._source, self._dataset = source, dataset
+        self._source, self._catalog = source, catalog
         self._shows_values = not privacy.no_samples
-        self._private = private_columns(dataset, table, privacy)
+        self._private = private_columns(catalog, table, privacy)
         denied = [name for name, reason in self._private.items() if reason == BY_TAG]
         # BigQuery also denies a record as a whole if it holds a tagged field.
         self._probes = [
             probe
-            for probe in queries.probes(table, dataset.dialect)
+            for probe in queries.probes(table, catalog.dialect)
             if not any(f"{name}.".startswith(f"{probe.column.name}.") for name in denied)
         ]
 
@@ -97,7 +96,7 @@ class _Profiler:
         if not self._probes:
             missing = "every column has a policy tag." if self.table.columns else ""
             return Profile(rows=self.table.rows, columns=self.unmeasured(), missing=missing)
-        if self._dataset.dialect in _ROW_STORES and self.table.kind == "table" and self.table.rows is None:
+        if self._catalog.dialect.is_row_store and self.table.kind == "table" and self.table.rows is None:
             ((rows,),) = self._source.query(f"SELECT COUNT(*) FROM {self.table.sql_name}")
             self.table = replace(self.table, rows=rows)
         profile = self._measure(self.choose_scope(self._source.bytes_left, tables_waiting))
@@ -107,12 +106,12 @@ class _Profiler:
 
     def choose_scope(self, left: int | None, tables_waiting: int, spend: bool = True) -> Scope:
         """The widest scope that leaves half of the table's share for values, keys and joins."""
-        scopes = affordable_scopes(self._source, self._dataset, self.table, spend)
+        scopes = affordable_scopes(self._source, self._catalog, self.table, spend)
         if left is None:
-            can_sample = self._dataset.dialect in _ROW_STORES and self.table.kind == "table"
+            can_sample = self._catalog.dialect.is_row_store and self.table.kind == "table"
             rows = (self.table.rows or 0) if can_sample else 0
             return next(s for s in scopes if rows * s.share <= max(_MOST_ROWS_OF_A_ROW_STORE, rows / 1000))
-        share = min(left, max(_fair_share(left, self._dataset, self.table, tables_waiting), _ALWAYS_FAIR))
+        share = min(left, max(_fair_share(left, self._catalog, self.table, tables_waiting), _ALWAYS_FAIR))
         costs = {}
         for scope in scopes:
             try:
@@ -134,12 +133,12 @@ class _Profiler:
 
     def _is_exact(self, scope: Scope) -> bool:
         rows = (self.table.rows or 0) * scope.share
-        return self._dataset.dialect in _ROW_STORES or rows <= _MOST_EXACT_ROWS
+        return self._catalog.dialect.is_row_store or rows <= _MOST_EXACT_ROWS
 
     def _declared_key(self) -> list[str]:
         columns = [self.table.by_name.get(name) for name in self.table.primary_key]
         readable = [c for c in columns if c and self._private.get(c.name) != BY_TAG]
-        return [column_sql(c, self._dataset.dialect, "_t") for c in readable] if readable == columns else []
+        return [column_sql(c, self._catalog.dialect, "_t") for c in readable] if readable == columns else []
 
     def _counting_queries(self, scope: Scope) -> Iterator[tuple[dict[Probe, dict[str, str]], str]]:
         for start in range(0, len(self._probes), _PROBES_A_QUERY):
@@ -208,9 +207,9 @@ class _Profiler:
                 tallies[probe.column.name].lists.setdefault(listing, {})[value] = count
 
 
-def _fair_share(left: int, dataset: Dataset, table: Table, tables_waiting: int) -> float:
+def _fair_share(left: int, catalog: Catalog, table: Table, tables_waiting: int) -> float:
     """An equal share, plus what the waiting tables are too small to use. They are taken to be the largest."""
-    sizes = (other.bytes if other.kind == "table" else None for other in dataset.tables if other is not table)
+    sizes = (other.bytes if other.kind == "table" else None for other in catalog.tables if other is not table)
     needs = sorted(left if size is None else 2 * size + _ALWAYS_FAIR for size in sizes)
     rivals = needs[max(0, len(needs) - tables_waiting + 1) :]
     for served, need in enumerate(rivals):

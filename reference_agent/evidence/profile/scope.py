@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from reference_agent import clock
-from reference_agent.catalog import Column, Dataset, Table
-from reference_agent.catalog.identifiers import dotted, quote
+from reference_agent.catalog import Catalog, Column, Dialect, Table
 from reference_agent.engines.protocol import QueryError, Source
 from reference_agent.sql.partitions import any_partition, shard_filter
 
@@ -22,24 +21,24 @@ class Scope:
     share: float = 1.0  # of the table's rows, roughly
 
 
-def column_sql(column: Column, dialect: str, alias: str = "") -> str:
+def column_sql(column: Column, dialect: Dialect, alias: str = "") -> str:
     """The path to a column that lies in no repeated field."""
-    return (f"{alias}." if alias else "") + dotted(column.path, dialect)
+    return (f"{alias}." if alias else "") + dialect.dotted(column.path)
 
 
-def affordable_scopes(source: Source, dataset: Dataset, table: Table, spend: bool = True) -> Iterator[Scope]:
+def affordable_scopes(source: Source, catalog: Catalog, table: Table, spend: bool = True) -> Iterator[Scope]:
     """The whole table, then ever smaller parts of it: take the first on which a query is affordable.
 
     Listing partitions is a small billed query. It is sent only when reached, and never without `spend`.
     """
-    dialect = dataset.dialect
-    everything = any_partition(table)
-    yield Scope(_relation(table, dialect, [shard_filter(dataset, table, table.shards), everything]))
+    dialect = catalog.dialect
+    everything = any_partition(table, dialect)
+    yield Scope(_relation(table, dialect, [shard_filter(catalog, table, table.shards), everything]))
     if table.shards:
         for count in _LATEST:
             if 1 < count < len(table.shards):
                 latest = table.shards[-count:]
-                relation = _relation(table, dialect, [shard_filter(dataset, table, latest), everything])
+                relation = _relation(table, dialect, [shard_filter(catalog, table, latest), everything])
                 yield Scope(relation, f"the shards {latest[0]} to {latest[-1]}", count / len(table.shards))
         name = table.sql_name.replace("*", table.shards[-1])
         shard = Scope(
@@ -50,13 +49,13 @@ def affordable_scopes(source: Source, dataset: Dataset, table: Table, spend: boo
         yield shard
         yield from _samples(table, dialect, name, shard)
         return
-    if table.partitioning and dialect == "bigquery" and spend:
-        yield from _latest_partitions(source, dataset, table)
+    if table.partitioning and spend:
+        yield from _latest_partitions(source, catalog, table)
     if table.kind == "table":
         yield from _samples(table, dialect, table.sql_name, Scope(table.sql_name))
 
 
-def _relation(table: Table, dialect: str, filters: list[str], origin: str = "") -> str:
+def _relation(table: Table, dialect: Dialect, filters: list[str], origin: str = "") -> str:
     where = " AND ".join(filter(None, filters))
     if not where and origin in ("", table.sql_name):
         return table.sql_name
@@ -67,13 +66,13 @@ def _relation(table: Table, dialect: str, filters: list[str], origin: str = "") 
     return f"(SELECT {selected} FROM {origin or table.sql_name}{' WHERE ' + where if where else ''})"
 
 
-def _untagged(table: Table, parent: tuple[str, ...], dialect: str, holder: str = "") -> str:
+def _untagged(table: Table, parent: tuple[str, ...], dialect: Dialect, holder: str = "") -> str:
     """A select list of the fields of `parent` that no policy tag guards."""
     selected = []
     for column in table.columns:
         if column.path[:-1] != parent or column.policy_tagged:
             continue
-        name, depth = quote(column.path[-1], dialect), len(column.path)
+        name, depth = dialect.quote(column.path[-1]), len(column.path)
         value = holder + name
         if any(other.policy_tagged and other.path[:depth] == column.path for other in table.columns):
             fields = _untagged(table, column.path, dialect, f"e{depth}." if column.repeated else f"{value}.")
@@ -87,41 +86,37 @@ def _untagged(table: Table, parent: tuple[str, ...], dialect: str, holder: str =
     return ", ".join(selected)
 
 
-def _samples(table: Table, dialect: str, name: str, of: Scope) -> Iterator[Scope]:
+def _samples(table: Table, dialect: Dialect, name: str, of: Scope) -> Iterator[Scope]:
     for percent in _SAMPLE_PERCENTS:
         share = of.share * percent / 100
         label = f"a {percent}% sample" + (f" of {of.label}" if of.label else "")
-        if dialect == "bigquery":
-            origin = f"{name} TABLESAMPLE SYSTEM ({percent} PERCENT)"
-        elif dialect == "postgres":
-            origin = f"{name} TABLESAMPLE SYSTEM ({percent}) REPEATABLE (0)"
+        if sample := dialect.sample(name, percent):
+            origin = sample
         elif table.rows and (rows := int(table.rows * share)):
             origin, label = f"{name} LIMIT {rows}", f"the first {rows:,} rows"
         else:
             return
-        yield Scope(_relation(table, dialect, [any_partition(table)], origin), label, share)
+        yield Scope(_relation(table, dialect, [any_partition(table, dialect)], origin), label, share)
 
 
-def _latest_partitions(source: Source, dataset: Dataset, table: Table) -> Iterator[Scope]:
+def _latest_partitions(source: Source, catalog: Catalog, table: Table) -> Iterator[Scope]:
     assert table.partitioning
-    starts = partition_starts(source, dataset, table)
-    column = quote(table.partitioning.column, "bigquery")
+    starts = partition_starts(source, catalog, table)
+    column = catalog.dialect.quote(table.partitioning.column)
     for count in _LATEST:
         if count < len(starts) or count == len(starts) == 1:
             label = f"the latest {count} partitions" if count > 1 else "the latest partition"
-            relation = _relation(table, "bigquery", [f"{column} >= {starts[-count]}"])
+            relation = _relation(table, catalog.dialect, [f"{column} >= {starts[-count]}"])
             yield Scope(relation, label, count / len(starts))
 
 
-def partition_starts(source: Source, dataset: Dataset, table: Table) -> list[str]:
+def partition_starts(source: Source, catalog: Catalog, table: Table) -> list[str]:
     """Where each partition with rows begins, as ascending literals. A view has those of its input."""
-    stored = _holder_of_partitions(dataset, table)
+    stored = _holder_of_partitions(catalog, table)
     assert stored.partitioning
+    sql = catalog.dialect.partition_ids(catalog.dataset_of(stored).qualifier, stored.name)
     try:
-        rows = source.query(
-            f"SELECT partition_id FROM `{'.'.join(dataset.qualifier)}`.INFORMATION_SCHEMA.PARTITIONS"
-            f" WHERE table_name = {stored.name!r} AND total_rows > 0"
-        )
+        rows = source.query(sql) if sql else []
     except QueryError:
         return []
     ids = sorted(int(name) for (name,) in rows if name and name.lstrip("-").isdigit())  # not `__NULL__`
@@ -133,10 +128,10 @@ def partition_starts(source: Source, dataset: Dataset, table: Table) -> list[str
     return [f"'{start if start.hour else start.date()}'" for start in past]
 
 
-def _holder_of_partitions(dataset: Dataset, table: Table) -> Table:
+def _holder_of_partitions(catalog: Catalog, table: Table) -> Table:
     """The table behind any views, which may have renamed its partition column."""
-    for _ in dataset.tables:  # views may read each other in a circle
-        inputs = [dataset.by_name[name] for name in table.inputs if name in dataset.by_name]
+    for _ in catalog.tables:  # views may read each other in a circle
+        inputs = [catalog.by_ref[name] for name in table.inputs if name in catalog.by_ref]
         demanding = [each for each in inputs if each.partitioning and each.partitioning.filter_required]
         alike = [each for each in demanding if each.partitioning == table.partitioning]
         if table.kind != "view" or not (alike or len(demanding) == 1):

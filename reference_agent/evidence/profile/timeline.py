@@ -3,9 +3,8 @@
 import re
 from datetime import timedelta
 
-from reference_agent.catalog import Column, ColumnProfile, Dataset, Table, TimeSpan
+from reference_agent.catalog import Catalog, Column, ColumnProfile, Table, TimeSpan
 from reference_agent.catalog.days import days_of
-from reference_agent.catalog.identifiers import quote
 from reference_agent.engines.protocol import Source
 from reference_agent.evidence.profile.scope import partition_starts
 from reference_agent.sql.partitions import any_partition, shard_filter
@@ -31,27 +30,27 @@ def time_span(table: Table, columns: dict[str, ColumnProfile]) -> TimeSpan | Non
 
 
 def example_filter(
-    source: Source, dataset: Dataset, table: Table, columns: dict[str, ColumnProfile], shows_values: bool
+    source: Source, catalog: Catalog, table: Table, columns: dict[str, ColumnProfile], shows_values: bool
 ) -> str:
     """Selects the latest shards and partitions."""
-    shards = shard_filter(dataset, table, table.shards[-_EXAMPLE_DAYS:])
+    shards = shard_filter(catalog, table, table.shards[-_EXAMPLE_DAYS:])
     return " AND ".join(
-        filter(None, [shards, _partition_filter(source, dataset, table, columns, shows_values)])
+        filter(None, [shards, _partition_filter(source, catalog, table, columns, shows_values)])
     )
 
 
 def _partition_filter(
-    source: Source, dataset: Dataset, table: Table, columns: dict[str, ColumnProfile], shows_values: bool
+    source: Source, catalog: Catalog, table: Table, columns: dict[str, ColumnProfile], shows_values: bool
 ) -> str:
-    if not table.partitioning or dataset.dialect != "bigquery":
+    if not table.partitioning:
         return ""
     name = table.partitioning.column
     figures = columns.get(name, ColumnProfile())
     if name in table.by_name and (days := days_of(table.by_name[name], figures)):
         first, last = days
         start = last - min(last - first, timedelta(days=_EXAMPLE_DAYS - 1))
-        return f"{quote(name, 'bigquery')} >= '{start}'"
+        return f"{catalog.dialect.quote(name)} >= '{start}'"
     may_list = table.partitioning.filter_required and shows_values and not figures.private
-    if may_list and (starts := partition_starts(source, dataset, table)):
-        return f"{quote(name, 'bigquery')} >= {starts[-1]}"
-    return any_partition(table)
+    if may_list and (starts := partition_starts(source, catalog, table)):
+        return f"{catalog.dialect.quote(name)} >= {starts[-1]}"
+    return any_partition(table, catalog.dialect)

@@ -3,20 +3,20 @@
 import difflib
 
 from reference_agent.evidence.privacy.columns import matches_choice, spellings
-from reference_agent.pipeline.layout import Layout
+from reference_agent.pipeline.coverage import Coverage
 from reference_agent.pipeline.options import TableFilter
 from reference_agent.pipeline.run import Run
 
 
-def notice_oversights(run: Run, layout: Layout, tables: TableFilter) -> None:
+def notice_unmatched(run: Run, coverage: Coverage, tables: TableFilter) -> None:
     """Notices, not refusals: a nightly command must outlive the table or column that it names."""
-    dataset = run.survey.dataset
-    for caveat in dataset.caveats:
-        run.notice(layout.dataset_id, caveat)
+    catalog = run.warehouse.catalog
+    for caveat in coverage.dataset.caveats:
+        run.notice(coverage.dataset_id, caveat)
 
-    if chosen := run.survey.privacy.private_columns:
+    if chosen := run.warehouse.privacy.private_columns:
         columns = {
-            name for table in dataset.tables for each in table.columns for name in spellings(table, each)
+            name for table in catalog.tables for each in table.columns for name in spellings(table, each)
         }
         for glob in chosen:
             if not any(matches_choice(name, glob) for name in columns):
@@ -24,8 +24,8 @@ def notice_oversights(run: Run, layout: Layout, tables: TableFilter) -> None:
 
     for flag, globs in (("--include", tables.include), ("--exclude", tables.exclude)):
         for glob in globs:
-            if not any(TableFilter((glob,)).admits(*table) for table in layout.known.items()):
-                run.notice(f"{flag} {glob}", _no_match("table", glob, sorted(layout.known)))
+            if not any(TableFilter((glob,)).admits(*table) for table in coverage.known.items()):
+                run.notice(f"{flag} {glob}", _no_match("table", glob, sorted(coverage.known)))
 
 
 def _no_match(noun: str, glob: str, names: list[str]) -> str:

@@ -5,36 +5,36 @@ from reference_agent.documents import concepts
 from reference_agent.documents.retirement import retire
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.schema import schema_entries
-from reference_agent.pipeline.layout import Layout
+from reference_agent.pipeline.coverage import Coverage
 from reference_agent.pipeline.measuring import Evidence
 from reference_agent.pipeline.run import Run
 from reference_agent.store.draft import Draft
 
 
-def retire_dropped_tables(run: Run, layout: Layout, evidence: Evidence) -> None:
-    for concept_id in layout.gone.values():
+def retire_dropped_tables(run: Run, coverage: Coverage, evidence: Evidence) -> None:
+    for concept_id in coverage.gone.values():
         with run.attempt(concept_id):
             evidence.forget(concept_id)
             run.workspace.edit(concept_id, retire, why="the table is no longer in the source")
 
 
-async def write_facts(run: Run, layout: Layout, evidence: Evidence) -> None:
+async def write_facts(run: Run, coverage: Coverage, evidence: Evidence) -> None:
     """Every table gets its facts before any model call, so that a failed call costs only prose."""
     workspace, joins = run.workspace, run.joins
     exposed: list[str] = []
 
     async def write(table: Table) -> None:
-        concept_id = layout.ids[table.name]
+        concept_id = coverage.ids[table.ref]
         if table.problem and concept_id in workspace.concepts:
             return
-        measured = evidence.current.get(table.name) or Measurement("", "", Profile())
+        measured = evidence.current.get(table.ref) or Measurement("", "", Profile())
 
         def change(draft: Draft) -> None:
-            if concepts.shows_too_much(draft, run.survey, measured):
+            if concepts.shows_too_much(draft, run.warehouse, measured):
                 exposed.append(concept_id)
                 concepts.forget_prose(draft)
-            concepts.state_table(draft, run.survey, table, measured, layout.dataset_id)
-            joins.put_lines(draft, table.name)
+            concepts.state_table(draft, run.warehouse, table, measured, coverage.dataset_id)
+            joins.put_lines(draft, table.ref)
             if run.force and run.model and draft.record.inputs:
                 draft.record.inputs = concepts.DUE  # if this run ends early, a plain one does the rest
 
@@ -44,39 +44,39 @@ async def write_facts(run: Run, layout: Layout, evidence: Evidence) -> None:
             workspace.unreadable[f"{concept_id}.md"] = error  # so that no model call is spent on it
             raise
 
-    await run.each("Writing facts", {layout.ids[table.name]: table for table in layout.covered}, write)
-    left_alone = layout.absent.keys() - layout.gone.keys()
+    await run.each("Writing facts", {coverage.ids[table.ref]: table for table in coverage.covered}, write)
+    left_alone = coverage.absent.keys() - coverage.gone.keys()
     for pair in filter(left_alone.isdisjoint, joins.pairs):
         with run.attempt(joins.id_of(pair)):
             joins.save(pair)
-    for name in evidence.current.keys() - {table.name for table in layout.covered}:
-        with run.attempt(layout.ids[name]):
+    for name in evidence.current.keys() - {table.ref for table in coverage.covered}:
+        with run.attempt(coverage.ids[name]):
             joins.link_from(name)
     for concept_id in exposed:
         run.notice(concept_id, "A column became private, so the model's earlier text was removed.")
-    write_dataset_facts(run, layout, forget=bool(exposed))
+    write_dataset_facts(run, coverage, forget=bool(exposed))
 
 
-def write_dataset_facts(run: Run, layout: Layout, forget: bool = False) -> None:
+def write_dataset_facts(run: Run, coverage: Coverage, forget: bool = False) -> None:
     documents = run.workspace.concepts
     tables = {
         name: documents[name]
-        for name in layout.listed
+        for name in coverage.listed
         if name in documents and not documents[name].deprecated
     }
 
     def change(draft: Draft) -> None:
         if forget:  # the model wrote this text from the tables' text
             concepts.forget_prose(draft)
-        if layout.gone:
-            concepts.drop_broken_queries(draft, run.survey.dataset)
-        concepts.state_dataset(draft, run.survey.dataset, tables)
+        if coverage.gone:
+            concepts.drop_broken_queries(draft, run.warehouse.catalog)
+        concepts.state_dataset(draft, coverage.dataset, coverage.catalog.dialect, tables)
 
-    with run.attempt(layout.dataset_id):
-        run.workspace.edit(layout.dataset_id, change, why="facts and tables")
+    with run.attempt(coverage.dataset_id):
+        run.workspace.edit(coverage.dataset_id, change, why="facts and tables")
 
 
-def count_undescribed_columns(run: Run, layout: Layout) -> None:
-    documents = (run.workspace.concepts.get(layout.ids[table.name]) for table in layout.covered)
+def count_undescribed_columns(run: Run, coverage: Coverage) -> None:
+    documents = (run.workspace.concepts.get(coverage.ids[table.ref]) for table in coverage.covered)
     entries = (entry for document in documents if document for entry in schema_entries(document.body))
     run.report.undescribed_columns = sum(not entry.description for entry in entries)

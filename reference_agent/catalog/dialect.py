@@ -1,0 +1,136 @@
+"""All that differs between engines. The defaults are standard SQL, and each engine overrides its own."""
+
+import re
+from collections.abc import Sequence
+from typing import ClassVar
+
+from reference_agent.catalog.metadata import Column, Kind
+
+_BARE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_NUMBER = "^-?[0-9]+(?:[.][0-9]+)?$"
+_DATE = (
+    "^(?:[12][0-9]{3}[-/][01][0-9][-/][0-3][0-9]|[0-3]?[0-9][/.][0-3]?[0-9][/.][12][0-9]{3})(?:$|[ T][0-9])"
+)
+# The words that every engine, or sqlglot reading its SQL, refuses as a bare name.
+_RESERVED = """
+    all alter and any as asc between case cast check collate constraint create cross cube current_date
+    current_datetime current_time current_timestamp current_user default deferrable desc describe distinct
+    drop else end except false fetch for foreign from full glob grant group having if ilike in inner insert
+    intersect interval into is join lateral left like limit lock natural not notnull null offset on or order
+    outer partitioned_by primary qualify references regexp returning revoke right rlike rollback rollup
+    select some table tablesample then to true uncache union unique using values when where window with xor
+"""
+
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+class Dialect:
+    """Imports no client, so that a bundle can be read where the engine is not installed."""
+
+    name: ClassVar[str]  # sqlglot's
+    title: ClassVar[str]  # of the SQL, for a model or a person
+    engine: ClassVar[str]  # the first word of a concept's type
+    resource_prefix: ClassVar[str]  # of the `resource` that we give its concepts
+    default_schema: ClassVar[str] = "main"  # where a bare name is looked up
+    # True if a dataset's name holds worldwide. A local database is known by a name that others may share.
+    has_global_names: ClassVar[bool] = False
+
+    # How names are written and resolved
+    reserved: ClassVar[frozenset[str]] = word_set(_RESERVED)
+    reserved_unknown_to_sqlglot: ClassVar[frozenset[str]] = frozenset()
+    implicit_columns: ClassVar[frozenset[str]] = frozenset()  # usable, and in no schema
+    table_function_columns: ClassVar[tuple[str, ...]] = ()  # if all its table functions have the same
+    builtin_namespaces: ClassVar[frozenset[str] | None] = None  # if set, `other.f()` is a user's routine
+    folds_bare_names: ClassVar[bool] = False  # a bare name is lower-cased, and a quoted one exact
+    has_exact_table_names: ClassVar[bool] = False
+    has_wildcard_tables: ClassVar[bool] = False
+    has_value_tables: ClassVar[bool] = False  # the rows of an unnested array are its elements
+    sees_earlier_aliases: ClassVar[bool] = False  # in the same select list
+    names_columns_by_function: ClassVar[bool] = False  # `count(*)` can be ordered by as `count`
+    has_implicit_recursion: ClassVar[bool] = False  # a CTE may read itself without RECURSIVE
+
+    # How it is measured
+    text_type: ClassVar[str] = "TEXT"
+    real_type: ClassVar[str] = "DOUBLE PRECISION"
+    is_row_store: ClassVar[bool] = True  # so large tables are sampled, and distinct counts are exact
+    queries_at_once: ClassVar[int] = 1  # a local engine already uses every core for one
+
+    @property
+    def engine_title(self) -> str:
+        return self.engine
+
+    @property
+    def dataset_noun(self) -> str:
+        return f"{self.engine} dataset"
+
+    def table_path(self, resource: str) -> tuple[str, ...]:
+        """The parts of a table's full name, if a resource by us or by another tool spells them."""
+        return ()
+
+    def quote(self, name: str) -> str:
+        """The name as an identifier, quoted only if it must be."""
+        would_be_folded = self.folds_bare_names and name != name.lower()
+        if _BARE_NAME.fullmatch(name) and not would_be_folded and name.lower() not in self.reserved:
+            return name
+        return self.quoted(name)
+
+    def quoted(self, name: str) -> str:
+        return '"' + name.replace('"', '""') + '"'
+
+    def dotted(self, parts: Sequence[str]) -> str:
+        return ".".join(map(self.quote, parts))
+
+    def literal(self, text: str) -> str:
+        return "'" + text.replace("'", "''") + "'"
+
+    def as_text(self, sql: str) -> str:
+        return f"CAST({sql} AS {self.text_type})"
+
+    def column_as_text(self, sql: str, column: Column) -> str:
+        return self.as_text(sql)
+
+    def can_search(self, column: Column) -> bool:
+        """Whether the column's values, as text, can be searched for personal data."""
+        return column.kind in (Kind.TEXT, Kind.OTHER)
+
+    def comparable_number(self, sql: str) -> str:
+        """For comparing a whole number with a fraction."""
+        return sql
+
+    def matches(self, text: str, pattern: str) -> str:
+        """Whether a regular expression occurs. It holds no backslash and no single quote."""
+        return f"REGEXP_LIKE({text}, '{pattern}')"
+
+    def may_match(self, value: str, text: str, pattern: str, globs: Sequence[str]) -> str:
+        """As `matches`. An engine with no regular expressions tries the looser globs on the raw value."""
+        return self.matches(text, pattern)
+
+    def is_number(self, text: str) -> str:
+        return self.matches(text, _NUMBER)
+
+    def is_date(self, text: str) -> str:
+        return f"LENGTH({text}) >= 8 AND {self.matches(text, _DATE)}"
+
+    def is_real_day(self, value: str) -> str:
+        """For a date or timestamp. Empty if the engine stores nothing else there, such as infinity."""
+        return ""
+
+    def month(self, value: str) -> str:
+        return f"date_trunc('month', {value})"
+
+    def array_length(self, array: str) -> str:
+        return f"cardinality({array})"
+
+    def unnest(self, array: str, rows: str, element: str) -> str:
+        """A relation `rows` with one row an element, which the bare name `element` then stands for."""
+        return f"UNNEST({array}) AS {rows}({element})"
+
+    def sample(self, table: str, percent: float) -> str:
+        """What stands in FROM for a sample. Empty if the engine has none, and its first rows must do."""
+        return ""
+
+    def partition_ids(self, qualifier: Sequence[str], table: str) -> str:
+        """A query for the ids of the partitions that have rows. Empty if the engine lists none."""
+        return ""

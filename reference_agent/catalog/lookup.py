@@ -1,0 +1,114 @@
+"""The one answer to "which table does this name mean?"."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from reference_agent.catalog.dialect import Dialect
+from reference_agent.catalog.metadata import Dataset, Table, TableRef
+
+_NAME_PART = re.compile(r'"((?:[^"]|"")*)"|([^."`]+)')
+
+
+def name_parts(written: str) -> tuple[str, ...]:
+    """Of a dotted name. Double quotes hold one part, and backticks may hold a whole path."""
+    return tuple(quoted.replace('""', '"') or bare for quoted, bare in _NAME_PART.findall(written))
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """The datasets of one engine that are documented together."""
+
+    dialect: Dialect
+    datasets: tuple[Dataset, ...]
+    ids: Mapping[TableRef, str] = field(default_factory=dict)  # of the tables that have or get a document
+
+    @cached_property
+    def tables(self) -> tuple[Table, ...]:
+        return tuple(table for dataset in self.datasets for table in dataset.tables)
+
+    @cached_property
+    def by_ref(self) -> dict[TableRef, Table]:
+        return {table.ref: table for table in self.tables}
+
+    @cached_property
+    def by_id(self) -> dict[str, Table]:
+        return {concept_id: self.by_ref[ref] for ref, concept_id in self.ids.items()}
+
+    def dataset_of(self, table: Table) -> Dataset:
+        return self._datasets[table.ref]
+
+    def find(self, written: str) -> Table | None:
+        """The table that a person, a page or a model means by a ref, a concept id or a qualified name.
+
+        Case and quotes are forgiven. None if no table fits, or several do.
+        """
+        for text in (written, written.strip().strip('`"')):
+            if table := self.by_ref.get(TableRef(text)) or self.by_id.get(text):
+                return table
+        parts = name_parts(written.strip())
+        found = self.in_sql(parts, str.casefold) or self.in_sql([written.strip()], str.casefold)
+        exact = [table for table in found if table.name == parts[-1]]
+        return (exact or found)[0] if len(exact or found) == 1 else None
+
+    def in_sql(self, parts: Sequence[str], fold: Callable[[str], str]) -> list[Table]:
+        """The tables that a dotted name can mean, where `fold` gives a name as the engine compares it."""
+        if not parts:
+            return []
+        *prefix, name = parts
+        found = [
+            table
+            for table in self._by_folded_name.get(name.casefold(), ())
+            if fold(table.name) == fold(name) and self.is_inside(self.dataset_of(table), prefix, fold)
+        ]
+        if not found and self.dialect.has_wildcard_tables:
+            families = (
+                _family(name, dataset) for dataset in self.datasets if self.is_inside(dataset, prefix, fold)
+            )
+            found = list(filter(None, families))
+        # A bare name is looked up in the default schema first.
+        default = (self.dialect.default_schema,)
+        return [table for table in found if self.dataset_of(table).qualifier[-1:] in ((), default)] or found
+
+    def is_inside(self, dataset: Dataset, prefix: Sequence[str], fold: Callable[[str], str]) -> bool:
+        """Whether what stands before a table's name can mean this dataset."""
+        if not prefix or (not dataset.qualifier and self.dialect.has_global_names):
+            return True
+        own = fold(".".join(dataset.qualifier or (self.dialect.default_schema,)))
+        return f".{own}".endswith(f".{fold('.'.join(prefix))}")
+
+    def alias(self, ref: TableRef) -> str:
+        """What SQL that we write calls a table: its name, unless another has that too."""
+        table = self.by_ref.get(ref)
+        if table is None or not table.prefix:
+            return ref
+        is_shared = len(self._by_folded_name[table.name.casefold()]) > 1
+        return f"{table.prefix.replace('.', '_')}_{table.name}" if is_shared else table.name
+
+    @cached_property
+    def _datasets(self) -> dict[TableRef, Dataset]:
+        return {table.ref: dataset for dataset in self.datasets for table in dataset.tables}
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, list[Table]]:
+        found = defaultdict(list)
+        for table in self.tables:
+            found[table.name.casefold()].append(table)
+        return found
+
+
+def _family(name: str, dataset: Dataset) -> Table | None:
+    """The table that a shard's name or a wildcard stands for."""
+    for table in sorted(dataset.tables, key=lambda table: -len(table.name)):
+        suffix = name.removeprefix(table.name)
+        if name.startswith(table.name) and re.fullmatch(r"\d*\*|\d+", suffix):
+            if table.shards and not suffix.endswith("*"):
+                if suffix in table.shards:
+                    return table
+            elif table.shards or "*" in table.sql_name or suffix == "*":
+                return table
+    if name.endswith("*"):
+        return next((table for table in dataset.tables if table.name.startswith(name[:-1])), None)
+    return None

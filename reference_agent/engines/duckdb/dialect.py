@@ -1,0 +1,31 @@
+"""DuckDB's SQL."""
+
+from reference_agent.catalog.dialect import Dialect, word_set
+from reference_agent.engines.postgres.dialect import Postgres
+
+_RESERVED = """
+    anti asof at by columns force generated install lambda map pivot pivot_longer pivot_wider positional
+    semi show struct summarize try_cast tuple unpack unpivot
+"""
+
+
+class DuckDB(Dialect):
+    name = "duckdb"
+    title = engine = "DuckDB"
+    resource_prefix = "duckdb:"
+    reserved = Postgres.reserved | word_set(_RESERVED)
+    implicit_columns = word_set("rowid user current_role current_schema")
+    sees_earlier_aliases = True
+    is_row_store = False
+
+    def matches(self, text: str, pattern: str) -> str:
+        return f"regexp_matches({text}, '{pattern}')"
+
+    def is_real_day(self, value: str) -> str:
+        return f"isfinite({value})"
+
+    def array_length(self, array: str) -> str:
+        return f"len({array})"
+
+
+DIALECT = DuckDB()

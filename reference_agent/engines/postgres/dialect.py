@@ -1,0 +1,35 @@
+"""PostgreSQL's SQL."""
+
+from reference_agent.catalog.dialect import Dialect, word_set
+
+_RESERVED = """
+    analyse analyze array asymmetric authorization binary both collation column concurrently current_catalog
+    current_role current_schema do freeze initially isnull leading localtime localtimestamp only overlaps
+    placing session_user similar symmetric system_user trailing user variadic verbose
+"""
+
+
+class Postgres(Dialect):
+    name = "postgres"
+    title = engine = "PostgreSQL"
+    resource_prefix = "postgresql://"
+    default_schema = "public"
+    reserved = Dialect.reserved | word_set(_RESERVED)
+    implicit_columns = word_set("ctid tableoid xmin xmax cmin cmax user current_role current_schema")
+    folds_bare_names = names_columns_by_function = True
+    queries_at_once = 2
+
+    def comparable_number(self, sql: str) -> str:
+        return f"{sql}::text::numeric"  # an oid compares with no fraction
+
+    def matches(self, text: str, pattern: str) -> str:
+        return f"{text} COLLATE \"C\" ~ '{pattern}'"
+
+    def is_real_day(self, value: str) -> str:
+        return f"isfinite({value})"
+
+    def sample(self, table: str, percent: float) -> str:
+        return f"{table} TABLESAMPLE SYSTEM ({percent}) REPEATABLE (0)"
+
+
+DIALECT = Postgres()

@@ -1,0 +1,57 @@
+"""SQLite's SQL. It has globs, and no regular expressions."""
+
+from collections.abc import Sequence
+
+from reference_agent.catalog.dialect import Dialect, word_set
+
+_RESERVED = """
+    add autoincrement commit delete escape exists index indexed isnull nothing raise set transaction update
+"""
+
+
+class SQLite(Dialect):
+    name = "sqlite"
+    title = engine = "SQLite"
+    resource_prefix = "sqlite:"
+    reserved = Dialect.reserved | word_set(_RESERVED)
+    implicit_columns = word_set("rowid oid _rowid_")
+    # Those of json_each and json_tree.
+    table_function_columns = (
+        "key",
+        "value",
+        "type",
+        "atom",
+        "id",
+        "parent",
+        "fullkey",
+        "path",
+        "json",
+        "root",
+    )
+    has_implicit_recursion = True
+
+    def may_match(self, value: str, text: str, pattern: str, globs: Sequence[str]) -> str:
+        return _matches_any(value, globs)
+
+    def is_number(self, text: str) -> str:
+        digits = f"LTRIM({text}, '-')"
+        return f"{digits} GLOB '[0-9]*' AND {digits} NOT GLOB '*[^0-9.]*' AND {text} NOT GLOB '*.*.*'"
+
+    def is_date(self, text: str) -> str:
+        year = "[12][0-9][0-9][0-9]"
+        return _matches_any(
+            text, (f"{year}[-/][01][0-9][-/][0-3][0-9]*", f"[0-3][0-9][/.][0-3][0-9][/.]{year}*")
+        )
+
+    def is_real_day(self, value: str) -> str:
+        return f"{value} GLOB '[0-9]*'"
+
+    def month(self, value: str) -> str:
+        return f"strftime('%Y-%m', {value})"
+
+
+def _matches_any(text: str, globs: Sequence[str]) -> str:
+    return " OR ".join(f"{text} GLOB '{glob}'" for glob in globs)
+
+
+DIALECT = SQLite()

@@ -1,0 +1,72 @@
+"""Whether a bundle's documents are about this source."""
+
+import re
+from collections.abc import Mapping
+from urllib.parse import unquote
+
+from reference_agent.catalog import Catalog, Dataset, Dialect
+from reference_agent.documents.schemas import TABLE_KEY, is_table
+from reference_agent.engines import dialects
+from reference_agent.errors import UsageError
+from reference_agent.okf.document import Document
+from reference_agent.okf.schema import schema_entries
+from reference_agent.store.workspace import Workspace
+
+
+def belongs(document: Document, dataset: Dataset) -> bool:
+    resource, ours = unquote(document.text("resource")), unquote(dataset.resource)
+    if not _is_our_spelling(resource):
+        return TABLE_KEY in document.fields  # ours, with a resource that a person has changed
+    return resource == ours or resource.startswith((f"{ours}/tables/", f"{ours}#"))
+
+
+def dataset_document(concepts: Mapping[str, Document], dataset: Dataset) -> str | None:
+    return next(
+        (name for name, found in concepts.items() if _is_dataset(found) and belongs(found, dataset)), None
+    )
+
+
+def refuse_another_source(workspace: Workspace, catalog: Catalog) -> None:
+    """All tables of a bundle on another database would be taken for dropped."""
+    [dataset] = catalog.datasets
+    documents = workspace.concepts.values()
+    placed = [*filter(_is_dataset, documents), *(d for d in documents if is_table(d) and d.text("resource"))]
+    own = [document for document in placed if belongs(document, dataset)]
+    if placed and not own and not any(_may_belong(d, dataset, catalog.dialect) for d in placed):
+        raise _refusal(workspace, f"documents {placed[0].text('resource')}, not {dataset.resource}")
+    live = [document for document in own if is_table(document) and not document.deprecated]
+    if not catalog.dialect.has_global_names and live and catalog.tables and not _share_a_table(live, catalog):
+        raise _refusal(
+            workspace, f"documents a different dataset: none of its tables is in {dataset.resource}"
+        )
+
+
+def _is_dataset(document: Document) -> bool:
+    return document.text("type").endswith("Dataset") and bool(document.text("resource"))
+
+
+def _is_our_spelling(resource: str) -> bool:
+    return any(resource.startswith(dialect.resource_prefix) for dialect in dialects())
+
+
+def _may_belong(document: Document, dataset: Dataset, dialect: Dialect) -> bool:
+    """Whether a resource in another tool's spelling, such as a console link, names this dataset."""
+    resource = unquote(document.text("resource"))
+    if _is_our_spelling(resource):
+        return False
+    names = dataset.qualifier if dialect.has_global_names else (dataset.name,)
+    return all(re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", resource) for name in names)
+
+
+def _share_a_table(documents: list[Document], catalog: Catalog) -> bool:
+    """By its name or, if it was renamed, by its columns."""
+    if any(document.text(TABLE_KEY) in catalog.by_ref for document in documents):
+        return True
+    shapes = {tuple(table.by_name) for table in catalog.tables}
+    return any(tuple(entry.name for entry in schema_entries(d.body)) in shapes for d in documents)
+
+
+def _refusal(workspace: Workspace, reason: str) -> UsageError:
+    return UsageError(
+        f"{workspace.bundle.root} {reason}. Nothing was changed. Give each dataset its own folder."
+    )
