@@ -1,6 +1,6 @@
-"""An invented tea shop to try the product on: its database and its data handbook."""
+"""An invented tea shop to try the product on: its warehouse, dbt manifest and data handbook."""
 
-from reference_agent.demo.shop import build_shop
+from reference_agent.demo.shop import SCHEMAS, build_shop, write_manifest
 from reference_agent.demo.site import serve_handbook
 
-__all__ = ["build_shop", "serve_handbook"]
+__all__ = ["SCHEMAS", "build_shop", "serve_handbook", "write_manifest"]

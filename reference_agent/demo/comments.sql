@@ -22,6 +22,7 @@ COMMENT ON COLUMN customers.country IS 'Where invoices go.';
 COMMENT ON COLUMN customers.segment IS 'The kind of buyer.';
 COMMENT ON COLUMN customers.signed_up_on IS 'The day the account was opened.';
 COMMENT ON COLUMN customers.loyalty_tier IS 'Not in use.';
+COMMENT ON COLUMN customers.is_test IS 'Whether staff opened it to try the shop out.';
 
 COMMENT ON TABLE carriers IS 'The parcel services that deliver orders.';
 COMMENT ON COLUMN carriers.carrier_code IS 'Four-letter code.';
@@ -35,6 +36,7 @@ COMMENT ON COLUMN orders.ordered_at IS 'Time of checkout, in UTC.';
 COMMENT ON COLUMN orders.status IS 'How far the order has come.';
 COMMENT ON COLUMN orders.channel IS 'How it reached the shop.';
 COMMENT ON COLUMN orders.shipping_fee IS 'Delivery charge in euros.';
+COMMENT ON COLUMN orders.deleted_at IS 'When support removed it.';
 
 COMMENT ON TABLE order_items IS 'The lines of each order: a product, its quantity and its price.';
 COMMENT ON COLUMN order_items.order_id IS 'The order that the line is in.';

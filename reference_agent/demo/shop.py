@@ -1,4 +1,4 @@
-"""Builds the shop's database: a year of orders, the same on every run."""
+"""Builds the shop's warehouse: a year of orders, the same on every run."""
 
 import json
 import random
@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import duckdb
+import yaml
 
 T = TypeVar("T")
 Row = tuple[Any, ...]
@@ -23,6 +24,7 @@ FAMILY_NAMES = (
 COUNTRIES = {"NL": 30, "DE": 28, "BE": 14, "FR": 14, "AT": 8, "IE": 6}
 ORDERS_A_DAY = (3, 3, 2, 2, 2, 1, 1, 2, 2, 3, 4, 5)  # by month: tea sells in the cold
 ERASED_CUSTOMERS = (1017, 1088, 1153)  # their orders stay behind as orphans
+SCHEMAS = ("main", "raw", "marts")
 
 
 def build_shop(folder: Path) -> Path:
@@ -32,7 +34,7 @@ def build_shop(folder: Path) -> Path:
     path.unlink(missing_ok=True)
     with duckdb.connect(path) as database:
         for script in ("shop.sql", "comments.sql"):
-            database.execute((files(__package__) / script).read_text(encoding="utf-8"))
+            database.execute(_shipped(script))
         products = database.sql(
             "SELECT product_id, list_price::DOUBLE, discontinued_on FROM products ORDER BY 1"
         ).fetchall()
@@ -46,7 +48,27 @@ def build_shop(folder: Path) -> Path:
                 f"INSERT INTO {table} SELECT {cells} FROM unnest(?::JSON::JSON[]) AS given(row)",
                 [json.dumps(rows, default=str)],
             )
+        database.execute(_shipped("feeds.sql"))
+        database.execute("CREATE SCHEMA marts")
+        for node in _manifest()["nodes"].values():
+            if node["resource_type"] == "model":
+                database.execute(f"CREATE TABLE marts.{node['name']} AS {node['compiled_code']}")
     return path
+
+
+def write_manifest(folder: Path) -> Path:
+    """Write the `manifest.json` of the shop's dbt project in the folder."""
+    path = folder / "manifest.json"
+    path.write_text(json.dumps(_manifest(), indent=1), encoding="utf-8")
+    return path
+
+
+def _manifest() -> Any:
+    return yaml.safe_load(_shipped("manifest.yml"))
+
+
+def _shipped(name: str) -> str:
+    return (files(__package__) / name).read_text(encoding="utf-8")
 
 
 class _Shop:
@@ -75,18 +97,21 @@ class _Shop:
             segment = self._pick({"consumer": 85, "cafe": 10, "office": 5})
             day = date(2022, 9, 1) + timedelta(number * 11 // 4 + self._between(0, 2))
             country = self._pick(COUNTRIES)
-            self._add("customers", 1001 + number, f"{given} {family}", email, country, segment, day, None)
+            name, is_test = f"{given} {family}", number % 24 == 5
+            self._add("customers", 1001 + number, name, email, country, segment, day, None, is_test)
 
     def _order(self, order_id: int, moment: datetime) -> None:
         day = moment.date()
         accounts = self.rows["customers"]
         customer_id, segment = self._any(
-            [(id_, kind) for id_, *_, kind, since, _ in accounts if since <= day]
+            [(id_, kind) for id_, *_, kind, since, _, _ in accounts if since <= day]
         )
         totals = self._fill_order(order_id, day, trade=segment != "consumer")
         status = "cancelled" if self._chance() < 0.04 else self._ship(order_id, day, totals)
         channel = self._pick({"web": 60, "app": 32, "phone": 8})
-        self._add("orders", order_id, customer_id, moment, status, channel, 0 if fsum(totals) >= 50 else 4.95)
+        fee = 0 if fsum(totals) >= 50 else 4.95
+        deleted_at = moment + timedelta(minutes=20 + order_id % 300) if order_id % 17 == 0 else None
+        self._add("orders", order_id, customer_id, moment, status, channel, fee, deleted_at)
 
     def _fill_order(self, order_id: int, day: date, trade: bool) -> list[float]:
         """Add the order's lines and return what each cost."""

@@ -1,4 +1,4 @@
--- As in most real databases, only some of the joins are declared.
+-- The schema `main`: the shop's own tables. As in most real databases, only some of the joins are declared.
 
 CREATE TABLE categories (
     category_id INTEGER PRIMARY KEY,
@@ -21,7 +21,8 @@ CREATE TABLE customers (
     country TEXT NOT NULL,
     segment TEXT NOT NULL,
     signed_up_on DATE NOT NULL,
-    loyalty_tier TEXT
+    loyalty_tier TEXT,
+    is_test BOOLEAN NOT NULL
 );
 CREATE TABLE carriers (
     carrier_code TEXT PRIMARY KEY,
@@ -34,7 +35,8 @@ CREATE TABLE orders (
     ordered_at TIMESTAMP NOT NULL,
     status TEXT NOT NULL,
     channel TEXT NOT NULL,
-    shipping_fee DECIMAL(8, 2) NOT NULL
+    shipping_fee DECIMAL(8, 2) NOT NULL,
+    deleted_at TIMESTAMP
 );
 CREATE TABLE order_items (
     order_id INTEGER NOT NULL REFERENCES orders (order_id),
@@ -68,7 +70,7 @@ SELECT
     ROUND(SUM(i.quantity * i.unit_price * (1 - i.discount)), 2) AS net_sales
 FROM orders AS o
 JOIN order_items AS i ON i.order_id = o.order_id
-WHERE o.status <> 'cancelled'
+WHERE o.status <> 'cancelled' AND o.deleted_at IS NULL
 GROUP BY 1, 2;
 
 INSERT INTO categories VALUES

@@ -1,4 +1,5 @@
 import html
+import json
 import re
 from urllib.parse import urljoin
 
@@ -6,7 +7,7 @@ import duckdb
 import httpx
 import pytest
 
-from reference_agent.demo import build_shop, serve_handbook
+from reference_agent.demo import SCHEMAS, build_shop, serve_handbook, write_manifest
 
 
 @pytest.fixture(scope="module")
@@ -62,3 +63,13 @@ def test_the_handbook_keeps_its_port_and_moves_when_that_is_taken(monkeypatch):
             assert httpx.get(first, trust_env=False).text == httpx.get(second, trust_env=False).text
     with serve_handbook() as again:
         assert again == first
+
+
+def test_every_table_and_column_of_the_manifest_is_in_the_warehouse(shop, tmp_path):
+    manifest = json.loads(write_manifest(tmp_path).read_text())
+    nodes = [node for node in (manifest["nodes"] | manifest["sources"]).values() if "schema" in node]
+    assert {node["schema"] for node in nodes} == set(SCHEMAS)
+    for node in nodes:
+        assert shop.execute(
+            f"SELECT {', '.join(node.get('columns', '*'))} FROM {node['schema']}.{node['name']}"
+        ).fetchall()
