@@ -2,25 +2,36 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 
+from reference_agent.catalog import ColumnProfile
+from reference_agent.documents import removed_columns
+from reference_agent.documents.removed_columns import REMOVED
+from reference_agent.documents.schema_layout import HEADER, SCHEMA, gathered_table, refuse_if_broken
+from reference_agent.documents.schema_layout import is_our_table as is_our_table
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.schema import Grid, Row, shown_name
 from reference_agent.store.body import Block
 from reference_agent.store.draft import Draft, Owner
 from reference_agent.store.normal_form import normal_form
+from reference_agent.store.ownership import digest
+from reference_agent.store.traits import renamed_columns, traits_of
 
-HEADER = ("Column", "Type", "Description", "Nulls", "Values")
-REMOVED = "Removed columns"
+_MEASURED = ("Type", "Nulls", "Values")
 
 
 @dataclass(frozen=True)
 class MeasuredRow:
     name: str
-    type: str  # this and the others are markdown
+    type: str  # this and the next two are markdown
     nulls: str
     values: str
+    figures: ColumnProfile = field(default_factory=ColumnProfile)
+
+    @property
+    def traits(self) -> set[str]:
+        return traits_of(self.type.strip("`"), self.figures)
 
 
 class SchemaTable:
@@ -28,16 +39,14 @@ class SchemaTable:
 
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
-        section = draft.body.find("Schema")
-        self._block = next(filter(is_our_table, section.blocks if section else []), None)
+        self._block = gathered_table(draft)
         default = f"| {' | '.join(HEADER)} |\n{'|---' * len(HEADER)}|"
         self._grid = Grid(self._block.text if self._block else default)
         self._rows: dict[str, Row] = {}
-        self._repeats: list[tuple[str, Row]] = []
+        self._repeats: list[Row] = []
         for row in self._grid.rows:
-            name = self._grid.entry(row).name
-            if self._rows.setdefault(name, row) is not row:
-                self._repeats.append((name, row))
+            if self._rows.setdefault(self._grid.entry(row).name, row) is not row:
+                self._repeats.append(row)
 
     @property
     def types(self) -> dict[str, str]:
@@ -81,56 +90,107 @@ class SchemaTable:
             self.put_segments(column, [text, *notes])
 
     def measure(self, measured: Sequence[MeasuredRow]) -> None:
-        """Make these the rows. What a person wrote in a row that goes is moved to a section of its own."""
-        before, names = self.types, {shown_name(row.name) for row in measured}
-        for name, row in [*(item for item in self._rows.items() if item[0] not in names), *self._repeats]:
-            self._rescue(name, row)
-        rows = {}
-        for figures in measured:
-            name = shown_name(figures.name)
-            row = rows[name] = self._rows.get(name) or Row([" "] * len(self._grid.titles))
-            self._set(row, "Column", markup.cell(markup.code(figures.name)))
-            for title, text in (("Type", figures.type), ("Nulls", figures.nulls), ("Values", figures.values)):
-                self._set(row, title, markup.cell(text))
-        self._rows, self._repeats = rows, []
+        """Make these the rows. Text follows a column that the figures show to be renamed, or back."""
+        wanted, before = {shown_name(row.name): row for row in measured}, self.types
+        self._refuse_if_in_doubt(wanted)
+        for name, row in self._rows.items():
+            self._quote_changed_cells(name, row, wanted.get(name))
+        known = {name: set(hashes.split()) for name, hashes in self._draft.record.rows.items()}
+        renamed = renamed_columns(list(self._rows), known, {name: row.traits for name, row in wanted.items()})
+        for new, old in renamed.items():
+            self._follow(old, new, wanted[new])
+        for name in [name for name in self._rows if name not in wanted]:
+            self._remove(name)
+        for row in self._repeats:
+            self._set_aside(row, self._grid.titles)
+        self._rows = {name: self._measured_row(name, figures) for name, figures in wanted.items()}
+        self._repeats = []
         self._draft.meaning_changed |= bool(before) and before != self.types
 
     def save(self) -> None:
-        text = "\n".join(
-            [*self._grid.head, *map(str, self._rows.values()), *(str(r) for _, r in self._repeats)]
-        )
+        text = "\n".join([*self._grid.head, *map(str, [*self._rows.values(), *self._repeats])])
         if self._block:
             self._block.text = text
         elif self._rows:
             self._block = Block("Table", text)
-            self._draft.body.ensure("Schema").insert(0, [self._block])
+            self._draft.body.ensure(SCHEMA).insert(0, [self._block])
 
     def _get(self, row: Row, title: str) -> str:
         return row.cells[self._grid.titles.index(title)].strip()
 
     def _set(self, row: Row, title: str, text: str) -> None:
-        if self._get(row, title) != text and normal_form(self._get(row, title)) != normal_form(text):
+        if self._differs(row, title, text):
             row.cells[self._grid.titles.index(title)], row.line = f" {text} " if text else " ", None
 
-    def _rescue(self, name: str, row: Row) -> None:
-        record, label = self._draft.record, self._get(row, "Column")
-        ours = self._draft.owns(f"column:{name}", self._get(row, "Description"))
-        own_titles = [title for title in self._grid.titles if title not in HEADER] + ["Description"] * (
-            not ours
+    def _differs(self, row: Row, title: str, text: str) -> bool:
+        return self._get(row, title) != text and normal_form(self._get(row, title)) != normal_form(text)
+
+    def _refuse_if_in_doubt(self, wanted: Mapping[str, MeasuredRow]) -> None:
+        if self._block is None and wanted:
+            refuse_if_broken(self._draft)
+        for name, row in self._rows.items():
+            if row.is_in_doubt and (name in wanted or name in self._draft.record.rows):
+                count = len(self._grid.titles)
+                raise self._draft.in_doubt(f"the Schema row of `{name}` needs {count} cells", str(row))
+
+    def _is_a_persons_row(self, name: str) -> bool:
+        return bool(self._draft.record.rows) and name not in self._draft.record.rows
+
+    def _quote_changed_cells(self, name: str, row: Row, figures: MeasuredRow | None) -> None:
+        if figures is None and self._is_a_persons_row(name):
+            return  # it is kept whole
+        recorded = self._draft.record.rows.get(name, "").split()
+        wanted = _cells(figures) if figures else {"Column": markup.cell(markup.code(name))}
+        for title in ("Column", *_MEASURED):
+            text = self._get(row, title)
+            if text and self._differs(row, title, wanted.get(title, "")) and digest(text) not in recorded:
+                self._draft.replaced.append(text)
+
+    def _follow(self, old: str, new: str, figures: MeasuredRow) -> None:
+        draft = self._draft
+        if old in self._rows:
+            self._rows[new] = self._rows.pop(old)
+            draft.record.rename_column(old, new)
+            draft.remarks.append(f"`{old}` is now `{new}`, by its figures; its text has followed.")
+        elif cells := removed_columns.take_back(draft, old, self._grid.titles):
+            row = self._rows[new] = Row([" "] * len(self._grid.titles))
+            for title, text in cells.items():
+                self._set(row, title, text)
+            del draft.record.rows[old]
+            name = "" if old == new else f" as `{figures.name}`"
+            draft.remarks.append(f"`{old}` is back{name}, by its figures; so is its text, from {REMOVED}.")
+
+    def _remove(self, name: str) -> None:
+        titles = [title for title in self._grid.titles if title not in HEADER or self._is_a_persons_row(name)]
+        if not self.owns(name):
+            titles.append("Description")
+        hashes = self._draft.record.rows.get(name)
+        self._draft.record.forget_column(name)
+        if self._set_aside(self._rows.pop(name), titles) and hashes:
+            self._draft.record.rows[name] = hashes  # to know the column if it returns
+
+    def _set_aside(self, row: Row, titles: Sequence[str]) -> bool:
+        """Keep these cells of a row that goes. False if they are empty."""
+        cells = {title: text for title in titles if (text := self._get(row, title))}
+        if not (cells or row.tail.strip()):
+            return False
+        description = f"{cells.pop('Description', '')} {row.tail.strip()}".strip()
+        name = self._grid.entry(row).name
+        removed_columns.set_aside(
+            self._draft, cells.pop("Column", markup.cell(markup.code(name))), description, cells
         )
-        text = " ".join(filter(None, (self._get(row, title) for title in reversed(own_titles))))
-        if row is self._rows.get(name):
-            self._draft.forget(f"column:{name}")
-            record.segments.pop(name, None)
-        if text or label != markup.cell(markup.code(name)):
-            line = f"- {label}: {text}" if text else f"- {label}"
-            self._draft.body.ensure(REMOVED).append(Block("Item", line))
-            self._draft.remarks.append(
-                f"`{name}` is no longer a column; the text on it is kept under {REMOVED}."
-            )
+        self._draft.remarks.append(f"`{name}` is no longer a column; the text on it is kept under {REMOVED}.")
+        return True
+
+    def _measured_row(self, name: str, figures: MeasuredRow) -> Row:
+        row, cells = self._rows.get(name) or Row([" "] * len(self._grid.titles)), _cells(figures)
+        for title, text in cells.items():
+            self._set(row, title, text)
+        hashes = [digest(cells[title]) for title in _MEASURED if cells[title]]
+        self._draft.record.rows[name] = " ".join([*hashes, *sorted(figures.traits)])
+        return row
 
 
-def is_our_table(block: Block) -> bool:
-    """People may add columns of their own."""
-    titles = Grid(block.text).titles if block.kind == "Table" else []
-    return set(HEADER) <= set(titles) and len(set(titles)) == len(titles)
+def _cells(row: MeasuredRow) -> dict[str, str]:
+    texts = (markup.code(row.name), row.type, row.nulls, row.values)
+    return dict(zip(("Column", *_MEASURED), map(markup.cell, texts), strict=True))

@@ -11,6 +11,8 @@ _LISTED = re.compile(
     r"(?P<name>`[^`]+`|(?<=\*\*)[\w.]+(?=:?\*\*)|[\w.]+(?=(?:: +| +\()[A-Z]{3}[A-Z0-9]*\b))(?::?\*\*)?"
     r"\s*(?:\((?P<type>[^)]*)\))?\s*[:—–-]?\s*(?P<description>.*(?:\n +(?![*+-] )\S.*)*)"
 )
+_WIKILINK = re.compile(r"\[\[[^\[\]|`]+(?<!\\)\|(?=[^\[\]|`]+\]\])")
+_SHARE = re.compile(r"\s*(under |over )?\d+(\.\d+)?%\s*")
 _LEADING_TYPE = re.compile(r"[`(]?([A-Z]{3}[A-Z0-9]*)[`)]?(?:\s*$|,\s+|\s+[—–-]\s+|\s+(?=\())")
 
 
@@ -25,9 +27,11 @@ class SchemaEntry:
 class Row:
     cells: list[str]  # one for each title, with their padding
     line: str | None = None  # as it stands in the file, until a cell changes
+    tail: str = ""  # what follows the last cell, such as a comment
+    is_in_doubt: bool = False  # it is unclear which of its cells belongs under which title
 
     def __str__(self) -> str:
-        return self.line or f"|{'|'.join(self.cells)}|"
+        return self.line or f"|{'|'.join(self.cells)}|{self.tail}"
 
 
 class Grid:
@@ -42,14 +46,44 @@ class Grid:
         last = len(titles) - 1 if len(titles) - 1 not in (0, self._type_at) else None
         self._description_at = titles.index("description") if "description" in titles else last
         self._name_at = titles.index("column") if "column" in titles else 0
-        self.rows = list(map(self.parse, lines))
+        self._nulls_at = titles.index("nulls") if {"nulls", "values"} <= set(titles) else None
+        self.rows = list(map(self._parse, lines))
 
-    def parse(self, line: str) -> Row:
-        cells, at = markdown.cells(line), self._description_at
-        if at is not None and (surplus := len(cells) - len(self.titles)) > 0:  # a bare `|` in a description
-            cells[at : at + surplus + 1] = [r"\|".join(cells[at : at + surplus + 1])]
-            return Row(cells)
-        return Row(cells + [" "] * (len(self.titles) - len(cells)), line)
+    def _parse(self, line: str) -> Row:
+        """People type bare bars, write behind the last one, and leave cells out."""
+        cells, width = (
+            markdown.cells(_WIKILINK.sub(lambda link: link[0][:-1] + r"\|", line)),
+            len(self.titles),
+        )
+        row, at = Row(cells, line), self._description_at
+        if len(cells) < width:
+            row.is_in_doubt = self._lacks_an_inner_cell(cells)
+            cells += [" "] * (width - len(cells))
+        is_closed = bool(re.search(r"(?<!\\)\|\s*$", line))
+        if at is not None and (bars := self._bars_in_description(cells, is_closed)):
+            cells[at : at + bars + 1], row.line = [r"\|".join(cells[at : at + bars + 1])], None
+            # With a column of one's own before the figures, the bar may as well be in that.
+            row.is_in_doubt = self._nulls_at not in (None, 3) or (self._nulls_at == 3 and at != 2)
+        if len(cells) > width:
+            row.tail = "|".join(cells[width:]) + ("|" if is_closed else "")
+            del cells[width:]
+        return row
+
+    def _bars_in_description(self, cells: list[str], is_closed: bool) -> int:
+        """Where the share of nulls stands shows how far the cells have shifted."""
+        surplus = len(cells) - len(self.titles)
+        if surplus and (at := self._nulls_at) is not None:
+            shifted = cells[at : at + surplus + 1]
+            shares = [bars for bars, cell in enumerate(shifted) if _SHARE.fullmatch(cell)]
+            if shifts := shares[-1:] or [bars for bars, cell in enumerate(shifted) if not cell.strip()]:
+                return shifts[0]
+        return max(surplus - (not is_closed), 0)
+
+    def _lacks_an_inner_cell(self, cells: list[str]) -> bool:
+        at = self._nulls_at
+        if at is None or (at < len(cells) and _SHARE.fullmatch(cells[at])):
+            return False
+        return len(cells) <= at + 1 or bool(cells[at].strip()) or any(map(_SHARE.fullmatch, cells))
 
     def entry(self, row: Row) -> SchemaEntry:
         type_name, description = (

@@ -8,6 +8,7 @@ from reference_agent.okf import markdown
 
 QUERIES = "Common query patterns"
 SECTION_ORDER = (
+    "Beware",
     "Facts",
     "Tables",
     "Schema",

@@ -30,6 +30,7 @@ class Draft:
         self.record = Record()
         self.meaning_changed = self.is_new  # if so, `generated` moves and earlier reviews stop counting
         self.remarks: list[str] = []  # for the run's report
+        self.replaced: list[str] = []  # what stood in the place of a measurement, for the report too
 
     def link(self, title: str, concept_id: str) -> str:
         return markup.link(title, links.relative(self.path, f"{concept_id}.md"))
@@ -165,6 +166,11 @@ class Draft:
             rows = block.text.split("\n") if block.kind == "Table" else []
             texts += [block.text, *(cell for row in rows for cell in markdown.cells(row))]
         return set(map(digest, texts))
+
+    def in_doubt(self, cause: str, text: str) -> DocumentError:
+        """The error that leaves a document as it is, because of the line that begins with `text`."""
+        before, found, _ = self.document.body.partition(text.partition("\n")[0])
+        return DocumentError(cause, self.document.body_line + (before.count("\n") if found else 0))
 
     def finish(self) -> Document:
         text = str(self.body)

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Callable, Set
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
@@ -21,10 +22,34 @@ class Record:
     inputs: str = ""  # the fingerprint of what the model last saw; empty if code wrote the text
     withheld: list[str] = field(default_factory=list)  # the columns that were private when it was written
     segments: dict[str, str] = field(default_factory=dict)  # by column: word counts that divide its cell
+    measured: dict[str, str] = field(default_factory=dict)  # by `section:key`: the marks of a block's pieces
+    rows: dict[str, str] = field(default_factory=dict)  # by column: hashes of measured cells, and traits
     pending: "Pending | None" = None
 
     def copy(self) -> "Record":
-        return replace(self, parts=dict(self.parts), segments=dict(self.segments))
+        tables: dict[str, Any] = {
+            name: dict(value) for name, value in vars(self).items() if type(value) is dict
+        }
+        return replace(self, **tables)
+
+    def rename_column(self, old: str, new: str) -> None:
+        for table, key in self._keys_on(old):
+            kind, colon, _ = key.partition(":") if table is self.parts else ("", "", "")
+            table[kind + colon + new + key[len(kind + colon + old) :]] = table.pop(key)
+
+    def forget_column(self, name: str) -> None:
+        for table, key in self._keys_on(name):
+            del table[key]
+
+    def measured_hashes(self) -> set[str]:
+        return set(re.findall(r"\b[0-9a-f]{12}\b", " ".join([*self.measured.values(), *self.rows.values()])))
+
+    def _keys_on(self, column: str) -> list[tuple[dict[str, str], str]]:
+        parts = [
+            key for key in self.parts if key == f"column:{column}" or key.startswith(f"placed:{column}:")
+        ]
+        tables = [table for table in (self.segments, self.rows) if column in table]
+        return [*((self.parts, key) for key in parts), *((table, column) for table in tables)]
 
 
 @dataclass
@@ -61,6 +86,8 @@ def load_record(state: State, key: str, data: bytes | None, present: Callable[[]
         if before != after:
             votes += after in hashes if after else before not in hashes
             votes -= before in hashes if before else after not in hashes
+    old_figures, new_figures = old.measured_hashes(), pending.record.measured_hashes()
+    votes += len((new_figures - old_figures) & hashes) - len((old_figures - new_figures) & hashes)
     return pending.record if votes >= 0 else old
 
 

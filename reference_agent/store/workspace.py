@@ -1,13 +1,14 @@
 """A bundle held for writing: every save respects ownership, is atomic, and reaches the log."""
 
 import json
+import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from os import PathLike
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from reference_agent import __version__, clock
 from reference_agent.okf import links, log, markup, trust
@@ -19,6 +20,7 @@ from reference_agent.store import ownership
 from reference_agent.store.citations import cite, listed_origins
 from reference_agent.store.draft import Draft
 from reference_agent.store.indexes import Sentence, write_indexes
+from reference_agent.store.released import ReleasedLines
 from reference_agent.store.state import FOLDER, State
 
 Change = Literal["Creation", "Update", "Deprecation"]
@@ -27,6 +29,8 @@ BY_CODE = f"reference_agent/{__version__}"
 
 # Changes wait here until the log is written, so that a crash does not lose their entries.
 _JOURNAL = f"{FOLDER}/unlogged.jsonl"
+# Remarks wait here until a run ends with a report, since one may quote text that is nowhere else.
+_UNREPORTED = f"{FOLDER}/unreported.jsonl"
 
 
 def actor(model_name: str) -> str:
@@ -127,6 +131,7 @@ class Workspace:
 
     def settle_version(self) -> None:
         """Declare a new bundle's version, or convert the concepts if another version was asked for."""
+        self._record_released_lines()
         if self.concepts and self.version == self._found_version:
             return
         for concept_id in list(self.concepts):
@@ -144,6 +149,22 @@ class Workspace:
         """Bring the indexes and the log up to date."""
         write_indexes(self.bundle, self.state, self.concepts, sentences or {})
         self.write_log()
+        self._recall_remarks()
+
+    def _recall_remarks(self) -> None:
+        self.remarks += [(subject, remark) for subject, remark in self._entries(_UNREPORTED, 2)]
+        self.bundle.locate(_UNREPORTED).unlink(missing_ok=True)
+
+    def _record_released_lines(self) -> None:
+        """This must come before tonight's measurements replace those that the lines were written from."""
+        released = ReleasedLines(self.concepts)
+        for concept_id in (name for name, document in self.concepts.items() if released.may_be_in(document)):
+            record = self.state.load(_key(concept_id), ownership.Record)
+            if record and not record.measured:
+                with suppress(DocumentError):
+                    draft = self.draft(concept_id)
+                    released.record(draft, self.state.load(f"evidence/{concept_id}", dict[str, Any]) or {})
+                    self.state.save(_key(concept_id), draft.record)
 
     def _draft(self, concept_id: str, data: bytes | None) -> Draft:
         draft = Draft(concept_id, data, self.version)
@@ -166,7 +187,10 @@ class Workspace:
         retired = document.deprecated and not was_deprecated
         kind: Change = "Creation" if old is None else "Deprecation" if retired else "Update"
         if new != old:
-            self._journal(kind, concept_id, why)
+            self._append(_JOURNAL, [kind, concept_id, why])
+        remarks = _remarks(draft, hides_more=not {*draft.record.withheld} <= {*old_record.withheld})
+        for remark in remarks:
+            self._append(_UNREPORTED, [concept_id, remark])
         records = old_record, draft.record
         ownership.commit(self.bundle, self.state, _key(concept_id), draft.path, (old, new), records)
         before = self.concepts.get(concept_id)
@@ -174,7 +198,7 @@ class Workspace:
             concept_id, document
         )
         self.concepts[concept_id], self._inputs[concept_id] = document, draft.record.inputs
-        self.remarks += [(concept_id, remark) for remark in draft.remarks]
+        self.remarks += [(concept_id, remark) for remark in remarks]
         if new != old and (kind != "Update" or concept_id not in self.changes):
             self.changes[concept_id] = kind
         return new != old
@@ -203,20 +227,24 @@ class Workspace:
         for origin in listed_origins(draft):
             cite(draft, origin)
 
-    def _journal(self, kind: Change, concept_id: str, why: str) -> None:
+    def _append(self, path: str, entry: list[str]) -> None:
         self.state.mark_version()
-        with self.bundle.locate(_JOURNAL).open("a", encoding="utf-8") as journal:
-            journal.write("\n" + json.dumps([kind, concept_id, why]))
+        with self.bundle.locate(path).open("a", encoding="utf-8") as journal:
+            journal.write("\n" + json.dumps(entry))
+
+    def _entries(self, path: str, length: int) -> Iterator[list[str]]:
+        for line in (self.bundle.read_bytes(path) or b"").splitlines():
+            with suppress(ValueError):  # a full disk can cut a line short
+                if isinstance(entry := json.loads(line), list) and len(entry) == length:
+                    yield entry
 
     def write_log(self) -> None:
         journal = self.bundle.locate(_JOURNAL)
         if not journal.exists():
             return
         changes: dict[str, dict[str, dict[str, None]]] = {}
-        for line in journal.read_bytes().splitlines():
-            with suppress(ValueError, TypeError):  # a full disk can cut a line short
-                kind, concept_id, why = json.loads(line)
-                changes.setdefault(concept_id, {}).setdefault(kind, {})[why] = None
+        for kind, concept_id, why in self._entries(_JOURNAL, 3):
+            changes.setdefault(concept_id, {}).setdefault(kind, {})[why] = None
         entries = sorted(_log_entry(name, kinds) for name, kinds in changes.items() if name in self.concepts)
         try:
             old = self.bundle.read_bytes("log.md")
@@ -228,6 +256,12 @@ class Workspace:
             self.remarks.append(("log.md", f"Not updated, and the entries wait for the next run: {error}"))
         else:
             journal.unlink()
+
+
+def _remarks(draft: Draft, hides_more: bool) -> list[str]:
+    """What is quoted may be the tool's own figures with an edit, so it must not show newly private values."""
+    texts = (re.sub(r"`[^`]*`|\d[\d.:/-]*", "…", text) if hides_more else text for text in draft.replaced)
+    return [*draft.remarks, *(f"A measurement was restored in place of “{text}”." for text in texts)]
 
 
 def _key(concept_id: str) -> str:
