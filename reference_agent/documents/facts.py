@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
 
 from reference_agent.catalog import (
     Catalog,
@@ -15,25 +16,24 @@ from reference_agent.catalog import (
     Profile,
     Table,
 )
-from reference_agent.documents.measured_lines import put_measured
 from reference_agent.documents.schema_table import MeasuredRow
 from reference_agent.okf import markup
 from reference_agent.okf.markup import code, literal, percent
 from reference_agent.store.draft import Draft
+from reference_agent.store.measured import put_measured
 
 Fact = tuple[str, str]
 
 MAX_DESCRIPTION = 300
 
-_LABELS = (
-    "SQL name|Dataset|Engine|Location|Kind|Rows|Size|Key|Time range|Partitioning|Clustering|Required filter"
-    "|Shards|Inputs|Labels|Description in the source|Measured|Not measured|Beware|Definition"
-)
-_FACT = re.compile(rf"- \*\*(?P<label>{_LABELS}):\*\*.*")
-
 
 def put_facts(draft: Draft, facts: Iterable[Fact]) -> None:
-    put_measured(draft, "Facts", _FACT, [f"- **{label}:**{_spaced(text)}" for label, text in facts if text])
+    lines: dict[str, str] = {}
+    for label, text in facts:
+        keys = (f"{label} {number}" for number in count()) if label == "Beware" or label in lines else [label]
+        if text:
+            lines[next(key for key in keys if key not in lines)] = f"- **{label}:**{_spaced(text)}"
+    put_measured(draft, "Facts", lines)
 
 
 def table_facts(
@@ -58,8 +58,8 @@ def table_facts(
             yield "Required filter", f"every query must filter on {code(partitioning.column)}{example}"
     yield "Clustering", _codes(table.clustering)
     if measured.shards:
-        count, first, last = measured.shards
-        yield "Shards", f"{count:,}, from {code(first)} to {code(last)}; choose them with `_TABLE_SUFFIX`"
+        number, first, last = measured.shards
+        yield "Shards", f"{number:,}, from {code(first)} to {code(last)}; choose them with `_TABLE_SUFFIX`"
     inputs = (
         draft.link(n, catalog.ids[n]) if n in catalog.ids else code(n) for n in table.inputs if n != table.ref
     )
@@ -89,7 +89,7 @@ def measured_rows(table: Table, profile: Profile) -> list[MeasuredRow]:
         figures = profile.columns.get(column.name, ColumnProfile())
         shown_type = column.type if literal(column.type) == column.type else code(column.type)
         nulls = "" if figures.null_share is None else percent(figures.null_share)
-        rows.append(MeasuredRow(column.name, shown_type, nulls, values_text(column, figures)))
+        rows.append(MeasuredRow(column.name, shown_type, nulls, values_text(column, figures), figures))
     return rows
 
 

@@ -1,20 +1,18 @@
 """Join documents, one for each pair of tables, and the lines on them in the tables' documents."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from reference_agent.catalog import Catalog, Join, TableRef
 from reference_agent.documents.join_fields import JOINS_KEY, as_field, joins_in
-from reference_agent.documents.measured_lines import put_measured, unwrapped
 from reference_agent.documents.retirement import restore, retire
 from reference_agent.evidence.joins import from_clause, on_clause
 from reference_agent.okf import ids, markup
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.markup import percent
-from reference_agent.store.body import Block
 from reference_agent.store.draft import Draft
+from reference_agent.store.measured import put_measured
 from reference_agent.store.workspace import BY_CODE, Workspace
 
 Pair = tuple[TableRef, TableRef]
@@ -27,18 +25,11 @@ _BASIS = {
     "proposed": "Proposed by the model, and borne out by the data.",
     "documented": "Stated in the documentation.",
 }
-_BASES = "|".join(_BASIS)
-_LINE = re.compile(rf"- \[.*\]\(.*\): (?P<label>`.*?`), .*\(({_BASES})\)")
-_EVIDENCE = re.compile(r"(?P<label>- \*\*(Tables|Cardinality|Match|Basis):\*\*|`{3,}sql FROM) .*")
 
 
 def pair_of(join: Join) -> Pair:
     first, second = sorted((join.table, join.to_table))
     return first, second
-
-
-def is_join_line(block: Block) -> bool:
-    return bool(_LINE.fullmatch(unwrapped(block.text)))
 
 
 class JoinBook:
@@ -119,15 +110,15 @@ class JoinBook:
 
     def put_lines(self, draft: Draft, table: TableRef) -> None:
         """A table's `# Joins`: a line for each join."""
-        lines = []
+        lines = {}
         for join in self.touching(table):
             other = join.to_table if join.table == table else join.table
             clause = markup.code(on_clause(join, self._catalog))
             figures = ", ".join(filter(None, (join.cardinality, _match(join))))
-            lines.append(
+            lines[_key(join)] = (
                 f"- {draft.link(other, self.id_of(pair_of(join)))}: {clause}, {figures} ({join.basis})"
             )
-        put_measured(draft, "Joins", _LINE, lines)
+        put_measured(draft, "Joins", lines)
 
     def _enter(self, join: Join) -> None:
         pair = pair_of(join)
@@ -150,10 +141,10 @@ class JoinBook:
             draft.put_field("description", markup.one_line(f"How to join {names}, on {columns}."))
             draft.put_field("tags", ["join"])
         draft.document.set(JOINS_KEY, [as_field(join) for join in joins] or None)
-        evidence = [text for join in joins for text in self._evidence(draft, join)]
-        put_measured(draft, "Facts", _EVIDENCE, evidence)
+        evidence = {key: text for join in joins for key, text in self._evidence(draft, join).items()}
+        put_measured(draft, "Facts", evidence)
 
-    def _evidence(self, draft: Draft, join: Join) -> list[str]:
+    def _evidence(self, draft: Draft, join: Join) -> dict[str, str]:
         def named(table: TableRef) -> str:
             concept_id = self._catalog.ids.get(table)
             return (
@@ -172,8 +163,12 @@ class JoinBook:
             "Match": f"{match}.",
             "Basis": _BASIS[join.basis],
         }
-        lines = [f"- **{label}:** {text}" for label, text in facts.items() if text]
-        return [markup.fenced(from_clause(join, self._catalog)), *lines]
+        lines = {f"{_key(join)}:{label}": f"- **{label}:** {text}" for label, text in facts.items() if text}
+        return {_key(join): markup.fenced(from_clause(join, self._catalog)), **lines}
+
+
+def _key(join: Join) -> str:
+    return f"{join.table}({', '.join(join.columns)}) {join.to_table}({', '.join(join.to_columns)})"
 
 
 def _match(join: Join) -> str:

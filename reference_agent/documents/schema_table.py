@@ -9,7 +9,6 @@ from reference_agent.catalog import ColumnProfile
 from reference_agent.documents import removed_columns
 from reference_agent.documents.removed_columns import REMOVED
 from reference_agent.documents.schema_layout import HEADER, SCHEMA, gathered_table, refuse_if_broken
-from reference_agent.documents.schema_layout import is_our_table as is_our_table
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.schema import Grid, Row, shown_name
 from reference_agent.store.body import Block

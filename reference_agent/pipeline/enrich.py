@@ -7,7 +7,6 @@ from contextlib import AsyncExitStack, asynccontextmanager, closing
 from reference_agent.agents.models import Model
 from reference_agent.engines import open_source
 from reference_agent.evidence.warehouse import Warehouse
-from reference_agent.okf.bundle import Bundle
 from reference_agent.pipeline.coverage import Coverage, plan_coverage
 from reference_agent.pipeline.describing import describe_dataset, describe_tables
 from reference_agent.pipeline.dry_run import plan_run
@@ -24,6 +23,7 @@ from reference_agent.pipeline.report import Report
 from reference_agent.pipeline.run import Progress, Run, no_progress
 from reference_agent.pipeline.unmatched import notice_unmatched
 from reference_agent.pipeline.web_checks import check_documentation
+from reference_agent.pipeline.writing import transaction
 from reference_agent.store.workspace import Workspace
 
 
@@ -54,7 +54,7 @@ async def enrich(options: EnrichOptions, progress: Progress = no_progress) -> Re
 
         await finish_bundle(run)
         count_undescribed_columns(run, coverage)
-        return run.closing_report()
+    return run.closing_report()
 
 
 @asynccontextmanager
@@ -65,9 +65,10 @@ async def _begin(options: EnrichOptions, progress: Progress) -> AsyncIterator[tu
         if not (options.model.is_none or options.dry_run):
             model = Model(options.model)
             stack.push_async_callback(model.close)
-        if not options.dry_run:
-            stack.enter_context(Bundle(options.out).locked())
-        workspace = Workspace(options.out, options.okf_version)
+        if options.dry_run:
+            workspace = Workspace(options.out, options.okf_version)
+        else:
+            workspace = stack.enter_context(transaction(options.out, options.okf_version))
         source = stack.enter_context(closing(open_source(options.source_kind, options.source)))
         catalog = await asyncio.to_thread(source.read_catalog)
         coverage = plan_coverage(workspace, catalog, options.tables, options.concepts)

@@ -1,6 +1,5 @@
-"""The end of every run that writes: folder sentences, indexes, the log and the viewer."""
+"""The end of every run that writes: the sentences on folders, for the indexes."""
 
-from reference_agent import visualization
 from reference_agent.agents.folder.agent import describe_folder
 from reference_agent.okf.index import Folder
 from reference_agent.pipeline.run import Run
@@ -19,8 +18,7 @@ async def finish_bundle(run: Run) -> None:
 
     if run.model:
         await run.each("Describing folders", {f"{f.path}/": f for f in folders_to_describe(run)}, describe)
-    run.workspace.finish(sentences)
-    visualization.refresh(run.workspace.bundle.root)
+    run.workspace.end_run(sentences)
 
 
 def folders_to_describe(run: Run) -> list[Folder]:

@@ -14,6 +14,7 @@ from reference_agent.pipeline.report import Report
 from reference_agent.pipeline.run import Progress, Run, no_progress
 from reference_agent.pipeline.web_checks import check_documentation
 from reference_agent.pipeline.web_pass import Reader, Visit
+from reference_agent.pipeline.writing import transaction
 from reference_agent.store.workspace import Workspace
 from reference_agent.web.files import address_of, find_files, read_file
 from reference_agent.web.pages import Refused, Unreadable
@@ -33,7 +34,7 @@ async def ingest(
     files = find_files(paths, bundle)
     async with AsyncExitStack() as stack:
         stack.push_async_callback(model.close)
-        workspace = stack.enter_context(Workspace.open(bundle))
+        workspace = stack.enter_context(transaction(bundle))
         run = Run(workspace, _warehouse(workspace), model, model_options, force, progress=progress)
         workspace.settle_version()
         reader = Reader(run, model)
@@ -42,7 +43,7 @@ async def ingest(
         await reader.crawl(web)
         check_documentation(run)
         await finish_bundle(run)
-        return run.closing_report()
+    return run.closing_report()
 
 
 def _visits(

@@ -57,6 +57,9 @@ def put_measured(draft: Draft, title: str, texts: Mapping[str, str]) -> None:
     if not (wanted or recorded):
         return
     marks = {key: pieces.marks(block.text) for key, block in wanted.items()}
+    for key in (key for key in wanted if key not in recorded):  # the same text under a new key
+        if old := next((old for old in recorded if old not in wanted and recorded[old] == marks[key]), None):
+            recorded[key] = recorded.pop(old)
     in_order = {key: recorded[key] for key in (*wanted, *recorded) if key in recorded}
     found = _find(_content(draft, title), in_order)
     _bring_back(draft, title, in_order, found)
@@ -73,7 +76,7 @@ def put_measured(draft: Draft, title: str, texts: Mapping[str, str]) -> None:
         if key in found:
             _claim_edited_pieces(draft, found[key], block.text)
     _write(draft, title, wanted, found)
-    for key in recorded:
+    for key in _recorded(draft, title):
         del draft.record.measured[f"{title}:{key}"]
     draft.record.measured |= {f"{title}:{key}": " ".join(marks[key]) for key in wanted}
 

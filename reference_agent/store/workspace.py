@@ -52,14 +52,8 @@ class Workspace:
         self.remarks: list[tuple[str, str]] = []  # concept id and message
         self._inputs: dict[str, str] = {}
         self._sentences: Mapping[str, Sentence] = {}
-        self._indexes_are_due = False
+        self._indexes_are_due = self._is_reported = False
         self._saving = threading.Lock()
-
-    @classmethod
-    @contextmanager
-    def open(cls, root: str | PathLike[str], version: str | None = None) -> Iterator["Workspace"]:
-        with Bundle(root).locked():
-            yield cls(root, version)
 
     @classmethod
     @contextmanager
@@ -75,12 +69,15 @@ class Workspace:
             yield workspace
             if workspace._indexes_are_due:
                 write_indexes(workspace.bundle, workspace.state, workspace.concepts, workspace._sentences)
-            workspace.write_log()
+            workspace._write_log()
             then(workspace.bundle.root)
+            if workspace._is_reported:
+                workspace._recall_remarks()
 
-    def reindex(self, sentences: Mapping[str, Sentence]) -> None:
-        """End with every index, also if no save bears on one, and with these sentences on folders."""
-        self._sentences, self._indexes_are_due = sentences, True
+    def end_run(self, sentences: Mapping[str, Sentence]) -> None:
+        """Have the transaction end with every index, and with the remarks that no report has shown yet."""
+        self._sentences = sentences
+        self._indexes_are_due = self._is_reported = True
 
     def title(self, concept_id: str) -> str:
         document = self.concepts.get(concept_id)
@@ -144,12 +141,6 @@ class Workspace:
             if index.to_bytes() != old:
                 self.bundle.write("index.md", index.to_bytes())
         self._found_version = self.version
-
-    def finish(self, sentences: Mapping[str, Sentence] | None = None) -> None:
-        """Bring the indexes and the log up to date."""
-        write_indexes(self.bundle, self.state, self.concepts, sentences or {})
-        self.write_log()
-        self._recall_remarks()
 
     def _recall_remarks(self) -> None:
         self.remarks += [(subject, remark) for subject, remark in self._entries(_UNREPORTED, 2)]
@@ -238,7 +229,7 @@ class Workspace:
                 if isinstance(entry := json.loads(line), list) and len(entry) == length:
                     yield entry
 
-    def write_log(self) -> None:
+    def _write_log(self) -> None:
         journal = self.bundle.locate(_JOURNAL)
         if not journal.exists():
             return

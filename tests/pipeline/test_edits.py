@@ -7,8 +7,8 @@ import shutil
 import pytest
 
 from reference_agent.okf.errors import DocumentError
+from reference_agent.pipeline.writing import transaction
 from reference_agent.store.draft import OVERVIEW
-from reference_agent.store.workspace import Workspace
 from tests.support.model_server import well_behaved
 
 ORDERS = "tables/orders"
@@ -232,7 +232,7 @@ def test_an_edit_saved_between_reading_and_writing_is_kept(team):
         for text in saves:
             team.edit(ORDERS, "Scripted overview of orders.", text)
 
-    with Workspace.open(team.bundle) as workspace:
+    with transaction(team.bundle) as workspace:
         workspace.edit(ORDERS, change, why="a test")
         with pytest.raises(DocumentError, match="keeps changing"):
             workspace.edit(ORDERS, lambda d: (d.put_field("title", "X"), team.append(ORDERS, "\n")), why="")

@@ -8,13 +8,15 @@ from typing import Any
 from reference_agent.agents.read_tools import cut
 from reference_agent.catalog import Column, ColumnProfile, Dataset, Join, Profile, Table
 from reference_agent.documents.facts import values_text
-from reference_agent.documents.joins import JoinBook, is_join_line
-from reference_agent.documents.schema_table import SchemaTable, is_our_table
+from reference_agent.documents.joins import JoinBook
+from reference_agent.documents.schema_layout import is_our_table
+from reference_agent.documents.schema_table import SchemaTable
 from reference_agent.evidence.joins import on_clause
 from reference_agent.evidence.privacy.columns import safe_sample
 from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.okf import markup
 from reference_agent.okf.markup import percent
+from reference_agent.store import measured
 from reference_agent.store.body import QUERIES
 from reference_agent.store.draft import OVERVIEW, Draft
 from reference_agent.store.workspace import Workspace
@@ -162,7 +164,7 @@ def _other_tables(warehouse: Warehouse, table: Table, joins: Sequence[Join]) -> 
 
 def _existing_text(draft: Draft) -> str:
     """People's text comes first, since it outranks the rest and must not be cut for it."""
-    theirs, ours = [], []
+    theirs, ours, figures = [], [], measured.by_code(draft)
     for key in ("title", "description"):
         if not draft.owns_field(key):
             theirs.append(f"{key}: {draft.document.text(key)}")
@@ -173,7 +175,7 @@ def _existing_text(draft: Draft) -> str:
         if section.title in (OVERVIEW, QUERIES) and draft.owns_section(section.title):
             ours += [f"{title}:\n{text}"] if text and draft.record.inputs else []
         elif section.title in ("Schema", "Tables", "Joins"):  # the message has what code wrote there
-            by_code = (is_our_table, is_join_line, draft.has_written)
+            by_code = (is_our_table, figures.__contains__, draft.has_written)
             own_words = "\n".join(b.text for b in section.content if not any(test(b) for test in by_code))
             theirs += [f"{title}:\n{cut(own_words, 3_000)}"] if own_words else []
         elif text and section.title != "Facts":
