@@ -9,6 +9,7 @@ from reference_agent.catalog.measurements import (
     Join,
     Measurement,
     Profile,
+    Reason,
     TimeSpan,
 )
 from reference_agent.catalog.metadata import (
@@ -36,6 +37,7 @@ __all__ = [
     "Measurement",
     "Partitioning",
     "Profile",
+    "Reason",
     "Table",
     "TableKind",
     "TableRef",

@@ -5,12 +5,27 @@ and a new field needs a default.
 """
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Literal
 
 from reference_agent.catalog.metadata import TableRef
 
 Cardinality = Literal["one-to-one", "many-to-one", "one-to-many", "many-to-many"]
 Basis = Literal["declared", "inferred", "proposed", "documented"]
+
+
+class Reason(StrEnum):
+    """Why a column's values are withheld. The texts are stored in bundles, so they cannot change."""
+
+    POLICY = "by its policy tag"  # the source's own protection: the column is not even queried
+    CHOICE = "by --private-column"
+    MARK = "by its mark in dbt"
+    NAME = "by its name"
+    VALUES = "by its values"
+    ORIGIN = "by the column it is made from"
+    JOIN = "by the column it joins"
+    UNTRACED = "as it cannot be traced in a view over private data"
+    UNSCREENED = "until its values can be screened"
 
 
 @dataclass(frozen=True)
@@ -23,7 +38,7 @@ class ColumnProfile:
     values: tuple[str, ...] = ()  # of an enum-like column, commonest first; whole numbers ascend
     values_are_complete: bool = False  # no other value occurred in what was measured
     traps: tuple[str, ...] = ()  # short plain phrases, such as `always null`
-    private: str = ""  # why the values are withheld, such as `by its name`
+    private: Reason | None = None  # why the values are withheld
 
 
 @dataclass(frozen=True)
@@ -81,7 +96,8 @@ class Measurement:
     profile: Profile
     data_version: str | None = None
     allowance: str = ""  # a fingerprint of the byte budget, if that cut the measuring short
-    private: tuple[str, ...] = ()  # the columns that are private by metadata alone
+    private: tuple[str, ...] = ()  # the columns that are private before any of their values is read
+    public: tuple[str, ...] = ()  # those that `--public-column` released
     bytes: int | None = None
     shards: tuple[int, str, str] | None = None  # how many, the first and the last
     starter: tuple[str, str] | None = None  # the title and SQL of a checked query

@@ -28,7 +28,7 @@ def query_problems(
     private = frozenset(
         (table.ref, column)
         for table in tables
-        for column in _private_names(catalog, table, profiles.get(table.ref, Profile()), privacy)
+        for column in _private_names(table, profiles.get(table.ref, Profile()), privacy)
     )
     example = Example(tree, names, catalog, profiles, private)
     if problems := [problem for rule in RULES for problem in rule(example)]:
@@ -48,7 +48,7 @@ def starter_query(
     source: Source, catalog: Catalog, table: Table, profile: Profile, privacy: Privacy
 ) -> tuple[str, str] | None:
     """The title and SQL of the most telling query that passes the checks."""
-    private = _private_names(catalog, table, profile, privacy)
+    private = _private_names(table, profile, privacy)
     hidden = {column.path[0] for column in table.columns if column.name in private}
     columns = [column for column in table.columns if len(column.path) == 1 and column.name not in hidden]
     origin = f"FROM {table.sql_name}" + (
@@ -98,9 +98,9 @@ def _starters(columns: list[Column], profile: Profile, dialect: Dialect) -> Iter
     yield "Number of rows", count, ""
 
 
-def _private_names(catalog: Catalog, table: Table, profile: Profile, privacy: Privacy) -> set[str]:
+def _private_names(table: Table, profile: Profile, privacy: Privacy) -> set[str]:
     measured = {name for name, figures in profile.columns.items() if figures.private}
-    return measured | set(private_columns(catalog, table, privacy))
+    return measured | set(private_columns(table, privacy))
 
 
 def _is_screened(table: Table, profile: Profile | None) -> bool:

@@ -13,13 +13,16 @@ from reference_agent.engines import Source
 from reference_agent.evidence.examples import starter_query
 from reference_agent.evidence.joins import find_joins, measure_join, on_clause, why_not_borne_out
 from reference_agent.evidence.joins.overlap import FAILED, OVER_BUDGET
-from reference_agent.evidence.privacy.columns import private_columns
+from reference_agent.evidence.privacy.columns import private_columns, released_columns, withholds_exactly
+from reference_agent.evidence.privacy.following import follow
 from reference_agent.evidence.profile.profiler import in_budget_order, profile_table
 from reference_agent.okf import trust
 from reference_agent.pipeline.coverage import Coverage
 from reference_agent.pipeline.options import EnrichOptions
 from reference_agent.pipeline.run import Run
 from reference_agent.store.state import fingerprint
+
+_PRIVACY_ROUNDS = 3  # a column that is released may turn out to hold private values, which others show too
 
 
 def schema_fingerprint(table: Table) -> str:
@@ -44,9 +47,39 @@ class Evidence:
             if (stored := self._state.load(self._key(name), Measurement)) is not None
         }
         self.current: dict[TableRef, Measurement] = {}  # by table name: those that fit schema and privacy
-        for table in coverage.admitted:
-            if (stored := self._stored.get(table.ref)) and stored.inputs == self._inputs(table):
+        self.settle_privacy()
+
+    def settle_privacy(self) -> None:
+        """Follow privacy through views and joins, and use only the measurements that agree with it."""
+        warehouse = self._warehouse
+        profiles = {name: stored.profile for name, stored in self._stored.items()}
+        warehouse.privacy = follow(warehouse.catalog, warehouse.privacy, self._run.joins, profiles)
+        self.current.clear()
+        warehouse.profiles.clear()
+        for table in self._coverage.admitted:
+            stored = self._stored.get(table.ref)
+            if (
+                stored
+                and stored.inputs == self._inputs(table, stored.private)
+                and withholds_exactly(stored, table, warehouse.privacy)
+            ):
                 self._use(table, stored)
+
+    async def follow_privacy(self) -> None:
+        """Measure again the tables whose privacy has changed by the values or joins that were just found."""
+
+        async def measure(table: Table) -> None:
+            measured = await asyncio.to_thread(self._measure, table, 1)
+            self._keep(table, replace(measured, joins_are_current=self._stored[table.ref].joins_are_current))
+
+        for _ in range(_PRIVACY_ROUNDS):
+            before = set(self.current)
+            self.settle_privacy()
+            stale = before - self.current.keys()
+            tables = {self._coverage.ids[t.ref]: t for t in self._coverage.covered if t.ref in stale}
+            if not tables:
+                break
+            await self._run.each("Withholding values", tables, measure)
 
     def due(self) -> list[Table]:
         return [table for table in self._coverage.covered if not table.problem and self._is_due(table)]
@@ -61,6 +94,7 @@ class Evidence:
 
         by_size = in_budget_order(due)
         await self._run.each("Measuring tables", {self._coverage.ids[t.ref]: t for t in by_size}, measure)
+        await self.follow_privacy()
         for table in self._coverage.covered:
             profile = self._warehouse.profiles.get(table.ref, Profile())
             if table.problem or profile.missing:
@@ -91,6 +125,7 @@ class Evidence:
         self._run.joins.replace(join for join in (*measured, *written) if self._ends_exist(join))
         if changed:
             self._run.progress("Measuring joins", 1, 1, "")
+        await self.follow_privacy()
 
     def forget(self, concept_id: str) -> None:
         self._state.delete(f"evidence/{concept_id}")
@@ -112,13 +147,15 @@ class Evidence:
     def _measure(self, table: Table, waiting: int) -> Measurement:
         catalog, privacy = self._warehouse.catalog, self._warehouse.privacy
         profile = profile_table(self._source, catalog, table, privacy, waiting)
+        private = tuple(sorted(private_columns(table, privacy)))
         return Measurement(
-            inputs=self._inputs(table),
+            inputs=self._inputs(table, private),
             at=trust.format_time(clock.now()),
             profile=profile,
             data_version=table.data_version,
             allowance=self._allowance if profile.scope or profile.missing else "",
-            private=self._private(table),
+            private=private,
+            public=tuple(sorted(released_columns(table, privacy))),
             bytes=table.bytes,
             shards=(len(table.shards), table.shards[0], table.shards[-1]) if table.shards else None,
             starter=None if profile.failed else starter_query(self._source, catalog, table, profile, privacy),
@@ -207,13 +244,8 @@ class Evidence:
         self._state.save(self._key(name), measured)
         self._stored[name] = measured
 
-    def _private(self, table: Table) -> tuple[str, ...]:
-        return tuple(sorted(private_columns(self._warehouse.catalog, table, self._warehouse.privacy)))
-
-    def _inputs(self, table: Table) -> str:
-        return fingerprint(
-            schema_fingerprint(table), self._private(table), self._warehouse.privacy.no_samples
-        )
+    def _inputs(self, table: Table, private: tuple[str, ...]) -> str:
+        return fingerprint(schema_fingerprint(table), private, self._warehouse.privacy.no_samples)
 
     def _key(self, name: TableRef) -> str:
         return f"evidence/{self._coverage.ids[name]}"

@@ -5,7 +5,7 @@ an engine does but is never wrong: where a relation's columns cannot be told, an
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -23,6 +23,7 @@ class Shape:
     fields: "dict[str, Shape] | None" = None  # None if they cannot be told; the name `*` if there are more
     origins: frozenset[tuple[TableRef, str]] = frozenset()  # the (table, column) whose values it may show
     is_copy: bool = False  # of its one origin, unchanged
+    is_traced: bool = False  # it shows no values but those of its origins
 
 
 _Frame = list[tuple[str, Shape]]  # the relations of one FROM clause, by alias
@@ -91,12 +92,14 @@ class Resolution:
                 assert star
                 is_known &= all(s.fields is not None for s in stars) and not star.args.get("rename")
                 dropped = {self._key(column.this) for column in star.args.get("except_") or ()}
-                for shape in reversed(stars):
-                    outputs.update({k: v for k, v in (shape.fields or {}).items() if k not in dropped})
+                for name, field in (pair for shape in stars for pair in (shape.fields or {}).items()):
+                    if name not in dropped:  # of two columns with one name, engines keep it for the first
+                        outputs.setdefault(name, Shape() if star.args.get("rename") else field)
                 for alias in star.args.get("replace") or ():
                     outputs[self._key(alias.args["alias"])] = self._value(alias.this)
             elif isinstance(item, exp.Alias | exp.Column):
-                outputs[self._key(item.args.get("alias") or item.this)] = self._value(item.unalias())
+                name, value = self._key(item.args.get("alias") or item.this), self._value(item.unalias())
+                outputs[name] = value if outputs.get(name, value) == value else _either(value, outputs[name])
                 is_known &= not item.find(exp.Columns, exp.Explode)
             else:
                 outputs[f"#{position}"] = self._value(item)
@@ -176,7 +179,8 @@ class Resolution:
         fields = {}
         for name in dict.fromkeys(names):
             inner = self._schema(table, (*parent, name)).fields if name in records else None
-            fields[self._key(name)] = Shape(inner, frozenset({(table.ref, ".".join((*parent, name)))}), True)
+            origins = frozenset({(table.ref, ".".join((*parent, name)))})
+            fields[self._key(name)] = Shape(inner, origins, is_copy=True, is_traced=True)
         return Shape(fields or None)
 
     def _renamed(self, shape: Shape, node: exp.Expr) -> Shape:
@@ -240,8 +244,22 @@ class Resolution:
     def _value(self, node: exp.Expr) -> Shape:
         if isinstance(node, exp.Column):
             return self.shape_of(node)
-        parts = node.walk(prune=lambda part: isinstance(part, exp.Count | exp.Predicate | exp.Length))
-        return Shape(None, frozenset(origin for part in parts for origin in self.shape_of(part).origins))
+        parts = list(shown_parts(node))
+        origins = frozenset(origin for part in parts for origin in self.shape_of(part).origins)
+        return Shape(None, origins, is_traced=all(map(self._is_traced, parts)))
+
+    def _is_traced(self, part: exp.Expr) -> bool:
+        if isinstance(part, exp.Column):
+            return self.shape_of(part).is_traced
+        is_receiver = isinstance(part, exp.Dot) and isinstance(part.this, exp.Identifier)  # `pay.round()`
+        return not (
+            is_receiver or isinstance(part, exp.Star | exp.Columns | exp.PositionalColumn | exp.Pivot)
+        )
+
+
+def shown_parts(node: exp.Expr) -> Iterator[exp.Expr]:
+    """The parts of an expression whose values may show in its result, which a count or a test hides."""
+    return node.walk(prune=lambda part: isinstance(part, exp.Count | exp.Predicate | exp.Length))
 
 
 def _children(node: exp.Expr, without: list[str]) -> list[exp.Expr]:
@@ -268,4 +286,16 @@ def _united(left: Shape, right: Shape, node: exp.SetOperation) -> Shape:
         return Shape()
     others = list((right.fields or {}).values()) + [Shape()] * len(left.fields)
     pairs = zip(left.fields.items(), others, strict=False)
-    return Shape({name: Shape(one.fields, one.origins | other.origins) for (name, one), other in pairs})
+    is_aligned = len(left.fields.keys() - {"*"}) == len((right.fields or {}).keys() - {"*"})
+    return Shape({name: _either(one, other, is_aligned) for (name, one), other in pairs})
+
+
+def _either(one: Shape, other: Shape, is_sure: bool = True) -> Shape:
+    """A value that comes from one or the other. The fields of records are paired by their places."""
+    whole = Shape(None, other.origins, is_traced=other.is_traced)
+    others = [*(other.fields or {}).values(), *[whole] * len(one.fields or ())]
+    pairs = zip((one.fields or {}).items(), others, strict=False)
+    fields = {name: _either(field, partner, is_sure) for (name, field), partner in pairs}
+    return Shape(
+        fields or None, one.origins | other.origins, is_traced=is_sure and one.is_traced and other.is_traced
+    )

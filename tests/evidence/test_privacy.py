@@ -3,9 +3,10 @@ import random
 
 import pytest
 
-from reference_agent.catalog import Column, Kind, Profile, Table
+from reference_agent.catalog import Column, Kind, Profile, Reason, Table
 from reference_agent.evidence.examples import starter_query
-from reference_agent.evidence.privacy.columns import BY_ORIGIN, BY_VALUES, private_columns, safe_sample
+from reference_agent.evidence.privacy.columns import private_columns, safe_sample
+from reference_agent.evidence.privacy.following import follow
 from reference_agent.evidence.privacy.scrubbing import scrubbed
 from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.privacy.values import holds_private_value
@@ -72,7 +73,7 @@ def reasons(case, globs=()):
     table, *path = path.split(".")
     records = [Column(tuple(path[:depth]), "", Kind.RECORD) for depth in range(1, len(path))]
     columns = (*records, Column(tuple(path), "", Kind(kind or "text")))
-    return private_columns(None, Table(table, table, "", columns), Privacy(globs))
+    return private_columns(Table(table, table, "", columns), Privacy(globs))
 
 
 @pytest.mark.parametrize("case", PRIVATE_NAMES.split())
@@ -110,7 +111,8 @@ def test_long_ids_and_versions_are_no_cards_or_addresses():
 
 def all_that_leaves(database, name, privacy):
     source, dataset = database
-    table = dataset.by_name[name]
+    table = dataset.by_ref[name]
+    privacy = follow(dataset, privacy)
     profile = profile_table(source, dataset, table, privacy)
     assert not profile.missing
     rows = safe_sample(source, table, profile, privacy, 50)
@@ -126,7 +128,7 @@ def test_one_private_value_deep_in_a_column_is_found_on_each_engine(database_on,
     database = database_on(each_engine, f"CREATE TABLE <t> ({listed})", insert("t", rows))
     profile, _, _ = all_that_leaves(database, "t", Privacy())
     found = {value: figures.private for value, figures in zip(values, profile.columns.values(), strict=True)}
-    assert found == dict.fromkeys(values, BY_VALUES)
+    assert found == dict.fromkeys(values, Reason.VALUES)
 
 
 def test_planted_markers_never_leave(database_on, each_engine):
@@ -147,7 +149,7 @@ def test_planted_markers_never_leave(database_on, each_engine):
         assert profile.columns["country"].values == ("DE", "FR")
         has_free_rows = each_engine != "bq" or name == "customers"
         assert {row["country"] for row in sample} == ({"DE", "FR"} if has_free_rows else set())
-    assert (profile.columns["x"].private, profile.columns["x"].distinct) == (BY_ORIGIN, 2)
+    assert (profile.columns["x"].private, profile.columns["x"].distinct) == (Reason.ORIGIN, 2)
 
 
 def test_markers_inside_records_maps_json_and_key_value_arrays(database_on):
@@ -166,8 +168,8 @@ def test_markers_inside_records_maps_json_and_key_value_arrays(database_on):
         {"account": {"plan": "pro"}, "properties": [{"key": "first_name"}], "extras": {"size": "XL"}}
     ]
     source, dataset = database
-    assert safe_sample(source, dataset.by_name["t"], Profile(), Privacy(), 5) == sample
-    assert safe_sample(source, dataset.by_name["v"], Profile(), Privacy(), 5) == []
+    assert safe_sample(source, dataset.by_ref["t"], Profile(), Privacy(), 5) == sample
+    assert safe_sample(source, dataset.by_ref["v"], Profile(), Privacy(), 5) == []
 
 
 def test_samples_are_short_and_plain(database_on):

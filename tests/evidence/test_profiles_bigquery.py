@@ -2,9 +2,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from reference_agent.catalog import Reason
 from reference_agent.engines import QueryError, SourceOptions, open_source
 from reference_agent.evidence.examples import query_problems, starter_query
-from reference_agent.evidence.privacy.columns import BY_TAG, safe_sample
+from reference_agent.evidence.privacy.columns import safe_sample
 from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.profile.profiler import estimate_profiles, in_budget_order, profile_table
 
@@ -136,7 +137,7 @@ def test_a_tagged_column_is_never_queried(bigquery, billing_proxy):
     source = open_source("bq", SourceOptions(name))
     dataset = source.read_catalog()
     profile = measure((source, dataset), "t")
-    assert profile.columns["guarded"].private == profile.columns["box.guarded"].private == BY_TAG
+    assert profile.columns["guarded"].private == profile.columns["box.guarded"].private == Reason.POLICY
     assert profile.columns["box.size"].values == ("XL",)
     assert billing_proxy.bills
     assert not any("guarded" in bill.sql or f"* FROM `{name}" in bill.sql for bill in billing_proxy.bills)

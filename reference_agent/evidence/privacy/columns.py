@@ -6,59 +6,88 @@ from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from typing import Any
 
-from reference_agent.catalog import Catalog, Column, Kind, Profile, Table
+from reference_agent.catalog import Column, ColumnProfile, Kind, Measurement, Profile, Reason, Table
 from reference_agent.engines.protocol import QueryError, Source
 from reference_agent.evidence.privacy.names import is_private_name, named_as_private
 from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.privacy.values import holds_private_value
-from reference_agent.sql.parsing import UnreadableSql, resolve
-from reference_agent.sql.resolution import Shape
-
-BY_TAG = "by its policy tag"
-BY_CHOICE = "by --private-column"
-BY_NAME = "by its name"
-BY_VALUES = "by its values"
-BY_ORIGIN = "by the column it is made from"
 
 _SAMPLE_CHARACTERS = 100
 _SAMPLE_ELEMENTS = 3
 _SAMPLE_KEYS = 10
 _SCREENED_CHARACTERS = 20_000
+_SCREENED_ROWS = 20  # names and bare numbers are known only in a crowd
 
 Path = tuple[str, ...]
 
 
-def private_columns(
-    catalog: Catalog | None, table: Table, privacy: Privacy, readers: Path = ()
-) -> dict[str, str]:
-    """Why each column is private, as far as metadata tells. With the dataset, a view's inputs count too."""
-    reasons = {column.name: BY_NAME for column in named_as_private(table)}
-    if catalog and table.view_sql and table.ref not in readers:
-        inherited = _inherited(catalog, table, privacy, readers)
-        reasons |= {name: why for name, why in inherited.items() if why == BY_TAG or name not in reasons}
+def private_columns(table: Table, privacy: Privacy) -> dict[str, Reason]:
+    """Why each column is private, as far as can be told before any of its values is read."""
+    named = {column.name for column in named_as_private(table)}
+    released = released_columns(table, privacy)
+    reasons: dict[str, Reason] = {}
     for column in table.columns:
-        if column.policy_tagged:
-            reasons[column.name] = BY_TAG
-        elif reasons.get(column.name) != BY_TAG and any(
-            matches_choice(name, glob)
-            for glob in privacy.private_columns
-            for name in spellings(table, column)
-        ):
-            reasons[column.name] = BY_CHOICE
-        of_parent = reasons.get(".".join(column.path[:-1]))
-        if of_parent and (of_parent == BY_TAG or column.name not in reasons):
-            reasons[column.name] = of_parent
+        link = privacy.followed.get((table.ref, column.name))
+        handed_down = (link and link.reason), reasons.get(".".join(column.path[:-1]))
+        if column.policy_tagged or Reason.POLICY in handed_down:
+            reasons[column.name] = Reason.POLICY
+        elif column.name in released:
+            continue
+        elif _globs_for(table, column, privacy.private_columns):
+            reasons[column.name] = Reason.CHOICE
+        elif (table.ref, column.name) in privacy.marked:
+            reasons[column.name] = Reason.MARK
+        elif column.name in named:
+            reasons[column.name] = Reason.NAME
+        elif reason := handed_down[0] or handed_down[1]:
+            reasons[column.name] = reason
     return reasons
 
 
+def released_columns(table: Table, privacy: Privacy) -> set[str]:
+    """Those that `--public-column` covers. A wildcard does not undo a `--private-column` that has none."""
+    released: set[str] = set()
+    for column in table.columns if privacy.public_columns else ():
+        public = _globs_for(table, column, privacy.public_columns)
+        private = _globs_for(table, column, privacy.private_columns)
+        is_covered = public or ".".join(column.path[:-1]) in released
+        if is_covered and (any(map(_is_exact, public)) or not any(map(_is_exact, private))):
+            released.add(column.name)
+    return released
+
+
+def _globs_for(table: Table, column: Column, globs: Iterable[str]) -> list[str]:
+    return [glob for glob in globs if any(matches_choice(name, glob) for name in spellings(table, column))]
+
+
+def _is_exact(glob: str) -> bool:
+    return "*" not in glob and "?" not in glob
+
+
 def spellings(table: Table, column: Column) -> tuple[str, ...]:
-    """The names by which `--private-column` finds this column."""
+    """The names by which `--private-column` and `--public-column` find this column."""
     return column.name, column.path[-1], f"{table.name}.{column.name}", f"{table.ref}.{column.name}"
 
 
 def matches_choice(name: str, glob: str) -> bool:
     name, glob = name.casefold(), glob.casefold()
     return name == glob or fnmatchcase(name, glob)
+
+
+def withholds_exactly(measured: Measurement, table: Table, privacy: Privacy) -> bool:
+    """Whether a stored measurement hides all that must be hidden today, and no more."""
+    columns, released = measured.profile.columns, released_columns(table, privacy)
+    hidden = {*measured.private, *(name for name, figures in columns.items() if figures.private)}
+    return (
+        set(measured.public) == released
+        and set(measured.private) <= private_columns(table, privacy).keys() <= hidden
+        and not any(shows_private_values(name, columns[name]) for name in columns.keys() - released)
+    )
+
+
+def shows_private_values(name: str, figures: ColumnProfile) -> bool:
+    """Whether today's rules object to the values that a column's figures quote."""
+    return holds_private_value(filter(None, (*figures.values, figures.low, figures.high)), name)
 
 
 def is_key_of_pairs(table: Table, column: Column) -> bool:
@@ -82,26 +111,28 @@ def safe_sample(
     source: Source, table: Table, profile: Profile, privacy: Privacy, limit: int
 ) -> list[dict[str, Any]]:
     """A few rows for the model, as JSON values: without private fields, and cut short."""
-    if privacy.no_samples or (table.view_sql and not profile.columns):  # only a profile knows a view's inputs
+    if privacy.no_samples or (table.view_sql and not profile.columns):
         return []
     reasons = {name: figures.private for name, figures in profile.columns.items() if figures.private}
-    reasons = private_columns(None, table, privacy) | reasons
-    denied = {c.path[0] for c in table.columns if c.policy_tagged or reasons.get(c.name) == BY_TAG}
+    reasons = private_columns(table, privacy) | reasons
+    denied = {c.path[0] for c in table.columns if c.policy_tagged or reasons.get(c.name) is Reason.POLICY}
     wanted = [c for c in table.columns if len(c.path) == 1 and c.name not in reasons and c.name not in denied]
     try:
-        rows = source.sample_rows(table, wanted, limit) if wanted else []
+        rows = source.sample_rows(table, wanted, max(limit, _SCREENED_ROWS)) if wanted else []
     except QueryError:
         return []
     seen = defaultdict(list)
     for path, value in _leaves(rows, ()):
         seen[".".join(path)].append(str(value)[:_SCREENED_CHARACTERS])
-    hidden = set(reasons)
+    hidden: set[str] = set()
     for name, values in seen.items():
         if holds_private_value(values, name):
             hidden.add(name)
         if name in table.by_name:
             hidden.update(values_of_private_keys(table, table.by_name[name], values))
-    return [_shown(row, (), table, hidden) for row in rows]
+    released = released_columns(table, privacy)
+    hidden = {name for name in hidden if not {name, name.partition(".")[0]} & released}
+    return [_shown(row, (), table, hidden | reasons.keys()) for row in rows[:limit]]
 
 
 def _leaves(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
@@ -134,35 +165,3 @@ def _shown(value: Any, path: Path, table: Table, hidden: set[str]) -> Any:
         return value
     text = str(value)
     return text if len(text) <= _SAMPLE_CHARACTERS else text[:_SAMPLE_CHARACTERS] + "…"
-
-
-def _inherited(catalog: Catalog, view: Table, privacy: Privacy, readers: Path) -> dict[str, str]:
-    """The columns of a view that show values of a private column."""
-    try:
-        names = resolve(view.view_sql, catalog)[1]
-    except UnreadableSql:
-        return {}
-    private = {
-        (table.ref, column): reason
-        for table in {table.ref: table for _, table in names.tables}.values()
-        for column, reason in private_columns(catalog, table, privacy, (*readers, view.ref)).items()
-    }
-    outputs = {name: shape for name, shape in (names.output.fields or {}).items() if name != "*"}
-    tops = [column.name for column in view.columns if len(column.path) == 1]
-    by_place = dict(zip(tops, outputs.values(), strict=True)) if len(tops) == len(outputs) else {}
-    reasons = {}
-    for column in view.columns:
-        top = column.path[0]
-        shape = outputs.get(top) or outputs.get(top.lower()) or by_place.get(top) or Shape()
-        for part in column.path[1:]:
-            shape = (shape.fields or {}).get(part.lower(), shape)
-        found = {
-            reason
-            for (table, name), reason in private.items()
-            for origin_table, origin in shape.origins
-            if table == origin_table
-            and (name == origin or (not shape.fields and name.startswith(f"{origin}.")))
-        }
-        if found:
-            reasons[column.name] = BY_TAG if BY_TAG in found else BY_ORIGIN
-    return reasons

@@ -1,115 +1,256 @@
-"""Tell personal data and secrets by a column's name."""
+"""Tell personal data and secrets by all the words of a column's name."""
 
-import re
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import takewhile
 
 from reference_agent.catalog import Column, Kind, Table
-from reference_agent.evidence.joins.names import words
+from reference_agent.catalog.words import Words
+from reference_agent.evidence.privacy import vocabulary
+from reference_agent.evidence.privacy.terms import Terms, name_words
 
+_NUMBERS = Terms(vocabulary.NUMBERS, vocabulary.POSTCODES)
+_NUMBERS_AT_END = Terms(vocabulary.NUMBERS_AT_END, vocabulary.POSTCODES_AT_END)
+_NUMBERS_ALONE = Terms(vocabulary.NUMBERS_ALONE)
+_TEXTS = Terms(vocabulary.TEXTS)
+_TEXTS_AT_END = Terms(vocabulary.TEXTS_AT_END)
+_TEXTS_ALONE = Terms(vocabulary.TEXTS_ALONE)
+_POSTCODES = Terms(vocabulary.POSTCODES, vocabulary.POSTCODES_AT_END)
+_BIRTH = Terms(vocabulary.BIRTH)
+_NOT_A_BIRTH_DATE = Terms(vocabulary.NOT_A_BIRTH_DATE)
+_NAME = Terms(vocabulary.NAME)
+_NAME_PARTS = Terms(vocabulary.NAME_PARTS)
+_NAME_FORMS = Terms(vocabulary.NAME_FORMS)
+_ASKS_FOR_A_NAME = Terms(vocabulary.ASKS_FOR_A_NAME)
+_PEOPLE = Terms(vocabulary.PEOPLE)
+_PEOPLE_OR_ROLES = Terms(vocabulary.PEOPLE, vocabulary.ROLES)
+_ADDRESSEES = Terms(vocabulary.ADDRESSEES)
+_CODES = Terms(vocabulary.CODES)
+_THINGS = Terms(vocabulary.THINGS)
+_PLACES = Terms(vocabulary.PLACES)
+_ABOUT = Terms(vocabulary.ABOUT)
+_ABOUT_IN_FRONT = Terms(vocabulary.ABOUT_IN_FRONT)
+_OPINIONS = Terms(vocabulary.OPINIONS)
+_NEUTRAL = Terms(vocabulary.NEUTRAL, vocabulary.LINKS)
+_TABLE_EXTRAS = Terms(vocabulary.TABLE_EXTRAS, vocabulary.NEUTRAL)
+_LINKS = Terms(vocabulary.LINKS)
+_ASIDES = Terms(vocabulary.ASIDES)
+_OF_A_PERSON = Terms(vocabulary.OF_A_PERSON)
+_FORMS = Terms(vocabulary.FORMS)
+_MARKS_PEOPLE = Terms(vocabulary.MARKS_PEOPLE)
 
-def _any(phrases: str) -> str:
-    """A pattern for any of the phrases, whose words may be run together."""
-    return "(" + "|".join(phrases.replace("_", "_?").split()) + ")"
-
-
-_PERSON = _any("""
-    actor applicant assignee attendee author beneficiary borrower buyer candidate card_holder
-    client colleague contact contractor customer cust director doctor donor driver emp employee
-    father guardian guest holder individual instructor lead manager member mother nurse officer owner
-    participant passenger patient payee payer people person physician player profile prospect recipient rep
-    representative resident respondent reviewer rider sales_person sender shopper spouse staff student
-    subscriber supervisor teacher tenant user visitor volunteer voter worker
-    kunde kunden mitarbeiter cliente usuario empleado utilisateur
-""")
-# A name says what it holds in its last word, so `email_status` is no address. These words change nothing.
-_FORM = _any("""
-    [0-9]+ e_[0-9]+ addr address alt array backup billing business code digest enc encrypted ext hash hashed
-    history home json last line list lower masked md new no norm normalized nr num number old orig personal
-    plain primary raw secondary sha shipping str string text txt v value work kana
-""")
-_END = rf"(e?s)?(_?{_FORM}(e?s)?)*(_(of|for|to|from|at|on)_.+)?$"
-
-_BIRTH = re.compile(
-    r"birth(?!_?(rate|weight|count$)|s(_|$))|(^|_)(dob|bday|born)(_|$)|geburts|nacimiento|naissance|生年月日"
-)
-_DIGITS = re.compile(
-    _any("phone telefon[eo]? passport postal_code post_code zip_code 電話番号 郵便番号")
-    + _END
-    + "|(^|_)"
-    + _any("""
-        tel fax msisdn whatsapp mobile_(no|num|number) cell_(no|num|number) contact_(no|num|number) zip plz
-        ssn social_security national_(id|insurance) tax_(id|number) drivers?_licen[cs]e imei
-        licen[cs]e_plate number_plate
-        (credit|debit)_card card_(no|num|number) cc_(no|num|number) cvv cvc pin otp iban bank_account
-        routing_number account_number
-    """)
-    + _END
-)
-_TEXT = re.compile(
-    _any("e_mail password passwd passphrase address street 氏名 住所 メールアドレス")
-    + _END
-    + "|(^|_)"
-    + _any(rf"""
-        (first|last|middle|given|family|maiden|full|nick|legal|real|screen|sur|fore|f|l|login|preferred)_name
-        ({_PERSON}|ship|shipping|billing|ship_to|bill_to|editor|by)_(display_)?name name_(first|last|middle)
-        vorname nachname apellido prenom nom_de_famille correo courriel adresse direccion strasse
-        mail addr ip ipv ip_addr pwd pw secret token credential salt cookie jwt authorization_header
-        (api|access|secret|private|auth|encryption|signing|license|ssh)_key security_answer connection_string
-        pass_hash emergency_contact contact_person next_of_kin {_PERSON}_login
-        (twitter|instagram|social)_handle
-        (created|updated|modified|approved|reviewed|submitted|assigned|signed)_(by|to)
-    """)
-    + _END
-)
-_TEXT_IF_ALONE = re.compile(
-    _any("""
-        mobile cell login pass applicant assignee author beneficiary candidate card_holder contact customer
-        doctor employee guardian guest manager passenger patient person physician recipient sales_person
-        sender spouse student teacher
-    """)
-)
-_A_FLAG_OR_COUNT = re.compile(r"(is|has|n|num|count|total|allow|allows|use|uses)_")
-_PLAIN_NAME = re.compile(r"(display_?)?name|nom|nombre|名前|first|last")
-_ABOUT_A_PERSON = re.compile(
-    _any("lat latitude lon lng long longitude coordinates location notes? bio biography about_me website")
-    + "(_url)?|(profile_)?(photo|picture|avatar|image)(_?(url|path|file))?"
-)
-_TABLE_SUFFIX = _any(
-    "[0-9]+ v vw view list master data info details dim tbl table raw history archive backup all"
-)
-_HOLDS_PEOPLE = re.compile(rf"(^|_){_PERSON}s?(_{_TABLE_SUFFIX})*$")
-_MARKS_PEOPLE = re.compile(r"(^|_)(e_?mail(_?address)?|birth_?(date|day)|date_of_birth|dob|ssn|surname)$")
-
-
-def _plain(name: str) -> str:
-    return "_".join(words(name))
-
-
-def is_private_name(name: str, kind: Kind = Kind.TEXT) -> bool:
-    """Whatever table it is in."""
-    plain = _plain(name)
-    if kind is Kind.BOOLEAN or _A_FLAG_OR_COUNT.match(plain):
-        return False
-    if _BIRTH.search(plain):
-        return True
-    if kind in (Kind.DATE, Kind.TIMESTAMP, Kind.TIME):
-        return False
-    if kind in (Kind.INTEGER, Kind.NUMBER):
-        return bool(_DIGITS.search(plain)) and not plain.endswith("s")
-    if kind is not Kind.RECORD and _TEXT_IF_ALONE.fullmatch(plain):
-        return True
-    return bool(_DIGITS.search(plain) or _TEXT.search(plain))
+_TIMES = (Kind.DATE, Kind.TIMESTAMP, Kind.TIME)
+_NUMERIC = (Kind.INTEGER, Kind.NUMBER)
+_SHORTEST_QUESTION = 4  # words
+_LONGEST_ABBREVIATION = 4
 
 
 def named_as_private(table: Table) -> Iterator[Column]:
-    """`name`, `notes` and `latitude` are personal only in a table or record of people."""
-    of_people = {c.path[:-1] for c in table.columns if _MARKS_PEOPLE.search(_plain(c.path[-1]))}
+    """The columns whose own name says so, or says so together with that of their table or record."""
+    siblings: dict[tuple[str, ...], list[str]] = {}
     for column in table.columns:
-        name, parent = _plain(column.path[-1]), column.path[:-1]
-        is_name = column.kind in (Kind.TEXT, Kind.OTHER, Kind.RECORD) and _PLAIN_NAME.fullmatch(name)
-        if is_private_name(column.path[-1], column.kind):
+        siblings.setdefault(column.path[:-1], []).append(column.path[-1])
+    holders = {path: path[-1] if path else table.name for path in siblings}
+    of_people = {path for path, names in siblings.items() if holds_people(holders[path], names)}
+    for column in table.columns:
+        name, parent = column.path[-1], column.path[:-1]
+        if is_private_in(holders[parent], name, column.kind, parent in of_people):
             yield column
-        elif is_name or _ABOUT_A_PERSON.fullmatch(name):
-            holder = _plain(parent[-1] if parent else table.name)
-            if parent in of_people or _HOLDS_PEOPLE.search(holder):
-                yield column
+
+
+def is_private_in(holder: str, name: str, kind: Kind, of_people: bool) -> bool:
+    """`holder` is the table or record. `name` and `latitude` are personal only among people."""
+    said, held = name_words(name), _subject(holder)
+    if is_public_postcode(holder, name) and not of_people:
+        return False
+    if is_private_name(name, kind):
+        return True
+    if said and all(word in _NEUTRAL for word in said) and not of_people:
+        is_content = any(word in ("number", "no", "value", "line", "hash") for word in said)
+        return is_content and is_private_name("_".join((*held, *said)), kind)  # `phones.number`
+    if not of_people or kind in (Kind.BOOLEAN, *_TIMES):
+        return False
+    if said[1:] and held and _abbreviates(said[0], held[-1]):  # `c_name` in `customer`
+        said = said[1:]
+    core = [word for word in said if word not in _NEUTRAL and word not in ("url", "path", "file")] or said
+    if kind in _NUMERIC and core[-1:] in (["first"], ["last"]):
+        return False
+    return "".join(core) in _OF_A_PERSON or ("".join(core) in _NAME and kind not in _NUMERIC)
+
+
+def is_public_postcode(holder: str, name: str) -> bool:
+    """Whether this is a column of postal codes in a table of places, such as `zip_codes` or `cities`."""
+    held, said = name_words(holder), name_words(name)
+    if _PEOPLE_OR_ROLES.occur_in((*held, *said)) or _TEXTS.occur_in(held):
+        return False
+    is_of_places = any(end >= len(_subject(holder)) for _, end in _PLACES.spans(held))
+    return is_of_places and (_POSTCODES.occur_in(said) or (_POSTCODES.occur_in(held) and said == ("code",)))
+
+
+@lru_cache(maxsize=4096)
+def is_private_name(name: str, kind: Kind = Kind.TEXT) -> bool:
+    """Whatever table it is in."""
+    said = name_words(name)
+    if kind is Kind.BOOLEAN or not said or _is_flag_or_count(said):
+        return False
+    if _BIRTH.occur_in(said) and said[-1] != "births" and not _NOT_A_BIRTH_DATE.occur_in(said):
+        return True
+    if kind in _TIMES:
+        return False
+    if kind in _NUMERIC:  # a number under a longer name is mostly a measure: `phone_calls`, `mobile_users`
+        is_count = _is_plural(said[-1]) and said[-1] != "digits"
+        ends = _ends_with(said, _NUMBERS) or _ends_with(said, _NUMBERS_AT_END)
+        return not is_count and (ends or (kind is Kind.INTEGER and _is_only(said, _NUMBERS_ALONE)))
+    if any(_holds(said, terms) for terms in (_NUMBERS, _TEXTS)) or _is_a_persons_name(said):
+        return True
+    if _ends_with(said, _NUMBERS_AT_END) or _ends_with(said, _TEXTS_AT_END):
+        return True
+    if kind is Kind.RECORD:  # its fields are judged one by one
+        return False
+    return _is_only(said, _NUMBERS_ALONE) or _is_only(said, _TEXTS_ALONE) or _names_a_person(said)
+
+
+def holds_people(holder: str, columns: list[str]) -> bool:
+    """By the name of the table or record, or else by the company that its columns keep."""
+    held = _subject(holder)
+    if held and (_is_person(held[-1]) or held[-1] in _FORMS):
+        return True
+    for _, end in _PEOPLE_OR_ROLES.spans(held):  # `customers_emea`, but not `customer_orders`
+        if held[end - 1].endswith("s") and not _THINGS.occur_in(held[end:]):
+            return True
+    if held and held[-1] in _THINGS and held[-1] not in ("account", "accounts"):
+        return False
+    own = [tuple(word for word in name_words(column) if word not in _LINKS) for column in columns]
+    return any("".join(name) in _MARKS_PEOPLE or _is_email(name) for name in own)
+
+
+def names_a_thing(name: str) -> bool:
+    """`store`, `school_name`: whatever such a column holds, it is not the name of a person."""
+    said = [word for word in name_words(name) if word not in _NAME and word not in _NEUTRAL]
+    return bool(said) and said[-1] in _THINGS
+
+
+def has_the_word_name(name: str) -> bool:
+    return _NAME.occur_in(name_words(name))
+
+
+def _subject(holder: str) -> Words:
+    held = name_words(holder)
+    while held and held[-1] in _TABLE_EXTRAS:
+        held = held[:-1]
+    return held
+
+
+def _is_email(said: Words) -> bool:
+    return "".join(said).removesuffix("address").endswith("email")
+
+
+def _abbreviates(prefix: str, word: str) -> bool:
+    letters = iter(word)
+    is_short = len(prefix) <= _LONGEST_ABBREVIATION and prefix[0] == word[0]
+    return is_short and all(letter in letters for letter in prefix)
+
+
+def _is_flag_or_count(said: Words) -> bool:
+    if said[0] in ("num", "number", "no", "nombre") and said[1:] and _is_plural(said[-1]):
+        return True
+    if said[0] in _OPINIONS and len(said) >= _SHORTEST_QUESTION:
+        return not any(word in ("name", "address", "number", "reach") for word in said)
+    is_term = any(start == 0 for terms in (_NUMBERS, _NUMBERS_AT_END) for start, _ in terms.spans(said))
+    return said[0] in _ABOUT_IN_FRONT and len(said) > 1 and not is_term
+
+
+def _what_follows(said: Words, end: int) -> Words:
+    """The words after a term, up to an aside. A last `at` or `on` is no aside: it marks a time."""
+    rest = said[end:]
+    if rest[-1:] in (("at",), ("on",)):
+        return (*rest, "time")
+    return tuple(takewhile(lambda word: word not in _ASIDES, rest))
+
+
+def _is_about(said: Words, start: int, end: int) -> bool:
+    """Whether the name only says something of the term at this place: `phone_type`, `type_of_phone`."""
+    before = said[:start]
+    return _ABOUT.occur_in(_what_follows(said, end)) or (
+        before[-1:] == ("of",) and _ABOUT.occur_in(before[-2:-1])
+    )
+
+
+def _holds(said: Words, terms: Terms) -> bool:
+    return any(not _is_about(said, start, end) for start, end in terms.spans(said))
+
+
+def _ends_with(said: Words, terms: Terms) -> bool:
+    return any(
+        _say_nothing(_what_follows(said, end)) and not _is_about(said, start, end)
+        for start, end in terms.spans(said)
+    )
+
+
+def _is_only(said: Words, terms: Terms) -> bool:
+    return any(
+        _say_nothing(said[:start])
+        and said[:start] != ("last",)  # `last_login` is a time
+        and all(word in _NEUTRAL or word in _PEOPLE for word in said[end:])
+        for start, end in terms.spans(said)
+    )
+
+
+def _say_nothing(said: Words) -> bool:
+    """Whether these words at most say whose a value is, or in what form."""
+    return all(word in _NEUTRAL or word in _PEOPLE_OR_ROLES for word in said)
+
+
+def _is_person(word: str) -> bool:
+    if word in _PEOPLE_OR_ROLES:
+        return True
+    singular = word.removesuffix("s")
+    return len(singular) > 4 and singular.endswith(vocabulary.ROLE_ENDINGS) and word not in _THINGS
+
+
+def _is_a_persons_name(said: Words) -> bool:
+    """Whether the name has the word "name", and says that it is a person's."""
+    return _ASKS_FOR_A_NAME.occur_in(said) or any(
+        _is_named_a_person(said, place) for place, word in enumerate(said) if word in _NAME
+    )
+
+
+def _is_named_a_person(said: Words, place: int) -> bool:
+    before = [word for word in reversed(said[:place]) if word != "s"]  # nearest first, as is `after`
+    after = [word for word in said[place + 1 :] if word not in _LINKS and word not in _ASIDES]
+    if _ABOUT.occur_in(_what_follows(said, place + 1)[:1]):
+        return False
+    if any(word in _NAME_PARTS for word in (*before[:1], *after[:1])):
+        return True
+    owner, further, *_ = (*_telling(before), "", "")
+    if owner in _NAME_FORMS:
+        return further not in _THINGS
+    if owner == "to":  # `ship_to_name`
+        owner = further
+    if _is_person(owner) or owner in _ADDRESSEES:
+        return True
+    follower, *_ = (*_telling(after), "")
+    is_theirs = (
+        follower in _NAME_FORMS or follower in _ADDRESSEES or follower == "card" or _is_person(follower)
+    )
+    return is_theirs and owner not in _THINGS
+
+
+def _telling(said: list[str]) -> list[str]:
+    return [word for word in said if word not in _NEUTRAL or word in _NAME_FORMS or word in _ADDRESSEES]
+
+
+def _names_a_person(said: Words) -> bool:
+    """`attending_physician` and `spouse_first`, but not `customer_no` or `employees`."""
+    if _CODES.occur_in(said):
+        return False
+    last, *_ = (*_telling([word for word in reversed(said) if word not in _NAME_PARTS]), "")
+    return last in _PEOPLE and not _is_plural(last) and not _is_software(said)
+
+
+def _is_software(said: Words) -> bool:
+    return said[-2:] in (("package", "manager"), ("tag", "manager"), ("window", "manager"))
+
+
+def _is_plural(word: str) -> bool:
+    return word.endswith("s") and not word.endswith("ss")

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, field
 
-from reference_agent.catalog import Column, ColumnProfile, Kind, Table
+from reference_agent.catalog import Column, ColumnProfile, Kind, Reason, Table
 from reference_agent.catalog.days import DATES_AS_TEXT
-from reference_agent.evidence.privacy.columns import is_key_of_pairs
+from reference_agent.evidence.privacy.columns import is_key_of_pairs, shows_private_values
 from reference_agent.evidence.privacy.values import holds_private_value
 from reference_agent.evidence.profile.queries import MARKERS, Counts, Listing
 
@@ -61,9 +61,12 @@ class Tally:
     def looks_private(self) -> bool:
         values = [value for found in self.lists.values() for value in found]
         ends = [self.counts[end] for end in ("low", "high") if self.counts.get(end)]
-        return holds_private_value(values + ends, self.column.name)
+        if holds_private_value(values + ends, self.column.name):
+            return True
+        # Some rules go by shares, so the part that would be shown is judged by itself too.
+        return shows_private_values(self.column.name, self.figures(None, shows_values=True, is_exact=True))
 
-    def figures(self, private: str, shows_values: bool, is_exact: bool) -> ColumnProfile:
+    def figures(self, private: Reason | None, shows_values: bool, is_exact: bool) -> ColumnProfile:
         whole = self.arrays or self.counts
         rows, filled, distinct = whole["rows"], whole["filled"], self.counts.get("distinct")
         traps = []

@@ -4,14 +4,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from reference_agent.catalog import Catalog, ColumnProfile, Profile, Table
+from reference_agent.catalog import Catalog, ColumnProfile, Profile, Reason, Table
 from reference_agent.engines.protocol import NotAffordable, QueryError, Source
-from reference_agent.evidence.privacy.columns import (
-    BY_TAG,
-    BY_VALUES,
-    private_columns,
-    values_of_private_keys,
-)
+from reference_agent.evidence.privacy.columns import private_columns, released_columns, values_of_private_keys
 from reference_agent.evidence.privacy.scrubbing import scrubbed
 from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.profile import queries
@@ -26,7 +21,6 @@ _LISTINGS_A_QUERY = 100
 _MOST_EXACT_ROWS = 20_000_000  # above this, distinct counts are estimates where the engine has them
 _MOST_ROWS_OF_A_ROW_STORE = 5_000_000
 _ALWAYS_FAIR = 32 * 2**20  # a few of BigQuery's minimum bills
-_UNSCREENED = "until its values can be screened"
 
 
 def profile_table(
@@ -74,8 +68,9 @@ class _Profiler:
         self.table = table
         self._source, self._catalog = source, catalog
         self._shows_values = not privacy.no_samples
-        self._private = private_columns(catalog, table, privacy)
-        denied = [name for name, reason in self._private.items() if reason == BY_TAG]
+        self._private = private_columns(table, privacy)
+        self._released = released_columns(table, privacy)
+        denied = [name for name, reason in self._private.items() if reason is Reason.POLICY]
         # BigQuery also denies a record as a whole if it holds a tagged field.
         self._probes = [
             probe
@@ -84,7 +79,7 @@ class _Profiler:
         ]
 
     def unmeasured(self) -> dict[str, ColumnProfile]:
-        return {name: ColumnProfile(private=self._private.get(name, "")) for name in self.table.by_name}
+        return {name: ColumnProfile(private=self._private.get(name)) for name in self.table.by_name}
 
     def stopped_by(self, error: QueryError, profile: Profile) -> Profile:
         if isinstance(error, NotAffordable):
@@ -137,7 +132,7 @@ class _Profiler:
 
     def _declared_key(self) -> list[str]:
         columns = [self.table.by_name.get(name) for name in self.table.primary_key]
-        readable = [c for c in columns if c and self._private.get(c.name) != BY_TAG]
+        readable = [c for c in columns if c and self._private.get(c.name) is not Reason.POLICY]
         return [column_sql(c, self._catalog.dialect, "_t") for c in readable] if readable == columns else []
 
     def _counting_queries(self, scope: Scope) -> Iterator[tuple[dict[Probe, dict[str, str]], str]]:
@@ -181,16 +176,19 @@ class _Profiler:
         columns = self.unmeasured()
         for name, tally in tallies.items():
             is_unscreened = tally.counts.get("suspects") and "suspects" not in tally.lists
-            private = self._private.get(name) or (_UNSCREENED if is_unscreened else "")
+            private = self._private.get(name)
+            if is_unscreened and not private and name not in self._released:
+                private = Reason.UNSCREENED
             columns[name] = tally.figures(private, self._shows_values, self._is_exact(scope))
         return replace(profile, columns=columns)
 
     def _screen(self, tallies: dict[str, Tally]) -> None:
         for name, tally in tallies.items():
+            found = values_of_private_keys(self.table, tally.column, tally.lists.get("values", ()))
             if name not in self._private and tally.looks_private():
-                self._private[name] = BY_VALUES
-            for other in values_of_private_keys(self.table, tally.column, tally.lists.get("values", ())):
-                self._private.setdefault(other, BY_VALUES)
+                found.append(name)
+            for each in set(found) - self._released:
+                self._private.setdefault(each, Reason.VALUES)
 
     def _list_values(self, tallies: dict[str, Tally], scope: Scope) -> None:
         wanted = [

@@ -1,0 +1,133 @@
+"""Which columns of a view show private values. What cannot be traced counts as doing so."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+
+from sqlglot import exp
+
+from reference_agent.catalog import Catalog, Column, Kind, Reason, Table, TableRef
+from reference_agent.evidence.privacy.names import holds_people, is_private_in
+from reference_agent.evidence.privacy.settings import Link
+from reference_agent.sql.parsing import UnreadableSql, resolve
+from reference_agent.sql.resolution import Resolution, Shape, shown_parts
+
+PrivateIn = Callable[[TableRef], Mapping[str, Reason]]
+
+_NAME = re.compile(r"\w+")
+_CALL = re.compile(r'(\w+)["`]?\s*\(')
+
+
+class Lineage:
+    """Where the columns of one view come from."""
+
+    def __init__(self, catalog: Catalog, view: Table) -> None:
+        self._view = view
+        self._shapes: dict[str, Shape] = {}
+        self._from_outside: set[str] = set()
+        self._behind_routines = _tables_behind_routines(catalog, view.view_sql)
+        try:
+            tree, names = resolve(view.view_sql, catalog)
+        except UnreadableSql:
+            read = _tables_named_in(catalog, view.view_sql)
+        else:
+            read = {table.ref for _, table in names.tables}
+            self._shapes = dict(_column_shapes(view, tree, names))
+            self._from_outside = set(_made_from_private_names(tree, names))
+        self.inputs = (read | self._behind_routines | catalog.by_ref.keys() & view.inputs) - {view.ref}
+
+    def links(self, private_in: PrivateIn) -> Iterator[tuple[str, Link]]:
+        """The view's columns that are private, given those of its inputs."""
+        reads_private = any(map(private_in, self.inputs))
+        calls_for_private = any(map(private_in, self._behind_routines))
+        for column in self._view.columns:
+            shape = self._shapes.get(column.name, Shape())
+            if link := _link(shape, private_in):
+                yield column.name, link
+            elif column.path[0].lower() in self._from_outside:
+                yield column.name, Link(Reason.ORIGIN)
+            elif column.kind is Kind.BOOLEAN or shape.is_copy:
+                continue
+            elif calls_for_private or (reads_private and not shape.is_traced):
+                yield column.name, Link(Reason.UNTRACED)
+
+
+def _link(shape: Shape, private_in: PrivateIn) -> Link | None:
+    """A record that the view keeps whole is judged field by field. Any other value shows all its fields."""
+    found = [
+        (reason is not Reason.POLICY, table, name)
+        for table, origin in shape.origins
+        for name, reason in private_in(table).items()
+        if name == origin or (not shape.fields and name.startswith(f"{origin}."))
+    ]
+    if not found:
+        return None
+    is_readable, table, name = min(found)
+    return Link(Reason.ORIGIN if is_readable else Reason.POLICY, (table, name))
+
+
+def _column_shapes(view: Table, tree: exp.Query, names: Resolution) -> Iterator[tuple[str, Shape]]:
+    outputs = {name: shape for name, shape in (names.output.fields or {}).items() if name != "*"}
+    tops = [column.name for column in view.columns if len(column.path) == 1]
+    items = tree.selects
+    # A view may rename its columns, so their places count where a select list gives one output each.
+    by_place = len(tops) == len(outputs) and (
+        len(items) == len(tops) and not any(item.is_star or item.find(exp.Columns) for item in items)
+    )
+    if by_place:
+        outputs = dict(zip(tops, outputs.values(), strict=True))
+    for column in view.columns:
+        top = column.path[0]
+        yield column.name, _field(outputs.get(top) or outputs.get(top.lower()) or Shape(), column)
+
+
+def _field(shape: Shape, column: Column) -> Shape:
+    for part in column.path[1:]:
+        shape = (shape.fields or {}).get(part.lower()) or Shape(None, shape.origins, False, shape.is_traced)
+    return shape
+
+
+def _made_from_private_names(tree: exp.Query, names: Resolution) -> Iterator[str]:
+    """Of a table that the catalog lacks, such as one in another schema, only the written names are known."""
+    known = {id(node) for node, _ in names.tables}
+    ctes = {cte.alias for cte in tree.find_all(exp.CTE)}
+    outside = [
+        t.name for t in tree.find_all(exp.Table) if t.name and id(t) not in known and t.name not in ctes
+    ]
+    private: set[str] = set()
+    selects = list(tree.find_all(exp.Select)) if outside else []
+    for _ in selects:  # an alias may be renamed again in each of them
+        for item in (item for select in selects for item in select.expressions):
+            for part in shown_parts(item):
+                if isinstance(part, exp.Column) and not names.shape_of(part).is_traced:
+                    is_named = any(
+                        is_private_in(table, part.name, Kind.TEXT, holds_people(table, []))
+                        for table in outside
+                    )
+                    if is_named or part.name.lower() in private:
+                        private.add(item.alias_or_name.lower())
+    yield from private
+
+
+def _tables_named_in(catalog: Catalog, sql: str) -> set[TableRef]:
+    """Every table that SQL which cannot be parsed may read."""
+    text = sql.casefold()
+    words = set(_NAME.findall(text))
+    return {
+        table.ref
+        for table in catalog.tables
+        if (name := table.name.casefold()) in words or (not _NAME.fullmatch(name) and name in text)
+    }
+
+
+def _tables_behind_routines(catalog: Catalog, sql: str) -> set[TableRef]:
+    """The tables that the macros and functions which the SQL calls may read, and those that they call."""
+    routines: dict[str, str] = {}
+    found: set[TableRef] = set()
+    seen: set[str] = set()
+    pending = [sql] if routines else []
+    while pending:
+        for name in routines.keys() & set(_CALL.findall(pending.pop().casefold())) - seen:
+            seen.add(name)
+            pending.append(routines[name])
+            found |= _tables_named_in(catalog, routines[name])
+    return found
