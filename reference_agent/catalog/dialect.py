@@ -55,6 +55,8 @@ class Dialect:
     text_type: ClassVar[str] = "TEXT"
     real_type: ClassVar[str] = "DOUBLE PRECISION"
     is_row_store: ClassVar[bool] = True  # so large tables are sampled, and distinct counts are exact
+    bills_by_column: ClassVar[bool] = False  # in each statement anew, so a profile should be one
+    samples_under_row_policy: ClassVar[bool] = True
     queries_at_once: ClassVar[int] = 1  # a local engine already uses every core for one
 
     @property
@@ -90,6 +92,14 @@ class Dialect:
 
     def column_as_text(self, sql: str, column: Column) -> str:
         return self.as_text(sql)
+
+    def exactly(self, sql: str, column: Column) -> str:
+        """The value in a form that equals no other, where the engine would take `x` for `X`."""
+        return sql
+
+    def length(self, text: str) -> str:
+        """In characters."""
+        return f"LENGTH({text})"
 
     def can_search(self, column: Column) -> bool:
         """Whether the column's values, as text, can be searched for personal data."""

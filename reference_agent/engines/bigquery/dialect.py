@@ -39,7 +39,8 @@ class BigQuery(Dialect):
     has_exact_table_names = has_wildcard_tables = has_value_tables = True
     text_type = "STRING"
     real_type = "FLOAT64"
-    is_row_store = False
+    is_row_store = samples_under_row_policy = False
+    bills_by_column = True
     queries_at_once = 8  # a job mostly waits
 
     def table_path(self, resource: str) -> tuple[str, ...]:

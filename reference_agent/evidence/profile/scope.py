@@ -19,6 +19,7 @@ class Scope:
     relation: str  # for a FROM clause, where it takes an alias
     label: str = ""  # empty for the whole table; it never holds a value of the data
     share: float = 1.0  # of the table's rows, roughly
+    is_sample: bool = False  # BigQuery lets a statement name it only once, and draws another for each
 
 
 def column_sql(column: Column, dialect: Dialect, alias: str = "") -> str:
@@ -96,7 +97,9 @@ def _samples(table: Table, dialect: Dialect, name: str, of: Scope) -> Iterator[S
             origin, label = f"{name} LIMIT {rows}", f"the first {rows:,} rows"
         else:
             return
-        yield Scope(_relation(table, dialect, [any_partition(table, dialect)], origin), label, share)
+        yield Scope(
+            _relation(table, dialect, [any_partition(table, dialect)], origin), label, share, bool(sample)
+        )
 
 
 def _latest_partitions(source: Source, catalog: Catalog, table: Table) -> Iterator[Scope]:
