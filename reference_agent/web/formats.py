@@ -1,4 +1,4 @@
-"""HTML, Markdown, plain text and PDF, each turned into a page."""
+"""HTML, Markdown, plain text, PDF and Word, each turned into a page."""
 
 import io
 import logging
@@ -12,18 +12,22 @@ import pyromark
 import webencodings
 from bs4.dammit import EncodingDetector
 
+from reference_agent.formats import UnreadableFile
+from reference_agent.formats.office import check_archive
+from reference_agent.formats.text import encoding_of
 from reference_agent.web import urls
 from reference_agent.web.html import read_html
 from reference_agent.web.pages import MAX_BYTES, MAX_TEXT_LENGTH, TOO_LONG, Link, Page, Unreadable
 
-Format = Literal["html", "text", "pdf"]
+Format = Literal["html", "text", "pdf", "docx"]
 
 BY_SUFFIX: dict[str, Format] = {
     ".pdf": "pdf",
+    ".docx": "docx",
     **dict.fromkeys((".html", ".htm", ".xhtml"), "html"),
     **dict.fromkeys((".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ".adoc"), "text"),
 }
-SUPPORTED = "HTML, Markdown, plain text and PDF are read"
+SUPPORTED = "HTML, Markdown, plain text, PDF and .docx are read"
 
 _PDF_LIMITS: dict[str, Any] = {
     "zlib_maximum_output_length": MAX_BYTES,
@@ -36,6 +40,8 @@ def format_of(media_type: str, path: str) -> Format:
         return "html"
     if media_type == "application/pdf":
         return "pdf"
+    if media_type.endswith(".wordprocessingml.document"):
+        return "docx"
     if media_type in ("text/plain", "text/markdown", "text/x-markdown", "text/x-rst"):
         return "text"
     if found := BY_SUFFIX.get(posixpath.splitext(path)[1].lower()):
@@ -48,8 +54,10 @@ def format_of(media_type: str, path: str) -> Format:
 def read_page(address: str, data: bytes, form: Format, charset: str | None = None) -> Page:
     if form == "pdf":
         page = _read_pdf(address, data)
+    elif form == "docx":
+        page = _read_docx(address, data)
     elif form == "html":
-        page = read_html(address, _decoded(data, charset or _declared_charset(data)))
+        page = read_html(address, _decoded(data, charset or _charset_of(data)))
     else:
         page = _read_text(address, _decoded(data, charset))
     if len(page.text) > MAX_TEXT_LENGTH:
@@ -69,9 +77,10 @@ def _decoded(data: bytes, charset: str | None) -> str:
         raise Unreadable("it is not UTF-8; save it as UTF-8") from None
 
 
-def _declared_charset(html: bytes) -> str:
-    # A declaration that can be read as ASCII is not in UTF-16, whatever it says.
-    return (EncodingDetector.find_declared_encoding(html, is_html=True) or "utf-8").replace("utf-16", "utf-8")
+def _charset_of(html: bytes) -> str:
+    if declared := EncodingDetector.find_declared_encoding(html, is_html=True):
+        return declared.replace("utf-16", "utf-8")  # what can be read as ASCII is not in UTF-16
+    return encoding_of(html) or "windows-1252"
 
 
 def _read_text(address: str, text: str, title: str = "") -> Page:
@@ -109,3 +118,18 @@ def _read_pdf(address: str, data: bytes) -> Page:
     except Exception as error:  # a damaged file raises errors of every kind
         raise Unreadable(f"it is a damaged PDF ({str(error)[:100]})") from None
     return _read_text(address, text.replace("\0", "").encode(errors="replace").decode(), title)
+
+
+def _read_docx(address: str, data: bytes) -> Page:
+    import mammoth
+
+    try:
+        check_archive(data, ".docx", MAX_BYTES // 10**6)
+        converted = mammoth.convert_to_html(
+            io.BytesIO(data), style_map="p.Title => h1:fresh", convert_image=lambda image: []
+        )
+    except UnreadableFile as error:
+        raise Unreadable(str(error).removesuffix(".")) from None
+    except Exception as error:  # a damaged file raises errors of every kind
+        raise Unreadable(f"it is a damaged Word document ({str(error)[:100]})") from None
+    return read_html(address, converted.value)

@@ -9,6 +9,7 @@ from markdownify import ATX, MarkdownConverter
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from reference_agent.web import urls
+from reference_agent.web.html_revealing import place_streamed_segments, reveal_panels
 from reference_agent.web.html_tables import CELLS_ABOVE, recast_tables
 from reference_agent.web.pages import MAX_TEXT_LENGTH, TOO_LONG, Link, Page, Unreadable
 
@@ -25,8 +26,13 @@ _NAVIGATION = (
     'nav, [role="navigation"], [role="search"], [role="banner"], [role="contentinfo"], '
     ".navbar, .navheader, .navfooter, .breadcrumb, .breadcrumbs, .mw-editsection, .linenos"
 )
+_CALLOUT = (
+    '[role="note"], [class*="note" i], [class*="admonition" i], [class*="callout" i], [class*="warning" i], '
+    '[class*="caution" i], .tip, .hint, .info, .important, .danger, .alert, .notice'
+)
 _AROUND_CONTENT = (
-    "footer, aside, body > header, body > div > header, .sidebar, #sidebar, .footer, #footer, "
+    f"footer, aside:not({_CALLOUT}), body > header, body > div > header, "
+    ".sidebar, #sidebar, .footer, #footer, "
     ":is(div, ul):is(.nav, #nav, .menu, #menu, .navigation, #navigation, #mw-navigation)"
     ":not(:has(p, table, dl, pre))"
 )
@@ -40,6 +46,8 @@ _WANTS_SCRIPT = re.compile(r"(enable|requires?|needs?|turn on) javascript|^\W*lo
 def read_html(address: str, markup: str) -> Page:
     _check_size(markup)
     tree = LexborHTMLParser(markup)
+    place_streamed_segments(tree)
+    reveal_panels(tree)
     base = urls.absolute(_attribute(tree.css_first("base[href]"), "href"), address) or address
     refresh = _attribute(tree.css_first('meta[http-equiv="refresh" i]:not(noscript *)'), "content")
     scripted = tree.css_first("script") is not None
@@ -80,6 +88,8 @@ def _main_content(tree: LexborHTMLParser) -> LexborNode | None:
     _drop(tree.body, f"{_NEVER_TEXT}, {_HIDDEN}, {_NAVIGATION}")
     mains = [node for node in tree.css(f"{_MAIN}:not({_MAIN} *)") if node.text(strip=True)]
     if len(mains) == 1:
+        for callout in tree.css(f"aside:is({_CALLOUT}):not({_MAIN} *, aside *, footer *)"):
+            mains[0].insert_child(callout)
         return mains[0]
     _drop(tree.body, f":is({_AROUND_CONTENT}):not(article *)")
     return tree.body

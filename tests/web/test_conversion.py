@@ -1,4 +1,6 @@
+import io
 import random
+import zipfile
 
 import pytest
 
@@ -64,6 +66,25 @@ def test_the_content_stays_and_the_navigation_goes(wrapper):
         ),
         ("<div class=menu>Home</div><div id=mw-navigation>Tools</div><p>Text", "Text"),
         ("<div id=menu><h2>menu</h2><p>One row a dish.</div>", "## menu\n\nOne row a dish."),
+        (
+            '<main><h1>A</h1><!--$?--><template id="B:0"></template>Loading <b>it</b><!--/$--><p>End</main>'
+            '<div hidden id="S:0"><p>Late</p><template id="P:1"></template></div>'
+            '<div hidden id="S:1"><p>Later</div><script>$RS("S:1","P:1");$RC("B:0","S:0")</script>',
+            "# A\n\nLate\n\nLater\n\nEnd",
+        ),
+        (
+            '<table><tr><th>Name</tr><template id="P:1"></template></table>'
+            '<table hidden><tbody id="S:1"><tr><td>id</table>',
+            "| Name |\n| --- |\n| id |",
+        ),
+        ('<main><p>One</main><div hidden id="S:0"><p>Two</div><div hidden id="ad">No</div>', "One\n\nTwo"),
+        (
+            "<button aria-controls='a b m'>More</button><p id=a hidden>One<p id=b style='display:none'>Two"
+            "<p id=c hidden>No<p id=m role=menu hidden>No",
+            "One\n\nTwo",
+        ),
+        ("<p>One</p><aside class=note>Two</aside><aside>Related</aside>", "One\n\nTwo"),
+        ("<main><p>One</main><aside class=warning>Two</aside><aside>Related</aside>", "One\n\nTwo"),
         ("<main role=main><p>One</main><main><p>Two</main>", "One\n\nTwo"),
     ],
 )
@@ -76,6 +97,8 @@ def test_content_keeps_its_shape(markup, text):
     [
         ("“café” €", "cp1252", "<meta charset=latin1>", None),
         ("“café” €", "cp1252", "<meta charset=utf-8>", "iso-8859-1"),
+        ("“café” €", "cp1252", "", None),
+        ("“café” €", "utf-8", "", None),
         ("金額①", "cp932", "", "Windows-31J"),
         ("café", "utf-8-sig", "", "iso-8859-1"),
         ("café", "utf-16", "", None),
@@ -99,6 +122,30 @@ def test_a_pdf_is_read():
     assert read_page(URL, pdf("Amounts are", "in cents."), "pdf").text == "Amounts are\nin cents."
 
 
+def docx(body):
+    saved = io.BytesIO()
+    namespace = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+    with zipfile.ZipFile(saved, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("word/document.xml", f'<document xmlns="{namespace}"><body>{body}</body></document>')
+    return saved.getvalue()
+
+
+def test_a_word_document_keeps_headings_and_tables_but_not_deleted_text():
+    row = "<tr><tc><p><r><t>{}</t></r></p></tc><tc><p><r><t>{}</t></r></p></tc></tr>".format
+    page = read_page(
+        URL,
+        docx(
+            '<p><pPr><pStyle xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main" '
+            'w:val="Heading1"/></pPr><r><t>Orders</t></r></p>'
+            "<p><del><r><delText>Euros</delText></r></del><ins><r><t>Cents &lt;b&gt;</t></r></ins></p>"
+            f"<tbl>{row('Name', 'Meaning')}{row('id', 'Clé')}</tbl>"
+        ),
+        "docx",
+    )
+    assert page.title == "Orders"
+    assert page.text == "# Orders\n\nCents <b>\n\n| Name | Meaning |\n| --- | --- |\n| id | Clé |"
+
+
 def test_a_vague_media_type_falls_back_on_the_suffix():
     assert format_of("application/octet-stream", "/a.MD") == "text"
     with pytest.raises(Unreadable, match="image/png"):
@@ -120,6 +167,10 @@ def test_a_vague_media_type_falls_back_on_the_suffix():
         (b" \n", "text", "no text"),
         (b"%PDF-1.4 and no more", "pdf", "damaged PDF"),
         (pdf(), "pdf", "OCR"),
+        (b"plain text", "docx", "no .docx"),
+        (b"\xd0\xcf\x11\xe0", "docx", "password"),
+        (docx("<p>"), "docx", "damaged Word"),
+        (docx(" " * 21_000_000), "docx", "unpacks to over 20 MB"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
