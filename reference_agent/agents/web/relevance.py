@@ -7,13 +7,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from urllib.parse import unquote
 
+from reference_agent.catalog.words import split_words
+
 LONGEST_NAME = 6  # words
 
 Phrase = tuple[str, ...]
 
 # Chinese and Japanese have no spaces, so each of their characters counts as a word.
-_WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_UNSPACED = re.compile(r"[\u3040-\u9fff]")
 
 
 class Mentions:
@@ -71,7 +72,7 @@ def phrase(name: str) -> Phrase:
 
 def _words(text: str) -> Phrase:
     """`OrderItems`, `order_items` and `order item` give the same words."""
-    return tuple(word.removesuffix("s") for word in _WORD.findall(_HUMP.sub(" ", text).casefold()))
+    return tuple(word.removesuffix("s") for word in split_words(_UNSPACED.sub(r" \g<0> ", text)))
 
 
 def _phrases(texts: Iterable[str]) -> set[Phrase]:
