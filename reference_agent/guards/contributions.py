@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from reference_agent.documents.join_fields import JOINS_KEY
+from reference_agent.documents.orphans import SYNTHESIS
 from reference_agent.documents.schemas import is_table
 from reference_agent.guards.contributed_text import ATTESTED, TextGuard
 from reference_agent.guards.text import check_plain
@@ -22,7 +23,6 @@ from reference_agent.store.ownership import digest
 from reference_agent.store.state import fingerprint
 from reference_agent.store.workspace import Workspace
 
-SYNTHESIS = "Synthesis"
 MAX_BODY_CHARACTERS = 200_000
 MAX_FOLDERS = 8
 MAX_TAGS = 20

@@ -9,8 +9,8 @@ from functools import cached_property
 
 from reference_agent import clock
 from reference_agent.catalog import Catalog
+from reference_agent.documents.orphans import orphans
 from reference_agent.documents.view import BundleView
-from reference_agent.guards.contributions import SYNTHESIS
 from reference_agent.okf import ids, links, markdown, trust
 from reference_agent.okf.bundle import RESERVED, Bundle
 from reference_agent.okf.document import Document
@@ -65,14 +65,7 @@ class Inventory:
 
     @cached_property
     def orphans(self) -> list[str]:
-        """No other concept links to these. A saved answer is a leaf by nature."""
-        return [
-            concept_id
-            for concept_id, document in self.current.items()
-            if not self.backlinks[concept_id]
-            and document.text("type") != SYNTHESIS
-            and len(self.concepts) > 1
-        ]
+        return orphans(self.concepts, self.links)
 
     @cached_property
     def stale(self) -> list[str]:

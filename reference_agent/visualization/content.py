@@ -3,6 +3,7 @@
 import posixpath
 from typing import Any, TypedDict
 
+from reference_agent.documents.orphans import orphans
 from reference_agent.documents.view import BundleView
 from reference_agent.okf import links, trust
 from reference_agent.okf.bundle import RESERVED, Bundle, read_file
@@ -16,6 +17,7 @@ _SHOWN_APART = ("type", "title", "description", "tags")
 class Content(TypedDict):
     version: str | None
     concepts: list[dict[str, Any]]
+    orphans: list[str]
     pages: list[dict[str, str]]  # the indexes and logs
     tables: list[dict[str, str]]
     joins: list[dict[str, Any]]
@@ -42,6 +44,7 @@ def content_of(bundle: Bundle) -> Content:
             _concept(key, document, [position[target] for target in edges[key]])
             for key, document in documents.items()
         ],
+        "orphans": orphans(documents, edges),
         "pages": pages,
         "tables": tables_of(view),
         "joins": [edge(view, recorded) for recorded in view.joins],

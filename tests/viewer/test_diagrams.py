@@ -58,7 +58,8 @@ def test_nodes_are_coloured_by_type_and_sized_by_links(show, viewer):
 
 
 def test_an_orphan_is_what_nothing_links_to(show, viewer):
-    show({"a.md": concept("[b](b.md)"), "b.md": concept("")})
+    exempt = {"old.md": concept(status="deprecated"), "answer.md": concept(type="Synthesis")}
+    show({"a.md": concept("[b](b.md)"), "b.md": concept(""), **exempt})
     assert viewer.nodes(".orphan") == ["a"]
 
 

@@ -69,7 +69,8 @@ def test_trust_and_staleness_follow_the_format_and_the_reader_s_clock(show, view
     page.evaluate("() => { Date.now = () => Date.parse('2030-06-01') }")
     for name, (_, badges) in cases.items():
         page.click(f'#tree [data-id="{name}"]')
-        assert viewer.texts(".badges .badge") == ["Note", *badges, "Orphan"]
+        orphan = [] if name == "retired" else ["Orphan"]
+        assert viewer.texts(".badges .badge") == ["Note", *badges, *orphan]
 
 
 def test_every_form_of_link_is_one_edge_and_navigates(show, viewer):

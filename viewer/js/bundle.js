@@ -4,6 +4,7 @@ import { byId } from "./dom.js";
 
 const content = JSON.parse(byId("content").textContent);
 byId("content").remove();
+const orphanIds = new Set(content.orphans);
 
 export const name = document.documentElement.dataset.name;
 export const version = content.version;
@@ -22,7 +23,7 @@ export const byTitle = (a, b) => compareText(a.title, b.title);
 export const byLinks = (a, b) => b.neighbours.length - a.neighbours.length;
 export const isStale = (concept) => concept.staleAt <= Date.now();
 export const isDeprecated = (concept) => concept.fields.status === "deprecated";
-export const isOrphan = (concept) => concept.citedBy.length === 0;
+export const isOrphan = (concept) => orphanIds.has(concept.id);
 export const exists = (id) => conceptById.has(id) || folderById.has(id) || pageById.has(id);
 
 /** The folders around a concept or folder, from the root inwards. */
