@@ -86,7 +86,9 @@ def links_resolve(piece: Piece) -> Iterator[str]:
         if links.is_external(target):
             if _comparable(target) not in piece.place.urls:
                 yield _unknown_url(target)
-        elif links.id_of(links.resolve(piece.place.path, target)) not in piece.place.concepts:
+            continue
+        named = links.id_of(links.resolve(piece.place.path, target))
+        if links.as_spelled_in(piece.place.concepts, named) not in piece.place.concepts:
             yield f"the link target `{target}` is no concept; write it as /<concept id>.md, or drop the link"
 
 

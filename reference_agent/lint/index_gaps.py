@@ -70,6 +70,7 @@ def _listed(inventory: Inventory) -> set[str]:
         folder = posixpath.join(posixpath.dirname(path), "")
         for target in markdown.link_targets(document.body):
             below = links.resolve(path, target) or ""
+            below = links.as_spelled_in(inventory.paths, below)
             if below.startswith(folder) and below != path:
                 listed.add(below)
                 while len(below) > len(folder):

@@ -115,9 +115,9 @@ class Inventory:
 
     def _exists(self, path: str) -> bool:
         if path.endswith(".md") and "/." not in f"/{path}":
-            return path in self.paths  # case counts, on any disk
+            return links.as_spelled_in(self.paths, path) in self.paths  # case counts, on any disk
         with suppress(ValueError):
-            return os.path.lexists(self.bundle.root / path)
+            return any(os.path.lexists(self.bundle.root / each) for each in links.spellings(path))
         return False
 
     def _meant(self, from_path: str, missing: str | None) -> str | None:

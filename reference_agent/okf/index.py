@@ -200,7 +200,12 @@ def _entries(text: str, folder: Folder) -> list[_Entry]:
         if re.search(r"\n\s*(\n|[*+-] )", source) or not (match := _ENTRY.match(source)):
             continue  # an item with paragraphs or a list of its own is someone's writing
         path = links.resolve(folder.index_path, match[2].strip("<>")) or ""
-        path = f"{path}/index.md" if path in folder.subfolders else path
+        if (
+            subfolder := links.as_spelled_in(folder.subfolders, path.removesuffix("/index.md"))
+        ) in folder.subfolders:
+            path = f"{subfolder}/index.md"
+        elif concept_id := links.id_of(path):
+            path = f"{links.as_spelled_in(folder.concepts, concept_id)}.md"
         owner = posixpath.dirname(path.removesuffix("/index.md"))
         if path.endswith(".md") and owner == folder.path:
             end = text.find("\n", node.start + len(source)) + 1 or len(text)

@@ -2,13 +2,16 @@
 
 import posixpath
 import re
+import unicodedata
 from collections.abc import Container, Iterator
+from itertools import islice, product
 from urllib.parse import unquote
 
 from reference_agent.okf import markdown
 from reference_agent.okf.document import Document, as_text
 
 _EXTERNAL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|//")
+_MAX_SPELLINGS = 32
 
 
 def is_external(target: str) -> bool:
@@ -23,6 +26,22 @@ def resolve(from_path: str, target: str) -> str | None:
     folder = "" if path.startswith("/") else posixpath.dirname(from_path)
     resolved = posixpath.normpath(posixpath.join(folder, path.lstrip("/")))
     return None if resolved.split("/")[0] == ".." else resolved
+
+
+def spellings(path: str) -> list[str]:
+    """The path first as it is, then with each part's accents composed or apart, as macOS may save them."""
+    if path.isascii():
+        return [path]
+    forms = (
+        dict.fromkeys((part, unicodedata.normalize("NFC", part), unicodedata.normalize("NFD", part)))
+        for part in path.split("/")
+    )
+    return ["/".join(parts) for parts in islice(product(*forms), _MAX_SPELLINGS)]
+
+
+def as_spelled_in(known: Container[str], path: str) -> str:
+    """A path or id as `known` spells it; unchanged if that has none like it."""
+    return path if path.isascii() else next((each for each in spellings(path) if each in known), path)
 
 
 def relative(from_path: str, to_path: str) -> str:
@@ -45,10 +64,11 @@ def edges(concept_id: str, document: Document, ids: Container[str], version: str
     paths = [resolve(path, target) for target in markdown.link_targets(document.body)]
     for target in path_fields(document):
         resolved = resolve(path, target)
-        if version in (None, "0.1", "0.2") and id_of(resolved) not in ids:
+        if version in (None, "0.1", "0.2") and as_spelled_in(ids, id_of(resolved)) not in ids:
             resolved = resolve("", target)
         paths.append(resolved)
-    return [found for found in dict.fromkeys(map(id_of, paths)) if found in ids and found != concept_id]
+    named = dict.fromkeys(as_spelled_in(ids, id_of(path)) for path in paths)
+    return [found for found in named if found in ids and found != concept_id]
 
 
 def id_of(path: str | None) -> str:

@@ -22,7 +22,7 @@ from reference_agent.okf.schema import schema_entries
 from reference_agent.okf.workers import in_batches
 from reference_agent.retrieval import words
 
-_FORMAT = 4  # raise it when the tables below, or what goes into them, change
+_FORMAT = 5  # raise it when the tables below, or what goes into them, change
 _WAIT_SECONDS = 600  # for another process that is building the same cache
 _BATCH = 5_000
 _TABLES = f"""
@@ -191,6 +191,11 @@ def _rows(root: str, concept_id: str) -> dict[str, list[tuple[Any, ...]]]:
     return {
         "concepts": [(concept_id, *astuple(listing), table, may_record_joins(concept_id, document))],
         "labels": [(label,) for label in labels],
-        "links": [(target,) for target in set(map(links.id_of, targets)) if target],
+        "links": [
+            (target,)
+            for named in set(map(links.id_of, targets))
+            if named
+            for target in links.spellings(named)
+        ],
         "texts": [(words.indexed_names(listing.title, name), *map(words.indexed, texts))],
     }

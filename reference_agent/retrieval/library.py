@@ -190,7 +190,7 @@ class Library:
             yield self._cache
 
     def _concept(self, written: str) -> tuple[str, Document]:
-        for name in (markup.printable(written), as_id(written)):
+        for name in (markup.printable(written), links.as_spelled_in(self._cache, as_id(written))):
             if name in self._cache and (found := self._documents([name])):
                 return name, found[name]
         for sentence in self._cache.skipped():

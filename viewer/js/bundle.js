@@ -26,6 +26,15 @@ export const isDeprecated = (concept) => concept.fields.status === "deprecated";
 export const isOrphan = (concept) => orphanIds.has(concept.id);
 export const exists = (id) => conceptById.has(id) || folderById.has(id) || pageById.has(id);
 
+let byComposedId;
+/** An id as the bundle spells it, with accents composed or apart; undefined if it has none like it. */
+export function spelled(id) {
+  if (exists(id)) return id;
+  const ids = () => [...conceptById.keys(), ...folderById.keys(), ...pageById.keys()];
+  byComposedId ??= new Map(ids().map((each) => [each.normalize(), each]));
+  return byComposedId.get(id.normalize());
+}
+
 /** The folders around a concept or folder, from the root inwards. */
 export function ancestors(item) {
   return item.parent ? [...ancestors(item.parent), item.parent] : [];

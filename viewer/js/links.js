@@ -1,6 +1,6 @@
 // What a link in a bundle becomes: a move within the page, a link to the web, or marked text.
 
-import { exists, unreadable } from "./bundle.js";
+import { spelled, unreadable } from "./bundle.js";
 import { h } from "./dom.js";
 import { decode, hrefOf } from "./route.js";
 
@@ -28,7 +28,7 @@ export function idOf(fromId, target) {
   const path = EXTERNAL.test(target) ? null : resolve(fromId, pathOf(target));
   if (path === null) return undefined;
   const id = path.endsWith(".md") ? path.slice(0, -3) : `${path && `${path}/`}index`;
-  return exists(id) ? id : undefined;
+  return spelled(id);
 }
 
 export function link(fromId, target, content, title) {
