@@ -72,11 +72,11 @@ def open_bundle(bundle: str | PathLike[str]) -> OpenedBundle:
 
 
 def enrich(
-    source: Literal["bq", "duckdb", "sqlite", "postgres", "files"],
-    dataset: str | PathLike[str],
+    source: str,
+    dataset: str | PathLike[str] | Sequence[str],
     out: str | PathLike[str],
     *,
-    schema: str | None = None,
+    schema: str | Sequence[str] | None = None,
     billing_project: str | None = None,
     include: Sequence[str] = (),
     exclude: Sequence[str] = (),
@@ -107,9 +107,12 @@ def enrich(
     """
     from reference_agent.pipeline import enrich as pipeline
 
+    first, *more = [fspath(dataset)] if isinstance(dataset, str | PathLike) else dataset or [""]
     options = EnrichOptions(
         source_kind=source,
-        source=SourceOptions(fspath(dataset), schema, billing_project, max_bytes, _texts(scan)),
+        source=SourceOptions(
+            first, _texts(schema or ()), billing_project, max_bytes, _texts(scan), tuple(more)
+        ),
         out=Path(out),
         model=ModelOptions(model, model_url, concurrency, max_model_calls, guidance),
         concepts=_texts(concepts),

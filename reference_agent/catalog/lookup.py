@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -77,15 +77,24 @@ class Catalog:
         if not prefix or (not dataset.qualifier and self.dialect.has_global_names):
             return True
         own = fold(".".join(dataset.qualifier or (self.dialect.default_schema,)))
-        return f".{own}".endswith(f".{fold('.'.join(prefix))}")
+        written = fold(".".join(prefix))
+        # A connection reaches one database, so its name before the schema says nothing.
+        has_database = not self.dialect.has_global_names and written.endswith(f".{own}")
+        return has_database or f".{own}".endswith(f".{written}")
 
-    def alias(self, ref: TableRef) -> str:
-        """What SQL that we write calls a table: its name, unless another has that too."""
+    def can_meet(self, one: Table, other: Table) -> bool:
+        """Whether one query can read both."""
+        return self.dataset_of(one).location.casefold() == self.dataset_of(other).location.casefold()
+
+    def alias(self, ref: TableRef, beside: Collection[TableRef]) -> str:
+        """What a query that we write calls a table: its name, unless one beside it has that too."""
         table = self.by_ref.get(ref)
         if table is None or not table.prefix:
             return ref
-        is_shared = len(self._by_folded_name[table.name.casefold()]) > 1
-        return f"{table.prefix.replace('.', '_')}_{table.name}" if is_shared else table.name
+        namesakes = {other.ref for other in self._by_folded_name[table.name.casefold()]} - {ref}
+        return (
+            table.name if namesakes.isdisjoint(beside) else f"{table.prefix.replace('.', '_')}_{table.name}"
+        )
 
     @cached_property
     def _datasets(self) -> dict[TableRef, Dataset]:

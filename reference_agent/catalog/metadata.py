@@ -83,7 +83,7 @@ class Table:
     ] = ()  # the tables that a view reads; full names for those outside the catalog
     caveats: tuple[str, ...] = ()  # sentences on how a file was read, with none of its values
     problem: str = ""  # why the metadata could not be read, in which case there are no columns
-    prefix: str = ""  # the dataset's part of its `ref`, which the `Catalog` sets
+    prefix: str = ""  # the dataset's part of its `ref`, if that has one
 
     @cached_property
     def ref(self) -> TableRef:
@@ -106,6 +106,8 @@ class Dataset:
     labels: dict[str, str] = field(default_factory=dict)
     location: str = ""
     caveats: tuple[str, ...] = ()  # for the run's report: what the source holds that is no table
+    prefix: str = ""  # what stands before the dot in its tables' refs; empty if they go by bare names
+    is_asked_for: bool = True  # else the bundle has it and this run leaves it alone
 
     @cached_property
     def by_name(self) -> dict[str, Table]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from reference_agent.agents.settings import ModelOptions
 from reference_agent.defaults import DEFAULT_MODEL
-from reference_agent.engines import KINDS
+from reference_agent.engines import KINDS, SourceOptions
 
 
 def add_bundle(parser: argparse.ArgumentParser) -> None:
@@ -31,13 +31,19 @@ def add_source(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--dataset",
         required=True,
+        action="append",
         metavar="X",
-        help="project.dataset for bq, a file for duckdb and sqlite, a URL for postgres, a folder for files",
+        help="a database's file or URL, or a folder of files; for bq, project.dataset or a glob (repeatable)",
     )
     group.add_argument("--billing-project", metavar="P", help="the project that pays for BigQuery queries")
-    group.add_argument("--schema", metavar="NAME", help="for postgres (default: public) and duckdb (main)")
+    add_repeatable(group, "--schema", "NAME", "a schema, or a glob; by default the database's usual one")
     add_repeatable(group, "--include", "GLOB", "only the tables whose name matches")
     add_repeatable(group, "--exclude", "GLOB", "leave out the tables whose name matches")
+
+
+def source_from(args: argparse.Namespace) -> SourceOptions:
+    first, *more = args.dataset
+    return SourceOptions(first, tuple(args.schema), args.billing_project, more_datasets=tuple(more))
 
 
 def add_repeatable(group: argparse._ArgumentGroup, flag: str, metavar: str, meaning: str) -> None:

@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> int:
     from reference_agent import visualization
     from reference_agent.cli.progress import showing_progress
     from reference_agent.cli.report import print_report
-    from reference_agent.demo import build_shop, serve_handbook
+    from reference_agent.demo import SCHEMAS, build_shop, serve_handbook
     from reference_agent.pipeline.enrich import enrich
     from reference_agent.pipeline.loop import run_to_end
     from reference_agent.pipeline.options import EnrichOptions
@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
         seeds = () if args.model == "none" else (stack.enter_context(serve_handbook()),)
         options = EnrichOptions(
             source_kind="duckdb",
-            source=SourceOptions(str(database)),
+            source=SourceOptions(str(database), SCHEMAS),
             out=args.out,
             model=common.model_from(args),
             web=CrawlPolicy(seeds),

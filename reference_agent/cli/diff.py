@@ -3,7 +3,6 @@
 import argparse
 
 from reference_agent.cli import common
-from reference_agent.engines import SourceOptions
 from reference_agent.okf.markup import one_line
 
 
@@ -17,7 +16,7 @@ def run(args: argparse.Namespace) -> int:
     from reference_agent.pipeline.drift import find_drift
     from reference_agent.pipeline.options import TableFilter
 
-    source = SourceOptions(args.dataset, args.schema, args.billing_project)
+    source = common.source_from(args)
     drift = find_drift(
         args.source, source, args.bundle, TableFilter(tuple(args.include), tuple(args.exclude))
     )

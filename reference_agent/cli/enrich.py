@@ -1,7 +1,8 @@
-"""Write or update the bundle of a dataset."""
+"""Write or update the bundle of one or more datasets."""
 
 import argparse
 import re
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -15,7 +16,9 @@ _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="the bundle's folder")
+    parser.add_argument(
+        "--out", "--bundle", required=True, type=Path, metavar="DIR", help="the bundle's folder"
+    )
     common.add_source(parser)
     common.add_model(parser)
     add_web(parser)
@@ -66,9 +69,7 @@ def run(args: argparse.Namespace) -> int:
 
     options = EnrichOptions(
         source_kind=args.source,
-        source=SourceOptions(
-            args.dataset, args.schema, args.billing_project, args.max_bytes, tuple(args.scan)
-        ),
+        source=replace(common.source_from(args), max_bytes=args.max_bytes, scan=tuple(args.scan)),
         out=args.out,
         model=common.model_from(args),
         concepts=tuple(name.removesuffix(".md") for name in args.concept),

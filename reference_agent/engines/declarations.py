@@ -8,21 +8,10 @@ from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.scope import traverse_scope
 
 from reference_agent.catalog import Dialect, TableRef
-from reference_agent.engines.protocol import SourceOptions
-from reference_agent.errors import UsageError
 
 
 def uri_part(name: str) -> str:
     return quote(name, safe="", errors="surrogateescape")
-
-
-def refuse_schema(options: SourceOptions, reason: str) -> None:
-    if options.schema is not None:
-        raise UsageError(f"--schema has no use here: {reason}. Leave it out.")
-
-
-def unknown_schema(schema: str, schemas: list[str]) -> UsageError:
-    return UsageError(f"There is no schema {schema!r}. Give --schema one of: {', '.join(schemas)}.")
 
 
 def view_body(create_view: str, dialect: Dialect) -> str:

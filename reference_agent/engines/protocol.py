@@ -1,7 +1,7 @@
 """What every engine offers."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from reference_agent.catalog import Catalog, Column, Table
@@ -22,14 +22,18 @@ class NotAffordable(QueryError):
 @dataclass(frozen=True)
 class SourceOptions:
     dataset: str
-    schema: str | None = None
+    schemas: tuple[str, ...] = ()  # names or globs
     billing_project: str | None = None
     max_bytes: int = 10 * 2**30
     scan: tuple[str, ...] = ()  # globs of tables to query although their cost cannot be estimated
+    more_datasets: tuple[str, ...] = ()  # where `--dataset` names a schema, and so may repeat
+    # By resource, the prefix of each dataset that the bundle has. Their metadata is read even if they
+    # are not asked for, since a view or a key may lead there.
+    documented: Mapping[str, str] = field(default_factory=dict)
 
 
 class Source(Protocol):
-    """A read-only dataset. Every method may be called from several threads at once."""
+    """Read-only datasets. Every method may be called from several threads at once."""
 
     @property
     def bytes_billed(self) -> int:

@@ -17,10 +17,11 @@ from reference_agent.store.workspace import Workspace
 @dataclass(frozen=True)
 class Coverage:
     catalog: Catalog  # with the id of every table of the source that has or gets a document
-    dataset_id: str
+    datasets: dict[str, Dataset]  # by concept id: those that the run was asked for
+    listed: dict[str, list[str]]  # by dataset id, its tables' ids; a dropped one stays until a run covers it
     known: dict[TableRef, str]  # every table of the source or the bundle, whatever the filter
-    admitted: list[Table]  # by the filter
-    covered: list[Table]  # by the filter and `--concept`
+    admitted: list[Table]  # by the choice of datasets, and by the filter
+    covered: list[Table]  # by `--concept` too
     absent: dict[TableRef, str]  # the documents whose table has left the source
     gone: dict[TableRef, str]  # those of them that this run covers
 
@@ -28,54 +29,85 @@ class Coverage:
     def ids(self) -> Mapping[TableRef, str]:
         return self.catalog.ids
 
-    @property
-    def dataset(self) -> Dataset:
-        return self.catalog.datasets[0]
-
-    @property
-    def listed(self) -> list[str]:
-        """The ids for the dataset's list: a dropped table stays there until a run covers it."""
-        return [*self.ids.values(), *self.absent.values()]
+    def dataset_id(self, table: Table) -> str:
+        dataset = self.catalog.dataset_of(table)
+        return next(concept_id for concept_id, each in self.datasets.items() if each is dataset)
 
 
 def plan_coverage(
     workspace: Workspace, catalog: Catalog, tables: TableFilter, concepts: tuple[str, ...] = ()
 ) -> Coverage:
-    [dataset] = catalog.datasets
     refuse_another_source(workspace, catalog)
-    dataset_id = dataset_document(workspace.concepts, dataset) or ids.new_id("datasets", dataset.name)
-    documented: dict[TableRef, str] = {}
-    for concept_id, document in sorted(workspace.concepts.items(), key=precedence):
-        if is_table(document) and belongs(document, dataset):
-            documented.setdefault(table_ref(concept_id, document), concept_id)
-    all_ids = _table_ids(catalog, documented, workspace.concepts)
-    admitted = [table for table in catalog.tables if tables.admits(table.ref, all_ids[table.ref])]
-    if catalog.tables and not admitted:
-        names = ", ".join(table.ref for table in catalog.tables[:5])
+    documented = _documented(workspace.concepts, catalog)
+    known = _with_new_ids(catalog, {ref: found for ref, (found, _) in documented.items()}, workspace.concepts)
+    datasets = _dataset_ids(catalog, workspace.concepts)
+
+    def admits(ref: TableRef, dataset: Dataset) -> bool:
+        name = ref.removeprefix(f"{dataset.prefix}.") if dataset.prefix else ref
+        return dataset.is_asked_for and tables.admits(ref, known[ref], name)
+
+    offered = [(table, dataset) for dataset in datasets.values() for table in dataset.tables]
+    admitted = [table for table, dataset in offered if admits(table.ref, dataset)]
+    if offered and not admitted:
+        names = ", ".join(table.ref for table, _ in offered[:5])
         raise UsageError(f"--include and --exclude leave no table. They match whole names, such as {names}.")
-    _check_concepts(concepts, [dataset_id, *(all_ids[table.ref] for table in admitted)])
-    covered = [table for table in admitted if not concepts or all_ids[table.ref] in concepts]
-    refs_covered = {table.ref for table in covered}
-    in_bundle = {r: found for r, found in all_ids.items() if r in refs_covered or found in workspace.concepts}
-    absent = {ref: found for ref, found in documented.items() if ref not in catalog.by_ref}
-    gone = {ref: found for ref, found in absent.items() if not concepts and tables.admits(ref, found)}
-    return Coverage(
-        replace(catalog, ids=in_bundle), dataset_id, all_ids | absent, admitted, covered, absent, gone
-    )
+    _check_concepts(concepts, [*datasets, *(known[table.ref] for table in admitted)])
+    covered = [table for table in admitted if not concepts or known[table.ref] in concepts]
+    is_covered = {table.ref for table in covered}
+    in_bundle = {r: known[r] for r in catalog.by_ref if r in is_covered or known[r] in workspace.concepts}
+    left = {ref: dataset for ref, (_, dataset) in documented.items() if ref not in catalog.by_ref}
+    listed = {
+        dataset_id: [
+            *(in_bundle[table.ref] for table in dataset.tables if table.ref in in_bundle),
+            *(known[ref] for ref, owner in left.items() if owner is dataset),
+        ]
+        for dataset_id, dataset in datasets.items()
+    }
+    absent = {ref: known[ref] for ref in left}
+    gone = {ref: known[ref] for ref, dataset in left.items() if not concepts and admits(ref, dataset)}
+    return Coverage(replace(catalog, ids=in_bundle), datasets, listed, known, admitted, covered, absent, gone)
 
 
-def _table_ids(
+def _documented(concepts: Mapping[str, Document], catalog: Catalog) -> dict[TableRef, tuple[str, Dataset]]:
+    """The id and the dataset of each table that has a document."""
+    datasets = sorted(catalog.datasets, key=lambda dataset: not dataset.prefix)  # a bare ref fits any
+    found: dict[TableRef, tuple[str, Dataset]] = {}
+    for concept_id, document in sorted(concepts.items(), key=precedence):
+        if is_table(document) and (dataset := next((d for d in datasets if belongs(document, d)), None)):
+            ref = table_ref(concept_id, document)
+            if dataset.prefix and TABLE_KEY not in document.fields:  # another tool's
+                ref = TableRef(f"{dataset.prefix}.{ref}")
+            found.setdefault(ref, (concept_id, dataset))
+    return found
+
+
+def _dataset_ids(catalog: Catalog, concepts: Mapping[str, Document]) -> dict[str, Dataset]:
+    found: dict[str, Dataset] = {}
+    existing = {dataset.resource: dataset_document(concepts, dataset) for dataset in catalog.datasets}
+    taken = {ids.fold(concept_id) for concept_id in existing.values() if concept_id}
+    for dataset in catalog.datasets:
+        if dataset.is_asked_for:
+            concept_id = existing[dataset.resource] or ids.new_id("datasets", dataset.name, taken)
+            found[concept_id] = dataset
+            taken.add(ids.fold(concept_id))
+    return found
+
+
+def _with_new_ids(
     catalog: Catalog, documented: dict[TableRef, str], concepts: Mapping[str, Document]
 ) -> dict[TableRef, str]:
     """A table keeps the document that it has, so that ids hold when a clashing name arrives later."""
-    found = {ref: documented[ref] for ref in catalog.by_ref if ref in documented}
-    claimed = set(documented.values())
-    taken = set(map(ids.fold, concepts))
-    for ref in sorted(catalog.by_ref.keys() - found.keys(), key=lambda ref: (ref != ref.lower(), ref)):
-        usual = f"tables/{ref}"
+    found, claimed, taken = dict(documented), set(documented.values()), set(map(ids.fold, concepts))
+    folders = {"": "tables"}
+    for prefix in sorted({dataset.prefix for dataset in catalog.datasets} - {""}):
+        folders[prefix] = ids.new_id("tables", prefix, set(map(ids.fold, folders.values())))
+    new = (table for table in catalog.tables if table.ref not in documented)
+    for table in sorted(new, key=lambda table: (table.name != table.name.lower(), table.ref)):
+        folder = folders[table.prefix]
+        usual = f"{folder}/{table.name}"
         adoptable = usual in concepts and usual not in claimed and TABLE_KEY not in concepts[usual].fields
-        found[ref] = usual if adoptable else ids.new_id("tables", ref, taken)
-        taken.add(ids.fold(found[ref]))
+        found[table.ref] = usual if adoptable else ids.new_id(folder, table.name, taken)
+        taken.add(ids.fold(found[table.ref]))
     return found
 
 
@@ -84,6 +116,6 @@ def _check_concepts(asked: tuple[str, ...], known: list[str]) -> None:
         if concept_id not in known:
             close = difflib.get_close_matches(concept_id, known, n=1, cutoff=0)
             raise UsageError(
-                f"--concept {concept_id} is not the dataset or one of this run's tables. "
+                f"--concept {concept_id} is not one of this run's datasets or tables. "
                 f"Did you mean {close[0]}?"
             )

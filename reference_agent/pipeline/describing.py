@@ -26,17 +26,19 @@ async def describe_tables(run: Run, coverage: Coverage, evidence: Evidence) -> N
     await run.each("Describing tables", tables_to_describe(run, coverage, evidence), describe)
 
 
-async def describe_dataset(run: Run, coverage: Coverage) -> None:
-    if (model := run.model) is None or not dataset_is_due(run, coverage):
+async def describe_datasets(run: Run, coverage: Coverage) -> None:
+    if (model := run.model) is None:
         return
+    agent = TableAgent(model, run.workspace, run.warehouse, run.joins)
 
     async def describe(concept_id: str) -> None:
-        verdict = await TableAgent(model, run.workspace, run.warehouse, run.joins).describe_dataset(
-            concept_id, coverage.dataset
-        )
-        _save(run, concept_id, coverage.dataset, verdict, _dataset_inputs(run, coverage))
+        dataset = coverage.datasets[concept_id]
+        verdict = await agent.describe_dataset(concept_id, dataset)
+        _save(run, concept_id, dataset, verdict, _dataset_inputs(run, coverage, concept_id))
 
-    await run.each("Describing the dataset", {coverage.dataset_id: coverage.dataset_id}, describe)
+    await run.each(
+        "Describing datasets", {name: name for name in datasets_to_describe(run, coverage)}, describe
+    )
 
 
 def tables_to_describe(run: Run, coverage: Coverage, evidence: Evidence) -> dict[str, Table]:
@@ -54,12 +56,17 @@ def tables_to_describe(run: Run, coverage: Coverage, evidence: Evidence) -> dict
     }
 
 
-def dataset_is_due(run: Run, coverage: Coverage) -> bool:
-    if f"{coverage.dataset_id}.md" in run.workspace.unreadable:
-        return False
-    if run.only:
-        return coverage.dataset_id in run.only
-    return run.force or run.workspace.model_inputs(coverage.dataset_id) != _dataset_inputs(run, coverage)
+def datasets_to_describe(run: Run, coverage: Coverage) -> list[str]:
+    def is_due(concept_id: str) -> bool:
+        if run.only:
+            return concept_id in run.only
+        return run.force or run.workspace.model_inputs(concept_id) != _dataset_inputs(
+            run, coverage, concept_id
+        )
+
+    return [
+        name for name in coverage.datasets if f"{name}.md" not in run.workspace.unreadable and is_due(name)
+    ]
 
 
 def _save(
@@ -89,7 +96,7 @@ def _table_inputs(run: Run, table: Table, evidence: Evidence) -> str:
     return fingerprint(schema_fingerprint(table), descriptions, withheld, run.guidance)
 
 
-def _dataset_inputs(run: Run, coverage: Coverage) -> str:
-    live = set(coverage.listed) - set(coverage.gone.values())
+def _dataset_inputs(run: Run, coverage: Coverage, dataset_id: str) -> str:
+    live = set(coverage.listed[dataset_id]) - set(coverage.gone.values())
     described = {concept_id: bool(run.workspace.model_inputs(concept_id)) for concept_id in live}
-    return fingerprint(described, coverage.dataset.description, run.guidance)
+    return fingerprint(described, coverage.datasets[dataset_id].description, run.guidance)

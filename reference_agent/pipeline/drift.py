@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -13,6 +13,7 @@ from reference_agent.documents.schema_table import SchemaTable
 from reference_agent.engines import SourceOptions, open_source
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.schema import schema_entries, shown_name
+from reference_agent.pipeline.belonging import documented_datasets
 from reference_agent.pipeline.coverage import plan_coverage
 from reference_agent.pipeline.options import TableFilter
 from reference_agent.store.draft import Draft
@@ -32,7 +33,9 @@ class Drift:
 
 def find_drift(kind: str, options: SourceOptions, bundle: Path, tables: TableFilter) -> list[Drift]:
     workspace = Workspace(Bundle.existing(bundle).root)
-    with closing(open_source(kind, options)) as source:
+    with closing(
+        open_source(kind, replace(options, documented=documented_datasets(workspace.concepts)))
+    ) as source:
         coverage = plan_coverage(workspace, source.read_catalog(), tables)
     drift = [
         Drift("removed", name)

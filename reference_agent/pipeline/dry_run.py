@@ -5,7 +5,7 @@ import posixpath
 from reference_agent.evidence.profile.profiler import estimate_profiles
 from reference_agent.guards.submission import COLUMNS_PER_BATCH
 from reference_agent.pipeline.coverage import Coverage
-from reference_agent.pipeline.describing import dataset_is_due, tables_to_describe
+from reference_agent.pipeline.describing import datasets_to_describe, tables_to_describe
 from reference_agent.pipeline.finishing import folders_to_describe
 from reference_agent.pipeline.measuring import Evidence
 from reference_agent.pipeline.options import EnrichOptions
@@ -19,7 +19,7 @@ def plan_run(run: Run, coverage: Coverage, evidence: Evidence, options: EnrichOp
     described, calls = [], 0
     if not options.model.is_none:
         tables = tables_to_describe(run, coverage, evidence)
-        described = [*tables, *[coverage.dataset_id] * dataset_is_due(run, coverage)]
+        described = [*tables, *datasets_to_describe(run, coverage)]
         batches = sum(-(-len(table.columns) // COLUMNS_PER_BATCH) for table in tables.values())
         growing = {posixpath.dirname(concept_id) for concept_id in described if concept_id not in documents}
         if not documents and len(coverage.covered) > 1:

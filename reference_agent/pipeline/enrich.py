@@ -3,12 +3,14 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing
+from dataclasses import replace
 
 from reference_agent.agents.models import Model
 from reference_agent.engines import open_source
 from reference_agent.evidence.warehouse import Warehouse
+from reference_agent.pipeline.belonging import documented_datasets
 from reference_agent.pipeline.coverage import Coverage, plan_coverage
-from reference_agent.pipeline.describing import describe_dataset, describe_tables
+from reference_agent.pipeline.describing import describe_datasets, describe_tables
 from reference_agent.pipeline.dry_run import plan_run
 from reference_agent.pipeline.facts import (
     count_undescribed_columns,
@@ -33,7 +35,7 @@ async def enrich(options: EnrichOptions, progress: Progress = no_progress) -> Re
         if options.dry_run:
             run.report.plan = plan_run(run, coverage, evidence, options)
             return run.closing_report()
-        run.workspace.follow_moves([coverage.dataset_id, *coverage.ids.values()])
+        run.workspace.follow_moves([*coverage.datasets, *coverage.ids.values()])
         run.workspace.settle_version()
 
         await evidence.measure_tables()
@@ -44,7 +46,7 @@ async def enrich(options: EnrichOptions, progress: Progress = no_progress) -> Re
 
         await describe_tables(run, coverage, evidence)
         write_dataset_facts(run, coverage)  # its list of tables quotes their new descriptions
-        await describe_dataset(run, coverage)
+        await describe_datasets(run, coverage)
 
         if options.web.seeds:
             from reference_agent.pipeline.web_pass import read_documentation
@@ -69,7 +71,8 @@ async def _begin(options: EnrichOptions, progress: Progress) -> AsyncIterator[tu
             workspace = Workspace(options.out, options.okf_version)
         else:
             workspace = stack.enter_context(transaction(options.out, options.okf_version))
-        source = stack.enter_context(closing(open_source(options.source_kind, options.source)))
+        wanted = replace(options.source, documented=documented_datasets(workspace.concepts))
+        source = stack.enter_context(closing(open_source(options.source_kind, wanted)))
         catalog = await asyncio.to_thread(source.read_catalog)
         coverage = plan_coverage(workspace, catalog, options.tables, options.concepts)
         run = Run(

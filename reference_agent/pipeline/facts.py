@@ -1,5 +1,7 @@
 """The steps in which code writes what it knows."""
 
+from collections.abc import Collection
+
 from reference_agent.catalog import Measurement, Profile, Table
 from reference_agent.documents import concepts
 from reference_agent.documents.retirement import retire
@@ -33,7 +35,7 @@ async def write_facts(run: Run, coverage: Coverage, evidence: Evidence) -> None:
             if concepts.shows_too_much(draft, run.warehouse, measured):
                 exposed.append(concept_id)
                 concepts.forget_prose(draft)
-            concepts.state_table(draft, run.warehouse, table, measured, coverage.dataset_id)
+            concepts.state_table(draft, run.warehouse, table, measured, coverage.dataset_id(table))
             joins.put_lines(draft, table.ref)
             if run.force and run.model and draft.record.inputs:
                 draft.record.inputs = concepts.DUE  # if this run ends early, a plain one does the rest
@@ -54,26 +56,27 @@ async def write_facts(run: Run, coverage: Coverage, evidence: Evidence) -> None:
             joins.link_from(name)
     for concept_id in exposed:
         run.notice(concept_id, "A column became private, so the model's earlier text was removed.")
-    write_dataset_facts(run, coverage, forget=bool(exposed))
+    write_dataset_facts(run, coverage, exposed)
 
 
-def write_dataset_facts(run: Run, coverage: Coverage, forget: bool = False) -> None:
-    documents = run.workspace.concepts
-    tables = {
-        name: documents[name]
-        for name in coverage.listed
-        if name in documents and not documents[name].deprecated
-    }
+def write_dataset_facts(run: Run, coverage: Coverage, exposed: Collection[str] = ()) -> None:
+    """`exposed` has the ids of the tables whose text was removed because a column became private."""
+    documents, catalog = run.workspace.concepts, run.warehouse.catalog
 
     def change(draft: Draft) -> None:
-        if forget:  # the model wrote this text from the tables' text
+        listed = coverage.listed[draft.id]
+        if any(name in exposed for name in listed):  # the model wrote this text from the tables' text
             concepts.forget_prose(draft)
         if coverage.gone:
-            concepts.drop_broken_queries(draft, run.warehouse.catalog)
-        concepts.state_dataset(draft, coverage.dataset, coverage.catalog.dialect, tables)
+            concepts.drop_broken_queries(draft, catalog)
+        tables = {
+            name: documents[name] for name in listed if name in documents and not documents[name].deprecated
+        }
+        concepts.state_dataset(draft, coverage.datasets[draft.id], catalog.dialect, tables)
 
-    with run.attempt(coverage.dataset_id):
-        run.workspace.edit(coverage.dataset_id, change, why="facts and tables")
+    for concept_id in coverage.datasets:
+        with run.attempt(concept_id):
+            run.workspace.edit(concept_id, change, why="facts and tables")
 
 
 def count_undescribed_columns(run: Run, coverage: Coverage) -> None:

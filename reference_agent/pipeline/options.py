@@ -19,11 +19,11 @@ class TableFilter:
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
 
-    def admits(self, name: str, concept_id: str) -> bool:
+    def admits(self, *spellings: str) -> bool:
+        """Given a table's ref, its id and its bare name."""
+
         def matches(globs: tuple[str, ...]) -> bool:
-            return any(
-                glob == text or fnmatchcase(text, glob) for glob in globs for text in (name, concept_id)
-            )
+            return any(glob == text or fnmatchcase(text, glob) for glob in globs for text in spellings)
 
         return (not self.include or matches(self.include)) and not matches(self.exclude)
 

@@ -3,6 +3,7 @@
 import difflib
 
 from reference_agent.evidence.privacy.columns import matches_choice, spellings
+from reference_agent.okf.markup import some
 from reference_agent.pipeline.coverage import Coverage
 from reference_agent.pipeline.options import TableFilter
 from reference_agent.pipeline.run import Run
@@ -11,8 +12,21 @@ from reference_agent.pipeline.run import Run
 def notice_unmatched(run: Run, coverage: Coverage, tables: TableFilter) -> None:
     """Notices, not refusals: a nightly command must outlive the table or column that it names."""
     catalog = run.warehouse.catalog
-    for caveat in coverage.dataset.caveats:
-        run.notice(coverage.dataset_id, caveat)
+    locations = {dataset.location.casefold() for dataset in coverage.datasets.values()}
+    for concept_id, dataset in coverage.datasets.items():
+        for caveat in dataset.caveats:
+            run.notice(concept_id, caveat)
+        if len(locations) > 1:
+            apart = [
+                d.name
+                for d in coverage.datasets.values()
+                if d.location.casefold() != dataset.location.casefold()
+            ]
+            run.notice(
+                concept_id,
+                f"It is in the location {dataset.location}, so its tables cannot be joined to those of "
+                f"{some(apart, 8)}. No query can read two locations.",
+            )
 
     if chosen := run.warehouse.privacy.private_columns:
         columns = {
@@ -24,7 +38,9 @@ def notice_unmatched(run: Run, coverage: Coverage, tables: TableFilter) -> None:
 
     for flag, globs in (("--include", tables.include), ("--exclude", tables.exclude)):
         for glob in globs:
-            if not any(TableFilter((glob,)).admits(*table) for table in coverage.known.items()):
+            if not TableFilter((glob,)).admits(
+                *coverage.known, *coverage.known.values(), *(t.name for t in catalog.tables)
+            ):
                 run.notice(f"{flag} {glob}", _no_match("table", glob, sorted(coverage.known)))
 
 

@@ -85,12 +85,13 @@ def explain(path: Sequence[Step], joins: Sequence[Step], catalog: Catalog) -> st
 
 
 def _sql(path: Sequence[Step], catalog: Catalog) -> str:
-    sql = f"SELECT *\n{from_clause(path[0].directed, catalog)}"
+    tables = {ref for step in path for ref in (step.join.table, step.join.to_table)}
+    sql = f"SELECT *\n{from_clause(path[0].directed, catalog, tables)}"
     for join in (step.directed for step in path[1:]):
-        alias = catalog.dialect.quote(catalog.alias(join.table))
+        alias = catalog.dialect.quote(catalog.alias(join.table, tables))
         _, unnests = reach(catalog.by_ref.get(join.table), join.columns, catalog.dialect, alias)
         sql += "" if unnests in sql else unnests
-        sql += "\nJOIN " + from_clause(join, catalog).partition("\nJOIN ")[2]
+        sql += "\nJOIN " + from_clause(join, catalog, tables).partition("\nJOIN ")[2]
     return sql
 
 

@@ -1,32 +1,35 @@
 """A join as SQL that a reader can paste."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from reference_agent.catalog import Catalog, Dialect, Join, Table
+from reference_agent.catalog import Catalog, Dialect, Join, Table, TableRef
 
 
-def on_clause(join: Join, catalog: Catalog) -> str:
-    """Such as `flights.dest = airports.faa`. In a self-join the parent's alias is `parent`."""
+def on_clause(join: Join, catalog: Catalog, beside: Collection[TableRef] = ()) -> str:
+    """Such as `flights.dest = airports.faa`. In a self-join the parent's alias is `parent`.
+
+    `beside` has the other tables of the same query.
+    """
     tables, dialect = catalog.by_ref, catalog.dialect
-    child, parent = _aliases(join, catalog)
+    child, parent = _aliases(join, catalog, beside)
     ours, _ = reach(tables.get(join.table), join.columns, dialect, child)
     theirs, _ = reach(tables.get(join.to_table), join.to_columns, dialect, parent)
     return " AND ".join(f"{left} = {right}" for left, right in zip(ours, theirs, strict=True))
 
 
-def from_clause(join: Join, catalog: Catalog) -> str:
+def from_clause(join: Join, catalog: Catalog, beside: Collection[TableRef] = ()) -> str:
     """`FROM`, `JOIN` and `ON` on a line each, with the aliases and UNNESTs that `on_clause` relies on."""
     dialect = catalog.dialect
     relations = []
     ends = ((join.table, join.columns), (join.to_table, join.to_columns))
-    for (name, columns), alias in zip(ends, _aliases(join, catalog), strict=True):
+    for (name, columns), alias in zip(ends, _aliases(join, catalog, beside), strict=True):
         table = catalog.by_ref.get(name)
         relation = table.sql_name if table else dialect.quote(name)
         _, unnests = reach(table, columns, dialect, alias)
         relations.append((relation if relation == alias else f"{relation} AS {alias}", unnests))
     (child, child_unnests), (parent, parent_unnests) = relations
     parent = f"({parent}{parent_unnests})" if parent_unnests else parent
-    return f"FROM {child}{child_unnests}\nJOIN {parent}\n  ON {on_clause(join, catalog)}"
+    return f"FROM {child}{child_unnests}\nJOIN {parent}\n  ON {on_clause(join, catalog, beside)}"
 
 
 def reach(table: Table | None, columns: Sequence[str], dialect: Dialect, alias: str) -> tuple[list[str], str]:
@@ -51,8 +54,10 @@ def reach(table: Table | None, columns: Sequence[str], dialect: Dialect, alias: 
     return expressions, "".join(unnests.values())
 
 
-def _aliases(join: Join, catalog: Catalog) -> tuple[str, str]:
-    child, parent = catalog.alias(join.table), catalog.alias(join.to_table)
+def _aliases(join: Join, catalog: Catalog, beside: Collection[TableRef] = ()) -> tuple[str, str]:
+    child, parent = (
+        catalog.alias(ref, {join.table, join.to_table, *beside}) for ref in (join.table, join.to_table)
+    )
     if parent.casefold() == child.casefold():
         parent = "grandparent" if parent.casefold() == "parent" else "parent"
     return catalog.dialect.quote(child), catalog.dialect.quote(parent)

@@ -72,7 +72,7 @@ def test_a_missing_or_wrong_file_is_refused_and_none_is_created(opened, kind, tm
 @pytest.mark.parametrize("kind", ["sqlite", "files", "bq"])
 def test_schema_is_refused_where_there_is_none(opened, kind):
     with pytest.raises(UsageError, match="--schema has no use"):
-        opened(kind, "a.b", schema="main")
+        opened(kind, "a.b", schemas=("main",))
 
 
 @pytest.mark.parametrize("kind", ["duckdb", "postgres"])
@@ -81,7 +81,7 @@ def test_another_schema_with_comments(database, kind):
                 COMMENT ON TABLE shop.t IS 'Things.'; COMMENT ON COLUMN shop.t.a IS 'A count.'"""
     if kind == "duckdb":  # the file has the schema's name, so a reader must give both
         script = script.replace("shop.t", "shop.shop.t")
-    source = database(kind, script, schema="shop")
+    source = database(kind, script, schemas=("shop",))
     [dataset] = source.read_catalog().datasets
     [table] = dataset.tables
     assert dataset.name.endswith(".shop") and dataset.qualifier[-1] == "shop"
@@ -92,12 +92,12 @@ def test_another_schema_with_comments(database, kind):
 @pytest.mark.parametrize("kind", ["duckdb", "postgres"])
 def test_an_unknown_schema_lists_the_others(database, kind):
     with pytest.raises(UsageError, match=r"no schema 'sale'.*sales"):
-        database(kind, "CREATE SCHEMA sales", schema="sale").read_catalog()
+        database(kind, "CREATE SCHEMA sales", schemas=("sale",)).read_catalog()
 
 
 @pytest.mark.parametrize("kind", ["duckdb", "postgres"])
 def test_a_system_schema(database, kind):
-    source = database(kind, "CREATE TABLE t (a INT)", schema="information_schema")
+    source = database(kind, "CREATE TABLE t (a INT)", schemas=("information_schema",))
     table = source.read_catalog().by_ref["tables"]
     assert kinds(table)["table_name"] == Kind.TEXT
     assert source.query(f"SELECT count(*) FROM {table.sql_name} WHERE table_name = 't'") == [(1,)]
@@ -159,7 +159,7 @@ def test_postgres_types_and_partitions(database):
 
 
 def test_pg_catalog(opened, postgres_url):
-    source = opened("postgres", postgres_url, schema="pg_catalog")
+    source = opened("postgres", postgres_url, schemas=("pg_catalog",))
     [dataset] = source.read_catalog().datasets
     assert dataset.resource == f"postgresql://127.0.0.1/{postgres_url.rpartition('/')[2]}/pg_catalog"
     found = kinds(dataset.by_name["pg_class"])
@@ -221,5 +221,5 @@ def test_closing_ends_a_running_query_and_refuses_the_next(database, kind):
 
 
 def test_a_view_of_postgres_s_own_catalog_has_inputs(database):
-    tables = database("postgres", "SELECT 1", schema="pg_catalog").read_catalog().by_ref
+    tables = database("postgres", "SELECT 1", schemas=("pg_catalog",)).read_catalog().by_ref
     assert tables["pg_tables"].inputs == ("pg_class", "pg_namespace", "pg_tablespace")

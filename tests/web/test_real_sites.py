@@ -57,7 +57,7 @@ def test_the_flights_site_gives_footnoted_notes_and_a_reference(
 def test_each_page_of_the_postgres_manual_keeps_its_columns_and_finds_its_table(postgres_url, tmp_path):
     if not MANUAL.is_dir():
         pytest.skip("postgresql-doc-15 is not installed")
-    source = open_source("postgres", SourceOptions(postgres_url, schema="pg_catalog"))
+    source = open_source("postgres", SourceOptions(postgres_url, schemas=("pg_catalog",)))
     dataset = source.read_catalog()
     source.close()
     warehouse = Warehouse(replace(dataset, ids={name: f"tables/{name}" for name in dataset.by_ref}))

@@ -19,7 +19,7 @@ from reference_agent.errors import UsageError
 REQUEST_SECONDS = 30.0
 RETRY = bigquery.DEFAULT_RETRY.with_timeout(45.0).with_delay(initial=0.5, maximum=8.0)
 LOG_IN = "Run `gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS to a key file."
-DATASET = re.compile(r"(?P<project>(?:[\w.-]+\.[\w-]+:)?[\w-]+)[.:](?P<dataset>\w+)")
+DATASET = re.compile(r"(?P<project>(?:[\w.-]+\.[\w-]+:)?[\w-]+)[.:](?P<dataset>[\w*?\[\]!-]+)")
 
 
 class TableId(NamedTuple):

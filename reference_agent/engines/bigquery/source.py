@@ -1,21 +1,23 @@
-"""A BigQuery dataset."""
+"""BigQuery datasets, under one byte budget."""
 
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
-from google.api_core.exceptions import BadRequest, ClientError, Forbidden, NotFound, Unauthorized
-from google.auth.exceptions import GoogleAuthError
+from google.api_core.exceptions import BadRequest, ClientError, Forbidden
 from google.cloud import bigquery
 
-from reference_agent.catalog import Catalog, Column, Dataset, Table
+from reference_agent.catalog import Catalog, Column, Table
 from reference_agent.engines.bigquery import service
 from reference_agent.engines.bigquery.budget import Budget, most_billed
+from reference_agent.engines.bigquery.datasets import read_datasets
 from reference_agent.engines.bigquery.dialect import DIALECT
 from reference_agent.engines.bigquery.service import REQUEST_SECONDS, RETRY, Metadata, TableId, as_query_error
-from reference_agent.engines.bigquery.tables import TableReader, dataset_url
 from reference_agent.engines.bigquery.views import base_tables, ids_read
-from reference_agent.engines.declarations import refuse_schema
+from reference_agent.engines.datasets import (
+    catalog_of,
+    refuse_schemas,
+)
 from reference_agent.engines.protocol import (
     QUERY_SECONDS,
     NotAffordable,
@@ -26,19 +28,12 @@ from reference_agent.engines.protocol import (
 )
 from reference_agent.engines.running import Running
 from reference_agent.engines.statements import one_statement
-from reference_agent.errors import UsageError
 
 LABELS = {"tool": "reference-agent"}
-REMEDIES = (
-    ((NotFound, BadRequest), "Check the spelling of --dataset PROJECT.DATASET; letter case counts."),
-    ((Forbidden,), "Check its spelling, and that your account has roles/bigquery.dataViewer on it."),
-    ((Unauthorized, GoogleAuthError), service.LOG_IN),
-    ((object,), "Check the network and BIGQUERY_EMULATOR_HOST, and try again."),
-)
 
 
 def connect(options: SourceOptions) -> Source:
-    refuse_schema(options, "on BigQuery, --dataset names the schema")
+    refuse_schemas(options, "on BigQuery, --dataset names the schema")
     return BigQuerySource(options)
 
 
@@ -46,6 +41,7 @@ class BigQuerySource:
     def __init__(self, options: SourceOptions) -> None:
         self._project, self._dataset = service.parse_dataset(options.dataset)
         self._client = service.open_client(options.billing_project, self._project)
+        self._options = options
         self._metadata = Metadata(self._client)
         self._budget = Budget(options.max_bytes)
         self._scan = options.scan
@@ -61,34 +57,13 @@ class BigQuerySource:
         return self._budget.left
 
     def read_catalog(self) -> Catalog:
-        reference = bigquery.DatasetReference(self._project, self._dataset)
-        try:
-            with as_query_error():
-                found = self._client.get_dataset(reference, RETRY, REQUEST_SECONDS)
-                listed = self._client.list_tables(
-                    reference, retry=RETRY, timeout=REQUEST_SECONDS, page_size=1000
-                )
-                types = {table.table_id: table.table_type for table in listed}
-        except QueryError as error:
-            remedy = next(remedy for causes, remedy in REMEDIES if isinstance(error.__cause__, causes))
-            raise UsageError(
-                f"Cannot read the dataset {self._project}.{self._dataset}: {str(error).rstrip('.')}. {remedy}"
-            ) from None
         self._metadata.forget()
-        dataset = Dataset(
-            name=self._dataset,
-            resource=dataset_url(self._project, self._dataset),
-            tables=TableReader(self._project, self._dataset, types, self._metadata).read(),
-            qualifier=(self._project, self._dataset),
-            description=found.description or "",
-            labels=dict(sorted(found.labels.items())),
-            location=found.location or "",
-        )
-        return Catalog(DIALECT, (dataset,))
+        return catalog_of(DIALECT, read_datasets(self._client, self._metadata, self._options), self._options)
 
     def sample_rows(self, table: Table, columns: Sequence[Column], limit: int) -> list[dict[str, Any]]:
         name = table.name.removesuffix("*") + table.shards[-1] if table.shards else table.name
-        found = self._metadata.get(TableId(self._project, self._dataset, name))
+        project, dataset, _ = DIALECT.table_path(table.resource)
+        found = self._metadata.get(TableId(project, dataset, name))
         # One field with a policy tag would have the whole call refused.
         wanted = {column.name for column in columns} - {c.path[0] for c in table.columns if c.policy_tagged}
         if table.kind != "table" or isinstance(found, str) or not wanted:

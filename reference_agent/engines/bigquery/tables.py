@@ -139,11 +139,10 @@ class TableReader:
         for key in (table.table_constraints and table.table_constraints.foreign_keys) or ():
             parent = key.referenced_table
             name = self._our_name(TableId(parent.project, parent.dataset_id, parent.table_id))
-            if name in self._members:
-                pairs = [(each.referencing_column, each.referenced_column) for each in key.column_references]
-                yield ForeignKey(
-                    tuple(own for own, _ in pairs), TableRef(name), tuple(other for _, other in pairs)
-                )
+            pairs = [(each.referencing_column, each.referenced_column) for each in key.column_references]
+            yield ForeignKey(
+                tuple(own for own, _ in pairs), TableRef(name), tuple(other for _, other in pairs)
+            )
 
     def _version(self, name: str) -> str | None:
         if name not in self._versions:

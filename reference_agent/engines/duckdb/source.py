@@ -12,7 +12,8 @@ import duckdb
 from duckdb.sqltypes import DuckDBPyType
 
 from reference_agent.catalog import Catalog, Column, Dataset, ForeignKey, Kind, Table
-from reference_agent.engines.declarations import unknown_schema, uri_part, view_body, view_inputs
+from reference_agent.engines.datasets import catalog_of, choose_schemas, refuse_more_datasets
+from reference_agent.engines.declarations import uri_part, view_body, view_inputs
 from reference_agent.engines.duckdb.dialect import DIALECT
 from reference_agent.engines.protocol import QueryError, Row, Source, SourceOptions
 from reference_agent.engines.unbilled import Pool, UnbilledSource, time_limit
@@ -28,6 +29,7 @@ SETTINGS = {
 # The others read files, or change the database's state although they stand in a SELECT.
 HARMLESS_TABLE_FUNCTIONS = {"unnest", "range", "generate_series", "json_each", "json_tree"}
 
+SYSTEM_SCHEMAS = {"information_schema", "pg_catalog"}
 TYPE_IDS = {
     Kind.TEXT: "varchar enum",
     Kind.INTEGER: "tinyint smallint integer bigint hugeint utinyint usmallint uinteger ubigint uhugeint",
@@ -44,10 +46,11 @@ KIND_BY_ID = {type_id: kind for kind, type_ids in TYPE_IDS.items() for type_id i
 
 
 def connect(options: SourceOptions) -> Source:
+    refuse_more_datasets(options)
     path = Path(options.dataset).expanduser()
     if not path.is_file():
         raise UsageError(f"There is no file {path}. Give --dataset the path of a DuckDB database.")
-    return DuckDBSource(path, options.schema or "main")
+    return DuckDBSource(path, options)
 
 
 class LockedDuckDB(UnbilledSource):
@@ -109,9 +112,9 @@ class LockedDuckDB(UnbilledSource):
 
 
 class DuckDBSource(LockedDuckDB):
-    def __init__(self, path: Path, schema: str) -> None:
+    def __init__(self, path: Path, options: SourceOptions) -> None:
         super().__init__()
-        self._path, self._schema = path, schema
+        self._path, self._options = path, options
         # The name that DuckDB itself gives the file, so that our SQL also runs for a reader.
         taken = path.stem.lower() in ("memory", "system", "temp", "main")
         self._database_name = f"{path.stem}_db" if taken else path.stem
@@ -129,10 +132,17 @@ class DuckDBSource(LockedDuckDB):
         self._lock()
 
     def read_catalog(self) -> Catalog:
-        schemas = {name.lower(): name for (name,) in self._list("schemas", "schema_name")}
-        if (schema := schemas.get(self._schema.lower())) is None:
-            raise unknown_schema(self._schema, sorted(schemas.values()))
-        resource = f"duckdb:{uri_part(self._path.name)}/{uri_part(schema)}"
+        database = f"duckdb:{uri_part(self._path.name)}"
+        schemas = {name for (name,) in self._list("schemas", "schema_name")}
+        chosen = choose_schemas(
+            self._options, "main", schemas, database, SYSTEM_SCHEMAS.__contains__, str.lower
+        )
+        datasets = [
+            self._read_schema(name, f"{database}/{uri_part(name)}", asked) for name, asked in chosen.items()
+        ]
+        return catalog_of(DIALECT, datasets, self._options)
+
+    def _read_schema(self, schema: str, resource: str, is_asked_for: bool) -> Dataset:
         listed = self._list("tables", "table_name, comment, NULL", schema)
         listed += self._list("views", "view_name, comment, sql", schema)
         spellings = {row[0].lower(): row[0] for row in listed}
@@ -151,13 +161,13 @@ class DuckDBSource(LockedDuckDB):
             tables[name] = self._with_columns(table)
         self._add_comments(tables, schema)
         self._add_keys(tables, schema, spellings)
-        dataset = Dataset(
+        return Dataset(
             name=self._path.stem if schema == "main" else f"{self._path.stem}.{schema}",
             resource=resource,
             tables=tuple(tables.values()),
             qualifier=qualifier,
+            is_asked_for=is_asked_for,
         )
-        return Catalog(DIALECT, (dataset,))
 
     def _list(self, what: str, columns: str, schema: str | None = None) -> list[Row]:
         """Rows of one of DuckDB's catalog functions. The system's schemas lie in a database of their own."""

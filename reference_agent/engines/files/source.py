@@ -8,7 +8,8 @@ from pathlib import Path
 import duckdb
 
 from reference_agent.catalog import Catalog, Dataset, Table
-from reference_agent.engines.declarations import refuse_schema, uri_part
+from reference_agent.engines.datasets import refuse_more_datasets, refuse_schemas
+from reference_agent.engines.declarations import uri_part
 from reference_agent.engines.duckdb.source import LockedDuckDB
 from reference_agent.engines.files.csv_layout import UnreadableFile
 from reference_agent.engines.files.csv_loading import load_csv
@@ -22,7 +23,8 @@ _NAMES_SHOWN = 10
 
 
 def connect(options: SourceOptions) -> Source:
-    refuse_schema(options, "a folder of files has no schemas")
+    refuse_more_datasets(options)
+    refuse_schemas(options, "a folder of files has no schemas")
     folder = Path(options.dataset).expanduser()
     remedy = "Give --dataset a folder that holds CSV or Parquet files."
     try:

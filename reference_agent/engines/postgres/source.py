@@ -1,4 +1,4 @@
-"""One schema of a PostgreSQL database."""
+"""A PostgreSQL database."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,7 +9,8 @@ from functools import cached_property
 from sqlglot import TokenType
 
 from reference_agent.catalog import Catalog, Column, Dataset, ForeignKey, Kind, Table, TableKind, TableRef
-from reference_agent.engines.declarations import unknown_schema, uri_part, view_inputs
+from reference_agent.engines.datasets import catalog_of, choose_schemas, refuse_more_datasets
+from reference_agent.engines.declarations import uri_part, view_inputs
 from reference_agent.engines.postgres.dialect import DIALECT
 from reference_agent.engines.protocol import QueryError, Row, Source, SourceOptions
 from reference_agent.engines.statements import tokens_of
@@ -68,7 +69,9 @@ FROM pg_type t LEFT JOIN pg_type element ON element.typarray = t.oid
 # Keys declared on the partitions alone, a habit from before PostgreSQL 11, are their parent's.
 KEYS = """
 SELECT coalesce(pg_partition_root(conrelid)::oid, conrelid),
-       coalesce(pg_partition_root(confrelid)::oid, confrelid),
+       (SELECT CASE WHEN relnamespace = {schema} THEN relname ELSE nspname || '.' || relname END
+        FROM pg_class parent JOIN pg_namespace ON pg_namespace.oid = relnamespace
+        WHERE parent.oid = coalesce(pg_partition_root(confrelid)::oid, confrelid)),
        ARRAY(SELECT attname::text FROM unnest(conkey) WITH ORDINALITY AS k(number, place)
              JOIN pg_attribute ON (attrelid, attnum) = (conrelid, number) ORDER BY place),
        ARRAY(SELECT attname::text FROM unnest(confkey) WITH ORDINALITY AS k(number, place)
@@ -87,15 +90,16 @@ WHERE rulename = '_RETURN'
 
 
 def connect(options: SourceOptions) -> Source:
-    return PostgresSource(options.dataset, options.schema or "public")
+    refuse_more_datasets(options)
+    return PostgresSource(options)
 
 
 class PostgresSource(UnbilledSource):
     dialect = DIALECT
 
-    def __init__(self, url: str, schema: str) -> None:
-        self._settings = _parse_url(url)
-        self._schema = schema
+    def __init__(self, options: SourceOptions) -> None:
+        self._settings = _parse_url(options.dataset)
+        self._options = options
         self._pool = Pool(self._open, lambda connection: connection.cancel_safe(timeout=1))
         try:
             with self._pool.lend() as connection:
@@ -107,33 +111,36 @@ class PostgresSource(UnbilledSource):
             ) from None
 
     def read_catalog(self) -> Catalog:
+        host = "localhost" if self._host.startswith(("/", "@")) else self._host  # a socket's folder
+        database = f"postgresql://{f'[{host}]' if ':' in host else host}/{uri_part(self._database)}"
         try:
             listed = self.query("SELECT nspname, oid, obj_description(oid, 'pg_namespace') FROM pg_namespace")
             schemas = {name: (oid, comment) for name, oid, comment in listed}
-            if self._schema not in schemas:
-                raise unknown_schema(
-                    self._schema, sorted(name for name in schemas if not name.startswith("pg_t"))
+            datasets = []
+            for name, is_asked_for in choose_schemas(
+                self._options, "public", schemas, database, _is_system
+            ).items():
+                oid, comment = schemas.get(name, (0, None))
+                resource = f"{database}/{uri_part(name)}"
+                dataset = Dataset(
+                    name=self._database if name == "public" else f"{self._database}.{name}",
+                    resource=resource,
+                    tables=tuple(
+                        sorted(self._read_tables(oid, name, resource), key=lambda table: table.name)
+                    ),
+                    qualifier=(name,),
+                    description="" if comment in (None, "standard public schema") else comment,
+                    is_asked_for=is_asked_for,
                 )
-            oid, comment = schemas[self._schema]
-            host = "localhost" if self._host.startswith(("/", "@")) else self._host  # a socket's folder
-            host = f"[{host}]" if ":" in host else host
-            resource = f"postgresql://{host}/{uri_part(self._database)}/{uri_part(self._schema)}"
-            tables = self._read_tables(oid, resource)
+                datasets.append(dataset)
         except QueryError as error:
             raise UsageError(f"Cannot read PostgreSQL's catalog: {error}. Check the user's rights.") from None
-        dataset = Dataset(
-            name=self._database if self._schema == "public" else f"{self._database}.{self._schema}",
-            resource=resource,
-            tables=tuple(sorted(tables, key=lambda table: table.name)),
-            qualifier=(self._schema,),
-            description="" if comment in (None, "standard public schema") else comment,
-        )
-        return Catalog(DIALECT, (dataset,))
+        return catalog_of(DIALECT, datasets, self._options)
 
     def close(self) -> None:
         self._pool.close()
 
-    def _read_tables(self, schema: int, resource: str) -> list[Table]:
+    def _read_tables(self, schema: int, schema_name: str, resource: str) -> list[Table]:
         columns = self._read_columns(schema)
         inputs = defaultdict(list)
         for oid, name in self.query(INPUTS.format(schema=schema)):
@@ -141,30 +148,30 @@ class PostgresSource(UnbilledSource):
         tables = {
             oid: Table(
                 name=name,
-                sql_name=self.dialect.dotted((self._schema, name)),
+                sql_name=self.dialect.dotted((schema_name, name)),
                 resource=f"{resource}#{uri_part(name)}",
                 columns=tuple(columns[oid]),
                 kind=TABLE_KINDS.get(kind, "table"),
                 description=comment,
                 view_sql=(view_sql or "").strip().removesuffix(";"),
-                inputs=tuple(sorted(inputs[oid])) or self._catalog_inputs(view_sql),
+                inputs=tuple(sorted(inputs[oid])) or self._catalog_inputs(view_sql, schema_name),
             )
             for oid, name, kind, comment, view_sql in self.query(TABLES.format(schema=schema))
         }
         for oid, parent, names, to_names in self.query(KEYS.format(schema=schema)):
             if oid in tables and not parent:
                 tables[oid] = replace(tables[oid], primary_key=tuple(names))
-            elif oid in tables and parent in tables:
+            elif oid in tables:
                 keys = (
                     *tables[oid].foreign_keys,
-                    ForeignKey(tuple(names), tables[parent].ref, tuple(to_names)),
+                    ForeignKey(tuple(names), parent, tuple(to_names)),
                 )
                 tables[oid] = replace(tables[oid], foreign_keys=tuple(dict.fromkeys(keys)))
         return list(tables.values())
 
-    def _catalog_inputs(self, view_sql: str | None) -> tuple[TableRef, ...]:
+    def _catalog_inputs(self, view_sql: str | None, schema: str) -> tuple[TableRef, ...]:
         """PostgreSQL records no dependency on its own catalog, so only the view's text tells."""
-        return view_inputs(view_sql, self.dialect, self._schema, {}) if view_sql else ()
+        return view_inputs(view_sql, self.dialect, schema, {}) if view_sql else ()
 
     def _read_columns(self, schema: int) -> dict[int, list[Column]]:
         types = {row[0]: row[1:] for row in self.query(TYPES)}
@@ -234,6 +241,10 @@ class PostgresSource(UnbilledSource):
     def _volatile_functions(self) -> set[str]:
         rows = self.query("SELECT lower(proname) FROM pg_proc WHERE provolatile = 'v'")
         return {name for (name,) in rows} - HARMLESS_FUNCTIONS
+
+
+def _is_system(schema: str) -> bool:
+    return schema.startswith("pg_") or schema == "information_schema"
 
 
 def _parse_url(url: str) -> dict[str, str]:

@@ -10,7 +10,8 @@ from pathlib import Path
 from sqlglot import TokenType
 
 from reference_agent.catalog import Catalog, Column, Dataset, ForeignKey, Kind, Table
-from reference_agent.engines.declarations import refuse_schema, uri_part, view_body, view_inputs
+from reference_agent.engines.datasets import refuse_more_datasets, refuse_schemas
+from reference_agent.engines.declarations import uri_part, view_body, view_inputs
 from reference_agent.engines.protocol import QueryError, Row, Source, SourceOptions
 from reference_agent.engines.sqlite.dialect import DIALECT
 from reference_agent.engines.statements import tokens_of
@@ -35,7 +36,8 @@ KIND_BY_WORD = (
 
 
 def connect(options: SourceOptions) -> Source:
-    refuse_schema(options, "a SQLite file has no schemas")
+    refuse_more_datasets(options)
+    refuse_schemas(options, "a SQLite file has no schemas")
     path = Path(options.dataset).expanduser()
     if not path.is_file():
         raise UsageError(f"There is no file {path}. Give --dataset the path of a SQLite database.")

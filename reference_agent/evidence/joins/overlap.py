@@ -86,6 +86,8 @@ def _obstacle(catalog: Catalog, profiles: Mapping[TableRef, Profile], join: Join
         if name in profiles and profiles[name].rows == 0:
             return f"{name} has no rows"
         kinds.append([family(table.by_name[column].kind) for column in columns])
+    if not catalog.can_meet(catalog.by_ref[join.table], catalog.by_ref[join.to_table]):
+        return "the tables are in different locations"
     # An engine that took the declaration can compare the columns, whatever their types are called.
     if join.basis != "declared" and (kinds[0] != kinds[1] or {Kind.RECORD, Kind.OTHER} & set(kinds[0])):
         return "the types of the columns cannot be compared"

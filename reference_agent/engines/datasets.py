@@ -1,0 +1,109 @@
+"""Which datasets a run reads, and how they become one catalog."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from urllib.parse import unquote
+
+from reference_agent.catalog import Catalog, Dataset, Dialect, Table, TableRef
+from reference_agent.engines.protocol import SourceOptions
+from reference_agent.errors import UsageError
+from reference_agent.okf.markup import some
+
+_NAMES_SHOWN = 40
+
+
+def is_glob(name: str) -> bool:
+    return not set("*?[").isdisjoint(name)
+
+
+def refuse_schemas(options: SourceOptions, reason: str) -> None:
+    if options.schemas:
+        raise UsageError(f"--schema has no use here: {reason}. Leave it out.")
+
+
+def refuse_more_datasets(options: SourceOptions) -> None:
+    if set(options.more_datasets) - {options.dataset}:
+        raise UsageError(
+            "A bundle holds one database, so give --dataset once. Repeat --schema for its schemas."
+        )
+
+
+def choose_schemas(
+    options: SourceOptions,
+    default: str,
+    existing: Collection[str],
+    resource: str,
+    system: Callable[[str], bool] = lambda name: False,
+    fold: Callable[[str], str] = str,
+) -> dict[str, bool]:
+    """The schemas to read, each with whether it was asked for. A glob passes over the system's own.
+
+    `resource` is the database's. A documented schema that fits a glob is chosen even if it has been
+    dropped, so that its tables are deprecated.
+    """
+    documented = [
+        unquote(each.removeprefix(f"{resource}/"))
+        for each in options.documented
+        if each.startswith(f"{resource}/")
+    ]
+    chosen = {name: False for name in documented if name in existing}
+    for wanted in options.schemas or (default,):
+        found = [name for name in existing if fold(name) == fold(wanted)] or [
+            name
+            for name in {*existing, *documented}
+            if is_glob(wanted) and not system(name) and fnmatchcase(fold(name), fold(wanted))
+        ]
+        if not found:
+            names = some(sorted(name for name in existing if not system(name)), _NAMES_SHOWN)
+            raise UsageError(f"There is no schema {wanted!r}. Give --schema one of: {names}.")
+        chosen |= dict.fromkeys(found, True)
+    return dict(sorted(chosen.items()))
+
+
+def catalog_of(dialect: Dialect, datasets: Sequence[Dataset], options: SourceOptions) -> Catalog:
+    """Gives each table its ref, and turns the names in keys and views into refs.
+
+    In those, a dataset spells its own tables by their bare names, and others with their qualifier.
+    A key that leads out of the catalog is dropped.
+    """
+    # A glob meets schemas that hold nothing, which are worth no document.
+    wanted = [each for each in datasets if each.tables or each.resource in options.documented]
+    named = _with_prefixes(wanted or datasets[:1], options)
+    loose = Catalog(dialect, tuple(named))
+    fold = str if dialect.has_exact_table_names or dialect.folds_bare_names else str.lower
+
+    def resolved(table: Table, dataset: Dataset) -> Table:
+        def ref(written: TableRef) -> TableRef:
+            prefix, _, name = written.rpartition(".")
+            own = dataset.by_name.get(written)
+            found = [own] if own else loose.in_sql([prefix, name] if prefix else [name], fold)
+            return found[0].ref if len(found) == 1 else written
+
+        keys = (replace(key, to_table=ref(key.to_table)) for key in table.foreign_keys)
+        return replace(
+            table,
+            foreign_keys=tuple(key for key in keys if key.to_table in loose.by_ref),
+            inputs=tuple(sorted(set(map(ref, table.inputs)))),
+        )
+
+    return Catalog(
+        dialect, tuple(replace(each, tables=tuple(resolved(t, each) for t in each.tables)) for each in named)
+    )
+
+
+def _with_prefixes(datasets: Sequence[Dataset], options: SourceOptions) -> list[Dataset]:
+    """A dataset keeps the prefix that it has. A bundle's only dataset gets none."""
+    is_alone = len(datasets) == 1 and not options.documented
+    uses = Counter(each.qualifier[-1] for each in datasets)
+    named = []
+    for dataset in datasets:
+        short = dataset.qualifier[-1]
+        is_shared = uses[short] > 1 or short in options.documented.values()
+        new = "" if is_alone else ".".join(dataset.qualifier) if is_shared else short
+        if prefix := options.documented.get(dataset.resource, new):
+            tables = tuple(replace(table, prefix=prefix) for table in dataset.tables)
+            dataset = replace(dataset, name=prefix, prefix=prefix, tables=tables)
+        named.append(dataset)
+    return named
