@@ -33,11 +33,12 @@ def pytest_itemcollected(item):
 
 @pytest.fixture(autouse=True)
 def isolated_environment(monkeypatch, tmp_path_factory):
-    """No test sees the developer's keys or cache."""
+    """No test sees the developer's keys or cache, or waits for a lock."""
     for name in list(os.environ):
         if name.startswith(("GOOGLE_", "GEMINI_", "OPENAI_", "ANTHROPIC_", "SOURCE_DATE_EPOCH")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.setattr("reference_agent.okf.bundle.LOCK_WAIT_SECONDS", 0)
 
 
 @pytest.fixture(scope="session")

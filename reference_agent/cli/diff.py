@@ -26,5 +26,8 @@ def run(args: argparse.Namespace) -> int:
         for item in drift:
             subject = f"table {item.table}" if item.column is None else f"column {item.table}.{item.column}"
             print(one_line(f"{item.change} {subject}" + (f": {item.detail}" if item.detail else "")))
-        print("Run `enrich` to bring the bundle up to date." if drift else "The bundle matches the source.")
+        if any(item.change != "redescribed" for item in drift):
+            print("Run `enrich` to bring the bundle up to date.")
+        elif not drift:
+            print("The bundle matches the source.")
     return 1 if drift else 0

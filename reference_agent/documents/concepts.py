@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from reference_agent.catalog import Catalog, Dataset, Dialect, Join, Measurement, Table
 from reference_agent.documents import facts
+from reference_agent.documents.conflicts import note_source
 from reference_agent.documents.retirement import restore
 from reference_agent.documents.schema_table import SchemaTable
 from reference_agent.documents.schemas import TABLE_KEY
@@ -65,6 +66,7 @@ def state_table(
     declared = {column.name: markup.literal(column.description) for column in table.columns}
     schema.describe({name: text for name, text in declared.items() if text or not draft.record.inputs})
     schema.save()
+    note_source(draft, table)
 
     if not draft.record.inputs:
         with draft.only_figures():
@@ -83,6 +85,7 @@ def state_dataset(draft: Draft, dataset: Dataset, dialect: Dialect, tables: dict
         draft.put_field(
             "description", markup.one_line(f"The {dialect.dataset_noun} {dataset.name} and its tables.")
         )
+    note_source(draft, dataset)
     facts.put_facts(draft, facts.dataset_facts(dataset, dialect))
     lines = {}
     for concept_id, document in sorted(tables.items()):

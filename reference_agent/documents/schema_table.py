@@ -14,7 +14,7 @@ from reference_agent.okf.schema import Grid, Row, shown_name
 from reference_agent.store.body import Block
 from reference_agent.store.draft import Draft, Owner
 from reference_agent.store.normal_form import normal_form
-from reference_agent.store.ownership import digest
+from reference_agent.store.ownership import UNSURE, digest
 from reference_agent.store.traits import renamed_columns, traits_of
 
 _MEASURED = ("Type", "Nulls", "Values")
@@ -139,6 +139,8 @@ class SchemaTable:
         if figures is None and self._is_a_persons_row(name):
             return  # it is kept whole
         recorded = self._draft.record.rows.get(name, "").split()
+        if figures is None:  # nothing is restored in a row that goes
+            recorded = [hashed.removeprefix(UNSURE) for hashed in recorded]
         wanted = _cells(figures) if figures else {"Column": markup.cell(markup.code(name))}
         for title in ("Column", *_MEASURED):
             text = self._get(row, title)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from reference_agent.lint.inventory import Inventory
 from reference_agent.okf import index, links, markdown
 from reference_agent.okf.index import Folder, IndexUpdate
-from reference_agent.store.indexes import folders_of, written_by_tool
+from reference_agent.store.indexes import authorship, folders_of
 from reference_agent.store.state import State
 
 
@@ -40,19 +40,30 @@ def _gap(
     lines = index.current_lines(inventory.bundle, folder)
     sentences = {path: index.plain_sentence(folders[path]) for path in folder.subfolders}
 
+    is_ours = authorship(state, folder)
+
+    def may_go(path: str, line: str) -> bool:
+        """Whether an entry for a lost file, or an emptied heading, is removed. With no record, all are."""
+        return path not in wanted and (is_ours is None or is_ours(line))
+
     def updated(paths: set[str], rewritten: set[str]) -> IndexUpdate:
         concepts = {name: listing for name, listing in folder.concepts.items() if f"{name}.md" in paths}
         part = Folder(folder.path, concepts, {path for path in sentences if f"{path}/index.md" in paths})
-        return index.updated_index(inventory.bundle, part, sentences, lambda path, _: path not in rewritten)
+        return index.updated_index(
+            inventory.bundle,
+            part,
+            sentences,
+            lambda path, line: path not in rewritten and not may_go(path, line),
+        )
 
     files = {f"{name}.md" for name in folder.concepts}
     wanted = files | {f"{path}/index.md" for path in folder.subfolders}
     missing = wanted - listed
-    dead = {path for path in lines if path not in inventory.paths and path not in wanted}
+    dead = {path for path, line in lines.items() if path not in inventory.paths and may_go(path, line)}
     copies = updated(wanted, set()).generated.keys() & files & lines.keys()
     differing = (updated(wanted, files).generated.keys() & files & lines.keys()) - copies
-    if (ours := written_by_tool(state, folder, lines)) is not None:
-        changed = differing & ours
+    if is_ours:
+        changed = {path for path in differing if is_ours(lines[path])}
     else:  # with no record of who wrote a line, only an index that mostly copies can be out of date
         changed = differing if len(copies) >= len(differing) else set()
     if not (missing or dead or changed):

@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
+import time
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -18,6 +19,7 @@ from reference_agent.okf.errors import BundleError, ChangedMeanwhile, DocumentEr
 VERSIONS = ("0.1", "0.2", "0.3")
 RESERVED = ("index.md", "log.md")
 MAX_FILE_BYTES = 10 * 2**20
+LOCK_WAIT_SECONDS = 10.0  # long enough for a single write and its viewer, but not for a run
 
 _TEMPORARY = ".reference-agent-{}.tmp"
 
@@ -116,12 +118,12 @@ class Bundle:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Be the only writer. The system frees the lock of a process that dies."""
+        """Be the only writer, after a short wait. The system frees the lock of a process that dies."""
         is_new = not self.root.exists()
         try:
             self.root.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(prefix=".", dir=self.root).close()
-            handle = _lock(self.root)
+            handle = _lock_in_time(self.root)
         except BlockingIOError:
             raise BundleError(f"Another run is writing {self.root}. Wait for it to end.") from None
         except OSError as error:
@@ -168,6 +170,15 @@ def write_file(location: Path, data: bytes, *, replacing: bytes | EllipsisType |
         raise
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def _lock_in_time(root: Path) -> int:
+    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(BlockingIOError):
+            return _lock(root)
+        time.sleep(0.02)
+    return _lock(root)
 
 
 def _lock(root: Path) -> int:

@@ -1,8 +1,8 @@
 """`index.md`: brought up to date in place, so that what people wrote around the entries stays.
 
 The sections named after a type, and `Subdirectories`, are regenerated, in any order that a person gave
-them. Any other section is someone's own: it loses only entries for files that are gone, and what it lists
-is not listed again.
+them. Any other section is someone's own: what it lists is not listed again. Someone's own wording
+stays in any section, also where its file is gone or not yet written.
 """
 
 import operator
@@ -22,7 +22,7 @@ from reference_agent.okf.errors import DocumentError
 
 SUBDIRECTORIES = "Subdirectories"
 
-# Given an entry's path and its present line: is that someone's own wording, which must stay?
+# Given an entry's path (`#title` for a heading) and its line: is that someone's own wording, which stays?
 Keep = Callable[[str, str], bool]
 
 _ENTRY = re.compile(r"[*+-]\s+\[((?:[^\]\\`]|\\.|`[^`]*`)*)\]\((<[^>]*>|[^\s)]+)[^)]*\)", re.DOTALL)
@@ -70,7 +70,7 @@ class IndexUpdate:
     path: str
     old: bytes | None
     new: bytes
-    generated: dict[str, str]  # by path, the entries that now read as we would write them
+    generated: dict[str, str]  # by path, the entries and headings that now read as we would write them
 
 
 def folders_of(listings: Mapping[str, Listing]) -> dict[str, Folder]:
@@ -110,24 +110,39 @@ def updated_index(bundle: Bundle, folder: Folder, sentences: Mapping[str, str], 
     wanted = _wanted_lines(folder, sentences)
     ideal = {path: line for lines in wanted.values() for path, line in lines.items()}
     sections = [(title, text, _entries(text, folder)) for title, text in _sections(index.body)]
-    final = dict(ideal)
+    final, slots, placed = dict(ideal), set(), set()
+    elsewhere = {entry.path for title, _, entries in sections if title not in wanted for entry in entries}
     for title, _, entries in sections:
-        for entry in (entry for entry in entries if entry.path in final):
-            if title not in wanted:
-                del final[entry.path]
-            elif _same(entry.line, ideal[entry.path]) or keep(entry.path, entry.line):
-                final[entry.path] = entry.line
+        for entry in entries:
+            is_copy = entry.path in ideal and _same(entry.line, ideal[entry.path])
+            is_theirs = not is_copy and keep(entry.path, entry.line)
+            if entry.path not in ideal:
+                is_replaced = _is_gone(bundle, entry.path) and not is_theirs
+            elif title not in wanted:
+                is_replaced = False
+            elif entry.path in elsewhere or entry.path in placed:  # a second entry for one file
+                is_replaced = not is_theirs
+            else:
+                is_replaced = True
+                placed.add(entry.path)
+                final[entry.path] = entry.line if is_copy or is_theirs else ideal[entry.path]
+            if is_replaced:
+                slots.add((title, entry))
+    final = {path: line for path, line in final.items() if path not in elsewhere}
     pending = {title: {p: final[p] for p in lines if p in final} for title, lines in wanted.items()}
     texts = []
     for title, text, entries in sections:
-        ours = [e for e in entries if (title in wanted if e.path in ideal else _is_gone(bundle, e.path))]
-        texts.append(_with_lines(text, ours, pending.pop(title, {})))
+        replaced = [entry for entry in entries if (title, entry) in slots]
+        text = _with_lines(text, replaced, pending.pop(title, {}))
+        is_emptied = replaced and re.fullmatch(r"# .*\s*", text)
+        texts.append("" if is_emptied and not keep(f"#{title}", text.strip()) else text)
     for title, lines in pending.items():
         if lines:
             texts.append(f"# {markup.literal(title)}\n\n" + "\n".join(lines.values()) + "\n")
     texts = [text for text in texts if text]
     index.body = "".join(map(_closed, texts, [*texts[1:], ""]))
     generated = {path: line for path, line in final.items() if _same(line, ideal[path])}
+    generated |= {f"#{title}": f"# {markup.literal(title)}" for title in wanted}
     return IndexUpdate(folder.index_path, old, index.to_bytes(), generated)
 
 
@@ -139,7 +154,11 @@ def _sections(body: str) -> list[tuple[str, str]]:
 
 
 def _same(line: str, other: str) -> bool:
-    return line == other or markdown.plain(line) == markdown.plain(other)
+    """Whatever the spelling of the link. A comment, an image or a further link makes a difference."""
+    if line == other:
+        return True
+    extras = [(len(re.findall(r"\]\(|\]\[|<", text)), '")' in text) for text in (line, other)]
+    return markdown.plain(line) == markdown.plain(other) and extras[0] == extras[1]
 
 
 def _closed(text: str, following: str) -> str:
@@ -167,7 +186,7 @@ def _wanted_lines(folder: Folder, sentences: Mapping[str, str]) -> dict[str, dic
 
 
 def _with_lines(section: str, replaced: list[_Entry], lines: dict[str, str]) -> str:
-    """The section with these entries replaced by `lines`; empty if only its heading would be left."""
+    """The section with these entries replaced by `lines`."""
     if {entry.path: entry.line for entry in replaced} == lines:
         return section
     slots = [""] * len(replaced)
@@ -180,8 +199,7 @@ def _with_lines(section: str, replaced: list[_Entry], lines: dict[str, str]) -> 
     slots[-1] += block
     starts = [0, *(entry.end for entry in replaced)]
     between = (section[start : entry.start] for start, entry in zip(starts, replaced, strict=False))
-    result = "".join(map(operator.add, between, slots)) + section[starts[-1] :]
-    return "" if re.fullmatch(r"# .*\s*", result) else result
+    return "".join(map(operator.add, between, slots)) + section[starts[-1] :]
 
 
 def _is_arranged(entries: list[_Entry]) -> bool:

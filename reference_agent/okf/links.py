@@ -3,7 +3,7 @@
 import posixpath
 import re
 import unicodedata
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Mapping
 from itertools import islice, product
 from urllib.parse import unquote
 
@@ -48,6 +48,24 @@ def relative(from_path: str, to_path: str) -> str:
     """The target that leads from one file of the bundle to another. Letters of any script stay readable."""
     path = posixpath.relpath(f"/{to_path}", posixpath.dirname(f"/{from_path}"))
     return re.sub(r"[^\w./\x80-\U0010ffff-]", lambda match: f"%{ord(match[0]):02X}", path)
+
+
+def retargeted(body: str, targets: Mapping[str, str]) -> str:
+    """The body with link targets replaced. The same characters in code or in a link's text stay."""
+    written = "|".join(map(re.escape, targets))
+    text = [node for node in markdown.nodes(body) if node.kind in ("Text", "Code", "Html", "InlineHtml")]
+
+    def replace(match: re.Match[str]) -> str:
+        is_text = any(node.start <= match.start(2) < node.end for node in text)
+        return match[0] if is_text else match[1] + targets[match[2]]
+
+    return re.sub(rf"(\][(:]\s*<?)({written})(?=[\s>)]|$)", replace, body)
+
+
+def redirected(from_path: str, target: str, to_path: str) -> str:
+    """A target that leads to another file, still from the root if it was, and with its fragment."""
+    path = "/" + relative("", to_path) if target.startswith("/") else relative(from_path, to_path)
+    return path + "".join(target.partition("#")[1:])
 
 
 def path_fields(document: Document) -> Iterator[str]:

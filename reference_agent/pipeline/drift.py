@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from reference_agent.catalog import Table
+from reference_agent.documents.conflicts import conflicts_in, note_source
 from reference_agent.documents.retirement import REMOVED_KEY
 from reference_agent.documents.schema_table import SchemaTable
 from reference_agent.engines import SourceOptions, open_source
 from reference_agent.okf.bundle import Bundle
+from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.schema import schema_entries, shown_name
 from reference_agent.pipeline.belonging import documented_datasets
 from reference_agent.pipeline.coverage import plan_coverage
@@ -25,7 +27,7 @@ _SYNONYMS = {"INT64": "INTEGER", "FLOAT64": "FLOAT", "BOOL": "BOOLEAN", "STRUCT"
 
 @dataclass(frozen=True)
 class Drift:
-    change: Literal["added", "removed", "retyped", "unreadable"]
+    change: Literal["added", "removed", "retyped", "redescribed", "unreadable"]
     table: str
     column: str | None = None  # None where the whole table is meant
     detail: str = ""
@@ -50,10 +52,19 @@ def find_drift(kind: str, options: SourceOptions, bundle: Path, tables: TableFil
         elif document is None or (document.deprecated and REMOVED_KEY in document.fields):
             drift.append(Drift("added", table.ref))
         elif types := SchemaTable(Draft(concept_id, document.to_bytes(), workspace.version)).types:
-            drift += _column_drift(table, types)
+            drift += [*_column_drift(table, types), *_conflicts(workspace, concept_id, table)]
         else:
             drift += _column_drift(table, _foreign_types(table, document.body))
     return sorted(drift, key=lambda item: item.table)
+
+
+def _conflicts(workspace: Workspace, concept_id: str, table: Table) -> Iterator[Drift]:
+    """The descriptions that changed in the source under a person's edit."""
+    with suppress(DocumentError):
+        draft = workspace.draft(concept_id)
+        note_source(draft, table)
+        for conflict in conflicts_in(draft):
+            yield Drift("redescribed", table.ref, conflict.column or None, conflict.message)
 
 
 def _foreign_types(table: Table, body: str) -> dict[str, str]:

@@ -21,6 +21,7 @@ from reference_agent.pipeline.facts import (
 from reference_agent.pipeline.finishing import finish_bundle
 from reference_agent.pipeline.measuring import Evidence
 from reference_agent.pipeline.options import EnrichOptions
+from reference_agent.pipeline.renames import follow_renamed_tables
 from reference_agent.pipeline.report import Report
 from reference_agent.pipeline.run import Progress, Run, no_progress
 from reference_agent.pipeline.unmatched import notice_unmatched
@@ -41,6 +42,7 @@ async def enrich(options: EnrichOptions, progress: Progress = no_progress) -> Re
         await evidence.measure_tables()
         await evidence.measure_joins()
 
+        follow_renamed_tables(run, coverage)
         retire_dropped_tables(run, coverage, evidence)
         await write_facts(run, coverage, evidence)
 

@@ -7,6 +7,7 @@ without a record is a person's, and a recorded part that is gone stays gone.
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import combinations
 from typing import Any, Literal
 
 from reference_agent.okf import links, markdown, markup
@@ -16,6 +17,8 @@ from reference_agent.store.body import Block, Body, Section, blocks_of
 from reference_agent.store.ownership import Record, digest
 
 OVERVIEW = ""  # the title of what precedes the first heading
+
+_MOST_PASSAGE_BLOCKS = 60
 
 # A contributor is an agent that wrote through MCP or `ask --save`.
 Owner = Literal["tool", "contributor", "person"]
@@ -28,6 +31,7 @@ class Draft:
         self.document = Document.parse(data or b"")
         self.body = Body(self.document.body)
         self.record = Record()
+        self.was_recorded = False  # whether the tool had stated its facts here before this edit
         self.meaning_changed = self.is_new  # if so, `generated` moves and earlier reviews stop counting
         self.remarks: list[str] = []  # for the run's report
         self.replaced: list[str] = []  # what stood in the place of a measurement, for the report too
@@ -76,20 +80,27 @@ class Draft:
         """Remove a memo, or all that is known of a part."""
         self.record.parts.pop(name, None)
 
+    def hand_over(self, part: str, present: str) -> None:
+        """Make a part the tool's as it stands."""
+        self.forget(part)
+        if present:
+            self.remember(part, digest(present))
+
     def claim(self, part: str, present: str, wanted: str) -> bool:
         """Record that a part will read `wanted`, if allowed. True if the caller must now write it."""
         same = digest(present) == digest(wanted)
         if not (self.owns(part, present) or (same and wanted)):
             return False
-        if wanted:
-            self.remember(part, digest(wanted))
-        else:
-            self.forget(part)
+        self.hand_over(part, wanted)
         self.meaning_changed |= not same
         return not same
 
     def owns_field(self, key: str) -> bool:
-        return self.owns(f"field:{key}", _as_text(self.document.fields.get(key)))
+        return self.wrote_field(key, self.document.fields.get(key))
+
+    def wrote_field(self, key: str, value: Any) -> bool:
+        """Whether this is the value that the tool last wrote."""
+        return self.owns(f"field:{key}", _as_text(value))
 
     def field_hash(self, key: str) -> str:
         return digest(_as_text(self.document.fields.get(key)))
@@ -132,6 +143,10 @@ class Draft:
         section = self.body.ensure(title)
         blocks = {digest(block.text): block for block in section.content}
         ours = {key: blocks[found] for found, key in self.keys_by_hash(group).items() if found in blocks}
+        new = {digest(f"- {text}") for key, text in items.items() if key not in ours}
+        for key in [key for key in ours if key not in items and digest(ours[key].text) in new]:
+            self.forget(f"{group}:{key}")  # the same item under a new key, as after a move
+            del ours[key]
         keys = [*items, *(key for key in ours if key not in items)]
         for at, key in enumerate(keys):
             wanted = f"- {items[key]}" if key in items else ""
@@ -160,12 +175,27 @@ class Draft:
 
     def hashes(self) -> set[str]:
         """The hash of everything in the document that could be a part."""
-        texts = [_as_text(value) for value in self.document.fields.values()]
-        texts += [section.text for section in self.body.sections]
-        for block in self.body.blocks():
-            rows = block.text.split("\n") if block.kind == "Table" else []
-            texts += [block.text, *(cell for row in rows for cell in markdown.cells(row))]
-        return set(map(digest, texts))
+        return set(map(digest, self._possible_parts()))
+
+    def retarget(self, targets: Mapping[str, str]) -> None:
+        """Replace link targets. What was the tool's stays the tool's."""
+        if not targets:
+            return
+        linking = (text for text in self._possible_parts() if any(target in text for target in targets))
+        self.record.rehash({digest(text): digest(links.retargeted(text, targets)) for text in linking})
+        self.body = Body(links.retargeted(str(self.body), targets))
+
+    def become(self, other: "Draft") -> None:
+        """Start from another document's text and record, with its links as seen from here."""
+        self.document, self.body, self.record = other.document, other.body, other.record
+        self.meaning_changed, self.was_recorded = True, other.was_recorded
+        paths = {
+            target: links.resolve(other.path, target) for target in markdown.link_targets(other.document.body)
+        }
+        moved = {target: path for target, path in paths.items() if path != links.resolve(self.path, target)}
+        self.retarget(
+            {target: links.redirected(self.path, target, path) for target, path in moved.items() if path}
+        )
 
     def in_doubt(self, cause: str, text: str) -> DocumentError:
         """The error that leaves a document as it is, because of the line that begins with `text`."""
@@ -179,6 +209,17 @@ class Draft:
                 raise DocumentError("a code fence or HTML block is never closed, and hides what follows")
             self.document.body = text
         return self.document
+
+    def _possible_parts(self) -> Iterator[str]:
+        yield from (_as_text(value) for value in self.document.fields.values())
+        yield from (section.text for section in self.body.sections)
+        for block in self.body.blocks():
+            yield block.text
+            for line in block.text.split("\n"):
+                yield from markdown.cells(line) if block.kind == "Table" else [line]
+        opening = [block.text for block in self.body.sections[0].content]
+        for start, end in combinations(range(min(len(opening), _MOST_PASSAGE_BLOCKS) + 1), 2):
+            yield "\n\n".join(opening[start:end])
 
     def keys_by_hash(self, group: str) -> dict[str, str]:
         """The keys of the parts named `group:key`."""

@@ -1,15 +1,15 @@
 """Indexes under ownership: an entry that a person reworded keeps their words."""
 
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
-from reference_agent.okf import index
+from reference_agent.okf import index, links, markdown
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.document import Document
 from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
-from reference_agent.okf.index import Folder
+from reference_agent.okf.index import Folder, IndexUpdate
 from reference_agent.store import ownership
 from reference_agent.store.ownership import Record, digest
 from reference_agent.store.state import State
@@ -56,8 +56,6 @@ def _write_index(
     bundle: Bundle, state: State, folder: Folder, folders: Mapping[str, Folder], new: Mapping[str, Sentence]
 ) -> None:
     old = _record(bundle, state, folder)
-    record = old.copy()
-    record.parts |= {f"inputs:{path}": new[path].inputs for path in folder.subfolders & new.keys()}
     sentences = {
         path: (path in new and new[path].text) or index.plain_sentence(folders[path])
         for path in folder.subfolders
@@ -67,19 +65,45 @@ def _write_index(
     }
 
     def keep(path: str, line: str) -> bool:
-        return path in by_model or digest(line) != old.parts.get(path)
+        return path in by_model or digest(line) not in ours
 
-    update = index.updated_index(bundle, folder, sentences, keep)
-    record.parts |= {path: digest(line) for path, line in update.generated.items()}
-    if update.new:
-        ownership.commit(bundle, state, _key(folder), update.path, (update.old, update.new), (old, record))
+    ours = set(old.parts.values())
+    inputs = {f"inputs:{path}": new[path].inputs for path in folder.subfolders & new.keys()}
+    _save(bundle, state, folder, index.updated_index(bundle, folder, sentences, keep), old, inputs)
 
 
-def written_by_tool(state: State, folder: Folder, lines: Mapping[str, str]) -> set[str] | None:
-    """The paths of the entries that the tool wrote and nobody has changed; None if there is no record."""
+def save_repair(bundle: Bundle, state: State, folder: Folder, repair: IndexUpdate) -> None:
+    """Write a mended index. Its new entries are recorded only where the tool keeps the bundle."""
+    if state.exists:
+        _save(bundle, state, folder, repair, _record(bundle, state, folder), {})
+    else:
+        bundle.write(repair.path, repair.new, replacing=repair.old)
+
+
+def authorship(state: State, folder: Folder) -> Callable[[str], bool] | None:
+    """A test of whether a line of the index is the tool's, unchanged. None if there is no record."""
     if (record := state.load(_key(folder), Record)) is None:
         return None
-    return {path for path, line in lines.items() if digest(line) == record.parts.get(path)}
+    hashes = set(record.parts.values())
+    return lambda line: digest(line) in hashes
+
+
+def reworded_targets(bundle: Bundle, state: State, old_id: str, new_id: str) -> dict[str, str]:
+    """For a document that has moved: the new target of its index entry, if a person reworded that."""
+    folder = Folder(posixpath.dirname(old_id))
+    is_ours = authorship(state, folder)
+    line = index.current_lines(bundle, folder).get(f"{old_id}.md", "")
+    targets = [] if is_ours and is_ours(line) else markdown.link_targets(line)[:1]
+    return {target: links.redirected(folder.index_path, target, f"{new_id}.md") for target in targets}
+
+
+def _save(
+    bundle: Bundle, state: State, folder: Folder, update: IndexUpdate, old: Record, inputs: Mapping[str, str]
+) -> None:
+    record = old.copy()
+    record.parts |= {**inputs, **{path: digest(line) for path, line in update.generated.items()}}
+    if update.new:
+        ownership.commit(bundle, state, _key(folder), update.path, (update.old, update.new), (old, record))
 
 
 def _record(bundle: Bundle, state: State, folder: Folder) -> Record:

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Set
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,6 +11,9 @@ from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
 from reference_agent.store.normal_form import normal_form
 from reference_agent.store.state import State
 
+UNSURE = "?"  # before the hash of a cell that is only likely to be the tool's
+
+_HASH = re.compile(r"\b[0-9a-f]{12}\b")
 _CONFLICT = re.compile(rb"^<{7} .*\n(?s:.*?)^={7}\r?\n", re.MULTILINE)
 
 
@@ -24,6 +27,7 @@ class Record:
     segments: dict[str, str] = field(default_factory=dict)  # by column: word counts that divide its cell
     measured: dict[str, str] = field(default_factory=dict)  # by `section:key`: the marks of a block's pieces
     rows: dict[str, str] = field(default_factory=dict)  # by column: hashes of measured cells, and traits
+    conflicts: dict[str, str] = field(default_factory=dict)  # by edited part: what the source now says
     pending: "Pending | None" = None
 
     def copy(self) -> "Record":
@@ -34,19 +38,27 @@ class Record:
 
     def rename_column(self, old: str, new: str) -> None:
         for table, key in self._keys_on(old):
-            kind, colon, _ = key.partition(":") if table is self.parts else ("", "", "")
-            table[kind + colon + new + key[len(kind + colon + old) :]] = table.pop(key)
+            renamed = key.replace(f":{old}", f":{new}", 1) if table is self.parts else new
+            table[renamed] = table.pop(key)
 
     def forget_column(self, name: str) -> None:
         for table, key in self._keys_on(name):
             del table[key]
 
+    def rehash(self, hashes: Mapping[str, str]) -> None:
+        """Replace these hashes, wherever they stand."""
+        for table in (self.parts, self.measured):
+            for key, value in table.items():
+                table[key] = _HASH.sub(lambda found: hashes.get(found[0], found[0]), value)
+
     def measured_hashes(self) -> set[str]:
-        return set(re.findall(r"\b[0-9a-f]{12}\b", " ".join([*self.measured.values(), *self.rows.values()])))
+        return set(_HASH.findall(" ".join([*self.measured.values(), *self.rows.values()])))
 
     def _keys_on(self, column: str) -> list[tuple[dict[str, str], str]]:
         parts = [
-            key for key in self.parts if key == f"column:{column}" or key.startswith(f"placed:{column}:")
+            key
+            for key in self.parts
+            if key in (f"column:{column}", f"source:column:{column}") or key.startswith(f"placed:{column}:")
         ]
         tables = [table for table in (self.segments, self.rows) if column in table]
         return [*((self.parts, key) for key in parts), *((table, column) for table in tables)]
@@ -111,7 +123,8 @@ def commit(
         except ChangedMeanwhile:
             state.save(key, old_record)
             raise
-    state.save(key, new_record)
+    if new_record != Record() or old_record != Record():  # another tool's bundle gains no state by a repair
+        state.save(key, new_record)
 
 
 def _hash(data: bytes | None) -> str:

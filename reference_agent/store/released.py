@@ -18,7 +18,7 @@ from reference_agent.store import pieces
 from reference_agent.store.body import Block
 from reference_agent.store.draft import Draft
 from reference_agent.store.normal_form import normal_form
-from reference_agent.store.ownership import digest
+from reference_agent.store.ownership import UNSURE, digest
 from reference_agent.store.traits import traits_of
 
 Json = Mapping[str, Any]
@@ -88,6 +88,8 @@ class ReleasedLines:
             known = {key: figures.get(key) for key in ("null_share", "distinct", "low", "high")}
             profile = ColumnProfile(values=tuple(figures.get("values", ())), **known)
             traits = traits_of(types.get(shown_name(name), ""), profile)
+            if re.fullmatch(r"[^a-z]+|[^A-Z]+", type_name := types.get(shown_name(name), "")):
+                hashes.append(UNSURE + digest(type_name))  # types were not stored
             draft.record.rows[shown_name(name)] = " ".join([*hashes, *sorted(traits)])
 
 

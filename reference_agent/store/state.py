@@ -42,6 +42,10 @@ class State:
                 f"{self._version}; this one reads up to {VERSION}). Upgrade reference-agent."
             )
 
+    @property
+    def exists(self) -> bool:
+        return self._version is not None
+
     def load(self, key: str, kind: type[Record]) -> Record | None:
         path = f"{FOLDER}/{key}.json"
         try:
@@ -62,6 +66,12 @@ class State:
         self.mark_version()
         plain = _adapter(type(record)).dump_python(record, mode="json", exclude_defaults=True)
         self._bundle.write(f"{FOLDER}/{key}.json", _as_json(plain))
+
+    def move(self, key: str, new_key: str) -> None:
+        with suppress(DocumentError):
+            if (data := self._bundle.read_bytes(f"{FOLDER}/{key}.json")) is not None:
+                self._bundle.write(f"{FOLDER}/{new_key}.json", data)
+                self.delete(key)
 
     def delete(self, key: str) -> None:
         with suppress(DocumentError):

@@ -1,6 +1,7 @@
 """A bundle held for writing: every save respects ownership, is atomic, and reaches the log."""
 
 import json
+import posixpath
 import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -19,13 +20,16 @@ from reference_agent.okf.index import Listing
 from reference_agent.store import ownership
 from reference_agent.store.citations import cite, listed_origins
 from reference_agent.store.draft import Draft
-from reference_agent.store.indexes import Sentence, write_indexes
+from reference_agent.store.indexes import Sentence, reworded_targets, write_indexes
+from reference_agent.store.moves import find_moves, move_state
 from reference_agent.store.released import ReleasedLines
 from reference_agent.store.state import FOLDER, State
 
 Change = Literal["Creation", "Update", "Deprecation"]
 
 BY_CODE = f"reference_agent/{__version__}"
+
+_ATTESTED = "Attested Computation"
 
 # Changes wait here until the log is written, so that a crash does not lose their entries.
 _JOURNAL = f"{FOLDER}/unlogged.jsonl"
@@ -113,18 +117,32 @@ class Workspace:
                     return self._edit(concept_id, change, why, by)
         raise DocumentError("the file keeps changing while it is being saved")
 
-    def follow_moves(self, concept_ids: Iterable[str]) -> None:
-        """Give a document that a person moved or renamed its record back, found by its `resource`."""
-        recorded = self.state.keys_in("concepts")
-        strays = [name for name in concept_ids if name in self.concepts and _key(name) not in recorded]
-        vacant = recorded - set(map(_key, self.concepts)) if strays else ()
-        records = {key: self.state.load(key, ownership.Record) for key in sorted(vacant)}
-        by_resource = {record.parts.get("field:resource"): key for key, record in records.items() if record}
-        for concept_id in strays:
-            with suppress(DocumentError):
-                if old := by_resource.get(self.draft(concept_id).field_hash("resource")):
-                    self.state.save(_key(concept_id), records[old])
-                    self.state.delete(old)
+    def retarget(self, path: str, targets: Mapping[str, str]) -> bool:
+        """Replace link targets in a concept or an index. True if the file changed.
+
+        That is repair: no part changes its owner, and reviews go on counting.
+        """
+        name, old = path.removesuffix(".md"), self.bundle.read_bytes(path)
+        draft = self._draft(name, old)
+        old_record = draft.record.copy()
+        draft.retarget(targets)
+        new = draft.finish().to_bytes()
+        if old in (None, new) or draft.document.text("type") == _ATTESTED:
+            return False
+        if name in self.concepts:
+            self.concepts[name] = draft.document
+            if old_record.parts:
+                self._append(_JOURNAL, ["Update", name, "links mended"])
+        ownership.commit(self.bundle, self.state, _key(name), path, (old, new), (old_record, draft.record))
+        return True
+
+    def follow_moves(self, concept_ids: Iterable[str] = ()) -> None:
+        """Give each document that a person moved or renamed its state back, and its entry in the index."""
+        for old, new in find_moves(self.state, self.concepts, concept_ids, self.draft).items():
+            path = posixpath.join(posixpath.dirname(old), "index.md")
+            with suppress(DocumentError, ChangedMeanwhile):
+                self.retarget(path, reworded_targets(self.bundle, self.state, old, new))
+            move_state(self.state, old, new)
 
     def settle_version(self) -> None:
         """Declare a new bundle's version, or convert the concepts if another version was asked for."""
@@ -160,13 +178,14 @@ class Workspace:
     def _draft(self, concept_id: str, data: bytes | None) -> Draft:
         draft = Draft(concept_id, data, self.version)
         draft.record = ownership.load_record(self.state, _key(concept_id), data, draft.hashes)
+        draft.was_recorded = bool(draft.record.measured) or draft.memo("field:resource") is not None
         return draft
 
     def _edit(self, concept_id: str, change: Callable[[Draft], object], why: str, by: str) -> bool:
         old = self.bundle.read_bytes(f"{concept_id}.md")
         draft = self._draft(concept_id, old)
         old_record, was_deprecated = draft.record.copy(), draft.document.deprecated
-        if draft.document.text("type") == "Attested Computation":
+        if draft.document.text("type") == _ATTESTED:
             raise DocumentError("it is an Attested Computation, which is never edited")
         change(draft)
         document = draft.finish()
