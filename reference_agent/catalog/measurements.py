@@ -9,6 +9,7 @@ from enum import StrEnum
 from typing import Literal
 
 from reference_agent.catalog.metadata import TableRef
+from reference_agent.catalog.quirks import Quirk, QuirkKind
 
 Cardinality = Literal["one-to-one", "many-to-one", "one-to-many", "many-to-many"]
 Basis = Literal["declared", "inferred", "proposed", "documented"]
@@ -37,8 +38,12 @@ class ColumnProfile:
     high: str | None = None
     values: tuple[str, ...] = ()  # of an enum-like column, commonest first; whole numbers ascend
     values_are_complete: bool = False  # no other value occurred in what was measured
-    traps: tuple[str, ...] = ()  # short plain phrases, such as `always null`
+    shares: tuple[float, ...] = ()  # of the rows or elements, for each of `values`; coarse
+    quirks: tuple[Quirk, ...] = ()
     private: Reason | None = None  # why the values are withheld
+
+    def has(self, *kinds: QuirkKind) -> bool:
+        return any(quirk.kind in kinds for quirk in self.quirks)
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,7 @@ class Profile:
     key: tuple[str, ...] = ()  # measured to be unique
     time_span: TimeSpan | None = None
     example_filter: str = ""  # SQL that meets a required filter or bounds the shards, and finds rows
-    traps: tuple[str, ...] = ()  # plain sentences about the table as a whole
+    quirks: tuple[Quirk, ...] = ()  # of the table as a whole
     missing: str = ""  # why there are no figures, or not all
     failed: bool = False  # an error, not a budget or a choice, caused `missing`
 

@@ -16,6 +16,7 @@ from reference_agent.catalog import (
     Profile,
     Table,
 )
+from reference_agent.catalog.quirks import QuirkKind
 from reference_agent.documents.schema_table import MeasuredRow
 from reference_agent.okf import markup
 from reference_agent.okf.markup import code, literal, percent
@@ -70,8 +71,8 @@ def table_facts(
         scope = f"{literal(profile.scope)}{rows} only, not the whole table" if profile.scope else "all rows"
         yield "Measured", f"{measured.at[:10]}, on {scope}"
     yield "Not measured", literal(table.problem or profile.missing)
-    for trap in profile.traps:
-        yield "Beware", literal(trap)
+    for quirk in profile.quirks:
+        yield "Beware", literal(str(quirk))
     if table.view_sql:
         yield "Definition", "\n\n" + textwrap.indent(markup.fenced(table.view_sql), "  ")
 
@@ -95,7 +96,7 @@ def measured_rows(table: Table, profile: Profile) -> list[MeasuredRow]:
 
 def values_text(column: Column, figures: ColumnProfile) -> str:
     distinct = ""
-    if figures.distinct and not any(trap.startswith("constant") for trap in figures.traps):
+    if figures.distinct and not figures.has(QuirkKind.CONSTANT, QuirkKind.CONSTANT_OR_NULL):
         distinct = f"{'about ' if figures.distinct_is_estimate else ''}{figures.distinct:,} distinct"
     parts = [distinct]
     if figures.private:
@@ -107,9 +108,9 @@ def values_text(column: Column, figures: ColumnProfile) -> str:
     elif figures.low is not None and figures.high is not None:
         show = code if column.kind is Kind.TEXT else str
         ends = list(map(show, dict.fromkeys((figures.low, figures.high))))
-        are_all = figures.distinct == len(ends) == 2 and not (figures.distinct_is_estimate or figures.traps)
+        are_all = figures.distinct == len(ends) == 2 and not (figures.distinct_is_estimate or figures.quirks)
         parts = [" or ".join(ends)] if are_all else [" to ".join(ends), distinct]
-    return "; ".join(filter(None, [*parts, *(f"**{literal(trap)}**" for trap in figures.traps)]))
+    return "; ".join(filter(None, [*parts, *(f"**{literal(str(quirk))}**" for quirk in figures.quirks)]))
 
 
 def summary(description: str) -> str:

@@ -73,7 +73,7 @@ def _starters(columns: list[Column], profile: Profile, dialect: Dialect) -> Iter
         if column.kind in (Kind.TEXT, Kind.BOOLEAN)
         and 2 <= (figures.distinct or 0) <= min(50, (profile.measured_rows or 0) / 2)
         and (figures.null_share or 0) < 0.5
-        and not figures.traps
+        and not figures.quirks
         and all(map(is_label, figures.values))
     ]
     for column in groups[:1]:

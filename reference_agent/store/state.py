@@ -10,8 +10,10 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
+from reference_agent.catalog import Measurement
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.errors import BundleError, DocumentError
+from reference_agent.store.upgrades import with_quirks
 
 FOLDER = ".reference-agent"
 VERSION = 1
@@ -50,7 +52,11 @@ class State:
         path = f"{FOLDER}/{key}.json"
         try:
             data = self._bundle.read_bytes(path)
-            return None if data is None else _adapter(kind).validate_json(data.removeprefix(b"\xef\xbb\xbf"))
+            if data is None:
+                return None
+            data = data.removeprefix(b"\xef\xbb\xbf")
+            record: Record = _adapter(kind).validate_json(with_quirks(data) if kind is Measurement else data)
+            return record
         except (DocumentError, ValidationError):
             self.damaged.add(path)
             return None

@@ -17,6 +17,10 @@ ORDERS = """CREATE TABLE <orders> (id BIGINT, status TEXT, amount DOUBLE PRECISI
     quantity BIGINT, unused TEXT, currency TEXT, weight TEXT, shipped TEXT, region TEXT, remark TEXT)"""
 
 
+def said(figures):
+    return tuple(map(str, figures.quirks))
+
+
 def orders():
     rng = random.Random(3)
     return [
@@ -63,7 +67,7 @@ def test_figures_equal_those_of_independent_queries(database_on, each_engine):
         assert columns[name].values_are_complete
     assert profile.time_span == TimeSpan("placed", min(data["placed"]), max(data["placed"]))
     assert (columns["remark"].low, columns["remark"].values) == (None, ())
-    assert {name: figures.traps for name, figures in columns.items() if figures.traps} == {
+    assert {name: said(figures) for name, figures in columns.items() if figures.quirks} == {
         "unused": ("always null",),
         "currency": ("constant",),
         "weight": ("numbers stored as text", f"the text NA occurs {data['weight'].count('NA')} times"),
@@ -73,7 +77,7 @@ def test_figures_equal_those_of_independent_queries(database_on, each_engine):
     assert profile_of(database, "orders") == profile
 
     bare = profile_of(database, "orders", Privacy(no_samples=True))
-    assert not any(c.low or c.high or c.values or "NA" in str(c.traps) for c in bare.columns.values())
+    assert not any(c.low or c.high or c.values or "NA" in str(c.quirks) for c in bare.columns.values())
     assert (bare.time_span, bare.columns["status"].distinct) == (None, 3)
 
 
@@ -134,13 +138,13 @@ def test_a_declared_key_with_duplicates_is_a_trap(database_on):
         "sqlite", "CREATE TABLE t (a INT, b INT)", insert("t", [(1, 1), (1, 1), (1, 2)])
     )
     profile = profile_table(source, dataset, replace(dataset.tables[0], primary_key=("a", "b")), Privacy())
-    assert profile.traps == ("The declared key (a, b) is not unique: 1 of its values repeat.",)
+    assert said(profile) == ("The declared key (a, b) is not unique: 1 of its values repeat.",)
     assert profile.key == ()
 
 
 def test_an_empty_table_has_no_shares(database_on):
     profile = profile_of(database_on("sqlite", "CREATE TABLE t (a TEXT)"), "t")
-    assert (profile.rows, profile.traps, profile.columns["a"].null_share) == (
+    assert (profile.rows, said(profile), profile.columns["a"].null_share) == (
         0,
         ("The table is empty.",),
         None,
@@ -149,7 +153,7 @@ def test_an_empty_table_has_no_shares(database_on):
 
 def test_text_in_a_sqlite_number_column(database_on):
     figures = profile_of(database_on("sqlite", "CREATE TABLE t (a INT)", insert("t", [(1,), ("n/k",)])), "t")
-    assert (figures.columns["a"].traps, figures.columns["a"].high) == (("text among the numbers",), None)
+    assert (said(figures.columns["a"]), figures.columns["a"].high) == (("text among the numbers",), None)
 
 
 def test_a_broken_view_says_why_without_its_data(database_on):
@@ -181,7 +185,7 @@ def test_nan_and_infinity_are_counted_and_hide_no_range(database_on, each_engine
     filling = "INSERT INTO <t> VALUES " + ", ".join(f"({value})" for value in values)
     database = database_on(each_engine, "CREATE TABLE <t> (x DOUBLE PRECISION)", filling)
     figures = profile_of(database, "t").columns["x"]
-    assert (figures.low, figures.high, figures.traps) == ("1.5", "2.5", ("NaN or infinity occurs 2 times",))
+    assert (figures.low, figures.high, said(figures)) == ("1.5", "2.5", ("NaN or infinity occurs 2 times",))
 
 
 @pytest.mark.parametrize("engine", ["sqlite", "duckdb", "postgres"])
@@ -189,13 +193,13 @@ def test_an_endless_date_hides_no_time_span(database_on, engine):
     days = [("2020-01-01",), ("2020-03-01",), ("infinity",)]
     profile = profile_of(database_on(engine, "CREATE TABLE t (d DATE)", insert("t", days)), "t")
     assert profile.time_span == TimeSpan("d", "2020-01-01", "2020-03-01")
-    assert profile.columns["d"].traps == ("a value that is not a date occurs once",)
+    assert said(profile.columns["d"]) == ("a value that is not a date occurs once",)
 
 
 def test_a_stray_word_among_numbers_stored_as_text_is_a_trap(database_on):
     rows = [*((str(number),) for number in range(40)), ("Source: the ministry",)]
     profile = profile_of(database_on("sqlite", "CREATE TABLE t (n TEXT)", insert("t", rows)), "t")
-    assert profile.columns["n"].traps == ("numbers stored as text, with other text once",)
+    assert said(profile.columns["n"]) == ("numbers stored as text, with other text once",)
 
 
 @pytest.mark.parametrize("blank", [None, ""])

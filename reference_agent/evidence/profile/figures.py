@@ -4,12 +4,11 @@ import re
 from dataclasses import dataclass, field
 
 from reference_agent.catalog import Column, ColumnProfile, Kind, Reason, Table
-from reference_agent.catalog.days import DATES_AS_TEXT
+from reference_agent.catalog.quirks import Quirk, QuirkKind
+from reference_agent.catalog.shares import coarse
 from reference_agent.evidence.privacy.columns import is_key_of_pairs, shows_private_values
 from reference_agent.evidence.privacy.values import holds_private_value
 from reference_agent.evidence.profile.queries import MARKERS, Counts, Listing
-
-NUMBERS_AS_TEXT = "numbers stored as text"
 
 _MOST_TEXT_VALUES = 25
 _MOST_NUMBER_VALUES = 12
@@ -69,13 +68,14 @@ class Tally:
     def figures(self, private: Reason | None, shows_values: bool, is_exact: bool) -> ColumnProfile:
         whole = self.arrays or self.counts
         rows, filled, distinct = whole["rows"], whole["filled"], self.counts.get("distinct")
-        traps = []
+        quirks = []
         if rows and not filled:
-            traps.append("always empty" if self.arrays else "always null")
+            quirks.append(Quirk(QuirkKind.ALWAYS_EMPTY if self.arrays else QuirkKind.ALWAYS_NULL))
         elif distinct == 1 and self.counts["filled"] > 1:
-            traps.append("constant" if self.counts["filled"] == self.counts["rows"] else "constant or null")
+            is_full = self.counts["filled"] == self.counts["rows"]
+            quirks.append(Quirk(QuirkKind.CONSTANT if is_full else QuirkKind.CONSTANT_OR_NULL))
         if not private:
-            traps += self._traps_of_values(shows_values)
+            quirks += self._quirks_of_values(shows_values)
         shows_values &= not private
         low, high = self._range() if shows_values else (None, None)
         values, is_complete = self._values() if shows_values else ((), False)
@@ -87,40 +87,48 @@ class Tally:
             high=high,
             values=values,
             values_are_complete=is_complete,
-            traps=tuple(traps),
+            shares=self._shares(values),
+            quirks=tuple(quirks),
             private=private,
         )
 
-    def _traps_of_values(self, shows_values: bool) -> list[str]:
-        traps = [stored] if (stored := self._stored_as_text()) else []
+    def _quirks_of_values(self, shows_values: bool) -> list[Quirk]:
+        quirks = [Quirk(stored)] if (stored := self._stored_as_text()) else []
         if self._has_text_among_numbers():
-            traps.append("text among the numbers")
+            quirks.append(Quirk(QuirkKind.TEXT_AMONG_NUMBERS))
         counts = self.counts
         if "regular" in counts and (count := counts["filled"] - counts["regular"]):
-            what = "NaN or infinity" if self.column.kind is Kind.NUMBER else "a value that is not a date"
-            traps.append(f"{what} occurs {_times(count)}")
-        for form in ("numbers", "dates"):
+            is_number = self.column.kind is Kind.NUMBER
+            quirks.append(Quirk(QuirkKind.NOT_FINITE if is_number else QuirkKind.NOT_A_DATE, count))
+        for form, kind in (("numbers", QuirkKind.MOSTLY_NUMBERS), ("dates", QuirkKind.MOSTLY_DATES)):
             if 0 < (count := self._real() - counts.get(form, 0)) <= _STRAY_SHARE * counts.get(form, 0):
-                traps.append(f"{form} stored as text, with other text {_times(count)}")
+                quirks.append(Quirk(kind, count))
         if shows_values and "markers" in self.lists:
             for marker, count in sorted(self.lists["markers"].items()):
-                traps.append(
-                    f"{f'the text {marker}' if marker else 'an empty string'} occurs {_times(count)}"
-                )
+                quirks.append(Quirk(QuirkKind.MARKER if marker else QuirkKind.EMPTY_STRING, count, marker))
         elif count := self.counts.get("markers", 0):
-            traps.append(f"text that may mean a missing value occurs {_times(count)}")
-        return traps
+            quirks.append(Quirk(QuirkKind.WITHHELD_MARKER, count))
+        return quirks
+
+    def _shares(self, values: tuple[str, ...]) -> tuple[float, ...]:
+        """None where each value occurs once, as in a small table's key."""
+        counts = [self.lists["values"][value] for value in values]
+        if len(counts) < 2 or max(counts) == 1:
+            return ()
+        return tuple(coarse(count / self.counts["rows"]) for count in counts)
 
     def _real(self) -> int:
         """How many values are neither null nor a marker of a missing value."""
         return int(self.counts.get("filled", 0) - self.counts.get("markers", 0))
 
-    def _stored_as_text(self) -> str:
+    def _stored_as_text(self) -> QuirkKind | None:
         counts, real = self.counts, self._real()
         if real and counts.get("numbers") == real:
             is_date = _COMPACT_DATE.fullmatch(counts["low"]) and _COMPACT_DATE.fullmatch(counts["high"])
-            return DATES_AS_TEXT if is_date and counts["longest"] == 8 else NUMBERS_AS_TEXT
-        return DATES_AS_TEXT if real and counts.get("dates") == real else ""
+            return (
+                QuirkKind.DATES_AS_TEXT if is_date and counts["longest"] == 8 else QuirkKind.NUMBERS_AS_TEXT
+            )
+        return QuirkKind.DATES_AS_TEXT if real and counts.get("dates") == real else None
 
     def _has_text_among_numbers(self) -> bool:
         """SQLite lets any column hold text, and sorts it above the numbers."""
@@ -136,7 +144,7 @@ class Tally:
             return _without_trailing_zeros(low), _without_trailing_zeros(high)
         if kind is not Kind.TEXT:
             is_meaningful = max(len(low), len(high)) <= _LONGEST_VALUE
-        elif self._stored_as_text() == DATES_AS_TEXT:
+        elif self._stored_as_text() is QuirkKind.DATES_AS_TEXT:
             is_meaningful = low[:4].isdigit() and high[:4].isdigit() and self.counts["longest"] <= 35
         else:  # only codes of one length sort in an order that says something
             is_code = " " not in low + high and len(low) <= _LONGEST_WORD
@@ -167,10 +175,6 @@ def is_label(value: str) -> bool:
     """Neither a sentence nor a hash."""
     words = value.split()
     return len(words) <= _WORDS_OF_A_LABEL and all(len(word) <= _LONGEST_WORD for word in words)
-
-
-def _times(count: int) -> str:
-    return "once" if count == 1 else f"{count:,} times"
 
 
 def _without_trailing_zeros(number: str) -> str:

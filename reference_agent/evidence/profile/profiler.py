@@ -1,10 +1,11 @@
-"""Measure a table: nulls, distinct counts, ranges, values, traps, its time span and its key."""
+"""Measure a table: nulls, distinct counts, ranges, values, quirks, its time span and its key."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from reference_agent.catalog import Catalog, ColumnProfile, Profile, Reason, Table
+from reference_agent.catalog.quirks import Quirk, QuirkKind
 from reference_agent.engines.protocol import NotAffordable, QueryError, Source
 from reference_agent.evidence.privacy.columns import private_columns, released_columns, values_of_private_keys
 from reference_agent.evidence.privacy.scrubbing import scrubbed
@@ -36,7 +37,7 @@ def profile_table(
         profile = profiler.stopped_by(error, Profile(rows=table.rows, columns=profiler.unmeasured()))
     return replace(
         profile,
-        traps=(*table.caveats, *profile.traps),
+        quirks=(*(Quirk(QuirkKind.CAVEAT, text=text) for text in table.caveats), *profile.quirks),
         key=find_key(source, catalog, profiler.table, profile),
         time_span=time_span(table, profile.columns),
         example_filter=example_filter(source, catalog, table, profile.columns, not privacy.no_samples),
@@ -145,7 +146,7 @@ class _Profiler:
 
     def _measure(self, scope: Scope) -> Profile:
         tallies: dict[str, Tally] = {}
-        rows, traps = None, []
+        rows, quirks = None, []
         for place, (plan, sql) in enumerate(self._counting_queries(scope)):
             (row,) = self._source.query(sql)
             for probe, counts in queries.read_counts(plan, row):
@@ -157,14 +158,14 @@ class _Profiler:
                 rows = rows if probe.unnests else counts["rows"]
             if place == 0 and self._declared_key() and row[-1]:
                 key = ", ".join(self.table.primary_key)
-                traps.append(f"The declared key ({key}) is not unique: {row[-1]:,} of its values repeat.")
+                quirks.append(Quirk(QuirkKind.KEY_REPEATS, row[-1], key))
         if rows == 0:
-            traps.append("The table is empty.")
+            quirks.append(Quirk(QuirkKind.NO_ROWS))
         profile = Profile(
             rows=self.table.rows if scope.label else rows,
             measured_rows=rows,
             scope=scope.label,
-            traps=tuple(traps),
+            quirks=tuple(quirks),
         )
         self._screen(tallies)
         try:
