@@ -20,6 +20,9 @@ from reference_agent.okf.errors import BundleError as BundleError
 from reference_agent.pipeline.loop import run_to_end
 from reference_agent.pipeline.options import EnrichOptions, TableFilter
 from reference_agent.pipeline.report import Report as Report
+from reference_agent.retrieval.checking import check as check
+from reference_agent.retrieval.contexts import Context as Context
+from reference_agent.retrieval.contexts import context as context
 from reference_agent.retrieval.ranking import Hit as Hit
 from reference_agent.retrieval.ranking import search as search
 from reference_agent.visualization import Visualization as Visualization

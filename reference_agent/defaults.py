@@ -2,5 +2,6 @@
 
 from datetime import timedelta
 
+CONTEXT_TOKENS = 4000
 DEFAULT_MODEL = "gemini-flash-latest"
 REFRESH_AFTER = timedelta(days=7)

@@ -45,6 +45,7 @@ class Dialect:
     builtin_namespaces: ClassVar[frozenset[str] | None] = None  # if set, `other.f()` is a user's routine
     folds_bare_names: ClassVar[bool] = False  # a bare name is lower-cased, and a quoted one exact
     has_exact_table_names: ClassVar[bool] = False
+    compares_text_loosely: ClassVar[bool] = False  # by default, without regard to case or trailing spaces
     has_wildcard_tables: ClassVar[bool] = False
     has_value_tables: ClassVar[bool] = False  # the rows of an unnested array are its elements
     sees_earlier_aliases: ClassVar[bool] = False  # in the same select list

@@ -28,6 +28,8 @@ COMMANDS = (
     "lint",
     "status",
     "search",
+    "context",
+    "check",
     "ask",
     "serve",
 )

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 
 from reference_agent.catalog import Catalog, Column, Dataset, Dialect, Kind, Partitioning, Table, TableRef
 from reference_agent.catalog.lookup import name_parts
@@ -18,6 +19,16 @@ TABLE_KEY = "x-reference-agent-table"
 ANY_ENGINE = files.DIALECT  # for a document that names none that we know
 
 _TABLE_TYPE = re.compile(r"(\w+ )?(materialized |external )?(table|view)", re.IGNORECASE)
+# By the name of a type, as any engine spells it. The first that fits counts.
+_KINDS = {
+    Kind.TEXT: r"^ENUM|CHAR|TEXT|STRING|CLOB",
+    Kind.OTHER: r"INTERVAL|POINT|JSON|MAP",
+    Kind.BOOLEAN: r"BOOL|TINYINT\(1\)",
+    Kind.INTEGER: r"INT|SERIAL",
+    Kind.TIMESTAMP: r"TIMESTAMP|DATETIME",
+    Kind.DATE: r"DATE",
+    Kind.NUMBER: r"NUM|DEC|REAL|FLOAT|DOUBLE|MONEY",
+}
 
 
 def is_table(document: Document) -> bool:
@@ -130,8 +141,13 @@ def _columns(document: Document) -> tuple[Column, ...]:
         Column(
             path,
             type_name,
-            Kind.RECORD if path in records else Kind.OTHER,
+            Kind.RECORD if path in records else _kind(type_name),
             repeated=bool(re.search(r"^ARRAY|REPEATED|\[\]$", type_name, re.IGNORECASE)),
         )
         for path, type_name in types.items()
     )
+
+
+@lru_cache(maxsize=256)
+def _kind(type_name: str) -> Kind:
+    return next((kind for kind, names in _KINDS.items() if re.search(names, type_name.upper())), Kind.OTHER)

@@ -4,15 +4,18 @@ import hashlib
 import os
 import sqlite3
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import astuple
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from reference_agent.documents.foreign_joins import may_record_joins
+from reference_agent.catalog.traps import TrapKind
+from reference_agent.documents.foreign_joins import is_about_a_join, may_record_joins
+from reference_agent.documents.join_fields import JOINS_KEY, joins_in
 from reference_agent.documents.schemas import is_table, table_ref
+from reference_agent.documents.trap_fields import traps_in
 from reference_agent.okf import links, markdown, markup
 from reference_agent.okf.bundle import RESERVED, Bundle, read_file
 from reference_agent.okf.document import Document
@@ -22,7 +25,7 @@ from reference_agent.okf.schema import schema_entries
 from reference_agent.okf.workers import in_batches
 from reference_agent.retrieval import words
 
-_FORMAT = 5  # raise it when the tables below, or what goes into them, change
+_FORMAT = 6  # raise it when the tables below, or what goes into them, change
 _WAIT_SECONDS = 600  # for another process that is building the same cache
 _BATCH = 5_000
 _TABLES = f"""
@@ -34,7 +37,13 @@ _TABLES = f"""
     CREATE TABLE IF NOT EXISTS problems (number INTEGER PRIMARY KEY, problem TEXT);
     CREATE TABLE IF NOT EXISTS concepts (
         number INTEGER PRIMARY KEY, id TEXT UNIQUE, type TEXT, title TEXT, description TEXT,
-        table_name TEXT, has_joins INTEGER);
+        is_subject INTEGER);
+    CREATE TABLE IF NOT EXISTS tables (
+        number INTEGER PRIMARY KEY, id TEXT, ref TEXT, is_deprecated INTEGER, has_usual_filter INTEGER,
+        copy_of TEXT);
+    CREATE TABLE IF NOT EXISTS join_ends (number INTEGER, id TEXT, child TEXT, parent TEXT);
+    CREATE INDEX IF NOT EXISTS join_documents ON join_ends (number);
+    CREATE TABLE IF NOT EXISTS join_stubs (number INTEGER PRIMARY KEY);
     CREATE TABLE IF NOT EXISTS labels (number INTEGER, label TEXT, PRIMARY KEY (number, label)) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS links (
         number INTEGER, target TEXT, PRIMARY KEY (number, target)) WITHOUT ROWID;
@@ -71,6 +80,28 @@ class Cache:
         rows = self.query(f"SELECT id, type, title, description FROM concepts WHERE {where}", *parameters)
         return {concept_id: Listing(*listing) for concept_id, *listing in sorted(rows)}
 
+    def documents(self, concept_ids: Iterable[str]) -> dict[str, Document]:
+        """Read anew, without those that cannot be."""
+        documents = {}
+        for concept_id in concept_ids:
+            with suppress(DocumentError):
+                if document := self.bundle.read(f"{concept_id}.md"):
+                    documents[concept_id] = document
+        return documents
+
+    def subjects_matching(self, expression: str, limit: int) -> list[str]:
+        """The concepts that a question can be about: no join, dataset or deprecated one."""
+        sql = "SELECT id FROM texts CROSS JOIN concepts ON number = texts.rowid"
+        sql += " WHERE texts MATCH ? AND is_subject LIMIT ?"
+        return [concept_id for (concept_id,) in self.query(sql, expression, limit)]
+
+    def linked_with(self, concept_id: str) -> list[str]:
+        """The ids that a concept may link to, then those that may link to it."""
+        sql = """
+            SELECT target FROM concepts JOIN links USING (number) WHERE id = ?1
+            UNION ALL SELECT id FROM links JOIN concepts USING (number) WHERE target = ?1"""
+        return [linked for (linked,) in self.query(sql, concept_id)]
+
     def skipped(self) -> list[str]:
         """A sentence for each file that cannot be read."""
         rows = self.query("SELECT id, problem FROM problems CROSS JOIN files USING (number)")
@@ -96,7 +127,17 @@ class Cache:
     def _update(self, stamps: dict[str, int]) -> None:
         known = self.query("SELECT number, id, stamp FROM files")
         outdated = [(number,) for number, concept_id, stamp in known if stamps.get(concept_id) != stamp]
-        for table in ("files", "problems", "concepts", "labels", "links", "texts"):
+        for table in (
+            "files",
+            "problems",
+            "concepts",
+            "tables",
+            "join_ends",
+            "join_stubs",
+            "labels",
+            "links",
+            "texts",
+        ):
             key = "rowid" if table == "texts" else "number"
             self._database.executemany(f"DELETE FROM {table} WHERE {key} = ?", outdated)
         current = {concept_id for _, concept_id, stamp in known if stamps.get(concept_id) == stamp}
@@ -176,7 +217,7 @@ def _rows(root: str, concept_id: str) -> dict[str, list[tuple[Any, ...]]]:
     if not document.text("type"):
         return {}
     listing = Listing.of(concept_id, document)
-    table = table_ref(concept_id, document) if is_table(document) and not document.deprecated else None
+    table = table_ref(concept_id, document) if is_table(document) else None
     labels = {label("type", listing.type), *(label("tag", tag) for tag in document.tags)}
     # Whether a path field counts from the root depends on other files, so both readings are kept.
     fields = list(links.path_fields(document))
@@ -188,8 +229,13 @@ def _rows(root: str, concept_id: str) -> dict[str, list[tuple[Any, ...]]]:
         " ".join([listing.description, *document.tags]),
         markdown.plain(document.body),
     )
+    is_stub = not table and (JOINS_KEY in document.fields or is_about_a_join(concept_id, document))
+    is_subject = not (is_stub or document.deprecated or listing.type.endswith("Dataset"))
     return {
-        "concepts": [(concept_id, *astuple(listing), table, may_record_joins(concept_id, document))],
+        "concepts": [(concept_id, *astuple(listing), is_subject)],
+        "tables": [(concept_id, table, document.deprecated, *_telling_traps(document))] if table else [],
+        "join_ends": [(concept_id, *ends) for ends in _join_ends(concept_id, document)],
+        "join_stubs": [()] if is_stub else [],
         "labels": [(label,) for label in labels],
         "links": [
             (target,)
@@ -199,3 +245,16 @@ def _rows(root: str, concept_id: str) -> dict[str, list[tuple[Any, ...]]]:
         ],
         "texts": [(words.indexed_names(listing.title, name), *map(words.indexed, texts))],
     }
+
+
+def _telling_traps(document: Document) -> tuple[bool, str]:
+    """Those that decide which tables a question needs: whether it has a usual filter, and what it copies."""
+    traps = {trap.kind: trap for trap in traps_in(document)}
+    return TrapKind.USUAL_FILTER in traps, traps[TrapKind.COPY].of if TrapKind.COPY in traps else ""
+
+
+def _join_ends(concept_id: str, document: Document) -> set[tuple[str, str]]:
+    """The refs of child and parent. They are empty where another tool's document may record a join."""
+    if document.deprecated or not may_record_joins(concept_id, document):
+        return set()
+    return {(join.table, join.to_table) for join in joins_in(document)} or {("", "")}

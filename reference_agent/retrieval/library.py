@@ -1,4 +1,4 @@
-"""A bundle as an agent consults it. Its six tools serve both the MCP server and `ask`.
+"""A bundle as an agent consults it. Its tools serve both the MCP server and `ask`.
 
 Their docstrings are what a model reads. They return bounded text, and raise `UsageError` with a remedy.
 """
@@ -11,8 +11,10 @@ from difflib import get_close_matches
 
 from reference_agent import clock
 from reference_agent.catalog import Catalog, TableRef
+from reference_agent.defaults import CONTEXT_TOKENS
 from reference_agent.documents.view import BundleView
 from reference_agent.errors import UsageError
+from reference_agent.lint.diagnostics import Finding
 from reference_agent.lint.inventory import Inventory
 from reference_agent.lint.status import status
 from reference_agent.okf import index, links, markdown, markup, trust
@@ -20,7 +22,10 @@ from reference_agent.okf.bundle import RESERVED, Bundle
 from reference_agent.okf.document import Document
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.markup import shortened
+from reference_agent.retrieval.atlas import Atlas
 from reference_agent.retrieval.cache import Cache
+from reference_agent.retrieval.checking import findings_in
+from reference_agent.retrieval.contexts import context_of
 from reference_agent.retrieval.join_paths import Step, explain, shortest_path
 from reference_agent.retrieval.ranking import find
 from reference_agent.retrieval.watcher import Watcher
@@ -28,6 +33,7 @@ from reference_agent.store.state import State
 
 PAGE_CHARACTERS = 16_000
 HITS_A_PAGE = 10
+MAX_FINDINGS = 20
 WATCH_FROM = 2_000  # files; fewer are simply looked at before each reply
 
 
@@ -39,6 +45,7 @@ class Library:
         self._fingerprint = self._cache.refresh()
         self._watcher: Watcher | None = None
         self._view: tuple[int, BundleView] | None = None
+        self._atlas: tuple[int, Atlas] | None = None
         self._status: tuple[object, str] = (None, "")
 
     def close(self) -> None:
@@ -61,7 +68,8 @@ class Library:
             types = cache.query("SELECT type, count(*) FROM concepts GROUP BY 1 ORDER BY 2 DESC, 1")
             hubs = cache.query(
                 "SELECT id, title, description FROM concepts ORDER BY type LIKE '%Dataset' DESC,"
-                " table_name IS NULL, (SELECT count(*) FROM links WHERE target = concepts.id) DESC, id"
+                " id NOT IN (SELECT id FROM tables WHERE NOT is_deprecated),"
+                " (SELECT count(*) FROM links WHERE target = concepts.id) DESC, id"
                 " LIMIT 8"
             )
         kinds = ", ".join(f"{shortened(name, 40)} ({number:,})" for name, number in types[:8])
@@ -72,6 +80,29 @@ class Library:
             *(f"- {shortened(f'{name}: {title}. {text}', 160)}" for name, title, text in hubs),
         ]
         return "\n".join(filter(None, lines))
+
+    def context(self, question: str, tokens: int = CONTEXT_TOKENS) -> str:
+        """Call this first. Gives the tables, traps, columns, joins and metrics that a question needs."""
+        with self._current() as cache:
+            return context_of(cache, self._current_atlas(), question, tokens).text
+
+    def check_sql(self, sql: str) -> str:
+        """Call this on each query before you run it or hand it over, and mend what it finds.
+
+        It knows what makes a valid query wrong: joins that multiply rows, deleted rows, misspelt values.
+        """
+        lines = [
+            f"- Line {each.line}: {each.message} {each.remedy} [{each.rule}]" for each in self.findings(sql)
+        ]
+        if not lines:
+            return "No findings. The query was checked against the bundle, and not run."
+        shown = f", of which the first {MAX_FINDINGS}" if lines[MAX_FINDINGS:] else ""
+        heading = f"{markup.count(len(lines), 'finding')}{shown}:"
+        return "\n".join([heading, *(shortened(line, 800) for line in lines[:MAX_FINDINGS])])
+
+    def findings(self, sql: str) -> list[Finding]:
+        with self._current():
+            return findings_in(self._current_atlas(), sql)
 
     def list_folder(self, folder: str = "", page: int = 1) -> str:
         """List a folder's subfolders and concepts, each with its id and a sentence. The root is ""."""
@@ -136,7 +167,7 @@ class Library:
             lines += [_entry(*item) for name in outgoing for item in cache.listings("id = ?", name).items()]
             incoming = [
                 _entry(name, likely[name])
-                for name, other in self._documents(list(likely)).items()
+                for name, other in cache.documents(likely).items()
                 if concept_id in links.edges(name, other, cache, version)
             ]
         return _page(
@@ -165,7 +196,10 @@ class Library:
         """Of the tables and joins, read again only when the bundle has changed."""
         with self._current() as cache:
             if self._view is None or self._view[0] != self._fingerprint:
-                documents = self._documents(list(cache.listings("table_name IS NOT NULL OR has_joins")))
+                ids = cache.query(
+                    "SELECT id FROM tables WHERE NOT is_deprecated UNION SELECT id FROM join_ends"
+                )
+                documents = cache.documents(concept_id for (concept_id,) in ids)
                 self._view = self._fingerprint, BundleView(documents, State(self.bundle))
             return self._view[1]
 
@@ -189,9 +223,14 @@ class Library:
                 self._fingerprint = self._cache.refresh()
             yield self._cache
 
+    def _current_atlas(self) -> Atlas:
+        if self._atlas is None or self._atlas[0] != self._fingerprint:
+            self._atlas = self._fingerprint, Atlas(self._cache)
+        return self._atlas[1]
+
     def _concept(self, written: str) -> tuple[str, Document]:
         for name in (markup.printable(written), links.as_spelled_in(self._cache, as_id(written))):
-            if name in self._cache and (found := self._documents([name])):
+            if name in self._cache and (found := self._cache.documents([name])):
                 return name, found[name]
         for sentence in self._cache.skipped():
             if sentence.startswith(f"{name}.md "):
@@ -199,14 +238,6 @@ class Library:
         near = [hit.id for hit in find(self._cache, name.rpartition("/")[2][:200].strip() or ".", limit=3)]
         advice = f"Did you mean {' or '.join(near)}?" if near else "Search, or list a folder."
         raise UsageError(f"There is no concept {_quoted(written)} in this bundle. {advice}")
-
-    def _documents(self, concept_ids: list[str]) -> dict[str, Document]:
-        documents = {}
-        for concept_id in concept_ids:
-            with suppress(DocumentError):
-                if document := self.bundle.read(f"{concept_id}.md"):
-                    documents[concept_id] = document
-        return documents
 
     def _introduction(self, prefix: str) -> str:
         """What people wrote in an index besides its entries."""

@@ -18,6 +18,9 @@ MAX_QUERY_CHARACTERS = 2_000
 MAX_SCORED = 10_000  # matches of one reading; scoring them is the cost of a search
 
 _WEIGHTS = "12, 6, 3, 1"  # title, column names, description and tags, body
+_EXACT_READINGS = 4  # that need every word
+_IS_A_JOIN = "EXISTS (SELECT 1 FROM join_stubs WHERE number = texts.rowid)"
+_IS_A_TABLE = "EXISTS (SELECT 1 FROM tables WHERE number = texts.rowid)"
 _SNIPPET = 200
 _PASSAGE = re.compile(
     r"\S.*(?:\n(?![ \t]*(?:[\n|#*+-]|```|\d+\. ))[ \t]*\S.*){0,8}"
@@ -58,11 +61,28 @@ def find(
     labels = [label(kind, value) for kind, value in (("type", type), ("tag", tag)) if value]
     wanted = min(max(limit, 0) + skip, 2**31)
     numbers: dict[int, None] = {}
-    for expression in _expressions(cache, query, terms):
-        numbers |= dict.fromkeys(_ranked(cache, expression, labels, wanted))
+    for expression, condition in _readings(cache, query, terms):
+        numbers |= dict.fromkeys(_ranked(cache, expression, condition, labels, wanted))
         if len(numbers) >= wanted:
             break
     return [hit for number in list(numbers)[skip:wanted] for hit in _hit(cache, number, terms)]
+
+
+def _readings(cache: Cache, query: str, terms: list[words.Term]) -> Iterator[tuple[str, str]]:
+    """Each expression with a condition on its matches.
+
+    A join's document is short and has its tables in its title, so it would push them off the first page.
+    """
+    expressions = _expressions(cache, query, terms)
+    if any("join" in term.words for term in terms) or not cache.query("SELECT 1 FROM join_stubs LIMIT 1"):
+        yield from ((expression, "TRUE") for expression in expressions)
+        return
+    for place, expression in enumerate(expressions, 1):
+        yield expression, f"NOT {_IS_A_JOIN}"
+        if place == _EXACT_READINGS and _ranked(cache, expression, _IS_A_JOIN, [], 1):
+            yield f"title: ({' OR '.join(term.exact for term in terms)})", _IS_A_TABLE
+        if place >= _EXACT_READINGS:
+            yield expression, _IS_A_JOIN
 
 
 def _expressions(cache: Cache, query: str, terms: list[words.Term]) -> Iterator[str]:
@@ -80,11 +100,12 @@ def _expressions(cache: Cache, query: str, terms: list[words.Term]) -> Iterator[
         yield " OR ".join(term.loose for term in telling or terms)
 
 
-def _ranked(cache: Cache, expression: str, labels: list[str], limit: int) -> list[int]:
+def _ranked(cache: Cache, expression: str, condition: str, labels: list[str], limit: int) -> list[int]:
     has_label = " AND EXISTS (SELECT 1 FROM labels WHERE number = texts.rowid AND label = ?)"
     rows = cache.query(
         f"SELECT found FROM (SELECT rowid AS found, bm25(texts, {_WEIGHTS}) AS score FROM texts"
-        f" WHERE texts MATCH ?{has_label * len(labels)} LIMIT ?) ORDER BY score, found LIMIT ?",
+        f" WHERE texts MATCH ? AND {condition}{has_label * len(labels)} LIMIT ?)"
+        " ORDER BY score, found LIMIT ?",
         expression,
         *labels,
         max(limit, MAX_SCORED),

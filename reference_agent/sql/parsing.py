@@ -16,7 +16,7 @@ MAX_CHARACTERS = 20_000
 MAX_NESTING = 20  # of brackets
 
 _ONE_QUERY = "Write exactly one read-only SELECT query."
-_TOO_DEEP = "The query is nested too deeply. Write a simpler one."
+TOO_DEEP = "The query is nested too deeply. Write a simpler one."
 _BRACKETS = {TokenType.L_PAREN: 1, TokenType.L_BRACKET: 1, TokenType.R_PAREN: -1, TokenType.R_BRACKET: -1}
 _WRITES = (
     exp.DML,
@@ -46,6 +46,10 @@ _REACHES_OUTSIDE = re.compile(
 
 class UnreadableSql(Exception):
     """The text is not one query. The message says how to mend it."""
+
+    def __init__(self, message: str, line: int = 1) -> None:
+        super().__init__(message)
+        self.line = line
 
 
 def static_problems(sql: str, catalog: Catalog) -> list[str]:
@@ -81,7 +85,7 @@ def as_query(sql: str, table: Table, catalog: Catalog, profile: Profile | None) 
     """A bare expression, such as a metric, as a query over `table`. A whole query is returned as it is."""
     sql = sql.strip().rstrip(";").rstrip()
     try:
-        if isinstance(_parse(sql, catalog.dialect).unnest(), exp.Query):
+        if isinstance(parse(sql, catalog.dialect).unnest(), exp.Query):
             return sql
     except UnreadableSql:
         if re.match(r"(select|with)\b", sql, re.IGNORECASE):
@@ -97,16 +101,16 @@ def as_query(sql: str, table: Table, catalog: Catalog, profile: Profile | None) 
 
 def resolve(sql: str, catalog: Catalog) -> tuple[exp.Query, Resolution]:
     """The query's tree and what its names stand for. Raises `UnreadableSql`."""
-    tree = _parse(sql, catalog.dialect)
+    tree = parse(sql, catalog.dialect)
     if not isinstance(tree, exp.Query):
         raise UnreadableSql(f"This is not a query. {_ONE_QUERY}")
     try:
         return tree, Resolution(tree, catalog)
     except RecursionError:
-        raise UnreadableSql(_TOO_DEEP) from None
+        raise UnreadableSql(TOO_DEEP) from None
 
 
-def _parse(sql: str, dialect: Dialect) -> exp.Expr:
+def parse(sql: str, dialect: Dialect) -> exp.Expr:
     if len(sql) > MAX_CHARACTERS:
         raise UnreadableSql(f"The query is longer than {MAX_CHARACTERS:,} characters. Write a shorter one.")
     reader = sqlglot.Dialect.get_or_raise(dialect.name)
@@ -121,14 +125,15 @@ def _parse(sql: str, dialect: Dialect) -> exp.Expr:
         if kinds[0] in reader.parser_class.STATEMENT_PARSERS or kinds[0] in reader.tokenizer_class.COMMANDS:
             raise UnreadableSql(f"{tokens[0].text.upper()} is not allowed. {_ONE_QUERY}")
         if max(accumulate(_BRACKETS.get(kind, 0) for kind in kinds)) > MAX_NESTING:
-            raise UnreadableSql(_TOO_DEEP)
+            raise UnreadableSql(TOO_DEEP)
         (tree,) = reader.parser().parse(tokens, sql)
     except ParseError as error:
         if isinstance(error.__cause__, RecursionError):
-            raise UnreadableSql(_TOO_DEEP) from None
+            raise UnreadableSql(TOO_DEEP) from None
         where = "".join(f" near `{e['highlight']}` (line {e['line']})" for e in error.errors[:1])
         raise UnreadableSql(
-            f"The SQL has a syntax error{where}. Write it in the {dialect.name} dialect."
+            f"The SQL has a syntax error{where}. Write it in the {dialect.name} dialect.",
+            next((each["line"] for each in error.errors), 1),
         ) from None
     except (SqlglotError, AttributeError, IndexError, RecursionError, TypeError, ValueError):  # sqlglot's
         raise UnreadableSql("The SQL cannot be read. Check its quotes, comments and arguments.") from None

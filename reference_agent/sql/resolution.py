@@ -26,6 +26,20 @@ class Shape:
     is_traced: bool = False  # it shows no values but those of its origins
 
 
+@dataclass(frozen=True)
+class MissingName:
+    node: exp.Table | exp.Column
+    message: str
+    remedy: str
+
+    @property
+    def is_table(self) -> bool:
+        return isinstance(self.node, exp.Table)
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.remedy}"
+
+
 _Frame = list[tuple[str, Shape]]  # the relations of one FROM clause, by alias
 _Ctes = dict[str, Shape]
 
@@ -35,7 +49,7 @@ class Resolution:
 
     def __init__(self, tree: exp.Expr, catalog: Catalog) -> None:
         self.tables: list[tuple[exp.Table, Table]] = []
-        self.unknown: list[str] = []
+        self.missing: list[MissingName] = []
         self.system: list[str] = []  # tables that the engine has, but that are not the dataset's
         self._catalog, self._dialect = catalog, catalog.dialect
         self._qualifiers = {
@@ -44,6 +58,10 @@ class Resolution:
         }
         self._shapes: dict[int, Shape] = {}
         self.output = self._query(tree, [], {})
+
+    @property
+    def unknown(self) -> list[str]:
+        return list(map(str, self.missing))
 
     def shape_of(self, node: exp.Expr) -> Shape:
         return self._shapes.get(id(node), Shape())
@@ -152,7 +170,8 @@ class Resolution:
         if found := self._tables_named(node):
             if len(found) > 1 and len(path) == 1 and len(self._catalog.datasets) > 1:
                 names = " or ".join(table.sql_name for table in found[:5])
-                self.unknown.append(f"Several datasets have a table `{node.name}`. Write {names}.")
+                message = f"Several datasets have a table `{node.name}`."
+                self.missing.append(MissingName(node, message, f"Write {names}."))
                 return Shape()
             self.tables.append((node, found[0]))
             return self._schema(found[0])
@@ -163,8 +182,11 @@ class Resolution:
         by_name = {table.name: table for table in self._catalog.tables}
         near = get_close_matches(node.name, by_name, n=1)
         advice = f"Did you mean {by_name[near[0]].sql_name}?" if near else "Use only its tables."
-        findings = self.system if _SYSTEM_TABLE.search(written) else self.unknown
-        findings.append(f"The dataset has no table `{written}`. {advice}")
+        missing = MissingName(node, f"The dataset has no table `{written}`.", advice)
+        if _SYSTEM_TABLE.search(written):
+            self.system.append(str(missing))
+        else:
+            self.missing.append(missing)
         return Shape()
 
     def _tables_named(self, node: exp.Table) -> list[Table]:
@@ -226,7 +248,8 @@ class Resolution:
             if not near and len(path) == 1 and node.this.args.get("quoted"):
                 advice += " A string needs single quotes."
             written = ".".join(part.name for part in node.parts)
-            self.unknown.append(f"There is no column or field `{written}` in the tables read. {advice}")
+            message = f"There is no column or field `{written}` in the tables read."
+            self.missing.append(MissingName(node, message, advice))
 
     def _lookup(self, path: list[str], frames: list[_Frame]) -> Shape | None:
         """Of all readings of the path, the first that holds. A guess comes last."""

@@ -1,0 +1,135 @@
+"""Which tables a bundle has and how they join, known from the search cache.
+
+`check` and `context` read only the few documents that this points them to, whatever the size of the bundle.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from difflib import get_close_matches
+from functools import cached_property
+
+from reference_agent.documents.schemas import home_of
+from reference_agent.documents.view import BundleView
+from reference_agent.retrieval.cache import Cache
+from reference_agent.store.state import State
+
+MAX_STEPS = 4  # of a way between two tables
+MAX_WAYS = 30
+
+_AFTER_FROM = re.compile(r"(?:\bfrom|\bjoin|,)\s+[\w.`\"-]*?(\w+)[`\"]?(?![\w.`\"-])", re.IGNORECASE)
+
+
+class Atlas:
+    """Of the bundle at one moment. Tables are known by their concept ids."""
+
+    def __init__(self, cache: Cache) -> None:
+        self._cache = cache
+        rows = cache.query("SELECT id, ref, is_deprecated, has_usual_filter, copy_of FROM tables ORDER BY id")
+        self.refs: dict[str, str] = {table: ref for table, ref, *_ in rows}
+        self.deprecated: set[str] = {table for table, _, is_deprecated, *_ in rows if is_deprecated}
+        self.usually_filtered: set[str] = {table for table, *_, is_filtered, _ in rows if is_filtered}
+        self._ids = defaultdict(list)
+        for table, ref in self.refs.items():
+            self._ids[ref].append(table)
+        copies = ((table, self._table_of(original, table)) for table, *_, original in rows if original)
+        self.originals: dict[str, str] = {copy: original for copy, original in copies if original}
+        self._names = {table: ref.rpartition(".")[2].casefold() for table, ref in self.refs.items()}
+
+    def named_in(self, text: str) -> list[str]:
+        """The tables that a text may name, and some that it does not."""
+        text = text.casefold()
+        # A quote within a name is doubled in SQL, so only what stands before it is sought.
+        return [table for table, name in self._names.items() if name.partition('"')[0] in text]
+
+    def misspelt_in(self, sql: str) -> list[str]:
+        """The tables whose names are nearest to those that the query reads."""
+        by_name = {name: table for table, name in self._names.items()}
+        written = [name for name in dict.fromkeys(_AFTER_FROM.findall(sql.casefold())) if name not in by_name]
+        return [by_name[near] for name in written[:20] for near in get_close_matches(name, by_name, n=1)]
+
+    def view(self, tables: Collection[str], with_parents: bool = False) -> BundleView:
+        """Of these tables and the joins among them; `with_parents` adds the joins that lead away."""
+        joins = (
+            document
+            for table in tables
+            for parent, documents in self._graph[table].items()
+            if with_parents or parent in tables
+            for document in documents
+        )
+        return BundleView(self._cache.documents([*tables, *dict.fromkeys(joins)]), State(self._cache.bundle))
+
+    def parents(self, table: str) -> Collection[str]:
+        return self._graph[table].keys()
+
+    def neighbours(self, table: str) -> set[str]:
+        return self._neighbours[table]
+
+    def ways(self, start: str, goals: Collection[str]) -> list[list[str]]:
+        """The shortest ways from a table to any of the goals, and those one step longer."""
+        distances, ring = dict.fromkeys(goals, 0), set(goals)
+        for steps in range(1, MAX_STEPS + 1):
+            if start in distances:
+                break
+            ring = set().union(*map(self.neighbours, ring)) - distances.keys()
+            distances |= dict.fromkeys(ring, steps)
+
+        def onward(way: list[str], steps_left: int) -> Iterator[list[str]]:
+            if way[-1] in goals:
+                yield way
+                return
+            near = (
+                table for table in self.neighbours(way[-1]) if distances.get(table, steps_left) < steps_left
+            )
+            for table in sorted(near, key=lambda table: (distances[table], table)):
+                if table not in way:
+                    yield from onward([*way, table], steps_left - 1)
+
+        found = onward([start], distances[start] + 1) if start in distances else ()
+        return [way for way, _ in zip(found, range(MAX_WAYS), strict=False)]
+
+    def _table_of(self, ref: str, document: str) -> str | None:
+        """The one that a document means. In a folder that holds several bundles, it is of the same one."""
+        tables = self._ids.get(ref, [])
+        if len(tables) > 1:
+            return max(tables, key=lambda t: (home_of(t) == home_of(document), t not in self.deprecated))
+        return tables[0] if tables else None
+
+    @cached_property
+    def _graph(self) -> dict[str, dict[str, list[str]]]:
+        """By child and parent, the documents that record their joins."""
+        graph: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        rows = self._cache.query("SELECT id, child, parent FROM join_ends ORDER BY id")
+        ends = [(self._table_of(a, name), self._table_of(b, name), name) for name, a, b in rows if a]
+        for child, parent, document in (
+            *ends,
+            *self._foreign_ends(name for name, child, _ in rows if not child),
+        ):
+            if child and parent:
+                graph[child][parent].append(document)
+        return graph
+
+    @cached_property
+    def _neighbours(self) -> dict[str, set[str]]:
+        found = defaultdict(set)
+        for child, parents in list(self._graph.items()):
+            for parent in parents.keys() - {child} - self.deprecated if child not in self.deprecated else ():
+                found[child].add(parent)
+                found[parent].add(child)
+        return found
+
+    def _foreign_ends(self, concept_ids: Iterable[str]) -> Iterator[tuple[str | None, str | None, str]]:
+        """Another tool's document says what it joins only when it is read beside the tables."""
+        documents = self._cache.documents(concept_ids)
+        tables = {
+            table for name, document in documents.items() for table in self.named_in(f"{name} {document}")
+        }
+        tables |= {
+            table for name in documents for table in self._cache.linked_with(name) if table in self.refs
+        }
+        for found in BundleView(self._cache.documents(sorted(tables)) | documents).joins:
+            yield (
+                found.catalog.ids.get(found.join.table),
+                found.catalog.ids.get(found.join.to_table),
+                found.concept_id,
+            )

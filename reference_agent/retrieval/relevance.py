@@ -1,0 +1,168 @@
+"""The tables and other concepts that a question needs, chosen from the search cache with no model."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from reference_agent.catalog.dialect import word_set
+from reference_agent.catalog.words import split_words, words
+from reference_agent.retrieval import words as search_words
+from reference_agent.retrieval.atlas import Atlas
+from reference_agent.retrieval.cache import Cache
+
+MAX_NEEDED = 6  # before those that connect them
+MAX_TABLES = 10
+MAX_OTHERS = 4
+
+_MAX_MATCHES = 150  # of one word in one field; a word with more tells no table from another
+_WEIGHTS = {"title": 4.0, "columns": 2.0, "summary": 1.2, "body": 1.0}
+_PART_OF_A_WORD = 0.6  # of a field's weight, as `cust` for "customers"
+_VIA_SHARED_PARENT = 1.5  # in steps: two children of one parent share that parent and nothing else
+_FILLERS = word_set("""
+    a about after all also an and any are as at average be been before between both but by can count did do
+    does each every find for from get give had has have highest how i if in into is it its largest least
+    list lowest many me more most much my no not number of on only or our over overall per same show so some
+    sum tell than that the their them then there these they this those to top total under us was we were
+    what when where which who whose why will with without would you
+""")
+
+_Hits = dict[str, float]  # by concept id, how strongly one word of the question points to it
+
+
+@dataclass
+class Choice:
+    """Concept ids, best first."""
+
+    needed: list[str] = field(default_factory=list)  # the tables that the question names, and their links
+    nearby: list[str] = field(default_factory=list)  # tables that it may need
+    others: list[str] = field(default_factory=list)  # metrics, terms and other pages
+    passed_over: list[str] = field(default_factory=list)  # those that match too, but less
+
+
+def choose(cache: Cache, atlas: Atlas, question: str) -> Choice:
+    asked = stems(question)
+    terms = search_words.terms(
+        " ".join(w for w in question.split() if not _FILLERS.issuperset(split_words(w)))
+    )
+    hits = [_hits(cache, atlas, term, asked) for term in terms or search_words.terms(question)]
+    scores: _Hits = defaultdict(float)
+    for found in hits:
+        for concept_id, strength in found.items():
+            scores[concept_id] += strength
+    ranked = sorted(scores, key=lambda concept_id: (-scores[concept_id], len(concept_id), concept_id))
+    tables = [concept_id for concept_id in ranked if concept_id in atlas.refs]
+    others = [concept_id for concept_id in ranked if concept_id not in atlas.refs]
+    others = [concept_id for concept_id in others if scores[concept_id] >= scores[ranked[0]] / 3]
+
+    # A metric that the question names stands for the tables that it is computed from.
+    titles = {
+        name: stems(each.title)
+        for one in others[:MAX_OTHERS]
+        for name, each in cache.listings("id = ?", one).items()
+    }
+    named = [concept_id for concept_id, title in titles.items() if title and title <= asked]
+    cited = [table for concept_id in named for table in cache.linked_with(concept_id)]
+    cited = [table for table in cited if table in atlas.refs and table not in atlas.deprecated]
+    needed = _covering(atlas, hits, tables[:_MAX_MATCHES], list(dict.fromkeys(cited))[:3])
+    needed = sorted(needed, key=lambda table: -scores[table])
+    needed, detours = _connected(atlas, needed, scores)
+    nearby = _nearby(atlas, needed, [*detours, *cited], tables, scores)
+    passed_over = [table for table in tables if table not in needed and table not in nearby]
+    passed_over = [table for table in passed_over if scores[table] >= scores[tables[0]] / 3]
+    return Choice(needed, nearby, others[:MAX_OTHERS], [*passed_over, *others[MAX_OTHERS:]])
+
+
+def stems(text: str) -> set[str]:
+    """Its words but for the fillers, each cut so that a plural equals its singular."""
+    return {_stem(word) for word in split_words(text) if word not in _FILLERS}
+
+
+@lru_cache(maxsize=8192)
+def _stem(word: str) -> str:
+    return re.sub(r"(?<=\w{3})(ies|ing|ed|es|[esy])$", "", word)
+
+
+def _hits(cache: Cache, atlas: Atlas, term: search_words.Term, asked: set[str]) -> _Hits:
+    readings = [(place, term.loose, weight) for place, weight in _WEIGHTS.items()]
+    if len(term.words) == 1 and len(word := term.words[0]) > 3 and word.isalpha():
+        beginnings = [f'"{word[:length]}"' for length in range(3, min(len(word), 10))]
+        partial = " OR ".join([f'"{_stem(word)}" *', *beginnings])
+        readings += [(place, partial, _WEIGHTS[place] * _PART_OF_A_WORD) for place in ("title", "columns")]
+    found: _Hits = {}
+    for place, expression, weight in readings:
+        matches = cache.subjects_matching(f"{place}: ({expression})", _MAX_MATCHES)
+        rarity = 1 / (1 + math.log(len(matches) or 1) / 2)
+        for concept_id in matches:
+            strength = weight * rarity
+            if place == "title" and concept_id in atlas.refs:
+                strength *= _share_of_name(atlas.refs[concept_id], asked)
+            found[concept_id] = max(strength, found.get(concept_id, 0))
+    return found
+
+
+def _share_of_name(ref: str, asked: set[str]) -> float:
+    """From a half to one: "orders" means `orders` before `order_lines`, and that before `orders_old_v2`."""
+    name = [_stem(word) for word in words(ref.rpartition(".")[2])]
+    return 0.5 + 0.5 * sum(word in asked for word in name) / max(len(name), 1)
+
+
+def _covering(atlas: Atlas, hits: list[_Hits], tables: list[str], chosen: list[str]) -> list[str]:
+    """Add tables while one explains a word of the question clearly better than those chosen do."""
+
+    def gain(table: str) -> float:
+        better = [found.get(table, 0) - best for found, best in zip(hits, explained, strict=True)]
+        is_joined = not atlas.neighbours(table).isdisjoint(chosen)
+        return sum(each for each in better if each > 0) * (1.3 if is_joined else 1)
+
+    while tables and len(chosen) < MAX_NEEDED:
+        explained = [max((found.get(table, 0) for table in chosen), default=0) for found in hits]
+        best = max(tables, key=gain)
+        if chosen and gain(best) < 0.35:
+            break
+        chosen.append(best)
+    return chosen
+
+
+def _connected(atlas: Atlas, tables: list[str], scores: _Hits) -> tuple[list[str], list[str]]:
+    """The tables with those that join them up, and the tables on other ways between them."""
+
+    def cost(way: list[str]) -> float:
+        passed = zip(way, way[1:], way[2:], strict=False)
+        shared = sum(
+            at in atlas.parents(before) and at in atlas.parents(after) for before, at, after in passed
+        )
+        return len(way) + _VIA_SHARED_PARENT * shared - sum(min(scores[table], 2) / 4 for table in way)
+
+    joined, between, detours = tables[:1], [], []
+    for table in tables[1:]:
+        ways = sorted(atlas.ways(table, joined), key=cost) if table not in joined else []
+        between += ways[0][1:-1] if ways else []
+        detours += [other for way in ways[1:3] if len(ways[0]) > 2 for other in way[1:-1]]
+        joined = list(dict.fromkeys([*joined, table, *between]))
+    return list(dict.fromkeys([*tables, *between])), detours
+
+
+def _nearby(
+    atlas: Atlas, needed: list[str], first: Iterable[str], ranked: list[str], scores: _Hits
+) -> list[str]:
+    """A question seldom names all that it needs: "revenue by country" is also about orders."""
+    if not needed:
+        # With no word to go by, the best-joined tables are the likeliest.
+        live = [table for table in atlas.refs if table not in atlas.deprecated]
+        return sorted(live, key=lambda table: -len(atlas.neighbours(table)))[: MAX_TABLES // 2]
+    closeness: _Hits = defaultdict(float)
+    for table in first:
+        closeness[table] = 3
+    for table in needed:
+        around = atlas.neighbours(table)
+        for other in around if len(around) <= _MAX_MATCHES else atlas.parents(table):
+            closeness[other] += 1 / math.sqrt(len(around)) + min(len(atlas.neighbours(other)), 5) / 10
+    for table in ranked[:MAX_TABLES]:
+        if scores[table] >= scores[ranked[0]] / 3:
+            closeness.setdefault(table, 0)
+    candidates = (table for table in closeness if table not in needed)
+    best = sorted(candidates, key=lambda table: (-closeness[table] - scores[table], table))
+    return best[: max(MAX_TABLES - len(needed), 2)]

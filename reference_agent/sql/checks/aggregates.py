@@ -1,0 +1,247 @@
+"""Aggregates that a table's traps make wrong."""
+
+import operator
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+
+from sqlglot import exp
+
+from reference_agent.catalog import Kind
+from reference_agent.catalog.days import day_of
+from reference_agent.catalog.traps import Trap, TrapKind
+from reference_agent.sql.checks.fan_out import may_pick_one_row
+from reference_agent.sql.checks.literals import as_number
+from reference_agent.sql.checks.query import Flaw, Query, alias_words, listed, named, with_evidence
+from reference_agent.sql.checks.snapshots import is_one_date
+from reference_agent.sql.flow.model import Aggregate, Comparison, Field, Fields, Function, Read, merged
+
+_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+_EXTREMES = (Function.MIN, Function.MAX)
+
+
+def rollup(query: Query) -> Iterator[Flaw]:
+    for read, trap in query.trapped(TrapKind.ROLLUP):
+        amounts, labels = _amounts_and_marks(read, trap)
+        if any(not _keeps_totals(condition.comparisons, trap) for condition in query.conditions_on(labels)):
+            continue
+        for each in query.flow.aggregates:
+            is_measured = each.value.amounts & amounts and each.function not in (Function.MIN, Function.OTHER)
+            if each.function is Function.COUNT and each.value.amounts & labels:
+                is_measured = bool(trap.values)  # a NULL label is not counted
+            if (is_measured or _counts_rows_of(each, read)) and not _tells_apart(query, each, labels):
+                message = f"{query.sql(each.node)} takes in the total rows of `{read.table.name}`."
+                remedy = f"Add `{trap.filter}`." if trap.filter else f"Filter on {_columns(labels)}."
+                yield Flaw(each.node, with_evidence(message, trap), remedy)
+
+
+def duplicates(query: Query) -> Iterator[Flaw]:
+    for read, trap in query.trapped(TrapKind.DUPLICATES):
+        key = read.fields(trap.key or trap.columns)
+        for each in () if query.is_thinned(read) else query.flow.aggregates:
+            if read not in each.reads or not each.counts_repeats or each.value.is_share:
+                continue
+            # Counting by the key, or beside its distinct values, is how one looks for duplicates.
+            by_key = key and key <= query.fixed_in_a_group(each) and not each.block.grains[1:]
+            is_compared = any(o.is_distinct and o.value.fields & key for o in each.block.aggregates)
+            if each.function is Function.COUNT and (by_key or is_compared or _says_rows(each)):
+                continue
+            if each.function is not Function.AVERAGE or not by_key:
+                message = (
+                    f"{query.sql(each.node)} takes the repeated rows of `{read.table.name}` more than once."
+                )
+                remedy = f"Keep one row for each {_columns(key)} first." if key else "SELECT DISTINCT first."
+                yield Flaw(each.node, with_evidence(message, trap), remedy)
+
+
+def repeated_amount(query: Query) -> Iterator[Flaw]:
+    for read, trap in query.trapped(TrapKind.REPEATED_AMOUNT):
+        amounts, parent = _amounts_and_marks(read, trap)
+        own = (c for c in query.conditions_of(read) if not c.sides and not c.value.is_computed)
+        if query.is_thinned(read) or any(may_pick_one_row(query, condition) for condition in own):
+            continue
+        for each in query.flow.aggregates:
+            value, repeated = each.value, (each.value.amounts & amounts) - each.value.factors
+            if not repeated or read not in each.reads or not each.counts_repeats or value.is_ranked:
+                continue
+            fixed = query.fixed_in_a_group(each)
+            is_harmless = each.function is Function.AVERAGE and (parent <= fixed or _is_divided(each))
+            if each.function is Function.COUNT or is_harmless or read in fixed or _is_averaged(each):
+                continue
+            if not any(one.read is read for one in value.guards - amounts):
+                message = f"{query.sql(each.node)} takes {named(min(repeated, key=named))} once for each row."
+                source = f"Take it from `{trap.of}`, or keep" if trap.of else "Keep"
+                remedy = f"{source} one row for each {_columns(parent) or 'parent'} first."
+                yield Flaw(each.node, with_evidence(message, trap), remedy)
+
+
+def mixed_units(query: Query) -> Iterator[Flaw]:
+    for read, trap in query.trapped(TrapKind.MIXED_UNITS):
+        amounts, units = _amounts_and_marks(read, trap)
+        # A parent's column of the same name most likely gives the same unit.
+        units |= {one for one in query.flow.used if read.fields([one.column]) & units}
+        if any(not _keeps_several(condition.comparisons) for condition in query.conditions_on(units)):
+            continue
+        for each in query.flow.aggregates:
+            mixed = each.value.amounts & amounts
+            if not mixed or each.function in (Function.COUNT, Function.OTHER) or _is_converted(each, mixed):
+                continue
+            if not _tells_apart(query, each, units):
+                message = f"{query.sql(each.node)} mixes amounts in different units of {_columns(units)}."
+                remedy = f"Group by {_columns(units)}, keep to one, or convert first."
+                yield Flaw(each.node, with_evidence(message, trap), remedy)
+
+
+def snapshot(query: Query) -> Iterator[Flaw]:
+    for read, trap in query.trapped(TrapKind.SNAPSHOT):
+        stocks, marks = _amounts_and_marks(read, trap)
+        entity = read.fields(trap.key)
+        dates = marks - entity
+        for each in query.flow.aggregates:
+            is_summed = (
+                each.function is Function.SUM and each.value.amounts & stocks and not _is_averaged(each)
+            )
+            # Counting one entity's rows counts days, which is a fair question.
+            is_counted = _counts_rows_of(each, read) and not dates & query.flow.used
+            if is_counted and (
+                entity <= query.fixed_in_a_group(each) or alias_words(each) & {"day", "snapshot"}
+            ):
+                continue
+            if (
+                (is_summed or is_counted)
+                and dates
+                and not any(is_one_date(query, each, one) for one in dates)
+            ):
+                message = f"{query.sql(each.node)} adds up several dates of the snapshot `{read.table.name}`."
+                one_date = f"Add `{trap.filter}`" if trap.filter else "Keep to one date"
+                yield Flaw(
+                    each.node, with_evidence(message, trap), f"{one_date}, or group by {_columns(dates)}."
+                )
+
+
+def placeholder(query: Query) -> Iterator[Flaw]:
+    for read, trap in query.trapped(TrapKind.PLACEHOLDER):
+        for column in read.fields(trap.columns):
+            # The open end of a version is also told by its flag.
+            versions = (t.marks[1:] for t in query.traps_of(read) if t.kind is TrapKind.VERSIONS)
+            telling = read.fields(name for marks in versions if column.column in marks for name in marks)
+            conditions = query.conditions_on(telling | {column})
+            if not all(_lets_through(condition.comparisons, trap) for condition in conditions):
+                continue
+            is_ranged = any(test.operator in _ORDERINGS for each in conditions for test in each.comparisons)
+            for each in query.flow.aggregates:
+                is_spoilt = column in each.value.amounts and _is_moved_by(query, each, column, trap)
+                if each.function is Function.SUM and each.value.is_computed:
+                    continue  # the inner sum is judged
+                if is_spoilt or (is_ranged and read in each.reads and each.counts_repeats):
+                    if _tells_apart(query, each, telling | {column}):
+                        continue
+                    values = listed(trap.values, " or ") or "a placeholder"
+                    message = f"{query.sql(each.node)} takes {values} in {named(column)} for a real value."
+                    ways = [f"Add `{trap.filter}`." if trap.filter else "Leave those rows out."]
+                    ways += [f"Or use `{trap.expression}`."] if trap.expression else []
+                    yield Flaw(each.node, with_evidence(message, trap), " ".join(ways))
+
+
+def _amounts_and_marks(read: Read, trap: Trap) -> tuple[Fields, Fields]:
+    amounts = read.fields(trap.amounts_in(read.table))
+    return amounts, read.fields(trap.columns) - amounts
+
+
+def _columns(fields: Fields) -> str:
+    return listed(sorted({one.column for one in fields}))
+
+
+def _tells_apart(query: Query, aggregate: Aggregate, marks: Fields) -> bool:
+    """Whether the aggregate keeps rows with different marks apart, by its groups or by a CASE."""
+    told = merged([aggregate.value, *aggregate.groups]).guards | merged(aggregate.groups).fields
+    return bool(marks & (told | query.fixed_in_a_group(aggregate)))
+
+
+def _counts_rows_of(aggregate: Aggregate, read: Read) -> bool:
+    is_plain = (
+        aggregate.function is Function.COUNT and not aggregate.is_distinct and not aggregate.value.amounts
+    )
+    return (
+        is_plain and aggregate.reads == [read] and aggregate.partition is None and not _says_rows(aggregate)
+    )
+
+
+def _says_rows(aggregate: Aggregate) -> bool:
+    """`COUNT(*) AS row_count` is right whatever the rows are."""
+    return bool(alias_words(aggregate) & {"row", "rowcount", "nrow"})
+
+
+def _is_divided(aggregate: Aggregate) -> bool:
+    return isinstance(
+        aggregate.node.find_ancestor(exp.Div, exp.SafeDivide, exp.Select), exp.Div | exp.SafeDivide
+    )
+
+
+def _is_averaged(aggregate: Aggregate) -> bool:
+    """Whether it is divided by a count, or by another sum over the same rows."""
+    division = aggregate.node.find_ancestor(exp.Div, exp.SafeDivide, exp.Select)
+    if not isinstance(division, exp.Div | exp.SafeDivide):
+        return False
+    days = division.expression
+    return bool(days.find(exp.AggFunc)) or (days.is_number and float(days.name or 0) % 100 != 0)
+
+
+def _keeps_totals(tests: tuple[Comparison, ...], trap: Trap) -> bool:
+    """Whether a condition on the label plainly lets the total rows through among the others."""
+    keeps = {"IS NOT NULL": bool(trap.values)}
+    return bool(tests and trap.values) and all(
+        test.value.copied
+        and keeps.get(test.operator, test.operator == "<>" and not {*trap.values} & {*test.literals})
+        for test in tests
+    )
+
+
+def _keeps_several(tests: tuple[Comparison, ...]) -> bool:
+    return any(
+        test.operator == "IS NOT NULL" or len({t.casefold() for t in test.literals}) > 1 for test in tests
+    )
+
+
+def _is_converted(aggregate: Aggregate, amounts: Fields) -> bool:
+    """Whether the amount is multiplied or divided by what may be a rate. A whole number is a quantity."""
+    if not amounts <= aggregate.value.factors:
+        return False
+    others = [one.read.table.by_name.get(one.column) for one in aggregate.value.factors - amounts]
+    return not others or any(column is None or column.kind is not Kind.INTEGER for column in others)
+
+
+def _lets_through(tests: tuple[Comparison, ...], trap: Trap) -> bool:
+    """Whether a condition plainly keeps the placeholder, with no sign of knowing it."""
+
+    def passes(test: Comparison, value: str) -> bool:
+        if test.operator == "IS NOT NULL":
+            return True
+        if not all(map(_NUMBER.fullmatch, (value, *test.literals))) or test.operator not in _ORDERINGS:
+            return False
+        bound = Decimal(test.literals[0])
+        return bound != Decimal(value) and _ORDERINGS[test.operator](Decimal(value), bound)
+
+    return bool(tests) and all(
+        test.value.copied and any(passes(test, value) for value in trap.values or [""]) for test in tests
+    )
+
+
+def _is_moved_by(query: Query, aggregate: Aggregate, column: Field, trap: Trap) -> bool:
+    """MIN is not moved by a high placeholder, MAX by a low one, or SUM by a zero."""
+    if aggregate.function in _EXTREMES and trap.values and aggregate.value.origin:
+        return any(
+            _is_low(query, column, value) == (aggregate.function is Function.MIN) for value in trap.values
+        )
+    if aggregate.function is Function.SUM and trap.values:
+        return any(as_number(value) != "0" for value in trap.values)
+    return aggregate.function is not Function.OTHER
+
+
+def _is_low(query: Query, column: Field, value: str) -> bool:
+    if _NUMBER.fullmatch(value):
+        low = query.knowledge.figures(column.read.table, column.column).low
+        return Decimal(value) <= 0 or as_number(value) == as_number(low or "")
+    day = day_of(value)
+    return day is None or day.year < 2000

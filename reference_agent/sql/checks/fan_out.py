@@ -1,0 +1,155 @@
+"""Sums, averages and counts of rows that a join repeats."""
+
+from collections.abc import Hashable, Iterator
+
+from reference_agent.catalog import Kind
+from reference_agent.catalog.traps import TrapKind
+from reference_agent.sql.checks.query import Flaw, Query, alias_words, listed, singular_words
+from reference_agent.sql.flow.model import Aggregate, Condition, Field, Function, Grain, Read
+
+# A parent's column of this kind is meant to count once for each child: a plan's price for each subscription.
+_PER_UNIT = frozenset({"price", "rate", "cost", "fee", "weight", "mrr", "duration", "distance", "prei"})
+_COUNTING = frozenset({"n", "num", "number", "no", "nb", "of", "count", "cnt", "total"})
+_BARELY_MANY = 1.2  # rows for each parent, below which any filter may leave just one
+
+
+def fan_out(query: Query) -> Iterator[Flaw]:
+    for aggregate in query.flow.aggregates:
+        if not aggregate.counts_repeats or aggregate.value.is_share or not aggregate.reads:
+            continue
+        for owners in _owners(query, aggregate):
+            many = _multiplier(query, aggregate, owners)
+            if many and not _is_meant(query, aggregate, owners, many[0]):
+                read, evidence = many
+                message = (
+                    f"{query.sql(aggregate.node)} takes a row once for each row of `{read.table.name}` "
+                    f"that joins it: {evidence}."
+                )
+                remedy = f"Aggregate `{read.table.name}` in a subquery first, or test for it with EXISTS."
+                if aggregate.function is Function.COUNT:
+                    remedy = f"Count DISTINCT keys. Or {remedy[0].lower()}{remedy[1:]}"
+                yield Flaw(aggregate.node, message, remedy)
+                break
+
+
+def _owners(query: Query, aggregate: Aggregate) -> list[frozenset[Grain]]:
+    """The rows that the aggregate is about, each of which should count once."""
+    if aggregate.value.amounts or aggregate.value.is_computed:
+        return [aggregate.value.grains]
+    if aggregate.function is Function.AVERAGE and aggregate.value.grains:
+        return [aggregate.value.grains]  # the share of rows that pass a test
+    # COUNT(*) does not say what it counts, but its alias may: `AS order_count`.
+    subject = alias_words(aggregate) - _COUNTING
+    named = [read for read in aggregate.reads if subject and subject == singular_words(read.table.name)]
+    if named:
+        return [frozenset(named)]
+    # Where two children of one parent multiply each other, it counts nothing that anyone wants.
+    choices = [aggregate.value.grains | {grain} for grain in aggregate.block.grains]
+    is_product = len(choices) > 2 and all(_multiplier(query, aggregate, owners) for owners in choices)
+    return choices[-1:] if is_product else []
+
+
+def _multiplier(query: Query, aggregate: Aggregate, owners: frozenset[Grain]) -> tuple[Read, str] | None:
+    """A table that was measured to have several rows for one of the owners', and that evidence."""
+    if not owners or not owners <= set(aggregate.block.grains):
+        return None
+    by_owners, fixed = query.fixed_by(owners), query.fixed_in_a_group(aggregate, *owners)
+    for read in aggregate.block.grains:
+        if isinstance(read, Read) and read not in fixed:
+            joined = _joined_columns(query, read, by_owners)
+            evidence = _evidence_of_many(query, read, joined) if joined else ""
+            if evidence and not _is_narrowed(query, read, joined, fixed):
+                return read, evidence
+    return None
+
+
+def _joined_columns(query: Query, read: Read, fixed: set[Hashable]) -> set[str]:
+    return {
+        side.origin.column
+        for condition in query.conditions_of(read)
+        if condition.is_join
+        for side in condition.sides
+        if side.origin and side.origin.read is read and side.origin in fixed
+    }
+
+
+def _evidence_of_many(query: Query, read: Read, joined: set[str]) -> str:
+    knowledge, table = query.knowledge, read.table
+    if len(joined) == 1 and (ratio := knowledge.rows_per_value(table, *joined)) and ratio > 1:
+        rows, figures = knowledge.profile(table).measured_rows, knowledge.figures(table, *joined)
+        return f"it has {rows:,} rows for {figures.distinct:,} values of {listed(joined)}"
+    for join in knowledge.joins_from(table):
+        if joined <= set(join.columns) and (join.cardinality or "").startswith("many"):
+            return f"its join to `{join.to_table}` is {join.cardinality}"
+    return ""
+
+
+def _is_narrowed(query: Query, read: Read, joined: set[str], fixed: set[Hashable]) -> bool:
+    """Whether the query may leave one row of it for each parent, though no known key says so."""
+    knowledge, table = query.knowledge, read.table
+    references = {name for join in knowledge.joins_from(table) for name in join.columns}
+    times = {column.name for column in table.columns if column.kind in (Kind.DATE, Kind.TIMESTAMP)}
+    if query.is_thinned(read) or read.fields((references | times) - joined) & fixed:
+        return True  # as the lines of an order, taken product by product
+    kinds = (TrapKind.SOFT_DELETE, TrapKind.USUAL_FILTER)
+    routine = {name for trap in query.traps_of(read) if trap.kind in kinds for name in trap.columns}
+    choosing = {
+        name for trap in query.traps_of(read) if trap.kind is TrapKind.VERSIONS for name in trap.marks
+    }
+    ratios = [knowledge.rows_per_value(table, name) or _BARELY_MANY for name in joined]
+    for condition in query.conditions_of(read):
+        own = {one.column for one in condition.value.fields if one.read is read}
+        if own <= joined or (condition.sides and own <= references | set(knowledge.profile(table).key)):
+            continue
+        if own & choosing or min(ratios) < _BARELY_MANY:
+            return True
+        if not own <= routine and may_pick_one_row(query, condition):
+            return True
+    return False
+
+
+def may_pick_one_row(query: Query, condition: Condition) -> bool:
+    """A flag, a first position, an open end, or a comparison with other rows; no category or range."""
+    if len(condition.value.grains) > 1 or condition.value.is_computed:
+        return True
+    if not condition.comparisons:
+        return all(_is_flag(query, one) for one in condition.value.fields)
+    test = condition.comparisons[0]
+    if test.operator == "=" and len(test.literals) == 1:
+        return test.literals[0] in ("0", "1") or all(_is_flag(query, one) for one in test.value.fields)
+    return test.operator == "IS NULL"
+
+
+def _is_flag(query: Query, one: Field) -> bool:
+    column, figures = (
+        one.read.table.by_name.get(one.column),
+        query.knowledge.figures(one.read.table, one.column),
+    )
+    return bool(column and column.kind is Kind.BOOLEAN) or (figures.distinct or 0) in (1, 2)
+
+
+def _is_meant(query: Query, aggregate: Aggregate, owners: frozenset[Grain], many: Read) -> bool:
+    """Whether the repeats change nothing, or are what such a query usually asks for."""
+    if aggregate.function is not Function.SUM and owners <= query.fixed_in_a_group(aggregate):
+        return True  # one row's average is itself, and counting its key is a way to count its children
+    if len(owners) > 1 or not isinstance(owner := next(iter(owners)), Read):
+        return False
+    if not aggregate.value.amounts:
+        return aggregate.function is Function.AVERAGE and _is_looked_up(aggregate, owner, many)
+    knowledge, table = query.knowledge, owner.table
+    has_time = any(column.kind in (Kind.DATE, Kind.TIMESTAMP) for column in table.columns)
+    is_event = has_time and any(join.to_table != table.ref for join in knowledge.joins_from(table))
+    is_looked_up = _is_looked_up(aggregate, owner, many)
+    if not any(join.to_table == table.ref for join in knowledge.joins_from(many.table)):
+        return False  # it is repeated by a sibling, not by its own children
+    if aggregate.function is Function.COUNT:
+        is_named = singular_words(table.name) <= alias_words(aggregate)
+        return is_looked_up and (owner.is_optional or not (is_event or is_named))
+    names = {word for one in aggregate.value.amounts for word in singular_words(one.column)}
+    is_per_unit = bool(names & _PER_UNIT) and "total" not in names
+    return not is_event and (is_per_unit or (is_looked_up and not has_time))
+
+
+def _is_looked_up(aggregate: Aggregate, owner: Read, many: Read) -> bool:
+    """Whether the query starts from the children."""
+    return aggregate.block.grains.index(many) < aggregate.block.grains.index(owner)

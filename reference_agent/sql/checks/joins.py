@@ -1,0 +1,235 @@
+"""Joins that differ from the known ones."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from sqlglot import exp
+
+from reference_agent.catalog import Join, Kind, TableRef
+from reference_agent.catalog.traps import TrapKind
+from reference_agent.catalog.words import words
+from reference_agent.sql.checks.query import Flaw, Query, listed, named
+from reference_agent.sql.flow.model import Field, Read
+from reference_agent.sql.joins import on_clause
+from reference_agent.sql.parsing import UnreadableSql, parse
+
+_TIMES = (Kind.DATE, Kind.TIMESTAMP)
+_REFERENCE_WORDS = frozenset({"id", "key", "code", "no", "nr", "number", "ref", "sk", "fk", "by", "uuid"})
+
+_Pair = frozenset[Field]
+
+
+@dataclass
+class _Link:
+    """The equalities that a query has between two uses of tables."""
+
+    node: exp.Expr
+    reads: tuple[Read, Read]
+    pairs: dict[_Pair, bool] = field(default_factory=dict)  # True where both columns stand bare
+
+    def readings(self, join: Join) -> Iterator[tuple[Read, Read, set[_Pair]]]:
+        """The child, the parent and the join's equalities, for each way round that it fits the two tables."""
+        for child, parent in (self.reads, self.reads[::-1]):
+            if (child.table.ref, parent.table.ref) == (join.table, join.to_table):
+                columns = zip(join.columns, join.to_columns, strict=True)
+                yield child, parent, {frozenset([Field(child, a), Field(parent, b)]) for a, b in columns}
+
+    def follows(self, join: Join) -> bool:
+        return any(pairs <= self.pairs.keys() for _, _, pairs in self.readings(join))
+
+    def __str__(self) -> str:
+        return " and ".join(" = ".join(sorted(map(named, pair))) for pair in self.pairs)
+
+
+def rejected_join(query: Query) -> Iterator[Flaw]:
+    for link in _links(query):
+        if any(map(link.follows, query.knowledge.rejected_joins)) and not _followed(query, link):
+            yield Flaw(link.node, f"A person rejected the join on {link}.", _known_way(query, link))
+
+
+def join_condition(query: Query) -> Iterator[Flaw]:
+    """The known columns, without the cast, range or further column that belongs to them."""
+    for link in _links(query):
+        known = _followed(query, link) or [j for j in _known(query, link) if _begins(query, link, j)]
+        gaps = [(join, _gap(query, link, join)) for join in known]
+        if gaps and all(gap for _, gap in gaps):
+            join, gap = gaps[0]
+            yield Flaw(link.node, f"The join on {link} lacks {gap}.", _use(query, [join]))
+
+
+def unknown_join(query: Query) -> Iterator[Flaw]:
+    links = _links(query)
+    sound = [link for link in links if _followed(query, link)]
+    for link in links:
+        known = _known(query, link)
+        if link in sound or link.reads[0].table is link.reads[1].table or _are_connected(link.reads, sound):
+            continue
+        if any(map(link.follows, query.knowledge.rejected_joins)) or any(
+            _begins(query, link, j) for j in known
+        ):
+            continue
+        if not _has_other_conditions(query, link) and all(_is_unlikely(query, p, known) for p in link.pairs):
+            yield Flaw(link.node, f"No known join is on {link}.", _known_way(query, link))
+
+
+def _links(query: Query) -> list[_Link]:
+    links: dict[frozenset[Read], _Link] = {}
+    for condition in query.flow.conditions:
+        origins = [side.origin for side in condition.sides if side.origin]
+        if len(reads := frozenset(one.read for one in origins)) == 2:
+            link = links.setdefault(reads, _Link(condition.node, (origins[0].read, origins[1].read)))
+            link.pairs[frozenset(origins)] = all(side.copied for side in condition.sides)
+    return list(links.values())
+
+
+def _known(query: Query, link: _Link) -> list[Join]:
+    return query.knowledge.joins_between(link.reads[0].table, link.reads[1].table)
+
+
+def _followed(query: Query, link: _Link) -> list[Join]:
+    return list(filter(link.follows, _known(query, link)))
+
+
+def _begins(query: Query, link: _Link, join: Join) -> bool:
+    """Whether the link has some of a composite join's equalities."""
+    return any(pairs & link.pairs.keys() for _, _, pairs in link.readings(join))
+
+
+def _gap(query: Query, link: _Link, join: Join) -> str:
+    """What the link lacks of the join's whole condition; empty if nothing."""
+    child, parent, pairs = max(link.readings(join), key=lambda reading: len(reading[2] & link.pairs.keys()))
+    if missing := [one for pair in pairs - link.pairs.keys() for one in pair if one.read is parent]:
+        is_narrowed = parent in query.fixed_by([child]) or query.conditions_on(frozenset(missing))
+        # A part of the key may be meant, where a subquery has grouped by it or only asks what exists.
+        together = (query.flow.listed, *(each.reads for each in query.flow.aggregates))
+        if is_narrowed or not any(child in reads and parent in reads for reads in together):
+            return ""
+        return f"{listed(sorted(one.column for one in missing))}, so a row finds several parents"
+    respelled, others = _extras(query, join)
+    if any(link.pairs[pair] for pair in pairs if any(one.column.lower() in respelled for one in pair)):
+        return "the conversion without which its values do not match"
+    bounds = {name for name in parent.table.by_name if name.lower() in others}
+    bounds |= {n for t in query.traps_of(parent) if t.kind is TrapKind.VERSIONS and bounds for n in t.marks}
+    if bounds and not parent.fields(bounds) & query.flow.used and not query.is_thinned(parent):
+        together = (query.flow.listed, *(a.reads for a in query.flow.aggregates if a.counts_repeats))
+        if any(child in reads and parent in reads for reads in together):
+            return (
+                f"its condition on {listed(sorted(bounds))}, so a row meets several of `{parent.table.name}`"
+            )
+    return ""
+
+
+def _extras(query: Query, join: Join) -> tuple[set[str], set[str]]:
+    """Of a join's whole condition, in lower case: the compared columns inside a function, and the others."""
+    try:
+        columns = list(parse(getattr(join, "on", ""), query.knowledge.catalog.dialect).find_all(exp.Column))
+    except UnreadableSql:
+        return set(), set()
+    compared = {name.lower() for name in (*join.columns, *join.to_columns)}
+    inside = {c.name.lower() for c in columns if not isinstance(c.parent, exp.EQ | exp.Paren)}
+    return inside & compared, {column.name.lower() for column in columns} - compared
+
+
+def _are_connected(reads: tuple[Read, Read], links: list[_Link]) -> bool:
+    """Between tables that known joins connect already, a further equality is a filter."""
+    neighbours = defaultdict(set)
+    for one, other in (link.reads for link in links):
+        neighbours[one].add(other)
+        neighbours[other].add(one)
+    reached, pending = set(), [reads[0]]
+    while pending:
+        reached.add(read := pending.pop())
+        pending += neighbours[read] - reached
+    return reads[1] in reached
+
+
+def _has_other_conditions(query: Query, link: _Link) -> bool:
+    """Such as an equality of computed values, which may be the real join."""
+    return any(
+        {one.read for one in condition.value.fields} >= set(link.reads)
+        and not (condition.sides and all(side.origin for side in condition.sides))
+        and isinstance(condition.node, exp.EQ | exp.Or)
+        for condition in query.conditions_of(link.reads[0])
+    )
+
+
+def _is_unlikely(query: Query, pair: _Pair, known: list[Join]) -> bool:
+    """Not every true join is known, so something must speak against this one."""
+    columns = [one.read.table.by_name.get(one.column) for one in pair]
+    if not all(columns) or any(column and column.kind in _TIMES for column in columns):
+        return False
+    one, other = sorted(pair, key=lambda each: _is_key(query, each))
+    if _meanings(query, one) & _meanings(query, other):
+        return False  # as where two children of one parent meet
+    if known:
+        is_parent = any((j.to_table, j.to_columns) == (other.read.table.ref, (other.column,)) for j in known)
+        is_free = len(_meanings(query, one)) == 1 and not _is_key(query, one)
+        return not (is_parent and is_free and _REFERENCE_WORDS.intersection(words(one.column)[-1:]))
+    if one.column.lower() == other.column.lower() and one.column.lower() not in _REFERENCE_WORDS:
+        return False
+    if _is_key(query, one):  # then both are, and a table that extends another has no more rows than it
+        rows = [query.knowledge.profile(each.read.table).rows for each in pair]
+        return rows[0] != rows[1] and not _is_derived(query, pair) and _are_counters(query, pair)
+    refers_elsewhere = [len(_meanings(query, each)) > 1 for each in (one, other)]
+    return (
+        refers_elsewhere[0]
+        and (refers_elsewhere[1] or _is_key(query, other))
+        and not _is_derived(query, pair)
+    )
+
+
+def _meanings(query: Query, one: Field) -> set[tuple[TableRef, str]]:
+    """The column, and those that it refers to, directly or through others."""
+    knowledge = query.knowledge
+    found, pending = set(), [(one.read.table.ref, one.column)]
+    while pending:
+        found.add(end := pending.pop())
+        table = knowledge.catalog.by_ref.get(end[0])
+        for join in knowledge.joins_from(table) if table else ():
+            targets = zip(join.columns, join.to_columns, strict=True)
+            pending += {(join.to_table, to) for name, to in targets if name == end[1]} - found
+    return found
+
+
+def _is_key(query: Query, one: Field) -> bool:
+    return query.knowledge.profile(one.read.table).key == (one.column,)
+
+
+def _are_counters(query: Query, pair: _Pair) -> bool:
+    return all(one.read.table.by_name[one.column].kind is Kind.INTEGER for one in pair)
+
+
+def _is_derived(query: Query, pair: _Pair) -> bool:
+    """Whether a table may repeat another's rows: a view, a copy, or one with a related name."""
+    one, other = (each.read for each in pair)
+    names = [{re.sub("e?s$", "", word) for word in words(each.read.table.name)} for each in pair]
+    for each, name in zip(pair, names[::-1], strict=True):
+        if name & {re.sub("e?s$", "", word) for word in words(each.column)}:
+            return True
+    is_copy = any(trap.kind is TrapKind.COPY for read in (one, other) for trap in query.traps_of(read))
+    return (
+        is_copy or bool(names[0] & names[1]) or any(read.table.kind.endswith("view") for read in (one, other))
+    )
+
+
+def _known_way(query: Query, link: _Link) -> str:
+    known = _known(query, link)
+    return (
+        _use(query, known)
+        if known
+        else "The bundle knows no direct join of the two: go through other tables."
+    )
+
+
+def _use(query: Query, joins: list[Join]) -> str:
+    def shown(join: Join) -> str:
+        figures = [
+            join.cardinality,
+            None if join.match is None else f"{int(join.match * 100)}% match",
+            join.basis,
+        ]
+        return f"`{on_clause(join, query.knowledge.catalog)}` ({', '.join(filter(None, figures))})"
+
+    return f"Join on {' or '.join(map(shown, joins[:3]))}."

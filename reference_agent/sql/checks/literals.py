@@ -1,0 +1,198 @@
+"""Literals that do not meet the values as they are stored."""
+
+import re
+from collections.abc import Callable, Iterator
+from decimal import Decimal, InvalidOperation
+from difflib import get_close_matches
+
+from sqlglot import exp
+
+from reference_agent.catalog import Kind
+from reference_agent.catalog.traps import TrapKind
+from reference_agent.sql.checks.query import Flaw, Query, listed, named, with_evidence
+from reference_agent.sql.flow.model import Comparison, Field, Function, Value
+
+MAX_VALUES_SHOWN = 12
+
+_Spelling = Callable[[str], str]
+_ISO_DAY = re.compile(r"\d{4}-\d\d(-\d\d.*)?")
+
+
+def unknown_value(query: Query) -> Iterator[Flaw]:
+    for test in query.flow.comparisons:
+        origin, spell = test.value.origin, _spelling(query, test.value)
+        if origin and spell and test.operator in ("=", "<>") and (values := _all_values(query, origin)):
+            is_number = origin.read.table.by_name[origin.column].kind is Kind.INTEGER
+            same = as_number if is_number else _as_compared(query, origin)
+            stored = {same(spell(value)) for value in values}
+            written = {same(literal) for literal in _literals_on(query, origin)}
+            for literal in test.literals:
+                near = _nearest(literal, values)
+                # A query that also names the true spelling is only being careful.
+                if same(literal) in stored or not literal.strip() or (near and same(spell(near)) in written):
+                    continue
+                if is_number and (test.operator == "<>" or not as_number(literal).lstrip("-").isdecimal()):
+                    continue
+                shown = listed(values[:MAX_VALUES_SHOWN]) + (", …" if values[MAX_VALUES_SHOWN:] else "")
+                message = f"{named(origin)} never holds `{literal}`. All its values are: {shown}."
+                yield Flaw(
+                    test.node, message, f"Did you mean `{spell(near)}`?" if near else "Use one of those."
+                )
+
+
+def variants(query: Query) -> Iterator[Flaw]:
+    for read, trap in query.trapped(TrapKind.VARIANTS):
+        for column in read.fields(trap.columns):
+            remedy = f"Use `{trap.expression}`." if trap.expression else "Bring them to one spelling first."
+            for node, sentence in _missed_spellings(query, column, trap.spellings):
+                yield Flaw(node, sentence, remedy if trap.expression else "List every spelling with IN.")
+            for node in _counts_of_spellings(query, column):
+                message = f"{named(column)} spells a category in several ways, and each counts apart."
+                yield Flaw(node, with_evidence(message, trap), remedy)
+
+
+def encoded_time(query: Query) -> Iterator[Flaw]:
+    for read, trap in query.trapped(TrapKind.ENCODED_TIME):
+        for column in read.fields(trap.columns):
+            for node in _uses_as_a_time(query, column, trap.encoding):
+                message = (
+                    f"{named(column)} holds {trap.encoding or 'encoded times'}, and is read as a plain time."
+                )
+                remedy = f"Use `{trap.expression}`." if trap.expression else "Convert it first."
+                yield Flaw(node, with_evidence(message, trap), remedy)
+
+
+def as_number(text: str) -> str:
+    """One spelling for each number; any other text as it is."""
+    try:
+        number = Decimal({"true": "1", "false": "0"}.get(text, text))
+        return f"{number.normalize():f}" if abs(number.adjusted()) < 40 else text
+    except InvalidOperation:
+        return text
+
+
+def _all_values(query: Query, origin: Field) -> tuple[str, ...]:
+    """Nothing unless the list is complete. Keys are left out, since new ones arrive by the day."""
+    knowledge, table = query.knowledge, origin.read.table
+    column, figures = table.by_name.get(origin.column), knowledge.figures(table, origin.column)
+    if not column or not figures.values_are_complete or knowledge.profile(table).scope or column.repeated:
+        return ()
+    references = (name for join in knowledge.joins_from(table) for name in join.columns)
+    is_code = column.kind is Kind.INTEGER and column.name not in (*references, *knowledge.profile(table).key)
+    return figures.values if column.kind is Kind.TEXT or is_code else ()
+
+
+def _as_compared(query: Query, origin: Field) -> _Spelling:
+    is_padded = re.match(
+        r"(n?char|character|bpchar)\b(?! varying)", origin.read.table.by_name[origin.column].type, re.I
+    )
+    if query.knowledge.catalog.dialect.compares_text_loosely:
+        return lambda text: text.casefold().rstrip()
+    return str.rstrip if is_padded else str
+
+
+def _spelling(query: Query, value: Value) -> _Spelling | None:
+    """What the functions around a column do to a stored text. None if that is not known."""
+    steps: list[_Spelling] = []
+    for node in value.respellings:
+        if isinstance(node, exp.Trim) and not node.expression and not node.args.get("position"):
+            steps.append(str.strip)
+        elif isinstance(node, exp.Lower | exp.Upper):
+            steps.append(str.lower if isinstance(node, exp.Lower) else str.upper)
+        else:
+            return None
+
+    def spell(text: str) -> str:
+        for step in steps:
+            text = step(text)
+        return text
+
+    return spell
+
+
+def _nearest(literal: str, values: tuple[str, ...]) -> str:
+    by_folded = {value.casefold().strip(): value for value in reversed(values)}
+    return next(
+        (by_folded[near] for near in get_close_matches(literal.casefold().strip()[:200], by_folded, 1)), ""
+    )
+
+
+def _tests_on(query: Query, column: Field) -> list[Comparison]:
+    return [test for test in query.flow.comparisons if test.value.origin == column]
+
+
+def _literals_on(query: Query, column: Field) -> set[str]:
+    return {literal for test in _tests_on(query, column) for literal in test.literals}
+
+
+def _missed_spellings(
+    query: Query, column: Field, categories: tuple[tuple[str, ...], ...]
+) -> Iterator[tuple[exp.Expr, str]]:
+    tests = [test for test in _tests_on(query, column) if test.operator in ("=", "<>")]
+    if column.column not in column.read.table.by_name:
+        return
+    same = _as_compared(query, column)
+    for spellings in categories:
+        met = {
+            spelling: test
+            for test in tests
+            if (spell := _spelling(query, test.value)) and not _renames(test)
+            for spelling in spellings
+            if same(spell(spelling)) in map(same, test.literals)
+        }
+        if met and (missed := [spelling for spelling in spellings if spelling not in met]):
+            test = next(iter(met.values()))
+            others = listed(f"'{spelling}'" for spelling in missed)
+            yield test.node, f"{query.sql(test.node)} misses rows: {named(column)} also spells that {others}."
+
+
+def _renames(test: Comparison) -> bool:
+    """Whether it is a branch of a CASE that maps spellings to a text, which is one way to unite them."""
+    branch = test.node.find_ancestor(exp.If, exp.Select)
+    return isinstance(branch, exp.If) and branch.args["true"].is_string
+
+
+def _counts_of_spellings(query: Query, column: Field) -> Iterator[exp.Expr]:
+    if query.conditions_on(frozenset([column])) or query.knowledge.catalog.dialect.compares_text_loosely:
+        return
+    for aggregate in query.flow.aggregates:
+        if (
+            aggregate.function is Function.COUNT
+            and aggregate.is_distinct
+            and aggregate.value.copied == column
+        ):
+            yield aggregate.node
+    result = query.flow.result
+    if result.aggregates and any(group.copied == column for group in result.groups):
+        # Beside a row's key the column is only a label, and splits no group.
+        others = [group.identity for group in result.groups if group.copied != column]
+        if column not in query.fixed_by(others):
+            yield next(
+                (node for node, value in query.flow.columns if value.copied == column), column.read.node
+            )
+
+
+def _uses_as_a_time(query: Query, column: Field, encoding: str) -> Iterator[exp.Expr]:
+    is_unordered = encoding.startswith(("DD", "MM", "D/", "M/"))
+    for test in _tests_on(query, column):
+        is_iso = any(map(_ISO_DAY.fullmatch, test.literals)) and not encoding.startswith(("YYYY-", "ISO"))
+        if test.value.copied and (is_iso or (is_unordered and test.operator in ("<", "<=", ">", ">="))):
+            yield test.node
+    for aggregate in query.flow.aggregates if is_unordered else ():
+        if aggregate.function in (Function.MIN, Function.MAX) and aggregate.value.copied == column:
+            yield aggregate.node
+    for node, value in query.flow.columns:
+        if value.copied == column and encoding.startswith("epoch") and node.parent:
+            unit = _epoch_unit(node.parent)
+            if unit and unit != encoding.removeprefix("epoch "):
+                yield node.parent
+
+
+def _epoch_unit(call: exp.Expr) -> str:
+    """The unit in which a function takes its argument to count from 1970, if it is such a function."""
+    if isinstance(call, exp.UnixToTime):
+        scale = call.args.get("scale")
+        return {"0": "seconds", "3": "milliseconds", "6": "microseconds"}.get(
+            scale.name if scale else "0", ""
+        )
+    return "seconds" if any(part.name == "unixepoch" for part in call.iter_expressions()) else ""

@@ -1,0 +1,121 @@
+"""A query under check, with the questions that several rules ask of it."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from sqlglot import exp
+
+from reference_agent.catalog.traps import Trap, TrapKind
+from reference_agent.catalog.words import words
+from reference_agent.sql.flow.model import Aggregate, Condition, Field, Fields, Flow, Read
+from reference_agent.sql.knowledge import Knowledge
+from reference_agent.sql.resolution import Resolution
+
+
+@dataclass(frozen=True)
+class Flaw:
+    """What a rule yields."""
+
+    node: exp.Expr  # where it stands
+    message: str  # with the evidence
+    remedy: str
+
+
+@dataclass(frozen=True)
+class Query:
+    names: Resolution
+    flow: Flow
+    knowledge: Knowledge
+
+    def trapped(self, *kinds: TrapKind) -> Iterator[tuple[Read, Trap]]:
+        for read in self.flow.reads:
+            yield from ((read, trap) for trap in self.traps_of(read) if trap.kind in kinds)
+
+    def traps_of(self, read: Read) -> Iterable[Trap]:
+        return self.knowledge.traps.get(read.table.ref, ())
+
+    def conditions_on(self, fields: Fields) -> list[Condition]:
+        return [condition for condition in self.flow.conditions if condition.value.fields & fields]
+
+    def conditions_of(self, read: Read) -> list[Condition]:
+        return [each for each in self.flow.conditions if any(one.read is read for one in each.value.fields)]
+
+    def is_thinned(self, read: Read) -> bool:
+        """Whether its rows are chosen among their likes: by a window, or against another use of the table."""
+        for condition in self.conditions_of(read):
+            twins = {one.read for one in condition.value.fields if one.read.table is read.table}
+            if condition.value.is_ranked or len(twins) > 1:
+                return True
+            if (
+                condition.value.is_computed
+                and not condition.comparisons
+                and self._reads_again(condition, read)
+            ):
+                return True
+        return False
+
+    def fixed_by(self, given: Iterable[Hashable]) -> set[Hashable]:
+        """The values and rows of which there is only one, once these are fixed."""
+        fixed: set[Hashable] = set()
+        pending = [*given, *(right for _, right in self._dependencies[None])]
+        while pending:
+            if (item := pending.pop()) not in fixed:
+                fixed.add(item)
+                pending += [right for left, right in self._dependencies.get(item, ()) if left <= fixed]
+        return fixed
+
+    def fixed_in_a_group(self, aggregate: Aggregate, *more: Hashable) -> set[Hashable]:
+        return self.fixed_by([*(value.identity for value in aggregate.groups), *aggregate.block.outer, *more])
+
+    def sql(self, node: exp.Expr) -> str:
+        """For a message."""
+        text = node.sql(self.knowledge.catalog.dialect.name, comments=False)
+        return f"`{text if len(text) <= 80 else text[:79] + '…'}`"
+
+    def _reads_again(self, condition: Condition, read: Read) -> bool:
+        """Whether the condition takes the least or greatest of the same table's rows."""
+        again = [
+            aggregate
+            for aggregate in self.flow.aggregates
+            if not aggregate.counts_repeats
+            and any(other.table is read.table and other is not read for other in aggregate.reads)
+        ]
+        columns = {one.column for one in condition.value.fields if one.read is read}
+        return any(one.column in columns for aggregate in again for one in aggregate.value.fields)
+
+    @cached_property
+    def _dependencies(self) -> dict[Hashable, list[tuple[frozenset[Hashable], Hashable]]]:
+        """The query's own and its tables' keys, by each item on the left, or by None if there is none."""
+        rules = list(self.flow.dependencies)
+        rules += [(frozenset([one.read]), one) for one in self.flow.used]
+        for read in self.flow.reads:
+            rules += [(frozenset(read.fields(key)), read) for key in self.knowledge.keys(read.table)]
+        found = defaultdict(list, {None: []})
+        for left, right in rules:
+            for item in left or [None]:
+                found[item].append((left, right))
+        return found
+
+
+def named(one: Field) -> str:
+    return f"`{one.read.table.name}.{one.column}`"
+
+
+def listed(names: Iterable[str], joint: str = ", ") -> str:
+    return joint.join(f"`{name}`" for name in names)
+
+
+def with_evidence(sentence: str, trap: Trap) -> str:
+    return f"{sentence} {trap.evidence}".strip()
+
+
+def alias_words(aggregate: Aggregate) -> set[str]:
+    """What the query calls the aggregate, as words without a plural's s."""
+    parent = aggregate.node.parent
+    return singular_words(parent.alias) if isinstance(parent, exp.Alias) else set()
+
+
+def singular_words(name: str) -> set[str]:
+    return {word.removesuffix("s") for word in words(name)}

@@ -1,0 +1,86 @@
+"""Whether an aggregate over a snapshot meets only one of its dates."""
+
+import re
+from datetime import date
+
+from sqlglot import exp
+
+from reference_agent.catalog.days import day_of
+from reference_agent.sql.checks.query import Query
+from reference_agent.sql.flow.model import Aggregate, Field, Value
+
+# How SQL names a period, shortest first, and the days that it has at least.
+_PERIODS = {
+    r"day|%d|%j|%F|\bdd\b": 1,
+    r"week|%[WUV]": 7,
+    r"month|%m|\bmm\b": 28,
+    "quarter": 89,
+    r"year|%Y|yyyy": 365,
+}
+_PREFIXES = {"4": 365, "7": 28}  # of an ISO date
+
+
+def is_one_date(query: Query, aggregate: Aggregate, column: Field) -> bool:
+    """True also where the query does something with the date that is not worked out here."""
+    if column in query.fixed_in_a_group(aggregate) or column in aggregate.value.guards:
+        return True
+    first, last, step = _calendar(query, column)
+    if any(_is_within_a_step(group, column, step) for group in aggregate.groups if column in group.fields):
+        return True
+    for condition in query.conditions_on(frozenset([column])):
+        if not condition.comparisons and not _is_open_range(condition.node, condition.value):
+            return True
+        for test in condition.comparisons:
+            day = day_of(test.literals[0]) if len(test.literals) == 1 else None
+            if (
+                test.operator == "="
+                and len(test.literals) == 1
+                and _is_within_a_step(test.value, column, step)
+            ):
+                return True
+            if day and test.operator in (">", ">="):
+                first = max(
+                    first or day, date.fromordinal(min(day.toordinal() + (test.operator == ">"), 3_652_059))
+                )
+            elif day and test.operator in ("<", "<="):
+                last = min(last or day, date.fromordinal(max(day.toordinal() - (test.operator == "<"), 1)))
+    return bool(first and last and (last - first).days < step + step // 10)
+
+
+def _calendar(query: Query, column: Field) -> tuple[date | None, date | None, int]:
+    """The snapshot's first and last date, and the days from one to the next."""
+    figures = query.knowledge.figures(column.read.table, column.column)
+    ends = [figures.low, figures.high] if figures.low else sorted(figures.values)
+    first, last = (day_of(ends[0] or ""), day_of(ends[-1] or "")) if ends else (None, None)
+    if not first or not last or (figures.distinct or 0) < 2:
+        return first, last, 1
+    return first, last, max(1, round((last - first).days / ((figures.distinct or 2) - 1)))
+
+
+def _is_open_range(node: exp.Expr, value: Value) -> bool:
+    """Such as `day >= CURRENT_DATE - 30`."""
+    is_range = isinstance(node, exp.GT | exp.GTE | exp.Between)
+    return (
+        is_range
+        and len(value.fields) == 1
+        and not value.is_computed
+        and bool(node.find(exp.Sub, exp.DateSub))
+    )
+
+
+def _is_within_a_step(value: Value, column: Field, step: int) -> bool:
+    """Whether the rows that share this function of the date lie on one date of the snapshot."""
+    return value.origin == column or _days_of(value.node) <= step
+
+
+def _days_of(node: exp.Expr | None) -> int:
+    """The length of the period to which an expression cuts a date; 1 if it is none that is known."""
+    if isinstance(node, exp.Substring | exp.Left):
+        length = node.args.get("length") or node.expression
+        return _PREFIXES.get(length.name, 1) if length else 1
+    # Without the column's own name, which may hold a period's.
+    parts = (
+        (part for part in node.walk() if not isinstance(part, exp.Column | exp.Identifier)) if node else ()
+    )
+    text = " ".join(f"{part.key} {part.name if part.is_leaf() else ''}" for part in parts)
+    return next((days for pattern, days in _PERIODS.items() if re.search(pattern, text, re.IGNORECASE)), 1)

@@ -1,0 +1,1 @@
+"""How rows and values flow through a query, followed through aliases, CTEs and subqueries to its tables."""

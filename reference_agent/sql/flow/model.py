@@ -1,0 +1,160 @@
+"""What a query does with the tables that it reads. `tracing.py` fills these in, and the checks read them."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from reference_agent.catalog import Table
+
+
+@dataclass(eq=False)
+class Read:
+    """One use of a table. A self-join has two, and so has a CTE that is used twice."""
+
+    node: exp.Table
+    table: Table
+    is_optional: bool = False  # on the right of a LEFT JOIN
+
+    def fields(self, columns: Iterable[str]) -> frozenset["Field"]:
+        return frozenset(Field(self, column) for column in columns)
+
+
+class Field(NamedTuple):
+    read: Read
+    column: str
+
+
+Fields = frozenset[Field]
+
+
+@dataclass(eq=False)
+class Summary:
+    """Rows that are no table's own: those of a grouping, a union or an UNNEST."""
+
+
+Grain = Read | Summary  # what one row stands for
+
+
+@dataclass(frozen=True, eq=False)
+class Value:
+    """What an expression is made of."""
+
+    fields: Fields = frozenset()  # all that it depends on in its own row, so none after an aggregate
+    amounts: Fields = frozenset()  # those whose size it carries, also through a sum
+    guards: Fields = frozenset()  # those that choose among its amounts, as in a CASE
+    factors: Fields = frozenset()  # the amounts that it multiplies or divides by each other
+    grains: frozenset[Grain] = frozenset()  # the rows that it comes from
+    origin: Field | None = None  # the one column that it is, perhaps respelled
+    respellings: tuple[exp.Expr, ...] = ()  # such as a cast or LOWER around `origin`, innermost first
+    is_computed: bool = False  # over several rows: by an aggregate, a window or a subquery
+    is_ranked: bool = False  # by a window
+    is_share: bool = False  # divided by something computed
+    node: exp.Expr | None = None  # where a function computes it
+    token: Hashable = field(default_factory=object)
+
+    @property
+    def identity(self) -> Hashable:
+        return self.origin or self.token
+
+    @property
+    def copied(self) -> Field | None:
+        """The column that it shows unchanged."""
+        return None if self.respellings else self.origin
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A value against literals, wherever in the query. `IN` counts as `=`."""
+
+    node: exp.Expr
+    value: Value
+    operator: str  # =, <>, <, <=, >, >=, IS NULL or IS NOT NULL
+    literals: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Condition:
+    """One of the tests, joined by AND, that a row must pass."""
+
+    node: exp.Expr
+    value: Value
+    comparisons: tuple[Comparison, ...] = ()  # if that is all that it is; BETWEEN makes two
+    sides: tuple[Value, ...] = ()  # if it equates two values that come from rows
+    is_join: bool = True  # False where the sides meet through IN, which repeats no row
+
+
+class Function(Enum):
+    SUM = auto()
+    AVERAGE = auto()  # or another statistic that every row weighs on
+    COUNT = auto()
+    MIN = auto()
+    MAX = auto()
+    OTHER = auto()
+
+
+@dataclass(eq=False)
+class Block:
+    """One SELECT, with the joins of any plain subquery or CTE in its FROM."""
+
+    grains: list[Grain] = field(default_factory=list)  # in the order written
+    reads: list[Read] = field(default_factory=list)  # whose rows arrive with none merged
+    outer: list[Grain] = field(default_factory=list)  # of the queries around it, fixed while it runs
+    groups: list[Value] = field(default_factory=list)
+    aggregates: list["Aggregate"] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Aggregate:
+    node: exp.Expr
+    function: Function
+    value: Value  # empty for COUNT(*)
+    block: Block
+    is_distinct: bool = False
+    partition: tuple[Value, ...] | None = None  # if it is a window
+
+    @property
+    def groups(self) -> tuple[Value, ...]:
+        return tuple(self.block.groups) if self.partition is None else self.partition
+
+    @property
+    def counts_repeats(self) -> bool:
+        """Whether a row that comes twice changes it."""
+        return self.function in (Function.SUM, Function.AVERAGE, Function.COUNT) and not self.is_distinct
+
+    @property
+    def reads(self) -> list[Read]:
+        """Those whose rows it meets one by one. A window over groups meets none."""
+        return [] if self.partition is not None and self.block.groups else self.block.reads
+
+
+@dataclass
+class Flow:
+    reads: list[Read] = field(default_factory=list)
+    conditions: list[Condition] = field(default_factory=list)
+    comparisons: list[Comparison] = field(default_factory=list)
+    aggregates: list[Aggregate] = field(default_factory=list)
+    columns: list[tuple[exp.Column, Value]] = field(default_factory=list)  # each as written
+    used: set[Field] = field(default_factory=set)  # tested, grouped, ordered, aggregated or shown by name
+    # Where all on the left are fixed, so is the one on the right. These hold identities and grains.
+    dependencies: list[tuple[frozenset[Hashable], Hashable]] = field(default_factory=list)
+    result: Block = field(default_factory=Block)  # the outermost SELECT
+    shown: Fields = frozenset()  # in the result, by name or by a star
+    listed: list[Read] = field(default_factory=list)  # whose rows reach the result with none merged
+
+
+def merged(values: Iterable[Value]) -> Value:
+    """The value of an expression of which nothing is known but its parts."""
+    parts = list(values)
+    return Value(
+        fields=frozenset(one for part in parts for one in part.fields),
+        amounts=frozenset(one for part in parts for one in part.amounts),
+        guards=frozenset(one for part in parts for one in part.guards),
+        factors=frozenset(one for part in parts for one in part.factors),
+        grains=frozenset(one for part in parts for one in part.grains),
+        is_computed=any(part.is_computed for part in parts),
+        is_ranked=any(part.is_ranked for part in parts),
+        is_share=any(part.is_share for part in parts),
+    )

@@ -1,0 +1,67 @@
+"""What is known of a catalog's data, as the checks on a query need it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from reference_agent.catalog import Catalog, ColumnProfile, Join, Profile, Table, TableRef
+from reference_agent.catalog.traps import Trap
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    catalog: Catalog
+    profiles: Mapping[TableRef, Profile] = field(default_factory=dict)
+    traps: Mapping[TableRef, Sequence[Trap]] = field(default_factory=dict)
+    joins: Sequence[Join] = ()
+    rejected_joins: Sequence[Join] = ()
+    deprecated: Collection[TableRef] = ()
+
+    def profile(self, table: Table) -> Profile:
+        return self.profiles.get(table.ref) or Profile()
+
+    def figures(self, table: Table, column: str) -> ColumnProfile:
+        return self.profile(table).columns.get(column) or ColumnProfile()
+
+    def joins_from(self, table: Table) -> list[Join]:
+        """Those that lead to its parents."""
+        return self._joins_by_child.get(table.ref, [])
+
+    def joins_between(self, one: Table, other: Table) -> list[Join]:
+        ends = {one.ref, other.ref}
+        joins = (join for ref in sorted(ends) for join in self._joins_by_child.get(ref, []))
+        return [join for join in joins if {join.table, join.to_table} == ends]
+
+    def rows_per_value(self, table: Table, column: str) -> float | None:
+        """On average, where both figures were counted."""
+        rows, figures = self.profile(table).measured_rows, self.figures(table, column)
+        if not rows or not figures.distinct:
+            return None
+        ratio = round(rows * (1 - (figures.null_share or 0))) / figures.distinct
+        return None if figures.distinct_is_estimate and ratio < 1.3 else ratio
+
+    def keys(self, table: Table) -> list[tuple[str, ...]]:
+        """Sets of columns that name one row."""
+        profile = self.profile(table)
+        unique = [(name,) for name in profile.columns if self.rows_per_value(table, name) == 1]
+        referred_to = [
+            join.to_columns
+            for join in self._joins_by_parent.get(table.ref, [])
+            if join.cardinality in ("many-to-one", "one-to-one") and not getattr(join, "on", "")
+        ]
+        return [key for key in (profile.key, *unique, *referred_to) if key]
+
+    @cached_property
+    def _joins_by_child(self) -> dict[TableRef, list[Join]]:
+        found = defaultdict(list)
+        for join in self.joins:
+            found[join.table].append(join)
+        return found
+
+    @cached_property
+    def _joins_by_parent(self) -> dict[TableRef, list[Join]]:
+        found = defaultdict(list)
+        for join in self.joins:
+            found[join.to_table].append(join)
+        return found
