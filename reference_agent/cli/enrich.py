@@ -30,6 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     common.add_repeatable(
         evidence, "--private-column", "GLOB", "withhold the values of `column` or `table.column`"
     )
+    common.add_repeatable(
+        evidence, "--public-column", "GLOB", "show these columns' values, unless a policy protects them"
+    )
     evidence.add_argument(
         "--max-bytes",
         type=byte_size,
@@ -74,7 +77,7 @@ def run(args: argparse.Namespace) -> int:
         model=common.model_from(args),
         concepts=tuple(name.removesuffix(".md") for name in args.concept),
         tables=TableFilter(tuple(args.include), tuple(args.exclude)),
-        privacy=Privacy(tuple(args.private_column), args.no_samples),
+        privacy=Privacy(tuple(args.private_column), args.no_samples, tuple(args.public_column)),
         web=policy_from(args),
         refresh_after=args.refresh_after,
         okf_version=args.okf_version,

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from reference_agent.cli.common import print_json
 from reference_agent.okf.markup import count, one_line, size, some
-from reference_agent.pipeline.report import Plan, Report
+from reference_agent.pipeline.report import Plan, Report, Withheld
 
 MAX_NAMES = 8
+MAX_WITHHELD_LINES = 20
 
 
 def print_report(report: Report, as_json: bool) -> int:
@@ -28,10 +29,28 @@ def _lines(report: Report) -> Iterator[str]:
         yield f"Read {count(report.pages_read, 'page')}; {report.pages_unchanged:,} unchanged."
     if report.undescribed_columns:
         yield f"{count(report.undescribed_columns, 'column')} without a description."
+    if lines := _withheld_lines(report.withheld):
+        yield f"Newly withheld, {count(len(report.withheld), 'column')}:"
+        yield from lines[:MAX_WITHHELD_LINES]
+        if lines[MAX_WITHHELD_LINES:]:
+            yield "  and more, which --dry-run lists"
     yield from _remark_lines(report)
     tokens = f"{report.input_tokens:,} tokens in, {report.output_tokens:,} out"
     billed = f"; {size(report.bytes_billed)} billed" if report.bytes_billed else ""
     yield f"Cost: {count(report.model_calls, 'model call')} ({tokens}){billed}."
+
+
+def _withheld_lines(withheld: list[Withheld]) -> list[str]:
+    """One line a table, with its columns by reason."""
+    tables: dict[str, dict[str, list[str]]] = {}
+    for each in withheld:
+        why = f"{each.reason}, {each.source}" if each.source else each.reason
+        tables.setdefault(each.concept, {}).setdefault(why, []).append(each.column)
+    return [
+        "  "
+        + one_line(f"{concept}: " + "; ".join(f"{', '.join(names)} ({why})" for why, names in found.items()))
+        for concept, found in sorted(tables.items())
+    ]
 
 
 def _remark_lines(report: Report) -> Iterator[str]:
@@ -49,6 +68,9 @@ def _plan_lines(report: Report, plan: Plan) -> Iterator[str]:
     for name in dict.fromkeys([*plan.tables, *plan.to_describe, *plan.to_deprecate]):
         work = ", ".join(step for step in steps if name in members[step])
         yield f"  {one_line(name)}: {work or 'up to date'}"
+    if plan.withheld:
+        yield "Withheld, before any value is screened:"
+        yield from _withheld_lines(plan.withheld)
     yield from _remark_lines(report)
     pages = f", and one for each new or changed page (at most {plan.max_pages:,})" if plan.max_pages else ""
     yield f"Model calls: about {plan.model_calls:,}{pages}."

@@ -59,6 +59,15 @@ class SchemaTable:
         """A column's description as it stands, notes included."""
         return self._get(self._rows[shown_name(column)], "Description")
 
+    def values(self, column: str) -> str:
+        return self._get(self._rows[shown_name(column)], "Values")
+
+    def withhold(self, column: str, text: str) -> None:
+        """Put this for a column's values, where it cannot be measured again. Its traits go with them."""
+        name = shown_name(column)
+        cells = (self._get(self._rows[name], title).replace(r"\|", "|") for title in ("Type", "Nulls"))
+        self._measured_row(name, MeasuredRow(column, next(cells), next(cells), text))
+
     def owner(self, column: str) -> Owner:
         return self._draft.owner(f"column:{shown_name(column)}", self.cell(column))
 

@@ -11,11 +11,13 @@ from reference_agent.pipeline.measuring import Evidence
 from reference_agent.pipeline.options import EnrichOptions
 from reference_agent.pipeline.report import Plan
 from reference_agent.pipeline.run import Run
+from reference_agent.pipeline.withholding import notice_privacy, withheld_in
 
 
 def plan_run(run: Run, coverage: Coverage, evidence: Evidence, options: EnrichOptions) -> Plan:
     warehouse, documents, due = run.warehouse, run.workspace.concepts, evidence.due()
     assert warehouse.source
+    notice_privacy(run, coverage)
     described, calls = [], 0
     if not options.model.is_none:
         tables = tables_to_describe(run, coverage, evidence)
@@ -36,4 +38,5 @@ def plan_run(run: Run, coverage: Coverage, evidence: Evidence, options: EnrichOp
         model_calls=calls if options.model.max_calls is None else min(calls, options.model.max_calls),
         max_pages=options.web.max_pages if options.web.seeds and not options.model.is_none else 0,
         bytes=estimate_profiles(warehouse.source, warehouse.catalog, due, warehouse.privacy),
+        withheld=[each for table in coverage.covered for each in withheld_in(run, table)],
     )

@@ -26,6 +26,7 @@ from reference_agent.pipeline.report import Report
 from reference_agent.pipeline.run import Progress, Run, no_progress
 from reference_agent.pipeline.unmatched import notice_unmatched
 from reference_agent.pipeline.web_checks import check_documentation
+from reference_agent.pipeline.withholding import withhold_in_dropped_tables
 from reference_agent.pipeline.writing import transaction
 from reference_agent.store.workspace import Workspace
 
@@ -44,6 +45,7 @@ async def enrich(options: EnrichOptions, progress: Progress = no_progress) -> Re
 
         follow_renamed_tables(run, coverage)
         retire_dropped_tables(run, coverage, evidence)
+        withhold_in_dropped_tables(run, coverage)
         await write_facts(run, coverage, evidence)
 
         await describe_tables(run, coverage, evidence)

@@ -10,6 +10,7 @@ from reference_agent.okf.schema import schema_entries
 from reference_agent.pipeline.coverage import Coverage
 from reference_agent.pipeline.measuring import Evidence
 from reference_agent.pipeline.run import Run
+from reference_agent.pipeline.withholding import notice_privacy, withheld_in
 from reference_agent.store.draft import Draft
 
 
@@ -31,7 +32,10 @@ async def write_facts(run: Run, coverage: Coverage, evidence: Evidence) -> None:
             return
         measured = evidence.current.get(table.ref) or Measurement("", "", Profile())
 
+        known: set[str] = set()
+
         def change(draft: Draft) -> None:
+            known.update(draft.record.withheld)
             if concepts.shows_too_much(draft, run.warehouse, measured):
                 exposed.append(concept_id)
                 concepts.forget_prose(draft)
@@ -45,6 +49,7 @@ async def write_facts(run: Run, coverage: Coverage, evidence: Evidence) -> None:
         except DocumentError as error:
             workspace.unreadable[f"{concept_id}.md"] = error  # so that no model call is spent on it
             raise
+        run.report.withheld += [each for each in withheld_in(run, table) if each.column not in known]
 
     await run.each("Writing facts", {coverage.ids[table.ref]: table for table in coverage.covered}, write)
     left_alone = coverage.absent.keys() - coverage.gone.keys()
@@ -54,6 +59,7 @@ async def write_facts(run: Run, coverage: Coverage, evidence: Evidence) -> None:
     for name in evidence.current.keys() - {table.ref for table in coverage.covered}:
         with run.attempt(coverage.ids[name]):
             joins.link_from(name)
+    notice_privacy(run, coverage)
     for concept_id in exposed:
         run.notice(concept_id, "A column became private, so the model's earlier text was removed.")
     write_dataset_facts(run, coverage, exposed)

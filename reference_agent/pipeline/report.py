@@ -2,11 +2,23 @@
 
 from dataclasses import dataclass, field
 
+from reference_agent.catalog import Reason
+
 
 @dataclass(frozen=True)
 class Remark:
     subject: str  # a concept id, a path or a URL
     message: str
+
+
+@dataclass(frozen=True)
+class Withheld:
+    """A column whose values stay out of the bundle and the model's requests."""
+
+    concept: str
+    column: str
+    reason: Reason
+    source: str = ""  # the private column that it is made from, or joins
 
 
 @dataclass(frozen=True)
@@ -20,6 +32,7 @@ class Plan:
     model_calls: int  # without repairs and pages
     max_pages: int  # each new or changed page costs about one more call
     bytes: int  # estimated for the profiles; keys and joins add to it, within the budget
+    withheld: list[Withheld] = field(default_factory=list)  # as far as is known without reading a value
 
 
 @dataclass
@@ -31,6 +44,7 @@ class Report:
     dropped: list[Remark] = field(default_factory=list)  # pieces that the guards refused
     failed: list[Remark] = field(default_factory=list)
     notices: list[Remark] = field(default_factory=list)
+    withheld: list[Withheld] = field(default_factory=list)  # the columns for which that is new
     undescribed_columns: int = 0
     pages_read: int = 0
     pages_unchanged: int = 0

@@ -2,6 +2,7 @@
 
 import difflib
 
+from reference_agent.documents.schemas import catalogs_of
 from reference_agent.evidence.privacy.columns import matches_choice, spellings
 from reference_agent.okf.markup import some
 from reference_agent.pipeline.coverage import Coverage
@@ -28,13 +29,15 @@ def notice_unmatched(run: Run, coverage: Coverage, tables: TableFilter) -> None:
                 f"{some(apart, 8)}. No query can read two locations.",
             )
 
-    if chosen := run.warehouse.privacy.private_columns:
-        columns = {
-            name for table in catalog.tables for each in table.columns for name in spellings(table, each)
-        }
-        for glob in chosen:
+    privacy = run.warehouse.privacy
+    choices = {"--private-column": privacy.private_columns, "--public-column": privacy.public_columns}
+    if any(choices.values()):
+        documents = {name: run.workspace.concepts[name] for name in coverage.absent.values()}
+        every = [*catalog.tables, *(table for each in catalogs_of(documents) for table in each.tables)]
+        columns = {name for table in every for each in table.columns for name in spellings(table, each)}
+        for flag, glob in ((flag, glob) for flag, globs in choices.items() for glob in globs):
             if not any(matches_choice(name, glob) for name in columns):
-                run.notice(f"--private-column {glob}", _no_match("column", glob, sorted(columns)))
+                run.notice(f"{flag} {glob}", _no_match("column", glob, sorted(columns)))
 
     for flag, globs in (("--include", tables.include), ("--exclude", tables.exclude)):
         for glob in globs:

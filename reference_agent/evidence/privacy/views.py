@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 
 from sqlglot import exp
 
@@ -26,11 +27,13 @@ class Lineage:
         self._from_outside: set[str] = set()
         self._behind_routines = _tables_behind_routines(catalog, view.view_sql)
         try:
-            tree, names = resolve(view.view_sql, catalog)
+            tree, names = resolve(view.view_sql, _as_seen_by(view, catalog))
         except UnreadableSql:
             read = _tables_named_in(catalog, view.view_sql)
         else:
             read = {table.ref for _, table in names.tables}
+            if any(isinstance(node.this, exp.Func) for node in tree.find_all(exp.Table)):
+                read |= _tables_named_in(catalog, view.view_sql)  # as in `query_table('staff')`
             self._shapes = dict(_column_shapes(view, tree, names))
             self._from_outside = set(_made_from_private_names(tree, names))
         self.inputs = (read | self._behind_routines | catalog.by_ref.keys() & view.inputs) - {view.ref}
@@ -49,6 +52,16 @@ class Lineage:
                 continue
             elif calls_for_private or (reads_private and not shape.is_traced):
                 yield column.name, Link(Reason.UNTRACED)
+
+
+def _as_seen_by(view: Table, catalog: Catalog) -> Catalog:
+    """A bare name may exist in several datasets, and the engine has said which one the view reads."""
+    if len(catalog.datasets) == 1 or not view.inputs:
+        return catalog
+    datasets = (
+        replace(d, tables=tuple(t for t in d.tables if t.ref in view.inputs)) for d in catalog.datasets
+    )
+    return Catalog(catalog.dialect, tuple(datasets))
 
 
 def _link(shape: Shape, private_in: PrivateIn) -> Link | None:

@@ -79,7 +79,7 @@ TEXTS_AT_END = """
     calle rue login_id adr device_mac uname
 """
 TEXTS_ALONE = """
-    cell login pass mdp clave pseudo initials residence user ename vorna nachn stras 姓 名 имя nick usr
+    cell login pass mdp clave pseudo initials residence ename vorna nachn stras 姓 名 имя nick usr
     signature
 """
 BIRTH = """
