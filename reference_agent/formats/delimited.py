@@ -42,9 +42,9 @@ class DelimitedFile:
         (_, width), file = max(((_regularity(each.head()), each) for each in readings), key=lambda x: x[0])
         return replace(file, has_stray_quotes=file._quotes_are_stray(width))
 
-    def head(self, after: int | None = None) -> list[Row]:
+    def head(self) -> list[Row]:
         """The first rows, trimmed. Bad quotes end them, and are no error yet."""
-        rows = islice(self.rows(after, strict=False), HEAD_ROWS)
+        rows = islice(self.rows(strict=False), HEAD_ROWS)
         return [Row(line, [cell.strip() for cell in cells]) for line, cells in rows]
 
     def rows(self, after: int | None = None, strict: bool = True) -> Iterator[Row]:
@@ -64,6 +64,9 @@ class DelimitedFile:
             if strict:
                 line = start + reader.line_num
                 raise UnreadableFile(f"line {line} is not CSV ({error}). Check its quotes.") from None
+
+    def lines_above(self, line: int) -> list[str]:
+        return list(islice(self.text.lines(), line - 1))
 
     def cells_of(self, line: str) -> list[str]:
         """One line by itself. Quotes count only where they enclose a whole cell."""
@@ -87,9 +90,10 @@ class DelimitedFile:
         return found
 
 
-def _regularity(rows: list[Row]) -> tuple[int, int]:
-    """How well a separator fits: the rows that it splits alike, and then into how many fields."""
+def _regularity(rows: list[Row]) -> tuple[float, int]:
+    """How well a separator fits: the share of rows that it splits alike, and then into how many fields."""
     widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
     count, width = max(((count, width) for width, count in widths.items()), default=(0, 1))
     # One column of text may hold a separator here and there. Then none fits, and the comma stands.
-    return (count, width) if 2 * count >= len(rows) or (count > 1 and width > 2) else (0, 1)
+    fits = count and (2 * count >= len(rows) or (count > 1 and width > 2))
+    return (count / len(rows), width) if fits else (0, 1)

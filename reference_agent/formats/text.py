@@ -54,7 +54,9 @@ class TextFile:
         with _open(self.path) as stream, io.TextIOWrapper(stream, codec, newline="") as file:
             while line := file.readline(MAX_LINE_LENGTH):
                 if "\0" in line:
-                    raise UnreadableFile(_NOT_TEXT)
+                    raise UnreadableFile(
+                        'the file holds NUL bytes, which text has not. Save it as "CSV UTF-8".'
+                    )
                 if len(line) == MAX_LINE_LENGTH:
                     raise UnreadableFile(f"a line has over {MAX_LINE_LENGTH:,} characters. Shorten it.")
                 yield line

@@ -18,6 +18,7 @@ from reference_agent.formats.office import check_archive
 MAX_MEGABYTES = 200  # unpacked
 MAX_CELLS = 20_000_000  # in the rectangle around a sheet's values
 
+_MAX_COVER_ROWS = 100
 _FORMULA = re.compile(rb"<(?:\w+:)?f[ >]")
 _MERGED = re.compile(rb'<(?:\w+:)?mergeCell [^>]*ref="([A-Z]+\d+:[A-Z]+\d+)"')
 _PADDED = re.compile("0{2,}")  # the number format that shows 1234 as the code 01234
@@ -46,6 +47,21 @@ def read_workbook(path: Path) -> list[Sheet]:
             f"it is not a workbook that can be read ({type(error).__name__}). Save it again as .xlsx."
         ) from None
     return [sheet for sheet in sheets if sheet.rows or sheet.is_hidden]
+
+
+def with_tables(sheets: list[Sheet]) -> list[Sheet]:
+    """Without the hidden sheets, and without a cover or notes if there is anything else."""
+    shown = [sheet for sheet in sheets if not sheet.is_hidden]
+    return [sheet for sheet in shown if not _is_prose(sheet)] or shown
+
+
+def _is_prose(sheet: Sheet) -> bool:
+    """One cell a row, and at least half of them are phrases."""
+    rows = [[cell for cell in row if cell.strip()] for row in sheet.rows]
+    if any(len(row) > 1 for row in rows):
+        return False
+    phrases = [len(row[0].split()) > 2 for row in rows if row]
+    return len(phrases) == 1 or (len(phrases) <= _MAX_COVER_ROWS and 2 * sum(phrases) >= len(phrases))
 
 
 def _read_sheet(worksheet: Any, data: bytes) -> Sheet:

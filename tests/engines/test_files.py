@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 import random
 from datetime import UTC, date, datetime
@@ -6,6 +7,7 @@ from datetime import UTC, date, datetime
 import pytest
 
 CLEAN = "id,name,zip,amount\n1,Ann,01234,1.5\n2,Zoë,90210,20.25\n3,Cy,10001,3\n"
+NAMES = ["first_name", "last_name", "email"]
 ROWS = [(1, "Ann", "01234", 1.5), (2, "Zoë", "90210", 20.25), (3, "Cy", "10001", 3.0)]
 
 
@@ -13,10 +15,10 @@ ROWS = [(1, "Ann", "01234", 1.5), (2, "Zoë", "90210", 20.25), (3, "Cy", "10001"
 def load(opened, tmp_path):
     """Save a file, and return its table and rows."""
 
-    def load(content):
+    def load(content, name="t.CSV"):
         folder = tmp_path / "exports [new]"
         folder.mkdir(exist_ok=True)
-        (folder / "t.CSV").write_bytes(content if isinstance(content, bytes) else content.encode())
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
         source = opened("files", folder)
         [table] = source.read_catalog().tables
         return table, None if table.problem else source.query(f"SELECT * FROM {table.sql_name}")
@@ -39,6 +41,21 @@ SAVED_FORMS = {
     "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
     "empty last column": CLEAN.replace("\n", ",\n"),
     "totals": CLEAN + "Total,,,24.75\n",
+    "windows-1252": CLEAN.encode("cp1252"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "excel's unicode text": ("\ufeff" + CLEAN.replace(",", "\t").replace("\n", "\r\n")).encode("utf-16-be"),
+    "many comments": '# A remark, with "one quote\n' * 55 + CLEAN,
+    "comments as wide as the table": "# a, b, c, d\n" * 200 + CLEAN,
+    "commented header": "# Orders\n# " + CLEAN,
+    "long title": "A line of the preface\n" * 40 + CLEAN,
+    "units": CLEAN.replace("\n", "\nno.,,,EUR\n", 1),
+    "one unit": CLEAN.replace("\n", "\n,-,,$\n", 1),
+    "two further headers": CLEAN.replace("\n", "\nNr,Name,PLZ,Betrag\n,,,(EUR)\n", 1),
+    "source line": CLEAN + "Source: statistics office,,,\n",
+    "notes below totals": CLEAN + "Total,,,24.75\n\nNotes:\n* Provisional\nSource: an office, 2024\n",
+    "repeated header": CLEAN.replace("\n2", "\nid,name,zip,amount\n2"),
+    "left margin": "".join(f",,{line}\n" for line in CLEAN.splitlines()),
+    "separator after the header": CLEAN.replace("\n", ",\n", 1),
     "decomposed accents": CLEAN.replace("ë", "e\u0308"),
 }
 
@@ -66,6 +83,8 @@ def test_a_saved_form_equals_the_clean_file(load, form):
         (["01.02.2024"], [date(2024, 2, 1)]),
         (["13.02.2024 09:30"], [datetime(2024, 2, 13, 9, 30)]),
         (["2024-01-02T05:30:00+05:30"], [datetime(2024, 1, 2, tzinfo=UTC)]),
+        (["1", "**", "-", ".."], [1, None, None, None]),
+        (["1.5", "2.50", "2", "2.0"], [1.5, 2.5, 2.0, 2.0]),
         (["1"] * 5000 + ["1.5"], [1.0] * 5000 + [1.5]),
     ],
 )
@@ -87,6 +106,7 @@ def test_typed_values(load, cells, expected):
         ["1,234", "12"],
         ["1.234", "12"],
         ["2024-02-30"],
+        ["250.1", "250.10", "401.9"],
         ["1"] * 5000 + ["late"],
     ],
 )
@@ -107,6 +127,20 @@ def test_codes_and_ambiguous_values_stay_text(load, cells):
         ("Report,Sales\nRows,2\n\nitem,n\nx,1\ny,2\n", ["item", "n"], 2),
         ("Counts\n\nn\n1\n2\n", ["n"], 2),
         ("item,n\n\nx,unknown\ny,1\nz,2\n", ["item", "n"], 3),
+        ("first_name,last_name,email,\nAnn,Lee,a@x.org,new\nBob,Ray,b@x.org,old\n", [*NAMES, "column4"], 2),
+        ("given,family,\nAnn,Lee,new\nBob,Ray,old\nCy,Fox,old\n", ["given", "family", "column3"], 3),
+        ("Name,Town\nAnn,Bonn\nBob,Linz\n", ["Name", "Town"], 2),
+        ("Hersteller,Sitz,Umsatz\nAcme,Bonn,1\n", ["Hersteller", "Sitz", "Umsatz"], 1),
+        ("Firm,2020,2021\nAcme,1,2\nInit,3,4\n", ["Firm", "2020", "2021"], 2),
+        ("#,name\n1,Ann\n2,Bob\n", ["#", "name"], 2),
+        ("colour,n\n#fff,1\n#000,2\n", ["colour", "n"], 2),
+        ("name,n\nAnn,1\nMary Ann Lee,\n", ["name", "n"], 2),
+        ("name,a,b\nAnn,unknown,unknown\nBob,1,2\nCy,3,4\n", ["name", "a", "b"], 3),
+        ("area,men,women\nGebiet,Männer,Frauen\nN,1,-\nS,**,4\nW,5,6\n", ["area", "men", "women"], 3),
+        ("item,n,price\n,-,$\nx,1,2.5\ny,2,3\n", ["item", "n", "price"], 2),
+        ("area,n\nNorth,1\nSouth,2\nSource: statistics office,\n", ["area", "n"], 2),
+        ('id\ttitle\n1\tA\n2\t"Open quote\n3\tC\n4\tThe 12"\n5\tE\n', ["id", "title"], 5),
+        ('id\ttitle\n1\t"Two\nlines"\n2\tB\n', ["id", "title"], 2),
         ("rowid,c0\n7,1\n", ["rowid", "c0"], 1),
     ],
 )
@@ -119,13 +153,16 @@ def test_odd_but_sound_tables(load, content, names, count):
     ("content", "cause"),
     [
         ("", "is empty"),
-        (CLEAN.encode("cp1252"), "not UTF-8"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (CLEAN.encode() + "4,secreté,1,2\n".encode("cp1252"), "CSV UTF-8"),
+        (CLEAN.encode("utf-16-le"), "CSV UTF-8"),
+        ("name\n名前、住所\n".encode("cp932"), "CSV UTF-8"),
+        ("Ann,secret@x.org,new\nBob,b@x.org,old\n", "Add a header row"),
+        ("Ann,Lee,Bonn\nBob,Ray,Linz\nCy,Fox,Graz\n", "Add a header row"),
+        ("ann,34,paid\nbob,51,paid\n", "Add a header row"),
+        ("Ann Lee,Mexico City\nBob Ray,Kansas City\n", "Add a header row"),
         (CLEAN + "4,secret,1,2,3\n", "line 5 has 5 fields"),
         (CLEAN + '4,"secret,1,2\n', "quotes"),
         (CLEAN.partition("\n")[2], "Add a header row"),
-        (CLEAN.replace("\n", "\nno.,,,EUR\n", 1), "line 2 holds words"),
-        (CLEAN.replace("\n", "\n,,,EUR\n", 1), "line 2 holds words"),
     ],
 )
 def test_an_unreadable_file_names_its_cause_and_no_value(load, content, cause):
@@ -171,6 +208,16 @@ def test_the_data_version_follows_the_content(load):
         (SAVED_FORMS["totals"], "last row holds totals"),
         (SAVED_FORMS["title"], "header is on line 3"),
         (SAVED_FORMS["export details"], "header is on line 3"),
+        (SAVED_FORMS["many comments"], "header is on line 56"),
+        (SAVED_FORMS["windows-1252"], "read as Windows-1252"),
+        (SAVED_FORMS["utf-16"], "read as UTF-16"),
+        (SAVED_FORMS["units"], "row of units, up to line 2, is left out"),
+        (SAVED_FORMS["source line"], "notes below"),
+        (SAVED_FORMS["repeated header"], "header stands again"),
+        ("id,code\n1,250.1\n2,250.10\n", "code is read as text, because some of its values differ"),
+        ("id,n\n1,2\n2,**\n", "n has marks such as **"),
+        ("id,due\n1,45293\n", "may be a spreadsheet's dates"),
+        ('id\tt\n1\t"a\n2\tb"\n', "A quote that opens a cell"),
         ("id,due\n1,01/02/2024\n", "due is read as text, because day and month"),
         ("id;cost\n1;1.234\n", "cost is read as text, because the point"),
         ('id,cost\n1,"1,234"\n', "cost is read as text, because the comma"),
@@ -187,3 +234,24 @@ def test_a_caveat_reaches_the_bundle_and_a_clean_file_has_none(cli, tmp_path):
     cli("enrich", "--source", "files", "--dataset", tmp_path, "--model", "none", "--out", tmp_path / "out")
     warned = [path.stem for path in tmp_path.glob("out/tables/*.md") if "left out" in path.read_text()]
     assert warned == ["totals"]
+
+
+def test_a_gzipped_file_is_named_by_its_stem(load):
+    table, rows = load(gzip.compress(SAVED_FORMS["windows-1252"]), "t.csv.gz")
+    assert (table.name, rows) == ("t", ROWS)
+    assert "cut short" in load(gzip.compress(CLEAN.encode())[:-12], "t.csv.gz")[0].problem
+
+
+@pytest.mark.parametrize("length", [220_000, 3_000_000])
+def test_a_very_long_quoted_cell_is_read(load, length):
+    cell = "a;b,\n" * (length // 5) + "z"
+    assert load(f'id;text\n1;"{cell}"\n2;b\n')[1] == [(1, cell), (2, "b")]
+
+
+def test_stray_quotes_stay_in_their_cells(load):
+    _, rows = load('id\ttitle\n1\t"Open quote\n2\t"Whole"\n3\t"Yes" she said\n4\tThe 12"\n')
+    assert [title for _, title in rows] == ['"Open quote', "Whole", '"Yes" she said', 'The 12"']
+
+
+def test_prices_may_differ_in_their_last_zeros(load):
+    assert load("id,unit_price\n1,1.5\n2,1.50\n")[1] == [(1, 1.5), (2, 1.5)]

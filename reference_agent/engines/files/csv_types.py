@@ -1,17 +1,26 @@
 """The type of a CSV column: the first form that every one of its values fits, or else text."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import duckdb
 
+from reference_agent.catalog.words import words
+
+# What statistics offices print in place of a figure that is secret, unreliable or not yet known.
+WITHHELD = ("*", "**", "***", "..", "...", "…", ":", "--", "–", "—")
 # Among numbers, dates and booleans these are missing values, in any letter case. Among text they are text.
 MISSING = (
     *("na", "n/a", "n.a.", "null", "none", "nan", "nat", "\\n", "-", "."),
     *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"),
+    *WITHHELD,
 )
 SAMPLE_ROWS = 200
+DATES = ("date", "day", "at", "on", "due", "created", "updated", "datum", "fecha")
+SERIAL_DATE = re.compile(r"[2-5]\d{4}(\.\d+)?")  # from 1954 to 2064
+# People type both `1.5` and `1.50` in a column whose name ends in one of these, and mean the same.
+AMOUNTS = ("amount", "balance", "cost", "fee", "price", "rate", "revenue", "total", "weight", "eur", "usd")
 
 
 @dataclass(frozen=True)
@@ -19,6 +28,12 @@ class Form:
     pattern: str
     value: str  # SQL over the cell `{0}`, which is NULL if the cell only looks right
     doubt: str = ""  # why there are two readings, in which case the column stays text
+    remark: str = ""  # on a column that does get the type
+
+    @property
+    def caveat(self) -> str:
+        """What a reader should know of the column, as the end of a sentence."""
+        return f"is read as text, because {self.doubt}" if self.doubt else self.remark
 
     def typed(self, column: str) -> str:
         value = column if self.doubt else self.value.format(column)
@@ -62,13 +77,14 @@ def _written_dates(time_pattern: str, time_formats: Sequence[str], sql_type: str
 
 # `1.234` is a decimal in standard CSV, but may be a thousand where semicolons separate the fields.
 POINT_OR_THOUSANDS = Form(rf"{WHOLE}|{LEAD}\.\d{{3}}", "{0}", "the point could mark decimals or thousands")
+DECIMAL = Form(
+    rf"({WHOLE}|({WHOLE}|-)?\.\d+)(e\d+|[eE][-+]\d+)?|{WHOLE}\.\d+E\d+|-?(?i:inf|infinity)",
+    "TRY_CAST({0} AS DOUBLE)",
+)
 FORMS = (
     Form(rf"{WHOLE}(\.0)?", "TRY_CAST({0} AS BIGINT)"),  # pandas writes 12.0 in a column with gaps
     POINT_OR_THOUSANDS,
-    Form(
-        rf"({WHOLE}|({WHOLE}|-)?\.\d+)(e\d+|[eE][-+]\d+)?|{WHOLE}\.\d+E\d+|-?(?i:inf|infinity)",
-        "TRY_CAST({0} AS DOUBLE)",
-    ),
+    DECIMAL,
     Form(rf"{WHOLE}|{LEAD},\d{{3}}", "{0}", "the comma could mark decimals or thousands"),
     _number(",", "."),
     _number(r"\.", ","),
@@ -83,24 +99,37 @@ FORMS = (
     *_written_dates(f" {CLOCK}( [AP]M)?", [" %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"], "TIMESTAMP"),
 )
 TEXT = Form(".*", "nfc_normalize({0})")
+DOTTED_CODE = Form(".*", "{0}", "some of its values differ only in their last zeros, as codes may")
 
 
 def forms_of(
-    database: duckdb.DuckDBPyConnection, table: str, columns: list[str], separator: str
+    database: duckdb.DuckDBPyConnection, table: str, columns: Mapping[str, str], separator: str
 ) -> dict[str, Form]:
-    """The form of each column of a table of trimmed text."""
+    """The form of each column of a table of trimmed text. `columns` gives each one's name in the file."""
     forms = [form for form in FORMS if separator == ";" or form is not POINT_OR_THOUSANDS]
     sample = database.execute(f"SELECT {', '.join(columns)} FROM {table} LIMIT {SAMPLE_ROWS}").fetchall()
     found = dict.fromkeys(columns, TEXT)
     for position, column in enumerate(columns):
         # The sample only rules forms out. All rows decide, and the first form tried mostly fits.
         for form in _plausible(forms, {row[position] for row in sample}):
-            [(fits,)] = database.execute(_test(table, column, form)).fetchall()
-            if fits:
-                found[column] = form
+            [(fits, has_withheld, zeros_matter)] = database.execute(_test(table, column, form)).fetchall()
+            if fits and zeros_matter and not set(words(columns[column])[-1:]) & set(AMOUNTS):
+                found[column] = DOTTED_CODE
+            elif fits:
+                remark = _remark(columns[column], [row[position] for row in sample], has_withheld)
+                found[column] = replace(form, remark=remark)
             if fits is not False:  # None means that the column has no values
                 break
     return found
+
+
+def _remark(name: str, sample: list[str | None], has_withheld: bool) -> str:
+    if has_withheld:
+        return "has marks such as ** or .. in place of values, which count as null"
+    cells = [cell for cell in sample if cell]
+    if cells and set(words(name)) & set(DATES) and all(map(SERIAL_DATE.fullmatch, cells)):
+        return "is read as numbers, which may be a spreadsheet's dates: days since 1899-12-30"
+    return ""
 
 
 def _plausible(forms: list[Form], cells: set[str | None]) -> list[Form]:
@@ -112,7 +141,12 @@ def _test(table: str, column: str, form: Form) -> str:
     pattern = form.pattern.replace("'", "''")
     markers = ", ".join(f"'{marker}'" for marker in MISSING)
     fits = f"regexp_full_match(cell, '{pattern}') AND ({form.value.format('cell')}) IS NOT NULL"
+    withheld = ", ".join(f"'{mark}'" for mark in WITHHELD)
+    dotted = r"FILTER (regexp_full_match(cell, '\d+\.\d+'))"
+    zeros_matter = (
+        f"count(*) {dotted} > count(DISTINCT rtrim(cell, '0')) {dotted}" if form is DECIMAL else "false"
+    )
     return (
-        f"SELECT bool_and({fits}) FILTER (lower(cell) NOT IN ({markers})) "
-        f"FROM (SELECT DISTINCT {column} AS cell FROM {table})"
+        f"SELECT bool_and({fits}) FILTER (lower(cell) NOT IN ({markers})), bool_or(cell IN ({withheld})), "
+        f"{zeros_matter} FROM (SELECT DISTINCT {column} AS cell FROM {table})"
     )

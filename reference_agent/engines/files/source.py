@@ -1,104 +1,177 @@
-"""A folder of CSV and Parquet files, loaded once into DuckDB."""
+"""A folder of CSV, Excel and Parquet files, loaded once into DuckDB. Its subfolders are schemas."""
 
-import glob
 import hashlib
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import duckdb
 
 from reference_agent.catalog import Catalog, Dataset, Table
-from reference_agent.engines.datasets import refuse_more_datasets, refuse_schemas
+from reference_agent.engines.datasets import catalog_of, choose_schemas, refuse_more_datasets
 from reference_agent.engines.declarations import uri_part
 from reference_agent.engines.duckdb.source import LockedDuckDB
-from reference_agent.engines.files.csv_layout import UnreadableFile
-from reference_agent.engines.files.csv_loading import load_csv
+from reference_agent.engines.files import parquet
 from reference_agent.engines.files.dialect import DIALECT
+from reference_agent.engines.files.listing import SUFFIXES, Listing, TableFile, TableNames, list_folder
+from reference_agent.engines.files.loading import load_csv, load_sheet
 from reference_agent.engines.protocol import Source, SourceOptions
 from reference_agent.errors import UsageError
+from reference_agent.formats import UnreadableFile
+from reference_agent.formats.delimited import DelimitedFile
 from reference_agent.okf.markup import some
 
-SUFFIXES = (".csv", ".tsv", ".parquet")
+TOP = "main"  # the schema of the files that lie directly in the folder
+
+_RESERVED_SCHEMAS = (TOP, "memory", "system", "temp", "information_schema", "pg_catalog")
 _NAMES_SHOWN = 10
+_REMEDY = "Give --dataset a folder that holds CSV, Excel or Parquet files."
+
+Loader = Callable[[str], list[str]]  # makes the table of this SQL name, and gives its caveats
 
 
 def connect(options: SourceOptions) -> Source:
     refuse_more_datasets(options)
-    refuse_schemas(options, "a folder of files has no schemas")
-    folder = Path(options.dataset).expanduser()
-    remedy = "Give --dataset a folder that holds CSV or Parquet files."
+    folder = Path(options.dataset).expanduser().resolve()
+    resource = f"files:{uri_part(folder.name)}"
     try:
-        # Hidden files and a spreadsheet's lock files hold nobody's data.
-        entries = sorted(path for path in folder.resolve().iterdir() if not path.name.startswith((".", "~$")))
+        return FilesSource(folder, resource, options)
     except OSError as error:
-        raise UsageError(f"Cannot list the folder {folder}: {error.strerror}. {remedy}") from None
-    paths = [path for path in entries if _is_table(path)]
-    if not paths:
-        raise UsageError(f"No file directly in {folder} ends in {', '.join(SUFFIXES)}. {remedy}")
-    return FilesSource(paths, _passed_over([path for path in entries if not _is_table(path)]))
-
-
-def _is_table(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES and not path.is_dir()
-
-
-def _passed_over(paths: list[Path]) -> tuple[str, ...]:
-    if not paths:
-        return ()
-    names = some([path.name + "/" * path.is_dir() for path in paths], _NAMES_SHOWN)
-    return (f"Not read: {names}. A table is a file directly in the folder: {', '.join(SUFFIXES)}.",)
+        raise UsageError(f"Cannot list the folder {error.filename}: {error.strerror}. {_REMEDY}") from None
 
 
 class FilesSource(LockedDuckDB):
-    def __init__(self, paths: list[Path], caveats: tuple[str, ...]) -> None:
+    def __init__(self, folder: Path, resource: str, options: SourceOptions) -> None:
+        def is_schema(name: str) -> bool:
+            return name in options.schemas or f"{resource}/{uri_part(name)}" in options.documented
+
+        top = list_folder(folder, is_schema)
+        subfolders = {p.name: p for p in top.subfolders if p.name.lower() not in _RESERVED_SCHEMAS}
+        chosen = choose_schemas(options, TOP, [TOP, *subfolders], resource, fold=str.lower)
+        if resource in options.documented:
+            chosen.setdefault(TOP, False)
+        listings = {name: list_folder(subfolders[name]) for name in chosen if name in subfolders}
+        listings[TOP] = replace(top, subfolders=[path for path in top.subfolders if path.name not in chosen])
+        if not any(listings.get(name, Listing()).tables for name in chosen if chosen[name]):
+            raise _nothing_to_read(options, list(subfolders))
+
         super().__init__()
-        folder = paths[0].parent.name
-        resource = f"files:{uri_part(folder)}"
-        tables = [
-            self._load(
-                path, Table(name, self.dialect.quote(name), f"{resource}#{uri_part(path.name)}", columns=())
-            )
-            for name, path in sorted(_by_table_name(paths).items())
+        datasets = [
+            self._load_schema(folder.name, resource, name, listings.get(name, Listing()), is_asked_for)
+            for name, is_asked_for in chosen.items()
         ]
         self._lock()
-        self._dataset = Dataset(folder, resource, tuple(tables), qualifier=("main",), caveats=caveats)
+        self._catalog = catalog_of(DIALECT, datasets, options)
 
     def read_catalog(self) -> Catalog:
-        return Catalog(DIALECT, (self._dataset,))
+        return self._catalog
 
-    def _load(self, path: Path, table: Table) -> Table:
+    def _load_schema(
+        self, name: str, resource: str, schema: str, listing: Listing, is_asked_for: bool
+    ) -> Dataset:
+        if schema != TOP:
+            name, resource = f"{name}.{schema}", f"{resource}/{uri_part(schema)}"
+            self._database.execute(f"CREATE SCHEMA IF NOT EXISTS {DIALECT.quote(schema)}")
+        names, tables, caveats = TableNames(), [], list(_passed_over(listing, schema))
+        for file in listing.tables:
+            loaders = self._loaders(file, caveats)
+            for sheet, load in loaders.items():
+                table_name = names.take(file, sheet)
+                sql_name = DIALECT.dotted((table_name,) if schema == TOP else (schema, table_name))
+                place = "/".join(uri_part(part) for part in (file.path.name, sheet) if part)
+                tables.append(self._load(file, load, Table(table_name, sql_name, f"{resource}#{place}", ())))
+        tables.sort(key=lambda table: table.name)
+        return Dataset(
+            name, resource, tuple(tables), (schema,), caveats=tuple(caveats), is_asked_for=is_asked_for
+        )
+
+    def _loaders(self, file: TableFile, caveats: list[str]) -> dict[str, Loader]:
+        """One for each table of the file, by its sheet's name if it has several."""
+        database, scratch = self._database, Path(self._scratch.name)
+        if file.parts:
+            return {"": partial(parquet.load_parts, database, file.path, file.parts)}
+        if file.suffix == parquet.SUFFIX:
+            return {"": partial(parquet.load_file, database, file.path)}
+        if file.suffix != ".xlsx":
+            return {"": lambda sql_name: load_csv(database, DelimitedFile.at(file.path), scratch, sql_name)}
+
+        from reference_agent.formats.workbook import read_workbook, with_tables  # slow to import
+
         try:
-            with path.open("rb") as file:
-                digest, size = hashlib.file_digest(file, "sha256").hexdigest()[:16], file.tell()
-            if path.suffix.lower() == ".parquet":
-                self._database.execute(
-                    f"CREATE TABLE {table.sql_name} AS FROM read_parquet(?, hive_partitioning = false)",
-                    [glob.escape(str(path))],
-                )
-            else:
-                caveats = load_csv(self._database, path, table.sql_name, Path(self._scratch.name))
-                table = replace(table, caveats=tuple(caveats))
+            sheets = read_workbook(file.path)
+        except (UnreadableFile, OSError) as error:
+            return {"": partial(_fail, error)}
+        shown = with_tables(sheets)
+        if others := [sheet.name for sheet in sheets if sheet not in shown]:
+            names = some(others, _NAMES_SHOWN)
+            caveats.append(
+                f"Not read: the sheets of {file.path.name} that are hidden or hold notes ({names})."
+            )
+        if not shown:
+            return {"": partial(_fail, UnreadableFile("the workbook is empty. Export it again."))}
+        return {
+            sheet.name if len(shown) > 1 else "": partial(load_sheet, database, sheet, scratch)
+            for sheet in shown
+        }
+
+    def _load(self, file: TableFile, load: Loader, table: Table) -> Table:
+        try:
+            version, size = _version_and_size(file)
+            caveats = tuple(load(table.sql_name))
         except UnreadableFile as error:
             cause = str(error)
         except OSError as error:
             cause = str(error.strerror)
         except duckdb.Error as error:
             # Later lines quote the data.
-            cause = str(error).splitlines()[0].replace(str(path), path.name)
+            cause = str(error).splitlines()[0].replace(str(file.path), file.path.name)
         else:
             rows = self.query(f"SELECT count(*) FROM {table.sql_name}")[0][0]
-            return self._with_columns(replace(table, rows=rows, bytes=size, data_version=digest))
-        return replace(table, problem=f"{path.name}: {cause}")
+            if caveats:  # a stored profile is outdated too if the same bytes are now read in another way
+                version = _digest([version, caveats])
+            loaded = replace(table, rows=rows, bytes=size, data_version=version, caveats=caveats)
+            return self._with_columns(loaded)
+        return replace(table, problem=f"{file.path.name}: {cause}")
 
 
-def _by_table_name(paths: list[Path]) -> dict[str, Path]:
-    """A table is named by its file's stem, or by the whole file name if that is taken in any letter case."""
-    named: dict[str, Path] = {}
-    taken = set()
-    for path in paths:
-        name = path.name if path.stem.lower() in taken else path.stem
-        while name.lower() in taken:
-            name += "_"
-        taken.add(name.lower())
-        named[name] = path
-    return named
+def _fail(error: Exception, sql_name: str) -> list[str]:
+    raise error
+
+
+def _version_and_size(file: TableFile) -> tuple[str, int]:
+    digests, size = [], 0
+    for path in file.parts or [file.path]:
+        with path.open("rb") as opened:
+            digests.append(hashlib.file_digest(opened, "sha256").hexdigest())
+            size += opened.tell()
+    if not file.parts:
+        return digests[0][:16], size
+    # A part's folders hold values too. Its name does not: Spark draws a new one each time.
+    folders = (path.parent.relative_to(file.path).as_posix() for path in file.parts)
+    return _digest(sorted(zip(folders, digests, strict=True))), size
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
+
+
+def _passed_over(listing: Listing, schema: str) -> Iterator[str]:
+    if listing.others:
+        names = some([path.name for path in listing.others], _NAMES_SHOWN)
+        yield f"Not read: {names}. A table is a file that ends in {', '.join(SUFFIXES)}."
+    if listing.subfolders:
+        names = some([f"{path.name}/" for path in listing.subfolders], _NAMES_SHOWN)
+        remedy = "Name a subfolder with --schema to read it" if schema == TOP else "A schema has no schemas"
+        yield f"Not read: {names}. {remedy}."
+
+
+def _nothing_to_read(options: SourceOptions, subfolders: list[str]) -> UsageError:
+    if options.schemas:
+        return UsageError(
+            f"No file in {' or '.join(options.schemas)} ends in {', '.join(SUFFIXES)}. {_REMEDY}"
+        )
+    cause = f"No file directly in {options.dataset} ends in {', '.join(SUFFIXES)}."
+    if subfolders:
+        return UsageError(f"{cause} Give --schema one or more of: {some(subfolders, 40)}; or '*' for all.")
+    return UsageError(f"{cause} {_REMEDY}")

@@ -1,0 +1,165 @@
+"""Whether a row names the columns below it or is one more record.
+
+A record that is taken for the header would publish its values as column names, past every privacy rule.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from enum import Enum, auto
+from itertools import pairwise
+
+from reference_agent.catalog.words import words
+from reference_agent.engines.files.csv_types import MISSING
+
+Cells = Sequence[str]
+
+FIGURE = re.compile(r"[-+(]?[$€£]?\d[\d.,:/TZ +-]*([eE][-+]\d+|[%)])?")  # a number, a date or a time
+_YEAR = re.compile(r"(19|20)\d\d")
+_ADDRESS = re.compile(r"[^@\s]+@[^@\s]+\.\w+|\w+://\S+|[0-9a-fA-F-]{32,}")
+_UNIT = re.compile(r"[$€£¥%‰°#]|[(\[].+[)\]]|(?i:usd|eur|gbp|chf|kg|km|cm|mm|pcs)")
+_UNKNOWN = ("unknown", "missing", "pending", "tbd", "tbc", "x")
+_MOSTLY = 0.8
+_SENTENCE_WORDS = 5
+_ENOUGH_ROWS = 10  # to tell that a value does not recur
+
+# Where the first row looks just like the others, one of these words still shows that it is the header.
+_HEADER_WORDS = frozenset(
+    words("""
+    abbreviation account action activity address age agency airline airport album alias amount animal answer
+    area artist attribute author book branch brand breed business campus capital category channel city class
+    client club code col color colour column comment company contact continent cost count country county
+    course currency customer date day definition department dept desc description destination director
+    district division domain email employee employer event family feature field first firstname food from
+    fruit function gender genre genus grade group habitat header id industry institution item job key kind
+    label language last lastname league level location make manager manufacturer material meaning measure
+    member method metric model month municipality name nationality note num number occupation office option
+    order org organisation organization origin owner parent party person phone place player position price
+    priority product project province publisher quantity question rank rating reason region result role
+    school score section sector segment service sex site size sku source species sport stage state station
+    status store subject supplier surname symbol tag target task team term territory text time title topic
+    total town type unit user username value variable vendor venue word year zone
+    abteilung anzahl art artikel beruf beschreibung bezeichnung bundesland datum farbe firma gruppe jahr
+    kategorie kreis kunde land nachname ort produkt stadt typ vorname wert
+    annee categorie commune departement libelle marque nom pays prenom produit valeur ville
+    apellido categoria cidade citta ciudad cliente codigo cognome comune estado fecha municipio nombre nome
+    pais producto produto provincia regione tipo valor
+    achternaam gemeente naam namn navn plaats voornaam город имя название страна фамилия
+    """)
+)
+
+
+class Shape(Enum):
+    NONE = auto()  # empty, or a mark such as `-` or `**`
+    YEAR = auto()
+    NUMBER = auto()
+    DATE = auto()  # or any other figure with marks inside, such as a phone number
+    ADDRESS = auto()  # an email address, a URL or a UUID
+    CODE = auto()
+    SENTENCE = auto()
+    UPPER = auto()
+    CAPITALISED = auto()
+    OTHER = auto()
+
+
+_FIGURES = (Shape.YEAR, Shape.NUMBER, Shape.DATE)
+
+
+def shape_of(cell: str) -> Shape:
+    if cell.lower() in MISSING or not (any(map(str.isalnum, cell)) or _UNIT.fullmatch(cell)):
+        return Shape.NONE
+    if FIGURE.fullmatch(cell):
+        if re.search(r"\d[-/: ]+\d|\.\d+\.", cell):
+            return Shape.DATE
+        return Shape.YEAR if _YEAR.fullmatch(cell) else Shape.NUMBER
+    if _ADDRESS.fullmatch(cell):
+        return Shape.ADDRESS
+    if sum(map(str.isdigit, cell)) > 2:
+        return Shape.CODE
+    if len(cell.split()) >= _SENTENCE_WORDS:
+        return Shape.SENTENCE
+    if cell.isupper():
+        return Shape.UPPER
+    return Shape.CAPITALISED if cell[0].isupper() and "_" not in cell else Shape.OTHER
+
+
+def is_record(row: Cells, below: Sequence[Cells]) -> bool:
+    """It holds plain values, or is as like the rows below it as they are like each other."""
+    columns = [(top, shape_of(top), cells) for top, cells in _columns(row, below)]
+    columns = [(top, shape, cells) for top, shape, cells in columns if shape is not Shape.NONE]
+    if FIGURE.fullmatch(row[0]):
+        return True
+    if any(shape is Shape.ADDRESS and shape in map(shape_of, cells) for _, shape, cells in columns):
+        return True
+    alike = [(top, shape, cells) for top, shape, cells in columns if shape in map(shape_of, cells)]
+    has_amounts = not _count_upwards([top for top, shape, _ in alike if shape is Shape.NUMBER])
+    if words_above_figures(row, below) or (has_header_word(row, below) and not has_amounts):
+        return False
+    unlike = sum(bool(cells) for *_, cells in columns) - len(alike)
+    values = sum(shape in (*_FIGURES, Shape.CODE) or top in cells for top, shape, cells in alike)
+    names = [top for top, shape, _ in alike if shape in (Shape.CAPITALISED, Shape.UPPER) and len(top) > 2]
+    return values > unlike or (bool(names) and not unlike)
+
+
+def is_evident_header(row: Cells, below: Sequence[Cells]) -> bool:
+    return bool(words_above_figures(row, below)) or has_header_word(row, below)
+
+
+def has_header_word(row: Cells, below: Sequence[Cells]) -> bool:
+    """Such as `city`, unless the values have it too, as in `Mexico City`."""
+    for top, cells in _columns(row, below):
+        found = {word for word in words(top[:100]) if _HEADER_WORDS & {word, word.removesuffix("s")}}
+        if found and found.isdisjoint(word for cell in cells for word in words(cell[:100])):
+            return True
+    return False
+
+
+def words_above_figures(row: Cells, below: Sequence[Cells]) -> list[str]:
+    """The row's words that stand on top of a column of figures."""
+    return [
+        top
+        for top, cells in _columns(row, below)
+        if shape_of(top) not in (Shape.NONE, *_FIGURES)
+        and top.lower() not in _UNKNOWN
+        and top not in cells
+        and _are_figures(cells)
+    ]
+
+
+def is_second_header(row: Cells, below: Sequence[Cells]) -> bool:
+    """Units, or the column names once more. One stray word is only a bad value, if others stand beside it."""
+    if len(below) < 2:
+        return False
+    if figures := [(top, cells) for top, cells in _columns(row, below) if FIGURE.fullmatch(top)]:
+        are_years = all(_YEAR.fullmatch(top) and not any(map(_YEAR.fullmatch, cs)) for top, cs in figures)
+        return are_years and len(figures) > 1 and not row[0]
+    # A survey tool writes one label, such as `Response`, below most of its questions.
+    labels = Counter(
+        cell for cell in row if shape_of(cell) is not Shape.NONE and cell.lower() not in _UNKNOWN
+    )
+    for label, count in labels.most_common(1):
+        if count > 2 and len(below) >= _ENOUGH_ROWS and not any(label in cells for cells in below):
+            return True
+    found = words_above_figures(row, below)
+    if len(found) != 1:
+        return bool(found)
+    is_alone = len(row) > 1 and sum(shape_of(cell) is not Shape.NONE for cell in row) == 1
+    return is_alone or bool(_UNIT.fullmatch(found[0])) or has_header_word(row, below)
+
+
+def _count_upwards(numbers: Cells) -> bool:
+    """As the names of a column for each month or each age do. True if there are none."""
+    if not all(number.isdecimal() and len(number) < 10 for number in numbers):
+        return False
+    return len(numbers) != 1 and all(int(one) < int(other) for one, other in pairwise(numbers))
+
+
+def _are_figures(cells: Cells) -> bool:
+    return bool(cells) and sum(map(bool, map(FIGURE.fullmatch, cells))) >= _MOSTLY * len(cells)
+
+
+def _columns(row: Cells, below: Sequence[Cells]) -> Iterator[tuple[str, list[str]]]:
+    """Each of the row's cells, with the values below it. A repeat of the whole row has none."""
+    others = [cells for cells in below if cells != row and len(cells) >= len(row)]
+    for position, top in enumerate(row):
+        yield top, [cells[position] for cells in others if shape_of(cells[position]) is not Shape.NONE]
