@@ -11,6 +11,8 @@ _NUMBER = "^-?[0-9]+(?:[.][0-9]+)?$"
 _DATE = (
     "^(?:[12][0-9]{3}[-/][01][0-9][-/][0-3][0-9]|[0-3]?[0-9][/.][0-3]?[0-9][/.][12][0-9]{3})(?:$|[ T][0-9])"
 )
+_TEMPLATES = {"Y": "YYYY", "y": "YY", "m": "MM", "b": "Mon", "B": "Month", "d": "DD"}
+_TEMPLATES |= {"H": "HH24", "M": "MI", "S": "SS"}
 # The words that every engine, or sqlglot reading its SQL, refuses as a bare name.
 _RESERVED = """
     all alter and any as asc between case cast check collate constraint create cross cube current_date
@@ -58,6 +60,7 @@ class Dialect:
     is_row_store: ClassVar[bool] = True  # so large tables are sampled, and distinct counts are exact
     bills_by_column: ClassVar[bool] = False  # in each statement anew, so a profile should be one
     samples_under_row_policy: ClassVar[bool] = True
+    has_time_types: ClassVar[bool] = True  # if not, ISO 8601 text is the usual way to store a time
     queries_at_once: ClassVar[int] = 1  # a local engine already uses every core for one
 
     @property
@@ -130,6 +133,23 @@ class Dialect:
 
     def month(self, value: str) -> str:
         return f"date_trunc('month', {value})"
+
+    def as_time(self, text: str) -> str:
+        """The time that ISO 8601 text spells."""
+        return f"CAST({text} AS TIMESTAMP)"
+
+    def parse_time(self, text: str, pattern: str) -> str:
+        """The time that text spells in a `strptime` pattern. Empty if the engine cannot read that one."""
+        template = re.sub("%(.)", lambda match: _TEMPLATES[match[1]], pattern)
+        return f"TO_TIMESTAMP({text}, '{template}')"
+
+    def to_epoch(self, time: str) -> str:
+        """The seconds since 1970 of a date, a timestamp or ISO 8601 text."""
+        return f"EXTRACT(EPOCH FROM CAST({time} AS TIMESTAMP))"
+
+    def from_epoch(self, seconds: str) -> str:
+        """The time at a number of seconds since 1970, which may have a fraction."""
+        return f"TO_TIMESTAMP({seconds})"
 
     def array_length(self, array: str) -> str:
         return f"cardinality({array})"

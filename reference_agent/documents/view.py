@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from reference_agent.catalog import Catalog, Join, Measurement, Profile, TableRef
+from reference_agent.catalog.traps import Trap
 from reference_agent.documents import foreign_joins
 from reference_agent.documents.join_fields import JOINS_KEY, joins_in
 from reference_agent.documents.schemas import ANY_ENGINE, catalogs_of, home_of, is_table
+from reference_agent.documents.trap_fields import traps_in
 from reference_agent.okf import links
 from reference_agent.okf.document import Document
 from reference_agent.store.state import State
@@ -59,6 +61,10 @@ class BundleView:
     def profiles(self, catalog: Catalog) -> dict[TableRef, Profile]:
         stored = ((ref, self.measurement(concept_id)) for ref, concept_id in catalog.ids.items())
         return {ref: measured.profile for ref, measured in stored if measured}
+
+    def traps(self, catalog: Catalog) -> dict[TableRef, list[Trap]]:
+        """Those that each table's document states, a person's included."""
+        return {ref: traps_in(self.concepts[concept_id]) for ref, concept_id in catalog.ids.items()}
 
     def _joins_in(self, concept_id: str, document: Document) -> Iterator[RecordedJoin]:
         catalogs = self._by_home.get(home_of(concept_id)) or self.catalogs or [self.catalog]

@@ -65,6 +65,15 @@ class BigQuery(Dialect):
     def month(self, value: str) -> str:
         return f"DATE_TRUNC(DATE({value}), MONTH)"
 
+    def parse_time(self, text: str, pattern: str) -> str:
+        return f"SAFE.PARSE_{'TIMESTAMP' if '%H' in pattern else 'DATE'}('{pattern}', {text})"
+
+    def to_epoch(self, time: str) -> str:
+        return f"UNIX_SECONDS(CAST({time} AS TIMESTAMP))"
+
+    def from_epoch(self, seconds: str) -> str:
+        return f"TIMESTAMP_SECONDS(CAST(FLOOR({seconds}) AS INT64))"
+
     def array_length(self, array: str) -> str:
         return f"ARRAY_LENGTH({array})"
 

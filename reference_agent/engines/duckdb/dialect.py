@@ -24,6 +24,9 @@ class DuckDB(Dialect):
     def is_real_day(self, value: str) -> str:
         return f"isfinite({value})"
 
+    def parse_time(self, text: str, pattern: str) -> str:
+        return f"try_strptime({text}, '{pattern}')"
+
     def array_length(self, array: str) -> str:
         return f"len({array})"
 

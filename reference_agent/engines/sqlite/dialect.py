@@ -1,5 +1,6 @@
 """SQLite's SQL. It has globs, and no regular expressions."""
 
+import re
 from collections.abc import Sequence
 
 from reference_agent.catalog.dialect import Dialect, word_set
@@ -29,6 +30,7 @@ class SQLite(Dialect):
         "root",
     )
     has_implicit_recursion = True
+    has_time_types = False
 
     def may_match(self, value: str, text: str, pattern: str, globs: Sequence[str]) -> str:
         return _matches_any(value, globs)
@@ -48,6 +50,27 @@ class SQLite(Dialect):
 
     def month(self, value: str) -> str:
         return f"strftime('%Y-%m', {value})"
+
+    def as_time(self, text: str) -> str:
+        return f"datetime({text})"
+
+    def parse_time(self, text: str, pattern: str) -> str:
+        """By position, so only for numbers that are padded with zeros."""
+        spelled = re.sub("%([mdHMS])", r"\1\1", pattern.replace("%Y", "YYYY"))
+        if "%" in spelled:
+            return ""
+        parts = {
+            p: f"substr({text}, {spelled.find(p) + 1}, {spelled.count(p)})" for p in "YmdHMS" if p in spelled
+        }
+        day = " || '-' || ".join(parts[part] for part in "Ymd")
+        clock = " || ':' || ".join(parts[part] for part in "HMS" if part in parts)
+        return f"datetime({day} || ' ' || {clock})" if clock else f"date({day})"
+
+    def to_epoch(self, time: str) -> str:
+        return f"CAST(strftime('%s', {time}) AS INTEGER)"
+
+    def from_epoch(self, seconds: str) -> str:
+        return f"datetime({seconds}, 'unixepoch')"
 
 
 def _matches_any(text: str, globs: Sequence[str]) -> str:

@@ -1,0 +1,19 @@
+"""What a closer look at a table found, after its profile and its joins.
+
+It is stored in a bundle's state, so it holds no private value, and a new field needs a default.
+"""
+
+from dataclasses import dataclass
+
+from reference_agent.catalog.traps import Trap
+
+
+@dataclass(frozen=True)
+class Detected:
+    basis: str = ""  # a fingerprint of the profiles and joins that suggested what to ask
+    withheld: str = ""  # a fingerprint of the schema and of what was private
+    traps: tuple[Trap, ...] = ()
+    key: tuple[str, ...] = ()  # the last that a profile found unique, so that its loss is noticed
+    unaffordable: int = 0  # suspicions that the budget left unconfirmed
+    budget: str = ""  # a fingerprint of that budget
+    error: str = ""  # why others could not be confirmed

@@ -1,0 +1,1 @@
+"""Find what makes a valid query wrong. A table's profile suggests, and one query confirms."""

@@ -1,0 +1,133 @@
+"""A table that is an exact or outdated copy of another."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from reference_agent.catalog.shares import roughly
+from reference_agent.catalog.traps import Trap, TrapKind
+from reference_agent.catalog.words import words
+from reference_agent.evidence.traps import vocabulary
+from reference_agent.evidence.traps.checks import Check, Reading, count_if
+from reference_agent.evidence.traps.subject import Field, Subject
+from reference_agent.okf.markup import code
+
+_SAME_LAYOUT = 0.75
+_FEWEST_ROWS = 5
+_MOST_COMPARED = 12
+_MOST_RIVALS = 30  # so that the work grows with the tables, and not with their pairs
+_MOST_ORIGINALS = 2
+
+
+class Originals:
+    """Finds the tables of which one may be a copy, by their profiles alone. A view is known to be derived."""
+
+    def __init__(self, subjects: Sequence[Subject]) -> None:
+        self._with_column: dict[str, list[Subject]] = defaultdict(list)
+        for subject in sorted(filter(_is_comparable, subjects), key=_seniority):
+            for field in subject.fields:
+                self._with_column[field.name].append(subject)
+
+    def of(self, copy: Subject) -> list[Subject]:
+        if not _is_comparable(copy):
+            return []
+        telling = sorted(copy.fields, key=lambda field: -field.distinct)[:3]
+        rivals = {other for field in telling for other in self._with_column[field.name][:_MOST_RIVALS]}
+        fitting = (other for other in rivals if _seniority(other) < _seniority(copy) and _fits(copy, other))
+        return sorted(fitting, key=_seniority)[:_MOST_ORIGINALS]
+
+
+def suspect(subject: Subject) -> Iterator[Check]:
+    return (_check(subject, original) for original in subject.originals)
+
+
+def _is_comparable(subject: Subject) -> bool:
+    is_whole = not subject.profile.scope and not subject.table.view_sql
+    return is_whole and subject.rows >= _FEWEST_ROWS and len(subject.fields) > 1
+
+
+def _is_named_as_copy(subject: Subject) -> bool:
+    return vocabulary.OLD.occurs_in(words(subject.table.ref))
+
+
+def _seniority(subject: Subject) -> tuple[object, ...]:
+    """The original has more rows, later times or the plainer name."""
+    latest = max((field.days[1].toordinal() for field in subject.fields if field.days), default=0)
+    table = subject.table
+    return (
+        _is_named_as_copy(subject),
+        -subject.rows,
+        -latest,
+        not table.primary_key,
+        len(table.ref),
+        table.ref,
+    )
+
+
+def _shared(copy: Subject, original: Subject) -> list[tuple[Field, Field]]:
+    """The key first."""
+    pairs = [(f, original.by_name[f.name]) for f in copy.fields if f.name in original.by_name]
+    pairs = [(ours, theirs) for ours, theirs in pairs if ours.column.type == theirs.column.type]
+    return sorted(pairs, key=lambda pair: (pair[0].name not in original.profile.key, -pair[0].distinct))
+
+
+def _fits(copy: Subject, original: Subject) -> bool:
+    shared = _shared(copy, original)
+    if len(shared) < max(2, _SAME_LAYOUT * max(len(copy.fields), len(original.fields))):
+        return False
+    if copy.table.name == original.table.name and not _is_named_as_copy(copy):
+        return False  # one table in two layers of a warehouse
+    # A copy begins where its original does. A slice of other years does not.
+    lows = [
+        (ours.figures.low, theirs.figures.low)
+        for ours, theirs in shared
+        if ours.is_time or ours is shared[0][0]
+    ]
+    return (
+        not lows or _is_named_as_copy(copy) or 2 * sum(ours == theirs for ours, theirs in lows) >= len(lows)
+    )
+
+
+def _check(copy: Subject, original: Subject) -> Check:
+    shared = _shared(copy, original)
+    compared = shared[:_MOST_COMPARED]
+
+    def judge(readings: list[Reading]) -> Trap | None:
+        ours, theirs, both, later = readings[0].figures
+        of = code(original.table.ref)
+        if ours == theirs == both:
+            same = "rows" if shared == compared else f"rows, in the {len(compared)} columns compared,"
+            evidence = f"It has the same {same} as {of}."
+        elif both >= ours / 2 and (
+            _is_named_as_copy(copy) or later >= 0.9 * (theirs - ours) > 0 or ours == theirs
+        ):
+            # Otherwise it is a selection, such as the customers of one country.
+            evidence = (
+                f"{roughly(both / ours).capitalize()} of its rows are also in {of}, "
+                f"and it lacks or differs in {roughly(1 - both / theirs)} of that table's."
+            )
+        else:
+            return None
+        return Trap(TrapKind.COPY, of=original.table.ref, evidence=evidence)
+
+    sides = []
+    for side, subject in enumerate((copy, original)):
+        cells = ", ".join(f"{pair[side].sql} AS _v{i}" for i, pair in enumerate(compared))
+        sides.append(f"SELECT {side} AS _side, {cells} {subject.origin}")
+    values = ", ".join(f"_v{i}" for i in range(len(compared)))
+    # What an outdated copy lacks comes after its last row, by key or by time.
+    orders = [0, *[i for i, (ours, _) in enumerate(compared) if i and ours.is_time][:2]]
+    is_later = " OR ".join(
+        f"{value} > MAX(CASE WHEN MIN(_side) = 0 THEN {value} END) OVER ()"
+        for value in (_sortable(compared[i][0], f"_v{i}") for i in orders)
+    )
+    rows = (
+        f"SELECT MIN(_side) AS _least, MAX(_side) AS _most, CASE WHEN {is_later} THEN 1 END AS _later"
+        f" FROM ({' UNION ALL '.join(sides)}) AS _u GROUP BY {values}"
+    )
+    figures = [count_if("_least = 0"), count_if("_most = 1"), count_if("_least < _most"), "COUNT(_later)"]
+    return Check(figures, f"FROM ({rows}) AS _r", judge)
+
+
+def _sortable(field: Field, sql: str) -> str:
+    """Not every engine has a greatest UUID or truth value."""
+    return sql if field.is_number or field.is_time else field.subject.dialect.as_text(sql)

@@ -1,0 +1,128 @@
+"""Repeated rows, and repeats in what should be the key."""
+
+from collections.abc import Iterator, Sequence
+from math import prod
+
+from reference_agent.catalog import Kind
+from reference_agent.catalog.shares import roughly
+from reference_agent.catalog.traps import Trap, TrapKind
+from reference_agent.catalog.words import words
+from reference_agent.evidence.traps import vocabulary
+from reference_agent.evidence.traps.checks import Check, Reading, count_if
+from reference_agent.evidence.traps.subject import Field, Subject, listed, names
+from reference_agent.evidence.traps.wording import codes
+
+_MOST_COMPARED = 12
+_NEARLY_UNIQUE = 0.75
+_FEWEST_ROWS = 10
+_BEYOND_CHANCE = 20
+
+
+def suspect(subject: Subject) -> Iterator[Check]:
+    if subject.rows < _FEWEST_ROWS and not subject.table.primary_key:
+        return
+    for key in (subject.table.primary_key, subject.former_key):
+        if key and key != subject.profile.key and all(name in subject.by_name for name in key):
+            yield _repeats([subject.by_name[name] for name in key], is_key=True)
+            return
+    nearly = [field for field in subject.fields if _is_nearly_unique(field)]
+    if nearly:
+        field = min(
+            nearly, key=lambda field: (not _is_own_key(field), not field.is_identifier, -field.distinct)
+        )
+        if _is_own_key(field) or field.is_identifier or field.is_time:
+            yield _repeats([field], _is_own_key(field))
+    if not subject.profile.key and not any(field.is_unique for field in subject.fields):
+        yield from _whole_rows(subject)
+
+
+def _is_nearly_unique(field: Field) -> bool:
+    if field.is_unique or field.null_share > 0.05 or field.distinct == field.filled:
+        return False
+    return field.distinct >= field.filled * (0.4 if _is_named_as_own_key(field) else _NEARLY_UNIQUE)
+
+
+def _is_named_as_own_key(field: Field) -> bool:
+    """As `id` and `order_id` are in `orders`, and `order_id` is not in `order_lines`."""
+    stem = "".join(word for word in field.words if word not in vocabulary.IDENTIFIER.whole)
+    nouns = [word for word in words(field.subject.table.name) if word.isalpha()]
+    if not field.is_identifier or not field.says(vocabulary.IDENTIFIER) or field.parent:
+        return False
+    if not stem:
+        return field.words == ("id",) and field.place == 0
+    endings = ("".join(nouns[start:]) for start in range(len(nouns)))
+    return any(end.startswith(stem[: max(3, len(stem) - 1)]) and len(end) <= len(stem) + 3 for end in endings)
+
+
+def _is_own_key(field: Field) -> bool:
+    subject = field.subject
+    share = field.distinct / field.filled
+    if len(subject.profile.key) > 1 and field.name in subject.profile.key:
+        # A key that ends in a line number shows a child table; one that ends in a time, a row sent twice.
+        others = (subject.by_name.get(name) for name in subject.profile.key if name != field.name)
+        if not all(other and other.is_time for other in others):
+            return False
+    if _is_named_as_own_key(field):
+        return share >= _NEARLY_UNIQUE
+    leads = field.place == 0 and field.is_identifier and not field.parent and share >= 0.85
+    counts_up = field.span is not None and field.span[1] - field.span[0] < 1.02 * field.distinct
+    return (
+        leads and (field.is_referred_to or counts_up or field.kind is not Kind.INTEGER) and not field.is_time
+    )
+
+
+def _compared(subject: Subject, key: Sequence[Field] = ()) -> list[Field]:
+    """The columns that a second load of a row leaves as they are."""
+    others = [f for f in subject.fields if f not in key and f.distinct > 1 and not f.is_unique]
+    return sorted(others, key=lambda field: -field.distinct)[:_MOST_COMPARED]
+
+
+def _repeats(key: Sequence[Field], is_key: bool) -> Check:
+    """Where the column need not be a key, its repeats count only if the rest of the row repeats too."""
+    subject, others = key[0].subject, _compared(key[0].subject, key)
+
+    def judge(readings: list[Reading]) -> Trap | None:
+        repeated, extra, *agreeing = readings[0].figures
+        same = [f for f, count in zip(others, agreeing, strict=True) if count >= 0.9 * repeated]
+        # Only the time of loading may differ. What a parent decides would agree in any case.
+        differing = [field for field in others if field not in same]
+        is_whole = len(same) >= 2 and len(differing) <= 1 and all(field.is_time for field in differing)
+        if not repeated or not (is_key or (is_whole and repeated >= 2)):
+            return None
+        how = ", and agree in the other columns" if is_whole and not differing else ""
+        share = roughly(extra / subject.rows).capitalize()
+        evidence = f"{share} of the rows repeat another's {codes(names(key))}{how}."
+        return Trap(TrapKind.DUPLICATES, names(key), key=names(key), evidence=evidence)
+
+    cells = ["COUNT(*) AS _rows", *(f"COUNT(DISTINCT {f.sql}) AS _d{i}" for i, f in enumerate(others))]
+    filled = " AND ".join(f"{field.sql} IS NOT NULL" for field in key)
+    rows = f"{subject.origin} WHERE {filled}"
+    groups = f"SELECT {', '.join(cells)} {rows} GROUP BY {listed(key)} HAVING COUNT(*) > 1"
+    figures = ["COUNT(*)", "SUM(_rows - 1)", *(count_if(f"_d{i} <= 1") for i in range(len(others)))]
+    return Check(figures, f"FROM ({groups}) AS _d", judge)
+
+
+def _whole_rows(subject: Subject) -> Iterator[Check]:
+    """Rows of a few small columns repeat by chance, as two equal sales on one day do."""
+    fields = subject.fields
+    # Columns depend on each other, so only the most varied ones count as ways for rows to differ.
+    ways = prod(field.distinct for field in _compared(subject)[:3])
+    by_chance = subject.rows**2 / (2 * ways)
+
+    def judge(readings: list[Reading]) -> Trap | None:
+        (extra,) = readings[0].figures
+        if extra < max(2, _BEYOND_CHANCE * by_chance):
+            return None
+        evidence = f"{roughly(extra / subject.rows).capitalize()} of the rows repeat another in every column."
+        return Trap(TrapKind.DUPLICATES, names(fields), key=names(fields), evidence=evidence)
+
+    is_comparable = all(
+        c.name in subject.by_name or _is_empty(subject, c.name) for c in subject.table.columns
+    )
+    if is_comparable and _BEYOND_CHANCE * by_chance < subject.rows:
+        groups = f"SELECT COUNT(*) AS _rows {subject.origin} GROUP BY {listed(fields)} HAVING COUNT(*) > 1"
+        yield Check(["SUM(_rows - 1)"], f"FROM ({groups}) AS _d", judge)
+
+
+def _is_empty(subject: Subject, name: str) -> bool:
+    return name in subject.profile.columns and subject.profile.columns[name].null_share == 1

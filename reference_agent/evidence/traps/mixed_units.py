@@ -1,0 +1,115 @@
+"""An amount whose currency or unit stands in another column."""
+
+from collections.abc import Iterator, Sequence
+
+from reference_agent.catalog import Kind
+from reference_agent.catalog.traps import Trap, TrapKind
+from reference_agent.evidence.traps import vocabulary
+from reference_agent.evidence.traps.checks import Check, Reading
+from reference_agent.evidence.traps.subject import Field, Subject, names
+from reference_agent.evidence.traps.wording import codes
+from reference_agent.okf.markup import code
+
+_MOST_AMOUNTS = 8
+_MOST_UNITS = 200
+_SHOWN_UNITS = 25
+_FEWEST_ROWS_OF_A_MEAN = 5
+_OTHER_SCALE = 5
+_RATES = {"rate", "rt", "fx", "tx", "kurs", "tasa", "taxa", "taux", "pct", "factor", "cambio"}
+
+
+def suspect(subject: Subject) -> Iterator[Check]:
+    for unit in subject.fields:
+        if unit.kind not in (Kind.TEXT, Kind.INTEGER) or not 1 < unit.distinct <= min(
+            _MOST_UNITS, unit.filled / 2
+        ):
+            continue
+        if amounts := (_is_currency(unit) and _money(unit)) or (_is_unit(unit) and _measures(unit)):
+            yield _check(unit, amounts[:_MOST_AMOUNTS])
+
+
+def _spellings(unit: Field) -> set[str]:
+    return {value.strip().lower() for value in unit.figures.values} - {""}
+
+
+def _is_currency(unit: Field) -> bool:
+    values = _spellings(unit)
+    if unit.kind is Kind.TEXT and values:
+        known = len(values & vocabulary.CURRENCIES)
+        return len(values) > 1 and known >= len(values) * (0.3 if unit.says(vocabulary.CURRENCY) else 0.75)
+    rest = [word for word in unit.words if word not in vocabulary.IDENTIFIER.whole]
+    return bool(rest) and vocabulary.CURRENCY.has(rest[-1]) and (unit.kind is Kind.TEXT or unit.is_identifier)
+
+
+def _is_unit(unit: Field) -> bool:
+    values = {value.partition("/")[0] for value in _spellings(unit)}
+    if unit.says(vocabulary.UNIT) or vocabulary.UNIT.has("".join(unit.words)):
+        return True
+    known = values & (vocabulary.UNITS | vocabulary.SHORT_UNITS)
+    is_plain = bool(values & vocabulary.UNITS) or (
+        values in ({"c", "f"}, {"c", "f", "k"}) and "unit" in unit.words
+    )
+    return len(_spellings(unit)) > 1 and is_plain and len(known) >= 0.75 * len(values)
+
+
+def _open_figures(unit: Field) -> list[Field]:
+    """The figures whose names do not settle their unit, the nearest first."""
+    settled = vocabulary.CURRENCIES - {"cent", "cents"} | vocabulary.UNITS | _RATES
+    figures = [
+        field
+        for field in unit.subject.fields
+        if field.is_figure and settled.isdisjoint(field.words) and not field.says(vocabulary.CONVERTED)
+    ]
+    return sorted(figures, key=lambda field: (abs(field.place - unit.place), field.place))
+
+
+def _money(unit: Field) -> list[Field]:
+    grids = unit.subject.grids[:1]
+    is_list_of_rates = any(unit in grid and len(grid) == 2 for grid in grids) and not unit.subject.amounts
+    figures = [] if is_list_of_rates else _open_figures(unit)
+    figures = [field for field in figures if not field.says(vocabulary.COUNT)]
+    named = [field for field in figures if field.says(vocabulary.MONEY)]
+    beside = [field for field in figures if field.is_additive and abs(field.place - unit.place) == 1]
+    return (
+        named
+        or [field for field in figures if field.is_additive and field.kind is Kind.NUMBER][:1]
+        or beside[:1]
+    )
+
+
+def _measures(unit: Field) -> list[Field]:
+    """`weight` for `weight_unit`, or else the figure beside the unit."""
+    figures = [field for field in _open_figures(unit) if abs(field.place - unit.place) <= 3]
+    namesakes = [field for field in figures if field.words == unit.words[: len(field.words)]]
+    priced = vocabulary.MONEY.whole - {"value", "val", "wert", "valor", "amt", "net", "gross"}
+    plain = [field for field in figures if priced.isdisjoint(field.words) and field.is_additive]
+    return (namesakes or plain or [f for f in figures if not f.says(vocabulary.MONEY)])[:1]
+
+
+def _check(unit: Field, amounts: Sequence[Field]) -> Check:
+    def judge(readings: list[Reading]) -> Trap | None:
+        spreads = {}
+        for i, field in enumerate(amounts):
+            pairs = [reading.figures[2 * i : 2 * i + 2] for reading in readings]
+            means = [mean for count, mean in pairs if count >= _FEWEST_ROWS_OF_A_MEAN and mean]
+            if sum(count > 0 for count, _ in pairs) > 1:
+                spreads[field] = max(means) / min(means) if means else 1
+        # Beside an amount that follows the unit's scale, one that does not has been converted.
+        scaled = [field for field, spread in spreads.items() if spread >= _OTHER_SCALE]
+        mixed = sorted(scaled or spreads, key=lambda field: field.place)
+        if not mixed:
+            return None
+        values = sorted(reading.label for reading in readings if reading.label)
+        is_listed = unit.kind is Kind.TEXT and len(values) <= _SHOWN_UNITS
+        evidence = f"{codes(names(mixed))} comes with {len(readings)} different values of {code(unit.name)}"
+        return Trap(
+            TrapKind.MIXED_UNITS,
+            names([*mixed, unit]),
+            amounts=names(mixed),
+            values=tuple(values) if is_listed else (),
+            evidence=evidence + (", on very different scales." if scaled else "."),
+        )
+
+    figures = [sql for field in amounts for sql in (f"COUNT({field.sql})", f"AVG(ABS({field.real}))")]
+    rest = f"{unit.subject.origin} WHERE {unit.sql} IS NOT NULL GROUP BY {unit.sql}"
+    return Check(figures, rest, judge, "''" if unit.figures.private else f"MIN({unit.text})")

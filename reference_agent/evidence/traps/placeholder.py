@@ -1,0 +1,186 @@
+"""A value that stands for "none": a customary one, which repeats, and lies apart from all the others."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import date
+
+from reference_agent.catalog import Kind
+from reference_agent.catalog.days import day_of
+from reference_agent.catalog.quirks import QuirkKind
+from reference_agent.catalog.shares import roughly
+from reference_agent.catalog.traps import Trap, TrapKind
+from reference_agent.evidence.traps import time_codes, vocabulary
+from reference_agent.evidence.traps.checks import Check, Reading, count_if
+from reference_agent.evidence.traps.subject import FAR_FUTURE, Field, Subject
+from reference_agent.okf.markup import code
+
+_OUTERMOST = 5
+_NINES = re.compile(r"-?9+[789](\.9+)?|-9|-?9{3,}\.9+|99991231|-?2147483647|-2147483648|65535|-?3276[78]")
+_FIRST_DAYS = {(1, 1, 1), (1000, 1, 1), (1753, 1, 1), (1800, 1, 1), (1899, 12, 30), (1899, 12, 31)}
+_FIRST_DAYS |= {(1900, 1, 1), (1901, 1, 1), (1969, 12, 31), (1970, 1, 1)}
+_WORDS = ("#n/a", "n/a", "null", "(null)", "<null>", "nan", "\\n", "?", "-", "--", "n.a.", "k.a.")
+_FEWEST = 2
+
+
+def suspect(subject: Subject) -> Iterator[Check]:
+    for field in subject.fields:
+        if field.is_unique or field.figures.private:
+            continue
+        if field.days:
+            ends = [is_top for is_top, day in enumerate(field.days) if _is_customary_day(day)]
+        else:
+            ends = [
+                is_top for is_top, end in enumerate(field.span or ()) if _is_customary(field, end, is_top)
+            ]
+        if field.distinct > (1 if field.days else 2):
+            yield from (_check(field, bool(is_top)) for is_top in ends)
+        markers = [quirk.text for quirk in field.figures.quirks if quirk.kind is QuirkKind.MARKER]
+        texts = [value for value in (*field.figures.values, *markers) if value and value.lower() in _WORDS]
+        if texts and "+" not in field.figures.values:
+            yield _words(field, sorted(set(texts)))
+
+
+def _is_customary_day(day: date) -> bool:
+    return (day.year, day.month, day.day) in _FIRST_DAYS or (
+        day.year >= FAR_FUTURE and day.day in (1, 6, 30, 31)
+    )
+
+
+def _is_customary(field: Field, number: float, is_top: int) -> bool:
+    if field.time_code:
+        return time_codes.is_no_time(number)
+    if number == 0:  # a real amount, but no real year and no parent
+        is_year = field.span is not None and 1900 <= field.span[1] <= 2100 and field.kind is Kind.INTEGER
+        return not is_top and (is_year or bool(field.parent and (field.parent.match or 1) < 1))
+    is_negative = number in (-1, -2, -3) and not is_top
+    return is_negative or (bool(_NINES.fullmatch(_plain(number))) and (number > 0) == bool(is_top))
+
+
+def _plain(number: float) -> str:
+    return f"{number:f}".rstrip("0").removesuffix(".")
+
+
+def _check(field: Field, is_top: bool) -> Check:
+    def judge(readings: list[Reading]) -> Trap | None:
+        found = _days(readings, is_top) if field.days else _numbers(field, readings, is_top)
+        count = sum(reading.figures[0] for reading in found)
+        if count < _FEWEST or sum(reading.figures[1] for reading in found) >= count / 2:
+            return None
+        values = [(r.label or "") if field.days else _plain(float(r.label or 0)) for r in found]
+        how = (
+            "lies far from the other values, and fills"
+            if field.days
+            else "does not fit the others, and fills"
+        )
+        return _trap(field, values, f"One end of {code(field.name)} {how} {_share(field, count)}.")
+
+    # A quantity of -1 is real where the row's amount is negative too.
+    signed = [
+        f
+        for f in field.subject.amounts
+        if f.span and f.span[0] < 0 and not _is_customary(f, f.span[0], False)
+    ]
+    is_reversal = " OR ".join(f"{other.sql} < 0" for other in signed[:2])
+    reversals = count_if(is_reversal) if is_reversal and field.is_figure and not is_top else "0"
+    rest = (
+        f"{field.subject.origin} WHERE {field.sql} IS NOT NULL GROUP BY {field.sql}"
+        f" ORDER BY {field.sql}{' DESC' if is_top else ''} LIMIT {_OUTERMOST}"
+    )
+    return Check(["COUNT(*)", reversals], rest, judge, f"MIN({field.text})")
+
+
+def _days(readings: list[Reading], is_top: bool) -> list[Reading]:
+    days = {reading: day for reading in readings if (day := day_of(reading.label))}
+    order = sorted(days, key=lambda reading: (days[reading], reading.label), reverse=is_top)
+    outer = [reading for reading in order[:2] if _is_customary_day(days[reading])]
+    if not outer or outer != order[: len(outer)] or len(order) == len(outer):
+        return []
+    inner = order[len(outer) :]
+    gap = abs((days[outer[-1]] - days[inner[0]]).days)
+    # A yearly series may well begin on 1 January 1970.
+    usual = abs((days[inner[0]] - days[inner[-1]]).days) / max(1, len(inner) - 1)
+    return outer if gap > max(366, 5 * usual) or _stands_out(outer, inner, 10) else []
+
+
+def _numbers(field: Field, readings: list[Reading], is_top: bool) -> list[Reading]:
+    try:
+        numbers = {reading: float(reading.label or "") for reading in readings}
+    except ValueError:  # SQLite lets any column hold text
+        return []
+    order = sorted(numbers, key=numbers.__getitem__, reverse=is_top)
+    for size in (1, 2, 3):
+        outer, inner = order[:size], order[size:]
+        if len(inner) < 2 or not _is_customary(field, numbers[outer[-1]], is_top):
+            break
+        edge, nearest = numbers[outer[-1]], numbers[inner[0]]
+        if not _is_customary(field, nearest, is_top) or nearest == 0:
+            return outer if _lies_apart(field, edge, nearest, outer, inner) else []
+    return []
+
+
+def _lies_apart(
+    field: Field, edge: float, nearest: float, outer: list[Reading], inner: list[Reading]
+) -> bool:
+    if field.time_code:
+        return True
+    if edge == 0:
+        return bool(field.parent) or nearest >= 1800
+    if edge > 0:
+        is_price_list = all(_plain(float(reading.label or 0)).endswith("9") for reading in inner[:2])
+        is_far = nearest <= (0.7 if edge < 100 else 0.6) * edge
+        # A limit, such as 999 seats, piles up just above its neighbours. A placeholder leaves a gap.
+        return not is_price_list and (is_far or (nearest <= 0.9 * edge and _stands_out(outer, inner, 10)))
+    if edge <= -9:
+        return nearest >= 0 or (nearest >= edge / 2 and edge <= -99)
+    if nearest < 0 or (field.span and field.span[1] <= -edge) or field.says(vocabulary.FLOW):
+        return False  # a scale from -1 to 1, or a change
+    if field.is_identifier or nearest >= 1:
+        return len(outer) == 1 or field.is_identifier
+    return len(outer) == 1 and (
+        (field.kind is Kind.NUMBER and field.distinct > 20) or _stands_out(outer, inner, 2)
+    )
+
+
+def _stands_out(outer: Sequence[Reading], inner: Sequence[Reading], times: float) -> bool:
+    """The tail of a real distribution thins out."""
+    return outer[0].figures[0] >= max(5, times * max(reading.figures[0] for reading in inner))
+
+
+def _words(field: Field, values: list[str]) -> Check:
+    def judge(readings: list[Reading]) -> Trap | None:
+        (count,) = readings[0].figures
+        evidence = f"In {code(field.name)}, a text that means a missing value fills {_share(field, count)}."
+        return _trap(field, values, evidence) if count >= _FEWEST else None
+
+    texts = ", ".join(map(field.literal, values))
+    return Check(["COUNT(*)"], f"{field.subject.origin} WHERE {field.sql} IN ({texts})", judge)
+
+
+def _share(field: Field, count: float) -> str:
+    return f"{roughly(min(1, count / field.subject.rows))} of the rows"
+
+
+def _trap(field: Field, values: Sequence[str], evidence: str) -> Trap:
+    nulled = field.bare
+    for value in values:
+        nulled = f"NULLIF({nulled}, {field.literal(value)})"
+    return Trap(
+        TrapKind.PLACEHOLDER,
+        (field.name,),
+        filter=field.other_than(values),
+        values=tuple(values),
+        expression=nulled,
+        evidence=evidence,
+    )
+
+
+def at_both_ends(low: Trap, high: Trap) -> Trap:
+    """One trap for a column with two placeholders, such as -1 and 999."""
+    return replace(
+        low,
+        filter=f"{low.filter} AND {high.filter}",
+        values=low.values + high.values,
+        expression=f"CASE WHEN {high.filter} THEN {low.expression} END",
+        evidence=f"Both ends of {code(low.columns[0])} do not fit the other values.",
+    )

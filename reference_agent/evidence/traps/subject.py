@@ -1,0 +1,240 @@
+"""A table as the detectors see it: its columns with their figures, and its joins."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from itertools import combinations
+from math import isfinite, prod
+
+from reference_agent.catalog import Column, ColumnProfile, Dialect, Join, Kind, Profile, Table
+from reference_agent.catalog.days import day_of, days_of
+from reference_agent.catalog.words import Words, words
+from reference_agent.evidence.traps import time_codes, vocabulary
+from reference_agent.evidence.traps.vocabulary import Meaning
+
+ROWS = "_t"  # the alias of the table in every check
+FAR_FUTURE = 2099  # a year from which a date means "never"
+
+_PERIOD = re.compile(r"(19|20)\d\d([-/ ]?(Q[1-4]|W[0-5]\d|M?[01]\d))", re.IGNORECASE)
+_MOST_DIMENSIONS = 8
+_LEAST_FILL_OF_A_GRID = 0.4
+_DECIMALS_OF_MONEY = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """A measured column that has one value a row."""
+
+    subject: "Subject"
+    column: Column
+    figures: ColumnProfile
+
+    @property
+    def name(self) -> str:
+        return self.column.name
+
+    @property
+    def kind(self) -> Kind:
+        return self.column.kind
+
+    @property
+    def bare(self) -> str:
+        """As a trap's filter names it."""
+        return self.subject.dialect.dotted(self.column.path)
+
+    @property
+    def sql(self) -> str:
+        return f"{ROWS}.{self.bare}"
+
+    @property
+    def text(self) -> str:
+        return self.subject.dialect.as_text(self.sql)
+
+    @property
+    def real(self) -> str:
+        """A sum of whole numbers may overflow."""
+        return f"CAST({self.sql} AS {self.subject.dialect.real_type})"
+
+    @property
+    def words(self) -> Words:
+        return words(self.column.path[-1])
+
+    @property
+    def place(self) -> int:
+        return self.subject.fields.index(self)
+
+    @property
+    def distinct(self) -> int:
+        return self.figures.distinct or 0
+
+    @property
+    def null_share(self) -> float:
+        return self.figures.null_share or 0.0
+
+    @property
+    def filled(self) -> int:
+        return round(self.subject.rows * (1 - self.null_share))
+
+    @property
+    def is_unique(self) -> bool:
+        if self.figures.distinct_is_estimate:
+            return self.subject.profile.key == (self.name,)
+        return self.distinct == self.subject.rows
+
+    @property
+    def is_number(self) -> bool:
+        return self.kind in (Kind.INTEGER, Kind.NUMBER)
+
+    @cached_property
+    def span(self) -> tuple[float, float] | None:
+        """The least and the greatest number, if they may be shown."""
+        with suppress(ValueError):
+            ends = float(self.figures.low or ""), float(self.figures.high or "")
+            return ends if self.is_number and all(map(isfinite, ends)) else None
+        return None
+
+    @cached_property
+    def days(self) -> tuple[date, date] | None:
+        return days_of(self.column, self.figures)
+
+    @cached_property
+    def parent(self) -> Join | None:
+        """The join that starts at this column."""
+        ref = self.subject.table.ref
+        return next((j for j in self.subject.joins if j.table == ref and self.name in j.columns), None)
+
+    @cached_property
+    def is_referred_to(self) -> bool:
+        ref = self.subject.table.ref
+        return any(j.to_table == ref and j.to_columns == (self.name,) for j in self.subject.joins)
+
+    @cached_property
+    def is_identifier(self) -> bool:
+        if self.parent or self.is_referred_to or self.kind is Kind.UUID:
+            return True
+        is_key = self.name in (self.subject.profile.key or self.subject.table.primary_key)
+        if self.kind is Kind.INTEGER and (is_key or self.place == 0):
+            return not self.time_code
+        return any(map(vocabulary.IDENTIFIER.has, self.words[-1:])) or self.words[:1] in (("id",), ("cod",))
+
+    @cached_property
+    def time_code(self) -> time_codes.TimeCode | None:
+        """The way of writing times as numbers that the column's range fits."""
+        if not self.span:
+            return None
+        is_named_as_time = self.says(vocabulary.TIME)
+        is_other = self.says(vocabulary.IDENTIFIER) or self.says(vocabulary.MONEY) or self.parent
+        return time_codes.fitting(*self.span, is_named_as_time) if is_named_as_time or not is_other else None
+
+    @cached_property
+    def is_time(self) -> bool:
+        """Whether it holds times or periods, in an order that sorts."""
+        if self.kind in (Kind.DATE, Kind.TIMESTAMP) or self.days:
+            return True
+        if self.kind is Kind.TEXT:
+            ends = (self.figures.low or "", self.figures.high or "")
+            return all(_PERIOD.fullmatch(end) or day_of(end) for end in ends)
+        return bool(self.time_code and self.span and self.time_code.holds(self.span[1]))
+
+    @cached_property
+    def is_figure(self) -> bool:
+        """A number that measures something."""
+        is_flag = self.span == (0, 1) and self.distinct == 2
+        return self.is_number and self.distinct > 1 and not (self.is_identifier or self.is_time or is_flag)
+
+    @cached_property
+    def is_additive(self) -> bool:
+        """A figure that someone might sum. Rates and coordinates have more decimals than money."""
+        if not self.is_figure or self.says(vocabulary.NOT_ADDITIVE):
+            return False
+        is_fine = all(round(end, _DECIMALS_OF_MONEY) != round(end, 9) for end in self.span or (0,))
+        is_share = self.span is not None and 0 <= self.span[0] < self.span[1] <= 1
+        return self.says(vocabulary.MONEY) or not (is_fine or is_share)
+
+    def says(self, meaning: Meaning) -> bool:
+        return meaning.occurs_in(self.words)
+
+    def literal(self, value: str) -> str:
+        """A value, as a profile or a check spells it, in SQL."""
+        is_bare = self.is_number or self.kind is Kind.BOOLEAN
+        if is_bare and re.fullmatch(r"-?\d+(\.\d+)?|true|false", value, re.IGNORECASE):
+            return value.upper()
+        return self.subject.dialect.literal(value)
+
+    def other_than(self, values: Sequence[str]) -> str:
+        listed = ", ".join(map(self.literal, values))
+        return f"{self.bare} <> {listed}" if len(values) == 1 else f"{self.bare} NOT IN ({listed})"
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    table: Table
+    profile: Profile
+    dialect: Dialect
+    relation: str  # the rows that the profile rests on, for a FROM clause
+    joins: Sequence[Join] = ()  # from it and to it
+    originals: Sequence["Subject"] = ()  # the tables of which it may be a copy
+    former_key: tuple[str, ...] = ()  # that an earlier profile found unique
+    is_sample: bool = False
+
+    @property
+    def rows(self) -> int:
+        return self.profile.measured_rows or 0
+
+    @property
+    def origin(self) -> str:
+        return f"FROM {self.relation} AS {ROWS}"
+
+    @cached_property
+    def fields(self) -> list[Field]:
+        """Those with a value in some row. One that may not be read has no figures, and so is none."""
+        repeated = [column.path for column in self.table.columns if column.repeated]
+        return [
+            Field(self, column, figures)
+            for column in self.table.columns
+            if (figures := self.profile.columns.get(column.name))
+            and figures.distinct
+            and not any(column.path[: len(path)] == path for path in repeated)
+        ]
+
+    @cached_property
+    def by_name(self) -> dict[str, Field]:
+        return {field.name: field for field in self.fields}
+
+    @cached_property
+    def amounts(self) -> list[Field]:
+        return [field for field in self.fields if field.is_additive]
+
+    @cached_property
+    def grids(self) -> list[tuple[Field, ...]]:
+        """Sets of columns with about one row for each combination of their values, the fullest first.
+
+        Reports and snapshots lie on such a grid. Tables of events seldom do.
+        """
+        sizes = {
+            field: field.distinct + (field.null_share > 0)
+            for field in self.fields
+            if field.distinct > 1
+            and not (field.is_figure and (field.kind is Kind.NUMBER or field.place > 2))
+            and not (field.is_unique and field.is_identifier and field.is_number)
+        }
+        dimensions = list(sizes)[:_MOST_DIMENSIONS]
+        found = {}
+        for grid in (each for size in (1, 2, 3, 4) for each in combinations(dimensions, size)):
+            fill = self.rows / prod(sizes[field] for field in grid)
+            slack = 1.1 if any(field.figures.distinct_is_estimate for field in grid) else 1
+            if _LEAST_FILL_OF_A_GRID <= fill <= slack:
+                found[grid] = -round(fill, 1), sum(field.place for field in grid)
+        return sorted(found, key=found.__getitem__)
+
+
+def names(fields: Sequence[Field]) -> tuple[str, ...]:
+    return tuple(field.name for field in fields)
+
+
+def listed(fields: Sequence[Field]) -> str:
+    """For GROUP BY or PARTITION BY."""
+    return ", ".join(field.sql for field in fields)

@@ -1,0 +1,106 @@
+"""What a column's name may hint at. The shape of the data decides, except where it cannot."""
+
+import re
+from dataclasses import dataclass
+
+from reference_agent.catalog.dialect import word_set
+from reference_agent.catalog.words import Words
+
+
+@dataclass(frozen=True)
+class Meaning:
+    whole: frozenset[str]
+    stems: re.Pattern[str]  # long enough to be known inside a compound, such as `Einzelpreis`
+
+    def has(self, word: str) -> bool:
+        return word in self.whole or bool(self.stems.search(word))
+
+    def occurs_in(self, words: Words) -> bool:
+        return any(map(self.has, words))
+
+
+def _meaning(whole: str, stems: str) -> Meaning:
+    return Meaning(word_set(whole), re.compile("|".join(stems.split())))
+
+
+IDENTIFIER = _meaning(
+    "id ids key sk fk pk ref uuid guid code cd cod kod no nr nbr number nro zip plz ean isbn ид код",
+    r"(?<!pa)(?<!val)(?<!vo)(?<!\bb)(?<!liqu)id$ ..key$ ..code$ ..nr$"
+    " nummer$ numero$ codigo codice 番号 编号",
+)
+TIME = _meaning(
+    "at on ts tms dt dttm tm day dat am zeit fec data dia jour heure hora when since until",
+    "date time stamp epoch unix datum fecha zeitpunkt creat updat modif expir 日 时间",
+)
+DELETION = _meaning(
+    "loekz loevm lvorm trash void voided tombstone baja gone",
+    "delet remov purged trashed discard destroy erased archived tombston gel(o|oe)scht l(o|oe)sch entfernt"
+    " supprim suppress borrad eliminad eliminat exclui exclusao apagad removid cancellat verwijder usuni"
+    " smazan borttag radera slettet poistet silin torolt dihapus sakujo удал 削除 删除 삭제",
+)
+# Less sure: `del` may be a delivery.
+SHORT_DELETION = word_set("del dlt dltd deld rm rmv rmvd suppr supp elim borr gel lkz")
+# What else stands in the name of a mark: `is_deleted`, `fecha_borrado`, `_fivetran_deleted`.
+MARK_WORDS = word_set(
+    "flag indicator marker mark marked soft logical logically record status state date time timestamp dttm"
+    " datetime datum fecha data kennzeichen fivetran airbyte source esta logico logica been czas"
+)
+STOCK = _meaning(
+    "bal qoh soh oh hand eod eom mrr arr aum fte snap asof inv lager",
+    "snapshot balance stock inventor onhand headcount outstanding backlog closing cumul bestand saldo solde"
+    " stichtag existencia estoque giacenz voorraad остат 在庫 残高 库存 余额",
+)
+FLOW = _meaning(
+    "in out new chg delta net adj",
+    "sold sale receiv shipped issued change revenue umsatz venta vente eingang ausgang zugang abgang"
+    " movement",
+)
+# Figures that nobody sums, so that repeating them does no harm.
+NOT_ADDITIVE = _meaning(
+    "rate rt fx tx pct pc perc ratio avg mean min max px pu prc pr unit unt each per lat lon lng long"
+    " temp tmp age year yr month week day hour minute rank score index idx level lvl msrp rrp kurs tasa"
+    " taxa taux prix open high low close line seq version size limit ano jahr annee",
+    "price preis precio preco prezzo prijs tarif percent prozent average median latitude longitude temperat"
+    " humid pressure rating factor kurs$ cambio quote$ satz$ unitcost capacit цена 単価",
+)
+MONEY = _meaning(
+    "amt mnt imp tot fee fees tax vat net gross cost cst rev paid due sum px prc bal pay value val wert"
+    " valor",
+    "amount total price revenue freight shipping charge salary balance budget premium spend cents minor"
+    " betrag preis summe umsatz kosten fracht wert$ gebuhr gebuehr import precio monto montant prix frais"
+    " bedrag prezzo preco belopp kwota сумма 金額 金额",
+)
+COUNT = _meaning(
+    "qty qte cnt count n nb num cant uds pcs units items days nights seats",
+    "quantit menge anzahl cantidad aantal points 数量",
+)
+CURRENCY = _meaning(
+    "ccy cur curr crncy cncy waers whg devise moneda moeda", "currenc w(a|ae)hrung valuta divisa"
+)
+UNIT = _meaning("uom meins", "unitofmeasure ma(ss|ß)einheit mengeneinheit")
+CONVERTED = _meaning("base home usd eur gbp chf hw", "reporting convert normali[sz] functional hauswa")
+OLD = _meaning(
+    "bak bk bkp bck old copy cpy tmp temp dup orig prev pre legacy alt kopie copia copie ancien snap zz",
+    "backup archiv deprecat obsolet sicherung respaldo sauvegarde snapshot export restore",
+)
+TOTAL = _meaning(
+    "all any sum ttl tot alle tous tout toutes todos todas todo tutti overall",
+    "total gesamt summe totaal ensemble итого всего 合計 合计 总计",
+)
+
+CURRENCIES = word_set(
+    "aed ars aud bdt bgn bhd bob brl btc cad chf clp cny cop crc czk dkk dop dzd egp eth eur gbp gel ghs"
+    " gtq hkd hrk huf idr ils inr isk jod jpy kes krw kwd kzt lkr mad mxn myr ngn nok nzd omr pen php pkr"
+    " pln pyg qar rmb ron rsd rub sar sek sgd thb tnd try twd tzs uah ugx usd uyu vnd xaf xof zar $ € £ ¥"
+    " cent cents dollar dollars euro euros pence"
+)
+UNITS = word_set(
+    "kg mg mcg ug µg lb lbs oz ton tons tonne tonnes gram grams kilogram kilograms pound pounds ounce"
+    " ounces ml cl dl hl gal ltr litre litres liter liters gallon gallons m3 m³ ft3 bbl mm cm km mi ft yd"
+    " inch inches mile miles meter meters metre metres feet m2 m² sqft sqm ha acre acres ms sec secs min"
+    " mins hr hrs seconds minutes hours days wh kwh mwh gwh kw mw kj mj gj kcal btu therm therms kb mb gb"
+    " tb bytes °c °f degc degf celsius fahrenheit kelvin pa kpa hpa bar psi mph kph kmh mmol umol µmol mol"
+    " iu ppm ppb"
+)
+# These are units only beside one of the above: alone they may be sizes or grades.
+SHORT_UNITS = word_set("g t l m s h d c f k w in st ea pc pcs stk each box pack unit units piece pieces %")

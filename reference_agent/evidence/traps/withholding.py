@@ -1,0 +1,37 @@
+"""A trap as it may be published where its values may not."""
+
+import re
+from dataclasses import replace
+
+from reference_agent.catalog.traps import Trap, TrapKind
+from reference_agent.evidence.privacy.columns import released_columns
+from reference_agent.evidence.privacy.settings import Privacy
+from reference_agent.evidence.privacy.values import holds_private_value
+from reference_agent.evidence.traps.subject import Subject
+
+
+def screened(trap: Trap, subject: Subject, privacy: Privacy) -> Trap:
+    """The trap itself stays: that a column has total rows or a placeholder reveals no value."""
+    values = [*trap.values, *(value for group in trap.spellings for value in group)]
+    screened_columns = set(trap.marks) - released_columns(subject.table, privacy)
+    is_private = any(subject.profile.columns[name].private for name in trap.marks)
+    if not (
+        privacy.no_samples or is_private or any(holds_private_value(values, n) for n in screened_columns)
+    ):
+        return trap
+    # The literals of these two are a table's required filter and a format.
+    is_harmless = trap.kind in (TrapKind.SNAPSHOT, TrapKind.ENCODED_TIME)
+    return replace(
+        trap,
+        values=(),
+        spellings=(),
+        filter=trap.filter if is_harmless else _without_literal(trap.filter, trap, subject),
+        expression=trap.expression if is_harmless else _without_literal(trap.expression, trap, subject),
+    )
+
+
+def _without_literal(sql: str, trap: Trap, subject: Subject) -> str:
+    rest = sql
+    for name in sorted(trap.columns, key=len, reverse=True):
+        rest = rest.replace(subject.by_name[name].bare, "")
+    return "" if re.search(r"['\d]", rest) else sql
