@@ -69,7 +69,7 @@ def test_a_missing_or_wrong_file_is_refused_and_none_is_created(opened, kind, tm
     assert [path.name for path in tmp_path.iterdir()] == ["notes.csv"]
 
 
-@pytest.mark.parametrize("kind", ["sqlite", "files", "bq"])
+@pytest.mark.parametrize("kind", ["sqlite", "bq"])
 def test_schema_is_refused_where_there_is_none(opened, kind):
     with pytest.raises(UsageError, match="--schema has no use"):
         opened(kind, "a.b", schemas=("main",))

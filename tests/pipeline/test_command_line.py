@@ -46,10 +46,11 @@ def test_a_glob_that_matches_nothing_is_named(team, flag, right, wrong, hint):
 def test_files_that_are_no_tables_are_named(cli, tmp_path):
     folder = tmp_path / "exports"
     (folder / "old").mkdir(parents=True)
-    for name in ("stores.csv", "budget.xlsx", "~$budget.xlsx", ".DS_Store", "regions.csv.gz"):
+    for name in ("stores.csv", "budget.xls", "~$budget.xlsx", ".DS_Store", "regions.json"):
         (folder / name).write_text("id\n1\n")
     ran = cli("enrich", "--source", "files", "--dataset", folder, "--out", tmp_path / "b", "--model", "none")
-    assert ran.status == 0 and "Not read: budget.xlsx, old/, regions.csv.gz. A table is" in ran.out
+    assert ran.status == 0 and "Not read: budget.xls, regions.json. A table is" in ran.out
+    assert "Not read: old/. Name a subfolder with --schema" in ran.out
 
 
 def test_a_missing_key_names_the_remedy(team, monkeypatch):
