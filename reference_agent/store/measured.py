@@ -15,6 +15,7 @@ from reference_agent.store import pieces
 from reference_agent.store.body import FOOTNOTE, Block, blocks_of
 from reference_agent.store.draft import Draft
 from reference_agent.store.normal_form import normal_form
+from reference_agent.store.ownership import UNSURE
 from reference_agent.store.pieces import Span
 
 # A line that has this share of a missing measurement's words is taken for an edit of it.
@@ -64,8 +65,11 @@ def put_measured(draft: Draft, title: str, texts: Mapping[str, str]) -> None:
     found = _find(_content(draft, title), in_order)
     _bring_back(draft, title, in_order, found)
     found |= _find(_others(draft, title, found), {key: marks[key] for key in wanted if key not in found})
-    for key in (key for key in recorded if key not in found):
-        _refuse_if_hidden(draft, _others(draft, title, found), recorded[key][0])
+    _refuse_if_in_doubt(draft, title, [recorded[key][0] for key in recorded if key not in found], found)
+    for key in (key for key in found if key in recorded and recorded[key][0].startswith(UNSURE)):
+        spans = filter(None, found[key].spans)
+        present = (found[key].block.text[start:end] for start, end in spans)
+        draft.replaced += [text for text in present if pieces.mark(text) not in marks.get(key, ())]
     for key, block in wanted.items():
         may_be_edited = key not in found and (key in recorded or not recorded)
         if may_be_edited and (
@@ -153,14 +157,25 @@ def _bring_back(
                 del missing[key]
 
 
-def _refuse_if_hidden(draft: Draft, blocks: Sequence[Block], mark: str) -> None:
-    for block in blocks:
-        if (span := pieces.search(block.text, mark)) and block.text[: span[0]].strip():
-            raise draft.in_doubt(
-                "a measured line is inside other text, such as a list item, HTML or a code fence; "
-                "close that before it, with a blank line",
-                block.text[slice(*span)],
-            )
+def _refuse_if_in_doubt(
+    draft: Draft, title: str, missing: Sequence[str], found: Mapping[str, _Found]
+) -> None:
+    """Restoring a measurement that is only hidden would leave a stale copy."""
+    for each in found.values():
+        for span, added in zip(each.spans, each.additions(), strict=True):
+            if span and pieces.is_fence(each.block.text[span[0] :]) and added.partition("\n")[0].strip():
+                raise draft.in_doubt(
+                    "text behind a code fence keeps it open; move it to a new line", "```" + added
+                )
+    section, spans = draft.body.find(title), {each.block: each.spans for each in found.values()}
+    for block in section.blocks if section and missing else ():
+        for span in filter(None, (pieces.search(block.text, mark) for mark in missing)):
+            if block.text[: span[0]].strip() and span not in spans.get(block, ()):
+                raise draft.in_doubt(
+                    "a measured line is inside other text, such as a list item, HTML or a code fence; "
+                    "close that before it, with a blank line",
+                    block.text[slice(*span)],
+                )
 
 
 def _edited(blocks: Sequence[Block], key: str, text: str, was_recorded: bool) -> _Found | None:

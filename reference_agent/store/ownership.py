@@ -11,7 +11,7 @@ from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
 from reference_agent.store.normal_form import normal_form
 from reference_agent.store.state import State
 
-UNSURE = "?"  # before the hash of a cell that is only likely to be the tool's
+UNSURE = "?"  # before the hash of text that is only likely to be the tool's, and so is quoted if it goes
 
 _HASH = re.compile(r"\b[0-9a-f]{12}\b")
 _CONFLICT = re.compile(rb"^<{7} .*\n(?s:.*?)^={7}\r?\n", re.MULTILINE)

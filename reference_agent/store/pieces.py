@@ -10,7 +10,7 @@ from difflib import SequenceMatcher
 from itertools import islice
 
 from reference_agent.store.normal_form import normal_form
-from reference_agent.store.ownership import digest
+from reference_agent.store.ownership import UNSURE, digest
 
 Span = tuple[int, int]
 
@@ -65,7 +65,7 @@ def likeliest(text: str, piece: str, candidates: Sequence[Span]) -> tuple[float,
 
 
 def _span_at(text: str, start: int, wanted: str) -> Span | None:
-    count, _, hashed = wanted.partition(":")
+    count, _, hashed = wanted.removeprefix(UNSURE).partition(":")
     if not count.isdecimal():
         return None
     ends = [word.end() for word in islice(_WORD.finditer(text, start), int(count))][-1:]

@@ -25,8 +25,10 @@ Json = Mapping[str, Any]
 
 _TABLE_KEY, _JOINS_KEY = "x-reference-agent-table", "x-reference-agent-joins"
 _CODE = r"`+[^`]+`+"
-_LINK = r"\[.*?\]\(\S+\)"
-_TABLE = rf"({_LINK}|{_CODE}( \(not in this bundle\))?)"
+_TARGET = r"\((?:(?!\]\().)*?\.md\)"
+_LINK = rf"\[(?:(?!\]\().)*\]{_TARGET}"
+_TABLE = rf"({_LINK}|{_CODE})"
+_NAME = r"""(?:"[^"]*"|`[^`]*`|[^ ·¶"`])+"""  # in SQL, where only quotes can hold a space
 _SHARE = r"(under |over )?[\d.]+%"
 _BASES = {
     "declared": "Declared as a foreign key.",
@@ -40,6 +42,7 @@ _DECLARED = {
     "Dataset": _LINK,
     "Engine": "BigQuery|SQLite|DuckDB|PostgreSQL|CSV and Parquet files, queried with DuckDB",
     "Kind": "view|materialized view|external table",
+    "Key": rf"{_CODE}(, {_CODE})* \(declared\)",
     "Partitioning": rf"by (hour|day|month|year|range) on {_CODE}",
     "Required filter": rf"every query must filter on {_CODE}(, as in `.+`)?",
     "Clustering": rf"{_CODE}(, {_CODE})*",
@@ -71,7 +74,7 @@ class ReleasedLines:
         if _JOINS_KEY in draft.document.fields:
             return
         for label, pattern in _DECLARED.items():
-            facts.take(label, _fact(label, pattern))
+            facts.take(label, _fact(label, pattern), is_sure=False)
         for key, label, pattern in _figures(measurement):
             if not facts.take(key, _fact(label, pattern)):
                 facts.expect(key)
@@ -99,7 +102,7 @@ class _Section:
         self._free: list[Block] = section.content if section else []
         self._measured, self._title = draft.record.measured, title
 
-    def take(self, key: str, pattern: str) -> bool:
+    def take(self, key: str, pattern: str, is_sure: bool = True) -> bool:
         """Record the first line that fits. A whole line comes before one with a remark behind it."""
         for boundary in (r"[^\S\n]*(\n|\Z)", r"\s"):
             for block in self._free:
@@ -107,7 +110,9 @@ class _Section:
                 text = block.text[start:end]
                 for stop in reversed([found.start() for found in re.finditer(boundary, text)][:200]):
                     if re.fullmatch(pattern, normal_form(text[:stop])):
-                        self._measured[f"{self._title}:{key}"] = pieces.mark(text[:stop])
+                        self._measured[f"{self._title}:{key}"] = ("" if is_sure else UNSURE) + pieces.mark(
+                            text[:stop]
+                        )
                         self._free.remove(block)
                         return True
         return False
@@ -122,7 +127,7 @@ class _Section:
             label, *rest = (block.text[start:end] for start, end in pieces.split(block.text))
             fence = next(filter(pieces.is_fence, rest), None)
             if fence and label.split()[1:2] == ["**Definition:**"]:
-                marks = pieces.mark("- **Definition:**"), pieces.mark(fence)
+                marks = UNSURE + pieces.mark("- **Definition:**"), pieces.mark(fence)
                 self._measured.setdefault(f"{self._title}:Definition", " ".join(marks))
 
 
@@ -194,13 +199,20 @@ def _percent(share: float) -> str:
     return f"{share * 100:.1f}".removesuffix(".0") + "%"
 
 
-def _naming(join: Json) -> str:
-    """A lookahead for each of the join's columns, after its table's alias and a dot."""
-    columns = (
-        str(name).rpartition(".")[2] for key in ("columns", "to_columns") for name in as_list(join.get(key))
-    )
-    spelled = (re.escape(name).replace("_", "[_*]").replace("\\ ", "[ ·]") for name in columns)
-    return "".join(rf"(?=.*{name}(?![^\W_]))" for name in spelled)
+def _equalities(join: Json, space: str) -> str:
+    """The condition, in a span or, with `·` for a space, in a fence. A span has lost its outer backticks."""
+
+    def side(column: object) -> str:
+        name = re.escape(str(column).rpartition(".")[2]).replace("_", "[_*]").replace("\\ ", space)
+        return rf"""(?:"[^"]*"|`[^`]*`|[^{space}¶"])*?(?<![^\W_])["`]?{name}["`]?"""
+
+    pairs = zip(as_list(join.get("columns")), as_list(join.get("to_columns")), strict=False)
+    return f"{space}AND{space}".join(f"{side(one)}{space}={space}{side(other)}" for one, other in pairs)
+
+
+def _named(table: object) -> str:
+    link, absent = _exactly(markup.literal(str(table))), _exactly(markup.code(str(table)))
+    return rf"(\[{link}\]{_TARGET}|{absent} \(not in this bundle\))"
 
 
 def _match(join: Json, measured: str) -> str:
@@ -214,16 +226,17 @@ def _match(join: Json, measured: str) -> str:
 def _join_line(join: Json) -> str:
     cardinality = f"{re.escape(str(join['cardinality']))}, " if join.get("cardinality") else ""
     figures = rf"{cardinality}{_match(join, 'match')} \({re.escape(str(join.get('basis')))}\)"
-    return rf"- {_LINK}: {_naming(join)}`.+`, {figures}"
+    return rf"- ({_named(join['from'])}|{_named(join['to'])}): `{_equalities(join, ' ')}`, {figures}"
 
 
 def _from_clause(join: Json) -> str:
-    return rf"sql¶FROM·[^¶]+¶JOIN·[^¶]+¶··ON·{_naming(join)}[^¶]+¶"
+    relation = rf"{_NAME}(·AS·{_NAME})?(,?·[A-Z·]*UNNEST[^¶]*)?"
+    return rf"sql¶FROM·{relation}¶JOIN·{relation}¶··ON·{_equalities(join, '·')}¶"
 
 
 def _evidence(join: Json) -> Iterator[tuple[str, str]]:
-    yield "Tables", f"from {_TABLE} to ({_TABLE}|itself)"
+    yield "Tables", f"from {_named(join['from'])} to ({_named(join['to'])}|itself)"
     yield "Cardinality", re.escape(str(join.get("cardinality")))
-    match = _match(join, "of the rows that have `.+` find a parent")
+    match = _match(join, f"of the rows that have {_CODE}(, {_CODE})* find a parent")
     yield "Match", rf"{match}(\. An inner join drops the others)?\."
     yield "Basis", re.escape(_BASES.get(str(join.get("basis")), ""))

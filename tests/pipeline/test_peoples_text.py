@@ -266,7 +266,8 @@ def test_in_a_released_bundle_only_what_its_figures_account_for_is_the_tools(tea
     )
     text = team.text(ORDERS)
     assert all(kept in text for kept in (*own, line)) and "customers.tier" in team.text(JOIN)
-    assert report.count("restored") == 1 and "“- **Rows:** plenty”" in report
+    # The view's SQL changed with the rename. It was never stored, so an edit of it cannot be ruled out.
+    assert report.count("restored") == 2 and "“- **Rows:** plenty”" in report and "SELECT id, total" in report
     assert "2025-11-30" not in text and "2026-01-01, on" not in text and "orders__products" not in text
     assert text.count("customers__orders") == 1 and "100%" not in team.text(JOIN)
     assert "FROM" not in team.text("references/joins/orders__products")
