@@ -114,7 +114,7 @@ def _family(name: str, dataset: Dataset) -> Table | None:
         suffix = name.removeprefix(table.name)
         if name.startswith(table.name) and re.fullmatch(r"\d*\*|\d+", suffix):
             if table.shards and not suffix.endswith("*"):
-                if suffix in table.shards:
+                if name in map(table.shard_name, table.shards):
                     return table
             elif table.shards or "*" in table.sql_name or suffix == "*":
                 return table

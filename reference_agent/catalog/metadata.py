@@ -37,7 +37,7 @@ class Column:
     repeated: bool = False
     required: bool = False
     description: str = ""
-    policy_tagged: bool = False
+    policy_tagged: bool = False  # a tag, a data policy or a missing grant forbids reading it
 
     @property
     def name(self) -> str:
@@ -54,7 +54,7 @@ class ForeignKey:
 @dataclass(frozen=True)
 class Partitioning:
     column: str  # `_PARTITIONTIME` for ingestion time
-    unit: str  # HOUR, DAY, MONTH, YEAR or RANGE
+    unit: str  # HOUR, DAY, MONTH, YEAR, RANGE, or VALUE for text in the paths of files
     filter_required: bool = False
 
 
@@ -76,12 +76,12 @@ class Table:
     foreign_keys: tuple[ForeignKey, ...] = ()
     partitioning: Partitioning | None = None  # a view has its input's, if that demands a filter
     clustering: tuple[str, ...] = ()
-    shards: tuple[str, ...] = ()  # the suffixes, ascending
+    shards: tuple[str, ...] = ()  # what the `*` of `sql_name` stands for, ascending
     view_sql: str = ""
     inputs: tuple[
         TableRef, ...
     ] = ()  # the tables that a view reads; full names for those outside the catalog
-    caveats: tuple[str, ...] = ()  # sentences on how a file was read, with none of its values
+    caveats: tuple[str, ...] = ()  # sentences on how it was read or is declared, with none of its values
     problem: str = ""  # why the metadata could not be read, in which case there are no columns
     prefix: str = ""  # the dataset's part of its `ref`, if that has one
 
@@ -92,6 +92,9 @@ class Table:
     @cached_property
     def by_name(self) -> dict[str, Column]:
         return {column.name: column for column in self.columns}
+
+    def shard_name(self, shard: str) -> str:
+        return self.sql_name.strip("`").rpartition(".")[2].replace("*", shard)
 
 
 @dataclass(frozen=True)

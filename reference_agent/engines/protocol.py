@@ -19,6 +19,18 @@ class NotAffordable(QueryError):
     """The query was not sent: it would pass the byte budget, or its cost cannot be estimated."""
 
 
+class NotQueryable(NotAffordable):
+    """No run could query the table as it is set up. That is a fact about it, and no failure."""
+
+
+class Rejected(QueryError):
+    """The engine refused the query before it read a row, so the message quotes no data."""
+
+
+class TooLarge(QueryError):
+    """The engine ran out of resources. A statement that asks for less may do."""
+
+
 @dataclass(frozen=True)
 class SourceOptions:
     dataset: str
@@ -45,6 +57,12 @@ class Source(Protocol):
 
     def read_catalog(self) -> Catalog:
         """All metadata, at no cost. A table whose metadata cannot be read has a `problem`."""
+
+    def require_queries(self) -> None:
+        """Raise `UsageError` if this account may run no query at all. It costs nothing."""
+
+    def hides_rows(self, table: Table, relation: str) -> bool:
+        """Whether row-level security applies to the table, which a FROM clause reads as `relation`."""
 
     def sample_rows(self, table: Table, columns: Sequence[Column], limit: int) -> list[dict[str, Any]]:
         """A few rows of these top-level columns, at no cost, and the same ones each time."""

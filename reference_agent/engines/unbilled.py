@@ -24,6 +24,12 @@ class UnbilledSource(ABC):
     def estimate(self, sql: str) -> int:
         return 0
 
+    def require_queries(self) -> None:
+        return  # whoever can connect can query
+
+    def hides_rows(self, table: Table, relation: str) -> bool:
+        return False
+
     def sample_rows(self, table: Table, columns: Sequence[Column], limit: int) -> list[dict[str, Any]]:
         if not columns:
             return []

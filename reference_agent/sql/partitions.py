@@ -16,12 +16,14 @@ def shard_filter(catalog: Catalog, table: Table, shards: tuple[str, ...]) -> str
 
 def foreign_suffixes(catalog: Catalog, table: Table) -> list[str]:
     """What `_TABLE_SUFFIX` is for the other tables that this family's wildcard matches."""
-    return [
-        other.name.removeprefix(table.name) + shard
+    names = (
+        other.shard_name(shard) if shard else other.name
         for other in catalog.dataset_of(table).tables
-        if other.ref != table.ref and other.name.startswith(table.name)
+        if other.ref != table.ref
         for shard in other.shards or ("",)
-    ]
+    )
+    prefix = table.shard_name("")
+    return [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
 
 
 def any_partition(table: Table, dialect: Dialect) -> str:
@@ -29,5 +31,5 @@ def any_partition(table: Table, dialect: Dialect) -> str:
     if not table.partitioning or not table.partitioning.filter_required:
         return ""
     column = dialect.quote(table.partitioning.column)
-    lowest = str(-(2**63)) if table.partitioning.unit == "RANGE" else "'0001-01-01'"
+    lowest = {"RANGE": str(-(2**63)), "VALUE": "''"}.get(table.partitioning.unit, "'0001-01-01'")
     return f"({column} >= {lowest} OR {column} IS NULL)"

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.loopback import free_port, running
+from tests.support.needs import TOOLS
 
 PASSWORD = "s3cret-of-the-tests"
 
@@ -48,6 +49,15 @@ def postgres_server():
         pytest.skip("PostgreSQL's server is not installed")
     with serve_postgres(programs) as url:
         yield url
+
+
+@pytest.fixture
+def postgres_18():
+    """A superuser's URL, with a database."""
+    if not (TOOLS / "postgres18").exists():
+        pytest.skip("PostgreSQL 18 is not installed: run `make tools`")
+    with serve_postgres(TOOLS / "postgres18" / "bin") as url:
+        yield f"{url}/postgres"
 
 
 @pytest.fixture

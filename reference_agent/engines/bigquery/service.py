@@ -18,6 +18,7 @@ from reference_agent.errors import UsageError
 
 REQUEST_SECONDS = 30.0
 RETRY = bigquery.DEFAULT_RETRY.with_timeout(45.0).with_delay(initial=0.5, maximum=8.0)
+DRIVE_SCOPE = "https://www.googleapis.com/auth/drive.readonly"  # for tables over Google Sheets
 LOG_IN = "Run `gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS to a key file."
 DATASET = re.compile(r"(?P<project>(?:[\w.-]+\.[\w-]+:)?[\w-]+)[.:](?P<dataset>[\w*?\[\]!-]+)")
 
@@ -38,13 +39,16 @@ def parse_dataset(text: str) -> tuple[str, str]:
     return match["project"], match["dataset"]
 
 
-def open_client(billing_project: str | None, dataset_project: str) -> bigquery.Client:
+def open_client(
+    billing_project: str | None, dataset_project: str, reads_drive: bool = False
+) -> bigquery.Client:
     if emulator := os.environ.get("BIGQUERY_EMULATOR_HOST"):
         endpoint = ClientOptions(api_endpoint=emulator if "://" in emulator else f"http://{emulator}")
         anonymous = AnonymousCredentials()  # type: ignore[no-untyped-call]
         return bigquery.Client(billing_project or dataset_project, anonymous, client_options=endpoint)
+    scopes = [*bigquery.Client.SCOPE, DRIVE_SCOPE] if reads_drive else bigquery.Client.SCOPE
     try:
-        credentials, default_project = google.auth.default(scopes=bigquery.Client.SCOPE)
+        credentials, default_project = google.auth.default(scopes=scopes)
     except GoogleAuthError:
         raise UsageError(f"No usable Google credentials were found for BigQuery. {LOG_IN}") from None
     return bigquery.Client(billing_project or default_project or dataset_project, credentials)

@@ -17,6 +17,15 @@ def find_families(names: Iterable[str]) -> dict[str, list[str]]:
     return {prefix: dates for prefix, dates in suffixes.items() if len(dates) > 1}
 
 
+def narrowing_digits(dates: list[str], misfits: list[str]) -> str | None:
+    """The fewest leading digits of the dates that keep these suffixes out of a wildcard, if any do."""
+    for length in (0, 2, 3, 4, 5, 6, 7):  # `events_20*` reads better than `events_2*`
+        digits = dates[0][:length]
+        if dates[-1].startswith(digits) and not any(suffix.startswith(digits) for suffix in misfits):
+            return digits
+    return None
+
+
 def _is_date(digits: str) -> bool:
     try:
         date.fromisoformat(digits)

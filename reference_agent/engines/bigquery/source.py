@@ -1,7 +1,6 @@
 """BigQuery datasets, under one byte budget."""
 
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from typing import Any
 
 from google.api_core.exceptions import BadRequest, ClientError, Forbidden
@@ -9,11 +8,11 @@ from google.cloud import bigquery
 
 from reference_agent.catalog import Catalog, Column, Table
 from reference_agent.engines.bigquery import service
-from reference_agent.engines.bigquery.budget import Budget, most_billed
+from reference_agent.engines.bigquery.budget import Budget
 from reference_agent.engines.bigquery.datasets import read_datasets
 from reference_agent.engines.bigquery.dialect import DIALECT
+from reference_agent.engines.bigquery.estimates import Estimates, has_row_policy
 from reference_agent.engines.bigquery.service import REQUEST_SECONDS, RETRY, Metadata, TableId, as_query_error
-from reference_agent.engines.bigquery.views import base_tables, ids_read
 from reference_agent.engines.datasets import (
     catalog_of,
     refuse_schemas,
@@ -22,12 +21,15 @@ from reference_agent.engines.protocol import (
     QUERY_SECONDS,
     NotAffordable,
     QueryError,
+    Rejected,
     Row,
     Source,
     SourceOptions,
+    TooLarge,
 )
 from reference_agent.engines.running import Running
 from reference_agent.engines.statements import one_statement
+from reference_agent.errors import UsageError
 
 LABELS = {"tool": "reference-agent"}
 
@@ -39,13 +41,14 @@ def connect(options: SourceOptions) -> Source:
 
 class BigQuerySource:
     def __init__(self, options: SourceOptions) -> None:
-        self._project, self._dataset = service.parse_dataset(options.dataset)
-        self._client = service.open_client(options.billing_project, self._project)
+        project, dataset = service.parse_dataset(options.dataset)
+        self._client = service.open_client(options.billing_project, project, reads_drive=bool(options.scan))
         self._options = options
         self._metadata = Metadata(self._client)
         self._budget = Budget(options.max_bytes)
-        self._scan = options.scan
-        self._estimates: dict[str, int] = {}
+        self._estimates = Estimates(self._dry_run, self._metadata, (project, dataset), options.scan)
+        self._partitions: dict[str, list[Row]] = {}
+        self._location: str | None = None
         self._jobs: Running[bigquery.QueryJob] = Running(lambda job: job.cancel(retry=None, timeout=1))
 
     @property
@@ -58,10 +61,32 @@ class BigQuerySource:
 
     def read_catalog(self) -> Catalog:
         self._metadata.forget()
-        return catalog_of(DIALECT, read_datasets(self._client, self._metadata, self._options), self._options)
+        datasets = read_datasets(self._client, self._metadata, self._options)
+        self._location = next((each.location for each in datasets if each.location), None)
+        return catalog_of(DIALECT, datasets, self._options)
+
+    def require_queries(self) -> None:
+        try:
+            self._dry_run("SELECT 1", self._location)  # an organization may allow jobs only where its data is
+        except QueryError as error:
+            remedy = (
+                "Give --billing-project a project in which this account has roles/bigquery.jobUser."
+                if isinstance(error, Rejected)
+                else "Try again."
+            )
+            project, cause = self._client.project, str(error).rstrip(".")
+            raise UsageError(f"Cannot run queries in the project {project}: {cause}. {remedy}") from None
+
+    def hides_rows(self, table: Table, relation: str) -> bool:
+        if table.shards:
+            return False  # BigQuery refuses a wildcard over such tables
+        try:
+            return self._estimates.of(f"SELECT 1 FROM {relation} AS _t").is_hidden
+        except QueryError:
+            return False  # the query that follows meets the same refusal, and reports it
 
     def sample_rows(self, table: Table, columns: Sequence[Column], limit: int) -> list[dict[str, Any]]:
-        name = table.name.removesuffix("*") + table.shards[-1] if table.shards else table.name
+        name = table.shard_name(table.shards[-1]) if table.shards else table.name
         project, dataset, _ = DIALECT.table_path(table.resource)
         found = self._metadata.get(TableId(project, dataset, name))
         # One field with a policy tag would have the whole call refused.
@@ -77,35 +102,14 @@ class BigQuerySource:
                 return []
 
     def estimate(self, sql: str) -> int:
-        if sql not in self._estimates:
-            dry_run = self._dry_run(sql)
-            named = base_tables(ids_read(sql, self._project, self._dataset), self._metadata)
-            # The dry run also sees through table functions and views that we cannot read or parse.
-            seen = [
-                TableId(each.project, each.dataset_id, each.table_id) for each in dry_run.referenced_tables
-            ]
-            reported = base_tables(seen, self._metadata)
-            for table, kind in (named | reported).items():
-                is_allowed = any(
-                    fnmatchcase(name, glob) for glob in self._scan for name in (table.name, str(table))
-                )
-                if kind == "EXTERNAL" and not is_allowed:
-                    raise NotAffordable(
-                        f"the cost of the external table {table.name} cannot be estimated, "
-                        f"and --scan does not name it"
-                    )
-            self._estimates[sql] = most_billed(
-                dry_run.total_bytes_processed or 0, max(len(named), len(reported))
-            )
-        return self._estimates[sql]
+        return self._estimates.of(sql).bytes
 
     def query(self, sql: str) -> list[Row]:
-        estimate = self.estimate(sql)
-        try:
-            return self._run(sql, self._budget.reserve(estimate, estimate))
-        except _OverLimit:
-            # The table is external or has just grown. The refusal was free, so offer all that is left.
-            return self._run(sql, self._budget.reserve(estimate + 1, self._budget.left))
+        if ".INFORMATION_SCHEMA.PARTITIONS " not in sql:
+            return self._query(sql)
+        if sql not in self._partitions:  # several steps of a run ask, and BigQuery caches no such answer
+            self._partitions[sql] = self._query(sql)
+        return self._partitions[sql]
 
     def check(self, sql: str) -> None:
         if self._dry_run(one_statement(sql, DIALECT)).statement_type != "SELECT":
@@ -115,30 +119,49 @@ class BigQuerySource:
         self._jobs.stop()
         self._client.close()  # type: ignore[no-untyped-call]
 
-    def _start(self, sql: str, **settings: object) -> bigquery.QueryJob:
+    def _start(self, sql: str, location: str | None = None, **settings: object) -> bigquery.QueryJob:
         self._jobs.refuse_if_stopped()
         config = bigquery.QueryJobConfig(labels=LABELS, **settings)
         # A job that is started again could be billed again.
-        return self._client.query(sql, config, retry=RETRY, timeout=REQUEST_SECONDS, job_retry=None)
+        return self._client.query(
+            sql, config, location=location, retry=RETRY, timeout=REQUEST_SECONDS, job_retry=None
+        )
 
-    def _dry_run(self, sql: str) -> bigquery.QueryJob:
-        with as_query_error():
-            job = self._start(sql, dry_run=True, use_query_cache=False)
+    def _dry_run(self, sql: str, location: str | None = None) -> bigquery.QueryJob:
+        try:
+            with as_query_error():
+                job = self._start(sql, location, dry_run=True, use_query_cache=False)
+        except QueryError as error:
+            if isinstance(error.__cause__, ClientError):
+                raise Rejected(str(error)) from error.__cause__
+            raise
         if job.error_result:
-            raise QueryError(job.error_result.get("message"))
+            raise Rejected(job.error_result.get("message"))
         return job
+
+    def _query(self, sql: str) -> list[Row]:
+        estimate = self._estimates.of(sql)
+        try:
+            return self._run(sql, self._budget.reserve(estimate.bytes, estimate.bytes))
+        except _OverLimit:
+            if estimate.is_hidden:
+                raise  # we would never learn what it cost
+            # The table is external or has just grown. The refusal was free, so offer all that is left.
+            return self._run(sql, self._budget.reserve(estimate.bytes + 1, self._budget.left))
 
     def _run(self, sql: str, reserved: int) -> list[Row]:
         billed = reserved  # after a timeout or a lost answer, assume the worst
         try:
             with as_query_error():
                 job = self._start(
-                    sql, maximum_bytes_billed=reserved, job_timeout_ms=int(QUERY_SECONDS * 1000)
+                    sql, None, maximum_bytes_billed=reserved, job_timeout_ms=int(QUERY_SECONDS * 1000)
                 )
                 with self._jobs.track(job):
                     result = job.result(retry=RETRY, timeout=QUERY_SECONDS + REQUEST_SECONDS, job_retry=None)
                     rows = [tuple(row) for row in result]
-            if job.total_bytes_billed is not None:
+            if has_row_policy(job):  # its bill is hidden
+                billed = min(reserved, self._estimates.of(sql).size)
+            elif job.total_bytes_billed is not None:
                 billed = job.total_bytes_billed
             return rows
         except QueryError as error:
@@ -148,6 +171,8 @@ class BigQuerySource:
                 raise _OverLimit("it would bill more than --max-bytes leaves") from error
             if isinstance(error.__cause__, ClientError) and not reasons & {"stopped", "timeout"}:
                 billed = 0  # a query that fails is free, but one that is stopped is not
+            if "resourcesExceeded" in reasons:
+                raise TooLarge(str(error)) from error
             raise
         finally:
             self._budget.settle(reserved, billed)

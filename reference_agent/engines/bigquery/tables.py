@@ -10,12 +10,16 @@ from google.cloud import bigquery
 
 from reference_agent.catalog import Column, ForeignKey, Kind, Partitioning, Table, TableKind, TableRef
 from reference_agent.engines.bigquery.service import Metadata, TableId
-from reference_agent.engines.bigquery.shards import find_families
+from reference_agent.engines.bigquery.shards import find_families, narrowing_digits
 from reference_agent.engines.bigquery.views import ids_read, inherited_filter
 
 CALLS_AT_ONCE = 16
 SHARDS_TO_TOTAL = 400  # a longer family gets no totals, and only its newest shards are read
 NEWEST_SHARDS = 7
+NO_WILDCARD = (
+    "The wildcard also matches a view or a table with other columns, so BigQuery may refuse it or take"
+    " the wrong schema. Name single shards then."
+)
 
 TABLE_KINDS: dict[str | None, TableKind] = {
     "VIEW": "view",
@@ -77,15 +81,17 @@ class TableReader:
     def _describe(self, name: str) -> Table:
         newest = self._members[name][-1]
         prefix = name.removesuffix("*")
-        shards = self._families[prefix] if newest.name != name else []
-        spelled = newest._replace(name=f"{prefix}*") if shards else newest
+        dates = self._families[prefix] if newest.name != name else []
+        digits = narrowing_digits(dates, self._misfits(prefix, newest)) if dates else ""
+        identity = f"{prefix}*" if dates else newest.name
+        spelled = newest._replace(name=f"{prefix}{digits or ''}*") if dates else newest
         table = Table(
             name=name,
             sql_name=f"`{spelled}`",
-            resource=f"{dataset_url(self._project, self._dataset)}/tables/{quote(spelled.name, safe='*')}",
+            resource=f"{dataset_url(self._project, self._dataset)}/tables/{quote(identity, safe='*')}",
             columns=(),
             kind=TABLE_KINDS.get(self._types[newest.name], "table"),
-            shards=tuple(shards),
+            shards=tuple(date.removeprefix(digits or "") for date in dates),
         )
         found = self._metadata.get(newest)
         if isinstance(found, str):
@@ -109,7 +115,19 @@ class TableReader:
             clustering=tuple(found.clustering_fields or ()),
             view_sql=found.view_query or found.mview_query or "",
             inputs=self._inputs(found),
+            caveats=(*([NO_WILDCARD] if digits is None else []), *_caveats(found)),
         )
+
+    def _misfits(self, prefix: str, newest: TableId) -> list[str]:
+        """The suffixes of other tables that would break a family's wildcard, or lend it their schema."""
+        ours = self._metadata.get(newest)
+        misfits = []
+        for members in self._members.values():
+            if members[-1] != newest and members[-1].name.startswith(prefix):
+                theirs = self._metadata.get(members[-1])
+                if self._types[members[-1].name] in TABLE_KINDS or not _stands_in_for(theirs, ours):
+                    misfits += [member.name.removeprefix(prefix) for member in members]
+        return misfits
 
     def _our_name(self, table: TableId) -> str:
         """The name of the table or family here that an id or wildcard means, or else the full id."""
@@ -170,11 +188,9 @@ class TableReader:
             self._partitionings[table_id] = None
             table = self._metadata.get(table_id)
             if not isinstance(table, str):
-                self._partitionings[table_id] = (
-                    inherited_filter(table, self._partitioning)
-                    if table.view_query
-                    else _declared_partitioning(table)
-                )
+                is_view = table.view_query or table.mview_query
+                inherited = inherited_filter(table, self._partitioning) if is_view else None
+                self._partitionings[table_id] = inherited or _declared_partitioning(table)
         return self._partitionings[table_id]
 
 
@@ -186,7 +202,40 @@ def _declared_partitioning(table: bigquery.Table) -> Partitioning | None:
         return Partitioning(by_time.field or "_PARTITIONTIME", by_time.type_ or "DAY", required)
     if by_range := table.range_partitioning:
         return Partitioning(by_range.field, "RANGE", required)
+    hive = table.to_api_repr().get("externalDataConfiguration", {}).get("hivePartitioningOptions", {})
+    keys = [field for field in table.schema if field.name in hive.get("fields", ())]
+    if keys and hive.get("requirePartitionFilter"):
+        unit = {"INTEGER": "RANGE", "INT64": "RANGE", "STRING": "VALUE"}.get(keys[0].field_type, "DAY")
+        return Partitioning(keys[0].name, unit, filter_required=True)
     return None
+
+
+def _stands_in_for(other: bigquery.Table | str, shard: bigquery.Table | str) -> bool:
+    """Whether a wildcard that takes the other table's schema still has all of the shard's columns."""
+    if isinstance(other, str) or isinstance(shard, str):
+        return isinstance(shard, str)
+    theirs, ours = ({(c.path, c.type) for c in _flatten(each.schema, ())} for each in (other, shard))
+    layouts = [(_declared_partitioning(each), each.clustering_fields) for each in (other, shard)]
+    return ours <= theirs and layouts[0] == layouts[1]
+
+
+def _caveats(table: bigquery.Table) -> Iterator[str]:
+    if table.view_use_legacy_sql:
+        yield "The view is written in legacy SQL, so no GoogleSQL query can read it."
+    external = table.to_api_repr().get("externalDataConfiguration", {})
+    if external.get("sourceFormat") == "GOOGLE_SHEETS":
+        yield "Its rows lie in a Google Sheet: a query needs credentials with the Drive scope."
+
+
+def _is_protected(field: bigquery.SchemaField) -> bool:
+    """Each of these denies the field to us, or masks its values."""
+    declared = field.to_api_repr()
+    return bool(
+        (field.policy_tags and field.policy_tags.names)
+        or declared.get("dataPolicies")
+        or declared.get("dataPolicyList", {}).get("dataPolicies")
+        or declared.get("dataGovernanceTagsInfo", {}).get("dataGovernanceTags")
+    )
 
 
 def _flatten(fields: Sequence[bigquery.SchemaField], parent: tuple[str, ...]) -> Iterator[Column]:
@@ -199,7 +248,7 @@ def _flatten(fields: Sequence[bigquery.SchemaField], parent: tuple[str, ...]) ->
             repeated=repeated,
             required=field.mode == "REQUIRED",
             description=field.description or "",
-            policy_tagged=bool(field.policy_tags and field.policy_tags.names),
+            policy_tagged=_is_protected(field),
         )
         yield column
         yield from _flatten(field.fields, column.path)

@@ -19,19 +19,20 @@ def ids_read(sql: str, project: str, dataset: str) -> list[TableId]:
     return [_complete(parts, project, dataset) for parts in tables_read(sql, DIALECT)]
 
 
-def base_tables(ids: list[TableId], metadata: Metadata) -> dict[TableId, str | None]:
-    """The tables behind any views, each with its type if that can be read."""
-    types: dict[TableId, str | None] = {}
+def tables_behind(ids: list[TableId], metadata: Metadata) -> dict[TableId, bigquery.Table | None]:
+    """These tables and all that their views read, each with its metadata if that can be read."""
+    found: dict[TableId, bigquery.Table | None] = {}
     waiting = list(ids)
     while waiting:
-        if (table_id := waiting.pop()) in types:
+        if (table_id := waiting.pop()) in found:
             continue
-        # A wildcard matches only native tables.
-        table = "" if table_id.name.endswith("*") else metadata.get(table_id)
-        types[table_id] = None if isinstance(table, str) else table.table_type
+        # A wildcard matches only native tables, and INFORMATION_SCHEMA has no metadata.
+        has_metadata = not table_id.name.endswith("*") and "INFORMATION_SCHEMA" not in str(table_id)
+        table = metadata.get(table_id) if has_metadata else ""
+        found[table_id] = None if isinstance(table, str) else table
         if not isinstance(table, str) and table.view_query:
             waiting += ids_read(table.view_query, table_id.project, table_id.dataset)
-    return {table_id: kind for table_id, kind in types.items() if kind != "VIEW"}
+    return found
 
 
 def inherited_filter(
@@ -57,7 +58,7 @@ def inherited_filter(
         return None
 
     try:
-        scope = build_scope(sqlglot.parse_one(view.view_query, dialect="bigquery"))
+        scope = build_scope(sqlglot.parse_one(view.view_query or view.mview_query, dialect="bigquery"))
         return demanded_by(scope) if scope else None
     except (SqlglotError, RecursionError):
         return None

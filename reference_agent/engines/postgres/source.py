@@ -12,6 +12,7 @@ from reference_agent.catalog import Catalog, Column, Dataset, ForeignKey, Kind, 
 from reference_agent.engines.datasets import catalog_of, choose_schemas, refuse_more_datasets
 from reference_agent.engines.declarations import uri_part, view_inputs
 from reference_agent.engines.postgres.dialect import DIALECT
+from reference_agent.engines.postgres.row_security import RESTRICTED
 from reference_agent.engines.protocol import QueryError, Row, Source, SourceOptions
 from reference_agent.engines.statements import tokens_of
 from reference_agent.engines.unbilled import Pool, UnbilledSource, too_slow
@@ -55,7 +56,8 @@ FROM pg_class WHERE relnamespace = {schema} AND relkind IN ('r', 'p', 'v', 'm', 
 """
 COLUMNS = """
 SELECT attrelid, attname, format_type(atttypid, atttypmod), atttypid, attnotnull,
-       coalesce(col_description(attrelid, attnum), '')
+       coalesce(col_description(attrelid, attnum), ''),
+       has_any_column_privilege(attrelid, 'SELECT') AND NOT has_column_privilege(attrelid, attnum, 'SELECT')
 FROM pg_attribute JOIN pg_class ON pg_class.oid = attrelid
 WHERE relnamespace = {schema} AND relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT relispartition
   AND attnum > 0 AND NOT attisdropped
@@ -75,7 +77,8 @@ SELECT coalesce(pg_partition_root(conrelid)::oid, conrelid),
        ARRAY(SELECT attname::text FROM unnest(conkey) WITH ORDINALITY AS k(number, place)
              JOIN pg_attribute ON (attrelid, attnum) = (conrelid, number) ORDER BY place),
        ARRAY(SELECT attname::text FROM unnest(confkey) WITH ORDINALITY AS k(number, place)
-             JOIN pg_attribute ON (attrelid, attnum) = (confrelid, number) ORDER BY place)
+             JOIN pg_attribute ON (attrelid, attnum) = (confrelid, number) ORDER BY place),
+       to_jsonb(pg_constraint) ->> 'conperiod' = 'true'  -- a column from PostgreSQL 18 on
 FROM pg_constraint JOIN pg_class ON pg_class.oid = conrelid
 WHERE connamespace = {schema} AND (contype = 'f' OR (contype = 'p' AND NOT relispartition))
 ORDER BY conname, relname
@@ -100,6 +103,7 @@ class PostgresSource(UnbilledSource):
     def __init__(self, options: SourceOptions) -> None:
         self._settings = _parse_url(options.dataset)
         self._options = options
+        self._restricted: set[str] = set()  # the resources under row-level security
         self._pool = Pool(self._open, lambda connection: connection.cancel_safe(timeout=1))
         try:
             with self._pool.lend() as connection:
@@ -137,6 +141,9 @@ class PostgresSource(UnbilledSource):
             raise UsageError(f"Cannot read PostgreSQL's catalog: {error}. Check the user's rights.") from None
         return catalog_of(DIALECT, datasets, self._options)
 
+    def hides_rows(self, table: Table, relation: str) -> bool:
+        return table.resource in self._restricted
+
     def close(self) -> None:
         self._pool.close()
 
@@ -158,15 +165,23 @@ class PostgresSource(UnbilledSource):
             )
             for oid, name, kind, comment, view_sql in self.query(TABLES.format(schema=schema))
         }
-        for oid, parent, names, to_names in self.query(KEYS.format(schema=schema)):
+        for oid, parent, names, to_names, has_period in self.query(KEYS.format(schema=schema)):
             if oid in tables and not parent:
                 tables[oid] = replace(tables[oid], primary_key=tuple(names))
+            elif oid in tables and has_period:
+                caveat = (
+                    f"A temporal foreign key refers to {parent}: join on equal {', '.join(names[:-1])}"
+                    f" where {names[-1]} overlaps (&&) its {to_names[-1]}. Equal periods are not required."
+                )
+                tables[oid] = replace(tables[oid], caveats=(*tables[oid].caveats, caveat))
             elif oid in tables:
                 keys = (
                     *tables[oid].foreign_keys,
                     ForeignKey(tuple(names), parent, tuple(to_names)),
                 )
                 tables[oid] = replace(tables[oid], foreign_keys=tuple(dict.fromkeys(keys)))
+        restricted = self.query(RESTRICTED.format(schema=schema))
+        self._restricted |= {tables[oid].resource for (oid,) in restricted if oid in tables}
         return list(tables.values())
 
     def _catalog_inputs(self, view_sql: str | None, schema: str) -> tuple[TableRef, ...]:
@@ -176,14 +191,15 @@ class PostgresSource(UnbilledSource):
     def _read_columns(self, schema: int) -> dict[int, list[Column]]:
         types = {row[0]: row[1:] for row in self.query(TYPES)}
         columns = defaultdict(list)
-        for table, name, shown, type_id, required, comment in self.query(COLUMNS.format(schema=schema)):
+        listed = self.query(COLUMNS.format(schema=schema))
+        for table, name, shown, type_id, required, comment, is_denied in listed:
             type_name, base, element = types[type_id]
             repeated = False
             while base or element:
                 repeated = repeated or bool(element)
                 type_name, base, element = types[base or element]
             kind = KIND_BY_TYPE.get(type_name, Kind.OTHER)
-            columns[table].append(Column((name,), shown, kind, repeated, required, comment))
+            columns[table].append(Column((name,), shown, kind, repeated, required, comment, is_denied))
         return columns
 
     def _open(self) -> psycopg.Connection[Row]:

@@ -11,6 +11,13 @@ from reference_agent.catalog import Table
 _WORD = re.compile(r"[^\W_]+")
 _QUOTED = re.compile(r"""(?<!\w)'.*?(?:'(?!\w)|$)|".*?(?:"(?!\w)|$)""")
 _TIME_LIMIT = re.compile(r"The query (did not finish within [\d.]+ seconds|returns over [\d,]+ rows)\.")
+# Causes that hold a name from the schema or the service, and no value.
+_MISSING_PART = re.compile(
+    r"no such (collation sequence|function|module|tokenizer): [\w.]{1,64}"
+    r'|collation "[\w.@-]{1,64}" (for encoding "\w+" )?does not exist'
+    r"|permission denied (for|to) [a-z ]{1,24} [\w\"]{1,64}"
+)
+_PERMISSION = re.compile(r"(roles/)?(bigquery|storage|serviceusage)(\.[a-z][A-Za-z]+){1,2}[.,]?")
 _LONGEST = 400
 _TYPES = """
     any array bigint bignumeric blob bool boolean bytes character date datetime decimal double float float64
@@ -35,6 +42,8 @@ _ENGLISH = """
     tables tag than that the this timed timeout to too type types unable unavailable unexpected union
     unrecognized unsupported use used user using valid value values view was when where which while window
     with within without wrong you zero
+    collation collations command credentials definer drive during execution illegal insufficient mix planning
+    policies policy privilege privileges project protected rights security sequence
 """
 _TYPE_WORDS = frozenset(_TYPES.split())
 _PLAIN_WORDS = frozenset(_ENGLISH.split())
@@ -44,13 +53,15 @@ def scrubbed(message: str, tables: Iterable[Table], sql: str = "") -> str:
     """Only the words of the query, of these tables' schemas and of error messages in general survive."""
     if limit := _TIME_LIMIT.match(message):
         return limit[0]
+    if _MISSING_PART.fullmatch(message):
+        return message
     names = [f"{t.sql_name} {' '.join(t.inputs)} {' '.join(t.by_name)}" for t in tables]
     known = _TYPE_WORDS.union(_WORD.findall(" ".join([sql, *names]).lower()))
     line = " ".join(message[: 5 * _LONGEST].split())
     line = _QUOTED.sub(lambda quoted: quoted[0] if _consists_of(quoted[0], known) else "…", line)
     allowed = known | _PLAIN_WORDS
-    kept = " ".join(piece if _consists_of(piece, allowed) else "…" for piece in line.split())
-    return re.sub("…( …)+", "…", kept)[:_LONGEST]
+    kept = (p if _consists_of(p, allowed) or _PERMISSION.fullmatch(p) else "…" for p in line.split())
+    return re.sub("…( …)+", "…", " ".join(kept))[:_LONGEST]
 
 
 def _consists_of(text: str, words: frozenset[str]) -> bool:

@@ -1,13 +1,15 @@
 """How to name a table's columns in SQL, and which parts of it to measure when the whole is too much."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from reference_agent import clock
 from reference_agent.catalog import Catalog, Column, Dialect, Table
 from reference_agent.engines.protocol import QueryError, Source
 from reference_agent.sql.partitions import any_partition, shard_filter
+
+VISIBLE_ROWS = "the rows that this account sees"
 
 _LATEST = (30, 7, 1)  # shards or partitions
 _SAMPLE_PERCENTS = (10, 1, 0.1, 0.01)
@@ -20,6 +22,7 @@ class Scope:
     label: str = ""  # empty for the whole table; it never holds a value of the data
     share: float = 1.0  # of the table's rows, roughly
     is_sample: bool = False  # BigQuery lets a statement name it only once, and draws another for each
+    is_restricted: bool = False  # by row-level security
 
 
 def column_sql(column: Column, dialect: Dialect, alias: str = "") -> str:
@@ -31,10 +34,24 @@ def affordable_scopes(source: Source, catalog: Catalog, table: Table, spend: boo
     """The whole table, then ever smaller parts of it: take the first on which a query is affordable.
 
     Listing partitions is a small billed query. It is sent only when reached, and never without `spend`.
+    Under row-level security even the first scope has a label, since it is not the whole table.
     """
     dialect = catalog.dialect
+    filters = [shard_filter(catalog, table, table.shards), any_partition(table, dialect)]
+    whole = _relation(table, dialect, filters)
+    if not source.hides_rows(table, whole):
+        yield Scope(whole)
+        yield from _parts(source, catalog, table, spend)
+        return
+    yield Scope(whole, VISIBLE_ROWS, is_restricted=True)
+    for part in _parts(source, catalog, table, spend):
+        if dialect.samples_under_row_policy or not part.is_sample:
+            yield replace(part, label=f"{part.label} of {VISIBLE_ROWS}", is_restricted=True)
+
+
+def _parts(source: Source, catalog: Catalog, table: Table, spend: bool) -> Iterator[Scope]:
+    dialect = catalog.dialect
     everything = any_partition(table, dialect)
-    yield Scope(_relation(table, dialect, [shard_filter(catalog, table, table.shards), everything]))
     if table.shards:
         for count in _LATEST:
             if 1 < count < len(table.shards):
@@ -119,7 +136,7 @@ def partition_starts(source: Source, catalog: Catalog, table: Table) -> list[str
     assert stored.partitioning
     sql = catalog.dialect.partition_ids(catalog.dataset_of(stored).qualifier, stored.name)
     try:
-        rows = source.query(sql) if sql else []
+        rows = source.query(sql) if sql and stored.kind != "external table" else []
     except QueryError:
         return []
     ids = sorted(int(name) for (name,) in rows if name and name.lstrip("-").isdigit())  # not `__NULL__`
