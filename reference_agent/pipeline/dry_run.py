@@ -2,7 +2,7 @@
 
 import posixpath
 
-from reference_agent.evidence.profile.profiler import estimate_profiles
+from reference_agent.evidence.profile.planning import plan_profiles
 from reference_agent.guards.submission import COLUMNS_PER_BATCH
 from reference_agent.pipeline.coverage import Coverage
 from reference_agent.pipeline.describing import datasets_to_describe, tables_to_describe
@@ -17,6 +17,10 @@ from reference_agent.pipeline.withholding import notice_privacy, withheld_in
 def plan_run(run: Run, coverage: Coverage, evidence: Evidence, options: EnrichOptions) -> Plan:
     warehouse, documents, due = run.warehouse, run.workspace.concepts, evidence.due()
     assert warehouse.source
+    profiles = plan_profiles(warehouse.source, warehouse.catalog, due, warehouse.privacy, spend=False)
+    for table in coverage.covered:
+        if refusal := table.problem or profiles.refusals.get(table.ref):
+            run.notice(coverage.ids[table.ref], f"Would not be measured: {refusal}")
     notice_privacy(run, coverage)
     described, calls = [], 0
     if not options.model.is_none:
@@ -37,6 +41,6 @@ def plan_run(run: Run, coverage: Coverage, evidence: Evidence, options: EnrichOp
         ],
         model_calls=calls if options.model.max_calls is None else min(calls, options.model.max_calls),
         max_pages=options.web.max_pages if options.web.seeds and not options.model.is_none else 0,
-        bytes=estimate_profiles(warehouse.source, warehouse.catalog, due, warehouse.privacy),
+        bytes=profiles.bytes,
         withheld=[each for table in coverage.covered for each in withheld_in(run, table)],
     )

@@ -78,6 +78,7 @@ async def _begin(options: EnrichOptions, progress: Progress) -> AsyncIterator[tu
         wanted = replace(options.source, documented=documented_datasets(workspace.concepts))
         source = stack.enter_context(closing(open_source(options.source_kind, wanted)))
         catalog = await asyncio.to_thread(source.read_catalog)
+        await asyncio.to_thread(source.require_queries)
         coverage = plan_coverage(workspace, catalog, options.tables, options.concepts)
         run = Run(
             workspace,

@@ -15,7 +15,8 @@ from reference_agent.evidence.joins import find_joins, measure_join, on_clause, 
 from reference_agent.evidence.joins.overlap import FAILED, OVER_BUDGET
 from reference_agent.evidence.privacy.columns import private_columns, released_columns, withholds_exactly
 from reference_agent.evidence.privacy.following import follow
-from reference_agent.evidence.profile.profiler import in_budget_order, profile_table
+from reference_agent.evidence.profile.planning import in_budget_order, plan_profiles
+from reference_agent.evidence.profile.profiler import profile_table
 from reference_agent.okf import trust
 from reference_agent.pipeline.coverage import Coverage
 from reference_agent.pipeline.options import EnrichOptions
@@ -69,7 +70,7 @@ class Evidence:
         """Measure again the tables whose privacy has changed by the values or joins that were just found."""
 
         async def measure(table: Table) -> None:
-            measured = await asyncio.to_thread(self._measure, table, 1)
+            measured = await asyncio.to_thread(self._measure, table, None)
             self._keep(table, replace(measured, joins_are_current=self._stored[table.ref].joins_are_current))
 
         for _ in range(_PRIVACY_ROUNDS):
@@ -86,10 +87,11 @@ class Evidence:
 
     async def measure_tables(self) -> None:
         due = self.due()
-        waiting = iter(range(len(due), 0, -1))
+        catalog, privacy = self._warehouse.catalog, self._warehouse.privacy
+        plan = await asyncio.to_thread(plan_profiles, self._source, catalog, due, privacy)
 
         async def measure(table: Table) -> None:
-            measured = await asyncio.to_thread(self._measure, table, next(waiting))
+            measured = await asyncio.to_thread(self._measure, table, plan.shares.get(table.ref))
             self._keep(table, measured)
 
         by_size = in_budget_order(due)
@@ -144,9 +146,9 @@ class Evidence:
             for join in stored.skipped_joins
         )
 
-    def _measure(self, table: Table, waiting: int) -> Measurement:
+    def _measure(self, table: Table, share: int | None) -> Measurement:
         catalog, privacy = self._warehouse.catalog, self._warehouse.privacy
-        profile = profile_table(self._source, catalog, table, privacy, waiting)
+        profile = profile_table(self._source, catalog, table, privacy, share)
         private = tuple(sorted(private_columns(table, privacy)))
         return Measurement(
             inputs=self._inputs(table, private),

@@ -7,7 +7,8 @@ from reference_agent.engines import QueryError, SourceOptions, open_source
 from reference_agent.evidence.examples import query_problems, starter_query
 from reference_agent.evidence.privacy.columns import safe_sample
 from reference_agent.evidence.privacy.settings import Privacy
-from reference_agent.evidence.profile.profiler import estimate_profiles, in_budget_order, profile_table
+from reference_agent.evidence.profile.planning import plan_profiles
+from reference_agent.evidence.profile.profiler import profile_table
 
 MIB, GIB = 2**20, 2**30
 LOGS = (
@@ -85,8 +86,8 @@ def test_over_budget_a_partition_a_shard_or_a_sample_is_measured(billing_proxy, 
     big = ("CREATE TABLE <big> AS SELECT 1 AS n", "CREATE VIEW <wide> AS SELECT n FROM <big>")
     source, dataset = database = database_on("bq", *LOGS, *SHARDS, *big)
 
-    assert estimate_profiles(source, dataset, [dataset.by_ref["big"]], Privacy()) == 2 * 922 * MIB
-    assert estimate_profiles(source, dataset, [dataset.by_ref["logs"]], Privacy()) > 0
+    assert plan_profiles(source, dataset, [dataset.by_ref["big"]], Privacy(), spend=False).bytes == 922 * MIB
+    assert plan_profiles(source, dataset, [dataset.by_ref["logs"]], Privacy(), spend=False).bytes > 0
     assert billing_proxy.billed == 0
     for name in ("logs", "recent"):
         profile = measure(database, name)
@@ -103,10 +104,12 @@ def test_the_budget_holds_under_concurrency_and_a_huge_table_starves_no_other(bi
     billing_proxy.sizes = {"a": 950 * MIB} | {f"t{i}": 30 * MIB for i in range(8)}
     tables = [f"CREATE TABLE <{name}> AS SELECT 'x' AS kind" for name in billing_proxy.sizes]
     database = database_on("bq", *tables, max_bytes=GIB)
-    assert measure(database, "a", tables_waiting=9).missing
+    plan = plan_profiles(*database, database[1].tables, Privacy())
+    assert list(plan.refusals) == ["a"]
+    assert measure(database, "a", share=plan.shares["a"]).missing
     with ThreadPoolExecutor(8) as pool:
-        for _ in range(3):
-            found = list(pool.map(lambda i: measure(database, f"t{i}", tables_waiting=8), range(8)))
+        for _ in range(5):
+            found = list(pool.map(lambda i: measure(database, f"t{i}"), range(8)))
             assert billing_proxy.billed > 500 * MIB or all(p.columns["kind"].values for p in found)
     assert any("--max-bytes" in profile.missing and not profile.failed for profile in found)
     assert GIB - 64 * MIB < billing_proxy.billed <= GIB
@@ -167,10 +170,10 @@ def test_the_estimate_follows_the_run_in_which_a_large_table_gets_what_is_left(b
         "bq", "CREATE TABLE <a> AS SELECT 'x' AS kind", *views, max_bytes=3 * GIB
     )
     billing_proxy.sizes |= {"v1": 900 * MIB}
-    estimate = estimate_profiles(source, dataset, dataset.tables, Privacy())
-    for place, table in enumerate(in_budget_order(dataset.tables)):
-        measure(database, table.name, tables_waiting=3 - place)
-    assert 2 * GIB < billing_proxy.billed == estimate
+    plan = plan_profiles(source, dataset, dataset.tables, Privacy())
+    for table in dataset.tables:
+        measure(database, table.name, share=plan.shares[table.ref])
+    assert GIB < billing_proxy.billed == plan.bytes
 
 
 def test_a_view_that_renames_the_partition_column_is_measured_on_partitions(billing_proxy, database_on):

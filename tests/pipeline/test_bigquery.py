@@ -136,7 +136,7 @@ def test_the_budget_holds_and_an_unchanged_night_bills_nothing(
     dataset = bigquery.new_dataset(*(f"CREATE TABLE `{{d}}.{name}` AS SELECT 1 AS a" for name in names))
     billing_proxy.sizes = dict.fromkeys(names, 40 * MIB)
     plan = enrich(dataset, "--dry-run")["plan"]
-    assert (plan["bytes"], billing_proxy.billed) == (2 * 240 * MIB, 0)  # counts, then values
+    assert (plan["bytes"], billing_proxy.billed) == (240 * MIB, 0)
 
     report = enrich(dataset, "--max-bytes", "100MiB")
     assert 0 < report["bytes_billed"] == billing_proxy.billed <= 100 * MIB

@@ -17,13 +17,19 @@ _FEW = 3
 _COMMONEST = 10  # listed of a column that has more values, but repeats them
 _MOST_REPEATED_VALUES = 1000
 _MOST_SUSPECTS = 200
-_LONGEST_VALUE = 64
+LONGEST_VALUE = 64
 _WORDS_OF_A_LABEL = 4
 _LONGEST_WORD = 30
 _STRAY_SHARE = 0.1  # of words among numbers or dates, such as a footnote or `unknown`
 _NUMBER = re.compile(r"-?([\d.]+(e[-+]?\d+)?|inf)", re.IGNORECASE)
 _WHOLE = re.compile(r"-?[0-9]+")
 _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
+
+LONGEST_LISTS: dict[Listing, int] = {
+    "values": _MOST_KEYS + 1,
+    "markers": len(MARKERS),
+    "suspects": _MOST_SUSPECTS,
+}
 
 
 @dataclass
@@ -40,7 +46,7 @@ class Tally:
         counts, kind = self.counts, self.column.kind
         filled, distinct = counts.get("filled", 0), counts.get("distinct", 0)
         wanted: dict[Listing, int] = {}
-        if kind is Kind.TEXT and counts.get("longest") is not None and counts["longest"] <= _LONGEST_VALUE:
+        if kind is Kind.TEXT and counts.get("longest") is not None and counts["longest"] <= LONGEST_VALUE:
             is_key = is_key_of_pairs(table, self.column)
             most = _MOST_KEYS if is_key else _MOST_TEXT_VALUES
             if distinct <= most or is_key:
@@ -143,7 +149,7 @@ class Tally:
         if kind is Kind.NUMBER:
             return _without_trailing_zeros(low), _without_trailing_zeros(high)
         if kind is not Kind.TEXT:
-            is_meaningful = max(len(low), len(high)) <= _LONGEST_VALUE
+            is_meaningful = max(len(low), len(high)) <= LONGEST_VALUE
         elif self._stored_as_text() is QuirkKind.DATES_AS_TEXT:
             is_meaningful = low[:4].isdigit() and high[:4].isdigit() and self.counts["longest"] <= 35
         else:  # only codes of one length sort in an order that says something
@@ -153,7 +159,7 @@ class Tally:
 
     def _values(self) -> tuple[tuple[str, ...], bool]:
         found = self.lists.get("values", {})
-        if not found or max(map(len, found)) > _LONGEST_VALUE or self._is_free_text(found):
+        if not found or max(map(len, found)) > LONGEST_VALUE or self._is_free_text(found):
             return (), False
         if self.column.kind is Kind.INTEGER and all(_WHOLE.fullmatch(value) for value in found):
             values = sorted(found, key=int)

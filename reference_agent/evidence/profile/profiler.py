@@ -1,38 +1,51 @@
 """Measure a table: nulls, distinct counts, ranges, values, quirks, its time span and its key."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 from reference_agent.catalog import Catalog, ColumnProfile, Profile, Reason, Table
 from reference_agent.catalog.quirks import Quirk, QuirkKind
-from reference_agent.engines.protocol import NotAffordable, QueryError, Source
+from reference_agent.engines.protocol import (
+    NotAffordable,
+    NotQueryable,
+    QueryError,
+    Rejected,
+    Source,
+    TooLarge,
+)
 from reference_agent.evidence.privacy.columns import private_columns, released_columns, values_of_private_keys
 from reference_agent.evidence.privacy.scrubbing import scrubbed
 from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.profile import queries
 from reference_agent.evidence.profile.figures import Tally
 from reference_agent.evidence.profile.keys import find_key
-from reference_agent.evidence.profile.queries import Probe
-from reference_agent.evidence.profile.scope import Scope, affordable_scopes, column_sql
+from reference_agent.evidence.profile.queries import Counted, CountingQuery, Lists, Probe
+from reference_agent.evidence.profile.scope import VISIBLE_ROWS, Scope, affordable_scopes, column_sql
+from reference_agent.evidence.profile.single_scan import SingleScan
 from reference_agent.evidence.profile.timeline import example_filter, time_span
 
 _PROBES_A_QUERY = 150  # at 9 aggregates each, under PostgreSQL's 1,664 and SQLite's 2,000 result columns
+_PROBES_A_SCAN = 1000  # well under BigQuery's 1 MB of SQL
 _LISTINGS_A_QUERY = 100
+_SAID_OF_EVERY_ROW = (
+    QuirkKind.ALWAYS_EMPTY,
+    QuirkKind.ALWAYS_NULL,
+    QuirkKind.CONSTANT,
+    QuirkKind.CONSTANT_OR_NULL,
+)
 _MOST_EXACT_ROWS = 20_000_000  # above this, distinct counts are estimates where the engine has them
 _MOST_ROWS_OF_A_ROW_STORE = 5_000_000
-_ALWAYS_FAIR = 32 * 2**20  # a few of BigQuery's minimum bills
 
 
 def profile_table(
-    source: Source, catalog: Catalog, table: Table, privacy: Privacy, tables_waiting: int = 1
+    source: Source, catalog: Catalog, table: Table, privacy: Privacy, share: int | None = None
 ) -> Profile:
-    """What cannot be measured is said in `missing`. `tables_waiting`, this one included, share the budget."""
+    """What cannot be measured is said in `missing`. Without a `share`, it may use all the bytes left."""
     if table.problem:
         return Profile(missing=table.problem, failed=True)
-    profiler = _Profiler(source, catalog, table, privacy)
+    profiler = Profiler(source, catalog, table, privacy)
     try:
-        profile = profiler.measure(tables_waiting)
+        profile = profiler.measure(share)
     except QueryError as error:
         profile = profiler.stopped_by(error, Profile(rows=table.rows, columns=profiler.unmeasured()))
     return replace(
@@ -44,30 +57,23 @@ def profile_table(
     )
 
 
-def in_budget_order(tables: Sequence[Table]) -> list[Table]:
-    """Small tables go first, so that the large ones share what is left of the byte budget."""
-    return sorted(tables, key=lambda table: (table.bytes is None, table.bytes))
+def why_missing(error: QueryError, table: Table) -> str:
+    if isinstance(error, NotAffordable):
+        return f"{error}."
+    cause = str(error) if isinstance(error, Rejected) else scrubbed(str(error), [table])
+    return f"the query failed: {cause}"
 
 
-def estimate_profiles(source: Source, catalog: Catalog, tables: Sequence[Table], privacy: Privacy) -> int:
-    """The bytes that profiling would bill, if listing values reads all that counting did."""
-    if (budget := source.bytes_left) is None:
-        return 0
-    left = budget
-    for place, table in enumerate(in_budget_order(tables)):
-        profiler = _Profiler(source, catalog, table, privacy)
-        with suppress(QueryError):
-            scope = profiler.choose_scope(left, len(tables) - place, spend=False)
-            left -= min(left, 2 * profiler.cost(scope))
-    return budget - left
-
-
-class _Profiler:
+class Profiler:
     """The measuring of one table."""
 
-    def __init__(self, source: Source, catalog: Catalog, table: Table, privacy: Privacy) -> None:
+    ALWAYS_FAIR = 32 * 2**20  # a few of BigQuery's minimum bills
+
+    def __init__(
+        self, source: Source, catalog: Catalog, table: Table, privacy: Privacy, spend: bool = True
+    ) -> None:
         self.table = table
-        self._source, self._catalog = source, catalog
+        self._source, self._catalog, self._spend = source, catalog, spend
         self._shows_values = not privacy.no_samples
         self._private = private_columns(table, privacy)
         self._released = released_columns(table, privacy)
@@ -83,33 +89,49 @@ class _Profiler:
         return {name: ColumnProfile(private=self._private.get(name)) for name in self.table.by_name}
 
     def stopped_by(self, error: QueryError, profile: Profile) -> Profile:
-        if isinstance(error, NotAffordable):
-            return replace(profile, missing=f"{error}.")
-        cause = scrubbed(str(error), [self.table])
-        return replace(profile, missing=f"the query failed: {cause}", failed=True)
+        failed = not isinstance(error, NotAffordable)
+        return replace(profile, missing=why_missing(error, self.table), failed=failed)
 
-    def measure(self, tables_waiting: int) -> Profile:
+    def measure(self, share: int | None) -> Profile:
+        declared_rows = self.table.rows
         if not self._probes:
-            missing = "every column has a policy tag." if self.table.columns else ""
-            return Profile(rows=self.table.rows, columns=self.unmeasured(), missing=missing)
-        if self._catalog.dialect.is_row_store and self.table.kind == "table" and self.table.rows is None:
+            missing = "a policy of the source protects every column." if self.table.columns else ""
+            return Profile(rows=declared_rows, columns=self.unmeasured(), missing=missing)
+        if self._catalog.dialect.is_row_store and self.table.kind == "table" and declared_rows is None:
             ((rows,),) = self._source.query(f"SELECT COUNT(*) FROM {self.table.sql_name}")
             self.table = replace(self.table, rows=rows)
-        profile = self._measure(self.choose_scope(self._source.bytes_left, tables_waiting))
-        if profile.scope and not profile.measured_rows:
-            raise NotAffordable(f"--max-bytes affords only {profile.scope}, in which there are no rows")
+        left = self._source.bytes_left
+        scope = self._choose_scope(left if share is None or left is None else min(share, left))
+        profile = self._measure(scope)
+        if scope.is_restricted:
+            profile = _as_seen_by_this_account(profile, declared_rows)
+        if scope.label == VISIBLE_ROWS and not profile.measured_rows:
+            raise NotQueryable("row-level security lets this account see no rows")
+        if scope.label and not profile.measured_rows:
+            raise NotAffordable(f"--max-bytes affords only {scope.label}, in which there are no rows")
         return profile
 
-    def choose_scope(self, left: int | None, tables_waiting: int, spend: bool = True) -> Scope:
-        """The widest scope that leaves half of the table's share for values, keys and joins."""
-        scopes = affordable_scopes(self._source, self._catalog, self.table, spend)
-        if left is None:
+    def scopes(self) -> Iterator[Scope]:
+        return affordable_scopes(self._source, self._catalog, self.table, self._spend)
+
+    def cost(self, scope: Scope) -> int:
+        counting = (self._counting(probes, scope) for probes in self._batches(scope))
+        return sum(self._source.estimate(query.sql(scope.relation)) for query in counting)
+
+    def expected_bill(self, share: int) -> int:
+        """Where values are listed by a second query, that may read all that the first did."""
+        scope = self._choose_scope(share)
+        return self.cost(scope) * (1 if self._is_single_scan(scope) else 2)
+
+    def _choose_scope(self, share: int | None) -> Scope:
+        """The widest scope that leaves half of the table's share for keys, joins and traps."""
+        if share is None:
             can_sample = self._catalog.dialect.is_row_store and self.table.kind == "table"
             rows = (self.table.rows or 0) if can_sample else 0
-            return next(s for s in scopes if rows * s.share <= max(_MOST_ROWS_OF_A_ROW_STORE, rows / 1000))
-        share = min(left, max(_fair_share(left, self._catalog, self.table, tables_waiting), _ALWAYS_FAIR))
+            most = max(_MOST_ROWS_OF_A_ROW_STORE, rows / 1000)
+            return next(scope for scope in self.scopes() if rows * scope.share <= most)
         costs = {}
-        for scope in scopes:
+        for scope in self.scopes():
             try:
                 costs[scope] = self.cost(scope)
             except QueryError:
@@ -117,48 +139,63 @@ class _Profiler:
                 if costs or (self.table.shards and self.table.sql_name in scope.relation):
                     continue
                 raise
-            if costs[scope] <= min(left, max(share / 2, _ALWAYS_FAIR)):
+            if costs[scope] <= min(share, max(share / 2, self.ALWAYS_FAIR)):
                 return scope
         cheapest = min(costs, key=costs.__getitem__)
         if costs[cheapest] <= share:
             return cheapest
         raise NotAffordable("even its smallest part would pass the table's share of --max-bytes")
 
-    def cost(self, scope: Scope) -> int:
-        return sum(self._source.estimate(sql) for _, sql in self._counting_queries(scope))
+    def _has_few_rows(self, scope: Scope) -> bool:
+        return (self.table.rows or 0) * scope.share <= _MOST_EXACT_ROWS
+
+    def _is_single_scan(self, scope: Scope) -> bool:
+        """It groups every value of every column, which on very many rows takes longer than two queries."""
+        return self._catalog.dialect.bills_by_column and (scope.is_sample or self._has_few_rows(scope))
 
     def _is_exact(self, scope: Scope) -> bool:
-        rows = (self.table.rows or 0) * scope.share
-        return self._catalog.dialect.is_row_store or rows <= _MOST_EXACT_ROWS
+        return self._catalog.dialect.is_row_store or self._has_few_rows(scope) or self._is_single_scan(scope)
 
     def _declared_key(self) -> list[str]:
         columns = [self.table.by_name.get(name) for name in self.table.primary_key]
         readable = [c for c in columns if c and self._private.get(c.name) is not Reason.POLICY]
         return [column_sql(c, self._catalog.dialect, "_t") for c in readable] if readable == columns else []
 
-    def _counting_queries(self, scope: Scope) -> Iterator[tuple[dict[Probe, dict[str, str]], str]]:
-        for start in range(0, len(self._probes), _PROBES_A_QUERY):
-            plan = {
-                probe: queries.aggregates(probe, probe.column.name in self._private, self._is_exact(scope))
-                for probe in self._probes[start : start + _PROBES_A_QUERY]
-            }
-            yield plan, queries.counts_sql(plan, scope.relation, [] if start else self._declared_key())
+    def _batches(self, scope: Scope) -> list[list[Probe]]:
+        size = _PROBES_A_SCAN if self._is_single_scan(scope) else _PROBES_A_QUERY
+        return [self._probes[start : start + size] for start in range(0, len(self._probes), size)]
+
+    def _counting(self, probes: Sequence[Probe], scope: Scope) -> CountingQuery | SingleScan:
+        key = self._declared_key() if probes[0] is self._probes[0] else []
+        if self._is_single_scan(scope):
+            return SingleScan(probes, self._private, self._shows_values, key)
+        return CountingQuery(probes, self._private, self._is_exact(scope), key)
+
+    def _count(self, probes: Sequence[Probe], scope: Scope) -> list[Counted]:
+        query, half = self._counting(probes, scope), len(probes) // 2
+        try:
+            return [query.read(self._source.query(query.sql(scope.relation)))]
+        except TooLarge:
+            if not half:
+                raise
+            return self._count(probes[:half], scope) + self._count(probes[half:], scope)
 
     def _measure(self, scope: Scope) -> Profile:
         tallies: dict[str, Tally] = {}
+        lists: Lists = {}
         rows, quirks = None, []
-        for place, (plan, sql) in enumerate(self._counting_queries(scope)):
-            (row,) = self._source.query(sql)
-            for probe, counts in queries.read_counts(plan, row):
+        for counted in (each for probes in self._batches(scope) for each in self._count(probes, scope)):
+            for probe, counts in counted.counts.items():
                 tally = tallies.setdefault(probe.column.name, Tally(probe.column, {}))
                 if probe.is_array:
                     tally.arrays = counts
                 else:
                     tally.counts = counts
                 rows = rows if probe.unnests else counts["rows"]
-            if place == 0 and self._declared_key() and row[-1]:
+            lists |= counted.lists
+            if repeats := counted.repeated_keys:
                 key = ", ".join(self.table.primary_key)
-                quirks.append(Quirk(QuirkKind.KEY_REPEATS, row[-1], key))
+                quirks.append(Quirk(QuirkKind.KEY_REPEATS, repeats, key))
         if rows == 0:
             quirks.append(Quirk(QuirkKind.NO_ROWS))
         profile = Profile(
@@ -169,7 +206,7 @@ class _Profiler:
         )
         self._screen(tallies)
         try:
-            self._list_values(tallies, scope)
+            self._list_values(tallies, scope, lists)
         except QueryError as error:
             profile = self.stopped_by(error, profile)
             profile = replace(profile, missing=f"the lists of values, because {profile.missing}")
@@ -191,7 +228,7 @@ class _Profiler:
             for each in set(found) - self._released:
                 self._private.setdefault(each, Reason.VALUES)
 
-    def _list_values(self, tallies: dict[str, Tally], scope: Scope) -> None:
+    def _list_values(self, tallies: dict[str, Tally], scope: Scope, lists: Lists) -> None:
         wanted = [
             (probe, listing, limit)
             for probe in self._probes
@@ -199,6 +236,11 @@ class _Profiler:
             for listing, limit in tallies[probe.column.name].listings(self.table).items()
             if self._shows_values or listing == "suspects"
         ]
+        if self._is_single_scan(scope):
+            for probe, listing, limit in wanted:
+                if found := lists.get((probe, listing)):
+                    tallies[probe.column.name].lists[listing] = dict(found[:limit])
+            return
         for start in range(0, len(wanted), _LISTINGS_A_QUERY):
             batch = wanted[start : start + _LISTINGS_A_QUERY]
             for place, value, count in self._source.query(queries.listings_sql(batch, scope.relation)):
@@ -206,14 +248,14 @@ class _Profiler:
                 tallies[probe.column.name].lists.setdefault(listing, {})[value] = count
 
 
-def _fair_share(left: int, catalog: Catalog, table: Table, tables_waiting: int) -> float:
-    """An equal share, plus what the waiting tables are too small to use. They are taken to be the largest."""
-    sizes = (other.bytes if other.kind == "table" else None for other in catalog.tables if other is not table)
-    needs = sorted(left if size is None else 2 * size + _ALWAYS_FAIR for size in sizes)
-    rivals = needs[max(0, len(needs) - tables_waiting + 1) :]
-    for served, need in enumerate(rivals):
-        share = left / (len(rivals) - served + 1)
-        if need >= share:
-            return share
-        left -= need
-    return left
+def _as_seen_by_this_account(profile: Profile, declared_rows: int | None) -> Profile:
+    """What the visible rows have in common may be just what the policy selects them by."""
+    columns = {
+        name: replace(
+            figures,
+            values_are_complete=False,
+            quirks=tuple(quirk for quirk in figures.quirks if quirk.kind not in _SAID_OF_EVERY_ROW),
+        )
+        for name, figures in profile.columns.items()
+    }
+    return replace(profile, rows=declared_rows, columns=columns)

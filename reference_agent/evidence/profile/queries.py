@@ -1,11 +1,12 @@
 """The two queries of a profile: one counts, and one lists the values that the counts make worth listing."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, Literal
 
 from reference_agent.catalog import Column, Dialect, Kind, Table
+from reference_agent.engines.protocol import Row
 from reference_agent.evidence.privacy.values import SUSPECT_GLOBS, SUSPECT_PATTERN
 
 MARKERS = ("", "#N/A", "N/A", "NA", "NULL", "NaN", "None", "n/a", "nan", "null")  # of a missing value
@@ -28,10 +29,16 @@ class Probe:
     value: str
     unnests: str  # what follows the table in FROM
     is_array: bool = False
+    weight: str = ""  # how many rows each row stands for, if equal values were counted before
 
     @property
     def text(self) -> str:
         return self.dialect.column_as_text(self.value, self.column)
+
+    def count_if(self, condition: str) -> str:
+        if self.weight:
+            return f"SUM(CASE WHEN {condition} THEN {self.weight} ELSE 0 END)"
+        return f"COUNT(CASE WHEN {condition} THEN 1 END)"
 
 
 def probes(table: Table, dialect: Dialect) -> list[Probe]:
@@ -56,10 +63,11 @@ def aggregates(probe: Probe, is_private: bool, is_exact: bool) -> dict[str, str]
     """What to count of one column. No value of a column known to be private is asked for."""
     value, kind = probe.value, probe.column.kind
     if probe.is_array:
-        return {"filled": _count_if(f"{probe.dialect.array_length(value)} > 0")}
-    wanted = {"filled": f"COUNT({value})"}
+        return {"filled": probe.count_if(f"{probe.dialect.array_length(value)} > 0")}
+    wanted = {"filled": probe.count_if(f"{value} IS NOT NULL") if probe.weight else f"COUNT({value})"}
     if kind not in (Kind.RECORD, Kind.OTHER):
-        wanted["distinct"] = f"COUNT(DISTINCT {value})" if is_exact else f"APPROX_COUNT_DISTINCT({value})"
+        exact = probe.dialect.exactly(value, probe.column)
+        wanted["distinct"] = f"COUNT(DISTINCT {exact})" if is_exact else f"APPROX_COUNT_DISTINCT({exact})"
     if is_private:
         return wanted
     if kind is Kind.TEXT:
@@ -68,68 +76,90 @@ def aggregates(probe: Probe, is_private: bool, is_exact: bool) -> dict[str, str]
         wanted |= {
             "low": f"SUBSTR(MIN({real}), 1, {_END_CHARACTERS})",
             "high": f"SUBSTR(MAX({real}), 1, {_END_CHARACTERS})",
-            "longest": f"MAX(LENGTH({text}))",
-            "markers": _count_if(f"{text} IN ({_MARKER_LIST})"),
-            "numbers": _count_if(probe.dialect.is_number(text)),
-            "dates": _count_if(probe.dialect.is_date(text)),
+            "longest": f"MAX({probe.dialect.length(text)})",
+            "markers": probe.count_if(f"{text} IN ({_MARKER_LIST})"),
+            "numbers": probe.count_if(probe.dialect.is_number(text)),
+            "dates": probe.count_if(probe.dialect.is_date(text)),
         }
     elif kind in ORDERED:
         if is_regular := _is_regular(probe):
             value = f"CASE WHEN {is_regular} THEN {value} END"
-            wanted["regular"] = _count_if(is_regular)
+            wanted["regular"] = probe.count_if(is_regular)
         wanted |= {
             "low": probe.dialect.as_text(f"MIN({value})"),
             "high": probe.dialect.as_text(f"MAX({value})"),
         }
     if probe.dialect.can_search(probe.column):
-        wanted["suspects"] = _count_if(_is_suspect(probe))
+        wanted["suspects"] = probe.count_if(_is_suspect(probe))
     return wanted
 
 
-def counts_sql(plan: dict[Probe, dict[str, str]], relation: str, key: Sequence[str]) -> str:
-    """One row with every aggregate. In one statement, BigQuery bills each column and each table once."""
-    parts: list[str] = []
-    for unnests, group in groupby(plan, key=lambda probe: probe.unnests):
-        terms = ["COUNT(*)", *(term for probe in group for term in plan[probe].values())]
-        named = ", ".join(f"{term} AS _c{len(parts)}_{i}" for i, term in enumerate(terms))
-        parts.append(f"SELECT {named} FROM {relation} AS _t{unnests}")
-    if key:
-        repeated = f"SELECT 1 AS one FROM {relation} AS _t GROUP BY {', '.join(key)} HAVING COUNT(*) > 1"
-        parts.append(f"SELECT COUNT(*) AS _repeated FROM ({repeated}) AS _d")
-    if len(parts) == 1:
-        return parts[0]
-    return "SELECT * FROM " + " CROSS JOIN ".join(f"({part}) AS _p{i}" for i, part in enumerate(parts))
+Lists = dict[tuple[Probe, Listing], list[tuple[str, int]]]  # values with their counts, best first
 
 
-def read_counts(plan: dict[Probe, dict[str, str]], row: Sequence[Any]) -> Iterator[tuple[Probe, Counts]]:
-    cells = iter(row)
-    for _, group in groupby(plan, key=lambda probe: probe.unnests):
-        rows = next(cells)
-        for probe in group:
-            yield probe, {"rows": rows} | {name: next(cells) for name in plan[probe]}
+@dataclass
+class Counted:
+    """The answer to a counting query."""
+
+    counts: dict[Probe, Counts] = field(default_factory=dict)
+    repeated_keys: int = 0  # values of the declared key that occur more than once
+    lists: Lists = field(default_factory=dict)  # if it lists values too
+
+
+class CountingQuery:
+    """One row with every aggregate."""
+
+    def __init__(
+        self, probes: Sequence[Probe], private: Container[str], is_exact: bool, key: Sequence[str]
+    ) -> None:
+        self._plan = {probe: aggregates(probe, probe.column.name in private, is_exact) for probe in probes}
+        self._key = key
+
+    def sql(self, relation: str) -> str:
+        parts: list[str] = []
+        for unnests, group in groupby(self._plan, key=lambda probe: probe.unnests):
+            terms = ["COUNT(*)", *(term for probe in group for term in self._plan[probe].values())]
+            named = ", ".join(f"{term} AS _c{len(parts)}_{i}" for i, term in enumerate(terms))
+            parts.append(f"SELECT {named} FROM {relation} AS _t{unnests}")
+        if key := ", ".join(self._key):
+            repeated = f"SELECT 1 AS one FROM {relation} AS _t GROUP BY {key} HAVING COUNT(*) > 1"
+            parts.append(f"SELECT COUNT(*) AS _repeated FROM ({repeated}) AS _d")
+        if len(parts) == 1:
+            return parts[0]
+        return "SELECT * FROM " + " CROSS JOIN ".join(f"({part}) AS _p{i}" for i, part in enumerate(parts))
+
+    def read(self, rows: Sequence[Row]) -> Counted:
+        counted, cells = Counted(), iter(rows[0])
+        for _, group in groupby(self._plan, key=lambda probe: probe.unnests):
+            total = next(cells)
+            for probe in group:
+                counted.counts[probe] = {"rows": total} | {name: next(cells) for name in self._plan[probe]}
+        counted.repeated_keys = next(cells, 0)
+        return counted
+
+
+def selection(probe: Probe, listing: Listing) -> tuple[str, str, str]:
+    """What a list shows, which values it holds, and their rank: empty if the commonest come first."""
+    if listing == "markers":
+        return probe.text, f"{probe.text} IN ({_MARKER_LIST})", ""
+    if listing == "suspects":
+        # E-mail addresses come first, so that many harmless long numbers cannot crowd one out.
+        rank = f"CASE WHEN {probe.text} LIKE '%@%' THEN 1 ELSE 0 END"
+        return f"SUBSTR({probe.text}, 1, {_SUSPECT_CHARACTERS})", _is_suspect(probe), rank
+    return probe.text, f"{probe.value} IS NOT NULL", ""
 
 
 def listings_sql(wanted: Sequence[tuple[Probe, Listing, int]], relation: str) -> str:
     """Rows of (place in `wanted`, value, count), each list up to its limit."""
     parts = []
     for place, (probe, listing, limit) in enumerate(wanted):
-        text, where, order = probe.text, f"{probe.value} IS NOT NULL", "3 DESC, 2"
-        if listing == "markers":
-            where = f"{text} IN ({_MARKER_LIST})"
-        elif listing == "suspects":
-            text, where = f"SUBSTR({text}, 1, {_SUSPECT_CHARACTERS})", _is_suspect(probe)
-            # E-mail addresses come first, so that many harmless long numbers cannot crowd one out.
-            order = f"MAX(CASE WHEN {probe.text} LIKE '%@%' THEN 1 ELSE 0 END) DESC, 2"
+        text, where, rank = selection(probe, listing)
         parts.append(
             f"SELECT * FROM (SELECT {place} AS _place, {text} AS _value, COUNT(*) AS _count"
-            f" FROM {relation} AS _t{probe.unnests} WHERE {where} GROUP BY 2 ORDER BY {order} LIMIT {limit})"
-            f" AS _l{place}"
+            f" FROM {relation} AS _t{probe.unnests} WHERE {where} GROUP BY 2"
+            f" ORDER BY {f'MAX({rank})' if rank else 3} DESC, 2 LIMIT {limit}) AS _l{place}"
         )
     return " UNION ALL ".join(parts)
-
-
-def _count_if(condition: str) -> str:
-    return f"COUNT(CASE WHEN {condition} THEN 1 END)"
 
 
 def _is_regular(probe: Probe) -> str:

@@ -153,6 +153,14 @@ def _look_up(name, warehouse):
     if partition_column(table) == "_PARTITIONTIME":
         pseudo.append({"name": "_PARTITIONTIME", "type": "TIMESTAMP"})
         pseudo.append({"name": "_PARTITIONDATE", "type": "DATE"})
+    if "materializedView" in table:
+        inputs = map(warehouse.table, googlesql().table_names(table["materializedView"]["query"]))
+        for base in filter(_required_filter, inputs):
+            table = {
+                "timePartitioning": base.get("timePartitioning"),
+                **table,
+                "requirePartitionFilter": True,
+            }
     return {**table, "pseudo": pseudo}
 
 
