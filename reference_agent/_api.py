@@ -97,6 +97,7 @@ def enrich(
     web_denied_path_substrings: Sequence[str] = (),
     no_samples: bool = False,
     private_columns: Sequence[str] = (),
+    public_columns: Sequence[str] = (),
     max_bytes: int = SourceOptions.max_bytes,
     scan: Sequence[str] = (),
     refresh_after: timedelta = REFRESH_AFTER,
@@ -120,7 +121,7 @@ def enrich(
         model=ModelOptions(model, model_url, concurrency, max_model_calls, guidance),
         concepts=_texts(concepts),
         tables=TableFilter(_texts(include), _texts(exclude)),
-        privacy=Privacy(_texts(private_columns), no_samples),
+        privacy=Privacy(_texts(private_columns), no_samples, _texts(public_columns)),
         web=CrawlPolicy(
             _texts(web_seeds),
             web_max_pages,

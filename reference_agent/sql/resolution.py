@@ -98,7 +98,7 @@ class Resolution:
         if from_ := node.args.get("from_"):
             self._add_relation(from_.this, frames, ctes)
         for join in node.args.get("joins") or ():
-            self._add_relation(join.this, frames, ctes)
+            self._add_join(join, frames, ctes)
         outputs: dict[str, Shape] = {}
         with_aliases = [*outer, [("", Shape(outputs))], frame]
         is_known = node.args.get("kind") != "VALUE"
@@ -128,6 +128,20 @@ class Resolution:
         rest = [child for join in joins for child in _children(join, ["this"])]
         self._visit(rest + _children(node, ["with_", "from_", "joins", "expressions"]), with_aliases, ctes)
         return Shape(outputs if is_known else outputs | {"*": Shape()})
+
+    def _add_join(self, join: exp.Join, frames: list[_Frame], ctes: _Ctes) -> None:
+        self._add_relation(join.this, frames, ctes)
+        if join.side in ("FULL", "RIGHT"):
+            frames[-1].insert(0, ("", self._merged_columns(join, frames[-1])))
+
+    def _merged_columns(self, join: exp.Join, frame: _Frame) -> Shape:
+        """The bare name of a USING column, in a join that keeps the right side's rows, shows both sides."""
+        *left, right = (shape.fields or {} for _, shape in frame)
+        using = {self._key(name) for name in join.args.get("using") or ()}
+        shared = using | set(right if join.method == "NATURAL" else ())
+        return Shape(
+            {k: _either(side[k], right.get(k, Shape())) for side in left for k in side if k in shared}
+        )
 
     def _add_relation(self, node: exp.Expr, frames: list[_Frame], ctes: _Ctes) -> None:
         alias = node.args.get("alias")
@@ -160,7 +174,7 @@ class Resolution:
             self._visit(pivots, [*frames, [("", shape)]], ctes)
         frames[-1].append((self._key(name) if name else "", shape))
         for join in node.args.get("joins") or ():
-            self._add_relation(join.this, frames, ctes)
+            self._add_join(join, frames, ctes)
             self._visit(_children(join, ["this"]), frames, ctes)
 
     def _table(self, node: exp.Table, frames: list[_Frame], ctes: _Ctes) -> Shape:

@@ -2,6 +2,7 @@ import json
 import random
 
 import pytest
+from faker import Faker
 
 from reference_agent.catalog import Column, Kind, Profile, Reason, Table
 from reference_agent.evidence.examples import starter_query
@@ -11,6 +12,7 @@ from reference_agent.evidence.privacy.scrubbing import scrubbed
 from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.privacy.values import holds_private_value
 from reference_agent.evidence.profile.profiler import profile_table
+from tests.support.people import cases, withheld
 from tests.support.profile_fixtures import insert
 
 PRIVATE_NAMES = """
@@ -20,7 +22,9 @@ PRIVATE_NAMES = """
     t.created_by t.username customers.name dim_employee.Name users_v2.display_name patients.notes t.buyer.name
     t.phone:integer t.birth_date:date t.birth_year:integer t.card_number:integer t.password:bytes
     t.Customer t.patient t.cardholder t.emergency_contact t.whatsapp t.phone_e164 t.pass_hash t.user_login
-    t.license_plate t.twitter_handle
+    t.license_plate t.twitter_handle t.First_Name__c t.SSN__c t.last_nm t.phone_number_clean t.nameGiven
+    t.requester_name t.name_on_card t.passwort t.nombre_completo t.mobile:integer customers_export.name
+    t.What_is_your_name? t.KUNDENTELEFON2 t.Фамилия t.携帯電話 phones.number customer.c_name
 """
 ORDINARY_NAMES = """
     products.name airports.name user_roles.name customer_orders.name t.country t.city t.status t.event_name
@@ -30,6 +34,7 @@ ORDINARY_NAMES = """
     t.hash t.key t.description t.zipper t.tip t.shipping t.password_changed_at:timestamp t.card_type t.births
     airports.latitude:number t.hotel t.membership t.is_mobile t.product.name t.ship_via:integer
     t.customer:integer t.customer_segment t.last_login t.pass_rate t.license t.handle
+    t.birthCountry postal_codes.postal_code t.tipo_telefono t.repo_full_name t.folder_name t.smartphone
 """
 PRIVATE_VALUES = [
     "ann@example.org",
@@ -45,11 +50,17 @@ PRIVATE_VALUES = [
     "203.0.113.7",
     "00:1A:2B:3C:4D:5E",
     "seen from 2001:db8::8a2e:370:7334",
+    "06 12 34 56 70",
+    "07700 900120",
+    "DE89370400440532013000",
+    "Server=db;Password=x;",
+    "RSSMRA85T10A562S",
     "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.c2ln",
     "ghp_" + "x" * 36,
     "postgres://app:hunter2@db/x",
     "q7Zk2mPv9Xw4Lr8Tn3Yb6Hs1Jd5Fg0Ca",
     '{"first_name": "Ann"}',
+    '{"customer": {"name": "Ann"}}',
 ]
 ORDINARY_VALUES = [
     "2021-01-31 12:30:45+00:00",
@@ -57,6 +68,10 @@ ORDINARY_VALUES = [
     "87.0.4280.88",
     "Chrome/120.0.0.0",
     "127.0.0.1",
+    "1.2.3.4",
+    "01.02.2020 10:30",
+    "DE89370400440532013001",
+    '{"product": {"name": "Lamp"}}',
     "logo@2x.png",
     "550e8400-e29b-41d4-a716-446655440000",
     "00000000000000000007878ec04bb2b2e12317804810f4c26033585b3f81ffaa",
@@ -103,6 +118,45 @@ def test_ordinary_values(value):
     assert not holds_private_value([value])
 
 
+def test_an_address_to_write_to_makes_people_of_its_rows_unless_they_are_things():
+    columns = tuple(Column((name,), "", Kind.TEXT) for name in ("name", "email"))
+    assert list(private_columns(Table("stores", "", "", columns), Privacy())) == ["email"]
+    assert list(private_columns(Table("sheet1", "", "", columns), Privacy())) == ["name", "email"]
+
+
+def test_generated_people_are_withheld_and_look_alikes_are_not(tmp_path):
+    _, set_aside = cases()
+    hidden = withheld(set_aside, tmp_path)
+    personal = [case in hidden for case in set_aside if case.is_personal]
+    harmless = [case in hidden for case in set_aside if not case.is_personal]
+    assert sum(personal) >= 0.95 * len(personal) and sum(harmless) <= 0.05 * len(harmless)
+
+
+@pytest.mark.parametrize(
+    ("locale", "maker", "is_private"),
+    [
+        ("en_US", "name", True),
+        ("zh_CN", "name", True),
+        ("en_US", "street_address", True),
+        ("pl_PL", "pesel", True),
+        ("nl_NL", "ssn", True),
+        ("en_US", "city", False),
+        ("en_US", "job", False),
+        ("en_US", "ean13", False),
+    ],
+)
+def test_some_values_show_only_in_a_crowd(locale, maker, is_private):
+    fake = Faker(locale)
+    fake.seed_instance(1)
+    assert holds_private_value([getattr(fake, maker)() for _ in range(20)], "c7") is is_private
+
+
+def test_bare_mobile_numbers_differ_from_serial_numbers():
+    rng = random.Random(1)
+    assert holds_private_value([f"06{rng.randrange(10**7, 8 * 10**7)}" for _ in range(20)])
+    assert not holds_private_value([f"06{10**7 + place}" for place in range(20)])
+
+
 def test_long_ids_and_versions_are_no_cards_or_addresses():
     rng = random.Random(1)
     assert not holds_private_value([str(rng.randrange(4 * 10**15, 5 * 10**15)) for _ in range(100)])
@@ -121,7 +175,7 @@ def all_that_leaves(database, name, privacy):
 
 
 def test_one_private_value_deep_in_a_column_is_found_on_each_engine(database_on, each_engine):
-    values = PRIVATE_VALUES[:-2]
+    values = PRIVATE_VALUES[:-3]
     filler = [(f"{'az'[i % 2]} harmless {i}",) * len(values) for i in range(300)]
     listed = ", ".join(f"c{i} TEXT" for i in range(len(values)))
     rows = [*filler, tuple(f"m {value}" for value in values), *filler]
