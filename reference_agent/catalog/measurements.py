@@ -12,7 +12,9 @@ from reference_agent.catalog.metadata import TableRef
 from reference_agent.catalog.quirks import Quirk, QuirkKind
 
 Cardinality = Literal["one-to-one", "many-to-one", "one-to-many", "many-to-many"]
-Basis = Literal["declared", "inferred", "proposed", "documented"]
+Basis = Literal["declared", "inferred", "proposed", "documented", "dbt", "history", "person"]
+
+_NOTABLE_FALL = 0.05  # of a join's match
 
 
 class Reason(StrEnum):
@@ -80,6 +82,31 @@ class Join:
     match: float | None = None  # the share of non-null child rows that find a parent
     scope: str = ""  # empty if measured on the whole tables
     unmeasured: str = ""  # why there is no match rate
+    on: str = ""  # the whole condition, where it is more than the equality of the columns
+    parent_share: float | None = None  # of the parents, those that have children
+    usual_children: int | None = None  # the median, among the parents that have any
+    most_children: int | None = None
+    orphans: tuple[str, ...] = ()  # the commonest values that find no parent, unless they are private
+    best_match: float | None = None  # an earlier match, if that was higher
+    had_unique_parent: bool = False  # and no longer has
+
+    @property
+    def multiplies_rows(self) -> bool:
+        """Whether the parent has values that repeat."""
+        return self.cardinality in ("one-to-many", "many-to-many")
+
+    @property
+    def match_has_fallen(self) -> bool:
+        return self.best_match is not None and self.best_match - (self.match or 0) >= _NOTABLE_FALL
+
+    @property
+    def is_weakened(self) -> bool:
+        return self.had_unique_parent or self.match_has_fallen
+
+    @property
+    def bare(self) -> "Join":
+        """Without its figures."""
+        return Join(self.table, self.columns, self.to_table, self.to_columns, self.basis, on=self.on)
 
     @property
     def identity(self) -> tuple[TableRef, TableRef, tuple[tuple[str, str], ...]]:

@@ -9,43 +9,76 @@ from reference_agent.okf.frontmatter import as_list
 JOINS_KEY = "x-reference-agent-joins"
 
 
-def as_field(join: Join) -> dict[str, Any]:
+def as_field(join: Join, earlier: dict[str, Any]) -> dict[str, Any]:
+    """`earlier` is the entry as it stood, whose unknown keys are a person's."""
     entry = {
         "from": join.table,
         "columns": list(join.columns),
         "to": join.to_table,
         "to_columns": list(join.to_columns),
+        "on": join.on,
         "cardinality": join.cardinality,
-        "match": None if join.match is None else _rounded(join.match),
+        "match": _rounded(join.match, 4),
         "basis": join.basis,
         "scope": join.scope,
         "unmeasured": join.unmeasured,
+        "parent_share": _rounded(join.parent_share, 2),
+        "usual_children": join.usual_children,
+        "most_children": join.most_children,
+        "orphans": list(join.orphans),
+        "earlier_match": _rounded(join.best_match, 4) if join.match_has_fallen else None,
+        "had_unique_parent": join.had_unique_parent or None,
     }
-    return {key: value for key, value in entry.items() if value not in (None, "")}
+    known = {key: value for key, value in entry.items() if value not in (None, "", [])}
+    return known | {key: value for key, value in earlier.items() if key not in entry}
 
 
 def joins_in(document: Document) -> list[Join]:
     """The well-formed entries."""
-    joins = []
-    for entry in (entry for entry in document.items(JOINS_KEY) if isinstance(entry, dict)):
-        columns, to_columns = (tuple(map(str, as_list(entry.get(key)))) for key in ("columns", "to_columns"))
-        cardinality, match, basis = entry.get("cardinality"), entry.get("match"), entry.get("basis")
-        if entry.get("from") and entry.get("to") and columns and len(columns) == len(to_columns):
-            join = Join(
-                table=TableRef(str(entry["from"])),
-                columns=columns,
-                to_table=TableRef(str(entry["to"])),
-                to_columns=to_columns,
-                basis=basis if basis in get_args(Basis) else "documented",  # type: ignore[arg-type]
-                cardinality=cardinality if cardinality in get_args(Cardinality) else None,
-                match=float(match) if isinstance(match, int | float) else None,
-                scope=as_text(entry.get("scope")),
-                unmeasured=as_text(entry.get("unmeasured")),
-            )
-            joins.append(join)
-    return joins
+    return list(filter(None, map(join_from, document.items(JOINS_KEY))))
 
 
-def _rounded(share: float) -> float:
+def join_from(entry: Any) -> Join | None:
+    if not isinstance(entry, dict):
+        return None
+    columns, to_columns, orphans = (
+        tuple(map(str, as_list(entry.get(key)))) for key in ("columns", "to_columns", "orphans")
+    )
+    if not (entry.get("from") and entry.get("to") and columns and len(columns) == len(to_columns)):
+        return None
+    cardinality, basis = entry.get("cardinality"), entry.get("basis")
+    usual, most = (
+        n if isinstance(n := entry.get(key), int) else None for key in ("usual_children", "most_children")
+    )
+    return Join(
+        table=TableRef(str(entry["from"])),
+        columns=columns,
+        to_table=TableRef(str(entry["to"])),
+        to_columns=to_columns,
+        basis=basis if basis in get_args(Basis) else "documented",  # type: ignore[arg-type]
+        cardinality=cardinality if cardinality in get_args(Cardinality) else None,
+        match=_share(entry.get("match")),
+        scope=as_text(entry.get("scope")),
+        unmeasured=as_text(entry.get("unmeasured")),
+        on=as_text(
+            entry.get("on", entry.get(True))
+        ).strip(),  # a YAML 1.1 tool rewrites a bare `on` as `true`
+        parent_share=_share(entry.get("parent_share")),
+        usual_children=usual,
+        most_children=most,
+        orphans=orphans,
+        best_match=_share(entry.get("earlier_match")),
+        had_unique_parent=entry.get("had_unique_parent") is True,
+    )
+
+
+def _share(value: Any) -> float | None:
+    return float(value) if isinstance(value, int | float) else None
+
+
+def _rounded(share: float | None, digits: int) -> float | None:
     """Never all or none unless it is so."""
-    return share if share in (0, 1) else min(max(round(share, 4), 0.0001), 0.9999)
+    if share is None or share in (0, 1):
+        return share
+    least: float = 10**-digits
+    return round(min(max(share, least), 1 - least), digits)

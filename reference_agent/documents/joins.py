@@ -140,7 +140,7 @@ class JoinBook:
             draft.put_field("title", markup.one_line(f"{pair[0]} ↔ {pair[1]}"))
             draft.put_field("description", markup.one_line(f"How to join {names}, on {columns}."))
             draft.put_field("tags", ["join"])
-        draft.document.set(JOINS_KEY, [as_field(join) for join in joins] or None)
+        draft.document.set(JOINS_KEY, [as_field(join, {}) for join in joins] or None)
         evidence = {key: text for join in joins for key, text in self._evidence(draft, join).items()}
         put_measured(draft, "Facts", evidence)
 

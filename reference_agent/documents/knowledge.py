@@ -18,5 +18,6 @@ def _knowledge(view: BundleView, catalog: Catalog) -> Knowledge:
         view.profiles(catalog),
         traps={ref: traps_in(document) for ref, document in documents.items()},
         joins=[found.join for found in view.joins if found.catalog is catalog and found.join.columns],
+        rejected_joins=view.rejected_joins,
         deprecated={ref for ref, document in documents.items() if document.deprecated},
     )

@@ -13,6 +13,7 @@ from reference_agent.documents.schemas import ANY_ENGINE, catalogs_of, home_of, 
 from reference_agent.documents.trap_fields import traps_in
 from reference_agent.okf import links
 from reference_agent.okf.document import Document
+from reference_agent.store.joins import rejected_joins
 from reference_agent.store.state import State
 
 
@@ -48,6 +49,11 @@ class BundleView:
             if not document.deprecated and foreign_joins.may_record_joins(concept_id, document)
             for join in self._joins_in(concept_id, document)
         ]
+
+    @cached_property
+    def rejected_joins(self) -> list[Join]:
+        """Those that a person has rejected, which no document shows."""
+        return rejected_joins(self._state) if self._state else []
 
     def live_id(self, catalog: Catalog, ref: TableRef) -> str | None:
         """The id of a table's document, unless it has none or that is deprecated."""

@@ -4,12 +4,12 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import chain, count
 
 from reference_agent.catalog import Catalog, Join, TableRef
-from reference_agent.evidence.joins import from_clause, on_clause
+from reference_agent.documents import join_text
 from reference_agent.okf.markup import percent
-from reference_agent.sql.joins import reach
+from reference_agent.sql.joins import aliases, join_clause, on_clause, reach, required_filters
 
 # Two children of one parent share that parent and nothing else, so a longer way is often the one meant.
 _VIA_SHARED_PARENT = 2.5
@@ -70,9 +70,15 @@ def explain(path: Sequence[Step], joins: Sequence[Step], catalog: Catalog) -> st
     for step in path:
         join = step.directed
         lines.append(f"- {join.table} to {join.to_table}: {_evidence(step)}")
+        if warning := join_text.warning(step.join):
+            lines.append(f"  - Warning: {warning}")
+        if not step.forward and (children := join_text.children_text(step.join)):
+            lines.append(f"  - {children}")
         for other in _both_ways(joins):
             ends = other.directed.table, other.directed.to_table
-            if ends == (join.table, join.to_table) and other.join != step.join:
+            # The condition of a self-join names its sides, so it reads only one way.
+            is_readable = other.forward or not (other.join.on and join.table == join.to_table)
+            if ends == (join.table, join.to_table) and other.join != step.join and is_readable:
                 clause = on_clause(other.directed, catalog)
                 lines.append(f"  - or ON {clause}: {_evidence(other)}")
     if any(step.cardinality.endswith("many") for step in path):
@@ -80,19 +86,23 @@ def explain(path: Sequence[Step], joins: Sequence[Step], catalog: Catalog) -> st
             f"A step to many rows repeats the rows of {path[0].directed.table}: take care with sums."
         )
     if catalog.dialect.has_wildcard_tables:
-        lines.append("Add any partition or shard filter that the tables' concepts name.")
+        lines.append(
+            "To lower the cost, add or narrow the partition and shard filters that the concepts name."
+        )
     return f"```sql\n{_sql(path, catalog)}\n```\n\n" + "\n".join(lines)
 
 
 def _sql(path: Sequence[Step], catalog: Catalog) -> str:
     tables = {ref for step in path for ref in (step.join.table, step.join.to_table)}
-    sql = f"SELECT *\n{from_clause(path[0].directed, catalog, tables)}"
+    sql = f"SELECT *\n{join_clause(path[0].directed, catalog, tables)}"
     for join in (step.directed for step in path[1:]):
         alias = catalog.dialect.quote(catalog.alias(join.table, tables))
         _, unnests = reach(catalog.by_ref.get(join.table), join.columns, catalog.dialect, alias)
         sql += "" if unnests in sql else unnests
-        sql += "\nJOIN " + from_clause(join, catalog, tables).partition("\nJOIN ")[2]
-    return sql
+        sql += "\nJOIN " + join_clause(join, catalog, tables).partition("\nJOIN ")[2]
+    joins = [step.directed for step in path]
+    ends = (zip(aliases(j, catalog, tables), (j.table, j.to_table), strict=True) for j in joins)
+    return sql + required_filters(dict(chain.from_iterable(ends)), catalog)
 
 
 def _evidence(step: Step) -> str:

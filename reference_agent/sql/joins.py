@@ -1,8 +1,10 @@
 """A join as SQL that a reader can paste."""
 
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 
 from reference_agent.catalog import Catalog, Dialect, Join, Table, TableRef
+from reference_agent.sql.partitions import any_partition
 
 
 def on_clause(join: Join, catalog: Catalog, beside: Collection[TableRef] = ()) -> str:
@@ -11,18 +13,33 @@ def on_clause(join: Join, catalog: Catalog, beside: Collection[TableRef] = ()) -
     `beside` has the other tables of the same query.
     """
     tables, dialect = catalog.by_ref, catalog.dialect
-    child, parent = _aliases(join, catalog, beside)
+    child, parent = aliases(join, catalog, beside)
+    if join.on:
+        return _renamed(join.on, dict(zip(aliases(join, catalog), (child, parent), strict=True)))
     ours, _ = reach(tables.get(join.table), join.columns, dialect, child)
     theirs, _ = reach(tables.get(join.to_table), join.to_columns, dialect, parent)
     return " AND ".join(f"{left} = {right}" for left, right in zip(ours, theirs, strict=True))
 
 
-def from_clause(join: Join, catalog: Catalog, beside: Collection[TableRef] = ()) -> str:
+def from_clause(join: Join, catalog: Catalog) -> str:
+    """`join_clause`, and then `WHERE` with any filter without which the engine refuses the tables."""
+    ends = zip((join.table, join.to_table), aliases(join, catalog), strict=True)
+    return join_clause(join, catalog) + required_filters({alias: ref for ref, alias in ends}, catalog)
+
+
+def required_filters(tables: Mapping[str, TableRef], catalog: Catalog) -> str:
+    """A line that meets the required partition filters of these tables, by alias, and keeps every row."""
+    known = ((alias, catalog.by_ref[ref]) for alias, ref in tables.items() if ref in catalog.by_ref)
+    filters = [text for alias, table in known if (text := _any_partition(table, catalog.dialect, alias))]
+    return "\nWHERE " + "\n  AND ".join(filters) if filters else ""
+
+
+def join_clause(join: Join, catalog: Catalog, beside: Collection[TableRef] = ()) -> str:
     """`FROM`, `JOIN` and `ON` on a line each, with the aliases and UNNESTs that `on_clause` relies on."""
     dialect = catalog.dialect
     relations = []
     ends = ((join.table, join.columns), (join.to_table, join.to_columns))
-    for (name, columns), alias in zip(ends, _aliases(join, catalog, beside), strict=True):
+    for (name, columns), alias in zip(ends, aliases(join, catalog, beside), strict=True):
         table = catalog.by_ref.get(name)
         relation = table.sql_name if table else dialect.quote(name)
         _, unnests = reach(table, columns, dialect, alias)
@@ -54,10 +71,25 @@ def reach(table: Table | None, columns: Sequence[str], dialect: Dialect, alias: 
     return expressions, "".join(unnests.values())
 
 
-def _aliases(join: Join, catalog: Catalog, beside: Collection[TableRef] = ()) -> tuple[str, str]:
+def aliases(join: Join, catalog: Catalog, beside: Collection[TableRef] = ()) -> tuple[str, str]:
+    """What a join's SQL calls the child and the parent."""
     child, parent = (
         catalog.alias(ref, {join.table, join.to_table, *beside}) for ref in (join.table, join.to_table)
     )
     if parent.casefold() == child.casefold():
         parent = "grandparent" if parent.casefold() == "parent" else "parent"
     return catalog.dialect.quote(child), catalog.dialect.quote(parent)
+
+
+def _any_partition(table: Table, dialect: Dialect, alias: str) -> str:
+    column = dialect.quote(table.partitioning.column) if table.partitioning else ""
+    return any_partition(table, dialect).replace(f"{column} ", f"{alias}.{column} ")
+
+
+def _renamed(condition: str, names: Mapping[str, str]) -> str:
+    """With other aliases for its tables. Text in quotes is skipped, unless it is an alias."""
+    if all(old == new for old, new in names.items()):
+        return condition
+    old = "|".join(map(re.escape, names))
+    pattern = rf"(?<![\w.])({old})(?=\.)|'[^']*'|\"[^\"]*\"|`[^`]*`"
+    return re.sub(pattern, lambda found: names[found[1]] if found[1] else found[0], condition)

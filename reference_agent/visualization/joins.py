@@ -3,8 +3,10 @@
 from typing import Any
 
 from reference_agent.catalog import TableRef
+from reference_agent.documents.join_text import warning
 from reference_agent.documents.view import BundleView, RecordedJoin
 from reference_agent.okf.markup import percent
+from reference_agent.sql.joins import on_clause
 
 
 def tables_of(view: BundleView) -> list[dict[str, str]]:
@@ -21,6 +23,8 @@ def edge(view: BundleView, recorded: RecordedJoin) -> dict[str, Any]:
         "id": recorded.concept_id,
         "from": end(join.table, join.columns),
         "to": end(join.to_table, join.to_columns),
+        "on": on_clause(join, recorded.catalog) if join.columns else None,
+        "warning": warning(join).replace("`", "") or None,
         "cardinality": join.cardinality,
         "match": join.match,
         "matchText": None if join.match is None else percent(join.match),

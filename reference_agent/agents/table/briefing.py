@@ -11,11 +11,11 @@ from reference_agent.documents.facts import values_text
 from reference_agent.documents.joins import JoinBook
 from reference_agent.documents.schema_layout import is_our_table
 from reference_agent.documents.schema_table import SchemaTable
-from reference_agent.evidence.joins import on_clause
 from reference_agent.evidence.privacy.columns import safe_sample
 from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.okf import markup
 from reference_agent.okf.markup import percent
+from reference_agent.sql.joins import on_clause
 from reference_agent.store import measured
 from reference_agent.store.body import QUERIES
 from reference_agent.store.draft import OVERVIEW, Draft

@@ -124,7 +124,7 @@ def _gap(query: Query, link: _Link, join: Join) -> str:
 def _extras(query: Query, join: Join) -> tuple[set[str], set[str]]:
     """Of a join's whole condition, in lower case: the compared columns inside a function, and the others."""
     try:
-        columns = list(parse(getattr(join, "on", ""), query.knowledge.catalog.dialect).find_all(exp.Column))
+        columns = list(parse(join.on, query.knowledge.catalog.dialect).find_all(exp.Column))
     except UnreadableSql:
         return set(), set()
     compared = {name.lower() for name in (*join.columns, *join.to_columns)}

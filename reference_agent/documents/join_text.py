@@ -1,0 +1,69 @@
+"""What documents, reports and `join_path` say of a join, in markdown."""
+
+from collections.abc import Sequence
+
+from reference_agent.catalog import Join
+from reference_agent.okf import markup
+from reference_agent.okf.markup import percent
+
+BASES = {
+    "declared": "Declared as a foreign key.",
+    "inferred": "Inferred from names, types and values.",
+    "proposed": "Proposed by the model, and borne out by the data.",
+    "documented": "Stated in the documentation.",
+    "dbt": "Stated in dbt.",
+    "history": "Used in the team's queries.",
+    "person": "Stated by a person.",
+}
+
+
+def short_match(join: Join) -> str:
+    if join.match is not None:
+        return f"{percent(join.match)} match{_scope(join)}"
+    return f"unmeasured: {markup.literal(join.unmeasured).rstrip('.')}" if join.unmeasured else "unmeasured"
+
+
+def match_text(join: Join) -> str:
+    if join.match is None:
+        return f"{short_match(join)}."
+    found = f"{percent(join.match)} of the rows that have {_names(join.columns)} find a parent{_scope(join)}."
+    return found + (" An inner join drops the others." if join.match < 1 else "")
+
+
+def children_text(join: Join) -> str:
+    if join.parent_share is None or not (join.usual_children and join.most_children):
+        return ""
+    child, parent = markup.code(join.table), markup.code(join.to_table)
+    share = f"{percent(join.parent_share)} of the parents in {parent} have rows in {child}"
+    if join.most_children == 1:
+        return f"{share}, one each."
+    return f"{share}: usually {join.usual_children:,}, and at most {join.most_children:,}."
+
+
+def orphans_text(join: Join) -> str:
+    return f"most often {_names(join.orphans)}." if join.orphans else ""
+
+
+def warning(join: Join) -> str:
+    """What has changed for the worse since the join held."""
+    sentences = []
+    if join.had_unique_parent:
+        key = f"{_names(join.to_columns)} in {markup.code(join.to_table)}"
+        sentences.append(f"There are duplicates of {key}, so this join now multiplies rows.")
+    if join.match_has_fallen and join.best_match is not None:
+        now = "it cannot be measured" if join.match is None else f"it is {percent(join.match)}"
+        sentences.append(f"The match has fallen: it was {percent(join.best_match)}, and {now} now.")
+    return " ".join(sentences)
+
+
+def tie_text(tie: Sequence[Join]) -> str:
+    parents = " and ".join(markup.code(join.to_table) for join in tie)
+    return f"{_names(tie[0].columns)} fits {parents} equally well, so no join is stated for it."
+
+
+def _names(names: Sequence[str]) -> str:
+    return ", ".join(map(markup.code, names))
+
+
+def _scope(join: Join) -> str:
+    return f" in {markup.literal(join.scope)}" if join.scope else ""

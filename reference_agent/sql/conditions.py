@@ -1,0 +1,260 @@
+"""A join's condition as a person, a page, a query or the model wrote it, checked and put in one form."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from sqlglot import exp
+
+from reference_agent.catalog import Basis, Catalog, Column, Join, Table
+from reference_agent.catalog.lookup import name_parts
+from reference_agent.sql.joins import aliases, on_clause
+from reference_agent.sql.parsing import UnreadableSql, parse, static_problems
+
+MAX_CHARACTERS = 2_000
+
+_EXAMPLE = "Write it as in `orders.customer_id = customers.id`."
+_NOT_ABOUT_ONE_PAIR = (exp.Query, exp.Subquery, exp.AggFunc, exp.Window, exp.Unnest, exp.Star, exp.Alias)
+# A condition is run, unlike an example. So of the functions that sqlglot does not know, only these pass.
+_PLAIN_FUNCTIONS = frozenset({"btrim", "datetime", "julianday", "printf", "strftime", "unixepoch"})
+_PLACE = "place"  # the key under which a column's node remembers what it stands for
+
+
+class BadCondition(Exception):
+    """The message says how to mend the condition."""
+
+
+@dataclass(frozen=True)
+class Place:
+    """What a name in a condition stands for. Only the alias tells the two sides of a self-join apart."""
+
+    alias: str
+    table: Table = field(compare=False)
+    column: Column
+
+    def __deepcopy__(self, _: object) -> "Place":
+        return self  # sqlglot copies what a node remembers along with the node
+
+
+def read_join(text: str, catalog: Catalog, basis: Basis) -> Join:
+    """The join that `a.x = b.y AND …` states. The table that its first equality names first is the child.
+
+    In a self-join the other side may be called `parent`. Raises `BadCondition`.
+    """
+    tree = _parse(text, catalog)
+    written = {node.parts[0].name for node in _columns(tree)}
+    # Where two datasets have a table of one name, our own SQL calls them `sales_orders` and `raw_orders`.
+    prefixed = {f"{t.prefix.replace('.', '_')}_{t.name}": t for t in catalog.tables if t.prefix}
+    tables = {name: prefixed[name] for name in written if name in prefixed and not catalog.find(name)}
+    for node in _columns(tree):
+        if node.table and (node.table != "parent" or catalog.find("parent")):
+            place = _place(node, tables, catalog)
+            tables[place.alias] = place.table
+    if "parent" in written and len(tables) == 1:
+        tables.setdefault("parent", *tables.values())
+    return join_from_tree(tree, tables, catalog, basis)
+
+
+def join_from_tree(condition: exp.Expr, tables: Mapping[str, Table], catalog: Catalog, basis: Basis) -> Join:
+    """As `read_join`, for a parsed condition and the tables that its aliases stand for."""
+    return _as_join(_placed(condition.copy(), tables, catalog), catalog, basis)
+
+
+def with_condition(join: Join, text: str, catalog: Catalog) -> Join:
+    """A join between the same two tables, in the same direction, on this condition. It has no figures.
+
+    A condition with no equality, such as a range alone, is added to that of the join's columns.
+    """
+    tree, child = condition_tree(replace(join, on=text), catalog)
+    if join.columns and not any(map(equated, conjuncts(tree))):
+        equality = on_clause(replace(join, on=""), catalog)
+        tree = exp.and_(condition_tree(replace(join, on=equality), catalog)[0], tree)
+    return _as_join(tree, catalog, join.basis, child)
+
+
+def with_columns(join: Join, catalog: Catalog) -> Join:
+    """The plain equality of a join's columns, with true names. Raises `BadCondition`."""
+    ends = []
+    for written, names in ((join.table, join.columns), (join.to_table, join.to_columns)):
+        if not (table := catalog.find(written)):
+            raise BadCondition(f"There is no table `{written}`.")
+        columns = [_column(table, [name]) for name in names]
+        if None in columns:
+            raise BadCondition(f"{table.ref} has no column `{names[columns.index(None)]}`.")
+        ends.append((table.ref, tuple(column.name for column in columns if column)))
+    return Join(*ends[0], *ends[1], join.basis)
+
+
+def turned_round(join: Join, catalog: Catalog) -> Join:
+    """The same join, from the parent to the child. It has no figures."""
+    plain = Join(join.to_table, join.to_columns, join.table, join.columns, join.basis, on=join.on)
+    if not join.on or join.table != join.to_table:
+        return plain
+    tree, child = condition_tree(join, catalog)
+    parent = next(place.alias for place in places_in(tree) if place.alias != child)
+    return _as_join(tree, catalog, join.basis, parent)
+
+
+def condition_tree(join: Join, catalog: Catalog) -> tuple[exp.Expr, str]:
+    """`join.on` parsed, for `places_in`, and the alias that the child has there."""
+    child, parent = (catalog.by_ref.get(ref) for ref in (join.table, join.to_table))
+    if child is None or parent is None:
+        raise BadCondition("A condition can be checked only between tables of this bundle.")
+    own, other = (name_parts(alias)[0] for alias in aliases(join, catalog))
+    tree = _placed(_parse(join.on, catalog), {own: child, other: parent}, catalog)
+    return tree, own
+
+
+def conjuncts(tree: exp.Expr) -> Iterator[exp.Expr]:
+    """The tests that must all hold."""
+    inner = tree.unnest()
+    if isinstance(inner, exp.And):
+        for test in inner.flatten(unnest=False):
+            yield from conjuncts(test)
+    else:
+        yield tree if isinstance(inner, exp.Or) else inner
+
+
+def places_in(tree: exp.Expr) -> list[Place]:
+    return [place_of(node) for node in _columns(tree)]
+
+
+def place_of(node: exp.Expr) -> Place:
+    place: Place = node.meta[_PLACE]
+    return place
+
+
+def equated(test: exp.Expr) -> tuple[exp.Expr, exp.Expr] | None:
+    """The two sides, if the test equates something of one table with something of the other."""
+    if not isinstance(test, exp.EQ):
+        return None
+    left, right = ({place.alias for place in places_in(side)} for side in (test.left, test.right))
+    return (test.left, test.right) if len(left) == len(right) == 1 and left != right else None
+
+
+def _parse(text: str, catalog: Catalog) -> exp.Expr:
+    if len(text) > MAX_CHARACTERS:
+        raise BadCondition(f"The condition is longer than {MAX_CHARACTERS:,} characters.")
+    try:
+        return parse(re.sub(r"(?i)^\s*on\s+", "", text), catalog.dialect)
+    except UnreadableSql:
+        raise BadCondition(f"This is no condition in {catalog.dialect.title} SQL. {_EXAMPLE}") from None
+
+
+def _columns(tree: exp.Expr) -> list[exp.Column]:
+    return list(tree.find_all(exp.Column, bfs=False))
+
+
+def _placed(tree: exp.Expr, tables: Mapping[str, Table], catalog: Catalog) -> exp.Expr:
+    for node in tree.walk():
+        if isinstance(node, _NOT_ABOUT_ONE_PAIR):
+            raise BadCondition("A condition compares two rows: it can hold no query, aggregate or window.")
+        if isinstance(node, exp.Anonymous) and node.name.lower() not in _PLAIN_FUNCTIONS:
+            raise BadCondition(f"The function `{node.name}` is not allowed in a condition.")
+    for node in _columns(tree):
+        place = node.meta[_PLACE] = _place(node, tables, catalog)
+        if place.alias not in tables:
+            raise BadCondition(f"`{node.sql()}` belongs to neither table of the join.")
+    return tree
+
+
+def _place(node: exp.Column, tables: Mapping[str, Table], catalog: Catalog) -> Place:
+    parts = [part.name for part in node.parts]
+    problem = f"There is no table `{'.'.join(parts[:-1])}`, or several have that name."
+    for cut in range(len(parts) - 1, 0, -1):  # the rest is a column, or the path to a nested field
+        if not (owner := _table(parts[:cut], tables, catalog)):
+            continue
+        if column := _column(owner[1], parts[cut:]):
+            return Place(*owner, column)
+        problem = f"{owner[1].ref} has no column `{'.'.join(parts[cut:])}`."
+    if len(parts) > 1:
+        raise BadCondition(problem)
+    found = [
+        Place(alias, table, column) for alias, table in tables.items() if (column := _column(table, parts))
+    ]
+    if len(found) != 1:
+        raise BadCondition(f"Say which table `{parts[0]}` belongs to. {_EXAMPLE}")
+    return found[0]
+
+
+def _table(parts: list[str], tables: Mapping[str, Table], catalog: Catalog) -> tuple[str, Table] | None:
+    written = ".".join(parts)
+    for name in (written, *(alias for alias in tables if alias.casefold() == written.casefold())):
+        if name in tables:
+            return name, tables[name]
+    if table := catalog.find(written):
+        return next((alias for alias, known in tables.items() if known is table), table.ref), table
+    # A name that several datasets share is plain enough if only one of the two tables has it.
+    named = [(alias, table) for alias, table in tables.items() if table.name.casefold() == written.casefold()]
+    return named[0] if len(named) == 1 else None
+
+
+def _column(table: Table, path: list[str]) -> Column | None:
+    name = ".".join(path)
+    alike = [column for column in table.columns if column.name.casefold() == name.casefold()]
+    return table.by_name.get(name) or (alike[0] if len(alike) == 1 else None)
+
+
+def _as_join(tree: exp.Expr, catalog: Catalog, basis: Basis, child: str = "") -> Join:
+    tests = list(conjuncts(tree))
+    if len({place.alias for place in places_in(tree)}) == 1:
+        _tell_sides_apart(tests)
+    tables = {place.alias: place.table for place in places_in(tree)}
+    if len(tables) > 2:
+        raise BadCondition("The condition names more than two tables. Give each join on its own.")
+    pairs = _equated_columns(tests)
+    if not pairs:
+        raise BadCondition(f"A join must equate a column of one table with a column of the other. {_EXAMPLE}")
+    child = child or pairs[0][0].alias
+    pairs = list(dict.fromkeys(pair if pair[0].alias == child else (pair[1], pair[0]) for pair in pairs))
+    columns, to_columns = (tuple(pair[side].column.name for pair in pairs) for side in (0, 1))
+    join = Join(pairs[0][0].table.ref, columns, pairs[0][1].table.ref, to_columns, basis)
+    if all(
+        (sides := equated(test)) and all(isinstance(s.unnest(), exp.Column) for s in sides) for test in tests
+    ):
+        if (join.table, columns) == (join.to_table, to_columns):
+            raise BadCondition("It joins a column to itself.")
+        return join
+    return _checked(replace(join, on=_written(tests, join, child, catalog)), catalog)
+
+
+def _tell_sides_apart(tests: list[exp.Expr]) -> None:
+    """In `staff.boss_id = staff.id`, the right side is the parent."""
+    if all(isinstance(test, exp.EQ) for test in tests):
+        for node in (node for test in tests for node in _columns(test.expression)):
+            node.meta[_PLACE] = replace(place_of(node), alias="")
+
+
+def _equated_columns(tests: list[exp.Expr]) -> list[tuple[Place, Place]]:
+    pairs = []
+    for sides in filter(None, map(equated, tests)):
+        left, right = (list(dict.fromkeys(place.column for place in places_in(side))) for side in sides)
+        if len(left) == len(right) == 1:
+            pairs.append((places_in(sides[0])[0], places_in(sides[1])[0]))
+    return pairs
+
+
+def _written(tests: list[exp.Expr], join: Join, child: str, catalog: Catalog) -> str:
+    """With the aliases of `from_clause`, true names, and no comment."""
+    dialect, (own, other) = catalog.dialect, aliases(join, catalog)
+
+    def spelled(node: exp.Expr) -> exp.Expr:
+        if not isinstance(node, exp.Column):
+            return node
+        place = place_of(node)
+        path = place.column.path
+        if any(place.table.by_name[".".join(path[: n + 1])].repeated for n in range(len(path))):
+            raise BadCondition(f"`{place.column.name}` is repeated, so only a plain equality can join on it.")
+        return exp.var(f"{own if place.alias == child else other}.{dialect.dotted(path)}")
+
+    texts = (test.transform(spelled).sql(dialect.name, comments=False) for test in tests)
+    return " AND ".join(dict.fromkeys(texts))
+
+
+def _checked(join: Join, catalog: Catalog) -> Join:
+    child, parent = (catalog.by_ref[ref].sql_name for ref in (join.table, join.to_table))
+    own, other = aliases(join, catalog)
+    query = f"SELECT 1 FROM {child} AS {own} JOIN {parent} AS {other} ON {on_clause(join, catalog)}"
+    if problems := static_problems(query, catalog):
+        raise BadCondition(problems[0])
+    return join

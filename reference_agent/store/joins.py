@@ -1,0 +1,226 @@
+"""The one store of a bundle's joins, from every origin. Join documents are written from it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from reference_agent.catalog import Basis, Join, TableRef
+from reference_agent.okf import ids
+from reference_agent.store.state import State, fingerprint
+
+Pair = tuple[TableRef, TableRef]
+
+ENDS_ARE_GONE = "a table or column of it has left the source"
+
+# Where several origins state one join, the first of them is named.
+_BASES: tuple[Basis, ...] = ("person", "declared", "dbt", "inferred", "documented", "history", "proposed")
+_LOWEST_MATCH_OF_A_CLAIM = 0.5
+_NOTABLE_LIFT = 0.005
+_KEEPS_THE_MATCH = 0.9
+
+
+def pair_of(join: Join) -> Pair:
+    first, second = sorted((join.table, join.to_table))
+    return first, second
+
+
+def mark_of(join: Join) -> str:
+    """The same for two descriptions of one condition, whatever their figures and their basis."""
+    return fingerprint(join.identity, join.on)
+
+
+@dataclass(frozen=True)
+class PairRecord:
+    """All that is known of the joins between two tables."""
+
+    tables: Pair
+    joins: tuple[Join, ...] = ()  # one join may be here several times, from several origins
+    rejected: tuple[Join, ...] = ()  # by a person
+    deleted: tuple[Join, ...] = ()  # those that were in the document when a person deleted it
+    is_deleted: bool = False  # and while it is, no join brings the document back
+    document: str = ""  # its concept id
+    written: tuple[str, ...] = ()  # the mark of each join that it held when last seen
+    versions: str = ""  # a fingerprint of both tables' data, kept while a join is weakened
+
+    @property
+    def shown(self) -> list[Join]:
+        """Each join that stands, once."""
+        same: list[list[Join]] = []
+        for join in self.joins:
+            if _stands(join) and not self.rejects(join):
+                if group := next((group for group in same if group[0].is_same(join)), None):
+                    group.append(join)
+                else:
+                    same.append([join])
+        return sorted(map(_preferred, same), key=lambda join: join.identity)
+
+    def rejects(self, join: Join) -> bool:
+        return self.is_deleted or any(map(join.is_same, (*self.rejected, *self.deleted)))
+
+    def adding(self, join: Join) -> "PairRecord":
+        """With a person's join, in place of any earlier word of theirs on the same columns."""
+        others = (old for old in self.joins if not (old.basis == "person" and old.is_same(join)))
+        return replace(self.restoring(join), joins=(*others, join))
+
+    def restoring(self, join: Join) -> "PairRecord":
+        rejected, deleted = (
+            tuple(j for j in old if not j.is_same(join)) for old in (self.rejected, self.deleted)
+        )
+        return replace(self, rejected=rejected, deleted=deleted, is_deleted=False)
+
+    def rejecting(self, join: Join) -> "PairRecord":
+        return replace(
+            self,
+            joins=tuple(old for old in self.joins if not (old.basis == "person" and old.is_same(join))),
+            rejected=(*(old for old in self.rejected if not old.is_same(join)), join.bare),
+        )
+
+
+@dataclass(frozen=True)
+class _Rejections:
+    """Stored apart from the rest of a pair's record, so that `check` can read all of them at once."""
+
+    tables: Pair
+    rejected: tuple[Join, ...] = ()
+    deleted: tuple[Join, ...] = ()
+    is_deleted: bool = False
+
+
+@dataclass(frozen=True)
+class Search:
+    """How the last search for one table's parents went."""
+
+    table: TableRef
+    figures: str = ""  # a fingerprint of the profile that it rested on; empty if another is due
+    ties: tuple[tuple[Join, ...], ...] = ()  # in each, the parents that nothing tells apart
+    skipped: tuple[Join, ...] = ()  # those that the budget or an error kept unmeasured
+    allowance: str = ""  # a fingerprint of the byte budget under which they were skipped
+
+
+class JoinStore:
+    """Constructing one only reads, and so does `note`."""
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self.records: dict[Pair, PairRecord] = {}
+        self.searches: dict[TableRef, Search] = {}
+        self._pairs: dict[TableRef, set[Pair]] = defaultdict(set)
+        for key in sorted(state.keys_in("joins/pairs")):
+            if record := state.load(key, PairRecord):
+                self.note(record)
+        for said in _rejections(state):
+            self.note(replace(self.record(said.tables), **vars(said)))
+        for key in sorted(state.keys_in("joins/searches")):
+            if search := state.load(key, Search):
+                self.searches[search.table] = search
+        self._saved = dict(self.records)
+
+    def __iter__(self) -> Iterator[Join]:
+        """Every origin's joins, also those that are refuted or rejected."""
+        return (join for record in list(self.records.values()) for join in record.joins)
+
+    def record(self, pair: Pair) -> PairRecord:
+        return self.records.get(pair) or PairRecord(pair)
+
+    def rejects(self, join: Join) -> bool:
+        return self.record(pair_of(join)).rejects(join)
+
+    def touching(self, table: TableRef) -> list[Join]:
+        """Of the joins that stand, its own first, then those that lead to it."""
+        joins = [join for pair in sorted(self._pairs.get(table, ())) for join in self.records[pair].shown]
+        return sorted(joins, key=lambda join: join.table != table)
+
+    def ties(self, table: TableRef) -> list[tuple[Join, ...]]:
+        """The table's columns with several possible parents, among which nobody has chosen."""
+        settled = {join.columns for join in self.touching(table) if join.table == table}
+        ties = self.searches[table].ties if table in self.searches else ()
+        return [tie for tie in ties if tie[0].columns not in settled and not any(map(self.rejects, tie))]
+
+    def note(self, record: PairRecord) -> None:
+        """Change a record in memory."""
+        self.records[record.tables] = record
+        for table in record.tables:
+            self._pairs[table].add(record.tables)
+
+    def save(self, record: PairRecord) -> None:
+        joins = sorted(record.joins, key=lambda join: (join.identity, join.basis, join.on))
+        record = replace(record, joins=tuple(joins))
+        self.note(record)
+        if self._saved.get(record.tables) == record:
+            return
+        said = _Rejections(record.tables, record.rejected, record.deleted, record.is_deleted)
+        rest = replace(record, rejected=(), deleted=(), is_deleted=False)
+        for folder, part in (("rejected", said), ("pairs", rest)):
+            if part == type(part)(record.tables):
+                self._state.delete(_key(folder, *record.tables))
+            else:
+                self._state.save(_key(folder, *record.tables), part)
+        self._saved[record.tables] = record
+
+    def save_search(self, search: Search) -> None:
+        if self.searches.get(search.table) != search:
+            self.searches[search.table] = search
+            self._state.save(_key("searches", search.table), search)
+
+    def forget_search(self, table: TableRef) -> None:
+        self.searches.pop(table, None)
+        self._state.delete(_key("searches", table))
+
+    def keep(self, join: Join) -> None:
+        """Save a join in place of what its origin said of it before."""
+        record = self.record(pair_of(join))
+        self.save(replace(record, joins=(*(old for old in record.joins if not is_restated(old, join)), join)))
+
+    def drop(self, join: Join) -> None:
+        record = self.record(pair_of(join))
+        self.save(replace(record, joins=tuple(old for old in record.joins if old != join)))
+
+
+def rejected_joins(state: State) -> list[Join]:
+    return [join for said in _rejections(state) for join in (*said.rejected, *said.deleted)]
+
+
+def _rejections(state: State) -> list[_Rejections]:
+    return list(
+        filter(None, (state.load(key, _Rejections) for key in sorted(state.keys_in("joins/rejected"))))
+    )
+
+
+def is_restated(old: Join, new: Join) -> bool:
+    """Whether both are one origin's word on one join. Pages and queries may each give several conditions."""
+    may_differ = old.basis in ("inferred", "person", "proposed")
+    return old.basis == new.basis and old.is_same(new) and (may_differ or old.on == new.on)
+
+
+def _stands(join: Join) -> bool:
+    """A join that weakens stays, until no row at all finds a parent. What people wrote down always does."""
+    if join.unmeasured == ENDS_ARE_GONE:
+        return False
+    if join.match is None or join.basis in ("person", "declared", "documented"):
+        return True
+    has_held = max(join.match, join.best_match or 0) >= _LOWEST_MATCH_OF_A_CLAIM
+    return join.match > 0 and (has_held or join.basis in ("inferred", "proposed"))
+
+
+def _preferred(same: Sequence[Join]) -> Join:
+    """The strongest origin's, unless another knows a condition that the join needs."""
+    best, *others = sorted(same, key=lambda join: _BASES.index(join.basis))
+    for join in others if best.basis != "person" else ():
+        if join.on and join.on != best.on and _is_needed(join, best):
+            best = join
+    return best
+
+
+def _is_needed(join: Join, rival: Join) -> bool:
+    if join.basis == "documented" and rival.basis != "documented":
+        return True
+    if not join.match or join.multiplies_rows or (rival.basis == "documented" and rival.on):
+        return False
+    if rival.multiplies_rows or (rival.basis == "inferred" and rival.on):
+        return join.match >= _KEEPS_THE_MATCH * (rival.match or 0)
+    return join.match >= (rival.match or 0) + _NOTABLE_LIFT
+
+
+def _key(folder: str, *tables: TableRef) -> str:
+    """The hash keeps apart names that a file system would confuse."""
+    return f"joins/{folder}/{ids.slug('__'.join(tables))[:80]}-{fingerprint(tables)[:6]}"
