@@ -13,6 +13,7 @@ import sys
 from collections.abc import Sequence
 
 from reference_agent import __version__
+from reference_agent.cli import settings
 from reference_agent.errors import UsageError
 from reference_agent.okf import workers
 from reference_agent.okf.errors import BundleError
@@ -48,6 +49,8 @@ def build_parser() -> argparse.ArgumentParser:
         module = importlib.import_module(f"{__name__}.{name}")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
+        if name != "demo":
+            settings.add_flag(command)
         command.set_defaults(run=module.run)
     return parser
 
@@ -59,8 +62,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     workers.may_start_processes = argv is None  # we are the program, rather than called from another
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name must not crash a narrow encoding
-    args = build_parser().parse_args(argv)
     try:
+        args = settings.parse(build_parser(), sys.argv[1:] if argv is None else argv)
         return int(args.run(args))
     except (UsageError, BundleError) as error:
         print(f"error: {error}", file=sys.stderr)
