@@ -10,7 +10,7 @@ from typing import Any
 
 from reference_agent.agents.settings import ModelOptions
 from reference_agent.defaults import DEFAULT_MODEL
-from reference_agent.engines import KINDS, SourceOptions
+from reference_agent.engines import KINDS, SourceOptions, dialect_of
 
 
 def add_bundle(parser: argparse.ArgumentParser) -> None:
@@ -43,6 +43,10 @@ def add_source(parser: argparse.ArgumentParser) -> None:
 
 def source_from(args: argparse.Namespace) -> SourceOptions:
     first, *more = args.dataset
+    if more and not dialect_of(args.source).has_global_names:
+        # As with any plain flag, a later one overrides. Scripts rely on that.
+        print("warning: A bundle holds one database, so only the last --dataset is read.", file=sys.stderr)
+        first, more = more[-1], []
     return SourceOptions(first, tuple(args.schema), args.billing_project, more_datasets=tuple(more))
 
 

@@ -14,6 +14,7 @@ __all__ = [
     "Row",
     "Source",
     "SourceOptions",
+    "dialect_of",
     "dialects",
     "open_source",
 ]
@@ -30,7 +31,12 @@ KINDS = {
 
 @cache
 def dialects() -> tuple[Dialect, ...]:
-    return tuple(import_module(f"{__name__}.{folder}.dialect").DIALECT for folder in KINDS.values())
+    return tuple(map(dialect_of, KINDS))
+
+
+def dialect_of(kind: str) -> Dialect:
+    dialect: Dialect = import_module(f"{__name__}.{KINDS[kind]}.dialect").DIALECT
+    return dialect
 
 
 def open_source(kind: str, options: SourceOptions) -> Source:
