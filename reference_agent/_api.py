@@ -12,6 +12,7 @@ from reference_agent.defaults import DEFAULT_MODEL, REFRESH_AFTER
 from reference_agent.engines import SourceOptions
 from reference_agent.errors import UsageError as UsageError
 from reference_agent.evidence.privacy.settings import Privacy
+from reference_agent.evidence.providers.protocol import ProviderOptions
 from reference_agent.lint.diagnostics import Finding as Finding
 from reference_agent.lint.validation import validate as validate
 from reference_agent.okf import links, trust
@@ -95,6 +96,8 @@ def enrich(
     web_allowed_hosts: Sequence[str] = (),
     web_allowed_path_prefixes: Sequence[str] = (),
     web_denied_path_substrings: Sequence[str] = (),
+    dbt: str | PathLike[str] | None = None,
+    dbt_schemas: Sequence[str] = (),
     no_samples: bool = False,
     private_columns: Sequence[str] = (),
     public_columns: Sequence[str] = (),
@@ -130,6 +133,7 @@ def enrich(
             _texts(web_allowed_path_prefixes),
             _texts(web_denied_path_substrings),
         ),
+        origins=ProviderOptions(None if dbt is None else Path(dbt), _texts(dbt_schemas)),
         refresh_after=refresh_after,
         okf_version=okf_version,
         force=force,

@@ -28,6 +28,11 @@ class Origin(StrEnum):
         return _RANKS[self]
 
     @property
+    def speaker(self) -> str:
+        """As the subject of a sentence."""
+        return _SPEAKERS.get(self, f"the {self}")
+
+    @property
     def is_documentation(self) -> bool:
         """Whether people wrote it down, so that a person must settle a disagreement with it."""
         return self.rank < Origin.HISTORY.rank
@@ -42,6 +47,12 @@ _RANKS = {
     Origin.HISTORY: 3,
     Origin.MODEL: 4,
 }
+_SPEAKERS = {
+    Origin.PERSON: "a person",
+    Origin.DBT: "dbt",
+    Origin.PAGE: "the documentation",
+    Origin.HISTORY: "query history",
+}
 
 
 @dataclass(frozen=True)
@@ -50,6 +61,7 @@ class Place:
 
     address: str = ""  # a URL, a file's path, or the id of a dbt node
     title: str = ""
+    concept: str = ""  # the id of a Reference that repeats the claim, and so shows its verdict too
 
 
 # Statements that the data can refute. `where` limits one to some of the table's rows.
@@ -98,6 +110,14 @@ class UsualFilter:
     """Nearly every query on the table should have this condition."""
 
     condition: str
+
+
+@dataclass(frozen=True)
+class Withheld:
+    """Stands in for one of the above that quotes values which may not be kept."""
+
+    columns: tuple[str, ...]
+    digest: str  # by which it is known when it is made again
 
 
 # Statements whose SQL is checked, but not run.
@@ -156,7 +176,10 @@ class BuiltFrom:
 
     tables: tuple[TableRef, ...]
     outside: tuple[str, ...] = ()  # the full names of inputs that the catalog lacks
-    sql: str = ""  # that builds it; a template if its origin had not compiled it
+    # That builds it; a template if its origin had not compiled it. Compiling may put in the time of day,
+    # so only a new `revision` makes this a new claim.
+    sql: str = field(default="", compare=False)
+    revision: str = ""
 
 
 @dataclass(frozen=True)
@@ -184,6 +207,7 @@ Statement = (
     | Values
     | RowRule
     | UsualFilter
+    | Withheld
     | Metric
     | Example
     | Description
@@ -194,6 +218,7 @@ Statement = (
     | Exposure
     | Use
 )
+QUOTING = (Key, JoinsTo, Values, RowRule, UsualFilter, Withheld, Metric, Example)  # these may quote values
 
 
 @dataclass(frozen=True)
@@ -215,9 +240,9 @@ class Obstacle(StrEnum):
 
     MEANING = "data cannot show it"
     NOT_MEASURED = "the table has not been measured"
+    PARTLY_SEEN = "only a part of the parent table was measured"
     NO_ROWS = "it applies to no row"
     INVALID = "its SQL was refused"
-    PRIVATE = "it would reveal private values"
     OVER_BUDGET = "the byte budget left it out"
     FAILED = "its query failed"
 
@@ -229,7 +254,10 @@ class Verdict:
     outcome: Outcome = Outcome.UNCHECKED
     rows: int | None = None  # that the claim was tested on
     exceptions: int | None = None  # how many of them break it; those that a usual filter leaves out
-    values: tuple[str, ...] = ()  # that the data has and a value list lacks
+    found: tuple[str, ...] = ()  # of a refuted value list: the values in the data,
+    unlisted: tuple[str, ...] = ()  # those of them that it lacks,
+    absent: tuple[str, ...] = ()  # and those of its own that the data lacks
+    match: float | None = None  # of a refuted join: the share of rows that find a parent
     scope: str = ""  # empty for the whole table, else a phrase such as `the shard 20210131`
     obstacle: Obstacle | None = None
     detail: str = ""  # on the obstacle, such as the engine's message

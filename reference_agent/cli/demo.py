@@ -25,13 +25,15 @@ def run(args: argparse.Namespace) -> int:
     from reference_agent import visualization
     from reference_agent.cli.progress import showing_progress
     from reference_agent.cli.report import print_report
-    from reference_agent.demo import SCHEMAS, build_shop, serve_handbook
+    from reference_agent.demo import SCHEMAS, build_shop, serve_handbook, write_manifest
+    from reference_agent.evidence.providers.protocol import ProviderOptions
     from reference_agent.pipeline.enrich import enrich
     from reference_agent.pipeline.loop import run_to_end
     from reference_agent.pipeline.options import EnrichOptions
 
     with ExitStack() as stack:
-        database = build_shop(Path(stack.enter_context(tempfile.TemporaryDirectory())))
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        database = build_shop(folder)
         seeds = () if args.model == "none" else (stack.enter_context(serve_handbook()),)
         options = EnrichOptions(
             source_kind="duckdb",
@@ -39,6 +41,7 @@ def run(args: argparse.Namespace) -> int:
             out=args.out,
             model=common.model_from(args),
             web=CrawlPolicy(seeds),
+            origins=ProviderOptions(write_manifest(folder)),
         )
         report = run_to_end(enrich(options, stack.enter_context(showing_progress())))
     status = print_report(report, as_json=False)

@@ -23,6 +23,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     common.add_model(parser)
     add_web(parser)
 
+    known = parser.add_argument_group("what the team already knows")
+    known.add_argument("--dbt", type=Path, metavar="MANIFEST", help="a dbt project's target/manifest.json")
+    common.add_repeatable(
+        known, "--dbt-schema", "FROM=TO", "read the manifest's schema FROM as the schema TO"
+    )
+
     evidence = parser.add_argument_group("privacy and cost")
     evidence.add_argument(
         "--no-samples", action="store_true", help="keep every value out of bundle and prompts"
@@ -66,6 +72,7 @@ def run(args: argparse.Namespace) -> int:
     from reference_agent.cli.progress import showing_progress
     from reference_agent.cli.report import print_report
     from reference_agent.evidence.privacy.settings import Privacy
+    from reference_agent.evidence.providers.protocol import ProviderOptions
     from reference_agent.pipeline.enrich import enrich
     from reference_agent.pipeline.loop import run_to_end
     from reference_agent.pipeline.options import EnrichOptions, TableFilter
@@ -79,6 +86,7 @@ def run(args: argparse.Namespace) -> int:
         tables=TableFilter(tuple(args.include), tuple(args.exclude)),
         privacy=Privacy(tuple(args.private_column), args.no_samples, tuple(args.public_column)),
         web=policy_from(args),
+        origins=ProviderOptions(args.dbt, tuple(args.dbt_schema)),
         refresh_after=args.refresh_after,
         okf_version=args.okf_version,
         force=args.force,

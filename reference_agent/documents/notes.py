@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from reference_agent.documents.schema_table import SchemaTable
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.schema import shown_name
-from reference_agent.store.citations import Origin, cite, known_markers
+from reference_agent.store.citations import Citation, cite, known_markers
 from reference_agent.store.draft import Draft
 from reference_agent.store.ownership import digest
 
@@ -23,7 +23,7 @@ class Note:
     column: str = ""
 
 
-def put_notes(draft: Draft, origin: Origin, notes: Sequence[Note]) -> None:
+def put_notes(draft: Draft, origin: Citation, notes: Sequence[Note]) -> None:
     """Make these the origin's notes in this document, in place of its earlier, unedited ones."""
     earlier = known_markers(draft, origin)
     if not (notes or earlier):

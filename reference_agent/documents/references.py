@@ -9,7 +9,7 @@ from reference_agent.documents.retirement import restore, retire
 from reference_agent.okf import ids, links, markdown, markup
 from reference_agent.okf.markup import shortened
 from reference_agent.store.body import Block, blocks_of
-from reference_agent.store.citations import Origin, cite, known_markers
+from reference_agent.store.citations import Citation, cite, known_markers
 from reference_agent.store.draft import OVERVIEW, Draft
 from reference_agent.store.ownership import digest
 from reference_agent.store.workspace import Workspace
@@ -59,7 +59,7 @@ def _names(title: str) -> list[str]:
     return ["".join(w.removesuffix("s") for w in found if w not in _FILLERS) or title for found in words]
 
 
-def put_reference(draft: Draft, origin: Origin, references: Sequence[Reference]) -> None:
+def put_reference(draft: Draft, origin: Citation, references: Sequence[Reference]) -> None:
     """Make these what the origin says in a Reference. One that is left with no text is deprecated."""
     put_passages(draft, origin, references)
     if references:
@@ -83,7 +83,7 @@ def put_reference(draft: Draft, origin: Origin, references: Sequence[Reference])
         retire(draft)
 
 
-def put_passages(draft: Draft, origin: Origin, references: Sequence[Reference]) -> None:
+def put_passages(draft: Draft, origin: Citation, references: Sequence[Reference]) -> None:
     """Replace the origin's unedited passages."""
     earlier = known_markers(draft, origin)
     marker = cite(draft, origin) if references else ""

@@ -1,12 +1,11 @@
-"""Lists of values in documentation, and where the data disagrees with them."""
+"""Lists of values in documentation."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from reference_agent.catalog import ColumnProfile, Profile
+from reference_agent.catalog import Profile
+from reference_agent.evidence.claims.value_lists import comparable
 from reference_agent.okf import markdown, markup
-
-SHOWN = 30
 
 _CODE = re.compile(r"`([^`]+)`")
 _LEADING_VALUE = re.compile(r"\s*(?:`([^`]+)`|\*\*(.+?):?\*\*|(.+?)(?=:\s|\s[=—–(-]|\.?$))")
@@ -33,10 +32,10 @@ def listed_values(text: str) -> tuple[str, ...]:
 
 def column_for(values: Sequence[str], text: str, profile: Profile) -> str:
     """The column that a list is about: the one that has most of its values, or that the text names."""
-    listed = set(map(_comparable, values))
+    listed = set(map(comparable, values))
 
     def evidence(column: str) -> int:
-        shared = listed & set(map(_comparable, profile.columns[column].values))
+        shared = listed & set(map(comparable, profile.columns[column].values))
         name = re.escape(column.rpartition(".")[2]).replace("_", "[_ ]")
         is_named = bool(re.search(rf"(?<!\w){name}(e?s)?(?!\w)", text, re.IGNORECASE))
         # Small numbers are shared by chance.
@@ -46,38 +45,3 @@ def column_for(values: Sequence[str], text: str, profile: Profile) -> str:
         (name for name, figures in profile.columns.items() if figures.values), key=evidence, default=""
     )
     return best if best and evidence(best) >= 2 else ""
-
-
-def disagreement(values: Sequence[str], column: str, profile: Profile) -> str:
-    """Both lists and their difference, or nothing if they agree or the data's may not be shown."""
-    figures = profile.columns.get(column, ColumnProfile())
-    if figures.private or not figures.values:
-        return ""
-    documented, found = set(map(_comparable, values)), set(map(_comparable, figures.values))
-    undocumented = [value for value in figures.values if _comparable(value) not in documented]
-    unseen = [value for value in values if _comparable(value) not in found]
-    # A value that a sample lacks may well be in the rest.
-    unseen = unseen if figures.values_are_complete and not profile.scope else []
-    if not (undocumented or unseen):
-        return ""
-    return " ".join(
-        f"{label}: {_listing(listed)}."
-        for label, listed in (
-            ("Documented", values),
-            ("In the data", figures.values),
-            ("Not documented", undocumented),
-            ("Not in the data", unseen),
-        )
-        if listed
-    )
-
-
-def _comparable(value: str) -> str:
-    """Case counts, as it does in a filter. The spelling of a number or a truth value does not."""
-    if value.lower() in ("true", "false"):
-        return value.lower()
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", value.strip())
-
-
-def _listing(values: Iterable[str]) -> str:
-    return markup.some([markup.code(value) for value in values], SHOWN)

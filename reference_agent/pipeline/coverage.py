@@ -1,7 +1,7 @@
 """Which concept stands for which table, and which of them a run covers."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from reference_agent.catalog import Catalog, Dataset, Table, TableRef
@@ -32,6 +32,20 @@ class Coverage:
     def dataset_id(self, table: Table) -> str:
         dataset = self.catalog.dataset_of(table)
         return next(concept_id for concept_id, each in self.datasets.items() if each is dataset)
+
+    def with_tables(self, change: Callable[[Table], Table]) -> "Coverage":
+        """The same, with each table changed in something other than its ref."""
+        datasets = {
+            d.resource: replace(d, tables=tuple(map(change, d.tables))) for d in self.catalog.datasets
+        }
+        catalog = replace(self.catalog, datasets=tuple(datasets.values()))
+        return replace(
+            self,
+            catalog=catalog,
+            datasets={concept_id: datasets[old.resource] for concept_id, old in self.datasets.items()},
+            admitted=[catalog.by_ref[table.ref] for table in self.admitted],
+            covered=[catalog.by_ref[table.ref] for table in self.covered],
+        )
 
 
 def plan_coverage(

@@ -14,7 +14,7 @@ from reference_agent.store.workspace import actor
 async def describe_tables(run: Run, coverage: Coverage, evidence: Evidence) -> None:
     if (model := run.model) is None:
         return
-    agent = TableAgent(model, run.workspace, run.warehouse, run.joins)
+    agent = TableAgent(model, run.workspace, run.warehouse, run.joins, run.claims)
 
     async def describe(table: Table) -> None:
         verdict = await agent.describe_table(table)
@@ -29,7 +29,7 @@ async def describe_tables(run: Run, coverage: Coverage, evidence: Evidence) -> N
 async def describe_datasets(run: Run, coverage: Coverage) -> None:
     if (model := run.model) is None:
         return
-    agent = TableAgent(model, run.workspace, run.warehouse, run.joins)
+    agent = TableAgent(model, run.workspace, run.warehouse, run.joins, run.claims)
 
     async def describe(concept_id: str) -> None:
         dataset = coverage.datasets[concept_id]

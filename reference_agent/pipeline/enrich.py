@@ -9,6 +9,8 @@ from reference_agent.agents.models import Model
 from reference_agent.engines import open_source
 from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.pipeline.belonging import documented_datasets
+from reference_agent.pipeline.claim_showing import show_claims
+from reference_agent.pipeline.claims import Claims
 from reference_agent.pipeline.coverage import Coverage, plan_coverage
 from reference_agent.pipeline.describing import describe_datasets, describe_tables
 from reference_agent.pipeline.dry_run import plan_run
@@ -25,23 +27,25 @@ from reference_agent.pipeline.renames import follow_renamed_tables
 from reference_agent.pipeline.report import Report
 from reference_agent.pipeline.run import Progress, Run, no_progress
 from reference_agent.pipeline.unmatched import notice_unmatched
-from reference_agent.pipeline.web_checks import check_documentation
 from reference_agent.pipeline.withholding import withhold_in_dropped_tables
 from reference_agent.pipeline.writing import transaction
 from reference_agent.store.workspace import Workspace
 
 
 async def enrich(options: EnrichOptions, progress: Progress = no_progress) -> Report:
-    """source → catalog → evidence → facts → table agent → web agent → indexes, log and viewer."""
-    async with _begin(options, progress) as (run, coverage, evidence):
+    """source → catalog → evidence and claims → facts → table agent → web agent → indexes, log and viewer."""
+    async with _begin(options, progress) as (run, coverage, evidence, claims):
         if options.dry_run:
             run.report.plan = plan_run(run, coverage, evidence, options)
             return run.closing_report()
         run.workspace.follow_moves([*coverage.datasets, *coverage.ids.values()])
         run.workspace.settle_version()
 
+        measured = {table.ref for table in evidence.due()}
         await evidence.measure_tables()
+        await claims.read_rest()
         await evidence.measure_joins()
+        await claims.check(measured)
 
         follow_renamed_tables(run, coverage)
         retire_dropped_tables(run, coverage, evidence)
@@ -56,7 +60,7 @@ async def enrich(options: EnrichOptions, progress: Progress = no_progress) -> Re
             from reference_agent.pipeline.web_pass import read_documentation
 
             await read_documentation(run, options.web)
-        check_documentation(run)
+        show_claims(run, {table.ref for table in coverage.covered})
 
         await finish_bundle(run)
         count_undescribed_columns(run, coverage)
@@ -64,7 +68,9 @@ async def enrich(options: EnrichOptions, progress: Progress = no_progress) -> Re
 
 
 @asynccontextmanager
-async def _begin(options: EnrichOptions, progress: Progress) -> AsyncIterator[tuple[Run, Coverage, Evidence]]:
+async def _begin(
+    options: EnrichOptions, progress: Progress
+) -> AsyncIterator[tuple[Run, Coverage, Evidence, Claims]]:
     """All that can refuse a run, before anything is spent or written."""
     async with AsyncExitStack() as stack:
         model = None
@@ -88,6 +94,9 @@ async def _begin(options: EnrichOptions, progress: Progress) -> AsyncIterator[tu
             force=options.force or bool(options.concepts),
             only=frozenset(options.concepts),
             progress=progress,
+            is_dry=options.dry_run,
         )
+        claims = Claims(run, options.origins, coverage)
+        coverage = claims.read_early()
         notice_unmatched(run, coverage, options.tables)
-        yield run, coverage, Evidence(run, source, coverage, options)
+        yield run, coverage, Evidence(run, source, coverage, options), claims

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from reference_agent.catalog import Measurement, Profile, Table
 from reference_agent.documents import concepts
+from reference_agent.documents.claims import ClaimWriter
 from reference_agent.documents.retirement import retire
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.schema import schema_entries
@@ -24,6 +25,7 @@ def retire_dropped_tables(run: Run, coverage: Coverage, evidence: Evidence) -> N
 async def write_facts(run: Run, coverage: Coverage, evidence: Evidence) -> None:
     """Every table gets its facts before any model call, so that a failed call costs only prose."""
     workspace, joins = run.workspace, run.joins
+    claims = ClaimWriter(run.claims, run.warehouse.catalog)
     exposed: list[str] = []
 
     async def write(table: Table) -> None:
@@ -41,6 +43,7 @@ async def write_facts(run: Run, coverage: Coverage, evidence: Evidence) -> None:
                 concepts.forget_prose(draft)
             concepts.state_table(draft, run.warehouse, table, measured, coverage.dataset_id(table))
             joins.put_lines(draft, table.ref)
+            claims.put(draft, table)
             if run.force and run.model and draft.record.inputs:
                 draft.record.inputs = concepts.DUE  # if this run ends early, a plain one does the rest
 

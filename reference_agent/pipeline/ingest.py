@@ -9,10 +9,10 @@ from reference_agent.agents.settings import ModelOptions
 from reference_agent.documents.view import BundleView
 from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.okf.bundle import RESERVED
+from reference_agent.pipeline.claim_showing import show_claims
 from reference_agent.pipeline.finishing import finish_bundle
 from reference_agent.pipeline.report import Report
 from reference_agent.pipeline.run import Progress, Run, no_progress
-from reference_agent.pipeline.web_checks import check_documentation
 from reference_agent.pipeline.web_pass import Reader, Visit
 from reference_agent.pipeline.writing import transaction
 from reference_agent.store.workspace import Workspace
@@ -41,7 +41,7 @@ async def ingest(
         named = {path.resolve() for path in paths}
         await reader.read(_visits(files, named, workspace, reader), len(files))
         await reader.crawl(web)
-        check_documentation(run)
+        show_claims(run)
         await finish_bundle(run)
     return run.closing_report()
 

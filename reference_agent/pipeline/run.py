@@ -13,6 +13,7 @@ from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.markup import some
 from reference_agent.pipeline.report import Remark, Report
+from reference_agent.store.claims import ClaimStore
 from reference_agent.store.workspace import Workspace
 
 Item = TypeVar("Item")
@@ -34,12 +35,15 @@ class Run:
     force: bool = False  # redo the tool's own text
     only: frozenset[str] = frozenset()  # the concepts whose text may change; empty for all
     progress: Progress = no_progress
+    is_dry: bool = False  # nothing may be written
     report: Report = field(init=False)
     joins: JoinBook = field(init=False)
+    claims: ClaimStore = field(init=False)
     _waiting: list[str] = field(default_factory=list)  # what the model did not get to
 
     def __post_init__(self) -> None:
         self.report = Report(str(self.workspace.bundle.root))
+        self.claims = ClaimStore(self.workspace.state, saves=not self.is_dry)
         self.joins = JoinBook(self.workspace, self.warehouse.catalog)
 
     @property

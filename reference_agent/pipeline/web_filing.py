@@ -1,7 +1,6 @@
 """Saving one page's findings in place of its earlier ones."""
 
 import asyncio
-import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -16,18 +15,11 @@ from reference_agent.documents.page_records import PageRecord, PageRecords
 from reference_agent.documents.references import ReferenceIds, put_backlink, put_passages, put_reference
 from reference_agent.evidence.joins import measure_join
 from reference_agent.pipeline.run import Run
-from reference_agent.store.citations import Origin
+from reference_agent.store.citations import Citation, seen_from
 from reference_agent.store.draft import Draft
 from reference_agent.store.workspace import actor
 
 T = TypeVar("T")
-
-
-def origin_in(draft: Draft, record: PageRecord) -> Origin:
-    """The format counts a relative path from the document's own folder."""
-    if record.address.startswith(("http://", "https://")):
-        return Origin(record.address, record.title)
-    return Origin(posixpath.join(*[".."] * draft.id.count("/"), record.address), record.title)
 
 
 class Filing:
@@ -96,7 +88,7 @@ class Filing:
         users = {name for record in records for name in record.references.get(reference_id, ())}
 
         def change(draft: Draft) -> None:
-            put_reference(draft, origin_in(draft, new), references)
+            put_reference(draft, seen_from(draft, new.address, new.title), references)
             present = sorted(users & workspace.concepts.keys())
             draft.put_links("Used by", {name: draft.link(workspace.title(name), name) for name in present})
 
@@ -146,8 +138,10 @@ class Filing:
         return [other for other in self._records.all() if other.address != record.address]
 
 
-def _citing(page: PageRecord, put: Callable[[Draft, Origin, T], None], pieces: T) -> Callable[[Draft], None]:
-    return lambda draft: put(draft, origin_in(draft, page), pieces)
+def _citing(
+    page: PageRecord, put: Callable[[Draft, Citation, T], None], pieces: T
+) -> Callable[[Draft], None]:
+    return lambda draft: put(draft, seen_from(draft, page.address, page.title), pieces)
 
 
 def _union(old: PageRecord, new: PageRecord) -> PageRecord:

@@ -17,7 +17,7 @@ _NUMBERED = re.compile(r"^\s*\[(\d+)\].*", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Origin:
+class Citation:
     """Where a claim was read."""
 
     resource: str  # a URL, or a local file's path
@@ -32,7 +32,14 @@ class Origin:
         return f"{markup.literal(title)} ({markup.code(self.resource)})"
 
 
-def known_markers(draft: Draft, origin: Origin) -> list[str]:
+def seen_from(draft: Draft, address: str, title: str) -> Citation:
+    """A URL, or a path from the bundle's root. The format counts a path from the document's own folder."""
+    if address.startswith(("http://", "https://")):
+        return Citation(address, title)
+    return Citation(posixpath.join(*[".."] * draft.id.count("/"), address), title)
+
+
+def known_markers(draft: Draft, origin: Citation) -> list[str]:
     """The markers by which the document cites this origin already: footnotes first, then numbers."""
     same = (source for source in draft.document.sources if as_text(source.get("resource")) == origin.resource)
     labels = [label for source in same if re.fullmatch(r"[^\s\[\]|]+", label := as_text(source.get("id")))]
@@ -41,7 +48,7 @@ def known_markers(draft: Draft, origin: Origin) -> list[str]:
     return [*(f"[^{label}]" for label in labels), *(f"[{number}]" for number in numbers)]
 
 
-def cite(draft: Draft, origin: Origin) -> str:
+def cite(draft: Draft, origin: Citation) -> str:
     """List the origin in the document, and give the marker that attributes a claim to it."""
     by_footnote = draft.version != "0.1"
     marker = next((m for m in known_markers(draft, origin) if m.startswith("[^") == by_footnote), None)
@@ -57,7 +64,7 @@ def cite(draft: Draft, origin: Origin) -> str:
     return marker
 
 
-def listed_origins(draft: Draft) -> list[Origin]:
+def listed_origins(draft: Draft) -> list[Citation]:
     """All that the document names in `sources` or under `# Citations`."""
     found = {as_text(s.get("resource")): as_text(s.get("title")) for s in draft.document.sources}
     for line in draft.section_text(CITATIONS).split("\n"):
@@ -65,16 +72,16 @@ def listed_origins(draft: Draft) -> list[Origin]:
         title = re.sub(r"^\[\d+\]\s*", "", markdown.plain(line)) if targets else ""
         for url in targets or re.findall(r"https?://[^\s<>]+", line):
             found.setdefault(url, title)
-    return [Origin(resource, title) for resource, title in found.items() if resource]
+    return [Citation(resource, title) for resource, title in found.items() if resource]
 
 
-def _add_citation(draft: Draft, origin: Origin) -> str:
+def _add_citation(draft: Draft, origin: Citation) -> str:
     number = max(map(int, _NUMBERED.findall(draft.section_text(CITATIONS))), default=0) + 1
     draft.body.ensure(CITATIONS).append(Block("Paragraph", f"[{number}] {origin.markdown}"))
     return f"[{number}]"
 
 
-def _new_label(draft: Draft, origin: Origin) -> str:
+def _new_label(draft: Draft, origin: Citation) -> str:
     url = urlsplit(origin.resource)
     stem = posixpath.splitext(posixpath.basename(unquote(url.path).rstrip("/")))[0]
     name = stem if stem and stem != "index" else origin.title or url.hostname or "source"

@@ -33,11 +33,19 @@ class _Record:
 
 
 class ClaimStore:
-    """Constructing one only reads. Without `saves`, as in a dry run, changes stay in memory."""
+    """Constructing one only reads. Without `saves`, as in a dry run, changes stay in memory.
 
-    def __init__(self, state: State, saves: bool = True) -> None:
-        self._state, self._saves = state, saves
+    Without a state it is empty.
+    """
+
+    def __init__(self, state: State | None, saves: bool = True) -> None:
+        self._state = state if saves else None
         self._tables: dict[TableRef, dict[Origin, list[CheckedClaim]]] = {}
+        self.changed: set[TableRef] = set()  # the tables with new claims or verdicts; a reader may clear it
+        if state:
+            self._load(state)
+
+    def _load(self, state: State) -> None:
         for key in sorted(state.keys_in("claims")):
             try:
                 if record := state.load(key, _Record):
@@ -47,6 +55,10 @@ class ClaimStore:
 
     def __iter__(self) -> Iterator[CheckedClaim]:
         return (checked for table in sorted(self._tables) for checked in self.on(table))
+
+    @property
+    def tables(self) -> set[TableRef]:
+        return {table for table, by_origin in self._tables.items() if any(by_origin.values())}
 
     def on(self, table: TableRef) -> list[CheckedClaim]:
         """All claims on a table, the strongest origin first."""
@@ -59,8 +71,8 @@ class ClaimStore:
 
     def replace(
         self, origin: Origin, claims: Iterable[Claim], was_read: Callable[[Claim], bool] = lambda claim: True
-    ) -> set[TableRef]:
-        """Make these what the origin says, and give the tables for which that is news.
+    ) -> None:
+        """Make these what the origin says.
 
         A claim that is made again keeps its verdict. If only a part of the origin was read, such as one file
         or what it says of one table, `was_read` picks the earlier claims that came from that part.
@@ -68,7 +80,6 @@ class ClaimStore:
         made: dict[TableRef, dict[Claim, None]] = {}
         for claim in claims:
             made.setdefault(claim.table, {})[claim] = None
-        changed = set()
         for table in sorted({*made, *self._tables}):
             old = self._tables.get(table, {}).get(origin, [])
             known, fresh = {checked.claim: checked for checked in old}, made.get(table, {})
@@ -76,8 +87,6 @@ class ClaimStore:
             new += [known.get(claim) or CheckedClaim(claim) for claim in fresh]
             if set(new) != set(old):
                 self._put(table, origin, new)
-                changed.add(table)
-        return changed
 
     def keep_verdicts(self, table: TableRef, verdicts: Iterable[CheckedClaim]) -> None:
         """Store new verdicts on claims that are here."""
@@ -88,11 +97,12 @@ class ClaimStore:
 
     def _put(self, table: TableRef, origin: Origin, claims: list[CheckedClaim]) -> None:
         self._tables.setdefault(table, {})[origin] = claims
+        self.changed.add(table)
         # The hash keeps apart names that a file system would confuse.
         key = f"claims/{origin}/{ids.slug(table)[:60]}-{fingerprint(table)[:6]}"
-        if self._saves and claims:
+        if self._state and claims:
             self._state.save(key, _Record(table, origin, tuple(map(_packed, claims))))
-        elif self._saves:
+        elif self._state:
             self._state.delete(key)
 
 

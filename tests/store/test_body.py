@@ -5,7 +5,7 @@ import pytest
 from reference_agent.documents.notes import Note, put_notes
 from reference_agent.documents.schema_table import MeasuredRow, SchemaTable
 from reference_agent.store.body import Body
-from reference_agent.store.citations import Origin
+from reference_agent.store.citations import Citation
 from reference_agent.store.draft import Draft
 
 PIECES = [
@@ -36,7 +36,7 @@ PIECES = [
         "a\r",
     ),
 ]
-A, B = Origin("https://example.com/a", "A"), Origin("https://example.com/b", "B")
+A, B = Citation("https://example.com/a", "A"), Citation("https://example.com/b", "B")
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -39,11 +39,11 @@ def test_statements_with_the_same_fields_come_back_as_what_they_were(tmp_path):
 
 def test_a_claim_leaves_only_when_its_own_origin_no_longer_makes_it(tmp_path):
     opened(tmp_path).replace(Origin.DBT, [KEY, MARK])
-    assert opened(tmp_path).replace(Origin.HISTORY, []) == set()
+    opened(tmp_path).replace(Origin.HISTORY, [])
     assert claims_in(tmp_path) == [KEY, MARK]
     opened(tmp_path).replace(Origin.DBT, [], was_read=lambda claim: claim.table == "orders")
     assert claims_in(tmp_path) == [MARK]
-    assert opened(tmp_path).replace(Origin.DBT, []) == {"sales.people"}
+    opened(tmp_path).replace(Origin.DBT, [])
     assert not list(tmp_path.glob(".reference-agent/claims/*/*"))
 
 

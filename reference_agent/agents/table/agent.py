@@ -12,12 +12,16 @@ from reference_agent.documents.joins import JoinBook
 from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.guards.submission import COLUMNS_PER_BATCH, Inspection, Submission, submission_for
 from reference_agent.guards.text import Place, urls_in
+from reference_agent.store.claims import ClaimStore
 from reference_agent.store.workspace import Workspace
 
 
 class TableAgent:
-    def __init__(self, model: Model, workspace: Workspace, warehouse: Warehouse, joins: JoinBook) -> None:
+    def __init__(
+        self, model: Model, workspace: Workspace, warehouse: Warehouse, joins: JoinBook, claims: ClaimStore
+    ) -> None:
         self._model, self._workspace, self._warehouse, self._joins = model, workspace, warehouse, joins
+        self._claims = claims
         self._instruction, self._tools = prompt("table"), read_tools(workspace, warehouse)
 
     async def describe_table(self, table: Table) -> Verdict[Prose]:
@@ -33,7 +37,7 @@ class TableAgent:
         for start in range(0, len(table.columns), COLUMNS_PER_BATCH):
             batch = table.columns[start : start + COLUMNS_PER_BATCH]
             message = await asyncio.to_thread(
-                table_message, draft, self._warehouse, table, joins, batch, start == 0
+                table_message, draft, self._warehouse, table, joins, batch, start == 0, self._claims
             )
             urls |= urls_in(message)
             verdict = await self._converse(message, inspection, len(batch), columns_only=start > 0)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from reference_agent.agents.read_tools import cut
+from reference_agent.agents.table.claimed import claimed_parts
 from reference_agent.catalog import Column, ColumnProfile, Dataset, Join, Profile, Table
 from reference_agent.documents.facts import values_text
 from reference_agent.documents.joins import JoinBook
@@ -18,6 +19,7 @@ from reference_agent.okf.markup import percent
 from reference_agent.sql.joins import on_clause
 from reference_agent.store import measured
 from reference_agent.store.body import QUERIES
+from reference_agent.store.claims import ClaimStore
 from reference_agent.store.draft import OVERVIEW, Draft
 from reference_agent.store.workspace import Workspace
 
@@ -34,6 +36,7 @@ def table_message(
     joins: Sequence[Join],
     batch: Sequence[Column],
     is_first: bool,
+    claims: ClaimStore,
 ) -> str:
     profile = warehouse.profiles[table.ref]
     schema = SchemaTable(draft)
@@ -53,6 +56,7 @@ def table_message(
     ]
     parts = {
         "Facts": cut(draft.section_text("Facts").replace("\n\n", "\n"), 4_000),
+        **dict(claimed_parts(claims, table)),
         "Columns to describe": "\n".join(
             f"- {_column(c, profile, schema)}" for c in batch if c not in settled
         ),

@@ -1,0 +1,1 @@
+"""Testing claims against the data, whoever makes them."""

@@ -1,0 +1,160 @@
+"""Whether claims hold. What the profile or a measured join shows already costs no query."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from reference_agent.catalog import ColumnProfile, Join, Profile, Table
+from reference_agent.catalog.claims import (
+    Claim,
+    Example,
+    JoinsTo,
+    Key,
+    Metric,
+    Obstacle,
+    Origin,
+    Outcome,
+    RowRule,
+    UsualFilter,
+    Values,
+    Verdict,
+)
+from reference_agent.evidence.claims import value_lists
+from reference_agent.evidence.claims.conditions import bracketed, condition_problem, conditions_of, never_null
+from reference_agent.evidence.claims.counting import Counter, RowTest
+from reference_agent.evidence.warehouse import Warehouse
+
+# A test in dbt allows no exception. Prose and beliefs are not meant so strictly.
+LOWEST_SHARE_FOR_THE_MODEL = 0.99
+LOWEST_MATCH_FOR_PROSE = 0.9
+
+_NOT_MEASURED = Verdict(obstacle=Obstacle.NOT_MEASURED)
+
+
+def check(
+    claims: Sequence[Claim], table: Table, warehouse: Warehouse, joins: Sequence[Join] = ()
+) -> list[Verdict]:
+    """A verdict for each claim on the table. All conditions on rows share one query."""
+    trial = _Trial(table, warehouse, joins)
+    plans = [trial.verdict_or_test(claim) for claim in claims]
+    tests = list(dict.fromkeys(plan for plan in plans if isinstance(plan, RowTest)))
+    counted = trial.counter.rows(tests) if trial.counter else [_NOT_MEASURED] * len(tests)
+    verdicts = dict(zip(tests, counted, strict=True))
+    return [
+        trial.judged(claim, verdicts[plan]) if isinstance(plan, RowTest) else plan
+        for claim, plan in zip(claims, plans, strict=True)
+    ]
+
+
+class _Trial:
+    def __init__(self, table: Table, warehouse: Warehouse, joins: Sequence[Join]) -> None:
+        self._table, self._warehouse, self._catalog, self._joins = table, warehouse, warehouse.catalog, joins
+        self._profile = profile = warehouse.profiles.get(table.ref, Profile())
+        self._holds = Verdict(Outcome.HOLDS, exceptions=0, scope=profile.scope)
+        source = warehouse.source
+        self.counter = (
+            Counter(source, self._catalog, table, profile) if source and profile.measured_rows else None
+        )
+
+    def verdict_or_test(self, claim: Claim) -> Verdict | RowTest:
+        statement = claim.statement
+        if isinstance(statement, Metric | Example) and statement.sql:
+            problems = self._warehouse.sql_problems(statement.sql)
+            return _invalid(problems[0]) if problems else Verdict(Outcome.HOLDS)
+        if not isinstance(statement, Key | JoinsTo | Values | RowRule | UsualFilter):
+            return Verdict(obstacle=Obstacle.MEANING)
+        if self._profile.measured_rows == 0:
+            return Verdict(obstacle=Obstacle.NO_ROWS)
+        column = never_null(statement, self._table, self._catalog.dialect)
+        if column and self._profile.columns.get(column, ColumnProfile()).null_share == 0:
+            return self._holds
+        if problem := self._problem(statement):
+            return _invalid(problem)
+        match statement:
+            case Key():
+                return self._key(statement)
+            case JoinsTo():
+                return self._join(statement, claim.origin)
+            case Values():
+                return self._values(statement, claim.origin)
+            case RowRule():
+                return RowTest(statement.condition, statement.where)
+            case UsualFilter():
+                return RowTest(f"{bracketed(statement.condition)} IS TRUE")
+
+    def judged(self, claim: Claim, counted: Verdict) -> Verdict:
+        """What a count of exceptions means for this claim."""
+        statement = claim.statement
+        if isinstance(statement, Values) and counted.outcome is not Outcome.HOLDS:
+            seen = value_lists.compared(statement, self._profile, must_occur=False)
+            if seen and seen.outcome is Outcome.REFUTED:
+                return replace(seen, rows=counted.rows, exceptions=counted.exceptions)
+        if not (counted.rows and counted.exceptions):
+            return counted
+        kept = 1 - counted.exceptions / counted.rows
+        if isinstance(statement, UsualFilter):  # it is meant to leave rows out, only not all
+            return replace(counted, outcome=Outcome.HOLDS) if kept else counted
+        if claim.origin is Origin.MODEL and kept >= LOWEST_SHARE_FOR_THE_MODEL:
+            return replace(counted, outcome=Outcome.HOLDS)
+        return counted
+
+    def _problem(self, statement: Key | JoinsTo | Values | RowRule | UsualFilter) -> str:
+        names = statement.columns if isinstance(statement, Key | JoinsTo) else ()
+        names = (statement.column,) if isinstance(statement, Values) else names
+        if gone := [name for name in names if name not in self._table.by_name]:
+            return f"The table has no column `{gone[0]}`."
+        problems = (condition_problem(text, self._table, self._catalog) for text in conditions_of(statement))
+        return next(filter(None, problems), "")
+
+    def _key(self, key: Key) -> Verdict:
+        figures = [self._profile.columns.get(name, ColumnProfile()) for name in key.columns]
+        if (self._profile.key and set(self._profile.key) <= set(key.columns)) or any(
+            column.distinct
+            and column.distinct == self._profile.measured_rows
+            and not column.distinct_is_estimate
+            for column in figures
+        ):
+            return self._holds
+        return self.counter.key(key) if self.counter else _NOT_MEASURED
+
+    def _values(self, listed: Values, origin: Origin) -> Verdict | RowTest:
+        is_prose = origin is Origin.PAGE
+        seen = value_lists.compared(listed, self._profile, must_occur=is_prose)
+        if is_prose:  # a page's list is not worth a query
+            return seen or (Verdict(obstacle=Obstacle.MEANING) if self._profile.columns else _NOT_MEASURED)
+        if seen and seen.outcome is Outcome.HOLDS:
+            return seen
+        column = self._table.by_name[listed.column]
+        return RowTest(value_lists.as_condition(listed, column, self._catalog.dialect), listed.where)
+
+    def _join(self, stated: JoinsTo, origin: Origin) -> Verdict:
+        wanted = Join(self._table.ref, stated.columns, stated.to_table, stated.to_columns, "documented")
+        measured = next(
+            (join for join in self._joins if join.is_same(wanted) and join.match is not None), None
+        )
+        if origin.rank >= Origin.PAGE.rank or stated.on:
+            if not measured or measured.match is None:
+                return _NOT_MEASURED
+            if measured.match >= LOWEST_MATCH_FOR_PROSE:
+                return Verdict(Outcome.HOLDS, scope=measured.scope)
+            return Verdict(Outcome.REFUTED, match=measured.match, scope=measured.scope)
+        if measured and measured.identity == wanted.identity and measured.match == 1 and not stated.to_where:
+            return Verdict(Outcome.HOLDS, exceptions=0, scope=measured.scope)
+        parent = self._catalog.by_ref.get(stated.to_table)
+        if not (self.counter and parent and parent.ref in self._warehouse.profiles):
+            return _NOT_MEASURED
+        if gone := [name for name in stated.to_columns if name not in parent.by_name]:
+            return _invalid(f"{parent.ref} has no column `{gone[0]}`.")
+        if stated.to_where and (problem := condition_problem(stated.to_where, parent, self._catalog)):
+            return _invalid(problem)
+        counted = self.counter.join(stated, parent)
+        # Where row-level security hides parents, an orphan proves nothing.
+        sees_all = not self._warehouse.profiles[parent.ref].scope
+        return (
+            counted
+            if sees_all or counted.outcome is not Outcome.REFUTED
+            else Verdict(obstacle=Obstacle.PARTLY_SEEN)
+        )
+
+
+def _invalid(problem: str) -> Verdict:
+    return Verdict(obstacle=Obstacle.INVALID, detail=problem)

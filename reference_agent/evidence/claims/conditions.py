@@ -1,0 +1,74 @@
+"""Conditions over one row, as claims give them. They are untrusted SQL."""
+
+from functools import lru_cache
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+
+from reference_agent.catalog import Catalog, Dialect, Table
+from reference_agent.catalog.claims import JoinsTo, Key, RowRule, Statement, UsualFilter, Values
+from reference_agent.sql.parsing import MAX_CHARACTERS, static_problems
+
+
+def conditions_of(statement: Statement) -> list[str]:
+    """Those that speak of the claim's own table."""
+    found = [statement.condition] if isinstance(statement, RowRule | UsualFilter) else []
+    if isinstance(statement, Key | JoinsTo | Values | RowRule) and statement.where:
+        found.append(statement.where)
+    return found
+
+
+def bracketed(condition: str) -> str:
+    return f"({condition}\n)"  # it may end in a comment
+
+
+def condition_problem(condition: str, table: Table, catalog: Catalog) -> str:
+    """Why this may not be run; empty if it may."""
+    alias = catalog.dialect.quote(table.name)
+    problems = static_problems(
+        f"SELECT 1 FROM {table.sql_name} AS {alias} WHERE {bracketed(condition)}", catalog
+    )
+    if problems:
+        return problems[0]
+    tree = _parsed(condition, catalog.dialect.name)
+    if tree is None or tree.find(exp.Query, exp.AggFunc, exp.Window):
+        return "It must be one condition over one row, with no subquery, aggregate or window."
+    return "" if tree.find(exp.Column) else "It names no column."
+
+
+def never_null(statement: Statement, table: Table, dialect: Dialect) -> str | None:
+    """The column of which a rule says just this."""
+    if (
+        not isinstance(statement, RowRule)
+        or statement.where
+        or not statement.condition.endswith(" IS NOT NULL")
+    ):
+        return None
+    written = statement.condition.removesuffix(" IS NOT NULL")
+    column = table.by_name.get(written.strip('"`'))
+    return column.name if column and dialect.dotted(column.path) == written else None
+
+
+def compared_with_literals(condition: str, table: Table, dialect: Dialect) -> set[str]:
+    """The columns of which the condition may quote a value: all of them, if it cannot be read."""
+    if not any(character.isdigit() or character in "'\"$" for character in condition):
+        return set()
+    tree = _parsed(condition, dialect.name)
+    if tree is None:
+        return {name for name in table.by_name if name.rpartition(".")[2].casefold() in condition.casefold()}
+    named = set()
+    for literal in tree.find_all(exp.Literal, exp.RawString, exp.ByteString, exp.National, exp.Heredoc):
+        test = literal.find_ancestor(exp.Predicate, exp.Case) or literal.parent or tree
+        named |= {name.name.casefold() for name in test.find_all(exp.Identifier)}
+    return {column.name for column in table.columns if named.issuperset(map(str.casefold, column.path))}
+
+
+@lru_cache(maxsize=1024)
+def _parsed(condition: str, dialect: str) -> exp.Expr | None:
+    if len(condition) > MAX_CHARACTERS:
+        return None
+    try:
+        return sqlglot.parse_one(condition, dialect=dialect, into=exp.Condition)
+    except (SqlglotError, AttributeError, IndexError, RecursionError, TypeError, ValueError):  # sqlglot's
+        return None

@@ -1,0 +1,53 @@
+"""Keeping private values out of stored claims."""
+
+import hashlib
+from dataclasses import replace
+
+from reference_agent.catalog import Profile, Table, TableRef
+from reference_agent.catalog.claims import Claim, Example, JoinsTo, Metric, Place, Values, Withheld
+from reference_agent.evidence.claims.conditions import bracketed, compared_with_literals, conditions_of
+from reference_agent.evidence.privacy.columns import private_columns
+from reference_agent.evidence.warehouse import Warehouse
+
+
+class Screen:
+    def __init__(self, warehouse: Warehouse) -> None:
+        self._warehouse, self._catalog = warehouse, warehouse.catalog
+        self._private: dict[TableRef, set[str]] = {}
+
+    def __call__(self, claim: Claim) -> Claim:
+        """The claim as it may be stored."""
+        statement = claim.statement
+        if not (quoted := self._quoted(claim)):
+            return claim
+        if isinstance(statement, Metric):
+            definition = "Its query is withheld, since it compares a private column with a value."
+            return replace(claim, statement=replace(statement, sql="", definition=definition))
+        digest = hashlib.sha256(repr((statement, claim.place)).encode(errors="replace")).hexdigest()[:6]
+        # The place goes too: dbt names a test after the values that it lists.
+        return replace(claim, statement=Withheld(tuple(sorted(quoted)), digest), place=Place())
+
+    def _quoted(self, claim: Claim) -> set[str]:
+        """The columns whose values are withheld, and of which the claim may quote one."""
+        statement, dialect = claim.statement, self._catalog.dialect
+        conditions = [(claim.table, condition) for condition in conditions_of(statement)]
+        if isinstance(statement, JoinsTo) and statement.to_where:
+            conditions.append((statement.to_table, statement.to_where))
+        if isinstance(statement, Metric | Example) and statement.sql:
+            others = statement.other_tables if isinstance(statement, Metric) else ()
+            conditions += [(ref, bracketed(statement.sql)) for ref in (claim.table, *others)]
+        quoted = set()
+        for ref, condition in conditions:
+            if (table := self._catalog.by_ref.get(ref)) and (private := self._withheld(table)):
+                quoted |= compared_with_literals(condition, table, dialect) & private
+        if isinstance(statement, Values) and (table := self._catalog.by_ref.get(claim.table)):
+            quoted |= {statement.column} & self._withheld(table)
+        return quoted
+
+    def _withheld(self, table: Table) -> set[str]:
+        if table.ref not in self._private:
+            privacy, profile = self._warehouse.privacy, self._warehouse.profiles.get(table.ref, Profile())
+            measured = (name for name, figures in profile.columns.items() if figures.private)
+            private = {*measured, *private_columns(table, privacy)}
+            self._private[table.ref] = set(table.by_name) if privacy.no_samples else private
+        return self._private[table.ref]

@@ -1,0 +1,37 @@
+"""A dbt project's manifest as claims. It is read as plain JSON: dbt need not be installed."""
+
+from reference_agent.catalog.claims import Claim, Personal
+from reference_agent.errors import UsageError
+from reference_agent.evidence.providers.dbt.assertions import assertion_claims
+from reference_agent.evidence.providers.dbt.manifest import load_manifest
+from reference_agent.evidence.providers.dbt.meaning import meaning_claims
+from reference_agent.evidence.providers.dbt.metrics import metric_claims
+from reference_agent.evidence.providers.dbt.project import Project
+from reference_agent.evidence.providers.protocol import Given, Reading
+from reference_agent.okf import markup
+
+
+def read(given: Given) -> Reading | None:
+    path, schemas = given.options.dbt, given.options.dbt_schemas
+    if path is None:
+        if schemas:
+            raise UsageError("--dbt-schema maps the schemas of a manifest. Name one with --dbt.")
+        return None
+    project = Project(load_manifest(path), given.catalog, schemas)
+    if not project.tables:
+        raise UsageError(f"--dbt {path} matches no table. {project.both_sides()}")
+    claims = [*meaning_claims(project), *assertion_claims(project), *metric_claims(project)]
+    notices: list[tuple[str, str]] = [
+        (ref, f"dbt names columns that the table lacks: {markup.some(sorted(map(markup.code, names)), 8)}.")
+        for ref, names in project.missing_columns.items()
+    ]
+    if advice := project.advice():
+        notices.append((path.name, f"Some models have the names of tables in other schemas. {advice}"))
+
+    def keeps(claim: Claim) -> bool:
+        """A manifest of another target must not make a marked column public."""
+        node_id = claim.place.address
+        is_unmatched = node_id in project.manifest.by_id and node_id not in project.tables
+        return is_unmatched and isinstance(claim.statement, Personal)
+
+    return Reading(claims, notices, keeps)

@@ -1,0 +1,74 @@
+"""The step that shows claims and their verdicts, in documents and in the report."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from functools import partial
+
+from reference_agent.catalog import TableRef
+from reference_agent.catalog.claims import CheckedClaim, Metric, Obstacle, Origin, Outcome
+from reference_agent.documents.claims import ClaimWriter
+from reference_agent.documents.disagreements import is_disagreement, put_disagreements, stated_join
+from reference_agent.documents.joins import pair_of
+from reference_agent.evidence.claims import wording
+from reference_agent.evidence.claims.disputes import disputes
+from reference_agent.okf import markup
+from reference_agent.pipeline.claims import check_page_claims
+from reference_agent.pipeline.metrics import write_metrics
+from reference_agent.pipeline.run import Run
+
+
+def show_claims(run: Run, tables: Collection[TableRef] | None = None) -> None:
+    """For the tables that the run covers; by default all."""
+    catalog, store = run.warehouse.catalog, run.claims
+    check_page_claims(run)
+    if tables is None:
+        tables = catalog.ids.keys()
+        store.changed |= store.tables  # in case the run that stored them ended early
+    # The model may have replaced the tags since the facts were written.
+    store.changed |= {ref for ref in store.tables if catalog.ids.get(ref) in run.workspace.changes}
+    writer = ClaimWriter(store, catalog)
+    for ref in sorted(store.changed.intersection(tables)):
+        if (concept_id := catalog.ids[ref]) in run.workspace.concepts:
+            with run.attempt(concept_id):
+                run.workspace.edit(concept_id, partial(writer.put, table=catalog.by_ref[ref]), why="claims")
+    store.changed.clear()
+    _show_in_references(run)
+    if not run.only:
+        write_metrics(run)
+    for ref in sorted(store.tables.intersection(tables)):
+        _report(run, catalog.ids[ref], store.on(ref))
+
+
+def _reference_of(run: Run, checked: CheckedClaim) -> str:
+    join = stated_join(checked.claim)
+    return run.joins.id_of(pair_of(join)) if join else checked.claim.place.concept
+
+
+def _show_in_references(run: Run) -> None:
+    catalog, claims = run.warehouse.catalog, defaultdict(list)
+    for checked in run.claims:
+        if checked.claim.origin is Origin.PAGE:
+            claims[_reference_of(run, checked)].append(checked)
+    for concept_id, document in list(run.workspace.concepts.items()):
+        is_due = wording.DISAGREES in document.body or any(map(is_disagreement, claims[concept_id]))
+        if is_due and document.text("type") == "Reference":
+            with run.attempt(concept_id):
+                change = partial(put_disagreements, claims=claims[concept_id], catalog=catalog)
+                run.workspace.edit(concept_id, change, why="documentation against data")
+
+
+def _report(run: Run, concept_id: str, claims: list[CheckedClaim]) -> None:
+    for dispute in disputes(claims):
+        first = dispute.sides[0]
+        run.notice(_reference_of(run, first) if stated_join(first.claim) else concept_id, dispute.message)
+    for checked in claims:
+        origin, verdict = checked.claim.origin, checked.verdict
+        if origin is Origin.MODEL and verdict.outcome is Outcome.REFUTED:
+            run.notice(concept_id, f"A rule no longer holds, and is left out. {wording.refutation(checked)}")
+        elif origin.is_documentation and verdict.obstacle in (Obstacle.INVALID, Obstacle.FAILED):
+            outcome = "has no query" if isinstance(checked.claim.statement, Metric) else "is not tested"
+            run.notice(concept_id, f"What {origin.speaker} says {outcome}. {wording.failure(checked)}")
+    if waiting := sum(checked.verdict.obstacle is Obstacle.OVER_BUDGET for checked in claims):
+        run.notice(
+            concept_id, f"The byte budget left {markup.count(waiting, 'rule')} untested. Raise --max-bytes."
+        )

@@ -1,0 +1,238 @@
+"""The steps that read claims from their origins, and test them against the data."""
+
+import asyncio
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+
+from reference_agent.catalog import Table, TableRef
+from reference_agent.catalog.claims import (
+    QUOTING,
+    CheckedClaim,
+    Claim,
+    JoinsTo,
+    Metric,
+    Obstacle,
+    Origin,
+    Outcome,
+    Personal,
+    Place,
+    RowRule,
+    Values,
+    Verdict,
+    Withheld,
+)
+from reference_agent.documents.claimed_text import described, source_claims
+from reference_agent.documents.claims import ClaimWriter
+from reference_agent.documents.page_records import PageRecords
+from reference_agent.evidence.claims import wording
+from reference_agent.evidence.claims.checking import check
+from reference_agent.evidence.claims.screening import Screen
+from reference_agent.evidence.providers import PROVIDERS
+from reference_agent.evidence.providers.protocol import Given, ProviderOptions, Reading
+from reference_agent.pipeline.coverage import Coverage
+from reference_agent.pipeline.run import Run
+from reference_agent.store.claims import ClaimStore
+from reference_agent.store.state import fingerprint
+
+# A claim that one of these stopped is tried again on every run.
+_PASSING = (Obstacle.NOT_MEASURED, Obstacle.OVER_BUDGET, Obstacle.FAILED, Obstacle.INVALID)
+
+
+class Claims:
+    """Tonight's readings. What may quote a value is stored only once the profiles tell what is private."""
+
+    def __init__(self, run: Run, options: ProviderOptions, coverage: Coverage) -> None:
+        self._run, self._store, self._options = run, run.claims, options
+        self._coverage = coverage
+        self._in_sight = {table.ref for table in coverage.covered if not table.problem}
+        self._readings: dict[Origin, Reading] = {}
+        self._originals: dict[Claim, Claim] = {}  # by the stand-in that is stored
+
+    def read_early(self) -> Coverage:
+        """Read the origins that need no profile. The run's tables gain their descriptions and marks."""
+        run, store = self._run, self._store
+        self._read(needs_profiles=False)
+        for origin, reading in self._readings.items():
+            self._keep(origin, reading, [c for c in reading.claims if not _may_quote(c)], quoting=False)
+        own = [
+            claim for table in self._coverage.covered for claim in source_claims(table, store.on(table.ref))
+        ]
+        self._keep(Origin.SOURCE, Reading(), own, quoting=False)
+        coverage = self._coverage = self._coverage.with_tables(
+            lambda table: described(table, store.on(table.ref))
+        )
+        marked = {
+            (c.claim.table, c.claim.statement.column)
+            for c in store
+            if isinstance(c.claim.statement, Personal)
+        }
+        run.warehouse.catalog = coverage.catalog
+        run.warehouse.privacy = replace(run.warehouse.privacy, marked=frozenset(marked))
+        return coverage
+
+    async def read_rest(self) -> None:
+        await asyncio.to_thread(self._read, needs_profiles=True)
+        screen = Screen(self._run.warehouse)
+        for origin, reading in self._readings.items():
+            screened = [screen(claim) if _may_quote(claim) else claim for claim in reading.claims]
+            self._originals |= {
+                new: old for new, old in zip(screened, reading.claims, strict=True) if new is not old
+            }
+            self._keep(origin, reading, screened, quoting=True)
+
+    async def check(self, measured: Collection[TableRef]) -> None:
+        """Test what is due. `measured` names the tables whose data was looked at again tonight."""
+        run, coverage = self._run, self._coverage
+        self._screen_stored()  # a column may have become private since they were stored
+        for ref in coverage.gone.keys() & self._store.tables:
+            with run.attempt(coverage.gone[ref]):
+                self._forget(ref, coverage.gone[ref])
+        take_page_claims(run)
+        due = {
+            coverage.ids[table.ref]: (table, claims)
+            for table in coverage.covered
+            if table.ref in self._in_sight and (claims := list(self._due(table, measured)))
+        }
+
+        async def work(item: tuple[Table, list[Claim]]) -> None:
+            table, claims = item
+            originals = [self._originals.get(claim, claim) for claim in claims]
+            verdicts = await asyncio.to_thread(
+                check, originals, table, run.warehouse, run.joins.touching(table.ref)
+            )
+            _keep_verdicts(run, table, claims, verdicts)
+
+        await run.each("Testing claims", due, work)
+
+    def _read(self, needs_profiles: bool) -> None:
+        run, warehouse = self._run, self._run.warehouse
+        given = Given(self._options, warehouse.catalog, warehouse.source, warehouse.privacy)
+        if needs_profiles:
+            given = replace(
+                given, profiles=warehouse.profiles, claims=[checked.claim for checked in self._store]
+            )
+        for provider in PROVIDERS:
+            if provider.needs_profiles == needs_profiles and (reading := provider.read(given)):
+                self._readings[provider.origin] = reading
+                for subject, message in reading.notices:
+                    run.notice(warehouse.catalog.ids.get(TableRef(subject), subject), message)
+
+    def _keep(self, origin: Origin, reading: Reading, claims: list[Claim], quoting: bool) -> None:
+        def was_read(claim: Claim) -> bool:
+            is_in_sight = claim.table in self._in_sight and (quoting or not _may_quote(claim))
+            return is_in_sight and not reading.keeps(claim)
+
+        # A table that is left out of the bundle may still pass its private columns on to a view.
+        wanted = (c for c in claims if c.table in self._in_sight or isinstance(c.statement, Personal))
+        self._store.replace(origin, wanted, was_read)
+
+    def _screen_stored(self) -> None:
+        """Also the claims of an origin that was not read tonight."""
+        screen = Screen(self._run.warehouse)
+        stored = (checked.claim for checked in self._store if _may_quote(checked.claim))
+        exposed = {claim: safe for claim in stored if (safe := screen(claim)) is not claim}
+        self._originals |= {safe: claim for claim, safe in exposed.items()}
+        for origin in {claim.origin for claim in exposed} - {Origin.MODEL}:
+            stand_ins = (safe for safe in exposed.values() if safe.origin is origin)
+            self._store.replace(origin, stand_ins, exposed.__contains__)
+        self._store.replace(Origin.MODEL, [], exposed.__contains__)
+
+    def _due(self, table: Table, measured: Collection[TableRef]) -> Iterator[Claim]:
+        basis = _basis(self._run)
+        for checked in self._store.on(table.ref):
+            claim = checked.claim
+            if not _may_quote(claim) or (
+                isinstance(claim.statement, Withheld) and claim not in self._originals
+            ):
+                continue
+            is_fresh = any(ref in measured for ref in _tables_of(self._originals.get(claim, claim)))
+            if is_fresh or claim.origin is Origin.PAGE or checked.basis != basis(claim):
+                yield claim
+
+    def _forget(self, ref: TableRef, concept_id: str) -> None:
+        """Of a table that has left the source, only the marks of personal data stay."""
+        store, run = self._store, self._run
+        if all(isinstance(checked.claim.statement, Personal) for checked in store.on(ref)):
+            return
+        writer = ClaimWriter(ClaimStore(None), run.warehouse.catalog)
+        gone = Table(ref, "", "", ())
+        run.workspace.edit(concept_id, lambda draft: writer.put(draft, gone), why="claims on a dropped table")
+        for origin in Origin:
+            store.replace(origin, [], lambda c: c.table == ref and not isinstance(c.statement, Personal))
+
+
+async def try_rules(run: Run, table: Table, rules: Sequence[RowRule]) -> None:
+    """Make these the model's rules on the table: those that one query bears out. The others are reported."""
+    screen, subject = Screen(run.warehouse), run.warehouse.catalog.ids[table.ref]
+    claims = [Claim(table.ref, rule, Origin.MODEL) for rule in dict.fromkeys(rules)]
+    for safe in (safe for claim in claims if (safe := screen(claim)) != claim):
+        run.drop(subject, [f"{wording.stated(safe.statement)}, is refused: it compares them with a literal."])
+    claims = [claim for claim in claims if screen(claim) == claim]
+    verdicts = await asyncio.to_thread(check, claims, table, run.warehouse) if claims else []
+    sound = {}
+    for claim, verdict in zip(claims, verdicts, strict=True):
+        if verdict.outcome is Outcome.HOLDS or verdict.obstacle is Obstacle.OVER_BUDGET:
+            sound[claim] = verdict
+        else:
+            run.drop(subject, [f"The rule is dropped. {wording.failure(CheckedClaim(claim, verdict))}"])
+    run.claims.replace(Origin.MODEL, sound, lambda claim: claim.table == table.ref)
+    _keep_verdicts(run, table, list(sound), list(sound.values()))
+
+
+def check_page_claims(run: Run) -> None:
+    """It needs no page, no model and no query: only the figures."""
+    take_page_claims(run)
+    for ref in sorted(run.claims.tables):
+        claims = [checked.claim for checked in run.claims.on(ref) if checked.claim.origin is Origin.PAGE]
+        if claims and (table := run.warehouse.catalog.by_ref.get(ref)):
+            _keep_verdicts(run, table, claims, check(claims, table, run.warehouse, run.joins.touching(ref)))
+
+
+def take_page_claims(run: Run) -> None:
+    """A page's record holds what it says, so that its claims follow each reading of it."""
+    catalog, screen, claims = run.warehouse.catalog, Screen(run.warehouse), []
+    for record in PageRecords(run.workspace).all():
+        place = Place(record.address, record.title)
+        for listed in record.value_lists:
+            if table := catalog.by_id.get(listed.concept_id):
+                values = Values(listed.column, listed.values)
+                claims.append(Claim(table.ref, values, Origin.PAGE, replace(place, concept=listed.reference)))
+        for join in record.joins:
+            claims.append(
+                Claim(join.table, JoinsTo(join.columns, join.to_table, join.to_columns), Origin.PAGE, place)
+            )
+    visible = (claim for claim in claims if claim.table in catalog.by_ref and screen(claim) == claim)
+    run.claims.replace(Origin.PAGE, visible, lambda claim: claim.table in catalog.by_ref)
+
+
+def _keep_verdicts(run: Run, table: Table, claims: Sequence[Claim], verdicts: Sequence[Verdict]) -> None:
+    earlier = {checked.claim: checked.verdict for checked in run.claims.on(table.ref)}
+    kept, basis_of = [], _basis(run)
+    for claim, verdict in zip(claims, verdicts, strict=True):
+        if isinstance(claim.statement, Withheld):  # an engine's message may repeat the query
+            verdict = replace(verdict, detail="")
+        is_put_off = verdict.obstacle in (Obstacle.NOT_MEASURED, Obstacle.OVER_BUDGET)
+        if is_put_off and earlier[claim].outcome is not Outcome.UNCHECKED:
+            verdict, basis = earlier[claim], ""  # as figures do, a verdict stands until there is a new one
+        else:
+            basis = "" if verdict.obstacle in _PASSING else basis_of(claim)
+        kept.append(CheckedClaim(claim, verdict, basis))
+    run.claims.keep_verdicts(table.ref, kept)
+
+
+def _may_quote(claim: Claim) -> bool:
+    return isinstance(claim.statement, QUOTING)
+
+
+def _tables_of(claim: Claim) -> tuple[TableRef, ...]:
+    said = claim.statement
+    if isinstance(said, JoinsTo):
+        return claim.table, said.to_table
+    return (claim.table, *said.other_tables) if isinstance(said, Metric) else (claim.table,)
+
+
+def _basis(run: Run) -> Callable[[Claim], str]:
+    """Gives a fingerprint of the profiles of a claim's tables."""
+    of_table = cache(lambda ref: fingerprint(run.warehouse.profiles.get(ref)))
+    return lambda claim: "-".join(map(of_table, _tables_of(claim)))

@@ -1,0 +1,107 @@
+"""Metrics that an origin defines, as References that their tables link to."""
+
+from collections import defaultdict
+from functools import partial
+
+from reference_agent.catalog.claims import CheckedClaim, Metric, Origin, Outcome, Place
+from reference_agent.documents.claimed_text import citation_of
+from reference_agent.documents.findings import Reference
+from reference_agent.documents.page_records import PageRecords
+from reference_agent.documents.references import ReferenceIds, put_backlink, put_reference
+from reference_agent.okf import markup
+from reference_agent.pipeline.run import Run
+from reference_agent.store.citations import listed_origins
+from reference_agent.store.draft import Draft
+
+_USED_BY = "Used by"
+_SCHEMES = tuple(f"{origin}:" for origin in Origin)  # of the citations that `citation_of` gives
+
+_Said = tuple[Origin, Place, Reference]
+
+
+def write_metrics(run: Run) -> None:
+    """A Reference whose metric is no longer defined loses that text, and is deprecated if none is left."""
+    workspace = run.workspace
+    claimed = [(c, c.claim.statement) for c in run.claims if isinstance(c.claim.statement, Metric)]
+    earlier = [
+        name
+        for name, d in workspace.concepts.items()
+        if d.text("type") == "Reference" and _was_claimed(run, name)
+    ]
+    if not (claimed or earlier):
+        return
+    ids, wanted = ReferenceIds(workspace), defaultdict[str, list[_Said]](list)
+    for checked, metric in claimed:
+        # Without its query, nothing would be left of what history says.
+        if checked.claim.origin.is_documentation or checked.verdict.outcome is Outcome.HOLDS:
+            reference = _reference(run, checked, metric)
+            place = checked.claim.place if checked.claim.origin is Origin.DBT else Place(metric.name)
+            wanted[ids.id_for(reference)].append((checked.claim.origin, place, reference))
+    by_pages: dict[str, set[str]] = defaultdict(set)
+    for record in PageRecords(workspace).all():
+        for name, users in record.references.items():
+            by_pages[name].update(users)
+    for reference_id in sorted({*wanted, *earlier}):
+        if reference_id in workspace.concepts or not workspace.was_deleted(reference_id):
+            with run.attempt(reference_id):
+                _write(run, reference_id, wanted[reference_id], by_pages[reference_id])
+
+
+def _was_claimed(run: Run, concept_id: str) -> bool:
+    document = run.workspace.concepts[concept_id]
+    cited = (str(source.get("resource")) for source in document.sources)
+    return any(name.startswith(_SCHEMES) for name in cited) or any(
+        f"(`{s}" in document.body for s in _SCHEMES
+    )
+
+
+def _write(run: Run, reference_id: str, said: list[_Said], other_users: set[str]) -> None:
+    workspace = run.workspace
+    named = other_users.union(*(reference.concepts for _, _, reference in said))
+    users = sorted(named & workspace.concepts.keys())
+
+    def link(concept_id: str, is_cited: bool) -> None:
+        change = partial(put_backlink, workspace=workspace, reference_id=reference_id, is_cited=is_cited)
+        with run.attempt(concept_id):
+            workspace.edit(concept_id, change, why="metrics")
+
+    def change(draft: Draft) -> None:
+        by_citation = defaultdict(list)
+        for origin, place, reference in said:
+            by_citation[citation_of(draft, origin, place)].append(reference)
+        current = {citation.resource for citation in by_citation}
+        for citation in listed_origins(draft):
+            if citation.resource.startswith(_SCHEMES) and citation.resource not in current:
+                put_reference(draft, citation, [])
+        for citation, references in by_citation.items():
+            put_reference(draft, citation, references)
+        draft.put_links(_USED_BY, {name: draft.link(workspace.title(name), name) for name in users})
+
+    # The Reference's own list is the only memory of who links to it, so that list changes last.
+    for concept_id in workspace.draft(reference_id).own_items(_USED_BY, f"link:{_USED_BY}"):
+        if concept_id not in users and concept_id in workspace.concepts:
+            link(concept_id, is_cited=False)
+    workspace.edit(reference_id, change, why="metrics")
+    for concept_id in users:
+        link(concept_id, is_cited=True)
+
+
+def _reference(run: Run, checked: CheckedClaim, metric: Metric) -> Reference:
+    ids, claim = run.warehouse.catalog.ids, checked.claim
+    title = markup.shortened(metric.title or metric.name, 120)
+    origin = f"The metric {markup.code(metric.name)}, from {claim.origin.speaker}."
+    sentences = [markup.literal(metric.description), origin, markup.literal(metric.definition)]
+    is_sound = checked.verdict.outcome is Outcome.HOLDS
+    if metric.sql and not is_sound:
+        sentences.append(
+            "It has no query here, since the one made from its definition did not pass the checks."
+        )
+    return Reference(
+        kind="metric",
+        title=title,
+        description=markup.shortened(metric.description or f"{title}, from {claim.origin.speaker}.", 300),
+        body=" ".join(filter(None, sentences)),
+        concepts=tuple(ids[ref] for ref in (claim.table, *metric.other_tables) if ref in ids),
+        sql=metric.sql if is_sound else "",
+        sql_standing="Checked by the engine.",
+    )

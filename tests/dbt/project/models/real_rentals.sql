@@ -1,0 +1,2 @@
+{{ config(materialized="ephemeral") }}
+select * from {{ source("app", "rentals") }} where not is_test

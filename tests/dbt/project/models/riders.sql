@@ -1,0 +1,1 @@
+select id as rider_id, handle, plan from {{ source("app", "accounts") }}
