@@ -5,15 +5,22 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
+from reference_agent.documents.knowledge import knowledge_of
+from reference_agent.documents.schemas import is_table
+from reference_agent.documents.view import BundleView
 from reference_agent.guards.contributed_text import ATTESTED
 from reference_agent.lint.diagnostics import Severity, unreadable
 from reference_agent.lint.index_gaps import index_gaps
 from reference_agent.lint.inventory import Inventory, is_described, link_lines
 from reference_agent.okf import frontmatter, links, markdown, markup, trust
 from reference_agent.okf.document import Document, as_text
-from reference_agent.sql.missing_names import SQL_LANGUAGES, is_statement, missing_names
+from reference_agent.sql.checks import MISNAMED
+from reference_agent.sql.missing_names import SQL_LANGUAGES, is_statement, missing_names, queries_in
+from reference_agent.sql.scripts import check_script
+from reference_agent.store.state import State
 
 
 class Flaw(NamedTuple):
@@ -46,6 +53,27 @@ def unknown_sql_name(inventory: Inventory) -> Iterator[Flaw]:
 def doubtful_sql_name(inventory: Inventory) -> Iterator[Flaw]:
     """In a fragment a name may be an alias, or stand for a metric."""
     return _sql_flaws(inventory, lambda sql: not is_statement(sql))
+
+
+def misleading_sql(inventory: Inventory) -> Iterator[Flaw]:
+    """What `check` finds beyond wrong names."""
+    knowledges = cache(lambda: knowledge_of(BundleView(inventory.concepts, State(inventory.bundle))))
+    for concept_id, document in inventory.current.items():
+        if (
+            document.text("type") == ATTESTED
+            or not (queries := queries_in(document.body))
+            or not knowledges()
+        ):
+            continue
+        definitions = {code.text for code in queries_in(markdown.section(document.body, "Facts") or "")}
+        for code in (code for code in queries if code.text not in definitions):
+            for problem in check_script(code.text, knowledges()):
+                # A copy's own document has examples on the copy.
+                if problem.rule not in MISNAMED and not (problem.rule == "copy" and is_table(document)):
+                    line = _line_at(document, code.start) + problem.line
+                    yield Flaw(
+                        f"{concept_id}.md", line, f"{problem.message} ({problem.rule})", problem.remedy
+                    )
 
 
 def footnote_without_source(inventory: Inventory) -> Iterator[Flaw]:
@@ -174,6 +202,7 @@ RULES = (
     Rule(unreadable_file, "error"),
     Rule(unknown_sql_name, "error"),
     Rule(doubtful_sql_name),
+    Rule(misleading_sql),
     Rule(footnote_without_source),
     Rule(broken_link),
     Rule(wanted_page),

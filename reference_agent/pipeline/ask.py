@@ -41,6 +41,7 @@ async def answer_question(bundle: Bundle, question: str, model: Model, save: boo
         finally:
             reply.model_calls = model.calls
             await model.close()
+        reply.warnings += [f"In the answer's SQL: {each}" for each in library.warnings_on(verdict.sound.text)]
     answer = verdict.sound
     reply.known, reply.answer, reply.citations = (
         answer.known and bool(answer.text),

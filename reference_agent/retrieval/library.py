@@ -29,6 +29,8 @@ from reference_agent.retrieval.contexts import context_of
 from reference_agent.retrieval.join_paths import Step, explain, shortest_path
 from reference_agent.retrieval.ranking import find
 from reference_agent.retrieval.watcher import Watcher
+from reference_agent.sql.checks import MISNAMED
+from reference_agent.sql.missing_names import queries_in
 from reference_agent.store.state import State
 
 PAGE_CHARACTERS = 16_000
@@ -103,6 +105,18 @@ class Library:
     def findings(self, sql: str) -> list[Finding]:
         with self._current():
             return findings_in(self._current_atlas(), sql)
+
+    def warnings_on(self, text: str) -> list[str]:
+        """What `check` finds in the queries of some markdown, beyond the wrong names that guards refuse."""
+        with self._current():
+            atlas = self._current_atlas()
+            found = [
+                each for code in queries_in(text) if atlas.refs for each in findings_in(atlas, code.text)
+            ]
+        sentences = (
+            f"{each.message} {each.remedy} [{each.rule}]" for each in found if each.rule not in MISNAMED
+        )
+        return list(dict.fromkeys(sentences))[:MAX_FINDINGS]
 
     def list_folder(self, folder: str = "", page: int = 1) -> str:
         """List a folder's subfolders and concepts, each with its id and a sentence. The root is ""."""

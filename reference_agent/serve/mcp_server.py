@@ -93,7 +93,10 @@ def _writer(library: Library) -> Callable[..., str]:
         library.refresh()
         if not changed:
             return f"{concept_id} says that already."
-        return f"Saved {concept_id}. It counts as unverified until someone reviews it."
+        warnings = [f"Warning, on its SQL: {sentence}" for sentence in library.warnings_on(body)]
+        return "\n".join(
+            [f"Saved {concept_id}. It counts as unverified until someone reviews it.", *warnings]
+        )
 
     return write_concept
 

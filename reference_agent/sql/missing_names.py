@@ -7,6 +7,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from reference_agent.catalog import Catalog, Column, Dataset, Kind, Table
+from reference_agent.okf import markdown
 from reference_agent.sql.parsing import UnreadableSql, resolve, static_problems
 from reference_agent.sql.resolution import Resolution
 
@@ -22,6 +23,12 @@ _SYSTEM_TABLE = re.compile(r"(.*\.)?(information_schema\..+|__tables\w*|pg_\w+|s
 def is_statement(sql: str) -> bool:
     """As opposed to a fragment, such as a metric's expression or an `ON` clause."""
     return bool(_QUERY.match(sql) or _CHANGE.search(sql))
+
+
+def queries_in(text: str) -> list[markdown.Code]:
+    """The code blocks of some markdown that hold whole statements."""
+    blocks = markdown.code_blocks(text) if "```" in text or "~~~" in text else ()
+    return [code for code in blocks if code.language in ("", *SQL_LANGUAGES) and is_statement(code.text)]
 
 
 def missing_names(sql: str, catalogs: Sequence[Catalog]) -> list[str]:

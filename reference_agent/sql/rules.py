@@ -10,11 +10,14 @@ from sqlglot import ErrorLevel, exp
 from reference_agent import clock
 from reference_agent.catalog import Catalog, Profile, Table, TableRef
 from reference_agent.catalog.days import day_of, days_of
+from reference_agent.sql.checks.filters import partition_filter
+from reference_agent.sql.checks.query import Query
+from reference_agent.sql.flow.tracing import trace
+from reference_agent.sql.knowledge import Knowledge
 from reference_agent.sql.partitions import any_partition, foreign_suffixes, shard_filter
 from reference_agent.sql.resolution import Resolution
 
 _SUFFIX = "_table_suffix"
-_INGESTION_TIME = ("_partitiontime", "_partitiondate")
 _NOW = re.compile(r"current_(date|time)|\bnow\b|\btoday\(|localtimestamp", re.IGNORECASE)
 _PERIOD = re.compile(r"(?:(\d+)[')\s]*)?(second|minute|hour|day|week|month|quarter|year)|(\d+)", re.I)
 _DAYS = {"second": 1 / 86400, "minute": 1 / 1440, "hour": 1 / 24, "day": 1, "week": 7}
@@ -50,16 +53,10 @@ class Example:
 
 
 def partition_filter_is_present(example: Example) -> Iterator[str]:
-    filtered = [column for column in example.tree.find_all(exp.Column) if _is_in_condition(column)]
-    for _, table in example.names.tables:
-        if table.partitioning and table.partitioning.filter_required:
-            name = table.partitioning.column
-            names = _INGESTION_TIME if name.lower() in _INGESTION_TIME else (name.lower(),)
-            if not any(
-                column.name.lower() in names or (table.ref, name) in example.names.shape_of(column).origins
-                for column in filtered
-            ):
-                yield f"{table.sql_name} requires a partition filter. Add WHERE {example.filter_for(table)}."
+    query = Query(
+        example.names, trace(example.tree, example.names), Knowledge(example.catalog, example.profiles)
+    )
+    return (f"{flaw.message} {flaw.remedy}" for flaw in partition_filter(query))
 
 
 def wildcard_matches_one_family(example: Example) -> Iterator[str]:

@@ -11,7 +11,7 @@ from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import Token
 
 from reference_agent.catalog import Dialect
-from reference_agent.sql.checks import Problem, check_query
+from reference_agent.sql.checks import MISNAMED, Problem, check_query
 from reference_agent.sql.knowledge import Knowledge
 
 _SILENCER = re.compile(r"\s*(?:check:\s*)?(?:ignore|noqa:)\s+([\w, -]+)", re.IGNORECASE)
@@ -31,8 +31,7 @@ class _Statement:
 def check_script(text: str, knowledges: Sequence[Knowledge]) -> list[Problem]:
     """Where a folder holds several bundles, the text is judged by the one that knows most of its names."""
     readings = [list(_problems(text, knowledge)) for knowledge in knowledges]
-    foreign = ("unreadable-sql", "unknown-table", "unknown-column")
-    return min(readings, key=lambda found: [sum(each.rule == rule for each in found) for rule in foreign])
+    return min(readings, key=lambda found: [sum(each.rule == rule for each in found) for rule in MISNAMED])
 
 
 def _problems(text: str, knowledge: Knowledge) -> Iterator[Problem]:

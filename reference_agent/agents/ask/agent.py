@@ -20,6 +20,7 @@ MAX_CITATIONS = 20
 MAX_QUOTE_CHARACTERS = 600
 MAX_ANSWER_CHARACTERS = 20_000
 
+_CONTEXT_TOKENS = 3_000
 _READ_AHEAD = 3  # concepts in the first message, so that most questions cost one call
 
 
@@ -56,13 +57,21 @@ async def ask(model: Model, library: Library, question: str) -> Verdict[Answer]:
     message = "\n\n".join(
         [
             f"Question: {question}",
+            f"<context>\n{library.context(question, _CONTEXT_TOKENS)}\n</context>",
             f"<index>\n{library.list_folder()}\n</index>",
             f"<search>\n{library.search(question)}\n</search>",
             *(f"<concept>\n{text}\n</concept>" for text in matches),
         ]
     )
     write = WriteTool("answer", "Give the final answer, with its citations.", _Arguments, reader.judge)
-    tools = (library.list_folder, library.search, reader.read_concept, library.links, library.join_path)
+    tools = (
+        library.list_folder,
+        library.search,
+        reader.read_concept,
+        library.links,
+        library.join_path,
+        library.check_sql,
+    )
     return await model.converse(prompt("ask"), message, write, tools, MAX_CALLS)
 
 

@@ -40,8 +40,9 @@ _RULES: tuple[Callable[[Query], Iterator[Flaw]], ...] = (
 )
 RULES = {rule.__name__.replace("_", "-"): rule for rule in _RULES}
 UNREADABLE = "unreadable-sql"
+MISNAMED = (UNREADABLE, "unknown-table", "unknown-column")
 # An engine refuses a query that breaks one of these. With any other, the query runs and its answer is wrong.
-REFUSED = frozenset({UNREADABLE, "unknown-table", "unknown-column", "partition-filter"})
+REFUSED = (*MISNAMED, "partition-filter")
 
 
 @dataclass(frozen=True, order=True)
@@ -61,6 +62,10 @@ def check_query(
     """The problems of one query, by line. `created` names the tables that its script made, in lower case."""
     try:
         tree, resolution = resolve(sql, knowledge.catalog)
+        if change := tree.find(exp.DML):
+            raise UnreadableSql(
+                f"{change.key.upper()} is not checked. Write a SELECT query.", _line_of(change)
+            )
         query = Query(resolution, trace(tree, resolution), knowledge)
         flaws = [(name, flaw) for name, rule in RULES.items() if name not in silenced for flaw in rule(query)]
     except (UnreadableSql, RecursionError) as error:

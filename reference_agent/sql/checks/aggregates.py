@@ -220,8 +220,10 @@ def _lets_through(tests: tuple[Comparison, ...], trap: Trap) -> bool:
             return True
         if not all(map(_NUMBER.fullmatch, (value, *test.literals))) or test.operator not in _ORDERINGS:
             return False
-        bound = Decimal(test.literals[0])
-        return bound != Decimal(value) and _ORDERINGS[test.operator](Decimal(value), bound)
+        bound, number = Decimal(test.literals[0]), Decimal(value)
+        # As in `< 0` or `> 900`, which leave the placeholder alone.
+        is_sought = number <= bound <= 0 if test.operator[0] == "<" else 0 < number / 2 <= bound
+        return not is_sought and _ORDERINGS[test.operator](number, bound)
 
     return bool(tests) and all(
         test.value.copied and any(passes(test, value) for value in trap.values or [""]) for test in tests

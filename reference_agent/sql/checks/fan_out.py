@@ -99,6 +99,8 @@ def _is_narrowed(query: Query, read: Read, joined: set[str], fixed: set[Hashable
     ratios = [knowledge.rows_per_value(table, name) or _BARELY_MANY for name in joined]
     for condition in query.conditions_of(read):
         own = {one.column for one in condition.value.fields if one.read is read}
+        if own & joined and any(test.operator == "IS NULL" for test in condition.comparisons):
+            return True  # it keeps only the parents that have none
         if own <= joined or (condition.sides and own <= references | set(knowledge.profile(table).key)):
             continue
         if own & choosing or min(ratios) < _BARELY_MANY:

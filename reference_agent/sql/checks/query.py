@@ -44,6 +44,8 @@ class Query:
 
     def is_thinned(self, read: Read) -> bool:
         """Whether its rows are chosen among their likes: by a window, or against another use of the table."""
+        if any(each.value.is_ranked and read in each.value.grains for each in self.flow.conditions):
+            return True
         for condition in self.conditions_of(read):
             twins = {one.read for one in condition.value.fields if one.read.table is read.table}
             if condition.value.is_ranked or len(twins) > 1:

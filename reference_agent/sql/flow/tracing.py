@@ -196,9 +196,9 @@ def _look_up(column: exp.Column, frames: list[_Frame], aliases: _Relation) -> Va
                 return relation.find(rest) or _unlisted(relation, rest[-1])
         own = [aliases] if frame is frames[-1] else []
         relations = [relation for _, relation in frame]
-        # ORDER BY prefers an output's alias to a column; the other clauses do the opposite.
-        is_ordering = isinstance(column.find_ancestor(exp.Order, exp.Select, exp.Window), exp.Order)
-        for relation in [*own, *relations] if is_ordering else [*relations, *own]:
+        clause = column.find_ancestor(exp.Order, exp.Having, exp.Select, exp.Window, exp.AggFunc)
+        prefers_alias = isinstance(clause, exp.Order | exp.Having)
+        for relation in [*own, *relations] if prefers_alias else [*relations, *own]:
             if value := relation.find(path):
                 return value
     return merged(_unlisted(relation, path[-1]) for _, relation in frames[-1])
