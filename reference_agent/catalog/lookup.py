@@ -24,6 +24,8 @@ class Catalog:
     dialect: Dialect
     datasets: tuple[Dataset, ...]
     ids: Mapping[TableRef, str] = field(default_factory=dict)  # of the tables that have or get a document
+    # The code of the users' macros and functions, by their names in lower case. A view may read through them.
+    routines: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def tables(self) -> tuple[Table, ...]:

@@ -1,6 +1,6 @@
 """BigQuery datasets, under one byte budget."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from google.api_core.exceptions import BadRequest, ClientError, Forbidden
@@ -12,11 +12,13 @@ from reference_agent.engines.bigquery.budget import Budget
 from reference_agent.engines.bigquery.datasets import read_datasets
 from reference_agent.engines.bigquery.dialect import DIALECT
 from reference_agent.engines.bigquery.estimates import Estimates, has_row_policy
+from reference_agent.engines.bigquery.history import read_jobs
 from reference_agent.engines.bigquery.service import REQUEST_SECONDS, RETRY, Metadata, TableId, as_query_error
 from reference_agent.engines.datasets import (
     catalog_of,
     refuse_schemas,
 )
+from reference_agent.engines.history import LoggedQuery
 from reference_agent.engines.protocol import (
     QUERY_SECONDS,
     NotAffordable,
@@ -84,6 +86,10 @@ class BigQuerySource:
             return self._estimates.of(f"SELECT 1 FROM {relation} AS _t").is_hidden
         except QueryError:
             return False  # the query that follows meets the same refusal, and reports it
+
+    def history(self, projects: Sequence[str]) -> Iterator[LoggedQuery]:
+        for project in dict.fromkeys(projects or [self._client.project]):
+            yield from read_jobs(self._client, project, LABELS)
 
     def sample_rows(self, table: Table, columns: Sequence[Column], limit: int) -> list[dict[str, Any]]:
         name = table.shard_name(table.shards[-1]) if table.shards else table.name

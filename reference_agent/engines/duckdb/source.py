@@ -43,6 +43,10 @@ TYPE_IDS = {
     Kind.RECORD: "struct",
 }
 KIND_BY_ID = {type_id: kind for kind, type_ids in TYPE_IDS.items() for type_id in type_ids.split()}
+MACROS = """
+SELECT lower(function_name), string_agg(macro_definition, ' ') FROM duckdb_functions()
+WHERE NOT internal AND macro_definition IS NOT NULL GROUP BY 1
+"""
 
 
 def connect(options: SourceOptions) -> Source:
@@ -140,7 +144,7 @@ class DuckDBSource(LockedDuckDB):
         datasets = [
             self._read_schema(name, f"{database}/{uri_part(name)}", asked) for name, asked in chosen.items()
         ]
-        return catalog_of(DIALECT, datasets, self._options)
+        return replace(catalog_of(DIALECT, datasets, self._options), routines=dict(self.query(MACROS)))
 
     def _read_schema(self, schema: str, resource: str, is_asked_for: bool) -> Dataset:
         listed = self._list("tables", "table_name, comment, NULL", schema)

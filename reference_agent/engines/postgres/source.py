@@ -1,7 +1,7 @@
 """A PostgreSQL database."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -11,7 +11,9 @@ from sqlglot import TokenType
 from reference_agent.catalog import Catalog, Column, Dataset, ForeignKey, Kind, Table, TableKind, TableRef
 from reference_agent.engines.datasets import catalog_of, choose_schemas, refuse_more_datasets
 from reference_agent.engines.declarations import uri_part, view_inputs
+from reference_agent.engines.history import OWN_MARK, LoggedQuery
 from reference_agent.engines.postgres.dialect import DIALECT
+from reference_agent.engines.postgres.history import read_statements
 from reference_agent.engines.postgres.row_security import RESTRICTED
 from reference_agent.engines.protocol import QueryError, Row, Source, SourceOptions
 from reference_agent.engines.statements import tokens_of
@@ -90,6 +92,13 @@ JOIN pg_class ON refclassid = 'pg_class'::regclass AND refobjid = pg_class.oid A
 JOIN pg_namespace ON pg_namespace.oid = relnamespace
 WHERE rulename = '_RETURN'
 """
+FUNCTIONS = """
+SELECT lower(proname), string_agg(pg_get_functiondef(pg_proc.oid), ' ')
+FROM pg_proc JOIN pg_language ON pg_language.oid = prolang
+WHERE prokind = 'f' AND lanname NOT IN ('c', 'internal')
+  AND pronamespace NOT IN ('pg_catalog'::regnamespace, 'information_schema'::regnamespace)
+GROUP BY 1
+"""
 
 
 def connect(options: SourceOptions) -> Source:
@@ -137,9 +146,13 @@ class PostgresSource(UnbilledSource):
                     is_asked_for=is_asked_for,
                 )
                 datasets.append(dataset)
+            routines: dict[str, str] = dict(self.query(FUNCTIONS))
         except QueryError as error:
             raise UsageError(f"Cannot read PostgreSQL's catalog: {error}. Check the user's rights.") from None
-        return catalog_of(DIALECT, datasets, self._options)
+        return replace(catalog_of(DIALECT, datasets, self._options), routines=routines)
+
+    def history(self, projects: Sequence[str]) -> Iterator[LoggedQuery]:
+        return read_statements(self.query)
 
     def hides_rows(self, table: Table, relation: str) -> bool:
         return table.resource in self._restricted
@@ -232,7 +245,7 @@ class PostgresSource(UnbilledSource):
 
     def _run(self, sql: str, seconds: float) -> list[Row]:
         with self._transaction(seconds) as connection:
-            return connection.execute(sql).fetchall()
+            return connection.execute(f"{sql}\n{OWN_MARK}").fetchall()
 
     def _count_untrusted(self, sql: str, seconds: float) -> int:
         tokens = tokens_of(sql, self.dialect)
@@ -250,7 +263,7 @@ class PostgresSource(UnbilledSource):
             ):
                 connection.execute("SET LOCAL temp_file_limit = '2GB'; SET LOCAL ROLE pg_read_all_data")
             # Binary results need the extended protocol, which takes only one statement.
-            counting = f"WITH _rows AS MATERIALIZED ({sql}) SELECT count(*) FROM _rows"
+            counting = f"WITH _rows AS MATERIALIZED ({sql}) SELECT count(*) FROM _rows {OWN_MARK}"
             return int(connection.execute(counting, binary=True).fetchall()[0][0])
 
     @cached_property

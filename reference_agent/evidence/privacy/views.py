@@ -134,7 +134,7 @@ def _tables_named_in(catalog: Catalog, sql: str) -> set[TableRef]:
 
 def _tables_behind_routines(catalog: Catalog, sql: str) -> set[TableRef]:
     """The tables that the macros and functions which the SQL calls may read, and those that they call."""
-    routines: dict[str, str] = {}
+    routines = catalog.routines
     found: set[TableRef] = set()
     seen: set[str] = set()
     pending = [sql] if routines else []
