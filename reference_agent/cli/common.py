@@ -21,6 +21,10 @@ def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
 
 
+def add_commit(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--commit", action="store_true", help="commit the changed files to git; never pushes")
+
+
 def add_verbose(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-v", "--verbose", action="store_true", help="print a line for each item done")
 

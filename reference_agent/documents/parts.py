@@ -1,11 +1,13 @@
-"""Each part of a document that a person can take over, with its owner."""
+"""Each part of a document that a person can take over, with its owner; and writing as a person."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from reference_agent.documents.notes import NOTES
 from reference_agent.documents.schema_table import SchemaTable
-from reference_agent.store.body import QUERIES
+from reference_agent.okf import markup
+from reference_agent.store.body import QUERIES, Block
 from reference_agent.store.draft import OVERVIEW, Draft, Owner
 
 
@@ -26,3 +28,21 @@ def parts_of(draft: Draft) -> Iterator[Part]:
     schema = SchemaTable(draft)
     for column in schema.types:
         yield Part("column", column, schema.cell(column), schema.owner(column))
+
+
+def describe_as_person(draft: Draft, column: str, text: str) -> None:
+    """Replace the description of a column, or of the concept, with plain text. Cited notes stay behind it."""
+    if column:
+        schema = SchemaTable(draft)
+        notes = schema.segments(column)[1:] if schema.owns(column) else []
+        schema.overwrite(column, " ".join([markup.literal(text), *notes]))
+        schema.save()
+    else:
+        draft.document.set("description", markup.one_line(text))
+    draft.meaning_changed = True
+
+
+def add_note(draft: Draft, text: str) -> None:
+    """Add a person's line of markdown under `# Notes`."""
+    draft.body.ensure(NOTES).append(Block("Item", f"- {text}"))
+    draft.meaning_changed = True

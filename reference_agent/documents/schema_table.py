@@ -91,6 +91,10 @@ class SchemaTable:
             if len(texts) > 1:  # words, since a formatter's escapes change the number of characters
                 counts[name] = " ".join(str(len(text.split())) for text in texts[:-1])
 
+    def overwrite(self, column: str, text: str) -> None:
+        """Write a cell on a person's behalf, as their editor would: it is then theirs."""
+        self._set(self._rows[shown_name(column)], "Description", markup.cell(markup.one_line(text)))
+
     def describe(self, descriptions: Mapping[str, str]) -> None:
         """Write the tool's own descriptions, before the notes that their cells hold."""
         for column, text in descriptions.items():

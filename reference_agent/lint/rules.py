@@ -140,10 +140,8 @@ def stale_concept(inventory: Inventory) -> Iterator[Flaw]:
 
 def outdated_review(inventory: Inventory) -> Iterator[Flaw]:
     for concept_id, document in inventory.current.items():
-        reviews, changed = trust.reviews(document), trust.generated_at(document)
-        weightiest = [review for review in reviews if review[0].startswith("human:")] or reviews
-        if weightiest and changed and all(moment < changed for _, moment in weightiest):
-            actor, moment = max(weightiest, key=lambda review: review[1])
+        if outdated := trust.outdated_review(document):
+            actor, moment, changed = outdated
             message = f"{actor} reviewed it on {moment.date()}, and it changed on {changed.date()}."
             remedy = "Read it again, then run `review`."
             yield Flaw(f"{concept_id}.md", _line_of(document, "verified"), message, remedy)

@@ -33,6 +33,7 @@ class Contents:
 class Bundle:
     def __init__(self, root: str | os.PathLike[str]) -> None:
         self.root = Path(root).resolve()
+        self.written: set[str] = set()  # the paths that went through `write`
 
     @classmethod
     def existing(cls, root: str | os.PathLike[str]) -> "Bundle":
@@ -100,6 +101,7 @@ class Bundle:
     def write(self, path: str, data: bytes, *, replacing: bytes | EllipsisType | None = ...) -> None:
         """Write atomically. With `replacing`, only if the file still holds that (None: is still absent)."""
         write_file(self.locate(path), data, replacing=replacing)
+        self.written.add(path)
 
     def declared_version(self) -> str | None:
         with suppress(DocumentError):

@@ -46,6 +46,15 @@ def trust_of(document: Document) -> Trust:
     return "machine-confirmed" if actors else "unverified"
 
 
+def outdated_review(document: Document) -> tuple[str, datetime, datetime] | None:
+    """The last reviewer, a person if there is one, and when they reviewed and the meaning changed after."""
+    events, changed = reviews(document), generated_at(document)
+    weightiest = [review for review in events if review[0].startswith("human:")] or events
+    if weightiest and changed and all(moment < changed for _, moment in weightiest):
+        return *max(weightiest, key=lambda review: review[1]), changed
+    return None
+
+
 def is_stale(document: Document, now: datetime) -> bool:
     if not document.items("stale_after"):
         return False

@@ -1,6 +1,7 @@
 """Recording that a person has checked concepts."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from reference_agent import clock
@@ -13,19 +14,23 @@ from reference_agent.pipeline.writing import transaction
 from reference_agent.store.draft import Draft
 
 
+def person(name: str) -> str:
+    """The actor for a name that someone gave."""
+    if not (name := markup.one_line(name).removeprefix("human:").strip()):
+        raise UsageError("--by needs a name, as in --by ada.")
+    return f"human:{name}"
+
+
+def add_review(draft: Draft, actor: str) -> None:
+    # A review must count even if `generated.at` came from a clock that runs ahead.
+    moment = max(filter(None, (clock.now(), trust.generated_at(draft.document))))
+    if (actor, moment) not in trust.reviews(draft.document):
+        draft.document.append("verified", {"by": actor, "at": trust.format_time(moment)})
+
+
 def review(bundle: Path, concept_ids: Sequence[str], name: str) -> str:
     """Add a `verified` event to each concept, or to none if one is unknown. Gives the actor."""
-    person = markup.one_line(name).removeprefix("human:").strip()
-    if not person:
-        raise UsageError("--by needs the reviewer's name, as in --by ada.")
-    actor = f"human:{person}"
-
-    def add_event(draft: Draft) -> None:
-        # A review must count even if `generated.at` came from a clock that runs ahead.
-        moment = max(filter(None, (clock.now(), trust.generated_at(draft.document))))
-        if (actor, moment) not in trust.reviews(draft.document):
-            draft.document.append("verified", {"by": actor, "at": trust.format_time(moment)})
-
+    actor = person(name)
     with transaction(Bundle.existing(bundle).root) as workspace:
         for concept_id in concept_ids:
             if error := workspace.unreadable.get(f"{concept_id}.md"):
@@ -36,7 +41,7 @@ def review(bundle: Path, concept_ids: Sequence[str], name: str) -> str:
                 )
         try:
             for concept_id in concept_ids:
-                workspace.edit(concept_id, add_event, why=f"reviewed by {actor}")
+                workspace.edit(concept_id, partial(add_review, actor=actor), why=f"reviewed by {actor}")
             return actor
         except DocumentError as error:
             refusal = f"{concept_id} cannot be reviewed here: {error}."

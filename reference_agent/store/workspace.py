@@ -1,6 +1,5 @@
 """A bundle held for writing: every save respects ownership, is atomic, and reaches the log."""
 
-import json
 import posixpath
 import re
 import threading
@@ -8,11 +7,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from os import PathLike
-from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from reference_agent import __version__, clock
-from reference_agent.okf import links, log, markup, trust
+from reference_agent.okf import trust
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.document import Document
 from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
@@ -21,20 +19,14 @@ from reference_agent.store import ownership
 from reference_agent.store.citations import cite, listed_origins
 from reference_agent.store.draft import Draft
 from reference_agent.store.indexes import Sentence, reworded_targets, write_indexes
+from reference_agent.store.journal import Change, Journal, Logged
 from reference_agent.store.moves import find_moves, move_state
 from reference_agent.store.released import ReleasedLines
-from reference_agent.store.state import FOLDER, State
-
-Change = Literal["Creation", "Update", "Deprecation"]
+from reference_agent.store.state import State
 
 BY_CODE = f"reference_agent/{__version__}"
 
 _ATTESTED = "Attested Computation"
-
-# Changes wait here until the log is written, so that a crash does not lose their entries.
-_JOURNAL = f"{FOLDER}/unlogged.jsonl"
-# Remarks wait here until a run ends with a report, since one may quote text that is nowhere else.
-_UNREPORTED = f"{FOLDER}/unreported.jsonl"
 
 
 def actor(model_name: str) -> str:
@@ -54,6 +46,9 @@ class Workspace:
         self.version = version or self._found_version
         self.changes: dict[str, Change] = {}  # by concept id
         self.remarks: list[tuple[str, str]] = []  # concept id and message
+        self.failures: list[tuple[str, str]] = []  # of the ending, likewise
+        self.logged: list[Logged] = []  # by the ending
+        self._journal = Journal(self.bundle, self.state)
         self._inputs: dict[str, str] = {}
         self._sentences: Mapping[str, Sentence] = {}
         self._indexes_are_due = self._is_reported = False
@@ -62,21 +57,16 @@ class Workspace:
     @classmethod
     @contextmanager
     def transaction(
-        cls, root: str | PathLike[str], version: str | None = None, *, then: Callable[[Path], object]
+        cls, root: str | PathLike[str], version: str | None = None, *, then: Callable[["Workspace"], object]
     ) -> Iterator["Workspace"]:
-        """Be the only writer, and end with the indexes, the log and `then`, which is given the root.
+        """Be the only writer, and end with the indexes, the log and `then`.
 
         Each save lands on its own. An error skips the ending, and the next transaction logs those saves.
         """
         with Bundle(root).locked():
             workspace = cls(root, version)
             yield workspace
-            if workspace._indexes_are_due:
-                write_indexes(workspace.bundle, workspace.state, workspace.concepts, workspace._sentences)
-            workspace._write_log()
-            then(workspace.bundle.root)
-            if workspace._is_reported:
-                workspace._recall_remarks()
+            workspace._end(then)
 
     def end_run(self, sentences: Mapping[str, Sentence]) -> None:
         """Have the transaction end with every index, and with the remarks that no report has shown yet."""
@@ -97,6 +87,15 @@ class Workspace:
             with suppress(DocumentError):
                 self._inputs[concept_id] = self.draft(concept_id).record.inputs
         return self._inputs.get(concept_id, "")
+
+    def has_conflicts(self, concept_id: str) -> bool:
+        """Quicker than asking its draft."""
+        record = self.state.load(_key(concept_id), ownership.Record)
+        return bool(record and record.conflicts)
+
+    def log(self, concept_id: str, what: str) -> None:
+        """Log a decision that changes no document."""
+        self._journal.note_change("Update", concept_id, what)
 
     def was_deleted(self, concept_id: str) -> bool:
         """Whether the tool once wrote this concept and a person has removed the file."""
@@ -132,7 +131,7 @@ class Workspace:
         if name in self.concepts:
             self.concepts[name] = draft.document
             if old_record.parts:
-                self._append(_JOURNAL, ["Update", name, "links mended"])
+                self._journal.note_change("Update", name, "links mended")
         ownership.commit(self.bundle, self.state, _key(name), path, (old, new), (old_record, draft.record))
         return True
 
@@ -159,10 +158,6 @@ class Workspace:
             if index.to_bytes() != old:
                 self.bundle.write("index.md", index.to_bytes())
         self._found_version = self.version
-
-    def _recall_remarks(self) -> None:
-        self.remarks += [(subject, remark) for subject, remark in self._entries(_UNREPORTED, 2)]
-        self.bundle.locate(_UNREPORTED).unlink(missing_ok=True)
 
     def _record_released_lines(self) -> None:
         """This must come before tonight's measurements replace those that the lines were written from."""
@@ -197,10 +192,10 @@ class Workspace:
         retired = document.deprecated and not was_deprecated
         kind: Change = "Creation" if old is None else "Deprecation" if retired else "Update"
         if new != old:
-            self._append(_JOURNAL, [kind, concept_id, why])
+            self._journal.note_change(kind, concept_id, why)
         remarks = _remarks(draft, hides_more=not {*draft.record.withheld} <= {*old_record.withheld})
         for remark in remarks:
-            self._append(_UNREPORTED, [concept_id, remark])
+            self._journal.note_remark(concept_id, remark)
         records = old_record, draft.record
         ownership.commit(self.bundle, self.state, _key(concept_id), draft.path, (old, new), records)
         before = self.concepts.get(concept_id)
@@ -237,35 +232,16 @@ class Workspace:
         for origin in listed_origins(draft):
             cite(draft, origin)
 
-    def _append(self, path: str, entry: list[str]) -> None:
-        self.state.mark_version()
-        with self.bundle.locate(path).open("a", encoding="utf-8") as journal:
-            journal.write("\n" + json.dumps(entry))
-
-    def _entries(self, path: str, length: int) -> Iterator[list[str]]:
-        for line in (self.bundle.read_bytes(path) or b"").splitlines():
-            with suppress(ValueError):  # a full disk can cut a line short
-                if isinstance(entry := json.loads(line), list) and len(entry) == length:
-                    yield entry
-
-    def _write_log(self) -> None:
-        journal = self.bundle.locate(_JOURNAL)
-        if not journal.exists():
-            return
-        changes: dict[str, dict[str, dict[str, None]]] = {}
-        for kind, concept_id, why in self._entries(_JOURNAL, 3):
-            changes.setdefault(concept_id, {}).setdefault(kind, {})[why] = None
-        entries = sorted(_log_entry(name, kinds) for name, kinds in changes.items() if name in self.concepts)
+    def _end(self, then: Callable[["Workspace"], object]) -> None:
+        if self._indexes_are_due:
+            write_indexes(self.bundle, self.state, self.concepts, self._sentences)
         try:
-            old = self.bundle.read_bytes("log.md")
-            document = Document.parse(old or b"")
-            document.body = log.with_entries(document.body, clock.now().date(), entries)
-            if entries:
-                self.bundle.write("log.md", document.to_bytes(), replacing=old)
+            self.logged = self._journal.write_log(self.concepts)
         except (DocumentError, ChangedMeanwhile) as error:
             self.remarks.append(("log.md", f"Not updated, and the entries wait for the next run: {error}"))
-        else:
-            journal.unlink()
+        then(self)
+        if self._is_reported:
+            self.remarks += self._journal.take_remarks()
 
 
 def _remarks(draft: Draft, hides_more: bool) -> list[str]:
@@ -276,11 +252,3 @@ def _remarks(draft: Draft, hides_more: bool) -> list[str]:
 
 def _key(concept_id: str) -> str:
     return f"concepts/{concept_id}"
-
-
-def _log_entry(concept_id: str, reasons_by_kind: dict[str, dict[str, None]]) -> str:
-    link = markup.link(concept_id, links.relative("log.md", f"{concept_id}.md"))
-    if "Creation" in reasons_by_kind:
-        return f"* **Creation**: {link}"
-    kind = "Deprecation" if "Deprecation" in reasons_by_kind else "Update"
-    return f"* **{kind}**: {link}: {markup.literal('; '.join(reasons_by_kind[kind]))}."

@@ -10,7 +10,7 @@ from reference_agent.visualization import page
 from reference_agent.visualization.content import Content, content_of
 from reference_agent.visualization.page import LIBRARY_MODES, LibraryMode, Options
 
-__all__ = ["Visualization", "refresh", "visualize"]
+__all__ = ["Visualization", "refresh", "viewers_in", "visualize"]
 
 DEFAULT_FILE = "viz.html"
 
@@ -45,11 +45,16 @@ def visualize(
         raise UsageError(f"Cannot write {path}: {error.strerror}. Choose another file with --out.") from None
 
 
-def refresh(bundle: str | os.PathLike[str]) -> Visualization | None:
-    """Bring our viewers at the bundle's root up to date. The result is that of `viz.html`, or the first."""
+def viewers_in(bundle: str | os.PathLike[str]) -> dict[Path, Options]:
+    """Our viewers at the bundle's root, `viz.html` first."""
     files = [path for path in Path(bundle).glob("*") if path.suffix != ".md" and not path.is_symlink()]
     files.sort(key=lambda path: (path.name != DEFAULT_FILE, path.name))
-    ours = {path: options for path in files if (options := page.options_in(path))}
+    return {path: options for path in files if (options := page.options_in(path))}
+
+
+def refresh(bundle: str | os.PathLike[str]) -> Visualization | None:
+    """Bring our viewers up to date. The result is that of the first."""
+    ours = viewers_in(bundle)
     if not ours:
         return None
     content = content_of(Bundle(bundle))

@@ -1,0 +1,73 @@
+"""What must outlast a crash until it has been told: changes for the log, and remarks for the report."""
+
+import json
+from collections.abc import Container, Iterator
+from contextlib import suppress
+from typing import Literal
+
+from reference_agent import clock
+from reference_agent.okf import links, log, markup
+from reference_agent.okf.bundle import Bundle
+from reference_agent.okf.document import Document
+from reference_agent.store.state import FOLDER, State
+
+Change = Literal["Creation", "Update", "Deprecation"]
+Logged = tuple[str, str, str]  # a change, the concept's id, and why
+
+UNLOGGED = f"{FOLDER}/unlogged.jsonl"
+UNREPORTED = f"{FOLDER}/unreported.jsonl"  # a remark may quote text that is nowhere else
+
+
+class Journal:
+    def __init__(self, bundle: Bundle, state: State) -> None:
+        self._bundle, self._state = bundle, state
+
+    def note_change(self, kind: Change, concept_id: str, why: str) -> None:
+        self._append(UNLOGGED, [kind, concept_id, why])
+
+    def note_remark(self, concept_id: str, remark: str) -> None:
+        self._append(UNREPORTED, [concept_id, remark])
+
+    def take_remarks(self) -> list[tuple[str, str]]:
+        remarks = [(subject, remark) for subject, remark in self._entries(UNREPORTED, 2)]
+        self._bundle.locate(UNREPORTED).unlink(missing_ok=True)
+        return remarks
+
+    def write_log(self, concepts: Container[str]) -> list[Logged]:
+        """Move the changes into `log.md`, one entry for each concept. If that fails, they wait."""
+        changes: dict[str, dict[str, dict[str, None]]] = {}
+        for kind, concept_id, why in self._entries(UNLOGGED, 3):
+            changes.setdefault(concept_id, {}).setdefault(kind, {})[why] = None
+        logged = sorted(_weightiest(name, kinds) for name, kinds in changes.items() if name in concepts)
+        if logged:
+            old = self._bundle.read_bytes("log.md")
+            document = Document.parse(old or b"")
+            document.body = log.with_entries(document.body, clock.now().date(), sorted(map(_line, logged)))
+            self._bundle.write("log.md", document.to_bytes(), replacing=old)
+        self._bundle.locate(UNLOGGED).unlink(missing_ok=True)
+        return logged
+
+    def _append(self, path: str, entry: list[str]) -> None:
+        self._state.mark_version()
+        with self._bundle.locate(path).open("a", encoding="utf-8") as journal:
+            journal.write("\n" + json.dumps(entry))
+
+    def _entries(self, path: str, length: int) -> Iterator[list[str]]:
+        location = self._bundle.locate(path)
+        for line in location.read_bytes().splitlines() if location.exists() else ():
+            with suppress(ValueError):  # a full disk can cut a line short
+                if isinstance(entry := json.loads(line), list) and len(entry) == length:
+                    yield entry
+
+
+def _weightiest(concept_id: str, reasons_by_kind: dict[str, dict[str, None]]) -> Logged:
+    if "Creation" in reasons_by_kind:
+        return "Creation", concept_id, ""
+    kind = "Deprecation" if "Deprecation" in reasons_by_kind else "Update"
+    return kind, concept_id, "; ".join(reasons_by_kind.get(kind, ()))
+
+
+def _line(logged: Logged) -> str:
+    kind, concept_id, why = logged
+    link = markup.link(concept_id, links.relative("log.md", f"{concept_id}.md"))
+    return f"* **{kind}**: {link}: {markup.literal(why)}." if why else f"* **{kind}**: {link}"
