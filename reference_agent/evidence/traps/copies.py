@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from math import inf
 
 from reference_agent.catalog.shares import roughly
 from reference_agent.catalog.traps import Trap, TrapKind
@@ -66,7 +67,8 @@ def _seniority(subject: Subject) -> tuple[object, ...]:
 def _shared(copy: Subject, original: Subject) -> list[tuple[Field, Field]]:
     """The key first."""
     pairs = [(f, original.by_name[f.name]) for f in copy.fields if f.name in original.by_name]
-    pairs = [(ours, theirs) for ours, theirs in pairs if ours.column.type == theirs.column.type]
+    if copy.dialect.has_time_types:  # otherwise a copy of a date is declared a number
+        pairs = [(ours, theirs) for ours, theirs in pairs if ours.kind is theirs.kind]
     return sorted(pairs, key=lambda pair: (pair[0].name not in original.profile.key, -pair[0].distinct))
 
 
@@ -74,17 +76,18 @@ def _fits(copy: Subject, original: Subject) -> bool:
     shared = _shared(copy, original)
     if len(shared) < max(2, _SAME_LAYOUT * max(len(copy.fields), len(original.fields))):
         return False
-    if copy.table.name == original.table.name and not _is_named_as_copy(copy):
-        return False  # one table in two layers of a warehouse
+    if _is_named_as_copy(copy):
+        return True
+    has_more = any(field.name not in original.by_name and not field.is_time for field in copy.fields)
+    if has_more or copy.table.name == original.table.name:  # the latter is one table in two layers
+        return False
     # A copy begins where its original does. A slice of other years does not.
-    lows = [
-        (ours.figures.low, theirs.figures.low)
+    starts = [
+        ours.figures.low == theirs.figures.low
         for ours, theirs in shared
-        if ours.is_time or ours is shared[0][0]
+        if ours.is_time or ours.is_identifier
     ]
-    return (
-        not lows or _is_named_as_copy(copy) or 2 * sum(ours == theirs for ours, theirs in lows) >= len(lows)
-    )
+    return 2 * sum(starts) >= len(starts)
 
 
 def _check(copy: Subject, original: Subject) -> Check:
@@ -97,10 +100,7 @@ def _check(copy: Subject, original: Subject) -> Check:
         if ours == theirs == both:
             same = "rows" if shared == compared else f"rows, in the {len(compared)} columns compared,"
             evidence = f"It has the same {same} as {of}."
-        elif both >= ours / 2 and (
-            _is_named_as_copy(copy) or later >= 0.9 * (theirs - ours) > 0 or ours == theirs
-        ):
-            # Otherwise it is a selection, such as the customers of one country.
+        elif both >= ours * _least_in_common(copy, theirs - ours, later):
             evidence = (
                 f"{roughly(both / ours).capitalize()} of its rows are also in {of}, "
                 f"and it lacks or differs in {roughly(1 - both / theirs)} of that table's."
@@ -126,6 +126,15 @@ def _check(copy: Subject, original: Subject) -> Check:
     )
     figures = [count_if("_least = 0"), count_if("_most = 1"), count_if("_least < _most"), "COUNT(_later)"]
     return Check(figures, f"FROM ({rows}) AS _r", judge)
+
+
+def _least_in_common(copy: Subject, lacking: float, later: float) -> float:
+    """Rows that are lacking all over show a selection, such as the customers of one country, and no copy."""
+    if _is_named_as_copy(copy):
+        return 0.2
+    if lacking > 0:
+        return 0.6 if later >= 0.9 * lacking else inf
+    return 0.8
 
 
 def _sortable(field: Field, sql: str) -> str:

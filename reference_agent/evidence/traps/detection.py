@@ -40,6 +40,7 @@ DETECTORS: tuple[Callable[[Subject], Iterable[Check | Trap]], ...] = (
 )
 
 _CHECKS_A_QUERY = 60
+_ONE_A_TABLE = (TrapKind.SOFT_DELETE, TrapKind.VERSIONS, TrapKind.SNAPSHOT, TrapKind.DUPLICATES)
 
 
 @dataclass
@@ -82,10 +83,11 @@ def _merged(traps: list[Trap]) -> list[Trap]:
     """Several checks may show one trap. The first is the likeliest."""
     kept: dict[str, Trap] = {}
     for trap in traps:
-        is_single = trap.kind in (TrapKind.VERSIONS, TrapKind.SNAPSHOT, TrapKind.DUPLICATES)
-        name = trap.kind if is_single else trap.identity
-        if name in kept and trap.kind is TrapKind.PLACEHOLDER:
-            kept[name] = placeholder.at_both_ends(kept[name], trap)
+        name = trap.kind if trap.kind in _ONE_A_TABLE else trap.identity
+        if (first := kept.get(name)) and trap.kind is TrapKind.PLACEHOLDER:
+            kept[name] = placeholder.at_both_ends(first, trap)
+        elif first and trap.kind is TrapKind.SOFT_DELETE:  # a flag and its time
+            kept[name] = replace(first, columns=first.columns + trap.columns)
         kept.setdefault(name, trap)
     return list(kept.values())
 

@@ -16,6 +16,7 @@ _MOST_COMPARED = 12
 _NEARLY_UNIQUE = 0.75
 _FEWEST_ROWS = 10
 _BEYOND_CHANCE = 20
+_MOST_ROWS_ON_A_HUNCH = 200_000  # comparing whole rows reads every column
 
 
 def suspect(subject: Subject) -> Iterator[Check]:
@@ -27,13 +28,10 @@ def suspect(subject: Subject) -> Iterator[Check]:
             return
     nearly = [field for field in subject.fields if _is_nearly_unique(field)]
     if nearly:
-        field = min(
-            nearly, key=lambda field: (not _is_own_key(field), not field.is_identifier, -field.distinct)
-        )
+        field = min(nearly, key=lambda f: (not _is_own_key(f), not f.is_identifier, -f.distinct))
         if _is_own_key(field) or field.is_identifier or field.is_time:
             yield _repeats([field], _is_own_key(field))
-    if not subject.profile.key and not any(field.is_unique for field in subject.fields):
-        yield from _whole_rows(subject)
+    yield from _whole_rows(subject)
 
 
 def _is_nearly_unique(field: Field) -> bool:
@@ -87,7 +85,8 @@ def _repeats(key: Sequence[Field], is_key: bool) -> Check:
         # Only the time of loading may differ. What a parent decides would agree in any case.
         differing = [field for field in others if field not in same]
         is_whole = len(same) >= 2 and len(differing) <= 1 and all(field.is_time for field in differing)
-        if not repeated or not (is_key or (is_whole and repeated >= 2)):
+        is_telling = any((f.is_identifier or f.is_additive) and f.distinct >= _FEWEST_ROWS for f in same)
+        if not repeated or not (is_key or (is_whole and is_telling and repeated >= 2)):
             return None
         how = ", and agree in the other columns" if is_whole and not differing else ""
         share = roughly(extra / subject.rows).capitalize()
@@ -103,23 +102,40 @@ def _repeats(key: Sequence[Field], is_key: bool) -> Check:
 
 
 def _whole_rows(subject: Subject) -> Iterator[Check]:
-    """Rows of a few small columns repeat by chance, as two equal sales on one day do."""
-    fields = subject.fields
+    """Rows of a few small columns repeat by chance, as two equal sales on one day do.
+
+    A second load may give a row a new number and a new time of loading.
+    """
+    numbers = [field for field in subject.fields if field.is_unique and field.is_identifier][:1]
+    renewed = numbers + [
+        field for field in subject.fields if field.says(vocabulary.LOADING) and not field.is_figure
+    ]
+    fields = [field for field in subject.fields if field not in renewed]
+    varied = sorted((field.distinct for field in fields), reverse=True)[:3]
+    if (
+        not fields
+        or varied[0] == subject.rows
+        or (subject.profile.key and not {*subject.profile.key} & {*names(renewed)})
+    ):
+        return
+    if numbers and (varied[0] < subject.rows / 4 or len(fields) < 3 or subject.rows > _MOST_ROWS_ON_A_HUNCH):
+        return
     # Columns depend on each other, so only the most varied ones count as ways for rows to differ.
-    ways = prod(field.distinct for field in _compared(subject)[:3])
-    by_chance = subject.rows**2 / (2 * ways)
+    fewest = max(5 if numbers else 2, _BEYOND_CHANCE * subject.rows**2 / (2 * prod(varied)))
 
     def judge(readings: list[Reading]) -> Trap | None:
         (extra,) = readings[0].figures
-        if extra < max(2, _BEYOND_CHANCE * by_chance):
-            return None
-        evidence = f"{roughly(extra / subject.rows).capitalize()} of the rows repeat another in every column."
-        return Trap(TrapKind.DUPLICATES, names(fields), key=names(fields), evidence=evidence)
+        but = f" but {codes(names(renewed))}" if renewed else ""
+        evidence = (
+            f"{roughly(extra / subject.rows).capitalize()} of the rows repeat another in every column{but}."
+        )
+        trap = Trap(TrapKind.DUPLICATES, names(fields), key=names(fields), evidence=evidence)
+        return trap if extra >= fewest else None
 
     is_comparable = all(
         c.name in subject.by_name or _is_empty(subject, c.name) for c in subject.table.columns
     )
-    if is_comparable and _BEYOND_CHANCE * by_chance < subject.rows:
+    if is_comparable and fewest <= subject.rows - varied[0]:
         groups = f"SELECT COUNT(*) AS _rows {subject.origin} GROUP BY {listed(fields)} HAVING COUNT(*) > 1"
         yield Check(["SUM(_rows - 1)"], f"FROM ({groups}) AS _d", judge)
 

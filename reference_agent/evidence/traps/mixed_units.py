@@ -15,14 +15,14 @@ _MOST_UNITS = 200
 _SHOWN_UNITS = 25
 _FEWEST_ROWS_OF_A_MEAN = 5
 _OTHER_SCALE = 5
+_VALUES = {"value", "val", "wert", "valor", "valeur", "result", "reading", "amount", "amt"}
 _RATES = {"rate", "rt", "fx", "tx", "kurs", "tasa", "taxa", "taux", "pct", "factor", "cambio"}
 
 
 def suspect(subject: Subject) -> Iterator[Check]:
     for unit in subject.fields:
-        if unit.kind not in (Kind.TEXT, Kind.INTEGER) or not 1 < unit.distinct <= min(
-            _MOST_UNITS, unit.filled / 2
-        ):
+        is_category = 1 < unit.distinct <= min(_MOST_UNITS, unit.filled / 2)
+        if unit.kind not in (Kind.TEXT, Kind.INTEGER) or not is_category:
             continue
         if amounts := (_is_currency(unit) and _money(unit)) or (_is_unit(unit) and _measures(unit)):
             yield _check(unit, amounts[:_MOST_AMOUNTS])
@@ -45,11 +45,12 @@ def _is_unit(unit: Field) -> bool:
     values = {value.partition("/")[0] for value in _spellings(unit)}
     if unit.says(vocabulary.UNIT) or vocabulary.UNIT.has("".join(unit.words)):
         return True
-    known = values & (vocabulary.UNITS | vocabulary.SHORT_UNITS)
-    is_plain = bool(values & vocabulary.UNITS) or (
-        values in ({"c", "f"}, {"c", "f", "k"}) and "unit" in unit.words
-    )
-    return len(_spellings(unit)) > 1 and is_plain and len(known) >= 0.75 * len(values)
+    known = len(values & (vocabulary.UNITS | vocabulary.SHORT_UNITS))
+    if len(_spellings(unit)) < 2:
+        return False
+    if unit.says(vocabulary.UNIT_AMONG_OTHERS):
+        return known >= 0.3 * len(values)
+    return bool(values & vocabulary.UNITS) and known >= 0.75 * len(values)
 
 
 def _open_figures(unit: Field) -> list[Field]:
@@ -69,21 +70,23 @@ def _money(unit: Field) -> list[Field]:
     figures = [] if is_list_of_rates else _open_figures(unit)
     figures = [field for field in figures if not field.says(vocabulary.COUNT)]
     named = [field for field in figures if field.says(vocabulary.MONEY)]
+    fractions = [field for field in figures if field.is_additive and field.kind is Kind.NUMBER]
     beside = [field for field in figures if field.is_additive and abs(field.place - unit.place) == 1]
-    return (
-        named
-        or [field for field in figures if field.is_additive and field.kind is Kind.NUMBER][:1]
-        or beside[:1]
-    )
+    return named or fractions[:3] or beside
 
 
 def _measures(unit: Field) -> list[Field]:
-    """`weight` for `weight_unit`, or else the figure beside the unit."""
-    figures = [field for field in _open_figures(unit) if abs(field.place - unit.place) <= 3]
+    """`weight` for `weight_unit`, or else a quantity nearby, or else the figure beside the unit."""
+    figures = [field for field in _open_figures(unit) if field.words]
     namesakes = [field for field in figures if field.words == unit.words[: len(field.words)]]
-    priced = vocabulary.MONEY.whole - {"value", "val", "wert", "valor", "amt", "net", "gross"}
-    plain = [field for field in figures if priced.isdisjoint(field.words) and field.is_additive]
-    return (namesakes or plain or [f for f in figures if not f.says(vocabulary.MONEY)])[:1]
+    quantities = [
+        field for field in figures if field.says(vocabulary.COUNT) or not _VALUES.isdisjoint(field.words)
+    ]
+    others = [
+        field for field in figures if abs(field.place - unit.place) <= 2 and not field.says(vocabulary.MONEY)
+    ]
+    before = [field for field in others if field.place == unit.place - 1 and field.is_additive]
+    return (namesakes or before or quantities or others)[:1]
 
 
 def _check(unit: Field, amounts: Sequence[Field]) -> Check:
@@ -96,7 +99,8 @@ def _check(unit: Field, amounts: Sequence[Field]) -> Check:
                 spreads[field] = max(means) / min(means) if means else 1
         # Beside an amount that follows the unit's scale, one that does not has been converted.
         scaled = [field for field, spread in spreads.items() if spread >= _OTHER_SCALE]
-        mixed = sorted(scaled or spreads, key=lambda field: field.place)
+        named = [field for field in spreads if field.says(vocabulary.MONEY)]
+        mixed = sorted(scaled or named or list(spreads)[:1], key=lambda field: field.place)
         if not mixed:
             return None
         values = sorted(reading.label for reading in readings if reading.label)

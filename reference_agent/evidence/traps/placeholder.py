@@ -19,26 +19,43 @@ _OUTERMOST = 5
 _NINES = re.compile(r"-?9+[789](\.9+)?|-9|-?9{3,}\.9+|99991231|-?2147483647|-2147483648|65535|-?3276[78]")
 _FIRST_DAYS = {(1, 1, 1), (1000, 1, 1), (1753, 1, 1), (1800, 1, 1), (1899, 12, 30), (1899, 12, 31)}
 _FIRST_DAYS |= {(1900, 1, 1), (1901, 1, 1), (1969, 12, 31), (1970, 1, 1)}
-_WORDS = ("#n/a", "n/a", "null", "(null)", "<null>", "nan", "\\n", "?", "-", "--", "n.a.", "k.a.")
+_WORDS: tuple[str, ...] = (
+    "#n/a",
+    "n/a",
+    "null",
+    "(null)",
+    "<null>",
+    "nan",
+    "\\n",
+    "?",
+    "-",
+    "--",
+    "n.a.",
+    "k.a.",
+)
+_WORDS += ("-1", "-99", "-999", "-9999", "0000-00-00", "0000-00-00 00:00:00", "00000000")
 _FEWEST = 2
 
 
 def suspect(subject: Subject) -> Iterator[Check]:
     for field in subject.fields:
-        if field.is_unique or field.figures.private:
+        if field.is_unique:
+            continue
+        if field.figures.private:
+            if field.kind in (Kind.DATE, Kind.TIMESTAMP):
+                yield _impossible_days(field)
             continue
         if field.days:
-            ends = [is_top for is_top, day in enumerate(field.days) if _is_customary_day(day)]
+            ends = [_is_customary_day(day) for day in field.days]
         else:
-            ends = [
-                is_top for is_top, end in enumerate(field.span or ()) if _is_customary(field, end, is_top)
-            ]
+            ends = [_is_customary(field, end, is_top) for is_top, end in enumerate(field.span or ())]
         if field.distinct > (1 if field.days else 2):
-            yield from (_check(field, bool(is_top)) for is_top in ends)
-        markers = [quirk.text for quirk in field.figures.quirks if quirk.kind is QuirkKind.MARKER]
-        texts = [value for value in (*field.figures.values, *markers) if value and value.lower() in _WORDS]
-        if texts and "+" not in field.figures.values:
-            yield _words(field, sorted(set(texts)))
+            yield from (_check(field, bool(is_top)) for is_top, is_suspect in enumerate(ends) if is_suspect)
+        figures = field.figures
+        markers = [quirk.text for quirk in figures.quirks if quirk.kind is QuirkKind.MARKER]
+        texts = {value for value in (*figures.values, *markers, figures.low or "") if value.lower() in _WORDS}
+        if texts and field.kind is Kind.TEXT and not {"+", "1"} & {*figures.values}:
+            yield _words(field, sorted(texts))
 
 
 def _is_customary_day(day: date) -> bool:
@@ -68,12 +85,8 @@ def _check(field: Field, is_top: bool) -> Check:
         if count < _FEWEST or sum(reading.figures[1] for reading in found) >= count / 2:
             return None
         values = [(r.label or "") if field.days else _plain(float(r.label or 0)) for r in found]
-        how = (
-            "lies far from the other values, and fills"
-            if field.days
-            else "does not fit the others, and fills"
-        )
-        return _trap(field, values, f"One end of {code(field.name)} {how} {_share(field, count)}.")
+        evidence = f"The value does not fit the rest of {code(field.name)}, and fills {_share(field, count)}."
+        return _trap(field, values, evidence)
 
     # A quantity of -1 is real where the row's amount is negative too.
     signed = [
@@ -128,23 +141,41 @@ def _lies_apart(
         return bool(field.parent) or nearest >= 1800
     if edge > 0:
         is_price_list = all(_plain(float(reading.label or 0)).endswith("9") for reading in inner[:2])
+        if field.says(vocabulary.MONEY) and edge < 10_000:  # 999 is a usual price
+            return nearest <= edge / 8 and not is_price_list
         is_far = nearest <= (0.7 if edge < 100 else 0.6) * edge
         # A limit, such as 999 seats, piles up just above its neighbours. A placeholder leaves a gap.
-        return not is_price_list and (is_far or (nearest <= 0.9 * edge and _stands_out(outer, inner, 10)))
+        return not is_price_list and (is_far or (nearest <= 0.96 * edge and _stands_out(outer, inner, 4)))
     if edge <= -9:
         return nearest >= 0 or (nearest >= edge / 2 and edge <= -99)
-    if nearest < 0 or (field.span and field.span[1] <= -edge) or field.says(vocabulary.FLOW):
-        return False  # a scale from -1 to 1, or a change
+    is_signed = field.says(vocabulary.SIGNED) or field.says(vocabulary.FLOW)
+    if nearest < 0 or (field.span and field.span[1] <= -2 * edge) or (is_signed and nearest < 2):
+        return False
     if field.is_identifier or nearest >= 1:
-        return len(outer) == 1 or field.is_identifier
-    return len(outer) == 1 and (
-        (field.kind is Kind.NUMBER and field.distinct > 20) or _stands_out(outer, inner, 2)
-    )
+        return len(outer) == 1 or field.is_identifier or nearest > 5
+    # The tail of a real distribution thins out, on both sides of zero.
+    counts = [reading.figures[0] for reading in (*outer, *inner)]
+    thins_out = counts[0] < 1.2 * counts[1] and 1.4 * counts[1] < max(counts[2:])
+    return len(outer) == 1 and not thins_out
 
 
 def _stands_out(outer: Sequence[Reading], inner: Sequence[Reading], times: float) -> bool:
-    """The tail of a real distribution thins out."""
     return outer[0].figures[0] >= max(5, times * max(reading.figures[0] for reading in inner))
+
+
+def _impossible_days(field: Field) -> Check:
+    """For a private column, such as a date of birth, of which no value may be read."""
+
+    def judge(readings: list[Reading]) -> Trap | None:
+        count, distinct = readings[0].figures
+        evidence = f"In {code(field.name)}, one impossibly early or late day fills {_share(field, count)}."
+        is_one_value = distinct <= 2 and count >= _FEWEST + distinct
+        return Trap(TrapKind.PLACEHOLDER, (field.name,), evidence=evidence) if is_one_value else None
+
+    outside = f"{field.sql} < '1901-01-02' OR {field.sql} >= '{FAR_FUTURE}-01-01'"
+    return Check(
+        ["COUNT(*)", f"COUNT(DISTINCT {field.sql})"], f"{field.subject.origin} WHERE {outside}", judge
+    )
 
 
 def _words(field: Field, values: list[str]) -> Check:

@@ -35,19 +35,10 @@ def suspect(subject: Subject) -> Iterator[Check]:
     parents.sort(key=lambda field: -field.distinct)
     for parent in parents[:_MOST_PARENTS]:
         slack = 1.1 if parent.figures.distinct_is_estimate else 1
-        amounts = [
-            field
-            for field in subject.fields
-            if _may_repeat(field) and field.distinct <= slack * parent.distinct
-        ]
+        amounts = [field for field in subject.amounts if field.distinct <= slack * parent.distinct]
         amounts.sort(key=lambda field: (not field.says(vocabulary.MONEY), -field.distinct))
         if amounts:
             yield _check(parent, amounts[:_MOST_AMOUNTS], parent is parents[0])
-
-
-def _may_repeat(field: Field) -> bool:
-    is_total = field.is_figure and field.says(vocabulary.TOTAL)  # as `total_price` is
-    return field.is_additive or is_total
 
 
 def _parts(subject: Subject) -> list[str]:
@@ -89,7 +80,8 @@ def _check(parent: Field, amounts: Sequence[Field], is_finest: bool) -> Check:
             if filled < _FEWEST_GROUPS or constant < 0.99 * filled:
                 continue
             is_named = field.says(vocabulary.MONEY) or field.says(vocabulary.TOTAL)
-            is_money = is_named or field.kind is Kind.NUMBER or (field.span or (0, 0))[1] > 2_500
+            is_large = field.kind is Kind.NUMBER or (field.span or (0, 0))[1] > 2_500
+            is_money = is_named or (is_large and field.distinct >= _FEWEST_GROUPS)
             if summed >= 0.8 * filled:
                 sums.append(field)
             is_small = is_finest and rows / groups <= _ROWS_A_DOCUMENT
@@ -110,10 +102,14 @@ def _check(parent: Field, amounts: Sequence[Field], is_finest: bool) -> Check:
     cells = ["COUNT(*) AS _rows", *(f"SUM({part}) AS _p{i}" for i, part in enumerate(parts))]
     figures = ["COUNT(*)", "SUM(_rows)"]
     for i, field in enumerate(amounts):
-        cells += [f"MIN({field.real}) AS _low{i}", f"MAX({field.real}) AS _high{i}"]
+        cells += [
+            f"MIN({field.real}) AS _low{i}",
+            f"MAX({field.real}) AS _high{i}",
+            f"COUNT({field.sql}) AS _n{i}",
+        ]
         is_sum = " OR ".join(f"NOT ({differ(f'_high{i}', f'_p{n}')})" for n in range(len(parts)))
         # An amount that is mostly zero is constant in most groups, and repeats nothing.
-        is_filled = f"(_low{i} <> 0 OR _high{i} <> 0)"
+        is_filled = f"_n{i} > 1 AND (_low{i} <> 0 OR _high{i} <> 0)"
         figures += [
             count_if(f"{is_filled}{test}") for test in ("", f" AND _low{i} = _high{i}", f" AND ({is_sum})")
         ]

@@ -14,7 +14,8 @@ from reference_agent.okf.markup import code
 
 _MOST_AMOUNTS = 4
 _MOST_GRIDS = 2
-_MOST_CHECKS = 8
+_MOST_CHECKS = 10
+_MOST_LABELS = 100
 _NEARLY_ALL = 0.9
 _CONVINCING = 1_000  # one sum this large seldom agrees with another by chance
 
@@ -24,7 +25,7 @@ def suspect(subject: Subject) -> Iterator[Check]:
     for label, group in islice(_layouts(subject), 2 * _MOST_CHECKS):
         amounts = [field for field in subject.amounts if field is not label and field not in group]
         is_label = label.kind in (Kind.TEXT, Kind.INTEGER) or label.null_share
-        if amounts and is_label and label.distinct > 1 and not label.figures.private:
+        if amounts and is_label and label.distinct > 1:
             if (label, group) not in seen and len(seen) < _MOST_CHECKS:
                 yield _check(label, group, amounts[:_MOST_AMOUNTS])
             seen.add((label, group))
@@ -33,10 +34,19 @@ def suspect(subject: Subject) -> Iterator[Check]:
 def _layouts(subject: Subject) -> Iterator[tuple[Field, tuple[Field, ...]]]:
     """A label, and the columns within whose groups one of its rows may be the total."""
     times = tuple(field for field in subject.fields if field.is_time and 2 * field.distinct <= subject.rows)
+    categories = [
+        field for field in subject.fields if field.kind is Kind.TEXT and field.distinct <= _MOST_LABELS
+    ]
+    is_report = not any(
+        field.is_unique or field.parent for field in subject.fields[1:] if not field.is_figure
+    )
     for label in subject.fields:
-        if any(map(_reads_as_total, (*label.figures.values, label.figures.low, label.figures.high))):
-            yield label, tuple(field for field in times[:1] if field is not label)
-            yield label, ()
+        is_named = any(map(_reads_as_total, (*label.figures.values, label.figures.low, label.figures.high)))
+        if is_named or (is_report and label.null_share and label in categories):
+            period = tuple(field for field in times[:1] if field is not label)
+            # In a hierarchy, the totals of the towns stand within their region.
+            above = tuple(field for field in categories if field.place < label.place and not field.is_time)
+            yield from ((label, group) for group in (period + above, period, ()))
     for grid in subject.grids[:_MOST_GRIDS]:
         for label in grid:
             yield label, tuple(field for field in grid if field is not label)

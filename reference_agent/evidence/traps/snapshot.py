@@ -28,22 +28,32 @@ _UNBROKEN = 0.8  # of an entity's rows follow one on the date before
 class _Movement:
     """How one amount moves from date to date, within each entity."""
 
+    variance: float
     one_step: float  # the mean square of the change
     two_steps: float
-    variance: float
+    one_step_off_trend: float
+    two_steps_off_trend: float
+    in_step: float  # 1 if on each date all entities move the same way
     unchanged: float  # this and the others count steps
     rising: float
     falling: float
 
-    def carries_over(self, steps: float, dates: float) -> bool:
+    def carries_over(self, steps: float, entities: float) -> bool:
         if not self.one_step or steps < _FEWEST_STEPS:
             return False
-        if self.unchanged >= steps / 2 and self.two_steps >= 1.3 * self.one_step:
-            return True
-        # Unrelated values give 2 and 1 here. A random walk gives 6 / dates and 2, a smooth season about 4.
+        dates, moves = steps / entities + 1, self.rising + self.falling
+        # Unrelated values give 2 and 1 here, and a random walk 6 / dates and 2.
         nearness, growth = self.one_step / self.variance, self.two_steps / self.one_step
-        is_one_way = max(self.rising, self.falling) >= 0.9 * (self.rising + self.falling)
-        return nearness <= max(0.8, min(1.6, 10 / dates)) and growth >= 1.45 and (growth <= 2.9 or is_one_way)
+        if self.unchanged >= steps / 2:
+            return growth >= 1.3
+        if max(self.rising, self.falling) >= 0.97 * moves:  # a meter, or a loan
+            return dates >= 5
+        if self.falling >= 0.68 * moves and dates >= 10:  # used up bit by bit, and refilled at once
+            return nearness <= 1.75 and growth >= 1.2
+        has_seasons = self.in_step > 1 / entities + 0.3
+        is_mere_trend = dates >= 10 and self.two_steps_off_trend < 1.35 * self.one_step_off_trend
+        is_near = nearness <= max(0.8, min(2, 10 / dates))
+        return is_near and growth >= 1.45 and not (has_seasons or is_mere_trend)
 
 
 def suspect(subject: Subject) -> Iterator[Check]:
@@ -60,9 +70,8 @@ def _panels(subject: Subject) -> Iterator[tuple[Field, tuple[Field, ...]]]:
     # Where not every product lies in every store, the rows fill little of their grid.
     references = tuple(field for field in subject.fields if field.is_identifier and not field.is_unique)[:3]
     sparse = [(day, *references) for day in subject.fields if day.is_time and day not in references][:1]
-    for grid in dict.fromkeys(
-        tuple(sorted(each, key=lambda f: f.place)) for each in (key, *subject.grids, *sparse)
-    ):
+    grids = (tuple(sorted(grid, key=lambda field: field.place)) for grid in (key, *subject.grids, *sparse))
+    for grid in dict.fromkeys(grids):
         days = [field for field in grid if field.is_time]
         if len(days) != 1 or days[0].null_share or not _is_daily(days[0]):
             continue
@@ -84,25 +93,17 @@ def _is_named_as_stock(amount: Field) -> bool:
 
 
 def _check(day: Field, entity: Sequence[Field], amounts: Sequence[Field]) -> Check:
-    subject = day.subject
-
     def judge(readings: list[Reading]) -> Trap | None:
         rows, steps, unbroken, repeats, *figures = readings[0].figures
         if repeats > 0.01 * rows or steps < rows / 2 or unbroken < _UNBROKEN * steps:
             return None
-        dates = rows / (rows - steps)
-        moves = {field: _Movement(*figures[6 * i : 6 * i + 6]) for i, field in enumerate(amounts)}
-        carried = [f for f in amounts if moves[f].carries_over(steps, dates) and not f.says(vocabulary.FLOW)]
-        stocks = [f for f in amounts if f in carried or _is_named_as_stock(f)]
-        if not stocks and vocabulary.STOCK.occurs_in(
-            (*words(subject.table.name), *day.words, "".join(day.words))
-        ):
-            stocks = [field for field in amounts if not field.says(vocabulary.FLOW)]
-            stocks = stocks if len(stocks) == len(amounts) else []
-        if (
-            not stocks
-            and len(amounts) == len(subject.amounts)
-            and not any(m.one_step for m in moves.values())
+        width = len(figures) // len(amounts)
+        moves = {field: _Movement(*figures[width * i : width * (i + 1)]) for i, field in enumerate(amounts)}
+        carried = [field for field in amounts if moves[field].carries_over(steps, rows - steps)]
+        carried = [field for field in carried if not field.says(vocabulary.FLOW)]
+        stocks = [field for field in amounts if field in carried or _is_named_as_stock(field)]
+        if not stocks and (
+            _is_named_as_snapshot(day, amounts) or not any(m.one_step for m in moves.values())
         ):
             stocks = list(amounts)
         if not stocks:
@@ -112,7 +113,7 @@ def _check(day: Field, entity: Sequence[Field], amounts: Sequence[Field]) -> Che
         return Trap(
             TrapKind.SNAPSHOT,
             names([day, *stocks]),
-            filter=f"{day.bare} = (SELECT MAX({day.bare}) FROM {_all_dates(subject)})",
+            filter=f"{day.bare} = (SELECT MAX({day.bare}) FROM {_all_dates(day.subject)})",
             key=names(entity),
             amounts=names(stocks),
             evidence=f"{grain} one row on each {code(day.name)}{carries}.",
@@ -122,15 +123,36 @@ def _check(day: Field, entity: Sequence[Field], amounts: Sequence[Field]) -> Che
     ranked += [f"{field.sql} AS _e{i}" for i, field in enumerate(entity)]
     ranked += [f"{field.real} AS _a{i}" for i, field in enumerate(amounts)]
     each = f"PARTITION BY {', '.join(f'_e{i}' for i in range(len(entity)))}" if entity else ""
-    cells = [f"_day - LAG(_day) OVER ({each} ORDER BY _day) AS _gap"]
+    steps = ["_day", *(f"_e{i}" for i in range(len(entity)))]
+    steps.append(f"_day - LAG(_day) OVER ({each} ORDER BY _day) AS _gap")
+    trends = ["_s.*"]
     figures = ["COUNT(*)", "COUNT(_gap)", count_if("_gap = 1"), count_if("_gap = 0")]
     for a in (f"_a{i}" for i in range(len(amounts))):
-        cells += [f"{a} - LAG({a}, {n}) OVER ({each} ORDER BY _day) AS {a}_{n}" for n in (1, 2)]
-        cells += [a, f"{a} - AVG({a}) OVER ({each}) AS {a}_off"]
-        figures += [f"AVG({a}_{part} * {a}_{part})" for part in (1, 2, "off")]
+        steps += [a, f"{a} - AVG({a}) OVER ({each}) AS {a}_off"]
+        steps += [f"{a} - LAG({a}, {n}) OVER ({each} ORDER BY _day) AS {a}_{n}" for n in (1, 2)]
+        trends.append(f"AVG({a}_1) OVER ({each}) AS {a}_trend")
+        trends.append(f"AVG(SIGN({a}_1)) OVER (PARTITION BY _day) AS {a}_way")
+        squared = (
+            f"{a}_off",
+            f"{a}_1",
+            f"{a}_2",
+            f"({a}_1 - {a}_trend)",
+            f"({a}_2 - 2 * {a}_trend)",
+            f"{a}_way",
+        )
+        figures += [f"AVG({term} * {term})" for term in squared]
         figures += [count_if(f"{a}_1 = 0 AND {a} <> 0"), count_if(f"{a}_1 > 0"), count_if(f"{a}_1 < 0")]
-    rest = f"FROM (SELECT {', '.join(cells)} FROM (SELECT {', '.join(ranked)} {subject.origin}) AS _r) AS _s"
+    rest = day.subject.origin
+    for cells, alias in ((ranked, "_r"), (steps, "_s"), (trends, "_w")):
+        rest = f"FROM (SELECT {', '.join(cells)} {rest}) AS {alias}"
     return Check(figures, rest, judge)
+
+
+def _is_named_as_snapshot(day: Field, amounts: Sequence[Field]) -> bool:
+    """As `inventory` and `as_of_date` are, and `stock_movements` is not."""
+    said = (*words(day.subject.table.name), *day.words, "".join(day.words[:2]))
+    is_flow = vocabulary.FLOW.occurs_in(said) or any(field.says(vocabulary.FLOW) for field in amounts)
+    return vocabulary.STOCK.occurs_in(said) and not is_flow
 
 
 def _all_dates(subject: Subject) -> str:

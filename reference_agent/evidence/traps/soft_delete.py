@@ -12,6 +12,7 @@ from reference_agent.evidence.traps.subject import Field, Subject
 from reference_agent.okf.markup import code
 
 _NO = ("0", "false", "f", "n", "no", "nein", "non", "nao", "nee", "")
+_YES = ("1", "-1", "true", "t", "y", "yes", "j", "ja", "s", "si", "sim", "o", "oui", "x", "*", "d", "l")
 _MOST_MARKED = 0.95
 _MOST_MARKED_UNDER_A_SHORT_NAME = 0.35
 _MOST_STATES = 12
@@ -20,15 +21,19 @@ _LONGEST_AFFIX = 3
 
 def suspect(subject: Subject) -> Iterator[Trap | Check]:
     marks = [field for field in subject.fields if _is_named_as_mark(field)]
-    for field in marks:
-        is_stamp = field.is_time or field.distinct > 2
+    for field in sorted(marks, key=lambda field: "archiv" in field.name.lower()):
+        is_stamp = field.is_time or field.time_code or (field.kind is Kind.TEXT and field.distinct > 2)
         if is_stamp and field.null_share:
             if trap := _trap(field, f"{field.bare} IS NULL", 1 - field.null_share):
                 yield trap
-        elif (field.is_time or field.time_code or not is_stamp) and not field.figures.private:
+        elif (is_stamp or field.distinct <= 2) and not field.figures.private:
             yield _commonest(field)
     for field in subject.fields:
         states = [value for value in field.figures.values if _is_deleted_state(value)]
+        if {*field.figures.values} in ({"A", "D"}, {"A", "I", "D"}) and {"rec", "record", "row"} & {
+            *field.words
+        }:
+            states = ["D"]
         if states and field.distinct <= _MOST_STATES and _is_a_status(field) and not marks:
             yield _state(field, states)
 
@@ -49,7 +54,9 @@ def _is_deleted_state(value: str) -> bool:
     parts = words(value)
     is_past = len(parts) == 1 and parts[0].endswith(("ed", "t", "o", "a", "ime", "d"))
     return (
-        is_past and vocabulary.DELETION.has(parts[0]) and not parts[0].startswith(("void", "archiv", "baja"))
+        is_past
+        and vocabulary.DELETION.has(parts[0])
+        and not parts[0].startswith(("void", "archiv", "baja", "anulad", "cancell", "discard", "destroy"))
     )
 
 
@@ -67,17 +74,20 @@ def _commonest(field: Field) -> Check:
         counts = {reading.label: reading.figures[0] for reading in readings}
         if field.distinct > 2:
             live = [max(counts, key=counts.__getitem__)]
-            if counts[live[0]] < field.subject.rows / 2:
+            is_never = field.is_time or field.time_code or not (live[0] or "").strip("0-: ")
+            if counts[live[0]] < field.subject.rows / 2 or not is_never:
                 return None
         else:
             live = [label for label in counts if label is None or label.strip().lower() in _NO]
+            if any(label.strip().lower() not in _YES for label in counts if label and label not in live):
+                return None
         if not live:
             return None
         return _trap(
             field, _is_among(field, live), 1 - sum(counts[each] for each in live) / field.subject.rows
         )
 
-    rest = f"{field.subject.origin} GROUP BY 2 ORDER BY 3 DESC, 2 LIMIT 3"
+    rest = f"{field.subject.origin} GROUP BY 2 ORDER BY COUNT(*) DESC, 2 LIMIT 3"
     return Check(["COUNT(*)"], rest, judge, field.text)
 
 

@@ -98,7 +98,9 @@ class Field:
 
     @cached_property
     def days(self) -> tuple[date, date] | None:
-        return days_of(self.column, self.figures)
+        first, last = day_of(self.figures.low), day_of(self.figures.high)
+        is_iso = self.kind is Kind.TEXT and "-" in (self.figures.low or "")
+        return (first, last) if is_iso and first and last else days_of(self.column, self.figures)
 
     @cached_property
     def parent(self) -> Join | None:
@@ -115,6 +117,8 @@ class Field:
     def is_identifier(self) -> bool:
         if self.parent or self.is_referred_to or self.kind is Kind.UUID:
             return True
+        if self.span and any(end % 1 for end in self.span):
+            return False
         is_key = self.name in (self.subject.profile.key or self.subject.table.primary_key)
         if self.kind is Kind.INTEGER and (is_key or self.place == 0):
             return not self.time_code
@@ -125,9 +129,12 @@ class Field:
         """The way of writing times as numbers that the column's range fits."""
         if not self.span:
             return None
-        is_named_as_time = self.says(vocabulary.TIME)
-        is_other = self.says(vocabulary.IDENTIFIER) or self.says(vocabulary.MONEY) or self.parent
-        return time_codes.fitting(*self.span, is_named_as_time) if is_named_as_time or not is_other else None
+        if self.says(vocabulary.TIME):
+            return time_codes.fitting(*self.span, is_named_as_time=True)
+        is_other = any(map(self.says, (vocabulary.IDENTIFIER, vocabulary.MONEY, vocabulary.NOT_A_TIME)))
+        if is_other or self.parent or (self.place == 0 and self.is_unique):
+            return None
+        return time_codes.fitting(*self.span, is_named_as_time=False)
 
     @cached_property
     def is_time(self) -> bool:
@@ -148,7 +155,7 @@ class Field:
     @cached_property
     def is_additive(self) -> bool:
         """A figure that someone might sum. Rates and coordinates have more decimals than money."""
-        if not self.is_figure or self.says(vocabulary.NOT_ADDITIVE):
+        if not self.is_figure or (self.says(vocabulary.NOT_ADDITIVE) and not self.says(vocabulary.TOTAL)):
             return False
         is_fine = all(round(end, _DECIMALS_OF_MONEY) != round(end, 9) for end in self.span or (0,))
         is_share = self.span is not None and 0 <= self.span[0] < self.span[1] <= 1

@@ -19,6 +19,7 @@ _SHOWN = 12
 _LEAST_SHARE = 0.002
 # Between letters, or a last full stop. `A-`, `C++` and `1.5` keep their signs.
 _SEPARATOR = re.compile(r"(?<=[^\W\d_])(?:[\s._-]+(?=[^\W_])|\.$)")
+_SAME = {"y": "yes", "true": "yes", "n": "no", "false": "no", "cancelled": "canceled"}
 
 
 def suspect(subject: Subject) -> Iterator[Check]:
@@ -35,7 +36,8 @@ def suspect(subject: Subject) -> Iterator[Check]:
 
 
 def _folded(value: str) -> str:
-    return _SEPARATOR.sub("", without_accents(value).strip()).casefold()
+    folded = _SEPARATOR.sub("", without_accents(value).strip()).casefold()
+    return _SAME.get(folded, folded)
 
 
 def _groups(values: Iterable[str]) -> list[list[str]]:

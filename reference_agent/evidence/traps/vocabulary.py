@@ -29,39 +29,48 @@ IDENTIFIER = _meaning(
     " nummer$ numero$ codigo codice 番号 编号",
 )
 TIME = _meaning(
-    "at on ts tms dt dttm tm day dat am zeit fec data dia jour heure hora when since until",
+    "t at on ts tms dt dttm tm day dat am zeit fec data dia jour heure hora when since until",
     "date time stamp epoch unix datum fecha zeitpunkt creat updat modif expir 日 时间",
 )
+# Large numbers that are no times.
+NOT_A_TIME = _meaning(
+    "num acct tel sn imei gtin upc iban pin seq size pop views",
+    "serial phone account bytes populat hash track card",
+)
 DELETION = _meaning(
-    "loekz loevm lvorm trash void voided tombstone baja gone",
-    "delet remov purged trashed discard destroy erased archived tombston gel(o|oe)scht l(o|oe)sch entfernt"
-    " supprim suppress borrad eliminad eliminat exclui exclusao apagad removid cancellat verwijder usuni"
-    " smazan borttag radera slettet poistet silin torolt dihapus sakujo удал 削除 删除 삭제",
+    "loekz loevm lvorm trash void voided tomb baja gone remove",
+    "delet removed purged trashed discard destroyed erased archived tombston l(o|oe)sch entfernt supprim"
+    " suppression borrad eliminad eliminat[oa]$ exclui exclusao apagad removid anulad cancellat[oa]$"
+    " verwijder usuni smazan borttag radera slettet poistet silin torolt dihapus sakujo удал 削除 删除 삭제",
 )
 # Less sure: `del` may be a delivery.
-SHORT_DELETION = word_set("del dlt dltd deld rm rmv rmvd suppr supp elim borr gel lkz")
+SHORT_DELETION = word_set("del dlt dltd deld rm rmv rmvd suppr supp elim borr gel loe lkz")
 # What else stands in the name of a mark: `is_deleted`, `fecha_borrado`, `_fivetran_deleted`.
 MARK_WORDS = word_set(
     "flag indicator marker mark marked soft logical logically record status state date time timestamp dttm"
     " datetime datum fecha data kennzeichen fivetran airbyte source esta logico logica been czas"
 )
 STOCK = _meaning(
-    "bal qoh soh oh hand eod eom mrr arr aum fte snap asof inv lager",
+    "bal qoh soh oh hand eod eom mrr aum fte snap asof lager",
     "snapshot balance stock inventor onhand headcount outstanding backlog closing cumul bestand saldo solde"
     " stichtag existencia estoque giacenz voorraad остат 在庫 残高 库存 余额",
 )
 FLOW = _meaning(
-    "in out new chg delta net adj",
-    "sold sale receiv shipped issued change revenue umsatz venta vente eingang ausgang zugang abgang"
-    " movement",
+    "in out new chg delta net adj diff rev used",
+    "sold sale receive shipped issued change revenue restock stockout orders visit click views spend usage"
+    " consum umsatz verbrauch venta vente eingang ausgang zugang abgang movement",
 )
+# Scales on which -1 is an ordinary value.
+SIGNED = _meaning("temp tmp tz utc lat lon", "offset floor etage temperat celsius delay sentiment elevat")
+# What a second load of a row changes.
+LOADING = _meaning("etl dw", "load ingest sync batch import insert extract")
 # Figures that nobody sums, so that repeating them does no harm.
 NOT_ADDITIVE = _meaning(
     "rate rt fx tx pct pc perc ratio avg mean min max px pu prc pr unit unt each per lat lon lng long"
     " temp tmp age year yr month week day hour minute rank score index idx level lvl msrp rrp kurs tasa"
     " taxa taux prix open high low close line seq version size limit ano jahr annee",
     "price preis precio preco prezzo prijs tarif percent prozent average median latitude longitude temperat"
-    " humid pressure rating factor kurs$ cambio quote$ satz$ unitcost capacit цена 単価",
+    " humid pressure rating factor kurs$ cambio quote$ (?<!um)satz$ unitcost capacit цена 単価",
 )
 MONEY = _meaning(
     "amt mnt imp tot fee fees tax vat net gross cost cst rev paid due sum px prc bal pay value val wert"
@@ -78,6 +87,7 @@ CURRENCY = _meaning(
     "ccy cur curr crncy cncy waers whg devise moneda moeda", "currenc w(a|ae)hrung valuta divisa"
 )
 UNIT = _meaning("uom meins", "unitofmeasure ma(ss|ß)einheit mengeneinheit")
+UNIT_AMONG_OTHERS = _meaning("unit units um un me", "einheit unidad unite$ unita$ eenheid")  # or a department
 CONVERTED = _meaning("base home usd eur gbp chf hw", "reporting convert normali[sz] functional hauswa")
 OLD = _meaning(
     "bak bk bkp bck old copy cpy tmp temp dup orig prev pre legacy alt kopie copia copie ancien snap zz",
@@ -103,4 +113,7 @@ UNITS = word_set(
     " iu ppm ppb"
 )
 # These are units only beside one of the above: alone they may be sizes or grades.
-SHORT_UNITS = word_set("g t l m s h d c f k w in st ea pc pcs stk each box pack unit units piece pieces %")
+SHORT_UNITS = word_set(
+    "g t l m s h d c f k w in st ea pc pcs stk each box bx pack pk case cs pallet pal dozen dz unit units"
+    " piece pieces %"
+)
