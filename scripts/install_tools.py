@@ -10,8 +10,13 @@ from pathlib import Path
 
 TOOLS = Path(__file__).resolve().parents[1] / ".tools"
 
-# Both need a newer Python than the project does, and the emulator pins its own DuckDB.
-ENVIRONMENTS = {"emulator": "local-bigquery==0.4.0", "okf-parser": "okf-parser==0.48.2"}
+# Each needs a newer Python than the project does, or pins libraries of its own.
+ENVIRONMENTS = {
+    "emulator": "local-bigquery==0.4.0",
+    "okf-parser": "okf-parser==0.48.2",
+    # From 1.12 on, dbt downloads a program while it is built.
+    "dbt": "--only-binary=:all: dbt-core==1.11.16 dbt-duckdb==1.12.0",
+}
 
 
 def run(*command: object) -> None:
@@ -34,7 +39,7 @@ def install_environment(name: str, requirement: str) -> None:
     done = TOOLS / name / requirement
     if not done.exists():
         run(python_3_13(), "-m", "venv", "--clear", TOOLS / name)
-        run(TOOLS / name / "bin" / "pip", "install", "--quiet", "--no-compile", requirement)
+        run(TOOLS / name / "bin" / "pip", "install", "--quiet", "--no-compile", *requirement.split())
         done.touch()
 
 
