@@ -74,6 +74,9 @@ def _plan_lines(report: Report, plan: Plan) -> Iterator[str]:
     yield from _remark_lines(report)
     pages = f", and one for each new or changed page (at most {plan.max_pages:,})" if plan.max_pages else ""
     yield f"Model calls: about {plan.model_calls:,}{pages}."
+    if plan.model_calls:
+        tokens = f"{round(plan.input_tokens, -2):,} in, {round(plan.output_tokens, -2):,} out"
+        yield f"Model tokens: about {tokens}; repairs, pages and thinking add to them."
     yield f"Bytes billed: about {size(plan.bytes)}" + (
         " for profiles; joins add to it." if plan.bytes else "."
     )

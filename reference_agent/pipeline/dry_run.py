@@ -2,8 +2,8 @@
 
 import posixpath
 
+from reference_agent.agents import estimates
 from reference_agent.evidence.profile.planning import plan_profiles
-from reference_agent.guards.submission import COLUMNS_PER_BATCH
 from reference_agent.pipeline.coverage import Coverage
 from reference_agent.pipeline.describing import datasets_to_describe, tables_to_describe
 from reference_agent.pipeline.finishing import folders_to_describe
@@ -22,16 +22,20 @@ def plan_run(run: Run, coverage: Coverage, evidence: Evidence, options: EnrichOp
         if refusal := table.problem or profiles.refusals.get(table.ref):
             run.notice(coverage.ids[table.ref], f"Would not be measured: {refusal}")
     notice_privacy(run, coverage)
-    described, calls = [], 0
+    described, costs = [], []
     if not options.model.is_none:
         tables = tables_to_describe(run, coverage, evidence)
         described = [*tables, *datasets_to_describe(run, coverage)]
-        batches = sum(-(-len(table.columns) // COLUMNS_PER_BATCH) for table in tables.values())
         growing = {posixpath.dirname(concept_id) for concept_id in described if concept_id not in documents}
         if not documents and len(coverage.covered) > 1:
             growing |= {"references", "references/joins"}  # if joins are found
         folders = set() if run.only else growing | {folder.path for folder in folders_to_describe(run)}
-        calls = batches + len(described) - len(tables) + len(folders)
+        guidance = options.model.guidance
+        costs = [estimates.of_table(table, guidance) for table in tables.values()]
+        costs += [estimates.of_dataset(guidance)] * (len(described) - len(tables))
+        costs += [estimates.of_folder(guidance)] * len(folders)
+    wanted = sum(cost.calls for cost in costs)
+    calls = wanted if options.model.max_calls is None else min(wanted, options.model.max_calls)
     return Plan(
         tables=[coverage.ids[table.ref] for table in coverage.covered],
         to_measure=[coverage.ids[table.ref] for table in due],
@@ -39,7 +43,9 @@ def plan_run(run: Run, coverage: Coverage, evidence: Evidence, options: EnrichOp
         to_deprecate=[
             concept_id for concept_id in coverage.gone.values() if not documents[concept_id].deprecated
         ],
-        model_calls=calls if options.model.max_calls is None else min(calls, options.model.max_calls),
+        model_calls=calls,
+        input_tokens=sum(cost.input_tokens for cost in costs) * calls // max(wanted, 1),
+        output_tokens=sum(cost.output_tokens for cost in costs) * calls // max(wanted, 1),
         max_pages=options.web.max_pages if options.web.seeds and not options.model.is_none else 0,
         bytes=profiles.bytes,
         withheld=[each for table in coverage.covered for each in withheld_in(run, table)],

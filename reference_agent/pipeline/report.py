@@ -33,6 +33,8 @@ class Plan:
     max_pages: int  # each new or changed page costs about one more call
     bytes: int  # estimated for the profiles; keys and joins add to it, within the budget
     withheld: list[Withheld] = field(default_factory=list)  # as far as is known without reading a value
+    input_tokens: int = 0  # estimated for `model_calls`
+    output_tokens: int = 0  # likewise, without any thinking
 
 
 @dataclass

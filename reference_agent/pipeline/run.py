@@ -113,6 +113,9 @@ class Run:
         if model := self.model:
             report.model_calls, report.input_tokens = model.calls, model.input_tokens
             report.output_tokens = model.output_tokens
+            # The refusals that led to a stop are told once, in its message.
+            self._waiting += [each.subject for each in report.failed if model.stopped_for(each.message)]
+            report.failed[:] = [each for each in report.failed if not model.stopped_for(each.message)]
             if self._waiting:
                 self.fail("model", f"{model.stopped} Still waiting for it: {some(sorted(self._waiting), 5)}.")
         report.bytes_billed = self.warehouse.source.bytes_billed if self.warehouse.source else 0

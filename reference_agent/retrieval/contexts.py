@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 
-from reference_agent.defaults import CONTEXT_TOKENS
+from reference_agent.defaults import BYTES_A_TOKEN, CONTEXT_TOKENS
 from reference_agent.documents.knowledge import knowledge_of
 from reference_agent.documents.view import BundleView, RecordedJoin
 from reference_agent.errors import UsageError
@@ -17,8 +17,6 @@ from reference_agent.retrieval.digests import LENGTHS, PageDigest, TableDigest
 from reference_agent.retrieval.ranking import MAX_QUERY_CHARACTERS
 from reference_agent.retrieval.relevance import Choice, choose, stems
 from reference_agent.sql.joins import on_clause
-
-BYTES_A_TOKEN = 3.5  # names and SQL take more tokens than prose, which has about 4
 
 _FOR_THE_LAST_LINE = 300  # bytes
 

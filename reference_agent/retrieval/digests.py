@@ -7,6 +7,7 @@ from functools import cached_property
 
 from reference_agent.catalog import Column, Table
 from reference_agent.documents.facts import values_text
+from reference_agent.documents.trap_lines import trap_line
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.document import Document
 from reference_agent.okf.markup import one_line, shortened
@@ -81,7 +82,7 @@ class TableDigest:
             f"## {self.table.sql_name} ({'; '.join(figures)})",
             shortened(self.document.text("description"), 300),
             *(
-                f"- Beware, {trap.kind}: {trap.evidence} {trap.filter}"
+                shortened(trap_line(trap, self.knowledge.catalog.dialect), 600)
                 for trap in self.knowledge.traps.get(self.table.ref, ())
             ),
             *(_plain(fact, 300) for fact in facts if not fact.startswith(_LESSER_FACTS)),
@@ -109,7 +110,11 @@ class TableDigest:
         values = values_text(column, figures)
         if len(values) > 300:
             values = f"{shortened(values, 300)} {', '.join(map(markup.code, named[:5]))}".strip()
-        facts = "; ".join(filter(None, (_plain(self._descriptions.get(column.name, ""), 300), values, nulls)))
+        facts = "; ".join(
+            filter(
+                None, (_plain(self._descriptions.get(column.name, ""), 300).removesuffix("."), values, nulls)
+            )
+        )
         return f"- {self._name(column)}{': ' if facts else ''}{facts}"
 
     def _name(self, column: Column) -> str:

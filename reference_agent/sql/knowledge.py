@@ -48,7 +48,7 @@ class Knowledge:
         referred_to = [
             join.to_columns
             for join in self._joins_by_parent.get(table.ref, [])
-            if join.cardinality in ("many-to-one", "one-to-one") and not getattr(join, "on", "")
+            if join.cardinality in ("many-to-one", "one-to-one") and not join.on
         ]
         return [key for key in (profile.key, *unique, *referred_to) if key]
 

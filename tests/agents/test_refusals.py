@@ -7,6 +7,7 @@ import pytest
 
 from reference_agent.agents.models import REFUSALS, Model, ModelFailure, Verdict
 from reference_agent.agents.settings import ModelOptions
+from reference_agent.defaults import BYTES_A_TOKEN
 from tests.agents.test_conversation import MISSES, converse, fill
 from tests.agents.test_models import GEMINI, every_provider, say_each
 from tests.support.model_server import Call, Fail
@@ -129,6 +130,23 @@ def test_a_refusal_that_repeats_stops_the_calls(open_model, model_server, name, 
     model = open_model(name, concurrency=concurrency)
     say_each(model, 40, together=True)
     assert "Not today" in model.stopped and model.calls < concurrency + REFUSALS
+
+
+@pytest.mark.parametrize("concurrency", [1, 8])
+def test_a_refusal_that_repeats_is_reported_once(team, concurrency):
+    team.model.script(refusing("Not today."))
+    [failure] = team.enrich("--concurrency", concurrency, status=1)["failed"]
+    assert "Not today." in failure["message"] and team.path("tables/coupons").exists()
+    assert len(team.model.requests) == REFUSALS
+
+
+def test_a_dry_run_estimates_the_tokens(team):
+    plan = team.enrich("--dry-run")["plan"]
+    assert "Model tokens: about" in team.cli(*team.command("--dry-run")).out
+    team.enrich()
+    sent = sum(request.size for request in team.model.requests) / BYTES_A_TOKEN
+    assert 0.6 < plan["input_tokens"] / sent < 1.6 and plan["output_tokens"] > 0
+    assert team.enrich("--dry-run")["plan"]["input_tokens"] == 0
 
 
 def test_quick_refusals_do_not_stop_a_model_that_answers_slowly(open_model, model_server):

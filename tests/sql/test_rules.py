@@ -19,7 +19,7 @@ def cases():
             yield pytest.param(line, rules, id=line[:90])
 
 
-@pytest.mark.parametrize(("sql", "rules"), cases())
+@pytest.mark.parametrize(("sql", "rules"), list(cases()))
 def test_a_query_breaks_these_rules_and_no_other(library, sql, rules):
     findings = library.findings(sql)
     assert sorted(finding.rule for finding in findings) == rules, findings

@@ -163,6 +163,9 @@ def _is_unlikely(query: Query, pair: _Pair, known: list[Join]) -> bool:
     one, other = sorted(pair, key=lambda each: _is_key(query, each))
     if _meanings(query, one) & _meanings(query, other):
         return False  # as where two children of one parent meet
+    is_same_attribute = words(one.column)[-1:] == words(other.column)[-1:]
+    if is_same_attribute and not any(_identifies(query, each) for each in pair):
+        return False  # as in matching customers and suppliers by their country
     if known:
         is_parent = any((j.to_table, j.to_columns) == (other.read.table.ref, (other.column,)) for j in known)
         is_free = len(_meanings(query, one)) == 1 and not _is_key(query, one)
@@ -195,6 +198,12 @@ def _meanings(query: Query, one: Field) -> set[tuple[TableRef, str]]:
 
 def _is_key(query: Query, one: Field) -> bool:
     return query.knowledge.profile(one.read.table).key == (one.column,)
+
+
+def _identifies(query: Query, one: Field) -> bool:
+    """Whether the column names a row, of its own table or of another."""
+    is_unique = (one.column,) in query.knowledge.keys(one.read.table)
+    return is_unique or len(_meanings(query, one)) > 1 or words(one.column)[-1:] == ("id",)
 
 
 def _are_counters(query: Query, pair: _Pair) -> bool:
