@@ -82,6 +82,7 @@ class Table:
         TableRef, ...
     ] = ()  # the tables that a view reads; full names for those outside the catalog
     caveats: tuple[str, ...] = ()  # sentences on how it was read or is declared, with none of its values
+    file: str = ""  # the name of the file or folder that holds it, in a source of files
     problem: str = ""  # why the metadata could not be read, in which case there are no columns
     prefix: str = ""  # the dataset's part of its `ref`, if that has one
 

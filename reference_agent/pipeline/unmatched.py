@@ -1,8 +1,9 @@
 """What the user may think is covered, and is not."""
 
 import difflib
+import shlex
 
-from reference_agent.documents.schemas import catalogs_of
+from reference_agent.documents.schemas import catalogs_of, is_table
 from reference_agent.evidence.privacy.columns import matches_choice, spellings
 from reference_agent.okf.markup import some
 from reference_agent.pipeline.coverage import Coverage
@@ -12,6 +13,7 @@ from reference_agent.pipeline.run import Run
 
 def notice_unmatched(run: Run, coverage: Coverage, tables: TableFilter) -> None:
     """Notices, not refusals: a nightly command must outlive the table or column that it names."""
+    _notice_new_files(run, coverage)
     catalog = run.warehouse.catalog
     locations = {dataset.location.casefold() for dataset in coverage.datasets.values()}
     for concept_id, dataset in coverage.datasets.items():
@@ -45,6 +47,16 @@ def notice_unmatched(run: Run, coverage: Coverage, tables: TableFilter) -> None:
                 *coverage.known, *coverage.known.values(), *(t.name for t in catalog.tables)
             ):
                 run.notice(f"{flag} {glob}", _no_match("table", glob, sorted(coverage.known)))
+
+
+def _notice_new_files(run: Run, coverage: Coverage) -> None:
+    """A file may have been put into the folder by someone who does not know that it is documented."""
+    if not any(is_table(document) for document in run.workspace.concepts.values()):
+        return  # a first run lists all that it creates
+    for table in coverage.covered:
+        if table.file and coverage.ids[table.ref] not in run.workspace.concepts:
+            remedy = f"To leave it out, add --exclude {shlex.quote(table.ref)}."
+            run.notice(coverage.ids[table.ref], f"{table.file} is a table for the first time. {remedy}")
 
 
 def _no_match(noun: str, glob: str, names: list[str]) -> str:

@@ -140,3 +140,19 @@ def test_another_subfolder_is_a_schema_that_is_read_only_when_named(folder, enri
     assert len([name for name in created if name.startswith("references/joins/")]) == 1
     again = enrich("--schema", "sales").json
     assert (again["updated"], again["deprecated"], again["notices"]) == ([], [], [])
+
+
+def test_a_file_that_is_a_table_for_the_first_time_is_named_and_takes_no_name_away(folder, enrich):
+    (folder / "orders.tsv").write_text("id\tname\n1\tAnn\n")
+    (folder / "old").mkdir()
+    (folder / "old/orders.csv").write_text("id\n1\n")
+    [notice] = enrich().json["notices"]
+    assert "Not read: old/. Name a subfolder with --schema" in notice["message"]
+
+    book_of(S=ORDERS).save(folder / "pay.xlsx")
+    parquet(folder / "orders/part-0.parquet", "SELECT 1 AS id")
+    ran = enrich().json
+    assert ran["created"] == ["tables/orders_", "tables/pay"]
+    new = [each["message"].split()[0] for each in ran["notices"] if "first time" in each["message"]]
+    assert new == ["orders/", "pay.xlsx"]
+    assert len(enrich().json["notices"]) == 1
