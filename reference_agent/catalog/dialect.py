@@ -53,6 +53,7 @@ class Dialect:
     sees_earlier_aliases: ClassVar[bool] = False  # in the same select list
     names_columns_by_function: ClassVar[bool] = False  # `count(*)` can be ordered by as `count`
     has_implicit_recursion: ClassVar[bool] = False  # a CTE may read itself without RECURSIVE
+    catalog_sql_dialect: ClassVar[str] = ""  # its name in Knowledge Catalog, if that has one
 
     # How it is measured
     text_type: ClassVar[str] = "TEXT"
@@ -74,6 +75,10 @@ class Dialect:
     def table_path(self, resource: str) -> tuple[str, ...]:
         """The parts of a table's full name, if a resource by us or by another tool spells them."""
         return ()
+
+    def catalog_entry(self, resource: str, location: str) -> str:
+        """The name of a table's own entry in Knowledge Catalog; empty if its resource does not tell."""
+        return ""
 
     def quote(self, name: str) -> str:
         """The name as an identifier, quoted only if it must be."""

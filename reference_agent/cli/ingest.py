@@ -1,4 +1,4 @@
-"""Bring local documents or web pages into a bundle, or start a wiki from them."""
+"""Bring documents, data dictionaries or web pages into a bundle, or start a wiki from them."""
 
 import argparse
 import re
@@ -6,12 +6,14 @@ from pathlib import Path
 
 from reference_agent.cli import common
 from reference_agent.cli.web_options import add_limits, policy_for
-from reference_agent.errors import UsageError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "paths", nargs="+", metavar="PATH", help="a folder, a URL, or an HTML, Markdown, text or PDF file"
+        "paths",
+        nargs="+",
+        metavar="PATH",
+        help="a folder, a URL, an HTML, Markdown, text, PDF or .docx file, or a .csv or .xlsx dictionary",
     )
     common.add_bundle(parser)
     parser.add_argument("--force", action="store_true", help="read unchanged documents again")
@@ -27,8 +29,6 @@ def run(args: argparse.Namespace) -> int:
     from reference_agent.pipeline.ingest import ingest
     from reference_agent.pipeline.loop import run_to_end
 
-    if args.model == "none":
-        raise UsageError("Reading documents needs a model. Name one with --model.")
     urls = [path for path in args.paths if re.match(r"\w{2,}://", path)]
     paths = [Path(path) for path in args.paths if path not in urls]
     web = policy_for(urls, args)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from reference_agent.catalog import Catalog, Dataset, Dialect, Join, Measurement, Table
 from reference_agent.documents import facts
 from reference_agent.documents.conflicts import note_source
+from reference_agent.documents.dictionary_text import is_set_by_dictionary
 from reference_agent.documents.retirement import restore
 from reference_agent.documents.schema_table import SchemaTable
 from reference_agent.documents.schemas import TABLE_KEY
@@ -70,9 +71,8 @@ def state_table(
 
     if not draft.record.inputs:
         with draft.only_figures():
-            draft.put_field(
-                "description", facts.summary(table.description) or _plain_description(table, measured)
-            )
+            if not (table.description.strip() or is_set_by_dictionary(draft)):
+                draft.put_field("description", _plain_description(table, measured))
             draft.put_section(QUERIES, _queries_text([measured.starter] if measured.starter else []))
     elif before != schema.types:
         drop_broken_queries(draft, warehouse.catalog)
@@ -99,7 +99,8 @@ def put_prose(
     draft: Draft, prose: Prose, subject: Table | Dataset, inputs: str, starter: Query | None
 ) -> None:
     """Write the model's pieces. Where it gave none, what stood before stays."""
-    description = "" if subject.description.strip() else prose.description  # the source's outranks it
+    is_outranked = subject.description.strip() or is_set_by_dictionary(draft)
+    description = "" if is_outranked else prose.description
     for key, value in (("title", prose.title), ("description", description), ("tags", prose.tags)):
         if value:
             draft.put_field(key, value)
@@ -108,6 +109,7 @@ def put_prose(
     if isinstance(subject, Table):
         schema = SchemaTable(draft)
         declared = {column.name for column in subject.columns if column.description.strip()}
+        declared |= {name for name in prose.columns if is_set_by_dictionary(draft, name)}
         open_columns = (name for name in prose.columns if name in schema and name not in declared)
         schema.describe({name: prose.columns[name] for name in open_columns})
         schema.save()

@@ -33,6 +33,7 @@ from reference_agent.evidence.providers.protocol import Given, ProviderOptions, 
 from reference_agent.pipeline.coverage import Coverage
 from reference_agent.pipeline.run import Run
 from reference_agent.store.claims import ClaimStore
+from reference_agent.store.exported import Exported
 from reference_agent.store.state import fingerprint
 
 # A claim that one of these stopped is tried again on every run.
@@ -114,7 +115,9 @@ class Claims:
             )
         for provider in PROVIDERS:
             if provider.needs_profiles == needs_profiles and (reading := provider.read(given)):
-                self._readings[provider.origin] = reading
+                sent = Exported(run.workspace.state, provider.origin)
+                news = [claim for claim in reading.claims if not sent.is_echo(claim)]
+                self._readings[provider.origin] = replace(reading, claims=news)
                 for subject, message in reading.notices:
                     run.notice(warehouse.catalog.ids.get(TableRef(subject), subject), message)
 

@@ -1,4 +1,4 @@
-"""The `ingest` run: the web agent and its guards over local files and URLs, on any bundle."""
+"""The `ingest` run: dictionaries, and the web agent with its guards over files and URLs, on any bundle."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import AsyncExitStack
@@ -7,16 +7,18 @@ from pathlib import Path
 from reference_agent.agents.models import Model
 from reference_agent.agents.settings import ModelOptions
 from reference_agent.documents.view import BundleView
+from reference_agent.errors import UsageError
 from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.okf.bundle import RESERVED
 from reference_agent.pipeline.claim_showing import show_claims
+from reference_agent.pipeline.dictionaries import is_dictionary_type, read_dictionaries
 from reference_agent.pipeline.finishing import finish_bundle
 from reference_agent.pipeline.report import Report
 from reference_agent.pipeline.run import Progress, Run, no_progress
 from reference_agent.pipeline.web_pass import Reader, Visit
 from reference_agent.pipeline.writing import transaction
 from reference_agent.store.workspace import Workspace
-from reference_agent.web.files import address_of, find_files, read_file
+from reference_agent.web.files import UNSUPPORTED, address_of, find_files, has_readable_type, read_file
 from reference_agent.web.pages import Refused, Unreadable
 from reference_agent.web.policy import CrawlPolicy
 
@@ -30,17 +32,30 @@ async def ingest(
     force: bool = False,
     progress: Progress = no_progress,
 ) -> Report:
-    model = Model(model_options)
-    files = find_files(paths, bundle)
+    found = find_files(paths, bundle)
+    dictionaries = [file for file in found if is_dictionary_type(file)]
+    files = [file for file in found if not is_dictionary_type(file)]
+    model = None
+    if web.seeds or any(map(has_readable_type, files)) or not dictionaries:
+        if model_options.is_none:
+            raise UsageError("Reading documents needs a model. Name one with --model, or only dictionaries.")
+        model = Model(model_options)
     async with AsyncExitStack() as stack:
-        stack.push_async_callback(model.close)
+        if model:
+            stack.push_async_callback(model.close)
         workspace = stack.enter_context(transaction(bundle))
         run = Run(workspace, _warehouse(workspace), model, model_options, force, progress=progress)
         workspace.settle_version()
-        reader = Reader(run, model)
         named = {path.resolve() for path in paths}
-        await reader.read(_visits(files, named, workspace, reader), len(files))
-        await reader.crawl(web)
+        read_dictionaries(run, dictionaries, named)
+        if model:
+            reader = Reader(run, model)
+            await reader.read(_visits(files, named, workspace, reader), len(files))
+            await reader.crawl(web)
+        else:
+            for file in files:
+                report = run.fail if file in named else run.notice
+                report(address_of(file, bundle), f"Not read: {UNSUPPORTED}.")
         show_claims(run)
         await finish_bundle(run)
     return run.closing_report()

@@ -8,6 +8,8 @@ from reference_agent.errors import UsageError
 from reference_agent.web.formats import BY_SUFFIX, SUPPORTED, read_page
 from reference_agent.web.pages import MAX_BYTES, TOO_LARGE, Page, Refused, Unreadable
 
+UNSUPPORTED = f"its type is not supported; {SUPPORTED}, and dictionaries as .csv or .xlsx"
+
 
 def find_files(paths: Sequence[Path], bundle: Path) -> list[Path]:
     """Each file under `paths` once, in a stable order, without dot files. A walk stays out of the bundle."""
@@ -29,6 +31,10 @@ def address_of(path: Path, bundle: Path) -> str:
     return os.fsencode(Path(os.path.relpath(path, bundle.resolve())).as_posix()).decode(errors="replace")
 
 
+def has_readable_type(path: Path) -> bool:
+    return not path.suffix or path.suffix.lower() in BY_SUFFIX
+
+
 def read_file(path: Path, address: str) -> Page:
     if path.is_symlink():
         raise Refused("it is a symbolic link; name it on the command line to read it")
@@ -36,7 +42,7 @@ def read_file(path: Path, address: str) -> Page:
         raise Unreadable("it is a folder that cannot be listed")
     form = BY_SUFFIX.get(path.suffix.lower()) if path.suffix else "text"
     if not form or not path.is_file():
-        raise Refused(f"its type is not supported; {SUPPORTED}")
+        raise Refused(UNSUPPORTED)
     try:
         if path.stat().st_size > MAX_BYTES:
             raise Unreadable(TOO_LARGE)

@@ -37,6 +37,7 @@ class BigQuery(Dialect):
     implicit_columns = word_set(_IMPLICIT)
     builtin_namespaces = word_set("safe net hll_count kll_quantiles")
     has_exact_table_names = has_wildcard_tables = has_value_tables = True
+    catalog_sql_dialect = "GOOGLE_SQL"
     text_type = "STRING"
     real_type = "FLOAT64"
     is_row_store = samples_under_row_policy = False
@@ -46,6 +47,16 @@ class BigQuery(Dialect):
     def table_path(self, resource: str) -> tuple[str, ...]:
         match = next(filter(None, (pattern.search(resource) for pattern in _RESOURCES)), None)
         return tuple(map(unquote, match.groups())) if match else ()
+
+    def catalog_entry(self, resource: str, location: str) -> str:
+        path = self.table_path(resource)
+        if not (path and location) or path[2].endswith("*"):
+            return ""
+        project, dataset, table = path
+        return (
+            f"projects/{project}/locations/{location.lower()}/entryGroups/@bigquery/entries/"
+            f"bigquery.googleapis.com/projects/{project}/datasets/{dataset}/tables/{table}"
+        )
 
     def quoted(self, name: str) -> str:
         return "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"

@@ -1,0 +1,1 @@
+"""A bundle's descriptions, written to where colleagues look: a spreadsheet, dbt or Knowledge Catalog."""

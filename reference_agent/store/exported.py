@@ -1,0 +1,47 @@
+"""The descriptions that we have sent elsewhere, so that they keep their first origin when they come back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from reference_agent.catalog import TableRef
+from reference_agent.catalog.claims import Claim, Description
+from reference_agent.okf import ids
+from reference_agent.store.state import State, fingerprint
+
+
+@dataclass(frozen=True)
+class _Record:
+    hashes: dict[str, str] = field(default_factory=dict)  # by column; the table's own has the empty name
+
+
+class Exported:
+    """What one destination, such as `dbt`, was last given."""
+
+    def __init__(self, state: State, destination: str) -> None:
+        self._state, self._folder = state, f"exported/{destination}"
+        self._hashes: dict[TableRef, dict[str, str]] = {}
+
+    def has(self, table: TableRef, column: str, text: str) -> bool:
+        return self._of(table).get(column) == _hash(text)
+
+    def is_echo(self, claim: Claim) -> bool:
+        """Whether the destination only repeats what we told it."""
+        said = claim.statement
+        return isinstance(said, Description) and self.has(claim.table, said.column, said.text)
+
+    def add(self, table: TableRef, texts: Mapping[str, str]) -> None:
+        self._hashes[table] = self._of(table) | {column: _hash(text) for column, text in texts.items()}
+        self._state.save(self._key(table), _Record(self._hashes[table]))
+
+    def _of(self, table: TableRef) -> dict[str, str]:
+        if table not in self._hashes:
+            self._hashes[table] = (self._state.load(self._key(table), _Record) or _Record()).hashes
+        return self._hashes[table]
+
+    def _key(self, table: TableRef) -> str:
+        # The hash keeps apart names that a file system would confuse.
+        return f"{self._folder}/{ids.slug(table)}-{fingerprint(table)[:6]}"
+
+
+def _hash(text: str) -> str:
+    return fingerprint(text.split())[:12]
