@@ -43,9 +43,9 @@ def _facts_alone(kind: str, dataset: Path, out: Path):
 
 def _count_queries(database: Path) -> int:
     from reference_agent.engines import SourceOptions, open_source
-    from reference_agent.evidence.joins import find_joins
     from reference_agent.evidence.privacy.settings import Privacy
     from reference_agent.evidence.profile.profiler import profile_table
+    from tests.support.join_trials import find_joins
 
     with closing(open_source("sqlite", SourceOptions(str(database)))) as source:
         dataset = source.read_catalog()
@@ -53,5 +53,5 @@ def _count_queries(database: Path) -> int:
             profiles = {
                 table.name: profile_table(source, dataset, table, Privacy()) for table in dataset.tables
             }
-            find_joins(source, dataset, profiles, set(profiles))
+            find_joins(source, dataset, profiles)
     return len(query.call_args_list)

@@ -8,9 +8,8 @@ from pathlib import Path
 
 from benchmarks.figures import Figure
 from reference_agent.engines import SourceOptions, open_source
-from reference_agent.evidence.joins import find_joins
 from tests.support.generated_schemas import SCHEMAS, generate, lookalikes
-from tests.support.join_trials import CountingSource, infer, profile_all, strip_keys
+from tests.support.join_trials import CountingSource, find_joins, infer, profile_all, strip_keys
 from tests.support.needs import SHARED_DATA
 
 
@@ -60,7 +59,7 @@ def trial(folder: Path, count: int) -> Callable[[], tuple[int, float]]:
             # SQLite remembers 128 statements, which would favour the small database on a used connection.
             with closing(open_source("sqlite", SourceOptions(str(path)))) as source:
                 counting = CountingSource(source)
-                find_joins(counting, dataset, profiles, profiles)
+                find_joins(counting, dataset, profiles)
         return len(counting.queries), (time.process_time() - start) / repeats
 
     return cost

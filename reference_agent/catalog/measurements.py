@@ -133,7 +133,3 @@ class Measurement:
     bytes: int | None = None
     shards: tuple[int, str, str] | None = None  # how many, the first and the last
     starter: tuple[str, str] | None = None  # the title and SQL of a checked query
-    joins: tuple[Join, ...] = ()  # declared and inferred, from this table
-    joins_are_current: bool = False
-    skipped_joins: tuple[Join, ...] = ()  # from this table: those that the budget or an error kept unmeasured
-    join_allowance: str = ""  # a fingerprint of the byte budget under which they were skipped

@@ -23,6 +23,7 @@ COMMANDS = (
     "enrich",
     "ingest",
     "diff",
+    "join",
     "review",
     "visualize",
     "validate",

@@ -24,6 +24,7 @@ class HandedJoin(BaseModel):
     columns: list[str] = Field(min_length=1, json_schema_extra={"maxItems": 4})
     to_table: str
     to_columns: list[str] = Field(min_length=1, json_schema_extra={"maxItems": 4})
+    on: str = Field("", json_schema_extra={"maxLength": 600})
 
 
 class HandedReference(BaseModel):

@@ -1,96 +1,76 @@
 """Join documents, one for each pair of tables, and the lines on them in the tables' documents."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from reference_agent.catalog import Catalog, Join, TableRef
-from reference_agent.documents.join_fields import JOINS_KEY, as_field, joins_in
+from reference_agent.documents import join_text
+from reference_agent.documents.join_edits import adopted, released_joins, with_edits
+from reference_agent.documents.join_fields import JOINS_KEY, as_field, join_from, joins_in
 from reference_agent.documents.retirement import restore, retire
-from reference_agent.evidence.joins import from_clause, on_clause
 from reference_agent.okf import ids, markup
 from reference_agent.okf.errors import DocumentError
-from reference_agent.okf.markup import percent
+from reference_agent.sql.joins import from_clause, on_clause
 from reference_agent.store.draft import Draft
+from reference_agent.store.joins import JoinStore, Pair, PairRecord, mark_of, pair_of
 from reference_agent.store.measured import put_measured
 from reference_agent.store.workspace import BY_CODE, Workspace
 
-Pair = tuple[TableRef, TableRef]
-
-AWAITS_ENGINE = "it was read with no engine at hand"  # `enrich` measures such a join
-
-_BASIS = {
-    "declared": "Declared as a foreign key.",
-    "inferred": "Inferred from names, types and values.",
-    "proposed": "Proposed by the model, and borne out by the data.",
-    "documented": "Stated in the documentation.",
-}
-
-
-def pair_of(join: Join) -> Pair:
-    first, second = sorted((join.table, join.to_table))
-    return first, second
-
 
 class JoinBook:
-    """All joins of a bundle. It starts from what the join documents say."""
+    """The store of joins, with a person's edits of their documents taken in. Constructing one only reads."""
 
     def __init__(self, workspace: Workspace, catalog: Catalog) -> None:
         self._workspace, self._catalog = workspace, catalog
+        self.store = JoinStore(workspace.state)
         self._taken = set(map(ids.fold, workspace.concepts))
-        self._ids: dict[Pair, str] = {}
-        self._joins: dict[Pair, list[Join]] = {}
-        self._pairs: dict[TableRef, set[Pair]] = defaultdict(set)
-        for concept_id, document in workspace.concepts.items():
-            if joins := joins_in(document):
-                self._ids.setdefault(pair_of(joins[0]), concept_id)
-        self.replace(
-            join
-            for pair, concept_id in self._ids.items()
-            for join in joins_in(workspace.concepts[concept_id])
-            if pair_of(join) == pair
-        )
+        self._ids = self._documents()
+        released = defaultdict(list)
+        for join in () if self.store.searches else released_joins(workspace.state, catalog.ids):
+            released[pair_of(join)].append(join)
+        for pair in (self._ids.keys() | released.keys()) - self.store.records.keys():
+            document = workspace.concepts.get(self.id_of(pair))
+            if document or workspace.was_deleted(self.id_of(pair)):
+                self.store.note(
+                    adopted(PairRecord(pair, document=self.id_of(pair)), document, released[pair])
+                )
+        for record in list(self.store.records.values()):
+            with suppress(DocumentError):  # reported when the document's turn comes
+                self.store.note(self._as_edited(record))
 
     def __iter__(self) -> Iterator[Join]:
-        return (join for joins in list(self._joins.values()) for join in joins)
+        """The joins that stand."""
+        return (join for pair in sorted(self.store.records) for join in self.store.records[pair].shown)
 
     @property
     def pairs(self) -> list[Pair]:
-        """Those that have joins, and those whose document is left over."""
-        return sorted(self._joins.keys() | self._ids.keys())
+        return sorted(self.store.records)
 
     def touching(self, table: TableRef) -> list[Join]:
         """Its own joins to other tables first, then those that lead to it."""
-        joins = [join for pair in sorted(self._pairs[table]) for join in self._joins[pair]]
-        return sorted(joins, key=lambda join: join.table != table)
+        return self.store.touching(table)
 
     def id_of(self, pair: Pair) -> str:
         if pair not in self._ids:
             name = "__".join(pair)
             usual = self._workspace.concepts.get(f"references/joins/{name}")
-            adoptable = usual is not None and not joins_in(usual)  # by another tool, or a person
-            self._ids[pair] = ids.new_id("references/joins", name, () if adoptable else self._taken)
+            is_free = usual is not None and f"references/joins/{name}" not in self._ids.values()
+            self._ids[pair] = ids.new_id("references/joins", name, () if is_free else self._taken)
             self._taken.add(ids.fold(self._ids[pair]))
         return self._ids[pair]
 
-    def replace(self, joins: Iterable[Join]) -> None:
-        """Make these the joins, in memory. Of two that are the same join, the first counts."""
-        self._joins, self._pairs = {}, defaultdict(set)
-        for join in joins:
-            self._enter(join)
+    def add(self, join: Join) -> None:
+        """Keep a measured join, and show it in its document and in both tables'."""
+        self.store.keep(join)
+        self.publish(pair_of(join))
 
-    def add(self, join: Join, also: Callable[[Draft], object] | None = None, by: str = BY_CODE) -> str:
-        """Save one more join, link it from both tables, and give its document's id.
-
-        A join that is known already keeps its basis. `also` makes further changes to the join's document.
-        """
-        self._enter(join)
-        pair = pair_of(join)
+    def publish(self, pair: Pair, also: Callable[[Draft], object] | None = None, by: str = BY_CODE) -> None:
         self.save(pair, also, by)
-        for table in set(pair) & self._catalog.ids.keys():
+        for table in sorted(self._catalog.ids.keys() & pair):
             with suppress(DocumentError):  # reported when the table's own turn came
                 self.link_from(table)
-        return self.id_of(pair)
 
     def link_from(self, table: TableRef) -> None:
         self._workspace.edit(
@@ -98,51 +78,96 @@ class JoinBook:
         )
 
     def save(self, pair: Pair, also: Callable[[Draft], object] | None = None, by: str = BY_CODE) -> None:
-        """Write a pair's document, or deprecate it if no join is left."""
+        """Write a pair's document, or deprecate it if no join is left. `also` makes further changes to it."""
+        store, concept_id = self.store, self.id_of(pair)
+        record = store.record(pair)
+        if not self._workspace.bundle.read_bytes(f"{concept_id}.md"):
+            store.save(record := self._with_deletion(record))
+            if not record.shown:
+                return
 
         def change(draft: Draft) -> None:
-            self._put_document(draft, pair, self._joins.get(pair, []))
+            # The record goes first. After a crash, what it has and the document lacks is no deletion.
+            store.save(with_edits(store.record(pair), draft.document, self._catalog, lambda: draft))
+            self._put_document(draft, pair, store.record(pair).shown)
             if also:
                 also(draft)
 
-        why = "joins" if pair in self._joins else "the join no longer holds"
-        self._workspace.edit(self.id_of(pair), change, why=why, by=by)
+        why = (
+            "joins"
+            if record.shown
+            else "the join was rejected"
+            if record.rejected
+            else "the join no longer holds"
+        )
+        self._workspace.edit(concept_id, change, why=why, by=by)
+        record = store.record(pair)
+        store.save(replace(record, document=concept_id, written=tuple(map(mark_of, record.shown))))
 
     def put_lines(self, draft: Draft, table: TableRef) -> None:
-        """A table's `# Joins`: a line for each join."""
+        """A table's `# Joins`: a line for each join, and for each column whose parent is in doubt."""
         lines = {}
         for join in self.touching(table):
             other = join.to_table if join.table == table else join.table
-            clause = markup.code(on_clause(join, self._catalog))
-            figures = ", ".join(filter(None, (join.cardinality, _match(join))))
-            lines[_key(join)] = (
-                f"- {draft.link(other, self.id_of(pair_of(join)))}: {clause}, {figures} ({join.basis})"
-            )
+            link, clause = draft.link(other, self.id_of(pair_of(join))), on_clause(join, self._catalog)
+            figures = ", ".join(filter(None, (join.cardinality, join_text.short_match(join))))
+            warning = f". **Warning:** {join_text.warning(join)}" if join.is_weakened else ""
+            lines[_key(join)] = f"- {link}: {markup.code(clause)}, {figures} ({join.basis}){warning}"
+        for tie in self.store.ties(table):
+            lines[f"tie {', '.join(tie[0].columns)}"] = f"- {join_text.tie_text(tie)}"
         put_measured(draft, "Joins", lines)
 
-    def _enter(self, join: Join) -> None:
-        pair = pair_of(join)
-        joins = self._joins.setdefault(pair, [])
-        if not any(join.is_same(known) for known in joins):
-            joins.append(join)
-            joins.sort(key=lambda join: join.identity)
-        for table in pair:
-            self._pairs[table].add(pair)
+    def _documents(self) -> dict[Pair, str]:
+        """A document that a person moved is found by the joins that it holds."""
+        concepts, found = self._workspace.concepts, dict[Pair, str]()
+        recorded = {pair: record.document for pair, record in self.store.records.items() if record.document}
+        taken = set(recorded.values())
+        for concept_id, document in concepts.items():
+            joins = [] if concept_id in taken else joins_in(document)
+            if joins and recorded.get(pair_of(joins[0])) not in concepts:
+                found.setdefault(pair_of(joins[0]), concept_id)
+        self._taken |= set(map(ids.fold, taken))
+        return recorded | found
+
+    def _as_edited(self, record: PairRecord) -> PairRecord:
+        concept_id = self.id_of(record.tables)
+        if document := self._workspace.concepts.get(concept_id):
+            return with_edits(record, document, self._catalog, lambda: self._workspace.draft(concept_id))
+        return self._with_deletion(record)
+
+    def _with_deletion(self, record: PairRecord) -> PairRecord:
+        """For a pair whose document is not among the concepts."""
+        workspace = self._workspace
+        if not record.written or f"{self.id_of(record.tables)}.md" in workspace.unreadable:
+            return record
+        # Whoever removes a table's document too is starting afresh, not judging the join.
+        documents = [self._catalog.ids[ref] for ref in record.tables if ref in self._catalog.ids]
+        if not all(name in workspace.concepts or f"{name}.md" in workspace.unreadable for name in documents):
+            return replace(record, written=())
+        gone = (join.bare for join in record.shown if mark_of(join) in record.written)
+        return replace(record, deleted=(*record.deleted, *gone), is_deleted=True, written=())
 
     def _put_document(self, draft: Draft, pair: Pair, joins: Sequence[Join]) -> None:
-        restore(draft) if joins else retire(draft)
+        names = " and ".join(pair) if pair[0] != pair[1] else f"{pair[0]} with itself"
+        entries = {
+            join.identity: entry for entry in draft.document.items(JOINS_KEY) if (join := join_from(entry))
+        }
         if joins:
-            before = {join.identity for join in joins_in(draft.document)}
-            draft.meaning_changed |= bool(before) and before != {join.identity for join in joins}
-            names = " and ".join(dict.fromkeys(pair)) if pair[0] != pair[1] else f"{pair[0]} with itself"
+            restore(draft)
+            before = set(map(mark_of, joins_in(draft.document)))
+            draft.meaning_changed |= bool(before) and before != set(map(mark_of, joins))
             columns = "; ".join(dict.fromkeys(", ".join(join.columns) for join in joins))
             draft.put_field("type", "Reference")
             draft.put_field("title", markup.one_line(f"{pair[0]} ↔ {pair[1]}"))
             draft.put_field("description", markup.one_line(f"How to join {names}, on {columns}."))
             draft.put_field("tags", ["join"])
-        draft.document.set(JOINS_KEY, [as_field(join, {}) for join in joins] or None)
-        evidence = {key: text for join in joins for key, text in self._evidence(draft, join).items()}
-        put_measured(draft, "Facts", evidence)
+        elif JOINS_KEY in draft.document.fields:
+            retire(draft)
+            draft.put_field("description", markup.one_line(f"No way to join {names} is known."))
+        draft.document.set(JOINS_KEY, [as_field(j, entries.get(j.identity, {})) for j in joins] or None)
+        put_measured(
+            draft, "Facts", {key: text for j in joins for key, text in self._evidence(draft, j).items()}
+        )
 
     def _evidence(self, draft: Draft, join: Join) -> dict[str, str]:
         def named(table: TableRef) -> str:
@@ -152,16 +177,14 @@ class JoinBook:
             )
 
         parent = "itself" if join.table == join.to_table else named(join.to_table)
-        match = _match(join)
-        if join.match is not None:
-            columns = ", ".join(map(markup.code, join.columns))
-            match = f"{percent(join.match)} of the rows that have {columns} find a parent{_scope(join)}"
-            match += ". An inner join drops the others" if join.match < 1 else ""
         facts = {
+            "Warning": join_text.warning(join),
             "Tables": f"from {named(join.table)} to {parent}",
             "Cardinality": join.cardinality,
-            "Match": f"{match}.",
-            "Basis": _BASIS[join.basis],
+            "Match": join_text.match_text(join),
+            "Without a parent": join_text.orphans_text(join),
+            "Fan-out": join_text.children_text(join),
+            "Basis": join_text.BASES[join.basis],
         }
         lines = {f"{_key(join)}:{label}": f"- **{label}:** {text}" for label, text in facts.items() if text}
         return {_key(join): markup.fenced(from_clause(join, self._catalog)), **lines}
@@ -169,15 +192,3 @@ class JoinBook:
 
 def _key(join: Join) -> str:
     return f"{join.table}({', '.join(join.columns)}) {join.to_table}({', '.join(join.to_columns)})"
-
-
-def _match(join: Join) -> str:
-    if join.match is None:
-        return (
-            f"unmeasured: {markup.literal(join.unmeasured).rstrip('.')}" if join.unmeasured else "unmeasured"
-        )
-    return f"{percent(join.match)} match{_scope(join)}"
-
-
-def _scope(join: Join) -> str:
-    return f" in {markup.literal(join.scope)}" if join.scope else ""

@@ -18,12 +18,14 @@ from reference_agent.documents.findings import (
 )
 from reference_agent.documents.notes import Note
 from reference_agent.documents.value_lists import column_for, listed_values
+from reference_agent.evidence.joins.stated import with_written_condition
 from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.guards.quotes import Quotable
 from reference_agent.guards.text import Place, check_plain, check_text, nearest, urls_in
 from reference_agent.okf.document import Document
 from reference_agent.okf.markup import shortened
 from reference_agent.okf.schema import schema_entries
+from reference_agent.sql.conditions import BadCondition
 from reference_agent.sql.parsing import as_query, static_problems, unknown_names
 from reference_agent.web import urls
 from reference_agent.web.pages import Page
@@ -145,9 +147,13 @@ class Judge:
         to_table, to_columns = self._end(handed.to_table, handed.to_columns)
         if self._warehouse.catalog.by_ref.keys().isdisjoint((table, to_table)):
             raise Refusal("neither table of its join is in this dataset")
-        if (table, columns) == (to_table, to_columns):
+        if (table, columns) == (to_table, to_columns) and not handed.on.strip():
             raise Refusal("it joins a column to itself")
-        return Join(table, columns, to_table, to_columns, basis="documented")
+        join, warehouse = Join(table, columns, to_table, to_columns, basis="documented"), self._warehouse
+        try:
+            return with_written_condition(join, handed.on, warehouse.catalog, warehouse.profiles)
+        except BadCondition as error:
+            raise Refusal(f"its `on` is refused. {error}") from None
 
     def _end(self, name: str, columns: list[str]) -> tuple[TableRef, tuple[str, ...]]:
         """One side of a join as the source spells it. A table outside it cannot be checked."""

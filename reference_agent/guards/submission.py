@@ -10,9 +10,12 @@ from pydantic import BaseModel, Field, create_model
 
 from reference_agent.catalog import Join, Table
 from reference_agent.documents.concepts import Prose
-from reference_agent.evidence.joins import measure_join, why_not_borne_out
+from reference_agent.evidence.joins.meter import Meter
+from reference_agent.evidence.joins.stated import measure_stated, with_written_condition
+from reference_agent.evidence.joins.verdicts import why_not_borne_out
 from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.guards.text import Place, check_plain, check_text, nearest
+from reference_agent.sql.conditions import BadCondition
 
 MAX_QUERIES = 3
 MAX_TAGS = 8
@@ -39,6 +42,7 @@ class JoinProposal(BaseModel):
     columns: list[str] = Field(json_schema_extra={"maxItems": 4})
     table: str
     to_columns: list[str] = Field(json_schema_extra={"maxItems": 4})
+    on: str = Field("", json_schema_extra={"maxLength": 600})
 
 
 class Submission(BaseModel):
@@ -126,10 +130,11 @@ class Inspection:
         join = self._resolved(proposal)
         if isinstance(join, str):
             self._problems.append(f"{piece}: {join}")
-        elif not any(join.is_same(known) for known in (*self.known_joins, *self.sound.joins)):
+        elif not any(
+            join.is_same(k) and join.on in ("", k.on) for k in (*self.known_joins, *self.sound.joins)
+        ):
             warehouse = self.warehouse
-            assert warehouse.source
-            join = measure_join(warehouse.source, warehouse.catalog, warehouse.profiles, join)
+            join = measure_stated(join, Meter.of(warehouse))
             if reason := why_not_borne_out(join, warehouse.catalog, warehouse.profiles):
                 self._problems.append(f"{piece}: {reason.rstrip('.')}. Leave it out.")
             else:
@@ -152,7 +157,11 @@ class Inspection:
                 if (true_name := find_column(table, name)) is None:
                     return f"`{name}`: {no_such_column(table, name)}"
                 found.append(true_name)
-        return Join(child.ref, tuple(ends[0]), parent.ref, tuple(ends[1]), "proposed")
+        join = Join(child.ref, tuple(ends[0]), parent.ref, tuple(ends[1]), "proposed")
+        try:
+            return with_written_condition(join, proposal.on, self.warehouse.catalog, self.warehouse.profiles)
+        except BadCondition as error:
+            return f"its `on` is refused. {error}"
 
 
 def find_column(table: Table | None, name: str) -> str | None:

@@ -8,13 +8,13 @@ from reference_agent.catalog import TableRef
 from reference_agent.catalog.claims import CheckedClaim, Metric, Obstacle, Origin, Outcome
 from reference_agent.documents.claims import ClaimWriter
 from reference_agent.documents.disagreements import is_disagreement, put_disagreements, stated_join
-from reference_agent.documents.joins import pair_of
 from reference_agent.evidence.claims import wording
 from reference_agent.evidence.claims.disputes import disputes
 from reference_agent.okf import markup
 from reference_agent.pipeline.claims import check_page_claims
 from reference_agent.pipeline.metrics import write_metrics
 from reference_agent.pipeline.run import Run
+from reference_agent.store.joins import pair_of
 
 
 def show_claims(run: Run, tables: Collection[TableRef] | None = None) -> None:

@@ -21,6 +21,7 @@ from reference_agent.pipeline.facts import (
     write_facts,
 )
 from reference_agent.pipeline.finishing import finish_bundle
+from reference_agent.pipeline.joining import Joining
 from reference_agent.pipeline.measuring import Evidence
 from reference_agent.pipeline.options import EnrichOptions
 from reference_agent.pipeline.renames import follow_renamed_tables
@@ -41,10 +42,12 @@ async def enrich(options: EnrichOptions, progress: Progress = no_progress) -> Re
         run.workspace.follow_moves([*coverage.datasets, *coverage.ids.values()])
         run.workspace.settle_version()
 
+        joining = Joining(run, coverage, evidence, options)
+        await joining.recheck_weakened()
         measured = {table.ref for table in evidence.due()}
         await evidence.measure_tables()
         await claims.read_rest()
-        await evidence.measure_joins()
+        await joining.measure()
         await claims.check(measured)
 
         follow_renamed_tables(run, coverage)

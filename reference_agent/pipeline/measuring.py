@@ -1,18 +1,13 @@
 """Evidence, measured only where what is stored no longer fits."""
 
 import asyncio
-from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import replace
 from datetime import timedelta
 
 from reference_agent import clock
-from reference_agent.catalog import Join, Measurement, Profile, Table, TableRef
-from reference_agent.documents.joins import AWAITS_ENGINE
+from reference_agent.catalog import Measurement, Profile, Table, TableRef
 from reference_agent.engines import Source
 from reference_agent.evidence.examples import starter_query
-from reference_agent.evidence.joins import find_joins, measure_join, on_clause, why_not_borne_out
-from reference_agent.evidence.joins.overlap import FAILED, OVER_BUDGET
 from reference_agent.evidence.privacy.columns import private_columns, released_columns, withholds_exactly
 from reference_agent.evidence.privacy.following import follow
 from reference_agent.evidence.profile.planning import in_budget_order, plan_profiles
@@ -41,13 +36,15 @@ class Evidence:
         self._run, self._source, self._coverage = run, source, coverage
         self._warehouse, self._state = run.warehouse, run.workspace.state
         self._max_age = timedelta(0) if options.force else options.refresh_after
-        self._allowance = fingerprint(options.source.max_bytes, options.source.scan)
+        self.allowance = fingerprint(options.source.max_bytes, options.source.scan)
         self._stored = {
             name: stored
             for name in coverage.ids
             if (stored := self._state.load(self._key(name), Measurement)) is not None
         }
         self.current: dict[TableRef, Measurement] = {}  # by table name: those that fit schema and privacy
+        self.measured_for_free: set[TableRef] = set()  # tonight, whether or not their figures changed
+        self.also_due: set[TableRef] = set()  # however recent their figures are
         self.settle_privacy()
 
     def settle_privacy(self) -> None:
@@ -71,7 +68,7 @@ class Evidence:
 
         async def measure(table: Table) -> None:
             measured = await asyncio.to_thread(self._measure, table, None)
-            self._keep(table, replace(measured, joins_are_current=self._stored[table.ref].joins_are_current))
+            self._keep(table, measured)
 
         for _ in range(_PRIVACY_ROUNDS):
             before = set(self.current)
@@ -103,48 +100,18 @@ class Evidence:
                 report = self._run.fail if table.problem or profile.failed else self._run.notice
                 report(self._coverage.ids[table.ref], f"Not measured: {table.problem or profile.missing}")
 
-    async def measure_joins(self) -> None:
-        """Bring the run's joins up to date, in memory and in the state."""
-        warehouse = self._warehouse
-        changed = {name for name, stored in self.current.items() if self._joins_are_due(stored)}
-        if changed:
-            self._run.progress("Measuring joins", 0, 1, "")
-            skipped: list[Join] = []
-            found = await asyncio.to_thread(
-                find_joins, self._source, warehouse.catalog, warehouse.profiles, changed, skipped.append
-            )
-            skipped += [join for join in found if join.unmeasured in (FAILED, OVER_BUDGET)]
-            self._store_joins(found, skipped, changed)
-        for name, stored in self.current.items():
-            for join in filter(self._ends_exist, stored.skipped_joins):
-                clause = on_clause(join, warehouse.catalog)
-                remedy = "The next run tries again" if join.unmeasured == FAILED else "Raise --max-bytes"
-                self._run.notice(
-                    self._coverage.ids[name], f"{clause} was not measured: {join.unmeasured}. {remedy}."
-                )
-        measured = [join for stored in self.current.values() for join in stored.joins]
-        written = await asyncio.to_thread(self._joins_in_documents, changed)
-        self._run.joins.replace(join for join in (*measured, *written) if self._ends_exist(join))
-        if changed:
-            self._run.progress("Measuring joins", 1, 1, "")
-        await self.follow_privacy()
-
     def forget(self, concept_id: str) -> None:
         self._state.delete(f"evidence/{concept_id}")
 
     def _is_due(self, table: Table) -> bool:
+        if table.ref in self.also_due:
+            return True
         stored = self.current.get(table.ref)
-        if stored is None or stored.profile.failed or stored.allowance not in ("", self._allowance):
+        if stored is None or stored.profile.failed or stored.allowance not in ("", self.allowance):
             return True
         unchanged = table.data_version is not None and table.data_version == stored.data_version
         taken = trust.parse_time(stored.at)
         return not unchanged and (taken is None or not self._max_age or clock.now() - taken >= self._max_age)
-
-    def _joins_are_due(self, stored: Measurement) -> bool:
-        return not stored.joins_are_current or any(
-            join.unmeasured == FAILED or stored.join_allowance != self._allowance
-            for join in stored.skipped_joins
-        )
 
     def _measure(self, table: Table, share: int | None) -> Measurement:
         catalog, privacy = self._warehouse.catalog, self._warehouse.privacy
@@ -155,7 +122,7 @@ class Evidence:
             at=trust.format_time(clock.now()),
             profile=profile,
             data_version=table.data_version,
-            allowance=self._allowance if profile.scope or profile.missing else "",
+            allowance=self.allowance if profile.scope or profile.missing else "",
             private=private,
             public=tuple(sorted(released_columns(table, privacy))),
             bytes=table.bytes,
@@ -165,78 +132,17 @@ class Evidence:
 
     def _keep(self, table: Table, new: Measurement) -> None:
         old = self.current.get(table.ref)
+        if self._source.bytes_left is None:
+            self.measured_for_free.add(table.ref)
         if old and new.profile.failed and not old.profile.failed:
             self._run.fail(self._coverage.ids[table.ref], f"The earlier figures stay: {new.profile.missing}")
             return
-        if earlier := self._stored.get(table.ref):
-            new = replace(
-                new,
-                joins=earlier.joins,
-                skipped_joins=earlier.skipped_joins,
-                join_allowance=earlier.join_allowance,
-            )
-        if old and replace(new, at=old.at, joins_are_current=old.joins_are_current) == old:
+        if old and replace(new, at=old.at) == old:
             if new.profile.failed or self._source.bytes_left is None:
                 return  # looking again is free, so the date need not move and no byte changes
             new = replace(old, at=new.at)
         self._save(table.ref, new)
         self._use(table, new)
-
-    def _store_joins(self, found: list[Join], skipped: list[Join], changed: set[TableRef]) -> None:
-        def updated(name: TableRef, old: Iterable[Join], new: Iterable[Join]) -> tuple[Join, ...]:
-            kept = (
-                j for j in old if j.to_table not in self.current or changed.isdisjoint((name, j.to_table))
-            )
-            joins = {join.identity: join for join in (*kept, *new) if self._ends_exist(join)}
-            return tuple(joins[identity] for identity in sorted(joins))
-
-        found_from, skipped_from = _by_child(found), _by_child(skipped)
-        # A table that sits this run out has not met the changed ones.
-        for name in self._stored.keys() - self.current.keys():
-            self._save(name, replace(self._stored[name], joins_are_current=False))
-        # The changed tables go last: after a crash, their flag brings the work back.
-        for name in sorted(self.current, key=lambda name: name in changed):
-            stored = self.current[name]
-            # A join that could not be measured tonight keeps its earlier figures.
-            standing = [join for join in stored.joins if any(map(join.is_same, skipped_from[name]))]
-            still_skipped = updated(name, stored.skipped_joins, skipped_from[name])
-            new = replace(
-                stored,
-                joins=updated(name, stored.joins, [*found_from[name], *standing]),
-                joins_are_current=True,
-                skipped_joins=still_skipped,
-                join_allowance=self._allowance if still_skipped else "",
-            )
-            if new != stored:
-                self._save(name, new)
-                self.current[name] = new
-
-    def _joins_in_documents(self, changed: set[TableRef]) -> list[Join]:
-        """Those that the evidence does not cover: proposed, documented, or from a table that sits out."""
-        warehouse, joins = self._warehouse, []
-        for join in filter(self._ends_exist, self._run.joins):
-            ends = {join.table, join.to_table}
-            if join.basis in ("declared", "inferred"):
-                joins += [] if join.table in self.current else [join]
-            elif (ends & changed or join.unmeasured == AWAITS_ENGINE) and ends <= self.current.keys():
-                bare = Join(join.table, join.columns, join.to_table, join.to_columns, join.basis)
-                new = measure_join(self._source, warehouse.catalog, warehouse.profiles, bare)
-                refuted = new.match is not None and why_not_borne_out(
-                    new, warehouse.catalog, warehouse.profiles
-                )
-                joins += [] if refuted and join.basis == "proposed" else [new]
-            else:
-                joins.append(join)
-        return joins
-
-    def _ends_exist(self, join: Join) -> bool:
-        for name, columns in ((join.table, join.columns), (join.to_table, join.to_columns)):
-            table = self._warehouse.catalog.by_ref.get(name)
-            if name in self._coverage.gone or (
-                table and table.columns and set(columns) - table.by_name.keys()
-            ):
-                return False
-        return True
 
     def _use(self, table: Table, measured: Measurement) -> None:
         self.current[table.ref] = measured
@@ -251,10 +157,3 @@ class Evidence:
 
     def _key(self, name: TableRef) -> str:
         return f"evidence/{self._coverage.ids[name]}"
-
-
-def _by_child(joins: list[Join]) -> dict[TableRef, list[Join]]:
-    grouped = defaultdict(list)
-    for join in joins:
-        grouped[join.table].append(join)
-    return grouped

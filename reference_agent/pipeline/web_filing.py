@@ -9,14 +9,15 @@ from typing import TypeVar
 
 from reference_agent.catalog import Join
 from reference_agent.documents.findings import Findings, Reference
-from reference_agent.documents.joins import AWAITS_ENGINE, pair_of
+from reference_agent.documents.join_edits import AWAITS_ENGINE
 from reference_agent.documents.notes import put_notes
 from reference_agent.documents.page_records import PageRecord, PageRecords
 from reference_agent.documents.references import ReferenceIds, put_backlink, put_passages, put_reference
-from reference_agent.evidence.joins import measure_join
+from reference_agent.evidence.joins.meter import Meter
 from reference_agent.pipeline.run import Run
 from reference_agent.store.citations import Citation, seen_from
 from reference_agent.store.draft import Draft
+from reference_agent.store.joins import is_restated, mark_of, pair_of
 from reference_agent.store.workspace import actor
 
 T = TypeVar("T")
@@ -99,28 +100,33 @@ class Filing:
                 self._edit(name, new, partial(link, is_cited=name in users))
 
     async def _save_joins(self, references: list[Reference], new: PageRecord, either: PageRecord) -> None:
-        book, warehouse = self._run.joins, self._run.warehouse
-        stated = [join for record in (new, *self._others(new)) for join in record.joins]
-        withdrawn = [join for join in either.joins if not any(map(join.is_same, stated))]
-        kept = [join for join in book if join.basis != "documented" or not any(map(join.is_same, withdrawn))]
-        unknown = [join for join in new.joins if not any(map(join.is_same, kept))]
-        if unknown or withdrawn:
-            book.replace([*kept, *[await asyncio.to_thread(self._measured, join) for join in unknown]])
-        for pair in sorted(set(map(pair_of, either.joins))):
+        book = self._run.joins
+        stated = {mark_of(join) for record in (new, *self._others(new)) for join in record.joins}
+        pairs = sorted(set(map(pair_of, either.joins)))
+        kept = [
+            join for pair in pairs for join in book.store.record(pair).joins if join.basis == "documented"
+        ]
+        for join in kept:
+            if mark_of(join) not in stated and any(map(join.is_same, either.joins)):
+                book.store.drop(join)
+        for join in new.joins:
+            if not any(is_restated(old, join) and mark_of(old) in stated for old in kept):
+                book.store.keep(await asyncio.to_thread(self._measured, join))
+        for pair in pairs:
             said = [found for found in references if found.join and pair_of(found.join) == pair]
             with self._run.attempt(book.id_of(pair)):
-                if said or book.id_of(pair) in self._workspace.concepts:
-                    book.save(pair, _citing(new, put_passages, said), self._by)
-                for table in sorted(warehouse.catalog.ids.keys() & pair):
-                    book.link_from(table)
+                book.publish(pair, _citing(new, put_passages, said), self._by)
 
     def _measured(self, join: Join) -> Join:
         warehouse = self._run.warehouse
         if not {join.table, join.to_table} <= warehouse.catalog.ids.keys():
             return replace(join, unmeasured="one of its tables is outside this bundle")
+        for known in self._run.joins.store.record(pair_of(join)).joins:
+            if mark_of(known) == mark_of(join) and known.match is not None:
+                return replace(known, basis=join.basis)
         if warehouse.source is None:
             return replace(join, unmeasured=AWAITS_ENGINE)
-        return measure_join(warehouse.source, warehouse.catalog, warehouse.profiles, join)
+        return Meter.of(warehouse).measure(join)
 
     def _edit(
         self, concept_id: str, page: PageRecord, change: Callable[[Draft], None], creates: bool = False

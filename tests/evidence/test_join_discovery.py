@@ -5,20 +5,30 @@ from contextlib import closing
 import pytest
 
 from reference_agent.engines import SourceOptions, open_source
-from reference_agent.evidence.joins import find_joins
+from reference_agent.evidence.joins.discovery import Discovery
+from reference_agent.evidence.joins.meter import Meter
+from reference_agent.evidence.joins.succession import inferred_joins
 from reference_agent.evidence.privacy.settings import Privacy
 from tests.support.generated_schemas import SCHEMAS, generate, lookalikes
-from tests.support.join_trials import CountingSource, infer, profile_all, strip_keys
+from tests.support.join_trials import CountingSource, find_joins, infer, profile_all, strip_keys
 from tests.support.needs import TOOLS
 
 BY_NAME = {schema.stem: schema.read_text("utf-8") for schema in SCHEMAS}
 # Small integers under a name that only a reader who knows the subject can tie to its table.
-BEYOND_THE_RULES = {"brewery": {"InsteadID"}}
+BEYOND_THE_RULES = {
+    "brewery": {"InsteadID", "BlendOfID", "OldStatusID", "NewStatusID"},
+    "conservatory": {"pupil_id", "origin_id", "destination_id"},
+}
 
 
 def opened(description, path):
     generate(description, path)
     return closing(open_source("sqlite", SourceOptions(str(path))))
+
+
+def a_night(meter, changed, earlier):
+    found = [answer.join for answer in Discovery(meter, changed, earlier).answers() if answer.join]
+    return set(inferred_joins(earlier, found, meter, changed))
 
 
 @pytest.mark.parametrize("name", BY_NAME)
@@ -45,7 +55,7 @@ def test_flights():
         pytest.skip("the flights data is not installed: run `make tools`")
     with closing(open_source("files", SourceOptions(str(folder)))) as source:
         dataset, profiles = profile_all(source)
-        joins = find_joins(source, dataset, profiles, profiles)
+        joins = find_joins(source, dataset, profiles)
 
     def values(table, columns):
         with (folder / f"{table}.csv").open() as file:
@@ -70,23 +80,23 @@ def test_flights():
 def test_a_night_with_few_changes_agrees_with_a_fresh_run(name, tmp_path):
     with opened(BY_NAME[name], tmp_path / "db") as source:
         dataset, profiles = profile_all(source)
-        fresh = find_joins(source, dataset, profiles, profiles)
+        fresh = find_joins(everything := CountingSource(source), dataset, profiles)
         for seed in range(8):
             changed = set(random.Random(seed).sample(sorted(profiles), seed % 4))
             counting = CountingSource(source)
-            found = find_joins(counting, dataset, profiles, changed)
-            assert found == [join for join in fresh if {join.table, join.to_table} & changed]
-            names = [f"FROM {dataset.by_ref[table].sql_name} " for table in changed]
-            assert all(any(table in sql for table in names) for sql in counting.queries)
+            assert a_night(Meter(counting, dataset, profiles), changed, fresh) == set(fresh)
+            assert len(counting.queries) <= len(everything.queries) * bool(changed)
+            assert len(changed) > 1 or len(counting.queries) < len(everything.queries)
 
 
-@pytest.mark.parametrize(
-    ("changed", "children"), [("d_eggtraits", {"clutches"}), ("d_traits", {"weighings"})]
-)
-def test_a_night_keeps_the_right_one_of_two_parents(changed, children, tmp_path):
+@pytest.mark.parametrize("changed", ["d_eggtraits", "d_traits"])
+def test_a_night_keeps_the_right_one_of_two_parents(changed, tmp_path):
     overlapping = BY_NAME["aviary"].replace("traitid*500", "traitid*400")
     with opened(overlapping, tmp_path / "db") as source:
-        assert {join.table for join in find_joins(source, *profile_all(source), [changed])} == children
+        known = source, *profile_all(source)
+        joins = a_night(Meter(*known), {changed}, find_joins(*known))
+    parents = {join.table: join.to_table for join in joins if join.columns == ("traitid",)}
+    assert parents == {"clutches": "d_eggtraits", "weighings": "d_traits"}
 
 
 def test_a_vague_role_that_fits_two_tables_is_left_open(tmp_path):
@@ -99,7 +109,7 @@ def test_lookalike_tables_cost_one_query_for_each_real_join(count, tmp_path):
     with opened(lookalikes(count), tmp_path / "db") as source:
         dataset, profiles = profile_all(source)
         counting = CountingSource(source)
-        joins = find_joins(counting, dataset, profiles, profiles)
+        joins = find_joins(counting, dataset, profiles)
     assert len(joins) == len(counting.queries) == count - 1
 
 

@@ -9,10 +9,13 @@ import pytest
 from reference_agent.catalog import Catalog, Join, Profile
 from reference_agent.engines import QueryError, SourceOptions, dialects, open_source
 from reference_agent.engines.protocol import NotAffordable
-from reference_agent.evidence.joins import find_joins, from_clause, measure_join, on_clause, why_not_borne_out
-from reference_agent.evidence.joins.overlap import FAILED, OVER_BUDGET
+from reference_agent.evidence.joins.discovery import Discovery
+from reference_agent.evidence.joins.meter import FAILED, OVER_BUDGET, Meter
+from reference_agent.evidence.joins.stated import declared_joins
+from reference_agent.evidence.joins.verdicts import why_not_borne_out
+from reference_agent.sql.joins import from_clause, on_clause
 from tests.support.generated_schemas import generate
-from tests.support.join_trials import profile_all
+from tests.support.join_trials import find_joins, profile_all
 
 SHOP = (
     "CREATE TABLE {d}.customers (id INTEGER, parent_id INTEGER, name TEXT)",
@@ -53,6 +56,14 @@ def database(request, tmp_path):
         yield make
 
 
+def measure_join(source, catalog, profiles, join):
+    return Meter(source, catalog, profiles).measure(join)
+
+
+def measure_declared(source, catalog, profiles):
+    return [measure_join(source, catalog, profiles, join) for join in declared_joins(catalog, profiles)]
+
+
 def summary(source, dataset, profiles):
     """Each join's clause and figures, and the rows that its SQL really returns."""
     return {
@@ -61,7 +72,7 @@ def summary(source, dataset, profiles):
             join.match,
             source.query(f"SELECT COUNT(*) {from_clause(join, dataset)}")[0][0],
         )
-        for join in find_joins(source, dataset, profiles, profiles)
+        for join in find_joins(source, dataset, profiles)
     }
 
 
@@ -105,7 +116,7 @@ def test_declared_joins_are_kept_whatever_the_data_says(database):
         "CREATE TABLE b (x INTEGER REFERENCES a, y INTEGER REFERENCES a); INSERT INTO b VALUES (7, NULL)",
         "CREATE TABLE c (a_id INTEGER REFERENCES a)",
     )
-    joins = find_joins(source, dataset, profiles, profiles)
+    joins = sorted(measure_declared(source, dataset, profiles), key=lambda join: join.identity)
     assert [(join.basis, join.match, join.unmeasured) for join in joins] == [
         ("declared", 0.0, ""),
         ("declared", None, "b has no values to join on"),
@@ -118,21 +129,22 @@ def test_a_declared_join_between_empty_or_unreadable_tables_is_kept(database):
         "sqlite", "CREATE TABLE a (id INTEGER PRIMARY KEY); CREATE TABLE b (a_id INTEGER REFERENCES a)"
     )
     declared = Join("b", ("a_id",), "a", ("id",), "declared")
-    assert find_joins(source, dataset, profiles, ["a"]) == [replace(declared, unmeasured="b has no rows")]
+    assert measure_declared(source, dataset, profiles) == [replace(declared, unmeasured="b has no rows")]
     unreadable = dict.fromkeys(profiles, Profile(missing="no permission", failed=True))
     source.query = Mock(side_effect=QueryError("no permission"))
-    assert find_joins(source, dataset, unreadable, ["a"]) == [replace(declared, unmeasured=FAILED)]
+    assert measure_declared(source, dataset, unreadable) == [replace(declared, unmeasured=FAILED)]
 
 
 @pytest.mark.parametrize(("error", "reason"), [(QueryError, FAILED), (NotAffordable, OVER_BUDGET)])
 def test_a_suspected_join_that_cannot_be_tested_is_reported(database, error, reason):
     source, dataset, profiles = database("sqlite", *SHOP)
-    skipped = []
-    found = find_joins(source, dataset, profiles, profiles, skipped.append)
-    assert len(found) == 3 and skipped == []
+    found = find_joins(source, dataset, profiles)
+    assert len(found) == 3
     source.query = Mock(side_effect=error("no"))
-    assert find_joins(source, dataset, profiles, profiles, skipped.append) == []
-    assert skipped == [replace(join, cardinality=None, match=None, unmeasured=reason) for join in found]
+    answers = Discovery(Meter(source, dataset, profiles), profiles).answers()
+    assert [(a.join, a.skipped) for a in answers] == [
+        (None, replace(j.bare, unmeasured=reason)) for j in found
+    ]
 
 
 def test_views_are_joined_to_each_other_but_not_to_what_they_read(database):
@@ -157,7 +169,7 @@ def test_an_engines_message_stays_out_of_the_result(database, monkeypatch):
 
     monkeypatch.setattr(source, "query", fail)
     assert measure_join(source, dataset, profiles, ORDERS).unmeasured == "the query that measures it failed"
-    assert find_joins(source, dataset, profiles, profiles) == []
+    assert find_joins(source, dataset, profiles) == []
 
 
 @pytest.mark.parametrize(

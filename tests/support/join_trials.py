@@ -5,7 +5,8 @@ from contextlib import closing
 from pathlib import Path
 
 from reference_agent.engines import SourceOptions, open_source
-from reference_agent.evidence.joins import find_joins
+from reference_agent.evidence.joins.discovery import Discovery
+from reference_agent.evidence.joins.meter import Meter
 from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.profile.profiler import profile_table
 
@@ -15,10 +16,16 @@ def profile_all(source, privacy=None):
     return dataset, {t.name: profile_table(source, dataset, t, privacy or Privacy()) for t in dataset.tables}
 
 
+def find_joins(source, catalog, profiles):
+    """Those that a first run infers."""
+    answers = Discovery(Meter(source, catalog, profiles), profiles).answers()
+    return sorted({answer.join for answer in answers if answer.join}, key=lambda join: join.identity)
+
+
 def infer(path: Path, privacy=None) -> set:
     with closing(open_source("sqlite", SourceOptions(str(path)))) as source:
         dataset, profiles = profile_all(source, privacy)
-        return {join.identity for join in find_joins(source, dataset, profiles, profiles)}
+        return {join.identity for join in find_joins(source, dataset, profiles)}
 
 
 def strip_keys(original: Path, copy: Path) -> set:

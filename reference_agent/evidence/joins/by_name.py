@@ -1,153 +1,155 @@
 """The parents that a column's name points at."""
 
 from collections.abc import Iterable, Iterator
-from itertools import groupby
-from operator import itemgetter
 
 from reference_agent.catalog import Kind
+from reference_agent.catalog.words import Words
 from reference_agent.evidence.joins import names, vocabulary
-from reference_agent.evidence.joins.clues import Clue
+from reference_agent.evidence.joins.candidates import Candidate, Clue
+from reference_agent.evidence.joins.columns import ProfiledColumn
 from reference_agent.evidence.joins.parents import Parents
-from reference_agent.evidence.joins.sides import End
 
-_MOST_BY_NAME = 3
-_FEWEST_FOR_A_HIERARCHY = 10
-_SYNONYMS = [[names.noun([word]) for word in group] for group in vocabulary.SYNONYMS]
+_PEOPLE = sorted(names.noun([word]) for word in vocabulary.PEOPLE)
 
-# Ways to read a name, strictest first, each with the parents that it yields.
-Readings = Iterator[tuple[Iterable[End], Clue]]
+# Ways to read a name, strictest first: the parents, the clue, and how many words of the name it rests on.
+Readings = Iterator[tuple[Iterable[ProfiledColumn], Clue, int]]
 
 
-def parents_by_name(child: End, parents: Parents) -> list[tuple[End, Clue]]:
-    """The parents of the strictest kind of reading that fits any, likeliest first."""
-    if child.is_own_identifier and (child.is_unique or not child.name.stem):
-        return []
-    readings = _readings_of_key(child, parents) if child.is_key else _readings(child, parents)
-    for clue, group in groupby(readings, key=itemgetter(1)):
-        found: dict[End, Clue] = {}
-        for ends, _ in group:
-            fitting = (end for end in ends if child.could_refer_to(end) and _is_apart(child, end))
-            found |= {end: _weakened(clue, child, end) for end in sorted(fitting, key=child.distance_to)}
-        if found:
-            return list(found.items())[:_MOST_BY_NAME]
-    return []
-
-
-def _readings_of_key(child: End, parents: Parents) -> Readings:
-    """A table's key refers to another only in an extension table, which keeps the parent's name for it."""
-    yield parents.by_table.find(child.name.noun), Clue.NAME
-    namesakes = [end for end in parents.by_column.find(child.name.noun) if end.is_key]
-    yield (end for end in namesakes if end.is_own_identifier), Clue.NAME
-    if not child.is_named_after_its_table:
-        yield (end for end in namesakes if end.is_named_after_its_table), Clue.PART_OF_NAME
-    extended = (end for end in namesakes if end.side.name_words < child.side.name_words)
-    yield extended, Clue.PART_OF_NAME
-
-
-def _readings(child: End, parents: Parents) -> Readings:
+def parents_by_name(child: ProfiledColumn, parents: Parents) -> list[Candidate]:
     stem = child.name.stem
-    while stem:
-        for cut in (cut for cut, word in enumerate(stem) if not word.isdigit()):
-            ending = names.noun(stem[cut:])
-            clue = Clue.PART_OF_NAME if cut else Clue.NAME
-            if cut and (child.is_ordinal or child.is_named_after_its_table):
-                return
-            yield parents.by_table.find(ending), clue
-            yield (end for end in parents.by_column.find(ending) if _is_upstream(end, child)), clue
-            if ending in parents.table_nouns:
-                return  # it names a table that the data rules out, so looser readings would mislead
-            ends = _without_siblings(parents.by_table_ending.find(ending), ending)
-            if stem[cut] in vocabulary.CLASSIFIERS:  # the `type_id` of `orders` needs `order_types`
-                is_bare = vocabulary.BEFORE_AND_AFTER.issuperset(stem[:cut])
-                ends = (end for end in ends if is_bare and end.side.name_words & child.side.name_words)
-            yield ends, Clue.PART_OF_NAME
-        if not stem[-1].isdigit():
-            break
+    while stem and stem[-1].isdigit() and not parents.by_table.find(names.noun(stem)):
         stem = stem[:-1]  # `player1_id`
-    if stem and not _is_polymorphic(child):
-        yield from _loose_readings(child, stem, parents)
+    if not stem or (child.is_own_identifier and child.is_unique):
+        return []
+    found = _fitting(child, _exact_readings(child, stem, parents))
+    names_a_table = any(names.noun(stem[cut:]) in parents.table_nouns for cut in range(len(stem)))
+    # Where it names a table that the data rules out, looser readings would mislead.
+    if all(one.is_namesake_only for one in found) and not (
+        names_a_table or child.is_key or _is_polymorphic(child)
+    ):
+        known = {one.parent for one in found}
+        found += (
+            one for one in _fitting(child, _loose_readings(child, stem, parents)) if one.parent not in known
+        )
+    return found
 
 
-def _loose_readings(child: End, stem: names.Words, parents: Parents) -> Readings:
-    whole = names.noun(stem)
-    bare = tuple(vocabulary.PREPOSITION.sub("", " ".join(stem)).split())
-    if vocabulary.SAME_TABLE_ROLE.fullmatch(whole):
-        yield (end for end in child.side.ends.values() if end.is_key), Clue.ROLE
+def _fitting(child: ProfiledColumn, readings: Readings) -> list[Candidate]:
+    found: dict[ProfiledColumn, Candidate] = {}
+    for columns, clue, words in readings:
+        for parent in columns:
+            is_comparable = child.kind is parent.kind or clue is Clue.NAME or child.name == parent.name
+            if is_comparable and child.could_refer_to(parent) and _runs_this_way(child, parent):
+                found.setdefault(parent, Candidate(child, parent, _doubted(clue, child, parent), words))
+    return list(found.values())
+
+
+def _exact_readings(child: ProfiledColumn, stem: Words, parents: Parents) -> Readings:
+    """The longest ending of the name counts: the words before it are a role."""
+    for cut in (cut for cut, word in enumerate(stem) if not word.isdigit()):
+        if cut and (child.is_ordinal or child.is_named_after_its_table):
+            return
+        noun, words = names.noun(stem[cut:]), len(stem) - cut
+        named = [c for c in parents.by_table.find(noun) if c.is_key or not parents.is_reference(c)]
+        namesakes = [c for c in parents.by_column.find(noun) if not (cut and child.is_key)]
+        named += (c for c in namesakes if c.is_own_identifier or _is_subtype_for(child, c, parents))
+        yield _own_kinds(child, stem[cut:], parents), Clue.NAME, words + 1
+        yield named, Clue.NAME, words
+        others = [c for c in (*parents.by_table_ending.find(noun), *namesakes) if c.is_unique]
+        if noun in parents.table_nouns:
+            yield (c for c in others if _may_stand_in(c, noun, named)), Clue.PART_OF_NAME, words
+            return
+        if words == 1 and stem[cut] in vocabulary.CLASSIFIERS:  # the `type_id` of `orders` is their own
+            near = (c for c in others if c in namesakes or c.owner.name_words & child.owner.name_words)
+            others = [] if cut else list(near)
+        yield others, Clue.PART_OF_NAME, words
+
+
+def _own_kinds(child: ProfiledColumn, stem: Words, parents: Parents) -> Iterator[ProfiledColumn]:
+    """The `kind_id` of `items` points at `item_kinds`, unless that merely links items to kinds."""
+    entity, noun = child.owner.entity, names.noun(stem)
+    for words in (entity[start:end] for end in range(len(entity), 0, -1) for start in range(end)):
+        for parent in parents.by_table.find(
+            names.noun([*words, *stem]), names.noun([names.noun(words), *stem])
+        ):
+            is_borrowed = noun in parent.owner.linked_nouns or parent.name.noun == noun in parents.table_nouns
+            if parent.is_unique and parent.owner is not child.owner and not is_borrowed:
+                yield parent
+
+
+def _may_stand_in(parent: ProfiledColumn, noun: str, named: list[ProfiledColumn]) -> bool:
+    """For the table that the name points at, if that fails: a newer copy of it, or another such list."""
+    is_such_a_list = parent.name.noun == noun and parent.owner.noun.endswith(noun)
+    return is_such_a_list or any(parent.owner.is_twin_of(other.owner) for other in named)
+
+
+def _is_subtype_for(child: ProfiledColumn, parent: ProfiledColumn, parents: Parents) -> bool:
+    """`employees` shares the key of `parties`, and still is what the `party_id` of `payslips` means."""
+    table = parent.owner
+    if not parent.is_key or parent.name.noun not in parents.table_nouns or parent.name.noun in table.noun:
+        return False
+    return parents.is_entity(table) or child.owner.extends(table)
+
+
+def _loose_readings(child: ProfiledColumn, stem: Words, parents: Parents) -> Readings:
+    role, own_key = " ".join(stem), [c for c in child.owner.key_columns if c.is_key]
+    if vocabulary.SAME_TABLE_ROLE.fullmatch(role):
+        yield own_key, Clue.ROLE, 0
         return
+    bare = stem[:-1] if stem[-1] in ("by", "via", "to", "from", "of") else stem  # `ship_via`
     endings = [bare[cut:] for cut, word in enumerate(bare) if not word.isdigit()]
+    if child.name.has_marker_first:
+        endings += (bare[:cut] for cut in range(len(bare) - 1, 0, -1))
     for ending in endings if child.name.marker or child.kind is not Kind.INTEGER else endings[:1]:
         noun = names.noun(ending)
-        synonyms = [word for group in _SYNONYMS if noun in group for word in group]
-        alike = [
-            *parents.by_table.find(noun, *synonyms),
-            *_without_siblings(parents.by_likeness.find(noun, names.sound(noun)), noun),
-            *parents.by_table.find(*sorted(names.abbreviations(ending))),
-        ]
-        yield (end for end in alike if end.side is not child.side or ending != stem), Clue.LIKENESS
+        alike = parents.by_table.find(noun, *sorted(names.abbreviations(ending)))
+        alike += parents.by_likeness.find(noun, names.sound(noun))
+        yield (
+            (c for c in alike if c.is_unique and (c.owner is not child.owner or ending != stem)),
+            Clue.LIKENESS,
+            0,
+        )
     for cut in range(1, len(stem[-1]) - names.SHORTEST_GLUED + 1):  # `billingaddressid`
-        yield parents.by_table.find(names.noun([stem[-1][cut:]])), Clue.LIKENESS
-    yield from _people(child, whole, parents)
-    yield _by_role_and_range(child, parents), Clue.ROLE
-
-
-def _people(child: End, role: str, parents: Parents) -> Readings:
-    if vocabulary.STAFF_ROLE.fullmatch(role):
-        people = (*vocabulary.STAFF, *vocabulary.USERS)
-    elif vocabulary.USER_ROLE.fullmatch(role) or names.words(child.column.name)[-1] in ("by", "uid"):
-        people = (*vocabulary.USERS, *vocabulary.STAFF)
-    else:
-        return
-    for index in (parents.by_table, parents.by_table_ending):
-        for noun in (names.noun([word]) for word in people):
-            yield _without_siblings(index.find(noun), noun), Clue.ROLE
-    if vocabulary.SUPERIOR.fullmatch(role) and child.figures.null_share:  # a hierarchy has a top
-        yield (end for end in child.side.ends.values() if end.is_key), Clue.ROLE
-
-
-def _by_role_and_range(child: End, parents: Parents) -> list[End]:
-    """`cleaner_id` names only a kind of row, so its range must single out one table of that kind."""
-    if child.kind is not Kind.INTEGER or not child.reads_as_reference:
-        return []
-    role = " ".join(child.name.stem)
-    nouns = [
-        names.noun([noun]) for pattern, kind in vocabulary.ROLES if pattern.search(role) for noun in kind
+        yield parents.by_table.find(names.noun([stem[-1][cut:]])), Clue.LIKENESS, 0
+    people = [
+        c for c in (*parents.by_table.find(*_PEOPLE), *parents.by_table_ending.find(*_PEOPLE)) if c.is_key
     ]
-    ends = [*parents.by_table.find(*nouns), *parents.by_table_ending.find(*nouns)]
-    if child.figures.null_share and (child.figures.distinct or 0) >= _FEWEST_FOR_A_HIERARCHY:
-        ends += child.side.ends.values()
-    fitting = {end for end in ends if end.is_key and end.kind is child.kind and child.spreads_over(end)}
-    return list(fitting) if len(fitting) == 1 else []
+    if vocabulary.SUPERIOR.fullmatch(role) and child.figures.null_share and not people:
+        yield own_key, Clue.ROLE, 0  # a hierarchy has a top
+    if vocabulary.ACTOR.fullmatch(role) or child.column.name.casefold().endswith("_uid"):
+        yield people, Clue.ROLE, 0
+    elif child.name.marker == "id" and vocabulary.MAYBE_ACTOR.fullmatch(role):
+        yield (c for c in people if child.spreads_over(c) and not parents.has_double(c)), Clue.ROLE, 0
 
 
-def _without_siblings(ends: list[End], noun: str) -> Iterator[End]:
-    """`group_users` is no table of users if it has a `user_id` to point at them."""
-    for end in ends:
-        columns = end.side.ends.values()
-        if not any(c.name.noun == noun and c.name.marker == "id" and not c.is_unique for c in columns):
-            yield end
-
-
-def _is_upstream(parent: End, child: End) -> bool:
-    """Where two unique columns share a name, the join runs one way only."""
-    if not child.is_unique or child.side is parent.side or child.name != parent.name:
+def _runs_this_way(child: ProfiledColumn, parent: ProfiledColumn) -> bool:
+    if child.owner is parent.owner:
+        if child.is_own_identifier:  # the `river` that a river flows into
+            return parent.is_key and parent.is_label and bool(child.figures.null_share)
+        is_alike = parent.is_own_identifier and parent.name.marker == child.name.marker
+        return (parent.is_key or is_alike) and not child.is_key
+    if child.name.noun != parent.name.noun:
         return True
-    return parent.is_key or parent.side.seniority > child.side.seniority
+    if child.owner.is_twin_of(parent.owner):
+        return False
+    if not child.is_unique or parent.is_own_identifier or child.name.stem != parent.name.stem:
+        return not (child.is_own_identifier and parent.has_repeats)
+    # Of two unique columns of one name, only one refers to the other.
+    if parent.has_repeats or child.is_named_after_its_table:
+        return False
+    if child.owner.extends(parent.owner) or parent.is_named_after_its_table:
+        return True
+    is_senior = parent.owner.seniority > child.owner.seniority and not parent.owner.extends(child.owner)
+    return is_senior or (parent.is_key and child.has_repeats)
 
 
-def _is_polymorphic(child: End) -> bool:
+def _is_polymorphic(child: ProfiledColumn) -> bool:
     """Beside an `owner_type`, an `owner_id` points at a different table in each row."""
-    return names.Name((*child.name.stem, "type"), "") in child.side.column_names
+    return names.Name((*child.name.stem, "type"), "") in child.owner.column_names
 
 
-def _is_apart(child: End, parent: End) -> bool:
-    if child.side is parent.side:
-        return parent.is_key and not child.is_own_identifier
-    return not (child.name == parent.name and child.side.is_twin_of(parent.side))
-
-
-def _weakened(clue: Clue, child: End, parent: End) -> Clue:
+def _doubted(clue: Clue, child: ProfiledColumn, parent: ProfiledColumn) -> Clue:
     """A `level` or a `track_number` may be a plain number, though a table has that name."""
-    is_doubtful = child.name.marker not in ("id", parent.name.marker or "id")
-    if clue in (Clue.NAME, Clue.PART_OF_NAME) and child.kind is Kind.INTEGER and is_doubtful:
-        return Clue.LIKENESS
-    return clue
+    is_number = Kind.INTEGER in (child.kind, parent.kind)
+    is_doubtful = is_number and child.name.marker not in ("id", parent.name.marker or "id")
+    return min(clue, Clue.LIKENESS) if is_doubtful else clue

@@ -3,65 +3,81 @@
 import re
 
 from reference_agent.catalog import Kind
-from reference_agent.evidence.joins.clues import Clue
+from reference_agent.evidence.joins.candidates import Candidate, Clue
+from reference_agent.evidence.joins.columns import SMALL_INTEGER, ProfiledColumn
 from reference_agent.evidence.joins.parents import Parents, common_start
-from reference_agent.evidence.joins.sides import SMALL_INTEGER, End
 
-_MOST_BY_VALUES = 8
+_MOST_BY_VALUES = 6
+_FEWEST_VALUES = 3
 _SHORTEST_UNIVERSAL_ID = 16
 
 
-def parents_by_values(child: End, parents: Parents) -> list[tuple[End, Clue]]:
-    if child.is_descriptive or child.kind is Kind.DATE or child.figures.distinct is None:
+def parents_by_values(child: ProfiledColumn, parents: Parents) -> list[Candidate]:
+    if child.is_descriptive or child.kind is Kind.DATE:
+        return []
+    if (child.figures.distinct or 0) < _FEWEST_VALUES and not _is_universal(child):
         return []
     if child.kind is Kind.INTEGER and (child.is_key or not child.span or child.span[1] < SMALL_INTEGER):
         return []
-    fitting = [end for end in parents.with_values_like(child) if _values_could_match(child, end)]
-    fitting = [end for end in fitting if not any(_extends(end, other) for other in fitting)]
-    fitting.sort(key=lambda end: (_misfit(child, end), child.distance_to(end)))
-    lookalikes = {(end.extremes, end.figures.distinct) for end in fitting[:3]}
+    fitting = [
+        parent
+        for parent in parents.with_values_like(child)
+        if _holds_identifiers(parent) and not parents.is_reference(parent) and _could_match(child, parent)
+    ]
+    fitting.sort(key=lambda parent: _misfit(child, parent))
+    lookalikes = {(parent.extremes, parent.figures.distinct) for parent in fitting[:3]}
     if len(fitting) >= 3 and len(lookalikes) == 1 and fitting[0].extremes:
         return []  # several tables list the same codes, and nothing singles one out
-    return [(end, Clue.VALUES) for end in fitting[:_MOST_BY_VALUES]]
+    return [Candidate(child, parent, Clue.VALUES) for parent in fitting[:_MOST_BY_VALUES]]
 
 
-def _extends(end: End, other: End) -> bool:
-    """`user_settings` borrows its key from `users`."""
-    is_borrowed = end.is_key and other.is_key and end.name.noun == other.side.noun
-    return is_borrowed and other.side.name_words < end.side.name_words
+def _holds_identifiers(parent: ProfiledColumn) -> bool:
+    """Words and names recur in unrelated tables, so they prove nothing. Only codes have a range."""
+    return (
+        parent.kind is not Kind.TEXT
+        or bool(parent.name.marker)
+        or (not parent.is_descriptive and (parent.figures.low is not None))
+    )
 
 
-def _values_could_match(child: End, parent: End) -> bool:
-    if not child.could_refer_to(parent) or child.side.is_twin_of(parent.side):
+def _is_universal(column: ProfiledColumn) -> bool:
+    return column.kind is Kind.UUID or len(column.figures.low or "") >= _SHORTEST_UNIVERSAL_ID
+
+
+def _could_match(child: ProfiledColumn, parent: ProfiledColumn) -> bool:
+    if (
+        child.kind is not parent.kind
+        or not child.could_refer_to(parent)
+        or child.owner.is_twin_of(parent.owner)
+    ):
         return False
-    if child.side is parent.side:
-        return parent.is_key and (bool(child.figures.null_share) or not child.is_unique)
+    if child.owner is parent.owner:
+        return parent.is_key and not child.is_unique  # else it is another spelling of the row's own key
     if child.is_unique and not _may_extend(child, parent):
         return False
+    is_whole = not parent.owner.profile.scope
     if child.span and parent.span:
-        return parent.span[0] <= child.span[1] <= parent.span[1] or bool(parent.side.profile.scope)
-    if child.extremes and parent.extremes and not parent.side.profile.scope:
-        (low, high), (first, last) = (sorted(map(_collated, end.extremes or ())) for end in (child, parent))
+        return parent.span[0] <= child.span[1] <= parent.span[1] or not is_whole
+    if child.extremes and parent.extremes and is_whole:
+        (low, high), (first, last) = (sorted(map(_collated, c.extremes or ())) for c in (child, parent))
         return low <= last and first <= high
     return True
 
 
-def _may_extend(child: End, parent: End) -> bool:
+def _may_extend(child: ProfiledColumn, parent: ProfiledColumn) -> bool:
     """Two lists of the same codes are no join, unless names or far-flung values tie them together."""
-    if parent.side.name_words < child.side.name_words:
-        return True
-    is_universal = child.kind is Kind.UUID or len(child.figures.low or "") >= _SHORTEST_UNIVERSAL_ID
+    if child.owner.extends(parent.owner):
+        return parent.is_key
     if child.name.stem and child.is_named_after_its_table:
         return False
     if child.is_key or child.is_own_identifier:
-        is_reference = bool(child.name.stem) and (child.name == parent.name or child.name.marker == "id")
-        return (is_universal or is_reference) and parent.side.seniority > child.side.seniority
-    return parent.is_key and (
-        is_universal or (parent.side.profile.rows or 0) > (child.side.profile.rows or 0)
-    )
+        is_reference = bool(child.name.stem) and child.name.marker == "id"
+        return (_is_universal(child) or is_reference) and parent.owner.seniority > child.owner.seniority
+    has_more_rows = (parent.owner.profile.rows or 0) > (child.owner.profile.rows or 0)
+    return parent.is_key and (_is_universal(child) or has_more_rows)
 
 
-def _misfit(child: End, parent: End) -> tuple[object, ...]:
+def _misfit(child: ProfiledColumn, parent: ProfiledColumn) -> tuple[object, ...]:
     """A child's extremes lie just inside its parent's, and often are the same."""
     ours, theirs = child.extremes or (), parent.extremes or ()
     shared = sum(len(common_start(a, b)) for a, b in zip(ours, theirs, strict=False) if len(a) == len(b))
@@ -69,13 +85,14 @@ def _misfit(child: End, parent: End) -> tuple[object, ...]:
     distinct = parent.figures.distinct or 0
     is_too_few = distinct < (child.figures.distinct or 0)
     return (
-        parent.side.table.kind != "table",
+        parent.owner.table.kind != "table",
         outside,
         -shared,
         bool(ours) != bool(theirs),
         not parent.is_key,
         is_too_few,
         distinct,
+        parent.owner.ref,
     )
 
 

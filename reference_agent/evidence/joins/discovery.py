@@ -1,140 +1,172 @@
-"""Find the declared and the inferred joins of a dataset."""
+"""Infer the joins that nobody declared."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from dataclasses import dataclass, field
+from functools import partial
 
-from reference_agent.catalog import Catalog, Join, Profile, Table, TableRef
-from reference_agent.engines.protocol import Source
-from reference_agent.evidence.joins.candidates import Candidate, candidates_for, composite_candidates
-from reference_agent.evidence.joins.clues import Clue
-from reference_agent.evidence.joins.overlap import FAILED, OVER_BUDGET, measure, measure_join
+from reference_agent.catalog import Join, Kind, Table, TableRef
+from reference_agent.evidence.joins import names
+from reference_agent.evidence.joins.by_name import parents_by_name
+from reference_agent.evidence.joins.by_values import parents_by_values
+from reference_agent.evidence.joins.candidates import Candidate, Clue, join_on
+from reference_agent.evidence.joins.columns import ProfiledColumn, ProfiledTable
+from reference_agent.evidence.joins.composites import whole_keys
+from reference_agent.evidence.joins.contest import run_trials, winners
+from reference_agent.evidence.joins.meter import Meter, was_skipped
 from reference_agent.evidence.joins.parents import Parents
-from reference_agent.evidence.joins.sides import End, Side
-from reference_agent.evidence.joins.verdicts import holds
 
-# A column, and the parents that it may refer to, likeliest first.
-Question = tuple[End, list[Candidate]]
+_JOINABLE = (Kind.INTEGER, Kind.TEXT, Kind.UUID, Kind.BYTES, Kind.DATE)
+_WHOLE_KEY_MATCH = 0.95
 
 
-def find_joins(
-    source: Source,
-    catalog: Catalog,
-    profiles: Mapping[TableRef, Profile],
-    changed: Collection[TableRef],
-    on_skipped: Callable[[Join], None] | None = None,
-) -> list[Join]:
-    """The joins among the profiled tables that touch a changed one.
+@dataclass(frozen=True)
+class Answer:
+    """To the question of what some columns refer to. With no join, they refer to nothing."""
 
-    A suspected join that is over budget, or whose query fails, goes to `on_skipped` instead.
-    """
-    changed = frozenset(changed)
-    if not changed:
-        return []
-    sides = [Side(table, profiles[table.ref]) for table in catalog.tables if table.ref in profiles]
-    declared = _declared(sides)
-    with ThreadPoolExecutor(catalog.dialect.queries_at_once) as pool:
-        # Declared joins go first, so that guesses do not spend their share of the byte budget.
-        due = [join for join in declared if _touches(join, changed)]
-        joins = list(pool.map(partial(measure_join, source, catalog, profiles), due))
-        answer = partial(_answer, source, catalog, profiles, changed)
-        for join in filter(None, pool.map(answer, _questions(sides, declared))):
-            if not join.unmeasured:
-                joins.append(join)
-            elif on_skipped:
-                on_skipped(join)
-    return sorted(joins, key=lambda join: join.identity)
+    table: TableRef
+    columns: tuple[str, ...]
+    join: Join | None = None
+    skipped: Join | None = None  # the likeliest, if the budget or an error kept it untested
+    tied: tuple[Join, ...] = ()  # those that nothing tells apart
 
 
-def _declared(sides: Sequence[Side]) -> list[Join]:
-    chosen = {side.table.ref for side in sides}
-    joins = (
-        Join(side.table.ref, key.columns, key.to_table, key.to_columns, "declared")
-        for side in sides
-        for key in side.table.foreign_keys
-        if key.to_table in chosen and len(key.columns) == len(key.to_columns)
-    )
-    return list({join.identity: join for join in joins}.values())
+@dataclass
+class Discovery:
+    """A search among the tables that the meter has profiles of."""
 
+    meter: Meter
+    changed: Collection[TableRef]
+    earlier: Sequence[Join] = ()  # found, or tied, on an earlier run
+    is_rejected: Callable[[Join], bool] = lambda _: False
+    _earlier: dict[tuple[TableRef, str], list[Join]] = field(default_factory=lambda: defaultdict(list))
 
-def _questions(sides: Sequence[Side], declared: Sequence[Join]) -> Iterator[Question]:
-    """These do not depend on what changed, so that a night's joins agree with those of a fresh run."""
-    known = {join.identity for join in declared}
-    settled = {(side.table.ref, key.columns) for side in sides for key in side.table.foreign_keys}
-    chosen = {side.table.ref for side in sides}
-    readable = [side for side in sides if not side.profile.failed or side.profile.columns]
-    # A view repeats the joins of the tables that it reads, so such views are joined only to each other.
-    views = [side for side in readable if _is_derived(side.table, chosen)]
-    tables = [side for side in readable if not _is_derived(side.table, chosen)]
-    for layer in (tables, views):
-        parents = Parents(layer)
-        for side in (side for side in layer if side.profile.measured_rows != 0):
-            ends = [end for end in side.ends.values() if (side.table.ref, (end.column.name,)) not in settled]
-            questions = [(end, candidates_for(end, parents)) for end in ends]
-            questions += [
-                (side.ends[candidate.join.columns[0]], [candidate])
-                for candidate in composite_candidates(side, parents)
-                if candidate.join.identity not in known
-            ]
-            if layer is views:
-                questions = [(end, _between_views(end, found)) for end, found in questions]
-            yield from _without_copied_attributes(side, questions)
+    def answers(self) -> list[Answer]:
+        """To each question on which a changed table may bear."""
+        if not self.changed:
+            return []
+        for join in self.earlier:
+            self._earlier[join.table, join.columns[0]].append(join)
+        with ThreadPoolExecutor(self.meter.catalog.dialect.queries_at_once) as pool:
+            found = list(filter(None, pool.map(lambda ask: ask(), self._questions())))
+        return _without_parts_of_keys(found)
 
+    def _questions(self) -> Iterator[Callable[[], Answer | None]]:
+        catalog, profiles = self.meter.catalog, self.meter.profiles
+        nouns = {names.noun(names.entity(table.name)) for table in catalog.tables}
+        tables = [ProfiledTable(t, profiles[t.ref], nouns) for t in catalog.tables if t.ref in profiles]
+        readable = [table for table in tables if not table.profile.failed or table.profile.columns]
+        # A view repeats the joins of the tables that it reads, so such views are joined only to each other.
+        for are_views in (False, True):
+            layer = [table for table in readable if _is_derived(table.table, profiles) == are_views]
+            parents = Parents(layer)
+            for table in (table for table in layer if table.profile.measured_rows != 0):
+                declared = {
+                    column
+                    for key in table.table.foreign_keys
+                    for column in key.columns
+                    if len(key.columns) == 1
+                }
+                found = [_candidates(c, parents) for name, c in table.columns.items() if name not in declared]
+                if are_views:
+                    found = [list(filter(_may_join_views, candidates)) for candidates in found]
+                for candidates in filter(None, _without_copied_attributes(table, found)):
+                    yield partial(self._contest, candidates, parents)
+                for pairs in () if are_views else whole_keys(table, parents):
+                    yield partial(self._test_key, join_on(pairs))
 
-def _is_derived(table: Table, chosen: set[TableRef]) -> bool:
-    """A view whose inputs are unknown is taken to read this dataset."""
-    return table.kind.endswith("view") and not (table.inputs and chosen.isdisjoint(table.inputs))
+    def _contest(self, candidates: list[Candidate], parents: Parents) -> Answer | None:
+        child = candidates[0].child
+        if not self._is_open(child, candidates, parents):
+            return None
+        trials = run_trials(candidates, self.meter, parents)
+        asked = child.owner.ref, (child.column.name,)
+        if skipped := next((trial.join for trial in trials if was_skipped(trial.join)), None):
+            return Answer(*asked, skipped=skipped)
+        # A rejected winner leaves the column without a parent: the runner-up lost for a reason.
+        best = [trial.join for trial in winners(trials, parents) if not self.is_rejected(trial.join)]
+        if len(best) == 1:
+            return Answer(*asked, join=self.meter.with_orphans(best[0]))
+        return Answer(*asked, tied=tuple(join.bare for join in best))
 
-
-def _between_views(child: End, candidates: list[Candidate]) -> list[Candidate]:
-    return [
-        candidate
-        for candidate in candidates
-        if candidate.clue is Clue.NAME
-        and candidate.parent.is_own_identifier
-        and candidate.join.to_table not in child.side.table.inputs
-        and child.side.table.ref not in candidate.parent.side.table.inputs
-    ]
-
-
-def _without_copied_attributes(side: Side, questions: list[Question]) -> Iterator[Question]:
-    """Beside a `product_id`, a `sku` is a copy of the product's, not a second way to it."""
-    linked = {key.to_table for key in side.table.foreign_keys}
-    linked |= {found[0].join.to_table for _, found in questions if found and found[0].is_plain_reference}
-    for end, found in questions:
-        kept = [
-            c for c in found if c.parent.column.name in c.parent.side.key or c.join.to_table not in linked
+    def _is_open(self, child: ProfiledColumn, candidates: list[Candidate], parents: Parents) -> bool:
+        """Two unchanged tables cost a query only if a changed one could beat or tie with their join."""
+        earlier = self._earlier[child.owner.ref, child.column.name]
+        if any(join.to_table not in self.meter.profiles for join in earlier):
+            return False  # its parent sits this run out
+        if child.owner.ref in self.changed or any(join.to_table in self.changed for join in earlier):
+            return True
+        held = [c.strength for c in candidates if any(j.to_table == c.parent.owner.ref for j in earlier)]
+        rivals = [
+            c
+            for c in candidates
+            if c.parent.owner.ref in self.changed and c.strength >= max(held, default=c.strength)
         ]
-        if kept:
-            yield end, kept
+        return any(
+            trial.holds or was_skipped(trial.join) for trial in run_trials(rivals, self.meter, parents)
+        )
+
+    def _test_key(self, join: Join) -> Answer | None:
+        if (join.table not in self.changed and join.to_table not in self.changed) or self.is_rejected(join):
+            return None
+        join, _ = self.meter.compare(join)
+        if was_skipped(join):
+            return Answer(join.table, join.columns, skipped=join)
+        is_borne_out = (join.match or 0) >= _WHOLE_KEY_MATCH
+        return Answer(join.table, join.columns, self.meter.with_orphans(join) if is_borne_out else None)
 
 
-def _answer(
-    source: Source,
-    catalog: Catalog,
-    profiles: Mapping[TableRef, Profile],
-    changed: frozenset[TableRef],
-    question: Question,
-) -> Join | None:
-    """The join that holds, else the likeliest that could not be tested."""
-    child, candidates = question
-    measured = cache(partial(measure, source, catalog, profiles))
-
-    def best(rivals: Sequence[Candidate]) -> Join | None:
-        open_or_held = []
-        for candidate in rivals:
-            join, overlap = measured(candidate.join)
-            if join.unmeasured in (FAILED, OVER_BUDGET) or holds(candidate.clue, overlap, child):
-                open_or_held.append(join)
-                if candidate.clue is not Clue.VALUES or join.match == 1:
-                    break
-        return max(open_or_held, key=lambda join: join.match or 0, default=None)
-
-    join = best([candidate for candidate in candidates if _touches(candidate.join, changed)])
-    # Two unchanged tables cost a query only if the name points at one and a changed one fits too.
-    join = join and best([c for c in candidates if c.clue is not Clue.VALUES or _touches(c.join, changed)])
-    return join if join and _touches(join, changed) else None
+def _candidates(child: ProfiledColumn, parents: Parents) -> list[Candidate]:
+    if child.kind not in _JOINABLE or child.is_measure or child.name.is_prose:
+        return []
+    if child.figures.distinct == 0 or child.figures.null_share == 1:
+        return []
+    found: dict[ProfiledColumn, Candidate] = {}
+    for candidate in (*parents_by_name(child, parents), *parents_by_values(child, parents)):
+        found.setdefault(candidate.parent, candidate)
+    return list(found.values())
 
 
-def _touches(join: Join, changed: frozenset[TableRef]) -> bool:
-    return join.table in changed or join.to_table in changed
+def _is_derived(table: Table, chosen: Collection[TableRef]) -> bool:
+    """A view whose inputs are unknown is taken to read this catalog."""
+    return table.kind.endswith("view") and (not table.inputs or any(ref in chosen for ref in table.inputs))
+
+
+def _may_join_views(candidate: Candidate) -> bool:
+    child, parent = candidate.child.owner.table, candidate.parent.owner.table
+    is_named = candidate.clue is Clue.NAME and candidate.parent.is_own_identifier
+    return is_named and parent.ref not in child.inputs and child.ref not in parent.inputs
+
+
+def _without_copied_attributes(table: ProfiledTable, found: list[list[Candidate]]) -> list[list[Candidate]]:
+    """Beside a `product_id`, a `sku` is a copy of the product's, not a second way to it."""
+    linked: dict[TableRef, ProfiledColumn | None] = dict.fromkeys(
+        key.to_table for key in table.table.foreign_keys
+    )
+    for candidate in (candidate for candidates in found for candidate in candidates):
+        is_plain = candidate.clue is Clue.NAME and candidate.child.kind is candidate.parent.kind
+        if is_plain and candidate.parent.is_key and candidate.child.name.marker == "id":
+            linked.setdefault(candidate.parent.owner.ref, candidate.child)
+
+    def is_copy(candidate: Candidate) -> bool:
+        parent = candidate.parent
+        way = linked.get(parent.owner.ref, candidate.child)
+        is_same_role = (
+            way is None or candidate.child.name.noun != way.name.noun or candidate.child.name.marker != "id"
+        )
+        return way is not candidate.child and parent.column.name not in parent.owner.key and is_same_role
+
+    return [[candidate for candidate in candidates if not is_copy(candidate)] for candidates in found]
+
+
+def _without_parts_of_keys(answers: list[Answer]) -> list[Answer]:
+    """A composite key beats a part of the same key."""
+    pairs_between = defaultdict(list)
+    for join in (answer.join for answer in answers if answer.join):
+        pairs_between[join.table, join.to_table].append(set(join.identity[2]))
+
+    def is_part(join: Join) -> bool:
+        return any(set(join.identity[2]) < pairs for pairs in pairs_between[join.table, join.to_table])
+
+    return [Answer(a.table, a.columns) if a.join and is_part(a.join) else a for a in answers]

@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 from reference_agent.catalog import Table
-from reference_agent.catalog.words import Words as Words
-from reference_agent.catalog.words import words as words
+from reference_agent.catalog.words import Words, words
 from reference_agent.evidence.joins import vocabulary
 
 SHORTEST_GLUED = 4  # a shorter ending of a word is seldom a word itself
 
 _REMEMBERED = 4096  # the same column names recur in table after table
+_ID_INSIDE = re.compile(r"(?<=[a-z])ID(?=[a-z]{2})")  # as in `teamIDwinner`
 _SHORTEST_STEM = 3
 _LONGEST_COLUMN_PREFIX = 4
 
@@ -23,6 +23,7 @@ class Name:
 
     stem: Words
     marker: str  # `id`, `code` or `number`, for all their spellings; empty if the name has none
+    has_marker_first: bool = field(default=False, compare=False)  # as in `id_pais_origen`
 
     @cached_property
     def noun(self) -> str:
@@ -44,7 +45,7 @@ def noun(parts: Sequence[str]) -> str:
     """One spelling for `MediaType`, `media_types` and `mediatype`. It need not be a real word."""
     if not parts:
         return ""
-    last = vocabulary.IRREGULAR_PLURALS.get(parts[-1], parts[-1])
+    last = vocabulary.SAME_NOUNS.get(parts[-1], parts[-1])
     root = last[:_SHORTEST_STEM] + last[_SHORTEST_STEM:].rstrip("es")
     return "".join(parts[:-1]) + (root[:-1] + "i" if root.endswith("y") else root)
 
@@ -64,13 +65,13 @@ def entity(table_name: str) -> Words:
 
 def column_names(table: Table) -> dict[str, Name]:
     """The name of each column, without a prefix that they all share, as in `l_orderkey` and `l_tax`."""
-    split = {column.name: words(column.name) for column in table.columns}
+    split = {column.name: words(_ID_INSIDE.sub("_id_", column.name)) for column in table.columns}
     firsts = {parts[0] if len(parts) > 1 else "" for parts in split.values()}
     prefixed = len(split) > 1 and len(firsts) == 1 and 0 < len(min(firsts)) <= _LONGEST_COLUMN_PREFIX
     names = {}
     for column, parts in split.items():
         short = _parse(parts[1:] if prefixed else parts)
-        names[column] = short if short.stem or not prefixed else _parse(parts)
+        names[column] = short if not prefixed or "".join(short.stem).strip("0123456789") else _parse(parts)
     return names
 
 
@@ -111,12 +112,14 @@ def _parse(parts: Words) -> Name:
     if not any(word in vocabulary.MARKERS for word in parts) and parts:
         parts = (*parts[:-1], *_unglue(parts[-1]))
     markers = [vocabulary.MARKERS[word] for word in parts if word in vocabulary.MARKERS]
-    stem = tuple(word for word in parts if word not in vocabulary.MARKERS)
+    last = max((at for at, word in enumerate(parts) if word in vocabulary.MARKERS), default=-1)
+    # What follows the marker is a role: `team_id_winner` reads as `winner_team_id`.
+    stem = tuple(word for word in (*parts[last + 1 :], *parts[: last + 1]) if word not in vocabulary.MARKERS)
     if not stem and vocabulary.SPECIFIC_MARKERS.issuperset(parts):
         stem = parts
     elif markers == ["id"] and vocabulary.ANY_ROW.issuperset(stem):
         stem = ()
-    return Name(stem, markers[-1] if markers else "")
+    return Name(stem, markers[-1] if markers else "", has_marker_first=last == 0)
 
 
 def _unglue(word: str) -> Words:

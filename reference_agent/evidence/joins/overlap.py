@@ -1,168 +1,196 @@
-"""Measure how a child's values meet a parent's, in one query from which only counts return."""
+"""The queries that show how a child's rows meet a parent's."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 
-from reference_agent.catalog import Cardinality, Catalog, Dialect, Join, Kind, Profile, Table, TableRef
-from reference_agent.engines.protocol import NotAffordable, QueryError, Source
-from reference_agent.evidence.joins.sides import family
-from reference_agent.evidence.profile.scope import affordable_scopes
-from reference_agent.sql.joins import reach
+from sqlglot import exp
 
-FAILED = "the query that measures it failed"
-OVER_BUDGET = "the byte budget does not allow it"
-
-_SHARE_OF_THE_BUDGET = 0.1
-_CARDINALITIES: dict[tuple[bool, bool], Cardinality] = {
-    (False, False): "one-to-one",
-    (True, False): "many-to-one",
-    (False, True): "one-to-many",
-    (True, True): "many-to-many",
-}
+from reference_agent.catalog import Catalog, Dialect, Join, Kind
+from reference_agent.evidence.joins.columns import family
+from reference_agent.sql.conditions import condition_tree, conjuncts, equated, place_of, places_in
+from reference_agent.sql.joins import aliases, reach
 
 
 @dataclass(frozen=True)
 class Overlap:
-    """Of the non-null values. Those after `parent_repeats` describe the join's first column."""
+    """Of the non-null values, in the order of the query's columns."""
 
     rows: float = 0
     matched_rows: float = 0
     values: float = 0
     matched_values: float = 0
     child_repeats: float = 0  # the most rows that share a value
+    usual_children: float = 0
+    most_children: float = 0
     parent_values: float = 0
     parent_repeats: float = 0
+    # The rest describes the join's first column.
     length: float = 0  # the mean, of matched text
     matched_numbers: float = 0  # matched values that are numbers, or text of digits
     width: float = 0  # from the lowest of these to the highest
     parent_values_within: float = 0  # that width
     parent_values_reached: float = 0  # up to the highest
 
+    @property
+    def coverage(self) -> float:
+        """The share of the parent's values that have children."""
+        return self.matched_values / self.parent_values if self.parent_values else 0
 
-def measure_join(source: Source, catalog: Catalog, profiles: Mapping[TableRef, Profile], join: Join) -> Join:
-    """The join with its cardinality and match rate, or with the reason why it has none."""
-    return measure(source, catalog, profiles, join)[0]
+    @property
+    def is_numeric(self) -> bool:
+        return self.matched_numbers == self.matched_values
 
 
-def measure(
-    source: Source, catalog: Catalog, profiles: Mapping[TableRef, Profile], join: Join
-) -> tuple[Join, Overlap]:
-    join = replace(join, cardinality=None, match=None, scope="", unmeasured="")
-    if obstacle := _obstacle(catalog, profiles, join):
-        return replace(join, unmeasured=obstacle), Overlap()
-    child, parent = catalog.by_ref[join.table], catalog.by_ref[join.to_table]
-    # Against a part of the parent, a row without a match would prove nothing.
-    whole_parent = next(affordable_scopes(source, catalog, parent)).relation
-    parent_sql = _values_sql(parent, join.to_columns, whole_parent, catalog.dialect)
-    profiled = profiles.get(child.ref, Profile()).scope
-    for scope in affordable_scopes(source, catalog, child):
-        sql = _overlap_sql(catalog, join, scope.relation, parent_sql)
-        profiled = "" if scope.label == profiled else profiled
-        try:
-            if profiled and not _is_cheap(source, sql):
-                continue  # wider than the profile could go
-            [row] = source.query(sql)
-        except NotAffordable:
-            if not _is_cheap(source, parent_sql, share=1):
-                break
-        except QueryError:
-            return replace(join, unmeasured=FAILED), Overlap()
+@dataclass
+class _Grouping:
+    """How one table's rows are counted: by each expression that the condition reads of them."""
+
+    alias: str
+    unnests: str = ""
+    keys: list[str] = field(default_factory=list)  # compared for equality, and selected as k0, k1 and so on
+    others: list[str] = field(default_factory=list)  # selected as e0, e1 and so on
+    filters: list[str] = field(default_factory=list)
+
+    @property
+    def names(self) -> list[str]:
+        return [*(f"k{i}" for i in range(len(self.keys))), *(f"e{i}" for i in range(len(self.others)))]
+
+    def sql(self, relation: str) -> str:
+        """Each distinct non-null value, and its rows as n."""
+        names = ", ".join(self.names)
+        selected = ", ".join(map(" AS ".join, zip((*self.keys, *self.others), self.names, strict=True)))
+        where = f" WHERE {' AND '.join(self.filters)}" if self.filters else ""
+        present = " AND ".join(f"k{i} IS NOT NULL" for i in range(len(self.keys)))
+        return (
+            f"SELECT {names}, COUNT(*) AS n"
+            f" FROM (SELECT {selected} FROM {relation} AS {self.alias}{self.unnests}{where})"
+            f" AS v WHERE {present} GROUP BY {names}"
+        )
+
+
+class OverlapQueries:
+    """Each reads the child once, as BigQuery demands of a sample. Raises `BadCondition`."""
+
+    def __init__(self, join: Join, catalog: Catalog, parent_relation: str) -> None:
+        self._dialect = catalog.dialect
+        self._child, self._parent = map(_Grouping, aliases(join, catalog))
+        self._tests: list[str] = []  # between the two groupings, as c and p
+        self._kind = catalog.by_ref[join.to_table].by_name[join.to_columns[0]].kind
+        if join.on:
+            self._take_condition(join, catalog)
         else:
-            overlap = Overlap(*(float(figure or 0) for figure in row))
-            return _with_figures(join, overlap, scope.label), overlap
-    return replace(join, unmeasured=OVER_BUDGET), Overlap()
+            self._take_columns(join, catalog)
+        self.parent_values = self._parent.sql(parent_relation)
 
-
-def _obstacle(catalog: Catalog, profiles: Mapping[TableRef, Profile], join: Join) -> str:
-    if not join.columns or len(join.columns) != len(join.to_columns):
-        return "the two sides have different numbers of columns"
-    kinds = []
-    for name, columns in ((join.table, join.columns), (join.to_table, join.to_columns)):
-        table = catalog.by_ref.get(name)
-        if table is None:
-            return f"{name} is outside this dataset"
-        if not all(column in table.by_name for column in columns):
-            return f"a column of {name} cannot be read"
-        if name in profiles and profiles[name].rows == 0:
-            return f"{name} has no rows"
-        kinds.append([family(table.by_name[column].kind) for column in columns])
-    if not catalog.can_meet(catalog.by_ref[join.table], catalog.by_ref[join.to_table]):
-        return "the tables are in different locations"
-    # An engine that took the declaration can compare the columns, whatever their types are called.
-    if join.basis != "declared" and (kinds[0] != kinds[1] or {Kind.RECORD, Kind.OTHER} & set(kinds[0])):
-        return "the types of the columns cannot be compared"
-    return ""
-
-
-def _is_cheap(source: Source, sql: str, share: float = _SHARE_OF_THE_BUDGET) -> bool:
-    """Whether the query takes at most this share of the bytes left. Without a budget nothing tells."""
-    left = source.bytes_left
-    try:
-        return left is not None and source.estimate(sql) <= left * share
-    except QueryError:
-        return False
-
-
-def _with_figures(join: Join, overlap: Overlap, scope: str) -> Join:
-    if not overlap.parent_values:
-        return replace(join, unmeasured=f"{join.to_table} has no values to join on")
-    if not overlap.rows:
-        where = f" in {scope}" if scope else ""
-        return replace(join, unmeasured=f"{join.table} has no values to join on{where}")
-    cardinality = _CARDINALITIES[overlap.child_repeats > 1, overlap.parent_repeats > 1]
-    return replace(join, cardinality=cardinality, match=overlap.matched_rows / overlap.rows, scope=scope)
-
-
-def _values_sql(table: Table, columns: tuple[str, ...], relation: str, dialect: Dialect) -> str:
-    """Each distinct non-null value as k0, k1 and so on, and its rows as n."""
-    expressions, unnests = reach(table, columns, dialect, "joined_rows")
-    selected = ", ".join(f"{expression} AS k{i}" for i, expression in enumerate(expressions))
-    keys = [f"k{i}" for i in range(len(columns))]
-    present = " AND ".join(f"{key} IS NOT NULL" for key in keys)
-    return (
-        f"SELECT {', '.join(keys)}, COUNT(*) AS n"
-        f" FROM (SELECT {selected} FROM {relation} AS joined_rows{unnests})"
-        f" AS v WHERE {present} GROUP BY {', '.join(keys)}"
-    )
-
-
-def _overlap_sql(catalog: Catalog, join: Join, child_relation: str, parent_sql: str) -> str:
-    """The child is read once, as BigQuery demands of a sample."""
-    dialect = catalog.dialect
-    child, parent = catalog.by_ref[join.table], catalog.by_ref[join.to_table]
-    length, number = _shape_sql(parent.by_name[join.to_columns[0]].kind, dialect)
-    pairs = enumerate(zip(join.columns, join.to_columns, strict=True))
-    equal = " AND ".join(
-        _equal_sql(i, child.by_name[a].kind, parent.by_name[b].kind, dialect) for i, (a, b) in pairs
-    )
-    return f"""
+    def figures(self, child_relation: str) -> str:
+        """One row of counts, for `Overlap`."""
+        length, number = _length_and_number(self._kind, self._dialect)
+        version = ""
+        if self._parent.others:
+            keys, others = (", ".join(n for n in self._parent.names if n[0] == first) for first in "ke")
+            version = f", ROW_NUMBER() OVER (PARTITION BY {keys} ORDER BY {others}) AS nth"
+        repeats = "MAX(m.parents)" if self._is_ranged else "MAX(p.n)"
+        return f"""
         WITH reference_agent_parent AS (
-          SELECT g.*, {length} AS len, {number} AS x
-          FROM ({parent_sql}) AS g)
-        SELECT MAX(m.total), MAX(m.hits), MAX(m.kinds), MAX(m.hit_kinds), MAX(m.repeats),
-          COUNT(*), MAX(p.n), MAX(m.len), MAX(m.numbers), MAX(m.high - m.low + 1),
+          SELECT g.*, {length} AS len, {number} AS x{version} FROM ({self.parent_values}) AS g)
+        SELECT MAX(m.total), MAX(m.hits), MAX(m.kinds), MAX(m.hit_kinds), MAX(m.repeats), MAX(m.usual),
+          MAX(m.most), COUNT(*), {repeats}, MAX(m.len), MAX(m.numbers), MAX(m.high - m.low + 1),
           COUNT(CASE WHEN p.x BETWEEN m.low AND m.high THEN 1 END), COUNT(CASE WHEN p.x <= m.high THEN 1 END)
         FROM (
-          SELECT SUM(c.n) AS total, SUM(CASE WHEN p.n > 0 THEN c.n END) AS hits, COUNT(*) AS kinds,
-            COUNT(p.n) AS hit_kinds, MAX(c.n) AS repeats, AVG(p.len) AS len, COUNT(p.x) AS numbers,
-            MIN(p.x) AS low, MAX(p.x) AS high
-          FROM ({_values_sql(child, join.columns, child_relation, dialect)}) AS c
-          LEFT JOIN reference_agent_parent AS p ON {equal}) AS m
+          SELECT SUM(n * kinds) AS total, SUM(n * found) AS hits, SUM(kinds) AS kinds,
+            SUM(found) AS hit_kinds, MAX(n) AS repeats,
+            MIN(CASE WHEN found > 0 AND 2 * so_far >= all_found THEN n END) AS usual,
+            MAX(CASE WHEN found > 0 THEN n END) AS most, MAX(parents) AS parents,
+            SUM(len) / NULLIF(SUM(found), 0) AS len, SUM(numbers) AS numbers,
+            MIN(low) AS low, MAX(high) AS high
+          FROM (
+            SELECT h.*, SUM(found) OVER (ORDER BY n) AS so_far, SUM(found) OVER () AS all_found
+            FROM (
+              SELECT n, COUNT(*) AS kinds, COUNT(parents) AS found, MAX(parents) AS parents,
+                SUM(len * 1.0) AS len, COUNT(x) AS numbers, MIN(x) AS low, MAX(x) AS high
+              FROM ({self._families(child_relation)}) AS f GROUP BY n) AS h) AS w) AS m
         CROSS JOIN reference_agent_parent AS p"""
 
+    def orphans(self, child_relation: str, limit: int) -> str:
+        """The commonest values that find no parent, as text."""
+        keys = [f"c.k{i}" for i in range(len(self._child.keys))]
+        return (
+            f"SELECT {', '.join(map(self._dialect.as_text, keys))}"
+            f" FROM ({self._child.sql(child_relation)}) AS c"
+            f" LEFT JOIN ({self.parent_values}) AS p ON {' AND '.join(self._tests)} WHERE p.n IS NULL"
+            f" GROUP BY {', '.join(keys)} ORDER BY SUM(c.n) DESC, {', '.join(keys)} LIMIT {limit}"
+        )
 
-def _equal_sql(i: int, child: Kind, parent: Kind, dialect: Dialect) -> str:
-    if {child, parent} == {Kind.INTEGER, Kind.NUMBER}:
-        return " = ".join(dialect.comparable_number(f"{side}.k{i}") for side in "cp")
-    return f"c.k{i} = p.k{i}"
+    @property
+    def _is_ranged(self) -> bool:
+        return bool(self._child.others or self._parent.others)
+
+    def _families(self, child_relation: str) -> str:
+        """For each parent that has children, and each value that has no parent: the child's rows as n."""
+        joined = (
+            f"({self._child.sql(child_relation)}) AS c"
+            f" LEFT JOIN reference_agent_parent AS p ON {' AND '.join(self._tests)}"
+        )
+        if not self._is_ranged:
+            return f"SELECT c.n, p.n AS parents, p.len, p.x FROM {joined}"
+        keys = ", ".join(name for name in self._child.names if name[0] == "k")
+        own = ", ".join(f"c.{name}" for name in (*self._child.names, "n"))
+        nth = "p.nth" if self._parent.others else "p.n"
+        return (
+            "SELECT SUM(n) AS n, MAX(parents) AS parents, MAX(len) AS len, MAX(x) AS x FROM ("
+            f"SELECT {own}, SUM(p.n) AS parents, MIN({nth}) AS nth, MAX(p.len) AS len, MAX(p.x) AS x"
+            f" FROM {joined} GROUP BY {own}) AS r GROUP BY {keys}, nth"
+        )
+
+    def _take_columns(self, join: Join, catalog: Catalog) -> None:
+        child, parent, dialect = catalog.by_ref[join.table], catalog.by_ref[join.to_table], self._dialect
+        for grouping, table, columns in (
+            (self._child, child, join.columns),
+            (self._parent, parent, join.to_columns),
+        ):
+            grouping.keys, grouping.unnests = reach(table, columns, dialect, grouping.alias)
+        for i, (ours, theirs) in enumerate(zip(join.columns, join.to_columns, strict=True)):
+            sides = [f"c.k{i}", f"p.k{i}"]
+            if {child.by_name[ours].kind, parent.by_name[theirs].kind} == {Kind.INTEGER, Kind.NUMBER}:
+                sides = list(map(dialect.comparable_number, sides))
+            self._tests.append(" = ".join(sides))
+
+    def _take_condition(self, join: Join, catalog: Catalog) -> None:
+        """Equalities become keys, so that every engine can hash them. A test of one table is its filter."""
+        tree, child = condition_tree(join, catalog)
+        dialect = self._dialect.name
+
+        def grouping_of(node: exp.Expr) -> _Grouping:
+            return self._child if places_in(node)[0].alias == child else self._parent
+
+        def selected(node: exp.Expr) -> exp.Expr:
+            if not isinstance(node, exp.Column):
+                return node
+            grouping = grouping_of(node)
+            text = f"{grouping.alias}.{self._dialect.dotted(place_of(node).column.path)}"
+            if text not in grouping.others:
+                grouping.others.append(text)
+            return exp.var(f"{'c' if grouping is self._child else 'p'}.e{grouping.others.index(text)}")
+
+        for test in conjuncts(tree):
+            if sides := equated(test):
+                at = len(self._child.keys)
+                self._tests.append(f"c.k{at} = p.k{at}")
+                for side in sides:
+                    grouping_of(side).keys.append(side.sql(dialect))
+            elif len({place.alias for place in places_in(test)}) == 1:
+                grouping_of(test).filters.append(test.sql(dialect))
+            else:
+                self._tests.append(test.transform(selected).sql(dialect))
+        if self._parent.keys[0] != f"{self._parent.alias}.{self._dialect.quote(join.to_columns[0])}":
+            self._kind = Kind.TEXT  # an expression may give anything, and anything can be read as text
 
 
-def _shape_sql(kind: Kind, dialect: Dialect) -> tuple[str, str]:
+def _length_and_number(kind: Kind, dialect: Dialect) -> tuple[str, str]:
     """The length of k0 if it is text, and its value if it is a number or is written in digits."""
     written, real = dialect.as_text("k0"), dialect.real_type
     if family(kind) is Kind.INTEGER:
         return "0", f"CAST({written} AS {real})"  # by way of text, for PostgreSQL's oid
     if kind is not Kind.TEXT:
         return "0", f"CAST(NULL AS {real})"
-    is_digits = f"LENGTH({written}) BETWEEN 1 AND 15 AND LTRIM({written}, '0123456789') = ''"
-    return f"LENGTH({written})", f"CASE WHEN {is_digits} THEN CAST({written} AS {real}) END"
+    is_number = f"{dialect.length(written)} <= 15 AND {dialect.is_number(written)}"
+    return dialect.length(written), f"CASE WHEN {is_number} THEN CAST({written} AS {real}) END"

@@ -7,12 +7,13 @@ from typing import Generic, TypeVar
 
 from reference_agent.catalog import Kind
 from reference_agent.evidence.joins import names, vocabulary
-from reference_agent.evidence.joins.sides import End, Side
+from reference_agent.evidence.joins.columns import ProfiledColumn, ProfiledTable
 
 _CROWD = 50
 _FEWEST_ROWS_FOR_A_SECOND_KEY = 10
 _LONGEST_PREFIX = 12
 _SHORTEST_GLUED_FRONT = 3
+_TIMES = (Kind.DATE, Kind.TIMESTAMP, Kind.TIME)
 
 Entry = TypeVar("Entry")
 
@@ -33,27 +34,41 @@ class Index(Generic[Entry]):
 
 
 class Parents:
-    def __init__(self, sides: Sequence[Side]) -> None:
-        self.table_nouns = {side.noun for side in sides}
-        self._table_endings = {names.sound(names.noun(side.entity[-1:])) for side in sides}
-        self.by_table = Index[End]()  # `customers`, under `customer`
-        self.by_table_ending = Index[End]()  # `shop_customers`, under `customer`
-        self.by_likeness = Index[End]()  # `customers`, under `cust`; `classrooms`, under `room`
-        self.by_column = Index[End]()  # `planes.tailnum`, under `tail`
-        self._by_shape = Index[End]()
-        self._by_key_part = Index[Side]()
-        filled = [side for side in sides if side.profile.measured_rows != 0]
-        for side in filled:
-            for end in side.ends.values():
-                if self._is_target(end):
-                    self._add(end)
-        uses = Counter(end.name.noun for side in filled for end in side.ends.values())
-        for side in filled:
-            if len(side.key) > 1 and all(column in side.ends for column in side.key):
-                parts = [key_part_noun(side.ends[column]) for column in side.key]
-                self._by_key_part.add(side, [min(parts, key=uses.__getitem__)])
+    def __init__(self, tables: Sequence[ProfiledTable]) -> None:
+        self.table_nouns = {table.noun for table in tables}
+        self.by_table = Index[ProfiledColumn]()  # `customers`, under `customer`
+        self.by_table_ending = Index[ProfiledColumn]()  # `shop_customers`, under `customer`
+        self.by_likeness = Index[ProfiledColumn]()  # `customers`, under `cust`; `classrooms`, under `room`
+        self.by_column = Index[ProfiledColumn]()  # `planes.tailnum`, under `tail`
+        self._by_shape = Index[ProfiledColumn]()
+        self._by_key_part = Index[ProfiledTable]()
+        filled = [table for table in tables if table.profile.measured_rows != 0]
+        columns = [column for table in filled for column in table.columns.values()]
+        self._referred_to = {c.name.noun for c in columns if c.name.marker and not c.is_own_identifier}
+        for column in filter(_can_be_parent, columns):
+            self._add(column)
+        self._spans = Counter(column.span for column in columns if column.is_key)
+        uses = Counter(column.name.noun for column in columns)
+        for table in (table for table in filled if len(table.key_columns) > 1):
+            parts = [part.noun_elsewhere for part in table.key_columns]
+            self._by_key_part.add(table, [min(parts, key=uses.__getitem__)])
 
-    def with_values_like(self, child: End) -> list[End]:
+    def is_reference(self, column: ProfiledColumn) -> bool:
+        """Whether its name points at another table, as a profile's `user_id` does, however unique it is."""
+        stem = column.name.stem
+        named = self.by_table.find(*(names.noun(stem[cut:]) for cut in range(len(stem))))
+        named += (parent for parent in self.by_table_ending.find(column.name.noun) if parent.is_key)
+        return not column.is_named_after_its_table and any(c.owner is not column.owner for c in named)
+
+    def is_entity(self, table: ProfiledTable) -> bool:
+        """Whether some column is named after it. None is after a side table."""
+        return table.noun in self._referred_to
+
+    def has_double(self, key: ProfiledColumn) -> bool:
+        """Whether another table's key runs through the same numbers."""
+        return self._spans[key.span] > 1
+
+    def with_values_like(self, child: ProfiledColumn) -> list[ProfiledColumn]:
         if child.kind is Kind.INTEGER:
             return self._by_shape.find(_digits(child.span[1])) if child.span else []
         if not child.extremes:
@@ -66,68 +81,63 @@ class Parents:
         )
         return self._by_shape.find(*labels)
 
-    def with_key_parts_in(self, child: Side) -> list[Side]:
-        stems = (end.name.stem for end in child.ends.values())
+    def with_key_parts_in(self, child: ProfiledTable) -> list[ProfiledTable]:
+        stems = (column.name.stem for column in child.columns.values())
         return self._by_key_part.find(*(names.noun(stem[cut:]) for stem in stems for cut in range(len(stem))))
 
-    def _is_target(self, end: End) -> bool:
-        if end.is_key or not end.is_unique or len(end.column.path) > 1 or end.column.repeated:
-            return end.is_key
-        if end.is_own_identifier:
-            return True
-        rows = end.side.profile.measured_rows or 0
-        if rows < _FEWEST_ROWS_FOR_A_SECOND_KEY or end.is_descriptive or self._is_reference(end):
-            return False
-        if end.kind is Kind.INTEGER:
-            is_exactly_unique = end.figures.distinct == rows or end.figures.distinct_is_estimate
-            return bool(end.name.marker) and is_exactly_unique
-        is_code = not any(" " in value or "@" in value for value in end.extremes or ())
-        return end.kind in (Kind.TEXT, Kind.UUID) and is_code and not end.figures.private
-
-    def _is_reference(self, end: End) -> bool:
-        """A profile's `user_id` is unique, but refers to `auth_user` itself."""
-        noun = end.name.noun
-        names_a_table = noun in self.table_nouns or names.sound(noun) in self._table_endings
-        return names_a_table and not end.side.noun.endswith(noun)
-
-    def _add(self, end: End) -> None:
-        entity, name = end.side.entity, end.name
-        if entity:
-            self.by_table.add(end, [end.side.noun])
-            self.by_table_ending.add(end, (names.noun(entity[cut:]) for cut in range(1, len(entity))))
+    def _add(self, column: ProfiledColumn) -> None:
+        table, name = column.owner, column.name
+        if entity := table.entity:
+            self.by_table.add(column, [table.noun])
+            endings = (names.noun(entity[cut:]) for cut in range(1, len(entity)))
+            self.by_table_ending.add(column, set(endings) - table.linked_nouns)
             last = names.noun(entity[-1:])
             glued = (last[cut:] for cut in range(_SHORTEST_GLUED_FRONT, len(last) - names.SHORTEST_GLUED + 1))
-            self.by_likeness.add(end, {*names.abbreviations(entity), names.sound(end.side.noun), *glued})
-            if entity[-1] in vocabulary.TABLE_DESCRIPTORS and len(entity) > 1:
-                self.by_likeness.add(end, [names.noun(entity[:-1])])
+            alike = {*names.abbreviations(entity), names.sound(table.noun), *glued}
+            if column.is_own_identifier or name.noun == names.noun(entity[:-1]):
+                alike.add(names.noun(entity[:-1]))  # `role_types`, under `role`
+            self.by_likeness.add(column, alike - table.linked_nouns)
         is_period = name.marker != "id" and not vocabulary.SEQUENCES.isdisjoint(name.stem[-1:])
-        is_period &= end.side.noun not in vocabulary.SEQUENCES
-        is_label = end.is_descriptive and len(name.stem) == 1
-        if end.kind in (Kind.DATE, Kind.TIMESTAMP, Kind.TIME) or is_period or is_label:
+        is_period &= table.noun not in vocabulary.SEQUENCES
+        if column.kind in _TIMES or is_period or (column.is_descriptive and len(name.stem) == 1):
             return  # every table has its own dates, years and names
         if name.stem:
-            self.by_column.add(end, [name.noun])
-        self._by_shape.add(end, _shapes(end))
+            self.by_column.add(column, [name.noun])
+        if not column.has_repeats:
+            self._by_shape.add(column, _shapes(column))
 
 
-def key_part_noun(part: End) -> str:
-    """What other tables call it: the `id` of `orders` is their `order_id`."""
-    return part.name.noun or part.side.noun
+def _can_be_parent(column: ProfiledColumn) -> bool:
+    """A key, a second identifier, or what names the table's rows, even if only within a scope or a period."""
+    table = column.owner
+    if column.is_key or not column.is_top_level or not column.figures.distinct:
+        return column.is_key
+    if column.is_own_identifier:
+        return True
+    if column.is_label:
+        return column.column is table.table.columns[0] and len(table.key) != 1
+    rows = table.profile.measured_rows or 0
+    if rows < _FEWEST_ROWS_FOR_A_SECOND_KEY or column.is_descriptive or not column.is_unique:
+        return False
+    if column.kind is Kind.INTEGER:
+        return bool(column.name.marker) and not column.has_repeats
+    is_code = bool(column.name.marker) or (column.figures.low is not None and not column.has_repeats)
+    return column.kind is Kind.UUID or (column.kind is Kind.TEXT and is_code)
 
 
 def common_start(one: str, other: str) -> str:
     return "".join(a for a, _ in takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False)))
 
 
-def _shapes(end: End) -> Iterator[Hashable]:
+def _shapes(column: ProfiledColumn) -> Iterator[Hashable]:
     """Every value shares the prefix of the two extremes, and a code has their length too."""
-    if end.kind is Kind.INTEGER:
-        if end.span and end.has_telling_integers:
-            yield from range(_digits(end.span[0]), _digits(end.span[1]) + 1)
+    if column.kind is Kind.INTEGER:
+        if column.span and column.has_telling_integers:
+            yield from range(_digits(column.span[0]), _digits(column.span[1]) + 1)
         return
-    yield end.kind
-    low, high = end.extremes or ("", "?")
-    prefix = "" if end.side.profile.scope else common_start(low, high)[:_LONGEST_PREFIX]
+    yield column.kind
+    low, high = column.extremes or ("", "?")
+    prefix = "" if column.owner.profile.scope else common_start(low, high)[:_LONGEST_PREFIX]
     yield prefix, len(low) if len(low) == len(high) else None
 
 

@@ -9,10 +9,10 @@ from math import prod
 from reference_agent.catalog import Catalog, Kind, Profile, Table
 from reference_agent.engines.protocol import QueryError, Source
 from reference_agent.evidence.joins import vocabulary
-from reference_agent.evidence.joins.sides import End, Side
+from reference_agent.evidence.joins.columns import ProfiledColumn, ProfiledTable
 from reference_agent.evidence.profile.scope import affordable_scopes, column_sql
 
-Key = tuple[End, ...]
+Key = tuple[ProfiledColumn, ...]
 
 _TIMES = (Kind.DATE, Kind.TIMESTAMP, Kind.TIME)
 _KEY_KINDS = (Kind.INTEGER, Kind.TEXT, Kind.UUID, *_TIMES)
@@ -30,8 +30,8 @@ def find_key(source: Source, catalog: Catalog, table: Table, profile: Profile) -
     """The most plausible columns that are unique and never null in what the profile measured, or ()."""
     if not profile.measured_rows:
         return ()
-    trial = _Trial(source, catalog, Side(table, profile), profile.measured_rows)
-    key = trial.first_unique(_candidates(trial.side, trial.rows))
+    trial = _Trial(source, catalog, ProfiledTable(table, profile), profile.measured_rows)
+    key = trial.first_unique(_candidates(trial.profiled, trial.rows))
     if _names(key) != table.primary_key:
         shorter = (part for size in range(2, len(key)) for part in combinations(key, size))
         key = trial.first_unique(part for part in shorter if _is_no_chance(part, trial.rows)) or key
@@ -42,50 +42,52 @@ def _names(key: Key) -> tuple[str, ...]:
     return tuple(part.column.name for part in key)
 
 
-def _candidates(side: Side, rows: int) -> Iterator[Key]:
+def _candidates(profiled: ProfiledTable, rows: int) -> Iterator[Key]:
     """Likeliest first."""
-    table = side.table
-    if table.primary_key and all(name in side.ends for name in table.primary_key):
-        yield tuple(side.ends[name] for name in table.primary_key)
-    if side.profile.scope and table.shards:
+    table = profiled.table
+    if table.primary_key and all(name in profiled.columns for name in table.primary_key):
+        yield tuple(profiled.columns[name] for name in table.primary_key)
+    if profiled.profile.scope and table.shards:
         return  # daily snapshots repeat in every shard what is unique in one
-    ends = [end for end in side.ends.values() if _can_identify(end)]
-    own = [end for end in ends if end.name.marker and end.is_own_identifier]
-    yield from ((end,) for end in sorted(own, key=lambda end: end.name.marker != "id"))
-    if side.profile.scope or rows == 1:
+    columns = [part for part in profiled.columns.values() if _can_identify(part)]
+    own = [part for part in columns if part.name.marker and part.is_own_identifier]
+    yield from ((part,) for part in sorted(own, key=lambda part: part.name.marker != "id"))
+    if profiled.profile.scope or rows == 1:
         return  # much is unique in one partition or a sample, and only a name speaks for the rest
-    yield from ((end,) for end in ends[:1] if end.column is table.columns[0])
-    varying = [end for end in ends if end.figures.distinct != 1 and not _is_surely_unique(end, rows)]
-    yield from islice(_composites(side, varying, rows), _MOST_CANDIDATES)
-    for end in ends:
-        if end.kind is Kind.UUID or (end.kind is Kind.TEXT and end.name.marker and not end.is_descriptive):
-            yield (end,)
+    yield from ((part,) for part in columns[:1] if part.column is table.columns[0])
+    varying = [part for part in columns if part.figures.distinct != 1 and not _is_surely_unique(part, rows)]
+    yield from islice(_composites(profiled, varying, rows), _MOST_CANDIDATES)
+    for part in columns:
+        if part.kind is Kind.UUID or (
+            part.kind is Kind.TEXT and part.name.marker and not part.is_descriptive
+        ):
+            yield (part,)
 
 
-def _can_identify(end: End) -> bool:
-    column, name = end.column, end.name
-    if end.figures.distinct is None or end.figures.null_share or column.repeated or len(column.path) > 1:
+def _can_identify(part: ProfiledColumn) -> bool:
+    column, name = part.column, part.name
+    if part.figures.distinct is None or part.figures.null_share or column.repeated or len(column.path) > 1:
         return False
     if name.marker:
         return column.kind in (*_KEY_KINDS, Kind.NUMBER, Kind.BYTES)
-    return column.kind in _KEY_KINDS and not end.is_measure and not name.is_prose
+    return column.kind in _KEY_KINDS and not part.is_measure and not name.is_prose
 
 
-def _composites(side: Side, ends: list[End], rows: int) -> Iterator[Key]:
+def _composites(profiled: ProfiledTable, columns: list[ProfiledColumn], rows: int) -> Iterator[Key]:
     """Keys lead their table, or consist of identifiers, times and sequence numbers."""
-    leading = [end for end in side.ends.values() if end.figures.distinct != 1][:_LONGEST_KEY]
+    leading = [part for part in profiled.columns.values() if part.figures.distinct != 1][:_LONGEST_KEY]
     for size in range(2, len(leading) + 1):
         key = tuple(leading[:size])
-        if all(part in ends for part in key) and (_is_no_chance(key, rows) or _is_customary(key)):
+        if all(part in columns for part in key) and (_is_no_chance(key, rows) or _is_customary(key)):
             yield key
-    parts = [end for end in ends if _is_named_as_part(end) or end in leading[:_LEADING_COLUMNS]]
+    parts = [part for part in columns if _is_named_as_part(part) or part in leading[:_LEADING_COLUMNS]]
     for size in (2, 3):
         keys = (key for key in combinations(parts[:_MOST_PARTS], size) if _is_no_chance(key, rows))
         yield from sorted(keys, key=lambda key: sum(map(parts.index, key)))
 
 
-def _is_named_as_part(end: End) -> bool:
-    return bool(end.name.marker) or end.kind in _TIMES or not _PART_WORDS.isdisjoint(end.name.stem[-1:])
+def _is_named_as_part(part: ProfiledColumn) -> bool:
+    return bool(part.name.marker) or part.kind in _TIMES or not _PART_WORDS.isdisjoint(part.name.stem[-1:])
 
 
 def _is_customary(key: Key) -> bool:
@@ -113,13 +115,13 @@ def _could_be_unique(key: Key, rows: int) -> bool:
     return possible >= rows
 
 
-def _is_surely_unique(end: End, rows: int) -> bool:
-    return end.figures.distinct == rows and not end.figures.distinct_is_estimate
+def _is_surely_unique(part: ProfiledColumn, rows: int) -> bool:
+    return part.figures.distinct == rows and not part.figures.distinct_is_estimate
 
 
-def _may_be_prose(end: End) -> bool:
-    is_declared = end.column.name in end.side.table.primary_key
-    return end.kind is Kind.TEXT and not (end.name.marker or end.extremes or is_declared)
+def _may_be_prose(part: ProfiledColumn) -> bool:
+    is_declared = part.column.name in part.owner.table.primary_key
+    return part.kind is Kind.TEXT and not (part.name.marker or part.extremes or is_declared)
 
 
 @dataclass
@@ -128,7 +130,7 @@ class _Trial:
 
     source: Source
     catalog: Catalog
-    side: Side
+    profiled: ProfiledTable
     rows: int
 
     def first_unique(self, candidates: Iterable[Key]) -> Key:
@@ -143,7 +145,10 @@ class _Trial:
 
     def _ask(self, keys: list[Key]) -> Key:
         """The likeliest key usually holds, so it has a query of its own. The others share one."""
-        for batch in filter(None, (keys[:1], keys[1:])):
+        batches = [keys[:1], keys[1:]]
+        if self.profiled.profile.scope:  # BigQuery lets a statement name a sampled table only once
+            batches = [[key] for key in keys]
+        for batch in filter(None, batches):
             if not self._relation:
                 break
             try:
@@ -156,8 +161,8 @@ class _Trial:
 
     @cached_property
     def _relation(self) -> str:
-        scopes = affordable_scopes(self.source, self.catalog, self.side.table)
-        return next((scope.relation for scope in scopes if scope.label == self.side.profile.scope), "")
+        scopes = affordable_scopes(self.source, self.catalog, self.profiled.table)
+        return next((scope.relation for scope in scopes if scope.label == self.profiled.profile.scope), "")
 
     def _faults_sql(self, key: Key) -> str:
         """Counts the values that repeat, are null or are prose."""

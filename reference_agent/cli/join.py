@@ -1,0 +1,27 @@
+"""Add a join, or reject a wrong one. Your word holds on every later run."""
+
+import argparse
+
+from reference_agent.cli import common
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("action", choices=("add", "reject"), help="`add` also restores a rejected join")
+    parser.add_argument("condition", metavar="CONDITION", help='such as "orders.customer_id = customers.id"')
+    common.add_bundle(parser)
+    common.add_json(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from reference_agent.pipeline.join_choices import choose_join
+
+    choice = choose_join(args.bundle, args.condition, is_right=args.action == "add")
+    if args.json:
+        common.print_json(choice)
+    elif args.action == "add":
+        print(f"Added {choice.condition} to {choice.concept}. `enrich` keeps it measured.")
+    elif choice.was_stated:
+        print(f"Rejected {choice.condition}. `join add` restores it.")
+    else:
+        print(f"Rejected {choice.condition}. The bundle did not state it, and now never will.")
+    return 0

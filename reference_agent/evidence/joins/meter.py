@@ -1,0 +1,186 @@
+"""Measure a join from any origin: its match, its cardinality and what it does to rows."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from reference_agent.catalog import Cardinality, Catalog, Join, Kind, Profile, TableRef
+from reference_agent.engines.protocol import NotAffordable, QueryError, Source
+from reference_agent.evidence.joins.columns import family
+from reference_agent.evidence.joins.overlap import Overlap, OverlapQueries
+from reference_agent.evidence.privacy.values import holds_private_value
+from reference_agent.evidence.profile.scope import Scope, affordable_scopes
+from reference_agent.evidence.warehouse import Warehouse
+from reference_agent.sql.conditions import BadCondition
+
+FAILED = "the query that measures it failed"
+OVER_BUDGET = "the byte budget does not allow it"
+
+_SHARE_OF_THE_BUDGET = 0.1
+_MOST_ORPHANS = 3
+_LONGEST_ORPHAN = 60
+_CARDINALITIES: dict[tuple[bool, bool], Cardinality] = {
+    (False, False): "one-to-one",
+    (True, False): "many-to-one",
+    (False, True): "one-to-many",
+    (True, True): "many-to-many",
+}
+
+
+def was_skipped(join: Join) -> bool:
+    """Whether another try may give the figures that this one did not."""
+    return join.unmeasured in (FAILED, OVER_BUDGET)
+
+
+@dataclass
+class Meter:
+    """Asks the engine once for each join."""
+
+    source: Source
+    catalog: Catalog
+    profiles: Mapping[TableRef, Profile]
+    shows_values: bool = True
+    _known: dict[Join, tuple[Join, Overlap]] = field(default_factory=dict)
+    _orphans: dict[Join, tuple[str, ...]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, warehouse: Warehouse) -> "Meter":
+        assert warehouse.source
+        return cls(warehouse.source, warehouse.catalog, warehouse.profiles, not warehouse.privacy.no_samples)
+
+    def measure(self, join: Join) -> Join:
+        """The join with all its figures, or with the reason why it has none."""
+        return self.with_orphans(self.compare(join)[0])
+
+    def compare(self, join: Join) -> tuple[Join, Overlap]:
+        """The figures that are counts, which is all that a candidate needs."""
+        bare = join.bare
+        if obstacle := self._obstacle(bare):
+            return replace(bare, unmeasured=obstacle), Overlap()
+        key = replace(bare, basis="inferred")
+        if key not in self._known:
+            self._known[key] = self._compare(bare)
+        measured, overlap = self._known[key]
+        return replace(measured, basis=join.basis), overlap
+
+    def with_orphans(self, join: Join) -> Join:
+        if join.match in (None, 1) or not self.shows_values or has_private_column(join, self.profiles):
+            return join
+        key = replace(join.bare, basis="inferred")
+        if key not in self._orphans:
+            self._orphans[key] = self._list_orphans(join)
+        return replace(join, orphans=self._orphans[key])
+
+    def _list_orphans(self, join: Join) -> tuple[str, ...]:
+        queries = self._queries(join)
+        scope = next((scope for scope in self._scopes(join.table) if scope.label == join.scope), None)
+        sql = queries.orphans(scope.relation, _MOST_ORPHANS) if scope else ""
+        try:
+            is_affordable = sql and (self.source.bytes_left is None or self._is_cheap(sql))
+            values = (
+                tuple(", ".join(map(str, row)) for row in self.source.query(sql)) if is_affordable else ()
+            )
+        except QueryError:
+            return ()
+        is_short = all(len(value) <= _LONGEST_ORPHAN for value in values)
+        return values if is_short and not holds_private_value(values, join.columns[0]) else ()
+
+    def _compare(self, join: Join) -> tuple[Join, Overlap]:
+        try:
+            queries = self._queries(join)
+        except BadCondition as error:
+            return replace(join, unmeasured=f"its condition no longer fits: {error}"), Overlap()
+        profiled = self.profiles.get(join.table, Profile()).scope
+        for scope in self._scopes(join.table):
+            if (
+                scope.is_sample
+                and self.source.bytes_left is not None
+                and self._reads(join.to_table, join.table)
+            ):
+                break  # BigQuery lets a statement name a sampled table only once
+            sql = queries.figures(scope.relation)
+            profiled = "" if scope.label == profiled else profiled
+            try:
+                if profiled and not self._is_cheap(sql):
+                    continue  # wider than the profile could go
+                [row] = self.source.query(sql)
+            except NotAffordable:
+                if not self._is_cheap(queries.parent_values, share=1):
+                    break
+            except QueryError:
+                return replace(join, unmeasured=FAILED), Overlap()
+            else:
+                overlap = Overlap(*(float(figure or 0) for figure in row))
+                return _with_figures(join, overlap, scope.label), overlap
+        return replace(join, unmeasured=OVER_BUDGET), Overlap()
+
+    def _scopes(self, ref: TableRef) -> Iterator[Scope]:
+        return affordable_scopes(self.source, self.catalog, self.catalog.by_ref[ref])
+
+    def _reads(self, ref: TableRef, wanted: TableRef) -> bool:
+        """Whether it is the wanted table, or a view over that."""
+        reached = [ref]
+        for known in filter(None, map(self.catalog.by_ref.get, reached)):
+            reached += (name for name in known.inputs if name not in reached)
+        return wanted in reached
+
+    def _queries(self, join: Join) -> OverlapQueries:
+        return OverlapQueries(join, self.catalog, next(self._scopes(join.to_table)).relation)
+
+    def _obstacle(self, join: Join) -> str:
+        if not join.columns or len(join.columns) != len(join.to_columns):
+            return "the two sides have different numbers of columns"
+        kinds = []
+        for ref, columns in ((join.table, join.columns), (join.to_table, join.to_columns)):
+            table = self.catalog.by_ref.get(ref)
+            if table is None:
+                return f"{ref} is outside this dataset"
+            if not all(column in table.by_name for column in columns):
+                return f"a column of {ref} cannot be read"
+            if ref in self.profiles and self.profiles[ref].rows == 0:
+                return f"{ref} has no rows"
+            kinds.append([family(table.by_name[column].kind) for column in columns])
+        if not self.catalog.can_meet(self.catalog.by_ref[join.table], self.catalog.by_ref[join.to_table]):
+            return "the tables are in different locations"
+        if next(self._scopes(join.to_table)).is_restricted:  # an orphan would prove nothing
+            return f"row-level security hides rows of {join.to_table}"
+        # An engine that took the declaration can compare the columns, whatever their types are called.
+        if join.on or join.basis == "declared":
+            return ""
+        if kinds[0] != kinds[1] or {Kind.RECORD, Kind.OTHER} & set(kinds[0]):
+            return "the types of the columns cannot be compared"
+        return ""
+
+    def _is_cheap(self, sql: str, share: float = _SHARE_OF_THE_BUDGET) -> bool:
+        """Whether the query takes at most this share of the bytes left. Without a budget nothing tells."""
+        left = self.source.bytes_left
+        try:
+            return left is not None and self.source.estimate(sql) <= left * share
+        except QueryError:
+            return False
+
+
+def has_private_column(join: Join, profiles: Mapping[TableRef, Profile]) -> bool:
+    """A column that was not screened counts as private."""
+    for ref, names in ((join.table, join.columns), (join.to_table, join.to_columns)):
+        columns = profiles.get(ref, Profile()).columns
+        if any(name not in columns or columns[name].private for name in names):
+            return True
+    return False
+
+
+def _with_figures(join: Join, overlap: Overlap, scope: str) -> Join:
+    if not overlap.parent_values:
+        return replace(join, unmeasured=f"{join.to_table} has no values to join on")
+    if not overlap.rows:
+        where = f" in {scope}" if scope else ""
+        return replace(join, unmeasured=f"{join.table} has no values to join on{where}")
+    cardinality = _CARDINALITIES[overlap.child_repeats > 1, overlap.parent_repeats > 1]
+    join = replace(join, cardinality=cardinality, match=overlap.matched_rows / overlap.rows, scope=scope)
+    if scope or not overlap.matched_values:
+        return join  # a part of the child says nothing of how many children a parent has
+    return replace(
+        join,
+        parent_share=min(overlap.coverage, 1),
+        usual_children=int(overlap.usual_children),
+        most_children=int(overlap.most_children),
+    )

@@ -1,0 +1,99 @@
+"""Joins that someone states: a person, the source, dbt, a page, query history or the model."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+
+from sqlglot import exp
+
+from reference_agent.catalog import Basis, Catalog, Join, Profile, TableRef
+from reference_agent.catalog.claims import Claim, JoinsTo, Origin
+from reference_agent.evidence.joins.mending import respelled
+from reference_agent.evidence.joins.meter import Meter, was_skipped
+from reference_agent.evidence.privacy.values import holds_private_value
+from reference_agent.sql.conditions import (
+    BadCondition,
+    condition_tree,
+    places_in,
+    turned_round,
+    with_condition,
+)
+
+CLAIMED: dict[Origin, Basis] = {Origin.DBT: "dbt", Origin.HISTORY: "history"}
+
+
+def declared_joins(catalog: Catalog, among: Collection[TableRef]) -> list[Join]:
+    joins = (
+        Join(ref, key.columns, key.to_table, key.to_columns, "declared")
+        for ref in among
+        for key in catalog.by_ref[ref].foreign_keys
+        if key.to_table in among and len(key.columns) == len(key.to_columns)
+    )
+    return list({join.identity: join for join in joins}.values())
+
+
+def claimed_joins(claims: Iterable[Claim], catalog: Catalog) -> list[Join]:
+    joins = []
+    for claim in claims:
+        if isinstance(said := claim.statement, JoinsTo) and claim.origin in CLAIMED:
+            join = Join(claim.table, said.columns, said.to_table, said.to_columns, CLAIMED[claim.origin])
+            try:
+                joins.append(with_condition(join, said.on, catalog) if said.on else with_cast(join, catalog))
+            except BadCondition:
+                continue  # it names what has left the source
+    return list(dict.fromkeys(joins))
+
+
+def with_cast(join: Join, catalog: Catalog) -> Join:
+    """Whoever equates `'42'` with `42` means a cast. An engine that took a declaration needs none."""
+    return join if join.basis == "declared" else respelled(join, catalog)
+
+
+def measure_stated(join: Join, meter: Meter) -> Join:
+    """People write a join from either end, so one from a parent to its children is turned round."""
+    measured, _ = meter.compare(with_cast(join, meter.catalog))
+    may_turn = join.basis in ("person", "history") and not (join.on and join.table == join.to_table)
+    if may_turn and measured.cardinality == "one-to-many":
+        turned, _ = meter.compare(turned_round(measured, meter.catalog))
+        measured = measured if turned.match is None else turned
+    return meter.with_orphans(measured)
+
+
+def succeeding(old: Join | None, new: Join) -> Join:
+    """New figures, which remember what was better before. If tonight gave none, the earlier ones stay."""
+    if old is None:
+        return new
+    if was_skipped(new) and old.match is not None:
+        return old
+    if old.identity != new.identity:
+        return new
+    best = max(old.best_match or 0, old.match or 0)
+    was_unique = old.had_unique_parent or (old.match is not None and not old.multiplies_rows)
+    return replace(
+        new,
+        best_match=best if best > (new.match or 0) else None,
+        had_unique_parent=was_unique
+        and (new.multiplies_rows or (new.match is None and old.had_unique_parent)),
+    )
+
+
+def with_written_condition(
+    join: Join, text: str, catalog: Catalog, profiles: Mapping[TableRef, Profile]
+) -> Join:
+    """A join by the model or from a page, with its condition if it has one. Raises `BadCondition`."""
+    join = with_condition(join, text, catalog) if text.strip() else with_cast(join, catalog)
+    if text.strip() and _reveals_values(join, catalog, profiles):
+        raise BadCondition("It compares a private column with a literal, or quotes a private value.")
+    return join
+
+
+def _reveals_values(join: Join, catalog: Catalog, profiles: Mapping[TableRef, Profile]) -> bool:
+    if not join.on:
+        return False
+    tree, _ = condition_tree(join, catalog)
+    for test in tree.find_all(exp.Predicate):
+        places = places_in(test)
+        if len({place.alias for place in places}) == 1 and test.find(exp.Literal):
+            figures = (profiles.get(p.table.ref, Profile()).columns.get(p.column.name) for p in places)
+            if any(each and each.private for each in figures):
+                return True
+    return holds_private_value([node.name for node in tree.find_all(exp.Literal) if node.is_string])

@@ -1,0 +1,69 @@
+"""Recording a person's word on a join."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from reference_agent.catalog import Catalog, Join
+from reference_agent.documents.join_edits import AWAITS_RUN
+from reference_agent.documents.joins import JoinBook
+from reference_agent.documents.view import BundleView
+from reference_agent.errors import UsageError
+from reference_agent.evidence.joins.stated import with_cast
+from reference_agent.okf.bundle import Bundle
+from reference_agent.okf.errors import DocumentError
+from reference_agent.pipeline.writing import transaction
+from reference_agent.sql.conditions import BadCondition, read_join
+from reference_agent.sql.joins import on_clause
+from reference_agent.store.joins import pair_of
+
+
+@dataclass(frozen=True)
+class Choice:
+    condition: str  # as the bundle spells it
+    concept: str | None  # the id of the join's document, if there is one
+    was_stated: bool  # whether the bundle had the join before
+
+
+def choose_join(bundle: Path, text: str, *, is_right: bool) -> Choice:
+    """Add a join, or reject one. Either holds on every later run."""
+    with transaction(Bundle.existing(bundle).root) as workspace:
+        live = {name: document for name, document in workspace.concepts.items() if not document.deprecated}
+        catalog = BundleView(live).catalog
+        if not catalog.tables:
+            raise UsageError(f"{bundle} describes no table. Run `reference-agent enrich` first.")
+        book = JoinBook(workspace, catalog)
+        join = _meant(text, book, catalog)
+        pair, record = pair_of(join), book.store.record(pair_of(join))
+        known = next(filter(join.is_same, record.shown), None)
+        try:
+            workspace.settle_version()
+            book.save(
+                pair
+            )  # so that a document that cannot be written stops the command before it changes anything
+            record = book.store.record(pair)
+            book.store.save(
+                record.adding(_with_figures(join, known)) if is_right else record.rejecting(known or join)
+            )
+            book.publish(pair)
+        except DocumentError as error:
+            raise UsageError(f"{book.id_of(pair)}.md cannot be changed: {error}.") from None
+        concept_id = book.id_of(pair) if book.id_of(pair) in workspace.concepts else None
+    return Choice(on_clause(join, catalog), concept_id, known is not None)
+
+
+def _meant(text: str, book: JoinBook, catalog: Catalog) -> Join:
+    """A condition that is copied from the bundle is known, also where it names an unnested field."""
+    for join in book.store:
+        if on_clause(join, catalog).split() == text.split():
+            return replace(join.bare, basis="person")
+    try:
+        return with_cast(read_join(text, catalog, "person"), catalog)
+    except BadCondition as error:
+        raise UsageError(str(error)) from None
+
+
+def _with_figures(join: Join, known: Join | None) -> Join:
+    """Confirming a join keeps its figures, and accepts them as they are now."""
+    if known and known.on == join.on and known.match is not None:
+        return replace(known, basis="person", best_match=None, had_unique_parent=False)
+    return replace(join, unmeasured=AWAITS_RUN)

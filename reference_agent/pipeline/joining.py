@@ -1,0 +1,230 @@
+"""The step that brings the store of joins up to date, measuring only what a change bears on."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+from reference_agent.catalog import Join, Measurement, TableRef
+from reference_agent.documents import join_text
+from reference_agent.documents.join_edits import AWAITS_ENGINE, AWAITS_RUN
+from reference_agent.evidence.joins import stated
+from reference_agent.evidence.joins.discovery import Answer, Discovery
+from reference_agent.evidence.joins.meter import FAILED, Meter, has_private_column, was_skipped
+from reference_agent.evidence.joins.succession import inferred_joins
+from reference_agent.pipeline.coverage import Coverage
+from reference_agent.pipeline.measuring import Evidence
+from reference_agent.pipeline.options import EnrichOptions
+from reference_agent.pipeline.run import Run
+from reference_agent.sql.conditions import BadCondition, condition_tree
+from reference_agent.sql.joins import on_clause
+from reference_agent.store.joins import ENDS_ARE_GONE, Pair, Search, is_restated, pair_of
+from reference_agent.store.state import fingerprint
+
+_STAGE = "Measuring joins"
+
+
+class Joining:
+    def __init__(self, run: Run, coverage: Coverage, evidence: Evidence, options: EnrichOptions) -> None:
+        self._run, self._coverage, self._evidence = run, coverage, evidence
+        self._store, self._catalog, self._force = run.joins.store, run.warehouse.catalog, options.force
+
+    async def recheck_weakened(self) -> None:
+        """Measure the weakened joins whose tables have changed. A recovery makes its tables due."""
+        # An earlier profile may say that a table is empty, which is just what is in question.
+        profiles = {ref: replace(profile, rows=None) for ref, profile in self._run.warehouse.profiles.items()}
+        meter = Meter.of(replace(self._run.warehouse, profiles=profiles))
+        for pair, record in list(self._store.records.items()):
+            weak = [join for join in record.joins if join.is_weakened and self._can_measure(join)]
+            if not weak or (record.versions and record.versions == self._versions(pair)):
+                continue
+            for old in filter(self._ends_exist, weak):
+                new = stated.succeeding(old, await asyncio.to_thread(meter.measure, old))
+                if new.match is not None:
+                    self._store.keep(new)
+                if not new.is_weakened:
+                    self._evidence.also_due.update(pair)
+
+    async def measure(self) -> None:
+        """Stated joins go first, so that guesses do not spend their share of the byte budget."""
+        for record in list(self._store.records.values()) if self._force else ():
+            self._store.note(replace(record, deleted=(), is_deleted=False))
+        changed = {ref for ref, measured in self._evidence.current.items() if self._is_due(ref, measured)}
+        meter = Meter.of(self._run.warehouse)
+        if changed:
+            self._run.progress(_STAGE, 0, 1, "")
+        earlier = [join for join in self._store if self._ends_exist(join)]
+        joins, skipped = await asyncio.to_thread(self._stated, earlier, changed, meter)
+        found, answers = await asyncio.to_thread(self._inferred, earlier, changed, meter)
+        # A person's word outlasts a table or column that goes and returns.
+        dormant = (join for join in self._store if join.basis == "person" and not self._ends_exist(join))
+        self._replace_all([*joins, *found, *(replace(j.bare, unmeasured=ENDS_ARE_GONE) for j in dormant)])
+        searches = self._after(answers, skipped, changed)
+        if changed:
+            self._run.progress(_STAGE, 1, 1, "")
+        await self._evidence.follow_privacy()
+        self._settle(searches)
+
+    def _settle(self, searches: dict[TableRef, Search]) -> None:
+        """Once privacy has followed the joins: withhold values, mark the searches as done, and report."""
+        warehouse = self._run.warehouse
+        for join in (join for join in self._store if join.orphans):
+            is_known = {join.table, join.to_table} <= warehouse.profiles.keys()
+            if warehouse.privacy.no_samples or not is_known or has_private_column(join, warehouse.profiles):
+                self._store.keep(replace(join, orphans=()))
+        for ref, search in searches.items():
+            measured = self._evidence.current.get(ref)
+            self._store.save_search(replace(search, figures=_figures(measured) if measured else ""))
+        for ref in self._coverage.gone.keys() & self._store.searches.keys():
+            self._store.forget_search(ref)
+        for ref in self._evidence.current:
+            self._report(ref)
+
+    def _stated(
+        self, earlier: list[Join], changed: set[TableRef], meter: Meter
+    ) -> tuple[list[Join], list[Join]]:
+        """The joins, and those of them that were skipped. A key or claim leaves with its origin's word."""
+        current, claims = self._evidence.current.keys(), (checked.claim for checked in self._run.claims)
+        made = [*stated.declared_joins(self._catalog, current), *stated.claimed_joins(claims, self._catalog)]
+        known = defaultdict(list)
+        for join in earlier:
+            known[pair_of(join)].append(join)
+        joins = [
+            next(
+                (old for old in known[pair_of(join)] if is_restated(old, join)),
+                replace(join, unmeasured=AWAITS_RUN),
+            )
+            for join in made
+            if self._ends_exist(join) and self._catalog.ids.keys() >= set(pair_of(join))
+        ]
+        for join in earlier:
+            is_unseen = join.basis == "declared" and not current >= set(pair_of(join))
+            if is_unseen or join.basis in ("person", "documented", "proposed"):
+                joins.append(join)
+
+        skipped: list[Join] = []
+
+        def measured(old: Join) -> Join:
+            is_new = old.unmeasured in (AWAITS_RUN, AWAITS_ENGINE, ENDS_ARE_GONE)
+            if not self._can_measure(old) or not (is_new or changed.intersection(pair_of(old))):
+                return old
+            new = stated.measure_stated(old, meter)
+            if was_skipped(new):
+                skipped.append(new)
+            return stated.succeeding(old, new)
+
+        with ThreadPoolExecutor(self._catalog.dialect.queries_at_once) as pool:
+            return list(pool.map(measured, dict.fromkeys(joins))), skipped
+
+    def _inferred(
+        self, earlier: list[Join], changed: set[TableRef], meter: Meter
+    ) -> tuple[list[Join], list[Answer]]:
+        searches, rejects = self._store.searches, self._store.rejects
+        inferred = [join for join in earlier if join.basis == "inferred" and not rejects(join)]
+        # What an earlier release inferred is searched for anew, and has no claim to stay.
+        on_trial = [join for join in inferred if join.table not in searches and self._can_measure(join)]
+        held = [join for join in inferred if join.table in searches or not self._can_measure(join)]
+        tied = [join for search in searches.values() for tie in search.ties for join in tie]
+        answers = Discovery(meter, changed, [*held, *tied], rejects).answers()
+        untested = {(answer.table, answer.columns[0]) for answer in answers if answer.skipped}
+        held += (join for join in on_trial if (join.table, join.columns[0]) in untested)
+        found = [answer.join for answer in answers if answer.join]
+        return list(inferred_joins(held, found, meter, changed)), answers
+
+    def _replace_all(self, joins: Iterable[Join]) -> None:
+        by_pair = defaultdict(list)
+        for join in joins:
+            by_pair[pair_of(join)].append(join)
+        for pair in sorted(by_pair.keys() | self._store.records.keys()):
+            is_weakened = any(join.is_weakened for join in by_pair[pair])
+            versions = self._versions(pair) if is_weakened else ""
+            self._store.save(replace(self._store.record(pair), joins=tuple(by_pair[pair]), versions=versions))
+
+    def _after(
+        self, answers: list[Answer], skipped: list[Join], changed: set[TableRef]
+    ) -> dict[TableRef, Search]:
+        """Each table's search, with tonight's answers in place of the earlier ones."""
+        if not changed and not skipped:
+            return {}
+        by_table, searches = defaultdict(list), {}
+        for answer in (*answers, *(Answer(join.table, join.columns, skipped=join) for join in skipped)):
+            by_table[answer.table].append(answer)
+        # A table that sits this run out is here too, so that it is searched again when it returns.
+        for ref in self._evidence.current.keys() | self._store.searches.keys():
+            old, asked = self._store.searches.get(ref, Search(ref)), {a.columns[0] for a in by_table[ref]}
+            if ref in changed:
+                old = Search(ref)
+            ties = [
+                tie for tie in old.ties if tie[0].columns[0] not in asked and all(map(self._ends_exist, tie))
+            ]
+            left = [j for j in old.skipped if j.columns[0] not in asked and j.to_table not in changed]
+            ties += (answer.tied for answer in by_table[ref] if answer.tied)
+            left += (answer.skipped for answer in by_table[ref] if answer.skipped)
+            searches[ref] = Search(
+                ref, "", tuple(ties), tuple(left), self._evidence.allowance if left else ""
+            )
+        return searches
+
+    def _report(self, ref: TableRef) -> None:
+        run, concept_id = self._run, self._coverage.ids[ref]
+        for join in filter(self._ends_exist, self._store.searches.get(ref, Search(ref)).skipped):
+            remedy = "The next run tries again" if join.unmeasured == FAILED else "Raise --max-bytes"
+            run.notice(
+                concept_id, f"{on_clause(join, self._catalog)} was not measured: {join.unmeasured}. {remedy}."
+            )
+        for tie in self._store.ties(ref):
+            command = f'reference-agent join add "{on_clause(tie[0], self._catalog)}"'
+            run.notice(concept_id, f"{join_text.tie_text(tie)} Choose one, as in: {command}")
+        for join in (join for join in self._store.touching(ref) if join.table == ref and join.is_weakened):
+            run.notice(
+                concept_id, f"{on_clause(join, self._catalog)} has weakened. {join_text.warning(join)}"
+            )
+
+    def _is_due(self, ref: TableRef, measured: Measurement) -> bool:
+        search = self._store.searches.get(ref)
+        if self._force or search is None or search.figures != _figures(measured):
+            return True
+        if ref in self._evidence.measured_for_free:
+            return True  # values may change where no figure does, and looking is free
+        is_same_budget = search.allowance == self._evidence.allowance
+        has_choice = any(sum(not self._store.rejects(join) for join in tie) == 1 for tie in search.ties)
+        return has_choice or any(join.unmeasured == FAILED or not is_same_budget for join in search.skipped)
+
+    def _can_measure(self, join: Join) -> bool:
+        return self._evidence.current.keys() >= set(pair_of(join)) and not self._store.rejects(join)
+
+    def _ends_exist(self, join: Join) -> bool:
+        is_readable = True
+        for ref, columns in ((join.table, join.columns), (join.to_table, join.to_columns)):
+            table = self._catalog.by_ref.get(ref)
+            if ref in self._coverage.gone or (
+                table and table.columns and set(columns) - table.by_name.keys()
+            ):
+                return False
+            is_readable &= bool(table and table.columns)
+        try:
+            return not (join.on and is_readable) or bool(condition_tree(join, self._catalog))
+        except BadCondition:
+            return False
+
+    def _versions(self, pair: Pair) -> str:
+        """Empty if the source cannot tell whether the tables have changed."""
+        versions = [table.data_version if (table := self._catalog.by_ref.get(ref)) else None for ref in pair]
+        return fingerprint(versions) if all(versions) else ""
+
+
+def _figures(measured: Measurement) -> str:
+    """Of all that a search goes by."""
+    profile = measured.profile
+    columns = [
+        (name, c.distinct, c.null_share, c.low, c.high, c.values) for name, c in profile.columns.items()
+    ]
+    return fingerprint(
+        measured.inputs,
+        measured.data_version,
+        profile.rows,
+        profile.scope,
+        profile.key,
+        sorted(columns, key=lambda c: c[0]),
+    )
