@@ -8,10 +8,11 @@ from sqlglot import exp
 
 from reference_agent.catalog import Catalog, Column, Dataset, Kind, Table
 from reference_agent.okf import markdown
+from reference_agent.engines import dialects
 from reference_agent.sql.parsing import UnreadableSql, resolve, static_problems
 from reference_agent.sql.resolution import Resolution
 
-SQL_LANGUAGES = ("sql", "bigquery", "googlesql", "duckdb", "sqlite", "postgres", "postgresql")
+SQL_LANGUAGES = ("sql", "googlesql", "postgresql", *(dialect.name for dialect in dialects()))
 
 _QUERY = re.compile(r"(?:\s|\(|--.*\n|#.*\n|/\*(?s:.*?)\*/)*+(?:select|with|from)\b", re.IGNORECASE)
 _CHANGE = re.compile(

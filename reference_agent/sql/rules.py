@@ -63,14 +63,17 @@ def wildcard_matches_one_family(example: Example) -> Iterator[str]:
     for node, table in example.names.tables:
         if not table.shards or not node.name.endswith("*"):
             continue
-        given = node.name[:-1].removeprefix(table.name)
+        prefix = table.shard_name("")
+        given = node.name[:-1].removeprefix(prefix)
         bounds = [
             (low, high)
             for side, low, high in _bounds(node.parent_select or example.tree)
             if isinstance(side, exp.Column) and side.name.lower() == _SUFFIX
         ]
         advice = f"Use {table.sql_name} WHERE {example.filter_for(table)}."
-        if not any(_may_select(shard, given, bounds) for shard in table.shards):
+        if not node.name.startswith(prefix):
+            yield f"That wildcard also matches other tables. {advice}"
+        elif not any(_may_select(shard, given, bounds) for shard in table.shards):
             yield f"No shard is selected: they run from {table.shards[0]} to {table.shards[-1]}. {advice}"
         elif not _filters_suffix_otherwise(example.tree) and any(
             _may_select(suffix, given, bounds) for suffix in foreign_suffixes(example.catalog, table)
