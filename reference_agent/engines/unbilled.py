@@ -44,8 +44,7 @@ class UnbilledSource(ABC):
     def check(self, sql: str) -> None:
         # Only a query can stand in a subquery, so the engine itself refuses every other statement.
         capped = f"SELECT * FROM (\n{one_statement(sql, self.dialect)}\n) AS _query LIMIT {CHECK_ROWS + 1}"
-        if self._count_untrusted(capped, CHECK_SECONDS) > CHECK_ROWS:
-            raise QueryError(f"The query returns over {CHECK_ROWS:,} rows. Aggregate, filter or add a LIMIT.")
+        refuse_too_many(self._count_untrusted(capped, CHECK_SECONDS))
 
     @abstractmethod
     def _run(self, sql: str, seconds: float) -> list[Row]:
@@ -54,6 +53,11 @@ class UnbilledSource(ABC):
     @abstractmethod
     def _count_untrusted(self, sql: str, seconds: float) -> int:
         """Compute every cell of a query, locked down, and return the number of rows."""
+
+
+def refuse_too_many(rows: int) -> None:
+    if rows > CHECK_ROWS:
+        raise QueryError(f"The query returns over {CHECK_ROWS:,} rows. Aggregate, filter or add a LIMIT.")
 
 
 @contextmanager

@@ -21,7 +21,8 @@ def follow(
     followed: dict[ColumnRef, Link] = {}
     privacy = replace(privacy, followed=followed)
     partners = _partners(catalog, joins)
-    lineages = {table.ref: Lineage(catalog, table) for table in catalog.tables if table.view_sql}
+    views = [table for table in catalog.tables if table.view_sql or (table.kind == "view" and table.columns)]
+    lineages = {view.ref: Lineage(catalog, view) for view in views}
     readers = defaultdict(list)
     for view, lineage in lineages.items():
         for ref in lineage.inputs:

@@ -29,7 +29,8 @@ class Lineage:
         try:
             tree, names = resolve(view.view_sql, _as_seen_by(view, catalog))
         except UnreadableSql:
-            read = _tables_named_in(catalog, view.view_sql)
+            # A definition that the engine hides from us may read any table.
+            read = _tables_named_in(catalog, view.view_sql) if view.view_sql else set(catalog.by_ref)
         else:
             read = {table.ref for _, table in names.tables}
             if any(isinstance(node.this, exp.Func) for node in tree.find_all(exp.Table)):
