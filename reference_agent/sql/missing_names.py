@@ -7,8 +7,8 @@ from dataclasses import replace
 from sqlglot import exp
 
 from reference_agent.catalog import Catalog, Column, Dataset, Kind, Table
-from reference_agent.okf import markdown
 from reference_agent.engines import dialects
+from reference_agent.okf import markdown
 from reference_agent.sql.parsing import UnreadableSql, resolve, static_problems
 from reference_agent.sql.resolution import Resolution
 
