@@ -25,6 +25,7 @@ KINDS = {
     "duckdb": "duckdb",
     "sqlite": "sqlite",
     "postgres": "postgres",
+    "mysql": "mysql",
     "files": "files",
 }
 

@@ -54,7 +54,7 @@ def test_exceptions_are_counted(warehouse_on, each_engine):
     expected = {
         Key(("id",)): 0,
         Key(("crew",)): 147,
-        Key(("crew", "state"), where="id < 8"): 2,
+        Key(("crew", "state"), where="id < 8"): 3 if each_engine == "mysql" else 2,  # Open is open
         Values("state", ("open", "done")): 1,
         Values("state", ("open", "done", "unused"), where="id > 7"): 0,
         Values("crew", ("1", "2.0")): 50,

@@ -179,6 +179,7 @@ def test_a_huge_table_of_a_row_store_is_sampled_and_says_so(database_on, engine,
     assert 0 < profile.measured_rows < 15_000 < profile.rows == 50_000
 
 
+@pytest.mark.parametrize("each_engine", ["sqlite", "duckdb", "postgres", "bq"])  # MySQL stores neither
 def test_nan_and_infinity_are_counted_and_hide_no_range(database_on, each_engine):
     odd = {"sqlite": ["9e999", "-9e999"], "bq": ["CAST('nan' AS FLOAT64)", "CAST('-inf' AS FLOAT64)"]}
     values = ["1.5", "2.5", "NULL", *odd.get(each_engine, ["'NaN'::float8", "'-Infinity'::float8"])]

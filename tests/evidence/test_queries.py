@@ -14,6 +14,7 @@ DAYS_AGO = {
     "sqlite": "date('now', '-{} days')",
     "duckdb": "current_date - INTERVAL {} DAY",
     "postgres": "now() - INTERVAL '{} days'",
+    "mysql": "DATE_SUB(CURDATE(), INTERVAL {} DAY)",
     "bq": "DATE_SUB(CURRENT_DATE(), INTERVAL {} DAY)",
 }
 

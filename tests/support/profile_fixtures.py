@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from reference_agent.engines import SourceOptions, open_source
+from tests.support.mysql_client import execute
 
 BIGQUERY_TYPES = {"TEXT": "STRING", "DOUBLE PRECISION": "FLOAT64"}
 
@@ -30,6 +31,9 @@ def database_on(request, tmp_path):
                 statements = [sql.replace(f" {ours}", f" {theirs}") for sql in statements]
             statements = [re.sub(r"(?<= )<(\w+)>", r"`{d}.\1`", sql) for sql in statements]
             place = request.getfixturevalue("bigquery").new_dataset(*statements)
+        elif engine == "mysql":
+            place = request.getfixturevalue("mysql_url")
+            execute(place, *(re.sub(r"(?<= )<(\w+)>", r"`\1`", sql) for sql in statements))
         else:
             if engine == "postgres":
                 import psycopg
@@ -52,6 +56,6 @@ def database_on(request, tmp_path):
         yield create
 
 
-@pytest.fixture(params=["sqlite", "duckdb", "postgres", "bq"])
+@pytest.fixture(params=["sqlite", "duckdb", "postgres", "mysql", "bq"])
 def each_engine(request):
     return request.param

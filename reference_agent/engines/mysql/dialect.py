@@ -1,0 +1,98 @@
+"""The SQL that MySQL and MariaDB have in common."""
+
+import re
+
+from reference_agent.catalog import Column, Kind
+from reference_agent.catalog.dialect import Dialect, word_set
+
+_RESERVED = """
+    accessible add analyze asensitive before bigint binary blob both by call cascade change char character
+    column condition continue convert cume_dist current_role cursor database databases day_hour
+    day_microsecond day_minute day_second dec decimal declare delayed delete delete_domain_id dense_rank
+    deterministic distinctrow div do_domain_ids double dual each elseif empty enclosed escaped exists exit
+    explain external first_value float float4 float8 force fulltext function general generated get grouping
+    groups high_priority hour_microsecond hour_minute hour_second ignore ignore_domain_ids index infile inout
+    insensitive int int1 int2 int3 int4 int8 integer io_after_gtids io_before_gtids iterate json_table key
+    keys kill lag last_value lead leading leave library linear lines load localtime localtimestamp long
+    longblob longtext loop low_priority manual master_bind master_demote_to_replica master_demote_to_slave
+    master_ssl_verify_server_cert match maxvalue mediumblob mediumint mediumtext member middleint
+    minute_microsecond minute_second mod modifies no_write_to_binlog nth_value ntile numeric of optimize
+    optimizer_costs option optionally out outfile over page_checksum parallel parse_vcol_expr partition
+    percent_rank portion precision procedure purge range rank read read_write reads real recursive
+    ref_system_id release rename repeat replace require resignal restrict return row row_number rows schema
+    schemas second_microsecond sensitive separator set sets show signal slow smallint spatial specific sql
+    sql_big_result sql_buffer_result sql_cache sql_calc_found_rows sql_no_cache sql_small_result sqlexception
+    sqlstate sqlwarning ssl starting stats_auto_recalc stats_persistent stats_sample_pages stored
+    straight_join system terminated tinyblob tinyint tinytext trailing trigger undo unlock unsigned update
+    usage use utc_date utc_time utc_timestamp varbinary varchar varcharacter varying vector virtual while
+    write year_month zerofill
+"""
+_TIME_FIELDS = {"M": "i", "S": "s", "B": "M"}  # where MySQL's letter is not that of `strptime`
+_ESCAPES = str.maketrans({"\\": "\\\\", "'": "''", "\0": "\\0"})
+
+
+class MySQL(Dialect):
+    """Our sessions have a binary collation, which a cast to text takes on. So such text compares exactly."""
+
+    name = "mysql"
+    title = "MySQL (also for MariaDB)"
+    engine = "MySQL"
+    resource_prefix = "mysql://"
+    default_schema = ""  # it is whatever database the connection names
+    reserved = Dialect.reserved | word_set(_RESERVED)
+    implicit_columns = word_set("_rowid utc_date utc_time utc_timestamp")
+    has_exact_table_names = compares_text_loosely = True
+    text_type = "CHAR"
+    real_type = "DOUBLE"
+    queries_at_once = 2
+
+    @property
+    def engine_title(self) -> str:
+        return "MySQL or MariaDB"
+
+    def quote(self, name: str) -> str:
+        # A name such as `_utf8` or `_binary` would introduce a character set.
+        return self.quoted(name) if re.match("_[a-z]{3}", name, re.IGNORECASE) else super().quote(name)
+
+    def quoted(self, name: str) -> str:
+        return "`" + name.replace("`", "``") + "`"
+
+    def literal(self, text: str) -> str:
+        return f"'{text.translate(_ESCAPES)}'"
+
+    def column_as_text(self, sql: str, column: Column) -> str:
+        return self.as_text(f"{sql} + 0" if column.kind is Kind.BOOLEAN else sql)  # a BIT casts to a byte
+
+    def exactly(self, sql: str, column: Column) -> str:
+        return self.as_text(sql) if column.kind is Kind.TEXT else sql
+
+    def length(self, text: str) -> str:
+        return f"CHAR_LENGTH({text})"
+
+    def can_search(self, column: Column) -> bool:
+        return column.kind is Kind.TEXT or column.type in ("json", "inet4", "inet6")
+
+    def matches(self, text: str, pattern: str) -> str:
+        return f"{text} REGEXP '{pattern}'"
+
+    def is_real_day(self, value: str) -> str:
+        return f"MONTH({value}) > 0 AND DAY({value}) > 0"  # unlike 0000-00-00
+
+    def month(self, value: str) -> str:
+        return f"DATE_FORMAT({value}, '%Y-%m')"
+
+    def as_time(self, text: str) -> str:
+        return f"CAST({text} AS DATETIME)"
+
+    def parse_time(self, text: str, pattern: str) -> str:
+        spelled = re.sub("%(.)", lambda match: "%" + _TIME_FIELDS.get(match[1], match[1]), pattern)
+        return f"STR_TO_DATE({text}, '{spelled}')"
+
+    def to_epoch(self, time: str) -> str:
+        return f"TIMESTAMPDIFF(SECOND, '1970-01-01', {time})"
+
+    def from_epoch(self, seconds: str) -> str:
+        return f"FROM_UNIXTIME({seconds})"
+
+
+DIALECT = MySQL()

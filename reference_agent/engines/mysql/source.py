@@ -1,0 +1,133 @@
+"""The databases of a MySQL or MariaDB server, which are its schemas."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+
+from reference_agent.catalog import Catalog, Dataset
+from reference_agent.engines import unbilled
+from reference_agent.engines.datasets import catalog_of, choose_schemas, refuse_more_datasets
+from reference_agent.engines.declarations import uri_part
+from reference_agent.engines.mysql.connection import Error, Session, message_of, parse_url
+from reference_agent.engines.mysql.dialect import DIALECT
+from reference_agent.engines.mysql.tables import read_tables
+from reference_agent.engines.protocol import QueryError, Row, Source, SourceOptions
+from reference_agent.engines.statements import one_statement
+from reference_agent.engines.unbilled import Pool, UnbilledSource, too_slow
+from reference_agent.errors import UsageError
+from reference_agent.okf.markup import some
+
+_SYSTEM_SCHEMAS = ("information_schema", "mysql", "performance_schema", "sys")
+_FUNCTIONS = """
+SELECT routine_name, routine_definition, is_deterministic FROM information_schema.routines
+WHERE routine_type = 'FUNCTION' AND routine_schema <> 'sys'
+"""
+# A read-only session still lets these read files, hold locks, wait or run programs.
+_FUNCTIONS_WITH_EFFECTS = """
+    load_file sleep benchmark get_lock release_lock release_all_locks master_pos_wait source_pos_wait
+    master_gtid_wait wait_for_executed_gtid_set sys_exec sys_eval
+"""
+# The server runs what such a comment holds, and a hint can lift the time limit.
+_HIDDEN_OR_WRITING = re.compile(r"/\*M?[!+]|\b(?:OUTFILE|DUMPFILE)\b|:=", re.IGNORECASE)
+_TIMED_OUT = (1205, 1969, 3024)  # waiting for a lock, on MariaDB, and on MySQL
+_DUPLICATE_COLUMN = 1060
+# Other engines fail where these only warn and go on: a bad cast, date or JSON text, or a result cut short.
+_WRONG_RESULT = (1260, 1292, 1411, 1931, 4037, 4038)
+
+
+def connect(options: SourceOptions) -> Source:
+    refuse_more_datasets(options)
+    return MySQLSource(options)
+
+
+class MySQLSource(UnbilledSource):
+    dialect = DIALECT
+
+    def __init__(self, options: SourceOptions) -> None:
+        self._options, self._address = options, parse_url(options.dataset)
+        self._pool = Pool(lambda: Session(self._address), Session.interrupt)
+        try:
+            self.query("SELECT 1")
+        except QueryError as error:
+            raise UsageError(
+                f"Cannot connect to MySQL: {str(error).rstrip('.')}. Check the URL's host, database, user "
+                "and password. The server must be MySQL 8 or MariaDB 10.5, or later."
+            ) from None
+
+    def read_catalog(self) -> Catalog:
+        host = self._address.host
+        server = f"mysql://{f'[{host}]' if ':' in host else host}"
+        try:
+            existing = [name for (name,) in self.query("SELECT schema_name FROM information_schema.schemata")]
+            if not (self._address.database or self._options.schemas):
+                names = some(sorted(set(existing).difference(_SYSTEM_SCHEMAS)), 40) or "none"
+                raise UsageError(f"Name a database in the URL or with --schema. This user sees: {names}.")
+            chosen = choose_schemas(
+                self._options, self._address.database, existing, server, _SYSTEM_SCHEMAS.__contains__
+            )
+            datasets = []
+            for name, is_asked_for in chosen.items():
+                resource = f"{server}/{uri_part(name)}"
+                tables = read_tables(self.query, name, resource)
+                datasets.append(Dataset(name, resource, tables, (name,), is_asked_for=is_asked_for))
+            functions = self.query(_FUNCTIONS)
+        except QueryError as error:
+            raise UsageError(f"Cannot read MySQL's catalog: {error}. Check the user's rights.") from None
+        # Only its owner sees a function's code, so for all we know it reads every table.
+        every_table = " ".join(table.sql_name for dataset in datasets for table in dataset.tables)
+        routines = {name.lower(): code or every_table for name, code, _ in functions}
+        return replace(catalog_of(DIALECT, datasets, self._options), routines=routines)
+
+    def check(self, sql: str) -> None:
+        # These look at the raw text, since our tokenizer and the server's differ on what is a comment.
+        if found := _HIDDEN_OR_WRITING.search(sql):
+            raise QueryError(f"{found[0]} is not allowed. Write a plain SELECT query.")
+        for name in re.findall(r"([\w$]+)`?\s*[(/#-]", sql):
+            if name.lower() in self._forbidden_functions:
+                raise QueryError(f"The function {name} is not allowed. Read only the source's tables.")
+        try:
+            super().check(sql)
+        except QueryError as error:
+            if getattr(error.__cause__, "args", ())[:1] != (_DUPLICATE_COLUMN,):
+                raise
+            # A result may name two columns alike, though no subquery may. It was read as a query, at least.
+            rows = self._run_untrusted(one_statement(sql, DIALECT), unbilled.CHECK_SECONDS)
+            unbilled.refuse_too_many(len(rows))
+
+    def close(self) -> None:
+        self._pool.close()
+
+    @contextmanager
+    def _session(self, seconds: float) -> Iterator[Session]:
+        try:
+            with self._pool.lend() as session:
+                yield session
+        except Error as error:
+            if error.args and error.args[0] in _TIMED_OUT:
+                raise too_slow(seconds) from error
+            raise QueryError(message_of(error)) from error
+
+    def _run(self, sql: str, seconds: float) -> list[Row]:
+        with self._session(seconds) as session:
+            session.limit(seconds)
+            return session.run(sql)
+
+    def _count_untrusted(self, sql: str, seconds: float) -> int:
+        """The LIMIT within has the server compute and keep every cell."""
+        return int(self._run_untrusted(f"SELECT COUNT(*) FROM ({sql}) AS _rows", seconds)[0][0])
+
+    def _run_untrusted(self, sql: str, seconds: float) -> list[Row]:
+        with self._session(seconds) as session:
+            session.limit(seconds, unbilled.CHECK_ROWS + 1)
+            rows, warnings = session.run(sql), session.run("SHOW WARNINGS")
+        for _, code, message in warnings:
+            if code in _WRONG_RESULT:
+                raise QueryError(message)
+        return rows
+
+    @cached_property
+    def _forbidden_functions(self) -> set[str]:
+        stored = {name.lower() for name, _, is_pure in self.query(_FUNCTIONS) if is_pure == "NO"}
+        return stored.union(_FUNCTIONS_WITH_EFFECTS.split())
