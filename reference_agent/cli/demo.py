@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> int:
     from reference_agent import visualization
     from reference_agent.cli.progress import showing_progress
     from reference_agent.cli.report import print_report
-    from reference_agent.demo import SCHEMAS, build_shop, serve_handbook, write_manifest
+    from reference_agent.demo import SCHEMAS, build_shop, serve_handbook, write_manifest, write_query_log
     from reference_agent.evidence.providers.protocol import ProviderOptions
     from reference_agent.pipeline.enrich import enrich
     from reference_agent.pipeline.loop import run_to_end
@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
             out=args.out,
             model=common.model_from(args),
             web=CrawlPolicy(seeds),
-            origins=ProviderOptions(write_manifest(folder)),
+            origins=ProviderOptions(write_manifest(folder), query_logs=(write_query_log(folder),)),
         )
         report = run_to_end(enrich(options, stack.enter_context(showing_progress())))
     status = print_report(report, as_json=False)

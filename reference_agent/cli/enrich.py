@@ -28,6 +28,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     common.add_repeatable(
         known, "--dbt-schema", "FROM=TO", "read the manifest's schema FROM as the schema TO"
     )
+    common.add_repeatable(known, "--query-log", "FILE", "past queries, as .sql, .jsonl or .csv")
+    known.add_argument(
+        "--history", action="store_true", help="read past queries from BigQuery's jobs or pg_stat_statements"
+    )
+    common.add_repeatable(
+        known, "--history-project", "PROJECT", "read this project's jobs, not the billing project's"
+    )
 
     evidence = parser.add_argument_group("privacy and cost")
     evidence.add_argument(
@@ -86,7 +93,13 @@ def run(args: argparse.Namespace) -> int:
         tables=TableFilter(tuple(args.include), tuple(args.exclude)),
         privacy=Privacy(tuple(args.private_column), args.no_samples, tuple(args.public_column)),
         web=policy_from(args),
-        origins=ProviderOptions(args.dbt, tuple(args.dbt_schema)),
+        origins=ProviderOptions(
+            args.dbt,
+            tuple(args.dbt_schema),
+            tuple(map(Path, args.query_log)),
+            args.history,
+            tuple(args.history_project),
+        ),
         refresh_after=args.refresh_after,
         okf_version=args.okf_version,
         force=args.force,

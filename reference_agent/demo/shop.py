@@ -63,6 +63,18 @@ def write_manifest(folder: Path) -> Path:
     return path
 
 
+def write_query_log(folder: Path) -> Path:
+    """Write what the shop's accounts have queried, as `queries.jsonl` in the folder."""
+    rows = (
+        {"query": entry["query"], "user": user, "count": count}
+        for entry in yaml.safe_load(_shipped("queries.yml"))
+        for user, count in entry["runs"].items()
+    )
+    path = folder / "queries.jsonl"
+    path.write_text("".join(f"{json.dumps(row)}\n" for row in rows), encoding="utf-8")
+    return path
+
+
 def _manifest() -> Any:
     return yaml.safe_load(_shipped("manifest.yml"))
 

@@ -16,6 +16,9 @@ class ProviderOptions:
 
     dbt: Path | None = None
     dbt_schemas: tuple[str, ...] = ()  # each `FROM=TO`
+    query_logs: tuple[Path, ...] = ()
+    history: bool = False  # read the engine's own
+    history_projects: tuple[str, ...] = ()  # on BigQuery; empty for the billing project
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class Given:
     source: Source | None = None
     privacy: Privacy = field(default_factory=Privacy)
     profiles: Mapping[TableRef, Profile] = field(default_factory=dict)  # empty unless it `needs_profiles`
-    claims: Sequence[Claim] = ()  # likewise: what the other origins say, such as the SQL of dbt's models
+    claims: Sequence[Claim] = ()  # likewise: all that is stored, such as the SQL of dbt's models
 
 
 @dataclass
