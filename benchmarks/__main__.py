@@ -6,7 +6,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 from benchmarks.figures import Figure
 
-TOPICS = ("tables", "evidence", "joins", "privacy", "dbt", "crawl", "reruns", "viewer", "reading")
+TOPICS = ("tables", "evidence", "joins", "privacy", "dbt", "crawl", "reruns", "viewer", "reading", "queries")
 
 
 def measure(topic: str) -> list[Figure]:

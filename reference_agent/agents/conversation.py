@@ -29,7 +29,7 @@ from reference_agent.agents.arguments import (
     plain_schema,
     read_arguments,
 )
-from reference_agent.agents.failures import ModelFailure
+from reference_agent.agents.failures import ModelFailure, NoUsableAnswer
 
 Send = Callable[[LlmRequest], Awaitable[LlmResponse]]
 Reply = dict[str, Any]
@@ -144,7 +144,7 @@ class Conversation(Generic[T]):
         if self._verdicts:
             return self._verdicts[-1]
         cause = self._misses[-1] if self._misses else "it only read until its calls ran out"
-        raise ModelFailure(f"The model made no usable call of {self._write.name}: {cause}.")
+        raise NoUsableAnswer(f"The model made no usable call of {self._write.name}: {cause}.")
 
     def _try_again(self) -> str:
         return f"That did not work: {self._misses[-1]}. Call {self._write.name} now, with all its arguments."

@@ -32,6 +32,10 @@ class ModelFailure(Exception):
     """This conversation failed. The message is one line and holds no secret."""
 
 
+class NoUsableAnswer(ModelFailure):
+    """The server answered, but the model never made the call that was asked of it."""
+
+
 class ModelStopped(ModelFailure):
     """No further call can succeed: each later one fails at once with the same message."""
 

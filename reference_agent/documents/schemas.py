@@ -18,6 +18,7 @@ from reference_agent.okf.schema import schema_entries
 TABLE_KEY = "x-reference-agent-table"
 ANY_ENGINE = files.DIALECT  # for a document that names none that we know
 
+_REMEMBERED = 256  # tables, since a server builds a small catalog for each request
 _TABLE_TYPE = re.compile(r"(\w+ )?(materialized |external )?(table|view)", re.IGNORECASE)
 # By the name of a type, as any engine spells it. The first that fits counts.
 _KINDS = {
@@ -94,7 +95,7 @@ def _dialect(document: Document) -> Dialect:
 def _table(concept_id: str, document: Document, dialect: Dialect) -> tuple[tuple[str, ...], Table]:
     """The table, after its dataset's qualifier. That is empty if the document does not tell."""
     ref, path = table_ref(concept_id, document), dialect.table_path(document.text("resource"))
-    stated = _stated_code(document)
+    stated = _stated_code(document.body)
     sql_name = stated.get("SQL name") or (dialect.quoted(".".join(path)) if path else ref)
     parts = path or (name_parts(sql_name) if "SQL name" in stated else (ref,))
     qualifier, own = tuple(parts[:-1]), "".join(parts[-1:])
@@ -105,15 +106,16 @@ def _table(concept_id: str, document: Document, dialect: Dialect) -> tuple[tuple
         name=ref[len(prefix) + 1 :] if prefix else ref,
         sql_name=sql_name,
         resource=document.text("resource"),
-        columns=_columns(document),
+        columns=_columns(document.body, bool(document.text(TABLE_KEY))),
         partitioning=Partitioning(required, "", filter_required=True) if required else None,
         prefix=prefix,
     )
 
 
-def _stated_code(document: Document) -> dict[str, str]:
+@lru_cache(maxsize=_REMEMBERED)
+def _stated_code(body: str) -> dict[str, str]:
     """The first code span of each fact, by label: a table's SQL name, or the column of a required filter."""
-    text = markdown.section(document.body, "Facts") or ""
+    text = markdown.section(body, "Facts") or ""
     stated: dict[str, str] = {}
     label = ""
     for node in markdown.nodes(text):
@@ -126,12 +128,13 @@ def _stated_code(document: Document) -> dict[str, str]:
     return stated
 
 
-def _columns(document: Document) -> tuple[Column, ...]:
+@lru_cache(maxsize=_REMEMBERED)
+def _columns(body: str, is_ours: bool) -> tuple[Column, ...]:
     types: dict[tuple[str, ...], str] = {}
-    for entry in schema_entries(document.body):
+    for entry in schema_entries(body):
         path = tuple(entry.name.split("."))
         # We list a record before its fields, so any other dot is part of a name. Other tools omit records.
-        if document.text(TABLE_KEY) and path[:-1] not in types:
+        if is_ours and path[:-1] not in types:
             path = (entry.name,)
         for depth in range(1, len(path)):
             types.setdefault(path[:depth], "RECORD")

@@ -1,6 +1,6 @@
 """The full check of an example query, and the example that code writes where there is no model."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from reference_agent.catalog import Catalog, Column, ColumnProfile, Dialect, Kind, Profile, Table, TableRef
 from reference_agent.engines.protocol import QueryError, Source
@@ -18,7 +18,12 @@ _STARTER_COLUMNS = 8
 
 
 def query_problems(
-    sql: str, source: Source, catalog: Catalog, profiles: Mapping[TableRef, Profile], privacy: Privacy
+    sql: str,
+    source: Source,
+    catalog: Catalog,
+    profiles: Mapping[TableRef, Profile],
+    privacy: Privacy,
+    rules: Sequence[Callable[[Example], Iterator[str]]] = RULES,
 ) -> list[str]:
     """Why this query may not land in a bundle. The engine sees it only if all else is well."""
     if problems := static_problems(sql, catalog):
@@ -31,7 +36,7 @@ def query_problems(
         for column in _private_names(table, profiles.get(table.ref, Profile()), privacy)
     )
     example = Example(tree, names, catalog, profiles, private)
-    if problems := [problem for rule in RULES for problem in rule(example)]:
+    if problems := [problem for rule in rules for problem in rule(example)]:
         return list(dict.fromkeys(problems))
     try:
         source.check(sql)

@@ -3,10 +3,13 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate
 from typing import Any
 
 import pyromark
+
+SHORT = 20_000  # characters of the longest text whose parse is remembered
 
 _OPTIONS = pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_FOOTNOTES
 _UNDEFINED_FOOTNOTE = re.compile(r"(?<!\\)\[\^([^\[\]\s]+)\]")
@@ -40,6 +43,11 @@ class Code:
 
 def nodes(text: str) -> list[Node]:
     """Every element in document order, parents before their children."""
+    # Several readers of one document ask in turn, and parsing is most of what each costs.
+    return list(_recent_nodes(text)) if len(text) <= SHORT else _nodes(text)
+
+
+def _nodes(text: str) -> list[Node]:
     found, depth = [], 0
     offsets = None if text.isascii() else _character_offsets(text)
     events: Any = pyromark.events_with_range(text, options=_OPTIONS)
@@ -57,6 +65,9 @@ def nodes(text: str) -> list[Node]:
         found.append(Node(kind, start, end, depth, detail))
         depth += opens
     return found
+
+
+_recent_nodes = lru_cache(maxsize=32)(_nodes)
 
 
 def link_targets(text: str) -> list[str]:

@@ -5,26 +5,45 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import Any
 
+from reference_agent.catalog import Measurement
 from reference_agent.documents.schemas import home_of
 from reference_agent.documents.view import BundleView
+from reference_agent.okf.bundle import Bundle
+from reference_agent.okf.document import Document
 from reference_agent.retrieval.cache import Cache
-from reference_agent.store.state import State
+from reference_agent.retrieval.digests import Wording
+from reference_agent.store.state import Record, State
 
 MAX_STEPS = 4  # of a way between two tables
 MAX_WAYS = 30
+REMEMBERED = 500  # documents, since a server is asked about the same few tables all day
 
 _AFTER_FROM = re.compile(r"(?:\bfrom|\bjoin|,)\s+[\w.`\"-]*?(\w+)[`\"]?(?![\w.`\"-])", re.IGNORECASE)
+
+
+class _RememberedState(State):
+    """A table's document changes whenever its figures do, and then there is a new atlas."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        super().__init__(bundle)
+        self._figures: Callable[..., Any] = lru_cache(REMEMBERED)(super().load)
+
+    def load(self, key: str, kind: type[Record]) -> Record | None:
+        return self._figures(key, kind) if kind is Measurement else super().load(key, kind)
 
 
 class Atlas:
     """Of the bundle at one moment. Tables are known by their concept ids."""
 
     def __init__(self, cache: Cache) -> None:
-        self._cache = cache
+        self._cache, self._state = cache, _RememberedState(cache.bundle)
+        self._document = lru_cache(REMEMBERED)(lambda name: cache.documents([name]).get(name))
+        self.wording = lru_cache(REMEMBERED)(lambda table: Wording(self._document(table) or Document()))
         rows = cache.query("SELECT id, ref, is_deprecated, has_usual_filter, copy_of FROM tables ORDER BY id")
         self.refs: dict[str, str] = {table: ref for table, ref, *_ in rows}
         self.deprecated: set[str] = {table for table, _, is_deprecated, *_ in rows if is_deprecated}
@@ -34,13 +53,13 @@ class Atlas:
             self._ids[ref].append(table)
         copies = ((table, self._table_of(original, table)) for table, *_, original in rows if original)
         self.originals: dict[str, str] = {copy: original for copy, original in copies if original}
-        self._names = {table: ref.rpartition(".")[2].casefold() for table, ref in self.refs.items()}
+        # A quote within a name is doubled in SQL, so only what stands before it is sought.
+        self._names = {t: ref.rpartition(".")[2].partition('"')[0].casefold() for t, ref in self.refs.items()}
 
     def named_in(self, text: str) -> list[str]:
         """The tables that a text may name, and some that it does not."""
         text = text.casefold()
-        # A quote within a name is doubled in SQL, so only what stands before it is sought.
-        return [table for table, name in self._names.items() if name.partition('"')[0] in text]
+        return [table for table, name in self._names.items() if name in text]
 
     def misspelt_in(self, sql: str) -> list[str]:
         """The tables whose names are nearest to those that the query reads."""
@@ -57,7 +76,8 @@ class Atlas:
             if with_parents or parent in tables
             for document in documents
         )
-        return BundleView(self._cache.documents([*tables, *dict.fromkeys(joins)]), State(self._cache.bundle))
+        documents = ((name, self._document(name)) for name in (*tables, *joins))
+        return BundleView({name: document for name, document in documents if document}, self._state)
 
     def parents(self, table: str) -> Collection[str]:
         return self._graph[table].keys()

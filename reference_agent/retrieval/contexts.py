@@ -15,7 +15,8 @@ from reference_agent.retrieval.atlas import Atlas
 from reference_agent.retrieval.cache import Cache
 from reference_agent.retrieval.digests import LENGTHS, PageDigest, TableDigest
 from reference_agent.retrieval.ranking import MAX_QUERY_CHARACTERS
-from reference_agent.retrieval.relevance import Choice, choose, stems
+from reference_agent.retrieval.relevance import Choice, choose
+from reference_agent.retrieval.stems import stems
 from reference_agent.sql.joins import on_clause
 
 _FOR_THE_LAST_LINE = 300  # bytes
@@ -43,7 +44,7 @@ def context_of(cache: Cache, atlas: Atlas, question: str, tokens: int = CONTEXT_
     _follow_traps(atlas, choice, stems(question))
     view = atlas.view(dict.fromkeys([*choice.needed, *choice.nearby]))
     digests: dict[str, TableDigest | PageDigest] = {
-        concept_id: TableDigest(concept_id, view.concepts[concept_id], table, knowledge, stems(question))
+        concept_id: TableDigest(concept_id, atlas.wording(concept_id), table, knowledge, stems(question))
         for knowledge in knowledge_of(view)
         for concept_id, table in knowledge.catalog.by_id.items()
     }
@@ -51,7 +52,7 @@ def context_of(cache: Cache, atlas: Atlas, question: str, tokens: int = CONTEXT_
     return _Composer(view, choice, digests, int(tokens * BYTES_A_TOKEN)).compose()
 
 
-def _follow_traps(atlas: Atlas, choice: Choice, asked: set[str]) -> None:
+def _follow_traps(atlas: Atlas, choice: Choice, asked: frozenset[str]) -> None:
     """Put originals in the place of copies, and add the parents whose usual filter bears on the tables."""
     for tables in (choice.needed, choice.nearby):
         for table in [table for table in tables if table in atlas.originals]:

@@ -7,14 +7,14 @@ from functools import cached_property
 
 from reference_agent.catalog import Column, Table
 from reference_agent.documents.facts import values_text
-from reference_agent.documents.trap_lines import trap_line
-from reference_agent.okf import markdown, markup
+from reference_agent.documents.trap_lines import label, trap_line
+from reference_agent.okf import markup
 from reference_agent.okf.document import Document
 from reference_agent.okf.markup import one_line, shortened
 from reference_agent.okf.schema import schema_entries
-from reference_agent.retrieval.relevance import stems
+from reference_agent.retrieval.stems import stems
 from reference_agent.sql.knowledge import Knowledge
-from reference_agent.store.body import QUERIES, Body
+from reference_agent.store.body import FOOTNOTE, QUERIES, blocks_of
 
 # At each length: the columns in detail, the further columns by name, and the characters of other text.
 _COLUMNS_IN_DETAIL = (0, 10, 30)
@@ -40,22 +40,46 @@ _LESSER_FACTS = tuple(
 )
 
 
+class Wording:
+    """The texts of a table's document, ready for any question."""
+
+    def __init__(self, document: Document) -> None:
+        self.summary = shortened(document.text("description"), 300)
+        self.descriptions = {
+            each.name: _plain(each.description, 300) for each in schema_entries(document.body)
+        }
+        self.facts: list[str] = []
+        notes: list[str] = []
+        overview: list[str] = []
+        title = ""
+        for block in blocks_of(document.body):
+            if block.kind == "H1":
+                title = block.text.strip("#= \n")
+            elif title == "Facts" and not block.text.startswith(_LESSER_FACTS):
+                self.facts.append(_plain(block.text, 300))
+            elif title not in _SAID_OTHERWISE and block.kind != FOOTNOTE:
+                (notes if title else overview).append(_plain(block.text, _CHARACTERS[-1]))
+        # The overview comes last, since it mostly repeats what the columns say.
+        self.prose = [*notes, *overview]
+
+
 @dataclass
 class TableDigest:
     concept_id: str
-    document: Document
+    wording: Wording
     table: Table
     knowledge: Knowledge
-    asked: set[str]  # the stems of the question's words
+    asked: frozenset[str]  # the stems of the question's words
 
     def text(self, length: int) -> str:
         columns = self._columns_by_relevance
         detailed = columns[: max(_COLUMNS_IN_DETAIL[length], min(len(self._named_by_a_value), 3))]
         named = columns[len(detailed) :][: _COLUMNS_BY_NAME[length]]
-        lines = [*self._head, self._prose(_CHARACTERS[length])]
-        lines += [self._column(column) for column in self.table.columns if column in detailed]
+        in_detail, by_name = ({column.name for column in each} for each in (detailed, named))
+        lines = [*self._head, shortened(self._prose, _CHARACTERS[length]) if length else ""]
+        lines += [self._column(column) for column in self.table.columns if column.name in in_detail]
         if named:
-            names = ", ".join(self._name(column) for column in self.table.columns if column in named)
+            names = ", ".join(self._name(column) for column in self.table.columns if column.name in by_name)
             more = len(columns) - len(detailed) - len(named)
             rest = f"; {markup.count(more, 'more column')} left out" if more else ""
             lines.append(f"{'Other columns' if detailed else 'Columns'}: {names}{rest}")
@@ -72,36 +96,22 @@ class TableDigest:
             figures.append(f"key {', '.join(profile.key)}")
         if profile.scope:
             figures.append(f"measured only on {profile.scope}")
-        facts = (
-            block.text
-            for section in self._body.sections
-            if section.title == "Facts"
-            for block in section.content
-        )
         return [
             f"## {self.table.sql_name} ({'; '.join(figures)})",
-            shortened(self.document.text("description"), 300),
+            self.wording.summary,
             *(
                 shortened(trap_line(trap, self.knowledge.catalog.dialect), 600)
                 for trap in self.knowledge.traps.get(self.table.ref, ())
             ),
-            *(_plain(fact, 300) for fact in facts if not fact.startswith(_LESSER_FACTS)),
+            *self.wording.facts,
         ]
 
-    def _prose(self, limit: int) -> str:
-        """Notes and people's sections first, since the overview mostly repeats what the columns say."""
-        traps = {markdown.plain(line)[:25] for line in self._head}
-        sections = [section for section in self._body.sections if section.title not in _SAID_OTHERWISE]
-        blocks = (
-            [block.text for section in sections[1:] + sections[:1] for block in section.content]
-            if limit
-            else []
-        )
-        texts = [
-            text for text in (_plain(block, limit) for block in blocks) if text.lstrip("- ")[:25] not in traps
-        ]
-        texts.sort(key=lambda text: self.asked.isdisjoint(stems(text)))
-        return shortened(" ".join(texts), limit) if texts else ""
+    @cached_property
+    def _prose(self) -> str:
+        """What the question touches first, and not the traps a second time."""
+        labels = tuple(f"- **{label(trap)}:**" for trap in self.knowledge.traps.get(self.table.ref, ()))
+        texts = [text for text in self.wording.prose if not text.startswith(labels)]
+        return " ".join(sorted(texts, key=lambda text: self.asked.isdisjoint(stems(text))))
 
     def _column(self, column: Column) -> str:
         figures = self.knowledge.figures(self.table, column.name)
@@ -111,9 +121,7 @@ class TableDigest:
         if len(values) > 300:
             values = f"{shortened(values, 300)} {', '.join(map(markup.code, named[:5]))}".strip()
         facts = "; ".join(
-            filter(
-                None, (_plain(self._descriptions.get(column.name, ""), 300).removesuffix("."), values, nulls)
-            )
+            filter(None, (self.wording.descriptions.get(column.name, "").removesuffix("."), values, nulls))
         )
         return f"- {self._name(column)}{': ' if facts else ''}{facts}"
 
@@ -141,21 +149,13 @@ class TableDigest:
             return (
                 10 * (column.name in self._named_by_a_value)
                 + 3 * len(self.asked & stems(column.name))
-                + min(len(self.asked & stems(self._descriptions.get(column.name, ""))), 2)
+                + min(len(self.asked & stems(self.wording.descriptions.get(column.name, ""))), 2)
                 + 2 * (column.name in trapped)
                 + 1 * (column.name in joining)
                 + 0.5 * bool(knowledge.figures(table, column.name).values)
             )
 
         return sorted(table.columns, key=relevance, reverse=True)
-
-    @cached_property
-    def _descriptions(self) -> dict[str, str]:
-        return {entry.name: entry.description for entry in schema_entries(self.document.body)}
-
-    @cached_property
-    def _body(self) -> Body:
-        return Body(self.document.body)
 
 
 @dataclass
@@ -172,7 +172,7 @@ class PageDigest:
 
     def _passages(self, room: int) -> Iterator[str]:
         """Its SQL whole or not at all, since half a definition is a wrong one."""
-        blocks = [block for section in Body(self.document.body).sections for block in section.content]
+        blocks = [block for block in blocks_of(self.document.body) if block.kind not in ("H1", FOOTNOTE)]
         for block in sorted(blocks, key=lambda block: block.kind != "CodeBlock"):
             text = block.text if block.kind == "CodeBlock" else _plain(block.text, max(room, 2))
             if len(text) > room or room < 40:

@@ -25,7 +25,7 @@ from reference_agent.okf.markup import shortened
 from reference_agent.retrieval.atlas import Atlas
 from reference_agent.retrieval.cache import Cache
 from reference_agent.retrieval.checking import findings_in
-from reference_agent.retrieval.contexts import context_of
+from reference_agent.retrieval.contexts import Context, context_of
 from reference_agent.retrieval.join_paths import Step, explain, shortest_path
 from reference_agent.retrieval.ranking import find
 from reference_agent.retrieval.watcher import Watcher
@@ -85,8 +85,11 @@ class Library:
 
     def context(self, question: str, tokens: int = CONTEXT_TOKENS) -> str:
         """Call this first. Gives the tables, traps, columns, joins and metrics that a question needs."""
+        return self.context_for(question, tokens).text
+
+    def context_for(self, question: str, tokens: int = CONTEXT_TOKENS) -> Context:
         with self._current() as cache:
-            return context_of(cache, self._current_atlas(), question, tokens).text
+            return context_of(cache, self._current_atlas(), question, tokens)
 
     def check_sql(self, sql: str) -> str:
         """Call this on each query before you run it or hand it over, and mend what it finds.

@@ -1,17 +1,15 @@
 """The tables and other concepts that a question needs, chosen from the search cache with no model."""
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import lru_cache
 
-from reference_agent.catalog.dialect import word_set
-from reference_agent.catalog.words import split_words, words
+from reference_agent.catalog.words import split_words
 from reference_agent.retrieval import words as search_words
 from reference_agent.retrieval.atlas import Atlas
 from reference_agent.retrieval.cache import Cache
+from reference_agent.retrieval.stems import FILLERS, stem, stems
 
 MAX_NEEDED = 6  # before those that connect them
 MAX_TABLES = 10
@@ -21,13 +19,6 @@ _MAX_MATCHES = 150  # of one word in one field; a word with more tells no table 
 _WEIGHTS = {"title": 4.0, "columns": 2.0, "summary": 1.2, "body": 1.0}
 _PART_OF_A_WORD = 0.6  # of a field's weight, as `cust` for "customers"
 _VIA_SHARED_PARENT = 1.5  # in steps: two children of one parent share that parent and nothing else
-_FILLERS = word_set("""
-    a about after all also an and any are as at average be been before between both but by can count did do
-    does each every find for from get give had has have highest how i if in into is it its largest least
-    list lowest many me more most much my no not number of on only or our over overall per same show so some
-    sum tell than that the their them then there these they this those to top total under us was we were
-    what when where which who whose why will with without would you
-""")
 
 _Hits = dict[str, float]  # by concept id, how strongly one word of the question points to it
 
@@ -45,7 +36,7 @@ class Choice:
 def choose(cache: Cache, atlas: Atlas, question: str) -> Choice:
     asked = stems(question)
     terms = search_words.terms(
-        " ".join(w for w in question.split() if not _FILLERS.issuperset(split_words(w)))
+        " ".join(w for w in question.split() if not FILLERS.issuperset(split_words(w)))
     )
     hits = [_hits(cache, atlas, term, asked) for term in terms or search_words.terms(question)]
     scores: _Hits = defaultdict(float)
@@ -75,21 +66,11 @@ def choose(cache: Cache, atlas: Atlas, question: str) -> Choice:
     return Choice(needed, nearby, others[:MAX_OTHERS], [*passed_over, *others[MAX_OTHERS:]])
 
 
-def stems(text: str) -> set[str]:
-    """Its words but for the fillers, each cut so that a plural equals its singular."""
-    return {_stem(word) for word in split_words(text) if word not in _FILLERS}
-
-
-@lru_cache(maxsize=8192)
-def _stem(word: str) -> str:
-    return re.sub(r"(?<=\w{3})(ies|ing|ed|es|[esy])$", "", word)
-
-
-def _hits(cache: Cache, atlas: Atlas, term: search_words.Term, asked: set[str]) -> _Hits:
+def _hits(cache: Cache, atlas: Atlas, term: search_words.Term, asked: frozenset[str]) -> _Hits:
     readings = [(place, term.loose, weight) for place, weight in _WEIGHTS.items()]
     if len(term.words) == 1 and len(word := term.words[0]) > 3 and word.isalpha():
         beginnings = [f'"{word[:length]}"' for length in range(3, min(len(word), 10))]
-        partial = " OR ".join([f'"{_stem(word)}" *', *beginnings])
+        partial = " OR ".join([f'"{stem(word)}" *', *beginnings])
         readings += [(place, partial, _WEIGHTS[place] * _PART_OF_A_WORD) for place in ("title", "columns")]
     found: _Hits = {}
     for place, expression, weight in readings:
@@ -103,10 +84,10 @@ def _hits(cache: Cache, atlas: Atlas, term: search_words.Term, asked: set[str]) 
     return found
 
 
-def _share_of_name(ref: str, asked: set[str]) -> float:
+def _share_of_name(ref: str, asked: frozenset[str]) -> float:
     """From a half to one: "orders" means `orders` before `order_lines`, and that before `orders_old_v2`."""
-    name = [_stem(word) for word in words(ref.rpartition(".")[2])]
-    return 0.5 + 0.5 * sum(word in asked for word in name) / max(len(name), 1)
+    name = stems(ref.rpartition(".")[2])
+    return 0.5 + 0.5 * len(name & asked) / max(len(name), 1)
 
 
 def _covering(atlas: Atlas, hits: list[_Hits], tables: list[str], chosen: list[str]) -> list[str]:
