@@ -17,3 +17,5 @@ class Detected:
     unaffordable: int = 0  # suspicions that the budget left unconfirmed
     budget: str = ""  # a fingerprint of that budget
     error: str = ""  # why others could not be confirmed
+    starter: tuple[str, str] | None = None  # the title and SQL of a checked query that follows the traps
+    starter_basis: str = ""  # a fingerprint of those, a person's included

@@ -132,4 +132,3 @@ class Measurement:
     public: tuple[str, ...] = ()  # those that `--public-column` released
     bytes: int | None = None
     shards: tuple[int, str, str] | None = None  # how many, the first and the last
-    starter: tuple[str, str] | None = None  # the title and SQL of a checked query

@@ -3,6 +3,8 @@
 Traps are stored in a bundle, so they hold no value of a private column, and a new field needs a default.
 """
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -26,6 +28,15 @@ class TrapKind(StrEnum):
     PLACEHOLDER = "placeholder"  # columns: one; values; filter: the real values; expression: with NULLs
     VARIANTS = "variants"  # columns: one; spellings; expression: one spelling for each category
     ENCODED_TIME = "encoded-time"  # columns: one; encoding; expression: the real time
+
+    @property
+    def rank(self) -> int:
+        return list(TrapKind).index(self)
+
+    @property
+    def hides_rows(self) -> bool:
+        """Whether nearly every query should have the trap's filter."""
+        return self in (TrapKind.SOFT_DELETE, TrapKind.USUAL_FILTER, TrapKind.VERSIONS, TrapKind.ROLLUP)
 
 
 @dataclass(frozen=True)
@@ -59,3 +70,12 @@ class Trap:
         """`amounts`, or where a person gave only `columns`, the numbers among those."""
         columns = (table.by_name.get(name) for name in self.columns if name not in self.key)
         return self.amounts or tuple(c.name for c in columns if c and c.kind in (Kind.INTEGER, Kind.NUMBER))
+
+
+def row_filter(required: str, traps: Iterable[Trap]) -> str:
+    """The condition that an ordinary query on a table has. `required` meets its partitions or shards."""
+    filters = [required, *(trap.filter for trap in traps if trap.kind.hides_rows)]
+    wanted = list(dict.fromkeys(filter(None, filters)))
+    if len(wanted) > 1:
+        wanted = [f"({sql})" if re.search(r"\bOR\b", sql, re.IGNORECASE) else sql for sql in wanted]
+    return " AND ".join(wanted)

@@ -27,6 +27,13 @@ def standing_traps(draft: Draft, found: Sequence[Trap]) -> list[Trap]:
     return [trap for entry in _entries(draft, found) if (trap := read_entry(entry))]
 
 
+def measured_traps(draft: Draft) -> list[Trap]:
+    """Those that the tool wrote from its own measurements."""
+    theirs = _by_people(draft)
+    traps = (read_entry(entry) for entry in draft.document.items(TRAPS_KEY) if entry not in theirs)
+    return [trap for trap in traps if trap and trap.origin == MEASURED]
+
+
 def put_traps(draft: Draft, found: Sequence[Trap], catalog: Catalog) -> None:
     entries, theirs = _entries(draft, found), _by_people(draft)
     for identity in _newly_dismissed(draft):

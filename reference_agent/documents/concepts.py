@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 
 from reference_agent.catalog import Catalog, Dataset, Dialect, Join, Measurement, Table
+from reference_agent.catalog.claims import RowRule
+from reference_agent.catalog.detection import Detected
 from reference_agent.documents import facts
 from reference_agent.documents.conflicts import note_source
 from reference_agent.documents.dictionary_text import is_set_by_dictionary
@@ -33,6 +35,7 @@ class Prose:
     columns: dict[str, str] = field(default_factory=dict)
     queries: list[Query] = field(default_factory=list)
     joins: list[Join] = field(default_factory=list)
+    rules: list[RowRule] = field(default_factory=list)  # the data has yet to bear these out
 
 
 def withheld_columns(warehouse: Warehouse, measured: Measurement) -> list[str]:
@@ -51,7 +54,12 @@ def shows_too_much(draft: Draft, warehouse: Warehouse, measured: Measurement) ->
 
 
 def state_table(
-    draft: Draft, warehouse: Warehouse, table: Table, measured: Measurement, dataset_id: str
+    draft: Draft,
+    warehouse: Warehouse,
+    table: Table,
+    measured: Measurement,
+    detected: Detected,
+    dataset_id: str,
 ) -> None:
     """Write all that code knows of a table. Doing so again changes nothing."""
     draft.record.withheld = withheld_columns(warehouse, measured)
@@ -73,7 +81,7 @@ def state_table(
         with draft.only_figures():
             if not (table.description.strip() or is_set_by_dictionary(draft)):
                 draft.put_field("description", _plain_description(table, measured))
-            draft.put_section(QUERIES, _queries_text([measured.starter] if measured.starter else []))
+            draft.put_section(QUERIES, _queries_text([detected.starter] if detected.starter else []))
     elif before != schema.types:
         drop_broken_queries(draft, warehouse.catalog)
 

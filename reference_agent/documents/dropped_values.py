@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from reference_agent.catalog import Catalog, Kind, Measurement, Profile, Table
 from reference_agent.documents import concepts, facts
+from reference_agent.documents.beware import put_traps
 from reference_agent.documents.schema_table import SchemaTable
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.document import Document
@@ -53,6 +54,7 @@ def remove_values(draft: Draft, catalog: Catalog, table: Table, columns: list[st
         draft.put_field("title", markup.one_line(table.name))
         draft.put_field("description", "A table that is no longer in the source.")
     schema.save()
+    put_traps(draft, [], catalog)
     for title in {key.partition(":")[0] for key in draft.record.measured} - {"Facts", "Joins"}:
         put_measured(draft, title, {})
     unmeasured = facts.table_facts(

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from reference_agent.catalog import Catalog, Profile, TableRef
+from reference_agent.catalog.traps import Trap
 from reference_agent.engines import Source
 from reference_agent.evidence.examples import query_problems
 from reference_agent.evidence.privacy.settings import Privacy
@@ -17,6 +18,7 @@ class Warehouse:
         default_factory=dict
     )  # those that fit today's schema and privacy
     privacy: Privacy = field(default_factory=Privacy)
+    traps: dict[TableRef, list[Trap]] = field(default_factory=dict)  # that stand, a person's included
 
     def sql_problems(self, sql: str) -> list[str]:
         """Why a query may not land: by parsing, and then by the engine if there is one."""

@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import BaseModel, Field, create_model
 
 from reference_agent.catalog import Join, Table
+from reference_agent.catalog.claims import RowRule
 from reference_agent.documents.concepts import Prose
 from reference_agent.evidence.joins.meter import Meter
 from reference_agent.evidence.joins.stated import measure_stated, with_written_condition
@@ -20,6 +21,8 @@ from reference_agent.sql.conditions import BadCondition
 MAX_QUERIES = 3
 MAX_TAGS = 8
 MAX_JOINS = 10
+MAX_RULES = 8
+MOST_RULES_TESTED = 30  # where a server does not enforce the bound
 COLUMNS_PER_BATCH = 120
 
 
@@ -45,6 +48,11 @@ class JoinProposal(BaseModel):
     on: str = Field("", json_schema_extra={"maxLength": 600})
 
 
+class RuleText(BaseModel):
+    text: str = _text(300)
+    condition: str = _text(600)
+
+
 class Submission(BaseModel):
     title: str = _text(200)
     description: str = _text(400)
@@ -53,6 +61,7 @@ class Submission(BaseModel):
     columns: list[ColumnText] = []
     queries: list[QueryText] = Field([], json_schema_extra={"maxItems": MAX_QUERIES})
     joins: list[JoinProposal] = Field([], json_schema_extra={"maxItems": MAX_JOINS})
+    rules: list[RuleText] = Field([], json_schema_extra={"maxItems": MAX_RULES})
 
 
 @cache
@@ -82,6 +91,7 @@ class Inspection:
         if not columns_only:
             self._heading(given)
             self._queries(given.queries)
+            self._rules(given.rules)
             for proposal in given.joins[:MAX_JOINS]:
                 self._join(proposal)
         return self._problems
@@ -124,6 +134,14 @@ class Inspection:
             ):
                 sound.setdefault(sql, title)
         self.sound.queries = [(title, sql) for sql, title in sound.items()] or self.sound.queries
+
+    def _rules(self, rules: list[RuleText]) -> None:
+        """A rule is never sent back for repair. One whose sentence fails the guards stands without it."""
+        sound = []
+        for rule in rules[:MOST_RULES_TESTED] if self.table else ():
+            text, findings = check_plain(rule.text, self.place, 300)
+            sound.append(RowRule(rule.condition.strip().rstrip(";"), "" if findings else text))
+        self.sound.rules = sound or self.sound.rules
 
     def _join(self, proposal: JoinProposal) -> None:
         piece = f"join of {', '.join(proposal.columns)} to {proposal.table}"[:300]

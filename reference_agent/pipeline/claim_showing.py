@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from functools import partial
 
-from reference_agent.catalog import TableRef
+from reference_agent.catalog import Table, TableRef
 from reference_agent.catalog.claims import CheckedClaim, Metric, Obstacle, Origin, Outcome
 from reference_agent.documents.claims import ClaimWriter
 from reference_agent.documents.disagreements import is_disagreement, put_disagreements, stated_join
@@ -14,6 +14,8 @@ from reference_agent.okf import markup
 from reference_agent.pipeline.claims import check_page_claims
 from reference_agent.pipeline.metrics import write_metrics
 from reference_agent.pipeline.run import Run
+from reference_agent.pipeline.trap_showing import put_traps
+from reference_agent.store.draft import Draft
 from reference_agent.store.joins import pair_of
 
 
@@ -27,10 +29,15 @@ def show_claims(run: Run, tables: Collection[TableRef] | None = None) -> None:
     # The model may have replaced the tags since the facts were written.
     store.changed |= {ref for ref in store.tables if catalog.ids.get(ref) in run.workspace.changes}
     writer = ClaimWriter(store, catalog)
+
+    def put(draft: Draft, table: Table) -> None:
+        writer.put(draft, table)
+        put_traps(draft, run, table)  # a page may have given a usual filter
+
     for ref in sorted(store.changed.intersection(tables)):
         if (concept_id := catalog.ids[ref]) in run.workspace.concepts:
             with run.attempt(concept_id):
-                run.workspace.edit(concept_id, partial(writer.put, table=catalog.by_ref[ref]), why="claims")
+                run.workspace.edit(concept_id, partial(put, table=catalog.by_ref[ref]), why="claims")
     store.changed.clear()
     _show_in_references(run)
     if not run.only:

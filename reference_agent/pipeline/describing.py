@@ -4,6 +4,7 @@ from reference_agent.agents.models import Verdict
 from reference_agent.agents.table.agent import TableAgent
 from reference_agent.catalog import Dataset, Table
 from reference_agent.documents.concepts import DUE, Prose, Query, put_prose, withheld_columns
+from reference_agent.pipeline.claims import try_rules
 from reference_agent.pipeline.coverage import Coverage
 from reference_agent.pipeline.measuring import Evidence, schema_fingerprint
 from reference_agent.pipeline.run import Run
@@ -20,8 +21,9 @@ async def describe_tables(run: Run, coverage: Coverage, evidence: Evidence) -> N
         verdict = await agent.describe_table(table)
         for join in verdict.sound.joins:  # first, since the saved prose marks the table as done
             run.joins.add(join)
+        await try_rules(run, table, verdict.sound.rules)
         inputs = _table_inputs(run, table, evidence)
-        _save(run, coverage.ids[table.ref], table, verdict, inputs, evidence.current[table.ref].starter)
+        _save(run, coverage.ids[table.ref], table, verdict, inputs, run.detected[table.ref].starter)
 
     await run.each("Describing tables", tables_to_describe(run, coverage, evidence), describe)
 

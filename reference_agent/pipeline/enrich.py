@@ -27,6 +27,8 @@ from reference_agent.pipeline.options import EnrichOptions
 from reference_agent.pipeline.renames import follow_renamed_tables
 from reference_agent.pipeline.report import Report
 from reference_agent.pipeline.run import Progress, Run, no_progress
+from reference_agent.pipeline.trap_showing import settle_traps
+from reference_agent.pipeline.traps import find_traps
 from reference_agent.pipeline.unmatched import notice_unmatched
 from reference_agent.pipeline.withholding import withhold_in_dropped_tables
 from reference_agent.pipeline.writing import transaction
@@ -49,10 +51,12 @@ async def enrich(options: EnrichOptions, progress: Progress = no_progress) -> Re
         await claims.read_rest()
         await joining.measure()
         await claims.check(measured)
+        await find_traps(run, coverage, evidence, measured)
 
         follow_renamed_tables(run, coverage)
         retire_dropped_tables(run, coverage, evidence)
         withhold_in_dropped_tables(run, coverage)
+        await settle_traps(run, coverage)
         await write_facts(run, coverage, evidence)
 
         await describe_tables(run, coverage, evidence)

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from reference_agent.catalog import Measurement, Profile, Table
+from reference_agent.catalog.detection import Detected
 from reference_agent.documents import concepts
 from reference_agent.documents.claims import ClaimWriter
 from reference_agent.documents.retirement import retire
@@ -11,6 +12,7 @@ from reference_agent.okf.schema import schema_entries
 from reference_agent.pipeline.coverage import Coverage
 from reference_agent.pipeline.measuring import Evidence
 from reference_agent.pipeline.run import Run
+from reference_agent.pipeline.trap_showing import put_traps
 from reference_agent.pipeline.withholding import notice_privacy, withheld_in
 from reference_agent.store.draft import Draft
 
@@ -33,7 +35,7 @@ async def write_facts(run: Run, coverage: Coverage, evidence: Evidence) -> None:
         if table.problem and concept_id in workspace.concepts:
             return
         measured = evidence.current.get(table.ref) or Measurement("", "", Profile())
-
+        detected = run.detected.get(table.ref, Detected())
         known: set[str] = set()
 
         def change(draft: Draft) -> None:
@@ -41,7 +43,8 @@ async def write_facts(run: Run, coverage: Coverage, evidence: Evidence) -> None:
             if concepts.shows_too_much(draft, run.warehouse, measured):
                 exposed.append(concept_id)
                 concepts.forget_prose(draft)
-            concepts.state_table(draft, run.warehouse, table, measured, coverage.dataset_id(table))
+            concepts.state_table(draft, run.warehouse, table, measured, detected, coverage.dataset_id(table))
+            put_traps(draft, run, table)
             joins.put_lines(draft, table.ref)
             claims.put(draft, table)
             if run.force and run.model and draft.record.inputs:

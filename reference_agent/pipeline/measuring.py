@@ -7,7 +7,6 @@ from datetime import timedelta
 from reference_agent import clock
 from reference_agent.catalog import Measurement, Profile, Table, TableRef
 from reference_agent.engines import Source
-from reference_agent.evidence.examples import starter_query
 from reference_agent.evidence.privacy.columns import private_columns, released_columns, withholds_exactly
 from reference_agent.evidence.privacy.following import follow
 from reference_agent.evidence.profile.planning import in_budget_order, plan_profiles
@@ -127,7 +126,6 @@ class Evidence:
             public=tuple(sorted(released_columns(table, privacy))),
             bytes=table.bytes,
             shards=(len(table.shards), table.shards[0], table.shards[-1]) if table.shards else None,
-            starter=None if profile.failed else starter_query(self._source, catalog, table, profile, privacy),
         )
 
     def _keep(self, table: Table, new: Measurement) -> None:

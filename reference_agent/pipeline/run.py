@@ -8,6 +8,8 @@ from typing import TypeVar
 
 from reference_agent.agents.models import Model, ModelFailure, ModelStopped
 from reference_agent.agents.settings import ModelOptions
+from reference_agent.catalog import TableRef
+from reference_agent.catalog.detection import Detected
 from reference_agent.documents.joins import JoinBook
 from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.okf.errors import DocumentError
@@ -39,6 +41,7 @@ class Run:
     report: Report = field(init=False)
     joins: JoinBook = field(init=False)
     claims: ClaimStore = field(init=False)
+    detected: dict[TableRef, Detected] = field(default_factory=dict)  # that fit schema and privacy
     _waiting: list[str] = field(default_factory=list)  # what the model did not get to
 
     def __post_init__(self) -> None:

@@ -1,17 +1,19 @@
 import json
 import random
+from dataclasses import replace
 
 import pytest
 from faker import Faker
 
 from reference_agent.catalog import Column, Kind, Profile, Reason, Table
-from reference_agent.evidence.examples import starter_query
 from reference_agent.evidence.privacy.columns import private_columns, safe_sample
 from reference_agent.evidence.privacy.following import follow
 from reference_agent.evidence.privacy.scrubbing import scrubbed
 from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.privacy.values import holds_private_value
 from reference_agent.evidence.profile.profiler import profile_table
+from reference_agent.evidence.starters import starter_query
+from reference_agent.evidence.warehouse import Warehouse
 from tests.support.people import cases, withheld
 from tests.support.profile_fixtures import insert
 
@@ -170,7 +172,9 @@ def all_that_leaves(database, name, privacy):
     profile = profile_table(source, dataset, table, privacy)
     assert not profile.missing
     rows = safe_sample(source, table, profile, privacy, 50)
-    starter = starter_query(source, dataset, table, profile, privacy)
+    starter = starter_query(
+        Warehouse(replace(dataset, ids={name: "t"}), source, {name: profile}, privacy), table
+    )
     return profile, rows, repr(profile) + json.dumps(rows) + repr(starter)
 
 

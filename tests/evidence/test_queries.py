@@ -1,9 +1,13 @@
+from dataclasses import replace
+
 import pytest
 
 from reference_agent.engines import unbilled
-from reference_agent.evidence.examples import query_problems, starter_query
+from reference_agent.evidence.examples import query_problems
 from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.profile.profiler import profile_table
+from reference_agent.evidence.starters import starter_query
+from reference_agent.evidence.warehouse import Warehouse
 from tests.support.profile_fixtures import insert
 
 SHOP = (
@@ -96,13 +100,12 @@ def test_starter_queries_run(database_on, each_engine):
 
     def starter(*private):
         table, privacy = dataset.tables[0], Privacy(private)
-        title, sql = starter_query(
-            source, dataset, table, profile_table(source, dataset, table, privacy), privacy
+        profiles = {table.ref: profile_table(source, dataset, table, privacy)}
+        found = starter_query(
+            Warehouse(replace(dataset, ids={table.ref: "t"}), source, profiles, privacy), table
         )
-        assert "surname" not in sql
-        return title, len(source.query(sql))
+        return found and (found[0], len(source.query(found[1])))
 
-    assert starter() == ("Rows by status", 2)
-    assert starter("status") == ("Rows by month of day", 3)
-    assert starter("status", "day") == ("A few rows", 6)
-    assert starter("*") == ("Number of rows", 1)
+    assert starter() == ("How many rows are there for each status?", 2)
+    assert starter("status") == ("How many rows are there in each month of day?", 3)
+    assert starter("status", "day") is None

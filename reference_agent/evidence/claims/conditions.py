@@ -6,7 +6,7 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from reference_agent.catalog import Catalog, Dialect, Table
+from reference_agent.catalog import Catalog, Dialect, Kind, Table
 from reference_agent.catalog.claims import JoinsTo, Key, RowRule, Statement, UsualFilter, Values
 from reference_agent.sql.parsing import MAX_CHARACTERS, static_problems
 
@@ -48,6 +48,14 @@ def never_null(statement: Statement, table: Table, dialect: Dialect) -> str | No
     written = statement.condition.removesuffix(" IS NOT NULL")
     column = table.by_name.get(written.strip('"`'))
     return column.name if column and dialect.dotted(column.path) == written else None
+
+
+def columns_in(condition: str, table: Table, dialect: Dialect) -> tuple[str, ...]:
+    """By their true names."""
+    tree = _parsed(condition, dialect.name)
+    named = {name.name.casefold() for name in tree.find_all(exp.Identifier)} if tree else set()
+    columns = (column for column in table.columns if column.kind is not Kind.RECORD)
+    return tuple(column.name for column in columns if named.issuperset(map(str.casefold, column.path)))
 
 
 def compared_with_literals(condition: str, table: Table, dialect: Dialect) -> set[str]:

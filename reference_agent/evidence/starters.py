@@ -1,0 +1,96 @@
+"""The example that code writes where there is no model. It follows the table's traps."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from reference_agent.catalog import Column, ColumnProfile, Dialect, Kind, Profile, Table
+from reference_agent.catalog.traps import Trap, TrapKind, row_filter
+from reference_agent.evidence.profile.figures import is_label
+from reference_agent.evidence.profile.scope import column_sql
+from reference_agent.evidence.warehouse import Warehouse
+
+_MOST_GROUPS = 50
+_COUNT = "COUNT(*) AS row_count"
+
+
+@dataclass(frozen=True)
+class _Question:
+    title: str
+    selected: str
+    ending: str = ""  # what follows WHERE
+
+
+def starter_query(warehouse: Warehouse, table: Table) -> tuple[str, str] | None:
+    """The title and SQL of the most telling query that passes the checks, if the table invites any."""
+    profile, traps = warehouse.profiles.get(table.ref, Profile()), warehouse.traps.get(table.ref, ())
+    if profile.failed or not table.columns or any(map(_cannot_be_followed, traps)):
+        return None
+    where = row_filter(profile.example_filter, traps)
+    origin = f"FROM {table.sql_name}" + (f"\nWHERE {where}" if where else "")
+    for question in _questions(table, profile, traps, warehouse.catalog.dialect, bool(where)):
+        sql = f"SELECT {question.selected}\n{origin}{question.ending}"
+        if not warehouse.sql_problems(sql):
+            return question.title, sql
+    return None
+
+
+def _cannot_be_followed(trap: Trap) -> bool:
+    """A copy is not to be queried, duplicates spoil a count, and a withheld filter cannot be written."""
+    return trap.kind in (TrapKind.COPY, TrapKind.DUPLICATES) or (trap.kind.hides_rows and not trap.filter)
+
+
+def _questions(
+    table: Table, profile: Profile, traps: Sequence[Trap], dialect: Dialect, is_filtered: bool
+) -> Iterator[_Question]:
+    """Best first."""
+    columns = {
+        column: figures
+        for column in table.columns
+        if len(column.path) == 1 and not column.repeated
+        if not (figures := profile.columns.get(column.name, ColumnProfile())).private
+    }
+    summed = [
+        trap for trap in traps if trap.kind in (TrapKind.SNAPSHOT, TrapKind.MIXED_UNITS, TrapKind.ROLLUP)
+    ]
+    marks = [table.by_name[name] for trap in summed for name in trap.marks if name in table.by_name]
+    amounts = [table.by_name[name] for trap in summed for name in trap.amounts if name in table.by_name]
+    spoiled = {name for trap in traps if trap not in summed for name in trap.columns}
+    if summed:
+        if marks and amounts and spoiled.isdisjoint([amounts[0].name]) and {*marks} <= columns.keys():
+            yield _total(amounts[0], marks, dialect)
+        return  # the number of rows means little here
+    plain = {column: figures for column, figures in columns.items() if column.name not in spoiled}
+    for column in [column for column, figures in plain.items() if _is_category(column, figures, profile)][:1]:
+        name = column_sql(column, dialect)
+        title = f"How many rows are there for each {column.name}?"
+        yield _Question(title, f"{name}, {_COUNT}", f"\nGROUP BY {name}\nORDER BY row_count DESC")
+    span = profile.time_span
+    for column in plain:
+        if (
+            span
+            and column.name == span.column
+            and column.kind is not Kind.TEXT
+            and span.first[:7] != span.last[:7]
+        ):
+            month = dialect.month(column_sql(column, dialect))
+            title = f"How many rows are there in each month of {column.name}?"
+            yield _Question(title, f"{month} AS month, {_COUNT}", "\nGROUP BY 1\nORDER BY 1")
+    if is_filtered:  # otherwise the Facts give the answer
+        yield _Question("How many rows pass the table's filter?", _COUNT)
+
+
+def _total(amount: Column, groups: Sequence[Column], dialect: Dialect) -> _Question:
+    listed = ", ".join(column_sql(column, dialect) for column in groups)
+    title = f"What is the total {amount.name} for each {' and '.join(column.name for column in groups)}?"
+    selected = f"{listed}, SUM({column_sql(amount, dialect)}) AS {dialect.quote(f'total_{amount.path[-1]}')}"
+    return _Question(title, selected, f"\nGROUP BY {listed}\nORDER BY {listed}")
+
+
+def _is_category(column: Column, figures: ColumnProfile, profile: Profile) -> bool:
+    return (
+        column.kind in (Kind.TEXT, Kind.BOOLEAN)
+        and 2 <= (figures.distinct or 0) <= min(_MOST_GROUPS, (profile.measured_rows or 0) / 2)
+        and (figures.null_share or 0) < 0.5
+        and not figures.quirks
+        and all(map(is_label, figures.values))
+    )

@@ -1,0 +1,60 @@
+"""Which traps stand for a table, and the starter query that follows them."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import replace
+
+from reference_agent.catalog import Table
+from reference_agent.catalog.claims import UsualFilter
+from reference_agent.catalog.traps import Trap
+from reference_agent.documents import beware
+from reference_agent.documents.trap_fields import TRAPS_KEY, traps_in
+from reference_agent.evidence.starters import starter_query
+from reference_agent.evidence.traps.usual_filters import usual_filters
+from reference_agent.okf.errors import DocumentError
+from reference_agent.pipeline.coverage import Coverage
+from reference_agent.pipeline.run import Run
+from reference_agent.pipeline.traps import keep_detected
+from reference_agent.store.draft import Draft
+from reference_agent.store.state import fingerprint
+
+STARTERS_VERSION = 1
+
+
+def put_traps(draft: Draft, run: Run, table: Table) -> None:
+    beware.put_traps(draft, _found(draft, run, table), run.warehouse.catalog)
+
+
+async def settle_traps(run: Run, coverage: Coverage) -> None:
+    """Give the warehouse the traps that the documents are about to state, for examples to follow."""
+    warehouse, due = run.warehouse, {}
+    for table in (table for table in coverage.admitted if table.ref in coverage.ids):
+        concept_id, detected = coverage.ids[table.ref], run.detected.get(table.ref)
+        document = run.workspace.concepts.get(concept_id)
+        warehouse.traps[table.ref] = traps_in(document) if document else []
+        has_any = (detected and detected.traps) or run.claims.said(table.ref, UsualFilter)
+        if has_any or (document and TRAPS_KEY in document.fields):
+            with suppress(DocumentError):  # writing the facts reports it
+                draft = run.workspace.draft(concept_id)
+                warehouse.traps[table.ref] = beware.standing_traps(draft, _found(draft, run, table))
+    for table in (table for table in coverage.covered if table.ref in run.detected):
+        detected = run.detected[table.ref]
+        basis = fingerprint(STARTERS_VERSION, detected.basis, warehouse.traps[table.ref])
+        if basis != detected.starter_basis:
+            due[coverage.ids[table.ref]] = table, basis
+
+    async def choose(item: tuple[Table, str]) -> None:
+        table, basis = item
+        starter = await asyncio.to_thread(starter_query, warehouse, table)
+        keep_detected(run, table, replace(run.detected[table.ref], starter=starter, starter_basis=basis))
+
+    await run.each("Checking starter queries", due, choose)
+
+
+def _found(draft: Draft, run: Run, table: Table) -> list[Trap]:
+    """A run that measures nothing, as `ingest`, leaves the measured ones as they are."""
+    detected = run.detected.get(table.ref)
+    measured = list(detected.traps) if detected else beware.measured_traps(draft)
+    claims = run.claims.said(table.ref, UsualFilter)
+    traps = measured + usual_filters(claims, table, run.warehouse.catalog.dialect, measured)
+    return sorted(traps, key=lambda trap: trap.kind.rank)

@@ -1,0 +1,155 @@
+"""The step that looks for traps, in the tables whose figures or joins have changed."""
+
+import asyncio
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
+
+from reference_agent.catalog import Profile, Table, TableRef
+from reference_agent.catalog.detection import Detected
+from reference_agent.engines import Source
+from reference_agent.engines.protocol import NotAffordable, QueryError
+from reference_agent.evidence.privacy.scrubbing import scrubbed
+from reference_agent.evidence.profile.planning import in_budget_order, plan_profiles
+from reference_agent.evidence.profile.profiler import profile_table
+from reference_agent.evidence.profile.scope import affordable_scopes
+from reference_agent.evidence.traps.allowance import Allowance
+from reference_agent.evidence.traps.copies import Originals
+from reference_agent.evidence.traps.detection import Detection, detect
+from reference_agent.evidence.traps.subject import Subject
+from reference_agent.evidence.traps.withholding import screened
+from reference_agent.okf.markup import count
+from reference_agent.pipeline.coverage import Coverage
+from reference_agent.pipeline.measuring import Evidence
+from reference_agent.pipeline.run import Run
+from reference_agent.store.state import fingerprint
+
+DETECTORS_VERSION = 1  # raise it when a detector changes, so that stored bundles are looked at again
+
+
+async def find_traps(
+    run: Run, coverage: Coverage, evidence: Evidence, measured: Collection[TableRef]
+) -> None:
+    """Bring `run.detected` up to date. `measured` names the tables whose data was looked at again tonight."""
+    search = _Search(run, evidence, measured)
+    due = [table for table in in_budget_order(coverage.covered) if search.is_due(table)]
+    allowance = await asyncio.to_thread(search.allowance, due)
+
+    async def look(table: Table) -> None:
+        keep_detected(run, table, await asyncio.to_thread(search.look, table, allowance))
+
+    await run.each("Looking for traps", {coverage.ids[table.ref]: table for table in due}, look)
+    for table in coverage.covered:
+        detected = run.detected.get(table.ref, Detected())
+        if detected.unaffordable:
+            run.notice(
+                coverage.ids[table.ref],
+                f"The byte budget left out {count(detected.unaffordable, 'suspected trap')}: traps get what"
+                " --max-bytes leaves, and add at most half to the cost of profiles and joins.",
+            )
+        if detected.error:
+            run.notice(coverage.ids[table.ref], f"A suspected trap could not be confirmed: {detected.error}")
+    for concept_id in coverage.gone.values():
+        run.workspace.state.delete(_key(concept_id))
+
+
+def keep_detected(run: Run, table: Table, detected: Detected) -> None:
+    run.workspace.state.save(_key(run.warehouse.catalog.ids[table.ref]), detected)
+    run.detected[table.ref] = detected
+
+
+class _Search:
+    def __init__(self, run: Run, evidence: Evidence, measured: Collection[TableRef]) -> None:
+        assert run.warehouse.source
+        self._run, self._evidence, self._measured = run, evidence, measured
+        self._source: Source = run.warehouse.source
+        self._catalog, self._privacy = run.warehouse.catalog, run.warehouse.privacy
+        self._budget = evidence.allowance
+        self._stored: dict[TableRef, Detected] = {}
+        self._subjects: dict[TableRef, Subject] = {}
+        for ref, current in evidence.current.items():
+            table = self._catalog.by_ref[ref]
+            stored = self._stored[ref] = (
+                run.workspace.state.load(_key(self._catalog.ids[ref]), Detected) or Detected()
+            )
+            if stored.withheld == self._withheld(ref):
+                run.detected[ref] = stored
+            joins = run.joins.touching(ref)
+            self._subjects[ref] = Subject(
+                table, current.profile, self._catalog.dialect, "", joins, (), stored.key
+            )
+        self._originals = Originals(list(self._subjects.values()))
+        self._bases: dict[TableRef, str] = {}
+
+    def is_due(self, table: Table) -> bool:
+        if table.ref not in self._subjects:
+            return False
+        subject, stored = self._subjects[table.ref], self._stored[table.ref]
+        originals = self._originals.of(subject)
+        joins = sorted((join.identity, join.match == 1) for join in subject.joins)
+        profiles = [(each.table.ref, each.profile) for each in (subject, *originals)]
+        basis = self._bases[table.ref] = fingerprint(DETECTORS_VERSION, profiles, joins)
+        return (
+            any(each.table.ref in self._measured for each in (subject, *originals))
+            or (stored.basis, stored.withheld) != (basis, self._withheld(table.ref))
+            or stored.budget not in ("", self._budget)
+            or (bool(stored.error) and self._source.bytes_left is None)
+        )
+
+    def allowance(self, due: list[Table]) -> Allowance:
+        """A table that was measured on an earlier night counts with what that would cost."""
+        earlier = [table for table in due if table.ref not in self._measured]
+        estimate = plan_profiles(self._source, self._catalog, earlier, self._privacy, spend=False).bytes
+        return Allowance(self._source, self._source.bytes_billed + estimate)
+
+    def look(self, table: Table, allowance: Allowance) -> Detected:
+        subject, found = self._subjects[table.ref], Detection()
+        try:
+            if subject.rows:
+                originals = [self._with_rows(other) for other in self._originals.of(subject)]
+                subject = replace(
+                    self._with_rows(subject), profile=self._with_values(subject), originals=originals
+                )
+                found = detect(subject, self._source, allowance)
+        except NotAffordable:
+            found.unaffordable = 1
+        traps = [screened(trap, subject, self._privacy) for trap in found.traps]
+        earlier = self._run.detected.get(table.ref, Detected())
+        if found.unaffordable or found.errors:  # what held before stays until it can be tested again
+            new = {trap.identity for trap in traps}
+            traps += (trap for trap in earlier.traps if trap.identity not in new)
+        return replace(
+            earlier,
+            basis=self._bases[table.ref],
+            withheld=self._withheld(table.ref),
+            traps=tuple(traps),
+            key=subject.profile.key or subject.former_key,
+            unaffordable=found.unaffordable,
+            budget=self._budget if found.unaffordable else "",
+            error=scrubbed(found.errors[0], [table]) if found.errors else "",
+        )
+
+    def _with_rows(self, subject: Subject) -> Subject:
+        for scope in affordable_scopes(self._source, self._catalog, subject.table):
+            if scope.label == subject.profile.scope:
+                return replace(subject, relation=scope.relation, is_sample=scope.is_sample)
+        raise NotAffordable("the rows that were measured can no longer be named")
+
+    def _with_values(self, subject: Subject) -> Profile:
+        """Under `--no-samples` the stored profile suggests little. Where it is free, one with values does."""
+        if self._privacy.no_samples and self._source.bytes_left is None:
+            with suppress(QueryError):
+                privacy = replace(self._privacy, no_samples=False)
+                profile = profile_table(self._source, self._catalog, subject.table, privacy)
+                if profile.scope == subject.profile.scope and not profile.missing:
+                    return profile
+        return subject.profile
+
+    def _withheld(self, ref: TableRef) -> str:
+        measured = self._evidence.current[ref]
+        private = [name for name, figures in measured.profile.columns.items() if figures.private]
+        return fingerprint(measured.inputs, sorted(private))
+
+
+def _key(concept_id: str) -> str:
+    return f"traps/{concept_id}"
