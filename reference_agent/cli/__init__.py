@@ -25,6 +25,7 @@ COMMANDS = (
     "diff",
     "join",
     "review",
+    "export",
     "visualize",
     "validate",
     "lint",

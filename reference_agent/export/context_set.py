@@ -63,6 +63,7 @@ def export_context_set(workspace: Workspace, catalog: Catalog, out: Path) -> Exp
 class _ContextSet:
     def __init__(self, workspace: Workspace, catalog: Catalog) -> None:
         self._concepts, self._catalog = workspace.concepts, catalog
+        self._joins = BundleView(self._concepts).joins
         self._version = workspace.bundle.declared_version()
         self.pages = {ROOT: _Page("Context Set", workspace.bundle.root.name, "")}
         self._taken: set[str] = set()
@@ -149,7 +150,9 @@ class _ContextSet:
     def _summary(self) -> str:
         """The catalog's search finds the set by this."""
         tables = markup.some([table.name for table in self._catalog.tables], _NAMES_SHOWN)
-        topics = markup.some([p.title for p in self.pages.values() if p.parent == DOCUMENTS], _NAMES_SHOWN)
+        joins = {recorded.concept_id for recorded in self._joins}
+        documents = (p for p in self.pages.values() if p.parent == DOCUMENTS and p.concept_id not in joins)
+        topics = markup.some([page.title for page in documents], _NAMES_SHOWN)
         sentences = ["What the data means, how it joins, and how to query it correctly."]
         sentences += [
             f"{label}: {names}." for label, names in (("Tables", tables), ("Topics", topics)) if names
@@ -218,7 +221,7 @@ class _ContextSet:
                     page.concept_id, self._concepts[page.concept_id], self._entry_of, self._version
                 )
                 related |= {(entry, self._entry_of[name]) for name in named}
-        for recorded in BundleView(self._concepts).joins:
+        for recorded in self._joins:
             ends = [self._catalog.ids.get(ref) for ref in (recorded.join.table, recorded.join.to_table)]
             if ends[0] and ends[1] and ends[0] != ends[1]:
                 related.add((self._entry_of[ends[0]], self._entry_of[ends[1]]))
@@ -238,5 +241,10 @@ def _target(entry: str) -> str:
     return "/" + links.relative("agents.md", f"{entry}.md")
 
 
+class _Dumper(yaml.SafeDumper):
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, value, "|" if "\n" in value else style)  # SQL stays readable
+
+
 def _as_yaml(value: Any) -> str:
-    return yaml.safe_dump(value, sort_keys=False, allow_unicode=True, width=10_000)
+    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=10_000)

@@ -1,6 +1,5 @@
 """`export --format dbt`: add the descriptions that a project's YAML lacks. No line of it changes."""
 
-import difflib
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -60,7 +59,7 @@ def export_dbt(workspace: Workspace, catalog: Catalog, out: Path, apply: bool) -
             continue
         report.files.append(name)
         report.descriptions += sum(len(texts) for _, texts in additions)
-        report.diff += _diff(name, "" if is_new else file.old, str(file))
+        report.diff += _diff(name, file, is_new)
         if apply:
             for ref, texts in additions:  # first, so that no interruption leaves our text unrecorded
                 exported.add(ref, texts)
@@ -174,7 +173,10 @@ def _description(text: str) -> str:
     return quoted(re.sub(r"\{(?=[{%#])", "{{ '{' }}", text))
 
 
-def _diff(name: str, old: str, new: str) -> str:
-    before = f"a/{name}" if old else "/dev/null"
-    lines = difflib.unified_diff(old.splitlines(), new.splitlines(), before, f"b/{name}", lineterm="")
+def _diff(name: str, file: YamlText, is_new: bool) -> str:
+    if is_new:
+        added = [f"+{line}" for line in str(file).splitlines()]
+        lines = ["--- /dev/null", f"+++ b/{name}", f"@@ -0,0 +1,{len(added)} @@", *added]
+    else:
+        lines = [f"--- a/{name}", f"+++ b/{name}", *file.hunks()]
     return "".join(f"{line}\n" for line in lines)

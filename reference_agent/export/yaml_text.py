@@ -2,14 +2,20 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any
 
 import yaml
 
 MAX_DEPTH = 100
 
+_CONTEXT = 3  # lines around an addition
+# YAML's line breaks, which are fewer than Python's.
+_BREAK = re.compile(r"\r\n|[\r\n\x85\u2028\u2029]")
+_LINE = re.compile(rf".*?(?:{_BREAK.pattern})|.+")
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -45,8 +51,7 @@ class YamlText:
         """Raises `yaml.YAMLError`."""
         self.old = text
         self._bom = "\ufeff" if text.startswith("\ufeff") else ""
-        # YAML's line breaks, which are fewer than Python's.
-        self._lines = _split(text.removeprefix("\ufeff"))
+        self._lines: list[str] = _LINE.findall(text.removeprefix("\ufeff"))
         self._newline = "\r\n" if "\r\n" in text else "\n"
         self._added: list[tuple[int, int, Sequence[str]]] = []
         events = yaml.parse(text.removeprefix("\ufeff"), _LOADER)
@@ -62,13 +67,32 @@ class YamlText:
         return len(line) - len(line.lstrip())
 
     def __str__(self) -> str:
-        lines = list(self._lines)
+        lines = [line for _, line in self._merged()]
+        ended = (line if _BREAK.search(line) else line + self._newline for line in lines[:-1])
+        return self._bom + "".join([*ended, *lines[-1:]])
+
+    def hunks(self) -> Iterator[str]:
+        """The lines of a unified diff. difflib's would show some lines as moved where many are alike."""
+        lines = self._merged()
+        near = {
+            at + by for at, (is_new, _) in enumerate(lines) if is_new for by in range(-_CONTEXT, _CONTEXT + 1)
+        }
+        old_at = new_at = 1
+        for is_shown, group in groupby(enumerate(lines), lambda each: each[0] in near):
+            hunk = [line for _, line in group]
+            kept = sum(not is_new for is_new, _ in hunk)
+            if is_shown:
+                yield f"@@ -{old_at},{kept} +{new_at},{len(hunk)} @@"
+                yield from (("+" if is_new else " ") + _BREAK.sub("", line) for is_new, line in hunk)
+            old_at, new_at = old_at + kept, new_at + len(hunk)
+
+    def _merged(self) -> list[tuple[bool, str]]:
+        """Each line of the new text, after whether it was added."""
+        below: dict[int, list[tuple[bool, str]]] = defaultdict(list)
         # Below one line, what belongs deeper must come first.
-        for number, indent, added in sorted(self._added, key=lambda each: (each[0], -each[1])):
-            if not lines[number].endswith(("\n", "\r")):
-                lines[number] += self._newline
-            lines[number] += "".join(" " * indent + line + self._newline for line in added)
-        return self._bom + "".join(lines)
+        for number, indent, added in sorted(self._added, key=lambda each: -each[1]):
+            below[number] += [(True, " " * indent + line + self._newline) for line in added]
+        return [each for number, line in enumerate(self._lines) for each in [(False, line), *below[number]]]
 
     def only_gains(self) -> bool:
         """Whether the new text parses, and still says all that the old one did."""
@@ -81,10 +105,6 @@ class YamlText:
 def quoted(text: str) -> str:
     """On one line."""
     return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=math.inf).strip()
-
-
-def _split(text: str) -> list[str]:
-    return re.findall(r"[^\r\n\x85\u2028\u2029]*(?:\r\n|[\r\n\x85\u2028\u2029])|.+", text)
 
 
 def _compose(event: Any, events: Iterator[Any], is_fixed: bool, depth: int) -> Node:

@@ -122,6 +122,51 @@ def test_a_workbook_may_name_its_tables_by_sheet_or_not_at_all(shop):
     assert shop.columns("tables/customers")["id"] == ""
 
 
+def test_export_fill_in_ingest_and_export_again_loses_nothing(shop):
+    shop.enrich()
+    shop.edit(
+        "tables/orders", shop.columns("tables/orders")["status"] + " | 0% | `paid`", "Mine. | 0% | `paid`"
+    )
+    first, before = shop.export(), shop.files()
+    assert shop.ingest()["updated"] == []
+    assert shop.files() == before  # the model's text has come back, and is still the model's
+
+    texts = {
+        ("orders", "total"): 'A | b, "c" <b>*d*</b> `e` [^f] \\\nSecond line: 金額.',
+        ("orders", "id"): "1. [Link](http://x.test) & co",
+        ("orders", ""): "A long one. " * 60 + "End.",
+        ("customers", "tier"): "=SUM(A1)",
+    }
+    shop.fill_in(first, texts | {("orders", "status"): "Theirs."})
+    shop.ingest()
+    second = shop.export()
+    expected = {key: row["description"] for key, row in first.items()} | texts
+    assert {key: row["description"] for key, row in second.items()} == expected | {
+        ("customers", "tier"): "'=SUM(A1)"
+    }
+    assert second["orders", "status"]["also_said"] == "Theirs."
+    before = shop.files()
+    shop.ingest()
+    assert (shop.files(), shop.export()) == (before, second)
+    assert shop.cli("lint", "--bundle", shop.bundle).status == 0
+
+
+def test_export_keeps_what_was_filled_in_but_not_yet_ingested(shop):
+    shop.enrich("--model", "none")
+    rows = shop.export()
+    assert {row["description"] for row in rows.values()} == {""}
+    shop.fill_in(
+        rows | {("x", "y"): rows["orders", "id"] | {"table": "x"}},
+        {("orders", "id"): "New.", ("x", "y"): "Odd."},
+    )
+    again = shop.export()
+    assert (again["orders", "id"]["description"], again["x", "id"]["description"]) == ("New.", "Odd.")
+    for content in ("id,total\n1,2\n", "table,column,description,owner\n"):
+        shop.file.write_text(content)
+        ran = shop.cli("export", "--bundle", shop.bundle, "--format", "csv", "--out", shop.file)
+        assert (ran.status, shop.file.read_text()) == (2, content)
+
+
 def test_no_cell_can_run_as_a_formula_and_each_reads_back(tmp_path):
     chance = random.Random(1)
     texts = ["".join(chance.choices("=+-@'\",;\t\n a", k=4)) + "z" for _ in range(300)]
