@@ -6,7 +6,19 @@ from concurrent.futures import ProcessPoolExecutor
 
 from benchmarks.figures import Figure
 
-TOPICS = ("tables", "evidence", "joins", "privacy", "dbt", "crawl", "reruns", "viewer", "reading", "queries")
+TOPICS = (
+    "tables",
+    "evidence",
+    "bigquery",
+    "joins",
+    "privacy",
+    "dbt",
+    "crawl",
+    "reruns",
+    "viewer",
+    "reading",
+    "queries",
+)
 
 
 def measure(topic: str) -> list[Figure]:

@@ -138,6 +138,14 @@ def test_its_own_types(mysql_url, opened):
     assert (columns["place"].null_share, columns["photo"].distinct) == (0.5, 2) and columns["doc"].private
 
 
+@pytest.mark.parametrize(("collation", "key"), [("utf8mb4_general_ci", ()), ("utf8mb4_bin", ("code",))])
+def test_a_key_is_unique_as_its_collation_compares(mysql_url, opened, collation, key):
+    execute(mysql_url, f"CREATE TABLE t (code TEXT COLLATE {collation}); INSERT INTO t VALUES ('x'), ('X')")
+    source = opened("mysql", mysql_url)
+    catalog = source.read_catalog()
+    assert profile_table(source, catalog, catalog.tables[0], Privacy()).key == key
+
+
 def test_a_table_of_many_texts(mysql_url, opened):
     names = [f"c{number}" for number in range(190)]
     execute(

@@ -138,7 +138,13 @@ class _Trial:
         for key in candidates:
             if key in unsure or not _could_be_unique(key, self.rows):
                 continue
-            if len(key) == 1 and _is_surely_unique(key[0], self.rows) and not _may_be_prose(key[0]):
+            # The profile tells `x` from `X`, but a join on such an engine would not.
+            is_loose = key[0].kind is Kind.TEXT and self.catalog.dialect.compares_text_loosely
+            if (
+                len(key) == 1
+                and _is_surely_unique(key[0], self.rows)
+                and not (is_loose or _may_be_prose(key[0]))
+            ):
                 return self._ask(unsure) or key
             unsure.append(key)
         return self._ask(unsure)

@@ -8,7 +8,7 @@ import json
 import os
 import re
 import threading
-from functools import cache
+from functools import cache, lru_cache
 from importlib.metadata import version
 from types import SimpleNamespace
 from unittest import mock
@@ -82,6 +82,7 @@ class GoogleSql:
             language_options=self._language, prune_unused_columns=True, default_timezone="UTC"
         )
         self._catalogs, self._contents = {}, {}
+        self._analyze = lru_cache(100)(self._analyze)  # a query comes twice: as a dry run, and in earnest
 
     def table_names(self, sql):
         """The dotted names that a query reads, without its CTEs."""
@@ -94,6 +95,9 @@ class GoogleSql:
     def analyze(self, sql, tables):
         """The resolved tree, as a protocol buffer."""
         catalog = self._catalog({name: {**table, "rows": []} for name, table in tables.items()})
+        return self._analyze(sql, catalog)
+
+    def _analyze(self, sql, catalog):
         request = service.AnalyzeRequest(
             sql_statement=sql, options=self._options, registered_catalog_id=catalog
         )
