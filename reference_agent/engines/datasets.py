@@ -62,6 +62,22 @@ def choose_schemas(
     return dict(sorted(chosen.items()))
 
 
+def refuse_empty_default(
+    options: SourceOptions, datasets: Sequence[Dataset], in_use: Collection[str]
+) -> None:
+    """With no `--schema`, a database whose tables all lie in other schemas would give an empty bundle.
+
+    `in_use` names the schemas that hold a table.
+    """
+    asked = [dataset for dataset in datasets if dataset.is_asked_for]
+    is_empty = not any(each.tables or each.resource in options.documented for each in asked)
+    if is_empty and in_use and not options.schemas:
+        raise UsageError(
+            f"The default schema, {asked[0].qualifier[-1]}, has no table. "
+            f"Give --schema one or more of: {some(sorted(in_use), _NAMES_SHOWN)}; or '*' for all."
+        )
+
+
 def catalog_of(dialect: Dialect, datasets: Sequence[Dataset], options: SourceOptions) -> Catalog:
     """Gives each table its ref, and turns the names in keys and views into refs.
 

@@ -12,7 +12,12 @@ import duckdb
 from duckdb.sqltypes import DuckDBPyType
 
 from reference_agent.catalog import Catalog, Column, Dataset, ForeignKey, Kind, Table
-from reference_agent.engines.datasets import catalog_of, choose_schemas, refuse_more_datasets
+from reference_agent.engines.datasets import (
+    catalog_of,
+    choose_schemas,
+    refuse_empty_default,
+    refuse_more_datasets,
+)
 from reference_agent.engines.declarations import uri_part, view_body, view_inputs
 from reference_agent.engines.duckdb.dialect import DIALECT
 from reference_agent.engines.protocol import QueryError, Row, Source, SourceOptions
@@ -144,6 +149,8 @@ class DuckDBSource(LockedDuckDB):
         datasets = [
             self._read_schema(name, f"{database}/{uri_part(name)}", asked) for name, asked in chosen.items()
         ]
+        in_use = {name for what in ("tables", "views") for (name,) in self._list(what, "schema_name")}
+        refuse_empty_default(self._options, datasets, in_use.difference(SYSTEM_SCHEMAS))
         return replace(catalog_of(DIALECT, datasets, self._options), routines=dict(self.query(MACROS)))
 
     def _read_schema(self, schema: str, resource: str, is_asked_for: bool) -> Dataset:

@@ -9,7 +9,12 @@ from functools import cached_property
 from sqlglot import TokenType
 
 from reference_agent.catalog import Catalog, Column, Dataset, ForeignKey, Kind, Table, TableKind, TableRef
-from reference_agent.engines.datasets import catalog_of, choose_schemas, refuse_more_datasets
+from reference_agent.engines.datasets import (
+    catalog_of,
+    choose_schemas,
+    refuse_empty_default,
+    refuse_more_datasets,
+)
 from reference_agent.engines.declarations import uri_part, view_inputs
 from reference_agent.engines.history import OWN_MARK, LoggedQuery
 from reference_agent.engines.postgres.dialect import DIALECT
@@ -92,6 +97,10 @@ JOIN pg_class ON refclassid = 'pg_class'::regclass AND refobjid = pg_class.oid A
 JOIN pg_namespace ON pg_namespace.oid = relnamespace
 WHERE rulename = '_RETURN'
 """
+SCHEMAS_IN_USE = """
+SELECT DISTINCT nspname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+WHERE relkind IN ('r', 'p', 'v', 'm', 'f')
+"""
 FUNCTIONS = """
 SELECT lower(proname), string_agg(pg_get_functiondef(pg_proc.oid), ' ')
 FROM pg_proc JOIN pg_language ON pg_language.oid = prolang
@@ -146,9 +155,11 @@ class PostgresSource(UnbilledSource):
                     is_asked_for=is_asked_for,
                 )
                 datasets.append(dataset)
+            in_use = [name for (name,) in self.query(SCHEMAS_IN_USE) if not _is_system(name)]
             routines: dict[str, str] = dict(self.query(FUNCTIONS))
         except QueryError as error:
             raise UsageError(f"Cannot read PostgreSQL's catalog: {error}. Check the user's rights.") from None
+        refuse_empty_default(self._options, datasets, in_use)
         return replace(catalog_of(DIALECT, datasets, self._options), routines=routines)
 
     def history(self, projects: Sequence[str]) -> Iterator[LoggedQuery]:
