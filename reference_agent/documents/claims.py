@@ -23,9 +23,11 @@ from reference_agent.catalog.claims import (
 )
 from reference_agent.documents.claimed_text import put_claimed_notes
 from reference_agent.documents.disagreements import put_disagreements
+from reference_agent.documents.prominence import prominence
 from reference_agent.evidence.claims import wording
 from reference_agent.evidence.claims.conditions import never_null
 from reference_agent.okf import links, markup
+from reference_agent.okf.index import PROMINENCE_KEY
 from reference_agent.okf.markup import code, literal
 from reference_agent.store.claims import ClaimStore
 from reference_agent.store.draft import Draft
@@ -54,6 +56,7 @@ class ClaimWriter:
         put_claimed_notes(draft, table, claims)
         with draft.only_figures():
             self._put_tags(draft, table.ref)
+            draft.put_field(PROMINENCE_KEY, prominence(claims) or None)
             draft.put_items("Facts", "claimed", dict(self._facts(draft, table.ref)))
             put_measured(draft, LINEAGE, dict(self._lineage(draft, table)))
             put_measured(draft, RULES, dict(self._rules(table, claims)))

@@ -10,7 +10,7 @@ import os
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -21,6 +21,7 @@ from reference_agent.okf.document import Document
 from reference_agent.okf.errors import DocumentError
 
 SUBDIRECTORIES = "Subdirectories"
+PROMINENCE_KEY = "x-reference-agent-prominence"  # a concept with a higher number is listed first
 
 # Given an entry's path (`#title` for a heading) and its line: is that someone's own wording, which stays?
 Keep = Callable[[str, str], bool]
@@ -35,6 +36,7 @@ class Listing:
     type: str
     title: str
     description: str
+    prominence: int = 0
 
     @classmethod
     def of(cls, concept_id: str, document: Document) -> "Listing":
@@ -42,7 +44,7 @@ class Listing:
         description = document.text("description")
         if document.deprecated and "deprecated" not in (title + description).casefold():
             description = f"(Deprecated) {description}"
-        return cls(markup.one_line(document.text("type")), title, description)
+        return cls(markup.one_line(document.text("type")), title, description, prominence_of(document))
 
 
 @dataclass
@@ -71,6 +73,11 @@ class IndexUpdate:
     old: bytes | None
     new: bytes
     generated: dict[str, str]  # by path, the entries and headings that now read as we would write them
+
+
+def prominence_of(document: Document) -> int:
+    value = document.fields.get(PROMINENCE_KEY)
+    return min(max(value, -3), 9) if isinstance(value, int) else 0
 
 
 def folders_of(listings: Mapping[str, Listing]) -> dict[str, Folder]:
@@ -130,10 +137,11 @@ def updated_index(bundle: Bundle, folder: Folder, sentences: Mapping[str, str], 
                 slots.add((title, entry))
     final = {path: line for path, line in final.items() if path not in elsewhere}
     pending = {title: {p: final[p] for p in lines if p in final} for title, lines in wanted.items()}
-    texts = []
+    texts, is_ranked = [], any(listing.prominence for listing in folder.concepts.values())
     for title, text, entries in sections:
         replaced = [entry for entry in entries if (title, entry) in slots]
-        text = _with_lines(text, replaced, pending.pop(title, {}))
+        is_our_order = is_ranked and not keep(f"#order:{title}", _order(entry.path for entry in replaced))
+        text = _with_lines(text, replaced, pending.pop(title, {}), is_our_order)
         is_emptied = replaced and re.fullmatch(r"# .*\s*", text)
         texts.append("" if is_emptied and not keep(f"#{title}", text.strip()) else text)
     for title, lines in pending.items():
@@ -143,7 +151,14 @@ def updated_index(bundle: Bundle, folder: Folder, sentences: Mapping[str, str], 
     index.body = "".join(map(_closed, texts, [*texts[1:], ""]))
     generated = {path: line for path, line in final.items() if _same(line, ideal[path])}
     generated |= {f"#{title}": f"# {markup.literal(title)}" for title in wanted}
+    if is_ranked:
+        # An order by title speaks for itself. Any other is recorded, so that a person's can be told from it.
+        generated |= {f"#order:{title}": _order(filter(final.get, lines)) for title, lines in wanted.items()}
     return IndexUpdate(folder.index_path, old, index.to_bytes(), generated)
+
+
+def _order(paths: Iterable[str]) -> str:
+    return " ".join(paths)
 
 
 def _sections(body: str) -> list[tuple[str, str]]:
@@ -175,7 +190,8 @@ def _wanted_lines(folder: Folder, sentences: Mapping[str, str]) -> dict[str, dic
 
     wanted: dict[str, dict[str, str]] = defaultdict(dict)
     for concept_id, listing in sorted(
-        folder.concepts.items(), key=lambda item: (item[1].type, item[1].title.casefold(), item[0])
+        folder.concepts.items(),
+        key=lambda item: (item[1].type, -item[1].prominence, item[1].title.casefold(), item[0]),
     ):
         path = f"{concept_id}.md"
         wanted[listing.type][path] = line(listing.title, path, markup.literal(listing.description))
@@ -185,13 +201,17 @@ def _wanted_lines(folder: Folder, sentences: Mapping[str, str]) -> dict[str, dic
     return dict(wanted)
 
 
-def _with_lines(section: str, replaced: list[_Entry], lines: dict[str, str]) -> str:
+def _with_lines(section: str, replaced: list[_Entry], lines: dict[str, str], is_our_order: bool) -> str:
     """The section with these entries replaced by `lines`."""
-    if {entry.path: entry.line for entry in replaced} == lines:
+    present, is_arranged = (
+        {entry.path: entry.line for entry in replaced},
+        _is_arranged(replaced, is_our_order),
+    )
+    if present == lines and (is_arranged or list(present) == list(lines)):
         return section
     slots = [""] * len(replaced)
     waiting = {path: f"{line}\n" for path, line in lines.items()}
-    if _is_arranged(replaced):
+    if is_arranged:
         slots = [waiting.pop(entry.path, "") for entry in replaced]
     block = "".join(waiting.values())
     if not replaced:
@@ -202,10 +222,11 @@ def _with_lines(section: str, replaced: list[_Entry], lines: dict[str, str]) -> 
     return "".join(map(operator.add, between, slots)) + section[starts[-1] :]
 
 
-def _is_arranged(entries: list[_Entry]) -> bool:
+def _is_arranged(entries: list[_Entry], is_our_order: bool) -> bool:
     """Whether someone has put the entries in an order of their own, or written between them."""
     titles = [markdown.plain(f"[{entry.label}]()").casefold() for entry in entries]
-    return titles != sorted(titles) or any(one.end != other.start for one, other in pairwise(entries))
+    is_reordered = titles != sorted(titles) and not is_our_order
+    return is_reordered or any(one.end != other.start for one, other in pairwise(entries))
 
 
 def _entries(text: str, folder: Folder) -> list[_Entry]:

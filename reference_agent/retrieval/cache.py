@@ -25,7 +25,7 @@ from reference_agent.okf.schema import schema_entries
 from reference_agent.okf.workers import in_batches
 from reference_agent.retrieval import words
 
-_FORMAT = 6  # raise it when the tables below, or what goes into them, change
+_FORMAT = 7  # raise it when the tables below, or what goes into them, change
 _WAIT_SECONDS = 600  # for another process that is building the same cache
 _BATCH = 5_000
 _TABLES = f"""
@@ -37,7 +37,7 @@ _TABLES = f"""
     CREATE TABLE IF NOT EXISTS problems (number INTEGER PRIMARY KEY, problem TEXT);
     CREATE TABLE IF NOT EXISTS concepts (
         number INTEGER PRIMARY KEY, id TEXT UNIQUE, type TEXT, title TEXT, description TEXT,
-        is_subject INTEGER);
+        prominence INTEGER, is_subject INTEGER);
     CREATE TABLE IF NOT EXISTS tables (
         number INTEGER PRIMARY KEY, id TEXT, ref TEXT, is_deprecated INTEGER, has_usual_filter INTEGER,
         copy_of TEXT);
@@ -77,7 +77,9 @@ class Cache:
         return self._database.execute(sql, parameters).fetchall()
 
     def listings(self, where: str = "TRUE", *parameters: object) -> dict[str, Listing]:
-        rows = self.query(f"SELECT id, type, title, description FROM concepts WHERE {where}", *parameters)
+        rows = self.query(
+            f"SELECT id, type, title, description, prominence FROM concepts WHERE {where}", *parameters
+        )
         return {concept_id: Listing(*listing) for concept_id, *listing in sorted(rows)}
 
     def documents(self, concept_ids: Iterable[str]) -> dict[str, Document]:

@@ -18,6 +18,8 @@ MAX_QUERY_CHARACTERS = 2_000
 MAX_SCORED = 10_000  # matches of one reading; scoring them is the cost of a search
 
 _WEIGHTS = "12, 6, 3, 1"  # title, column names, description and tags, body
+# A table that is much read counts twice, and one that nobody reads half.
+_SCORE = f"bm25(texts, {_WEIGHTS}) * (SELECT 1 + prominence / 4.0 FROM concepts WHERE number = texts.rowid)"
 _EXACT_READINGS = 4  # that need every word
 _IS_A_JOIN = "EXISTS (SELECT 1 FROM join_stubs WHERE number = texts.rowid)"
 _IS_A_TABLE = "EXISTS (SELECT 1 FROM tables WHERE number = texts.rowid)"
@@ -103,7 +105,7 @@ def _expressions(cache: Cache, query: str, terms: list[words.Term]) -> Iterator[
 def _ranked(cache: Cache, expression: str, condition: str, labels: list[str], limit: int) -> list[int]:
     has_label = " AND EXISTS (SELECT 1 FROM labels WHERE number = texts.rowid AND label = ?)"
     rows = cache.query(
-        f"SELECT found FROM (SELECT rowid AS found, bm25(texts, {_WEIGHTS}) AS score FROM texts"
+        f"SELECT found FROM (SELECT rowid AS found, {_SCORE} AS score FROM texts"
         f" WHERE texts MATCH ? AND {condition}{has_label * len(labels)} LIMIT ?)"
         " ORDER BY score, found LIMIT ?",
         expression,

@@ -37,6 +37,7 @@ def serve_postgres(programs):
         initdb = "-D data -U postgres --pwfile password --auth password -E UTF8 --no-locale --no-sync"
         subprocess.run([programs / "initdb", *initdb.split()], check=True, capture_output=True, **place)
         server = [programs / "postgres", "-D", "data", "-F", "-h", "127.0.0.1", "-p", port, "-k", ""]
+        server += ["-c", "shared_preload_libraries=pg_stat_statements"]
         probe = [programs / "pg_isready", "-q", "-h", "127.0.0.1", "-p", port]
         with running(server, lambda: subprocess.call(probe) == 0, signal.SIGINT, **place):
             yield f"postgresql://postgres:{PASSWORD}@127.0.0.1:{port}"

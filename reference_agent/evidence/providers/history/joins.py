@@ -101,8 +101,10 @@ class Joins:
 
 
 def _side(query: Query, node: exp.Column) -> _Side | None:
-    origin = query.origin(node)
-    return origin and (origin[0].ref, alias_of(node))
+    if not (origin := query.origin(node)):
+        return None
+    is_read_once = sum(table is origin[0] for _, table in query.names.tables) == 1
+    return origin[0].ref, "" if is_read_once else alias_of(node)
 
 
 def _has_columns(table: Table, names: list[str]) -> bool:

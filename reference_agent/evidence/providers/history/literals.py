@@ -49,6 +49,8 @@ class Literals:
     def masked(self, written: str) -> str:
         """A first sieve, before it is known what the literal is compared with."""
         value = _value(written)
+        if value == written and written[0] in "'\"":
+            return "'"  # it was never closed, and the query must not parse
         return written if value in self._listed or _has_a_harmless_form(value) else MASK
 
     def are_harmless(self, tree: exp.Expr, names: Resolution) -> bool:

@@ -82,9 +82,9 @@ def read_query(
     if not isinstance(tree, exp.Query):
         return None
     ctes = {cte.alias.casefold() for cte in tree.find_all(exp.CTE)}
-    tables = [node for node in tree.find_all(exp.Table) if node.db or node.name.casefold() not in ctes]
-    for node in tables:
-        if default_dataset and not node.db and isinstance(node.this, exp.Identifier):
+    tables = list(tree.find_all(exp.Table))
+    for node in tables if default_dataset else ():
+        if not node.db and node.name.casefold() not in ctes and isinstance(node.this, exp.Identifier):
             for key, name in zip(("db", "catalog"), reversed(default_dataset), strict=False):
                 node.set(key, exp.to_identifier(name))
     if not any(catalog.in_sql([part.name for part in node.parts], str.casefold) for node in tables):

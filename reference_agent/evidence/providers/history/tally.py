@@ -25,6 +25,7 @@ _OTHER_STATEMENT = re.compile(
     r"|revoke|rollback|savepoint|set|show|start|truncate|update|use|vacuum)\b",
     re.IGNORECASE,
 )
+_MASKED_BITS = re.compile(rf"\b[xXbB]{re.escape(MASK)}")  # which would not parse
 _CONSTANT = 0.8  # a value that fills this share of a slot is part of the query, and no parameter
 _MOST_VARIANTS = 16  # of one shape
 
@@ -72,7 +73,13 @@ class Tally:
             lines = self._lines[shape, dataset]
             for values, runs in self._merged(by_values).items():
                 pieces = zip(shape.split(SLOT), (*values, ""), strict=True)
-                yield Variant("".join(chain.from_iterable(pieces)), shape.lower(), dataset, runs, lines)
+                yield Variant(
+                    _MASKED_BITS.sub(MASK, "".join(chain.from_iterable(pieces))),
+                    shape.lower(),
+                    dataset,
+                    runs,
+                    lines,
+                )
                 lines = 0
 
     def _merged(self, by_values: dict[_Values, Runs]) -> dict[_Values, Runs]:
