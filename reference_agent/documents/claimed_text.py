@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from reference_agent.catalog import Table
 from reference_agent.catalog.claims import CheckedClaim, Claim, Description, Origin, Place
-from reference_agent.documents.concepts import DUE
 from reference_agent.documents.dictionary_text import put_dictionary_text
 from reference_agent.documents.notes import Note, put_notes
 from reference_agent.evidence.claims.disputes import says_the_same
@@ -49,8 +48,7 @@ def source_claims(table: Table, claims: Sequence[CheckedClaim]) -> list[Claim]:
 
 def put_claimed_notes(draft: Draft, table: Table, claims: Sequence[CheckedClaim]) -> None:
     """Cite each description that adds to the strongest, and take back those that are no longer made."""
-    if put_dictionary_text(draft, claims) and draft.record.inputs:
-        draft.record.inputs = DUE
+    put_dictionary_text(draft, claims)
     strongest: dict[str, str] = {}
     notes: dict[Citation, list[Note]] = defaultdict(list)
     for checked in claims:

@@ -8,6 +8,7 @@ from reference_agent.catalog.detection import Detected
 from reference_agent.documents import facts
 from reference_agent.documents.conflicts import note_source
 from reference_agent.documents.dictionary_text import is_set_by_dictionary
+from reference_agent.documents.guesses import is_documented, put_declared, withdraws_description
 from reference_agent.documents.retirement import restore
 from reference_agent.documents.schema_table import SchemaTable
 from reference_agent.documents.schemas import TABLE_KEY
@@ -19,7 +20,6 @@ from reference_agent.store.body import QUERIES
 from reference_agent.store.draft import OVERVIEW, Draft
 
 ALL_VALUES = "*"  # among a record's withheld columns, for `--no-samples`
-DUE = "due"  # as a record's inputs: the model wrote the text, and must be asked again
 
 Query = tuple[str, str]  # title and SQL
 
@@ -72,9 +72,10 @@ def state_table(
     schema = SchemaTable(draft)
     before = schema.types
     schema.measure(facts.measured_rows(table, measured.profile))
-    declared = {column.name: markup.literal(column.description) for column in table.columns}
-    schema.describe({name: text for name, text in declared.items() if text or not draft.record.inputs})
+    put_declared(draft, schema, table)
     schema.save()
+    if withdraws_description(draft, table):
+        draft.put_field("description", _plain_description(table, measured))
     note_source(draft, table)
 
     if not draft.record.inputs:
@@ -117,9 +118,10 @@ def put_prose(
     if isinstance(subject, Table):
         schema = SchemaTable(draft)
         declared = {column.name for column in subject.columns if column.description.strip()}
-        declared |= {name for name in prose.columns if is_set_by_dictionary(draft, name)}
         open_columns = (name for name in prose.columns if name in schema and name not in declared)
-        schema.describe({name: prose.columns[name] for name in open_columns})
+        schema.describe(
+            {name: "" if is_documented(schema, name) else prose.columns[name] for name in open_columns}
+        )
         schema.save()
     draft.put_section(QUERIES, _queries_text(prose.queries or ([starter] if starter else [])))
     draft.record.inputs = inputs

@@ -53,4 +53,4 @@ def _key(claim: Claim, catalog: Catalog) -> str:
     if isinstance(said, Values) and claim.origin is Origin.PAGE:
         return fingerprint(catalog.ids.get(claim.table), said.column, sorted(said.values))
     join = stated_join(claim)
-    return fingerprint(join.identity[:3]) if join else fingerprint(claim.origin, said)
+    return fingerprint(join.identity) if join else fingerprint(claim.origin, said)

@@ -17,6 +17,9 @@ class HandedNote(BaseModel):
     text: str
     quote: str
     values: list[str] = Field([], json_schema_extra={"maxItems": 50})
+    filter: str = ""
+    deprecated: bool = False
+    superseded_by: str = ""
 
 
 class HandedJoin(BaseModel):
@@ -57,6 +60,16 @@ class ValueList:
 
 
 @dataclass(frozen=True)
+class Advice:
+    """How documentation says that a table should be used."""
+
+    concept_id: str
+    filter: str = ""  # that nearly every query needs
+    deprecated: bool = False
+    superseded_by: str = ""  # a concept id
+
+
+@dataclass(frozen=True)
 class Reference:
     """Its id is settled when it is saved, since another page may have written its twin by then."""
 
@@ -77,17 +90,20 @@ class Findings:
     value_lists: list[ValueList] = field(default_factory=list)  # those of the notes
     references: list[Reference] = field(default_factory=list)
     follow: list[str] = field(default_factory=list)
+    advice: list[Advice] = field(default_factory=list)  # that of the notes
 
     def extend(self, more: "Findings") -> None:
         self.notes += more.notes
         self.value_lists += more.value_lists
         self.references += more.references
         self.follow += more.follow
+        self.advice += more.advice
 
     def repaired(self, later: "Findings") -> "Findings":
         """A repair's findings, and the sound ones on which it is silent."""
         places = {(concept_id, note.column) for concept_id, note in later.notes}
         titles = {reference.title.casefold() for reference in later.references}
+        advised = {advice.concept_id for advice in later.advice}
         kept = Findings(
             [
                 (concept_id, note)
@@ -97,6 +113,7 @@ class Findings:
             [listed for listed in self.value_lists if (listed.concept_id, listed.column) not in places],
             [reference for reference in self.references if reference.title.casefold() not in titles],
             list(self.follow),
+            [advice for advice in self.advice if advice.concept_id not in advised],
         )
         kept.extend(later)
         return kept

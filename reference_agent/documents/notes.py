@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from reference_agent.documents.guesses import DUE, is_guess
 from reference_agent.documents.schema_table import SchemaTable
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.schema import shown_name
@@ -38,8 +39,13 @@ def put_notes(draft: Draft, origin: Citation, notes: Sequence[Note]) -> None:
         own, *cited = schema.segments(column)
         texts = [note.text for note in notes if note.column and shown_name(note.column) == column]
         # A note that repeats the description takes its place, so that the words stand once.
-        own = "" if _key(own) in map(_key, texts) else own
-        schema.put_segments(column, [own, *merged(cited, earlier, texts, marker).values()])
+        # So does any note where the model had only guessed.
+        if _key(own) in map(_key, texts) or (texts and is_guess(draft, column)):
+            own = ""
+        remaining = merged(cited, earlier, texts, marker).values()
+        schema.put_segments(column, [own, *remaining])
+        if cited and not (own or remaining) and draft.record.inputs:
+            draft.record.inputs = DUE  # the guess that the note had replaced is needed again
         for text in texts:
             draft.remember(f"placed:{column}:{_key(text)}")
     schema.save()

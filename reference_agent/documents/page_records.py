@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from reference_agent.catalog import Join
-from reference_agent.documents.findings import ValueList
+from reference_agent.documents.findings import Advice, ValueList
 from reference_agent.okf import ids
 from reference_agent.store.state import FOLDER, State, fingerprint
 from reference_agent.store.workspace import Workspace
@@ -22,6 +22,7 @@ class PageRecord:
     references: dict[str, tuple[str, ...]] = field(default_factory=dict)  # each with those that cite it
     joins: tuple[Join, ...] = ()
     value_lists: tuple[ValueList, ...] = ()
+    advice: tuple[Advice, ...] = ()
 
     @property
     def concepts(self) -> set[str]:

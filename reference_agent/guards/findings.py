@@ -6,7 +6,9 @@ from dataclasses import replace
 from functools import partial
 
 from reference_agent.catalog import Join, Profile, Table, TableRef
+from reference_agent.catalog.claims import Claim, Origin, UsualFilter
 from reference_agent.documents.findings import (
+    Advice,
     Findings,
     HandedFindings,
     HandedJoin,
@@ -18,6 +20,8 @@ from reference_agent.documents.findings import (
 )
 from reference_agent.documents.notes import Note
 from reference_agent.documents.value_lists import column_for, listed_values
+from reference_agent.evidence.claims.conditions import condition_problem
+from reference_agent.evidence.claims.screening import Screen
 from reference_agent.evidence.joins.stated import with_written_condition
 from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.guards.quotes import Quotable
@@ -84,7 +88,25 @@ class Judge:
         text = _text("text", *check_text(note.text, "line", self._place(f"{concept_id}.md")))
         values = self._quoted_values(note.values) or listed_values(text)
         lists = [ValueList(concept_id, column, values)] if column and values else []
-        return Findings(notes=[(concept_id, Note(text, column))], value_lists=lists)
+        advice = [self._advice(note, concept_id)] if note.filter.strip() or note.deprecated else []
+        return Findings(notes=[(concept_id, Note(text, column))], value_lists=lists, advice=advice)
+
+    def _advice(self, note: HandedNote, concept_id: str) -> Advice:
+        catalog, condition = self._warehouse.catalog, note.filter.strip()
+        if not (table := catalog.by_id.get(concept_id)):
+            raise Refusal("only a note on a table can have `filter` or `deprecated`")
+        if note.deprecated and note.column.strip():
+            raise Refusal("`deprecated` retires the whole table; for a column, the note's text is enough")
+        if condition:
+            if problem := condition_problem(condition, table, catalog):
+                raise Refusal(f"its filter is refused. {problem}")
+            claim = Claim(table.ref, UsualFilter(condition), Origin.PAGE)
+            if Screen(self._warehouse)(claim) is not claim:
+                raise Refusal("its filter quotes a value that is withheld; leave `filter` out")
+        successor = (
+            self._concept(note.superseded_by) if note.deprecated and note.superseded_by.strip() else ""
+        )
+        return Advice(concept_id, condition, note.deprecated, "" if successor == concept_id else successor)
 
     def _reference(self, handed: HandedReference) -> Findings:
         _refuse(self._quotable.problems(handed.quote))

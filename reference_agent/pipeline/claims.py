@@ -1,43 +1,34 @@
 """The steps that read claims from their origins, and test them against the data."""
 
 import asyncio
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 
 from reference_agent.catalog import Table, TableRef
 from reference_agent.catalog.claims import (
     QUOTING,
     CheckedClaim,
     Claim,
-    JoinsTo,
-    Metric,
     Obstacle,
     Origin,
     Outcome,
     Personal,
-    Place,
     RowRule,
-    Values,
-    Verdict,
     Withheld,
 )
 from reference_agent.documents.claimed_text import described, source_claims
 from reference_agent.documents.claims import ClaimWriter
-from reference_agent.documents.page_records import PageRecords
 from reference_agent.evidence.claims import wording
 from reference_agent.evidence.claims.checking import check
 from reference_agent.evidence.claims.screening import Screen
 from reference_agent.evidence.providers import PROVIDERS
 from reference_agent.evidence.providers.protocol import Given, ProviderOptions, Reading
 from reference_agent.pipeline.coverage import Coverage
+from reference_agent.pipeline.page_claims import is_free_to_check, take_page_claims
 from reference_agent.pipeline.run import Run
+from reference_agent.pipeline.verdicts import current_basis, keep_verdicts, tables_of
 from reference_agent.store.claims import ClaimStore
 from reference_agent.store.exported import Exported
-from reference_agent.store.state import fingerprint
-
-# A claim that one of these stopped is tried again on every run.
-_PASSING = (Obstacle.NOT_MEASURED, Obstacle.OVER_BUDGET, Obstacle.FAILED, Obstacle.INVALID)
 
 
 class Claims:
@@ -102,7 +93,7 @@ class Claims:
             verdicts = await asyncio.to_thread(
                 check, originals, table, run.warehouse, run.joins.touching(table.ref)
             )
-            _keep_verdicts(run, table, claims, verdicts)
+            keep_verdicts(run, table, claims, verdicts)
 
         await run.each("Testing claims", due, work)
 
@@ -142,15 +133,15 @@ class Claims:
         self._store.replace(Origin.MODEL, [], exposed.__contains__)
 
     def _due(self, table: Table, measured: Collection[TableRef]) -> Iterator[Claim]:
-        basis = _basis(self._run)
+        basis = current_basis(self._run)
         for checked in self._store.on(table.ref):
             claim = checked.claim
             if not _may_quote(claim) or (
                 isinstance(claim.statement, Withheld) and claim not in self._originals
             ):
                 continue
-            is_fresh = any(ref in measured for ref in _tables_of(self._originals.get(claim, claim)))
-            if is_fresh or claim.origin is Origin.PAGE or checked.basis != basis(claim):
+            is_fresh = any(ref in measured for ref in tables_of(self._originals.get(claim, claim)))
+            if is_fresh or is_free_to_check(claim) or checked.basis != basis(claim):
                 yield claim
 
     def _forget(self, ref: TableRef, concept_id: str) -> None:
@@ -180,62 +171,8 @@ async def try_rules(run: Run, table: Table, rules: Sequence[RowRule]) -> None:
         else:
             run.drop(subject, [f"The rule is dropped. {wording.failure(CheckedClaim(claim, verdict))}"])
     run.claims.replace(Origin.MODEL, sound, lambda claim: claim.table == table.ref)
-    _keep_verdicts(run, table, list(sound), list(sound.values()))
-
-
-def check_page_claims(run: Run) -> None:
-    """It needs no page, no model and no query: only the figures."""
-    take_page_claims(run)
-    for ref in sorted(run.claims.tables):
-        claims = [checked.claim for checked in run.claims.on(ref) if checked.claim.origin is Origin.PAGE]
-        if claims and (table := run.warehouse.catalog.by_ref.get(ref)):
-            _keep_verdicts(run, table, claims, check(claims, table, run.warehouse, run.joins.touching(ref)))
-
-
-def take_page_claims(run: Run) -> None:
-    """A page's record holds what it says, so that its claims follow each reading of it."""
-    catalog, screen, claims = run.warehouse.catalog, Screen(run.warehouse), []
-    for record in PageRecords(run.workspace).all():
-        place = Place(record.address, record.title)
-        for listed in record.value_lists:
-            if table := catalog.by_id.get(listed.concept_id):
-                values = Values(listed.column, listed.values)
-                claims.append(Claim(table.ref, values, Origin.PAGE, replace(place, concept=listed.reference)))
-        for join in record.joins:
-            claims.append(
-                Claim(join.table, JoinsTo(join.columns, join.to_table, join.to_columns), Origin.PAGE, place)
-            )
-    visible = (claim for claim in claims if claim.table in catalog.by_ref and screen(claim) == claim)
-    run.claims.replace(Origin.PAGE, visible, lambda claim: claim.table in catalog.by_ref)
-
-
-def _keep_verdicts(run: Run, table: Table, claims: Sequence[Claim], verdicts: Sequence[Verdict]) -> None:
-    earlier = {checked.claim: checked.verdict for checked in run.claims.on(table.ref)}
-    kept, basis_of = [], _basis(run)
-    for claim, verdict in zip(claims, verdicts, strict=True):
-        if isinstance(claim.statement, Withheld):  # an engine's message may repeat the query
-            verdict = replace(verdict, detail="")
-        is_put_off = verdict.obstacle in (Obstacle.NOT_MEASURED, Obstacle.OVER_BUDGET)
-        if is_put_off and earlier[claim].outcome is not Outcome.UNCHECKED:
-            verdict, basis = earlier[claim], ""  # as figures do, a verdict stands until there is a new one
-        else:
-            basis = "" if verdict.obstacle in _PASSING else basis_of(claim)
-        kept.append(CheckedClaim(claim, verdict, basis))
-    run.claims.keep_verdicts(table.ref, kept)
+    keep_verdicts(run, table, list(sound), list(sound.values()))
 
 
 def _may_quote(claim: Claim) -> bool:
     return isinstance(claim.statement, QUOTING)
-
-
-def _tables_of(claim: Claim) -> tuple[TableRef, ...]:
-    said = claim.statement
-    if isinstance(said, JoinsTo):
-        return claim.table, said.to_table
-    return (claim.table, *said.other_tables) if isinstance(said, Metric) else (claim.table,)
-
-
-def _basis(run: Run) -> Callable[[Claim], str]:
-    """Gives a fingerprint of the profiles of a claim's tables."""
-    of_table = cache(lambda ref: fingerprint(run.warehouse.profiles.get(ref)))
-    return lambda claim: "-".join(map(of_table, _tables_of(claim)))

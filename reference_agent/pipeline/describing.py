@@ -3,7 +3,8 @@
 from reference_agent.agents.models import Verdict
 from reference_agent.agents.table.agent import TableAgent
 from reference_agent.catalog import Dataset, Table
-from reference_agent.documents.concepts import DUE, Prose, Query, put_prose, withheld_columns
+from reference_agent.documents.concepts import Prose, Query, put_prose, withheld_columns
+from reference_agent.documents.guesses import DUE
 from reference_agent.pipeline.claims import try_rules
 from reference_agent.pipeline.coverage import Coverage
 from reference_agent.pipeline.measuring import Evidence, schema_fingerprint

@@ -68,6 +68,7 @@ async def enrich(options: EnrichOptions, progress: Progress = no_progress) -> Re
 
             await read_documentation(run, options.web)
         show_claims(run, {table.ref for table in coverage.covered})
+        write_dataset_facts(run, coverage)  # a page may have deprecated a table
 
         await finish_bundle(run)
         count_undescribed_columns(run, coverage)

@@ -6,6 +6,7 @@ from reference_agent.catalog import Measurement, Profile, Table
 from reference_agent.catalog.detection import Detected
 from reference_agent.documents import concepts
 from reference_agent.documents.claims import ClaimWriter
+from reference_agent.documents.guesses import DUE
 from reference_agent.documents.retirement import retire
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.schema import schema_entries
@@ -48,7 +49,7 @@ async def write_facts(run: Run, coverage: Coverage, evidence: Evidence) -> None:
             joins.put_lines(draft, table.ref)
             claims.put(draft, table)
             if run.force and run.model and draft.record.inputs:
-                draft.record.inputs = concepts.DUE  # if this run ends early, a plain one does the rest
+                draft.record.inputs = DUE  # if this run ends early, a plain one does the rest
 
         try:
             workspace.edit(concept_id, change, why="facts and figures")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from reference_agent.agents.models import Model
 from reference_agent.agents.settings import ModelOptions
+from reference_agent.documents.retirement import REMOVED_KEY
 from reference_agent.documents.view import BundleView
 from reference_agent.errors import UsageError
 from reference_agent.evidence.warehouse import Warehouse
@@ -78,6 +79,8 @@ def _visits(
 
 def _warehouse(workspace: Workspace) -> Warehouse:
     """The tables as the bundle describes them, with the figures that `enrich` last measured."""
-    concepts = {name: document for name, document in workspace.concepts.items() if not document.deprecated}
+    concepts = {
+        name: document for name, document in workspace.concepts.items() if REMOVED_KEY not in document.fields
+    }
     view = BundleView(concepts, workspace.state)
     return Warehouse(view.catalog, profiles=view.profiles(view.catalog))

@@ -86,11 +86,15 @@ def _write(run: Run, reference_id: str, said: list[_Said], other_users: set[str]
         link(concept_id, is_cited=True)
 
 
+def _sentence(text: str) -> str:
+    return f"{text}." if text[-1:].isalnum() else text
+
+
 def _reference(run: Run, checked: CheckedClaim, metric: Metric) -> Reference:
     ids, claim = run.warehouse.catalog.ids, checked.claim
     title = markup.shortened(metric.title or metric.name, 120)
     origin = f"The metric {markup.code(metric.name)}, from {claim.origin.speaker}."
-    sentences = [markup.literal(metric.description), origin, markup.literal(metric.definition)]
+    sentences = [markup.literal(_sentence(metric.description)), origin, markup.literal(metric.definition)]
     is_sound = checked.verdict.outcome is Outcome.HOLDS
     if metric.sql and not is_sound:
         sentences.append(

@@ -46,6 +46,7 @@ class Filing:
             references={name: self._users(name, same) for name, same in references.items()},
             joins=tuple(dict.fromkeys(found.join for found in joins if found.join)),
             value_lists=(*findings.value_lists, *lists),
+            advice=tuple(dict.fromkeys(findings.advice)),
         )
         # Whatever stops the run below, the next one knows each document that may hold this page's text.
         either = _union(old, new)
@@ -162,4 +163,5 @@ def _union(old: PageRecord, new: PageRecord) -> PageRecord:
         references=both,
         joins=tuple(dict.fromkeys((*old.joins, *new.joins))),
         value_lists=tuple(dict.fromkeys((*old.value_lists, *new.value_lists))),
+        advice=tuple(dict.fromkeys((*old.advice, *new.advice))),
     )

@@ -191,3 +191,9 @@ def test_a_damaged_manifest_is_read_or_refused_but_never_crashes(tmp_path):
         except UsageError:
             outcomes.add("refused")
     assert outcomes == {True, "refused"}
+
+
+def test_a_table_in_a_description_becomes_a_sentence(read):
+    text = "Größe:\n\n| code | meaning |\n|---|---|\n| `S` | Small. |\n| `L` | Large |\n\nOr a | b."
+    [(_, said)] = read(Description, model("t", columns={"a": text}))
+    assert said.text.split() == ["Größe:", "`S`:", "Small;", "`L`:", "Large.", "Or", "a", "|", "b."]

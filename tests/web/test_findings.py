@@ -32,7 +32,7 @@ def test_notes_and_references_land_with_their_source(shop, version, marker):
     ran = shop.enrich("--okf-version", version)
     orders, revenue = shop.text("tables/orders"), shop.text("references/metrics/revenue")
     assert (ran.status, shop.asked, ran.json["dropped"]) == (0, ["/"], [])
-    assert f"Scripted meaning of amount. {CENTS}{marker} |" in orders
+    assert f"| {CENTS}{marker} |" in orders
     assert f"# Notes\n\n- {LATE}{marker}" in orders
     assert f"[Guide]({shop.site.url}/)" in orders
     assert "# Metrics\n\n- [Revenue](../references/metrics/revenue.md)" in orders
@@ -112,7 +112,7 @@ def test_pages_read_at_once_make_no_twins_whichever_ends_first(shop, slow):
     assert f"{REVENUE}[^a-docs][^b-docs]\n\n{LATE}[^b-docs]\n" in shop.text(
         "references/metrics/net-revenue-nr"
     )
-    assert f"amount. {CENTS}[^a-docs][^b-docs] |" in shop.text("tables/orders")
+    assert f"| {CENTS}[^a-docs][^b-docs] |" in shop.text("tables/orders")
     assert "net-revenue-nr.md" in shop.text("tables/customers")
 
 

@@ -9,6 +9,7 @@ from reference_agent.agents.read_tools import cut
 from reference_agent.agents.table.claimed import claimed_parts
 from reference_agent.catalog import Column, ColumnProfile, Dataset, Join, Profile, Table
 from reference_agent.documents.facts import values_text
+from reference_agent.documents.guesses import is_documented
 from reference_agent.documents.joins import JoinBook
 from reference_agent.documents.schema_layout import is_our_table
 from reference_agent.documents.schema_table import SchemaTable
@@ -40,7 +41,9 @@ def table_message(
 ) -> str:
     profile = warehouse.profiles[table.ref]
     schema = SchemaTable(draft)
-    settled = [c for c in batch if c.description.strip() or not schema.owns(c.name)]
+    settled = [
+        c for c in batch if c.description.strip() or not schema.owns(c.name) or is_documented(schema, c.name)
+    ]
     others = [column.name for column in table.columns if column not in batch] if is_first else []
     head = [
         f"Concept: {draft.id}",

@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import Collection, Sequence
 
 from reference_agent.agents.models import Model, Verdict, WriteTool, prompt
-from reference_agent.agents.read_tools import read_tools
-from reference_agent.agents.web.relevance import Mentions, TableRanking, leaf
+from reference_agent.agents.read_tools import cut, read_tools
+from reference_agent.agents.web.relevance import Mentions, Signs, TableRanking, leaf
+from reference_agent.catalog import ColumnProfile, Profile, Table
 from reference_agent.documents.findings import Findings, HandedFindings
 from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.guards.findings import Judge
@@ -19,6 +20,9 @@ REFERENCES_OFFERED = 10
 OTHERS_OFFERED = 3
 NAMED_COLUMNS = 150  # of one table: those that the page names
 OTHER_COLUMNS = 25
+FIGURES = (1_500, 900, 600, 300, 300, 300)  # characters of types and values, for each table offered
+VALUES_SHOWN = 12
+OTHER_NAMES = 30
 
 
 class WebAgent:
@@ -26,10 +30,7 @@ class WebAgent:
         self._model, self._concepts, self._warehouse = model, workspace.concepts, warehouse
         self._read_tools = read_tools(workspace, warehouse)
         tables = {name: table for name, table in warehouse.catalog.by_id.items() if name in self._concepts}
-        self._ranking = TableRanking(
-            {name: (table.name, self._title(name)) for name, table in tables.items()},
-            {name: list(table.by_name) for name, table in tables.items()},
-        )
+        self._ranking = TableRanking({name: self._signs(name, table) for name, table in tables.items()})
 
     def first_messages(self, page: Page, links: Sequence[Link], earlier: Collection[str]) -> list[str]:
         """One for each part. `earlier` names the References that this page has added to before."""
@@ -79,15 +80,42 @@ class WebAgent:
     def _tables(self, mentions: Mentions) -> str:
         if not self._warehouse.catalog.by_id:
             return "The bundle has no tables."
-        lines = []
-        for concept_id in self._ranking.best(mentions, TABLES_OFFERED):
-            table = self._warehouse.catalog.by_id[concept_id]
+        catalog, lines = self._warehouse.catalog, []
+        ranked = self._ranking.best(mentions, TABLES_OFFERED + OTHER_NAMES)
+        for concept_id, room in zip(ranked[:TABLES_OFFERED], FIGURES, strict=False):
+            table = catalog.by_id[concept_id]
             named = [name for name in table.by_name if leaf(name) in mentions][:NAMED_COLUMNS]
             shown = {*named, *list(table.by_name)[:OTHER_COLUMNS]}
-            more = f", and {len(table.columns) - len(shown)} more" * (len(shown) < len(table.columns))
-            columns = ", ".join(name for name in table.by_name if name in shown) + more
-            lines.append(f"{self._line(concept_id)}\n  In SQL: {table.sql_name}\n  Columns: {columns}")
-        return _listed(f"The likeliest tables (SQL dialect: {self._warehouse.catalog.dialect.name})", lines)
+            columns = ", ".join(name for name in table.by_name if name in shown)
+            if len(shown) < len(table.columns):
+                columns += f", and {len(table.columns) - len(shown)} more"
+            figures = cut("; ".join(self._figures(table, named, shown)), room)
+            lines.append(
+                f"{self._line(concept_id)}\n  In SQL: {table.sql_name}\n  Columns: {columns}\n"
+                f"  Types and values: {figures}"
+            )
+        listed = _listed(f"The likeliest tables (SQL dialect: {catalog.dialect.name})", lines)
+        # The model knows every language, so it may see in a name what the ranking missed.
+        others = ", ".join(ranked[TABLES_OFFERED:])
+        return f"{listed}\n\nLess likely: {cut(others, 900)}" if others else listed
+
+    def _figures(self, table: Table, named: Collection[str], shown: Collection[str]) -> list[str]:
+        """First those of the columns that the page names, then those with listed values."""
+        profile, texts = self._warehouse.profiles.get(table.ref, Profile()), []
+        for column in (column for column in table.columns if column.name in shown):
+            figures = profile.columns.get(column.name, ColumnProfile())
+            values = markup.some([markup.code(value) for value in figures.values], VALUES_SHOWN)
+            if not values and figures.low is not None and figures.high is not None:
+                values = markup.shortened(f"{figures.low} to {figures.high}", 60)
+            text = f"{column.name} {column.type}" + (f" ({values})" if values else "")
+            texts.append(((column.name not in named, not figures.values), text))
+        return [text for _, text in sorted(texts, key=lambda pair: pair[0])]
+
+    def _signs(self, concept_id: str, table: Table) -> Signs:
+        profile = self._warehouse.profiles.get(table.ref, Profile())
+        values = [value for figures in profile.columns.values() for value in figures.values]
+        description = self._concepts[concept_id].text("description")
+        return Signs((table.name, self._title(concept_id)), list(table.by_name), values, description)
 
     def _other_concepts(self, mentions: Mentions, earlier: Collection[str]) -> list[str]:
         references: list[tuple[float, str]] = []

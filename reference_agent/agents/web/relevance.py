@@ -1,12 +1,14 @@
-"""The concepts that a page most likely concerns, judged by the names that it uses."""
+"""The concepts that a page most likely concerns, judged by the names, values and subjects that it has."""
 
 import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from urllib.parse import unquote
 
+from reference_agent.agents.web.translation import subjects_of
 from reference_agent.catalog.words import split_words
 
 LONGEST_NAME = 6  # words
@@ -26,6 +28,8 @@ class Mentions:
         self._on_top = _phrases([file_name, title, *headings[:1]])
         self._in_headings = _phrases(headings)
         self._anywhere = _phrases([title, text])
+        self.main_subjects = subjects_of([file_name, title, *headings])
+        self.subjects = self.main_subjects | subjects_of([text])
 
     def __contains__(self, name: str) -> bool:
         return phrase(name) in self._anywhere
@@ -41,23 +45,49 @@ class Mentions:
         return sum((word,) in self._anywhere for word in words) / max(len(words), 1)
 
 
+@dataclass(frozen=True)
+class Signs:
+    """What a page that concerns a table may mention."""
+
+    names: Sequence[str]
+    columns: Sequence[str]
+    values: Sequence[str] = ()  # which a page in any language must spell as the data does
+    description: str = ""
+
+
 class TableRanking:
-    def __init__(self, names: Mapping[str, Sequence[str]], columns: Mapping[str, Sequence[str]]) -> None:
-        """Both by concept id: what each table is called, and its columns."""
-        self._names, self._columns = names, columns
-        self._tables_with = Counter(column for listed in columns.values() for column in set(listed))
+    def __init__(self, tables: Mapping[str, Signs]) -> None:
+        """By concept id."""
+        self._tables = tables
+        self._tables_with = Counter(column for signs in tables.values() for column in set(signs.columns))
+        self._named = {name: subjects_of(signs.names) for name, signs in tables.items()}
+        self._values = {
+            name: {value for value in signs.values if len(value) > 2 and any(map(str.isalpha, value))}
+            for name, signs in tables.items()
+        }
+        self._about = {
+            name: subjects_of([*signs.columns, signs.description]) for name, signs in tables.items()
+        }
+        self._spread = Counter(
+            sign for signs in (*self._values.values(), *self._about.values()) for sign in signs
+        )
 
     def best(self, mentions: Mentions, limit: int) -> list[str]:
-        # A column that many tables have says little about any of them.
+        # A column, value or subject that many tables have says little about any of them.
         telling = {name: 1 / count for name, count in self._tables_with.items() if leaf(name) in mentions}
 
         def score(concept_id: str) -> float:
-            columns = self._columns[concept_id]
-            found = [telling[column] for column in columns if column in telling]
-            by_columns = 3 * len(found) / max(len(columns), 3) + math.log1p(sum(found))
-            return max(map(mentions.prominence, self._names[concept_id])) + by_columns
+            signs, named = self._tables[concept_id], self._named[concept_id]
+            found = [telling[column] for column in signs.columns if column in telling]
+            by_columns = 3 * len(found) / max(len(signs.columns), 3) + math.log1p(sum(found))
+            # A translation counts for less than the name itself.
+            translated = 2 * len(named & mentions.main_subjects) + 0.8 * len(named & mentions.subjects)
+            by_name = max(*map(mentions.prominence, signs.names), translated / max(len(named), 1))
+            values = sum(1 / self._spread[value] for value in self._values[concept_id] if value in mentions)
+            subjects = sum(1 / self._spread[each] for each in self._about[concept_id] & mentions.subjects)
+            return by_name + by_columns + 1.5 * math.log1p(values) + 0.5 * math.log1p(subjects)
 
-        return sorted(self._names, key=lambda concept_id: (-score(concept_id), concept_id))[:limit]
+        return sorted(self._tables, key=lambda concept_id: (-score(concept_id), concept_id))[:limit]
 
 
 def leaf(column: str) -> str:

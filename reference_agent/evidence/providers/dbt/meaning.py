@@ -20,6 +20,7 @@ from reference_agent.catalog.claims import (
 )
 from reference_agent.evidence.providers.dbt.manifest import Described, Node, as_list
 from reference_agent.evidence.providers.dbt.project import Project
+from reference_agent.okf import markdown
 
 MAX_SQL = 20_000  # characters of a model's code that are kept
 
@@ -55,6 +56,19 @@ def meaning_claims(project: Project) -> Iterator[Claim]:
                 yield Claim(read.ref, statement, Origin.DBT, Place(exposure_id, exposure.name))
 
 
+def as_prose(description: str | None) -> str:
+    """A description is markdown, and is shown on one line. So its tables become "value: meaning; …"."""
+    text = (description or "").strip()
+    if "|" in text and "\n" in text:
+        for table in reversed([node for node in markdown.nodes(text) if node.kind == "Table"]):
+            rows = (
+                map(str.strip, markdown.cells(row)) for row in text[table.start : table.end].splitlines()[2:]
+            )
+            entries = "; ".join(": ".join(filter(None, cells)).rstrip(".") for cells in rows)
+            text = f"{text[: table.start]}{entries}.\n{text[table.end :]}".strip()
+    return text
+
+
 def is_marked(subject: Described) -> bool:
     """Whether dbt marks it as personal data."""
     config = subject.settings
@@ -85,12 +99,12 @@ def _has_mark(meta: dict[str, Any]) -> bool:
 
 
 def _descriptions_and_marks(project: Project, node: Node, table: Table) -> Iterator[Statement]:
-    if text := (node.description or "").strip():
+    if text := as_prose(node.description):
         yield Description(text)
     has_marks = False
     for written, column in (node.columns or {}).items():
         if name := project.column(table, column.name or written):
-            if text := (column.description or "").strip():
+            if text := as_prose(column.description):
                 yield Description(text, name)
             if is_marked(column):
                 has_marks = True

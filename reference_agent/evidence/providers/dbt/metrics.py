@@ -112,7 +112,15 @@ class _Writer:
         if node.type == "derived" and params.metrics:
             inputs = {used.alias or used.name: used for used in params.metrics}
             return self._combined(str(params.expr).strip(), alias, inputs, filters)
-        if node.type != "simple":
+        accumulation = params.cumulative_type_params or params
+        is_total = node.type == "cumulative" and not any(
+            each.window or each.grain_to_date for each in (params, accumulation)
+        )
+        if is_total and accumulation.metric and accumulation.metric.name in self.layer.metrics:
+            return self.query(
+                self.layer.metrics[accumulation.metric.name], alias, [*filters, accumulation.metric.filter]
+            )
+        if node.type != "simple" and not is_total:
             raise _NoQuery("its value depends on a period that a question must choose")
         if params.measure and params.measure.name in self.layer.measures:
             return self._simple(

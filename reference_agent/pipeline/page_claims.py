@@ -1,0 +1,59 @@
+"""What pages claim. Their records hold it, so testing it again needs no page and no model."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from reference_agent.catalog import Catalog
+from reference_agent.catalog.claims import Claim, Deprecated, JoinsTo, Origin, Place, UsualFilter, Values
+from reference_agent.documents.page_records import PageRecord, PageRecords
+from reference_agent.evidence.claims.checking import check
+from reference_agent.evidence.claims.screening import Screen
+from reference_agent.pipeline.run import Run
+from reference_agent.pipeline.verdicts import current_basis, keep_verdicts
+
+
+def take_page_claims(run: Run) -> None:
+    catalog, screen = run.warehouse.catalog, Screen(run.warehouse)
+    claims = (claim for record in PageRecords(run.workspace).all() for claim in _claims_in(record, catalog))
+    visible = (claim for claim in claims if claim.table in catalog.by_ref and screen(claim) is claim)
+    run.claims.replace(Origin.PAGE, visible, lambda claim: claim.table in catalog.by_ref)
+
+
+def check_page_claims(run: Run) -> None:
+    """After pages were read."""
+    take_page_claims(run)
+    basis = current_basis(run)
+    for ref in sorted(run.claims.tables):
+        claims = [
+            checked.claim
+            for checked in run.claims.on(ref)
+            if checked.claim.origin is Origin.PAGE
+            and (is_free_to_check(checked.claim) or checked.basis != basis(checked.claim))
+        ]
+        if claims and (table := run.warehouse.catalog.by_ref.get(ref)):
+            keep_verdicts(run, table, claims, check(claims, table, run.warehouse, run.joins.touching(ref)))
+
+
+def is_free_to_check(claim: Claim) -> bool:
+    """A page's lists and joins are only compared with figures that were measured anyway."""
+    return claim.origin is Origin.PAGE and isinstance(claim.statement, Values | JoinsTo)
+
+
+def _claims_in(record: PageRecord, catalog: Catalog) -> Iterator[Claim]:
+    place = Place(record.address, record.title)
+    for listed in record.value_lists:
+        if table := catalog.by_id.get(listed.concept_id):
+            values = Values(listed.column, listed.values)
+            yield Claim(table.ref, values, Origin.PAGE, replace(place, concept=listed.reference))
+    for join in record.joins:
+        yield Claim(
+            join.table, JoinsTo(join.columns, join.to_table, join.to_columns, join.on), Origin.PAGE, place
+        )
+    for advice in record.advice:
+        table, successor = catalog.by_id.get(advice.concept_id), catalog.by_id.get(advice.superseded_by)
+        if table and advice.filter:
+            yield Claim(table.ref, UsualFilter(advice.filter), Origin.PAGE, place)
+        if table and advice.deprecated:
+            yield Claim(
+                table.ref, Deprecated(superseded_by=successor.ref if successor else None), Origin.PAGE, place
+            )
