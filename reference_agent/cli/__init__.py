@@ -34,6 +34,7 @@ COMMANDS = (
     "context",
     "check",
     "ask",
+    "eval",
     "serve",
 )
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from reference_agent.cli import common
 from reference_agent.engines import SourceOptions
+from reference_agent.errors import UsageError
 from reference_agent.web.policy import CrawlPolicy
 
 
@@ -18,6 +19,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DIR",
         help="the bundle's folder (default: %(default)s)",
     )
+    parser.add_argument(
+        "--keep",
+        type=Path,
+        metavar="DIR",
+        help="leave the shop's files and questions for `eval` in this new folder",
+    )
     common.add_model(parser, default="none")
 
 
@@ -25,15 +32,25 @@ def run(args: argparse.Namespace) -> int:
     from reference_agent import visualization
     from reference_agent.cli.progress import showing_progress
     from reference_agent.cli.report import print_report
-    from reference_agent.demo import SCHEMAS, build_shop, serve_handbook, write_manifest, write_query_log
+    from reference_agent.demo import (
+        SCHEMAS,
+        build_shop,
+        serve_handbook,
+        write_manifest,
+        write_query_log,
+        write_questions,
+    )
     from reference_agent.evidence.providers.protocol import ProviderOptions
     from reference_agent.pipeline.enrich import enrich
     from reference_agent.pipeline.loop import run_to_end
     from reference_agent.pipeline.options import EnrichOptions
 
+    if args.keep and args.keep.exists() and any(args.keep.iterdir()):
+        raise UsageError(f"{args.keep} is not empty. Give --keep a new folder.")
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        folder = args.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         database = build_shop(folder)
+        write_questions(folder)
         seeds = () if args.model == "none" else (stack.enter_context(serve_handbook()),)
         options = EnrichOptions(
             source_kind="duckdb",

@@ -75,6 +75,11 @@ def write_query_log(folder: Path) -> Path:
     return path
 
 
+def write_questions(folder: Path) -> None:
+    """Write `questions.yaml`, for `eval`, in the folder."""
+    (folder / "questions.yaml").write_text(_shipped("questions.yaml"), encoding="utf-8")
+
+
 def _manifest() -> Any:
     return yaml.safe_load(_shipped("manifest.yml"))
 

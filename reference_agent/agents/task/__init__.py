@@ -1,0 +1,1 @@
+"""The agent that answers a question with SQL, for `eval`."""

@@ -1,0 +1,112 @@
+"""Measure whether a model answers your questions better from the bundle than from the schema alone."""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from textwrap import indent
+from typing import TYPE_CHECKING
+
+from reference_agent.cli import common
+from reference_agent.cli.enrich import byte_size
+from reference_agent.engines import SourceOptions
+from reference_agent.errors import UsageError
+from reference_agent.okf.markup import count, one_line, percent, printable, size
+
+if TYPE_CHECKING:
+    from reference_agent.pipeline.evaluation.trial import Evaluation
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "questions", type=Path, metavar="QUESTIONS", help="YAML or JSON: a list of question and sql"
+    )
+    common.add_bundle(parser)
+    parser.add_argument(
+        "--min-accuracy",
+        type=share,
+        metavar="SHARE",
+        help="exit with 1 if the bundle scores less: 0.8 or 80%%",
+    )
+    common.add_source(parser)
+    common.add_model(parser)
+    group = parser.add_argument_group("privacy and cost")
+    group.add_argument("--no-samples", action="store_true", help="show the model no rows")
+    common.add_repeatable(group, "--private-column", "GLOB", "withhold these columns' values too")
+    group.add_argument(
+        "--max-bytes",
+        type=byte_size,
+        default=SourceOptions.max_bytes,
+        metavar="SIZE",
+        help="the most that BigQuery may bill for all queries (default: 10GiB)",
+    )
+    common.add_repeatable(group, "--scan", "GLOB", "query these tables although their cost is unknown")
+    common.add_json(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from reference_agent.cli.progress import showing_progress
+    from reference_agent.evidence.privacy.settings import Privacy
+    from reference_agent.pipeline.evaluation.questions import read_questions
+    from reference_agent.pipeline.evaluation.trial import EvalOptions, evaluate
+    from reference_agent.pipeline.loop import run_to_end
+    from reference_agent.pipeline.options import TableFilter
+
+    if args.model == "none":
+        raise UsageError("`eval` needs a model. Name one with --model.")
+    questions = read_questions(args.questions)
+    options = EvalOptions(
+        args.bundle,
+        args.source,
+        replace(common.source_from(args), max_bytes=args.max_bytes, scan=tuple(args.scan)),
+        common.model_from(args),
+        TableFilter(tuple(args.include), tuple(args.exclude)),
+        Privacy(tuple(args.private_column), args.no_samples),
+    )
+    with showing_progress() as progress:
+        evaluation = run_to_end(evaluate(questions, options, progress))
+    is_too_low = args.min_accuracy is not None and evaluation.bundle.accuracy < args.min_accuracy
+    if args.json:
+        common.print_json(evaluation)
+    else:
+        print("\n".join(_lines(evaluation)))
+        if is_too_low:
+            print(f"The bundle's score is under --min-accuracy {percent(args.min_accuracy)}.")
+    return 1 if is_too_low or evaluation.failed else 0
+
+
+def share(text: str) -> float:
+    """A number over 1 can only be a percentage."""
+    try:
+        number = float(text.removesuffix("%"))
+    except ValueError:
+        number = -1
+    if not 0 <= number <= 100:
+        raise argparse.ArgumentTypeError(f"{text!r} is no share; write it as 0.8 or 80%")
+    return number / 100 if number > 1 or text.endswith("%") else number
+
+
+def _lines(evaluation: "Evaluation") -> Iterator[str]:
+    for outcome in evaluation.results:
+        if not (outcome.bundle.right and outcome.schema.right):
+            yield one_line(outcome.question)
+            yield f"  Gold:\n{_indented(outcome.sql)}"
+            for name, answer in (("schema", outcome.schema), ("bundle", outcome.bundle)):
+                verdict = "right" if answer.right else "wrong"
+                yield f"  From the {name}: {verdict}. {one_line(answer.problem)}".rstrip()
+                yield _indented(answer.sql or "(no query)")
+            yield ""
+    if evaluation.failed:
+        yield "Counted for neither:"
+        yield from (f"  {one_line(each.subject)} {one_line(each.message)}" for each in evaluation.failed)
+    yield from evaluation.notices
+    for name, score in (("schema", evaluation.schema), ("bundle", evaluation.bundle)):
+        tokens = f"{score.input_tokens:,} tokens in, {score.output_tokens:,} out"
+        right = f"{score.right} of {score.right + score.wrong} right ({percent(score.accuracy)})"
+        yield f"From the {name}: {right}; {tokens}."
+    billed = f"; {size(evaluation.bytes_billed)} billed" if evaluation.bytes_billed else ""
+    yield f"Cost: {count(evaluation.model_calls, 'call')} of {evaluation.model}{billed}."
+
+
+def _indented(sql: str) -> str:
+    return indent("\n".join(map(printable, sql.splitlines())), "    ")

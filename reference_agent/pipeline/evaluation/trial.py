@@ -1,0 +1,168 @@
+"""Each question is answered twice, and both answers are run against the gold query's result."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import AsyncExitStack, closing
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from reference_agent.agents.failures import NoUsableAnswer
+from reference_agent.agents.models import Model, ModelFailure
+from reference_agent.agents.settings import ModelOptions
+from reference_agent.agents.task.agent import answer_with_sql
+from reference_agent.engines import NotAffordable, Row, SourceOptions, open_source
+from reference_agent.evidence.privacy.settings import Privacy
+from reference_agent.lint.diagnostics import open_bundle
+from reference_agent.pipeline.belonging import documented_datasets
+from reference_agent.pipeline.evaluation.questions import Question
+from reference_agent.pipeline.evaluation.results import same_result
+from reference_agent.pipeline.evaluation.runner import MAX_TABLES, Failed, Runner
+from reference_agent.pipeline.options import TableFilter
+from reference_agent.pipeline.report import Remark
+from reference_agent.pipeline.run import Progress, no_progress
+from reference_agent.retrieval.checking import MAX_CHARACTERS
+from reference_agent.retrieval.library import Library
+from reference_agent.store.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class EvalOptions:
+    bundle: Path
+    source_kind: str
+    source: SourceOptions
+    model: ModelOptions
+    tables: TableFilter
+    privacy: Privacy
+
+
+@dataclass
+class Score:
+    right: int = 0
+    wrong: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    @property
+    def accuracy(self) -> float:
+        return self.right / max(self.right + self.wrong, 1)
+
+
+@dataclass(frozen=True)
+class Answer:
+    sql: str
+    right: bool
+    problem: str = ""  # why it has no result
+
+
+@dataclass(frozen=True)
+class Outcome:
+    question: str
+    sql: str  # the gold query
+    bundle: Answer
+    schema: Answer
+
+
+@dataclass
+class Evaluation:
+    """These fields are also the `--json` output. It holds no row of any result."""
+
+    model: str
+    questions: int  # in the file, those in `failed` too
+    bundle: Score = field(default_factory=Score)
+    schema: Score = field(default_factory=Score)
+    results: list[Outcome] = field(default_factory=list)
+    failed: list[Remark] = field(default_factory=list)  # questions that count for neither
+    notices: list[str] = field(default_factory=list)
+    model_calls: int = 0
+    bytes_billed: int = 0
+
+
+async def evaluate(
+    questions: Sequence[Question], options: EvalOptions, progress: Progress = no_progress
+) -> Evaluation:
+    async with AsyncExitStack() as stack:
+        library = stack.enter_context(closing(Library(open_bundle(options.bundle))))
+        stack.push_async_callback((model := Model(options.model)).close)
+        workspace = Workspace(library.bundle.root)
+        wanted = replace(options.source, documented=documented_datasets(workspace.concepts))
+        source = stack.enter_context(closing(open_source(options.source_kind, wanted)))
+        runner = await asyncio.to_thread(Runner, workspace, source, options.tables, options.privacy)
+        trial = _Trial(library, runner, model, Evaluation(model.name, len(questions)))
+        for start in range(0, len(questions), size := options.model.concurrency):
+            progress("Answering questions", start, len(questions), "")
+            await trial.take(questions[start : start + size])
+        progress("Answering questions", len(questions), len(questions), "")
+        evaluation = trial.evaluation
+        evaluation.model_calls, evaluation.bytes_billed = model.calls, source.bytes_billed
+        if runner.is_too_large:
+            evaluation.notices.append(
+                f"Of over {MAX_TABLES} tables, the schema shows those that `context` chose."
+            )
+    return evaluation
+
+
+@dataclass
+class _Trial:
+    library: Library
+    runner: Runner
+    model: Model
+    evaluation: Evaluation
+
+    async def take(self, questions: Sequence[Question]) -> None:
+        """A few at a time, so that a run that stops early has both answers to the questions it took."""
+        golds = [(question, await self._gold(question)) for question in questions]
+        sound = [(question, rows) for question, rows in golds if rows is not None]
+        contexts = [self.library.context_for(question.text) for question, _ in sound]
+        schemas = [await asyncio.to_thread(self.runner.schema, context.concepts) for context in contexts]
+        from_schema = await self._ask(self.evaluation.schema, sound, schemas, checks=False)
+        from_bundle = await self._ask(self.evaluation.bundle, sound, [c.text for c in contexts], checks=True)
+        for (question, _), schema, bundle in zip(sound, from_schema, from_bundle, strict=True):
+            if isinstance(schema, str) or isinstance(bundle, str):
+                self.evaluation.failed.append(
+                    Remark(question.text, schema if isinstance(schema, str) else str(bundle))
+                )
+                continue
+            self.evaluation.results.append(Outcome(question.text, question.sql, bundle, schema))
+            for score, answer in ((self.evaluation.schema, schema), (self.evaluation.bundle, bundle)):
+                score.right += answer.right
+                score.wrong += not answer.right
+
+    async def _gold(self, question: Question) -> list[Row] | None:
+        if not (cause := self.model.stopped):
+            try:
+                return await asyncio.to_thread(self.runner.run, question.sql)
+            except (Failed, NotAffordable) as error:
+                cause = f"The gold query failed: {error}"
+        self.evaluation.failed.append(Remark(question.text, cause))
+        return None
+
+    async def _ask(
+        self, score: Score, questions: list[tuple[Question, list[Row]]], texts: list[str], checks: bool
+    ) -> list[Answer | str]:
+        read, written = self.model.input_tokens, self.model.output_tokens
+        answers = await asyncio.gather(
+            *(self._answer(*question, text, checks) for question, text in zip(questions, texts, strict=True))
+        )
+        score.input_tokens += self.model.input_tokens - read
+        score.output_tokens += self.model.output_tokens - written
+        return answers
+
+    async def _answer(
+        self, question: Question, gold: list[Row], knowledge: str, checks: bool
+    ) -> Answer | str:
+        """A sentence if the question cannot be scored, through no fault of the answer."""
+        sql = ""
+        try:
+            sql = await answer_with_sql(
+                self.model, question.text, knowledge, self._findings if checks else None
+            )
+            return Answer(sql, same_result(gold, await asyncio.to_thread(self.runner.run, sql)))
+        except NotAffordable as error:
+            return f"An answer was not run: {error}"
+        except Failed as error:
+            return Answer(sql, False, str(error))
+        except ModelFailure as failure:
+            return Answer(sql, False, str(failure)) if isinstance(failure, NoUsableAnswer) else str(failure)
+
+    def _findings(self, sql: str) -> list[str]:
+        return [f"{each.message} {each.remedy}" for each in self.library.findings(sql[:MAX_CHARACTERS])]
