@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from reference_agent.cli import build_parser
+from reference_agent.cli import build_parser, settings
 from reference_agent.okf import links, markdown
 from tests.support.needs import ROOT
 from tests.support.team_fixtures import files_of
@@ -39,18 +39,21 @@ def test_the_command_reference_is_current():
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
-def test_the_manual_s_links_resolve_and_its_commands_parse(page):
+def test_the_manual_s_links_resolve_and_its_commands_parse(page, tmp_path, monkeypatch):
     text = page.read_text()
     paths = [
         links.resolve(page.relative_to(ROOT).as_posix(), target) for target in markdown.link_targets(text)
     ]
     assert [path for path in paths if path and not (ROOT / path).exists()] == []
+    monkeypatch.chdir(tmp_path)
     for block in markdown.code_blocks(text):
+        if block.language == "toml":  # the commands that follow rely on it
+            Path(settings.FILE).write_text(block.text)
         for line in re.findall(
             r"^(?:\$ |\w+=\S+ )?reference-agent (.*)", block.text.replace("\\\n", ""), re.M
         ):
             if "..." not in line and "--guidance" not in line:
-                assert build_parser().parse_args(shlex.split(line, comments=True)).run
+                assert settings.parse(build_parser(), shlex.split(line, comments=True)).run
 
 
 @pytest.mark.parametrize(
