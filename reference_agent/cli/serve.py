@@ -5,35 +5,43 @@ import os
 import sys
 from contextlib import closing, suppress
 
-from reference_agent.cli.common import add_bundle, at_least
+from reference_agent.cli.common import add_bundle, add_commit, add_model, at_least, model_from
 from reference_agent.errors import UsageError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_bundle(parser)
     parser.add_argument("--writable", action="store_true", help="also let clients add and update concepts")
+    add_commit(parser)
     parser.add_argument("--http", action="store_true", help="serve streamable HTTP in place of stdio")
     parser.add_argument(
         "--host", help="default: 127.0.0.1; an address beyond loopback needs REFERENCE_AGENT_TOKEN"
     )
     parser.add_argument("--port", type=at_least(0), help="default: 8000; 0 takes any free port")
+    add_model(parser, default="none")
 
 
 def run(args: argparse.Namespace) -> int:
     from reference_agent.lint.diagnostics import open_bundle
     from reference_agent.okf.bundle import Bundle
+    from reference_agent.pipeline.git import refuse_unless_tracked
     from reference_agent.retrieval.library import Library
     from reference_agent.serve import http
     from reference_agent.serve.mcp_server import build_server
+    from reference_agent.serve.writer import Writer
 
     if not args.http and (args.host, args.port) != (None, None):
         raise UsageError("--host and --port are for HTTP. Add --http.")
     bundle = Bundle.existing(args.bundle) if args.writable else open_bundle(args.bundle)
+    if args.writable and args.commit:
+        refuse_unless_tracked(bundle.root)
     token = os.environ.get(http.TOKEN_VARIABLE, "").strip()
     port = 8000 if args.port is None else args.port
     listener = http.listen(args.host or "127.0.0.1", port, token) if args.http else None
     with closing(Library(bundle)) as library, suppress(KeyboardInterrupt):
-        server = build_server(library, args.writable)
+        server = build_server(
+            library, Writer(library, model_from(args), args.commit) if args.writable else None
+        )
         for sentence in library.skipped():
             print(f"warning: {sentence}", file=sys.stderr)
         print(f"Serving {args.bundle} on {http.url_of(listener) if listener else 'stdio'}", file=sys.stderr)

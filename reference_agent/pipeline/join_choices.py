@@ -15,6 +15,7 @@ from reference_agent.pipeline.writing import transaction
 from reference_agent.sql.conditions import BadCondition, read_join
 from reference_agent.sql.joins import on_clause
 from reference_agent.store.joins import pair_of
+from reference_agent.store.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -27,27 +28,31 @@ class Choice:
 def choose_join(bundle: Path, text: str, *, is_right: bool) -> Choice:
     """Add a join, or reject one. Either holds on every later run."""
     with transaction(Bundle.existing(bundle).root) as workspace:
-        live = {name: document for name, document in workspace.concepts.items() if not document.deprecated}
-        catalog = BundleView(live).catalog
-        if not catalog.tables:
-            raise UsageError(f"{bundle} describes no table. Run `reference-agent enrich` first.")
-        book = JoinBook(workspace, catalog)
-        join = _meant(text, book, catalog)
-        pair, record = pair_of(join), book.store.record(pair_of(join))
-        known = next(filter(join.is_same, record.shown), None)
-        try:
-            workspace.settle_version()
-            book.save(
-                pair
-            )  # so that a document that cannot be written stops the command before it changes anything
-            record = book.store.record(pair)
-            book.store.save(
-                record.adding(_with_figures(join, known)) if is_right else record.rejecting(known or join)
-            )
-            book.publish(pair)
-        except DocumentError as error:
-            raise UsageError(f"{book.id_of(pair)}.md cannot be changed: {error}.") from None
-        concept_id = book.id_of(pair) if book.id_of(pair) in workspace.concepts else None
+        return record_choice(workspace, text, is_right=is_right)
+
+
+def record_choice(workspace: Workspace, text: str, *, is_right: bool) -> Choice:
+    live = {name: document for name, document in workspace.concepts.items() if not document.deprecated}
+    catalog = BundleView(live).catalog
+    if not catalog.tables:
+        raise UsageError(f"{workspace.bundle.root} describes no table. Run `reference-agent enrich` first.")
+    book = JoinBook(workspace, catalog)
+    join = _meant(text, book, catalog)
+    pair, record = pair_of(join), book.store.record(pair_of(join))
+    known = next(filter(join.is_same, record.shown), None)
+    try:
+        workspace.settle_version()
+        book.save(
+            pair
+        )  # so that a document that cannot be written stops the command before it changes anything
+        record = book.store.record(pair)
+        book.store.save(
+            record.adding(_with_figures(join, known)) if is_right else record.rejecting(known or join)
+        )
+        book.publish(pair)
+    except DocumentError as error:
+        raise UsageError(f"{book.id_of(pair)}.md cannot be changed: {error}.") from None
+    concept_id = book.id_of(pair) if book.id_of(pair) in workspace.concepts else None
     return Choice(on_clause(join, catalog), concept_id, known is not None)
 
 

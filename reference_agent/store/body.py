@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from reference_agent.okf import markdown
 
 QUERIES = "Common query patterns"
+SEE_ALSO = "See also"
 SECTION_ORDER = (
     "Beware",
     "Facts",
@@ -22,6 +23,7 @@ SECTION_ORDER = (
     QUERIES,
     "Queries in use",
     "Used by",
+    SEE_ALSO,
     "Citations",
 )
 FOOTNOTE = "FootnoteDefinition"

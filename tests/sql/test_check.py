@@ -8,9 +8,11 @@ import pytest
 from mcp import Client
 
 import reference_agent
+from reference_agent.agents.settings import ModelOptions
 from reference_agent.okf.bundle import Bundle
 from reference_agent.retrieval.library import Library
 from reference_agent.serve.mcp_server import build_server
+from reference_agent.serve.writer import Writer
 from tests.support.model_server import Call
 
 NAIVE = "SELECT COUNT(*) FROM products"
@@ -100,7 +102,8 @@ def test_two_bundles_in_one_folder_are_kept_apart(shop, team, tmp_path):
 
 
 def test_an_mcp_client_is_told_what_to_call_and_may_send_nulls(copy):
-    server = build_server(Library(Bundle(copy)), writable=True)
+    library = Library(Bundle(copy))
+    server = build_server(library, Writer(library, ModelOptions("none")))
 
     async def use():
         async with Client(server) as client:

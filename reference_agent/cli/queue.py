@@ -1,0 +1,71 @@
+"""List what needs a person, worst and most used first, or settle one item."""
+
+import argparse
+import getpass
+from typing import TYPE_CHECKING
+
+from reference_agent.cli import common
+from reference_agent.errors import UsageError
+from reference_agent.okf.markup import count, one_line
+
+if TYPE_CHECKING:
+    from reference_agent.upkeep.items import Item
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    common.add_bundle(parser)
+    action = parser.add_mutually_exclusive_group()
+    action.add_argument("--dismiss", metavar="ID", help="close an item until its facts change")
+    action.add_argument("--settle", metavar="ID", help="settle an item, with --choose or --text")
+    how = parser.add_mutually_exclusive_group()
+    how.add_argument("--choose", default="", metavar="CHOICE", help="one of the item's choices")
+    how.add_argument("--text", default="", help="your own words: the description, or else a note")
+    parser.add_argument("--by", metavar="NAME", help="who decides (default: your login name)")
+    common.add_json(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from reference_agent.lint.diagnostics import open_bundle
+    from reference_agent.store.workspace import Workspace
+    from reference_agent.upkeep.queue import open_items
+
+    root = open_bundle(args.bundle).root
+    if (args.choose or args.text) and not args.settle:
+        raise UsageError("--choose and --text say how to settle an item. Add --settle ID.")
+    closed = _close(args) if args.settle or args.dismiss else None
+    items = open_items(Workspace(root))
+    if args.json:
+        common.print_json({"items": [item.as_json() for item in items]})
+    elif closed:
+        print(f"{'Settled' if args.settle else 'Dismissed'} {closed.id}. {count(len(items), 'item')} left.")
+    else:
+        print(*map(_shown, items), _summary(items), sep="\n\n")
+    return 0
+
+
+def _close(args: argparse.Namespace) -> "Item":
+    from reference_agent.pipeline.review import person
+    from reference_agent.pipeline.settling import dismiss, settle
+    from reference_agent.pipeline.writing import transaction
+
+    try:
+        by = person(getpass.getuser() if args.by is None else args.by)
+    except (KeyError, OSError):  # a container's user may have no name
+        raise UsageError("Say who decides, as in --by ada.") from None
+    with transaction(args.bundle) as workspace:
+        if args.dismiss:
+            return dismiss(workspace, args.dismiss, by)
+        return settle(workspace, args.settle, by, choice=args.choose, text=args.text)
+
+
+def _shown(item: "Item") -> str:
+    lines = [item.message, *(f"--choose {choice.name}: {choice.meaning}" for choice in item.choices)]
+    if not all(side.says.rstrip(".") in item.message for side in item.sides[1:]):
+        lines[1:1] = [f"{side.who}: {side.says}" for side in item.sides]
+    return "\n  ".join(map(one_line, [f"{item.id} {item.kind} {item.concept}", *lines]))
+
+
+def _summary(items: "list[Item]") -> str:
+    if not items:
+        return "Nothing needs a person."
+    return f"{count(len(items), 'item')}. Close one with --dismiss ID, or --settle ID and --choose or --text."

@@ -1,0 +1,1 @@
+"""What in a bundle needs tending, and what needs a person."""

@@ -1,0 +1,137 @@
+"""What code finds for `maintain`: the questions for the model, and likely duplicates."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from reference_agent.documents.join_fields import JOINS_KEY
+from reference_agent.documents.schemas import is_table
+from reference_agent.guards.contributed_text import ATTESTED
+from reference_agent.guards.quotes import Quotable
+from reference_agent.lint.inventory import BrokenLink, Inventory
+from reference_agent.okf import markdown, markup
+from reference_agent.store.state import fingerprint
+from reference_agent.store.workspace import Workspace
+from reference_agent.upkeep.prose import Neighbours, Prose, prose_of
+from reference_agent.upkeep.records import Doubt, was_asked
+
+CANDIDATES = 6
+COMPARED = 5
+MENTIONS = 3
+
+# Cosines. Between the two, concepts are worth comparing; above the second, they are likely one.
+_RELATED = 0.02  # low, since one sentence of a long text may be all that two have in common
+_SAME = 0.85
+_FEWEST_WORDS_OF_A_DUPLICATE = 12
+
+
+@dataclass(frozen=True)
+class Orphan:
+    concept: Prose
+    candidates: Sequence[Prose]  # that might link to it
+
+    @property
+    def inputs(self) -> str:
+        return fingerprint(self.concept.fingerprint, sorted(other.id for other in self.candidates))
+
+
+@dataclass(frozen=True)
+class MissingPage:
+    id: str
+    links: Sequence[BrokenLink]
+    mentions: Sequence[str]  # lines that link to it
+    candidates: Sequence[Prose]  # that it might be
+
+    @property
+    def inputs(self) -> str:
+        return fingerprint(
+            sorted({link.path for link in self.links}), sorted(other.id for other in self.candidates)
+        )
+
+
+@dataclass(frozen=True)
+class Comparison:
+    concept: Prose
+    others: Sequence[Prose]
+
+
+class Chores:
+    """The bundle as it is now. What the model has answered before, on the same text, is left out."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._state = workspace, workspace.state
+        self.prose = {name: prose for name in workspace.concepts if (prose := prose_of(workspace, name))}
+
+    @cached_property
+    def _neighbours(self) -> Neighbours:
+        return Neighbours(self.prose)
+
+    def missing_pages(self, inventory: Inventory) -> Iterator[MissingPage]:
+        for page, wanted in inventory.wanted.items():
+            links = [link for link in inventory.broken_links if link.missing == wanted[0].missing]
+            lines = (
+                str(inventory.documents[link.path]).split("\n")[link.line - 1] for link in wanted[:MENTIONS]
+            )
+            mentions = [markup.shortened(line, 400) for line in lines]
+            by_name = self._neighbours.of_text(posixpath.basename(page))
+            by_context = self._neighbours.of_text("\n\n".join(mentions))
+            names = dict.fromkeys(name for name, _ in (*by_name[: CANDIDATES // 2], *by_context))
+            others = [self.prose[name] for name in names if {link.path for link in links} != {f"{name}.md"}]
+            chore = MissingPage(page, links, mentions, others[:CANDIDATES])
+            if others and not was_asked(self._state, "links", page, chore.inputs):
+                yield chore
+
+    def orphans(self, inventory: Inventory) -> Iterator[Orphan]:
+        for name in filter(self.prose.__contains__, inventory.orphans):
+            names = dict.fromkeys(
+                [*inventory.links[name][:2], *(other for other, _ in self._neighbours.of(name))]
+            )
+            others = [self.prose[n] for n in names if n in self.prose and self.prose[n].type != ATTESTED]
+            chore = Orphan(self.prose[name], others[:CANDIDATES])
+            if others and not was_asked(self._state, "orphans", name, chore.inputs):
+                yield chore
+
+    def comparisons(self) -> Iterator[Comparison]:
+        """Each concept that changed, with its likest ones. A pair of changed concepts is compared once."""
+        paired: set[tuple[str, str]] = set()
+        for name, prose in self.prose.items():
+            if prose.body and not was_asked(self._state, "compared", name, prose.fingerprint):
+                near = [
+                    n
+                    for n, likeness in self._neighbours.of(name)
+                    if likeness >= _RELATED and self.prose[n].body
+                ]
+                others = [other for other in near[:COMPARED] if (other, name) not in paired]
+                paired.update((name, other) for other in others)
+                yield Comparison(prose, [self.prose[other] for other in others])
+
+    def duplicates(self) -> Iterator[Doubt]:
+        """Tables and joins are left out: they are as many as the source has."""
+        documents, by_title = self._workspace.concepts, defaultdict(list)
+        written = {
+            name
+            for name in self.prose
+            if not (
+                is_table(documents[name])
+                or JOINS_KEY in documents[name].fields
+                or self.prose[name].type.endswith("Dataset")
+            )
+        }
+        pairs = set()
+        for name in sorted(written):
+            prose = self.prose[name]
+            if documents[name].text("title"):
+                by_title[prose.type, markup.one_line(prose.title).casefold()].append(name)
+            if len(markdown.plain(prose.body).split()) >= _FEWEST_WORDS_OF_A_DUPLICATE:
+                twins = (other for other, likeness in self._neighbours.of(name) if likeness >= _SAME)
+                pairs |= {(min(name, other), max(name, other)) for other in twins if other in written}
+        pairs |= {(names[0], other) for names in by_title.values() for other in names[1:]}
+        return (Doubt("duplicate", pair) for pair in sorted(pairs))
+
+
+def still_stands(doubt: Doubt, one: Prose | None, other: Prose | None) -> bool:
+    """Whether both concepts are current, and still say what was quoted."""
+    pairs = zip((one, other), doubt.quotes, strict=True)
+    return all(prose and Quotable(prose.text).has(quote) for prose, quote in pairs)
