@@ -3,8 +3,9 @@
 It is stored in a bundle's state, so it holds no private value, and a new field needs a default.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from reference_agent.catalog.patterns import Patterns
 from reference_agent.catalog.traps import Trap
 
 
@@ -13,6 +14,7 @@ class Detected:
     basis: str = ""  # a fingerprint of the profiles and joins that suggested what to ask
     withheld: str = ""  # a fingerprint of the schema and of what was private
     traps: tuple[Trap, ...] = ()
+    patterns: Patterns = field(default_factory=Patterns)
     key: tuple[str, ...] = ()  # the last that a profile found unique, so that its loss is noticed
     unaffordable: int = 0  # suspicions that the budget left unconfirmed
     budget: str = ""  # a fingerprint of that budget

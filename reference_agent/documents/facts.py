@@ -2,8 +2,8 @@
 
 import re
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import count
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import count, zip_longest
 
 from reference_agent.catalog import (
     Catalog,
@@ -15,8 +15,10 @@ from reference_agent.catalog import (
     Measurement,
     Profile,
     Table,
+    shares,
 )
 from reference_agent.catalog.quirks import QuirkKind
+from reference_agent.documents.patterns import ColumnNotes, labelled
 from reference_agent.documents.schema_table import MeasuredRow
 from reference_agent.okf import markup
 from reference_agent.okf.markup import code, literal, percent
@@ -84,17 +86,21 @@ def dataset_facts(dataset: Dataset, dialect: Dialect) -> Iterator[Fact]:
     yield from _declared(dataset)
 
 
-def measured_rows(table: Table, profile: Profile) -> list[MeasuredRow]:
+def measured_rows(
+    table: Table, profile: Profile, notes: Mapping[str, ColumnNotes] | None = None
+) -> list[MeasuredRow]:
     rows = []
     for column in table.columns:
         figures = profile.columns.get(column.name, ColumnProfile())
         shown_type = column.type if literal(column.type) == column.type else code(column.type)
         nulls = "" if figures.null_share is None else percent(figures.null_share)
-        rows.append(MeasuredRow(column.name, shown_type, nulls, values_text(column, figures), figures))
+        values = values_text(column, figures, notes.get(column.name) if notes else None)
+        rows.append(MeasuredRow(column.name, shown_type, nulls, values, figures))
     return rows
 
 
-def values_text(column: Column, figures: ColumnProfile) -> str:
+def values_text(column: Column, figures: ColumnProfile, notes: ColumnNotes | None = None) -> str:
+    notes = notes or ColumnNotes()
     distinct = ""
     if figures.distinct and not figures.has(QuirkKind.CONSTANT, QuirkKind.CONSTANT_OR_NULL):
         distinct = f"{'about ' if figures.distinct_is_estimate else ''}{figures.distinct:,} distinct"
@@ -102,15 +108,29 @@ def values_text(column: Column, figures: ColumnProfile) -> str:
     if figures.private:
         parts = ["private", distinct]
     elif figures.values and figures.values_are_complete:
-        parts = [_codes(figures.values)]
+        parts = [_listed(figures, notes)]
     elif figures.values:
-        parts = [distinct, f"commonest: {_codes(figures.values)}"]
+        parts = [distinct, f"commonest: {_listed(figures, notes)}"]
     elif figures.low is not None and figures.high is not None:
         show = code if column.kind is Kind.TEXT else str
         ends = list(map(show, dict.fromkeys((figures.low, figures.high))))
         are_all = figures.distinct == len(ends) == 2 and not (figures.distinct_is_estimate or figures.quirks)
         parts = [" or ".join(ends)] if are_all else [" to ".join(ends), distinct]
-    return "; ".join(filter(None, [*parts, *(f"**{literal(str(quirk))}**" for quirk in figures.quirks)]))
+    if not figures.values:
+        parts.append(labelled(notes))
+    quirks = (f"**{literal(str(quirk))}**" for quirk in figures.quirks)
+    return "; ".join(filter(None, [*parts, *notes.remarks, *quirks]))
+
+
+def _listed(figures: ColumnProfile, notes: ColumnNotes) -> str:
+    """Each value with its label and its share, as far as they are known."""
+    items = []
+    for value, share in zip_longest(figures.values, figures.shares[: len(figures.values)]):
+        label = literal(notes.labels.get(value, ""))
+        items.append(
+            " ".join(filter(None, (code(value), label, f"({shares.percent(share)})" if share else "")))
+        )
+    return ", ".join(items)
 
 
 def summary(description: str) -> str:

@@ -64,8 +64,10 @@ class Source(Protocol):
     def hides_rows(self, table: Table, relation: str) -> bool:
         """Whether row-level security applies to the table, which a FROM clause reads as `relation`."""
 
-    def sample_rows(self, table: Table, columns: Sequence[Column], limit: int) -> list[dict[str, Any]]:
-        """A few rows of these top-level columns, at no cost, and the same ones each time."""
+    def sample_rows(
+        self, table: Table, columns: Sequence[Column], limit: int, skip: int = 0
+    ) -> list[dict[str, Any]]:
+        """A few rows of these top-level columns, after the first `skip`: free, and the same each time."""
 
     def estimate(self, sql: str) -> int:
         """The most bytes that `query` would bill; 0 on an engine that bills none."""

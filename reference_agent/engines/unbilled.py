@@ -30,12 +30,14 @@ class UnbilledSource(ABC):
     def hides_rows(self, table: Table, relation: str) -> bool:
         return False
 
-    def sample_rows(self, table: Table, columns: Sequence[Column], limit: int) -> list[dict[str, Any]]:
+    def sample_rows(
+        self, table: Table, columns: Sequence[Column], limit: int, skip: int = 0
+    ) -> list[dict[str, Any]]:
         if not columns:
             return []
         names = [column.name for column in columns]
         selected = ", ".join(self.dialect.quote(name) for name in names)
-        rows = self.query(f"SELECT {selected} FROM {table.sql_name} LIMIT {limit:d}")
+        rows = self.query(f"SELECT {selected} FROM {table.sql_name} LIMIT {limit:d} OFFSET {skip:d}")
         return [dict(zip(names, row, strict=True)) for row in rows]
 
     def query(self, sql: str) -> list[Row]:

@@ -17,7 +17,6 @@ from reference_agent.evidence.traps.allowance import Allowance
 from reference_agent.evidence.traps.copies import Originals
 from reference_agent.evidence.traps.detection import Detection, detect
 from reference_agent.evidence.traps.subject import Subject
-from reference_agent.evidence.traps.withholding import screened
 from reference_agent.okf.markup import count
 from reference_agent.pipeline.coverage import Coverage
 from reference_agent.pipeline.measuring import Evidence
@@ -110,10 +109,10 @@ class _Search:
                 subject = replace(
                     self._with_rows(subject), profile=self._with_values(subject), originals=originals
                 )
-                found = detect(subject, self._source, allowance)
+                found = detect(subject, self._source, allowance, self._privacy)
         except NotAffordable:
-            found.unaffordable = 1
-        traps = [screened(trap, subject, self._privacy) for trap in found.traps]
+            found = Detection(unaffordable=1)
+        traps = list(found.traps)
         earlier = self._run.detected.get(table.ref, Detected())
         if found.unaffordable or found.errors:  # what held before stays until it can be tested again
             new = {trap.identity for trap in traps}
@@ -123,6 +122,7 @@ class _Search:
             basis=self._bases[table.ref],
             withheld=self._withheld(table.ref),
             traps=tuple(traps),
+            patterns=found.patterns,
             key=subject.profile.key or subject.former_key,
             unaffordable=found.unaffordable,
             budget=self._budget if found.unaffordable else "",

@@ -148,7 +148,9 @@ def test_a_bare_bar_and_a_column_of_one_s_own(team):
     team.edit(ORDERS, "Scripted meaning of status.", "paid | not")
     team.reword("Second")
     team.enrich("--force")
-    assert "| `status` | TEXT | paid \\| not | 0% | `paid`, `refunded` | finance |" in team.text(ORDERS)
+    assert "| `status` | TEXT | paid \\| not | 0% | `paid` (75%), `refunded` (25%) | finance |" in team.text(
+        ORDERS
+    )
     assert team.columns(ORDERS)["total"] == "Second meaning of total."
 
 

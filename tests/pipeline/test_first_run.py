@@ -24,7 +24,10 @@ def test_one_call_a_concept_and_a_folder(team):
         "by": "reference_agent/gemini-flash-latest",
         "at": "2026-01-01T00:00:00Z",
     }
-    assert "| `status` | TEXT | Scripted meaning of status. | 0% | `paid`, `refunded` |" in orders.body
+    assert (
+        "| `status` | TEXT | Scripted meaning of status. | 0% | `paid` (75%), `refunded` (25%) |"
+        in orders.body
+    )
     assert "* [tables](tables/index.md) - What tables holds." in team.text("index")
     assert "* **Creation**: [tables/orders](tables/orders.md)" in team.text("log")
 

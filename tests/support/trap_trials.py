@@ -19,7 +19,7 @@ def traps_of(source, catalog):
     originals, found = Originals(subjects), {}
     for subject in subjects:
         detection = detect(
-            replace(subject, originals=originals.of(subject)), source, Allowance(source, 2**40)
+            replace(subject, originals=originals.of(subject)), source, Allowance(source, 2**40), Privacy()
         )
         assert not detection.errors
         found[subject.table.ref] = detection.traps

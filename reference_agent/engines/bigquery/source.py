@@ -91,7 +91,9 @@ class BigQuerySource:
         for project in dict.fromkeys(projects or [self._client.project]):
             yield from read_jobs(self._client, project, LABELS)
 
-    def sample_rows(self, table: Table, columns: Sequence[Column], limit: int) -> list[dict[str, Any]]:
+    def sample_rows(
+        self, table: Table, columns: Sequence[Column], limit: int, skip: int = 0
+    ) -> list[dict[str, Any]]:
         name = table.shard_name(table.shards[-1]) if table.shards else table.name
         project, dataset, _ = DIALECT.table_path(table.resource)
         found = self._metadata.get(TableId(project, dataset, name))
@@ -102,7 +104,9 @@ class BigQuerySource:
         fields = [field for field in found.schema if field.name in wanted]  # values come in this order
         with as_query_error():
             try:
-                rows = self._client.list_rows(found, fields, limit, retry=RETRY, timeout=REQUEST_SECONDS)
+                rows = self._client.list_rows(
+                    found, fields, limit, start_index=skip or None, retry=RETRY, timeout=REQUEST_SECONDS
+                )
                 return [dict(row.items()) for row in rows]
             except (Forbidden, BadRequest):  # row-level security refuses this call, yet allows queries
                 return []

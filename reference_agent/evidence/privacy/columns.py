@@ -11,6 +11,7 @@ from reference_agent.engines.protocol import QueryError, Source
 from reference_agent.evidence.privacy.names import is_private_name, named_as_private
 from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.privacy.values import holds_private_value
+from reference_agent.evidence.sampling import evenly, rows_from_across
 
 _SAMPLE_CHARACTERS = 100
 _SAMPLE_ELEMENTS = 3
@@ -118,7 +119,7 @@ def safe_sample(
     denied = {c.path[0] for c in table.columns if c.policy_tagged or reasons.get(c.name) is Reason.POLICY}
     wanted = [c for c in table.columns if len(c.path) == 1 and c.name not in reasons and c.name not in denied]
     try:
-        rows = source.sample_rows(table, wanted, max(limit, _SCREENED_ROWS)) if wanted else []
+        rows = rows_from_across(source, table, profile, wanted, max(limit, _SCREENED_ROWS)) if wanted else []
     except QueryError:
         return []
     seen = defaultdict(list)
@@ -132,7 +133,7 @@ def safe_sample(
             hidden.update(values_of_private_keys(table, table.by_name[name], values))
     released = released_columns(table, privacy)
     hidden = {name for name in hidden if not {name, name.partition(".")[0]} & released}
-    return [_shown(row, (), table, hidden | reasons.keys()) for row in rows[:limit]]
+    return [_shown(row, (), table, hidden | reasons.keys()) for row in evenly(rows, limit)]
 
 
 def _leaves(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:

@@ -3,12 +3,13 @@
 import threading
 from collections.abc import Sequence
 
-from reference_agent.catalog import Dialect
 from reference_agent.engines.protocol import QueryError, Source
-from reference_agent.evidence.traps.checks import Check, statement
+from reference_agent.evidence.traps.checks import Check, batches, statement
+from reference_agent.evidence.traps.subject import Subject
 
-# Of what the profiles and joins cost. It leaves a tenth for the rules, so that both add at most half.
-SHARE = 0.4
+# Of what the profiles and joins cost. With the patterns' share and the rules', all add at most half.
+SHARE = 0.35
+_SHARE_FOR_PATTERNS = 0.05  # of a table's size
 _ALWAYS_FAIR = 20 * 2**20  # the least that BigQuery bills for a query on two tables
 
 
@@ -19,24 +20,37 @@ class Allowance:
         self._source, self._left = source, SHARE * measuring_cost
         self._lock = threading.Lock()
 
-    def choose(self, checks: Sequence[Check], dialect: Dialect, is_sample: bool) -> list[Check]:
+    def choose(self, checks: Sequence[Check], subject: Subject) -> list[Check]:
         """As many of the checks as fit, the earlier ones first. Estimates are free."""
-        if self._source.bytes_left is None or not checks:
-            return list(checks)
-        if self._take(self._cost(checks, dialect, is_sample)):
+        if self._source.bytes_left is None or not checks or self._take(self._cost(checks, subject)):
             return list(checks)
         chosen: list[Check] = []
         paid = 0
         for check in checks:
-            cost = self._cost([*chosen, check], dialect, is_sample)
+            cost = self._cost([*chosen, check], subject)
             if self._take(cost, paid):
                 chosen, paid = [*chosen, check], max(cost, paid)
         return chosen
 
-    def _cost(self, checks: Sequence[Check], dialect: Dialect, is_sample: bool) -> int:
-        batches = [[check] for check in checks] if is_sample else [checks]
+    def add_cheap(self, chosen: Sequence[Check], extras: Sequence[Check], subject: Subject) -> list[Check]:
+        """The chosen checks, and those of the extras that cost next to nothing beside them."""
+        if (left := self._source.bytes_left) is None or not extras:
+            return [*chosen, *extras]
+        size = (subject.table.bytes or 0) * subject.rows / (subject.profile.rows or subject.rows)
+        most = min(left, max(self._cost(chosen, subject) + _SHARE_FOR_PATTERNS * size, _ALWAYS_FAIR))
+        if self._cost([*chosen, *extras], subject) <= most:
+            return [*chosen, *extras]
+        checks = list(chosen)
+        for extra in extras:
+            if self._cost([*checks, extra], subject) <= most:
+                checks.append(extra)
+        return checks
+
+    def _cost(self, checks: Sequence[Check], subject: Subject) -> int:
         try:
-            return sum(self._source.estimate(statement(batch, dialect)) for batch in batches)
+            return sum(
+                self._source.estimate(statement(each, subject.dialect)) for each in batches(checks, subject)
+            )
         except QueryError:
             return 0  # the query will be refused too, and its error reported
 

@@ -1,11 +1,15 @@
 """The question that confirms a suspicion, and the one statement that asks all of a table's."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from reference_agent.catalog import Dialect
+from reference_agent.catalog.patterns import Pattern
 from reference_agent.catalog.traps import Trap
 from reference_agent.engines.protocol import Row
+from reference_agent.evidence.traps.subject import Subject
+
+_CHECKS_A_STATEMENT = 60
 
 
 @dataclass(frozen=True)
@@ -22,8 +26,14 @@ class Check:
 
     figures: Sequence[str]
     rest: str
-    judge: Callable[[list[Reading]], Trap | None]
+    judge: Callable[[list[Reading]], Trap | Sequence[Pattern] | None]
     label: str = "''"  # SQL for a text
+
+
+def batches(checks: Sequence[Check], subject: Subject) -> list[Sequence[Check]]:
+    """One for each statement. BigQuery lets a statement name a sample only once."""
+    size = 1 if subject.is_sample else _CHECKS_A_STATEMENT
+    return [checks[start : start + size] for start in range(0, len(checks), size)]
 
 
 def statement(checks: Sequence[Check], dialect: Dialect) -> str:
@@ -38,14 +48,15 @@ def statement(checks: Sequence[Check], dialect: Dialect) -> str:
     return " UNION ALL ".join(parts)
 
 
-def confirmed(checks: Sequence[Check], rows: Sequence[Row]) -> list[Trap]:
-    """The traps that the rows of `statement` bear out."""
+def confirmed(checks: Sequence[Check], rows: Sequence[Row]) -> Iterator[Trap | Pattern]:
+    """What the rows of `statement` bear out."""
     readings: list[list[Reading]] = [[] for _ in checks]
     for place, label, *figures in rows:
         own = figures[: len(checks[place].figures)]
         readings[place].append(Reading(label, tuple(float(figure or 0) for figure in own)))
-    judged = (check.judge(found) for check, found in zip(checks, readings, strict=True) if found)
-    return [trap for trap in judged if trap]
+    for check, found in zip(checks, readings, strict=True):
+        judged = check.judge(found) if found else None
+        yield from [judged] if isinstance(judged, Trap) else judged or ()
 
 
 def count_if(condition: str) -> str:

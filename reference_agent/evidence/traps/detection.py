@@ -1,10 +1,15 @@
-"""Run the detectors on one table."""
+"""Look for the traps and the patterns of one table."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
+from reference_agent.catalog.patterns import Labels, NullWhen, Pattern, Patterns, Shape
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.engines.protocol import NotAffordable, QueryError, Source
+from reference_agent.evidence.patterns import labels, lookup, nulls, shapes
+from reference_agent.evidence.privacy.columns import safe_sample
+from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.traps import (
     copies,
     duplicates,
@@ -19,9 +24,12 @@ from reference_agent.evidence.traps import (
     versions,
 )
 from reference_agent.evidence.traps.allowance import Allowance
-from reference_agent.evidence.traps.checks import Check, confirmed, statement
+from reference_agent.evidence.traps.checks import Check, batches, confirmed, statement
 from reference_agent.evidence.traps.subject import Subject
+from reference_agent.evidence.traps.withholding import screened
 from reference_agent.okf.markup import literal
+
+Found = TypeVar("Found")
 
 # Each yields a check for what the profile suggests, or a trap where the profile is proof enough.
 # Where the budget is short, the last ones are left out first.
@@ -39,44 +47,78 @@ DETECTORS: tuple[Callable[[Subject], Iterable[Check | Trap]], ...] = (
     copies.suspect,
 )
 
-_CHECKS_A_QUERY = 60
 _ONE_A_TABLE = (TrapKind.SOFT_DELETE, TrapKind.VERSIONS, TrapKind.SNAPSHOT, TrapKind.DUPLICATES)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Detection:
-    traps: list[Trap] = field(default_factory=list)
-    unaffordable: int = 0  # checks that the budget left out
-    errors: list[str] = field(default_factory=list)  # by the engine, so they may quote data
+    traps: Sequence[Trap] = ()
+    patterns: Patterns = field(default_factory=Patterns)
+    unaffordable: int = 0  # suspected traps that the budget left out
+    errors: Sequence[str] = ()  # by the engine, so they may quote data
 
 
-def detect(subject: Subject, source: Source, allowance: Allowance) -> Detection:
+def detect(subject: Subject, source: Source, allowance: Allowance, privacy: Privacy) -> Detection:
     suspicions = [suspicion for suspect in DETECTORS for suspicion in suspect(subject)]
-    found = Detection([trap for trap in suspicions if isinstance(trap, Trap)])
     wanted = [check for check in suspicions if isinstance(check, Check)]
-    checks = allowance.choose(wanted, subject.dialect, subject.is_sample)
-    found.unaffordable = len(wanted) - len(checks)
-    size = 1 if subject.is_sample else _CHECKS_A_QUERY  # BigQuery lets a statement name a sample once
-    for start in range(0, len(checks), size):
-        _ask(subject, checks[start : start + size], source, found)
-    traps = _without_echoes(_merged(found.traps))
+    chosen = allowance.choose(wanted, subject)
+    rows = _some_rows(subject, source, privacy)
+    extras = (
+        []
+        if privacy.no_samples
+        else [*labels.suspect(subject), *nulls.suspect(subject), *shapes.suspect(subject, rows)]
+    )
+    trial = _Trial(subject, source, [trap for trap in suspicions if isinstance(trap, Trap)])
+    for batch in batches(allowance.add_cheap(chosen, extras, subject), subject):
+        trial.ask(batch)
+    traps = _without_echoes(_merged(trial.of_kind(Trap)))
     if scope := subject.profile.scope:
         traps = [replace(trap, evidence=f"{trap.evidence} Measured on {literal(scope)}.") for trap in traps]
-    return replace(found, traps=sorted(traps, key=lambda trap: list(TrapKind).index(trap.kind)))
+    return Detection(
+        [screened(trap, subject, privacy) for trap in sorted(traps, key=lambda trap: trap.kind.rank)],
+        Patterns(
+            labels=tuple(trial.of_kind(Labels)),
+            nulls=tuple({null.column: null for null in reversed(trial.of_kind(NullWhen))}.values()),
+            shapes=tuple(trial.of_kind(Shape)),
+            lookup=lookup.read_lookup(subject, rows),
+        ),
+        unaffordable=sum(check not in chosen or check in trial.unaffordable for check in wanted),
+        errors=trial.errors,
+    )
 
 
-def _ask(subject: Subject, checks: Sequence[Check], source: Source, found: Detection) -> None:
-    """Halves a batch that fails until one check at fault is found, so that it does not spoil the rest."""
-    try:
-        found.traps += confirmed(checks, source.query(statement(checks, subject.dialect)))
-    except QueryError as error:
-        if isinstance(error, NotAffordable):
-            found.unaffordable += len(checks)
-        elif len(checks) > 1 and not found.errors:
-            _ask(subject, checks[: len(checks) // 2], source, found)
-            _ask(subject, checks[len(checks) // 2 :], source, found)
-        else:
-            found.errors.append(str(error))
+def _some_rows(subject: Subject, source: Source, privacy: Privacy) -> list[dict[str, Any]]:
+    """They cost nothing, and are all that a lookup table has."""
+    wanted = {field.column for field in (*lookup.lookup_columns(subject), *shapes.unlisted(subject))}
+    narrow = replace(
+        subject.table, columns=tuple(column for column in subject.table.columns if column in wanted)
+    )
+    return safe_sample(source, narrow, subject.profile, privacy, lookup.MOST_ROWS) if wanted else []
+
+
+@dataclass
+class _Trial:
+    subject: Subject
+    source: Source
+    found: list[Trap | Pattern]
+    unaffordable: list[Check] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+    def ask(self, checks: Sequence[Check]) -> None:
+        """A batch that fails is halved until a check at fault is found, which then spoils no other."""
+        try:
+            self.found += confirmed(checks, self.source.query(statement(checks, self.subject.dialect)))
+        except NotAffordable:
+            self.unaffordable += checks
+        except QueryError as error:
+            if len(checks) > 1 and not self.errors:
+                self.ask(checks[: len(checks) // 2])
+                self.ask(checks[len(checks) // 2 :])
+            else:
+                self.errors.append(str(error))
+
+    def of_kind(self, kind: type[Found]) -> list[Found]:
+        return [each for each in self.found if isinstance(each, kind)]
 
 
 def _merged(traps: list[Trap]) -> list[Trap]:

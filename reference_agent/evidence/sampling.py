@@ -1,0 +1,32 @@
+"""Rows from the start, the middle and the end of a table, whose first rows are often its least typical."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from reference_agent.catalog import Column, Profile, Table
+from reference_agent.engines.protocol import Source
+
+Item = TypeVar("Item")
+
+_STRETCHES = 3
+_MOST_SKIPPED = 500_000  # by an engine that must read the rows that it skips
+
+
+def rows_from_across(
+    source: Source, table: Table, profile: Profile, columns: Sequence[Column], limit: int
+) -> list[dict[str, Any]]:
+    """A view would be computed for each stretch, and a family's rows are those of one shard."""
+    rows = profile.rows or 0
+    if source.bytes_left is None:
+        rows = min(rows, _MOST_SKIPPED)
+    if rows <= limit or table.kind != "table" or table.shards:
+        return source.sample_rows(table, columns, limit)
+    length = -(-limit // _STRETCHES)
+    starts = ((rows - length) * place // (_STRETCHES - 1) for place in range(_STRETCHES))
+    return [row for start in starts for row in source.sample_rows(table, columns, length, start)]
+
+
+def evenly(items: Sequence[Item], limit: int) -> list[Item]:
+    if len(items) <= limit or limit < 2:
+        return list(items[:limit])
+    return [items[(len(items) - 1) * place // (limit - 1)] for place in range(limit)]
