@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from reference_agent.catalog import Join, Table
 from reference_agent.documents.joins import JoinBook
-from reference_agent.documents.trap_fields import traps_in
 from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.sql.checks import REFUSED, check_query
 from reference_agent.sql.knowledge import Knowledge
@@ -28,7 +27,7 @@ class ExampleGuard:
         knowledge = Knowledge(
             catalog,
             self.warehouse.profiles,
-            traps={ref: traps_in(document) for ref, document in documents.items()},
+            traps=self.warehouse.traps,
             joins=[
                 *{join.identity: join for ref in sorted(read) for join in self.joins.touching(ref)}.values(),
                 *proposed,

@@ -15,6 +15,7 @@ from reference_agent.evidence.joins.meter import Meter
 from reference_agent.evidence.joins.stated import measure_stated, with_written_condition
 from reference_agent.evidence.joins.verdicts import why_not_borne_out
 from reference_agent.evidence.warehouse import Warehouse
+from reference_agent.guards.examples import ExampleGuard
 from reference_agent.guards.text import Place, check_plain, check_text, nearest
 from reference_agent.sql.conditions import BadCondition
 
@@ -78,6 +79,7 @@ class Inspection:
     warehouse: Warehouse
     table: Table | None  # None for the dataset's concept
     place: Place
+    examples: ExampleGuard
     known_joins: Sequence[Join] = ()
     sound: Prose = field(default_factory=Prose)
     _problems: list[str] = field(default_factory=list)
@@ -90,10 +92,10 @@ class Inspection:
             self._column(column)
         if not columns_only:
             self._heading(given)
-            self._queries(given.queries)
             self._rules(given.rules)
             for proposal in given.joins[:MAX_JOINS]:
                 self._join(proposal)
+            self._queries(given.queries)  # which may use those joins
         return self._problems
 
     def _passed(self, piece: str, checked: tuple[str, list[str]]) -> str:
@@ -128,10 +130,9 @@ class Inspection:
             sql = re.sub(r"\A```\w*\n(.*)```\Z", r"\1", query.sql.strip(), flags=re.DOTALL).strip()
             if sql not in self._checked_sql:
                 self._checked_sql[sql] = self.warehouse.sql_problems(sql)
+            problems = self._checked_sql[sql] or self.examples.problems(sql, self.table, self.sound.joins)
             title, findings = check_plain(query.title.strip() or "Example", self.place, 200)
-            if title := self._passed(
-                f"query “{query.title[:80]}”", (title, findings + self._checked_sql[sql])
-            ):
+            if title := self._passed(f"query “{query.title[:80]}”", (title, findings + problems)):
                 sound.setdefault(sql, title)
         self.sound.queries = [(title, sql) for sql, title in sound.items()] or self.sound.queries
 

@@ -10,6 +10,7 @@ from reference_agent.catalog import Dataset, Table
 from reference_agent.documents.concepts import Prose
 from reference_agent.documents.joins import JoinBook
 from reference_agent.evidence.warehouse import Warehouse
+from reference_agent.guards.examples import ExampleGuard
 from reference_agent.guards.submission import COLUMNS_PER_BATCH, Inspection, Submission, submission_for
 from reference_agent.guards.text import Place, urls_in
 from reference_agent.store.claims import ClaimStore
@@ -21,7 +22,7 @@ class TableAgent:
         self, model: Model, workspace: Workspace, warehouse: Warehouse, joins: JoinBook, claims: ClaimStore
     ) -> None:
         self._model, self._workspace, self._warehouse, self._joins = model, workspace, warehouse, joins
-        self._claims = claims
+        self._claims, self._examples = claims, ExampleGuard(workspace, warehouse, joins)
         self._instruction, self._tools = prompt("table"), read_tools(workspace, warehouse)
 
     async def describe_table(self, table: Table) -> Verdict[Prose]:
@@ -31,7 +32,7 @@ class TableAgent:
         )
         urls = urls_in(table.resource)
         inspection = Inspection(
-            self._warehouse, table, Place(draft.path, self._workspace.concepts, urls), joins
+            self._warehouse, table, Place(draft.path, self._workspace.concepts, urls), self._examples, joins
         )
         problems = []
         for start in range(0, len(table.columns), COLUMNS_PER_BATCH):
@@ -50,7 +51,9 @@ class TableAgent:
         draft = self._workspace.draft(concept_id)
         message = dataset_message(draft, dataset, self._workspace, self._warehouse, self._joins)
         urls = urls_in(f"{message} {dataset.resource}")
-        inspection = Inspection(self._warehouse, None, Place(draft.path, self._workspace.concepts, urls))
+        inspection = Inspection(
+            self._warehouse, None, Place(draft.path, self._workspace.concepts, urls), self._examples
+        )
         return await self._converse(message, inspection, 0)
 
     async def _converse(

@@ -8,6 +8,7 @@ from typing import Any
 from reference_agent.agents.read_tools import cut
 from reference_agent.agents.table.claimed import claimed_parts
 from reference_agent.catalog import Column, ColumnProfile, Dataset, Join, Profile, Table
+from reference_agent.catalog.traps import row_filter
 from reference_agent.documents.facts import values_text
 from reference_agent.documents.guesses import is_documented
 from reference_agent.documents.joins import JoinBook
@@ -45,6 +46,7 @@ def table_message(
         c for c in batch if c.description.strip() or not schema.owns(c.name) or is_documented(schema, c.name)
     ]
     others = [column.name for column in table.columns if column not in batch] if is_first else []
+    needed = row_filter(profile.example_filter, warehouse.traps.get(table.ref, ()))
     head = [
         f"Concept: {draft.id}",
         ""
@@ -52,7 +54,7 @@ def table_message(
         else "This is a further batch of a wide table: give only `columns`, and leave the rest empty.",
         f"SQL name: {table.sql_name}",
         f"SQL dialect: {warehouse.catalog.dialect.title}",
-        f"Filter for examples: {profile.example_filter}" if profile.example_filter else "",
+        f"Filter for examples: {needed}" if needed else "",
         f"Description in the source: {cut(markup.one_line(table.description), 2_000)}"
         if table.description.strip()
         else "",
@@ -155,7 +157,8 @@ def _joins(warehouse: Warehouse, table: Table, joins: Sequence[Join]) -> Iterato
     for name in related[:MAX_RELATED]:
         other = catalog.by_ref[name]
         columns = cut(", ".join(column.name for column in other.columns), 400)
-        needed = warehouse.profiles[name].example_filter if name in warehouse.profiles else ""
+        required = warehouse.profiles[name].example_filter if name in warehouse.profiles else ""
+        needed = row_filter(required, warehouse.traps.get(name, ()))
         where = f" WHERE {needed}" if needed else ""
         yield f"Related: {catalog.ids[name]} is {other.sql_name}{where}, with columns {columns}"
 
