@@ -25,6 +25,8 @@ COMMANDS = (
     "diff",
     "join",
     "review",
+    "queue",
+    "maintain",
     "export",
     "visualize",
     "validate",

@@ -71,6 +71,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     work.add_argument(
         "--dry-run", action="store_true", help="show tables, model calls and bytes; spend nothing"
     )
+    common.add_commit(parser)
     common.add_json(parser)
     common.add_verbose(parser)
 
@@ -104,6 +105,7 @@ def run(args: argparse.Namespace) -> int:
         okf_version=args.okf_version,
         force=args.force,
         dry_run=args.dry_run,
+        commit=args.commit,
     )
     with showing_progress(args.verbose) as progress:
         report = run_to_end(enrich(options, progress))

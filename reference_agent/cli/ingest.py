@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--force", action="store_true", help="read unchanged documents again")
     common.add_model(parser)
     add_limits(parser.add_argument_group("limits for URLs"))
+    common.add_commit(parser)
     common.add_json(parser)
     common.add_verbose(parser)
 
@@ -34,6 +35,14 @@ def run(args: argparse.Namespace) -> int:
     web = policy_for(urls, args)
     with showing_progress(args.verbose) as progress:
         report = run_to_end(
-            ingest(paths, web, args.bundle, common.model_from(args), force=args.force, progress=progress)
+            ingest(
+                paths,
+                web,
+                args.bundle,
+                common.model_from(args),
+                force=args.force,
+                commit=args.commit,
+                progress=progress,
+            )
         )
     return print_report(report, args.json)

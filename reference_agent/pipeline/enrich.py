@@ -88,7 +88,9 @@ async def _begin(
         if options.dry_run:
             workspace = Workspace(options.out, options.okf_version)
         else:
-            workspace = stack.enter_context(transaction(options.out, options.okf_version))
+            workspace = stack.enter_context(
+                transaction(options.out, options.okf_version, commit=options.commit)
+            )
         wanted = replace(options.source, documented=documented_datasets(workspace.concepts))
         source = stack.enter_context(closing(open_source(options.source_kind, wanted)))
         catalog = await asyncio.to_thread(source.read_catalog)

@@ -31,6 +31,7 @@ async def ingest(
     model_options: ModelOptions,
     *,
     force: bool = False,
+    commit: bool = False,
     progress: Progress = no_progress,
 ) -> Report:
     found = find_files(paths, bundle)
@@ -44,7 +45,7 @@ async def ingest(
     async with AsyncExitStack() as stack:
         if model:
             stack.push_async_callback(model.close)
-        workspace = stack.enter_context(transaction(bundle))
+        workspace = stack.enter_context(transaction(bundle, commit=commit))
         run = Run(workspace, _warehouse(workspace), model, model_options, force, progress=progress)
         workspace.settle_version()
         named = {path.resolve() for path in paths}

@@ -44,6 +44,7 @@ class EnrichOptions:
     okf_version: str | None = None
     force: bool = False
     dry_run: bool = False
+    commit: bool = False
 
     def __post_init__(self) -> None:
         if self.okf_version not in (None, *VERSIONS):

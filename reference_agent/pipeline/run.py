@@ -108,6 +108,8 @@ class Run:
             kinds[kind].append(concept_id)
         for subject, message in workspace.remarks:
             self.notice(subject, message)
+        for subject, message in workspace.failures:
+            self.fail(subject, message)
         failed = {f"{remark.subject}.md" for remark in report.failed}
         for path in workspace.unreadable.keys() - failed:
             self.notice(path, f"Skipped: {workspace.unreadable[path]}.")
