@@ -12,6 +12,7 @@ TOPICS = (
     "bigquery",
     "joins",
     "privacy",
+    "history",
     "dbt",
     "crawl",
     "reruns",

@@ -9,6 +9,7 @@ from reference_agent.documents import facts
 from reference_agent.documents.conflicts import note_source
 from reference_agent.documents.dictionary_text import is_set_by_dictionary
 from reference_agent.documents.guesses import is_documented, put_declared, withdraws_description
+from reference_agent.documents.prominence import order_tables
 from reference_agent.documents.retirement import restore
 from reference_agent.documents.schema_table import SchemaTable
 from reference_agent.documents.schemas import TABLE_KEY
@@ -102,6 +103,7 @@ def state_dataset(draft: Draft, dataset: Dataset, dialect: Dialect, tables: dict
         description = markup.literal(document.text("description"))
         lines[concept_id] = f"{link}: {description}" if description else link
     draft.put_links("Tables", lines)
+    order_tables(draft, tables)
 
 
 def put_prose(

@@ -56,6 +56,7 @@ def distil(club, tmp_path):
     "sql",
     [
         "SELECT 1 FROM sales s JOIN accounts a ON s.buyer = a.id AND a.plan = 'pro'",
+        "SELECT 1 FROM sales s JOIN accounts a ON s.buyer = a.id AND s.day = a.joined",
         "SELECT 1 FROM accounts, sales WHERE accounts.id = sales.buyer",
         "WITH x AS (SELECT buyer AS b FROM sales) SELECT 1 FROM accounts a LEFT JOIN x ON (a.ID = x.b)",
         "SELECT 1 FROM accounts a WHERE EXISTS (SELECT 1 FROM sales s WHERE s.buyer = a.id)",
@@ -76,6 +77,10 @@ def test_a_join_keeps_its_cast_and_its_range(distil):
     )
     [(_, ranged)] = distil(JoinsTo, naive, whole)
     assert ranged.columns == ("plan",) and "BETWEEN prices.valid_from AND prices.valid_to" in ranged.on
+
+
+def test_pairing_up_rows_is_no_join(distil):
+    assert distil(JoinsTo, "SELECT 1 FROM sales a JOIN sales b ON a.buyer = b.buyer AND a.id < b.id") == []
 
 
 def test_a_join_that_was_written_once_is_no_claim(distil):

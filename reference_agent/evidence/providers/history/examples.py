@@ -120,7 +120,8 @@ def _title(query: Query) -> str:
     else:
         title = " with ".join(dict.fromkeys(table.name for _, table in query.names.tables))
     where = query.tree.args.get("where")
-    if where and (columns := dict.fromkeys(node.name for node in where.find_all(exp.Column))):
+    filters = (test for test in conjuncts(where.this) if query.table_of(test)) if where else ()
+    if columns := dict.fromkeys(node.name for test in filters for node in test.find_all(exp.Column)):
         title += f", filtered on {' and '.join(columns)}"
     return (title[:1].upper() + title[1:]).replace("_", " ")
 

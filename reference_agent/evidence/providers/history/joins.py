@@ -28,12 +28,18 @@ class Joins:
         found = {*self._in_conditions(query), *self._in_using(query)}
         for join in found:
             pairs = sorted(zip(join.columns, join.to_columns, strict=True))
-            columns, to_columns = zip(*pairs, strict=True)
+            if join.table == join.to_table and all(own == other for own, other in pairs):
+                continue  # it pairs up rows that have one value
+            # Beside a key, a further equality such as "on the same day" only filters.
+            on_key = [pair for pair in pairs if not join.on and self._as_parent(join.to_table, pair[1:])[0]]
+            columns, to_columns = zip(*(on_key[:1] or pairs), strict=True)
             self._seen[Join(join.table, columns, join.to_table, to_columns, "history")][join.on].add(variant)
         return found
 
     def statements(self) -> Iterator[tuple[TableRef, JoinsTo]]:
         for join, conditions in self._seen.items():
+            # A range picks among a parent's versions. Where the parent is unique, it only filters.
+            has_versions = not self._as_parent(join.to_table, join.to_columns)[0]
             stated = {on: JoinsTo(join.columns, join.to_table, join.to_columns, on) for on in conditions}
             earlier = self._habits.earlier(join.table, JoinsTo)
             weights = {
@@ -44,7 +50,7 @@ class Joins:
             most = max(weights.values(), default=0)
             # Those who leave out a validity range get wrong sums, so a fuller condition needs no majority.
             good = [
-                (bool(on), stated[on] in earlier, weight, on)
+                (has_versions and bool(on), stated[on] in earlier, weight, on)
                 for on, weight in weights.items()
                 if weight >= most * (_WORTH_KEEPING if stated[on] in earlier else _WORTH_TAKING)
             ]

@@ -74,10 +74,11 @@ class Metrics:
                 _, best = max((self._rank(name, meaning), meaning) for meaning in rivals)
                 chosen[best.table].append((name, best))
         for table, named in chosen.items():
-            for name, meaning in sorted(named, key=lambda each: self._rank(*each), reverse=True)[
-                :MOST_A_TABLE
-            ]:
-                yield table, self._metric(name, meaning, usual)
+            best_names: dict[tuple[_Meaning, str], Metric] = {}
+            for name, meaning in sorted(named, key=lambda each: self._rank(*each), reverse=True):
+                metric = self._metric(name, meaning, usual)
+                best_names.setdefault((meaning, metric.sql.partition("\nFROM ")[2]), metric)
+            yield from ((table, metric) for metric in list(best_names.values())[:MOST_A_TABLE])
 
     def _earlier(self, name: str, meaning: _Meaning) -> Metric | None:
         opening = f"SELECT {meaning.expression} AS "
@@ -162,6 +163,8 @@ def _filtered_by_hidden_values(query: Query) -> set[str]:
 
 
 def _says_something(name: str, expression: exp.Expr) -> bool:
+    if isinstance(expression, exp.Count) and isinstance(expression.this, exp.Column):
+        return False  # it counts rows, and their name comes from the rest of the query
     empty = set(_EMPTY_WORDS.split())
     if isinstance(expression.this, exp.Column) and not isinstance(expression, exp.Sum):
         empty.update(split_words(expression.this.name))
