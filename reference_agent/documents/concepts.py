@@ -1,5 +1,6 @@
 """The documents of tables and datasets: what code states, and where the model's prose goes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from reference_agent.catalog import Catalog, Dataset, Dialect, Join, Measurement, Table
@@ -9,6 +10,7 @@ from reference_agent.documents import facts
 from reference_agent.documents.conflicts import note_source
 from reference_agent.documents.dictionary_text import is_set_by_dictionary
 from reference_agent.documents.guesses import is_documented, put_declared, withdraws_description
+from reference_agent.documents.patterns import ColumnNotes, put_lookup
 from reference_agent.documents.prominence import order_tables
 from reference_agent.documents.retirement import restore
 from reference_agent.documents.schema_table import SchemaTable
@@ -60,6 +62,7 @@ def state_table(
     table: Table,
     measured: Measurement,
     detected: Detected,
+    notes: Mapping[str, ColumnNotes],
     dataset_id: str,
 ) -> None:
     """Write all that code knows of a table. Doing so again changes nothing."""
@@ -72,9 +75,10 @@ def state_table(
 
     schema = SchemaTable(draft)
     before = schema.types
-    schema.measure(facts.measured_rows(table, measured.profile))
+    schema.measure(facts.measured_rows(table, measured.profile, notes))
     put_declared(draft, schema, table)
     schema.save()
+    put_lookup(draft, detected.patterns.lookup)
     if withdraws_description(draft, table):
         draft.put_field("description", _plain_description(table, measured))
     note_source(draft, table)

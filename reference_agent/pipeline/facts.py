@@ -7,6 +7,7 @@ from reference_agent.catalog.detection import Detected
 from reference_agent.documents import concepts
 from reference_agent.documents.claims import ClaimWriter
 from reference_agent.documents.guesses import DUE
+from reference_agent.documents.patterns import column_notes
 from reference_agent.documents.retirement import retire
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.schema import schema_entries
@@ -29,6 +30,7 @@ async def write_facts(run: Run, coverage: Coverage, evidence: Evidence) -> None:
     """Every table gets its facts before any model call, so that a failed call costs only prose."""
     workspace, joins = run.workspace, run.joins
     claims = ClaimWriter(run.claims, run.warehouse.catalog)
+    patterns = {ref: detected.patterns for ref, detected in run.detected.items()}
     exposed: list[str] = []
 
     async def write(table: Table) -> None:
@@ -37,6 +39,7 @@ async def write_facts(run: Run, coverage: Coverage, evidence: Evidence) -> None:
             return
         measured = evidence.current.get(table.ref) or Measurement("", "", Profile())
         detected = run.detected.get(table.ref, Detected())
+        notes = column_notes(table.ref, measured.profile, joins.touching(table.ref), patterns)
         known: set[str] = set()
 
         def change(draft: Draft) -> None:
@@ -44,7 +47,9 @@ async def write_facts(run: Run, coverage: Coverage, evidence: Evidence) -> None:
             if concepts.shows_too_much(draft, run.warehouse, measured):
                 exposed.append(concept_id)
                 concepts.forget_prose(draft)
-            concepts.state_table(draft, run.warehouse, table, measured, detected, coverage.dataset_id(table))
+            concepts.state_table(
+                draft, run.warehouse, table, measured, detected, notes, coverage.dataset_id(table)
+            )
             put_traps(draft, run, table)
             joins.put_lines(draft, table.ref)
             claims.put(draft, table)

@@ -14,6 +14,7 @@ SECTION_ORDER = (
     "Tables",
     "Schema",
     "Removed columns",
+    "All rows",
     "Rules",
     "Joins",
     "Lineage",

@@ -9,9 +9,11 @@ from reference_agent.agents.read_tools import cut
 from reference_agent.agents.table.claimed import claimed_parts
 from reference_agent.catalog import Column, ColumnProfile, Dataset, Join, Profile, Table
 from reference_agent.catalog.traps import row_filter
+from reference_agent.documents.beware import BEWARE
 from reference_agent.documents.facts import values_text
 from reference_agent.documents.guesses import is_documented
 from reference_agent.documents.joins import JoinBook
+from reference_agent.documents.patterns import ALL_ROWS
 from reference_agent.documents.schema_layout import is_our_table
 from reference_agent.documents.schema_table import SchemaTable
 from reference_agent.evidence.privacy.columns import safe_sample
@@ -60,6 +62,7 @@ def table_message(
         else "",
     ]
     parts = {
+        "Traps": cut(draft.section_text(BEWARE), 3_000),
         "Facts": cut(draft.section_text("Facts").replace("\n\n", "\n"), 4_000),
         **dict(claimed_parts(claims, table)),
         "Columns to describe": "\n".join(
@@ -120,7 +123,8 @@ def _message(head: Iterable[str], parts: dict[str, str]) -> str:
 def _column(column: Column, profile: Profile, schema: SchemaTable) -> str:
     figures = profile.columns.get(column.name, ColumnProfile())
     nulls = f"{percent(figures.null_share)} null" if figures.null_share else ""
-    facts = "; ".join(filter(None, (column.type, nulls, values_text(column, figures))))
+    values = schema.values(column.name) if column.name in schema else values_text(column, figures)
+    facts = "; ".join(filter(None, (column.type, nulls, values.replace(r"\|", "|"))))
     said = schema.cell(column.name) if column.name in schema else ""
     return f"{markup.code(column.name)} {facts}" + (f" — {cut(said, 400)}" if said else "")
 
@@ -184,11 +188,16 @@ def _existing_text(draft: Draft) -> str:
         title, text = section.title or "Overview", section.text
         if section.title in (OVERVIEW, QUERIES) and draft.owns_section(section.title):
             ours += [f"{title}:\n{text}"] if text and draft.record.inputs else []
-        elif section.title in ("Schema", "Tables", "Joins"):  # the message has what code wrote there
+        elif section.title in (
+            "Schema",
+            "Tables",
+            "Joins",
+            ALL_ROWS,
+        ):  # the message has what code wrote there
             by_code = (is_our_table, figures.__contains__, draft.has_written)
             own_words = "\n".join(b.text for b in section.content if not any(test(b) for test in by_code))
             theirs += [f"{title}:\n{cut(own_words, 3_000)}"] if own_words else []
-        elif text and section.title != "Facts":
+        elif text and section.title not in ("Facts", BEWARE):
             theirs.append(f"{title}:\n{cut(text, 3_000)}")
     groups = (
         ("By people or from documentation (it stays; agree with it):", cut("\n".join(theirs), 8_000)),
