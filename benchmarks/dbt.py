@@ -1,4 +1,4 @@
-"""Reading a large dbt manifest, against loading its JSON."""
+"""Reading a large dbt manifest, against loading its JSON; and what it adds to a table's request."""
 
 import json
 import tempfile
@@ -6,11 +6,13 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from benchmarks import workload
 from benchmarks.figures import Figure
 from reference_agent.catalog import Catalog, Column, Dataset, Kind, Table
 from reference_agent.engines.duckdb.dialect import DuckDB
 from reference_agent.evidence.providers import dbt
 from reference_agent.evidence.providers.protocol import Given, ProviderOptions
+from tests.support.manifests import data_test, model, save_manifest
 
 MODELS = 5_000
 COLUMNS = ("id", "parent_id", "status", *(f"figure_{number}" for number in range(9)))
@@ -84,6 +86,21 @@ def cpu_seconds(work: Callable[[], object]) -> float:
     return min(times)
 
 
+def request_kb(tables: int = 16) -> float:
+    """With every column described, a test on most, and models of 200 lines."""
+    names = [column.split()[0] for column in workload.COLUMNS if not column.startswith("ref")]
+    sql = "select\n" + ",\n".join(f"    coalesce(earlier.figure_{n}, 0) as figure_{n}" for n in range(200))
+    nodes = []
+    for name in (f"t{number}" for number in range(tables)):
+        described = {column: f"What the {column} of this row means, in one sentence." for column in names}
+        nodes += [model(name, columns=described, reads=["t0", "t1"], compiled_code=sql, description="A row.")]
+        nodes += [data_test("unique", name, "id"), *(data_test("not_null", name, c) for c in names[:6])]
+    with tempfile.TemporaryDirectory() as folder:
+        database = workload.build_database(Path(folder), tables)
+        _, requests = workload.enrich(database, 0, "--dbt", str(save_manifest(Path(folder), *nodes)))
+    return sum(request.size for request in requests) / tables / 1000
+
+
 def measure() -> list[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "manifest.json")
@@ -94,4 +111,7 @@ def measure() -> list[Figure]:
         reading = dbt.read(given)
     assert reading and len(reading.claims) == MODELS * (len(COLUMNS) + 6) and not reading.notices
     name = f"A dbt manifest of {MODELS:,} models into claims, against `json.load`"
-    return [Figure(name, ours / baseline, "×", at_most=5, baseline=f"{baseline:.2f} s")]
+    return [
+        Figure(name, ours / baseline, "×", at_most=5, baseline=f"{baseline:.2f} s"),
+        Figure("Request bytes a table, with dbt", request_kb(), "KB", at_most=12),
+    ]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from reference_agent import clock
 from reference_agent.catalog import Catalog, Table, TableRef
@@ -44,10 +45,6 @@ _ADDED_TAGS = "added tags"
 class ClaimWriter:
     def __init__(self, store: ClaimStore, catalog: Catalog) -> None:
         self._store, self._catalog = store, catalog
-        self._readers: dict[TableRef, set[TableRef]] = defaultdict(set)
-        for table in catalog.tables:
-            for read in {*table.inputs, *self._built_from(table.ref)[0]} - {table.ref}:
-                self._readers[read].add(table.ref)
 
     def put(self, draft: Draft, table: Table) -> None:
         """Doing so again changes nothing, and with no claims it removes what was written."""
@@ -58,10 +55,21 @@ class ClaimWriter:
             self._put_tags(draft, table.ref)
             draft.put_field(PROMINENCE_KEY, prominence(claims) or None)
             draft.put_items("Facts", "claimed", dict(self._facts(draft, table.ref)))
-            put_measured(draft, LINEAGE, dict(self._lineage(draft, table)))
             put_measured(draft, RULES, dict(self._rules(table, claims)))
             draft.put_section(QUERIES_IN_USE, "\n\n".join(self._examples(table.ref)))
         put_disagreements(draft, claims, self._catalog)
+
+    def put_lineage(self, draft: Draft, table: Table) -> None:
+        """It needs the source's catalog, since the bundle's does not tell what a view reads."""
+        put_measured(draft, LINEAGE, dict(self._lineage(draft, table)))
+
+    @cached_property
+    def _readers(self) -> dict[TableRef, set[TableRef]]:
+        readers = defaultdict(set)
+        for table in self._catalog.tables:
+            for read in {*table.inputs, *self._built_from(table.ref)[0]} - {table.ref}:
+                readers[read].add(table.ref)
+        return readers
 
     def _put_status(self, draft: Draft, ref: TableRef) -> None:
         today = clock.now().date().isoformat()

@@ -133,6 +133,12 @@ def put_prose(
     draft.record.inputs = inputs
 
 
+def replace_starter(draft: Draft, old: Query | None, new: Query | None) -> None:
+    """Where the starter query is shown, because the model gave no other."""
+    if draft.section_text(QUERIES) == _queries_text([old] if old else []):
+        draft.put_section(QUERIES, _queries_text([new] if new else []))
+
+
 def forget_prose(draft: Draft) -> None:
     """Remove the model's text, so that code writes its plain version and the model is asked anew."""
     draft.record.inputs = ""

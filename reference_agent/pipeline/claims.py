@@ -28,6 +28,7 @@ from reference_agent.pipeline.page_claims import is_free_to_check, take_page_cla
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.verdicts import current_basis, keep_verdicts, tables_of
 from reference_agent.store.claims import ClaimStore
+from reference_agent.store.draft import Draft
 from reference_agent.store.exported import Exported
 
 
@@ -151,7 +152,12 @@ class Claims:
             return
         writer = ClaimWriter(ClaimStore(None), run.warehouse.catalog)
         gone = Table(ref, "", "", ())
-        run.workspace.edit(concept_id, lambda draft: writer.put(draft, gone), why="claims on a dropped table")
+
+        def change(draft: Draft) -> None:
+            writer.put(draft, gone)
+            writer.put_lineage(draft, gone)
+
+        run.workspace.edit(concept_id, change, why="claims on a dropped table")
         for origin in Origin:
             store.replace(origin, [], lambda c: c.table == ref and not isinstance(c.statement, Personal))
 
@@ -164,14 +170,13 @@ async def try_rules(run: Run, table: Table, rules: Sequence[RowRule]) -> None:
         run.drop(subject, [f"{wording.stated(safe.statement)}, is refused: it compares them with a literal."])
     claims = [claim for claim in claims if screen(claim) == claim]
     verdicts = await asyncio.to_thread(check, claims, table, run.warehouse) if claims else []
-    sound = {}
+    sound, basis = [], current_basis(run)
     for claim, verdict in zip(claims, verdicts, strict=True):
         if verdict.outcome is Outcome.HOLDS or verdict.obstacle is Obstacle.OVER_BUDGET:
-            sound[claim] = verdict
+            sound.append(CheckedClaim(claim, verdict, "" if verdict.obstacle else basis(claim)))
         else:
             run.drop(subject, [f"The rule is dropped. {wording.failure(CheckedClaim(claim, verdict))}"])
-    run.claims.replace(Origin.MODEL, sound, lambda claim: claim.table == table.ref)
-    keep_verdicts(run, table, list(sound), list(sound.values()))
+    run.claims.replace_on(table.ref, Origin.MODEL, sound)
 
 
 def _may_quote(claim: Claim) -> bool:

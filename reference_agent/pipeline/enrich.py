@@ -17,6 +17,7 @@ from reference_agent.pipeline.dry_run import plan_run
 from reference_agent.pipeline.facts import (
     count_undescribed_columns,
     retire_dropped_tables,
+    revisit_facts,
     write_dataset_facts,
     write_facts,
 )
@@ -68,7 +69,7 @@ async def enrich(options: EnrichOptions, progress: Progress = no_progress) -> Re
 
             await read_documentation(run, options.web)
         show_claims(run, {table.ref for table in coverage.covered})
-        write_dataset_facts(run, coverage)  # a page may have deprecated a table
+        await revisit_facts(run, coverage, evidence)
 
         await finish_bundle(run)
         count_undescribed_columns(run, coverage)

@@ -1,6 +1,7 @@
 """The steps in which code writes what it knows."""
 
 from collections.abc import Collection
+from functools import partial
 
 from reference_agent.catalog import Measurement, Profile, Table
 from reference_agent.catalog.detection import Detected
@@ -14,7 +15,8 @@ from reference_agent.okf.schema import schema_entries
 from reference_agent.pipeline.coverage import Coverage
 from reference_agent.pipeline.measuring import Evidence
 from reference_agent.pipeline.run import Run
-from reference_agent.pipeline.trap_showing import put_traps
+from reference_agent.pipeline.trap_showing import put_traps, settle_traps
+from reference_agent.pipeline.traps import find_traps
 from reference_agent.pipeline.withholding import notice_privacy, withheld_in
 from reference_agent.store.draft import Draft
 
@@ -53,6 +55,7 @@ async def write_facts(run: Run, coverage: Coverage, evidence: Evidence) -> None:
             put_traps(draft, run, table)
             joins.put_lines(draft, table.ref)
             claims.put(draft, table)
+            claims.put_lineage(draft, table)
             if run.force and run.model and draft.record.inputs:
                 draft.record.inputs = DUE  # if this run ends early, a plain one does the rest
 
@@ -75,6 +78,31 @@ async def write_facts(run: Run, coverage: Coverage, evidence: Evidence) -> None:
     for concept_id in exposed:
         run.notice(concept_id, "A column became private, so the model's earlier text was removed.")
     write_dataset_facts(run, coverage, exposed)
+
+
+async def revisit_facts(run: Run, coverage: Coverage, evidence: Evidence) -> None:
+    """The model and pages add joins and usual filters, on which traps, labels and starter queries rest."""
+    if not (run.model and run.model.calls):
+        return
+    before = dict(run.detected)
+    await find_traps(run, coverage, evidence, ())
+    await settle_traps(run, coverage)
+    patterns = {ref: detected.patterns for ref, detected in run.detected.items()}
+
+    def change(draft: Draft, table: Table) -> None:
+        measured, detected = evidence.current[table.ref], run.detected[table.ref]
+        notes = column_notes(table.ref, measured.profile, run.joins.touching(table.ref), patterns)
+        concepts.state_table(
+            draft, run.warehouse, table, measured, detected, notes, coverage.dataset_id(table)
+        )
+        concepts.replace_starter(draft, before[table.ref].starter, detected.starter)
+        put_traps(draft, run, table)
+
+    for table in coverage.covered:
+        if table.ref in before and before[table.ref] != run.detected[table.ref]:
+            with run.attempt(concept_id := coverage.ids[table.ref]):
+                run.workspace.edit(concept_id, partial(change, table=table), why="facts and figures")
+    write_dataset_facts(run, coverage)  # a page may have deprecated a table
 
 
 def write_dataset_facts(run: Run, coverage: Coverage, exposed: Collection[str] = ()) -> None:

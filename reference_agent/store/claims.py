@@ -88,6 +88,11 @@ class ClaimStore:
             if set(new) != set(old):
                 self._put(table, origin, new)
 
+    def replace_on(self, table: TableRef, origin: Origin, claims: Iterable[CheckedClaim]) -> None:
+        """Make these what the origin says of one table, with their verdicts."""
+        if (new := list(claims)) != self._tables.get(table, {}).get(origin, []):
+            self._put(table, origin, new)
+
     def keep_verdicts(self, table: TableRef, verdicts: Iterable[CheckedClaim]) -> None:
         """Store new verdicts on claims that are here."""
         new = {checked.claim: checked for checked in verdicts}

@@ -115,3 +115,11 @@ def test_a_table_is_found_from_a_page_in_another_language(title, text, table):
     tables["tbl_77"] = Signs(["tbl_77"], ["st"], values=["QUEUED", "RETRYING"])
     tables["wx"] = Signs(["wx"], ["id"], description="Stündliche Messwerte.")
     assert TableRanking(tables).best(Mentions("https://example.com/p", title, text), 1) == [table]
+
+
+def test_an_ingest_leaves_lineage_alone(shop):
+    shop.sql("CREATE VIEW paid AS SELECT * FROM orders WHERE status = 'paid'")
+    shop.enrich("--dbt", save_manifest(shop.drop.parent, model("orders")), seeds=())
+    assert "**Feeds:** [paid](paid.md)" in shop.text("tables/orders")
+    (shop.drop / "news.md").write_text("All is well.")
+    assert shop.ingest().json["updated"] == []

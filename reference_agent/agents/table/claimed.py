@@ -8,7 +8,7 @@ from reference_agent.catalog.claims import BuiltFrom, Metric, Outcome, UsualFilt
 from reference_agent.okf import markup
 from reference_agent.store.claims import ClaimStore
 
-MAX_SQL = 2_400  # characters
+MAX_SQL = 1_800  # characters
 MAX_METRICS = 6
 
 

@@ -3,6 +3,7 @@
 from reference_agent.catalog.claims import Claim, Personal
 from reference_agent.errors import UsageError
 from reference_agent.evidence.providers.dbt.assertions import assertion_claims
+from reference_agent.evidence.providers.dbt.lineage import inherited_marks
 from reference_agent.evidence.providers.dbt.manifest import load_manifest
 from reference_agent.evidence.providers.dbt.meaning import meaning_claims
 from reference_agent.evidence.providers.dbt.metrics import metric_claims
@@ -21,6 +22,7 @@ def read(given: Given) -> Reading | None:
     if not project.tables:
         raise UsageError(f"--dbt {path} matches no table. {project.both_sides()}")
     claims = [*meaning_claims(project), *assertion_claims(project), *metric_claims(project)]
+    claims += list(inherited_marks(claims, given.catalog))
     notices: list[tuple[str, str]] = [
         (ref, f"dbt names columns that the table lacks: {markup.some(sorted(map(markup.code, names)), 8)}.")
         for ref, names in project.missing_columns.items()

@@ -94,6 +94,7 @@ class Node(Described):
     schema: str | None = None
     alias: str | None = None
     identifier: str | None = None
+    relation_name: str | None = None
     source_name: str | None = None
     source_meta: Fields | None = None
     columns: dict[str, Described] | None = None

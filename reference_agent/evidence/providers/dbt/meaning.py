@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from typing import Any
-from zlib import crc32
 
 from reference_agent.catalog import Table
 from reference_agent.catalog.claims import (
@@ -18,11 +17,10 @@ from reference_agent.catalog.claims import (
     Place,
     Statement,
 )
+from reference_agent.evidence.providers.dbt.lineage import built_from
 from reference_agent.evidence.providers.dbt.manifest import Described, Node, as_list
 from reference_agent.evidence.providers.dbt.project import Project
 from reference_agent.okf import markdown
-
-MAX_SQL = 20_000  # characters of a model's code that are kept
 
 # dbt has no standard mark. These are in use as a tag, as a key of `meta`, or as the value of such a key.
 _MARK = re.compile(
@@ -136,11 +134,4 @@ def _deprecation(project: Project, node: Node) -> Iterator[Deprecated]:
 
 def _lineage(project: Project, node: Node, table: Table) -> Iterator[BuiltFrom]:
     if node.resource_type in ("model", "snapshot"):
-        inputs = project.stored_inputs(node.inputs)
-        inside = {project.tables[name].ref for name in inputs if name in project.tables} - {table.ref}
-        outside = {project.manifest.by_id[name].full_name for name in inputs if name not in project.tables}
-        code = (node.compiled_code or node.raw_code or "") if node.language in (None, "sql") else ""
-        revision = (
-            f"{crc32(f'{node.raw_code or code} {bool(node.compiled_code)}'.encode(errors='replace')):08x}"
-        )
-        yield BuiltFrom(tuple(sorted(inside)), tuple(sorted(outside)), code.strip()[:MAX_SQL], revision)
+        yield built_from(project, node, table)
