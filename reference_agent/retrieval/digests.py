@@ -23,21 +23,19 @@ _CHARACTERS = (0, 500, 1_500)
 LENGTHS = len(_CHARACTERS)
 
 _NOISE = re.compile(r"(?<=\])\([^()\s]*\)|\[\^[^\]]*\](:.*)?|<!--.*?-->", re.DOTALL)
-_SAID_OTHERWISE = ("Facts", "Schema", "Joins", "Metrics", "Lineage", "Removed columns", "Citations", QUERIES)
-_LESSER_FACTS = tuple(
-    f"- **{label}:**"
-    for label in (
-        "SQL name",
-        "Dataset",
-        "Rows",
-        "Key",
-        "Size",
-        "Labels",
-        "Clustering",
-        "Definition",
-        "Measured",
-    )
+# The sections and facts that the digest says in its own way, or that help no query.
+_LESSER_SECTIONS: tuple[str, ...] = (
+    "Facts",
+    "Schema",
+    "Joins",
+    "Metrics",
+    "References",
+    "Lineage",
+    "Used by",
 )
+_LESSER_SECTIONS += ("Citations", "Removed columns", QUERIES, "Queries in use")
+_LESSER_LABELS = "SQL name,Dataset,Rows,Key,Size,Labels,Clustering,Definition,Measured,Owner,Use"
+_LESSER_FACTS = tuple(f"- **{label}:**" for label in _LESSER_LABELS.split(","))
 
 
 class Wording:
@@ -57,9 +55,11 @@ class Wording:
                 title = block.text.strip("#= \n")
             elif title == "Facts" and not block.text.startswith(_LESSER_FACTS):
                 self.facts.append(_plain(block.text, 300))
-            elif title not in _SAID_OTHERWISE and block.kind != FOOTNOTE:
-                (notes if title else overview).append(_plain(block.text, _CHARACTERS[-1]))
-        # The overview comes last, since it mostly repeats what the columns say.
+            elif title not in _LESSER_SECTIONS and block.kind != FOOTNOTE:
+                (notes if title not in ("", "Rules") else overview).append(
+                    _plain(block.text, _CHARACTERS[-1])
+                )
+        # The overview and the tested rules come last, since they mostly repeat what the columns say.
         self.prose = [*notes, *overview]
 
 
@@ -76,7 +76,7 @@ class TableDigest:
         detailed = columns[: max(_COLUMNS_IN_DETAIL[length], min(len(self._named_by_a_value), 3))]
         named = columns[len(detailed) :][: _COLUMNS_BY_NAME[length]]
         in_detail, by_name = ({column.name for column in each} for each in (detailed, named))
-        lines = [*self._head, shortened(self._prose, _CHARACTERS[length]) if length else ""]
+        lines = [*self._head, self._prose_within(_CHARACTERS[length])]
         lines += [self._column(column) for column in self.table.columns if column.name in in_detail]
         if named:
             names = ", ".join(self._name(column) for column in self.table.columns if column.name in by_name)
@@ -106,12 +106,15 @@ class TableDigest:
             *self.wording.facts,
         ]
 
+    def _prose_within(self, limit: int) -> str:
+        return self._prose[:limit] + ("…" if self._prose[limit:] else "") if limit else ""
+
     @cached_property
     def _prose(self) -> str:
         """What the question touches first, and not the traps a second time."""
         labels = tuple(f"- **{label(trap)}:**" for trap in self.knowledge.traps.get(self.table.ref, ()))
         texts = [text for text in self.wording.prose if not text.startswith(labels)]
-        return " ".join(sorted(texts, key=lambda text: self.asked.isdisjoint(stems(text))))
+        return "\n".join(sorted(texts, key=lambda text: self.asked.isdisjoint(stems(text))))
 
     def _column(self, column: Column) -> str:
         figures = self.knowledge.figures(self.table, column.name)
@@ -119,7 +122,10 @@ class TableDigest:
         named = [value for value in figures.values if self._is_named(value)]
         values = values_text(column, figures)
         if len(values) > 300:
-            values = f"{shortened(values, 300)} {', '.join(map(markup.code, named[:5]))}".strip()
+            first = values[:300].rpartition(", ")[0]
+            values = ", ".join(
+                [first, *(code for code in map(markup.code, named[:5]) if code not in first), "…"]
+            )
         facts = "; ".join(
             filter(None, (self.wording.descriptions.get(column.name, "").removesuffix("."), values, nulls))
         )

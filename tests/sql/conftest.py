@@ -23,6 +23,11 @@ TRAPS = {
         Trap(TrapKind.PLACEHOLDER, ("minutes",), values=("-1",)),
         Trap(TrapKind.ENCODED_TIME, ("at_ms",), encoding="epoch milliseconds"),
     ],
+    "attempts": [
+        Trap(TrapKind.SOFT_DELETE, ("removed_at",), "removed_at IS NULL"),
+        Trap(TrapKind.REPEATED_AMOUNT, ("order_total", "order_id"), key=("order_id",)),
+    ],
+    "regions": [Trap(TrapKind.ROLLUP, ("region", "sales", "visitors"), values=("all",))],
     "orders_old": [Trap(TrapKind.COPY, of="orders")],
     **{table: [] for table in ("plans", "addresses", "orders", "lines", "returns")},
 }

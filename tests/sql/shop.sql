@@ -35,3 +35,10 @@ INSERT INTO tiers SELECT i, i % 20 + 1, iif(i % 3, 'low', 'high'), iif(i > 20, '
     iif(i > 20, '9999-12-31', '2024-06-01'), i > 20 FROM n WHERE i <= 40;
 INSERT INTO visits SELECT i, i % 40 + 1, iif(i % 9, i % 50 + 1, -1), 1704067200000 + i * 86400000 FROM n;
 INSERT INTO "Order Notes" SELECT i, iif(i % 2, 'gift', 'rush') FROM n WHERE i <= 30;
+
+CREATE TABLE attempts (
+    order_id INTEGER REFERENCES orders, outcome TEXT, order_total REAL, removed_at TIMESTAMP, is_removed BOOLEAN);
+INSERT INTO attempts SELECT i % 80 + 1, iif(i <= 80, 'won', iif(i % 2, 'lost', 'void')), i % 80 * 1.5,
+    iif(i % 30, NULL, '2024-05-01 10:00:00'), i % 30 = 0 FROM n WHERE i <= 140;
+CREATE TABLE regions (region TEXT, sales REAL, visitors INTEGER);
+INSERT INTO regions VALUES ('north', 10, 1), ('south', 30, 4), ('all', 40, 5);

@@ -10,8 +10,8 @@ from sqlglot import exp
 from reference_agent.catalog import Kind
 from reference_agent.catalog.days import day_of
 from reference_agent.catalog.traps import Trap, TrapKind
-from reference_agent.sql.checks.fan_out import may_pick_one_row
 from reference_agent.sql.checks.literals import as_number
+from reference_agent.sql.checks.narrowing import is_narrowed
 from reference_agent.sql.checks.query import Flaw, Query, alias_words, listed, named, with_evidence
 from reference_agent.sql.checks.snapshots import is_one_date
 from reference_agent.sql.flow.model import Aggregate, Comparison, Field, Fields, Function, Read, merged
@@ -30,7 +30,9 @@ def rollup(query: Query) -> Iterator[Flaw]:
             is_measured = each.value.amounts & amounts and each.function not in (Function.MIN, Function.OTHER)
             if each.function is Function.COUNT and each.value.amounts & labels:
                 is_measured = bool(trap.values)  # a NULL label is not counted
-            if (is_measured or _counts_rows_of(each, read)) and not _tells_apart(query, each, labels):
+            if _tells_apart(query, each, labels) or _is_a_plain_ratio(each):
+                continue
+            if is_measured or _counts_rows_of(each, read):
                 message = f"{query.sql(each.node)} takes in the total rows of `{read.table.name}`."
                 remedy = f"Add `{trap.filter}`." if trap.filter else f"Filter on {_columns(labels)}."
                 yield Flaw(each.node, with_evidence(message, trap), remedy)
@@ -58,16 +60,25 @@ def duplicates(query: Query) -> Iterator[Flaw]:
 def repeated_amount(query: Query) -> Iterator[Flaw]:
     for read, trap in query.trapped(TrapKind.REPEATED_AMOUNT):
         amounts, parent = _amounts_and_marks(read, trap)
-        own = (c for c in query.conditions_of(read) if not c.sides and not c.value.is_computed)
-        if query.is_thinned(read) or any(may_pick_one_row(query, condition) for condition in own):
-            continue
         for each in query.flow.aggregates:
             value, repeated = each.value, (each.value.amounts & amounts) - each.value.factors
-            if not repeated or read not in each.reads or not each.counts_repeats or value.is_ranked:
+            if (
+                not repeated
+                or read not in each.reads
+                or not each.counts_repeats
+                or each.function is Function.COUNT
+            ):
                 continue
-            fixed = query.fixed_in_a_group(each)
-            is_harmless = each.function is Function.AVERAGE and (parent <= fixed or _is_divided(each))
-            if each.function is Function.COUNT or is_harmless or read in fixed or _is_averaged(each):
+            if parent <= query.fixed_in_a_group(each) and (
+                each.function is Function.AVERAGE or _is_averaged(each)
+            ):
+                continue  # the average of one parent's amount is that amount
+            fixed = query.fixed_in_a_group(each, *parent)
+            if (
+                value.is_ranked
+                or read in fixed
+                or is_narrowed(query, read, {one.column for one in parent}, fixed)
+            ):
                 continue
             if not any(one.read is read for one in value.guards - amounts):
                 message = f"{query.sql(each.node)} takes {named(min(repeated, key=named))} once for each row."
@@ -134,6 +145,8 @@ def placeholder(query: Query) -> Iterator[Flaw]:
                 is_spoilt = column in each.value.amounts and _is_moved_by(query, each, column, trap)
                 if each.function is Function.SUM and each.value.is_computed:
                     continue  # the inner sum is judged
+                if telling and isinstance(each.node, exp.Ordered):
+                    continue  # an open end rightly comes last
                 if is_spoilt or (is_ranged and read in each.reads and each.counts_repeats):
                     if _tells_apart(query, each, telling | {column}):
                         continue
@@ -173,19 +186,24 @@ def _says_rows(aggregate: Aggregate) -> bool:
     return bool(alias_words(aggregate) & {"row", "rowcount", "nrow"})
 
 
-def _is_divided(aggregate: Aggregate) -> bool:
-    return isinstance(
-        aggregate.node.find_ancestor(exp.Div, exp.SafeDivide, exp.Select), exp.Div | exp.SafeDivide
-    )
+def _division_around(aggregate: Aggregate) -> exp.Expr | None:
+    found = aggregate.node.find_ancestor(exp.Div, exp.SafeDivide, exp.Select)
+    return None if isinstance(found, exp.Select) else found
 
 
 def _is_averaged(aggregate: Aggregate) -> bool:
-    """Whether it is divided by a count, or by another sum over the same rows."""
-    division = aggregate.node.find_ancestor(exp.Div, exp.SafeDivide, exp.Select)
-    if not isinstance(division, exp.Div | exp.SafeDivide):
+    """Whether it is divided by another aggregate, or by a number that is no change of unit."""
+    if not (division := _division_around(aggregate)):
         return False
-    days = division.expression
-    return bool(days.find(exp.AggFunc)) or (days.is_number and float(days.name or 0) % 100 != 0)
+    divisor = division.expression
+    return bool(divisor.find(exp.AggFunc)) or (divisor.is_int and not divisor.name.endswith("00"))
+
+
+def _is_a_plain_ratio(aggregate: Aggregate) -> bool:
+    """Total rows double both sums of a ratio alike."""
+    division = _division_around(aggregate)
+    parts = [each for each in aggregate.block.aggregates if division and _division_around(each) is division]
+    return len(parts) == 2 and all(each.function is Function.SUM and not each.value.guards for each in parts)
 
 
 def _keeps_totals(tests: tuple[Comparison, ...], trap: Trap) -> bool:

@@ -3,14 +3,13 @@
 from collections.abc import Hashable, Iterator
 
 from reference_agent.catalog import Kind
-from reference_agent.catalog.traps import TrapKind
+from reference_agent.sql.checks.narrowing import is_narrowed
 from reference_agent.sql.checks.query import Flaw, Query, alias_words, listed, singular_words
-from reference_agent.sql.flow.model import Aggregate, Condition, Field, Function, Grain, Read
+from reference_agent.sql.flow.model import Aggregate, Function, Grain, Read
 
 # A parent's column of this kind is meant to count once for each child: a plan's price for each subscription.
 _PER_UNIT = frozenset({"price", "rate", "cost", "fee", "weight", "mrr", "duration", "distance", "prei"})
 _COUNTING = frozenset({"n", "num", "number", "no", "nb", "of", "count", "cnt", "total"})
-_BARELY_MANY = 1.2  # rows for each parent, below which any filter may leave just one
 
 
 def fan_out(query: Query) -> Iterator[Flaw]:
@@ -58,7 +57,7 @@ def _multiplier(query: Query, aggregate: Aggregate, owners: frozenset[Grain]) ->
         if isinstance(read, Read) and read not in fixed:
             joined = _joined_columns(query, read, by_owners)
             evidence = _evidence_of_many(query, read, joined) if joined else ""
-            if evidence and not _is_narrowed(query, read, joined, fixed):
+            if evidence and not is_narrowed(query, read, joined, fixed):
                 return read, evidence
     return None
 
@@ -82,52 +81,6 @@ def _evidence_of_many(query: Query, read: Read, joined: set[str]) -> str:
         if joined <= set(join.columns) and (join.cardinality or "").startswith("many"):
             return f"its join to `{join.to_table}` is {join.cardinality}"
     return ""
-
-
-def _is_narrowed(query: Query, read: Read, joined: set[str], fixed: set[Hashable]) -> bool:
-    """Whether the query may leave one row of it for each parent, though no known key says so."""
-    knowledge, table = query.knowledge, read.table
-    references = {name for join in knowledge.joins_from(table) for name in join.columns}
-    times = {column.name for column in table.columns if column.kind in (Kind.DATE, Kind.TIMESTAMP)}
-    if query.is_thinned(read) or read.fields((references | times) - joined) & fixed:
-        return True  # as the lines of an order, taken product by product
-    kinds = (TrapKind.SOFT_DELETE, TrapKind.USUAL_FILTER)
-    routine = {name for trap in query.traps_of(read) if trap.kind in kinds for name in trap.columns}
-    choosing = {
-        name for trap in query.traps_of(read) if trap.kind is TrapKind.VERSIONS for name in trap.marks
-    }
-    ratios = [knowledge.rows_per_value(table, name) or _BARELY_MANY for name in joined]
-    for condition in query.conditions_of(read):
-        own = {one.column for one in condition.value.fields if one.read is read}
-        if own & joined and any(test.operator == "IS NULL" for test in condition.comparisons):
-            return True  # it keeps only the parents that have none
-        if own <= joined or (condition.sides and own <= references | set(knowledge.profile(table).key)):
-            continue
-        if own & choosing or min(ratios) < _BARELY_MANY:
-            return True
-        if not own <= routine and may_pick_one_row(query, condition):
-            return True
-    return False
-
-
-def may_pick_one_row(query: Query, condition: Condition) -> bool:
-    """A flag, a first position, an open end, or a comparison with other rows; no category or range."""
-    if len(condition.value.grains) > 1 or condition.value.is_computed:
-        return True
-    if not condition.comparisons:
-        return all(_is_flag(query, one) for one in condition.value.fields)
-    test = condition.comparisons[0]
-    if test.operator == "=" and len(test.literals) == 1:
-        return test.literals[0] in ("0", "1") or all(_is_flag(query, one) for one in test.value.fields)
-    return test.operator == "IS NULL"
-
-
-def _is_flag(query: Query, one: Field) -> bool:
-    column, figures = (
-        one.read.table.by_name.get(one.column),
-        query.knowledge.figures(one.read.table, one.column),
-    )
-    return bool(column and column.kind is Kind.BOOLEAN) or (figures.distinct or 0) in (1, 2)
 
 
 def _is_meant(query: Query, aggregate: Aggregate, owners: frozenset[Grain], many: Read) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from reference_agent.catalog.traps import Trap, TrapKind
+from reference_agent.catalog.words import words
 from reference_agent.sql.checks.query import Flaw, Query, listed, with_evidence
 from reference_agent.sql.flow.model import Function, Read
 from reference_agent.sql.parsing import UnreadableSql, parse
@@ -15,7 +16,7 @@ _INGESTION_TIME = ("_partitiontime", "_partitiondate")
 
 def soft_delete(query: Query) -> Iterator[Flaw]:
     for read, trap in query.trapped(TrapKind.SOFT_DELETE):
-        if _lacks_filter(query, read, _columns_of(query, trap)):
+        if _lacks_filter(query, read, _with_namesakes(read, _columns_of(query, trap))):
             message = f"`{read.table.name}` keeps deleted rows, and the query takes them in."
             yield Flaw(read.node, with_evidence(message, trap), _add_filter(trap))
 
@@ -104,10 +105,11 @@ def _wants_every_version(query: Query, read: Read, trap: Trap) -> bool:
     aggregates = [each for each in flow.aggregates if read in each.reads]
     if read in flow.listed:
         return bool(entity and entity <= query.fixed_by([]) and read.fields(trap.columns) & flow.shown)
-    if {one for one in flow.used if one.read is read} <= entity and not any(
-        a.counts_repeats for a in aggregates
+    counts_entities = any(each.is_distinct and each.value.fields & entity for each in aggregates)
+    if all(one in entity for one in flow.used if one.read is read) and (
+        counts_entities or not any(each.counts_repeats for each in aggregates)
     ):
-        return True  # it asks only which entities there are
+        return True  # it asks only which entities there are, or sets their number beside that of the rows
     # Counting or listing each entity's own versions is a question about its history.
     return bool(entity and aggregates) and all(
         entity <= (fixed := query.fixed_in_a_group(each))
@@ -132,6 +134,12 @@ def _parts_of(query: Query, trap: Trap) -> list[set[str]]:
 
 def _columns_of(query: Query, trap: Trap) -> set[str]:
     return set(trap.columns) - set(trap.key) or set().union(*_parts_of(query, trap))
+
+
+def _with_namesakes(read: Read, marks: set[str]) -> set[str]:
+    """A table with `deleted_at` often has `is_deleted` too, and either will do."""
+    telling = {max(words(name), key=len, default="") for name in marks}
+    return marks | {name for name in read.table.by_name if max(words(name), key=len, default="") in telling}
 
 
 def _add_filter(trap: Trap) -> str:

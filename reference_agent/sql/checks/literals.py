@@ -26,6 +26,12 @@ def unknown_value(query: Query) -> Iterator[Flaw]:
             same = as_number if is_number else _as_compared(query, origin)
             stored = {same(spell(value)) for value in values}
             written = {same(literal) for literal in _literals_on(query, origin)}
+            is_varied = any(
+                t.kind is TrapKind.VARIANTS and origin.column in t.columns
+                for t in query.traps_of(origin.read)
+            )
+            if is_varied and not stored.isdisjoint(map(same, test.literals)):
+                continue  # a list of spellings may well have one to spare
             for literal in test.literals:
                 near = _nearest(literal, values)
                 # A query that also names the true spelling is only being careful.
@@ -176,7 +182,12 @@ def _uses_as_a_time(query: Query, column: Field, encoding: str) -> Iterator[exp.
     is_unordered = encoding.startswith(("DD", "MM", "D/", "M/"))
     for test in _tests_on(query, column):
         is_iso = any(map(_ISO_DAY.fullmatch, test.literals)) and not encoding.startswith(("YYYY-", "ISO"))
-        if test.value.copied and (is_iso or (is_unordered and test.operator in ("<", "<=", ">", ">="))):
+        is_epoch = encoding.startswith("epoch") and any(
+            _is_another_unit(each, encoding) for each in test.literals
+        )
+        if test.value.copied and (
+            is_iso or is_epoch or (is_unordered and test.operator in ("<", "<=", ">", ">="))
+        ):
             yield test.node
     for aggregate in query.flow.aggregates if is_unordered else ():
         if aggregate.function in (Function.MIN, Function.MAX) and aggregate.value.copied == column:
@@ -186,6 +197,12 @@ def _uses_as_a_time(query: Query, column: Field, encoding: str) -> Iterator[exp.
             unit = _epoch_unit(node.parent)
             if unit and unit != encoding.removeprefix("epoch "):
                 yield node.parent
+
+
+def _is_another_unit(literal: str, encoding: str) -> bool:
+    """Since 2001 a time has had 10 digits in seconds, and 13 in milliseconds."""
+    unit = {10: "seconds", 13: "milliseconds", 16: "microseconds"}.get(len(literal))
+    return literal.startswith("1") and literal.isdecimal() and bool(unit) and encoding != f"epoch {unit}"
 
 
 def _epoch_unit(call: exp.Expr) -> str:

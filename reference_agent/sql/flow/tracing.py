@@ -10,7 +10,19 @@ from sqlglot import exp
 
 from reference_agent.catalog import Table
 from reference_agent.sql.flow.expressions import Expressions
-from reference_agent.sql.flow.model import Block, Condition, Field, Flow, Grain, Read, Summary, Value, merged
+from reference_agent.sql.flow.model import (
+    Aggregate,
+    Block,
+    Condition,
+    Field,
+    Flow,
+    Function,
+    Grain,
+    Read,
+    Summary,
+    Value,
+    merged,
+)
 from reference_agent.sql.resolution import Resolution
 
 MAX_CTE_USES = 200  # each use is traced anew, and a chain of self-joins doubles them at each link
@@ -106,7 +118,12 @@ class _Tracer:
         if group := node.args.get("group"):
             everything = [value for value in outputs if not value.is_computed or value.fields]
             block.groups = everything if group.args.get("all") else [*map(key, _keys_of(group))]
-        order = merged(map(key, node.args["order"].expressions if node.args.get("order") else ()))
+        ordered = node.args["order"].expressions if node.args.get("order") else []
+        order = merged(ordering := [*map(key, ordered)])
+        if ordered and node.args.get("limit"):
+            # The first rows of an order are its extremes, across all groups.
+            extreme = Function.MAX if ordered[0].args.get("desc") else Function.MIN
+            self.flow.aggregates.append(Aggregate(ordered[0], extreme, ordering[0], block, partition=()))
         distinct = node.args.get("distinct")
         chosen = [*map(key, on.expressions)] if distinct and (on := distinct.args.get("on")) else []
         self.flow.used |= merged([*block.groups, *chosen, order]).fields

@@ -192,5 +192,5 @@
   right: SELECT COUNT(*) FROM {survey} WHERE {survey.figure} > 0 AND {survey.figure} < 200
   naive: SELECT COUNT({survey.figure}) FROM {survey}
 - question: Page views since 2024
-  right: SELECT COUNT(*) FROM {clicks} WHERE {clicks.at} >= 1704067200
+  right: SELECT COUNT(*) FROM {clicks} WHERE LEFT(CAST({clicks.at} AS TEXT), 10) >= '1704067200'
   naive: SELECT COUNT(*) FROM {clicks} WHERE {clicks.day} >= '2024-01-01'
