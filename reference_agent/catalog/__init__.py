@@ -13,6 +13,7 @@ from reference_agent.catalog.measurements import (
     TimeSpan,
 )
 from reference_agent.catalog.metadata import (
+    TABLE,
     Column,
     Dataset,
     ForeignKey,
@@ -24,6 +25,7 @@ from reference_agent.catalog.metadata import (
 )
 
 __all__ = [
+    "TABLE",
     "Basis",
     "Cardinality",
     "Catalog",

@@ -55,6 +55,12 @@ class Dialect:
     has_implicit_recursion: ClassVar[bool] = False  # a CTE may read itself without RECURSIVE
     catalog_sql_dialect: ClassVar[str] = ""  # its name in Knowledge Catalog, if that has one
 
+    # What `push` may write. An engine that takes descriptions has a `writer.py`.
+    takes_descriptions: ClassVar[bool] = False
+    describes_fields: ClassVar[bool] = False  # inside records
+    longest_description: ClassVar[int] = 100_000  # of a column, in characters
+    longest_table_description: ClassVar[int] = 100_000
+
     # How it is measured
     text_type: ClassVar[str] = "TEXT"
     real_type: ClassVar[str] = "DOUBLE PRECISION"

@@ -8,6 +8,7 @@ from typing import Literal, NewType
 # A table's identity in a bundle: `sales.orders`, or `orders` in the dataset that the bundle began with alone.
 # A name may hold dots too, so never split one: ask the `Catalog` for its table.
 TableRef = NewType("TableRef", str)
+TABLE = ""  # in place of a column's name, where a text is about the whole table
 TableKind = Literal["table", "view", "materialized view", "external table"]
 
 

@@ -28,6 +28,7 @@ COMMANDS = (
     "queue",
     "maintain",
     "export",
+    "push",
     "visualize",
     "validate",
     "lint",

@@ -46,6 +46,12 @@ def note_source(draft: Draft, subject: Table | Dataset) -> None:
     draft.remarks += [conflict.message for conflict in conflicts_in(draft)]
 
 
+def was_the_sources(draft: Draft, column: str, text: str) -> bool:
+    """Whether the source said this of a column, or with no name of the table, when it was last read."""
+    part = f"column:{shown_name(column)}" if column else _DESCRIPTION
+    return draft.memo(f"source:{part}") == digest(markup.one_line(text) if column else summary(text))
+
+
 def conflicts_in(draft: Draft) -> list[Conflict]:
     schema, found = SchemaTable(draft), []
     for part, source in draft.record.conflicts.items():

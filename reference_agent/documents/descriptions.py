@@ -2,12 +2,10 @@
 
 import re
 
-from reference_agent.catalog import Table
+from reference_agent.catalog import TABLE, Table
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.schema import schema_entries, shown_name
 from reference_agent.store.draft import Draft
-
-TABLE = ""  # in place of a column's name
 
 _FOOTNOTE = re.compile(r"(?<!\\)\[\^[^\s\[\]]+\]")
 _CITATION = re.compile(r"(?<!\\) \[\d+\](?:\[\d+\])*")  # as OKF 0.1 cites

@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from reference_agent.catalog import Catalog, Table, TableRef
+from reference_agent.catalog import TABLE, Catalog, Table, TableRef
 from reference_agent.catalog.words import words
-from reference_agent.documents.descriptions import TABLE
 from reference_agent.formats.dictionary import MAX_TEXT_LENGTH, Entry
 
 Subject = tuple[TableRef, str]  # a table, and its column or TABLE

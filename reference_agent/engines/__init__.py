@@ -5,6 +5,7 @@ from importlib import import_module
 
 from reference_agent.catalog import Dialect
 from reference_agent.engines.protocol import NotAffordable, QueryError, Row, Source, SourceOptions
+from reference_agent.engines.writing import Writer
 from reference_agent.errors import UsageError
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "dialect_of",
     "dialects",
     "open_source",
+    "open_writer",
 ]
 
 # The folder for each `--source`. Its `source.py` has `connect(options)`, and its `dialect.py` has `DIALECT`.
@@ -46,3 +48,9 @@ def open_source(kind: str, options: SourceOptions) -> Source:
         raise UsageError(f"There is no source {kind!r}. Choose one of {', '.join(KINDS)}.")
     source: Source = import_module(f"{__name__}.{KINDS[kind]}.source").connect(options)
     return source
+
+
+def open_writer(kind: str, options: SourceOptions) -> Writer:
+    """Only where the dialect `takes_descriptions`. The caller closes it."""
+    writer: Writer = import_module(f"{__name__}.{KINDS[kind]}.writer").connect(options)
+    return writer

@@ -32,6 +32,14 @@ class TooLarge(QueryError):
 
 
 @dataclass(frozen=True)
+class Touch:
+    """A write of ours moved a table's time of last change, though no row changed."""
+
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
 class SourceOptions:
     dataset: str
     schemas: tuple[str, ...] = ()  # names or globs
@@ -42,6 +50,7 @@ class SourceOptions:
     # By resource, the prefix of each dataset that the bundle has. Their metadata is read even if they
     # are not asked for, since a view or a key may lead there.
     documented: Mapping[str, str] = field(default_factory=dict)
+    touches: Mapping[str, Touch] = field(default_factory=dict)  # by resource
 
 
 class Source(Protocol):

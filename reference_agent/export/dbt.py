@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from reference_agent.catalog import Catalog, Reason, Table, TableRef
+from reference_agent.catalog import TABLE, Catalog, Reason, Table, TableRef
 from reference_agent.catalog.claims import Origin
-from reference_agent.documents.descriptions import TABLE, descriptions_of
+from reference_agent.documents.descriptions import descriptions_of
 from reference_agent.documents.view import BundleView
 from reference_agent.export.dbt_project import DbtProject, Resource
 from reference_agent.export.report import ExportReport

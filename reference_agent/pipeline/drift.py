@@ -19,6 +19,7 @@ from reference_agent.pipeline.belonging import documented_datasets
 from reference_agent.pipeline.coverage import plan_coverage
 from reference_agent.pipeline.options import TableFilter
 from reference_agent.store.draft import Draft
+from reference_agent.store.pushed import Pushed
 from reference_agent.store.workspace import Workspace
 
 # Other tools write the names that GoogleSQL uses, where BigQuery's API has older ones.
@@ -39,6 +40,7 @@ def find_drift(kind: str, options: SourceOptions, bundle: Path, tables: TableFil
         open_source(kind, replace(options, documented=documented_datasets(workspace.concepts)))
     ) as source:
         coverage = plan_coverage(workspace, source.read_catalog(), tables)
+    coverage = coverage.with_tables(Pushed(workspace.state).without_echoes)
     drift = [
         Drift("removed", name)
         for name, found in coverage.gone.items()

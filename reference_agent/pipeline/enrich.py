@@ -33,6 +33,7 @@ from reference_agent.pipeline.traps import find_traps
 from reference_agent.pipeline.unmatched import notice_unmatched
 from reference_agent.pipeline.withholding import withhold_in_dropped_tables
 from reference_agent.pipeline.writing import transaction
+from reference_agent.store.pushed import Pushed
 from reference_agent.store.workspace import Workspace
 
 
@@ -92,11 +93,15 @@ async def _begin(
             workspace = stack.enter_context(
                 transaction(options.out, options.okf_version, commit=options.commit)
             )
-        wanted = replace(options.source, documented=documented_datasets(workspace.concepts))
+        pushed = Pushed(workspace.state)
+        wanted = replace(
+            options.source, documented=documented_datasets(workspace.concepts), touches=pushed.touches
+        )
         source = stack.enter_context(closing(open_source(options.source_kind, wanted)))
         catalog = await asyncio.to_thread(source.read_catalog)
         await asyncio.to_thread(source.require_queries)
         coverage = plan_coverage(workspace, catalog, options.tables, options.concepts)
+        coverage = coverage.with_tables(pushed.without_echoes)
         run = Run(
             workspace,
             Warehouse(coverage.catalog, source, privacy=options.privacy),

@@ -120,6 +120,8 @@ def strict_bigquery(monkeypatch):
     """An empty strict stand-in, with the product pointed at it."""
     from tests.support.strict_bigquery.server import StrictBigQuery
 
+    # It evaluates one query at a time before it answers, which on a busy machine can take long.
+    monkeypatch.setattr("reference_agent.engines.bigquery.source.REQUEST_SECONDS", 600)
     with StrictBigQuery() as server:
         monkeypatch.setenv("BIGQUERY_EMULATOR_HOST", server.url)
         yield server

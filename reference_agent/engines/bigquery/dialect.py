@@ -41,7 +41,9 @@ class BigQuery(Dialect):
     text_type = "STRING"
     real_type = "FLOAT64"
     is_row_store = samples_under_row_policy = False
-    bills_by_column = True
+    bills_by_column = takes_descriptions = describes_fields = True
+    longest_description = 1024
+    longest_table_description = 16_384
     queries_at_once = 8  # a job mostly waits
 
     def table_path(self, resource: str) -> tuple[str, ...]:

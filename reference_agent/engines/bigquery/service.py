@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -13,7 +13,8 @@ from google.auth.credentials import AnonymousCredentials
 from google.auth.exceptions import GoogleAuthError
 from google.cloud import bigquery
 
-from reference_agent.engines.protocol import QueryError
+from reference_agent.engines.bigquery.dialect import DIALECT
+from reference_agent.engines.protocol import QueryError, Touch
 from reference_agent.errors import UsageError
 
 REQUEST_SECONDS = 30.0
@@ -74,8 +75,9 @@ def as_query_error() -> Iterator[None]:
 class Metadata:
     """Tables by id, from any dataset. `tables.get` is free."""
 
-    def __init__(self, client: bigquery.Client) -> None:
+    def __init__(self, client: bigquery.Client, touches: Mapping[str, Touch]) -> None:
         self._client = client
+        self._touches = {DIALECT.table_path(resource): touch for resource, touch in touches.items()}
         self._known: dict[TableId, bigquery.Table | str] = {}
 
     def get(self, table: TableId) -> bigquery.Table | str:
@@ -88,6 +90,11 @@ class Metadata:
             except QueryError as error:
                 self._known[table] = str(error)
         return self._known[table]
+
+    def rows_changed_at(self, table: bigquery.Table) -> str:
+        """BigQuery's time of last change also moves when `push` writes descriptions."""
+        touch = self._touches.get((table.project, table.dataset_id, table.table_id))
+        return touch.before if touch and touch.after == str(table.modified) else str(table.modified)
 
     def forget(self) -> None:
         self._known.clear()

@@ -46,7 +46,7 @@ class BigQuerySource:
         project, dataset = service.parse_dataset(options.dataset)
         self._client = service.open_client(options.billing_project, project, reads_drive=bool(options.scan))
         self._options = options
-        self._metadata = Metadata(self._client)
+        self._metadata = Metadata(self._client, options.touches)
         self._budget = Budget(options.max_bytes)
         self._estimates = Estimates(self._dry_run, self._metadata, (project, dataset), options.scan)
         self._partitions: dict[str, list[Row]] = {}

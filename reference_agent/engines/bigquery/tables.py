@@ -173,7 +173,11 @@ class TableReader:
                 return None
             # Streamed rows change neither the time nor the count until they leave the buffer.
             marks = [
-                (part.modified, part.num_rows, part.streaming_buffer and part.streaming_buffer.estimated_rows)
+                (
+                    self._metadata.rows_changed_at(part),
+                    part.num_rows,
+                    part.streaming_buffer and part.streaming_buffer.estimated_rows,
+                )
                 for part in parts
             ]
             state = [[list(map(str, mark)) for mark in marks], inputs, list(map(str, self._members[name]))]

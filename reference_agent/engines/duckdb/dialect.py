@@ -17,6 +17,7 @@ class DuckDB(Dialect):
     implicit_columns = word_set("rowid user current_role current_schema")
     sees_earlier_aliases = True
     is_row_store = False
+    takes_descriptions = True
 
     def matches(self, text: str, pattern: str) -> str:
         return f"regexp_matches({text}, '{pattern}')"

@@ -8,6 +8,7 @@ class Files(DuckDB):
     engine_title = "CSV and Parquet files, queried with DuckDB"
     dataset_noun = "folder of files"
     resource_prefix = "files:"
+    takes_descriptions = False
 
 
 DIALECT = Files()

@@ -9,7 +9,6 @@ from reference_agent.engines.declarations import uri_part, view_inputs
 from reference_agent.engines.mysql.dialect import DIALECT
 from reference_agent.engines.protocol import Row
 
-_LONGEST_TYPE = 200  # an enum may spell out hundreds of values
 _NO_COLUMNS = "The server lists no columns, as for a view that refers to something invalid or gone."
 _TYPE_NAMES = {
     Kind.TEXT: "char varchar tinytext text mediumtext longtext enum set",
@@ -75,8 +74,8 @@ def read_tables(query: Callable[[str], list[Row]], schema: str, resource: str) -
 def _column(name: str, shown: str, type_name: str, nullable: str, comment: str, privileges: str) -> Column:
     # BOOLEAN is only another name for tinyint(1), which may hold any number up to 127.
     kind = Kind.BOOLEAN if shown == "bit(1)" else _KIND_BY_TYPE.get(type_name, Kind.OTHER)
-    if len(shown) > _LONGEST_TYPE:
-        shown = type_name
+    if type_name in ("enum", "set"):
+        shown = type_name  # its labels are values, which may be private
     is_denied = "select" not in privileges
     return Column((name,), shown, kind, False, nullable == "NO", comment or "", is_denied)
 

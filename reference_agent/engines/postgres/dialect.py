@@ -17,6 +17,7 @@ class Postgres(Dialect):
     reserved = Dialect.reserved | word_set(_RESERVED)
     implicit_columns = word_set("ctid tableoid xmin xmax cmin cmax user current_role current_schema")
     folds_bare_names = names_columns_by_function = True
+    takes_descriptions = True
     queries_at_once = 2
 
     def comparable_number(self, sql: str) -> str:

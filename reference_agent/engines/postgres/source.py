@@ -119,7 +119,7 @@ class PostgresSource(UnbilledSource):
     dialect = DIALECT
 
     def __init__(self, options: SourceOptions) -> None:
-        self._settings = _parse_url(options.dataset)
+        self._settings = parse_url(options.dataset)
         self._options = options
         self._restricted: set[str] = set()  # the resources under row-level security
         self._pool = Pool(self._open, lambda connection: connection.cancel_safe(timeout=1))
@@ -227,8 +227,7 @@ class PostgresSource(UnbilledSource):
         return columns
 
     def _open(self) -> psycopg.Connection[Row]:
-        settings = {**CONNECTION_DEFAULTS, **self._settings, "client_encoding": "utf8"}
-        connection = psycopg.connect(make_conninfo(**settings), prepare_threshold=None)
+        connection = open_connection(self._settings)
         connection.read_only = True
         for name, loader in (
             ("date", DateLoader),
@@ -287,7 +286,12 @@ def _is_system(schema: str) -> bool:
     return schema.startswith("pg_") or schema == "information_schema"
 
 
-def _parse_url(url: str) -> dict[str, str]:
+def open_connection(settings: dict[str, str]) -> psycopg.Connection[Row]:
+    settings = {**CONNECTION_DEFAULTS, **settings, "client_encoding": "utf8"}
+    return psycopg.connect(make_conninfo(**settings), prepare_threshold=None)
+
+
+def parse_url(url: str) -> dict[str, str]:
     """The parser's own messages quote the URL, and a misread password would show up as a host or a name."""
     try:
         settings = {key: str(value) for key, value in conninfo_to_dict(url).items()}

@@ -44,6 +44,7 @@ _ENGLISH = """
     with within without wrong you zero
     collation collations command credentials definer drive during execution illegal insufficient mix planning
     policies policy privilege privileges project protected rights security sequence
+    accept answer google reached renew
 """
 _TYPE_WORDS = frozenset(_TYPES.split())
 _PLAIN_WORDS = frozenset(_ENGLISH.split())

@@ -7,7 +7,7 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 from tests.support.strict_bigquery.billing import billed_bytes, processed_bytes
 from tests.support.strict_bigquery.googlesql import googlesql
-from tests.support.strict_bigquery.judge import PARTITIONS, judge
+from tests.support.strict_bigquery.judge import PARTITIONS, judge, leaves
 from tests.support.strict_bigquery.rest import JsonServer, Refused, denied, not_found
 
 _OUR_KEYS = ("rows", "partitions", "has_row_policy", "refusal")
@@ -28,7 +28,7 @@ class StrictBigQuery(JsonServer):
 
     def __init__(self):
         self.jobs = []
-        self.may_run_jobs = True
+        self.may_run_jobs = self.may_update = True
         self.longest_query = None  # in characters: a longer one fails with `resourcesExceeded`
         self._datasets, self._tables, self._results = {}, {}, {}
         self._lock = threading.Lock()
@@ -97,11 +97,26 @@ class StrictBigQuery(JsonServer):
                 listed = self.tables_in(f"{project}.{name}")
                 return 200, {"tables": [{key: table[key] for key in keys} for table in listed]}
             case "GET", project, "datasets", dataset, "tables", name:
-                table = self.table(f"{project}.{dataset}.{name}")
-                return 200, {key: value for key, value in table.items() if key not in _OUR_KEYS}
+                return 200, _resource(self.table(f"{project}.{dataset}.{name}"))
+            case "PATCH", project, "datasets", dataset, "tables", name:
+                return 200, self.patch(f"{project}.{dataset}.{name}", body, headers.get("If-Match"))
             case "GET", project, "datasets", dataset, "tables", name, "/data":
                 return 200, self._list_rows(f"{project}.{dataset}.{name}", options)
         raise NotImplementedError(f"{method} {path}")
+
+    def patch(self, name, changes, etag=None):
+        table = self.table(name)
+        if not self.may_update:
+            raise denied(f"Table {name}: Permission bigquery.tables.update denied on table {name}.")
+        if etag not in (None, _resource(table)["etag"]):
+            raise Refused("Precondition check failed.", "conditionNotMet", 412)
+        chains = leaves(changes.get("schema", {}).get("fields", ())).values()
+        if any(len(field.get("description", "")) > 1024 for chain in chains for field in chain):
+            raise Refused(
+                "The description for a field is too long. The maximum is 1024 characters.", "invalid"
+            )
+        table.update(changes, lastModifiedTime=str(int(table["lastModifiedTime"]) + 1000))
+        return _resource(table)
 
     def _list_rows(self, name, options):
         table = self.table(name)
@@ -156,6 +171,12 @@ class StrictBigQuery(JsonServer):
         fields, rows = googlesql().evaluate(sql, query.tables)
         job.billed = bill
         return {"schema": {"fields": fields}, "totalRows": str(len(rows)), "rows": rows}
+
+
+def _resource(table):
+    return {key: value for key, value in table.items() if key not in _OUR_KEYS} | {
+        "etag": table["lastModifiedTime"]
+    }
 
 
 def _statistics(job, query):

@@ -1,0 +1,169 @@
+"""The `push` run: a bundle's descriptions go back into its source."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+from reference_agent.catalog import TABLE, Dialect, Table
+from reference_agent.catalog.claims import BuiltFrom, Description, Origin
+from reference_agent.documents.conflicts import was_the_sources
+from reference_agent.documents.descriptions import descriptions_of
+from reference_agent.documents.facts import summary
+from reference_agent.engines import KINDS, QueryError, SourceOptions, dialect_of, open_source, open_writer
+from reference_agent.engines.writing import Texts, Writer, texts_of
+from reference_agent.errors import UsageError
+from reference_agent.okf import markup, trust
+from reference_agent.okf.bundle import Bundle
+from reference_agent.okf.errors import DocumentError
+from reference_agent.pipeline.belonging import documented_datasets
+from reference_agent.pipeline.coverage import plan_coverage
+from reference_agent.pipeline.options import TableFilter
+from reference_agent.pipeline.report import Remark
+from reference_agent.pipeline.writing import transaction
+from reference_agent.store.claims import ClaimStore
+from reference_agent.store.pushed import Pushed
+from reference_agent.store.workspace import Workspace
+
+_NAMES_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class PushOptions:
+    bundle: Path
+    source_kind: str
+    source: SourceOptions
+    tables: TableFilter
+    apply: bool = False
+    overwrite: bool = False  # also text that someone else wrote
+    reviewed_only: bool = False
+
+
+@dataclass(frozen=True)
+class Change:
+    concept: str
+    column: str | None  # None for the table's own description
+    action: Literal["fill", "update", "replace"]  # what stood there: nothing, our text, or someone else's
+    old: str
+    new: str
+
+
+@dataclass
+class PushReport:
+    """These fields are also the `--json` output."""
+
+    applied: bool
+    changes: list[Change] = field(default_factory=list)
+    notices: list[Remark] = field(default_factory=list)
+    failed: list[Remark] = field(default_factory=list)
+
+
+def push(options: PushOptions) -> PushReport:
+    dialect = dialect_of(options.source_kind)
+    if not dialect.takes_descriptions:
+        able = ", ".join(kind for kind in KINDS if dialect_of(kind).takes_descriptions)
+        raise UsageError(f"push writes only to {able}. For {options.source_kind}, try `export --format csv`.")
+    root = Bundle.existing(options.bundle).root
+    with ExitStack() as stack:
+        workspace = stack.enter_context(transaction(root)) if options.apply else Workspace(root)
+        wanted = replace(options.source, documented=documented_datasets(workspace.concepts))
+        with closing(open_source(options.source_kind, wanted)) as source:
+            coverage = plan_coverage(workspace, source.read_catalog(), options.tables)
+        tables = {coverage.ids[table.ref]: table for table in coverage.covered}
+        if tables.keys().isdisjoint(workspace.concepts):
+            raise UsageError(f"{root} describes no table of this source. Run `enrich` first.")
+        pusher, writer = _Pusher(workspace, dialect, options), None
+        for concept_id, table in tables.items():
+            try:
+                if not pusher.plan(concept_id, table):
+                    continue
+                if options.apply:
+                    writer = writer or stack.enter_context(closing(open_writer(options.source_kind, wanted)))
+                    pusher.write(writer, concept_id, table)
+                pusher.report.changes += pusher.changes
+            except (QueryError, DocumentError) as error:
+                pusher.report.failed.append(Remark(concept_id, str(error)))
+    pusher.report.notices = list(dict.fromkeys(pusher.report.notices))
+    return pusher.report
+
+
+class _Pusher:
+    """Works on one table at a time."""
+
+    def __init__(self, workspace: Workspace, dialect: Dialect, options: PushOptions) -> None:
+        self._workspace, self._dialect, self._options = workspace, dialect, options
+        self._pushed, self._claims = Pushed(workspace.state), ClaimStore(workspace.state, saves=False)
+        self.report = PushReport(options.apply)
+        self.changes: list[Change] = []
+
+    def plan(self, concept_id: str, table: Table) -> bool:
+        """Whether there is anything to write."""
+        if problem := table.problem or self._workspace.unreadable.get(f"{concept_id}.md"):
+            raise QueryError(f"Cannot be read: {problem}")
+        if reason := self._why_skipped(concept_id, table):
+            self._notice(concept_id, f"Skipped: {reason}.")
+            return False
+        return bool(self._decide(concept_id, table, texts_of(table)))
+
+    def write(self, writer: Writer, concept_id: str, table: Table) -> None:
+        def decide(present: Texts) -> Texts:
+            texts = self._decide(concept_id, table, present)
+            draft = self._workspace.draft(concept_id)
+            seen = {name: present[name] for name in texts if was_the_sources(draft, name, present[name])}
+            self._pushed.note_texts(table, present, texts, seen)
+            return texts
+
+        if touch := writer.describe(table, decide):
+            self._pushed.note_touch(table, touch)
+
+    def _why_skipped(self, concept_id: str, table: Table) -> str:
+        document = self._workspace.concepts.get(concept_id)
+        if document is None:
+            return "the bundle has no document on it yet"
+        if table.shards:
+            return "it is a family of shards, and each new shard would lack the text"
+        if any(each.claim.origin is Origin.DBT for _, each in self._claims.said(table.ref, BuiltFrom)):
+            return "dbt builds it, and would overwrite the text. Use `export --format dbt`"
+        if self._options.reviewed_only and trust.trust_of(document) != "human-reviewed":
+            return "no person has reviewed it since it last changed"
+        return ""
+
+    def _decide(self, concept_id: str, table: Table, present: Texts) -> Texts:
+        self.changes, kept = [], []
+        for name, new in self._texts(concept_id, table):
+            if name not in present:
+                continue  # dropped since the catalog was read
+            old = present[name]
+            is_ours = self._pushed.wrote(table, name, old)
+            if new == markup.one_line(old) or (name == TABLE and not is_ours and new == summary(old)):
+                continue
+            if not old.strip():
+                self.changes.append(Change(concept_id, name or None, "fill", old, new))
+            elif is_ours:
+                self.changes.append(Change(concept_id, name or None, "update", old, new))
+            elif new and self._options.overwrite:
+                self.changes.append(Change(concept_id, name or None, "replace", old, new))
+            elif new:
+                kept.append(name or "the table")
+        if kept:
+            names = markup.some(kept, _NAMES_SHOWN)
+            self._notice(concept_id, f"Someone else's text stays on {names}. --overwrite replaces it.")
+        return {change.column or TABLE: change.new for change in self.changes}
+
+    def _texts(self, concept_id: str, table: Table) -> Iterator[tuple[str, str]]:
+        """What the source should say, within its limits. Its own earlier words are not sent back."""
+        draft, dialect = self._workspace.draft(concept_id), self._dialect
+        claimed = {said.column for said, _ in self._claims.said(table.ref, Description)}
+        texts = descriptions_of(draft, table)
+        fields = [c.name for c in table.columns if len(c.path) > 1 and not dialect.describes_fields]
+        if left_out := [name for name in fields if texts.pop(name)]:
+            names = markup.some(left_out, _NAMES_SHOWN)
+            self._notice(concept_id, f"{dialect.engine} has no comments on nested fields: {names}.")
+        for name, text in texts.items():
+            if name in claimed or not was_the_sources(draft, name, text):
+                longest = dialect.longest_table_description if name == TABLE else dialect.longest_description
+                yield name, markup.shortened(markup.printable(text), longest)
+
+    def _notice(self, concept_id: str, message: str) -> None:
+        self.report.notices.append(Remark(concept_id, message))
