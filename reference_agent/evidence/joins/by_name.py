@@ -9,7 +9,7 @@ from reference_agent.evidence.joins.candidates import Candidate, Clue
 from reference_agent.evidence.joins.columns import ProfiledColumn
 from reference_agent.evidence.joins.parents import Parents
 
-_PEOPLE = sorted(names.noun([word]) for word in vocabulary.PEOPLE)
+_FEWEST_KINDS = 12
 
 # Ways to read a name, strictest first: the parents, the clue, and how many words of the name it rests on.
 Readings = Iterator[tuple[Iterable[ProfiledColumn], Clue, int]]
@@ -53,15 +53,18 @@ def _exact_readings(child: ProfiledColumn, stem: Words, parents: Parents) -> Rea
         named = [c for c in parents.by_table.find(noun) if c.is_key or not parents.is_reference(c)]
         namesakes = [c for c in parents.by_column.find(noun) if not (cut and child.is_key)]
         named += (c for c in namesakes if c.is_own_identifier or _is_subtype_for(child, c, parents))
-        yield _own_kinds(child, stem[cut:], parents), Clue.NAME, words + 1
+        is_classifier = words == 1 and stem[cut] in vocabulary.CLASSIFIERS
+        if not cut or (child.name.marker and not is_classifier):
+            yield _own_kinds(child, stem[cut:], parents), Clue.NAME, words + 1
         yield named, Clue.NAME, words
         others = [c for c in (*parents.by_table_ending.find(noun), *namesakes) if c.is_unique]
         if noun in parents.table_nouns:
             yield (c for c in others if _may_stand_in(c, noun, named)), Clue.PART_OF_NAME, words
             return
-        if words == 1 and stem[cut] in vocabulary.CLASSIFIERS:  # the `type_id` of `orders` is their own
+        if is_classifier:  # the `type_id` of `orders` is their own
+            is_telling = (child.figures.distinct or 0) >= _FEWEST_KINDS  # a few small numbers fit any list
             near = (c for c in others if c in namesakes or c.owner.name_words & child.owner.name_words)
-            others = [] if cut else list(near)
+            others = [] if cut else others if is_telling else list(near)
         yield others, Clue.PART_OF_NAME, words
 
 
@@ -111,15 +114,29 @@ def _loose_readings(child: ProfiledColumn, stem: Words, parents: Parents) -> Rea
         )
     for cut in range(1, len(stem[-1]) - names.SHORTEST_GLUED + 1):  # `billingaddressid`
         yield parents.by_table.find(names.noun([stem[-1][cut:]])), Clue.LIKENESS, 0
-    people = [
-        c for c in (*parents.by_table.find(*_PEOPLE), *parents.by_table_ending.find(*_PEOPLE)) if c.is_key
+    yield _people(child, role, parents), Clue.ROLE, 0
+
+
+def _people(child: ProfiledColumn, role: str, parents: Parents) -> list[ProfiledColumn]:
+    """Staff and users act on anything. Other people, and vaguer roles, need a range that fits."""
+
+    def keys_of(words: frozenset[str]) -> list[ProfiledColumn]:
+        nouns = sorted(names.noun([word]) for word in words)
+        return [
+            c for c in (*parents.by_table.find(*nouns), *parents.by_table_ending.find(*nouns)) if c.is_key
+        ]
+
+    is_actor = vocabulary.ACTOR.fullmatch(role) or child.column.name.casefold().endswith("_uid")
+    if not (is_actor or (child.name.marker == "id" and vocabulary.MAYBE_ACTOR.fullmatch(role))):
+        return []
+    found = keys_of(vocabulary.STAFF) if is_actor else []
+    if (
+        not found and vocabulary.SUPERIOR.fullmatch(role) and child.figures.null_share
+    ):  # a hierarchy has a top
+        return [column for column in child.owner.key_columns if column.is_key]
+    return found + [
+        c for c in keys_of(vocabulary.PEOPLE) if child.spreads_over(c) and not parents.has_double(c)
     ]
-    if vocabulary.SUPERIOR.fullmatch(role) and child.figures.null_share and not people:
-        yield own_key, Clue.ROLE, 0  # a hierarchy has a top
-    if vocabulary.ACTOR.fullmatch(role) or child.column.name.casefold().endswith("_uid"):
-        yield people, Clue.ROLE, 0
-    elif child.name.marker == "id" and vocabulary.MAYBE_ACTOR.fullmatch(role):
-        yield (c for c in people if child.spreads_over(c) and not parents.has_double(c)), Clue.ROLE, 0
 
 
 def _runs_this_way(child: ProfiledColumn, parent: ProfiledColumn) -> bool:
@@ -140,7 +157,8 @@ def _runs_this_way(child: ProfiledColumn, parent: ProfiledColumn) -> bool:
     if child.owner.extends(parent.owner) or parent.is_named_after_its_table:
         return True
     is_senior = parent.owner.seniority > child.owner.seniority and not parent.owner.extends(child.owner)
-    return is_senior or (parent.is_key and child.has_repeats)
+    has_own_numbers = child.is_counter and child.span != parent.span
+    return (is_senior and not has_own_numbers) or child.has_repeats
 
 
 def _is_polymorphic(child: ProfiledColumn) -> bool:

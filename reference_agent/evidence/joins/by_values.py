@@ -13,7 +13,7 @@ _SHORTEST_UNIVERSAL_ID = 16
 
 
 def parents_by_values(child: ProfiledColumn, parents: Parents) -> list[Candidate]:
-    if child.is_descriptive or child.kind is Kind.DATE:
+    if child.is_descriptive or child.is_time or (child.is_own_identifier and not child.is_unique):
         return []
     if (child.figures.distinct or 0) < _FEWEST_VALUES and not _is_universal(child):
         return []

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from reference_agent.catalog import Column, ColumnProfile, Kind, Profile, Table, TableRef
+from reference_agent.catalog.days import days_of
 from reference_agent.catalog.words import Words, words
 from reference_agent.evidence.joins import names, vocabulary
 from reference_agent.evidence.joins.names import Name
@@ -125,6 +126,17 @@ class ProfiledColumn:
     @property
     def is_key(self) -> bool:
         return self.owner.key == (self.column.name,)
+
+    @property
+    def is_time(self) -> bool:
+        return self.kind in (Kind.DATE, Kind.TIMESTAMP, Kind.TIME) or (
+            not self.name.marker and days_of(self.column, self.figures) is not None
+        )
+
+    @property
+    def is_counter(self) -> bool:
+        """1, 2, 3 and so on, as a table numbers its own rows."""
+        return self.is_key and self.span == (1, self.figures.distinct)
 
     @property
     def is_top_level(self) -> bool:

@@ -67,7 +67,7 @@ def _is_reference(pairs: Pairs, parents: Parents) -> bool:
     roles = [ours for ours, theirs in pairs if ours.noun_elsewhere != theirs.noun_elsewhere]
     if any(ours.name.noun in parents.table_nouns - {parent.noun} for ours in roles):
         return False  # it is no role, but another table's name
-    if child.extends(parent):
+    if child.extends(parent) and not roles:
         return True
     own = [part for part in parent.key_columns if not parents.is_reference(part)]
     is_same_grain = {ours for ours, _ in pairs} == set(child.key_columns)

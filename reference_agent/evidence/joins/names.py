@@ -70,8 +70,9 @@ def column_names(table: Table) -> dict[str, Name]:
     prefixed = len(split) > 1 and len(firsts) == 1 and 0 < len(min(firsts)) <= _LONGEST_COLUMN_PREFIX
     names = {}
     for column, parts in split.items():
-        short = _parse(parts[1:] if prefixed else parts)
-        names[column] = short if not prefixed or "".join(short.stem).strip("0123456789") else _parse(parts)
+        whole = _parse(parts)
+        short = _parse(parts[1:]) if prefixed and whole.noun != noun(entity(table.name)) else whole
+        names[column] = short if "".join(short.stem).strip("0123456789") else whole
     return names
 
 

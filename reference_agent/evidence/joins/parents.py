@@ -13,7 +13,6 @@ _CROWD = 50
 _FEWEST_ROWS_FOR_A_SECOND_KEY = 10
 _LONGEST_PREFIX = 12
 _SHORTEST_GLUED_FRONT = 3
-_TIMES = (Kind.DATE, Kind.TIMESTAMP, Kind.TIME)
 
 Entry = TypeVar("Entry")
 
@@ -58,7 +57,10 @@ class Parents:
         stem = column.name.stem
         named = self.by_table.find(*(names.noun(stem[cut:]) for cut in range(len(stem))))
         named += (parent for parent in self.by_table_ending.find(column.name.noun) if parent.is_key)
-        return not column.is_named_after_its_table and any(c.owner is not column.owner for c in named)
+        is_own = column.is_own_identifier or (
+            column.is_named_after_its_table and column.name.noun not in self.table_nouns
+        )
+        return not is_own and any(c.owner is not column.owner for c in named)
 
     def is_entity(self, table: ProfiledTable) -> bool:
         """Whether some column is named after it. None is after a side table."""
@@ -99,7 +101,7 @@ class Parents:
             self.by_likeness.add(column, alike - table.linked_nouns)
         is_period = name.marker != "id" and not vocabulary.SEQUENCES.isdisjoint(name.stem[-1:])
         is_period &= table.noun not in vocabulary.SEQUENCES
-        if column.kind in _TIMES or is_period or (column.is_descriptive and len(name.stem) == 1):
+        if column.is_time or is_period or (column.is_descriptive and len(name.stem) == 1):
             return  # every table has its own dates, years and names
         if name.stem:
             self.by_column.add(column, [name.noun])
@@ -110,7 +112,7 @@ class Parents:
 def _can_be_parent(column: ProfiledColumn) -> bool:
     """A key, a second identifier, or what names the table's rows, even if only within a scope or a period."""
     table = column.owner
-    if column.is_key or not column.is_top_level or not column.figures.distinct:
+    if column.is_key or column.is_time or not column.is_top_level or not column.figures.distinct:
         return column.is_key
     if column.is_own_identifier:
         return True

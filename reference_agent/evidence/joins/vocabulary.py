@@ -56,7 +56,8 @@ LABELS = word_set("name title")
 CONTACT_DETAILS = LABELS | word_set("address city fax mobile password phone post postal zip")
 
 # A role names a column after the part that a row plays, not after its table.
-PEOPLE = word_set("employee emp staff user person member customer player student teacher doctor")
+STAFF = word_set("employee emp staff user person member")
+PEOPLE = STAFF | word_set("customer player student teacher doctor")
 SUPERIOR = re.compile(r".*(manager|mgr|supervisor|boss|reports ?to)")
 ACTOR = re.compile(rf"{SUPERIOR.pattern}|.*( by|edby|ed ?to|rep|assignee|author|owner)")
 MAYBE_ACTOR = re.compile(r".*(er|or|ee|ant|ian|ist|head|lead)")
