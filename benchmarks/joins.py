@@ -1,16 +1,23 @@
 """How many of a database's true joins are found without its declared keys, and at what cost."""
 
+import runpy
 import tempfile
 import time
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from benchmarks.figures import Figure
+from benchmarks.figures import Figure, run_command
 from reference_agent.engines import SourceOptions, open_source
 from tests.support.generated_schemas import SCHEMAS, generate, lookalikes
 from tests.support.join_trials import CountingSource, find_joins, infer, profile_all, strip_keys
 from tests.support.needs import SHARED_DATA
+
+PUBLIC = (
+    ("Mondial", "mondial.sqlite", ("--source", "sqlite")),
+    ("AdventureWorks in five schemas", "adventureworks", ("--source", "files", "--schema", "*")),
+    ("OMOP", "omop", ("--source", "files")),
+)
 
 
 def measure() -> list[Figure]:
@@ -20,6 +27,9 @@ def measure() -> list[Figure]:
         for original in sorted((SHARED_DATA / "databases").glob("*.sqlite")):
             truth = strip_keys(original, folder / original.name)
             figures += accuracy(original.stem.title(), infer(folder / original.name), truth)
+        for title, stem, flags in PUBLIC:
+            if (SHARED_DATA / "joins").is_dir():
+                figures += scored(title, stem, flags, folder)
         found, truth = set(), set()
         for schema in SCHEMAS:
             path = folder / f"{schema.stem}.sqlite"
@@ -42,6 +52,18 @@ def accuracy(name: str, found: set, truth: set) -> list[Figure]:
     return [
         Figure(f"Join precision: {name} ({len(found)} found)", right / max(len(found), 1), at_least=0.95),
         Figure(f"Join recall: {name} ({len(truth)} true)", right / len(truth), at_least=0.90),
+    ]
+
+
+def scored(title: str, name: str, flags: tuple[str, ...], folder: Path) -> list[Figure]:
+    """The whole command, judged by the scorer that comes with the data."""
+    dataset = SHARED_DATA / "joins" / name
+    run_command("enrich", *flags, "--dataset", dataset, "--out", folder / dataset.stem, "--model", "none")
+    score = runpy.run_path(str(SHARED_DATA.parent / "tools" / "score_joins.py"))["score"]
+    stated, wrong, asked, missed = map(len, score(folder / dataset.stem, dataset.with_suffix(".txt")))
+    return [
+        Figure(f"Join precision: {title} ({stated} found)", 1 - wrong / max(stated, 1), at_least=0.97),
+        Figure(f"Join recall: {title} ({asked} true)", 1 - missed / asked, at_least=0.90),
     ]
 
 

@@ -34,7 +34,8 @@ def children_text(join: Join) -> str:
     if join.parent_share is None or not (join.usual_children and join.most_children):
         return ""
     child, parent = markup.code(join.table), markup.code(join.to_table)
-    share = f"{percent(join.parent_share)} of the parents in {parent} have rows in {child}"
+    how_many = "all" if join.parent_share == 1 else f"{percent(join.parent_share)} of the"
+    share = f"{how_many} parents in {parent} have rows in {child}"
     if join.most_children == 1:
         return f"{share}, one each."
     return f"{share}: usually {join.usual_children:,}, and at most {join.most_children:,}."
@@ -51,8 +52,9 @@ def warning(join: Join) -> str:
         key = f"{_names(join.to_columns)} in {markup.code(join.to_table)}"
         sentences.append(f"There are duplicates of {key}, so this join now multiplies rows.")
     if join.match_has_fallen and join.best_match is not None:
-        now = "it cannot be measured" if join.match is None else f"it is {percent(join.match)}"
-        sentences.append(f"The match has fallen: it was {percent(join.best_match)}, and {now} now.")
+        then = "every row" if join.best_match == 1 else f"{percent(join.best_match)} of the rows"
+        now = "it cannot be measured" if join.match is None else f"{percent(join.match)} do"
+        sentences.append(f"The match has fallen: {then} found a parent before, and now {now}.")
     return " ".join(sentences)
 
 

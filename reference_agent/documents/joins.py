@@ -163,7 +163,7 @@ class JoinBook:
             draft.put_field("tags", ["join"])
         elif JOINS_KEY in draft.document.fields:
             retire(draft)
-            draft.put_field("description", markup.one_line(f"No way to join {names} is known."))
+            draft.put_field("description", markup.one_line(f"No direct join of {names} is known."))
         draft.document.set(JOINS_KEY, [as_field(j, entries.get(j.identity, {})) for j in joins] or None)
         put_measured(
             draft, "Facts", {key: text for j in joins for key, text in self._evidence(draft, j).items()}

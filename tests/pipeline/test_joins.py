@@ -1,3 +1,4 @@
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -222,7 +223,7 @@ def test_a_persons_join_outlasts_a_column_that_goes_and_returns(post):
         (
             "UPDATE parcels SET depot_id = depot_id + 900 WHERE depot_id > 3",
             "UPDATE parcels SET depot_id = depot_id % 900",
-            "it was 100%, and it is 30% now",
+            "every row found a parent before, and now 30% do",
         ),
         ("DELETE FROM depots", "INSERT INTO depots SELECT * FROM copy", "cannot be measured"),
     ],
@@ -238,6 +239,24 @@ def test_a_weakened_join_stays_with_a_warning_until_the_night_of_the_repair(post
     night(post, days=1)
     assert (entries(post)[0]["cardinality"], entries(post)[0]["match"]) == ("many-to-one", 1)
     assert post.holds(warning) == [] and "**Rows:** 20" in post.text("tables/depots")
+
+
+def test_a_dated_join_keeps_its_condition_when_its_parent_gains_duplicates(team):
+    team.sql(VERSIONS.replace("shop", "store_id"))
+    night(team)
+    [before] = entries(team, "sales")
+    team.sql("INSERT INTO stores SELECT * FROM stores WHERE store_sk < 3")
+    night(team, days=8)
+    [after] = entries(team, "sales")
+    assert after["on"] == before["on"] and after["had_unique_parent"]
+
+
+def test_a_join_that_an_earlier_release_inferred_has_no_claim_to_stay(post):
+    shutil.rmtree(post.bundle / ".reference-agent" / "joins")
+    post.edit(DOCUMENT, "columns: [depot_id]", "columns: [hub]")
+    post.edit(DOCUMENT, "parcels.depot_id", "parcels.hub")
+    night(post)
+    assert stated(post) == [("depot_id", "depots", "id", "inferred")]
 
 
 def test_a_weakened_join_gives_way_to_a_better_parent(post):

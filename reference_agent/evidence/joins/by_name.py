@@ -71,6 +71,8 @@ def _exact_readings(child: ProfiledColumn, stem: Words, parents: Parents) -> Rea
 def _own_kinds(child: ProfiledColumn, stem: Words, parents: Parents) -> Iterator[ProfiledColumn]:
     """The `kind_id` of `items` points at `item_kinds`, unless that merely links items to kinds."""
     entity, noun = child.owner.entity, names.noun(stem)
+    if names.noun(stem[-1:]) not in parents.last_words:
+        return
     for words in (entity[start:end] for end in range(len(entity), 0, -1) for start in range(end)):
         for parent in parents.by_table.find(
             names.noun([*words, *stem]), names.noun([names.noun(words), *stem])

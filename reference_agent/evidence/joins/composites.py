@@ -65,7 +65,7 @@ def _is_reference(pairs: Pairs, parents: Parents) -> bool:
     """Two tables of facts may have the same columns, without one referring to the other."""
     child, parent = pairs[0][0].owner, pairs[0][1].owner
     roles = [ours for ours, theirs in pairs if ours.noun_elsewhere != theirs.noun_elsewhere]
-    if any(ours.name.noun in parents.table_nouns - {parent.noun} for ours in roles):
+    if any(ours.name.noun in parents.table_nouns and ours.name.noun != parent.noun for ours in roles):
         return False  # it is no role, but another table's name
     if child.extends(parent) and not roles:
         return True

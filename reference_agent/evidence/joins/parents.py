@@ -28,13 +28,16 @@ class Index(Generic[Entry]):
             self._entries[label].append(entry)
 
     def find(self, *labels: Hashable) -> list[Entry]:
-        found = (self._entries.get(label, ()) for label in labels)
-        return list(dict.fromkeys(entry for entries in found if len(entries) <= _CROWD for entry in entries))
+        found: list[Entry] = []
+        for entries in filter(None, map(self._entries.get, labels)):
+            found += entries if len(entries) <= _CROWD else ()
+        return list(dict.fromkeys(found))
 
 
 class Parents:
     def __init__(self, tables: Sequence[ProfiledTable]) -> None:
         self.table_nouns = {table.noun for table in tables}
+        self.last_words = {names.noun(table.entity[-1:]) for table in tables if len(table.entity) > 1}
         self.by_table = Index[ProfiledColumn]()  # `customers`, under `customer`
         self.by_table_ending = Index[ProfiledColumn]()  # `shop_customers`, under `customer`
         self.by_likeness = Index[ProfiledColumn]()  # `customers`, under `cust`; `classrooms`, under `room`

@@ -19,7 +19,9 @@ def inferred_joins(
         winners[join.table].append(join)
     for old in earlier:
         rivals = [join for join in winners[old.table] if _competes(join, old)]
-        if same := next(filter(old.is_same, rivals), None):
+        same = next(filter(old.is_same, rivals), None)
+        # With duplicates in the parent, no period picks one row, and the search falls back on the columns.
+        if same and not (old.on and same.multiplies_rows):
             winners[old.table].remove(same)
             yield succeeding(old, same)
             continue
@@ -42,6 +44,8 @@ def _competes(new: Join, old: Join) -> bool:
 
 def _beats(rival: Join, old: Join) -> bool:
     """A parent that has merely gained duplicates does not lose to its own copy or side table."""
+    if rival.is_same(old):
+        return False
     if not old.is_weakened:
         return True  # it lost the contest at full strength
     return not rival.multiplies_rows and (rival.match or 0) >= (old.match or 0) + _BETTER
