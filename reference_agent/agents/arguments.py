@@ -11,6 +11,7 @@ from typing import Any, Generic, TypeVar
 from pydantic import BaseModel, ValidationError, create_model
 
 from reference_agent.agents.failures import ModelFailure
+from reference_agent.guards.problems import Cause, Problem
 
 T = TypeVar("T")
 Schema = dict[str, Any]
@@ -21,7 +22,7 @@ class Verdict(Generic[T]):
     """The pieces of a write that passed the guards, and what is wrong with the others."""
 
     sound: T
-    problems: list[str]
+    problems: list[Problem]
     cut_short: ModelFailure | None = None  # what ended the talk before its repairs were done
 
 
@@ -79,10 +80,10 @@ def plain_schema(model: type[BaseModel], bounds_lists: bool = False) -> Schema:
     return simplify({key: value for key, value in full.items() if key != "description"})
 
 
-def read_arguments(model: type[BaseModel], sent: dict[str, Any]) -> tuple[BaseModel, list[str]]:
+def read_arguments(model: type[BaseModel], sent: dict[str, Any]) -> tuple[BaseModel, list[Problem]]:
     """Validate a call. A malformed item of a list is left out and named; other faults refuse the call."""
     values = _tidy(sent, plain_schema(model))
-    problems: list[str] = []
+    problems: list[Problem] = []
     while True:
         try:
             return model.model_validate(values), problems
@@ -91,7 +92,7 @@ def read_arguments(model: type[BaseModel], sent: dict[str, Any]) -> tuple[BaseMo
         described = [f"{_path(place)}: {message}" for place, message in faults]
         if not all(len(place) > 1 and isinstance(place[1], int) for place, _ in faults):
             raise BadArguments("; ".join(described[:10]))
-        problems += [f"{fault}. The item is left out." for fault in described]
+        problems += [Problem(Cause.MALFORMED, f"{fault}. The item is left out.") for fault in described]
         for name, index in sorted({place[:2] for place, _ in faults}, reverse=True):
             del values[name][index]
 

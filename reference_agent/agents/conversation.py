@@ -197,7 +197,7 @@ class Conversation(Generic[T]):
         return {
             "error": f"Nothing is saved yet. Call {self._write.name} again with everything, the sound "
             "parts too. Mend each problem, or leave that piece out.",
-            "problems": problems,
+            "problems": list(map(str, problems)),
         }
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from reference_agent.catalog import Catalog
 from reference_agent.documents.view import BundleView
+from reference_agent.guards.problems import Problem, sql_problems
 from reference_agent.guards.text import Place, check_plain, check_text, urls_in
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.document import Document
@@ -25,12 +26,15 @@ class TextGuard:
     def catalogs(self) -> list[Catalog]:
         return BundleView(self._concepts).catalogs
 
-    def check(self, block: Block) -> tuple[Block, list[str]]:
+    def check(self, block: Block) -> tuple[Block, list[Problem]]:
         """The block as it will be written, and what is wrong with it."""
         if block.kind == "CodeBlock":
             [code] = markdown.code_blocks(block.text)
             language = code.language if code.language.isalnum() else ""
-            text, problems = markup.fenced(code.text, language), self._sql_problems(code.text, language)
+            text, problems = (
+                markup.fenced(code.text, language),
+                sql_problems(self._faults_in(code.text, language)),
+            )
         elif block.kind in ("H1", "Heading"):
             [heading] = markdown.headings(block.text)
             title, problems = check_plain(heading.title, self.place, limit=200)
@@ -38,17 +42,18 @@ class TextGuard:
         else:
             text, problems = check_text(block.text, "body", self.place)
             for span in (node.detail for node in markdown.nodes(text) if node.kind == "Code"):
-                problems += missing_names(span, self.catalogs) if span.upper().startswith("SELECT ") else []
+                if span.upper().startswith("SELECT "):
+                    problems += sql_problems(missing_names(span, self.catalogs))
         opening = markup.one_line(block.text)[:40]
-        return Block(block.kind, text), [f"In “{opening}…”: {problem}" for problem in problems]
+        return Block(block.kind, text), [problem.within(f"In “{opening}…”: ") for problem in problems]
 
-    def check_all(self, blocks: Sequence[Block]) -> tuple[list[Block], list[str]]:
+    def check_all(self, blocks: Sequence[Block]) -> tuple[list[Block], list[Problem]]:
         """The sound blocks, and what is wrong with the others."""
         checked = [self.check(block) for block in blocks]
         sound = [block for block, problems in checked if not problems]
         return sound, [problem for _, problems in checked for problem in problems]
 
-    def _sql_problems(self, sql: str, language: str) -> list[str]:
+    def _faults_in(self, sql: str, language: str) -> list[str]:
         if language not in SQL_LANGUAGES and (language or not is_statement(sql)):
             return []
         sanctioned = (doc.body for doc in self._concepts.values() if doc.text("type") == ATTESTED)

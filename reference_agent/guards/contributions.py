@@ -12,6 +12,7 @@ from reference_agent.documents.join_fields import JOINS_KEY
 from reference_agent.documents.orphans import SYNTHESIS
 from reference_agent.documents.schemas import is_table
 from reference_agent.guards.contributed_text import ATTESTED, TextGuard
+from reference_agent.guards.problems import Cause, Problem
 from reference_agent.guards.text import check_plain
 from reference_agent.okf import ids, links, markdown, markup
 from reference_agent.okf.document import Document
@@ -138,13 +139,13 @@ def _is_measured(document: Document) -> bool:
     return JOINS_KEY in document.fields or is_table(document) or document.text("type").endswith("Dataset")
 
 
-def _put_fields(draft: Draft, contribution: Contribution, guard: TextGuard) -> Iterator[str]:
+def _put_fields(draft: Draft, contribution: Contribution, guard: TextGuard) -> Iterator[Problem]:
     def checked(key: str, text: str) -> str:
         text, found = check_plain(text, guard.place)
-        problems.extend(f"In the {key}: {problem}" for problem in found)
+        problems.extend(problem.within(f"In the {key}: ") for problem in found)
         return text
 
-    problems: list[str] = []
+    problems: list[Problem] = []
     document = draft.document
     values: dict[str, object] = {
         key: checked(key, text)
@@ -163,7 +164,9 @@ def _put_fields(draft: Draft, contribution: Contribution, guard: TextGuard) -> I
                     document.append("tags", tag)
                     draft.meaning_changed = True
             else:
-                problems.append(f"A person wrote or removed the {key}; leave that argument out.")
+                problems.append(
+                    Problem(Cause.NOT_YOURS, f"A person wrote or removed the {key}; leave that argument out.")
+                )
     yield from problems
 
 
@@ -179,7 +182,7 @@ def _sections(text: str) -> list[Section]:
     return [section for section in sections if section.blocks]
 
 
-def _put_section(draft: Draft, given: Section, guard: TextGuard) -> list[str]:
+def _put_section(draft: Draft, given: Section, guard: TextGuard) -> list[Problem]:
     title, name = given.title, f"the section {given.title}" if given.title else "the opening text"
     section = draft.body.find(title)
     present = {digest(block.text): block for block in (section.content if section else [])}
@@ -194,14 +197,24 @@ def _put_section(draft: Draft, given: Section, guard: TextGuard) -> list[str]:
     if problems or not blocks or digest(text) == digest(draft.section_text(title)):
         return problems
     if _is_measured(draft.document) and title.casefold() in _MEASURED:
-        return [f"Only `enrich` writes {name}, from measurements. Put what you know under `# Notes`."]
+        return [
+            Problem(
+                Cause.NOT_YOURS,
+                f"Only `enrich` writes {name}, from measurements. Put what you know under `# Notes`.",
+            )
+        ]
     if section is None and (problems := check_plain(title, guard.place, limit=200)[1]):
-        return [f"In the title of {name}: {problem}" for problem in problems]
+        return [problem.within(f"In the title of {name}: ") for problem in problems]
     part = f"section:{section.title if section else title}"
     with draft.contributing(part):
         may_replace = draft.claim(part, draft.section_text(title), text)
     if not may_replace and not all(block in blocks for block in present.values()):
-        return [f"Others wrote {name}. To add to it, send it word for word with your paragraphs after it."]
+        return [
+            Problem(
+                Cause.NOT_YOURS,
+                f"Others wrote {name}. To add to it, send it word for word with your paragraphs after it.",
+            )
+        ]
     if section is None:
         section = draft.body.ensure(title)
         section.heading = Block("H1", f"# {markup.literal(title)}")

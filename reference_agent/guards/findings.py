@@ -24,6 +24,7 @@ from reference_agent.evidence.claims.conditions import condition_problem
 from reference_agent.evidence.claims.screening import Screen
 from reference_agent.evidence.joins.stated import with_written_condition
 from reference_agent.evidence.warehouse import Warehouse
+from reference_agent.guards.problems import Cause, Problem, sql_problems
 from reference_agent.guards.quotes import Quotable
 from reference_agent.guards.text import Place, check_plain, check_text, nearest, urls_in
 from reference_agent.okf.document import Document
@@ -49,6 +50,10 @@ _ANY_TABLE = Table("any_table", "any_table", "", ())
 class Refusal(Exception):
     """What the model must mend in one finding."""
 
+    def __init__(self, kind: Cause, message: str) -> None:
+        super().__init__(message)
+        self.problem = Problem(kind, message)
+
 
 class Judge:
     """Judges what was found in one page."""
@@ -59,7 +64,7 @@ class Judge:
         self._links = {link.url for link in page.links}
         self._urls = urls_in(" ".join([page.address, page.text, *self._links]))
 
-    def __call__(self, handed: HandedFindings) -> tuple[Findings, list[str]]:
+    def __call__(self, handed: HandedFindings) -> tuple[Findings, list[Problem]]:
         sound, problems = Findings(), []
         checks: list[tuple[str, Callable[[], Findings]]] = [
             *((_label(note), partial(self._note, note)) for note in handed.notes[:MAX_NOTES]),
@@ -70,15 +75,20 @@ class Judge:
             try:
                 sound.extend(check())
             except Refusal as refusal:
-                problems.append(f"{label}: {refusal}")
+                problems.append(refusal.problem.within(f"{label}: "))
         if len(handed.notes) > MAX_NOTES or len(handed.references) > MAX_REFERENCES:
-            problems.append(f"Only the first {MAX_NOTES} notes and {MAX_REFERENCES} references are taken")
+            problems.append(
+                Problem(
+                    Cause.TOO_LONG,
+                    f"Only the first {MAX_NOTES} notes and {MAX_REFERENCES} references are taken",
+                )
+            )
         return sound, list(dict.fromkeys(problems))
 
     def _link(self, target: str) -> Findings:
         url = urls.shown(urls.absolute(target, self._page.address) or "")
         if url not in self._links:
-            raise Refusal("the page has no such link; follow only those that are offered")
+            raise Refusal(Cause.UNKNOWN_URL, "the page has no such link; follow only those that are offered")
         return Findings(follow=[url])
 
     def _note(self, note: HandedNote) -> Findings:
@@ -94,15 +104,18 @@ class Judge:
     def _advice(self, note: HandedNote, concept_id: str) -> Advice:
         catalog, condition = self._warehouse.catalog, note.filter.strip()
         if not (table := catalog.by_id.get(concept_id)):
-            raise Refusal("only a note on a table can have `filter` or `deprecated`")
+            raise Refusal(Cause.OUT_OF_PLACE, "only a note on a table can have `filter` or `deprecated`")
         if note.deprecated and note.column.strip():
-            raise Refusal("`deprecated` retires the whole table; for a column, the note's text is enough")
+            raise Refusal(
+                Cause.OUT_OF_PLACE,
+                "`deprecated` retires the whole table; for a column, the note's text is enough",
+            )
         if condition:
             if problem := condition_problem(condition, table, catalog):
-                raise Refusal(f"its filter is refused. {problem}")
+                raise Refusal(Cause.BAD_SQL, f"its filter is refused. {problem}")
             claim = Claim(table.ref, UsualFilter(condition), Origin.PAGE)
             if Screen(self._warehouse)(claim) is not claim:
-                raise Refusal("its filter quotes a value that is withheld; leave `filter` out")
+                raise Refusal(Cause.PRIVATE, "its filter quotes a value that is withheld; leave `filter` out")
         successor = (
             self._concept(note.superseded_by) if note.deprecated and note.superseded_by.strip() else ""
         )
@@ -116,11 +129,12 @@ class Judge:
         title = _text("title", *check_plain(handed.title, place, limit=120))
         if _NO_THING.fullmatch(title) and not join:
             raise Refusal(
-                "an overview, tutorial, FAQ or changelog is no Reference; record the things it names"
+                Cause.OUT_OF_PLACE,
+                "an overview, tutorial, FAQ or changelog is no Reference; record the things it names",
             )
         concepts = tuple(dict.fromkeys(map(self._concept, handed.concepts)))
         if self._warehouse.catalog.by_id and not (concepts or join):
-            raise Refusal("no concept would cite it; list those that need it in `concepts`")
+            raise Refusal(Cause.MALFORMED, "no concept would cite it; list those that need it in `concepts`")
         reference = Reference(
             kind=kind,
             title=title,
@@ -140,17 +154,19 @@ class Judge:
         catalog = self._warehouse.catalog
         sql = re.sub(r"\A```\w*\n(.*)```\Z", r"\1", sql.strip(), flags=re.DOTALL).strip()
         if unknown := sorted(urls_in(sql) - self._urls):
-            raise Refusal(f"its SQL holds the URL {unknown[0]}, which is not in the page")
+            raise Refusal(Cause.UNKNOWN_URL, f"its SQL holds the URL {unknown[0]}, which is not in the page")
         if not self._warehouse.catalog.by_id:
             query = as_query(sql, _ANY_TABLE, catalog, None)
             unknown = unknown_names(query, catalog)
-            _refuse([problem for problem in static_problems(query, catalog) if problem not in unknown])
+            _refuse(sql_problems(fault for fault in static_problems(query, catalog) if fault not in unknown))
             return sql, "Not run, and the bundle has no schema to check it against."
         tables = [
             self._warehouse.catalog.by_id[name] for name in concepts if name in self._warehouse.catalog.by_id
         ]
         if not tables and as_query(sql, _ANY_TABLE, catalog, None) != sql.strip().rstrip(";").rstrip():
-            raise Refusal("its SQL is an expression; list the table that it reads in `concepts`")
+            raise Refusal(
+                Cause.MALFORMED, "its SQL is an expression; list the table that it reads in `concepts`"
+            )
         profiles, failures = self._warehouse.profiles, []
         for query in dict.fromkeys(
             as_query(sql, t, catalog, profiles.get(t.ref)) for t in tables or [_ANY_TABLE]
@@ -160,22 +176,22 @@ class Judge:
                 not_run = "Not run: checked against the bundle's schemas only."
                 return query, "Checked by the engine." if self._warehouse.source else not_run
         hint = " An expression reads one table; for more, write a whole query." * (len(failures) > 1)
-        raise Refusal(f"its SQL is refused. {' '.join(failures[0])}{hint}")
+        raise Refusal(Cause.BAD_SQL, f"its SQL is refused. {' '.join(failures[0])}{hint}")
 
     def _join(self, handed: HandedJoin) -> Join:
         if len(handed.columns) != len(handed.to_columns):
-            raise Refusal("its join needs as many `columns` as `to_columns`")
+            raise Refusal(Cause.MALFORMED, "its join needs as many `columns` as `to_columns`")
         table, columns = self._end(handed.table, handed.columns)
         to_table, to_columns = self._end(handed.to_table, handed.to_columns)
         if self._warehouse.catalog.by_ref.keys().isdisjoint((table, to_table)):
-            raise Refusal("neither table of its join is in this dataset")
+            raise Refusal(Cause.UNKNOWN_NAME, "neither table of its join is in this dataset")
         if (table, columns) == (to_table, to_columns) and not handed.on.strip():
-            raise Refusal("it joins a column to itself")
+            raise Refusal(Cause.MALFORMED, "it joins a column to itself")
         join, warehouse = Join(table, columns, to_table, to_columns, basis="documented"), self._warehouse
         try:
             return with_written_condition(join, handed.on, warehouse.catalog, warehouse.profiles)
         except BadCondition as error:
-            raise Refusal(f"its `on` is refused. {error}") from None
+            raise Refusal(Cause.BAD_SQL, f"its `on` is refused. {error}") from None
 
     def _end(self, name: str, columns: list[str]) -> tuple[TableRef, tuple[str, ...]]:
         """One side of a join as the source spells it. A table outside it cannot be checked."""
@@ -183,7 +199,7 @@ class Judge:
         if table := self._warehouse.catalog.find(name):
             return table.ref, tuple(_among(column, table.by_name, "column") for column in columns)
         if not all(map(_OUTSIDE_NAME.fullmatch, (name, *columns))):
-            raise Refusal(f"{_short(name)} and its columns are no plain names")
+            raise Refusal(Cause.MALFORMED, f"{_short(name)} and its columns are no plain names")
         return TableRef(name), tuple(columns)
 
     def _value_lists(self, handed: HandedReference, concepts: Collection[str]) -> Iterator[ValueList]:
@@ -201,7 +217,13 @@ class Judge:
                     yield ValueList(concept_id, column, values)
 
     def _quoted_values(self, values: list[str]) -> tuple[str, ...]:
-        _refuse([f"the value {_short(v)} is not in the page" for v in values if not self._quotable.has(v)])
+        _refuse(
+            [
+                Problem(Cause.UNSUPPORTED, f"the value {_short(v)} is not in the page")
+                for v in values
+                if not self._quotable.has(v)
+            ]
+        )
         return tuple(dict.fromkeys(values))
 
     def _concept(self, name: str) -> str:
@@ -231,19 +253,19 @@ def _among(name: str, known: Collection[str], noun: str) -> str:
     alike = [other for other in known if other.casefold() == name.strip("` ").casefold()]
     if len(alike) == 1:
         return alike[0]
-    raise Refusal(f"there is no {noun} {_short(name)}{nearest(name, known)}")
+    raise Refusal(Cause.UNKNOWN_NAME, f"there is no {noun} {_short(name)}{nearest(name, known)}")
 
 
-def _text(name: str, text: str, problems: list[str]) -> str:
-    _refuse([f"in its {name}, {problem}" for problem in problems])
+def _text(name: str, text: str, problems: list[Problem]) -> str:
+    _refuse([problem.within(f"in its {name}, ") for problem in problems])
     if not text:
-        raise Refusal(f"its {name} is empty")
+        raise Refusal(Cause.MALFORMED, f"its {name} is empty")
     return text
 
 
-def _refuse(problems: list[str]) -> None:
+def _refuse(problems: list[Problem]) -> None:
     if problems:
-        raise Refusal("; ".join(problem.rstrip(".") for problem in problems))
+        raise Refusal(problems[0].kind, "; ".join(problem.message.rstrip(".") for problem in problems))
 
 
 def _label(handed: HandedNote | HandedReference) -> str:

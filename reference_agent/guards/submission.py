@@ -16,6 +16,7 @@ from reference_agent.evidence.joins.stated import measure_stated, with_written_c
 from reference_agent.evidence.joins.verdicts import why_not_borne_out
 from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.guards.examples import ExampleGuard
+from reference_agent.guards.problems import Cause, Problem, sql_problems
 from reference_agent.guards.text import Place, check_plain, check_text, nearest
 from reference_agent.sql.conditions import BadCondition
 
@@ -82,10 +83,10 @@ class Inspection:
     examples: ExampleGuard
     known_joins: Sequence[Join] = ()
     sound: Prose = field(default_factory=Prose)
-    _problems: list[str] = field(default_factory=list)
+    _problems: list[Problem] = field(default_factory=list)
     _checked_sql: dict[str, list[str]] = field(default_factory=dict)
 
-    def problems_in(self, given: Submission, *, columns_only: bool = False) -> list[str]:
+    def problems_in(self, given: Submission, *, columns_only: bool = False) -> list[Problem]:
         """Add the sound pieces to `sound`, and say what is wrong with the others."""
         self._problems = []
         for column in given.columns:
@@ -98,9 +99,9 @@ class Inspection:
             self._queries(given.queries)  # which may use those joins
         return self._problems
 
-    def _passed(self, piece: str, checked: tuple[str, list[str]]) -> str:
+    def _passed(self, piece: str, checked: tuple[str, list[Problem]]) -> str:
         text, findings = checked
-        self._problems += [f"{piece}: {finding}" for finding in findings]
+        self._problems += [finding.within(f"{piece}: ") for finding in findings]
         return "" if findings else text
 
     def _heading(self, given: Submission) -> None:
@@ -118,7 +119,9 @@ class Inspection:
     def _column(self, column: ColumnText) -> None:
         piece = f"column `{column.name[:300]}`"
         if (name := find_column(self.table, column.name)) is None:
-            self._problems.append(f"{piece}: {no_such_column(self.table, column.name)}")
+            self._problems.append(
+                Problem(Cause.UNKNOWN_NAME, f"{piece}: {no_such_column(self.table, column.name)}")
+            )
         elif text := self._passed(piece, check_text(column.description, "line", self.place)):
             self.sound.columns[name] = text
 
@@ -132,7 +135,9 @@ class Inspection:
                 self._checked_sql[sql] = self.warehouse.sql_problems(sql)
             problems = self._checked_sql[sql] or self.examples.problems(sql, self.table, self.sound.joins)
             title, findings = check_plain(query.title.strip() or "Example", self.place, 200)
-            if title := self._passed(f"query “{query.title[:80]}”", (title, findings + problems)):
+            if title := self._passed(
+                f"query “{query.title[:80]}”", (title, findings + sql_problems(problems))
+            ):
                 sound.setdefault(sql, title)
         self.sound.queries = [(title, sql) for sql, title in sound.items()] or self.sound.queries
 
@@ -147,40 +152,43 @@ class Inspection:
     def _join(self, proposal: JoinProposal) -> None:
         piece = f"join of {', '.join(proposal.columns)} to {proposal.table}"[:300]
         join = self._resolved(proposal)
-        if isinstance(join, str):
-            self._problems.append(f"{piece}: {join}")
+        if isinstance(join, Problem):
+            self._problems.append(join.within(f"{piece}: "))
         elif not any(
             join.is_same(k) and join.on in ("", k.on) for k in (*self.known_joins, *self.sound.joins)
         ):
             warehouse = self.warehouse
             join = measure_stated(join, Meter.of(warehouse))
             if reason := why_not_borne_out(join, warehouse.catalog, warehouse.profiles):
-                self._problems.append(f"{piece}: {reason.rstrip('.')}. Leave it out.")
+                self._problems.append(Problem(Cause.REFUTED, f"{piece}: {reason.rstrip('.')}. Leave it out."))
             else:
                 self.sound.joins.append(join)
 
-    def _resolved(self, proposal: JoinProposal) -> Join | str:
+    def _resolved(self, proposal: JoinProposal) -> Join | Problem:
         """The join with true names, or why there is none."""
         child, parent = self.table, self.warehouse.catalog.find(proposal.table)
         if child is None:
-            return "a dataset has no joins of its own; leave `joins` empty"
+            return Problem(Cause.OUT_OF_PLACE, "a dataset has no joins of its own; leave `joins` empty")
         if parent is None or parent.ref not in self.warehouse.profiles:
-            return f"there is no such table to join{nearest(proposal.table, self.warehouse.profiles)}"
+            return Problem(
+                Cause.UNKNOWN_NAME,
+                f"there is no such table to join{nearest(proposal.table, self.warehouse.profiles)}",
+            )
         if not proposal.columns or len(proposal.columns) != len(proposal.to_columns):
-            return "`columns` and `to_columns` must name the same number of columns"
+            return Problem(Cause.MALFORMED, "`columns` and `to_columns` must name the same number of columns")
         ends: list[list[str]] = [[], []]
         for found, table, names in zip(
             ends, (child, parent), (proposal.columns, proposal.to_columns), strict=True
         ):
             for name in names:
                 if (true_name := find_column(table, name)) is None:
-                    return f"`{name}`: {no_such_column(table, name)}"
+                    return Problem(Cause.UNKNOWN_NAME, f"`{name}`: {no_such_column(table, name)}")
                 found.append(true_name)
         join = Join(child.ref, tuple(ends[0]), parent.ref, tuple(ends[1]), "proposed")
         try:
             return with_written_condition(join, proposal.on, self.warehouse.catalog, self.warehouse.profiles)
         except BadCondition as error:
-            return f"its `on` is refused. {error}"
+            return Problem(Cause.BAD_SQL, f"its `on` is refused. {error}")
 
 
 def find_column(table: Table | None, name: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Guards on text that a model hands in. Each is a function from a piece to findings that say what to mend."""
+"""Guards on text that a model hands in. Each is a function from a piece to problems that say what to mend."""
 
 import difflib
 import html
@@ -7,6 +7,7 @@ from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from reference_agent.guards.problems import Cause, Problem
 from reference_agent.okf import links, markdown, markup
 from reference_agent.okf.markdown import Node
 
@@ -43,20 +44,20 @@ class Piece:
     nodes: list[Node]
 
 
-def check_text(text: str, form: Form, place: Place) -> tuple[str, list[str]]:
+def check_text(text: str, form: Form, place: Place) -> tuple[str, list[Problem]]:
     """The text as it will be written, with HTML made harmless, and what is wrong with it."""
     if len(text) > (limit := MAX_CHARACTERS[form]):
-        return "", [f"it is longer than {limit:,} characters; shorten it"]
+        return "", [Problem(Cause.TOO_LONG, f"it is longer than {limit:,} characters; shorten it")]
     text = _as_line(text) if form == "line" else "\n".join(markup.printable(text).strip().splitlines())
     text = _with_relative_links(_without_html(text), place.path)
     piece = Piece(text, form, place, markdown.nodes(text))
-    return text, list(dict.fromkeys(finding for guard in GUARDS for finding in guard(piece)))
+    return text, list(dict.fromkeys(problem for guard in GUARDS for problem in guard(piece)))
 
 
-def check_plain(text: str, place: Place, limit: int = 400) -> tuple[str, list[str]]:
+def check_plain(text: str, place: Place, limit: int = 400) -> tuple[str, list[Problem]]:
     """The same for a title, tag or description, which is shown as plain text."""
     if len(text) > limit:
-        return "", [f"it is longer than {limit} characters; shorten it"]
+        return "", [Problem(Cause.TOO_LONG, f"it is longer than {limit} characters; shorten it")]
     text = markup.one_line(text)
     piece = Piece(text, "line", place, markdown.nodes(text))
     return text, [*links_resolve(piece), *urls_are_known(piece)]
@@ -71,17 +72,22 @@ def nearest(name: str, known: Iterable[str]) -> str:
     return f"; did you mean `{close[0]}`?" if close else ""
 
 
-def stays_in_place(piece: Piece) -> Iterator[str]:
+def stays_in_place(piece: Piece) -> Iterator[Problem]:
     for node in piece.nodes:
         if node.kind in _OUT_OF_PLACE and not (node.kind == "Table" and piece.form == "body"):
-            yield f"it holds {_OUT_OF_PLACE[node.kind]}, which cannot stand here; write plain sentences"
+            yield Problem(
+                Cause.OUT_OF_PLACE,
+                f"it holds {_OUT_OF_PLACE[node.kind]}, which cannot stand here; write plain sentences",
+            )
     if markdown.footnote_references(piece.text):
-        yield "it holds a footnote; leave those out, since sources are added for you"
+        yield Problem(
+            Cause.OUT_OF_PLACE, "it holds a footnote; leave those out, since sources are added for you"
+        )
     if re.search(r"^[\s>*+\d.)-]*\[[^\]]+\]:", piece.text, re.MULTILINE):
-        yield "it holds a link definition; write links as [text](target)"
+        yield Problem(Cause.OUT_OF_PLACE, "it holds a link definition; write links as [text](target)")
 
 
-def links_resolve(piece: Piece) -> Iterator[str]:
+def links_resolve(piece: Piece) -> Iterator[Problem]:
     for target in (node.detail["dest_url"] for node in piece.nodes if node.kind == "Link"):
         if links.is_external(target):
             if _comparable(target) not in piece.place.urls:
@@ -89,20 +95,25 @@ def links_resolve(piece: Piece) -> Iterator[str]:
             continue
         named = links.id_of(links.resolve(piece.place.path, target))
         if links.as_spelled_in(piece.place.concepts, named) not in piece.place.concepts:
-            yield f"the link target `{target}` is no concept; write it as /<concept id>.md, or drop the link"
+            yield Problem(
+                Cause.UNKNOWN_NAME,
+                f"the link target `{target}` is no concept; write it as /<concept id>.md, or drop the link",
+            )
 
 
-def urls_are_known(piece: Piece) -> Iterator[str]:
+def urls_are_known(piece: Piece) -> Iterator[Problem]:
     for url in sorted(urls_in(html.unescape(piece.text)) | urls_in(markdown.plain(piece.text))):
         if url not in piece.place.urls:
             yield _unknown_url(url)
 
 
-GUARDS: tuple[Callable[[Piece], Iterator[str]], ...] = (stays_in_place, links_resolve, urls_are_known)
+GUARDS: tuple[Callable[[Piece], Iterator[Problem]], ...] = (stays_in_place, links_resolve, urls_are_known)
 
 
-def _unknown_url(url: str) -> str:
-    return f"the URL {_comparable(url)} is not in what you were given; leave it out"
+def _unknown_url(url: str) -> Problem:
+    return Problem(
+        Cause.UNKNOWN_URL, f"the URL {_comparable(url)} is not in what you were given; leave it out"
+    )
 
 
 def _comparable(url: str) -> str:

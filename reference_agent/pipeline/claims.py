@@ -23,6 +23,7 @@ from reference_agent.evidence.claims.checking import check
 from reference_agent.evidence.claims.screening import Screen
 from reference_agent.evidence.providers import PROVIDERS
 from reference_agent.evidence.providers.protocol import Given, ProviderOptions, Reading
+from reference_agent.guards.problems import Cause, Problem
 from reference_agent.pipeline.coverage import Coverage
 from reference_agent.pipeline.page_claims import is_free_to_check, take_page_claims
 from reference_agent.pipeline.run import Run
@@ -167,7 +168,15 @@ async def try_rules(run: Run, table: Table, rules: Sequence[RowRule]) -> None:
     screen, subject = Screen(run.warehouse), run.warehouse.catalog.ids[table.ref]
     claims = [Claim(table.ref, rule, Origin.MODEL) for rule in dict.fromkeys(rules)]
     for safe in (safe for claim in claims if (safe := screen(claim)) != claim):
-        run.drop(subject, [f"{wording.stated(safe.statement)}, is refused: it compares them with a literal."])
+        run.drop(
+            subject,
+            [
+                Problem(
+                    Cause.PRIVATE,
+                    f"{wording.stated(safe.statement)}, is refused: it compares them with a literal.",
+                )
+            ],
+        )
     claims = [claim for claim in claims if screen(claim) == claim]
     verdicts = await asyncio.to_thread(check, claims, table, run.warehouse) if claims else []
     sound, basis = [], current_basis(run)
@@ -175,7 +184,14 @@ async def try_rules(run: Run, table: Table, rules: Sequence[RowRule]) -> None:
         if verdict.outcome is Outcome.HOLDS or verdict.obstacle is Obstacle.OVER_BUDGET:
             sound.append(CheckedClaim(claim, verdict, "" if verdict.obstacle else basis(claim)))
         else:
-            run.drop(subject, [f"The rule is dropped. {wording.failure(CheckedClaim(claim, verdict))}"])
+            run.drop(
+                subject,
+                [
+                    Problem(
+                        Cause.REFUTED, f"The rule is dropped. {wording.failure(CheckedClaim(claim, verdict))}"
+                    )
+                ],
+            )
     run.claims.replace_on(table.ref, Origin.MODEL, sound)
 
 

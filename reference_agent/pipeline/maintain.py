@@ -143,7 +143,7 @@ class _Tending:
     ) -> None:
         try:
             verdict = await answer
-            self._report.dropped += [Remark(subject, str(problem)) for problem in verdict.problems]
+            self._report.dropped += [Remark(subject, problem.message) for problem in verdict.problems]
             save(verdict.sound)
             if verdict.cut_short:
                 raise verdict.cut_short

@@ -1,7 +1,7 @@
 """What the steps of one run share."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -12,6 +12,7 @@ from reference_agent.catalog import TableRef
 from reference_agent.catalog.detection import Detected
 from reference_agent.documents.joins import JoinBook
 from reference_agent.evidence.warehouse import Warehouse
+from reference_agent.guards.problems import Problem
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.markup import some
 from reference_agent.pipeline.report import Remark, Report
@@ -72,8 +73,8 @@ class Run:
     def notice(self, subject: str, message: str) -> None:
         self.report.notices.append(Remark(subject, message))
 
-    def drop(self, subject: str, problems: list[str]) -> None:
-        self.report.dropped += [Remark(subject, problem) for problem in problems]
+    def drop(self, subject: str, problems: Iterable[Problem]) -> None:
+        self.report.dropped += [Remark(subject, problem.message) for problem in problems]
 
     async def each(
         self, stage: str, items: Mapping[str, Item], work: Callable[[Item], Awaitable[None]]

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from reference_agent.agents.models import Model, ModelFailure, Verdict, WriteTool
 from reference_agent.agents.settings import ModelOptions
+from reference_agent.guards.problems import Cause, Problem
 from tests.support.model_server import Call, Cut, Fail, Say
 
 
@@ -122,7 +123,8 @@ def test_three_unusable_answers_fail_the_conversation_alone(model_server, miss, 
 
 def test_a_malformed_item_costs_only_itself(model, model_server):
     model_server.script(Call("fill", title="Lunch", fruit=[{"colour": "red"}, {"name": "fig"}]))
-    assert converse(model) == Verdict(["fig"], ["fruit[0].name: Field required. The item is left out."])
+    problem = Problem(Cause.MALFORMED, "fruit[0].name: Field required. The item is left out.")
+    assert converse(model) == Verdict(["fig"], [problem])
 
 
 def test_several_writes_in_one_answer_count_as_one(model, model_server):

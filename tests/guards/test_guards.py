@@ -40,4 +40,4 @@ def test_accepted(text, form, written):
     ],
 )
 def test_refused(text, finding):
-    assert finding in " ".join(check_text(text, "prose", PLACE)[1])
+    assert finding in " ".join(map(str, check_text(text, "prose", PLACE)[1]))

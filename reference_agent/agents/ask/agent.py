@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from reference_agent.agents.models import Model, Verdict, WriteTool, prompt
 from reference_agent.guards.contributed_text import TextGuard
+from reference_agent.guards.problems import Cause, Problem
 from reference_agent.guards.quotes import Quotable
 from reference_agent.okf import markup
 from reference_agent.okf.markup import shortened
@@ -94,27 +95,37 @@ class _Reader:
 
     def judge(self, sent: _Arguments) -> Verdict[Answer]:
         if not 0 < len(sent.text.strip()) <= MAX_ANSWER_CHARACTERS:
-            problem = f"Write an answer of 1 to {MAX_ANSWER_CHARACTERS:,} characters."
+            problem = Problem(
+                Cause.MALFORMED, f"Write an answer of 1 to {MAX_ANSWER_CHARACTERS:,} characters."
+            )
             return Verdict(Answer(sent.known, "", []), [problem])
         blocks, problems = self._guard.check_all(blocks_of("\n".join(sent.text.strip().splitlines())))
         quotes = []
         for citation in sent.citations[:MAX_CITATIONS]:
             concept_id = as_id(citation.id)
             if found := list(self._citation_problems(concept_id, citation.quote)):
-                problems += [f"The citation of {shortened(concept_id, 200)}: {problem}." for problem in found]
+                problems += [
+                    problem.within(f"The citation of {shortened(concept_id, 200)}: ", ".")
+                    for problem in found
+                ]
             else:
                 quotes.append(Citation(concept_id, shortened(citation.quote, MAX_QUOTE_CHARACTERS)))
         if sent.known and not quotes:
             blocks = []
-            problems.append("No citation supports the answer. Cite what you read, or set `known` to false.")
+            problems.append(
+                Problem(
+                    Cause.UNSUPPORTED,
+                    "No citation supports the answer. Cite what you read, or set `known` to false.",
+                )
+            )
         body = Body("")
         body.sections[0].insert(0, blocks)
         text = markup.printable(str(body)).strip()
         unchecked = "```sql" in text and not any(t.columns for d in self._guard.catalogs for t in d.tables)
         return Verdict(Answer(sent.known, text, list(dict.fromkeys(quotes)), unchecked), problems)
 
-    def _citation_problems(self, concept_id: str, quote: str) -> Iterator[str]:
+    def _citation_problems(self, concept_id: str, quote: str) -> Iterator[Problem]:
         if concept_id not in self._shown:
-            yield "that concept was not read; call read_concept first"
+            yield Problem(Cause.UNSUPPORTED, "that concept was not read; call read_concept first")
         else:
             yield from Quotable("\n".join(self._shown[concept_id])).problems(quote)

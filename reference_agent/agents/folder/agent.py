@@ -28,4 +28,6 @@ async def describe_folder(model: Model, folder: Folder) -> Verdict[str]:
         )
     answer = await model.say(prompt("folder"), "\n".join(lines))
     text, problems = check_plain(answer.strip().partition("\n\n")[0].strip('"'), Place(folder.index_path, ()))
-    return Verdict("" if problems else markup.literal(text), [f"sentence: {problem}" for problem in problems])
+    return Verdict(
+        "" if problems else markup.literal(text), [problem.within("sentence: ") for problem in problems]
+    )

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from reference_agent.agents.models import Model, Verdict, WriteTool, prompt
 from reference_agent.agents.read_tools import cut
 from reference_agent.catalog import Catalog, Table
+from reference_agent.guards.problems import sql_problems
 from reference_agent.okf.markup import one_line
 
 MAX_CALLS = 4
@@ -28,7 +29,7 @@ async def answer_with_sql(
         nonlocal check
         sql = re.sub(r"\A```\w*\n(.*)```\Z", r"\1", given.sql.strip(), flags=re.DOTALL).strip()
         problems, check = check(sql) if check else [], None
-        return Verdict(sql, problems)
+        return Verdict(sql, sql_problems(problems))
 
     write = WriteTool("answer_with_sql", "Hand in the query that answers the question.", _Answer, judge)
     message = f"Task: {one_line(question)}\n\n{knowledge}"

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from reference_agent.agents.models import Model, Verdict, WriteTool, prompt
 from reference_agent.agents.read_tools import cut
+from reference_agent.guards.problems import Cause, Problem
 from reference_agent.guards.quotes import Quotable
 from reference_agent.guards.text import Place, check_plain
 from reference_agent.okf import markup
@@ -90,11 +91,11 @@ async def compare(model: Model, chore: Comparison) -> Verdict[list[Doubt]]:
             faults = [
                 *_problems({first.id: first}, first.id, found.quote),
                 *_problems(others, found.concept, found.other_quote),
-                *(f"The explanation: {flaw}." for flaw in flaws),
+                *(flaw.within("The explanation: ", ".") for flaw in flaws),
             ]
             quotes = markup.one_line(found.quote), markup.one_line(found.other_quote)
             if not faults and quotes[0] == quotes[1]:
-                faults.append("Both quotes say the same; leave that out.")
+                faults.append(Problem(Cause.MALFORMED, "Both quotes say the same; leave that out."))
             if not faults:
                 (one, quote), (other, other_quote) = sorted(
                     zip((first.id, found.concept), quotes, strict=True)
@@ -115,11 +116,18 @@ def _message(head: str, concepts: Sequence[Prose], characters: int) -> str:
     return "\n\n".join([head, *(f'<concept id="{name}">\n{text}\n</concept>' for name, text in texts)])
 
 
-def _problems(shown: Mapping[str, Prose], concept_id: str, quote: str) -> Iterator[str]:
+def _problems(shown: Mapping[str, Prose], concept_id: str, quote: str) -> Iterator[Problem]:
     name = markup.shortened(concept_id, 200)
     if concept_id not in shown:
-        yield f"{name} is not one of the other concepts; they are {', '.join(shown)}."
+        yield Problem(
+            Cause.UNKNOWN_NAME, f"{name} is not one of the other concepts; they are {', '.join(shown)}."
+        )
     elif len(quote) > MAX_QUOTE_CHARACTERS:
-        yield f"{name}: its quote is longer than {MAX_QUOTE_CHARACTERS} characters; copy one sentence."
+        yield Problem(
+            Cause.TOO_LONG,
+            f"{name}: its quote is longer than {MAX_QUOTE_CHARACTERS} characters; copy one sentence.",
+        )
     else:
-        yield from (f"{name}: {problem}." for problem in Quotable(shown[concept_id].text).problems(quote))
+        yield from (
+            problem.within(f"{name}: ", ".") for problem in Quotable(shown[concept_id].text).problems(quote)
+        )
