@@ -134,6 +134,11 @@ def test_use_says_what_matters_and_what_nobody_reads(distil):
     assert (uses["accounts"], uses["attic"]) == (Use("some"), Use("none"))
 
 
+def test_what_a_query_that_does_not_parse_names_is_not_called_unread(distil):
+    uses = dict(distil(Use, "SELECT SUM(price) FROM sales", "SELECT TOP 5 units FROM sales, attic"))
+    assert uses["sales"].unread == () and "attic" not in uses and uses["prices"] == Use("none")
+
+
 def test_our_own_queries_and_dbt_s_tests_are_left_out(distil):
     uses = distil(
         Use,
@@ -195,12 +200,13 @@ ONE_LINE = "SELECT plan, COUNT(*) FROM accounts WHERE NOT is_test GROUP BY 1"
         ("log.sql", f"{QUERY};\n" * 12, 0),
         (
             "LOG.SQL",
-            f"\ufeff{QUERY};\nSELECT 'open;\nnonsense;\nSELECT FROM FROM;\n".replace("\n", "\r\n")
+            f"\ufeff{QUERY};\nSELECT 'open;\nnonsense;\nSELECT ((;\n".replace("\n", "\r\n")
             + f"{QUERY};" * 11,
             3,
         ),
         ("log.sql", f"{ONE_LINE}\n" * 12, 0),
         ("log.csv", f'time;Query_Text;Count\n2024-01-01;"{QUERY}";12\n', 0),
+        ("log.csv", f'Export of March,\n\nquery,count\n"{QUERY}",1.2E+01\n', 0),
         ("log.csv", f'query,count\n"{QUERY}","1,200"\n{ONE_LINE},3\n', 1),
         (
             "log.jsonl",

@@ -83,6 +83,7 @@ class _Distiller:
                 query = read_query(variant.sql, catalog, self._literals, variant.default_dataset)
             except UnreadableSql:
                 unreadable += variant.lines
+                uses.see_unparsed(variant.sql)
                 continue
             if query:
                 for support in (habits.everything, *(habits.tables[ref] for ref in query.tables)):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import islice
@@ -24,9 +25,11 @@ MAX_ROWS = 1_000_000
 _QUERY = ("query", "query_text")
 _USER = ("user", "user_email", "user_name", "username", "usename", "rolname", "userid")
 _COUNT = ("count", "calls")
-_FORMS = "It must be .sql, or .jsonl or .csv with the field `query` or `query_text`"
+_FORMS = "must be .sql, or .jsonl or .csv with the field `query` or `query_text`"
 _UNREADABLE = LoggedQuery("")
 _QUERY_A_LINE = re.compile(r"(?:\s*(?:select|with)\b[^\n]*(?:\n|\Z)|\s*--[^\n]*\n)++\s*", re.IGNORECASE)
+_THOUSANDS = re.compile(r"[,.'\s](?=\d{3}(?![\dEe]))")
+_WHOLE = re.compile(r"\d{1,15}(?:\.0+|(?:\.\d+)?[Ee]\+?\d\d?)?")
 _FIRST_ROWS = 100
 
 
@@ -38,7 +41,7 @@ def check_log(path: Path) -> None:
         if _suffix(path) != ".sql":
             first = list(islice(_rows(path), _FIRST_ROWS))
             if first and not any(name in row for row in first for name in _QUERY):
-                raise UnreadableFile(f"it has no query in its first rows. {_FORMS}.")
+                raise UnreadableFile(f"it has no query in its first rows. It {_FORMS}.")
 
 
 def read_log(path: Path, dialect: Dialect) -> Iterator[LoggedQuery]:
@@ -90,13 +93,14 @@ def _rows(path: Path) -> Iterator[Mapping[str, Any]]:
         yield from (_object(line) for line in _lines(path) if line.strip())
     elif _suffix(path) in (".csv", ".tsv"):
         rows = (row.cells for row in DelimitedFile.at(path).rows())
-        header = [_field(name) for name in next(rows, [])]
-        if header and set(_QUERY).isdisjoint(header):
-            raise UnreadableFile(f"its first line names no column of queries. {_FORMS}.")
+        lines = ([_field(name) for name in row] for row in islice(rows, _FIRST_ROWS))
+        header = next((names for names in lines if not set(_QUERY).isdisjoint(names)), [])  # below any title
+        if not header and any(line.strip() for line in islice(_lines(path), _FIRST_ROWS)):
+            raise UnreadableFile(f"its header names no column of queries. It {_FORMS}.")
         # With more cells than titles, a query was not quoted and is cut short.
         yield from ({} if any(row[len(header) :]) else dict(zip(header, row, strict=False)) for row in rows)
     else:
-        raise UnreadableFile(f"{_FORMS}.".replace("It", "it", 1))
+        raise UnreadableFile(f"it {_FORMS}.")
 
 
 def _object(line: str) -> Mapping[str, Any]:
@@ -112,11 +116,11 @@ def _field(name: str) -> str:
 
 
 def _query(row: Mapping[str, Any]) -> LoggedQuery:
-    sql, count = _first(row, _QUERY), str(_first(row, _COUNT))
-    runs = re.fullmatch(r"(\d{1,15}|\d{1,3}(?:[,.' ]\d{3}){1,4})(?:[.,]0{1,2})?", count.strip() or "1")
-    if not (isinstance(sql, str) and runs):
+    sql, user = _first(row, _QUERY), unicodedata.normalize("NFKC", str(_first(row, _USER)))
+    count = _THOUSANDS.sub("", str(_first(row, _COUNT)).strip()).replace(",", ".") or "1"
+    if not (isinstance(sql, str) and _WHOLE.fullmatch(count)):
         return _UNREADABLE
-    return LoggedQuery(sql, str(_first(row, _USER)).strip().casefold(), int(re.sub(r"\D", "", runs[1])))
+    return LoggedQuery(sql, user.strip().casefold(), round(float(count)))
 
 
 def _first(row: Mapping[str, Any], names: Iterable[str]) -> Any:

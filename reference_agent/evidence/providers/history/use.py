@@ -1,5 +1,6 @@
 """Which tables and columns matter, and which nobody reads. It is coarse on purpose."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
@@ -24,6 +25,11 @@ class Uses:
         self._habits, self._catalog = habits, catalog
         self._columns: dict[TableRef, dict[str, Support]] = defaultdict(lambda: defaultdict(Support))
         self._read_whole: set[TableRef] = set()
+        self._in_doubt: set[str] = set()  # the words of queries that did not parse
+
+    def see_unparsed(self, sql: str) -> None:
+        """Such a query may well have run, so what it names is not said to be unread."""
+        self._in_doubt.update(re.findall(r"\w+", sql.casefold()))
 
     def see(self, query: Query, variant: Variant) -> None:
         shapes = [query.names.shape_of(node) for node in query.tree.find_all(exp.Column)]
@@ -48,14 +54,15 @@ class Uses:
         can_miss = is_complete and self._habits.everything.runs.total() >= FEWEST_RUNS
         built_upon = {ref for refs in inputs.values() for ref in refs}
         for table in self._catalog.tables:
+            is_sure = can_miss and table.name.casefold() not in self._in_doubt
             if table.ref in weights:
                 yield (
                     table.ref,
-                    self._use(table, weights[table.ref] / most, can_miss and table.ref not in built_upon),
+                    self._use(table, weights[table.ref] / most, is_sure and table.ref not in built_upon),
                 )
             elif table.ref in feeding:
                 yield table.ref, Use("some")
-            elif can_miss:
+            elif is_sure:
                 yield table.ref, Use("none")
 
     def _use(self, table: Table, weight: float, can_miss: bool) -> Use:
