@@ -119,6 +119,16 @@ class Bundle:
         return "0.1" if "timestamp" in keys and "generated" not in keys else "0.2"
 
     @contextmanager
+    def holding(self, path: str) -> Iterator[None]:
+        """Take turns at one file with other writers of this tool, from reading it to saving it."""
+        handle = _lock_file(self.locate(path))
+        try:
+            yield
+        finally:
+            if handle is not None:
+                os.close(handle)
+
+    @contextmanager
     def locked(self) -> Iterator[None]:
         """Be the only writer, after a short wait. The system frees the lock of a process that dies."""
         is_new = not self.root.exists()
@@ -172,6 +182,27 @@ def write_file(location: Path, data: bytes, *, replacing: bytes | EllipsisType |
         raise
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def _lock_file(location: Path) -> int | None:
+    """None where there is nothing to lock. Then the comparison before a save is the only check."""
+    if sys.platform == "win32":
+        return None
+    import fcntl
+
+    while True:
+        try:
+            handle = os.open(location, os.O_RDONLY | os.O_NONBLOCK)
+        except OSError:
+            return None
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX)
+            if os.path.samestat(os.fstat(handle), location.stat()):
+                return handle
+        except OSError:
+            os.close(handle)
+            return None
+        os.close(handle)  # the writer before us has put a new file in its place
 
 
 def _lock_in_time(root: Path) -> int:

@@ -5,11 +5,10 @@ import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from datetime import timedelta
 from os import PathLike
 from typing import Any
 
-from reference_agent import __version__, clock
+from reference_agent import __version__
 from reference_agent.okf import trust
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.document import Document
@@ -18,6 +17,7 @@ from reference_agent.okf.index import Listing
 from reference_agent.store import ownership
 from reference_agent.store.citations import cite, listed_origins
 from reference_agent.store.draft import Draft
+from reference_agent.store.drafting import ATTEMPTS, ATTESTED, KEEPS_CHANGING, apply, load_draft, record_key
 from reference_agent.store.indexes import Sentence, reworded_targets, write_indexes
 from reference_agent.store.journal import Change, Journal, Logged
 from reference_agent.store.moves import find_moves, move_state
@@ -25,8 +25,6 @@ from reference_agent.store.released import ReleasedLines
 from reference_agent.store.state import State
 
 BY_CODE = f"reference_agent/{__version__}"
-
-_ATTESTED = "Attested Computation"
 
 
 def actor(model_name: str) -> str:
@@ -90,8 +88,14 @@ class Workspace:
 
     def has_conflicts(self, concept_id: str) -> bool:
         """Quicker than asking its draft."""
-        record = self.state.load(_key(concept_id), ownership.Record)
+        record = self.state.load(record_key(concept_id), ownership.Record)
         return bool(record and record.conflicts)
+
+    def adopt_edit(self, concept_id: str, why: str) -> None:
+        """Have the transaction end as if it had saved this document, which was edited by hand."""
+        self.log(concept_id, why)
+        self.bundle.written.add(f"{concept_id}.md")
+        self._indexes_are_due = True
 
     def log(self, concept_id: str, what: str) -> None:
         """Log a decision that changes no document."""
@@ -99,7 +103,7 @@ class Workspace:
 
     def was_deleted(self, concept_id: str) -> bool:
         """Whether the tool once wrote this concept and a person has removed the file."""
-        recorded = self.state.load(_key(concept_id), ownership.Record)
+        recorded = self.state.load(record_key(concept_id), ownership.Record)
         return bool(recorded and not recorded.pending and not self.bundle.read_bytes(f"{concept_id}.md"))
 
     def edit(
@@ -111,10 +115,10 @@ class Workspace:
         Raises `DocumentError` for a file that cannot be read, which is never overwritten.
         """
         with self._saving:
-            for _ in range(5):
-                with suppress(ChangedMeanwhile):
+            for _ in range(ATTEMPTS):
+                with suppress(ChangedMeanwhile), self.bundle.holding(f"{concept_id}.md"):
                     return self._edit(concept_id, change, why, by)
-        raise DocumentError("the file keeps changing while it is being saved")
+        raise DocumentError(KEEPS_CHANGING)
 
     def retarget(self, path: str, targets: Mapping[str, str]) -> bool:
         """Replace link targets in a concept or an index. True if the file changed.
@@ -126,13 +130,15 @@ class Workspace:
         old_record = draft.record.copy()
         draft.retarget(targets)
         new = draft.finish().to_bytes()
-        if old in (None, new) or draft.document.text("type") == _ATTESTED:
+        if old in (None, new) or draft.document.text("type") == ATTESTED:
             return False
         if name in self.concepts:
             self.concepts[name] = draft.document
             if old_record.parts:
                 self._journal.note_change("Update", name, "links mended")
-        ownership.commit(self.bundle, self.state, _key(name), path, (old, new), (old_record, draft.record))
+        ownership.commit(
+            self.bundle, self.state, record_key(name), path, (old, new), (old_record, draft.record)
+        )
         return True
 
     def follow_moves(self, concept_ids: Iterable[str] = ()) -> None:
@@ -163,31 +169,21 @@ class Workspace:
         """This must come before tonight's measurements replace those that the lines were written from."""
         released = ReleasedLines(self.concepts)
         for concept_id in (name for name, document in self.concepts.items() if released.may_be_in(document)):
-            record = self.state.load(_key(concept_id), ownership.Record)
+            record = self.state.load(record_key(concept_id), ownership.Record)
             if record and not record.measured:
                 with suppress(DocumentError):
                     draft = self.draft(concept_id)
                     released.record(draft, self.state.load(f"evidence/{concept_id}", dict[str, Any]) or {})
-                    self.state.save(_key(concept_id), draft.record)
+                    self.state.save(record_key(concept_id), draft.record)
 
     def _draft(self, concept_id: str, data: bytes | None) -> Draft:
-        draft = Draft(concept_id, data, self.version)
-        draft.record = ownership.load_record(self.state, _key(concept_id), data, draft.hashes)
-        draft.was_recorded = bool(draft.record.measured) or draft.memo("field:resource") is not None
-        return draft
+        return load_draft(self.state, concept_id, data, self.version)
 
     def _edit(self, concept_id: str, change: Callable[[Draft], object], why: str, by: str) -> bool:
         old = self.bundle.read_bytes(f"{concept_id}.md")
         draft = self._draft(concept_id, old)
         old_record, was_deprecated = draft.record.copy(), draft.document.deprecated
-        if draft.document.text("type") == _ATTESTED:
-            raise DocumentError("it is an Attested Computation, which is never edited")
-        change(draft)
-        document = draft.finish()
-        if not document.text("type"):
-            raise DocumentError("it is no concept: the file is missing or has no `type`")
-        if draft.meaning_changed and document.to_bytes() != old:
-            self._stamp(document, by)
+        document = apply(draft, change, old, by)
         new = document.to_bytes()
         retired = document.deprecated and not was_deprecated
         kind: Change = "Creation" if old is None else "Deprecation" if retired else "Update"
@@ -197,7 +193,7 @@ class Workspace:
         for remark in remarks:
             self._journal.note_remark(concept_id, remark)
         records = old_record, draft.record
-        ownership.commit(self.bundle, self.state, _key(concept_id), draft.path, (old, new), records)
+        ownership.commit(self.bundle, self.state, record_key(concept_id), draft.path, (old, new), records)
         before = self.concepts.get(concept_id)
         self._indexes_are_due |= not before or Listing.of(concept_id, before) != Listing.of(
             concept_id, document
@@ -207,18 +203,6 @@ class Workspace:
         if new != old and (kind != "Update" or concept_id not in self.changes):
             self.changes[concept_id] = kind
         return new != old
-
-    def _stamp(self, document: Document, by: str) -> None:
-        moment = clock.now()
-        # A review from this very second, or from a clock that runs a little ahead, must stop counting too.
-        recent = (at for _, at in trust.reviews(document) if at < moment + timedelta(minutes=5))
-        moment = max([moment, *(at + timedelta(seconds=1) for at in recent)])
-        if self.version == "0.1":
-            document.set("timestamp", trust.format_time(moment))
-            return
-        before = document.fields.get("generated")
-        others = before if isinstance(before, dict) else {}
-        document.set("generated", {**others, "by": by, "at": trust.format_time(moment)})
 
     def _convert(self, draft: Draft) -> None:
         document = draft.document
@@ -248,7 +232,3 @@ def _remarks(draft: Draft, hides_more: bool) -> list[str]:
     """What is quoted may be the tool's own figures with an edit, so it must not show newly private values."""
     texts = (re.sub(r"`[^`]*`|\d[\d.:/-]*", "…", text) if hides_more else text for text in draft.replaced)
     return [*draft.remarks, *(f"A measurement was restored in place of “{text}”." for text in texts)]
-
-
-def _key(concept_id: str) -> str:
-    return f"concepts/{concept_id}"

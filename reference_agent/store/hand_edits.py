@@ -1,0 +1,49 @@
+"""One document, read and saved as a person's editor would: with no scan, and also while a run is writing.
+
+The record stays as it is, which is what makes the changed text that person's.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from reference_agent.okf import ids
+from reference_agent.okf.bundle import Bundle
+from reference_agent.okf.document import Document
+from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
+from reference_agent.store.draft import Draft
+from reference_agent.store.drafting import ATTEMPTS, KEEPS_CHANGING, apply, load_draft
+from reference_agent.store.state import State
+
+
+def draft_of(bundle: Bundle, concept_id: str) -> Draft:
+    """Raises `DocumentError` if there is no such concept, or it cannot be read."""
+    return _draft(bundle, concept_id, bundle.read_bytes(_path(concept_id)))
+
+
+def edit_by_hand(
+    bundle: Bundle, concept_id: str, change: Callable[[Draft], object], by: str
+) -> tuple[Document, bool]:
+    """The document after `change`, and whether that changed it. Indexes and log are left to the caller."""
+    path = _path(concept_id)
+    for _ in range(ATTEMPTS):
+        with suppress(ChangedMeanwhile), bundle.holding(path):
+            old = bundle.read_bytes(path)
+            document = apply(_draft(bundle, concept_id, old), change, old, by)
+            if is_changed := document.to_bytes() != old:
+                bundle.write(path, document.to_bytes(), replacing=old)
+            return document, is_changed
+    raise DocumentError(KEEPS_CHANGING)
+
+
+def _path(concept_id: str) -> str:
+    names = concept_id.split("/")
+    if any(not name or name.startswith(".") for name in names) or ids.fold(names[-1]) in ("index", "log"):
+        raise DocumentError("it is no concept")
+    return f"{concept_id}.md"
+
+
+def _draft(bundle: Bundle, concept_id: str, data: bytes | None) -> Draft:
+    document = Document.parse(data or b"")
+    if not document.text("type"):
+        raise DocumentError("it is no concept: the file is missing or has no `type`")
+    return load_draft(State(bundle), concept_id, data, bundle.version([document]))
