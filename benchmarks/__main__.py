@@ -18,6 +18,7 @@ TOPICS = (
     "reruns",
     "viewer",
     "reading",
+    "held_out",
     "queries",
 )
 
