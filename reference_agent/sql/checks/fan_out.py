@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator
 
 from reference_agent.catalog import Kind
-from reference_agent.sql.checks.narrowing import is_narrowed
+from reference_agent.sql.checks.narrowing import is_named, is_narrowed
 from reference_agent.sql.checks.query import Flaw, Query, alias_words, listed, singular_words
 from reference_agent.sql.flow.model import Aggregate, Function, Grain, Read
 
@@ -85,7 +85,11 @@ def _evidence_of_many(query: Query, read: Read, joined: set[str]) -> str:
 
 def _is_meant(query: Query, aggregate: Aggregate, owners: frozenset[Grain], many: Read) -> bool:
     """Whether the repeats change nothing, or are what such a query usually asks for."""
-    if aggregate.function is not Function.SUM and owners <= query.fixed_in_a_group(aggregate):
+    fixed = query.fixed_in_a_group(aggregate)
+    is_one = all(
+        each in fixed or (isinstance(each, Read) and is_named(query, each, fixed)) for each in owners
+    )
+    if aggregate.function is not Function.SUM and is_one:
         return True  # one row's average is itself, and counting its key is a way to count its children
     if len(owners) > 1 or not isinstance(owner := next(iter(owners)), Read):
         return False
@@ -98,8 +102,8 @@ def _is_meant(query: Query, aggregate: Aggregate, owners: frozenset[Grain], many
     if not any(join.to_table == table.ref for join in knowledge.joins_from(many.table)):
         return False  # it is repeated by a sibling, not by its own children
     if aggregate.function is Function.COUNT:
-        is_named = singular_words(table.name) <= alias_words(aggregate)
-        return is_looked_up and (owner.is_optional or not (is_event or is_named))
+        is_called_so = singular_words(table.name) <= alias_words(aggregate)
+        return is_looked_up and (owner.is_optional or not (is_event or is_called_so))
     names = {word for one in aggregate.value.amounts for word in singular_words(one.column)}
     is_per_unit = bool(names & _PER_UNIT) and "total" not in names
     return not is_event and (is_per_unit or (is_looked_up and not has_time))

@@ -167,9 +167,7 @@ def _is_unlikely(query: Query, pair: _Pair, known: list[Join]) -> bool:
     if is_same_attribute and not any(_identifies(query, each) for each in pair):
         return False  # as in matching customers and suppliers by their country
     if known:
-        is_parent = any((j.to_table, j.to_columns) == (other.read.table.ref, (other.column,)) for j in known)
-        is_free = len(_meanings(query, one)) == 1 and not _is_key(query, one)
-        return not (is_parent and is_free and _REFERENCE_WORDS.intersection(words(one.column)[-1:]))
+        return not (_may_refer_to(query, one, other, known) or _may_refer_to(query, other, one, known))
     if one.column.lower() == other.column.lower() and one.column.lower() not in _REFERENCE_WORDS:
         return False
     if _is_key(query, one):  # then both are, and a table that extends another has no more rows than it
@@ -180,6 +178,25 @@ def _is_unlikely(query: Query, pair: _Pair, known: list[Join]) -> bool:
         refers_elsewhere[0]
         and (refers_elsewhere[1] or _is_key(query, other))
         and not _is_derived(query, pair)
+    )
+
+
+def _may_refer_to(query: Query, one: Field, other: Field, known: list[Join]) -> bool:
+    """Whether a column such as `approved_by` may be a reference that has gone unnoticed."""
+    if (
+        len(_meanings(query, one)) > 1
+        or _is_key(query, one)
+        or _REFERENCE_WORDS.isdisjoint(words(one.column)[-1:])
+    ):
+        return False
+    if _is_key(query, other) or any(
+        (j.to_table, j.to_columns) == (other.read.table.ref, (other.column,)) for j in known
+    ):
+        return True
+    # Two references may meet. A column that hardly repeats is rather a look-alike of its table's key.
+    return (
+        len(_meanings(query, other)) > 1
+        and (query.knowledge.rows_per_value(one.read.table, one.column) or 2) > 1.5
     )
 
 
@@ -197,7 +214,9 @@ def _meanings(query: Query, one: Field) -> set[tuple[TableRef, str]]:
 
 
 def _is_key(query: Query, one: Field) -> bool:
-    return query.knowledge.profile(one.read.table).key == (one.column,)
+    """Where none was measured, as in another tool's bundle, `id` is taken for it."""
+    key = query.knowledge.profile(one.read.table).key
+    return key == (one.column,) if key else one.column.lower() == "id"
 
 
 def _identifies(query: Query, one: Field) -> bool:

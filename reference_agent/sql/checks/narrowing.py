@@ -17,6 +17,12 @@ def is_narrowed(query: Query, read: Read, parent: set[str], fixed: set[Hashable]
     times = {column.name for column in table.columns if column.kind in (Kind.DATE, Kind.TIMESTAMP)}
     if query.is_thinned(read) or read.fields((references | times) - parent) & fixed:
         return True  # as the lines of an order, taken product by product
+    for condition in query.conditions_on(read.fields(references - parent)):
+        others = (
+            side.origin.read for side in condition.sides if side.origin and side.origin.read is not read
+        )
+        if any(is_named(query, other, fixed) for other in others):
+            return True  # the same, by the product's name
     routine = _marks(query, read, TrapKind.SOFT_DELETE, TrapKind.USUAL_FILTER)
     choosing = _marks(query, read, TrapKind.VERSIONS, TrapKind.SNAPSHOT, TrapKind.ROLLUP)
     children = min((knowledge.rows_per_value(table, name) or 1_000 for name in parent), default=1_000)
@@ -31,6 +37,12 @@ def is_narrowed(query: Query, read: Read, parent: set[str], fixed: set[Hashable]
         if not own <= routine and _may_pick_one_row(query, condition):
             return True
     return False
+
+
+def is_named(query: Query, read: Read, fixed: set[Hashable]) -> bool:
+    """Whether a column is fixed that is no key, and yet may tell nearly every row from the others."""
+    columns = (one.column for one in query.flow.used if one.read is read and one in fixed)
+    return any((query.knowledge.rows_per_value(read.table, name) or 1) < _BARELY_MANY for name in columns)
 
 
 def _marks(query: Query, read: Read, *kinds: TrapKind) -> set[str]:
