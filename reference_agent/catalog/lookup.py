@@ -88,12 +88,16 @@ class Catalog:
         """Whether one query can read both."""
         return self.dataset_of(one).location.casefold() == self.dataset_of(other).location.casefold()
 
+    def namesakes(self, table: Table) -> list[Table]:
+        """The tables of all datasets that have its name in any case, itself included."""
+        return self._by_folded_name[table.name.casefold()]
+
     def alias(self, ref: TableRef, beside: Collection[TableRef]) -> str:
         """What a query that we write calls a table: its name, unless one beside it has that too."""
         table = self.by_ref.get(ref)
         if table is None or not table.prefix:
             return ref
-        namesakes = {other.ref for other in self._by_folded_name[table.name.casefold()]} - {ref}
+        namesakes = {other.ref for other in self.namesakes(table)} - {ref}
         return (
             table.name if namesakes.isdisjoint(beside) else f"{table.prefix.replace('.', '_')}_{table.name}"
         )

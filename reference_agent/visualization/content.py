@@ -4,11 +4,14 @@ import posixpath
 from typing import Any, TypedDict
 
 from reference_agent.documents.orphans import orphans
+from reference_agent.documents.schemas import is_table
 from reference_agent.documents.view import BundleView
 from reference_agent.okf import links, trust
 from reference_agent.okf.bundle import RESERVED, Bundle, read_file
 from reference_agent.okf.document import Document, as_text
 from reference_agent.okf.errors import DocumentError
+from reference_agent.store.state import State
+from reference_agent.visualization.columns import ColumnFacts
 from reference_agent.visualization.joins import edge, tables_of
 
 _SHOWN_APART = ("type", "title", "description", "tags")
@@ -36,12 +39,12 @@ def content_of(bundle: Bundle) -> Content:
             except DocumentError as error:
                 unreadable[path] = error
     edges = {key: links.edges(key, document, documents, version) for key, document in documents.items()}
-    view = BundleView(documents)
+    view, columns = BundleView(documents), ColumnFacts(State(bundle))
     position = {key: at for at, key in enumerate(documents)}
     return {
         "version": version,
         "concepts": [
-            _concept(key, document, [position[target] for target in edges[key]])
+            concept_of(key, document, columns) | {"links": [position[target] for target in edges[key]]}
             for key, document in documents.items()
         ],
         "orphans": orphans(documents, edges),
@@ -55,7 +58,7 @@ def content_of(bundle: Bundle) -> Content:
     }
 
 
-def _concept(concept_id: str, document: Document, targets: list[int]) -> dict[str, Any]:
+def concept_of(concept_id: str, document: Document, columns: ColumnFacts) -> dict[str, Any]:
     concept = {
         "id": concept_id,
         "type": document.text("type"),
@@ -65,8 +68,9 @@ def _concept(concept_id: str, document: Document, targets: list[int]) -> dict[st
         "trust": trust.trust_of(document),
         "fields": _as_texts({k: v for k, v in document.fields.items() if k not in _SHOWN_APART}),
         "body": document.body,
-        "links": targets,
     }
+    if is_table(document) and not document.deprecated:
+        concept |= columns.of(concept_id, document)
     if document.items("stale_after"):
         # The browser compares this with its clock. A time that cannot be read is never fresh.
         moment = trust.parse_time(document.fields["stale_after"])

@@ -1,12 +1,13 @@
 """The boxes and edges of the joins view. An end is a table's name, and its concept's id if it has one."""
 
+from dataclasses import replace
 from typing import Any
 
-from reference_agent.catalog import TableRef
+from reference_agent.catalog import Catalog, Join
 from reference_agent.documents.join_text import warning
 from reference_agent.documents.view import BundleView, RecordedJoin
 from reference_agent.okf.markup import percent
-from reference_agent.sql.joins import on_clause
+from reference_agent.sql.joins import aliases, join_clause, on_clause, reach, required_filters
 
 
 def tables_of(view: BundleView) -> list[dict[str, str]]:
@@ -15,18 +16,34 @@ def tables_of(view: BundleView) -> list[dict[str, str]]:
 
 
 def edge(view: BundleView, recorded: RecordedJoin) -> dict[str, Any]:
-    def end(ref: TableRef, columns: tuple[str, ...]) -> dict[str, Any]:
-        return {"name": ref, "id": view.live_id(recorded.catalog, ref), "columns": columns}
+    def end(join: Join) -> dict[str, Any]:
+        named = {"name": join.table, "id": view.live_id(catalog, join.table), "columns": join.columns}
+        return named | _clauses(join, catalog) if join.columns else named
 
-    join = recorded.join
+    join, catalog = recorded.join, recorded.catalog
+    backwards = replace(
+        join, table=join.to_table, columns=join.to_columns, to_table=join.table, to_columns=join.columns
+    )
     return {
         "id": recorded.concept_id,
-        "from": end(join.table, join.columns),
-        "to": end(join.to_table, join.to_columns),
-        "on": on_clause(join, recorded.catalog) if join.columns else None,
+        "from": end(join),
+        "to": end(backwards),
+        "on": on_clause(join, catalog) if join.columns else None,
         "warning": warning(join).replace("`", "") or None,
         "cardinality": join.cardinality,
         "match": join.match,
         "matchText": None if join.match is None else percent(join.match),
         "basis": join.basis,
     }
+
+
+def _clauses(join: Join, catalog: Catalog) -> dict[str, str]:
+    """The SQL of a step that starts at the join's first table. The page strings such steps together."""
+    # Beside all its namesakes, a table has the same alias on every path.
+    tables = filter(None, map(catalog.by_ref.get, (join.table, join.to_table)))
+    beside = {other.ref for table in tables for other in catalog.namesakes(table)}
+    alias, _ = aliases(join, catalog, beside)
+    start, _, rest = join_clause(join, catalog, beside).partition("\nJOIN ")
+    _, unnests = reach(catalog.by_ref.get(join.table), join.columns, catalog.dialect, alias)
+    required = required_filters({alias: join.table}, catalog).removeprefix("\nWHERE ")
+    return {"from": start, "unnests": unnests, "join": f"JOIN {rest}", "filter": required}

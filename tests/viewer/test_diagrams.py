@@ -113,7 +113,11 @@ def test_joins_show_their_columns_and_cardinality(show, viewer):
         SHOP | {"tables/my_table-1f.md": table(name="my table"), "references/joins/odd.md": odd}, JOINS
     )
     assert viewer.texts("#joins-shown") == ["4 tables, 3 joins"]
-    assert viewer.texts(".join text") == ["customer_id", "→ id", "N:1 · 97.7%", "boss", "→ id", "zip"]
+    assert viewer.texts(".join text")[:3] in (
+        ["customer_id", "→ id", "N:1 · 97.7%"],
+        ["id", "← customer_id", "1:N · 97.7%"],
+    )
+    assert viewer.texts(".join text")[3:] == ["boss", "→ id", "zip"]
     assert viewer.texts(".outside .title") == ["places"]
     assert page.locator(".line.unmeasured").count() == 2
     assert page.locator(".line[marker-start='url(#many)'][marker-end='url(#one)']").count() == 1

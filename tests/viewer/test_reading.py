@@ -150,7 +150,7 @@ def test_the_log_and_folders_have_pages(show, viewer):
 
 def test_a_long_schema_can_be_filtered_and_hides_blank_columns(show, viewer):
     rows = "".join(f"| `items.c{number}` | INT64 | |\n" for number in range(30))
-    page = show({"t.md": table(f"| Column | Type | Description |\n|-|-|-|\n{rows}")}, "#t")
+    page = show({"t.md": table(f"| Column | Type | Values |\n|-|-|-|\n{rows}")}, "#t")
     page.fill("[placeholder='Filter columns']", "C29")
     assert viewer.texts("th, td, .row-filter span") == [
         "1 of 30 columns",

@@ -25,7 +25,7 @@ def test_markup_anywhere_is_shown_as_text(viewer, bundle_of):
     assert page.inner_text(".prose") == f"Text {MARKUP}"
     page.fill("#search", "onerror")
     page.click("#views >> text=Joins")
-    assert viewer.texts("#results .name, .join text") == [MARKUP, "<b>"]
+    assert viewer.texts("#results .name, .real-name, .join text") == [MARKUP, "t", MARKUP, "j", "<b>"]
     assert page.evaluate("[window.ran, document.images.length]") == [None, 0]
 
 

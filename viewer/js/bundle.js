@@ -53,11 +53,12 @@ function folderAt(segments) {
 export const root = folderAt([]);
 
 const joinIds = new Set(joins.map((join) => join.id));
-const tableIds = new Set(tables.map((table) => table.id));
+const tableNames = new Map(tables.map((table) => [table.id, table.name]));
 for (const concept of concepts) {
   concept.links = concept.links.map((position) => concepts[position]);
   concept.citedBy = [];
-  concept.isTable = tableIds.has(concept.id);
+  concept.tableName = tableNames.get(concept.id);
+  concept.isTable = tableNames.has(concept.id);
   concept.isJoin = joinIds.has(concept.id) && !concept.isTable;
   concept.parent = folderAt(concept.id.split("/").slice(0, -1));
   concept.parent.concepts.push(concept);

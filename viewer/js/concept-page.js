@@ -27,6 +27,20 @@ function citedBy(concept) {
   return section;
 }
 
+/** Take a table's traps out of its body, to stand above all else. */
+function traps(concept, prose) {
+  const heading = [...prose.querySelectorAll(":scope > h2")].find((each) => each.textContent === "Beware");
+  if (!heading || !concept.isTable) return null;
+  const parts = [heading];
+  for (
+    let next = heading.nextElementSibling;
+    next && !next.matches("h2, .footnotes");
+    next = next.nextElementSibling
+  )
+    parts.push(next);
+  return h("section.prose.traps", {}, parts);
+}
+
 export function conceptPage(concept) {
   const prose = withoutTitle(renderBody(concept), concept.title);
   const tag = (name) =>
@@ -42,6 +56,7 @@ export function conceptPage(concept) {
       badges(concept),
       concept.tags.map(tag),
     ),
+    traps(concept, prose),
     frontmatter(concept),
     outline(concept, prose),
     concept.body.trim() ? prose : h("p.quiet", {}, "This concept has no text beyond its frontmatter."),

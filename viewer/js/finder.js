@@ -3,10 +3,15 @@
 import { compareText, concepts, isStale } from "./bundle.js";
 import { dot, types } from "./colours.js";
 import { byId, count, emptyState, h, number, pagedList, shorten, tally } from "./dom.js";
-import { hrefOf } from "./route.js";
+import { current, hrefOf, keepFilters } from "./route.js";
 import { matchesIn, reasonFor, search, termsOf } from "./search.js";
-import { markCurrent, showTree } from "./tree.js";
+import { markCurrent, namesOf, showTree } from "./tree.js";
 import { TRUST } from "./trust.js";
+
+const STATES = {
+  stale: { label: "Stale", test: isStale },
+  undescribed: { label: "With undescribed columns", test: (concept) => concept.undescribed > 0 },
+};
 
 const box = byId("search");
 const results = byId("results");
@@ -25,13 +30,27 @@ function highlighted(text, terms) {
 }
 
 function resultRow(concept, terms) {
-  const { column, text } = reasonFor(concept, terms);
+  const { column, text, word } = reasonFor(concept, terms);
   return h(
     "a.row.result",
-    { href: hrefOf(concept.id, { at: column }), "data-id": concept.id, title: concept.id },
+    { href: hrefOf(concept.id, { at: column ?? word }), "data-id": concept.id, title: concept.id },
     dot(concept.type),
-    h("span.name", {}, highlighted(concept.title, terms)),
-    column ? h("small", {}, "Column ", h("code", {}, highlighted(column, terms))) : null,
+    namesOf(concept, highlighted(concept.title, terms)),
+    column
+      ? h(
+          "small",
+          {},
+          "Column ",
+          h(
+            "code",
+            {},
+            highlighted(
+              column,
+              terms.flatMap((term) => term.split(".")),
+            ),
+          ),
+        )
+      : null,
     text ? h("small", {}, highlighted(shorten(text, 100), terms)) : null,
   );
 }
@@ -40,7 +59,8 @@ function fillFilters() {
   const tags = tally(concepts.flatMap((concept) => concept.tags)).sort(([a], [b]) => compareText(a, b));
   const levels = new Map(tally(concepts.map((concept) => concept.trust)));
   const trust = Object.entries(TRUST).map(([level, { label }]) => [level, levels.get(level) ?? 0, label]);
-  trust.push(["stale", concepts.filter(isStale).length, "Stale"]);
+  for (const [value, { label, test }] of Object.entries(STATES))
+    trust.push([value, concepts.filter(test).length, label]);
   for (const [name, choices] of Object.entries({ type: types, tag: tags, trust })) {
     for (const [value, total, label = value] of choices) {
       filters[name].append(h("option", { value }, `${shorten(label, 60)} (${number(total)})`));
@@ -54,7 +74,7 @@ function acceptance() {
   return (concept) =>
     (!type || concept.type === type) &&
     (!tag || concept.tags.includes(tag)) &&
-    (!trust || (trust === "stale" ? isStale(concept) : concept.trust === trust));
+    (!trust || (trust in STATES ? STATES[trust].test(concept) : concept.trust === trust));
 }
 
 /** Set a filter, or lift it if it has this value already. */
@@ -63,8 +83,13 @@ export function toggleFilter(name, value) {
   filters[name].dispatchEvent(new Event("change", { bubbles: true }));
 }
 
-/** `onFilter` gets the concepts that pass the filters; `onSearch` those that match the query too. */
-export function startFinder({ onFilter, onSearch }) {
+const chosen = () => Object.fromEntries(Object.entries(filters).map(([name, { value }]) => [name, value]));
+
+/**
+ * `onFilter` gets the concepts that pass the filters; `onSearch` those that match the query too.
+ * `onEnter` follows when Enter has opened a result. Gives a function that takes the filters of an address.
+ */
+export function startFinder({ onFilter, onSearch, onEnter }) {
   let accepted = concepts;
 
   function find() {
@@ -103,12 +128,32 @@ export function startFinder({ onFilter, onSearch }) {
   box.addEventListener("keydown", ({ key, isComposing }) => {
     if (key === "Enter" && !isComposing && !results.hidden) results.querySelector("a")?.click();
   });
-  byId("filters").addEventListener("change", filter);
+  // A click with no count comes from the keyboard. The window's own listener must first open the page.
+  results.addEventListener("click", ({ target, detail }) => {
+    if (detail === 0 && target.closest("a")) setTimeout(onEnter);
+  });
+  byId("filters").addEventListener("change", () => {
+    keepFilters(chosen());
+    filter();
+  });
   clearButton.addEventListener("click", () => {
     for (const control of [box, ...Object.values(filters)]) control.value = "";
+    keepFilters(chosen());
     filter();
     box.focus();
   });
+
+  function take(wanted) {
+    const before = JSON.stringify(chosen());
+    for (const [name, select] of Object.entries(filters)) {
+      select.value = wanted[name];
+      if (select.selectedIndex < 0) select.value = ""; // the bundle no longer has it
+    }
+    return JSON.stringify(chosen()) !== before;
+  }
+
   fillFilters();
+  take(current().filters);
   filter();
+  return (wanted) => take(wanted) && filter();
 }

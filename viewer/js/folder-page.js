@@ -2,6 +2,7 @@
 
 import { byLinks, concepts, isOrphan, isStale, pageById, root, unreadable } from "./bundle.js";
 import { count, emptyState, h, number, pagedList } from "./dom.js";
+import { toggleFilter } from "./finder.js";
 import { renderBody } from "./markdown.js";
 import { breadcrumbs, cards, withoutTitle } from "./page-parts.js";
 import { hrefOf } from "./route.js";
@@ -28,7 +29,10 @@ function figures() {
     Orphans: having(isOrphan),
   };
   const figure = ([label, value]) => h("div", {}, h("dt", {}, label), h("dd", {}, number(value)));
-  return h("dl.figures", {}, Object.entries(values).map(figure));
+  const gaps = concepts.reduce((sum, concept) => sum + (concept.undescribed ?? 0), 0);
+  const onclick = () => toggleFilter("trust", "undescribed");
+  const label = h("button.link", { onclick, title: "List the tables that have any" }, "Undescribed columns");
+  return h("dl.figures", {}, Object.entries(values).map(figure), gaps > 0 && figure([label, gaps]));
 }
 
 function problems() {

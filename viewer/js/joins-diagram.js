@@ -25,21 +25,21 @@ function cardOf(table) {
   return { table, title, rows, w, h: HEAD + (rows.length && rows.length * ROW + 10) };
 }
 
-function labelOf(join) {
-  const [from, to] = [join.from.columns.join(", "), join.to.columns.join(", ")];
-  const columns = (from === to ? [from] : [from, `→ ${to}`]).filter(Boolean).map((text) => shorten(text, 26));
+/** It reads as the line is drawn: from the child, or with `isReversed` from the parent. */
+function labelOf(join, isReversed = false) {
+  const inOrder = (pair) => (isReversed ? pair.toReversed() : pair);
+  const [first, second] = inOrder([join.from.columns.join(", "), join.to.columns.join(", ")]);
+  const names = first === second ? [first] : [first, `${isReversed ? "←" : "→"} ${second}`];
+  const columns = names.filter(Boolean).map((text) => shorten(text, 26));
   const share = (join.match ?? 1) < 1 && join.matchText;
-  const facts = [
-    ends(join)
-      .map((end) => SHORT[end])
-      .join(":"),
-    share,
-  ]
-    .filter(Boolean)
-    .join(" · ");
+  const sizes = inOrder(ends(join)).map((end) => SHORT[end]);
+  const facts = [sizes.join(":"), share].filter(Boolean).join(" · ");
   const lines = columns.length || facts ? [...columns, facts].filter(Boolean) : ["join"];
   return { lines, facts, w: widest(lines, mono(10.5)) + 10, h: lines.length * LINE + 6 };
 }
+
+/** Whether the parent stands to the left of its child, or straight above it. */
+const runsBackwards = ({ a, b }) => (a.x === b.x ? b.y < a.y : b.x < a.x);
 
 function drawCard({ table, title, rows, x, y, w, h }) {
   return svg(
@@ -65,6 +65,12 @@ function drawLine({ join, curve }) {
   const [from, to] = ends(join).map((end) => `url(#${end})`);
   const attributes = { d: `M${start}C${rest.join(" ")}`, "marker-start": from, "marker-end": to };
   return svg(join.match === null ? "path.line.unmeasured" : "path.line", attributes);
+}
+
+/** A wider, unseen line that takes the clicks. The keyboard has the label. */
+function drawTarget(join, line) {
+  const attributes = { href: hrefOf(join.id), tabindex: -1, "aria-hidden": "true" };
+  return svg("a.target", attributes, svg("path", { d: line.getAttribute("d") }));
 }
 
 function drawLabel({ join, label, box, isCrowded }) {
@@ -97,17 +103,18 @@ export function drawDiagram(tables, joins, aspect) {
     join,
     a: cardByKey.get(join.from.key),
     b: cardByKey.get(join.to.key),
-    label: labelOf(join),
+    label: { ...labelOf(join), w: Math.max(labelOf(join).w, labelOf(join, true).w) },
   }));
   const cards = [...cardByKey.values()];
   const { left, top, width, height } = layOut(cards, lines, aspect);
+  for (const line of lines) line.label = labelOf(line.join, runsBackwards(line));
   const entities = cards.map((card) => ({ table: card.table, element: drawCard(card) }));
   const edges = lines.map((line) => ({ join: line.join, elements: [drawLine(line), drawLabel(line)] }));
   const drawing = svg(
     "svg",
     { viewBox: `${left} ${top} ${width} ${height}` },
     svg("defs", {}, marker("many", "M14 1.5 3 7l11 5.5"), marker("one", "M6 2v10")),
-    edges.map(({ elements }) => elements[0]),
+    edges.map(({ join, elements }) => [drawTarget(join, elements[0]), elements[0]]),
     entities.map(({ element }) => element),
     edges.map(({ elements }) => elements[1]),
   );

@@ -2,7 +2,9 @@
 
 import { joins, tables } from "./bundle.js";
 import { byId, count, emptyState, number } from "./dom.js";
+import { showJoinDetails } from "./join-details.js";
 import { drawDiagram } from "./joins-diagram.js";
+import { go } from "./route.js";
 
 const MOST_TABLES = 40;
 const LEAST_READABLE = 0.72; // the scale below which the diagram opens scrolled rather than whole
@@ -36,6 +38,7 @@ export class Joins {
   #entities = entitiesOf();
   #diagram;
   #selectedId;
+  #lit = []; // the joins that the selection is about
   #accepted;
   #scale = 1;
 
@@ -43,6 +46,13 @@ export class Joins {
     const pane = this.#pane;
     pane.addEventListener("pointermove", ({ pointerType, buttons, movementX, movementY }) => {
       if (pointerType === "mouse" && buttons === 1) pane.scrollBy(-movementX, -movementY);
+    });
+    pane.addEventListener("click", (event) => {
+      const second = event.shiftKey && this.#entities.get(event.target.closest("a.entity")?.dataset.key);
+      if (!second) return;
+      event.preventDefault();
+      if (this.#entities.has(this.#selectedId)) go(this.#selectedId, { to: second.id });
+      else go(second.id);
     });
     pane.addEventListener(
       "wheel",
@@ -56,13 +66,14 @@ export class Joins {
   }
 
   /** Draws on first use, and again when the selection lies outside the part that is shown. */
-  show(id) {
+  show(id, to) {
     this.#selectedId = id;
     if (!joins.length) {
       const advice = "Tables are drawn here once the bundle documents a join between them.";
       byId("joins-view").classList.add("blank");
       return this.#pane.replaceChildren(emptyState("No joins in this bundle", advice));
     }
+    this.#lit = showJoinDetails(id, to);
     const join = joins.find((candidate) => candidate.id === id);
     const focus = this.#entities.get(id) ?? this.#entities.get(join?.from.key);
     const drawn = new Map(this.#diagram?.entities.map(({ table, element }) => [table, element]));
@@ -133,7 +144,7 @@ export class Joins {
   #emphasise() {
     const { entities, edges } = this.#diagram;
     const id = this.#selectedId;
-    const lit = edges.filter(({ join }) => [join.id, join.from.id, join.to.id].includes(id));
+    const lit = edges.filter(({ join }) => this.#lit.includes(join));
     const near = new Set(lit.flatMap(({ join }) => [join.from.key, join.to.key]));
     for (const { table, element } of entities) {
       const isFilteredOut = this.#accepted && !this.#accepted.has(table.id);

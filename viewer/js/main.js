@@ -16,6 +16,7 @@ import { markCurrent } from "./tree.js";
 export * as bundle from "./bundle.js";
 export * as "concept-page" from "./concept-page.js";
 export * as dom from "./dom.js";
+export * as "join-paths" from "./join-paths.js";
 export * as markdown from "./markdown.js";
 
 const graph = new Graph();
@@ -25,7 +26,7 @@ const viewButtons = [...byId("views").children];
 startTheme(() => graph.restyle());
 startKeys(() => (current().view === "joins" ? joins : graph));
 drawLegend();
-startFinder({
+const followFilters = startFinder({
   onFilter(accepted, type) {
     graph.filter(accepted);
     markLegend(type);
@@ -33,6 +34,10 @@ startFinder({
   onSearch(found, isSearch) {
     graph.light(isSearch ? found : null);
     joins.filter(found.length < concepts.length ? found : null);
+  },
+  onEnter() {
+    const panes = { joins: "join-details", graph: "graph" };
+    byId(panes[current().view] ?? "document").focus({ preventScroll: true });
   },
 });
 
@@ -43,9 +48,10 @@ for (const button of viewButtons) button.addEventListener("click", () => setView
 watch((route) => {
   document.body.dataset.view = route.view;
   for (const button of viewButtons) button.ariaPressed = button.dataset.view === route.view;
+  followFilters(route.filters);
   markCurrent();
   showDocument(route);
   showPeek(route);
   graph.select(route.id);
-  if (route.view === "joins") joins.show(route.id);
+  if (route.view === "joins") joins.show(route.id, route.to);
 });

@@ -68,7 +68,7 @@ export function anchorOf(text) {
     .replace(/[\s.]/g, "-");
 }
 
-export function renderBody({ id, body, fields }) {
+export function renderBody({ id, body, fields, origins }) {
   let fragment;
   try {
     fragment = sanitised(body);
@@ -95,7 +95,7 @@ export function renderBody({ id, body, fields }) {
   for (const block of prose.querySelectorAll("pre")) {
     block.replaceWith(codeBlock(block.textContent, block.dataset.language ?? ""));
   }
-  prose.querySelectorAll("table").forEach(dataTable);
+  for (const table of prose.querySelectorAll("table")) dataTable(table, origins);
   gatherFootnotes(prose, id, [fields?.sources ?? []].flat());
   return prose;
 }

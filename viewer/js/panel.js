@@ -5,12 +5,14 @@ import { conceptPage } from "./concept-page.js";
 import { byId, h } from "./dom.js";
 import { folderPage, missingPage, plainPage } from "./folder-page.js";
 import { anchorOf } from "./markdown.js";
+import { fold } from "./search.js";
 
 const panel = byId("document");
 const scrolledTo = new Map(); // by history entry, for Back and Forward
 let openId, openEntry;
+let isUnseen; // a hidden panel cannot scroll, and comes back where it was
 
-panel.addEventListener("scroll", () => scrolledTo.set(openEntry, panel.scrollTop));
+panel.addEventListener("scroll", () => panel.offsetParent && scrolledTo.set(openEntry, panel.scrollTop));
 
 function pageOf(id) {
   if (conceptById.has(id)) return conceptPage(conceptById.get(id));
@@ -18,30 +20,47 @@ function pageOf(id) {
   return pageById.has(id) ? plainPage(pageById.get(id)) : missingPage(id);
 }
 
-/** The heading, table row or list item of this name. */
+const letters = (text) => fold(text).replace(/[^\p{L}\p{N}]/gu, "");
+
+/** The first passage with these words, the body's before the frontmatter's. Punctuation does not count. */
+function passageWith(words) {
+  const passages = [".lead", ".prose :is(p, li, tr, pre, h2, h3, h4)", ".frontmatter :is(dt, dd)"];
+  const found = passages
+    .flatMap((selector) => [...panel.querySelectorAll(selector)])
+    .find((element) => letters(words) && letters(element.textContent).includes(letters(words)));
+  for (const folded of panel.querySelectorAll("details"))
+    if (found && (folded.contains(found) || found.contains(folded))) folded.open = true;
+  return found;
+}
+
+/** The heading, table row or list item of this name, or else a passage. */
 function placeOf(at) {
   const wanted = anchorOf(at);
   const names = [...panel.querySelectorAll("h2, h3, h4, h5, h6, td:first-child, .prose li code:first-child")];
+  names.sort((a, b) => b.matches(".schema td") - a.matches(".schema td")); // a column's row before a mention
   const nameOf = (element) => anchorOf(element.closest(".cards")?.ariaLabel ?? element.textContent);
   const found = names.filter((element) => nameOf(element) === wanted);
   // A link's fragment is lower case and means a heading; a search names a column exactly.
   const place = found.find((element) => element.textContent === at) ?? found[0];
-  return place?.closest("tr, li") ?? place;
+  return place?.closest("tr, li") ?? place ?? passageWith(at);
 }
 
 export function showDocument({ id, at, entry }) {
   const hadFocus = panel.contains(document.activeElement);
   if (id !== openId) {
     panel.replaceChildren(h("article", {}, pageOf(id)));
-    panel.scrollTop = 0;
+    isUnseen = true;
     const title = panel.querySelector("h1")?.textContent;
     document.title = title && title !== name ? `${title} · ${name}` : name;
     if (hadFocus) panel.focus();
   }
   [openId, openEntry] = [id, entry];
+  if (!panel.offsetParent) return;
+  if (isUnseen) panel.scrollTop = 0;
+  isUnseen = false;
   panel.querySelector(".found")?.classList.remove("found");
   const place = at && placeOf(at);
-  const isRow = place?.matches?.("tr, li");
+  const isRow = place && !place.matches("h2, h3, h4, h5, h6");
   if (isRow) place.classList.add("found");
   if (scrolledTo.has(entry)) panel.scrollTop = scrolledTo.get(entry);
   else if (place) place.scrollIntoView({ block: isRow ? "center" : "start" });

@@ -1,10 +1,11 @@
-// The address: `#<id>?view=<view>&at=<heading or column>`.
+// The address: `#<id>?view=<view>&at=<heading, column or words>&to=<a second table>`, and the filters.
 
 const VIEWS = ["browse", "split", "document", "graph", "joins"];
+const FILTERS = ["type", "tag", "trust"];
 const narrow = matchMedia("(max-width: 900px)");
 
-export function hrefOf(id, { view, at } = {}) {
-  const query = new URLSearchParams(Object.entries({ view, at }).filter(([, value]) => value)).toString();
+export function hrefOf(id, parameters = {}) {
+  const query = new URLSearchParams(Object.entries(parameters).filter(([, value]) => value)).toString();
   return `#${id.split("/").map(encodeURIComponent).join("/")}${query && `?${query}`}`;
 }
 
@@ -20,26 +21,34 @@ function parse(hash) {
   const [path, query] = hash.slice(1).split("?");
   const parameters = new URLSearchParams(query);
   const view = VIEWS.find((name) => name === parameters.get("view"));
-  return { id: decode(path), view, at: parameters.get("at") };
+  const filters = Object.fromEntries(FILTERS.map((name) => [name, parameters.get(name) ?? ""]));
+  return { id: decode(path), view, at: parameters.get("at"), to: parameters.get("to"), filters };
 }
 
 /** Where the reader is. A narrow screen shows one pane, so it has Browse in place of Split. */
 export function current() {
-  const { id, view = "split", at } = parse(location.hash);
+  const { id, view = "split", ...rest } = parse(location.hash);
   const wide = view === "browse" ? "split" : view;
   const single = view !== "split" ? view : id ? "document" : "browse";
-  return { id: id || "index", view: narrow.matches ? single : wide, at, entry: history.state };
+  return { id: id || "index", view: narrow.matches ? single : wide, ...rest, entry: history.state };
 }
 
 /** Open a page in the present view. With `read`, leave a view that hides the document. */
-export function go(id, { at, read } = {}) {
-  const { view } = current();
+export function go(id, { at, to, read } = {}) {
+  const { view, filters } = current();
   const stays = view === "document" ? !narrow.matches : !read && ["graph", "joins"].includes(view);
-  visit(hrefOf(id, { view: stays && view, at }));
+  visit(hrefOf(id, { view: stays && view, at, to, ...filters }));
 }
 
 export function setView(view) {
-  visit(hrefOf(current().id, { view: view !== "split" && view }));
+  const { id, filters } = current();
+  visit(hrefOf(id, { view: view !== "split" && view, ...filters }));
+}
+
+/** A filter is no move: Back leads to the page before, not to the filter before. */
+export function keepFilters(filters) {
+  const { id, view, at, to } = parse(location.hash);
+  history.replaceState(history.state, "", hrefOf(id, { view, at, to, ...filters }));
 }
 
 function visit(href) {

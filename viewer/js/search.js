@@ -17,6 +17,20 @@ export function fold(text) {
 
 const columnsOf = (concept) => Array.from(concept.body.matchAll(COLUMN), (match) => match[1] ?? match[2]);
 
+/** The texts of the frontmatter, each as a line with its key. */
+function linesOf(value, key = "") {
+  if (typeof value === "string") return [`${key}: ${value}`];
+  if (Array.isArray(value)) return value.flatMap((item) => linesOf(item, key));
+  return Object.entries(value).flatMap(([inner, item]) => linesOf(item, inner));
+}
+
+/** For `rental.customer_id`, with or without the dataset in front: what follows this table's name. */
+function afterTable({ tableName }, term) {
+  const name = tableName && `${fold(tableName).split(".").at(-1)}.`;
+  const start = name ? `.${term}`.indexOf(`.${name}`) : -1;
+  return start < 0 ? "" : term.slice(start + name.length);
+}
+
 function entryOf(concept) {
   return {
     concept,
@@ -25,6 +39,7 @@ function entryOf(concept) {
     columns: fold(`\n${columnsOf(concept).join("\n")}\n`),
     description: fold(concept.description),
     body: fold(concept.body.replace(LINK_TARGET, "")),
+    fields: fold(linesOf(concept.fields).join("\n")),
   };
 }
 
@@ -33,11 +48,14 @@ const entries = concepts.map(entryOf);
 export const termsOf = (query) => [...new Set(fold(query).split(/\s+/).filter(Boolean))];
 
 function scoreOf(entry, term) {
+  const column = term.includes(".") && afterTable(entry.concept, term);
+  if (column && entry.columns.includes(`\n${column}`)) return 80;
   if (entry.title.includes(term)) return entry.title.startsWith(term) ? 60 : 40;
   if (entry.labels.includes(term)) return 20;
   if (entry.columns.includes(term)) return entry.columns.includes(`\n${term}\n`) ? 25 : 12;
   if (entry.description.includes(term)) return 8;
-  return entry.body.includes(term) ? 2 : 0;
+  if (entry.body.includes(term)) return 2;
+  return entry.fields.includes(term) ? 1 : 0;
 }
 
 /** The accepted concepts that hold every term, the best first. */
@@ -59,21 +77,26 @@ export function search(terms, accepts) {
   return hits.map((hit) => hit.concept);
 }
 
-/** Why a concept was found: the column that matches, or the words around a match. */
+/** Why a concept was found: the column that matches, or a word and the text around it. */
 export function reasonFor(concept, terms) {
+  const names = columnsOf(concept);
+  const wanted = terms.flatMap((term) => [term, afterTable(concept, term)]);
+  const column = names.find((name) => wanted.includes(fold(name)));
+  if (column) return { column };
   const term = terms.find((candidate) => !fold(concept.title).includes(candidate));
   if (!term) return { text: concept.description };
-  const columns = columnsOf(concept).filter((name) => fold(name).includes(term));
-  if (columns.length) return { column: columns.find((name) => fold(name) === term) ?? columns[0] };
+  const partly = names.find((name) => fold(name).includes(afterTable(concept, term) || term));
+  if (partly) return { column: partly };
   const lines = [
     concept.description,
     concept.tags.join(", "),
     ...concept.body.replace(LINK_TARGET, "").split("\n"),
+    ...linesOf(concept.fields),
   ];
   const line = lines.find((text) => fold(text).includes(term)) ?? concept.id;
   const text = line.replace(/^\s*[-+>] (\[.\])?|\[\^[^\]]*\]|[[\]*`#|]/g, "").trim();
   const start = (matchesIn(text, [term])[0]?.[0] ?? 0) - 24;
-  return { text: start > 0 ? `…${text.slice(start).replace(/^\S{0,12} /, "")}` : text };
+  return { word: term, text: start > 0 ? `…${text.slice(start).replace(/^\S{0,12} /, "")}` : text };
 }
 
 /** Where the terms stand in `text`, as ordered pairs of start and end. */

@@ -2,7 +2,7 @@
 
 import { ancestors, conceptById, concepts, isDeprecated, root } from "./bundle.js";
 import { dot } from "./colours.js";
-import { byId, emptyState, h, number, pagedList, tally } from "./dom.js";
+import { byId, count, emptyState, h, number, pagedList, tally } from "./dom.js";
 import { current, hrefOf } from "./route.js";
 
 const OPEN_UP_TO = 40; // concepts other than joins; a tree this small starts unfolded
@@ -15,10 +15,19 @@ const childrenOf = (folder) => [
   ...folder.concepts.filter((concept) => shown.has(concept)),
 ];
 
+/** A concept's title, and below it a table's name in SQL where that is another. */
+export function namesOf({ tableName, title }, shownTitle = title) {
+  const name = h("span.name", {}, shownTitle);
+  const isTheSame = !tableName || `.${tableName}`.toLowerCase().endsWith(`.${title}`.toLowerCase());
+  return isTheSame ? name : h("span.names", {}, name, h("code.real-name", {}, tableName));
+}
+
 function conceptRow(concept) {
   const selector = isDeprecated(concept) ? "a.row.deprecated" : "a.row";
   const attributes = { href: hrefOf(concept.id), "data-id": concept.id, title: concept.title };
-  return h(selector, attributes, dot(concept.type), h("span.name", {}, concept.title));
+  const title = concept.undescribed && `${count(concept.undescribed, "column")} without a description`;
+  const gaps = title && h("span.total.gaps", { title }, number(concept.undescribed));
+  return h(selector, attributes, dot(concept.type), namesOf(concept), gaps);
 }
 
 function folderRow(folder) {

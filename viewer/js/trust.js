@@ -1,7 +1,7 @@
 // The badges that say how far a concept can be relied on.
 
 import { isDeprecated, isOrphan, isStale } from "./bundle.js";
-import { h } from "./dom.js";
+import { count, h } from "./dom.js";
 
 export const TRUST = {
   "human-reviewed": {
@@ -29,6 +29,7 @@ export function badges(concept) {
     freshness(concept),
     isDeprecated(concept) && badge("bad", "Deprecated"),
     concept.fields.status === "draft" && badge("warning", "Draft"),
+    concept.undescribed > 0 && badge("warning", `${count(concept.undescribed, "column")} undescribed`),
     isOrphan(concept) && badge("plain", "Orphan", "No other concept links to it."),
   ];
 }
