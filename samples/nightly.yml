@@ -59,7 +59,8 @@ jobs:
           GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}
         run: >-
           reference-agent enrich --source bq --dataset "$DATASET" --out "$BUNDLE"
-          --max-bytes 10GiB --max-model-calls 500 > "$RUNNER_TEMP/report.txt"
+          --max-bytes 10GiB --max-model-calls 500 --summary "$RUNNER_TEMP/summary.md"
+          --fail-on lost-key --fail-on duplicates --fail-on emptied
 
       - name: Lint
         id: lint
@@ -68,14 +69,15 @@ jobs:
 
       - name: Open or update the pull request
         run: |
-          cat "$RUNNER_TEMP/report.txt"
+          cat "$RUNNER_TEMP/summary.md" >> "$GITHUB_STEP_SUMMARY"
           git add -- "$BUNDLE"
           git diff --cached --quiet && exit 0
           git commit -m "Update the data documentation"
           git push --force-with-lease origin "$BRANCH"
           if [ -z "$(gh pr list --head "$BRANCH" --json number --jq '.[].number')" ]; then
-            head -c 60000 "$RUNNER_TEMP/report.txt" | sed 's/^/    /' |
-              gh pr create --head "$BRANCH" --title "Update the data documentation" --body-file -
+            gh pr create --head "$BRANCH" --title "Update the data documentation" --body-file "$RUNNER_TEMP/summary.md"
+          else
+            gh pr comment "$BRANCH" --body-file "$RUNNER_TEMP/summary.md"
           fi
 
       - name: Fail if a step above did

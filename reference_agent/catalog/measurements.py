@@ -132,3 +132,4 @@ class Measurement:
     public: tuple[str, ...] = ()  # those that `--public-column` released
     bytes: int | None = None
     shards: tuple[int, str, str] | None = None  # how many, the first and the last
+    grew: tuple[str, ...] = ()  # the last few times at which it had more rows than before

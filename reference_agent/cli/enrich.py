@@ -6,12 +6,14 @@ from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
+from reference_agent.catalog.changes import ChangeKind
 from reference_agent.cli import common
 from reference_agent.cli.web_options import add_web, policy_from
 from reference_agent.defaults import REFRESH_AFTER
 from reference_agent.engines import SourceOptions
 from reference_agent.okf.bundle import VERSIONS
 
+_ANY = "any"
 _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 
 
@@ -71,6 +73,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     work.add_argument(
         "--dry-run", action="store_true", help="show tables, model calls and bytes; spend nothing"
     )
+
+    told = parser.add_argument_group("what the night found")
+    told.add_argument(
+        "--summary", type=Path, metavar="FILE", help="write the report as markdown, for a pull request"
+    )
+    told.add_argument(
+        "--fail-on",
+        action="append",
+        default=[],
+        choices=[*(kind.value for kind in ChangeKind), _ANY],
+        metavar="KIND",
+        help=f"exit with 1 on a change of this kind (repeatable): {', '.join(ChangeKind)} or {_ANY}",
+    )
     common.add_commit(parser)
     common.add_json(parser)
     common.add_verbose(parser)
@@ -79,6 +94,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from reference_agent.cli.progress import showing_progress
     from reference_agent.cli.report import print_report
+    from reference_agent.cli.summary import refuse_unwritable, write_summary
     from reference_agent.evidence.privacy.settings import Privacy
     from reference_agent.evidence.providers.protocol import ProviderOptions
     from reference_agent.pipeline.enrich import enrich
@@ -107,9 +123,15 @@ def run(args: argparse.Namespace) -> int:
         dry_run=args.dry_run,
         commit=args.commit,
     )
+    summary = None if args.dry_run else args.summary
+    if summary:
+        refuse_unwritable(summary, args.out)
     with showing_progress(args.verbose) as progress:
         report = run_to_end(enrich(options, progress))
-    return print_report(report, args.json)
+    if summary:
+        write_summary(report, summary)
+    is_failing = any({change.kind, _ANY} & set(args.fail_on) for change in report.changes)
+    return print_report(report, args.json) or int(is_failing)
 
 
 def byte_size(text: str) -> int:

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from reference_agent.cli.common import print_json
 from reference_agent.okf.markup import count, one_line, size, some
-from reference_agent.pipeline.report import Plan, Report, Withheld
+from reference_agent.pipeline.report import Plan, Report, Totals, Withheld
 
 MAX_NAMES = 8
+MAX_CHANGES = 30
 MAX_WITHHELD_LINES = 20
 
 
@@ -20,11 +21,21 @@ def print_report(report: Report, as_json: bool) -> int:
 
 
 def _lines(report: Report) -> Iterator[str]:
-    changes = {"Created": report.created, "Updated": report.updated, "Deprecated": report.deprecated}
-    yield f"Bundle: {report.bundle}"
-    yield from (f"{label} {_some(names, 'concept')}" for label, names in changes.items() if names)
-    if not any(changes.values()):
+    touched = {"Created": report.created, "Updated": report.updated, "Deprecated": report.deprecated}
+    yield f"Bundle: {report.bundle}" + (f" ({totals(report)})" if report.totals else "")
+    for label, names in touched.items():
+        if names:
+            listed = "." if report.totals else f": {one_line(some(names, MAX_NAMES))}"
+            yield f"{label} {count(len(names), 'concept')}{listed}"
+    if not any(touched.values()):
         yield "No concept changed."
+    if report.changes:
+        yield "Changes, worst first:"
+        yield from (
+            f"  {c.kind}: {one_line(c.concept)}: {one_line(c.message)}" for c in report.changes[:MAX_CHANGES]
+        )
+        if more := len(report.changes[MAX_CHANGES:]):
+            yield f"  and {more:,} more, which --json lists"
     if report.pages_read or report.pages_unchanged:
         yield f"Read {count(report.pages_read, 'page')}; {report.pages_unchanged:,} unchanged."
     if report.undescribed_columns:
@@ -35,9 +46,18 @@ def _lines(report: Report) -> Iterator[str]:
         if lines[MAX_WITHHELD_LINES:]:
             yield "  and more, which --dry-run lists"
     yield from _remark_lines(report)
+    yield cost(report)
+
+
+def totals(report: Report) -> str:
+    held = report.totals or Totals(0, 0, 0)
+    return f"{count(held.tables, 'table')}, {count(held.joins, 'join')}, {count(held.traps, 'trap')}"
+
+
+def cost(report: Report) -> str:
     tokens = f"{report.input_tokens:,} tokens in, {report.output_tokens:,} out"
     billed = f"; {size(report.bytes_billed)} billed" if report.bytes_billed else ""
-    yield f"Cost: {count(report.model_calls, 'model call')} ({tokens}){billed}."
+    return f"Cost: {count(report.model_calls, 'model call')} ({tokens}){billed}."
 
 
 def _withheld_lines(withheld: list[Withheld]) -> list[str]:
@@ -80,7 +100,3 @@ def _plan_lines(report: Report, plan: Plan) -> Iterator[str]:
     yield f"Bytes billed: about {size(plan.bytes)}" + (
         " for profiles; joins add to it." if plan.bytes else "."
     )
-
-
-def _some(names: list[str], noun: str) -> str:
-    return f"{count(len(names), noun)}: {one_line(some(names, MAX_NAMES))}"

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
+from reference_agent.documents.join_fields import JOINS_KEY
 from reference_agent.documents.knowledge import knowledge_of
-from reference_agent.documents.schemas import is_table
+from reference_agent.documents.retirement import REMOVED_KEY
+from reference_agent.documents.schemas import TABLE_KEY, is_table
 from reference_agent.documents.view import BundleView
 from reference_agent.guards.contributed_text import ATTESTED
 from reference_agent.lint.diagnostics import Severity, unreadable
@@ -155,8 +157,15 @@ def deprecated_link(inventory: Inventory) -> Iterator[Flaw]:
         readings = (links.id_of(links.resolve(start, named)) for start in (f"{retired}.md", ""))
         successor = next((name for name in readings if name in inventory.concepts), None)
         remedy = f"Link to {successor} instead." if successor else "Drop the link, or point it elsewhere."
+        # While its table exists, the lineage and the joins that lead to it are facts.
+        is_in_source = TABLE_KEY in document.fields and REMOVED_KEY not in document.fields
         for concept_id in inventory.backlinks[retired]:
-            if concept_id in inventory.current and concept_id != successor:
+            is_measured = not {TABLE_KEY, JOINS_KEY}.isdisjoint(inventory.concepts[concept_id].fields)
+            if (
+                concept_id in inventory.current
+                and concept_id != successor
+                and not (is_in_source and is_measured)
+            ):
                 path, lines = f"{concept_id}.md", link_lines(inventory.concepts[concept_id])
                 line = next((n for to, n in lines.items() if links.resolve(path, to) == f"{retired}.md"), 1)
                 yield Flaw(path, line, f"It links to {retired}, which is deprecated.", remedy)

@@ -9,6 +9,7 @@ from reference_agent.agents.models import Model
 from reference_agent.engines import open_source
 from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.pipeline.belonging import documented_datasets
+from reference_agent.pipeline.changes import Night
 from reference_agent.pipeline.claim_showing import show_claims
 from reference_agent.pipeline.claims import Claims
 from reference_agent.pipeline.coverage import Coverage, plan_coverage
@@ -46,6 +47,7 @@ async def enrich(options: EnrichOptions, progress: Progress = no_progress) -> Re
         run.workspace.follow_moves([*coverage.datasets, *coverage.ids.values()])
         run.workspace.settle_version()
 
+        night = Night(run, coverage, evidence)
         joining = Joining(run, coverage, evidence, options)
         await joining.recheck_weakened()
         measured = {table.ref for table in evidence.due()}
@@ -74,6 +76,7 @@ async def enrich(options: EnrichOptions, progress: Progress = no_progress) -> Re
 
         await finish_bundle(run)
         count_undescribed_columns(run, coverage)
+        night.report(measured | evidence.also_due)
     return run.closing_report()
 
 

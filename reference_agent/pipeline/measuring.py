@@ -7,6 +7,7 @@ from datetime import timedelta
 from reference_agent import clock
 from reference_agent.catalog import Measurement, Profile, Table, TableRef
 from reference_agent.engines import Source
+from reference_agent.evidence.changes import growths
 from reference_agent.evidence.privacy.columns import private_columns, released_columns, withholds_exactly
 from reference_agent.evidence.privacy.following import follow
 from reference_agent.evidence.profile.planning import in_budget_order, plan_profiles
@@ -36,7 +37,7 @@ class Evidence:
         self._warehouse, self._state = run.warehouse, run.workspace.state
         self._max_age = timedelta(0) if options.force else options.refresh_after
         self.allowance = fingerprint(options.source.max_bytes, options.source.scan)
-        self._stored = {
+        self.stored = {
             name: stored
             for name in coverage.ids
             if (stored := self._state.load(self._key(name), Measurement)) is not None
@@ -49,12 +50,12 @@ class Evidence:
     def settle_privacy(self) -> None:
         """Follow privacy through views and joins, and use only the measurements that agree with it."""
         warehouse = self._warehouse
-        profiles = {name: stored.profile for name, stored in self._stored.items()}
+        profiles = {name: stored.profile for name, stored in self.stored.items()}
         warehouse.privacy = follow(warehouse.catalog, warehouse.privacy, self._run.joins, profiles)
         self.current.clear()
         warehouse.profiles.clear()
         for table in self._coverage.admitted:
-            stored = self._stored.get(table.ref)
+            stored = self.stored.get(table.ref)
             if (
                 stored
                 and stored.inputs == self._inputs(table, stored.private)
@@ -130,6 +131,7 @@ class Evidence:
 
     def _keep(self, table: Table, new: Measurement) -> None:
         old = self.current.get(table.ref)
+        new = replace(new, grew=growths(self.stored.get(table.ref), new.profile, new.at))
         if self._source.bytes_left is None:
             self.measured_for_free.add(table.ref)
         if old and new.profile.failed and not old.profile.failed:
@@ -148,7 +150,7 @@ class Evidence:
 
     def _save(self, name: TableRef, measured: Measurement) -> None:
         self._state.save(self._key(name), measured)
-        self._stored[name] = measured
+        self.stored[name] = measured
 
     def _inputs(self, table: Table, private: tuple[str, ...]) -> str:
         return fingerprint(schema_fingerprint(table), private, self._warehouse.privacy.no_samples)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from reference_agent.catalog import Reason
+from reference_agent.catalog.changes import Change
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,15 @@ class Plan:
     output_tokens: int = 0  # likewise, without any thinking
 
 
+@dataclass(frozen=True)
+class Totals:
+    """What the bundle holds."""
+
+    tables: int
+    joins: int
+    traps: int
+
+
 @dataclass
 class Report:
     bundle: str
@@ -55,6 +65,8 @@ class Report:
     output_tokens: int = 0
     bytes_billed: int = 0
     plan: Plan | None = None
+    changes: list[Change] = field(default_factory=list)  # worst first
+    totals: Totals | None = None  # after `enrich`
 
     @property
     def ok(self) -> bool:

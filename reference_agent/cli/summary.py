@@ -1,0 +1,58 @@
+"""`--summary`: a night's report as markdown, for a pull request."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from reference_agent.cli.report import cost, totals
+from reference_agent.errors import UsageError
+from reference_agent.okf.markup import code, count, literal, one_line, shortened
+from reference_agent.pipeline.report import Report
+
+# With these, the text fits a pull request's 65,536 characters.
+MAX_CHANGES_TEXT = 36_000
+MAX_REMARKS_TEXT = 8_000  # of each kind
+
+
+def refuse_unwritable(path: Path, bundle: Path) -> None:
+    """Before anything is spent."""
+    if path.is_dir():
+        raise UsageError(f"--summary {path} is a folder. Name a file.")
+    if path.suffix == ".md" and path.resolve().is_relative_to(bundle.resolve()):
+        raise UsageError(f"--summary {path} lies in the bundle, where it could replace a document.")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.open("a").close()
+    except OSError as error:
+        raise UsageError(f"--summary {path} cannot be written: {error.strerror}.") from None
+
+
+def write_summary(report: Report, path: Path) -> None:
+    path.write_text("\n\n".join(_blocks(report)) + "\n", encoding="utf-8", errors="replace")
+
+
+def _blocks(report: Report) -> Iterator[str]:
+    yield (
+        f"## {count(len(report.changes), 'change')} to look at" if report.changes else "## Nothing to look at"
+    )
+    if report.changes:
+        lines = [f"- **{c.kind}** in {code(c.concept)}: {one_line(c.message)}" for c in report.changes]
+        yield _within(lines, MAX_CHANGES_TEXT)
+    touched = {"created": report.created, "updated": report.updated, "deprecated": report.deprecated}
+    counts = ", ".join(f"{len(names):,} {verb}" for verb, names in touched.items() if names) or "none changed"
+    yield f"The bundle has {totals(report)}. Concepts: {counts}. {cost(report)}"
+    for title, remarks in {
+        "Failed": report.failed,
+        "Notices": report.notices,
+        "Dropped": report.dropped,
+    }.items():
+        if remarks:
+            yield f"### {title}"
+            lines = [f"- {code(each.subject)}: {literal(shortened(each.message, 600))}" for each in remarks]
+            yield _within(lines, MAX_REMARKS_TEXT)
+
+
+def _within(lines: list[str], room: int) -> str:
+    for at, line in enumerate(lines):
+        if (room := room - len(line) - 1) < 0:
+            return "\n".join([*lines[:at], f"- and {len(lines) - at:,} more, which `--json` lists"])
+    return "\n".join(lines)
