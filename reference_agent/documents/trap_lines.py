@@ -72,11 +72,9 @@ def _remedy(trap: Trap, dialect: Dialect, other: str) -> str:
             is_short = len(trap.key) <= 3
             return f"Keep one row each, with `SELECT DISTINCT`{f' or {one_each}' if is_short else ''}."
         case TrapKind.REPEATED_AMOUNT if trap.key:
-            each = f"Before summing, take it once for each {code(key)}"
+            parent = f", as {other} has it" if trap.of and trap.origin != MEASURED else ""
             return (
-                f"{each}, with `SELECT DISTINCT` or from {other}."
-                if trap.of
-                else f"{each}, with `SELECT DISTINCT`."
+                f"Before summing, take it once for each {code(key)}{parent}: use `SELECT DISTINCT` or `MAX`."
             )
         case TrapKind.MIXED_UNITS if trap.amounts and trap.marks:
             return f"Convert before summing, or add {code(f'GROUP BY {dialect.quote(trap.marks[0])}')}."

@@ -73,6 +73,12 @@ CASES = {
         "soft-delete",
         "s <> 'deleted'",
     ),
+    "a glued name": (
+        TEXT.format("DELFLG"),
+        numbered(lambda n: "NY"[n % 9 == 0]),
+        "soft-delete",
+        "DELFLG = 'N'",
+    ),
     "an audit log": (TEXT.format("s"), numbered(lambda n: ["created", "updated", "deleted"][n % 3])),
     "a delivery date": ("id INTEGER, del_dt DATE", numbered(lambda n: day(n) if n % 5 else None)),
     "a cancellation": ("id INTEGER, cancellation_date DATE", numbered(lambda n: None if n % 5 else day(n))),
@@ -82,6 +88,21 @@ CASES = {
         [(k, v, "NY"[v == k % 4 + 1]) for k in range(40) for v in range(1, k % 4 + 2)],
         "versions",
         "cur = 'Y'",
+    ),
+    "versions in text, with an empty end": (
+        "k TEXT, a TEXT, b TEXT",
+        [row for k in range(40) for row in ((f"K{k}", day(k), day(k + 9)), (f"K{k}", day(k + 10), ""))],
+        "versions",
+        "b = ''",
+    ),
+    "versions in text, to the end of time": (
+        "k TEXT, a TEXT, b TEXT",
+        [
+            (f"K{k}", f"{day(k + 9 * n)} 08:00:00", "9999-12-31 23:59:59" if n else f"{day(k + 9)} 07:59:59")
+            for k, n in product(range(40), (0, 1))
+        ],
+        "versions",
+        "b = '9999-12-31 23:59:59'",
     ),
     "a main address": (
         "k INTEGER, n INTEGER, main TEXT",
@@ -128,6 +149,10 @@ CASES = {
         "",
     ),
     "a second load with no key": ("c INTEGER, d DATE, v REAL", SALES + SALES[:9], "duplicates", ""),
+    "equal answers to a survey": (
+        "age INTEGER, income REAL, hours INTEGER",
+        [(n % 60, money(), n % 45) if n % 5 else (n % 15, 0, 0) for n in range(200)],
+    ),
     "rows that repeat by chance": (
         "d DATE, gate TEXT",
         [(day(dice.randrange(30)), dice.choice("ABC")) for _ in range(200)],
@@ -161,6 +186,13 @@ CASES = {
         "x NOT IN (99, 98)",
     ),
     "N/A": (TEXT.format("x"), numbered(lambda n: ["red", "blue", "N/A"][n % 3]), "placeholder", "x <> 'N/A'"),
+    "a year of zero": (
+        FIGURE.format("x"),
+        numbered(lambda n: 1950 + n % 45 if n % 9 else 0),
+        "placeholder",
+        "x <> 0",
+    ),
+    "a count of zero": (FIGURE.format("x"), numbered(lambda n: n % 45 if n % 9 else 0)),
     "Namibia": (TEXT.format("x"), numbered(lambda n: ["ZA", "BW", "NA"][n % 3])),
     "returns": (
         "id INTEGER, q INTEGER, v REAL",
@@ -234,7 +266,10 @@ def test_just_the_planted_traps_are_found_whatever_the_names(database_on, subjec
     _found_in(warehouse(subject), database_on, "sqlite")
 
 
-@pytest.mark.parametrize("engine", ["sqlite", "duckdb", pytest.param("postgres", marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "engine",
+    ["sqlite", "duckdb", *(pytest.param(name, marks=pytest.mark.slow) for name in ("postgres", "mysql"))],
+)
 def test_the_sql_that_avoids_a_trap_gives_the_right_answer(database_on, engine):
     house = warehouse("shop")
     source, catalog, found = _found_in(house, database_on, engine)

@@ -41,9 +41,8 @@ class SQLite(Dialect):
 
     def is_date(self, text: str) -> str:
         year = "[12][0-9][0-9][0-9]"
-        return _matches_any(
-            text, (f"{year}[-/][01][0-9][-/][0-3][0-9]*", f"[0-3][0-9][/.][0-3][0-9][/.]{year}*")
-        )
+        shapes = (f"{year}[-/][01][0-9][-/][0-3][0-9]*", f"[0-3][0-9][/.][0-3][0-9][/.]{year}*")
+        return _matches_any(text, (*shapes, "0001-01-01*", "9999-[01][0-9]-[0-3][0-9]*"))
 
     def is_real_day(self, value: str) -> str:
         return f"{value} GLOB '[0-9]*'"

@@ -52,7 +52,7 @@ def suspect(subject: Subject, rows: Sequence[Mapping[str, Any]]) -> Iterator[Che
         fits = _fits(field, guess)
         figures += [
             count_if(f"NOT ({fits})") if fits else "0",
-            *(f"{end}(LENGTH({field.text}))" for end in ("MIN", "MAX")),
+            *(f"{end}({subject.dialect.length(field.text)})" for end in ("MIN", "MAX")),
         ]
     if figures:
         yield Check(figures, subject.origin, judge)

@@ -102,42 +102,35 @@ def _repeats(key: Sequence[Field], is_key: bool) -> Check:
 
 
 def _whole_rows(subject: Subject) -> Iterator[Check]:
-    """Rows of a few small columns repeat by chance, as two equal sales on one day do.
+    """A second load repeats rows once or twice, perhaps under a new number and a new time of loading.
 
-    A second load may give a row a new number and a new time of loading.
+    Rows that name no thing and no time, as the answers to a survey, are equal by chance.
     """
     numbers = [field for field in subject.fields if field.is_unique and field.is_identifier][:1]
-    renewed = numbers + [
-        field for field in subject.fields if field.says(vocabulary.LOADING) and not field.is_figure
-    ]
+    renewed = numbers + [f for f in subject.fields if f.says(vocabulary.LOADING) and not f.is_figure]
     fields = [field for field in subject.fields if field not in renewed]
-    varied = sorted((field.distinct for field in fields), reverse=True)[:3]
-    if (
-        not fields
-        or varied[0] == subject.rows
-        or (subject.profile.key and not {*subject.profile.key} & {*names(renewed)})
-    ):
-        return
-    if numbers and (varied[0] < subject.rows / 4 or len(fields) < 3 or subject.rows > _MOST_ROWS_ON_A_HUNCH):
+    has_own_key = bool(subject.profile.key) and {*subject.profile.key}.isdisjoint(names(renewed))
+    if has_own_key or not any(f.is_time or f.parent or f.says(vocabulary.IDENTIFIER) for f in fields):
         return
     # Columns depend on each other, so only the most varied ones count as ways for rows to differ.
+    varied = sorted((field.distinct for field in fields), reverse=True)[:3]
     fewest = max(5 if numbers else 2, _BEYOND_CHANCE * subject.rows**2 / (2 * prod(varied)))
+    if numbers and (varied[0] < subject.rows / 4 or len(fields) < 3 or subject.rows > _MOST_ROWS_ON_A_HUNCH):
+        return
 
     def judge(readings: list[Reading]) -> Trap | None:
-        (extra,) = readings[0].figures
+        extra, repeated, crowded = readings[0].figures
+        if extra < fewest or crowded > repeated / 10:
+            return None
         but = f" but {codes(names(renewed))}" if renewed else ""
-        evidence = (
-            f"{roughly(extra / subject.rows).capitalize()} of the rows repeat another in every column{but}."
-        )
-        trap = Trap(TrapKind.DUPLICATES, names(fields), key=names(fields), evidence=evidence)
-        return trap if extra >= fewest else None
+        share = roughly(extra / subject.rows).capitalize()
+        evidence = f"{share} of the rows repeat another in every column{but}."
+        return Trap(TrapKind.DUPLICATES, names(fields), key=names(fields), evidence=evidence)
 
-    is_comparable = all(
-        c.name in subject.by_name or _is_empty(subject, c.name) for c in subject.table.columns
-    )
+    is_comparable = all(name in subject.by_name or _is_empty(subject, name) for name in subject.table.by_name)
     if is_comparable and fewest <= subject.rows - varied[0]:
         groups = f"SELECT COUNT(*) AS _rows {subject.origin} GROUP BY {listed(fields)} HAVING COUNT(*) > 1"
-        yield Check(["SUM(_rows - 1)"], f"FROM ({groups}) AS _d", judge)
+        yield Check(["SUM(_rows - 1)", "COUNT(*)", count_if("_rows > 4")], f"FROM ({groups}) AS _d", judge)
 
 
 def _is_empty(subject: Subject, name: str) -> bool:

@@ -111,10 +111,15 @@ def _texts(field: Field) -> Check:
 
     def judge(readings: list[Reading]) -> Trap | None:
         values = [reading.label for reading in readings if reading.label]
-        if values and all(re.fullmatch(r"1\d{9}", value) for value in values) and field.says(vocabulary.TIME):
-            seconds = f"CAST({field.bare} AS {dialect.real_type})"
-            evidence = f"The values of {code(field.name)} are plausible times in this encoding."
-            return _trap(field, "epoch seconds", dialect.from_epoch(seconds), evidence)
+        for unit, digits, scale in (("seconds", 10, ""), ("milliseconds", 13, " / 1000")):
+            if (
+                values
+                and field.says(vocabulary.TIME)
+                and all(re.fullmatch(rf"1\d{{{digits - 1}}}", v) for v in values)
+            ):
+                seconds = f"CAST({field.bare} AS {dialect.real_type}){scale}"
+                evidence = f"The values of {code(field.name)} are plausible times in this encoding."
+                return _trap(field, f"epoch {unit}", dialect.from_epoch(seconds), evidence)
         patterns = [pattern for value in values if (pattern := _patterns(value))]
         if not patterns or len(patterns) < 0.9 * len(values):
             return None
@@ -136,17 +141,13 @@ def _texts(field: Field) -> Check:
         return _trap(field, _shown(common[0]), expression, f"{evidence}{order}.")
 
     # Values from both ends of the alphabet: only a day above 12 tells days from months.
+    rows = f"{field.subject.origin} WHERE LENGTH({field.text}) BETWEEN 6 AND 40"
     ranked = (
-        f"SELECT {field.text} AS _value, ROW_NUMBER() OVER (ORDER BY {field.text}) AS _n,"
-        f" COUNT(*) OVER () AS _all {field.subject.origin}"
-        f" WHERE LENGTH({field.text}) BETWEEN 6 AND 40 GROUP BY {field.sql}"
+        "SELECT _value, ROW_NUMBER() OVER (ORDER BY _value) AS _n, COUNT(*) OVER () AS _all"
+        f" FROM (SELECT DISTINCT {field.text} AS _value {rows}) AS _d"
     )
-    return Check(
-        ["0"],
-        f"FROM ({ranked}) AS _v WHERE _n <= {_TRIED // 2} OR _all - _n < {_TRIED // 2}",
-        judge,
-        "_value",
-    )
+    rest = f"FROM ({ranked}) AS _v WHERE _n <= {_TRIED // 2} OR _all - _n < {_TRIED // 2}"
+    return Check(["0"], rest, judge, "_value")
 
 
 def _patterns(value: str) -> list[str]:

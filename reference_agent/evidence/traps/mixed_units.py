@@ -56,11 +56,9 @@ def _is_unit(unit: Field) -> bool:
 def _open_figures(unit: Field) -> list[Field]:
     """The figures whose names do not settle their unit, the nearest first."""
     settled = vocabulary.CURRENCIES - {"cent", "cents"} | vocabulary.UNITS | _RATES
-    figures = [
-        field
-        for field in unit.subject.fields
-        if field.is_figure and settled.isdisjoint(field.words) and not field.says(vocabulary.CONVERTED)
-    ]
+    figures = [field for field in unit.subject.fields if field.is_figure and settled.isdisjoint(field.words)]
+    if any(field.says(vocabulary.MONEY) and not field.says(vocabulary.CONVERTED) for field in figures):
+        figures = [field for field in figures if not field.says(vocabulary.CONVERTED)]
     return sorted(figures, key=lambda field: (abs(field.place - unit.place), field.place))
 
 

@@ -68,10 +68,13 @@ def _is_customary(field: Field, number: float, is_top: int) -> bool:
     if field.time_code:
         return time_codes.is_no_time(number)
     if number == 0:  # a real amount, but no real year and no parent
-        is_year = field.span is not None and 1900 <= field.span[1] <= 2100 and field.kind is Kind.INTEGER
-        return not is_top and (is_year or bool(field.parent and (field.parent.match or 1) < 1))
+        return not is_top and (_is_year(field) or bool(field.parent and (field.parent.match or 1) < 1))
     is_negative = number in (-1, -2, -3) and not is_top
     return is_negative or (bool(_NINES.fullmatch(_plain(number))) and (number > 0) == bool(is_top))
+
+
+def _is_year(field: Field) -> bool:
+    return field.kind is Kind.INTEGER and field.span is not None and 1900 <= field.span[1] <= 2100
 
 
 def _plain(number: float) -> str:
@@ -142,7 +145,7 @@ def _lies_apart(
     if edge > 0:
         is_price_list = all(_plain(float(reading.label or 0)).endswith("9") for reading in inner[:2])
         if field.says(vocabulary.MONEY) and edge < 10_000:  # 999 is a usual price
-            return nearest <= edge / 8 and not is_price_list
+            return not is_price_list and nearest <= edge * (0.6 if _stands_out(outer, inner, 5) else 0.12)
         is_far = nearest <= (0.7 if edge < 100 else 0.6) * edge
         # A limit, such as 999 seats, piles up just above its neighbours. A placeholder leaves a gap.
         return not is_price_list and (is_far or (nearest <= 0.96 * edge and _stands_out(outer, inner, 4)))

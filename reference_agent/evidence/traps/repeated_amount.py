@@ -80,7 +80,8 @@ def _check(parent: Field, amounts: Sequence[Field], is_finest: bool) -> Check:
             if filled < _FEWEST_GROUPS or constant < 0.99 * filled:
                 continue
             is_named = field.says(vocabulary.MONEY) or field.says(vocabulary.TOTAL)
-            is_large = field.kind is Kind.NUMBER or (field.span or (0, 0))[1] > 2_500
+            low, high = field.span or (0, 0)
+            is_large = field.kind is Kind.NUMBER or max(10 * low, 2_500) < high < 500_000  # as cents are
             is_money = is_named or (is_large and field.distinct >= _FEWEST_GROUPS)
             if summed >= 0.8 * filled:
                 sums.append(field)
@@ -93,7 +94,7 @@ def _check(parent: Field, amounts: Sequence[Field], is_finest: bool) -> Check:
         return Trap(
             TrapKind.REPEATED_AMOUNT,
             names([*repeated, parent]),
-            of=parent.parent.to_table if parent.parent else "",
+            of=join.to_table if (join := parent.parent) and len(join.columns) == 1 else "",
             key=(parent.name,),
             amounts=names(repeated),
             evidence=f"All rows of one {code(parent.name)} have the same {codes(names(repeated))}{adds_up}.",

@@ -53,7 +53,8 @@ class _Movement:
         has_seasons = self.in_step > 1 / entities + 0.3
         is_mere_trend = dates >= 10 and self.two_steps_off_trend < 1.35 * self.one_step_off_trend
         is_near = nearness <= max(0.8, min(2, 10 / dates))
-        return is_near and growth >= 1.45 and not (has_seasons or is_mere_trend)
+        is_no_chance = growth >= max(1.45, 1 + 4 / steps**0.5)
+        return is_near and is_no_chance and not (has_seasons or is_mere_trend)
 
 
 def suspect(subject: Subject) -> Iterator[Check]:
@@ -77,7 +78,8 @@ def _panels(subject: Subject) -> Iterator[tuple[Field, tuple[Field, ...]]]:
             continue
         entity = tuple(field for field in grid if field is not days[0])
         a_day = subject.rows / days[0].distinct
-        if all(field.distinct <= 3 * a_day for field in entity) and (entity or days[0].is_unique):
+        is_panel = a_day >= 1.5 and all(field.distinct <= 3 * a_day for field in entity)
+        if is_panel if entity else days[0].is_unique:
             yield days[0], entity
 
 
@@ -92,6 +94,13 @@ def _is_named_as_stock(amount: Field) -> bool:
     return amount.says(vocabulary.STOCK) and not amount.says(vocabulary.FLOW)
 
 
+def _is_named_as_no_stock(amount: Field) -> bool:
+    """As `units_sold` is, and `value` in a table of sales or of prices."""
+    table = words(amount.subject.table.name)
+    is_other = vocabulary.FLOW.occurs_in(table) or vocabulary.PRICE.occurs_in(table)
+    return amount.says(vocabulary.FLOW) or (is_other and not vocabulary.STOCK.occurs_in(table))
+
+
 def _check(day: Field, entity: Sequence[Field], amounts: Sequence[Field]) -> Check:
     def judge(readings: list[Reading]) -> Trap | None:
         rows, steps, unbroken, repeats, *figures = readings[0].figures
@@ -100,7 +109,7 @@ def _check(day: Field, entity: Sequence[Field], amounts: Sequence[Field]) -> Che
         width = len(figures) // len(amounts)
         moves = {field: _Movement(*figures[width * i : width * (i + 1)]) for i, field in enumerate(amounts)}
         carried = [field for field in amounts if moves[field].carries_over(steps, rows - steps)]
-        carried = [field for field in carried if not field.says(vocabulary.FLOW)]
+        carried = [field for field in carried if not _is_named_as_no_stock(field)]
         stocks = [field for field in amounts if field in carried or _is_named_as_stock(field)]
         if not stocks and (
             _is_named_as_snapshot(day, amounts) or not any(m.one_step for m in moves.values())
@@ -109,7 +118,7 @@ def _check(day: Field, entity: Sequence[Field], amounts: Sequence[Field]) -> Che
         if not stocks:
             return None
         grain = f"Each {codes(names(entity))} has" if entity else "There is"
-        carries = f", and {codes(names(carried))} carries over from one to the next" if carried else ""
+        carries = f", and keeps near its last {codes(names(carried))}" if carried else ""
         return Trap(
             TrapKind.SNAPSHOT,
             names([day, *stocks]),

@@ -40,13 +40,16 @@ def suspect(subject: Subject) -> Iterator[Trap | Check]:
 
 def _is_named_as_mark(field: Field) -> bool:
     """As `is_deleted` is, and `deleted_files`, `deleted_by` and `fecha_del_pago` are not."""
-    others = [w for w in field.words if not (vocabulary.DELETION.has(w) or w in vocabulary.SHORT_DELETION)]
+    others = [w for w in field.words if not (vocabulary.DELETION.has(w) or vocabulary.SHORT_DELETION.has(w))]
     if "".join(field.words) == "delet":  # `D_E_L_E_T_`
         return True
     if len(others) == len(field.words) or field.is_identifier or {"by", "not", "can", "cnt", "n"} & {*others}:
         return False
     table = "".join(words(field.subject.table.name))
-    return all(len(w) <= _LONGEST_AFFIX or w in vocabulary.MARK_WORDS or w in table for w in others)
+    prefixes = {other.words[0] for other in field.subject.fields[:1] if other is not field and other.words}
+    return all(
+        len(w) <= _LONGEST_AFFIX or w in vocabulary.MARK_WORDS | prefixes or w in table for w in others
+    )
 
 
 def _is_deleted_state(value: str) -> bool:
@@ -112,7 +115,7 @@ def _state(field: Field, states: list[str]) -> Check:
 
 
 def _trap(field: Field, live: str, marked: float) -> Trap | None:
-    is_short = not vocabulary.SHORT_DELETION.isdisjoint(field.words)
+    is_short = field.says(vocabulary.SHORT_DELETION)
     if not 0 < marked <= (_MOST_MARKED_UNDER_A_SHORT_NAME if is_short else _MOST_MARKED):
         return None
     evidence = f"{code(field.name)} marks {roughly(marked)} of the rows as deleted."

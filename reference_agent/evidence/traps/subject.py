@@ -47,11 +47,11 @@ class Field:
 
     @property
     def sql(self) -> str:
-        return f"{ROWS}.{self.bare}"
+        return self.subject.dialect.exactly(f"{ROWS}.{self.bare}", self.column)
 
     @property
     def text(self) -> str:
-        return self.subject.dialect.as_text(self.sql)
+        return self.subject.dialect.column_as_text(f"{ROWS}.{self.bare}", self.column)
 
     @property
     def real(self) -> str:
@@ -116,6 +116,10 @@ class Field:
     @cached_property
     def is_identifier(self) -> bool:
         if self.parent or self.is_referred_to or self.kind is Kind.UUID:
+            return True
+        # A profile gives the range of a text only if all its values are codes of one length.
+        is_code = self.kind is Kind.TEXT and re.fullmatch(r"\D*\d{3,}\w*", self.figures.low or "")
+        if is_code and not self.is_time:
             return True
         if self.span and any(end % 1 for end in self.span):
             return False

@@ -12,7 +12,7 @@ from reference_agent.evidence.traps.checks import Check, Reading
 from reference_agent.evidence.traps.subject import Field, Subject
 from reference_agent.okf.markup import code, count
 
-_MOST_VALUES = 400
+_MOST_VALUES = 1000
 _ROWS_A_VALUE = 2.5
 _LONGEST = 64
 _SHOWN = 12
@@ -20,6 +20,7 @@ _LEAST_SHARE = 0.002
 # Between letters, or a last full stop. `A-`, `C++` and `1.5` keep their signs.
 _SEPARATOR = re.compile(r"(?<=[^\W\d_])(?:[\s._-]+(?=[^\W_])|\.$)")
 _SAME = {"y": "yes", "true": "yes", "n": "no", "false": "no", "cancelled": "canceled"}
+_SAME |= {"usa": "us", "unitedstates": "us", "unitedkingdom": "uk", "male": "m", "female": "f"}
 
 
 def suspect(subject: Subject) -> Iterator[Check]:
@@ -55,7 +56,7 @@ def _case_has_meaning(group: list[str], counts: dict[str, float]) -> bool:
         is_code = len(value) <= 4 or bool(re.search(r"\d", value))
         if is_code and value not in (value.lower(), value.upper(), value.title()):
             return True
-    return len(group[0]) == 1 and counts[group[0]] < 2 * counts[group[1]]
+    return len(group[0]) == 1 and (counts[group[0]] < 2 * counts[group[1]] or len(counts) > _SHOWN)
 
 
 def _check(field: Field) -> Check:

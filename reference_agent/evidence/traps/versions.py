@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from reference_agent.catalog import Kind
+from reference_agent.catalog.quirks import QuirkKind
 from reference_agent.catalog.shares import roughly
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.evidence.traps.checks import Check, Reading, count_if
@@ -69,6 +70,10 @@ def _open(end: Field, name: str = "") -> str:
     """SQL that is true of the rows that have not ended."""
     name = name or end.bare
     tests = [f"{name} IS NULL"] if end.null_share else []
+    if end.figures.has(QuirkKind.NOT_A_DATE):  # such as infinity
+        tests.append(f"NOT ({end.subject.dialect.is_real_day(name)})")
+    if end.figures.has(QuirkKind.EMPTY_STRING):
+        tests.append(f"{name} = ''")
     if never := _never(end):
         tests.append(f"{name} = {end.literal(never)}")
     return f"({' OR '.join(tests)})" if len(tests) > 1 else "".join(tests)
@@ -91,7 +96,7 @@ def _entities(subject: Subject, end: Field | None) -> Iterator[Entity]:
         and field.distinct > 1
     ]
     parts.sort(key=lambda field: (not field.is_identifier, -field.distinct))
-    still_open = subject.rows - end.filled if end and not _never(end) else None
+    still_open = subject.rows - end.filled if end and _open(end) == f"{end.bare} IS NULL" else None
     for field in parts[:3]:
         if still_open is None or 0.4 * field.distinct <= still_open <= 1.1 * field.distinct:
             yield (field,)

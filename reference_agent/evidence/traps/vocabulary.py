@@ -44,7 +44,10 @@ DELETION = _meaning(
     " verwijder usuni smazan borttag radera slettet poistet silin torolt dihapus sakujo удал 削除 删除 삭제",
 )
 # Less sure: `del` may be a delivery.
-SHORT_DELETION = word_set("del dlt dltd deld rm rmv rmvd suppr supp elim borr gel loe lkz")
+SHORT_DELETION = _meaning(
+    "del dlt dltd deld rm rmv rmvd suppr supp elim borr gel loe lkz",
+    "^(is)?(del|dlt|loe|rmv)(flg|flag|fl|ind|dt|date?|ts|yn|kz|mark)$ ^isdel$",
+)
 # What else stands in the name of a mark: `is_deleted`, `fecha_borrado`, `_fivetran_deleted`.
 MARK_WORDS = word_set(
     "flag indicator marker mark marked soft logical logically record status state date time timestamp dttm"
@@ -57,20 +60,21 @@ STOCK = _meaning(
 )
 FLOW = _meaning(
     "in out new chg delta net adj diff rev used",
-    "sold sale receive shipped issued change revenue restock stockout orders visit click views spend usage"
+    "sold sale receive shipped issued change revenue restock stockout ^orders?$ visit click views spend usage"
     " consum umsatz verbrauch venta vente eingang ausgang zugang abgang movement",
 )
 # Scales on which -1 is an ordinary value.
 SIGNED = _meaning("temp tmp tz utc lat lon", "offset floor etage temperat celsius delay sentiment elevat")
 # What a second load of a row changes.
 LOADING = _meaning("etl dw", "load ingest sync batch import insert extract")
+PRICE = _meaning("rate rates fx", "price preis precio prix tarif kurs")
 # Figures that nobody sums, so that repeating them does no harm.
 NOT_ADDITIVE = _meaning(
     "rate rt fx tx pct pc perc ratio avg mean min max px pu prc pr unit unt each per lat lon lng long"
     " temp tmp age year yr month week day hour minute rank score index idx level lvl msrp rrp kurs tasa"
     " taxa taux prix open high low close line seq version size limit ano jahr annee",
-    "price preis precio preco prezzo prijs tarif percent prozent average median latitude longitude temperat"
-    " humid pressure rating factor kurs$ cambio quote$ (?<!um)satz$ unitcost capacit цена 単価",
+    "price preis precio preco prezzo prijs tarif percent perc$ prozent average median latitude longitude"
+    " temperat humid pressure rating factor kurs$ cambio quote$ (?<!um)satz$ unitcost capacit цена 単価",
 )
 MONEY = _meaning(
     "amt mnt imp tot fee fees tax vat net gross cost cst rev paid due sum px prc bal pay value val wert"
@@ -88,7 +92,7 @@ CURRENCY = _meaning(
 )
 UNIT = _meaning("uom meins", "unitofmeasure ma(ss|ß)einheit mengeneinheit")
 UNIT_AMONG_OTHERS = _meaning("unit units um un me", "einheit unidad unite$ unita$ eenheid")  # or a department
-CONVERTED = _meaning("base home usd eur gbp chf hw", "reporting convert normali[sz] functional hauswa")
+CONVERTED = _meaning("base home hw", "reporting convert normali[sz] functional hauswa")
 OLD = _meaning(
     "bak bk bkp bck old copy cpy tmp temp dup orig prev pre legacy alt kopie copia copie ancien snap zz",
     "backup archiv deprecat obsolet sicherung respaldo sauvegarde snapshot export restore",
