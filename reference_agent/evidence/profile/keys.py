@@ -10,7 +10,7 @@ from reference_agent.catalog import Catalog, Kind, Profile, Table
 from reference_agent.engines.protocol import QueryError, Source
 from reference_agent.evidence.joins import vocabulary
 from reference_agent.evidence.joins.columns import ProfiledColumn, ProfiledTable
-from reference_agent.evidence.profile.scope import affordable_scopes, column_sql
+from reference_agent.evidence.profile.scope import Scope, affordable_scopes, column_sql
 
 Key = tuple[ProfiledColumn, ...]
 
@@ -150,13 +150,15 @@ class _Trial:
         return self._ask(unsure)
 
     def _ask(self, keys: list[Key]) -> Key:
-        """The likeliest key usually holds, so it has a query of its own. The others share one."""
-        batches = [keys[:1], keys[1:]]
-        if self.profiled.profile.scope:  # BigQuery lets a statement name a sampled table only once
+        if not keys or not self._scope:
+            return ()
+        if self._scope.is_sample:  # BigQuery lets a statement name a sampled table only once
             batches = [[key] for key in keys]
+        elif self.catalog.dialect.bills_by_column:  # the candidates have most columns in common
+            batches = [keys]
+        else:  # the likeliest key usually holds
+            batches = [keys[:1], keys[1:]]
         for batch in filter(None, batches):
-            if not self._relation:
-                break
             try:
                 [faults] = self.source.query("SELECT " + ", ".join(map(self._faults_sql, batch)))
             except QueryError:
@@ -166,18 +168,19 @@ class _Trial:
         return ()
 
     @cached_property
-    def _relation(self) -> str:
+    def _scope(self) -> Scope | None:
         scopes = affordable_scopes(self.source, self.catalog, self.profiled.table)
-        return next((scope.relation for scope in scopes if scope.label == self.profiled.profile.scope), "")
+        return next((scope for scope in scopes if scope.label == self.profiled.profile.scope), None)
 
     def _faults_sql(self, key: Key) -> str:
         """Counts the values that repeat, are null or are prose."""
+        assert self._scope
         aliases = {f"k{i}": part for i, part in enumerate(key)}
         dialect = self.catalog.dialect
         selected = ", ".join(f"{column_sql(p.column, dialect, '_t')} AS {k}" for k, p in aliases.items())
         faults = ["COUNT(*) > 1", *(f"{k} IS NULL" for k in aliases)]
         faults += [f"{k} LIKE '{_PROSE}'" for k, part in aliases.items() if _may_be_prose(part)]
         return (
-            f"(SELECT COUNT(*) FROM (SELECT 1 AS one FROM (SELECT {selected} FROM {self._relation} AS _t)"
-            f" AS k GROUP BY {', '.join(aliases)} HAVING {' OR '.join(faults)}) AS d)"
+            f"(SELECT COUNT(*) FROM (SELECT 1 AS one FROM (SELECT {selected} FROM {self._scope.relation}"
+            f" AS _t) AS k GROUP BY {', '.join(aliases)} HAVING {' OR '.join(faults)}) AS d)"
         )
