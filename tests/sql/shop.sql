@@ -42,5 +42,6 @@ INSERT INTO attempts SELECT i % 80 + 1, iif(i <= 80, 'won', iif(i % 2, 'lost', '
     iif(i % 30, NULL, '2024-05-01 10:00:00'), i % 30 = 0 FROM n WHERE i <= 140;
 ALTER TABLE products ADD COLUMN title TEXT;
 UPDATE products SET title = 'tea ' || max(id, 2);
+ALTER TABLE plans ADD COLUMN seats INTEGER DEFAULT 5;
 CREATE TABLE regions (region TEXT, sales REAL, visitors INTEGER);
 INSERT INTO regions VALUES ('north', 10, 1), ('south', 30, 4), ('all', 40, 5);

@@ -8,7 +8,9 @@ from reference_agent.sql.checks.query import Flaw, Query, alias_words, listed, s
 from reference_agent.sql.flow.model import Aggregate, Function, Grain, Read
 
 # A parent's column of this kind is meant to count once for each child: a plan's price for each subscription.
-_PER_UNIT = frozenset({"price", "rate", "cost", "fee", "weight", "mrr", "duration", "distance", "prei"})
+_PER_UNIT = singular_words("price rate cost fee mrr weight duration length minutes distance")
+# One of this kind is the parent's alone, wherever the query starts.
+_WHOLE = singular_words("total budget target quota limit balance population salary")
 _COUNTING = frozenset({"n", "num", "number", "no", "nb", "of", "count", "cnt", "total"})
 
 
@@ -105,8 +107,11 @@ def _is_meant(query: Query, aggregate: Aggregate, owners: frozenset[Grain], many
         is_called_so = singular_words(table.name) <= alias_words(aggregate)
         return is_looked_up and (owner.is_optional or not (is_event or is_called_so))
     names = {word for one in aggregate.value.amounts for word in singular_words(one.column)}
-    is_per_unit = bool(names & _PER_UNIT) and "total" not in names
-    return not is_event and (is_per_unit or (is_looked_up and not has_time))
+    if is_event or names & _WHOLE:
+        return False
+    # A plain lookup adds a figure to each row that the query is about, and those are its own children.
+    is_plain_lookup = is_looked_up and not has_time and not _multiplier(query, aggregate, frozenset([many]))
+    return bool(names & _PER_UNIT) or is_plain_lookup
 
 
 def _is_looked_up(aggregate: Aggregate, owner: Read, many: Read) -> bool:
