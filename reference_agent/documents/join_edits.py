@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from reference_agent.catalog import Catalog, Join, TableRef
 from reference_agent.documents.join_fields import JOINS_KEY, join_from, joins_in
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.document import Document
 from reference_agent.okf.errors import DocumentError
-from reference_agent.sql.conditions import BadCondition, with_columns, with_condition
+from reference_agent.sql.conditions import BadCondition, read_join, with_columns, with_condition
 from reference_agent.sql.joins import from_clause, on_clause
 from reference_agent.store.draft import Draft
 from reference_agent.store.joins import PairRecord, mark_of, pair_of
@@ -20,6 +20,7 @@ from reference_agent.store.state import State
 AWAITS_ENGINE = "it was read with no engine at hand"
 AWAITS_RUN = "the next run of enrich measures it"
 
+_LONGEST_BLOCK = 4_000
 _CLAUSES = re.compile(r"(?is)\s*FROM\b.*?\bJOIN\b.*?\sON\b(?P<on>.*?)(?:\sWHERE\b(?P<where>.*?))?[\s;]*")
 
 
@@ -30,56 +31,61 @@ class _ReleasedEvidence:
     joins: tuple[Join, ...] = ()
 
 
-def released_joins(state: State, table_ids: Mapping[TableRef, str]) -> list[Join]:
-    stored = (state.load(f"evidence/{concept_id}", _ReleasedEvidence) for concept_id in table_ids.values())
-    return [join for evidence in stored if evidence for join in evidence.joins]
+@dataclass
+class Edits:
+    seen: tuple[str, ...]  # the mark of each of the pair's joins that the document holds
+    removed: list[Join] = field(default_factory=list)
+    added: list[Join] = field(default_factory=list)  # perhaps between other tables
 
 
-def adopted(record: PairRecord, document: Document | None, released: Sequence[Join]) -> PairRecord:
-    """The record of a pair that has none: a document says what was written, unless the old state knows."""
-    entries = document.items(JOINS_KEY) if document else []
-    written = [join for entry in entries if (join := join_from(entry)) and entry.get("basis")]
-    if released:
-        written = [*released, *(join for join in written if join.basis not in ("declared", "inferred"))]
+def released_joins(state: State, table_ids: Mapping[TableRef, str]) -> dict[TableRef, tuple[Join, ...]]:
+    """By child, for those that had any."""
+    stored = {ref: state.load(f"evidence/{name}", _ReleasedEvidence) for ref, name in table_ids.items()}
+    return {ref: evidence.joins for ref, evidence in stored.items() if evidence and evidence.joins}
+
+
+def adopted(
+    record: PairRecord, document: Document | None, released: Mapping[TableRef, Sequence[Join]]
+) -> PairRecord:
+    """The record of a pair that has none: its document says what was written, unless the old state knows."""
+    written = [join for table in dict.fromkeys(record.tables) for join in released.get(table, ())]
+    for entry in document.items(JOINS_KEY) if document else ():
+        join = join_from(entry)
+        if (
+            join
+            and entry.get("basis")
+            and not (join.basis in ("declared", "inferred") and join.table in released)
+        ):
+            written.append(join)
     joins = tuple(join for join in written if pair_of(join) == record.tables)
     return replace(record, joins=joins, written=tuple(map(mark_of, joins)))
 
 
-def with_edits(
-    record: PairRecord, document: Document, catalog: Catalog, draft: Callable[[], Draft]
-) -> PairRecord:
+def edits_in(document: Document, record: PairRecord, catalog: Catalog, draft: Callable[[], Draft]) -> Edits:
     """Raises `DocumentError` for an edit that makes no sense, so that the file is left as it is.
 
     `draft` is asked for only if the SQL is not as expected.
     """
     if JOINS_KEY not in document.fields:
-        return record
+        return Edits(record.written)
     if len(entries := joins_in(document)) != len(document.items(JOINS_KEY)):
         raise DocumentError(f"each of {JOINS_KEY} needs `from`, `to`, and as many `columns` as `to_columns`")
-    marks = tuple(map(mark_of, entries))
-    standing = [join for join in record.shown if mark_of(join) in record.written]
-    known = {mark_of(join) for join in record.joins}
+    edits = Edits(tuple(mark_of(join) for join in entries if pair_of(join) == record.tables))
+    written = [join for join in record.shown if mark_of(join) in record.written]
+    kept = [join for join in written if mark_of(join) in edits.seen]
+    edits.removed = [join for join in written if join not in kept]
+    known = {mark_of(join) for join in record.joins if not record.rejects(join)}
     try:
-        removed = [join for join in standing if mark_of(join) not in marks]
-        added = [
-            _as_meant(entry, removed, catalog)
-            for entry, mark in zip(entries, marks, strict=True)
-            if mark not in record.written and (mark not in known or removed or record.rejects(entry))
-        ]
-        for old, new in _edited_sql(
-            [join for join in standing if join not in removed], document, catalog, draft
-        ):
-            removed.append(old)
-            added.append(new)
+        for entry in (entry for entry in entries if mark_of(entry) not in record.written):
+            if edits.removed or mark_of(entry) not in known:  # else a run ended before it noted its own write
+                edits.added.append(_as_meant(entry, edits.removed, catalog))
+        for old, new in _edited_sql(kept, document, catalog, draft):
+            edits.removed.append(old)
+            edits.added.append(new)
     except BadCondition as error:
         raise DocumentError(f"an edited join cannot be read. {str(error).rstrip('.')}") from None
-    if any(pair_of(join) != record.tables for join in added):
-        raise DocumentError("it holds a join of other tables. Use `reference-agent join add` for that")
-    for join in removed:
-        record = record.rejecting(join)
-    for join in added:
-        record = record.adding(replace(join, basis="person", unmeasured=AWAITS_RUN))
-    return replace(record, written=marks)
+    edits.added = [replace(join, basis="person", unmeasured=AWAITS_RUN) for join in edits.added]
+    return edits
 
 
 def _as_meant(entry: Join, removed: Sequence[Join], catalog: Catalog) -> Join:
@@ -98,9 +104,8 @@ def _edited_sql(
         return
     untouched = "\n\n".join(block.text for block in by_code(draft()))
     outdated = {code.text for code in markdown.code_blocks(untouched)}
-    blocks = (
-        _CLAUSES.fullmatch(c.text) for c in markdown.code_blocks(document.body) if c.text not in outdated
-    )
+    others = (code.text for code in markdown.code_blocks(document.body) if code.text not in outdated)
+    blocks = (_CLAUSES.fullmatch(text) for text in others if len(text) <= _LONGEST_BLOCK)
     has_filter = any("\nWHERE " in from_clause(join, catalog) for join in joins)
     texts = [
         f"({found['on']}) AND ({found['where']})" if found["where"] and not has_filter else found["on"]
@@ -110,7 +115,11 @@ def _edited_sql(
     present = {ours.get(_one_line(text)) for text in texts}
     strange = [text for text in texts if _one_line(text) not in ours]
     for join, text in zip((join for join in missing if join not in present), strange, strict=False):
-        if mark_of(new := with_condition(join, text, catalog)) != mark_of(join):
+        try:
+            new = with_condition(join, text, catalog)
+        except BadCondition:
+            new = read_join(text, catalog, "person")  # it may lead to another table
+        if mark_of(new) != mark_of(join):
             yield join, new
 
 

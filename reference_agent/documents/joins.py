@@ -1,16 +1,17 @@
 """Join documents, one for each pair of tables, and the lines on them in the tables' documents."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from reference_agent.catalog import Catalog, Join, TableRef
 from reference_agent.documents import join_text
-from reference_agent.documents.join_edits import adopted, released_joins, with_edits
+from reference_agent.documents.join_edits import adopted, edits_in, released_joins
 from reference_agent.documents.join_fields import JOINS_KEY, as_field, join_from, joins_in
 from reference_agent.documents.retirement import restore, retire
 from reference_agent.okf import ids, markup
+from reference_agent.okf.document import Document
 from reference_agent.okf.errors import DocumentError
 from reference_agent.sql.joins import from_clause, on_clause
 from reference_agent.store.draft import Draft
@@ -27,18 +28,14 @@ class JoinBook:
         self.store = JoinStore(workspace.state)
         self._taken = set(map(ids.fold, workspace.concepts))
         self._ids = self._documents()
-        released = defaultdict(list)
-        for join in () if self.store.searches else released_joins(workspace.state, catalog.ids):
-            released[pair_of(join)].append(join)
-        for pair in (self._ids.keys() | released.keys()) - self.store.records.keys():
-            document = workspace.concepts.get(self.id_of(pair))
-            if document or workspace.was_deleted(self.id_of(pair)):
-                self.store.note(
-                    adopted(PairRecord(pair, document=self.id_of(pair)), document, released[pair])
-                )
-        for record in list(self.store.records.values()):
-            with suppress(DocumentError):  # reported when the document's turn comes
-                self.store.note(self._as_edited(record))
+        self._adopt_documents()
+        for pair in list(self.store.records):
+            concept_id = self.id_of(pair)
+            if document := workspace.concepts.get(concept_id):
+                with suppress(DocumentError):  # reported when the document's turn comes
+                    self._take_edits(pair, document, partial(workspace.draft, concept_id), self.store.note)
+            else:
+                self.store.note(self._with_deletion(self.store.record(pair)))
 
     def __iter__(self) -> Iterator[Join]:
         """The joins that stand."""
@@ -88,19 +85,13 @@ class JoinBook:
 
         def change(draft: Draft) -> None:
             # The record goes first. After a crash, what it has and the document lacks is no deletion.
-            store.save(with_edits(store.record(pair), draft.document, self._catalog, lambda: draft))
+            self._take_edits(pair, draft.document, lambda: draft, store.save)
             self._put_document(draft, pair, store.record(pair).shown)
             if also:
                 also(draft)
 
-        why = (
-            "joins"
-            if record.shown
-            else "the join was rejected"
-            if record.rejected
-            else "the join no longer holds"
-        )
-        self._workspace.edit(concept_id, change, why=why, by=by)
+        ended = "the join was rejected" if record.rejected else "the join no longer holds"
+        self._workspace.edit(concept_id, change, why="joins" if record.shown else ended, by=by)
         record = store.record(pair)
         store.save(replace(record, document=concept_id, written=tuple(map(mark_of, record.shown))))
 
@@ -129,11 +120,31 @@ class JoinBook:
         self._taken |= set(map(ids.fold, taken))
         return recorded | found
 
-    def _as_edited(self, record: PairRecord) -> PairRecord:
-        concept_id = self.id_of(record.tables)
-        if document := self._workspace.concepts.get(concept_id):
-            return with_edits(record, document, self._catalog, lambda: self._workspace.draft(concept_id))
-        return self._with_deletion(record)
+    def _adopt_documents(self) -> None:
+        """Those of the first release, of a bundle whose state is lost, or by a person."""
+        workspace, store = self._workspace, self.store
+        released = {} if store.searches else released_joins(workspace.state, self._catalog.ids)
+        pairs = {pair_of(join) for joins in released.values() for join in joins}
+        for pair in sorted((self._ids.keys() | pairs) - store.records.keys()):
+            concept_id = self.id_of(pair)
+            if (document := workspace.concepts.get(concept_id)) or workspace.was_deleted(concept_id):
+                store.note(adopted(PairRecord(pair, document=concept_id), document, released))
+
+    def _take_edits(
+        self, pair: Pair, document: Document, draft: Callable[[], Draft], keep: Callable[[PairRecord], None]
+    ) -> None:
+        record = self.store.record(pair)
+        edits = edits_in(document, record, self._catalog, draft)
+        for join in edits.removed:
+            record = record.rejecting(join)
+        for join in edits.added:
+            other = self.store.record(pair_of(join))
+            if other.tables == pair:
+                record = record.adding(join)
+            else:  # it stands here until this document is written, and may have been measured meanwhile
+                is_taken = any(old.basis == "person" and old.is_same(join) for old in other.joins)
+                keep(other if is_taken else other.adding(join))
+        keep(replace(record, written=edits.seen))
 
     def _with_deletion(self, record: PairRecord) -> PairRecord:
         """For a pair whose document is not among the concepts."""

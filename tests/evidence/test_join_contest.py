@@ -162,6 +162,37 @@ def test_a_versioned_parent_is_joined_on_the_period_that_holds_the_childs_time(j
     assert "sales.sold >= stores.since" in join.on and (join.parent_share, join.most_children) < (1, 100)
 
 
+@pytest.mark.parametrize(("kind", "spell"), [("TEXT", str), ("INTEGER", lambda day: int(f"{day:%Y%m%d}"))])
+def test_a_period_may_be_stored_as_text_or_numbers(joins, kind, spell):
+    stores = [(sk, store, spell(a), spell(b)) for sk, store, a, b in versions(SPLIT, date(9999, 12, 31))]
+    days = [(i, store, spell(START + timedelta(3 * i))) for i, store in picks(range(1, 11), 100)]
+    [join] = joins(
+        table(f"stores (store_sk INTEGER, store_id INTEGER, since {kind}, until {kind})", stores),
+        table(f"sales (id INTEGER, store_id INTEGER, sold {kind})", days),
+    ).values()
+    assert join.on.endswith("sales.sold >= stores.since AND sales.sold < stores.until") and join.match == 1
+
+
+def test_one_table_of_a_code_loses_its_zeros(joins):
+    codes = [f"{county:02}{number}" for county in range(1, 41) for number in range(100170, 100175)]
+    found = joins(
+        table("schools (CDSCode TEXT, pupils INTEGER)", [(code, 9) for code in codes]),
+        table("scores (cds TEXT, mean REAL)", [(code.lstrip("0"), 1.5) for code in codes[::2]]),
+    )
+    assert list(found) == ["LTRIM(scores.cds, '0') = LTRIM(schools.CDSCode, '0')"]
+
+
+def test_an_email_address_joins_whatever_its_case(joins):
+    emails = [f"user{number}@example.com" for number in range(40)]
+    found = joins(
+        table("customers (number INTEGER, email TEXT)", enumerate(emails)),
+        table(
+            "signups (id INTEGER, email TEXT)", [(i, e if i % 4 else e.upper()) for i, e in picks(emails, 90)]
+        ),
+    )
+    assert list(found) == ["LOWER(signups.email) = LOWER(customers.email)"]
+
+
 def test_versions_that_nothing_tells_apart_do_not_lead_to_the_surrogate_key(joins):
     stores = [(i, i % 10 + 1, f"Shop {i}") for i in range(1, 41)]
     found = joins(table("stores (store_sk INTEGER, store_id INTEGER, label TEXT)", stores), sales())

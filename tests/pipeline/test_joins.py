@@ -141,6 +141,7 @@ def test_a_bad_condition_changes_nothing(post, condition, cause):
     assert post.files() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("restore", ["force", "add", "file"])
 def test_a_deleted_document_stays_away_until_it_is_asked_for(post, restore):
     text = post.text(DOCUMENT)
@@ -193,6 +194,21 @@ def test_a_condition_added_by_hand_is_measured_and_used_whole(post, old, new):
     assert ("note" in entry) == ("note" in new)
     assert path_rows(post, "parcels", "depots") == path_rows(post, "depots", "parcels") == 100
     assert post.text(DOCUMENT).count("```sql") == 1 and settles(post)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("to: depots", "to: customers"),
+        ("depots\n  ON parcels.depot_id = depots", "customers\n  ON parcels.depot_id = customers"),
+    ],
+)
+def test_a_join_that_is_edited_to_another_parent_moves_to_that_pairs_document(post, old, new):
+    post.edit(DOCUMENT, old, new)
+    for days in (0, 8):
+        night(post, days=days)
+        assert stated(post) == [("depot_id", "customers", "id", "person")] and entries(post)[0]["match"] == 1
+    assert post.document(DOCUMENT).deprecated and settles(post)
 
 
 def test_an_edit_that_makes_no_sense_is_reported_and_left(post):
@@ -287,6 +303,7 @@ def test_the_model_may_propose_a_condition(team):
     assert (entry["on"], entry["cardinality"], entry["basis"]) == (DATED, "many-to-one", "proposed")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["enrich", "ingest"])
 def test_a_pages_condition_is_kept_whole(team, tmp_path, site, command):
     team.sql(VERSIONS)

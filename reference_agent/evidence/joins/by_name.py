@@ -39,6 +39,7 @@ def _fitting(child: ProfiledColumn, readings: Readings) -> list[Candidate]:
     for columns, clue, words in readings:
         for parent in columns:
             is_comparable = child.kind is parent.kind or clue is Clue.NAME or child.name == parent.name
+            is_comparable |= clue is Clue.PART_OF_NAME and bool(child.name.marker)
             if is_comparable and child.could_refer_to(parent) and _runs_this_way(child, parent):
                 found.setdefault(parent, Candidate(child, parent, _doubted(clue, child, parent), words))
     return list(found.values())

@@ -6,7 +6,7 @@ from itertools import pairwise
 from sqlglot import exp
 
 from reference_agent.catalog import Catalog, Join, Kind
-from reference_agent.catalog.days import days_of
+from reference_agent.catalog.days import day_of
 from reference_agent.evidence.joins.columns import ProfiledColumn, ProfiledTable, needs_cast
 from reference_agent.sql.conditions import BadCondition, with_condition
 from reference_agent.sql.joins import aliases, reach
@@ -14,6 +14,7 @@ from reference_agent.sql.joins import aliases, reach
 Spelling = Callable[[exp.Expr], exp.Expr]
 
 _MOST_TRIED = 2  # of periods, of a child's times, and of flags
+_MOST_NULLS = 0.1
 _YES = ("1", "true", "t", "y", "yes", "current", "active")
 
 
@@ -75,7 +76,7 @@ def validities(join: Join, child: ProfiledTable, parent: ProfiledTable, catalog:
     tests = [
         test
         for start, end in _periods(parent)[:_MOST_TRIED]
-        for moment in [time for time in _times(child) if not time.figures.null_share][:_MOST_TRIED]
+        for moment in _moments(child, start)[:_MOST_TRIED]
         for test in _within((own, moment), (other, start), (other, end), catalog=catalog)
     ]
     tests += [f"{other}.{test}" for test in _flags(parent, catalog)[:_MOST_TRIED]]
@@ -97,11 +98,19 @@ def _or_plain(join: Join, text: str, catalog: Catalog) -> Join:
 
 
 def _times(table: ProfiledTable) -> list[ProfiledColumn]:
+    """Also those that are stored as text or numbers, in a form that sorts."""
     return [
         c
         for c in table.columns.values()
-        if c.is_top_level and (c.kind in (Kind.DATE, Kind.TIMESTAMP) or days_of(c.column, c.figures))
+        if c.is_top_level
+        and (c.kind in (Kind.DATE, Kind.TIMESTAMP) or (day_of(c.figures.low) and day_of(c.figures.high)))
     ]
+
+
+def _moments(child: ProfiledTable, start: ProfiledColumn) -> list[ProfiledColumn]:
+    """The child's times that can be compared with the start of a period."""
+    filled = (time for time in _times(child) if (time.figures.null_share or 0) < _MOST_NULLS)
+    return [time for time in filled if (time.kind is Kind.INTEGER) == (start.kind is Kind.INTEGER)]
 
 
 def _periods(table: ProfiledTable) -> list[tuple[ProfiledColumn, ProfiledColumn]]:
@@ -116,7 +125,7 @@ def _within(*times: tuple[str, ProfiledColumn], catalog: Catalog) -> Iterator[st
     """With the end left out of the period, and then with the end as its last day."""
     kinds = [column.kind for _, column in times]
     written = [f"{alias}.{catalog.dialect.quote(column.column.name)}" for alias, column in times]
-    if len({column.column.type for _, column in times}) > 1:
+    if len({column.column.type for _, column in times}) > 1 and Kind.INTEGER not in kinds:
         written = [
             sql if kind is Kind.DATE else f"DATE({sql})" for sql, kind in zip(written, kinds, strict=True)
         ]

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import takewhile
 from typing import Generic, TypeVar
 
-from reference_agent.catalog import Kind
+from reference_agent.catalog import Kind, Reason
 from reference_agent.evidence.joins import names, vocabulary
 from reference_agent.evidence.joins.columns import ProfiledColumn, ProfiledTable
 
@@ -126,7 +126,9 @@ def _can_be_parent(column: ProfiledColumn) -> bool:
         return False
     if column.kind is Kind.INTEGER:
         return bool(column.name.marker) and not column.has_repeats
-    is_code = bool(column.name.marker) or (column.figures.low is not None and not column.has_repeats)
+    # Only codes have a range. An email address or a user name has none, and identifies a person.
+    is_telling = column.figures.low is not None or column.figures.private in (Reason.NAME, Reason.VALUES)
+    is_code = bool(column.name.marker) or (is_telling and not column.has_repeats)
     return column.kind is Kind.UUID or (column.kind is Kind.TEXT and is_code)
 
 

@@ -12,6 +12,7 @@ from reference_agent.evidence.joins.parents import Parents
 from reference_agent.evidence.joins.verdicts import holds, is_distinctive, share_found
 
 _WORTH_A_CONDITION = 0.005  # of the child's rows
+_WORTH_RESPELLING = 0.5  # the match, where no name points at the parent
 _KEEPS_THE_MATCH = 0.9
 _KEEPS_AN_IDENTIFIER = 0.5  # the share of distinct values among the parent's rows
 
@@ -93,7 +94,7 @@ def try_spellings(plain: Trial, meter: Meter) -> Trial:
     """With the mildest change of spelling that lifts the match, if any does. Most cost one query."""
     candidate, join = plain.candidate, plain.join
     has_text = Kind.TEXT in (candidate.child.kind, candidate.parent.kind)
-    is_likely = candidate.clue >= Clue.PART_OF_NAME or plain.match >= _KEEPS_AN_IDENTIFIER
+    is_likely = candidate.words or plain.match >= _WORTH_RESPELLING
     is_plain = join.bare == respelled(candidate.join, meter.catalog)
     if join.match is None or join.match > 1 - _WORTH_A_CONDITION or not (has_text and is_likely and is_plain):
         return plain
