@@ -46,6 +46,7 @@ async def enrich(options: EnrichOptions, progress: Progress = no_progress) -> Re
             return run.closing_report()
         run.workspace.follow_moves([*coverage.datasets, *coverage.ids.values()])
         run.workspace.settle_version()
+        evidence.dropped.remember_joins()
 
         night = Night(run, coverage, evidence)
         joining = Joining(run, coverage, evidence, options)
@@ -59,7 +60,7 @@ async def enrich(options: EnrichOptions, progress: Progress = no_progress) -> Re
 
         follow_renamed_tables(run, coverage)
         retire_dropped_tables(run, coverage, evidence)
-        withhold_in_dropped_tables(run, coverage)
+        withhold_in_dropped_tables(run, coverage, evidence.dropped)
         await settle_traps(run, coverage)
         await write_facts(run, coverage, evidence)
 
@@ -71,6 +72,7 @@ async def enrich(options: EnrichOptions, progress: Progress = no_progress) -> Re
             from reference_agent.pipeline.web_pass import read_documentation
 
             await read_documentation(run, options.web)
+        await _follow_new_joins(run, coverage, evidence, claims)
         show_claims(run, {table.ref for table in coverage.covered})
         await revisit_facts(run, coverage, evidence)
 
@@ -78,6 +80,20 @@ async def enrich(options: EnrichOptions, progress: Progress = no_progress) -> Re
         count_undescribed_columns(run, coverage)
         night.report(measured | evidence.also_due)
     return run.closing_report()
+
+
+async def _follow_new_joins(run: Run, coverage: Coverage, evidence: Evidence, claims: Claims) -> None:
+    """A join from the model or a page may make a column private after its values were written."""
+    if not (run.model and run.model.calls and (changed := await evidence.follow_privacy())):
+        return
+    coverage = replace(coverage, covered=[table for table in coverage.covered if table.ref in changed])
+    await claims.check(changed)
+    await find_traps(run, coverage, evidence, changed)
+    await settle_traps(run, coverage)
+    await write_facts(run, coverage, evidence)
+    await describe_tables(run, coverage, evidence)
+    write_dataset_facts(run, coverage)
+    await describe_datasets(run, coverage)
 
 
 @asynccontextmanager

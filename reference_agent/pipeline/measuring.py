@@ -14,6 +14,7 @@ from reference_agent.evidence.profile.planning import in_budget_order, plan_prof
 from reference_agent.evidence.profile.profiler import profile_table
 from reference_agent.okf import trust
 from reference_agent.pipeline.coverage import Coverage
+from reference_agent.pipeline.dropped import DroppedTables
 from reference_agent.pipeline.options import EnrichOptions
 from reference_agent.pipeline.run import Run
 from reference_agent.store.state import fingerprint
@@ -45,13 +46,15 @@ class Evidence:
         self.current: dict[TableRef, Measurement] = {}  # by table name: those that fit schema and privacy
         self.measured_for_free: set[TableRef] = set()  # tonight, whether or not their figures changed
         self.also_due: set[TableRef] = set()  # however recent their figures are
+        self.dropped = DroppedTables(run, coverage)
         self.settle_privacy()
 
     def settle_privacy(self) -> None:
         """Follow privacy through views and joins, and use only the measurements that agree with it."""
         warehouse = self._warehouse
         profiles = {name: stored.profile for name, stored in self.stored.items()}
-        warehouse.privacy = follow(warehouse.catalog, warehouse.privacy, self._run.joins, profiles)
+        catalog, joins = self.dropped.beside(warehouse.catalog), [*self._run.joins, *self.dropped.joins]
+        warehouse.privacy = follow(catalog, warehouse.privacy, joins, profiles)
         self.current.clear()
         warehouse.profiles.clear()
         for table in self._coverage.admitted:
@@ -63,13 +66,14 @@ class Evidence:
             ):
                 self._use(table, stored)
 
-    async def follow_privacy(self) -> None:
+    async def follow_privacy(self) -> set[TableRef]:
         """Measure again the tables whose privacy has changed by the values or joins that were just found."""
 
         async def measure(table: Table) -> None:
             measured = await asyncio.to_thread(self._measure, table, None)
             self._keep(table, measured)
 
+        changed: set[TableRef] = set()
         for _ in range(_PRIVACY_ROUNDS):
             before = set(self.current)
             self.settle_privacy()
@@ -78,6 +82,8 @@ class Evidence:
             if not tables:
                 break
             await self._run.each("Withholding values", tables, measure)
+            changed.update(table.ref for table in tables.values())
+        return changed
 
     def due(self) -> list[Table]:
         return [table for table in self._coverage.covered if not table.problem and self._is_due(table)]

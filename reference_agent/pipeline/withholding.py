@@ -1,24 +1,23 @@
 """The steps that say what privacy withholds, and that reach the documents which a run does not rewrite."""
 
-from dataclasses import replace
 from functools import partial
 
-from reference_agent.catalog import Catalog, Profile, Reason, Table
+from reference_agent.catalog import Catalog, Join, Profile, Reason, Table
 from reference_agent.documents.concepts import ALL_VALUES
-from reference_agent.documents.dropped_values import as_it_was, remove_values, shown_values
-from reference_agent.documents.join_fields import joins_in
-from reference_agent.documents.schemas import catalogs_of
+from reference_agent.documents.dropped_values import remove_values, shown_values
+from reference_agent.evidence.patterns import lookup
 from reference_agent.evidence.privacy.columns import private_columns, released_columns
-from reference_agent.evidence.privacy.following import follow
 from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.privacy.values import holds_private_value
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.markup import code, some
 from reference_agent.pipeline.coverage import Coverage
+from reference_agent.pipeline.dropped import DroppedTables
 from reference_agent.pipeline.report import Withheld
 from reference_agent.pipeline.run import Run
 from reference_agent.store.draft import Draft
 
+_DECREED = (Reason.POLICY, Reason.CHOICE, Reason.MARK)  # which can come after the figures
 _NAMED = 20  # columns in a notice
 
 
@@ -57,29 +56,29 @@ def notice_privacy(run: Run, coverage: Coverage) -> None:
             run.notice(concept_id, f"--public-column does not release {_listed(kept)}: a policy protects it.")
 
 
-def withhold_in_dropped_tables(run: Run, coverage: Coverage) -> None:
+def withhold_in_dropped_tables(run: Run, coverage: Coverage, dropped: DroppedTables) -> None:
     """Judge their documents by today's names, values, flags, views and joins, as if they were still there."""
-    if not coverage.gone:
-        return
-    documents, live = run.workspace.concepts, run.warehouse.catalog
-    for read_back in catalogs_of(
-        {concept_id: documents[concept_id] for concept_id in coverage.gone.values()}
-    ):
-        tables = {t.ref: as_it_was(t, documents[read_back.ids[t.ref]]) for t in read_back.tables}
-        datasets = (replace(d, tables=tuple(tables[t.ref] for t in d.tables)) for d in read_back.datasets)
-        joins = (join for document in documents.values() for join in joins_in(document))
-        both = replace(live, datasets=(*live.datasets, *datasets))
-        privacy = follow(both, run.warehouse.privacy, joins, run.warehouse.profiles)
-        for ref, concept_id in read_back.ids.items():
-            with run.attempt(concept_id):
-                change = partial(_withhold, run=run, catalog=both, table=tables[ref], privacy=privacy)
-                run.workspace.edit(concept_id, change, why="values withheld")
+    catalog = dropped.beside(run.warehouse.catalog)
+    for ref in sorted(coverage.gone.keys() & dropped.tables.keys()):
+        table, concept_id = dropped.tables[ref], coverage.gone[ref]
+        labelled = [j.columns[0] for j in dropped.joins if j.table == ref and _hides_labels(run, catalog, j)]
+        with run.attempt(concept_id):
+            change = partial(_withhold, run=run, catalog=catalog, table=table, labelled=labelled)
+            run.workspace.edit(concept_id, change, why="values withheld")
 
 
-def _withhold(draft: Draft, run: Run, catalog: Catalog, table: Table, privacy: Privacy) -> None:
-    record, shown, released = draft.record, shown_values(draft, table), released_columns(table, privacy)
+def _hides_labels(run: Run, catalog: Catalog, join: Join) -> bool:
+    """Whether the parent may have been a lookup table, whose labels stand beside the child's values."""
+    parent, profile = catalog.by_ref.get(join.to_table), run.warehouse.profiles.get(join.to_table, Profile())
+    reasons = private_columns(parent, run.warehouse.privacy).values() if parent else ()
+    return (profile.rows or 0) <= lookup.MOST_ROWS and any(reason in _DECREED for reason in reasons)
+
+
+def _withhold(draft: Draft, run: Run, catalog: Catalog, table: Table, labelled: list[str]) -> None:
+    privacy, record = run.warehouse.privacy, draft.record
     if ALL_VALUES in record.withheld:
         return
+    shown, released = shown_values(draft, table), released_columns(table, privacy)
     reasons = {
         name: Reason.VALUES
         for name, values in shown.items()
@@ -90,9 +89,12 @@ def _withhold(draft: Draft, run: Run, catalog: Catalog, table: Table, privacy: P
         remove_values(draft, catalog, table, list(reasons), "private")
         record.withheld = sorted({*record.withheld, *reasons})
         run.report.withheld += [_entry(draft.id, table, *each, privacy) for each in reasons.items()]
+    others = [name for name in shown if name not in reasons]
     if privacy.no_samples:
-        remove_values(draft, catalog, table, [name for name in shown if name not in reasons], "")
+        remove_values(draft, catalog, table, others, "")
         record.withheld = sorted({*record.withheld, ALL_VALUES})
+    elif with_labels := [name for name in others if name in labelled and shown[name]]:
+        remove_values(draft, catalog, table, with_labels, "")
 
 
 def _entry(concept_id: str, table: Table, column: str, reason: Reason, privacy: Privacy) -> Withheld:

@@ -1,5 +1,7 @@
 """What privacy withholds in whole runs, what it says of that, and how it is overruled."""
 
+import pytest
+
 POSTS = """
 CREATE TABLE users (username TEXT PRIMARY KEY, plan TEXT);
 CREATE TABLE posts (id INTEGER PRIMARY KEY, owner TEXT {key}, topic TEXT);
@@ -138,3 +140,42 @@ def test_stored_values_that_today_s_rules_object_to_are_withheld_at_once(team):
     team.sql("UPDATE coupons SET code = '06 12 34 56 70' WHERE code = 'SPRING'")
     assert reasons(team.enrich()["withheld"]) == {"coupons.code": "by its values"}
     assert team.holds("06 12 34") == []
+
+
+PLANS = """
+CREATE TABLE plans (code TEXT PRIMARY KEY, label TEXT);
+INSERT INTO plans VALUES ('MARKA', 'Marked one'), ('MARKB', 'Marked two');
+CREATE TABLE subs (id INTEGER PRIMARY KEY, plan_code TEXT);
+INSERT INTO subs SELECT id, iif(id = 7, 'MARKC', iif(id % 2, 'MARKA', 'MARKB')) FROM orders;
+"""
+
+
+@pytest.mark.parametrize(
+    ("dropped", "column", "marker"),
+    [("subs", "plans.code", "MARK"), ("plans", "plans.code", "MARK"), ("subs", "plans.label", "Marked")],
+)
+def test_privacy_still_follows_the_joins_that_a_dropped_table_had(team, dropped, column, marker):
+    team.sql(PLANS)
+    team.enrich("--model", "none")
+    team.sql(f"DROP TABLE {dropped}")
+    team.enrich("--model", "none")
+    assert team.holds(marker)
+    flags = ("--model", "none", "--private-column", column)
+    team.enrich(*flags)
+    assert team.holds(marker) == []
+    assert_settled(team, *flags)
+
+
+def test_a_join_by_the_model_withholds_values_in_the_same_run(team):
+    team.sql("""
+        CREATE TABLE users (username TEXT PRIMARY KEY);
+        INSERT INTO users SELECT 'mark' || id FROM orders;
+        CREATE TABLE notes (id INTEGER PRIMARY KEY, c1 TEXT);
+        INSERT INTO notes SELECT id, 'mark' || (id % 2 + 1) FROM orders""")
+    team.enrich("--model", "none")
+    assert team.holds("mark1")
+    team.answer("tables/notes", joins=[{"columns": ["c1"], "table": "users", "to_columns": ["username"]}])
+    assert reasons(team.enrich()["withheld"]) == {"notes.c1": "by the column it joins"}
+    assert team.holds("mark1") == []
+    team.enrich()
+    assert team.asked == []

@@ -24,7 +24,7 @@ Path = tuple[str, ...]
 
 def private_columns(table: Table, privacy: Privacy) -> dict[str, Reason]:
     """Why each column is private, as far as can be told before any of its values is read."""
-    named = {column.name for column in named_as_private(table)}
+    named = named_as_private(table.name, table.columns)
     released = released_columns(table, privacy)
     reasons: dict[str, Reason] = {}
     for column in table.columns:

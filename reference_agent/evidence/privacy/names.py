@@ -1,10 +1,9 @@
 """Tell personal data and secrets by all the words of a column's name."""
 
-from collections.abc import Iterator
 from functools import lru_cache
 from itertools import takewhile
 
-from reference_agent.catalog import Column, Kind, Table
+from reference_agent.catalog import Column, Kind
 from reference_agent.catalog.words import Words
 from reference_agent.evidence.privacy import vocabulary
 from reference_agent.evidence.privacy.terms import Terms, name_words
@@ -41,21 +40,25 @@ _MARKS_PEOPLE = Terms(vocabulary.MARKS_PEOPLE)
 
 _TIMES = (Kind.DATE, Kind.TIMESTAMP, Kind.TIME)
 _NUMERIC = (Kind.INTEGER, Kind.NUMBER)
+_COUNTING = ("num", "number", "no", "nombre")
+_CONTENTS = ("number", "no", "value", "line", "hash")  # of a table named for a term, as in `phones.number`
+_POINTERS = ("url", "path", "file")
 _SHORTEST_QUESTION = 4  # words
 _LONGEST_ABBREVIATION = 4
 
 
-def named_as_private(table: Table) -> Iterator[Column]:
+@lru_cache(maxsize=16_384)  # a run asks about each table several times
+def named_as_private(table: str, columns: tuple[Column, ...]) -> frozenset[str]:
     """The columns whose own name says so, or says so together with that of their table or record."""
-    siblings: dict[tuple[str, ...], list[str]] = {}
-    for column in table.columns:
-        siblings.setdefault(column.path[:-1], []).append(column.path[-1])
-    holders = {path: path[-1] if path else table.name for path in siblings}
-    of_people = {path for path, names in siblings.items() if holds_people(holders[path], names)}
-    for column in table.columns:
-        name, parent = column.path[-1], column.path[:-1]
-        if is_private_in(holders[parent], name, column.kind, parent in of_people):
-            yield column
+    siblings: dict[tuple[str, ...], list[Column]] = {}
+    for column in columns:
+        siblings.setdefault(column.path[:-1], []).append(column)
+    found: set[str] = set()
+    for parent, fields in siblings.items():
+        holder = parent[-1] if parent else table
+        of_people = holds_people(holder, [field.path[-1] for field in fields])
+        found.update(f.name for f in fields if is_private_in(holder, f.path[-1], f.kind, of_people))
+    return frozenset(found)
 
 
 def is_private_in(holder: str, name: str, kind: Kind, of_people: bool) -> bool:
@@ -66,13 +69,13 @@ def is_private_in(holder: str, name: str, kind: Kind, of_people: bool) -> bool:
     if is_private_name(name, kind):
         return True
     if said and all(word in _NEUTRAL for word in said) and not of_people:
-        is_content = any(word in ("number", "no", "value", "line", "hash") for word in said)
-        return is_content and is_private_name("_".join((*held, *said)), kind)  # `phones.number`
+        is_content = any(word in _CONTENTS for word in said)
+        return is_content and is_private_name("_".join((*held, *said)), kind)
     if not of_people or kind in (Kind.BOOLEAN, *_TIMES):
         return False
     if said[1:] and held and _abbreviates(said[0], held[-1]):  # `c_name` in `customer`
         said = said[1:]
-    core = [word for word in said if word not in _NEUTRAL and word not in ("url", "path", "file")] or said
+    core = [word for word in said if word not in _NEUTRAL and word not in _POINTERS] or said
     if kind in _NUMERIC and core[-1:] in (["first"], ["last"]):
         return False
     return "".join(core) in _OF_A_PERSON or ("".join(core) in _NAME and kind not in _NUMERIC)
@@ -81,10 +84,10 @@ def is_private_in(holder: str, name: str, kind: Kind, of_people: bool) -> bool:
 def is_public_postcode(holder: str, name: str) -> bool:
     """Whether this is a column of postal codes in a table of places, such as `zip_codes` or `cities`."""
     held, said = name_words(holder), name_words(name)
-    if _PEOPLE_OR_ROLES.occur_in((*held, *said)) or _TEXTS.occur_in(held):
+    if not (_POSTCODES.occur_in(said) or (said == ("code",) and _POSTCODES.occur_in(held))):
         return False
     is_of_places = any(end >= len(_subject(holder)) for _, end in _PLACES.spans(held))
-    return is_of_places and (_POSTCODES.occur_in(said) or (_POSTCODES.occur_in(held) and said == ("code",)))
+    return is_of_places and not (_PEOPLE_OR_ROLES.occur_in((*held, *said)) or _TEXTS.occur_in(held))
 
 
 @lru_cache(maxsize=4096)
@@ -130,6 +133,10 @@ def names_a_thing(name: str) -> bool:
     return bool(said) and said[-1] in _THINGS
 
 
+def is_a_thing(word: str) -> bool:
+    return word in _THINGS
+
+
 def has_the_word_name(name: str) -> bool:
     return _NAME.occur_in(name_words(name))
 
@@ -152,8 +159,8 @@ def _abbreviates(prefix: str, word: str) -> bool:
 
 
 def _is_flag_or_count(said: Words) -> bool:
-    if said[0] in ("num", "number", "no", "nombre") and said[1:] and _is_plural(said[-1]):
-        return True
+    if said[0] in _COUNTING and said[1:] and _is_plural(said[-1]):  # in French, `nombre` is "number"
+        return said[0] not in _NAME or not _TEXTS.occur_in(said)
     if said[0] in _OPINIONS and len(said) >= _SHORTEST_QUESTION:
         return not any(word in ("name", "address", "number", "reach") for word in said)
     is_term = any(start == 0 for terms in (_NUMBERS, _NUMBERS_AT_END) for start, _ in terms.spans(said))

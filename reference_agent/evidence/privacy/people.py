@@ -6,16 +6,18 @@ from functools import cache
 from importlib.resources import files
 
 from reference_agent.catalog.words import without_accents
-from reference_agent.evidence.privacy.names import has_the_word_name, names_a_thing
+from reference_agent.evidence.privacy.names import has_the_word_name, is_a_thing, names_a_thing
 
 _NAME_PART = r"[^\W\d_]+(?:['’-][^\W\d_]+)*\.?"
 _NAME = re.compile(rf"{_NAME_PART}(?:,? {_NAME_PART}){{0,5}}")
+_FIRM = re.compile(r" (?:and|und|et|y|inc|ltd|llc|plc|co|corp|gmbh|ag|kg|sarl|sas?|spa|srl|bv|nv|ab|intl)\b")
 _TITLE = re.compile(r"(?:(?:mr|mrs|ms|miss|dr|prof|herr|frau|mme|sr|sra|sig|dott|ing|pan|pani)\.? )+")
 # Where names are known by their other parts: Chinese, Korean and Japanese surnames, and Russian patronymics.
 _OTHER_PARTS = re.compile(
     r"^[王李张張刘劉陈陳杨楊黄赵趙吴吳周徐孙孫马朱胡郭何林罗郑梁谢宋唐许韩冯邓曹彭曾][一-鿿]{1,2}$"
     r"|^[김이박최정강조윤장임한오서신권황송][가-힣]{2}$"
     r"|^(?:佐藤|鈴木|高橋|田中|伊藤|渡辺|山本|中村|小林|加藤|吉田|山田|佐々木|松本|井上|木村|斎藤|清水|山崎|池田|橋本|阿部)"
+    r" ?\w{1,3}$"
     r"|\w(?:[ое]вич|[ое]вна)\b"
 )
 _STREET = re.compile(
@@ -36,6 +38,7 @@ _KNOWN_OF_SINGLE_WORDS = 0.4
 def are_names(values: Sequence[str], column: str) -> bool:
     """Ships, schools and storms are named after people, so a column that names a thing is let be."""
     names = [_plain(value) for value in values if _NAME.fullmatch(value) and not value.islower()]
+    names = [name for name in names if not (_FIRM.search(name) or is_a_thing(name.rpartition(" ")[2]))]
     if len(names) < max(_FEWEST, _NEARLY_ALL * len(values)) or names_a_thing(column):
         return False
     given = [_given_name(name) for name in names]

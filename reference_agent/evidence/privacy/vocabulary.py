@@ -192,11 +192,11 @@ ABOUT = """
     stadt soort rodzaj 種別 区分 種類 フラグ 类型 状态 类别 유형 여부 구분 list space index
 """
 # `customer_no` holds no names.
-CODES = "no nr nbr num number numero nummer code cd cod codigo new"
+CODES = "no nr nbr num number numero nummer code cd cod codigo new per"
 # These do so from the front too: `has_phone`, `tipo_telefono`.
 ABOUT_IN_FRONT = """
-    is has had have can should allow use uses n count total avg sum show hide send need require same per
-    repeat returning tipo type typ estado etat statut stato categoria cantidad qtd nb anzahl aantal pais pays
+    is has had have can should allow use uses n count total avg sum show hide send need require same repeat
+    returning tipo type typ estado etat statut stato categoria cantidad qtd nb anzahl aantal pais pays
     ciudad ville cidade marca marque modelo id тип статус вид
 """
 # A question that begins so asks for an opinion or a choice.
