@@ -2,10 +2,12 @@
 
 import posixpath
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from reference_agent.lint.inventory import Inventory
 from reference_agent.okf import index, links, markdown
+from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.index import Folder, IndexUpdate
 from reference_agent.store.indexes import authorship, folders_of
 from reference_agent.store.state import State
@@ -28,10 +30,11 @@ def index_gaps(inventory: Inventory) -> Iterator[Gap]:
         folders.setdefault(posixpath.dirname(path), Folder(posixpath.dirname(path)))
     listed, state = _listed(inventory), State(inventory.bundle)
     for folder in folders.values():
-        if folder.index_path not in inventory.unreadable and (
-            gap := _gap(inventory, state, folders, folder, listed)
-        ):
-            yield gap
+        with suppress(DocumentError):  # no repair is safe; `enrich` says why
+            if folder.index_path not in inventory.unreadable and (
+                gap := _gap(inventory, state, folders, folder, listed)
+            ):
+                yield gap
 
 
 def _gap(

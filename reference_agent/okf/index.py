@@ -149,6 +149,8 @@ def updated_index(bundle: Bundle, folder: Folder, sentences: Mapping[str, str], 
             texts.append(f"# {markup.literal(title)}\n\n" + "\n".join(lines.values()) + "\n")
     texts = [text for text in texts if text]
     index.body = "".join(map(_closed, texts, [*texts[1:], ""]))
+    if index.to_bytes() != old and _sections(f"{index.body}\n\n# End\n")[-1][0] != "End":
+        raise DocumentError("a code fence or HTML block is never closed, and hides the entries")
     generated = {path: line for path, line in final.items() if _same(line, ideal[path])}
     generated |= {f"#{title}": f"# {markup.literal(title)}" for title in wanted}
     if is_ranked:

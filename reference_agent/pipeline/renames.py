@@ -1,10 +1,14 @@
 """The step in which a document's text follows its table to a new name."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 
-from reference_agent.catalog import Table
+from reference_agent.catalog import Join, Table, TableRef
 from reference_agent.documents import facts
 from reference_agent.documents.concepts import drop_broken_queries
+from reference_agent.documents.join_edits import AWAITS_RUN
+from reference_agent.documents.join_fields import JOINS_KEY
 from reference_agent.documents.retirement import hand_on, is_handed_on, restore, successor_of
 from reference_agent.documents.schemas import TABLE_KEY
 from reference_agent.okf import markup
@@ -29,12 +33,45 @@ def follow_renamed_tables(run: Run, coverage: Coverage) -> None:
         if _is_vacant(workspace, name)
     }
     gone = {name: _traits(workspace, name) for name in coverage.gone.values()} if new else {}
-    for new_id, old_id in renamed_tables(gone, new).items():
+    renamed = renamed_tables(gone, new)
+    refs = {name: ref for ref, name in coverage.gone.items()}
+    _follow_joins(run, {refs[old_id]: tables[new_id].ref for new_id, old_id in renamed.items()})
+    for new_id, old_id in renamed.items():
         with run.attempt(new_id):
             # In this order, a run that is cut short between the two still finds the pair.
             workspace.edit(old_id, partial(hand_on, successor=new_id), why="the table was renamed")
             change = partial(_take_over, run=run, old_id=old_id, table=tables[new_id])
             workspace.edit(new_id, change, why=f"renamed from {old_id}")
+
+
+def _follow_joins(run: Run, names: Mapping[TableRef, TableRef]) -> None:
+    """Carry over a person's word on the renamed tables' joins, and the text in those joins' documents."""
+    workspace, book = run.workspace, run.joins
+
+    def renamed(join: Join) -> Join:
+        table, to_table = (names.get(ref, ref) for ref in (join.table, join.to_table))
+        return Join(table, join.columns, to_table, join.to_columns, join.basis)
+
+    for old in [record for pair, record in book.store.records.items() if not names.keys().isdisjoint(pair)]:
+        first, second = sorted(names.get(ref, ref) for ref in old.tables)
+        new = book.store.record((first, second))
+        for join in (*old.rejected, *old.deleted):
+            new = new.rejecting(renamed(join))
+        # A condition of its own names the old table, so it cannot be kept.
+        for join in (join for join in old.joins if join.basis == "person" and not join.on):
+            new = new.adding(replace(renamed(join), unmeasured=AWAITS_RUN))
+        book.store.save(new)
+        if new.shown and (old_id := book.id_of(old.tables)) in workspace.concepts:
+            with run.attempt(new_id := book.id_of(new.tables)):
+                if new_id not in workspace.concepts:
+                    change = partial(_take_over_join, workspace=workspace, old_id=old_id)
+                    workspace.edit(new_id, change, why=f"renamed from {old_id}")
+
+
+def _take_over_join(draft: Draft, workspace: Workspace, old_id: str) -> None:
+    if draft.is_new:
+        draft.become(workspace.draft(old_id))
+        draft.document.set(JOINS_KEY, None)  # entries that name the old table would count as a person's
 
 
 def _is_vacant(workspace: Workspace, concept_id: str) -> bool:

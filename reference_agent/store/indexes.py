@@ -44,12 +44,16 @@ def sentence_inputs(bundle: Bundle, state: State, parent: Folder) -> dict[str, s
 
 def write_indexes(
     bundle: Bundle, state: State, concepts: Mapping[str, Document], sentences: Mapping[str, Sentence]
-) -> None:
-    folders = folders_of(concepts)
+) -> dict[str, DocumentError]:
+    """Gives the indexes that had to be left as they are, by path."""
+    left, folders = {}, folders_of(concepts)
     for folder in folders.values():
-        # An index that cannot be read, or is being edited right now, is left to its owner.
-        with suppress(DocumentError, ChangedMeanwhile):
-            _write_index(bundle, state, folder, folders, sentences)
+        try:
+            with suppress(ChangedMeanwhile):  # it is being edited right now
+                _write_index(bundle, state, folder, folders, sentences)
+        except DocumentError as error:
+            left[folder.index_path] = error
+    return left
 
 
 def _write_index(

@@ -65,7 +65,8 @@ def put_measured(draft: Draft, title: str, texts: Mapping[str, str]) -> None:
     found = _find(_content(draft, title), in_order)
     _bring_back(draft, title, in_order, found)
     found |= _find(_others(draft, title, found), {key: marks[key] for key in wanted if key not in found})
-    _refuse_if_in_doubt(draft, title, [recorded[key][0] for key in recorded if key not in found], found)
+    _refuse_if_hidden(draft, title, [recorded[key][0] for key in recorded if key not in found], found)
+    _refuse_if_broken(draft, recorded, found)
     for key in (key for key in found if key in recorded and recorded[key][0].startswith(UNSURE)):
         spans = filter(None, found[key].spans)
         present = (found[key].block.text[start:end] for start, end in spans)
@@ -157,16 +158,23 @@ def _bring_back(
                 del missing[key]
 
 
-def _refuse_if_in_doubt(
-    draft: Draft, title: str, missing: Sequence[str], found: Mapping[str, _Found]
-) -> None:
-    """Restoring a measurement that is only hidden would leave a stale copy."""
-    for each in found.values():
-        for span, added in zip(each.spans, each.additions(), strict=True):
+def _refuse_if_broken(draft: Draft, recorded: Mapping[str, list[str]], found: Mapping[str, _Found]) -> None:
+    """A block that other text has parted, or whose fence no longer closes, cannot be rewritten."""
+    ours = {each.block for each in found.values()}
+    for key, each in found.items():
+        for span, added, mark in zip(each.spans, each.additions(), recorded.get(key, ()), strict=False):
             if span and pieces.is_fence(each.block.text[span[0] :]) and added.partition("\n")[0].strip():
                 raise draft.in_doubt(
                     "text behind a code fence keeps it open; move it to a new line", "```" + added
                 )
+            for block in () if span else (block for block in draft.body.blocks() if block not in ours):
+                if rest := pieces.search(block.text, mark):
+                    cause = "other text parts a measured table or list item; move it below"
+                    raise draft.in_doubt(cause, block.text[slice(*rest)])
+
+
+def _refuse_if_hidden(draft: Draft, title: str, missing: Sequence[str], found: Mapping[str, _Found]) -> None:
+    """Restoring a measurement that is only hidden would leave a stale copy."""
     section, spans = draft.body.find(title), {each.block: each.spans for each in found.values()}
     for block in section.blocks if section and missing else ():
         for span in filter(None, (pieces.search(block.text, mark) for mark in missing)):

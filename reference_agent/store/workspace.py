@@ -218,7 +218,8 @@ class Workspace:
 
     def _end(self, then: Callable[["Workspace"], object]) -> None:
         if self._indexes_are_due:
-            write_indexes(self.bundle, self.state, self.concepts, self._sentences)
+            left = write_indexes(self.bundle, self.state, self.concepts, self._sentences)
+            self.remarks += [(path, f"Left as it is: {error}.") for path, error in left.items()]
         try:
             self.logged = self._journal.write_log(self.concepts)
         except (DocumentError, ChangedMeanwhile) as error:

@@ -7,8 +7,10 @@ import shutil
 import sqlite3
 from contextlib import closing, suppress
 
+import duckdb
 import pytest
 
+from reference_agent import demo
 from tests.pipeline.test_crashes import fill_disk_at
 from tests.release import scene
 
@@ -46,7 +48,7 @@ LINES = [
     ),
 ]
 WORDS = [" {}", " *{}*", " <!-- {} -->", " `{}`", " [{}](https://example.com)", " [[a|{}]]", " | {}"]
-KEYS = ["# {}", "{}: 1", "  # {}"]
+KEYS = ["# {}", "{}: 1", "  # {}", "  {}: 1"]
 CHANGES = [
     "INSERT INTO orders (customer_id, status, total) VALUES (999, 'lost', {n})",
     "DELETE FROM orders WHERE id % 9 = {n} % 9",
@@ -84,7 +86,7 @@ class Bundle:
 
     def insert(self):
         rng, texts = self.rng, self.texts()
-        name = rng.choice([*texts, *["tables/orders"] * 5])
+        name = rng.choice([*texts, *[name for name in texts if "orders" in name] * 2])
         text, mark = texts[name], f"mark{self.count}x"
         self.count += 1
         body = text.index("\n---\n") + 5 if text.startswith("---\n") else 0
@@ -92,7 +94,10 @@ class Bundle:
         kind = rng.choice(["line", "line", "line", "word", "word", "key"] if body else ["line", "word"])
         if kind == "key":
             form = rng.choice(KEYS) + "\n"
-            places = [at for at in starts if at < body and ("#" in form or text[at].isalpha())] or [4]
+            before = (
+                r"." if "#" in form else r"  \w+: " if form.startswith(" ") else r"\w"
+            )  # so it stays YAML
+            places = [at for at in starts if at < body and re.match(before, text[at:])]
         elif kind == "line":
             form, places = rng.choice(LINES) + "\n", [at for at in starts if at >= body]
         else:
@@ -180,3 +185,22 @@ def test_every_mark_survives_or_is_reported(team, monkeypatch, seed):
             team.cli("lint", "--bundle", team.bundle, "--fix")
         bundle.night()
     assert bundle.marks.keys() - bundle.quoted, "no mark was left to check"
+
+
+@pytest.mark.slow
+def test_the_same_holds_for_the_demo_with_its_traps_rules_and_lineage(team, tmp_path, seed=0):
+    team.database = demo.build_shop(tmp_path)
+    origins = ["--dbt", demo.write_manifest(tmp_path), "--query-log", demo.write_query_log(tmp_path)]
+    source = ["--source", "duckdb", "--dataset", team.database, "--schema", "*", *origins, "--model", "none"]
+    team.command = lambda *flags: ["enrich", *source, "--out", team.bundle, *flags]
+    team.enrich()
+    bundle = Bundle(team, random.Random(seed))
+    for _ in range(150):
+        bundle.insert()
+    with duckdb.connect(team.database) as database:
+        database.execute(
+            "DELETE FROM raw.payments WHERE hash(paid_at) % 7 = 0; DROP TABLE raw.payments_backup"
+        )
+    team.wait(days=8)
+    bundle.night()
+    bundle.night()

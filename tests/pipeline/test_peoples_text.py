@@ -119,6 +119,13 @@ def test_index_entries_by_people_stay(shop, fix):
     assert index.count("sales.md") == 1 and "(sales.md) - Start here." in index
 
 
+def test_an_index_with_an_open_fence_is_reported_and_left(shop):
+    shop.edit("tables/index", "* [coupons]", "```\n* [coupons]")
+    edited = shop.text("tables/index")
+    shop.cli("lint", "--bundle", shop.bundle, "--fix")
+    assert "never closed" in night(shop) and shop.text("tables/index") == edited
+
+
 def test_the_tools_entries_stay_its_own_through_a_move_and_a_fix(shop):
     (shop.bundle / "sales").mkdir()
     shop.path(ORDERS).rename(shop.path("sales/orders"))
@@ -179,6 +186,18 @@ def test_text_follows_a_table_there_and_back(shop):
     night(shop, "ALTER TABLE sales RENAME TO orders")
     assert shop.columns(ORDERS)["status"] == "Mine, later."
     assert not {"status", "superseded_by"} & shop.document(ORDERS).fields.keys()
+
+
+def test_a_persons_word_on_joins_follows_a_table(shop):
+    shop.append(JOIN, "\nGuests have no customer.\n")
+    shop.cli("join", "add", "orders.id = coupons.percent", "--bundle", shop.bundle)
+    assert "restored" not in night(shop, "ALTER TABLE orders RENAME TO sales")
+    text = shop.text("references/joins/customers__sales")
+    assert "Guests have no customer." in text and "orders" not in text
+    assert "sales.id = coupons.percent" in shop.text("tables/sales")
+    shop.cli("join", "reject", "sales.customer_id = customers.id", "--bundle", shop.bundle)
+    night(shop, "ALTER TABLE sales RENAME TO purchases")
+    assert "customers.id" not in shop.text("tables/purchases")
 
 
 def test_text_does_not_follow_to_a_table_with_other_rows(shop):

@@ -98,3 +98,15 @@ def test_equal_lines_stay_with_their_own_blocks():
     draft = Draft("t", body_after(draft, join("a", "all") | join("b", "all")).encode(), "0.3")
     put_measured(draft, "Facts", join("a", "all") | join("b", "all"))
     assert body_after(draft, join("b", "half")) == "\n# Facts\n\n```sql\nFROM b\n```\n\n- **Match:** half\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("marked.\n", "marked.\n\nMine.\n", "parts a measured"),
+        ("NULL\n  ```", "NULL\n  ``` Mine.", "keeps it open"),
+    ],
+)
+def test_a_broken_block_leaves_the_document_in_doubt(old, new, cause):
+    with pytest.raises(DocumentError, match=cause):
+        body_after(edited((old, new)), SECOND)
