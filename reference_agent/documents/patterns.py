@@ -39,11 +39,8 @@ def column_notes(
         notes[shape.column].remarks.append(_shape(shape))
     for null in own.nulls:
         notes[null.column].remarks.append(_null(null))
-    return {
-        name: each
-        for name, each in notes.items()
-        if name in profile.columns and not profile.columns[name].private
-    }
+    shown = {name for name, figures in profile.columns.items() if figures.distinct and not figures.private}
+    return {name: each for name, each in notes.items() if name in shown}
 
 
 def put_lookup(draft: Draft, lookup: Lookup | None) -> None:

@@ -68,9 +68,9 @@ def _remedy(trap: Trap, dialect: Dialect, other: str) -> str:
         case TrapKind.SNAPSHOT:
             return f"Do not sum across dates: group by the date, or {add or 'choose one'}."
         case TrapKind.DUPLICATES if trap.key:
-            one_each = code(f"ROW_NUMBER() OVER (PARTITION BY {key})")
-            is_short = len(trap.key) <= 3
-            return f"Keep one row each, with `SELECT DISTINCT`{f' or {one_each}' if is_short else ''}."
+            if len(trap.key) > _SHOWN:
+                return "Keep one row each, with `SELECT DISTINCT` over those columns."
+            return f"Keep the rows where {code(f'ROW_NUMBER() OVER (PARTITION BY {key})')} is 1."
         case TrapKind.REPEATED_AMOUNT if trap.key:
             parent = f", as {other} has it" if trap.of and trap.origin != MEASURED else ""
             return (

@@ -148,6 +148,10 @@ CASES = {
         "duplicates",
         "",
     ),
+    "rows that are equal but for scattered numbers": (
+        "id INTEGER, c INTEGER, d DATE, v REAL",
+        [(n, *dice.choice(SALES)) for n in range(280)],
+    ),
     "a second load with no key": ("c INTEGER, d DATE, v REAL", SALES + SALES[:9], "duplicates", ""),
     "equal answers to a survey": (
         "age INTEGER, income REAL, hours INTEGER",

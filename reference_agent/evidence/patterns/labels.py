@@ -5,6 +5,7 @@ from itertools import islice
 
 from reference_agent.catalog import Kind
 from reference_agent.catalog.patterns import Labels
+from reference_agent.catalog.quirks import QuirkKind
 from reference_agent.evidence.traps.checks import Check, Reading
 from reference_agent.evidence.traps.subject import Field, Subject
 
@@ -31,6 +32,8 @@ def suspect(subject: Subject) -> Iterator[Check]:
 
 def _may_label(code: Field, label: Field) -> bool:
     if (code.distinct, code.filled) != (label.distinct, label.filled) or label.kind is not Kind.TEXT:
+        return False
+    if label.figures.has(QuirkKind.NUMBERS_AS_TEXT):
         return False
     if code.kind is Kind.INTEGER:
         return code.is_identifier or (bool(code.figures.values) and abs(code.place - label.place) == 1)

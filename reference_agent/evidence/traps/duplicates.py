@@ -15,6 +15,7 @@ from reference_agent.evidence.traps.wording import codes
 _MOST_COMPARED = 12
 _NEARLY_UNIQUE = 0.75
 _FEWEST_ROWS = 10
+_FEWEST_REPEATS = 3
 _BEYOND_CHANCE = 20
 _MOST_ROWS_ON_A_HUNCH = 200_000  # comparing whole rows reads every column
 
@@ -29,7 +30,10 @@ def suspect(subject: Subject) -> Iterator[Check]:
     nearly = [field for field in subject.fields if _is_nearly_unique(field)]
     if nearly:
         field = min(nearly, key=lambda f: (not _is_own_key(f), not f.is_identifier, -f.distinct))
-        if _is_own_key(field) or field.is_identifier or field.is_time:
+        # A unique name tells the rows apart in earnest, and a unique number or time of loading does not.
+        texts = (f for f in subject.fields if f.is_unique and f.kind is Kind.TEXT and not f.is_time)
+        has_names = any(not f.says(vocabulary.IDENTIFIER) for f in texts)
+        if _is_own_key(field) or ((field.is_identifier or field.is_time) and not has_names):
             yield _repeats([field], _is_own_key(field))
     yield from _whole_rows(subject)
 
@@ -86,7 +90,7 @@ def _repeats(key: Sequence[Field], is_key: bool) -> Check:
         differing = [field for field in others if field not in same]
         is_whole = len(same) >= 2 and len(differing) <= 1 and all(field.is_time for field in differing)
         is_telling = any((f.is_identifier or f.is_additive) and f.distinct >= _FEWEST_ROWS for f in same)
-        if not repeated or not (is_key or (is_whole and is_telling and repeated >= 2)):
+        if not repeated or not (is_key or (is_whole and is_telling and repeated >= _FEWEST_REPEATS)):
             return None
         how = ", and agree in the other columns" if is_whole and not differing else ""
         share = roughly(extra / subject.rows).capitalize()
@@ -104,9 +108,12 @@ def _repeats(key: Sequence[Field], is_key: bool) -> Check:
 def _whole_rows(subject: Subject) -> Iterator[Check]:
     """A second load repeats rows once or twice, perhaps under a new number and a new time of loading.
 
-    Rows that name no thing and no time, as the answers to a survey, are equal by chance.
+    Rows that name no thing and no time, as the answers to a survey, are equal by chance. So are rows whose
+    numbers lie scattered: a second load numbers its rows in one run, and a retry right after the first try.
     """
-    numbers = [field for field in subject.fields if field.is_unique and field.is_identifier][:1]
+    numbers = [
+        field for field in subject.fields if field.is_unique and field.is_identifier and field.is_number
+    ][:1]
     renewed = numbers + [f for f in subject.fields if f.says(vocabulary.LOADING) and not f.is_figure]
     fields = [field for field in subject.fields if field not in renewed]
     has_own_key = bool(subject.profile.key) and {*subject.profile.key}.isdisjoint(names(renewed))
@@ -119,8 +126,9 @@ def _whole_rows(subject: Subject) -> Iterator[Check]:
         return
 
     def judge(readings: list[Reading]) -> Trap | None:
-        extra, repeated, crowded = readings[0].figures
-        if extra < fewest or crowded > repeated / 10:
+        extra, repeated, crowded, *numbering = readings[0].figures
+        is_scattered = numbering and numbering[0] < 0.9 * repeated and numbering[1] > 1.5 * extra
+        if extra < fewest or crowded > repeated / 10 or is_scattered:
             return None
         but = f" but {codes(names(renewed))}" if renewed else ""
         share = roughly(extra / subject.rows).capitalize()
@@ -129,8 +137,12 @@ def _whole_rows(subject: Subject) -> Iterator[Check]:
 
     is_comparable = all(name in subject.by_name or _is_empty(subject, name) for name in subject.table.by_name)
     if is_comparable and fewest <= subject.rows - varied[0]:
-        groups = f"SELECT COUNT(*) AS _rows {subject.origin} GROUP BY {listed(fields)} HAVING COUNT(*) > 1"
-        yield Check(["SUM(_rows - 1)", "COUNT(*)", count_if("_rows > 4")], f"FROM ({groups}) AS _d", judge)
+        cells, figures = ["COUNT(*) AS _rows"], ["SUM(_rows - 1)", "COUNT(*)", count_if("_rows > 4")]
+        for number in numbers:
+            cells += [f"MIN({number.real}) AS _first", f"MAX({number.real}) AS _last"]
+            figures += [count_if("_last - _first < _rows"), "MAX(_last) - MIN(_last)"]
+        groups = f"SELECT {', '.join(cells)} {subject.origin} GROUP BY {listed(fields)} HAVING COUNT(*) > 1"
+        yield Check(figures, f"FROM ({groups}) AS _d", judge)
 
 
 def _is_empty(subject: Subject, name: str) -> bool:

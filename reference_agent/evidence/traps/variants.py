@@ -13,6 +13,7 @@ from reference_agent.evidence.traps.subject import Field, Subject
 from reference_agent.okf.markup import code, count
 
 _MOST_VALUES = 1000
+_MOST_CATEGORIES = 200  # among more values, such as names, a few slips are to be expected
 _ROWS_A_VALUE = 2.5
 _LONGEST = 64
 _SHOWN = 12
@@ -65,7 +66,9 @@ def _check(field: Field) -> Check:
         found = _groups(sorted(counts, key=lambda value: (-counts[value], value)))
         groups = [group for group in found if not _case_has_meaning(group, counts)]
         share = sum(counts[value] for group in groups for value in group[1:]) / field.subject.rows
-        if 2 * len(groups) <= len(found) or share < _LEAST_SHARE:
+        if 2 * len(groups) <= len(found) or share < _LEAST_SHARE * (
+            1 if field.distinct <= _MOST_CATEGORIES else 5
+        ):
             return None
         verb = "has" if len(groups) == 1 else "have"
         return Trap(
