@@ -3,12 +3,13 @@
 import re
 from dataclasses import replace
 
-from reference_agent.catalog import Catalog, Kind, Measurement, Profile, Table
-from reference_agent.documents import concepts, facts
+from reference_agent.catalog import Catalog, Kind, Table
+from reference_agent.documents import concepts
 from reference_agent.documents.beware import put_traps
 from reference_agent.documents.schema_table import SchemaTable
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.document import Document
+from reference_agent.store.body import QUERIES
 from reference_agent.store.draft import Draft
 from reference_agent.store.measured import put_measured
 
@@ -18,8 +19,7 @@ _KINDS = (  # of a type's name, as far as privacy tells them apart
     (Kind.INTEGER, re.compile(r"(?<!po)int(?!erval)|serial", re.IGNORECASE)),
     (Kind.NUMBER, re.compile("float|double|real|numeric|decimal", re.IGNORECASE)),
 )
-_KEPT_FACTS = ("SQL name", "Not measured", "Definition")
-_WHY = "its figures were removed when a column became private, after the table had left the source."
+_QUOTING_FACTS = ("Time range", "Required filter", "Beware")
 
 
 def as_it_was(table: Table, document: Document) -> Table:
@@ -55,9 +55,27 @@ def remove_values(draft: Draft, catalog: Catalog, table: Table, columns: list[st
         draft.put_field("description", "A table that is no longer in the source.")
     schema.save()
     put_traps(draft, [], catalog)
-    for title in {key.partition(":")[0] for key in draft.record.measured} - {"Facts", "Joins"}:
+    draft.put_section(QUERIES, "")
+    _remove_measured(draft)
+    _remove_unrecorded_time_range(draft, columns)
+
+
+def _remove_measured(draft: Draft) -> None:
+    recorded = draft.record.measured
+    kept = {key: recorded.pop(key) for key in list(recorded) if _quotes_no_value(*key.split(":", 1))}
+    for title in {key.partition(":")[0] for key in recorded}:
         put_measured(draft, title, {})
-    unmeasured = facts.table_facts(
-        draft, catalog, table, Measurement("", "", Profile(missing=_WHY)), draft.id
-    )
-    facts.put_facts(draft, (fact for fact in unmeasured if fact[0] in _KEPT_FACTS))
+    draft.record.measured |= kept
+
+
+def _quotes_no_value(title: str, key: str) -> bool:
+    return title == "Joins" or (title == "Facts" and not key.startswith(_QUOTING_FACTS))
+
+
+def _remove_unrecorded_time_range(draft: Draft, columns: list[str]) -> None:
+    """Release 0.1.0 stored nothing of a dropped table. This line of its has the values and nothing else."""
+    names = "|".join(re.escape(markup.code(name)) for name in columns)
+    line = rf"- \*\*Time range:\*\* [\d :/.TZ+-]+(to [\d :/.TZ+-]+)?, by ({names})(, in the measured part)?"
+    if section := draft.body.find("Facts"):
+        for block in [block for block in section.content if re.fullmatch(line, block.text.strip())]:
+            section.remove(block)

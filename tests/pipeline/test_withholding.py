@@ -1,5 +1,7 @@
 """What privacy withholds in whole runs, what it says of that, and how it is overruled."""
 
+import re
+
 import pytest
 
 POSTS = """
@@ -179,3 +181,17 @@ def test_a_join_by_the_model_withholds_values_in_the_same_run(team):
     assert team.holds("mark1") == []
     team.enrich()
     assert team.asked == []
+
+
+@pytest.mark.parametrize("is_recorded", [True, False], ids=["today", "as released"])
+def test_a_dropped_table_loses_the_time_range_of_a_private_column(team, is_recorded):
+    team.sql("CREATE TABLE visits AS SELECT id, date('1987-01-01', id || ' days') AS seen FROM orders")
+    team.enrich("--model", "none")
+    team.sql("DROP TABLE visits")
+    team.enrich("--model", "none")
+    if not is_recorded:
+        record = team.bundle / ".reference-agent/concepts/tables/visits.json"
+        record.write_text(re.sub(r'"Facts:Time range"', '"Facts:Size"', record.read_text()))
+    assert "**Time range:** 1987" in team.text("tables/visits")
+    assert team.enrich("--model", "none", "--private-column", "seen")["notices"] == []
+    assert team.holds("1987-") == [] and "**Rows:** 40" in team.text("tables/visits")
