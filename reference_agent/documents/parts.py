@@ -1,33 +1,40 @@
-"""Each part of a document that a person can take over, with its owner; and writing as a person."""
+"""Who owns each description of a document, and writing on a person's behalf."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
 
 from reference_agent.documents.notes import NOTES
 from reference_agent.documents.schema_table import SchemaTable
 from reference_agent.okf import markup
-from reference_agent.store.body import QUERIES, Block
-from reference_agent.store.draft import OVERVIEW, Draft, Owner
+from reference_agent.okf.document import Document
+from reference_agent.okf.schema import SchemaEntry, schema_entries
+from reference_agent.store.body import Block
+from reference_agent.store.draft import Draft
+from reference_agent.store.drafting import record_key
+from reference_agent.store.ownership import Owner, Record
+from reference_agent.store.state import State
 
 
 @dataclass(frozen=True)
 class Part:
-    kind: Literal["field", "section", "column"]
-    name: str  # the key, the section's title (empty for the overview), or the column as its row shows it
-    text: str  # empty if it was never written, or a person deleted it
-    owner: Owner
+    column: str  # as its row shows it
+    text: str  # markdown; empty if there is no description
+    owner: Owner | None  # None if there is none, or no record tells
 
 
-def parts_of(draft: Draft) -> Iterator[Part]:
-    for key in ("title", "description"):
-        yield Part("field", key, draft.document.text(key), draft.field_owner(key))
-    for title in (OVERVIEW, QUERIES):
-        text = draft.section_text(title)
-        yield Part("section", title, text, draft.owner(f"section:{title}", text))
-    schema = SchemaTable(draft)
-    for column in schema.types:
-        yield Part("column", column, schema.cell(column), schema.owner(column))
+def parts_of(state: State, concept_id: str, document: Document) -> list[Part]:
+    """Each column's description, with its owner."""
+    entries = schema_entries(document.body)
+    record = (
+        state.load(record_key(concept_id), Record) if any(entry.description for entry in entries) else None
+    )
+
+    def owner(entry: SchemaEntry) -> Owner | None:
+        # A record from before measured lines were recorded cannot tell the source's text from the model's.
+        if entry.description and record and record.measured:
+            return record.owner_of_column(entry.name, markup.cell(entry.description))
+        return None
+
+    return [Part(entry.name, entry.description, owner(entry)) for entry in entries]
 
 
 def describe_as_person(draft: Draft, column: str, text: str) -> None:

@@ -12,7 +12,7 @@ from reference_agent.documents.schema_layout import HEADER, SCHEMA, gathered_tab
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.schema import Grid, Row, shown_name
 from reference_agent.store.body import Block
-from reference_agent.store.draft import Draft, Owner
+from reference_agent.store.draft import Draft
 from reference_agent.store.normal_form import normal_form
 from reference_agent.store.ownership import UNSURE, digest
 from reference_agent.store.traits import renamed_columns, traits_of
@@ -68,11 +68,8 @@ class SchemaTable:
         cells = (self._get(self._rows[name], title).replace(r"\|", "|") for title in ("Type", "Nulls"))
         self._measured_row(name, MeasuredRow(column, next(cells), next(cells), text))
 
-    def owner(self, column: str) -> Owner:
-        return self._draft.owner(f"column:{shown_name(column)}", self.cell(column))
-
     def owns(self, column: str) -> bool:
-        return column in self and self.owner(column) == "tool"
+        return column in self and self._draft.owns(f"column:{shown_name(column)}", self.cell(column))
 
     def segments(self, column: str) -> list[str]:
         """Of a cell that the tool owns: its own description, which may be empty, then each note."""

@@ -11,8 +11,7 @@ from reference_agent.okf import markdown, markup
 from reference_agent.okf.document import Document
 from reference_agent.sql.missing_names import SQL_LANGUAGES, is_statement, missing_names, new_sql_problems
 from reference_agent.store.body import Block
-
-ATTESTED = "Attested Computation"
+from reference_agent.store.drafting import ATTESTED
 
 
 class TextGuard:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from reference_agent.documents.join_fields import JOINS_KEY
 from reference_agent.documents.orphans import SYNTHESIS
 from reference_agent.documents.schemas import is_table
-from reference_agent.guards.contributed_text import ATTESTED, TextGuard
+from reference_agent.guards.contributed_text import TextGuard
 from reference_agent.guards.problems import Cause, Problem
 from reference_agent.guards.text import check_plain
 from reference_agent.okf import ids, links, markdown, markup
@@ -20,6 +20,7 @@ from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.markup import shortened
 from reference_agent.store.body import Block, Body, Section
 from reference_agent.store.draft import Draft
+from reference_agent.store.drafting import ATTESTED
 from reference_agent.store.ownership import digest
 from reference_agent.store.state import fingerprint
 from reference_agent.store.workspace import Workspace

@@ -13,7 +13,6 @@ from reference_agent.documents.knowledge import knowledge_of
 from reference_agent.documents.retirement import REMOVED_KEY
 from reference_agent.documents.schemas import TABLE_KEY, is_table
 from reference_agent.documents.view import BundleView
-from reference_agent.guards.contributed_text import ATTESTED
 from reference_agent.lint.diagnostics import Severity, unreadable
 from reference_agent.lint.index_gaps import index_gaps
 from reference_agent.lint.inventory import Inventory, is_described, link_lines
@@ -22,6 +21,7 @@ from reference_agent.okf.document import Document, as_text
 from reference_agent.sql.checks import MISNAMED
 from reference_agent.sql.missing_names import SQL_LANGUAGES, is_statement, missing_names, queries_in
 from reference_agent.sql.scripts import check_script
+from reference_agent.store.drafting import ATTESTED
 from reference_agent.store.state import State
 
 

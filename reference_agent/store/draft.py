@@ -8,7 +8,7 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import combinations
-from typing import Any, Literal
+from typing import Any
 
 from reference_agent.okf import links, markdown, markup
 from reference_agent.okf.document import Document
@@ -19,9 +19,6 @@ from reference_agent.store.ownership import Record, digest
 OVERVIEW = ""  # the title of what precedes the first heading
 
 _MOST_PASSAGE_BLOCKS = 60
-
-# A contributor is an agent that wrote through MCP or `ask --save`.
-Owner = Literal["tool", "contributor", "person"]
 
 
 class Draft:
@@ -49,14 +46,6 @@ class Draft:
     def owns(self, part: str, present: str) -> bool:
         """Whether the tool may write a part that now reads `present`."""
         return self.record.parts.get(part) == (digest(present) if present else None)
-
-    def owner(self, part: str, present: str) -> Owner:
-        if self.owns(part, present):
-            return "tool"
-        return "contributor" if self.memo(f"contributed:{part}") == digest(present) else "person"
-
-    def field_owner(self, key: str) -> Owner:
-        return self.owner(f"field:{key}", _as_text(self.document.fields.get(key)))
 
     @contextmanager
     def contributing(self, part: str) -> Iterator[None]:

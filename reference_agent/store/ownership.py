@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from typing import Any
 
 from reference_agent.okf.bundle import Bundle
@@ -15,6 +16,13 @@ UNSURE = "?"  # before the hash of text that is only likely to be the tool's, an
 
 _HASH = re.compile(r"\b[0-9a-f]{12}\b")
 _CONFLICT = re.compile(rb"^<{7} .*\n(?s:.*?)^={7}\r?\n", re.MULTILINE)
+
+
+class Owner(StrEnum):
+    PERSON = "person"
+    SOURCE = "source"  # or another origin of its rank, such as dbt
+    DOCUMENTATION = "documentation"
+    MODEL = "model"
 
 
 @dataclass
@@ -35,6 +43,14 @@ class Record:
             name: dict(value) for name, value in vars(self).items() if type(value) is dict
         }
         return replace(self, **tables)
+
+    def owner_of_column(self, column: str, cell: str) -> Owner:
+        """Whose words a description opens with. Notes from documentation may follow them."""
+        if self.parts.get(f"column:{column}") != digest(cell):
+            return Owner.PERSON
+        if self.segments.get(column, "").startswith("0"):
+            return Owner.DOCUMENTATION
+        return Owner.MODEL if self.inputs and f"source:column:{column}" not in self.parts else Owner.SOURCE
 
     def rename_column(self, old: str, new: str) -> None:
         for table, key in self._keys_on(old):

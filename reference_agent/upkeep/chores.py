@@ -8,10 +8,10 @@ from functools import cached_property
 
 from reference_agent.documents.join_fields import JOINS_KEY
 from reference_agent.documents.schemas import is_table
-from reference_agent.guards.contributed_text import ATTESTED
 from reference_agent.guards.quotes import Quotable
 from reference_agent.lint.inventory import BrokenLink, Inventory
 from reference_agent.okf import markdown, markup
+from reference_agent.store.drafting import ATTESTED
 from reference_agent.store.state import fingerprint
 from reference_agent.store.workspace import Workspace
 from reference_agent.upkeep.prose import Neighbours, Prose, prose_of

@@ -6,13 +6,12 @@ from typing import Any
 
 from reference_agent.catalog import TableRef
 from reference_agent.catalog.claims import Description, Origin
+from reference_agent.documents.parts import Part, parts_of
 from reference_agent.documents.schemas import TABLE_KEY
-from reference_agent.lint.inventory import is_described
-from reference_agent.okf import markup
 from reference_agent.okf.document import Document
-from reference_agent.okf.schema import SchemaEntry, schema_entries, shown_name
+from reference_agent.okf.schema import shown_name
 from reference_agent.store.claims import ClaimStore
-from reference_agent.store.ownership import Record, digest
+from reference_agent.store.ownership import Owner
 from reference_agent.store.state import State
 
 
@@ -21,28 +20,18 @@ class ColumnFacts:
         self._state = state
 
     def of(self, concept_id: str, document: Document) -> dict[str, Any]:
-        entries = schema_entries(document.body)
-        described = [entry for entry in entries if is_described(entry)]
-        facts = {"undescribed": len(entries) - len(described), "origins": {}}
-        record = self._state.load(f"concepts/{concept_id}", Record) if described else None
-        # A record from before measured lines were recorded cannot tell the source's text from the model's.
-        if record and record.measured:
-            by_origin = defaultdict(list)
-            for entry in described:
-                by_origin[self._origin(TableRef(document.text(TABLE_KEY)), entry, record)].append(entry.name)
-            facts["origins"] = by_origin
+        parts = parts_of(self._state, concept_id, document)
+        described, by_origin = [part for part in parts if any(map(str.isalnum, part.text))], defaultdict(list)
+        for part in (part for part in described if part.owner):
+            by_origin[self._origin(TableRef(document.text(TABLE_KEY)), part)].append(part.column)
+        facts = {"undescribed": len(parts) - len(described), "origins": by_origin}
         return {key: value for key, value in facts.items() if value}
 
-    def _origin(self, table: TableRef, entry: SchemaEntry, record: Record) -> str:
-        part = f"column:{entry.name}"
-        if record.parts.get(part) != digest(markup.cell(entry.description)):
-            return Origin.PERSON.value
-        if record.segments.get(entry.name, "").startswith("0"):
-            return "documentation"  # the cell has only notes, and their footnotes say more
-        if f"source:{part}" not in record.parts:
-            return Origin.MODEL.value if record.inputs else Origin.SOURCE.value
+    def _origin(self, table: TableRef, part: Part) -> str:
+        if part.owner is not Owner.SOURCE:
+            return str(part.owner)
         said = self._claims.said(table, Description)
-        origins = (checked.claim.origin for each, checked in said if shown_name(each.column) == entry.name)
+        origins = (checked.claim.origin for each, checked in said if shown_name(each.column) == part.column)
         return next((origin for origin in origins if origin.rank == Origin.SOURCE.rank), Origin.SOURCE).value
 
     @cached_property
