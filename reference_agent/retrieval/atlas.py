@@ -5,19 +5,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from difflib import get_close_matches
 from functools import cached_property, lru_cache
-from typing import Any
 
-from reference_agent.catalog import Measurement
 from reference_agent.documents.schemas import home_of
 from reference_agent.documents.view import BundleView
-from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.document import Document
 from reference_agent.retrieval.cache import Cache
-from reference_agent.retrieval.digests import Wording
-from reference_agent.store.state import Record, State
+from reference_agent.retrieval.figures import CachedState
 
 MAX_STEPS = 4  # of a way between two tables
 MAX_WAYS = 30
@@ -26,24 +22,14 @@ REMEMBERED = 500  # documents, since a server is asked about the same few tables
 _AFTER_FROM = re.compile(r"(?:\bfrom|\bjoin|,)\s+[\w.`\"-]*?(\w+)[`\"]?(?![\w.`\"-])", re.IGNORECASE)
 
 
-class _RememberedState(State):
-    """A table's document changes whenever its figures do, and then there is a new atlas."""
-
-    def __init__(self, bundle: Bundle) -> None:
-        super().__init__(bundle)
-        self._figures: Callable[..., Any] = lru_cache(REMEMBERED)(super().load)
-
-    def load(self, key: str, kind: type[Record]) -> Record | None:
-        return self._figures(key, kind) if kind is Measurement else super().load(key, kind)
-
-
 class Atlas:
     """Of the bundle at one moment. Tables are known by their concept ids."""
 
     def __init__(self, cache: Cache) -> None:
-        self._cache, self._state = cache, _RememberedState(cache.bundle)
+        self._cache, self._state = cache, CachedState(cache.bundle, cache.query)
         self._document = lru_cache(REMEMBERED)(lambda name: cache.documents([name]).get(name))
-        self.wording = lru_cache(REMEMBERED)(lambda table: Wording(self._document(table) or Document()))
+        # What a function makes of a concept's document, made once.
+        self.reading = lru_cache(REMEMBERED)(lambda read, name: read(self._document(name) or Document()))
         rows = cache.query("SELECT id, ref, is_deprecated, has_usual_filter, copy_of FROM tables ORDER BY id")
         self.refs: dict[str, str] = {table: ref for table, ref, *_ in rows}
         self.deprecated: set[str] = {table for table, _, is_deprecated, *_ in rows if is_deprecated}

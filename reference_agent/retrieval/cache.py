@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from reference_agent.catalog.traps import TrapKind
 from reference_agent.documents.foreign_joins import is_about_a_join, may_record_joins
 from reference_agent.documents.join_fields import JOINS_KEY, joins_in
-from reference_agent.documents.schemas import is_table, table_ref
+from reference_agent.documents.schemas import TABLE_KEY, is_table, table_ref
 from reference_agent.documents.trap_fields import traps_in
 from reference_agent.okf import links, markdown, markup
 from reference_agent.okf.bundle import RESERVED, Bundle, read_file
@@ -23,9 +23,9 @@ from reference_agent.okf.errors import BundleError, DocumentError
 from reference_agent.okf.index import Listing
 from reference_agent.okf.schema import schema_entries
 from reference_agent.okf.workers import in_batches
-from reference_agent.retrieval import words
+from reference_agent.retrieval import figures, words
 
-_FORMAT = 7  # raise it when the tables below, or what goes into them, change
+_FORMAT = 8  # raise it when the tables below, or what goes into them, change
 _WAIT_SECONDS = 600  # for another process that is building the same cache
 _BATCH = 5_000
 _TABLES = f"""
@@ -41,6 +41,8 @@ _TABLES = f"""
     CREATE TABLE IF NOT EXISTS tables (
         number INTEGER PRIMARY KEY, id TEXT, ref TEXT, is_deprecated INTEGER, has_usual_filter INTEGER,
         copy_of TEXT);
+    CREATE TABLE IF NOT EXISTS figures (
+        number INTEGER PRIMARY KEY, key TEXT UNIQUE, stamp TEXT, content BLOB);
     CREATE TABLE IF NOT EXISTS join_ends (number INTEGER, id TEXT, child TEXT, parent TEXT);
     CREATE INDEX IF NOT EXISTS join_documents ON join_ends (number);
     CREATE TABLE IF NOT EXISTS join_stubs (number INTEGER PRIMARY KEY);
@@ -51,6 +53,18 @@ _TABLES = f"""
     CREATE VIRTUAL TABLE IF NOT EXISTS texts
         USING fts5 (title, columns, summary, body, tokenize = "{words.TOKENIZER}");
 """
+_BY_FILE = (
+    "files",
+    "problems",
+    "concepts",
+    "tables",
+    "figures",
+    "join_ends",
+    "join_stubs",
+    "labels",
+    "links",
+    "texts",
+)
 
 
 class _Extract(NamedTuple):
@@ -129,17 +143,7 @@ class Cache:
     def _update(self, stamps: dict[str, int]) -> None:
         known = self.query("SELECT number, id, stamp FROM files")
         outdated = [(number,) for number, concept_id, stamp in known if stamps.get(concept_id) != stamp]
-        for table in (
-            "files",
-            "problems",
-            "concepts",
-            "tables",
-            "join_ends",
-            "join_stubs",
-            "labels",
-            "links",
-            "texts",
-        ):
+        for table in _BY_FILE:
             key = "rowid" if table == "texts" else "number"
             self._database.executemany(f"DELETE FROM {table} WHERE {key} = ?", outdated)
         current = {concept_id for _, concept_id, stamp in known if stamps.get(concept_id) == stamp}
@@ -236,6 +240,7 @@ def _rows(root: str, concept_id: str) -> dict[str, list[tuple[Any, ...]]]:
     return {
         "concepts": [(concept_id, *astuple(listing), is_subject)],
         "tables": [(concept_id, table, document.deprecated, *_telling_traps(document))] if table else [],
+        "figures": figures.packed(Bundle(root), concept_id) if TABLE_KEY in document.fields else [],
         "join_ends": [(concept_id, *ends) for ends in _join_ends(concept_id, document)],
         "join_stubs": [()] if is_stub else [],
         "labels": [(label,) for label in labels],

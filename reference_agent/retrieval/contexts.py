@@ -13,7 +13,7 @@ from reference_agent.lint.diagnostics import open_bundle
 from reference_agent.okf import markup
 from reference_agent.retrieval.atlas import Atlas
 from reference_agent.retrieval.cache import Cache
-from reference_agent.retrieval.digests import LENGTHS, PageDigest, TableDigest
+from reference_agent.retrieval.digests import LENGTHS, PageDigest, TableDigest, Wording
 from reference_agent.retrieval.ranking import MAX_QUERY_CHARACTERS
 from reference_agent.retrieval.relevance import Choice, choose
 from reference_agent.retrieval.stems import stems
@@ -44,7 +44,9 @@ def context_of(cache: Cache, atlas: Atlas, question: str, tokens: int = CONTEXT_
     _follow_traps(atlas, choice, stems(question))
     view = atlas.view(dict.fromkeys([*choice.needed, *choice.nearby]))
     digests: dict[str, TableDigest | PageDigest] = {
-        concept_id: TableDigest(concept_id, atlas.wording(concept_id), table, knowledge, stems(question))
+        concept_id: TableDigest(
+            concept_id, atlas.reading(Wording, concept_id), table, knowledge, stems(question)
+        )
         for knowledge in knowledge_of(view)
         for concept_id, table in knowledge.catalog.by_id.items()
     }

@@ -141,9 +141,9 @@ def _nearby(
         around = atlas.neighbours(table)
         for other in around if len(around) <= _MAX_MATCHES else atlas.parents(table):
             closeness[other] += 1 / math.sqrt(len(around)) + min(len(atlas.neighbours(other)), 5) / 10
-    for table in ranked[:MAX_TABLES]:
-        if scores[table] >= scores[ranked[0]] / 3:
-            closeness.setdefault(table, 0)
+    # A large bundle has many tables that match as well and join nothing chosen, so few are taken.
+    rivals = [table for table in ranked[:_MAX_MATCHES] if table not in closeness and table not in needed]
+    closeness |= {table: 0 for table in rivals[:2] if scores[table] >= scores[ranked[0]] / 3}
     candidates = (table for table in closeness if table not in needed)
     best = sorted(candidates, key=lambda table: (-closeness[table] - scores[table], table))
     return best[: max(MAX_TABLES - len(needed), 2)]

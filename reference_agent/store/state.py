@@ -5,15 +5,15 @@ import json
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import Any, TypeVar
-
-from pydantic import TypeAdapter, ValidationError
-from pydantic_core import to_jsonable_python
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from reference_agent.catalog import Measurement
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.errors import BundleError, DocumentError
 from reference_agent.store.upgrades import with_quirks
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
 
 FOLDER = ".reference-agent"
 VERSION = 1
@@ -21,10 +21,20 @@ VERSION = 1
 Record = TypeVar("Record")
 
 _FORMAT = f"{FOLDER}/format.json"
-_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+def _new_adapter(kind: Any) -> "TypeAdapter[Any]":
+    from pydantic import TypeAdapter  # slow to import, and the reading commands do without
+
+    return TypeAdapter(kind)
+
+
+_adapter: Callable[[Any], "TypeAdapter[Any]"] = cache(_new_adapter)
 
 
 def fingerprint(*values: Any) -> str:
+    from pydantic_core import to_jsonable_python
+
     text = json.dumps(values, default=to_jsonable_python, sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
@@ -37,7 +47,7 @@ class State:
             raise BundleError(f"{bundle.root / FOLDER} must be a real folder. Put one there, or remove it.")
         self._bundle = bundle
         self.damaged: set[str] = set()  # paths of records that could not be read, and count as missing
-        self._version = (self.load("format", dict[str, Any]) or {}).get("version")
+        self._version = self._stored_version()
         if isinstance(self._version, int) and self._version > VERSION:
             raise BundleError(
                 f"{bundle.root / FOLDER} was written by a newer reference-agent (state version "
@@ -57,8 +67,15 @@ class State:
             data = data.removeprefix(b"\xef\xbb\xbf")
             record: Record = _adapter(kind).validate_json(with_quirks(data) if kind is Measurement else data)
             return record
-        except (DocumentError, ValidationError):
+        except (DocumentError, ValueError):
             self.damaged.add(path)
+            return None
+
+    def _stored_version(self) -> object:
+        try:
+            return json.loads(self._bundle.read_bytes(_FORMAT) or "{}").get("version")
+        except (DocumentError, ValueError, AttributeError, RecursionError):
+            self.damaged.add(_FORMAT)
             return None
 
     def keys_in(self, folder: str) -> set[str]:

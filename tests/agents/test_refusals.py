@@ -60,6 +60,13 @@ def test_an_unusable_answer_is_retried_within_the_rules(open_model, model_server
     assert len(refusals(model_server)) == 1
 
 
+def test_geminis_signatures_go_back_with_its_calls(open_model, model_server):
+    read = Call("look_up", name="fig")
+    model_server.script(read, [fill("leek"), read, fill("fig")], Call("gone"), fill("fig"))
+    assert converse(open_model(GEMINI)) == Verdict(["fig"], [])
+    assert model_server.requests[-1].body.count("thoughtSignature") == 2 and not refusals(model_server)
+
+
 def test_thinking_that_a_gateway_spoils_is_left_out(open_model, model_server):
     def respond(request):
         if '"signature"' in request.body:

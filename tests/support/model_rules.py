@@ -3,6 +3,8 @@
 import hashlib
 import json
 
+GEMINI_SIGNATURE = "c2lnbmVk"  # on the first call of each answer
+
 
 def refusal(request, is_current):
     body = json.loads(request.body)
@@ -21,6 +23,14 @@ def _bounded_lists(body):
     is_forced = body.get("toolConfig", {}).get("functionCallingConfig", {}).get("mode") == "ANY"
     if is_forced and '"maxItems"' in json.dumps(body["tools"]):
         return "Request contains an invalid argument."
+    return None
+
+
+def _unsigned_call(body):
+    for content in body["contents"]:
+        calls = [part for part in content["parts"] if "functionCall" in part]
+        if calls and calls[0].get("thoughtSignature") != GEMINI_SIGNATURE:
+            return "Function call is missing a thought_signature in functionCall parts."
     return None
 
 
@@ -88,6 +98,7 @@ ALWAYS = {
     "anthropic": (_unanswered_tool_use, _blank_text),
 }
 CURRENT = {
+    "gemini": (_unsigned_call,),
     "openai": (_tools_in_chat, _max_tokens_in_chat),
     "anthropic": (_forced_call, _unbound_thinking),
 }

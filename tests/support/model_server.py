@@ -165,6 +165,9 @@ class _Handler(BaseHTTPRequestHandler):
             answer = write(*_parts(reply), request.turn)
             if owner.is_current and request.provider == "anthropic":
                 answer["content"].insert(0, model_rules.thinking_after(json.loads(body)))
+            if owner.is_current and request.provider == "gemini":
+                for part in answer["candidates"][0]["content"]["parts"][:1]:
+                    part["thoughtSignature"] = model_rules.GEMINI_SIGNATURE
             self._answer(200, answer, {})
         elif reply.status:
             self._answer(reply.status, reply.body, reply.headers)
