@@ -74,7 +74,7 @@ class _Distiller:
             Filters(habits),
             Metrics(habits, catalog),
         )
-        examples, uses = Examples(habits, catalog, self._literals), Uses(habits, catalog)
+        examples, uses = Examples(habits, catalog, self._literals, given.profiles), Uses(habits, catalog)
 
         variants = sorted(self._tally.variants(), key=lambda v: (-len(v.runs), -v.runs.total(), v.sql))
         unreadable = self._tally.unreadable

@@ -1,12 +1,12 @@
 """A few queries that stand for how a table is used, written anew without what is private in them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from reference_agent.catalog import Catalog, TableRef
+from reference_agent.catalog import Catalog, Profile, Table, TableRef
 from reference_agent.catalog.claims import Example
 from reference_agent.evidence.providers.history.filters import Filter
 from reference_agent.evidence.providers.history.habits import Habits, Support
@@ -33,7 +33,10 @@ class _Candidate:
 
 
 class Examples:
-    def __init__(self, habits: Habits, catalog: Catalog, literals: Literals) -> None:
+    def __init__(
+        self, habits: Habits, catalog: Catalog, literals: Literals, profiles: Mapping[TableRef, Profile]
+    ) -> None:
+        self._profiles = profiles
         self._habits, self._catalog, self._literals = habits, catalog, literals
         self._seen: dict[TableRef, dict[str, _Candidate]] = defaultdict(dict)  # then by shape
 
@@ -94,8 +97,20 @@ class Examples:
         title = shortened(_title(query), 100)
         for node, table in query.names.tables:
             spell_in_full(node, table, self._catalog.dialect)
+            self._bound(node, table)
         sql = query.tree.sql(self._catalog.dialect.name, comments=False, pretty=True)
         return None if static_problems(sql, self._catalog) else Example(title, sql)
+
+    def _bound(self, node: exp.Table, table: Table) -> None:
+        """Where the days that it chose were dropped, a query still needs a filter on partitions or shards."""
+        needed, select = self._profiles.get(table.ref, Profile()).example_filter, node.parent_select
+        if not (needed and select) or (table.shards and not node.name.endswith("*")):
+            return
+        condition = exp.condition(needed, dialect=self._catalog.dialect.name)
+        where = select.args.get("where")
+        tested = {column.name.casefold() for column in where.find_all(exp.Column)} if where else set()
+        if tested.isdisjoint(column.name.casefold() for column in condition.find_all(exp.Column)):
+            select.where(condition, copy=False)
 
 
 def _drop_parameters(query: Query) -> None:
