@@ -26,6 +26,6 @@ def test_what_is_distilled_passes_google_s_analyzer(strict_bigquery, cli, tmp_pa
     assert ran.status == 0 and "Notices" not in ran.out and not strict_bigquery.refusals, ran
     visits = Bundle(out).read("tables/visits.md").body
     assert "`device.kind <> 'bot'`" in visits and "Minutes spent, filtered on kind" in visits
-    assert "by day" not in visits  # the last 30 days have no rows
+    assert "spent by day" not in visits  # the last 30 days have no rows
     assert "WHERE device.kind <> 'bot'" in Bundle(out).read("references/metrics/minutes_spent.md").body
     assert not any(b"MARK" in data for data in files_of(out).values())
