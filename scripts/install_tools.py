@@ -14,6 +14,7 @@ TOOLS = Path(__file__).resolve().parents[1] / ".tools"
 ENVIRONMENTS = {
     "emulator": "local-bigquery==0.4.0",
     "okf-parser": "okf-parser==0.48.2",
+    "tpchgen": "--only-binary=:all: tpchgen-cli==4.0.0",
     # From 1.12 on, dbt downloads a program while it is built.
     "dbt": "--only-binary=:all: dbt-core==1.11.16 dbt-duckdb==1.12.0",
 }
