@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import cached_property
 
 from reference_agent.catalog import Join, Measurement, TableRef
 from reference_agent.documents import join_text
@@ -12,7 +13,8 @@ from reference_agent.documents.join_edits import AWAITS_ENGINE, AWAITS_RUN
 from reference_agent.evidence.joins import stated
 from reference_agent.evidence.joins.discovery import Answer, Discovery
 from reference_agent.evidence.joins.meter import FAILED, Meter, has_private_column, was_skipped
-from reference_agent.evidence.joins.succession import inferred_joins
+from reference_agent.evidence.joins.succession import inferred_joins, still_holds, succeeding
+from reference_agent.evidence.privacy.columns import private_columns
 from reference_agent.pipeline.coverage import Coverage
 from reference_agent.pipeline.measuring import Evidence
 from reference_agent.pipeline.options import EnrichOptions
@@ -40,8 +42,8 @@ class Joining:
             if not weak or (record.versions and record.versions == self._versions(pair)):
                 continue
             for old in filter(self._ends_exist, weak):
-                new = stated.succeeding(old, await asyncio.to_thread(meter.measure, old))
-                if new.match is not None:
+                new = succeeding(old, await asyncio.to_thread(meter.measure, old))
+                if new.match is not None and not still_holds(old, new):
                     self._store.keep(new)
                 if not new.is_weakened:
                     self._evidence.also_due.update(pair)
@@ -60,21 +62,19 @@ class Joining:
         # A person's word outlasts a table or column that goes and returns.
         dormant = (join for join in self._store if join.basis == "person" and not self._ends_exist(join))
         self._replace_all([*joins, *found, *(replace(j.bare, unmeasured=ENDS_ARE_GONE) for j in dormant)])
-        searches = self._after(answers, skipped, changed)
+        answers += (Answer(join.table, join.columns, skipped=join) for join in skipped)
+        searches = self._after(answers, changed)
         if changed:
             self._run.progress(_STAGE, 1, 1, "")
         await self._evidence.follow_privacy()
         self._settle(searches)
 
-    def _settle(self, searches: dict[TableRef, Search]) -> None:
+    def _settle(self, searches: list[Search]) -> None:
         """Once privacy has followed the joins: withhold values, mark the searches as done, and report."""
-        warehouse = self._run.warehouse
-        for join in (join for join in self._store if join.orphans):
-            is_known = {join.table, join.to_table} <= warehouse.profiles.keys()
-            if warehouse.privacy.no_samples or not is_known or has_private_column(join, warehouse.profiles):
-                self._store.keep(replace(join, orphans=()))
-        for ref, search in searches.items():
-            measured = self._evidence.current.get(ref)
+        for join in (join for join in self._store if join.orphans and not self._may_show_values(join)):
+            self._store.keep(replace(join, orphans=()))
+        for search in searches:
+            measured = self._evidence.current.get(search.table)
             self._store.save_search(replace(search, figures=_figures(measured) if measured else ""))
         for ref in self._coverage.gone.keys() & self._store.searches.keys():
             self._store.forget_search(ref)
@@ -112,7 +112,7 @@ class Joining:
             new = stated.measure_stated(old, meter)
             if was_skipped(new):
                 skipped.append(new)
-            return stated.succeeding(old, new)
+            return succeeding(old, new)
 
         with ThreadPoolExecutor(self._catalog.dialect.queries_at_once) as pool:
             return list(pool.map(measured, dict.fromkeys(joins))), skipped
@@ -135,35 +135,28 @@ class Joining:
     def _replace_all(self, joins: Iterable[Join]) -> None:
         by_pair = defaultdict(list)
         for join in joins:
-            by_pair[pair_of(join)].append(join)
+            before = () if self._force else self._store.record(pair_of(join)).joins
+            by_pair[pair_of(join)].append(next((old for old in before if still_holds(old, join)), join))
         for pair in sorted(by_pair.keys() | self._store.records.keys()):
             is_weakened = any(join.is_weakened for join in by_pair[pair])
             versions = self._versions(pair) if is_weakened else ""
             self._store.save(replace(self._store.record(pair), joins=tuple(by_pair[pair]), versions=versions))
 
-    def _after(
-        self, answers: list[Answer], skipped: list[Join], changed: set[TableRef]
-    ) -> dict[TableRef, Search]:
-        """Each table's search, with tonight's answers in place of the earlier ones."""
-        if not changed and not skipped:
-            return {}
-        by_table, searches = defaultdict(list), {}
-        for answer in (*answers, *(Answer(join.table, join.columns, skipped=join) for join in skipped)):
-            by_table[answer.table].append(answer)
-        # A table that sits this run out is here too, so that it is searched again when it returns.
-        for ref in self._evidence.current.keys() | self._store.searches.keys():
-            old, asked = self._store.searches.get(ref, Search(ref)), {a.columns[0] for a in by_table[ref]}
-            if ref in changed:
-                old = Search(ref)
-            ties = [
-                tie for tie in old.ties if tie[0].columns[0] not in asked and all(map(self._ends_exist, tie))
-            ]
-            left = [j for j in old.skipped if j.columns[0] not in asked and j.to_table not in changed]
-            ties += (answer.tied for answer in by_table[ref] if answer.tied)
-            left += (answer.skipped for answer in by_table[ref] if answer.skipped)
-            searches[ref] = Search(
-                ref, "", tuple(ties), tuple(left), self._evidence.allowance if left else ""
-            )
+    def _after(self, answers: Iterable[Answer], changed: set[TableRef]) -> list[Search]:
+        """The searches that tonight's answers bear on, with those in place of the earlier ones."""
+        by_table: dict[TableRef, list[Answer]] = {ref: [] for ref in changed}
+        for answer in answers:
+            by_table.setdefault(answer.table, []).append(answer)
+        searches = []
+        for ref, found in by_table.items():
+            old = Search(ref, among=self._among) if ref in changed else self._store.searches[ref]
+            asked = {answer.columns[0] for answer in found}
+            ties = [tie for tie in old.ties if tie[0].columns[0] not in asked]
+            ties += (answer.tied for answer in found if answer.tied)
+            left = [join for join in old.skipped if join.columns[0] not in asked]
+            left += sorted({a.skipped for a in found if a.skipped}, key=lambda join: join.identity)
+            allowance = self._evidence.allowance if left else ""
+            searches.append(replace(old, ties=tuple(ties), skipped=tuple(left), allowance=allowance))
         return searches
 
     def _report(self, ref: TableRef) -> None:
@@ -187,9 +180,31 @@ class Joining:
             return True
         if ref in self._evidence.measured_for_free:
             return True  # values may change where no figure does, and looking is free
+        if search.among not in ("", self._among):
+            return True  # it has not met some of tonight's tables since it changed
+        if any(
+            self._store.rejects(join) or not self._ends_exist(join) for tie in search.ties for join in tie
+        ):
+            return True
         is_same_budget = search.allowance == self._evidence.allowance
-        has_choice = any(sum(not self._store.rejects(join) for join in tie) == 1 for tie in search.ties)
-        return has_choice or any(join.unmeasured == FAILED or not is_same_budget for join in search.skipped)
+        return any(join.unmeasured == FAILED or not is_same_budget for join in search.skipped)
+
+    @cached_property
+    def _among(self) -> str:
+        current = self._evidence.current.keys()
+        return "" if current >= self._catalog.ids.keys() else fingerprint(sorted(current))
+
+    def _may_show_values(self, join: Join) -> bool:
+        """A table that sits this run out has no profile tonight, but tonight's flags still count for it."""
+        warehouse = self._run.warehouse
+        for ref, columns in ((join.table, join.columns), (join.to_table, join.to_columns)):
+            table = self._catalog.by_ref.get(ref)
+            if table and not private_columns(table, warehouse.privacy).keys().isdisjoint(columns):
+                return False
+        is_measured = warehouse.profiles.keys() >= set(pair_of(join))
+        return not (
+            is_measured and (warehouse.privacy.no_samples or has_private_column(join, warehouse.profiles))
+        )
 
     def _can_measure(self, join: Join) -> bool:
         return self._evidence.current.keys() >= set(pair_of(join)) and not self._store.rejects(join)
@@ -217,14 +232,9 @@ class Joining:
 def _figures(measured: Measurement) -> str:
     """Of all that a search goes by."""
     profile = measured.profile
-    columns = [
-        (name, c.distinct, c.null_share, c.low, c.high, c.values) for name, c in profile.columns.items()
-    ]
+    columns = {
+        name: (c.distinct, c.null_share, c.low, c.high, c.values) for name, c in profile.columns.items()
+    }
     return fingerprint(
-        measured.inputs,
-        measured.data_version,
-        profile.rows,
-        profile.scope,
-        profile.key,
-        sorted(columns, key=lambda c: c[0]),
+        measured.inputs, measured.data_version, profile.rows, profile.scope, profile.key, columns
     )

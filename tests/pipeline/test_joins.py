@@ -10,6 +10,7 @@ from reference_agent.okf.bundle import Bundle
 from reference_agent.retrieval.library import Library
 from tests.support.model_server import Call, well_behaved
 from tests.support.site_fixtures import page
+from tests.support.team_fixtures import files_of
 
 NUMBERS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {})"
 DEPOTS = f"""
@@ -91,6 +92,30 @@ def test_values_without_a_parent_leave_when_they_become_private(team, flags):
     assert f"{DOCUMENT}.md" in team.holds("7654321")
     night(team, *flags)
     assert stated(team) and team.holds("7654321") == []
+
+
+def test_runs_over_some_of_the_tables_leave_the_others_alone_and_meet_in_the_end(team):
+    team.sql(DEPOTS + "INSERT INTO parcels (depot_id) VALUES (77)")
+    night(team, "--exclude", "parcels")
+    night(team, "--include", "parcels")
+    assert stated(team) == []
+    night(team)
+    before = files_of(team.bundle / ".reference-agent" / "joins")
+    for flag in ("--include", "--exclude"):
+        night(team, flag, "parcels")
+        assert entries(team)[0]["orphans"] == ["77"]
+        assert files_of(team.bundle / ".reference-agent" / "joins") == before
+
+
+def test_a_nights_new_rows_leave_a_join_as_it_is_unless_they_say_something_new(team):
+    team.sql(DEPOTS + "INSERT INTO parcels (depot_id) VALUES (77), (1), (1)")
+    night(team)
+    team.sql("INSERT INTO parcels (depot_id) VALUES (2), (3), (4), (5), (6), (7)")
+    assert night(team, days=8)["updated"] == ["tables/parcels"]
+    team.sql("INSERT INTO parcels (depot_id) VALUES (1)")
+    assert night(team, days=8)["updated"] == [DOCUMENT, "tables/parcels"] and "at most 23" in team.text(
+        DOCUMENT
+    )
 
 
 def test_an_added_join_is_shown_at_once_and_measured_on_the_next_run(post):

@@ -62,13 +62,10 @@ class Discovery:
             layer = [table for table in readable if _is_derived(table.table, profiles) == are_views]
             parents = Parents(layer)
             for table in (table for table in layer if table.profile.measured_rows != 0):
-                declared = {
-                    column
-                    for key in table.table.foreign_keys
-                    for column in key.columns
-                    if len(key.columns) == 1
-                }
-                found = [_candidates(c, parents) for name, c in table.columns.items() if name not in declared]
+                declared = {key.columns for key in table.table.foreign_keys}
+                found = [
+                    _candidates(c, parents) for name, c in table.columns.items() if (name,) not in declared
+                ]
                 if are_views:
                     found = [list(filter(_may_join_views, candidates)) for candidates in found]
                 for candidates in filter(None, _without_copied_attributes(table, found)):
@@ -82,13 +79,14 @@ class Discovery:
             return None
         trials = run_trials(candidates, self.meter, parents)
         asked = child.owner.ref, (child.column.name,)
-        if skipped := next((trial.join for trial in trials if was_skipped(trial.join)), None):
-            return Answer(*asked, skipped=skipped)
+        skipped = next((trial for trial in trials if was_skipped(trial.join)), None)
         # A rejected winner leaves the column without a parent: the runner-up lost for a reason.
-        best = [trial.join for trial in winners(trials, parents) if not self.is_rejected(trial.join)]
-        if len(best) == 1:
-            return Answer(*asked, join=self.meter.with_orphans(best[0]))
-        return Answer(*asked, tied=tuple(join.bare for join in best))
+        best = [trial for trial in winners(trials, parents) if not self.is_rejected(trial.join)]
+        if skipped:  # it might have won, unless the name points elsewhere
+            best = [trial for trial in best if trial.candidate.strength > skipped.candidate.strength]
+        join = self.meter.with_orphans(best[0].join) if len(best) == 1 else None
+        tied = tuple(trial.join.bare for trial in best) if len(best) > 1 else ()
+        return Answer(*asked, join, skipped.join if skipped else None, tied)
 
     def _is_open(self, child: ProfiledColumn, candidates: list[Candidate], parents: Parents) -> bool:
         """Two unchanged tables cost a query only if a changed one could beat or tie with their join."""
@@ -152,10 +150,9 @@ def _without_copied_attributes(table: ProfiledTable, found: list[list[Candidate]
     def is_copy(candidate: Candidate) -> bool:
         parent = candidate.parent
         way = linked.get(parent.owner.ref, candidate.child)
-        is_same_role = (
-            way is None or candidate.child.name.noun != way.name.noun or candidate.child.name.marker != "id"
-        )
-        return way is not candidate.child and parent.column.name not in parent.owner.key and is_same_role
+        # A `store_id` beside a `store_sk` is a way of its own: to all of the store's versions.
+        is_second_way = way and candidate.child.name == way.name
+        return way is not candidate.child and parent.column.name not in parent.owner.key and not is_second_way
 
     return [[candidate for candidate in candidates if not is_copy(candidate)] for candidates in found]
 

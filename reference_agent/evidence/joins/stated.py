@@ -1,14 +1,13 @@
 """Joins that someone states: a person, the source, dbt, a page, query history or the model."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
 
 from sqlglot import exp
 
 from reference_agent.catalog import Basis, Catalog, Join, Profile, TableRef
 from reference_agent.catalog.claims import Claim, JoinsTo, Origin
 from reference_agent.evidence.joins.mending import respelled
-from reference_agent.evidence.joins.meter import Meter, was_skipped
+from reference_agent.evidence.joins.meter import Meter
 from reference_agent.evidence.privacy.values import holds_private_value
 from reference_agent.sql.conditions import (
     BadCondition,
@@ -56,24 +55,6 @@ def measure_stated(join: Join, meter: Meter) -> Join:
         turned, _ = meter.compare(turned_round(measured, meter.catalog))
         measured = measured if turned.match is None else turned
     return meter.with_orphans(measured)
-
-
-def succeeding(old: Join | None, new: Join) -> Join:
-    """New figures, which remember what was better before. If tonight gave none, the earlier ones stay."""
-    if old is None:
-        return new
-    if was_skipped(new) and old.match is not None:
-        return old
-    if old.identity != new.identity:
-        return new
-    best = max(old.best_match or 0, old.match or 0)
-    was_unique = old.had_unique_parent or (old.match is not None and not old.multiplies_rows)
-    return replace(
-        new,
-        best_match=best if best > (new.match or 0) else None,
-        had_unique_parent=was_unique
-        and (new.multiplies_rows or (new.match is None and old.had_unique_parent)),
-    )
 
 
 def with_written_condition(

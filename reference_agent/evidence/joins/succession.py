@@ -1,13 +1,58 @@
-"""What becomes of the inferred joins of earlier runs. One that held stays, unless a better parent wins."""
+"""What becomes of the joins of earlier runs. One that held stays, unless a better parent wins."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 from reference_agent.catalog import Join, TableRef
-from reference_agent.evidence.joins.meter import Meter
-from reference_agent.evidence.joins.stated import succeeding
+from reference_agent.evidence.joins.meter import Meter, was_skipped
 
 _BETTER = 0.02
+_MATCH_DRIFT = 0.002
+_SHARE_DRIFT = 0.02
+_COUNT_DRIFT = 0.1
+
+
+def succeeding(old: Join, new: Join) -> Join:
+    """New figures, which remember what was better before. If tonight gave none, the earlier ones stay."""
+    if was_skipped(new) and old.match is not None:
+        return old
+    if old.identity != new.identity:
+        return new
+    best = max(old.best_match or 0, old.match or 0)
+    was_unique = old.had_unique_parent or (old.match is not None and not old.multiplies_rows)
+    return replace(
+        new,
+        best_match=best if best > (new.match or 0) else None,
+        had_unique_parent=was_unique
+        and (new.multiplies_rows or (new.match is None and old.had_unique_parent)),
+    )
+
+
+def still_holds(old: Join, new: Join) -> bool:
+    """Whether the old figures say what the new ones do, so that a night's new rows need change no file."""
+    if old.match is None or new.match is None:
+        return old == new
+    drifting = ("match", "best_match", "parent_share", "usual_children", "most_children", "orphans")
+    if replace(new, **{name: getattr(old, name) for name in drifting}) != old:
+        return False
+    usual, most = (
+        (new.usual_children or 1) / (old.usual_children or 1),
+        (new.most_children or 1) / (old.most_children or 1),
+    )
+    return (
+        old.match_has_fallen == new.match_has_fallen
+        and set(old.orphans) == set(new.orphans)
+        and _is_near(old.match, new.match, _MATCH_DRIFT)
+        and _is_near(old.parent_share or 0, new.parent_share or 0, _SHARE_DRIFT)
+        and abs(usual - 1) <= _COUNT_DRIFT
+        and 1 - _COUNT_DRIFT <= most <= 1  # "at most" must stay true
+    )
+
+
+def _is_near(old: float, new: float, drift: float) -> bool:
+    """All and none mean more than a figure does."""
+    return old == new or (0 < old < 1 and 0 < new < 1 and abs(old - new) < drift)
 
 
 def inferred_joins(

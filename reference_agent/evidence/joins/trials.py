@@ -38,17 +38,11 @@ class Trial:
     @property
     def holds(self) -> bool:
         child, parent = self.candidate.child, self.candidate.parent
-        if (
-            child.owner is parent.owner
-            and self.join.cardinality == "one-to-one"
-            and not child.figures.null_share
-        ):
+        is_complete = self.join.cardinality == "one-to-one" and not child.figures.null_share
+        if child.owner is parent.owner and is_complete:
             return False  # a hierarchy has a top, so this is another spelling of the row's own key
-        return self.matches and (not self.join.multiplies_rows or self._is_key_with_duplicates)
-
-    @property
-    def matches(self) -> bool:
-        return holds(self.candidate, self.overlap)
+        has_parent = not self.join.multiplies_rows or self._is_key_with_duplicates
+        return has_parent and holds(self.candidate, self.overlap)
 
     @property
     def _is_key_with_duplicates(self) -> bool:
