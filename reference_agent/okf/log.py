@@ -25,6 +25,21 @@ def with_entries(body: str, day: date, entries: Sequence[str]) -> str:
     return body[:at].rstrip("\n") + "\n\n" + group + ("\n" + body[at:] if body[at:] else "")
 
 
+def in_order(body: str) -> str:
+    """Each day once, newest first, as a merge of two logs may not leave them."""
+    days = _days(body)
+    titles = [heading.title for heading in days]
+    if titles == sorted(set(titles), reverse=True):
+        return body
+    texts: dict[str, list[str]] = {}
+    for heading, end in zip(days, [*(later.start for later in days[1:]), len(body)], strict=True):
+        texts.setdefault(heading.title, []).append(body[heading.end : end].strip("\n"))
+    groups = (
+        f"## {title}\n\n" + "\n".join(filter(None, texts[title])) for title in sorted(texts, reverse=True)
+    )
+    return body[: days[0].start] + "\n\n".join(groups) + "\n"
+
+
 def entries_by_day(body: str) -> list[tuple[str, str]]:
     """Each entry's day and markdown, in the log's order."""
     starts = {heading.start: heading.title[:10] for heading in _days(body)}

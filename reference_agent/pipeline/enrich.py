@@ -34,6 +34,7 @@ from reference_agent.pipeline.traps import find_traps
 from reference_agent.pipeline.unmatched import notice_unmatched
 from reference_agent.pipeline.withholding import withhold_in_dropped_tables
 from reference_agent.pipeline.writing import transaction
+from reference_agent.store.merging import mark_generated_files, mend_merge
 from reference_agent.store.pushed import Pushed
 from reference_agent.store.workspace import Workspace
 
@@ -46,6 +47,7 @@ async def enrich(options: EnrichOptions, progress: Progress = no_progress) -> Re
             return run.closing_report()
         run.workspace.follow_moves([*coverage.datasets, *coverage.ids.values()])
         run.workspace.settle_version()
+        mark_generated_files(run.workspace)
         evidence.dropped.remember_joins()
 
         night = Night(run, coverage, evidence)
@@ -112,6 +114,7 @@ async def _begin(
             workspace = stack.enter_context(
                 transaction(options.out, options.okf_version, commit=options.commit)
             )
+            mend_merge(workspace)
         pushed = Pushed(workspace.state)
         wanted = replace(
             options.source, documented=documented_datasets(workspace.concepts), touches=pushed.touches

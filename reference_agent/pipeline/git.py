@@ -45,7 +45,11 @@ def commit(root: Path, written: Iterable[str], logged: Sequence[Logged]) -> None
     state = {path for path in changed if path.startswith(f"{FOLDER}/")} - {UNLOGGED, UNREPORTED}
     # A record is true only of the document that was saved with it.
     recorded = {path[len(_RECORDS) : -len("json")] + "md" for path in state if path.startswith(_RECORDS)}
-    if not (paths := changed & {*written, *state, *recorded, *(["log.md"] if recorded else [])}):
+    if recorded:
+        recorded.add("log.md")
+    if f"{FOLDER}/.gitattributes" in state:  # the two are written together
+        recorded.add(".gitattributes")
+    if not (paths := changed & {*written, *state, *recorded}):
         return
     listed = "".join(f"{path}\0" for path in sorted(paths))
     present = "".join(f"{path}\0" for path in sorted(paths) if (root / path).exists())

@@ -1,0 +1,196 @@
+"""Living in git: mark what is generated, and mend a merge's conflicts in the tool's own text."""
+
+import heapq
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from reference_agent.okf import log, markdown
+from reference_agent.okf.bundle import RESERVED, read_file
+from reference_agent.okf.document import Document
+from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
+from reference_agent.store.draft import Draft
+from reference_agent.store.ownership import digest
+from reference_agent.store.state import FOLDER
+from reference_agent.store.workspace import Workspace
+
+# `union` keeps both sides. A page then shows the first side's content, until the next run writes it anew.
+_ATTRIBUTES = {
+    ".gitattributes": "log.md merge=union\nviz.html linguist-generated gitlab-generated -diff merge=union\n",
+    f"{FOLDER}/.gitattributes": "* linguist-generated gitlab-generated\n",
+}
+_MARKER = "<<<<<<< "
+_HUNK = re.compile(
+    r"^<{7} .*\n((?s:.*?))(?:^\|{7}.*\n(?s:.*?))?^={7}\r?\n((?s:.*?))^>{7} .*\n?", re.MULTILINE
+)
+_HASH = re.compile(r"\b[0-9a-f]{12}\b")
+# What an entry of a list is about: the file that it links, or its label.
+_SUBJECT = re.compile(r"[-*+] (?:\[.*?\]\((.*?)\)(?:: `.*?`)?|\*\*(.*?):\*\*)")
+_STAMP = re.compile(r"(  at|timestamp): (.*)")
+_FIGURE = re.compile(r"(generated:|  (by|match|parent_share|usual_children|most_children|orphans): ).*")
+
+Lines = list[str]
+
+
+class _NeedsPerson(Exception):
+    """Both sides of a conflict hold text that the tool did not write."""
+
+
+def mark_generated_files(workspace: Workspace) -> None:
+    """Once, so that what a person makes of these lines holds."""
+    bundle = workspace.bundle
+    with suppress(DocumentError):
+        if bundle.read_bytes(f"{FOLDER}/.gitattributes") is not None:
+            return
+        for path, text in _ATTRIBUTES.items():
+            old = bundle.read_bytes(path) or b""
+            if text.encode() not in old:
+                bundle.write(path, text.encode() + old)  # a later line wins, and those are the person's
+
+
+def mend_merge(workspace: Workspace) -> None:
+    """A file whose conflict needs a person is left as it is, and so is its record."""
+    bundle = workspace.bundle
+    records = {
+        key: text
+        for key in sorted(workspace.state.keys_in(""))
+        if _MARKER in (text := _text(bundle.root / FOLDER / f"{key}.json"))
+    }
+    paths = [path for path, entry in bundle.entries() if entry.name in RESERVED]
+    paths += [*workspace.unreadable, *(f"{n}.md" for n, d in workspace.concepts.items() if _MARKER in d.body)]
+    for path in paths:
+        with suppress(DocumentError, ChangedMeanwhile, _NeedsPerson):
+            _mend_document(workspace, path)
+    for key, text in records.items():
+        with suppress(DocumentError, ValueError):
+            _mend_record(workspace, key, text)
+
+
+def _mend_document(workspace: Workspace, path: str) -> None:
+    bundle = workspace.bundle
+    old = bundle.read_bytes(path) or b""
+    text = new = old.decode(errors="surrogateescape")
+    dropped: Lines = []
+    if path == "log.md":
+        new = log.in_order(_HUNK.sub(lambda hunk: hunk[1] + hunk[2], text))
+    elif _HUNK.search(text):
+        known = set(_HASH.findall(_text(bundle.root / FOLDER / "concepts" / f"{path[:-3]}.json")))
+        ours, theirs = (set(_lines_by_tool(version, known)) for version in _versions(text))
+        new = _HUNK.sub(lambda hunk: _resolved(hunk, ours, theirs, dropped), text)
+    if new == text:
+        return
+    data = new.encode(errors="surrogateescape")
+    document = Document.parse(data)
+    bundle.write(path, data, replacing=old)
+    workspace.unreadable.pop(path, None)
+    if document.text("type") and path.rpartition("/")[2] not in RESERVED:
+        workspace.concepts[path[:-3]] = document
+    workspace.remarks += [
+        (path[:-3], f"In a merge conflict, the newer entry took the place of “{line.strip()}”.")
+        for line in dropped
+    ]
+
+
+def _resolved(hunk: re.Match[str], by_us: set[str], by_them: set[str], dropped: Lines) -> str:
+    """`by_us` and `by_them` have each side's lines that are the tool's."""
+    ours, theirs = (side.splitlines(keepends=True) for side in hunk.groups())
+    if all(_SUBJECT.match(line) for line in (*ours, *theirs)):
+        return "".join(_both_lists(ours, theirs, lambda line: line.strip() in by_us | by_them, dropped))
+    are_ours_by_tool, are_theirs_by_tool = (
+        all(line.strip() in by_tool for line in side if line.strip())
+        for side, by_tool in ((ours, by_us), (theirs, by_them))
+    )
+    if not (are_ours_by_tool or are_theirs_by_tool):
+        raise _NeedsPerson
+    if not (are_ours_by_tool and are_theirs_by_tool):
+        return "".join(theirs if are_ours_by_tool else ours)
+    # The later stamp, so that no review counts for a change that it did not see.
+    stamp = max((line for line in (*ours, *theirs) if _STAMP.match(line)), default="")
+    return "".join(stamp if _STAMP.match(line) else line for line in ours or theirs)
+
+
+def _both_lists(
+    ours: Lines, theirs: Lines, is_recorded: Callable[[str], bool], dropped: Lines
+) -> Iterator[str]:
+    """Neighbouring entries clash though each side changed another. The record says which is the newer."""
+
+    def by_subject(lines: Sequence[str]) -> dict[tuple[str, int], str]:
+        subjects = [
+            found[0] if found[2] else found[0].partition("](")[2]
+            for found in filter(None, map(_SUBJECT.match, lines))
+        ]
+        return {(subject, subjects[:at].count(subject)): lines[at] for at, subject in enumerate(subjects)}
+
+    merged, others = by_subject(ours), by_subject(theirs)
+    for subject in (subject for subject in merged if merged[subject] != others.get(subject, merged[subject])):
+        newer, older = sorted((merged[subject], others[subject]), key=lambda line: not is_recorded(line))
+        if not is_recorded(newer):
+            raise _NeedsPerson
+        merged[subject] = newer
+        if not is_recorded(older):
+            dropped.append(older)
+    added = (line for subject, line in others.items() if subject not in merged)
+    return heapq.merge(merged.values(), added, key=str.casefold)
+
+
+def _lines_by_tool(text: str, known: set[str]) -> Iterator[str]:
+    """Stripped. `known` has the hashes in both sides of the file's record."""
+    draft = Draft("", text.encode(errors="surrogateescape"), "")
+    yield "---"
+    key = ""
+    for line in (draft.document.head or "").splitlines():
+        key = line.partition(":")[0] if line[:1].isalpha() else key
+        if _FIGURE.match(line) or _STAMP.match(line) or draft.field_hash(key) in known:
+            yield line.strip()
+    parts = [
+        *(section.text for section in draft.body.sections),
+        *(block.text for block in draft.body.blocks()),
+    ]
+    for part in parts:
+        for line in part.splitlines():
+            cells = list(filter(None, markdown.cells(line)[1:])) if line.startswith("|") else []
+            if digest(part) in known or digest(line) in known or (cells and known >= set(map(digest, cells))):
+                yield line.strip()
+
+
+def _mend_record(workspace: Workspace, key: str, text: str) -> None:
+    ours, theirs = map(json.loads, _versions(text))
+    if key.startswith("concepts/"):
+        data = workspace.bundle.read_bytes(f"{key.removeprefix('concepts/')}.md") or b""
+        if _HUNK.search(data.decode(errors="replace")):
+            return
+        lines = map(digest, data.decode(errors="replace").splitlines())
+        ours = _both_records(ours, theirs, {*Draft("", data, "").hashes(), *lines})
+    elif key.startswith("joins/rejected/"):
+        ours = _both_rejections(ours, theirs)
+    workspace.state.save(key, ours)  # of other records either side will do: the next measuring replaces it
+    workspace.state.damaged.discard(f"{FOLDER}/{key}.json")
+
+
+def _both_records(ours: Any, theirs: Any, present: set[str]) -> Any:
+    """Of two hashes for one part, the one that the document bears out."""
+    if isinstance(ours, dict) and isinstance(theirs, dict):
+        both = {key: _both_records(ours[key], theirs[key], present) for key in ours.keys() & theirs.keys()}
+        return theirs | ours | both
+    return max((ours, theirs), key=lambda value: len(present.intersection(_HASH.findall(str(value)))))
+
+
+def _both_rejections(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:
+    merged = theirs | ours
+    for key in ours.keys() & theirs.keys() & {"rejected", "deleted"}:
+        merged[key] = ours[key] + [join for join in theirs[key] if join not in ours[key]]
+    return merged
+
+
+def _versions(text: str) -> tuple[str, str]:
+    return _HUNK.sub(lambda hunk: hunk[1], text), _HUNK.sub(lambda hunk: hunk[2], text)
+
+
+def _text(location: Path) -> str:
+    try:
+        return read_file(location).decode(errors="replace")
+    except DocumentError:
+        return ""
