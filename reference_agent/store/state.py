@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
 FOLDER = ".reference-agent"
-VERSION = 1
+VERSION = 2
 
 Record = TypeVar("Record")
 

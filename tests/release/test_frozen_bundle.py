@@ -1,5 +1,6 @@
 """A bundle that release 0.1.0 wrote opens whole. Later releases may add to it, and reword measurements."""
 
+import json
 import re
 
 import pytest
@@ -98,6 +99,15 @@ def test_a_night_loses_nothing_and_calls_no_model(frozen, enrich, model_server, 
     settled = files_of(frozen.bundle)
     enrich(*flags)
     assert files_of(frozen.bundle) == settled and not model_server.requests
+
+
+def test_only_a_write_raises_the_state_s_version(frozen, enrich, cli):
+    def version():
+        return json.loads((frozen.bundle / ".reference-agent" / "format.json").read_text())["version"]
+
+    assert cli("lint", "--bundle", frozen.bundle).status == 0 and version() == 1
+    enrich()
+    assert version() > 1  # so that the old release refuses records which it would misread
 
 
 def test_its_page_counts_as_read(frozen, enrich, model_server):
