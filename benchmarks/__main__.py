@@ -11,6 +11,7 @@ TOPICS = (
     "evidence",
     "bigquery",
     "joins",
+    "traps",
     "privacy",
     "history",
     "dbt",
