@@ -146,6 +146,14 @@ def test_a_key_is_unique_as_its_collation_compares(mysql_url, opened, collation,
     assert profile_table(source, catalog, catalog.tables[0], Privacy()).key == key
 
 
+def test_a_long_text_is_screened(mysql_url, opened):
+    values = "('a'), ('z'), (CONCAT(REPEAT('many words ', 1500), 'ann@example.com'))"
+    execute(mysql_url, f"CREATE TABLE t (body TEXT); INSERT INTO t VALUES {values}")
+    source = opened("mysql", mysql_url)
+    catalog = source.read_catalog()
+    assert profile_table(source, catalog, catalog.tables[0], Privacy()).columns["body"].private
+
+
 def test_a_table_of_many_texts(mysql_url, opened):
     names = [f"c{number}" for number in range(190)]
     execute(

@@ -7,6 +7,7 @@ import pytest
 
 from reference_agent.engines import SourceOptions, open_source
 from reference_agent.okf.bundle import Bundle
+from tests.support.model_server import well_behaved
 from tests.support.strict_bigquery import tables as public
 from tests.support.strict_bigquery.tables import GIB, field, table, view
 
@@ -137,6 +138,33 @@ def test_row_level_security(enrich, body, strict_bigquery):
     assert all("on the rows that this account sees (" in body(name) for name in ("visits", "outer"))
     assert "see no rows" in notices(report)["unseen"] and "empty" not in body("unseen")
     assert "on all rows" in body("other")
+
+
+def test_shards_under_row_level_security(enrich, body):
+    rows = [(n, "EU") for n in ROWS]
+    enrich(*(table(f"e_2026010{n}", "id INTEGER, region STRING", rows, has_row_policy=True) for n in (1, 2)))
+    assert "the shard 20260102 of the rows that this account sees" in body("e_")
+    assert "constant" not in body("e_")
+
+
+def test_a_view_with_an_analysis_rule_is_not_queried(enrich, strict_bigquery):
+    guarded = view("v", "id INTEGER", "SELECT 1 AS id")
+    guarded["view"]["privacyPolicy"] = {"aggregationThresholdPolicy": {"threshold": "50"}}
+    assert "analysis rule" in notices(enrich(guarded))["v"] and strict_bigquery.billed == 0
+
+
+def test_traps_and_rules_on_a_sample(enrich, body, strict_bigquery, model_server):
+    def with_rules(request):
+        call = well_behaved(request)
+        if request.subject == "Concept: tables/orders":
+            call.args["rules"] = [{"text": f"Ids pass {n}.", "condition": f"id > {n}"} for n in (-1, 0)]
+        return call
+
+    model_server.respond = with_rules
+    rows = [(n, None if n % 8 else "2026-01-02 03:04:05", 1_700_000_000 + n * 9000) for n in ROWS]
+    enrich(table("orders", "id INTEGER, deleted_at TIMESTAMP, created INTEGER", rows, **HUGE), flags=())
+    assert strict_bigquery.refusals == []
+    assert "deleted_at IS NULL" in body("orders") and "`id > 0`" in body("orders")
 
 
 @pytest.mark.parametrize(

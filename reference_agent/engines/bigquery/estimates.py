@@ -76,6 +76,8 @@ class Estimates:
             kind = table.table_type if table else None
             if table and table.view_use_legacy_sql:
                 raise NotQueryable(_LEGACY)
+            if table and table.view_query and table.to_api_repr()["view"].get("privacyPolicy"):
+                raise NotQueryable("the view has an analysis rule, which allows only certain queries")
             names = (table_id.name, str(table_id))
             if kind == "EXTERNAL" and not any(fnmatchcase(n, glob) for glob in self._scan for n in names):
                 raise NotAffordable(

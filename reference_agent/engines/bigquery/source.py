@@ -80,8 +80,6 @@ class BigQuerySource:
             raise UsageError(f"Cannot run queries in the project {project}: {cause}. {remedy}") from None
 
     def hides_rows(self, table: Table, relation: str) -> bool:
-        if table.shards:
-            return False  # BigQuery refuses a wildcard over such tables
         try:
             return self._estimates.of(f"SELECT 1 FROM {relation} AS _t").is_hidden
         except QueryError:

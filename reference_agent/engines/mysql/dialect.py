@@ -1,6 +1,7 @@
 """The SQL that MySQL and MariaDB have in common."""
 
 import re
+from collections.abc import Sequence
 
 from reference_agent.catalog import Column, Kind
 from reference_agent.catalog.dialect import Dialect, word_set
@@ -27,6 +28,7 @@ _RESERVED = """
     usage use utc_date utc_time utc_timestamp varbinary varchar varcharacter varying vector virtual while
     write year_month zerofill
 """
+_SEARCHED_CHARACTERS = 2000
 _TIME_FIELDS = {"M": "i", "S": "s", "B": "M"}  # where MySQL's letter is not that of `strptime`
 _ESCAPES = str.maketrans({"\\": "\\\\", "'": "''", "\0": "\\0"})
 
@@ -74,6 +76,11 @@ class MySQL(Dialect):
 
     def matches(self, text: str, pattern: str) -> str:
         return f"{text} REGEXP '{pattern}'"
+
+    def may_match(self, value: str, text: str, pattern: str, globs: Sequence[str]) -> str:
+        """MySQL fails a query whose search takes too many steps, so a long text's rest is only skimmed."""
+        start = self.matches(f"LEFT({text}, {_SEARCHED_CHARACTERS})", pattern)
+        return f"{start} OR LOCATE('@', {text}, {_SEARCHED_CHARACTERS}) > 0"
 
     def is_real_day(self, value: str) -> str:
         return f"MONTH({value}) > 0 AND DAY({value}) > 0"  # unlike 0000-00-00

@@ -53,7 +53,7 @@ class MySQLSource(UnbilledSource):
         except QueryError as error:
             raise UsageError(
                 f"Cannot connect to MySQL: {str(error).rstrip('.')}. Check the URL's host, database, user "
-                "and password. The server must be MySQL 8 or MariaDB 10.5, or later."
+                "and password. It must be MySQL 8.0.17 or MariaDB 10.5, or later."
             ) from None
 
     def read_catalog(self) -> Catalog:

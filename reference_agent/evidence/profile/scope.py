@@ -39,7 +39,9 @@ def affordable_scopes(source: Source, catalog: Catalog, table: Table, spend: boo
     dialect = catalog.dialect
     filters = [shard_filter(catalog, table, table.shards), any_partition(table, dialect)]
     whole = _relation(table, dialect, filters)
-    if not source.hides_rows(table, whole):
+    # BigQuery refuses a wildcard over tables with row policies, so only a shard can tell.
+    newest = table.sql_name.replace("*", table.shards[-1]) if table.shards else ""
+    if not source.hides_rows(table, _relation(table, dialect, filters[1:], newest)):
         yield Scope(whole)
         yield from _parts(source, catalog, table, spend)
         return

@@ -175,6 +175,8 @@ def _wildcard(name, warehouse):
         if table["type"] in ("VIEW", "MATERIALIZED_VIEW", "EXTERNAL"):
             kind = "EXTERNAL tables" if table["type"] == "EXTERNAL" else "Views"
             raise Refused(f"{kind} cannot be queried through prefix. First: {dataset}.{prefix}{suffix}.")
+        if table.get("has_row_policy"):
+            raise Refused("Wildcard queries are not supported over tables with row access policies.")
     newest = max(members, key=lambda suffix: (int(members[suffix].get("creationTime", 0)), suffix))
     rows = [
         {**row, "_TABLE_SUFFIX": suffix} for suffix, each in members.items() for row in each.get("rows", ())
