@@ -24,21 +24,45 @@ def measure() -> list[Figure]:
     with tempfile.TemporaryDirectory() as scratch:
         bundle, env = Path(scratch, "bundle"), {"XDG_CACHE_HOME": str(Path(scratch, "cache"))}
         words = write_bundle(bundle, CONCEPTS)
-        return [*validation(bundle), *searching(bundle, words, env)]
+        notes, other_cache = Path(scratch, "notes"), {"XDG_CACHE_HOME": str(Path(scratch, "other"))}
+        write_notes(notes, CONCEPTS, words)
+        return [*validation(bundle), *searching(bundle, words, env), *on_notes(notes, other_cache)]
 
 
-def validation(bundle: Path) -> list[Figure]:
+def _validation_times(bundle: Path) -> tuple[float, float, float]:
+    """The best seconds of `okf-parser` and of `validate`, and the peak memory of our largest process."""
     checker = TOOLS / "okf-parser" / "bin" / "okf-parser"
     rounds = [
         (run_process(checker, "check", bundle), run_command("validate", "--bundle", bundle)) for _ in range(3)
     ]
     theirs, ours = (min(run.seconds for run in runs) for runs in zip(*rounds, strict=True))
+    return theirs, ours, rounds[0][1].peak_mb
+
+
+def validation(bundle: Path) -> list[Figure]:
+    theirs, ours, largest_mb = _validation_times(bundle)
     # The system reports the largest process, so that is counted for the parent and for each worker.
-    peak_mb = rounds[0][1].peak_mb * (1 + workers_for(CONCEPTS))
+    peak_mb = largest_mb * (1 + workers_for(CONCEPTS))
     return [
         Figure("`validate`, 60,000 concepts", ours, "s", baseline=f"okf-parser: {theirs:.1f} s"),
         Figure("`validate`, against `okf-parser check`", ours / theirs, "×", at_most=2),
         Figure("`validate`, peak memory of all its processes, at most", peak_mb, "MB", at_most=1000),
+    ]
+
+
+def on_notes(bundle: Path, env: dict[str, str]) -> list[Figure]:
+    theirs, ours, _ = _validation_times(bundle)
+    cold = run_command("search", "bade", "--bundle", bundle, env=env, ok=(0, 1)).seconds
+    return [
+        Figure(
+            "`validate`, against `okf-parser check`, nested frontmatter", ours / theirs, "×", at_most=1.25
+        ),
+        Figure(
+            "`search`, building the cache, against `validate`, nested frontmatter",
+            cold / ours,
+            "×",
+            at_most=6,
+        ),
     ]
 
 
@@ -70,6 +94,36 @@ async def _served_milliseconds(bundle: Path, queries: list[str], env: dict[str, 
             return (time.perf_counter() - start) * 1000
 
         return [statistics.median([await round_trip(query) for _ in range(3)]) for query in queries]
+
+
+def write_notes(root: Path, concepts: int, words: list[str]) -> None:
+    """Files of about 1.3 KB, half of it frontmatter in the shapes that bundles by others have."""
+    rng, weights = random.Random(7), list(accumulate(1 / rank for rank in range(1, len(words) + 1)))
+
+    def text(length: int, between: str = " ") -> str:
+        return between.join(rng.choices(words, cum_weights=weights, k=length))
+
+    for folder in range(FOLDERS):
+        (root / f"area{folder}").mkdir(parents=True)
+    for number in range(concepts):
+        others = [rng.randrange(concepts) for _ in range(3)]
+        links = ", ".join(f"[{text(2)}](/area{other % FOLDERS}/note{other}.md)" for other in others)
+        sources = "".join(
+            f"  - id: s{at}\n    resource: https://example.com/{number}?page={at}\n"
+            f'    title: "{text(1)}: {text(3)}"\n'
+            f"    author: human:{text(1)}\n    last_modified: 2025-02-03\n"
+            for at in range(2)
+        )
+        (root / f"area{number % FOLDERS}/note{number}.md").write_text(
+            f"---\ntype: Note\ntitle: {text(3).title()}\ndescription: {text(9).capitalize()}\n  {text(4)}.\n"
+            f"tags: [{text(4, ', ')}]\nstatus: stable\ndetails:\n  size: {number % 90}\n  place: {text(2)}\n"
+            "generated: { by: process:benchmark, at: 2026-01-01T00:00:00Z }\n"
+            f"verified:\n  - by: human:{text(1)}\n    at: '2026-02-01T00:00:00Z'\nsources:\n{sources}---\n\n"
+            f"{text(35).capitalize()} für **{text(2)}**.[^s0]\n\n"
+            f"# {text(1).title()}\n\n- {text(12)}\n- {links}\n\n"
+            f"[^s0]: {text(3)}\n",
+            encoding="utf-8",
+        )
 
 
 def write_bundle(root: Path, concepts: int) -> list[str]:

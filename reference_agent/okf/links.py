@@ -20,12 +20,11 @@ def is_external(target: str) -> bool:
 
 def resolve(from_path: str, target: str) -> str | None:
     """The bundle path that a target names; None if it is external, a bare fragment or outside the root."""
-    path = unquote(re.split(r"[#?]", target, maxsplit=1)[0])
-    if not path or is_external(target):
+    if is_external(target) or not (path := unquote(target.partition("#")[0].partition("?")[0])):
         return None
-    folder = "" if path.startswith("/") else posixpath.dirname(from_path)
-    resolved = posixpath.normpath(posixpath.join(folder, path.lstrip("/")))
-    return None if resolved.split("/")[0] == ".." else resolved
+    folder = "" if path.startswith("/") else from_path.rpartition("/")[0]
+    resolved = posixpath.normpath(f"{folder}/{path}" if folder else path.lstrip("/"))
+    return None if resolved.partition("/")[0] == ".." else resolved
 
 
 def spellings(path: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Reading a markdown body. Offsets count characters."""
 
+import html
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,6 +13,12 @@ import pyromark
 SHORT = 20_000  # characters of the longest text whose parse is remembered
 
 _OPTIONS = pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_FOOTNOTES
+_HREF = re.compile(r'<a href="([^"#][^"]*)')
+_INLINE_TAG = re.compile(
+    r'<(?:/?(?:em|strong|code)|/a|a [^<>]*|sup class="footnote[^<>]*>(?:<a [^<>]*>)?\d+(?:</a>)?</sup)>'
+)
+_IMAGE = re.compile(r'<img src="[^"]*" alt="([^"]*)"[^<>]*>')
+_TAG = re.compile(r"<[^<>]*>")
 _UNDEFINED_FOOTNOTE = re.compile(r"(?<!\\)\[\^([^\[\]\s]+)\]")
 
 
@@ -141,6 +148,17 @@ def plain(text: str) -> str:
         ):
             words.append(" ")
     return " ".join("".join(words).split())
+
+
+def words_and_links(text: str) -> tuple[str, list[str]]:
+    """For a search index: about what `plain` and `link_targets` give, several times quicker.
+
+    It also has the words and links inside raw HTML, and the targets may be percent-encoded.
+    """
+    page = pyromark.html(text, options=_OPTIONS)
+    targets = [html.unescape(target) for target in _HREF.findall(page)]
+    page = _IMAGE.sub(r" \1 ", page)
+    return html.unescape(_TAG.sub(" ", _INLINE_TAG.sub("", page))), targets
 
 
 def children(found: list[Node], position: int) -> Iterator[Node]:

@@ -95,7 +95,7 @@ class Grid:
 
 def schema_entries(body: str) -> list[SchemaEntry]:
     """Each column once. Where it is listed twice, the first listing wins and the second fills its gaps."""
-    text = markdown.section(body, "Schema") if re.search("schema", body, re.IGNORECASE) else None
+    text = markdown.section(body, "Schema") if "schema" in body.lower() else None
     if not text:
         return []
     entries: dict[str, SchemaEntry] = {}

@@ -4,9 +4,9 @@ import hashlib
 import os
 import sqlite3
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import astuple
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,7 +25,7 @@ from reference_agent.okf.schema import schema_entries
 from reference_agent.okf.workers import in_batches
 from reference_agent.retrieval import figures, words
 
-_FORMAT = 8  # raise it when the tables below, or what goes into them, change
+_FORMAT = 9  # raise it when the tables below, or what goes into them, change
 _WAIT_SECONDS = 600  # for another process that is building the same cache
 _BATCH = 5_000
 _TABLES = f"""
@@ -149,19 +149,20 @@ class Cache:
         current = {concept_id for _, concept_id, stamp in known if stamps.get(concept_id) == stamp}
         changed = [concept_id for concept_id in stamps if concept_id not in current]
         for batch in in_batches(partial(_extract_all, str(self.bundle.root)), changed, _BATCH):
-            for extract in batch:
-                self._insert(extract, stamps[extract.id])
+            self._insert(batch, stamps)
         if len(changed) > len(current):
             self.query("INSERT INTO texts (texts) VALUES ('optimize')")
 
-    def _insert(self, extract: _Extract, stamp: int) -> None:
-        number = self._database.execute(
-            "INSERT INTO files VALUES (NULL, ?, ?)", (extract.id, stamp)
-        ).lastrowid
-        for table, rows in extract.rows.items():
+    def _insert(self, batch: Sequence[_Extract], stamps: dict[str, int]) -> None:
+        [(last,)] = self.query("SELECT coalesce(max(number), 0) FROM files")
+        tables: dict[str, list[tuple[Any, ...]]] = defaultdict(list)
+        for number, extract in enumerate(batch, last + 1):
+            for table, rows in {"files": [(extract.id, stamps[extract.id])], **extract.rows}.items():
+                tables[table] += [(number, *row) for row in rows]
+        for table, rows in tables.items():
             into = "texts (rowid, title, columns, summary, body)" if table == "texts" else table
-            for row in rows:
-                self._database.execute(f"INSERT INTO {into} VALUES (?{', ?' * len(row)})", (number, *row))
+            if rows:
+                self._database.executemany(f"INSERT INTO {into} VALUES (?{', ?' * (len(rows[0]) - 1)})", rows)
 
 
 def label(kind: str, value: str) -> str:
@@ -227,18 +228,19 @@ def _rows(root: str, concept_id: str) -> dict[str, list[tuple[Any, ...]]]:
     labels = {label("type", listing.type), *(label("tag", tag) for tag in document.tags)}
     # Whether a path field counts from the root depends on other files, so both readings are kept.
     fields = list(links.path_fields(document))
-    targets = {links.resolve(path, target) for target in (*markdown.link_targets(document.body), *fields)}
+    text, linked = markdown.words_and_links(document.body)
+    targets = {links.resolve(path, target) for target in {*linked, *fields}}
     targets |= {links.resolve("", target) for target in fields}
     name = table or concept_id.rpartition("/")[2]
     texts = (
         " ".join(entry.name for entry in schema_entries(document.body)),
         " ".join([listing.description, *document.tags]),
-        markdown.plain(document.body),
+        text,
     )
     is_stub = not table and (JOINS_KEY in document.fields or is_about_a_join(concept_id, document))
     is_subject = not (is_stub or document.deprecated or listing.type.endswith("Dataset"))
     return {
-        "concepts": [(concept_id, *astuple(listing), is_subject)],
+        "concepts": [(concept_id, *vars(listing).values(), is_subject)],
         "tables": [(concept_id, table, document.deprecated, *_telling_traps(document))] if table else [],
         "figures": figures.packed(Bundle(root), concept_id) if TABLE_KEY in document.fields else [],
         "join_ends": [(concept_id, *ends) for ends in _join_ends(concept_id, document)],

@@ -14,8 +14,9 @@ MAX_TERMS = 32
 _UNSPACED = re.compile(
     "([\u0e01-\u0e4e\u3005\u3041-\u3096\u30a1-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003134f]+)"
 )
-_STROKES = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
-_IDENTIFIER = re.compile(r"\b(?=\w+?[^\W_a-z0-9])\w+")  # one that may have a hump: most words are passed over
+_STROKES = {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
+# A word from its first inner capital on. Most words have none, and a search for one character is quick.
+_FROM_A_CAPITAL = re.compile(r"[A-Z\u00c6-\u042f](?<=\w.)\w*")
 _LONGEST_UNSPACED_WORD = 4
 
 
@@ -37,13 +38,16 @@ def indexed(text: str) -> str:
     text = without_accents(text)
     whole: list[str] = []
 
-    def split(identifier: re.Match[str]) -> str:
-        spaced, humps = HUMP.subn(" ", identifier[0])
+    def split(ending: re.Match[str]) -> str:
+        start = ending.start()
+        while start and (text[start - 1].isalnum() or text[start - 1] == "_"):
+            start -= 1
+        spaced, humps = HUMP.subn(" ", text[start : ending.end()])
         if humps:
-            whole.append(identifier[0])
-        return spaced
+            whole.append(text[start : ending.end()])
+        return spaced[ending.start() - start :]
 
-    text = _lower(" ".join([_IDENTIFIER.sub(split, text), *whole]))
+    text = _lower(" ".join([_FROM_A_CAPITAL.sub(split, text), *whole]))
     if text.isascii():
         return text
     return _UNSPACED.sub(lambda run: f" {' '.join(_pairs(run[0]))} {run[0][-1]} ", text)
@@ -96,4 +100,9 @@ def _pairs(run: str) -> list[str]:
 
 
 def _lower(text: str) -> str:
-    return text.lower() if text.isascii() else text.casefold().translate(_STROKES)
+    if text.isascii():
+        return text.lower()
+    text = text.casefold()
+    for letter, plain in _STROKES.items():  # several times quicker than `translate`
+        text = text.replace(letter, plain)
+    return text

@@ -134,3 +134,11 @@ def test_a_comment_in_a_fence_does_not_end_the_schema():
         ("a", "INT", "First.")
     ]
     assert markdown.section(body, "Next").strip() == "- `b`: No column."
+
+
+def test_the_quick_reading_for_search_has_the_words_and_links():
+    body = "# A&B\n\nun*believ*able[^n] ![a fig](f.png) [x](<b c.md#top>) `[y](z.md)`"
+    body += "\n\n| c | d |\n|-|-|\n\n[^n]: end"
+    text, targets = markdown.words_and_links(body)
+    assert text.split() == ["A&B", "unbelievable", "a", "fig", "x", "[y](z.md)", "c", "d", "end"]
+    assert [links.resolve("index.md", target) for target in targets] == ["b c.md"]
