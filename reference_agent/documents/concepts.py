@@ -125,9 +125,9 @@ def put_prose(
         schema = SchemaTable(draft)
         declared = {column.name for column in subject.columns if column.description.strip()}
         open_columns = (name for name in prose.columns if name in schema and name not in declared)
-        schema.describe(
-            {name: "" if is_documented(schema, name) else prose.columns[name] for name in open_columns}
-        )
+        # The model is not asked about these, so an earlier guess beside their notes would stay for good.
+        documented = (name for name in schema.types if name not in declared and is_documented(schema, name))
+        schema.describe({name: prose.columns[name] for name in open_columns} | dict.fromkeys(documented, ""))
         schema.save()
     draft.put_section(QUERIES, _queries_text(prose.queries or ([starter] if starter else [])))
     draft.record.inputs = inputs

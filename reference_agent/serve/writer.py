@@ -80,7 +80,8 @@ class Writer:
         if not changed:
             return f"{concept_id} says that already."
         saved = f"Saved {concept_id}. It counts as unverified until someone reviews it."
-        return "\n".join([saved, *(message for _, message in workspace.failures)])
+        warnings = [f"Warning, on its SQL: {sentence}" for sentence in self._library.warnings_on(body)]
+        return "\n".join([saved, *warnings, *(message for _, message in workspace.failures)])
 
     def maintain(self) -> str:
         """Tend the bundle: mend links and indexes, and queue duplicates and contradictions for a person.

@@ -30,6 +30,7 @@ def refusals(server):
     return [request.refusal for request in server.requests if request.refusal]
 
 
+@pytest.mark.slow
 @current_models
 def test_a_run_adapts_once_and_describes_every_table(team, open_model, name):
     report = team.enrich("--model", name, "--model-url", team.model.url, "--concurrency", "1")
