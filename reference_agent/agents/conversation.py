@@ -30,6 +30,7 @@ from reference_agent.agents.arguments import (
     read_arguments,
 )
 from reference_agent.agents.failures import ModelFailure, NoUsableAnswer
+from reference_agent.guards.problems import first_few
 
 Send = Callable[[LlmRequest], Awaitable[LlmResponse]]
 Reply = dict[str, Any]
@@ -197,7 +198,7 @@ class Conversation(Generic[T]):
         return {
             "error": f"Nothing is saved yet. Call {self._write.name} again with everything, the sound "
             "parts too. Mend each problem, or leave that piece out.",
-            "problems": list(map(str, problems)),
+            "problems": first_few(problems),
         }
 
 

@@ -117,6 +117,9 @@ class Dialect:
         """In characters."""
         return f"LENGTH({text})"
 
+    def byte_length(self, value: str, column: Column) -> str:
+        return f"OCTET_LENGTH({value if column.kind is Kind.BYTES else self.column_as_text(value, column)})"
+
     def can_search(self, column: Column) -> bool:
         """Whether the column's values, as text, can be searched for personal data."""
         return column.kind in (Kind.TEXT, Kind.OTHER)
@@ -141,6 +144,10 @@ class Dialect:
 
     def is_real_day(self, value: str) -> str:
         """For a date or timestamp. Empty if the engine stores nothing else there, such as infinity."""
+        return ""
+
+    def sorts_by_time(self, value: str, column: Column) -> str:
+        """For a date, timestamp or time. Empty if every one does, as the engine has types for them."""
         return ""
 
     def month(self, value: str) -> str:

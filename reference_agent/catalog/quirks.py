@@ -20,6 +20,7 @@ class QuirkKind(StrEnum):
     EMPTY_STRING = "empty-string"
     MARKER = "marker"  # of a missing value, such as `N/A`
     WITHHELD_MARKER = "withheld-marker"
+    HUGE_CELLS = "huge-cells"  # count: the largest, in MiB
     # Of a table
     NO_ROWS = "no-rows"
     KEY_REPEATS = "key-repeats"
@@ -41,6 +42,7 @@ _WORDING = {
     QuirkKind.EMPTY_STRING: "an empty string occurs {times}",
     QuirkKind.MARKER: "the text {text} occurs {times}",
     QuirkKind.WITHHELD_MARKER: "text that may mean a missing value occurs {times}",
+    QuirkKind.HUGE_CELLS: "cells of up to {count} MiB, which are not read",
     QuirkKind.NO_ROWS: "The table is empty.",
     QuirkKind.KEY_REPEATS: "The declared key ({text}) is not unique: {count} of its values repeat.",
     QuirkKind.CAVEAT: "{text}",

@@ -15,6 +15,10 @@ class QueryError(Exception):
     """The engine refused or failed a query. The message may quote data, so treat it as private."""
 
 
+class OverLimit(QueryError):
+    """The query was stopped at our limit of time or of rows."""
+
+
 class NotAffordable(QueryError):
     """The query was not sent: it would pass the byte budget, or its cost cannot be estimated."""
 

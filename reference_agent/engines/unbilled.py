@@ -8,7 +8,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, Generic, Protocol, TypeVar
 
 from reference_agent.catalog import Column, Dialect, Table
-from reference_agent.engines.protocol import QUERY_SECONDS, QueryError, Row
+from reference_agent.engines.protocol import QUERY_SECONDS, OverLimit, QueryError, Row
 from reference_agent.engines.running import Running
 from reference_agent.engines.statements import one_statement
 
@@ -59,7 +59,7 @@ class UnbilledSource(ABC):
 
 def refuse_too_many(rows: int) -> None:
     if rows > CHECK_ROWS:
-        raise QueryError(f"The query returns over {CHECK_ROWS:,} rows. Aggregate, filter or add a LIMIT.")
+        raise OverLimit(f"The query returns over {CHECK_ROWS:,} rows. Aggregate, filter or add a LIMIT.")
 
 
 @contextmanager
@@ -85,7 +85,7 @@ def time_limit(seconds: float, interrupt: Callable[[], object]) -> Iterator[None
 
 
 def too_slow(seconds: float) -> QueryError:
-    return QueryError(f"The query did not finish within {seconds:g} seconds.")
+    return OverLimit(f"The query did not finish within {seconds:g} seconds.")
 
 
 class Closable(Protocol):

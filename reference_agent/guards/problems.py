@@ -31,5 +31,11 @@ class Problem:
         return Problem(self.kind, opening + self.message + ending)
 
 
+def first_few(problems: Iterable[Problem], most: int = 40) -> list[str]:
+    """The messages, for a model or a report. A runaway answer may have thousands."""
+    messages = list(dict.fromkeys(map(str, problems)))
+    return messages if len(messages) <= most else [*messages[:most], f"And {len(messages) - most:,} more."]
+
+
 def sql_problems(messages: Iterable[str]) -> list[Problem]:
     return [Problem(Cause.BAD_SQL, message) for message in messages]

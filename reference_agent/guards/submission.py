@@ -89,7 +89,14 @@ class Inspection:
     def problems_in(self, given: Submission, *, columns_only: bool = False) -> list[Problem]:
         """Add the sound pieces to `sound`, and say what is wrong with the others."""
         self._problems = []
-        for column in given.columns:
+        # Looking for the name that was meant is slow, so a flood of invented ones is not gone through.
+        most = 2 * COLUMNS_PER_BATCH
+        known = self.table.by_name if self.table else {}
+        unknown = [column for column in given.columns if column.name not in known]
+        if unknown[most:]:
+            flood = f"columns: {len(unknown):,} names are not spelled as in the table; give only its own"
+            self._problems.append(Problem(Cause.UNKNOWN_NAME, flood))
+        for column in (*(column for column in given.columns if column.name in known), *unknown[:most]):
             self._column(column)
         if not columns_only:
             self._heading(given)

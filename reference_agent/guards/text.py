@@ -17,6 +17,7 @@ Form = Literal["line", "prose", "body"]
 MAX_CHARACTERS: dict[Form, int] = {"line": 1_000, "prose": 8_000, "body": 20_000}
 
 _URL = re.compile(r"(?:\b(?:https?|ftp)://|\bwww\.)[\w\[][^\s<>\"'`\\]*", re.IGNORECASE)
+_CONFLICT_MARKER = re.compile(r"^(?:<{7}|={7}|>{7})(?: |$)", re.MULTILINE)
 _OUT_OF_PLACE = {
     "Heading": "a heading",
     "Rule": "a `---` line",
@@ -87,6 +88,12 @@ def stays_in_place(piece: Piece) -> Iterator[Problem]:
         yield Problem(Cause.OUT_OF_PLACE, "it holds a link definition; write links as [text](target)")
 
 
+def no_conflict_markers(piece: Piece) -> Iterator[Problem]:
+    """A file that has them is taken for one in the middle of a merge, and left alone."""
+    if piece.form != "line" and _CONFLICT_MARKER.search(piece.text):
+        yield Problem(Cause.OUT_OF_PLACE, "it holds a line like a merge conflict's marker; leave that out")
+
+
 def links_resolve(piece: Piece) -> Iterator[Problem]:
     for target in (node.detail["dest_url"] for node in piece.nodes if node.kind == "Link"):
         if links.is_external(target):
@@ -107,7 +114,12 @@ def urls_are_known(piece: Piece) -> Iterator[Problem]:
             yield _unknown_url(url)
 
 
-GUARDS: tuple[Callable[[Piece], Iterator[Problem]], ...] = (stays_in_place, links_resolve, urls_are_known)
+GUARDS: tuple[Callable[[Piece], Iterator[Problem]], ...] = (
+    stays_in_place,
+    no_conflict_markers,
+    links_resolve,
+    urls_are_known,
+)
 
 
 def _unknown_url(url: str) -> Problem:

@@ -12,6 +12,8 @@ from reference_agent.pipeline.run import Run
 from reference_agent.store.state import fingerprint
 from reference_agent.store.workspace import actor
 
+_PATIENCE = 40  # a model takes its time over every item
+
 
 async def describe_tables(run: Run, coverage: Coverage, evidence: Evidence) -> None:
     if (model := run.model) is None:
@@ -26,7 +28,7 @@ async def describe_tables(run: Run, coverage: Coverage, evidence: Evidence) -> N
         inputs = _table_inputs(run, table, evidence)
         _save(run, coverage.ids[table.ref], table, verdict, inputs, run.detected[table.ref].starter)
 
-    await run.each("Describing tables", tables_to_describe(run, coverage, evidence), describe)
+    await run.each("Describing tables", tables_to_describe(run, coverage, evidence), describe, _PATIENCE)
 
 
 async def describe_datasets(run: Run, coverage: Coverage) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import replace
 from datetime import timedelta
+from fnmatch import fnmatchcase
 
 from reference_agent import clock
 from reference_agent.catalog import Measurement, Profile, Table, TableRef
@@ -37,6 +38,7 @@ class Evidence:
         self._run, self._source, self._coverage = run, source, coverage
         self._warehouse, self._state = run.warehouse, run.workspace.state
         self._max_age = timedelta(0) if options.force else options.refresh_after
+        self._scan = options.source.scan
         self.allowance = fingerprint(options.source.max_bytes, options.source.scan)
         self.stored = {
             name: stored
@@ -121,7 +123,8 @@ class Evidence:
 
     def _measure(self, table: Table, share: int | None) -> Measurement:
         catalog, privacy = self._warehouse.catalog, self._warehouse.privacy
-        profile = profile_table(self._source, catalog, table, privacy, share)
+        is_named = any(fnmatchcase(name, glob) for glob in self._scan for name in (table.ref, table.name))
+        profile = profile_table(self._source, catalog, table, privacy, share, is_named)
         private = tuple(sorted(private_columns(table, privacy)))
         return Measurement(
             inputs=self._inputs(table, private),

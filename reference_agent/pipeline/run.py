@@ -12,7 +12,7 @@ from reference_agent.catalog import TableRef
 from reference_agent.catalog.detection import Detected
 from reference_agent.documents.joins import JoinBook
 from reference_agent.evidence.warehouse import Warehouse
-from reference_agent.guards.problems import Problem
+from reference_agent.guards.problems import Problem, first_few
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.markup import some
 from reference_agent.pipeline.report import Remark, Report
@@ -23,6 +23,8 @@ Item = TypeVar("Item")
 
 # Called with a stage's name, how many of how many items are done, and the latest item.
 Progress = Callable[[str, int, int, str], None]
+UNDER_WAY = -1  # in place of how many are done: the item takes long
+SLOW_SECONDS = 3.0
 
 
 def no_progress(stage: str, done: int, total: int, subject: str) -> None:
@@ -74,20 +76,33 @@ class Run:
         self.report.notices.append(Remark(subject, message))
 
     def drop(self, subject: str, problems: Iterable[Problem]) -> None:
-        self.report.dropped += [Remark(subject, problem.message) for problem in problems]
+        self.report.dropped += [Remark(subject, message) for message in first_few(problems)]
 
     async def each(
-        self, stage: str, items: Mapping[str, Item], work: Callable[[Item], Awaitable[None]]
+        self,
+        stage: str,
+        items: Mapping[str, Item],
+        work: Callable[[Item], Awaitable[None]],
+        patience: float = 1,
     ) -> None:
-        """Work on the items, which are keyed by subject, side by side."""
+        """Work on the items, which are keyed by subject, side by side.
+
+        One that takes over `patience` times `SLOW_SECONDS` is named while the run waits for it.
+        """
         slots = self.model_options.concurrency
-        queue, done = iter(items.items()), 0
+        queue, done, loop = iter(items.items()), 0, asyncio.get_running_loop()
 
         async def worker() -> None:
             nonlocal done
             for subject, item in queue:
-                with self.attempt(subject):
-                    await work(item)
+                reminder = loop.call_later(
+                    patience * SLOW_SECONDS, self.progress, stage, UNDER_WAY, len(items), subject
+                )
+                try:
+                    with self.attempt(subject):
+                        await work(item)
+                finally:
+                    reminder.cancel()
                 done += 1
                 self.progress(stage, done, len(items), subject)
                 await asyncio.sleep(0)  # lets Ctrl-C in, even where the work never waits

@@ -1,6 +1,7 @@
 """DuckDB's SQL."""
 
 from reference_agent.catalog.dialect import Dialect, word_set
+from reference_agent.catalog.metadata import Column, Kind
 from reference_agent.engines.postgres.dialect import Postgres
 
 _RESERVED = """
@@ -21,6 +22,11 @@ class DuckDB(Dialect):
 
     def matches(self, text: str, pattern: str) -> str:
         return f"regexp_matches({text}, '{pattern}')"
+
+    def byte_length(self, value: str, column: Column) -> str:
+        if column.kind is Kind.BYTES:
+            return f"octet_length({value})"
+        return f"strlen({self.column_as_text(value, column)})"
 
     def is_real_day(self, value: str) -> str:
         return f"isfinite({value})"

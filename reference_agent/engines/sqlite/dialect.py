@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from reference_agent.catalog.dialect import Dialect, word_set
+from reference_agent.catalog.metadata import Column, Kind
 
 _RESERVED = """
     add autoincrement commit delete escape exists index indexed isnull nothing raise set transaction update
@@ -46,6 +47,17 @@ class SQLite(Dialect):
 
     def is_real_day(self, value: str) -> str:
         return f"{value} GLOB '[0-9]*'"
+
+    def sorts_by_time(self, value: str, column: Column) -> str:
+        form = (
+            "[0-2][0-9]:[0-5][0-9]*"
+            if column.kind is Kind.TIME
+            else "[0-9][0-9][0-9][0-9]?[01][0-9]?[0-3][0-9]*"
+        )
+        return f"typeof({value}) <> 'text' OR {value} GLOB '{form}'"
+
+    def byte_length(self, value: str, column: Column) -> str:
+        return f"LENGTH(CAST({value} AS BLOB))"
 
     def month(self, value: str) -> str:
         return f"strftime('%Y-%m', {value})"

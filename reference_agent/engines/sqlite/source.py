@@ -13,6 +13,7 @@ from reference_agent.catalog import Catalog, Column, Dataset, ForeignKey, Kind, 
 from reference_agent.engines.datasets import refuse_more_datasets, refuse_schemas
 from reference_agent.engines.declarations import uri_part, view_body, view_inputs
 from reference_agent.engines.protocol import QueryError, Row, Source, SourceOptions
+from reference_agent.engines.sqlite.collations import stand_in_for_collations
 from reference_agent.engines.sqlite.dialect import DIALECT
 from reference_agent.engines.statements import tokens_of
 from reference_agent.engines.unbilled import Pool, UnbilledSource, time_limit
@@ -80,6 +81,7 @@ class SQLiteSource(UnbilledSource):
         connection = sqlite3.connect(uri, uri=True, check_same_thread=False, isolation_level=None)
         connection.text_factory = lambda raw: raw.decode(errors="replace")
         connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+        stand_in_for_collations(connection)
         return connection
 
     @contextmanager

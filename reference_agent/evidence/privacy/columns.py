@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from reference_agent.catalog import Column, ColumnProfile, Kind, Measurement, Profile, Reason, Table
+from reference_agent.catalog.quirks import QuirkKind
 from reference_agent.engines.protocol import QueryError, Source
 from reference_agent.evidence.privacy.names import is_private_name, named_as_private
 from reference_agent.evidence.privacy.settings import Privacy
@@ -112,11 +113,13 @@ def safe_sample(
     source: Source, table: Table, profile: Profile, privacy: Privacy, limit: int
 ) -> list[dict[str, Any]]:
     """A few rows for the model, as JSON values: without private fields, and cut short."""
-    if privacy.no_samples or (table.view_sql and not profile.columns):
+    if privacy.no_samples or (table.view_sql and (profile.failed or not profile.columns)):
         return []
     reasons = {name: figures.private for name, figures in profile.columns.items() if figures.private}
     reasons = private_columns(table, privacy) | reasons
     denied = {c.path[0] for c in table.columns if c.policy_tagged or reasons.get(c.name) is Reason.POLICY}
+    huge = (name for name, figures in profile.columns.items() if figures.has(QuirkKind.HUGE_CELLS))
+    denied |= {table.by_name[name].path[0] for name in huge}
     wanted = [c for c in table.columns if len(c.path) == 1 and c.name not in reasons and c.name not in denied]
     try:
         rows = rows_from_across(source, table, profile, wanted, max(limit, _SCREENED_ROWS)) if wanted else []

@@ -40,6 +40,7 @@ class Tally:
     counts: Counts  # of its values, or of its elements if it is repeated
     arrays: Counts | None = None
     lists: dict[Listing, dict[str, int]] = field(default_factory=dict)
+    largest: int = 0  # the bytes of a huge cell, if it has one
 
     def listings(self, table: Table) -> dict[Listing, int]:
         """Which values to ask for, and how many."""
@@ -80,6 +81,8 @@ class Tally:
         elif distinct == 1 and self.counts["filled"] > 1:
             is_full = self.counts["filled"] == self.counts["rows"]
             quirks.append(Quirk(QuirkKind.CONSTANT if is_full else QuirkKind.CONSTANT_OR_NULL))
+        if self.largest:
+            quirks.append(Quirk(QuirkKind.HUGE_CELLS, round(self.largest / 2**20)))
         if not private:
             quirks += self._quirks_of_values(shows_values)
         shows_values &= not private
@@ -146,6 +149,9 @@ class Tally:
         low, high, kind = self.counts.get("low"), self.counts.get("high"), self.column.kind
         if low is None or high is None or self._has_text_among_numbers():
             return None, None
+        # In SQLite a time is a text or a number, which may sort in another order, and numbers sort first.
+        if "unsorted" in self.counts and (self.counts["unsorted"] or _is_number(low) != _is_number(high)):
+            return None, None
         if kind is Kind.NUMBER:
             return _without_trailing_zeros(low), _without_trailing_zeros(high)
         if kind is not Kind.TEXT:
@@ -175,6 +181,10 @@ class Tally:
             return False
         is_sparse = 2 * self._real() <= self.counts["rows"] and len(one_offs) > _FEW
         return is_sparse or not all(map(is_label, one_offs))
+
+
+def _is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text))
 
 
 def is_label(value: str) -> bool:

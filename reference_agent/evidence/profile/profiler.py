@@ -17,6 +17,13 @@ from reference_agent.evidence.privacy.columns import private_columns, released_c
 from reference_agent.evidence.privacy.scrubbing import scrubbed
 from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.profile import queries
+from reference_agent.evidence.profile.extremes import (
+    MOST_ARRAYS,
+    MOST_LEVELS,
+    huge_cells,
+    is_too_deep,
+    may_never_end,
+)
 from reference_agent.evidence.profile.figures import Tally
 from reference_agent.evidence.profile.keys import find_key
 from reference_agent.evidence.profile.queries import Counted, CountingQuery, Lists, Probe
@@ -33,17 +40,26 @@ _SAID_OF_EVERY_ROW = (
     QuirkKind.CONSTANT,
     QuirkKind.CONSTANT_OR_NULL,
 )
+_TOO_DEEP = f"Fields below {MOST_LEVELS} levels, or inside more than {MOST_ARRAYS} arrays, are not measured."
 _MOST_EXACT_ROWS = 20_000_000  # above this, distinct counts are estimates where the engine has them
 _MOST_ROWS_OF_A_ROW_STORE = 5_000_000
 
 
 def profile_table(
-    source: Source, catalog: Catalog, table: Table, privacy: Privacy, share: int | None = None
+    source: Source,
+    catalog: Catalog,
+    table: Table,
+    privacy: Privacy,
+    share: int | None = None,
+    at_any_cost: bool = False,
 ) -> Profile:
     """What cannot be measured is said in `missing`. Without a `share`, it may use all the bytes left."""
     if table.problem:
         return Profile(missing=table.problem, failed=True)
     profiler = Profiler(source, catalog, table, privacy)
+    if not at_any_cost and may_never_end(source, catalog, table):
+        missing = "this recursive view may never end. If it only takes long, name it with --scan."
+        return Profile(columns=profiler.unmeasured(), missing=missing, failed=True)
     try:
         profile = profiler.measure(share)
     except QueryError as error:
@@ -83,6 +99,7 @@ class Profiler:
             probe
             for probe in queries.probes(table, catalog.dialect)
             if not any(f"{name}.".startswith(f"{probe.column.name}.") for name in denied)
+            and not is_too_deep(probe.column, table)
         ]
 
     def unmeasured(self) -> dict[str, ColumnProfile]:
@@ -184,9 +201,17 @@ class Profiler:
         tallies: dict[str, Tally] = {}
         lists: Lists = {}
         rows, quirks = None, []
+        if any(is_too_deep(column, self.table) for column in self.table.columns):
+            quirks.append(Quirk(QuirkKind.CAVEAT, text=_TOO_DEEP))
+        # Where a query is billed, the engine's memory is not ours.
+        is_ours = self._source.bytes_left is None
+        huge = huge_cells(self._source, self._probes, scope.relation) if is_ours else {}
+        self._probes = [replace(probe, is_huge=True) if probe in huge else probe for probe in self._probes]
+        largest = {probe.column.name: size for probe, size in huge.items()}
         for counted in (each for probes in self._batches(scope) for each in self._count(probes, scope)):
             for probe, counts in counted.counts.items():
                 tally = tallies.setdefault(probe.column.name, Tally(probe.column, {}))
+                tally.largest = largest.get(probe.column.name, 0)
                 if probe.is_array:
                     tally.arrays = counts
                 else:

@@ -29,6 +29,7 @@ class Probe:
     value: str
     unnests: str  # what follows the table in FROM
     is_array: bool = False
+    is_huge: bool = False  # so that only its nulls are counted
     weight: str = ""  # how many rows each row stands for, if equal values were counted before
 
     @property
@@ -65,6 +66,8 @@ def aggregates(probe: Probe, is_private: bool, is_exact: bool) -> dict[str, str]
     if probe.is_array:
         return {"filled": probe.count_if(f"{probe.dialect.array_length(value)} > 0")}
     wanted = {"filled": probe.count_if(f"{value} IS NOT NULL") if probe.weight else f"COUNT({value})"}
+    if probe.is_huge:
+        return wanted
     if kind not in (Kind.RECORD, Kind.OTHER):
         exact = probe.dialect.exactly(value, probe.column)
         wanted["distinct"] = f"COUNT(DISTINCT {exact})" if is_exact else f"APPROX_COUNT_DISTINCT({exact})"
@@ -85,6 +88,10 @@ def aggregates(probe: Probe, is_private: bool, is_exact: bool) -> dict[str, str]
         if is_regular := _is_regular(probe):
             value = f"CASE WHEN {is_regular} THEN {value} END"
             wanted["regular"] = probe.count_if(is_regular)
+        if kind not in (Kind.INTEGER, Kind.NUMBER) and (
+            sorts := probe.dialect.sorts_by_time(value, probe.column)
+        ):
+            wanted["unsorted"] = probe.count_if(f"NOT ({sorts})")
         wanted |= {
             "low": probe.dialect.as_text(f"MIN({value})"),
             "high": probe.dialect.as_text(f"MAX({value})"),

@@ -1,0 +1,67 @@
+"""What would cost too much to measure: huge cells, deep nesting, and views that may never end."""
+
+import re
+from collections.abc import Sequence
+
+from reference_agent.catalog import Catalog, Column, Kind, Table
+from reference_agent.engines.protocol import OverLimit, QueryError, Source
+from reference_agent.evidence.profile.queries import Probe
+
+HUGE_BYTES = 2**20
+MOST_LEVELS = 32
+MOST_ARRAYS = 8  # inside each other; each is unnested again for every level below it
+
+_COLUMNS_A_QUERY = 500
+_RECURSIVE = re.compile(r"\bRECURSIVE\b", re.IGNORECASE)
+_CTE = re.compile(r"(?:\bWITH|,)\s*(\w+)\s*(?:\([^()]*\))?\s*AS\s*\(", re.IGNORECASE)
+
+
+def is_too_deep(column: Column, table: Table) -> bool:
+    if len(column.path) <= MOST_ARRAYS:
+        return False
+    holders = (table.by_name.get(".".join(column.path[: end + 1])) for end in range(len(column.path)))
+    return (
+        len(column.path) > MOST_LEVELS or sum(bool(each and each.repeated) for each in holders) > MOST_ARRAYS
+    )
+
+
+def huge_cells(source: Source, probes: Sequence[Probe], relation: str) -> dict[Probe, int]:
+    """The size of the largest cell, where it is huge. Each aggregate would hold a copy of it."""
+    sized = [
+        probe
+        for probe in probes
+        if not probe.is_array and (probe.column.kind is Kind.BYTES or probe.dialect.can_search(probe.column))
+    ]
+    found: dict[Probe, int] = {}
+    for unnests in dict.fromkeys(probe.unnests for probe in sized):
+        group = [probe for probe in sized if probe.unnests == unnests]
+        for start in range(0, len(group), _COLUMNS_A_QUERY):
+            batch = group[start : start + _COLUMNS_A_QUERY]
+            sizes = ", ".join(f"MAX({p.dialect.byte_length(p.value, p.column)})" for p in batch)
+            [row] = source.query(f"SELECT {sizes} FROM {relation} AS _t{unnests}")
+            found |= {probe: size for probe, size in zip(batch, row, strict=True) if (size or 0) > HUGE_BYTES}
+    return found
+
+
+def may_never_end(source: Source, catalog: Catalog, table: Table) -> bool:
+    """Whether it is a recursive view, or reads one, and exceeds an example's limits of time or rows."""
+    seen = [table]
+    for view in seen:
+        if _is_recursive(view, catalog):
+            try:
+                source.check(f"SELECT 1 AS one FROM {table.sql_name}")
+            except QueryError as error:
+                return isinstance(error, OverLimit)
+            return False
+        inputs = (catalog.by_ref.get(ref) for ref in view.inputs if view.kind == "view")
+        seen += [each for each in inputs if each and each not in seen]
+    return False
+
+
+def _is_recursive(view: Table, catalog: Catalog) -> bool:
+    sql = view.view_sql if view.kind == "view" else ""
+    if _RECURSIVE.search(sql):
+        return True
+    # A CTE that does not read itself needs its name only twice.
+    names = _CTE.findall(sql) if catalog.dialect.has_implicit_recursion else []
+    return any(len(re.findall(rf"\b(?:FROM|JOIN)\s+{name}\b", sql, re.IGNORECASE)) > 1 for name in names)
