@@ -17,7 +17,6 @@ _NEARLY_UNIQUE = 0.75
 _FEWEST_ROWS = 10
 _FEWEST_REPEATS = 3
 _BEYOND_CHANCE = 20
-_MOST_ROWS_ON_A_HUNCH = 200_000  # comparing whole rows reads every column
 
 
 def suspect(subject: Subject) -> Iterator[Check]:
@@ -122,7 +121,7 @@ def _whole_rows(subject: Subject) -> Iterator[Check]:
     # Columns depend on each other, so only the most varied ones count as ways for rows to differ.
     varied = sorted((field.distinct for field in fields), reverse=True)[:3]
     fewest = max(5 if numbers else 2, _BEYOND_CHANCE * subject.rows**2 / (2 * prod(varied)))
-    if numbers and (varied[0] < subject.rows / 4 or len(fields) < 3 or subject.rows > _MOST_ROWS_ON_A_HUNCH):
+    if numbers and (varied[0] < subject.rows / 4 or len(fields) < 3 or subject.is_large):
         return
 
     def judge(readings: list[Reading]) -> Trap | None:

@@ -69,6 +69,8 @@ def _is_customary(field: Field, number: float, is_top: int) -> bool:
         return time_codes.is_no_time(number)
     if number == 0:  # a real amount, but no real year and no parent
         return not is_top and (_is_year(field) or bool(field.parent and (field.parent.match or 1) < 1))
+    if is_top and field.kind is Kind.INTEGER and field.distinct > 0.97 * number > 0:
+        return False  # there is no room for a gap below it
     is_negative = number in (-1, -2, -3) and not is_top
     return is_negative or (bool(_NINES.fullmatch(_plain(number))) and (number > 0) == bool(is_top))
 

@@ -33,7 +33,7 @@ def suspect(subject: Subject) -> Iterator[Check]:
         and field.distinct >= _FEWEST_GROUPS
     ]
     parents.sort(key=lambda field: -field.distinct)
-    for parent in parents[:_MOST_PARENTS]:
+    for parent in parents[: 1 if subject.is_large else _MOST_PARENTS]:
         slack = 1.1 if parent.figures.distinct_is_estimate else 1
         amounts = [field for field in subject.amounts if field.distinct <= slack * parent.distinct]
         amounts.sort(key=lambda field: (not field.says(vocabulary.MONEY), -field.distinct))

@@ -16,6 +16,8 @@ _MOST_AMOUNTS = 4
 _MOST_GRIDS = 2
 _MOST_CHECKS = 10
 _MOST_LABELS = 100
+_MOST_PARTS = 5_000
+_MOST_DIMENSIONS = 6
 _NEARLY_ALL = 0.9
 _CONVINCING = 1_000  # one sum this large seldom agrees with another by chance
 
@@ -24,8 +26,8 @@ def suspect(subject: Subject) -> Iterator[Check]:
     seen: set[tuple[Field, tuple[Field, ...]]] = set()
     for label, group in islice(_layouts(subject), 2 * _MOST_CHECKS):
         amounts = [field for field in subject.amounts if field is not label and field not in group]
-        is_label = label.kind in (Kind.TEXT, Kind.INTEGER) or label.null_share
-        if amounts and is_label and label.distinct > 1:
+        is_label = label.kind is Kind.TEXT or (label.kind is Kind.INTEGER and not subject.is_large)
+        if amounts and (is_label or label.null_share) and 1 < label.distinct <= _MOST_PARTS:
             if (label, group) not in seen and len(seen) < _MOST_CHECKS:
                 yield _check(label, group, amounts[:_MOST_AMOUNTS])
             seen.add((label, group))
@@ -37,9 +39,8 @@ def _layouts(subject: Subject) -> Iterator[tuple[Field, tuple[Field, ...]]]:
     categories = [
         field for field in subject.fields if field.kind is Kind.TEXT and field.distinct <= _MOST_LABELS
     ]
-    is_report = not any(
-        field.is_unique or field.parent for field in subject.fields[1:] if not field.is_figure
-    )
+    dimensions = [field for field in subject.fields[1:] if not field.is_figure]
+    is_report = len(dimensions) <= _MOST_DIMENSIONS and not any(f.is_unique or f.parent for f in dimensions)
     for label in subject.fields:
         is_named = any(map(_reads_as_total, (*label.figures.values, label.figures.low, label.figures.high)))
         if is_named or (is_report and label.null_share and label in categories):

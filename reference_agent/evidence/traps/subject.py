@@ -19,6 +19,7 @@ ROWS = "_t"  # the alias of the table in every check
 FAR_FUTURE = 2099  # a year from which a date means "never"
 
 _PERIOD = re.compile(r"(19|20)\d\d([-/ ]?(Q[1-4]|W[0-5]\d|M?[01]\d))", re.IGNORECASE)
+_LARGE = 50_000  # rows
 _MOST_DIMENSIONS = 8
 _LEAST_FILL_OF_A_GRID = 0.4
 _DECIMALS_OF_MONEY = 2
@@ -196,6 +197,11 @@ class Subject:
         return self.profile.measured_rows or 0
 
     @property
+    def is_large(self) -> bool:
+        """So that a faint suspicion is not worth sorting its rows for."""
+        return self.rows > _LARGE
+
+    @property
     def origin(self) -> str:
         return f"FROM {self.relation} AS {ROWS}"
 
@@ -237,7 +243,9 @@ class Subject:
         for grid in (each for size in (1, 2, 3, 4) for each in combinations(dimensions, size)):
             fill = self.rows / prod(sizes[field] for field in grid)
             slack = 1.1 if any(field.figures.distinct_is_estimate for field in grid) else 1
-            if _LEAST_FILL_OF_A_GRID <= fill <= slack:
+            # Among many columns, some fit by chance. Those of a real grid lead their table.
+            leads = grid[-1].place <= len(grid) + 1
+            if _LEAST_FILL_OF_A_GRID <= fill <= slack and (leads or not self.is_large):
                 found[grid] = -round(fill, 1), sum(field.place for field in grid)
         return sorted(found, key=found.__getitem__)
 
