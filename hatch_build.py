@@ -24,11 +24,13 @@ class ViewerHook(BuildHookInterface):
             self.app.display_warning(f"The viewer will load its libraries from a CDN: {error}")
         # An editable install reads viewer/ in the checkout, so that edits show at once.
         if self.target_name == "wheel" and version != "editable":
-            for part in ("package.json", "page.html", "css", "libraries"):
+            for part in ("package.json", "page.html", "sign-in.html", "css", "libraries"):
                 if (viewer / part).exists():
                     build_data["force_include"][str(viewer / part)] = f"{PACKAGE}/viewer/{part}"
-            program = runpy.run_path(f"{self.root}/{PACKAGE}/program.py")["current_program"](viewer)
-            build_data["force_include"][str(program)] = f"{PACKAGE}/viewer/{program.name}"
+            bundler = runpy.run_path(f"{self.root}/{PACKAGE}/program.py")
+            for name in bundler["ENTRIES"]:
+                script = bundler["current_program"](viewer, name)
+                build_data["force_include"][str(script)] = f"{PACKAGE}/viewer/{name}"
 
 
 def fetch(viewer: Path, libraries: list[Any]) -> None:

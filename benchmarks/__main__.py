@@ -18,6 +18,7 @@ TOPICS = (
     "crawl",
     "reruns",
     "viewer",
+    "app",
     "reading",
     "held_out",
     "queries",

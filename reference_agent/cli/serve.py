@@ -1,9 +1,10 @@
-"""Offer a bundle to agents as an MCP server, over stdio or HTTP."""
+"""Offer a bundle to agents as an MCP server, and over HTTP to people as a web app."""
 
 import argparse
 import os
+import signal
 import sys
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 
 from reference_agent.cli.common import add_bundle, add_commit, add_model, at_least, model_from
 from reference_agent.errors import UsageError
@@ -11,9 +12,13 @@ from reference_agent.errors import UsageError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_bundle(parser)
-    parser.add_argument("--writable", action="store_true", help="also let clients add and update concepts")
+    parser.add_argument(
+        "--writable", action="store_true", help="also let agents and people change the bundle"
+    )
     add_commit(parser)
-    parser.add_argument("--http", action="store_true", help="serve streamable HTTP in place of stdio")
+    parser.add_argument(
+        "--http", action="store_true", help="serve MCP and the web app over HTTP, in place of stdio"
+    )
     parser.add_argument(
         "--host", help="default: 127.0.0.1; an address beyond loopback needs REFERENCE_AGENT_TOKEN"
     )
@@ -27,6 +32,7 @@ def run(args: argparse.Namespace) -> int:
     from reference_agent.pipeline.git import refuse_unless_tracked
     from reference_agent.retrieval.library import Library
     from reference_agent.serve import http
+    from reference_agent.serve.app import app_routes
     from reference_agent.serve.mcp_server import build_server
     from reference_agent.serve.writer import Writer
 
@@ -38,15 +44,19 @@ def run(args: argparse.Namespace) -> int:
     token = os.environ.get(http.TOKEN_VARIABLE, "").strip()
     port = 8000 if args.port is None else args.port
     listener = http.listen(args.host or "127.0.0.1", port, token) if args.http else None
-    with closing(Library(bundle)) as library, suppress(KeyboardInterrupt):
-        server = build_server(
-            library, Writer(library, model_from(args), args.commit) if args.writable else None
-        )
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        library, model = stack.enter_context(closing(Library(bundle))), model_from(args)
+        writer = stack.enter_context(closing(Writer(library, model, args.commit))) if args.writable else None
+        server = build_server(library, writer)
         for sentence in library.skipped():
             print(f"warning: {sentence}", file=sys.stderr)
-        print(f"Serving {args.bundle} on {http.url_of(listener) if listener else 'stdio'}", file=sys.stderr)
         if listener:
-            http.serve(server, listener, token)
+            # As on Ctrl-C, so that the last edits are still logged and committed.
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
+            routes, url = app_routes(library, writer, model), http.url_of(listener)
+            print(f"Serving {args.bundle} on {url}mcp\nThe web app is at {url}", file=sys.stderr)
+            http.serve(server, routes, listener, token)
         else:
+            print(f"Serving {args.bundle} on stdio", file=sys.stderr)
             server.run()
     return 0

@@ -144,7 +144,7 @@ class Bundle:
             ) from None
         try:
             for leftover in self.root.rglob(_TEMPORARY.format("*")):
-                leftover.unlink()
+                leftover.unlink(missing_ok=True)
             yield
         finally:
             if is_new:
@@ -178,6 +178,9 @@ def write_file(location: Path, data: bytes, *, replacing: bytes | EllipsisType |
             raise ChangedMeanwhile(location)
         temporary.replace(location)
     except OSError as error:
+        # A writer that has just taken the bundle's lock clears away temporary files, a hand edit's too.
+        if isinstance(error, FileNotFoundError) and replacing is not ... and location.parent.is_dir():
+            raise ChangedMeanwhile(location) from None
         error.filename = str(location)  # a full disk names no file, and the temporary one means nothing
         raise
     finally:

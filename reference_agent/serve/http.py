@@ -1,16 +1,16 @@
-"""The MCP server over streamable HTTP."""
+"""The MCP server over streamable HTTP, and the web app beside it."""
 
-import hmac
 import ipaddress
 import socket
+from collections.abc import Sequence
 
 import uvicorn
 from mcp.server import MCPServer
 from mcp.server.transport_security import TransportSecuritySettings
-from starlette.responses import PlainTextResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.routing import Route
 
 from reference_agent.errors import UsageError
+from reference_agent.serve.access import Access
 
 TOKEN_VARIABLE = "REFERENCE_AGENT_TOKEN"
 
@@ -29,40 +29,18 @@ def listen(host: str, port: int, token: str) -> socket.socket:
 
 
 def url_of(listener: socket.socket) -> str:
-    return f"http://{_host_of(listener)}:{listener.getsockname()[1]}/mcp"
+    return f"http://{_host_of(listener)}:{listener.getsockname()[1]}/"
 
 
-def serve(server: MCPServer, listener: socket.socket, token: str) -> None:
-    hosts = [
-        name + port for name in ("localhost", "[::1]", "127.0.0.1", _host_of(listener)) for port in ("", ":*")
-    ]
-    security = TransportSecuritySettings(
-        allowed_hosts=hosts,
-        allowed_origins=[f"http://{host}" for host in hosts],
-        # Off loopback the server cannot know its names, and the token stops a rebound page instead.
-        validate_host=_is_loopback(listener.getsockname()[0]),
-    )
-    app = server.streamable_http_app(json_response=True, stateless_http=True, transport_security=security)
-    config = uvicorn.Config(
-        _requiring(token, app) if token else app, log_level="warning", ws="none", timeout_graceful_shutdown=2
-    )
+def serve(server: MCPServer, routes: Sequence[Route], listener: socket.socket, token: str) -> None:
+    bound = listener.getsockname()[0]
+    # `Access` makes the SDK's checks on host and origin, for the other routes too.
+    unchecked = TransportSecuritySettings(enable_dns_rebinding_protection=False)
+    app = server.streamable_http_app(json_response=True, stateless_http=True, transport_security=unchecked)
+    app.router.routes.extend(routes)
+    guarded = Access(app, token, ("localhost", "::1", "127.0.0.1", bound), _is_loopback(bound))
+    config = uvicorn.Config(guarded, log_level="warning", ws="none", timeout_graceful_shutdown=2)
     uvicorn.Server(config).run([listener])
-
-
-def _requiring(token: str, app: ASGIApp) -> ASGIApp:
-    expected = token.encode(errors="replace")
-
-    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
-        scheme, _, given = dict(scope.get("headers", ())).get(b"authorization", b"").partition(b" ")
-        if scope["type"] == "lifespan" or (
-            scheme.lower() == b"bearer" and hmac.compare_digest(given, expected)
-        ):
-            await app(scope, receive, send)
-        else:
-            refusal = PlainTextResponse("Send the server's token.", 401, {"WWW-Authenticate": "Bearer"})
-            await refusal(scope, receive, send)
-
-    return guarded
 
 
 def _host_of(listener: socket.socket) -> str:

@@ -3,15 +3,16 @@
 import html
 import json
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from reference_agent.errors import UsageError
 from reference_agent.visualization.content import Content
 from reference_agent.visualization.libraries import Library, integrity_of, pinned
-from reference_agent.visualization.program import BundlingError, current_program
+from reference_agent.visualization.program import APP, PROGRAM, BundlingError, current_program
 
 LibraryMode = Literal["inline", "cdn"]
 LIBRARY_MODES = get_args(LibraryMode)
@@ -50,26 +51,53 @@ def has_libraries() -> bool:
 
 
 def render(content: Content, options: Options, *, inline: bool) -> bytes:
-    libraries = pinned(VIEWER)
-    style = "".join(_text(path) for path in sorted(VIEWER.glob("css/*.css")))
-    scripts = [*map(_inlined, libraries if inline else []), _program()]
+    return _page(content, options, inline, features=None)
+
+
+def render_app(content: Content, name: str, features: Mapping[str, Any]) -> bytes:
+    """The same page with the web app's script, which may talk to the server that sent it."""
+    return _page(content, Options(name, "inline"), has_libraries(), features)
+
+
+def render_sign_in(problem: str) -> bytes:
+    style = _styles("css/base.css", "css/theme.css")
+    policy = f"default-src 'none'; style-src {_allowance(style)}; img-src data:; form-action 'self'"
+    page = Template(_text(VIEWER / "sign-in.html"))
+    return page.substitute(policy=policy, style=style, problem=html.escape(problem)).encode()
+
+
+def _page(content: Content, options: Options, inline: bool, features: Mapping[str, Any] | None) -> bytes:
+    libraries, is_app = pinned(VIEWER), features is not None
+    style = _styles("css/*.css", "css/app/*.css") if is_app else _styles("css/*.css")
+    scripts = [*map(_inlined, libraries if inline else []), _program(APP if is_app else PROGRAM)]
     linked = [] if inline else libraries
     allowed = [*(library.url for library in linked), *map(_allowance, scripts)]
     tags = [
         f'<script src="{library.url}" integrity="{library.integrity}" crossorigin="anonymous"></script>'
         for library in linked
     ]
+    if is_app:
+        tags.append(f'<script id="features" type="application/json">{_as_json(features)}</script>')
+    connections = "; connect-src 'self'" if is_app else ""
     page = Template(_text(VIEWER / "page.html")).substitute(
         name=html.escape(options.name),
         libraries=options.libraries,
         policy=f"default-src 'none'; script-src {' '.join(allowed)}; style-src {_allowance(style)}; "
-        "img-src data:; base-uri 'none'; form-action 'none'",
+        f"img-src data:; base-uri 'none'; form-action 'none'{connections}",
         style=style,
-        # With no `<` left, nothing in a bundle can end the element that holds it.
-        content=json.dumps(content, ensure_ascii=False, separators=(",", ":")).replace("<", r"\u003c"),
+        content=_as_json(content),
         scripts="\n".join([*tags, *(f"<script>{script}</script>" for script in scripts)]),
     )
     return page.encode(errors="replace")
+
+
+def _styles(*patterns: str) -> str:
+    return "".join(_text(path) for pattern in patterns for path in sorted(VIEWER.glob(pattern)))
+
+
+def _as_json(value: object) -> str:
+    """With no `<` left, nothing in a bundle can end the element that holds it."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", r"\u003c")
 
 
 def _inlined(library: Library) -> str:
@@ -78,9 +106,9 @@ def _inlined(library: Library) -> str:
     return "".join(f"// {line}\n" for line in notice.splitlines()) + script
 
 
-def _program() -> str:
+def _program(name: str) -> str:
     try:
-        return _text(current_program(VIEWER))
+        return _text(current_program(VIEWER, name))
     except BundlingError as error:
         raise UsageError(str(error)) from None
 

@@ -1,6 +1,6 @@
-"""The modules of `viewer/js/` as one script, bundled by esbuild: a page in one file cannot import them.
+"""The modules of `viewer/js/` as one script for the viewer and one for the web app, bundled by esbuild.
 
-The script is committed, so that a build needs no npm. `make viewer` runs this file to renew it.
+The scripts are committed, so that a build needs no npm. `make viewer` runs this file to renew them.
 The build hook runs it too, before the package is installed, so it imports nothing of ours.
 """
 
@@ -11,7 +11,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-PROGRAM = "program.min.js"
+PROGRAM, APP = "program.min.js", "app.min.js"
+ENTRIES = {PROGRAM: "js/main.js", APP: "js/app/main.js"}
 
 _ESBUILD_OPTIONS = ("--bundle", "--minify", "--format=iife", "--global-name=modules", "--log-level=error")
 _SECONDS = 120
@@ -21,9 +22,9 @@ class BundlingError(Exception):
     pass
 
 
-def current_program(viewer: Path) -> Path:
+def current_program(viewer: Path, name: str = PROGRAM) -> Path:
     """The committed script, or a scratch one if the modules were edited since. A wheel has no modules."""
-    committed, scratch = viewer / PROGRAM, viewer / "node_modules" / ".cache" / PROGRAM
+    committed, scratch = viewer / name, viewer / "node_modules" / ".cache" / name
     if not (viewer / "js").is_dir() or is_current(viewer, committed):
         return committed
     if not is_current(viewer, scratch):
@@ -32,14 +33,14 @@ def current_program(viewer: Path) -> Path:
 
 
 def is_current(viewer: Path, script: Path) -> bool:
-    return script.is_file() and script.read_text(encoding="utf-8").startswith(_banner(viewer))
+    return script.is_file() and script.read_text(encoding="utf-8").startswith(_banner(viewer, script.name))
 
 
 def bundle(viewer: Path, script: Path) -> None:
     if not (npx := shutil.which("npx")):
         raise BundlingError(f"{viewer / 'js'} has changed, and bundling it needs npm. Install npm.")
-    banner = _banner(viewer)
-    command = [npx, "--yes", "--prefer-offline", _esbuild(viewer), "js/main.js", *_ESBUILD_OPTIONS]
+    banner = _banner(viewer, script.name)
+    command = [npx, "--yes", "--prefer-offline", _esbuild(viewer), ENTRIES[script.name], *_ESBUILD_OPTIONS]
     try:
         done = subprocess.run(
             command, cwd=viewer, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS
@@ -58,9 +59,9 @@ def _esbuild(viewer: Path) -> str:
     return f"esbuild@{json.loads((viewer / 'package.json').read_bytes())['devDependencies']['esbuild']}"
 
 
-def _banner(viewer: Path) -> str:
+def _banner(viewer: Path, name: str) -> str:
     """The script's first line, which identifies all that it was made from."""
-    paths = viewer.glob("js/**/[!.]*.js")
+    paths = viewer.glob("js/**/[!.]*.js" if name == APP else "js/[!.]*.js")
     modules = {path.relative_to(viewer).as_posix(): path.read_text(encoding="utf-8") for path in paths}
     made_from = json.dumps([_esbuild(viewer), _ESBUILD_OPTIONS, modules], sort_keys=True)
     return f"// Made from viewer/js by `make viewer`: {hashlib.sha256(made_from.encode()).hexdigest()[:16]}\n"
@@ -68,5 +69,6 @@ def _banner(viewer: Path) -> str:
 
 if __name__ == "__main__":
     folder = Path(__file__).parents[2] / "viewer"
-    if not is_current(folder, folder / PROGRAM):
-        bundle(folder, folder / PROGRAM)
+    for committed in ENTRIES:
+        if not is_current(folder, folder / committed):
+            bundle(folder, folder / committed)

@@ -10,7 +10,7 @@ import zipfile
 import pytest
 
 from reference_agent.visualization.libraries import integrity_of, pinned
-from reference_agent.visualization.program import PROGRAM, BundlingError, current_program, is_current
+from reference_agent.visualization.program import ENTRIES, BundlingError, current_program, is_current
 from tests.support.needs import ROOT
 from tests.viewer.samples import SHOP
 
@@ -58,6 +58,7 @@ def test_a_wheel_from_the_sdist_works_offline_with_the_files_that_npm_serves(che
     bundle = bundle_of(SHOP)
     packaged, notices = visualize_with(wheel, bundle)
     assert notices == ""
+    assert all((packaged / name).is_file() for name in (*ENTRIES, "sign-in.html", "css/app/desk.css"))
     for library in pinned(packaged):
         assert integrity_of(library.script.read_bytes()) == library.integrity
         assert library.licence.stat().st_size > 1000
@@ -78,8 +79,9 @@ def test_without_a_working_npm_the_build_falls_back_on_the_cdn(checkout, bundle_
     assert (bundle / "viz.html").read_text().count('integrity="sha384-') == 3
 
 
-def test_the_committed_script_is_current():
-    assert is_current(ROOT / "viewer", ROOT / "viewer" / PROGRAM), "run `make viewer`"
+@pytest.mark.parametrize("name", ENTRIES)
+def test_the_committed_script_is_current(name):
+    assert is_current(ROOT / "viewer", ROOT / "viewer" / name), "run `make viewer`"
 
 
 @pytest.mark.slow

@@ -33,7 +33,8 @@ export function startKeys(diagram) {
     byId("document").focus();
   });
   addEventListener("keydown", (event) => {
-    if (event.target.matches("input, select") || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.target.matches("input, select, textarea") || event.ctrlKey || event.metaKey || event.altKey)
+      return;
     if (byId("stage").contains(event.target)) zoom(event.key);
     if (event.key !== "/") return;
     event.preventDefault();

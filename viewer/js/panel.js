@@ -67,6 +67,14 @@ export function showDocument({ id, at, entry }) {
   scrolledTo.set(entry, panel.scrollTop);
 }
 
+/** Show the open page anew, after its concept has changed. */
+export function redrawDocument() {
+  const top = panel.scrollTop;
+  panel.replaceChildren(h("article", {}, pageOf(openId)));
+  panel.scrollTop = top;
+  if (document.activeElement === document.body) panel.focus({ preventScroll: true });
+}
+
 /** The card that stands for the document while a diagram fills the screen. */
 export function showPeek({ id, view }) {
   const concept = conceptById.get(id);

@@ -30,6 +30,12 @@ function conceptRow(concept) {
   return h(selector, attributes, dot(concept.type), namesOf(concept), gaps);
 }
 
+export function redrawRow(concept) {
+  tree
+    .querySelector(`[data-id="${CSS.escape(concept.id)}"]`)
+    ?.replaceChildren(...conceptRow(concept).children);
+}
+
 function folderRow(folder) {
   const total = h("span.total", {}, number(totals.get(folder)));
   const summary = h("summary.row", { onclick: () => unfold() }, h("span.name", {}, folder.title), total);

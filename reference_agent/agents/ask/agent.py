@@ -2,18 +2,19 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from reference_agent.agents.models import Model, Verdict, WriteTool, prompt
 from reference_agent.guards.contributed_text import TextGuard
-from reference_agent.guards.problems import Cause, Problem
+from reference_agent.guards.problems import Cause, Problem, sql_problems
 from reference_agent.guards.quotes import Quotable
 from reference_agent.okf import markup
 from reference_agent.okf.markup import shortened
 from reference_agent.retrieval.library import Library, as_id
+from reference_agent.retrieval.ranking import MAX_QUERY_CHARACTERS
 from reference_agent.store.body import Body, blocks_of
 
 MAX_CALLS = 10
@@ -22,6 +23,15 @@ MAX_QUOTE_CHARACTERS = 600
 MAX_ANSWER_CHARACTERS = 20_000
 
 _CONTEXT_TOKENS = 3_000
+_EARLIER_CHARACTERS = 3_000  # of each earlier answer
+_STEPS = {
+    "list_folder": "Listing the folder",
+    "search": "Searching for",
+    "read_concept": "Reading",
+    "links": "Following the links of",
+    "join_path": "Finding the joins between",
+    "check_sql": "Checking",
+}
 _READ_AHEAD = 3  # concepts in the first message, so that most questions cost one call
 
 
@@ -52,20 +62,40 @@ class Answer:
     sql_unchecked: bool = False  # it holds SQL, and the bundle has no schema to check that against
 
 
-async def ask(model: Model, library: Library, question: str) -> Verdict[Answer]:
-    reader = _Reader(library)
-    matches = [reader.read_concept(name) for name in library.best_matches(question, _READ_AHEAD)]
+@dataclass(frozen=True)
+class Turn:
+    question: str
+    answer: str
+
+
+@dataclass(frozen=True)
+class Chatting:
+    """A question in a chat. There, an answer's SQL must also pass `check`, which otherwise only warns."""
+
+    earlier: Sequence[Turn]
+    on_step: Callable[[str], None]
+
+
+async def ask(model: Model, library: Library, question: str, chat: Chatting | None = None) -> Verdict[Answer]:
+    reader, earlier = _Reader(library, chat), chat.earlier if chat else ()
+    # A follow-up such as "and by month?" names nothing that a search could find.
+    topic = shortened(
+        " ".join([question, *(turn.question for turn in reversed(earlier))]), MAX_QUERY_CHARACTERS
+    )
+    reader.tell("Looking the question up")
+    matches = [reader.told(reader.read_concept)(name) for name in library.best_matches(topic, _READ_AHEAD)]
     message = "\n\n".join(
         [
             f"Question: {question}",
-            f"<context>\n{library.context(question, _CONTEXT_TOKENS)}\n</context>",
+            *(_earlier(turn) for turn in earlier),
+            f"<context>\n{library.context(topic, _CONTEXT_TOKENS)}\n</context>",
             f"<index>\n{library.list_folder()}\n</index>",
-            f"<search>\n{library.search(question)}\n</search>",
+            f"<search>\n{library.search(topic)}\n</search>",
             *(f"<concept>\n{text}\n</concept>" for text in matches),
         ]
     )
     write = WriteTool("answer", "Give the final answer, with its citations.", _Arguments, reader.judge)
-    tools = (
+    tools: tuple[Callable[..., str], ...] = (
         library.list_folder,
         library.search,
         reader.read_concept,
@@ -73,15 +103,36 @@ async def ask(model: Model, library: Library, question: str) -> Verdict[Answer]:
         library.join_path,
         library.check_sql,
     )
-    return await model.converse(prompt("ask"), message, write, tools, MAX_CALLS)
+    reader.tell("Asking the model")
+    return await model.converse(prompt("ask"), message, write, list(map(reader.told, tools)), MAX_CALLS)
+
+
+def _earlier(turn: Turn) -> str:
+    question, answer = shortened(turn.question, MAX_QUERY_CHARACTERS), turn.answer[:_EARLIER_CHARACTERS]
+    return f"<earlier>\nThey asked: {question}\nYou answered: {answer}\n</earlier>"
 
 
 class _Reader:
     """Remembers what the model was shown, since only that can be cited."""
 
-    def __init__(self, library: Library) -> None:
-        self._library = library
+    def __init__(self, library: Library, chat: Chatting | None) -> None:
+        self._library, self._chat = library, chat
         self._shown: dict[str, list[str]] = defaultdict(list)
+
+    def tell(self, step: str) -> None:
+        if self._chat:
+            self._chat.on_step(step)
+
+    def told(self, tool: Callable[..., str]) -> Callable[..., str]:
+        """The tool, with each use as a step of the chat."""
+
+        @functools.wraps(tool)
+        def use(*given: object, **named: object) -> str:
+            texts = [value for value in (*given, *named.values()) if value and isinstance(value, str)]
+            self.tell(shortened(f"{_STEPS[tool.__name__]} {', '.join(texts)}", 120))
+            return tool(*given, **named)
+
+        return use
 
     def read_concept(self, id: str, section: str = "", page: int = 1) -> str:
         """Read a concept by its id, such as tables/orders, or only the section with the given heading."""
@@ -100,6 +151,11 @@ class _Reader:
             )
             return Verdict(Answer(sent.known, "", []), [problem])
         blocks, problems = self._guard.check_all(blocks_of("\n".join(sent.text.strip().splitlines())))
+        if self._chat:
+            self.tell("Checking the answer")
+            findings = [self._library.warnings_on(block.text) for block in blocks]
+            problems += sql_problems(f"Its SQL: {each}" for found in findings for each in found)
+            blocks = [block for block, found in zip(blocks, findings, strict=True) if not found]
         quotes = []
         for citation in sent.citations[:MAX_CITATIONS]:
             concept_id = as_id(citation.id)

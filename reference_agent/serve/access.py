@@ -1,0 +1,94 @@
+"""Who may reach the server: the rules on token, host and origin, which stand before every route."""
+
+import hmac
+from collections.abc import Collection
+from urllib.parse import parse_qs, urlsplit
+
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from reference_agent.serve.messages import TooLarge, body_of, page_response
+from reference_agent.visualization.page import render_sign_in
+
+MCP_PATH = "/mcp"
+SIGN_IN_PATH = "/sign-in"
+COOKIE = "reference_agent_session"
+SESSION_SECONDS = 30 * 86_400
+
+
+class Access:
+    def __init__(self, app: ASGIApp, token: str, local_names: Collection[str], is_loopback: bool) -> None:
+        """`local_names` are those of loopback, and the address that the server is bound to."""
+        self._app, self._local_names, self._is_loopback = app, local_names, is_loopback
+        self._token = token.encode(errors="replace")
+        # The cookie is not the token, so it opens neither MCP nor a server that has another token.
+        self._session = hmac.new(self._token, b"browser", "sha256").hexdigest()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        response = await self._answer(Request(scope, receive)) if scope["type"] == "http" else None
+        await (response or self._app)(scope, receive, send)
+
+    async def _answer(self, request: Request) -> Response | None:
+        """None lets the request through."""
+        path, origin = request.scope["path"], request.headers.get("origin")
+        is_signing_in = bool(self._token) and (request.method, path) == ("POST", SIGN_IN_PATH)
+        if self._token and not is_signing_in and not self._is_known(request):
+            return _sign_in_page() if (request.method, path) == ("GET", "/") else _unauthorised()
+        # Off loopback the server cannot know its names, and the token stops a rebound page instead.
+        if self._is_loopback and _host_name(request.headers.get("host", "")) not in self._local_names:
+            return PlainTextResponse("Invalid Host header", 421)
+        if origin is not None and not self._accepts(origin, request):
+            return PlainTextResponse("Invalid Origin header", 403)
+        return await self._sign_in(request) if is_signing_in else None
+
+    def _is_known(self, request: Request) -> bool:
+        scheme, _, given = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer" and hmac.compare_digest(given.encode("latin-1"), self._token):
+            return True
+        cookie = request.cookies.get(COOKIE, "").encode(errors="replace")
+        return not _is_mcp(request) and hmac.compare_digest(cookie, self._session.encode())
+
+    def _accepts(self, origin: str, request: Request) -> bool:
+        scheme, _, host = origin.lower().partition("://")
+        # Another site cannot set this header: a browser would first ask, and nothing here says yes.
+        forwarded = request.headers.get("x-forwarded-host", "").partition(",")[0].strip()
+        is_own = bool(host) and host in (request.headers.get("host", "").lower(), forwarded.lower())
+        if self._token and is_own and scheme in ("http", "https"):
+            return True
+        # A browser sends its cookie from any port of a host, so only MCP takes other local pages.
+        is_local = scheme == "http" and _host_name(host) in self._local_names
+        return is_local and (is_own or _is_mcp(request))
+
+    async def _sign_in(self, request: Request) -> Response:
+        try:
+            form = parse_qs((await body_of(request)).decode(errors="replace"))
+        except TooLarge as error:
+            return PlainTextResponse(str(error), 413)
+        if not hmac.compare_digest(form.get("token", [""])[0].strip().encode(errors="replace"), self._token):
+            return _sign_in_page("That is not this server's token.")
+        response = RedirectResponse("./", 303)
+        is_secure = request.headers.get("origin", "").startswith("https:")
+        response.set_cookie(COOKIE, self._session, SESSION_SECONDS, secure=is_secure, httponly=True)
+        return response
+
+
+def _is_mcp(request: Request) -> bool:
+    return bool(request.scope["path"].rstrip("/") == MCP_PATH)
+
+
+def _host_name(host: str) -> str:
+    try:
+        return "" if "@" in host else urlsplit(f"//{host}").hostname or ""
+    except ValueError:
+        return ""
+
+
+def _unauthorised() -> Response:
+    return PlainTextResponse("Send the server's token.", 401, {"WWW-Authenticate": "Bearer"})
+
+
+def _sign_in_page(problem: str = "") -> Response:
+    response = page_response(render_sign_in(problem), 401)
+    response.headers["WWW-Authenticate"] = "Bearer"
+    return response

@@ -1,0 +1,85 @@
+"""The web app's routes: the viewer at `/`, and below `/api/` what it asks for."""
+
+import threading
+from dataclasses import asdict
+from typing import Any
+
+from pydantic import BaseModel
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Route
+
+from reference_agent.agents.settings import ModelOptions
+from reference_agent.catalog.traps import Trap, TrapKind
+from reference_agent.documents.trap_lines import label
+from reference_agent.errors import UsageError
+from reference_agent.retrieval.library import Library
+from reference_agent.serve import edits
+from reference_agent.serve.chat import Chat, Question, Saving
+from reference_agent.serve.messages import REFUSALS, endpoint, page_response, refusal_of
+from reference_agent.serve.writer import Writer
+from reference_agent.store.workspace import Workspace
+from reference_agent.upkeep.queue import open_items
+from reference_agent.visualization.content import content_of
+from reference_agent.visualization.page import render_app
+
+MAX_QUEUE_ITEMS = 200  # in one reply
+
+
+class Query(BaseModel):
+    sql: str
+
+
+class Nothing(BaseModel):
+    pass
+
+
+def app_routes(library: Library, writer: Writer | None, model: ModelOptions) -> list[Route]:
+    """What the server was not started for has no route."""
+    bundle, one_at_a_time = library.bundle, threading.Lock()
+    features = {
+        "canAsk": not model.is_none,
+        "canWrite": writer is not None,
+        "trapKinds": {kind.value: label(Trap(kind)) for kind in TrapKind},
+    }
+
+    def page(request: Request) -> Response:
+        try:
+            with one_at_a_time:  # each holds the whole bundle in memory
+                return page_response(render_app(content_of(bundle), bundle.root.name, features))
+        except REFUSALS as error:
+            return PlainTextResponse(refusal_of(error)["refused"], 500)
+
+    def check(query: Query) -> dict[str, Any]:
+        if not query.sql.strip():
+            raise UsageError("Paste a query first.")
+        return {"findings": [asdict(finding) for finding in library.findings(query.sql)]}
+
+    def queue(nothing: Nothing) -> dict[str, Any]:
+        items = open_items(Workspace(bundle.root))
+        return {"items": [item.as_json() for item in items[:MAX_QUEUE_ITEMS]], "total": len(items)}
+
+    endpoints = {
+        "check": endpoint(Query, check),
+        "queue": endpoint(Nothing, queue),
+        "concept": endpoint(edits.Lookup, lambda lookup: edits.concept_now(bundle, lookup.id)),
+    }
+    if not model.is_none:
+        chat = Chat(library, model, writer)
+        endpoints["ask"] = endpoint(Question, chat.ask)
+        if writer:
+            endpoints["save"] = endpoint(Saving, chat.save)
+    if writer:
+        editor = edits.Editor(library, writer)
+        endpoints |= {
+            "edit": endpoint(edits.Edit, editor.edit),
+            "review": endpoint(edits.Review, editor.review),
+            "join": endpoint(edits.JoinChoice, editor.choose_join),
+            "add-trap": endpoint(edits.NewTrap, editor.add_trap),
+            "reject-trap": endpoint(edits.TrapRejection, editor.reject_trap),
+            "settle": endpoint(edits.Decision, editor.settle),
+        }
+    return [
+        Route("/", page),
+        *(Route(f"/api/{name}", each, methods=["POST"]) for name, each in endpoints.items()),
+    ]

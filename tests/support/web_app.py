@@ -1,0 +1,49 @@
+"""`serve --http` as a real process, and a client for the web app's routes."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import httpx
+
+
+class App:
+    def __init__(self, url, client):
+        self.url, self.client, self.log = url, client, ""
+
+    def post(self, route, /, headers=None, **request):
+        return self.client.post(f"api/{route}", json=request, headers=headers)
+
+    def send(self, route, /, **request):
+        return self.post(route, **request).json()
+
+    def events(self, question, **more):
+        return [json.loads(line) for line in self.post("ask", question=question, **more).text.splitlines()]
+
+    def part(self, concept_id, kind, name=""):
+        parts = self.send("concept", id=concept_id)["parts"]
+        return next(part for part in parts if (part["kind"], part["name"]) == (kind, name))
+
+    def edit(self, concept_id, seen, text, name="Ada"):
+        return self.send("edit", id=concept_id, seen=seen, text=text, name=name)
+
+
+@contextmanager
+def serving(bundle, *flags, **env):
+    """Afterwards, `log` has all that the server printed."""
+    command = [sys.executable, "-m", "reference_agent", "serve", "--bundle", bundle, "--http", "--port", "0"]
+    output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen([*command, *flags], env={**os.environ, **env}, **output) as process:
+        try:
+            line = process.stdout.readline()
+            assert line.startswith("Serving"), line
+            url = line.split()[-1].removesuffix("mcp")
+            with httpx.Client(base_url=url, trust_env=False, timeout=120) as client:
+                app = App(url, client)
+                yield app
+        finally:
+            process.terminate()
+            log = process.stdout.read()
+    app.log = log

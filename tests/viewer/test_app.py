@@ -1,0 +1,164 @@
+"""The web app's four uses, in a browser, on the real server."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from reference_agent.cli import main
+from tests.support.browser_fixtures import WIDE
+from tests.support.model_server import Call, ModelServer
+from tests.support.web_app import serving
+
+TOKEN = "a-token-for-the-test"
+MARKUP = "<img src=x onerror=alert(1)> **not bold**"
+PHONE = {"width": 390, "height": 800}
+SCREENS = {"wide-light": (WIDE, "light"), "phone-dark": (PHONE, "dark")}
+QUOTE = "Delivery charge in euros."
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    root = tmp_path_factory.mktemp("demo") / "shop"
+    assert main(["demo", "--out", str(root)]) == 0
+    return root
+
+
+@pytest.fixture(scope="module", params=SCREENS)
+def app(request, demo, shared_tab, tmp_path_factory):
+    """A colleague who has signed in. `SCREENSHOTS` names a folder for a picture of each use."""
+    bundle = shutil.copytree(demo, tmp_path_factory.mktemp("app") / "shop")
+    with ModelServer() as model:
+        env = model.env | {"REFERENCE_AGENT_TOKEN": TOKEN, "XDG_CACHE_HOME": str(bundle.parent)}
+        with serving(bundle, "--writable", "--model", "gemini-test", **env) as app:
+            app.client.headers["Authorization"] = f"Bearer {TOKEN}"
+            viewport, scheme = SCREENS[request.param]
+            context = shared_tab.page.context.browser.new_context(viewport=viewport, color_scheme=scheme)
+            context.route(re.compile(f"^(?!{app.url})"), lambda route: route.abort())
+            app.page, app.model, app.bundle, app.screen, app.errors = (
+                context.new_page(),
+                model,
+                bundle,
+                request.param,
+                [],
+            )
+            app.page.goto(app.url)
+            app.page.fill("[name=token]", TOKEN)
+            app.page.press("[name=token]", "Enter")
+            app.page.wait_for_selector("#desk", state="attached")
+            app.page.on("console", lambda said: said.type == "error" and app.errors.append(said.text))
+            app.page.on("pageerror", lambda error: app.errors.append(str(error)))
+            yield app
+            context.close()
+
+
+@pytest.fixture
+def page(app, request):
+    app.page.evaluate("sessionStorage.clear(); localStorage.clear(); location.hash = 'tables/main/orders'")
+    app.page.reload()
+    app.page.wait_for_selector(".controls")
+    yield app.page
+    assert app.page.evaluate(
+        "[document.documentElement.scrollWidth <= innerWidth, document.images.length]"
+    ) == [True, 0]
+    assert app.errors == []
+
+
+def look(app, name):
+    if folder := os.environ.get("SCREENSHOTS"):
+        app.page.screenshot(path=f"{folder}/{name}-{app.screen}.png")
+
+
+def test_ask(app, page):
+    text = f"The fee is in euros. {MARKUP[:28]}\n\n"
+    text += "```sql\nSELECT SUM(shipping_fee) FROM orders WHERE deleted_at IS NULL\n```"
+    reply = Call("answer", known=True, text=text, citations=[{"id": "tables/main/orders", "quote": QUOTE}])
+    app.model.script(reply, reply)
+    page.click("#actions >> text=Ask")
+    for count, question in enumerate([f"What is the shipping fee of orders? {MARKUP}", "And in all?"], 1):
+        page.keyboard.type(question)
+        page.keyboard.press("Enter")
+        page.locator(".citations").nth(count - 1).wait_for()
+    assert MARKUP in page.locator(".question").first.inner_text() and MARKUP[:28] in page.inner_text(
+        ".turn .prose"
+    )
+    assert "They asked: What is the shipping fee" in app.model.requests[-1].first_message
+    page.click("text=Save this answer")
+    page.wait_for_selector("text=Saved as")
+    look(app, "ask")
+    page.click(".citations a")
+    assert QUOTE in page.wait_for_selector(".found").inner_text()
+
+
+def test_check(app, page):
+    page.click("#actions >> text=Check")
+    page.keyboard.type("SELECT count(*)\nFROM orders\nWHERE status = 'canceled' AND 1/1 = 1")
+    page.keyboard.press("Control+Enter")
+    page.wait_for_selector("text=2 findings")
+    assert "cancelled" in page.inner_text("#desk [role=status]")
+    look(app, "check")
+
+
+def test_edit(app, page):
+    page.click("[aria-label='Edit Description of status']")
+    page.fill(".editor textarea", MARKUP)
+    page.fill(".editor [name=name]", "Ada")
+    app.edit("tables/main/orders", app.part("tables/main/orders", "column", "status"), "Bo's words.", "Bo")
+    page.click(".editor >> text=Save")
+    assert page.wait_for_selector(".editor blockquote").inner_text() == "Bo's words."
+    assert page.input_value(".editor textarea") == MARKUP
+    look(app, "edit")
+    page.click("text=Keep both")
+    page.wait_for_selector("td:has(.origin[data-origin=person])")
+    assert page.inner_text("td:has(.origin[data-origin=person])").startswith(f"Bo's words. {MARKUP}")
+
+    page.click("text=Add a trap")
+    page.select_option(".editor [name=kind]", "placeholder")
+    page.select_option(".editor [name=column]", "shipping_fee")
+    page.fill(".editor [name=evidence]", "Zero also stands for unknown.")
+    look(app, "trap")
+    page.click("text=Add the trap")
+    page.wait_for_selector(".traps >> text=Zero also stands")
+    page.click("text=Mark as reviewed")
+    page.click("text=I have checked this page")
+    page.wait_for_selector(".badge >> text=Human-reviewed")
+    page.click("text=Add or reject a join")
+    page.select_option(".editor [name=rejected]", "refunds.order_id = orders.order_id")
+    with page.expect_navigation():
+        page.click(".editor >> text=Save")
+    page.wait_for_selector(".controls")
+    assert "refunds.order_id" not in page.inner_text("#document")
+
+
+def test_queue_by_keyboard(app, page):
+    rows = "table,column,description\nraw.reviews,stars,From none to ten.\n"
+    (app.bundle.parent / "d.csv").write_text(rows)
+    ingest = ["-m", "reference_agent", "ingest", app.bundle.parent / "d.csv", "--bundle", app.bundle]
+    subprocess.run([sys.executable, *ingest], check=True, capture_output=True)
+    page.click("#actions >> text=Queue")
+    page.wait_for_selector(".item:focus")
+    total = page.locator(".queue > .item").count()
+    page.fill("#desk [name=name]", "Ada")
+    look(app, "queue")
+    page.focus(".queue > .item")
+    page.keyboard.press("d")
+    page.wait_for_function(f"() => document.querySelector('.queue').children.length === {total - 1}")
+    for _ in range(total):
+        if "raw/reviews" not in page.inner_text(".item:focus"):
+            page.keyboard.press("j")
+    page.keyboard.press("t")
+    page.keyboard.type("One to five; 999 for none.")
+    page.keyboard.press("Enter")
+    page.wait_for_function(f"() => document.querySelector('.queue').children.length === {total - 2}")
+    assert "| One to five; 999 for none." in (app.bundle / "tables/raw/reviews.md").read_text()
+
+
+def test_with_no_model_the_page_says_how_to_turn_it_on(demo, shared_tab):
+    with serving(demo) as app, shared_tab.page.context.browser.new_context() as context:
+        page = context.new_page()
+        page.goto(f"{app.url}#tables/main/orders")
+        page.click("#actions >> text=Ask")
+        assert "--model" in page.inner_text("#desk") and page.locator(".edit").count() == 0

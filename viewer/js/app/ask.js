@@ -1,0 +1,97 @@
+// The chat. A tab keeps its conversation until it is closed.
+
+import { conceptById } from "../bundle.js";
+import { emptyState, h } from "../dom.js";
+import { hrefOf } from "../route.js";
+import { button, form, inline, prose, submit } from "./forms.js";
+import { features, replies, send } from "./server.js";
+
+const KEPT = "reference-agent chat";
+const EARLIER_TURNS = 4;
+
+function citation({ id, quote, at }) {
+  const title = conceptById.get(id)?.title ?? id;
+  const words = inline(quote.replace(/\[\^[^\]]*\]/g, "").replace(/^\||\|$/g, ""));
+  return h("li", {}, h("a", { href: hrefOf(id, { at }), "data-read": "" }, title), words);
+}
+
+function saver(key) {
+  const save = async () => {
+    const { saved } = await send("save", { answer: key });
+    element.replaceChildren("Saved as ", h("a", { href: hrefOf(saved), "data-read": "" }, saved));
+  };
+  const element = form("form", save, h("button.button", {}, "Save this answer"));
+  return element;
+}
+
+function answerOf({ answer, citations, warnings, key }) {
+  return [
+    answer ? prose(answer) : h("p", {}, "No answer passed the checks."),
+    warnings.map((text) => h("p.notice", {}, text)),
+    citations.length > 0 && h("ul.citations", { "aria-label": "Citations" }, citations.map(citation)),
+    key && saver(key),
+  ];
+}
+
+const turnOf = (question, ...rest) => h("div.turn", {}, h("p.question", {}, question), rest);
+
+export function askPane() {
+  if (!features.canAsk) {
+    const advice = ["Start the server with ", h("code", {}, "--model"), " and a model's name to turn it on."];
+    return h("section.pane", {}, emptyState("Ask needs a model", advice));
+  }
+  let turns = JSON.parse(sessionStorage.getItem(KEPT) ?? "[]");
+  const welcome = emptyState("Ask about the data", "Answers come from this bundle alone. No query is run.");
+  const log = h(
+    "div.log",
+    { role: "log" },
+    welcome,
+    turns.map((turn) => turnOf(turn.question, answerOf(turn))),
+  );
+  const box = h("textarea", {
+    name: "question",
+    rows: 2,
+    required: "",
+    maxlength: 2000,
+    "aria-label": "Question",
+    placeholder: "Ask a question",
+  });
+  const keep = (all) => sessionStorage.setItem(KEPT, JSON.stringify((turns = all)));
+
+  async function ask({ question }) {
+    const steps = h("ol.steps");
+    const turn = log.appendChild(turnOf(question, steps));
+    const earlier = turns.slice(-EARLIER_TURNS).map(({ question, answer }) => ({ question, answer }));
+    box.value = "";
+    try {
+      for await (const reply of replies("ask", { question, earlier })) {
+        if (!reply.step) {
+          steps.replaceWith(h("details", {}, h("summary", {}, "Steps"), steps.cloneNode(true)));
+          turn.append(h("div", {}, answerOf(reply)));
+          turn.scrollIntoView();
+          return keep([...turns, { question, ...reply }]);
+        }
+        steps.append(h("li", {}, reply.step));
+        log.scrollTop = log.scrollHeight;
+      }
+      throw new Error("The answer broke off. Ask again.");
+    } catch (error) {
+      turn.remove();
+      box.value ||= question;
+      throw error;
+    }
+  }
+
+  const startAgain = () => {
+    keep([]);
+    log.replaceChildren(welcome);
+    box.focus();
+  };
+  box.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    box.form.requestSubmit();
+  });
+  const actions = h("div.actions", {}, submit("Send"), button("New chat", startAgain));
+  return h("section.pane.chat", { onshown: () => box.focus() }, log, form("form", ask, box, actions));
+}

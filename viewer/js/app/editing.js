@@ -1,0 +1,179 @@
+// Editing a document in place: its description, overview, columns and notes; and its joins, traps and review.
+
+import { joins, tables } from "../bundle.js";
+import { h } from "../dom.js";
+import { button, field, form, nameField, submit } from "./forms.js";
+import { features, send } from "./server.js";
+
+// What was typed and not saved, by concept and part, so that a look at another page loses nothing.
+const unsaved = new Map();
+addEventListener("beforeunload", (event) => unsaved.size && event.preventDefault());
+
+/** A form that opens beside `anchor`. `act` gives the server's reply, or nothing to stay open. */
+function openForm(anchor, { label, act, take, onClose }, ...fields) {
+  const close = () => {
+    element.remove();
+    anchor.hidden = false;
+    onClose?.();
+  };
+  const cancel = () => {
+    close();
+    anchor.focus();
+    anchor.dispatchEvent(new Event("cancelled", { bubbles: true }));
+  };
+  const save = async (values) => {
+    const reply = await act(values);
+    if (!reply) return;
+    close();
+    take(reply);
+  };
+  const actions = h("div.actions", {}, submit(label), button("Cancel", cancel));
+  const element = form("form.editor", save, fields, nameField(), actions);
+  element.addEventListener("keydown", ({ key }) => key === "Escape" && cancel());
+  (anchor.closest(".controls") ?? anchor).after(element);
+  anchor.hidden = true;
+  element.querySelector("textarea, select, input").focus();
+}
+
+function editText(anchor, id, part, title, take) {
+  const key = JSON.stringify([id, part.kind, part.name, part.kind === "note" && part.text]);
+  let { seen, text } = unsaved.get(key) ?? { seen: part, text: part.text };
+  const box = h("textarea", { name: "text", rows: part.kind === "overview" ? 9 : 3, maxlength: 20000 });
+  box.value = text;
+  box.addEventListener("input", () => unsaved.set(key, { seen, text: box.value }));
+  const conflict = h("div.notice", { role: "alert", hidden: "" });
+
+  function showBoth(theirs) {
+    seen = { ...seen, text: theirs };
+    const keepBoth = () => {
+      box.value = [theirs, box.value].join(part.kind === "overview" ? "\n\n" : " ");
+      box.form.requestSubmit();
+    };
+    const parts = theirs
+      ? [
+          "It now reads:",
+          h("blockquote", {}, theirs),
+          button("Keep both", keepBoth),
+          " Or Save, to replace it.",
+        ]
+      : ["It no longer reads as it did. Save again to write yours."];
+    conflict.replaceChildren(h("strong", {}, "Someone changed this meanwhile. "), ...parts);
+    conflict.hidden = false;
+  }
+
+  async function act({ name, text }) {
+    const reply = await send("edit", { id, seen, text, name });
+    return "conflict" in reply ? showBoth(reply.conflict) : reply;
+  }
+
+  openForm(
+    anchor,
+    { label: "Save", act, take, onClose: () => unsaved.delete(key) },
+    conflict,
+    field(title, box),
+  );
+}
+
+const select = (name, choices) =>
+  h(
+    "select",
+    { name },
+    choices.map(([value, label = value]) => h("option", { value }, label)),
+  );
+
+function editJoins(anchor, id) {
+  const own = joins.filter((join) => join.on && [join.id, join.from.id, join.to.id].includes(id));
+  const rejected = select("rejected", [["", "None"], ...own.map((join) => [join.on])]);
+  const example = own[0]?.on ?? "orders.customer_id = customers.id";
+  const added = h("input", { name: "added", maxlength: 2000, placeholder: `Such as ${example}` });
+  async function act({ name, added, rejected }) {
+    if (!added.trim() && !rejected) throw new Error("Write a join to add, or choose one to reject.");
+    if (added.trim()) await send("join", { name, condition: added, is_right: true });
+    if (rejected) await send("join", { name, condition: rejected, is_right: false });
+    location.reload(); // a join changes several documents, and the diagrams
+  }
+  const fields = [field("Add a join. The next run measures it", added), field("Reject a join", rejected)];
+  openForm(anchor, { label: "Save", act }, fields);
+}
+
+function addTrap(anchor, { concept: { id }, parts }, take) {
+  const kind = select("kind", Object.entries(features.trapKinds));
+  const columns = parts.filter((part) => part.kind === "column").map((part) => [part.name]);
+  const others = tables.filter((table) => table.id !== id).map((table) => [table.name]);
+  const [column, of] = [field("Column", select("column", columns)), field("Copy of", select("of", others))];
+  const fit = () => ([column.hidden, of.hidden] = [kind.value === "copy", kind.value !== "copy"]);
+  kind.value = "soft-delete";
+  kind.addEventListener("change", fit);
+  fit();
+  const act = ({ column, of, ...rest }) =>
+    send("add-trap", { id, ...rest, ...(rest.kind === "copy" ? { of } : { columns: [column] }) });
+  const evidence = field("What is the matter", h("input", { name: "evidence", maxlength: 2000 }));
+  const filter = h("input", { name: "filter", maxlength: 2000, placeholder: "Such as deleted_at IS NULL" });
+  const fields = [
+    field("Kind", kind),
+    column,
+    of,
+    evidence,
+    field("The rows to use, if you know SQL", filter),
+  ];
+  openForm(anchor, { label: "Add the trap", act, take }, fields);
+}
+
+function rejectTrap(anchor, { concept: { id }, traps }, take) {
+  const choices = traps.map(({ identity, label, columns }) => [identity, [label, ...columns].join(" · ")]);
+  const act = (values) => send("reject-trap", { id, ...values });
+  openForm(anchor, { label: "Reject it for good", act, take }, field("Trap", select("identity", choices)));
+}
+
+function review(anchor, { concept: { id }, version }, take) {
+  const act = ({ name }) => send("review", { id, version, name });
+  openForm(anchor, { label: "I have checked this page", act, take });
+}
+
+/** The list items under Notes, with the parts that they show. */
+function notesOf(panel, parts) {
+  const heading = [...panel.querySelectorAll(".prose > h2")].find((each) => each.textContent === "Notes");
+  const items = [];
+  for (let next = heading?.nextElementSibling; next && !next.matches("h2"); next = next.nextElementSibling)
+    items.push(...next.querySelectorAll(":scope:is(ul) > li"));
+  const notes = parts.filter((part) => part.kind === "note");
+  return items.length === notes.length ? items.map((item, position) => [item, notes[position]]) : [];
+}
+
+/** `reply` is the server's reading of the open concept, and `take` shows a later one. */
+export function addControls(panel, reply, take) {
+  const { concept, parts, traps } = reply;
+  const control = (label, open, attributes) =>
+    h("button.link.edit", { onclick: ({ target }) => open(target), ...attributes }, label);
+  const editor = (label, part, title) =>
+    control(label, (anchor) => editText(anchor, concept.id, part, title, take), {
+      "aria-label": label === "Edit" && `Edit ${title}`,
+    });
+  const partOf = (kind) => parts.find((part) => part.kind === kind);
+
+  const cells = new Map(
+    [...panel.querySelectorAll('td[data-title="description"]')].map((cell) => [
+      cell.parentElement.cells[0].textContent,
+      cell,
+    ]),
+  );
+  for (const part of parts.filter(({ kind }) => kind === "column"))
+    cells.get(part.name)?.append(editor("Edit", part, `Description of ${part.name}`));
+  for (const [item, part] of notesOf(panel, parts)) item.append(editor("Edit", part, "Note"));
+
+  const isTable = tables.some((table) => table.id === concept.id);
+  const hasJoins = isTable || joins.some((join) => join.id === concept.id);
+  panel.querySelector(".badges").after(
+    h(
+      "div.controls",
+      { role: "group", "aria-label": "Edit" },
+      editor("Edit description", partOf("description"), "Description"),
+      editor("Edit overview", partOf("overview"), "Overview"),
+      editor("Add a note", { kind: "note", text: "" }, "Note"),
+      hasJoins && control("Add or reject a join", (anchor) => editJoins(anchor, concept.id)),
+      isTable && control("Add a trap", (anchor) => addTrap(anchor, reply, take)),
+      traps.length > 0 && control("Reject a trap", (anchor) => rejectTrap(anchor, reply, take)),
+      control("Mark as reviewed", (anchor) => review(anchor, reply, take)),
+    ),
+  );
+}

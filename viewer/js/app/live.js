@@ -1,0 +1,43 @@
+// Keeps the open document as it is on disk, and gives it its controls.
+
+import { conceptById, exists } from "../bundle.js";
+import { byId } from "../dom.js";
+import { redrawDocument } from "../panel.js";
+import { current } from "../route.js";
+import { redrawRow } from "../tree.js";
+import { addControls } from "./editing.js";
+import { features, send } from "./server.js";
+
+const ONLY_IF_PRESENT = { undescribed: undefined, origins: undefined, staleAt: undefined };
+const panel = byId("document");
+
+function take(reply) {
+  const concept = conceptById.get(reply.concept.id);
+  const fresh = { ...ONLY_IF_PRESENT, ...reply.concept };
+  const isChanged = Object.keys(fresh).some(
+    (key) => JSON.stringify(fresh[key]) !== JSON.stringify(concept[key]),
+  );
+  // Never draw over something that is being typed. Its form still knows the text that it started from.
+  if (current().id !== concept.id || panel.querySelector("form.editor")) return;
+  if (isChanged) {
+    Object.assign(concept, fresh);
+    redrawDocument();
+    redrawRow(concept);
+  }
+  if (features.canWrite && !panel.querySelector(".controls")) addControls(panel, reply, take);
+}
+
+export async function refreshDocument() {
+  const { id } = current();
+  if (exists(id) && !conceptById.has(id)) return;
+  const reply = await send("concept", { id }).catch(() => null); // the page then stays as it is
+  if (reply && conceptById.has(id)) take(reply);
+  else if (reply) location.reload(); // it was written after the page was loaded
+}
+
+export function startLiveDocuments() {
+  addEventListener("popstate", refreshDocument);
+  addEventListener("focus", refreshDocument);
+  panel.addEventListener("cancelled", refreshDocument); // what arrived while a form was open
+  refreshDocument();
+}
