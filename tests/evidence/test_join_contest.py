@@ -193,6 +193,17 @@ def test_an_email_address_joins_whatever_its_case(joins):
     assert list(found) == ["LOWER(signups.email) = LOWER(customers.email)"]
 
 
+@pytest.mark.parametrize("columns", ["store_sk INTEGER, store_id", "store_id INTEGER, store_sk"])
+def test_a_natural_key_beside_the_surrogate_one_is_a_copy(joins, columns):
+    stores = versions(SPLIT, None)
+    rows = [(i, *row[:2][:: 1 if columns.startswith("store_sk") else -1]) for i, row in picks(stores, 100)]
+    found = joins(
+        table("stores (store_sk INTEGER, store_id INTEGER, since DATE, until DATE)", stores),
+        table(f"sales (id INTEGER, {columns} INTEGER)", rows),
+    )
+    assert list(found) == ["sales.store_sk = stores.store_sk"]
+
+
 def test_versions_that_nothing_tells_apart_do_not_lead_to_the_surrogate_key(joins):
     stores = [(i, i % 10 + 1, f"Shop {i}") for i in range(1, 41)]
     found = joins(table("stores (store_sk INTEGER, store_id INTEGER, label TEXT)", stores), sales())

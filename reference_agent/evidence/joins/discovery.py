@@ -139,22 +139,29 @@ def _may_join_views(candidate: Candidate) -> bool:
 
 def _without_copied_attributes(table: ProfiledTable, found: list[list[Candidate]]) -> list[list[Candidate]]:
     """Beside a `product_id`, a `sku` is a copy of the product's, not a second way to it."""
-    linked: dict[TableRef, ProfiledColumn | None] = dict.fromkeys(
-        key.to_table for key in table.table.foreign_keys
-    )
-    for candidate in (candidate for candidates in found for candidate in candidates):
-        is_plain = candidate.clue is Clue.NAME and candidate.child.kind is candidate.parent.kind
-        if is_plain and candidate.parent.is_key and candidate.child.name.marker == "id":
-            linked.setdefault(candidate.parent.owner.ref, candidate.child)
+    references = [c for candidates in found for c in candidates if _is_plain_reference(c)]
+    ways: dict[TableRef, ProfiledColumn | None] = dict.fromkeys(k.to_table for k in table.table.foreign_keys)
+    for reference in sorted(references, key=lambda candidate: not candidate.has_same_name):
+        ways.setdefault(reference.parent.owner.ref, reference.child)
 
-    def is_copy(candidate: Candidate) -> bool:
-        parent = candidate.parent
-        way = linked.get(parent.owner.ref, candidate.child)
-        # A `store_id` beside a `store_sk` is a way of its own: to all of the store's versions.
-        is_second_way = way and candidate.child.name == way.name
-        return way is not candidate.child and parent.column.name not in parent.owner.key and not is_second_way
+    def without_copies(candidates: list[Candidate]) -> list[Candidate]:
+        copies = [
+            c
+            for c in candidates
+            if ways.get(c.parent.owner.ref, c.child) is not c.child
+            and c.parent not in c.parent.owner.key_columns
+        ]
+        # Nor does a `store_id` beside a `store_sk` then fall back on the parent's `store_sk`.
+        closed = {c.parent.owner for c in copies if c.has_same_name}
+        return [c for c in candidates if c not in copies and c.parent.owner not in closed]
 
-    return [[candidate for candidate in candidates if not is_copy(candidate)] for candidates in found]
+    return list(map(without_copies, found))
+
+
+def _is_plain_reference(candidate: Candidate) -> bool:
+    child, parent = candidate.child, candidate.parent
+    is_identifier = child.name.marker == "id" and child.kind is parent.kind
+    return candidate.clue is Clue.NAME and parent.is_key and is_identifier
 
 
 def _without_parts_of_keys(answers: list[Answer]) -> list[Answer]:
