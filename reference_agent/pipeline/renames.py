@@ -1,6 +1,7 @@
 """The step in which a document's text follows its table to a new name."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -16,6 +17,8 @@ from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.schema import shown_name
 from reference_agent.pipeline.coverage import Coverage
 from reference_agent.pipeline.run import Run
+from reference_agent.sql.conditions import BadCondition, with_condition
+from reference_agent.sql.joins import with_aliases
 from reference_agent.store.draft import Draft
 from reference_agent.store.traits import Traits, renamed_tables
 from reference_agent.store.workspace import Workspace
@@ -46,7 +49,9 @@ def follow_renamed_tables(run: Run, coverage: Coverage) -> None:
 
 def _follow_joins(run: Run, names: Mapping[TableRef, TableRef]) -> None:
     """Carry over a person's word on the renamed tables' joins, and the text in those joins' documents."""
-    workspace, book = run.workspace, run.joins
+    workspace, book, catalog = run.workspace, run.joins, run.warehouse.catalog
+    tables, quote = {old: catalog.by_ref[new] for old, new in names.items()}, catalog.dialect.quote
+    aliases = {quote(old.removeprefix(f"{new.prefix}.")): quote(new.name) for old, new in tables.items()}
 
     def renamed(join: Join) -> Join:
         table, to_table = (names.get(ref, ref) for ref in (join.table, join.to_table))
@@ -57,9 +62,12 @@ def _follow_joins(run: Run, names: Mapping[TableRef, TableRef]) -> None:
         new = book.store.record((first, second))
         for join in (*old.rejected, *old.deleted):
             new = new.rejecting(renamed(join))
-        # A condition of its own names the old table, so it cannot be kept.
-        for join in (join for join in old.joins if join.basis == "person" and not join.on):
-            new = new.adding(replace(renamed(join), unmeasured=AWAITS_RUN))
+        for join in (join for join in old.joins if join.basis == "person"):
+            moved = renamed(join)
+            with suppress(BadCondition):  # a column of its condition has gone too
+                if join.on:
+                    moved = with_condition(moved, with_aliases(join.on, aliases), catalog)
+                new = new.adding(replace(moved, unmeasured=AWAITS_RUN))
         book.store.save(new)
         if new.shown and (old_id := book.id_of(old.tables)) in workspace.concepts:
             with run.attempt(new_id := book.id_of(new.tables)):

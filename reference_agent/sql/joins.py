@@ -15,7 +15,7 @@ def on_clause(join: Join, catalog: Catalog, beside: Collection[TableRef] = ()) -
     tables, dialect = catalog.by_ref, catalog.dialect
     child, parent = aliases(join, catalog, beside)
     if join.on:
-        return _renamed(join.on, dict(zip(aliases(join, catalog), (child, parent), strict=True)))
+        return with_aliases(join.on, dict(zip(aliases(join, catalog), (child, parent), strict=True)))
     ours, _ = reach(tables.get(join.table), join.columns, dialect, child)
     theirs, _ = reach(tables.get(join.to_table), join.to_columns, dialect, parent)
     return " AND ".join(f"{left} = {right}" for left, right in zip(ours, theirs, strict=True))
@@ -86,7 +86,7 @@ def _any_partition(table: Table, dialect: Dialect, alias: str) -> str:
     return any_partition(table, dialect).replace(f"{column} ", f"{alias}.{column} ")
 
 
-def _renamed(condition: str, names: Mapping[str, str]) -> str:
+def with_aliases(condition: str, names: Mapping[str, str]) -> str:
     """With other aliases for its tables. Text in quotes is skipped, unless it is an alias."""
     if all(old == new for old, new in names.items()):
         return condition

@@ -243,6 +243,15 @@ def test_an_edit_that_makes_no_sense_is_reported_and_left(post):
     assert "no column `code`" in failure["message"] and post.text(DOCUMENT) == text
 
 
+def test_a_persons_condition_follows_a_renamed_table(post):
+    choose(post, "add", "parcels.hub = depots.id AND depots.id > 5")
+    post.sql("ALTER TABLE depots RENAME TO bases")
+    night(post)
+    night(post)
+    [entry] = entries(post)[-1:]
+    assert (entry["on"], entry["match"]) == ("parcels.hub = bases.id AND bases.id > 5", 0.75)
+
+
 def test_a_persons_join_outlasts_a_column_that_goes_and_returns(post):
     choose(post, "add", "parcels.hub = depots.id")
     post.sql("ALTER TABLE parcels RENAME hub TO away")
