@@ -1,7 +1,7 @@
 """The columns that a `# Schema` section lists, as a table or as a list, by us or by another tool."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from reference_agent.okf import markdown, markup
 
@@ -21,6 +21,7 @@ class SchemaEntry:
     name: str
     type: str
     description: str  # markdown
+    values: str = field(default="", compare=False)  # our own table's cell of that name
 
 
 @dataclass
@@ -47,6 +48,7 @@ class Grid:
         self._description_at = titles.index("description") if "description" in titles else last
         self._name_at = titles.index("column") if "column" in titles else 0
         self._nulls_at = titles.index("nulls") if {"nulls", "values"} <= set(titles) else None
+        self._values_at = None if self._nulls_at is None else titles.index("values")
         self.rows = list(map(self._parse, lines))
 
     def _parse(self, line: str) -> Row:
@@ -86,11 +88,11 @@ class Grid:
         return len(cells) <= at + 1 or bool(cells[at].strip()) or any(map(_SHARE.fullmatch, cells))
 
     def entry(self, row: Row) -> SchemaEntry:
-        type_name, description = (
+        type_name, description, values = (
             "" if at is None else row.cells[at].strip().replace(r"\|", "|")
-            for at in (self._type_at, self._description_at)
+            for at in (self._type_at, self._description_at, self._values_at)
         )
-        return SchemaEntry(column_name(row.cells[self._name_at]), type_name.strip("`"), description)
+        return SchemaEntry(column_name(row.cells[self._name_at]), type_name.strip("`"), description, values)
 
 
 def schema_entries(body: str) -> list[SchemaEntry]:
@@ -104,7 +106,7 @@ def schema_entries(body: str) -> list[SchemaEntry]:
         for entry in _rows(source) if node.kind == "Table" else _item(source) if node.kind == "Item" else ():
             first = entries.get(entry.name, entry)
             description = first.description or entry.description
-            entries[entry.name] = SchemaEntry(entry.name, first.type or entry.type, description)
+            entries[entry.name] = SchemaEntry(entry.name, first.type or entry.type, description, first.values)
     return list(entries.values())
 
 

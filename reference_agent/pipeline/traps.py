@@ -7,8 +7,11 @@ from dataclasses import replace
 
 from reference_agent.catalog import Profile, Table, TableRef
 from reference_agent.catalog.detection import Detected
+from reference_agent.catalog.patterns import Patterns
+from reference_agent.catalog.traps import TrapKind
 from reference_agent.engines import Source
 from reference_agent.engines.protocol import NotAffordable, QueryError
+from reference_agent.evidence.privacy.columns import private_columns
 from reference_agent.evidence.privacy.scrubbing import scrubbed
 from reference_agent.evidence.profile.planning import in_budget_order, plan_profiles
 from reference_agent.evidence.profile.profiler import profile_table
@@ -30,7 +33,7 @@ async def find_traps(
     run: Run, coverage: Coverage, evidence: Evidence, measured: Collection[TableRef]
 ) -> None:
     """Bring `run.detected` up to date. `measured` names the tables whose data was looked at again tonight."""
-    search = _Search(run, evidence, measured)
+    search = _Search(run, coverage, evidence, measured)
     due = [table for table in in_budget_order(coverage.covered) if search.is_due(table)]
     allowance = await asyncio.to_thread(search.allowance, due)
 
@@ -58,12 +61,15 @@ def keep_detected(run: Run, table: Table, detected: Detected) -> None:
 
 
 class _Search:
-    def __init__(self, run: Run, evidence: Evidence, measured: Collection[TableRef]) -> None:
+    def __init__(
+        self, run: Run, coverage: Coverage, evidence: Evidence, measured: Collection[TableRef]
+    ) -> None:
         assert run.warehouse.source
         self._run, self._evidence, self._measured = run, evidence, measured
         self._source: Source = run.warehouse.source
         self._catalog, self._privacy = run.warehouse.catalog, run.warehouse.privacy
         self._budget = evidence.allowance
+        self._left_out = coverage.ids.keys() - {table.ref for table in coverage.admitted}
         self._stored: dict[TableRef, Detected] = {}
         self._subjects: dict[TableRef, Subject] = {}
         for ref, current in evidence.current.items():
@@ -77,8 +83,19 @@ class _Search:
             self._subjects[ref] = Subject(
                 table, current.profile, self._catalog.dialect, "", joins, (), stored.key
             )
+        for ref in self._left_out:
+            self._recall(self._catalog.by_ref[ref])
         self._originals = Originals(list(self._subjects.values()))
         self._bases: dict[TableRef, str] = {}
+
+    def _recall(self, table: Table) -> None:
+        """A lookup table that this run leaves out still lends its labels, unless they are private by now."""
+        if self._run.joins.touching(table.ref) and not (
+            self._privacy.no_samples or private_columns(table, self._privacy)
+        ):
+            stored = self._run.workspace.state.load(_key(self._catalog.ids[table.ref]), Detected)
+            if stored and stored.patterns.lookup:
+                self._run.detected[table.ref] = Detected(patterns=Patterns(lookup=stored.patterns.lookup))
 
     def is_due(self, table: Table) -> bool:
         if table.ref not in self._subjects:
@@ -114,9 +131,11 @@ class _Search:
             found = Detection(unaffordable=1)
         traps = list(found.traps)
         earlier = self._run.detected.get(table.ref, Detected())
-        if found.unaffordable or found.errors:  # what held before stays until it can be tested again
-            new = {trap.identity for trap in traps}
-            traps += (trap for trap in earlier.traps if trap.identity not in new)
+        # What held before stays until it can be tested again.
+        is_partial, new = found.unaffordable or found.errors, {trap.identity for trap in traps}
+        for trap in (trap for trap in earlier.traps if trap.identity not in new):
+            if is_partial or (trap.kind is TrapKind.COPY and trap.of in self._left_out):
+                traps.append(trap)
         return replace(
             earlier,
             basis=self._bases[table.ref],

@@ -43,9 +43,9 @@ class Wording:
 
     def __init__(self, document: Document) -> None:
         self.summary = shortened(document.text("description"), 300)
-        self.descriptions = {
-            each.name: _plain(each.description, 300) for each in schema_entries(document.body)
-        }
+        entries = schema_entries(document.body)
+        self.descriptions = {each.name: _plain(each.description, 300) for each in entries}
+        self.values = {each.name: each.values for each in entries}  # with the labels that a profile lacks
         self.facts: list[str] = []
         notes: list[str] = []
         overview: list[str] = []
@@ -120,7 +120,7 @@ class TableDigest:
         figures = self.knowledge.figures(self.table, column.name)
         nulls = f"{markup.percent(figures.null_share)} null" if figures.null_share else ""
         named = [value for value in figures.values if self._is_named(value)]
-        values = values_text(column, figures)
+        values = self.wording.values.get(column.name) or values_text(column, figures)
         if len(values) > 300:
             first = values[:300].rpartition(", ")[0]
             values = ", ".join(

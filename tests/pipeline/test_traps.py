@@ -107,6 +107,16 @@ def test_withheld_values_leave_a_trap_but_the_warning_stays(team, flags):
     assert "```sql" not in team.text(SALES)
 
 
+def test_a_copy_stays_one_while_its_original_is_left_out_but_not_when_that_is_gone(team):
+    team.sql("CREATE TABLE orders_bak AS SELECT * FROM orders")
+    measure(team)
+    measure(team, "--include", "orders_bak")
+    assert "Query [orders](orders.md) instead." in team.text("tables/orders_bak")
+    team.sql("DROP TABLE orders")
+    measure(team)
+    assert kinds(team, "tables/orders_bak") == []
+
+
 def test_a_key_that_is_lost_is_a_trap_whatever_its_name(team):
     team.sql("CREATE TABLE parcels AS SELECT 'P' || id AS barcode, customer_id, total FROM orders")
     measure(team)
@@ -166,6 +176,8 @@ def test_labels_shapes_and_the_causes_of_nulls_stand_beside_their_columns(team):
     assert "| `id` | `title` |\n| --- | --- |\n| 1 | Sea \\| Air |\n| 2 | Rail |" in team.text(
         "tables/carriers"
     )
+    measure(team, "--include", "parcels")
+    assert team.text("tables/parcels") == parcels
     measure(team, "--private-column", "carriers.title", "--private-column", "stage")
     assert team.holds("Rail") == team.holds("waiting") == []
 
@@ -203,3 +215,16 @@ def test_on_bigquery_traps_add_at_most_half_and_say_what_was_left_out(strict_big
         assert ("left out" in str(report["notices"])) == (name == "narrow")
         assert ("kind: mixed-units" in text and "kind: placeholder" in text) == (name == "wide")
     assert not strict_bigquery.refusals
+
+
+def test_context_gives_a_code_with_its_label(team, cli):
+    team.sql(
+        """
+        CREATE TABLE states (id INTEGER PRIMARY KEY, title TEXT);
+        INSERT INTO states VALUES (1, 'Packed'), (2, 'Lost');
+        CREATE TABLE parcels (id INTEGER PRIMARY KEY, state_id INTEGER REFERENCES states);
+        INSERT INTO parcels SELECT id, 1 + (id % 4 = 0) FROM orders;
+        """
+    )
+    measure(team)
+    assert "`2` Lost (25%)" in cli("context", "parcels by state", "--bundle", team.bundle).out
