@@ -93,8 +93,8 @@ def test_closing_cancels_a_running_job(dataset, billing_proxy, opened, monkeypat
     waiting, cancelled = threading.Event(), threading.Event()
     answer = billing_proxy.answer
 
-    def keep_running(method, path, body):
-        status, reply = answer(method, path, body)
+    def keep_running(method, path, body, headers):
+        status, reply = answer(method, path, body, headers)
         if "/cancel" in path:
             cancelled.set()
         elif billing_proxy.bills and method == "POST":

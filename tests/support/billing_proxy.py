@@ -1,13 +1,11 @@
 """A loopback proxy that adds what the BigQuery emulator lacks: sizes, bills and refusals."""
 
-import json
 import re
-import threading
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from http.client import HTTPConnection
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
+
+from tests.support.strict_bigquery.rest import JsonServer, forward
 
 MINIMUM = 10 * 2**20
 
@@ -20,7 +18,7 @@ class Bill:
     labels: dict
 
 
-class BillingProxy:
+class BillingProxy(JsonServer):
     """Tables are named by their bare ids. A query costs the sizes of the tables that it names.
 
     Only shards are pruned, by literal bounds on `_TABLE_SUFFIX`. For a cheaper partition or sample, set
@@ -38,25 +36,14 @@ class BillingProxy:
         self.bills = []
         self.over_limit = []  # the SQL of queries that failed on maximumBytesBilled
         self.requests = []  # (method, path with query string)
-        self._upstream = urlsplit(upstream).netloc
+        self._upstream = upstream
         self._job_bytes = {}
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.proxy = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
 
     @property
     def billed(self):
         return sum(bill.bytes for bill in self.bills)
 
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
-
-    def answer(self, method, path, body):
+    def answer(self, method, path, body, headers):
         self.requests.append((method, path))
         if self.failures > 0:
             self.failures -= 1
@@ -70,7 +57,7 @@ class BillingProxy:
                 return _error(403, "accessDenied", f"Access Denied: Table {name}: Permission denied.")
             if data and name in self.external:
                 return _error(400, "invalid", "Cannot list a table of type EXTERNAL.")
-        status, reply = self._forward(method, path, body)
+        status, reply = forward(self._upstream, method, path, body, headers.get("If-Match"))
         for resource in [reply, *reply.get("tables", [])]:
             if "tableReference" in resource:
                 self._dress_table(resource)
@@ -93,7 +80,7 @@ class BillingProxy:
             return _error(
                 400, "bytesBilledLimitExceeded", f"Query exceeded limit for bytes billed: {maximum}."
             )
-        status, reply = self._forward("POST", path, body)
+        status, reply = forward(self._upstream, "POST", path, body)
         if status == 200 and not reply.get("status", {}).get("errorResult"):
             figures = {"totalBytesProcessed": str(size), "totalBytesBilled": str(billed)}
             self._job_bytes[reply.get("jobReference", {}).get("jobId")] = figures
@@ -132,15 +119,6 @@ class BillingProxy:
             reply.setdefault("statistics", {}).update(figures)
             reply["statistics"].setdefault("query", {}).update(figures)
 
-    def _forward(self, method, path, body):
-        connection = HTTPConnection(self._upstream, timeout=120)
-        try:
-            connection.request(method, path, body and json.dumps(body), {"Content-Type": "application/json"})
-            response = connection.getresponse()
-            return response.status, json.loads(response.read() or "{}")
-        finally:
-            connection.close()
-
 
 def _references(sql):
     """The ids of the tables that SQL names with their dataset."""
@@ -155,20 +133,3 @@ def _references(sql):
 
 def _error(status, reason, message):
     return status, {"error": {"code": status, "message": message, "errors": [{"reason": reason}]}}
-
-
-class _Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        status, reply = self.server.proxy.answer(self.command, self.path, json.loads(body) if body else None)
-        payload = json.dumps(reply).encode()
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(payload)))
-        self.end_headers()
-        self.wfile.write(payload)
-
-    do_POST = do_GET
-
-    def log_message(self, *_):
-        pass

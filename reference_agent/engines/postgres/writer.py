@@ -1,13 +1,13 @@
 """Descriptions into PostgreSQL, as comments, in one transaction a table."""
 
+import psycopg
+from psycopg import sql
+
 from reference_agent.catalog import TABLE, Table
 from reference_agent.engines.postgres.source import open_connection, parse_url
 from reference_agent.engines.protocol import QueryError, Row, SourceOptions
 from reference_agent.engines.writing import ATTEMPTS, Decide, Writer, kept_changing
 from reference_agent.errors import UsageError
-
-import psycopg  # isort: skip  # after `source`, which says how to install it
-from psycopg import sql  # isort: skip
 
 _KINDS = {"view": "VIEW", "materialized view": "MATERIALIZED VIEW", "external table": "FOREIGN TABLE"}
 _COMMENTS = """

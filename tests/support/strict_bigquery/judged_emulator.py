@@ -1,20 +1,18 @@
 """A proxy that refuses what the emulator accepts and BigQuery would not."""
 
-import json
-from http.client import HTTPConnection
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote
 
-from tests.support.strict_bigquery.rest import JsonServer, Refused, not_found
+from tests.support.strict_bigquery.rest import JsonServer, Refused, forward, not_found
 
 
 class JudgedEmulator(JsonServer):
     def __init__(self, upstream):
         self.objections = []  # the product may swallow a refusal, so the fixture looks here afterwards
-        self._upstream = urlsplit(upstream).netloc
+        self._upstream = upstream
         self._accepted = set()
 
     def answer(self, method, path, body, headers):
-        status, reply = self._forward(method, path, body, headers.get("If-Match"))
+        status, reply = forward(self._upstream, method, path, body, headers.get("If-Match"))
         is_select = reply.get("statistics", {}).get("query", {}).get("statementType") == "SELECT"
         if method == "POST" and is_select and not reply["status"].get("errorResult"):
             self._judge(body["configuration"]["query"]["query"], reply["jobReference"]["projectId"])
@@ -43,17 +41,9 @@ class JudgedEmulator(JsonServer):
 
     def _get(self, dataset, rest=""):
         project, _, name = dataset.rpartition(".")
-        status, reply = self._forward("GET", f"/bigquery/v2/projects/{project}/datasets/{name}{rest}")
+        status, reply = forward(
+            self._upstream, "GET", f"/bigquery/v2/projects/{project}/datasets/{name}{rest}"
+        )
         if status != 200:
             raise not_found(dataset + rest)
         return reply
-
-    def _forward(self, method, path, body=None, etag=None):
-        headers = {"Content-Type": "application/json"} | ({"If-Match": etag} if etag else {})
-        connection = HTTPConnection(self._upstream, timeout=120)
-        try:
-            connection.request(method, path, body and json.dumps(body), headers)
-            response = connection.getresponse()
-            return response.status, json.loads(response.read() or "{}")
-        finally:
-            connection.close()

@@ -3,7 +3,10 @@
 import json
 import threading
 import traceback
+from contextlib import closing
+from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
 
 class Refused(Exception):
@@ -21,6 +24,15 @@ def denied(message):
 
 def not_found(message):
     return Refused(f"Not found: {message}", "notFound", 404)
+
+
+def forward(url, method, path, body=None, etag=None):
+    """Another server's status and reply."""
+    headers = {"Content-Type": "application/json"} | ({"If-Match": etag} if etag else {})
+    with closing(HTTPConnection(urlsplit(url).netloc, timeout=120)) as connection:
+        connection.request(method, path, body and json.dumps(body), headers)
+        response = connection.getresponse()
+        return response.status, json.loads(response.read() or "{}")
 
 
 class JsonServer:
