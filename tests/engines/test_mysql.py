@@ -1,5 +1,6 @@
 """What is special about MySQL and MariaDB. `test_known_answers.py` has what they share with the others."""
 
+import json
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +14,7 @@ from reference_agent.errors import UsageError
 from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.profile.profiler import profile_table
 from reference_agent.okf.bundle import Bundle
+from tests.support.model_server import Call
 from tests.support.mysql_client import execute
 
 SHOP = """
@@ -78,6 +80,19 @@ def test_a_plain_reader_gets_comments_keys_and_checked_examples(mysql_url, enric
     assert "orders.buyer = customers.id" in found["tables/orders"] and "```sql" in found["tables/orders"]
     # This user may not see the view's SQL, so nothing says that `label` is harmless.
     assert not any(secret in text for text in found.values() for secret in ("`ann", "p%C3"))
+
+
+def test_eval_runs_a_query_with_two_columns_of_one_name(
+    mysql_url, enrich, cli, model_server, tmp_path_factory, tmp_path
+):
+    execute(mysql_url, SHOP)
+    enrich(mysql_url, "--model", "none")
+    sql = "SELECT o.id, c.id FROM orders o JOIN customers c ON c.id = o.buyer"
+    questions = tmp_path_factory.mktemp("eval") / "questions.json"
+    questions.write_text(json.dumps([{"question": "Who placed each order?", "sql": sql}]))
+    model_server.respond = lambda request: Call("answer_with_sql", sql=sql)
+    ran = cli("eval", questions, "--bundle", tmp_path, "--source", "mysql", "--dataset", mysql_url, "--json")
+    assert (ran.json["bundle"]["right"], ran.json["schema"]["right"]) == (1, 1), ran.out
 
 
 def test_several_databases_are_joined(mysql_url, mysql_server, enrich, opened):

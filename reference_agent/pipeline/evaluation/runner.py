@@ -82,7 +82,7 @@ class Runner:
             raise Failed(" ".join(problems))
         try:
             query = one_statement(sql, self._catalog.dialect)
-            rows = self._source.query(f"SELECT * FROM (\n{query}\n) AS _query LIMIT {MAX_ROWS + 1}")
+            rows = self._source.query(self._catalog.dialect.at_most(query, MAX_ROWS + 1))
         except NotAffordable:
             raise
         except QueryError as error:
