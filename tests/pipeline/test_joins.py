@@ -94,6 +94,7 @@ def test_values_without_a_parent_leave_when_they_become_private(team, flags):
     assert stated(team) and team.holds("7654321") == []
 
 
+@pytest.mark.slow
 def test_runs_over_some_of_the_tables_leave_the_others_alone_and_meet_in_the_end(team):
     team.sql(DEPOTS + "INSERT INTO parcels (depot_id) VALUES (77)")
     night(team, "--exclude", "parcels")
@@ -149,6 +150,7 @@ def test_a_declared_join_can_be_rejected_too(post):
     assert stated(post, "orders") == []
 
 
+@pytest.mark.slow
 def test_the_model_cannot_bring_a_rejected_join_back(post):
     choose(post, "reject", INFERRED)
     post.answer("tables/parcels", joins=[{"columns": ["depot_id"], "table": "depots", "to_columns": ["id"]}])
@@ -228,6 +230,7 @@ def test_a_condition_added_by_hand_is_measured_and_used_whole(post, old, new):
         ("depots\n  ON parcels.depot_id = depots", "customers\n  ON parcels.depot_id = customers"),
     ],
 )
+@pytest.mark.slow
 def test_a_join_that_is_edited_to_another_parent_moves_to_that_pairs_document(post, old, new):
     post.edit(DOCUMENT, old, new)
     for days in (0, 8):
@@ -328,6 +331,7 @@ def test_parents_that_cannot_be_told_apart_are_left_to_a_person(team):
     assert team.holds("equally") == []
 
 
+@pytest.mark.slow
 def test_the_model_may_propose_a_condition(team):
     team.sql(VERSIONS)
     proposal = {"columns": ["shop"], "table": "stores", "to_columns": ["store_id"]}

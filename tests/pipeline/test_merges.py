@@ -90,6 +90,7 @@ def test_the_next_run_mends_a_conflict_and_all_its_text_stays_the_tools(team, ch
     assert team.text("datasets/shop").count("Ask Ann.") == 1
 
 
+@pytest.mark.slow
 def test_neighbouring_entries_of_a_list_each_keep_their_newer_text(team):
     team.enrich("--model", "none")
     conflicts = merge(team, *(night(team, sql, "", "--model", "none") for sql in NEW_COLUMNS))
@@ -102,6 +103,7 @@ def test_neighbouring_entries_of_a_list_each_keep_their_newer_text(team):
             assert entry.endswith(team.document(table).text("description"))
 
 
+@pytest.mark.slow
 def test_a_persons_side_of_a_conflict_wins_over_the_tools(team):
     team.enrich()
     edit = lambda: team.edit("tables/orders", "Scripted overview of orders.", "Mine.")  # noqa: E731
@@ -110,6 +112,7 @@ def test_a_persons_side_of_a_conflict_wins_over_the_tools(team):
     assert "Mine." in team.text("tables/orders") and team.holds("<<<<<<<") == []
 
 
+@pytest.mark.slow
 def test_rejections_on_both_branches_hold(team):
     def reject(condition):
         return lambda: team.cli("join", "reject", condition, "--bundle", team.bundle)
