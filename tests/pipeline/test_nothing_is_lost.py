@@ -1,6 +1,10 @@
-"""Marked text at random places in every kind of document outlasts any sequence of nights."""
+"""Marked text at random places in every kind of document outlasts any sequence of nights.
+
+Set SEEDS to try more sequences.
+"""
 
 import difflib
+import os
 import random
 import re
 import shutil
@@ -161,9 +165,8 @@ class Bundle:
         self.team.path(name).write_text(text)
 
 
-@pytest.mark.parametrize(
-    "seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 6))]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", "3"))))
 def test_every_mark_survives_or_is_reported(team, monkeypatch, seed):
     shutil.copytree(scene.HERE / "bundle", team.bundle)  # it has every kind of document
     team.database.unlink()

@@ -188,6 +188,13 @@ def test_text_follows_a_table_there_and_back(shop):
     assert not {"status", "superseded_by"} & shop.document(ORDERS).fields.keys()
 
 
+def test_a_retired_document_that_was_edited_is_not_overwritten(shop):
+    night(shop, "ALTER TABLE orders RENAME TO sales")
+    shop.append(ORDERS, "\nWritten in the old one.\n")
+    night(shop, "ALTER TABLE sales RENAME TO orders")
+    assert shop.holds("Written in the old one.") == [f"{ORDERS}.md"]
+
+
 def test_a_persons_word_on_joins_follows_a_table(shop):
     shop.append(JOIN, "\nGuests have no customer.\n")
     shop.cli("join", "add", "orders.id = coupons.percent", "--bundle", shop.bundle)

@@ -110,3 +110,14 @@ def test_equal_lines_stay_with_their_own_blocks():
 def test_a_broken_block_leaves_the_document_in_doubt(old, new, cause):
     with pytest.raises(DocumentError, match=cause):
         body_after(edited((old, new)), SECOND)
+
+
+def test_measurements_get_their_order_back():
+    """In a join's document, a figure under the wrong SQL would be a wrong fact."""
+    draft = edited((f"{FIRST['Rows']}\n{FIRST['Beware 0']}", f"{FIRST['Beware 0']}\n{FIRST['Rows']}"))
+    assert body_after(draft, FIRST) == edited().document.body
+
+
+def test_a_persons_line_that_begins_like_a_measurement_is_not_taken_for_it():
+    body = body_after(edited(("- **Rows:** 40", "- **Rows:** 40 a week\n- **Rows:** 40")), SECOND)
+    assert "- **Rows:** 40 a week\n- **Rows:** 41\n" in body
