@@ -9,6 +9,7 @@ from benchmarks.figures import Figure
 TOPICS = (
     "tables",
     "evidence",
+    "tpch",
     "bigquery",
     "joins",
     "traps",

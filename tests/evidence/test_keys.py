@@ -85,6 +85,13 @@ def test_a_table_without_a_key_costs_two_queries_at_most(orders):
     assert len(counting.queries) == 2
 
 
+def test_a_key_that_holds_only_in_the_first_rows_is_passed_over(orders, monkeypatch):
+    monkeypatch.setattr("reference_agent.evidence.profile.keys._FIRST_ROWS", 50)
+    late = "CASE WHEN i = 199 THEN 0 ELSE i % 5 END AS item_id"
+    *_, profile = orders(f"i // 5 AS order_id, {late}, i % 2 AS site_id, i % 5 AS line")
+    assert profile.key == ("order_id", "line")
+
+
 def test_a_failed_query_gives_no_key(orders, monkeypatch):
     source, *rest = orders("i // 5 AS order_id, i % 5 AS line")
 

@@ -28,6 +28,12 @@ class DuckDB(Dialect):
             return f"octet_length({value})"
         return f"strlen({self.column_as_text(value, column)})"
 
+    def is_number(self, text: str) -> str:
+        return f"({_may_be_a_figure(text)} AND {super().is_number(text)})"
+
+    def is_date(self, text: str) -> str:
+        return f"({_may_be_a_figure(text)} AND {super().is_date(text)})"
+
     def is_real_day(self, value: str) -> str:
         return f"isfinite({value})"
 
@@ -36,6 +42,11 @@ class DuckDB(Dialect):
 
     def array_length(self, array: str) -> str:
         return f"len({array})"
+
+
+def _may_be_a_figure(text: str) -> str:
+    """Whether it starts with a minus or a digit. This spares most words a regular expression."""
+    return f"ascii({text}) BETWEEN 45 AND 57"
 
 
 DIALECT = DuckDB()

@@ -22,6 +22,7 @@ _LONGEST_KEY = 5
 _LEADING_COLUMNS = 3
 _MOST_PARTS = 10
 _MOST_CANDIDATES = 12
+_FIRST_ROWS = 200_000
 _EXPECTED_DUPLICATES = 5  # where chance would give this many and there is none, it is no chance
 _PROSE = " ".join("%" * 10)  # a LIKE pattern for ten words or more
 
@@ -156,6 +157,8 @@ class _Trial:
             batches = [[key] for key in keys]
         elif self.catalog.dialect.bills_by_column:  # the candidates have most columns in common
             batches = [keys]
+        elif self.rows > _FIRST_ROWS:
+            batches = [[key] for key in self._sound_in_first_rows(keys)]
         else:  # the likeliest key usually holds
             batches = [keys[:1], keys[1:]]
         for batch in filter(None, batches):
@@ -167,12 +170,21 @@ class _Trial:
                 return batch[faults.index(0)]
         return ()
 
+    def _sound_in_first_rows(self, keys: list[Key]) -> list[Key]:
+        """Most wrong keys show there already, at a small part of the cost."""
+        tests = (self._faults_sql(key, f" LIMIT {_FIRST_ROWS}") for key in keys)
+        try:
+            [faults] = self.source.query("SELECT " + ", ".join(tests))
+        except QueryError:
+            return []
+        return [key for key, count in zip(keys, faults, strict=True) if not count]
+
     @cached_property
     def _scope(self) -> Scope | None:
         scopes = affordable_scopes(self.source, self.catalog, self.profiled.table)
         return next((scope for scope in scopes if scope.label == self.profiled.profile.scope), None)
 
-    def _faults_sql(self, key: Key) -> str:
+    def _faults_sql(self, key: Key, limit: str = "") -> str:
         """Counts the values that repeat, are null or are prose."""
         assert self._scope
         aliases = {f"k{i}": part for i, part in enumerate(key)}
@@ -182,5 +194,5 @@ class _Trial:
         faults += [f"{k} LIKE '{_PROSE}'" for k, part in aliases.items() if _may_be_prose(part)]
         return (
             f"(SELECT COUNT(*) FROM (SELECT 1 AS one FROM (SELECT {selected} FROM {self._scope.relation}"
-            f" AS _t) AS k GROUP BY {', '.join(aliases)} HAVING {' OR '.join(faults)}) AS d)"
+            f" AS _t{limit}) AS k GROUP BY {', '.join(aliases)} HAVING {' OR '.join(faults)}) AS d)"
         )

@@ -27,7 +27,8 @@ def suspect(subject: Subject) -> Iterator[Check]:
     for label, group in islice(_layouts(subject), 2 * _MOST_CHECKS):
         amounts = [field for field in subject.amounts if field is not label and field not in group]
         is_label = label.kind is Kind.TEXT or (label.kind is Kind.INTEGER and not subject.is_large)
-        if amounts and (is_label or label.null_share) and 1 < label.distinct <= _MOST_PARTS:
+        has_two_parts = label.distinct + bool(label.null_share) > 2  # beside the total
+        if amounts and (is_label or label.null_share) and has_two_parts and label.distinct <= _MOST_PARTS:
             if (label, group) not in seen and len(seen) < _MOST_CHECKS:
                 yield _check(label, group, amounts[:_MOST_AMOUNTS])
             seen.add((label, group))
