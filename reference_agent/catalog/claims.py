@@ -242,6 +242,7 @@ class Obstacle(StrEnum):
     NOT_MEASURED = "the table has not been measured"
     PARTLY_SEEN = "only a part of the parent table was measured"
     NO_ROWS = "it applies to no row"
+    NOT_GIVEN = "its origin was not given, and its values may not be kept"
     INVALID = "its SQL was refused"
     OVER_BUDGET = "the byte budget left it out"
     FAILED = "its query failed"

@@ -10,7 +10,7 @@ from reference_agent.documents.dictionary_text import put_dictionary_text
 from reference_agent.documents.notes import Note, put_notes
 from reference_agent.evidence.claims.disputes import says_the_same
 from reference_agent.okf import markup
-from reference_agent.store.citations import Citation, listed_origins, seen_from
+from reference_agent.store.citations import Citation, listed_citations, seen_from
 from reference_agent.store.draft import Draft
 from reference_agent.store.state import fingerprint
 
@@ -62,7 +62,7 @@ def put_claimed_notes(draft: Draft, table: Table, claims: Sequence[CheckedClaim]
                 Note(markup.literal(said.text), said.column)
             )
     earlier = (draft.memo(_CITED) or "").split()
-    for citation in listed_origins(draft) if earlier else ():
+    for citation in listed_citations(draft) if earlier else ():
         if _hash(citation) in earlier and _hash(citation) not in map(_hash, notes):
             put_notes(draft, citation, [])
     for citation, its_notes in notes.items():

@@ -1,7 +1,7 @@
 """What other origins say of a table, in its document: owners, status, lineage, rules and queries."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 from reference_agent import clock
@@ -56,12 +56,21 @@ class ClaimWriter:
             draft.put_field(PROMINENCE_KEY, prominence(claims) or None)
             draft.put_items("Facts", "claimed", dict(self._facts(draft, table.ref)))
             put_measured(draft, RULES, dict(self._rules(table, claims)))
-            draft.put_section(QUERIES_IN_USE, "\n\n".join(self._examples(table.ref)))
         put_disagreements(draft, claims, self._catalog)
 
     def put_lineage(self, draft: Draft, table: Table) -> None:
         """It needs the source's catalog, since the bundle's does not tell what a view reads."""
         put_measured(draft, LINEAGE, dict(self._lineage(draft, table)))
+
+    def put_examples(self, draft: Draft, table: Table, is_right: Callable[[str], bool]) -> None:
+        """A query that people run may still fall into one of the table's traps."""
+        texts = [
+            f"## {literal(example.title)}\n\n{markup.fenced(example.sql)}"
+            for example, checked in self._store.said(table.ref, Example)
+            if checked.verdict.outcome is Outcome.HOLDS and is_right(example.sql)
+        ]
+        with draft.only_figures():
+            draft.put_section(QUERIES_IN_USE, "\n\n".join(texts))
 
     @cached_property
     def _readers(self) -> dict[TableRef, set[TableRef]]:
@@ -146,11 +155,6 @@ class ClaimWriter:
             columns = ", ".join(code(name) for name in table.by_name if name in names)
             yield f"never null {number}", f"- Never null: {columns}. {standing}"
         yield from lines.items()
-
-    def _examples(self, ref: TableRef) -> Iterator[str]:
-        for example, checked in self._store.said(ref, Example):
-            if checked.verdict.outcome is Outcome.HOLDS:
-                yield f"## {literal(example.title)}\n\n{markup.fenced(example.sql)}"
 
 
 def _is_listed(checked: CheckedClaim) -> bool:

@@ -138,9 +138,11 @@ class Claims:
         basis = current_basis(self._run)
         for checked in self._store.on(table.ref):
             claim = checked.claim
-            if not _may_quote(claim) or (
-                isinstance(claim.statement, Withheld) and claim not in self._originals
-            ):
+            if not _may_quote(claim):
+                continue
+            if isinstance(claim.statement, Withheld) and claim not in self._originals:
+                if checked.basis != basis(claim):  # its verdict is on other data
+                    yield claim
                 continue
             is_fresh = any(ref in measured for ref in tables_of(self._originals.get(claim, claim)))
             if is_fresh or is_free_to_check(claim) or checked.basis != basis(claim):
@@ -157,6 +159,7 @@ class Claims:
         def change(draft: Draft) -> None:
             writer.put(draft, gone)
             writer.put_lineage(draft, gone)
+            writer.put_examples(draft, gone, lambda sql: False)
 
         run.workspace.edit(concept_id, change, why="claims on a dropped table")
         for origin in Origin:

@@ -10,6 +10,7 @@ from reference_agent.documents.claims import ClaimWriter
 from reference_agent.documents.guesses import DUE
 from reference_agent.documents.patterns import column_notes
 from reference_agent.documents.retirement import retire
+from reference_agent.guards.examples import ExampleGuard
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.schema import schema_entries
 from reference_agent.pipeline.coverage import Coverage
@@ -56,6 +57,7 @@ async def write_facts(run: Run, coverage: Coverage, evidence: Evidence) -> None:
             joins.put_lines(draft, table.ref)
             claims.put(draft, table)
             claims.put_lineage(draft, table)
+            _put_examples(draft, run, table)
             if run.force and run.model and draft.record.inputs:
                 draft.record.inputs = DUE  # if this run ends early, a plain one does the rest
 
@@ -97,12 +99,19 @@ async def revisit_facts(run: Run, coverage: Coverage, evidence: Evidence) -> Non
         )
         concepts.replace_starter(draft, before[table.ref].starter, detected.starter)
         put_traps(draft, run, table)
+        _put_examples(draft, run, table)
 
     for table in coverage.covered:
         if table.ref in before and before[table.ref] != run.detected[table.ref]:
             with run.attempt(concept_id := coverage.ids[table.ref]):
                 run.workspace.edit(concept_id, partial(change, table=table), why="facts and figures")
     write_dataset_facts(run, coverage)  # a page may have deprecated a table
+
+
+def _put_examples(draft: Draft, run: Run, table: Table) -> None:
+    guard = ExampleGuard(run.workspace, run.warehouse, run.joins)
+    writer = ClaimWriter(run.claims, run.warehouse.catalog)
+    writer.put_examples(draft, table, lambda sql: not guard.problems(sql, table, ()))
 
 
 def write_dataset_facts(run: Run, coverage: Coverage, exposed: Collection[str] = ()) -> None:

@@ -10,7 +10,7 @@ from reference_agent.documents.page_records import PageRecords
 from reference_agent.documents.references import ReferenceIds, put_backlink, put_reference
 from reference_agent.okf import markup
 from reference_agent.pipeline.run import Run
-from reference_agent.store.citations import listed_origins
+from reference_agent.store.citations import listed_citations
 from reference_agent.store.draft import Draft
 
 _USED_BY = "Used by"
@@ -70,7 +70,7 @@ def _write(run: Run, reference_id: str, said: list[_Said], other_users: set[str]
         for origin, place, reference in said:
             by_citation[citation_of(draft, origin, place)].append(reference)
         current = {citation.resource for citation in by_citation}
-        for citation in listed_origins(draft):
+        for citation in listed_citations(draft):
             if citation.resource.startswith(_SCHEMES) and citation.resource not in current:
                 put_reference(draft, citation, [])
         for citation, references in by_citation.items():

@@ -19,7 +19,13 @@ from reference_agent.pipeline.run import Run
 from reference_agent.store.state import fingerprint
 
 # A claim that one of these stopped is tried again on every run.
-_PASSING = (Obstacle.NOT_MEASURED, Obstacle.OVER_BUDGET, Obstacle.FAILED, Obstacle.INVALID)
+_PASSING = (
+    Obstacle.NOT_MEASURED,
+    Obstacle.OVER_BUDGET,
+    Obstacle.FAILED,
+    Obstacle.INVALID,
+    Obstacle.NOT_GIVEN,
+)
 
 
 def keep_verdicts(run: Run, table: Table, claims: Sequence[Claim], verdicts: Sequence[Verdict]) -> None:

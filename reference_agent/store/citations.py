@@ -13,6 +13,7 @@ from reference_agent.store.draft import Draft
 
 CITATIONS = "Citations"
 
+_LOCAL = re.compile(r"\[\d+\] (?P<title>.*) \(`(?P<resource>[^`]+)`\)")  # as `Citation.markdown` writes one
 _NUMBERED = re.compile(r"^\s*\[(\d+)\].*", re.MULTILINE)
 
 
@@ -64,7 +65,7 @@ def cite(draft: Draft, origin: Citation) -> str:
     return marker
 
 
-def listed_origins(draft: Draft) -> list[Citation]:
+def listed_citations(draft: Draft) -> list[Citation]:
     """All that the document names in `sources` or under `# Citations`."""
     found = {as_text(s.get("resource")): as_text(s.get("title")) for s in draft.document.sources}
     for line in draft.section_text(CITATIONS).split("\n"):
@@ -72,6 +73,8 @@ def listed_origins(draft: Draft) -> list[Citation]:
         title = re.sub(r"^\[\d+\]\s*", "", markdown.plain(line)) if targets else ""
         for url in targets or re.findall(r"https?://[^\s<>]+", line):
             found.setdefault(url, title)
+        if local := _LOCAL.fullmatch(line):
+            found.setdefault(local["resource"], markdown.plain(local["title"]))
     return [Citation(resource, title) for resource, title in found.items() if resource]
 
 

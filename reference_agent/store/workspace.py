@@ -15,7 +15,7 @@ from reference_agent.okf.document import Document
 from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
 from reference_agent.okf.index import Listing
 from reference_agent.store import ownership
-from reference_agent.store.citations import cite, listed_origins
+from reference_agent.store.citations import cite, listed_citations
 from reference_agent.store.draft import Draft
 from reference_agent.store.drafting import ATTEMPTS, ATTESTED, KEEPS_CHANGING, apply, load_draft, record_key
 from reference_agent.store.indexes import Sentence, reworded_targets, write_indexes
@@ -213,7 +213,7 @@ class Workspace:
             at = trust.format_time(moment)
             document.set("timestamp", at if to_old else None)
             document.set("generated", None if to_old else {"by": BY_CODE, "at": at})
-        for origin in listed_origins(draft):
+        for origin in listed_citations(draft):
             cite(draft, origin)
 
     def _end(self, then: Callable[["Workspace"], object]) -> None:

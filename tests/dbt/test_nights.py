@@ -34,6 +34,7 @@ def test_claims_stay_without_a_manifest_and_leave_with_one_that_lacks_them(team,
         assert word not in team.text("tables/orders") + team.text("tables/customers")
 
 
+@pytest.mark.slow
 def test_a_marked_column_stays_private_until_a_manifest_comes_without_the_mark(team, night):
     team.enrich("--model", "none")
     assert team.holds("gold")
@@ -60,6 +61,7 @@ def test_stored_claims_lose_their_values_when_values_are_withheld_later(team, ni
     assert not team.holds("refunded")
 
 
+@pytest.mark.slow
 def test_a_test_is_measured_again_when_the_data_is(team, night):
     nodes = model("orders"), data_test("expression_is_true", "orders", expression="total <> id")
     assert "disagrees" not in notices(night(*nodes))
@@ -73,6 +75,7 @@ def test_a_test_is_measured_again_when_the_data_is(team, night):
     assert "holds on all rows" in team.text("tables/orders") and "disagrees" not in team.text("tables/orders")
 
 
+@pytest.mark.slow
 def test_the_table_agent_sees_the_model_s_sql_and_leaves_dbt_s_words(team, night):
     built = model(
         "orders", columns={"status": "From the till."}, tags=["till"], compiled_code="select 1 as marker_1"
@@ -98,7 +101,9 @@ def test_a_person_s_words_outrank_dbt_s(team, night):
     assert team.columns("tables/orders")["status"].startswith("If it was")
 
 
-def test_a_dropped_metric_is_deprecated_and_unlinked(team, night):
+@pytest.mark.parametrize("version", ["0.3", "0.1"])
+def test_a_dropped_metric_is_deprecated_and_unlinked(team, night, version):
+    team.enrich("--model", "none", "--okf-version", version)
     layer = {
         "s": {
             "name": "s",
@@ -163,3 +168,14 @@ def test_a_manifest_past_the_limit_is_refused_unread(team, tmp_path):
     assert "larger than 500 MiB" in team.enrich(
         "--model", "none", "--dbt", tmp_path / "manifest.json", status=2
     )
+
+
+def test_a_withheld_test_has_no_verdict_on_data_that_it_has_not_met(team, night):
+    marked = model("customers", columns={"tier": {"tags": ["pii"]}})
+    nodes = marked, data_test("accepted_values", "customers", "tier", values=["gold", "basic"])
+    night(*nodes)
+    team.sql("UPDATE customers SET tier = 'tin' WHERE id = 1")
+    team.wait(days=8)
+    team.enrich("--model", "none")
+    assert "From dbt; not checked, since its origin was not given" in team.text("tables/customers")
+    assert "False for 1 of 12 rows" in notices(night(*nodes))

@@ -8,6 +8,8 @@ import httpx
 import pytest
 
 from reference_agent.demo import SCHEMAS, build_shop, serve_handbook, write_manifest
+from reference_agent.documents.trap_fields import traps_in
+from reference_agent.okf.bundle import Bundle
 
 
 @pytest.fixture(scope="module")
@@ -73,3 +75,13 @@ def test_every_table_and_column_of_the_manifest_is_in_the_warehouse(shop, tmp_pa
         assert shop.execute(
             f"SELECT {', '.join(node.get('columns', '*'))} FROM {node['schema']}.{node['name']}"
         ).fetchall()
+
+
+@pytest.mark.slow
+def test_the_demo_shows_its_warehouse_with_no_key(cli, tmp_path):
+    ran = cli("demo", "--out", tmp_path)
+    concepts = Bundle(tmp_path).scan().concepts
+    assert {f"datasets/{name}" for name in SCHEMAS} | {"references/metrics/revenue"} <= concepts.keys()
+    assert len({trap.kind for document in concepts.values() for trap in traps_in(document)}) >= 6
+    assert "dbt disagrees with the data" in ran.out and concepts["tables/marts/best_sellers"].deprecated
+    assert "deprecated-link" not in cli("lint", "--bundle", tmp_path).out

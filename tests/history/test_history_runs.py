@@ -131,3 +131,16 @@ def test_pg_stat_statements(postgres_url, cli, tmp_path):
     [notice] = enrich(cli, tmp_path, "postgres", re.sub(r"//.*@", f"//{role}:MARK@", postgres_url))
     assert "pg_read_all_stats" in notice
     assert files_of(tmp_path / "bundle") == files
+
+
+def test_a_common_query_that_falls_into_a_trap_is_no_example(team, tmp_path):
+    team.sql(
+        "ALTER TABLE orders ADD deleted_at TEXT; UPDATE orders SET deleted_at = '2025-01-05' WHERE id < 6"
+    )
+    naive = "SELECT status, SUM(total) FROM orders GROUP BY status"
+    right = "SELECT customer_id, SUM(total) FROM orders WHERE deleted_at IS NULL GROUP BY customer_id"
+    log = write_log(tmp_path / "log.jsonl", [(sql, who, 9) for sql in (naive, right) for who in "abcd"])
+    team.enrich("--model", "none", "--query-log", log)
+    examples = team.text("tables/orders").partition("# Queries in use")[2]
+    assert "customer_id" in examples and "status" not in examples
+    assert team.holds("GROUP BY\\n  status")  # it is a claim, and only not shown

@@ -58,6 +58,7 @@ def test_a_bad_night_is_told_once_and_worst_first(night, team):
     assert night() == []
 
 
+@pytest.mark.slow
 def test_ordinary_growth_is_no_change_but_its_end_is(night, team):
     assert night(GROW) == night(GROW) == night(GROW) == []
     before = team.files()
@@ -83,6 +84,7 @@ def test_no_change_quotes_a_withheld_value(night, flags):
     assert night("UPDATE events SET kind = 'tap' WHERE kind = 'view'", *flags) == []
 
 
+@pytest.mark.slow
 def test_the_summary_and_the_exit_status(night, team, tmp_path):
     summary = tmp_path / "out" / "night.md"
     flags = ("--summary", summary, "--fail-on", "emptied", "--fail-on", "lost-key")

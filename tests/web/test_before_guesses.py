@@ -38,6 +38,7 @@ def test_a_page_adds_to_a_declared_description(shop, tmp_path):
     assert f"| What was paid. {CENTS}[^guide-docs] |" in shop.text("tables/orders")
 
 
+@pytest.mark.slow
 def test_a_page_gives_a_usual_filter_and_deprecates_a_table_until_it_no_longer_does(shop):
     retired = note(RETIRED, concept_id="tables/customers", deprecated=True, superseded_by="orders")
     says(shop, note(LIMBO, filter="status <> 'limbo'"), retired)
@@ -56,6 +57,7 @@ def test_a_page_gives_a_usual_filter_and_deprecates_a_table_until_it_no_longer_d
     assert "usual-filter" not in shop.text("tables/orders")
 
 
+@pytest.mark.slow
 def test_an_ingested_page_can_deprecate_a_table_and_take_that_back(shop):
     shop.enrich(seeds=())
     (shop.drop / "news.md").write_text(RETIRED)
@@ -117,6 +119,7 @@ def test_a_table_is_found_from_a_page_in_another_language(title, text, table):
     assert TableRanking(tables).best(Mentions("https://example.com/p", title, text), 1) == [table]
 
 
+@pytest.mark.slow
 def test_an_ingest_leaves_lineage_alone(shop):
     shop.sql("CREATE VIEW paid AS SELECT * FROM orders WHERE status = 'paid'")
     shop.enrich("--dbt", save_manifest(shop.drop.parent, model("orders")), seeds=())

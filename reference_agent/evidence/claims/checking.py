@@ -17,6 +17,7 @@ from reference_agent.catalog.claims import (
     UsualFilter,
     Values,
     Verdict,
+    Withheld,
 )
 from reference_agent.evidence.claims import value_lists
 from reference_agent.evidence.claims.conditions import bracketed, condition_problem, conditions_of, never_null
@@ -60,6 +61,8 @@ class _Trial:
         if isinstance(statement, Metric | Example) and statement.sql:
             problems = self._warehouse.sql_problems(statement.sql)
             return _invalid(problems[0]) if problems else Verdict(Outcome.HOLDS)
+        if isinstance(statement, Withheld):
+            return Verdict(obstacle=Obstacle.NOT_GIVEN)
         if not isinstance(statement, Key | JoinsTo | Values | RowRule | UsualFilter):
             return Verdict(obstacle=Obstacle.MEANING)
         if self._profile.measured_rows == 0:

@@ -20,7 +20,7 @@ from reference_agent.catalog.claims import (
 from reference_agent.evidence.providers.dbt.lineage import built_from
 from reference_agent.evidence.providers.dbt.manifest import Described, Node, as_list
 from reference_agent.evidence.providers.dbt.project import Project
-from reference_agent.okf import markdown
+from reference_agent.okf import markdown, markup
 
 # dbt has no standard mark. These are in use as a tag, as a key of `meta`, or as the value of such a key.
 _MARK = re.compile(
@@ -56,7 +56,7 @@ def meaning_claims(project: Project) -> Iterator[Claim]:
 
 def as_prose(description: str | None) -> str:
     """A description is markdown, and is shown on one line. So its tables become "value: meaning; …"."""
-    text = (description or "").strip()
+    text = markup.printable(description or "").strip()
     if "|" in text and "\n" in text:
         for table in reversed([node for node in markdown.nodes(text) if node.kind == "Table"]):
             rows = (

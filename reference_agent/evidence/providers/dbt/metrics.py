@@ -9,6 +9,7 @@ from sqlglot import exp
 from reference_agent.catalog import Table, TableRef
 from reference_agent.catalog.claims import Claim, Metric, Origin, Place
 from reference_agent.evidence.providers.dbt.manifest import Element, Filter, Input, MetricNode, SemanticModel
+from reference_agent.evidence.providers.dbt.meaning import as_prose
 from reference_agent.evidence.providers.dbt.project import Project
 from reference_agent.sql.partitions import any_partition
 
@@ -45,7 +46,7 @@ def metric_claims(project: Project) -> Iterator[Claim]:
         except _NoQuery as error:
             sql, reason = "", f" It has no query here, since {error}."
         if refs := list(dict.fromkeys([*tables, *writer.joined])):
-            title, description = node.label or node.name, (node.description or "").strip()
+            title, description = node.label or node.name, as_prose(node.description)
             metric = Metric(node.name, title, description, sql, _definition(node) + reason, tuple(refs[1:]))
             yield Claim(refs[0], metric, Origin.DBT, Place(metric_id, node.name))
 
