@@ -216,6 +216,8 @@ def test_the_data_version_follows_the_content(load):
         (SAVED_FORMS["repeated header"], "header stands again"),
         ("id,code\n1,250.1\n2,250.10\n", "code is read as text, because some of its values differ"),
         ("id,n\n1,2\n2,**\n", "n has marks such as **"),
+        ("id,load\n1,12 kg\n2,$5\n3,7\n", "load is read as text, because its figures have a unit"),
+        ("id,n\n1,１２\n", "digits of full width"),
         ("id,due\n1,45293\n", "may be a spreadsheet's dates"),
         ('id\tt\n1\t"a\n2\tb"\n', "A quote that opens a cell"),
         ("id,due\n1,01/02/2024\n", "due is read as text, because day and month"),

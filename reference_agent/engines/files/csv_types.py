@@ -1,6 +1,7 @@
 """The type of a CSV column: the first form that every one of its values fits, or else text."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -18,6 +19,7 @@ MISSING = (
 )
 SAMPLE_ROWS = 200
 DATES = ("date", "day", "at", "on", "due", "created", "updated", "datum", "fecha")
+WITH_UNIT = re.compile(r"-?(?P<before>[$€£¥] ?)?-?\d[\d.,]*(?P<after> ?[$€£¥%]| [A-Za-z]{1,3})?")
 SERIAL_DATE = re.compile(r"[2-5]\d{4}(\.\d+)?")  # from 1954 to 2064
 # People type both `1.5` and `1.50` in a column whose name ends in one of these, and mean the same.
 AMOUNTS = ("amount", "balance", "cost", "fee", "price", "rate", "revenue", "total", "weight", "eur", "usd")
@@ -120,7 +122,20 @@ def forms_of(
                 found[column] = replace(form, remark=remark)
             if fits is not False:  # None means that the column has no values
                 break
+        if found[column] is TEXT and (doubt := _why_no_numbers([row[position] for row in sample])):
+            found[column] = replace(TEXT, doubt=doubt)
     return found
+
+
+def _why_no_numbers(sample: list[str | None]) -> str:
+    """For a column of text that a reader would take for numbers."""
+    cells = [cell for cell in sample if cell and cell.lower() not in MISSING]
+    matches = [WITH_UNIT.fullmatch(unicodedata.normalize("NFKC", cell)) for cell in cells]
+    if not cells or not all(matches):
+        return ""
+    if any(match and (match["before"] or match["after"]) for match in matches):
+        return "its figures have a unit or a currency sign"
+    return "it has digits of full width" if any(re.search("[０-９]", cell) for cell in cells) else ""
 
 
 def _remark(name: str, sample: list[str | None], has_withheld: bool) -> str:
