@@ -157,7 +157,8 @@ def _test(table: str, column: str, form: Form) -> str:
     markers = ", ".join(f"'{marker}'" for marker in MISSING)
     fits = f"regexp_full_match(cell, '{pattern}') AND ({form.value.format('cell')}) IS NOT NULL"
     withheld = ", ".join(f"'{mark}'" for mark in WITHHELD)
-    dotted = r"FILTER (regexp_full_match(cell, '\d+\.\d+'))"
+    # Measurements mix `0.0` with `0.00` too, so only what could be a code counts.
+    dotted = r"FILTER (regexp_full_match(cell, '[1-9]\d*\.0*[1-9]\d*'))"
     zeros_matter = (
         f"count(*) {dotted} > count(DISTINCT rtrim(cell, '0')) {dotted}" if form is DECIMAL else "false"
     )

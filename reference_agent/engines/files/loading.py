@@ -54,7 +54,9 @@ def load_csv(
     try:
         caveats += _read_cells(database, file, layout, list(header), scratch)
         if _drop_repeated_headers(database, header):
-            caveats.append("The header stands again among the rows, and is left out there.")
+            caveats.append(
+                "The header stands again among the rows, and is left out there. The file may hold several tables."
+            )
         if _drop_totals_row(database, header, file.separator):
             caveats.append("The file's last row holds totals, and is left out.")
         counts = database.execute(f"SELECT count(COLUMNS(*)) FROM {CELLS}").fetchall()[0]
