@@ -20,7 +20,7 @@ function dottedPath(code) {
   code.replaceChildren(h("span.parents", {}, parents), parts.at(-1));
 }
 
-/** Underline each listed value as far as its share of the rows. */
+/** Give each listed value a bar for its share of the rows. */
 function markShares(cell) {
   for (const value of cell.querySelectorAll("code")) {
     const share = value.nextSibling?.nodeValue?.match(SHARE)?.[1];

@@ -55,7 +55,7 @@ def load_csv(
         caveats += _read_cells(database, file, layout, list(header), scratch)
         if _drop_repeated_headers(database, header):
             caveats.append(
-                "The header stands again among the rows, and is left out there. The file may hold several tables."
+                "The header stands again further down, and is left out there. It may open another table."
             )
         if _drop_totals_row(database, header, file.separator):
             caveats.append("The file's last row holds totals, and is left out.")
