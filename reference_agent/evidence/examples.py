@@ -8,7 +8,7 @@ from reference_agent.evidence.privacy.columns import private_columns
 from reference_agent.evidence.privacy.scrubbing import scrubbed
 from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.privacy.values import holds_private_value
-from reference_agent.sql.parsing import resolve, static_problems
+from reference_agent.sql.parsing import UnreadableSql, problems_of, resolve
 from reference_agent.sql.rules import RULES, Example
 
 _LONGEST_MESSAGE = 600
@@ -23,9 +23,12 @@ def query_problems(
     rules: Sequence[Callable[[Example], Iterator[str]]] = RULES,
 ) -> list[str]:
     """Why this query may not land in a bundle. The engine sees it only if all else is well."""
-    if problems := static_problems(sql, catalog):
+    try:
+        tree, names = resolve(sql, catalog)
+    except UnreadableSql as error:
+        return [str(error)]
+    if problems := problems_of(tree, names, catalog):
         return problems
-    tree, names = resolve(sql, catalog)
     tables = list({table.ref: table for _, table in names.tables}.values())
     private = frozenset(
         (table.ref, column)

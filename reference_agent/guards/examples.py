@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from reference_agent.catalog import Join, Table
 from reference_agent.documents.joins import JoinBook
@@ -32,9 +33,13 @@ class ExampleGuard:
                 *{join.identity: join for ref in sorted(read) for join in self.joins.touching(ref)}.values(),
                 *proposed,
             ],
-            rejected_joins=rejected_joins(self.workspace.state),
+            rejected_joins=self._rejected,
             deprecated={ref for ref, document in documents.items() if document.deprecated},
         )
         # A copy's own document, or a deprecated table's, may show how to read it.
         excused = ("copy", "deprecated-table") if subject and subject.ref in read else ()
         return [str(problem) for problem in check_query(sql, knowledge, (*REFUSED, *excused))]
+
+    @cached_property
+    def _rejected(self) -> list[Join]:
+        return rejected_joins(self.workspace.state)

@@ -55,9 +55,13 @@ class UnreadableSql(Exception):
 def static_problems(sql: str, catalog: Catalog) -> list[str]:
     """Why this is not one read-only query over the dataset's tables and columns."""
     try:
-        tree, names = resolve(sql, catalog)
+        return problems_of(*resolve(sql, catalog), catalog)
     except UnreadableSql as error:
         return [str(error)]
+
+
+def problems_of(tree: exp.Query, names: Resolution, catalog: Catalog) -> list[str]:
+    """`static_problems`, of a query that is resolved already."""
     effects = list(_effects(tree, catalog.dialect))
     unknown = names.unknown + names.system
     if not effects and not names.tables and not unknown:
