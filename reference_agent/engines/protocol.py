@@ -88,8 +88,11 @@ class Source(Protocol):
     def query(self, sql: str) -> list[Row]:
         """Run SQL that our code wrote, within the byte budget and a time limit."""
 
-    def check(self, sql: str) -> None:
-        """Raise `QueryError` unless the engine accepts this untrusted SQL. It has no effect and no cost."""
+    def check(self, sql: str, seconds: float | None = None) -> None:
+        """Raise `QueryError` unless the engine accepts this untrusted SQL. It has no effect and no cost.
+
+        An engine that has to run it to know gives it a few seconds, or `seconds`.
+        """
 
     def close(self) -> None:
         """End the queries that are running, and refuse new ones."""

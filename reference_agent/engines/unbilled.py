@@ -43,10 +43,10 @@ class UnbilledSource(ABC):
     def query(self, sql: str) -> list[Row]:
         return self._run(sql, QUERY_SECONDS)
 
-    def check(self, sql: str) -> None:
+    def check(self, sql: str, seconds: float | None = None) -> None:
         # Only a query can stand in a subquery, so the engine itself refuses every other statement.
         capped = f"SELECT * FROM (\n{one_statement(sql, self.dialect)}\n) AS _query LIMIT {CHECK_ROWS + 1}"
-        refuse_too_many(self._count_untrusted(capped, CHECK_SECONDS))
+        refuse_too_many(self._count_untrusted(capped, seconds or CHECK_SECONDS))
 
     @abstractmethod
     def _run(self, sql: str, seconds: float) -> list[Row]:

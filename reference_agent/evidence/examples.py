@@ -21,6 +21,7 @@ def query_problems(
     profiles: Mapping[TableRef, Profile],
     privacy: Privacy,
     rules: Sequence[Callable[[Example], Iterator[str]]] = RULES,
+    seconds: float | None = None,
 ) -> list[str]:
     """Why this query may not land in a bundle. The engine sees it only if all else is well."""
     try:
@@ -39,7 +40,7 @@ def query_problems(
     if problems := [problem for rule in rules for problem in rule(example)]:
         return list(dict.fromkeys(problems))
     try:
-        source.check(sql)
+        source.check(sql, seconds)
     except QueryError as error:
         message = str(error)
         is_screened = all(_is_screened(table, profiles.get(table.ref)) for table in tables)

@@ -63,6 +63,13 @@ def test_the_second_answer_stands_and_a_low_score_fails_the_job(team, evaluate):
     assert evaluate({"Refunded orders?": REFUNDED}).status == 0
 
 
+def test_a_query_may_take_longer_than_an_example(team, evaluate, monkeypatch):
+    monkeypatch.setattr("reference_agent.engines.unbilled.CHECK_SECONDS", 0.001)
+    slow = "SELECT SUM(a.id * b.id * c.id * d.id) FROM orders a, orders b, orders c, coupons, customers d"
+    team.model.script(answering(COUPONS))
+    assert evaluate({"Slow?": slow}, "--json").json["failed"] == []
+
+
 def test_a_gold_query_that_fails_is_reported_and_costs_no_call(team, evaluate):
     ran = evaluate({"Broken?": "SELECT nothing FROM orders"}, "--json")
     assert ran.status == 1 and "gold query failed" in ran.json["failed"][0]["message"]

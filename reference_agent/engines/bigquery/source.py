@@ -119,7 +119,7 @@ class BigQuerySource:
             self._partitions[sql] = self._query(sql)
         return self._partitions[sql]
 
-    def check(self, sql: str) -> None:
+    def check(self, sql: str, seconds: float | None = None) -> None:
         if self._dry_run(one_statement(sql, DIALECT)).statement_type != "SELECT":
             raise QueryError("Only a SELECT query is allowed.")
 

@@ -80,7 +80,7 @@ class MySQLSource(UnbilledSource):
         routines = {name.lower(): code or every_table for name, code, _ in functions}
         return replace(catalog_of(DIALECT, datasets, self._options), routines=routines)
 
-    def check(self, sql: str) -> None:
+    def check(self, sql: str, seconds: float | None = None) -> None:
         # These look at the raw text, since our tokenizer and the server's differ on what is a comment.
         if found := _HIDDEN_OR_WRITING.search(sql):
             raise QueryError(f"{found[0]} is not allowed. Write a plain SELECT query.")
@@ -88,12 +88,12 @@ class MySQLSource(UnbilledSource):
             if name.lower() in self._forbidden_functions:
                 raise QueryError(f"The function {name} is not allowed. Read only the source's tables.")
         try:
-            super().check(sql)
+            super().check(sql, seconds)
         except QueryError as error:
             if getattr(error.__cause__, "args", ())[:1] != (_DUPLICATE_COLUMN,):
                 raise
             # A result may name two columns alike, though no subquery may. It was read as a query, at least.
-            rows = self._run_untrusted(one_statement(sql, DIALECT), unbilled.CHECK_SECONDS)
+            rows = self._run_untrusted(one_statement(sql, DIALECT), seconds or unbilled.CHECK_SECONDS)
             unbilled.refuse_too_many(len(rows))
 
     def close(self) -> None:

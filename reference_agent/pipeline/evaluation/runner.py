@@ -22,6 +22,7 @@ from reference_agent.store.state import fingerprint
 from reference_agent.store.workspace import Workspace
 
 SAMPLE_ROWS = 3
+SECONDS = 60.0  # a team's real questions take longer than an example may
 MAX_ROWS = 10_000
 MAX_TABLES = 80  # in the schema that the model is shown
 
@@ -77,7 +78,7 @@ class Runner:
         # As with --no-samples, the engine's messages are scrubbed whatever the tables hold.
         privacy = replace(self._privacy, public_columns=public, no_samples=True)
         if problems := query_problems(
-            sql, self._source, self._catalog, self._profiles, privacy, [no_private_literal]
+            sql, self._source, self._catalog, self._profiles, privacy, [no_private_literal], SECONDS
         ):
             raise Failed(" ".join(problems))
         try:
