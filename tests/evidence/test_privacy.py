@@ -120,6 +120,13 @@ def test_ordinary_values(value):
     assert not holds_private_value([value])
 
 
+def test_a_public_column_overrules_a_name_and_a_mark_but_no_policy():
+    columns = [Column((name,), "", Kind.TEXT, policy_tagged=name == "c") for name in ("email", "b", "c")]
+    table, privacy = Table("t", "t", "", tuple(columns)), Privacy(marked=frozenset({("t", "b")}))
+    assert list(private_columns(table, privacy).values()) == [Reason.NAME, Reason.MARK, Reason.POLICY]
+    assert private_columns(table, replace(privacy, public_columns=("*",))) == {"c": Reason.POLICY}
+
+
 def test_an_address_to_write_to_makes_people_of_its_rows_unless_they_are_things():
     columns = tuple(Column((name,), "", Kind.TEXT) for name in ("name", "email"))
     assert list(private_columns(Table("stores", "", "", columns), Privacy())) == ["email"]
