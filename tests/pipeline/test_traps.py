@@ -149,6 +149,15 @@ def test_the_model_sees_the_traps_and_its_rules_are_tested_in_one_call(team):
     assert "holds" not in (markdown.section(team.document(ORDERS).body, "Rules") or "")
 
 
+def test_the_model_is_warned_of_a_related_table_s_traps(team):
+    team.sql(
+        "CREATE TABLE visits AS SELECT id, customer_id, total, iif(id % 2, 'EUR', 'USD') cur FROM orders"
+    )
+    team.enrich()
+    [request] = [each for each in team.model.requests if each.subject == "Concept: tables/customers"]
+    assert "total, cur\n  - **Mixed units:**" in request.first_message
+
+
 def test_a_rule_may_not_compare_a_private_column_with_a_literal(team):
     team.answer("tables/customers", rules=[{"text": "Not Zed.", "condition": "email <> 'zed@corp.example'"}])
     report = team.enrich()

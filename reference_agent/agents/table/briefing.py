@@ -8,7 +8,7 @@ from typing import Any
 from reference_agent.agents.read_tools import cut
 from reference_agent.agents.table.claimed import claimed_parts
 from reference_agent.catalog import Column, ColumnProfile, Dataset, Join, Profile, Table
-from reference_agent.catalog.traps import row_filter
+from reference_agent.catalog.traps import TrapKind, row_filter
 from reference_agent.documents.beware import BEWARE
 from reference_agent.documents.facts import values_text
 from reference_agent.documents.guesses import is_documented
@@ -16,6 +16,7 @@ from reference_agent.documents.joins import JoinBook
 from reference_agent.documents.patterns import ALL_ROWS
 from reference_agent.documents.schema_layout import is_our_table
 from reference_agent.documents.schema_table import SchemaTable
+from reference_agent.documents.trap_lines import trap_line
 from reference_agent.evidence.privacy.columns import safe_sample
 from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.okf import markup
@@ -31,6 +32,14 @@ SAMPLE_ROWS = 3
 MAX_RELATED = 6
 MAX_OTHERS = 15
 MAX_DATASET_TABLES = 40
+
+_SPOIL_A_JOIN = (
+    TrapKind.COPY,
+    TrapKind.SNAPSHOT,
+    TrapKind.DUPLICATES,
+    TrapKind.REPEATED_AMOUNT,
+    TrapKind.MIXED_UNITS,
+)
 
 
 def table_message(
@@ -165,6 +174,9 @@ def _joins(warehouse: Warehouse, table: Table, joins: Sequence[Join]) -> Iterato
         needed = row_filter(required, warehouse.traps.get(name, ()))
         where = f" WHERE {needed}" if needed else ""
         yield f"Related: {catalog.ids[name]} is {other.sql_name}{where}, with columns {columns}"
+        # An example that joins it must avoid its traps too.
+        for trap in [trap for trap in warehouse.traps.get(name, ()) if trap.kind in _SPOIL_A_JOIN][:2]:
+            yield f"  {cut(trap_line(trap, catalog.dialect), 300)}"
 
 
 def _other_tables(warehouse: Warehouse, table: Table, joins: Sequence[Join]) -> str:

@@ -134,9 +134,12 @@ def _texts(field: Field) -> Check:
             shown = " or ".join(map(_shown, common)) or "several formats"
             return _trap(field, shown, "", f"{evidence}, and the data does not settle on one format.")
         is_padded = len({*map(len, values)}) == 1
+        text = field.bare
+        if is_padded and field.figures.has(QuirkKind.EMPTY_STRING, QuirkKind.MARKER, QuirkKind.MOSTLY_DATES):
+            text = f"CASE WHEN LENGTH({text}) = {len(values[0])} THEN {text} END"
         if common == [_ISO] and is_padded:
-            return _trap(field, "ISO 8601", dialect.as_time(field.bare), f"{evidence}.")
-        expression = dialect.parse_time(field.bare, common[0]) if is_padded or dialect.has_time_types else ""
+            return _trap(field, "ISO 8601", dialect.as_time(text), f"{evidence}.")
+        expression = dialect.parse_time(text, common[0]) if is_padded or dialect.has_time_types else ""
         order = "" if is_padded and common[0].startswith("%Y") else ", which does not sort by time"
         return _trap(field, _shown(common[0]), expression, f"{evidence}{order}.")
 

@@ -19,6 +19,7 @@ _MOST_LABELS = 100
 _MOST_PARTS = 5_000
 _MOST_DIMENSIONS = 6
 _NEARLY_ALL = 0.9
+_LEAST_COVERAGE = 0.2  # of the table, by the groups in which the label occurs
 _CONVINCING = 1_000  # one sum this large seldom agrees with another by chance
 
 
@@ -65,11 +66,13 @@ def _reads_as_total(value: str | None) -> bool:
 
 def _check(label: Field, group: Sequence[Field], amounts: Sequence[Field]) -> Check:
     def judge(readings: list[Reading]) -> Trap | None:
-        best = max(readings, key=lambda reading: (max(reading.figures[3:]), reading.label or ""))
-        groups, parts, size, *equal = best.figures
+        best = max(readings, key=lambda reading: (max(reading.figures[5:]), reading.label or ""))
+        groups, parts, size, largest_part, coverage, *equal = best.figures
         summed = [f for f, count in zip(amounts, equal, strict=True) if count >= _NEARLY_ALL * groups]
-        is_telling = groups >= 4 or _reads_as_total(best.label) or (parts >= 3 and size >= _CONVINCING)
-        if not (summed and is_telling):
+        # A few sums may agree by chance, above all where one part makes up the whole.
+        is_striking = _reads_as_total(best.label) or (parts >= 3 and size >= _CONVINCING)
+        is_telling = groups >= 4 or (is_striking and largest_part < 0.95)
+        if not (summed and is_telling and coverage >= _LEAST_COVERAGE):
             return None
         where = f" in {max(equal):,.0f} of {groups:,.0f} groups by {codes(names(group))}" if group else ""
         return Trap(
@@ -89,6 +92,7 @@ def _check(label: Field, group: Sequence[Field], amounts: Sequence[Field]) -> Ch
     )
     over = f"OVER (PARTITION BY {', '.join(f'_g{i}' for i in range(len(group)))})" if group else "OVER ()"
     cells = ["_value", "_rows", f"COUNT(*) {over} - 1 AS _parts", f"SUM(_rows) {over} - _rows AS _other_rows"]
+    cells += ["COUNT(*) OVER () AS _all", f"SUM(_a0 * _a0) {over} - _a0 * _a0 AS _squares"]
     equal = []
     for a in (f"_a{i}" for i in range(len(amounts))):
         cells += [a, f"SUM({a}) {over} - {a} AS {a}_others"]
@@ -99,4 +103,5 @@ def _check(label: Field, group: Sequence[Field], amounts: Sequence[Field]) -> Ch
         " WHERE _parts >= 2 AND _other_rows >= 1.5 * _rows"
         f" GROUP BY 2 HAVING {' OR '.join(f'{count} >= {_NEARLY_ALL} * COUNT(*)' for count in equal)}"
     )
-    return Check(["COUNT(*)", "MIN(_parts)", "MAX(ABS(_a0))", *equal], rest, judge, "_value")
+    figures = ["COUNT(*)", "MIN(_parts)", "MAX(ABS(_a0))", "MAX(_squares / NULLIF(_a0 * _a0, 0))"]
+    return Check([*figures, "SUM(_parts + 1.0) / MAX(_all)", *equal], rest, judge, "_value")

@@ -18,6 +18,7 @@ from reference_agent.evidence.traps.wording import codes
 from reference_agent.okf.markup import code
 
 _FEWEST_DATES = 3
+_FEWEST_ROWS = 10
 _FEWEST_STEPS = 30
 _MOST_AMOUNTS = 5
 _MOST_GRIDS = 2
@@ -104,7 +105,7 @@ def _is_named_as_no_stock(amount: Field) -> bool:
 def _check(day: Field, entity: Sequence[Field], amounts: Sequence[Field]) -> Check:
     def judge(readings: list[Reading]) -> Trap | None:
         rows, steps, unbroken, repeats, *figures = readings[0].figures
-        if repeats > 0.01 * rows or steps < rows / 2 or unbroken < _UNBROKEN * steps:
+        if rows < _FEWEST_ROWS or repeats > 0.01 * rows or steps < rows / 2 or unbroken < _UNBROKEN * steps:
             return None
         width = len(figures) // len(amounts)
         moves = {field: _Movement(*figures[width * i : width * (i + 1)]) for i, field in enumerate(amounts)}
