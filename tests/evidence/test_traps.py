@@ -1,13 +1,24 @@
 """Each trap beside what merely looks like it."""
 
 import random
+from contextlib import closing
+from dataclasses import replace
 from datetime import date, timedelta
 from itertools import accumulate, product
 from math import sin
 
 import pytest
 
+from reference_agent.engines import SourceOptions, open_source
+from reference_agent.evidence.patterns import labels, nulls, shapes
+from reference_agent.evidence.privacy.settings import Privacy
+from reference_agent.evidence.profile.profiler import profile_table
+from reference_agent.evidence.traps.checks import Check, statement
+from reference_agent.evidence.traps.copies import Originals
+from reference_agent.evidence.traps.detection import DETECTORS
+from reference_agent.evidence.traps.subject import Subject
 from tests.support.profile_fixtures import insert
+from tests.support.strict_bigquery.tables import table
 from tests.support.trap_trials import gist, traps_of
 from tests.support.trap_warehouses import SUBJECTS, warehouse
 
@@ -272,7 +283,7 @@ def test_just_the_planted_traps_are_found_whatever_the_names(database_on, subjec
 
 @pytest.mark.parametrize(
     "engine",
-    ["sqlite", "duckdb", *(pytest.param(name, marks=pytest.mark.slow) for name in ("postgres", "mysql"))],
+    ["sqlite", *(pytest.param(name, marks=pytest.mark.slow) for name in ("duckdb", "postgres", "mysql"))],
 )
 def test_the_sql_that_avoids_a_trap_gives_the_right_answer(database_on, engine):
     house = warehouse("shop")
@@ -289,3 +300,46 @@ def test_the_sql_that_avoids_a_trap_gives_the_right_answer(database_on, engine):
     assert ask("parties", f"COUNT(DISTINCT {found['customers'][1].expression})") == 3
     first_days = {str(ask("clicks", f"MIN({trap.expression})"))[:10] for trap in found["page_views"]}
     assert first_days == {"-".join(reversed(house.rows["clicks"][0][2].split("/")))}
+
+
+@pytest.mark.slow
+def test_bigquery_accepts_every_check_and_every_remedy(database_on, strict_bigquery):
+    """The figures come from DuckDB, since the stand-in is slow to compute them."""
+    house = warehouse("shop")
+    local, measured = database_on("duckdb", *house.statements(column='"{}"'.format))
+    types = {"int": "INTEGER", "text": "STRING", "time": "TIMESTAMP", "bool": "BOOLEAN", "money": "NUMERIC"}
+    tables = []
+    for role, kinds in house.types.items():
+        fields = (
+            f"{house.name(f'{role}.{name}')} {types.get(kind, kind.upper())}" for name, kind in kinds.items()
+        )
+        tables.append(table(house.name(role), ", ".join(fields)))
+    with closing(open_source("bq", SourceOptions(strict_bigquery.add("p.d", *tables)))) as source:
+        catalog = source.read_catalog()
+        subjects = [
+            Subject(
+                each,
+                profile_table(local, measured, measured.by_ref[each.ref], Privacy()),
+                catalog.dialect,
+                each.sql_name,
+            )
+            for each in catalog.tables
+        ]
+        originals, asked = Originals(subjects), set()
+        for subject in (replace(each, originals=originals.of(each)) for each in subjects):
+            checks = [
+                check for suspect in DETECTORS for check in suspect(subject) if isinstance(check, Check)
+            ]
+            asked |= {check.judge.__module__ for check in checks}
+            checks += [*labels.suspect(subject), *nulls.suspect(subject), *shapes.suspect(subject, [])]
+            if checks:
+                source.estimate(statement(checks, catalog.dialect))
+        dialect, day = catalog.dialect, "'2024-01-31'"
+        times = [
+            dialect.from_epoch("viewed_at / 1000"),
+            dialect.parse_time("visit_day", "%d/%m/%Y"),
+            dialect.as_time(day),
+        ]
+        source.estimate(f"SELECT {', '.join(times)} FROM {catalog.by_ref['page_views'].sql_name}")
+    assert len(asked) >= len(DETECTORS) - 1  # a time of deletion needs no query
+    assert strict_bigquery.refusals == []

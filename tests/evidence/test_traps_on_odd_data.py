@@ -53,7 +53,9 @@ def odd_tables(seed, count):
             yield f"CREATE TABLE t{number}_old AS SELECT * FROM t{number}"
 
 
-@pytest.mark.parametrize(("engine", "count"), [("sqlite", 80), ("duckdb", 30)])
+@pytest.mark.parametrize(
+    ("engine", "count"), [("sqlite", 80), pytest.param("duckdb", 30, marks=pytest.mark.slow)]
+)
 def test_odd_tables_break_no_detector(database_on, engine, count):
     source, catalog = database_on(engine, *odd_tables(0, count))
     found = traps_of(source, catalog)
