@@ -1,4 +1,4 @@
-"""What a night costs on which nothing has changed."""
+"""What a first run costs, and a night on which nothing has changed."""
 
 import tempfile
 from pathlib import Path
@@ -12,9 +12,12 @@ def measure() -> list[Figure]:
         database = build_database(Path(folder), 1_000)
         first, _ = enrich(database)
         second, requests = enrich(database)
+        Path(folder, "facts").mkdir()
+        facts, _ = enrich(build_database(Path(folder, "facts"), 1_000), 0, "--model", "none")
     return [
         Figure("Model calls, unchanged", len(requests), at_most=0, baseline="52 for 16 tables"),
         Figure("First run, 1,000 tables at no model latency", first.seconds, "s"),
+        Figure("The same against `--model none`", first.seconds / facts.seconds, "×", at_most=2),
         Figure(
             "Unchanged run against the first",
             second.seconds / first.seconds,

@@ -12,9 +12,6 @@ def measure() -> list[Figure]:
         # First, while this process is small: a child's peak memory starts from its parent's.
         large, _ = enrich(build_database(Path(folder), 1_600))
         _, few = enrich(build_database(Path(folder), 16))
-        described, _ = enrich(build_database(Path(folder), 1_000))
-        Path(folder, "facts").mkdir()
-        measured, _ = enrich(build_database(Path(folder, "facts"), 1_000), 0, "--model", "none")
         finished, many = enrich(build_database(Path(folder), 160), latency=1)
     small_kb, large_kb = (
         sum(r.size for r in requests) / n / 1000 for requests, n in ((few, 16), (many, 160))
@@ -33,13 +30,6 @@ def measure() -> list[Figure]:
             "×",
             at_most=0.15,
             baseline="over 1×",
-        ),
-        Figure(
-            "A first run of 1,000 tables at no model latency, against `--model none`",
-            described.seconds / measured.seconds,
-            "×",
-            at_most=2,
-            baseline=f"with no model: {measured.seconds:.0f} s",
         ),
         Figure("Peak memory, 1,600 tables", large.peak_mb, "MB", at_most=500),
     ]
