@@ -19,6 +19,9 @@ _INLINE_TAG = re.compile(
 )
 _IMAGE = re.compile(r'<img src="[^"]*" alt="([^"]*)"[^<>]*>')
 _TAG = re.compile(r"<[^<>]*>")
+_HEADING_OR_FENCE = re.compile(r"^(?:(?P<level>#{1,6})(?: .*)?|(?P<fence>`{3,})[^`\n]*)$\n?", re.MULTILINE)
+# Indented marks, HTML blocks, underlined headings, other fences, and other white space.
+_NEEDS_PARSER = re.compile(r"^(?: +[#`]| *[<~]| *[=-]+ *$)|[\r\t\v\f]", re.MULTILINE)
 _UNDEFINED_FOOTNOTE = re.compile(r"(?<!\\)\[\^([^\[\]\s]+)\]")
 
 
@@ -89,6 +92,24 @@ def link_targets(text: str) -> list[str]:
 
 def headings(text: str) -> list[Heading]:
     """The headings that open sections: none from inside code, quotes or lists."""
+    return _parsed_headings(text) if _NEEDS_PARSER.search(text) else list(_scanned_headings(text))
+
+
+def _scanned_headings(text: str) -> Iterator[Heading]:
+    """At the start of a line and outside a fence, `#` opens a heading whatever stands above it."""
+    fence = ""
+    for line in _HEADING_OR_FENCE.finditer(text):
+        if fence:
+            is_closing = line[0].startswith(fence) and not line[0].lstrip("`").strip(" \n")
+            fence = "" if is_closing else fence
+        elif line["fence"]:
+            fence = line["fence"]
+        else:
+            title = line[0][len(line["level"]) :].strip(" \n")
+            yield Heading(len(line["level"]), title if title.isalpha() else plain(line[0]), *line.span())
+
+
+def _parsed_headings(text: str) -> list[Heading]:
     return [
         Heading(int(node.detail["level"][1]), plain(text[node.start : node.end]), node.start, node.end)
         for node in nodes(text)

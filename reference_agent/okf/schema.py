@@ -11,6 +11,7 @@ _LISTED = re.compile(
     r"(?P<name>`[^`]+`|(?<=\*\*)[\w.]+(?=:?\*\*)|[\w.]+(?=(?:: +| +\()[A-Z]{3}[A-Z0-9]*\b))(?::?\*\*)?"
     r"\s*(?:\((?P<type>[^)]*)\))?\s*[:—–-]?\s*(?P<description>.*(?:\n +(?![*+-] )\S.*)*)"
 )
+_ONLY_A_TABLE = re.compile(r"\n*(?P<header>\|.+\|)\n(?P<rule>\|(?: *:?-+:? *\|)+)(?:\n\| *[^|\s].*)*\n*")
 _WIKILINK = re.compile(r"\[\[[^\[\]|`]+(?<!\\)\|(?=[^\[\]|`]+\]\])")
 _SHARE = re.compile(r"\s*(under |over )?\d+(\.\d+)?%\s*")
 _LEADING_TYPE = re.compile(r"[`(]?([A-Z]{3}[A-Z0-9]*)[`)]?(?:\s*$|,\s+|\s+[—–-]\s+|\s+(?=\())")
@@ -101,9 +102,8 @@ def schema_entries(body: str) -> list[SchemaEntry]:
     if not text:
         return []
     entries: dict[str, SchemaEntry] = {}
-    for node in markdown.nodes(text):
-        source = text[node.start : node.end]
-        for entry in _rows(source) if node.kind == "Table" else _item(source) if node.kind == "Item" else ():
+    for kind, source in _elements(text):
+        for entry in _rows(source) if kind == "Table" else _item(source) if kind == "Item" else ():
             first = entries.get(entry.name, entry)
             description = first.description or entry.description
             entries[entry.name] = SchemaEntry(entry.name, first.type or entry.type, description, first.values)
@@ -122,6 +122,14 @@ def column_name(cell: str) -> str:
 def shown_name(column: str) -> str:
     """A name as it reads back from a schema row, which cannot hold a line break or the like."""
     return column if column.isidentifier() else column_name(markup.cell(markup.code(column)))
+
+
+def _elements(section: str) -> list[tuple[str, str]]:
+    """Each with its kind. Most sections are one plain table, and parsing its cells would be wasted."""
+    table = _ONLY_A_TABLE.fullmatch(section)
+    if table and len(markdown.cells(table["header"])) == len(markdown.cells(table["rule"])):
+        return [("Table", section)]
+    return [(node.kind, section[node.start : node.end]) for node in markdown.nodes(section)]
 
 
 def _rows(table: str) -> list[SchemaEntry]:
