@@ -16,6 +16,7 @@ from reference_agent.okf.workers import workers_for
 from tests.support.needs import TOOLS
 
 CONCEPTS = 60_000
+NOTES = 30_000
 FOLDERS = 300
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 
@@ -25,7 +26,7 @@ def measure() -> list[Figure]:
         bundle, env = Path(scratch, "bundle"), {"XDG_CACHE_HOME": str(Path(scratch, "cache"))}
         words = write_bundle(bundle, CONCEPTS)
         notes, other_cache = Path(scratch, "notes"), {"XDG_CACHE_HOME": str(Path(scratch, "other"))}
-        write_notes(notes, CONCEPTS, words)
+        write_notes(notes, NOTES, words)
         return [*validation(bundle), *searching(bundle, words, env), *on_notes(notes, other_cache)]
 
 

@@ -33,6 +33,12 @@ def as_field(join: Join, earlier: dict[str, Any]) -> dict[str, Any]:
     return known | {key: value for key, value in earlier.items() if key not in entry}
 
 
+def added_keys(join: Join, entry: dict[str, Any]) -> dict[str, Any]:
+    """What a person has added to a join's entry."""
+    ours = as_field(join, {})
+    return {key: value for key, value in as_field(join, entry).items() if key not in ours}
+
+
 def joins_in(document: Document) -> list[Join]:
     """The well-formed entries."""
     return list(filter(None, map(join_from, document.items(JOINS_KEY))))

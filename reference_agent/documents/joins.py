@@ -1,5 +1,6 @@
 """Join documents, one for each pair of tables, and the lines on them in the tables' documents."""
 
+import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -8,7 +9,8 @@ from functools import partial
 from reference_agent.catalog import Catalog, Join, TableRef
 from reference_agent.documents import join_text
 from reference_agent.documents.join_edits import adopted, edits_in, released_joins
-from reference_agent.documents.join_fields import JOINS_KEY, as_field, join_from, joins_in
+from reference_agent.documents.join_fields import JOINS_KEY, added_keys, as_field, join_from, joins_in
+from reference_agent.documents.parts import add_note
 from reference_agent.documents.retirement import restore, retire
 from reference_agent.okf import ids, markup
 from reference_agent.okf.document import Document
@@ -175,6 +177,7 @@ class JoinBook:
         elif JOINS_KEY in draft.document.fields:
             retire(draft)
             draft.put_field("description", markup.one_line(f"No direct join of {names} is known."))
+        _keep_added_keys(draft, joins)
         draft.document.set(JOINS_KEY, [as_field(j, entries.get(j.identity, {})) for j in joins] or None)
         put_measured(
             draft, "Facts", {key: text for j in joins for key, text in self._evidence(draft, j).items()}
@@ -199,6 +202,20 @@ class JoinBook:
         }
         lines = {f"{_key(join)}:{label}": f"- **{label}:** {text}" for label, text in facts.items() if text}
         return {_key(join): markup.fenced(from_clause(join, self._catalog)), **lines}
+
+
+def _keep_added_keys(draft: Draft, staying: Sequence[Join]) -> None:
+    """A person's keys in the entry of a join that goes become a note."""
+    identities = {join.identity for join in staying}
+    for entry in draft.document.items(JOINS_KEY):
+        if (
+            (join := join_from(entry))
+            and join.identity not in identities
+            and (added := added_keys(join, entry))
+        ):
+            text = json.dumps(added, ensure_ascii=False)
+            add_note(draft, f"On the former join {markup.code(_key(join))}: {markup.code(text)}")
+            draft.remarks.append("A join has gone; the keys that were added to it are kept under Notes.")
 
 
 def _key(join: Join) -> str:

@@ -7,6 +7,8 @@ import pytest
 import reference_agent
 from tests.pipeline.test_crashes import fill_disk_at
 
+pytestmark = pytest.mark.slow
+
 COMMIT = ("--model", "none", "--commit")
 
 

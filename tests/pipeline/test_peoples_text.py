@@ -195,6 +195,14 @@ def test_a_retired_document_that_was_edited_is_not_overwritten(shop):
     assert shop.holds("Written in the old one.") == [f"{ORDERS}.md"]
 
 
+def test_what_a_person_added_to_a_joins_entry_outlasts_the_join(shop):
+    shop.edit(JOIN, "  basis: declared\n", "  basis: declared\n  checked_by: Ann\n")
+    assert "kept under Notes" in night(shop, "DROP TABLE customers")
+    settled = shop.text(JOIN)
+    assert '"checked_by": "Ann"' in settled and shop.document(JOIN).deprecated
+    assert night(shop) == "" and shop.text(JOIN) == settled
+
+
 def test_a_persons_word_on_joins_follows_a_table(shop):
     shop.append(JOIN, "\nGuests have no customer.\n")
     shop.cli("join", "add", "orders.id = coupons.percent", "--bundle", shop.bundle)

@@ -10,6 +10,8 @@ from reference_agent.okf.bundle import Bundle
 from reference_agent.store.claims import ClaimStore
 from reference_agent.store.state import State
 
+pytestmark = pytest.mark.slow
+
 ORDERS = "tables/orders"
 SHOP = """
 CREATE TABLE customers AS SELECT range + 100 AS customer_id, range % 3 AS tier FROM range(50);
