@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from reference_agent.okf import markdown, markup
 
@@ -98,16 +99,21 @@ class Grid:
 
 def schema_entries(body: str) -> list[SchemaEntry]:
     """Each column once. Where it is listed twice, the first listing wins and the second fills its gaps."""
+    return list(_entries(body))
+
+
+@lru_cache(maxsize=2**14)  # the viewer goes through all tables for their catalog, and again for their pages
+def _entries(body: str) -> tuple[SchemaEntry, ...]:
     text = markdown.section(body, "Schema") if "schema" in body.lower() else None
     if not text:
-        return []
+        return ()
     entries: dict[str, SchemaEntry] = {}
     for kind, source in _elements(text):
         for entry in _rows(source) if kind == "Table" else _item(source) if kind == "Item" else ():
             first = entries.get(entry.name, entry)
             description = first.description or entry.description
             entries[entry.name] = SchemaEntry(entry.name, first.type or entry.type, description, first.values)
-    return list(entries.values())
+    return tuple(entries.values())
 
 
 def column_name(cell: str) -> str:

@@ -26,4 +26,5 @@ def test_schema_tables(monkeypatch):
     bodies = ["\n".join(["# Schema\n", chance.choice(heads), *chance.choices(ROWS, k=3)]) for _ in range(500)]
     quick = list(map(schema.schema_entries, bodies))
     monkeypatch.setattr(schema, "_ONLY_A_TABLE", re.compile("(?!)"))
+    schema._entries.cache_clear()
     assert quick == list(map(schema.schema_entries, bodies))
