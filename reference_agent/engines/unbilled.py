@@ -1,6 +1,5 @@
 """What the engines that bill no bytes share: limits, connections, and the check by execution."""
 
-import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,7 +7,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, Generic, Protocol, TypeVar
 
 from reference_agent.catalog import Column, Dialect, Table
-from reference_agent.engines.protocol import QUERY_SECONDS, OverLimit, QueryError, Row
+from reference_agent.engines.protocol import QUERY_SECONDS, OverLimit, Row
 from reference_agent.engines.running import Running
 from reference_agent.engines.statements import one_statement
 
@@ -60,32 +59,6 @@ class UnbilledSource(ABC):
 def refuse_too_many(rows: int) -> None:
     if rows > CHECK_ROWS:
         raise OverLimit(f"The query returns over {CHECK_ROWS:,} rows. Aggregate, filter or add a LIMIT.")
-
-
-@contextmanager
-def time_limit(seconds: float, interrupt: Callable[[], object]) -> Iterator[None]:
-    """Interrupt the block's query when the time is up, and report that as a `QueryError`."""
-    expired = threading.Event()
-
-    def expire() -> None:
-        expired.set()
-        interrupt()
-
-    timer = threading.Timer(seconds, expire)
-    timer.daemon = True
-    timer.start()
-    try:
-        yield
-    except Exception as error:
-        if expired.is_set():
-            raise too_slow(seconds) from error
-        raise
-    finally:
-        timer.cancel()
-
-
-def too_slow(seconds: float) -> QueryError:
-    return OverLimit(f"The query did not finish within {seconds:g} seconds.")
 
 
 class Closable(Protocol):

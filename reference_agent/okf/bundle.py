@@ -9,6 +9,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import accumulate
 from operator import attrgetter
 from pathlib import Path
 from types import EllipsisType
@@ -94,7 +95,11 @@ class Bundle:
     def locate(self, path: str) -> Path:
         """The file behind a path, which may neither leave the root nor pass a symlink."""
         location = self.root / path
-        if "\0" in path or not location.is_relative_to(self.root) or location.resolve() != location:
+        # The root is resolved already, so only the steps below it are looked at.
+        steps = location.parts[len(self.root.parts) :]
+        is_inside = "\0" not in path and location.parts[: len(self.root.parts)] == self.root.parts
+        below = accumulate(steps, os.path.join, initial=str(self.root))
+        if not is_inside or ".." in steps or any(map(os.path.islink, below)):
             raise DocumentError("the path leaves the bundle or passes a symbolic link")
         return location
 

@@ -21,7 +21,8 @@ from reference_agent.engines.datasets import (
 from reference_agent.engines.declarations import uri_part, view_body, view_inputs
 from reference_agent.engines.duckdb.dialect import DIALECT
 from reference_agent.engines.protocol import QueryError, Row, Source, SourceOptions
-from reference_agent.engines.unbilled import Pool, UnbilledSource, time_limit
+from reference_agent.engines.time_limits import time_limit
+from reference_agent.engines.unbilled import Pool, UnbilledSource
 from reference_agent.errors import UsageError
 
 SETTINGS = {

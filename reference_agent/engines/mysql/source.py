@@ -15,7 +15,8 @@ from reference_agent.engines.mysql.dialect import DIALECT
 from reference_agent.engines.mysql.tables import read_tables
 from reference_agent.engines.protocol import QueryError, Row, Source, SourceOptions
 from reference_agent.engines.statements import one_statement
-from reference_agent.engines.unbilled import Pool, UnbilledSource, too_slow
+from reference_agent.engines.time_limits import too_slow
+from reference_agent.engines.unbilled import Pool, UnbilledSource
 from reference_agent.errors import UsageError
 from reference_agent.okf.markup import some
 

@@ -22,7 +22,8 @@ from reference_agent.engines.postgres.row_security import RESTRICTED
 from reference_agent.engines.postgres.tables import SCHEMAS_IN_USE, read_tables
 from reference_agent.engines.protocol import QueryError, Row, Source, SourceOptions
 from reference_agent.engines.statements import tokens_of
-from reference_agent.engines.unbilled import Pool, UnbilledSource, too_slow
+from reference_agent.engines.time_limits import too_slow
+from reference_agent.engines.unbilled import Pool, UnbilledSource
 from reference_agent.errors import UsageError
 
 try:

@@ -16,7 +16,8 @@ from reference_agent.engines.protocol import QueryError, Row, Source, SourceOpti
 from reference_agent.engines.sqlite.collations import stand_in_for_collations
 from reference_agent.engines.sqlite.dialect import DIALECT
 from reference_agent.engines.statements import tokens_of
-from reference_agent.engines.unbilled import Pool, UnbilledSource, time_limit
+from reference_agent.engines.time_limits import time_limit
+from reference_agent.engines.unbilled import Pool, UnbilledSource
 from reference_agent.errors import UsageError
 
 CHECK_VALUE_BYTES = 64 * 2**20

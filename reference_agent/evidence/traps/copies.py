@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import islice
 from math import inf
 
 from reference_agent.catalog.shares import roughly
@@ -23,18 +25,26 @@ class Originals:
     """Finds the tables of which one may be a copy, by their profiles alone. A view is known to be derived."""
 
     def __init__(self, subjects: Sequence[Subject]) -> None:
+        self._found: dict[Subject, list[Subject]] = {}
+        self._seniority = cache(_seniority)
         self._with_column: dict[str, list[Subject]] = defaultdict(list)
-        for subject in sorted(filter(_is_comparable, subjects), key=_seniority):
+        for subject in sorted(filter(_is_comparable, subjects), key=self._seniority):
             for field in subject.fields:
                 self._with_column[field.name].append(subject)
 
     def of(self, copy: Subject) -> list[Subject]:
+        if copy not in self._found:
+            self._found[copy] = self._search(copy)
+        return self._found[copy]
+
+    def _search(self, copy: Subject) -> list[Subject]:
         if not _is_comparable(copy):
             return []
         telling = sorted(copy.fields, key=lambda field: -field.distinct)[:3]
         rivals = {other for field in telling for other in self._with_column[field.name][:_MOST_RIVALS]}
-        fitting = (other for other in rivals if _seniority(other) < _seniority(copy) and _fits(copy, other))
-        return sorted(fitting, key=_seniority)[:_MOST_ORIGINALS]
+        seniors = (other for other in rivals if self._seniority(other) < self._seniority(copy))
+        fitting = (other for other in sorted(seniors, key=self._seniority) if _fits(copy, other))
+        return list(islice(fitting, _MOST_ORIGINALS))
 
 
 def suspect(subject: Subject) -> Iterator[Check]:
