@@ -12,7 +12,7 @@ from tests.support.strict_bigquery.tables import crypto_bitcoin, ga4, stackoverf
 from tests.support.trap_trials import gist, traps_of
 from tests.support.trap_warehouses import SUBJECTS, warehouse
 
-SEEDS = range(1, 7)  # the tests use 0
+SEEDS = range(1, 4)  # the tests use 0
 
 
 def measure() -> list[Figure]:
