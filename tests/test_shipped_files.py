@@ -14,6 +14,7 @@ from reference_agent.okf import links, markdown
 from tests.support.needs import ROOT
 from tests.support.team_fixtures import files_of
 
+COMMAND = re.compile(r'^(?:\$ |\w+=\S+ )?(?:\.venv/bin/)?reference-agent ((?:"[^"]*"|.)*)', re.MULTILINE)
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("[sb]*/README.md")]
 
 
@@ -46,12 +47,11 @@ def test_the_manual_s_links_resolve_and_its_commands_parse(page, tmp_path, monke
     ]
     assert [path for path in paths if path and not (ROOT / path).exists()] == []
     monkeypatch.chdir(tmp_path)
+    Path(settings.FILE).write_text('source = "sqlite"\ndataset = "shop.sqlite"\nout = "bundle"')
     for block in markdown.code_blocks(text):
         if block.language == "toml":  # the commands that follow rely on it
             Path(settings.FILE).write_text(block.text)
-        for line in re.findall(
-            r"^(?:\$ |\w+=\S+ )?reference-agent (.*)", block.text.replace("\\\n", ""), re.M
-        ):
+        for line in COMMAND.findall(block.text.replace("\\\n", "")):
             if "..." not in line and "--guidance" not in line:
                 assert settings.parse(build_parser(), shlex.split(line, comments=True)).run
 

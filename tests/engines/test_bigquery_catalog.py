@@ -54,7 +54,7 @@ def test_an_unknown_dataset(bigquery, opened):
 
 
 def test_a_service_that_keeps_failing_is_given_up(billing_proxy, opened, monkeypatch):
-    monkeypatch.setattr("reference_agent.engines.bigquery.source.RETRY", RETRY.with_timeout(0.1))
+    monkeypatch.setattr("reference_agent.engines.bigquery.datasets.RETRY", RETRY.with_timeout(0.1))
     billing_proxy.failures = 1000
     with pytest.raises(UsageError, match=r"Try again\. Check the network"):
         opened("bq", "p.d").read_catalog()
@@ -89,7 +89,8 @@ def test_families_stay_apart_and_have_the_newest_schema(bigquery, opened, monkey
     found = source.read_catalog().by_ref
     assert list(found) == ["e_", "e_intraday_", "e_intraday_*", "recent"]
     daily = found["e_"]
-    assert (list(daily.by_name), daily.shards, daily.rows) == (["a", "b"], ("20240101", "20240102"), 2)
+    assert (list(daily.by_name), daily.shards, daily.rows) == (["a", "b"], ("240101", "240102"), 2)
+    assert daily.sql_name.endswith(".e_20*`")  # `e_*` would take the schema of a newer, narrower table
     assert found["recent"].inputs == ("e_intraday_*",)
     assert source.sample_rows(found["e_intraday_*"], found["e_intraday_*"].columns, 5) == [{"a": 4}]
     monkeypatch.setattr(tables, "SHARDS_TO_TOTAL", 1)
@@ -187,8 +188,8 @@ def test_the_data_version_follows_rows_also_through_a_view(bigquery, opened):
     assert before == source.read_catalog()
     bigquery.client.query_and_wait(f"INSERT INTO `{dataset}.t` (a) VALUES (2)")
     table, view, outside = source.read_catalog().tables
-    assert table.data_version != before.by_name["t"].data_version
-    assert view.data_version != before.by_name["v"].data_version
+    assert table.data_version != before.by_ref["t"].data_version
+    assert view.data_version != before.by_ref["v"].data_version
     assert (outside.data_version, outside.inputs) == (None, (f"{other}.far",))
     assert (view.rows, source.sample_rows(view, view.columns, 1)) == (None, [])
 

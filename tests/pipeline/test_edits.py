@@ -144,7 +144,7 @@ def test_text_on_a_column_that_has_gone_is_kept_and_reported(team):
 def test_a_bare_bar_and_a_column_of_one_s_own(team):
     team.enrich()
     team.edit(ORDERS, "Values |\n|---|", "Values | Owner |\n|---|---|")
-    team.edit(ORDERS, "`refunded` |", "`refunded` | finance |")
+    team.edit(ORDERS, "(25%) |", "(25%) | finance |")
     team.edit(ORDERS, "Scripted meaning of status.", "paid | not")
     team.reword("Second")
     team.enrich("--force")

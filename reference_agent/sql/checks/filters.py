@@ -126,8 +126,13 @@ def _parts_of(query: Query, trap: Trap) -> list[set[str]]:
     except UnreadableSql:
         return []
     true_names = {name.lower(): name for name in trap.columns}
+
+    def true_name(column: exp.Column) -> str:
+        path = ".".join(part.name for part in column.parts)  # a nested field, or a name after its table
+        return true_names.get(path.lower()) or true_names.get(column.name.lower(), column.name)
+
     return [
-        {true_names.get(column.name.lower(), column.name) for column in part.find_all(exp.Column)}
+        {true_name(column) for column in part.find_all(exp.Column)}
         for part in (tree.flatten() if isinstance(tree, exp.And) else [tree])
     ]
 
