@@ -19,6 +19,7 @@ TABLE_KEY = "x-reference-agent-table"
 ANY_ENGINE = files.DIALECT  # for a document that names none that we know
 
 _REMEMBERED = 256  # tables, since a server builds a small catalog for each request
+_REPEATED = re.compile(r"^ARRAY|REPEATED|\[\]$", re.IGNORECASE)
 _TABLE_TYPE = re.compile(r"(\w+ )?(materialized |external )?(table|view)", re.IGNORECASE)
 # By the name of a type, as any engine spells it. The first that fits counts.
 _KINDS = {
@@ -115,7 +116,7 @@ def _table(concept_id: str, document: Document, dialect: Dialect) -> tuple[tuple
 @lru_cache(maxsize=_REMEMBERED)
 def _stated_code(body: str) -> dict[str, str]:
     """The first code span of each fact, by label: a table's SQL name, or the column of a required filter."""
-    text = markdown.section(body, "Facts") or ""
+    text = (markdown.section(body, "Facts") if "facts" in body.lower() else None) or ""
     stated: dict[str, str] = {}
     label = ""
     for node in markdown.nodes(text):
@@ -145,7 +146,7 @@ def _columns(body: str, is_ours: bool) -> tuple[Column, ...]:
             path,
             type_name,
             Kind.RECORD if path in records else _kind(type_name),
-            repeated=bool(re.search(r"^ARRAY|REPEATED|\[\]$", type_name, re.IGNORECASE)),
+            repeated=bool(_REPEATED.search(type_name)),
         )
         for path, type_name in types.items()
     )

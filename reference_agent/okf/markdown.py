@@ -20,8 +20,8 @@ _INLINE_TAG = re.compile(
 _IMAGE = re.compile(r'<img src="[^"]*" alt="([^"]*)"[^<>]*>')
 _TAG = re.compile(r"<[^<>]*>")
 _HEADING_OR_FENCE = re.compile(r"^(?:(?P<level>#{1,6})(?: .*)?|(?P<fence>`{3,})[^`\n]*)$\n?", re.MULTILINE)
-# Indented marks, HTML blocks, underlined headings, other fences, and other white space.
-_NEEDS_PARSER = re.compile(r"^(?: +[#`]| *[<~]| *[=-]+ *$)|[\r\t\v\f]", re.MULTILINE)
+# Indented marks, HTML blocks, underlined headings and other fences. `\n` is found faster than `^`.
+_NEEDS_PARSER = re.compile(r"\n(?: +[#`]| *[<~]| *[=-]+ *$)", re.MULTILINE)
 _UNDEFINED_FOOTNOTE = re.compile(r"(?<!\\)\[\^([^\[\]\s]+)\]")
 
 
@@ -92,7 +92,9 @@ def link_targets(text: str) -> list[str]:
 
 def headings(text: str) -> list[Heading]:
     """The headings that open sections: none from inside code, quotes or lists."""
-    return _parsed_headings(text) if _NEEDS_PARSER.search(text) else list(_scanned_headings(text))
+    if any(space in text for space in "\r\t\v\f") or _NEEDS_PARSER.search(f"\n{text}"):
+        return _parsed_headings(text)
+    return list(_scanned_headings(text))
 
 
 def _scanned_headings(text: str) -> Iterator[Heading]:
@@ -192,6 +194,8 @@ def children(found: list[Node], position: int) -> Iterator[Node]:
 
 def cells(row: str) -> list[str]:
     """The cells of one line of a table, with their padding."""
+    if "\\" not in row and len(row) > 1 and row[0] == row[-1] == "|":  # as nearly all are
+        return row[1:-1].split("|")
     return re.split(r"(?<!\\)\|", re.sub(r"^\s*\||(?<!\\)\|\s*$", "", row))
 
 

@@ -55,10 +55,10 @@ class Grid:
 
     def _parse(self, line: str) -> Row:
         """People type bare bars, write behind the last one, and leave cells out."""
-        cells, width = (
-            markdown.cells(_WIKILINK.sub(lambda link: link[0][:-1] + r"\|", line)),
-            len(self.titles),
-        )
+        escaped = _WIKILINK.sub(lambda link: link[0][:-1] + r"\|", line) if "[[" in line else line
+        cells, width = markdown.cells(escaped), len(self.titles)
+        if len(cells) == width:
+            return Row(cells, line)
         row, at = Row(cells, line), self._description_at
         if len(cells) < width:
             row.is_in_doubt = self._lacks_an_inner_cell(cells)
@@ -116,6 +116,7 @@ def _entries(body: str) -> tuple[SchemaEntry, ...]:
     return tuple(entries.values())
 
 
+@lru_cache(maxsize=2**12)  # the same names recur in table after table
 def column_name(cell: str) -> str:
     """The name in the first cell of a schema row."""
     cell = cell.strip().replace(r"\|", "|")
