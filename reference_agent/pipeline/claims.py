@@ -93,7 +93,7 @@ class Claims:
             table, claims = item
             originals = [self._originals.get(claim, claim) for claim in claims]
             verdicts = await asyncio.to_thread(
-                check, originals, table, run.warehouse, run.joins.touching(table.ref)
+                check, originals, table, run.warehouse, run.joins.touching(table.ref), run.rule_allowance
             )
             keep_verdicts(run, table, claims, verdicts)
 
@@ -181,7 +181,9 @@ async def try_rules(run: Run, table: Table, rules: Sequence[RowRule]) -> None:
             ],
         )
     claims = [claim for claim in claims if screen(claim) == claim]
-    verdicts = await asyncio.to_thread(check, claims, table, run.warehouse) if claims else []
+    verdicts = (
+        await asyncio.to_thread(check, claims, table, run.warehouse, (), run.rule_allowance) if claims else []
+    )
     sound, basis = [], current_basis(run)
     for claim, verdict in zip(claims, verdicts, strict=True):
         if verdict.outcome is Outcome.HOLDS or verdict.obstacle is Obstacle.OVER_BUDGET:

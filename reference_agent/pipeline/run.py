@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeVar
 
 from reference_agent.agents.models import Model, ModelFailure, ModelStopped
@@ -11,6 +12,7 @@ from reference_agent.agents.settings import ModelOptions
 from reference_agent.catalog import TableRef
 from reference_agent.catalog.detection import Detected
 from reference_agent.documents.joins import JoinBook
+from reference_agent.evidence.traps.allowance import SHARE_FOR_RULES, Allowance
 from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.guards.problems import Problem, first_few
 from reference_agent.okf.errors import DocumentError
@@ -51,6 +53,17 @@ class Run:
         self.report = Report(str(self.workspace.bundle.root))
         self.claims = ClaimStore(self.workspace.state, saves=not self.is_dry)
         self.joins = JoinBook(self.workspace, self.warehouse.catalog)
+
+    @cached_property
+    def rule_allowance(self) -> Allowance | None:
+        """A share of the bytes that the profiles rest on, whichever night they were taken."""
+        warehouse = self.warehouse
+        profiled = sum(
+            (warehouse.catalog.by_ref[ref].bytes or 0) * (profile.measured_rows or 0) / profile.rows
+            for ref, profile in warehouse.profiles.items()
+            if profile.rows
+        )
+        return Allowance(warehouse.source, profiled, SHARE_FOR_RULES) if warehouse.source else None
 
     @property
     def guidance(self) -> list[str]:

@@ -41,6 +41,8 @@ async def find_traps(
         keep_detected(run, table, await asyncio.to_thread(search.look, table, allowance))
 
     await run.each("Looking for traps", {coverage.ids[table.ref]: table for table in due}, look)
+    if run.rule_allowance:
+        allowance.pass_on(run.rule_allowance)
     for table in coverage.covered:
         detected = run.detected.get(table.ref, Detected())
         if detected.unaffordable:

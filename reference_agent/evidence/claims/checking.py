@@ -22,6 +22,7 @@ from reference_agent.catalog.claims import (
 from reference_agent.evidence.claims import value_lists
 from reference_agent.evidence.claims.conditions import bracketed, condition_problem, conditions_of, never_null
 from reference_agent.evidence.claims.counting import Counter, RowTest
+from reference_agent.evidence.traps.allowance import Allowance
 from reference_agent.evidence.warehouse import Warehouse
 
 # A test in dbt allows no exception. Prose and beliefs are not meant so strictly.
@@ -32,12 +33,22 @@ _NOT_MEASURED = Verdict(obstacle=Obstacle.NOT_MEASURED)
 
 
 def check(
-    claims: Sequence[Claim], table: Table, warehouse: Warehouse, joins: Sequence[Join] = ()
+    claims: Sequence[Claim],
+    table: Table,
+    warehouse: Warehouse,
+    joins: Sequence[Join] = (),
+    for_rules: Allowance | None = None,
 ) -> list[Verdict]:
-    """A verdict for each claim on the table. All conditions on rows share one query."""
+    """A verdict for each claim on the table. All conditions on rows share one query.
+
+    `for_rules` limits that query if only the model asks for it.
+    """
     trial = _Trial(table, warehouse, joins)
     plans = [trial.verdict_or_test(claim) for claim in claims]
     tests = list(dict.fromkeys(plan for plan in plans if isinstance(plan, RowTest)))
+    origins = {claim.origin for claim, plan in zip(claims, plans, strict=True) if isinstance(plan, RowTest)}
+    if trial.counter and origins == {Origin.MODEL}:
+        trial.counter.allowance = for_rules
     counted = trial.counter.rows(tests) if trial.counter else [_NOT_MEASURED] * len(tests)
     verdicts = dict(zip(tests, counted, strict=True))
     return [

@@ -10,6 +10,7 @@ from reference_agent.engines.protocol import NotAffordable, QueryError, Source
 from reference_agent.evidence.claims.conditions import bracketed
 from reference_agent.evidence.privacy.scrubbing import scrubbed
 from reference_agent.evidence.profile.scope import affordable_scopes, column_sql
+from reference_agent.evidence.traps.allowance import Allowance
 
 TESTS_A_QUERY = 200
 
@@ -30,6 +31,7 @@ class Counter:
     catalog: Catalog
     table: Table
     profile: Profile
+    allowance: Allowance | None = None  # a limit within the run's byte budget
 
     def rows(self, tests: Sequence[RowTest]) -> list[Verdict]:
         """In one query, unless it fails: then in halves, until the test at fault stands alone."""
@@ -76,6 +78,8 @@ class Counter:
     def _ask(self, sql: str, pairs: int = 1) -> list[Verdict]:
         """The query gives one row, with pairs of the rows tested and the exceptions."""
         try:
+            if self.allowance and not self.allowance.affords(sql):
+                return [Verdict(obstacle=Obstacle.OVER_BUDGET)] * pairs
             [row] = self.source.query(sql)
         except NotAffordable:
             return [Verdict(obstacle=Obstacle.OVER_BUDGET)] * pairs

@@ -1,4 +1,4 @@
-"""What confirming traps may cost, on an engine that bills bytes."""
+"""What confirming traps and testing the model's rules may cost, on an engine that bills bytes."""
 
 import threading
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ from reference_agent.evidence.traps.subject import Subject
 
 # Of what the profiles and joins cost. With the patterns' share and the rules', all add at most half.
 SHARE = 0.35
+SHARE_FOR_RULES = 0.1  # and what the traps leave of theirs
 _SHARE_FOR_PATTERNS = 0.05  # of a table's size
 _ALWAYS_FAIR = 20 * 2**20  # the least that BigQuery bills for a query on two tables
 
@@ -16,8 +17,8 @@ _ALWAYS_FAIR = 20 * 2**20  # the least that BigQuery bills for a query on two ta
 class Allowance:
     """Shared by the tables of a run, which are served in the order in which they ask."""
 
-    def __init__(self, source: Source, measuring_cost: int) -> None:
-        self._source, self._left = source, SHARE * measuring_cost
+    def __init__(self, source: Source, measuring_cost: float, share: float = SHARE) -> None:
+        self._source, self._left = source, share * measuring_cost
         self._lock = threading.Lock()
 
     def choose(self, checks: Sequence[Check], subject: Subject) -> list[Check]:
@@ -45,6 +46,13 @@ class Allowance:
             if self._cost([*checks, extra], subject) <= most:
                 checks.append(extra)
         return checks
+
+    def affords(self, sql: str) -> bool:
+        """If so, the query's cost is taken."""
+        return self._source.bytes_left is None or self._take(self._source.estimate(sql))
+
+    def pass_on(self, heir: "Allowance") -> None:
+        heir._left, self._left = heir._left + self._left, 0
 
     def _cost(self, checks: Sequence[Check], subject: Subject) -> int:
         try:
