@@ -20,7 +20,7 @@ SLOW_FIXTURES = {
     "shared_data",
     "shared_tab",
 }
-SERVERS = {"bq", "postgres"}  # as a parameter, for a fixture that is then asked for by name
+SERVERS = {"bq", "mysql", "postgres"}  # as a parameter, for a fixture that is then asked for by name
 
 
 def pytest_itemcollected(item):

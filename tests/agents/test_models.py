@@ -248,6 +248,7 @@ for model in models:
 """
 
 
+@pytest.mark.slow
 def test_sdks_load_at_first_use_and_print_nothing(open_model, model_server):
     model_server.respond = lambda request: Say("No.") if request.turn == 1 else Fail(400)
     env = {**os.environ, "GOOGLE_API_KEY": "second", "GOOGLE_GENAI_USE_VERTEXAI": "false"}

@@ -169,6 +169,7 @@ def test_a_manifest_saved_by_a_windows_shell(tmp_path, encoding):
     assert dbt.read(Given(ProviderOptions(path), CATALOG)).claims[0].statement == Description("Größe.")
 
 
+@pytest.mark.slow
 def test_a_damaged_manifest_is_read_or_refused_but_never_crashes(tmp_path):
     path = write_manifest(tmp_path)
     text, chance = path.read_text(), random.Random(14)

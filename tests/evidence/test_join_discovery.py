@@ -49,6 +49,7 @@ def test_withheld_values_do_not_hide_joins(tmp_path):
     assert infer(tmp_path / "db", Privacy(no_samples=True)) == truth
 
 
+@pytest.mark.slow
 def test_flights():
     folder = TOOLS / "flights"
     if not folder.is_dir():

@@ -120,6 +120,7 @@ def test_postgres_types_with_few_operators(database_on):
 
 
 @pytest.mark.parametrize("engine", ["sqlite", "duckdb", "postgres"])
+@pytest.mark.slow
 def test_a_wide_table_with_awkward_names(database_on, engine):
     names = ["select", "a|b", 'say "x"', "Größe", "_t", "user", "index", *(f"c{i}" for i in range(300))]
     listed = ", ".join(f"{POSTGRES.quoted(name)} TEXT" for name in names)

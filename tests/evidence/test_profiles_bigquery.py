@@ -40,6 +40,7 @@ def measure(database, name, **more):
 
 
 @pytest.mark.parametrize("name", ["logs", "recent"])
+@pytest.mark.slow
 def test_a_required_filter_is_met_in_profiles_and_examples(database_on, name):
     source, dataset = database = database_on("bq", *LOGS)
     table, profile = dataset.by_ref[name], measure(database, name)

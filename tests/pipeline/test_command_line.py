@@ -104,6 +104,7 @@ def test_the_demo(cli, tmp_path, outside_judge):
     outside_judge(tmp_path)
 
 
+@pytest.mark.slow
 def test_the_demo_crawls_its_handbook_with_a_model(cli, tmp_path, model_server):
     assert cli("demo", "--out", tmp_path, "--model", "gemini-flash-latest").status == 0
     assert any(request.subject.startswith("Page: http://127.0.0.1:") for request in model_server.requests)

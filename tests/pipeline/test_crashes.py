@@ -28,6 +28,7 @@ def fill_disk_at(monkeypatch, number):
 
 
 @pytest.mark.parametrize("night", ["first", "later"])
+@pytest.mark.slow
 def test_a_run_that_fails_at_each_write_in_turn_resumes(team, monkeypatch, tmp_path, night):
     team.sql("DROP TABLE coupons")
     start = tmp_path / "start"
@@ -77,6 +78,7 @@ def test_an_edit_after_a_crash_leaves_the_rest_ours(team, monkeypatch, tmp_path)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.slow
 def test_a_killed_run_blocks_nothing_and_is_not_paid_twice(team, stop):
     team.enrich()
     undisturbed = team.concept_files()

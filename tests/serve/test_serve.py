@@ -66,6 +66,7 @@ async def use(transport, bundle, writable):
 
 
 @pytest.mark.parametrize("writable", [False, True])
+@pytest.mark.slow
 def test_over_stdio(lending, writable):
     arguments = [*SERVE, str(lending), *["--writable"] * writable]
     server = StdioServerParameters(command=sys.executable, args=arguments, env=dict(os.environ))
@@ -91,6 +92,7 @@ def test_over_http(lending):
         assert status_of(url, Host="other.example") == 421
 
 
+@pytest.mark.slow
 def test_over_http_with_a_token(lending):
     with over_http(lending, "--writable", REFERENCE_AGENT_TOKEN=TOKEN) as url:
         assert status_of(url) == status_of(url, Authorization="Bearer wrong") == 401

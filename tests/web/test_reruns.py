@@ -127,6 +127,7 @@ def test_a_spent_call_budget_leaves_the_rest_for_the_next_run(shop):
     assert (shop.enrich().status, shop.asked) == (0, ["/b"])
 
 
+@pytest.mark.slow
 def test_a_crash_at_any_write_resumes_to_the_same_documents(shop, monkeypatch):
     monkeypatch.setenv("SOURCE_DATE_EPOCH", "1700000000")
     shop.enrich()
