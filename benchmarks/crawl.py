@@ -27,7 +27,7 @@ def measure() -> list[Figure]:
         Figure("Model calls a page, 100 pages", calls, at_most=1, baseline="0.43 to 1.34"),
         Figure("Request a page, 10 pages", small, "KB", at_most=25, baseline="76 KB at best"),
         Figure("Request a page, 100 pages", large, "KB", at_most=25, baseline="342 KB at best"),
-        Figure("Its growth from 10 to 100 pages", 100 * (large / small - 1), "%", at_most=20),
+        Figure("Its growth from 10 to 100 pages", round(100 * (large / small - 1)), "%", at_most=20),
         Figure("Model calls for the 100 pages, unchanged", again, at_most=0),
         Figure("Peak memory, refusing 200 MB responses", _refuse_huge_responses(), "MB", at_most=500),
     ]
