@@ -162,7 +162,10 @@ def test_traps_and_rules_on_a_sample(enrich, body, strict_bigquery, model_server
 
     model_server.respond = with_rules
     rows = [(n, None if n % 8 else "2026-01-02 03:04:05", 1_700_000_000 + n * 9000) for n in ROWS]
-    enrich(table("orders", "id INTEGER, deleted_at TIMESTAMP, created INTEGER", rows, **HUGE), flags=())
+    # Wide enough that a rule on one column fits into the rules' share of the bill.
+    schema = "id INTEGER, deleted_at TIMESTAMP, created INTEGER" + "".join(f", m{n} FLOAT" for n in range(20))
+    rows = [(*row, *(row[0] * 7.3 + n for n in range(20))) for row in rows]
+    enrich(table("orders", schema, rows, **HUGE), flags=())
     assert strict_bigquery.refusals == []
     assert "deleted_at IS NULL" in body("orders") and "`id > 0`" in body("orders")
 
