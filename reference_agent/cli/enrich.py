@@ -48,14 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     common.add_repeatable(
         evidence, "--public-column", "GLOB", "show these columns' values, unless a policy protects them"
     )
-    evidence.add_argument(
-        "--max-bytes",
-        type=byte_size,
-        default=SourceOptions.max_bytes,
-        metavar="SIZE",
-        help="the most that BigQuery may bill for the whole run (default: 10GiB)",
-    )
-    common.add_repeatable(evidence, "--scan", "GLOB", "query these tables although their cost is unknown")
+    add_byte_budget(evidence, "the whole run")
 
     work = parser.add_argument_group("what is redone")
     common.add_repeatable(work, "--concept", "ID", "redo only this concept, such as tables/orders")
@@ -132,6 +125,17 @@ def run(args: argparse.Namespace) -> int:
         write_summary(report, summary)
     is_failing = any({change.kind, _ANY} & set(args.fail_on) for change in report.changes)
     return print_report(report, args.json) or int(is_failing)
+
+
+def add_byte_budget(group: argparse._ArgumentGroup, spent_on: str) -> None:
+    group.add_argument(
+        "--max-bytes",
+        type=byte_size,
+        default=SourceOptions.max_bytes,
+        metavar="SIZE",
+        help=f"the most that BigQuery may bill for {spent_on} (default: 10GiB)",
+    )
+    common.add_repeatable(group, "--scan", "GLOB", "query these tables although their cost is unknown")
 
 
 def byte_size(text: str) -> int:

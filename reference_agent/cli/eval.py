@@ -8,8 +8,7 @@ from textwrap import indent
 from typing import TYPE_CHECKING
 
 from reference_agent.cli import common
-from reference_agent.cli.enrich import byte_size
-from reference_agent.engines import SourceOptions
+from reference_agent.cli.enrich import add_byte_budget
 from reference_agent.errors import UsageError
 from reference_agent.okf.markup import count, one_line, percent, printable, size
 
@@ -33,14 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("privacy and cost")
     group.add_argument("--no-samples", action="store_true", help="show the model no rows")
     common.add_repeatable(group, "--private-column", "GLOB", "withhold these columns' values too")
-    group.add_argument(
-        "--max-bytes",
-        type=byte_size,
-        default=SourceOptions.max_bytes,
-        metavar="SIZE",
-        help="the most that BigQuery may bill for all queries (default: 10GiB)",
-    )
-    common.add_repeatable(group, "--scan", "GLOB", "query these tables although their cost is unknown")
+    add_byte_budget(group, "all queries")
     common.add_json(parser)
 
 
