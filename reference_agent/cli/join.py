@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from reference_agent.pipeline.join_choices import choose_join
+    from reference_agent.pipeline.decisions.joins import choose_join
 
     choice = choose_join(args.bundle, args.condition, is_right=args.action == "add")
     if args.json:

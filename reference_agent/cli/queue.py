@@ -44,8 +44,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _close(args: argparse.Namespace) -> "Item":
-    from reference_agent.pipeline.review import person
-    from reference_agent.pipeline.settling import dismiss, settle
+    from reference_agent.pipeline.decisions.review import person
+    from reference_agent.pipeline.decisions.settling import dismiss, settle
     from reference_agent.pipeline.writing import transaction
 
     try:

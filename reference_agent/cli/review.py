@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from reference_agent.pipeline.review import review
+    from reference_agent.pipeline.decisions.review import review
 
     ids = list(dict.fromkeys(name.removesuffix(".md") for name in args.ids))
     actor = review(args.bundle, ids, args.by)

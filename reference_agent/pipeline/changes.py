@@ -14,10 +14,10 @@ from reference_agent.evidence.changes import COMPARISONS, Found, Pair, stopped_g
 from reference_agent.evidence.claims import wording
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.schema import schema_entries, shown_name
-from reference_agent.pipeline.coverage import Coverage
-from reference_agent.pipeline.measuring import Evidence
+from reference_agent.pipeline.measuring.profiles import Evidence
 from reference_agent.pipeline.report import Totals
 from reference_agent.pipeline.run import Run
+from reference_agent.pipeline.scope.coverage import Coverage
 from reference_agent.sql.joins import on_clause
 from reference_agent.sql.parsing import tables_in, unknown_names
 

@@ -4,14 +4,14 @@ import posixpath
 
 from reference_agent.agents import estimates
 from reference_agent.evidence.profile.planning import plan_profiles
-from reference_agent.pipeline.coverage import Coverage
-from reference_agent.pipeline.describing import datasets_to_describe, tables_to_describe
-from reference_agent.pipeline.finishing import folders_to_describe
-from reference_agent.pipeline.measuring import Evidence
+from reference_agent.pipeline.facts.withholding import notice_privacy, withheld_in
+from reference_agent.pipeline.measuring.profiles import Evidence
 from reference_agent.pipeline.options import EnrichOptions
+from reference_agent.pipeline.prose.folders import folders_to_describe
+from reference_agent.pipeline.prose.tables import datasets_to_describe, tables_to_describe
 from reference_agent.pipeline.report import Plan
 from reference_agent.pipeline.run import Run
-from reference_agent.pipeline.withholding import notice_privacy, withheld_in
+from reference_agent.pipeline.scope.coverage import Coverage
 
 
 def plan_run(run: Run, coverage: Coverage, evidence: Evidence, options: EnrichOptions) -> Plan:

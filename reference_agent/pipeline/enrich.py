@@ -8,31 +8,31 @@ from dataclasses import replace
 from reference_agent.agents.models import Model
 from reference_agent.engines import open_source
 from reference_agent.evidence.warehouse import Warehouse
-from reference_agent.pipeline.belonging import documented_datasets
 from reference_agent.pipeline.changes import Night
-from reference_agent.pipeline.claim_showing import show_claims
-from reference_agent.pipeline.claims import Claims
-from reference_agent.pipeline.coverage import Coverage, plan_coverage
-from reference_agent.pipeline.describing import describe_datasets, describe_tables
 from reference_agent.pipeline.dry_run import plan_run
-from reference_agent.pipeline.facts import (
+from reference_agent.pipeline.facts.claims import show_claims
+from reference_agent.pipeline.facts.renames import follow_renamed_tables
+from reference_agent.pipeline.facts.tables import (
     count_undescribed_columns,
     retire_dropped_tables,
     revisit_facts,
     write_dataset_facts,
     write_facts,
 )
-from reference_agent.pipeline.finishing import finish_bundle
-from reference_agent.pipeline.joining import Joining
-from reference_agent.pipeline.measuring import Evidence
+from reference_agent.pipeline.facts.traps import settle_traps
+from reference_agent.pipeline.facts.withholding import withhold_in_dropped_tables
+from reference_agent.pipeline.measuring.claims import Claims
+from reference_agent.pipeline.measuring.joins import Joining
+from reference_agent.pipeline.measuring.profiles import Evidence
+from reference_agent.pipeline.measuring.traps import find_traps
 from reference_agent.pipeline.options import EnrichOptions
-from reference_agent.pipeline.renames import follow_renamed_tables
+from reference_agent.pipeline.prose.folders import finish_bundle
+from reference_agent.pipeline.prose.tables import describe_datasets, describe_tables
 from reference_agent.pipeline.report import Report
 from reference_agent.pipeline.run import Progress, Run, no_progress
-from reference_agent.pipeline.trap_showing import settle_traps
-from reference_agent.pipeline.traps import find_traps
-from reference_agent.pipeline.unmatched import notice_unmatched
-from reference_agent.pipeline.withholding import withhold_in_dropped_tables
+from reference_agent.pipeline.scope.belonging import documented_datasets
+from reference_agent.pipeline.scope.coverage import Coverage, plan_coverage
+from reference_agent.pipeline.scope.unmatched import notice_unmatched
 from reference_agent.pipeline.writing import transaction
 from reference_agent.store.merging import mark_generated_files, mend_merge
 from reference_agent.store.pushed import Pushed
@@ -71,7 +71,7 @@ async def enrich(options: EnrichOptions, progress: Progress = no_progress) -> Re
         await describe_datasets(run, coverage)
 
         if options.web.seeds:
-            from reference_agent.pipeline.web_pass import read_documentation
+            from reference_agent.pipeline.prose.pages import read_documentation
 
             await read_documentation(run, options.web)
         await _follow_new_joins(run, coverage, evidence, claims)

@@ -11,12 +11,12 @@ from reference_agent.documents.view import BundleView
 from reference_agent.errors import UsageError
 from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.okf.bundle import RESERVED
-from reference_agent.pipeline.claim_showing import show_claims
-from reference_agent.pipeline.dictionaries import is_dictionary_type, read_dictionaries
-from reference_agent.pipeline.finishing import finish_bundle
+from reference_agent.pipeline.facts.claims import show_claims
+from reference_agent.pipeline.prose.dictionaries import is_dictionary_type, read_dictionaries
+from reference_agent.pipeline.prose.folders import finish_bundle
+from reference_agent.pipeline.prose.pages import Reader, Visit
 from reference_agent.pipeline.report import Report
 from reference_agent.pipeline.run import Progress, Run, no_progress
-from reference_agent.pipeline.web_pass import Reader, Visit
 from reference_agent.pipeline.writing import transaction
 from reference_agent.store.workspace import Workspace
 from reference_agent.web.files import UNSUPPORTED, address_of, find_files, has_readable_type, read_file

@@ -17,10 +17,10 @@ from reference_agent.errors import UsageError
 from reference_agent.okf import markup, trust
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.errors import DocumentError
-from reference_agent.pipeline.belonging import documented_datasets
-from reference_agent.pipeline.coverage import plan_coverage
 from reference_agent.pipeline.options import TableFilter
 from reference_agent.pipeline.report import Remark
+from reference_agent.pipeline.scope.belonging import documented_datasets
+from reference_agent.pipeline.scope.coverage import plan_coverage
 from reference_agent.pipeline.writing import transaction
 from reference_agent.store.claims import ClaimStore
 from reference_agent.store.pushed import Pushed

@@ -17,9 +17,9 @@ from reference_agent.documents.view import BundleView
 from reference_agent.errors import UsageError
 from reference_agent.okf import markup
 from reference_agent.okf.bundle import Bundle
-from reference_agent.pipeline import settling
-from reference_agent.pipeline.join_choices import record_choice
-from reference_agent.pipeline.review import add_review, person
+from reference_agent.pipeline.decisions import settling
+from reference_agent.pipeline.decisions.joins import record_choice
+from reference_agent.pipeline.decisions.review import add_review, person
 from reference_agent.retrieval.library import Library
 from reference_agent.serve.writer import Writer
 from reference_agent.sql.checks import MISNAMED

@@ -13,9 +13,9 @@ from reference_agent.evidence.examples import query_problems
 from reference_agent.evidence.privacy.columns import private_columns, safe_sample
 from reference_agent.evidence.privacy.scrubbing import scrubbed
 from reference_agent.evidence.privacy.settings import Privacy
-from reference_agent.pipeline.coverage import plan_coverage
-from reference_agent.pipeline.measuring import schema_fingerprint
+from reference_agent.pipeline.measuring.profiles import schema_fingerprint
 from reference_agent.pipeline.options import TableFilter
+from reference_agent.pipeline.scope.coverage import plan_coverage
 from reference_agent.sql.parsing import tables_in
 from reference_agent.sql.rules import no_private_literal
 from reference_agent.store.state import fingerprint

@@ -13,13 +13,13 @@ from reference_agent.agents.task.agent import answer_with_sql
 from reference_agent.engines import NotAffordable, Row, SourceOptions, open_source
 from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.lint.diagnostics import open_bundle
-from reference_agent.pipeline.belonging import documented_datasets
 from reference_agent.pipeline.evaluation.questions import Question
 from reference_agent.pipeline.evaluation.results import same_result
 from reference_agent.pipeline.evaluation.runner import MAX_TABLES, Failed, Runner
 from reference_agent.pipeline.options import TableFilter
 from reference_agent.pipeline.report import Remark
 from reference_agent.pipeline.run import Progress, no_progress
+from reference_agent.pipeline.scope.belonging import documented_datasets
 from reference_agent.retrieval.checking import MAX_CHARACTERS
 from reference_agent.retrieval.library import Library
 from reference_agent.store.workspace import Workspace

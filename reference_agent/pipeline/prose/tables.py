@@ -5,10 +5,10 @@ from reference_agent.agents.table.agent import TableAgent
 from reference_agent.catalog import Dataset, Table
 from reference_agent.documents.concepts import Prose, Query, put_prose, withheld_columns
 from reference_agent.documents.guesses import DUE
-from reference_agent.pipeline.claims import try_rules
-from reference_agent.pipeline.coverage import Coverage
-from reference_agent.pipeline.measuring import Evidence, schema_fingerprint
+from reference_agent.pipeline.measuring.claims import try_rules
+from reference_agent.pipeline.measuring.profiles import Evidence, schema_fingerprint
 from reference_agent.pipeline.run import Run
+from reference_agent.pipeline.scope.coverage import Coverage
 from reference_agent.store.state import fingerprint
 from reference_agent.store.workspace import actor
 

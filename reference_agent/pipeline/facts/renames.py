@@ -15,8 +15,8 @@ from reference_agent.documents.schemas import TABLE_KEY
 from reference_agent.okf import markup
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.schema import shown_name
-from reference_agent.pipeline.coverage import Coverage
 from reference_agent.pipeline.run import Run
+from reference_agent.pipeline.scope.coverage import Coverage
 from reference_agent.sql.conditions import BadCondition, with_condition
 from reference_agent.sql.joins import with_aliases
 from reference_agent.store.draft import Draft

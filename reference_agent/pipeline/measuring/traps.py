@@ -21,9 +21,9 @@ from reference_agent.evidence.traps.copies import Originals
 from reference_agent.evidence.traps.detection import Detection, detect
 from reference_agent.evidence.traps.subject import Subject
 from reference_agent.okf.markup import count
-from reference_agent.pipeline.coverage import Coverage
-from reference_agent.pipeline.measuring import Evidence
+from reference_agent.pipeline.measuring.profiles import Evidence
 from reference_agent.pipeline.run import Run
+from reference_agent.pipeline.scope.coverage import Coverage
 from reference_agent.store.state import fingerprint
 
 DETECTORS_VERSION = 1  # raise it when a detector changes, so that stored bundles are looked at again

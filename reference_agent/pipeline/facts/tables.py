@@ -1,4 +1,4 @@
-"""The steps in which code writes what it knows."""
+"""The measured parts of the documents of tables and datasets."""
 
 from collections.abc import Collection
 from functools import partial
@@ -13,12 +13,12 @@ from reference_agent.documents.retirement import retire
 from reference_agent.guards.examples import ExampleGuard
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.schema import schema_entries
-from reference_agent.pipeline.coverage import Coverage
-from reference_agent.pipeline.measuring import Evidence
+from reference_agent.pipeline.facts.traps import put_traps, settle_traps
+from reference_agent.pipeline.facts.withholding import notice_privacy, withheld_in
+from reference_agent.pipeline.measuring.profiles import Evidence
+from reference_agent.pipeline.measuring.traps import find_traps
 from reference_agent.pipeline.run import Run
-from reference_agent.pipeline.trap_showing import put_traps, settle_traps
-from reference_agent.pipeline.traps import find_traps
-from reference_agent.pipeline.withholding import notice_privacy, withheld_in
+from reference_agent.pipeline.scope.coverage import Coverage
 from reference_agent.store.draft import Draft
 
 

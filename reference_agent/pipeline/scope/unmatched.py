@@ -6,9 +6,9 @@ import shlex
 from reference_agent.documents.schemas import catalogs_of, is_table
 from reference_agent.evidence.privacy.columns import matches_choice, spellings
 from reference_agent.okf.markup import some
-from reference_agent.pipeline.coverage import Coverage
 from reference_agent.pipeline.options import TableFilter
 from reference_agent.pipeline.run import Run
+from reference_agent.pipeline.scope.coverage import Coverage
 
 
 def notice_unmatched(run: Run, coverage: Coverage, tables: TableFilter) -> None:

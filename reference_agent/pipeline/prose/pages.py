@@ -11,8 +11,8 @@ from reference_agent.agents.web.agent import WebAgent
 from reference_agent.documents.findings import Findings
 from reference_agent.documents.page_records import PageRecord, PageRecords
 from reference_agent.okf.markup import count
+from reference_agent.pipeline.prose.page_filing import Filing
 from reference_agent.pipeline.run import Run
-from reference_agent.pipeline.web_filing import Filing
 from reference_agent.store.state import fingerprint
 from reference_agent.web.fetcher import Fetched, Fetcher
 from reference_agent.web.frontier import Frontier, Miss

@@ -11,10 +11,10 @@ from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.privacy.values import holds_private_value
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.markup import code, some
-from reference_agent.pipeline.coverage import Coverage
-from reference_agent.pipeline.dropped import DroppedTables
+from reference_agent.pipeline.measuring.dropped import DroppedTables
 from reference_agent.pipeline.report import Withheld
 from reference_agent.pipeline.run import Run
+from reference_agent.pipeline.scope.coverage import Coverage
 from reference_agent.store.draft import Draft
 
 _DECREED = (Reason.POLICY, Reason.CHOICE, Reason.MARK)  # which can come after the figures

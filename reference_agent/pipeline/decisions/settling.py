@@ -8,8 +8,8 @@ from reference_agent.documents.parts import add_note, describe_as_person
 from reference_agent.errors import UsageError
 from reference_agent.okf import links, markup
 from reference_agent.okf.errors import DocumentError
-from reference_agent.pipeline.join_choices import record_choice
-from reference_agent.pipeline.review import add_review
+from reference_agent.pipeline.decisions.joins import record_choice
+from reference_agent.pipeline.decisions.review import add_review
 from reference_agent.store.draft import Draft
 from reference_agent.store.workspace import Workspace
 from reference_agent.upkeep.items import (

@@ -8,8 +8,8 @@ from reference_agent.catalog.claims import Claim, Deprecated, JoinsTo, Origin, P
 from reference_agent.documents.page_records import PageRecord, PageRecords
 from reference_agent.evidence.claims.checking import check
 from reference_agent.evidence.claims.screening import Screen
+from reference_agent.pipeline.measuring.verdicts import current_basis, keep_verdicts
 from reference_agent.pipeline.run import Run
-from reference_agent.pipeline.verdicts import current_basis, keep_verdicts
 
 
 def take_page_claims(run: Run) -> None:

@@ -24,10 +24,10 @@ from reference_agent.evidence.claims.screening import Screen
 from reference_agent.evidence.providers import PROVIDERS
 from reference_agent.evidence.providers.protocol import Given, ProviderOptions, Reading
 from reference_agent.guards.problems import Cause, Problem
-from reference_agent.pipeline.coverage import Coverage
-from reference_agent.pipeline.page_claims import is_free_to_check, take_page_claims
+from reference_agent.pipeline.measuring.page_claims import is_free_to_check, take_page_claims
+from reference_agent.pipeline.measuring.verdicts import current_basis, keep_verdicts, tables_of
 from reference_agent.pipeline.run import Run
-from reference_agent.pipeline.verdicts import current_basis, keep_verdicts, tables_of
+from reference_agent.pipeline.scope.coverage import Coverage
 from reference_agent.store.claims import ClaimStore
 from reference_agent.store.draft import Draft
 from reference_agent.store.exported import Exported

@@ -15,10 +15,10 @@ from reference_agent.evidence.joins.discovery import Answer, Discovery
 from reference_agent.evidence.joins.meter import FAILED, Meter, has_private_column, was_skipped
 from reference_agent.evidence.joins.succession import inferred_joins, still_holds, succeeding
 from reference_agent.evidence.privacy.columns import private_columns
-from reference_agent.pipeline.coverage import Coverage
-from reference_agent.pipeline.measuring import Evidence
+from reference_agent.pipeline.measuring.profiles import Evidence
 from reference_agent.pipeline.options import EnrichOptions
 from reference_agent.pipeline.run import Run
+from reference_agent.pipeline.scope.coverage import Coverage
 from reference_agent.sql.conditions import BadCondition, condition_tree
 from reference_agent.sql.joins import on_clause
 from reference_agent.store.joins import ENDS_ARE_GONE, Pair, Search, is_restated, pair_of

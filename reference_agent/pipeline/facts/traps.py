@@ -12,9 +12,9 @@ from reference_agent.documents.trap_fields import TRAPS_KEY, traps_in
 from reference_agent.evidence.starters import starter_query
 from reference_agent.evidence.traps.usual_filters import usual_filters
 from reference_agent.okf.errors import DocumentError
-from reference_agent.pipeline.coverage import Coverage
+from reference_agent.pipeline.measuring.traps import keep_detected
 from reference_agent.pipeline.run import Run
-from reference_agent.pipeline.traps import keep_detected
+from reference_agent.pipeline.scope.coverage import Coverage
 from reference_agent.store.draft import Draft
 from reference_agent.store.state import fingerprint
 

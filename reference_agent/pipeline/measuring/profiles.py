@@ -14,10 +14,10 @@ from reference_agent.evidence.privacy.following import follow
 from reference_agent.evidence.profile.planning import in_budget_order, plan_profiles
 from reference_agent.evidence.profile.profiler import profile_table
 from reference_agent.okf import trust
-from reference_agent.pipeline.coverage import Coverage
-from reference_agent.pipeline.dropped import DroppedTables
+from reference_agent.pipeline.measuring.dropped import DroppedTables
 from reference_agent.pipeline.options import EnrichOptions
 from reference_agent.pipeline.run import Run
+from reference_agent.pipeline.scope.coverage import Coverage
 from reference_agent.store.state import fingerprint
 
 _PRIVACY_ROUNDS = 3  # a column that is released may turn out to hold private values, which others show too

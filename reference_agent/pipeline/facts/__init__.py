@@ -1,0 +1,1 @@
+"""The steps in which code writes what it knows."""

@@ -1,0 +1,1 @@
+"""Which tables a run covers, and under which ids."""
