@@ -3,7 +3,7 @@
 import re
 from datetime import date
 
-from reference_agent.catalog import Column, ColumnProfile, Kind
+from reference_agent.catalog import Column, ColumnProfile
 from reference_agent.catalog.quirks import QuirkKind
 
 _DAY = re.compile(r"(\d{4})[-/]?(\d\d)[-/]?(\d\d)(?:$|[ T])")
@@ -20,9 +20,7 @@ def day_of(text: str | None) -> date | None:
 
 def days_of(column: Column, figures: ColumnProfile | None) -> tuple[date, date] | None:
     """The first and last day in a column of times, if they may be shown."""
-    if not figures or not (
-        column.kind in (Kind.DATE, Kind.TIMESTAMP) or figures.has(QuirkKind.DATES_AS_TEXT)
-    ):
+    if not figures or not (column.kind.has_day or figures.has(QuirkKind.DATES_AS_TEXT)):
         return None
     first, last = day_of(figures.low), day_of(figures.high)
     return (first, last) if first and last else None

@@ -12,7 +12,8 @@ from reference_agent.catalog.metadata import TableRef
 from reference_agent.catalog.quirks import Quirk, QuirkKind
 
 Cardinality = Literal["one-to-one", "many-to-one", "one-to-many", "many-to-many"]
-Basis = Literal["declared", "inferred", "proposed", "documented", "dbt", "history", "person"]
+# Who says that a join exists. Where several do, the first of these is named.
+Basis = Literal["person", "declared", "dbt", "inferred", "documented", "history", "proposed"]
 
 _NOTABLE_FALL = 0.05  # of a join's match
 

@@ -27,6 +27,18 @@ class Kind(StrEnum):
     RECORD = "record"
     OTHER = "other"  # JSON, geography, intervals, maps: only nulls can be counted
 
+    @property
+    def is_number(self) -> bool:
+        return self in (Kind.INTEGER, Kind.NUMBER)
+
+    @property
+    def has_day(self) -> bool:
+        return self in (Kind.DATE, Kind.TIMESTAMP)
+
+    @property
+    def is_time(self) -> bool:
+        return self in (Kind.DATE, Kind.TIMESTAMP, Kind.TIME)
+
 
 @dataclass(frozen=True)
 class Column:
@@ -79,9 +91,7 @@ class Table:
     clustering: tuple[str, ...] = ()
     shards: tuple[str, ...] = ()  # what the `*` of `sql_name` stands for, ascending
     view_sql: str = ""
-    inputs: tuple[
-        TableRef, ...
-    ] = ()  # the tables that a view reads; full names for those outside the catalog
+    inputs: tuple[TableRef, ...] = ()  # what a view reads; full names for tables outside the catalog
     caveats: tuple[str, ...] = ()  # sentences on how it was read or is declared, with none of its values
     file: str = ""  # the name of the file or folder that holds it, in a source of files
     problem: str = ""  # why the metadata could not be read, in which case there are no columns
@@ -94,6 +104,10 @@ class Table:
     @cached_property
     def by_name(self) -> dict[str, Column]:
         return {column.name: column for column in self.columns}
+
+    @property
+    def is_view(self) -> bool:
+        return self.kind in ("view", "materialized view")
 
     def shard_name(self, shard: str) -> str:
         return self.sql_name.strip("`").rpartition(".")[2].replace("*", shard)

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from reference_agent.catalog.metadata import Kind, Table
+from reference_agent.catalog.metadata import Table
 
 MEASURED = "data"  # the origin of a trap that a detector found
 
@@ -69,7 +69,7 @@ class Trap:
     def amounts_in(self, table: Table) -> tuple[str, ...]:
         """`amounts`, or where a person gave only `columns`, the numbers among those."""
         columns = (table.by_name.get(name) for name in self.columns if name not in self.key)
-        return self.amounts or tuple(c.name for c in columns if c and c.kind in (Kind.INTEGER, Kind.NUMBER))
+        return self.amounts or tuple(c.name for c in columns if c and c.kind.is_number)
 
 
 def row_filter(required: str, traps: Iterable[Trap]) -> str:

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from reference_agent.catalog import Catalog, Profile, Table, TableRef
 from reference_agent.engines.protocol import QueryError, Source
-from reference_agent.evidence.privacy.columns import private_columns
+from reference_agent.evidence.privacy.columns import withheld_columns
 from reference_agent.evidence.privacy.scrubbing import scrubbed
 from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.privacy.values import holds_private_value
 from reference_agent.sql.parsing import UnreadableSql, problems_of, resolve
-from reference_agent.sql.rules import RULES, Example
+from reference_agent.sql.rules import RULES, ExampleQuery
 
 _LONGEST_MESSAGE = 600
 
@@ -20,7 +20,7 @@ def query_problems(
     catalog: Catalog,
     profiles: Mapping[TableRef, Profile],
     privacy: Privacy,
-    rules: Sequence[Callable[[Example], Iterator[str]]] = RULES,
+    rules: Sequence[Callable[[ExampleQuery], Iterator[str]]] = RULES,
     seconds: float | None = None,
 ) -> list[str]:
     """Why this query may not land in a bundle. The engine sees it only if all else is well."""
@@ -34,9 +34,9 @@ def query_problems(
     private = frozenset(
         (table.ref, column)
         for table in tables
-        for column in _private_names(table, profiles.get(table.ref, Profile()), privacy)
+        for column in withheld_columns(table, profiles.get(table.ref, Profile()), privacy)
     )
-    example = Example(tree, names, catalog, profiles, private)
+    example = ExampleQuery(tree, names, catalog, profiles, private)
     if problems := [problem for rule in rules for problem in rule(example)]:
         return list(dict.fromkeys(problems))
     try:
@@ -48,11 +48,6 @@ def query_problems(
             message = scrubbed(message, tables, sql)
         return [f"The engine refused the query: {message[:_LONGEST_MESSAGE]}"]
     return []
-
-
-def _private_names(table: Table, profile: Profile, privacy: Privacy) -> set[str]:
-    measured = {name for name, figures in profile.columns.items() if figures.private}
-    return measured | set(private_columns(table, privacy))
 
 
 def _is_screened(table: Table, profile: Profile | None) -> bool:

@@ -31,7 +31,7 @@ from reference_agent.okf.document import Document
 from reference_agent.okf.markup import shortened
 from reference_agent.okf.schema import schema_entries
 from reference_agent.sql.conditions import BadCondition
-from reference_agent.sql.parsing import as_query, static_problems, unknown_names
+from reference_agent.sql.parsing import as_query, static_problems, unfenced, unknown_names
 from reference_agent.web import urls
 from reference_agent.web.pages import Page
 
@@ -152,7 +152,7 @@ class Judge:
 
     def _checked_sql(self, sql: str, concepts: Collection[str]) -> tuple[str, str]:
         catalog = self._warehouse.catalog
-        sql = re.sub(r"\A```\w*\n(.*)```\Z", r"\1", sql.strip(), flags=re.DOTALL).strip()
+        sql = unfenced(sql)
         if unknown := sorted(urls_in(sql) - self._urls):
             raise Refusal(Cause.UNKNOWN_URL, f"its SQL holds the URL {unknown[0]}, which is not in the page")
         if not self._warehouse.catalog.by_id:

@@ -1,6 +1,5 @@
 """What the table agent hands in, and the guards that each of its pieces must pass."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -19,6 +18,7 @@ from reference_agent.guards.examples import ExampleGuard
 from reference_agent.guards.problems import Cause, Problem, sql_problems
 from reference_agent.guards.text import Place, check_plain, check_text, nearest
 from reference_agent.sql.conditions import BadCondition
+from reference_agent.sql.parsing import unfenced
 
 MAX_QUERIES = 3
 MAX_TAGS = 8
@@ -137,7 +137,7 @@ class Inspection:
         for query in queries[: 3 * MAX_QUERIES]:
             if len(sound) == MAX_QUERIES:
                 break
-            sql = re.sub(r"\A```\w*\n(.*)```\Z", r"\1", query.sql.strip(), flags=re.DOTALL).strip()
+            sql = unfenced(query.sql)
             if sql not in self._checked_sql:
                 self._checked_sql[sql] = self.warehouse.sql_problems(sql)
             problems = self._checked_sql[sql] or self.examples.problems(sql, self.table, self.sound.joins)

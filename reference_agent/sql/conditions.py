@@ -1,7 +1,7 @@
 """A join's condition as a person, a page, a query or the model wrote it, checked and put in one form."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
@@ -9,7 +9,7 @@ from sqlglot import exp
 from reference_agent.catalog import Basis, Catalog, Column, Join, Table
 from reference_agent.catalog.lookup import name_parts
 from reference_agent.sql.joins import aliases, on_clause
-from reference_agent.sql.parsing import UnreadableSql, parse, static_problems
+from reference_agent.sql.parsing import UnreadableSql, conjuncts, parse, static_problems
 
 MAX_CHARACTERS = 2_000
 
@@ -17,7 +17,7 @@ _EXAMPLE = "Write it as in `orders.customer_id = customers.id`."
 _NOT_ABOUT_ONE_PAIR = (exp.Query, exp.Subquery, exp.AggFunc, exp.Window, exp.Unnest, exp.Star, exp.Alias)
 # A condition is run, unlike an example. So of the functions that sqlglot does not know, only these pass.
 _PLAIN_FUNCTIONS = frozenset({"btrim", "datetime", "julianday", "printf", "strftime", "unixepoch"})
-_PLACE = "place"  # the key under which a column's node remembers what it stands for
+_BOUND = "bound"  # the key of a column's `BoundColumn` in its node's `meta`
 
 
 class BadCondition(Exception):
@@ -25,15 +25,15 @@ class BadCondition(Exception):
 
 
 @dataclass(frozen=True)
-class Place:
+class BoundColumn:
     """What a name in a condition stands for. Only the alias tells the two sides of a self-join apart."""
 
     alias: str
     table: Table = field(compare=False)
     column: Column
 
-    def __deepcopy__(self, _: object) -> "Place":
-        return self  # sqlglot copies what a node remembers along with the node
+    def __deepcopy__(self, _: object) -> "BoundColumn":
+        return self  # sqlglot deep-copies a node's `meta`, which would copy the whole table
 
 
 def read_join(text: str, catalog: Catalog, basis: Basis) -> Join:
@@ -48,8 +48,8 @@ def read_join(text: str, catalog: Catalog, basis: Basis) -> Join:
     tables = {name: prefixed[name] for name in written if name in prefixed and not catalog.find(name)}
     for node in _columns(tree):
         if node.table and (node.table != "parent" or catalog.find("parent")):
-            place = _place(node, tables, catalog)
-            tables[place.alias] = place.table
+            bound = _bind(node, tables, catalog)
+            tables[bound.alias] = bound.table
     if "parent" in written and len(tables) == 1:
         tables.setdefault("parent", *tables.values())
     return join_from_tree(tree, tables, catalog, basis)
@@ -57,7 +57,7 @@ def read_join(text: str, catalog: Catalog, basis: Basis) -> Join:
 
 def join_from_tree(condition: exp.Expr, tables: Mapping[str, Table], catalog: Catalog, basis: Basis) -> Join:
     """As `read_join`, for a parsed condition and the tables that its aliases stand for."""
-    return _as_join(_placed(condition.copy(), tables, catalog), catalog, basis)
+    return _as_join(_bind_all(condition.copy(), tables, catalog), catalog, basis)
 
 
 def with_condition(join: Join, text: str, catalog: Catalog) -> Join:
@@ -91,44 +91,34 @@ def turned_round(join: Join, catalog: Catalog) -> Join:
     if not join.on or join.table != join.to_table:
         return plain
     tree, child = condition_tree(join, catalog)
-    parent = next(place.alias for place in places_in(tree) if place.alias != child)
+    parent = next(bound.alias for bound in bound_columns(tree) if bound.alias != child)
     return _as_join(tree, catalog, join.basis, parent)
 
 
 def condition_tree(join: Join, catalog: Catalog) -> tuple[exp.Expr, str]:
-    """`join.on` parsed, for `places_in`, and the alias that the child has there."""
+    """`join.on` parsed, for `bound_columns`, and the alias that the child has there."""
     child, parent = (catalog.by_ref.get(ref) for ref in (join.table, join.to_table))
     if child is None or parent is None:
         raise BadCondition("A condition can be checked only between tables of this bundle.")
     own, other = (name_parts(alias)[0] for alias in aliases(join, catalog))
-    tree = _placed(_parse(join.on, catalog), {own: child, other: parent}, catalog)
+    tree = _bind_all(_parse(join.on, catalog), {own: child, other: parent}, catalog)
     return tree, own
 
 
-def conjuncts(tree: exp.Expr) -> Iterator[exp.Expr]:
-    """The tests that must all hold."""
-    inner = tree.unnest()
-    if isinstance(inner, exp.And):
-        for test in inner.flatten(unnest=False):
-            yield from conjuncts(test)
-    else:
-        yield tree if isinstance(inner, exp.Or) else inner
+def bound_columns(tree: exp.Expr) -> list[BoundColumn]:
+    return [bound_column(node) for node in _columns(tree)]
 
 
-def places_in(tree: exp.Expr) -> list[Place]:
-    return [place_of(node) for node in _columns(tree)]
-
-
-def place_of(node: exp.Expr) -> Place:
-    place: Place = node.meta[_PLACE]
-    return place
+def bound_column(node: exp.Expr) -> BoundColumn:
+    bound: BoundColumn = node.meta[_BOUND]
+    return bound
 
 
 def equated(test: exp.Expr) -> tuple[exp.Expr, exp.Expr] | None:
     """The two sides, if the test equates something of one table with something of the other."""
     if not isinstance(test, exp.EQ):
         return None
-    left, right = ({place.alias for place in places_in(side)} for side in (test.left, test.right))
+    left, right = ({bound.alias for bound in bound_columns(side)} for side in (test.left, test.right))
     return (test.left, test.right) if len(left) == len(right) == 1 and left != right else None
 
 
@@ -145,33 +135,31 @@ def _columns(tree: exp.Expr) -> list[exp.Column]:
     return list(tree.find_all(exp.Column, bfs=False))
 
 
-def _placed(tree: exp.Expr, tables: Mapping[str, Table], catalog: Catalog) -> exp.Expr:
+def _bind_all(tree: exp.Expr, tables: Mapping[str, Table], catalog: Catalog) -> exp.Expr:
     for node in tree.walk():
         if isinstance(node, _NOT_ABOUT_ONE_PAIR):
             raise BadCondition("A condition compares two rows: it can hold no query, aggregate or window.")
         if isinstance(node, exp.Anonymous) and node.name.lower() not in _PLAIN_FUNCTIONS:
             raise BadCondition(f"The function `{node.name}` is not allowed in a condition.")
     for node in _columns(tree):
-        place = node.meta[_PLACE] = _place(node, tables, catalog)
-        if place.alias not in tables:
+        bound = node.meta[_BOUND] = _bind(node, tables, catalog)
+        if bound.alias not in tables:
             raise BadCondition(f"`{node.sql()}` belongs to neither table of the join.")
     return tree
 
 
-def _place(node: exp.Column, tables: Mapping[str, Table], catalog: Catalog) -> Place:
+def _bind(node: exp.Column, tables: Mapping[str, Table], catalog: Catalog) -> BoundColumn:
     parts = [part.name for part in node.parts]
     problem = f"There is no table `{'.'.join(parts[:-1])}`, or several have that name."
     for cut in range(len(parts) - 1, 0, -1):  # the rest is a column, or the path to a nested field
         if not (owner := _table(parts[:cut], tables, catalog)):
             continue
         if column := _column(owner[1], parts[cut:]):
-            return Place(*owner, column)
+            return BoundColumn(*owner, column)
         problem = f"{owner[1].ref} has no column `{'.'.join(parts[cut:])}`."
     if len(parts) > 1:
         raise BadCondition(problem)
-    found = [
-        Place(alias, table, column) for alias, table in tables.items() if (column := _column(table, parts))
-    ]
+    found = [BoundColumn(*owner, column) for owner in tables.items() if (column := _column(owner[1], parts))]
     if len(found) != 1:
         raise BadCondition(f"Say which table `{parts[0]}` belongs to. {_EXAMPLE}")
     return found[0]
@@ -197,9 +185,9 @@ def _column(table: Table, path: list[str]) -> Column | None:
 
 def _as_join(tree: exp.Expr, catalog: Catalog, basis: Basis, child: str = "") -> Join:
     tests = list(conjuncts(tree))
-    if len({place.alias for place in places_in(tree)}) == 1:
+    if len({bound.alias for bound in bound_columns(tree)}) == 1:
         _tell_sides_apart(tests)
-    tables = {place.alias: place.table for place in places_in(tree)}
+    tables = {bound.alias: bound.table for bound in bound_columns(tree)}
     if len(tables) > 2:
         raise BadCondition("The condition names more than two tables. Give each join on its own.")
     pairs = _equated_columns(tests)
@@ -222,15 +210,15 @@ def _tell_sides_apart(tests: list[exp.Expr]) -> None:
     """In `staff.boss_id = staff.id`, the right side is the parent."""
     if all(isinstance(test, exp.EQ) for test in tests):
         for node in (node for test in tests for node in _columns(test.expression)):
-            node.meta[_PLACE] = replace(place_of(node), alias="")
+            node.meta[_BOUND] = replace(bound_column(node), alias="")
 
 
-def _equated_columns(tests: list[exp.Expr]) -> list[tuple[Place, Place]]:
+def _equated_columns(tests: list[exp.Expr]) -> list[tuple[BoundColumn, BoundColumn]]:
     pairs = []
     for sides in filter(None, map(equated, tests)):
-        left, right = (list(dict.fromkeys(place.column for place in places_in(side))) for side in sides)
+        left, right = (list(dict.fromkeys(bound.column for bound in bound_columns(side))) for side in sides)
         if len(left) == len(right) == 1:
-            pairs.append((places_in(sides[0])[0], places_in(sides[1])[0]))
+            pairs.append((bound_columns(sides[0])[0], bound_columns(sides[1])[0]))
     return pairs
 
 
@@ -241,11 +229,11 @@ def _written(tests: list[exp.Expr], join: Join, child: str, catalog: Catalog) ->
     def spelled(node: exp.Expr) -> exp.Expr:
         if not isinstance(node, exp.Column):
             return node
-        place = place_of(node)
-        path = place.column.path
-        if any(place.table.by_name[".".join(path[: n + 1])].repeated for n in range(len(path))):
-            raise BadCondition(f"`{place.column.name}` is repeated, so only a plain equality can join on it.")
-        return exp.var(f"{own if place.alias == child else other}.{dialect.dotted(path)}")
+        bound = bound_column(node)
+        path = bound.column.path
+        if any(bound.table.by_name[".".join(path[: n + 1])].repeated for n in range(len(path))):
+            raise BadCondition(f"`{bound.column.name}` is repeated, so only a plain equality can join on it.")
+        return exp.var(f"{own if bound.alias == child else other}.{dialect.dotted(path)}")
 
     texts = (test.transform(spelled).sql(dialect.name, comments=False) for test in tests)
     return " AND ".join(dict.fromkeys(texts))

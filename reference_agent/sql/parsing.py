@@ -9,14 +9,14 @@ from sqlglot import TokenType, exp
 from sqlglot.errors import ParseError, SqlglotError
 
 from reference_agent.catalog import Catalog, Dialect, Profile, Table, TableRef
-from reference_agent.sql.partitions import any_partition, shard_filter
+from reference_agent.sql.partitions import required_conditions
 from reference_agent.sql.resolution import Resolution
 
 MAX_CHARACTERS = 20_000
 MAX_NESTING = 20  # of brackets
 
 _ONE_QUERY = "Write exactly one read-only SELECT query."
-TOO_DEEP = "The query is nested too deeply. Write a simpler one."
+
 _BRACKETS = {TokenType.L_PAREN: 1, TokenType.L_BRACKET: 1, TokenType.R_PAREN: -1, TokenType.R_BRACKET: -1}
 _WRITES = (
     exp.DML,
@@ -45,11 +45,15 @@ _REACHES_OUTSIDE = re.compile(
 
 
 class UnreadableSql(Exception):
-    """The text is not one query. The message says how to mend it."""
+    """The text is not one query."""
 
-    def __init__(self, message: str, line: int = 1) -> None:
-        super().__init__(message)
-        self.line = line
+    def __init__(self, message: str, remedy: str = _ONE_QUERY, line: int = 1) -> None:
+        super().__init__(f"{message} {remedy}")
+        self.message, self.remedy, self.line = message, remedy, line
+
+
+def too_deep() -> UnreadableSql:
+    return UnreadableSql("The query is nested too deeply.", "Write a simpler one.")
 
 
 def static_problems(sql: str, catalog: Catalog) -> list[str]:
@@ -85,6 +89,11 @@ def tables_in(sql: str, catalog: Catalog) -> set[TableRef]:
         return set()
 
 
+def unfenced(text: str) -> str:
+    """SQL without the markdown fence that a model may put around it."""
+    return re.sub(r"\A```\w*\n(.*)```\Z", r"\1", text.strip(), flags=re.DOTALL).strip()
+
+
 def as_query(sql: str, table: Table, catalog: Catalog, profile: Profile | None) -> str:
     """A bare expression, such as a metric, as a query over `table`. A whole query is returned as it is."""
     sql = sql.strip().rstrip(";").rstrip()
@@ -94,10 +103,7 @@ def as_query(sql: str, table: Table, catalog: Catalog, profile: Profile | None) 
     except UnreadableSql:
         if re.match(r"(select|with)\b", sql, re.IGNORECASE):
             return sql
-    needed = " AND ".join(
-        filter(None, [shard_filter(catalog, table, table.shards), any_partition(table, catalog.dialect)])
-    )
-    where = (profile and profile.example_filter) or needed
+    where = (profile and profile.example_filter) or " AND ".join(required_conditions(catalog, table))
     # The alias lets the expression say `table.column`, also where the full name is a quoted path.
     alias = f" AS {catalog.dialect.quote(table.name)}" if f"{table.name}." in sql else ""
     return f"SELECT {sql}\nFROM {table.sql_name}{alias}" + (f"\nWHERE {where}" if where else "")
@@ -107,18 +113,20 @@ def resolve(sql: str, catalog: Catalog) -> tuple[exp.Query, Resolution]:
     """The query's tree and what its names stand for. Raises `UnreadableSql`."""
     tree = parse(sql, catalog.dialect)
     if not isinstance(tree, exp.Query):
-        raise UnreadableSql(f"This is not a query. {_ONE_QUERY}")
+        raise UnreadableSql("This is not a query.")
     try:
         return tree, Resolution(tree, catalog)
     except RecursionError:
-        raise UnreadableSql(TOO_DEEP) from None
+        raise too_deep() from None
 
 
 def parse(sql: str, dialect: Dialect) -> exp.Expr:
     if len(sql) > MAX_CHARACTERS:
-        raise UnreadableSql(f"The query is longer than {MAX_CHARACTERS:,} characters. Write a shorter one.")
+        raise UnreadableSql(
+            f"The query is longer than {MAX_CHARACTERS:,} characters.", "Write a shorter one."
+        )
     if "\n<<<<<<< " in sql:  # even in a comment, it would make its document look half merged
-        raise UnreadableSql("The SQL has a merge conflict's marker. Remove it.")
+        raise UnreadableSql("The SQL has a merge conflict's marker.", "Remove it.")
     reader = sqlglot.Dialect.get_or_raise(dialect.name)
     try:
         tokens = reader.tokenize(sql)
@@ -126,26 +134,37 @@ def parse(sql: str, dialect: Dialect) -> exp.Expr:
             tokens.pop()
         kinds = [token.token_type for token in tokens]
         if not kinds or TokenType.SEMICOLON in kinds:
-            raise UnreadableSql(f"This is {'more than one statement' if kinds else 'empty'}. {_ONE_QUERY}")
+            raise UnreadableSql(f"This is {'more than one statement' if kinds else 'empty'}.")
         # sqlglot logs a statement that it cannot parse, so only queries and expressions reach it.
         if kinds[0] in reader.parser_class.STATEMENT_PARSERS or kinds[0] in reader.tokenizer_class.COMMANDS:
-            raise UnreadableSql(f"{tokens[0].text.upper()} is not allowed. {_ONE_QUERY}")
+            raise UnreadableSql(f"{tokens[0].text.upper()} is not allowed.")
         if max(accumulate(_BRACKETS.get(kind, 0) for kind in kinds)) > MAX_NESTING:
-            raise UnreadableSql(TOO_DEEP)
+            raise too_deep()
         (tree,) = reader.parser().parse(tokens, sql)
     except ParseError as error:
         if isinstance(error.__cause__, RecursionError):
-            raise UnreadableSql(TOO_DEEP) from None
+            raise too_deep() from None
         where = "".join(f" near `{e['highlight']}` (line {e['line']})" for e in error.errors[:1])
         raise UnreadableSql(
-            f"The SQL has a syntax error{where}. Write it in the {dialect.name} dialect.",
+            f"The SQL has a syntax error{where}.",
+            f"Write it in the {dialect.name} dialect.",
             next((each["line"] for each in error.errors), 1),
         ) from None
     except (SqlglotError, AttributeError, IndexError, RecursionError, TypeError, ValueError):  # sqlglot's
-        raise UnreadableSql("The SQL cannot be read. Check its quotes, comments and arguments.") from None
+        raise UnreadableSql("The SQL cannot be read.", "Check its quotes, comments and arguments.") from None
     if tree is None:
-        raise UnreadableSql(f"This is empty. {_ONE_QUERY}")
+        raise UnreadableSql("This is empty.")
     return tree
+
+
+def conjuncts(tree: exp.Expr) -> Iterator[exp.Expr]:
+    """The tests that must all hold, in the order written. One with OR keeps its parentheses."""
+    inner = tree.unnest()
+    if isinstance(inner, exp.And):
+        for test in inner.flatten(unnest=False):
+            yield from conjuncts(test)
+    else:
+        yield tree if isinstance(inner, exp.Or) else inner
 
 
 def _effects(tree: exp.Query, dialect: Dialect) -> Iterator[str]:

@@ -33,3 +33,9 @@ def any_partition(table: Table, dialect: Dialect) -> str:
     column = dialect.quote(table.partitioning.column)
     lowest = {"RANGE": str(-(2**63)), "VALUE": "''"}.get(table.partitioning.unit, "'0001-01-01'")
     return f"({column} >= {lowest} OR {column} IS NULL)"
+
+
+def required_conditions(catalog: Catalog, table: Table) -> list[str]:
+    """Those that a query needs in order to read all of the table: on its shards, and on its partitions."""
+    conditions = shard_filter(catalog, table, table.shards), any_partition(table, catalog.dialect)
+    return list(filter(None, conditions))

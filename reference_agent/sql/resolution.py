@@ -11,19 +11,10 @@ from difflib import get_close_matches
 
 from sqlglot import exp
 
-from reference_agent.catalog import Catalog, Table, TableRef
+from reference_agent.catalog import Catalog, Table
+from reference_agent.sql.shapes import Shape, descend, either, field_names, united
 
 _SYSTEM_TABLE = re.compile(r"information_schema\.|__TABLES__$|^(pg|sqlite)_", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Shape:
-    """A relation, record or value."""
-
-    fields: "dict[str, Shape] | None" = None  # None if they cannot be told; the name `*` if there are more
-    origins: frozenset[tuple[TableRef, str]] = frozenset()  # the (table, column) whose values it may show
-    is_copy: bool = False  # of its one origin, unchanged
-    is_traced: bool = False  # it shows no values but those of its origins
 
 
 @dataclass(frozen=True)
@@ -88,7 +79,7 @@ class Resolution:
             done += ["this", "expression"]
             shape = self._query(node.this, outer, ctes)
         if isinstance(node, exp.SetOperation):
-            shape = _united(shape, self._query(node.expression, outer, ctes), node)
+            shape = united(shape, self._query(node.expression, outer, ctes), node)
         self._visit(_children(node, done), [*outer, [("", Shape())]], ctes)
         return shape
 
@@ -117,7 +108,7 @@ class Resolution:
                     outputs[self._key(alias.args["alias"])] = self._value(alias.this)
             elif isinstance(item, exp.Alias | exp.Column):
                 name, value = self._key(item.args.get("alias") or item.this), self._value(item.unalias())
-                outputs[name] = value if outputs.get(name, value) == value else _either(value, outputs[name])
+                outputs[name] = value if outputs.get(name, value) == value else either(value, outputs[name])
                 is_known &= not item.find(exp.Columns, exp.Explode)
             else:
                 outputs[f"#{position}"] = self._value(item)
@@ -140,7 +131,7 @@ class Resolution:
         using = {self._key(name) for name in join.args.get("using") or ()}
         shared = using | set(right if join.method == "NATURAL" else ())
         return Shape(
-            {k: _either(side[k], right.get(k, Shape())) for side in left for k in side if k in shared}
+            {k: either(side[k], right.get(k, Shape())) for side in left for k in side if k in shared}
         )
 
     def _add_relation(self, node: exp.Expr, frames: list[_Frame], ctes: _Ctes) -> None:
@@ -256,7 +247,7 @@ class Resolution:
         elif shape := self._lookup(path, frames):
             self._shapes[id(node)] = shape
         elif path[-1] not in self._dialect.implicit_columns:
-            known = [name for frame in frames for _, shape in frame for name in _names(shape)]
+            known = [name for frame in frames for _, shape in frame for name in field_names(shape)]
             near = get_close_matches(".".join(path), known, n=1) or get_close_matches(path[-1], known, n=1)
             advice = f"Did you mean `{near[0]}`?" if near else "Use a name from the schema."
             if not near and len(path) == 1 and node.this.args.get("quoted"):
@@ -272,9 +263,9 @@ class Resolution:
             aliases = {alias for alias, _ in frame}
             for alias, shape in frame:
                 if alias in path[:3] and self._qualifiers.issuperset(path[: path.index(alias)]):
-                    readings.append(_descend(shape, path[path.index(alias) + 1 :]))
+                    readings.append(descend(shape, path[path.index(alias) + 1 :]))
                 if path[0] in (shape.fields or ()) or path[0] not in aliases:
-                    readings.append(_descend(shape, path))
+                    readings.append(descend(shape, path))
         found = [shape for shape in readings if shape]
         return next((shape for shape in found if shape.origins), found[0] if found else None)
 
@@ -301,38 +292,3 @@ def shown_parts(node: exp.Expr) -> Iterator[exp.Expr]:
 
 def _children(node: exp.Expr, without: list[str]) -> list[exp.Expr]:
     return [child for child in node.iter_expressions() if child.arg_key not in without]
-
-
-def _descend(shape: Shape, path: list[str]) -> Shape | None:
-    for name in path:
-        if shape.fields is None or (name not in shape.fields and "*" in shape.fields):
-            return Shape()
-        if name not in shape.fields:
-            return None
-        shape = shape.fields[name]
-    return shape
-
-
-def _names(shape: Shape) -> list[str]:
-    fields = (shape.fields or {}).items()
-    return [full for name, inner in fields for full in (name, *(f"{name}.{n}" for n in _names(inner)))]
-
-
-def _united(left: Shape, right: Shape, node: exp.SetOperation) -> Shape:
-    if left.fields is None or node.args.get("by_name"):
-        return Shape()
-    others = list((right.fields or {}).values()) + [Shape()] * len(left.fields)
-    pairs = zip(left.fields.items(), others, strict=False)
-    is_aligned = len(left.fields.keys() - {"*"}) == len((right.fields or {}).keys() - {"*"})
-    return Shape({name: _either(one, other, is_aligned) for (name, one), other in pairs})
-
-
-def _either(one: Shape, other: Shape, is_sure: bool = True) -> Shape:
-    """A value that comes from one or the other. The fields of records are paired by their places."""
-    whole = Shape(None, other.origins, is_traced=other.is_traced)
-    others = [*(other.fields or {}).values(), *[whole] * len(one.fields or ())]
-    pairs = zip((one.fields or {}).items(), others, strict=False)
-    fields = {name: _either(field, partner, is_sure) for (name, field), partner in pairs}
-    return Shape(
-        fields or None, one.origins | other.origins, is_traced=is_sure and one.is_traced and other.is_traced
-    )

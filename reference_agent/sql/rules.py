@@ -14,6 +14,7 @@ from reference_agent.sql.checks.filters import partition_filter
 from reference_agent.sql.checks.query import Query
 from reference_agent.sql.flow.tracing import trace
 from reference_agent.sql.knowledge import Knowledge
+from reference_agent.sql.parsing import conjuncts
 from reference_agent.sql.partitions import any_partition, foreign_suffixes, shard_filter
 from reference_agent.sql.resolution import Resolution
 
@@ -36,7 +37,7 @@ _KEEPS_THE_DAY = (
 
 
 @dataclass(frozen=True)
-class Example:
+class ExampleQuery:
     tree: exp.Query
     names: Resolution
     catalog: Catalog
@@ -52,14 +53,14 @@ class Example:
         )
 
 
-def partition_filter_is_present(example: Example) -> Iterator[str]:
+def partition_filter_is_present(example: ExampleQuery) -> Iterator[str]:
     query = Query(
         example.names, trace(example.tree, example.names), Knowledge(example.catalog, example.profiles)
     )
     return (f"{flaw.message} {flaw.remedy}" for flaw in partition_filter(query))
 
 
-def wildcard_matches_one_family(example: Example) -> Iterator[str]:
+def wildcard_matches_one_family(example: ExampleQuery) -> Iterator[str]:
     for node, table in example.names.tables:
         if not table.shards or not node.name.endswith("*"):
             continue
@@ -81,7 +82,7 @@ def wildcard_matches_one_family(example: Example) -> Iterator[str]:
             yield f"The wildcard also matches other tables, so bound _TABLE_SUFFIX on both sides. {advice}"
 
 
-def dates_exist_in_the_data(example: Example) -> Iterator[str]:
+def dates_exist_in_the_data(example: ExampleQuery) -> Iterator[str]:
     for select in example.tree.find_all(exp.Select):
         for side, low, high in _bounds(select):
             shape = example.names.shape_of(_uncast(side))
@@ -100,7 +101,7 @@ def dates_exist_in_the_data(example: Example) -> Iterator[str]:
                 yield f"The filter on `{name}` finds no rows: its data {span}. Use literal dates within that."
 
 
-def no_private_literal(example: Example) -> Iterator[str]:
+def no_private_literal(example: ExampleQuery) -> Iterator[str]:
     """Such a literal is either a real person's, or finds nothing."""
     for test in example.tree.find_all(exp.EQ, exp.In, exp.NullSafeEQ):
         sides = [_uncast(side) for side in test.iter_expressions()]
@@ -127,13 +128,10 @@ def _is_in_condition(column: exp.Column) -> bool:
 
 def _bounds(select: exp.Expr) -> Iterator[tuple[exp.Expr, exp.Expr | None, exp.Expr | None]]:
     """(what, at least, at most) for each comparison that every row must pass."""
-    where = select.args.get("where")
-    pending = [where.this] if where else []
-    while pending:
-        test = pending.pop().unnest()
-        if isinstance(test, exp.And):
-            pending += [test.left, test.right]
-        elif isinstance(test, exp.Between):
+    if not (where := select.args.get("where")):
+        return
+    for test in conjuncts(where.this):
+        if isinstance(test, exp.Between):
             yield test.this, test.args["low"], test.args["high"]
         elif isinstance(test, _COMPARISONS):
             if not isinstance(test, exp.LT | exp.LTE):

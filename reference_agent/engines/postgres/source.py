@@ -16,6 +16,13 @@ from reference_agent.engines.datasets import (
 )
 from reference_agent.engines.declarations import uri_part
 from reference_agent.engines.history import OWN_MARK, LoggedQuery
+from reference_agent.engines.postgres.connection import (
+    Connection,
+    Error,
+    QueryCanceled,
+    open_read_only,
+    parse_url,
+)
 from reference_agent.engines.postgres.dialect import DIALECT
 from reference_agent.engines.postgres.history import read_statements
 from reference_agent.engines.postgres.row_security import RESTRICTED
@@ -26,20 +33,6 @@ from reference_agent.engines.time_limits import too_slow
 from reference_agent.engines.unbilled import Pool, UnbilledSource
 from reference_agent.errors import UsageError
 
-try:
-    import psycopg
-    from psycopg.abc import AdaptContext, Buffer
-    from psycopg.adapt import Loader
-    from psycopg.conninfo import conninfo_to_dict, make_conninfo
-    from psycopg.types.datetime import DateLoader, TimestampLoader, TimestamptzLoader
-except ImportError:
-    raise UsageError(
-        "--source postgres needs the postgres extra. In a clone of this project, run: "
-        "pip install '.[postgres]'"
-    ) from None
-
-URL_FORM = "postgresql://user@host:5432/database"
-CONNECTION_DEFAULTS = {"connect_timeout": "10", "fallback_application_name": "reference-agent"}
 # Only a volatile function can read a file or have an effect. These few are volatile, and do neither.
 HARMLESS_FUNCTIONS = {"random", "clock_timestamp", "timeofday", "gen_random_uuid", "system", "bernoulli"}
 
@@ -61,14 +54,14 @@ class PostgresSource(UnbilledSource):
     dialect = DIALECT
 
     def __init__(self, options: SourceOptions) -> None:
-        self._settings = parse_url(options.dataset)
+        settings = parse_url(options.dataset)
         self._options = options
         self._restricted: set[str] = set()  # the resources under row-level security
-        self._pool = Pool(self._open, lambda connection: connection.cancel_safe(timeout=1))
+        self._pool = Pool(lambda: open_read_only(settings), lambda each: each.cancel_safe(timeout=1))
         try:
             with self._pool.lend() as connection:
                 self._host, self._database = connection.info.host, connection.info.dbname
-        except psycopg.Error as error:
+        except Error as error:
             cause = " ".join(str(error).splitlines()[0].split())
             raise UsageError(
                 f"Cannot connect to PostgreSQL: {cause}. Check the URL's host, database, user and password."
@@ -81,17 +74,14 @@ class PostgresSource(UnbilledSource):
             listed = self.query("SELECT nspname, oid, obj_description(oid, 'pg_namespace') FROM pg_namespace")
             schemas = {name: (oid, comment) for name, oid, comment in listed}
             datasets = []
-            for name, is_asked_for in choose_schemas(
-                self._options, "public", schemas, database, _is_system
-            ).items():
+            chosen = choose_schemas(self._options, "public", schemas, database, _is_system)
+            for name, is_asked_for in chosen.items():
                 oid, comment = schemas.get(name, (0, None))
                 resource = f"{database}/{uri_part(name)}"
                 dataset = Dataset(
                     name=self._database if name == "public" else f"{self._database}.{name}",
                     resource=resource,
-                    tables=tuple(
-                        sorted(self._read_tables(oid, name, resource), key=lambda table: table.name)
-                    ),
+                    tables=self._read_tables(oid, name, resource),
                     qualifier=(name,),
                     description="" if comment in (None, "standard public schema") else comment,
                     is_asked_for=is_asked_for,
@@ -113,25 +103,14 @@ class PostgresSource(UnbilledSource):
     def close(self) -> None:
         self._pool.close()
 
-    def _read_tables(self, schema: int, name: str, resource: str) -> list[Table]:
+    def _read_tables(self, schema: int, name: str, resource: str) -> tuple[Table, ...]:
         tables = read_tables(self.query, schema, name, resource)
         restricted = self.query(RESTRICTED.format(schema=schema))
         self._restricted |= {tables[oid].resource for (oid,) in restricted if oid in tables}
-        return list(tables.values())
-
-    def _open(self) -> psycopg.Connection[Row]:
-        connection = open_connection(self._settings)
-        connection.read_only = True
-        for name, loader in (
-            ("date", DateLoader),
-            ("timestamp", TimestampLoader),
-            ("timestamptz", TimestamptzLoader),
-        ):
-            connection.adapters.register_loader(name, _lenient(loader))
-        return connection
+        return tuple(sorted(tables.values(), key=lambda table: table.name))
 
     @contextmanager
-    def _transaction(self, seconds: float) -> Iterator[psycopg.Connection[Row]]:
+    def _transaction(self, seconds: float) -> Iterator[Connection]:
         """Read-only, and always rolled back. Local settings also work through a connection pooler."""
         try:
             with self._pool.lend() as connection:
@@ -141,9 +120,9 @@ class PostgresSource(UnbilledSource):
                 )
                 yield connection
                 connection.rollback()
-        except psycopg.errors.QueryCanceled as error:
+        except QueryCanceled as error:
             raise too_slow(seconds) from error
-        except psycopg.Error as error:
+        except Error as error:
             raise QueryError(error.diag.message_primary or str(error)) from error
 
     def _run(self, sql: str, seconds: float) -> list[Row]:
@@ -160,10 +139,8 @@ class PostgresSource(UnbilledSource):
             if is_call and token.text.lower() in self._volatile_functions:
                 raise QueryError(f"The function {token.text} is not allowed. Read only the source's tables.")
         with self._transaction(seconds) as connection:
-            if (
-                connection.info.parameter_status("is_superuser") == "on"
-                and connection.info.server_version >= 140000
-            ):
+            server = connection.info
+            if server.parameter_status("is_superuser") == "on" and server.server_version >= 140000:
                 connection.execute("SET LOCAL temp_file_limit = '2GB'; SET LOCAL ROLE pg_read_all_data")
             # Binary results need the extended protocol, which takes only one statement.
             counting = f"WITH _rows AS MATERIALIZED ({sql}) SELECT count(*) FROM _rows {OWN_MARK}"
@@ -177,38 +154,3 @@ class PostgresSource(UnbilledSource):
 
 def _is_system(schema: str) -> bool:
     return schema.startswith("pg_") or schema == "information_schema"
-
-
-def open_connection(settings: dict[str, str]) -> psycopg.Connection[Row]:
-    settings = {**CONNECTION_DEFAULTS, **settings, "client_encoding": "utf8"}
-    return psycopg.connect(make_conninfo(**settings), prepare_threshold=None)
-
-
-def parse_url(url: str) -> dict[str, str]:
-    """The parser's own messages quote the URL, and a misread password would show up as a host or a name."""
-    try:
-        settings = {key: str(value) for key, value in conninfo_to_dict(url).items()}
-    except (psycopg.Error, UnicodeError):
-        settings = None
-    if settings is None or any("@" in settings.get(key, "") for key in ("host", "port", "dbname")):
-        raise UsageError(
-            f"--dataset must be a URL like {URL_FORM}. "
-            "Percent-encode special characters in a password, or put it in PGPASSWORD."
-        )
-    return settings
-
-
-def _lenient(loader: type[Loader]) -> type[Loader]:
-    """Python has no `infinity` and no year before 1, so such a date comes as text."""
-
-    class Lenient(Loader):
-        def __init__(self, oid: int, context: AdaptContext | None = None) -> None:
-            self._strict = loader(oid, context)
-
-        def load(self, data: Buffer) -> object:
-            try:
-                return self._strict.load(data)
-            except psycopg.DataError:
-                return bytes(data).decode()
-
-    return Lenient

@@ -4,7 +4,7 @@ import psycopg
 from psycopg import sql
 
 from reference_agent.catalog import TABLE, Table
-from reference_agent.engines.postgres.source import open_connection, parse_url
+from reference_agent.engines.postgres.connection import open_connection, parse_url
 from reference_agent.engines.protocol import QueryError, Row, SourceOptions
 from reference_agent.engines.writing import ATTEMPTS, Decide, Writer, kept_changing
 from reference_agent.errors import UsageError

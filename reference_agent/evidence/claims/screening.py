@@ -6,7 +6,7 @@ from dataclasses import replace
 from reference_agent.catalog import Profile, Table, TableRef
 from reference_agent.catalog.claims import Claim, Example, JoinsTo, Metric, Place, Values, Withheld
 from reference_agent.evidence.claims.conditions import bracketed, compared_with_literals, conditions_of
-from reference_agent.evidence.privacy.columns import private_columns
+from reference_agent.evidence.privacy.columns import withheld_columns
 from reference_agent.evidence.warehouse import Warehouse
 
 
@@ -47,7 +47,6 @@ class Screen:
     def _withheld(self, table: Table) -> set[str]:
         if table.ref not in self._private:
             privacy, profile = self._warehouse.privacy, self._warehouse.profiles.get(table.ref, Profile())
-            measured = (name for name, figures in profile.columns.items() if figures.private)
-            private = {*measured, *private_columns(table, privacy)}
-            self._private[table.ref] = set(table.by_name) if privacy.no_samples else private
+            private = table.by_name if privacy.no_samples else withheld_columns(table, profile, privacy)
+            self._private[table.ref] = set(private)
         return self._private[table.ref]

@@ -38,6 +38,6 @@ def as_condition(listed: Values, column: Column, dialect: Dialect) -> str:
     value = dialect.dotted(column.path)
     if column.kind in (Kind.INTEGER, Kind.NUMBER, Kind.BOOLEAN) and all(map(_BARE.fullmatch, listed.values)):
         return f"{value} IN ({', '.join(listed.values)})"
-    if column.kind not in (Kind.DATE, Kind.TIMESTAMP, Kind.TIME):
+    if not column.kind.is_time:
         value = dialect.as_text(value)
     return f"{value} IN ({', '.join(map(dialect.literal, listed.values))})"

@@ -129,9 +129,7 @@ class ProfiledColumn:
 
     @property
     def is_time(self) -> bool:
-        return self.kind in (Kind.DATE, Kind.TIMESTAMP, Kind.TIME) or (
-            not self.name.marker and days_of(self.column, self.figures) is not None
-        )
+        return self.kind.is_time or (not self.name.marker and days_of(self.column, self.figures) is not None)
 
     @property
     def is_counter(self) -> bool:

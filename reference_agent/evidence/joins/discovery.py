@@ -128,7 +128,7 @@ def _candidates(child: ProfiledColumn, parents: Parents) -> list[Candidate]:
 
 def _is_derived(table: Table, chosen: Collection[TableRef]) -> bool:
     """A view whose inputs are unknown is taken to read this catalog."""
-    return table.kind.endswith("view") and (not table.inputs or any(ref in chosen for ref in table.inputs))
+    return table.is_view and (not table.inputs or any(ref in chosen for ref in table.inputs))
 
 
 def _may_join_views(candidate: Candidate) -> bool:

@@ -102,8 +102,7 @@ def _times(table: ProfiledTable) -> list[ProfiledColumn]:
     return [
         c
         for c in table.columns.values()
-        if c.is_top_level
-        and (c.kind in (Kind.DATE, Kind.TIMESTAMP) or (day_of(c.figures.low) and day_of(c.figures.high)))
+        if c.is_top_level and (c.kind.has_day or (day_of(c.figures.low) and day_of(c.figures.high)))
     ]
 
 

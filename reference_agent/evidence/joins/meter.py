@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from reference_agent.catalog import Cardinality, Catalog, Join, Kind, Profile, TableRef
+from reference_agent.catalog.graphs import reachable
 from reference_agent.engines.protocol import NotAffordable, QueryError, Source
 from reference_agent.evidence.joins.columns import family
 from reference_agent.evidence.joins.overlap import Overlap, OverlapQueries
@@ -118,10 +119,8 @@ class Meter:
 
     def _reads(self, ref: TableRef, wanted: TableRef) -> bool:
         """Whether it is the wanted table, or a view over that."""
-        reached = [ref]
-        for known in filter(None, map(self.catalog.by_ref.get, reached)):
-            reached += (name for name in known.inputs if name not in reached)
-        return wanted in reached
+        tables = self.catalog.by_ref
+        return wanted in reachable([ref], lambda each: tables[each].inputs if each in tables else ())
 
     def _queries(self, join: Join) -> OverlapQueries:
         return OverlapQueries(join, self.catalog, next(self._scopes(join.to_table)).relation)

@@ -6,8 +6,9 @@ from sqlglot import exp
 
 from reference_agent.catalog import Catalog, Dialect, Join, Kind
 from reference_agent.evidence.joins.columns import family
-from reference_agent.sql.conditions import condition_tree, conjuncts, equated, place_of, places_in
+from reference_agent.sql.conditions import bound_column, bound_columns, condition_tree, equated
 from reference_agent.sql.joins import aliases, reach
+from reference_agent.sql.parsing import conjuncts
 
 
 @dataclass(frozen=True)
@@ -160,13 +161,13 @@ class OverlapQueries:
         dialect = self._dialect.name
 
         def grouping_of(node: exp.Expr) -> _Grouping:
-            return self._child if places_in(node)[0].alias == child else self._parent
+            return self._child if bound_columns(node)[0].alias == child else self._parent
 
         def selected(node: exp.Expr) -> exp.Expr:
             if not isinstance(node, exp.Column):
                 return node
             grouping = grouping_of(node)
-            text = f"{grouping.alias}.{self._dialect.dotted(place_of(node).column.path)}"
+            text = f"{grouping.alias}.{self._dialect.dotted(bound_column(node).column.path)}"
             if text not in grouping.others:
                 grouping.others.append(text)
             return exp.var(f"{'c' if grouping is self._child else 'p'}.e{grouping.others.index(text)}")
@@ -177,7 +178,7 @@ class OverlapQueries:
                 self._tests.append(f"c.k{at} = p.k{at}")
                 for side in sides:
                     grouping_of(side).keys.append(side.sql(dialect))
-            elif len({place.alias for place in places_in(test)}) == 1:
+            elif len({column.alias for column in bound_columns(test)}) == 1:
                 grouping_of(test).filters.append(test.sql(dialect))
             else:
                 self._tests.append(test.transform(selected).sql(dialect))

@@ -11,8 +11,8 @@ from reference_agent.evidence.joins.meter import Meter
 from reference_agent.evidence.privacy.values import holds_private_value
 from reference_agent.sql.conditions import (
     BadCondition,
+    bound_columns,
     condition_tree,
-    places_in,
     turned_round,
     with_condition,
 )
@@ -72,9 +72,9 @@ def _reveals_values(join: Join, catalog: Catalog, profiles: Mapping[TableRef, Pr
         return False
     tree, _ = condition_tree(join, catalog)
     for test in tree.find_all(exp.Predicate):
-        places = places_in(test)
-        if len({place.alias for place in places}) == 1 and test.find(exp.Literal):
-            figures = (profiles.get(p.table.ref, Profile()).columns.get(p.column.name) for p in places)
+        columns = bound_columns(test)
+        if len({column.alias for column in columns}) == 1 and test.find(exp.Literal):
+            figures = (profiles.get(c.table.ref, Profile()).columns.get(c.column.name) for c in columns)
             if any(each and each.private for each in figures):
                 return True
     return holds_private_value([node.name for node in tree.find_all(exp.Literal) if node.is_string])

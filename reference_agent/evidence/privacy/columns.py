@@ -46,6 +46,12 @@ def private_columns(table: Table, privacy: Privacy) -> dict[str, Reason]:
     return reasons
 
 
+def withheld_columns(table: Table, profile: Profile, privacy: Privacy) -> dict[str, Reason]:
+    """`private_columns`, and those that the profile found to be private by their values."""
+    measured = {name: figures.private for name, figures in profile.columns.items() if figures.private}
+    return private_columns(table, privacy) | measured
+
+
 def released_columns(table: Table, privacy: Privacy) -> set[str]:
     """Those that `--public-column` covers. A wildcard does not undo a `--private-column` that has none."""
     released: set[str] = set()
@@ -115,8 +121,7 @@ def safe_sample(
     """A few rows for the model, as JSON values: without private fields, and cut short."""
     if privacy.no_samples or (table.view_sql and (profile.failed or not profile.columns)):
         return []
-    reasons = {name: figures.private for name, figures in profile.columns.items() if figures.private}
-    reasons = private_columns(table, privacy) | reasons
+    reasons = withheld_columns(table, profile, privacy)
     denied = {c.path[0] for c in table.columns if c.policy_tagged or reasons.get(c.name) is Reason.POLICY}
     huge = (name for name, figures in profile.columns.items() if figures.has(QuirkKind.HUGE_CELLS))
     denied |= {table.by_name[name].path[0] for name in huge}

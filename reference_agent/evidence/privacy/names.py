@@ -38,8 +38,6 @@ _OF_A_PERSON = Terms(vocabulary.OF_A_PERSON)
 _FORMS = Terms(vocabulary.FORMS)
 _MARKS_PEOPLE = Terms(vocabulary.MARKS_PEOPLE)
 
-_TIMES = (Kind.DATE, Kind.TIMESTAMP, Kind.TIME)
-_NUMERIC = (Kind.INTEGER, Kind.NUMBER)
 _COUNTING = ("num", "number", "no", "nombre")
 _CONTENTS = ("number", "no", "value", "line", "hash")  # of a table named for a term, as in `phones.number`
 _POINTERS = ("url", "path", "file")
@@ -71,14 +69,14 @@ def is_private_in(holder: str, name: str, kind: Kind, of_people: bool) -> bool:
     if said and all(word in _NEUTRAL for word in said) and not of_people:
         is_content = any(word in _CONTENTS for word in said)
         return is_content and is_private_name("_".join((*held, *said)), kind)
-    if not of_people or kind in (Kind.BOOLEAN, *_TIMES):
+    if not of_people or kind is Kind.BOOLEAN or kind.is_time:
         return False
     if said[1:] and held and _abbreviates(said[0], held[-1]):  # `c_name` in `customer`
         said = said[1:]
     core = [word for word in said if word not in _NEUTRAL and word not in _POINTERS] or said
-    if kind in _NUMERIC and core[-1:] in (["first"], ["last"]):
+    if kind.is_number and core[-1:] in (["first"], ["last"]):
         return False
-    return "".join(core) in _OF_A_PERSON or ("".join(core) in _NAME and kind not in _NUMERIC)
+    return "".join(core) in _OF_A_PERSON or ("".join(core) in _NAME and not kind.is_number)
 
 
 def is_public_postcode(holder: str, name: str) -> bool:
@@ -98,9 +96,9 @@ def is_private_name(name: str, kind: Kind = Kind.TEXT) -> bool:
         return False
     if _BIRTH.occur_in(said) and said[-1] != "births" and not _NOT_A_BIRTH_DATE.occur_in(said):
         return True
-    if kind in _TIMES:
+    if kind.is_time:
         return False
-    if kind in _NUMERIC:  # a number under a longer name is mostly a measure: `phone_calls`, `mobile_users`
+    if kind.is_number:  # a number under a longer name is mostly a measure: `phone_calls`, `mobile_users`
         is_count = _is_plural(said[-1]) and said[-1] != "digits"
         ends = _ends_with(said, _NUMBERS) or _ends_with(said, _NUMBERS_AT_END)
         return not is_count and (ends or (kind is Kind.INTEGER and _is_only(said, _NUMBERS_ALONE)))

@@ -7,10 +7,12 @@ from dataclasses import replace
 from sqlglot import exp
 
 from reference_agent.catalog import Catalog, Column, Kind, Reason, Table, TableRef
+from reference_agent.catalog.graphs import reachable
 from reference_agent.evidence.privacy.names import holds_people, is_private_in
 from reference_agent.evidence.privacy.settings import Link
 from reference_agent.sql.parsing import UnreadableSql, resolve
-from reference_agent.sql.resolution import Resolution, Shape, shown_parts
+from reference_agent.sql.resolution import Resolution, shown_parts
+from reference_agent.sql.shapes import Shape
 
 PrivateIn = Callable[[TableRef], Mapping[str, Reason]]
 
@@ -134,14 +136,11 @@ def _tables_named_in(catalog: Catalog, sql: str) -> set[TableRef]:
 
 
 def _tables_behind_routines(catalog: Catalog, sql: str) -> set[TableRef]:
-    """The tables that the macros and functions which the SQL calls may read, and those that they call."""
+    """The tables that the SQL may read through the macros and functions that it calls, at any depth."""
     routines = catalog.routines
-    found: set[TableRef] = set()
-    seen: set[str] = set()
-    pending = [sql] if routines else []
-    while pending:
-        for name in routines.keys() & set(_CALL.findall(pending.pop().casefold())) - seen:
-            seen.add(name)
-            pending.append(routines[name])
-            found |= _tables_named_in(catalog, routines[name])
-    return found
+
+    def called_in(text: str) -> set[str]:
+        return routines.keys() & _CALL.findall(text.casefold())
+
+    called = reachable(called_in(sql), lambda name: called_in(routines[name]))
+    return {ref for name in called for ref in _tables_named_in(catalog, routines[name])}

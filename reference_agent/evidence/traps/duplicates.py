@@ -9,8 +9,7 @@ from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.catalog.words import words
 from reference_agent.evidence.traps import vocabulary
 from reference_agent.evidence.traps.checks import Check, Reading, count_if
-from reference_agent.evidence.traps.subject import Field, Subject, listed, names
-from reference_agent.evidence.traps.wording import codes
+from reference_agent.evidence.traps.subject import Field, Subject, listed, names, spelled_out
 
 _MOST_COMPARED = 12
 _NEARLY_UNIQUE = 0.75
@@ -93,7 +92,7 @@ def _repeats(key: Sequence[Field], is_key: bool) -> Check:
             return None
         how = ", and agree in the other columns" if is_whole and not differing else ""
         share = roughly(extra / subject.rows).capitalize()
-        evidence = f"{share} of the rows repeat another's {codes(names(key))}{how}."
+        evidence = f"{share} of the rows repeat another's {spelled_out(key)}{how}."
         return Trap(TrapKind.DUPLICATES, names(key), key=names(key), evidence=evidence)
 
     cells = ["COUNT(*) AS _rows", *(f"COUNT(DISTINCT {f.sql}) AS _d{i}" for i, f in enumerate(others))]
@@ -129,7 +128,7 @@ def _whole_rows(subject: Subject) -> Iterator[Check]:
         is_scattered = numbering and numbering[0] < 0.9 * repeated and numbering[1] > 1.5 * extra
         if extra < fewest or crowded > repeated / 10 or is_scattered:
             return None
-        but = f" but {codes(names(renewed))}" if renewed else ""
+        but = f" but {spelled_out(renewed)}" if renewed else ""
         share = roughly(extra / subject.rows).capitalize()
         evidence = f"{share} of the rows repeat another in every column{but}."
         return Trap(TrapKind.DUPLICATES, names(fields), key=names(fields), evidence=evidence)

@@ -97,7 +97,7 @@ def _may_be_text(field: Field) -> bool:
     if not field.subject.dialect.has_time_types:
         if is_iso:
             return False  # the engine's own way
-        if field.kind in (Kind.DATE, Kind.TIMESTAMP):
+        if field.kind.has_day:
             return True
     if field.kind is not Kind.TEXT or field.parent:
         return False

@@ -6,8 +6,7 @@ from reference_agent.catalog import Kind
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.evidence.traps import vocabulary
 from reference_agent.evidence.traps.checks import Check, Reading
-from reference_agent.evidence.traps.subject import Field, Subject, names
-from reference_agent.evidence.traps.wording import codes
+from reference_agent.evidence.traps.subject import Field, Subject, names, spelled_out
 from reference_agent.okf.markup import code
 
 _MOST_AMOUNTS = 8
@@ -103,7 +102,7 @@ def _check(unit: Field, amounts: Sequence[Field]) -> Check:
             return None
         values = sorted(reading.label for reading in readings if reading.label)
         is_listed = unit.kind is Kind.TEXT and len(values) <= _SHOWN_UNITS
-        evidence = f"{codes(names(mixed))} comes with {len(readings)} different values of {code(unit.name)}"
+        evidence = f"{spelled_out(mixed)} comes with {len(readings)} different values of {code(unit.name)}"
         return Trap(
             TrapKind.MIXED_UNITS,
             names([*mixed, unit]),

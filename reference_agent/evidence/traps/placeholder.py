@@ -42,7 +42,7 @@ def suspect(subject: Subject) -> Iterator[Check]:
         if field.is_unique:
             continue
         if field.figures.private:
-            if field.kind in (Kind.DATE, Kind.TIMESTAMP):
+            if field.kind.has_day:
                 yield _impossible_days(field)
             continue
         if field.days:

@@ -10,8 +10,7 @@ from reference_agent.catalog import Kind
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.evidence.traps import vocabulary
 from reference_agent.evidence.traps.checks import Check, Reading, count_if, differ
-from reference_agent.evidence.traps.subject import Field, Subject, names
-from reference_agent.evidence.traps.wording import codes
+from reference_agent.evidence.traps.subject import Field, Subject, names, spelled_out
 from reference_agent.okf.markup import code
 
 _MOST_PARENTS = 2
@@ -90,14 +89,14 @@ def _check(parent: Field, amounts: Sequence[Field], is_finest: bool) -> Check:
                 repeated.append(field)
         if not repeated:
             return None
-        adds_up = f", and {codes(names(sums))} is already the sum over them" if sums else ""
+        adds_up = f", and {spelled_out(sums)} is already the sum over them" if sums else ""
         return Trap(
             TrapKind.REPEATED_AMOUNT,
             names([*repeated, parent]),
             of=join.to_table if (join := parent.parent) and len(join.columns) == 1 else "",
             key=(parent.name,),
             amounts=names(repeated),
-            evidence=f"All rows of one {code(parent.name)} have the same {codes(names(repeated))}{adds_up}.",
+            evidence=f"All rows of one {code(parent.name)} have the same {spelled_out(repeated)}{adds_up}.",
         )
 
     cells = ["COUNT(*) AS _rows", *(f"SUM({part}) AS _p{i}" for i, part in enumerate(parts))]

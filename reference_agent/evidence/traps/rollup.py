@@ -8,8 +8,7 @@ from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.catalog.words import words
 from reference_agent.evidence.traps import vocabulary
 from reference_agent.evidence.traps.checks import Check, Reading, count_if, differ
-from reference_agent.evidence.traps.subject import Field, Subject, names
-from reference_agent.evidence.traps.wording import codes
+from reference_agent.evidence.traps.subject import Field, Subject, names, spelled_out
 from reference_agent.okf.markup import code
 
 _MOST_AMOUNTS = 4
@@ -74,14 +73,14 @@ def _check(label: Field, group: Sequence[Field], amounts: Sequence[Field]) -> Ch
         is_telling = groups >= 4 or (is_striking and largest_part < 0.95)
         if not (summed and is_telling and coverage >= _LEAST_COVERAGE):
             return None
-        where = f" in {max(equal):,.0f} of {groups:,.0f} groups by {codes(names(group))}" if group else ""
+        where = f" in {max(equal):,.0f} of {groups:,.0f} groups by {spelled_out(group)}" if group else ""
         return Trap(
             TrapKind.ROLLUP,
             names([label, *summed]),
             filter=f"{label.bare} IS NOT NULL" if best.label is None else label.other_than([best.label]),
             amounts=names(summed),
             values=() if best.label is None else (best.label,),
-            evidence=f"One {code(label.name)} holds the sum of the others' {codes(names(summed))}{where}.",
+            evidence=f"One {code(label.name)} holds the sum of the others' {spelled_out(summed)}{where}.",
         )
 
     keys = [f"{field.sql} AS _g{i}" for i, field in enumerate(group)]

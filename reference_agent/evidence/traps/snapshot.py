@@ -13,8 +13,7 @@ from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.catalog.words import words
 from reference_agent.evidence.traps import vocabulary
 from reference_agent.evidence.traps.checks import Check, Reading, count_if
-from reference_agent.evidence.traps.subject import Field, Subject, names
-from reference_agent.evidence.traps.wording import codes
+from reference_agent.evidence.traps.subject import Field, Subject, names, spelled_out
 from reference_agent.okf.markup import code
 
 _FEWEST_DATES = 3
@@ -118,8 +117,8 @@ def _check(day: Field, entity: Sequence[Field], amounts: Sequence[Field]) -> Che
             stocks = list(amounts)
         if not stocks:
             return None
-        grain = f"Each {codes(names(entity))} has" if entity else "There is"
-        carries = f", and keeps near its last {codes(names(carried))}" if carried else ""
+        grain = f"Each {spelled_out(entity)} has" if entity else "There is"
+        carries = f", and keeps near its last {spelled_out(carried)}" if carried else ""
         return Trap(
             TrapKind.SNAPSHOT,
             names([day, *stocks]),

@@ -14,6 +14,7 @@ from reference_agent.catalog.days import day_of, days_of
 from reference_agent.catalog.words import Words, words
 from reference_agent.evidence.traps import time_codes, vocabulary
 from reference_agent.evidence.traps.vocabulary import Meaning
+from reference_agent.okf.markup import code
 
 ROWS = "_t"  # the alias of the table in every check
 FAR_FUTURE = 2099  # a year from which a date means "never"
@@ -87,7 +88,7 @@ class Field:
 
     @property
     def is_number(self) -> bool:
-        return self.kind in (Kind.INTEGER, Kind.NUMBER)
+        return self.kind.is_number
 
     @cached_property
     def span(self) -> tuple[float, float] | None:
@@ -144,7 +145,7 @@ class Field:
     @cached_property
     def is_time(self) -> bool:
         """Whether it holds times or periods, in an order that sorts."""
-        if self.kind in (Kind.DATE, Kind.TIMESTAMP) or self.days:
+        if self.kind.has_day or self.days:
             return True
         if self.kind is Kind.TEXT:
             ends = (self.figures.low or "", self.figures.high or "")
@@ -257,3 +258,9 @@ def names(fields: Sequence[Field]) -> tuple[str, ...]:
 def listed(fields: Sequence[Field]) -> str:
     """For GROUP BY or PARTITION BY."""
     return ", ".join(field.sql for field in fields)
+
+
+def spelled_out(fields: Sequence[Field]) -> str:
+    """For a sentence: `a`, `b` and `c`."""
+    *front, last = (code(field.name) for field in fields)
+    return f"{', '.join(front)} and {last}" if front else last

@@ -11,8 +11,7 @@ from reference_agent.catalog.quirks import QuirkKind
 from reference_agent.catalog.shares import roughly
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.evidence.traps.checks import Check, Reading, count_if
-from reference_agent.evidence.traps.subject import FAR_FUTURE, Field, Subject, listed, names
-from reference_agent.evidence.traps.wording import codes
+from reference_agent.evidence.traps.subject import FAR_FUTURE, Field, Subject, listed, names, spelled_out
 from reference_agent.okf.markup import code
 
 Entity = tuple[Field, ...]
@@ -56,7 +55,7 @@ def _seconds(field: Field) -> str:
         return dialect.to_epoch(time_code.as_time(dialect, within))
     if field.kind is Kind.TEXT and field.days and "-" in (field.figures.low or ""):
         return dialect.to_epoch(f"CASE WHEN {dialect.is_date(field.sql)} THEN {field.sql} END")
-    return dialect.to_epoch(field.sql) if field.kind in (Kind.DATE, Kind.TIMESTAMP) else ""
+    return dialect.to_epoch(field.sql) if field.kind.has_day else ""
 
 
 def _never(end: Field) -> str:
@@ -118,7 +117,7 @@ def _interval(entity: Entity, start: Field, end: Field, flags: Sequence[Field]) 
             return None
         same = [flag for flag, count in zip(flags, agreeing, strict=True) if count == rows]
         evidence = (
-            f"{_share(followed, rows)} are earlier versions of their {codes(names(entity))}: "
+            f"{_share(followed, rows)} are earlier versions of their {spelled_out(entity)}: "
             f"{code(end.name)} meets the next row's {code(start.name)}."
         )
         columns = names([start, end, *same[:1]])
@@ -168,7 +167,7 @@ def _flagged(entity: Entity, order: Field, flags: Sequence[Field]) -> Check:
         if flag is None or followed < _FEWEST_FLAGGED_SUCCESSIONS:
             return None
         evidence = (
-            f"{_share(followed, rows)} are earlier versions of their {codes(names(entity))}: "
+            f"{_share(followed, rows)} are earlier versions of their {spelled_out(entity)}: "
             f"{code(flag.name)} is set on just the latest by {code(order.name)}."
         )
         columns = names([order, flag])

@@ -13,7 +13,7 @@ from reference_agent.sql.checks import aggregates, fan_out, filters, joins, lite
 from reference_agent.sql.checks.query import Flaw, Query
 from reference_agent.sql.flow.tracing import trace
 from reference_agent.sql.knowledge import Knowledge
-from reference_agent.sql.parsing import TOO_DEEP, UnreadableSql, resolve
+from reference_agent.sql.parsing import UnreadableSql, resolve, too_deep
 
 _RULES: tuple[Callable[[Query], Iterator[Flaw]], ...] = (
     names.unknown_table,
@@ -63,15 +63,13 @@ def check_query(
     try:
         tree, resolution = resolve(sql, knowledge.catalog)
         if change := tree.find(exp.DML):
-            raise UnreadableSql(
-                f"{change.key.upper()} is not checked. Write a SELECT query.", _line_of(change)
-            )
+            message = f"{change.key.upper()} is not checked."
+            raise UnreadableSql(message, "Write a SELECT query.", _line_of(change))
         query = Query(resolution, trace(tree, resolution), knowledge)
         flaws = [(name, flaw) for name, rule in RULES.items() if name not in silenced for flaw in rule(query)]
     except (UnreadableSql, RecursionError) as error:
-        unreadable = error if isinstance(error, UnreadableSql) else UnreadableSql(TOO_DEEP)
-        message, _, remedy = str(unreadable).rpartition(". ")
-        return [Problem(unreadable.line, UNREADABLE, f"{message}.", remedy)]
+        unreadable = error if isinstance(error, UnreadableSql) else too_deep()
+        return [Problem(unreadable.line, UNREADABLE, unreadable.message, unreadable.remedy)]
     flaws = [(n, flaw) for n, flaw in flaws if n != "unknown-table" or flaw.node.name.lower() not in created]
     problems = sorted(Problem(_line_of(flaw.node), name, flaw.message, flaw.remedy) for name, flaw in flaws)
     # An aggregate that HAVING or ORDER BY repeats is reported once.

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterator
 
-from reference_agent.catalog import Kind
 from reference_agent.sql.checks.narrowing import is_named, is_narrowed
 from reference_agent.sql.checks.query import Flaw, Query, alias_words, listed, singular_words
 from reference_agent.sql.flow.model import Aggregate, Function, Grain, Read
@@ -98,7 +97,7 @@ def _is_meant(query: Query, aggregate: Aggregate, owners: frozenset[Grain], many
     if not aggregate.value.amounts:
         return aggregate.function is Function.AVERAGE and _is_looked_up(aggregate, owner, many)
     knowledge, table = query.knowledge, owner.table
-    has_time = any(column.kind in (Kind.DATE, Kind.TIMESTAMP) for column in table.columns)
+    has_time = any(column.kind.has_day for column in table.columns)
     is_event = has_time and any(join.to_table != table.ref for join in knowledge.joins_from(table))
     is_looked_up = _is_looked_up(aggregate, owner, many)
     if not any(join.to_table == table.ref for join in knowledge.joins_from(many.table)):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from reference_agent.catalog import Join, Kind, TableRef
+from reference_agent.catalog.graphs import reachable
 from reference_agent.catalog.traps import TrapKind
 from reference_agent.catalog.words import words
 from reference_agent.sql.checks.query import Flaw, Query, listed, named
@@ -15,7 +16,6 @@ from reference_agent.sql.flow.model import Field, Read
 from reference_agent.sql.joins import on_clause
 from reference_agent.sql.parsing import UnreadableSql, parse
 
-_TIMES = (Kind.DATE, Kind.TIMESTAMP)
 _REFERENCE_WORDS = frozenset({"id", "key", "code", "no", "nr", "number", "ref", "sk", "fk", "by", "uuid"})
 
 _Pair = frozenset[Field]
@@ -138,11 +138,7 @@ def _are_connected(reads: tuple[Read, Read], links: list[_Link]) -> bool:
     for one, other in (link.reads for link in links):
         neighbours[one].add(other)
         neighbours[other].add(one)
-    reached, pending = set(), [reads[0]]
-    while pending:
-        reached.add(read := pending.pop())
-        pending += neighbours[read] - reached
-    return reads[1] in reached
+    return reads[1] in reachable([reads[0]], neighbours.__getitem__)
 
 
 def _has_other_conditions(query: Query, link: _Link) -> bool:
@@ -158,7 +154,7 @@ def _has_other_conditions(query: Query, link: _Link) -> bool:
 def _is_unlikely(query: Query, pair: _Pair, known: list[Join]) -> bool:
     """Not every true join is known, so something must speak against this one."""
     columns = [one.read.table.by_name.get(one.column) for one in pair]
-    if not all(columns) or any(column and column.kind in _TIMES for column in columns):
+    if not all(columns) or any(column and column.kind.has_day for column in columns):
         return False
     one, other = sorted(pair, key=lambda each: _is_key(query, each))
     if _meanings(query, one) & _meanings(query, other):
@@ -202,15 +198,14 @@ def _may_refer_to(query: Query, one: Field, other: Field, known: list[Join]) -> 
 
 def _meanings(query: Query, one: Field) -> set[tuple[TableRef, str]]:
     """The column, and those that it refers to, directly or through others."""
-    knowledge = query.knowledge
-    found, pending = set(), [(one.read.table.ref, one.column)]
-    while pending:
-        found.add(end := pending.pop())
-        table = knowledge.catalog.by_ref.get(end[0])
-        for join in knowledge.joins_from(table) if table else ():
-            targets = zip(join.columns, join.to_columns, strict=True)
-            pending += {(join.to_table, to) for name, to in targets if name == end[1]} - found
-    return found
+
+    def parents(column: tuple[TableRef, str]) -> Iterator[tuple[TableRef, str]]:
+        if table := query.knowledge.catalog.by_ref.get(column[0]):
+            for join in query.knowledge.joins_from(table):
+                pairs = zip(join.columns, join.to_columns, strict=True)
+                yield from ((join.to_table, to) for name, to in pairs if name == column[1])
+
+    return set(reachable([(one.read.table.ref, one.column)], parents))
 
 
 def _is_key(query: Query, one: Field) -> bool:
@@ -237,9 +232,7 @@ def _is_derived(query: Query, pair: _Pair) -> bool:
         if name & {re.sub("e?s$", "", word) for word in words(each.column)}:
             return True
     is_copy = any(trap.kind is TrapKind.COPY for read in (one, other) for trap in query.traps_of(read))
-    return (
-        is_copy or bool(names[0] & names[1]) or any(read.table.kind.endswith("view") for read in (one, other))
-    )
+    return is_copy or bool(names[0] & names[1]) or any(read.table.is_view for read in (one, other))
 
 
 def _known_way(query: Query, link: _Link) -> str:

@@ -14,7 +14,7 @@ def is_narrowed(query: Query, read: Read, parent: set[str], fixed: set[Hashable]
     """`parent` has the columns that name the parent, and `fixed` all that is the same within one group."""
     knowledge, table = query.knowledge, read.table
     references = {name for join in knowledge.joins_from(table) for name in join.columns}
-    times = {column.name for column in table.columns if column.kind in (Kind.DATE, Kind.TIMESTAMP)}
+    times = {column.name for column in table.columns if column.kind.has_day}
     if query.is_thinned(read) or read.fields((references | times) - parent) & fixed:
         return True  # as the lines of an order, taken product by product
     for condition in query.conditions_on(read.fields(references - parent)):

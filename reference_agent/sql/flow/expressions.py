@@ -15,6 +15,7 @@ from reference_agent.sql.flow.model import (
     Value,
     merged,
 )
+from reference_agent.sql.parsing import conjuncts
 
 _FUNCTIONS = {
     Function.SUM: (exp.Sum,),
@@ -62,13 +63,8 @@ class Expressions:
 
     def require(self, test: exp.Expr) -> None:
         """Record the conditions of a WHERE, ON, HAVING or QUALIFY."""
-        pending = [test]
-        while pending:
-            node = pending.pop().unnest()
-            if isinstance(node, exp.And):
-                pending += [node.right, node.left]
-            else:
-                self._condition(node)
+        for node in conjuncts(test):
+            self._condition(node.unnest())
 
     def equate(self, node: exp.Expr, left: Value, right: Value, is_join: bool = True) -> None:
         self._flow.used |= left.fields | right.fields

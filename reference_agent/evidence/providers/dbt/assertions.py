@@ -11,8 +11,9 @@ from sqlglot.errors import SqlglotError
 from reference_agent.catalog import Kind, Table
 from reference_agent.catalog.claims import Claim, JoinsTo, Key, Origin, Place, RowRule, Statement, Values
 from reference_agent.catalog.lookup import name_parts
-from reference_agent.evidence.providers.dbt.manifest import Constraint, Fields, Node, as_list
+from reference_agent.evidence.providers.dbt.manifest import Constraint, Node, as_list
 from reference_agent.evidence.providers.dbt.project import Project
+from reference_agent.evidence.providers.dbt.semantic_layer import Fields
 
 _REFERENCES = re.compile(r"(?P<table>.+?)\s*\((?P<columns>[^()]+)\)\s*", re.DOTALL)
 _NAME = re.compile(r'[\w.]+|"[^"]+"|`[^`]+`')

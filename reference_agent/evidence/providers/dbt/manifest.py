@@ -10,6 +10,13 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from reference_agent.errors import UsageError
+from reference_agent.evidence.providers.dbt.semantic_layer import (
+    Dependent,
+    DependsOn,
+    Fields,
+    MetricNode,
+    SemanticModel,
+)
 from reference_agent.okf import markup
 
 MAX_BYTES = 500 * 2**20
@@ -18,7 +25,6 @@ _CALL = re.compile(r"\b(ref|source)\s*\(([^()]*)\)")
 _VERSION = re.compile(r"\b(?:v|version)\s*=\s*['\"]?([\w.]+)['\"]?")
 _QUOTED = re.compile(r"['\"]([^'\"]*)['\"]")
 
-Fields = dict[str, Any]
 Tags = list[str] | str | None
 
 
@@ -53,6 +59,7 @@ class Described:
     """A column, and what a node has in common with one."""
 
     name: str = ""
+
     description: str | None = None
     meta: Fields | None = None
     tags: Tags = None
@@ -71,11 +78,6 @@ class Described:
     @property
     def all_tags(self) -> list[str]:
         return [*as_list(self.tags), *as_list(self.settings.tags)]
-
-
-@dataclass(slots=True)
-class DependsOn:
-    nodes: list[str] | None = None
 
 
 @dataclass(slots=True)
@@ -138,119 +140,13 @@ class Owner:
 
 
 @dataclass(slots=True)
-class Owned:
+class Owned(Dependent):
     """An exposure or a group."""
 
-    name: str
     label: str | None = None
     type: str | None = None
     url: str | None = None
     owner: Owner | None = None
-    depends_on: DependsOn | None = None
-
-
-@dataclass(slots=True)
-class Element:
-    """An entity, dimension or measure of a semantic model."""
-
-    name: str
-    type: str | None = None
-    expr: str | int | float | bool | None = None
-    type_params: Fields | None = None
-    agg: str | None = None
-    agg_params: Fields | None = None
-    agg_time_dimension: str | None = None
-    non_additive_dimension: Fields | None = None
-
-    @property
-    def sql(self) -> str:
-        return self.name if self.expr is None else str(self.expr).strip()
-
-
-@dataclass(slots=True)
-class Defaults:
-    agg_time_dimension: str | None = None
-
-
-@dataclass(slots=True)
-class SemanticModel:
-    name: str
-    depends_on: DependsOn | None = None
-    defaults: Defaults | None = None
-    primary_entity: str | None = None
-    entities: list[Element] | None = None
-    dimensions: list[Element] | None = None
-    measures: list[Element] | None = None
-
-    @property
-    def node_id(self) -> str:
-        return next(iter((self.depends_on and self.depends_on.nodes) or ()), "")
-
-    @property
-    def keys(self) -> list[Element]:
-        return [entity for entity in self.entities or () if entity.type in ("primary", "unique")]
-
-
-@dataclass(slots=True)
-class Condition:
-    where_sql_template: str
-
-
-@dataclass(slots=True)
-class Filter:
-    where_filters: list[Condition] = field(default_factory=list)
-
-
-@dataclass(slots=True)
-class Input:
-    """A measure or a metric, as another metric uses it."""
-
-    name: str
-    alias: str | None = None
-    filter: Filter | None = None
-    offset_window: Any = None
-    offset_to_grain: Any = None
-
-
-@dataclass(slots=True)
-class Aggregation:
-    """Newer projects give this in the metric, and have no measures."""
-
-    semantic_model: str
-    agg: str
-    agg_params: Fields | None = None
-    agg_time_dimension: str | None = None
-    non_additive_dimension: Fields | None = None
-
-
-@dataclass(slots=True)
-class Accumulation:
-    window: Fields | None = None
-    grain_to_date: str | None = None
-    metric: Input | None = None
-
-
-@dataclass(slots=True)
-class MetricParams(Accumulation):
-    measure: Input | None = None
-    input_measures: list[Input] | None = None
-    numerator: Input | None = None
-    denominator: Input | None = None
-    expr: str | int | None = None
-    metrics: list[Input] | None = None
-    metric_aggregation_params: Aggregation | None = None
-    cumulative_type_params: Accumulation | None = None
-
-
-@dataclass(slots=True)
-class MetricNode:
-    name: str
-    label: str | None = None
-    description: str | None = None
-    type: str | None = None
-    type_params: MetricParams = field(default_factory=MetricParams)
-    filter: Filter | None = None
-    depends_on: DependsOn | None = None
 
 
 @dataclass
@@ -308,12 +204,11 @@ def load_manifest(path: Path) -> Manifest:
     if not isinstance(fields, dict) or "nodes" not in fields or _is_another_artifact(fields):
         raise _refusal(path, f"is not a dbt manifest. {_REMEDY}")
     try:
-        manifest = TypeAdapter(Manifest).validate_python({k: v for k, v in fields.items() if v is not None})
+        return TypeAdapter(Manifest).validate_python({k: v for k, v in fields.items() if v is not None})
     except ValidationError as error:
         first = error.errors()[0]
         place = markup.shortened(" > ".join(map(str, first["loc"])), 200)
         raise _refusal(path, f"has a shape that is not known, at {place}: {first['msg']}") from None
-    return manifest
 
 
 def as_list(value: Any) -> list[Any]:

@@ -49,7 +49,7 @@ def meaning_claims(project: Project) -> Iterator[Claim]:
     for exposure_id, exposure in sorted(manifest.exposures.items()):
         name = exposure.label or exposure.name
         statement = Exposure(name, exposure.type or "", exposure.url or "", str(exposure.owner or ""))
-        for node_id in project.stored_inputs((exposure.depends_on and exposure.depends_on.nodes) or ()):
+        for node_id in project.stored_inputs(exposure.inputs):
             if read := project.tables.get(node_id):
                 yield Claim(read.ref, statement, Origin.DBT, Place(exposure_id, exposure.name))
 

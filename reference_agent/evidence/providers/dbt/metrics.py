@@ -8,9 +8,16 @@ from sqlglot import exp
 
 from reference_agent.catalog import Table, TableRef
 from reference_agent.catalog.claims import Claim, Metric, Origin, Place
-from reference_agent.evidence.providers.dbt.manifest import Element, Filter, Input, MetricNode, SemanticModel
+from reference_agent.catalog.graphs import reachable
 from reference_agent.evidence.providers.dbt.meaning import as_prose
 from reference_agent.evidence.providers.dbt.project import Project
+from reference_agent.evidence.providers.dbt.semantic_layer import (
+    Element,
+    Input,
+    MetricFilter,
+    MetricNode,
+    SemanticModel,
+)
 from reference_agent.sql.partitions import any_partition
 
 MAX_PARTS = 30  # of one metric, which also ends a circle of metrics
@@ -82,15 +89,14 @@ class _Layer:
         raise _NoQuery(f"the table of `{model.name}` is not in this bundle")
 
     def tables_under(self, metric_id: str) -> list[TableRef]:
-        manifest, found, seen = self.project.manifest, [], [metric_id]
-        for name in seen:
-            if table := self.project.tables.get(name):
-                found.append(table.ref)
-            elif (
-                node := manifest.metrics.get(name) or manifest.semantic_models.get(name)
-            ) and node.depends_on:
-                seen += [other for other in node.depends_on.nodes or () if other not in seen]
-        return found
+        """The tables that a metric rests on, through other metrics and semantic models."""
+        manifest, tables = self.project.manifest, self.project.tables
+
+        def inputs(name: str) -> list[str]:
+            node = manifest.metrics.get(name) or manifest.semantic_models.get(name)
+            return node.inputs if node else []
+
+        return [tables[name].ref for name in reachable([metric_id], inputs) if name in tables]
 
 
 @dataclass
@@ -101,7 +107,7 @@ class _Writer:
     joined: list[TableRef] = field(default_factory=list)  # the tables that it reads
     parts: int = 0
 
-    def query(self, node: MetricNode, alias: str, filters: list[Filter | None]) -> str:
+    def query(self, node: MetricNode, alias: str, filters: list[MetricFilter | None]) -> str:
         self.parts += 1
         if self.parts > MAX_PARTS:
             raise _NoQuery(f"it has more than {MAX_PARTS} parts")
@@ -135,7 +141,7 @@ class _Writer:
         raise _NoQuery("the manifest lacks its measure")
 
     def _combined(
-        self, expression: str, alias: str, inputs: dict[str, Input], filters: list[Filter | None]
+        self, expression: str, alias: str, inputs: dict[str, Input], filters: list[MetricFilter | None]
     ) -> str:
         parts = []
         for number, (name, used) in enumerate(inputs.items(), 1):
@@ -149,7 +155,7 @@ class _Writer:
         return f"SELECT {expression} AS {self.layer.dialect.quote(alias)}\nFROM " + " CROSS JOIN ".join(parts)
 
     def _simple(
-        self, model: SemanticModel, measure: Element, alias: str, filters: list[Filter | None]
+        self, model: SemanticModel, measure: Element, alias: str, filters: list[MetricFilter | None]
     ) -> str:
         table, joins = self.layer.table(model), dict[str, str]()
         templates = [c.where_sql_template.strip() for found in filters if found for c in found.where_filters]

@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from urllib.parse import unquote
 
 from reference_agent.catalog import Catalog, Dataset, Table, TableRef
+from reference_agent.catalog.graphs import reachable
 from reference_agent.errors import UsageError
 from reference_agent.evidence.providers.dbt.manifest import Manifest, Node
 from reference_agent.okf import markup
@@ -66,16 +67,12 @@ class Project:
 
     def stored_inputs(self, node_ids: Iterable[str]) -> list[str]:
         """The same nodes, with each ephemeral model replaced by what it reads."""
-        found, seen, waiting = [], set(), list(node_ids)
-        while waiting:
-            node = self.manifest.by_id.get(node_id := waiting.pop())
-            if node and node_id not in seen:
-                seen.add(node_id)
-                if node.is_table:
-                    found.append(node_id)
-                else:
-                    waiting += node.inputs
-        return sorted(found)
+
+        def inputs(node_id: str) -> list[str]:
+            node = self.manifest.by_id.get(node_id)
+            return node.inputs if node and not node.is_table else []
+
+        return sorted(self._stored.keys() & reachable(node_ids, inputs))
 
     def both_sides(self) -> str:
         """For a manifest that matches nothing."""

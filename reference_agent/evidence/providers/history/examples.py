@@ -15,8 +15,7 @@ from reference_agent.evidence.providers.history.queries import Query, read_query
 from reference_agent.evidence.providers.history.scanning import scanner_for
 from reference_agent.evidence.providers.history.tally import Variant
 from reference_agent.okf.markup import shortened
-from reference_agent.sql.conditions import conjuncts
-from reference_agent.sql.parsing import static_problems
+from reference_agent.sql.parsing import conjuncts, static_problems
 
 MOST_A_TABLE = 3
 

@@ -76,7 +76,7 @@ def _chooses_a_period(query: Query, table: Table, test: exp.Expr) -> bool:
         return True
     values = [literal.name for literal in test.find_all(exp.Literal)]
     dates = [value for value in values if value[4:5] == "-" or (len(value) == 4 and value.isdigit())]
-    is_about_time = dates or any(column.kind in (Kind.DATE, Kind.TIMESTAMP) for column in columns)
+    is_about_time = dates or any(column.kind.has_day for column in columns)
     is_open_end = bool(dates) and all(not "1971" <= value[:4] <= "2099" for value in dates)
     return bool(is_about_time and test.find(*_RANGES, exp.EQ, exp.In)) and not is_open_end
 

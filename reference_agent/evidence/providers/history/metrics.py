@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from reference_agent.catalog import Catalog, Join, Kind, TableRef
+from reference_agent.catalog import Catalog, Join, TableRef
 from reference_agent.catalog.claims import Metric
 from reference_agent.catalog.words import split_words
 from reference_agent.evidence.providers.history.filters import NEARLY_ALL, Filter
 from reference_agent.evidence.providers.history.habits import Habits, Support
 from reference_agent.evidence.providers.history.queries import Query
 from reference_agent.evidence.providers.history.tally import Variant
-from reference_agent.sql.partitions import any_partition, shard_filter
+from reference_agent.sql.partitions import required_conditions
 
 MOST_A_TABLE = 5
 
@@ -127,9 +127,7 @@ class Metrics:
         )
 
     def _where(self, ref: TableRef, conditions: list[str]) -> list[str]:
-        table = self._catalog.by_ref[ref]
-        needed = shard_filter(self._catalog, table, table.shards), any_partition(table, self._catalog.dialect)
-        return [*conditions, *filter(None, needed)]
+        return [*conditions, *required_conditions(self._catalog, self._catalog.by_ref[ref])]
 
     def _among_parents(self, join: Join, conditions: list[str]) -> str:
         """Unlike a join, this cannot multiply rows."""
@@ -159,7 +157,7 @@ def _filtered_by_hidden_values(query: Query) -> set[str]:
     """Times aside, since every question has its own period."""
     tests = (test for _, test in query.tests() if not query.literals.are_harmless(test, query.names))
     origins = filter(None, (query.origin(node) for test in tests for node in test.find_all(exp.Column)))
-    return {column.name for _, column in origins if column.kind not in (Kind.DATE, Kind.TIMESTAMP)}
+    return {column.name for _, column in origins if not column.kind.has_day}
 
 
 def _says_something(name: str, expression: exp.Expr) -> bool:

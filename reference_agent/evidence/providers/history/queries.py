@@ -7,8 +7,7 @@ from sqlglot import exp
 
 from reference_agent.catalog import Catalog, Column, Dialect, Table, TableRef
 from reference_agent.evidence.providers.history.literals import Literals
-from reference_agent.sql.conditions import conjuncts
-from reference_agent.sql.parsing import TOO_DEEP, UnreadableSql, parse
+from reference_agent.sql.parsing import conjuncts, parse, too_deep
 from reference_agent.sql.resolution import Resolution
 
 
@@ -92,7 +91,7 @@ def read_query(
     try:
         query = Query(tree, Resolution(tree, catalog), catalog, literals)
     except RecursionError:
-        raise UnreadableSql(TOO_DEEP) from None
+        raise too_deep() from None
     return query if query.tables else None
 
 

@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from reference_agent.catalog import Catalog, Table, TableRef
 from reference_agent.catalog.claims import Use
+from reference_agent.catalog.graphs import reachable
 from reference_agent.evidence.providers.history.habits import Habits, Support
 from reference_agent.evidence.providers.history.queries import Query
 from reference_agent.evidence.providers.history.tally import Variant
@@ -49,7 +50,7 @@ class Uses:
     ) -> Iterator[tuple[TableRef, Use]]:
         """`inputs` says what each view or model is built from: who reads that reads these too."""
         weights = {ref: self._habits.weight(support) for ref, support in self._habits.tables.items()}
-        feeding = _feeding(list(weights), inputs)
+        feeding = set(reachable(weights, lambda ref: inputs.get(ref, ())))
         most = max(weights.values())
         can_miss = is_complete and self._habits.everything.runs.total() >= FEWEST_RUNS
         built_upon = {ref for refs in inputs.values() for ref in refs}
@@ -88,12 +89,3 @@ def _is_much(weight: float, was_much: bool | None) -> bool:
     if was_much is None:
         return weight >= _MUCH
     return weight >= (_MUCH / _DOUBT if was_much else _MUCH * _DOUBT)
-
-
-def _feeding(read: list[TableRef], inputs: Mapping[TableRef, Sequence[TableRef]]) -> set[TableRef]:
-    found: set[TableRef] = set()
-    while read:
-        new = set(inputs.get(read.pop(), ())) - found
-        found |= new
-        read += new
-    return found

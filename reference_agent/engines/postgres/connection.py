@@ -1,0 +1,71 @@
+"""From a URL to a connection, with messages that never quote the URL."""
+
+from reference_agent.engines.protocol import Row
+from reference_agent.errors import UsageError
+
+try:
+    import psycopg
+    from psycopg.abc import AdaptContext, Buffer
+    from psycopg.adapt import Loader
+    from psycopg.conninfo import conninfo_to_dict, make_conninfo
+    from psycopg.types.datetime import DateLoader, TimestampLoader, TimestamptzLoader
+except ImportError:
+    raise UsageError(
+        "--source postgres needs the postgres extra. In a clone of this project, run: "
+        "pip install '.[postgres]'"
+    ) from None
+
+Error = psycopg.Error
+QueryCanceled = psycopg.errors.QueryCanceled
+Connection = psycopg.Connection[Row]
+
+URL_FORM = "postgresql://user@host:5432/database"
+CONNECTION_DEFAULTS = {"connect_timeout": "10", "fallback_application_name": "reference-agent"}
+
+
+def open_connection(settings: dict[str, str]) -> Connection:
+    settings = {**CONNECTION_DEFAULTS, **settings, "client_encoding": "utf8"}
+    return psycopg.connect(make_conninfo(**settings), prepare_threshold=None)
+
+
+def open_read_only(settings: dict[str, str]) -> Connection:
+    connection = open_connection(settings)
+    connection.read_only = True
+    loaders: dict[str, type[Loader]] = {
+        "date": DateLoader,
+        "timestamp": TimestampLoader,
+        "timestamptz": TimestamptzLoader,
+    }
+    for name, loader in loaders.items():
+        connection.adapters.register_loader(name, _lenient(loader))
+    return connection
+
+
+def parse_url(url: str) -> dict[str, str]:
+    """The parser's own messages quote the URL, and a misread password would show up as a host or a name."""
+    try:
+        settings = {key: str(value) for key, value in conninfo_to_dict(url).items()}
+    except (psycopg.Error, UnicodeError):
+        settings = None
+    if settings is None or any("@" in settings.get(key, "") for key in ("host", "port", "dbname")):
+        raise UsageError(
+            f"--dataset must be a URL like {URL_FORM}. "
+            "Percent-encode special characters in a password, or put it in PGPASSWORD."
+        )
+    return settings
+
+
+def _lenient(loader: type[Loader]) -> type[Loader]:
+    """Python has no `infinity` and no year before 1, so such a date comes as text."""
+
+    class Lenient(Loader):
+        def __init__(self, oid: int, context: AdaptContext | None = None) -> None:
+            self._strict = loader(oid, context)
+
+        def load(self, data: Buffer) -> object:
+            try:
+                return self._strict.load(data)
+            except psycopg.DataError:
+                return bytes(data).decode()
+
+    return Lenient
