@@ -224,3 +224,14 @@ def test_a_document_says_each_figure_once_and_claims_none_that_failed(database_o
     assert "| 2020-01-01; **constant** |" in table
     assert "**Time range:** 2020-01-01, by `day`" in table
     assert ("**Not measured:**" in view, "**Measured:**" in view) == (True, False)
+
+
+@pytest.mark.parametrize(("most_exact", "is_estimate"), [(199, True), (200, False)])
+def test_distinct_counts_of_a_very_large_duckdb_table_are_estimates(
+    database_on, monkeypatch, most_exact, is_estimate
+):
+    monkeypatch.setattr(profiles, "_MOST_EXACT_ROWS", most_exact)
+    source, catalog = database_on("duckdb", ORDERS, insert("orders", orders()))
+    profile = profile_table(source, catalog, catalog.by_ref["orders"], Privacy())
+    assert profile.columns["id"].distinct_is_estimate is is_estimate
+    assert (profile.rows, profile.key) == (200, ("id",))

@@ -31,6 +31,9 @@ SETTINGS = {
     "allow_community_extensions": "false",
     "python_enable_replacements": "false",
     "memory_limit": "2GB",
+    # Otherwise each thread keeps what a large query has freed.
+    "allocator_flush_threshold": "16MB",
+    "allocator_bulk_deallocation_flush_threshold": "16MB",
 }
 # The others read files, or change the database's state although they stand in a SELECT.
 HARMLESS_TABLE_FUNCTIONS = {"unnest", "range", "generate_series", "json_each", "json_tree"}

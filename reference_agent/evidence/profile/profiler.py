@@ -1,6 +1,8 @@
 """Measure a table: nulls, distinct counts, ranges, values, quirks, its time span and its key."""
 
+import threading
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 
 from reference_agent.catalog import Catalog, ColumnProfile, Profile, Reason, Table
@@ -43,6 +45,9 @@ _SAID_OF_EVERY_ROW = (
 _TOO_DEEP = f"Fields below {MOST_LEVELS} levels, or inside more than {MOST_ARRAYS} arrays, are not measured."
 _MOST_EXACT_ROWS = 20_000_000  # above this, distinct counts are estimates where the engine has them
 _MOST_ROWS_OF_A_ROW_STORE = 5_000_000
+# A local column store gives one query every core, so two large ones at once only add up their memory.
+_LARGE_TABLE_TURN = threading.Lock()
+_LARGE_ROWS = 1_000_000
 
 
 def profile_table(
@@ -114,12 +119,19 @@ class Profiler:
         if not self._probes:
             missing = "a policy of the source protects every column." if self.table.columns else ""
             return Profile(rows=declared_rows, columns=self.unmeasured(), missing=missing)
-        if self._catalog.dialect.is_row_store and self.table.kind == "table" and declared_rows is None:
+        is_free = self._source.bytes_left is None
+        if is_free and self.table.kind == "table" and declared_rows is None:
             ((rows,),) = self._source.query(f"SELECT COUNT(*) FROM {self.table.sql_name}")
             self.table = replace(self.table, rows=rows)
         left = self._source.bytes_left
         scope = self._choose_scope(left if share is None or left is None else min(share, left))
-        profile = self._measure(scope)
+        is_large = (self.table.rows or 0) > _LARGE_ROWS
+        with (
+            _LARGE_TABLE_TURN
+            if is_large and is_free and not self._catalog.dialect.is_row_store
+            else nullcontext()
+        ):
+            profile = self._measure(scope)
         if scope.is_restricted:
             profile = _as_seen_by_this_account(profile, declared_rows)
         if scope.label == VISIBLE_ROWS and not profile.measured_rows:
