@@ -1,7 +1,8 @@
-"""`validate` and `search` on a generated bundle of 60,000 concepts."""
+"""`validate` and `search` on 60,000 generated concepts, and on as many copies of real ones."""
 
 import asyncio
 import random
+import shutil
 import statistics
 import sys
 import tempfile
@@ -13,7 +14,7 @@ from mcp import Client, StdioServerParameters
 
 from benchmarks.figures import Figure, run_command, run_process
 from reference_agent.okf.workers import workers_for
-from tests.support.needs import TOOLS
+from tests.support.needs import SHARED_DATA, TOOLS
 
 CONCEPTS = 60_000
 NOTES = 30_000
@@ -25,16 +26,23 @@ def measure() -> list[Figure]:
     with tempfile.TemporaryDirectory() as scratch:
         bundle, env = Path(scratch, "bundle"), {"XDG_CACHE_HOME": str(Path(scratch, "cache"))}
         words = write_bundle(bundle, CONCEPTS)
-        notes, other_cache = Path(scratch, "notes"), {"XDG_CACHE_HOME": str(Path(scratch, "other"))}
-        write_notes(notes, NOTES, words)
-        return [*validation(bundle), *searching(bundle, words, env), *on_notes(notes, other_cache)]
+        figures = [*validation(bundle), *searching(bundle, words, env)]
+        if (SHARED_DATA / "bundles").is_dir():
+            copy_real_bundles(other := Path(scratch, "real"), CONCEPTS)
+            return figures + ratios(other, "real files", env)
+        write_notes(other := Path(scratch, "notes"), NOTES, words)
+        return figures + ratios(other, "generated files with nested frontmatter", env)
 
 
 def _validation_times(bundle: Path) -> tuple[float, float, float]:
     """The best seconds of `okf-parser` and of `validate`, and the peak memory of our largest process."""
     checker = TOOLS / "okf-parser" / "bin" / "okf-parser"
     rounds = [
-        (run_process(checker, "check", bundle), run_command("validate", "--bundle", bundle)) for _ in range(3)
+        (
+            run_process(checker, "check", bundle, ok=(0, 1)),
+            run_command("validate", "--bundle", bundle, ok=(0, 1)),
+        )
+        for _ in range(3)
     ]
     theirs, ours = (min(run.seconds for run in runs) for runs in zip(*rounds, strict=True))
     return theirs, ours, rounds[0][1].peak_mb
@@ -51,15 +59,13 @@ def validation(bundle: Path) -> list[Figure]:
     ]
 
 
-def on_notes(bundle: Path, env: dict[str, str]) -> list[Figure]:
+def ratios(bundle: Path, files: str, env: dict[str, str]) -> list[Figure]:
     theirs, ours, _ = _validation_times(bundle)
     cold = run_command("search", "bade", "--bundle", bundle, env=env, ok=(0, 1)).seconds
     return [
+        Figure(f"`validate`, against `okf-parser check`, {files}", ours / theirs, "×", at_most=1.25),
         Figure(
-            "`validate`, against `okf-parser check`, nested frontmatter", ours / theirs, "×", at_most=1.25
-        ),
-        Figure(
-            "`search`, building the cache, against `validate`, nested frontmatter",
+            f"`search`, building the cache, against `validate`, {files}",
             cold / ours,
             "×",
             at_most=6,
@@ -95,6 +101,18 @@ async def _served_milliseconds(bundle: Path, queries: list[str], env: dict[str, 
             return (time.perf_counter() - start) * 1000
 
         return [statistics.median([await round_trip(query) for _ in range(3)]) for query in queries]
+
+
+def copy_real_bundles(root: Path, files: int) -> None:
+    """Bundles by others, side by side, as often as it takes. Their root indexes fit no subfolder."""
+    originals = SHARED_DATA / "bundles"
+    paths = [path.relative_to(originals) for path in originals.rglob("*.md")]
+    paths = [path for path in paths if path.parts[1:] != ("index.md",)]
+    for number in range(files):
+        copy, path = divmod(number, len(paths))
+        target = root / f"copy{copy}" / paths[path]
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(originals / paths[path], target)
 
 
 def write_notes(root: Path, concepts: int, words: list[str]) -> None:

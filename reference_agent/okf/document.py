@@ -91,6 +91,8 @@ class Document:
 
 
 def as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value.strip()
     if isinstance(value, bool):
         return str(value).lower()
-    return "" if value is None or isinstance(value, list | dict) else str(value).strip()
+    return "" if value is None or isinstance(value, list | dict) else str(value)

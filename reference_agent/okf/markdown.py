@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyromark
 
@@ -25,8 +25,7 @@ _NEEDS_PARSER = re.compile(r"\n(?: +[#`]| *[<~]| *[=-]+ *$)", re.MULTILINE)
 _UNDEFINED_FOOTNOTE = re.compile(r"(?<!\\)\[\^([^\[\]\s]+)\]")
 
 
-@dataclass(frozen=True, slots=True)
-class Node:
+class Node(NamedTuple):  # a third of a frozen dataclass's cost, and a document has hundreds
     """An element, under pulldown-cmark's name for it: Heading, Link, CodeBlock, InlineHtml and so on."""
 
     kind: str
@@ -62,13 +61,12 @@ def _nodes(text: str) -> list[Node]:
     offsets = None if text.isascii() else _character_offsets(text)
     events: Any = pyromark.events_with_range(text, options=_OPTIONS)
     for event, span in events:
-        kind, detail = _named(event)
-        if kind == "End":
+        is_tagged = type(event) is dict
+        if is_tagged and "End" in event:
             depth -= 1
             continue
-        opens = kind == "Start"
-        if opens:
-            kind, detail = _named(detail)
+        opens = is_tagged and "Start" in event
+        kind, detail = _named(event["Start"] if opens else event)
         start, end = span["start"], span["end"]
         if offsets:
             start, end = offsets[start], offsets[end]

@@ -18,7 +18,7 @@ def parse_time(value: Any) -> datetime | None:
         moment = datetime.fromisoformat(text) if _RFC_3339.fullmatch(text) else None
     except ValueError:
         return None
-    return moment and moment.replace(tzinfo=moment.tzinfo or UTC)
+    return moment.replace(tzinfo=UTC) if moment and not moment.tzinfo else moment
 
 
 def format_time(moment: datetime) -> str:
