@@ -14,6 +14,7 @@ from reference_agent.documents.trap_fields import traps_in
 from reference_agent.okf import links
 from reference_agent.okf.document import Document
 from reference_agent.store.joins import rejected_joins
+from reference_agent.store.rechecks import evidence_key
 from reference_agent.store.state import State
 
 
@@ -62,7 +63,7 @@ class BundleView:
 
     def measurement(self, concept_id: str) -> Measurement | None:
         """What `enrich` last measured of a table."""
-        return self._state.load(f"evidence/{concept_id}", Measurement) if self._state else None
+        return self._state.load(evidence_key(concept_id), Measurement) if self._state else None
 
     def profiles(self, catalog: Catalog) -> dict[TableRef, Profile]:
         stored = ((ref, self.measurement(concept_id)) for ref, concept_id in catalog.ids.items())

@@ -87,8 +87,13 @@ class State:
         if self.load(key, type(record)) == record:
             return
         self.mark_version()
-        plain = _adapter(type(record)).dump_python(record, mode="json", exclude_defaults=True)
-        self._bundle.write(f"{FOLDER}/{key}.json", _as_json(plain))
+        self._bundle.write(f"{FOLDER}/{key}.json", _as_json(_plain(record)))
+
+    def amend(self, key: str, record: Any) -> None:
+        """Write a dataclass's fields beside those of another record, if that exists."""
+        if stored := self.load(key, dict[str, Any]):
+            others = {name: value for name, value in stored.items() if name not in vars(record)}
+            self._bundle.write(f"{FOLDER}/{key}.json", _as_json(others | _plain(record)))
 
     def move(self, key: str, new_key: str) -> None:
         with suppress(DocumentError):
@@ -104,6 +109,10 @@ class State:
         if self._version != VERSION:
             self._bundle.write(_FORMAT, _as_json({"version": VERSION}))
             self._version = VERSION
+
+
+def _plain(record: Any) -> Any:
+    return _adapter(type(record)).dump_python(record, mode="json", exclude_defaults=True)
 
 
 def _as_json(value: Any) -> bytes:

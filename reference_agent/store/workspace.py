@@ -1,4 +1,4 @@
-"""A bundle held for writing: every save respects ownership, is atomic, and reaches the log."""
+"""A bundle held for writing: every save respects ownership, is atomic, and is logged if it matters."""
 
 import posixpath
 import re
@@ -21,6 +21,8 @@ from reference_agent.store.drafting import ATTEMPTS, ATTESTED, KEEPS_CHANGING, a
 from reference_agent.store.indexes import Sentence, reworded_targets, write_indexes
 from reference_agent.store.journal import Change, Journal, Logged
 from reference_agent.store.moves import find_moves, move_state
+from reference_agent.store.newer_figures import has_only_newer_figures
+from reference_agent.store.rechecks import evidence_key
 from reference_agent.store.released import ReleasedLines
 from reference_agent.store.state import State
 
@@ -111,8 +113,9 @@ class Workspace:
     ) -> bool:
         """Apply `change` to the file as it is now, and save. True if the file changed.
 
-        `change` must be quick, and runs again if someone saves meanwhile. `why` goes into the log.
-        Raises `DocumentError` for a file that cannot be read, which is never overwritten.
+        `change` must be quick, and runs again if someone saves meanwhile. `why` goes into the log,
+        unless only figures have moved. Raises `DocumentError` for a file that cannot be read, which is
+        never overwritten.
         """
         with self._saving:
             for _ in range(ATTEMPTS):
@@ -173,7 +176,7 @@ class Workspace:
             if record and not record.measured:
                 with suppress(DocumentError):
                     draft = self.draft(concept_id)
-                    released.record(draft, self.state.load(f"evidence/{concept_id}", dict[str, Any]) or {})
+                    released.record(draft, self.state.load(evidence_key(concept_id), dict[str, Any]) or {})
                     self.state.save(record_key(concept_id), draft.record)
 
     def _draft(self, concept_id: str, data: bytes | None) -> Draft:
@@ -187,7 +190,7 @@ class Workspace:
         new = document.to_bytes()
         retired = document.deprecated and not was_deprecated
         kind: Change = "Creation" if old is None else "Deprecation" if retired else "Update"
-        if new != old:
+        if new != old and _is_worth_logging(draft, old, new):
             self._journal.note_change(kind, concept_id, why)
         remarks = _remarks(draft, hides_more=not {*draft.record.withheld} <= {*old_record.withheld})
         for remark in remarks:
@@ -227,6 +230,12 @@ class Workspace:
         then(self)
         if self._is_reported:
             self.remarks += self._journal.take_remarks()
+
+
+def _is_worth_logging(draft: Draft, old: bytes | None, new: bytes) -> bool:
+    if old is None or draft.meaning_changed or draft.replaced:
+        return True
+    return not has_only_newer_figures(old.decode(errors="replace"), new.decode(errors="replace"))
 
 
 def _remarks(draft: Draft, hides_more: bool) -> list[str]:

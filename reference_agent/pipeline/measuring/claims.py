@@ -25,7 +25,12 @@ from reference_agent.evidence.providers import PROVIDERS
 from reference_agent.evidence.providers.protocol import Given, ProviderOptions, Reading
 from reference_agent.guards.problems import Cause, Problem
 from reference_agent.pipeline.measuring.page_claims import is_free_to_check, take_page_claims
-from reference_agent.pipeline.measuring.verdicts import current_basis, keep_verdicts, tables_of
+from reference_agent.pipeline.measuring.verdicts import (
+    current_basis,
+    keep_verdicts,
+    on_other_figures,
+    tables_of,
+)
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
 from reference_agent.store.claims import ClaimStore
@@ -135,17 +140,13 @@ class Claims:
         self._store.replace(Origin.MODEL, [], exposed.__contains__)
 
     def _due(self, table: Table, measured: Collection[TableRef]) -> Iterator[Claim]:
-        basis = current_basis(self._run)
-        for checked in self._store.on(table.ref):
-            claim = checked.claim
-            if not _may_quote(claim):
-                continue
-            if isinstance(claim.statement, Withheld) and claim not in self._originals:
-                if checked.basis != basis(claim):  # its verdict is on other data
-                    yield claim
-                continue
-            is_fresh = any(ref in measured for ref in tables_of(self._originals.get(claim, claim)))
-            if is_fresh or is_free_to_check(claim) or checked.basis != basis(claim):
+        outdated = on_other_figures(self._run, table)
+        for claim in filter(_may_quote, (checked.claim for checked in self._store.on(table.ref))):
+            # A withheld rule whose origin was not read tonight cannot be tested, so its verdict stands
+            # for as long as the figures do.
+            is_testable = claim in self._originals or not isinstance(claim.statement, Withheld)
+            was_measured = any(ref in measured for ref in tables_of(self._originals.get(claim, claim)))
+            if claim in outdated or is_free_to_check(claim) or (is_testable and was_measured):
                 yield claim
 
     def _forget(self, ref: TableRef, concept_id: str) -> None:

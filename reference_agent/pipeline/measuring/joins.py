@@ -22,6 +22,7 @@ from reference_agent.pipeline.scope.coverage import Coverage
 from reference_agent.sql.conditions import BadCondition, condition_tree
 from reference_agent.sql.joins import on_clause
 from reference_agent.store.joins import ENDS_ARE_GONE, Pair, Search, is_restated, pair_of
+from reference_agent.store.rechecks import Rechecks
 from reference_agent.store.state import fingerprint
 
 _STAGE = "Measuring joins"
@@ -74,12 +75,21 @@ class Joining:
         for join in (join for join in self._store if join.orphans and not self._may_show_values(join)):
             self._store.keep(replace(join, orphans=()))
         for search in searches:
-            measured = self._evidence.current.get(search.table)
-            self._store.save_search(replace(search, figures=_figures(measured) if measured else ""))
+            self._keep_search(search)
         for ref in self._coverage.gone.keys() & self._store.searches.keys():
             self._store.forget_search(ref)
         for ref in self._evidence.current:
             self._report(ref)
+
+    def _keep_search(self, search: Search) -> None:
+        old, measured = self._store.searches.get(search.table), self._evidence.current.get(search.table)
+        if old and old.figures and measured and replace(search, figures=old.figures) == old:
+            self._rechecks(search.table).note_same_results({old.figures: _figures(measured)})
+        else:
+            self._store.save_search(replace(search, figures=_figures(measured) if measured else ""))
+
+    def _rechecks(self, ref: TableRef) -> Rechecks:
+        return Rechecks(self._run.workspace.state, self._coverage.ids[ref])
 
     def _stated(
         self, earlier: list[Join], changed: set[TableRef], meter: Meter
@@ -176,7 +186,7 @@ class Joining:
 
     def _is_due(self, ref: TableRef, measured: Measurement) -> bool:
         search = self._store.searches.get(ref)
-        if self._force or search is None or search.figures != _figures(measured):
+        if self._force or search is None or self._rechecks(ref).latest(search.figures) != _figures(measured):
             return True
         if ref in self._evidence.measured_for_free:
             return True  # values may change where no figure does, and looking is free

@@ -8,7 +8,7 @@ from reference_agent.catalog.claims import Claim, Deprecated, JoinsTo, Origin, P
 from reference_agent.documents.page_records import PageRecord, PageRecords
 from reference_agent.evidence.claims.checking import check
 from reference_agent.evidence.claims.screening import Screen
-from reference_agent.pipeline.measuring.verdicts import current_basis, keep_verdicts
+from reference_agent.pipeline.measuring.verdicts import keep_verdicts, on_other_figures
 from reference_agent.pipeline.run import Run
 
 
@@ -22,15 +22,12 @@ def take_page_claims(run: Run) -> None:
 def check_page_claims(run: Run) -> None:
     """After pages were read."""
     take_page_claims(run)
-    basis = current_basis(run)
     for ref in sorted(run.claims.tables):
-        claims = [
-            checked.claim
-            for checked in run.claims.on(ref)
-            if checked.claim.origin is Origin.PAGE
-            and (is_free_to_check(checked.claim) or checked.basis != basis(checked.claim))
-        ]
-        if claims and (table := run.warehouse.catalog.by_ref.get(ref)):
+        by_pages = [checked.claim for checked in run.claims.on(ref) if checked.claim.origin is Origin.PAGE]
+        if not (by_pages and (table := run.warehouse.catalog.by_ref.get(ref))):
+            continue
+        outdated = on_other_figures(run, table)
+        if claims := [claim for claim in by_pages if is_free_to_check(claim) or claim in outdated]:
             keep_verdicts(run, table, claims, check(claims, table, run.warehouse, run.joins.touching(ref)))
 
 

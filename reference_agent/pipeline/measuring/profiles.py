@@ -18,6 +18,7 @@ from reference_agent.pipeline.measuring.dropped import DroppedTables
 from reference_agent.pipeline.options import EnrichOptions
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
+from reference_agent.store.rechecks import Rechecks, evidence_key
 from reference_agent.store.state import fingerprint
 
 _PRIVACY_ROUNDS = 3  # a column that is released may turn out to hold private values, which others show too
@@ -109,7 +110,7 @@ class Evidence:
                 report(self._coverage.ids[table.ref], f"Not measured: {table.problem or profile.missing}")
 
     def forget(self, concept_id: str) -> None:
-        self._state.delete(f"evidence/{concept_id}")
+        self._state.delete(evidence_key(concept_id))
 
     def _is_due(self, table: Table) -> bool:
         if table.ref in self.also_due:
@@ -117,9 +118,13 @@ class Evidence:
         stored = self.current.get(table.ref)
         if stored is None or stored.profile.failed or stored.allowance not in ("", self.allowance):
             return True
-        unchanged = table.data_version is not None and table.data_version == stored.data_version
-        taken = trust.parse_time(stored.at)
-        return not unchanged and (taken is None or not self._max_age or clock.now() - taken >= self._max_age)
+        if table.data_version is not None and table.data_version == stored.data_version:
+            return False
+        return self._is_old(stored.at) and self._is_old(self._rechecks(table).remeasured_at)
+
+    def _is_old(self, at: str) -> bool:
+        taken = trust.parse_time(at)
+        return taken is None or not self._max_age or clock.now() - taken >= self._max_age
 
     def _measure(self, table: Table, share: int | None) -> Measurement:
         catalog, privacy = self._warehouse.catalog, self._warehouse.privacy
@@ -146,23 +151,30 @@ class Evidence:
         if old and new.profile.failed and not old.profile.failed:
             self._run.fail(self._coverage.ids[table.ref], f"The earlier figures stay: {new.profile.missing}")
             return
-        if old and replace(new, at=old.at) == old:
-            if new.profile.failed or self._source.bytes_left is None:
-                return  # looking again is free, so the date need not move and no byte changes
-            new = replace(old, at=new.at)
-        self._save(table.ref, new)
-        self._use(table, new)
+        if not old or replace(new, at=old.at, data_version=old.data_version) != old:
+            self._save(table, new)
+            return
+        # The figures are the same, so they keep their date and no document changes.
+        if has_new_version := new.data_version != old.data_version:
+            self._save(table, replace(new, at=old.at))
+        is_billed = self._source.bytes_left is not None and not new.profile.failed
+        if is_billed or has_new_version:  # otherwise looking again is free, and not worth a changed file
+            self._rechecks(table).note_remeasured(new.at)
 
     def _use(self, table: Table, measured: Measurement) -> None:
         self.current[table.ref] = measured
         self._warehouse.profiles[table.ref] = measured.profile
 
-    def _save(self, name: TableRef, measured: Measurement) -> None:
-        self._state.save(self._key(name), measured)
-        self.stored[name] = measured
+    def _save(self, table: Table, measured: Measurement) -> None:
+        self._state.save(self._key(table.ref), measured)
+        self.stored[table.ref] = measured
+        self._use(table, measured)
+
+    def _rechecks(self, table: Table) -> Rechecks:
+        return Rechecks(self._state, self._coverage.ids[table.ref])
 
     def _inputs(self, table: Table, private: tuple[str, ...]) -> str:
         return fingerprint(schema_fingerprint(table), private, self._warehouse.privacy.no_samples)
 
     def _key(self, name: TableRef) -> str:
-        return f"evidence/{self._coverage.ids[name]}"
+        return evidence_key(self._coverage.ids[name])

@@ -24,6 +24,7 @@ from reference_agent.okf.markup import count
 from reference_agent.pipeline.measuring.profiles import Evidence
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
+from reference_agent.store.rechecks import Rechecks
 from reference_agent.store.state import fingerprint
 
 DETECTORS_VERSION = 1  # raise it when a detector changes, so that stored bundles are looked at again
@@ -58,8 +59,20 @@ async def find_traps(
 
 
 def keep_detected(run: Run, table: Table, detected: Detected) -> None:
-    run.workspace.state.save(_key(run.warehouse.catalog.ids[table.ref]), detected)
+    state, concept_id = run.workspace.state, run.warehouse.catalog.ids[table.ref]
+    old = state.load(_key(concept_id), Detected) or Detected()
+    if old.starter_basis and old == replace(detected, basis=old.basis, starter_basis=old.starter_basis):
+        new_bases = {old.basis: detected.basis, old.starter_basis: detected.starter_basis}
+        Rechecks(state, concept_id).note_same_results(new_bases)
+    else:
+        state.save(_key(concept_id), detected)
     run.detected[table.ref] = detected
+
+
+def _load_detected(run: Run, ref: TableRef) -> Detected:
+    state, concept_id = run.workspace.state, run.warehouse.catalog.ids[ref]
+    stored, latest = state.load(_key(concept_id), Detected) or Detected(), Rechecks(state, concept_id).latest
+    return replace(stored, basis=latest(stored.basis), starter_basis=latest(stored.starter_basis))
 
 
 class _Search:
@@ -76,9 +89,7 @@ class _Search:
         self._subjects: dict[TableRef, Subject] = {}
         for ref, current in evidence.current.items():
             table = self._catalog.by_ref[ref]
-            stored = self._stored[ref] = (
-                run.workspace.state.load(_key(self._catalog.ids[ref]), Detected) or Detected()
-            )
+            stored = self._stored[ref] = _load_detected(run, ref)
             if stored.withheld == self._withheld(ref):
                 run.detected[ref] = stored
             joins = run.joins.touching(ref)
@@ -92,12 +103,11 @@ class _Search:
 
     def _recall(self, table: Table) -> None:
         """A lookup table that this run leaves out still lends its labels, unless they are private by now."""
-        if self._run.joins.touching(table.ref) and not (
-            self._privacy.no_samples or private_columns(table, self._privacy)
-        ):
-            stored = self._run.workspace.state.load(_key(self._catalog.ids[table.ref]), Detected)
-            if stored and stored.patterns.lookup:
-                self._run.detected[table.ref] = Detected(patterns=Patterns(lookup=stored.patterns.lookup))
+        run, privacy = self._run, self._privacy
+        if not run.joins.touching(table.ref) or privacy.no_samples or private_columns(table, privacy):
+            return
+        if lookup := _load_detected(run, table.ref).patterns.lookup:
+            run.detected[table.ref] = Detected(patterns=Patterns(lookup=lookup))
 
     def is_due(self, table: Table) -> bool:
         if table.ref not in self._subjects:
