@@ -5,11 +5,10 @@ import io
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
-from reference_agent.cli.common import add_bundle, add_json
-from reference_agent.cli.validate import report
+from reference_agent.cli.common import add_bundle, add_json, print_findings, print_warnings
 from reference_agent.errors import UsageError
 
 
@@ -25,21 +24,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from reference_agent.lint.diagnostics import open_bundle
-    from reference_agent.retrieval.atlas import Atlas
-    from reference_agent.retrieval.cache import Cache
+    from reference_agent.retrieval.cache import open_cache
     from reference_agent.retrieval.checking import findings_in
+    from reference_agent.retrieval.table_graph import TableGraph
 
     if not args.inputs and sys.stdin.isatty():
         raise UsageError("Give a query or a file, or pipe SQL in.")
-    with closing(Cache(open_bundle(args.bundle))) as cache:
-        cache.refresh()
-        for sentence in cache.skipped():
-            print(f"warning: {sentence}", file=sys.stderr)
-        atlas = Atlas(cache)
+    with open_cache(args.bundle) as cache:
+        print_warnings(cache.skipped().values())
+        graph = TableGraph(cache)
         texts = (each for given in args.inputs or ["-"] for each in _texts(given))
-        findings = [finding for path, sql in texts for finding in findings_in(atlas, sql, path)]
-    report(findings, args.json, fixed=[])
+        findings = [finding for path, sql in texts for finding in findings_in(graph, sql, path)]
+    print_findings(findings, args.json, fixed=[])
     return 1 if findings else 0
 
 

@@ -3,14 +3,22 @@
 import argparse
 import dataclasses
 import json
+import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from reference_agent.agents.settings import ModelOptions
 from reference_agent.defaults import DEFAULT_MODEL
 from reference_agent.engines import KINDS, SourceOptions, dialect_of
+from reference_agent.okf.markup import count, one_line, printable
+
+if TYPE_CHECKING:
+    from reference_agent.export.report import Notice
+    from reference_agent.lint.diagnostics import Finding
+    from reference_agent.pipeline.options import TableFilter
+    from reference_agent.pipeline.report import Remark
 
 
 def add_bundle(parser: argparse.ArgumentParser) -> None:
@@ -52,6 +60,39 @@ def source_from(args: argparse.Namespace) -> SourceOptions:
         print("warning: A bundle holds one database, so only the last --dataset is read.", file=sys.stderr)
         first, more = more[-1], []
     return SourceOptions(first, tuple(args.schema), args.billing_project, more_datasets=tuple(more))
+
+
+def budgeted_source_from(args: argparse.Namespace) -> SourceOptions:
+    """For a command that also has the flags of `add_byte_budget`."""
+    return dataclasses.replace(source_from(args), max_bytes=args.max_bytes, scan=tuple(args.scan))
+
+
+def tables_from(args: argparse.Namespace) -> "TableFilter":
+    from reference_agent.pipeline.options import TableFilter
+
+    return TableFilter(tuple(args.include), tuple(args.exclude))
+
+
+def add_byte_budget(group: argparse._ArgumentGroup, spent_on: str) -> None:
+    group.add_argument(
+        "--max-bytes",
+        type=byte_size,
+        default=SourceOptions.max_bytes,
+        metavar="SIZE",
+        help=f"the most that BigQuery may bill for {spent_on} (default: 10GiB)",
+    )
+    add_repeatable(group, "--scan", "GLOB", "query these tables although their cost is unknown")
+
+
+def byte_size(text: str) -> int:
+    """`GB` is decimal; `GiB` and a bare `G` are binary."""
+    match = re.fullmatch(
+        r"(\d{1,20}(?:\.\d+)?) ?(?:([kmgtp])(ib?|b)?|b)?", text.strip().lower().replace("_", "")
+    )
+    if not match:
+        raise argparse.ArgumentTypeError(f"{text!r} is no size; write it as 500MB, 10GiB or 1TB")
+    power = "kmgtp".index(match[2]) + 1 if match[2] else 0
+    return int(float(match[1]) * (1000 if match[3] == "b" else 1024) ** power)
 
 
 def add_repeatable(group: argparse._ArgumentGroup, flag: str, metavar: str, meaning: str) -> None:
@@ -112,3 +153,28 @@ def print_json(result: Any) -> None:
         return dataclasses.asdict(value) if is_record else str(value)
 
     print(json.dumps(result, default=plain, ensure_ascii=sys.stdout.encoding != "utf-8", indent=2))
+
+
+def print_findings(findings: Sequence["Finding"], as_json: bool, **more: object) -> int:
+    """Print the findings, and return the exit status."""
+    errors = sum(finding.severity == "error" for finding in findings)
+    warnings = len(findings) - errors
+    if as_json:
+        print_json({"errors": errors, "warnings": warnings, "findings": findings, **more})
+    else:
+        for finding in findings:
+            print(printable(str(finding)))
+        print(f"{count(errors, 'error')}, {count(warnings, 'warning')}.")
+    return 1 if errors else 0
+
+
+def print_warnings(messages: Iterable[str]) -> None:
+    for message in messages:
+        print(f"warning: {message}", file=sys.stderr)
+
+
+def remark_lines(**by_heading: Sequence["Remark | Notice"]) -> Iterator[str]:
+    for heading, remarks in by_heading.items():
+        if remarks:
+            yield f"{heading}:"
+            yield from (f"  {one_line(remark.subject)}: {one_line(remark.message)}" for remark in remarks)

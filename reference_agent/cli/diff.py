@@ -14,12 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from reference_agent.pipeline.drift import find_drift
-    from reference_agent.pipeline.options import TableFilter
 
-    source = common.source_from(args)
-    drift = find_drift(
-        args.source, source, args.bundle, TableFilter(tuple(args.include), tuple(args.exclude))
-    )
+    drift = find_drift(args.source, common.source_from(args), args.bundle, common.tables_from(args))
     if args.json:
         common.print_json(drift)
     else:

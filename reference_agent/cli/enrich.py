@@ -2,7 +2,6 @@
 
 import argparse
 import re
-from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
@@ -10,7 +9,6 @@ from reference_agent.catalog.changes import ChangeKind
 from reference_agent.cli import common
 from reference_agent.cli.web_options import add_web, policy_from
 from reference_agent.defaults import REFRESH_AFTER
-from reference_agent.engines import SourceOptions
 from reference_agent.okf.bundle import VERSIONS
 
 _ANY = "any"
@@ -48,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     common.add_repeatable(
         evidence, "--public-column", "GLOB", "show these columns' values, unless a policy protects them"
     )
-    add_byte_budget(evidence, "the whole run")
+    common.add_byte_budget(evidence, "the whole run")
 
     work = parser.add_argument_group("what is redone")
     common.add_repeatable(work, "--concept", "ID", "redo only this concept, such as tables/orders")
@@ -92,15 +90,15 @@ def run(args: argparse.Namespace) -> int:
     from reference_agent.evidence.providers.protocol import ProviderOptions
     from reference_agent.pipeline.enrich import enrich
     from reference_agent.pipeline.loop import run_to_end
-    from reference_agent.pipeline.options import EnrichOptions, TableFilter
+    from reference_agent.pipeline.options import EnrichOptions
 
     options = EnrichOptions(
         source_kind=args.source,
-        source=replace(common.source_from(args), max_bytes=args.max_bytes, scan=tuple(args.scan)),
+        source=common.budgeted_source_from(args),
         out=args.out,
         model=common.model_from(args),
         concepts=tuple(name.removesuffix(".md") for name in args.concept),
-        tables=TableFilter(tuple(args.include), tuple(args.exclude)),
+        tables=common.tables_from(args),
         privacy=Privacy(tuple(args.private_column), args.no_samples, tuple(args.public_column)),
         web=policy_from(args),
         origins=ProviderOptions(
@@ -125,28 +123,6 @@ def run(args: argparse.Namespace) -> int:
         write_summary(report, summary)
     is_failing = any({change.kind, _ANY} & set(args.fail_on) for change in report.changes)
     return print_report(report, args.json) or int(is_failing)
-
-
-def add_byte_budget(group: argparse._ArgumentGroup, spent_on: str) -> None:
-    group.add_argument(
-        "--max-bytes",
-        type=byte_size,
-        default=SourceOptions.max_bytes,
-        metavar="SIZE",
-        help=f"the most that BigQuery may bill for {spent_on} (default: 10GiB)",
-    )
-    common.add_repeatable(group, "--scan", "GLOB", "query these tables although their cost is unknown")
-
-
-def byte_size(text: str) -> int:
-    """`GB` is decimal; `GiB` and a bare `G` are binary."""
-    match = re.fullmatch(
-        r"(\d{1,20}(?:\.\d+)?) ?(?:([kmgtp])(ib?|b)?|b)?", text.strip().lower().replace("_", "")
-    )
-    if not match:
-        raise argparse.ArgumentTypeError(f"{text!r} is no size; write it as 500MB, 10GiB or 1TB")
-    power = "kmgtp".index(match[2]) + 1 if match[2] else 0
-    return int(float(match[1]) * (1000 if match[3] == "b" else 1024) ** power)
 
 
 def duration(text: str) -> timedelta:

@@ -2,13 +2,11 @@
 
 import argparse
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from textwrap import indent
 from typing import TYPE_CHECKING
 
 from reference_agent.cli import common
-from reference_agent.cli.enrich import add_byte_budget
 from reference_agent.errors import UsageError
 from reference_agent.okf.markup import count, one_line, percent, printable, size
 
@@ -32,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("privacy and cost")
     group.add_argument("--no-samples", action="store_true", help="show the model no rows")
     common.add_repeatable(group, "--private-column", "GLOB", "withhold these columns' values too")
-    add_byte_budget(group, "all queries")
+    common.add_byte_budget(group, "all queries")
     common.add_json(parser)
 
 
@@ -42,7 +40,6 @@ def run(args: argparse.Namespace) -> int:
     from reference_agent.pipeline.evaluation.questions import read_questions
     from reference_agent.pipeline.evaluation.trial import EvalOptions, evaluate
     from reference_agent.pipeline.loop import run_to_end
-    from reference_agent.pipeline.options import TableFilter
 
     if args.model == "none":
         raise UsageError("`eval` needs a model. Name one with --model.")
@@ -50,9 +47,9 @@ def run(args: argparse.Namespace) -> int:
     options = EvalOptions(
         args.bundle,
         args.source,
-        replace(common.source_from(args), max_bytes=args.max_bytes, scan=tuple(args.scan)),
+        common.budgeted_source_from(args),
         common.model_from(args),
-        TableFilter(tuple(args.include), tuple(args.exclude)),
+        common.tables_from(args),
         Privacy(tuple(args.private_column), args.no_samples),
     )
     with showing_progress() as progress:

@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from reference_agent.okf.markup import count, one_line
+    from reference_agent.okf.markup import count
     from reference_agent.pipeline.export import export
 
     report = export(args.bundle, args.format, args.out, args.apply)
@@ -38,8 +38,6 @@ def run(args: argparse.Namespace) -> int:
         print(f"Wrote {amount} to {files}.")
     else:
         print(f"{report.diff}\nNothing was written. --apply adds {amount} to {files}.")
-    if report.notices:
-        print(
-            "Notices:", *(f"  {one_line(n.subject)}: {one_line(n.message)}" for n in report.notices), sep="\n"
-        )
+    for line in common.remark_lines(Notices=report.notices):
+        print(line)
     return 0

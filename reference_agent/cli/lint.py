@@ -2,8 +2,7 @@
 
 import argparse
 
-from reference_agent.cli.common import add_bundle, add_json
-from reference_agent.cli.validate import report
+from reference_agent.cli.common import add_bundle, add_json, print_findings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +25,7 @@ def run(args: argparse.Namespace) -> int:
     if args.fix:
         with transaction(open_bundle(args.bundle).root) as workspace:
             fixed = fix(workspace, args.disable)
-    for path in () if args.json else fixed:
-        print(f"Fixed {path}")
-    return report(lint(args.bundle, args.disable), args.json, fixed=fixed)
+    if not args.json:
+        for path in fixed:
+            print(f"Fixed {path}")
+    return print_findings(lint(args.bundle, args.disable), args.json, fixed=fixed)

@@ -21,11 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from reference_agent.pipeline.options import TableFilter
     from reference_agent.pipeline.push import PushOptions, push
 
-    tables = TableFilter(tuple(args.include), tuple(args.exclude))
-    source = common.source_from(args)
+    source, tables = common.source_from(args), common.tables_from(args)
     report = push(
         PushOptions(args.bundle, args.source, source, tables, args.apply, args.overwrite, args.reviewed_only)
     )
@@ -39,11 +37,8 @@ def run(args: argparse.Namespace) -> int:
             print(f"  {change.action} {one_line(change.column or '(table)')}: {text}")
             if change.action == "replace":
                 print(f"    was: {one_line(change.old)}")
-    for label, remarks in (("Notices", report.notices), ("Failed", report.failed)):
-        if remarks:
-            print(
-                f"{label}:", *(f"  {one_line(r.subject)}: {one_line(r.message)}" for r in remarks), sep="\n"
-            )
+    for line in common.remark_lines(Notices=report.notices, Failed=report.failed):
+        print(line)
     amount = count(len(report.changes), "description")
     if not report.changes:
         print("Nothing was written." if report.failed else "Nothing to write.")

@@ -59,10 +59,11 @@ def _close(args: argparse.Namespace) -> "Item":
 
 
 def _shown(item: "Item") -> str:
-    lines = [item.message, *(f"--choose {choice.name}: {choice.meaning}" for choice in item.choices)]
+    lines = [f"{item.id} {item.kind} {item.concept}", item.message]
     if not all(side.says.rstrip(".") in item.message for side in item.sides[1:]):
-        lines[1:1] = [f"{side.who}: {side.says}" for side in item.sides]
-    return "\n  ".join(map(one_line, [f"{item.id} {item.kind} {item.concept}", *lines]))
+        lines += [f"{side.who}: {side.says}" for side in item.sides]
+    lines += [f"--choose {choice.name}: {choice.meaning}" for choice in item.choices]
+    return "\n  ".join(map(one_line, lines))
 
 
 def _summary(items: "list[Item]") -> str:

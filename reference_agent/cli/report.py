@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from reference_agent.cli.common import print_json
+from reference_agent.cli.common import print_json, remark_lines
 from reference_agent.okf.markup import count, one_line, size, some
 from reference_agent.pipeline.report import Plan, Report, Totals, Withheld
 
@@ -12,7 +12,7 @@ MAX_WITHHELD_LINES = 20
 
 
 def print_report(report: Report, as_json: bool) -> int:
-    """Gives the exit status."""
+    """Print it, and give the exit status."""
     if as_json:
         print_json(report)
     else:
@@ -45,7 +45,7 @@ def _lines(report: Report) -> Iterator[str]:
         yield from lines[:MAX_WITHHELD_LINES]
         if lines[MAX_WITHHELD_LINES:]:
             yield "  and more, which --dry-run lists"
-    yield from _remark_lines(report)
+    yield from remark_lines(Notices=report.notices, Dropped=report.dropped, Failed=report.failed)
     yield cost(report)
 
 
@@ -73,14 +73,6 @@ def _withheld_lines(withheld: list[Withheld]) -> list[str]:
     ]
 
 
-def _remark_lines(report: Report) -> Iterator[str]:
-    groups = {"Notices": report.notices, "Dropped": report.dropped, "Failed": report.failed}
-    for label, remarks in groups.items():
-        if remarks:
-            yield f"{label}:"
-            yield from (f"  {one_line(remark.subject)}: {one_line(remark.message)}" for remark in remarks)
-
-
 def _plan_lines(report: Report, plan: Plan) -> Iterator[str]:
     yield "Dry run: nothing was spent or written."
     steps = {"measure": plan.to_measure, "describe": plan.to_describe, "deprecate": plan.to_deprecate}
@@ -91,7 +83,7 @@ def _plan_lines(report: Report, plan: Plan) -> Iterator[str]:
     if plan.withheld:
         yield "Withheld, before any value is screened:"
         yield from _withheld_lines(plan.withheld)
-    yield from _remark_lines(report)
+    yield from remark_lines(Notices=report.notices, Dropped=report.dropped, Failed=report.failed)
     pages = f", and one for each new or changed page (at most {plan.max_pages:,})" if plan.max_pages else ""
     yield f"Model calls: about {plan.model_calls:,}{pages}."
     if plan.model_calls:

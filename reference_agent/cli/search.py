@@ -1,10 +1,8 @@
 """Find the concepts that best match some words."""
 
 import argparse
-import sys
-from contextlib import closing
 
-from reference_agent.cli.common import add_bundle, add_json, at_least, print_json
+from reference_agent.cli.common import add_bundle, add_json, at_least, print_json, print_warnings
 from reference_agent.okf.markup import one_line
 
 
@@ -20,21 +18,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from reference_agent.lint.diagnostics import open_bundle
-    from reference_agent.retrieval.cache import Cache
+    from reference_agent.retrieval.cache import open_cache
     from reference_agent.retrieval.ranking import find
 
-    with closing(Cache(open_bundle(args.bundle))) as cache:
-        cache.refresh()
+    with open_cache(args.bundle) as cache:
         hits = find(cache, " ".join(args.query), type=args.type, tag=args.tag, limit=args.limit)
-        for sentence in cache.skipped():
-            print(f"warning: {sentence}", file=sys.stderr)
+        print_warnings(cache.skipped().values())
     if args.json:
         print_json(hits)
         return 0
     for hit in hits:
-        kind = f"{hit.type}, deprecated" if hit.deprecated else hit.type
-        print(f"{hit.id}  {one_line(hit.title)} ({kind})\n    {hit.snippet}")
+        print(f"{hit.id}  {one_line(hit.title)} ({hit.kind})\n    {hit.snippet}")
     if not hits:
         print("No concept matches. Try other words" + (", or no filter." if args.type or args.tag else "."))
     return 0

@@ -6,7 +6,7 @@ import signal
 import sys
 from contextlib import ExitStack, closing, suppress
 
-from reference_agent.cli.common import add_bundle, add_commit, add_model, at_least, model_from
+from reference_agent.cli.common import add_bundle, add_commit, add_model, at_least, model_from, print_warnings
 from reference_agent.errors import UsageError
 
 
@@ -48,8 +48,7 @@ def run(args: argparse.Namespace) -> int:
         library, model = stack.enter_context(closing(Library(bundle))), model_from(args)
         writer = stack.enter_context(closing(Writer(library, model, args.commit))) if args.writable else None
         server = build_server(library, writer)
-        for sentence in library.skipped():
-            print(f"warning: {sentence}", file=sys.stderr)
+        print_warnings(library.skipped())
         if listener:
             # As on Ctrl-C, so that the last edits are still logged and committed.
             signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -29,7 +29,6 @@ def add_flag(command: argparse.ArgumentParser) -> None:
 def parse(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.Namespace:
     """The command line, with the file's settings for the flags that it lacks."""
     [commands] = (a.choices for a in parser._actions if isinstance(a, argparse._SubParsersAction))
-    [commands] = (a.choices for a in parser._actions if isinstance(a, argparse._SubParsersAction))
     command = commands.get(argv[0]) if argv else None
     flags = _flags(command) if command else {}
     if "config" not in flags or not {"-h", "--help"}.isdisjoint(argv) or not (path := _find(argv)):

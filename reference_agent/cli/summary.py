@@ -14,7 +14,7 @@ MAX_REMARKS_TEXT = 8_000  # of each kind
 
 
 def refuse_unwritable(path: Path, bundle: Path) -> None:
-    """Before anything is spent."""
+    """Call it before the run, so that a bad path costs nothing."""
     if path.is_dir():
         raise UsageError(f"--summary {path} is a folder. Name a file.")
     if path.suffix == ".md" and path.resolve().is_relative_to(bundle.resolve()):
@@ -40,11 +40,8 @@ def _blocks(report: Report) -> Iterator[str]:
     touched = {"created": report.created, "updated": report.updated, "deprecated": report.deprecated}
     counts = ", ".join(f"{len(names):,} {verb}" for verb, names in touched.items() if names) or "none changed"
     yield f"The bundle has {totals(report)}. Concepts: {counts}. {cost(report)}"
-    for title, remarks in {
-        "Failed": report.failed,
-        "Notices": report.notices,
-        "Dropped": report.dropped,
-    }.items():
+    groups = {"Failed": report.failed, "Notices": report.notices, "Dropped": report.dropped}
+    for title, remarks in groups.items():
         if remarks:
             yield f"### {title}"
             lines = [f"- {code(each.subject)}: {literal(shortened(each.message, 600))}" for each in remarks]

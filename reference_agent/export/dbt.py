@@ -11,7 +11,7 @@ from reference_agent.documents.descriptions import descriptions_of
 from reference_agent.documents.view import BundleView
 from reference_agent.export.dbt_project import DbtProject, Resource
 from reference_agent.export.report import ExportReport
-from reference_agent.export.yaml_text import Node, YamlText, quoted
+from reference_agent.export.yaml_text import YamlNode, YamlText, quoted
 from reference_agent.okf import markup
 from reference_agent.okf.bundle import write_file
 from reference_agent.store.claims import ClaimStore
@@ -106,7 +106,7 @@ class _Addition:
                 f"{self._project.relative(self._resource.path)}: an empty description, brackets or an anchor."
             )
 
-    def _new_entry(self) -> Node | None:
+    def _new_entry(self) -> YamlNode | None:
         resource = self._resource
         if resource.path.exists():
             self._blocked.append(f"{resource.name}, which needs an entry")
@@ -115,7 +115,7 @@ class _Addition:
         self._project.files[resource.path] = file
         return file.root.list_of(resource.kind)[0]
 
-    def _describe(self, file: YamlText, node: Node, name: str, text: str) -> bool:
+    def _describe(self, file: YamlText, node: YamlNode, name: str, text: str) -> bool:
         present = node.get("description")
         if "<<" in node.pairs or (present and (present.text is None or present.text.strip())):
             return False
@@ -129,7 +129,7 @@ class _Addition:
             file.add_below(value, key.column, [f"description: {_description(text)}"])
         return True
 
-    def _list(self, file: YamlText, entry: Node, texts: Texts) -> bool:
+    def _list(self, file: YamlText, entry: YamlNode, texts: Texts) -> bool:
         key, columns = entry.pairs.get("columns", (None, None))
         if entry.is_fixed or (columns and (columns.is_fixed or not (columns.items or columns.is_blank))):
             self._blocked += texts
@@ -150,7 +150,7 @@ class _Addition:
             yield "  quote: true"
 
 
-def _by_name(columns: list[Node]) -> Mapping[str, Node]:
+def _by_name(columns: list[YamlNode]) -> Mapping[str, YamlNode]:
     """As written, and else in any case."""
     named = {node.text_of("name").strip('"`'): node for node in columns}
     return {name.casefold(): node for name, node in named.items()} | named

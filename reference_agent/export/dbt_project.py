@@ -12,7 +12,7 @@ from reference_agent.catalog import Catalog, Table
 from reference_agent.catalog.claims import Origin
 from reference_agent.errors import UsageError
 from reference_agent.export.report import ExportReport
-from reference_agent.export.yaml_text import Node, YamlText
+from reference_agent.export.yaml_text import YamlNode, YamlText
 from reference_agent.store.claims import ClaimStore
 
 MAX_FILE_BYTES = 20 * 2**20
@@ -35,7 +35,7 @@ class Resource:
     table_name: str
     schema: str  # a source's whole schema; a model's custom one, which dbt appends to the target's
     path: Path  # of its YAML file, or where that would be
-    entry: Node | None  # None if it is in no YAML file yet
+    entry: YamlNode | None  # None if it is in no YAML file yet
 
 
 class DbtProject:
@@ -142,7 +142,7 @@ class DbtProject:
             return None
 
 
-def _built(kind: str, name: str, own: Path | None, path: Path, entry: Node | None) -> Resource:
+def _built(kind: str, name: str, own: Path | None, path: Path, entry: YamlNode | None) -> Resource:
     code = _code(own) if own and kind == "models" else ""
 
     def setting(key: str) -> str:

@@ -20,29 +20,29 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 @dataclass(eq=False)
-class Node:
+class YamlNode:
     """Unlike PyYAML's own, it keeps an alias apart from its anchor, and so knows where each stands."""
 
     line: int  # counted from 0
     column: int
     last_line: int  # that holds a part of it, comments aside
     text: str | None = None  # of a scalar
-    items: list["Node"] = field(default_factory=list)  # of a list
-    pairs: dict[str, tuple["Node", "Node"]] = field(default_factory=dict)  # of a mapping: key and value
+    items: list["YamlNode"] = field(default_factory=list)  # of a list
+    pairs: dict[str, tuple["YamlNode", "YamlNode"]] = field(default_factory=dict)  # of a mapping, by key
     # Lines cannot be added in brackets, nor where an anchor would carry them to other places.
     is_fixed: bool = False
     is_blank: bool = False  # nothing at all is written for it
 
-    def get(self, key: str) -> "Node | None":
+    def get(self, key: str) -> "YamlNode | None":
         return self.pairs[key][1] if key in self.pairs else None
 
     def text_of(self, *keys: str) -> str:
-        node: Node | None = self
+        node: YamlNode | None = self
         for key in keys:
             node = node and node.get(key)
         return (node and node.text) or ""
 
-    def list_of(self, key: str) -> list["Node"]:
+    def list_of(self, key: str) -> list["YamlNode"]:
         return found.items if (found := self.get(key)) else []
 
 
@@ -56,12 +56,12 @@ class YamlText:
         self._added: list[tuple[int, int, Sequence[str]]] = []
         events = yaml.parse(text.removeprefix("\ufeff"), _LOADER)
         first = next((event for event in events if isinstance(event, yaml.NodeEvent)), None)
-        self.root = _compose(first, events, False, 0) if first else Node(0, 0, 0)
+        self.root = _compose(first, events, False, 0) if first else YamlNode(0, 0, 0)
 
-    def add_below(self, node: Node, indent: int, lines: Sequence[str]) -> None:
+    def add_below(self, node: YamlNode, indent: int, lines: Sequence[str]) -> None:
         self._added.append((node.last_line, indent, lines))
 
-    def dash_of(self, item: Node) -> int:
+    def dash_of(self, item: YamlNode) -> int:
         """The column of the `-` before an item of a list."""
         line = next(text for text in self._lines[item.line :: -1] if text.lstrip().startswith("-"))
         return len(line) - len(line.lstrip())
@@ -87,7 +87,7 @@ class YamlText:
             old_at, new_at = old_at + kept, new_at + len(hunk)
 
     def _merged(self) -> list[tuple[bool, str]]:
-        """Each line of the new text, after whether it was added."""
+        """For each line of the new text: whether it was added, and the line."""
         below: dict[int, list[tuple[bool, str]]] = defaultdict(list)
         # Below one line, what belongs deeper must come first.
         for number, indent, added in sorted(self._added, key=lambda each: -each[1]):
@@ -107,14 +107,14 @@ def quoted(text: str) -> str:
     return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=math.inf).strip()
 
 
-def _compose(event: Any, events: Iterator[Any], is_fixed: bool, depth: int) -> Node:
+def _compose(event: Any, events: Iterator[Any], is_fixed: bool, depth: int) -> YamlNode:
     if depth > MAX_DEPTH:
         raise yaml.YAMLError(f"it is nested over {MAX_DEPTH} deep")
     start, end = event.start_mark, event.end_mark
     is_fixed = is_fixed or bool(event.anchor or getattr(event, "flow_style", False))
     # A block of text ends at the start of the next line.
     last_line = end.line - 1 if end.column == 0 and end.line > start.line else end.line
-    node = Node(start.line, start.column, last_line, is_fixed=is_fixed)
+    node = YamlNode(start.line, start.column, last_line, is_fixed=is_fixed)
     if isinstance(event, yaml.ScalarEvent):
         node.text, node.is_blank = event.value, start.index == end.index
     elif isinstance(event, yaml.CollectionStartEvent):

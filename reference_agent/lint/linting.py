@@ -22,9 +22,9 @@ def lint(bundle: str | os.PathLike[str], disabled: Collection[str] = ()) -> list
     """The findings, rule by rule."""
     rules, inventory = _enabled(disabled), Inventory(open_bundle(bundle))
     return [
-        Finding(flaw.path, flaw.line, rule.severity, name, flaw.message, flaw.remedy)
+        Finding(violation.path, violation.line, rule.severity, name, violation.message, violation.remedy)
         for name, rule in rules.items()
-        for flaw in rule.check(inventory)
+        for violation in rule.check(inventory)
     ]
 
 

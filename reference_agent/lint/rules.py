@@ -25,7 +25,7 @@ from reference_agent.store.drafting import ATTESTED
 from reference_agent.store.state import State
 
 
-class Flaw(NamedTuple):
+class Violation(NamedTuple):
     path: str
     line: int
     message: str
@@ -34,7 +34,7 @@ class Flaw(NamedTuple):
 
 @dataclass(frozen=True)
 class Rule:
-    check: Callable[[Inventory], Iterator[Flaw]]
+    check: Callable[[Inventory], Iterator[Violation]]
     severity: Severity = "warning"
 
     @property
@@ -42,22 +42,22 @@ class Rule:
         return self.check.__name__.replace("_", "-")
 
 
-def unreadable_file(inventory: Inventory) -> Iterator[Flaw]:
+def unreadable_file(inventory: Inventory) -> Iterator[Violation]:
     for path, error in inventory.unreadable.items():
         finding = unreadable(path, error)
-        yield Flaw(path, finding.line, finding.message, finding.remedy)
+        yield Violation(path, finding.line, finding.message, finding.remedy)
 
 
-def unknown_sql_name(inventory: Inventory) -> Iterator[Flaw]:
-    return _sql_flaws(inventory, is_statement)
+def unknown_sql_name(inventory: Inventory) -> Iterator[Violation]:
+    return _unknown_names(inventory, is_statement)
 
 
-def doubtful_sql_name(inventory: Inventory) -> Iterator[Flaw]:
+def doubtful_sql_name(inventory: Inventory) -> Iterator[Violation]:
     """In a fragment a name may be an alias, or stand for a metric."""
-    return _sql_flaws(inventory, lambda sql: not is_statement(sql))
+    return _unknown_names(inventory, lambda sql: not is_statement(sql))
 
 
-def misleading_sql(inventory: Inventory) -> Iterator[Flaw]:
+def misleading_sql(inventory: Inventory) -> Iterator[Violation]:
     """What `check` finds beyond wrong names."""
     knowledges = cache(lambda: knowledge_of(BundleView(inventory.concepts, State(inventory.bundle))))
     for concept_id, document in inventory.current.items():
@@ -73,12 +73,12 @@ def misleading_sql(inventory: Inventory) -> Iterator[Flaw]:
                 # A copy's own document has examples on the copy.
                 if problem.rule not in MISNAMED and not (problem.rule == "copy" and is_table(document)):
                     line = _line_at(document, code.start) + problem.line
-                    yield Flaw(
+                    yield Violation(
                         f"{concept_id}.md", line, f"{problem.message} ({problem.rule})", problem.remedy
                     )
 
 
-def footnote_without_source(inventory: Inventory) -> Iterator[Flaw]:
+def footnote_without_source(inventory: Inventory) -> Iterator[Violation]:
     for concept_id, document in inventory.concepts.items():
         if "[^" not in document.body:
             continue
@@ -92,7 +92,7 @@ def footnote_without_source(inventory: Inventory) -> Iterator[Flaw]:
         for node in [*markdown.footnote_references(document.body), *defined]:
             if node.detail not in known:
                 known.add(node.detail)
-                yield Flaw(
+                yield Violation(
                     f"{concept_id}.md",
                     _line_at(document, node.start),
                     f"The footnote [^{node.detail}] matches no `id` in `sources`.",
@@ -100,27 +100,29 @@ def footnote_without_source(inventory: Inventory) -> Iterator[Flaw]:
                 )
 
 
-def broken_link(inventory: Inventory) -> Iterator[Flaw]:
+def broken_link(inventory: Inventory) -> Iterator[Violation]:
     for link in inventory.broken_links:
         remedy = "Mend the link, or add the file."
         if link.meant:
             remedy = f"It evidently means {links.relative(link.path, link.meant)}."
         where = "leads nowhere" if link.missing else "leaves the bundle"
-        yield Flaw(link.path, link.line, f"The link to {link.target} {where}.", remedy)
+        yield Violation(link.path, link.line, f"The link to {link.target} {where}.", remedy)
 
 
-def wanted_page(inventory: Inventory) -> Iterator[Flaw]:
+def wanted_page(inventory: Inventory) -> Iterator[Violation]:
     for page, (first, *others) in inventory.wanted.items():
         message = f"{page} is wanted by {markup.count(1 + len(others), 'concept')}, and not written."
-        yield Flaw(first.path, first.line, message, f"Write {page}.md.")
+        yield Violation(first.path, first.line, message, f"Write {page}.md.")
 
 
-def orphan(inventory: Inventory) -> Iterator[Flaw]:
+def orphan(inventory: Inventory) -> Iterator[Violation]:
     for concept_id in inventory.orphans:
-        yield Flaw(f"{concept_id}.md", 1, "No other concept links here.", "Link it from a related concept.")
+        yield Violation(
+            f"{concept_id}.md", 1, "No other concept links here.", "Link it from a related concept."
+        )
 
 
-def outdated_index(inventory: Inventory) -> Iterator[Flaw]:
+def outdated_index(inventory: Inventory) -> Iterator[Violation]:
     for gap in index_gaps(inventory):
         faults = {"lacks": gap.missing, "lists the lost": gap.dead, "has old words for": gap.changed}
         said = [
@@ -129,27 +131,27 @@ def outdated_index(inventory: Inventory) -> Iterator[Flaw]:
             if paths
         ]
         message = "The folder has no index." if gap.repair.old is None else f"The index {'; '.join(said)}."
-        yield Flaw(gap.folder.index_path, 1, message, "Run `lint --fix`.")
+        yield Violation(gap.folder.index_path, 1, message, "Run `lint --fix`.")
 
 
-def stale_concept(inventory: Inventory) -> Iterator[Flaw]:
+def stale_concept(inventory: Inventory) -> Iterator[Violation]:
     for concept_id in inventory.stale:
         document = inventory.concepts[concept_id]
         message = f"It is stale: `stale_after` is {document.fields['stale_after']}."
         remedy = "Check it, then set a later date."
-        yield Flaw(f"{concept_id}.md", _line_of(document, "stale_after"), message, remedy)
+        yield Violation(f"{concept_id}.md", _line_of(document, "stale_after"), message, remedy)
 
 
-def outdated_review(inventory: Inventory) -> Iterator[Flaw]:
+def outdated_review(inventory: Inventory) -> Iterator[Violation]:
     for concept_id, document in inventory.current.items():
         if outdated := trust.outdated_review(document):
             actor, moment, changed = outdated
             message = f"{actor} reviewed it on {moment.date()}, and it changed on {changed.date()}."
             remedy = "Read it again, then run `review`."
-            yield Flaw(f"{concept_id}.md", _line_of(document, "verified"), message, remedy)
+            yield Violation(f"{concept_id}.md", _line_of(document, "verified"), message, remedy)
 
 
-def deprecated_link(inventory: Inventory) -> Iterator[Flaw]:
+def deprecated_link(inventory: Inventory) -> Iterator[Violation]:
     for retired, document in inventory.concepts.items():
         if not document.deprecated:
             continue
@@ -168,17 +170,17 @@ def deprecated_link(inventory: Inventory) -> Iterator[Flaw]:
             ):
                 path, lines = f"{concept_id}.md", link_lines(inventory.concepts[concept_id])
                 line = next((n for to, n in lines.items() if links.resolve(path, to) == f"{retired}.md"), 1)
-                yield Flaw(path, line, f"It links to {retired}, which is deprecated.", remedy)
+                yield Violation(path, line, f"It links to {retired}, which is deprecated.", remedy)
 
 
-def missing_description(inventory: Inventory) -> Iterator[Flaw]:
+def missing_description(inventory: Inventory) -> Iterator[Violation]:
     for concept_id, document in inventory.current.items():
         if not document.text("description"):
             remedy = "Add one sentence; indexes and search results show it."
-            yield Flaw(f"{concept_id}.md", 1, "It has no `description`.", remedy)
+            yield Violation(f"{concept_id}.md", 1, "It has no `description`.", remedy)
 
 
-def undescribed_column(inventory: Inventory) -> Iterator[Flaw]:
+def undescribed_column(inventory: Inventory) -> Iterator[Violation]:
     for concept_id, columns in inventory.columns.items():
         if names := [column.name for column in columns if not is_described(column)]:
             document = inventory.concepts[concept_id]
@@ -187,12 +189,12 @@ def undescribed_column(inventory: Inventory) -> Iterator[Flaw]:
                 f"No description for {len(names)} of {markup.count(len(columns), 'column')}: {_some(names)}."
             )
             remedy = "Write them in, or run `enrich` with a model."
-            yield Flaw(
+            yield Violation(
                 f"{concept_id}.md", _line_at(document, heading.start() if heading else 0), message, remedy
             )
 
 
-def duplicate_title(inventory: Inventory) -> Iterator[Flaw]:
+def duplicate_title(inventory: Inventory) -> Iterator[Violation]:
     by_title = defaultdict(list)
     for concept_id, document in inventory.current.items():
         # A dataset is often named after its main table.
@@ -202,7 +204,9 @@ def duplicate_title(inventory: Inventory) -> Iterator[Flaw]:
         for concept_id in others:
             document = inventory.concepts[concept_id]
             message = f"{first} has the title “{document.text('title')}” too."
-            yield Flaw(f"{concept_id}.md", _line_of(document, "title"), message, "Retitle or merge them.")
+            yield Violation(
+                f"{concept_id}.md", _line_of(document, "title"), message, "Retitle or merge them."
+            )
 
 
 RULES = (
@@ -224,7 +228,7 @@ RULES = (
 )
 
 
-def _sql_flaws(inventory: Inventory, is_wanted: Callable[[str], bool]) -> Iterator[Flaw]:
+def _unknown_names(inventory: Inventory, is_wanted: Callable[[str], bool]) -> Iterator[Violation]:
     for concept_id, document in inventory.current.items():
         if document.text("type") == ATTESTED or not re.search("```|~~~", document.body):
             continue
@@ -234,7 +238,7 @@ def _sql_flaws(inventory: Inventory, is_wanted: Callable[[str], bool]) -> Iterat
             if code.language in SQL_LANGUAGES and code.text not in facts and is_wanted(code.text):
                 for problem in missing_names(code.text, inventory.catalogs):
                     message, _, remedy = problem.partition(". ")
-                    yield Flaw(f"{concept_id}.md", _line_at(document, code.start), f"{message}.", remedy)
+                    yield Violation(f"{concept_id}.md", _line_at(document, code.start), f"{message}.", remedy)
 
 
 def _line_at(document: Document, offset: int) -> int:

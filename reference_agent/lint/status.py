@@ -15,7 +15,7 @@ SHOWN = 10
 
 
 @dataclass(frozen=True)
-class Change:
+class LogEntry:
     date: str
     text: str
 
@@ -36,7 +36,7 @@ class Status:
     clusters: dict[str, int]  # the size of each group of linked concepts, by its most linked one
     orphans: list[str]
     wanted_pages: dict[str, int]  # how many concepts link to each
-    recent_changes: list[Change]
+    recent_changes: list[LogEntry]
     unreadable: list[str]
 
     def __str__(self) -> str:
@@ -101,7 +101,7 @@ def _clusters(inventory: Inventory) -> Iterator[list[str]]:
                 yield cluster
 
 
-def _recent_changes(inventory: Inventory) -> list[Change]:
+def _recent_changes(inventory: Inventory) -> list[LogEntry]:
     """From the log; where there is none, from the concepts' own times."""
     entries = []
     with suppress(DocumentError):
@@ -112,7 +112,7 @@ def _recent_changes(inventory: Inventory) -> list[Change]:
         dated = sorted(((moment, name) for moment, name in times if moment), reverse=True)
         entries = [(moment.date().isoformat(), markup.literal(name)) for moment, name in dated[:SHOWN]]
     latest = sorted(entries, key=lambda entry: entry[0], reverse=True)[:SHOWN]
-    return [Change(day, shortened(markdown.plain(text), 120)) for day, text in latest]
+    return [LogEntry(day, shortened(markdown.plain(text), 120)) for day, text in latest]
 
 
 def _counted(counts: dict[str, int]) -> str:

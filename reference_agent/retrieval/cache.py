@@ -6,24 +6,20 @@ import sqlite3
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from reference_agent.catalog.traps import TrapKind
-from reference_agent.documents.foreign_joins import is_about_a_join, may_record_joins
-from reference_agent.documents.join_fields import JOINS_KEY, joins_in
-from reference_agent.documents.schemas import TABLE_KEY, is_table, table_ref
-from reference_agent.documents.trap_fields import traps_in
-from reference_agent.okf import links, markdown, markup
-from reference_agent.okf.bundle import RESERVED, Bundle, read_file
+from reference_agent.lint.diagnostics import open_bundle
+from reference_agent.okf import markup
+from reference_agent.okf.bundle import RESERVED, Bundle
 from reference_agent.okf.document import Document
 from reference_agent.okf.errors import BundleError, DocumentError
 from reference_agent.okf.index import Listing
-from reference_agent.okf.schema import schema_entries
 from reference_agent.okf.workers import in_batches
-from reference_agent.retrieval import figures, words
+from reference_agent.retrieval import words
+from reference_agent.retrieval.cache_rows import Rows, rows_of
 
 _FORMAT = 9  # raise it when the tables below, or what goes into them, change
 _WAIT_SECONDS = 600  # for another process that is building the same cache
@@ -67,13 +63,6 @@ _BY_FILE = (
 )
 
 
-class _Extract(NamedTuple):
-    """One file's rows, by table, without the file's number."""
-
-    id: str
-    rows: dict[str, list[tuple[Any, ...]]]
-
-
 class Cache:
     """Not safe for two threads at once. `concept_id in cache` tells whether there is such a concept."""
 
@@ -97,7 +86,7 @@ class Cache:
         return {concept_id: Listing(*listing) for concept_id, *listing in sorted(rows)}
 
     def documents(self, concept_ids: Iterable[str]) -> dict[str, Document]:
-        """Read anew, without those that cannot be."""
+        """Read from disk. Those that are missing or unreadable are left out."""
         documents = {}
         for concept_id in concept_ids:
             with suppress(DocumentError):
@@ -112,16 +101,16 @@ class Cache:
         return [concept_id for (concept_id,) in self.query(sql, expression, limit)]
 
     def linked_with(self, concept_id: str) -> list[str]:
-        """The ids that a concept may link to, then those that may link to it."""
+        """The targets of a concept's links, then the concepts that link to it. Some may not exist."""
         sql = """
             SELECT target FROM concepts JOIN links USING (number) WHERE id = ?1
             UNION ALL SELECT id FROM links JOIN concepts USING (number) WHERE target = ?1"""
         return [linked for (linked,) in self.query(sql, concept_id)]
 
-    def skipped(self) -> list[str]:
-        """A sentence for each file that cannot be read."""
+    def skipped(self) -> dict[str, str]:
+        """A sentence for each file that cannot be read, by concept id."""
         rows = self.query("SELECT id, problem FROM problems CROSS JOIN files USING (number)")
-        return [f"{concept_id}.md is skipped: {problem}." for concept_id, problem in sorted(rows)]
+        return {name: f"{name}.md is skipped: {problem}." for name, problem in sorted(rows)}
 
     def refresh(self) -> int:
         """Read the files that changed. Returns a fingerprint of the bundle as it now is."""
@@ -153,11 +142,11 @@ class Cache:
         if len(changed) > len(current):
             self.query("INSERT INTO texts (texts) VALUES ('optimize')")
 
-    def _insert(self, batch: Sequence[_Extract], stamps: dict[str, int]) -> None:
+    def _insert(self, batch: Sequence[tuple[str, Rows]], stamps: dict[str, int]) -> None:
         [(last,)] = self.query("SELECT coalesce(max(number), 0) FROM files")
-        tables: dict[str, list[tuple[Any, ...]]] = defaultdict(list)
-        for number, extract in enumerate(batch, last + 1):
-            for table, rows in {"files": [(extract.id, stamps[extract.id])], **extract.rows}.items():
+        tables: Rows = defaultdict(list)
+        for number, (concept_id, extracted) in enumerate(batch, last + 1):
+            for table, rows in {"files": [(concept_id, stamps[concept_id])], **extracted}.items():
                 tables[table] += [(number, *row) for row in rows]
         for table, rows in tables.items():
             into = "texts (rowid, title, columns, summary, body)" if table == "texts" else table
@@ -165,9 +154,12 @@ class Cache:
                 self._database.executemany(f"INSERT INTO {into} VALUES (?{', ?' * (len(rows[0]) - 1)})", rows)
 
 
-def label(kind: str, value: str) -> str:
-    """A type or tag as filters compare it."""
-    return f"{kind}:{words.fold(markup.one_line(value))}"
+@contextmanager
+def open_cache(bundle: str | os.PathLike[str]) -> Iterator[Cache]:
+    """The bundle's cache, brought up to date, for a command that ends soon."""
+    with closing(Cache(open_bundle(bundle))) as cache:
+        cache.refresh()
+        yield cache
 
 
 def _location(root: Path) -> Path:
@@ -211,59 +203,5 @@ def _stamps(bundle: Bundle) -> Iterator[tuple[str, int]]:
             yield path[:-3], hash((status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino))
 
 
-def _extract_all(root: str, concept_ids: Sequence[str]) -> list[_Extract]:
-    return [_Extract(concept_id, _rows(root, concept_id)) for concept_id in concept_ids]
-
-
-def _rows(root: str, concept_id: str) -> dict[str, list[tuple[Any, ...]]]:
-    path = f"{concept_id}.md"
-    try:
-        document = Document.parse(read_file(f"{root}/{path}"))
-    except DocumentError as error:
-        return {"problems": [(str(error),)]}
-    if not document.text("type"):
-        return {}
-    listing = Listing.of(concept_id, document)
-    table = table_ref(concept_id, document) if is_table(document) else None
-    labels = {label("type", listing.type), *(label("tag", tag) for tag in document.tags)}
-    # Whether a path field counts from the root depends on other files, so both readings are kept.
-    fields = list(links.path_fields(document))
-    text, linked = markdown.words_and_links(document.body)
-    targets = {links.resolve(path, target) for target in {*linked, *fields}}
-    targets |= {links.resolve("", target) for target in fields}
-    name = table or concept_id.rpartition("/")[2]
-    texts = (
-        " ".join(entry.name for entry in schema_entries(document.body)),
-        " ".join([listing.description, *document.tags]),
-        text,
-    )
-    is_stub = not table and (JOINS_KEY in document.fields or is_about_a_join(concept_id, document))
-    is_subject = not (is_stub or document.deprecated or listing.type.endswith("Dataset"))
-    return {
-        "concepts": [(concept_id, *vars(listing).values(), is_subject)],
-        "tables": [(concept_id, table, document.deprecated, *_telling_traps(document))] if table else [],
-        "figures": figures.packed(Bundle(root), concept_id) if TABLE_KEY in document.fields else [],
-        "join_ends": [(concept_id, *ends) for ends in _join_ends(concept_id, document)],
-        "join_stubs": [()] if is_stub else [],
-        "labels": [(label,) for label in labels],
-        "links": [
-            (target,)
-            for named in set(map(links.id_of, targets))
-            if named
-            for target in links.spellings(named)
-        ],
-        "texts": [(words.indexed_names(listing.title, name), *map(words.indexed, texts))],
-    }
-
-
-def _telling_traps(document: Document) -> tuple[bool, str]:
-    """Those that decide which tables a question needs: whether it has a usual filter, and what it copies."""
-    traps = {trap.kind: trap for trap in traps_in(document)}
-    return TrapKind.USUAL_FILTER in traps, traps[TrapKind.COPY].of if TrapKind.COPY in traps else ""
-
-
-def _join_ends(concept_id: str, document: Document) -> set[tuple[str, str]]:
-    """The refs of child and parent. They are empty where another tool's document may record a join."""
-    if document.deprecated or not may_record_joins(concept_id, document):
-        return set()
-    return {(join.table, join.to_table) for join in joins_in(document)} or {("", "")}
+def _extract_all(root: str, concept_ids: Sequence[str]) -> list[tuple[str, Rows]]:
+    return [(concept_id, rows_of(root, concept_id)) for concept_id in concept_ids]

@@ -2,21 +2,19 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass
 
 from reference_agent.defaults import BYTES_A_TOKEN, CONTEXT_TOKENS
 from reference_agent.documents.knowledge import knowledge_of
 from reference_agent.documents.view import BundleView, RecordedJoin
 from reference_agent.errors import UsageError
-from reference_agent.lint.diagnostics import open_bundle
 from reference_agent.okf import markup
-from reference_agent.retrieval.atlas import Atlas
-from reference_agent.retrieval.cache import Cache
-from reference_agent.retrieval.digests import LENGTHS, PageDigest, TableDigest, Wording
+from reference_agent.retrieval.cache import Cache, open_cache
+from reference_agent.retrieval.digests import LENGTHS, PageDigest, TableDigest, TableTexts
 from reference_agent.retrieval.ranking import MAX_QUERY_CHARACTERS
-from reference_agent.retrieval.relevance import Choice, choose
+from reference_agent.retrieval.relevance import Selection, choose
 from reference_agent.retrieval.stems import stems
+from reference_agent.retrieval.table_graph import TableGraph
 from reference_agent.sql.joins import on_clause
 
 _FOR_THE_LAST_LINE = 300  # bytes
@@ -30,63 +28,74 @@ class Context:
 
 def context(bundle: str | os.PathLike[str], question: str, *, tokens: int = CONTEXT_TOKENS) -> Context:
     """The tables, traps, columns, joins, metrics and terms that a question needs, in about `tokens`."""
-    with closing(Cache(open_bundle(bundle))) as cache:
-        cache.refresh()
-        return context_of(cache, Atlas(cache), question, tokens)
+    with open_cache(bundle) as cache:
+        return context_of(cache, TableGraph(cache), question, tokens)
 
 
-def context_of(cache: Cache, atlas: Atlas, question: str, tokens: int = CONTEXT_TOKENS) -> Context:
+def context_of(cache: Cache, graph: TableGraph, question: str, tokens: int = CONTEXT_TOKENS) -> Context:
     if not question.strip() or len(question) > MAX_QUERY_CHARACTERS:
         raise UsageError(f"Ask a question of 1 to {MAX_QUERY_CHARACTERS:,} characters.")
     if tokens < 1:
         raise UsageError(f"The budget must be 1 token or more, not {tokens}.")
-    choice = choose(cache, atlas, question)
-    _follow_traps(atlas, choice, stems(question))
-    view = atlas.view(dict.fromkeys([*choice.needed, *choice.nearby]))
+    selection = choose(cache, graph, question)
+    _follow_traps(graph, selection, stems(question))
+    view = graph.view(dict.fromkeys([*selection.needed, *selection.nearby]))
     digests: dict[str, TableDigest | PageDigest] = {
         concept_id: TableDigest(
-            concept_id, atlas.reading(Wording, concept_id), table, knowledge, stems(question)
+            concept_id, graph.parsed(TableTexts, concept_id), table, knowledge, stems(question)
         )
         for knowledge in knowledge_of(view)
         for concept_id, table in knowledge.catalog.by_id.items()
     }
-    digests |= {name: PageDigest(name, document) for name, document in cache.documents(choice.others).items()}
-    return _Composer(view, choice, digests, int(tokens * BYTES_A_TOKEN)).compose()
+    digests |= {
+        name: PageDigest(name, document) for name, document in cache.documents(selection.others).items()
+    }
+    return _Composer(view, selection, digests, int(tokens * BYTES_A_TOKEN)).compose()
 
 
-def _follow_traps(atlas: Atlas, choice: Choice, asked: frozenset[str]) -> None:
+def _follow_traps(graph: TableGraph, selection: Selection, asked: frozenset[str]) -> None:
     """Put originals in the place of copies, and add the parents whose usual filter bears on the tables."""
-    for tables in (choice.needed, choice.nearby):
-        for table in [table for table in tables if table in atlas.originals]:
-            original, place = atlas.originals[table], tables.index(table)
-            if not stems(atlas.refs[table]) <= asked:  # else the question is about the copy itself
+    for tables in (selection.needed, selection.nearby):
+        for table in [table for table in tables if table in graph.originals]:
+            original, place = graph.originals[table], tables.index(table)
+            if not stems(graph.refs[table]) <= asked:  # a copy stays only if the question names it
                 tables.remove(table)
             if original not in tables:
                 tables.insert(place, original)
-    above = set(choice.needed)
+    above = set(selection.needed)
     for _ in range(2):  # test accounts bear on orders, and so on their lines
-        above |= {parent for table in above for parent in atlas.parents(table)}
-    filtered = sorted(above & atlas.usually_filtered - set(choice.needed))
+        above |= {parent for table in above for parent in graph.parents(table)}
+    filtered = sorted(above & graph.usually_filtered - set(selection.needed))
     for parent in filtered[:3]:
-        way = min(atlas.ways(parent, choice.needed), key=len, default=[parent])
-        choice.needed += [table for table in way if table not in choice.needed]
-    choice.nearby = [table for table in dict.fromkeys(choice.nearby) if table not in choice.needed]
+        way = min(graph.ways(parent, selection.needed), key=len, default=[parent])
+        selection.needed += [table for table in way if table not in selection.needed]
+    selection.nearby = [table for table in dict.fromkeys(selection.nearby) if table not in selection.needed]
 
 
 class _Composer:
     """Takes in what matters most at its shortest, then spends what is left on detail."""
 
     def __init__(
-        self, view: BundleView, choice: Choice, digests: dict[str, TableDigest | PageDigest], budget: int
+        self,
+        view: BundleView,
+        selection: Selection,
+        digests: dict[str, TableDigest | PageDigest],
+        budget: int,
     ) -> None:
-        self._view, self._choice, self._digests, self._budget = view, choice, digests, budget
+        self._view, self._selection, self._digests, self._budget = view, selection, digests, budget
         self._texts: dict[str, str] = {}
         self._joins = [(found, _join_line(found)) for found in view.joins if found.join.columns]
 
     def compose(self) -> Context:
-        choice = self._choice
-        first = [*choice.needed, *choice.others]
-        rounds = [(first, 0), (choice.nearby, 0), (first, 1), (choice.nearby[:3], 1), (first, LENGTHS - 1)]
+        selection = self._selection
+        first = [*selection.needed, *selection.others]
+        rounds = [
+            (first, 0),
+            (selection.nearby, 0),
+            (first, 1),
+            (selection.nearby[:3], 1),
+            (first, LENGTHS - 1),
+        ]
         for concept_ids, length in rounds:
             for concept_id in concept_ids:
                 if concept_id in self._digests and (not length or concept_id in self._texts):
@@ -104,7 +113,7 @@ class _Composer:
             self._texts = before
 
     def _body(self) -> str:
-        texts, nearby = self._texts, self._choice.nearby
+        texts, nearby = self._texts, self._selection.nearby
         joins = [
             line
             for found, line in self._joins
@@ -122,10 +131,10 @@ class _Composer:
         return "\n\n".join(filter(None, parts))
 
     def _closing_lines(self) -> Iterator[str]:
-        choice = self._choice
-        if not choice.needed and not choice.others:
+        selection = self._selection
+        if not selection.needed and not selection.others:
             yield "No concept matches the question's words."
-        chosen = [*choice.needed, *choice.others, *choice.nearby, *choice.passed_over]
+        chosen = [*selection.needed, *selection.others, *selection.nearby, *selection.passed_over]
         if left := [concept_id for concept_id in dict.fromkeys(chosen) if concept_id not in self._texts]:
             yield f"Left out: {markup.some(left, 5)}. Read a concept by its id for all of it."
         elif self._texts:

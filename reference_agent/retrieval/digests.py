@@ -24,21 +24,13 @@ LENGTHS = len(_CHARACTERS)
 
 _NOISE = re.compile(r"(?<=\])\([^()\s]*\)|\[\^[^\]]*\](:.*)?|<!--.*?-->", re.DOTALL)
 # The sections and facts that the digest says in its own way, or that help no query.
-_LESSER_SECTIONS: tuple[str, ...] = (
-    "Facts",
-    "Schema",
-    "Joins",
-    "Metrics",
-    "References",
-    "Lineage",
-    "Used by",
-)
-_LESSER_SECTIONS += ("Citations", "Removed columns", QUERIES, "Queries in use")
+_LINK_SECTIONS = ("Joins", "Metrics", "References", "Lineage", "Used by", "Citations")
+_LESSER_SECTIONS = ("Facts", "Schema", "Removed columns", QUERIES, "Queries in use", *_LINK_SECTIONS)
 _LESSER_LABELS = "SQL name,Dataset,Rows,Key,Size,Labels,Clustering,Definition,Measured,Owner,Use"
 _LESSER_FACTS = tuple(f"- **{label}:**" for label in _LESSER_LABELS.split(","))
 
 
-class Wording:
+class TableTexts:
     """The texts of a table's document, ready for any question."""
 
     def __init__(self, document: Document) -> None:
@@ -56,9 +48,8 @@ class Wording:
             elif title == "Facts" and not block.text.startswith(_LESSER_FACTS):
                 self.facts.append(_plain(block.text, 300))
             elif title not in _LESSER_SECTIONS and block.kind != FOOTNOTE:
-                (notes if title not in ("", "Rules") else overview).append(
-                    _plain(block.text, _CHARACTERS[-1])
-                )
+                texts = overview if title in ("", "Rules") else notes
+                texts.append(_plain(block.text, _CHARACTERS[-1]))
         # The overview and the tested rules come last, since they mostly repeat what the columns say.
         self.prose = [*notes, *overview]
 
@@ -66,7 +57,7 @@ class Wording:
 @dataclass
 class TableDigest:
     concept_id: str
-    wording: Wording
+    texts: TableTexts
     table: Table
     knowledge: Knowledge
     asked: frozenset[str]  # the stems of the question's words
@@ -98,36 +89,38 @@ class TableDigest:
             figures.append(f"measured only on {profile.scope}")
         return [
             f"## {self.table.sql_name} ({'; '.join(figures)})",
-            self.wording.summary,
+            self.texts.summary,
             *(
                 shortened(trap_line(trap, self.knowledge.catalog.dialect), 600)
                 for trap in self.knowledge.traps.get(self.table.ref, ())
             ),
-            *self.wording.facts,
+            *self.texts.facts,
         ]
 
     def _prose_within(self, limit: int) -> str:
-        return self._prose[:limit] + ("…" if self._prose[limit:] else "") if limit else ""
+        if not limit:
+            return ""
+        return self._prose if len(self._prose) <= limit else f"{self._prose[:limit]}…"
 
     @cached_property
     def _prose(self) -> str:
-        """What the question touches first, and not the traps a second time."""
+        """The passages that share a word with the question come first. Traps are in the head already."""
         labels = tuple(f"- **{label(trap)}:**" for trap in self.knowledge.traps.get(self.table.ref, ()))
-        texts = [text for text in self.wording.prose if not text.startswith(labels)]
+        texts = [text for text in self.texts.prose if not text.startswith(labels)]
         return "\n".join(sorted(texts, key=lambda text: self.asked.isdisjoint(stems(text))))
 
     def _column(self, column: Column) -> str:
         figures = self.knowledge.figures(self.table, column.name)
         nulls = f"{markup.percent(figures.null_share)} null" if figures.null_share else ""
         named = [value for value in figures.values if self._is_named(value)]
-        values = self.wording.values.get(column.name) or values_text(column, figures)
+        values = self.texts.values.get(column.name) or values_text(column, figures)
         if len(values) > 300:
             first = values[:300].rpartition(", ")[0]
             values = ", ".join(
                 [first, *(code for code in map(markup.code, named[:5]) if code not in first), "…"]
             )
         facts = "; ".join(
-            filter(None, (self.wording.descriptions.get(column.name, "").removesuffix("."), values, nulls))
+            filter(None, (self.texts.descriptions.get(column.name, "").removesuffix("."), values, nulls))
         )
         return f"- {self._name(column)}{': ' if facts else ''}{facts}"
 
@@ -155,7 +148,7 @@ class TableDigest:
             return (
                 10 * (column.name in self._named_by_a_value)
                 + 3 * len(self.asked & stems(column.name))
-                + min(len(self.asked & stems(self.wording.descriptions.get(column.name, ""))), 2)
+                + min(len(self.asked & stems(self.texts.descriptions.get(column.name, ""))), 2)
                 + 2 * (column.name in trapped)
                 + 1 * (column.name in joining)
                 + 0.5 * bool(knowledge.figures(table, column.name).values)
@@ -177,7 +170,7 @@ class PageDigest:
         return "\n".join(filter(None, [*lines, *self._passages(600 + 2 * _CHARACTERS[length])]))
 
     def _passages(self, room: int) -> Iterator[str]:
-        """Its SQL whole or not at all, since half a definition is a wrong one."""
+        """SQL first, and whole or not at all, since half a definition is a wrong one."""
         blocks = [block for block in blocks_of(self.document.body) if block.kind not in ("H1", FOOTNOTE)]
         for block in sorted(blocks, key=lambda block: block.kind != "CodeBlock"):
             text = block.text if block.kind == "CodeBlock" else _plain(block.text, max(room, 2))

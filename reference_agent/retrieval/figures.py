@@ -13,12 +13,13 @@ from reference_agent import __version__
 from reference_agent.catalog import Measurement
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.errors import BundleError
+from reference_agent.store.rechecks import evidence_key
 from reference_agent.store.state import FOLDER, Record, State
 
 
 def packed(bundle: Bundle, concept_id: str) -> list[tuple[str, str, bytes]]:
     """The cache's row for a table, if it was measured: its record's key, stamp and content."""
-    key = f"evidence/{concept_id}"
+    key = evidence_key(concept_id)
     with suppress(BundleError):
         if (stamp := _stamp(bundle, key)) and (measured := State(bundle).load(key, Measurement)):
             return [(key, stamp, pickle.dumps(measured))]
@@ -26,7 +27,10 @@ def packed(bundle: Bundle, concept_id: str) -> list[tuple[str, str, bytes]]:
 
 
 class CachedState(State):
-    """Takes a measurement from the cache while its file is as it was. The cache is the user's own file."""
+    """Takes a measurement from the cache while its file is unchanged.
+
+    Unpickling is safe here: the cache is in the user's own folder, and no bundle can supply it.
+    """
 
     def __init__(self, bundle: Bundle, query: Callable[..., list[Any]]) -> None:
         super().__init__(bundle)

@@ -4,14 +4,19 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from itertools import chain, count
 
 from reference_agent.catalog import Catalog, Join, TableRef
 from reference_agent.documents import join_text
-from reference_agent.okf.markup import percent
+from reference_agent.documents.view import BundleView
+from reference_agent.errors import UsageError
+from reference_agent.okf.markup import percent, some
+from reference_agent.retrieval.replies import quoted
 from reference_agent.sql.joins import aliases, join_clause, on_clause, reach, required_filters
 
-# Two children of one parent share that parent and nothing else, so a longer way is often the one meant.
+# Added to the cost of a step, which is 1. Going up to a parent and down to another of its children pairs
+# unrelated rows, so a longer way is often the one meant.
 _VIA_SHARED_PARENT = 2.5
 _UNMEASURED = 0.5
 
@@ -38,7 +43,45 @@ class Step:
         return "-".join(words if self.forward else reversed(words))
 
 
-def shortest_path(joins: Sequence[Step], start: TableRef, goal: TableRef) -> list[Step] | None:
+def join_path(view: BundleView, from_table: str, to_table: str) -> str:
+    """The SQL and evidence of the cheapest way between two tables, or a sentence that there is none."""
+    catalog, start, goal = _two_tables(view, from_table, to_table)
+    joins = [
+        Step(found.join, found.concept_id)
+        for found in view.joins
+        if found.catalog is catalog
+        and found.join.columns
+        and view.live_id(catalog, found.join.table)
+        and view.live_id(catalog, found.join.to_table)
+    ]
+    if not (path := _shortest_path(joins, start, goal)):
+        return f"The bundle records no joins that lead from {start} to {goal}. Their concepts may say more."
+    return _explain(path, joins, catalog)
+
+
+def _two_tables(view: BundleView, first: str, second: str) -> tuple[Catalog, TableRef, TableRef]:
+    """Each is given by its ref, its concept's id or its name in SQL."""
+    found = [
+        (catalog, one.ref, other.ref)
+        for catalog in view.catalogs
+        if (one := catalog.find(first)) and (other := catalog.find(second))
+    ]
+    if len(found) == 1:
+        return found[0]
+    ids = [concept_id for catalog in view.catalogs for concept_id in catalog.by_id]
+    for name in (first, second):
+        meant = [c.ids[t.ref] for c in view.catalogs for t in c.in_sql([name], str.casefold)]
+        if len(meant) > 1:
+            raise UsageError(f"Several tables are called {quoted(name)}. Give an id: {some(meant, 8)}.")
+        if not any(catalog.find(name) for catalog in view.catalogs):
+            refs = [ref for catalog in view.catalogs for ref in catalog.ids]
+            near = get_close_matches(name[:200], ids if "/" in name else refs, n=3)
+            advice = f"Did you mean {' or '.join(near)}?" if near else "Search for it first."
+            raise UsageError(f"The bundle describes no table {quoted(name)}. {advice}")
+    raise UsageError(f"{quoted(first)} and {quoted(second)} are not in one bundle. Give two ids of one.")
+
+
+def _shortest_path(joins: Sequence[Step], start: TableRef, goal: TableRef) -> list[Step] | None:
     leaving = defaultdict(list)
     for step in _both_ways(joins):
         leaving[step.directed.table].append(step)
@@ -57,14 +100,16 @@ def shortest_path(joins: Sequence[Step], start: TableRef, goal: TableRef) -> lis
         visited = {here, *(step.directed.table for step in path)}
         for step in leaving[here]:
             there, match = step.directed.to_table, step.join.match
-            if there == goal if start == goal else there not in visited:
+            may_step = there == goal if start == goal else there not in visited  # a self-join is one step
+            if may_step:
                 extra = 1 + (_UNMEASURED if match is None else (1 - match) / 2)
-                extra += _VIA_SHARED_PARENT * (at_parent and step.cardinality == "one-to-many")
+                if at_parent and step.cardinality == "one-to-many":
+                    extra += _VIA_SHARED_PARENT
                 heapq.heappush(waiting, (cost + extra, next(order), [*path, step]))
     return None
 
 
-def explain(path: Sequence[Step], joins: Sequence[Step], catalog: Catalog) -> str:
+def _explain(path: Sequence[Step], joins: Sequence[Step], catalog: Catalog) -> str:
     """The query in a code block, then the evidence and the alternatives for each step."""
     lines = []
     for step in path:

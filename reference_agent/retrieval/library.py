@@ -3,16 +3,11 @@
 Their docstrings are what a model reads. They return bounded text, and raise `UsageError` with a remedy.
 """
 
-import threading
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from difflib import get_close_matches
+from contextlib import suppress
 
 from reference_agent import clock
-from reference_agent.catalog import Catalog, TableRef
 from reference_agent.defaults import CONTEXT_TOKENS
-from reference_agent.documents.view import BundleView
 from reference_agent.errors import UsageError
 from reference_agent.lint.diagnostics import Finding
 from reference_agent.lint.inventory import Inventory
@@ -22,51 +17,40 @@ from reference_agent.okf.bundle import RESERVED, Bundle
 from reference_agent.okf.document import Document
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.markup import shortened
-from reference_agent.retrieval.atlas import Atlas
 from reference_agent.retrieval.cache import Cache
 from reference_agent.retrieval.checking import findings_in
 from reference_agent.retrieval.contexts import Context, context_of
-from reference_agent.retrieval.join_paths import Step, explain, shortest_path
+from reference_agent.retrieval.join_paths import join_path
+from reference_agent.retrieval.live_cache import LiveCache
 from reference_agent.retrieval.ranking import find
-from reference_agent.retrieval.watcher import Watcher
+from reference_agent.retrieval.replies import PAGE_CHARACTERS, checked_page, page_of, quoted
 from reference_agent.sql.checks import MISNAMED
 from reference_agent.sql.missing_names import queries_in
-from reference_agent.store.state import State
 
-PAGE_CHARACTERS = 16_000
 HITS_A_PAGE = 10
 MAX_FINDINGS = 20
-WATCH_FROM = 2_000  # files; fewer are simply looked at before each reply
 
 
 class Library:
     def __init__(self, bundle: Bundle) -> None:
         self.bundle = bundle
-        self._cache = Cache(bundle)
-        self._lock = threading.Lock()
-        self._fingerprint = self._cache.refresh()
-        self._watcher: Watcher | None = None
-        self._view: tuple[int, BundleView] | None = None
-        self._atlas: tuple[int, Atlas] | None = None
+        self._live = LiveCache(bundle)
         self._status: tuple[object, str] = (None, "")
 
     def close(self) -> None:
-        if self._watcher:
-            self._watcher.close()
-        self._cache.close()
+        self._live.close()
 
     def refresh(self) -> None:
-        """See a write at once, where the watcher would report it a moment later."""
-        with self._lock:
-            self._fingerprint = self._cache.refresh()
+        self._live.refresh()
 
     def skipped(self) -> list[str]:
-        with self._current() as cache:
-            return cache.skipped()
+        """A sentence for each file that cannot be read."""
+        with self._live.current() as cache:
+            return list(cache.skipped().values())
 
     def overview(self) -> str:
         """A few lines on what the bundle is about."""
-        with self._current() as cache:
+        with self._live.current() as cache:
             types = cache.query("SELECT type, count(*) FROM concepts GROUP BY 1 ORDER BY 2 DESC, 1")
             hubs = cache.query(
                 "SELECT id, title, description FROM concepts ORDER BY type LIKE '%Dataset' DESC,"
@@ -78,7 +62,7 @@ class Library:
         lines = [
             f"Name: {self.bundle.root.name}",
             shortened(self._introduction(""), 400),
-            f"Concepts: {kinds or 'none yet'}{', and others' * (len(types) > 8)}",
+            f"Concepts: {kinds or 'none yet'}{', and others' if len(types) > 8 else ''}",
             *(f"- {shortened(f'{name}: {title}. {text}', 160)}" for name, title, text in hubs),
         ]
         return "\n".join(filter(None, lines))
@@ -88,8 +72,8 @@ class Library:
         return self.context_for(question, tokens).text
 
     def context_for(self, question: str, tokens: int = CONTEXT_TOKENS) -> Context:
-        with self._current() as cache:
-            return context_of(cache, self._current_atlas(), question, tokens)
+        with self._live.current() as cache:
+            return context_of(cache, self._live.graph, question, tokens)
 
     def check_sql(self, sql: str) -> str:
         """Call this on each query before you run it or hand it over, and mend what it finds.
@@ -106,15 +90,15 @@ class Library:
         return "\n".join([heading, *(shortened(line, 800) for line in lines[:MAX_FINDINGS])])
 
     def findings(self, sql: str) -> list[Finding]:
-        with self._current():
-            return findings_in(self._current_atlas(), sql)
+        with self._live.current():
+            return findings_in(self._live.graph, sql)
 
     def warnings_on(self, text: str) -> list[str]:
         """What `check` finds in the queries of some markdown, beyond the wrong names that guards refuse."""
-        with self._current():
-            atlas = self._current_atlas()
+        with self._live.current():
+            graph = self._live.graph
             found = [
-                each for code in queries_in(text) if atlas.refs for each in findings_in(atlas, code.text)
+                each for code in queries_in(text) if graph.refs for each in findings_in(graph, code.text)
             ]
         sentences = (
             f"{each.message} {each.remedy} [{each.rule}]" for each in found if each.rule not in MISNAMED
@@ -125,13 +109,11 @@ class Library:
         """List a folder's subfolders and concepts, each with its id and a sentence. The root is ""."""
         folder = f"/{as_id(folder)}".removesuffix("/index").strip("/").removeprefix(".")
         prefix = f"{folder}/" if folder else ""
-        with self._current() as cache:
+        with self._live.current() as cache:
             below = cache.listings("id >= ? AND id < ? || char(1114111)", prefix, prefix)
-            skipped = [line for line in cache.skipped() if line.startswith(prefix)]
+            skipped = [line for name, line in cache.skipped().items() if name.startswith(prefix)]
         if folder and not below:
-            raise UsageError(
-                f"There is no folder {_quoted(folder)} with concepts. List the root to see them."
-            )
+            raise UsageError(f"There is no folder {quoted(folder)} with concepts. List the root to see them.")
         here = {name: listing for name, listing in below.items() if "/" not in name[len(prefix) :]}
         sizes = Counter(prefix + name[len(prefix) :].partition("/")[0] for name in below if name not in here)
         said = index.current_lines(self.bundle, index.Folder(folder, subfolders=set(sizes)))
@@ -140,44 +122,49 @@ class Library:
             sentence = markdown.plain(said.get(f"{path}/index.md", "").partition(")")[2].strip(" -–—:"))
             lines.append(f"- {path}/ ({markup.count(size, 'concept')}) {shortened(sentence, 300)}")
         lines += [_entry(name, listing) for name, listing in here.items()]
-        return _page("\n".join(filter(None, [*lines, *skipped[:10]])) or "The bundle has no concepts.", page)
+        return page_of(
+            "\n".join(filter(None, [*lines, *skipped[:10]])) or "The bundle has no concepts.", page
+        )
 
     def read_concept(self, id: str, section: str = "", page: int = 1) -> str:
         """Read a concept by its id, such as tables/orders, or only the section with the given heading."""
-        with self._current():
-            concept_id, document = self._concept(id)
-        state = [trust.trust_of(document), *["deprecated"] * document.deprecated]
-        state += ["stale"] * trust.is_stale(document, clock.now())
+        with self._live.current() as cache:
+            concept_id, document = _concept(cache, id)
+        state: list[str] = [trust.trust_of(document)]
+        if document.deprecated:
+            state.append("deprecated")
+        if trust.is_stale(document, clock.now()):
+            state.append("stale")
         text = markdown.section(document.body, section.lstrip("# ").strip()) if section else str(document)
         header = f"Concept: {concept_id} ({', '.join(state)})"
         if text is None or len(text) > PAGE_CHARACTERS:
             titles = ", ".join(heading.title for heading in markdown.headings(document.body))
             header += f"\nSections: {shortened(titles, 1_000) or 'none'}"
         if text is None:
-            raise UsageError(f"There is no section {_quoted(section)}.\n{header}")
-        return f"{header}\n\n{_page(text.strip(), page)}"
+            raise UsageError(f"There is no section {quoted(section)}.\n{header}")
+        return f"{header}\n\n{page_of(text.strip(), page)}"
 
     def search(self, query: str, type: str = "", tag: str = "", page: int = 1) -> str:
         """Find concepts by words in their titles, column names and text, optionally of one type or tag."""
-        skip = (_page_number(page) - 1) * HITS_A_PAGE
-        with self._current() as cache:
+        skip = (checked_page(page) - 1) * HITS_A_PAGE
+        with self._live.current() as cache:
             hits = find(cache, query, type=type, tag=tag, limit=HITS_A_PAGE + 1, skip=skip)
         lines = [
-            _entry(hit.id, index.Listing(hit.type + ", deprecated" * hit.deprecated, hit.title, hit.snippet))
-            for hit in hits[:HITS_A_PAGE]
+            _entry(hit.id, index.Listing(hit.kind, hit.title, hit.snippet)) for hit in hits[:HITS_A_PAGE]
         ]
-        lines += [f"[There is more: ask for page {page + 1}.]"] * (len(hits) > HITS_A_PAGE)
+        if len(hits) > HITS_A_PAGE:
+            lines.append(f"[There is more: ask for page {page + 1}.]")
         return "\n".join(lines) or "No concept matches. Try other words, or list a folder."
 
     def best_matches(self, query: str, limit: int) -> list[str]:
-        with self._current() as cache:
+        with self._live.current() as cache:
             return [hit.id for hit in find(cache, query, limit=limit)]
 
     def links(self, id: str, page: int = 1) -> str:
         """List the concepts that a concept links to, and those that link to it."""
         version = self.bundle.declared_version()
-        with self._current() as cache:
-            concept_id, document = self._concept(id)
+        with self._live.current() as cache:
+            concept_id, document = _concept(cache, id)
             outgoing = links.edges(concept_id, document, cache, version)
             likely = cache.listings("number IN (SELECT number FROM links WHERE target = ?)", concept_id)
             lines = ["Links to:" if outgoing else "Links to nothing."]
@@ -187,74 +174,22 @@ class Library:
                 for name, other in cache.documents(likely).items()
                 if concept_id in links.edges(name, other, cache, version)
             ]
-        return _page(
+        return page_of(
             "\n".join([*lines, "", "Linked from:" if incoming else "Nothing links here.", *incoming]), page
         )
 
     def join_path(self, from_table: str, to_table: str) -> str:
         """Give SQL that joins two tables over recorded joins, with each step's cardinality and match rate."""
-        view = self.view()
-        catalog, start, goal = _two_tables(view, as_id(from_table), as_id(to_table))
-        joins = [
-            Step(found.join, found.concept_id)
-            for found in view.joins
-            if found.catalog is catalog
-            and found.join.columns
-            and view.live_id(catalog, found.join.table)
-            and view.live_id(catalog, found.join.to_table)
-        ]
-        if not (path := shortest_path(joins, start, goal)):
-            return (
-                f"The bundle records no joins that lead from {start} to {goal}. Their concepts may say more."
-            )
-        return explain(path, joins, catalog)[:PAGE_CHARACTERS]
-
-    def view(self) -> BundleView:
-        """Of the tables and joins, read again only when the bundle has changed."""
-        with self._current() as cache:
-            if self._view is None or self._view[0] != self._fingerprint:
-                ids = cache.query(
-                    "SELECT id FROM tables WHERE NOT is_deprecated UNION SELECT id FROM join_ends"
-                )
-                documents = cache.documents(concept_id for (concept_id,) in ids)
-                self._view = self._fingerprint, BundleView(documents, State(self.bundle))
-            return self._view[1]
+        return join_path(self._live.view(), as_id(from_table), as_id(to_table))[:PAGE_CHARACTERS]
 
     def status(self) -> str:
         """Sum up the bundle: types, described columns, trust, hubs, gaps and recent changes."""
-        with self._current():
-            reserved = [
-                entry.stat().st_mtime_ns for path, entry in self.bundle.entries() if _is_reserved(path)
-            ]
-            key = self._fingerprint, reserved, clock.now().replace(minute=0, second=0)
+        with self._live.current():
+            reserved = [file.stat().st_mtime_ns for _, file in self.bundle.entries() if file.name in RESERVED]
+            key = self._live.fingerprint, reserved, clock.now().replace(minute=0, second=0)
         if self._status[0] != key:  # it reads every file, so other tools must not wait for it
             self._status = key, str(status(Inventory(self.bundle)))[:PAGE_CHARACTERS]
         return self._status[1]
-
-    @contextmanager
-    def _current(self) -> Iterator[Cache]:
-        with self._lock:
-            if not self._watcher and self._cache.query("SELECT 1 FROM files LIMIT 1 OFFSET ?", WATCH_FROM):
-                self._watcher = Watcher(self.bundle.root)
-            if not self._watcher or self._watcher.may_have_changed():
-                self._fingerprint = self._cache.refresh()
-            yield self._cache
-
-    def _current_atlas(self) -> Atlas:
-        if self._atlas is None or self._atlas[0] != self._fingerprint:
-            self._atlas = self._fingerprint, Atlas(self._cache)
-        return self._atlas[1]
-
-    def _concept(self, written: str) -> tuple[str, Document]:
-        for name in (markup.printable(written), links.as_spelled_in(self._cache, as_id(written))):
-            if name in self._cache and (found := self._cache.documents([name])):
-                return name, found[name]
-        for sentence in self._cache.skipped():
-            if sentence.startswith(f"{name}.md "):
-                raise UsageError(sentence)
-        near = [hit.id for hit in find(self._cache, name.rpartition("/")[2][:200].strip() or ".", limit=3)]
-        advice = f"Did you mean {' or '.join(near)}?" if near else "Search, or list a folder."
-        raise UsageError(f"There is no concept {_quoted(written)} in this bundle. {advice}")
 
     def _introduction(self, prefix: str) -> str:
         """What people wrote in an index besides its entries."""
@@ -267,66 +202,22 @@ class Library:
         return ""
 
 
-def _is_reserved(path: str) -> bool:
-    return path.rpartition("/")[2] in RESERVED
-
-
 def as_id(name: str) -> str:
     """An id or folder, from the way that a link spells it."""
     return markup.printable(name).strip().removeprefix("./").lstrip("/").removesuffix(".md")
 
 
-def _quoted(text: str) -> str:
-    return repr(shortened(text, 200))
+def _concept(cache: Cache, written: str) -> tuple[str, Document]:
+    for name in (markup.printable(written), links.as_spelled_in(cache, as_id(written))):
+        if name in cache and (found := cache.documents([name])):
+            return name, found[name]
+    if problem := cache.skipped().get(name):
+        raise UsageError(problem)
+    near = [hit.id for hit in find(cache, name.rpartition("/")[2][:200].strip() or ".", limit=3)]
+    advice = f"Did you mean {' or '.join(near)}?" if near else "Search, or list a folder."
+    raise UsageError(f"There is no concept {quoted(written)} in this bundle. {advice}")
 
 
 def _entry(concept_id: str, listing: index.Listing) -> str:
     kind, title = shortened(listing.type, 60), shortened(listing.title, 120)
     return f"- {concept_id}: {title} ({kind}). {shortened(listing.description, 300)}".rstrip()
-
-
-def _two_tables(view: BundleView, first: str, second: str) -> tuple[Catalog, TableRef, TableRef]:
-    """Each is given by its ref, its concept's id or its name in SQL."""
-    found = [
-        (catalog, one.ref, other.ref)
-        for catalog in view.catalogs
-        if (one := catalog.find(first)) and (other := catalog.find(second))
-    ]
-    if len(found) == 1:
-        return found[0]
-    ids = [concept_id for catalog in view.catalogs for concept_id in catalog.by_id]
-    for name in (first, second):
-        meant = [c.ids[t.ref] for c in view.catalogs for t in c.in_sql([name], str.casefold)]
-        if len(meant) > 1:
-            raise UsageError(
-                f"Several tables are called {_quoted(name)}. Give an id: {markup.some(meant, 8)}."
-            )
-        if not any(catalog.find(name) for catalog in view.catalogs):
-            refs = [ref for catalog in view.catalogs for ref in catalog.ids]
-            near = get_close_matches(name[:200], ids if "/" in name else refs, n=3)
-            advice = f"Did you mean {' or '.join(near)}?" if near else "Search for it first."
-            raise UsageError(f"The bundle describes no table {_quoted(name)}. {advice}")
-    raise UsageError(f"{_quoted(first)} and {_quoted(second)} are not in one bundle. Give two ids of one.")
-
-
-def _page_number(page: int) -> int:
-    if not 1 <= page <= 100_000:
-        raise UsageError("Pages count from 1.")
-    return page
-
-
-def _page(text: str, page: int) -> str:
-    """Pages end at a line's end where they can."""
-    bounds = [0]
-    while len(text) - (start := bounds[-1]) > PAGE_CHARACTERS:
-        bounds.append(
-            text.rfind("\n", start + PAGE_CHARACTERS // 2, start + PAGE_CHARACTERS) + 1
-            or start + PAGE_CHARACTERS
-        )
-    if _page_number(page) > len(bounds):
-        raise UsageError(f"The last page is {len(bounds)}.")
-    if page == len(bounds):
-        return text[bounds[-1] :]
-    return (
-        f"{text[bounds[page - 1] : bounds[page]]}\n[Page {page} of {len(bounds)}. Ask for page {page + 1}.]"
-    )

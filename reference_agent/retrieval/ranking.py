@@ -3,30 +3,29 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 
 from reference_agent.errors import UsageError
-from reference_agent.lint.diagnostics import open_bundle
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.document import Document
 from reference_agent.okf.errors import DocumentError
 from reference_agent.retrieval import words
-from reference_agent.retrieval.cache import Cache, label
+from reference_agent.retrieval.cache import Cache, open_cache
+from reference_agent.retrieval.cache_rows import label
 
 MAX_QUERY_CHARACTERS = 2_000
-MAX_SCORED = 10_000  # matches of one reading; scoring them is the cost of a search
+MAX_SCORED = 10_000  # matches of one expression; scoring them is the cost of a search
 
 _WEIGHTS = "12, 6, 3, 1"  # title, column names, description and tags, body
 # A table that is much read counts twice, and one that nobody reads half.
 _SCORE = f"bm25(texts, {_WEIGHTS}) * (SELECT 1 + prominence / 4.0 FROM concepts WHERE number = texts.rowid)"
-_EXACT_READINGS = 4  # that need every word
+_EXACT_EXPRESSIONS = 4  # how many of `_expressions` need every word of the query
 _IS_A_JOIN = "EXISTS (SELECT 1 FROM join_stubs WHERE number = texts.rowid)"
 _IS_A_TABLE = "EXISTS (SELECT 1 FROM tables WHERE number = texts.rowid)"
 _SNIPPET = 200
-_PASSAGE = re.compile(
-    r"\S.*(?:\n(?![ \t]*(?:[\n|#*+-]|```|\d+\. ))[ \t]*\S.*){0,8}"
-)  # a paragraph, item or row
+# A paragraph, a list item or a table row.
+_PASSAGE = re.compile(r"\S.*(?:\n(?![ \t]*(?:[\n|#*+-]|```|\d+\. ))[ \t]*\S.*){0,8}")
 _LINK_TARGET = re.compile(r"(?<=\])\([^()\s]*\)")
 _NO_WORDS = re.compile(r"\[\^[^\]]*\]:?|(?<!\\)\||```\w*")
 
@@ -39,6 +38,10 @@ class Hit:
     snippet: str  # plain text
     deprecated: bool
 
+    @property
+    def kind(self) -> str:
+        return f"{self.type}, deprecated" if self.deprecated else self.type
+
 
 def search(
     bundle: str | os.PathLike[str],
@@ -49,8 +52,7 @@ def search(
     limit: int = 10,
 ) -> list[Hit]:
     """The best concepts first: those with every word of the query, then those with some."""
-    with closing(Cache(open_bundle(bundle))) as cache:
-        cache.refresh()
+    with open_cache(bundle) as cache:
         return find(cache, query, type=type, tag=tag, limit=limit)
 
 
@@ -63,17 +65,18 @@ def find(
     labels = [label(kind, value) for kind, value in (("type", type), ("tag", tag)) if value]
     wanted = min(max(limit, 0) + skip, 2**31)
     numbers: dict[int, None] = {}
-    for expression, condition in _readings(cache, query, terms):
+    for expression, condition in _searches(cache, query, terms):
         numbers |= dict.fromkeys(_ranked(cache, expression, condition, labels, wanted))
         if len(numbers) >= wanted:
             break
     return [hit for number in list(numbers)[skip:wanted] for hit in _hit(cache, number, terms)]
 
 
-def _readings(cache: Cache, query: str, terms: list[words.Term]) -> Iterator[tuple[str, str]]:
-    """Each expression with a condition on its matches.
+def _searches(cache: Cache, query: str, terms: list[words.Term]) -> Iterator[tuple[str, str]]:
+    """The FTS5 expressions to try, in order, each with an SQL condition on its matches.
 
-    A join's document is short and has its tables in its title, so it would push them off the first page.
+    Join documents come late: they are short and have their tables in their titles, so they would push those
+    tables off the first page.
     """
     expressions = _expressions(cache, query, terms)
     if any("join" in term.words for term in terms) or not cache.query("SELECT 1 FROM join_stubs LIMIT 1"):
@@ -81,14 +84,14 @@ def _readings(cache: Cache, query: str, terms: list[words.Term]) -> Iterator[tup
         return
     for place, expression in enumerate(expressions, 1):
         yield expression, f"NOT {_IS_A_JOIN}"
-        if place == _EXACT_READINGS and _ranked(cache, expression, _IS_A_JOIN, [], 1):
+        if place == _EXACT_EXPRESSIONS and _ranked(cache, expression, _IS_A_JOIN, [], 1):
             yield f"title: ({' OR '.join(term.exact for term in terms)})", _IS_A_TABLE
-        if place >= _EXACT_READINGS:
+        if place >= _EXACT_EXPRESSIONS:
             yield expression, _IS_A_JOIN
 
 
 def _expressions(cache: Cache, query: str, terms: list[words.Term]) -> Iterator[str]:
-    """Ever wider readings. BM25 alone would put a short mention above a long concept of that name."""
+    """From the strictest to the loosest. BM25 alone would rank a short mention above a long concept."""
     if not terms:
         return
     every = " AND ".join(term.exact for term in terms)
@@ -137,4 +140,5 @@ def _snippet(document: Document, sought: set[str]) -> str:
     )
     first = min((at for at in map(words.fold(text).find, stems) if at >= 0), default=0)
     start = max(0, min(first - _SNIPPET // 4, len(text) - _SNIPPET))
-    return "…" * (start > 0) + text[start : start + _SNIPPET] + "…" * (start + _SNIPPET < len(text))
+    end = start + _SNIPPET
+    return f"{'…' if start else ''}{text[start:end]}{'…' if end < len(text) else ''}"

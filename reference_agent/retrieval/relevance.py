@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 from reference_agent.catalog.words import split_words
 from reference_agent.retrieval import words as search_words
-from reference_agent.retrieval.atlas import Atlas
 from reference_agent.retrieval.cache import Cache
 from reference_agent.retrieval.stems import FILLERS, stem, stems
+from reference_agent.retrieval.table_graph import TableGraph
 
 MAX_NEEDED = 6  # before those that connect them
 MAX_TABLES = 10
@@ -18,34 +18,34 @@ MAX_OTHERS = 4
 _MAX_MATCHES = 150  # of one word in one field; a word with more tells no table from another
 _WEIGHTS = {"title": 4.0, "columns": 2.0, "summary": 1.2, "body": 1.0}
 _PART_OF_A_WORD = 0.6  # of a field's weight, as `cust` for "customers"
-_VIA_SHARED_PARENT = 1.5  # in steps: two children of one parent share that parent and nothing else
+_VIA_SHARED_PARENT = 1.5  # added steps, for a way up to a parent and down to another of its children
 
 _Hits = dict[str, float]  # by concept id, how strongly one word of the question points to it
 
 
 @dataclass
-class Choice:
+class Selection:
     """Concept ids, best first."""
 
-    needed: list[str] = field(default_factory=list)  # the tables that the question names, and their links
+    needed: list[str] = field(default_factory=list)  # the tables that the question names, and those between
     nearby: list[str] = field(default_factory=list)  # tables that it may need
     others: list[str] = field(default_factory=list)  # metrics, terms and other pages
     passed_over: list[str] = field(default_factory=list)  # those that match too, but less
 
 
-def choose(cache: Cache, atlas: Atlas, question: str) -> Choice:
+def choose(cache: Cache, graph: TableGraph, question: str) -> Selection:
     asked = stems(question)
     terms = search_words.terms(
         " ".join(w for w in question.split() if not FILLERS.issuperset(split_words(w)))
     )
-    hits = [_hits(cache, atlas, term, asked) for term in terms or search_words.terms(question)]
+    hits = [_hits(cache, graph, term, asked) for term in terms or search_words.terms(question)]
     scores: _Hits = defaultdict(float)
     for found in hits:
         for concept_id, strength in found.items():
             scores[concept_id] += strength
     ranked = sorted(scores, key=lambda concept_id: (-scores[concept_id], len(concept_id), concept_id))
-    tables = [concept_id for concept_id in ranked if concept_id in atlas.refs]
-    others = [concept_id for concept_id in ranked if concept_id not in atlas.refs]
+    tables = [concept_id for concept_id in ranked if concept_id in graph.refs]
+    others = [concept_id for concept_id in ranked if concept_id not in graph.refs]
     others = [concept_id for concept_id in others if scores[concept_id] >= scores[ranked[0]] / 3]
 
     # A metric that the question names stands for the tables that it is computed from.
@@ -56,17 +56,17 @@ def choose(cache: Cache, atlas: Atlas, question: str) -> Choice:
     }
     named = [concept_id for concept_id, title in titles.items() if title and title <= asked]
     cited = [table for concept_id in named for table in cache.linked_with(concept_id)]
-    cited = [table for table in cited if table in atlas.refs and table not in atlas.deprecated]
-    needed = _covering(atlas, hits, tables[:_MAX_MATCHES], list(dict.fromkeys(cited))[:3])
+    cited = [table for table in cited if table in graph.refs and table not in graph.deprecated]
+    needed = _covering(graph, hits, tables[:_MAX_MATCHES], list(dict.fromkeys(cited))[:3])
     needed = sorted(needed, key=lambda table: -scores[table])
-    needed, detours = _connected(atlas, needed, scores)
-    nearby = _nearby(atlas, needed, [*detours, *cited], tables, scores)
+    needed, detours = _connected(graph, needed, scores)
+    nearby = _nearby(graph, needed, [*detours, *cited], tables, scores)
     passed_over = [table for table in tables if table not in needed and table not in nearby]
     passed_over = [table for table in passed_over if scores[table] >= scores[tables[0]] / 3]
-    return Choice(needed, nearby, others[:MAX_OTHERS], [*passed_over, *others[MAX_OTHERS:]])
+    return Selection(needed, nearby, others[:MAX_OTHERS], [*passed_over, *others[MAX_OTHERS:]])
 
 
-def _hits(cache: Cache, atlas: Atlas, term: search_words.Term, asked: frozenset[str]) -> _Hits:
+def _hits(cache: Cache, graph: TableGraph, term: search_words.Term, asked: frozenset[str]) -> _Hits:
     readings = [(place, term.loose, weight) for place, weight in _WEIGHTS.items()]
     if len(term.words) == 1 and len(word := term.words[0]) > 3 and word.isalpha():
         beginnings = [f'"{word[:length]}"' for length in range(3, min(len(word), 10))]
@@ -78,8 +78,8 @@ def _hits(cache: Cache, atlas: Atlas, term: search_words.Term, asked: frozenset[
         rarity = 1 / (1 + math.log(len(matches) or 1) / 2)
         for concept_id in matches:
             strength = weight * rarity
-            if place == "title" and concept_id in atlas.refs:
-                strength *= _share_of_name(atlas.refs[concept_id], asked)
+            if place == "title" and concept_id in graph.refs:
+                strength *= _share_of_name(graph.refs[concept_id], asked)
             found[concept_id] = max(strength, found.get(concept_id, 0))
     return found
 
@@ -90,12 +90,12 @@ def _share_of_name(ref: str, asked: frozenset[str]) -> float:
     return 0.5 + 0.5 * len(name & asked) / max(len(name), 1)
 
 
-def _covering(atlas: Atlas, hits: list[_Hits], tables: list[str], chosen: list[str]) -> list[str]:
+def _covering(graph: TableGraph, hits: list[_Hits], tables: list[str], chosen: list[str]) -> list[str]:
     """Add tables while one explains a word of the question clearly better than those chosen do."""
 
     def gain(table: str) -> float:
         better = [found.get(table, 0) - best for found, best in zip(hits, explained, strict=True)]
-        is_joined = not atlas.neighbours(table).isdisjoint(chosen)
+        is_joined = not graph.neighbours(table).isdisjoint(chosen)
         return sum(each for each in better if each > 0) * (1.3 if is_joined else 1)
 
     while tables and len(chosen) < MAX_NEEDED:
@@ -107,19 +107,19 @@ def _covering(atlas: Atlas, hits: list[_Hits], tables: list[str], chosen: list[s
     return chosen
 
 
-def _connected(atlas: Atlas, tables: list[str], scores: _Hits) -> tuple[list[str], list[str]]:
+def _connected(graph: TableGraph, tables: list[str], scores: _Hits) -> tuple[list[str], list[str]]:
     """The tables with those that join them up, and the tables on other ways between them."""
 
     def cost(way: list[str]) -> float:
         passed = zip(way, way[1:], way[2:], strict=False)
         shared = sum(
-            at in atlas.parents(before) and at in atlas.parents(after) for before, at, after in passed
+            at in graph.parents(before) and at in graph.parents(after) for before, at, after in passed
         )
         return len(way) + _VIA_SHARED_PARENT * shared - sum(min(scores[table], 2) / 4 for table in way)
 
     joined, between, detours = tables[:1], [], []
     for table in tables[1:]:
-        ways = sorted(atlas.ways(table, joined), key=cost) if table not in joined else []
+        ways = sorted(graph.ways(table, joined), key=cost) if table not in joined else []
         between += ways[0][1:-1] if ways else []
         detours += [other for way in ways[1:3] if len(ways[0]) > 2 for other in way[1:-1]]
         joined = list(dict.fromkeys([*joined, table, *between]))
@@ -127,20 +127,20 @@ def _connected(atlas: Atlas, tables: list[str], scores: _Hits) -> tuple[list[str
 
 
 def _nearby(
-    atlas: Atlas, needed: list[str], first: Iterable[str], ranked: list[str], scores: _Hits
+    graph: TableGraph, needed: list[str], first: Iterable[str], ranked: list[str], scores: _Hits
 ) -> list[str]:
     """A question seldom names all that it needs: "revenue by country" is also about orders."""
     if not needed:
         # With no word to go by, the best-joined tables are the likeliest.
-        live = [table for table in atlas.refs if table not in atlas.deprecated]
-        return sorted(live, key=lambda table: -len(atlas.neighbours(table)))[: MAX_TABLES // 2]
+        live = [table for table in graph.refs if table not in graph.deprecated]
+        return sorted(live, key=lambda table: -len(graph.neighbours(table)))[: MAX_TABLES // 2]
     closeness: _Hits = defaultdict(float)
     for table in first:
         closeness[table] = 3
     for table in needed:
-        around = atlas.neighbours(table)
-        for other in around if len(around) <= _MAX_MATCHES else atlas.parents(table):
-            closeness[other] += 1 / math.sqrt(len(around)) + min(len(atlas.neighbours(other)), 5) / 10
+        around = graph.neighbours(table)
+        for other in around if len(around) <= _MAX_MATCHES else graph.parents(table):
+            closeness[other] += 1 / math.sqrt(len(around)) + min(len(graph.neighbours(other)), 5) / 10
     # A large bundle has many tables that match as well and join nothing chosen, so few are taken.
     rivals = [table for table in ranked[:_MAX_MATCHES] if table not in closeness and table not in needed]
     closeness |= {table: 0 for table in rivals[:2] if scores[table] >= scores[ranked[0]] / 3}

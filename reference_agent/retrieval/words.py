@@ -54,7 +54,7 @@ def indexed(text: str) -> str:
 
 
 def indexed_names(*names: str) -> str:
-    """Each after its mark, so that `whole_name` finds one from end to end."""
+    """Each name after a marker word, by which `whole_name` matches the whole name and no longer one."""
     return " ".join(f"{_mark(_words(name))} {name}" for name in dict.fromkeys(map(indexed, names)))
 
 

@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from reference_agent.serve.messages import TooLarge, body_of, page_response
+from reference_agent.serve.messages import RequestTooLarge, body_of, page_response
 from reference_agent.visualization.page import render_sign_in
 
 MCP_PATH = "/mcp"
@@ -63,7 +63,7 @@ class Access:
     async def _sign_in(self, request: Request) -> Response:
         try:
             form = parse_qs((await body_of(request)).decode(errors="replace"))
-        except TooLarge as error:
+        except RequestTooLarge as error:
             return PlainTextResponse(str(error), 413)
         if not hmac.compare_digest(form.get("token", [""])[0].strip().encode(errors="replace"), self._token):
             return _sign_in_page("That is not this server's token.")

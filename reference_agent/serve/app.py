@@ -15,7 +15,7 @@ from reference_agent.documents.trap_lines import label
 from reference_agent.errors import UsageError
 from reference_agent.retrieval.library import Library
 from reference_agent.serve import edits
-from reference_agent.serve.chat import Chat, Question, Saving
+from reference_agent.serve.chat import AskRequest, Chat, SaveRequest
 from reference_agent.serve.messages import REFUSALS, endpoint, page_response, refusal_of
 from reference_agent.serve.writer import Writer
 from reference_agent.store.workspace import Workspace
@@ -26,11 +26,11 @@ from reference_agent.visualization.page import render_app
 MAX_QUEUE_ITEMS = 200  # in one reply
 
 
-class Query(BaseModel):
+class CheckRequest(BaseModel):
     sql: str
 
 
-class Nothing(BaseModel):
+class EmptyRequest(BaseModel):
     pass
 
 
@@ -50,30 +50,30 @@ def app_routes(library: Library, writer: Writer | None, model: ModelOptions) -> 
         except REFUSALS as error:
             return PlainTextResponse(refusal_of(error)["refused"], 500)
 
-    def check(query: Query) -> dict[str, Any]:
+    def check(query: CheckRequest) -> dict[str, Any]:
         if not query.sql.strip():
             raise UsageError("Paste a query first.")
         return {"findings": [asdict(finding) for finding in library.findings(query.sql)]}
 
-    def queue(nothing: Nothing) -> dict[str, Any]:
+    def queue(nothing: EmptyRequest) -> dict[str, Any]:
         items = open_items(Workspace(bundle.root))
         return {"items": [item.as_json() for item in items[:MAX_QUEUE_ITEMS]], "total": len(items)}
 
     endpoints = {
-        "check": endpoint(Query, check),
-        "queue": endpoint(Nothing, queue),
-        "concept": endpoint(edits.Lookup, lambda lookup: edits.concept_now(bundle, lookup.id)),
+        "check": endpoint(CheckRequest, check),
+        "queue": endpoint(EmptyRequest, queue),
+        "concept": endpoint(edits.ConceptRequest, lambda lookup: edits.concept_now(bundle, lookup.id)),
     }
     if not model.is_none:
         chat = Chat(library, model, writer)
-        endpoints["ask"] = endpoint(Question, chat.ask)
+        endpoints["ask"] = endpoint(AskRequest, chat.ask)
         if writer:
-            endpoints["save"] = endpoint(Saving, chat.save)
+            endpoints["save"] = endpoint(SaveRequest, chat.save)
     if writer:
         editor = edits.Editor(library, writer)
         endpoints |= {
-            "edit": endpoint(edits.Edit, editor.edit),
-            "review": endpoint(edits.Review, editor.review),
+            "edit": endpoint(edits.EditRequest, editor.edit),
+            "review": endpoint(edits.ReviewRequest, editor.review),
             "join": endpoint(edits.JoinChoice, editor.choose_join),
             "add-trap": endpoint(edits.NewTrap, editor.add_trap),
             "reject-trap": endpoint(edits.TrapRejection, editor.reject_trap),

@@ -32,12 +32,12 @@ _PLACE_CHARACTERS = 60  # of a quote, by which the page finds it
 Event = dict[str, Any]
 
 
-class Question(BaseModel):
+class AskRequest(BaseModel):
     question: str
     earlier: list[Turn] = Field(default=[], max_length=MAX_EARLIER_TURNS)
 
 
-class Saving(BaseModel):
+class SaveRequest(BaseModel):
     answer: (
         str  # the key that came with it. The text stays here, so that only what passed the checks is filed.
     )
@@ -50,7 +50,7 @@ class Chat:
         self._slots = threading.BoundedSemaphore(MAX_AT_ONCE)
         self._answers: OrderedDict[str, tuple[str, Answer]] = OrderedDict()
 
-    def ask(self, asked: Question) -> StreamingResponse:
+    def ask(self, asked: AskRequest) -> StreamingResponse:
         """One JSON object a line: each `step`, and then an `answer` or why it was `refused`."""
         question = markup.one_line(asked.question)
         if not 0 < len(question) <= MAX_QUERY_CHARACTERS:
@@ -77,9 +77,9 @@ class Chat:
             lines(), media_type="application/x-ndjson", headers={"X-Accel-Buffering": "no"}
         )
 
-    def save(self, saving: Saving) -> Event:
+    def save(self, request: SaveRequest) -> Event:
         assert self._writer
-        if not (kept := self._answers.get(saving.answer)):
+        if not (kept := self._answers.get(request.answer)):
             raise UsageError("The server no longer has that answer. Ask again, and save the new one.")
         question, answer = kept
         quotes = [(citation.id, citation.quote) for citation in answer.citations]

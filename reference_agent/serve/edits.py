@@ -35,7 +35,7 @@ MAX_LINE_CHARACTERS = 2_000
 Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_LINE_CHARACTERS)]
 
 
-class Lookup(BaseModel):
+class ConceptRequest(BaseModel):
     id: str
 
 
@@ -47,12 +47,12 @@ class _Signed(BaseModel):
         return person(self.name)
 
 
-class Edit(_Signed, Lookup):
+class EditRequest(_Signed, ConceptRequest):
     seen: Editable
     text: str = Field(max_length=MAX_TEXT_CHARACTERS)
 
 
-class Review(_Signed, Lookup):
+class ReviewRequest(_Signed, ConceptRequest):
     version: str  # of the document that the person has read
 
 
@@ -61,7 +61,7 @@ class JoinChoice(_Signed):
     is_right: bool
 
 
-class NewTrap(_Signed, Lookup):
+class NewTrap(_Signed, ConceptRequest):
     kind: TrapKind
     columns: tuple[str, ...] = ()
     filter: Line = ""
@@ -69,7 +69,7 @@ class NewTrap(_Signed, Lookup):
     evidence: Line = ""
 
 
-class TrapRejection(_Signed, Lookup):
+class TrapRejection(_Signed, ConceptRequest):
     identity: str
 
 
@@ -81,7 +81,7 @@ class Decision(_Signed):
 
 
 def concept_now(bundle: Bundle, concept_id: str) -> dict[str, Any]:
-    """As it is on disk. Nothing else of the bundle is read."""
+    """As it is on disk. EmptyRequest else of the bundle is read."""
     draft = draft_of(bundle, concept_id)
     traps = traps_in(draft.document)
     return {
@@ -98,7 +98,7 @@ class Editor:
     def __init__(self, library: Library, writer: Writer) -> None:
         self._library, self._writer = library, writer
 
-    def edit(self, edit: Edit) -> dict[str, Any]:
+    def edit(self, edit: EditRequest) -> dict[str, Any]:
         name = edit.by.removeprefix("human:")
         change = partial(editing.change_part, seen=edit.seen, typed=edit.text, name=name)
         try:
@@ -107,7 +107,7 @@ class Editor:
             return {"conflict": conflict.present}
         return concept_now(self._library.bundle, edit.id)
 
-    def review(self, review: Review) -> dict[str, Any]:
+    def review(self, review: ReviewRequest) -> dict[str, Any]:
         def change(draft: Draft) -> None:
             if _version(draft) != review.version:
                 raise UsageError("It has changed since you opened it. Reload the page, and read it again.")

@@ -21,7 +21,7 @@ Sent = TypeVar("Sent", bound=BaseModel)
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
 
-class TooLarge(Exception):
+class RequestTooLarge(Exception):
     def __str__(self) -> str:
         return f"A request may have at most {MAX_REQUEST_BYTES:,} bytes."
 
@@ -31,7 +31,7 @@ async def body_of(request: Request) -> bytes:
     async for chunk in request.stream():
         body += chunk
         if len(body) > MAX_REQUEST_BYTES:
-            raise TooLarge
+            raise RequestTooLarge
     return body
 
 
@@ -65,7 +65,7 @@ def endpoint(shape: type[Sent], answer: Callable[[Sent], Any]) -> Callable[[Requ
             return json_response({"refused": "Send JSON."}, 415)
         try:
             reply = await asyncio.to_thread(answer, shape.model_validate_json(await body_of(request)))
-        except TooLarge as error:
+        except RequestTooLarge as error:
             return json_response(refusal_of(error), 413)
         except ValidationError as error:
             first = error.errors()[0]

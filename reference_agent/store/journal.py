@@ -11,7 +11,7 @@ from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.document import Document
 from reference_agent.store.state import FOLDER, State
 
-Change = Literal["Creation", "Update", "Deprecation"]
+Event = Literal["Creation", "Update", "Deprecation"]
 Logged = tuple[str, str, str]  # a change, the concept's id, and why
 
 UNLOGGED = f"{FOLDER}/unlogged.jsonl"
@@ -22,7 +22,7 @@ class Journal:
     def __init__(self, bundle: Bundle, state: State) -> None:
         self._bundle, self._state = bundle, state
 
-    def note_change(self, kind: Change, concept_id: str, why: str) -> None:
+    def note_change(self, kind: Event, concept_id: str, why: str) -> None:
         self._append(UNLOGGED, [kind, concept_id, why])
 
     def note_remark(self, concept_id: str, remark: str) -> None:

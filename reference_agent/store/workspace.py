@@ -19,7 +19,7 @@ from reference_agent.store.citations import cite, listed_citations
 from reference_agent.store.draft import Draft
 from reference_agent.store.drafting import ATTEMPTS, ATTESTED, KEEPS_CHANGING, apply, load_draft, record_key
 from reference_agent.store.indexes import Sentence, reworded_targets, write_indexes
-from reference_agent.store.journal import Change, Journal, Logged
+from reference_agent.store.journal import Event, Journal, Logged
 from reference_agent.store.moves import find_moves, move_state
 from reference_agent.store.newer_figures import has_only_newer_figures
 from reference_agent.store.rechecks import evidence_key
@@ -44,7 +44,7 @@ class Workspace:
         self.unreadable = contents.unreadable
         self._found_version = self.bundle.version(self.concepts.values())
         self.version = version or self._found_version
-        self.changes: dict[str, Change] = {}  # by concept id
+        self.changes: dict[str, Event] = {}  # by concept id
         self.remarks: list[tuple[str, str]] = []  # concept id and message
         self.failures: list[tuple[str, str]] = []  # of the ending, likewise
         self.logged: list[Logged] = []  # by the ending
@@ -189,7 +189,7 @@ class Workspace:
         document = apply(draft, change, old, by)
         new = document.to_bytes()
         retired = document.deprecated and not was_deprecated
-        kind: Change = "Creation" if old is None else "Deprecation" if retired else "Update"
+        kind: Event = "Creation" if old is None else "Deprecation" if retired else "Update"
         if new != old and _is_worth_logging(draft, old, new):
             self._journal.note_change(kind, concept_id, why)
         remarks = _remarks(draft, hides_more=not {*draft.record.withheld} <= {*old_record.withheld})

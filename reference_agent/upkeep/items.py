@@ -8,7 +8,7 @@ from reference_agent.documents.conflicts import Conflict
 from reference_agent.store.state import fingerprint
 
 
-class Kind(StrEnum):
+class ItemKind(StrEnum):
     """Worst first."""
 
     REFUTED = "refuted-claim"
@@ -54,11 +54,11 @@ class Supersede:
 
 
 @dataclass(frozen=True)
-class Review:
+class MarkReviewed:
     pass
 
 
-Effect = Describe | Resolve | ChooseJoin | Overrule | Supersede | Review
+Effect = Describe | Resolve | ChooseJoin | Overrule | Supersede | MarkReviewed
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class Item:
-    kind: Kind
+    kind: ItemKind
     concept: str
     message: str  # inline markdown
     facts: object  # when these change, it is another item, which an earlier decision does not close

@@ -29,10 +29,10 @@ from reference_agent.upkeep.items import (
     ChooseJoin,
     Describe,
     Item,
-    Kind,
+    ItemKind,
+    MarkReviewed,
     Overrule,
     Resolve,
-    Review,
     Side,
     Supersede,
 )
@@ -43,7 +43,9 @@ _USE = {"heavy": 0, "some": 1, None: 2, "none": 3}
 
 
 @dataclass
-class _Reading:
+class _Bundle:
+    """What the finders read, each part once."""
+
     workspace: Workspace
 
     @cached_property
@@ -74,27 +76,27 @@ class _Reading:
 
 def open_items(workspace: Workspace) -> list[Item]:
     """The worst kind first; within a kind, the most queried table, then the most linked concept."""
-    reading, closed = _Reading(workspace), closed_items(workspace.state)
-    items = {item.id: item for find in _FINDERS for item in find(reading) if item.id not in closed}
-    current, kinds = reading.current if items else {}, list(Kind)
+    bundle, closed = _Bundle(workspace), closed_items(workspace.state)
+    items = {item.id: item for find in _FINDERS for item in find(bundle) if item.id not in closed}
+    current, kinds = bundle.current if items else {}, list(ItemKind)
     linked = Counter(
         to for name, doc in current.items() for to in links.edges(name, doc, current, workspace.version)
     )
 
     def urgency(item: Item) -> tuple[int, int, int, str]:
-        use = reading.uses.get(item.concept)
+        use = bundle.uses.get(item.concept)
         return kinds.index(item.kind), _USE[use.level if use else None], -linked[item.concept], item.concept
 
     return sorted(items.values(), key=urgency)
 
 
-def _disputed_claims(reading: _Reading) -> Iterator[Item]:
-    for dispute in disputes(reading.claims):
-        if not (concept_id := reading.catalog.ids.get(dispute.table)):
+def _disputed_claims(bundle: _Bundle) -> Iterator[Item]:
+    for dispute in disputes(bundle.claims):
+        if not (concept_id := bundle.catalog.ids.get(dispute.table)):
             continue
         if dispute.kind == "refuted":
             yield _refuted(concept_id, dispute)
-        elif not _is_a_persons(reading.draft(concept_id), dispute.sides[0]):
+        elif not _is_a_persons(bundle.draft(concept_id), dispute.sides[0]):
             yield _disagreement(concept_id, dispute)
 
 
@@ -108,7 +110,7 @@ def _refuted(concept_id: str, dispute: Dispute) -> Item:
         Side(claim.origin.speaker, wording.stated(claim.statement)),
         Side("the data", wording.refutation(checked)),
     )
-    return Item(Kind.REFUTED, concept_id, dispute.message, facts, sides)
+    return Item(ItemKind.REFUTED, concept_id, dispute.message, facts, sides)
 
 
 def _disagreement(concept_id: str, dispute: Dispute) -> Item:
@@ -126,7 +128,7 @@ def _disagreement(concept_id: str, dispute: Dispute) -> Item:
             )
     facts = [(checked.claim.origin, checked.claim.statement) for checked in dispute.sides]
     return Item(
-        Kind.ORIGINS_DISAGREE, concept_id, dispute.message, facts, tuple(sides), tuple(choices), column
+        ItemKind.ORIGINS_DISAGREE, concept_id, dispute.message, facts, tuple(sides), tuple(choices), column
     )
 
 
@@ -138,16 +140,19 @@ def _is_a_persons(draft: Draft | None, checked: CheckedClaim) -> bool:
     return not (SchemaTable(draft).owns(said.column) if said.column else draft.owns_field("description"))
 
 
-def _changed_sources(reading: _Reading) -> Iterator[Item]:
-    for concept_id in filter(reading.workspace.has_conflicts, reading.current):
-        draft = reading.draft(concept_id)
+def _changed_sources(bundle: _Bundle) -> Iterator[Item]:
+    for concept_id in filter(bundle.workspace.has_conflicts, bundle.current):
+        draft = bundle.draft(concept_id)
         for conflict in conflicts_in(draft) if draft else ():
             yield Item(
-                Kind.SOURCE_CHANGED,
+                ItemKind.SOURCE_CHANGED,
                 concept_id,
                 conflict.message,
                 (conflict.column, conflict.source, conflict.edit),
-                (Side("a person", conflict.edit), Side("the source", markup.literal(conflict.source))),
+                (
+                    Side("a person", conflict.edit),
+                    Side("the source", markup.literal(conflict.source)),
+                ),
                 (
                     Choice("edit", "keep the edit", Resolve(conflict, take_source=False)),
                     Choice("source", "take the source's text", Resolve(conflict, take_source=True)),
@@ -156,8 +161,8 @@ def _changed_sources(reading: _Reading) -> Iterator[Item]:
             )
 
 
-def _joins_in_doubt(reading: _Reading) -> Iterator[Item]:
-    catalog, store = reading.catalog, JoinStore(reading.workspace.state)
+def _joins_in_doubt(bundle: _Bundle) -> Iterator[Item]:
+    catalog, store = bundle.catalog, JoinStore(bundle.workspace.state)
 
     def are_live(*tables: TableRef) -> bool:
         return all(table in catalog.ids for table in tables)
@@ -167,11 +172,14 @@ def _joins_in_doubt(reading: _Reading) -> Iterator[Item]:
             if join.table == ref and join.is_weakened and are_live(join.to_table):
                 clause, warning = on_clause(join, catalog), join_text.warning(join)
                 yield Item(
-                    Kind.WEAKENED_JOIN,
+                    ItemKind.WEAKENED_JOIN,
                     concept_id,
                     f"{markup.code(clause)}: {warning}",
                     (join.identity, join.on, join.had_unique_parent, round(join.match or 0, 1)),
-                    (Side("the bundle", f"{markup.code(clause)} ({join.basis})"), Side("the data", warning)),
+                    (
+                        Side("the bundle", f"{markup.code(clause)} ({join.basis})"),
+                        Side("the data", warning),
+                    ),
                     (
                         Choice("keep", "the join is right as it is", ChooseJoin(clause, is_right=True)),
                         Choice("reject", "the join is wrong", ChooseJoin(clause, is_right=False)),
@@ -180,7 +188,7 @@ def _joins_in_doubt(reading: _Reading) -> Iterator[Item]:
         for tie in (tie for tie in store.ties(ref) if are_live(*(join.to_table for join in tie))):
             clauses = {on_clause(join, catalog): join for join in tie}
             yield Item(
-                Kind.AMBIGUOUS_JOIN,
+                ItemKind.AMBIGUOUS_JOIN,
                 concept_id,
                 join_text.tie_text(tie),
                 sorted(clauses),
@@ -195,9 +203,9 @@ def _joins_in_doubt(reading: _Reading) -> Iterator[Item]:
             )
 
 
-def _doubts(reading: _Reading) -> Iterator[Item]:
-    for doubt in doubts_in(reading.workspace.state):
-        (one, other), prose = doubt.concepts, [prose_of(reading.workspace, name) for name in doubt.concepts]
+def _doubts(bundle: _Bundle) -> Iterator[Item]:
+    for doubt in doubts_in(bundle.workspace.state):
+        (one, other), prose = doubt.concepts, [prose_of(bundle.workspace, name) for name in doubt.concepts]
         if not still_stands(doubt, *prose):
             continue
         if doubt.kind == "duplicate":
@@ -210,25 +218,25 @@ def _doubts(reading: _Reading) -> Iterator[Item]:
                 Choice(a, f"keep it, and deprecate {b}", Supersede(b, a))
                 for a, b in ((one, other), (other, one))
             ]
-            kind, message = Kind.DUPLICATE, f"It is a likely duplicate of {other}."
+            kind, message = ItemKind.DUPLICATE, f"It is a likely duplicate of {other}."
         else:
             texts = list(doubt.quotes)
             overruled = (Overrule(other, texts[1], one), Overrule(one, texts[0], other))
             choices = [Choice(e.by_concept, f"it is right; note that in {e.concept}", e) for e in overruled]
-            kind = Kind.CONTRADICTION
+            kind = ItemKind.CONTRADICTION
             message = f"It says “{texts[0]}”, but {other} says “{texts[1]}”. {doubt.explanation}".strip()
         sides = tuple(map(Side, doubt.concepts, map(markup.literal, texts)))
         yield Item(kind, one, message, doubt.key, sides, tuple(choices))
 
 
-def _outdated_reviews(reading: _Reading) -> Iterator[Item]:
-    for concept_id, document in reading.current.items():
+def _outdated_reviews(bundle: _Bundle) -> Iterator[Item]:
+    for concept_id, document in bundle.current.items():
         if outdated := trust.outdated_review(document):
             actor, reviewed, changed = outdated
             generated = document.fields.get("generated")
             writer = str(generated.get("by", "")) if isinstance(generated, dict) else ""
             yield Item(
-                Kind.OUTDATED_REVIEW,
+                ItemKind.OUTDATED_REVIEW,
                 concept_id,
                 f"{actor} reviewed it on {reviewed.date()}, and it changed on {changed.date()}.",
                 changed,
@@ -236,13 +244,13 @@ def _outdated_reviews(reading: _Reading) -> Iterator[Item]:
                     Side(actor, f"reviewed it on {reviewed.date()}"),
                     Side(writer or "someone", f"changed it on {changed.date()}"),
                 ),
-                (Choice("reviewed", "I have read it again", Review()),),
+                (Choice("reviewed", "I have read it again", MarkReviewed()),),
             )
 
 
-def _undescribed_columns(reading: _Reading) -> Iterator[Item]:
-    for concept_id, use in reading.uses.items():
-        if use.columns and (draft := reading.draft(concept_id)):
+def _undescribed_columns(bundle: _Bundle) -> Iterator[Item]:
+    for concept_id, use in bundle.uses.items():
+        if use.columns and (draft := bundle.draft(concept_id)):
             schema = SchemaTable(draft)
             for column in (name for name in use.columns if name in schema and not schema.cell(name)):
                 message = f"Queries use {markup.code(column)}, and it has no description."
@@ -250,10 +258,10 @@ def _undescribed_columns(reading: _Reading) -> Iterator[Item]:
                     Side("query history", "it is among the columns that matter"),
                     Side("the bundle", "nothing"),
                 )
-                yield Item(Kind.UNDESCRIBED, concept_id, message, column, sides, describes=column)
+                yield Item(ItemKind.UNDESCRIBED, concept_id, message, column, sides, describes=column)
 
 
-_FINDERS: tuple[Callable[[_Reading], Iterator[Item]], ...] = (
+_FINDERS: tuple[Callable[[_Bundle], Iterator[Item]], ...] = (
     _disputed_claims,
     _changed_sources,
     _joins_in_doubt,

@@ -11,7 +11,7 @@ from pathlib import Path
 
 
 @dataclass(frozen=True)
-class Library:
+class BrowserLibrary:
     name: str
     version: str
     file: str  # within its npm package
@@ -35,10 +35,10 @@ class Library:
         return present and integrity_of(self.script.read_bytes()) == self.integrity
 
 
-def pinned(viewer: Path) -> list[Library]:
+def pinned(viewer: Path) -> list[BrowserLibrary]:
     package = json.loads((viewer / "package.json").read_bytes())
     return [
-        Library(name, version, **package["browserScripts"][name], folder=viewer / "libraries" / name)
+        BrowserLibrary(name, version, **package["browserScripts"][name], folder=viewer / "libraries" / name)
         for name, version in package["dependencies"].items()
     ]
 

@@ -11,7 +11,7 @@ from typing import Any, Literal, get_args
 
 from reference_agent.errors import UsageError
 from reference_agent.visualization.content import Content
-from reference_agent.visualization.libraries import Library, integrity_of, pinned
+from reference_agent.visualization.libraries import BrowserLibrary, integrity_of, pinned
 from reference_agent.visualization.program import APP, PROGRAM, BundlingError, current_program
 
 LibraryMode = Literal["inline", "cdn"]
@@ -100,7 +100,7 @@ def _as_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", r"\u003c")
 
 
-def _inlined(library: Library) -> str:
+def _inlined(library: BrowserLibrary) -> str:
     notice = f"{library.name} {library.version}\n\n{_text(library.licence)}"
     script = re.sub(r"^//# sourceMappingURL=.*", "", _text(library.script), flags=re.MULTILINE)
     return "".join(f"// {line}\n" for line in notice.splitlines()) + script

@@ -6,7 +6,8 @@ from datetime import timedelta
 
 import pytest
 
-from reference_agent.cli.enrich import byte_size, duration
+from reference_agent.cli.common import byte_size
+from reference_agent.cli.enrich import duration
 from reference_agent.okf.bundle import Bundle
 
 

@@ -8,8 +8,9 @@ import pytest
 from reference_agent.errors import UsageError
 from reference_agent.okf import markdown
 from reference_agent.okf.bundle import Bundle
-from reference_agent.retrieval import library as module
-from reference_agent.retrieval.library import PAGE_CHARACTERS, Library
+from reference_agent.retrieval import live_cache
+from reference_agent.retrieval.library import Library
+from reference_agent.retrieval.replies import PAGE_CHARACTERS
 
 
 @pytest.fixture
@@ -108,7 +109,7 @@ def test_a_join_path_in_another_tools_bundle(shared_data):
 
 @pytest.mark.parametrize("watch_from", [1, 2000])
 def test_follows_edits(library, lending, monkeypatch, watch_from):
-    monkeypatch.setattr(module, "WATCH_FROM", watch_from)
+    monkeypatch.setattr(live_cache, "WATCH_FROM", watch_from)
     assert "No concept" in library.search("needle") and "Orphans:      none" in library.status()
     lending.concept("new/deep/a", "needle")
     deadline = time.monotonic() + 10

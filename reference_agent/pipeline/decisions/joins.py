@@ -19,19 +19,19 @@ from reference_agent.store.workspace import Workspace
 
 
 @dataclass(frozen=True)
-class Choice:
+class JoinDecision:
     condition: str  # as the bundle spells it
     concept: str | None  # the id of the join's document, if there is one
     was_stated: bool  # whether the bundle had the join before
 
 
-def choose_join(bundle: Path, text: str, *, is_right: bool) -> Choice:
+def choose_join(bundle: Path, text: str, *, is_right: bool) -> JoinDecision:
     """Add a join, or reject one. Either holds on every later run."""
     with transaction(Bundle.existing(bundle).root) as workspace:
         return record_choice(workspace, text, is_right=is_right)
 
 
-def record_choice(workspace: Workspace, text: str, *, is_right: bool) -> Choice:
+def record_choice(workspace: Workspace, text: str, *, is_right: bool) -> JoinDecision:
     live = {name: document for name, document in workspace.concepts.items() if not document.deprecated}
     catalog = BundleView(live).catalog
     if not catalog.tables:
@@ -53,7 +53,7 @@ def record_choice(workspace: Workspace, text: str, *, is_right: bool) -> Choice:
     except DocumentError as error:
         raise UsageError(f"{book.id_of(pair)}.md cannot be changed: {error}.") from None
     concept_id = book.id_of(pair) if book.id_of(pair) in workspace.concepts else None
-    return Choice(on_clause(join, catalog), concept_id, known is not None)
+    return JoinDecision(on_clause(join, catalog), concept_id, known is not None)
 
 
 def _meant(text: str, book: JoinBook, catalog: Catalog) -> Join:

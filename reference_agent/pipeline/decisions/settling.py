@@ -17,9 +17,9 @@ from reference_agent.upkeep.items import (
     Describe,
     Effect,
     Item,
+    MarkReviewed,
     Overrule,
     Resolve,
-    Review,
     Supersede,
 )
 from reference_agent.upkeep.queue import open_items
@@ -87,7 +87,7 @@ def _apply(workspace: Workspace, item: Item, effect: Effect, by: str) -> None:
             _edit(workspace, effect.concept, partial(_overrule, effect=effect, title=title, by=by), by)
         case Supersede():
             _edit(workspace, effect.concept, partial(_supersede, successor=effect.by_concept), by)
-        case Review():
+        case MarkReviewed():
             _edit(workspace, item.concept, partial(add_review, actor=by), by)
 
 

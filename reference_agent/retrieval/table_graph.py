@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from difflib import get_close_matches
 from functools import cached_property, lru_cache
+from itertools import islice
 
 from reference_agent.documents.schemas import home_of
 from reference_agent.documents.view import BundleView
@@ -22,14 +23,14 @@ REMEMBERED = 500  # documents, since a server is asked about the same few tables
 _AFTER_FROM = re.compile(r"(?:\bfrom|\bjoin|,)\s+[\w.`\"-]*?(\w+)[`\"]?(?![\w.`\"-])", re.IGNORECASE)
 
 
-class Atlas:
+class TableGraph:
     """Of the bundle at one moment. Tables are known by their concept ids."""
 
     def __init__(self, cache: Cache) -> None:
         self._cache, self._state = cache, CachedState(cache.bundle, cache.query)
         self._document = lru_cache(REMEMBERED)(lambda name: cache.documents([name]).get(name))
-        # What a function makes of a concept's document, made once.
-        self.reading = lru_cache(REMEMBERED)(lambda read, name: read(self._document(name) or Document()))
+        # `parsed(parse, concept_id)` gives `parse(document)`, and remembers it.
+        self.parsed = lru_cache(REMEMBERED)(lambda parse, name: parse(self._document(name) or Document()))
         rows = cache.query("SELECT id, ref, is_deprecated, has_usual_filter, copy_of FROM tables ORDER BY id")
         self.refs: dict[str, str] = {table: ref for table, ref, *_ in rows}
         self.deprecated: set[str] = {table for table, _, is_deprecated, *_ in rows if is_deprecated}
@@ -43,7 +44,7 @@ class Atlas:
         self._names = {t: ref.rpartition(".")[2].partition('"')[0].casefold() for t, ref in self.refs.items()}
 
     def named_in(self, text: str) -> list[str]:
-        """The tables that a text may name, and some that it does not."""
+        """Each table whose name occurs in the text, also inside another word."""
         text = text.casefold()
         return [table for table, name in self._names.items() if name in text]
 
@@ -58,7 +59,7 @@ class Atlas:
         joins = (
             document
             for table in tables
-            for parent, documents in self._graph[table].items()
+            for parent, documents in self._parents[table].items()
             if with_parents or parent in tables
             for document in documents
         )
@@ -66,7 +67,7 @@ class Atlas:
         return BundleView({name: document for name, document in documents if document}, self._state)
 
     def parents(self, table: str) -> Collection[str]:
-        return self._graph[table].keys()
+        return self._parents[table].keys()
 
     def neighbours(self, table: str) -> set[str]:
         return self._neighbours[table]
@@ -92,25 +93,23 @@ class Atlas:
                     yield from onward([*way, table], steps_left - 1)
 
         found = onward([start], distances[start] + 1) if start in distances else ()
-        return [way for way, _ in zip(found, range(MAX_WAYS), strict=False)]
+        return list(islice(found, MAX_WAYS))
 
     def _table_of(self, ref: str, document: str) -> str | None:
-        """The one that a document means. In a folder that holds several bundles, it is of the same one."""
+        """The id of the table that a document calls `ref`. Of several, one in the document's bundle wins."""
         tables = self._ids.get(ref, [])
         if len(tables) > 1:
             return max(tables, key=lambda t: (home_of(t) == home_of(document), t not in self.deprecated))
         return tables[0] if tables else None
 
     @cached_property
-    def _graph(self) -> dict[str, dict[str, list[str]]]:
+    def _parents(self) -> dict[str, dict[str, list[str]]]:
         """By child and parent, the documents that record their joins."""
         graph: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         rows = self._cache.query("SELECT id, child, parent FROM join_ends ORDER BY id")
         ends = [(self._table_of(a, name), self._table_of(b, name), name) for name, a, b in rows if a]
-        for child, parent, document in (
-            *ends,
-            *self._foreign_ends(name for name, child, _ in rows if not child),
-        ):
+        ends += self._foreign_ends(name for name, child, _ in rows if not child)
+        for child, parent, document in ends:
             if child and parent:
                 graph[child][parent].append(document)
         return graph
@@ -118,14 +117,16 @@ class Atlas:
     @cached_property
     def _neighbours(self) -> dict[str, set[str]]:
         found = defaultdict(set)
-        for child, parents in list(self._graph.items()):
-            for parent in parents.keys() - {child} - self.deprecated if child not in self.deprecated else ():
+        for child, parents in list(self._parents.items()):
+            if child in self.deprecated:
+                continue
+            for parent in parents.keys() - {child} - self.deprecated:
                 found[child].add(parent)
                 found[parent].add(child)
         return found
 
     def _foreign_ends(self, concept_ids: Iterable[str]) -> Iterator[tuple[str | None, str | None, str]]:
-        """Another tool's document says what it joins only when it is read beside the tables."""
+        """Child, parent and document of other tools' joins, whose names resolve only beside the tables."""
         documents = self._cache.documents(concept_ids)
         tables = {
             table for name, document in documents.items() for table in self.named_in(f"{name} {document}")
@@ -134,8 +135,5 @@ class Atlas:
             table for name in documents for table in self._cache.linked_with(name) if table in self.refs
         }
         for found in BundleView(self._cache.documents(sorted(tables)) | documents).joins:
-            yield (
-                found.catalog.ids.get(found.join.table),
-                found.catalog.ids.get(found.join.to_table),
-                found.concept_id,
-            )
+            ids = found.catalog.ids
+            yield ids.get(found.join.table), ids.get(found.join.to_table), found.concept_id
