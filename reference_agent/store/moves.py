@@ -21,23 +21,26 @@ def find_moves(
     strays = [
         name for name in dict.fromkeys([*first, *concepts]) if name in concepts and name not in recorded
     ]
-    vacant: dict[tuple[str, ...], str] = {}
-    for name in sorted(recorded - set(concepts)) if strays else ():
+    if not strays:
+        return {}
+    vacant: dict[tuple[str, ...], str] = {}  # the ids whose file has gone, by the hashes that identify it
+    for name in sorted(recorded - set(concepts)):
         if posixpath.basename(name) != "index" and (record := state.load(f"concepts/{name}", Record)):
             keys = ("resource",) if "field:resource" in record.parts else ("type", "title")
             vacant[tuple(record.parts.get(f"field:{key}", "") for key in keys)] = name
+    if not vacant:
+        return {}
     moves = {}
-    for name in strays if vacant else ():
+    for name in strays:
         with suppress(DocumentError):
             hash_of = draft_of(name).field_hash
-            if old := vacant.pop((hash_of("resource"),), "") or vacant.pop(
-                (hash_of("type"), hash_of("title")), ""
-            ):
+            by_resource, by_title = (hash_of("resource"),), (hash_of("type"), hash_of("title"))
+            if old := vacant.pop(by_resource, "") or vacant.pop(by_title, ""):
                 moves[old] = name
     return moves
 
 
 def move_state(state: State, old: str, new: str) -> None:
-    """The record goes last, since it is what shows that a move is still to be followed."""
-    for folder in ("evidence", "concepts"):
+    """`concepts` goes last: after a crash, `find_moves` knows by it that the move is unfinished."""
+    for folder in ("evidence", "traps", "dropped", "concepts"):
         state.move(f"{folder}/{old}", f"{folder}/{new}")

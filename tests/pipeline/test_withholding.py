@@ -195,3 +195,11 @@ def test_a_dropped_table_loses_the_time_range_of_a_private_column(team, is_recor
     assert "**Time range:** 1987" in team.text("tables/visits")
     assert team.enrich("--model", "none", "--private-column", "seen")["notices"] == []
     assert team.holds("1987-") == [] and "**Rows:** 40" in team.text("tables/visits")
+
+
+def test_a_moved_document_leaves_no_values_under_its_old_id(team):
+    team.enrich("--model", "none")
+    assert ".reference-agent/traps/tables/coupons.json" in team.holds("SPRING")
+    team.path("tables/coupons").rename(team.path("tables/vouchers"))
+    team.enrich("--model", "none", "--private-column", "code")
+    assert team.holds("SPRING") == []
