@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from reference_agent.catalog import Catalog, Kind, Table
+from reference_agent.catalog import Catalog, Table
 from reference_agent.documents import concepts
 from reference_agent.documents.beware import put_traps
 from reference_agent.documents.schema_table import SchemaTable
@@ -13,23 +13,13 @@ from reference_agent.store.body import QUERIES
 from reference_agent.store.draft import Draft
 from reference_agent.store.measured import put_measured
 
-_KINDS = (  # of a type's name, as far as privacy tells them apart
-    (Kind.BOOLEAN, re.compile("bool", re.IGNORECASE)),
-    (Kind.TIMESTAMP, re.compile("date|time", re.IGNORECASE)),
-    (Kind.INTEGER, re.compile(r"(?<!po)int(?!erval)|serial", re.IGNORECASE)),
-    (Kind.NUMBER, re.compile("float|double|real|numeric|decimal", re.IGNORECASE)),
-)
 _QUOTING_FACTS = ("Time range", "Required filter", "Beware")
 
 
 def as_it_was(table: Table, document: Document) -> Table:
-    """A table that was read back from its document, with the kinds of its columns and a view's SQL."""
-    columns = tuple(
-        replace(column, kind=next((kind for kind, name in _KINDS if name.search(column.type)), column.kind))
-        for column in table.columns
-    )
+    """A table that was read back from its document, with its SQL if it was a view."""
     definitions = markdown.code_blocks(markdown.section(document.body, "Facts") or "")
-    return replace(table, columns=columns, view_sql=next((block.text for block in definitions), ""))
+    return replace(table, view_sql=next((block.text for block in definitions), ""))
 
 
 def shown_values(draft: Draft, table: Table) -> dict[str, list[str]]:
@@ -73,7 +63,7 @@ def _quotes_no_value(title: str, key: str) -> bool:
 
 
 def _remove_unrecorded_time_range(draft: Draft, columns: list[str]) -> None:
-    """Release 0.1.0 stored nothing of a dropped table. This line of its has the values and nothing else."""
+    """Release 0.1.0 kept no record of a dropped table's lines, so this one is found by its wording."""
     names = "|".join(re.escape(markup.code(name)) for name in columns)
     line = rf"- \*\*Time range:\*\* [\d :/.TZ+-]+(to [\d :/.TZ+-]+)?, by ({names})(, in the measured part)?"
     if section := draft.body.find("Facts"):

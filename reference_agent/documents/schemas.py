@@ -29,6 +29,7 @@ _KINDS = {
     Kind.INTEGER: r"INT|SERIAL",
     Kind.TIMESTAMP: r"TIMESTAMP|DATETIME",
     Kind.DATE: r"DATE",
+    Kind.TIME: r"TIME",
     Kind.NUMBER: r"NUM|DEC|REAL|FLOAT|DOUBLE|MONEY",
 }
 
@@ -38,7 +39,7 @@ def is_table(document: Document) -> bool:
 
 
 def table_ref(concept_id: str, document: Document) -> TableRef:
-    """With the name as the source spells it; `events_` for the shards `events_*`."""
+    """The table that a document describes, as the source spells it; `events_` for the shards `events_*`."""
     if isinstance(ref := document.fields.get(TABLE_KEY), str):
         return TableRef(ref)  # with any spaces at its ends
     path = _dialect(document).table_path(document.text("resource"))
@@ -94,7 +95,7 @@ def _dialect(document: Document) -> Dialect:
 
 
 def _table(concept_id: str, document: Document, dialect: Dialect) -> tuple[tuple[str, ...], Table]:
-    """The table, after its dataset's qualifier. That is empty if the document does not tell."""
+    """The qualifier of the table's dataset, empty if the document does not tell, and the table."""
     ref, path = table_ref(concept_id, document), dialect.table_path(document.text("resource"))
     stated = _stated_code(document.body)
     sql_name = stated.get("SQL name") or (dialect.quoted(".".join(path)) if path else ref)
