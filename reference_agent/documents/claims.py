@@ -47,7 +47,7 @@ class ClaimWriter:
         self._store, self._catalog = store, catalog
 
     def put(self, draft: Draft, table: Table) -> None:
-        """Doing so again changes nothing, and with no claims it removes what was written."""
+        """Write the table's claims, and remove what was written for those that have gone."""
         claims = self._store.on(table.ref)
         self._put_status(draft, table.ref)
         put_claimed_notes(draft, table, claims)
@@ -59,11 +59,11 @@ class ClaimWriter:
         put_disagreements(draft, claims, self._catalog)
 
     def put_lineage(self, draft: Draft, table: Table) -> None:
-        """It needs the source's catalog, since the bundle's does not tell what a view reads."""
+        """Call it only with the source's catalog: one read from the bundle lacks the inputs of views."""
         put_measured(draft, LINEAGE, dict(self._lineage(draft, table)))
 
     def put_examples(self, draft: Draft, table: Table, is_right: Callable[[str], bool]) -> None:
-        """A query that people run may still fall into one of the table's traps."""
+        """Show the queries from history that hold. `is_right` rules out those that fall into a trap."""
         texts = [
             f"## {literal(example.title)}\n\n{markup.fenced(example.sql)}"
             for example, checked in self._store.said(table.ref, Example)
@@ -89,7 +89,7 @@ class ClaimWriter:
         draft.put_field("superseded_by", successor and links.relative(draft.path, f"{successor}.md"))
 
     def _put_tags(self, draft: Draft, ref: TableRef) -> None:
-        """They follow the model's, in the same field."""
+        """Append the claimed tags to the model's, and remove those that are no longer claimed."""
         claimed = [
             markup.one_line(said.text) for said, _ in self._store.said(ref, Label) if said.kind == "tag"
         ]
@@ -118,9 +118,8 @@ class ClaimWriter:
 
     def _built_from(self, ref: TableRef) -> tuple[list[TableRef], list[str]]:
         lineage = [said for said, _ in self._store.said(ref, BuiltFrom)]
-        return [name for said in lineage for name in said.tables], [
-            n for said in lineage for n in said.outside
-        ]
+        inside = [name for said in lineage for name in said.tables]
+        return inside, [name for said in lineage for name in said.outside]
 
     def _lineage(self, draft: Draft, table: Table) -> Iterator[tuple[str, str]]:
         inside, outside = self._built_from(table.ref)
@@ -158,7 +157,7 @@ class ClaimWriter:
 
 
 def _is_listed(checked: CheckedClaim) -> bool:
-    """Under Rules. A plain join stands under Joins, a page's list in its note, and a filter under Beware."""
+    """Whether it belongs under Rules. Plain joins, a page's claims and filters are shown elsewhere."""
     claim, statement, outcome = checked.claim, checked.claim.statement, checked.verdict.outcome
     if outcome is Outcome.REFUTED or claim.origin is Origin.PAGE:
         return False

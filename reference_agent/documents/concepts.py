@@ -38,12 +38,14 @@ class Prose:
     columns: dict[str, str] = field(default_factory=dict)
     queries: list[Query] = field(default_factory=list)
     joins: list[Join] = field(default_factory=list)
-    rules: list[RowRule] = field(default_factory=list)  # the data has yet to bear these out
+    rules: list[RowRule] = field(default_factory=list)  # not yet tested against the data
 
 
 def withheld_columns(warehouse: Warehouse, measured: Measurement) -> list[str]:
     private = [name for name, figures in measured.profile.columns.items() if figures.private]
-    return sorted({*private, *measured.private, *[ALL_VALUES] * warehouse.privacy.no_samples})
+    if warehouse.privacy.no_samples:
+        private.append(ALL_VALUES)
+    return sorted({*private, *measured.private})
 
 
 def shows_too_much(draft: Draft, warehouse: Warehouse, measured: Measurement) -> bool:
@@ -134,7 +136,7 @@ def put_prose(
 
 
 def replace_starter(draft: Draft, old: Query | None, new: Query | None) -> None:
-    """Where the starter query is shown, because the model gave no other."""
+    """Swap the starter query, if that is what the document shows and not the model's queries."""
     if draft.section_text(QUERIES) == _queries_text([old] if old else []):
         draft.put_section(QUERIES, _queries_text([new] if new else []))
 

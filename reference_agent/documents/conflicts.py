@@ -80,7 +80,7 @@ def settle_conflict(draft: Draft, conflict: Conflict, *, take_source: bool) -> N
 
 
 def _may_be_old(draft: Draft, part: str, text: str) -> bool:
-    """Where the source's earlier text was not recorded: whether nothing shows that it differed."""
+    """For a bundle that has no hash of the source's earlier text: whether `text` may be unchanged."""
     if draft.memo(f"source:{part}") is not None:
         return False
     if not draft.was_recorded or part.removeprefix("column:") in draft.record.segments:

@@ -28,7 +28,7 @@ class _Miss(Exception):
 
 
 def match_entries(entries: Iterable[Entry], catalog: Catalog) -> Matches:
-    """Rows with no text count for nothing."""
+    """Find each row's table and column. Rows with no text are skipped."""
     names, matches = _Names(catalog), Matches()
     for entry in (entry for entry in entries if entry.text):
         try:

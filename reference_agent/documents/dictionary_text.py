@@ -15,7 +15,7 @@ def is_set_by_dictionary(draft: Draft) -> bool:
 
 
 def put_dictionary_text(draft: Draft, claims: Sequence[CheckedClaim]) -> None:
-    """What it says of columns are notes, which replace a guess by themselves."""
+    """Only the table's own description. Those of columns are written as notes, by `put_notes`."""
     said = [(c.claim.origin, c.claim.statement) for c in claims if isinstance(c.claim.statement, Description)]
     origin, text = next(((origin, each.text) for origin, each in said if not each.column), (None, ""))
     if origin is Origin.DICTIONARY and draft.memo("source:field:description") is None:

@@ -115,9 +115,8 @@ def _change_note(draft: Draft, seen: str, typed: str, name: str) -> None:
 
 
 def _notes(draft: Draft) -> list[Block]:
-    """Those of one line. A longer one has a layout that a form would lose."""
-    section = draft.body.find(NOTES)
-    items = (block for block in (section.content if section else []) if block.kind == "Item")
+    """The notes of one line. A longer one has a layout that a form would lose."""
+    items = (block for block in draft.body.content(NOTES) if block.kind == "Item")
     return [block for block in items if "\n" not in block.text and block.text.startswith(("- ", "* "))]
 
 

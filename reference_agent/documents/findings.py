@@ -71,7 +71,7 @@ class Advice:
 
 @dataclass(frozen=True)
 class Reference:
-    """Its id is settled when it is saved, since another page may have written its twin by then."""
+    """It gets its id only when it is saved: by then another page may have written one of the same title."""
 
     kind: ReferenceKind
     title: str

@@ -9,7 +9,7 @@ from reference_agent.store.draft import Draft
 DUE = "due"  # as a record's inputs: the model wrote the text, and must be asked again
 
 _DECLARED = "source:"  # begins the memos that `note_source` keeps, one for each declared description
-_KNOWN = "guesses known"  # a released bundle has no such memos until its next `enrich`
+_KNOWN = "guesses known"  # set once those memos exist, which release 0.1.0 did not keep
 
 
 def put_declared(draft: Draft, schema: SchemaTable, table: Table) -> None:

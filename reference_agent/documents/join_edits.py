@@ -14,6 +14,7 @@ from reference_agent.sql.joins import from_clause, on_clause
 from reference_agent.store.draft import Draft
 from reference_agent.store.joins import PairRecord, mark_of, pair_of
 from reference_agent.store.measured import by_code
+from reference_agent.store.rechecks import evidence_key
 from reference_agent.store.state import State
 
 # Why a join has no figures yet. `enrich` measures such a join, whether or not its tables have changed.
@@ -39,15 +40,15 @@ class Edits:
 
 
 def released_joins(state: State, table_ids: Mapping[TableRef, str]) -> dict[TableRef, tuple[Join, ...]]:
-    """By child, for those that had any."""
-    stored = {ref: state.load(f"evidence/{name}", _ReleasedEvidence) for ref, name in table_ids.items()}
+    """The joins that release 0.1.0 stored, by child table."""
+    stored = {ref: state.load(evidence_key(name), _ReleasedEvidence) for ref, name in table_ids.items()}
     return {ref: evidence.joins for ref, evidence in stored.items() if evidence and evidence.joins}
 
 
 def adopted(
     record: PairRecord, document: Document | None, released: Mapping[TableRef, Sequence[Join]]
 ) -> PairRecord:
-    """The record of a pair that has none: its document says what was written, unless the old state knows."""
+    """Fill a new record with the pair's joins: from the state of release 0.1.0, or else from its document."""
     written = [join for table in dict.fromkeys(record.tables) for join in released.get(table, ())]
     for entry in document.items(JOINS_KEY) if document else ():
         join = join_from(entry)
@@ -77,7 +78,7 @@ def edits_in(document: Document, record: PairRecord, catalog: Catalog, draft: Ca
     known = {mark_of(join) for join in record.joins if not record.rejects(join)}
     try:
         for entry in (entry for entry in entries if mark_of(entry) not in record.written):
-            if edits.removed or mark_of(entry) not in known:  # else a run ended before it noted its own write
+            if edits.removed or mark_of(entry) not in known:  # else we wrote it, just before a crash
                 edits.added.append(_as_meant(entry, edits.removed, catalog))
         for old, new in _edited_sql(kept, document, catalog, draft):
             edits.removed.append(old)
@@ -89,7 +90,7 @@ def edits_in(document: Document, record: PairRecord, catalog: Catalog, draft: Ca
 
 
 def _as_meant(entry: Join, removed: Sequence[Join], catalog: Catalog) -> Join:
-    """Whoever changes the columns and leaves `on` as it was means the columns."""
+    """An edited entry as a join. If its `on` is unchanged, the columns were edited, and they count."""
     if entry.on and all(entry.on != old.on for old in removed):
         return with_condition(entry, entry.on, catalog)
     return with_columns(entry, catalog)
@@ -98,7 +99,7 @@ def _as_meant(entry: Join, removed: Sequence[Join], catalog: Catalog) -> Join:
 def _edited_sql(
     joins: Sequence[Join], document: Document, catalog: Catalog, draft: Callable[[], Draft]
 ) -> Iterator[tuple[Join, Join]]:
-    """Each join whose block of SQL has given way to another, and what that one says."""
+    """Each join whose block of SQL a person has rewritten, with the join that the block now states."""
     missing = [join for join in joins if markup.fenced(from_clause(join, catalog)) not in document.body]
     if not missing or not all(ref in catalog.by_ref for join in joins for ref in pair_of(join)):
         return
@@ -111,9 +112,9 @@ def _edited_sql(
         f"({found['on']}) AND ({found['where']})" if found["where"] and not has_filter else found["on"]
         for found in filter(None, blocks)
     ]
-    ours = {_one_line(on_clause(join, catalog)): join for join in joins}
-    present = {ours.get(_one_line(text)) for text in texts}
-    strange = [text for text in texts if _one_line(text) not in ours]
+    ours = {markup.one_line(on_clause(join, catalog)): join for join in joins}
+    present = {ours.get(markup.one_line(text)) for text in texts}
+    strange = [text for text in texts if markup.one_line(text) not in ours]
     for join, text in zip((join for join in missing if join not in present), strange, strict=False):
         try:
             new = with_condition(join, text, catalog)
@@ -121,7 +122,3 @@ def _edited_sql(
             new = read_join(text, catalog, "person")  # it may lead to another table
         if mark_of(new) != mark_of(join):
             yield join, new
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())

@@ -66,9 +66,7 @@ def join_from(entry: Any) -> Join | None:
         match=_share(entry.get("match")),
         scope=as_text(entry.get("scope")),
         unmeasured=as_text(entry.get("unmeasured")),
-        on=as_text(
-            entry.get("on", entry.get(True))
-        ).strip(),  # a YAML 1.1 tool rewrites a bare `on` as `true`
+        on=as_text(entry.get("on", entry.get(True))).strip(),  # YAML 1.1 tools turn the key `on` into `true`
         parent_share=_share(entry.get("parent_share")),
         usual_children=usual,
         most_children=most,

@@ -86,8 +86,7 @@ def _was_placed(draft: Draft, schema: SchemaTable, note: Note) -> bool:
 
 
 def _text_by_people(draft: Draft) -> str:
-    section = draft.body.find(NOTES)
-    return "\n\n".join(b.text for b in (section.content if section else []) if not draft.has_written(b))
+    return "\n\n".join(block.text for block in draft.body.content(NOTES) if not draft.has_written(block))
 
 
 def _words(text: str) -> str:

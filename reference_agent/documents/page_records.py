@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from reference_agent.catalog import Join
 from reference_agent.documents.findings import Advice, ValueList
 from reference_agent.okf import ids
-from reference_agent.store.state import FOLDER, State, fingerprint
+from reference_agent.store.state import State, fingerprint
 from reference_agent.store.workspace import Workspace
 
 
@@ -16,7 +16,7 @@ class PageRecord:
     fingerprint: str = ""  # of its text; empty until all its findings are saved
     validators: dict[str, str] = field(default_factory=dict)
     reach: str = ""  # a fingerprint of the crawl's limits, which decided what links could be offered
-    weighed: str = ""  # a short hash of each link that could be
+    weighed: str = ""  # a short hash of each link that those limits allowed
     follow: tuple[str, ...] = ()
     noted: tuple[str, ...] = ()  # the concepts that have its notes
     references: dict[str, tuple[str, ...]] = field(default_factory=dict)  # each with those that cite it
@@ -32,9 +32,7 @@ class PageRecord:
 class PageRecords:
     def __init__(self, workspace: Workspace) -> None:
         self._state: State = workspace.state
-        files = sorted((workspace.bundle.root / FOLDER / "pages").glob("*.json"))
-        found = (self._state.load(f"pages/{file.stem}", PageRecord) for file in files)
-        self._records = {record.address: record for record in found if record}
+        self._records = {record.address: record for record in self._state.load_all("pages", PageRecord)}
 
     def __getitem__(self, address: str) -> PageRecord:
         return self._records.get(address) or PageRecord(address)

@@ -59,7 +59,7 @@ def _label(notes: ColumnNotes, pairs: Sequence[tuple[str, str]], source: str) ->
 
 
 def labelled(notes: ColumnNotes) -> str:
-    """For a column whose values the profile does not list."""
+    """Each value with its label, for a column whose values the profile does not list."""
     if len(notes.labels) > _MOST_LABELS:
         return ""
     return ", ".join(f"{code(value)} {literal(label)}" for value, label in notes.labels.items())

@@ -17,11 +17,12 @@ def prominence(claims: Iterable[CheckedClaim]) -> int:
     said = [checked.claim.statement for checked in claims]
     levels = [_BY_USE[each.level] for each in said if isinstance(each, Use)]
     levels += [_BY_USE["some"] for each in said if isinstance(each, Exposure)]
-    return max(levels, default=0) + any(isinstance(each, BuiltFrom) for each in said)
+    is_model = any(isinstance(each, BuiltFrom) for each in said)
+    return max(levels, default=0) + (1 if is_model else 0)
 
 
 def order_tables(draft: Draft, tables: Mapping[str, Document]) -> None:
-    """Sort our lines in a dataset's list, only when the order is news. So a person's own order lasts."""
+    """Sort our lines in a dataset's list, but only when the ranking changes: a person's order lasts."""
     wanted = sorted(tables, key=lambda name: (-prominence_of(tables[name]), name))
     mark = None if wanted == sorted(tables) else digest(" ".join(wanted))
     if mark == draft.memo(_ORDER) or not (section := draft.body.find("Tables")):

@@ -22,7 +22,7 @@ _FILLERS = frozenset({"a", "an", "the", "of", "metric", "definition"})
 
 
 class ReferenceIds:
-    """Finds the Reference that a title means, so that a twin extends it."""
+    """Finds the Reference that a title means, so that a second source extends it and adds no copy."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._taken = {*map(ids.fold, workspace.concepts)}
@@ -69,7 +69,7 @@ def put_reference(draft: Draft, origin: Citation, references: Sequence[Reference
             draft.put_field("title", references[0].title)
             draft.put_field("tags", [references[0].kind])
     remaining = draft.section_text(OVERVIEW)
-    # The description comes from one origin, and goes with it.
+    # The description is that of the first origin. When that withdraws, the remaining text gives one.
     describer = digest(origin.resource)
     if draft.memo(_DESCRIBER) in (None, describer) and references:
         draft.remember(_DESCRIBER, describer)

@@ -21,15 +21,15 @@ def set_aside(draft: Draft, label: str, description: str, others: Mapping[str, s
 
 def take_back(draft: Draft, column: str, titles: Sequence[str]) -> dict[str, str]:
     """Remove a column's item, and give its cells by title. One that no longer fits in a row stays."""
-    section, label = draft.body.find(REMOVED), markup.cell(markup.code(column))
-    for block in reversed(section.content if section else []):
-        if not (
-            item := re.fullmatch(rf"[-*+] +{re.escape(label)}(?::|(?=\n|\Z))(.*)", block.text, re.DOTALL)
-        ):
+    if not (section := draft.body.find(REMOVED)):
+        return {}
+    label = re.escape(markup.cell(markup.code(column)))
+    for block in reversed(section.content):
+        if not (item := re.fullmatch(rf"[-*+] +{label}(?::|(?=\n|\Z))(.*)", block.text, re.DOTALL)):
             continue
         description, *points = _POINT.split(item[1])
         others = {title: text for title, _, text in (point.partition(": ") for point in points)}
-        if section and "\n\n" not in item[1] and len(others) == len(points) and others.keys() <= set(titles):
+        if "\n\n" not in item[1] and len(others) == len(points) and others.keys() <= set(titles):
             section.remove(block)
             draft.body.drop_if_empty(section)
             cells = {"Description": description, **others}

@@ -12,7 +12,7 @@ HEADER = ("Column", "Type", "Description", "Nulls", "Values")
 
 
 def is_our_table(block: Block) -> bool:
-    """People may add columns of their own."""
+    """Whether it has all our titles. People may add columns of their own."""
     if block.kind != "Table":
         return False
     titles = [title.strip() for title in markdown.cells(block.text.partition("\n")[0])]
@@ -36,7 +36,7 @@ def gathered_table(draft: Draft) -> Block | None:
 
 
 def refuse_if_broken(draft: Draft) -> None:
-    """For a document with no table: writing one would leave the old rows as a stale copy."""
+    """Refuse a document whose rows no longer parse as a table. A new table would leave them as a copy."""
     for block in draft.body.blocks():
         for line in block.text.split("\n"):
             if _is_recorded_row(draft, line):

@@ -63,10 +63,10 @@ class SchemaTable:
         return self._get(self._rows[shown_name(column)], "Values")
 
     def withhold(self, column: str, text: str) -> None:
-        """Put this for a column's values, where it cannot be measured again. Its traits go with them."""
+        """Replace the Values cell of a column that cannot be measured again, and forget its traits."""
         name = shown_name(column)
-        cells = (self._get(self._rows[name], title).replace(r"\|", "|") for title in ("Type", "Nulls"))
-        self._measured_row(name, MeasuredRow(column, next(cells), next(cells), text))
+        kind, nulls = (self._get(self._rows[name], title).replace(r"\|", "|") for title in ("Type", "Nulls"))
+        self._measured_row(name, MeasuredRow(column, kind, nulls, text))
 
     def owns(self, column: str) -> bool:
         return column in self and self._draft.owns(f"column:{shown_name(column)}", self.cell(column))

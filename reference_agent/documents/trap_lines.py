@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from reference_agent.catalog import Dialect
 from reference_agent.catalog.traps import MEASURED, Trap, TrapKind
+from reference_agent.documents.trap_fields import BY_PERSON
 from reference_agent.okf.markup import code, literal, some
 
 _LABELS = {
@@ -32,13 +33,13 @@ def trap_line(trap: Trap, dialect: Dialect, other: str = "") -> str:
     evidence = literal(trap.evidence)
     if not evidence and trap.columns:
         evidence = f"See {_codes(trap.columns)}."
-    origin = "Added by a person." if trap.origin == "person" else ""
+    origin = "Added by a person." if trap.origin == BY_PERSON else ""
     remedy = _remedy(trap, dialect, other or code(trap.of))
     return " ".join(filter(None, (f"- **{label(trap)}:**", _values(trap), evidence, remedy, origin)))
 
 
 def _values(trap: Trap) -> str:
-    """The evidence quotes no value, so that it can stand where values are withheld."""
+    """The sentence that quotes values. It is apart from the evidence, which stays when they are withheld."""
     column = code(trap.marks[0]) if trap.marks else "The column"
     values = _codes(trap.values)
     match trap.kind:
@@ -80,7 +81,7 @@ def _remedy(trap: Trap, dialect: Dialect, other: str) -> str:
             return f"Convert before summing, or add {code(f'GROUP BY {dialect.quote(trap.marks[0])}')}."
         case TrapKind.PLACEHOLDER if add and use:
             return f"{use[:-1]}, or {add}."
-    return use or (f"A{add[1:]}." if add else "")
+    return use or (f"Add {code(trap.filter)}." if trap.filter else "")
 
 
 def _codes(texts: Sequence[str]) -> str:

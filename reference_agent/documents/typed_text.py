@@ -27,9 +27,8 @@ def for_typing(source: str) -> str:
 
 def typed_line(typed: str, before: str = "") -> str:
     """One line of markdown, in place of the markdown `before`."""
-    spans = [node for node in markdown.nodes(before) if node.kind in _KEPT] + markdown.footnote_references(
-        before
-    )
+    spans = [node for node in markdown.nodes(before) if node.kind in _KEPT]
+    spans += markdown.footnote_references(before)
     kept = sorted({before[node.start : node.end] for node in spans}, key=len, reverse=True)
     text = re.sub("[\ufdd0\ufdd1]", "", typed)
     for number, source in enumerate(kept):

@@ -39,7 +39,8 @@ def column_for(values: Sequence[str], text: str, profile: Profile) -> str:
         name = re.escape(column.rpartition(".")[2]).replace("_", "[_ ]")
         is_named = bool(re.search(rf"(?<!\w){name}(e?s)?(?!\w)", text, re.IGNORECASE))
         # Small numbers are shared by chance.
-        return sum(not value.isdecimal() for value in shared) + is_named * (2 + len(shared))
+        telling = sum(not value.isdecimal() for value in shared)
+        return telling + 2 + len(shared) if is_named else telling
 
     best = max(
         (name for name, figures in profile.columns.items() if figures.values), key=evidence, default=""

@@ -83,10 +83,8 @@ class BundleView:
         for catalog in catalogs:
             joins = list(foreign_joins.stated_joins(document, catalog))
             if not joins and not is_table(document) and foreign_joins.is_about_a_join(concept_id, document):
-                linked, citing = (
-                    links.edges(concept_id, document, self.concepts, None),
-                    self._citing[concept_id],
-                )
+                linked = links.edges(concept_id, document, self.concepts, None)
+                citing = self._citing[concept_id]
                 implied = foreign_joins.implied_join(concept_id, document, catalog, linked, citing)
                 joins = [implied] if implied else []
             yield from (RecordedJoin(join, concept_id, catalog) for join in joins)

@@ -148,7 +148,7 @@ class _ContextSet:
         return page
 
     def _summary(self) -> str:
-        """The catalog's search finds the set by this."""
+        """The set's own description, by which the catalog's search finds it."""
         tables = markup.some([table.name for table in self._catalog.tables], _NAMES_SHOWN)
         joins = {recorded.concept_id for recorded in self._joins}
         documents = (p for p in self.pages.values() if p.parent == DOCUMENTS and p.concept_id not in joins)

@@ -77,7 +77,7 @@ class _Addition:
         self._blocked: list[str] = []
 
     def add(self, texts: Texts) -> Texts:
-        """Gives those that found a place."""
+        """Add the descriptions that the YAML lacks, and give those that were added."""
         entry = self._resource.entry or (self._new_entry() if texts else None)
         if entry is None:
             return {}
@@ -151,7 +151,7 @@ class _Addition:
 
 
 def _by_name(columns: list[YamlNode]) -> Mapping[str, YamlNode]:
-    """As written, and else in any case."""
+    """By name as written, and also by its case-folded form."""
     named = {node.text_of("name").strip('"`'): node for node in columns}
     return {name.casefold(): node for name, node in named.items()} | named
 
@@ -169,7 +169,7 @@ def _name(name: str) -> str:
 
 
 def _description(text: str) -> str:
-    """dbt renders a description as Jinja."""
+    """As a YAML scalar, with Jinja's openers escaped, since dbt renders descriptions."""
     return quoted(re.sub(r"\{(?=[{%#])", "{{ '{' }}", text))
 
 

@@ -55,12 +55,12 @@ class DbtProject:
 
     @cached_property
     def persists_docs(self) -> bool:
-        """Anywhere: a folder's setting is inherited in ways that only dbt can work out."""
+        """Whether any file mentions `persist_docs`. Only dbt can work out which models inherit it."""
         texts = [self._settings.old, *(file.old for file in self.files.values())]
         return any("persist_docs" in text for text in [*texts, *map(_code, self._files("models", (".sql",)))])
 
     def tables(self, catalog: Catalog, claims: ClaimStore) -> Iterator[tuple[Resource, Table]]:
-        """By the manifest that `enrich` last read, or else by name."""
+        """Each resource with its table, matched by the manifest that `enrich` last read, or else by name."""
         known = {}
         for checked in claims:
             if checked.claim.origin is Origin.DBT and checked.claim.table in catalog.by_ref:

@@ -18,7 +18,7 @@ from reference_agent.store.workspace import Workspace
 
 
 def export_dictionary(workspace: Workspace, catalog: Catalog, out: Path) -> ExportReport:
-    """What someone has written into `out`, and the bundle does not have yet, stays in it."""
+    """Write the CSV file. Text that someone filled in there, and that is not yet ingested, is kept."""
     report, claims = ExportReport(str(out)), ClaimStore(workspace.state, saves=False)
     filled = _filled_in(out, catalog)
     rows: list[tuple[str, ...]] = []

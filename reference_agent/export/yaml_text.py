@@ -103,7 +103,7 @@ class YamlText:
 
 
 def quoted(text: str) -> str:
-    """On one line."""
+    """A double-quoted scalar on one line."""
     return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=math.inf).strip()
 
 

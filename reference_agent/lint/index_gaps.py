@@ -42,8 +42,9 @@ def _gap(
 ) -> Gap | None:
     lines = index.current_lines(inventory.bundle, folder)
     sentences = {path: index.plain_sentence(folders[path]) for path in folder.subfolders}
-
     is_ours = authorship(state, folder)
+    files = {f"{name}.md" for name in folder.concepts}
+    wanted = files | {f"{path}/index.md" for path in folder.subfolders}
 
     def may_go(path: str, line: str) -> bool:
         """Whether an entry for a lost file, or an emptied heading, is removed. With no record, all are."""
@@ -59,10 +60,9 @@ def _gap(
             lambda path, line: path not in rewritten and not may_go(path, line),
         )
 
-    files = {f"{name}.md" for name in folder.concepts}
-    wanted = files | {f"{path}/index.md" for path in folder.subfolders}
     missing = wanted - listed
     dead = {path for path, line in lines.items() if path not in inventory.paths and may_go(path, line)}
+    # The entries that repeat their concept's title and description, and those that say something else.
     copies = updated(wanted, set()).generated.keys() & files & lines.keys()
     differing = (updated(wanted, files).generated.keys() & files & lines.keys()) - copies
     if is_ours:

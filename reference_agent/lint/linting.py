@@ -33,11 +33,11 @@ def fix(workspace: Workspace, disabled: Collection[str] = ()) -> list[str]:
     rules, fixed = _enabled(disabled), set[str]()
     workspace.follow_moves()
     if "broken-link" in rules:
-        fixed.update(_fix_links(workspace, across_indexes=False))
+        fixed.update(_fix_links(workspace, moved_entries=False))
     if "outdated-index" in rules:
         fixed.update(_fix_indexes(workspace))
         if "broken-link" in rules:
-            fixed.update(_fix_links(workspace, across_indexes=True))
+            fixed.update(_fix_links(workspace, moved_entries=True))
     return sorted(fixed)
 
 
@@ -60,14 +60,17 @@ def _fix_indexes(workspace: Workspace) -> Iterator[str]:
             yield gap.repair.path
 
 
-def _fix_links(workspace: Workspace, across_indexes: bool) -> Iterator[str]:
-    """An index's link to a file that has moved away waits until the tool's own entries have been moved."""
+def _fix_links(workspace: Workspace, moved_entries: bool) -> Iterator[str]:
+    """Mend either the index entries whose file has moved to another folder, or all other links.
+
+    Such entries come last: the tool's own are first moved to the right index, and only a person's remain.
+    """
     inventory = Inventory(workspace.bundle)
     mended: dict[str, dict[str, str]] = defaultdict(dict)
     for link in inventory.broken_links:
-        if link.meant and across_indexes == (
-            link.path in inventory.indexes and _has_moved(link.missing, link.meant)
-        ):
+        if not link.meant:
+            continue
+        if moved_entries == (link.path in inventory.indexes and _has_moved(link.missing, link.meant)):
             mended[link.path][link.target] = links.redirected(link.path, link.target, link.meant)
     for path, targets in mended.items():
         with suppress(DocumentError, ChangedMeanwhile):

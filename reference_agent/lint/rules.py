@@ -67,7 +67,7 @@ def misleading_sql(inventory: Inventory) -> Iterator[Violation]:
             or not knowledges()
         ):
             continue
-        definitions = {code.text for code in queries_in(markdown.section(document.body, "Facts") or "")}
+        definitions = _definitions(document)
         for code in (code for code in queries if code.text not in definitions):
             for problem in check_script(code.text, knowledges()):
                 # A copy's own document has examples on the copy.
@@ -84,10 +84,9 @@ def footnote_without_source(inventory: Inventory) -> Iterator[Violation]:
             continue
         sources = [label for source in document.sources if (label := as_text(source.get("id")))]
         defined = [node for node in markdown.nodes(document.body) if node.kind == "FootnoteDefinition"]
-        known = {
-            *sources,
-            *(node.detail for node in defined if inventory.version == "0.1"),
-        }  # 0.1 has no sources
+        known = set(sources)
+        if inventory.version == "0.1":  # it has no `sources`, so a definition is enough
+            known.update(node.detail for node in defined)
         remedy = f"Relabel it ({_some(sources)}), or add" if sources else "Add"
         for node in [*markdown.footnote_references(document.body), *defined]:
             if node.detail not in known:
@@ -232,13 +231,17 @@ def _unknown_names(inventory: Inventory, is_wanted: Callable[[str], bool]) -> It
     for concept_id, document in inventory.current.items():
         if document.text("type") == ATTESTED or not re.search("```|~~~", document.body):
             continue
-        # Under Facts, a view's SQL or a documented join may name tables that the bundle leaves out.
-        facts = {code.text for code in markdown.code_blocks(markdown.section(document.body, "Facts") or "")}
+        definitions = _definitions(document)
         for code in markdown.code_blocks(document.body):
-            if code.language in SQL_LANGUAGES and code.text not in facts and is_wanted(code.text):
+            if code.language in SQL_LANGUAGES and code.text not in definitions and is_wanted(code.text):
                 for problem in missing_names(code.text, inventory.catalogs):
                     message, _, remedy = problem.partition(". ")
                     yield Violation(f"{concept_id}.md", _line_at(document, code.start), f"{message}.", remedy)
+
+
+def _definitions(document: Document) -> set[str]:
+    """The SQL under Facts: a view's or a join's. It is not advice, and may name tables outside the bundle."""
+    return {code.text for code in markdown.code_blocks(markdown.section(document.body, "Facts") or "")}
 
 
 def _line_at(document: Document, offset: int) -> int:

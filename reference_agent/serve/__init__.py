@@ -1,1 +1,1 @@
-"""The MCP server, over stdio and HTTP."""
+"""The MCP server, over stdio and HTTP, and the web app."""

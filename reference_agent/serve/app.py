@@ -35,7 +35,7 @@ class EmptyRequest(BaseModel):
 
 
 def app_routes(library: Library, writer: Writer | None, model: ModelOptions) -> list[Route]:
-    """What the server was not started for has no route."""
+    """Without a writer or a model, the routes that need one do not exist."""
     bundle, one_at_a_time = library.bundle, threading.Lock()
     features = {
         "canAsk": not model.is_none,
@@ -55,7 +55,7 @@ def app_routes(library: Library, writer: Writer | None, model: ModelOptions) -> 
             raise UsageError("Paste a query first.")
         return {"findings": [asdict(finding) for finding in library.findings(query.sql)]}
 
-    def queue(nothing: EmptyRequest) -> dict[str, Any]:
+    def queue(request: EmptyRequest) -> dict[str, Any]:
         items = open_items(Workspace(bundle.root))
         return {"items": [item.as_json() for item in items[:MAX_QUEUE_ITEMS]], "total": len(items)}
 

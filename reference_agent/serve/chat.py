@@ -38,9 +38,7 @@ class AskRequest(BaseModel):
 
 
 class SaveRequest(BaseModel):
-    answer: (
-        str  # the key that came with it. The text stays here, so that only what passed the checks is filed.
-    )
+    answer: str  # its key; the server keeps the text, so that only what passed the checks is filed
 
 
 class Chat:

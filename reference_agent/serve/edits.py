@@ -172,7 +172,7 @@ class Editor:
     def _change_traps(
         self, concept_id: str, change: Callable[[Draft, Table, Catalog], None], by: str
     ) -> dict[str, Any]:
-        """Their lines are written by record, so this takes the bundle's lock, which other edits do not."""
+        """Unlike a text edit, this changes the document's record, and so needs the bundle's lock."""
         with self._writer.transaction() as workspace:
             catalogs = BundleView(workspace.concepts).catalogs
             if not (catalog := next((each for each in catalogs if concept_id in each.by_id), None)):

@@ -18,7 +18,7 @@ from reference_agent.store.draft import Draft
 from reference_agent.store.hand_edits import edit_by_hand
 from reference_agent.store.workspace import Workspace, actor
 
-ENDING_DELAY_SECONDS = 2.0  # edits that follow each other share one ending
+ENDING_DELAY_SECONDS = 2.0  # edits within this time share one update of indexes, log and viewer
 
 _log = logging.getLogger(__name__)
 
@@ -26,8 +26,8 @@ _log = logging.getLogger(__name__)
 class Writer:
     def __init__(self, library: Library, model: ModelOptions, commit: bool = False) -> None:
         self._library, self._model, self._commit = library, model, commit
-        self._in_turn = threading.Lock()  # the bundle's own lock gives up after a while
-        self._edits: list[tuple[str, str]] = []  # concept id and why, of those whose ending is still to come
+        self._in_turn = threading.Lock()  # waits for good, where the bundle's lock would time out
+        self._edits: list[tuple[str, str]] = []  # concept id and why, of the edits that are not yet logged
         self._timer: threading.Timer | None = None
         self._scheduling = threading.Lock()
         self._is_closed = False
@@ -110,7 +110,7 @@ class Writer:
             self._schedule_ending()
 
     def _end_edits(self) -> str:
-        """Gives what stood in the way, if anything did."""
+        """Run an empty transaction, whose ending logs the edits. Gives the error's text, or ""."""
         try:
             if self._edits:
                 with self.transaction() as workspace:

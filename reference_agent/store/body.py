@@ -47,7 +47,7 @@ class Section:
 
     @property
     def content(self) -> list[Block]:
-        """Footnote definitions belong to the document, wherever they stand."""
+        """Its blocks without footnote definitions, which belong to the whole document."""
         return [block for block in self.blocks if block.kind != FOOTNOTE]
 
     @property
@@ -56,7 +56,7 @@ class Section:
 
     def insert(self, at: int, blocks: Sequence[Block]) -> None:
         if blocks:
-            self._loosen(at - 1)
+            self.reset_gap(at - 1)
             self.blocks[at:at] = blocks
             blocks[-1].gap = None
 
@@ -68,7 +68,7 @@ class Section:
 
     def remove(self, block: Block) -> None:
         at = self.blocks.index(block)
-        self._loosen(at - 1)
+        self.reset_gap(at - 1)
         del self.blocks[at]
 
     def replace(self, old: Sequence[Block], new: Sequence[Block], default_at: int = 0) -> None:
@@ -78,7 +78,8 @@ class Section:
             self.remove(block)
         self.insert(at, new)
 
-    def _loosen(self, at: int) -> None:
+    def reset_gap(self, at: int) -> None:
+        """Forget the white space behind a block, or for -1 the heading, since something else follows now."""
         if block := self.blocks[at] if at >= 0 else self.heading:
             block.gap = None
 
@@ -109,6 +110,11 @@ class Body:
     def find(self, title: str) -> Section | None:
         return next((s for s in self.sections if s.title.casefold() == title.casefold()), None)
 
+    def content(self, title: str) -> list[Block]:
+        """That of the section of this title; none if there is no such section."""
+        section = self.find(title)
+        return section.content if section else []
+
     def ensure(self, title: str) -> Section:
         """The section of this title, added in its usual place if need be."""
         if found := self.find(title):
@@ -119,25 +125,20 @@ class Body:
         before = self.sections[at - 1]
         while at == len(self.sections) and before.blocks and before.blocks[-1].kind == FOOTNOTE:
             section.blocks.insert(0, before.blocks.pop())
-        self._loosen_end(before)
+        before.reset_gap(len(before.blocks) - 1)
         self.sections.insert(at, section)
         return section
 
     def drop_if_empty(self, section: Section) -> None:
         if section.heading and not section.content:
             before = self.sections[self.sections.index(section) - 1]
-            self._loosen_end(before)
+            before.reset_gap(len(before.blocks) - 1)
             before.blocks += section.blocks
             self.sections.remove(section)
 
     def add_footnote(self, text: str) -> None:
         last = self.sections[-1]
         last.insert(len(last.blocks), [Block(FOOTNOTE, text)])
-
-    @staticmethod
-    def _loosen_end(section: Section) -> None:
-        if last := section.blocks[-1] if section.blocks else section.heading:
-            last.gap = None
 
 
 def blocks_of(text: str) -> list[Block]:
@@ -161,7 +162,7 @@ def blocks_of(text: str) -> list[Block]:
 
 
 def _mark_loose_text(text: str, start: int, end: int, starts: dict[int, str]) -> None:
-    """Link definitions yield no node, yet must not vanish with the block before them."""
+    """Link definitions yield no node. They get a block, so that removing the one before leaves them."""
     if loose := re.search(r"^.*\S", text[start:end], re.MULTILINE):
         starts[start + loose.start()] = "Definitions"
 

@@ -34,7 +34,7 @@ class Citation:
 
 
 def seen_from(draft: Draft, address: str, title: str) -> Citation:
-    """A URL, or a path from the bundle's root. The format counts a path from the document's own folder."""
+    """Cite a URL, or a path from the bundle's root, which is made relative to the document's folder."""
     if address.startswith(("http://", "https://")):
         return Citation(address, title)
     return Citation(posixpath.join(*[".."] * draft.id.count("/"), address), title)

@@ -17,7 +17,7 @@ _KINDS: dict[str, TypeAdapter[Any]] = {kind.__name__: TypeAdapter(kind) for kind
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _StoredClaim:
     kind: str  # the name of the statement's class, which must therefore stay
     statement: dict[str, Any]
     place: Place = field(default_factory=Place)
@@ -26,10 +26,10 @@ class _Entry:
 
 
 @dataclass(frozen=True)
-class _Record:
+class _StoredClaims:
     table: TableRef
     origin: Origin
-    claims: tuple[_Entry, ...]
+    claims: tuple[_StoredClaim, ...]
 
 
 class ClaimStore:
@@ -48,7 +48,7 @@ class ClaimStore:
     def _load(self, state: State) -> None:
         for key in sorted(state.keys_in("claims")):
             try:
-                if record := state.load(key, _Record):
+                if record := state.load(key, _StoredClaims):
                     self._tables.setdefault(record.table, {})[record.origin] = _unpacked(record)
             except (KeyError, ValidationError):
                 state.damaged.add(f"{FOLDER}/{key}.json")
@@ -106,19 +106,19 @@ class ClaimStore:
         # The hash keeps apart names that a file system would confuse.
         key = f"claims/{origin}/{ids.slug(table)[:60]}-{fingerprint(table)[:6]}"
         if self._state and claims:
-            self._state.save(key, _Record(table, origin, tuple(map(_packed, claims))))
+            self._state.save(key, _StoredClaims(table, origin, tuple(map(_packed, claims))))
         elif self._state:
             self._state.delete(key)
 
 
-def _packed(checked: CheckedClaim) -> _Entry:
+def _packed(checked: CheckedClaim) -> _StoredClaim:
     statement = checked.claim.statement
     kind = type(statement).__name__
     fields = _KINDS[kind].dump_python(statement, mode="json", exclude_defaults=True)
-    return _Entry(kind, fields, checked.claim.place, checked.verdict, checked.basis)
+    return _StoredClaim(kind, fields, checked.claim.place, checked.verdict, checked.basis)
 
 
-def _unpacked(record: _Record) -> list[CheckedClaim]:
+def _unpacked(record: _StoredClaims) -> list[CheckedClaim]:
     return [
         CheckedClaim(
             Claim(record.table, _KINDS[e.kind].validate_python(e.statement), record.origin, e.place),

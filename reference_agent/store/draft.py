@@ -38,7 +38,7 @@ class Draft:
 
     @contextmanager
     def only_figures(self) -> Iterator[None]:
-        """Changes made inside leave the meaning, and so a review, as it is."""
+        """Changes made inside do not count as a change of meaning, so a review goes on counting."""
         before = self.meaning_changed
         yield
         self.meaning_changed = before
@@ -59,7 +59,7 @@ class Draft:
             parts[name] = parts.pop(part)
 
     def memo(self, name: str) -> str | None:
-        """A hash or a mark that was saved with the document."""
+        """What `remember` has saved in the document's record under this name."""
         return self.record.parts.get(name)
 
     def remember(self, name: str, value: str = "") -> None:
@@ -70,7 +70,7 @@ class Draft:
         self.record.parts.pop(name, None)
 
     def hand_over(self, part: str, present: str) -> None:
-        """Make a part the tool's as it stands."""
+        """Record a part as the tool's, with the text `present`."""
         self.forget(part)
         if present:
             self.remember(part, digest(present))
@@ -99,8 +99,7 @@ class Draft:
             self.document.set(key, value or None)
 
     def section_text(self, title: str) -> str:
-        section = self.body.find(title)
-        return section.text if section else ""
+        return "\n\n".join(block.text for block in self.body.content(title))
 
     def owns_section(self, title: str) -> bool:
         return self.owns(f"section:{title}", self.section_text(title))
@@ -122,9 +121,8 @@ class Draft:
 
     def own_items(self, title: str, group: str) -> dict[str, str]:
         """The unedited list items that the tool wrote for a group, by key, without their bullets."""
-        section = self.body.find(title)
         keys = self.keys_by_hash(group)
-        found = ((keys.get(digest(block.text)), block) for block in (section.content if section else []))
+        found = ((keys.get(digest(block.text)), block) for block in self.body.content(title))
         return {key: block.text.lstrip()[2:].strip() for key, block in found if key is not None}
 
     def put_items(self, title: str, group: str, items: Mapping[str, str]) -> None:
@@ -152,14 +150,14 @@ class Draft:
         self.body.drop_if_empty(section)
 
     def put_links(self, title: str, items: Mapping[str, str]) -> None:
-        """Make these the section's lines, keyed by their target, unless a person links that there."""
-        group, section = f"link:{title}", self.body.find(title)
+        """Make these the section's lines, keyed by their target. Skip those that a person links there."""
+        group = f"link:{title}"
         ours = {*self.keys_by_hash(group), *(digest(f"- {text}") for text in items.values())}
         theirs = "\n\n".join(
-            b.text for b in (section.content if section else []) if digest(b.text) not in ours
+            block.text for block in self.body.content(title) if digest(block.text) not in ours
         )
         linked = {links.id_of(links.resolve(self.path, target)) for target in markdown.link_targets(theirs)}
-        with self.only_figures():  # links are repair, not meaning
+        with self.only_figures():  # adding a link does not outdate a review
             self.put_items(title, group, {key: text for key, text in items.items() if key not in linked})
 
     def hashes(self) -> set[str]:

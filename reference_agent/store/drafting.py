@@ -14,6 +14,7 @@ from reference_agent.store.state import State
 ATTESTED = "Attested Computation"
 
 ATTEMPTS = 5  # at saving a file that an editor saves meanwhile
+NO_CONCEPT = "it is no concept: the file is missing or has no `type`"
 KEEPS_CHANGING = "the file keeps changing while it is being saved"
 
 
@@ -35,7 +36,7 @@ def apply(draft: Draft, change: Callable[[Draft], object], old: bytes | None, by
     change(draft)
     document = draft.finish()
     if not document.text("type"):
-        raise DocumentError("it is no concept: the file is missing or has no `type`")
+        raise DocumentError(NO_CONCEPT)
     if draft.meaning_changed and document.to_bytes() != old:
         _stamp(document, by, draft.version)
     return document

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from reference_agent.catalog import TableRef
 from reference_agent.catalog.claims import Claim, Description
 from reference_agent.okf import ids
-from reference_agent.store.state import State, fingerprint
+from reference_agent.store.state import State, fingerprint, words_hash
 
 
 @dataclass(frozen=True)
-class _Record:
+class _Sent:
     hashes: dict[str, str] = field(default_factory=dict)  # by column; the table's own has the empty name
 
 
@@ -22,7 +22,7 @@ class Exported:
         self._hashes: dict[TableRef, dict[str, str]] = {}
 
     def has(self, table: TableRef, column: str, text: str) -> bool:
-        return self._of(table).get(column) == _hash(text)
+        return self._of(table).get(column) == words_hash(text)
 
     def is_echo(self, claim: Claim) -> bool:
         """Whether the destination only repeats what we told it."""
@@ -30,18 +30,14 @@ class Exported:
         return isinstance(said, Description) and self.has(claim.table, said.column, said.text)
 
     def add(self, table: TableRef, texts: Mapping[str, str]) -> None:
-        self._hashes[table] = self._of(table) | {column: _hash(text) for column, text in texts.items()}
-        self._state.save(self._key(table), _Record(self._hashes[table]))
+        self._hashes[table] = self._of(table) | {column: words_hash(text) for column, text in texts.items()}
+        self._state.save(self._key(table), _Sent(self._hashes[table]))
 
     def _of(self, table: TableRef) -> dict[str, str]:
         if table not in self._hashes:
-            self._hashes[table] = (self._state.load(self._key(table), _Record) or _Record()).hashes
+            self._hashes[table] = (self._state.load(self._key(table), _Sent) or _Sent()).hashes
         return self._hashes[table]
 
     def _key(self, table: TableRef) -> str:
         # The hash keeps apart names that a file system would confuse.
         return f"{self._folder}/{ids.slug(table)}-{fingerprint(table)[:6]}"
-
-
-def _hash(text: str) -> str:
-    return fingerprint(text.split())[:12]

@@ -11,7 +11,7 @@ from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.document import Document
 from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
 from reference_agent.store.draft import Draft
-from reference_agent.store.drafting import ATTEMPTS, KEEPS_CHANGING, apply, load_draft
+from reference_agent.store.drafting import ATTEMPTS, KEEPS_CHANGING, NO_CONCEPT, apply, load_draft
 from reference_agent.store.state import State
 
 
@@ -45,5 +45,5 @@ def _path(concept_id: str) -> str:
 def _draft(bundle: Bundle, concept_id: str, data: bytes | None) -> Draft:
     document = Document.parse(data or b"")
     if not document.text("type"):
-        raise DocumentError("it is no concept: the file is missing or has no `type`")
+        raise DocumentError(NO_CONCEPT)
     return load_draft(State(bundle), concept_id, data, bundle.version([document]))

@@ -28,7 +28,7 @@ def folders_of(concepts: Mapping[str, Document]) -> dict[str, Folder]:
 
 
 def sentence_inputs(bundle: Bundle, state: State, parent: Folder) -> dict[str, str]:
-    """For each subfolder whose sentence is the tool's: what the model last saw of it, if anything."""
+    """For each subfolder whose sentence is the tool's: the fingerprint of what the model last saw, or ""."""
     try:
         record = _record(bundle, state, parent)
     except DocumentError:
@@ -61,17 +61,18 @@ def _write_index(
 ) -> None:
     old = _record(bundle, state, folder)
     sentences = {
-        path: (path in new and new[path].text) or index.plain_sentence(folders[path])
+        path: (new[path].text if path in new else "") or index.plain_sentence(folders[path])
         for path in folder.subfolders
     }
     by_model = {
         f"{path}/index.md" for path in folder.subfolders - new.keys() if f"inputs:{path}" in old.parts
     }
 
+    ours = set(old.parts.values())
+
     def keep(path: str, line: str) -> bool:
         return path in by_model or digest(line) not in ours
 
-    ours = set(old.parts.values())
     inputs = {f"inputs:{path}": new[path].inputs for path in folder.subfolders & new.keys()}
     _save(bundle, state, folder, index.updated_index(bundle, folder, sentences, keep), old, inputs)
 

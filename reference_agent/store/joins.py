@@ -37,14 +37,14 @@ class PairRecord:
     joins: tuple[Join, ...] = ()  # one join may be here several times, from several origins
     rejected: tuple[Join, ...] = ()  # by a person
     deleted: tuple[Join, ...] = ()  # those that were in the document when a person deleted it
-    is_deleted: bool = False  # and while it is, no join brings the document back
+    is_deleted: bool = False  # a person deleted the document, and no new join brings it back
     document: str = ""  # its concept id
-    written: tuple[str, ...] = ()  # the mark of each join that it held when last seen
+    written: tuple[str, ...] = ()  # `mark_of` each join that the document held when last seen
     versions: str = ""  # a fingerprint of both tables' data, kept while a join is weakened
 
     @property
     def shown(self) -> list[Join]:
-        """Each join that stands, once."""
+        """The joins that documents show: not refuted, not rejected, and each from its best origin."""
         same: list[list[Join]] = []
         for join in self.joins:
             if _stands(join) and not self.rejects(join):
@@ -58,7 +58,7 @@ class PairRecord:
         return self.is_deleted or any(map(join.is_same, (*self.rejected, *self.deleted)))
 
     def adding(self, join: Join) -> "PairRecord":
-        """With a person's join, in place of any earlier word of theirs on the same columns."""
+        """With a person's join, which replaces their earlier join or rejection on the same columns."""
         others = (old for old in self.joins if not (old.basis == "person" and old.is_same(join)))
         return replace(self.restoring(join), joins=(*others, join))
 
@@ -99,21 +99,17 @@ class Search:
 
 
 class JoinStore:
-    """Constructing one only reads, and so does `note`."""
+    """Neither constructing one nor `note` writes a file."""
 
     def __init__(self, state: State) -> None:
         self._state = state
         self.records: dict[Pair, PairRecord] = {}
-        self.searches: dict[TableRef, Search] = {}
+        self.searches = {search.table: search for search in state.load_all("joins/searches", Search)}
         self._pairs: dict[TableRef, set[Pair]] = defaultdict(set)
-        for key in sorted(state.keys_in("joins/pairs")):
-            if record := state.load(key, PairRecord):
-                self.note(record)
-        for said in _rejections(state):
+        for record in state.load_all("joins/pairs", PairRecord):
+            self.note(record)
+        for said in state.load_all("joins/rejected", _Rejections):
             self.note(replace(self.record(said.tables), **vars(said)))
-        for key in sorted(state.keys_in("joins/searches")):
-            if search := state.load(key, Search):
-                self.searches[search.table] = search
         self._saved = dict(self.records)
 
     def __iter__(self) -> Iterator[Join]:
@@ -127,7 +123,7 @@ class JoinStore:
         return self.record(pair_of(join)).rejects(join)
 
     def touching(self, table: TableRef) -> list[Join]:
-        """Of the joins that stand, its own first, then those that lead to it."""
+        """The table's shown joins: those to its parents first, then those from its children."""
         joins = [join for pair in sorted(self._pairs.get(table, ())) for join in self.records[pair].shown]
         return sorted(joins, key=lambda join: join.table != table)
 
@@ -178,23 +174,18 @@ class JoinStore:
 
 
 def rejected_joins(state: State) -> list[Join]:
-    return [join for said in _rejections(state) for join in (*said.rejected, *said.deleted)]
-
-
-def _rejections(state: State) -> list[_Rejections]:
-    return list(
-        filter(None, (state.load(key, _Rejections) for key in sorted(state.keys_in("joins/rejected"))))
-    )
+    records = state.load_all("joins/rejected", _Rejections)
+    return [join for said in records for join in (*said.rejected, *said.deleted)]
 
 
 def is_restated(old: Join, new: Join) -> bool:
-    """Whether both are one origin's word on one join. Pages and queries may each give several conditions."""
+    """Whether `new` replaces `old`. An origin such as a page may give one join with several conditions."""
     may_differ = old.basis in ("inferred", "person", "proposed")
     return old.basis == new.basis and old.is_same(new) and (may_differ or old.on == new.on)
 
 
 def _stands(join: Join) -> bool:
-    """A join that weakens stays, until no row at all finds a parent. What people wrote down always does."""
+    """A weakened join is shown until no row finds a parent. One that people wrote down is always shown."""
     if join.unmeasured == ENDS_ARE_GONE:
         return False
     if join.match is None or join.basis in ("person", "declared", "documented"):
@@ -206,13 +197,16 @@ def _stands(join: Join) -> bool:
 def _preferred(same: Sequence[Join]) -> Join:
     """The strongest origin's, unless another knows a condition that the join needs."""
     best, *others = sorted(same, key=lambda join: _BASES.index(join.basis))
-    for join in others if best.basis != "person" else ():
+    if best.basis == "person":
+        return best
+    for join in others:
         if join.on and join.on != best.on and _is_needed(join, best):
             best = join
     return best
 
 
 def _is_needed(join: Join, rival: Join) -> bool:
+    """Whether the condition of `join` does better than that of `rival`, whose origin is stronger."""
     if join.basis == "documented" and rival.basis != "documented":
         return True
     if not join.match or join.multiplies_rows or (rival.basis == "documented" and rival.on):

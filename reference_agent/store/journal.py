@@ -38,7 +38,7 @@ class Journal:
         changes: dict[str, dict[str, dict[str, None]]] = {}
         for kind, concept_id, why in self._entries(UNLOGGED, 3):
             changes.setdefault(concept_id, {}).setdefault(kind, {})[why] = None
-        logged = sorted(_weightiest(name, kinds) for name, kinds in changes.items() if name in concepts)
+        logged = sorted(_one_entry(name, kinds) for name, kinds in changes.items() if name in concepts)
         if logged:
             old = self._bundle.read_bytes("log.md")
             document = Document.parse(old or b"")
@@ -60,7 +60,8 @@ class Journal:
                     yield entry
 
 
-def _weightiest(concept_id: str, reasons_by_kind: dict[str, dict[str, None]]) -> Logged:
+def _one_entry(concept_id: str, reasons_by_kind: dict[str, dict[str, None]]) -> Logged:
+    """A creation outranks a deprecation, and that an update."""
     if "Creation" in reasons_by_kind:
         return "Creation", concept_id, ""
     kind = "Deprecation" if "Deprecation" in reasons_by_kind else "Update"

@@ -62,19 +62,19 @@ def put_measured(draft: Draft, title: str, texts: Mapping[str, str]) -> None:
         if old := next((old for old in recorded if old not in wanted and recorded[old] == marks[key]), None):
             recorded[key] = recorded.pop(old)
     in_order = {key: recorded[key] for key in (*wanted, *recorded) if key in recorded}
-    found = _find(_content(draft, title), in_order)
-    _bring_back(draft, title, in_order, found)
-    found |= _find(_others(draft, title, found), {key: marks[key] for key in wanted if key not in found})
+    found = _find(draft.body.content(title), in_order)
+    _move_strays_back(draft, title, in_order, found)
+    found |= _find(_unclaimed(draft, title, found), {key: marks[key] for key in wanted if key not in found})
     _refuse_if_hidden(draft, title, [recorded[key][0] for key in recorded if key not in found], found)
     _refuse_if_broken(draft, recorded, found)
-    for key in (key for key in found if key in recorded and recorded[key][0].startswith(UNSURE)):
-        spans = filter(None, found[key].spans)
-        present = (found[key].block.text[start:end] for start, end in spans)
-        draft.replaced += [text for text in present if pieces.mark(text) not in marks.get(key, ())]
+    for key, each in found.items():
+        if key in recorded and recorded[key][0].startswith(UNSURE):  # it may be a person's, so it is quoted
+            present = (each.block.text[start:end] for start, end in filter(None, each.spans))
+            draft.replaced += [text for text in present if pieces.mark(text) not in marks.get(key, ())]
     for key, block in wanted.items():
         may_be_edited = key not in found and (key in recorded or not recorded)
         if may_be_edited and (
-            edit := _edited(_others(draft, title, found), key, block.text, key in recorded)
+            edit := _edited(_unclaimed(draft, title, found), key, block.text, key in recorded)
         ):
             found[key] = edit
             draft.replaced.append(edit.block.text[slice(*edit.spans[0] or (0, 0))])
@@ -105,18 +105,13 @@ def _recorded(draft: Draft, title: str) -> dict[str, list[str]]:
     return {key.removeprefix(prefix): marks.split(" ") for key, marks in entries if key.startswith(prefix)}
 
 
-def _content(draft: Draft, title: str) -> list[Block]:
-    section = draft.body.find(title)
-    return section.content if section else []
-
-
 def _movable(draft: Draft) -> list[Block]:
     return [block for block in draft.body.blocks() if block.kind not in ("H1", FOOTNOTE)]
 
 
-def _others(draft: Draft, title: str, found: Mapping[str, _Found]) -> list[Block]:
+def _unclaimed(draft: Draft, title: str, found: Mapping[str, _Found]) -> list[Block]:
     taken = {each.block for each in found.values()}
-    return [block for block in _content(draft, title) if block not in taken]
+    return [block for block in draft.body.content(title) if block not in taken]
 
 
 def _find(blocks: Sequence[Block], marks: Mapping[str, list[str]]) -> dict[str, _Found]:
@@ -144,10 +139,10 @@ def _match(block: Block, marks: Sequence[str]) -> _Found | None:
     return _Found(block, spans)
 
 
-def _bring_back(
+def _move_strays_back(
     draft: Draft, title: str, recorded: Mapping[str, list[str]], found: dict[str, _Found]
 ) -> None:
-    """A new or renamed heading puts measurements in another section, where they would go stale."""
+    """Move back the measurements that a new or renamed heading has put in another section."""
     missing = {key: marks for key, marks in recorded.items() if key not in found}
     for section in list(draft.body.sections):
         if missing and section is not draft.body.find(title):
@@ -167,16 +162,20 @@ def _refuse_if_broken(draft: Draft, recorded: Mapping[str, list[str]], found: Ma
                 raise draft.in_doubt(
                     "text behind a code fence keeps it open; move it to a new line", "```" + added
                 )
-            for block in () if span else (block for block in draft.body.blocks() if block not in ours):
-                if rest := pieces.search(block.text, mark):
+            if span:
+                continue
+            for block in draft.body.blocks():
+                if block not in ours and (rest := pieces.search(block.text, mark)):
                     cause = "other text parts a measured table or list item; move it below"
                     raise draft.in_doubt(cause, block.text[slice(*rest)])
 
 
 def _refuse_if_hidden(draft: Draft, title: str, missing: Sequence[str], found: Mapping[str, _Found]) -> None:
-    """Restoring a measurement that is only hidden would leave a stale copy."""
-    section, spans = draft.body.find(title), {each.block: each.spans for each in found.values()}
-    for block in section.blocks if section and missing else ():
+    """A missing line may stand inside a person's block. Writing it again would leave a stale copy there."""
+    if not (missing and (section := draft.body.find(title))):
+        return
+    spans = {each.block: each.spans for each in found.values()}
+    for block in section.blocks:
         for span in filter(None, (pieces.search(block.text, mark) for mark in missing)):
             if block.text[: span[0]].strip() and span not in spans.get(block, ()):
                 raise draft.in_doubt(
@@ -187,7 +186,7 @@ def _refuse_if_hidden(draft: Draft, title: str, missing: Sequence[str], found: M
 
 
 def _edited(blocks: Sequence[Block], key: str, text: str, was_recorded: bool) -> _Found | None:
-    """The block that a person made of a missing one. Without a record, only its figures may differ."""
+    """The likeliest edit of the missing `text`. With no record, only figures may differ."""
     head, *rest = (text[start:end] for start, end in pieces.split(text))
     candidates = []
     for block in blocks:
@@ -218,7 +217,7 @@ def _claim_edited_pieces(draft: Draft, found: _Found, wanted: str) -> None:
 def _write(draft: Draft, title: str, wanted: Mapping[str, Block], found: dict[str, _Found]) -> None:
     section = draft.body.ensure(title)
     gone = [found.pop(key) for key in list(found) if key not in wanted]
-    for key in (key for key in wanted if key not in found):  # a line under a new key keeps its remarks
+    for key in (key for key in wanted if key not in found):  # a rekeyed line keeps what people added
         head = wanted[key].text.partition("\n")[0]
         for old in (old for old in gone if any(old.additions())):
             if pieces.likeliest(old.block.text, head, pieces.split(old.block.text)[:1])[0] >= _SIMILAR:
@@ -257,7 +256,7 @@ def _rewritten(found: _Found, wanted: str) -> str:
 
 
 def _standing_alone(additions: Sequence[str]) -> list[Block]:
-    """The remarks on a measurement that has gone."""
+    """What a person wrote behind a measurement that has gone, as blocks of its own."""
     lines = (part for added in additions for part in added.partition("\n")[::2])
     text = "\n\n".join(filter(None, (textwrap.dedent(part).strip() for part in lines)))
     if markdown.has_title(text):  # it must not open a section

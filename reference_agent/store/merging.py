@@ -13,7 +13,7 @@ from reference_agent.okf.bundle import RESERVED, read_file
 from reference_agent.okf.document import Document
 from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
 from reference_agent.store.draft import Draft
-from reference_agent.store.ownership import digest
+from reference_agent.store.ownership import HASH, digest
 from reference_agent.store.state import FOLDER
 from reference_agent.store.workspace import Workspace
 
@@ -26,7 +26,6 @@ _MARKER = "<<<<<<< "
 _HUNK = re.compile(
     r"^<{7} .*\n((?s:.*?))(?:^\|{7}.*\n(?s:.*?))?^={7}\r?\n((?s:.*?))^>{7} .*\n?", re.MULTILINE
 )
-_HASH = re.compile(r"\b[0-9a-f]{12}\b")
 # What an entry of a list is about: the file that it links, or its label.
 _SUBJECT = re.compile(r"[-*+] (?:\[.*?\]\((.*?)\)(?:: `.*?`)?|\*\*(.*?):\*\*)")
 _STAMP = re.compile(r"(  at|timestamp): (.*)")
@@ -40,7 +39,7 @@ class _NeedsPerson(Exception):
 
 
 def mark_generated_files(workspace: Workspace) -> None:
-    """Once, so that what a person makes of these lines holds."""
+    """Write the `.gitattributes` files, only once, so that a person's later changes to them stay."""
     bundle = workspace.bundle
     with suppress(DocumentError):
         if bundle.read_bytes(f"{FOLDER}/.gitattributes") is not None:
@@ -52,7 +51,7 @@ def mark_generated_files(workspace: Workspace) -> None:
 
 
 def mend_merge(workspace: Workspace) -> None:
-    """A file whose conflict needs a person is left as it is, and so is its record."""
+    """Resolve conflict markers. A file whose conflict needs a person is left as it is, with its record."""
     bundle = workspace.bundle
     records = {
         key: text
@@ -77,7 +76,7 @@ def _mend_document(workspace: Workspace, path: str) -> None:
     if path == "log.md":
         new = log.in_order(_HUNK.sub(lambda hunk: hunk[1] + hunk[2], text))
     elif _HUNK.search(text):
-        known = set(_HASH.findall(_text(bundle.root / FOLDER / "concepts" / f"{path[:-3]}.json")))
+        known = set(HASH.findall(_text(bundle.root / FOLDER / "concepts" / f"{path[:-3]}.json")))
         ours, theirs = (set(_lines_by_tool(version, known)) for version in _versions(text))
         new = _HUNK.sub(lambda hunk: _resolved(hunk, ours, theirs, dropped), text)
     if new == text:
@@ -95,7 +94,7 @@ def _mend_document(workspace: Workspace, path: str) -> None:
 
 
 def _resolved(hunk: re.Match[str], by_us: set[str], by_them: set[str], dropped: Lines) -> str:
-    """`by_us` and `by_them` have each side's lines that are the tool's."""
+    """The text to put for a conflict. `by_us` and `by_them` have each side's lines that are the tool's."""
     ours, theirs = (side.splitlines(keepends=True) for side in hunk.groups())
     if all(_SUBJECT.match(line) for line in (*ours, *theirs)):
         return "".join(_both_lists(ours, theirs, lambda line: line.strip() in by_us | by_them, dropped))
@@ -115,7 +114,7 @@ def _resolved(hunk: re.Match[str], by_us: set[str], by_them: set[str], dropped: 
 def _both_lists(
     ours: Lines, theirs: Lines, is_recorded: Callable[[str], bool], dropped: Lines
 ) -> Iterator[str]:
-    """Neighbouring entries clash though each side changed another. The record says which is the newer."""
+    """Merge two lists entry by entry. Of two versions of an entry, the one with a recorded hash is newer."""
 
     def by_subject(lines: Sequence[str]) -> dict[tuple[str, int], str]:
         subjects = [
@@ -137,7 +136,7 @@ def _both_lists(
 
 
 def _lines_by_tool(text: str, known: set[str]) -> Iterator[str]:
-    """Stripped. `known` has the hashes in both sides of the file's record."""
+    """The tool's own lines in a text, stripped. `known` has the hashes in both sides of its record."""
     draft = Draft("", text.encode(errors="surrogateescape"), "")
     yield "---"
     key = ""
@@ -171,11 +170,11 @@ def _mend_record(workspace: Workspace, key: str, text: str) -> None:
 
 
 def _both_records(ours: Any, theirs: Any, present: set[str]) -> Any:
-    """Of two hashes for one part, the one that the document bears out."""
+    """Merge two records. Of two hashes for one part, keep the one that the document has."""
     if isinstance(ours, dict) and isinstance(theirs, dict):
         both = {key: _both_records(ours[key], theirs[key], present) for key in ours.keys() & theirs.keys()}
         return theirs | ours | both
-    return max((ours, theirs), key=lambda value: len(present.intersection(_HASH.findall(str(value)))))
+    return max((ours, theirs), key=lambda value: len(present.intersection(HASH.findall(str(value)))))
 
 
 def _both_rejections(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:

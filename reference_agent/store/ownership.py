@@ -14,7 +14,7 @@ from reference_agent.store.state import State
 
 UNSURE = "?"  # before the hash of text that is only likely to be the tool's, and so is quoted if it goes
 
-_HASH = re.compile(r"\b[0-9a-f]{12}\b")
+HASH = re.compile(r"\b[0-9a-f]{12}\b")
 _CONFLICT = re.compile(rb"^<{7} .*\n(?s:.*?)^={7}\r?\n", re.MULTILINE)
 
 
@@ -31,8 +31,8 @@ class Record:
 
     parts: dict[str, str] = field(default_factory=dict)  # a hash for each part, as last written
     inputs: str = ""  # the fingerprint of what the model last saw; empty if code wrote the text
-    withheld: list[str] = field(default_factory=list)  # the columns that were private when it was written
-    segments: dict[str, str] = field(default_factory=dict)  # by column: word counts that divide its cell
+    withheld: list[str] = field(default_factory=list)  # the columns that were private at the last write
+    segments: dict[str, str] = field(default_factory=dict)  # by column: its description's and notes' lengths
     measured: dict[str, str] = field(default_factory=dict)  # by `section:key`: the marks of a block's pieces
     rows: dict[str, str] = field(default_factory=dict)  # by column: hashes of measured cells, and traits
     conflicts: dict[str, str] = field(default_factory=dict)  # by edited part: what the source now says
@@ -45,7 +45,7 @@ class Record:
         return replace(self, **tables)
 
     def owner_of_column(self, column: str, cell: str) -> Owner:
-        """Whose words a description opens with. Notes from documentation may follow them."""
+        """Who wrote the start of a column's description. Notes from documentation may follow it."""
         if self.parts.get(f"column:{column}") != digest(cell):
             return Owner.PERSON
         if self.segments.get(column, "").startswith("0"):
@@ -65,10 +65,10 @@ class Record:
         """Replace these hashes, wherever they stand."""
         for table in (self.parts, self.measured):
             for key, value in table.items():
-                table[key] = _HASH.sub(lambda found: hashes.get(found[0], found[0]), value)
+                table[key] = HASH.sub(lambda found: hashes.get(found[0], found[0]), value)
 
     def measured_hashes(self) -> set[str]:
-        return set(_HASH.findall(" ".join([*self.measured.values(), *self.rows.values()])))
+        return set(HASH.findall(" ".join([*self.measured.values(), *self.rows.values()])))
 
     def _keys_on(self, column: str) -> list[tuple[dict[str, str], str]]:
         parts = [
@@ -112,8 +112,9 @@ def load_record(state: State, key: str, data: bytes | None, present: Callable[[]
     for name in old.parts.keys() | pending.record.parts.keys():
         before, after = old.parts.get(name), pending.record.parts.get(name)
         if before != after:
-            votes += after in hashes if after else before not in hashes
-            votes -= before in hashes if before else after not in hashes
+            looks_new = after in hashes if after else before not in hashes
+            looks_old = before in hashes if before else after not in hashes
+            votes += looks_new - looks_old
     old_figures, new_figures = old.measured_hashes(), pending.record.measured_hashes()
     votes += len((new_figures - old_figures) & hashes) - len((old_figures - new_figures) & hashes)
     return pending.record if votes >= 0 else old
@@ -127,7 +128,7 @@ def commit(
     data: tuple[bytes | None, bytes],
     records: tuple[Record, Record],
 ) -> None:
-    """Replace a file and its record (each given as old and new) so that no crash can set them at odds."""
+    """Replace a file and its record (each given as old and new) so that they agree after any crash."""
     (old_data, new_data), (old_record, new_record) = data, records
     if new_data != old_data:
         if new_record != old_record:

@@ -7,19 +7,19 @@ from reference_agent.catalog import TABLE, Table
 from reference_agent.engines.protocol import Touch
 from reference_agent.engines.writing import Texts
 from reference_agent.okf import ids
-from reference_agent.store.state import State, fingerprint
+from reference_agent.store.state import State, fingerprint, words_hash
 
 _FOLDER = "pushed"
 
 
 @dataclass(frozen=True)
 class _Text:
-    hashes: tuple[str, ...]  # of what stood there if that was ours, and of what was to replace it
-    replaced: str = ""  # the source's own text, as the bundle last saw it
+    hashes: tuple[str, ...]  # of our text; of two, the old and the new, in case the write failed
+    replaced: str = ""  # the source's own text, which ours replaced
 
 
 @dataclass(frozen=True)
-class _Record:
+class _PushedTable:
     resource: str
     texts: dict[str, _Text] = field(default_factory=dict)  # by column, or TABLE
     touch: Touch | None = None
@@ -28,8 +28,7 @@ class _Record:
 class Pushed:
     def __init__(self, state: State) -> None:
         self._state = state
-        records = (state.load(key, _Record) for key in state.keys_in(_FOLDER))
-        self._records = {record.resource: record for record in records if record}
+        self._records = {record.resource: record for record in state.load_all(_FOLDER, _PushedTable)}
 
     @property
     def touches(self) -> dict[str, Touch]:
@@ -37,7 +36,7 @@ class Pushed:
 
     def wrote(self, table: Table, column: str, text: str) -> bool:
         sent = self._record(table).texts.get(column)
-        return sent is not None and _hash(text) in sent.hashes
+        return sent is not None and words_hash(text) in sent.hashes
 
     def without_echoes(self, table: Table) -> Table:
         """The table as the source would describe it, had we never written there."""
@@ -56,9 +55,9 @@ class Pushed:
         texts = dict(record.texts)
         for column, text in new.items():
             if self.wrote(table, column, present[column]):
-                texts[column] = replace(texts[column], hashes=(_hash(present[column]), _hash(text)))
+                texts[column] = replace(texts[column], hashes=(words_hash(present[column]), words_hash(text)))
             else:
-                texts[column] = _Text((_hash(text),), replaced.get(column, ""))
+                texts[column] = _Text((words_hash(text),), replaced.get(column, ""))
         self._save(table, replace(record, texts=texts))
 
     def note_touch(self, table: Table, touch: Touch) -> None:
@@ -67,13 +66,9 @@ class Pushed:
             touch = replace(touch, before=record.touch.before)
         self._save(table, replace(record, touch=touch))
 
-    def _record(self, table: Table) -> _Record:
-        return self._records.get(table.resource, _Record(table.resource))
+    def _record(self, table: Table) -> _PushedTable:
+        return self._records.get(table.resource, _PushedTable(table.resource))
 
-    def _save(self, table: Table, record: _Record) -> None:
+    def _save(self, table: Table, record: _PushedTable) -> None:
         self._records[table.resource] = record
         self._state.save(f"{_FOLDER}/{ids.slug(table.name)}-{fingerprint(table.resource)[:8]}", record)
-
-
-def _hash(text: str) -> str:
-    return fingerprint(text.split())[:12]

@@ -110,9 +110,8 @@ class _Section:
                 text = block.text[start:end]
                 for stop in reversed([found.start() for found in re.finditer(boundary, text)][:200]):
                     if re.fullmatch(pattern, normal_form(text[:stop])):
-                        self._measured[f"{self._title}:{key}"] = ("" if is_sure else UNSURE) + pieces.mark(
-                            text[:stop]
-                        )
+                        mark = pieces.mark(text[:stop])
+                        self._measured[f"{self._title}:{key}"] = mark if is_sure else UNSURE + mark
                         self._free.remove(block)
                         return True
         return False

@@ -39,6 +39,11 @@ def fingerprint(*values: Any) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
+def words_hash(text: str) -> str:
+    """Of a text that is sent elsewhere, and may come back with other white space."""
+    return fingerprint(text.split())[:12]
+
+
 class State:
     """A record's key is a path without suffix, such as `concepts/tables/orders`."""
 
@@ -70,6 +75,10 @@ class State:
         except (DocumentError, ValueError):
             self.damaged.add(path)
             return None
+
+    def load_all(self, folder: str, kind: type[Record]) -> list[Record]:
+        """The readable records below a folder, in the order of their keys."""
+        return [record for key in sorted(self.keys_in(folder)) if (record := self.load(key, kind))]
 
     def _stored_version(self) -> object:
         try:
@@ -117,6 +126,6 @@ def _plain(record: Any) -> Any:
 
 def _as_json(value: Any) -> bytes:
     text = json.dumps(value, indent=1, sort_keys=True, ensure_ascii=False)
-    if "parts" in value:
-        text = text.replace(",\n", ",\n\n")  # git cannot merge changes to lines that touch
+    if "parts" in value:  # a document's record: git cannot merge changes to neighbouring lines
+        text = text.replace(",\n", ",\n\n")
     return f"{text}\n".encode(errors="replace")

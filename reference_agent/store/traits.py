@@ -16,7 +16,7 @@ _SAME_TABLE_SHARE = 0.75
 
 
 def traits_of(type_name: str, figures: ColumnProfile) -> set[str]:
-    """New rows leave some of them as they were."""
+    """Hashes of a column's figures, chosen so that some survive new rows."""
     if figures.null_share is None:
         return set()
     values, low, high = sorted(figures.values), figures.low or "", figures.high or ""
@@ -55,7 +55,7 @@ def renamed_columns(
     stayed = set(before) & set(after)
 
     def keeps_its_place(old: str, new: str) -> bool:
-        """An added column comes last, so only a place before a lasting column says anything."""
+        """The same position counts only before a column that stayed, since any new column comes last."""
         at = after.index(new)
         return before[at : at + 1] == [old] and not stayed.isdisjoint(after[at:])
 
@@ -90,7 +90,7 @@ def renamed_tables(
 
 
 def _pairs(old: Iterable[str], new: Iterable[str], matches: Callable[[str, str], bool]) -> dict[str, str]:
-    """By new name, those that match each other and nothing else."""
+    """The old name by the new, for the pairs in which neither matches anything else."""
     found = [(one, other) for one in old for other in new if matches(one, other)]
     olds, news = [one for one, _ in found], [other for _, other in found]
     return {other: one for one, other in found if olds.count(one) == news.count(other) == 1}

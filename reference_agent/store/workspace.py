@@ -40,14 +40,14 @@ class Workspace:
         self.bundle = Bundle(root)
         self.state = State(self.bundle)
         contents = self.bundle.scan()
-        self.concepts = contents.concepts  # follows our saves; copy it before iterating beside them
+        self.concepts = contents.concepts  # each save updates it, so copy it to iterate while editing
         self.unreadable = contents.unreadable
         self._found_version = self.bundle.version(self.concepts.values())
         self.version = version or self._found_version
         self.changes: dict[str, Event] = {}  # by concept id
         self.remarks: list[tuple[str, str]] = []  # concept id and message
-        self.failures: list[tuple[str, str]] = []  # of the ending, likewise
-        self.logged: list[Logged] = []  # by the ending
+        self.failures: list[tuple[str, str]] = []  # of the transaction's ending: subject and message
+        self.logged: list[Logged] = []  # what the ending wrote to the log
         self._journal = Journal(self.bundle, self.state)
         self._inputs: dict[str, str] = {}
         self._sentences: Mapping[str, Sentence] = {}
@@ -89,7 +89,7 @@ class Workspace:
         return self._inputs.get(concept_id, "")
 
     def has_conflicts(self, concept_id: str) -> bool:
-        """Quicker than asking its draft."""
+        """Whether its record has any, which is quicker than `conflicts_in` on its draft."""
         record = self.state.load(record_key(concept_id), ownership.Record)
         return bool(record and record.conflicts)
 
@@ -169,7 +169,7 @@ class Workspace:
         self._found_version = self.version
 
     def _record_released_lines(self) -> None:
-        """This must come before tonight's measurements replace those that the lines were written from."""
+        """Upgrade the records of release 0.1.0. That needs its stored figures, so it precedes measuring."""
         released = ReleasedLines(self.concepts)
         for concept_id in (name for name, document in self.concepts.items() if released.may_be_in(document)):
             record = self.state.load(record_key(concept_id), ownership.Record)
@@ -198,9 +198,8 @@ class Workspace:
         records = old_record, draft.record
         ownership.commit(self.bundle, self.state, record_key(concept_id), draft.path, (old, new), records)
         before = self.concepts.get(concept_id)
-        self._indexes_are_due |= not before or Listing.of(concept_id, before) != Listing.of(
-            concept_id, document
-        )
+        if not before or Listing.of(concept_id, before) != Listing.of(concept_id, document):
+            self._indexes_are_due = True
         self.concepts[concept_id], self._inputs[concept_id] = document, draft.record.inputs
         self.remarks += [(concept_id, remark) for remark in remarks]
         if new != old and (kind != "Update" or concept_id not in self.changes):
@@ -239,6 +238,6 @@ def _is_worth_logging(draft: Draft, old: bytes | None, new: bytes) -> bool:
 
 
 def _remarks(draft: Draft, hides_more: bool) -> list[str]:
-    """What is quoted may be the tool's own figures with an edit, so it must not show newly private values."""
+    """The remarks for the report. If more is private than before, quoted text loses its values."""
     texts = (re.sub(r"`[^`]*`|\d[\d.:/-]*", "…", text) if hides_more else text for text in draft.replaced)
     return [*draft.remarks, *(f"A measurement was restored in place of “{text}”." for text in texts)]

@@ -94,7 +94,7 @@ class Chores:
                 yield chore
 
     def comparisons(self) -> Iterator[Comparison]:
-        """Each concept that changed, with its likest ones. A pair of changed concepts is compared once."""
+        """Each changed concept, with the most similar ones. No pair is compared twice."""
         paired: set[tuple[str, str]] = set()
         for name, prose in self.prose.items():
             if prose.body and not was_asked(self._state, "compared", name, prose.fingerprint):
@@ -108,7 +108,7 @@ class Chores:
                 yield Comparison(prose, [self.prose[other] for other in others])
 
     def duplicates(self) -> Iterator[Doubt]:
-        """Tables and joins are left out: they are as many as the source has."""
+        """Tables, joins and datasets are left out: each mirrors something in the source, however alike."""
         documents, by_title = self._workspace.concepts, defaultdict(list)
         written = {
             name

@@ -79,7 +79,7 @@ class Item:
     kind: ItemKind
     concept: str
     message: str  # inline markdown
-    facts: object  # when these change, it is another item, which an earlier decision does not close
+    facts: object  # part of the id, so that an item which was closed returns when they change
     sides: tuple[Side, ...] = ()
     choices: tuple[Choice, ...] = ()
     describes: str | None = None  # the column, or "", that a person's own words describe; None for a note

@@ -79,7 +79,7 @@ class Neighbours:
         self._vectors = {name: self._vector(words) for name, words in counts.items()}
 
     def of(self, concept_id: str) -> list[tuple[str, float]]:
-        """The concepts that share a keyword with it, likest first."""
+        """The concepts that share a keyword with it, the most similar first."""
         return [pair for pair in self._nearest(self._vectors[concept_id]) if pair[0] != concept_id]
 
     def of_text(self, text: str) -> list[tuple[str, float]]:

@@ -1,6 +1,5 @@
 """What upkeep keeps in the state. Each finding and each decision has a file, so that branches merge."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -29,14 +28,14 @@ class _Asked:
 
 @dataclass(frozen=True)
 class _Closed:
-    """Who closed it is in the log. Left out here, two people who close one item write the same file."""
+    """Only the log names who closed it, so that two branches which close one item write the same file."""
 
     kind: str
     concept: str
 
 
-def doubts_in(state: State) -> Iterator[Doubt]:
-    return filter(None, (state.load(key, Doubt) for key in sorted(state.keys_in("upkeep/doubts"))))
+def doubts_in(state: State) -> list[Doubt]:
+    return state.load_all("upkeep/doubts", Doubt)
 
 
 def was_asked(state: State, task: str, subject: str, inputs: str) -> bool:

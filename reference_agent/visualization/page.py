@@ -61,7 +61,7 @@ def render_app(content: Content, name: str, features: Mapping[str, Any]) -> byte
 
 def render_sign_in(problem: str) -> bytes:
     style = _styles("css/base.css", "css/theme.css")
-    policy = f"default-src 'none'; style-src {_allowance(style)}; img-src data:; form-action 'self'"
+    policy = f"default-src 'none'; style-src {_policy_hash(style)}; img-src data:; form-action 'self'"
     page = Template(_text(VIEWER / "sign-in.html"))
     return page.substitute(policy=policy, style=style, problem=html.escape(problem)).encode()
 
@@ -71,7 +71,7 @@ def _page(content: Content, options: Options, inline: bool, features: Mapping[st
     style = _styles("css/*.css", "css/app/*.css") if is_app else _styles("css/*.css")
     scripts = [*map(_inlined, libraries if inline else []), _program(APP if is_app else PROGRAM)]
     linked = [] if inline else libraries
-    allowed = [*(library.url for library in linked), *map(_allowance, scripts)]
+    allowed = [*(library.url for library in linked), *map(_policy_hash, scripts)]
     tags = [
         f'<script src="{library.url}" integrity="{library.integrity}" crossorigin="anonymous"></script>'
         for library in linked
@@ -82,7 +82,7 @@ def _page(content: Content, options: Options, inline: bool, features: Mapping[st
     page = Template(_text(VIEWER / "page.html")).substitute(
         name=html.escape(options.name),
         libraries=options.libraries,
-        policy=f"default-src 'none'; script-src {' '.join(allowed)}; style-src {_allowance(style)}; "
+        policy=f"default-src 'none'; script-src {' '.join(allowed)}; style-src {_policy_hash(style)}; "
         f"img-src data:; base-uri 'none'; form-action 'none'{connections}",
         style=style,
         content=_as_json(content),
@@ -113,7 +113,8 @@ def _program(name: str) -> str:
         raise UsageError(str(error)) from None
 
 
-def _allowance(source: str) -> str:
+def _policy_hash(source: str) -> str:
+    """What lets an inline script or style through the content security policy."""
     return f"'{integrity_of(source.encode())}'"
 
 

@@ -1,4 +1,4 @@
-"""Recording a person's word on a join."""
+"""Recording that a person has added or rejected a join."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -42,9 +42,7 @@ def record_choice(workspace: Workspace, text: str, *, is_right: bool) -> JoinDec
     known = next(filter(join.is_same, record.shown), None)
     try:
         workspace.settle_version()
-        book.save(
-            pair
-        )  # so that a document that cannot be written stops the command before it changes anything
+        book.save(pair)  # first, so that an unwritable document stops the command before any change
         record = book.store.record(pair)
         book.store.save(
             record.adding(_with_figures(join, known)) if is_right else record.rejecting(known or join)
@@ -57,7 +55,7 @@ def record_choice(workspace: Workspace, text: str, *, is_right: bool) -> JoinDec
 
 
 def _meant(text: str, book: JoinBook, catalog: Catalog) -> Join:
-    """A condition that is copied from the bundle is known, also where it names an unnested field."""
+    """The join that a condition means. One copied from the bundle needs no parsing, so it may be unnested."""
     for join in book.store:
         if on_clause(join, catalog).split() == text.split():
             return replace(join.bare, basis="person")

@@ -45,4 +45,4 @@ def review(bundle: Path, concept_ids: Sequence[str], name: str) -> str:
             return actor
         except DocumentError as error:
             refusal = f"{concept_id} cannot be reviewed here: {error}."
-    raise UsageError(refusal)  # after the ending, which shows the reviews before it
+    raise UsageError(refusal)  # outside the transaction, so that the earlier reviews are logged

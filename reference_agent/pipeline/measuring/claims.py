@@ -39,14 +39,14 @@ from reference_agent.store.exported import Exported
 
 
 class Claims:
-    """Tonight's readings. What may quote a value is stored only once the profiles tell what is private."""
+    """Reads in two steps: a claim that may quote a value waits until the profiles tell what is private."""
 
     def __init__(self, run: Run, options: ProviderOptions, coverage: Coverage) -> None:
         self._run, self._store, self._options = run, run.claims, options
         self._coverage = coverage
-        self._in_sight = {table.ref for table in coverage.covered if not table.problem}
+        self._readable = {table.ref for table in coverage.covered if not table.problem}
         self._readings: dict[Origin, Reading] = {}
-        self._originals: dict[Claim, Claim] = {}  # by the stand-in that is stored
+        self._originals: dict[Claim, Claim] = {}  # by the `Withheld` claim that is stored in its place
 
     def read_early(self) -> Coverage:
         """Read the origins that need no profile. The run's tables gain their descriptions and marks."""
@@ -91,7 +91,7 @@ class Claims:
         due = {
             coverage.ids[table.ref]: (table, claims)
             for table in coverage.covered
-            if table.ref in self._in_sight and (claims := list(self._due(table, measured)))
+            if table.ref in self._readable and (claims := list(self._due(table, measured)))
         }
 
         async def work(item: tuple[Table, list[Claim]]) -> None:
@@ -121,15 +121,15 @@ class Claims:
 
     def _keep(self, origin: Origin, reading: Reading, claims: list[Claim], quoting: bool) -> None:
         def was_read(claim: Claim) -> bool:
-            is_in_sight = claim.table in self._in_sight and (quoting or not _may_quote(claim))
-            return is_in_sight and not reading.keeps(claim)
+            is_covered = claim.table in self._readable and (quoting or not _may_quote(claim))
+            return is_covered and not reading.keeps(claim)
 
         # A table that is left out of the bundle may still pass its private columns on to a view.
-        wanted = (c for c in claims if c.table in self._in_sight or isinstance(c.statement, Personal))
+        wanted = (c for c in claims if c.table in self._readable or isinstance(c.statement, Personal))
         self._store.replace(origin, wanted, was_read)
 
     def _screen_stored(self) -> None:
-        """Also the claims of an origin that was not read tonight."""
+        """Withhold stored claims that quote a private value, also of origins that were not read tonight."""
         screen = Screen(self._run.warehouse)
         stored = (checked.claim for checked in self._store if _may_quote(checked.claim))
         exposed = {claim: safe for claim in stored if (safe := screen(claim)) is not claim}
@@ -172,15 +172,8 @@ async def try_rules(run: Run, table: Table, rules: Sequence[RowRule]) -> None:
     screen, subject = Screen(run.warehouse), run.warehouse.catalog.ids[table.ref]
     claims = [Claim(table.ref, rule, Origin.MODEL) for rule in dict.fromkeys(rules)]
     for safe in (safe for claim in claims if (safe := screen(claim)) != claim):
-        run.drop(
-            subject,
-            [
-                Problem(
-                    Cause.PRIVATE,
-                    f"{wording.stated(safe.statement)}, is refused: it compares them with a literal.",
-                )
-            ],
-        )
+        message = f"{wording.stated(safe.statement)}, is refused: it compares them with a literal."
+        run.drop(subject, [Problem(Cause.PRIVATE, message)])
     claims = [claim for claim in claims if screen(claim) == claim]
     verdicts = (
         await asyncio.to_thread(check, claims, table, run.warehouse, (), run.rule_allowance) if claims else []
@@ -190,14 +183,8 @@ async def try_rules(run: Run, table: Table, rules: Sequence[RowRule]) -> None:
         if verdict.outcome is Outcome.HOLDS or verdict.obstacle is Obstacle.OVER_BUDGET:
             sound.append(CheckedClaim(claim, verdict, "" if verdict.obstacle else basis(claim)))
         else:
-            run.drop(
-                subject,
-                [
-                    Problem(
-                        Cause.REFUTED, f"The rule is dropped. {wording.failure(CheckedClaim(claim, verdict))}"
-                    )
-                ],
-            )
+            message = f"The rule is dropped. {wording.failure(CheckedClaim(claim, verdict))}"
+            run.drop(subject, [Problem(Cause.REFUTED, message)])
     run.claims.replace_on(table.ref, Origin.MODEL, sound)
 
 

@@ -1,4 +1,4 @@
-"""The tables that have left the source. Their documents still hold values, so privacy still counts them."""
+"""The tables that have left the source. Their documents still hold values, so privacy still applies."""
 
 from dataclasses import dataclass, replace
 
@@ -10,7 +10,7 @@ from reference_agent.pipeline.scope.coverage import Coverage
 
 
 @dataclass(frozen=True)
-class _Record:
+class _FormerJoins:
     joins: tuple[Join, ...] = ()  # that the table had, without their figures
 
 
@@ -30,16 +30,16 @@ class DroppedTables:
         self._records = {}
         for ref, concept_id in coverage.absent.items():
             key = f"dropped/{concept_id}"
-            earlier = (self._state.load(key, _Record) or _Record()).joins
+            earlier = (self._state.load(key, _FormerJoins) or _FormerJoins()).joins
             standing = (replace(join.bare, on="") for join in run.joins.touching(ref))
-            self._records[key] = _Record(tuple(dict.fromkeys((*earlier, *standing))))
+            self._records[key] = _FormerJoins(tuple(dict.fromkeys((*earlier, *standing))))
 
     @property
     def joins(self) -> list[Join]:
         return [join for record in self._records.values() for join in record.joins]
 
     def beside(self, live: Catalog) -> Catalog:
-        """A catalog that has them too."""
+        """The source's catalog, with the dropped tables added."""
         return replace(live, datasets=(*live.datasets, *self._datasets)) if self._datasets else live
 
     def remember_joins(self) -> None:

@@ -35,7 +35,7 @@ class Joining:
 
     async def recheck_weakened(self) -> None:
         """Measure the weakened joins whose tables have changed. A recovery makes its tables due."""
-        # An earlier profile may say that a table is empty, which is just what is in question.
+        # A stored row count of 0 would make the meter skip the query, though rows may have returned.
         profiles = {ref: replace(profile, rows=None) for ref, profile in self._run.warehouse.profiles.items()}
         meter = Meter.of(replace(self._run.warehouse, profiles=profiles))
         for pair, record in list(self._store.records.items()):
@@ -51,8 +51,9 @@ class Joining:
 
     async def measure(self) -> None:
         """Stated joins go first, so that guesses do not spend their share of the byte budget."""
-        for record in list(self._store.records.values()) if self._force else ():
-            self._store.note(replace(record, deleted=(), is_deleted=False))
+        if self._force:  # it brings back the join documents that a person deleted
+            for record in list(self._store.records.values()):
+                self._store.note(replace(record, deleted=(), is_deleted=False))
         changed = {ref for ref, measured in self._evidence.current.items() if self._is_due(ref, measured)}
         meter = Meter.of(self._run.warehouse)
         if changed:
@@ -60,11 +61,11 @@ class Joining:
         earlier = [join for join in self._store if self._ends_exist(join)]
         joins, skipped = await asyncio.to_thread(self._stated, earlier, changed, meter)
         found, answers = await asyncio.to_thread(self._inferred, earlier, changed, meter)
-        # A person's word outlasts a table or column that goes and returns.
+        # A person's join is kept, unshown, while its table or column is missing, in case that returns.
         dormant = (join for join in self._store if join.basis == "person" and not self._ends_exist(join))
         self._replace_all([*joins, *found, *(replace(j.bare, unmeasured=ENDS_ARE_GONE) for j in dormant)])
         answers += (Answer(join.table, join.columns, skipped=join) for join in skipped)
-        searches = self._after(answers, changed)
+        searches = self._updated_searches(answers, changed)
         if changed:
             self._run.progress(_STAGE, 1, 1, "")
         await self._evidence.follow_privacy()
@@ -94,7 +95,10 @@ class Joining:
     def _stated(
         self, earlier: list[Join], changed: set[TableRef], meter: Meter
     ) -> tuple[list[Join], list[Join]]:
-        """The joins, and those of them that were skipped. A key or claim leaves with its origin's word."""
+        """All joins but the inferred ones, measured where due; and those that could not be measured.
+
+        One from a foreign key or a claim is dropped once its origin no longer states it.
+        """
         current, claims = self._evidence.current.keys(), (checked.claim for checked in self._run.claims)
         made = [*stated.declared_joins(self._catalog, current), *stated.claimed_joins(claims, self._catalog)]
         known = defaultdict(list)
@@ -132,13 +136,13 @@ class Joining:
     ) -> tuple[list[Join], list[Answer]]:
         searches, rejects = self._store.searches, self._store.rejects
         inferred = [join for join in earlier if join.basis == "inferred" and not rejects(join)]
-        # What an earlier release inferred is searched for anew, and has no claim to stay.
-        on_trial = [join for join in inferred if join.table not in searches and self._can_measure(join)]
+        # A join with no stored search is from release 0.1.0. It stays only if it is inferred again.
+        unconfirmed = [join for join in inferred if join.table not in searches and self._can_measure(join)]
         held = [join for join in inferred if join.table in searches or not self._can_measure(join)]
         tied = [join for search in searches.values() for tie in search.ties for join in tie]
         answers = Discovery(meter, changed, [*held, *tied], rejects).answers()
         untested = {(answer.table, answer.columns[0]) for answer in answers if answer.skipped}
-        held += (join for join in on_trial if (join.table, join.columns[0]) in untested)
+        held += (join for join in unconfirmed if (join.table, join.columns[0]) in untested)
         found = [answer.join for answer in answers if answer.join]
         return list(inferred_joins(held, found, meter, changed)), answers
 
@@ -152,8 +156,8 @@ class Joining:
             versions = self._versions(pair) if is_weakened else ""
             self._store.save(replace(self._store.record(pair), joins=tuple(by_pair[pair]), versions=versions))
 
-    def _after(self, answers: Iterable[Answer], changed: set[TableRef]) -> list[Search]:
-        """The searches that tonight's answers bear on, with those in place of the earlier ones."""
+    def _updated_searches(self, answers: Iterable[Answer], changed: set[TableRef]) -> list[Search]:
+        """The searches that tonight's answers concern, with those answers in place of the earlier ones."""
         by_table: dict[TableRef, list[Answer]] = {ref: [] for ref in changed}
         for answer in answers:
             by_table.setdefault(answer.table, []).append(answer)
@@ -191,7 +195,7 @@ class Joining:
         if ref in self._evidence.measured_for_free:
             return True  # values may change where no figure does, and looking is free
         if search.among not in ("", self._among):
-            return True  # it has not met some of tonight's tables since it changed
+            return True  # its last search ran with other tables left out
         if any(
             self._store.rejects(join) or not self._ends_exist(join) for tie in search.ties for join in tie
         ):
@@ -201,11 +205,12 @@ class Joining:
 
     @cached_property
     def _among(self) -> str:
+        """A fingerprint of the tables that have a profile tonight; empty if all have."""
         current = self._evidence.current.keys()
         return "" if current >= self._catalog.ids.keys() else fingerprint(sorted(current))
 
     def _may_show_values(self, join: Join) -> bool:
-        """A table that sits this run out has no profile tonight, but tonight's flags still count for it."""
+        """Whether its orphans may be shown. Tonight's privacy flags also apply to a left-out table."""
         warehouse = self._run.warehouse
         for ref, columns in ((join.table, join.columns), (join.to_table, join.to_columns)):
             table = self._catalog.by_ref.get(ref)
@@ -234,13 +239,13 @@ class Joining:
             return False
 
     def _versions(self, pair: Pair) -> str:
-        """Empty if the source cannot tell whether the tables have changed."""
+        """A fingerprint of both tables' data. Empty if the source cannot tell whether they have changed."""
         versions = [table.data_version if (table := self._catalog.by_ref.get(ref)) else None for ref in pair]
         return fingerprint(versions) if all(versions) else ""
 
 
 def _figures(measured: Measurement) -> str:
-    """Of all that a search goes by."""
+    """A fingerprint of all the figures that the search for a table's parents uses."""
     profile = measured.profile
     columns = {
         name: (c.distinct, c.null_share, c.low, c.high, c.values) for name, c in profile.columns.items()

@@ -20,7 +20,7 @@ def take_page_claims(run: Run) -> None:
 
 
 def check_page_claims(run: Run) -> None:
-    """After pages were read."""
+    """Take in and test what the pages that were just read claim."""
     take_page_claims(run)
     for ref in sorted(run.claims.tables):
         by_pages = [checked.claim for checked in run.claims.on(ref) if checked.claim.origin is Origin.PAGE]

@@ -1,9 +1,11 @@
-"""Evidence, measured only where what is stored no longer fits."""
+"""The step that profiles the tables whose stored figures are missing, outdated or too revealing."""
 
 import asyncio
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import timedelta
 from fnmatch import fnmatchcase
+from functools import partial
 
 from reference_agent import clock
 from reference_agent.catalog import Measurement, Profile, Table, TableRef
@@ -25,7 +27,7 @@ _PRIVACY_ROUNDS = 3  # a column that is released may turn out to hold private va
 
 
 def schema_fingerprint(table: Table) -> str:
-    """Blind to new rows and shards, and to descriptions."""
+    """Of a table's structure. New rows, new shards and descriptions do not change it."""
     columns = [(c.name, c.type, c.required, c.policy_tagged) for c in table.columns]
     keys = [(key.columns, key.to_table, key.to_columns) for key in table.foreign_keys]
     layout = table.partitioning and (table.partitioning.column, table.partitioning.filter_required)
@@ -46,9 +48,9 @@ class Evidence:
             for name in coverage.ids
             if (stored := self._state.load(self._key(name), Measurement)) is not None
         }
-        self.current: dict[TableRef, Measurement] = {}  # by table name: those that fit schema and privacy
-        self.measured_for_free: set[TableRef] = set()  # tonight, whether or not their figures changed
-        self.also_due: set[TableRef] = set()  # however recent their figures are
+        self.current: dict[TableRef, Measurement] = {}  # those of `stored` that fit schema and privacy
+        self.measured_for_free: set[TableRef] = set()  # profiled tonight on a source that bills nothing
+        self.also_due: set[TableRef] = set()  # to be profiled however recent their figures are
         self.dropped = DroppedTables(run, coverage)
         self.settle_privacy()
 
@@ -71,11 +73,6 @@ class Evidence:
 
     async def follow_privacy(self) -> set[TableRef]:
         """Measure again the tables whose privacy has changed by the values or joins that were just found."""
-
-        async def measure(table: Table) -> None:
-            measured = await asyncio.to_thread(self._measure, table, None)
-            self._keep(table, measured)
-
         changed: set[TableRef] = set()
         for _ in range(_PRIVACY_ROUNDS):
             before = set(self.current)
@@ -84,7 +81,7 @@ class Evidence:
             tables = {self._coverage.ids[t.ref]: t for t in self._coverage.covered if t.ref in stale}
             if not tables:
                 break
-            await self._run.each("Withholding values", tables, measure)
+            await self._run.each("Withholding values", tables, partial(self._measure_and_keep, shares={}))
             changed.update(table.ref for table in tables.values())
         return changed
 
@@ -95,13 +92,8 @@ class Evidence:
         due = self.due()
         catalog, privacy = self._warehouse.catalog, self._warehouse.privacy
         plan = await asyncio.to_thread(plan_profiles, self._source, catalog, due, privacy)
-
-        async def measure(table: Table) -> None:
-            measured = await asyncio.to_thread(self._measure, table, plan.shares.get(table.ref))
-            self._keep(table, measured)
-
-        by_size = in_budget_order(due)
-        await self._run.each("Measuring tables", {self._coverage.ids[t.ref]: t for t in by_size}, measure)
+        tables = {self._coverage.ids[table.ref]: table for table in in_budget_order(due)}
+        await self._run.each("Measuring tables", tables, partial(self._measure_and_keep, shares=plan.shares))
         await self.follow_privacy()
         for table in self._coverage.covered:
             profile = self._warehouse.profiles.get(table.ref, Profile())
@@ -125,6 +117,9 @@ class Evidence:
     def _is_old(self, at: str) -> bool:
         taken = trust.parse_time(at)
         return taken is None or not self._max_age or clock.now() - taken >= self._max_age
+
+    async def _measure_and_keep(self, table: Table, shares: Mapping[TableRef, int]) -> None:
+        self._keep(table, await asyncio.to_thread(self._measure, table, shares.get(table.ref)))
 
     def _measure(self, table: Table, share: int | None) -> Measurement:
         catalog, privacy = self._warehouse.catalog, self._warehouse.privacy

@@ -34,7 +34,7 @@ async def find_traps(
     run: Run, coverage: Coverage, evidence: Evidence, measured: Collection[TableRef]
 ) -> None:
     """Bring `run.detected` up to date. `measured` names the tables whose data was looked at again tonight."""
-    search = _Search(run, coverage, evidence, measured)
+    search = _TrapSearch(run, coverage, evidence, measured)
     due = [table for table in in_budget_order(coverage.covered) if search.is_due(table)]
     allowance = await asyncio.to_thread(search.allowance, due)
 
@@ -75,7 +75,7 @@ def _load_detected(run: Run, ref: TableRef) -> Detected:
     return replace(stored, basis=latest(stored.basis), starter_basis=latest(stored.starter_basis))
 
 
-class _Search:
+class _TrapSearch:
     def __init__(
         self, run: Run, coverage: Coverage, evidence: Evidence, measured: Collection[TableRef]
     ) -> None:
@@ -97,12 +97,12 @@ class _Search:
                 table, current.profile, self._catalog.dialect, "", joins, (), stored.key
             )
         for ref in self._left_out:
-            self._recall(self._catalog.by_ref[ref])
+            self._recall_labels(self._catalog.by_ref[ref])
         self._originals = Originals(list(self._subjects.values()))
         self._bases: dict[TableRef, str] = {}
 
-    def _recall(self, table: Table) -> None:
-        """A lookup table that this run leaves out still lends its labels, unless they are private by now."""
+    def _recall_labels(self, table: Table) -> None:
+        """Load the labels of a lookup table that this run leaves out, unless they are private by now."""
         run, privacy = self._run, self._privacy
         if not run.joins.touching(table.ref) or privacy.no_samples or private_columns(table, privacy):
             return
@@ -125,7 +125,7 @@ class _Search:
         )
 
     def allowance(self, due: list[Table]) -> Allowance:
-        """A table that was measured on an earlier night counts with what that would cost."""
+        """The bytes for traps: a share of the profiles' cost, estimated for those of an earlier night."""
         earlier = [table for table in due if table.ref not in self._measured]
         estimate = plan_profiles(self._source, self._catalog, earlier, self._privacy, spend=False).bytes
         return Allowance(self._source, self._source.bytes_billed + estimate)
@@ -167,7 +167,7 @@ class _Search:
         raise NotAffordable("the rows that were measured can no longer be named")
 
     def _with_values(self, subject: Subject) -> Profile:
-        """Under `--no-samples` the stored profile suggests little. Where it is free, one with values does."""
+        """Under `--no-samples` a profile has no values to suspect, so take one with them if that is free."""
         if self._privacy.no_samples and self._source.bytes_left is None:
             with suppress(QueryError):
                 privacy = replace(self._privacy, no_samples=False)
