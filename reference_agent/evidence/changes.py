@@ -64,10 +64,8 @@ def null_jumps(pair: Pair) -> Found:
         if before is None or after is None:
             continue
         if after - before >= 0.15 or (after - before >= 0.03 and after >= 3 * before):
-            yield (
-                ChangeKind.NULL_JUMP,
-                f"Nulls in {code(name)} rose from {percent(before)} to {percent(after)}.",
-            )
+            message = f"Nulls in {code(name)} rose from {percent(before)} to {percent(after)}."
+            yield ChangeKind.NULL_JUMP, message
 
 
 def categories(pair: Pair) -> Found:

@@ -1,6 +1,7 @@
 """Rows from the start, the middle and the end of a table, whose first rows are often its least typical."""
 
 from collections.abc import Sequence
+from math import ceil
 from typing import Any, TypeVar
 
 from reference_agent.catalog import Column, Profile, Table
@@ -21,7 +22,7 @@ def rows_from_across(
         rows = min(rows, _MOST_SKIPPED)
     if rows <= limit or table.kind != "table" or table.shards:
         return source.sample_rows(table, columns, limit)
-    length = -(-limit // _STRETCHES)
+    length = ceil(limit / _STRETCHES)
     starts = ((rows - length) * place // (_STRETCHES - 1) for place in range(_STRETCHES))
     return [row for start in starts for row in source.sample_rows(table, columns, length, start)]
 

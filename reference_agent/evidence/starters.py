@@ -14,7 +14,7 @@ _COUNT = "COUNT(*) AS row_count"
 
 
 @dataclass(frozen=True)
-class _Question:
+class _Starter:
     title: str
     selected: str
     ending: str = ""  # what follows WHERE
@@ -27,10 +27,10 @@ def starter_query(warehouse: Warehouse, table: Table) -> tuple[str, str] | None:
         return None
     where = row_filter(profile.example_filter, traps)
     origin = f"FROM {table.sql_name}" + (f"\nWHERE {where}" if where else "")
-    for question in _questions(table, profile, traps, warehouse.catalog.dialect, bool(where)):
-        sql = f"SELECT {question.selected}\n{origin}{question.ending}"
+    for starter in _starters(table, profile, traps, warehouse.catalog.dialect, bool(where)):
+        sql = f"SELECT {starter.selected}\n{origin}{starter.ending}"
         if not warehouse.sql_problems(sql):
-            return question.title, sql
+            return starter.title, sql
     return None
 
 
@@ -39,9 +39,9 @@ def _cannot_be_followed(trap: Trap) -> bool:
     return trap.kind in (TrapKind.COPY, TrapKind.DUPLICATES) or (trap.kind.hides_rows and not trap.filter)
 
 
-def _questions(
+def _starters(
     table: Table, profile: Profile, traps: Sequence[Trap], dialect: Dialect, is_filtered: bool
-) -> Iterator[_Question]:
+) -> Iterator[_Starter]:
     """Best first."""
     columns = {
         column: figures
@@ -56,34 +56,30 @@ def _questions(
     amounts = [table.by_name[name] for trap in summed for name in trap.amounts if name in table.by_name]
     spoiled = {name for trap in traps if trap not in summed for name in trap.columns}
     if summed:
-        if marks and amounts and spoiled.isdisjoint([amounts[0].name]) and {*marks} <= columns.keys():
+        if marks and amounts and amounts[0].name not in spoiled and {*marks} <= columns.keys():
             yield _total(amounts[0], marks, dialect)
         return  # the number of rows means little here
     plain = {column: figures for column, figures in columns.items() if column.name not in spoiled}
-    for column in [column for column, figures in plain.items() if _is_category(column, figures, profile)][:1]:
-        name = column_sql(column, dialect)
-        title = f"How many rows are there for each {column.name}?"
-        yield _Question(title, f"{name}, {_COUNT}", f"\nGROUP BY {name}\nORDER BY row_count DESC")
+    if category := next((c for c, figures in plain.items() if _is_category(c, figures, profile)), None):
+        name = column_sql(category, dialect)
+        title = f"How many rows are there for each {category.name}?"
+        yield _Starter(title, f"{name}, {_COUNT}", f"\nGROUP BY {name}\nORDER BY row_count DESC")
     span = profile.time_span
-    for column in plain:
-        if (
-            span
-            and column.name == span.column
-            and column.kind is not Kind.TEXT
-            and span.first[:7] != span.last[:7]
-        ):
+    if span and span.first[:7] != span.last[:7]:  # it covers several months
+        column = table.by_name.get(span.column)
+        if column and column in plain and column.kind is not Kind.TEXT:
             month = dialect.month(column_sql(column, dialect))
             title = f"How many rows are there in each month of {column.name}?"
-            yield _Question(title, f"{month} AS month, {_COUNT}", "\nGROUP BY 1\nORDER BY 1")
+            yield _Starter(title, f"{month} AS month, {_COUNT}", "\nGROUP BY 1\nORDER BY 1")
     if is_filtered:  # otherwise the Facts give the answer
-        yield _Question("How many rows pass the table's filter?", _COUNT)
+        yield _Starter("How many rows pass the table's filter?", _COUNT)
 
 
-def _total(amount: Column, groups: Sequence[Column], dialect: Dialect) -> _Question:
+def _total(amount: Column, groups: Sequence[Column], dialect: Dialect) -> _Starter:
     listed = ", ".join(column_sql(column, dialect) for column in groups)
     title = f"What is the total {amount.name} for each {' and '.join(column.name for column in groups)}?"
     selected = f"{listed}, SUM({column_sql(amount, dialect)}) AS {dialect.quote(f'total_{amount.path[-1]}')}"
-    return _Question(title, selected, f"\nGROUP BY {listed}\nORDER BY {listed}")
+    return _Starter(title, selected, f"\nGROUP BY {listed}\nORDER BY {listed}")
 
 
 def _is_category(column: Column, figures: ColumnProfile, profile: Profile) -> bool:

@@ -14,9 +14,7 @@ from reference_agent.sql.parsing import static_problems, tables_in
 class Warehouse:
     catalog: Catalog
     source: Source | None = None  # None where only the bundle's schemas are at hand
-    profiles: dict[TableRef, Profile] = field(
-        default_factory=dict
-    )  # those that fit today's schema and privacy
+    profiles: dict[TableRef, Profile] = field(default_factory=dict)  # that fit today's schema and privacy
     privacy: Privacy = field(default_factory=Privacy)
     traps: dict[TableRef, list[Trap]] = field(default_factory=dict)  # that stand, a person's included
 

@@ -30,10 +30,8 @@ class TextGuard:
         if block.kind == "CodeBlock":
             [code] = markdown.code_blocks(block.text)
             language = code.language if code.language.isalnum() else ""
-            text, problems = (
-                markup.fenced(code.text, language),
-                sql_problems(self._faults_in(code.text, language)),
-            )
+            text = markup.fenced(code.text, language)
+            problems = sql_problems(self._faults_in(code.text, language))
         elif block.kind in ("H1", "Heading"):
             [heading] = markdown.headings(block.text)
             title, problems = check_plain(heading.title, self.place, limit=200)

@@ -190,7 +190,7 @@ def _put_section(draft: Draft, given: Section, guard: TextGuard) -> list[Problem
     footnotes = {digest(block.text) for block in draft.body.blocks() if block.kind == "FootnoteDefinition"}
     sent = [block for block in given.blocks if digest(block.text) not in footnotes]
     blocks, problems = [], []
-    for block in sent:  # what the document says already has nothing to pass
+    for block in sent:  # a block that the document already has is not checked again
         checked, found = (block, []) if digest(block.text) in present else guard.check(block)
         blocks.append(present.get(digest(checked.text)) or checked)
         problems += found
@@ -198,24 +198,16 @@ def _put_section(draft: Draft, given: Section, guard: TextGuard) -> list[Problem
     if problems or not blocks or digest(text) == digest(draft.section_text(title)):
         return problems
     if _is_measured(draft.document) and title.casefold() in _MEASURED:
-        return [
-            Problem(
-                Cause.NOT_YOURS,
-                f"Only `enrich` writes {name}, from measurements. Put what you know under `# Notes`.",
-            )
-        ]
+        message = f"Only `enrich` writes {name}, from measurements. Put what you know under `# Notes`."
+        return [Problem(Cause.NOT_YOURS, message)]
     if section is None and (problems := check_plain(title, guard.place, limit=200)[1]):
         return [problem.within(f"In the title of {name}: ") for problem in problems]
     part = f"section:{section.title if section else title}"
     with draft.contributing(part):
         may_replace = draft.claim(part, draft.section_text(title), text)
     if not may_replace and not all(block in blocks for block in present.values()):
-        return [
-            Problem(
-                Cause.NOT_YOURS,
-                f"Others wrote {name}. To add to it, send it word for word with your paragraphs after it.",
-            )
-        ]
+        message = f"Others wrote {name}. To add to it, send it word for word with your paragraphs after it."
+        return [Problem(Cause.NOT_YOURS, message)]
     if section is None:
         section = draft.body.ensure(title)
         section.heading = Block("H1", f"# {markup.literal(title)}")

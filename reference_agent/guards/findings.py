@@ -47,7 +47,7 @@ _OUTSIDE_NAME = re.compile(r"[\w][\w .$*:-]{0,199}")
 _ANY_TABLE = Table("any_table", "any_table", "", ())
 
 
-class Refusal(Exception):
+class _BadFinding(Exception):
     """What the model must mend in one finding."""
 
     def __init__(self, kind: Cause, message: str) -> None:
@@ -60,6 +60,7 @@ class Judge:
 
     def __init__(self, concepts: Mapping[str, Document], warehouse: Warehouse, page: Page) -> None:
         self._concepts, self._warehouse, self._page = concepts, warehouse, page
+        self._catalog = warehouse.catalog
         self._quotable = Quotable(f"{page.title}\n{page.text}")
         self._links = {link.url for link in page.links}
         self._urls = urls_in(" ".join([page.address, page.text, *self._links]))
@@ -74,21 +75,19 @@ class Judge:
         for label, check in checks:
             try:
                 sound.extend(check())
-            except Refusal as refusal:
+            except _BadFinding as refusal:
                 problems.append(refusal.problem.within(f"{label}: "))
         if len(handed.notes) > MAX_NOTES or len(handed.references) > MAX_REFERENCES:
-            problems.append(
-                Problem(
-                    Cause.TOO_LONG,
-                    f"Only the first {MAX_NOTES} notes and {MAX_REFERENCES} references are taken",
-                )
-            )
+            message = f"Only the first {MAX_NOTES} notes and {MAX_REFERENCES} references are taken"
+            problems.append(Problem(Cause.TOO_LONG, message))
         return sound, list(dict.fromkeys(problems))
 
     def _link(self, target: str) -> Findings:
         url = urls.shown(urls.absolute(target, self._page.address) or "")
         if url not in self._links:
-            raise Refusal(Cause.UNKNOWN_URL, "the page has no such link; follow only those that are offered")
+            raise _BadFinding(
+                Cause.UNKNOWN_URL, "the page has no such link; follow only those that are offered"
+            )
         return Findings(follow=[url])
 
     def _note(self, note: HandedNote) -> Findings:
@@ -102,20 +101,22 @@ class Judge:
         return Findings(notes=[(concept_id, Note(text, column))], value_lists=lists, advice=advice)
 
     def _advice(self, note: HandedNote, concept_id: str) -> Advice:
-        catalog, condition = self._warehouse.catalog, note.filter.strip()
+        catalog, condition = self._catalog, note.filter.strip()
         if not (table := catalog.by_id.get(concept_id)):
-            raise Refusal(Cause.OUT_OF_PLACE, "only a note on a table can have `filter` or `deprecated`")
+            raise _BadFinding(Cause.OUT_OF_PLACE, "only a note on a table can have `filter` or `deprecated`")
         if note.deprecated and note.column.strip():
-            raise Refusal(
+            raise _BadFinding(
                 Cause.OUT_OF_PLACE,
                 "`deprecated` retires the whole table; for a column, the note's text is enough",
             )
         if condition:
             if problem := condition_problem(condition, table, catalog):
-                raise Refusal(Cause.BAD_SQL, f"its filter is refused. {problem}")
+                raise _BadFinding(Cause.BAD_SQL, f"its filter is refused. {problem}")
             claim = Claim(table.ref, UsualFilter(condition), Origin.PAGE)
             if Screen(self._warehouse)(claim) is not claim:
-                raise Refusal(Cause.PRIVATE, "its filter quotes a value that is withheld; leave `filter` out")
+                raise _BadFinding(
+                    Cause.PRIVATE, "its filter quotes a value that is withheld; leave `filter` out"
+                )
         successor = (
             self._concept(note.superseded_by) if note.deprecated and note.superseded_by.strip() else ""
         )
@@ -123,18 +124,20 @@ class Judge:
 
     def _reference(self, handed: HandedReference) -> Findings:
         _refuse(self._quotable.problems(handed.quote))
-        join = self._join(handed.join) if handed.join and self._warehouse.catalog.by_id else None
+        join = self._join(handed.join) if handed.join and self._catalog.by_id else None
         kind = "join" if join else "convention" if handed.kind == "join" else handed.kind
         place = self._place(f"{folder(kind)}/new.md")
         title = _text("title", *check_plain(handed.title, place, limit=120))
         if _NO_THING.fullmatch(title) and not join:
-            raise Refusal(
+            raise _BadFinding(
                 Cause.OUT_OF_PLACE,
                 "an overview, tutorial, FAQ or changelog is no Reference; record the things it names",
             )
         concepts = tuple(dict.fromkeys(map(self._concept, handed.concepts)))
-        if self._warehouse.catalog.by_id and not (concepts or join):
-            raise Refusal(Cause.MALFORMED, "no concept would cite it; list those that need it in `concepts`")
+        if self._catalog.by_id and not (concepts or join):
+            raise _BadFinding(
+                Cause.MALFORMED, "no concept would cite it; list those that need it in `concepts`"
+            )
         reference = Reference(
             kind=kind,
             title=title,
@@ -151,20 +154,20 @@ class Judge:
         return Findings(references=[reference])
 
     def _checked_sql(self, sql: str, concepts: Collection[str]) -> tuple[str, str]:
-        catalog = self._warehouse.catalog
+        catalog = self._catalog
         sql = unfenced(sql)
         if unknown := sorted(urls_in(sql) - self._urls):
-            raise Refusal(Cause.UNKNOWN_URL, f"its SQL holds the URL {unknown[0]}, which is not in the page")
-        if not self._warehouse.catalog.by_id:
+            raise _BadFinding(
+                Cause.UNKNOWN_URL, f"its SQL holds the URL {unknown[0]}, which is not in the page"
+            )
+        if not self._catalog.by_id:
             query = as_query(sql, _ANY_TABLE, catalog, None)
             unknown = unknown_names(query, catalog)
             _refuse(sql_problems(fault for fault in static_problems(query, catalog) if fault not in unknown))
             return sql, "Not run, and the bundle has no schema to check it against."
-        tables = [
-            self._warehouse.catalog.by_id[name] for name in concepts if name in self._warehouse.catalog.by_id
-        ]
+        tables = [self._catalog.by_id[name] for name in concepts if name in self._catalog.by_id]
         if not tables and as_query(sql, _ANY_TABLE, catalog, None) != sql.strip().rstrip(";").rstrip():
-            raise Refusal(
+            raise _BadFinding(
                 Cause.MALFORMED, "its SQL is an expression; list the table that it reads in `concepts`"
             )
         profiles, failures = self._warehouse.profiles, []
@@ -175,40 +178,42 @@ class Judge:
             if not failures[-1]:
                 not_run = "Not run: checked against the bundle's schemas only."
                 return query, "Checked by the engine." if self._warehouse.source else not_run
-        hint = " An expression reads one table; for more, write a whole query." * (len(failures) > 1)
-        raise Refusal(Cause.BAD_SQL, f"its SQL is refused. {' '.join(failures[0])}{hint}")
+        hint = " An expression reads one table; for more, write a whole query." if len(failures) > 1 else ""
+        raise _BadFinding(Cause.BAD_SQL, f"its SQL is refused. {' '.join(failures[0])}{hint}")
 
     def _join(self, handed: HandedJoin) -> Join:
         if len(handed.columns) != len(handed.to_columns):
-            raise Refusal(Cause.MALFORMED, "its join needs as many `columns` as `to_columns`")
+            raise _BadFinding(Cause.MALFORMED, "its join needs as many `columns` as `to_columns`")
         table, columns = self._end(handed.table, handed.columns)
         to_table, to_columns = self._end(handed.to_table, handed.to_columns)
-        if self._warehouse.catalog.by_ref.keys().isdisjoint((table, to_table)):
-            raise Refusal(Cause.UNKNOWN_NAME, "neither table of its join is in this dataset")
+        if self._catalog.by_ref.keys().isdisjoint((table, to_table)):
+            raise _BadFinding(Cause.UNKNOWN_NAME, "neither table of its join is in this dataset")
         if (table, columns) == (to_table, to_columns) and not handed.on.strip():
-            raise Refusal(Cause.MALFORMED, "it joins a column to itself")
+            raise _BadFinding(Cause.MALFORMED, "it joins a column to itself")
         join, warehouse = Join(table, columns, to_table, to_columns, basis="documented"), self._warehouse
         try:
             return with_written_condition(join, handed.on, warehouse.catalog, warehouse.profiles)
         except BadCondition as error:
-            raise Refusal(Cause.BAD_SQL, f"its `on` is refused. {error}") from None
+            raise _BadFinding(Cause.BAD_SQL, f"its `on` is refused. {error}") from None
 
     def _end(self, name: str, columns: list[str]) -> tuple[TableRef, tuple[str, ...]]:
         """One side of a join as the source spells it. A table outside it cannot be checked."""
         name = name.strip('`" ')
-        if table := self._warehouse.catalog.find(name):
+        if table := self._catalog.find(name):
             return table.ref, tuple(_among(column, table.by_name, "column") for column in columns)
         if not all(map(_OUTSIDE_NAME.fullmatch, (name, *columns))):
-            raise Refusal(Cause.MALFORMED, f"{_short(name)} and its columns are no plain names")
+            raise _BadFinding(Cause.MALFORMED, f"{_short(name)} and its columns are no plain names")
         return TableRef(name), tuple(columns)
 
     def _value_lists(self, handed: HandedReference, concepts: Collection[str]) -> Iterator[ValueList]:
         values = self._quoted_values(handed.values)
         if handed.kind == "enum":
             values = values or listed_values(handed.body) or listed_values(handed.quote)
+        if not values:
+            return
         about = f"{handed.title} {handed.description} {handed.body} {handed.quote}"
-        for concept_id in concepts if values else ():
-            if table := self._warehouse.catalog.by_id.get(concept_id):
+        for concept_id in concepts:
+            if table := self._catalog.by_id.get(concept_id):
                 profile = self._warehouse.profiles.get(table.ref, Profile())
                 column = (
                     handed.column if handed.column in table.by_name else column_for(values, about, profile)
@@ -217,28 +222,19 @@ class Judge:
                     yield ValueList(concept_id, column, values)
 
     def _quoted_values(self, values: list[str]) -> tuple[str, ...]:
-        _refuse(
-            [
-                Problem(Cause.UNSUPPORTED, f"the value {_short(v)} is not in the page")
-                for v in values
-                if not self._quotable.has(v)
-            ]
-        )
+        absent = (value for value in values if not self._quotable.has(value))
+        _refuse([Problem(Cause.UNSUPPORTED, f"the value {_short(v)} is not in the page") for v in absent])
         return tuple(dict.fromkeys(values))
 
     def _concept(self, name: str) -> str:
         if name in self._concepts:
             return name
         name = name.strip().removeprefix("/").removesuffix(".md")
-        table = None if name in self._concepts else self._warehouse.catalog.find(name)
-        return _among(
-            self._warehouse.catalog.ids.get(table.ref, name) if table else name,
-            list(self._concepts),
-            "concept",
-        )
+        table = None if name in self._concepts else self._catalog.find(name)
+        return _among(self._catalog.ids.get(table.ref, name) if table else name, self._concepts, "concept")
 
     def _columns(self, concept_id: str) -> Collection[str]:
-        if table := self._warehouse.catalog.by_id.get(concept_id):
+        if table := self._catalog.by_id.get(concept_id):
             return table.by_name
         return [entry.name for entry in schema_entries(self._concepts[concept_id].body)]
 
@@ -253,19 +249,19 @@ def _among(name: str, known: Collection[str], noun: str) -> str:
     alike = [other for other in known if other.casefold() == name.strip("` ").casefold()]
     if len(alike) == 1:
         return alike[0]
-    raise Refusal(Cause.UNKNOWN_NAME, f"there is no {noun} {_short(name)}{nearest(name, known)}")
+    raise _BadFinding(Cause.UNKNOWN_NAME, f"there is no {noun} {_short(name)}{nearest(name, known)}")
 
 
 def _text(name: str, text: str, problems: list[Problem]) -> str:
     _refuse([problem.within(f"in its {name}, ") for problem in problems])
     if not text:
-        raise Refusal(Cause.MALFORMED, f"its {name} is empty")
+        raise _BadFinding(Cause.MALFORMED, f"its {name} is empty")
     return text
 
 
 def _refuse(problems: list[Problem]) -> None:
     if problems:
-        raise Refusal(problems[0].kind, "; ".join(problem.message.rstrip(".") for problem in problems))
+        raise _BadFinding(problems[0].kind, "; ".join(problem.message.rstrip(".") for problem in problems))
 
 
 def _label(handed: HandedNote | HandedReference) -> str:

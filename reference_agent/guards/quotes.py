@@ -35,20 +35,13 @@ class Quotable:
 
     def problems(self, quote: str) -> list[Problem]:
         if not self.has(quote):
-            return [
-                Problem(
-                    Cause.UNSUPPORTED, "its quote is not in the page; copy one unbroken passage word for word"
-                )
-            ]
+            message = "its quote is not in the page; copy one unbroken passage word for word"
+            return [Problem(Cause.UNSUPPORTED, message)]
         essence, is_phrase = _essence(quote), len(re.findall(r"\w+", quote)) > 1
         is_short = len(essence.encode()) < (SHORTEST_PHRASE if is_phrase else SHORTEST_WORD)
         if is_short and essence not in self._sentences:
-            return [
-                Problem(
-                    Cause.UNSUPPORTED,
-                    "its quote is too short to support it; copy the whole sentence or table row",
-                )
-            ]
+            message = "its quote is too short to support it; copy the whole sentence or table row"
+            return [Problem(Cause.UNSUPPORTED, message)]
         return []
 
     @cached_property

@@ -100,7 +100,8 @@ class Inspection:
             self._column(column)
         if not columns_only:
             self._heading(given)
-            self._rules(given.rules)
+            if self.table:
+                self._rules(given.rules)
             for proposal in given.joins[:MAX_JOINS]:
                 self._join(proposal)
             self._queries(given.queries)  # which may use those joins
@@ -142,16 +143,15 @@ class Inspection:
                 self._checked_sql[sql] = self.warehouse.sql_problems(sql)
             problems = self._checked_sql[sql] or self.examples.problems(sql, self.table, self.sound.joins)
             title, findings = check_plain(query.title.strip() or "Example", self.place, 200)
-            if title := self._passed(
-                f"query “{query.title[:80]}”", (title, findings + sql_problems(problems))
-            ):
+            findings += sql_problems(problems)
+            if title := self._passed(f"query “{query.title[:80]}”", (title, findings)):
                 sound.setdefault(sql, title)
         self.sound.queries = [(title, sql) for sql, title in sound.items()] or self.sound.queries
 
     def _rules(self, rules: list[RuleText]) -> None:
         """A rule is never sent back for repair. One whose sentence fails the guards stands without it."""
         sound = []
-        for rule in rules[:MOST_RULES_TESTED] if self.table else ():
+        for rule in rules[:MOST_RULES_TESTED]:
             text, findings = check_plain(rule.text, self.place, 300)
             sound.append(RowRule(rule.condition.strip().rstrip(";"), "" if findings else text))
         self.sound.rules = sound or self.sound.rules
@@ -177,16 +177,12 @@ class Inspection:
         if child is None:
             return Problem(Cause.OUT_OF_PLACE, "a dataset has no joins of its own; leave `joins` empty")
         if parent is None or parent.ref not in self.warehouse.profiles:
-            return Problem(
-                Cause.UNKNOWN_NAME,
-                f"there is no such table to join{nearest(proposal.table, self.warehouse.profiles)}",
-            )
+            hint = nearest(proposal.table, self.warehouse.profiles)
+            return Problem(Cause.UNKNOWN_NAME, f"there is no such table to join{hint}")
         if not proposal.columns or len(proposal.columns) != len(proposal.to_columns):
             return Problem(Cause.MALFORMED, "`columns` and `to_columns` must name the same number of columns")
         ends: list[list[str]] = [[], []]
-        for found, table, names in zip(
-            ends, (child, parent), (proposal.columns, proposal.to_columns), strict=True
-        ):
+        for found, table, names in (ends[0], child, proposal.columns), (ends[1], parent, proposal.to_columns):
             for name in names:
                 if (true_name := find_column(table, name)) is None:
                     return Problem(Cause.UNKNOWN_NAME, f"`{name}`: {no_such_column(table, name)}")

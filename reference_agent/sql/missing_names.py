@@ -62,9 +62,8 @@ def _missing_in_query(sql: str, catalogs: Sequence[Catalog]) -> list[str]:
         except UnreadableSql:
             continue
         for table in list(tree.find_all(exp.Table)):
-            if any(
-                table.name in each.by_name for each in catalog.datasets if not each.qualifier
-            ) and not _is_in(table, catalog):
+            is_unplaced = any(table.name in each.by_name for each in catalog.datasets if not each.qualifier)
+            if is_unplaced and not _is_in(table, catalog):
                 table.set("catalog", None)  # the bundle does not say where its tables are
                 table.set("db", None)
             elif _is_elsewhere(table, catalog, catalogs):

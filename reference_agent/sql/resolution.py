@@ -43,10 +43,7 @@ class Resolution:
         self.missing: list[MissingName] = []
         self.system: list[str] = []  # tables that the engine has, but that are not the dataset's
         self._catalog, self._dialect = catalog, catalog.dialect
-        self._qualifiers = {
-            "main",
-            *(self._key(part) for each in catalog.datasets for part in each.qualifier),
-        }
+        self._qualifiers = {"main"} | {self._key(part) for d in catalog.datasets for part in d.qualifier}
         self._shapes: dict[int, Shape] = {}
         self.output = self._query(tree, [], {})
 

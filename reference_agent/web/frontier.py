@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Iterable
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from reference_agent.catalog.dialect import word_set
 from reference_agent.web import urls
 from reference_agent.web.fetcher import Fetched, Fetcher
 from reference_agent.web.pages import Link, Refused, Unreadable
@@ -14,8 +15,8 @@ from reference_agent.web.policy import CrawlPolicy
 
 LINKS_OFFERED = 150  # on one page, unless the budget has room for more
 
-_ASSETS = frozenset(
-    ".png .jpg .jpeg .gif .svg .webp .ico .css .js .zip .gz .tgz .tar .mp4 .mp3 .woff .woff2 .exe".split()  # noqa: SIM905
+_ASSETS = word_set(
+    ".png .jpg .jpeg .gif .svg .webp .ico .css .js .zip .gz .tgz .tar .mp4 .mp3 .woff .woff2 .exe"
 )
 
 
@@ -95,5 +96,6 @@ class Frontier:
         if result.address in self._reached:
             return False
         self._reached.add(result.address)
-        self._budget -= not (isinstance(result, Miss) and isinstance(result.error, Refused))
+        if not (isinstance(result, Miss) and isinstance(result.error, Refused)):
+            self._budget -= 1
         return True

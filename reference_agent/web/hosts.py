@@ -89,10 +89,8 @@ class Host:
     ) -> tuple[httpx.Response, bytes]:
         """The response and, for a success, its body. A busy server is tried again when it says."""
         if login:
-            headers = {
-                **headers,
-                "Authorization": f"Basic {base64.b64encode(':'.join(login).encode()).decode()}",
-            }
+            token = base64.b64encode(":".join(login).encode()).decode()
+            headers = {**headers, "Authorization": f"Basic {token}"}
         async with self._slots:
             for attempt in range(ATTEMPTS):
                 await self._take_turn()

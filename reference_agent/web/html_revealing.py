@@ -15,7 +15,7 @@ def reveal_panels(tree: LexborHTMLParser) -> None:
     """Those of tabs and accordions: a control names each in `aria-controls`."""
     controls = (node.attributes["aria-controls"] or "" for node in tree.css("[aria-controls]"))
     named = {name for names in controls for name in names.split()}
-    for node in tree.css("[id]:is([hidden], [style])") if named else []:
+    for node in tree.css("[id]:is([hidden], [style])"):
         if node.id in named and node.attributes.get("role") not in _NO_PANEL:
             for attribute in {"hidden", "style"} & node.attributes.keys():
                 del node.attrs[attribute]
@@ -46,7 +46,9 @@ def _hide_fallback(boundary: LexborNode) -> None:
     while node and not (node.is_comment_node and node.html == "<!--/$-->"):
         fallback.append(node)
         node = node.next
-    for each in fallback if node else []:
+    if node is None:
+        return  # with no closing comment, the rest of the page is no fallback
+    for each in fallback:
         if each.is_element_node:
             each.attrs["hidden"] = ""
         else:

@@ -51,9 +51,11 @@ def parts(text: str, length: int = PART_LENGTH) -> list[str]:
         is_heading = not fenced and bool(re.match(r"#{1,6} ", line))
         if len(piece) + len(line) > length or (is_heading and len(piece) > length * 0.8):
             pieces.append(piece)
-            piece = (
-                "" if is_heading else heading + (header if line.startswith("|") else "") + "```\n" * fenced
-            )
+            piece = "" if is_heading else heading
+            if line.startswith("|"):
+                piece += header
+            if fenced:
+                piece += "```\n"
         piece += line
         if is_heading:
             heading = line[:200].rstrip() + "\n\n"

@@ -45,9 +45,8 @@ class CrawlPolicy:
     def allows_host(self, url: str) -> bool:
         """A seed's host counts with its port. A named host without a port counts with any."""
         site = urlsplit(url).netloc
-        return site in self._seed_sites or not self._named_sites.isdisjoint(
-            (site, re.sub(r":\d+$", "", site))
-        )
+        without_port = re.sub(r":\d+$", "", site)
+        return site in self._seed_sites or site in self._named_sites or without_port in self._named_sites
 
     def refusal(self, url: str) -> str:
         """Why an absolute URL may not be requested; empty if it may."""

@@ -109,6 +109,23 @@ def test_tests_as_statements(read, test, statements):
     assert found == [("main.t", statement) for statement in statements]
 
 
+def test_one_notice_counts_and_names_the_tests_of_unknown_kinds(tmp_path):
+    nodes = (
+        model("t"),
+        model("far", schema="lake"),
+        data_test("unique", "t", "id"),
+        data_test("recency", "t", "a"),
+        data_test("recency", "t", "b"),
+        data_test("is_even", "t", "a"),
+        data_test("switched_off", "t", "a", config={"enabled": False}),
+        data_test("on_another_table", "far", "a"),
+    )
+    reading = dbt.read(Given(ProviderOptions(save_manifest(tmp_path, *nodes)), CATALOG))
+    assert reading.notices == [
+        ("manifest.json", "Skipped 3 dbt tests of a kind that is not known: `is_even`, `recency`.")
+    ]
+
+
 @pytest.mark.parametrize(
     "target",
     [

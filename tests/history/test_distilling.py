@@ -267,6 +267,13 @@ def test_a_view_s_filter_is_usual_only_if_it_is_meant_for_every_question(tmp_pat
     assert [claim.statement.condition for claim in definitions.read(given).claims] == expected
 
 
+def test_the_words_in_a_literal_do_not_make_a_filter_an_exclusion(tmp_path):
+    more = """
+        UPDATE sales SET state = 'it is not void' WHERE state = 'paid';
+        CREATE VIEW good_sales AS SELECT * FROM sales WHERE state = 'it is not void'"""
+    assert definitions.read(given_for(club_at(tmp_path / "club.sqlite", more))).claims == []
+
+
 @pytest.mark.parametrize("source", ["dev_ann.accounts", "{{ source('club', 'accounts') }}"])
 def test_a_dbt_model_s_filter_counts_compiled_or_not(club, source):
     sql = f"{{{{ config(x=1) }}}} WITH a AS (SELECT * FROM {source}) SELECT id FROM a WHERE NOT is_test"

@@ -1,6 +1,7 @@
 """One byte budget for all the threads of a run."""
 
 import threading
+from math import ceil
 
 from reference_agent.engines.protocol import NotAffordable
 
@@ -10,7 +11,7 @@ MINIMUM_BILL = 10 * MIB  # for a query, and for each table that it reads
 
 def most_billed(processed: int, tables: int) -> int:
     """The highest bill for these bytes: all may lie in one table, and each other one costs the minimum."""
-    return max(-(-processed // MIB) * MIB, MINIMUM_BILL) + MINIMUM_BILL * max(tables - 1, 0)
+    return max(ceil(processed / MIB) * MIB, MINIMUM_BILL) + MINIMUM_BILL * max(tables - 1, 0)
 
 
 class Budget:

@@ -14,10 +14,7 @@ from reference_agent.engines.bigquery.dialect import DIALECT
 from reference_agent.engines.bigquery.estimates import Estimates, has_row_policy
 from reference_agent.engines.bigquery.history import read_jobs
 from reference_agent.engines.bigquery.service import REQUEST_SECONDS, RETRY, Metadata, TableId, as_query_error
-from reference_agent.engines.datasets import (
-    catalog_of,
-    refuse_schemas,
-)
+from reference_agent.engines.datasets import catalog_of, refuse_schemas
 from reference_agent.engines.history import LoggedQuery
 from reference_agent.engines.protocol import (
     QUERY_SECONDS,
@@ -151,7 +148,7 @@ class BigQuerySource:
         estimate = self._estimates.of(sql)
         try:
             return self._run(sql, self._budget.reserve(estimate.bytes, estimate.bytes))
-        except _OverLimit:
+        except _RefusedAtCap:
             if estimate.is_hidden:
                 raise  # we would never learn what it cost
             # The table is external or has just grown. The refusal was free, so offer all that is left.
@@ -176,7 +173,7 @@ class BigQuerySource:
             reasons = {detail.get("reason") for detail in getattr(error.__cause__, "errors", ())}
             if "bytesBilledLimitExceeded" in reasons:
                 billed = 0
-                raise _OverLimit("it would bill more than --max-bytes leaves") from error
+                raise _RefusedAtCap("it would bill more than --max-bytes leaves") from error
             if isinstance(error.__cause__, ClientError) and not reasons & {"stopped", "timeout"}:
                 billed = 0  # a query that fails is free, but one that is stopped is not
             if "resourcesExceeded" in reasons:
@@ -186,5 +183,5 @@ class BigQuerySource:
             self._budget.settle(reserved, billed)
 
 
-class _OverLimit(NotAffordable):
+class _RefusedAtCap(NotAffordable):
     """BigQuery refused a query at its `maximum_bytes_billed`."""

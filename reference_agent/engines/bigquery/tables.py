@@ -9,6 +9,7 @@ from urllib.parse import quote
 from google.cloud import bigquery
 
 from reference_agent.catalog import Column, ForeignKey, Kind, Partitioning, Table, TableKind, TableRef
+from reference_agent.engines.bigquery.dialect import DIALECT
 from reference_agent.engines.bigquery.service import Metadata, TableId
 from reference_agent.engines.bigquery.shards import find_families, narrowing_digits
 from reference_agent.engines.bigquery.views import ids_read, inherited_filter
@@ -41,7 +42,7 @@ KIND_BY_TYPE = {name: kind for kind, names in TYPE_NAMES.items() for name in nam
 
 
 def dataset_url(project: str, dataset: str) -> str:
-    return f"https://bigquery.googleapis.com/v2/projects/{project}/datasets/{dataset}"
+    return f"{DIALECT.resource_prefix}projects/{project}/datasets/{dataset}"
 
 
 class TableReader:
@@ -64,9 +65,8 @@ class TableReader:
     def read(self) -> tuple[Table, ...]:
         pool = ThreadPoolExecutor(CALLS_AT_ONCE)
         try:
-            list(
-                pool.map(self._metadata.get, [each for name in self._members for each in self._to_read(name)])
-            )
+            wanted = [each for name in self._members for each in self._to_read(name)]
+            list(pool.map(self._metadata.get, wanted))  # fills the cache
         finally:
             pool.shutdown(cancel_futures=True)  # so that Ctrl-C does not wait for all the others
         return tuple(self._describe(name) for name in sorted(self._members))
@@ -98,7 +98,7 @@ class TableReader:
             return replace(table, problem=found)
         parts = self._readable(name)
         is_sized = table.kind in ("table", "materialized view") and len(parts) == len(self._members[name])
-        constraints = found.table_constraints
+        key = found.table_constraints.primary_key if found.table_constraints else None
         return replace(
             table,
             columns=tuple(_flatten(found.schema, ())),
@@ -107,9 +107,7 @@ class TableReader:
             rows=_total([part.num_rows for part in parts]) if is_sized else None,
             bytes=_total([part.num_bytes for part in parts]) if is_sized else None,
             data_version=self._version(name),
-            primary_key=tuple(constraints.primary_key.columns)
-            if constraints and constraints.primary_key
-            else (),
+            primary_key=tuple(key.columns) if key else (),
             foreign_keys=tuple(self._foreign_keys(found)),
             partitioning=self._partitioning(newest),
             clustering=tuple(found.clustering_fields or ()),
@@ -142,16 +140,10 @@ class TableReader:
         return self._names.get(table.name, str(table))
 
     def _inputs(self, table: bigquery.Table) -> tuple[TableRef, ...]:
-        sql = table.view_query or table.mview_query
-        return (
-            tuple(
-                sorted(
-                    {TableRef(self._our_name(read)) for read in ids_read(sql, self._project, self._dataset)}
-                )
-            )
-            if sql
-            else ()
-        )
+        if not (sql := table.view_query or table.mview_query):
+            return ()
+        read = ids_read(sql, self._project, self._dataset)
+        return tuple(sorted({TableRef(self._our_name(each)) for each in read}))
 
     def _foreign_keys(self, table: bigquery.Table) -> Iterator[ForeignKey]:
         for key in (table.table_constraints and table.table_constraints.foreign_keys) or ():

@@ -51,14 +51,13 @@ def inherited_filter(
             return demanded_by(source.set_operation_scopes[0])  # the first branch names the columns
         if isinstance(source.expression, exp.Select):
             for alias, (_, inner) in source.selected_sources.items():
-                if (found := demanded_by(inner)) and (
-                    name := _passed_as(source.expression, alias, found.column)
-                ):
+                found = demanded_by(inner)
+                if found and (name := _passed_as(source.expression, alias, found.column)):
                     return replace(found, column=name)
         return None
 
     try:
-        scope = build_scope(sqlglot.parse_one(view.view_query or view.mview_query, dialect="bigquery"))
+        scope = build_scope(sqlglot.parse_one(view.view_query or view.mview_query, dialect=DIALECT.name))
         return demanded_by(scope) if scope else None
     except (SqlglotError, RecursionError):
         return None

@@ -49,7 +49,7 @@ _HEADER_WORDS = frozenset(
 )
 
 
-class Shape(Enum):
+class CellKind(Enum):
     NONE = auto()  # empty, or a mark such as `-` or `**`
     YEAR = auto()
     NUMBER = auto()
@@ -62,42 +62,42 @@ class Shape(Enum):
     OTHER = auto()
 
 
-_FIGURES = (Shape.YEAR, Shape.NUMBER, Shape.DATE)
+_FIGURES = (CellKind.YEAR, CellKind.NUMBER, CellKind.DATE)
 
 
-def shape_of(cell: str) -> Shape:
+def kind_of(cell: str) -> CellKind:
     if cell.lower() in MISSING or not (any(map(str.isalnum, cell)) or _UNIT.fullmatch(cell)):
-        return Shape.NONE
+        return CellKind.NONE
     if FIGURE.fullmatch(cell):
         if re.search(r"\d[-/: ]+\d|\.\d+\.", cell):
-            return Shape.DATE
-        return Shape.YEAR if _YEAR.fullmatch(cell) else Shape.NUMBER
+            return CellKind.DATE
+        return CellKind.YEAR if _YEAR.fullmatch(cell) else CellKind.NUMBER
     if _ADDRESS.fullmatch(cell):
-        return Shape.ADDRESS
+        return CellKind.ADDRESS
     if sum(map(str.isdigit, cell)) > 2:
-        return Shape.CODE
+        return CellKind.CODE
     if len(cell.split()) >= _SENTENCE_WORDS:
-        return Shape.SENTENCE
+        return CellKind.SENTENCE
     if cell.isupper():
-        return Shape.UPPER
-    return Shape.CAPITALISED if cell[0].isupper() and "_" not in cell else Shape.OTHER
+        return CellKind.UPPER
+    return CellKind.CAPITALISED if cell[0].isupper() and "_" not in cell else CellKind.OTHER
 
 
 def is_record(row: Cells, below: Sequence[Cells]) -> bool:
     """It holds plain values, or is as like the rows below it as they are like each other."""
-    columns = [(top, shape_of(top), cells) for top, cells in _columns(row, below)]
-    columns = [(top, shape, cells) for top, shape, cells in columns if shape is not Shape.NONE]
+    columns = [(top, kind_of(top), cells) for top, cells in _columns(row, below)]
+    columns = [(top, kind, cells) for top, kind, cells in columns if kind is not CellKind.NONE]
     if FIGURE.fullmatch(row[0]):
         return True
-    if any(shape is Shape.ADDRESS and shape in map(shape_of, cells) for _, shape, cells in columns):
+    if any(kind is CellKind.ADDRESS and kind in map(kind_of, cells) for _, kind, cells in columns):
         return True
-    alike = [(top, shape, cells) for top, shape, cells in columns if shape in map(shape_of, cells)]
-    has_amounts = not _count_upwards([top for top, shape, _ in alike if shape is Shape.NUMBER])
+    alike = [(top, kind, cells) for top, kind, cells in columns if kind in map(kind_of, cells)]
+    has_amounts = not _count_upwards([top for top, kind, _ in alike if kind is CellKind.NUMBER])
     if words_above_figures(row, below) or (has_header_word(row, below) and not has_amounts):
         return False
     unlike = sum(bool(cells) for *_, cells in columns) - len(alike)
-    values = sum(shape in (*_FIGURES, Shape.CODE) or top in cells for top, shape, cells in alike)
-    names = [top for top, shape, _ in alike if shape in (Shape.CAPITALISED, Shape.UPPER) and len(top) > 2]
+    values = sum(kind in (*_FIGURES, CellKind.CODE) or top in cells for top, kind, cells in alike)
+    names = [top for top, kind, _ in alike if kind in (CellKind.CAPITALISED, CellKind.UPPER) and len(top) > 2]
     return values > unlike or (bool(names) and not unlike)
 
 
@@ -119,7 +119,7 @@ def words_above_figures(row: Cells, below: Sequence[Cells]) -> list[str]:
     return [
         top
         for top, cells in _columns(row, below)
-        if shape_of(top) not in (Shape.NONE, *_FIGURES)
+        if kind_of(top) not in (CellKind.NONE, *_FIGURES)
         and top.lower() not in _UNKNOWN
         and top not in cells
         and _are_figures(cells)
@@ -135,7 +135,7 @@ def is_second_header(row: Cells, below: Sequence[Cells]) -> bool:
         return are_years and len(figures) > 1 and not row[0]
     # A survey tool writes one label, such as `Response`, below most of its questions.
     labels = Counter(
-        cell for cell in row if shape_of(cell) is not Shape.NONE and cell.lower() not in _UNKNOWN
+        cell for cell in row if kind_of(cell) is not CellKind.NONE and cell.lower() not in _UNKNOWN
     )
     for label, count in labels.most_common(1):
         if count > 2 and len(below) >= _ENOUGH_ROWS and not any(label in cells for cells in below):
@@ -143,7 +143,7 @@ def is_second_header(row: Cells, below: Sequence[Cells]) -> bool:
     found = words_above_figures(row, below)
     if len(found) != 1:
         return bool(found)
-    is_alone = len(row) > 1 and sum(shape_of(cell) is not Shape.NONE for cell in row) == 1
+    is_alone = len(row) > 1 and sum(kind_of(cell) is not CellKind.NONE for cell in row) == 1
     return is_alone or bool(_UNIT.fullmatch(found[0])) or has_header_word(row, below)
 
 
@@ -162,4 +162,4 @@ def _columns(row: Cells, below: Sequence[Cells]) -> Iterator[tuple[str, list[str
     """Each of the row's cells, with the values below it. A repeat of the whole row has none."""
     others = [cells for cells in below if cells != row and len(cells) >= len(row)]
     for position, top in enumerate(row):
-        yield top, [cells[position] for cells in others if shape_of(cells[position]) is not Shape.NONE]
+        yield top, [cells[position] for cells in others if kind_of(cells[position]) is not CellKind.NONE]

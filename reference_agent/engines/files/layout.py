@@ -104,9 +104,8 @@ class Records:
         if len(row.cells) == width:
             return row.cells
         # Some programs end the header with a separator, and others every row.
-        if any(cell.strip() for cell in row.cells[width:]) or any(
-            self._layout.header.cells[len(row.cells) :]
-        ):
+        has_more = any(cell.strip() for cell in row.cells[width:])
+        if has_more or any(self._layout.header.cells[len(row.cells) :]):
             raise UnreadableFile(
                 f"line {row.line} has {len(row.cells)} fields, but the header has {width}. "
                 "Mend or remove the line, and quote values that hold the separator."
@@ -179,7 +178,7 @@ def _header_position(rows: list[list[str]]) -> int:
 
 
 def _is_name(cell: str) -> bool:
-    return headers.shape_of(cell) not in (headers.Shape.NUMBER, headers.Shape.ADDRESS)
+    return headers.kind_of(cell) not in (headers.CellKind.NUMBER, headers.CellKind.ADDRESS)
 
 
 def _further_header_rows(below: list[list[str]]) -> int:

@@ -57,20 +57,12 @@ def load_parts(
     database: duckdb.DuckDBPyConnection, folder: Path, parts: Sequence[Path], sql_name: str
 ) -> list[str]:
     """Folders named `year=2022` give a column. Gives a sentence for each thing in doubt."""
-    if (
-        (folder / "_delta_log").exists()
-        or (folder / ".hoodie").exists()
-        or any(folder.glob("metadata/*.avro"))
-    ):
+    if any(any(folder.glob(log)) for log in ("_delta_log", ".hoodie", "metadata/*.avro")):
         raise UnreadableFile(
             "it is a Delta, Hudi or Iceberg table, whose parts also hold deleted rows. Export it as Parquet."
         )
-    keys = {
-        name.partition("=")[0]
-        for path in parts
-        for name in path.relative_to(folder).parts[:-1]
-        if "=" in name
-    }
+    subfolders = (name for path in parts for name in path.relative_to(folder).parts[:-1])
+    keys = {name.partition("=")[0] for name in subfolders if "=" in name}
     # DuckDB would also make columns of such folders above the table's own.
     outside = [name.partition("=")[0] for name in folder.parts if "=" in name] if keys else []
     database.execute(

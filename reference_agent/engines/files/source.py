@@ -116,7 +116,7 @@ class FilesSource(LockedDuckDB):
         }
 
     def _load(self, file: TableFile, load: Loader, table: Table) -> Table:
-        table = replace(table, file=file.path.name + "/" * bool(file.parts))
+        table = replace(table, file=f"{file.path.name}/" if file.parts else file.path.name)
         try:
             version, size = _version_and_size(file)
             caveats = tuple(load(table.sql_name))

@@ -101,10 +101,7 @@ def read_tables(query: Query, schema: int, schema_name: str, resource: str) -> d
             )
             tables[oid] = replace(tables[oid], caveats=(*tables[oid].caveats, caveat))
         elif oid in tables:
-            keys = (
-                *tables[oid].foreign_keys,
-                ForeignKey(tuple(names), parent, tuple(to_names)),
-            )
+            keys = (*tables[oid].foreign_keys, ForeignKey(tuple(names), parent, tuple(to_names)))
             tables[oid] = replace(tables[oid], foreign_keys=tuple(dict.fromkeys(keys)))
     return tables
 

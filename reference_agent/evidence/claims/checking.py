@@ -21,7 +21,7 @@ from reference_agent.catalog.claims import (
 )
 from reference_agent.evidence.claims import value_lists
 from reference_agent.evidence.claims.conditions import bracketed, condition_problem, conditions_of, never_null
-from reference_agent.evidence.claims.counting import Counter, RowTest
+from reference_agent.evidence.claims.counting import ExceptionCounter, RowTest
 from reference_agent.evidence.traps.allowance import Allowance
 from reference_agent.evidence.warehouse import Warehouse
 
@@ -43,28 +43,30 @@ def check(
 
     `for_rules` limits that query if only the model asks for it.
     """
-    trial = _Trial(table, warehouse, joins)
-    plans = [trial.verdict_or_test(claim) for claim in claims]
+    checker = _Checker(table, warehouse, joins)
+    plans = [checker.verdict_or_test(claim) for claim in claims]
     tests = list(dict.fromkeys(plan for plan in plans if isinstance(plan, RowTest)))
     origins = {claim.origin for claim, plan in zip(claims, plans, strict=True) if isinstance(plan, RowTest)}
-    if trial.counter and origins == {Origin.MODEL}:
-        trial.counter.allowance = for_rules
-    counted = trial.counter.rows(tests) if trial.counter else [_NOT_MEASURED] * len(tests)
+    if checker.counter and origins == {Origin.MODEL}:
+        checker.counter.allowance = for_rules
+    counted = checker.counter.rows(tests) if checker.counter else [_NOT_MEASURED] * len(tests)
     verdicts = dict(zip(tests, counted, strict=True))
     return [
-        trial.judged(claim, verdicts[plan]) if isinstance(plan, RowTest) else plan
+        checker.judged(claim, verdicts[plan]) if isinstance(plan, RowTest) else plan
         for claim, plan in zip(claims, plans, strict=True)
     ]
 
 
-class _Trial:
+class _Checker:
     def __init__(self, table: Table, warehouse: Warehouse, joins: Sequence[Join]) -> None:
         self._table, self._warehouse, self._catalog, self._joins = table, warehouse, warehouse.catalog, joins
         self._profile = profile = warehouse.profiles.get(table.ref, Profile())
         self._holds = Verdict(Outcome.HOLDS, exceptions=0, scope=profile.scope)
         source = warehouse.source
         self.counter = (
-            Counter(source, self._catalog, table, profile) if source and profile.measured_rows else None
+            ExceptionCounter(source, self._catalog, table, profile)
+            if source and profile.measured_rows
+            else None
         )
 
     def verdict_or_test(self, claim: Claim) -> Verdict | RowTest:
@@ -162,12 +164,9 @@ class _Trial:
             return _invalid(problem)
         counted = self.counter.join(stated, parent)
         # Where row-level security hides parents, an orphan proves nothing.
-        sees_all = not self._warehouse.profiles[parent.ref].scope
-        return (
-            counted
-            if sees_all or counted.outcome is not Outcome.REFUTED
-            else Verdict(obstacle=Obstacle.PARTLY_SEEN)
-        )
+        if counted.outcome is Outcome.REFUTED and self._warehouse.profiles[parent.ref].scope:
+            return Verdict(obstacle=Obstacle.PARTLY_SEEN)
+        return counted
 
 
 def _invalid(problem: str) -> Verdict:

@@ -39,15 +39,12 @@ def condition_problem(condition: str, table: Table, catalog: Catalog) -> str:
 
 def never_null(statement: Statement, table: Table, dialect: Dialect) -> str | None:
     """The column of which a rule says just this."""
-    if (
-        not isinstance(statement, RowRule)
-        or statement.where
-        or not statement.condition.endswith(" IS NOT NULL")
-    ):
+    if not isinstance(statement, RowRule) or statement.where:
         return None
-    written = statement.condition.removesuffix(" IS NOT NULL")
-    column = table.by_name.get(written.strip('"`'))
-    return column.name if column and dialect.dotted(column.path) == written else None
+    column = table.by_name.get(statement.condition.removesuffix(" IS NOT NULL").strip('"`'))
+    if column and statement.condition == f"{dialect.dotted(column.path)} IS NOT NULL":
+        return column.name
+    return None
 
 
 def columns_in(condition: str, table: Table, dialect: Dialect) -> tuple[str, ...]:

@@ -24,7 +24,7 @@ class RowTest:
 
 
 @dataclass
-class Counter:
+class ExceptionCounter:
     """Counts on the rows that the table's profile rests on. Any exception refutes."""
 
     source: Source
@@ -60,11 +60,10 @@ class Counter:
     @cached_property
     def _origin(self) -> str:
         scopes = affordable_scopes(self.source, self.catalog, self.table)
-        whole = next(scopes)
-        part = (
-            next((s for s in scopes if s.label == self.profile.scope), whole) if self.profile.scope else whole
-        )
-        return f"{part.relation} AS {self.catalog.dialect.quote(self.table.name)}"
+        chosen = next(scopes)  # the whole table
+        if self.profile.scope:
+            chosen = next((scope for scope in scopes if scope.label == self.profile.scope), chosen)
+        return f"{chosen.relation} AS {self.catalog.dialect.quote(self.table.name)}"
 
     def _keys(self, origin: str, table: Table, columns: Sequence[str], where: str, prefix: str = "") -> str:
         """A query for the columns, under their `_aliases`, where none is null."""

@@ -23,9 +23,8 @@ def compared(listed: Values, profile: Profile, must_occur: bool) -> Verdict | No
     claimed, found = set(map(comparable, listed.values)), set(map(comparable, figures.values))
     unlisted = tuple(value for value in figures.values if comparable(value) not in claimed)
     absent: tuple[str, ...] = ()
-    if (
-        must_occur and figures.values_are_complete and not profile.scope
-    ):  # the rest may hold what a part lacks
+    # A value that a sample lacks may still occur in the rest of the table.
+    if must_occur and figures.values_are_complete and not profile.scope:
         absent = tuple(value for value in listed.values if comparable(value) not in found)
     if unlisted or absent:
         return Verdict(

@@ -65,7 +65,10 @@ def _exact_readings(child: ProfiledColumn, stem: Words, parents: Parents) -> Rea
         if is_classifier:  # the `type_id` of `orders` is their own
             is_telling = (child.figures.distinct or 0) >= _FEWEST_KINDS  # a few small numbers fit any list
             near = (c for c in others if c in namesakes or c.owner.name_words & child.owner.name_words)
-            others = [] if cut else others if is_telling else list(near)
+            if cut:
+                others = []
+            elif not is_telling:
+                others = list(near)
         yield others, Clue.PART_OF_NAME, words
 
 
@@ -110,11 +113,8 @@ def _loose_readings(child: ProfiledColumn, stem: Words, parents: Parents) -> Rea
         noun = names.noun(ending)
         alike = parents.by_table.find(noun, *sorted(names.abbreviations(ending)))
         alike += parents.by_likeness.find(noun, names.sound(noun))
-        yield (
-            (c for c in alike if c.is_unique and (c.owner is not child.owner or ending != stem)),
-            Clue.LIKENESS,
-            0,
-        )
+        unique = [c for c in alike if c.is_unique and (c.owner is not child.owner or ending != stem)]
+        yield unique, Clue.LIKENESS, 0
     for cut in range(1, len(stem[-1]) - names.SHORTEST_GLUED + 1):  # `billingaddressid`
         yield parents.by_table.find(names.noun([stem[-1][cut:]])), Clue.LIKENESS, 0
     yield _people(child, role, parents), Clue.ROLE, 0
@@ -133,9 +133,8 @@ def _people(child: ProfiledColumn, role: str, parents: Parents) -> list[Profiled
     if not (is_actor or (child.name.marker == "id" and vocabulary.MAYBE_ACTOR.fullmatch(role))):
         return []
     found = keys_of(vocabulary.STAFF) if is_actor else []
-    if (
-        not found and vocabulary.SUPERIOR.fullmatch(role) and child.figures.null_share
-    ):  # a hierarchy has a top
+    # A `manager_id` that is null for some rows, the top of a hierarchy, points at its own table.
+    if not found and vocabulary.SUPERIOR.fullmatch(role) and child.figures.null_share:
         return [column for column in child.owner.key_columns if column.is_key]
     return found + [
         c for c in keys_of(vocabulary.PEOPLE) if child.spreads_over(c) and not parents.has_double(c)

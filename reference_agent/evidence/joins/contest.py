@@ -25,9 +25,7 @@ def run_trials(candidates: Sequence[Candidate], meter: Meter, parents: Parents) 
             break
         tried: list[Trial] = []
         for candidate in rivals:
-            if not any(
-                t.candidate.parent.owner is candidate.parent.owner for t in filter(_is_flawless, tried)
-            ):
+            if candidate.parent.owner not in (t.candidate.parent.owner for t in tried if _is_flawless(t)):
                 tried.append(try_plainly(candidate, meter, parents))
         if not any(map(_is_flawless, tried)):
             tried = [try_spellings(trial, meter) for trial in tried]
@@ -76,11 +74,7 @@ def winners(trials: Sequence[Trial], parents: Parents) -> list[Trial]:
     ]
     for rule in RULES:
         if len(standing) > 1:
-            beaten = [
-                trial
-                for trial in standing
-                if any(rule(r, trial, parents) for r in standing if r is not trial)
-            ]
+            beaten = [t for t in standing if any(rule(r, t, parents) for r in standing if r is not t)]
             standing = [trial for trial in standing if trial not in beaten] or standing
     # Equal columns of one table lead to the same rows.
     return list({trial.join.to_table: trial for trial in reversed(standing)}.values())[::-1]

@@ -70,8 +70,9 @@ class Discovery:
                     found = [list(filter(_may_join_views, candidates)) for candidates in found]
                 for candidates in filter(None, _without_copied_attributes(table, found)):
                     yield partial(self._contest, candidates, parents)
-                for pairs in () if are_views else whole_keys(table, parents):
-                    yield partial(self._test_key, join_on(pairs))
+                if not are_views:
+                    for pairs in whole_keys(table, parents):
+                        yield partial(self._test_key, join_on(pairs))
 
     def _contest(self, candidates: list[Candidate], parents: Parents) -> Answer | None:
         child = candidates[0].child
@@ -92,7 +93,7 @@ class Discovery:
         """Two unchanged tables cost a query only if a changed one could beat or tie with their join."""
         earlier = self._earlier[child.owner.ref, child.column.name]
         if any(join.to_table not in self.meter.profiles for join in earlier):
-            return False  # its parent sits this run out
+            return False  # its parent is not measured in this run, so the earlier answer stands
         if child.owner.ref in self.changed or any(join.to_table in self.changed for join in earlier):
             return True
         held = [c.strength for c in candidates if any(j.to_table == c.parent.owner.ref for j in earlier)]

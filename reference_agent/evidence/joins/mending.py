@@ -45,20 +45,19 @@ def respelled(join: Join, catalog: Catalog, spellings: Sequence[Spelling] = ()) 
     child, parent = (catalog.by_ref.get(ref) for ref in (join.table, join.to_table))
     if join.on or not (child and parent):
         return join
-    dialect, tests = catalog.dialect, []
+    dialect, both_aliases, tests = catalog.dialect, aliases(join, catalog), []
     for names in zip(join.columns, join.to_columns, strict=True):
         if names[0] not in child.by_name or names[1] not in parent.by_name:
             return join
         kinds = child.by_name[names[0]].kind, parent.by_name[names[1]].kind
         sides = []
-        for table, name, kind, alias in zip(
-            (child, parent), names, kinds, aliases(join, catalog), strict=True
-        ):
+        for table, name, kind, alias in zip((child, parent), names, kinds, both_aliases, strict=True):
             side: exp.Expr = exp.var(reach(table, [name], dialect, alias)[0][0])
             if needs_cast(*kinds) and kind is not Kind.TEXT:
                 side = exp.var(dialect.as_text(side.name))
-            for spelling in spellings if Kind.TEXT in kinds else ():
-                side = spelling(side)
+            if Kind.TEXT in kinds:
+                for spelling in spellings:
+                    side = spelling(side)
             sides.append(side.sql(dialect.name))
         tests.append(" = ".join(sides))
     text = " AND ".join(tests)
@@ -131,9 +130,9 @@ def _within(*times: tuple[str, ProfiledColumn], catalog: Catalog) -> Iterator[st
     moment, start, end = written
     for before in ("<", "<="):
         test = f"{moment} {before} {end}"
-        yield f"{moment} >= {start} AND " + (
-            f"({test} OR {end} IS NULL)" if times[2][1].figures.null_share else test
-        )
+        if times[2][1].figures.null_share:
+            test = f"({test} OR {end} IS NULL)"
+        yield f"{moment} >= {start} AND {test}"
 
 
 def _flags(table: ProfiledTable, catalog: Catalog) -> list[str]:

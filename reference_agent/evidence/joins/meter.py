@@ -91,18 +91,15 @@ class Meter:
         except BadCondition as error:
             return replace(join, unmeasured=f"its condition no longer fits: {error}"), Overlap()
         profiled = self.profiles.get(join.table, Profile()).scope
+        is_billed = self.source.bytes_left is not None
         for scope in self._scopes(join.table):
-            if (
-                scope.is_sample
-                and self.source.bytes_left is not None
-                and self._reads(join.to_table, join.table)
-            ):
+            if scope.is_sample and is_billed and self._reads(join.to_table, join.table):
                 break  # BigQuery lets a statement name a sampled table only once
             sql = queries.figures(scope.relation)
             profiled = "" if scope.label == profiled else profiled
             try:
                 if profiled and not self._is_cheap(sql):
-                    continue  # wider than the profile could go
+                    continue  # it is wider than the profile's scope, and too dear
                 [row] = self.source.query(sql)
             except NotAffordable:
                 if not self._is_cheap(queries.parent_values, share=1):

@@ -9,7 +9,7 @@ from reference_agent.catalog import Kind, Reason
 from reference_agent.evidence.joins import names, vocabulary
 from reference_agent.evidence.joins.columns import ProfiledColumn, ProfiledTable
 
-_CROWD = 50
+_MOST_ENTRIES = 50  # under one label
 _FEWEST_ROWS_FOR_A_SECOND_KEY = 10
 _LONGEST_PREFIX = 12
 _SHORTEST_GLUED_FRONT = 3
@@ -30,7 +30,8 @@ class Index(Generic[Entry]):
     def find(self, *labels: Hashable) -> list[Entry]:
         found: list[Entry] = []
         for entries in filter(None, map(self._entries.get, labels)):
-            found += entries if len(entries) <= _CROWD else ()
+            if len(entries) <= _MOST_ENTRIES:
+                found += entries
         return list(dict.fromkeys(found))
 
 

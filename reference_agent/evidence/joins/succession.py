@@ -21,12 +21,8 @@ def succeeding(old: Join, new: Join) -> Join:
         return new
     best = max(old.best_match or 0, old.match or 0)
     was_unique = old.had_unique_parent or (old.match is not None and not old.multiplies_rows)
-    return replace(
-        new,
-        best_match=best if best > (new.match or 0) else None,
-        had_unique_parent=was_unique
-        and (new.multiplies_rows or (new.match is None and old.had_unique_parent)),
-    )
+    is_lost = was_unique and (new.multiplies_rows or (new.match is None and old.had_unique_parent))
+    return replace(new, best_match=best if best > (new.match or 0) else None, had_unique_parent=is_lost)
 
 
 def still_holds(old: Join, new: Join) -> bool:
@@ -36,10 +32,8 @@ def still_holds(old: Join, new: Join) -> bool:
     drifting = ("match", "best_match", "parent_share", "usual_children", "most_children", "orphans")
     if replace(new, **{name: getattr(old, name) for name in drifting}) != old:
         return False
-    usual, most = (
-        (new.usual_children or 1) / (old.usual_children or 1),
-        (new.most_children or 1) / (old.most_children or 1),
-    )
+    usual = (new.usual_children or 1) / (old.usual_children or 1)
+    most = (new.most_children or 1) / (old.most_children or 1)
     return (
         old.match_has_fallen == new.match_has_fallen
         and set(old.orphans) == set(new.orphans)

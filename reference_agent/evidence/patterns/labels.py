@@ -1,7 +1,6 @@
 """A code, and the column that spells it out."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 from reference_agent.catalog import Kind
 from reference_agent.catalog.patterns import Labels
@@ -24,9 +23,7 @@ def suspect(subject: Subject) -> Iterator[Check]:
         and not (field.figures.private or field.is_time)
     ]
     pairs = ((code, label) for code in fields for label in fields if _may_label(code, label))
-    for code, label in islice(
-        sorted(pairs, key=lambda pair: abs(pair[0].place - pair[1].place)), _MOST_PAIRS
-    ):
+    for code, label in sorted(pairs, key=lambda pair: abs(pair[0].place - pair[1].place))[:_MOST_PAIRS]:
         yield _check(code, label)
 
 
@@ -52,7 +49,9 @@ def _check(code: Field, label: Field) -> Check:
         if len(readings) != code.distinct or any(reading.figures[0] != 1 for reading in readings):
             return []
         places = {reading.label or "": int(reading.figures[1]) for reading in readings}
-        order = sorted(places, key=lambda value: (len(value) * (code.kind is Kind.INTEGER), value))
+        order = sorted(places)
+        if code.kind is Kind.INTEGER:
+            order.sort(key=len)  # so that 9 comes before 10
         pairs = tuple((value, listed[places[value] - 1]) for value in order) if all(places.values()) else ()
         return [Labels(code.name, label.name, pairs)]
 

@@ -28,11 +28,8 @@ def lookup_columns(subject: Subject) -> list[Field]:
         field for field in fields if field.kind is Kind.TEXT and field not in keys[:1] and not field.is_time
     ]
     labels = [field for field in texts if field.distinct >= 0.8 * subject.rows]
-    if (
-        not keys
-        or not labels
-        or len(subject.table.columns) > (2 if keys[0].is_referred_to else 1) * _MOST_COLUMNS
-    ):
+    widest = 2 * _MOST_COLUMNS if keys and keys[0].is_referred_to else _MOST_COLUMNS
+    if not keys or not labels or len(subject.table.columns) > widest:
         return []
     label = min(labels, key=lambda field: field.is_identifier)
     return [keys[0], label, *(field for field in fields if field not in (keys[0], label))][:_MOST_COLUMNS]

@@ -55,7 +55,9 @@ def withheld_columns(table: Table, profile: Profile, privacy: Privacy) -> dict[s
 def released_columns(table: Table, privacy: Privacy) -> set[str]:
     """Those that `--public-column` covers. A wildcard does not undo a `--private-column` that has none."""
     released: set[str] = set()
-    for column in table.columns if privacy.public_columns else ():
+    if not privacy.public_columns:
+        return released
+    for column in table.columns:
         public = _globs_for(table, column, privacy.public_columns)
         private = _globs_for(table, column, privacy.private_columns)
         is_covered = public or ".".join(column.path[:-1]) in released
@@ -167,7 +169,7 @@ def _shown(value: Any, path: Path, table: Table, hidden: set[str]) -> Any:
         return {each[-1]: _shown(paths[each], each, table, hidden) for each in kept}
     if isinstance(value, list | tuple):
         elements = [_shown(element, path, table, hidden) for element in value[:_SAMPLE_ELEMENTS]]
-        return elements + ["…"] * (len(value) > _SAMPLE_ELEMENTS)
+        return [*elements, "…"] if len(value) > _SAMPLE_ELEMENTS else elements
     if isinstance(value, bytes | memoryview):
         return f"({len(value)} bytes)"
     if value is None or isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):

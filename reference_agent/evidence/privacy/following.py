@@ -7,7 +7,7 @@ from dataclasses import replace
 from reference_agent.catalog import Catalog, Join, Profile, Reason, TableRef
 from reference_agent.evidence.privacy.columns import private_columns, released_columns
 from reference_agent.evidence.privacy.names import is_public_postcode
-from reference_agent.evidence.privacy.settings import ColumnRef, Link, Privacy
+from reference_agent.evidence.privacy.settings import ColumnRef, Inheritance, Privacy
 from reference_agent.evidence.privacy.views import Lineage
 
 
@@ -18,7 +18,7 @@ def follow(
     profiles: Mapping[TableRef, Profile] | None = None,
 ) -> Privacy:
     """`privacy` with `followed` filled in. Of the profiles, only what their own values showed is taken."""
-    followed: dict[ColumnRef, Link] = {}
+    followed: dict[ColumnRef, Inheritance] = {}
     privacy = replace(privacy, followed=followed)
     partners = _partners(catalog, joins)
     views = [table for table in catalog.tables if table.view_sql or (table.kind == "view" and table.columns)]
@@ -36,13 +36,14 @@ def follow(
 
     private = {ref: private_in(ref) for ref in catalog.by_ref}
 
-    def reached_from(ref: TableRef) -> Iterator[tuple[ColumnRef, Link]]:
+    def reached_from(ref: TableRef) -> Iterator[tuple[ColumnRef, Inheritance]]:
         for view in dict.fromkeys([*readers[ref], *({ref} & lineages.keys())]):
             for name, link in lineages[view].links(private.__getitem__):
                 yield (view, name), link
         for name, reason in private[ref].items():
-            for partner in partners.get((ref, name), ()) if reason is not Reason.UNTRACED else ():
-                yield partner, Link(Reason.JOIN, (ref, name))
+            if reason is not Reason.UNTRACED:
+                for partner in partners.get((ref, name), ()):
+                    yield partner, Inheritance(Reason.JOIN, (ref, name))
 
     pending = deque(catalog.by_ref)
     while pending:

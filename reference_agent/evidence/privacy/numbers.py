@@ -5,8 +5,10 @@ The patterns only find candidates. They keep to the syntax that every engine's r
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
+from itertools import filterfalse, islice
+from math import ceil
 
 from stdnum import iban, luhn
 
@@ -72,24 +74,20 @@ def are_phones_or_ids(values: Sequence[str]) -> bool:
     numbers = [value for value in values if _NUMBER.fullmatch(value) and not _DATE.match(value)]
     if len(numbers) < max(_FEWEST, len(values) / 2):
         return False
-    numbers = numbers[:: -(-len(numbers) // _MOST_JUDGED)]
+    numbers = numbers[:: ceil(len(numbers) / _MOST_JUDGED)]
     if any(_nearly_all(_validator(kind), numbers) for kind in _CHECKED_IDS.split()):
         return True
     digits = ["".join(_GROUPS.findall(number)) for number in numbers if _may_be_a_phone(number)]
     is_serial = len({number[:5] for number in digits}) < min(_FEWEST, len(numbers))  # such as order numbers
     return not is_serial and any(
-        _nearly_all(lambda text: _is_mobile_in(region, text), numbers)  # noqa: B023
-        for region in _REGIONS.split()
+        _nearly_all(partial(_is_mobile_in, region), numbers) for region in _REGIONS.split()
     )
 
 
 def _nearly_all(is_valid: Callable[[str], bool], numbers: Sequence[str]) -> bool:
-    spare = int(len(numbers) * (1 - _NEARLY_ALL) + 1e-9)
-    for number in numbers:
-        spare -= not is_valid(number)
-        if spare < 0:
-            return False
-    return True
+    """Stops at the first failure too many, since a check is slow."""
+    allowed = int(len(numbers) * (1 - _NEARLY_ALL) + 1e-9)
+    return len(list(islice(filterfalse(is_valid, numbers), allowed + 1))) <= allowed
 
 
 @cache

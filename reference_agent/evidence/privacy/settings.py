@@ -9,7 +9,7 @@ ColumnRef = tuple[TableRef, str]
 
 
 @dataclass(frozen=True)
-class Link:
+class Inheritance:
     """How privacy reached a column from another one."""
 
     reason: Reason
@@ -22,4 +22,6 @@ class Privacy:
     no_samples: bool = False  # keep every value out
     public_columns: tuple[str, ...] = ()  # globs too
     marked: frozenset[ColumnRef] = frozenset()  # as personal data, by a dbt manifest
-    followed: Mapping[ColumnRef, Link] = field(default_factory=dict)  # through views and joins, by `follow`
+    followed: Mapping[ColumnRef, Inheritance] = field(
+        default_factory=dict
+    )  # through views and joins, by `follow`

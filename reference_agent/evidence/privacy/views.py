@@ -9,7 +9,7 @@ from sqlglot import exp
 from reference_agent.catalog import Catalog, Column, Kind, Reason, Table, TableRef
 from reference_agent.catalog.graphs import reachable
 from reference_agent.evidence.privacy.names import holds_people, is_private_in
-from reference_agent.evidence.privacy.settings import Link
+from reference_agent.evidence.privacy.settings import Inheritance
 from reference_agent.sql.parsing import UnreadableSql, resolve
 from reference_agent.sql.resolution import Resolution, shown_parts
 from reference_agent.sql.shapes import Shape
@@ -41,7 +41,7 @@ class Lineage:
             self._from_outside = set(_made_from_private_names(tree, names))
         self.inputs = (read | self._behind_routines | catalog.by_ref.keys() & view.inputs) - {view.ref}
 
-    def links(self, private_in: PrivateIn) -> Iterator[tuple[str, Link]]:
+    def links(self, private_in: PrivateIn) -> Iterator[tuple[str, Inheritance]]:
         """The view's columns that are private, given those of its inputs."""
         reads_private = any(map(private_in, self.inputs))
         calls_for_private = any(map(private_in, self._behind_routines))
@@ -50,11 +50,11 @@ class Lineage:
             if link := _link(shape, private_in):
                 yield column.name, link
             elif column.path[0].lower() in self._from_outside:
-                yield column.name, Link(Reason.ORIGIN)
+                yield column.name, Inheritance(Reason.ORIGIN)
             elif column.kind is Kind.BOOLEAN or shape.is_copy:
                 continue
             elif calls_for_private or (reads_private and not shape.is_traced):
-                yield column.name, Link(Reason.UNTRACED)
+                yield column.name, Inheritance(Reason.UNTRACED)
 
 
 def _as_seen_by(view: Table, catalog: Catalog) -> Catalog:
@@ -67,7 +67,7 @@ def _as_seen_by(view: Table, catalog: Catalog) -> Catalog:
     return Catalog(catalog.dialect, tuple(datasets))
 
 
-def _link(shape: Shape, private_in: PrivateIn) -> Link | None:
+def _link(shape: Shape, private_in: PrivateIn) -> Inheritance | None:
     """A record that the view keeps whole is judged field by field. Any other value shows all its fields."""
     found = [
         (reason is not Reason.POLICY, table, name)
@@ -78,7 +78,7 @@ def _link(shape: Shape, private_in: PrivateIn) -> Link | None:
     if not found:
         return None
     is_readable, table, name = min(found)
-    return Link(Reason.ORIGIN if is_readable else Reason.POLICY, (table, name))
+    return Inheritance(Reason.ORIGIN if is_readable else Reason.POLICY, (table, name))
 
 
 def _column_shapes(view: Table, tree: exp.Query, names: Resolution) -> Iterator[tuple[str, Shape]]:

@@ -7,13 +7,14 @@ that read the table apply it, and it shows that it is meant for every question.
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from sqlglot import exp
 
 from reference_agent.catalog import Catalog, Table, TableRef
 from reference_agent.catalog.claims import BuiltFrom, Claim, Origin, Place, UsualFilter
 from reference_agent.catalog.words import words
-from reference_agent.evidence.providers.history.filters import Filter, filters_in
+from reference_agent.evidence.providers.history.filters import Filter, FilterMeaning, filters_in
 from reference_agent.evidence.providers.history.literals import Literals
 from reference_agent.evidence.providers.history.queries import read_query, spell_in_full
 from reference_agent.evidence.providers.protocol import Given, Reading
@@ -29,33 +30,37 @@ _SETTINGS = re.compile(r"\{\{\s*config\(.*?\)\s*\}\}|\{#.*?#\}", re.DOTALL)
 
 
 def read(given: Given) -> Reading:
-    catalog, readers = given.catalog, defaultdict[TableRef, dict[TableRef, dict[str, Filter]]](dict)
-    definitions = list(_definitions(catalog, given.claims))
-    literals = Literals(given.profiles if definitions else {}, given.privacy)
-    for reader, inputs, sql in definitions:
-        try:
-            query = read_query(_with_full_names(sql, inputs, catalog), catalog, literals)
-        except UnreadableSql:
-            continue
-        filters = filters_in(query) if query else set()
-        for ref in query.tables - {reader.ref} if query else ():
-            readers[ref][reader.ref] = {each.meaning: each for each in sorted(filters) if each.table == ref}
-    # What several views have in common only hints at a habit. Where there is a history, that knows better.
+    catalog = given.catalog
+    # That several views share a filter is only a hint, which is not used where query history can tell.
     has_history = given.options.query_logs or given.options.history
     has_history = has_history or any(claim.origin is Origin.HISTORY for claim in given.claims)
     claims = []
-    for ref, by_reader in sorted(readers.items()):
+    for ref, by_reader in sorted(_filters_by_table(given).items()):
         for meaning in sorted({meaning for filters in by_reader.values() for meaning in filters}):
             applying = sorted(reader for reader, filters in by_reader.items() if meaning in filters)
             found, first = by_reader[applying[0]][meaning], catalog.by_ref[applying[0]]
             is_meant_for_all = (
                 _is_the_table_cleaned(first, catalog.by_ref[ref])
-                or _leaves_out_unwanted_rows(found)
-                or (len(applying) == len(by_reader) > 1 and _only_excludes(found) and not has_history)
+                or _leaves_out_unwanted_rows(meaning)
+                or (len(applying) == len(by_reader) > 1 and meaning.only_excludes and not has_history)
             )
             if is_meant_for_all and 2 * len(applying) >= len(by_reader):
                 claims.append(Claim(ref, UsualFilter(found.text), Origin.SOURCE, Place(first.ref, first.ref)))
     return Reading(claims, keeps=lambda claim: not isinstance(claim.statement, UsualFilter))
+
+
+def _filters_by_table(given: Given) -> dict[TableRef, dict[TableRef, dict[FilterMeaning, Filter]]]:
+    """For each table, the filters of each view or model that reads it."""
+    found: dict[TableRef, dict[TableRef, dict[FilterMeaning, Filter]]] = defaultdict(dict)
+    definitions = list(_definitions(given.catalog, given.claims))
+    literals = Literals(given.profiles if definitions else {}, given.privacy)
+    for reader, inputs, sql in definitions:
+        with suppress(UnreadableSql):
+            if query := read_query(_with_full_names(sql, inputs, given.catalog), given.catalog, literals):
+                filters = sorted(filters_in(query))
+                for ref in query.tables - {reader.ref}:
+                    found[ref][reader.ref] = {each.meaning: each for each in filters if each.table == ref}
+    return found
 
 
 def _definitions(catalog: Catalog, claims: Sequence[Claim]) -> Iterator[tuple[Table, list[Table], str]]:
@@ -89,10 +94,7 @@ def _is_the_table_cleaned(reader: Table, table: Table) -> bool:
     return subject(reader.name) == subject(table.name)
 
 
-def _only_excludes(found: Filter) -> bool:
-    return " is not " in found.meaning or found.meaning.endswith(" is NULL")
-
-
-def _leaves_out_unwanted_rows(found: Filter) -> bool:
-    keeps_only_them = found.meaning.endswith(" is not NULL")
-    return _only_excludes(found) and not keeps_only_them and bool(_UNWANTED_ROWS.search(found.meaning))
+def _leaves_out_unwanted_rows(meaning: FilterMeaning) -> bool:
+    """As `NOT is_test` and `deleted_at IS NULL` do. `deleted_at IS NOT NULL` keeps only those rows."""
+    excludes = not meaning.is_negated if meaning.value == "NULL" else meaning.is_negated
+    return excludes and bool(_UNWANTED_ROWS.search(f"{meaning.subject} {meaning.value}"))

@@ -63,27 +63,25 @@ def detect(subject: Subject, source: Source, allowance: Allowance, privacy: Priv
     wanted = [check for check in suspicions if isinstance(check, Check)]
     chosen = allowance.choose(wanted, subject)
     rows = _some_rows(subject, source, privacy)
-    extras = (
-        []
-        if privacy.no_samples
-        else [*labels.suspect(subject), *nulls.suspect(subject), *shapes.suspect(subject, rows)]
-    )
-    trial = _Trial(subject, source, [trap for trap in suspicions if isinstance(trap, Trap)])
+    extras: list[Check] = []
+    if not privacy.no_samples:
+        extras = [*labels.suspect(subject), *nulls.suspect(subject), *shapes.suspect(subject, rows)]
+    confirmation = _Confirmation(subject, source, [trap for trap in suspicions if isinstance(trap, Trap)])
     for batch in batches(allowance.add_cheap(chosen, extras, subject), subject):
-        trial.ask(batch)
-    traps = _without_echoes(_merged(trial.of_kind(Trap)))
+        confirmation.ask(batch)
+    traps = _without_implied(_merged(confirmation.of_kind(Trap)))
     if scope := subject.profile.scope:
         traps = [replace(trap, evidence=f"{trap.evidence} Measured on {literal(scope)}.") for trap in traps]
     return Detection(
         [screened(trap, subject, privacy) for trap in sorted(traps, key=lambda trap: trap.kind.rank)],
         Patterns(
-            labels=tuple(trial.of_kind(Labels)),
-            nulls=tuple({null.column: null for null in reversed(trial.of_kind(NullWhen))}.values()),
-            shapes=tuple(trial.of_kind(Shape)),
+            labels=tuple(confirmation.of_kind(Labels)),
+            nulls=tuple({null.column: null for null in reversed(confirmation.of_kind(NullWhen))}.values()),
+            shapes=tuple(confirmation.of_kind(Shape)),
             lookup=lookup.read_lookup(subject, rows),
         ),
-        unaffordable=sum(check not in chosen or check in trial.unaffordable for check in wanted),
-        errors=trial.errors,
+        unaffordable=sum(check not in chosen or check in confirmation.unaffordable for check in wanted),
+        errors=confirmation.errors,
     )
 
 
@@ -97,7 +95,7 @@ def _some_rows(subject: Subject, source: Source, privacy: Privacy) -> list[dict[
 
 
 @dataclass
-class _Trial:
+class _Confirmation:
     subject: Subject
     source: Source
     found: list[Trap | Pattern]
@@ -134,17 +132,17 @@ def _merged(traps: list[Trap]) -> list[Trap]:
     return list(kept.values())
 
 
-def _without_echoes(traps: list[Trap]) -> list[Trap]:
+def _without_implied(traps: list[Trap]) -> list[Trap]:
     """Versions repeat their entity's key and amounts, and that needs no second warning."""
     kinds = {trap.kind for trap in traps}
-    echoes: set[TrapKind] = set()
+    implied: set[TrapKind] = set()
     if TrapKind.VERSIONS in kinds:
-        echoes |= {TrapKind.DUPLICATES, TrapKind.SNAPSHOT, TrapKind.REPEATED_AMOUNT}
+        implied |= {TrapKind.DUPLICATES, TrapKind.SNAPSHOT, TrapKind.REPEATED_AMOUNT}
     if TrapKind.SNAPSHOT in kinds:
-        echoes.add(TrapKind.REPEATED_AMOUNT)
+        implied.add(TrapKind.REPEATED_AMOUNT)
     keys = {trap.key for trap in traps if trap.kind is TrapKind.DUPLICATES}
     return [
         trap
         for trap in traps
-        if trap.kind not in echoes and not (trap.kind is TrapKind.REPEATED_AMOUNT and trap.key in keys)
+        if trap.kind not in implied and not (trap.kind is TrapKind.REPEATED_AMOUNT and trap.key in keys)
     ]

@@ -109,9 +109,7 @@ def _whole_rows(subject: Subject) -> Iterator[Check]:
     Rows that name no thing and no time, as the answers to a survey, are equal by chance. So are rows whose
     numbers lie scattered: a second load numbers its rows in one run, and a retry right after the first try.
     """
-    numbers = [
-        field for field in subject.fields if field.is_unique and field.is_identifier and field.is_number
-    ][:1]
+    numbers = [f for f in subject.fields if f.is_unique and f.is_identifier and f.is_number][:1]
     renewed = numbers + [f for f in subject.fields if f.says(vocabulary.LOADING) and not f.is_figure]
     fields = [field for field in subject.fields if field not in renewed]
     has_own_key = bool(subject.profile.key) and {*subject.profile.key}.isdisjoint(names(renewed))

@@ -19,17 +19,9 @@ _DAYS = (
     *("%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d-%b-%Y", "%d-%b-%y", "%d %b %Y", "%b %d, %Y", "%B %d, %Y"),
 )
 _CLOCKS = ("", " %H:%M:%S", " %H:%M", "%H%M%S")
-_SHOWN = {
-    "Y": "YYYY",
-    "y": "YY",
-    "m": "MM",
-    "d": "DD",
-    "b": "Mon",
-    "B": "Month",
-    "H": "HH",
-    "M": "MI",
-    "S": "SS",
-}
+_SHOWN = {"Y": "YYYY", "y": "YY", "m": "MM", "d": "DD", "b": "Mon", "B": "Month"}
+_SHOWN |= {"H": "HH", "M": "MI", "S": "SS"}
+_ISO_START = re.compile(r"\d{4}-\d\d-\d\d")
 _LOOKS_LIKE_A_DAY = re.compile(
     r"\d{1,4}[-/. ]\w{1,3}[-/. ]\d{2,4}\b.*|[A-Z][a-z]+ \d\d?, \d{4}|\d{10}(\d{3})?"
 )
@@ -46,12 +38,8 @@ def suspect(subject: Subject) -> Iterator[Check]:
             if not (field.parent or field.is_referred_to):
                 yield _numbers(field, field.time_code)
         elif field.kind is Kind.INTEGER:
-            if (
-                "time" in field.words[-1:]
-                and field.span
-                and field.span[0] >= 0
-                and 1200 < field.span[1] <= 2400
-            ):
+            fits_a_clock = field.span and field.span[0] >= 0 and 1200 < field.span[1] <= 2400
+            if fits_a_clock and "time" in field.words[-1:]:
                 yield _clock(field)
         elif _may_be_text(field):
             yield _texts(field)
@@ -93,10 +81,10 @@ def _clock(field: Field) -> Check:
 def _may_be_text(field: Field) -> bool:
     figures, quirks = field.figures, {quirk.kind for quirk in field.figures.quirks}
     ends = [end for end in (figures.low, figures.high, *figures.values[:1]) if end]
-    is_iso = bool(ends) and all(re.match(r"\d{4}-\d\d-\d\d", end) for end in ends)
+    is_iso = bool(ends) and all(map(_ISO_START.match, ends))
     if not field.subject.dialect.has_time_types:
         if is_iso:
-            return False  # the engine's own way
+            return False  # that is how such an engine stores a time
         if field.kind.has_day:
             return True
     if field.kind is not Kind.TEXT or field.parent:
@@ -112,11 +100,8 @@ def _texts(field: Field) -> Check:
     def judge(readings: list[Reading]) -> Trap | None:
         values = [reading.label for reading in readings if reading.label]
         for unit, digits, scale in (("seconds", 10, ""), ("milliseconds", 13, " / 1000")):
-            if (
-                values
-                and field.says(vocabulary.TIME)
-                and all(re.fullmatch(rf"1\d{{{digits - 1}}}", v) for v in values)
-            ):
+            are_epochs = values and all(re.fullmatch(rf"1\d{{{digits - 1}}}", v) for v in values)
+            if are_epochs and field.says(vocabulary.TIME):
                 seconds = f"CAST({field.bare} AS {dialect.real_type}){scale}"
                 evidence = f"The values of {code(field.name)} are plausible times in this encoding."
                 return _trap(field, f"epoch {unit}", dialect.from_epoch(seconds), evidence)
@@ -124,16 +109,14 @@ def _texts(field: Field) -> Check:
         if not patterns or len(patterns) < 0.9 * len(values):
             return None
         common = [each for each in patterns[0] if all(each in others for others in patterns)]
-        is_native = not dialect.has_time_types and all(
-            re.match(r"\d{4}-\d\d-\d\d", value) for value in values
-        )
-        if is_native or (not dialect.has_time_types and common == [_ISO] and len({*map(len, values)}) == 1):
-            return None
+        is_padded = len({*map(len, values)}) == 1
+        is_iso = all(map(_ISO_START.match, values)) or (common == [_ISO] and is_padded)
+        if is_iso and not dialect.has_time_types:
+            return None  # that is how such an engine stores a time
         evidence = f"The values of {code(field.name)} are times written as text"
         if len(common) != 1:
             shown = " or ".join(map(_shown, common)) or "several formats"
             return _trap(field, shown, "", f"{evidence}, and the data does not settle on one format.")
-        is_padded = len({*map(len, values)}) == 1
         text = field.bare
         if is_padded and field.figures.has(QuirkKind.EMPTY_STRING, QuirkKind.MARKER, QuirkKind.MOSTLY_DATES):
             text = f"CASE WHEN LENGTH({text}) = {len(values[0])} THEN {text} END"

@@ -19,21 +19,8 @@ _OUTERMOST = 5
 _NINES = re.compile(r"-?9+[789](\.9+)?|-9|-?9{3,}\.9+|99991231|-?2147483647|-2147483648|65535|-?3276[78]")
 _FIRST_DAYS = {(1, 1, 1), (1000, 1, 1), (1753, 1, 1), (1800, 1, 1), (1899, 12, 30), (1899, 12, 31)}
 _FIRST_DAYS |= {(1900, 1, 1), (1901, 1, 1), (1969, 12, 31), (1970, 1, 1)}
-_WORDS: tuple[str, ...] = (
-    "#n/a",
-    "n/a",
-    "null",
-    "(null)",
-    "<null>",
-    "nan",
-    "\\n",
-    "?",
-    "-",
-    "--",
-    "n.a.",
-    "k.a.",
-)
-_WORDS += ("-1", "-99", "-999", "-9999", "0000-00-00", "0000-00-00 00:00:00", "00000000")
+_WORDS = {"#n/a", "n/a", "null", "(null)", "<null>", "nan", "\\n", "?", "-", "--", "n.a.", "k.a."}
+_WORDS |= {"-1", "-99", "-999", "-9999", "0000-00-00", "0000-00-00 00:00:00", "00000000"}
 _FEWEST = 2
 
 
@@ -45,12 +32,7 @@ def suspect(subject: Subject) -> Iterator[Check]:
             if field.kind.has_day:
                 yield _impossible_days(field)
             continue
-        if field.days:
-            ends = [_is_customary_day(day) for day in field.days]
-        else:
-            ends = [_is_customary(field, end, is_top) for is_top, end in enumerate(field.span or ())]
-        if field.distinct > (1 if field.days else 2):
-            yield from (_check(field, bool(is_top)) for is_top, is_suspect in enumerate(ends) if is_suspect)
+        yield from (_check(field, is_top) for is_top in (False, True) if _has_customary_end(field, is_top))
         figures = field.figures
         markers = [quirk.text for quirk in figures.quirks if quirk.kind is QuirkKind.MARKER]
         texts = {value for value in (*figures.values, *markers, figures.low or "") if value.lower() in _WORDS}
@@ -58,13 +40,20 @@ def suspect(subject: Subject) -> Iterator[Check]:
             yield _words(field, sorted(texts))
 
 
+def _has_customary_end(field: Field, is_top: bool) -> bool:
+    """Whether the greatest value, or else the least, is one that people use as a placeholder."""
+    end = 1 if is_top else 0
+    if field.days:
+        return field.distinct > 1 and _is_customary_day(field.days[end])
+    return field.distinct > 2 and field.span is not None and _is_customary(field, field.span[end], is_top)
+
+
 def _is_customary_day(day: date) -> bool:
-    return (day.year, day.month, day.day) in _FIRST_DAYS or (
-        day.year >= FAR_FUTURE and day.day in (1, 6, 30, 31)
-    )
+    is_far = day.year >= FAR_FUTURE and day.day in (1, 6, 30, 31)
+    return is_far or (day.year, day.month, day.day) in _FIRST_DAYS
 
 
-def _is_customary(field: Field, number: float, is_top: int) -> bool:
+def _is_customary(field: Field, number: float, is_top: bool) -> bool:
     if field.time_code:
         return time_codes.is_no_time(number)
     if number == 0:  # a real amount, but no real year and no parent
@@ -72,7 +61,7 @@ def _is_customary(field: Field, number: float, is_top: int) -> bool:
     if is_top and field.kind is Kind.INTEGER and field.distinct > 0.97 * number > 0:
         return False  # there is no room for a gap below it
     is_negative = number in (-1, -2, -3) and not is_top
-    return is_negative or (bool(_NINES.fullmatch(_plain(number))) and (number > 0) == bool(is_top))
+    return is_negative or (bool(_NINES.fullmatch(_plain(number))) and (number > 0) == is_top)
 
 
 def _is_year(field: Field) -> bool:

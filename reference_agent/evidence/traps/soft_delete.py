@@ -30,9 +30,8 @@ def suspect(subject: Subject) -> Iterator[Trap | Check]:
             yield _commonest(field)
     for field in subject.fields:
         states = [value for value in field.figures.values if _is_deleted_state(value)]
-        if {*field.figures.values} in ({"A", "D"}, {"A", "I", "D"}) and {"rec", "record", "row"} & {
-            *field.words
-        }:
+        has_letters = {*field.figures.values} in ({"A", "D"}, {"A", "I", "D"})  # active, inactive, deleted
+        if has_letters and {"rec", "record", "row"} & {*field.words}:
             states = ["D"]
         if states and field.distinct <= _MOST_STATES and _is_a_status(field) and not marks:
             yield _state(field, states)

@@ -66,9 +66,8 @@ def _check(field: Field) -> Check:
         found = _groups(sorted(counts, key=lambda value: (-counts[value], value)))
         groups = [group for group in found if not _case_has_meaning(group, counts)]
         share = sum(counts[value] for group in groups for value in group[1:]) / field.subject.rows
-        if 2 * len(groups) <= len(found) or share < _LEAST_SHARE * (
-            1 if field.distinct <= _MOST_CATEGORIES else 5
-        ):
+        least_share = _LEAST_SHARE if field.distinct <= _MOST_CATEGORIES else 5 * _LEAST_SHARE
+        if 2 * len(groups) <= len(found) or share < least_share:
             return None
         verb = "has" if len(groups) == 1 else "have"
         return Trap(

@@ -109,11 +109,8 @@ def _entities(subject: Subject, end: Field | None) -> Iterator[Entity]:
 def _interval(entity: Entity, start: Field, end: Field, flags: Sequence[Field]) -> Check:
     def judge(readings: list[Reading]) -> Trap | None:
         rows, followed, abutting, last_open, *agreeing = readings[0].figures
-        if (
-            followed < _FEWEST_SUCCESSIONS
-            or abutting < _NEARLY_ALL * followed
-            or 2 * last_open < rows - followed
-        ):
+        is_a_chain = followed >= _FEWEST_SUCCESSIONS and abutting >= _NEARLY_ALL * followed
+        if not is_a_chain or 2 * last_open < rows - followed:
             return None
         same = [flag for flag, count in zip(flags, agreeing, strict=True) if count == rows]
         evidence = (

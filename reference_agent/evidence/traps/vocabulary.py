@@ -8,7 +8,7 @@ from reference_agent.catalog.words import Words
 
 
 @dataclass(frozen=True)
-class Meaning:
+class WordList:
     whole: frozenset[str]
     stems: re.Pattern[str]  # long enough to be known inside a compound, such as `Einzelpreis`
 
@@ -19,32 +19,32 @@ class Meaning:
         return any(map(self.has, words))
 
 
-def _meaning(whole: str, stems: str) -> Meaning:
-    return Meaning(word_set(whole), re.compile("|".join(stems.split())))
+def _words(whole: str, stems: str) -> WordList:
+    return WordList(word_set(whole), re.compile("|".join(stems.split())))
 
 
-IDENTIFIER = _meaning(
+IDENTIFIER = _words(
     "id ids key sk fk pk ref uuid guid code cd cod kod no nr nbr number nro zip plz ean isbn ид код",
     r"(?<!pa)(?<!val)(?<!vo)(?<!\bb)(?<!liqu)id$ ..key$ ..code$ ..nr$"
     " nummer$ numero$ codigo codice 番号 编号",
 )
-TIME = _meaning(
+TIME = _words(
     "t at on ts tms dt dttm tm day dat am zeit fec data dia jour heure hora when since until",
     "date time stamp epoch unix datum fecha zeitpunkt creat updat modif expir 日 时间",
 )
 # Large numbers that are no times.
-NOT_A_TIME = _meaning(
+NOT_A_TIME = _words(
     "num acct tel sn imei gtin upc iban pin seq size pop views",
     "serial phone account bytes populat hash track card",
 )
-DELETION = _meaning(
+DELETION = _words(
     "loekz loevm lvorm trash void voided tomb baja gone remove",
     "delet removed purged trashed discard destroyed erased archived tombston l(o|oe)sch entfernt supprim"
     " suppression borrad eliminad eliminat[oa]$ exclui exclusao apagad removid anulad cancellat[oa]$"
     " verwijder usuni smazan borttag radera slettet poistet silin torolt dihapus sakujo удал 削除 删除 삭제",
 )
 # Less sure: `del` may be a delivery.
-SHORT_DELETION = _meaning(
+SHORT_DELETION = _words(
     "del dlt dltd deld rm rmv rmvd suppr supp elim borr gel loe lkz",
     "^(is)?(del|dlt|loe|rmv)(flg|flag|fl|ind|dt|date?|ts|yn|kz|mark)$ ^isdel$",
 )
@@ -53,51 +53,51 @@ MARK_WORDS = word_set(
     "flag indicator marker mark marked soft logical logically record status state date time timestamp dttm"
     " datetime datum fecha data kennzeichen fivetran airbyte source esta logico logica been czas"
 )
-STOCK = _meaning(
+STOCK = _words(
     "bal qoh soh oh hand eod eom mrr aum fte snap asof lager",
     "snapshot balance stock inventor onhand headcount outstanding backlog closing cumul bestand saldo solde"
     " stichtag existencia estoque giacenz voorraad остат 在庫 残高 库存 余额",
 )
-FLOW = _meaning(
+FLOW = _words(
     "in out new chg delta net adj diff rev used",
     "sold sale receive shipped issued change revenue restock stockout ^orders?$ visit click views spend usage"
     " consum umsatz verbrauch venta vente eingang ausgang zugang abgang movement",
 )
 # Scales on which -1 is an ordinary value.
-SIGNED = _meaning("temp tmp tz utc lat lon", "offset floor etage temperat celsius delay sentiment elevat")
+SIGNED = _words("temp tmp tz utc lat lon", "offset floor etage temperat celsius delay sentiment elevat")
 # What a second load of a row changes.
-LOADING = _meaning("etl dw", "load ingest sync batch import insert extract")
-PRICE = _meaning("rate rates fx", "price preis precio prix tarif kurs")
+LOADING = _words("etl dw", "load ingest sync batch import insert extract")
+PRICE = _words("rate rates fx", "price preis precio prix tarif kurs")
 # Figures that nobody sums, so that repeating them does no harm.
-NOT_ADDITIVE = _meaning(
+NOT_ADDITIVE = _words(
     "rate rt fx tx pct pc perc ratio avg mean min max px pu prc pr unit unt each per lat lon lng long"
     " temp tmp age year yr month week day hour minute rank score index idx level lvl msrp rrp kurs tasa"
     " taxa taux prix open high low close line seq version size limit ano jahr annee",
     "price preis precio preco prezzo prijs tarif percent perc$ prozent average median latitude longitude"
     " temperat humid pressure rating factor kurs$ cambio quote$ (?<!um)satz$ unitcost capacit цена 単価",
 )
-MONEY = _meaning(
+MONEY = _words(
     "amt mnt imp tot fee fees tax vat net gross cost cst rev paid due sum px prc bal pay value val wert"
     " valor",
     "amount total price revenue freight shipping charge salary balance budget premium spend cents minor"
     " betrag preis summe umsatz kosten fracht wert$ gebuhr gebuehr import precio monto montant prix frais"
     " bedrag prezzo preco belopp kwota сумма 金額 金额",
 )
-COUNT = _meaning(
+COUNT = _words(
     "qty qte cnt count n nb num cant uds pcs units items days nights seats",
     "quantit menge anzahl cantidad aantal points 数量",
 )
-CURRENCY = _meaning(
+CURRENCY = _words(
     "ccy cur curr crncy cncy waers whg devise moneda moeda", "currenc w(a|ae)hrung valuta divisa"
 )
-UNIT = _meaning("uom meins", "unitofmeasure ma(ss|ß)einheit mengeneinheit")
-UNIT_AMONG_OTHERS = _meaning("unit units um un me", "einheit unidad unite$ unita$ eenheid")  # or a department
-CONVERTED = _meaning("base home hw", "reporting convert normali[sz] functional hauswa")
-OLD = _meaning(
+UNIT = _words("uom meins", "unitofmeasure ma(ss|ß)einheit mengeneinheit")
+UNIT_AMONG_OTHERS = _words("unit units um un me", "einheit unidad unite$ unita$ eenheid")  # or a department
+CONVERTED = _words("base home hw", "reporting convert normali[sz] functional hauswa")
+OLD = _words(
     "bak bk bkp bck old copy cpy tmp temp dup orig prev pre legacy alt kopie copia copie ancien snap zz",
     "backup archiv deprecat obsolet sicherung respaldo sauvegarde snapshot export restore",
 )
-TOTAL = _meaning(
+TOTAL = _words(
     "all any sum ttl tot alle tous tout toutes todos todas todo tutti overall",
     "total gesamt summe totaal ensemble итого всего 合計 合计 总计",
 )

@@ -18,7 +18,6 @@ from reference_agent.sql.flow.model import Aggregate, Comparison, Field, Fields,
 
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
-_EXTREMES = (Function.MIN, Function.MAX)
 
 
 def rollup(query: Query) -> Iterator[Flaw]:
@@ -40,8 +39,10 @@ def rollup(query: Query) -> Iterator[Flaw]:
 
 def duplicates(query: Query) -> Iterator[Flaw]:
     for read, trap in query.trapped(TrapKind.DUPLICATES):
+        if query.is_thinned(read):
+            continue
         key = read.fields(trap.key or trap.columns)
-        for each in () if query.is_thinned(read) else query.flow.aggregates:
+        for each in query.flow.aggregates:
             if read not in each.reads or not each.counts_repeats or each.value.is_share:
                 continue
             # Counting by the key, or beside its distinct values, is how one looks for duplicates.
@@ -63,21 +64,18 @@ def repeated_amount(query: Query) -> Iterator[Flaw]:
         for each in query.flow.aggregates:
             value, repeated = each.value, (each.value.amounts & amounts) - each.value.factors
             if (
-                not repeated
-                or read not in each.reads
-                or not each.counts_repeats
+                not (repeated and read in each.reads and each.counts_repeats)
                 or each.function is Function.COUNT
             ):
                 continue
-            if parent <= query.fixed_in_a_group(each) and (
-                each.function is Function.AVERAGE or _is_averaged(each)
-            ):
+            is_average = each.function is Function.AVERAGE or _is_averaged(each)
+            if is_average and parent <= query.fixed_in_a_group(each):
                 continue  # the average of one parent's amount is that amount
             fixed = query.fixed_in_a_group(each, *parent)
             if (
                 value.is_ranked
                 or read in fixed
-                or is_narrowed(query, read, {one.column for one in parent}, fixed)
+                or is_narrowed(query, read, {p.column for p in parent}, fixed)
             ):
                 continue
             if not any(one.read is read for one in value.guards - amounts):
@@ -115,20 +113,14 @@ def snapshot(query: Query) -> Iterator[Flaw]:
             )
             # Counting one entity's rows counts days, which is a fair question.
             is_counted = _counts_rows_of(each, read) and not dates & query.flow.used
-            if is_counted and (
-                entity <= query.fixed_in_a_group(each) or alias_words(each) & {"day", "snapshot"}
-            ):
+            says_days = alias_words(each) & {"day", "snapshot"}
+            if is_counted and (says_days or entity <= query.fixed_in_a_group(each)):
                 continue
-            if (
-                (is_summed or is_counted)
-                and dates
-                and not any(is_one_date(query, each, one) for one in dates)
-            ):
+            if (is_summed or is_counted) and dates and not any(is_one_date(query, each, d) for d in dates):
                 message = f"{query.sql(each.node)} adds up several dates of the snapshot `{read.table.name}`."
                 one_date = f"Add `{trap.filter}`" if trap.filter else "Keep to one date"
-                yield Flaw(
-                    each.node, with_evidence(message, trap), f"{one_date}, or group by {_columns(dates)}."
-                )
+                remedy = f"{one_date}, or group by {_columns(dates)}."
+                yield Flaw(each.node, with_evidence(message, trap), remedy)
 
 
 def placeholder(query: Query) -> Iterator[Flaw]:
@@ -152,9 +144,10 @@ def placeholder(query: Query) -> Iterator[Flaw]:
                         continue
                     values = listed(trap.values, " or ") or "a placeholder"
                     message = f"{query.sql(each.node)} takes {values} in {named(column)} for a real value."
-                    ways = [f"Add `{trap.filter}`." if trap.filter else "Leave those rows out."]
-                    ways += [f"Or use `{trap.expression}`."] if trap.expression else []
-                    yield Flaw(each.node, with_evidence(message, trap), " ".join(ways))
+                    remedy = f"Add `{trap.filter}`." if trap.filter else "Leave those rows out."
+                    if trap.expression:
+                        remedy += f" Or use `{trap.expression}`."
+                    yield Flaw(each.node, with_evidence(message, trap), remedy)
 
 
 def _amounts_and_marks(read: Read, trap: Trap) -> tuple[Fields, Fields]:
@@ -208,10 +201,12 @@ def _is_a_plain_ratio(aggregate: Aggregate) -> bool:
 
 def _keeps_totals(tests: tuple[Comparison, ...], trap: Trap) -> bool:
     """Whether a condition on the label plainly lets the total rows through among the others."""
-    keeps = {"IS NOT NULL": bool(trap.values)}
     return bool(tests and trap.values) and all(
         test.value.copied
-        and keeps.get(test.operator, test.operator == "<>" and not {*trap.values} & {*test.literals})
+        and (
+            test.operator == "IS NOT NULL"
+            or (test.operator == "<>" and not {*trap.values} & {*test.literals})
+        )
         for test in tests
     )
 
@@ -250,7 +245,7 @@ def _lets_through(tests: tuple[Comparison, ...], trap: Trap) -> bool:
 
 def _is_moved_by(query: Query, aggregate: Aggregate, column: Field, trap: Trap) -> bool:
     """MIN is not moved by a high placeholder, MAX by a low one, or SUM by a zero."""
-    if aggregate.function in _EXTREMES and trap.values and aggregate.value.origin:
+    if aggregate.function.is_extreme and trap.values and aggregate.value.origin:
         return any(
             _is_low(query, column, value) == (aggregate.function is Function.MIN) for value in trap.values
         )

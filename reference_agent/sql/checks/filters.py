@@ -8,7 +8,7 @@ from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.catalog.words import words
 from reference_agent.sql.checks.query import Flaw, Query, listed, with_evidence
 from reference_agent.sql.flow.model import Function, Read
-from reference_agent.sql.parsing import UnreadableSql, parse
+from reference_agent.sql.parsing import UnreadableSql, conjuncts, parse
 from reference_agent.sql.partitions import any_partition
 
 _INGESTION_TIME = ("_partitiontime", "_partitiondate")
@@ -30,9 +30,8 @@ def usual_filter(query: Query) -> Iterator[Flaw]:
 
 def versions(query: Query) -> Iterator[Flaw]:
     for read, trap in query.trapped(TrapKind.VERSIONS):
-        if _lacks_filter(query, read, _columns_of(query, trap)) and not _wants_every_version(
-            query, read, trap
-        ):
+        is_unfiltered = _lacks_filter(query, read, _columns_of(query, trap))
+        if is_unfiltered and not _wants_every_version(query, read, trap):
             entity = listed(trap.key) or "entity"
             message = f"`{read.table.name}` holds several versions of each {entity}, and the query takes all."
             remedy = f"{_add_filter(trap)[:-1]}, or take the version that was valid at the time."
@@ -50,9 +49,8 @@ def partition_filter(query: Query) -> Iterator[Flaw]:
             if all(condition.sides for condition in query.conditions_on(fields | equal)):
                 example = query.knowledge.profile(table).example_filter
                 example = example or any_partition(table, query.knowledge.catalog.dialect)
-                yield Flaw(
-                    read.node, f"{table.sql_name} requires a partition filter.", f"Add WHERE {example}."
-                )
+                message = f"{table.sql_name} requires a partition filter."
+                yield Flaw(read.node, message, f"Add WHERE {example}.")
 
 
 def _lacks_filter(query: Query, read: Read, columns: set[str]) -> bool:
@@ -91,7 +89,7 @@ def _gives_only_a_bound(query: Query, read: Read) -> bool:
     """As in `WHERE day = (SELECT MAX(day) FROM t)`, where the outer use of the table is judged."""
     blocks = {each.block for each in query.flow.aggregates if each.reads == [read]}
     has_twin = any(other.table is read.table and other is not read for other in query.flow.reads)
-    extremes = (each.function in (Function.MIN, Function.MAX) for b in blocks for each in b.aggregates)
+    extremes = (each.function.is_extreme for b in blocks for each in b.aggregates)
     return has_twin and bool(blocks) and query.flow.result not in blocks and all(extremes)
 
 
@@ -122,7 +120,7 @@ def _wants_every_version(query: Query, read: Read, trap: Trap) -> bool:
 def _parts_of(query: Query, trap: Trap) -> list[set[str]]:
     """The columns of each of the filter's conditions."""
     try:
-        tree = parse(trap.filter, query.knowledge.catalog.dialect).unnest()
+        tree = parse(trap.filter, query.knowledge.catalog.dialect)
     except UnreadableSql:
         return []
     true_names = {name.lower(): name for name in trap.columns}
@@ -131,10 +129,7 @@ def _parts_of(query: Query, trap: Trap) -> list[set[str]]:
         path = ".".join(part.name for part in column.parts)  # a nested field, or a name after its table
         return true_names.get(path.lower()) or true_names.get(column.name.lower(), column.name)
 
-    return [
-        {true_name(column) for column in part.find_all(exp.Column)}
-        for part in (tree.flatten() if isinstance(tree, exp.And) else [tree])
-    ]
+    return [set(map(true_name, part.find_all(exp.Column))) for part in conjuncts(tree)]
 
 
 def _columns_of(query: Query, trap: Trap) -> set[str]:

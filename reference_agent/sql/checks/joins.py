@@ -22,7 +22,7 @@ _Pair = frozenset[Field]
 
 
 @dataclass
-class _Link:
+class _QueryJoin:
     """The equalities that a query has between two uses of tables."""
 
     node: exp.Expr
@@ -39,6 +39,10 @@ class _Link:
     def follows(self, join: Join) -> bool:
         return any(pairs <= self.pairs.keys() for _, _, pairs in self.readings(join))
 
+    def partly_follows(self, join: Join) -> bool:
+        """Whether it has some of a composite join's equalities."""
+        return any(pairs & self.pairs.keys() for _, _, pairs in self.readings(join))
+
     def __str__(self) -> str:
         return " and ".join(" = ".join(sorted(map(named, pair))) for pair in self.pairs)
 
@@ -52,7 +56,7 @@ def rejected_join(query: Query) -> Iterator[Flaw]:
 def join_condition(query: Query) -> Iterator[Flaw]:
     """The known columns, without the cast, range or further column that belongs to them."""
     for link in _links(query):
-        known = _followed(query, link) or [j for j in _known(query, link) if _begins(query, link, j)]
+        known = _followed(query, link) or filter(link.partly_follows, _known(query, link))
         gaps = [(join, _gap(query, link, join)) for join in known]
         if gaps and all(gap for _, gap in gaps):
             join, gap = gaps[0]
@@ -66,38 +70,31 @@ def unknown_join(query: Query) -> Iterator[Flaw]:
         known = _known(query, link)
         if link in sound or link.reads[0].table is link.reads[1].table or _are_connected(link.reads, sound):
             continue
-        if any(map(link.follows, query.knowledge.rejected_joins)) or any(
-            _begins(query, link, j) for j in known
-        ):
-            continue
+        if any(map(link.follows, query.knowledge.rejected_joins)) or any(map(link.partly_follows, known)):
+            continue  # `rejected_join` and `join_condition` report these
         if not _has_other_conditions(query, link) and all(_is_unlikely(query, p, known) for p in link.pairs):
             yield Flaw(link.node, f"No known join is on {link}.", _known_way(query, link))
 
 
-def _links(query: Query) -> list[_Link]:
-    links: dict[frozenset[Read], _Link] = {}
+def _links(query: Query) -> list[_QueryJoin]:
+    links: dict[frozenset[Read], _QueryJoin] = {}
     for condition in query.flow.conditions:
         origins = [side.origin for side in condition.sides if side.origin]
         if len(reads := frozenset(one.read for one in origins)) == 2:
-            link = links.setdefault(reads, _Link(condition.node, (origins[0].read, origins[1].read)))
+            link = links.setdefault(reads, _QueryJoin(condition.node, (origins[0].read, origins[1].read)))
             link.pairs[frozenset(origins)] = all(side.copied for side in condition.sides)
     return list(links.values())
 
 
-def _known(query: Query, link: _Link) -> list[Join]:
+def _known(query: Query, link: _QueryJoin) -> list[Join]:
     return query.knowledge.joins_between(link.reads[0].table, link.reads[1].table)
 
 
-def _followed(query: Query, link: _Link) -> list[Join]:
+def _followed(query: Query, link: _QueryJoin) -> list[Join]:
     return list(filter(link.follows, _known(query, link)))
 
 
-def _begins(query: Query, link: _Link, join: Join) -> bool:
-    """Whether the link has some of a composite join's equalities."""
-    return any(pairs & link.pairs.keys() for _, _, pairs in link.readings(join))
-
-
-def _gap(query: Query, link: _Link, join: Join) -> str:
+def _gap(query: Query, link: _QueryJoin, join: Join) -> str:
     """What the link lacks of the join's whole condition; empty if nothing."""
     child, parent, pairs = max(link.readings(join), key=lambda reading: len(reading[2] & link.pairs.keys()))
     if missing := [one for pair in pairs - link.pairs.keys() for one in pair if one.read is parent]:
@@ -132,7 +129,7 @@ def _extras(query: Query, join: Join) -> tuple[set[str], set[str]]:
     return inside & compared, {column.name.lower() for column in columns} - compared
 
 
-def _are_connected(reads: tuple[Read, Read], links: list[_Link]) -> bool:
+def _are_connected(reads: tuple[Read, Read], links: list[_QueryJoin]) -> bool:
     """Between tables that known joins connect already, a further equality is a filter."""
     neighbours = defaultdict(set)
     for one, other in (link.reads for link in links):
@@ -141,7 +138,7 @@ def _are_connected(reads: tuple[Read, Read], links: list[_Link]) -> bool:
     return reads[1] in reachable([reads[0]], neighbours.__getitem__)
 
 
-def _has_other_conditions(query: Query, link: _Link) -> bool:
+def _has_other_conditions(query: Query, link: _QueryJoin) -> bool:
     """Such as an equality of computed values, which may be the real join."""
     return any(
         {one.read for one in condition.value.fields} >= set(link.reads)
@@ -157,7 +154,7 @@ def _is_unlikely(query: Query, pair: _Pair, known: list[Join]) -> bool:
     if not all(columns) or any(column and column.kind.has_day for column in columns):
         return False
     one, other = sorted(pair, key=lambda each: _is_key(query, each))
-    if _meanings(query, one) & _meanings(query, other):
+    if _with_ancestors(query, one) & _with_ancestors(query, other):
         return False  # as where two children of one parent meet
     is_same_attribute = words(one.column)[-1:] == words(other.column)[-1:]
     if is_same_attribute and not any(_identifies(query, each) for each in pair):
@@ -169,34 +166,23 @@ def _is_unlikely(query: Query, pair: _Pair, known: list[Join]) -> bool:
     if _is_key(query, one):  # then both are, and a table that extends another has no more rows than it
         rows = [query.knowledge.profile(each.read.table).rows for each in pair]
         return rows[0] != rows[1] and not _is_derived(query, pair) and _are_counters(query, pair)
-    refers_elsewhere = [len(_meanings(query, each)) > 1 for each in (one, other)]
-    return (
-        refers_elsewhere[0]
-        and (refers_elsewhere[1] or _is_key(query, other))
-        and not _is_derived(query, pair)
-    )
+    mean_other_things = _has_parent(query, one) and (_has_parent(query, other) or _is_key(query, other))
+    return mean_other_things and not _is_derived(query, pair)
 
 
 def _may_refer_to(query: Query, one: Field, other: Field, known: list[Join]) -> bool:
     """Whether a column such as `approved_by` may be a reference that has gone unnoticed."""
-    if (
-        len(_meanings(query, one)) > 1
-        or _is_key(query, one)
-        or _REFERENCE_WORDS.isdisjoint(words(one.column)[-1:])
-    ):
+    if _has_parent(query, one) or _is_key(query, one) or _REFERENCE_WORDS.isdisjoint(words(one.column)[-1:]):
         return False
-    if _is_key(query, other) or any(
-        (j.to_table, j.to_columns) == (other.read.table.ref, (other.column,)) for j in known
-    ):
+    targets = {(join.to_table, join.to_columns) for join in known}
+    if _is_key(query, other) or (other.read.table.ref, (other.column,)) in targets:
         return True
     # Two references may meet. A column that hardly repeats is rather a look-alike of its table's key.
-    return (
-        len(_meanings(query, other)) > 1
-        and (query.knowledge.rows_per_value(one.read.table, one.column) or 2) > 1.5
-    )
+    repeats = query.knowledge.rows_per_value(one.read.table, one.column) or 2
+    return _has_parent(query, other) and repeats > 1.5
 
 
-def _meanings(query: Query, one: Field) -> set[tuple[TableRef, str]]:
+def _with_ancestors(query: Query, one: Field) -> set[tuple[TableRef, str]]:
     """The column, and those that it refers to, directly or through others."""
 
     def parents(column: tuple[TableRef, str]) -> Iterator[tuple[TableRef, str]]:
@@ -208,6 +194,10 @@ def _meanings(query: Query, one: Field) -> set[tuple[TableRef, str]]:
     return set(reachable([(one.read.table.ref, one.column)], parents))
 
 
+def _has_parent(query: Query, one: Field) -> bool:
+    return len(_with_ancestors(query, one)) > 1
+
+
 def _is_key(query: Query, one: Field) -> bool:
     """Where none was measured, as in another tool's bundle, `id` is taken for it."""
     key = query.knowledge.profile(one.read.table).key
@@ -217,7 +207,7 @@ def _is_key(query: Query, one: Field) -> bool:
 def _identifies(query: Query, one: Field) -> bool:
     """Whether the column names a row, of its own table or of another."""
     is_unique = (one.column,) in query.knowledge.keys(one.read.table)
-    return is_unique or len(_meanings(query, one)) > 1 or words(one.column)[-1:] == ("id",)
+    return is_unique or _has_parent(query, one) or words(one.column)[-1:] == ("id",)
 
 
 def _are_counters(query: Query, pair: _Pair) -> bool:
@@ -235,22 +225,16 @@ def _is_derived(query: Query, pair: _Pair) -> bool:
     return is_copy or bool(names[0] & names[1]) or any(read.table.is_view for read in (one, other))
 
 
-def _known_way(query: Query, link: _Link) -> str:
-    known = _known(query, link)
-    return (
-        _use(query, known)
-        if known
-        else "The bundle knows no direct join of the two: go through other tables."
-    )
+def _known_way(query: Query, link: _QueryJoin) -> str:
+    if known := _known(query, link):
+        return _use(query, known)
+    return "The bundle knows no direct join of the two: go through other tables."
 
 
 def _use(query: Query, joins: list[Join]) -> str:
     def shown(join: Join) -> str:
-        figures = [
-            join.cardinality,
-            None if join.match is None else f"{int(join.match * 100)}% match",
-            join.basis,
-        ]
+        match = None if join.match is None else f"{int(join.match * 100)}% match"
+        figures = join.cardinality, match, join.basis
         return f"`{on_clause(join, query.knowledge.catalog)}` ({', '.join(filter(None, figures))})"
 
     return f"Join on {' or '.join(map(shown, joins[:3]))}."

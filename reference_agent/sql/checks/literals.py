@@ -161,13 +161,9 @@ def _renames(test: Comparison) -> bool:
 def _counts_of_spellings(query: Query, column: Field) -> Iterator[exp.Expr]:
     if query.conditions_on(frozenset([column])) or query.knowledge.catalog.dialect.compares_text_loosely:
         return
-    for aggregate in query.flow.aggregates:
-        if (
-            aggregate.function is Function.COUNT
-            and aggregate.is_distinct
-            and aggregate.value.copied == column
-        ):
-            yield aggregate.node
+    for each in query.flow.aggregates:
+        if each.function is Function.COUNT and each.is_distinct and each.value.copied == column:
+            yield each.node
     result = query.flow.result
     if result.aggregates and any(group.copied == column for group in result.groups):
         # Beside a row's key the column is only a label, and splits no group.
@@ -189,8 +185,8 @@ def _uses_as_a_time(query: Query, column: Field, encoding: str) -> Iterator[exp.
             is_iso or is_epoch or (is_unordered and test.operator in ("<", "<=", ">", ">="))
         ):
             yield test.node
-    for aggregate in query.flow.aggregates if is_unordered else ():
-        if aggregate.function in (Function.MIN, Function.MAX) and aggregate.value.copied == column:
+    for aggregate in query.flow.aggregates:
+        if is_unordered and aggregate.function.is_extreme and aggregate.value.copied == column:
             yield aggregate.node
     for node, value in query.flow.columns:
         if value.copied == column and encoding.startswith("epoch") and node.parent:
@@ -209,7 +205,6 @@ def _epoch_unit(call: exp.Expr) -> str:
     """The unit in which a function takes its argument to count from 1970, if it is such a function."""
     if isinstance(call, exp.UnixToTime):
         scale = call.args.get("scale")
-        return {"0": "seconds", "3": "milliseconds", "6": "microseconds"}.get(
-            scale.name if scale else "0", ""
-        )
+        units = {"0": "seconds", "3": "milliseconds", "6": "microseconds"}
+        return units.get(scale.name if scale else "0", "")
     return "seconds" if any(part.name == "unixepoch" for part in call.iter_expressions()) else ""

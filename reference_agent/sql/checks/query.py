@@ -50,11 +50,8 @@ class Query:
             twins = {one.read for one in condition.value.fields if one.read.table is read.table}
             if condition.value.is_ranked or len(twins) > 1:
                 return True
-            if (
-                condition.value.is_computed
-                and not condition.comparisons
-                and self._reads_again(condition, read)
-            ):
+            is_against_a_query = condition.value.is_computed and not condition.comparisons
+            if is_against_a_query and self._reads_again(condition, read):
                 return True
         return False
 

@@ -1,7 +1,7 @@
 """Whether an aggregate over a snapshot meets only one of its dates."""
 
 import re
-from datetime import date
+from datetime import date, timedelta
 
 from sqlglot import exp
 
@@ -17,7 +17,8 @@ _PERIODS = {
     "quarter": 89,
     r"year|%Y|yyyy": 365,
 }
-_PREFIXES = {"4": 365, "7": 28}  # of an ISO date
+_PREFIXES = {"4": 365, "7": 28}  # the days that so many characters of an ISO date stand for
+_DAY = timedelta(days=1)
 
 
 def is_one_date(query: Query, aggregate: Aggregate, column: Field) -> bool:
@@ -31,19 +32,15 @@ def is_one_date(query: Query, aggregate: Aggregate, column: Field) -> bool:
         if not condition.comparisons and not _is_open_range(condition.node, condition.value):
             return True
         for test in condition.comparisons:
-            day = day_of(test.literals[0]) if len(test.literals) == 1 else None
-            if (
-                test.operator == "="
-                and len(test.literals) == 1
-                and _is_within_a_step(test.value, column, step)
-            ):
+            if len(test.literals) != 1:
+                continue
+            if test.operator == "=" and _is_within_a_step(test.value, column, step):
                 return True
+            day = day_of(test.literals[0])
             if day and test.operator in (">", ">="):
-                first = max(
-                    first or day, date.fromordinal(min(day.toordinal() + (test.operator == ">"), 3_652_059))
-                )
+                first = max(first or day, day + _DAY if test.operator == ">" and day < date.max else day)
             elif day and test.operator in ("<", "<="):
-                last = min(last or day, date.fromordinal(max(day.toordinal() - (test.operator == "<"), 1)))
+                last = min(last or day, day - _DAY if test.operator == "<" and day > date.min else day)
     return bool(first and last and (last - first).days < step + step // 10)
 
 
@@ -59,13 +56,8 @@ def _calendar(query: Query, column: Field) -> tuple[date | None, date | None, in
 
 def _is_open_range(node: exp.Expr, value: Value) -> bool:
     """Such as `day >= CURRENT_DATE - 30`."""
-    is_range = isinstance(node, exp.GT | exp.GTE | exp.Between)
-    return (
-        is_range
-        and len(value.fields) == 1
-        and not value.is_computed
-        and bool(node.find(exp.Sub, exp.DateSub))
-    )
+    is_range = isinstance(node, exp.GT | exp.GTE | exp.Between) and bool(node.find(exp.Sub, exp.DateSub))
+    return is_range and len(value.fields) == 1 and not value.is_computed
 
 
 def _is_within_a_step(value: Value, column: Field, step: int) -> bool:
@@ -75,12 +67,12 @@ def _is_within_a_step(value: Value, column: Field, step: int) -> bool:
 
 def _days_of(node: exp.Expr | None) -> int:
     """The length of the period to which an expression cuts a date; 1 if it is none that is known."""
+    if node is None:
+        return 1
     if isinstance(node, exp.Substring | exp.Left):
         length = node.args.get("length") or node.expression
         return _PREFIXES.get(length.name, 1) if length else 1
     # Without the column's own name, which may hold a period's.
-    parts = (
-        (part for part in node.walk() if not isinstance(part, exp.Column | exp.Identifier)) if node else ()
-    )
+    parts = (part for part in node.walk() if not isinstance(part, exp.Column | exp.Identifier))
     text = " ".join(f"{part.key} {part.name if part.is_leaf() else ''}" for part in parts)
     return next((days for pattern, days in _PERIODS.items() if re.search(pattern, text, re.IGNORECASE)), 1)

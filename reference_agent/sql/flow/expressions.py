@@ -7,11 +7,11 @@ from sqlglot import exp
 
 from reference_agent.sql.flow.model import (
     Aggregate,
-    Block,
     Comparison,
     Condition,
     Flow,
     Function,
+    SelectBlock,
     Value,
     merged,
 )
@@ -27,15 +27,8 @@ _FUNCTIONS = {
     Function.MIN: (exp.Min,),
     Function.MAX: (exp.Max,),
 }
-_OPERATORS: dict[type, str] = {
-    exp.EQ: "=",
-    exp.NEQ: "<>",
-    exp.LT: "<",
-    exp.LTE: "<=",
-    exp.GT: ">",
-    exp.GTE: ">=",
-}
-_OPERATORS |= {exp.NullSafeEQ: "=", exp.NullSafeNEQ: "<>"}
+_OPERATORS: dict[type, str] = {exp.EQ: "=", exp.NullSafeEQ: "=", exp.NEQ: "<>", exp.NullSafeNEQ: "<>"}
+_OPERATORS |= {exp.LT: "<", exp.LTE: "<=", exp.GT: ">", exp.GTE: ">="}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _NEGATED = {"=": "<>", "<>": "=", "IS NULL": "IS NOT NULL", "IS NOT NULL": "IS NULL"}
 _RESPELLINGS = (exp.Cast, exp.Lower, exp.Upper, exp.Trim, exp.Pad, exp.Collate)
@@ -48,7 +41,7 @@ class Expressions:
     def __init__(
         self,
         flow: Flow,
-        block: Block,
+        block: SelectBlock,
         column: Callable[[exp.Column], Value],
         subquery: Callable[[exp.Expr], Value],
     ) -> None:
@@ -94,13 +87,8 @@ class Expressions:
             return self._choice(node)
         parts = [self.value(child) for child in node.iter_expressions()]
         value = merged(parts)
-        if (
-            isinstance(node, _RESPELLINGS)
-            and parts
-            and (origin := parts[0].origin)
-            and len(value.fields) == 1
-        ):
-            return replace(value, origin=origin, respellings=(*parts[0].respellings, node))
+        if isinstance(node, _RESPELLINGS) and parts and parts[0].origin and len(value.fields) == 1:
+            return replace(value, origin=parts[0].origin, respellings=(*parts[0].respellings, node))
         if isinstance(node, exp.Nullif | exp.Least | exp.Greatest):
             return replace(value, guards=value.guards | value.fields)
         if isinstance(node, exp.Mul | exp.Div | exp.SafeDivide) and all(part.grains for part in parts):

@@ -94,9 +94,13 @@ class Function(Enum):
     MAX = auto()
     OTHER = auto()
 
+    @property
+    def is_extreme(self) -> bool:
+        return self in (Function.MIN, Function.MAX)
+
 
 @dataclass(eq=False)
-class Block:
+class SelectBlock:
     """One SELECT, with the joins of any plain subquery or CTE in its FROM."""
 
     grains: list[Grain] = field(default_factory=list)  # in the order written
@@ -111,7 +115,7 @@ class Aggregate:
     node: exp.Expr
     function: Function
     value: Value  # empty for COUNT(*)
-    block: Block
+    block: SelectBlock
     is_distinct: bool = False
     partition: tuple[Value, ...] | None = None  # if it is a window
 
@@ -140,7 +144,7 @@ class Flow:
     used: set[Field] = field(default_factory=set)  # tested, grouped, ordered, aggregated or shown by name
     # Where all on the left are fixed, so is the one on the right. These hold identities and grains.
     dependencies: list[tuple[frozenset[Hashable], Hashable]] = field(default_factory=list)
-    result: Block = field(default_factory=Block)  # the outermost SELECT
+    result: SelectBlock = field(default_factory=SelectBlock)  # the outermost SELECT
     shown: Fields = frozenset()  # in the result, by name or by a star
     listed: list[Read] = field(default_factory=list)  # whose rows reach the result with none merged
 

@@ -12,13 +12,13 @@ from reference_agent.catalog import Table
 from reference_agent.sql.flow.expressions import Expressions
 from reference_agent.sql.flow.model import (
     Aggregate,
-    Block,
     Condition,
     Field,
     Flow,
     Function,
     Grain,
     Read,
+    SelectBlock,
     Summary,
     Value,
     merged,
@@ -33,7 +33,7 @@ class _Relation:
     outputs: list[tuple[str, Value]] = field(default_factory=list)  # by name in lower case
     grains: list[Grain] = field(default_factory=list)
     reads: list[Read] = field(default_factory=list)
-    block: Block = field(default_factory=Block)
+    block: SelectBlock = field(default_factory=SelectBlock)
     starred: set[Value] = field(default_factory=set)  # the outputs that only a star chose
     rest: Value | None = None  # what a name stands for where the outputs cannot be told
 
@@ -80,7 +80,7 @@ class _Tracer:
         return self.query(node.this, outer, ctes) if isinstance(node, exp.Subquery) else _unknown(Value())
 
     def _select(self, node: exp.Select, outer: list[_Frame], ctes: dict[str, _Cte]) -> _Relation:
-        block = Block(outer=[grain for frame in outer for _, each in frame for grain in each.grains])
+        block = SelectBlock(outer=[grain for frame in outer for _, each in frame for grain in each.grains])
         frames, result = [*outer, []], _Relation(block=block)
         expressions = Expressions(
             self.flow,
@@ -145,8 +145,9 @@ class _Tracer:
         for join in node.args.get("joins") or ():
             earlier = [relation for _, relation in frames[-1]]
             added = self._add(join.this, frames, ctes, values)
-            for read in added.reads if join.side == "LEFT" else ():
-                read.is_optional = True
+            if join.side == "LEFT":
+                for read in added.reads:
+                    read.is_optional = True
             if on := join.args.get("on"):
                 values.require(on)
             shared = [name.name.lower() for name in join.args.get("using") or ()]

@@ -2,7 +2,7 @@
 
 from reference_agent.catalog.claims import Claim, Personal
 from reference_agent.errors import UsageError
-from reference_agent.evidence.providers.dbt.assertions import assertion_claims
+from reference_agent.evidence.providers.dbt.assertions import assertion_claims, unknown_tests
 from reference_agent.evidence.providers.dbt.lineage import inherited_marks
 from reference_agent.evidence.providers.dbt.manifest import load_manifest
 from reference_agent.evidence.providers.dbt.meaning import meaning_claims
@@ -29,6 +29,11 @@ def read(given: Given) -> Reading | None:
     ]
     if advice := project.advice():
         notices.append((path.name, f"Some models have the names of tables in other schemas. {advice}"))
+
+    if unknown := unknown_tests(project):
+        kinds = markup.some([markup.code(kind) for kind in sorted(unknown)], 8)
+        skipped = markup.count(unknown.total(), "dbt test")
+        notices.append((path.name, f"Skipped {skipped} of a kind that is not known: {kinds}."))
 
     def keeps(claim: Claim) -> bool:
         """A manifest of another target must not make a marked column public."""

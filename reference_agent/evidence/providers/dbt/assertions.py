@@ -1,6 +1,7 @@
 """dbt's tests, constraints and entities, as statements that the data can refute."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
@@ -64,21 +65,39 @@ def assertion_claims(project: Project) -> Iterator[Claim]:
     yield from _entity_claims(project)
 
 
+def unknown_tests(project: Project) -> Counter[str]:
+    """By kind, the enabled tests on the catalog's tables that no reader understands."""
+    return Counter(
+        node.test_metadata.name
+        for node in project.manifest.nodes.values()
+        if node.test_metadata and node.test_metadata.name not in _READERS
+        if node.settings.enabled is not False and _tested_node(project, node) in project.tables
+    )
+
+
+def _tested_node(project: Project, test: Node) -> str:
+    """The id of what a test is on. A source's test is attached to no node, and names it in an argument."""
+    if test.attached_node:
+        return test.attached_node
+    named = project.manifest.named_in(str(_arguments(test).get("model")))
+    return next(iter(named or (test.inputs if len(test.inputs) == 1 else ())), "")
+
+
+def _arguments(test: Node) -> Fields:
+    """Newer projects nest them under `arguments`."""
+    given = test.test_metadata.kwargs if test.test_metadata else {}
+    return given | given["arguments"] if isinstance(given.get("arguments"), dict) else given
+
+
 def _test_cases(project: Project, test: Node) -> Iterator[tuple[str, _Case]]:
     assert test.test_metadata
-    kind, arguments, config = test.test_metadata.name, test.test_metadata.kwargs, test.settings
+    kind, arguments, config = test.test_metadata.name, _arguments(test), test.settings
     has_tolerance = all(
         (limit or "!=0").replace(" ", "") not in ("!=0", ">0") for limit in (config.warn_if, config.error_if)
     )
     if kind not in _READERS or config.enabled is False or has_tolerance:
         return
-    if isinstance(arguments.get("arguments"), dict):
-        arguments = arguments | arguments["arguments"]
-    # A source's test is attached to no node.
-    named = (
-        [test.attached_node] if test.attached_node else project.manifest.named_in(str(arguments.get("model")))
-    )
-    child = next(iter(named or (test.inputs if len(test.inputs) == 1 else ())), "")
+    child = _tested_node(project, test)
     if table := project.tables.get(child):
         conditions = (config.where, arguments.get("row_condition"), arguments.get("from_condition"))
         column = str(arguments.get("column_name") or test.column_name or "")
@@ -101,10 +120,8 @@ def _constraint_cases(project: Project, node: Node, table: Table) -> Iterator[tu
             yield "expression_is_true", whole
         if constraint.type == "foreign_key":
             parent, to_columns = _referenced(project, constraint)
-            yield (
-                "relationships",
-                replace(whole, arguments=whole.arguments | {"field": to_columns}, parent=parent),
-            )
+            arguments = whole.arguments | {"field": to_columns}
+            yield "relationships", replace(whole, arguments=arguments, parent=parent)
 
 
 def _referenced(project: Project, constraint: Constraint) -> tuple[Table | None, list[str]]:
@@ -133,8 +150,9 @@ def _entity_claims(project: Project) -> Iterator[Claim]:
             parents.setdefault(entity.name, []).append((table, column))
             yield Claim(table.ref, Key((column,)), Origin.DBT, place)
     for place, table, entity, column in entities:
-        for parent, key in parents.get(entity.name, ()) if entity.type == "foreign" else ():
-            yield Claim(table.ref, JoinsTo((column,), parent.ref, (key,)), Origin.DBT, place)
+        if entity.type == "foreign":
+            for parent, key in parents.get(entity.name, ()):
+                yield Claim(table.ref, JoinsTo((column,), parent.ref, (key,)), Origin.DBT, place)
 
 
 def _unique(case: _Case) -> Iterator[Statement]:
@@ -181,12 +199,10 @@ def _values(case: _Case) -> tuple[str, ...]:
     ]
     if case.arguments.get("quote", case.arguments.get("quote_values")) is False:
         texts = [text[1:-1] if len(text) > 1 and text[0] == text[-1] == "'" else text for text in texts]
+    if any("{{" in text for text in texts):
+        return ()
     # dbt pastes each value between quotes, so people double a quote inside one.
-    return (
-        ()
-        if any("{{" in text for text in texts)
-        else tuple(dict.fromkeys(t.replace("''", "'") for t in texts))
-    )
+    return tuple(dict.fromkeys(text.replace("''", "'") for text in texts))
 
 
 def _relationships(case: _Case) -> Iterator[Statement]:

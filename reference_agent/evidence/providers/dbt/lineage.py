@@ -81,5 +81,6 @@ def inherited_marks(claims: Sequence[Claim], catalog: Catalog) -> Iterator[Claim
                 and (name.casefold() in names if link.reason is Reason.UNTRACED else link.source)
             ]
             marks[table.ref] |= dict.fromkeys(found, Reason.MARK)
-            pending += [table.ref] if found else []
+            if found:
+                pending.append(table.ref)
             yield from (replace(claim, statement=Personal(name)) for name in found)

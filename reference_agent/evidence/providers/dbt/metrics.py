@@ -47,7 +47,7 @@ def metric_claims(project: Project) -> Iterator[Claim]:
     layer = _Layer(project)
     for metric_id, node in sorted(project.manifest.metrics.items()):
         tables = layer.tables_under(metric_id)
-        writer = _Writer(layer)
+        writer = _MetricQuery(layer)
         try:
             sql, reason = writer.query(node, node.name, []), ""
         except _NoQuery as error:
@@ -100,7 +100,7 @@ class _Layer:
 
 
 @dataclass
-class _Writer:
+class _MetricQuery:
     """Writes the query of one metric."""
 
     layer: _Layer
@@ -186,14 +186,13 @@ class _Writer:
             name = (
                 measure.agg_time_dimension or (model.defaults and model.defaults.agg_time_dimension) or name
             )
-        is_local = not path or path in [
-            [own] for own in (model.primary_entity, *(k.name for k in model.keys))
-        ]
+        own_entities = (model.primary_entity, *(key.name for key in model.keys))
+        is_local = not path or (len(path) == 1 and path[0] in own_entities)
         if is_local and (element := _element(model, name, match["kind"])):
             return self._element_sql(element, grain)
         via = _element(model, path[0], "Entity") if len(path) == 1 else None
-        for parent in self.layer.models.values() if via else ():
-            key = next((key for key in parent.keys if key.name == path[0]), None)
+        for parent in self.layer.models.values():
+            key = next((key for key in parent.keys if via and key.name == via.name), None)
             if via and key and (element := _element(parent, name, match["kind"])):
                 table = self.layer.table(parent)
                 self.joined.append(table.ref)

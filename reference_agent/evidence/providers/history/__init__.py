@@ -15,7 +15,7 @@ from reference_agent.evidence.providers.history.literals import Literals
 from reference_agent.evidence.providers.history.logs import check_log, read_log
 from reference_agent.evidence.providers.history.metrics import Metrics
 from reference_agent.evidence.providers.history.queries import read_query
-from reference_agent.evidence.providers.history.tally import Tally
+from reference_agent.evidence.providers.history.tally import LogTally
 from reference_agent.evidence.providers.history.use import Uses
 from reference_agent.evidence.providers.protocol import Given, Reading
 from reference_agent.okf.markup import count
@@ -40,7 +40,7 @@ def read(given: Given) -> Reading | None:
     if not (options.query_logs or options.history):
         return None
     literals = Literals(given.profiles, given.privacy)
-    tally, notices = Tally(dialect, literals), []
+    tally, notices = LogTally(dialect, literals), []
     try:
         if options.history:
             if not isinstance(given.source, KeepsHistory):
@@ -51,7 +51,7 @@ def read(given: Given) -> Reading | None:
         notices.append(("--history", f"Not read. {error}"))
         if not options.query_logs or any(claim.origin is Origin.HISTORY for claim in given.claims):
             return Reading([], notices, keeps=lambda claim: True)  # a part must not outvote the whole
-        tally = Tally(dialect, literals)
+        tally = LogTally(dialect, literals)
     for path in dict.fromkeys(options.query_logs):
         for logged in read_log(path, dialect):
             tally.add(logged)
@@ -62,18 +62,15 @@ def read(given: Given) -> Reading | None:
 
 
 class _Distiller:
-    def __init__(self, given: Given, literals: Literals, tally: Tally) -> None:
+    def __init__(self, given: Given, literals: Literals, tally: LogTally) -> None:
         self._given, self._literals, self._tally = given, literals, tally
         self.notices: list[str] = []
 
     def statements(self) -> Iterator[tuple[TableRef, Statement]]:
         given, catalog = self._given, self._given.catalog
         habits = Habits(self._tally.accounts, given.claims)
-        joins, filters, metrics = (
-            Joins(habits, catalog, given.profiles),
-            Filters(habits),
-            Metrics(habits, catalog),
-        )
+        joins = Joins(habits, catalog, given.profiles)
+        filters, metrics = Filters(habits), Metrics(habits, catalog)
         examples, uses = Examples(habits, catalog, self._literals, given.profiles), Uses(habits, catalog)
 
         variants = sorted(self._tally.variants(), key=lambda v: (-len(v.runs), -v.runs.total(), v.sql))

@@ -8,10 +8,10 @@ from sqlglot import exp
 
 from reference_agent.catalog import Catalog, Profile, Table, TableRef
 from reference_agent.catalog.claims import Example
-from reference_agent.evidence.providers.history.filters import Filter
+from reference_agent.evidence.providers.history.filters import Filter, FilterKey
 from reference_agent.evidence.providers.history.habits import Habits, Support
 from reference_agent.evidence.providers.history.literals import Literals
-from reference_agent.evidence.providers.history.queries import Query, read_query, spell_in_full
+from reference_agent.evidence.providers.history.queries import ParsedQuery, read_query, spell_in_full
 from reference_agent.evidence.providers.history.scanning import scanner_for
 from reference_agent.evidence.providers.history.tally import Variant
 from reference_agent.okf.markup import shortened
@@ -24,10 +24,12 @@ _LONGEST = 900  # characters
 
 
 @dataclass
-class _Candidate:
+class _QueryShape:
+    """All logged queries that differ only in their literals."""
+
     variant: Variant  # the commonest of its shape
     tables: frozenset[TableRef]
-    filters: set[tuple[TableRef, str]]
+    filters: set[FilterKey]
     support: Support = field(default_factory=Support)
 
 
@@ -37,15 +39,15 @@ class Examples:
     ) -> None:
         self._profiles = profiles
         self._habits, self._catalog, self._literals = habits, catalog, literals
-        self._seen: dict[TableRef, dict[str, _Candidate]] = defaultdict(dict)  # then by shape
+        self._seen: dict[TableRef, dict[str, _QueryShape]] = defaultdict(dict)  # then by shape
 
-    def see(self, query: Query, filters: set[Filter], variant: Variant) -> None:
+    def see(self, query: ParsedQuery, filters: set[Filter], variant: Variant) -> None:
         if len(variant.sql) > _LONGEST or query.names.missing:
             return
         if not (filters or len(query.tables) > 1 or query.tree.find(exp.Group, exp.Sum, exp.Avg, exp.Window)):
             return  # a look at a few rows, or at one
         seen = self._seen[query.names.tables[0][1].ref]
-        new = _Candidate(variant, query.tables, {each[:2] for each in filters})
+        new = _QueryShape(variant, query.tables, {each.key for each in filters})
         known = seen.setdefault(variant.shape, new)
         known.support.add(variant)
         if (variant.runs.total(), variant.sql) > (known.variant.runs.total(), known.variant.sql):
@@ -57,7 +59,7 @@ class Examples:
             faithful = [
                 candidate
                 for candidate in by_shape.values()
-                if all(each[:2] in candidate.filters for each in usual if each.table in candidate.tables)
+                if all(each.key in candidate.filters for each in usual if each.table in candidate.tables)
             ]
             kept: dict[str, Example] = {}
             new: dict[str, Example] = {}
@@ -72,7 +74,7 @@ class Examples:
             chosen = [*kept.values(), *(each for title, each in new.items() if title not in kept)]
             yield from ((table, example) for example in chosen[:MOST_A_TABLE])
 
-    def _rank(self, candidate: _Candidate) -> tuple[int, float, str]:
+    def _rank(self, candidate: _QueryShape) -> tuple[int, float, str]:
         return -len(candidate.support.runs), -self._habits.weight(candidate.support), candidate.variant.shape
 
     def _shape(self, sql: str) -> str:
@@ -112,7 +114,7 @@ class Examples:
             select.where(condition, copy=False)
 
 
-def _drop_parameters(query: Query) -> None:
+def _drop_parameters(query: ParsedQuery) -> None:
     """Without the test for one customer or one day, a query still shows how the table is used."""
     for clause in list(query.tree.find_all(exp.Where, exp.Having, exp.Limit, exp.Offset)):
         if not isinstance(clause.parent, exp.Query) or query.literals.are_harmless(clause, query.names):
@@ -124,7 +126,7 @@ def _drop_parameters(query: Query) -> None:
             clause.pop()
 
 
-def _title(query: Query) -> str:
+def _title(query: ParsedQuery) -> str:
     """`Revenue and sum of tax by month`, or else the tables that it reads."""
     items = [item for item in query.tree.selects if not item.is_star]
     measures = [_name(item) for item in items if item.find(exp.AggFunc)]

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from reference_agent.catalog import Column, Kind, Table, TableRef
+from reference_agent.catalog import Kind, Table, TableRef
 from reference_agent.catalog.claims import UsualFilter
 from reference_agent.evidence.providers.history.habits import Habits, Support
-from reference_agent.evidence.providers.history.queries import Query
+from reference_agent.evidence.providers.history.queries import ParsedQuery
 from reference_agent.evidence.providers.history.tally import Variant
 
 NEARLY_ALL = 0.8  # of one account's queries on the table
@@ -20,13 +20,34 @@ _RANGES = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
 _TRUTHS = {"TRUE": True, "FALSE": False, "1": True, "0": False}
 
 
+class FilterMeaning(NamedTuple):
+    """What a filter tests, in one form for `NOT is_test` and `is_test = FALSE`."""
+
+    subject: str
+    is_negated: bool
+    value: str  # as SQL; TRUE for a flag, or for a test that is no equality
+
+    @property
+    def only_excludes(self) -> bool:
+        """As `state <> 'void'` and `deleted_at IS NULL` do, unlike a test that picks one category."""
+        return self.is_negated or self.value == "NULL"
+
+
+FilterKey = tuple[TableRef, FilterMeaning]
+
+
 class Filter(NamedTuple):
     table: TableRef
-    meaning: str  # the same for `NOT is_test` and `is_test = FALSE`
+    meaning: FilterMeaning
     text: str
 
+    @property
+    def key(self) -> FilterKey:
+        """The same for all spellings of one filter."""
+        return self.table, self.meaning
 
-def filters_in(query: Query) -> set[Filter]:
+
+def filters_in(query: ParsedQuery) -> set[Filter]:
     found = set()
     for _, test in query.tests():
         if (table := query.table_of(test)) and not _chooses_a_period(query, table, test):
@@ -38,16 +59,14 @@ def filters_in(query: Query) -> set[Filter]:
 class Filters:
     def __init__(self, habits: Habits) -> None:
         self._habits = habits
-        self._meanings: dict[tuple[TableRef, str], Support] = defaultdict(Support)
-        self._spellings: dict[tuple[TableRef, str], dict[str, Support]] = defaultdict(
-            lambda: defaultdict(Support)
-        )
+        self._meanings: dict[FilterKey, Support] = defaultdict(Support)
+        self._spellings: dict[FilterKey, dict[str, Support]] = defaultdict(lambda: defaultdict(Support))
 
     def see(self, filters: set[Filter], variant: Variant) -> None:
-        for key in {each[:2] for each in filters}:
+        for key in {each.key for each in filters}:
             self._meanings[key].add(variant)
         for each in filters:
-            self._spellings[each[:2]][each.text].add(variant)
+            self._spellings[each.key][each.text].add(variant)
 
     def usual(self) -> Iterator[Filter]:
         for (table, meaning), support in sorted(self._meanings.items()):
@@ -55,9 +74,8 @@ class Filters:
             earlier = [
                 s.condition for s in self._habits.earlier(table, UsualFilter) if s.condition in spellings
             ]
-            if self._is_usual(
-                support, self._habits.tables[table], _STILL_NEARLY_ALL if earlier else NEARLY_ALL
-            ):
+            share = _STILL_NEARLY_ALL if earlier else NEARLY_ALL
+            if self._is_usual(support, self._habits.tables[table], share):
                 commonest = max(sorted(spellings), key=lambda text: self._habits.weight(spellings[text]))
                 yield Filter(table, meaning, earlier[0] if earlier else commonest)
 
@@ -69,7 +87,7 @@ class Filters:
         return is_enough and 2 * faithful > len(on_table.runs)
 
 
-def _chooses_a_period(query: Query, table: Table, test: exp.Expr) -> bool:
+def _chooses_a_period(query: ParsedQuery, table: Table, test: exp.Expr) -> bool:
     """That belongs to the question, not to the table. So does a filter on its partitions."""
     columns = [origin[1] for node in test.find_all(exp.Column) if (origin := query.origin(node))]
     if table.partitioning and any(column.name == table.partitioning.column for column in columns):
@@ -90,8 +108,8 @@ def _ordered(test: exp.Expr) -> exp.Expr:
     return test
 
 
-def _meaning(query: Query, test: exp.Expr, plain: exp.Expr) -> str:
-    """One text for the usual ways to test a flag, or to leave out one value."""
+def _meaning(query: ParsedQuery, test: exp.Expr, plain: exp.Expr) -> FilterMeaning:
+    """The same for the usual ways to test a flag or leave out a value. `plain` is `test` respelled."""
     is_true = True
     while isinstance(plain, exp.Not | exp.Paren):
         is_true, plain = is_true != isinstance(plain, exp.Not), plain.this
@@ -105,16 +123,12 @@ def _meaning(query: Query, test: exp.Expr, plain: exp.Expr) -> str:
         subject = subject.this
     if value in _TRUTHS and isinstance(subject, exp.Column) and _is_a_flag(query, test):
         is_true, value = is_true == _TRUTHS[value], "TRUE"
-    return f"{query.text(subject)} {'is' if is_true else 'is not'} {value}"
+    return FilterMeaning(query.text(subject), not is_true, value)
 
 
-def _is_a_flag(query: Query, test: exp.Expr) -> bool:
-    origin = query.origin(next(test.find_all(exp.Column)))
-    return origin is not None and _has_two_values(query, *origin)
-
-
-def _has_two_values(query: Query, table: Table, column: Column) -> bool:
+def _is_a_flag(query: ParsedQuery, test: exp.Expr) -> bool:
+    if not (origin := query.origin(next(test.find_all(exp.Column)))):
+        return False
+    table, column = origin
     figures = query.literals.figures(table.ref, column.name)
-    return column.kind is Kind.BOOLEAN or bool(
-        figures and figures.values and set(figures.values) <= {"0", "1"}
-    )
+    return column.kind is Kind.BOOLEAN or bool(figures and figures.values and {*figures.values} <= {"0", "1"})

@@ -9,7 +9,7 @@ from sqlglot import exp
 from reference_agent.catalog import Catalog, Join, Profile, Table, TableRef
 from reference_agent.catalog.claims import JoinsTo
 from reference_agent.evidence.providers.history.habits import Habits, Support
-from reference_agent.evidence.providers.history.queries import Query, alias_of
+from reference_agent.evidence.providers.history.queries import ParsedQuery, alias_of
 from reference_agent.evidence.providers.history.tally import Variant
 from reference_agent.sql.conditions import BadCondition, join_from_tree, turned_round
 
@@ -24,7 +24,7 @@ class Joins:
         self._read: dict[tuple[str, TableRef, TableRef], Join | None] = {}
         self._seen: dict[Join, dict[str, Support]] = defaultdict(lambda: defaultdict(Support))  # then by `on`
 
-    def see(self, query: Query, variant: Variant) -> set[Join]:
+    def see(self, query: ParsedQuery, variant: Variant) -> set[Join]:
         found = {*self._in_conditions(query), *self._in_using(query)}
         for join in found:
             pairs = sorted(zip(join.columns, join.to_columns, strict=True))
@@ -57,7 +57,7 @@ class Joins:
             if good:
                 yield join.table, stated[max(good)[-1]]
 
-    def _in_conditions(self, query: Query) -> Iterator[Join]:
+    def _in_conditions(self, query: ParsedQuery) -> Iterator[Join]:
         groups: dict[tuple[int, frozenset[_Side]], list[exp.Expr]] = defaultdict(list)
         for select, test in query.tests():
             sides = frozenset(filter(None, (_side(query, node) for node in test.find_all(exp.Column))))
@@ -73,13 +73,12 @@ class Joins:
             if join := self._join(query, condition, one[0], other[0]):
                 yield join
 
-    def _in_using(self, query: Query) -> Iterator[Join]:
+    def _in_using(self, query: ParsedQuery) -> Iterator[Join]:
         tables = {id(node): table for node, table in query.names.tables}
         for clause in query.tree.find_all(exp.Join):
             names = [name.name for name in clause.args.get("using") or ()]
-            if not (
-                names and (right := tables.get(id(clause.this))) and isinstance(clause.parent, exp.Select)
-            ):
+            right = tables.get(id(clause.this))
+            if not (names and right and isinstance(clause.parent, exp.Select)):
                 continue
             before = [clause.parent.args["from_"], *clause.parent.args["joins"][: clause.index]]
             lefts = (tables.get(id(each.this)) for each in before)
@@ -88,7 +87,7 @@ class Joins:
                 if join := self._join(query, exp.and_(*tests), left.ref, right.ref):
                     yield join
 
-    def _join(self, query: Query, condition: exp.Expr, a: TableRef, b: TableRef) -> Join | None:
+    def _join(self, query: ParsedQuery, condition: exp.Expr, a: TableRef, b: TableRef) -> Join | None:
         key = (query.text(condition), a, b)
         if key not in self._read:
             self._read[key] = None
@@ -106,7 +105,7 @@ class Joins:
         return bool(key) and set(key) <= set(columns), ref, sorted(columns)
 
 
-def _side(query: Query, node: exp.Column) -> _Side | None:
+def _side(query: ParsedQuery, node: exp.Column) -> _Side | None:
     if not (origin := query.origin(node)):
         return None
     is_read_once = sum(table is origin[0] for _, table in query.names.tables) == 1

@@ -10,9 +10,9 @@ from sqlglot import exp
 from reference_agent.catalog import Catalog, Join, TableRef
 from reference_agent.catalog.claims import Metric
 from reference_agent.catalog.words import split_words
-from reference_agent.evidence.providers.history.filters import NEARLY_ALL, Filter
+from reference_agent.evidence.providers.history.filters import NEARLY_ALL, Filter, FilterKey
 from reference_agent.evidence.providers.history.habits import Habits, Support
-from reference_agent.evidence.providers.history.queries import Query
+from reference_agent.evidence.providers.history.queries import ParsedQuery
 from reference_agent.evidence.providers.history.tally import Variant
 from reference_agent.sql.partitions import required_conditions
 
@@ -26,15 +26,17 @@ _EMPTY_WORDS = """
 """
 
 
-class _Meaning(NamedTuple):
+class _Formula(NamedTuple):
     table: TableRef
     expression: str
 
 
 @dataclass
-class _Uses:
+class _Usage:
+    """The queries that compute one formula under one name, and what else they do."""
+
     support: Support = field(default_factory=Support)
-    filters: dict[tuple[TableRef, str], Support] = field(default_factory=lambda: defaultdict(Support))
+    filters: dict[FilterKey, Support] = field(default_factory=lambda: defaultdict(Support))
     spellings: set[Filter] = field(default_factory=set)
     # By the columns that are compared with a literal that is not kept.
     hidden: dict[str, Support] = field(default_factory=lambda: defaultdict(Support))
@@ -44,71 +46,70 @@ class _Uses:
 class Metrics:
     def __init__(self, habits: Habits, catalog: Catalog) -> None:
         self._habits, self._catalog = habits, catalog
-        self._seen: dict[str, dict[_Meaning, _Uses]] = defaultdict(lambda: defaultdict(_Uses))
+        self._seen: dict[str, dict[_Formula, _Usage]] = defaultdict(lambda: defaultdict(_Usage))
 
-    def see(self, query: Query, filters: set[Filter], joins: set[Join], variant: Variant) -> None:
+    def see(self, query: ParsedQuery, filters: set[Filter], joins: set[Join], variant: Variant) -> None:
         for item in query.tree.find_all(exp.Alias):
             if not (item.this.find(exp.AggFunc) and (table := _table_of(query, item.this))):
                 continue
             name = "_".join(split_words(item.alias))
             if _says_something(name, item.this) and self._habits.may_publish(name):
-                uses = self._seen[name][_Meaning(table, query.text(query.respelled(item.this)))]
+                uses = self._seen[name][_Formula(table, query.text(query.respelled(item.this)))]
                 uses.support.add(variant)
                 uses.joins |= {join for join in joins if join.table == table != join.to_table}
                 uses.spellings |= filters
-                for key in {each[:2] for each in filters}:
+                for key in {each.key for each in filters}:
                     uses.filters[key].add(variant)
                 for column in _filtered_by_hidden_values(query):
                     uses.hidden[column].add(variant)
 
     def statements(self, usual: Sequence[Filter]) -> Iterator[tuple[TableRef, Metric]]:
-        chosen: dict[TableRef, list[tuple[str, _Meaning]]] = defaultdict(list)
-        for name, meanings in self._seen.items():
+        chosen: dict[TableRef, list[tuple[str, _Formula]]] = defaultdict(list)
+        for name, formulas in self._seen.items():
             shared = [
-                m for m in meanings if self._earlier(name, m) or self._habits.is_shared(meanings[m].support)
+                m for m in formulas if self._earlier(name, m) or self._habits.is_shared(formulas[m].support)
             ]
-            # Where one name has several meanings, that of the most accounts wins.
-            most = max((len(meanings[meaning].support.runs) for meaning in shared), default=0)
-            rivals = [meaning for meaning in shared if 2 * len(meanings[meaning].support.runs) > most]
+            # Where one name has several formulas, that of the most accounts wins.
+            most = max((len(formulas[formula].support.runs) for formula in shared), default=0)
+            rivals = [formula for formula in shared if 2 * len(formulas[formula].support.runs) > most]
             if rivals:
-                _, best = max((self._rank(name, meaning), meaning) for meaning in rivals)
+                _, best = max((self._rank(name, formula), formula) for formula in rivals)
                 chosen[best.table].append((name, best))
         for table, named in chosen.items():
-            best_names: dict[tuple[_Meaning, str], Metric] = {}
-            for name, meaning in sorted(named, key=lambda each: self._rank(*each), reverse=True):
-                metric = self._metric(name, meaning, usual)
-                best_names.setdefault((meaning, metric.sql.partition("\nFROM ")[2]), metric)
+            best_names: dict[tuple[_Formula, str], Metric] = {}
+            for name, formula in sorted(named, key=lambda each: self._rank(*each), reverse=True):
+                metric = self._metric(name, formula, usual)
+                best_names.setdefault((formula, metric.sql.partition("\nFROM ")[2]), metric)
             yield from ((table, metric) for metric in list(best_names.values())[:MOST_A_TABLE])
 
-    def _earlier(self, name: str, meaning: _Meaning) -> Metric | None:
-        opening = f"SELECT {meaning.expression} AS "
-        earlier = self._habits.earlier(meaning.table, Metric)
+    def _earlier(self, name: str, formula: _Formula) -> Metric | None:
+        opening = f"SELECT {formula.expression} AS "
+        earlier = self._habits.earlier(formula.table, Metric)
         return next((each for each in earlier if each.name == name and each.sql.startswith(opening)), None)
 
-    def _rank(self, name: str, meaning: _Meaning) -> tuple[bool, int, float, str]:
-        support = self._seen[name][meaning].support
-        return bool(self._earlier(name, meaning)), len(support.runs), self._habits.weight(support), name
+    def _rank(self, name: str, formula: _Formula) -> tuple[bool, int, float, str]:
+        support = self._seen[name][formula].support
+        return bool(self._earlier(name, formula)), len(support.runs), self._habits.weight(support), name
 
-    def _metric(self, name: str, meaning: _Meaning, usual: Sequence[Filter]) -> Metric:
+    def _metric(self, name: str, formula: _Formula, usual: Sequence[Filter]) -> Metric:
         """With the filters that nearly all who compute it apply. Without them it is another number."""
-        uses, earlier = self._seen[name][meaning], self._earlier(name, meaning)
+        uses, earlier = self._seen[name][formula], self._earlier(name, formula)
         said = f"{earlier.sql} {earlier.definition}" if earlier else ""
 
         def is_common(support: Support, text: str) -> bool:
-            return self._habits.weight(support, uses.support) >= (
-                _STILL_NEARLY_ALL if text in said else NEARLY_ALL
-            )
+            share = _STILL_NEARLY_ALL if text in said else NEARLY_ALL
+            return self._habits.weight(support, uses.support) >= share
 
         spelled = sorted(uses.spellings, key=lambda each: (each.text in said, each))
-        common = {each[:2]: each for each in spelled if is_common(uses.filters[each[:2]], each.text)}
-        common |= {each[:2]: each for each in usual if each.table == meaning.table or each[:2] in common}
-        conditions: dict[TableRef, list[str]] = {meaning.table: []}
+        common = {each.key: each for each in spelled if is_common(uses.filters[each.key], each.text)}
+        common |= {each.key: each for each in usual if each.table == formula.table or each.key in common}
+        conditions: dict[TableRef, list[str]] = {formula.table: []}
         for each in sorted(common.values()):
             conditions.setdefault(each.table, []).append(each.text)
         left_out = [
             f"`{column}`" for column, support in sorted(uses.hidden.items()) if is_common(support, column)
         ]
-        where, others = self._where(meaning.table, conditions.pop(meaning.table)), []
+        where, others = self._where(formula.table, conditions.pop(formula.table)), []
         for ref, texts in conditions.items():
             joins = sorted(
                 (j for j in uses.joins if j.to_table == ref and len(j.columns) == 1 and not j.on), key=repr
@@ -118,8 +119,8 @@ class Metrics:
                 others.append(ref)
             else:
                 left_out.append(f"the table `{ref}`")
-        table, quote = self._catalog.by_ref[meaning.table], self._catalog.dialect.quote
-        sql = f"SELECT {meaning.expression} AS {quote(name)}\nFROM {table.sql_name}"
+        table, quote = self._catalog.by_ref[formula.table], self._catalog.dialect.quote
+        sql = f"SELECT {formula.expression} AS {quote(name)}\nFROM {table.sql_name}"
         sql += "\nWHERE " + "\n  AND ".join(where) if where else ""
         note = f"Those who compute it also filter on {' and '.join(left_out)}, which this query leaves out."
         return Metric(
@@ -132,15 +133,12 @@ class Metrics:
     def _among_parents(self, join: Join, conditions: list[str]) -> str:
         """Unlike a join, this cannot multiply rows."""
         child, parent = (self._catalog.by_ref[ref] for ref in (join.table, join.to_table))
-        dotted = self._catalog.dialect.dotted
-        own, other = (
-            dotted(child.by_name[join.columns[0]].path),
-            dotted(parent.by_name[join.to_columns[0]].path),
-        )
+        own = self._catalog.dialect.dotted(child.by_name[join.columns[0]].path)
+        other = self._catalog.dialect.dotted(parent.by_name[join.to_columns[0]].path)
         return f"{own} IN (SELECT {other} FROM {parent.sql_name} WHERE {' AND '.join(conditions)})"
 
 
-def _table_of(query: Query, expression: exp.Expr) -> TableRef | None:
+def _table_of(query: ParsedQuery, expression: exp.Expr) -> TableRef | None:
     """Over a subquery's groups, or beside a grouped column, an aggregate would mean something else."""
     inner = (each for each in query.tree.find_all(exp.Select) if each is not expression.parent_select)
     if any(each.args.get(clause) for each in inner for clause in ("group", "distinct", "qualify")):
@@ -153,7 +151,7 @@ def _table_of(query: Query, expression: exp.Expr) -> TableRef | None:
     return table.ref if table else None
 
 
-def _filtered_by_hidden_values(query: Query) -> set[str]:
+def _filtered_by_hidden_values(query: ParsedQuery) -> set[str]:
     """Times aside, since every question has its own period."""
     tests = (test for _, test in query.tests() if not query.literals.are_harmless(test, query.names))
     origins = filter(None, (query.origin(node) for test in tests for node in test.find_all(exp.Column)))

@@ -12,7 +12,7 @@ from reference_agent.sql.resolution import Resolution
 
 
 @dataclass(frozen=True)
-class Query:
+class ParsedQuery:
     tree: exp.Query
     names: Resolution
     catalog: Catalog
@@ -63,9 +63,8 @@ class Query:
             assert origin
             path = (qualifiers[id(old)], *origin[1].path) if qualifiers else origin[1].path
             parts = [exp.to_identifier(part, quoted=dialect.quote(part) != part) for part in path]
-            new.replace(
-                exp.Column(**dict(zip(("this", "table", "db", "catalog"), parts[::-1], strict=False)))
-            )
+            by_role = dict(zip(("this", "table", "db", "catalog"), reversed(parts), strict=False))
+            new.replace(exp.Column(**by_role))
         inner: exp.Expr = copy.this
         return inner
 
@@ -75,21 +74,21 @@ class Query:
 
 def read_query(
     sql: str, catalog: Catalog, literals: Literals, default_dataset: tuple[str, ...] = ()
-) -> Query | None:
+) -> ParsedQuery | None:
     """None if it reads no table of the catalog. Raises `UnreadableSql`."""
     tree = parse(sql, catalog.dialect)
     if not isinstance(tree, exp.Query):
         return None
     ctes = {cte.alias.casefold() for cte in tree.find_all(exp.CTE)}
     tables = list(tree.find_all(exp.Table))
-    for node in tables if default_dataset else ():
+    for node in tables:
         if not node.db and node.name.casefold() not in ctes and isinstance(node.this, exp.Identifier):
             for key, name in zip(("db", "catalog"), reversed(default_dataset), strict=False):
                 node.set(key, exp.to_identifier(name))
     if not any(catalog.in_sql([part.name for part in node.parts], str.casefold) for node in tables):
         return None
     try:
-        query = Query(tree, Resolution(tree, catalog), catalog, literals)
+        query = ParsedQuery(tree, Resolution(tree, catalog), catalog, literals)
     except RecursionError:
         raise too_deep() from None
     return query if query.tables else None

@@ -64,7 +64,8 @@ class Scanner:
         used = 0
         for statement in self._token.sub(replacement, _closed(text).replace(SLOT, " ")).split(_END):
             if shape := " ".join(statement.split()):
-                yield shape, literals[used : (used := used + shape.count(SLOT))]
+                start, used = used, used + shape.count(SLOT)
+                yield shape, literals[start:used]
 
 
 @cache

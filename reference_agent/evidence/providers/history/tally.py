@@ -41,7 +41,7 @@ class Variant:
     lines: int  # of the log
 
 
-class Tally:
+class LogTally:
     def __init__(self, dialect: Dialect, literals: Literals) -> None:
         self.accounts: set[str] = set()
         self.unreadable = 0  # lines that are no SQL at first sight
@@ -58,7 +58,8 @@ class Tally:
             if stored := _STORED_QUERY.match(shape):
                 shape, written = shape[stored.end() :], written[stored[0].count(SLOT) :]
             if not _QUERY.match(shape):
-                self.unreadable += not _OTHER_STATEMENT.match(shape)
+                if not _OTHER_STATEMENT.match(shape):
+                    self.unreadable += 1
                 continue
             key, values = (shape, logged.default_dataset), tuple(map(self._literals.masked, written))
             if values not in self._runs[key]:
@@ -73,13 +74,8 @@ class Tally:
             lines = self._lines[shape, dataset]
             for values, runs in self._merged(by_values).items():
                 pieces = zip(shape.split(SLOT), (*values, ""), strict=True)
-                yield Variant(
-                    _MASKED_BITS.sub(MASK, "".join(chain.from_iterable(pieces))),
-                    shape.lower(),
-                    dataset,
-                    runs,
-                    lines,
-                )
+                sql = _MASKED_BITS.sub(MASK, "".join(chain.from_iterable(pieces)))
+                yield Variant(sql, shape.lower(), dataset, runs, lines)
                 lines = 0
 
     def _merged(self, by_values: dict[_Values, Runs]) -> dict[_Values, Runs]:
@@ -97,9 +93,8 @@ class Tally:
         while True:
             merged: dict[_Values, Runs] = defaultdict(Counter)
             for values, runs in by_values.items():
-                merged[tuple(v if v in stay else MASK for v, stay in zip(values, kept, strict=True))].update(
-                    runs
-                )
+                masked = tuple(v if v in stay else MASK for v, stay in zip(values, kept, strict=True))
+                merged[masked].update(runs)
             if len(merged) <= _MOST_VARIANTS:
                 return merged
             most_varied = max(range(len(kept)), key=lambda place: (bool(kept[place]), len(slots[place])))

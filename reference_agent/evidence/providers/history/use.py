@@ -11,7 +11,7 @@ from reference_agent.catalog import Catalog, Table, TableRef
 from reference_agent.catalog.claims import Use
 from reference_agent.catalog.graphs import reachable
 from reference_agent.evidence.providers.history.habits import Habits, Support
-from reference_agent.evidence.providers.history.queries import Query
+from reference_agent.evidence.providers.history.queries import ParsedQuery
 from reference_agent.evidence.providers.history.tally import Variant
 
 MOST_COLUMNS = 8
@@ -32,12 +32,13 @@ class Uses:
         """Such a query may well have run, so what it names is not said to be unread."""
         self._in_doubt.update(re.findall(r"\w+", sql.casefold()))
 
-    def see(self, query: Query, variant: Variant) -> None:
+    def see(self, query: ParsedQuery, variant: Variant) -> None:
         shapes = [query.names.shape_of(node) for node in query.tree.find_all(exp.Column)]
         read = {origin for shape in shapes for origin in shape.origins}
         using = {n.name.casefold() for j in query.tree.find_all(exp.Join) for n in j.args.get("using") or ()}
-        for ref in query.tables if using else ():
-            read |= {(ref, name) for name in self._catalog.by_ref[ref].by_name if name.casefold() in using}
+        if using:
+            tables = (table for _, table in query.names.tables)
+            read |= {(t.ref, name) for t in tables for name in t.by_name if name.casefold() in using}
         for ref, name in read:
             self._columns[ref][name].add(variant)
         stars = (s for s in query.tree.find_all(exp.Star, exp.Columns) if not isinstance(s.parent, exp.Count))
@@ -57,10 +58,8 @@ class Uses:
         for table in self._catalog.tables:
             is_sure = can_miss and table.name.casefold() not in self._in_doubt
             if table.ref in weights:
-                yield (
-                    table.ref,
-                    self._use(table, weights[table.ref] / most, is_sure and table.ref not in built_upon),
-                )
+                shows_all_use = is_sure and table.ref not in built_upon
+                yield table.ref, self._use(table, weights[table.ref] / most, shows_all_use)
             elif table.ref in feeding:
                 yield table.ref, Use("some")
             elif is_sure:
