@@ -1,4 +1,5 @@
-# Copy to .github/workflows/ in the repository that holds the bundle. samples/README.md lists its settings.
+# Copy to .github/workflows/ in the repository that holds the bundle and reference-agent.toml,
+# which names the source. samples/README.md lists the variables.
 name: Update the data documentation
 
 on:
@@ -55,11 +56,9 @@ jobs:
         id: enrich
         continue-on-error: true # what did finish still goes into the pull request
         env:
-          DATASET: ${{ vars.DATASET }}
           GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}
         run: >-
-          reference-agent enrich --source bq --dataset "$DATASET" --out "$BUNDLE"
-          --max-bytes 10GiB --max-model-calls 500 --summary "$RUNNER_TEMP/summary.md"
+          reference-agent enrich --out "$BUNDLE" --max-model-calls 500 --summary "$RUNNER_TEMP/summary.md"
           --fail-on lost-key --fail-on duplicates --fail-on emptied
 
       - name: Lint

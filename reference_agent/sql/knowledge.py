@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import prod
 
 from reference_agent.catalog import Catalog, ColumnProfile, Join, Profile, Table, TableRef
 from reference_agent.catalog.traps import Trap
@@ -33,13 +34,17 @@ class Knowledge:
         joins = (join for ref in sorted(ends) for join in self._joins_by_child.get(ref, []))
         return [join for join in joins if {join.table, join.to_table} == ends]
 
-    def rows_per_value(self, table: Table, column: str) -> float | None:
-        """On average, where both figures were counted."""
-        rows, figures = self.profile(table).measured_rows, self.figures(table, column)
-        if not rows or not figures.distinct:
+    def rows_per_value(self, table: Table, *columns: str) -> float | None:
+        """On average, where the figures were counted. For several columns, the least that it can be."""
+        rows, figures = self.profile(table).measured_rows, [self.figures(table, name) for name in columns]
+        if not rows or not (values := self.most_values(table, *columns)):
             return None
-        ratio = round(rows * (1 - (figures.null_share or 0))) / figures.distinct
-        return None if figures.distinct_is_estimate and ratio < 1.3 else ratio
+        ratio = round(rows * (1 - sum(each.null_share or 0 for each in figures))) / values
+        return None if any(each.distinct_is_estimate for each in figures) and ratio < 1.3 else ratio
+
+    def most_values(self, table: Table, *columns: str) -> int:
+        """How many combinations the columns can hold; 0 if that is not known."""
+        return prod(self.figures(table, name).distinct or 0 for name in columns)
 
     def keys(self, table: Table) -> list[tuple[str, ...]]:
         """Sets of columns that name one row."""

@@ -150,7 +150,7 @@ def _lines_by_tool(text: str, known: set[str]) -> Iterator[str]:
     ]
     for part in parts:
         for line in part.splitlines():
-            cells = list(filter(None, markdown.cells(line)[1:])) if line.startswith("|") else []
+            cells = list(filter(str.strip, markdown.cells(line)[1:])) if line.startswith("|") else []
             if digest(part) in known or digest(line) in known or (cells and known >= set(map(digest, cells))):
                 yield line.strip()
 

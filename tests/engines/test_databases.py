@@ -189,7 +189,8 @@ def test_no_password_is_shown(opened, postgres_url, password):
 
 def test_a_missing_extra_names_its_command(opened, monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
-    monkeypatch.delitem(sys.modules, "reference_agent.engines.postgres.source", raising=False)
+    for name in ("source", "connection"):
+        monkeypatch.delitem(sys.modules, f"reference_agent.engines.postgres.{name}", raising=False)
     with pytest.raises(UsageError, match=r"pip install '\.\[postgres\]'"):
         opened("postgres", "postgresql://127.0.0.1/shop")
 

@@ -198,6 +198,7 @@ def test_a_dropped_table_loses_the_time_range_of_a_private_column(team, is_recor
 
 
 def test_a_moved_document_leaves_no_values_under_its_old_id(team):
+    team.sql("ALTER TABLE coupons ADD label TEXT; UPDATE coupons SET label = percent || ' off'")
     team.enrich("--model", "none")
     assert ".reference-agent/traps/tables/coupons.json" in team.holds("SPRING")
     team.path("tables/coupons").rename(team.path("tables/vouchers"))

@@ -75,9 +75,10 @@ def _joined_columns(query: Query, read: Read, fixed: set[Hashable]) -> set[str]:
 
 def _evidence_of_many(query: Query, read: Read, joined: set[str]) -> str:
     knowledge, table = query.knowledge, read.table
-    if len(joined) == 1 and (ratio := knowledge.rows_per_value(table, *joined)) and ratio > 1:
-        rows, figures = knowledge.profile(table).measured_rows, knowledge.figures(table, *joined)
-        return f"it has {rows:,} rows for {figures.distinct:,} values of {listed(joined)}"
+    if (ratio := knowledge.rows_per_value(table, *joined)) and ratio > 1:
+        rows, values = knowledge.profile(table).measured_rows, knowledge.most_values(table, *joined)
+        bound = "at most " if len(joined) > 1 else ""
+        return f"it has {rows:,} rows for {bound}{values:,} values of {listed(sorted(joined))}"
     for join in knowledge.joins_from(table):
         if joined <= set(join.columns) and (join.cardinality or "").startswith("many"):
             return f"its join to `{join.to_table}` is {join.cardinality}"

@@ -10,11 +10,12 @@ from sqlglot import exp
 from reference_agent.catalog import Kind
 from reference_agent.catalog.traps import TrapKind
 from reference_agent.sql.checks.query import Flaw, Query, listed, named, with_evidence
-from reference_agent.sql.flow.model import Comparison, Field, Function, Value
+from reference_agent.sql.flow.model import Aggregate, Comparison, Field, Function, Value
 
 MAX_VALUES_SHOWN = 12
 
 _Spelling = Callable[[str], str]
+_PACKED_DIGITS = re.compile(r"YYYYMM(DD(HHMMSS)?)?|HHMM")
 _ISO_DAY = re.compile(r"\d{4}-\d\d(-\d\d.*)?")
 
 
@@ -176,6 +177,7 @@ def _counts_of_spellings(query: Query, column: Field) -> Iterator[exp.Expr]:
 
 def _uses_as_a_time(query: Query, column: Field, encoding: str) -> Iterator[exp.Expr]:
     is_unordered = encoding.startswith(("DD", "MM", "D/", "M/"))
+    is_packed = bool(_PACKED_DIGITS.fullmatch(encoding))
     for test in _tests_on(query, column):
         is_iso = any(map(_ISO_DAY.fullmatch, test.literals)) and not encoding.startswith(("YYYY-", "ISO"))
         is_epoch = encoding.startswith("epoch") and any(
@@ -186,13 +188,34 @@ def _uses_as_a_time(query: Query, column: Field, encoding: str) -> Iterator[exp.
         ):
             yield test.node
     for aggregate in query.flow.aggregates:
-        if is_unordered and aggregate.function.is_extreme and aggregate.value.copied == column:
+        is_wrong = is_unordered if aggregate.function.is_extreme else is_packed and _adds_up(aggregate)
+        if is_wrong and aggregate.value.copied == column:
             yield aggregate.node
+    if is_packed:
+        yield from _differences(query, column)
     for node, value in query.flow.columns:
         if value.copied == column and encoding.startswith("epoch") and node.parent:
             unit = _epoch_unit(node.parent)
             if unit and unit != encoding.removeprefix("epoch "):
                 yield node.parent
+
+
+def _adds_up(aggregate: Aggregate) -> bool:
+    return aggregate.function is Function.SUM or isinstance(aggregate.node, exp.Avg)
+
+
+def _differences(query: Query, column: Field) -> Iterator[exp.Expr]:
+    """Of the column and a later or earlier time, where its size counts: 1000 - 959 is one minute."""
+    copies = {id(node): value.copied for node, value in query.flow.columns if value.copied}
+    for node in (node.parent for node, value in query.flow.columns if value.copied == column):
+        if not (isinstance(node, exp.Sub) and {id(node.this), id(node.expression)} <= copies.keys()):
+            continue
+        around = node.parent.parent if isinstance(node.parent, exp.Paren) else node.parent
+        operands = {each.name for each in around.iter_expressions() if each.is_number} if around else set()
+        takes_sign = isinstance(around, exp.Predicate) and operands == {"0"}
+        takes_years = isinstance(around, exp.Div | exp.IntDiv) and operands == {"10000"}
+        if copies[id(node.this)] == column and not (takes_sign or takes_years):
+            yield node
 
 
 def _is_another_unit(literal: str, encoding: str) -> bool:

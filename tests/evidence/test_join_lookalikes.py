@@ -1,0 +1,66 @@
+"""Columns that overlap with a table's key, but too little or in the wrong way to be its children."""
+
+import pytest
+
+from reference_agent.sql.joins import on_clause
+from tests.support.join_trials import find_joins, profile_all
+from tests.support.profile_fixtures import insert
+
+
+@pytest.fixture
+def inferred(database_on):
+    """Takes each table's columns and rows, and gives the conditions of the joins that are found."""
+
+    def infer(**tables):
+        statements = []
+        for name, (columns, rows) in tables.items():
+            statements += [f"CREATE TABLE <{name}> ({columns})", insert(name, rows)]
+        source, _ = database_on("sqlite", *statements)
+        catalog, profiles = profile_all(source)
+        return {on_clause(join, catalog) for join in find_joins(source, catalog, profiles)}
+
+    return infer
+
+
+@pytest.mark.parametrize(("known", "is_joined"), [(40, True), (24, False)])
+def test_with_no_name_to_go_by_nearly_all_values_must_match(inferred, known, is_joined):
+    codes = [f"QX-{1000 + 7 * n}" for n in range(60)]
+    used = [code if n < known else f"QX-{1001 + 7 * n}" for n, code in enumerate(codes[:40])]
+    found = inferred(
+        parts=("code TEXT PRIMARY KEY, weight REAL", [(code, 1.5) for code in codes]),
+        repairs=("id INTEGER, c7 TEXT", list(enumerate(used * 3))),
+    )
+    assert found == ({"repairs.c7 = parts.code"} if is_joined else set())
+
+
+@pytest.mark.parametrize(("highest", "is_joined"), [(25, True), (55, False)])
+def test_a_fitting_name_does_not_make_up_for_most_rows_finding_no_parent(inferred, highest, is_joined):
+    found = inferred(
+        depots=("id INTEGER, size REAL", [(n, 1.5) for n in range(1, 21)]),
+        parcels=("id INTEGER, depot_id INTEGER", [(n, n % highest + 1) for n in range(220)]),
+    )
+    assert found == ({"parcels.depot_id = depots.id"} if is_joined else set())
+
+
+@pytest.mark.parametrize(("shift", "is_joined"), [(0, True), (1, False)])
+def test_a_key_of_two_columns_must_match_as_a_whole(inferred, shift, is_joined):
+    pairs = [(shop, (shop + n) % 30 + 1) for shop in range(1, 31) for n in (0, 1, 2)]
+    found = inferred(
+        shops=("id INTEGER PRIMARY KEY", [(n,) for n in range(1, 31)]),
+        brands=("id INTEGER PRIMARY KEY", [(n,) for n in range(1, 31)]),
+        licences=("shop_id INTEGER, brand_id INTEGER, PRIMARY KEY (shop_id, brand_id)", pairs),
+        sales=(
+            "id INTEGER PRIMARY KEY, shop_id INTEGER, brand_id INTEGER",
+            [(n, shop, (brand + shift - 1) % 30 + 1) for n, (shop, brand) in enumerate(pairs * 2)],
+        ),
+    )
+    assert any("licences." in clause and "sales." in clause for clause in found) is is_joined
+
+
+def test_a_spelling_is_not_taken_if_it_lifts_the_match_by_merging_parents(inferred):
+    codes = [f"{letter}{number}" for letter in "aA" for number in range(10, 30)] + ["b10"]
+    found = inferred(
+        plans=("code TEXT, price REAL", [(code, 1.5) for code in codes]),
+        uses=("id INTEGER, plan_code TEXT", list(enumerate([*codes, "B10", "B10"] * 3))),
+    )
+    assert found == {"uses.plan_code = plans.code"}
