@@ -75,7 +75,7 @@ def _nodes(text: str) -> list[Node]:
     return found
 
 
-_recent_nodes = lru_cache(maxsize=32)(_nodes)
+_recent_nodes = lru_cache(maxsize=128)(_nodes)
 
 
 def link_targets(text: str) -> list[str]:

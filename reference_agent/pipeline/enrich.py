@@ -66,6 +66,7 @@ async def enrich(options: EnrichOptions, progress: Progress = no_progress) -> Re
         await settle_traps(run, coverage)
         await write_facts(run, coverage, evidence)
 
+        joins_before = set(run.joins)
         await describe_tables(run, coverage, evidence)
         write_dataset_facts(run, coverage)  # its list of tables quotes their new descriptions
         await describe_datasets(run, coverage)
@@ -74,9 +75,11 @@ async def enrich(options: EnrichOptions, progress: Progress = no_progress) -> Re
             from reference_agent.pipeline.prose.pages import read_documentation
 
             await read_documentation(run, options.web)
-        await _follow_new_joins(run, coverage, evidence, claims)
+        new_joins = joins_before ^ set(run.joins)
+        if new_joins:
+            await _follow_privacy(run, coverage, evidence, claims)
         show_claims(run, {table.ref for table in coverage.covered})
-        await revisit_facts(run, coverage, evidence)
+        await revisit_facts(run, coverage, evidence, new_joins)
 
         await finish_bundle(run)
         count_undescribed_columns(run, coverage)
@@ -84,9 +87,9 @@ async def enrich(options: EnrichOptions, progress: Progress = no_progress) -> Re
     return run.closing_report()
 
 
-async def _follow_new_joins(run: Run, coverage: Coverage, evidence: Evidence, claims: Claims) -> None:
+async def _follow_privacy(run: Run, coverage: Coverage, evidence: Evidence, claims: Claims) -> None:
     """A join from the model or a page may make a column private after its values were written."""
-    if not (run.model and run.model.calls and (changed := await evidence.follow_privacy())):
+    if not (changed := await evidence.follow_privacy()):
         return
     coverage = replace(coverage, covered=[table for table in coverage.covered if table.ref in changed])
     await claims.check(changed)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import lru_cache
 from typing import Any
 
 from reference_agent.okf.bundle import Bundle
@@ -89,6 +90,7 @@ class Pending:
     record: Record
 
 
+@lru_cache(maxsize=1024)  # one edit asks about each part several times
 def digest(text: str) -> str:
     """A hash that a formatter does not change."""
     return _hash(normal_form(text).encode(errors="replace"))

@@ -1,9 +1,10 @@
 """The measured parts of the documents of tables and datasets."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from functools import partial
 
-from reference_agent.catalog import Measurement, Profile, Table
+from reference_agent.catalog import Join, Measurement, Profile, Table
 from reference_agent.catalog.detection import Detected
 from reference_agent.documents import concepts
 from reference_agent.documents.claims import ClaimWriter
@@ -82,12 +83,16 @@ async def write_facts(run: Run, coverage: Coverage, evidence: Evidence) -> None:
     write_dataset_facts(run, coverage, exposed)
 
 
-async def revisit_facts(run: Run, coverage: Coverage, evidence: Evidence) -> None:
+async def revisit_facts(
+    run: Run, coverage: Coverage, evidence: Evidence, new_joins: Collection[Join]
+) -> None:
     """The model and pages add joins and usual filters, on which traps, labels and starter queries rest."""
     if not (run.model and run.model.calls):
         return
     before = dict(run.detected)
-    await find_traps(run, coverage, evidence, ())
+    if joined := {ref for join in new_joins for ref in (join.table, join.to_table)}:
+        tables = [table for table in coverage.covered if table.ref in joined]
+        await find_traps(run, replace(coverage, covered=tables), evidence, ())
     await settle_traps(run, coverage)
     patterns = {ref: detected.patterns for ref, detected in run.detected.items()}
 
