@@ -2,7 +2,6 @@
 
 import asyncio
 import random
-import shutil
 import statistics
 import sys
 import tempfile
@@ -112,7 +111,9 @@ def copy_real_bundles(root: Path, files: int) -> None:
         copy, path = divmod(number, len(paths))
         target = root / f"copy{copy}" / paths[path]
         target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(originals / paths[path], target)
+        # Links from the root must still arrive, or `okf-parser` would spend its time on reporting them.
+        home = f"](/copy{copy}/{paths[path].parts[0]}/".encode()
+        target.write_bytes((originals / paths[path]).read_bytes().replace(b"](/", home))
 
 
 def write_notes(root: Path, concepts: int, words: list[str]) -> None:

@@ -23,7 +23,8 @@ from reference_agent.retrieval.cache_rows import Rows, rows_of
 
 _FORMAT = 9  # raise it when the tables below, or what goes into them, change
 _WAIT_SECONDS = 600  # for another process that is building the same cache
-_BATCH = 5_000
+_BATCH = 1_000  # small, since the last ones are stored while no worker has anything to do
+_PENDING_BYTES = 2**25  # of words that FTS5 gathers in memory; at its default, a third of its time is merging
 _TABLES = f"""
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = NORMAL;
@@ -137,6 +138,7 @@ class Cache:
             self._database.executemany(f"DELETE FROM {table} WHERE {key} = ?", outdated)
         current = {concept_id for _, concept_id, stamp in known if stamps.get(concept_id) == stamp}
         changed = [concept_id for concept_id in stamps if concept_id not in current]
+        self.query("INSERT INTO texts (texts, rank) VALUES ('hashsize', ?)", _PENDING_BYTES)
         for batch in in_batches(partial(_extract_all, str(self.bundle.root)), changed, _BATCH):
             self._insert(batch, stamps)
         if len(changed) > len(current):

@@ -11,9 +11,8 @@ TOKENIZER = "porter unicode61 remove_diacritics 0 categories 'L* N* M*'"
 MAX_TERMS = 32
 
 # Thai, kana, Han and Hangul. SQLite would take a whole run of them for one word.
-_UNSPACED = re.compile(
-    "([\u0e01-\u0e4e\u3005\u3041-\u3096\u30a1-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003134f]+)"
-)
+_SIGN = "[\u0e01-\u0e4e\u3005\u3041-\u3096\u30a1-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\U00020000-\U0003134f]"
+_UNSPACED = re.compile(f"({_SIGN}{_SIGN}*)")  # with `+`, Python would try a match at every character
 _STROKES = {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
 # A word from its first inner capital on. Most words have none, and a search for one character is quick.
 _FROM_A_CAPITAL = re.compile(r"[A-Z\u00c6-\u042f](?<=\w.)\w*")
