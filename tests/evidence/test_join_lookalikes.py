@@ -1,7 +1,12 @@
 """Columns that overlap with a table's key, but too little or in the wrong way to be its children."""
 
+from dataclasses import replace
+
 import pytest
 
+from reference_agent.catalog import Join
+from reference_agent.evidence.joins.succession import succeeding
+from reference_agent.evidence.joins.verdicts import why_not_borne_out
 from reference_agent.sql.joins import on_clause
 from tests.support.join_trials import find_joins, profile_all
 from tests.support.profile_fixtures import insert
@@ -64,3 +69,34 @@ def test_a_spelling_is_not_taken_if_it_lifts_the_match_by_merging_parents(inferr
         uses=("id INTEGER, plan_code TEXT", list(enumerate([*codes, "B10", "B10"] * 3))),
     )
     assert found == {"uses.plan_code = plans.code"}
+
+
+def test_one_row_outside_a_subtype_gives_the_join_to_its_entity(inferred):
+    staff = range(5, 201, 5)
+    found = inferred(
+        parties=("party_id INTEGER", [(n,) for n in range(1, 201)]),
+        employees=("party_id INTEGER, wage REAL", [(n, 1.5) for n in staff]),
+        payslips=("id INTEGER, party_id INTEGER", list(enumerate([*staff] * 9 + [7]))),
+    )
+    assert "payslips.party_id = parties.party_id" in found
+
+
+@pytest.mark.parametrize(
+    ("kind", "spell", "is_kept"), [("TEXT", "Q{}".format, True), ("INTEGER", int, False)]
+)
+def test_of_a_proposal_on_few_values_only_integers_may_be_chance(database_on, kind, spell, is_kept):
+    source, _ = database_on(
+        "sqlite",
+        f"CREATE TABLE <parts> (code {kind} PRIMARY KEY)",
+        insert("parts", [(spell(n),) for n in range(1, 60)]),
+        f"CREATE TABLE <repairs> (c7 {kind})",
+        insert("repairs", [(spell(n % 3 + 1),) for n in range(30)]),
+    )
+    join = Join("repairs", ("c7",), "parts", ("code",), "proposed", "many-to-one", 1)
+    assert (not why_not_borne_out(join, *profile_all(source))) is is_kept
+
+
+def test_a_parent_that_lost_its_key_is_remembered_through_a_night_without_figures():
+    unmeasured = Join("repairs", ("c7",), "parts", ("code",), "inferred", unmeasured="it has no rows")
+    before = replace(unmeasured, unmeasured="", had_unique_parent=True)
+    assert succeeding(before, unmeasured).had_unique_parent

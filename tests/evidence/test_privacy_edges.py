@@ -4,13 +4,14 @@ import json
 
 import pytest
 
-from reference_agent.catalog import Catalog, Column, Dataset, Join, Kind, Reason, Table
+from reference_agent.catalog import Catalog, Column, Dataset, ForeignKey, Join, Kind, Reason, Table
 from reference_agent.engines.duckdb.dialect import DIALECT
 from reference_agent.evidence.joins.meter import Meter
 from reference_agent.evidence.joins.stated import with_written_condition
 from reference_agent.evidence.privacy.columns import private_columns, safe_sample
 from reference_agent.evidence.privacy.following import follow
 from reference_agent.evidence.privacy.settings import Privacy
+from reference_agent.evidence.privacy.values import holds_private_value
 from reference_agent.evidence.traps.allowance import Allowance
 from reference_agent.evidence.traps.detection import detect
 from reference_agent.evidence.traps.subject import Subject
@@ -83,3 +84,22 @@ def test_a_trap_does_not_quote_a_private_value_that_came_after_the_profile(datab
     subject = Subject(catalog.by_ref["t"], profiles["t"], catalog.dialect, "t")
     [trap] = detect(subject, source, Allowance(source, 2**40), Privacy()).traps
     assert trap.kind == "variants" and "example" not in repr(trap).lower()
+
+
+def test_a_sample_shows_a_number_as_one_unless_json_has_no_form_for_it(database_on):
+    source, _ = database_on("duckdb", "CREATE TABLE <t> AS SELECT 1.5::DOUBLE AS a, 'inf'::DOUBLE AS b")
+    catalog, profiles = profile_all(source)
+    assert safe_sample(source, catalog.by_ref["t"], profiles["t"], Privacy(), 1) == [{"a": 1.5, "b": "inf"}]
+
+
+def test_privacy_does_not_pass_through_a_column_that_is_gone():
+    keys = [(ForeignKey((name,), "people", ("gone",)),) for name in ("email", "c1")]
+    mails = table("mails", Column(("email",), "TEXT", Kind.TEXT), foreign_keys=keys[0])
+    other = table("other", Column(("c1",), "TEXT", Kind.TEXT), foreign_keys=keys[1])
+    tables = (mails, other, table("people", Column(("id",), "TEXT", Kind.TEXT)))
+    assert follow(Catalog(DIALECT, (Dataset("d", "", tables),)), Privacy()).followed == {}
+
+
+@pytest.mark.parametrize(("value", "is_private"), [('"Zork"', True), ("true", False)])
+def test_a_flag_in_json_is_no_name(value, is_private):
+    assert holds_private_value([f'{{"customer": {{"name": {value}}}}}']) is is_private

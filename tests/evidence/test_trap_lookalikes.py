@@ -79,6 +79,20 @@ LOOKALIKES = {
         ],
         "rollup",
     ),
+    "a label whose few rows happen to add up in a corner of the table": (
+        "m TEXT, town TEXT, v INTEGER",
+        [
+            (f"{2001 + m}-01", town, v)
+            for m in range(60)
+            for town, v in [("Aa", 9 + m), ("Bree", 40), ("Cork", 7)] + [("Derry", 56 + m)] * (m < 5)
+        ],
+        "rollup",
+    ),
+    "lines of one parcel that differ in their names": (
+        "title TEXT, parcel_id INTEGER, weight REAL, depot_id INTEGER",
+        [(f"Thing {n}", n % 90, n % 90 + 0.5, n % 90 % 15) for n in range(100)],
+        "duplicates",
+    ),
     "a dearest price of 999": (
         "id INTEGER, price INTEGER",
         [(n, 999 if n < 4 else 100 + n * 2) for n in range(200)],
@@ -124,3 +138,8 @@ def test_an_amount_that_does_not_follow_its_currencys_scale_counts_as_converted(
     ]
     trap = table("id INTEGER, amount REAL, currency TEXT, revenue REAL", rows)[1]["mixed-units"]
     assert trap.amounts == ("amount",)
+
+
+def test_a_mark_of_deletion_may_be_any_text_where_live_rows_have_none(table):
+    rows = [(n, None if n % 5 else f"week {n}") for n in range(90)]
+    assert table("id INTEGER, deleted TEXT", rows)[1]["soft-delete"].filter == "deleted IS NULL"

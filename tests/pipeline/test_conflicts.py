@@ -47,3 +47,10 @@ def test_the_later_time_of_writing_is_kept_so_that_no_older_review_counts(lendin
     clash(lending, LOANS, stamp, stamp, later)
     night(lending)
     assert line_with(lending, LOANS, "  at: ") == later
+
+
+def test_a_record_whose_sides_differ_in_shape_is_mended(lending):
+    record = ".reference-agent/concepts/tables/loans.json"
+    line = line_with(lending, record, '"parts"')
+    clash(lending, record, line, f'"later": {{"a": 1}}, {line}', f'"later": null, {line}')
+    assert night(lending).ok and "<<<<<<<" not in lending.read(record)

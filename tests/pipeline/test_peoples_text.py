@@ -306,3 +306,11 @@ def test_in_a_released_bundle_only_what_its_figures_account_for_is_the_tools(tea
     assert text.count("customers__orders") == 1 and "100%" not in team.text(JOIN)
     assert "FROM" not in team.text("references/joins/orders__products")
     assert team.columns(ORDERS)["amount"] == "In euros, with tax."
+
+
+def test_a_remark_in_a_measured_cell_is_quoted_when_its_column_goes(team):
+    team.enrich("--model", "none")
+    path = team.path("tables/coupons")
+    path.write_text(path.read_text().replace("| `percent` | INTEGER |", "| `percent` | INTEGER, ask Sales |"))
+    team.sql("ALTER TABLE coupons DROP percent")
+    assert "ask Sales" in str(team.enrich("--model", "none")["notices"])

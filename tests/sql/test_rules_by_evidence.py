@@ -59,6 +59,7 @@ def test_a_value_that_a_sample_lacks_may_still_exist():
     sql = "SELECT day FROM sales WHERE state = 'void'"
     assert rules(sql) == ["unknown-value"]
     assert rules(sql, scope="a sample of 1%") == []
+    assert rules(sql, counted={"state": replace(STATES, values_are_complete=False)}) == []
 
 
 @pytest.mark.parametrize(("column", "found"), [("code", []), ("state", ["unknown-value"])])

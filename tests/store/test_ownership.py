@@ -48,3 +48,10 @@ def test_a_persons_own_sql_in_place_of_a_measurements_stays_beside_it(wiki, nigh
     wiki.replace("a.md", "WHERE removed_at IS NULL", "SELECT name, price FROM live_products ORDER BY name")
     text = night(lambda draft: put_measured(draft, "Beware", {"trap": TRAP}))
     assert "FROM live_products" in text and "WHERE removed_at IS NULL" in text
+
+
+def test_a_new_measurement_is_not_taken_for_an_edit_of_the_one_that_it_replaces(wiki, night):
+    night(lambda draft: put_measured(draft, "Facts", {"key": "- **Key:** `id`"}))
+    wiki.replace("a.md", "`id`", "`id` (Finance relies on this key.)")
+    text = night(lambda draft: put_measured(draft, "Facts", {"rows": "- **Rows:** 40"}))
+    assert "- **Rows:** 40\n" in text and "Finance relies on this key." in text
