@@ -71,14 +71,16 @@ def test_a_spelling_is_not_taken_if_it_lifts_the_match_by_merging_parents(inferr
     assert found == {"uses.plan_code = plans.code"}
 
 
-def test_one_row_outside_a_subtype_gives_the_join_to_its_entity(inferred):
+@pytest.mark.parametrize(("outsiders", "parent"), [([], "employees"), ([7], "parties")])
+def test_one_row_outside_a_subtype_gives_the_join_to_its_entity(inferred, outsiders, parent):
     staff = range(5, 201, 5)
     found = inferred(
         parties=("party_id INTEGER", [(n,) for n in range(1, 201)]),
         employees=("party_id INTEGER, wage REAL", [(n, 1.5) for n in staff]),
-        payslips=("id INTEGER, party_id INTEGER", list(enumerate([*staff] * 9 + [7]))),
+        payslips=("id INTEGER, party_id INTEGER", list(enumerate([*staff] * 9 + outsiders))),
+        badges=("id INTEGER, employee_id INTEGER", list(enumerate([*staff] * 2))),
     )
-    assert "payslips.party_id = parties.party_id" in found
+    assert [join for join in found if "payslips" in join] == [f"payslips.party_id = {parent}.party_id"]
 
 
 @pytest.mark.parametrize(
