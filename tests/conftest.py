@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,8 @@ pytest_plugins = [
 ]
 
 os.environ["NO_GCE_CHECK"] = "true"
+# A shell's background job ignores Ctrl-C, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 SLOW_FIXTURES = {
     "bigquery_emulator",
