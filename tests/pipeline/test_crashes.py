@@ -1,5 +1,6 @@
 """However a run ends, every file is whole and the next run does only the rest."""
 
+import asyncio
 import errno
 import itertools
 import shutil
@@ -7,12 +8,14 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import duckdb
 import pytest
 
 from reference_agent.okf.bundle import Bundle
+from reference_agent.pipeline.loop import run_to_end
 
 
 def fill_disk_at(monkeypatch, number):
@@ -142,3 +145,18 @@ def test_ctrl_c_does_not_wait_for_a_query(team):
             assert run.wait(timeout=60) == 130 and "Traceback" not in run.stderr.read()
         finally:
             run.kill()
+
+
+def test_ctrl_c_that_reaches_another_thread_wakes_the_loop():
+    stopped, finished = threading.Event(), threading.Event()
+
+    def query():
+        time.sleep(0.1)  # until the loop sleeps
+        signal.raise_signal(signal.SIGINT)
+        stopped.wait(20)
+        finished.set()
+
+    with pytest.raises(KeyboardInterrupt):
+        run_to_end(asyncio.to_thread(query))
+    assert not finished.is_set()
+    stopped.set()
