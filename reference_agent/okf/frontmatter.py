@@ -102,6 +102,7 @@ def _line_end(text: str, offset: int) -> int:
 def _comments(text: str) -> list[str]:
     gaps, end = [], 0
     for token in yaml.scan(text, yaml.CBaseLoader):
+        assert token.start_mark and token.end_mark
         gaps.append(text[end : token.start_mark.index])
         end = max(end, token.end_mark.index)
     return re.findall(r"#.*", "\n".join(gaps))
