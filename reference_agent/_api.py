@@ -13,6 +13,7 @@ from reference_agent.engines import SourceOptions
 from reference_agent.errors import UsageError as UsageError
 from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.providers.protocol import ProviderOptions
+from reference_agent.formats.text import known_encoding
 from reference_agent.lint.diagnostics import Finding as Finding
 from reference_agent.lint.validation import validate as validate
 from reference_agent.okf import links, trust
@@ -84,6 +85,7 @@ def enrich(
     billing_project: str | None = None,
     include: Sequence[str] = (),
     exclude: Sequence[str] = (),
+    encoding: str | None = None,
     concepts: Sequence[str] = (),
     model: str = DEFAULT_MODEL,
     model_url: str | None = None,
@@ -118,10 +120,17 @@ def enrich(
     from reference_agent.pipeline import enrich as pipeline
 
     first, *more = [fspath(dataset)] if isinstance(dataset, str | PathLike) else dataset or [""]
+    encoding = None if encoding is None else known_encoding(encoding)
     options = EnrichOptions(
         source_kind=source,
         source=SourceOptions(
-            first, _texts(schema or ()), billing_project, max_bytes, _texts(scan), tuple(more)
+            first,
+            _texts(schema or ()),
+            billing_project,
+            max_bytes,
+            _texts(scan),
+            tuple(more),
+            encoding=encoding,
         ),
         out=Path(out),
         model=ModelOptions(model, model_url, concurrency, max_model_calls, guidance),
@@ -142,6 +151,7 @@ def enrich(
             tuple(map(Path, [query_logs] if isinstance(query_logs, str | PathLike) else query_logs)),
             history,
             _texts(history_projects),
+            encoding,
         ),
         refresh_after=refresh_after,
         okf_version=okf_version,

@@ -1,15 +1,17 @@
 """Check SQL against what was measured of the data. Exits with 1 on any finding."""
 
 import argparse
-import io
 import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
-from reference_agent.cli.common import add_bundle, add_json, print_findings, print_warnings
+from reference_agent.cli.common import add_bundle, add_encoding, add_json, print_findings, print_warnings
 from reference_agent.errors import UsageError
+from reference_agent.formats import UnreadableFile
+from reference_agent.formats.text import decode
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a query, a file, or a folder of .sql files; standard input if there is none, or for -",
     )
     add_bundle(parser)
+    add_encoding(parser)
     add_json(parser)
 
 
@@ -33,42 +36,40 @@ def run(args: argparse.Namespace) -> int:
     with open_cache(args.bundle) as cache:
         print_warnings(cache.skipped().values())
         graph = TableGraph(cache)
-        texts = (each for given in args.inputs or ["-"] for each in _texts(given))
+        texts = (each for given in args.inputs or ["-"] for each in _texts(given, args.encoding))
         findings = [finding for path, sql in texts for finding in findings_in(graph, sql, path)]
     print_findings(findings, args.json, fixed=[])
     return 1 if findings else 0
 
 
-def _texts(given: str) -> Iterator[tuple[str, str]]:
+def _texts(given: str, encoding: str | None) -> Iterator[tuple[str, str]]:
     """Each with the path that its findings show."""
-    from reference_agent.retrieval.checking import MAX_CHARACTERS, NO_FILE
+    from reference_agent.retrieval.checking import NO_FILE
 
     if given == "-":
-        if isinstance(sys.stdin, io.TextIOWrapper):
-            sys.stdin.reconfigure(encoding="utf-8", errors="replace")
-        yield "<stdin>", sys.stdin.read(MAX_CHARACTERS + 1)
+        yield "<stdin>", _read("<stdin>", sys.stdin.buffer, encoding)
     elif _exists(given):
         files = sorted(Path(given).rglob("*.sql")) if Path(given).is_dir() else [Path(given)]
         if not files:
             raise UsageError(f"{given} holds no .sql file.")
-        yield from ((str(file), _read(file)) for file in files)
+        for file in files:
+            with file.open("rb") as stream:
+                yield str(file), _read(str(file), stream, encoding)
     elif re.fullmatch(r"\S*[/\\]\S*|(?!(select|with)\s).*\.(sql|txt)", given, re.IGNORECASE):
         raise UsageError(f"There is no file {given}.")
     else:
         yield NO_FILE, given
 
 
-def _read(file: Path) -> str:
-    from reference_agent.formats import UnreadableFile
-    from reference_agent.formats.text import TextFile
+def _read(name: str, stream: BinaryIO, encoding: str | None) -> str:
     from reference_agent.retrieval.checking import MAX_CHARACTERS
 
-    if file.stat().st_size > 4 * MAX_CHARACTERS:
-        raise UsageError(f"{file} is longer than {MAX_CHARACTERS:,} characters. Check it in parts.")
+    if len(data := stream.read(4 * MAX_CHARACTERS + 1)) > 4 * MAX_CHARACTERS:
+        raise UsageError(f"{name} is longer than {MAX_CHARACTERS:,} characters. Check it in parts.")
     try:
-        return "".join(TextFile.at(file).lines())
+        return decode(data, encoding)
     except UnreadableFile as error:
-        raise UsageError(f"{file} cannot be read: {error}") from None
+        raise UsageError(f"{name} cannot be read: {error}") from None
 
 
 def _exists(given: str) -> bool:

@@ -12,6 +12,9 @@ from typing import TYPE_CHECKING, Any
 from reference_agent.agents.settings import ModelOptions
 from reference_agent.defaults import DEFAULT_MODEL
 from reference_agent.engines import KINDS, SourceOptions, dialect_of
+from reference_agent.errors import UsageError
+from reference_agent.formats import UnreadableFile
+from reference_agent.formats.text import decode, known_encoding
 from reference_agent.okf.markup import count, one_line, printable
 
 if TYPE_CHECKING:
@@ -37,6 +40,15 @@ def add_verbose(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-v", "--verbose", action="store_true", help="print a line for each item done")
 
 
+def add_encoding(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--encoding",
+        type=known_encoding,
+        metavar="NAME",
+        help="the encoding of every text file given, such as windows-1251 (default: detected for each)",
+    )
+
+
 def add_source(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("source")
     group.add_argument("--source", required=True, choices=KINDS, help="the kind of source")
@@ -51,6 +63,7 @@ def add_source(parser: argparse.ArgumentParser) -> None:
     add_repeatable(group, "--schema", "NAME", "a schema, or a glob; by default the database's usual one")
     add_repeatable(group, "--include", "GLOB", "only the tables whose name matches")
     add_repeatable(group, "--exclude", "GLOB", "leave out the tables whose name matches")
+    add_encoding(group)
 
 
 def source_from(args: argparse.Namespace) -> SourceOptions:
@@ -59,7 +72,9 @@ def source_from(args: argparse.Namespace) -> SourceOptions:
         # As with any plain flag, a later one overrides. Scripts rely on that.
         print("warning: A bundle holds one database, so only the last --dataset is read.", file=sys.stderr)
         first, more = more[-1], []
-    return SourceOptions(first, tuple(args.schema), args.billing_project, more_datasets=tuple(more))
+    return SourceOptions(
+        first, tuple(args.schema), args.billing_project, more_datasets=tuple(more), encoding=args.encoding
+    )
 
 
 def budgeted_source_from(args: argparse.Namespace) -> SourceOptions:
@@ -115,16 +130,14 @@ def add_model(parser: argparse.ArgumentParser, default: str = DEFAULT_MODEL) -> 
         "--max-model-calls", type=at_least(0), metavar="N", help="make at most this many calls"
     )
     group.add_argument(
-        "--guidance",
-        type=lambda path: path and text_file(path),  # argparse also converts the default
-        default="",
-        metavar="FILE",
-        help="your team's rules, added to every prompt",
+        "--guidance", default="", metavar="FILE", help="your team's rules, added to every prompt"
     )
+    parser.set_defaults(encoding=None)  # for the commands that have no --encoding
 
 
 def model_from(args: argparse.Namespace) -> ModelOptions:
-    return ModelOptions(args.model, args.model_url, args.concurrency, args.max_model_calls, args.guidance)
+    guidance = args.guidance and text_file("--guidance", args.guidance, args.encoding)
+    return ModelOptions(args.model, args.model_url, args.concurrency, args.max_model_calls, guidance)
 
 
 def at_least(minimum: int) -> Callable[[str], int]:
@@ -136,13 +149,13 @@ def at_least(minimum: int) -> Callable[[str], int]:
     return whole_number
 
 
-def text_file(path: str) -> str:
+def text_file(flag: str, path: str, encoding: str | None) -> str:
     try:
-        return Path(path).read_text(encoding="utf-8-sig")
+        return decode(Path(path).read_bytes(), encoding)
     except OSError as error:
-        raise argparse.ArgumentTypeError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise argparse.ArgumentTypeError(f"{path} is not UTF-8; save it as UTF-8") from None
+        raise UsageError(f"{flag}: cannot read {path}: {error.strerror}.") from None
+    except UnreadableFile as error:
+        raise UsageError(f"{flag}: cannot read {path}: {error}") from None
 
 
 def print_json(result: Any) -> None:

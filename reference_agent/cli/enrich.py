@@ -107,6 +107,7 @@ def run(args: argparse.Namespace) -> int:
             tuple(map(Path, args.query_log)),
             args.history,
             tuple(args.history_project),
+            args.encoding,
         ),
         refresh_after=args.refresh_after,
         okf_version=args.okf_version,

@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
 
     if args.model == "none":
         raise UsageError("`eval` needs a model. Name one with --model.")
-    questions = read_questions(args.questions)
+    questions = read_questions(args.questions, args.encoding)
     options = EvalOptions(
         args.bundle,
         args.source,

@@ -17,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     common.add_bundle(parser)
     parser.add_argument("--force", action="store_true", help="read unchanged documents again")
+    common.add_encoding(parser)
     common.add_model(parser)
     add_limits(parser.add_argument_group("limits for URLs"))
     common.add_commit(parser)
@@ -40,6 +41,7 @@ def run(args: argparse.Namespace) -> int:
                 web,
                 args.bundle,
                 common.model_from(args),
+                encoding=args.encoding,
                 force=args.force,
                 commit=args.commit,
                 progress=progress,

@@ -31,7 +31,7 @@ def add_limits(group: argparse._ArgumentGroup) -> None:
 def policy_from(args: argparse.Namespace) -> CrawlPolicy:
     if args.no_web:
         return CrawlPolicy()
-    filed = [seed for path in args.web_seed_file for seed in _seed_file(path)]
+    filed = [seed for path in args.web_seed_file for seed in _seed_file(path, args.encoding)]
     return policy_for([*args.web_seed, *filed], args)
 
 
@@ -46,10 +46,9 @@ def policy_for(seeds: list[str], args: argparse.Namespace) -> CrawlPolicy:
     )
 
 
-def _seed_file(path: str) -> list[str]:
+def _seed_file(path: str, encoding: str | None) -> list[str]:
+    text = text_file("--web-seed-file", path, encoding)
     try:
-        return read_seeds(text_file(path))
-    except argparse.ArgumentTypeError as error:
-        raise UsageError(f"--web-seed-file: {error}.") from None
+        return read_seeds(text)
     except UsageError as error:
         raise UsageError(f"{path}, {error}") from None

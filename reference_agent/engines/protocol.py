@@ -55,6 +55,7 @@ class SourceOptions:
     # are not asked for, since a view or a key may lead there.
     documented: Mapping[str, str] = field(default_factory=dict)
     touches: Mapping[str, Touch] = field(default_factory=dict)  # by resource
+    encoding: str | None = None  # of text files; None to detect it
 
 
 class Source(Protocol):

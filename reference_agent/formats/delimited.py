@@ -35,8 +35,8 @@ class DelimitedFile:
     has_stray_quotes: bool = False  # then a quote that opens a cell need not close, and a line is a row
 
     @classmethod
-    def at(cls, path: Path, separators: str = SEPARATORS) -> "DelimitedFile":
-        text = TextFile.at(path)
+    def at(cls, path: Path, encoding: str | None = None, separators: str = SEPARATORS) -> "DelimitedFile":
+        text = TextFile.at(path, encoding)
         preamble = sum(1 for _ in takewhile(_PREAMBLE.match, text.lines()))
         readings = (cls(text, separator, preamble) for separator in separators)
         (_, width), file = max(((_regularity(each.head()), each) for each in readings), key=lambda x: x[0])

@@ -59,9 +59,9 @@ class Dictionary:
     titles: set[str] = field(default_factory=set)  # of all its columns, as written
 
 
-def read_dictionary(path: Path) -> Dictionary:
+def read_dictionary(path: Path, encoding: str | None = None) -> Dictionary:
     dictionary = Dictionary()
-    for sheet, rows in _sheets(path):
+    for sheet, rows in _sheets(path, encoding):
         if header := next((row for row in islice(rows, _HEADER_WITHIN) if _is_header(row.cells)), None):
             dictionary.titles |= set(filter(None, header.cells))
             dictionary.entries += _entries(sheet, _roles(header.cells), rows)
@@ -87,9 +87,9 @@ def checksum(text: str) -> str:
     return "x" + hashlib.sha256(words.encode(errors="replace")).hexdigest()[:8] if words else ""
 
 
-def _sheets(path: Path) -> Iterator[tuple[str, Iterator[Row]]]:
+def _sheets(path: Path, encoding: str | None) -> Iterator[tuple[str, Iterator[Row]]]:
     if path.suffix.lower() != ".xlsx":
-        yield path.stem, DelimitedFile.at(path).rows()
+        yield path.stem, DelimitedFile.at(path, encoding).rows()
         return
 
     from reference_agent.formats.workbook import read_workbook  # slow to import

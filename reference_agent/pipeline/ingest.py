@@ -30,6 +30,7 @@ async def ingest(
     bundle: Path,
     model_options: ModelOptions,
     *,
+    encoding: str | None = None,
     force: bool = False,
     commit: bool = False,
     progress: Progress = no_progress,
@@ -49,10 +50,10 @@ async def ingest(
         run = Run(workspace, _warehouse(workspace), model, model_options, force, progress=progress)
         workspace.settle_version()
         named = {path.resolve() for path in paths}
-        read_dictionaries(run, dictionaries, named)
+        read_dictionaries(run, dictionaries, named, encoding)
         if model:
             reader = Reader(run, model)
-            await reader.read(_visits(files, named, workspace, reader), len(files))
+            await reader.read(_visits(files, named, workspace, reader, encoding), len(files))
             await reader.crawl(web)
         else:
             for file in files:
@@ -64,7 +65,7 @@ async def ingest(
 
 
 def _visits(
-    files: list[Path], named: set[Path], workspace: Workspace, reader: Reader
+    files: list[Path], named: set[Path], workspace: Workspace, reader: Reader, encoding: str | None
 ) -> Iterator[Visit | None]:
     for file in files:
         address = address_of(file, workspace.bundle.root)
@@ -72,7 +73,7 @@ def _visits(
         try:
             if is_reserved or (file.suffix == ".md" and address.removesuffix(".md") in workspace.concepts):
                 raise Refused("it is part of the bundle")
-            yield Visit(read_file(file, address))
+            yield Visit(read_file(file, address, encoding))
         except Unreadable as error:
             reader.report_miss(address, error, fails=file in named or not isinstance(error, Refused))
             yield None

@@ -35,7 +35,7 @@ def has_readable_type(path: Path) -> bool:
     return not path.suffix or path.suffix.lower() in BY_SUFFIX
 
 
-def read_file(path: Path, address: str) -> Page:
+def read_file(path: Path, address: str, encoding: str | None = None) -> Page:
     if path.is_symlink():
         raise Refused("it is a symbolic link; name it on the command line to read it")
     if path.is_dir():
@@ -48,7 +48,7 @@ def read_file(path: Path, address: str) -> Page:
             raise Unreadable(TOO_LARGE)
         if not (data := path.read_bytes()).strip():
             raise Refused("it is empty")
-        return read_page(address, data, form)
+        return read_page(address, data, form, encoding=encoding)
     except OSError as error:
         raise Unreadable(f"it cannot be opened ({error.strerror})") from None
 

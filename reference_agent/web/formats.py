@@ -14,7 +14,7 @@ from bs4.dammit import EncodingDetector
 
 from reference_agent.formats import UnreadableFile
 from reference_agent.formats.office import check_archive
-from reference_agent.formats.text import encoding_of
+from reference_agent.formats.text import decode
 from reference_agent.web import urls
 from reference_agent.web.html import read_html
 from reference_agent.web.pages import MAX_BYTES, MAX_TEXT_LENGTH, TOO_LONG, Link, Page, Unreadable
@@ -51,15 +51,18 @@ def format_of(media_type: str, path: str) -> Format:
     raise Unreadable(f"its type is {media_type[:60]}; {SUPPORTED}")
 
 
-def read_page(address: str, data: bytes, form: Format, charset: str | None = None) -> Page:
+def read_page(
+    address: str, data: bytes, form: Format, charset: str | None = None, encoding: str | None = None
+) -> Page:
+    """`charset` is what the server declared, and `encoding` what the user did."""
     if form == "pdf":
         page = _read_pdf(address, data)
     elif form == "docx":
         page = _read_docx(address, data)
     elif form == "html":
-        page = read_html(address, _decoded(data, charset or _charset_of(data)))
+        page = read_html(address, _decoded(data, charset or _charset_of(data), encoding))
     else:
-        page = _read_text(address, _decoded(data, charset))
+        page = _read_text(address, _decoded(data, charset, encoding))
     if len(page.text) > MAX_TEXT_LENGTH:
         raise Unreadable(TOO_LONG)
     if not (page.text or page.links or page.moved_to):
@@ -68,19 +71,19 @@ def read_page(address: str, data: bytes, form: Format, charset: str | None = Non
     return replace(page, title=" ".join((page.title or name).split())[:150])
 
 
-def _decoded(data: bytes, charset: str | None) -> str:
-    """As a browser does it: a byte order mark wins, and `iso-8859-1` means Windows' wider set."""
-    encoding = webencodings.lookup(charset or "") or webencodings.UTF8
+def _decoded(data: bytes, charset: str | None, encoding: str | None) -> str:
+    if declared := webencodings.lookup(charset or ""):
+        # As a browser does it: a byte order mark wins, and `iso-8859-1` means Windows' wider set.
+        return str(webencodings.decode(data, declared, "replace")[0])
     try:
-        return str(webencodings.decode(data, encoding, "replace" if charset else "strict")[0])
-    except UnicodeError:
-        raise Unreadable("it is not UTF-8; save it as UTF-8") from None
+        return decode(data, encoding)
+    except UnreadableFile as error:
+        raise Unreadable(str(error).removesuffix(".")) from None
 
 
 def _charset_of(html: bytes) -> str:
-    if declared := EncodingDetector.find_declared_encoding(html, is_html=True):
-        return declared.replace("utf-16", "utf-8")  # what can be read as ASCII is not in UTF-16
-    return encoding_of(html) or "windows-1252"
+    declared = EncodingDetector.find_declared_encoding(html, is_html=True) or ""
+    return declared.replace("utf-16", "utf-8")  # what can be read as ASCII is not in UTF-16
 
 
 def _read_text(address: str, text: str, title: str = "") -> Page:

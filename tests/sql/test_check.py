@@ -60,7 +60,7 @@ def test_a_file_is_checked_statement_by_statement(shop, cli, tmp_path, encoding,
 
 @pytest.mark.parametrize("inputs", [[], ["-"]])
 def test_standard_input_is_read(shop, cli, monkeypatch, inputs):
-    monkeypatch.setattr("sys.stdin", io.StringIO(f"\ufeff\n{NAIVE}"))
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(f"\n{NAIVE}".encode("utf-16"))))
     assert cli("check", *inputs, "--bundle", shop).out.startswith("<stdin>:2: warning: ")
 
 

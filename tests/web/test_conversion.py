@@ -97,7 +97,8 @@ def test_content_keeps_its_shape(markup, text):
     [
         ("“café” €", "cp1252", "<meta charset=latin1>", None),
         ("“café” €", "cp1252", "<meta charset=utf-8>", "iso-8859-1"),
-        ("“café” €", "cp1252", "", None),
+        ("A “café” costs 3 € here.", "cp1252", "", None),
+        ("Сумма заказа в копейках", "cp1251", "", None),
         ("“café” €", "utf-8", "", None),
         ("金額①", "cp932", "", "Windows-31J"),
         ("café", "utf-8-sig", "", "iso-8859-1"),
@@ -163,7 +164,7 @@ def test_a_vague_media_type_falls_back_on_the_suffix():
         (b"<x-y>" * 1500 + b"a", "html", "nested too deeply"),
         (b"<br>" * 400_000, "html", "too large"),
         (b"word " * 400_000, "text", "too large"),
-        (b"caf\xe9", "text", "not UTF-8"),
+        (bytes(range(256)), "text", "not text"),
         (b" \n", "text", "no text"),
         (b"%PDF-1.4 and no more", "pdf", "damaged PDF"),
         (pdf(), "pdf", "OCR"),

@@ -103,13 +103,26 @@ def test_a_drop_folder_may_lie_inside_the_bundle(shop, name):
 
 
 def test_a_bad_file_is_named_and_the_rest_is_read(shop):
-    (shop.drop / "a.txt").write_bytes(b"caf\xe9")
+    (shop.drop / "a.txt").write_bytes(bytes(range(256)))
     (shop.drop / "b.md").write_text(CHURN)
     ran = shop.ingest()
     assert (ran.status, shop.asked) == (1, ["b.md"])
-    assert ran.json["failed"] == [
-        {"subject": "../drop/a.txt", "message": "Not read: it is not UTF-8; save it as UTF-8."}
-    ]
+    [failure] = ran.json["failed"]
+    assert failure["subject"] == "../drop/a.txt"
+    assert failure["message"].startswith("Not read: it is not text")
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "flags"),
+    [
+        ("Отток: клиент не делал заказов девяносто дней.", "cp1251", []),
+        ("Klientų ištikimybė", "cp775", ["--encoding", "cp775"]),
+    ],
+)
+def test_a_document_is_read_in_its_encoding(shop, model_server, text, encoding, flags):
+    (shop.drop / "a.txt").write_bytes(text.encode(encoding))
+    shop.ingest(shop.drop, *flags)
+    assert any(text in request.first_message for request in model_server.requests)
 
 
 @pytest.mark.parametrize(

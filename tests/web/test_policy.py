@@ -3,6 +3,7 @@ import random
 
 import pytest
 
+from reference_agent.cli.common import add_encoding
 from reference_agent.cli.web_options import add_web, policy_from
 from reference_agent.errors import UsageError
 from reference_agent.web import urls
@@ -14,6 +15,7 @@ BASE = "https://docs.test/a/b.html"
 def parsed(*arguments):
     parser = argparse.ArgumentParser()
     add_web(parser)
+    add_encoding(parser)
     return policy_from(parser.parse_args([str(argument) for argument in arguments]))
 
 
@@ -105,7 +107,7 @@ def test_a_seed_file_as_people_save_it_gives_the_clean_seeds(tmp_path):
     [
         (b"https://a.test\ndocs.test/page\n", "seeds.txt, line 2: The seed 'docs.test/page' is no http"),
         (b"https://a.test, https://b.test\n", "several URLs"),
-        ("https://a.test".encode("utf-16"), "save it as UTF-8"),
+        ("https://a.test".encode("utf-16-le"), "Save it as UTF-8"),
     ],
 )
 def test_a_bad_seed_file_names_the_cause(tmp_path, content, message):

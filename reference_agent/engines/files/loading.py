@@ -36,7 +36,7 @@ def load_sheet(
     saved = scratch / "sheet.csv"
     with saved.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows(sheet.rows)
-    return [*sheet.caveats, *load_csv(database, DelimitedFile.at(saved, ","), scratch, sql_name)]
+    return [*sheet.caveats, *load_csv(database, DelimitedFile.at(saved, UTF_8, ","), scratch, sql_name)]
 
 
 def load_csv(
@@ -45,7 +45,7 @@ def load_csv(
     """Gives a sentence for each thing that was left out or left in doubt."""
     layout = find_layout(file)
     caveats = list(layout.caveats)
-    if file.text.encoding != UTF_8:
+    if not file.text.is_utf_8:
         caveats.append(f"The file is not UTF-8, and is read as {file.text.encoding}.")
     if file.has_stray_quotes:
         caveats.append("A quote that opens a cell and does not close it is read as text.")
@@ -120,7 +120,7 @@ def _is_plain(file: DelimitedFile, layout: Layout) -> bool:
         stream.seek(max(0, stream.seek(0, os.SEEK_END) - _TAIL_BYTES))
         tail = stream.read().decode(errors="replace").rstrip(f' \r\n"{file.separator}').splitlines()
     has_notes = len(layout.header.cells) > 1 and bool(tail) and could_be_note(file.cells_of(tail[-1]))
-    return file.text.encoding == UTF_8 and not has_notes
+    return file.text.is_utf_8 and not has_notes
 
 
 def _drop_repeated_headers(database: duckdb.DuckDBPyConnection, header: dict[str, str]) -> bool:

@@ -57,6 +57,7 @@ class FilesSource(LockedDuckDB):
             raise _nothing_to_read(options, list(subfolders))
 
         super().__init__()
+        self._encoding = options.encoding
         datasets = [
             self._load_schema(folder.name, resource, name, listings.get(name, Listing()), is_asked_for)
             for name, is_asked_for in chosen.items()
@@ -94,7 +95,8 @@ class FilesSource(LockedDuckDB):
         if file.suffix == parquet.SUFFIX:
             return {"": partial(parquet.load_file, database, file.path)}
         if file.suffix != ".xlsx":
-            return {"": lambda sql_name: load_csv(database, DelimitedFile.at(file.path), scratch, sql_name)}
+            read = partial(DelimitedFile.at, file.path, self._encoding)
+            return {"": lambda sql_name: load_csv(database, read(), scratch, sql_name)}
 
         from reference_agent.formats.workbook import read_workbook, with_tables  # slow to import
 

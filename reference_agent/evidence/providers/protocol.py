@@ -19,6 +19,7 @@ class ProviderOptions:
     query_logs: tuple[Path, ...] = ()
     history: bool = False  # read the engine's own
     history_projects: tuple[str, ...] = ()  # on BigQuery; empty for the billing project
+    encoding: str | None = None  # of the logs; None to detect it
 
 
 @dataclass(frozen=True)

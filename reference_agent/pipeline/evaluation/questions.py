@@ -22,8 +22,8 @@ class Question:
     sql: str
 
 
-def read_questions(path: Path) -> list[Question]:
-    entries = _load(path)
+def read_questions(path: Path, encoding: str | None = None) -> list[Question]:
+    entries = _load(path, encoding)
     if not isinstance(entries, list) or not entries:
         raise UsageError(f"{path} must hold a list of questions, each with `question` and `sql`.")
     if len(entries) > MAX_QUESTIONS:
@@ -39,11 +39,11 @@ def read_questions(path: Path) -> list[Question]:
     return questions
 
 
-def _load(path: Path) -> Any:
+def _load(path: Path, encoding: str | None) -> Any:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise UnreadableFile(f"it has over {MAX_BYTES:,} bytes. Divide it.")
-        text = "".join(TextFile.at(path).lines())
+        text = "".join(TextFile.at(path, encoding).lines())
         return json.loads(text) if path.suffix.lower() == ".json" else yaml12.load(text)
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from None

@@ -18,12 +18,12 @@ def is_dictionary_type(path: Path) -> bool:
     return path.suffix.lower() in SUFFIXES and path.is_file() and not path.is_symlink()
 
 
-def read_dictionaries(run: Run, files: Sequence[Path], named: Collection[Path]) -> None:
+def read_dictionaries(run: Run, files: Sequence[Path], named: Collection[Path], encoding: str | None) -> None:
     """A file that was only met in a folder may well be data, which is no failure."""
     for file in (file for file in files if not file.name.startswith("~$")):  # Excel's lock on an open file
         address = address_of(file, run.workspace.bundle.root)
         try:
-            dictionary = read_dictionary(file)
+            dictionary = read_dictionary(file, encoding)
         except UnreadableFile as error:
             report = run.notice if isinstance(error, NoDictionary) and file not in named else run.fail
             report(address, f"Not read: {error}")

@@ -32,7 +32,7 @@ def refuse_early(given: Given) -> None:
     if given.options.history_projects and not given.options.history:
         raise UsageError("--history-project says whose jobs --history reads. Add --history.")
     for path in given.options.query_logs:
-        check_log(path)
+        check_log(path, given.options.encoding)
 
 
 def read(given: Given) -> Reading | None:
@@ -53,7 +53,7 @@ def read(given: Given) -> Reading | None:
             return Reading([], notices, keeps=lambda claim: True)  # a part must not outvote the whole
         tally = LogTally(dialect, literals)
     for path in dict.fromkeys(options.query_logs):
-        for logged in read_log(path, dialect):
+        for logged in read_log(path, dialect, options.encoding):
             tally.add(logged)
     distiller = _Distiller(given, literals, tally)
     claims = [Claim(table, said, Origin.HISTORY, _PLACE) for table, said in distiller.statements()]

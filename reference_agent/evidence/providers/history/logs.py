@@ -33,21 +33,22 @@ _WHOLE = re.compile(r"\d{1,15}(?:\.0+|(?:\.\d+)?[Ee]\+?\d\d?)?")
 _FIRST_ROWS = 100
 
 
-def check_log(path: Path) -> None:
+def check_log(path: Path, encoding: str | None = None) -> None:
     """Raise `UsageError` for all that can be told without reading the whole file."""
     with _refusals(path):
         if path.stat().st_size > MAX_BYTES:
             raise UnreadableFile(f"it is larger than {size(MAX_BYTES)}. Export fewer days.")
         if _suffix(path) != ".sql":
-            first = list(islice(_rows(path), _FIRST_ROWS))
+            first = list(islice(_rows(TextFile.at(path, encoding)), _FIRST_ROWS))
             if first and not any(name in row for row in first for name in _QUERY):
                 raise UnreadableFile(f"it has no query in its first rows. It {_FORMS}.")
 
 
-def read_log(path: Path, dialect: Dialect) -> Iterator[LoggedQuery]:
+def read_log(path: Path, dialect: Dialect, encoding: str | None = None) -> Iterator[LoggedQuery]:
     """A row that cannot be read gives an empty query, so that it is counted."""
     with _refusals(path):
-        queries = _script(path, dialect) if _suffix(path) == ".sql" else map(_query, _rows(path))
+        file = TextFile.at(path, encoding)
+        queries = _script(file, dialect) if _suffix(path) == ".sql" else map(_query, _rows(file))
         yield from islice(queries, MAX_ROWS)
         if next(queries, None):
             raise UnreadableFile(
@@ -69,17 +70,17 @@ def _suffix(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def _lines(path: Path) -> Iterator[str]:
+def _lines(file: TextFile) -> Iterator[str]:
     left = MAX_BYTES
-    for line in TextFile.at(path).lines():
+    for line in file.lines():
         left -= len(line)
         if left < 0:
             raise UnreadableFile(f"it unpacks to more than {size(MAX_BYTES)}. Export fewer days.")
         yield line.rstrip("\r\n") + "\n"
 
 
-def _script(path: Path, dialect: Dialect) -> Iterator[LoggedQuery]:
-    for statement in scanner_for(dialect).split("".join(_lines(path))):
+def _script(file: TextFile, dialect: Dialect) -> Iterator[LoggedQuery]:
+    for statement in scanner_for(dialect).split("".join(_lines(file))):
         lines = statement.strip().splitlines()
         is_a_list = sum("from" in line.lower() for line in lines) > 2 and _QUERY_A_LINE.fullmatch(statement)
         if is_a_list and not re.search(r"(?im)([(,]|\b(union|all|except|intersect))\s*$", statement):
@@ -88,14 +89,14 @@ def _script(path: Path, dialect: Dialect) -> Iterator[LoggedQuery]:
             yield LoggedQuery(statement)
 
 
-def _rows(path: Path) -> Iterator[Mapping[str, Any]]:
-    if _suffix(path) in (".jsonl", ".ndjson"):
-        yield from (_object(line) for line in _lines(path) if line.strip())
-    elif _suffix(path) in (".csv", ".tsv"):
-        rows = (row.cells for row in DelimitedFile.at(path).rows())
+def _rows(file: TextFile) -> Iterator[Mapping[str, Any]]:
+    if _suffix(file.path) in (".jsonl", ".ndjson"):
+        yield from (_object(line) for line in _lines(file) if line.strip())
+    elif _suffix(file.path) in (".csv", ".tsv"):
+        rows = (row.cells for row in DelimitedFile.at(file.path, file.encoding).rows())
         lines = ([_field(name) for name in row] for row in islice(rows, _FIRST_ROWS))
         header = next((names for names in lines if not set(_QUERY).isdisjoint(names)), [])  # below any title
-        if not header and any(line.strip() for line in islice(_lines(path), _FIRST_ROWS)):
+        if not header and any(line.strip() for line in islice(_lines(file), _FIRST_ROWS)):
             raise UnreadableFile(f"its header names no column of queries. It {_FORMS}.")
         # With more cells than titles, a query was not quoted and is cut short.
         yield from ({} if any(row[len(header) :]) else dict(zip(header, row, strict=False)) for row in rows)
