@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from google.cloud import bigquery
 
 from reference_agent.engines.bigquery.budget import most_billed
+from reference_agent.engines.bigquery.reach import Reach, Use
 from reference_agent.engines.bigquery.service import Metadata, TableId
-from reference_agent.engines.bigquery.views import ids_read, tables_behind
-from reference_agent.engines.protocol import NotAffordable, NotQueryable, Rejected
+from reference_agent.engines.protocol import NotAffordable, NotQueryable, QueryError, Rejected
 
 _UNKNOWN_SIZE = 2**30  # the limit for a table behind a row policy whose metadata we may not read
 _LEGACY = "GoogleSQL cannot read a view in legacy SQL"
@@ -28,9 +28,13 @@ class Estimate(NamedTuple):
     is_hidden: bool  # by row-level security, so that `bytes` is only that size
 
 
+def statistics_of(job: bigquery.QueryJob) -> dict[str, Any]:
+    """The client has no property for some of them."""
+    return dict(job._properties.get("statistics", {}))
+
+
 def has_row_policy(job: bigquery.QueryJob) -> bool:
-    statistics = job._properties.get("statistics", {})  # the client has no property for it
-    return bool(statistics.get("rowLevelSecurityStatistics", {}).get("rowLevelSecurityApplied"))
+    return bool(statistics_of(job).get("rowLevelSecurityStatistics", {}).get("rowLevelSecurityApplied"))
 
 
 class Estimates:
@@ -38,10 +42,11 @@ class Estimates:
         self,
         dry_run: Callable[[str], bigquery.QueryJob],
         metadata: Metadata,
+        reach: Reach,
         default_dataset: tuple[str, str],
         scan: tuple[str, ...],
     ) -> None:
-        self._dry_run, self._metadata = dry_run, metadata
+        self._dry_run, self._metadata, self._reach = dry_run, metadata, reach
         self._default_dataset, self._scan = default_dataset, scan
         self._known: dict[str, Estimate] = {}
 
@@ -51,7 +56,11 @@ class Estimates:
         return self._known[sql]
 
     def _estimate(self, sql: str) -> Estimate:
-        named = self._stored_tables(ids_read(sql, *self._default_dataset))
+        direct = self._reach.used_in(sql, *self._default_dataset)
+        written = self._reach.behind(direct, self._is_stored)
+        unnamed = self._reach.behind(direct, lambda use: self._is_stored(use) or self._is_named(use))
+        named = self._stored_tables(written)
+        self._refuse_unknown_costs(unnamed)  # first, since even a dry run of EXTERNAL_QUERY connects
         try:
             job = self._dry_run(sql)
         except Rejected as error:
@@ -59,9 +68,12 @@ class Estimates:
                 if words in str(error):
                     raise NotQueryable(obstacle) from error
             raise
-        # The dry run also sees through table functions and views that we cannot read or parse.
-        seen = [TableId(each.project, each.dataset_id, each.table_id) for each in job.referenced_tables]
+        # The dry run also sees through views and routines that we cannot read.
+        seen = _referenced(job)
         reported = self._stored_tables(seen)
+        self._refuse_hidden([use for use in unnamed if not self._is_named(use)], seen, job)
+        if not any(map(self._is_hidden, written)) or not any(map(self._is_named, written)):
+            self._refuse_unknown_costs([use for use in seen if use not in written])
         count = max(len(named), len(reported))
         sizes = [table.num_bytes if table else None for table in (named | reported).values()] or [None]
         size = most_billed(sum(_UNKNOWN_SIZE if each is None else each for each in sizes), count)
@@ -69,21 +81,75 @@ class Estimates:
             return Estimate(size, size, is_hidden=True)
         return Estimate(most_billed(job.total_bytes_processed or 0, count), size, is_hidden=False)
 
-    def _stored_tables(self, ids: list[TableId]) -> dict[TableId, bigquery.Table | None]:
-        """The tables behind any views. Raises if one of them, or of the views, is not to be queried."""
+    def _stored_tables(self, uses: list[Use]) -> dict[TableId, bigquery.Table | None]:
+        """The tables among these that are no views. Raises if one of either is not to be queried."""
         stored = {}
-        for table_id, table in tables_behind(ids, self._metadata).items():
-            kind = table.table_type if table else None
+        for use in uses:
+            table = self._table(use)
+            if outage := self._metadata.outages.get(use.id):
+                raise QueryError(outage)
             if table and table.view_use_legacy_sql:
                 raise NotQueryable(_LEGACY)
             if table and table.view_query and table.to_api_repr()["view"].get("privacyPolicy"):
                 raise NotQueryable("the view has an analysis rule, which allows only certain queries")
-            names = (table_id.name, str(table_id))
-            if kind == "EXTERNAL" and not any(fnmatchcase(n, glob) for glob in self._scan for n in names):
-                raise NotAffordable(
-                    f"the cost of the external table {table_id.name} cannot be estimated, "
-                    f"and --scan does not name it"
-                )
-            if kind != "VIEW":
-                stored[table_id] = table
+            if use.kind == "table" and not (table and table.table_type == "VIEW"):
+                stored[use.id] = table
         return stored
+
+    def _refuse_unknown_costs(self, uses: list[Use]) -> None:
+        for use in uses:
+            if not self._is_named(use) and (what := self._billed_apart(use)):
+                raise _needs_scan(f"the cost of {what} cannot be estimated")
+
+    def _billed_apart(self, use: Use) -> str:
+        """What it is, if a dry run's bytes do not tell what it costs or loads."""
+        if use.kind == "service":
+            return use.id.name
+        if use.kind == "routine" and not isinstance(routine := self._metadata.routine(use.id), str):
+            is_remote = routine.remote_function_options or routine.language not in (None, "SQL", "JAVASCRIPT")
+            return f"the remote function {use.id.name}" if is_remote else ""
+        if use.kind == "model" and not isinstance(model := self._metadata.model(use.id), str):
+            return f"the remote model {use.id.name}" if "remoteModelInfo" in model.to_api_repr() else ""
+        table = self._table(use)
+        is_external = table and (table.table_type == "EXTERNAL" or self._metadata.is_federated(use.id))
+        return f"the external table {use.id.name}" if is_external else ""
+
+    def _refuse_hidden(self, uses: list[Use], seen: list[Use], job: bigquery.QueryJob) -> None:
+        """An authorized view's input may be hidden from us. It passes if the dry run prices it as a table."""
+        statistics = statistics_of(job)
+        accuracy = statistics.get("query", {}).get("totalBytesProcessedAccuracy")
+        for use in filter(self._is_hidden, uses):
+            if use.kind != "table" or use not in seen or accuracy in ("LOWER_BOUND", "UNKNOWN"):
+                raise _needs_scan(f"this account may not look into {use.id}, so its cost cannot be estimated")
+            if statistics.get("dataMaskingStatistics", {}).get("dataMaskingApplied"):
+                raise NotQueryable(f"a policy masks values, and this account may not look into {use.id}")
+
+    def _table(self, use: Use) -> bigquery.Table | None:
+        found = self._metadata.get(use.id) if use.kind == "table" else ""
+        return None if isinstance(found, str) else found
+
+    def _is_stored(self, use: Use) -> bool:
+        """A materialized view has its own rows."""
+        return bool((table := self._table(use)) and table.table_type != "VIEW")
+
+    def _is_hidden(self, use: Use) -> bool:
+        if use.kind == "service" or not use.id.has_metadata:
+            return False
+        read = {"table": self._metadata.get, "routine": self._metadata.routine, "model": self._metadata.model}
+        return isinstance(read[use.kind](use.id), str)
+
+    def _is_named(self, use: Use) -> bool:
+        names = (use.id.name, f"{use.id.dataset}.{use.id.name}", str(use.id))
+        return any(fnmatchcase(name, glob) for glob in self._scan for name in names)
+
+
+def _referenced(job: bigquery.QueryJob) -> list[Use]:
+    routines = statistics_of(job).get("query", {}).get("referencedRoutines", ())
+    return [
+        *(Use("table", TableId(t.project, t.dataset_id, t.table_id)) for t in job.referenced_tables),
+        *(Use("routine", TableId(r["projectId"], r["datasetId"], r["routineId"])) for r in routines),
+    ]
+
+
+def _needs_scan(cause: str) -> NotAffordable:
+    return NotAffordable(f"{cause}, and --scan does not name it or a view over it")

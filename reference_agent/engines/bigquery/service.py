@@ -2,13 +2,13 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import google.auth
 from google.api_core.client_options import ClientOptions
-from google.api_core.exceptions import GoogleAPICallError, GoogleAPIError, RetryError
+from google.api_core.exceptions import ClientError, GoogleAPICallError, GoogleAPIError, RetryError
 from google.auth.credentials import AnonymousCredentials
 from google.auth.exceptions import GoogleAuthError
 from google.cloud import bigquery
@@ -23,14 +23,31 @@ DRIVE_SCOPE = "https://www.googleapis.com/auth/drive.readonly"  # for tables ove
 LOG_IN = "Run `gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS to a key file."
 DATASET = re.compile(r"(?P<project>(?:[\w.-]+\.[\w-]+:)?[\w-]+)[.:](?P<dataset>[\w*?\[\]!-]+)")
 
+_PATIENCE: dict[str, Any] = {"retry": RETRY, "timeout": REQUEST_SECONDS}
+
+Found = TypeVar("Found")
+
 
 class TableId(NamedTuple):
+    """Also of a routine or a model."""
+
     project: str
     dataset: str
     name: str
 
     def __str__(self) -> str:
-        return ".".join(self)
+        return ".".join(filter(None, self))
+
+    @property
+    def has_metadata(self) -> bool:
+        """A wildcard and INFORMATION_SCHEMA have none. Both read only what BigQuery itself stores."""
+        is_system = "INFORMATION_SCHEMA" in str(self).upper() or self.name.startswith("__TABLES")
+        return not (is_system or self.name.endswith("*"))
+
+
+def full_id(parts: Sequence[str], project: str, dataset: str) -> TableId:
+    given = ".".join(parts).rsplit(".", 2)  # a domain-scoped project has dots of its own
+    return TableId(*[project, dataset][: 3 - len(given)], *given)
 
 
 def parse_dataset(text: str) -> tuple[str, str]:
@@ -72,24 +89,53 @@ def as_query_error() -> Iterator[None]:
         raise QueryError(message) from cause
 
 
+def reason_of(error: QueryError) -> str:
+    """BigQuery's code for an error, if it gave one."""
+    return next((detail.get("reason", "") for detail in getattr(error.__cause__, "errors", ())), "")
+
+
 class Metadata:
-    """Tables by id, from any dataset. `tables.get` is free."""
+    """Tables, routines and models by id, from any dataset, or else why they cannot be read. It is free."""
 
     def __init__(self, client: bigquery.Client, touches: Mapping[str, Touch]) -> None:
         self._client = client
         self._touches = {DIALECT.table_path(resource): touch for resource, touch in touches.items()}
-        self._known: dict[TableId, bigquery.Table | str] = {}
+        self._known: dict[tuple[str, TableId], Any] = {}
+        self.outages: dict[TableId, str] = {}  # the refusals that a later run may not meet
 
     def get(self, table: TableId) -> bigquery.Table | str:
-        """The table, or why it cannot be read."""
-        if table not in self._known:
-            reference = bigquery.DatasetReference(table.project, table.dataset).table(table.name)
-            try:
-                with as_query_error():
-                    self._known[table] = self._client.get_table(reference, RETRY, REQUEST_SECONDS)
-            except QueryError as error:
-                self._known[table] = str(error)
-        return self._known[table]
+        if not table.has_metadata:
+            return "It has no metadata."
+        return self._once(
+            "table", table, lambda at: self._client.get_table(at.table(table.name), **_PATIENCE)
+        )
+
+    def routine(self, routine: TableId) -> bigquery.Routine | str:
+        return self._once("routine", routine, lambda _: self._client.get_routine(str(routine), **_PATIENCE))
+
+    def model(self, model: TableId) -> bigquery.Model | str:
+        return self._once("model", model, lambda _: self._client.get_model(str(model), **_PATIENCE))
+
+    def is_federated(self, table: TableId) -> bool:
+        """Whether its dataset stands for a database elsewhere, such as one in Spanner."""
+        dataset = table._replace(name="")
+        found = self._once("dataset", dataset, lambda at: self._client.get_dataset(at, **_PATIENCE))
+        if dataset in self.outages:
+            raise QueryError(found)
+        return not isinstance(found, str) and "externalDatasetReference" in found.to_api_repr()
+
+    def newest_match(self, wildcard: TableId) -> TableId:
+        """The table whose schema a wildcard takes, or the wildcard if none can be found."""
+
+        def newest(place: bigquery.DatasetReference) -> TableId:
+            listed = self._client.list_tables(place, page_size=1000, **_PATIENCE)
+            found = [
+                (str(t.created), t.table_id) for t in listed if t.table_id.startswith(wildcard.name[:-1])
+            ]
+            return wildcard._replace(name=max(found)[1]) if found else wildcard
+
+        found = self._once("wildcard", wildcard, newest)
+        return wildcard if isinstance(found, str) else found
 
     def rows_changed_at(self, table: bigquery.Table) -> str:
         """BigQuery's time of last change also moves when `push` writes descriptions."""
@@ -98,3 +144,20 @@ class Metadata:
 
     def forget(self) -> None:
         self._known.clear()
+        self.outages.clear()
+
+    def _once(
+        self, kind: str, wanted: TableId, read: Callable[[bigquery.DatasetReference], Found]
+    ) -> Found | str:
+        if (kind, wanted) not in self._known:
+            try:
+                with as_query_error():
+                    self._known[kind, wanted] = read(bigquery.DatasetReference(*wanted[:2]))
+            except ValueError:  # the client's, for what cannot be an id
+                self._known[kind, wanted] = "There is no such name."
+            except QueryError as error:
+                if not isinstance(error.__cause__, ClientError) or reason_of(error).endswith("Exceeded"):
+                    self.outages[wanted] = str(error)
+                self._known[kind, wanted] = str(error)
+        found: Found | str = self._known[kind, wanted]
+        return found

@@ -12,7 +12,9 @@ from reference_agent.engines.bigquery.budget import Budget
 from reference_agent.engines.bigquery.datasets import read_datasets
 from reference_agent.engines.bigquery.dialect import DIALECT
 from reference_agent.engines.bigquery.estimates import Estimates, has_row_policy
+from reference_agent.engines.bigquery.hidden_inputs import with_hidden_inputs
 from reference_agent.engines.bigquery.history import read_jobs
+from reference_agent.engines.bigquery.reach import Reach
 from reference_agent.engines.bigquery.service import REQUEST_SECONDS, RETRY, Metadata, TableId, as_query_error
 from reference_agent.engines.datasets import catalog_of, refuse_schemas
 from reference_agent.engines.history import LoggedQuery
@@ -45,7 +47,10 @@ class BigQuerySource:
         self._options = options
         self._metadata = Metadata(self._client, options.touches)
         self._budget = Budget(options.max_bytes)
-        self._estimates = Estimates(self._dry_run, self._metadata, (project, dataset), options.scan)
+        self._reach = Reach(self._metadata)
+        self._estimates = Estimates(
+            self._dry_run, self._metadata, self._reach, (project, dataset), options.scan
+        )
         self._partitions: dict[str, list[Row]] = {}
         self._location: str | None = None
         self._jobs: Running[bigquery.QueryJob] = Running(lambda job: job.cancel(retry=None, timeout=1))
@@ -62,7 +67,7 @@ class BigQuerySource:
         self._metadata.forget()
         datasets = read_datasets(self._client, self._metadata, self._options)
         self._location = next((each.location for each in datasets if each.location), None)
-        return catalog_of(DIALECT, datasets, self._options)
+        return with_hidden_inputs(catalog_of(DIALECT, datasets, self._options), self._reach, self._metadata)
 
     def require_queries(self) -> None:
         try:
@@ -95,6 +100,8 @@ class BigQuerySource:
         # One field with a policy tag would have the whole call refused.
         wanted = {column.name for column in columns} - {c.path[0] for c in table.columns if c.policy_tagged}
         if table.kind != "table" or isinstance(found, str) or not wanted:
+            return []
+        if self._metadata.is_federated(TableId(project, dataset, name)):
             return []
         fields = [field for field in found.schema if field.name in wanted]  # values come in this order
         with as_query_error():

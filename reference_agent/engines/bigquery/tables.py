@@ -101,7 +101,7 @@ class TableReader:
         key = found.table_constraints.primary_key if found.table_constraints else None
         return replace(
             table,
-            columns=tuple(_flatten(found.schema, ())),
+            columns=tuple(flatten(found.schema)),
             description=found.description or "",
             labels=dict(sorted(found.labels.items())),
             rows=_total([part.num_rows for part in parts]) if is_sized else None,
@@ -210,7 +210,7 @@ def _stands_in_for(other: bigquery.Table | str, shard: bigquery.Table | str) -> 
     """Whether a wildcard that takes the other table's schema still has all of the shard's columns."""
     if isinstance(other, str) or isinstance(shard, str):
         return isinstance(shard, str)
-    theirs, ours = ({(c.path, c.type) for c in _flatten(each.schema, ())} for each in (other, shard))
+    theirs, ours = ({(c.path, c.type) for c in flatten(each.schema)} for each in (other, shard))
     layouts = [(_declared_partitioning(each), each.clustering_fields) for each in (other, shard)]
     return ours <= theirs and layouts[0] == layouts[1]
 
@@ -234,7 +234,7 @@ def _is_protected(field: bigquery.SchemaField) -> bool:
     )
 
 
-def _flatten(fields: Sequence[bigquery.SchemaField], parent: tuple[str, ...]) -> Iterator[Column]:
+def flatten(fields: Sequence[bigquery.SchemaField], parent: tuple[str, ...] = ()) -> Iterator[Column]:
     for field in fields:
         repeated = field.mode == "REPEATED"
         column = Column(
@@ -247,7 +247,7 @@ def _flatten(fields: Sequence[bigquery.SchemaField], parent: tuple[str, ...]) ->
             policy_tagged=_is_protected(field),
         )
         yield column
-        yield from _flatten(field.fields, column.path)
+        yield from flatten(field.fields, column.path)
 
 
 def _total(figures: list[int | None]) -> int | None:

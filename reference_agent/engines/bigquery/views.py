@@ -11,28 +11,12 @@ from sqlglot.optimizer.scope import Scope, build_scope
 
 from reference_agent.catalog import Partitioning
 from reference_agent.engines.bigquery.dialect import DIALECT
-from reference_agent.engines.bigquery.service import Metadata, TableId
+from reference_agent.engines.bigquery.service import TableId, full_id
 from reference_agent.engines.declarations import tables_read
 
 
 def ids_read(sql: str, project: str, dataset: str) -> list[TableId]:
-    return [_complete(parts, project, dataset) for parts in tables_read(sql, DIALECT)]
-
-
-def tables_behind(ids: list[TableId], metadata: Metadata) -> dict[TableId, bigquery.Table | None]:
-    """These tables and all that their views read, each with its metadata if that can be read."""
-    found: dict[TableId, bigquery.Table | None] = {}
-    waiting = list(ids)
-    while waiting:
-        if (table_id := waiting.pop()) in found:
-            continue
-        # A wildcard matches only native tables, and INFORMATION_SCHEMA has no metadata.
-        has_metadata = not table_id.name.endswith("*") and "INFORMATION_SCHEMA" not in str(table_id)
-        table = metadata.get(table_id) if has_metadata else ""
-        found[table_id] = None if isinstance(table, str) else table
-        if not isinstance(table, str) and table.view_query:
-            waiting += ids_read(table.view_query, table_id.project, table_id.dataset)
-    return found
+    return [full_id(parts, project, dataset) for parts in tables_read(sql, DIALECT)]
 
 
 def inherited_filter(
@@ -43,7 +27,7 @@ def inherited_filter(
     def demanded_by(source: Scope | exp.Expression) -> Partitioning | None:
         if isinstance(source, exp.Table):
             parts = tuple(part.name for part in source.parts)
-            found = partitioning_of(_complete(parts, view.project, view.dataset_id)) if source.name else None
+            found = partitioning_of(full_id(parts, view.project, view.dataset_id)) if source.name else None
             return found if found and found.filter_required else None
         if not isinstance(source, Scope):
             return None
@@ -82,8 +66,3 @@ def _passed_as(select: exp.Select, alias: str, column: str) -> str | None:
         if is_star and column != "_PARTITIONTIME" and column.lower() not in named:
             return column
     return None
-
-
-def _complete(parts: tuple[str, ...], project: str, dataset: str) -> TableId:
-    given = ".".join(parts).rsplit(".", 2)  # a domain-scoped project has dots of its own
-    return TableId(*[project, dataset][: 3 - len(given)], *given)

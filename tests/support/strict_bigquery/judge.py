@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
+from tests.support.strict_bigquery.calls import Calls
 from tests.support.strict_bigquery.googlesql import googlesql
 from tests.support.strict_bigquery.rest import Refused, denied, not_found
 from tests.support.strict_bigquery.scans import read_tree
@@ -26,17 +27,20 @@ class Query:
     sql: str  # with each view written out
     tables: dict  # the resources of all else that it names, by full name
     scans: list
+    calls: Calls
+    is_masked: bool = False  # it reads a protected field, as an account that may
 
 
-def judge(sql, project, warehouse, location=None):
+def judge(sql, project, warehouse, location=None, may_read_protected=False):
     """The analyzed query, or `Refused`.
 
-    `warehouse` has `tables_in(dataset)`, `table(name)` and `location(dataset)`, which take full names.
+    `warehouse` has `tables_in(dataset)`, `table(name)`, `routine(name)`, `model(name)` and
+    `location(dataset)`, which take full names.
     """
     if len(sql) > _LONGEST_QUERY:
         raise Refused("The query is too large. The maximum standard SQL query length is 1024.00K characters.")
-    named = {}
-    expanded = _expand(sql, project, warehouse, named)
+    named, calls = {}, Calls(warehouse)
+    expanded = _expand(sql, project, warehouse, named, calls)
     for name in named:
         dataset = name.removesuffix(PARTITIONS) if name.endswith(PARTITIONS) else name.rpartition(".")[0]
         location = location or warehouse.location(dataset)
@@ -51,7 +55,13 @@ def judge(sql, project, warehouse, location=None):
         if scan.percent is not None and times_read[scan.table] > 1:
             raise Refused(f"Sampling of table {scan.table} not supported: it is referenced more than once.")
         _judge_scan(scan, tables[scan.table])
-    return Query(expanded, tables, reading.scans)
+    protected = [name for scan in reading.scans for name in _protected_in(scan, tables[scan.table])]
+    if protected and not may_read_protected:
+        raise denied(
+            "BigQuery BigQuery: User has neither fine-grained reader nor masked get permission to get data "
+            f"protected by policy tag on column {protected[0]}."
+        )
+    return Query(expanded, tables, reading.scans, calls, bool(protected))
 
 
 def _judge_scan(scan, table):
@@ -64,14 +74,13 @@ def _judge_scan(scan, table):
             f"Cannot query over table '{scan.table}' without a filter over column(s) "
             f"{', '.join(map(repr, required))} that can be used for partition elimination"
         )
+
+
+def _protected_in(scan, table):
     fields = table["schema"]["fields"]
     named = [(field["name"],) for field in fields if field["name"] in scan.named and _is_protected(field)]
     read = [path for path, chain in leaves_read(scan, fields).items() if any(map(_is_protected, chain))]
-    for path in named + read:
-        raise denied(
-            "BigQuery BigQuery: User has neither fine-grained reader nor masked get permission to get data "
-            f"protected by policy tag on column {scan.table}.{'.'.join(path)}."
-        )
+    return [".".join((scan.table, *path)) for path in named + read]
 
 
 def _is_protected(field):
@@ -122,7 +131,8 @@ def leaves_read(scan, fields):
     return found
 
 
-def _expand(sql, project, warehouse, named):
+def _expand(sql, project, warehouse, named, calls):
+    sql = calls.written_out(sql, project)
     written = googlesql().table_names(sql)
 
     def replace(token):
@@ -140,7 +150,7 @@ def _expand(sql, project, warehouse, named):
         if table["view"].get("useLegacySql"):
             raise Refused(f"Cannot reference a legacy SQL view in a standard SQL query: {name}")
         query = table["view"]["query"].strip().removesuffix(";")
-        return f"({_expand(query, name.rsplit('.', 2)[0], warehouse, named)}\n){alias}"
+        return f"({_expand(query, name.rsplit('.', 2)[0], warehouse, named, calls)}\n){alias}"
 
     return _TOKEN.sub(replace, sql)
 

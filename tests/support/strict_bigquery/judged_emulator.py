@@ -28,6 +28,11 @@ class JudgedEmulator(JsonServer):
         dataset, _, table = name.rpartition(".")
         return self._get(dataset, f"/tables/{quote(table)}")
 
+    def routine(self, name):
+        dataset, _, routine = name.rpartition(".")
+        found = self._get(dataset, f"/routines/{quote(routine)}")
+        return found | {"sql": found["definitionBody"]}
+
     def _judge(self, sql, project):
         from tests.support.strict_bigquery.judge import judge
 

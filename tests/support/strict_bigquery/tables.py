@@ -25,8 +25,8 @@ def field(name, kind, *fields, **more):
 def table(name, fields, rows=(), size=1000, **more):
     """A REST resource. `fields` is a list, or text such as `id INTEGER, day DATE`; a row is a tuple or dict.
 
-    Beside the API's keys, `more` may hold `partitions` (their ids), `has_row_policy`, and a `refusal` that
-    every query gets.
+    Beside the API's keys, `more` may hold `partitions` (their ids), `has_row_policy`, a `refusal` that
+    every query gets, and `is_hidden` if only a view may read it.
     """
     if isinstance(fields, str):
         fields = [field(*each.split()) for each in fields.split(",")]
@@ -39,6 +39,19 @@ def table(name, fields, rows=(), size=1000, **more):
 
 def view(name, fields, sql, is_legacy=False):
     return table(name, fields, size=0, type="VIEW", view={"query": sql, "useLegacySql": is_legacy})
+
+
+def routine(name, body, parameters="x", kind="SCALAR_FUNCTION", **more):
+    """A function. `body` is also what a remote one answers. With `is_hidden`, it can only be called."""
+    arguments = [{"name": each, "argumentKind": "ANY_TYPE"} for each in parameters.split()]
+    resource = {"routineReference": {"routineId": name}, "routineType": kind, "arguments": arguments}
+    code = {} if "remoteFunctionOptions" in more else {"language": "SQL", "definitionBody": body}
+    return resource | code | {"sql": body} | more
+
+
+def model(name, is_remote=False, **more):
+    remote = {"remoteModelInfo": {"connection": "projects/p/locations/us/connections/c"}}
+    return {"modelReference": {"modelId": name}} | (remote if is_remote else {}) | more
 
 
 def _snapshot(shared_data, name):
