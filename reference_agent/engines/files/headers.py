@@ -5,9 +5,9 @@ A record that is taken for the header would publish its values as column names, 
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from enum import Enum, auto
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from reference_agent.catalog.words import words
 from reference_agent.engines.files.csv_types import MISSING
@@ -19,7 +19,10 @@ _YEAR = re.compile(r"(19|20)\d\d")
 _ADDRESS = re.compile(r"[^@\s]+@[^@\s]+\.\w+|\w+://\S+|[0-9a-fA-F-]{32,}")
 _UNIT = re.compile(r"[$€£¥%‰°#]|[(\[].+[)\]]|(?i:usd|eur|gbp|chf|kg|km|cm|mm|pcs)")
 _UNKNOWN = ("unknown", "missing", "pending", "tbd", "tbc", "x")
+_JUMBLE = re.compile(r"[^\W\d_]{2}\d+[^\W\d_]{2}|\w[@!]")  # as in a password or a handle
+_NUMBERED = re.compile(r"[^\W\d_]\d|\d[^\W\d_]")
 _MOSTLY = 0.8
+_SELDOM = 0.25  # the chance that the next value brings a new trait
 _SENTENCE_WORDS = 5
 _ENOUGH_ROWS = 10  # to tell that a value does not recur
 
@@ -30,12 +33,12 @@ _HEADER_WORDS = frozenset(
     area artist attribute author book branch brand breed business campus capital category channel city class
     client club code col color colour column comment company contact continent cost count country county
     course currency customer date day definition department dept desc description destination director
-    district division domain email employee employer event family feature field first firstname food from
+    district division domain email employee employer event family feature field file first firstname food from
     fruit function gender genre genus grade group habitat header id industry institution item job key kind
-    label language last lastname league level location make manager manufacturer material meaning measure
-    member method metric model month municipality name nationality note num number occupation office option
-    order org organisation organization origin owner parent party person phone place player position price
-    priority product project province publisher quantity question rank rating reason region result role
+    label language last lastname league level location login make manager manufacturer material meaning
+    measure member method metric model month municipality name nationality note num number occupation office
+    option order org organisation organization origin owner parent party person phone place player position
+    price priority product project province publisher quantity question rank rating reason region result role
     school score section sector segment service sex site size sku source species sport stage state station
     status store subject supplier surname symbol tag target task team term territory text time title topic
     total town type unit user username value variable vendor venue word year zone
@@ -84,21 +87,51 @@ def kind_of(cell: str) -> CellKind:
 
 
 def is_record(row: Cells, below: Sequence[Cells]) -> bool:
-    """It holds plain values, or is as like the rows below it as they are like each other."""
-    columns = [(top, kind_of(top), cells) for top, cells in _columns(row, below)]
-    columns = [(top, kind, cells) for top, kind, cells in columns if kind is not CellKind.NONE]
-    if FIGURE.fullmatch(row[0]):
+    """It holds plain values, or too little sets it apart from the rows below."""
+    columns = [(top, cells) for top, cells in _columns(row, below) if kind_of(top) is not CellKind.NONE]
+    alike = [top for top, cells in columns if kind_of(top) in map(kind_of, cells)]
+    if FIGURE.fullmatch(row[0]) or CellKind.ADDRESS in map(kind_of, alike):
         return True
-    if any(kind is CellKind.ADDRESS and kind in map(kind_of, cells) for _, kind, cells in columns):
+    if _count_upwards([top for top in alike if kind_of(top) in (CellKind.YEAR, CellKind.NUMBER)]):
+        columns = [(top, cells) for top, cells in columns if not (top.isdecimal() and top in alike)]
+    over_figures = words_above_figures(row, below)
+    if row in below[:1] and not over_figures:
         return True
-    alike = [(top, kind, cells) for top, kind, cells in columns if kind in map(kind_of, cells)]
-    has_amounts = not _count_upwards([top for top, kind, _ in alike if kind is CellKind.NUMBER])
-    if words_above_figures(row, below) or (has_header_word(row, below) and not has_amounts):
-        return False
-    unlike = sum(bool(cells) for *_, cells in columns) - len(alike)
-    values = sum(kind in (*_FIGURES, CellKind.CODE) or top in cells for top, kind, cells in alike)
-    names = [top for top, kind, _ in alike if kind in (CellKind.CAPITALISED, CellKind.UPPER) and len(top) > 2]
-    return values > unlike or (bool(names) and not unlike)
+    # A header needs over one vote a column, so that one odd cell, such as the only `admin`, makes none.
+    votes = sum(2 if top in over_figures else _votes_for_a_name(top, cells) for top, cells in columns)
+    return votes <= (0 if over_figures else len(columns))
+
+
+def _votes_for_a_name(top: str, cells: Cells) -> int:
+    kind = kind_of(top)
+    is_alike = kind in map(kind_of, cells)
+    if top in cells or (kind in _FIGURES and is_alike) or _JUMBLE.search(top):
+        return -2
+    if kind is CellKind.SENTENCE and is_alike:
+        return 0
+    if _has_header_word(top, cells) or len(top) == 1:
+        return 4
+    if _NUMBERED.search(top) and any(map(_NUMBERED.search, cells)):
+        return -2
+    if cells and not is_alike:
+        return 2
+    return 2 if any(_stands_out(trait(top), list(map(trait, cells))) for trait in _TRAITS) else 0
+
+
+def _stands_out(trait: object, others: Sequence[object]) -> bool:
+    """No value has the trait, though values seldom bring a new one: few of theirs occur only once."""
+    counts = Counter(others)
+    once = sum(count == 1 for count in counts.values())
+    return trait not in counts and once + 1 <= _SELDOM * (len(others) + 1)
+
+
+def _shape(cell: str) -> str:
+    """`Aa Aa` for `Ann Lee`, and `a0` for `abc12`."""
+    signs = ("0" if c.isdigit() else "A" if c.isupper() else "a" if c.isalpha() else c for c in cell[:100])
+    return "".join(sign for sign, _ in groupby(signs))
+
+
+_TRAITS: tuple[Callable[[str], object], ...] = (str, len, _shape, lambda cell: "_" in cell)
 
 
 def is_evident_header(row: Cells, below: Sequence[Cells]) -> bool:
@@ -106,12 +139,13 @@ def is_evident_header(row: Cells, below: Sequence[Cells]) -> bool:
 
 
 def has_header_word(row: Cells, below: Sequence[Cells]) -> bool:
+    return any(_has_header_word(top, cells) for top, cells in _columns(row, below))
+
+
+def _has_header_word(top: str, cells: Cells) -> bool:
     """Such as `city`, unless the values have it too, as in `Mexico City`."""
-    for top, cells in _columns(row, below):
-        found = {word for word in words(top[:100]) if _HEADER_WORDS & {word, word.removesuffix("s")}}
-        if found and found.isdisjoint(word for cell in cells for word in words(cell[:100])):
-            return True
-    return False
+    found = {word for word in words(top[:100]) if _HEADER_WORDS & {word, word.removesuffix("s")}}
+    return bool(found) and found.isdisjoint(word for cell in cells for word in words(cell[:100]))
 
 
 def words_above_figures(row: Cells, below: Sequence[Cells]) -> list[str]:
@@ -151,7 +185,7 @@ def _count_upwards(numbers: Cells) -> bool:
     """As the names of a column for each month or each age do. True if there are none."""
     if not all(number.isdecimal() and len(number) < 10 for number in numbers):
         return False
-    return len(numbers) != 1 and all(int(one) < int(other) for one, other in pairwise(numbers))
+    return len(numbers) != 1 and all(0 < int(other) - int(one) <= 100 for one, other in pairwise(numbers))
 
 
 def _are_figures(cells: Cells) -> bool:

@@ -48,8 +48,8 @@ def find_layout(file: DelimitedFile) -> Layout:
     header, below = head[position], rows[position + 1 :]
     if headers.is_record(rows[position], below):
         raise UnreadableFile(
-            f"line {header.line} looks like the values below it, not like column names. Add a header row. "
-            "If that line is the header, write its names in lower case."
+            f"line {header.line} looks like a record, not like column names. Add a header row. "
+            "If that line is the header, put a plain word such as `name`, `code` or `type` into its names."
         )
     extra = _further_header_rows(below)
     has_comments = any(line.lstrip('"').startswith("#") for line in file.lines_above(header.line))
