@@ -30,6 +30,7 @@ from reference_agent.agents.arguments import (
     read_arguments,
 )
 from reference_agent.agents.failures import ModelFailure, NoUsableAnswer
+from reference_agent.agents.manner import is_cut_off
 from reference_agent.guards.problems import first_few
 
 Send = Callable[[LlmRequest], Awaitable[LlmResponse]]
@@ -76,7 +77,10 @@ class _Tool(BaseTool):
 async def say(send: Send, instruction: str, message: str) -> str:
     """One call with no tools, which needs no agent around it."""
     config = types.GenerateContentConfig(system_instruction=instruction)
-    response = await send(LlmRequest(contents=[_content("user", message)], config=config))
+    for _ in range(1 + RETRIES):
+        response = await send(LlmRequest(contents=[_content("user", message)], config=config))
+        if not is_cut_off(response):  # else the next request has a higher limit
+            break
     if (fault := _fault_in(response)) or not _text_of(response):
         raise ModelFailure(f"The model gave no usable answer: {fault or 'the answer was empty'}.")
     return _text_of(response)

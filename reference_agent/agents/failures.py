@@ -12,9 +12,10 @@ from typing import Any, Literal
 
 FIRST_BACKOFF = 1.0
 LONGEST_WAIT = 300
+LONGEST_BACKOFF = 60  # times the first
 ATTEMPTS = 5
-# A server that names a delay is limiting our rate, and calls side by side compete for each new window.
-ATTEMPTS_WHEN_TOLD_TO_WAIT = 10
+# A server that limits our rate or lacks capacity will answer, but calls side by side compete for it.
+ATTEMPTS_WHEN_BUSY = 10
 
 # Classes by name: each SDK has its own, and so has each transport that an SDK may pick.
 _NO_CONNECTION = {"ConnectError", "ConnectTimeout", "ClientConnectorError", "ProxyError"}
@@ -24,6 +25,7 @@ _DROPPED = {"TransportError", "APIConnectionError", "ClientConnectionError"}
 # These share their status with passing faults, so only the body tells them apart.
 _QUOTA_SPENT = re.compile(r"PerDay|insufficient_quota|credit balance is too low")
 _SPEND_CAP = re.compile(r"enforced_spend_limit_reached|API usage limits|spend(ing)? (cap|limit)")
+_OVERLOADED = re.compile(r"overloaded|high demand", re.IGNORECASE)
 _TOO_LONG = re.compile(r"context.(length|size|window)|too (long|large)|exceeds the maximum", re.IGNORECASE)
 _BAD_KEY = re.compile(r"API_KEY_INVALID|API key (not valid|expired)")
 
@@ -47,16 +49,17 @@ class Fault:
     message: str
     reach: Literal["call", "run"] = "call"  # what is given up when no attempt is left
     passing: bool = False
-    delay: float | None = None  # as named by the server
+    busy: bool = False
+    delay: float = 0  # as named by the server
     objection: str = ""  # the server's sentence, where it may object to the form of the request
     too_long: bool = False  # which says nothing of the other requests
 
     def wait_after(self, attempt: int) -> float | None:
         """Seconds until the next attempt, or None to give up."""
-        if not self.passing or attempt >= (ATTEMPTS if self.delay is None else ATTEMPTS_WHEN_TOLD_TO_WAIT):
+        if not self.passing or attempt >= (ATTEMPTS_WHEN_BUSY if self.busy else ATTEMPTS):
             return None
         jitter = random.uniform(0, FIRST_BACKOFF / 2)
-        return jitter + (FIRST_BACKOFF * 2.0 ** (attempt - 1) if self.delay is None else self.delay)
+        return jitter + max(self.delay, FIRST_BACKOFF * min(2.0 ** (attempt - 1), LONGEST_BACKOFF))
 
 
 def diagnose(error: Exception, key_name: str) -> Fault:
@@ -104,10 +107,13 @@ def _refusal(status: int, error: Exception, key_name: str) -> Fault:
     if delay is not None and delay > LONGEST_WAIT:
         return Fault(f"The model's server asks for a pause of {delay:.0f} s. Run again later. {said}", "run")
     trouble = "rate limit held; try a lower --concurrency" if status == 429 else "server kept failing"
-    return Fault(f"The model's {trouble}. {said}", passing=True, delay=delay)
+    busy = status == 429 or delay is not None or bool(_OVERLOADED.search(text))
+    return Fault(f"The model's {trouble}. {said}", passing=True, busy=busy, delay=delay or 0)
 
 
 def _message_in(body: Any) -> str:
+    if isinstance(body, list) and body:  # as Gemini answers through Chat Completions
+        body = body[0]
     while isinstance(body, dict):
         body = body.get("error") or body.get("message") or body.get("detail")
     return str(body or "")

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from reference_agent.agents.arguments import T, Verdict, WriteTool
 from reference_agent.agents.failures import Fault, ModelFailure, ModelStopped, diagnose
-from reference_agent.agents.manner import Manner
-from reference_agent.agents.providers import Connection, find_endpoint
+from reference_agent.agents.manner import Manner, is_cut_off
+from reference_agent.agents.providers import MOST_ROOM, Connection, find_endpoint
 from reference_agent.agents.settings import ModelOptions
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class Model:
         self._slots = asyncio.Semaphore(options.concurrency)
         self._stopping = asyncio.Event()
         self._connection: Connection | None = None
-        self._manner = Manner(self._endpoint.max_output_tokens)
+        self._manner = Manner(self._endpoint.max_output_tokens, MOST_ROOM * self._endpoint.max_output_tokens)
         self._landed = asyncio.Event()
         self._in_flight = self._failures_in_a_row = self._refusals_in_a_row = 0
         self._has_answered = False
@@ -132,10 +132,13 @@ class Model:
         llm = (connection.responses_llm if manner.uses_responses else None) or connection.llm
         request = manner.applied_to(request)
         request.model = self._endpoint.model
-        async with asyncio.timeout(self._endpoint.timeout):  # the SDKs time each read, not the whole
+        room = max(1, manner.max_output_tokens / self._endpoint.max_output_tokens)
+        async with asyncio.timeout(room * self._endpoint.timeout):  # the SDKs time each read, not the whole
             [response] = [each async for each in llm.generate_content_async(request)]
         self._has_answered = True
         self._failures_in_a_row = self._refusals_in_a_row = 0
+        if is_cut_off(response):
+            self._manner = self._manner.after_cut_off(manner.max_output_tokens)
         if usage := response.usage_metadata:
             read, written = usage.prompt_token_count or 0, usage.candidates_token_count or 0
             self.input_tokens += read

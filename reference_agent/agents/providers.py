@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 TIMEOUT = 180
 MAX_OUTPUT_TOKENS = 16384  # thinking counts towards this
+MOST_ROOM = 4  # after answers that were cut off, both limits may grow to so many times as much
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class _Gemini(Endpoint):
         from google.adk.models.google_llm import Gemini
         from google.genai import Client, types
 
-        options = types.HttpOptions(base_url=self.url, timeout=int(self.timeout * 1000))
+        options = types.HttpOptions(base_url=self.url, timeout=int(MOST_ROOM * self.timeout * 1000))
         client = Client(api_key=self.key or None, http_options=options, **self.vertex)
         return Connection(Gemini(model=self.model, client=client), client.aio.aclose)
 
@@ -82,14 +83,16 @@ class _OpenAI(Endpoint):
         return 8192 if self.url else MAX_OUTPUT_TOKENS  # a server with a small context refuses more
 
     def connect(self) -> Connection:
-        from google.adk.integrations.openai import OpenAILlm, OpenAIResponsesLlm
+        from google.adk.integrations.openai import OpenAIResponsesLlm
         from openai import AsyncOpenAI
 
+        from reference_agent.agents.chat_completions import SignedChat
+
         key = self.key or "unused"  # the SDK insists on one
-        client = AsyncOpenAI(api_key=key, base_url=self.url, timeout=self.timeout, max_retries=0)
+        client = AsyncOpenAI(api_key=key, base_url=self.url, timeout=MOST_ROOM * self.timeout, max_retries=0)
         # Unlike Chat Completions, Responses keeps each conversation on the server unless told not to.
         responses = OpenAIResponsesLlm(model=self.model, client=client, store=False)
-        return Connection(OpenAILlm(model=self.model, client=client), client.close, responses)
+        return Connection(SignedChat(model=self.model, client=client), client.close, responses)
 
 
 class _Anthropic(Endpoint):
@@ -97,7 +100,9 @@ class _Anthropic(Endpoint):
         from anthropic import AsyncAnthropic
         from google.adk.models.anthropic_llm import AnthropicLlm
 
-        client = AsyncAnthropic(api_key=self.key, base_url=self.url, timeout=self.timeout, max_retries=0)
+        client = AsyncAnthropic(
+            api_key=self.key, base_url=self.url, timeout=MOST_ROOM * self.timeout, max_retries=0
+        )
         return Connection(AnthropicLlm(model=self.model, client=client), client.close)
 
 

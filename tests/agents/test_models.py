@@ -137,6 +137,41 @@ def test_the_servers_delay_is_waited_out(open_model, model_server, name, refusal
     assert times[1] - times[0] >= 0.3
 
 
+@pytest.fixture
+def waits(monkeypatch):
+    """The seconds that each retry would have waited."""
+    seconds, wait_after = [], failures.Fault.wait_after
+
+    def note(fault, attempt):
+        if (wait := wait_after(fault, attempt)) is None:
+            return None
+        seconds.append(wait / failures.FIRST_BACKOFF)
+        return 0
+
+    monkeypatch.setattr(failures.Fault, "wait_after", note)
+    return seconds
+
+
+@pytest.mark.parametrize(
+    ("name", "refusal"),
+    [
+        (GEMINI, google_error(429, "Resource exhausted. Please try again later.")),
+        (GEMINI, google_error(503, "The model is overloaded. Please try again later.")),
+        ("openai/small", Fail(429, headers={"Retry-After": "0"})),
+        ("anthropic/claude", Fail(529, {"error": {"type": "overloaded_error", "message": "Overloaded"}})),
+    ],
+)
+def test_a_server_that_is_busy_for_45_seconds_is_outlasted(open_model, model_server, waits, name, refusal):
+    model_server.respond = lambda request: sum(waits) < 45 and refusal
+    assert say_each(open_model(name), 1) == ["What 0 holds."]
+
+
+def test_the_backoff_stops_growing_at_a_minute(open_model, model_server, waits):
+    model_server.script(google_error(429, "Resource exhausted."))
+    assert "rate limit held" in str(say_each(open_model(), 1)[0])
+    assert [int(wait) for wait in waits] == [1, 2, 4, 8, 16, 32, 60, 60, 60]
+
+
 TOMORROW = format_datetime(datetime.now(UTC) + timedelta(days=1), usegmt=True)
 
 

@@ -10,7 +10,7 @@ from reference_agent.agents.settings import ModelOptions
 from reference_agent.defaults import BYTES_A_TOKEN
 from tests.agents.test_conversation import MISSES, converse, fill
 from tests.agents.test_models import GEMINI, every_provider, say_each
-from tests.support.model_server import Call, Fail
+from tests.support.model_server import Call, Cut, Fail
 
 current_models = pytest.mark.parametrize("name", ["openai/gpt-5.6", "openai/house", "anthropic/house"])
 
@@ -66,6 +66,57 @@ def test_geminis_signatures_go_back_with_its_calls(open_model, model_server):
     model_server.script(read, [fill("leek"), read, fill("fig")], Call("gone"), fill("fig"))
     assert converse(open_model(GEMINI)) == Verdict(["fig"], [])
     assert model_server.requests[-1].body.count("thoughtSignature") == 2 and not refusals(model_server)
+
+
+def test_geminis_signatures_go_back_through_chat_completions(open_model, model_server):
+    read = Call("look_up", name="fig")
+    model_server.script(read, [fill("leek"), read, fill("fig")], Call("gone"), fill("fig"))
+    assert converse(open_model("openai/gemini-flash")) == Verdict(["fig"], [])
+    assert model_server.requests[-1].body.count("thought_signature") == 2
+    assert refusals(model_server) == []
+
+
+def test_conversations_side_by_side_keep_their_own_signatures(team):
+    team.model.respond = lambda request: request.tools and request.turn == 1 and Call("write_concept_doc")
+    report = team.enrich("--model", "openai/gemini-flash", "--model-url", team.model.url)
+    assert (report["undescribed_columns"], refusals(team.model)) == (0, [])
+
+
+def test_geminis_refusal_is_read_out_of_its_list(open_model, model_server):
+    model_server.script(refusing("Not today."))
+    assert str(say_each(open_model("openai/gemini-flash"), 1)[0]).endswith("HTTP 400: Not today.")
+
+
+@pytest.mark.parametrize("name", [GEMINI, "openai/gemini-flash", "openai/house", "anthropic/house"])
+def test_an_answer_cut_off_by_thinking_gets_a_higher_limit(open_model, model_server, name):
+    model_server.thinking = 20_000
+    model_server.script(fill("fig"))
+    assert converse(open_model(name)).sound == ["fig"]
+
+
+@every_provider
+def test_the_higher_limit_serves_plain_answers_and_is_kept(open_model, model_server, name):
+    model_server.is_current, model_server.thinking = False, 20_000
+    assert say_each(open_model(name), 2) == ["What 0 holds.", "What 1 holds."]
+    assert [request.subject for request in model_server.requests].count("Folder: 1") == 1
+
+
+def test_the_limit_grows_to_what_the_model_allows(open_model, model_server):
+    model_server.thinking = 10**6
+    [failure] = say_each(open_model("anthropic/house"), 1)
+    assert "cut off" in str(failure)
+    assert [request.output_limit for request in model_server.requests] == [16384, 32768, 65536, 64000]
+
+
+def test_a_higher_limit_that_the_context_cannot_hold_is_taken_back(open_model, model_server):
+    def respond(request):
+        if request.output_limit > 8192:
+            return refusing("This model's maximum context length is 16384 tokens.")
+        return Cut("MAX_TOKENS") if request.turn == 1 else fill("fig")
+
+    model_server.is_current, model_server.respond = False, respond
+    assert converse(open_model("openai/small")).sound == ["fig"]
+    assert [request.output_limit for request in model_server.requests] == [8192, 16384, 8192]
 
 
 def test_thinking_that_a_gateway_spoils_is_left_out(open_model, model_server):

@@ -9,8 +9,26 @@ GEMINI_SIGNATURE = "c2lnbmVk"  # on the first call of each answer
 def refusal(request, is_current):
     body = json.loads(request.body)
     protocol = "responses" if request.path.endswith("/responses") else request.provider
+    if is_gemini_chat(request):
+        protocol = "gemini chat"
     rules = ALWAYS[protocol] + (CURRENT.get(protocol, ()) if is_current else ())
     return next(filter(None, (rule(body) for rule in rules)), "")
+
+
+def is_gemini_chat(request):
+    return request.path.endswith("/chat/completions") and "gemini" in json.loads(request.body)["model"]
+
+
+def output_limit(body):
+    names = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+    given = [body.get("generationConfig", {}).get("maxOutputTokens"), *map(body.get, names)]
+    return next(filter(None, given))
+
+
+def extra_content_after(body, turns=None):
+    """What Gemini attaches to the first call of an answer. It holds for that conversation and turn alone."""
+    bound = json.dumps([message.get("content") for message in body["messages"][:turns]])
+    return {"google": {"thought_signature": hashlib.sha256(bound.encode()).hexdigest()}}
 
 
 def thinking_after(body, turns=None):
@@ -31,6 +49,32 @@ def _unsigned_call(body):
         calls = [part for part in content["parts"] if "functionCall" in part]
         if calls and calls[0].get("thoughtSignature") != GEMINI_SIGNATURE:
             return "Function call is missing a thought_signature in functionCall parts."
+    return None
+
+
+def _unsigned_chat_call(body):
+    for place, message in enumerate(body["messages"]):
+        calls = message.get("tool_calls")
+        if calls and calls[0].get("extra_content") != extra_content_after(body, place):
+            return "Function call is missing a thought_signature in functionCall parts."
+    return None
+
+
+def _foreign_field(body):
+    if any("extra_content" in call for message in body["messages"] for call in message.get("tool_calls", ())):
+        return "Unknown parameter: 'extra_content'."
+    return None
+
+
+def _limit_over_geminis(body):
+    if (limit := output_limit(body)) > 65536:
+        return f"It has a maxOutputTokens value of {limit} but the supported range is from 1 to 65537."
+    return None
+
+
+def _limit_over_claudes(body):
+    if (limit := output_limit(body)) > 64000:
+        return f"max_tokens: {limit} > 64000, which is the maximum allowed number of output tokens"
     return None
 
 
@@ -92,10 +136,11 @@ def _unbound_thinking(body):
 
 
 ALWAYS = {
-    "gemini": (_bounded_lists,),
-    "openai": (_unanswered_chat_call,),
+    "gemini": (_bounded_lists, _limit_over_geminis),
+    "gemini chat": (_unanswered_chat_call, _unsigned_chat_call, _limit_over_geminis),
+    "openai": (_unanswered_chat_call, _foreign_field),
     "responses": (_unanswered_responses_call,),
-    "anthropic": (_unanswered_tool_use, _blank_text),
+    "anthropic": (_unanswered_tool_use, _blank_text, _limit_over_claudes),
 }
 CURRENT = {
     "gemini": (_unsigned_call,),

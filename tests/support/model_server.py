@@ -47,6 +47,10 @@ class Request:
         return list(self.schemas)
 
     @property
+    def output_limit(self):
+        return model_rules.output_limit(json.loads(self.body))
+
+    @property
     def size(self):
         return len(self.body.encode())
 
@@ -111,6 +115,7 @@ class ModelServer:
         self.latency = latency
         self.respond = well_behaved
         self.requests = []
+        self.thinking = 0  # tokens spent before each answer, which a lower output limit cuts off
         self.is_current = False  # to behave as the newest hosted models do, whatever the model's name
         self._http = _Server(("127.0.0.1", 0), _Handler)
         self._http.owner = self
@@ -159,6 +164,8 @@ class _Handler(BaseHTTPRequestHandler):
         request.refusal = model_rules.refusal(request, owner.is_current)
         if request.refusal:
             reply = Fail(400, {"error": {"type": "invalid_request_error", "message": request.refusal}})
+        elif owner.thinking and owner.thinking >= request.output_limit:
+            reply = Cut("MAX_TOKENS")
         else:
             reply = owner.respond(request) or well_behaved(request)
         if not isinstance(reply, Fail):
@@ -168,9 +175,13 @@ class _Handler(BaseHTTPRequestHandler):
             if owner.is_current and request.provider == "gemini":
                 for part in answer["candidates"][0]["content"]["parts"][:1]:
                     part["thoughtSignature"] = model_rules.GEMINI_SIGNATURE
+            if model_rules.is_gemini_chat(request):
+                for call in (answer["choices"][0]["message"]["tool_calls"] or [])[:1]:
+                    call["extra_content"] = model_rules.extra_content_after(json.loads(body))
             self._answer(200, answer, {})
         elif reply.status:
-            self._answer(reply.status, reply.body, reply.headers)
+            is_listed = model_rules.is_gemini_chat(request) and isinstance(reply.body, dict)
+            self._answer(reply.status, [reply.body] if is_listed else reply.body, reply.headers)
         else:
             self.close_connection = True
 
