@@ -9,11 +9,13 @@ import gc
 import importlib
 import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 from reference_agent import __version__
-from reference_agent.cli import settings
+from reference_agent.cli import settings, signals
 from reference_agent.errors import UsageError
 from reference_agent.okf import workers
 from reference_agent.okf.errors import BundleError
@@ -65,7 +67,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     # ADK and a large bundle are millions of lasting objects, which the collector would walk again and again.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    workers.may_start_processes = argv is None  # we are the program, rather than called from another
+    if argv is None:  # we are the program, rather than called from another
+        signals.interrupt_on_signals()
+    workers.may_start_processes = argv is None
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name must not crash a narrow encoding
     try:
@@ -74,9 +78,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (UsageError, BundleError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
-    except KeyboardInterrupt:
-        print("Interrupted. What was finished is saved.", file=sys.stderr, flush=True)
-        os._exit(130)  # a plain exit would wait for the threads that are still in a query
+    except (KeyboardInterrupt, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and not signals.received:  # DuckDB turns the interrupt into one
+            raise
+        with suppress(OSError):  # the terminal may be gone
+            print("Interrupted. What was finished is saved.", file=sys.stderr, flush=True)
+        # A plain exit would wait for the threads that are still in a query.
+        os._exit(128 + (signals.received or signal.SIGINT))
     except BrokenPipeError:
         # The reader left, as `head` does. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -2,11 +2,11 @@
 
 import argparse
 import os
-import signal
 import sys
 from contextlib import ExitStack, closing, suppress
 
 from reference_agent.cli.common import add_bundle, add_commit, add_model, at_least, model_from, print_warnings
+from reference_agent.cli.signals import die_on_signals
 from reference_agent.errors import UsageError
 
 
@@ -50,12 +50,11 @@ def run(args: argparse.Namespace) -> int:
         server = build_server(library, writer)
         print_warnings(library.skipped())
         if listener:
-            # As on Ctrl-C, so that the last edits are still logged and committed.
-            signal.signal(signal.SIGTERM, signal.default_int_handler)
             routes, url = app_routes(library, writer, model), http.url_of(listener)
             print(f"Serving {args.bundle} on {url}mcp\nThe web app is at {url}", file=sys.stderr)
             http.serve(server, routes, listener, token)
         else:
             print(f"Serving {args.bundle} on stdio", file=sys.stderr)
+            die_on_signals()  # a thread waits on stdin, and no write is put off
             server.run()
     return 0

@@ -31,6 +31,10 @@ class Running(Generic[Handle]):
             self._handles.append(handle)
         try:
             yield
+        except KeyboardInterrupt:  # the thread stops waiting, but the server would work on
+            with suppress(Exception):
+                self._interrupt(handle)
+            raise
         finally:
             with self._changed:
                 self._handles.remove(handle)

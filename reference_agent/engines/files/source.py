@@ -58,10 +58,15 @@ class FilesSource(LockedDuckDB):
 
         super().__init__()
         self._encoding = options.encoding
-        datasets = [
-            self._load_schema(folder.name, resource, name, listings.get(name, Listing()), is_asked_for)
-            for name, is_asked_for in chosen.items()
-        ]
+        try:
+            datasets = [
+                self._load_schema(folder.name, resource, name, listings.get(name, Listing()), is_asked_for)
+                for name, is_asked_for in chosen.items()
+            ]
+        except BaseException:
+            self._database.interrupt()
+            self.close()  # the scratch folder holds copies of the files
+            raise
         self._lock()
         self._catalog = catalog_of(DIALECT, datasets, options)
 
