@@ -54,11 +54,13 @@ class Dialect:
     sees_earlier_aliases: ClassVar[bool] = False  # in the same select list
     names_columns_by_function: ClassVar[bool] = False  # `count(*)` can be ordered by as `count`
     has_implicit_recursion: ClassVar[bool] = False  # a CTE may read itself without RECURSIVE
+    percentiles_need_window: ClassVar[bool] = False  # there is no WITHIN GROUP
     catalog_sql_dialect: ClassVar[str] = ""  # its name in Knowledge Catalog, if that has one
 
     # What `push` may write. An engine that takes descriptions has a `writer.py`.
     takes_descriptions: ClassVar[bool] = False
     describes_fields: ClassVar[bool] = False  # inside records
+    describes_materialized_columns: ClassVar[bool] = True
     longest_description: ClassVar[int] = 100_000  # of a column, in characters
     longest_table_description: ClassVar[int] = 100_000
 

@@ -15,7 +15,7 @@ from reference_agent.engines import KINDS, SourceOptions, dialect_of
 from reference_agent.errors import UsageError
 from reference_agent.formats import UnreadableFile
 from reference_agent.formats.text import decode, known_encoding
-from reference_agent.okf.markup import count, one_line, printable
+from reference_agent.okf.markup import count, one_line, printable, size
 
 if TYPE_CHECKING:
     from reference_agent.export.report import Notice
@@ -79,7 +79,8 @@ def source_from(args: argparse.Namespace) -> SourceOptions:
 
 def budgeted_source_from(args: argparse.Namespace) -> SourceOptions:
     """For a command that also has the flags of `add_byte_budget`."""
-    return dataclasses.replace(source_from(args), max_bytes=args.max_bytes, scan=tuple(args.scan))
+    budget = {"max_bytes": args.max_bytes, "max_slot_hours": args.max_slot_hours, "scan": tuple(args.scan)}
+    return dataclasses.replace(source_from(args), **budget)
 
 
 def tables_from(args: argparse.Namespace) -> "TableFilter":
@@ -96,6 +97,13 @@ def add_byte_budget(group: argparse._ArgumentGroup, spent_on: str) -> None:
         metavar="SIZE",
         help=f"the most that BigQuery may bill for {spent_on} (default: 10GiB)",
     )
+    group.add_argument(
+        "--max-slot-hours",
+        type=hours,
+        default=SourceOptions.max_slot_hours,
+        metavar="N",
+        help=f"in a BigQuery reservation, the most slot time for {spent_on} (default: %(default)s)",
+    )
     add_repeatable(group, "--scan", "GLOB", "query these tables although their cost is unknown")
 
 
@@ -108,6 +116,22 @@ def byte_size(text: str) -> int:
         raise argparse.ArgumentTypeError(f"{text!r} is no size; write it as 500MB, 10GiB or 1TB")
     power = "kmgtp".index(match[2]) + 1 if match[2] else 0
     return int(float(match[1]) * (1000 if match[3] == "b" else 1024) ** power)
+
+
+def hours(text: str) -> float:
+    if not re.fullmatch(r"\d{0,9}\.?\d{1,9}", text) or not float(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is no number of hours above 0; write it as 10 or 0.5")
+    return float(text)
+
+
+def spent(bytes_billed: int, slot_seconds: int) -> str:
+    """What follows the model's cost in a report."""
+    billed = f"; {size(bytes_billed)} billed" if bytes_billed else ""
+    return billed + (f"; {slot_time(slot_seconds)} of the reservation" if slot_seconds else "")
+
+
+def slot_time(seconds: int) -> str:
+    return f"{seconds / 3600:,.1f} slot-hours" if seconds >= 3600 else count(seconds, "slot-second")
 
 
 def add_repeatable(group: argparse._ArgumentGroup, flag: str, metavar: str, meaning: str) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from reference_agent.cli import common
 from reference_agent.errors import UsageError
-from reference_agent.okf.markup import count, one_line, percent, printable, size
+from reference_agent.okf.markup import count, one_line, percent, printable
 
 if TYPE_CHECKING:
     from reference_agent.pipeline.evaluation.trial import Evaluation
@@ -93,7 +93,7 @@ def _lines(evaluation: "Evaluation") -> Iterator[str]:
         tokens = f"{score.input_tokens:,} tokens in, {score.output_tokens:,} out"
         right = f"{score.right} of {score.right + score.wrong} right ({percent(score.accuracy)})"
         yield f"From the {name}: {right}; {tokens}."
-    billed = f"; {size(evaluation.bytes_billed)} billed" if evaluation.bytes_billed else ""
+    billed = common.spent(evaluation.bytes_billed, evaluation.slot_seconds)
     yield f"Cost: {count(evaluation.model_calls, 'call')} of {evaluation.model}{billed}."
 
 

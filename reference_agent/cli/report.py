@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from reference_agent.cli.common import print_json, remark_lines
+from reference_agent.cli.common import print_json, remark_lines, slot_time, spent
 from reference_agent.okf.markup import count, one_line, size, some
 from reference_agent.pipeline.report import Plan, Report, Totals, Withheld
 
@@ -56,7 +56,7 @@ def totals(report: Report) -> str:
 
 def cost(report: Report) -> str:
     tokens = f"{report.input_tokens:,} tokens in, {report.output_tokens:,} out"
-    billed = f"; {size(report.bytes_billed)} billed" if report.bytes_billed else ""
+    billed = spent(report.bytes_billed, report.slot_seconds)
     return f"Cost: {count(report.model_calls, 'model call')} ({tokens}){billed}."
 
 
@@ -89,6 +89,8 @@ def _plan_lines(report: Report, plan: Plan) -> Iterator[str]:
     if plan.model_calls:
         tokens = f"{round(plan.input_tokens, -2):,} in, {round(plan.output_tokens, -2):,} out"
         yield f"Model tokens: about {tokens}; repairs, pages and thinking add to them."
+    if plan.slot_seconds:
+        yield f"In the reservation: roughly {slot_time(plan.slot_seconds)}, within --max-slot-hours."
     yield f"Bytes billed: about {size(plan.bytes)}" + (
         " for profiles; joins add to it." if plan.bytes else "."
     )

@@ -20,6 +20,10 @@ class NoHistory(Exception):
     """The history cannot be read, or not all of it. The message names what is missing."""
 
 
+class PartOfHistory(NoHistory):
+    """Raised after the queries that could be read, which are worth using."""
+
+
 @runtime_checkable
 class KeepsHistory(Protocol):
     def history(self, projects: Sequence[str]) -> Iterator[LoggedQuery]:

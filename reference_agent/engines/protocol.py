@@ -9,6 +9,7 @@ from reference_agent.catalog import Catalog, Column, Table
 Row = tuple[Any, ...]
 
 QUERY_SECONDS = 300.0
+BYTES_A_SLOT_SECOND = 10 * 2**20  # a guess for planning, since no dry run tells a query's slot time
 
 
 class QueryError(Exception):
@@ -56,6 +57,7 @@ class SourceOptions:
     documented: Mapping[str, str] = field(default_factory=dict)
     touches: Mapping[str, Touch] = field(default_factory=dict)  # by resource
     encoding: str | None = None  # of text files; None to detect it
+    max_slot_hours: float = 10
 
 
 class Source(Protocol):
@@ -67,7 +69,18 @@ class Source(Protocol):
 
     @property
     def bytes_left(self) -> int | None:
-        """What is not yet spent of the byte budget; None on an engine that bills none."""
+        """What is not yet spent of the byte budget; None on an engine that bills none.
+
+        In a reservation, what the slot time that is left can be expected to read.
+        """
+
+    @property
+    def in_reservation(self) -> bool:
+        """Whether queries cost slot time, and no bytes."""
+
+    @property
+    def slot_seconds(self) -> int:
+        """What this source's queries have taken from a reservation so far."""
 
     def read_catalog(self) -> Catalog:
         """All metadata, at no cost. A table whose metadata cannot be read has a `problem`."""
@@ -97,3 +110,8 @@ class Source(Protocol):
 
     def close(self) -> None:
         """End the queries that are running, and refuse new ones."""
+
+
+def budget_flag(source: Source | None) -> str:
+    """The flag that would let more be measured."""
+    return "--max-slot-hours" if source and source.in_reservation else "--max-bytes"

@@ -16,8 +16,9 @@ CHECK_ROWS = 1_000_000
 
 
 class UnbilledSource(ABC):
-    bytes_billed = 0
+    bytes_billed = slot_seconds = 0
     bytes_left = None
+    in_reservation = False
     dialect: Dialect
 
     def estimate(self, sql: str) -> int:

@@ -1,8 +1,10 @@
 """What a run would do, found without a billed query, a model call or a write."""
 
 import posixpath
+from math import ceil
 
 from reference_agent.agents import estimates
+from reference_agent.engines.protocol import BYTES_A_SLOT_SECOND
 from reference_agent.evidence.profile.planning import plan_profiles
 from reference_agent.pipeline.facts.withholding import notice_privacy, withheld_in
 from reference_agent.pipeline.measuring.profiles import Evidence
@@ -47,6 +49,7 @@ def plan_run(run: Run, coverage: Coverage, evidence: Evidence, options: EnrichOp
         input_tokens=sum(cost.input_tokens for cost in costs) * calls // max(wanted, 1),
         output_tokens=sum(cost.output_tokens for cost in costs) * calls // max(wanted, 1),
         max_pages=options.web.max_pages if options.web.seeds and not options.model.is_none else 0,
-        bytes=profiles.bytes,
+        bytes=0 if warehouse.source.in_reservation else profiles.bytes,
+        slot_seconds=ceil(profiles.bytes / BYTES_A_SLOT_SECOND) if warehouse.source.in_reservation else 0,
         withheld=[each for table in coverage.covered for each in withheld_in(run, table)],
     )

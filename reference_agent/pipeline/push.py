@@ -160,6 +160,12 @@ class _Pusher:
         if left_out := [name for name in fields if texts.pop(name)]:
             names = markup.some(left_out, _NAMES_SHOWN)
             self._notice(concept_id, f"{dialect.engine} has no comments on nested fields: {names}.")
+        if table.kind == "materialized view" and not dialect.describes_materialized_columns:
+            if any(text for name, text in texts.items() if name != TABLE):
+                self._notice(
+                    concept_id, f"{dialect.engine} has no comments on a materialized view's columns."
+                )
+            texts = {name: text for name, text in texts.items() if name == TABLE}
         for name, text in texts.items():
             if name in claimed or not was_the_sources(draft, name, text):
                 longest = dialect.longest_table_description if name == TABLE else dialect.longest_description

@@ -36,6 +36,7 @@ class Plan:
     withheld: list[Withheld] = field(default_factory=list)  # as far as is known without reading a value
     input_tokens: int = 0  # estimated for `model_calls`
     output_tokens: int = 0  # likewise, without any thinking
+    slot_seconds: int = 0  # in place of `bytes`, in a reservation; a rough guess
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,7 @@ class Report:
     plan: Plan | None = None
     changes: list[Change] = field(default_factory=list)  # worst first
     totals: Totals | None = None  # after `enrich`
+    slot_seconds: int = 0  # taken from a BigQuery reservation
 
     @property
     def ok(self) -> bool:

@@ -152,7 +152,8 @@ class Run:
             report.failed[:] = [each for each in report.failed if not model.stopped_for(each.message)]
             if self._waiting:
                 self.fail("model", f"{model.stopped} Still waiting for it: {some(sorted(self._waiting), 5)}.")
-        report.bytes_billed = self.warehouse.source.bytes_billed if self.warehouse.source else 0
+        if source := self.warehouse.source:
+            report.bytes_billed, report.slot_seconds = source.bytes_billed, source.slot_seconds
         for remarks in (report.dropped, report.failed, report.notices):
             remarks[:] = sorted(dict.fromkeys(remarks), key=lambda remark: remark.subject)
         return report

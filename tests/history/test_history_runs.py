@@ -101,7 +101,7 @@ def test_bigquery_s_jobs(bigquery, judged_emulator, cli, tmp_path, monkeypatch):
     forward = judged_emulator.answer
 
     def without_the_permission(method, path, *rest):
-        if method == "GET" and "allUsers" in path:
+        if method == "GET" and "allUsers=True" in path:
             raise denied("Project test-project")
         return forward(method, path, *rest)
 

@@ -254,3 +254,12 @@ def test_what_dbt_builds_is_skipped(shop, tmp_path):
     shop.run("enrich", "--dbt", tmp_path / "manifest.json")
     [notice] = shop.run("push", "--apply")["notices"]
     assert "export --format dbt" in notice["message"] and not any(shop.said("tiers").values())
+
+
+@pytest.mark.slow
+def test_a_materialized_view_on_bigquery_takes_only_its_own_description(shop):
+    stored = {"type": "MATERIALIZED_VIEW", "materializedView": {"query": "SELECT n FROM p.d.t"}}
+    shop = shop("bq", table("t", "n INTEGER", [(1,)]), table("m", "n INTEGER", [(1,)], **stored))
+    assert [column for concept, column in shop.push() if concept == "tables/m"] == [None]
+    [notice] = shop.run("push")["notices"]
+    assert "materialized view" in notice["message"] and shop.push() == {}

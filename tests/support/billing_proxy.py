@@ -73,7 +73,7 @@ class BillingProxy(JsonServer):
             return _error(403, "accessDenied", f"Access Denied: Table {min(refused)}: Permission denied.")
         visible = names - self.external if job.get("dryRun") else names
         size = self.price(sql, sum(self.sizes.get(name, 0) for name in visible))
-        billed = 0 if job.get("dryRun") else max(size, MINIMUM * max(1, len(_references(sql))))
+        billed = 0 if job.get("dryRun") else max(size, MINIMUM * len(_references(sql)))
         maximum = query.get("maximumBytesBilled") and int(query["maximumBytesBilled"])
         if maximum and billed > maximum:
             self.over_limit.append(sql)

@@ -1,4 +1,4 @@
-"""One byte budget for all the threads of a run."""
+"""One budget, of bytes or of slot time, for all the threads of a run."""
 
 import threading
 from math import ceil
@@ -15,15 +15,15 @@ def most_billed(processed: int, tables: int) -> int:
 
 
 class Budget:
-    def __init__(self, limit: int) -> None:
-        self.spent = 0
-        self._limit = limit
+    def __init__(self, limit: int, flag: str, unit: str, per_unit: int) -> None:
+        self.limit, self.spent = limit, 0
+        self._flag, self._unit, self._per_unit = flag, unit, per_unit
         self._reserved = 0
         self._settled = threading.Condition()
 
     @property
     def left(self) -> int:
-        return max(self._limit - self.spent, 0)
+        return max(self.limit - self.spent, 0)
 
     def reserve(self, at_least: int, at_most: int) -> int:
         """Set aside as much of this range as is left. Running queries may cost less than feared, so wait."""
@@ -34,8 +34,8 @@ class Budget:
                     return amount
                 self._settled.wait()
             raise NotAffordable(
-                f"it would bill at least {at_least / MIB:,.0f} MiB, "
-                f"and --max-bytes leaves {self.left // MIB:,} MiB"
+                f"it would cost at least {ceil(at_least / self._per_unit):,} {self._unit}, "
+                f"and {self._flag} leaves {self.left // self._per_unit:,} {self._unit}"
             )
 
     def settle(self, reserved: int, billed: int) -> None:

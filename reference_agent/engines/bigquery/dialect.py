@@ -36,11 +36,11 @@ class BigQuery(Dialect):
     reserved = Dialect.reserved | reserved_unknown_to_sqlglot
     implicit_columns = word_set(_IMPLICIT)
     builtin_namespaces = word_set("safe net hll_count kll_quantiles")
-    has_exact_table_names = has_wildcard_tables = has_value_tables = True
+    has_exact_table_names = has_wildcard_tables = has_value_tables = percentiles_need_window = True
     catalog_sql_dialect = "GOOGLE_SQL"
     text_type = "STRING"
     real_type = "FLOAT64"
-    is_row_store = samples_under_row_policy = False
+    is_row_store = samples_under_row_policy = describes_materialized_columns = False
     bills_by_column = takes_descriptions = describes_fields = True
     longest_description = 1024
     longest_table_description = 16_384

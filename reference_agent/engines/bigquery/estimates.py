@@ -26,6 +26,7 @@ class Estimate(NamedTuple):
     bytes: int
     size: int  # of the whole tables that the query reads
     is_hidden: bool  # by row-level security, so that `bytes` is only that size
+    location: str | None
 
 
 def statistics_of(job: bigquery.QueryJob) -> dict[str, Any]:
@@ -78,8 +79,8 @@ class Estimates:
         sizes = [table.num_bytes if table else None for table in (named | reported).values()] or [None]
         size = most_billed(sum(_UNKNOWN_SIZE if each is None else each for each in sizes), count)
         if has_row_policy(job):
-            return Estimate(size, size, is_hidden=True)
-        return Estimate(most_billed(job.total_bytes_processed or 0, count), size, is_hidden=False)
+            return Estimate(size, size, True, job.location)
+        return Estimate(most_billed(job.total_bytes_processed or 0, count), size, False, job.location)
 
     def _stored_tables(self, uses: list[Use]) -> dict[TableId, bigquery.Table | None]:
         """The tables among these that are no views. Raises if one of either is not to be queried."""

@@ -1,46 +1,73 @@
 """The queries of a project's recent jobs. Listing jobs is free, unlike INFORMATION_SCHEMA.JOBS."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
 from google.cloud import bigquery
 
-from reference_agent.engines.bigquery.service import REQUEST_SECONDS, RETRY, as_query_error
-from reference_agent.engines.history import LoggedQuery, NoHistory
+from reference_agent.engines.bigquery.service import REQUEST_SECONDS, RETRY, as_query_error, reason_of
+from reference_agent.engines.history import LoggedQuery, NoHistory, PartOfHistory
 from reference_agent.engines.protocol import QueryError
 
 WINDOW = timedelta(days=30)
 MOST_JOBS = 100_000  # the newest, of each project
 
 _PAGE = 1_000
-_GRANT = "It takes the permission bigquery.jobs.listAll, which the role BigQuery Resource Viewer has."
+_GRANT = (
+    "Reading them takes the permission bigquery.jobs.listAll, which the role BigQuery Resource Viewer has."
+)
 
 
-def read_jobs(client: bigquery.Client, project: str, own_labels: Mapping[str, str]) -> Iterator[LoggedQuery]:
+def read_jobs(
+    client: bigquery.Client, projects: Sequence[str], own_labels: Mapping[str, str]
+) -> Iterator[LoggedQuery]:
     """A script comes as one text, so its child jobs are not asked for."""
+    gaps: dict[str, None] = {}
+    has_any = False
+    for project in projects:
+        for job in _jobs(client, project, gaps):
+            has_any = True
+            if not isinstance(job, bigquery.QueryJob) or own_labels.items() <= job.labels.items():
+                continue
+            if not (job.error_result or job.dry_run or job.use_legacy_sql or job.parent_job_id):
+                default = job.default_dataset
+                dataset = (default.project, default.dataset_id) if default else ()
+                yield LoggedQuery(job.query, job.user_email or "", default_dataset=dataset)
+    if gaps:
+        raise (PartOfHistory if has_any else NoHistory)(" ".join(gaps))
+
+
+def _jobs(
+    client: bigquery.Client, project: str, gaps: dict[str, None], all_users: bool = True
+) -> Iterator[bigquery.UnknownJob]:
+    """Those that this account may read. A sentence on each part that is missing goes into `gaps`."""
+    hidden = f"Other people's jobs in the project {project} are hidden. {_GRANT}"
+    listed = client.list_jobs(
+        project,
+        max_results=MOST_JOBS,
+        all_users=all_users,
+        state_filter="done",
+        min_creation_time=datetime.now(UTC) - WINDOW,
+        page_size=_PAGE,
+        retry=RETRY,
+        timeout=REQUEST_SECONDS,
+    )
     try:
         with as_query_error():
-            for job in client.list_jobs(
-                project,
-                max_results=MOST_JOBS,
-                all_users=True,
-                state_filter="done",
-                min_creation_time=datetime.now(UTC) - WINDOW,
-                page_size=_PAGE,
-                retry=RETRY,
-                timeout=REQUEST_SECONDS,
-            ):
-                if _is_redacted(job):
-                    raise NoHistory(f"Other people's jobs in the project {project} are hidden. {_GRANT}")
-                if not isinstance(job, bigquery.QueryJob) or own_labels.items() <= job.labels.items():
-                    continue
-                if not (job.error_result or job.dry_run or job.use_legacy_sql or job.parent_job_id):
-                    default = job.default_dataset
-                    dataset = (default.project, default.dataset_id) if default else ()
-                    yield LoggedQuery(job.query, job.user_email or "", default_dataset=dataset)
+            for page in listed.pages:
+                for location in page.raw_page.get("unreachable", ()):
+                    gaps[f"BigQuery could not reach the jobs of {project} in {location}."] = None
+                for job in page:
+                    if _is_redacted(job):
+                        gaps[hidden] = None
+                    else:
+                        yield job
     except QueryError as error:
-        cause = str(error).rstrip(".")
-        raise NoHistory(f"The jobs of the project {project} cannot be listed: {cause}. {_GRANT}") from None
+        if all_users and not listed.page_number and reason_of(error) == "accessDenied":
+            gaps[hidden] = None
+            yield from _jobs(client, project, gaps, all_users=False)
+        else:
+            gaps[f"The jobs of the project {project} cannot be listed: {str(error).rstrip('.')}."] = None
 
 
 def _is_redacted(job: bigquery.UnknownJob) -> bool:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 
 from reference_agent.catalog import Table
+from reference_agent.engines.bigquery.failures import split_explained
 
 _WORD = re.compile(r"[^\W_]+")
 _QUOTED = re.compile(r"""(?<!\w)'.*?(?:'(?!\w)|$)|".*?(?:"(?!\w)|$)""")
@@ -52,6 +53,9 @@ _PLAIN_WORDS = frozenset(_ENGLISH.split())
 
 def scrubbed(message: str, tables: Iterable[Table], sql: str = "") -> str:
     """Only the words of the query, of these tables' schemas and of error messages in general survive."""
+    own, rest = split_explained(message)
+    if own:
+        return f"{own} {scrubbed(rest, tables, sql)}".strip()
     if limit := _TIME_LIMIT.match(message):
         return limit[0]
     if _MISSING_PART.fullmatch(message):

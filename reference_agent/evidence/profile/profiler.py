@@ -2,18 +2,21 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
+from math import ceil
 
 from reference_agent.catalog import Catalog, ColumnProfile, Profile, Reason, Table
 from reference_agent.catalog.quirks import Quirk, QuirkKind
 from reference_agent.engines.protocol import (
     NotAffordable,
     NotQueryable,
+    OverLimit,
     QueryError,
     Rejected,
     Source,
     TooLarge,
+    budget_flag,
 )
 from reference_agent.evidence.privacy.columns import private_columns, released_columns, values_of_private_keys
 from reference_agent.evidence.privacy.scrubbing import scrubbed
@@ -95,6 +98,7 @@ class Profiler:
     ) -> None:
         self.table = table
         self._source, self._catalog, self._spend = source, catalog, spend
+        self._has_fewer_columns = False  # in each statement, after one ran out of time
         self._shows_values = not privacy.no_samples
         self._private = private_columns(table, privacy)
         self._released = released_columns(table, privacy)
@@ -124,20 +128,23 @@ class Profiler:
             ((rows,),) = self._source.query(f"SELECT COUNT(*) FROM {self.table.sql_name}")
             self.table = replace(self.table, rows=rows)
         left = self._source.bytes_left
-        scope = self._choose_scope(left if share is None or left is None else min(share, left))
+        share = left if share is None or left is None else min(share, left)
+        scope = self._choose_scope(share)
         is_large = (self.table.rows or 0) > _LARGE_ROWS
         with (
             _LARGE_TABLE_TURN
             if is_large and is_free and not self._catalog.dialect.is_row_store
             else nullcontext()
         ):
-            profile = self._measure(scope)
+            scope, profile = self._measure_or_less(scope, share)
         if scope.is_restricted:
             profile = _as_seen_by_this_account(profile, declared_rows)
         if scope.label == VISIBLE_ROWS and not profile.measured_rows:
             raise NotQueryable("row-level security lets this account see no rows")
         if scope.label and not profile.measured_rows:
-            raise NotAffordable(f"--max-bytes affords only {scope.label}, in which there are no rows")
+            raise NotAffordable(
+                f"{budget_flag(self._source)} affords only {scope.label}, in which there are no rows"
+            )
         return profile
 
     def scopes(self) -> Iterator[Scope]:
@@ -168,12 +175,40 @@ class Profiler:
                 if costs or (self.table.shards and self.table.sql_name in scope.relation):
                     continue
                 raise
-            if costs[scope] <= min(share, max(share / 2, self.ALWAYS_FAIR)):
+            if self._fits(costs[scope], share):
                 return scope
         cheapest = min(costs, key=costs.__getitem__)
         if costs[cheapest] <= share:
             return cheapest
-        raise NotAffordable("even its smallest part would pass the table's share of --max-bytes")
+        raise NotAffordable(
+            f"even its smallest part would pass the table's share of {budget_flag(self._source)}"
+        )
+
+    def _measure_or_less(self, scope: Scope, share: int | None) -> tuple[Scope, Profile]:
+        """If a billed query proves too much, try fewer columns at a time, and then ever fewer rows."""
+        try:
+            return scope, self._measure(scope)
+        except (OverLimit, TooLarge, NotAffordable) as error:
+            if share is None or isinstance(error, NotQueryable):
+                raise
+            share = min(share, self._source.bytes_left or 0)
+            if isinstance(error, OverLimit) and not self._has_fewer_columns and len(self._probes) > 1:
+                self._has_fewer_columns = True
+                if self.cost(scope) <= share:  # or else a query that ran out of time has spent it
+                    return self._measure_or_less(scope, share)
+            if smaller := self._smaller_scope(scope, share):
+                return self._measure_or_less(smaller, share)
+            raise
+
+    def _smaller_scope(self, scope: Scope, share: int) -> Scope | None:
+        for smaller in (each for each in self.scopes() if each.share < scope.share / 4):
+            with suppress(QueryError):
+                if self._fits(self.cost(smaller), share):
+                    return smaller
+        return None
+
+    def _fits(self, cost: int, share: int) -> bool:
+        return cost <= min(share, max(share / 2, self.ALWAYS_FAIR))
 
     def _has_few_rows(self, scope: Scope) -> bool:
         return (self.table.rows or 0) * scope.share <= _MOST_EXACT_ROWS
@@ -192,6 +227,8 @@ class Profiler:
 
     def _batches(self, scope: Scope) -> list[list[Probe]]:
         size = _PROBES_A_SCAN if self._is_single_scan(scope) else _PROBES_A_QUERY
+        if self._has_fewer_columns:
+            size = ceil(min(size, len(self._probes)) / 4)
         return [self._probes[start : start + size] for start in range(0, len(self._probes), size)]
 
     def _counting(self, probes: Sequence[Probe], scope: Scope) -> CountingQuery | SingleScan:

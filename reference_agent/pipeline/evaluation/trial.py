@@ -75,6 +75,7 @@ class Evaluation:
     notices: list[str] = field(default_factory=list)
     model_calls: int = 0
     bytes_billed: int = 0
+    slot_seconds: int = 0
 
 
 async def evaluate(
@@ -94,6 +95,7 @@ async def evaluate(
         progress("Answering questions", len(questions), len(questions), "")
         evaluation = trial.evaluation
         evaluation.model_calls, evaluation.bytes_billed = model.calls, source.bytes_billed
+        evaluation.slot_seconds = source.slot_seconds
         if runner.is_too_large:
             evaluation.notices.append(
                 f"Of over {MAX_TABLES} tables, the schema shows those that `context` chose."

@@ -8,6 +8,7 @@ from reference_agent.catalog import Table, TableRef
 from reference_agent.catalog.claims import CheckedClaim, Metric, Obstacle, Origin, Outcome
 from reference_agent.documents.claims import ClaimWriter
 from reference_agent.documents.disagreements import is_disagreement, put_disagreements, stated_join
+from reference_agent.engines.protocol import budget_flag
 from reference_agent.evidence.claims import wording
 from reference_agent.evidence.claims.disputes import disputes
 from reference_agent.okf import markup
@@ -76,6 +77,5 @@ def _report(run: Run, concept_id: str, claims: list[CheckedClaim]) -> None:
             outcome = "has no query" if isinstance(checked.claim.statement, Metric) else "is not tested"
             run.notice(concept_id, f"What {origin.speaker} says {outcome}. {wording.failure(checked)}")
     if waiting := sum(checked.verdict.obstacle is Obstacle.OVER_BUDGET for checked in claims):
-        run.notice(
-            concept_id, f"The byte budget left {markup.count(waiting, 'rule')} untested. Raise --max-bytes."
-        )
+        flag = budget_flag(run.warehouse.source)
+        run.notice(concept_id, f"The budget left {markup.count(waiting, 'rule')} untested. Raise {flag}.")

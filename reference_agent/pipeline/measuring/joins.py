@@ -10,6 +10,7 @@ from functools import cached_property
 from reference_agent.catalog import Join, Measurement, TableRef
 from reference_agent.documents import join_text
 from reference_agent.documents.join_edits import AWAITS_ENGINE, AWAITS_RUN
+from reference_agent.engines.protocol import budget_flag
 from reference_agent.evidence.joins import stated
 from reference_agent.evidence.joins.discovery import Answer, Discovery
 from reference_agent.evidence.joins.meter import FAILED, Meter, has_private_column, was_skipped
@@ -176,7 +177,11 @@ class Joining:
     def _report(self, ref: TableRef) -> None:
         run, concept_id = self._run, self._coverage.ids[ref]
         for join in filter(self._ends_exist, self._store.searches.get(ref, Search(ref)).skipped):
-            remedy = "The next run tries again" if join.unmeasured == FAILED else "Raise --max-bytes"
+            remedy = (
+                "The next run tries again"
+                if join.unmeasured == FAILED
+                else f"Raise {budget_flag(run.warehouse.source)}"
+            )
             run.notice(
                 concept_id, f"{on_clause(join, self._catalog)} was not measured: {join.unmeasured}. {remedy}."
             )

@@ -9,7 +9,7 @@ from functools import partial
 
 from reference_agent import clock
 from reference_agent.catalog import Measurement, Profile, Table, TableRef
-from reference_agent.engines import Source
+from reference_agent.engines import Source, SourceOptions
 from reference_agent.evidence.changes import growths
 from reference_agent.evidence.privacy.columns import private_columns, released_columns, withholds_exactly
 from reference_agent.evidence.privacy.following import follow
@@ -42,7 +42,9 @@ class Evidence:
         self._warehouse, self._state = run.warehouse, run.workspace.state
         self._max_age = timedelta(0) if options.force else options.refresh_after
         self._scan = options.source.scan
-        self.allowance = fingerprint(options.source.max_bytes, options.source.scan)
+        hours = options.source.max_slot_hours
+        more = () if hours == SourceOptions.max_slot_hours else (hours,)  # stored figures know no default
+        self.allowance = fingerprint(options.source.max_bytes, options.source.scan, *more)
         self.stored = {
             name: stored
             for name in coverage.ids

@@ -10,7 +10,7 @@ from reference_agent.catalog.detection import Detected
 from reference_agent.catalog.patterns import Patterns
 from reference_agent.catalog.traps import TrapKind
 from reference_agent.engines import Source
-from reference_agent.engines.protocol import NotAffordable, QueryError
+from reference_agent.engines.protocol import NotAffordable, QueryError, budget_flag
 from reference_agent.evidence.privacy.columns import private_columns
 from reference_agent.evidence.privacy.scrubbing import scrubbed
 from reference_agent.evidence.profile.planning import in_budget_order, plan_profiles
@@ -49,8 +49,9 @@ async def find_traps(
         if detected.unaffordable:
             run.notice(
                 coverage.ids[table.ref],
-                f"The byte budget left out {count(detected.unaffordable, 'suspected trap')}: traps get what"
-                " --max-bytes leaves, and add at most half to the cost of profiles and joins.",
+                f"The budget left out {count(detected.unaffordable, 'suspected trap')}: traps get what"
+                f" {budget_flag(run.warehouse.source)} leaves,"
+                " and add at most half to the cost of profiles and joins.",
             )
         if detected.error:
             run.notice(coverage.ids[table.ref], f"A suspected trap could not be confirmed: {detected.error}")
@@ -126,7 +127,7 @@ class _TrapSearch:
 
     def allowance(self, due: list[Table]) -> Allowance:
         """The bytes for traps: a share of the profiles' cost, estimated for those of an earlier night."""
-        earlier = [table for table in due if table.ref not in self._measured]
+        earlier = [table for table in due if table.ref not in self._measured or self._source.in_reservation]
         estimate = plan_profiles(self._source, self._catalog, earlier, self._privacy, spend=False).bytes
         return Allowance(self._source, self._source.bytes_billed + estimate)
 

@@ -5,7 +5,7 @@ from itertools import islice
 
 from reference_agent.catalog import TableRef
 from reference_agent.catalog.claims import BuiltFrom, Claim, Origin, Place, Statement, UsualFilter
-from reference_agent.engines.history import KeepsHistory, NoHistory
+from reference_agent.engines.history import KeepsHistory, NoHistory, PartOfHistory
 from reference_agent.errors import UsageError
 from reference_agent.evidence.providers.history.examples import Examples
 from reference_agent.evidence.providers.history.filters import Filters, filters_in
@@ -24,6 +24,7 @@ from reference_agent.sql.parsing import UnreadableSql
 MOST_PARSED = 20_000  # different queries
 
 _PLACE = Place(title="Query history")
+_PLACE_OF_A_PART = Place(title="A part of the query history")
 _SUBJECT = "query history"
 
 
@@ -40,13 +41,19 @@ def read(given: Given) -> Reading | None:
     if not (options.query_logs or options.history):
         return None
     literals = Literals(given.profiles, given.privacy)
-    tally, notices = LogTally(dialect, literals), []
+    tally, notices, place = LogTally(dialect, literals), [], _PLACE
     try:
         if options.history:
             if not isinstance(given.source, KeepsHistory):
                 raise NoHistory(f"{dialect.engine_title} keeps none that can be read. Give --query-log.")
             for logged in given.source.history(options.history_projects):
                 tally.add(logged)
+    except PartOfHistory as error:
+        if any(claim.origin is Origin.HISTORY and claim.place == _PLACE for claim in given.claims):
+            notice = f"Not used, since the bundle has learnt from the whole. {error}"
+            return Reading([], [("--history", notice)], keeps=lambda claim: True)
+        notices.append(("--history", f"Only a part was read. {error}"))
+        place = _PLACE_OF_A_PART
     except NoHistory as error:
         notices.append(("--history", f"Not read. {error}"))
         if not options.query_logs or any(claim.origin is Origin.HISTORY for claim in given.claims):
@@ -56,7 +63,9 @@ def read(given: Given) -> Reading | None:
         for logged in read_log(path, dialect, options.encoding):
             tally.add(logged)
     distiller = _Distiller(given, literals, tally)
-    claims = [Claim(table, said, Origin.HISTORY, _PLACE) for table, said in distiller.statements()]
+    claims = [
+        Claim(table, said, Origin.HISTORY, place) for table, said in distiller.statements(place is _PLACE)
+    ]
     notices += [(_SUBJECT, message) for message in distiller.notices]
     return Reading(sorted(claims, key=repr), notices, keeps=lambda claim: not claims)
 
@@ -66,7 +75,7 @@ class _Distiller:
         self._given, self._literals, self._tally = given, literals, tally
         self.notices: list[str] = []
 
-    def statements(self) -> Iterator[tuple[TableRef, Statement]]:
+    def statements(self, is_whole: bool) -> Iterator[tuple[TableRef, Statement]]:
         given, catalog = self._given, self._given.catalog
         habits = Habits(self._tally.accounts, given.claims)
         joins = Joins(habits, catalog, given.profiles)
@@ -111,4 +120,4 @@ class _Distiller:
         for claim in given.claims:
             if isinstance(claim.statement, BuiltFrom) and claim.table in inputs:
                 inputs[claim.table] += claim.statement.tables
-        yield from uses.statements(inputs, is_complete=len(variants) <= MOST_PARSED)
+        yield from uses.statements(inputs, is_complete=is_whole and len(variants) <= MOST_PARSED)
