@@ -1,7 +1,9 @@
 """Reference documents. Each source adds passages, and each passage is a part of its own."""
 
 import re
-from collections.abc import Iterator, Sequence
+import unicodedata
+from collections import defaultdict
+from collections.abc import Container, Iterator, Sequence
 
 from reference_agent.documents.findings import Reference, folder
 from reference_agent.documents.notes import MARKER, NOTES, merged
@@ -19,35 +21,54 @@ WITHDRAWN = "No source describes this any more."
 _PASSAGE = "passage"
 _DESCRIBER = "describer"
 _FILLERS = frozenset({"a", "an", "the", "of", "metric", "definition"})
+_TELLING = ("L", "M", "N", "Sc", "Sm", "So")  # Unicode's letters, marks, numbers and symbols
 
 
 class ReferenceIds:
     """Finds the Reference that a title means, so that a second source extends it and adds no copy."""
 
     def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
         self._taken = {*map(ids.fold, workspace.concepts)}
         self._taken |= {ids.fold(path.removesuffix(".md")) for path in workspace.unreadable}
-        self._by_name: dict[str, str] = {}
+        self._by_name: dict[str, list[str]] = defaultdict(list)
         for concept_id, document in sorted(workspace.concepts.items(), key=lambda item: item[1].deprecated):
             if document.text("type") == "Reference" and not concept_id.startswith(f"{folder('join')}/"):
-                self._enter(concept_id, workspace.title(concept_id))
+                title, stem = workspace.title(concept_id), concept_id.rpartition("/")[2]
+                self._enter(concept_id, title)
+                if stem != _slug(title):  # it still holds the first title after a person has changed that
+                    self._enter(concept_id, stem)
 
-    def id_for(self, reference: Reference) -> str:
-        known = (self._by_name[name] for name in _names(reference.title) if name in self._by_name)
-        if found := next(known, None):
+    def known_as(self, title: str) -> list[str]:
+        return [concept_id for name in _names(title) for concept_id in self._by_name[name]]
+
+    def id_for(self, reference: Reference, name: str = "", others: Container[str] = ()) -> str:
+        """`others` are about something else, whatever their titles. `name` tells it from them."""
+        title, home = reference.title, folder(reference.kind)
+        if found := next((each for each in self.known_as(title) if each not in others), None):
             return found
-        name = ids.slug(re.sub(r"[+#%]", lambda sign: f" {ord(sign[0]):x} ", reference.title))
-        concept_id = ids.new_id(folder(reference.kind), name, self._taken)
-        if ids.fold(concept_id) in self._taken:  # long titles that begin alike
-            concept_id = ids.new_id(folder(reference.kind), f"{name}-{digest(reference.title)}", self._taken)
+        slug = _slug(title)
+        for stem in filter(None, (slug, name and ids.slug(name), f"{slug}-{digest(title + name)}")):
+            concept_id = ids.new_id(home, stem)
+            if ids.fold(concept_id) not in self._taken:
+                break
+            if concept_id not in others and self._was_titled(concept_id, title):
+                break
         self._taken.add(ids.fold(concept_id))
-        self._enter(concept_id, reference.title)
+        self._enter(concept_id, title)
         return concept_id
 
+    def _was_titled(self, concept_id: str, title: str) -> bool:
+        workspace = self._workspace
+        return concept_id in workspace.concepts and workspace.draft(concept_id).wrote_field("title", title)
+
     def _enter(self, concept_id: str, title: str) -> None:
-        # The file's name still holds the first title after a person has changed it.
-        for name in (*_names(title), *_names(concept_id.rpartition("/")[2])):
-            self._by_name.setdefault(name, concept_id)
+        for name in _names(title):
+            self._by_name[name].append(concept_id)
+
+
+def _slug(title: str) -> str:
+    return ids.slug(re.sub(r"[+#%]", lambda sign: f" {ord(sign[0]):x} ", title))
 
 
 def _names(title: str) -> list[str]:
@@ -55,8 +76,14 @@ def _names(title: str) -> list[str]:
     spelled = re.fullmatch(r"(.+) \(([A-Z]{2,})\)", title)
     is_acronym = spelled and spelled[2][0] == spelled[1][0].upper()
     forms = spelled.groups() if spelled and is_acronym else (title,)
-    words = (re.findall(r"[^\W_]+|[+#%]", form.casefold()) for form in forms)
-    return ["".join(w.removesuffix("s") for w in found if w not in _FILLERS) or title for found in words]
+    return ["".join(w.removesuffix("s") or w for w in _telling_words(form)) or title for form in forms]
+
+
+def _telling_words(title: str) -> list[str]:
+    """Signs count, as in `Sales (€)`, `Age > 65` and `1.5`. So do accents, and the last word of `Plan A`."""
+    pieces = re.findall(r"\d+(?:[.,:/-]\d+)+|[^\W_]+|\S", unicodedata.normalize("NFC", title.casefold()))
+    words = [w for w in pieces if w in "#%‰" or unicodedata.category(w[0]).startswith(_TELLING)]
+    return [w for at, w in enumerate(words, 1) if w not in _FILLERS or (w == "a" and at == len(words))]
 
 
 def put_reference(draft: Draft, origin: Citation, references: Sequence[Reference]) -> None:

@@ -179,3 +179,30 @@ def test_a_withheld_test_has_no_verdict_on_data_that_it_has_not_met(team, night)
     team.enrich("--model", "none")
     assert "From dbt; not checked, since its origin was not given" in team.text("tables/customers")
     assert "False for 1 of 12 rows" in notices(night(*nodes))
+
+
+def without_arguments(test, kwargs, suffix):
+    [(node_id, node)] = test.items()
+    kept = kwargs and {"column_name": node["column_name"], "model": "{{ ref('orders') }}"}
+    return {node_id + suffix: node | {"test_metadata": node["test_metadata"] | {"kwargs": kept}}}
+
+
+@pytest.mark.parametrize(("kwargs", "suffix"), [(True, ""), (True, ".3f9a"), (None, "")])
+def test_claims_stay_when_the_manifest_lacks_their_tests_arguments(team, night, kwargs, suffix):
+    models = model("orders"), model("customers")
+    tests = [
+        data_test("accepted_values", "orders", "status", values=["paid", "refunded"]),
+        data_test("accepted_values", "customers", "email", values=["a@example.com"]),
+        data_test("relationships", "orders", "id", "customers", field="id"),
+        data_test("expression_is_true", "orders", expression="total > 0"),
+        data_test("accepted_range", "orders", "total", max_value=500),
+        data_test("unique_combination_of_columns", "orders", combination_of_columns=["id", "status"]),
+    ]
+    night(*models, *tests)
+    before = team.files()
+    stripped = [without_arguments(test, kwargs, suffix) for test in tests]
+    assert "lacks the arguments of 6 dbt tests" in notices(night(*models, *stripped))
+    assert team.files() == before
+    night(*models, *stripped[1:])
+    assert "is one of" not in team.text("tables/orders")
+    assert "`total > 0`" in team.text("tables/orders")

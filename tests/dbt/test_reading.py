@@ -90,6 +90,7 @@ def test_a_mark_on_a_model_covers_all_its_columns_unless_some_are_marked(read):
             [Values("a", ("1", "true", "it's"))],
         ),
         (data_test("accepted_values", "t", "a", values="{{ var('x') }}"), []),
+        (data_test("accepted_values", "t", "a", arguments={"values": ["x"]}), [Values("a", ("x",))]),
         (data_test("not_accepted_values", "t", "a", values=["x"]), [RowRule("a NOT IN ('x')")]),
         (data_test("expression_is_true", "t", "a", expression=">= b"), [RowRule("a >= b")]),
         (data_test("accepted_range", "t", "a", min_value=0, inclusive=False), [RowRule("a > 0")]),

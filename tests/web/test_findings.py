@@ -235,3 +235,25 @@ def test_the_agent_has_the_read_tools(shop):
     shop.enrich()
     [result] = [result for request in shop.model.requests for result in request.tool_results]
     assert "tables/customers" in result
+
+
+@pytest.mark.parametrize(
+    ("titles", "count"),
+    [
+        (("Sales ($)", "Sales (€)"), 2),
+        (("Sales ($)", "Sales"), 2),
+        (("Orders > 100", "Orders < 100"), 2),
+        (("Tier 1.5", "Tier 15"), 2),
+        (("Plan A", "Plan S"), 2),
+        (("दिन", "दान"), 2),
+        (("Order Value (OV)", "the order-values"), 1),
+    ],
+)
+def test_titles_that_mean_two_things_get_a_reference_each(shop, titles, count):
+    for name, title, text in zip(("a.md", "b.md"), titles, (CENTS, LATE), strict=True):
+        (shop.drop / name).write_text(text)
+        shop.findings[name] = {"references": [reference(title, text, concepts=[])]}
+        shop.ingest()
+    before = sorted(name for name in shop.files() if name.startswith("references/") and "index" not in name)
+    assert len(before) == count
+    assert shop.ingest(shop.drop, "--force").json["created"] == []

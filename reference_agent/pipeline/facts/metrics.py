@@ -10,8 +10,9 @@ from reference_agent.documents.page_records import PageRecords
 from reference_agent.documents.references import ReferenceIds, put_backlink, put_reference
 from reference_agent.okf import markup
 from reference_agent.pipeline.run import Run
-from reference_agent.store.citations import listed_citations
-from reference_agent.store.draft import Draft
+from reference_agent.store.citations import known_markers, listed_citations
+from reference_agent.store.draft import OVERVIEW, Draft
+from reference_agent.store.workspace import Workspace
 
 _USED_BY = "Used by"
 _SCHEMES = tuple(f"{origin}:" for origin in Origin)  # of the citations that `citation_of` gives
@@ -30,13 +31,13 @@ def write_metrics(run: Run) -> None:
     ]
     if not (claimed or earlier):
         return
-    ids, wanted = ReferenceIds(workspace), defaultdict[str, list[_Said]](list)
+    said: list[_Said] = []
     for checked, metric in claimed:
         # Without its query, nothing would be left of what history says.
         if checked.claim.origin.is_documentation or checked.verdict.outcome is Outcome.HOLDS:
-            reference = _reference(run, checked, metric)
             place = checked.claim.place if checked.claim.origin is Origin.DBT else Place(metric.name)
-            wanted[ids.id_for(reference)].append((checked.claim.origin, place, reference))
+            said.append((checked.claim.origin, place, _reference(run, checked, metric)))
+    wanted = _by_reference(workspace, said)
     by_pages: dict[str, set[str]] = defaultdict(set)
     for record in PageRecords(workspace).all():
         for name, users in record.references.items():
@@ -45,6 +46,27 @@ def write_metrics(run: Run) -> None:
         if reference_id in workspace.concepts or not workspace.was_deleted(reference_id):
             with run.attempt(reference_id):
                 _write(run, reference_id, wanted[reference_id], by_pages[reference_id])
+
+
+def _by_reference(workspace: Workspace, said: list[_Said]) -> defaultdict[str, list[_Said]]:
+    """Two origins share the Reference of a title, but two metrics of one origin never do."""
+    ids, homes = ReferenceIds(workspace), dict[int, str]()
+    used = defaultdict[Origin, set[str]](set)
+    # Each stays where it is cited, so that a newcomer takes no other's file.
+    for at, (origin, place, reference) in enumerate(said):
+        for concept_id in ids.known_as(reference.title):
+            draft = workspace.draft(concept_id)
+            markers = known_markers(draft, citation_of(draft, origin, place))
+            if concept_id not in used[origin] and any(m in draft.section_text(OVERVIEW) for m in markers):
+                homes[at] = concept_id
+                used[origin].add(concept_id)
+                break
+    wanted = defaultdict[str, list[_Said]](list)
+    for at, (origin, place, reference) in enumerate(said):
+        concept_id = homes.get(at) or ids.id_for(reference, place.title or place.address, used[origin])
+        used[origin].add(concept_id)
+        wanted[concept_id].append(said[at])
+    return wanted
 
 
 def _was_claimed(run: Run, concept_id: str) -> bool:

@@ -2,7 +2,12 @@
 
 from reference_agent.catalog.claims import Claim, Personal
 from reference_agent.errors import UsageError
-from reference_agent.evidence.providers.dbt.assertions import assertion_claims, unknown_tests
+from reference_agent.evidence.providers.dbt.assertions import (
+    assertion_claims,
+    made_by,
+    unknown_tests,
+    unreadable_tests,
+)
 from reference_agent.evidence.providers.dbt.lineage import inherited_marks
 from reference_agent.evidence.providers.dbt.manifest import load_manifest
 from reference_agent.evidence.providers.dbt.meaning import meaning_claims
@@ -30,6 +35,12 @@ def read(given: Given) -> Reading | None:
     if advice := project.advice():
         notices.append((path.name, f"Some models have the names of tables in other schemas. {advice}"))
 
+    if unread := unreadable_tests(project):
+        # Not their names, which dbt makes from the values that they list.
+        lack = f"The manifest lacks the arguments of {markup.count(len(unread), 'dbt test')}"
+        notices.append((path.name, f"{lack}, or has templates there. What they claimed before stays."))
+    is_unread = made_by(project, unread)
+
     if unknown := unknown_tests(project):
         kinds = markup.some([markup.code(kind) for kind in sorted(unknown)], 8)
         skipped = markup.count(unknown.total(), "dbt test")
@@ -41,4 +52,4 @@ def read(given: Given) -> Reading | None:
         is_unmatched = node_id in project.manifest.by_id and node_id not in project.tables
         return is_unmatched and isinstance(claim.statement, Personal)
 
-    return Reading(claims, notices, keeps)
+    return Reading(claims, notices, lambda claim: keeps(claim) or is_unread(claim))

@@ -1,8 +1,8 @@
 """dbt's tests, constraints and entities, as statements that the data can refute."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import sqlglot
@@ -10,7 +10,17 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from reference_agent.catalog import Kind, Table
-from reference_agent.catalog.claims import Claim, JoinsTo, Key, Origin, Place, RowRule, Statement, Values
+from reference_agent.catalog.claims import (
+    Claim,
+    JoinsTo,
+    Key,
+    Origin,
+    Place,
+    RowRule,
+    Statement,
+    Values,
+    Withheld,
+)
 from reference_agent.catalog.lookup import name_parts
 from reference_agent.evidence.providers.dbt.manifest import Constraint, Node, as_list
 from reference_agent.evidence.providers.dbt.project import Project
@@ -53,6 +63,8 @@ class _Case:
 
 def assertion_claims(project: Project) -> Iterator[Claim]:
     for node_id, node in sorted(project.manifest.by_id.items()):
+        if _is_unreadable(project, node):
+            continue
         if node.test_metadata:
             cases = _test_cases(project, node)
         elif node_id in project.tables:
@@ -75,6 +87,51 @@ def unknown_tests(project: Project) -> Counter[str]:
     )
 
 
+def unreadable_tests(project: Project) -> dict[str, Node]:
+    """By id, the tests of known kinds whose arguments the manifest lacks, or holds as templates."""
+    return {
+        node_id: node for node_id, node in project.manifest.nodes.items() if _is_unreadable(project, node)
+    }
+
+
+def made_by(project: Project, tests: Mapping[str, Node]) -> Callable[[Claim], bool]:
+    """Tells whether a stored claim may stem from one of these. Another version of dbt gives other ids."""
+    on_table = defaultdict(list)
+    for test in tests.values():
+        if table := project.tables.get(_tested_node(project, test)):
+            on_table[table.ref].append(test)
+
+    def is_theirs(claim: Claim) -> bool:
+        address, title = claim.place.address, claim.place.title
+        if isinstance(claim.statement, Withheld):  # it has no place
+            return claim.table in on_table
+        if address in project.manifest.by_id or not address.startswith("test."):
+            return address in tests
+        return any(
+            title == test.name
+            or (test.test_metadata and test.test_metadata.name in title and (test.column_name or "") in title)
+            for test in on_table.get(claim.table, ())
+        )
+
+    return is_theirs
+
+
+def _is_unreadable(project: Project, test: Node) -> bool:
+    """dbt Fusion has written manifests that keep only `model` and `column_name`."""
+    if test.resource_type != "test" or test.settings.enabled is False:
+        return False
+    if not test.test_metadata:  # as of a test in SQL, but that is attached to nothing
+        return bool(test.column_name) and test.attached_node in project.tables
+    reader, child = _READERS.get(test.test_metadata.name), _tested_node(project, test)
+    if not reader or not (child in project.tables if child else project.tables.keys() & test.inputs):
+        return False
+    given = {key: value for key, value in _arguments(test).items() if value is not None}
+    if test.column_name:
+        given.setdefault("column_name", test.column_name)
+    is_template = reader in (_accepted_values, _refused_values) and "{{" in str(_listed(given))
+    return not child or is_template or given.keys().isdisjoint(_NEEDS.get(reader, ["column_name"]))
+
+
 def _tested_node(project: Project, test: Node) -> str:
     """The id of what a test is on. A source's test is attached to no node, and names it in an argument."""
     if test.attached_node:
@@ -85,7 +142,7 @@ def _tested_node(project: Project, test: Node) -> str:
 
 def _arguments(test: Node) -> Fields:
     """Newer projects nest them under `arguments`."""
-    given = test.test_metadata.kwargs if test.test_metadata else {}
+    given = (test.test_metadata and test.test_metadata.kwargs) or {}
     return given | given["arguments"] if isinstance(given.get("arguments"), dict) else given
 
 
@@ -190,17 +247,18 @@ def _refused_values(case: _Case) -> Iterator[Statement]:
         yield from case.rule(f"NOT IN ({', '.join(literals)})")
 
 
+def _listed(arguments: Fields) -> object:
+    return arguments.get("values", arguments.get("value_set"))
+
+
 def _values(case: _Case) -> tuple[str, ...]:
-    listed = case.arguments.get("values", case.arguments.get("value_set"))
-    if not isinstance(listed, list):
-        return ()  # a template, which only dbt can fill in
+    if not isinstance(listed := _listed(case.arguments), list):
+        return ()
     texts = [
         str(value).lower() if isinstance(value, bool) else str(value) for value in listed if value is not None
     ]
     if case.arguments.get("quote", case.arguments.get("quote_values")) is False:
         texts = [text[1:-1] if len(text) > 1 and text[0] == text[-1] == "'" else text for text in texts]
-    if any("{{" in text for text in texts):
-        return ()
     # dbt pastes each value between quotes, so people double a quote inside one.
     return tuple(dict.fromkeys(text.replace("''", "'") for text in texts))
 
@@ -271,4 +329,14 @@ _READERS: dict[str, Callable[[_Case], Iterator[Statement]]] = {
     "accepted_range": _in_range,
     "expect_column_values_to_be_between": _in_range,
     "not_empty_string": _not_empty,
+}
+# A reader needs one of these arguments. Those not listed need a column.
+_NEEDS: dict[Callable[[_Case], Iterator[Statement]], tuple[str, ...]] = {
+    _unique: ("column_name", "column_names", "column_list", "combination_of_columns"),
+    _primary_key: ("column_name", "column_names"),
+    _accepted_values: ("values", "value_set"),
+    _refused_values: ("values", "value_set"),
+    _relationships: ("field", "pk_column_name", "pk_column_names"),
+    _expression_is_true: ("expression",),
+    _in_range: ("min_value", "max_value"),
 }

@@ -83,7 +83,7 @@ class Described:
 @dataclass(slots=True)
 class Test:
     name: str = ""
-    kwargs: Fields = field(default_factory=dict)
+    kwargs: Fields | None = None
 
 
 @dataclass(slots=True)

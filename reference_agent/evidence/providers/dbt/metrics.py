@@ -46,6 +46,8 @@ class _NoQuery(Exception):
 def metric_claims(project: Project) -> Iterator[Claim]:
     layer = _Layer(project)
     for metric_id, node in sorted(project.manifest.metrics.items()):
+        if node.type_params.is_private:
+            continue
         tables = layer.tables_under(metric_id)
         writer = _MetricQuery(layer)
         try:
@@ -129,15 +131,15 @@ class _MetricQuery:
             )
         if node.type != "simple" and not is_total:
             raise _NoQuery("its value depends on a period that a question must choose")
-        if params.measure and params.measure.name in self.layer.measures:
-            return self._simple(
-                *self.layer.measures[params.measure.name], alias, [*filters, params.measure.filter]
-            )
+        fill = params.fill_nulls_with
+        if (used := params.measure) and used.name in self.layer.measures:
+            fill = used.fill_nulls_with if fill is None else fill
+            return self._simple(*self.layer.measures[used.name], alias, [*filters, used.filter], fill)
         if (given := params.metric_aggregation_params) and given.semantic_model in self.layer.models:
             measure = Element(node.name, expr=params.expr, agg=given.agg, agg_params=given.agg_params)
             measure.agg_time_dimension = given.agg_time_dimension
             measure.non_additive_dimension = given.non_additive_dimension
-            return self._simple(self.layer.models[given.semantic_model], measure, alias, filters)
+            return self._simple(self.layer.models[given.semantic_model], measure, alias, filters, fill)
         raise _NoQuery("the manifest lacks its measure")
 
     def _combined(
@@ -155,7 +157,12 @@ class _MetricQuery:
         return f"SELECT {expression} AS {self.layer.dialect.quote(alias)}\nFROM " + " CROSS JOIN ".join(parts)
 
     def _simple(
-        self, model: SemanticModel, measure: Element, alias: str, filters: list[MetricFilter | None]
+        self,
+        model: SemanticModel,
+        measure: Element,
+        alias: str,
+        filters: list[MetricFilter | None],
+        fill: float | None,
     ) -> str:
         table, joins = self.layer.table(model), dict[str, str]()
         templates = [c.where_sql_template.strip() for found in filters if found for c in found.where_filters]
@@ -168,8 +175,9 @@ class _MetricQuery:
             dict.fromkeys(filter(None, [*conditions, any_partition(table, self.layer.dialect)]))
         )
         where = " AND ".join(f"({text})" if len(conditions) > 1 else text for text in conditions)
+        total = _aggregate(measure) if fill is None else f"COALESCE({_aggregate(measure)}, {fill})"
         lines = [
-            f"SELECT {_aggregate(measure)} AS {self.layer.dialect.quote(alias)}",
+            f"SELECT {total} AS {self.layer.dialect.quote(alias)}",
             f"FROM {table.sql_name}",
             *joins.values(),
             f"WHERE {where}" if where else "",

@@ -82,6 +82,7 @@ class Input:
     filter: MetricFilter | None = None
     offset_window: Any = None
     offset_to_grain: Any = None
+    fill_nulls_with: int | float | None = None
 
 
 @dataclass(slots=True)
@@ -112,6 +113,8 @@ class MetricParams(Accumulation):
     metrics: list[Input] | None = None
     metric_aggregation_params: Aggregation | None = None
     cumulative_type_params: Accumulation | None = None
+    fill_nulls_with: int | float | None = None
+    is_private: bool | None = None  # `hidden: true`: only a part of other metrics
 
 
 @dataclass(slots=True)
