@@ -16,7 +16,7 @@ from contextlib import suppress
 
 from reference_agent import __version__
 from reference_agent.cli import settings, signals
-from reference_agent.errors import UsageError
+from reference_agent.errors import SourceLost, UsageError
 from reference_agent.okf import workers
 from reference_agent.okf.errors import BundleError
 
@@ -77,7 +77,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return int(args.run(args))
     except (UsageError, BundleError) as error:
         print(f"error: {error}", file=sys.stderr)
-        return 2
+        return 1 if isinstance(error, SourceLost) else 2
     except (KeyboardInterrupt, RuntimeError) as error:
         if isinstance(error, RuntimeError) and not signals.received:  # DuckDB turns the interrupt into one
             raise

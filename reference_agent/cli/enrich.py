@@ -2,6 +2,8 @@
 
 import argparse
 import re
+import sys
+from contextlib import ExitStack
 from datetime import timedelta
 from pathlib import Path
 
@@ -91,6 +93,7 @@ def run(args: argparse.Namespace) -> int:
     from reference_agent.pipeline.enrich import enrich
     from reference_agent.pipeline.loop import run_to_end
     from reference_agent.pipeline.options import EnrichOptions
+    from reference_agent.pipeline.report import Report
 
     options = EnrichOptions(
         source_kind=args.source,
@@ -118,12 +121,18 @@ def run(args: argparse.Namespace) -> int:
     summary = None if args.dry_run else args.summary
     if summary:
         refuse_unwritable(summary, args.out)
-    with showing_progress(args.verbose) as progress:
-        report = run_to_end(enrich(options, progress))
-    if summary:
-        write_summary(report, summary)
+
+    def tell(report: Report) -> None:
+        bars.close()
+        if summary:
+            write_summary(report, summary)
+        print_report(report, args.json)
+        sys.stdout.flush()
+
+    with ExitStack() as bars:
+        report = run_to_end(enrich(options, bars.enter_context(showing_progress(args.verbose)), tell))
     is_failing = any({change.kind, _ANY} & set(args.fail_on) for change in report.changes)
-    return print_report(report, args.json) or int(is_failing)
+    return int(is_failing or not report.ok)
 
 
 def duration(text: str) -> timedelta:

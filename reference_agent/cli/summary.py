@@ -31,15 +31,16 @@ def write_summary(report: Report, path: Path) -> None:
 
 
 def _blocks(report: Report) -> Iterator[str]:
-    yield (
-        f"## {count(len(report.changes), 'change')} to look at" if report.changes else "## Nothing to look at"
-    )
-    if report.changes:
+    if not report.changes:
+        yield "## Nothing to look at" if report.totals else "## The run stopped early"
+    else:
+        yield f"## {count(len(report.changes), 'change')} to look at"
         lines = [f"- **{c.kind}** in {code(c.concept)}: {one_line(c.message)}" for c in report.changes]
         yield _within(lines, MAX_CHANGES_TEXT)
     touched = {"created": report.created, "updated": report.updated, "deprecated": report.deprecated}
     counts = ", ".join(f"{len(names):,} {verb}" for verb, names in touched.items() if names) or "none changed"
-    yield f"The bundle has {totals(report)}. Concepts: {counts}. {cost(report)}"
+    held = f"The bundle has {totals(report)}. " if report.totals else ""
+    yield f"{held}Concepts: {counts}. {cost(report)}"
     groups = {"Failed": report.failed, "Notices": report.notices, "Dropped": report.dropped}
     for title, remarks in groups.items():
         if remarks:

@@ -78,12 +78,10 @@ class Pool(Generic[Connection]):
         self._running = Running(interrupt)
 
     @contextmanager
-    def lend(self) -> Iterator[Connection]:
+    def lend(self, prepare: Callable[[Connection], object] = lambda _: None) -> Iterator[Connection]:
+        """`prepare` comes first, and so finds out if the server has dropped a connection that stood idle."""
         self._running.refuse_if_stopped()
-        try:
-            connection = self._idle.get_nowait()
-        except Empty:
-            connection = self._connect()
+        connection = self._take(prepare)
         try:
             with self._running.track(connection):
                 yield connection
@@ -96,3 +94,17 @@ class Pool(Generic[Connection]):
         self._running.stop()
         while not self._idle.empty():
             self._idle.get().close()
+
+    def _take(self, prepare: Callable[[Connection], object]) -> Connection:
+        while True:
+            try:
+                connection, is_new = self._idle.get_nowait(), False
+            except Empty:
+                connection, is_new = self._connect(), True
+            try:
+                prepare(connection)
+                return connection
+            except Exception:
+                connection.close()
+                if is_new:
+                    raise

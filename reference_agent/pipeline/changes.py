@@ -1,17 +1,19 @@
-"""The step that says what matters of a night: what the bundle held before, against what it holds now."""
+"""The step that says what matters of a night: what the last report stood on, against what there is now."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from reference_agent import clock
-from reference_agent.catalog import Table, TableRef
+from reference_agent.catalog import ColumnProfile, Profile, Table, TableRef
 from reference_agent.catalog.changes import Change, ChangeKind
-from reference_agent.catalog.claims import Example, Metric, Obstacle, Outcome, Verdict
+from reference_agent.catalog.claims import Example, Metric, Obstacle, Outcome
 from reference_agent.catalog.traps import TrapKind
 from reference_agent.documents.join_text import warning
 from reference_agent.documents.trap_fields import BY_PERSON, traps_in
 from reference_agent.evidence.changes import COMPARISONS, Found, Pair, stopped_growing, vanished_values
 from reference_agent.evidence.claims import wording
+from reference_agent.evidence.privacy.columns import private_columns
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.schema import schema_entries, shown_name
 from reference_agent.pipeline.measuring.profiles import Evidence
@@ -20,72 +22,177 @@ from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
 from reference_agent.sql.joins import on_clause
 from reference_agent.sql.parsing import tables_in, unknown_names
+from reference_agent.store.baseline import Baseline, BrokenQuery, TableBaseline
+from reference_agent.store.state import fingerprint
 
 _FURTHER_FALL = 0.05  # of the match of a join that was weakened already
 
 
 class Night:
-    """Make one before anything is measured."""
+    """Make one before anything is measured. It takes over from a run that ended with no report."""
 
     def __init__(self, run: Run, coverage: Coverage, evidence: Evidence) -> None:
         self._run, self._coverage, self._evidence = run, coverage, evidence
         self._documents = dict(run.workspace.concepts)
-        self._measurements = dict(evidence.stored)
-        self._joins = {join.identity: join for join in run.joins}
-        self._verdicts = {checked.claim: checked.verdict for checked in run.claims}
+        left = Baseline.load(run.workspace.bundle)
+        self._before = dict(left.tables)
+        for table in coverage.covered:
+            self._before[table.ref] = self._baseline_of(table, left.tables.get(table.ref))
+        for ref, concept_id in coverage.gone.items():
+            if not self._documents[concept_id].deprecated:
+                self._before[ref] = replace(self._before.get(ref, TableBaseline()), is_dropped=True)
+        weakened = tuple(replace(join, on="", orphans=()) for join in run.joins if join.is_weakened)
+        self._weakened = weakened if left.weakened_joins is None else left.weakened_joins
+        self.keep()
 
-    def report(self, measured: Collection[TableRef]) -> None:
-        """`measured` names the tables whose data was looked at again tonight."""
-        run, coverage = self._run, self._coverage
+    def begin_measuring(self) -> set[TableRef]:
+        """The tables whose joins, claims and traps are due even if their figures stay the same."""
+        evidence = self._evidence
+        due = {table.ref for table in evidence.due()}
+        for ref in (table.ref for table in self._coverage.covered):
+            before, stored = self._before[ref], evidence.stored.get(ref)
+            if stored and ref in due:
+                self._before[ref] = replace(before, was_due=True, is_tested=False)
+            elif stored and not before.is_tested and before.profile == self._compared(ref, stored.profile):
+                due.add(ref)  # a run stopped halfway, and no new figure shows that
+                evidence.measured_for_free.add(ref)
+        if due:
+            self.keep()
+        return due
+
+    def end_measuring(self) -> None:
+        for table in self._coverage.covered:
+            self._before[table.ref] = replace(self._before[table.ref], is_tested=True)
+        self.keep()
+
+    def keep(self) -> None:
+        """Store the baseline. Call it whenever a column may have become private, before documents change."""
+        self._current_baseline().save(self._run.workspace.bundle)
+
+    def report(self) -> None:
+        run, coverage, baseline = self._run, self._coverage, self._current_baseline()
         changes = [
             Change(kind, coverage.ids[table.ref], message)
             for table in coverage.covered
-            for kind, message in (
-                *self._figures(table, table.ref in measured),
-                *self._joins_from(table),
-                *self._rules(table),
-                *self._traps(table),
-            )
+            for find in (self._figures, self._columns, self._rules, self._traps)
+            for kind, message in find(table)
         ]
-        changes += [*self._dropped(), *self._broken_examples()]
+        changes += self._joins()
+        for ref, concept_id in coverage.gone.items():
+            if self._before.get(ref, TableBaseline()).is_dropped:
+                message = "The table is no longer in the source under this name."
+                changes.append(Change(ChangeKind.DROPPED, concept_id, message))
+        told = {*coverage.gone, *(table.ref for table in coverage.covered)}
+        changes += [
+            Change(ChangeKind.BROKEN_EXAMPLE, query.concept, f"A query no longer works. {query.problem}")
+            for ref, before in self._before.items()
+            if ref in told
+            for query in before.broken_queries
+        ]
         run.report.changes = sorted(
             dict.fromkeys(changes), key=lambda change: (change.kind.rank, change.concept)
         )
         documents = filter(None, map(run.workspace.concepts.get, coverage.ids.values()))
         traps = [len(traps_in(document)) for document in documents]
         run.report.totals = Totals(len(traps), sum(1 for _ in run.joins), sum(traps))
+        waiting = {*coverage.ids, *coverage.absent} - told
+        rest = Baseline({ref: before for ref, before in self._before.items() if ref in waiting})
+        baseline.start_reporting(run.workspace.bundle, rest)
+
+    def _baseline_of(self, table: Table, left: TableBaseline | None) -> TableBaseline:
+        """What a stopped run has left goes before what the bundle holds now."""
+        stored, document = self._evidence.stored.get(table.ref), self._documents.get(self._id(table))
+        if left is None:
+            claims = (c for c in self._run.claims.on(table.ref) if c.verdict.outcome is not Outcome.UNCHECKED)
+            left = TableBaseline(outcomes={fingerprint(c.claim): c.verdict.outcome for c in claims})
+        if document and left.traps is None:
+            left = replace(left, traps=tuple(trap.identity for trap in traps_in(document)))
+        names = _lacking(table, stored.profile.columns) if stored and document else []
+        documented = {entry.name for entry in schema_entries(document.body)} if names and document else ()
+        dropped = (*left.dropped_columns, *(name for name in names if shown_name(name) in documented))
+        return replace(
+            left,
+            profile=left.profile or (stored.profile if stored else None),
+            dropped_columns=tuple(dict.fromkeys(dropped)),
+        )
+
+    def _current_baseline(self) -> Baseline:
+        """With the queries that are broken by now, and without the values that are private by now."""
+        for ref, before in self._before.items():
+            if before.profile:
+                self._before[ref] = replace(before, profile=self._compared(ref, before.profile))
+        for ref, query in list(self._broken_queries()):
+            before = self._before[ref]
+            self._before[ref] = replace(before, broken_queries=(*before.broken_queries, query))
+        for ref, before in self._before.items():
+            if before.broken_queries:
+                shown = {"", *(v for c in (before.profile or Profile()).columns.values() for v in c.values)}
+                queries = dict.fromkeys(query for query in before.broken_queries if query.value in shown)
+                self._before[ref] = replace(before, broken_queries=tuple(queries))
+        return Baseline(self._before, self._weakened)
+
+    def _compared(self, ref: TableRef, profile: Profile) -> Profile:
+        """What `COMPARISONS` use. A value stays only if the column's list would still show it."""
+        privacy, table = self._run.warehouse.privacy, self._coverage.catalog.by_ref.get(ref)
+        stored, lists = self._evidence.stored.get(ref), {}
+        if table and stored and not privacy.no_samples:
+            lists = {name: figures for name, figures in stored.profile.columns.items() if figures.values}
+            public = table.by_name.keys() - private_columns(table, privacy).keys() if lists else ()
+            lists = {name: figures for name, figures in lists.items() if name in public}
+
+        def compared(name: str, old: ColumnProfile) -> ColumnProfile:
+            now = lists.get(name, ColumnProfile())
+            values = (
+                old.values if now.values_are_complete else tuple(v for v in old.values if v in now.values)
+            )
+            is_complete = bool(values) and old.values_are_complete
+            return ColumnProfile(old.null_share, values=values, values_are_complete=is_complete)
+
+        columns = {name: compared(name, figures) for name, figures in profile.columns.items()}
+        return Profile(profile.rows, profile.measured_rows, profile.scope, columns, profile.key)
+
+    def _id(self, table: Table) -> str:
+        return self._coverage.ids[table.ref]
 
     def _pair(self, table: Table) -> Pair | None:
-        old, new = self._measurements.get(table.ref), self._evidence.current.get(table.ref)
-        return Pair(table, old.profile, new.profile) if old and new and old is not new else None
+        old, new = self._before[table.ref].profile, self._evidence.current.get(table.ref)
+        return Pair(table, old, new.profile) if old and new else None
 
-    def _figures(self, table: Table, was_measured: bool) -> Found:
+    def _figures(self, table: Table) -> Found:
         if pair := self._pair(table):
             yield from (found for compare in COMPARISONS for found in compare(pair))
-        current = self._evidence.current.get(table.ref)
-        if current and (was_measured or (table.data_version and table.data_version == current.data_version)):
+        current, was_due = self._evidence.current.get(table.ref), self._before[table.ref].was_due
+        if current and (was_due or (table.data_version and table.data_version == current.data_version)):
             yield from stopped_growing(current, clock.now())
 
-    def _joins_from(self, table: Table) -> Found:
-        for join in self._run.joins.touching(table.ref):
-            old = self._joins.get(join.identity)
-            if old and join.table == table.ref and join.is_weakened:
-                has_fallen = join.match_has_fallen and (
-                    not old.match_has_fallen or (old.match or 0) - (join.match or 0) >= _FURTHER_FALL
-                )
-                if has_fallen or (join.had_unique_parent and not old.had_unique_parent):
-                    condition = markup.code(on_clause(join, self._coverage.catalog))
-                    yield ChangeKind.WEAKENED_JOIN, f"{condition}: {warning(join)}"
+    def _columns(self, table: Table) -> Found:
+        if names := _lacking(table, self._before[table.ref].dropped_columns):
+            yield ChangeKind.DROPPED, f"The table no longer has {wording.codes(names)}."
+
+    def _joins(self) -> Iterator[Change]:
+        """Of every table: a join also weakens by a change in its parent."""
+        known, ids = {join.identity: join for join in self._weakened}, self._coverage.ids
+        for join in (join for join in self._run.joins if join.is_weakened and join.table in ids):
+            old = known.get(join.identity, join.bare)
+            has_fallen = join.match_has_fallen and (
+                not old.match_has_fallen or (old.match or 0) - (join.match or 0) >= _FURTHER_FALL
+            )
+            if has_fallen or (join.had_unique_parent and not old.had_unique_parent):
+                condition = markup.code(on_clause(join, self._coverage.catalog))
+                yield Change(ChangeKind.WEAKENED_JOIN, ids[join.table], f"{condition}: {warning(join)}")
 
     def _rules(self, table: Table) -> Found:
         for checked in self._run.claims.on(table.ref):
-            before, now = self._verdicts.get(checked.claim, Verdict()), checked.verdict
-            if now.outcome is Outcome.REFUTED and before.outcome is not Outcome.REFUTED:
+            now = checked.verdict
+            if now.outcome is not Outcome.REFUTED and now.obstacle is not Obstacle.INVALID:
+                continue
+            before = self._before[table.ref].outcomes.get(fingerprint(checked.claim))
+            if now.outcome is Outcome.REFUTED and before is not Outcome.REFUTED:
                 if checked.claim.origin.is_documentation:
                     yield ChangeKind.BROKEN_RULE, wording.disagreement(checked)
-                elif before.outcome is Outcome.HOLDS:
+                elif before is Outcome.HOLDS:
                     yield ChangeKind.BROKEN_RULE, f"A rule no longer holds. {wording.refutation(checked)}"
-            elif before.outcome is Outcome.HOLDS and now.obstacle is Obstacle.INVALID:
+            elif before is Outcome.HOLDS and now.obstacle is Obstacle.INVALID:
                 is_query = isinstance(checked.claim.statement, Metric | Example)
                 yield (
                     ChangeKind.BROKEN_EXAMPLE if is_query else ChangeKind.BROKEN_RULE,
@@ -93,70 +200,55 @@ class Night:
                 )
 
     def _traps(self, table: Table) -> Found:
-        concept_id = self._coverage.ids[table.ref]
-        old, new = self._documents.get(concept_id), self._run.workspace.concepts.get(concept_id)
-        if old and new and old is not new:
-            known = {trap.identity for trap in traps_in(old)}
-            for trap in traps_in(new):
+        known, document = self._before[table.ref].traps, self._run.workspace.concepts.get(self._id(table))
+        if document and known is not None:
+            for trap in traps_in(document):
                 if trap.identity not in known and trap.origin != BY_PERSON:
                     kind = ChangeKind.DUPLICATES if trap.kind is TrapKind.DUPLICATES else ChangeKind.NEW_TRAP
                     yield kind, f"A new trap, {markup.code(trap.kind)}. {trap.evidence}".strip()
 
-    def _lost_columns(self, table: Table) -> list[str]:
-        old = self._documents.get(self._coverage.ids[table.ref])
-        if not (old and table.columns and (pair := self._pair(table))):
-            return []
-        present = set(map(shown_name, table.by_name))
-        documented = {entry.name for entry in schema_entries(old.body)}
-        return [name for name in pair.old.columns if shown_name(name) in documented - present]
-
-    def _lost_tables(self) -> dict[TableRef, str]:
-        """Those that were still measured when the night began."""
-        gone = self._coverage.gone.items()
-        return {ref: name for ref, name in gone if not self._documents[name].deprecated}
-
-    def _dropped(self) -> Iterator[Change]:
-        for concept_id in self._lost_tables().values():
-            yield Change(
-                ChangeKind.DROPPED, concept_id, "The table is no longer in the source under this name."
-            )
+    def _broken_queries(self) -> Iterator[tuple[TableRef, BrokenQuery]]:
+        """Anyone's queries, as they stood, that use a name or a value which has gone; each with its table."""
+        catalog, gone = self._coverage.catalog, self._coverage.gone
+        names: dict[str, TableRef] = {
+            ref: ref for ref, before in self._before.items() if before.is_dropped and ref in gone
+        }
+        values: list[tuple[TableRef, str, str]] = []
         for table in self._coverage.covered:
-            if names := self._lost_columns(table):
-                message = f"The table no longer has {wording.codes(names)}."
-                yield Change(ChangeKind.DROPPED, self._coverage.ids[table.ref], message)
-
-    def _broken_examples(self) -> Iterator[Change]:
-        """Anyone's queries, as they stood, that use a name or a value which went tonight."""
-        catalog = self._coverage.catalog
-        names = {ref.rpartition(".")[2] for ref in self._lost_tables()}
-        literals: dict[str, set[TableRef]] = {}
-        for table in self._coverage.covered:
-            names.update(name.rpartition(".")[2] for name in self._lost_columns(table))
+            names |= dict.fromkeys(_lacking(table, self._before[table.ref].dropped_columns), table.ref)
             if pair := self._pair(table):
-                for value in (value for name, _, _ in pair.columns for value in vanished_values(pair, name)):
-                    literals.setdefault(catalog.dialect.literal(value), set()).add(table.ref)
-        if not (names or literals):
+                vanished = (
+                    v for name, old, _ in pair.columns if old.values for v in vanished_values(pair, name)
+                )
+                values += [(table.ref, value, catalog.dialect.literal(value)) for value in vanished]
+        if not (names or values):
             return
-        lost = re.compile(
-            "|".join(rf"(?<!\w){re.escape(name)}(?!\w)" for name in names) or "(?!)", re.IGNORECASE
-        )
+        lost = {
+            re.compile(rf"(?<!\w){re.escape(name.rpartition('.')[2])}(?!\w)", re.IGNORECASE): ref
+            for name, ref in names.items()
+        }
+        any_lost = re.compile("|".join(name.pattern for name in lost) or "(?!)", re.IGNORECASE)
         skipped = set(self._coverage.absent.values())
         for concept_id, document in self._documents.items():
             if document.deprecated or concept_id in skipped or "```sql" not in document.body:
                 continue
+            # No problem quotes the query itself: it may hold values of a column that has become private.
             for sql in (block.text for block in markdown.code_blocks(document.body)):
-                problems = (
-                    [text for text in unknown_names(sql, catalog) if lost.search(text)]
-                    if lost.search(sql)
-                    else []
-                )
-                problems += [
-                    f"It filters on {markup.code(value)}, which no longer occurs."
-                    for value, refs in literals.items()
-                    if value in sql and refs & tables_in(sql, catalog)
+                unknown = unknown_names(sql, catalog) if any_lost.search(sql) else []
+                problems = [
+                    (ref, text, "") for text in unknown for name, ref in lost.items() if name.search(text)
                 ]
-                if problems:
-                    # Not the query itself: it may quote values of a column that has become private.
-                    yield Change(
-                        ChangeKind.BROKEN_EXAMPLE, concept_id, f"A query no longer works. {problems[0]}"
-                    )
+                problems += [
+                    (ref, f"It filters on {markup.code(literal)}, which no longer occurs.", value)
+                    for ref, value, literal in values
+                    if literal in sql and ref in tables_in(sql, catalog)
+                ]
+                for ref, problem, value in problems[:1]:
+                    yield ref, BrokenQuery(concept_id, problem, value)
+
+
+def _lacking(table: Table, names: Iterable[str]) -> list[str]:
+    """Those of the names that the table has no column for. None if its columns cannot be read."""
+    missing = [name for name in names if name not in table.by_name] if table.columns else []
+    present = set(map(shown_name, table.by_name)) if missing else ()
+    return [name for name in missing if shown_name(name) not in present]

@@ -1,12 +1,13 @@
 """The `enrich` run."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import replace
 
 from reference_agent.agents.models import Model
 from reference_agent.engines import open_source
+from reference_agent.errors import SourceLost
 from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.pipeline.changes import Night
 from reference_agent.pipeline.dry_run import plan_run
@@ -34,17 +35,26 @@ from reference_agent.pipeline.scope.belonging import documented_datasets
 from reference_agent.pipeline.scope.coverage import Coverage, plan_coverage
 from reference_agent.pipeline.scope.unmatched import notice_unmatched
 from reference_agent.pipeline.writing import transaction
+from reference_agent.store.baseline import forget_reported
 from reference_agent.store.merging import mark_generated_files, mend_merge
 from reference_agent.store.pushed import Pushed
 from reference_agent.store.workspace import Workspace
 
 
-async def enrich(options: EnrichOptions, progress: Progress = no_progress) -> Report:
-    """source → catalog → evidence and claims → facts → table agent → web agent → indexes, log and viewer."""
+async def enrich(
+    options: EnrichOptions,
+    progress: Progress = no_progress,
+    tell: Callable[[Report], object] = lambda _: None,
+) -> Report:
+    """source → catalog → evidence and claims → facts → table agent → web agent → indexes, log and viewer.
+
+    The changes count as reported once `tell` has returned.
+    """
     async with _begin(options, progress) as (run, coverage, evidence, claims):
         if options.dry_run:
             run.report.plan = plan_run(run, coverage, evidence, options)
-            return run.closing_report()
+            tell(report := run.closing_report())
+            return report
         run.workspace.follow_moves([*coverage.datasets, *coverage.ids.values()])
         run.workspace.settle_version()
         mark_generated_files(run.workspace)
@@ -53,12 +63,14 @@ async def enrich(options: EnrichOptions, progress: Progress = no_progress) -> Re
         night = Night(run, coverage, evidence)
         joining = Joining(run, coverage, evidence, options)
         await joining.recheck_weakened()
-        measured = {table.ref for table in evidence.due()}
+        measured = night.begin_measuring()
         await evidence.measure_tables()
+        night.keep()
         await claims.read_rest()
         await joining.measure()
         await claims.check(measured)
         await find_traps(run, coverage, evidence, measured)
+        night.end_measuring()
 
         follow_renamed_tables(run, coverage)
         retire_dropped_tables(run, coverage, evidence)
@@ -77,20 +89,26 @@ async def enrich(options: EnrichOptions, progress: Progress = no_progress) -> Re
             await read_documentation(run, options.web)
         new_joins = joins_before ^ set(run.joins)
         if new_joins:
-            await _follow_privacy(run, coverage, evidence, claims)
+            await _follow_privacy(run, coverage, evidence, claims, night)
         show_claims(run, {table.ref for table in coverage.covered})
         await revisit_facts(run, coverage, evidence, new_joins)
 
         await finish_bundle(run)
         count_undescribed_columns(run, coverage)
-        night.report(measured | evidence.also_due)
-    return run.closing_report()
+        night.report()
+    tell(report := run.closing_report())
+    if report.totals:  # the run came to its end
+        forget_reported(run.workspace.bundle)
+    return report
 
 
-async def _follow_privacy(run: Run, coverage: Coverage, evidence: Evidence, claims: Claims) -> None:
+async def _follow_privacy(
+    run: Run, coverage: Coverage, evidence: Evidence, claims: Claims, night: Night
+) -> None:
     """A join from the model or a page may make a column private after its values were written."""
     if not (changed := await evidence.follow_privacy()):
         return
+    night.keep()
     coverage = replace(coverage, covered=[table for table in coverage.covered if table.ref in changed])
     await claims.check(changed)
     await find_traps(run, coverage, evidence, changed)
@@ -140,4 +158,7 @@ async def _begin(
         claims = Claims(run, options.origins, coverage)
         coverage = claims.read_early()
         notice_unmatched(run, coverage, options.tables)
-        yield run, coverage, Evidence(run, source, coverage, options), claims
+        try:
+            yield run, coverage, Evidence(run, source, coverage, options), claims
+        except SourceLost as error:  # what the run has not finished is still due
+            run.fail("source", str(error))

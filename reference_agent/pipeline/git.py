@@ -8,6 +8,7 @@ from pathlib import Path
 
 from reference_agent.errors import UsageError
 from reference_agent.okf import markup
+from reference_agent.store.baseline import REPORTING
 from reference_agent.store.journal import UNLOGGED, UNREPORTED, Logged
 from reference_agent.store.state import FOLDER
 
@@ -15,6 +16,7 @@ MAX_LISTED = 100
 
 _VERBS = {"Creation": "add", "Update": "update", "Deprecation": "deprecate"}
 _RECORDS = f"{FOLDER}/concepts/"
+_UNFINISHED = (UNLOGGED, UNREPORTED, REPORTING)  # if someone has committed one, its removal is committed too
 _NOBODY = ("-c", "user.name=reference-agent", "-c", "user.email=reference-agent@localhost")
 
 
@@ -41,8 +43,8 @@ def refuse_unless_tracked(root: str | os.PathLike[str]) -> None:
 
 def commit(root: Path, written: Iterable[str], logged: Sequence[Logged]) -> None:
     """Commit these paths, and what an earlier write left uncommitted. All else stays, staged or not."""
-    changed = _changed(root)
-    state = {path for path in changed if path.startswith(f"{FOLDER}/")} - {UNLOGGED, UNREPORTED}
+    changed = _changed(root) - {path for path in _UNFINISHED if (root / path).exists()}
+    state = {path for path in changed if path.startswith(f"{FOLDER}/")}
     # A record is true only of the document that was saved with it.
     recorded = {path[len(_RECORDS) : -len("json")] + "md" for path in state if path.startswith(_RECORDS)}
     if recorded:

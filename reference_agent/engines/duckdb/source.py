@@ -23,7 +23,7 @@ from reference_agent.engines.duckdb.dialect import DIALECT
 from reference_agent.engines.protocol import QueryError, Row, Source, SourceOptions
 from reference_agent.engines.time_limits import time_limit
 from reference_agent.engines.unbilled import Pool, UnbilledSource
-from reference_agent.errors import UsageError
+from reference_agent.errors import SourceLost, UsageError
 
 SETTINGS = {
     "autoinstall_known_extensions": "false",
@@ -97,6 +97,8 @@ class LockedDuckDB(UnbilledSource):
                 rows = connection.execute(sql).fetchall()
                 connection.rollback()
                 return rows
+        except (duckdb.IOException, duckdb.FatalException) as error:
+            raise SourceLost(str(error)) from error
         except duckdb.Error as error:
             raise QueryError(str(error).partition("\n\n")[0]) from error
 

@@ -96,7 +96,7 @@ class Session:
         self.run(f"SET NAMES utf8mb4 COLLATE {collation}, sql_mode = '{mode}', time_zone = '+00:00'")
         self.run("SET SESSION TRANSACTION READ ONLY")
 
-    def limit(self, seconds: float, rows: int = 2**64 - 1) -> None:
+    def limit(self, seconds: float, rows: int) -> None:
         milliseconds = f"max_execution_time = {int(seconds * 1000)}"
         time = f"max_statement_time = {seconds}" if self._is_mariadb else milliseconds
         self.run(f"SET {time}, sql_select_limit = {rows}, lock_wait_timeout = {max(1, int(seconds))}")

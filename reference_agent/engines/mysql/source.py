@@ -17,7 +17,7 @@ from reference_agent.engines.protocol import QueryError, Row, Source, SourceOpti
 from reference_agent.engines.statements import one_statement
 from reference_agent.engines.time_limits import too_slow
 from reference_agent.engines.unbilled import Pool, UnbilledSource
-from reference_agent.errors import UsageError
+from reference_agent.errors import SourceLost, UsageError
 from reference_agent.okf.markup import some
 
 _SYSTEM_SCHEMAS = ("information_schema", "mysql", "performance_schema", "sys")
@@ -33,7 +33,9 @@ _FUNCTIONS_WITH_EFFECTS = """
 # The server runs what such a comment holds, and a hint can lift the time limit.
 _HIDDEN_OR_WRITING = re.compile(r"/\*M?[!+]|\b(?:OUTFILE|DUMPFILE)\b|:=", re.IGNORECASE)
 _TIMED_OUT = (1205, 1969, 3024)  # waiting for a lock, on MariaDB, and on MySQL
+_CONNECTION_ENDED = (1053, 1927, 2006, 2013)  # by a shutdown, by KILL, before the query and during it
 _DUPLICATE_COLUMN = 1060
+_ALL_ROWS = 2**64 - 1
 # Other engines fail where these only warn and go on: a bad cast, date or JSON text, or a result cut short.
 _WRONG_RESULT = (1260, 1292, 1411, 1931, 4037, 4038)
 
@@ -51,9 +53,9 @@ class MySQLSource(UnbilledSource):
         self._pool = Pool(lambda: Session(self._address), Session.interrupt)
         try:
             self.query("SELECT 1")
-        except QueryError as error:
+        except SourceLost as error:
             raise UsageError(
-                f"Cannot connect to MySQL: {str(error).rstrip('.')}. Check the URL's host, database, user "
+                f"Cannot connect to MySQL: {error.cause}. Check the URL's host, database, user "
                 "and password. It must be MySQL 8.0.17 or MariaDB 10.5, or later."
             ) from None
 
@@ -101,18 +103,20 @@ class MySQLSource(UnbilledSource):
         self._pool.close()
 
     @contextmanager
-    def _session(self, seconds: float) -> Iterator[Session]:
+    def _session(self, seconds: float, rows: int = _ALL_ROWS) -> Iterator[Session]:
+        session = None
         try:
-            with self._pool.lend() as session:
+            with self._pool.lend(lambda each: each.limit(seconds, rows)) as session:
                 yield session
         except Error as error:
+            if session is None or (error.args and error.args[0] in _CONNECTION_ENDED):
+                raise SourceLost(message_of(error)) from error
             if error.args and error.args[0] in _TIMED_OUT:
                 raise too_slow(seconds) from error
             raise QueryError(message_of(error)) from error
 
     def _run(self, sql: str, seconds: float) -> list[Row]:
         with self._session(seconds) as session:
-            session.limit(seconds)
             return session.run(sql)
 
     def _count_untrusted(self, sql: str, seconds: float) -> int:
@@ -120,8 +124,7 @@ class MySQLSource(UnbilledSource):
         return int(self._run_untrusted(f"SELECT COUNT(*) FROM ({sql}) AS _rows", seconds)[0][0])
 
     def _run_untrusted(self, sql: str, seconds: float) -> list[Row]:
-        with self._session(seconds) as session:
-            session.limit(seconds, unbilled.CHECK_ROWS + 1)
+        with self._session(seconds, unbilled.CHECK_ROWS + 1) as session:
             rows, warnings = session.run(sql), session.run("SHOW WARNINGS")
         for _, code, message in warnings:
             if code in _WRONG_RESULT:

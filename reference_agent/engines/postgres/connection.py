@@ -41,6 +41,12 @@ def open_read_only(settings: dict[str, str]) -> Connection:
     return connection
 
 
+def ends_connection(error: Error) -> bool:
+    """Whether the client has lost or cannot reach the server, or the server has ended the session."""
+    is_clients = isinstance(error, psycopg.OperationalError) and not error.sqlstate
+    return is_clients or error.diag.severity_nonlocalized in ("FATAL", "PANIC")
+
+
 def parse_url(url: str) -> dict[str, str]:
     """The parser's own messages quote the URL, and a misread password would show up as a host or a name."""
     try:

@@ -20,6 +20,7 @@ from reference_agent.engines.postgres.connection import (
     Connection,
     Error,
     QueryCanceled,
+    ends_connection,
     open_read_only,
     parse_url,
 )
@@ -31,7 +32,7 @@ from reference_agent.engines.protocol import QueryError, Row, Source, SourceOpti
 from reference_agent.engines.statements import tokens_of
 from reference_agent.engines.time_limits import too_slow
 from reference_agent.engines.unbilled import Pool, UnbilledSource
-from reference_agent.errors import UsageError
+from reference_agent.errors import SourceLost, UsageError
 
 # Only a volatile function can read a file or have an effect. These few are volatile, and do neither.
 HARMLESS_FUNCTIONS = {"random", "clock_timestamp", "timeofday", "gen_random_uuid", "system", "bernoulli"}
@@ -112,18 +113,19 @@ class PostgresSource(UnbilledSource):
     @contextmanager
     def _transaction(self, seconds: float) -> Iterator[Connection]:
         """Read-only, and always rolled back. Local settings also work through a connection pooler."""
+        settings = (
+            f"SET LOCAL statement_timeout = {int(seconds * 1000)}; SET LOCAL TimeZone = 'UTC'; "
+            "SET LOCAL DateStyle = ISO; SET LOCAL synchronize_seqscans = off; SET LOCAL jit = off"
+        )
         try:
-            with self._pool.lend() as connection:
-                connection.execute(
-                    f"SET LOCAL statement_timeout = {int(seconds * 1000)}; SET LOCAL TimeZone = 'UTC'; "
-                    "SET LOCAL DateStyle = ISO; SET LOCAL synchronize_seqscans = off; SET LOCAL jit = off"
-                )
+            with self._pool.lend(lambda each: each.execute(settings)) as connection:
                 yield connection
                 connection.rollback()
         except QueryCanceled as error:
             raise too_slow(seconds) from error
         except Error as error:
-            raise QueryError(error.diag.message_primary or str(error)) from error
+            kind = SourceLost if ends_connection(error) else QueryError
+            raise kind(error.diag.message_primary or str(error)) from error
 
     def _run(self, sql: str, seconds: float) -> list[Row]:
         with self._transaction(seconds) as connection:

@@ -18,10 +18,11 @@ from reference_agent.engines.sqlite.dialect import DIALECT
 from reference_agent.engines.statements import tokens_of
 from reference_agent.engines.time_limits import time_limit
 from reference_agent.engines.unbilled import Pool, UnbilledSource
-from reference_agent.errors import UsageError
+from reference_agent.errors import SourceLost, UsageError
 
 CHECK_VALUE_BYTES = 64 * 2**20
 READING = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
+FILE_FAULTS = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_NOTADB}
 
 # A declared type is free text. As in SQLite's own rules of affinity, the first word found in it decides.
 KIND_BY_WORD = (
@@ -91,7 +92,8 @@ class SQLiteSource(UnbilledSource):
             with self._pool.lend() as connection, time_limit(seconds, connection.interrupt):
                 yield connection
         except (sqlite3.Error, UnicodeError) as error:
-            raise QueryError(str(error)) from error
+            is_lost = getattr(error, "sqlite_errorcode", 0) & 0xFF in FILE_FAULTS
+            raise (SourceLost if is_lost else QueryError)(str(error)) from error
 
     def _run(self, sql: str, seconds: float) -> list[Row]:
         with self._session(seconds) as connection:
