@@ -132,6 +132,7 @@ def test_codes_and_ambiguous_values_stay_text(load, cells):
         ("given,family,\nAnn,Lee,new\nBob,Ray,old\nCy,Fox,old\n", ["given", "family", "column3"], 3),
         ("login,password,role\njsmith,hunter2pass,admin\n", ["login", "password", "role"], 1),
         ("laji,sijainti\n" + "mänty,etelä\nkuusi,itä\n" * 3, ["laji", "sijainti"], 6),
+        ("Agency,Bureau\nSpace Agency,Launch Bureau\nMint,Coins\n", ["Agency", "Bureau"], 2),
         ("Name,Town\nAnn,Bonn\nBob,Linz\n", ["Name", "Town"], 2),
         ("Hersteller,Sitz,Umsatz\nAcme,Bonn,1\n", ["Hersteller", "Sitz", "Umsatz"], 1),
         ("Firm,2020,2021\nAcme,1,2\nInit,3,4\n", ["Firm", "2020", "2021"], 2),

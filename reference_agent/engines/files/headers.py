@@ -144,7 +144,10 @@ def has_header_word(row: Cells, below: Sequence[Cells]) -> bool:
 
 def _has_header_word(top: str, cells: Cells) -> bool:
     """Such as `city`, unless the values have it too, as in `Mexico City`."""
-    found = {word for word in words(top[:100]) if _HEADER_WORDS & {word, word.removesuffix("s")}}
+    own = set(words(top[:100]))
+    found = {word for word in own if _HEADER_WORDS & {word, word.removesuffix("s")}}
+    if found == own and top not in cells:  # `Agency` above `Space Agency`
+        return bool(found)
     return bool(found) and found.isdisjoint(word for cell in cells for word in words(cell[:100]))
 
 
