@@ -116,6 +116,14 @@ def test_sqlite_keys_get_their_true_spellings(database):
     }
 
 
+def test_an_untyped_sqlite_column_that_starts_with_nulls_is_judged_by_its_values(database):
+    script = """CREATE TABLE t (late);
+                WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 200)
+                INSERT INTO t SELECT iif(i > 150, i, NULL) FROM n"""
+    [table] = database("sqlite", script).read_catalog().tables
+    assert table.by_name["late"].kind is Kind.INTEGER
+
+
 @pytest.mark.parametrize(("name", "keys"), [("chinook", 11), ("sakila", 22), ("northwind", 13)])
 def test_real_sqlite_databases(opened, shared_data, name, keys):
     tables = opened("sqlite", shared_data / "databases" / f"{name}.sqlite").read_catalog().tables

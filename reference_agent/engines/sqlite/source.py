@@ -155,14 +155,15 @@ class SQLiteSource(UnbilledSource):
 
     def _stored_kind(self, table: Table, column: str) -> Kind:
         """The kind of a column without a known type, such as a view's expression, by its first values."""
-        first_values = f"SELECT {self.dialect.quote(column)} AS value FROM {table.sql_name} LIMIT 100"
+        name = self.dialect.quote(column)
+        first_values = f"SELECT {name} AS value FROM {table.sql_name} WHERE {name} IS NOT NULL LIMIT 100"
         try:
             stored = {row[0] for row in self._run(f"SELECT typeof(value) FROM ({first_values})", 2)}
         except QueryError:
             return Kind.TEXT
         if "blob" in stored:
             return Kind.BYTES
-        if "text" in stored or stored <= {"null"}:
+        if "text" in stored or not stored:
             return Kind.TEXT
         return Kind.NUMBER if "real" in stored else Kind.INTEGER
 
