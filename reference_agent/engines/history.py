@@ -24,6 +24,10 @@ class PartOfHistory(NoHistory):
     """Raised after the queries that could be read, which are worth using."""
 
 
+class NewestOfHistory(PartOfHistory):
+    """The part is everyone's latest queries, so it shows their habits as well as the whole would."""
+
+
 @runtime_checkable
 class KeepsHistory(Protocol):
     def history(self, projects: Sequence[str]) -> Iterator[LoggedQuery]:

@@ -1,7 +1,11 @@
 """dbt's tests under BigQuery's rules on samples, required filters and cost."""
 
+import re
+from contextlib import closing
+
 import pytest
 
+from reference_agent.engines import SourceOptions, open_source
 from reference_agent.okf.bundle import Bundle
 from tests.support.manifests import data_test, model, save_manifest
 from tests.support.strict_bigquery.tables import GIB, table
@@ -16,8 +20,8 @@ SHAPES = {
 
 @pytest.fixture
 def enrich(cli, strict_bigquery, tmp_path):
-    def run(*flags):
-        measures = [{"name": "n", "agg": "count", "expr": "id"}]
+    def run(*flags, **measure):
+        measures = [{"name": "n", "agg": "count", "expr": "id"} | measure]
         manifest = save_manifest(
             tmp_path,
             model("visits", "d", database="p"),
@@ -55,3 +59,20 @@ def test_each_kind_of_test_is_measured_once(enrich, strict_bigquery, tmp_path, s
     assert "SELECT COUNT(id)" in concepts["references/metrics/n"].body
     again = enrich()
     assert (again["bytes_billed"], again["updated"]) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("measure", "value"),
+    [
+        ({"agg": "median"}, 20.5),
+        ({"agg": "percentile", "agg_params": {"percentile": 0.25}}, 10.75),
+        ({"agg": "percentile", "agg_params": {"percentile": 0.25, "use_discrete_percentile": True}}, 10),
+    ],
+)
+def test_a_percentile_metric_runs(enrich, strict_bigquery, tmp_path, measure, value):
+    visits = table("visits", FIELDS, ROWS, **SHAPES["filtered"])
+    strict_bigquery.add("p.d", visits, table("owners", "id INTEGER", [(1,), (2,)]))
+    enrich(**measure)
+    body = Bundle(tmp_path / "bundle").read("references/metrics/n.md").body
+    with closing(open_source("bq", SourceOptions("p.d"))) as source:
+        assert source.query(re.search(r"```sql\n(.*?)```", body, re.S)[1]) == [(value,)]

@@ -36,6 +36,8 @@ def source(strict_bigquery, opened):
     [
         ("SELECT n::text FROM p.d.t", "Syntax error"),
         ("SELECT box FROM p.d.t ORDER BY box", "ORDER BY does not support"),
+        ("SELECT PERCENTILE_CONT(0.5) WITHIN GROUP (ORDER BY n) FROM p.d.t", "Syntax error"),
+        ("SELECT d.missing(n) FROM p.d.t", "Not found: Routine"),
         ("SELECT n FROM t", "must be qualified"),
         (f"SELECT n FROM p.d.t {SAMPLE} UNION ALL SELECT n FROM p.d.v", "more than once"),
         (f"WITH s AS (SELECT n FROM p.d.t {SAMPLE}) SELECT 1 FROM s, s AS again", "more than once"),

@@ -209,3 +209,9 @@ def test_an_unreachable_location_is_told_and_outvotes_nothing(with_history, stri
     strict_bigquery.unreachable, strict_bigquery.history = ["europe-west1"], strict_bigquery.history[:12]
     [notice] = with_history()
     assert "europe-west1" in notice and files_of(tmp_path / "b") == before
+
+
+def test_the_newest_jobs_do_not_show_that_a_table_is_unread(with_history, strict_bigquery, body, monkeypatch):
+    monkeypatch.setattr("reference_agent.engines.bigquery.history.MOST_JOBS", 10)
+    [notice] = with_history()
+    assert "newest 10 jobs" in notice and "much read" in body("theirs") and "not read" not in body("t")

@@ -185,6 +185,14 @@ def test_a_data_policy_counts_as_a_policy_tag(enrich, body, strict_bigquery, pro
     assert "`a`" in body("t") and "MARK" not in body("t")
 
 
+def test_a_tag_that_the_newest_shard_lacks_still_counts(enrich, body, strict_bigquery):
+    strict_bigquery.protected_reads = "clear"
+    rows = [(n, "MARK") for n in ROWS]
+    tagged = [field("id", "INTEGER"), field("kind", "STRING", policyTags={"names": ["tag"]})]
+    enrich(table("e_20260101", tagged, rows), table("e_20260102", "id INTEGER, kind STRING", rows))
+    assert "on all rows" in body("e_") and "MARK" not in body("e_")
+
+
 @pytest.mark.parametrize("flags", [("--dry-run",), ("--model", "none")])
 def test_no_right_to_run_jobs(enrich, strict_bigquery, tmp_path, flags):
     strict_bigquery.may_run_jobs = False

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from google.cloud import bigquery
 
 from reference_agent.engines.bigquery.service import REQUEST_SECONDS, RETRY, as_query_error, reason_of
-from reference_agent.engines.history import LoggedQuery, NoHistory, PartOfHistory
+from reference_agent.engines.history import LoggedQuery, NewestOfHistory, NoHistory, PartOfHistory
 from reference_agent.engines.protocol import QueryError
 
 WINDOW = timedelta(days=30)
@@ -23,10 +23,10 @@ def read_jobs(
 ) -> Iterator[LoggedQuery]:
     """A script comes as one text, so its child jobs are not asked for."""
     gaps: dict[str, None] = {}
-    has_any = False
+    most = 0  # jobs of one project
     for project in projects:
-        for job in _jobs(client, project, gaps):
-            has_any = True
+        for number, job in enumerate(_jobs(client, project, gaps), 1):
+            most = max(most, number)
             if not isinstance(job, bigquery.QueryJob) or own_labels.items() <= job.labels.items():
                 continue
             if not (job.error_result or job.dry_run or job.use_legacy_sql or job.parent_job_id):
@@ -34,7 +34,9 @@ def read_jobs(
                 dataset = (default.project, default.dataset_id) if default else ()
                 yield LoggedQuery(job.query, job.user_email or "", default_dataset=dataset)
     if gaps:
-        raise (PartOfHistory if has_any else NoHistory)(" ".join(gaps))
+        raise (PartOfHistory if most else NoHistory)(" ".join(gaps))
+    if most >= MOST_JOBS:
+        raise NewestOfHistory(f"Only a project's newest {MOST_JOBS:,} jobs count.")
 
 
 def _jobs(

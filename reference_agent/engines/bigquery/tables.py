@@ -98,10 +98,12 @@ class TableReader:
             return replace(table, problem=found)
         parts = self._readable(name)
         is_sized = table.kind in ("table", "materialized view") and len(parts) == len(self._members[name])
+        # A new shard may lack the tags that the older ones were given.
+        tagged = {c.name for part in parts for c in flatten(part.schema) if c.policy_tagged}
         key = found.table_constraints.primary_key if found.table_constraints else None
         return replace(
             table,
-            columns=tuple(flatten(found.schema)),
+            columns=tuple(replace(c, policy_tagged=c.name in tagged) for c in flatten(found.schema)),
             description=found.description or "",
             labels=dict(sorted(found.labels.items())),
             rows=_total([part.num_rows for part in parts]) if is_sized else None,

@@ -30,7 +30,6 @@ _AGGREGATES = {
     "count": "COUNT({})",
     "count_distinct": "COUNT(DISTINCT {})",
     "sum_boolean": "SUM(CASE WHEN {} THEN 1 ELSE 0 END)",
-    "median": "PERCENTILE_CONT(0.5) WITHIN GROUP (ORDER BY {})",
 }
 _TEMPLATE = re.compile(
     r"\{\{\s*(?P<kind>Dimension|TimeDimension|Entity)\(\s*['\"](?P<name>\w+)['\"]\s*"
@@ -175,14 +174,14 @@ class _MetricQuery:
             dict.fromkeys(filter(None, [*conditions, any_partition(table, self.layer.dialect)]))
         )
         where = " AND ".join(f"({text})" if len(conditions) > 1 else text for text in conditions)
-        total = _aggregate(measure) if fill is None else f"COALESCE({_aggregate(measure)}, {fill})"
-        lines = [
-            f"SELECT {total} AS {self.layer.dialect.quote(alias)}",
-            f"FROM {table.sql_name}",
-            *joins.values(),
-            f"WHERE {where}" if where else "",
-        ]
-        return "\n".join(filter(None, lines))
+        total = _aggregate(measure)
+        lines = [f"FROM {table.sql_name}", *joins.values(), *([f"WHERE {where}"] if where else [])]
+        if self.layer.dialect.percentiles_need_window and (percentile := _percentile(measure)):
+            function, share = percentile
+            inner = [f"SELECT {function}({measure.sql}, {share}) OVER () AS percentile", *lines]
+            total, lines = "MAX(percentile)", ["FROM (", *(f"  {line}" for line in inner), ") AS each_row"]
+        total = total if fill is None else f"COALESCE({total}, {fill})"
+        return "\n".join([f"SELECT {total} AS {self.layer.dialect.quote(alias)}", *lines])
 
     def _value(
         self, match: re.Match[str], model: SemanticModel, measure: Element, joins: dict[str, str]
@@ -229,12 +228,19 @@ def _element(model: SemanticModel, name: str, kind: str) -> Element | None:
     return next((element for element in elements or () if element.name == name), None)
 
 
+def _percentile(measure: Element) -> tuple[str, float] | None:
+    """Its function and share, if it is one."""
+    params = measure.agg_params or {}
+    if measure.agg == "percentile" and isinstance(share := params.get("percentile"), int | float):
+        return "PERCENTILE_DISC" if params.get("use_discrete_percentile") else "PERCENTILE_CONT", share
+    return ("PERCENTILE_CONT", 0.5) if measure.agg == "median" else None
+
+
 def _aggregate(measure: Element) -> str:
     if measure.non_additive_dimension:
         raise _NoQuery(f"`{measure.name}` cannot be added up over time")
-    params = measure.agg_params or {}
-    if measure.agg == "percentile" and isinstance(share := params.get("percentile"), int | float):
-        function = "PERCENTILE_DISC" if params.get("use_discrete_percentile") else "PERCENTILE_CONT"
+    if percentile := _percentile(measure):
+        function, share = percentile
         return f"{function}({share}) WITHIN GROUP (ORDER BY {measure.sql})"
     if measure.agg not in _AGGREGATES:
         raise _NoQuery(f"the aggregation `{measure.agg}` is not known")

@@ -5,7 +5,7 @@ from itertools import islice
 
 from reference_agent.catalog import TableRef
 from reference_agent.catalog.claims import BuiltFrom, Claim, Origin, Place, Statement, UsualFilter
-from reference_agent.engines.history import KeepsHistory, NoHistory, PartOfHistory
+from reference_agent.engines.history import KeepsHistory, NewestOfHistory, NoHistory, PartOfHistory
 from reference_agent.errors import UsageError
 from reference_agent.evidence.providers.history.examples import Examples
 from reference_agent.evidence.providers.history.filters import Filters, filters_in
@@ -41,7 +41,7 @@ def read(given: Given) -> Reading | None:
     if not (options.query_logs or options.history):
         return None
     literals = Literals(given.profiles, given.privacy)
-    tally, notices, place = LogTally(dialect, literals), [], _PLACE
+    tally, notices, place, is_whole = LogTally(dialect, literals), [], _PLACE, True
     try:
         if options.history:
             if not isinstance(given.source, KeepsHistory):
@@ -49,11 +49,12 @@ def read(given: Given) -> Reading | None:
             for logged in given.source.history(options.history_projects):
                 tally.add(logged)
     except PartOfHistory as error:
-        if any(claim.origin is Origin.HISTORY and claim.place == _PLACE for claim in given.claims):
+        knows_whole = any(claim.origin is Origin.HISTORY and claim.place == _PLACE for claim in given.claims)
+        if knows_whole and not isinstance(error, NewestOfHistory):
             notice = f"Not used, since the bundle has learnt from the whole. {error}"
             return Reading([], [("--history", notice)], keeps=lambda claim: True)
         notices.append(("--history", f"Only a part was read. {error}"))
-        place = _PLACE_OF_A_PART
+        place, is_whole = _PLACE if isinstance(error, NewestOfHistory) else _PLACE_OF_A_PART, False
     except NoHistory as error:
         notices.append(("--history", f"Not read. {error}"))
         if not options.query_logs or any(claim.origin is Origin.HISTORY for claim in given.claims):
@@ -63,9 +64,7 @@ def read(given: Given) -> Reading | None:
         for logged in read_log(path, dialect, options.encoding):
             tally.add(logged)
     distiller = _Distiller(given, literals, tally)
-    claims = [
-        Claim(table, said, Origin.HISTORY, place) for table, said in distiller.statements(place is _PLACE)
-    ]
+    claims = [Claim(table, said, Origin.HISTORY, place) for table, said in distiller.statements(is_whole)]
     notices += [(_SUBJECT, message) for message in distiller.notices]
     return Reading(sorted(claims, key=repr), notices, keeps=lambda claim: not claims)
 
