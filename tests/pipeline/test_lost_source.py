@@ -8,10 +8,12 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from reference_agent.engines import SourceOptions, open_source
+from reference_agent.engines import QueryError, SourceOptions, open_source
+from reference_agent.engines.bigquery.service import RETRY
 from reference_agent.errors import SourceLost
 from tests.support.any_engine import load
 from tests.support.manifests import data_test, model, save_manifest
+from tests.support.model_server import Call
 from tests.support.team_fixtures import files_of
 
 TABLES = {
@@ -158,3 +160,51 @@ def test_the_models_examples_and_rules_are_not_refused_for_it(team):
     team.model.respond = respond
     team.enrich()
     assert "Takings" in team.text("tables/orders")
+
+
+@pytest.mark.parametrize("stage", ["Measuring joins", "Looking for traps"])
+def test_bigquery_that_stops_answering(bigquery_emulator, billing_proxy, cli, tmp_path, monkeypatch, stage):
+    for module in ("jobs", "source"):
+        monkeypatch.setattr(f"reference_agent.engines.bigquery.{module}.RETRY", RETRY.with_timeout(0.1))
+    numbers = "UNNEST(GENERATE_ARRAY(1, 200)) AS n"
+    dataset = bigquery_emulator.new_dataset(
+        f"CREATE TABLE `{{d}}.customers` AS SELECT n AS id FROM {numbers}",
+        "CREATE TABLE `{d}.orders` AS SELECT n AS id, MOD(n, 40) + 1 AS customer_id, "
+        f"IF(MOD(n, 9) = 0, DATE '2025-01-02', NULL) AS deleted_at FROM {numbers}",
+    )
+    command = ("enrich", "--source", "bq", "--dataset", dataset, "--out", tmp_path / "b", "--model", "none")
+    at_stage(monkeypatch, stage, lambda: setattr(billing_proxy, "failures", 10_000))
+    assert [each["subject"] for each in cli(*command, "--json").json["failed"]] == ["source"]
+    billing_proxy.failures = 0
+    assert cli(*command, "--json").json["totals"] == {"tables": 2, "joins": 1, "traps": 1}
+
+
+def test_a_join_whose_own_query_fails_is_a_failure(team, monkeypatch):
+    def too_slow(*arguments):
+        raise QueryError("The query did not finish.")
+
+    with monkeypatch.context() as patch:
+        query = "reference_agent.engines.unbilled.UnbilledSource.query"
+        at_stage(patch, "Measuring joins", lambda: patch.setattr(query, too_slow))
+        failed = team.enrich("--model", "none", status=1)["failed"]
+    assert "orders.customer_id = customers.id was not measured" in failed[0]["message"]
+    assert team.enrich("--model", "none")["failed"] == []
+
+
+def test_eval_counts_no_answer_as_wrong_for_it(team, tmp_path):
+    team.enrich("--model", "none")
+    sql = "SELECT SUM(total) FROM orders"
+    (questions := tmp_path / "questions.yaml").write_text(
+        "".join(f"- {{question: {text}, sql: {sql}}}\n" for text in ("First", "Second", "Third"))
+    )
+
+    def respond(request):
+        if "Second" in request.subject:
+            team.database.write_bytes(b"?" * 20_000)
+        return Call("answer_with_sql", sql=sql)
+
+    team.model.respond = respond
+    source = ("--source", "sqlite", "--dataset", team.database)
+    ran = team.cli("eval", questions, "--bundle", team.bundle, *source, "--concurrency", 1, "--json")
+    assert (ran.status, ran.json["schema"]["right"], ran.json["schema"]["wrong"]) == (1, 1, 0)
+    assert [each["subject"] for each in ran.json["failed"]] == ["Second", "Third"]

@@ -50,7 +50,7 @@ class Jobs:
 
     def dry_run(self, sql: str, location: str | None = None) -> bigquery.QueryJob:
         try:
-            with as_query_error():
+            with as_query_error(stop_if_lost=True):
                 job = self._start(sql, location, dry_run=True, use_query_cache=False)
         except QueryError as error:
             reason = reason_of(error)
@@ -118,7 +118,7 @@ class Jobs:
         job, slot_ms, may_have_run = None, 0, False
         try:
             slot_ms = self._reserve_slots(estimate)
-            with as_query_error():
+            with as_query_error(stop_if_lost=True):
                 may_have_run = True
                 job = self._start(sql, None, job_timeout_ms=int(QUERY_SECONDS * 1000), **where)
                 with self._running.track(job):

@@ -8,14 +8,22 @@ from typing import Any, NamedTuple, TypeVar
 
 import google.auth
 from google.api_core.client_options import ClientOptions
-from google.api_core.exceptions import ClientError, GoogleAPICallError, GoogleAPIError, RetryError
+from google.api_core.exceptions import (
+    BadGateway,
+    ClientError,
+    GoogleAPICallError,
+    GoogleAPIError,
+    RetryError,
+    ServiceUnavailable,
+    Unauthorized,
+)
 from google.auth.credentials import AnonymousCredentials
 from google.auth.exceptions import GoogleAuthError
 from google.cloud import bigquery
 
 from reference_agent.engines.bigquery.dialect import DIALECT
 from reference_agent.engines.protocol import QueryError, Touch
-from reference_agent.errors import UsageError
+from reference_agent.errors import SourceLost, UsageError
 
 REQUEST_SECONDS = 30.0
 RETRY = bigquery.DEFAULT_RETRY.with_timeout(45.0).with_delay(initial=0.5, maximum=8.0)
@@ -73,7 +81,7 @@ def open_client(
 
 
 @contextmanager
-def as_query_error() -> Iterator[None]:
+def as_query_error(stop_if_lost: bool = False) -> Iterator[None]:
     """Turn the client's errors into `QueryError`, without the URLs and job ids that differ on each run."""
     try:
         yield
@@ -86,7 +94,15 @@ def as_query_error() -> Iterator[None]:
             message = f"Google did not accept or renew the credentials ({type(cause).__name__})"
         else:
             message = f"BigQuery did not answer in time, or could not be reached ({type(cause).__name__})"
-        raise QueryError(message) from cause
+        raise (SourceLost if stop_if_lost and _is_outage(error, cause) else QueryError)(message) from cause
+
+
+def _is_outage(error: Exception, cause: Exception) -> bool:
+    """Whether every request would fail. A slow answer, or a job that fails, may be one query's fault."""
+    if isinstance(cause, OSError):
+        return type(cause).__name__ != "ReadTimeout"
+    is_down = isinstance(error, RetryError) and isinstance(cause, ServiceUnavailable | BadGateway)
+    return is_down or isinstance(cause, GoogleAuthError | Unauthorized)
 
 
 def reason_of(error: QueryError) -> str:

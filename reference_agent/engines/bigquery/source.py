@@ -110,7 +110,7 @@ class BigQuerySource:
         if self._metadata.is_federated(TableId(project, dataset, name)):
             return []
         fields = [field for field in found.schema if field.name in wanted]  # values come in this order
-        with as_query_error():
+        with as_query_error(stop_if_lost=True):
             try:
                 rows = self._client.list_rows(
                     found, fields, limit, start_index=skip or None, retry=RETRY, timeout=REQUEST_SECONDS

@@ -11,6 +11,7 @@ from reference_agent.agents.models import Model, ModelFailure
 from reference_agent.agents.settings import ModelOptions
 from reference_agent.agents.task.agent import answer_with_sql
 from reference_agent.engines import NotAffordable, Row, SourceOptions, open_source
+from reference_agent.errors import SourceLost
 from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.lint.diagnostics import open_bundle
 from reference_agent.pipeline.evaluation.questions import Question
@@ -91,7 +92,11 @@ async def evaluate(
         trial = _Trial(library, runner, model, Evaluation(model.name, len(questions)))
         for start in range(0, len(questions), size := options.model.concurrency):
             progress("Answering questions", start, len(questions), "")
-            await trial.take(questions[start : start + size])
+            try:
+                await trial.take(questions[start : start + size])
+            except SourceLost as error:  # the answers so far are paid for, and the others are not wrong
+                trial.evaluation.failed += [Remark(each.text, str(error)) for each in questions[start:]]
+                break
         progress("Answering questions", len(questions), len(questions), "")
         evaluation = trial.evaluation
         evaluation.model_calls, evaluation.bytes_billed = model.calls, source.bytes_billed

@@ -182,7 +182,8 @@ class Joining:
                 if join.unmeasured == FAILED
                 else f"Raise {budget_flag(run.warehouse.source)}"
             )
-            run.notice(
+            report = run.fail if join.unmeasured == FAILED else run.notice
+            report(
                 concept_id, f"{on_clause(join, self._catalog)} was not measured: {join.unmeasured}. {remedy}."
             )
         for tie in self._store.ties(ref):
