@@ -19,6 +19,7 @@ from reference_agent.lint.validation import validate as validate
 from reference_agent.okf import links, trust
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.errors import BundleError as BundleError
+from reference_agent.passwords import refuse_misplaced
 from reference_agent.pipeline.loop import run_to_end
 from reference_agent.pipeline.options import EnrichOptions, TableFilter
 from reference_agent.pipeline.report import Report as Report
@@ -118,6 +119,7 @@ def enrich(
 
     Raises `UsageError` or `BundleError` if nothing can start. What fails later is in `Report.failed`.
     """
+    refuse_misplaced(locals() | {"guidance": ""})
     from reference_agent.pipeline import enrich as pipeline
 
     first, *more = [fspath(dataset)] if isinstance(dataset, str | PathLike) else dataset or [""]

@@ -54,6 +54,9 @@ class Endpoint:
         raise NotImplementedError
 
     def redact(self, text: str) -> str:
+        parts = urlsplit(self.url or "")
+        for secret in filter(None, (parts.password, *parts.query.split("&"))):  # a server may repeat its URL
+            text = text.replace(secret, "***")
         # A short key is a placeholder for a local server, and may be part of any word.
         return text.replace(self.key, "***") if len(self.key) >= 8 else text
 

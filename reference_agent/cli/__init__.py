@@ -13,12 +13,14 @@ import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import NoReturn
 
 from reference_agent import __version__
 from reference_agent.cli import settings, signals
 from reference_agent.errors import SourceLost, UsageError
 from reference_agent.okf import workers
 from reference_agent.okf.errors import BundleError
+from reference_agent.passwords import refuse_misplaced, without_password
 
 COMMANDS = (
     "demo",
@@ -44,8 +46,13 @@ COMMANDS = (
 )
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(without_password(message))  # it quotes the words that were not understood
+
+
 def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="reference-agent",
         description="Turn a dataset and its documentation into an Open Knowledge Format bundle.",
         epilog="Start with `reference-agent demo`. Exit status: 0, all done; "
@@ -74,6 +81,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # a name must not crash a narrow encoding
     try:
         args = settings.parse(build_parser(), sys.argv[1:] if argv is None else argv)
+        refuse_misplaced(vars(args))
         return int(args.run(args))
     except (UsageError, BundleError) as error:
         print(f"error: {error}", file=sys.stderr)

@@ -2,6 +2,7 @@
 
 import argparse
 import difflib
+import os
 import tomllib
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
@@ -11,6 +12,7 @@ from typing import Any
 from reference_agent.errors import UsageError
 from reference_agent.formats import UnreadableFile
 from reference_agent.formats.text import TextFile
+from reference_agent.passwords import refuse_misplaced
 
 FILE = "reference-agent.toml"
 MAX_CHARACTERS = 1_000_000
@@ -59,6 +61,7 @@ def _find(argv: Sequence[str]) -> Path | None:
     finder = argparse.ArgumentParser("reference-agent", add_help=False, allow_abbrev=False)
     add_flag(finder)
     given: Path | None = finder.parse_known_args(argv)[0].config
+    refuse_misplaced({"config": given})
     return given or (Path(FILE) if Path(FILE).is_file() else None)
 
 
@@ -103,7 +106,7 @@ def _converted(path: Path, key: str, value: Any, flag: argparse.Action) -> Any:
         text = str(item)
         # A path counts from the file, so that the command works from any folder.
         beside = path.parent / Path(text).expanduser() if "\0" not in text else Path()
-        if flag.metavar in _PATHS or (key == "dataset" and "://" not in text and beside.exists()):
+        if flag.metavar in _PATHS or (key == "dataset" and "://" not in text and os.path.lexists(beside)):
             text = str(beside)
         if flag.choices and text not in flag.choices:
             raise refusal(f"choose one of {', '.join(flag.choices)}")

@@ -7,6 +7,7 @@ from reference_agent.catalog import Dialect
 from reference_agent.engines.protocol import NotAffordable, QueryError, Row, Source, SourceOptions
 from reference_agent.engines.writing import Writer
 from reference_agent.errors import UsageError
+from reference_agent.passwords import holds_password
 
 __all__ = [
     "KINDS",
@@ -30,6 +31,7 @@ KINDS = {
     "mysql": "mysql",
     "files": "files",
 }
+_SERVERS = ("postgres", "mysql")  # whose messages never quote --dataset
 
 
 @cache
@@ -46,6 +48,12 @@ def open_source(kind: str, options: SourceOptions) -> Source:
     """Open a dataset read-only, or raise `UsageError`. The caller closes it."""
     if kind not in KINDS:
         raise UsageError(f"There is no source {kind!r}. Choose one of {', '.join(KINDS)}.")
+    datasets = options.dataset, *options.more_datasets
+    if kind not in _SERVERS and any(map(holds_password, datasets)):
+        raise UsageError(
+            f"--dataset seems to hold a password, and --source {kind} takes none. "
+            f"For a server's URL, give --source {' or --source '.join(_SERVERS)}."
+        )
     source: Source = import_module(f"{__name__}.{KINDS[kind]}.source").connect(options)
     return source
 

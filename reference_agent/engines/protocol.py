@@ -46,7 +46,7 @@ class Touch:
 
 @dataclass(frozen=True)
 class SourceOptions:
-    dataset: str
+    dataset: str = field(repr=False)  # a URL may hold a password
     schemas: tuple[str, ...] = ()  # names or globs
     billing_project: str | None = None
     max_bytes: int = 10 * 2**30

@@ -77,7 +77,7 @@ class Fetcher:
         if host.private and not private:
             raise Refused("its address is private, while the page that names it is public")
         robots = await _once(self._robots, urls.origin(url), self._read_robots)
-        if not robots.can_fetch(url, AGENT):
+        if not robots.can_fetch(self._policy.revealed(url), AGENT):
             raise Refused("robots.txt forbids it")
         return host.private
 
@@ -101,7 +101,12 @@ class Fetcher:
         return Host(addresses, direct, proxy)
 
     async def _get(self, url: str, headers: dict[str, str]) -> tuple[httpx.Response, bytes]:
-        return await (await self._host(url)).get(url, headers, self._policy.logins.get(urls.origin(url)))
+        """Only here are the secrets of the seeds known: what comes back has their stand-ins."""
+        policy, host = self._policy, await self._host(url)
+        response, body = await host.get(policy.revealed(url), headers, policy.logins.get(urls.origin(url)))
+        if (location := response.headers.get("Location", "")) != policy.hidden(location):
+            response.headers["Location"] = policy.hidden(location)
+        return response, policy.hidden(body.decode("latin-1")).encode("latin-1")
 
     async def _read_robots(self, origin: str) -> Protego:
         """By RFC 9309, a missing file allows everything, a failing one nothing, and it may lie elsewhere."""

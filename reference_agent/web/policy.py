@@ -6,6 +6,7 @@ from functools import cached_property
 from urllib.parse import unquote, urlsplit
 
 from reference_agent.errors import UsageError
+from reference_agent.passwords import without_password
 from reference_agent.web import urls
 
 
@@ -30,8 +31,20 @@ class CrawlPolicy:
 
     @cached_property
     def start(self) -> list[str]:
-        """The seeds as they are requested, each once."""
-        return list(dict.fromkeys(filter(None, map(urls.absolute, self.seeds))))
+        """The seeds, each once."""
+        return list(dict.fromkeys(self.hidden(url) for url in map(urls.absolute, self.seeds) if url))
+
+    def hidden(self, text: str) -> str:
+        """With stand-ins for the seeds' random parts, which may be what lets a reader in."""
+        for secret, stand_in in self._stand_ins:
+            text = text.replace(secret, stand_in)
+        return text
+
+    def revealed(self, url: str) -> str:
+        """The URL to request."""
+        for secret, stand_in in self._stand_ins:
+            url = url.replace(stand_in, secret)
+        return url
 
     @cached_property
     def logins(self) -> dict[str, tuple[str, str]]:
@@ -52,6 +65,7 @@ class CrawlPolicy:
         """Why an absolute URL may not be requested; empty if it may."""
         if not self.allows_host(url):
             return f"its host is not allowed (add --web-allowed-host {urlsplit(url).netloc})"
+        url = self.revealed(url)
         written = urlsplit(url).path
         # Some servers decode `%2F` before they resolve `..`, so both readings must pass.
         decoded = urls.normal_path(re.sub("%2F|%5C", "/", written))
@@ -63,6 +77,10 @@ class CrawlPolicy:
             if unquote(denied).casefold() in target:
                 return f"its path holds {denied!r}, which --web-denied-path-substring denies"
         return ""
+
+    @cached_property
+    def _stand_ins(self) -> list[tuple[str, str]]:
+        return [pair for seed in self.seeds for pair in urls.stand_ins(urls.absolute(seed) or "").items()]
 
     @cached_property
     def _seed_sites(self) -> set[str]:
@@ -101,4 +119,4 @@ def _site(host_or_url: str) -> str:
 
 
 def _masked(text: str) -> str:
-    return re.sub(r"(^\w+://)?.*@", r"\1…@", text).partition("?")[0][:200]
+    return without_password(re.sub(r"(^\w+://)?.*@", r"\1…@", text)).partition("?")[0][:200]

@@ -193,6 +193,31 @@ def test_a_seeds_credentials_go_to_its_origin_alone(site, serve_site):
     assert "hunter2" not in repr((read, missed))
 
 
+@pytest.mark.parametrize(
+    "secret", ["1BxiMVs0XRA5nFMdKvBdBZjgmUUqptlbs74", "3f2b8c1e-77aa-4d0b-9c55-0e6f1a2b3c4d", "ab12" * 8]
+)
+@pytest.mark.parametrize("form", ["/share/{}/{}", "/docs/{1}?s={0}"])
+def test_the_random_part_of_a_seed_is_only_requested(site, form, secret):
+    first, moved, last = (form.format(secret, name) for name in "abc")
+    site.pages = {first: page("first", site.url + first, [moved]), moved: redirect(last), last: page("last")}
+    read, missed = crawl(site.url + first, site.url + form.format(secret, "gone"))
+    assert titles(read) == ["first", "last"]
+    assert secret not in repr((read, missed))
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/GettingStartedWithOAuth2Clients",
+        "/B2B+and+B2C+Revenue+Report",
+        "/2024-Q1-Plan-FY24-v2.html",
+        f"/blob/{'0a' * 20}/a.md",
+    ],
+)
+def test_an_ordinary_address_stays_whole(path):
+    assert CrawlPolicy((f"https://docs.test{path}",)).start == [f"https://docs.test{path}"]
+
+
 @pytest.fixture
 def secure_site(serve_site, tmp_path, monkeypatch):
     """It has a trusted certificate for docs.test."""

@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from reference_agent.engines.protocol import QUERY_SECONDS, Row
 from reference_agent.errors import UsageError
+from reference_agent.passwords import holds_password
 
 try:
     import pymysql
@@ -41,7 +42,11 @@ def parse_url(url: str) -> Address:
         port = parts.port or 3306
     except ValueError:
         is_clear = False
-    if not is_clear or parts.scheme.partition("+")[0] not in ("mysql", "mariadb"):
+    if (
+        not is_clear
+        or holds_password(parts.path)
+        or parts.scheme.partition("+")[0] not in ("mysql", "mariadb")
+    ):
         raise UsageError(
             f"--dataset must be a URL like {_URL_FORM}. "
             "Percent-encode special characters in a password, or put it in MYSQL_PWD."

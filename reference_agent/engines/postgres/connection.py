@@ -2,6 +2,7 @@
 
 from reference_agent.engines.protocol import Row
 from reference_agent.errors import UsageError
+from reference_agent.passwords import holds_password
 
 try:
     import psycopg
@@ -53,12 +54,20 @@ def parse_url(url: str) -> dict[str, str]:
         settings = {key: str(value) for key, value in conninfo_to_dict(url).items()}
     except (psycopg.Error, UnicodeError):
         settings = None
-    if settings is None or any("@" in settings.get(key, "") for key in ("host", "port", "dbname")):
+    if settings is None or _is_misread(settings):
         raise UsageError(
             f"--dataset must be a URL like {URL_FORM}. "
             "Percent-encode special characters in a password, or put it in PGPASSWORD."
         )
     return settings
+
+
+def _is_misread(settings: dict[str, str]) -> bool:
+    return (
+        any("@" in settings.get(key, "") for key in ("host", "dbname"))
+        or not set(settings.get("port", "")) <= set("0123456789,")
+        or any(holds_password(value) for key, value in settings.items() if "password" not in key)
+    )
 
 
 def _lenient(loader: type[Loader]) -> type[Loader]:
