@@ -121,7 +121,8 @@ def strict_bigquery(monkeypatch):
     from tests.support.strict_bigquery.server import StrictBigQuery
 
     # It evaluates one query at a time before it answers, which on a busy machine can take long.
-    monkeypatch.setattr("reference_agent.engines.bigquery.source.REQUEST_SECONDS", 600)
+    for module in ("jobs", "source"):
+        monkeypatch.setattr(f"reference_agent.engines.bigquery.{module}.REQUEST_SECONDS", 600)
     with StrictBigQuery() as server:
         monkeypatch.setenv("BIGQUERY_EMULATOR_HOST", server.url)
         yield server

@@ -148,7 +148,7 @@ class Jobs:
 
     def _reserve_slots(self, estimate: Estimate) -> int:
         """Never all that is left, so that a smaller part can be tried after a query that is stopped."""
-        expected = _expected_ms(estimate) if self.in_reservation else 1
+        expected = _expected_ms(estimate) if self.in_reservation else 0
         most = min(max(2 * expected, self.slot_ms.limit // _SLOT_SHARES), self.slot_ms.left // 2)
         return self.slot_ms.reserve(expected, max(expected, most))
 
