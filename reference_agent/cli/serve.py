@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import secrets
 import sys
 from contextlib import ExitStack, closing, suppress
 
@@ -51,7 +52,15 @@ def run(args: argparse.Namespace) -> int:
         print_warnings(library.skipped())
         if listener:
             routes, url = app_routes(library, writer, model), http.url_of(listener)
-            print(f"Serving {args.bundle} on {url}mcp\nThe web app is at {url}", file=sys.stderr)
+            lines = [f"Serving {args.bundle} on {url}mcp", f"The web app is at {url}"]
+            if args.writable and not token:  # or any user of this machine could write
+                token = secrets.token_urlsafe(24)
+                lines[1] += f"?token={token}"
+                lines.append(f"An MCP client must send the header: Authorization: Bearer {token}")
+                lines.append(
+                    f"This token ends with the server. For one that lasts, set {http.TOKEN_VARIABLE}."
+                )
+            print(*lines, sep="\n", file=sys.stderr)
             http.serve(server, routes, listener, token)
         else:
             print(f"Serving {args.bundle} on stdio", file=sys.stderr)

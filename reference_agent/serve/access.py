@@ -32,7 +32,8 @@ class Access:
     async def _answer(self, request: Request) -> Response | None:
         """None lets the request through."""
         path, origin = request.scope["path"], request.headers.get("origin")
-        is_signing_in = bool(self._token) and (request.method, path) == ("POST", SIGN_IN_PATH)
+        is_link = (request.method, path) == ("GET", "/") and "token" in request.query_params
+        is_signing_in = bool(self._token) and (is_link or (request.method, path) == ("POST", SIGN_IN_PATH))
         if self._token and not is_signing_in and not self._is_known(request):
             return _sign_in_page() if (request.method, path) == ("GET", "/") else _unauthorised()
         # Off loopback the server cannot know its names, and the token stops a rebound page instead.
@@ -61,14 +62,18 @@ class Access:
         return is_local and (is_own or _is_mcp(request))
 
     async def _sign_in(self, request: Request) -> Response:
+        """By the form or a link. The redirect takes a link's token out of the address bar."""
         try:
-            form = parse_qs((await body_of(request)).decode(errors="replace"))
+            sent = await body_of(request) if request.method == "POST" else request.scope["query_string"]
+            form = parse_qs(sent.decode(errors="replace"))
         except RequestTooLarge as error:
             return PlainTextResponse(str(error), 413)
         if not hmac.compare_digest(form.get("token", [""])[0].strip().encode(errors="replace"), self._token):
             return _sign_in_page("That is not this server's token.")
         response = RedirectResponse("./", 303)
-        is_secure = request.headers.get("origin", "").startswith("https:")
+        is_secure = request.headers.get("origin", request.headers.get("x-forwarded-proto", "")).startswith(
+            "https"
+        )
         response.set_cookie(COOKIE, self._session, SESSION_SECONDS, secure=is_secure, httponly=True)
         return response
 
@@ -85,7 +90,8 @@ def _host_name(host: str) -> str:
 
 
 def _unauthorised() -> Response:
-    return PlainTextResponse("Send the server's token.", 401, {"WWW-Authenticate": "Bearer"})
+    advice = "Send the server's token as the header `Authorization: Bearer TOKEN`."
+    return PlainTextResponse(advice, 401, {"WWW-Authenticate": "Bearer"})
 
 
 def _sign_in_page(problem: str = "") -> Response:

@@ -10,8 +10,8 @@ import httpx
 
 
 class App:
-    def __init__(self, url, client):
-        self.url, self.client, self.log = url, client, ""
+    def __init__(self, url, client, link, process):
+        self.url, self.client, self.link, self.process, self.log = url, client, link, process, ""
 
     def post(self, route, /, headers=None, **request):
         return self.client.post(f"api/{route}", json=request, headers=headers)
@@ -32,7 +32,7 @@ class App:
 
 @contextmanager
 def serving(bundle, *flags, **env):
-    """Afterwards, `log` has all that the server printed."""
+    """The client sends a token that the server made up. Afterwards, `log` has what else it printed."""
     command = [sys.executable, "-m", "reference_agent", "serve", "--bundle", bundle, "--http", "--port", "0"]
     output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     with subprocess.Popen([*command, *flags], env={**os.environ, **env}, **output) as process:
@@ -40,8 +40,10 @@ def serving(bundle, *flags, **env):
             line = process.stdout.readline()
             assert line.startswith("Serving"), line
             url = line.split()[-1].removesuffix("mcp")
-            with httpx.Client(base_url=url, trust_env=False, timeout=120) as client:
-                app = App(url, client)
+            link = process.stdout.readline().split()[-1]
+            headers = {"Authorization": f"Bearer {token}"} if (token := link.partition("token=")[2]) else {}
+            with httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=120) as client:
+                app = App(url, client, link, process)
                 yield app
         finally:
             process.terminate()
