@@ -114,7 +114,7 @@ def put_passages(draft: Draft, origin: Citation, references: Sequence[Reference]
     """Replace the origin's unedited passages."""
     earlier = known_markers(draft, origin)
     marker = cite(draft, origin) if references else ""
-    section, ours = draft.body.ensure(OVERVIEW), dict(_own_passages(draft))
+    section, ours = draft.body.ensure(OVERVIEW), dict(own_passages(draft))
     present = [_joined(blocks) for blocks in ours.values()]
     theirs = [block for block in section.content if not any(block in blocks for blocks in ours.values())]
     said = markdown.plain(_joined(theirs))
@@ -154,7 +154,7 @@ def _passages(draft: Draft, reference: Reference) -> Iterator[str]:
         yield f"{markup.fenced(reference.sql)}\n\n{reference.sql_standing}"
 
 
-def _own_passages(draft: Draft) -> Iterator[tuple[str, list[Block]]]:
+def own_passages(draft: Draft) -> Iterator[tuple[str, list[Block]]]:
     """The runs of blocks that still have a recorded hash, by key."""
     keys = draft.keys_by_hash(_PASSAGE)
     blocks = draft.body.ensure(OVERVIEW).content

@@ -14,7 +14,7 @@ from reference_agent.documents.schemas import is_table
 from reference_agent.guards.contributed_text import TextGuard
 from reference_agent.guards.problems import Cause, Problem
 from reference_agent.guards.text import check_plain
-from reference_agent.okf import ids, links, markdown, markup
+from reference_agent.okf import ids, links, markdown, markup, trust
 from reference_agent.okf.document import Document
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.markup import shortened
@@ -53,13 +53,29 @@ def contribute(workspace: Workspace, contribution: Contribution, *, by: str) -> 
 
 
 def save_synthesis(
-    workspace: Workspace, question: str, answer: str, quotes: Sequence[tuple[str, str]], *, by: str
+    workspace: Workspace,
+    question: str,
+    answer: str,
+    quotes: Sequence[tuple[str, str]],
+    *,
+    by: str,
+    follows: object = None,
 ) -> str:
-    """File an answer with its citations, each a concept's id and a quote. Returns its id."""
+    """File an answer with its citations, each a concept's id and a quote. Returns its id.
+
+    It replaces only an answer to the very same question, after the same earlier turns, which `follows` has.
+    """
     title = shortened(question, 200)
     concept_id = ids.new_id("syntheses", ids.slug(question))
-    if concept_id in workspace.concepts and workspace.title(concept_id).casefold() != title.casefold():
+    if follows:
+        concept_id += f"-{fingerprint(question, follows)[:8]}"
+    elif concept_id in workspace.concepts and workspace.title(concept_id).casefold() != question.casefold():
         concept_id += f"-{fingerprint(question)[:8]}"
+    if (
+        concept_id in workspace.concepts
+        and trust.trust_of(workspace.concepts[concept_id]) == "human-reviewed"
+    ):
+        raise Refusal(f"{concept_id} answers that question, and a person has reviewed it. Edit it instead.")
     cited = [
         f"- {markup.link(workspace.title(name), links.relative(concept_id, f'{name}.md'))}: "
         f"“{markup.literal(quote)}”"

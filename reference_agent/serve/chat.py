@@ -46,7 +46,7 @@ class Chat:
         Model(model)  # so that a missing key stops the server, and not each question
         self._library, self._model, self._writer = library, model, writer
         self._slots = threading.BoundedSemaphore(MAX_AT_ONCE)
-        self._answers: OrderedDict[str, tuple[str, Answer]] = OrderedDict()
+        self._answers: OrderedDict[str, tuple[list[Turn], str, Answer]] = OrderedDict()
 
     def ask(self, asked: AskRequest) -> StreamingResponse:
         """One JSON object a line: each `step`, and then an `answer` or why it was `refused`."""
@@ -79,12 +79,12 @@ class Chat:
         assert self._writer
         if not (kept := self._answers.get(request.answer)):
             raise UsageError("The server no longer has that answer. Ask again, and save the new one.")
-        question, answer = kept
+        earlier, question, answer = kept
+        # A follow-up means nothing without the questions before it.
+        question, by = " ".join([*(turn.question for turn in earlier), question]), actor(self._model.name)
         quotes = [(citation.id, citation.quote) for citation in answer.citations]
         with self._writer.transaction() as workspace:
-            return {
-                "saved": save_synthesis(workspace, question, answer.text, quotes, by=actor(self._model.name))
-            }
+            return {"saved": save_synthesis(workspace, question, answer.text, quotes, by=by, follows=earlier)}
 
     async def _answer(self, question: str, earlier: list[Turn], tell: Callable[[Event], None]) -> Event:
         model = Model(self._model)
@@ -97,8 +97,7 @@ class Chat:
         answer, key = verdict.sound, None
         if self._writer and answer.known and answer.text and not verdict.problems:
             key = secrets.token_hex(8)
-            # A follow-up means nothing without the question before it.
-            self._answers[key] = " ".join([*(turn.question for turn in earlier[-1:]), question]), answer
+            self._answers[key] = earlier, question, answer
             if len(self._answers) > MAX_KEPT_ANSWERS:
                 self._answers.popitem(last=False)
         warnings = [f"Left out of the answer. {problem}" for problem in verdict.problems]

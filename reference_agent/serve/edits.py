@@ -19,6 +19,7 @@ from reference_agent.okf import markup
 from reference_agent.okf.bundle import Bundle
 from reference_agent.pipeline.decisions import settling
 from reference_agent.pipeline.decisions.joins import record_choice
+from reference_agent.pipeline.decisions.replacing import keeping_replaced
 from reference_agent.pipeline.decisions.review import add_review, person
 from reference_agent.retrieval.library import Library
 from reference_agent.serve.writer import Writer
@@ -81,7 +82,7 @@ class Decision(_Signed):
 
 
 def concept_now(bundle: Bundle, concept_id: str) -> dict[str, Any]:
-    """As it is on disk. EmptyRequest else of the bundle is read."""
+    """As it is on disk. Nothing else of the bundle is read."""
     draft = draft_of(bundle, concept_id)
     traps = traps_in(draft.document)
     return {
@@ -102,7 +103,12 @@ class Editor:
         name = edit.by.removeprefix("human:")
         change = partial(editing.change_part, seen=edit.seen, typed=edit.text, name=name)
         try:
-            self._writer.edit(edit.id, change, by=edit.by, why=f"edited by {edit.by}")
+            self._writer.edit(
+                edit.id,
+                keeping_replaced(self._library.bundle, change, edit.by),
+                by=edit.by,
+                why=f"edited by {edit.by}",
+            )
         except EditConflict as conflict:
             return {"conflict": conflict.present}
         return concept_now(self._library.bundle, edit.id)
@@ -118,7 +124,7 @@ class Editor:
 
     def choose_join(self, choice: JoinChoice) -> dict[str, Any]:
         with self._writer.transaction() as workspace:
-            made = record_choice(workspace, choice.condition, is_right=choice.is_right)
+            made = record_choice(workspace, choice.condition, is_right=choice.is_right, by=choice.by)
             if made.concept:
                 workspace.log(
                     made.concept, f"join {'added' if choice.is_right else 'rejected'} by {choice.by}"
@@ -179,9 +185,8 @@ class Editor:
                 raise UsageError(f"{markup.shortened(concept_id, 200)} is no table.")
             table = catalog.by_id[concept_id]
             workspace.settle_version()
-            workspace.edit(
-                concept_id, lambda draft: change(draft, table, catalog), why=f"traps edited by {by}", by=by
-            )
+            kept = keeping_replaced(workspace.bundle, lambda draft: change(draft, table, catalog), by)
+            workspace.edit(concept_id, kept, why=f"traps edited by {by}", by=by)
         return concept_now(self._library.bundle, concept_id)
 
 

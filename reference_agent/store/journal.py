@@ -17,6 +17,8 @@ Logged = tuple[str, str, str]  # a change, the concept's id, and why
 UNLOGGED = f"{FOLDER}/unlogged.jsonl"
 UNREPORTED = f"{FOLDER}/unreported.jsonl"  # a remark may quote text that is nowhere else
 
+_REPLACED = "Replaced"
+
 
 class Journal:
     def __init__(self, bundle: Bundle, state: State) -> None:
@@ -24,6 +26,10 @@ class Journal:
 
     def note_change(self, kind: Event, concept_id: str, why: str) -> None:
         self._append(UNLOGGED, [kind, concept_id, why])
+
+    def note_replaced(self, concept_id: str, part: str, text: str, by: str) -> None:
+        """A person's text, of which the log will have the only copy. This needs no lock on the bundle."""
+        self._append(UNLOGGED, [_REPLACED, concept_id, f"{by} replaced or removed {part}: “{text}”"])
 
     def note_remark(self, concept_id: str, remark: str) -> None:
         self._append(UNREPORTED, [concept_id, remark])
@@ -34,22 +40,31 @@ class Journal:
         return remarks
 
     def write_log(self, concepts: Container[str]) -> list[Logged]:
-        """Move the changes into `log.md`, one entry for each concept. If that fails, they wait."""
-        changes: dict[str, dict[str, dict[str, None]]] = {}
-        for kind, concept_id, why in self._entries(UNLOGGED, 3):
-            changes.setdefault(concept_id, {}).setdefault(kind, {})[why] = None
-        logged = sorted(_one_entry(name, kinds) for name, kinds in changes.items() if name in concepts)
-        if logged:
-            old = self._bundle.read_bytes("log.md")
-            document = Document.parse(old or b"")
-            document.body = log.with_entries(document.body, clock.now().date(), sorted(map(_line, logged)))
-            self._bundle.write("log.md", document.to_bytes(), replacing=old)
-        self._bundle.locate(UNLOGGED).unlink(missing_ok=True)
+        """Move the entries into `log.md`, those of one concept as one. If that fails, they wait."""
+        if not self._bundle.locate(UNLOGGED).exists():
+            return []
+        with self._bundle.holding(UNLOGGED):
+            changes: dict[str, dict[str, dict[str, None]]] = {}
+            replaced: dict[Logged, None] = {}
+            for kind, concept_id, why in self._entries(UNLOGGED, 3):
+                if kind == _REPLACED:
+                    replaced["Update", concept_id, why] = None
+                else:
+                    changes.setdefault(concept_id, {}).setdefault(kind, {})[why] = None
+            logged = sorted(_one_entry(name, kinds) for name, kinds in changes.items() if name in concepts)
+            if lines := [*sorted(map(_line, logged)), *map(_line, replaced)]:
+                old = self._bundle.read_bytes("log.md")
+                document = Document.parse(old or b"")
+                document.body = log.with_entries(document.body, clock.now().date(), lines)
+                self._bundle.write("log.md", document.to_bytes(), replacing=old)
+            self._bundle.locate(UNLOGGED).unlink(missing_ok=True)
         return logged
 
     def _append(self, path: str, entry: list[str]) -> None:
         self._state.mark_version()
-        with self._bundle.locate(path).open("a", encoding="utf-8") as journal:
+        location = self._bundle.locate(path)
+        location.touch()  # so that there is a file to hold
+        with self._bundle.holding(path), location.open("a", encoding="utf-8") as journal:
             journal.write("\n" + json.dumps(entry))
 
     def _entries(self, path: str, length: int) -> Iterator[list[str]]:

@@ -1,8 +1,10 @@
 import pytest
 
+from reference_agent.guards.contributions import save_synthesis
 from reference_agent.lint.linting import lint
 from reference_agent.lint.validation import validate
 from reference_agent.okf.bundle import Bundle
+from reference_agent.pipeline.writing import transaction
 from tests.support.model_server import Call, Fail
 
 RULE = "A late fee is fifty cents a day."
@@ -82,6 +84,22 @@ def test_saves_a_linked_synthesis(ask, lending):
     ran = ask(answer(), flags=["--save"])
     assert ran.status == 1 and "Fifty cents" in ran.out and "not saved" in ran.err
     assert "My correction." in lending.read(f"{saved}.md")
+
+
+def test_a_reviewed_answer_is_not_replaced(ask, lending, cli):
+    saved = ask(answer(), flags=["--save", "--json"]).json["saved"]
+    assert cli("review", saved, "--bundle", lending, "--by", "ada").status == 0
+    assert "has reviewed it" in ask(answer("Half a euro."), flags=["--save"]).err
+    assert "Fifty cents" in lending.read(f"{saved}.md")
+
+
+def test_long_questions_that_begin_alike_are_two_pages(lending):
+    with transaction(lending) as workspace:
+        names = {
+            save_synthesis(workspace, f"{'Why, ' * 50}{end}?", "So.", [("tables/loans", "loans")], by="a")
+            for end in "ab"
+        }
+    assert len(names) == 2
 
 
 def test_a_locked_bundle_still_gives_the_answer(ask, lending):

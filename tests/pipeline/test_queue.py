@@ -108,6 +108,17 @@ def test_a_changed_source_is_settled(shop, team, how, now, later):
     assert team.columns(ORDERS)["total"] == later and len(shop.items()) == (later != "In yen.")
 
 
+@pytest.mark.parametrize("how", [("--choose", "source"), ("--text", "Ada's words.")])
+@pytest.mark.parametrize("subject", ["COLUMN orders.total", "TABLE orders"])
+def test_the_log_keeps_the_edit_that_a_decision_replaces(shop, team, how, subject):
+    shop.night(f"COMMENT ON {subject} IS 'The first text.'")
+    team.edit(ORDERS, "The first text.", "A colleague's words.")
+    shop.night(f"COMMENT ON {subject} IS 'The second text.'")
+    shop.settle(*how)
+    assert "A colleague's words." in team.text("log")
+    assert "A colleague's words." not in team.text(ORDERS)
+
+
 def test_origins_that_disagree_are_settled_by_a_description(shop, team):
     shop.claim(Origin.DBT, Description("Before tax.", "total"))
     shop.night()

@@ -7,6 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from reference_agent.okf import markdown
+from reference_agent.okf.bundle import Bundle
+from tests.support.findings import reference
 from tests.support.model_server import Call, well_behaved
 from tests.support.web_app import serving
 
@@ -50,7 +53,94 @@ def test_the_rules_on_token_host_and_origin_cover_every_route(team):
         assert app.post("edit", id=ORDERS, seen=NEW_NOTE, text="x", name=" ").status_code == 400
         for outside in ("../shop", "index", ".reference-agent/format"):
             assert "refused" in app.edit(outside, NEW_NOTE, "x")
-    assert TOKEN not in app.log and "Traceback" not in app.log
+    assert TOKEN not in app.link + app.log and "Traceback" not in app.log
+
+
+def test_a_writable_server_makes_up_a_token(team):
+    team.enrich("--model", "none")
+    with serving(team.bundle, "--writable") as app, serving(team.bundle, "--writable") as other:
+        client, header = app.client, app.client.headers.pop("Authorization", "")
+        assert app.post("edit", id=ORDERS, seen=NEW_NOTE, text="x", name="Eve").status_code == 401
+        assert "Authorization: Bearer" in client.post("mcp", json={}).text
+        assert client.get(other.link.replace(other.url, app.url)).status_code == 401
+        assert client.get(app.link, headers={"Host": "other.example"}).status_code == 421
+        assert str(client.get(app.link, follow_redirects=True).url) == app.url
+        assert "concept" in app.edit(ORDERS, NEW_NOTE, "Signed in.")
+        assert client.post("mcp", json={}, headers={"Authorization": header}).status_code != 401
+    assert f"An MCP client must send the header: Authorization: {header}" in app.log
+
+
+def test_the_log_keeps_each_text_of_a_person_that_an_edit_replaces(team):
+    team.enrich()
+    join = {"name": "Ada", "condition": "orders.id = coupons.percent AND coupons.code = 'SPRING'"}
+    with serving(team.bundle, "--writable") as app:
+        app.edit(ORDERS, NEW_NOTE, "Old note.")
+        app.edit(ORDERS, app.part(ORDERS, "note"), "")
+        for kind, name in (("description", ""), ("overview", ""), ("column", "total")):
+            for text in (f"Old {kind}.", f"New {kind}.", f"New {kind}. And more."):
+                app.edit(ORDERS, app.part(ORDERS, kind, name), text, "Bo")
+        trap = {"id": ORDERS, "name": "Ada"}
+        [added] = app.send("add-trap", **trap, kind="placeholder", columns=["total"], evidence="Old trap.")[
+            "traps"
+        ]
+        app.send("reject-trap", **trap, identity=added["identity"])
+        app.send("join", **join, is_right=True)
+        app.send("join", **join, is_right=False)
+    log = team.text("log")
+    for text in ("Old note.", "Old description.", "Old overview.", "Old column.", "Old trap.", "'SPRING'"):
+        assert log.count(text) == 1, text
+    assert "human:Bo replaced or removed the description of `total`: “Old column.”" in log
+    assert "Scripted" not in log  # the model's text may quote values that become private
+    assert "New" not in log
+
+
+def test_a_replaced_text_outlasts_a_server_that_is_killed_during_a_run(team):
+    team.enrich()
+    team.edit(ORDERS, "Scripted meaning of total.", "Ada's words.")
+    with Bundle(team.bundle).locked(), serving(team.bundle, "--writable") as app:
+        app.edit(ORDERS, app.part(ORDERS, "column", "total"), "Bo's words.", "Bo")
+        app.process.kill()
+    team.enrich()
+    assert "Ada's words." in team.text("log")
+
+
+def test_a_metric_whose_sql_is_edited_is_marked_unchecked(team, tmp_path):
+    (page := tmp_path / "page.md").write_text("# Takings\n\nTakings are the sum of all totals.\n")
+    text, sql = "Takings are the sum of all totals.", "SELECT SUM(total) FROM orders"
+    findings = Call("record_findings", references=[reference("Takings", text, "metric", sql=sql)])
+    team.enrich("--model", "none")
+    team.model.respond = lambda request: findings if request.subject.startswith("Page: ") else None
+    assert team.cli("ingest", page, "--bundle", team.bundle).status == 0
+    name = "references/metrics/takings"
+    with serving(team.bundle, "--writable") as app:
+        seen = app.part(name, "overview")
+        app.edit(name, seen, seen["text"].replace("FROM orders", "FROM orders\nWHERE status = 'paid'"))
+    assert team.cli("ingest", page, "--bundle", team.bundle, "--force").status == 0
+    [code] = markdown.code_blocks(team.document(name).body)
+    assert code.text.strip().endswith("FROM orders\nWHERE status = 'paid'")
+    assert "Unchecked: a person" in team.text(name) and "Not run" not in team.text(name)
+
+
+def test_two_chats_that_end_alike_are_two_pages(team):
+    team.enrich("--model", "none")
+    cited = [{"id": ORDERS, "quote": "**SQL name:** `orders`"}]
+    with serving(team.bundle, "--writable", "--model", "gemini-test") as app:
+        saved = {}
+        # In the last two, the first question is no longer among the turns that are sent.
+        for subject, first in (
+            ("revenue", "Revenue?"),
+            ("refunds", "Refunds?"),
+            ("tax", "Which orders?"),
+            ("fees", "Which orders?"),
+        ):
+            answer = Call("answer", known=True, text=f"Group the {subject}.", citations=cited)
+            team.model.script(Call("read_concept", id=ORDERS), answer)
+            earlier = [{"question": text, "answer": f"Of {subject}."} for text in (first, "And by channel?")]
+            key = app.events("And by month?", earlier=earlier)[-1]["key"]
+            saved[subject] = app.send("save", answer=key)["saved"]
+    for subject, name in saved.items():
+        assert f"Group the {subject}." in team.text(name)
+    assert team.document(saved["revenue"]).text("title") == "Revenue? And by channel? And by month?"
 
 
 def test_a_server_that_is_not_writable_has_no_route_that_writes(team):

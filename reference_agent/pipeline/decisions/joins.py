@@ -9,12 +9,14 @@ from reference_agent.documents.joins import JoinBook
 from reference_agent.documents.view import BundleView
 from reference_agent.errors import UsageError
 from reference_agent.evidence.joins.stated import with_cast
+from reference_agent.okf import markup
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.errors import DocumentError
 from reference_agent.pipeline.writing import transaction
 from reference_agent.sql.conditions import BadCondition, read_join
 from reference_agent.sql.joins import on_clause
 from reference_agent.store.joins import pair_of
+from reference_agent.store.journal import Journal
 from reference_agent.store.workspace import Workspace
 
 
@@ -31,7 +33,7 @@ def choose_join(bundle: Path, text: str, *, is_right: bool) -> JoinDecision:
         return record_choice(workspace, text, is_right=is_right)
 
 
-def record_choice(workspace: Workspace, text: str, *, is_right: bool) -> JoinDecision:
+def record_choice(workspace: Workspace, text: str, *, is_right: bool, by: str = "a person") -> JoinDecision:
     live = {name: document for name, document in workspace.concepts.items() if not document.deprecated}
     catalog = BundleView(live).catalog
     if not catalog.tables:
@@ -44,6 +46,10 @@ def record_choice(workspace: Workspace, text: str, *, is_right: bool) -> JoinDec
         workspace.settle_version()
         book.save(pair)  # first, so that an unwritable document stops the command before any change
         record = book.store.record(pair)
+        for old in record.joins:
+            if old.basis == "person" and old.is_same(join) and not (is_right and old.on == join.on):
+                journal = Journal(workspace.bundle, workspace.state)
+                journal.note_replaced(book.id_of(pair), "a join", markup.code(on_clause(old, catalog)), by)
         book.store.save(
             record.adding(_with_figures(join, known)) if is_right else record.rejecting(known or join)
         )

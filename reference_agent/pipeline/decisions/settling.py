@@ -9,6 +9,7 @@ from reference_agent.errors import UsageError
 from reference_agent.okf import links, markup
 from reference_agent.okf.errors import DocumentError
 from reference_agent.pipeline.decisions.joins import record_choice
+from reference_agent.pipeline.decisions.replacing import keeping_replaced
 from reference_agent.pipeline.decisions.review import add_review
 from reference_agent.store.draft import Draft
 from reference_agent.store.workspace import Workspace
@@ -81,7 +82,7 @@ def _apply(workspace: Workspace, item: Item, effect: Effect, by: str) -> None:
                 by,
             )
         case ChooseJoin(condition, is_right):
-            record_choice(workspace, condition, is_right=is_right)
+            record_choice(workspace, condition, is_right=is_right, by=by)
         case Overrule():
             title = workspace.title(effect.by_concept)
             _edit(workspace, effect.concept, partial(_overrule, effect=effect, title=title, by=by), by)
@@ -93,7 +94,9 @@ def _apply(workspace: Workspace, item: Item, effect: Effect, by: str) -> None:
 
 def _edit(workspace: Workspace, concept_id: str, change: Callable[[Draft], None], by: str) -> None:
     try:
-        workspace.edit(concept_id, change, why=f"edited by {by}", by=by)
+        workspace.edit(
+            concept_id, keeping_replaced(workspace.bundle, change, by), why=f"edited by {by}", by=by
+        )
     except DocumentError as error:
         raise UsageError(f"{concept_id}.md cannot be changed: {error}.") from None
 
