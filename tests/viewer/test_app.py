@@ -162,3 +162,115 @@ def test_with_no_model_the_page_says_how_to_turn_it_on(demo, shared_tab):
         page.goto(f"{app.url}#tables/main/orders")
         page.click("#actions >> text=Ask")
         assert "--model" in page.inner_text("#desk") and page.locator(".edit").count() == 0
+
+
+def go_to(page, concept_id):
+    page.evaluate("(id) => { location.hash = id }", concept_id)
+    page.wait_for_selector(f"#document .edit[data-place='{concept_id}']", state="attached")
+
+
+@pytest.mark.parametrize(
+    ("control", "field"),
+    [
+        ("text=Edit description", "text"),
+        ("text=Edit overview", "text"),
+        ("text=Add a note", "text"),
+        ("[aria-label='Edit Description of shipping_fee']", "text"),
+        ("text=Add or reject a join", "added"),
+        ("text=Add a trap", "evidence"),
+    ],
+)
+def test_a_draft_stays_in_sight_until_it_is_cancelled(app, page, control, field):
+    box = page.locator(f".editor [name={field}]")
+    page.click(control)
+    page.keyboard.press("Escape")
+    assert box.count() == 0  # nothing was typed
+    page.click(control)
+    box.fill(MARKUP)
+    page.keyboard.press("Escape")
+    assert (box.input_value(), box.is_visible()) == (MARKUP, True)
+    assert "Not saved yet" in page.inner_text(".editor")
+    look(app, "draft")
+
+    go_to(page, "tables/main/carriers")
+    assert page.inner_text(".drafts").startswith("You have an unsaved draft on")
+    look(app, "other-draft")
+    page.click(".drafts a")
+    assert box.input_value() == MARKUP
+    with page.context.new_page() as other:
+        other.goto(page.url)
+        assert other.input_value(f".editor [name={field}]") == MARKUP
+    page.reload()
+    assert box.input_value() == MARKUP
+
+    page.click(".editor >> text=Cancel")
+    page.reload()
+    page.wait_for_selector(".controls")
+    assert box.count() == 0
+
+
+def test_a_draft_that_returns_still_knows_what_it_started_from(app, page):
+    page.click("text=Edit overview")
+    page.fill(".editor textarea", "First line\nSecond line")
+    app.edit("tables/main/orders", app.part("tables/main/orders", "overview"), "Bo's overview.", "Bo")
+    page.reload()
+    page.fill(".editor [name=name]", "Ada")
+    page.click(".editor .primary")
+    assert page.wait_for_selector(".editor blockquote").inner_text() == "Bo's overview."
+    page.click(".editor .primary")
+    assert page.wait_for_selector(".prose p:has(br)").inner_text() == "First line\nSecond line"
+    page.reload()
+    page.wait_for_selector(".controls")
+    assert page.locator(".editor").count() == 0
+
+
+def test_a_draft_of_a_note_that_is_gone_is_shown(app, page):
+    carriers = "tables/main/carriers"
+    app.edit(carriers, {"kind": "note", "text": ""}, "Soon gone.")
+    go_to(page, carriers)
+    page.click("[aria-label='Edit Note']")
+    page.fill(".editor textarea", MARKUP)
+    app.edit(carriers, app.part(carriers, "note"), "", "Bo")
+    page.reload()
+    assert page.inner_text(".draft blockquote") == MARKUP
+    page.click("text=Discard")
+    page.reload()
+    page.wait_for_selector(".controls")
+    assert page.locator(".draft").count() == 0
+
+
+@pytest.mark.parametrize("pane", ["Ask", "Check"])
+def test_a_draft_on_the_desk_stays(page, pane):
+    page.click(f"#actions >> text={pane}")
+    page.keyboard.type("SELECT half")
+    page.keyboard.press("Escape")
+    page.reload()
+    assert page.input_value("#desk textarea") == "SELECT half"
+
+
+def test_a_draft_in_the_queue_stays_when_a_colleague_closes_its_item(app, page):
+    refunds = "tables/main/refunds"
+    app.send("review", id=refunds, version=app.send("concept", id=refunds)["version"], name="Bo")
+    app.edit(refunds, app.part(refunds, "description"), "Money that went back.")
+    [item] = (
+        each
+        for each in app.send("queue")["items"]
+        if each["kind"] == "outdated-review" and each["concept"] == refunds
+    )
+    box = page.locator(f"[data-id='{item['id']}'] input")
+    page.click("#actions >> text=Queue")
+    box.fill(MARKUP)
+    page.keyboard.press("Escape")
+    page.reload()
+    assert box.input_value() == MARKUP
+    app.send("settle", item=item["id"], dismiss=True, name="Bo")
+    page.reload()
+    assert page.inner_text("#desk .draft blockquote") == MARKUP
+
+
+def test_the_printed_link_signs_in(demo, shared_tab):
+    with serving(demo, "--writable") as app, shared_tab.page.context.browser.new_context() as context:
+        page = context.new_page()
+        page.goto(f"{app.link}#tables/main/orders")
+        page.wait_for_selector(".controls")
+        assert page.url == f"{app.url}#tables/main/orders"

@@ -3,6 +3,7 @@
 import { conceptById } from "../bundle.js";
 import { emptyState, h } from "../dom.js";
 import { hrefOf } from "../route.js";
+import { keepDraft } from "./drafts.js";
 import { button, form, inline, prose, submit } from "./forms.js";
 import { features, replies, send } from "./server.js";
 
@@ -62,7 +63,7 @@ export function askPane() {
     const steps = h("ol.steps");
     const turn = log.appendChild(turnOf(question, steps));
     const earlier = turns.slice(-EARLIER_TURNS).map(({ question, answer }) => ({ question, answer }));
-    box.value = "";
+    box.value = ""; // its draft stays until the answer has come
     try {
       for await (const reply of replies("ask", { question, earlier })) {
         if (!reply.step) {
@@ -77,8 +78,10 @@ export function askPane() {
       throw new Error("The answer broke off. Ask again.");
     } catch (error) {
       turn.remove();
-      box.value ||= question;
+      box.value = `${question}\n${box.value}`.trim();
       throw error;
+    } finally {
+      storeDraft();
     }
   }
 
@@ -93,5 +96,7 @@ export function askPane() {
     box.form.requestSubmit();
   });
   const actions = h("div.actions", {}, submit("Send"), button("New chat", startAgain));
-  return h("section.pane.chat", { onshown: () => box.focus() }, log, form("form", ask, box, actions));
+  const element = form("form", ask, box, actions);
+  const storeDraft = keepDraft(element, "", "ask");
+  return h("section.pane.chat", { onshown: () => box.focus() }, log, element);
 }

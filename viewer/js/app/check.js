@@ -2,6 +2,7 @@
 
 import { count, h } from "../dom.js";
 import { sentence } from "../page-parts.js";
+import { keepDraft } from "./drafts.js";
 import { form, submit } from "./forms.js";
 import { send } from "./server.js";
 
@@ -42,5 +43,7 @@ export function checkPane() {
   }
 
   const actions = h("div.actions", {}, submit("Check the query"));
-  return h("section.pane", { onshown: () => box.focus() }, form("form", check, box, actions), result);
+  const element = form("form", check, box, actions);
+  keepDraft(element, "", "check");
+  return h("section.pane", { onshown: () => box.focus() }, element, result);
 }

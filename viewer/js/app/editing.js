@@ -2,19 +2,17 @@
 
 import { joins, tables } from "../bundle.js";
 import { h } from "../dom.js";
+import { allDrafts, dropDraft, findDraft, keepDraft, strandedDraft } from "./drafts.js";
 import { button, field, form, nameField, submit } from "./forms.js";
 import { features, send } from "./server.js";
 
-// What was typed and not saved, by concept and part, so that a look at another page loses nothing.
-const unsaved = new Map();
-addEventListener("beforeunload", (event) => unsaved.size && event.preventDefault());
-
 /** A form that opens beside `anchor`. `act` gives the server's reply, or nothing to stay open. */
-function openForm(anchor, { label, act, take, onClose }, ...fields) {
+function openForm(anchor, { label, act, take, more }, ...fields) {
+  const { place, key } = anchor.dataset;
   const close = () => {
+    dropDraft(place, key);
     element.remove();
     anchor.hidden = false;
-    onClose?.();
   };
   const cancel = () => {
     close();
@@ -27,26 +25,31 @@ function openForm(anchor, { label, act, take, onClose }, ...fields) {
     close();
     take(reply);
   };
-  const actions = h("div.actions", {}, submit(label), button("Cancel", cancel));
+  const status = h("span.total", { role: "status" });
+  const actions = h("div.actions", {}, submit(label), button("Cancel", cancel), status);
   const element = form("form.editor", save, fields, nameField(), actions);
-  element.addEventListener("keydown", ({ key }) => key === "Escape" && cancel());
+  const hasDraft = keepDraft(element, place, key, more);
+  const remind = () => (status.textContent = "Not saved yet. Your draft stays until you cancel.");
+  element.addEventListener("keydown", ({ key }) => key === "Escape" && (hasDraft() ? remind() : cancel()));
   (anchor.closest(".controls") ?? anchor).after(element);
   anchor.hidden = true;
-  element.querySelector("textarea, select, input").focus();
+  if (hasDraft()) {
+    remind();
+    element.scrollIntoView({ block: "nearest" });
+  } else element.querySelector("textarea, select, input").focus();
 }
 
 function editText(anchor, id, part, title, take) {
-  const key = JSON.stringify([id, part.kind, part.name, part.kind === "note" && part.text]);
-  let { seen, text } = unsaved.get(key) ?? { seen: part, text: part.text };
+  let seen = findDraft(id, anchor.dataset.key)?.seen ?? part;
   const box = h("textarea", { name: "text", rows: part.kind === "overview" ? 9 : 3, maxlength: 20000 });
-  box.value = text;
-  box.addEventListener("input", () => unsaved.set(key, { seen, text: box.value }));
+  box.value = part.text;
   const conflict = h("div.notice", { role: "alert", hidden: "" });
 
   function showBoth(theirs) {
     seen = { ...seen, text: theirs };
     const keepBoth = () => {
       box.value = [theirs, box.value].join(part.kind === "overview" ? "\n\n" : " ");
+      box.dispatchEvent(new Event("input", { bubbles: true }));
       box.form.requestSubmit();
     };
     const parts = theirs
@@ -66,12 +69,7 @@ function editText(anchor, id, part, title, take) {
     return "conflict" in reply ? showBoth(reply.conflict) : reply;
   }
 
-  openForm(
-    anchor,
-    { label: "Save", act, take, onClose: () => unsaved.delete(key) },
-    conflict,
-    field(title, box),
-  );
+  openForm(anchor, { label: "Save", act, take, more: () => ({ seen }) }, conflict, field(title, box));
 }
 
 const select = (name, choices) =>
@@ -90,10 +88,11 @@ function editJoins(anchor, id) {
     if (!added.trim() && !rejected) throw new Error("Write a join to add, or choose one to reject.");
     if (added.trim()) await send("join", { name, condition: added, is_right: true });
     if (rejected) await send("join", { name, condition: rejected, is_right: false });
-    location.reload(); // a join changes several documents, and the diagrams
+    return true;
   }
+  const take = () => location.reload(); // a join changes several documents, and the diagrams
   const fields = [field("Add a join. The next run measures it", added), field("Reject a join", rejected)];
-  openForm(anchor, { label: "Save", act }, fields);
+  openForm(anchor, { label: "Save", act, take }, fields);
 }
 
 function addTrap(anchor, { concept: { id }, parts }, take) {
@@ -144,10 +143,15 @@ function notesOf(panel, parts) {
 export function addControls(panel, reply, take) {
   const { concept, parts, traps } = reply;
   const control = (label, open, attributes) =>
-    h("button.link.edit", { onclick: ({ target }) => open(target), ...attributes }, label);
+    h(
+      "button.link.edit",
+      { onclick: ({ target }) => open(target), "data-place": concept.id, "data-key": label, ...attributes },
+      label,
+    );
   const editor = (label, part, title) =>
     control(label, (anchor) => editText(anchor, concept.id, part, title, take), {
       "aria-label": label === "Edit" && `Edit ${title}`,
+      "data-key": JSON.stringify([part.kind, part.name, part.kind === "note" && part.text]),
     });
   const partOf = (kind) => parts.find((part) => part.kind === kind);
 
@@ -176,4 +180,10 @@ export function addControls(panel, reply, take) {
       control("Mark as reviewed", (anchor) => review(anchor, reply, take)),
     ),
   );
+
+  const anchors = new Map([...panel.querySelectorAll(".edit")].map((anchor) => [anchor.dataset.key, anchor]));
+  for (const draft of allDrafts().filter(({ place }) => place === concept.id)) {
+    if (anchors.has(draft.key)) anchors.get(draft.key).click();
+    else panel.querySelector(".controls").after(strandedDraft(draft, "What you were editing has changed."));
+  }
 }

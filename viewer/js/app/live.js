@@ -1,15 +1,38 @@
 // Keeps the open document as it is on disk, and gives it its controls.
 
 import { conceptById, exists } from "../bundle.js";
-import { byId } from "../dom.js";
+import { byId, h } from "../dom.js";
 import { redrawDocument } from "../panel.js";
-import { current } from "../route.js";
+import { current, hrefOf } from "../route.js";
 import { redrawRow } from "../tree.js";
+import { allDrafts, strandedDraft } from "./drafts.js";
 import { addControls } from "./editing.js";
 import { features, send } from "./server.js";
 
 const ONLY_IF_PRESENT = { undescribed: undefined, origins: undefined, staleAt: undefined };
 const panel = byId("document");
+
+/** Above any page, point to the drafts on other pages. Those of the desk's panes have no place. */
+function showOtherDrafts() {
+  panel.querySelector(".drafts")?.remove();
+  const drafts = allDrafts().filter(({ place }) => place && features.canWrite);
+  const [known, gone] = [true, false].map((is) =>
+    drafts.filter(({ place }) => conceptById.has(place) === is),
+  );
+  const others = new Set(known.map(({ place }) => place).filter((place) => place !== current().id));
+  const notices = [
+    ...[...others].map((id) =>
+      h(
+        "p.notice",
+        {},
+        "You have an unsaved draft on ",
+        h("a", { href: hrefOf(id) }, conceptById.get(id).title),
+      ),
+    ),
+    ...gone.map((draft) => strandedDraft(draft, `The page ${draft.place} is gone.`)),
+  ];
+  if (notices.length) panel.firstElementChild.prepend(h("div.drafts", {}, notices));
+}
 
 function take(reply) {
   const concept = conceptById.get(reply.concept.id);
@@ -23,12 +46,14 @@ function take(reply) {
     Object.assign(concept, fresh);
     redrawDocument();
     redrawRow(concept);
+    showOtherDrafts();
   }
   if (features.canWrite && !panel.querySelector(".controls")) addControls(panel, reply, take);
 }
 
 export async function refreshDocument() {
   const { id } = current();
+  showOtherDrafts();
   if (exists(id) && !conceptById.has(id)) return;
   const reply = await send("concept", { id }).catch(() => null); // the page then stays as it is
   if (reply && conceptById.has(id)) take(reply);

@@ -2,6 +2,7 @@
 
 import { count, emptyState, h } from "../dom.js";
 import { hrefOf } from "../route.js";
+import { allDrafts, dropDraft, keepDraft, strandedDraft } from "./drafts.js";
 import { form, inline, nameField } from "./forms.js";
 import { refreshDocument } from "./live.js";
 import { features, send } from "./server.js";
@@ -14,6 +15,7 @@ const STEPS = {
 };
 const KEYS = "↑ ↓ move · 1–9 choose · t type · d dismiss · o open";
 const READ_ONLY = "To settle items here, start the server with --writable.";
+const DRAFT = "queue ";
 
 function decisions(item, decide) {
   const what = item.text === "note" ? "Or add a note" : "Describe it in your own words";
@@ -38,6 +40,13 @@ function decisions(item, decide) {
     "aria-label": what,
     "data-key": "t",
   });
+  const typing = form(
+    "form.actions",
+    (values) => decide(item, values),
+    text,
+    h("button.button", {}, "Settle"),
+  );
+  keepDraft(typing, "", DRAFT + item.id);
   return [
     form(
       "form.actions",
@@ -45,7 +54,7 @@ function decisions(item, decide) {
       item.choices.map(choice),
       dismiss,
     ),
-    form("form.actions", (values) => decide(item, values), text, h("button.button", {}, "Settle")),
+    typing,
   ];
 }
 
@@ -78,6 +87,7 @@ function onkeydown(event) {
 export function queuePane() {
   const status = h("p", { role: "status" });
   const list = h("ul.queue", { onkeydown });
+  const stranded = h("div");
   const signature = features.canWrite && nameField();
 
   async function load(position = 0) {
@@ -92,6 +102,9 @@ export function queuePane() {
       // A card that stays keeps what was typed into it.
       const drawn = new Map([...list.children].map((each) => [each.dataset.id, each]));
       list.replaceChildren(...items.map((item) => drawn.get(item.id) ?? card(item, decide)));
+      const open = new Set(items.map(({ id }) => DRAFT + id));
+      const left = allDrafts().filter(({ key }) => key.startsWith(DRAFT) && !open.has(key));
+      stranded.replaceChildren(...left.map((draft) => strandedDraft(draft, "An item has left the queue.")));
       (list.children[position] ?? list.lastElementChild)?.focus();
     } catch (error) {
       status.replaceChildren(error.message);
@@ -102,10 +115,11 @@ export function queuePane() {
     const name = signature.control;
     if (!name.reportValidity()) return;
     await send("settle", { item: item.id, name: name.value, ...decision });
+    if (decision.text) dropDraft("", DRAFT + item.id);
     refreshDocument();
     await load([...list.children].findIndex((each) => each.dataset.id === item.id));
   }
 
   const hint = h("p.total.keys", {}, features.canWrite ? KEYS : READ_ONLY);
-  return h("section.pane", { onshown: () => load() }, signature, hint, status, list);
+  return h("section.pane", { onshown: () => load() }, signature, hint, status, stranded, list);
 }
