@@ -1,9 +1,12 @@
 """Knowing that a large bundle has not changed, without a look at each of its files."""
 
+import time
 from pathlib import Path
 
 from watchdog import events
 from watchdog.observers import Observer
+
+TRUST_SECONDS = 30  # a network drive sends no notice of another machine's edit
 
 _CHANGES: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
@@ -18,7 +21,7 @@ _CHANGES: list[type[events.FileSystemEvent]] = [
 
 class Watcher(events.FileSystemEventHandler):
     def __init__(self, root: Path) -> None:
-        self._changed = True
+        self._changed, self._looked_at = True, time.monotonic()
         self._observer = Observer()
         try:
             self._observer.schedule(self, str(root), recursive=True, event_filter=_CHANGES)
@@ -32,6 +35,8 @@ class Watcher(events.FileSystemEventHandler):
     def may_have_changed(self) -> bool:
         """Since the last call. Always true once watching has failed, as when the folder was replaced."""
         changed, self._changed = self._changed, False
+        if changed := changed or time.monotonic() - self._looked_at >= TRUST_SECONDS:
+            self._looked_at = time.monotonic()
         return changed or not any(emitter.is_alive() for emitter in self._observer.emitters)
 
     def close(self) -> None:

@@ -116,3 +116,13 @@ def test_follows_edits(library, lending, monkeypatch, watch_from):
     while watch_from == 1 and "No concept" in library.search("needle") and time.monotonic() < deadline:
         time.sleep(0.01)
     assert "new/deep/a" in library.search("needle") and "new/deep/a" in library.status()
+
+
+def test_follows_edits_of_which_the_system_sends_no_notice(library, lending, monkeypatch):
+    monkeypatch.setattr(live_cache, "WATCH_FROM", 1)
+    monkeypatch.setattr(live_cache.Watcher, "on_any_event", lambda self, event: None)
+    assert "No concept" in library.search("needle")
+    lending.concept("new", "needle")
+    assert "No concept" in library.search("needle")
+    monkeypatch.setattr("reference_agent.retrieval.watcher.TRUST_SECONDS", 0)
+    assert "No concept" not in library.search("needle")
