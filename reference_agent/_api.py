@@ -105,6 +105,7 @@ def enrich(
     history: bool = False,
     history_projects: Sequence[str] = (),
     no_samples: bool = False,
+    samples: bool = False,
     private_columns: Sequence[str] = (),
     public_columns: Sequence[str] = (),
     max_bytes: int = SourceOptions.max_bytes,
@@ -122,6 +123,8 @@ def enrich(
     refuse_misplaced(locals() | {"guidance": ""})
     from reference_agent.pipeline import enrich as pipeline
 
+    if samples and no_samples:
+        raise UsageError("Give `samples` or `no_samples`, not both.")
     first, *more = [fspath(dataset)] if isinstance(dataset, str | PathLike) else dataset or [""]
     encoding = None if encoding is None else known_encoding(encoding)
     options = EnrichOptions(
@@ -140,7 +143,7 @@ def enrich(
         model=ModelOptions(model, model_url, concurrency, max_model_calls, guidance),
         concepts=_texts(concepts),
         tables=TableFilter(_texts(include), _texts(exclude)),
-        privacy=Privacy(_texts(private_columns), no_samples, _texts(public_columns)),
+        privacy=Privacy(_texts(private_columns), no_samples, _texts(public_columns), samples),
         web=CrawlPolicy(
             _texts(web_seeds),
             web_max_pages,

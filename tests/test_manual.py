@@ -20,7 +20,7 @@ from reference_agent import demo
 from reference_agent.okf import markdown
 from tests.support.needs import ROOT
 
-PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("[sb]*/README.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("[sb]*/README.md")])
 NOT_RUN = re.compile(r"<!-- not run: .+ -->\s*\Z")
 # A command goes on inside double quotes, after a backslash, and to the end of a here-document.
 EXAMPLE = re.compile(

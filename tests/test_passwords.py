@@ -27,6 +27,11 @@ SPELLINGS = [
 ]
 
 
+def without_port(text):
+    """Each worker has a port of its own, and all must name the tests alike."""
+    return text.replace(CLOSED.partition(":")[2], "PORT")
+
+
 @pytest.fixture(autouse=True)
 def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -37,7 +42,7 @@ def assert_refused_quietly(ran):
     assert SECRET not in ran.out + ran.err
 
 
-@pytest.mark.parametrize("dataset", SPELLINGS)
+@pytest.mark.parametrize("dataset", SPELLINGS, ids=without_port)
 @pytest.mark.parametrize("kind", KINDS)
 def test_as_the_dataset_of_any_source(cli, kind, dataset):
     assert_refused_quietly(
@@ -56,6 +61,7 @@ def test_as_the_dataset_of_any_source(cli, kind, dataset):
         ("postgres", f"{PLACE};password={SECRET}"),
         ("mysql", f"mysql://{CLOSED}/shop;password={SECRET}"),
     ],
+    ids=without_port,
 )
 def test_where_a_client_would_take_it_for_a_name(cli, kind, dataset):
     ran = cli("enrich", "--source", kind, "--dataset", dataset, "--out", "b", "--model", "none")
@@ -72,7 +78,7 @@ def test_with_every_command_that_has_a_source(team, tmp_path, command):
     assert "--source postgres" in ran.err
 
 
-@pytest.mark.parametrize("value", [URL, f"{PLACE} password={SECRET}"])
+@pytest.mark.parametrize("value", [URL, f"{PLACE} password={SECRET}"], ids=without_port)
 @pytest.mark.parametrize(
     "flag",
     [

@@ -15,7 +15,7 @@ from tests.support.needs import ROOT
 from tests.support.team_fixtures import files_of
 
 COMMAND = re.compile(r'^(?:\$ |\w+=\S+ )?(?:\.venv/bin/)?reference-agent ((?:"[^"]*"|.)*)', re.MULTILINE)
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("[sb]*/README.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("[sb]*/README.md")]
 
 
 def run(*command, **env):

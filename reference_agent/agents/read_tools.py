@@ -16,9 +16,14 @@ MAX_ROWS = 10
 MAX_CHARACTERS = 20_000
 
 
-def read_tools(workspace: Workspace, warehouse: Warehouse) -> list[Callable[..., Any]]:
+def read_tools(
+    workspace: Workspace, warehouse: Warehouse, on_read: Callable[[Table], object] = lambda table: None
+) -> list[Callable[..., Any]]:
+    """`on_read` is told of each table whose values the model gets."""
+
     def table_of(concept_id: str) -> Table:
         if (table := warehouse.catalog.find(concept_id)) and table.ref in warehouse.catalog.ids:
+            on_read(table)
             return table
         raise LookupError(f"{concept_id} is no table{nearest(concept_id, warehouse.catalog.by_id)}")
 
@@ -77,6 +82,8 @@ def read_tools(workspace: Workspace, warehouse: Warehouse) -> list[Callable[...,
         if warehouse.source and (document.deprecated or (table and table.ref not in warehouse.profiles)):
             # It may show values that today's privacy settings withhold.
             raise LookupError("This document is out of date. Use read_concept_raw.")
+        if table:
+            on_read(table)
         return {"document": cut(str(document), MAX_CHARACTERS)}
 
     return [list_concepts, read_concept_raw, sample_rows, read_existing_doc]

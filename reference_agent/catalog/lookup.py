@@ -26,6 +26,8 @@ class Catalog:
     ids: Mapping[TableRef, str] = field(default_factory=dict)  # of the tables that have or get a document
     # The code of the users' macros and functions, by their names in lower case. A view may read through them.
     routines: Mapping[str, str] = field(default_factory=dict)
+    # What views read in other datasets, each with its qualifier as its prefix. Its columns may be unknown.
+    outside: tuple[Table, ...] = ()
 
     @cached_property
     def tables(self) -> tuple[Table, ...]:
@@ -38,6 +40,12 @@ class Catalog:
     @cached_property
     def by_id(self) -> dict[str, Table]:
         return {concept_id: self.by_ref[ref] for ref, concept_id in self.ids.items()}
+
+    @property
+    def reads_outside(self) -> bool:
+        """Whether a view may read through something that the catalog lacks."""
+        views = [table for table in self.tables if table.is_view]
+        return any(self.routines or not self.by_ref.keys() >= set(view.inputs) for view in views)
 
     def dataset_of(self, table: Table) -> Dataset:
         return self._datasets[table.ref]

@@ -4,9 +4,9 @@ These are stored in a bundle's state, so they hold only JSON-friendly values, ne
 and a new field needs a default.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from enum import StrEnum
-from typing import Literal
+from typing import Any, Literal
 
 from reference_agent.catalog.metadata import TableRef
 from reference_agent.catalog.quirks import Quirk, QuirkKind
@@ -26,10 +26,19 @@ class Reason(StrEnum):
     MARK = "by its mark in dbt"
     NAME = "by its name"
     VALUES = "by its values"
+    SENSITIVE = "as sensitive data"
+    FREE_TEXT = "as free text"
+    RENAMED = "by its earlier name"
+    COPY = "by a column with the same values"
     ORIGIN = "by the column it is made from"
     JOIN = "by the column it joins"
     UNTRACED = "as it cannot be traced in a view over private data"
     UNSCREENED = "until its values can be screened"
+
+    @property
+    def is_decreed(self) -> bool:
+        """Whether a person said so."""
+        return self in (Reason.POLICY, Reason.CHOICE, Reason.MARK)
 
 
 @dataclass(frozen=True)
@@ -44,6 +53,12 @@ class ColumnProfile:
     shares: tuple[float, ...] = ()  # of the rows or elements, for each of `values`; coarse
     quirks: tuple[Quirk, ...] = ()
     private: Reason | None = None  # why the values are withheld
+    of_people: bool = False  # each value is some person's, so those that few share are left out
+    range_is_rounded: bool = False  # outwards
+
+    @property
+    def hides_rare_values(self) -> bool:
+        return self.of_people and not self.values_are_complete
 
     def has(self, *kinds: QuirkKind) -> bool:
         return any(quirk.kind in kinds for quirk in self.quirks)
@@ -68,6 +83,14 @@ class Profile:
     quirks: tuple[Quirk, ...] = ()  # of the table as a whole
     missing: str = ""  # why there are no figures, or not all
     failed: bool = False  # an error, not a budget or a choice, caused `missing`
+
+    @property
+    def figures(self) -> dict[str, Any]:
+        """All that it says of the data, for a fingerprint. The rules by which it is shown do not count."""
+        columns = {name: vars(figures).copy() for name, figures in self.columns.items()}
+        for figures in columns.values():
+            del figures["of_people"], figures["range_is_rounded"]
+        return {each.name: getattr(self, each.name) for each in fields(self)} | {"columns": columns}
 
 
 @dataclass(frozen=True)

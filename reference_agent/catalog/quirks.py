@@ -21,6 +21,7 @@ class QuirkKind(StrEnum):
     MARKER = "marker"  # of a missing value, such as `N/A`
     WITHHELD_MARKER = "withheld-marker"
     HUGE_CELLS = "huge-cells"  # count: the largest, in MiB
+    FREE_TEXT = "free-text"  # count: the longest, in characters
     # Of a table
     NO_ROWS = "no-rows"
     KEY_REPEATS = "key-repeats"
@@ -43,6 +44,7 @@ _WORDING = {
     QuirkKind.MARKER: "the text {text} occurs {times}",
     QuirkKind.WITHHELD_MARKER: "text that may mean a missing value occurs {times}",
     QuirkKind.HUGE_CELLS: "cells of up to {count} MiB, which are not read",
+    QuirkKind.FREE_TEXT: "free text of up to {count} characters",
     QuirkKind.NO_ROWS: "The table is empty.",
     QuirkKind.KEY_REPEATS: "The declared key ({text}) is not unique: {count} of its values repeat.",
     QuirkKind.CAVEAT: "{text}",

@@ -39,11 +39,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
     evidence = parser.add_argument_group("privacy and cost")
-    evidence.add_argument(
-        "--no-samples", action="store_true", help="keep every value out of bundle and prompts"
+    samples = evidence.add_mutually_exclusive_group()
+    samples.add_argument(
+        "--no-samples",
+        action="store_true",
+        help="keep every value out of bundle and prompts, until --samples",
     )
+    samples.add_argument("--samples", action="store_true", help="end an earlier --no-samples")
     common.add_repeatable(
-        evidence, "--private-column", "GLOB", "withhold the values of `column` or `table.column`"
+        evidence,
+        "--private-column",
+        "GLOB",
+        "withhold the values of `column` or `table.column`, until --public-column",
     )
     common.add_repeatable(
         evidence, "--public-column", "GLOB", "show these columns' values, unless a policy protects them"
@@ -102,7 +109,7 @@ def run(args: argparse.Namespace) -> int:
         model=common.model_from(args),
         concepts=tuple(name.removesuffix(".md") for name in args.concept),
         tables=common.tables_from(args),
-        privacy=Privacy(tuple(args.private_column), args.no_samples, tuple(args.public_column)),
+        privacy=Privacy(tuple(args.private_column), args.no_samples, tuple(args.public_column), args.samples),
         web=policy_from(args),
         origins=ProviderOptions(
             args.dbt,

@@ -1,9 +1,9 @@
 """The documents of tables and datasets: what code states, and where the model's prose goes."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 
-from reference_agent.catalog import Catalog, Dataset, Dialect, Join, Measurement, Table
+from reference_agent.catalog import Catalog, Dataset, Dialect, Join, Measurement, Table, TableRef
 from reference_agent.catalog.claims import RowRule
 from reference_agent.catalog.detection import Detected
 from reference_agent.documents import facts
@@ -21,8 +21,7 @@ from reference_agent.okf.document import Document
 from reference_agent.sql.parsing import unknown_names
 from reference_agent.store.body import QUERIES
 from reference_agent.store.draft import OVERVIEW, Draft
-
-ALL_VALUES = "*"  # among a record's withheld columns, for `--no-samples`
+from reference_agent.store.quoting import ALL_VALUES
 
 Query = tuple[str, str]  # title and SQL
 
@@ -39,6 +38,7 @@ class Prose:
     queries: list[Query] = field(default_factory=list)
     joins: list[Join] = field(default_factory=list)
     rules: list[RowRule] = field(default_factory=list)  # not yet tested against the data
+    read: set[TableRef] = field(default_factory=set)  # the tables that the model looked up
 
 
 def withheld_columns(warehouse: Warehouse, measured: Measurement) -> list[str]:
@@ -46,16 +46,6 @@ def withheld_columns(warehouse: Warehouse, measured: Measurement) -> list[str]:
     if warehouse.privacy.no_samples:
         private.append(ALL_VALUES)
     return sorted({*private, *measured.private})
-
-
-def shows_too_much(draft: Draft, warehouse: Warehouse, measured: Measurement) -> bool:
-    """Whether the model wrote here while it saw values that are now withheld. Any sentence may quote one."""
-    record = draft.record
-    new = set(withheld_columns(warehouse, measured)) - set(record.withheld)
-    if not new or not record.inputs or ALL_VALUES in record.withheld:
-        return False
-    schema = SchemaTable(draft)
-    return ALL_VALUES in new or any(column in schema for column in new)
 
 
 def state_table(
@@ -68,7 +58,9 @@ def state_table(
     dataset_id: str,
 ) -> None:
     """Write all that code knows of a table. Doing so again changes nothing."""
+    table = replace(table, view_sql=warehouse.definitions.get(table.ref, ""))
     draft.record.withheld = withheld_columns(warehouse, measured)
+    draft.record.of_people = sorted(name for name, each in measured.profile.columns.items() if each.of_people)
     _identify(
         draft, f"{warehouse.catalog.dialect.engine} Table", table.resource, table.name, table.description
     )
@@ -141,24 +133,20 @@ def replace_starter(draft: Draft, old: Query | None, new: Query | None) -> None:
         draft.put_section(QUERIES, _queries_text([new] if new else []))
 
 
-def forget_prose(draft: Draft) -> None:
-    """Remove the model's text, so that code writes its plain version and the model is asked anew."""
-    draft.record.inputs = ""
-    draft.put_field("tags", None)
-    draft.put_section(OVERVIEW, "")
-    draft.put_section(QUERIES, "")
-
-
 def drop_broken_queries(draft: Draft, catalog: Catalog) -> None:
     """Remove those of the tool's queries that name a table or column which has gone."""
-    if not draft.owns_section(QUERIES):
+    keep_queries(draft, QUERIES, lambda sql: not unknown_names(sql, catalog))
+
+
+def keep_queries(draft: Draft, section: str, is_wanted: Callable[[str], bool]) -> None:
+    if not draft.owns_section(section):
         return
-    text = draft.section_text(QUERIES)
+    text = draft.section_text(section)
     titled = zip(markdown.headings(text), markdown.code_blocks(text), strict=False)
     queries = [(heading.title, block.text) for heading, block in titled]
-    sound = [(title, sql) for title, sql in queries if not unknown_names(sql, catalog)]
+    sound = [(title, sql) for title, sql in queries if is_wanted(sql)]
     if sound != queries:
-        draft.put_section(QUERIES, _queries_text(sound))
+        draft.put_section(section, _queries_text(sound))
 
 
 def _identify(draft: Draft, kind: str, resource: str, name: str, description: str) -> None:

@@ -116,6 +116,8 @@ def values_text(column: Column, figures: ColumnProfile, notes: ColumnNotes | Non
         ends = list(map(show, dict.fromkeys((figures.low, figures.high))))
         are_all = figures.distinct == len(ends) == 2 and not (figures.distinct_is_estimate or figures.quirks)
         parts = [" or ".join(ends)] if are_all else [" to ".join(ends), distinct]
+        if figures.range_is_rounded:
+            parts = [f"about {' to '.join(ends)}", distinct]
     if not figures.values:
         parts.append(labelled(notes))
     quirks = (f"**{literal(str(quirk))}**" for quirk in figures.quirks)

@@ -39,6 +39,11 @@ def is_guess(draft: Draft, column: str) -> bool:
     return bool(draft.record.inputs) and draft.memo(_KNOWN) is not None and draft.memo(_memo(column)) is None
 
 
+def is_declared(draft: Draft, column: str = "") -> bool:
+    """Whether the source or dbt is known to have given the description of a column, or else of the table."""
+    return draft.memo(_memo(column) if column else f"{_DECLARED}field:description") is not None
+
+
 def is_documented(schema: SchemaTable, column: str) -> bool:
     """Whether a page or a dictionary has a note in the cell, so that a guess has no place there."""
     return schema.owns(column) and any(schema.segments(column)[1:])

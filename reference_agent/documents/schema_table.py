@@ -15,6 +15,7 @@ from reference_agent.store.body import Block
 from reference_agent.store.draft import Draft
 from reference_agent.store.normal_form import normal_form
 from reference_agent.store.ownership import UNSURE, digest
+from reference_agent.store.quoting import without_values
 from reference_agent.store.traits import renamed_columns, traits_of
 
 _MEASURED = ("Type", "Nulls", "Values")
@@ -155,7 +156,9 @@ class SchemaTable:
         for title in ("Column", *_MEASURED):
             text = self._get(row, title)
             if text and self._differs(row, title, wanted.get(title, "")) and digest(text) not in recorded:
-                self._draft.replaced.append(text)
+                # Labels and a private column's values may have come back with a merge.
+                is_open = "labels in" not in text and not wanted.get("Values", "").startswith("private")
+                self._draft.replaced.append(text if is_open or title == "Nulls" else without_values(text))
 
     def _follow(self, old: str, new: str, figures: MeasuredRow) -> None:
         draft = self._draft

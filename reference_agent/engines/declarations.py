@@ -7,7 +7,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.scope import traverse_scope
 
-from reference_agent.catalog import Dialect, TableRef
+from reference_agent.catalog import Dialect, Table, TableRef
 
 
 def uri_part(name: str) -> str:
@@ -37,6 +37,10 @@ def tables_read(sql: str, dialect: Dialect) -> list[tuple[str, ...]]:
         if isinstance(source, exp.Table) and isinstance(source.this, exp.Identifier)
     }
     return sorted(names)
+
+
+def outside_view(schema: str, name: str, sql: str | None) -> Table:
+    return Table(name, "", "", (), "view", view_sql=sql or "", prefix=schema)
 
 
 def view_inputs(sql: str, dialect: Dialect, schema: str, spellings: dict[str, str]) -> tuple[TableRef, ...]:

@@ -17,6 +17,7 @@ class Warehouse:
     profiles: dict[TableRef, Profile] = field(default_factory=dict)  # that fit today's schema and privacy
     privacy: Privacy = field(default_factory=Privacy)
     traps: dict[TableRef, list[Trap]] = field(default_factory=dict)  # that stand, a person's included
+    definitions: dict[TableRef, str] = field(default_factory=dict)  # each view's SQL, as it may be shown
 
     def sql_problems(self, sql: str) -> list[str]:
         """Why a query may not land: by parsing, and then by the engine if there is one."""

@@ -6,9 +6,9 @@ from math import ceil
 from reference_agent.agents import estimates
 from reference_agent.engines.protocol import BYTES_A_SLOT_SECOND
 from reference_agent.evidence.profile.planning import plan_profiles
-from reference_agent.pipeline.facts.withholding import notice_privacy, withheld_in
 from reference_agent.pipeline.measuring.profiles import Evidence
 from reference_agent.pipeline.options import EnrichOptions
+from reference_agent.pipeline.privacy.reporting import notice_privacy, withheld_in
 from reference_agent.pipeline.prose.folders import folders_to_describe
 from reference_agent.pipeline.prose.tables import datasets_to_describe, tables_to_describe
 from reference_agent.pipeline.report import Plan

@@ -21,12 +21,14 @@ from reference_agent.pipeline.facts.tables import (
     write_facts,
 )
 from reference_agent.pipeline.facts.traps import settle_traps
-from reference_agent.pipeline.facts.withholding import withhold_in_dropped_tables
 from reference_agent.pipeline.measuring.claims import Claims
 from reference_agent.pipeline.measuring.joins import Joining
 from reference_agent.pipeline.measuring.profiles import Evidence
 from reference_agent.pipeline.measuring.traps import find_traps
 from reference_agent.pipeline.options import EnrichOptions
+from reference_agent.pipeline.privacy.clearing import clear_private_values
+from reference_agent.pipeline.privacy.reporting import notice_quoted_values
+from reference_agent.pipeline.privacy.shown_sql import mask_models
 from reference_agent.pipeline.prose.folders import finish_bundle
 from reference_agent.pipeline.prose.tables import describe_datasets, describe_tables
 from reference_agent.pipeline.report import Report
@@ -58,7 +60,7 @@ async def enrich(
         run.workspace.follow_moves([*coverage.datasets, *coverage.ids.values()])
         run.workspace.settle_version()
         mark_generated_files(run.workspace)
-        evidence.dropped.remember_joins()
+        evidence.private.dropped.remember_joins()
 
         night = Night(run, coverage, evidence)
         joining = Joining(run, coverage, evidence, options)
@@ -66,15 +68,16 @@ async def enrich(
         measured = night.begin_measuring()
         await evidence.measure_tables()
         night.keep()
+        mask_models(run, evidence.private, claims.model_sql)
         await claims.read_rest()
         await joining.measure()
         await claims.check(measured)
         await find_traps(run, coverage, evidence, measured)
         night.end_measuring()
 
+        clear_private_values(run, coverage, evidence, claims.model_sql)
         follow_renamed_tables(run, coverage)
         retire_dropped_tables(run, coverage, evidence)
-        withhold_in_dropped_tables(run, coverage, evidence.dropped)
         await settle_traps(run, coverage)
         await write_facts(run, coverage, evidence)
 
@@ -94,6 +97,7 @@ async def enrich(
         await revisit_facts(run, coverage, evidence, new_joins)
 
         await finish_bundle(run)
+        notice_quoted_values(run)
         count_undescribed_columns(run, coverage)
         night.report()
     tell(report := run.closing_report())
@@ -106,12 +110,14 @@ async def _follow_privacy(
     run: Run, coverage: Coverage, evidence: Evidence, claims: Claims, night: Night
 ) -> None:
     """A join from the model or a page may make a column private after its values were written."""
-    if not (changed := await evidence.follow_privacy()):
+    before = run.warehouse.privacy
+    if not (changed := await evidence.follow_privacy()) and run.warehouse.privacy == before:
         return
     night.keep()
     coverage = replace(coverage, covered=[table for table in coverage.covered if table.ref in changed])
     await claims.check(changed)
     await find_traps(run, coverage, evidence, changed)
+    clear_private_values(run, coverage, evidence, claims.model_sql)
     await settle_traps(run, coverage)
     await write_facts(run, coverage, evidence)
     await describe_tables(run, coverage, evidence)
@@ -159,6 +165,6 @@ async def _begin(
         coverage = claims.read_early()
         notice_unmatched(run, coverage, options.tables)
         try:
-            yield run, coverage, Evidence(run, source, coverage, options), claims
+            yield run, coverage, Evidence(run, source, coverage, options, claims.models), claims
         except SourceLost as error:  # what the run has not finished is still due
             run.fail("source", str(error))

@@ -12,6 +12,7 @@ from reference_agent.agents.settings import ModelOptions
 from reference_agent.catalog import TableRef
 from reference_agent.catalog.detection import Detected
 from reference_agent.documents.joins import JoinBook
+from reference_agent.documents.prose_removal import finder
 from reference_agent.evidence.traps.allowance import SHARE_FOR_RULES, Allowance
 from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.guards.problems import Problem, first_few
@@ -47,6 +48,9 @@ class Run:
     joins: JoinBook = field(init=False)
     claims: ClaimStore = field(init=False)
     detected: dict[TableRef, Detected] = field(default_factory=dict)  # that fit schema and privacy
+    withdrawn: set[str] = field(
+        default_factory=set
+    )  # values that the bundle showed, and that are now private
     _waiting: list[str] = field(default_factory=list)  # what the model did not get to
 
     def __post_init__(self) -> None:
@@ -135,8 +139,9 @@ class Run:
         kinds = {"Creation": report.created, "Update": report.updated, "Deprecation": report.deprecated}
         for concept_id, kind in sorted(workspace.changes.items()):
             kinds[kind].append(concept_id)
+        secrets = finder(self.withdrawn)  # a stopped run may have left a remark that quotes one
         for subject, message in workspace.remarks:
-            self.notice(subject, message)
+            self.notice(subject, secrets.sub("…", message) if secrets else message)
         for subject, message in workspace.failures:
             self.fail(subject, message)
         failed = {f"{remark.subject}.md" for remark in report.failed}

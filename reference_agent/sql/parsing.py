@@ -120,11 +120,9 @@ def resolve(sql: str, catalog: Catalog) -> tuple[exp.Query, Resolution]:
         raise too_deep() from None
 
 
-def parse(sql: str, dialect: Dialect) -> exp.Expr:
-    if len(sql) > MAX_CHARACTERS:
-        raise UnreadableSql(
-            f"The query is longer than {MAX_CHARACTERS:,} characters.", "Write a shorter one."
-        )
+def parse(sql: str, dialect: Dialect, longest: int = MAX_CHARACTERS) -> exp.Expr:
+    if len(sql) > longest:
+        raise UnreadableSql(f"The query is longer than {longest:,} characters.", "Write a shorter one.")
     if "\n<<<<<<< " in sql:  # even in a comment, it would make its document look half merged
         raise UnreadableSql("The SQL has a merge conflict's marker.", "Remove it.")
     reader = sqlglot.Dialect.get_or_raise(dialect.name)

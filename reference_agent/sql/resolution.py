@@ -5,14 +5,16 @@ an engine does but is never wrong: where a relation's columns cannot be told, an
 """
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from functools import reduce
 
 from sqlglot import exp
 
 from reference_agent.catalog import Catalog, Table
 from reference_agent.sql.shapes import Shape, descend, either, field_names, united
+from reference_agent.sql.shown import shown_parts, unchanged_columns
 
 _SYSTEM_TABLE = re.compile(r"information_schema\.|__TABLES__$|^(pg|sqlite)_", re.IGNORECASE)
 
@@ -36,9 +38,15 @@ _Ctes = dict[str, Shape]
 
 
 class Resolution:
-    """What each name in a query stands for."""
+    """What each name in a query stands for.
 
-    def __init__(self, tree: exp.Expr, catalog: Catalog) -> None:
+    `find` is asked for a table before the catalog is. A column `*` in its answer stands for unknown ones.
+    """
+
+    def __init__(
+        self, tree: exp.Expr, catalog: Catalog, find: Callable[[exp.Table], Table | None] = lambda node: None
+    ) -> None:
+        self._find = find
         self.tables: list[tuple[exp.Table, Table]] = []
         self.missing: list[MissingName] = []
         self.system: list[str] = []  # tables that the engine has, but that are not the dataset's
@@ -99,7 +107,9 @@ class Resolution:
                 is_known &= all(s.fields is not None for s in stars) and not star.args.get("rename")
                 dropped = {self._key(column.this) for column in star.args.get("except_") or ()}
                 for name, field in (pair for shape in stars for pair in (shape.fields or {}).items()):
-                    if name not in dropped:  # of two columns with one name, engines keep it for the first
+                    if name == "*" and name in outputs:
+                        outputs[name] = either(outputs[name], field)
+                    elif name not in dropped:  # of two columns with one name, engines keep it for the first
                         outputs.setdefault(name, Shape() if star.args.get("rename") else field)
                 for alias in star.args.get("replace") or ():
                     outputs[self._key(alias.args["alias"])] = self._value(alias.this)
@@ -115,7 +125,7 @@ class Resolution:
         joins = node.args.get("joins") or ()
         rest = [child for join in joins for child in _children(join, ["this"])]
         self._visit(rest + _children(node, ["with_", "from_", "joins", "expressions"]), with_aliases, ctes)
-        return Shape(outputs if is_known else outputs | {"*": Shape()})
+        return Shape(outputs if is_known else outputs | {"*": Shape(None, outputs.get("*", Shape()).origins)})
 
     def _add_join(self, join: exp.Join, frames: list[_Frame], ctes: _Ctes) -> None:
         self._add_relation(join.this, frames, ctes)
@@ -169,7 +179,10 @@ class Resolution:
         path = [self._key(part) for part in node.parts]
         if len(path) == 1 and path[0] in ctes:
             return ctes[path[0]]
-        if found := self._tables_named(node):
+        is_alias = any(alias == path[0] for frame in frames for alias, _ in frame)
+        is_array = self._dialect.has_value_tables and len(path) > 1 and is_alias
+        given = None if is_array else self._find(node)
+        if found := [given] if given else self._tables_named(node):
             if len(found) > 1 and len(path) == 1 and len(self._catalog.datasets) > 1:
                 names = " or ".join(table.sql_name for table in found[:5])
                 message = f"Several datasets have a table `{node.name}`."
@@ -177,8 +190,7 @@ class Resolution:
                 return Shape()
             self.tables.append((node, found[0]))
             return self._schema(found[0])
-        is_alias = any(alias == path[0] for frame in frames for alias, _ in frame)
-        if self._dialect.has_value_tables and len(path) > 1 and is_alias:
+        if is_array:
             return self._lookup(path, frames) or Shape()  # an array, unnested implicitly
         written = ".".join(part.name for part in node.parts)
         by_name = {table.name: table for table in self._catalog.tables}
@@ -204,7 +216,7 @@ class Resolution:
         for name in dict.fromkeys(names):
             inner = self._schema(table, (*parent, name)).fields if name in records else None
             origins = frozenset({(table.ref, ".".join((*parent, name)))})
-            fields[self._key(name)] = Shape(inner, origins, is_copy=True, is_traced=True)
+            fields[self._key(name)] = Shape(inner, origins, is_copy=True, is_traced=True, same=origins)
         return Shape(fields or None)
 
     def _renamed(self, shape: Shape, node: exp.Expr) -> Shape:
@@ -213,6 +225,8 @@ class Resolution:
             return shape
         names = [self._key(name) for name in alias.columns]
         old = list((shape.fields or {"*": Shape()}).items())
+        if "*" in dict(old[: len(names)]):  # the places are unknown, and so is what the other names now mean
+            return Shape(dict.fromkeys([*names, "*"], Shape()))
         kept = {name: value for i, (name, value) in enumerate(old) if i >= len(names) or name == "*"}
         return Shape(
             dict.fromkeys(names, Shape()) | dict(zip(names, (v for _, v in old), strict=False)) | kept
@@ -255,23 +269,30 @@ class Resolution:
 
     def _lookup(self, path: list[str], frames: list[_Frame]) -> Shape | None:
         """Of all readings of the path, the first that holds. A guess comes last."""
-        readings = []
+        found: list[Shape] = []
+        assumed: list[Shape] = []
         for frame in reversed(frames):
+            readings = []
             aliases = {alias for alias, _ in frame}
             for alias, shape in frame:
                 if alias in path[:3] and self._qualifiers.issuperset(path[: path.index(alias)]):
                     readings.append(descend(shape, path[path.index(alias) + 1 :]))
                 if path[0] in (shape.fields or ()) or path[0] not in aliases:
                     readings.append(descend(shape, path))
-        found = [shape for shape in readings if shape]
-        return next((shape for shape in found if shape.origins), found[0] if found else None)
+            found += (shape for shape in readings if shape and not shape.is_assumed)
+            if sure := next((shape for shape in found if shape.origins), None):
+                return reduce(either, assumed, sure)
+            assumed = assumed or [shape for shape in readings if shape and shape.is_assumed]
+        return reduce(either, [*assumed, *found]) if assumed else next(iter(found), None)
 
     def _value(self, node: exp.Expr) -> Shape:
         if isinstance(node, exp.Column):
-            return self.shape_of(node)
+            shape = self.shape_of(node)
+            return replace(shape, is_assumed=False) if shape.is_assumed else shape
         parts = list(shown_parts(node))
         origins = frozenset(origin for part in parts for origin in self.shape_of(part).origins)
-        return Shape(None, origins, is_traced=all(map(self._is_traced, parts)))
+        same = frozenset(origin for part in unchanged_columns(node) for origin in self.shape_of(part).same)
+        return Shape(None, origins, is_traced=all(map(self._is_traced, parts)), same=same)
 
     def _is_traced(self, part: exp.Expr) -> bool:
         if isinstance(part, exp.Column):
@@ -280,11 +301,6 @@ class Resolution:
         return not (
             is_receiver or isinstance(part, exp.Star | exp.Columns | exp.PositionalColumn | exp.Pivot)
         )
-
-
-def shown_parts(node: exp.Expr) -> Iterator[exp.Expr]:
-    """The parts of an expression whose values may show in its result, which a count or a test hides."""
-    return node.walk(prune=lambda part: isinstance(part, exp.Count | exp.Predicate | exp.Length))
 
 
 def _children(node: exp.Expr, without: list[str]) -> list[exp.Expr]:

@@ -1,7 +1,7 @@
 """The claims that a bundle keeps, with their verdicts: one record for each table and origin."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, get_args
 
 from pydantic import TypeAdapter, ValidationError
@@ -99,6 +99,16 @@ class ClaimStore:
         for origin, old in list(self._tables.get(table, {}).items()):
             if (updated := [new.get(checked.claim, checked) for checked in old]) != old:
                 self._put(table, origin, updated)
+
+    def restate(self, checked: CheckedClaim, statement: Statement) -> None:
+        """Put other words in the place of a claim that is here."""
+        claim = checked.claim
+        new = replace(checked, claim=replace(claim, statement=statement))
+        self._put(
+            claim.table,
+            claim.origin,
+            [new if c is checked else c for c in self._tables[claim.table][claim.origin]],
+        )
 
     def _put(self, table: TableRef, origin: Origin, claims: list[CheckedClaim]) -> None:
         self._tables.setdefault(table, {})[origin] = claims

@@ -1,7 +1,7 @@
 """Indexes under ownership: an entry that a person reworded keeps their words."""
 
 import posixpath
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -12,6 +12,7 @@ from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
 from reference_agent.okf.index import Folder, IndexUpdate
 from reference_agent.store import ownership
 from reference_agent.store.ownership import Record, digest
+from reference_agent.store.retired import retire, retired_hashes
 from reference_agent.store.state import State
 
 
@@ -42,6 +43,28 @@ def sentence_inputs(bundle: Bundle, state: State, parent: Folder) -> dict[str, s
     }
 
 
+def retire_entries(
+    bundle: Bundle,
+    state: State,
+    concepts: Mapping[str, Document],
+    exposed: Collection[str],
+    quotes: Callable[[str], object],
+) -> None:
+    """Those of the `exposed` concepts, and the model's sentences on folders for which `quotes` is true.
+
+    Those sentences give way to plain ones when the indexes are next written.
+    """
+    for folder in folders_of(concepts).values():
+        lines = index.current_lines(bundle, folder) if folder.subfolders else {}
+        paths = [path for path in folder.subfolders if quotes(lines.get(f"{path}/index.md", ""))]
+        if paths or any(name in exposed for name in folder.concepts):
+            retire(state, folder.index_path.removesuffix(".md"))
+        if paths and (record := state.load(_key(folder), Record)):
+            for path in paths:
+                record.parts.pop(f"inputs:{path}", None)
+            state.save(_key(folder), record)
+
+
 def write_indexes(
     bundle: Bundle, state: State, concepts: Mapping[str, Document], sentences: Mapping[str, Sentence]
 ) -> dict[str, DocumentError]:
@@ -68,10 +91,12 @@ def _write_index(
         f"{path}/index.md" for path in folder.subfolders - new.keys() if f"inputs:{path}" in old.parts
     }
 
-    ours = set(old.parts.values())
+    retired = retired_hashes(state, folder.index_path.removesuffix(".md"))
+    ours = {*old.parts.values(), *retired}
 
     def keep(path: str, line: str) -> bool:
-        return path in by_model or digest(line) not in ours
+        has_returned = digest(line) in retired and digest(line) != old.parts.get(path)
+        return (path in by_model and not has_returned) or digest(line) not in ours
 
     inputs = {f"inputs:{path}": new[path].inputs for path in folder.subfolders & new.keys()}
     _save(bundle, state, folder, index.updated_index(bundle, folder, sentences, keep), old, inputs)

@@ -12,8 +12,11 @@ from reference_agent.okf import log, markdown
 from reference_agent.okf.bundle import RESERVED, read_file
 from reference_agent.okf.document import Document
 from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
+from reference_agent.store.body import QUERIES
 from reference_agent.store.draft import Draft
 from reference_agent.store.ownership import HASH, digest
+from reference_agent.store.quoting import ALL_VALUES, safe_to_quote
+from reference_agent.store.retired import RETIRED, retired_hashes
 from reference_agent.store.state import FOLDER
 from reference_agent.store.workspace import Workspace
 
@@ -28,6 +31,8 @@ _HUNK = re.compile(
 )
 # What an entry of a list is about: the file that it links, or its label.
 _SUBJECT = re.compile(r"[-*+] (?:\[.*?\]\((.*?)\)(?:: `.*?`)?|\*\*(.*?):\*\*)")
+_WITHHELD = re.compile(r'"withheld": \[([^]]*)')  # in a record that may have conflicts itself
+_OUR_SECTIONS = ("Beware", "Rules", "Joins", "Lineage", "All rows", "Queries in use", QUERIES)
 _STAMP = re.compile(r"(  at|timestamp): (.*)")
 _FIGURE = re.compile(r"(generated:|  (by|match|parent_share|usual_children|most_children|orphans): ).*")
 
@@ -60,6 +65,9 @@ def mend_merge(workspace: Workspace) -> None:
     }
     paths = [path for path, entry in bundle.entries() if entry.name in RESERVED]
     paths += [*workspace.unreadable, *(f"{n}.md" for n, d in workspace.concepts.items() if _MARKER in d.body)]
+    for key in [key for key in records if key.startswith(RETIRED)]:  # the documents' conflicts need these
+        with suppress(DocumentError, ValueError):
+            _mend_record(workspace, key, records.pop(key))
     for path in paths:
         with suppress(DocumentError, ChangedMeanwhile, _NeedsPerson):
             _mend_document(workspace, path)
@@ -73,10 +81,12 @@ def _mend_document(workspace: Workspace, path: str) -> None:
     old = bundle.read_bytes(path) or b""
     text = new = old.decode(errors="surrogateescape")
     dropped: Lines = []
+    retired = retired_hashes(workspace.state, path[:-3])
+    record = _text(bundle.root / FOLDER / "concepts" / f"{path[:-3]}.json")
     if path == "log.md":
         new = log.in_order(_HUNK.sub(lambda hunk: hunk[1] + hunk[2], text))
     elif _HUNK.search(text):
-        known = set(HASH.findall(_text(bundle.root / FOLDER / "concepts" / f"{path[:-3]}.json")))
+        known = {*HASH.findall(record), *retired}
         ours, theirs = (set(_lines_by_tool(version, known)) for version in _versions(text))
         new = _HUNK.sub(lambda hunk: _resolved(hunk, ours, theirs, dropped), text)
     if new == text:
@@ -87,10 +97,14 @@ def _mend_document(workspace: Workspace, path: str) -> None:
     workspace.unreadable.pop(path, None)
     if document.text("type") and path.rpartition("/")[2] not in RESERVED:
         workspace.concepts[path[:-3]] = document
-    workspace.remarks += [
-        (path[:-3], f"In a merge conflict, the newer entry took the place of “{line.strip()}”.")
-        for line in dropped
-    ]
+    withheld = re.findall(r'"(.*)"', "".join(_WITHHELD.findall(record)))
+    for line in map(str.strip, dropped):
+        # Once values have gone from a document, the other branch may have them in any words.
+        subject = _SUBJECT.match(line)
+        shown = f"{subject[0]} …" if retired and subject else safe_to_quote(line, withheld)
+        workspace.remarks.append(
+            (path[:-3], f"In a merge conflict, the newer entry took the place of “{shown}”.")
+        )
 
 
 def _resolved(hunk: re.Match[str], by_us: set[str], by_them: set[str], dropped: Lines) -> str:
@@ -138,7 +152,7 @@ def _both_lists(
 def _lines_by_tool(text: str, known: set[str]) -> Iterator[str]:
     """The tool's own lines in a text, stripped. `known` has the hashes in both sides of its record."""
     draft = Draft("", text.encode(errors="surrogateescape"), "")
-    yield "---"
+    yield from ("---", *(f"# {title}" for title in _OUR_SECTIONS))
     key = ""
     for line in (draft.document.head or "").splitlines():
         key = line.partition(":")[0] if line[:1].isalpha() else key
@@ -162,9 +176,12 @@ def _mend_record(workspace: Workspace, key: str, text: str) -> None:
         if _HUNK.search(data.decode(errors="replace")):
             return
         lines = map(digest, data.decode(errors="replace").splitlines())
-        ours = _both_records(ours, theirs, {*Draft("", data, "").hashes(), *lines})
+        seen = _seen_by_either(ours, theirs)
+        ours = _both_records(ours, theirs, {*Draft("", data, "").hashes(), *lines}) | seen
     elif key.startswith("joins/rejected/"):
         ours = _both_rejections(ours, theirs)
+    elif key.startswith(RETIRED):
+        ours = {"hashes": sorted({*ours["hashes"], *theirs["hashes"]})}
     workspace.state.save(key, ours)  # of other records either side will do: the next measuring replaces it
     workspace.state.damaged.discard(f"{FOLDER}/{key}.json")
 
@@ -175,6 +192,15 @@ def _both_records(ours: Any, theirs: Any, present: set[str]) -> Any:
         both = {key: _both_records(ours[key], theirs[key], present) for key in ours.keys() & theirs.keys()}
         return theirs | ours | both
     return max((ours, theirs), key=lambda value: len(present.intersection(HASH.findall(str(value)))))
+
+
+def _seen_by_either(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, str]:
+    """The document may now have the model's text from both sides."""
+    if all(ours.get(key) == theirs.get(key) for key in ("seen", "inputs")):
+        return {}
+    seen = (side.get("seen") or (ALL_VALUES if side.get("inputs") else "") for side in (ours, theirs))
+    marks = dict.fromkeys(" ".join(seen).split())
+    return {"seen": " ".join(marks)} if marks else {}
 
 
 def _both_rejections(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:

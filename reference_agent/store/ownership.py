@@ -33,6 +33,9 @@ class Record:
     parts: dict[str, str] = field(default_factory=dict)  # a hash for each part, as last written
     inputs: str = ""  # the fingerprint of what the model last saw; empty if code wrote the text
     withheld: list[str] = field(default_factory=list)  # the columns that were private at the last write
+    of_people: list[str] = field(default_factory=list)  # those that showed only common values then
+    # Hashes of the model's text, and of what it saw. They share a line, so that no merge can part them.
+    seen: str = ""
     segments: dict[str, str] = field(default_factory=dict)  # by column: its description's and notes' lengths
     measured: dict[str, str] = field(default_factory=dict)  # by `section:key`: the marks of a block's pieces
     rows: dict[str, str] = field(default_factory=dict)  # by column: hashes of measured cells, and traits

@@ -1,7 +1,6 @@
 """A bundle held for writing: every save respects ownership, is atomic, and is logged if it matters."""
 
 import posixpath
-import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -22,6 +21,7 @@ from reference_agent.store.indexes import Sentence, reworded_targets, write_inde
 from reference_agent.store.journal import Event, Journal, Logged
 from reference_agent.store.moves import find_moves, move_state
 from reference_agent.store.newer_figures import has_only_newer_figures
+from reference_agent.store.quoting import safe_to_quote, without_values
 from reference_agent.store.rechecks import evidence_key
 from reference_agent.store.released import ReleasedLines
 from reference_agent.store.state import State
@@ -239,5 +239,6 @@ def _is_worth_logging(draft: Draft, old: bytes | None, new: bytes) -> bool:
 
 def _remarks(draft: Draft, hides_more: bool) -> list[str]:
     """The remarks for the report. If more is private than before, quoted text loses its values."""
-    texts = (re.sub(r"`[^`]*`|\d[\d.:/-]*", "…", text) if hides_more else text for text in draft.replaced)
+    withheld = draft.record.withheld
+    texts = (without_values(text) if hides_more else safe_to_quote(text, withheld) for text in draft.replaced)
     return [*draft.remarks, *(f"A measurement was restored in place of “{text}”." for text in texts)]

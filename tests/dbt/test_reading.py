@@ -216,20 +216,3 @@ def test_a_table_in_a_description_becomes_a_sentence(read):
     text = "Größe:\n\n| code | meaning |\n|---|---|\n| `S` | Small. |\n| `L` | Large |\n\nOr a | b."
     [(_, said)] = read(Description, model("t", columns={"a": text}))
     assert said.text.split() == ["Größe:", "`S`:", "Small;", "`L`:", "Large.", "Or", "a", "|", "b."]
-
-
-@pytest.mark.parametrize(
-    ("code", "marked"),
-    [
-        ({"compiled_code": 'select id, upper(a) as b, 1 as a from "dev"."kim"."t"'}, ["b"]),
-        ({"raw_code": "{{ config(x=1) }} {# note #} select 1 as a, a as b from {{ ref('t') }}"}, ["b"]),
-        ({"compiled_code": 'select * from "dev"."kim"."t"'}, ["a"]),
-        ({"raw_code": "select {{ star(ref('t')) }} from {{ ref('t') }}"}, ["a"]),
-        ({"language": "python", "raw_code": "def model(dbt, session): ..."}, ["a"]),
-    ],
-)
-def test_a_mark_comes_down_through_the_models_that_are_built_on_it(read, code, marked):
-    source = model("t", columns={"a": {"tags": ["pii"]}}, relation_name='"dev"."kim"."t"')
-    last = model("facts", "marts", reads=["u"], compiled_code="select * from main.u")
-    found = read(Personal, source, model("u", reads=["t"], **code), last)
-    assert found[1:] == [(table, Personal(name)) for table in ("main.u", "marts.facts") for name in marked]

@@ -2,7 +2,11 @@
 
 import pytest
 
+from reference_agent.catalog import Reason
 from reference_agent.engines import NotAffordable, QueryError
+from reference_agent.evidence.privacy.columns import private_columns
+from reference_agent.evidence.privacy.following import follow
+from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.okf.bundle import Bundle
 from tests.support.manifests import data_test, save_manifest
 from tests.support.manifests import model as dbt_model
@@ -226,7 +230,7 @@ def guarded(warehouse):
         ("SELECT id AS a, Cases.code AS b FROM far-1.x.Cases", "b"),
         ("SELECT id AS a, COUNT(*) AS b FROM {t} GROUP BY 1", ""),
         ("SELECT id, code FROM {t}", "b"),
-        ("SELECT * EXCEPT (box) FROM {t}", "b"),
+        ("SELECT * EXCEPT (box) FROM {t}", "ab"),
         ("SELECT * FROM `far-1.x.renamed`", "b"),
         ("SELECT id AS a, code AS b FROM `far-1.x.cases_*`", "b"),
         ("WITH c AS (SELECT * FROM {t}) SELECT id AS a, code AS b FROM c", "b"),
@@ -244,19 +248,20 @@ def guarded(warehouse):
         ("SELECT id AS a, e AS b FROM {t}, UNNEST([code]) AS e", "b"),
         ("SELECT id AS a, e.code AS b FROM {t} AS c, c.box AS e", "b"),
         ("SELECT id AS a, (SELECT MAX(e.code) FROM UNNEST(box) AS e) AS b FROM {t}", "b"),
-        ("SELECT id AS a, (SELECT MAX(e.code) FROM c.box AS e) AS b FROM {t} AS c", "ab"),
+        ("SELECT id AS a, (SELECT MAX(e.code) FROM c.box AS e) AS b FROM {t} AS c", "b"),
         ("SELECT id AS a, s.x AS b FROM (SELECT id, STRUCT(code AS x) AS s FROM {t})", "b"),
         ("SELECT id AS a, b FROM (SELECT id, code FROM {t}) UNPIVOT (b FOR n IN (code))", "ab"),
-        ("SELECT id AS a, `far-1.x.code_of`(id) AS b FROM d.t", "ab"),
+        ("SELECT id AS a, `far-1.x.code_of`(id) AS b FROM d.t", "b"),
         ("SELECT * FROM `far-1.x.all_cases`()", "ab"),
         ("SELECT id AS a, code AS b FROM `far-1.x.same`(TABLE {t})", "ab"),
         ("FROM {t} |> CALL `far-1.x.same`() |> SELECT id AS a, code AS b", "ab"),
     ],
 )
-def test_a_column_made_from_an_outside_policy_tag_is_tagged(guarded, opened, sql, tagged):
+def test_a_column_made_from_an_outside_policy_tag_is_protected(guarded, opened, sql, tagged):
     guarded.add("p.d", view("v", "a INTEGER, b STRING", sql.format(t="`far-1.x.Cases`")))
-    columns = opened("bq", "p.d").read_catalog().by_ref["v"].columns
-    assert "".join(column.name for column in columns if column.policy_tagged) == tagged
+    catalog = opened("bq", "p.d").read_catalog()
+    private = private_columns(catalog.by_ref["v"], follow(catalog, Privacy()))
+    assert private == dict.fromkeys(tagged, Reason.POLICY)
 
 
 @pytest.mark.parametrize(("name", "reads"), [("Cases", "clear"), ("closed_cases", "masked")])

@@ -51,7 +51,7 @@ def test_each_question_is_answered_twice_and_only_the_bundle_has_a_round_of_chec
     assert ran.json["schema"] == {"right": 1, "wrong": 1, "input_tokens": 200, "output_tokens": 40}
     assert ran.json["bundle"] == {"right": 2, "wrong": 0, "input_tokens": 300, "output_tokens": 60}
     from_schema, from_bundle, _ = (r for r in team.model.requests if r.subject.startswith("Task: How many"))
-    assert from_schema.first_message.count('"tier":') == 3 and "100% match" not in from_schema.body
+    assert from_schema.first_message.count('"status":') == 3 and "100% match" not in from_schema.body
     assert "100% match" in from_bundle.body and from_bundle.tools == ["answer_with_sql"]
 
 

@@ -107,7 +107,7 @@ def test_globs_are_case_blind_and_cover_a_records_fields():
     assert list(reasons("Staff.Salary", ("staff.sal*",))) == ["Salary"]
     assert list(reasons("t.pay.gross", ("PAY",))) == ["pay", "pay.gross"]
     assert list(reasons("t.pay[1]", ("pay[1]",))) == ["pay[1]"]
-    assert reasons("other.salary", ("staff.*",)) == {}
+    assert reasons("other.sales", ("staff.*",)) == {}
 
 
 @pytest.mark.parametrize("value", PRIVATE_VALUES)
@@ -199,7 +199,7 @@ def test_one_private_value_deep_in_a_column_is_found_on_each_engine(database_on,
 def test_planted_markers_never_leave(database_on, each_engine):
     rows = [
         (i, f"MARK{i % 2}", f"mark{i % 2}@example.org", "1931-07-19", 987650 + i % 2, ["DE", "FR"][i % 2])
-        for i in range(8)
+        for i in range(10)
     ]
     database = database_on(
         each_engine,
@@ -240,12 +240,12 @@ def test_markers_inside_records_maps_json_and_key_value_arrays(database_on):
 def test_samples_are_short_and_plain(database_on):
     source, dataset = database_on(
         "duckdb",
-        "CREATE TABLE t AS SELECT repeat('a ', 999) s, range(9) l, 'ab'::BLOB b,"
+        "CREATE TABLE t AS SELECT repeat('a-', 999) s, range(9) l, 'ab'::BLOB b,"
         " 'nan'::DOUBLE f, DATE '2020-01-02' d",
     )
     table = dataset.tables[0]
     assert safe_sample(source, table, Profile(), Privacy(), 5) == [
-        {"s": "a " * 50 + "…", "l": [0, 1, 2, "…"], "b": "(2 bytes)", "f": "nan", "d": "2020-01-02"}
+        {"s": "a-" * 50 + "…", "l": [0, 1, 2, "…"], "b": "(2 bytes)", "f": "nan", "d": "2020-01-02"}
     ]
     assert safe_sample(source, table, Profile(), Privacy(no_samples=True), 5) == []
 

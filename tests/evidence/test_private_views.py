@@ -15,6 +15,7 @@ from reference_agent.evidence.profile.profiler import profile_table
 
 SETUP = """
 CREATE TABLE staff AS SELECT i AS id, 'team' || i % 2 AS team, 987650 + i % 2 AS salary, i % 3 AS bonus,
+    i % 4 AS desks,
     {'grade': 'g' || i % 2, 'pay': 987650} AS box FROM range(8) AS r(i);
 CREATE TABLE teams AS SELECT i AS id, 'team' || i AS team, 5 AS budget FROM range(2) AS r(i);
 CREATE SCHEMA raw;
@@ -32,7 +33,7 @@ LEAKS = [
     "SELECT max(COLUMNS(* EXCLUDE (box))) FROM staff",
     "SELECT id, team FROM teams UNION ALL BY NAME SELECT salary AS n, id FROM staff",
     "SELECT id, budget FROM teams UNION ALL SELECT id, salary FROM staff",
-    "SELECT * FROM teams UNION ALL SELECT * EXCLUDE (bonus, box) FROM staff",
+    "SELECT * FROM teams UNION ALL SELECT * EXCLUDE (bonus, desks, box) FROM staff",
     "SELECT {'a': 'x', 'b': 1} AS r FROM teams UNION ALL SELECT {'a': team, 'b': salary} FROM staff",
     "SELECT to_json(s) AS whole FROM staff AS s",
     "SELECT s AS whole FROM staff AS s",
@@ -84,13 +85,13 @@ def warehouse(tmp_path_factory):
             connection.execute(f"CREATE VIEW v{place} AS {sql}")
             assert "98765" in str(connection.execute(f"FROM v{place}").fetchall()), sql
         connection.execute("""
-            CREATE VIEW plain AS SELECT s.team, count(*) AS n, sum(bonus) AS total,
+            CREATE VIEW plain AS SELECT s.team, count(*) AS n, sum(desks) AS total,
                 max(salary) > 5 AS is_paid, twice(min(budget)) AS b
                 FROM staff s JOIN teams t ON true GROUP BY 1;
             CREATE VIEW harmless AS UNPIVOT teams ON id, budget INTO NAME part VALUE amount;
             CREATE VIEW outside AS SELECT id, country, last_name AS x FROM raw.people;
             CREATE VIEW partly AS SELECT team, to_json(s) AS whole FROM staff AS s;
-            CREATE VIEW swapped (salary2, id2) AS SELECT id, salary FROM staff;
+            CREATE VIEW swapped (figure, id2) AS SELECT id, salary FROM staff;
             CREATE VIEW above AS SELECT whole AS w, team FROM partly""")
     with closing(open_source("duckdb", SourceOptions(path))) as source:
         catalog = source.read_catalog()

@@ -68,6 +68,7 @@ def test_figures_equal_those_of_independent_queries(database_on, each_engine):
     assert profile.time_span == TimeSpan("placed", min(data["placed"]), max(data["placed"]))
     assert (columns["remark"].low, columns["remark"].values) == (None, ())
     assert {name: said(figures) for name, figures in columns.items() if figures.quirks} == {
+        "remark": ("free text of up to 47 characters",),
         "unused": ("always null",),
         "currency": ("constant",),
         "weight": ("numbers stored as text", f"the text NA occurs {data['weight'].count('NA')} times"),

@@ -240,7 +240,7 @@ def test_private_values_reach_no_file_and_no_request_even_by_tools(team):
     team.model.respond = respond
     report = team.enrich("--private-column", "orders.memo")
     seen = " ".join(request.body for request in team.model.requests) + str(report)
-    assert "refunded" in seen and "gold" in seen
+    assert "refunded" in seen and "basic" in seen
     for value in ("MARKER", "@example.com"):
         assert value not in seen and team.holds(value) == []
 

@@ -1,5 +1,6 @@
 """Ordinary edits that once lost text, and text that follows a rename."""
 
+import errno
 import shutil
 import threading
 
@@ -8,7 +9,6 @@ import pytest
 
 import reference_agent
 from reference_agent.okf.bundle import Bundle
-from tests.pipeline.test_crashes import fill_disk_at
 from tests.release import scene
 
 ORDERS, JOIN = "tables/orders", "references/joins/customers__orders"
@@ -55,12 +55,16 @@ def test_text_in_the_tools_own_style_stays(shop, concept_id, before, added):
     assert added.strip() in shop.text(concept_id) and "100%" not in shop.text(concept_id)
 
 
+def full_disk(*_):
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+
 def test_a_changed_measurement_is_quoted_also_after_a_crash(shop, monkeypatch):
     before = shop.text(ORDERS)
     shop.edit(ORDERS, "**Rows:** 40", "**Rows:** a million")
     shop.edit(ORDERS, "| REAL |", "| MONEY |")
     with monkeypatch.context() as patch:
-        fill_disk_at(patch, 1)
+        patch.setattr("reference_agent.pipeline.enrich.finish_bundle", full_disk)
         assert shop.cli(*shop.command(*NO_MODEL)).status == 1
     assert shop.text(ORDERS) == before
     report = night(shop)

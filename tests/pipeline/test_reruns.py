@@ -284,7 +284,8 @@ def test_a_join_that_cannot_be_measured_is_reported_keeps_its_figures_and_is_ret
     team.sql("INSERT INTO visits VALUES (41, 99)")
     with monkeypatch.context() as patch:
         patch.setattr(SQLiteSource, "query", refusing)
-        notices = team.enrich("--model", "none", "--force")["notices"]
+        report = team.enrich("--model", "none", "--force", status=int(error is QueryError))
+    notices = report["failed" if error is QueryError else "notices"]
     assert any("visits.customer_id = customers.id was not measured" in n["message"] for n in notices)
     assert team.text(join) == before
     assert (join in team.enrich("--model", "none")["updated"]) == (error is QueryError)

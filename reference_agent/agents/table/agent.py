@@ -23,7 +23,7 @@ class TableAgent:
     ) -> None:
         self._model, self._workspace, self._warehouse, self._joins = model, workspace, warehouse, joins
         self._claims, self._examples = claims, ExampleGuard(workspace, warehouse, joins)
-        self._instruction, self._tools = prompt("table"), read_tools(workspace, warehouse)
+        self._instruction = prompt("table")
 
     async def describe_table(self, table: Table) -> Verdict[Prose]:
         draft, joins = (
@@ -64,4 +64,7 @@ class TableAgent:
 
         purpose = "Hand in the concept's documentation."
         write = WriteTool("write_concept_doc", purpose, submission_for(columns), judge)
-        return await self._model.converse(self._instruction, message, write, self._tools)
+        tools = read_tools(
+            self._workspace, self._warehouse, lambda table: inspection.sound.read.add(table.ref)
+        )
+        return await self._model.converse(self._instruction, message, write, tools)

@@ -18,7 +18,7 @@ from reference_agent.engines.datasets import (
     refuse_empty_default,
     refuse_more_datasets,
 )
-from reference_agent.engines.declarations import uri_part, view_body, view_inputs
+from reference_agent.engines.declarations import outside_view, uri_part, view_body, view_inputs
 from reference_agent.engines.duckdb.dialect import DIALECT
 from reference_agent.engines.protocol import QueryError, Row, Source, SourceOptions
 from reference_agent.engines.time_limits import time_limit
@@ -157,7 +157,10 @@ class DuckDBSource(LockedDuckDB):
         ]
         in_use = {name for what in ("tables", "views") for (name,) in self._list(what, "schema_name")}
         refuse_empty_default(self._options, datasets, in_use.difference(SYSTEM_SCHEMAS))
-        return replace(catalog_of(DIALECT, datasets, self._options), routines=dict(self.query(MACROS)))
+        catalog = replace(catalog_of(DIALECT, datasets, self._options), routines=dict(self.query(MACROS)))
+        views = self._list("views", "schema_name, view_name, sql") if catalog.reads_outside else []
+        others = (outside_view(s, name, view_body(sql, DIALECT)) for s, name, sql in views if s not in chosen)
+        return replace(catalog, outside=tuple(others))
 
     def _read_schema(self, schema: str, resource: str, is_asked_for: bool) -> Dataset:
         listed = self._list("tables", "table_name, comment, NULL", schema)

@@ -9,7 +9,7 @@ from functools import cached_property
 from reference_agent.catalog import Catalog, Dataset
 from reference_agent.engines import unbilled
 from reference_agent.engines.datasets import catalog_of, choose_schemas, refuse_more_datasets
-from reference_agent.engines.declarations import uri_part
+from reference_agent.engines.declarations import outside_view, uri_part
 from reference_agent.engines.mysql.connection import Error, Session, message_of, parse_url
 from reference_agent.engines.mysql.dialect import DIALECT
 from reference_agent.engines.mysql.tables import read_tables
@@ -24,6 +24,10 @@ _SYSTEM_SCHEMAS = ("information_schema", "mysql", "performance_schema", "sys")
 _FUNCTIONS = """
 SELECT routine_name, routine_definition, is_deterministic FROM information_schema.routines
 WHERE routine_type = 'FUNCTION' AND routine_schema <> 'sys'
+"""
+_VIEWS = """
+SELECT table_schema, table_name, view_definition FROM information_schema.views
+WHERE table_schema NOT IN ('sys', 'mysql')
 """
 # A read-only session still lets these read files, hold locks, wait or run programs.
 _FUNCTIONS_WITH_EFFECTS = """
@@ -75,13 +79,14 @@ class MySQLSource(UnbilledSource):
                 resource = f"{server}/{uri_part(name)}"
                 tables = read_tables(self.query, name, resource)
                 datasets.append(Dataset(name, resource, tables, (name,), is_asked_for=is_asked_for))
-            functions = self.query(_FUNCTIONS)
+            functions, views = self.query(_FUNCTIONS), self.query(_VIEWS)
         except QueryError as error:
             raise UsageError(f"Cannot read MySQL's catalog: {error}. Check the user's rights.") from None
         # Only its owner sees a function's code, so for all we know it reads every table.
         every_table = " ".join(table.sql_name for dataset in datasets for table in dataset.tables)
         routines = {name.lower(): code or every_table for name, code, _ in functions}
-        return replace(catalog_of(DIALECT, datasets, self._options), routines=routines)
+        others = tuple(outside_view(*view) for view in views if view[0] not in chosen)
+        return replace(catalog_of(DIALECT, datasets, self._options), routines=routines, outside=others)
 
     def check(self, sql: str, seconds: float | None = None) -> None:
         # These look at the raw text, since our tokenizer and the server's differ on what is a comment.

@@ -14,7 +14,7 @@ from reference_agent.engines.datasets import (
     refuse_empty_default,
     refuse_more_datasets,
 )
-from reference_agent.engines.declarations import uri_part
+from reference_agent.engines.declarations import outside_view, uri_part
 from reference_agent.engines.history import OWN_MARK, LoggedQuery
 from reference_agent.engines.postgres.connection import (
     Connection,
@@ -43,6 +43,11 @@ FROM pg_proc JOIN pg_language ON pg_language.oid = prolang
 WHERE prokind = 'f' AND lanname NOT IN ('c', 'internal')
   AND pronamespace NOT IN ('pg_catalog'::regnamespace, 'information_schema'::regnamespace)
 GROUP BY 1
+"""
+VIEWS = """
+SELECT schemaname, viewname, definition FROM pg_views
+WHERE schemaname NOT IN ('pg_catalog', 'information_schema')
+UNION ALL SELECT schemaname, matviewname, definition FROM pg_matviews
 """
 
 
@@ -89,11 +94,14 @@ class PostgresSource(UnbilledSource):
                 )
                 datasets.append(dataset)
             in_use = [name for (name,) in self.query(SCHEMAS_IN_USE) if not _is_system(name)]
-            routines: dict[str, str] = dict(self.query(FUNCTIONS))
+            catalog = replace(
+                catalog_of(DIALECT, datasets, self._options), routines=dict(self.query(FUNCTIONS))
+            )
+            views = self.query(VIEWS) if catalog.reads_outside else []
         except QueryError as error:
             raise UsageError(f"Cannot read PostgreSQL's catalog: {error}. Check the user's rights.") from None
         refuse_empty_default(self._options, datasets, in_use)
-        return replace(catalog_of(DIALECT, datasets, self._options), routines=routines)
+        return replace(catalog, outside=tuple(outside_view(*view) for view in views if view[0] not in chosen))
 
     def history(self, projects: Sequence[str]) -> Iterator[LoggedQuery]:
         return read_statements(self.query)

@@ -1,13 +1,31 @@
 """Keeping private values out of stored claims."""
 
 import hashlib
+import re
+from collections.abc import Container
 from dataclasses import replace
 
-from reference_agent.catalog import Profile, Table, TableRef
+from reference_agent.catalog import Catalog, Profile, Table, TableRef
 from reference_agent.catalog.claims import Claim, Example, JoinsTo, Metric, Place, Values, Withheld
 from reference_agent.evidence.claims.conditions import bracketed, compared_with_literals, conditions_of
 from reference_agent.evidence.privacy.columns import withheld_columns
 from reference_agent.evidence.warehouse import Warehouse
+from reference_agent.sql.parsing import UnreadableSql, resolve, tables_in
+from reference_agent.sql.rules import ExampleQuery, no_private_literal
+
+_LITERAL = re.compile(r"['\"$]|(?<!\w)\d")
+
+
+def compares_private(sql: str, catalog: Catalog, private: Container[tuple[TableRef, str]]) -> bool:
+    """Whether a query compares one of these columns with a value."""
+    if not _LITERAL.search(sql):
+        return False
+    try:
+        tree, names = resolve(sql, catalog)
+    except UnreadableSql:
+        return False
+    read = frozenset((t.ref, name) for _, t in names.tables for name in t.by_name if (t.ref, name) in private)
+    return any(no_private_literal(ExampleQuery(tree, names, catalog, {}, read)))
 
 
 class Screen:
@@ -34,8 +52,10 @@ class Screen:
         if isinstance(statement, JoinsTo) and statement.to_where:
             conditions.append((statement.to_table, statement.to_where))
         if isinstance(statement, Metric | Example) and statement.sql:
-            others = statement.other_tables if isinstance(statement, Metric) else ()
+            others = statement.other_tables if isinstance(statement, Metric) else self._read_by(statement.sql)
             conditions += [(ref, bracketed(statement.sql)) for ref in (claim.table, *others)]
+        if isinstance(statement, JoinsTo) and statement.on:
+            conditions += [(claim.table, statement.on), (statement.to_table, statement.on)]
         quoted = set()
         for ref, condition in conditions:
             if (table := self._catalog.by_ref.get(ref)) and (private := self._withheld(table)):
@@ -43,6 +63,9 @@ class Screen:
         if isinstance(statement, Values) and (table := self._catalog.by_ref.get(claim.table)):
             quoted |= {statement.column} & self._withheld(table)
         return quoted
+
+    def _read_by(self, sql: str) -> tuple[TableRef, ...]:
+        return tuple(sorted(tables_in(sql, self._catalog))) if _LITERAL.search(sql) else ()
 
     def _withheld(self, table: Table) -> set[str]:
         if table.ref not in self._private:

@@ -156,10 +156,12 @@ class Meter:
 
 
 def has_private_column(join: Join, profiles: Mapping[TableRef, Profile]) -> bool:
-    """A column that was not screened counts as private."""
+    """A column that was not screened counts as private, as does one whose rare values are."""
     for ref, names in ((join.table, join.columns), (join.to_table, join.to_columns)):
         columns = profiles.get(ref, Profile()).columns
         if any(name not in columns or columns[name].private for name in names):
+            return True
+        if ref == join.table and any(columns[name].hides_rare_values for name in names):
             return True
     return False
 

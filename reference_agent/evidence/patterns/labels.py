@@ -20,7 +20,7 @@ def suspect(subject: Subject) -> Iterator[Check]:
         if 1 < field.distinct <= min(_MOST_CODES, field.filled / 2)
         and field.filled >= _FEWEST_ROWS
         and field.kind in (Kind.TEXT, Kind.INTEGER)
-        and not (field.figures.private or field.is_time)
+        and not (field.figures.private or field.figures.hides_rare_values or field.is_time)
     ]
     pairs = ((code, label) for code in fields for label in fields if _may_label(code, label))
     for code, label in sorted(pairs, key=lambda pair: abs(pair[0].place - pair[1].place))[:_MOST_PAIRS]:

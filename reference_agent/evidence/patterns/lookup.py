@@ -17,7 +17,8 @@ _SHOWN_KINDS = (Kind.TEXT, Kind.INTEGER, Kind.NUMBER, Kind.BOOLEAN)
 def lookup_columns(subject: Subject) -> list[Field]:
     """The key, its label and the others; none if this is no lookup table. One with personal data is none."""
     profile = subject.profile
-    if not 1 < subject.rows <= MOST_ROWS or profile.scope or any(c.private for c in profile.columns.values()):
+    is_personal = any(figures.private or figures.of_people for figures in profile.columns.values())
+    if not 1 < subject.rows <= MOST_ROWS or profile.scope or is_personal:
         return []
     fields = [
         f for f in subject.fields if f.kind in _SHOWN_KINDS and len(f.column.path) == 1 and f.distinct > 1

@@ -2,15 +2,18 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
 from reference_agent.catalog import Column, ColumnProfile, Kind, Measurement, Profile, Reason, Table
 from reference_agent.catalog.quirks import QuirkKind
 from reference_agent.engines.protocol import QueryError, Source
+from reference_agent.evidence.privacy.free_text import is_free_text
 from reference_agent.evidence.privacy.names import is_private_name, named_as_private
-from reference_agent.evidence.privacy.settings import Privacy
+from reference_agent.evidence.privacy.rare import FEWEST_PEOPLE, common_cells
+from reference_agent.evidence.privacy.sensitive import holds_sensitive_values, named_as_sensitive
+from reference_agent.evidence.privacy.settings import Choice, Privacy
 from reference_agent.evidence.privacy.values import holds_private_value
 from reference_agent.evidence.sampling import evenly, rows_from_across
 
@@ -26,6 +29,7 @@ Path = tuple[str, ...]
 def private_columns(table: Table, privacy: Privacy) -> dict[str, Reason]:
     """Why each column is private, as far as can be told before any of its values is read."""
     named = named_as_private(table.name, table.columns)
+    sensitive = named_as_sensitive(table.name, table.columns)
     released = released_columns(table, privacy)
     reasons: dict[str, Reason] = {}
     for column in table.columns:
@@ -35,12 +39,14 @@ def private_columns(table: Table, privacy: Privacy) -> dict[str, Reason]:
             reasons[column.name] = Reason.POLICY
         elif column.name in released:
             continue
-        elif _globs_for(table, column, privacy.private_columns):
+        elif _private_globs(table, column, privacy):
             reasons[column.name] = Reason.CHOICE
         elif (table.ref, column.name) in privacy.marked:
             reasons[column.name] = Reason.MARK
         elif column.name in named:
             reasons[column.name] = Reason.NAME
+        elif column.name in sensitive:
+            reasons[column.name] = Reason.SENSITIVE
         elif reason := handed_down[0] or handed_down[1]:
             reasons[column.name] = reason
     return reasons
@@ -58,16 +64,40 @@ def released_columns(table: Table, privacy: Privacy) -> set[str]:
     if not privacy.public_columns:
         return released
     for column in table.columns:
-        public = _globs_for(table, column, privacy.public_columns)
-        private = _globs_for(table, column, privacy.private_columns)
+        public = _matching(privacy.public_columns, table, column, privacy)
+        private = _private_globs(table, column, privacy)
         is_covered = public or ".".join(column.path[:-1]) in released
         if is_covered and (any(map(_is_exact, public)) or not any(map(_is_exact, private))):
             released.add(column.name)
     return released
 
 
-def _globs_for(table: Table, column: Column, globs: Iterable[str]) -> list[str]:
-    return [glob for glob in globs if any(matches_choice(name, glob) for name in spellings(table, column))]
+def choices_on(table: Table, column: Column, privacy: Privacy) -> list[Choice]:
+    """The remembered ones that cover this column."""
+    standing = {c.glob: c for c in privacy.remembered if f"{table.ref}.{column.name}" not in c.released}
+    return [standing[glob] for glob in _matching(standing, table, column, privacy)]
+
+
+def names_a_column_of(table: Table, privacy: Privacy) -> bool:
+    """Whether a choice is about this table, though the column may be unknown."""
+    globs = (
+        glob.rpartition(".")[0] for glob in (*privacy.private_columns, *(c.glob for c in privacy.remembered))
+    )
+    return any(
+        matches_choice(name, glob) for glob in globs if glob.strip("*") for name in (table.name, table.ref)
+    )
+
+
+def _private_globs(table: Table, column: Column, privacy: Privacy) -> list[str]:
+    remembered = (choice.glob for choice in choices_on(table, column, privacy))
+    return [*_matching(privacy.private_columns, table, column, privacy), *remembered]
+
+
+def _matching(globs: Collection[str], table: Table, column: Column, privacy: Privacy) -> list[str]:
+    if not globs:
+        return []
+    names = (*spellings(table, column), *privacy.former_names.get((table.ref, column.name), ()))
+    return [glob for glob in globs if any(matches_choice(name, glob) for name in names)]
 
 
 def _is_exact(glob: str) -> bool:
@@ -81,7 +111,7 @@ def spellings(table: Table, column: Column) -> tuple[str, ...]:
 
 def matches_choice(name: str, glob: str) -> bool:
     name, glob = name.casefold(), glob.casefold()
-    return name == glob or fnmatchcase(name, glob)
+    return name == glob or (not glob.replace(".", "_").isidentifier() and fnmatchcase(name, glob))
 
 
 def withholds_exactly(measured: Measurement, table: Table, privacy: Privacy) -> bool:
@@ -91,13 +121,34 @@ def withholds_exactly(measured: Measurement, table: Table, privacy: Privacy) -> 
     return (
         set(measured.public) == released
         and set(measured.private) <= private_columns(table, privacy).keys() <= hidden
-        and not any(shows_private_values(name, columns[name]) for name in columns.keys() - released)
+        and all(
+            figures.of_people == ((table.ref, name) in privacy.of_people) or figures.null_share is None
+            for name, figures in columns.items()
+            if not figures.private
+        )
+        and not any(
+            reason_to_withhold(table, name, columns[name], measured.profile.measured_rows)
+            for name in columns.keys() - released
+        )
     )
 
 
-def shows_private_values(name: str, figures: ColumnProfile) -> bool:
-    """Whether today's rules object to the values that a column's figures quote."""
-    return holds_private_value(filter(None, (*figures.values, figures.low, figures.high)), name)
+def reason_to_withhold(table: Table, name: str, figures: ColumnProfile, rows: int | None) -> Reason | None:
+    """What today's rules have against the values that a column's figures quote."""
+    values = list(filter(None, (*figures.values, figures.low, figures.high)))
+    return reason_in_values(table, name, values, repeats(figures, rows)) if values else None
+
+
+def reason_in_values(table: Table, name: str, values: Sequence[str], is_repeating: bool) -> Reason | None:
+    if holds_private_value(values, name) or holds_sensitive_values(table, values):
+        return Reason.VALUES
+    return Reason.FREE_TEXT if is_free_text(table, name, values, is_repeating) else None
+
+
+def repeats(figures: ColumnProfile, rows: int | None) -> bool:
+    """Whether its values occur so often that they are categories."""
+    filled = (rows or 0) * (1 - (figures.null_share or 0))
+    return bool(figures.distinct and filled >= FEWEST_PEOPLE * figures.distinct)
 
 
 def is_key_of_pairs(table: Table, column: Column) -> bool:
@@ -120,14 +171,23 @@ def values_of_private_keys(table: Table, key: Column, keys: Iterable[str]) -> li
 def safe_sample(
     source: Source, table: Table, profile: Profile, privacy: Privacy, limit: int
 ) -> list[dict[str, Any]]:
-    """A few rows for the model, as JSON values: without private fields, and cut short."""
+    """A few rows for a model, with nothing that is one person's own."""
+    rows = screened_rows(source, table, table.columns, profile, privacy, limit)
+    released = released_columns(table, privacy)
+    return list(filter(None, (common_cells(table, profile, row, released) for row in rows)))
+
+
+def screened_rows(
+    source: Source, table: Table, columns: Sequence[Column], profile: Profile, privacy: Privacy, limit: int
+) -> list[dict[str, Any]]:
+    """As JSON values: without private fields, and cut short."""
     if privacy.no_samples or (table.view_sql and (profile.failed or not profile.columns)):
         return []
     reasons = withheld_columns(table, profile, privacy)
     denied = {c.path[0] for c in table.columns if c.policy_tagged or reasons.get(c.name) is Reason.POLICY}
     huge = (name for name, figures in profile.columns.items() if figures.has(QuirkKind.HUGE_CELLS))
     denied |= {table.by_name[name].path[0] for name in huge}
-    wanted = [c for c in table.columns if len(c.path) == 1 and c.name not in reasons and c.name not in denied]
+    wanted = [c for c in columns if len(c.path) == 1 and c.name not in reasons and c.name not in denied]
     try:
         rows = rows_from_across(source, table, profile, wanted, max(limit, _SCREENED_ROWS)) if wanted else []
     except QueryError:
@@ -137,7 +197,8 @@ def safe_sample(
         seen[".".join(path)].append(str(value)[:_SCREENED_CHARACTERS])
     hidden: set[str] = set()
     for name, values in seen.items():
-        if holds_private_value(values, name):
+        listed = profile.columns.get(name, ColumnProfile())
+        if reason_in_values(table, name, values, repeats(listed, profile.measured_rows)):
             hidden.add(name)
         if name in table.by_name:
             hidden.update(values_of_private_keys(table, table.by_name[name], values))

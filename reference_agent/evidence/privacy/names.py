@@ -3,8 +3,8 @@
 from functools import lru_cache
 from itertools import takewhile
 
-from reference_agent.catalog import Column, Kind
-from reference_agent.catalog.words import Words
+from reference_agent.catalog import Column, Kind, Table
+from reference_agent.catalog.words import Words, words
 from reference_agent.evidence.privacy import vocabulary
 from reference_agent.evidence.privacy.terms import Terms, name_words
 
@@ -26,6 +26,7 @@ _PEOPLE_OR_ROLES = Terms(vocabulary.PEOPLE, vocabulary.ROLES)
 _ADDRESSEES = Terms(vocabulary.ADDRESSEES)
 _CODES = Terms(vocabulary.CODES)
 _THINGS = Terms(vocabulary.THINGS)
+_WARES = Terms(vocabulary.WARES)
 _PLACES = Terms(vocabulary.PLACES)
 _ABOUT = Terms(vocabulary.ABOUT)
 _ABOUT_IN_FRONT = Terms(vocabulary.ABOUT_IN_FRONT)
@@ -37,6 +38,8 @@ _ASIDES = Terms(vocabulary.ASIDES)
 _OF_A_PERSON = Terms(vocabulary.OF_A_PERSON)
 _FORMS = Terms(vocabulary.FORMS)
 _MARKS_PEOPLE = Terms(vocabulary.MARKS_PEOPLE)
+
+IDENTIFIERS = ("id", "key", "sk", "pk", "fk", "uuid", "guid")
 
 _COUNTING = ("num", "number", "no", "nombre")
 _CONTENTS = ("number", "no", "value", "line", "hash")  # of a table named for a term, as in `phones.number`
@@ -114,7 +117,7 @@ def is_private_name(name: str, kind: Kind = Kind.TEXT) -> bool:
 def holds_people(holder: str, columns: list[str]) -> bool:
     """By the name of the table or record, or else by the company that its columns keep."""
     held = _subject(holder)
-    if held and (_is_person(held[-1]) or held[-1] in _FORMS):
+    if held and (is_person(held[-1]) or held[-1] in _FORMS):
         return True
     for _, end in _PEOPLE_OR_ROLES.spans(held):  # `customers_emea`, but not `customer_orders`
         if held[end - 1].endswith("s") and not _THINGS.occur_in(held[end:]):
@@ -125,10 +128,37 @@ def holds_people(holder: str, columns: list[str]) -> bool:
     return any("".join(name) in _MARKS_PEOPLE or _is_email(name) for name in own)
 
 
+def is_of_people(table: Table) -> bool:
+    return _is_of_people(table.name, tuple(column.name for column in table.columns if len(column.path) == 1))
+
+
+@lru_cache(maxsize=16_384)
+def _is_of_people(table: str, columns: tuple[str, ...]) -> bool:
+    """A name that only ends as a role does, such as `gender`, is not enough. Nor is one that the first
+    column belies, as `product_id` does in `best_sellers`.
+    """
+    held = _subject(table)
+    is_a_guess = bool(held) and is_person(held[-1]) and held[-1] not in _PEOPLE_OR_ROLES
+    is_a_guess |= _WARES.occur_in(name_words("".join(columns[:1])))
+    return holds_people(table, list(columns)) and (not is_a_guess or any(map(is_private_name, columns)))
+
+
+def is_identifier(table: Table, column: Column) -> bool:
+    """Whether it is declared or named as a key, of its own table or another."""
+    said, keys = words(column.path[-1]), (table.primary_key, *(key.columns for key in table.foreign_keys))
+    is_named = bool(said) and (said[-1].endswith(("id", "key")) or said[-1] in (*IDENTIFIERS, "no", "nr"))
+    return (is_named and said[-1] != "paid") or said[:1] == ("id",) or any(column.name in key for key in keys)
+
+
 def names_a_thing(name: str) -> bool:
     """`store`, `school_name`: whatever such a column holds, it is not the name of a person."""
     said = [word for word in name_words(name) if word not in _NAME and word not in _NEUTRAL]
     return bool(said) and said[-1] in _THINGS
+
+
+def is_name_of_a_thing(name: str) -> bool:
+    """`company_name`, but not `account_name`, which may be a person's."""
+    return has_the_word_name(name) and names_a_thing(name) and "account" not in name_words(name)
 
 
 def is_a_thing(word: str) -> bool:
@@ -206,7 +236,7 @@ def _say_nothing(said: Words) -> bool:
     return all(word in _NEUTRAL or word in _PEOPLE_OR_ROLES for word in said)
 
 
-def _is_person(word: str) -> bool:
+def is_person(word: str) -> bool:
     if word in _PEOPLE_OR_ROLES:
         return True
     singular = word.removesuffix("s")
@@ -232,11 +262,11 @@ def _is_named_a_person(said: Words, place: int) -> bool:
         return further not in _THINGS
     if owner == "to":  # `ship_to_name`
         owner = further
-    if _is_person(owner) or owner in _ADDRESSEES:
+    if is_person(owner) or owner in _ADDRESSEES:
         return True
     follower, *_ = (*_telling(after), "")
     is_theirs = (
-        follower in _NAME_FORMS or follower in _ADDRESSEES or follower == "card" or _is_person(follower)
+        follower in _NAME_FORMS or follower in _ADDRESSEES or follower == "card" or is_person(follower)
     )
     return is_theirs and owner not in _THINGS
 

@@ -37,6 +37,7 @@ _KNOWN_OF_SINGLE_WORDS = 0.4
 
 def are_names(values: Sequence[str], column: str) -> bool:
     """Ships, schools and storms are named after people, so a column that names a thing is let be."""
+    values = [value for value in values if any(map(str.isalpha, value))]
     names = [_plain(value) for value in values if _NAME.fullmatch(value) and not value.islower()]
     names = [name for name in names if not (_FIRM.search(name) or is_a_thing(name.rpartition(" ")[2]))]
     if len(names) < max(_FEWEST, _NEARLY_ALL * len(values)) or names_a_thing(column):
@@ -49,6 +50,18 @@ def are_names(values: Sequence[str], column: str) -> bool:
     if are_full and has_the_word_name(column):
         share /= 2
     return len(known) >= share * len(names) and len(set(known)) >= (2 if are_full else _FEWEST)
+
+
+def is_given_name(word: str) -> bool:
+    return _plain(word) in _given_names()
+
+
+def is_a_full_name(text: str) -> bool:
+    """A known given name and a surname, and little else."""
+    parts = text.replace(",", " ").split()
+    is_shaped = bool(_NAME.fullmatch(text)) and 1 < len(parts) < 4 and text.istitle()
+    name = _plain(text)
+    return is_shaped and _given_name(name) in _given_names() and not is_a_thing(name.rpartition(" ")[2])
 
 
 def are_addresses(values: Sequence[str]) -> bool:

@@ -169,6 +169,7 @@ THINGS = """
     coaster contaminant crater door grant glacier monster pepper trailer constructor accelerator land lander
     phonetic birthstone
 """
+WARES = "product item article sku book"
 # Tables of places that anyone can look up.
 PLACES = """
     postal_code post_code zip_code zip plz postleitzahl postleitzahlen code_postal codigo_postal cep city town

@@ -6,8 +6,14 @@ from dataclasses import dataclass, field
 from reference_agent.catalog import Column, ColumnProfile, Kind, Reason, Table
 from reference_agent.catalog.quirks import Quirk, QuirkKind
 from reference_agent.catalog.shares import coarse
-from reference_agent.evidence.privacy.columns import is_key_of_pairs, shows_private_values
-from reference_agent.evidence.privacy.values import holds_private_value
+from reference_agent.evidence.privacy.columns import (
+    is_key_of_pairs,
+    reason_in_values,
+    reason_to_withhold,
+    repeats,
+)
+from reference_agent.evidence.privacy.free_text import may_speak_of_people
+from reference_agent.evidence.privacy.rare import FEWEST_PEOPLE
 from reference_agent.evidence.profile.queries import MARKERS, Counts, Listing
 
 _MOST_TEXT_VALUES = 25
@@ -41,6 +47,7 @@ class Tally:
     arrays: Counts | None = None
     lists: dict[Listing, dict[str, int]] = field(default_factory=dict)
     largest: int = 0  # the bytes of a huge cell, if it has one
+    is_prose: bool = False  # so that it is not quoted, even if it is not private
 
     def listings(self, table: Table) -> dict[Listing, int]:
         """Which values to ask for, and how many."""
@@ -64,13 +71,19 @@ class Tally:
             wanted["suspects"] = _MOST_SUSPECTS
         return wanted
 
-    def looks_private(self) -> bool:
+    def why_private(self, table: Table) -> Reason | None:
         values = [value for found in self.lists.values() for value in found]
-        ends = [self.counts[end] for end in ("low", "high") if self.counts.get(end)]
-        if holds_private_value(values + ends, self.column.name):
-            return True
+        values += (self.counts[end] for end in ("low", "high") if self.counts.get(end))
+        name, rows = self.column.name, (self.arrays or self.counts)["rows"]
+        shown = self.figures(None, shows_values=True, is_exact=True)
         # Some rules go by shares, so the part that would be shown is judged by itself too.
-        return shows_private_values(self.column.name, self.figures(None, shows_values=True, is_exact=True))
+        reason = reason_in_values(table, name, values, repeats(shown, rows))
+        reason = reason or reason_to_withhold(table, name, shown, rows)
+        self.is_prose |= reason is Reason.FREE_TEXT
+        return None if reason is Reason.FREE_TEXT and not may_speak_of_people(table, name, values) else reason
+
+    def is_common(self, value: str) -> bool:
+        return self.lists["values"][value] >= FEWEST_PEOPLE
 
     def figures(self, private: Reason | None, shows_values: bool, is_exact: bool) -> ColumnProfile:
         whole = self.arrays or self.counts
@@ -83,9 +96,11 @@ class Tally:
             quirks.append(Quirk(QuirkKind.CONSTANT if is_full else QuirkKind.CONSTANT_OR_NULL))
         if self.largest:
             quirks.append(Quirk(QuirkKind.HUGE_CELLS, round(self.largest / 2**20)))
+        if private is Reason.FREE_TEXT and self.counts.get("longest"):
+            quirks.append(Quirk(QuirkKind.FREE_TEXT, self.counts["longest"]))
         if not private:
             quirks += self._quirks_of_values(shows_values)
-        shows_values &= not private
+        shows_values &= not (private or self.is_prose)
         low, high = self._range() if shows_values else (None, None)
         values, is_complete = self._values() if shows_values else ((), False)
         return ColumnProfile(

@@ -19,6 +19,7 @@ from reference_agent.engines.protocol import (
     budget_flag,
 )
 from reference_agent.evidence.privacy.columns import private_columns, released_columns, values_of_private_keys
+from reference_agent.evidence.privacy.rare import as_listed_upstream, without_rare_values
 from reference_agent.evidence.privacy.scrubbing import scrubbed
 from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.profile import queries
@@ -101,7 +102,7 @@ class Profiler:
         self._has_fewer_columns = False  # in each statement, after one ran out of time
         self._shows_values = not privacy.no_samples
         self._private = private_columns(table, privacy)
-        self._released = released_columns(table, privacy)
+        self._released, self._of_people = released_columns(table, privacy), privacy.of_people
         denied = [name for name, reason in self._private.items() if reason is Reason.POLICY]
         # BigQuery also denies a record as a whole if it holds a tagged field.
         self._probes = [
@@ -292,15 +293,21 @@ class Profiler:
             if is_unscreened and not private and name not in self._released:
                 private = Reason.UNSCREENED
             columns[name] = tally.figures(private, self._shows_values, self._is_exact(scope))
+            if (self.table.ref, name) in self._of_people:
+                common = without_rare_values(tally.column, columns[name], tally.is_common)
+                columns[name] = as_listed_upstream(
+                    tally.column, common, self._of_people[self.table.ref, name]
+                )
         return replace(profile, columns=columns)
 
     def _screen(self, tallies: dict[str, Tally]) -> None:
         for name, tally in tallies.items():
-            found = values_of_private_keys(self.table, tally.column, tally.lists.get("values", ()))
-            if name not in self._private and tally.looks_private():
-                found.append(name)
-            for each in set(found) - self._released:
-                self._private.setdefault(each, Reason.VALUES)
+            keys = tally.lists.get("values", ())
+            found = dict.fromkeys(values_of_private_keys(self.table, tally.column, keys), Reason.VALUES)
+            if name not in self._private and (reason := tally.why_private(self.table)):
+                found[name] = reason
+            for each in found.keys() - self._released:
+                self._private.setdefault(each, found[each])
 
     def _list_values(self, tallies: dict[str, Tally], scope: Scope, lists: Lists) -> None:
         wanted = [

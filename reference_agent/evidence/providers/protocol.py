@@ -1,12 +1,13 @@
 """What a provider of claims is given, and what it gives back."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from reference_agent.catalog import Catalog, Profile, TableRef
 from reference_agent.catalog.claims import Claim, Origin
 from reference_agent.engines import Source
+from reference_agent.evidence.lineage.tracing import TableSql
 from reference_agent.evidence.privacy.settings import Privacy
 
 
@@ -42,6 +43,7 @@ class Reading:
     claims: list[Claim] = field(default_factory=list)
     notices: list[tuple[str, str]] = field(default_factory=list)  # a table's ref or a file, and a sentence
     keeps: Callable[[Claim], bool] = lambda claim: False
+    models: Iterable[TableSql] = ()  # each after those that it reads
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from reference_agent.catalog.patterns import Labels, NullWhen, Pattern, Patterns
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.engines.protocol import NotAffordable, QueryError, Source
 from reference_agent.evidence.patterns import labels, lookup, nulls, shapes
-from reference_agent.evidence.privacy.columns import safe_sample
+from reference_agent.evidence.privacy.columns import screened_rows
 from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.traps import (
     copies,
@@ -88,10 +88,12 @@ def detect(subject: Subject, source: Source, allowance: Allowance, privacy: Priv
 def _some_rows(subject: Subject, source: Source, privacy: Privacy) -> list[dict[str, Any]]:
     """They cost nothing, and are all that a lookup table has."""
     wanted = {field.column for field in (*lookup.lookup_columns(subject), *shapes.unlisted(subject))}
-    narrow = replace(
-        subject.table, columns=tuple(column for column in subject.table.columns if column in wanted)
+    columns = [column for column in subject.table.columns if column in wanted]
+    return (
+        screened_rows(source, subject.table, columns, subject.profile, privacy, lookup.MOST_ROWS)
+        if wanted
+        else []
     )
-    return safe_sample(source, narrow, subject.profile, privacy, lookup.MOST_ROWS) if wanted else []
 
 
 @dataclass

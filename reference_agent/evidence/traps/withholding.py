@@ -14,7 +14,11 @@ def screened(trap: Trap, subject: Subject, privacy: Privacy) -> Trap:
     """The trap itself stays: that a column has total rows or a placeholder reveals no value."""
     values = [*trap.values, *(value for group in trap.spellings for value in group)]
     screened_columns = set(trap.marks) - released_columns(subject.table, privacy)
-    is_private = any(subject.profile.columns[name].private for name in trap.marks)
+    figures = [subject.profile.columns[name] for name in trap.marks]
+    # The values of the other kinds are customary ones, such as `deleted` and 999, and nobody's own.
+    is_private = any(each.private for each in figures) or any(
+        each.hides_rare_values and group[0] not in each.values for each in figures for group in trap.spellings
+    )
     if not (
         privacy.no_samples or is_private or any(holds_private_value(values, n) for n in screened_columns)
     ):

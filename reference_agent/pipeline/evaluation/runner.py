@@ -18,6 +18,7 @@ from reference_agent.pipeline.options import TableFilter
 from reference_agent.pipeline.scope.coverage import plan_coverage
 from reference_agent.sql.parsing import tables_in
 from reference_agent.sql.rules import no_private_literal
+from reference_agent.store.choices import with_remembered
 from reference_agent.store.state import fingerprint
 from reference_agent.store.workspace import Workspace
 
@@ -35,7 +36,11 @@ class Runner:
     def __init__(self, workspace: Workspace, source: Source, tables: TableFilter, privacy: Privacy) -> None:
         coverage = plan_coverage(workspace, source.read_catalog(), tables)
         source.require_queries()
-        self._source, self._catalog, self._privacy = source, coverage.catalog, privacy
+        self._source, self._catalog, self._privacy = (
+            source,
+            coverage.catalog,
+            with_remembered(privacy, workspace.state),
+        )
         self._tables = {coverage.ids[table.ref]: table for table in coverage.covered}
         self._tables = {name: table for name, table in self._tables.items() if name in workspace.concepts}
         if not self._tables:

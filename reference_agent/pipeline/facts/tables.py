@@ -15,9 +15,9 @@ from reference_agent.guards.examples import ExampleGuard
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.schema import schema_entries
 from reference_agent.pipeline.facts.traps import put_traps, settle_traps
-from reference_agent.pipeline.facts.withholding import notice_privacy, withheld_in
 from reference_agent.pipeline.measuring.profiles import Evidence
 from reference_agent.pipeline.measuring.traps import find_traps
+from reference_agent.pipeline.privacy.reporting import notice_privacy, withheld_in
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
 from reference_agent.store.draft import Draft
@@ -35,7 +35,6 @@ async def write_facts(run: Run, coverage: Coverage, evidence: Evidence) -> None:
     workspace, joins = run.workspace, run.joins
     claims = ClaimWriter(run.claims, run.warehouse.catalog)
     patterns = {ref: detected.patterns for ref, detected in run.detected.items()}
-    exposed: list[str] = []
 
     async def write(table: Table) -> None:
         concept_id = coverage.ids[table.ref]
@@ -48,9 +47,6 @@ async def write_facts(run: Run, coverage: Coverage, evidence: Evidence) -> None:
 
         def change(draft: Draft) -> None:
             known.update(draft.record.withheld)
-            if concepts.shows_too_much(draft, run.warehouse, measured):
-                exposed.append(concept_id)
-                concepts.forget_prose(draft)
             concepts.state_table(
                 draft, run.warehouse, table, measured, detected, notes, coverage.dataset_id(table)
             )
@@ -78,9 +74,7 @@ async def write_facts(run: Run, coverage: Coverage, evidence: Evidence) -> None:
         with run.attempt(coverage.ids[name]):
             joins.link_from(name)
     notice_privacy(run, coverage)
-    for concept_id in exposed:
-        run.notice(concept_id, "A column became private, so the model's earlier text was removed.")
-    write_dataset_facts(run, coverage, exposed)
+    write_dataset_facts(run, coverage)
 
 
 async def revisit_facts(
@@ -119,14 +113,11 @@ def _put_examples(draft: Draft, run: Run, table: Table) -> None:
     writer.put_examples(draft, table, lambda sql: not guard.problems(sql, table, ()))
 
 
-def write_dataset_facts(run: Run, coverage: Coverage, exposed: Collection[str] = ()) -> None:
-    """`exposed` has the ids of the tables whose text was removed because a column became private."""
+def write_dataset_facts(run: Run, coverage: Coverage) -> None:
     documents, catalog = run.workspace.concepts, run.warehouse.catalog
 
     def change(draft: Draft) -> None:
         listed = coverage.listed[draft.id]
-        if any(name in exposed for name in listed):  # the model wrote this text from the tables' text
-            concepts.forget_prose(draft)
         if coverage.gone:
             concepts.drop_broken_queries(draft, catalog)
         tables = {

@@ -7,6 +7,7 @@ from dataclasses import replace
 from reference_agent.catalog import Table, TableRef
 from reference_agent.catalog.claims import (
     QUOTING,
+    BuiltFrom,
     CheckedClaim,
     Claim,
     Obstacle,
@@ -21,6 +22,7 @@ from reference_agent.documents.claims import ClaimWriter
 from reference_agent.evidence.claims import wording
 from reference_agent.evidence.claims.checking import check
 from reference_agent.evidence.claims.screening import Screen
+from reference_agent.evidence.lineage.tracing import TableSql
 from reference_agent.evidence.providers import PROVIDERS
 from reference_agent.evidence.providers.protocol import Given, ProviderOptions, Reading
 from reference_agent.guards.problems import Cause, Problem
@@ -47,6 +49,11 @@ class Claims:
         self._readable = {table.ref for table in coverage.covered if not table.problem}
         self._readings: dict[Origin, Reading] = {}
         self._originals: dict[Claim, Claim] = {}  # by the `Withheld` claim that is stored in its place
+        self.model_sql: dict[TableRef, str] = {}  # as read tonight, so with any literal
+
+    @property
+    def models(self) -> Iterator[TableSql]:
+        return (made for reading in self._readings.values() for made in reading.models)
 
     def read_early(self) -> Coverage:
         """Read the origins that need no profile. The run's tables gain their descriptions and marks."""
@@ -54,6 +61,11 @@ class Claims:
         self._read(needs_profiles=False)
         for origin, reading in self._readings.items():
             self._keep(origin, reading, [c for c in reading.claims if not _may_quote(c)], quoting=False)
+            self.model_sql |= {
+                claim.table: claim.statement.sql
+                for claim in reading.claims
+                if isinstance(claim.statement, BuiltFrom)
+            }
         own = [
             claim for table in self._coverage.covered for claim in source_claims(table, store.on(table.ref))
         ]
@@ -122,11 +134,11 @@ class Claims:
     def _keep(self, origin: Origin, reading: Reading, claims: list[Claim], quoting: bool) -> None:
         def was_read(claim: Claim) -> bool:
             is_covered = claim.table in self._readable and (quoting or not _may_quote(claim))
-            return is_covered and not reading.keeps(claim)
+            return (is_covered or isinstance(claim.statement, Personal)) and not reading.keeps(claim)
 
         # A table that is left out of the bundle may still pass its private columns on to a view.
         wanted = (c for c in claims if c.table in self._readable or isinstance(c.statement, Personal))
-        self._store.replace(origin, wanted, was_read)
+        self._store.replace(origin, map(_without_sql, wanted), was_read)
 
     def _screen_stored(self) -> None:
         """Withhold stored claims that quote a private value, also of origins that were not read tonight."""
@@ -186,6 +198,12 @@ async def try_rules(run: Run, table: Table, rules: Sequence[RowRule]) -> None:
             message = f"The rule is dropped. {wording.failure(CheckedClaim(claim, verdict))}"
             run.drop(subject, [Problem(Cause.REFUTED, message)])
     run.claims.replace_on(table.ref, Origin.MODEL, sound)
+
+
+def _without_sql(claim: Claim) -> Claim:
+    """A model's SQL is stored once it is known which of its literals are private."""
+    said = claim.statement
+    return replace(claim, statement=replace(said, sql="")) if isinstance(said, BuiltFrom) else claim
 
 
 def _may_quote(claim: Claim) -> bool:

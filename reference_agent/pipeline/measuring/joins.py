@@ -224,7 +224,7 @@ class Joining:
                 return False
         is_measured = warehouse.profiles.keys() >= set(pair_of(join))
         return not (
-            is_measured and (warehouse.privacy.no_samples or has_private_column(join, warehouse.profiles))
+            warehouse.privacy.no_samples or (is_measured and has_private_column(join, warehouse.profiles))
         )
 
     def _can_measure(self, join: Join) -> bool:

@@ -1,7 +1,7 @@
 """The step that profiles the tables whose stored figures are missing, outdated or too revealing."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from datetime import timedelta
 from fnmatch import fnmatchcase
@@ -11,19 +11,20 @@ from reference_agent import clock
 from reference_agent.catalog import Measurement, Profile, Table, TableRef
 from reference_agent.engines import Source, SourceOptions
 from reference_agent.evidence.changes import growths
+from reference_agent.evidence.lineage.tracing import TableSql
 from reference_agent.evidence.privacy.columns import private_columns, released_columns, withholds_exactly
-from reference_agent.evidence.privacy.following import follow
+from reference_agent.evidence.privacy.redaction import redacted
 from reference_agent.evidence.profile.planning import in_budget_order, plan_profiles
 from reference_agent.evidence.profile.profiler import profile_table
 from reference_agent.okf import trust
-from reference_agent.pipeline.measuring.dropped import DroppedTables
 from reference_agent.pipeline.options import EnrichOptions
+from reference_agent.pipeline.privacy.deciding import PrivateColumns
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
 from reference_agent.store.rechecks import Rechecks, evidence_key
 from reference_agent.store.state import fingerprint
 
-_PRIVACY_ROUNDS = 3  # a column that is released may turn out to hold private values, which others show too
+_PRIVACY_ROUNDS = 5  # a column that is released may turn out to hold private values, which others show too
 
 
 def schema_fingerprint(table: Table) -> str:
@@ -37,7 +38,14 @@ def schema_fingerprint(table: Table) -> str:
 class Evidence:
     """The measurements of a run's tables, kept in the bundle's state."""
 
-    def __init__(self, run: Run, source: Source, coverage: Coverage, options: EnrichOptions) -> None:
+    def __init__(
+        self,
+        run: Run,
+        source: Source,
+        coverage: Coverage,
+        options: EnrichOptions,
+        models: Iterable[TableSql] = (),
+    ) -> None:
         self._run, self._source, self._coverage = run, source, coverage
         self._warehouse, self._state = run.warehouse, run.workspace.state
         self._max_age = timedelta(0) if options.force else options.refresh_after
@@ -53,15 +61,12 @@ class Evidence:
         self.current: dict[TableRef, Measurement] = {}  # those of `stored` that fit schema and privacy
         self.measured_for_free: set[TableRef] = set()  # profiled tonight on a source that bills nothing
         self.also_due: set[TableRef] = set()  # to be profiled however recent their figures are
-        self.dropped = DroppedTables(run, coverage)
-        self.settle_privacy()
+        self.private = PrivateColumns(run, coverage, self.stored, models)
+        self._use_what_fits()
 
-    def settle_privacy(self) -> None:
-        """Follow privacy through views and joins, and use only the measurements that agree with it."""
+    def _use_what_fits(self) -> None:
+        """Use only the measurements that agree with today's schema and privacy."""
         warehouse = self._warehouse
-        profiles = {name: stored.profile for name, stored in self.stored.items()}
-        catalog, joins = self.dropped.beside(warehouse.catalog), [*self._run.joins, *self.dropped.joins]
-        warehouse.privacy = follow(catalog, warehouse.privacy, joins, profiles)
         self.current.clear()
         warehouse.profiles.clear()
         for table in self._coverage.admitted:
@@ -72,13 +77,18 @@ class Evidence:
                 and withholds_exactly(stored, table, warehouse.privacy)
             ):
                 self._use(table, stored)
+                # A table of people may have been measured after one that is made from it.
+                if not self._run.is_dry and any(each.of_people for each in stored.profile.columns.values()):
+                    self.redact(table.ref)
+                    self._use(table, self.stored[table.ref])
 
-    async def follow_privacy(self) -> set[TableRef]:
+    async def follow_privacy(self, measured: Collection[TableRef] = ()) -> set[TableRef]:
         """Measure again the tables whose privacy has changed by the values or joins that were just found."""
         changed: set[TableRef] = set()
         for _ in range(_PRIVACY_ROUNDS):
             before = set(self.current)
-            self.settle_privacy()
+            self.private.settle()
+            await self._compare_with_copies(measured)
             stale = before - self.current.keys()
             tables = {self._coverage.ids[t.ref]: t for t in self._coverage.covered if t.ref in stale}
             if not tables:
@@ -87,21 +97,39 @@ class Evidence:
             changed.update(table.ref for table in tables.values())
         return changed
 
+    async def _compare_with_copies(self, changed: Collection[TableRef]) -> None:
+        while await self.private.compare_with_copies(changed):  # a copy may have a copy
+            self.private.settle()
+        self._use_what_fits()
+
     def due(self) -> list[Table]:
         return [table for table in self._coverage.covered if not table.problem and self._is_due(table)]
 
     async def measure_tables(self) -> None:
+        await self._compare_with_copies({table.ref for table in self.due()})
         due = self.due()
         catalog, privacy = self._warehouse.catalog, self._warehouse.privacy
         plan = await asyncio.to_thread(plan_profiles, self._source, catalog, due, privacy)
         tables = {self._coverage.ids[table.ref]: table for table in in_budget_order(due)}
         await self._run.each("Measuring tables", tables, partial(self._measure_and_keep, shares=plan.shares))
-        await self.follow_privacy()
+        await self.follow_privacy({table.ref for table in due})
         for table in self._coverage.covered:
             profile = self._warehouse.profiles.get(table.ref, Profile())
             if table.problem or profile.missing:
                 report = self._run.fail if table.problem or profile.failed else self._run.notice
                 report(self._coverage.ids[table.ref], f"Not measured: {table.problem or profile.missing}")
+
+    def as_it_may_be_kept(self, ref: TableRef) -> Profile:
+        return redacted(
+            self._warehouse.catalog.by_ref[ref], self.stored[ref].profile, self._warehouse.privacy
+        )
+
+    def redact(self, ref: TableRef) -> None:
+        """Take what is private by now out of the figures of a table that is not measured tonight."""
+        old, profile = self.stored[ref], self.as_it_may_be_kept(ref)
+        if profile != old.profile:
+            self.stored[ref] = replace(old, profile=profile, inputs=old.inputs if ref in self.current else "")
+            self._state.save(self._key(ref), self.stored[ref])
 
     def forget(self, concept_id: str) -> None:
         self._state.delete(evidence_key(concept_id))

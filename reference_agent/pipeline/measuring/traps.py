@@ -5,13 +5,12 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 
-from reference_agent.catalog import Profile, Table, TableRef
+from reference_agent.catalog import Measurement, Profile, Table, TableRef
 from reference_agent.catalog.detection import Detected
 from reference_agent.catalog.patterns import Patterns
 from reference_agent.catalog.traps import TrapKind
 from reference_agent.engines import Source
 from reference_agent.engines.protocol import NotAffordable, QueryError, budget_flag
-from reference_agent.evidence.privacy.columns import private_columns
 from reference_agent.evidence.privacy.scrubbing import scrubbed
 from reference_agent.evidence.profile.planning import in_budget_order, plan_profiles
 from reference_agent.evidence.profile.profiler import profile_table
@@ -70,6 +69,13 @@ def keep_detected(run: Run, table: Table, detected: Detected) -> None:
     run.detected[table.ref] = detected
 
 
+def forget_outdated_traps(run: Run, ref: TableRef, measured: Measurement) -> None:
+    """Those that were found under other privacy, in a table that is not looked at tonight."""
+    key = _key(run.warehouse.catalog.ids[ref])
+    if (stored := run.workspace.state.load(key, Detected)) and stored.withheld != _withheld(measured):
+        run.workspace.state.delete(key)
+
+
 def _load_detected(run: Run, ref: TableRef) -> Detected:
     state, concept_id = run.workspace.state, run.warehouse.catalog.ids[ref]
     stored, latest = state.load(_key(concept_id), Detected) or Detected(), Rechecks(state, concept_id).latest
@@ -105,7 +111,9 @@ class _TrapSearch:
     def _recall_labels(self, table: Table) -> None:
         """Load the labels of a lookup table that this run leaves out, unless they are private by now."""
         run, privacy = self._run, self._privacy
-        if not run.joins.touching(table.ref) or privacy.no_samples or private_columns(table, privacy):
+        if not run.joins.touching(table.ref) or privacy.no_samples or self._evidence.private.of(table):
+            return
+        if any((table.ref, name) in privacy.of_people for name in table.by_name):
             return
         if lookup := _load_detected(run, table.ref).patterns.lookup:
             run.detected[table.ref] = Detected(patterns=Patterns(lookup=lookup))
@@ -116,7 +124,7 @@ class _TrapSearch:
         subject, stored = self._subjects[table.ref], self._stored[table.ref]
         originals = self._originals.of(subject)
         joins = sorted((join.identity, join.match == 1) for join in subject.joins)
-        profiles = [(each.table.ref, each.profile) for each in (subject, *originals)]
+        profiles = [(each.table.ref, each.profile.figures) for each in (subject, *originals)]
         basis = self._bases[table.ref] = fingerprint(DETECTORS_VERSION, profiles, joins)
         return (
             any(each.table.ref in self._measured for each in (subject, *originals))
@@ -178,9 +186,14 @@ class _TrapSearch:
         return subject.profile
 
     def _withheld(self, ref: TableRef) -> str:
-        measured = self._evidence.current[ref]
-        private = [name for name, figures in measured.profile.columns.items() if figures.private]
-        return fingerprint(measured.inputs, sorted(private))
+        return _withheld(self._evidence.current[ref])
+
+
+def _withheld(measured: Measurement) -> str:
+    columns = measured.profile.columns.items()
+    hidden = [name for name, figures in columns if figures.private]
+    hidden += (f"{name} {figures.values}" for name, figures in columns if figures.hides_rare_values)
+    return fingerprint(measured.inputs, sorted(hidden))
 
 
 def _key(concept_id: str) -> str:

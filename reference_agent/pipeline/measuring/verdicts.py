@@ -72,7 +72,8 @@ def tables_of(claim: Claim) -> tuple[TableRef, ...]:
 
 def current_basis(run: Run) -> Callable[[Claim], str]:
     """Gives a fingerprint of the profiles of a claim's tables."""
-    of_table = cache(lambda ref: fingerprint(run.warehouse.profiles.get(ref)))
+    profiles = run.warehouse.profiles
+    of_table = cache(lambda ref: fingerprint(profiles[ref].figures if ref in profiles else None))
     return lambda claim: "-".join(map(of_table, tables_of(claim)))
 
 

@@ -1,14 +1,19 @@
 """The steps in which the model explains, asked only where its inputs have changed."""
 
+from collections.abc import Iterator
+
 from reference_agent.agents.models import Verdict
 from reference_agent.agents.table.agent import TableAgent
-from reference_agent.catalog import Dataset, Table
+from reference_agent.catalog import Dataset, Profile, Table, TableRef
 from reference_agent.documents.concepts import Prose, Query, put_prose, withheld_columns
 from reference_agent.documents.guesses import DUE
+from reference_agent.documents.prose_removal import note_seen
 from reference_agent.pipeline.measuring.claims import try_rules
 from reference_agent.pipeline.measuring.profiles import Evidence, schema_fingerprint
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
+from reference_agent.store.draft import Draft
+from reference_agent.store.retired import retired_hashes
 from reference_agent.store.state import fingerprint
 from reference_agent.store.workspace import actor
 
@@ -85,14 +90,29 @@ def _save(
     """The sound pieces are kept even if the repairs were cut short, but the concept then stays due."""
     assert run.model
     run.drop(concept_id, verdict.problems)
-    run.workspace.edit(
-        concept_id,
-        lambda draft: put_prose(draft, verdict.sound, subject, DUE if verdict.cut_short else inputs, starter),
-        why="described",
-        by=actor(run.model.name),
-    )
+
+    def change(draft: Draft) -> None:
+        put_prose(draft, verdict.sound, subject, DUE if verdict.cut_short else inputs, starter)
+        note_seen(
+            draft, _seen(run, subject, verdict.sound.read), retired_hashes(run.workspace.state, concept_id)
+        )
+
+    run.workspace.edit(concept_id, change, why="described", by=actor(run.model.name))
     if verdict.cut_short:
         raise verdict.cut_short
+
+
+def _seen(run: Run, subject: Table | Dataset, looked_up: set[TableRef]) -> Iterator[tuple[TableRef, str]]:
+    """The columns whose values the model may have been shown."""
+    warehouse = run.warehouse
+    if warehouse.privacy.no_samples:
+        return
+    for ref in {*looked_up, subject.ref} if isinstance(subject, Table) else looked_up:
+        columns = warehouse.profiles.get(ref, Profile()).columns
+        yield from ((ref, name) for name, figures in columns.items() if not figures.private)
+        for parent in {join.to_table for join in run.joins.touching(ref) if join.table == ref}:
+            if parent in run.detected and (lookup := run.detected[parent].patterns.lookup):
+                yield from ((parent, name) for name in lookup.columns[:2])
 
 
 def _table_inputs(run: Run, table: Table, evidence: Evidence) -> str:

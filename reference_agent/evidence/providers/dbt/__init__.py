@@ -8,9 +8,9 @@ from reference_agent.evidence.providers.dbt.assertions import (
     unknown_tests,
     unreadable_tests,
 )
-from reference_agent.evidence.providers.dbt.lineage import inherited_marks
+from reference_agent.evidence.providers.dbt.lineage import model_sql
 from reference_agent.evidence.providers.dbt.manifest import load_manifest
-from reference_agent.evidence.providers.dbt.meaning import meaning_claims
+from reference_agent.evidence.providers.dbt.meaning import mark_claims, meaning_claims
 from reference_agent.evidence.providers.dbt.metrics import metric_claims
 from reference_agent.evidence.providers.dbt.project import Project
 from reference_agent.evidence.providers.protocol import Given, Reading
@@ -26,8 +26,8 @@ def read(given: Given) -> Reading | None:
     project = Project(load_manifest(path), given.catalog, schemas)
     if not project.tables:
         raise UsageError(f"--dbt {path} matches no table. {project.both_sides()}")
-    claims = [*meaning_claims(project), *assertion_claims(project), *metric_claims(project)]
-    claims += list(inherited_marks(claims, given.catalog))
+    marks = list(mark_claims(project))
+    claims = [*meaning_claims(project), *marks, *assertion_claims(project), *metric_claims(project)]
     notices: list[tuple[str, str]] = [
         (ref, f"dbt names columns that the table lacks: {markup.some(sorted(map(markup.code, names)), 8)}.")
         for ref, names in project.missing_columns.items()
@@ -46,10 +46,14 @@ def read(given: Given) -> Reading | None:
         skipped = markup.count(unknown.total(), "dbt test")
         notices.append((path.name, f"Skipped {skipped} of a kind that is not known: {kinds}."))
 
-    def keeps(claim: Claim) -> bool:
-        """A manifest of another target must not make a marked column public."""
-        node_id = claim.place.address
-        is_unmatched = node_id in project.manifest.by_id and node_id not in project.tables
-        return is_unmatched and isinstance(claim.statement, Personal)
+    named = set(project.refs.values())
 
-    return Reading(claims, notices, lambda claim: keeps(claim) or is_unread(claim))
+    def keeps(claim: Claim) -> bool:
+        """A mark stays with its table's values, whether the model is removed or built for another target."""
+        has_joined_the_catalog = (
+            claim.place.address in project.tables and claim.table not in given.catalog.by_ref
+        )
+        is_mark = isinstance(claim.statement, Personal)
+        return is_unread(claim) or (is_mark and not (claim.table in named or has_joined_the_catalog))
+
+    return Reading(claims, notices, keeps, model_sql(project, {claim.place.address for claim in marks}))

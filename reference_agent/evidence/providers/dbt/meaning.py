@@ -17,6 +17,7 @@ from reference_agent.catalog.claims import (
     Place,
     Statement,
 )
+from reference_agent.catalog.lineage import OTHERS
 from reference_agent.evidence.providers.dbt.lineage import built_from
 from reference_agent.evidence.providers.dbt.manifest import Described, Node, as_list
 from reference_agent.evidence.providers.dbt.project import Project
@@ -39,13 +40,13 @@ def meaning_claims(project: Project) -> Iterator[Claim]:
     for node_id, table in sorted(project.tables.items()):
         node = manifest.by_id[node_id]
         place = Place(node_id, node.name)
-        for statement in (
-            *_descriptions_and_marks(project, node, table),
+        statements: tuple[Statement, ...] = (
+            *_descriptions(project, node, table),
             *_labels(node, group_owners),
             *_deprecation(project, node),
             *_lineage(project, node, table),
-        ):
-            yield Claim(table.ref, statement, Origin.DBT, place)
+        )
+        yield from (Claim(table.ref, statement, Origin.DBT, place) for statement in statements)
     for exposure_id, exposure in sorted(manifest.exposures.items()):
         name = exposure.label or exposure.name
         statement = Exposure(name, exposure.type or "", exposure.url or "", str(exposure.owner or ""))
@@ -96,19 +97,24 @@ def _has_mark(meta: dict[str, Any]) -> bool:
     return False
 
 
-def _descriptions_and_marks(project: Project, node: Node, table: Table) -> Iterator[Statement]:
+def _descriptions(project: Project, node: Node, table: Table) -> Iterator[Description]:
     if text := as_prose(node.description):
         yield Description(text)
-    has_marks = False
     for written, column in (node.columns or {}).items():
-        if name := project.column(table, column.name or written):
-            if text := as_prose(column.description):
-                yield Description(text, name)
-            if is_marked(column):
-                has_marks = True
-                yield Personal(name)
-    if not has_marks and is_marked(node):  # it does not say where, so any column may be the one
-        yield from map(Personal, table.by_name)
+        if (name := project.column(table, column.name or written)) and (text := as_prose(column.description)):
+            yield Description(text, name)
+
+
+def mark_claims(project: Project) -> Iterator[Claim]:
+    """Also on tables and columns that the catalog lacks, whose values may stand in those that it has."""
+    for node_id, ref in sorted(project.refs.items()):
+        node, table = project.manifest.by_id[node_id], project.tables.get(node_id)
+        names = [each.name or written for written, each in (node.columns or {}).items() if is_marked(each)]
+        known = [project.known_column(table, name) for name in names] if table else names
+        marked = [found or name.strip('"`') for found, name in zip(known, names, strict=True)]
+        if not any(known) and is_marked(node):  # it does not say where, so any column may be the one
+            marked += table.by_name if table else [OTHERS]
+        yield from (Claim(ref, Personal(name), Origin.DBT, Place(node_id, node.name)) for name in marked)
 
 
 def _labels(node: Node, group_owners: dict[str, str]) -> Iterator[Label]:

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from reference_agent.catalog import Catalog, Dataset, Table, TableRef
 from reference_agent.catalog.graphs import reachable
 from reference_agent.errors import UsageError
+from reference_agent.evidence.lineage.tracing import outside_ref
 from reference_agent.evidence.providers.dbt.manifest import Manifest, Node
 from reference_agent.okf import markup
 
@@ -27,6 +28,21 @@ class Project:
         self._stored = {node_id: node for node_id, node in manifest.by_id.items() if node.is_table}
         found = ((node_id, self.table_of(node)) for node_id, node in self._stored.items())
         self.tables = {node_id: table for node_id, table in found if table and table.columns}  # by node id
+
+    @cached_property
+    def refs(self) -> dict[str, TableRef]:
+        """By node id, what the lineage calls each model, seed, snapshot and source."""
+        refs = {node_id: table.ref for node_id, table in self.tables.items()}
+        taken = set(refs.values())
+        for node_id, node in self.manifest.by_id.items():
+            if node.is_table and node_id not in refs:
+                ref = outside_ref(
+                    self.catalog, [*filter(None, (node.database, node.schema)), node.table_name]
+                )
+                refs[node_id] = TableRef(node_id) if ref in taken else ref
+            elif node.settings.materialized == "ephemeral":
+                refs[node_id] = TableRef(node_id)
+        return refs
 
     def table_of(self, node: Node) -> Table | None:
         place = (node.database or "").casefold(), (node.schema or "").casefold()

@@ -6,21 +6,13 @@ from collections.abc import Mapping
 from sqlglot import exp
 
 from reference_agent.catalog import ColumnProfile, Profile, TableRef
+from reference_agent.evidence.privacy.literals import MASK, SETTING
 from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.sql.resolution import Resolution
-
-MASK = "'?'"  # for a literal that is unknown, or must not be kept
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?(?:Z|\+00(?::00)?)?)?")
 _NEUTRAL = ("", "0", "1")
 _SMALL_OR_ROUND = re.compile(r"-?(?:\d{1,3}(?:\.\d{1,2})?|0\.\d{1,4}|(?:19|20)\d\d|\d\d0{1,9}(?:\.0)?|86400)")
-_UNITS = "year|isoyear|quarter|month|week|isoweek|day|dow|doy|hour|minute|second|epoch"
-# What functions take as a format, a unit, an interval or a separator.
-_SETTING = re.compile(
-    rf"(?:[+-]?\d{{1,3}} ?|start of )?(?:{_UNITS})s?|now|utc|unixepoch|localtime"
-    r"|(?:%0?\d{0,2}[a-z]|yyyy|mm|dd|hh24|[-/:_ .,]){1,16}",
-    re.IGNORECASE,
-)
 _OTHER_LITERALS = (
     exp.RawString,
     exp.ByteString,
@@ -87,4 +79,4 @@ def _value(written: str) -> str:
 
 
 def _has_a_harmless_form(value: str) -> bool:
-    return bool(_SMALL_OR_ROUND.fullmatch(value) or _DATE.fullmatch(value) or _SETTING.fullmatch(value))
+    return bool(_SMALL_OR_ROUND.fullmatch(value) or _DATE.fullmatch(value) or SETTING.fullmatch(value))

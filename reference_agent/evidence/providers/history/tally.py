@@ -8,7 +8,8 @@ from itertools import chain
 
 from reference_agent.catalog import Dialect
 from reference_agent.engines.history import LoggedQuery
-from reference_agent.evidence.providers.history.literals import MASK, Literals
+from reference_agent.evidence.privacy.literals import MASK
+from reference_agent.evidence.providers.history.literals import Literals
 from reference_agent.evidence.providers.history.scanning import SLOT, is_a_habit, scanner_for
 
 Runs = Counter[str]  # by account

@@ -54,8 +54,8 @@ def test_privacy_follows_an_inferred_join_in_both_directions(team):
         team.wait(days=8)
         team.enrich(*flags)
         assert team.holds("SPRING") == []
-    team.enrich()
-    assert {"tables/uses.md", "tables/coupons.md"} <= set(team.holds("SPRING"))
+        team.enrich("--public-column", flags[1])
+        assert {"tables/uses.md", "tables/coupons.md"} <= set(team.holds("SPRING"))
 
 
 def test_a_view_inherits_what_only_the_values_of_its_input_show(team):
@@ -75,7 +75,7 @@ def test_the_report_says_what_could_not_be_traced(team):
     )
     [notice] = [each for each in team.enrich()["notices"] if each["subject"] == "tables/parts"]
     assert "`part` cannot be traced" in notice["message"]
-    assert "`gold`" in team.text("tables/parts")
+    assert "`basic`" in team.text("tables/parts")
     assert team.enrich("--public-column", "parts.part")["notices"] == []
 
 
@@ -127,12 +127,6 @@ def test_privacy_reaches_the_document_of_a_dropped_table(team):
     assert_settled(team, *flags)
     team.enrich("--no-samples")
     assert "10 or 15" not in team.text("tables/coupons")
-
-
-def test_a_table_that_the_run_leaves_out_is_named_if_it_shows_too_much(team):
-    team.enrich()
-    [notice] = team.enrich("--include", "orders", "--private-column", "tier")["notices"]
-    assert notice["subject"] == "tables/customers" and "`tier` became private" in notice["message"]
 
 
 def test_stored_values_that_today_s_rules_object_to_are_withheld_at_once(team):

@@ -1,0 +1,1 @@
+"""The steps that decide what is private, and take it out of the bundle."""

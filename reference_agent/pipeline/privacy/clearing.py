@@ -1,0 +1,145 @@
+"""The step that takes what has become private out of every document, whichever tables the run covers.
+
+It goes by what each document shows, not by what changed tonight, so it also finds what a merge brought back.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property, partial
+
+from reference_agent.catalog import ColumnProfile, Profile, Reason, Table, TableRef
+from reference_agent.documents.claims import ClaimWriter
+from reference_agent.documents.schemas import catalogs_of
+from reference_agent.documents.shown_values import ShownValues, as_it_was
+from reference_agent.evidence.privacy.columns import released_columns
+from reference_agent.evidence.privacy.values import holds_private_value
+from reference_agent.pipeline.measuring.profiles import Evidence
+from reference_agent.pipeline.measuring.traps import forget_outdated_traps
+from reference_agent.pipeline.privacy.prose import WHY, ProseClearing
+from reference_agent.pipeline.privacy.reporting import entry
+from reference_agent.pipeline.privacy.shown_sql import SqlScreen
+from reference_agent.pipeline.run import Run
+from reference_agent.pipeline.scope.coverage import Coverage
+from reference_agent.store.draft import Draft
+from reference_agent.store.drafting import record_key
+from reference_agent.store.ownership import Record
+from reference_agent.store.quoting import ALL_VALUES
+
+
+def clear_private_values(
+    run: Run, coverage: Coverage, evidence: Evidence, models: Mapping[TableRef, str]
+) -> None:
+    """`models` has the SQL of tonight's manifest. The run's own tables get their new figures afterwards."""
+    _Clearing(run, coverage, evidence, models).clear()
+
+
+class _Clearing:
+    def __init__(
+        self, run: Run, coverage: Coverage, evidence: Evidence, models: Mapping[TableRef, str]
+    ) -> None:
+        self._run, self._coverage, self._evidence, self._models = run, coverage, evidence, models
+        self._workspace, self._privacy = run.workspace, run.warehouse.privacy
+        self._private, self._screen = evidence.private, SqlScreen(run, evidence.private)
+        self._everywhere = evidence.private.everywhere()
+        self._holders = {column.table for column in self._everywhere}
+        self._rewritten = {table.ref for table in coverage.covered if not table.problem}
+        known = {**coverage.absent, **coverage.ids}
+        self._ids = {ref: name for ref, name in known.items() if name in run.workspace.concepts}
+
+    def clear(self) -> None:
+        """What quotes a value goes before what shows it, so that the value is still known after a crash."""
+        run = self._run
+        views = (table for table in self._coverage.catalog.tables if table.view_sql)
+        run.warehouse.definitions = {view.ref: self._screen.view(view).sql for view in views}
+        excess = {ref: found for ref in self._ids if (found := self._excess(ref))}
+        self._screen.mask_models(self._models)
+        run.withdrawn.update(*(each.values for each in excess.values()))
+        self._keep_only_secrets(run.withdrawn)
+        if self._everywhere or excess or self._privacy.no_samples:
+            tables = {name: (ref, excess.get(ref)) for ref, name in self._ids.items()}
+            ProseClearing(run, self._private.catalog, self._everywhere.keys(), self._table).clear(tables)
+        for ref in self._ids.keys() - self._rewritten:
+            with run.attempt(concept_id := self._ids[ref]):
+                if ref in excess:
+                    self._workspace.edit(
+                        concept_id, partial(self._withhold, ref=ref, shown=excess[ref]), why=WHY
+                    )
+                if ref in run.claims.changed and ref in self._coverage.ids:
+                    change = partial(
+                        ClaimWriter(run.claims, run.warehouse.catalog).put, table=self._table(ref)
+                    )
+                    self._workspace.edit(concept_id, change, why=WHY)
+        for ref in self._evidence.stored.keys() - self._rewritten:
+            self._evidence.redact(ref)
+            forget_outdated_traps(run, ref, self._evidence.stored[ref])
+
+    def _table(self, ref: TableRef) -> Table:
+        """As its document has it, which may differ from the source."""
+        document = self._workspace.concepts[self._ids[ref]]
+        found = [table for each in catalogs_of({self._ids[ref]: document}) for table in each.tables]
+        return as_it_was(found[0], document) if found else Table(ref, "", "", ())
+
+    def _excess(self, ref: TableRef) -> ShownValues | None:
+        """What the table's document shows and may not."""
+        document, privacy = self._workspace.concepts[self._ids[ref]], self._privacy
+        is_concerned = privacy.no_samples or ref in self._holders or ref in self._of_people
+        has_more = ref in self._coverage.absent or any(
+            s in document.body for s in ("labels in", "Definition:")
+        )
+        if not (is_concerned or has_more):
+            return None
+        table = self._table(ref)
+        shown = ShownValues(document, table)
+        released = released_columns(table, privacy)
+        for name, values in shown.by_column.items():
+            if ref in self._coverage.absent and name not in released and holds_private_value(values, name):
+                shown.withhold(name, Reason.VALUES)
+        for name, reason in self._private.of(table).items():
+            shown.withhold(name, reason)
+        for name, common in self._common_values(table) if ref in self._of_people else ():
+            shown.keep_only(name, common)
+        if privacy.no_samples:
+            shown.keep_none(is_certain=ALL_VALUES not in self._record(self._ids[ref]).withheld)
+        shown.drop_labels(lambda parent: parent in self._holders and not self._has_lookup(parent))
+        if table.view_sql:
+            live = self._private.catalog.by_ref.get(ref, table)
+            shown.mask_definition(self._screen.view(replace(live, view_sql=table.view_sql)))
+        return shown if shown.is_too_much else None
+
+    @cached_property
+    def _of_people(self) -> set[TableRef]:
+        return {ref for ref, _ in self._privacy.of_people}
+
+    def _common_values(self, table: Table) -> Iterator[tuple[str, Iterable[str]]]:
+        """For the columns of people that may show rare values."""
+        ref, of_people = table.ref, self._privacy.of_people
+        done = self._record(self._ids[ref]).of_people
+        for name in (name for name in table.by_name if (ref, name) in of_people):
+            if name not in done or (of_people[ref, name] is not None and ref not in self._rewritten):
+                figures = self._kept(ref).columns.get(name, ColumnProfile())
+                yield name, (*figures.values, *filter(None, (figures.low, figures.high)))
+
+    def _kept(self, ref: TableRef) -> Profile:
+        return self._evidence.as_it_may_be_kept(ref) if ref in self._evidence.stored else Profile()
+
+    def _has_lookup(self, ref: TableRef) -> bool:
+        return ref in self._run.detected and self._run.detected[ref].patterns.lookup is not None
+
+    def _record(self, concept_id: str) -> Record:
+        return self._workspace.state.load(record_key(concept_id), Record) or Record()
+
+    def _keep_only_secrets(self, secrets: set[str]) -> None:
+        """A value that another column lists openly is no secret, and nor is a name from the schema."""
+        for ref in self._evidence.stored if secrets else ():
+            for name, figures in self._kept(ref).columns.items():
+                secrets.difference_update((ref, name), figures.values)
+
+    def _withhold(self, draft: Draft, ref: TableRef, shown: ShownValues) -> None:
+        record, known = draft.record, set(draft.record.withheld)
+        shown.remove_from(draft, self._private.catalog)
+        record.of_people = sorted(name for each, name in self._privacy.of_people if each == ref)
+        record.withheld = sorted(
+            {*known, *shown.private, *([ALL_VALUES] if self._privacy.no_samples else ())}
+        )
+        news = ((name, reason) for name, reason in shown.private.items() if name not in known)
+        self._run.report.withheld += [entry(draft.id, ref, name, why, self._privacy) for name, why in news]

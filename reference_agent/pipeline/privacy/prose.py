@@ -1,0 +1,121 @@
+"""The step that removes a model's text wherever it may quote a value that has become private."""
+
+import re
+from collections.abc import Callable, Mapping, Set
+from contextlib import suppress
+from functools import partial
+
+from reference_agent.catalog import Catalog, Table, TableRef
+from reference_agent.catalog.lineage import ColumnRef
+from reference_agent.documents import prose_removal
+from reference_agent.documents.schemas import is_table
+from reference_agent.documents.shown_values import ShownValues
+from reference_agent.evidence.claims.screening import compares_private
+from reference_agent.okf.errors import DocumentError
+from reference_agent.pipeline.run import Run
+from reference_agent.store.draft import Draft
+from reference_agent.store.drafting import record_key
+from reference_agent.store.indexes import retire_entries
+from reference_agent.store.ownership import Record
+from reference_agent.store.quoting import ALL_VALUES
+from reference_agent.store.retired import retire, retired_hashes
+from reference_agent.upkeep.records import doubts_in
+
+WHY = "values withheld"
+
+_QUERY = re.compile(r"^```sql\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+class ProseClearing:
+    def __init__(
+        self, run: Run, catalog: Catalog, private: Set[ColumnRef], as_documented: Callable[[TableRef], Table]
+    ) -> None:
+        self._run, self._workspace, self._state = run, run.workspace, run.workspace.state
+        self._catalog, self._private, self._as_documented = catalog, private, as_documented
+        self._marks, self._holders = prose_removal.marks(private), {column.table for column in private}
+        self._secrets = prose_removal.finder(run.withdrawn)
+        self._was_merged = False  # text from before a clearing has turned up
+
+    def clear(self, tables: Mapping[str, tuple[TableRef, ShownValues | None]]) -> None:
+        """`tables` has each table's document by its id, with the values that it shows and may not."""
+        documents = self._workspace.concepts
+        exposed = {name for name, (ref, excess) in tables.items() if self._is_exposed(name, ref, excess)}
+        changing = exposed | {name for name, (_, excess) in tables.items() if excess}
+        datasets = [name for name, each in documents.items() if each.text("type").endswith("Dataset")]
+        quoting = {name for name in datasets if self._is_exposed(name)}
+        self._clear_the_rest({*changing, *datasets} if changing or quoting else set(), exposed)
+        for name in datasets if changing else quoting:
+            self._edit(name, partial(prose_removal.from_dataset, tables=exposed, is_quoting=name in quoting))
+        for name in sorted(changing):
+            if name in exposed:
+                self._edit(
+                    name, partial(prose_removal.from_table, table=self._as_documented(tables[name][0]))
+                )
+                self._run.notice(name, "A value became private, so the model's earlier text was removed.")
+            else:
+                self._edit(name, prose_removal.note_cleared)
+        self._drop_queries([name for name in tables if name not in exposed])
+
+    def _is_exposed(self, name: str, ref: TableRef | None = None, excess: ShownValues | None = None) -> bool:
+        record = self._state.load(record_key(name), Record) or Record()
+        seen, retired = record.seen.split(), retired_hashes(self._state, name)
+        with suppress(DocumentError):  # writing the facts reports it
+            if retired and (
+                prose_removal.is_from_before(record, retired)
+                or prose_removal.reclaim(self._workspace.draft(name), retired)
+            ):
+                self._was_merged = True
+                return True
+        if not (record.inputs or seen):
+            return False
+        is_shown = (excess and excess.private) or (ALL_VALUES in seen and ref in self._holders)
+        has_seen = ref and (is_shown or self._run.warehouse.privacy.no_samples)
+        return bool(
+            (has_seen and prose_removal.saw_values(record)) or self._marks & set(seen) or self._quotes(name)
+        )
+
+    def _quotes(self, name: str) -> bool:
+        if self._has_a_secret(str(self._workspace.concepts[name])):
+            with suppress(DocumentError):
+                return self._has_a_secret(prose_removal.by_the_model(self._workspace.draft(name)))
+        return False
+
+    def _has_a_secret(self, text: str) -> bool:
+        return bool(self._secrets and self._secrets.search(text.replace("\\", "")))
+
+    def _clear_the_rest(self, changing: Set[str], exposed: Set[str]) -> None:
+        """Saved answers, the indexes and what `maintain` has quoted."""
+        workspace = self._workspace
+        for name, document in list(workspace.concepts.items()) if self._secrets else ():
+            if self._secrets and not is_table(document) and self._has_a_secret(str(document)):
+                with self._run.attempt(name):
+                    workspace.edit(name, partial(prose_removal.from_answer, secrets=self._secrets), why=WHY)
+        if changing or self._secrets:
+            quotes = (lambda line: True) if self._was_merged else self._has_a_secret
+            retire_entries(workspace.bundle, self._state, workspace.concepts, changing, quotes)
+        for doubt in (doubt for doubt in doubts_in(self._state) if doubt.kind == "contradiction"):
+            if self._has_a_secret(" ".join((*doubt.quotes, doubt.explanation))) or exposed & set(
+                doubt.concepts
+            ):
+                self._state.delete(doubt.key)
+
+    def _edit(self, name: str, change: Callable[..., None]) -> None:
+        retire(self._state, name)
+        with self._run.attempt(name):
+            self._workspace.edit(name, partial(change, retired=retired_hashes(self._state, name)), why=WHY)
+
+    def _drop_queries(self, documents: list[str]) -> None:
+        """Those of the tool's that compare a private column with a value, whichever table has that column."""
+        names = {re.escape(column.column.rpartition(".")[2]) for column in self._private}
+        named = re.compile(rf"(?<!\w)(?:{'|'.join(names) or '(?!)'})(?!\w)", re.IGNORECASE)
+
+        def is_exposing(sql: str) -> bool:
+            return bool(named.search(sql)) and compares_private(sql, self._catalog, self._private)
+
+        def change(draft: Draft) -> None:
+            prose_removal.drop_queries(draft, is_exposing)
+
+        for name in documents:
+            if any(map(is_exposing, _QUERY.findall(self._workspace.concepts[name].body))):
+                with self._run.attempt(name):
+                    self._workspace.edit(name, change, why=WHY)

@@ -1,0 +1,82 @@
+"""The steps that say what privacy withholds, and where it had to guess."""
+
+from reference_agent.catalog import Profile, Reason, Table, TableRef
+from reference_agent.documents.prose_removal import finder
+from reference_agent.evidence.privacy.columns import (
+    matches_choice,
+    private_columns,
+    released_columns,
+    spellings,
+)
+from reference_agent.evidence.privacy.settings import Privacy
+from reference_agent.okf.markup import code, some
+from reference_agent.pipeline.report import Withheld
+from reference_agent.pipeline.run import Run
+from reference_agent.pipeline.scope.coverage import Coverage
+
+_NAMED = 20  # columns in a notice
+
+
+def withheld_in(run: Run, table: Table) -> list[Withheld]:
+    """Each private column of a table of the source, with the reason."""
+    privacy, profile = run.warehouse.privacy, run.warehouse.profiles.get(table.ref, Profile())
+    measured = {name: figures.private for name, figures in profile.columns.items() if figures.private}
+    reasons = measured | private_columns(table, privacy)
+    concept_id = run.warehouse.catalog.ids[table.ref]
+    return [
+        entry(concept_id, table.ref, name, reasons[name], privacy)
+        for name in table.by_name
+        if name in reasons
+    ]
+
+
+def entry(concept_id: str, table: TableRef, column: str, reason: Reason, privacy: Privacy) -> Withheld:
+    link = privacy.followed.get((table, column))
+    source = ".".join(link.source) if link and link.source and link.reason is reason else ""
+    return Withheld(concept_id, column, reason, source)
+
+
+def notice_privacy(run: Run, coverage: Coverage) -> None:
+    """Say where privacy could not do as it was asked, or had to guess."""
+    privacy = run.warehouse.privacy
+    for table in coverage.covered:
+        concept_id, reasons = coverage.ids[table.ref], private_columns(table, privacy)
+        if untraced := [name for name, reason in reasons.items() if reason is Reason.UNTRACED]:
+            remedy = "" if table.view_sql else "Give --dbt a manifest from `dbt compile` or `dbt build`. "
+            run.notice(
+                concept_id,
+                f"It is made from private data, and {_listed(untraced)} cannot be traced, so the values are "
+                f"withheld. {remedy}--public-column releases a harmless column.",
+            )
+        released = released_columns(table, privacy)
+        if kept := sorted(name for name in released if reasons.get(name) is Reason.POLICY):
+            run.notice(concept_id, f"--public-column does not release {_listed(kept)}: a policy protects it.")
+        if kept := [name for name in reasons if name not in released and _is_asked_for(table, name, privacy)]:
+            run.notice(
+                concept_id,
+                f"A wildcard does not release {_listed(kept)}, which --private-column named. Name it too.",
+            )
+
+
+def notice_quoted_values(run: Run) -> None:
+    """People's text and what pages say are not the tool's to change."""
+    if run.warehouse.privacy.no_samples or not (secrets := finder(run.withdrawn)):
+        return
+    for concept_id, document in run.workspace.concepts.items():
+        if secrets.search(str(document)):
+            run.notice(concept_id, "Text by others quotes a value that is now withheld.")
+
+
+def _is_asked_for(table: Table, name: str, privacy: Privacy) -> bool:
+    """Whether a `--public-column` covers it, and no `--private-column` of this very run."""
+
+    def is_among(globs: tuple[str, ...]) -> bool:
+        return any(
+            matches_choice(each, glob) for glob in globs for each in spellings(table, table.by_name[name])
+        )
+
+    return is_among(privacy.public_columns) and not is_among(privacy.private_columns)
+
+
+def _listed(columns: list[str]) -> str:
+    return some([code(name) for name in columns], _NAMED)

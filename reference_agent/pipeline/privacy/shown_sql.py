@@ -1,0 +1,63 @@
+"""The step that masks literals in the SQL of views and models, before it is stored, shown or sent."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from reference_agent.catalog import Column, Kind, Table, TableRef
+from reference_agent.catalog.claims import BuiltFrom
+from reference_agent.catalog.lineage import ColumnRef
+from reference_agent.evidence.lineage.tracing import TableSql, view_sql
+from reference_agent.evidence.privacy.columns import private_columns
+from reference_agent.evidence.privacy.literals import MASK, Masked, masked
+from reference_agent.pipeline.privacy.deciding import PrivateColumns
+from reference_agent.pipeline.privacy.models import KEPT_SQL
+from reference_agent.pipeline.run import Run
+
+
+def mask_models(run: Run, private: PrivateColumns, read_tonight: Mapping[TableRef, str]) -> None:
+    """Store each model's SQL as it may be kept."""
+    SqlScreen(run, private).mask_models(read_tonight)
+
+
+class SqlScreen:
+    """It goes by what is private when it is made."""
+
+    def __init__(self, run: Run, private: PrivateColumns) -> None:
+        self._run, self._private = run, private
+        self._columns = private.everywhere().keys()
+        self._holders = {column.table for column in self._columns}
+
+    def view(self, view: Table) -> Masked:
+        return self._masked(view_sql(self._private.catalog, view)) if view.view_sql else Masked("")
+
+    def mask_models(self, read_tonight: Mapping[TableRef, str]) -> None:
+        claims = self._run.claims
+        for ref in sorted(claims.tables):
+            for built, checked in claims.said(ref, BuiltFrom):
+                made = TableSql(ref, "dbt", built.sql, tuple(self._private.lineage.inputs(ref)))
+                kept = self._masked(made) if len(built.sql) < KEPT_SQL or ref not in read_tonight else None
+                sql = kept.sql if kept else ""
+                self._run.withdrawn.update(kept.hidden if kept else ())
+                if read_tonight.get(ref, built.sql) != built.sql:
+                    # Compiling may put in the time of day, which is no reason to change a file.
+                    fresh = self._masked(replace(made, sql=read_tonight[ref])).sql[:KEPT_SQL]
+                    sql = sql if sql and sql.count(MASK) == fresh.count(MASK) else fresh
+                if sql != built.sql:
+                    claims.restate(checked, replace(built, sql=sql))
+
+    def _masked(self, made: TableSql) -> Masked:
+        private = self._private
+        tables = {made.table, *private.lineage.inputs(made.table)}
+        may_meet = not tables.isdisjoint(self._holders) or not tables <= private.catalog.by_ref.keys()
+        return masked(
+            made, private.tracer, self._is_private, may_meet, self._run.warehouse.privacy.no_samples
+        )
+
+    def _is_private(self, ref: TableRef, name: str) -> bool:
+        column = self._private.lineage.column(ColumnRef(ref, name))
+        if column in self._columns or column.table in self._private.catalog.by_ref:
+            return column in self._columns
+        # The lineage lacks a column of another dataset that only a filter reads.
+        prefix, _, table = column.table.rpartition(".")
+        outside = Table(table, "", "", (Column((column.column,), "", Kind.TEXT),), prefix=prefix)
+        return (ref, "*") in self._columns or bool(private_columns(outside, self._run.warehouse.privacy))

@@ -1,0 +1,45 @@
+"""The lineage that no catalog shows: dbt's models as they were last traced, and twins. Each has a file."""
+
+from reference_agent.catalog import TableRef
+from reference_agent.catalog.lineage import ColumnRef, Derivation, Twin
+from reference_agent.okf import ids
+from reference_agent.store.state import State, fingerprint
+
+
+class LineageStore:
+    """Constructing one only reads. Without `saves`, as in a dry run, changes stay in memory."""
+
+    def __init__(self, state: State, saves: bool = True) -> None:
+        self._state = state if saves else None
+        self.models = {each.table: each for each in state.load_all("lineage/models", Derivation)}
+        self.twins: dict[tuple[ColumnRef, ColumnRef], Twin] = {
+            (twin.column, twin.of): twin for twin in state.load_all("lineage/twins", Twin)
+        }
+
+    def keep_model(self, derivation: Derivation) -> None:
+        self.models[derivation.table] = derivation
+        if self._state:
+            self._state.save(_model_key(derivation.table), derivation)
+
+    def forget_model(self, table: TableRef) -> None:
+        del self.models[table]
+        if self._state:
+            self._state.delete(_model_key(table))
+
+    def keep_twin(self, twin: Twin) -> None:
+        self.twins[twin.column, twin.of] = twin
+        if self._state:
+            self._state.save(_twin_key(twin), twin)
+
+    def forget_twin(self, twin: Twin) -> None:
+        del self.twins[twin.column, twin.of]
+        if self._state:
+            self._state.delete(_twin_key(twin))
+
+
+def _model_key(table: TableRef) -> str:
+    return f"lineage/models/{ids.slug(table)[:60]}-{fingerprint(table)[:6]}"
+
+
+def _twin_key(twin: Twin) -> str:
+    return f"lineage/twins/{ids.slug(str(twin.column))[:60]}-{fingerprint(twin.column, twin.of)[:8]}"

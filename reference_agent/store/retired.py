@@ -1,0 +1,31 @@
+"""The hashes that a document's parts had before some of its values became private.
+
+A merge can bring that text back without its record, and it would then pass for a person's. These hashes have
+a file of their own, which no branch from before can conflict with.
+"""
+
+from dataclasses import dataclass
+
+from reference_agent.store.drafting import record_key
+from reference_agent.store.ownership import HASH, Record
+from reference_agent.store.state import State
+
+RETIRED = "privacy/retired"
+
+
+@dataclass(frozen=True)
+class _Retired:
+    hashes: tuple[str, ...] = ()
+
+
+def retired_hashes(state: State, concept_id: str) -> frozenset[str]:
+    """An index has an id here too, such as `tables/index`."""
+    return frozenset((state.load(f"{RETIRED}/{concept_id}", _Retired) or _Retired()).hashes)
+
+
+def retire(state: State, concept_id: str) -> None:
+    if record := state.load(record_key(concept_id), Record):
+        hashes = {*HASH.findall(" ".join(record.parts.values())), *record.measured_hashes()}
+        state.save(
+            f"{RETIRED}/{concept_id}", _Retired(tuple(sorted(hashes | retired_hashes(state, concept_id))))
+        )

@@ -1,0 +1,120 @@
+"""A bundle in state version 2 opens whole, and keeps every decision."""
+
+import json
+import re
+import shutil
+import sqlite3
+
+import pytest
+
+import reference_agent
+from tests.release.state2 import scene
+from tests.support.team_fixtures import files_of
+
+PROSE = re.compile(
+    r"Scripted \w+ of \w+\.|What [\w ./]+ holds\.|From (?:dbt|the model|query history);[^\n]+|SELECT[^`]+"
+)
+
+
+class Club:
+    def __init__(self, folder, cli, model):
+        self.cli, self.model, self.origins = cli, model, scene.origins(folder)
+        self.source = ["--source", "sqlite", "--dataset", scene.build_database(folder)]
+        self.bundle = shutil.copytree(scene.HERE / "bundle", folder / "bundle")
+
+    def enrich(self, *flags):
+        """Gives the concepts on which the model was asked."""
+        self.model.requests.clear()
+        ran = self.cli("enrich", *self.source, "--out", self.bundle, "--json", *flags)
+        assert (ran.status, ran.json["deprecated"]) == (0, []), ran
+        return sorted(request.subject.partition(": ")[2] for request in self.model.requests)
+
+    def text(self, concept_id):
+        return (self.bundle / f"{concept_id}.md").read_text()
+
+    def holds(self, text):
+        sent = any(text in request.body for request in self.model.requests)
+        return sent or any(text.encode() in data for data in files_of(self.bundle).values())
+
+    def assert_decisions_hold(self):
+        for name, _, new in scene.EDITS:
+            assert new.strip() in self.text(name)
+        bookings = reference_agent.open_bundle(self.bundle).concepts["tables/bookings"]
+        assert [trap["kind"] for trap in bookings.frontmatter["x-reference-agent-traps"]] == ["soft-delete"]
+        assert scene.DECISION in bookings.body and scene.ADDED in bookings.body
+        assert scene.REJECTED not in bookings.body
+        found = reference_agent.check(
+            self.bundle, f"SELECT fee FROM bookings JOIN courts ON {scene.REJECTED}"
+        )
+        assert "rejected-join" in {finding.rule for finding in found}
+        items = self.cli("queue", "--bundle", self.bundle, "--json").json["items"]
+        assert "refuted-claim" not in {item["kind"] for item in items}
+        assert not self.holds("ochre")
+
+
+@pytest.fixture
+def club(tmp_path, cli, model_server, monkeypatch):
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", str(scene.FROZEN_AT + 86_400))
+    return Club(tmp_path, cli, model_server)
+
+
+def test_the_reading_commands_take_it_as_it_is(club):
+    before = files_of(club.bundle)
+    club.assert_decisions_hold()
+    assert reference_agent.validate(club.bundle) == []
+    assert reference_agent.search(club.bundle, "usual price")[0].id == "references/metrics/usual-price"
+    assert club.cli("diff", *club.source, "--bundle", club.bundle, "--json").json == []
+    club.enrich("--dry-run")
+    assert files_of(club.bundle) == before
+
+
+@pytest.mark.parametrize("flags", [(), ("--refresh-after", "0"), "as before"])
+def test_a_night_loses_nothing_and_asks_the_model_only_where_privacy_changed(club, flags):
+    flags = (*club.origins, "--private-column", scene.PRIVATE) if flags == "as before" else flags
+    assert club.holds("52840")  # a salary
+    assert club.enrich(*flags) == ["datasets/club", "tables/coaches"]
+    assert not club.holds("52840")
+    club.assert_decisions_hold()
+    released = {
+        name: data.decode() for name, data in files_of(scene.HERE / "bundle").items() if name.endswith(".md")
+    }
+    for name, text in released.items():
+        assert [piece for piece in PROSE.findall(text) if piece not in club.text(name[:-3])] == [], name
+    assert set(released["log.md"].splitlines()) <= set(club.text("log").splitlines())
+    assert reference_agent.open_bundle(club.bundle).concepts["tables/bookings"].trust == "human-reviewed"
+    settled = files_of(club.bundle)
+    assert club.enrich(*flags) == [] and files_of(club.bundle) == settled
+
+
+def test_decisions_outlast_force(club):
+    club.enrich("--force", *club.origins)
+    club.assert_decisions_hold()
+
+
+@pytest.mark.parametrize("accident", ["renamed column", "moved document"])
+def test_its_private_column_is_known_also_after(club, accident):
+    if accident == "moved document":
+        (club.bundle / "tables/members.md").rename(club.bundle / "tables/people.md")
+    else:
+        with sqlite3.connect(club.source[-1]) as connection:
+            connection.execute("ALTER TABLE members RENAME band TO grade")
+    club.cli("enrich", *club.source, "--out", club.bundle, "--model", "none", "--force")
+    assert not club.holds("ochre")
+
+
+def test_a_person_can_release_its_private_column(club):
+    club.enrich("--public-column", scene.PRIVATE)
+    club.enrich()
+    assert "`ochre`" in club.text("tables/members")
+
+
+def test_its_models_pass_privacy_on_without_the_manifest(club):
+    club.enrich("--private-column", "members.plan")
+    assert not club.holds("`basic`")
+
+
+def test_no_samples_is_known_from_what_it_withholds(club):
+    path = club.bundle / ".reference-agent/concepts/tables/courts.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"withheld": ["*"]}))
+    club.enrich("--force")
+    assert not club.holds("clay")
