@@ -37,16 +37,16 @@ def test_claims_stay_without_a_manifest_and_leave_with_one_that_lacks_them(team,
 @pytest.mark.slow
 def test_a_marked_column_stays_private_until_a_manifest_comes_without_the_mark(team, night):
     team.enrich("--model", "none")
-    assert team.holds("gold")
-    listed = data_test("accepted_values", "customers", "tier", values=["gold", "silver"])
+    assert team.holds("basic")
+    listed = data_test("accepted_values", "customers", "tier", values=["basic", "silver"])
     report = night(model("customers", columns={"tier": {"meta": {"pii": True}}}), listed)
-    assert "A rule on `tier`, whose values are withheld. False for 8 of 12 rows." in notices(report)
-    assert "gold" not in str(report) and not team.holds("gold")
+    assert "A rule on `tier`, whose values are withheld. False for 4 of 12 rows." in notices(report)
+    assert "basic" not in str(report) and not team.holds("basic")
     team.enrich("--model", "none", "--force")
     night(model("customers", schema="dev", columns={"tier": {"tags": ["pii"]}}), ORDERS)
-    assert not team.holds("gold")
+    assert not team.holds("basic")
     night(model("customers"))
-    assert team.holds("gold")
+    assert team.holds("basic")
 
 
 def test_stored_claims_lose_their_values_when_values_are_withheld_later(team, night):

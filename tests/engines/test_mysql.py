@@ -104,6 +104,7 @@ def test_several_databases_are_joined(mysql_url, mysql_server, enrich, opened):
         f"CREATE DATABASE {far}",
         f"CREATE TABLE {far}.orders (n INT, FOREIGN KEY (n) REFERENCES {shop}.orders (id))",
         f"INSERT INTO {far}.orders VALUES (1), (1)",
+        "INSERT INTO customers (id, tier) VALUES (3, 'gold'), (4, 'gold'), (5, 'gold')",
         f"CREATE VIEW {far}.tiers AS SELECT tier FROM {shop}.customers",
     )
     tables = opened("mysql", mysql_server, schemas=(f"{shop}*",)).read_catalog().by_ref

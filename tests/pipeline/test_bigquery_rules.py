@@ -63,6 +63,16 @@ def test_the_recipes_at_full_size(
     assert any("% sample" in body(name) for name in names)
 
 
+def test_a_column_that_turns_private_during_a_run_is_not_paid_for_twice(enrich, body, strict_bigquery):
+    enrich(
+        table("tickets", "id INTEGER, detail STRING", [(n, f"zq{n % 2}@example.com") for n in ROWS]),
+        view("starts", "id INTEGER, start STRING", "SELECT id, LEFT(detail, 3) AS start FROM p.d.tickets"),
+    )
+    assert "zq" not in body("starts") and "**Measured:**" in body("starts")
+    profiles = [j for j in strict_bigquery.jobs if "starts" in j.sql and "GROUP BY" in j.sql and not j.is_dry]
+    assert len(profiles) == 1
+
+
 def test_a_sample_is_named_once_in_each_statement(enrich, body, strict_bigquery):
     key = {"tableConstraints": {"primaryKey": {"columns": ["id", "line"]}}}
     tags = [field("id", "INTEGER"), field("tags", "STRING", mode="REPEATED")]

@@ -93,9 +93,20 @@ class Evidence:
             tables = {self._coverage.ids[t.ref]: t for t in self._coverage.covered if t.ref in stale}
             if not tables:
                 break
-            await self._run.each("Withholding values", tables, partial(self._measure_and_keep, shares={}))
             changed.update(table.ref for table in tables.values())
+            if self._source.bytes_left is not None:  # with the budget spent, a table would lose all figures
+                tables = {name: table for name, table in tables.items() if not self._keep_redacted(table)}
+            await self._run.each("Withholding values", tables, partial(self._measure_and_keep, shares={}))
         return changed
+
+    def _keep_redacted(self, table: Table) -> bool:
+        """False if the table needs measuring all the same, since a column is no longer private."""
+        old, privacy = self.stored[table.ref], self._warehouse.privacy
+        private, profile = tuple(sorted(private_columns(table, privacy))), self.as_it_may_be_kept(table.ref)
+        new = replace(old, profile=profile, private=private, inputs=self._inputs(table, private))
+        if fits := {*old.private} <= {*private} and withholds_exactly(new, table, privacy):
+            self._save(table, new)
+        return fits
 
     async def _compare_with_copies(self, changed: Collection[TableRef]) -> None:
         while await self.private.compare_with_copies(changed):  # a copy may have a copy
