@@ -12,7 +12,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from reference_agent.okf import links, markdown, markup
@@ -157,6 +157,11 @@ def updated_index(bundle: Bundle, folder: Folder, sentences: Mapping[str, str], 
         # An order by title speaks for itself. Any other is recorded, so that a person's can be told from it.
         generated |= {f"#order:{title}": _order(filter(final.get, lines)) for title, lines in wanted.items()}
     return IndexUpdate(folder.index_path, old, index.to_bytes(), generated)
+
+
+def entries_of_concepts(folder: Folder) -> list[str]:
+    sections = _wanted_lines(replace(folder, subfolders=set()), {})
+    return [line for lines in sections.values() for line in lines.values()]
 
 
 def _order(paths: Iterable[str]) -> str:

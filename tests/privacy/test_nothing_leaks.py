@@ -8,7 +8,9 @@ import pytest
 
 from tests.support.chains import MARK, Chain, parrot
 
-SEEDS = range(*map(int, os.environ.get("LEAK_SEEDS", "0 16").split()))
+SEEDS = [*range(16), 1032, 1056]  # the last two reach a rare merge and a rare rename
+if chosen := os.environ.get("LEAK_SEEDS"):
+    SEEDS = range(*map(int, chosen.split()))
 
 
 class Story:

@@ -10,6 +10,7 @@ from reference_agent.catalog.graphs import reachable
 from reference_agent.catalog.lineage import ColumnRef, Lineage, Twin
 from reference_agent.documents.schemas import catalogs_of
 from reference_agent.evidence.lineage.renames import likeness, may_be_renamed, successors, unlikeness
+from reference_agent.evidence.lineage.tracing import outside_ref
 from reference_agent.evidence.privacy.columns import private_columns, spellings
 from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.pipeline.run import Run
@@ -46,6 +47,9 @@ class Renames:
             ):
                 was = ColumnRef(old.ref, column.name)
                 same = [was] if column.name in private or lineage.column(was) in linked else []
+                if same and old.ref not in catalog.by_ref:  # to dbt's SQL it is now a table outside
+                    home = catalog.dataset_of(new).qualifier or (catalog.dialect.default_schema,)
+                    same.append(ColumnRef(outside_ref(catalog, [*home, old.name]), column.name))
                 if column.name in profile.columns and profile.columns[column.name].private is Reason.JOIN:
                     same += self._joined_to(was)
                 for now in (ColumnRef(new.ref, each.name) for each in successors(column, old, new)):
