@@ -12,7 +12,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 from reference_agent.okf import links, markdown, markup
@@ -159,11 +159,6 @@ def updated_index(bundle: Bundle, folder: Folder, sentences: Mapping[str, str], 
     return IndexUpdate(folder.index_path, old, index.to_bytes(), generated)
 
 
-def entries_of_concepts(folder: Folder) -> list[str]:
-    sections = _wanted_lines(replace(folder, subfolders=set()), {})
-    return [line for lines in sections.values() for line in lines.values()]
-
-
 def _order(paths: Iterable[str]) -> str:
     return " ".join(paths)
 
@@ -214,7 +209,7 @@ def _with_lines(section: str, replaced: list[_Entry], lines: dict[str, str], is_
         {entry.path: entry.line for entry in replaced},
         _is_arranged(replaced, is_our_order),
     )
-    if present == lines and (is_arranged or list(present) == list(lines)):
+    if present == lines and len(replaced) == len(lines) and (is_arranged or list(present) == list(lines)):
         return section
     slots = [""] * len(replaced)
     waiting = {path: f"{line}\n" for path, line in lines.items()}

@@ -58,9 +58,7 @@ def retire_entries(
         lines = index.current_lines(bundle, folder) if folder.subfolders else {}
         paths = [path for path in folder.subfolders if quotes(lines.get(f"{path}/index.md", ""))]
         if paths or any(name in exposed for name in folder.concepts):
-            # A merge may have dropped an entry's hash, so the entries that the documents give count too.
-            entries = index.entries_of_concepts(folder)
-            retire(state, folder.index_path.removesuffix(".md"), map(digest, entries))
+            retire(state, folder.index_path.removesuffix(".md"))
         if paths and (record := state.load(_key(folder), Record)):
             for path in paths:
                 record.parts.pop(f"inputs:{path}", None)

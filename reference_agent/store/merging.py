@@ -5,18 +5,18 @@ import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from reference_agent.okf import log, markdown
-from reference_agent.okf.bundle import RESERVED, read_file
+from reference_agent.okf.bundle import RESERVED
 from reference_agent.okf.document import Document
 from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
 from reference_agent.store.body import QUERIES
 from reference_agent.store.draft import Draft
+from reference_agent.store.drafting import record_key
 from reference_agent.store.ownership import HASH, digest
 from reference_agent.store.quoting import ALL_VALUES, safe_to_quote
-from reference_agent.store.retired import RETIRED, retired_hashes
+from reference_agent.store.retired import RETIRED, retire, retired_hashes
 from reference_agent.store.state import FOLDER
 from reference_agent.store.workspace import Workspace
 
@@ -57,17 +57,16 @@ def mark_generated_files(workspace: Workspace) -> None:
 
 def mend_merge(workspace: Workspace) -> None:
     """Resolve conflict markers. A file whose conflict needs a person is left as it is, with its record."""
-    bundle = workspace.bundle
-    records = {
-        key: text
-        for key in sorted(workspace.state.keys_in(""))
-        if _MARKER in (text := _text(bundle.root / FOLDER / f"{key}.json"))
-    }
+    bundle, state = workspace.bundle, workspace.state
+    records = {key: text for key in sorted(state.keys_in("")) if _MARKER in (text := state.text(key))}
     paths = [path for path, entry in bundle.entries() if entry.name in RESERVED]
     paths += [*workspace.unreadable, *(f"{n}.md" for n, d in workspace.concepts.items() if _MARKER in d.body)]
     for key in [key for key in records if key.startswith(RETIRED)]:  # the documents' conflicts need these
         with suppress(DocumentError, ValueError):
             _mend_record(workspace, key, records.pop(key))
+    for name in (key.removeprefix("concepts/") for key in records if key.endswith("/index")):
+        if retired_hashes(state, name):  # an entry that has moved now stands twice, and one hash will go
+            retire(state, name)
     for path in paths:
         with suppress(DocumentError, ChangedMeanwhile, _NeedsPerson):
             _mend_document(workspace, path)
@@ -82,7 +81,7 @@ def _mend_document(workspace: Workspace, path: str) -> None:
     text = new = old.decode(errors="surrogateescape")
     dropped: Lines = []
     retired = retired_hashes(workspace.state, path[:-3])
-    record = _text(bundle.root / FOLDER / "concepts" / f"{path[:-3]}.json")
+    record = workspace.state.text(record_key(path[:-3]))
     if path == "log.md":
         new = log.in_order(_HUNK.sub(lambda hunk: hunk[1] + hunk[2], text))
     elif _HUNK.search(text):
@@ -212,10 +211,3 @@ def _both_rejections(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, 
 
 def _versions(text: str) -> tuple[str, str]:
     return _HUNK.sub(lambda hunk: hunk[1], text), _HUNK.sub(lambda hunk: hunk[2], text)
-
-
-def _text(location: Path) -> str:
-    try:
-        return read_file(location).decode(errors="replace")
-    except DocumentError:
-        return ""

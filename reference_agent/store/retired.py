@@ -4,11 +4,10 @@ A merge can bring that text back without its record, and it would then pass for 
 a file of their own, which no branch from before can conflict with.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from reference_agent.store.drafting import record_key
-from reference_agent.store.ownership import HASH, Record
+from reference_agent.store.ownership import HASH
 from reference_agent.store.state import State
 
 RETIRED = "privacy/retired"
@@ -24,9 +23,9 @@ def retired_hashes(state: State, concept_id: str) -> frozenset[str]:
     return frozenset((state.load(f"{RETIRED}/{concept_id}", _Retired) or _Retired()).hashes)
 
 
-def retire(state: State, concept_id: str, more: Iterable[str] = ()) -> None:
-    if record := state.load(record_key(concept_id), Record):
-        hashes = {*HASH.findall(" ".join(record.parts.values())), *record.measured_hashes(), *more}
+def retire(state: State, concept_id: str) -> None:
+    """By the record's text, since after a merge it may hold two hashes for one part."""
+    if hashes := set(HASH.findall(state.text(record_key(concept_id)))):
         state.save(
             f"{RETIRED}/{concept_id}", _Retired(tuple(sorted(hashes | retired_hashes(state, concept_id))))
         )

@@ -76,6 +76,13 @@ class State:
             self.damaged.add(path)
             return None
 
+    def text(self, key: str) -> str:
+        """A record as it is written, even with a merge's conflicts. Empty if it cannot be read."""
+        try:
+            return (self._bundle.read_bytes(f"{FOLDER}/{key}.json") or b"").decode(errors="replace")
+        except DocumentError:
+            return ""
+
     def load_all(self, folder: str, kind: type[Record]) -> list[Record]:
         """The readable records below a folder, in the order of their keys."""
         return [record for key in sorted(self.keys_in(folder)) if (record := self.load(key, kind))]

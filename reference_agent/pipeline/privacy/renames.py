@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
-from reference_agent.catalog import Catalog, Measurement, Profile, Reason, Table, TableRef
+from reference_agent.catalog import Catalog, ColumnProfile, Measurement, Profile, Reason, Table, TableRef
 from reference_agent.catalog.graphs import reachable
 from reference_agent.catalog.lineage import ColumnRef, Lineage, Twin
 from reference_agent.documents.schemas import catalogs_of
@@ -46,7 +46,8 @@ class Renames:
                 each for each in old.columns if old.ref != new.ref or each.name not in new.by_name
             ):
                 was = ColumnRef(old.ref, column.name)
-                same = [was] if column.name in private or lineage.column(was) in linked else []
+                reason = private.get(column.name) or profile.columns.get(column.name, ColumnProfile()).private
+                same = [was] if reason or lineage.column(was) in linked else []
                 if same and old.ref not in catalog.by_ref:  # to dbt's SQL it is now a table outside
                     home = catalog.dataset_of(new).qualifier or (catalog.dialect.default_schema,)
                     same.append(ColumnRef(outside_ref(catalog, [*home, old.name]), column.name))
