@@ -276,6 +276,7 @@ def test_another_dataset_is_refused(team, tmp_path, name):
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.slow
 def test_no_edit_is_lost_among_schema_changes_and_runs(team, seed):
     rng = random.Random(seed)
     extra_columns, edits, has_coupons = [], [], True

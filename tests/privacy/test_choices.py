@@ -17,6 +17,7 @@ BAND = ("--private-column", "staff.band")
         (("--no-samples",), ("--samples",)),
     ],
 )
+@pytest.mark.slow
 def test_the_bundle_remembers_until_a_release_and_then_remembers_that(office, team, hide, release):
     office.run(*hide)
     settled = team.files()
@@ -79,6 +80,7 @@ def test_a_choice_that_cannot_be_read_stops_the_run(office, team):
     ],
 )
 @pytest.mark.parametrize("scope", [(), ("--exclude", "staff")], ids=["documented", "left out"])
+@pytest.mark.slow
 def test_privacy_follows_a_rename(office, team, change, scope):
     office.run(*BAND, *scope)
     team.sql(change)
