@@ -32,7 +32,7 @@ class Reason(StrEnum):
     COPY = "by a column with the same values"
     ORIGIN = "by the column it is made from"
     JOIN = "by the column it joins"
-    UNTRACED = "as it cannot be traced in SQL over private data"
+    UNTRACED = "as it cannot be traced in a view over private data"
     UNSCREENED = "until its values can be screened"
 
     @property

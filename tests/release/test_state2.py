@@ -8,6 +8,9 @@ import sqlite3
 import pytest
 
 import reference_agent
+from reference_agent.catalog import Measurement
+from reference_agent.okf.bundle import Bundle
+from reference_agent.store.state import State
 from tests.release.state2 import scene
 from tests.support.team_fixtures import files_of
 
@@ -118,3 +121,24 @@ def test_no_samples_is_known_from_what_it_withholds(club):
     path.write_text(json.dumps(json.loads(path.read_text()) | {"withheld": ["*"]}))
     club.enrich("--force")
     assert not club.holds("clay")
+
+
+@pytest.mark.parametrize(
+    "reason",
+    [
+        "by its policy tag",
+        "by --private-column",
+        "by its mark in dbt",
+        "by its name",
+        "by its values",
+        "by the column it is made from",
+        "by the column it joins",
+        "as it cannot be traced in a view over private data",
+        "until its values can be screened",
+    ],
+)
+def test_figures_open_with_each_reason_that_it_could_store(club, reason):
+    path = club.bundle / ".reference-agent/evidence/tables/members.json"
+    path.write_text(path.read_text().replace('"by its name"', json.dumps(reason)))
+    stored = State(Bundle(club.bundle)).load("evidence/tables/members", Measurement)
+    assert stored.profile.columns["email"].private == reason
