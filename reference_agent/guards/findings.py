@@ -19,6 +19,7 @@ from reference_agent.documents.findings import (
     folder,
 )
 from reference_agent.documents.notes import Note
+from reference_agent.documents.typed_text import CHECKED, NOT_RUN
 from reference_agent.documents.value_lists import column_for, listed_values
 from reference_agent.evidence.claims.conditions import condition_problem
 from reference_agent.evidence.claims.screening import Screen
@@ -176,8 +177,7 @@ class Judge:
         ):
             failures.append(self._warehouse.sql_problems(query))
             if not failures[-1]:
-                not_run = "Not run: checked against the bundle's schemas only."
-                return query, "Checked by the engine." if self._warehouse.source else not_run
+                return query, CHECKED if self._warehouse.source else NOT_RUN
         hint = " An expression reads one table; for more, write a whole query." if len(failures) > 1 else ""
         raise _BadFinding(Cause.BAD_SQL, f"its SQL is refused. {' '.join(failures[0])}{hint}")
 

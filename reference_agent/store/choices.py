@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 
 from reference_agent.catalog import Column, Table
 from reference_agent.evidence.privacy.settings import Choice, Privacy
-from reference_agent.okf import ids
 from reference_agent.okf.errors import BundleError
-from reference_agent.store.state import FOLDER, State, fingerprint
+from reference_agent.store.state import FOLDER, State, named_key
 
 _COLUMNS, _LAYOUTS = "privacy/columns", "privacy/layouts"
 _NO_SAMPLES, _KEPT = "privacy/no-samples", "privacy/kept"
@@ -37,7 +36,7 @@ def with_remembered(privacy: Privacy, state: State) -> Privacy:
 
 
 def remember(privacy: Privacy, state: State) -> None:
-    wanted = {_key(_COLUMNS, choice.glob.casefold()): choice for choice in privacy.remembered}
+    wanted = {named_key(_COLUMNS, choice.glob.casefold()): choice for choice in privacy.remembered}
     for key, choice in wanted.items():
         state.save(key, choice)
     if privacy.no_samples:
@@ -53,13 +52,9 @@ def layouts(state: State) -> list[Table]:
 
 
 def keep_layouts(tables: Iterable[Table], state: State) -> None:
-    wanted = {_key(_LAYOUTS, table.ref): table for table in tables}
+    wanted = {named_key(_LAYOUTS, table.ref): table for table in tables}
     for key, table in wanted.items():
         columns = tuple(Column(column.path, "", column.kind) for column in table.columns)
         state.save(key, Table(table.name, "", "", columns, prefix=table.prefix))
     for key in state.keys_in(_LAYOUTS) - wanted.keys():
         state.delete(key)
-
-
-def _key(folder: str, name: str) -> str:
-    return f"{folder}/{ids.slug(name)[:60]}-{fingerprint(name)[:6]}"

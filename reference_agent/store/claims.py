@@ -8,8 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from reference_agent.catalog import TableRef
 from reference_agent.catalog.claims import CheckedClaim, Claim, Origin, Place, Statement, Verdict
-from reference_agent.okf import ids
-from reference_agent.store.state import FOLDER, State, fingerprint
+from reference_agent.store.state import FOLDER, State, named_key
 
 S = TypeVar("S")
 
@@ -114,7 +113,7 @@ class ClaimStore:
         self._tables.setdefault(table, {})[origin] = claims
         self.changed.add(table)
         # The hash keeps apart names that a file system would confuse.
-        key = f"claims/{origin}/{ids.slug(table)[:60]}-{fingerprint(table)[:6]}"
+        key = named_key(f"claims/{origin}", table)
         if self._state and claims:
             self._state.save(key, _StoredClaims(table, origin, tuple(map(_packed, claims))))
         elif self._state:

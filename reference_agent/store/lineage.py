@@ -3,7 +3,9 @@
 from reference_agent.catalog import TableRef
 from reference_agent.catalog.lineage import ColumnRef, Derivation, Twin
 from reference_agent.okf import ids
-from reference_agent.store.state import State, fingerprint
+from reference_agent.store.state import State, fingerprint, named_key
+
+_MODELS = "lineage/models"
 
 
 class LineageStore:
@@ -11,7 +13,7 @@ class LineageStore:
 
     def __init__(self, state: State, saves: bool = True) -> None:
         self._state = state if saves else None
-        self.models = {each.table: each for each in state.load_all("lineage/models", Derivation)}
+        self.models = {each.table: each for each in state.load_all(_MODELS, Derivation)}
         self.twins: dict[tuple[ColumnRef, ColumnRef], Twin] = {
             (twin.column, twin.of): twin for twin in state.load_all("lineage/twins", Twin)
         }
@@ -19,26 +21,17 @@ class LineageStore:
     def keep_model(self, derivation: Derivation) -> None:
         self.models[derivation.table] = derivation
         if self._state:
-            self._state.save(_model_key(derivation.table), derivation)
+            self._state.save(named_key(_MODELS, derivation.table), derivation)
 
     def forget_model(self, table: TableRef) -> None:
         del self.models[table]
         if self._state:
-            self._state.delete(_model_key(table))
+            self._state.delete(named_key(_MODELS, table))
 
     def keep_twin(self, twin: Twin) -> None:
         self.twins[twin.column, twin.of] = twin
         if self._state:
             self._state.save(_twin_key(twin), twin)
-
-    def forget_twin(self, twin: Twin) -> None:
-        del self.twins[twin.column, twin.of]
-        if self._state:
-            self._state.delete(_twin_key(twin))
-
-
-def _model_key(table: TableRef) -> str:
-    return f"lineage/models/{ids.slug(table)[:60]}-{fingerprint(table)[:6]}"
 
 
 def _twin_key(twin: Twin) -> str:

@@ -8,6 +8,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from reference_agent.catalog import Measurement
+from reference_agent.okf import ids
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.errors import BundleError, DocumentError
 from reference_agent.store.upgrades import with_quirks
@@ -37,6 +38,11 @@ def fingerprint(*values: Any) -> str:
 
     text = json.dumps(values, default=to_jsonable_python, sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def named_key(folder: str, name: str) -> str:
+    """A key that a person can read, and that tells apart names with one slug."""
+    return f"{folder}/{ids.slug(name)[:60]}-{fingerprint(name)[:6]}"
 
 
 def words_hash(text: str) -> str:

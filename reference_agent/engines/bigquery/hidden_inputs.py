@@ -22,13 +22,13 @@ def with_hidden_inputs(catalog: Catalog, reach: Reach, metadata: Metadata) -> Ca
 class _Reader:
     def __init__(self, catalog: Catalog, reach: Reach, metadata: Metadata) -> None:
         self._catalog, self._reach, self._metadata = catalog, reach, metadata
+        self._reached = reach.behind(_use_of(table) for table in catalog.tables if table.view_sql)
 
     def routines(self) -> dict[str, str]:
         """Each with the code of the outside views that it reads. Namesakes share an entry."""
         every_table = " ".join(table.name for table in self._catalog.tables)  # which hidden code may read
-        views = [_use_of(table) for table in self._catalog.tables if table.view_sql]
         found: dict[str, list[str]] = {}
-        for routine in (use for use in self._reach.behind(views) if use.kind == "routine"):
+        for routine in (use for use in self._reached if use.kind == "routine"):
             found.setdefault(routine.id.name.lower(), []).extend(
                 every_table
                 if use.kind == "routine" and isinstance(self._metadata.routine(use.id), str)
@@ -54,10 +54,7 @@ class _Reader:
 
     def outside(self) -> Iterator[Table]:
         """The tables and views of other datasets that the catalog's views read, as far as we may see them."""
-        views = [_use_of(table) for table in self._catalog.tables if table.view_sql]
-        for use in (
-            use for use in self._reach.behind(views) if use.kind == "table" and not self._inside(use)
-        ):
+        for use in (use for use in self._reached if use.kind == "table" and not self._inside(use)):
             named = self._metadata.newest_match(use.id) if use.id.name.endswith("*") else use.id
             if not isinstance(found := self._metadata.get(named), str):
                 columns, prefix = tuple(flatten(found.schema)), f"{use.id.project}.{use.id.dataset}"

@@ -41,7 +41,7 @@ def named_as_sensitive(table: str, columns: tuple[Column, ...]) -> frozenset[str
         siblings.setdefault(column.path[:-1], []).append(column)
     found: set[str] = set()
     for parent, fields in siblings.items():
-        holder = _Holder(parent[-1] if parent else table, [field.path[-1] for field in fields])
+        holder = _holder(parent[-1] if parent else table, tuple(field.path[-1] for field in fields))
         found.update(field.name for field in fields if holder.is_sensitive(field))
     return frozenset(found)
 

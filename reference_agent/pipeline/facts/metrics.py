@@ -8,6 +8,7 @@ from reference_agent.documents.claimed_text import citation_of
 from reference_agent.documents.findings import Reference
 from reference_agent.documents.page_records import PageRecords
 from reference_agent.documents.references import ReferenceIds, put_backlink, put_reference
+from reference_agent.documents.typed_text import CHECKED
 from reference_agent.okf import markup
 from reference_agent.pipeline.run import Run
 from reference_agent.store.citations import known_markers, listed_citations
@@ -129,5 +130,5 @@ def _reference(run: Run, checked: CheckedClaim, metric: Metric) -> Reference:
         body=" ".join(filter(None, sentences)),
         concepts=tuple(ids[ref] for ref in (claim.table, *metric.other_tables) if ref in ids),
         sql=metric.sql if is_sound else "",
-        sql_standing="Checked by the engine.",
+        sql_standing=CHECKED,
     )

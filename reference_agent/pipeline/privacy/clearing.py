@@ -40,8 +40,7 @@ class _Clearing:
         self._run, self._coverage, self._evidence, self._models = run, coverage, evidence, models
         self._workspace, self._privacy = run.workspace, run.warehouse.privacy
         self._private, self._screen = evidence.private, SqlScreen(run, evidence.private)
-        self._everywhere = evidence.private.everywhere()
-        self._holders = {column.table for column in self._everywhere}
+        self._everywhere, self._holders = self._screen.columns, self._screen.holders
         self._rewritten = {table.ref for table in coverage.covered if not table.problem}
         known = {**coverage.absent, **coverage.ids}
         self._ids = {ref: name for ref, name in known.items() if name in run.workspace.concepts}
@@ -57,7 +56,7 @@ class _Clearing:
         self._keep_only_secrets(run.withdrawn)
         if self._everywhere or excess or self._privacy.no_samples:
             tables = {name: (ref, excess.get(ref)) for ref, name in self._ids.items()}
-            ProseClearing(run, self._private.catalog, self._everywhere.keys(), self._table).clear(tables)
+            ProseClearing(run, self._private.catalog, self._everywhere, self._table).clear(tables)
         for ref in self._ids.keys() - self._rewritten:
             with run.attempt(concept_id := self._ids[ref]):
                 if ref in excess:
@@ -114,10 +113,16 @@ class _Clearing:
         """For the columns of people that may show rare values."""
         ref, of_people = table.ref, self._privacy.of_people
         done = self._record(self._ids[ref]).of_people
-        for name in (name for name in table.by_name if (ref, name) in of_people):
-            if name not in done or (of_people[ref, name] is not None and ref not in self._rewritten):
-                figures = self._kept(ref).columns.get(name, ColumnProfile())
-                yield name, (*figures.values, *filter(None, (figures.low, figures.high)))
+        due = [
+            name
+            for name in table.by_name
+            if (ref, name) in of_people
+            if name not in done or (of_people[ref, name] is not None and ref not in self._rewritten)
+        ]
+        kept = self._kept(ref).columns if due else {}
+        for name in due:
+            figures = kept.get(name, ColumnProfile())
+            yield name, (*figures.values, *filter(None, (figures.low, figures.high)))
 
     def _kept(self, ref: TableRef) -> Profile:
         return self._evidence.as_it_may_be_kept(ref) if ref in self._evidence.stored else Profile()

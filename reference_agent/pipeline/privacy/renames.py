@@ -46,12 +46,12 @@ class Renames:
                 each for each in old.columns if old.ref != new.ref or each.name not in new.by_name
             ):
                 was = ColumnRef(old.ref, column.name)
-                reason = private.get(column.name) or profile.columns.get(column.name, ColumnProfile()).private
-                same = [was] if reason or lineage.column(was) in linked else []
+                reason = profile.columns.get(column.name, ColumnProfile()).private
+                same = [was] if reason or column.name in private or lineage.column(was) in linked else []
                 if same and old.ref not in catalog.by_ref:  # to dbt's SQL it is now a table outside
                     home = catalog.dataset_of(new).qualifier or (catalog.dialect.default_schema,)
                     same.append(ColumnRef(outside_ref(catalog, [*home, old.name]), column.name))
-                if column.name in profile.columns and profile.columns[column.name].private is Reason.JOIN:
+                if reason is Reason.JOIN:
                     same += self._joined_to(was)
                 for now in (ColumnRef(new.ref, each.name) for each in successors(column, old, new)):
                     for other in (other for other in same if (now, other) not in self._store.twins):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from reference_agent.catalog import Column, Kind, Table, TableRef
 from reference_agent.catalog.claims import BuiltFrom
-from reference_agent.catalog.lineage import ColumnRef
+from reference_agent.catalog.lineage import OTHERS, ColumnRef
 from reference_agent.evidence.lineage.tracing import TableSql, view_sql
 from reference_agent.evidence.privacy.columns import private_columns
 from reference_agent.evidence.privacy.literals import MASK, Masked, masked
@@ -24,8 +24,8 @@ class SqlScreen:
 
     def __init__(self, run: Run, private: PrivateColumns) -> None:
         self._run, self._private = run, private
-        self._columns = private.everywhere().keys()
-        self._holders = {column.table for column in self._columns}
+        self.columns = private.everywhere().keys()
+        self.holders = {column.table for column in self.columns}
 
     def view(self, view: Table) -> Masked:
         return self._masked(view_sql(self._private.catalog, view)) if view.view_sql else Masked("")
@@ -48,16 +48,16 @@ class SqlScreen:
     def _masked(self, made: TableSql) -> Masked:
         private = self._private
         tables = {made.table, *private.lineage.inputs(made.table)}
-        may_meet = not tables.isdisjoint(self._holders) or not tables <= private.catalog.by_ref.keys()
+        may_meet = not tables.isdisjoint(self.holders) or not tables <= private.catalog.by_ref.keys()
         return masked(
             made, private.tracer, self._is_private, may_meet, self._run.warehouse.privacy.no_samples
         )
 
     def _is_private(self, ref: TableRef, name: str) -> bool:
         column = self._private.lineage.column(ColumnRef(ref, name))
-        if column in self._columns or column.table in self._private.catalog.by_ref:
-            return column in self._columns
+        if column in self.columns or column.table in self._private.catalog.by_ref:
+            return column in self.columns
         # The lineage lacks a column of another dataset that only a filter reads.
         prefix, _, table = column.table.rpartition(".")
         outside = Table(table, "", "", (Column((column.column,), "", Kind.TEXT),), prefix=prefix)
-        return (ref, "*") in self._columns or bool(private_columns(outside, self._run.warehouse.privacy))
+        return (ref, OTHERS) in self.columns or bool(private_columns(outside, self._run.warehouse.privacy))
