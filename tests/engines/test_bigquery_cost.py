@@ -1,9 +1,9 @@
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from reference_agent.engines import NotAffordable, QueryError
+from tests.support.billing_proxy import keep_jobs_running
 
 MIB = 2**20
 
@@ -90,21 +90,7 @@ def test_check_is_free_and_has_no_effect(dataset, billing_proxy, opened, sql):
 
 def test_closing_cancels_a_running_job(dataset, billing_proxy, opened, monkeypatch):
     source = opened("bq", dataset)
-    waiting, cancelled = threading.Event(), threading.Event()
-    answer = billing_proxy.answer
-
-    def keep_running(method, path, body, headers):
-        status, reply = answer(method, path, body, headers)
-        if "/cancel" in path:
-            cancelled.set()
-        elif billing_proxy.bills and method == "POST":
-            reply["status"] = {"state": "RUNNING"}
-        elif billing_proxy.bills:
-            waiting.set()
-            cancelled.wait(20)
-        return status, reply
-
-    monkeypatch.setattr(billing_proxy, "answer", keep_running)
+    waiting, cancelled = keep_jobs_running(billing_proxy, monkeypatch)
     with ThreadPoolExecutor(1) as thread:
         thread.submit(source.query, f"SELECT a FROM `{dataset}.t`")
         assert waiting.wait(20)

@@ -4,7 +4,6 @@ import signal
 import sqlite3
 import subprocess
 import sys
-import threading
 import time
 from contextlib import closing, contextmanager
 
@@ -12,6 +11,7 @@ import duckdb
 import pytest
 
 from reference_agent.engines.running import Running
+from tests.support.billing_proxy import keep_jobs_running
 from tests.support.mysql_client import execute
 
 pytestmark = pytest.mark.slow
@@ -76,20 +76,7 @@ def test_the_query_ends_in_the_server(request, tmp_path, kind, number):
 
 def test_a_bigquery_job_is_cancelled(bigquery_emulator, billing_proxy, tmp_path, monkeypatch):
     dataset = bigquery_emulator.new_dataset("CREATE TABLE `{d}.t` AS SELECT 1 AS a")
-    waiting, cancelled, answer = threading.Event(), threading.Event(), billing_proxy.answer
-
-    def keep_running(method, path, body, headers):
-        status, reply = answer(method, path, body, headers)
-        if "/cancel" in path:
-            cancelled.set()
-        elif billing_proxy.bills and method == "POST":
-            reply["status"] = {"state": "RUNNING"}
-        elif billing_proxy.bills:
-            waiting.set()
-            cancelled.wait(30)
-        return status, reply
-
-    monkeypatch.setattr(billing_proxy, "answer", keep_running)
+    waiting, cancelled = keep_jobs_running(billing_proxy, monkeypatch)
     with started(*enrich("bq", dataset, tmp_path)) as process:
         assert waiting.wait(60)
         stop(process, signal.SIGTERM)

@@ -1,6 +1,7 @@
 """A loopback proxy that adds what the BigQuery emulator lacks: sizes, bills and refusals."""
 
 import re
+import threading
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from urllib.parse import unquote, urlsplit
@@ -133,3 +134,22 @@ def _references(sql):
 
 def _error(status, reason, message):
     return status, {"error": {"code": status, "message": message, "errors": [{"reason": reason}]}}
+
+
+def keep_jobs_running(proxy, monkeypatch):
+    """Gives two events: that the client waits for a job, and that it has cancelled one."""
+    waiting, cancelled, answer = threading.Event(), threading.Event(), proxy.answer
+
+    def keep_running(method, path, body, headers):
+        status, reply = answer(method, path, body, headers)
+        if "/cancel" in path:
+            cancelled.set()
+        elif proxy.bills and method == "POST":
+            reply["status"] = {"state": "RUNNING"}
+        elif proxy.bills:
+            waiting.set()
+            cancelled.wait(30)
+        return status, reply
+
+    monkeypatch.setattr(proxy, "answer", keep_running)
+    return waiting, cancelled
