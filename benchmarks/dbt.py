@@ -10,8 +10,8 @@ from benchmarks import workload
 from benchmarks.figures import Figure
 from reference_agent.catalog import Catalog, Column, Dataset, Kind, Table
 from reference_agent.engines.duckdb.dialect import DuckDB
-from reference_agent.evidence.providers import dbt
-from reference_agent.evidence.providers.protocol import Given, ProviderOptions
+from reference_agent.evidence.origins import dbt
+from reference_agent.evidence.origins.protocol import Given, ProviderOptions
 from tests.support.manifests import data_test, model, save_manifest
 
 MODELS = 5_000

@@ -42,8 +42,8 @@ def _facts_alone(kind: str, dataset: Path, out: Path):
 
 
 def _count_queries(database: Path) -> int:
+    from reference_agent.catalog.privacy import Privacy
     from reference_agent.engines import SourceOptions, open_source
-    from reference_agent.evidence.privacy.settings import Privacy
     from reference_agent.evidence.profile.profiler import profile_table
     from tests.support.join_trials import find_joins
 

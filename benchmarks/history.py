@@ -11,8 +11,8 @@ from pathlib import Path
 import sqlglot
 
 from benchmarks.figures import Figure
-from reference_agent.evidence.providers import history
-from reference_agent.evidence.providers.protocol import ProviderOptions
+from reference_agent.evidence.origins import history
+from reference_agent.evidence.origins.protocol import ProviderOptions
 from tests.support.query_logs import club_at, given_for
 
 QUERIES, SHAPES, ACCOUNTS = 100_000, 500, 40

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 from reference_agent.agents.settings import ModelOptions
+from reference_agent.catalog.privacy import Privacy
 from reference_agent.defaults import DEFAULT_MODEL, REFRESH_AFTER
 from reference_agent.engines import SourceOptions
 from reference_agent.errors import UsageError as UsageError
-from reference_agent.evidence.privacy.settings import Privacy
-from reference_agent.evidence.providers.protocol import ProviderOptions
+from reference_agent.evidence.origins.protocol import ProviderOptions
 from reference_agent.formats.text import known_encoding
 from reference_agent.lint.diagnostics import Finding as Finding
 from reference_agent.lint.validation import validate as validate

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from reference_agent.catalog import ColumnProfile, Table
-from reference_agent.documents.facts import values_text
+from reference_agent.documents.tables.facts import values_text
 from reference_agent.evidence.privacy.columns import safe_sample
 from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.guards.text import nearest

@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
         write_query_log,
         write_questions,
     )
-    from reference_agent.evidence.providers.protocol import ProviderOptions
+    from reference_agent.evidence.origins.protocol import ProviderOptions
     from reference_agent.pipeline.enrich import enrich
     from reference_agent.pipeline.loop import run_to_end
     from reference_agent.pipeline.options import EnrichOptions

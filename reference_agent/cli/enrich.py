@@ -92,11 +92,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from reference_agent.catalog.privacy import Privacy
     from reference_agent.cli.progress import showing_progress
     from reference_agent.cli.report import print_report
     from reference_agent.cli.summary import refuse_unwritable, write_summary
-    from reference_agent.evidence.privacy.settings import Privacy
-    from reference_agent.evidence.providers.protocol import ProviderOptions
+    from reference_agent.evidence.origins.protocol import ProviderOptions
     from reference_agent.pipeline.enrich import enrich
     from reference_agent.pipeline.loop import run_to_end
     from reference_agent.pipeline.options import EnrichOptions

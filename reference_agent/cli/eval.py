@@ -35,8 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from reference_agent.catalog.privacy import Privacy
     from reference_agent.cli.progress import showing_progress
-    from reference_agent.evidence.privacy.settings import Privacy
     from reference_agent.pipeline.evaluation.questions import read_questions
     from reference_agent.pipeline.evaluation.trial import EvalOptions, evaluate
     from reference_agent.pipeline.loop import run_to_end

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from reference_agent.catalog import Catalog, Profile, Table, TableRef
+from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines.protocol import QueryError, Source
 from reference_agent.evidence.privacy.columns import withheld_columns
 from reference_agent.evidence.privacy.scrubbing import scrubbed
-from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.privacy.values import holds_private_value
 from reference_agent.sql.parsing import UnreadableSql, problems_of, resolve
 from reference_agent.sql.rules import RULES, ExampleQuery

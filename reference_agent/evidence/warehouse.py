@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 
 from reference_agent.catalog import Catalog, Profile, TableRef
+from reference_agent.catalog.privacy import Privacy
 from reference_agent.catalog.traps import Trap
 from reference_agent.engines import Source
 from reference_agent.evidence.examples import query_problems
-from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.sql.parsing import static_problems, tables_in
 
 

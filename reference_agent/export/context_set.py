@@ -13,8 +13,8 @@ from typing import Any
 import yaml
 
 from reference_agent.catalog import Catalog, Dataset, Table
-from reference_agent.documents.schemas import is_table
-from reference_agent.documents.view import BundleView
+from reference_agent.documents.reading.schemas import is_table
+from reference_agent.documents.reading.view import BundleView
 from reference_agent.export.folder import write_folder
 from reference_agent.export.report import ExportReport
 from reference_agent.okf import ids, links, markdown, markup

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from reference_agent.catalog import TABLE, Catalog, Reason, Table, TableRef
 from reference_agent.catalog.claims import Origin
-from reference_agent.documents.descriptions import descriptions_of
-from reference_agent.documents.view import BundleView
+from reference_agent.documents.descriptions.plain_text import descriptions_of
+from reference_agent.documents.reading.view import BundleView
 from reference_agent.export.dbt_project import DbtProject, Resource
 from reference_agent.export.report import ExportReport
 from reference_agent.export.yaml_text import YamlNode, YamlText, quoted

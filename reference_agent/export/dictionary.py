@@ -4,9 +4,9 @@ from pathlib import Path
 
 from reference_agent.catalog import TABLE, Catalog, Table
 from reference_agent.catalog.claims import Description, Origin
-from reference_agent.documents.descriptions import descriptions_of
-from reference_agent.documents.dictionary import Matches, match_entries
-from reference_agent.documents.facts import summary
+from reference_agent.documents.descriptions.plain_text import descriptions_of
+from reference_agent.documents.pages.dictionary import Matches, match_entries
+from reference_agent.documents.tables.facts import summary
 from reference_agent.errors import UsageError
 from reference_agent.export.report import ExportReport
 from reference_agent.formats import UnreadableFile

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from reference_agent.catalog import Catalog
-from reference_agent.documents.view import BundleView
+from reference_agent.documents.reading.view import BundleView
 from reference_agent.guards.problems import Problem, sql_problems
 from reference_agent.guards.text import Place, check_plain, check_text, urls_in
 from reference_agent.okf import markdown, markup

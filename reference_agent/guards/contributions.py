@@ -8,9 +8,9 @@ import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from reference_agent.documents.join_fields import JOINS_KEY
-from reference_agent.documents.orphans import SYNTHESIS
-from reference_agent.documents.schemas import is_table
+from reference_agent.documents.joins.fields import JOINS_KEY
+from reference_agent.documents.reading.orphans import SYNTHESIS
+from reference_agent.documents.reading.schemas import is_table
 from reference_agent.guards.contributed_text import TextGuard
 from reference_agent.guards.problems import Cause, Problem
 from reference_agent.guards.text import check_plain

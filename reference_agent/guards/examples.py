@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from reference_agent.catalog import Join, Table
-from reference_agent.documents.joins import JoinBook
+from reference_agent.catalog.knowledge import Knowledge
+from reference_agent.documents.joins.sync import JoinBook
 from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.sql.checks import REFUSED, check_query
-from reference_agent.sql.knowledge import Knowledge
 from reference_agent.sql.parsing import tables_in
 from reference_agent.store.joins import rejected_joins
 from reference_agent.store.workspace import Workspace

@@ -7,7 +7,9 @@ from functools import partial
 
 from reference_agent.catalog import Join, Profile, Table, TableRef
 from reference_agent.catalog.claims import Claim, Origin, UsualFilter
-from reference_agent.documents.findings import (
+from reference_agent.documents.editing.typed_text import CHECKED, NOT_RUN
+from reference_agent.documents.pages.notes import Note
+from reference_agent.documents.pages.submission import (
     Advice,
     Findings,
     HandedFindings,
@@ -18,9 +20,7 @@ from reference_agent.documents.findings import (
     ValueList,
     folder,
 )
-from reference_agent.documents.notes import Note
-from reference_agent.documents.typed_text import CHECKED, NOT_RUN
-from reference_agent.documents.value_lists import column_for, listed_values
+from reference_agent.documents.pages.value_lists import column_for, listed_values
 from reference_agent.evidence.claims.conditions import condition_problem
 from reference_agent.evidence.claims.screening import Screen
 from reference_agent.evidence.joins.stated import with_written_condition

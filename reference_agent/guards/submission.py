@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, create_model
 
 from reference_agent.catalog import Join, Table
 from reference_agent.catalog.claims import RowRule
-from reference_agent.documents.concepts import Prose
+from reference_agent.documents.tables.concepts import Prose
 from reference_agent.evidence.joins.meter import Meter
 from reference_agent.evidence.joins.stated import measure_stated, with_written_condition
 from reference_agent.evidence.joins.verdicts import why_not_borne_out

@@ -9,8 +9,8 @@ from functools import cached_property
 
 from reference_agent import clock
 from reference_agent.catalog import Catalog
-from reference_agent.documents.orphans import orphans
-from reference_agent.documents.view import BundleView
+from reference_agent.documents.reading.orphans import orphans
+from reference_agent.documents.reading.view import BundleView
 from reference_agent.okf import ids, links, markdown, trust
 from reference_agent.okf.bundle import RESERVED, Bundle
 from reference_agent.okf.document import Document

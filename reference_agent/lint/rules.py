@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
-from reference_agent.documents.join_fields import JOINS_KEY
-from reference_agent.documents.knowledge import knowledge_of
+from reference_agent.documents.joins.fields import JOINS_KEY
+from reference_agent.documents.reading.knowledge import knowledge_of
+from reference_agent.documents.reading.schemas import TABLE_KEY, is_table
+from reference_agent.documents.reading.view import BundleView
 from reference_agent.documents.retirement import REMOVED_KEY
-from reference_agent.documents.schemas import TABLE_KEY, is_table
-from reference_agent.documents.view import BundleView
 from reference_agent.lint.diagnostics import Severity, unreadable
 from reference_agent.lint.index_gaps import index_gaps
 from reference_agent.lint.inventory import Inventory, is_described, link_lines

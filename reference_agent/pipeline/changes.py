@@ -9,11 +9,17 @@ from reference_agent.catalog import ColumnProfile, Profile, Table, TableRef
 from reference_agent.catalog.changes import Change, ChangeKind
 from reference_agent.catalog.claims import Example, Metric, Obstacle, Outcome
 from reference_agent.catalog.traps import TrapKind
-from reference_agent.documents.join_text import warning
-from reference_agent.documents.trap_fields import BY_PERSON, traps_in
-from reference_agent.evidence.changes import COMPARISONS, Found, Pair, stopped_growing, vanished_values
+from reference_agent.documents.joins.join_text import warning
+from reference_agent.documents.traps.fields import BY_PERSON, traps_in
 from reference_agent.evidence.claims import wording
 from reference_agent.evidence.privacy.columns import private_columns
+from reference_agent.evidence.profile.changes import (
+    COMPARISONS,
+    Found,
+    Pair,
+    stopped_growing,
+    vanished_values,
+)
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.schema import schema_entries, shown_name
 from reference_agent.pipeline.measuring.profiles import Evidence

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Literal
 
 from reference_agent.catalog import Table
-from reference_agent.documents.conflicts import conflicts_in, note_source
+from reference_agent.documents.descriptions.conflicts import conflicts_in, note_source
 from reference_agent.documents.retirement import REMOVED_KEY
-from reference_agent.documents.schema_table import SchemaTable
+from reference_agent.documents.tables.schema_table import SchemaTable
 from reference_agent.engines import SourceOptions, open_source
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.errors import DocumentError

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from reference_agent.catalog import Catalog
-from reference_agent.documents.view import BundleView
+from reference_agent.documents.reading.view import BundleView
 from reference_agent.errors import UsageError
 from reference_agent.export.context_set import export_context_set
 from reference_agent.export.dbt import export_dbt

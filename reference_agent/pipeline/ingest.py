@@ -6,8 +6,8 @@ from pathlib import Path
 
 from reference_agent.agents.models import Model
 from reference_agent.agents.settings import ModelOptions
+from reference_agent.documents.reading.view import BundleView
 from reference_agent.documents.retirement import REMOVED_KEY
-from reference_agent.documents.view import BundleView
 from reference_agent.errors import UsageError
 from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.okf.bundle import RESERVED

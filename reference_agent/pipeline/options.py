@@ -6,11 +6,11 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from reference_agent.agents.settings import ModelOptions
+from reference_agent.catalog.privacy import Privacy
 from reference_agent.defaults import REFRESH_AFTER
 from reference_agent.engines import SourceOptions
 from reference_agent.errors import UsageError
-from reference_agent.evidence.privacy.settings import Privacy
-from reference_agent.evidence.providers.protocol import ProviderOptions
+from reference_agent.evidence.origins.protocol import ProviderOptions
 from reference_agent.okf.bundle import VERSIONS
 from reference_agent.web.policy import CrawlPolicy
 

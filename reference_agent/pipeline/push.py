@@ -8,9 +8,9 @@ from typing import Literal
 
 from reference_agent.catalog import TABLE, Dialect, Table
 from reference_agent.catalog.claims import BuiltFrom, Description, Origin
-from reference_agent.documents.conflicts import was_the_sources
-from reference_agent.documents.descriptions import descriptions_of
-from reference_agent.documents.facts import summary
+from reference_agent.documents.descriptions.conflicts import was_the_sources
+from reference_agent.documents.descriptions.plain_text import descriptions_of
+from reference_agent.documents.tables.facts import summary
 from reference_agent.engines import KINDS, QueryError, SourceOptions, dialect_of, open_source, open_writer
 from reference_agent.engines.writing import Texts, Writer, texts_of
 from reference_agent.errors import UsageError

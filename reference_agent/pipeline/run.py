@@ -11,8 +11,8 @@ from reference_agent.agents.models import Model, ModelFailure, ModelStopped
 from reference_agent.agents.settings import ModelOptions
 from reference_agent.catalog import TableRef
 from reference_agent.catalog.detection import Detected
-from reference_agent.documents.joins import JoinBook
-from reference_agent.documents.prose_removal import finder
+from reference_agent.documents.joins.sync import JoinBook
+from reference_agent.documents.privacy.prose_removal import finder
 from reference_agent.evidence.traps.allowance import SHARE_FOR_RULES, Allowance
 from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.guards.problems import Problem, first_few

@@ -3,10 +3,10 @@
 from typing import Any
 
 from reference_agent.catalog.traps import TrapKind
-from reference_agent.documents.foreign_joins import is_about_a_join, may_record_joins
-from reference_agent.documents.join_fields import JOINS_KEY, joins_in
-from reference_agent.documents.schemas import TABLE_KEY, is_table, table_ref
-from reference_agent.documents.trap_fields import traps_in
+from reference_agent.documents.joins.fields import JOINS_KEY, joins_in
+from reference_agent.documents.reading.foreign_joins import is_about_a_join, may_record_joins
+from reference_agent.documents.reading.schemas import TABLE_KEY, is_table, table_ref
+from reference_agent.documents.traps.fields import traps_in
 from reference_agent.okf import links, markdown, markup
 from reference_agent.okf.bundle import Bundle, read_file
 from reference_agent.okf.document import Document

@@ -2,13 +2,13 @@
 
 import os
 
-from reference_agent.documents.knowledge import knowledge_of
+from reference_agent.catalog.knowledge import Knowledge
+from reference_agent.documents.reading.knowledge import knowledge_of
 from reference_agent.errors import UsageError
 from reference_agent.lint.diagnostics import Finding
 from reference_agent.retrieval.cache import open_cache
 from reference_agent.retrieval.table_graph import TableGraph
 from reference_agent.sql.checks import REFUSED, Problem
-from reference_agent.sql.knowledge import Knowledge
 from reference_agent.sql.scripts import check_script
 
 MAX_CHARACTERS = 1_000_000

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from reference_agent.defaults import BYTES_A_TOKEN, CONTEXT_TOKENS
-from reference_agent.documents.knowledge import knowledge_of
-from reference_agent.documents.view import BundleView, RecordedJoin
+from reference_agent.documents.reading.knowledge import knowledge_of
+from reference_agent.documents.reading.view import BundleView, RecordedJoin
 from reference_agent.errors import UsageError
 from reference_agent.okf import markup
 from reference_agent.retrieval.cache import Cache, open_cache

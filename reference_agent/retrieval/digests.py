@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from reference_agent.catalog import Column, Table
-from reference_agent.documents.facts import values_text
-from reference_agent.documents.trap_lines import label, trap_line
+from reference_agent.catalog.knowledge import Knowledge
+from reference_agent.documents.tables.facts import values_text
+from reference_agent.documents.traps.lines import label, trap_line
 from reference_agent.okf import markup
 from reference_agent.okf.document import Document
 from reference_agent.okf.markup import one_line, shortened
 from reference_agent.okf.schema import schema_entries
 from reference_agent.retrieval.stems import stems
-from reference_agent.sql.knowledge import Knowledge
 from reference_agent.store.body import FOOTNOTE, QUERIES, blocks_of
 
 # At each length: the columns in detail, the further columns by name, and the characters of other text.

@@ -8,8 +8,8 @@ from difflib import get_close_matches
 from itertools import chain, count
 
 from reference_agent.catalog import Catalog, Join, TableRef
-from reference_agent.documents import join_text
-from reference_agent.documents.view import BundleView
+from reference_agent.documents.joins import join_text
+from reference_agent.documents.reading.view import BundleView
 from reference_agent.errors import UsageError
 from reference_agent.okf.markup import percent, some
 from reference_agent.retrieval.replies import quoted

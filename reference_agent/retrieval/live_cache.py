@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from reference_agent.documents.view import BundleView
+from reference_agent.documents.reading.view import BundleView
 from reference_agent.okf.bundle import Bundle
 from reference_agent.retrieval.cache import Cache
 from reference_agent.retrieval.table_graph import TableGraph

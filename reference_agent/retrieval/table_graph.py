@@ -10,8 +10,8 @@ from difflib import get_close_matches
 from functools import cached_property, lru_cache
 from itertools import islice
 
-from reference_agent.documents.schemas import home_of
-from reference_agent.documents.view import BundleView
+from reference_agent.documents.reading.schemas import home_of
+from reference_agent.documents.reading.view import BundleView
 from reference_agent.okf.document import Document
 from reference_agent.retrieval.cache import Cache
 from reference_agent.retrieval.figures import CachedState

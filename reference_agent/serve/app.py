@@ -11,7 +11,7 @@ from starlette.routing import Route
 
 from reference_agent.agents.settings import ModelOptions
 from reference_agent.catalog.traps import Trap, TrapKind
-from reference_agent.documents.trap_lines import label
+from reference_agent.documents.traps.lines import label
 from reference_agent.errors import UsageError
 from reference_agent.retrieval.library import Library
 from reference_agent.serve import edits

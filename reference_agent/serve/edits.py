@@ -9,11 +9,11 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from reference_agent.catalog import Catalog, Table
 from reference_agent.catalog.traps import Trap, TrapKind
-from reference_agent.documents import editing
-from reference_agent.documents.editing import Editable, EditConflict
-from reference_agent.documents.trap_fields import traps_in
-from reference_agent.documents.trap_lines import label
-from reference_agent.documents.view import BundleView
+from reference_agent.documents.editing import forms
+from reference_agent.documents.editing.forms import Editable, EditConflict
+from reference_agent.documents.reading.view import BundleView
+from reference_agent.documents.traps.fields import traps_in
+from reference_agent.documents.traps.lines import label
 from reference_agent.errors import UsageError
 from reference_agent.okf import markup
 from reference_agent.okf.bundle import Bundle
@@ -88,7 +88,7 @@ def concept_now(bundle: Bundle, concept_id: str) -> dict[str, Any]:
     return {
         "concept": concept_of(concept_id, draft.document, ColumnFacts(State(bundle))),
         "version": _version(draft),
-        "parts": [asdict(part) for part in editing.editables(draft)],
+        "parts": [asdict(part) for part in forms.editables(draft)],
         "traps": [
             {"identity": t.identity, "label": label(t), "columns": t.marks or t.columns} for t in traps
         ],
@@ -101,7 +101,7 @@ class Editor:
 
     def edit(self, edit: EditRequest) -> dict[str, Any]:
         name = edit.by.removeprefix("human:")
-        change = partial(editing.change_part, seen=edit.seen, typed=edit.text, name=name)
+        change = partial(forms.change_part, seen=edit.seen, typed=edit.text, name=name)
         try:
             self._writer.edit(
                 edit.id,
@@ -146,13 +146,13 @@ class Editor:
                 evidence=markup.one_line(new.evidence),
             )
             self._check_filter(trap, table)
-            editing.add_trap(draft, trap, table, catalog)
+            forms.add_trap(draft, trap, table, catalog)
 
         return self._change_traps(new.id, change, new.by)
 
     def reject_trap(self, rejection: TrapRejection) -> dict[str, Any]:
         def change(draft: Draft, table: Table, catalog: Catalog) -> None:
-            editing.reject_trap(draft, rejection.identity, catalog)
+            forms.reject_trap(draft, rejection.identity, catalog)
 
         return self._change_traps(rejection.id, change, rejection.by)
 

@@ -10,10 +10,10 @@ from sqlglot import ErrorLevel, exp
 from reference_agent import clock
 from reference_agent.catalog import Catalog, Profile, Table, TableRef
 from reference_agent.catalog.days import day_of, days_of
+from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.sql.checks.filters import partition_filter
 from reference_agent.sql.checks.query import Query
 from reference_agent.sql.flow.tracing import trace
-from reference_agent.sql.knowledge import Knowledge
 from reference_agent.sql.parsing import conjuncts
 from reference_agent.sql.partitions import any_partition, foreign_suffixes, shard_filter
 from reference_agent.sql.resolution import Resolution

@@ -11,8 +11,8 @@ from sqlglot.errors import SqlglotError
 from sqlglot.tokenizer_core import Token
 
 from reference_agent.catalog import Dialect
+from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.sql.checks import MISNAMED, Problem, check_query
-from reference_agent.sql.knowledge import Knowledge
 
 _SILENCER = re.compile(r"\s*(?:check:\s*)?(?:ignore|noqa:)\s+([\w, -]+)", re.IGNORECASE)
 _STORES_A_QUERY = (TokenType.CREATE, TokenType.INSERT)

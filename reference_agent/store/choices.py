@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from reference_agent.catalog import Column, Table
-from reference_agent.evidence.privacy.settings import Choice, Privacy
+from reference_agent.catalog.privacy import Choice, Privacy
 from reference_agent.okf.errors import BundleError
 from reference_agent.store.state import FOLDER, State, named_key
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from reference_agent.documents.join_fields import JOINS_KEY
-from reference_agent.documents.schemas import is_table
+from reference_agent.documents.joins.fields import JOINS_KEY
+from reference_agent.documents.reading.schemas import is_table
 from reference_agent.guards.quotes import Quotable
 from reference_agent.lint.inventory import BrokenLink, Inventory
 from reference_agent.okf import markdown, markup

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from reference_agent.documents.conflicts import Conflict
+from reference_agent.documents.descriptions.conflicts import Conflict
 from reference_agent.store.state import fingerprint
 
 

@@ -9,8 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
-from reference_agent.documents.schema_layout import is_our_table
-from reference_agent.documents.schema_table import SchemaTable
+from reference_agent.documents.tables.schema_layout import is_our_table
+from reference_agent.documents.tables.schema_table import SchemaTable
 from reference_agent.okf import markdown
 from reference_agent.okf.errors import DocumentError
 from reference_agent.retrieval.words import indexed

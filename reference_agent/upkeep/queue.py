@@ -9,10 +9,10 @@ from functools import cached_property
 
 from reference_agent.catalog import Catalog, TableRef
 from reference_agent.catalog.claims import CheckedClaim, Description, Use
-from reference_agent.documents import join_text
-from reference_agent.documents.conflicts import conflicts_in
-from reference_agent.documents.schema_table import SchemaTable
-from reference_agent.documents.view import BundleView
+from reference_agent.documents.descriptions.conflicts import conflicts_in
+from reference_agent.documents.joins import join_text
+from reference_agent.documents.reading.view import BundleView
+from reference_agent.documents.tables.schema_table import SchemaTable
 from reference_agent.evidence.claims import wording
 from reference_agent.evidence.claims.disputes import Dispute, disputes
 from reference_agent.okf import links, markup, trust

@@ -6,8 +6,8 @@ from typing import Any
 
 from reference_agent.catalog import TableRef
 from reference_agent.catalog.claims import Description, Origin
-from reference_agent.documents.parts import Part, parts_of
-from reference_agent.documents.schemas import TABLE_KEY
+from reference_agent.documents.editing.parts import Part, parts_of
+from reference_agent.documents.reading.schemas import TABLE_KEY
 from reference_agent.okf.document import Document
 from reference_agent.okf.schema import shown_name
 from reference_agent.store.claims import ClaimStore

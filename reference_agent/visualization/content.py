@@ -3,9 +3,9 @@
 import posixpath
 from typing import Any, TypedDict
 
-from reference_agent.documents.orphans import orphans
-from reference_agent.documents.schemas import is_table
-from reference_agent.documents.view import BundleView
+from reference_agent.documents.reading.orphans import orphans
+from reference_agent.documents.reading.schemas import is_table
+from reference_agent.documents.reading.view import BundleView
 from reference_agent.okf import links, trust
 from reference_agent.okf.bundle import RESERVED, Bundle, read_file
 from reference_agent.okf.document import Document, as_text

@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from reference_agent.catalog import Catalog, Join
-from reference_agent.documents.join_text import warning
-from reference_agent.documents.view import BundleView, RecordedJoin
+from reference_agent.documents.joins.join_text import warning
+from reference_agent.documents.reading.view import BundleView, RecordedJoin
 from reference_agent.okf.markup import percent
 from reference_agent.sql.joins import aliases, join_clause, on_clause, reach, required_filters
 

@@ -19,8 +19,8 @@ from reference_agent.catalog.claims import (
 from reference_agent.demo import write_manifest
 from reference_agent.engines.duckdb.dialect import DuckDB
 from reference_agent.errors import UsageError
-from reference_agent.evidence.providers import dbt
-from reference_agent.evidence.providers.protocol import Given, ProviderOptions
+from reference_agent.evidence.origins import dbt
+from reference_agent.evidence.origins.protocol import Given, ProviderOptions
 from tests.support.manifests import data_test, model, save_manifest
 
 COLUMNS = tuple(Column((name,), "TEXT", Kind.TEXT) for name in ("id", "a", "b", "order", "Full Name"))

@@ -8,7 +8,7 @@ import httpx
 import pytest
 
 from reference_agent.demo import SCHEMAS, build_shop, serve_handbook, write_manifest
-from reference_agent.documents.trap_fields import traps_in
+from reference_agent.documents.traps.fields import traps_in
 from reference_agent.okf.bundle import Bundle
 
 

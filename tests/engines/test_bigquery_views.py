@@ -3,10 +3,10 @@
 import pytest
 
 from reference_agent.catalog import Reason
+from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines import NotAffordable, QueryError
 from reference_agent.evidence.privacy.columns import private_columns
 from reference_agent.evidence.privacy.following import follow
-from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.okf.bundle import Bundle
 from tests.support.manifests import data_test, save_manifest
 from tests.support.manifests import model as dbt_model

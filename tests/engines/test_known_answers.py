@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from reference_agent.documents.view import BundleView
+from reference_agent.documents.reading.view import BundleView
 from reference_agent.engines import SourceOptions, open_source
 from reference_agent.okf.bundle import Bundle
 from reference_agent.sql.joins import from_clause

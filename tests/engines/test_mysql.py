@@ -8,10 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from reference_agent.catalog import ForeignKey
+from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines import QueryError, unbilled
 from reference_agent.engines.mysql.dialect import DIALECT
 from reference_agent.errors import UsageError
-from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.profile.profiler import profile_table
 from reference_agent.okf.bundle import Bundle
 from tests.support.model_server import Call

@@ -16,10 +16,10 @@ from reference_agent.catalog.claims import (
     Values,
     Withheld,
 )
+from reference_agent.catalog.privacy import Privacy
 from reference_agent.evidence.claims.checking import check
 from reference_agent.evidence.claims.disputes import disputes
 from reference_agent.evidence.claims.screening import Screen
-from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.profile.profiler import profile_table
 from reference_agent.evidence.warehouse import Warehouse
 

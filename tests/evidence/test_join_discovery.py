@@ -4,11 +4,11 @@ from contextlib import closing
 
 import pytest
 
+from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines import SourceOptions, open_source
 from reference_agent.evidence.joins.discovery import Discovery
 from reference_agent.evidence.joins.meter import Meter
 from reference_agent.evidence.joins.succession import inferred_joins
-from reference_agent.evidence.privacy.settings import Privacy
 from tests.support.generated_schemas import SCHEMAS, generate, lookalikes
 from tests.support.join_trials import CountingSource, find_joins, infer, profile_all, strip_keys
 from tests.support.needs import TOOLS

@@ -6,13 +6,13 @@ import pytest
 from faker import Faker
 
 from reference_agent.catalog import Column, Kind, Profile, Reason, Table
+from reference_agent.catalog.privacy import Privacy
 from reference_agent.evidence.privacy.columns import private_columns, safe_sample
 from reference_agent.evidence.privacy.following import follow
 from reference_agent.evidence.privacy.scrubbing import scrubbed
-from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.privacy.values import holds_private_value
 from reference_agent.evidence.profile.profiler import profile_table
-from reference_agent.evidence.starters import starter_query
+from reference_agent.evidence.traps.starters import starter_query
 from reference_agent.evidence.warehouse import Warehouse
 from tests.support.people import cases, withheld
 from tests.support.profile_fixtures import insert

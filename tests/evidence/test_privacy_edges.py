@@ -5,12 +5,12 @@ import json
 import pytest
 
 from reference_agent.catalog import Catalog, Column, Dataset, ForeignKey, Join, Kind, Reason, Table
+from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines.duckdb.dialect import DIALECT
 from reference_agent.evidence.joins.meter import Meter
 from reference_agent.evidence.joins.stated import with_written_condition
 from reference_agent.evidence.privacy.columns import private_columns, safe_sample
 from reference_agent.evidence.privacy.following import follow
-from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.privacy.values import holds_private_value
 from reference_agent.evidence.traps.allowance import Allowance
 from reference_agent.evidence.traps.detection import detect

@@ -7,10 +7,10 @@ import duckdb
 import pytest
 
 from reference_agent.catalog import Reason
+from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines import SourceOptions, open_source
 from reference_agent.evidence.privacy.columns import private_columns, safe_sample
 from reference_agent.evidence.privacy.following import follow
-from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.profile.profiler import profile_table
 
 SETUP = """

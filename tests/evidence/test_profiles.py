@@ -6,9 +6,9 @@ from datetime import date, timedelta
 import pytest
 
 from reference_agent.catalog import TimeSpan
+from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines.bigquery.dialect import DIALECT as BIGQUERY
 from reference_agent.engines.postgres.dialect import DIALECT as POSTGRES
-from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.profile import profiler as profiles
 from reference_agent.evidence.profile.profiler import profile_table
 from tests.support.profile_fixtures import insert

@@ -4,13 +4,13 @@ from dataclasses import replace
 import pytest
 
 from reference_agent.catalog import Reason
+from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines import QueryError, SourceOptions, open_source
 from reference_agent.evidence.examples import query_problems
 from reference_agent.evidence.privacy.columns import safe_sample
-from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.profile.planning import plan_profiles
 from reference_agent.evidence.profile.profiler import profile_table
-from reference_agent.evidence.starters import starter_query
+from reference_agent.evidence.traps.starters import starter_query
 from reference_agent.evidence.warehouse import Warehouse
 
 MIB, GIB = 2**20, 2**30

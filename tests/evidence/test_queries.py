@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import pytest
 
+from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines import unbilled
 from reference_agent.evidence.examples import query_problems
-from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.profile.profiler import profile_table
-from reference_agent.evidence.starters import starter_query
+from reference_agent.evidence.traps.starters import starter_query
 from reference_agent.evidence.warehouse import Warehouse
 from tests.support.profile_fixtures import insert
 

@@ -9,9 +9,9 @@ from math import sin
 
 import pytest
 
+from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines import SourceOptions, open_source
 from reference_agent.evidence.patterns import labels, nulls, shapes
-from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.profile.profiler import profile_table
 from reference_agent.evidence.traps.checks import Check, statement
 from reference_agent.evidence.traps.copies import Originals

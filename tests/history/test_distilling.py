@@ -15,13 +15,13 @@ from reference_agent.catalog.claims import (
     Use,
     UsualFilter,
 )
+from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines import dialects
 from reference_agent.errors import UsageError
-from reference_agent.evidence.privacy.settings import Privacy
-from reference_agent.evidence.providers import definitions, history
-from reference_agent.evidence.providers.history import logs
-from reference_agent.evidence.providers.history.scanning import SLOT, scanner_for
-from reference_agent.evidence.providers.protocol import ProviderOptions
+from reference_agent.evidence.origins import definitions, history
+from reference_agent.evidence.origins.history import logs
+from reference_agent.evidence.origins.history.scanning import SLOT, scanner_for
+from reference_agent.evidence.origins.protocol import ProviderOptions
 from tests.support.query_logs import a_night, club_at, given_for, write_log
 
 PEOPLE = ("ann", "bob", "cyd")

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from reference_agent.documents.trap_fields import traps_in
+from reference_agent.documents.traps.fields import traps_in
 from reference_agent.okf.bundle import Bundle
 from tests.support.query_logs import CLUB, a_night, write_log
 from tests.support.strict_bigquery.rest import denied

@@ -7,7 +7,7 @@ import duckdb
 import pytest
 
 import reference_agent
-from reference_agent.documents.view import BundleView
+from reference_agent.documents.reading.view import BundleView
 from reference_agent.okf.bundle import Bundle
 from reference_agent.retrieval.library import Library
 from reference_agent.visualization.content import content_of

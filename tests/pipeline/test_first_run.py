@@ -1,7 +1,7 @@
 import duckdb
 import pytest
 
-from reference_agent.documents.join_fields import joins_in
+from reference_agent.documents.joins.fields import joins_in
 from reference_agent.okf import ids, links, markdown
 from reference_agent.okf.bundle import Bundle
 from tests.support.model_server import Call, Cut, Fail, Say, well_behaved

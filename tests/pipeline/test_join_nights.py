@@ -1,6 +1,6 @@
 """A join's document says what is true tonight, also where little has changed."""
 
-from reference_agent.documents.join_fields import JOINS_KEY
+from reference_agent.documents.joins.fields import JOINS_KEY
 
 NUMBERS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {})"
 DEPOTS = f"""

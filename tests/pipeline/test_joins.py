@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 import yaml
 
-from reference_agent.documents.join_fields import JOINS_KEY
+from reference_agent.documents.joins.fields import JOINS_KEY
 from reference_agent.okf.bundle import Bundle
 from reference_agent.retrieval.library import Library
 from tests.support.model_server import Call, well_behaved

@@ -2,7 +2,7 @@
 
 import pytest
 
-from reference_agent.documents.trap_fields import TRAPS_KEY, traps_in
+from reference_agent.documents.traps.fields import TRAPS_KEY, traps_in
 from reference_agent.okf import markdown
 from tests.support.strict_bigquery.tables import GIB, table
 

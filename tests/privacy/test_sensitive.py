@@ -3,9 +3,9 @@
 import pytest
 
 from reference_agent.catalog import Column, Kind, Table
+from reference_agent.catalog.privacy import Privacy
 from reference_agent.evidence.privacy.columns import private_columns
 from reference_agent.evidence.privacy.free_text import is_free_text
-from reference_agent.evidence.privacy.settings import Privacy
 
 # The last column is judged. `#` marks a number.
 SENSITIVE = """

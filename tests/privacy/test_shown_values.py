@@ -1,8 +1,8 @@
 import pytest
 
 from reference_agent.catalog import Kind
-from reference_agent.documents.schemas import catalogs_of
-from reference_agent.documents.shown_values import as_it_was
+from reference_agent.documents.privacy.shown_values import as_it_was
+from reference_agent.documents.reading.schemas import catalogs_of
 from reference_agent.okf.document import Document
 
 DOCUMENT = "---\ntype: DuckDB Table\n---\n\n# Schema\n\n| Column | Type |\n|---|---|\n| `gender` | {} |\n"

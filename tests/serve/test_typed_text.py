@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from reference_agent.documents.typed_text import UNCHECKED, for_typing, typed_blocks, typed_line
+from reference_agent.documents.editing.typed_text import UNCHECKED, for_typing, typed_blocks, typed_line
 from reference_agent.okf import markdown
 
 OVERVIEW = "One row an [order](orders.md), in **cents**.[^docs]\n\n"

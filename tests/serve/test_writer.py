@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 
 from reference_agent.agents.settings import ModelOptions
-from reference_agent.documents.parts import add_note, describe_as_person
+from reference_agent.documents.editing.parts import add_note, describe_as_person
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.errors import DocumentError
 from reference_agent.pipeline.writing import transaction

@@ -15,10 +15,10 @@ from reference_agent.catalog import (
     Profile,
     Table,
 )
+from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.engines import dialects
 from reference_agent.sql.checks import check_query
-from reference_agent.sql.knowledge import Knowledge
 
 KINDS = {"INTEGER": Kind.INTEGER, "REAL": Kind.NUMBER, "DATE": Kind.DATE}
 STATES = ColumnProfile(0, 2, values=("open", "paid"), values_are_complete=True)

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from reference_agent.documents.notes import Note, put_notes
-from reference_agent.documents.schema_table import MeasuredRow, SchemaTable
+from reference_agent.documents.pages.notes import Note, put_notes
+from reference_agent.documents.tables.schema_table import MeasuredRow, SchemaTable
 from reference_agent.store.body import Body
 from reference_agent.store.citations import Citation
 from reference_agent.store.draft import Draft

@@ -4,10 +4,10 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines import SourceOptions, open_source
 from reference_agent.evidence.joins.discovery import Discovery
 from reference_agent.evidence.joins.meter import Meter
-from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.profile.profiler import profile_table
 
 

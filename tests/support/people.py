@@ -10,8 +10,8 @@ from pathlib import Path
 
 from faker import Faker
 
+from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines import SourceOptions, open_source
-from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.profile.profiler import profile_table
 
 LOCALES = (

@@ -5,11 +5,11 @@ import random
 import sqlite3
 from contextlib import closing
 
+from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines import SourceOptions, open_source
+from reference_agent.evidence.origins.protocol import Given, ProviderOptions
 from reference_agent.evidence.privacy.following import follow
-from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.profile.profiler import profile_table
-from reference_agent.evidence.providers.protocol import Given, ProviderOptions
 
 CLUB = """
 CREATE TABLE accounts (id INTEGER PRIMARY KEY, email TEXT, plan TEXT, is_test INTEGER, joined DATE);

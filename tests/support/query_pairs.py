@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 
 import reference_agent
-from reference_agent.documents.trap_fields import TRAPS_KEY, as_field
+from reference_agent.documents.traps.fields import TRAPS_KEY, as_field
 from reference_agent.okf.bundle import Bundle
 
 FOLDER = Path(__file__).parent / "pairs"

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from reference_agent.evidence.privacy.settings import Privacy
+from reference_agent.catalog.privacy import Privacy
 from reference_agent.evidence.profile.profiler import profile_table
 from reference_agent.evidence.traps.allowance import Allowance
 from reference_agent.evidence.traps.copies import Originals

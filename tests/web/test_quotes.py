@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from reference_agent.documents.value_lists import listed_values
+from reference_agent.documents.pages.value_lists import listed_values
 from reference_agent.guards.quotes import Quotable
 
 PAGE = """

@@ -7,8 +7,8 @@ from reference_agent.agents.models import Model, Verdict, WriteTool, prompt
 from reference_agent.agents.read_tools import read_tools
 from reference_agent.agents.table.briefing import dataset_message, table_message
 from reference_agent.catalog import Dataset, Table
-from reference_agent.documents.concepts import Prose
-from reference_agent.documents.joins import JoinBook
+from reference_agent.documents.joins.sync import JoinBook
+from reference_agent.documents.tables.concepts import Prose
 from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.guards.examples import ExampleGuard
 from reference_agent.guards.submission import COLUMNS_PER_BATCH, Inspection, Submission, submission_for

@@ -9,14 +9,14 @@ from reference_agent.agents.read_tools import cut
 from reference_agent.agents.table.claimed import claimed_parts
 from reference_agent.catalog import Column, ColumnProfile, Dataset, Join, Profile, Table
 from reference_agent.catalog.traps import TrapKind, row_filter
-from reference_agent.documents.beware import BEWARE
-from reference_agent.documents.facts import values_text
-from reference_agent.documents.guesses import is_documented
-from reference_agent.documents.joins import JoinBook
-from reference_agent.documents.patterns import ALL_ROWS
-from reference_agent.documents.schema_layout import is_our_table
-from reference_agent.documents.schema_table import SchemaTable
-from reference_agent.documents.trap_lines import trap_line
+from reference_agent.documents.descriptions.guesses import is_documented
+from reference_agent.documents.joins.sync import JoinBook
+from reference_agent.documents.tables.facts import values_text
+from reference_agent.documents.tables.patterns import ALL_ROWS
+from reference_agent.documents.tables.schema_layout import is_our_table
+from reference_agent.documents.tables.schema_table import SchemaTable
+from reference_agent.documents.traps.beware import BEWARE
+from reference_agent.documents.traps.lines import trap_line
 from reference_agent.evidence.privacy.columns import safe_sample
 from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.okf import markup

@@ -7,7 +7,7 @@ from reference_agent.agents.models import Model, Verdict, WriteTool, prompt
 from reference_agent.agents.read_tools import cut, read_tools
 from reference_agent.agents.web.relevance import Mentions, Signs, TableRanking, leaf
 from reference_agent.catalog import ColumnProfile, Profile, Table
-from reference_agent.documents.findings import Findings, HandedFindings
+from reference_agent.documents.pages.submission import Findings, HandedFindings
 from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.guards.findings import Judge
 from reference_agent.okf import markup

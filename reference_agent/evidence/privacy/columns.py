@@ -7,15 +7,15 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from reference_agent.catalog import Column, ColumnProfile, Kind, Measurement, Profile, Reason, Table
+from reference_agent.catalog.privacy import Choice, Privacy
 from reference_agent.catalog.quirks import QuirkKind
 from reference_agent.engines.protocol import QueryError, Source
 from reference_agent.evidence.privacy.free_text import is_free_text
 from reference_agent.evidence.privacy.names import is_private_name, named_as_private
 from reference_agent.evidence.privacy.rare import FEWEST_PEOPLE, common_cells
 from reference_agent.evidence.privacy.sensitive import holds_sensitive_values, named_as_sensitive
-from reference_agent.evidence.privacy.settings import Choice, Privacy
 from reference_agent.evidence.privacy.values import holds_private_value
-from reference_agent.evidence.sampling import evenly, rows_from_across
+from reference_agent.evidence.profile.sampling import evenly, rows_from_across
 
 _SAMPLE_CHARACTERS = 100
 _SAMPLE_ELEMENTS = 3

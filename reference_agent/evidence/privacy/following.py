@@ -20,12 +20,12 @@ from reference_agent.catalog import (
 )
 from reference_agent.catalog.graphs import reachable
 from reference_agent.catalog.lineage import OTHERS, ColumnRef, Lineage
+from reference_agent.catalog.privacy import Inheritance, Privacy
 from reference_agent.evidence.lineage.tracing import Tracer, outside_tables, trace_views
 from reference_agent.evidence.privacy.columns import names_a_column_of, private_columns, released_columns
 from reference_agent.evidence.privacy.names import is_name_of_a_thing, is_of_people, is_public_postcode
 from reference_agent.evidence.privacy.rare import columns_of_people
 from reference_agent.evidence.privacy.sensitive import is_about_people
-from reference_agent.evidence.privacy.settings import Inheritance, Privacy
 
 _SEEN_IN_VALUES = (Reason.VALUES, Reason.FREE_TEXT)
 _NEARLY_UNIQUE = 0.8

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from reference_agent.catalog import Column, ColumnProfile, Kind, Profile, Table
+from reference_agent.catalog.privacy import Privacy
 from reference_agent.catalog.quirks import QuirkKind
 from reference_agent.evidence.privacy.columns import private_columns, reason_to_withhold, released_columns
 from reference_agent.evidence.privacy.rare import as_listed_upstream, without_rare_values
-from reference_agent.evidence.privacy.settings import Privacy
 
 
 def redacted(table: Table, profile: Profile, privacy: Privacy) -> Profile:

@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from reference_agent.catalog import Catalog, Table, TableRef
+from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines.protocol import NotAffordable, QueryError, Source
-from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.profile.profiler import Profiler, why_missing
 
 

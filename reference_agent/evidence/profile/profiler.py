@@ -7,6 +7,7 @@ from dataclasses import replace
 from math import ceil
 
 from reference_agent.catalog import Catalog, ColumnProfile, Profile, Reason, Table
+from reference_agent.catalog.privacy import Privacy
 from reference_agent.catalog.quirks import Quirk, QuirkKind
 from reference_agent.engines.protocol import (
     NotAffordable,
@@ -21,7 +22,6 @@ from reference_agent.engines.protocol import (
 from reference_agent.evidence.privacy.columns import private_columns, released_columns, values_of_private_keys
 from reference_agent.evidence.privacy.rare import as_listed_upstream, without_rare_values
 from reference_agent.evidence.privacy.scrubbing import scrubbed
-from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.profile import queries
 from reference_agent.evidence.profile.extremes import (
     MOST_ARRAYS,

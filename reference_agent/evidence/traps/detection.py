@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from reference_agent.catalog.patterns import Labels, NullWhen, Pattern, Patterns, Shape
+from reference_agent.catalog.privacy import Privacy
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.engines.protocol import NotAffordable, QueryError, Source
 from reference_agent.evidence.patterns import labels, lookup, nulls, shapes
 from reference_agent.evidence.privacy.columns import screened_rows
-from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.traps import (
     copies,
     duplicates,

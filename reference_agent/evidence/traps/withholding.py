@@ -3,9 +3,9 @@
 import re
 from dataclasses import replace
 
+from reference_agent.catalog.privacy import Privacy
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.evidence.privacy.columns import released_columns
-from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.evidence.privacy.values import holds_private_value
 from reference_agent.evidence.traps.subject import Subject
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reference_agent.catalog import Catalog, Join
-from reference_agent.documents.join_edits import AWAITS_RUN
-from reference_agent.documents.joins import JoinBook
-from reference_agent.documents.view import BundleView
+from reference_agent.documents.joins.edits import AWAITS_RUN
+from reference_agent.documents.joins.sync import JoinBook
+from reference_agent.documents.reading.view import BundleView
 from reference_agent.errors import UsageError
 from reference_agent.evidence.joins.stated import with_cast
 from reference_agent.okf import markup

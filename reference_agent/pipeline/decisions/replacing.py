@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator
 
-from reference_agent.documents.editing import editables
-from reference_agent.documents.notes import NOTES
-from reference_agent.documents.references import own_passages
-from reference_agent.documents.schema_table import SchemaTable
-from reference_agent.documents.trap_fields import BY_PERSON, as_field, traps_in
-from reference_agent.documents.typed_text import for_typing
+from reference_agent.documents.editing.forms import editables
+from reference_agent.documents.editing.typed_text import for_typing
+from reference_agent.documents.pages.notes import NOTES
+from reference_agent.documents.pages.references import own_passages
+from reference_agent.documents.tables.schema_table import SchemaTable
+from reference_agent.documents.traps.fields import BY_PERSON, as_field, traps_in
 from reference_agent.okf import markup
 from reference_agent.okf.bundle import Bundle
 from reference_agent.store.draft import OVERVIEW, Draft

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
-from reference_agent.documents.conflicts import conflicts_in, settle_conflict
-from reference_agent.documents.parts import add_note, describe_as_person
+from reference_agent.documents.descriptions.conflicts import conflicts_in, settle_conflict
+from reference_agent.documents.editing.parts import add_note, describe_as_person
 from reference_agent.errors import UsageError
 from reference_agent.okf import links, markup
 from reference_agent.okf.errors import DocumentError

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from reference_agent.agents.task.agent import schema_text
 from reference_agent.catalog import Measurement, Table, TableRef
-from reference_agent.documents.view import BundleView
+from reference_agent.catalog.privacy import Privacy
+from reference_agent.documents.reading.view import BundleView
 from reference_agent.engines import NotAffordable, QueryError, Row, Source
 from reference_agent.engines.statements import one_statement
 from reference_agent.errors import UsageError
 from reference_agent.evidence.examples import query_problems
 from reference_agent.evidence.privacy.columns import private_columns, safe_sample
 from reference_agent.evidence.privacy.scrubbing import scrubbed
-from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.pipeline.measuring.profiles import schema_fingerprint
 from reference_agent.pipeline.options import TableFilter
 from reference_agent.pipeline.scope.coverage import plan_coverage

@@ -10,9 +10,9 @@ from reference_agent.agents.failures import NoUsableAnswer
 from reference_agent.agents.models import Model, ModelFailure
 from reference_agent.agents.settings import ModelOptions
 from reference_agent.agents.task.agent import answer_with_sql
+from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines import NotAffordable, Row, SourceOptions, open_source
 from reference_agent.errors import SourceLost
-from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.lint.diagnostics import open_bundle
 from reference_agent.pipeline.evaluation.questions import Question
 from reference_agent.pipeline.evaluation.results import same_result

@@ -6,8 +6,8 @@ from functools import partial
 
 from reference_agent.catalog import Table, TableRef
 from reference_agent.catalog.claims import CheckedClaim, Metric, Obstacle, Origin, Outcome
-from reference_agent.documents.claims import ClaimWriter
-from reference_agent.documents.disagreements import is_disagreement, put_disagreements, stated_join
+from reference_agent.documents.tables.claims import ClaimWriter
+from reference_agent.documents.tables.disagreements import is_disagreement, put_disagreements, stated_join
 from reference_agent.engines.protocol import budget_flag
 from reference_agent.evidence.claims import wording
 from reference_agent.evidence.claims.disputes import disputes

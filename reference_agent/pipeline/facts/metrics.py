@@ -4,11 +4,11 @@ from collections import defaultdict
 from functools import partial
 
 from reference_agent.catalog.claims import CheckedClaim, Metric, Origin, Outcome, Place
-from reference_agent.documents.claimed_text import citation_of
-from reference_agent.documents.findings import Reference
-from reference_agent.documents.page_records import PageRecords
-from reference_agent.documents.references import ReferenceIds, put_backlink, put_reference
-from reference_agent.documents.typed_text import CHECKED
+from reference_agent.documents.descriptions.claimed import citation_of
+from reference_agent.documents.editing.typed_text import CHECKED
+from reference_agent.documents.pages.records import PageRecords
+from reference_agent.documents.pages.references import ReferenceIds, put_backlink, put_reference
+from reference_agent.documents.pages.submission import Reference
 from reference_agent.okf import markup
 from reference_agent.pipeline.run import Run
 from reference_agent.store.citations import known_markers, listed_citations

@@ -6,12 +6,12 @@ from dataclasses import replace
 from functools import partial
 
 from reference_agent.catalog import Join, Table, TableRef
-from reference_agent.documents import facts
-from reference_agent.documents.concepts import drop_broken_queries
-from reference_agent.documents.join_edits import AWAITS_RUN
-from reference_agent.documents.join_fields import JOINS_KEY
+from reference_agent.documents.joins.edits import AWAITS_RUN
+from reference_agent.documents.joins.fields import JOINS_KEY
+from reference_agent.documents.reading.schemas import TABLE_KEY
 from reference_agent.documents.retirement import hand_on, is_handed_on, restore, successor_of
-from reference_agent.documents.schemas import TABLE_KEY
+from reference_agent.documents.tables import facts
+from reference_agent.documents.tables.concepts import drop_broken_queries
 from reference_agent.okf import markup
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.schema import shown_name

@@ -6,11 +6,11 @@ from functools import partial
 
 from reference_agent.catalog import Join, Measurement, Profile, Table
 from reference_agent.catalog.detection import Detected
-from reference_agent.documents import concepts
-from reference_agent.documents.claims import ClaimWriter
-from reference_agent.documents.guesses import DUE
-from reference_agent.documents.patterns import column_notes
+from reference_agent.documents.descriptions.guesses import DUE
 from reference_agent.documents.retirement import retire
+from reference_agent.documents.tables import concepts
+from reference_agent.documents.tables.claims import ClaimWriter
+from reference_agent.documents.tables.patterns import column_notes
 from reference_agent.guards.examples import ExampleGuard
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.schema import schema_entries

@@ -7,9 +7,9 @@ from dataclasses import replace
 from reference_agent.catalog import Table
 from reference_agent.catalog.claims import UsualFilter
 from reference_agent.catalog.traps import Trap
-from reference_agent.documents import beware
-from reference_agent.documents.trap_fields import TRAPS_KEY, traps_in
-from reference_agent.evidence.starters import starter_query
+from reference_agent.documents.traps import beware
+from reference_agent.documents.traps.fields import TRAPS_KEY, traps_in
+from reference_agent.evidence.traps.starters import starter_query
 from reference_agent.evidence.traps.usual_filters import usual_filters
 from reference_agent.okf.errors import DocumentError
 from reference_agent.pipeline.measuring.traps import keep_detected

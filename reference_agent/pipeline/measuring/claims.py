@@ -17,14 +17,14 @@ from reference_agent.catalog.claims import (
     RowRule,
     Withheld,
 )
-from reference_agent.documents.claimed_text import described, source_claims
-from reference_agent.documents.claims import ClaimWriter
+from reference_agent.documents.descriptions.claimed import described, source_claims
+from reference_agent.documents.tables.claims import ClaimWriter
 from reference_agent.evidence.claims import wording
 from reference_agent.evidence.claims.checking import check
 from reference_agent.evidence.claims.screening import Screen
 from reference_agent.evidence.lineage.tracing import TableSql
-from reference_agent.evidence.providers import PROVIDERS
-from reference_agent.evidence.providers.protocol import Given, ProviderOptions, Reading
+from reference_agent.evidence.origins import PROVIDERS
+from reference_agent.evidence.origins.protocol import Given, ProviderOptions, Reading
 from reference_agent.guards.problems import Cause, Problem
 from reference_agent.pipeline.measuring.page_claims import is_free_to_check, take_page_claims
 from reference_agent.pipeline.measuring.verdicts import (

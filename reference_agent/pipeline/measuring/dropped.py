@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 from reference_agent.catalog import Catalog, Dataset, Join, Table, TableRef
-from reference_agent.documents.schemas import catalogs_of
-from reference_agent.documents.shown_values import as_it_was
+from reference_agent.documents.privacy.shown_values import as_it_was
+from reference_agent.documents.reading.schemas import catalogs_of
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 from functools import cached_property
 
 from reference_agent.catalog import Join, Measurement, TableRef
-from reference_agent.documents import join_text
-from reference_agent.documents.join_edits import AWAITS_ENGINE, AWAITS_RUN
+from reference_agent.documents.joins import join_text
+from reference_agent.documents.joins.edits import AWAITS_ENGINE, AWAITS_RUN
 from reference_agent.engines.protocol import budget_flag
 from reference_agent.evidence.joins import stated
 from reference_agent.evidence.joins.discovery import Answer, Discovery

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from reference_agent.catalog import Catalog
 from reference_agent.catalog.claims import Claim, Deprecated, JoinsTo, Origin, Place, UsualFilter, Values
-from reference_agent.documents.page_records import PageRecord, PageRecords
+from reference_agent.documents.pages.records import PageRecord, PageRecords
 from reference_agent.evidence.claims.checking import check
 from reference_agent.evidence.claims.screening import Screen
 from reference_agent.pipeline.measuring.verdicts import keep_verdicts, on_other_figures

@@ -10,10 +10,10 @@ from functools import partial
 from reference_agent import clock
 from reference_agent.catalog import Measurement, Profile, Table, TableRef
 from reference_agent.engines import Source, SourceOptions
-from reference_agent.evidence.changes import growths
 from reference_agent.evidence.lineage.tracing import TableSql
 from reference_agent.evidence.privacy.columns import private_columns, released_columns, withholds_exactly
 from reference_agent.evidence.privacy.redaction import redacted
+from reference_agent.evidence.profile.changes import growths
 from reference_agent.evidence.profile.planning import in_budget_order, plan_profiles
 from reference_agent.evidence.profile.profiler import profile_table
 from reference_agent.okf import trust

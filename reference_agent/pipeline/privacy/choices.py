@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from reference_agent.catalog import Measurement, Reason, Table, TableRef
-from reference_agent.documents.schemas import catalogs_of
+from reference_agent.catalog.privacy import Choice, Privacy
+from reference_agent.documents.reading.schemas import catalogs_of
 from reference_agent.evidence.privacy.columns import choices_on, private_columns, released_columns
-from reference_agent.evidence.privacy.settings import Choice, Privacy
 from reference_agent.okf.schema import schema_entries
 from reference_agent.pipeline.run import Run
 from reference_agent.store.choices import keeps_choices, with_remembered

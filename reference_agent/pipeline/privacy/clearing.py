@@ -8,9 +8,9 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 from reference_agent.catalog import ColumnProfile, Profile, Reason, Table, TableRef
-from reference_agent.documents.claims import ClaimWriter
-from reference_agent.documents.schemas import catalogs_of
-from reference_agent.documents.shown_values import ShownValues, as_it_was
+from reference_agent.documents.privacy.shown_values import ShownValues, as_it_was
+from reference_agent.documents.reading.schemas import catalogs_of
+from reference_agent.documents.tables.claims import ClaimWriter
 from reference_agent.evidence.privacy.columns import released_columns
 from reference_agent.evidence.privacy.values import holds_private_value
 from reference_agent.pipeline.measuring.profiles import Evidence

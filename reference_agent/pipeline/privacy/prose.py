@@ -7,9 +7,9 @@ from functools import partial
 
 from reference_agent.catalog import Catalog, Table, TableRef
 from reference_agent.catalog.lineage import ColumnRef
-from reference_agent.documents import prose_removal
-from reference_agent.documents.schemas import is_table
-from reference_agent.documents.shown_values import ShownValues
+from reference_agent.documents.privacy import prose_removal
+from reference_agent.documents.privacy.shown_values import ShownValues
+from reference_agent.documents.reading.schemas import is_table
 from reference_agent.evidence.claims.screening import compares_private
 from reference_agent.okf.errors import DocumentError
 from reference_agent.pipeline.run import Run

@@ -8,11 +8,11 @@ from functools import partial
 from reference_agent.catalog import Catalog, ColumnProfile, Measurement, Profile, Reason, Table, TableRef
 from reference_agent.catalog.graphs import reachable
 from reference_agent.catalog.lineage import ColumnRef, Lineage, Twin
-from reference_agent.documents.schemas import catalogs_of
+from reference_agent.catalog.privacy import Privacy
+from reference_agent.documents.reading.schemas import catalogs_of
 from reference_agent.evidence.lineage.renames import likeness, may_be_renamed, successors, unlikeness
 from reference_agent.evidence.lineage.tracing import outside_ref
 from reference_agent.evidence.privacy.columns import private_columns, spellings
-from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.pipeline.run import Run
 from reference_agent.store.choices import layouts
 from reference_agent.store.lineage import LineageStore

@@ -1,14 +1,14 @@
 """The steps that say what privacy withholds, and where it had to guess."""
 
 from reference_agent.catalog import Profile, Reason, Table, TableRef
-from reference_agent.documents.prose_removal import finder
+from reference_agent.catalog.privacy import Privacy
+from reference_agent.documents.privacy.prose_removal import finder
 from reference_agent.evidence.privacy.columns import (
     matches_choice,
     private_columns,
     released_columns,
     spellings,
 )
-from reference_agent.evidence.privacy.settings import Privacy
 from reference_agent.okf.markup import code, some
 from reference_agent.pipeline.report import Withheld
 from reference_agent.pipeline.run import Run

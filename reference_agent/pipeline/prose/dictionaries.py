@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from reference_agent.catalog.claims import Claim, Description, Origin, Place
-from reference_agent.documents.dictionary import Matches, Subject, match_entries
+from reference_agent.documents.pages.dictionary import Matches, Subject, match_entries
 from reference_agent.formats import UnreadableFile
 from reference_agent.formats.dictionary import SUFFIXES, Dictionary, NoDictionary, read_dictionary
 from reference_agent.okf import markup

@@ -8,11 +8,11 @@ from functools import partial
 from typing import TypeVar
 
 from reference_agent.catalog import Join
-from reference_agent.documents.findings import Findings, Reference
-from reference_agent.documents.join_edits import AWAITS_ENGINE
-from reference_agent.documents.notes import put_notes
-from reference_agent.documents.page_records import PageRecord, PageRecords
-from reference_agent.documents.references import ReferenceIds, put_backlink, put_passages, put_reference
+from reference_agent.documents.joins.edits import AWAITS_ENGINE
+from reference_agent.documents.pages.notes import put_notes
+from reference_agent.documents.pages.records import PageRecord, PageRecords
+from reference_agent.documents.pages.references import ReferenceIds, put_backlink, put_passages, put_reference
+from reference_agent.documents.pages.submission import Findings, Reference
 from reference_agent.evidence.joins.meter import Meter
 from reference_agent.pipeline.run import Run
 from reference_agent.store.citations import Citation, seen_from

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 
 from reference_agent.agents.models import Model, Verdict
 from reference_agent.agents.web.agent import WebAgent
-from reference_agent.documents.findings import Findings
-from reference_agent.documents.page_records import PageRecord, PageRecords
+from reference_agent.documents.pages.records import PageRecord, PageRecords
+from reference_agent.documents.pages.submission import Findings
 from reference_agent.okf.markup import count
 from reference_agent.pipeline.prose.page_filing import Filing
 from reference_agent.pipeline.run import Run

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from reference_agent.agents.models import Verdict
 from reference_agent.agents.table.agent import TableAgent
 from reference_agent.catalog import Dataset, Profile, Table, TableRef
-from reference_agent.documents.concepts import Prose, Query, put_prose, withheld_columns
-from reference_agent.documents.guesses import DUE
-from reference_agent.documents.prose_removal import note_seen
+from reference_agent.documents.descriptions.guesses import DUE
+from reference_agent.documents.privacy.prose_removal import note_seen
+from reference_agent.documents.tables.concepts import Prose, Query, put_prose, withheld_columns
 from reference_agent.pipeline.measuring.claims import try_rules
 from reference_agent.pipeline.measuring.profiles import Evidence, schema_fingerprint
 from reference_agent.pipeline.run import Run

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from urllib.parse import unquote
 
 from reference_agent.catalog import Catalog, Dataset, Dialect
-from reference_agent.documents.schemas import TABLE_KEY, home_of, is_table
+from reference_agent.documents.reading.schemas import TABLE_KEY, home_of, is_table
 from reference_agent.engines import dialects
 from reference_agent.errors import UsageError
 from reference_agent.okf.document import Document

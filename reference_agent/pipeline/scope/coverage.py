@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from reference_agent.catalog import Catalog, Dataset, Table, TableRef
-from reference_agent.documents.schemas import TABLE_KEY, is_table, precedence, table_ref
+from reference_agent.documents.reading.schemas import TABLE_KEY, is_table, precedence, table_ref
 from reference_agent.errors import UsageError
 from reference_agent.okf import ids
 from reference_agent.okf.document import Document

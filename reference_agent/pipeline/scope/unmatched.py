@@ -3,7 +3,7 @@
 import difflib
 import shlex
 
-from reference_agent.documents.schemas import catalogs_of, is_table
+from reference_agent.documents.reading.schemas import catalogs_of, is_table
 from reference_agent.evidence.privacy.columns import matches_choice, spellings
 from reference_agent.okf.markup import some
 from reference_agent.pipeline.options import TableFilter

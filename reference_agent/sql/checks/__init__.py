@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.sql.checks import aggregates, fan_out, filters, joins, literals, names
 from reference_agent.sql.checks.query import Flaw, Query
 from reference_agent.sql.flow.tracing import trace
-from reference_agent.sql.knowledge import Knowledge
 from reference_agent.sql.parsing import UnreadableSql, resolve, too_deep
 
 _RULES: tuple[Callable[[Query], Iterator[Flaw]], ...] = (

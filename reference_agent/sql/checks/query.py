@@ -7,10 +7,10 @@ from functools import cached_property
 
 from sqlglot import exp
 
+from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.catalog.words import words
 from reference_agent.sql.flow.model import Aggregate, Condition, Field, Fields, Flow, Read
-from reference_agent.sql.knowledge import Knowledge
 from reference_agent.sql.resolution import Resolution
 
 

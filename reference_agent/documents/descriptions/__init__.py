@@ -1,0 +1,1 @@
+"""Whose description of a table or column is shown, where several origins give one."""

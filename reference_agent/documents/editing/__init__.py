@@ -1,0 +1,1 @@
+"""Changing a document on a person's behalf."""

@@ -1,0 +1,1 @@
+"""Join documents, and the lines on joins in a table's."""

@@ -1,0 +1,1 @@
+"""What documentation adds: notes and References."""

@@ -1,0 +1,123 @@
+"""What the web agent hands in, and what is left of it after the guards."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from reference_agent.catalog import Join
+from reference_agent.documents.pages.notes import Note
+
+ReferenceKind = Literal["metric", "join", "entity", "enum", "glossary", "convention"]
+
+
+class HandedNote(BaseModel):
+    concept_id: str
+    column: str = ""
+    text: str
+    quote: str
+    values: list[str] = Field([], json_schema_extra={"maxItems": 50})
+    filter: str = ""
+    deprecated: bool = False
+    superseded_by: str = ""
+
+
+class HandedJoin(BaseModel):
+    table: str
+    columns: list[str] = Field(min_length=1, json_schema_extra={"maxItems": 4})
+    to_table: str
+    to_columns: list[str] = Field(min_length=1, json_schema_extra={"maxItems": 4})
+    on: str = Field("", json_schema_extra={"maxLength": 600})
+
+
+class HandedReference(BaseModel):
+    kind: ReferenceKind
+    title: str
+    description: str
+    body: str
+    quote: str
+    concepts: list[str] = Field([], json_schema_extra={"maxItems": 20})
+    sql: str = ""
+    join: HandedJoin | None = None
+    column: str = ""
+    values: list[str] = Field([], json_schema_extra={"maxItems": 50})
+
+
+class HandedFindings(BaseModel):
+    notes: list[HandedNote] = Field([], json_schema_extra={"maxItems": 120})
+    references: list[HandedReference] = Field([], json_schema_extra={"maxItems": 20})
+    follow: list[str] = Field([], json_schema_extra={"maxItems": 300})
+
+
+@dataclass(frozen=True)
+class ValueList:
+    """The values that documentation gives a column."""
+
+    concept_id: str
+    column: str
+    values: tuple[str, ...]
+    reference: str = ""  # the id of the Reference that lists them, if one does
+
+
+@dataclass(frozen=True)
+class Advice:
+    """How documentation says that a table should be used."""
+
+    concept_id: str
+    filter: str = ""  # that nearly every query needs
+    deprecated: bool = False
+    superseded_by: str = ""  # a concept id
+
+
+@dataclass(frozen=True)
+class Reference:
+    """It gets its id only when it is saved: by then another page may have written one of the same title."""
+
+    kind: ReferenceKind
+    title: str
+    description: str
+    body: str  # with links that are relative to `folder`
+    concepts: tuple[str, ...]
+    sql: str = ""
+    sql_standing: str = ""  # a sentence on how the SQL was checked
+    join: Join | None = None
+    value_lists: tuple[ValueList, ...] = ()
+
+
+@dataclass
+class Findings:
+    notes: list[tuple[str, Note]] = field(default_factory=list)  # each with its concept's id
+    value_lists: list[ValueList] = field(default_factory=list)  # those of the notes
+    references: list[Reference] = field(default_factory=list)
+    follow: list[str] = field(default_factory=list)
+    advice: list[Advice] = field(default_factory=list)  # that of the notes
+
+    def extend(self, more: "Findings") -> None:
+        self.notes += more.notes
+        self.value_lists += more.value_lists
+        self.references += more.references
+        self.follow += more.follow
+        self.advice += more.advice
+
+    def repaired(self, later: "Findings") -> "Findings":
+        """A repair's findings, and the sound ones on which it is silent."""
+        places = {(concept_id, note.column) for concept_id, note in later.notes}
+        titles = {reference.title.casefold() for reference in later.references}
+        advised = {advice.concept_id for advice in later.advice}
+        kept = Findings(
+            [
+                (concept_id, note)
+                for concept_id, note in self.notes
+                if (concept_id, note.column) not in places
+            ],
+            [listed for listed in self.value_lists if (listed.concept_id, listed.column) not in places],
+            [reference for reference in self.references if reference.title.casefold() not in titles],
+            list(self.follow),
+            [advice for advice in self.advice if advice.concept_id not in advised],
+        )
+        kept.extend(later)
+        return kept
+
+
+def folder(kind: ReferenceKind) -> str:
+    return {"metric": "references/metrics", "join": "references/joins"}.get(kind, "references")

@@ -1,0 +1,1 @@
+"""Taking values that have become private out of documents."""

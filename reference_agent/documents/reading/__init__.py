@@ -1,0 +1,1 @@
+"""Reading a bundle, ours or another tool's."""

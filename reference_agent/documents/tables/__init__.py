@@ -1,0 +1,1 @@
+"""The measured and claimed parts of the documents of tables and datasets."""

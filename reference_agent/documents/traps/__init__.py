@@ -1,0 +1,1 @@
+"""A table's traps in its document."""

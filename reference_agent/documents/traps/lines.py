@@ -1,0 +1,88 @@
+"""A trap in words: what is the matter, the evidence, and the SQL that avoids it."""
+
+from collections.abc import Sequence
+
+from reference_agent.catalog import Dialect
+from reference_agent.catalog.traps import MEASURED, Trap, TrapKind
+from reference_agent.documents.traps.fields import BY_PERSON
+from reference_agent.okf.markup import code, literal, some
+
+_LABELS = {
+    TrapKind.COPY: "A copy",
+    TrapKind.SOFT_DELETE: "Deleted rows",
+    TrapKind.USUAL_FILTER: "Usual filter",
+    TrapKind.VERSIONS: "Versions",
+    TrapKind.SNAPSHOT: "Snapshots",
+    TrapKind.DUPLICATES: "Duplicates",
+    TrapKind.ROLLUP: "Total rows",
+    TrapKind.REPEATED_AMOUNT: "Repeated amount",
+    TrapKind.MIXED_UNITS: "Mixed units",
+    TrapKind.PLACEHOLDER: "Placeholder",
+    TrapKind.VARIANTS: "Spellings",
+    TrapKind.ENCODED_TIME: "Encoded time",
+}
+_SHOWN = 8
+
+
+def label(trap: Trap) -> str:
+    return _LABELS[trap.kind]
+
+
+def trap_line(trap: Trap, dialect: Dialect, other: str = "") -> str:
+    """A list item. `other` is markdown for the table that the trap names, if more than its name."""
+    evidence = literal(trap.evidence)
+    if not evidence and trap.columns:
+        evidence = f"See {_codes(trap.columns)}."
+    origin = "Added by a person." if trap.origin == BY_PERSON else ""
+    remedy = _remedy(trap, dialect, other or code(trap.of))
+    return " ".join(filter(None, (f"- **{label(trap)}:**", _values(trap), evidence, remedy, origin)))
+
+
+def _values(trap: Trap) -> str:
+    """The sentence that quotes values. It is apart from the evidence, which stays when they are withheld."""
+    column = code(trap.marks[0]) if trap.marks else "The column"
+    values = _codes(trap.values)
+    match trap.kind:
+        case TrapKind.ROLLUP if trap.filter and trap.origin == MEASURED:
+            return f"Rows where {column} is {values or 'null'} are totals."
+        case TrapKind.PLACEHOLDER if values:
+            return f"{column} has {values} for “none”."
+        case TrapKind.MIXED_UNITS if values:
+            return f"{column} is one of {values}."
+        case TrapKind.VARIANTS if trap.spellings:
+            groups = [" = ".join(code(f"'{value}'") for value in group[:_SHOWN]) for group in trap.spellings]
+            return "; ".join(groups[:3]) + ("; and more." if len(groups) > 3 else ".")
+        case TrapKind.ENCODED_TIME if trap.encoding:
+            return f"{column} holds {literal(trap.encoding)}."
+    return ""
+
+
+def _remedy(trap: Trap, dialect: Dialect, other: str) -> str:
+    add = f"add {code(trap.filter)}" if trap.filter else ""
+    use = f"Use {code(trap.expression)}." if trap.expression else ""
+    key = ", ".join(map(dialect.quote, trap.key))
+    match trap.kind:
+        case TrapKind.COPY:
+            return f"Query {other} instead." if trap.of else ""
+        case TrapKind.VERSIONS:
+            return f"For the current ones, {add or 'choose the open rows'}; for the past, pick by time."
+        case TrapKind.SNAPSHOT:
+            return f"Do not sum across dates: group by the date, or {add or 'choose one'}."
+        case TrapKind.DUPLICATES if trap.key:
+            if len(trap.key) > _SHOWN:
+                return "Keep one row each, with `SELECT DISTINCT` over those columns."
+            return f"Keep the rows where {code(f'ROW_NUMBER() OVER (PARTITION BY {key})')} is 1."
+        case TrapKind.REPEATED_AMOUNT if trap.key:
+            parent = f", as {other} has it" if trap.of and trap.origin != MEASURED else ""
+            return (
+                f"Before summing, take it once for each {code(key)}{parent}: use `SELECT DISTINCT` or `MAX`."
+            )
+        case TrapKind.MIXED_UNITS if trap.amounts and trap.marks:
+            return f"Convert before summing, or add {code(f'GROUP BY {dialect.quote(trap.marks[0])}')}."
+        case TrapKind.PLACEHOLDER if add and use:
+            return f"{use[:-1]}, or {add}."
+    return use or (f"Add {code(trap.filter)}." if trap.filter else "")
+
+
+def _codes(texts: Sequence[str]) -> str:
+    return some([code(text) for text in texts], _SHOWN)

@@ -1,0 +1,12 @@
+"""The origins of claims that `enrich` reads. A new one is a module with a `read`, and a line here."""
+
+from reference_agent.catalog.claims import Origin
+from reference_agent.evidence.origins import dbt, definitions, history
+from reference_agent.evidence.origins.protocol import Provider
+
+PROVIDERS = (
+    Provider(Origin.DBT, dbt.read),
+    Provider(Origin.HISTORY, history.refuse_early),
+    Provider(Origin.HISTORY, history.read, needs_profiles=True),
+    Provider(Origin.SOURCE, definitions.read, needs_profiles=True),
+)

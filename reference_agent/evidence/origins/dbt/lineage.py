@@ -1,0 +1,107 @@
+"""What each model is built from, also where the catalog lacks the model or its inputs."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from zlib import crc32
+
+from reference_agent.catalog import Table, TableRef
+from reference_agent.catalog.claims import BuiltFrom
+from reference_agent.catalog.graphs import reachable
+from reference_agent.catalog.lookup import name_parts
+from reference_agent.evidence.lineage.tracing import UNKNOWN_SQL, TableSql
+from reference_agent.evidence.origins.dbt.manifest import Node
+from reference_agent.evidence.origins.dbt.project import Project
+
+_EXPRESSION = re.compile(r"\{\{.*?\}\}", re.DOTALL)
+_COMMENT = re.compile(r"\{#.*?#\}", re.DOTALL)
+_CONFIG = re.compile(r"\{\{-?\s*config\s*\(")
+# Without an `else`, a condition only adds SQL. Any other statement stays, and keeps the SQL from being read.
+_CONDITION = re.compile(r"\{%-?\s*(?:if|endif|snapshot|endsnapshot)\b.*?%\}", re.DOTALL)
+_SNAPSHOT_COLUMNS = ("dbt_valid_from", "dbt_valid_to", "dbt_updated_at", "dbt_is_deleted")
+
+
+def built_from(project: Project, node: Node, table: Table) -> BuiltFrom:
+    """Its SQL names the inputs as the catalog does, whatever the target."""
+    inputs = project.stored_inputs(node.inputs)
+    inside = {name: project.tables[name] for name in inputs if name in project.tables}
+    outside = {project.manifest.by_id[name].full_name for name in inputs if name not in inside}
+    sql = node.compiled_code or _filled(project, node, {name: t.sql_name for name, t in inside.items()})
+    for node_id, read in inside.items() if node.compiled_code else ():
+        if written := project.manifest.by_id[node_id].relation_name:
+            sql = read.sql_name.join(_split_at(sql, written))
+    sql = sql if node.language in (None, "sql") else ""
+    revision = crc32(f"{node.raw_code or sql} {bool(node.compiled_code)}".encode(errors="replace"))
+    refs = {read.ref for read in inside.values()} - {table.ref}
+    return BuiltFrom(tuple(sorted(refs)), tuple(sorted(outside)), sql.strip(), f"{revision:08x}")
+
+
+def model_sql(project: Project, marked: set[str]) -> Iterator[TableSql]:
+    """Of each model that is connected with the catalog's tables or with a `marked` node, inputs first."""
+    nodes, readers = project.manifest.by_id, defaultdict(list)
+    for node_id in project.refs:
+        for read in nodes[node_id].inputs:
+            readers[read].append(node_id)
+    wanted = reachable(sorted(project.tables), readers.__getitem__)
+    for node_id in _inputs_first(project, [*wanted, *sorted(marked)]):
+        if nodes[node_id].resource_type in ("model", "snapshot"):
+            yield _table_sql(project, node_id, marked)
+
+
+def _inputs_first(project: Project, node_ids: list[str]) -> Iterator[str]:
+    """These nodes and all that they read, each once. A cycle is cut anywhere."""
+    seen, pending = set(), [(node_id, False) for node_id in reversed(node_ids)]
+    while pending:
+        node_id, is_ready = pending.pop()
+        if is_ready:
+            yield node_id
+        elif node_id not in seen and node_id in project.refs:
+            seen.add(node_id)
+            pending += [(node_id, True), *((read, False) for read in project.manifest.by_id[node_id].inputs)]
+
+
+def _table_sql(project: Project, node_id: str, marked: set[str]) -> TableSql:
+    nodes, dialect = project.manifest.by_id, project.catalog.dialect
+    node, names, inlined = nodes[node_id], dict[str, TableRef](), set()
+    written: dict[str, str] = {}  # a name for each input, to put into a template
+    inputs = [read for read in node.inputs if read in project.refs]
+    for read in sorted({*inputs, *project.stored_inputs(inputs)}):
+        each, ref = nodes[read], project.refs[read]
+        parts = name_parts(each.relation_name or f"{each.database or ''}.{each.full_name}")
+        names |= {".".join(parts[-length:]).casefold(): ref for length in (3, 2, 1)}
+        written[read] = dialect.dotted((f"input_{len(written)}", each.table_name))
+        names[".".join(name_parts(written[read])).casefold()] = ref
+        if not each.is_table and (each.compiled_code or read in marked):
+            names[cte := f"__dbt__cte__{each.table_name}".casefold()] = ref
+            inlined.add(cte)
+    sql = node.compiled_code or _EXPRESSION.sub(
+        UNKNOWN_SQL, _CONDITION.sub(" ", _filled(project, node, written))
+    )
+    return TableSql(
+        project.refs[node_id],
+        "dbt",
+        sql if node.language in (None, "sql") else "",
+        tuple(project.refs[read] for read in inputs),
+        tuple(filter(None, (node.database, node.schema))),
+        names,
+        frozenset(inlined),
+        _SNAPSHOT_COLUMNS if node.resource_type == "snapshot" else (),
+    )
+
+
+def _filled(project: Project, node: Node, written: Mapping[str, str]) -> str:
+    """The template without its settings and comments, and with these names for its inputs."""
+
+    def filled(template: re.Match[str]) -> str:
+        if _CONFIG.match(template[0]):
+            return ""
+        is_call = template[0].strip("{-} \n").startswith(("ref", "source"))
+        named = project.manifest.named_in(template[0]) if is_call else []
+        return next((written[name] for name in named if name in written), template[0])
+
+    return _EXPRESSION.sub(filled, _COMMENT.sub("", node.raw_code or ""))
+
+
+def _split_at(sql: str, name: str) -> list[str]:
+    # A bare name may be the beginning of a longer one.
+    return re.split(rf"{re.escape(name)}(?!\w)", sql) if name[-1].isalnum() else sql.split(name)

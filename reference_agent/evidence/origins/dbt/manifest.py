@@ -1,0 +1,230 @@
+"""The parts of dbt's `manifest.json` that we use. dbt writes null for most that is absent."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from reference_agent.errors import UsageError
+from reference_agent.evidence.origins.dbt.semantic_layer import (
+    Dependent,
+    DependsOn,
+    Fields,
+    MetricNode,
+    SemanticModel,
+)
+from reference_agent.okf import markup
+
+MAX_BYTES = 500 * 2**20
+
+_CALL = re.compile(r"\b(ref|source)\s*\(([^()]*)\)")
+_VERSION = re.compile(r"\b(?:v|version)\s*=\s*['\"]?([\w.]+)['\"]?")
+_QUOTED = re.compile(r"['\"]([^'\"]*)['\"]")
+
+Tags = list[str] | str | None
+
+
+@dataclass(slots=True)
+class Config:
+    enabled: bool | None = True
+    materialized: str | None = None
+    schema: str | None = None
+    meta: Fields | None = None
+    tags: Tags = None
+    policy_tags: list[str] | None = None
+    group: str | None = None
+    where: str | None = None
+    warn_if: str | None = None
+    error_if: str | None = None
+
+
+_NO_CONFIG = Config()
+
+
+@dataclass(slots=True)
+class Constraint:
+    type: str
+    expression: str | None = None
+    columns: list[str] | None = None
+    to: str | None = None
+    to_columns: list[str] | None = None
+
+
+@dataclass(slots=True)
+class Described:
+    """A column, and what a node has in common with one."""
+
+    name: str = ""
+
+    description: str | None = None
+    meta: Fields | None = None
+    tags: Tags = None
+    config: Config | None = None
+    constraints: list[Constraint] | None = None
+    policy_tags: list[str] | None = None
+
+    @property
+    def settings(self) -> Config:
+        return self.config or _NO_CONFIG
+
+    @property
+    def all_meta(self) -> Fields:
+        return {**(self.meta or {}), **(self.settings.meta or {})}
+
+    @property
+    def all_tags(self) -> list[str]:
+        return [*as_list(self.tags), *as_list(self.settings.tags)]
+
+
+@dataclass(slots=True)
+class Test:
+    name: str = ""
+    kwargs: Fields | None = None
+
+
+@dataclass(slots=True)
+class Node(Described):
+    """A model, seed, snapshot, source or test."""
+
+    resource_type: str = ""
+    package_name: str | None = None
+    database: str | None = None
+    schema: str | None = None
+    alias: str | None = None
+    identifier: str | None = None
+    relation_name: str | None = None
+    source_name: str | None = None
+    source_meta: Fields | None = None
+    columns: dict[str, Described] | None = None
+    depends_on: DependsOn | None = None
+    language: str | None = None
+    raw_code: str | None = None
+    compiled_code: str | None = None
+    group: str | None = None
+    version: str | int | float | None = None
+    latest_version: str | int | float | None = None
+    deprecation_date: str | None = None
+    test_metadata: Test | None = None
+    attached_node: str | None = None
+    column_name: str | None = None
+
+    @property
+    def table_name(self) -> str:
+        return self.identifier or self.alias or self.name
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.schema}.{self.table_name}" if self.schema else self.table_name
+
+    @property
+    def is_table(self) -> bool:
+        is_stored = self.resource_type in ("model", "seed", "snapshot", "source")
+        return is_stored and self.settings.materialized != "ephemeral" and self.settings.enabled is not False
+
+    @property
+    def inputs(self) -> list[str]:
+        return (self.depends_on and self.depends_on.nodes) or []
+
+
+@dataclass(slots=True)
+class Owner:
+    name: str | None = None
+    email: Tags = None
+
+    def __str__(self) -> str:
+        return self.name or ", ".join(as_list(self.email))
+
+
+@dataclass(slots=True)
+class Owned(Dependent):
+    """An exposure or a group."""
+
+    label: str | None = None
+    type: str | None = None
+    url: str | None = None
+    owner: Owner | None = None
+
+
+@dataclass
+class Manifest:
+    nodes: dict[str, Node]
+    sources: dict[str, Node] = field(default_factory=dict)
+    exposures: dict[str, Owned] = field(default_factory=dict)
+    groups: dict[str, Owned] = field(default_factory=dict)
+    semantic_models: dict[str, SemanticModel] = field(default_factory=dict)
+    metrics: dict[str, MetricNode] = field(default_factory=dict)
+
+    @cached_property
+    def by_id(self) -> dict[str, Node]:
+        return self.nodes | self.sources
+
+    def named_in(self, text: str) -> list[str]:
+        """The ids of the nodes that a `ref(…)` or `source(…)` in the text can mean."""
+        if not (call := _CALL.search(text)):
+            return []
+        names = _QUOTED.findall(_VERSION.sub("", call[2]))
+        found = [(name, self.by_id[name]) for name in self._by_name.get(names[-1], ())] if names else []
+        if call[1] == "source":
+            return [name for name, node in found if node.source_name == names[0]]
+        version = _VERSION.search(call[2])
+        return [
+            name
+            for name, node in found
+            if not node.source_name
+            and (len(names) == 1 or node.package_name == names[0])
+            and str(node.version) == (version[1] if version else str(node.latest_version))
+        ]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for node_id, node in self.by_id.items():
+            if node.resource_type != "test":
+                found.setdefault(node.name, []).append(node_id)
+        return found
+
+
+def load_manifest(path: Path) -> Manifest:
+    try:
+        with path.open("rb") as file:
+            # A pipe has no size, so the read is bounded too.
+            if path.stat().st_size > MAX_BYTES or len(data := file.read(MAX_BYTES + 1)) > MAX_BYTES:
+                raise _refusal(path, f"is larger than {markup.size(MAX_BYTES)}, the most that is read")
+        fields = json.loads(data)
+    except OSError as error:
+        raise _refusal(path, f"cannot be read: {error.strerror}. {_REMEDY}") from None
+    except RecursionError:
+        raise _refusal(path, f"is nested too deeply to be a manifest. {_REMEDY}") from None
+    except ValueError as error:
+        raise _refusal(path, f"is not JSON: {error}. {_REMEDY}") from None
+    if not isinstance(fields, dict) or "nodes" not in fields or _is_another_artifact(fields):
+        raise _refusal(path, f"is not a dbt manifest. {_REMEDY}")
+    try:
+        return TypeAdapter(Manifest).validate_python({k: v for k, v in fields.items() if v is not None})
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = markup.shortened(" > ".join(map(str, first["loc"])), 200)
+        raise _refusal(path, f"has a shape that is not known, at {place}: {first['msg']}") from None
+
+
+def as_list(value: Any) -> list[Any]:
+    if value is None or value == "":
+        return []
+    return value if isinstance(value, list) else [value]
+
+
+_REMEDY = "Name the file target/manifest.json that `dbt compile` or `dbt build` writes"
+
+
+def _is_another_artifact(fields: Fields) -> bool:
+    """`catalog.json` has `nodes` too."""
+    metadata = fields.get("metadata")
+    return isinstance(metadata, dict) and "/catalog/" in str(metadata.get("dbt_schema_version"))
+
+
+def _refusal(path: Path, reason: str) -> UsageError:
+    return UsageError(f"--dbt {path} {reason}.")

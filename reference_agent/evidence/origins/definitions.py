@@ -1,0 +1,100 @@
+"""The filter that the views and dbt models over a table apply to it.
+
+`paid_orders` has a filter too, but answers one question. So a filter counts only if half of those
+that read the table apply it, and it shows that it is meant for every question.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from sqlglot import exp
+
+from reference_agent.catalog import Catalog, Table, TableRef
+from reference_agent.catalog.claims import BuiltFrom, Claim, Origin, Place, UsualFilter
+from reference_agent.catalog.words import words
+from reference_agent.evidence.origins.history.filters import Filter, FilterMeaning, filters_in
+from reference_agent.evidence.origins.history.literals import Literals
+from reference_agent.evidence.origins.history.queries import read_query, spell_in_full
+from reference_agent.evidence.origins.protocol import Given, Reading
+from reference_agent.sql.parsing import UnreadableSql, parse
+
+_CLEANED = """
+    actual base clean cleaned cleansed current dim fact fct filtered int latest live prod raw real source src
+    staging stg v valid view vw
+"""
+_UNWANTED_ROWS = re.compile(r"test|delet|remov|internal|dummy|spam|\bbot|_bot|void", re.IGNORECASE)
+_REFERENCE = re.compile(r"""\{\{\s*(?:ref|source)\((?:[^()]*,)?\s*['"]([^'"()]+)['"]\s*\)\s*\}\}""")
+_SETTINGS = re.compile(r"\{\{\s*config\(.*?\)\s*\}\}|\{#.*?#\}", re.DOTALL)
+
+
+def read(given: Given) -> Reading:
+    catalog = given.catalog
+    # That several views share a filter is only a hint, which is not used where query history can tell.
+    has_history = given.options.query_logs or given.options.history
+    has_history = has_history or any(claim.origin is Origin.HISTORY for claim in given.claims)
+    claims = []
+    for ref, by_reader in sorted(_filters_by_table(given).items()):
+        for meaning in sorted({meaning for filters in by_reader.values() for meaning in filters}):
+            applying = sorted(reader for reader, filters in by_reader.items() if meaning in filters)
+            found, first = by_reader[applying[0]][meaning], catalog.by_ref[applying[0]]
+            is_meant_for_all = (
+                _is_the_table_cleaned(first, catalog.by_ref[ref])
+                or _leaves_out_unwanted_rows(meaning)
+                or (len(applying) == len(by_reader) > 1 and meaning.only_excludes and not has_history)
+            )
+            if is_meant_for_all and 2 * len(applying) >= len(by_reader):
+                claims.append(Claim(ref, UsualFilter(found.text), Origin.SOURCE, Place(first.ref, first.ref)))
+    return Reading(claims, keeps=lambda claim: not isinstance(claim.statement, UsualFilter))
+
+
+def _filters_by_table(given: Given) -> dict[TableRef, dict[TableRef, dict[FilterMeaning, Filter]]]:
+    """For each table, the filters of each view or model that reads it."""
+    found: dict[TableRef, dict[TableRef, dict[FilterMeaning, Filter]]] = defaultdict(dict)
+    definitions = list(_definitions(given.catalog, given.claims))
+    literals = Literals(given.profiles if definitions else {}, given.privacy)
+    for reader, inputs, sql in definitions:
+        with suppress(UnreadableSql):
+            if query := read_query(_with_full_names(sql, inputs, given.catalog), given.catalog, literals):
+                filters = sorted(filters_in(query))
+                for ref in query.tables - {reader.ref}:
+                    found[ref][reader.ref] = {each.meaning: each for each in filters if each.table == ref}
+    return found
+
+
+def _definitions(catalog: Catalog, claims: Sequence[Claim]) -> Iterator[tuple[Table, list[Table], str]]:
+    """Each view or model, what it reads, and its SQL."""
+    models = {c.table: c.statement for c in claims if isinstance(c.statement, BuiltFrom) and c.statement.sql}
+    for table in catalog.tables:
+        model = models.get(table.ref, BuiltFrom(()))
+        if sql := table.view_sql or _REFERENCE.sub(r"\1", _SETTINGS.sub("", model.sql)):
+            inputs = table.inputs if table.view_sql else model.tables
+            yield table, [catalog.by_ref[ref] for ref in inputs if ref in catalog.by_ref], sql
+
+
+def _with_full_names(sql: str, inputs: Sequence[Table], catalog: Catalog) -> str:
+    """A view may use a bare name, and a model that of a development schema."""
+    tree = parse(sql, catalog.dialect)
+    ctes = {cte.alias.casefold(): cte for cte in tree.find_all(exp.CTE)}
+    for node in list(tree.find_all(exp.Table)):
+        named = [table for table in inputs if table.name.casefold() == node.name.casefold()]
+        cte = None if node.db else ctes.get(node.name.casefold())
+        if len(named) == 1 and (cte is None or node.find_ancestor(exp.CTE) is cte):
+            spell_in_full(node, named[0], catalog.dialect)
+    return tree.sql(catalog.dialect.name, comments=False)
+
+
+def _is_the_table_cleaned(reader: Table, table: Table) -> bool:
+    """As `stg_shop__orders` is to `raw_orders`."""
+
+    def subject(name: str) -> list[str]:
+        return [w.removesuffix("s") for w in words(name.rpartition("__")[2]) if w not in _CLEANED.split()]
+
+    return subject(reader.name) == subject(table.name)
+
+
+def _leaves_out_unwanted_rows(meaning: FilterMeaning) -> bool:
+    """As `NOT is_test` and `deleted_at IS NULL` do. `deleted_at IS NOT NULL` keeps only those rows."""
+    excludes = not meaning.is_negated if meaning.value == "NULL" else meaning.is_negated
+    return excludes and bool(_UNWANTED_ROWS.search(f"{meaning.subject} {meaning.value}"))

@@ -1,0 +1,55 @@
+"""What a provider of claims is given, and what it gives back."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from reference_agent.catalog import Catalog, Profile, TableRef
+from reference_agent.catalog.claims import Claim, Origin
+from reference_agent.catalog.privacy import Privacy
+from reference_agent.engines import Source
+from reference_agent.evidence.lineage.tracing import TableSql
+
+
+@dataclass(frozen=True)
+class ProviderOptions:
+    """The origins that the user names."""
+
+    dbt: Path | None = None
+    dbt_schemas: tuple[str, ...] = ()  # each `FROM=TO`
+    query_logs: tuple[Path, ...] = ()
+    history: bool = False  # read the engine's own
+    history_projects: tuple[str, ...] = ()  # on BigQuery; empty for the billing project
+    encoding: str | None = None  # of the logs; None to detect it
+
+
+@dataclass(frozen=True)
+class Given:
+    options: ProviderOptions
+    catalog: Catalog
+    source: Source | None = None
+    privacy: Privacy = field(default_factory=Privacy)
+    profiles: Mapping[TableRef, Profile] = field(default_factory=dict)  # empty unless it `needs_profiles`
+    claims: Sequence[Claim] = ()  # likewise: all that is stored, such as the SQL of dbt's models
+
+
+@dataclass
+class Reading:
+    """All that an origin says tonight. Its earlier claims leave, except those for which `keeps` is true.
+
+    An origin that could not be read gives a notice, and keeps all.
+    """
+
+    claims: list[Claim] = field(default_factory=list)
+    notices: list[tuple[str, str]] = field(default_factory=list)  # a table's ref or a file, and a sentence
+    keeps: Callable[[Claim], bool] = lambda claim: False
+    models: Iterable[TableSql] = ()  # each after those that it reads
+
+
+@dataclass(frozen=True)
+class Provider:
+    """`read` gives None if its origin was not named tonight, and raises `UsageError` to refuse the run."""
+
+    origin: Origin
+    read: Callable[[Given], Reading | None]
+    needs_profiles: bool = False  # the others are read first, so that their marks of personal data count
