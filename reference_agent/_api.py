@@ -13,8 +13,8 @@ from reference_agent.defaults import DEFAULT_MODEL, REFRESH_AFTER
 from reference_agent.engines import SourceOptions
 from reference_agent.errors import UsageError as UsageError
 from reference_agent.evidence.origins.protocol import ProviderOptions
+from reference_agent.findings import Finding as Finding
 from reference_agent.formats.text import known_encoding
-from reference_agent.lint.diagnostics import Finding as Finding
 from reference_agent.lint.validation import validate as validate
 from reference_agent.okf import links, trust
 from reference_agent.okf.bundle import Bundle

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from typing import Any
 
 from reference_agent.catalog import ColumnProfile, Table
+from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.documents.tables.facts import values_text
+from reference_agent.engines.protocol import Source
 from reference_agent.evidence.privacy.columns import safe_sample
-from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.guards.text import nearest
 from reference_agent.store.workspace import Workspace
 
@@ -17,15 +18,18 @@ MAX_CHARACTERS = 20_000
 
 
 def read_tools(
-    workspace: Workspace, warehouse: Warehouse, on_read: Callable[[Table], object] = lambda table: None
+    workspace: Workspace,
+    knowledge: Knowledge,
+    source: Source | None,
+    on_read: Callable[[Table], object] = lambda table: None,
 ) -> list[Callable[..., Any]]:
     """`on_read` is told of each table whose values the model gets."""
 
     def table_of(concept_id: str) -> Table:
-        if (table := warehouse.catalog.find(concept_id)) and table.ref in warehouse.catalog.ids:
+        if (table := knowledge.catalog.find(concept_id)) and table.ref in knowledge.catalog.ids:
             on_read(table)
             return table
-        raise LookupError(f"{concept_id} is no table{nearest(concept_id, warehouse.catalog.by_id)}")
+        raise LookupError(f"{concept_id} is no table{nearest(concept_id, knowledge.catalog.by_id)}")
 
     def list_concepts(query: str = "") -> dict[str, Any]:
         """Find concepts by words in their id, title, description or column names."""
@@ -33,7 +37,7 @@ def read_tools(
         scored = []
         for concept_id, document in dict(workspace.concepts).items():
             columns = (
-                warehouse.catalog.by_id[concept_id].by_name if concept_id in warehouse.catalog.by_id else ()
+                knowledge.catalog.by_id[concept_id].by_name if concept_id in knowledge.catalog.by_id else ()
             )
             names = f"{concept_id} {document.text('title')}".casefold()
             rest = " ".join((document.text("description"), *columns)).casefold()
@@ -46,7 +50,7 @@ def read_tools(
     def read_concept_raw(concept_id: str) -> dict[str, Any]:
         """A table's SQL name, key and columns, with their measured values."""
         table = table_of(concept_id)
-        profile = warehouse.profiles.get(table.ref)
+        profile = knowledge.profiles.get(table.ref)
         figures = profile.columns if profile else {}
         lines = (
             f"{c.name} {c.type} {values_text(c, figures.get(c.name, ColumnProfile()))} {c.description}"
@@ -63,14 +67,10 @@ def read_tools(
     def sample_rows(concept_id: str, n: int = 5) -> dict[str, Any]:
         """Up to 10 rows of a table, without its private columns."""
         table = table_of(concept_id)
-        if warehouse.source is None or table.ref not in warehouse.profiles:
+        if source is None or table.ref not in knowledge.profiles:
             raise LookupError("The rows of this table are not at hand.")
         limit = max(1, min(n, MAX_ROWS))
-        return {
-            "rows": safe_sample(
-                warehouse.source, table, warehouse.profiles[table.ref], warehouse.privacy, limit
-            )
-        }
+        return {"rows": safe_sample(source, table, knowledge.profiles[table.ref], knowledge.privacy, limit)}
 
     def read_existing_doc(concept_id: str) -> dict[str, Any]:
         """A concept's document as it stands."""
@@ -78,8 +78,8 @@ def read_tools(
             raise LookupError(
                 f"There is no concept {concept_id}{nearest(concept_id, list(workspace.concepts))}"
             )
-        table = warehouse.catalog.by_id.get(concept_id)
-        if warehouse.source and (document.deprecated or (table and table.ref not in warehouse.profiles)):
+        table = knowledge.catalog.by_id.get(concept_id)
+        if source and (document.deprecated or (table and table.ref not in knowledge.profiles)):
             # It may show values that today's privacy settings withhold.
             raise LookupError("This document is out of date. Use read_concept_raw.")
         if table:

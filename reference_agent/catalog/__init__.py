@@ -3,7 +3,6 @@
 from reference_agent.catalog.dialect import Dialect
 from reference_agent.catalog.lookup import Catalog
 from reference_agent.catalog.measurements import (
-    Basis,
     Cardinality,
     ColumnProfile,
     Join,
@@ -23,10 +22,10 @@ from reference_agent.catalog.metadata import (
     TableKind,
     TableRef,
 )
+from reference_agent.catalog.origins import Origin
 
 __all__ = [
     "TABLE",
-    "Basis",
     "Cardinality",
     "Catalog",
     "Column",
@@ -37,6 +36,7 @@ __all__ = [
     "Join",
     "Kind",
     "Measurement",
+    "Origin",
     "Partitioning",
     "Profile",
     "Reason",

@@ -9,50 +9,7 @@ from enum import StrEnum
 from typing import Literal
 
 from reference_agent.catalog.metadata import TableRef
-
-
-class Origin(StrEnum):
-    """Who says so."""
-
-    PERSON = "person"
-    SOURCE = "source"  # the database's own descriptions and keys
-    DBT = "dbt"
-    DICTIONARY = "dictionary"
-    PAGE = "page"
-    HISTORY = "history"
-    MODEL = "model"
-
-    @property
-    def rank(self) -> int:
-        """On meaning, the lower rank wins. On what data can show, the data beats them all."""
-        return _RANKS[self]
-
-    @property
-    def speaker(self) -> str:
-        """As the subject of a sentence."""
-        return _SPEAKERS.get(self, f"the {self}")
-
-    @property
-    def is_documentation(self) -> bool:
-        """Whether people wrote it down, so that a person must settle a disagreement with it."""
-        return self.rank < Origin.HISTORY.rank
-
-
-_RANKS = {
-    Origin.PERSON: 0,
-    Origin.SOURCE: 1,
-    Origin.DBT: 1,
-    Origin.DICTIONARY: 2,
-    Origin.PAGE: 2,
-    Origin.HISTORY: 3,
-    Origin.MODEL: 4,
-}
-_SPEAKERS = {
-    Origin.PERSON: "a person",
-    Origin.DBT: "dbt",
-    Origin.PAGE: "the documentation",
-    Origin.HISTORY: "query history",
-}
+from reference_agent.catalog.origins import Origin
 
 
 @dataclass(frozen=True)
@@ -85,6 +42,15 @@ class JoinsTo:
     on: str = ""
     where: str = ""
     to_where: str = ""  # limits the parents
+
+
+@dataclass(frozen=True)
+class NoJoin:
+    """A person has rejected the join on these columns, under any condition."""
+
+    columns: tuple[str, ...]
+    to_table: TableRef
+    to_columns: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -204,6 +170,7 @@ class Use:
 Statement = (
     Key
     | JoinsTo
+    | NoJoin
     | Values
     | RowRule
     | UsualFilter
@@ -222,11 +189,21 @@ QUOTING = (Key, JoinsTo, Values, RowRule, UsualFilter, Withheld, Metric, Example
 
 
 @dataclass(frozen=True)
+class Signature:
+    """What makes a claim a person's decision."""
+
+    by: str  # an actor such as `human:ada`; empty if a file was edited by hand
+    at: str  # RFC 3339
+    replaced: str = ""  # what stood there before, in words
+
+
+@dataclass(frozen=True)
 class Claim:
     table: TableRef
     statement: Statement
     origin: Origin
     place: Place = field(default_factory=Place)
+    signature: Signature | None = None  # if the origin is a person
 
 
 class Outcome(StrEnum):

@@ -1,23 +1,55 @@
-"""What is known of a catalog's data, as the checks on a query need it."""
+"""All that a bundle knows of one catalog's data. A run and a reader of the bundle hold the same type."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from math import prod
+from typing import TypeVar
 
 from reference_agent.catalog import Catalog, ColumnProfile, Join, Profile, Table, TableRef
+from reference_agent.catalog.privacy import Privacy
 from reference_agent.catalog.traps import Trap
+
+T = TypeVar("T")
+
+
+class OnDemand(Mapping[TableRef, T]):
+    """Reads a table's entry each time it is asked for, so that no reader pays for the other tables."""
+
+    def __init__(self, tables: Collection[TableRef], read: Callable[[TableRef], T]) -> None:
+        self._tables, self._read = tables, read
+
+    def __getitem__(self, table: TableRef) -> T:
+        if table not in self._tables:
+            raise KeyError(table)
+        return self._read(table)
+
+    def __iter__(self) -> Iterator[TableRef]:
+        return iter(self._tables)
+
+    def __len__(self) -> int:
+        return len(self._tables)
+
+
+def by_table(joins: Iterable[Join]) -> dict[TableRef, list[Join]]:
+    """Each join under both of its tables."""
+    found = defaultdict(list)
+    for join in joins:
+        for table in {join.table, join.to_table}:
+            found[table].append(join)
+    return dict(found)
 
 
 @dataclass(frozen=True)
 class Knowledge:
     catalog: Catalog
-    profiles: Mapping[TableRef, Profile] = field(default_factory=dict)
-    traps: Mapping[TableRef, Sequence[Trap]] = field(default_factory=dict)
-    joins: Sequence[Join] = ()
-    rejected_joins: Sequence[Join] = ()
-    deprecated: Collection[TableRef] = ()
+    profiles: Mapping[TableRef, Profile] = field(default_factory=dict)  # that fit today's schema and privacy
+    traps: Mapping[TableRef, Sequence[Trap]] = field(default_factory=dict)  # a person's included
+    joins: Mapping[TableRef, Sequence[Join]] = field(default_factory=dict)  # under both of their tables
+    rejected_joins: Mapping[TableRef, Sequence[Join]] = field(default_factory=dict)  # by a person; likewise
+    deprecated: Mapping[TableRef, bool] = field(default_factory=dict)
+    privacy: Privacy = field(default_factory=Privacy)
+    view_sql: Mapping[TableRef, str] = field(default_factory=dict)  # with its private literals masked
 
     def profile(self, table: Table) -> Profile:
         return self.profiles.get(table.ref) or Profile()
@@ -27,12 +59,12 @@ class Knowledge:
 
     def joins_from(self, table: Table) -> list[Join]:
         """Those that lead to its parents."""
-        return self._joins_by_child.get(table.ref, [])
+        return [join for join in self.joins.get(table.ref, ()) if join.table == table.ref]
 
     def joins_between(self, one: Table, other: Table) -> list[Join]:
         ends = {one.ref, other.ref}
-        joins = (join for ref in sorted(ends) for join in self._joins_by_child.get(ref, []))
-        return [join for join in joins if {join.table, join.to_table} == ends]
+        joins = (join for join in self.joins.get(one.ref, ()) if {join.table, join.to_table} == ends)
+        return sorted(joins, key=lambda join: join.table)
 
     def rows_per_value(self, table: Table, *columns: str) -> float | None:
         """On average, where the figures were counted. For several columns, the least that it can be."""
@@ -52,21 +84,9 @@ class Knowledge:
         unique = [(name,) for name in profile.columns if self.rows_per_value(table, name) == 1]
         referred_to = [
             join.to_columns
-            for join in self._joins_by_parent.get(table.ref, [])
-            if join.cardinality in ("many-to-one", "one-to-one") and not join.on
+            for join in self.joins.get(table.ref, ())
+            if join.to_table == table.ref
+            and join.cardinality in ("many-to-one", "one-to-one")
+            and not join.on
         ]
         return [key for key in (profile.key, *unique, *referred_to) if key]
-
-    @cached_property
-    def _joins_by_child(self) -> dict[TableRef, list[Join]]:
-        found = defaultdict(list)
-        for join in self.joins:
-            found[join.table].append(join)
-        return found
-
-    @cached_property
-    def _joins_by_parent(self) -> dict[TableRef, list[Join]]:
-        found = defaultdict(list)
-        for join in self.joins:
-            found[join.to_table].append(join)
-        return found

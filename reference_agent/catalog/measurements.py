@@ -9,11 +9,10 @@ from enum import StrEnum
 from typing import Any, Literal
 
 from reference_agent.catalog.metadata import TableRef
+from reference_agent.catalog.origins import Origin
 from reference_agent.catalog.quirks import Quirk, QuirkKind
 
 Cardinality = Literal["one-to-one", "many-to-one", "one-to-many", "many-to-many"]
-# Who says that a join exists. Where several do, the first of these is named.
-Basis = Literal["person", "declared", "dbt", "inferred", "documented", "history", "proposed"]
 
 _NOTABLE_FALL = 0.05  # of a join's match
 
@@ -101,7 +100,7 @@ class Join:
     columns: tuple[str, ...]
     to_table: TableRef
     to_columns: tuple[str, ...]
-    basis: Basis
+    origin: Origin
     cardinality: Cardinality | None = None
     match: float | None = None  # the share of non-null child rows that find a parent
     scope: str = ""  # empty if measured on the whole tables
@@ -130,7 +129,7 @@ class Join:
     @property
     def bare(self) -> "Join":
         """Without its figures."""
-        return Join(self.table, self.columns, self.to_table, self.to_columns, self.basis, on=self.on)
+        return Join(self.table, self.columns, self.to_table, self.to_columns, self.origin, on=self.on)
 
     @property
     def identity(self) -> tuple[TableRef, TableRef, tuple[tuple[str, str], ...]]:
@@ -139,7 +138,7 @@ class Join:
 
     def is_same(self, other: "Join") -> bool:
         """Whether both join the same columns, in either direction."""
-        mirrored = Join(other.to_table, other.to_columns, other.table, other.columns, other.basis)
+        mirrored = Join(other.to_table, other.to_columns, other.table, other.columns, other.origin)
         return self.identity in (other.identity, mirrored.identity)
 
 

@@ -1,6 +1,5 @@
 """What a profile notices of a column or a table, beyond its figures."""
 
-import re
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -28,7 +27,7 @@ class QuirkKind(StrEnum):
     CAVEAT = "caveat"  # a sentence by the source, such as on how a file was read
 
 
-_WORDING = {
+WORDING = {
     QuirkKind.ALWAYS_NULL: "always null",
     QuirkKind.ALWAYS_EMPTY: "always empty",
     QuirkKind.CONSTANT: "constant",
@@ -49,11 +48,6 @@ _WORDING = {
     QuirkKind.KEY_REPEATS: "The declared key ({text}) is not unique: {count} of its values repeat.",
     QuirkKind.CAVEAT: "{text}",
 }
-_PARTS = {
-    "text": "(?P<text>(?s:.*))",
-    "count": "(?P<count>[0-9,]+)",
-    "times": "(?:once|(?P<count>[0-9,]+) times)",
-}
 
 
 @dataclass(frozen=True)
@@ -64,15 +58,4 @@ class Quirk:
 
     def __str__(self) -> str:
         times = "once" if self.count == 1 else f"{self.count:,} times"
-        return _WORDING[self.kind].format(text=self.text, count=f"{self.count:,}", times=times)
-
-    @classmethod
-    def from_sentence(cls, sentence: str) -> "Quirk":
-        """Release 0.1.0 stored the sentence itself."""
-        for kind, wording in _WORDING.items():
-            pattern = re.escape(wording).replace(r"\{", "{").replace(r"\}", "}").format(**_PARTS)
-            if match := re.fullmatch(pattern, sentence):
-                found = match.groupdict()
-                count = int((found["count"] or "1").replace(",", "")) if "count" in found else 0
-                return cls(kind, count, found.get("text", ""))
-        raise AssertionError("a caveat is any sentence")
+        return WORDING[self.kind].format(text=self.text, count=f"{self.count:,}", times=times)

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from reference_agent.catalog.metadata import Table
-
-MEASURED = "data"  # the origin of a trap that a detector found
+from reference_agent.catalog.origins import Origin
 
 
 class TrapKind(StrEnum):
@@ -54,7 +53,7 @@ class Trap:
     encoding: str = ""  # such as `epoch seconds`, `YYYYMMDD` or `DD/MM/YYYY`
     expression: str = ""  # SQL to use in place of the column
     evidence: str = ""  # one sentence of markdown, with coarse figures
-    origin: str = MEASURED  # or who says so: `dbt`, `history`, `page`, `person`
+    origin: Origin = Origin.DATA
 
     @property
     def identity(self) -> str:

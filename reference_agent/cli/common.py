@@ -19,7 +19,7 @@ from reference_agent.okf.markup import count, one_line, printable, size
 
 if TYPE_CHECKING:
     from reference_agent.export.report import Notice
-    from reference_agent.lint.diagnostics import Finding
+    from reference_agent.findings import Finding
     from reference_agent.pipeline.options import TableFilter
     from reference_agent.pipeline.report import Remark
 
@@ -197,7 +197,14 @@ def print_findings(findings: Sequence["Finding"], as_json: bool, **more: object)
     errors = sum(finding.severity == "error" for finding in findings)
     warnings = len(findings) - errors
     if as_json:
-        print_json({"errors": errors, "warnings": warnings, "findings": findings, **more})
+        print_json(
+            {
+                "errors": errors,
+                "warnings": warnings,
+                "findings": [each.as_json() for each in findings],
+                **more,
+            }
+        )
     else:
         for finding in findings:
             print(printable(str(finding)))

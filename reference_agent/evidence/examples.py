@@ -3,15 +3,26 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from reference_agent.catalog import Catalog, Profile, Table, TableRef
+from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines.protocol import QueryError, Source
 from reference_agent.evidence.privacy.columns import withheld_columns
 from reference_agent.evidence.privacy.scrubbing import scrubbed
 from reference_agent.evidence.privacy.values import holds_private_value
-from reference_agent.sql.parsing import UnreadableSql, problems_of, resolve
+from reference_agent.sql.parsing import UnreadableSql, problems_of, resolve, static_problems, tables_in
 from reference_agent.sql.rules import RULES, ExampleQuery
 
 _LONGEST_MESSAGE = 600
+
+
+def sql_problems(sql: str, knowledge: Knowledge, source: Source | None) -> list[str]:
+    """Why a query may not land: by parsing, and then by the engine if there is one."""
+    catalog = knowledge.catalog
+    if left_out := sorted(tables_in(sql, catalog) - catalog.ids.keys()):
+        return [f"The table {left_out[0]} is not part of this bundle; leave it out."]
+    if source is None:
+        return static_problems(sql, catalog)
+    return query_problems(sql, source, catalog, knowledge.profiles, knowledge.privacy)
 
 
 def query_problems(

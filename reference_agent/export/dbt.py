@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from reference_agent.catalog import TABLE, Catalog, Reason, Table, TableRef
-from reference_agent.catalog.claims import Origin
+from reference_agent.catalog import TABLE, Catalog, Origin, Reason, Table, TableRef
 from reference_agent.documents.descriptions.plain_text import descriptions_of
 from reference_agent.documents.reading.view import BundleView
 from reference_agent.export.dbt_project import DbtProject, Resource
@@ -30,7 +29,7 @@ def export_dbt(workspace: Workspace, catalog: Catalog, out: Path, apply: bool) -
     report = ExportReport(str(out), applied=apply)
     project, view = DbtProject(out, report), BundleView(workspace.concepts, workspace.state)
     added: dict[Path, list[tuple[TableRef, Texts]]] = defaultdict(list)
-    pairs = list(project.tables(catalog, ClaimStore(workspace.state, saves=False)))
+    pairs = list(project.tables(catalog, ClaimStore(workspace.state)))
     if not pairs:
         names = markup.some(list(catalog.by_ref), _NAMES_SHOWN)
         report.notice(str(out), f"No model, seed or source has the name of a table of the bundle: {names}.")

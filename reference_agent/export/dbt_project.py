@@ -8,8 +8,7 @@ from pathlib import Path
 
 import yaml
 
-from reference_agent.catalog import Catalog, Table
-from reference_agent.catalog.claims import Origin
+from reference_agent.catalog import Catalog, Origin, Table
 from reference_agent.errors import UsageError
 from reference_agent.export.report import ExportReport
 from reference_agent.export.yaml_text import YamlNode, YamlText

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from reference_agent.catalog import TABLE, Catalog, Table
-from reference_agent.catalog.claims import Description, Origin
+from reference_agent.catalog import TABLE, Catalog, Origin, Table
+from reference_agent.catalog.claims import Description
 from reference_agent.documents.descriptions.plain_text import descriptions_of
 from reference_agent.documents.pages.dictionary import Matches, match_entries
 from reference_agent.documents.tables.facts import summary
@@ -19,7 +19,7 @@ from reference_agent.store.workspace import Workspace
 
 def export_dictionary(workspace: Workspace, catalog: Catalog, out: Path) -> ExportReport:
     """Write the CSV file. Text that someone filled in there, and that is not yet ingested, is kept."""
-    report, claims = ExportReport(str(out)), ClaimStore(workspace.state, saves=False)
+    report, claims = ExportReport(str(out)), ClaimStore(workspace.state)
     filled = _filled_in(out, catalog)
     rows: list[tuple[str, ...]] = []
     waiting = len(filled.misses)

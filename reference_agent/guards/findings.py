@@ -5,8 +5,9 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
-from reference_agent.catalog import Join, Profile, Table, TableRef
-from reference_agent.catalog.claims import Claim, Origin, UsualFilter
+from reference_agent.catalog import Join, Origin, Profile, Table, TableRef
+from reference_agent.catalog.claims import Claim, UsualFilter
+from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.documents.editing.typed_text import CHECKED, NOT_RUN
 from reference_agent.documents.pages.notes import Note
 from reference_agent.documents.pages.submission import (
@@ -21,10 +22,11 @@ from reference_agent.documents.pages.submission import (
     folder,
 )
 from reference_agent.documents.pages.value_lists import column_for, listed_values
+from reference_agent.engines.protocol import Source
+from reference_agent.evidence import examples
 from reference_agent.evidence.claims.conditions import condition_problem
 from reference_agent.evidence.claims.screening import Screen
 from reference_agent.evidence.joins.stated import with_written_condition
-from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.guards.problems import Cause, Problem, sql_problems
 from reference_agent.guards.quotes import Quotable
 from reference_agent.guards.text import Place, check_plain, check_text, nearest, urls_in
@@ -59,9 +61,11 @@ class _BadFinding(Exception):
 class Judge:
     """Judges what was found in one page."""
 
-    def __init__(self, concepts: Mapping[str, Document], warehouse: Warehouse, page: Page) -> None:
-        self._concepts, self._warehouse, self._page = concepts, warehouse, page
-        self._catalog = warehouse.catalog
+    def __init__(
+        self, concepts: Mapping[str, Document], knowledge: Knowledge, source: Source | None, page: Page
+    ) -> None:
+        self._concepts, self._knowledge, self._source, self._page = concepts, knowledge, source, page
+        self._catalog = knowledge.catalog
         self._quotable = Quotable(f"{page.title}\n{page.text}")
         self._links = {link.url for link in page.links}
         self._urls = urls_in(" ".join([page.address, page.text, *self._links]))
@@ -114,7 +118,7 @@ class Judge:
             if problem := condition_problem(condition, table, catalog):
                 raise _BadFinding(Cause.BAD_SQL, f"its filter is refused. {problem}")
             claim = Claim(table.ref, UsualFilter(condition), Origin.PAGE)
-            if Screen(self._warehouse)(claim) is not claim:
+            if Screen(self._knowledge)(claim) is not claim:
                 raise _BadFinding(
                     Cause.PRIVATE, "its filter quotes a value that is withheld; leave `filter` out"
                 )
@@ -171,13 +175,13 @@ class Judge:
             raise _BadFinding(
                 Cause.MALFORMED, "its SQL is an expression; list the table that it reads in `concepts`"
             )
-        profiles, failures = self._warehouse.profiles, []
+        profiles, failures = self._knowledge.profiles, []
         for query in dict.fromkeys(
             as_query(sql, t, catalog, profiles.get(t.ref)) for t in tables or [_ANY_TABLE]
         ):
-            failures.append(self._warehouse.sql_problems(query))
+            failures.append(examples.sql_problems(query, self._knowledge, self._source))
             if not failures[-1]:
-                return query, CHECKED if self._warehouse.source else NOT_RUN
+                return query, CHECKED if self._source else NOT_RUN
         hint = " An expression reads one table; for more, write a whole query." if len(failures) > 1 else ""
         raise _BadFinding(Cause.BAD_SQL, f"its SQL is refused. {' '.join(failures[0])}{hint}")
 
@@ -190,9 +194,9 @@ class Judge:
             raise _BadFinding(Cause.UNKNOWN_NAME, "neither table of its join is in this dataset")
         if (table, columns) == (to_table, to_columns) and not handed.on.strip():
             raise _BadFinding(Cause.MALFORMED, "it joins a column to itself")
-        join, warehouse = Join(table, columns, to_table, to_columns, basis="documented"), self._warehouse
+        join, knowledge = Join(table, columns, to_table, to_columns, origin=Origin.PAGE), self._knowledge
         try:
-            return with_written_condition(join, handed.on, warehouse.catalog, warehouse.profiles)
+            return with_written_condition(join, handed.on, knowledge.catalog, knowledge.profiles)
         except BadCondition as error:
             raise _BadFinding(Cause.BAD_SQL, f"its `on` is refused. {error}") from None
 
@@ -214,7 +218,7 @@ class Judge:
         about = f"{handed.title} {handed.description} {handed.body} {handed.quote}"
         for concept_id in concepts:
             if table := self._catalog.by_id.get(concept_id):
-                profile = self._warehouse.profiles.get(table.ref, Profile())
+                profile = self._knowledge.profiles.get(table.ref, Profile())
                 column = (
                     handed.column if handed.column in table.by_name else column_for(values, about, profile)
                 )

@@ -7,14 +7,16 @@ from typing import Any
 
 from pydantic import BaseModel, Field, create_model
 
-from reference_agent.catalog import Join, Table
+from reference_agent.catalog import Join, Origin, Table
 from reference_agent.catalog.claims import RowRule
+from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.documents.tables.concepts import Prose
+from reference_agent.engines.protocol import Source
+from reference_agent.evidence import examples
 from reference_agent.evidence.joins.meter import Meter
 from reference_agent.evidence.joins.stated import measure_stated, with_written_condition
 from reference_agent.evidence.joins.verdicts import why_not_borne_out
-from reference_agent.evidence.warehouse import Warehouse
-from reference_agent.guards.examples import ExampleGuard
+from reference_agent.guards.examples import example_problems
 from reference_agent.guards.problems import Cause, Problem, sql_problems
 from reference_agent.guards.text import Place, check_plain, check_text, nearest
 from reference_agent.sql.conditions import BadCondition
@@ -77,10 +79,10 @@ def submission_for(columns: int) -> type[Submission]:
 class Inspection:
     """Judges the submissions of one conversation. A sound piece is kept even if a repair leaves it out."""
 
-    warehouse: Warehouse
+    knowledge: Knowledge
+    source: Source | None
     table: Table | None  # None for the dataset's concept
     place: Place
-    examples: ExampleGuard
     known_joins: Sequence[Join] = ()
     sound: Prose = field(default_factory=Prose)
     _problems: list[Problem] = field(default_factory=list)
@@ -140,8 +142,10 @@ class Inspection:
                 break
             sql = unfenced(query.sql)
             if sql not in self._checked_sql:
-                self._checked_sql[sql] = self.warehouse.sql_problems(sql)
-            problems = self._checked_sql[sql] or self.examples.problems(sql, self.table, self.sound.joins)
+                self._checked_sql[sql] = examples.sql_problems(sql, self.knowledge, self.source)
+            problems = self._checked_sql[sql] or example_problems(
+                sql, self.knowledge, self.table, self.sound.joins
+            )
             title, findings = check_plain(query.title.strip() or "Example", self.place, 200)
             findings += sql_problems(problems)
             if title := self._passed(f"query “{query.title[:80]}”", (title, findings)):
@@ -164,20 +168,20 @@ class Inspection:
         elif not any(
             join.is_same(k) and join.on in ("", k.on) for k in (*self.known_joins, *self.sound.joins)
         ):
-            warehouse = self.warehouse
-            join = measure_stated(join, Meter.of(warehouse))
-            if reason := why_not_borne_out(join, warehouse.catalog, warehouse.profiles):
+            knowledge = self.knowledge
+            join = measure_stated(join, Meter.of(knowledge, self.source))
+            if reason := why_not_borne_out(join, knowledge.catalog, knowledge.profiles):
                 self._problems.append(Problem(Cause.REFUTED, f"{piece}: {reason.rstrip('.')}. Leave it out."))
             else:
                 self.sound.joins.append(join)
 
     def _resolved(self, proposal: JoinProposal) -> Join | Problem:
         """The join with true names, or why there is none."""
-        child, parent = self.table, self.warehouse.catalog.find(proposal.table)
+        child, parent = self.table, self.knowledge.catalog.find(proposal.table)
         if child is None:
             return Problem(Cause.OUT_OF_PLACE, "a dataset has no joins of its own; leave `joins` empty")
-        if parent is None or parent.ref not in self.warehouse.profiles:
-            hint = nearest(proposal.table, self.warehouse.profiles)
+        if parent is None or parent.ref not in self.knowledge.profiles:
+            hint = nearest(proposal.table, self.knowledge.profiles)
             return Problem(Cause.UNKNOWN_NAME, f"there is no such table to join{hint}")
         if not proposal.columns or len(proposal.columns) != len(proposal.to_columns):
             return Problem(Cause.MALFORMED, "`columns` and `to_columns` must name the same number of columns")
@@ -187,9 +191,9 @@ class Inspection:
                 if (true_name := find_column(table, name)) is None:
                     return Problem(Cause.UNKNOWN_NAME, f"`{name}`: {no_such_column(table, name)}")
                 found.append(true_name)
-        join = Join(child.ref, tuple(ends[0]), parent.ref, tuple(ends[1]), "proposed")
+        join = Join(child.ref, tuple(ends[0]), parent.ref, tuple(ends[1]), Origin.MODEL)
         try:
-            return with_written_condition(join, proposal.on, self.warehouse.catalog, self.warehouse.profiles)
+            return with_written_condition(join, proposal.on, self.knowledge.catalog, self.knowledge.profiles)
         except BadCondition as error:
             return Problem(Cause.BAD_SQL, f"its `on` is refused. {error}")
 

@@ -10,6 +10,7 @@ from reference_agent.okf import index, links, markdown
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.index import Folder, IndexUpdate
 from reference_agent.store.indexes import authorship, folders_of
+from reference_agent.store.migrations import open_state
 from reference_agent.store.state import State
 
 
@@ -28,7 +29,7 @@ def index_gaps(inventory: Inventory) -> Iterator[Gap]:
     folders = folders_of(inventory.concepts)
     for path in inventory.indexes:  # a folder whose last concept has gone still has an index to mend
         folders.setdefault(posixpath.dirname(path), Folder(posixpath.dirname(path)))
-    listed, state = _listed(inventory), State(inventory.bundle)
+    listed, state = _listed(inventory), open_state(inventory.bundle)
     for folder in folders.values():
         with suppress(DocumentError):  # no repair is safe; `enrich` says why
             if folder.index_path not in inventory.unreadable and (

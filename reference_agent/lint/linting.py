@@ -7,7 +7,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from reference_agent.errors import UsageError
-from reference_agent.lint.diagnostics import Finding, open_bundle
+from reference_agent.findings import Finding
+from reference_agent.lint.diagnostics import open_bundle
 from reference_agent.lint.index_gaps import index_gaps
 from reference_agent.lint.inventory import Inventory
 from reference_agent.lint.rules import RULES, Rule
@@ -22,7 +23,7 @@ def lint(bundle: str | os.PathLike[str], disabled: Collection[str] = ()) -> list
     """The findings, rule by rule."""
     rules, inventory = _enabled(disabled), Inventory(open_bundle(bundle))
     return [
-        Finding(violation.path, violation.line, rule.severity, name, violation.message, violation.remedy)
+        Finding(name, violation.path, violation.message, violation.remedy, rule.severity, violation.line)
         for name, rule in rules.items()
         for violation in rule.check(inventory)
     ]

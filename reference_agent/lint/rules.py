@@ -13,7 +13,8 @@ from reference_agent.documents.reading.knowledge import knowledge_of
 from reference_agent.documents.reading.schemas import TABLE_KEY, is_table
 from reference_agent.documents.reading.view import BundleView
 from reference_agent.documents.retirement import REMOVED_KEY
-from reference_agent.lint.diagnostics import Severity, unreadable
+from reference_agent.findings import Severity
+from reference_agent.lint.diagnostics import unreadable
 from reference_agent.lint.index_gaps import index_gaps
 from reference_agent.lint.inventory import Inventory, is_described, link_lines
 from reference_agent.okf import frontmatter, links, markdown, markup, trust
@@ -22,7 +23,7 @@ from reference_agent.sql.checks import MISNAMED
 from reference_agent.sql.missing_names import SQL_LANGUAGES, is_statement, missing_names, queries_in
 from reference_agent.sql.scripts import check_script
 from reference_agent.store.drafting import ATTESTED
-from reference_agent.store.state import State
+from reference_agent.store.migrations import open_state
 
 
 class Violation(NamedTuple):
@@ -59,7 +60,7 @@ def doubtful_sql_name(inventory: Inventory) -> Iterator[Violation]:
 
 def misleading_sql(inventory: Inventory) -> Iterator[Violation]:
     """What `check` finds beyond wrong names."""
-    knowledges = cache(lambda: knowledge_of(BundleView(inventory.concepts, State(inventory.bundle))))
+    knowledges = cache(lambda: knowledge_of(BundleView(inventory.concepts, open_state(inventory.bundle))))
     for concept_id, document in inventory.current.items():
         if (
             document.text("type") == ATTESTED

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import partial
 
-from reference_agent.lint.diagnostics import Finding, Severity, open_bundle, unreadable
+from reference_agent.findings import Finding, Severity, in_file_order
+from reference_agent.lint.diagnostics import open_bundle, unreadable
 from reference_agent.okf import frontmatter, ids, markdown
 from reference_agent.okf.bundle import RESERVED, VERSIONS, read_file
 from reference_agent.okf.document import Document, as_text
@@ -27,7 +28,7 @@ def validate(bundle: str | os.PathLike[str]) -> list[Finding]:
     check = partial(_check_files, str(opened.root), opened.declared_version() in _STRICT_VERSIONS)
     findings = [finding for batch in in_batches(check, paths) for finding in batch]
     findings += (unreadable(path, error) for path, error in skipped.items())
-    return sorted([*findings, *_bundle_findings(paths)])
+    return in_file_order([*findings, *_bundle_findings(paths)])
 
 
 def _bundle_findings(paths: list[str]) -> Iterator[Finding]:
@@ -35,10 +36,10 @@ def _bundle_findings(paths: list[str]) -> Iterator[Finding]:
     for path in paths:
         if (twin := first.setdefault(ids.fold(path), path)) != path:
             message = f"The path differs from {twin} only in case, so some disks cannot hold both."
-            yield Finding(path, 1, "warning", "case-collision", message, "Rename one of them.")
+            yield Finding("case-collision", path, message, "Rename one of them.")
     if all(path.rpartition("/")[2] in RESERVED for path in paths):
         remedy = "Add a markdown file with a `type` in its frontmatter."
-        yield Finding(paths[0], 1, "warning", "no-concepts", "The bundle has no concepts.", remedy)
+        yield Finding("no-concepts", paths[0], "The bundle has no concepts.", remedy)
 
 
 def _check_files(root: str, strict: bool, paths: Sequence[str]) -> list[Finding]:
@@ -51,7 +52,10 @@ def _check_files(root: str, strict: bool, paths: Sequence[str]) -> list[Finding]
             continue
         name = path.rpartition("/")[2]
         check = _check_index if name == "index.md" else _check_log if name == "log.md" else _check_concept
-        findings += (Finding(path, *problem) for problem in check(path, document, strict))
+        findings += (
+            Finding(rule, path, message, remedy, severity, line)
+            for line, severity, rule, message, remedy in check(path, document, strict)
+        )
     return findings
 
 

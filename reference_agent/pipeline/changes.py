@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from reference_agent import clock
-from reference_agent.catalog import ColumnProfile, Profile, Table, TableRef
+from reference_agent.catalog import ColumnProfile, Origin, Profile, Table, TableRef
 from reference_agent.catalog.changes import Change, ChangeKind
 from reference_agent.catalog.claims import Example, Metric, Obstacle, Outcome
 from reference_agent.catalog.traps import TrapKind
 from reference_agent.documents.joins.join_text import warning
-from reference_agent.documents.traps.fields import BY_PERSON, traps_in
+from reference_agent.documents.traps.fields import traps_in
 from reference_agent.evidence.claims import wording
 from reference_agent.evidence.privacy.columns import private_columns
 from reference_agent.evidence.profile.changes import (
@@ -139,7 +139,7 @@ class Night:
 
     def _compared(self, ref: TableRef, profile: Profile) -> Profile:
         """What `COMPARISONS` use. A value stays only if the column's list would still show it."""
-        privacy, table = self._run.warehouse.privacy, self._coverage.catalog.by_ref.get(ref)
+        privacy, table = self._run.privacy, self._coverage.catalog.by_ref.get(ref)
         stored, lists = self._evidence.stored.get(ref), {}
         if table and stored and not privacy.no_samples:
             lists = {name: figures for name, figures in stored.profile.columns.items() if figures.values}
@@ -209,7 +209,7 @@ class Night:
         known, document = self._before[table.ref].traps, self._run.workspace.concepts.get(self._id(table))
         if document and known is not None:
             for trap in traps_in(document):
-                if trap.identity not in known and trap.origin != BY_PERSON:
+                if trap.identity not in known and trap.origin is not Origin.PERSON:
                     kind = ChangeKind.DUPLICATES if trap.kind is TrapKind.DUPLICATES else ChangeKind.NEW_TRAP
                     yield kind, f"A new trap, {markup.code(trap.kind)}. {trap.evidence}".strip()
 

@@ -17,9 +17,9 @@ from reference_agent.pipeline.scope.coverage import Coverage
 
 
 def plan_run(run: Run, coverage: Coverage, evidence: Evidence, options: EnrichOptions) -> Plan:
-    warehouse, documents, due = run.warehouse, run.workspace.concepts, evidence.due()
-    assert warehouse.source
-    profiles = plan_profiles(warehouse.source, warehouse.catalog, due, warehouse.privacy, spend=False)
+    documents, due = run.workspace.concepts, evidence.due()
+    assert run.source
+    profiles = plan_profiles(run.source, run.catalog, due, run.privacy, spend=False)
     for table in coverage.covered:
         if refusal := table.problem or profiles.refusals.get(table.ref):
             run.notice(coverage.ids[table.ref], f"Would not be measured: {refusal}")
@@ -49,7 +49,7 @@ def plan_run(run: Run, coverage: Coverage, evidence: Evidence, options: EnrichOp
         input_tokens=sum(cost.input_tokens for cost in costs) * calls // max(wanted, 1),
         output_tokens=sum(cost.output_tokens for cost in costs) * calls // max(wanted, 1),
         max_pages=options.web.max_pages if options.web.seeds and not options.model.is_none else 0,
-        bytes=0 if warehouse.source.in_reservation else profiles.bytes,
-        slot_seconds=ceil(profiles.bytes / BYTES_A_SLOT_SECOND) if warehouse.source.in_reservation else 0,
+        bytes=0 if run.source.in_reservation else profiles.bytes,
+        slot_seconds=ceil(profiles.bytes / BYTES_A_SLOT_SECOND) if run.source.in_reservation else 0,
         withheld=[each for table in coverage.covered for each in withheld_in(run, table)],
     )

@@ -8,7 +8,6 @@ from dataclasses import replace
 from reference_agent.agents.models import Model
 from reference_agent.engines import open_source
 from reference_agent.errors import SourceLost
-from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.pipeline.changes import Night
 from reference_agent.pipeline.dry_run import plan_run
 from reference_agent.pipeline.facts.claims import show_claims
@@ -110,8 +109,8 @@ async def _follow_privacy(
     run: Run, coverage: Coverage, evidence: Evidence, claims: Claims, night: Night
 ) -> None:
     """A join from the model or a page may make a column private after its values were written."""
-    before = run.warehouse.privacy
-    if not (changed := await evidence.follow_privacy()) and run.warehouse.privacy == before:
+    before = run.privacy
+    if not (changed := await evidence.follow_privacy()) and run.privacy == before:
         return
     night.keep()
     coverage = replace(coverage, covered=[table for table in coverage.covered if table.ref in changed])
@@ -137,6 +136,7 @@ async def _begin(
             stack.push_async_callback(model.close)
         if options.dry_run:
             workspace = Workspace(options.out, options.okf_version)
+            workspace.state.saves = False
         else:
             workspace = stack.enter_context(
                 transaction(options.out, options.okf_version, commit=options.commit)
@@ -153,13 +153,14 @@ async def _begin(
         coverage = coverage.with_tables(pushed.without_echoes)
         run = Run(
             workspace,
-            Warehouse(coverage.catalog, source, privacy=options.privacy),
+            coverage.catalog,
+            source,
             model,
             options.model,
             force=options.force or bool(options.concepts),
             only=frozenset(options.concepts),
             progress=progress,
-            is_dry=options.dry_run,
+            privacy=options.privacy,
         )
         claims = Claims(run, options.origins, coverage)
         coverage = claims.read_early()

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from reference_agent.agents.models import Model
 from reference_agent.agents.settings import ModelOptions
+from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.documents.reading.view import BundleView
 from reference_agent.documents.retirement import REMOVED_KEY
 from reference_agent.errors import UsageError
-from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.okf.bundle import RESERVED
 from reference_agent.pipeline.facts.claims import show_claims
 from reference_agent.pipeline.prose.dictionaries import is_dictionary_type, read_dictionaries
@@ -47,7 +47,17 @@ async def ingest(
         if model:
             stack.push_async_callback(model.close)
         workspace = stack.enter_context(transaction(bundle, commit=commit))
-        run = Run(workspace, _warehouse(workspace), model, model_options, force, progress=progress)
+        known = _knowledge(workspace)
+        run = Run(
+            workspace,
+            known.catalog,
+            None,
+            model,
+            model_options,
+            force,
+            progress=progress,
+            profiles=dict(known.profiles),
+        )
         workspace.settle_version()
         named = {path.resolve() for path in paths}
         read_dictionaries(run, dictionaries, named, encoding)
@@ -79,10 +89,10 @@ def _visits(
             yield None
 
 
-def _warehouse(workspace: Workspace) -> Warehouse:
+def _knowledge(workspace: Workspace) -> Knowledge:
     """The tables as the bundle describes them, with the figures that `enrich` last measured."""
     concepts = {
         name: document for name, document in workspace.concepts.items() if REMOVED_KEY not in document.fields
     }
     view = BundleView(concepts, workspace.state)
-    return Warehouse(view.catalog, profiles=view.profiles(view.catalog))
+    return Knowledge(view.catalog, profiles=view.profiles(view.catalog))

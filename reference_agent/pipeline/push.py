@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from reference_agent.catalog import TABLE, Dialect, Table
-from reference_agent.catalog.claims import BuiltFrom, Description, Origin
+from reference_agent.catalog import TABLE, Dialect, Origin, Table
+from reference_agent.catalog.claims import BuiltFrom, Description
 from reference_agent.documents.descriptions.conflicts import was_the_sources
 from reference_agent.documents.descriptions.plain_text import descriptions_of
 from reference_agent.documents.tables.facts import summary
@@ -93,7 +93,7 @@ class _Pusher:
 
     def __init__(self, workspace: Workspace, dialect: Dialect, options: PushOptions) -> None:
         self._workspace, self._dialect, self._options = workspace, dialect, options
-        self._pushed, self._claims = Pushed(workspace.state), ClaimStore(workspace.state, saves=False)
+        self._pushed, self._claims = Pushed(workspace.state), ClaimStore(workspace.state)
         self.report = PushReport(options.apply)
         self.changes: list[Change] = []
 

@@ -9,12 +9,15 @@ from typing import TypeVar
 
 from reference_agent.agents.models import Model, ModelFailure, ModelStopped
 from reference_agent.agents.settings import ModelOptions
-from reference_agent.catalog import TableRef
+from reference_agent.catalog import Catalog, Profile, TableRef
 from reference_agent.catalog.detection import Detected
+from reference_agent.catalog.knowledge import Knowledge, OnDemand
+from reference_agent.catalog.privacy import Privacy
+from reference_agent.catalog.traps import Trap
 from reference_agent.documents.joins.sync import JoinBook
 from reference_agent.documents.privacy.prose_removal import finder
+from reference_agent.engines.protocol import Source
 from reference_agent.evidence.traps.allowance import SHARE_FOR_RULES, Allowance
-from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.guards.problems import Problem, first_few
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.markup import some
@@ -37,13 +40,17 @@ def no_progress(stage: str, done: int, total: int, subject: str) -> None:
 @dataclass
 class Run:
     workspace: Workspace
-    warehouse: Warehouse
+    catalog: Catalog
+    source: Source | None  # None where only the bundle is at hand
     model: Model | None
     model_options: ModelOptions
     force: bool = False  # redo the tool's own text
     only: frozenset[str] = frozenset()  # the concepts whose text may change; empty for all
     progress: Progress = no_progress
-    is_dry: bool = False  # nothing may be written
+    privacy: Privacy = field(default_factory=Privacy)
+    profiles: dict[TableRef, Profile] = field(default_factory=dict)
+    traps: dict[TableRef, list[Trap]] = field(default_factory=dict)
+    view_sql: dict[TableRef, str] = field(default_factory=dict)
     report: Report = field(init=False)
     joins: JoinBook = field(init=False)
     claims: ClaimStore = field(init=False)
@@ -55,19 +62,32 @@ class Run:
 
     def __post_init__(self) -> None:
         self.report = Report(str(self.workspace.bundle.root))
-        self.claims = ClaimStore(self.workspace.state, saves=not self.is_dry)
-        self.joins = JoinBook(self.workspace, self.warehouse.catalog)
+        self.claims = ClaimStore(self.workspace.state)
+        self.joins = JoinBook(self.workspace, self.catalog)
+
+    @property
+    def knowledge(self) -> Knowledge:
+        ids, documents = self.catalog.ids, self.workspace.concepts
+        return Knowledge(
+            self.catalog,
+            self.profiles,
+            self.traps,
+            OnDemand(self.catalog.by_ref, self.joins.touching),
+            OnDemand(self.catalog.by_ref, self.joins.store.rejected),
+            OnDemand(ids, lambda ref: ids[ref] in documents and documents[ids[ref]].deprecated),
+            self.privacy,
+            self.view_sql,
+        )
 
     @cached_property
     def rule_allowance(self) -> Allowance | None:
         """A share of the bytes that the profiles rest on, whichever night they were taken."""
-        warehouse = self.warehouse
         profiled = sum(
-            (warehouse.catalog.by_ref[ref].bytes or 0) * (profile.measured_rows or 0) / profile.rows
-            for ref, profile in warehouse.profiles.items()
+            (self.catalog.by_ref[ref].bytes or 0) * (profile.measured_rows or 0) / profile.rows
+            for ref, profile in self.profiles.items()
             if profile.rows
         )
-        return Allowance(warehouse.source, profiled, SHARE_FOR_RULES) if warehouse.source else None
+        return Allowance(self.source, profiled, SHARE_FOR_RULES) if self.source else None
 
     @property
     def guidance(self) -> list[str]:
@@ -157,7 +177,7 @@ class Run:
             report.failed[:] = [each for each in report.failed if not model.stopped_for(each.message)]
             if self._waiting:
                 self.fail("model", f"{model.stopped} Still waiting for it: {some(sorted(self._waiting), 5)}.")
-        if source := self.warehouse.source:
+        if source := self.source:
             report.bytes_billed, report.slot_seconds = source.bytes_billed, source.slot_seconds
         for remarks in (report.dropped, report.failed, report.notices):
             remarks[:] = sorted(dict.fromkeys(remarks), key=lambda remark: remark.subject)

@@ -5,7 +5,7 @@ import os
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.documents.reading.knowledge import knowledge_of
 from reference_agent.errors import UsageError
-from reference_agent.lint.diagnostics import Finding
+from reference_agent.findings import Finding
 from reference_agent.retrieval.cache import open_cache
 from reference_agent.retrieval.table_graph import TableGraph
 from reference_agent.sql.checks import REFUSED, Problem
@@ -33,12 +33,12 @@ def findings_in(graph: TableGraph, sql: str, path: str = NO_FILE) -> list[Findin
         problems = _problems(graph, sql, [*tables, *near])  # so that the remedy can suggest one
     return [
         Finding(
-            path,
-            each.line,
-            "error" if each.rule in REFUSED else "warning",
             each.rule,
+            path,
             each.message,
             each.remedy,
+            "error" if each.rule in REFUSED else "warning",
+            each.line,
         )
         for each in problems
     ]

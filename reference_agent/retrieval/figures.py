@@ -13,6 +13,7 @@ from reference_agent import __version__
 from reference_agent.catalog import Measurement
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.errors import BundleError
+from reference_agent.store.migrations import migrate, open_state
 from reference_agent.store.rechecks import evidence_key
 from reference_agent.store.state import FOLDER, Record, State
 
@@ -21,7 +22,7 @@ def packed(bundle: Bundle, concept_id: str) -> list[tuple[str, str, bytes]]:
     """The cache's row for a table, if it was measured: its record's key, stamp and content."""
     key = evidence_key(concept_id)
     with suppress(BundleError):
-        if (stamp := _stamp(bundle, key)) and (measured := State(bundle).load(key, Measurement)):
+        if (stamp := _stamp(bundle, key)) and (measured := open_state(bundle).load(key, Measurement)):
             return [(key, stamp, pickle.dumps(measured))]
     return []
 
@@ -34,14 +35,13 @@ class CachedState(State):
 
     def __init__(self, bundle: Bundle, query: Callable[..., list[Any]]) -> None:
         super().__init__(bundle)
+        migrate(self)
         self._query, self._measurement = query, lru_cache(500)(self._unpacked)
 
     def load(self, key: str, kind: type[Record]) -> Record | None:
         if kind is not Measurement:
             return super().load(key, kind)
-        record: Record | None = (
-            self._measurement(key, stamp) if (stamp := _stamp(self._bundle, key)) else None
-        )
+        record: Record | None = self._measurement(key, stamp) if (stamp := _stamp(self.bundle, key)) else None
         return record
 
     def _unpacked(self, key: str, stamp: str) -> Any:

@@ -153,7 +153,7 @@ def _sql(path: Sequence[Step], catalog: Catalog) -> str:
 def _evidence(step: Step) -> str:
     join = step.join
     match = "unmeasured" if join.match is None else f"{percent(join.match)} of {join.table} rows match"
-    return f"{', '.join(filter(None, (step.cardinality, match, join.basis)))} ({step.concept_id})"
+    return f"{', '.join(filter(None, (step.cardinality, match, join.origin.basis)))} ({step.concept_id})"
 
 
 def _both_ways(joins: Sequence[Step]) -> Iterator[Step]:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from reference_agent import clock
 from reference_agent.defaults import CONTEXT_TOKENS
 from reference_agent.errors import UsageError
-from reference_agent.lint.diagnostics import Finding
+from reference_agent.findings import Finding
 from reference_agent.lint.inventory import Inventory
 from reference_agent.lint.status import status
 from reference_agent.okf import index, links, markdown, markup, trust

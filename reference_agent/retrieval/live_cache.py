@@ -9,7 +9,7 @@ from reference_agent.okf.bundle import Bundle
 from reference_agent.retrieval.cache import Cache
 from reference_agent.retrieval.table_graph import TableGraph
 from reference_agent.retrieval.watcher import Watcher
-from reference_agent.store.state import State
+from reference_agent.store.migrations import open_state
 
 WATCH_FROM = 2_000  # files; fewer are simply looked at before each use
 
@@ -56,7 +56,7 @@ class LiveCache:
                 ids = cache.query(
                     "SELECT id FROM tables WHERE NOT is_deprecated UNION SELECT id FROM join_ends"
                 )
-                self._view = BundleView(cache.documents(name for (name,) in ids), State(cache.bundle))
+                self._view = BundleView(cache.documents(name for (name,) in ids), open_state(cache.bundle))
             return self._view
 
     def _refresh(self) -> None:

@@ -1,7 +1,6 @@
 """The web app's routes: the viewer at `/`, and below `/api/` what it asks for."""
 
 import threading
-from dataclasses import asdict
 from typing import Any
 
 from pydantic import BaseModel
@@ -53,7 +52,7 @@ def app_routes(library: Library, writer: Writer | None, model: ModelOptions) -> 
     def check(query: CheckRequest) -> dict[str, Any]:
         if not query.sql.strip():
             raise UsageError("Paste a query first.")
-        return {"findings": [asdict(finding) for finding in library.findings(query.sql)]}
+        return {"findings": [finding.as_json() for finding in library.findings(query.sql)]}
 
     def queue(request: EmptyRequest) -> dict[str, Any]:
         items = open_items(Workspace(bundle.root))

@@ -26,7 +26,8 @@ from reference_agent.serve.writer import Writer
 from reference_agent.sql.checks import MISNAMED
 from reference_agent.store.draft import Draft
 from reference_agent.store.hand_edits import draft_of
-from reference_agent.store.state import State, fingerprint
+from reference_agent.store.migrations import open_state
+from reference_agent.store.state import fingerprint
 from reference_agent.visualization.columns import ColumnFacts
 from reference_agent.visualization.content import concept_of
 
@@ -86,7 +87,7 @@ def concept_now(bundle: Bundle, concept_id: str) -> dict[str, Any]:
     draft = draft_of(bundle, concept_id)
     traps = traps_in(draft.document)
     return {
-        "concept": concept_of(concept_id, draft.document, ColumnFacts(State(bundle))),
+        "concept": concept_of(concept_id, draft.document, ColumnFacts(open_state(bundle))),
         "version": _version(draft),
         "parts": [asdict(part) for part in forms.editables(draft)],
         "traps": [

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
-from reference_agent.catalog import Basis, Catalog, Column, Join, Table
+from reference_agent.catalog import Catalog, Column, Join, Origin, Table
 from reference_agent.catalog.lookup import name_parts
 from reference_agent.sql.joins import aliases, on_clause
 from reference_agent.sql.parsing import UnreadableSql, conjuncts, parse, static_problems
@@ -36,7 +36,7 @@ class BoundColumn:
         return self  # sqlglot deep-copies a node's `meta`, which would copy the whole table
 
 
-def read_join(text: str, catalog: Catalog, basis: Basis) -> Join:
+def read_join(text: str, catalog: Catalog, origin: Origin) -> Join:
     """The join that `a.x = b.y AND …` states. The table that its first equality names first is the child.
 
     In a self-join the other side may be called `parent`. Raises `BadCondition`.
@@ -52,12 +52,14 @@ def read_join(text: str, catalog: Catalog, basis: Basis) -> Join:
             tables[bound.alias] = bound.table
     if "parent" in written and len(tables) == 1:
         tables.setdefault("parent", *tables.values())
-    return join_from_tree(tree, tables, catalog, basis)
+    return join_from_tree(tree, tables, catalog, origin)
 
 
-def join_from_tree(condition: exp.Expr, tables: Mapping[str, Table], catalog: Catalog, basis: Basis) -> Join:
+def join_from_tree(
+    condition: exp.Expr, tables: Mapping[str, Table], catalog: Catalog, origin: Origin
+) -> Join:
     """As `read_join`, for a parsed condition and the tables that its aliases stand for."""
-    return _as_join(_bind_all(condition.copy(), tables, catalog), catalog, basis)
+    return _as_join(_bind_all(condition.copy(), tables, catalog), catalog, origin)
 
 
 def with_condition(join: Join, text: str, catalog: Catalog) -> Join:
@@ -69,7 +71,7 @@ def with_condition(join: Join, text: str, catalog: Catalog) -> Join:
     if join.columns and not any(map(equated, conjuncts(tree))):
         equality = on_clause(replace(join, on=""), catalog)
         tree = exp.and_(condition_tree(replace(join, on=equality), catalog)[0], tree)
-    return _as_join(tree, catalog, join.basis, child)
+    return _as_join(tree, catalog, join.origin, child)
 
 
 def with_columns(join: Join, catalog: Catalog) -> Join:
@@ -82,17 +84,17 @@ def with_columns(join: Join, catalog: Catalog) -> Join:
         if None in columns:
             raise BadCondition(f"{table.ref} has no column `{names[columns.index(None)]}`.")
         ends.append((table.ref, tuple(column.name for column in columns if column)))
-    return Join(*ends[0], *ends[1], join.basis)
+    return Join(*ends[0], *ends[1], join.origin)
 
 
 def turned_round(join: Join, catalog: Catalog) -> Join:
     """The same join, from the parent to the child. It has no figures."""
-    plain = Join(join.to_table, join.to_columns, join.table, join.columns, join.basis, on=join.on)
+    plain = Join(join.to_table, join.to_columns, join.table, join.columns, join.origin, on=join.on)
     if not join.on or join.table != join.to_table:
         return plain
     tree, child = condition_tree(join, catalog)
     parent = next(bound.alias for bound in bound_columns(tree) if bound.alias != child)
-    return _as_join(tree, catalog, join.basis, parent)
+    return _as_join(tree, catalog, join.origin, parent)
 
 
 def condition_tree(join: Join, catalog: Catalog) -> tuple[exp.Expr, str]:
@@ -183,7 +185,7 @@ def _column(table: Table, path: list[str]) -> Column | None:
     return table.by_name.get(name) or (alike[0] if len(alike) == 1 else None)
 
 
-def _as_join(tree: exp.Expr, catalog: Catalog, basis: Basis, child: str = "") -> Join:
+def _as_join(tree: exp.Expr, catalog: Catalog, origin: Origin, child: str = "") -> Join:
     tests = list(conjuncts(tree))
     if len({bound.alias for bound in bound_columns(tree)}) == 1:
         _tell_sides_apart(tests)
@@ -196,7 +198,7 @@ def _as_join(tree: exp.Expr, catalog: Catalog, basis: Basis, child: str = "") ->
     child = child or pairs[0][0].alias
     pairs = list(dict.fromkeys(pair if pair[0].alias == child else (pair[1], pair[0]) for pair in pairs))
     columns, to_columns = (tuple(pair[side].column.name for pair in pairs) for side in (0, 1))
-    join = Join(pairs[0][0].table.ref, columns, pairs[0][1].table.ref, to_columns, basis)
+    join = Join(pairs[0][0].table.ref, columns, pairs[0][1].table.ref, to_columns, origin)
     if all(
         (sides := equated(test)) and all(isinstance(s.unnest(), exp.Column) for s in sides) for test in tests
     ):

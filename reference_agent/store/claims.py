@@ -6,13 +6,13 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import TypeAdapter, ValidationError
 
-from reference_agent.catalog import TableRef
-from reference_agent.catalog.claims import CheckedClaim, Claim, Origin, Place, Statement, Verdict
+from reference_agent.catalog import Origin, TableRef
+from reference_agent.catalog.claims import CheckedClaim, Claim, Place, Statement, Verdict
 from reference_agent.store.state import FOLDER, State, named_key
 
 S = TypeVar("S")
 
-_KINDS: dict[str, TypeAdapter[Any]] = {kind.__name__: TypeAdapter(kind) for kind in get_args(Statement)}
+KINDS: dict[str, TypeAdapter[Any]] = {kind.__name__: TypeAdapter(kind) for kind in get_args(Statement)}
 
 
 @dataclass(frozen=True)
@@ -32,13 +32,10 @@ class _StoredClaims:
 
 
 class ClaimStore:
-    """Constructing one only reads. Without `saves`, as in a dry run, changes stay in memory.
+    """Constructing one only reads. Without a state it is empty."""
 
-    Without a state it is empty.
-    """
-
-    def __init__(self, state: State | None, saves: bool = True) -> None:
-        self._state = state if saves else None
+    def __init__(self, state: State | None) -> None:
+        self._state = state
         self._tables: dict[TableRef, dict[Origin, list[CheckedClaim]]] = {}
         self.changed: set[TableRef] = set()  # the tables with new claims or verdicts; a reader may clear it
         if state:
@@ -123,14 +120,14 @@ class ClaimStore:
 def _packed(checked: CheckedClaim) -> _StoredClaim:
     statement = checked.claim.statement
     kind = type(statement).__name__
-    fields = _KINDS[kind].dump_python(statement, mode="json", exclude_defaults=True)
+    fields = KINDS[kind].dump_python(statement, mode="json", exclude_defaults=True)
     return _StoredClaim(kind, fields, checked.claim.place, checked.verdict, checked.basis)
 
 
 def _unpacked(record: _StoredClaims) -> list[CheckedClaim]:
     return [
         CheckedClaim(
-            Claim(record.table, _KINDS[e.kind].validate_python(e.statement), record.origin, e.place),
+            Claim(record.table, KINDS[e.kind].validate_python(e.statement), record.origin, e.place),
             e.verdict,
             e.basis,
         )

@@ -12,7 +12,7 @@ from reference_agent.okf.document import Document
 from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
 from reference_agent.store.draft import Draft
 from reference_agent.store.drafting import ATTEMPTS, KEEPS_CHANGING, NO_CONCEPT, apply, load_draft
-from reference_agent.store.state import State
+from reference_agent.store.migrations import open_state
 
 
 def draft_of(bundle: Bundle, concept_id: str) -> Draft:
@@ -46,4 +46,4 @@ def _draft(bundle: Bundle, concept_id: str, data: bytes | None) -> Draft:
     document = Document.parse(data or b"")
     if not document.text("type"):
         raise DocumentError(NO_CONCEPT)
-    return load_draft(State(bundle), concept_id, data, bundle.version([document]))
+    return load_draft(open_state(bundle), concept_id, data, bundle.version([document]))

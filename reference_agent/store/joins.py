@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from reference_agent.catalog import Basis, Join, TableRef
+from reference_agent.catalog import Join, Origin, TableRef
 from reference_agent.okf import ids
 from reference_agent.store.state import State, fingerprint
 
@@ -12,8 +12,6 @@ Pair = tuple[TableRef, TableRef]
 
 ENDS_ARE_GONE = "a table or column of it has left the source"
 
-# Where several origins state one join, the first of them is named.
-_BASES: tuple[Basis, ...] = ("person", "declared", "dbt", "inferred", "documented", "history", "proposed")
 _LOWEST_MATCH_OF_A_CLAIM = 0.5
 _NOTABLE_LIFT = 0.005
 _KEEPS_THE_MATCH = 0.9
@@ -59,7 +57,7 @@ class PairRecord:
 
     def adding(self, join: Join) -> "PairRecord":
         """With a person's join, which replaces their earlier join or rejection on the same columns."""
-        others = (old for old in self.joins if not (old.basis == "person" and old.is_same(join)))
+        others = (old for old in self.joins if not (old.origin is Origin.PERSON and old.is_same(join)))
         return replace(self.restoring(join), joins=(*others, join))
 
     def restoring(self, join: Join) -> "PairRecord":
@@ -71,7 +69,7 @@ class PairRecord:
     def rejecting(self, join: Join) -> "PairRecord":
         return replace(
             self,
-            joins=tuple(old for old in self.joins if not (old.basis == "person" and old.is_same(join))),
+            joins=tuple(old for old in self.joins if not (old.origin is Origin.PERSON and old.is_same(join))),
             rejected=(*(old for old in self.rejected if not old.is_same(join)), join.bare),
         )
 
@@ -127,6 +125,10 @@ class JoinStore:
         joins = [join for pair in sorted(self._pairs.get(table, ())) for join in self.records[pair].shown]
         return sorted(joins, key=lambda join: join.table != table)
 
+    def rejected(self, table: TableRef) -> list[Join]:
+        records = (self.records[pair] for pair in self._pairs.get(table, ()))
+        return [join for record in records for join in (*record.rejected, *record.deleted)]
+
     def ties(self, table: TableRef) -> list[tuple[Join, ...]]:
         """The table's columns with several possible parents, among which nobody has chosen."""
         settled = {join.columns for join in self.touching(table) if join.table == table}
@@ -140,7 +142,7 @@ class JoinStore:
             self._pairs[table].add(record.tables)
 
     def save(self, record: PairRecord) -> None:
-        joins = sorted(record.joins, key=lambda join: (join.identity, join.basis, join.on))
+        joins = sorted(record.joins, key=lambda join: (join.identity, join.origin, join.on))
         record = replace(record, joins=tuple(joins))
         self.note(record)
         if self._saved.get(record.tables) == record:
@@ -180,24 +182,24 @@ def rejected_joins(state: State) -> list[Join]:
 
 def is_restated(old: Join, new: Join) -> bool:
     """Whether `new` replaces `old`. An origin such as a page may give one join with several conditions."""
-    may_differ = old.basis in ("inferred", "person", "proposed")
-    return old.basis == new.basis and old.is_same(new) and (may_differ or old.on == new.on)
+    may_differ = old.origin in (Origin.DATA, Origin.PERSON, Origin.MODEL)
+    return old.origin is new.origin and old.is_same(new) and (may_differ or old.on == new.on)
 
 
 def _stands(join: Join) -> bool:
     """A weakened join is shown until no row finds a parent. One that people wrote down is always shown."""
     if join.unmeasured == ENDS_ARE_GONE:
         return False
-    if join.match is None or join.basis in ("person", "declared", "documented"):
+    if join.match is None or join.origin in (Origin.PERSON, Origin.SOURCE, Origin.PAGE):
         return True
     has_held = max(join.match, join.best_match or 0) >= _LOWEST_MATCH_OF_A_CLAIM
-    return join.match > 0 and (has_held or join.basis in ("inferred", "proposed"))
+    return join.match > 0 and (has_held or join.origin in (Origin.DATA, Origin.MODEL))
 
 
 def _preferred(same: Sequence[Join]) -> Join:
     """The strongest origin's, unless another knows a condition that the join needs."""
-    best, *others = sorted(same, key=lambda join: _BASES.index(join.basis))
-    if best.basis == "person":
+    best, *others = sorted(same, key=lambda join: list(Origin).index(join.origin))
+    if best.origin is Origin.PERSON:
         return best
     for join in others:
         if join.on and join.on != best.on and _is_needed(join, best):
@@ -207,11 +209,11 @@ def _preferred(same: Sequence[Join]) -> Join:
 
 def _is_needed(join: Join, rival: Join) -> bool:
     """Whether the condition of `join` does better than that of `rival`, whose origin is stronger."""
-    if join.basis == "documented" and rival.basis != "documented":
+    if join.origin is Origin.PAGE and rival.origin is not Origin.PAGE:
         return True
-    if not join.match or join.multiplies_rows or (rival.basis == "documented" and rival.on):
+    if not join.match or join.multiplies_rows or (rival.origin is Origin.PAGE and rival.on):
         return False
-    if rival.multiplies_rows or (rival.basis == "inferred" and rival.on):
+    if rival.multiplies_rows or (rival.origin is Origin.DATA and rival.on):
         return join.match >= _KEEPS_THE_MATCH * (rival.match or 0)
     return join.match >= (rival.match or 0) + _NOTABLE_LIFT
 

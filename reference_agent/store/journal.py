@@ -61,7 +61,7 @@ class Journal:
         return logged
 
     def _append(self, path: str, entry: list[str]) -> None:
-        self._state.mark_version()
+        self._state.make_current()
         location = self._bundle.locate(path)
         location.touch()  # so that there is a file to hold
         with self._bundle.holding(path), location.open("a", encoding="utf-8") as journal:

@@ -9,10 +9,10 @@ _MODELS = "lineage/models"
 
 
 class LineageStore:
-    """Constructing one only reads. Without `saves`, as in a dry run, changes stay in memory."""
+    """Constructing one only reads."""
 
-    def __init__(self, state: State, saves: bool = True) -> None:
-        self._state = state if saves else None
+    def __init__(self, state: State) -> None:
+        self._state = state
         self.models = {each.table: each for each in state.load_all(_MODELS, Derivation)}
         self.twins: dict[tuple[ColumnRef, ColumnRef], Twin] = {
             (twin.column, twin.of): twin for twin in state.load_all("lineage/twins", Twin)
@@ -20,18 +20,15 @@ class LineageStore:
 
     def keep_model(self, derivation: Derivation) -> None:
         self.models[derivation.table] = derivation
-        if self._state:
-            self._state.save(named_key(_MODELS, derivation.table), derivation)
+        self._state.save(named_key(_MODELS, derivation.table), derivation)
 
     def forget_model(self, table: TableRef) -> None:
         del self.models[table]
-        if self._state:
-            self._state.delete(named_key(_MODELS, table))
+        self._state.delete(named_key(_MODELS, table))
 
     def keep_twin(self, twin: Twin) -> None:
         self.twins[twin.column, twin.of] = twin
-        if self._state:
-            self._state.save(_twin_key(twin), twin)
+        self._state.save(_twin_key(twin), twin)
 
 
 def _twin_key(twin: Twin) -> str:

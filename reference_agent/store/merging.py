@@ -14,6 +14,7 @@ from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
 from reference_agent.store.body import QUERIES
 from reference_agent.store.draft import Draft
 from reference_agent.store.drafting import record_key
+from reference_agent.store.migrations import migrate
 from reference_agent.store.ownership import HASH, digest
 from reference_agent.store.quoting import ALL_VALUES, safe_to_quote
 from reference_agent.store.retired import RETIRED, retire, retired_hashes
@@ -73,6 +74,7 @@ def mend_merge(workspace: Workspace) -> None:
     for key, text in records.items():
         with suppress(DocumentError, ValueError):
             _mend_record(workspace, key, text)
+    migrate(state, workspace.concepts)  # a record with a conflict could not be read before
 
 
 def _mend_document(workspace: Workspace, path: str) -> None:

@@ -4,10 +4,10 @@ import hashlib
 import re
 from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, field, replace
-from enum import StrEnum
 from functools import lru_cache
 from typing import Any
 
+from reference_agent.catalog import Origin
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
 from reference_agent.store.normal_form import normal_form
@@ -17,13 +17,6 @@ UNSURE = "?"  # before the hash of text that is only likely to be the tool's, an
 
 HASH = re.compile(r"\b[0-9a-f]{12}\b")
 _CONFLICT = re.compile(rb"^<{7} .*\n(?s:.*?)^={7}\r?\n", re.MULTILINE)
-
-
-class Owner(StrEnum):
-    PERSON = "person"
-    SOURCE = "source"  # or another origin of its rank, such as dbt
-    DOCUMENTATION = "documentation"
-    MODEL = "model"
 
 
 @dataclass
@@ -48,13 +41,13 @@ class Record:
         }
         return replace(self, **tables)
 
-    def owner_of_column(self, column: str, cell: str) -> Owner:
+    def owner_of_column(self, column: str, cell: str) -> Origin:
         """Who wrote the start of a column's description. Notes from documentation may follow it."""
         if self.parts.get(f"column:{column}") != digest(cell):
-            return Owner.PERSON
+            return Origin.PERSON
         if self.segments.get(column, "").startswith("0"):
-            return Owner.DOCUMENTATION
-        return Owner.MODEL if self.inputs and f"source:column:{column}" not in self.parts else Owner.SOURCE
+            return Origin.PAGE
+        return Origin.MODEL if self.inputs and f"source:column:{column}" not in self.parts else Origin.SOURCE
 
     def rename_column(self, old: str, new: str) -> None:
         for table, key in self._keys_on(old):

@@ -2,22 +2,21 @@
 
 import hashlib
 import json
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from reference_agent.catalog import Measurement
 from reference_agent.okf import ids
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.errors import BundleError, DocumentError
-from reference_agent.store.upgrades import with_quirks
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
 FOLDER = ".reference-agent"
-VERSION = 2
+VERSION = 3
 
 Record = TypeVar("Record")
 
@@ -51,41 +50,42 @@ def words_hash(text: str) -> str:
 
 
 class State:
-    """A record's key is a path without suffix, such as `concepts/tables/orders`."""
+    """A record's key is a path without suffix, such as `concepts/tables/orders`.
+
+    Open one with `migrations.open_state`, which makes old state read as today's.
+    """
 
     def __init__(self, bundle: Bundle) -> None:
         if (bundle.root / FOLDER).is_symlink() or (bundle.root / FOLDER).is_file():
             raise BundleError(f"{bundle.root / FOLDER} must be a real folder. Put one there, or remove it.")
-        self._bundle = bundle
+        self.bundle = bundle
         self.damaged: set[str] = set()  # paths of records that could not be read, and count as missing
-        self._version = self._stored_version()
-        if isinstance(self._version, int) and self._version > VERSION:
+        self.is_locked = False  # only the holder of the bundle's lock saves what a migration has changed
+        self.saves = True  # if not, as in a dry run or a migration, changes stay in memory
+        self._unsaved: dict[str, bytes | None] = {}  # None for a record that is deleted
+        self.version = self._stored_version()
+        if self.version > VERSION:
             raise BundleError(
                 f"{bundle.root / FOLDER} was written by a newer reference-agent (state version "
-                f"{self._version}; this one reads up to {VERSION}). Upgrade reference-agent."
+                f"{self.version}; this one reads up to {VERSION}). Upgrade reference-agent."
             )
 
     @property
     def exists(self) -> bool:
-        return self._version is not None
+        return self.version > 0
 
     def load(self, key: str, kind: type[Record]) -> Record | None:
-        path = f"{FOLDER}/{key}.json"
         try:
-            data = self._bundle.read_bytes(path)
-            if data is None:
-                return None
-            data = data.removeprefix(b"\xef\xbb\xbf")
-            record: Record = _adapter(kind).validate_json(with_quirks(data) if kind is Measurement else data)
-            return record
+            data = self._read(key)
+            return None if data is None else _adapter(kind).validate_json(data.removeprefix(BOM_UTF8))
         except (DocumentError, ValueError):
-            self.damaged.add(path)
+            self.damaged.add(f"{FOLDER}/{key}.json")
             return None
 
     def text(self, key: str) -> str:
         """A record as it is written, even with a merge's conflicts. Empty if it cannot be read."""
         try:
-            return (self._bundle.read_bytes(f"{FOLDER}/{key}.json") or b"").decode(errors="replace")
+            return (self._read(key) or b"").decode(errors="replace")
         except DocumentError:
             return ""
 
@@ -93,44 +93,70 @@ class State:
         """The readable records below a folder, in the order of their keys."""
         return [record for key in sorted(self.keys_in(folder)) if (record := self.load(key, kind))]
 
-    def _stored_version(self) -> object:
-        try:
-            return json.loads(self._bundle.read_bytes(_FORMAT) or "{}").get("version")
-        except (DocumentError, ValueError, AttributeError, RecursionError):
-            self.damaged.add(_FORMAT)
-            return None
-
     def keys_in(self, folder: str) -> set[str]:
-        root = self._bundle.root / FOLDER
-        return {path.relative_to(root).as_posix()[:-5] for path in (root / folder).rglob("*.json")}
+        root = self.bundle.root / FOLDER
+        keys = {path.relative_to(root).as_posix()[:-5] for path in (root / folder).rglob("*.json")}
+        keys.update(key for key in self._unsaved if key.startswith(f"{folder}/" if folder else ""))
+        return {key for key in keys if self._unsaved.get(key, b"") is not None}
 
     def save(self, key: str, record: Any) -> None:
         """Write a dataclass, unless the file says the same already."""
-        if self.load(key, type(record)) == record:
-            return
-        self.mark_version()
-        self._bundle.write(f"{FOLDER}/{key}.json", _as_json(_plain(record)))
+        if self.load(key, type(record)) != record:
+            self._write(key, _as_json(_plain(record)))
 
     def amend(self, key: str, record: Any) -> None:
         """Write a dataclass's fields beside those of another record, if that exists."""
         if stored := self.load(key, dict[str, Any]):
             others = {name: value for name, value in stored.items() if name not in vars(record)}
-            self._bundle.write(f"{FOLDER}/{key}.json", _as_json(others | _plain(record)))
+            self._write(key, _as_json(others | _plain(record)))
 
     def move(self, key: str, new_key: str) -> None:
         with suppress(DocumentError):
-            if (data := self._bundle.read_bytes(f"{FOLDER}/{key}.json")) is not None:
-                self._bundle.write(f"{FOLDER}/{new_key}.json", data)
+            if (data := self._read(key)) is not None:
+                self._write(new_key, data)
                 self.delete(key)
 
     def delete(self, key: str) -> None:
         with suppress(DocumentError):
-            self._bundle.locate(f"{FOLDER}/{key}.json").unlink(missing_ok=True)
+            if self._read(key) is not None:
+                self._write(key, None)
 
-    def mark_version(self) -> None:
-        if self._version != VERSION:
-            self._bundle.write(_FORMAT, _as_json({"version": VERSION}))
-            self._version = VERSION
+    def make_current(self) -> None:
+        """Call it before any write. A migration saves its version last, so a crash only repeats it."""
+        if self.exists and not self.is_locked:
+            return
+        for key, data in sorted(self._unsaved.items(), key=lambda change: change[1] is None):
+            self._put(key, data)
+        self._unsaved.clear()
+        if self.version != VERSION:
+            self.bundle.write(_FORMAT, _as_json({"version": VERSION}))
+            self.version = VERSION
+
+    def _read(self, key: str) -> bytes | None:
+        return self._unsaved[key] if key in self._unsaved else self.bundle.read_bytes(f"{FOLDER}/{key}.json")
+
+    def _write(self, key: str, data: bytes | None) -> None:
+        if self.saves:
+            self.make_current()
+            self._put(key, data)
+            self._unsaved.pop(key, None)
+        else:
+            self._unsaved[key] = data
+
+    def _put(self, key: str, data: bytes | None) -> None:
+        if data is None:
+            self.bundle.locate(f"{FOLDER}/{key}.json").unlink(missing_ok=True)
+        else:
+            self.bundle.write(f"{FOLDER}/{key}.json", data)
+
+    def _stored_version(self) -> int:
+        """0 if there is no state. One that has lost its version is taken for the oldest."""
+        with suppress(DocumentError, ValueError, LookupError, TypeError, RecursionError):
+            if (data := self.bundle.read_bytes(_FORMAT)) is None:
+                return int((self.bundle.root / FOLDER / "concepts").is_dir())
+            return max(1, int(json.loads(data)["version"]))
+        self.damaged.add(_FORMAT)
+        return 1
 
 
 def _plain(record: Any) -> Any:

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from os import PathLike
-from typing import Any
 
 from reference_agent import __version__
 from reference_agent.okf import trust
@@ -19,12 +18,10 @@ from reference_agent.store.draft import Draft
 from reference_agent.store.drafting import ATTEMPTS, ATTESTED, KEEPS_CHANGING, apply, load_draft, record_key
 from reference_agent.store.indexes import Sentence, reworded_targets, write_indexes
 from reference_agent.store.journal import Event, Journal, Logged
+from reference_agent.store.migrations import open_state
 from reference_agent.store.moves import find_moves, move_state
 from reference_agent.store.newer_figures import has_only_newer_figures
 from reference_agent.store.quoting import safe_to_quote, without_values
-from reference_agent.store.rechecks import evidence_key
-from reference_agent.store.released import ReleasedLines
-from reference_agent.store.state import State
 
 BY_CODE = f"reference_agent/{__version__}"
 
@@ -38,8 +35,8 @@ class Workspace:
 
     def __init__(self, root: str | PathLike[str], version: str | None = None) -> None:
         self.bundle = Bundle(root)
-        self.state = State(self.bundle)
         contents = self.bundle.scan()
+        self.state = open_state(self.bundle, contents.concepts)
         self.concepts = contents.concepts  # each save updates it, so copy it to iterate while editing
         self.unreadable = contents.unreadable
         self._found_version = self.bundle.version(self.concepts.values())
@@ -65,6 +62,7 @@ class Workspace:
         """
         with Bundle(root).locked():
             workspace = cls(root, version)
+            workspace.state.is_locked = True
             yield workspace
             workspace._end(then)
 
@@ -154,7 +152,6 @@ class Workspace:
 
     def settle_version(self) -> None:
         """Declare a new bundle's version, or convert the concepts if another version was asked for."""
-        self._record_released_lines()
         if self.concepts and self.version == self._found_version:
             return
         for concept_id in list(self.concepts):
@@ -167,17 +164,6 @@ class Workspace:
             if index.to_bytes() != old:
                 self.bundle.write("index.md", index.to_bytes())
         self._found_version = self.version
-
-    def _record_released_lines(self) -> None:
-        """Upgrade the records of release 0.1.0. That needs its stored figures, so it precedes measuring."""
-        released = ReleasedLines(self.concepts)
-        for concept_id in (name for name, document in self.concepts.items() if released.may_be_in(document)):
-            record = self.state.load(record_key(concept_id), ownership.Record)
-            if record and not record.measured:
-                with suppress(DocumentError):
-                    draft = self.draft(concept_id)
-                    released.record(draft, self.state.load(evidence_key(concept_id), dict[str, Any]) or {})
-                    self.state.save(record_key(concept_id), draft.record)
 
     def _draft(self, concept_id: str, data: bytes | None) -> Draft:
         return load_draft(self.state, concept_id, data, self.version)

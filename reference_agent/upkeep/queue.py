@@ -177,7 +177,7 @@ def _joins_in_doubt(bundle: _Bundle) -> Iterator[Item]:
                     f"{markup.code(clause)}: {warning}",
                     (join.identity, join.on, join.had_unique_parent, round(join.match or 0, 1)),
                     (
-                        Side("the bundle", f"{markup.code(clause)} ({join.basis})"),
+                        Side("the bundle", f"{markup.code(clause)} ({join.origin.basis})"),
                         Side("the data", warning),
                     ),
                     (

@@ -4,14 +4,13 @@ from collections import defaultdict
 from functools import cached_property
 from typing import Any
 
-from reference_agent.catalog import TableRef
-from reference_agent.catalog.claims import Description, Origin
+from reference_agent.catalog import Origin, TableRef
+from reference_agent.catalog.claims import Description
 from reference_agent.documents.editing.parts import Part, parts_of
 from reference_agent.documents.reading.schemas import TABLE_KEY
 from reference_agent.okf.document import Document
 from reference_agent.okf.schema import shown_name
 from reference_agent.store.claims import ClaimStore
-from reference_agent.store.ownership import Owner
 from reference_agent.store.state import State
 
 
@@ -28,7 +27,7 @@ class ColumnFacts:
         return {key: value for key, value in facts.items() if value}
 
     def _origin(self, table: TableRef, part: Part) -> str:
-        if part.owner is not Owner.SOURCE:
+        if part.owner is not Origin.SOURCE:
             return str(part.owner)
         said = self._claims.said(table, Description)
         origins = (checked.claim.origin for each, checked in said if shown_name(each.column) == part.column)
@@ -36,4 +35,4 @@ class ColumnFacts:
 
     @cached_property
     def _claims(self) -> ClaimStore:
-        return ClaimStore(self._state, saves=False)
+        return ClaimStore(self._state)

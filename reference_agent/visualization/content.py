@@ -10,7 +10,7 @@ from reference_agent.okf import links, trust
 from reference_agent.okf.bundle import RESERVED, Bundle, read_file
 from reference_agent.okf.document import Document, as_text
 from reference_agent.okf.errors import DocumentError
-from reference_agent.store.state import State
+from reference_agent.store.migrations import open_state
 from reference_agent.visualization.columns import ColumnFacts
 from reference_agent.visualization.joins import edge, tables_of
 
@@ -39,7 +39,7 @@ def content_of(bundle: Bundle) -> Content:
             except DocumentError as error:
                 unreadable[path] = error
     edges = {key: links.edges(key, document, documents, version) for key, document in documents.items()}
-    view, columns = BundleView(documents), ColumnFacts(State(bundle))
+    view, columns = BundleView(documents), ColumnFacts(open_state(bundle))
     position = {key: at for at, key in enumerate(documents)}
     return {
         "version": version,

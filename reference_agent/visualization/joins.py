@@ -33,7 +33,7 @@ def edge(view: BundleView, recorded: RecordedJoin) -> dict[str, Any]:
         "cardinality": join.cardinality,
         "match": join.match,
         "matchText": None if join.match is None else percent(join.match),
-        "basis": join.basis,
+        "basis": join.origin.basis,
     }
 
 

@@ -1,7 +1,10 @@
 """Claims against the data, on every engine."""
 
+from types import SimpleNamespace
+
 import pytest
 
+from reference_agent.catalog import Origin
 from reference_agent.catalog.claims import (
     CheckedClaim,
     Claim,
@@ -9,19 +12,18 @@ from reference_agent.catalog.claims import (
     JoinsTo,
     Key,
     Obstacle,
-    Origin,
     Outcome,
     RowRule,
     UsualFilter,
     Values,
     Withheld,
 )
+from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.evidence.claims.checking import check
 from reference_agent.evidence.claims.disputes import disputes
 from reference_agent.evidence.claims.screening import Screen
 from reference_agent.evidence.profile.profiler import profile_table
-from reference_agent.evidence.warehouse import Warehouse
 
 STATES = ["done", "open"] * 3 + ["done", "Open"] + ["done", "open"] * 97
 ROWS = ", ".join(
@@ -40,14 +42,14 @@ def warehouse_on(database_on):
             "INSERT INTO <crews> VALUES (1), (2), (2)",
         )
         profiles = {table.ref: profile_table(source, catalog, table, Privacy()) for table in catalog.tables}
-        return Warehouse(catalog, source, profiles)
+        return SimpleNamespace(knowledge=Knowledge(catalog, profiles), source=source)
 
     return create
 
 
 def verdicts(warehouse, *statements, origin=Origin.DBT):
     claims = [Claim("jobs", statement, origin) for statement in statements]
-    return check(claims, warehouse.catalog.by_ref["jobs"], warehouse)
+    return check(claims, warehouse.knowledge.catalog.by_ref["jobs"], warehouse.knowledge, warehouse.source)
 
 
 def test_exceptions_are_counted(warehouse_on, each_engine):
@@ -112,7 +114,7 @@ def test_a_bad_condition_is_unchecked_and_spoils_no_other(warehouse_on):
 
 
 def test_only_a_private_column_s_values_are_withheld(warehouse_on):
-    screen = Screen(warehouse_on("sqlite"))
+    screen = Screen(warehouse_on("sqlite").knowledge)
     for statement, is_withheld in {
         Values("email", ("a",)): True,
         RowRule("LOWER(email) <> 'a@example.com'"): True,

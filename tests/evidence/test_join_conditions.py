@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from reference_agent.catalog import Catalog, Column, Dataset, Join, Kind, Partitioning, Table
+from reference_agent.catalog import Catalog, Column, Dataset, Join, Kind, Origin, Partitioning, Table
 from reference_agent.engines.bigquery.dialect import DIALECT as BIGQUERY
 from reference_agent.engines.duckdb.dialect import DIALECT as DUCKDB
 from reference_agent.engines.postgres.dialect import DIALECT as POSTGRES
@@ -34,7 +34,7 @@ def catalog_of(dialect=DUCKDB):
 
 
 CATALOG = catalog_of()
-SALES = Join("sales", ("store_id",), "stores", ("store_id",), "person")
+SALES = Join("sales", ("store_id",), "stores", ("store_id",), Origin.PERSON)
 RANGE = "sales.day BETWEEN stores.valid_from AND stores.valid_to"
 
 
@@ -47,7 +47,7 @@ RANGE = "sales.day BETWEEN stores.valid_from AND stores.valid_to"
     ],
 )
 def test_a_plain_equality_needs_no_condition(text):
-    assert read_join(text, CATALOG, "person") == SALES
+    assert read_join(text, CATALOG, Origin.PERSON) == SALES
 
 
 @pytest.mark.parametrize(
@@ -62,10 +62,10 @@ def test_a_plain_equality_needs_no_condition(text):
     ],
 )
 def test_a_condition_is_kept_whole_and_only_its_equalities_give_columns(text, on):
-    join = read_join(text, CATALOG, "person")
+    join = read_join(text, CATALOG, Origin.PERSON)
     assert (join.identity, join.on) == (SALES.identity, on)
     assert from_clause(join, CATALOG) == f"FROM sales\nJOIN stores\n  ON {on}"
-    assert read_join(join.on, CATALOG, "person") == join
+    assert read_join(join.on, CATALOG, Origin.PERSON) == join
 
 
 @pytest.mark.parametrize(
@@ -88,12 +88,12 @@ def test_a_condition_is_kept_whole_and_only_its_equalities_give_columns(text, on
 )
 def test_a_bad_condition_is_refused_with_its_cause(text, cause):
     with pytest.raises(BadCondition, match=cause):
-        read_join(text, CATALOG, "person")
+        read_join(text, CATALOG, Origin.PERSON)
 
 
 @pytest.mark.parametrize("parent", ["staff", "parent"])
 def test_a_self_join(parent):
-    join = read_join(f"staff.boss_id = {parent}.id", CATALOG, "person")
+    join = read_join(f"staff.boss_id = {parent}.id", CATALOG, Origin.PERSON)
     assert on_clause(join, CATALOG) == "staff.boss_id = parent.id"
     dated = with_condition(join, "staff.hired >= parent.hired", CATALOG)
     assert dated.on == "staff.boss_id = parent.id AND staff.hired >= parent.hired"
@@ -115,10 +115,10 @@ def test_tables_of_one_name_are_kept_apart():
         for name in ("raw", "mart")
     )
     catalog = Catalog(DUCKDB, datasets)
-    both = read_join("trim(raw.orders.id) = mart.orders.id", catalog, "person")
+    both = read_join("trim(raw.orders.id) = mart.orders.id", catalog, Origin.PERSON)
     assert both.on == "TRIM(raw_orders.id) = mart_orders.id"
-    assert read_join(both.on, catalog, "person") == both
-    one = read_join("of_raw.id = 'orders.' || raw.orders.id", catalog, "person")
+    assert read_join(both.on, catalog, Origin.PERSON) == both
+    one = read_join("of_raw.id = 'orders.' || raw.orders.id", catalog, Origin.PERSON)
     assert on_clause(one, catalog, ["mart.orders"]) == "of_raw.id = 'orders.' || raw_orders.id"
 
 
@@ -126,7 +126,7 @@ def test_sql_to_paste_meets_required_partition_filters():
     daily = Partitioning("day", "DAY", filter_required=True)
     tables = tuple(table(name, "id day", partitioning=daily) for name in "ab")
     sql = from_clause(
-        Join("a", ("id",), "b", ("id",), "declared"), Catalog(BIGQUERY, (Dataset("d", "", tables),))
+        Join("a", ("id",), "b", ("id",), Origin.SOURCE), Catalog(BIGQUERY, (Dataset("d", "", tables),))
     )
     assert sql.endswith(
         "WHERE (a.day >= '0001-01-01' OR a.day IS NULL)\n  AND (b.day >= '0001-01-01' OR b.day IS NULL)"
@@ -142,7 +142,7 @@ def test_any_text_gives_a_join_that_reads_back_or_a_reason():
             pieces
         )
         try:
-            join = read_join(text, CATALOG, "person")
+            join = read_join(text, CATALOG, Origin.PERSON)
         except BadCondition:
             continue
         read += 1

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from reference_agent.catalog import Join
+from reference_agent.catalog import Join, Origin
 from reference_agent.evidence.joins.meter import Meter
 from reference_agent.evidence.joins.stated import measure_stated
 from reference_agent.sql.joins import from_clause, on_clause
@@ -279,5 +279,5 @@ def test_a_test_of_the_child_alone_limits_the_rows_that_count(joins):
         table("likes (target INTEGER, sort TEXT)", [(1, "post"), (3, "post"), (8, "photo"), (9, "photo")]),
     )
     on = "likes.target = posts.id AND likes.sort = 'post'"
-    join = measure_stated(Join("likes", ("target",), "posts", ("id",), "person", on=on), joins.meter)
+    join = measure_stated(Join("likes", ("target",), "posts", ("id",), Origin.PERSON, on=on), joins.meter)
     assert (join.match, join.orphans) == (0.5, ("3",))

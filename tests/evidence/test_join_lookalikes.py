@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from reference_agent.catalog import Join
+from reference_agent.catalog import Join, Origin
 from reference_agent.evidence.joins.succession import succeeding
 from reference_agent.evidence.joins.verdicts import why_not_borne_out
 from reference_agent.sql.joins import on_clause
@@ -94,11 +94,11 @@ def test_of_a_proposal_on_few_values_only_integers_may_be_chance(database_on, ki
         f"CREATE TABLE <repairs> (c7 {kind})",
         insert("repairs", [(spell(n % 3 + 1),) for n in range(30)]),
     )
-    join = Join("repairs", ("c7",), "parts", ("code",), "proposed", "many-to-one", 1)
+    join = Join("repairs", ("c7",), "parts", ("code",), Origin.MODEL, "many-to-one", 1)
     assert (not why_not_borne_out(join, *profile_all(source))) is is_kept
 
 
 def test_a_parent_that_lost_its_key_is_remembered_through_a_night_without_figures():
-    unmeasured = Join("repairs", ("c7",), "parts", ("code",), "inferred", unmeasured="it has no rows")
+    unmeasured = Join("repairs", ("c7",), "parts", ("code",), Origin.DATA, unmeasured="it has no rows")
     before = replace(unmeasured, unmeasured="", had_unique_parent=True)
     assert succeeding(before, unmeasured).had_unique_parent

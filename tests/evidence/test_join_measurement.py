@@ -6,7 +6,7 @@ from unittest.mock import Mock
 import duckdb
 import pytest
 
-from reference_agent.catalog import Catalog, Join, Profile
+from reference_agent.catalog import Catalog, Join, Origin, Profile
 from reference_agent.engines import QueryError, SourceOptions, dialects, open_source
 from reference_agent.engines.protocol import NotAffordable
 from reference_agent.evidence.joins.discovery import Discovery
@@ -26,7 +26,7 @@ SHOP = (
     "INSERT INTO {d}.orders VALUES (1, 1, 'AMS', 1), (2, 1, 'AMS', 2), (3, 2, 'OSL', 3), (4, 9, 'LHR', 1),"
     " (5, NULL, 'OSL', 1)",
 )
-ORDERS = Join("orders", ("customer_id",), "customers", ("id",), "proposed")
+ORDERS = Join("orders", ("customer_id",), "customers", ("id",), Origin.MODEL)
 
 
 @pytest.fixture
@@ -106,7 +106,9 @@ def test_an_array_in_postgres(database):
 
 def test_an_oid_meets_a_fraction_in_postgres(database):
     tables = ("CREATE TABLE a AS SELECT 7::real AS x", "CREATE TABLE b AS SELECT 7::oid AS y")
-    assert measure_join(*database("postgres", *tables), Join("a", ("x",), "b", ("y",), "proposed")).match == 1
+    assert (
+        measure_join(*database("postgres", *tables), Join("a", ("x",), "b", ("y",), Origin.MODEL)).match == 1
+    )
 
 
 def test_declared_joins_are_kept_whatever_the_data_says(database):
@@ -117,10 +119,10 @@ def test_declared_joins_are_kept_whatever_the_data_says(database):
         "CREATE TABLE c (a_id INTEGER REFERENCES a)",
     )
     joins = sorted(measure_declared(source, dataset, profiles), key=lambda join: join.identity)
-    assert [(join.basis, join.match, join.unmeasured) for join in joins] == [
-        ("declared", 0.0, ""),
-        ("declared", None, "b has no values to join on"),
-        ("declared", None, "c has no rows"),
+    assert [(join.origin, join.match, join.unmeasured) for join in joins] == [
+        (Origin.SOURCE, 0.0, ""),
+        (Origin.SOURCE, None, "b has no values to join on"),
+        (Origin.SOURCE, None, "c has no rows"),
     ]
 
 
@@ -128,7 +130,7 @@ def test_a_declared_join_between_empty_or_unreadable_tables_is_kept(database):
     source, dataset, profiles = database(
         "sqlite", "CREATE TABLE a (id INTEGER PRIMARY KEY); CREATE TABLE b (a_id INTEGER REFERENCES a)"
     )
-    declared = Join("b", ("a_id",), "a", ("id",), "declared")
+    declared = Join("b", ("a_id",), "a", ("id",), Origin.SOURCE)
     assert measure_declared(source, dataset, profiles) == [replace(declared, unmeasured="b has no rows")]
     unreadable = dict.fromkeys(profiles, Profile(missing="no permission", failed=True))
     source.query = Mock(side_effect=QueryError("no permission"))
@@ -241,7 +243,7 @@ def test_proposals(tmp_path, child, parent, objection):
     with closing(open_source("sqlite", SourceOptions(str(tmp_path / "db")))) as source:
         dataset, profiles = profile_all(source)
         join = measure_join(
-            source, dataset, profiles, Join(table, (column,), to_table, (to_column,), "proposed")
+            source, dataset, profiles, Join(table, (column,), to_table, (to_column,), Origin.MODEL)
         )
     said = why_not_borne_out(join, dataset, profiles)
     assert objection in said if objection else said == ""
@@ -255,5 +257,5 @@ def test_proposals(tmp_path, child, parent, objection):
     ],
 )
 def test_names_are_quoted_only_where_they_must_be(dialect, clause):
-    join = Join("Order Details", ("OrderID", "line"), "orders", ("id", "select"), "declared")
+    join = Join("Order Details", ("OrderID", "line"), "orders", ("id", "select"), Origin.SOURCE)
     assert on_clause(join, Catalog(next(each for each in dialects() if each.name == dialect), ())) == clause

@@ -6,6 +6,7 @@ import pytest
 from faker import Faker
 
 from reference_agent.catalog import Column, Kind, Profile, Reason, Table
+from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.evidence.privacy.columns import private_columns, safe_sample
 from reference_agent.evidence.privacy.following import follow
@@ -13,7 +14,6 @@ from reference_agent.evidence.privacy.scrubbing import scrubbed
 from reference_agent.evidence.privacy.values import holds_private_value
 from reference_agent.evidence.profile.profiler import profile_table
 from reference_agent.evidence.traps.starters import starter_query
-from reference_agent.evidence.warehouse import Warehouse
 from tests.support.people import cases, withheld
 from tests.support.profile_fixtures import insert
 
@@ -180,7 +180,7 @@ def all_that_leaves(database, name, privacy):
     assert not profile.missing
     rows = safe_sample(source, table, profile, privacy, 50)
     starter = starter_query(
-        Warehouse(replace(dataset, ids={name: "t"}), source, {name: profile}, privacy), table
+        Knowledge(replace(dataset, ids={name: "t"}), {name: profile}, privacy=privacy), source, table
     )
     return profile, rows, repr(profile) + json.dumps(rows) + repr(starter)
 

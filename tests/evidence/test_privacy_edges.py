@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from reference_agent.catalog import Catalog, Column, Dataset, ForeignKey, Join, Kind, Reason, Table
+from reference_agent.catalog import Catalog, Column, Dataset, ForeignKey, Join, Kind, Origin, Reason, Table
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines.duckdb.dialect import DIALECT
 from reference_agent.evidence.joins.meter import Meter
@@ -19,7 +19,7 @@ from reference_agent.sql.conditions import BadCondition
 from tests.support.join_trials import profile_all
 from tests.support.profile_fixtures import insert
 
-CALLS = Join("calls", ("port",), "ports", ("code",), "proposed")
+CALLS = Join("calls", ("port",), "ports", ("code",), Origin.MODEL)
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 
 from reference_agent.catalog import Reason
+from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines import QueryError, SourceOptions, open_source
 from reference_agent.evidence.examples import query_problems
@@ -11,7 +12,6 @@ from reference_agent.evidence.privacy.columns import safe_sample
 from reference_agent.evidence.profile.planning import plan_profiles
 from reference_agent.evidence.profile.profiler import profile_table
 from reference_agent.evidence.traps.starters import starter_query
-from reference_agent.evidence.warehouse import Warehouse
 
 MIB, GIB = 2**20, 2**30
 LOGS = (
@@ -47,7 +47,7 @@ def test_a_required_filter_is_met_in_profiles_and_examples(database_on, name):
     assert (profile.rows, profile.scope, profile.missing) == (41, "", "")
     assert profile.example_filter == "day >= '2016-02-03'"
     documented = replace(dataset, ids={name: "t"})
-    _, sql = starter_query(Warehouse(documented, source, {name: profile}), table)
+    _, sql = starter_query(Knowledge(documented, {name: profile}), source, table)
     assert profile.example_filter in sql
     assert source.query(sql)
 
@@ -61,7 +61,7 @@ def test_a_required_filter_is_met_in_profiles_and_examples(database_on, name):
     for privacy in (Privacy(no_samples=True), Privacy(("day",))):
         hidden = profile_table(source, dataset, table, privacy)
         assert "2016" not in repr(hidden)
-        assert starter_query(Warehouse(documented, source, {name: hidden}, privacy), table)
+        assert starter_query(Knowledge(documented, {name: hidden}, privacy=privacy), source, table)
 
 
 def test_queries_on_one_family_exclude_the_other(database_on):

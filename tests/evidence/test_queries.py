@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import pytest
 
+from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines import unbilled
 from reference_agent.evidence.examples import query_problems
 from reference_agent.evidence.profile.profiler import profile_table
 from reference_agent.evidence.traps.starters import starter_query
-from reference_agent.evidence.warehouse import Warehouse
 from tests.support.profile_fixtures import insert
 
 SHOP = (
@@ -102,7 +102,7 @@ def test_starter_queries_run(database_on, each_engine):
         table, privacy = dataset.tables[0], Privacy(private)
         profiles = {table.ref: profile_table(source, dataset, table, privacy)}
         found = starter_query(
-            Warehouse(replace(dataset, ids={table.ref: "t"}), source, profiles, privacy), table
+            Knowledge(replace(dataset, ids={table.ref: "t"}), profiles, privacy=privacy), source, table
         )
         return found and (found[0], len(source.query(found[1])))
 

@@ -7,7 +7,8 @@ import pytest
 import yaml
 
 import reference_agent
-from reference_agent.catalog.claims import Description, Origin
+from reference_agent.catalog import Origin
+from reference_agent.catalog.claims import Description
 from reference_agent.pipeline.export import export
 from reference_agent.store.claims import ClaimStore
 from reference_agent.store.workspace import Workspace

@@ -5,16 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from reference_agent.catalog.claims import (
-    BuiltFrom,
-    Claim,
-    Example,
-    JoinsTo,
-    Metric,
-    Origin,
-    Use,
-    UsualFilter,
-)
+from reference_agent.catalog import Origin
+from reference_agent.catalog.claims import BuiltFrom, Claim, Example, JoinsTo, Metric, Use, UsualFilter
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines import dialects
 from reference_agent.errors import UsageError

@@ -173,7 +173,7 @@ def test_a_proposed_join_lands_if_the_data_bears_it_out_and_then_stays(team):
     team.sql("ALTER TABLE customers ADD note TEXT")
     team.enrich("--model", "none")
     [join] = joins_in(team.document("references/joins/customers__gifts"))
-    assert (join.basis, join.match) == ("proposed", 1)
+    assert (join.origin.basis, join.match) == ("proposed", 1)
     assert all("customers__gifts.md" in team.text(name) for name in ("tables/gifts", "tables/customers"))
 
 

@@ -5,7 +5,8 @@ import shutil
 import duckdb
 import pytest
 
-from reference_agent.catalog.claims import Claim, Description, Origin, Place, Use, Values
+from reference_agent.catalog import Origin
+from reference_agent.catalog.claims import Claim, Description, Place, Use, Values
 from reference_agent.okf.bundle import Bundle
 from reference_agent.store.claims import ClaimStore
 from reference_agent.store.state import State

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import reference_agent
+from reference_agent.catalog import Origin
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.okf.bundle import Bundle
 from reference_agent.retrieval.library import Library
@@ -14,7 +15,7 @@ TRAPS = {
     "accounts": [Trap(TrapKind.USUAL_FILTER, ("is_test",), filter="NOT is_test")],
     "products": [Trap(TrapKind.SOFT_DELETE, ("removed_at",), "removed_at IS NULL", evidence="20% are.")],
     # As a person would write it, with no more than the columns.
-    "balances": [Trap(TrapKind.SNAPSHOT, ("month_end", "balance"), origin="person")],
+    "balances": [Trap(TrapKind.SNAPSHOT, ("month_end", "balance"), origin=Origin.PERSON)],
     "tiers": [
         Trap(TrapKind.VERSIONS, ("since", "until", "is_now"), filter="is_now", key=("account_id",)),
         Trap(TrapKind.PLACEHOLDER, ("until",), values=("9999-12-31",)),

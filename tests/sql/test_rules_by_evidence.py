@@ -11,18 +11,19 @@ from reference_agent.catalog import (
     Dataset,
     Join,
     Kind,
+    Origin,
     Partitioning,
     Profile,
     Table,
 )
-from reference_agent.catalog.knowledge import Knowledge
+from reference_agent.catalog.knowledge import Knowledge, by_table
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.engines import dialects
 from reference_agent.sql.checks import check_query
 
 KINDS = {"INTEGER": Kind.INTEGER, "REAL": Kind.NUMBER, "DATE": Kind.DATE}
 STATES = ColumnProfile(0, 2, values=("open", "paid"), values_are_complete=True)
-TO_TEAMS = Join("sales", ("team_id",), "teams", ("id",), "declared", "many-to-one", 1)
+TO_TEAMS = Join("sales", ("team_id",), "teams", ("id",), Origin.SOURCE, "many-to-one", 1)
 
 
 def table(name, **types):
@@ -52,7 +53,10 @@ def rules(sql, engine="duckdb", sales=SALES, scope="", joins=(TO_TEAMS,), counte
         "teams": Profile(9, 9, key=("id",)),
     }
     catalog = Catalog(dialect, (Dataset("d", "", (sales, TEAMS)),))
-    return [problem.rule for problem in check_query(sql, Knowledge(catalog, profiles, joins=joins, **known))]
+    return [
+        problem.rule
+        for problem in check_query(sql, Knowledge(catalog, profiles, joins=by_table(joins), **known))
+    ]
 
 
 def test_a_value_that_a_sample_lacks_may_still_exist():
@@ -116,8 +120,8 @@ def test_a_further_join_column_with_few_values_leaves_rows_repeated(regions, fou
 
 
 def test_a_rejected_join_may_be_a_part_of_the_right_one():
-    part = Join("sales", ("region",), "teams", ("region",), "inferred")
+    part = Join("sales", ("region",), "teams", ("region",), Origin.DATA)
     whole = replace(TO_TEAMS, columns=("region", "team_id"), to_columns=("region", "id"))
     sql = "SELECT s.state FROM sales s JOIN teams t ON t.region = s.region"
-    assert "rejected-join" in rules(sql, joins=[whole], rejected_joins=[part])
-    assert rules(f"{sql} AND t.id = s.team_id", joins=[whole], rejected_joins=[part]) == []
+    assert "rejected-join" in rules(sql, joins=[whole], rejected_joins=by_table([part]))
+    assert rules(f"{sql} AND t.id = s.team_id", joins=[whole], rejected_joins=by_table([part])) == []

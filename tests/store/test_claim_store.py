@@ -1,12 +1,12 @@
 from dataclasses import replace
 
+from reference_agent.catalog import Origin
 from reference_agent.catalog.claims import (
     CheckedClaim,
     Claim,
     Description,
     JoinsTo,
     Key,
-    Origin,
     Outcome,
     Personal,
     Place,
@@ -22,8 +22,10 @@ KEY = Claim("orders", Key(("id",)), Origin.DBT, Place("test.shop.unique_id"))
 MARK = Claim("sales.people", Personal("nick"), Origin.DBT)
 
 
-def opened(folder, **options):
-    return ClaimStore(State(Bundle(folder)), **options)
+def opened(folder, saves=True):
+    state = State(Bundle(folder))
+    state.saves = saves
+    return ClaimStore(state)
 
 
 def claims_in(folder):

@@ -8,8 +8,8 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from reference_agent.agents.web.agent import WebAgent
+from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.engines import SourceOptions, open_source
-from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.okf.document import Document
 from reference_agent.store.workspace import Workspace
 from reference_agent.web.formats import read_page
@@ -60,10 +60,10 @@ def test_each_page_of_the_postgres_manual_keeps_its_columns_and_finds_its_table(
     source = open_source("postgres", SourceOptions(postgres_url, schemas=("pg_catalog",)))
     dataset = source.read_catalog()
     source.close()
-    warehouse = Warehouse(replace(dataset, ids={name: f"tables/{name}" for name in dataset.by_ref}))
+    knowledge = Knowledge(replace(dataset, ids={name: f"tables/{name}" for name in dataset.by_ref}))
     workspace = Workspace(tmp_path)
-    workspace.concepts.update(dict.fromkeys(warehouse.catalog.by_id, Document()))
-    agent = WebAgent(None, workspace, warehouse)
+    workspace.concepts.update(dict.fromkeys(knowledge.catalog.by_id, Document()))
+    agent = WebAgent(None, workspace, knowledge, None)
     files = [*MANUAL.glob("catalog-pg-*.html"), *MANUAL.glob("view-pg-*.html")]
     assert len(files) > 90
     for file in files:

@@ -9,7 +9,7 @@ const ORIGINS = {
   person: "Written by a person",
   source: "The database's own description",
   dbt: "From dbt",
-  documentation: "From the documentation in the footnote",
+  page: "From the documentation in the footnote",
   model: "Written by the model",
 };
 

@@ -8,17 +8,17 @@ from typing import Any
 from reference_agent.agents.read_tools import cut
 from reference_agent.agents.table.claimed import claimed_parts
 from reference_agent.catalog import Column, ColumnProfile, Dataset, Join, Profile, Table
+from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.traps import TrapKind, row_filter
 from reference_agent.documents.descriptions.guesses import is_documented
-from reference_agent.documents.joins.sync import JoinBook
 from reference_agent.documents.tables.facts import values_text
 from reference_agent.documents.tables.patterns import ALL_ROWS
 from reference_agent.documents.tables.schema_layout import is_our_table
 from reference_agent.documents.tables.schema_table import SchemaTable
 from reference_agent.documents.traps.beware import BEWARE
 from reference_agent.documents.traps.lines import trap_line
+from reference_agent.engines.protocol import Source
 from reference_agent.evidence.privacy.columns import safe_sample
-from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.okf import markup
 from reference_agent.okf.markup import percent
 from reference_agent.sql.joins import on_clause
@@ -26,6 +26,7 @@ from reference_agent.store import measured
 from reference_agent.store.body import QUERIES
 from reference_agent.store.claims import ClaimStore
 from reference_agent.store.draft import OVERVIEW, Draft
+from reference_agent.store.joins import pair_of
 from reference_agent.store.workspace import Workspace
 
 SAMPLE_ROWS = 3
@@ -44,27 +45,28 @@ _SPOIL_A_JOIN = (
 
 def table_message(
     draft: Draft,
-    warehouse: Warehouse,
+    knowledge: Knowledge,
+    source: Source | None,
     table: Table,
     joins: Sequence[Join],
     batch: Sequence[Column],
     is_first: bool,
     claims: ClaimStore,
 ) -> str:
-    profile = warehouse.profiles[table.ref]
+    profile = knowledge.profiles[table.ref]
     schema = SchemaTable(draft)
     settled = [
         c for c in batch if c.description.strip() or not schema.owns(c.name) or is_documented(schema, c.name)
     ]
     others = [column.name for column in table.columns if column not in batch] if is_first else []
-    needed = row_filter(profile.example_filter, warehouse.traps.get(table.ref, ()))
+    needed = row_filter(profile.example_filter, knowledge.traps.get(table.ref, ()))
     head = [
         f"Concept: {draft.id}",
         ""
         if is_first
         else "This is a further batch of a wide table: give only `columns`, and leave the rest empty.",
         f"SQL name: {table.sql_name}",
-        f"SQL dialect: {warehouse.catalog.dialect.title}",
+        f"SQL dialect: {knowledge.catalog.dialect.title}",
         f"Filter for examples: {needed}" if needed else "",
         f"Description in the source: {cut(markup.one_line(table.description), 2_000)}"
         if table.description.strip()
@@ -81,32 +83,31 @@ def table_message(
             _column(c, profile, schema) for c in settled
         ),
         "Further columns, described in other batches": cut(", ".join(others), 3_000),
-        "Sample rows": _sample(warehouse, table, profile, batch),
-        "Measured joins and related tables": "\n".join(_joins(warehouse, table, joins)) if is_first else "",
-        "Some other tables, with their keys": _other_tables(warehouse, table, joins) if is_first else "",
+        "Sample rows": _sample(knowledge, source, table, profile, batch),
+        "Measured joins and related tables": "\n".join(_joins(knowledge, table, joins)) if is_first else "",
+        "Some other tables, with their keys": _other_tables(knowledge, table, joins) if is_first else "",
         "What the document already says": _existing_text(draft),
     }
     return _message(head, parts)
 
 
-def dataset_message(
-    draft: Draft, dataset: Dataset, workspace: Workspace, warehouse: Warehouse, book: JoinBook
-) -> str:
-    catalog = warehouse.catalog
+def dataset_message(draft: Draft, dataset: Dataset, workspace: Workspace, knowledge: Knowledge) -> str:
+    catalog = knowledge.catalog
     # The best-joined tables say most about a dataset that is too large to list.
     documented = [table.ref for table in dataset.tables if table.ref in catalog.ids]
     names = sorted(
-        warehouse.profiles.keys() & documented, key=lambda name: (-len(book.touching(name)), name)
+        knowledge.profiles.keys() & documented, key=lambda name: (-len(knowledge.joins.get(name, ())), name)
     )[:MAX_DATASET_TABLES]
     lines = []
     for name in sorted(names):
-        document, rows = workspace.concepts.get(catalog.ids[name]), warehouse.profiles[name].rows
+        document, rows = workspace.concepts.get(catalog.ids[name]), knowledge.profiles[name].rows
         size = "" if rows is None else f", {markup.count(rows, 'row')}"
         lines.append(f"{catalog.ids[name]}{size}: {document.text('description')[:300] if document else ''}")
     if unlisted := len(documented) - len(names):
         lines.append(f"({unlisted:,} more tables; list_concepts finds them)")
-    joins = [join for join in book if join.table in names and join.to_table in names][:MAX_DATASET_TABLES]
-    spans = [(name, span) for name in sorted(names) if (span := warehouse.profiles[name].time_span)]
+    own = (join for name in names for join in knowledge.joins.get(name, ()) if join.table == name)
+    joins = sorted((join for join in own if join.to_table in names), key=pair_of)[:MAX_DATASET_TABLES]
+    spans = [(name, span) for name in sorted(names) if (span := knowledge.profiles[name].time_span)]
     engine = catalog.dialect.engine
     head = [
         f"Concept: {draft.id}",
@@ -138,11 +139,13 @@ def _column(column: Column, profile: Profile, schema: SchemaTable) -> str:
     return f"{markup.code(column.name)} {facts}" + (f" — {cut(said, 400)}" if said else "")
 
 
-def _sample(warehouse: Warehouse, table: Table, profile: Profile, batch: Sequence[Column]) -> str:
-    assert warehouse.source
+def _sample(
+    knowledge: Knowledge, source: Source | None, table: Table, profile: Profile, batch: Sequence[Column]
+) -> str:
+    assert source
     shown = {column.path[0] for column in batch}
     lines, room = [], 4_000
-    for row in safe_sample(warehouse.source, table, profile, warehouse.privacy, SAMPLE_ROWS):
+    for row in safe_sample(source, table, profile, knowledge.privacy, SAMPLE_ROWS):
         values = _without_nulls({name: value for name, value in row.items() if name in shown})
         if values and room > 500:
             lines.append(cut(json.dumps(values, ensure_ascii=False, separators=(",", ":")), room))
@@ -157,8 +160,8 @@ def _without_nulls(value: Any) -> Any:
     return list(map(_without_nulls, value)) if isinstance(value, list) else value
 
 
-def _joins(warehouse: Warehouse, table: Table, joins: Sequence[Join]) -> Iterator[str]:
-    catalog = warehouse.catalog
+def _joins(knowledge: Knowledge, table: Table, joins: Sequence[Join]) -> Iterator[str]:
+    catalog = knowledge.catalog
     for join in joins[: 2 * MAX_RELATED]:
         match = "unmeasured" if join.match is None else f"{percent(join.match)} match"
         figures = ", ".join(filter(None, (join.cardinality, match)))
@@ -170,22 +173,22 @@ def _joins(warehouse: Warehouse, table: Table, joins: Sequence[Join]) -> Iterato
     for name in related[:MAX_RELATED]:
         other = catalog.by_ref[name]
         columns = cut(", ".join(column.name for column in other.columns), 400)
-        required = warehouse.profiles[name].example_filter if name in warehouse.profiles else ""
-        needed = row_filter(required, warehouse.traps.get(name, ()))
+        required = knowledge.profiles[name].example_filter if name in knowledge.profiles else ""
+        needed = row_filter(required, knowledge.traps.get(name, ()))
         where = f" WHERE {needed}" if needed else ""
         yield f"Related: {catalog.ids[name]} is {other.sql_name}{where}, with columns {columns}"
         # An example that joins it must avoid its traps too.
-        for trap in [trap for trap in warehouse.traps.get(name, ()) if trap.kind in _SPOIL_A_JOIN][:2]:
+        for trap in [trap for trap in knowledge.traps.get(name, ()) if trap.kind in _SPOIL_A_JOIN][:2]:
             yield f"  {cut(trap_line(trap, catalog.dialect), 300)}"
 
 
-def _other_tables(warehouse: Warehouse, table: Table, joins: Sequence[Join]) -> str:
+def _other_tables(knowledge: Knowledge, table: Table, joins: Sequence[Join]) -> str:
     """What a join might be proposed to: first the tables whose name occurs in a column's."""
     joined = {table.ref, *(name for join in joins for name in (join.table, join.to_table))}
     columns = " ".join(table.by_name).casefold()
-    keyed = (name for name, profile in warehouse.profiles.items() if profile.key and name not in joined)
+    keyed = (name for name, profile in knowledge.profiles.items() if profile.key and name not in joined)
     names = heapq.nsmallest(MAX_OTHERS, keyed, key=lambda name: (name.casefold()[:-1] not in columns, name))
-    return ", ".join(f"{name} ({', '.join(warehouse.profiles[name].key)})" for name in names)
+    return ", ".join(f"{name} ({', '.join(knowledge.profiles[name].key)})" for name in names)
 
 
 def _existing_text(draft: Draft) -> str:

@@ -7,8 +7,9 @@ from reference_agent.agents.models import Model, Verdict, WriteTool, prompt
 from reference_agent.agents.read_tools import cut, read_tools
 from reference_agent.agents.web.relevance import Mentions, Signs, TableRanking, leaf
 from reference_agent.catalog import ColumnProfile, Profile, Table
+from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.documents.pages.submission import Findings, HandedFindings
-from reference_agent.evidence.warehouse import Warehouse
+from reference_agent.engines.protocol import Source
 from reference_agent.guards.findings import Judge
 from reference_agent.okf import markup
 from reference_agent.store.workspace import Workspace
@@ -26,10 +27,12 @@ OTHER_NAMES = 30
 
 
 class WebAgent:
-    def __init__(self, model: Model, workspace: Workspace, warehouse: Warehouse) -> None:
-        self._model, self._concepts, self._warehouse = model, workspace.concepts, warehouse
-        self._read_tools = read_tools(workspace, warehouse)
-        tables = {name: table for name, table in warehouse.catalog.by_id.items() if name in self._concepts}
+    def __init__(
+        self, model: Model, workspace: Workspace, knowledge: Knowledge, source: Source | None
+    ) -> None:
+        self._model, self._concepts, self._knowledge = model, workspace.concepts, knowledge
+        self._source, self._read_tools = source, read_tools(workspace, knowledge, source)
+        tables = {name: table for name, table in knowledge.catalog.by_id.items() if name in self._concepts}
         self._ranking = TableRanking({name: self._signs(name, table) for name, table in tables.items()})
 
     def first_messages(self, page: Page, links: Sequence[Link], earlier: Collection[str]) -> list[str]:
@@ -52,7 +55,7 @@ class WebAgent:
 
     async def read(self, page: Page, messages: Sequence[str]) -> Verdict[Findings]:
         """The sound findings of all parts. Raises `ModelFailure` if any part was not seen through."""
-        judge = Judge(self._concepts, self._warehouse, page)
+        judge = Judge(self._concepts, self._knowledge, self._source, page)
         conversations = [self._converse(message, judge) for message in messages]
         whole: Verdict[Findings] = Verdict(Findings(), [])
         for verdict in await asyncio.gather(*conversations, return_exceptions=True):
@@ -78,9 +81,9 @@ class WebAgent:
         return await self._model.converse(prompt("web"), message, tool, self._read_tools)
 
     def _tables(self, mentions: Mentions) -> str:
-        if not self._warehouse.catalog.by_id:
+        if not self._knowledge.catalog.by_id:
             return "The bundle has no tables."
-        catalog, lines = self._warehouse.catalog, []
+        catalog, lines = self._knowledge.catalog, []
         ranked = self._ranking.best(mentions, TABLES_OFFERED + OTHER_NAMES)
         for concept_id, room in zip(ranked[:TABLES_OFFERED], FIGURES, strict=False):
             table = catalog.by_id[concept_id]
@@ -101,7 +104,7 @@ class WebAgent:
 
     def _figures(self, table: Table, named: Collection[str], shown: Collection[str]) -> list[str]:
         """First those of the columns that the page names, then those with listed values."""
-        profile, texts = self._warehouse.profiles.get(table.ref, Profile()), []
+        profile, texts = self._knowledge.profiles.get(table.ref, Profile()), []
         for column in (column for column in table.columns if column.name in shown):
             figures = profile.columns.get(column.name, ColumnProfile())
             values = markup.some([markup.code(value) for value in figures.values], VALUES_SHOWN)
@@ -112,7 +115,7 @@ class WebAgent:
         return [text for _, text in sorted(texts, key=lambda pair: pair[0])]
 
     def _signs(self, concept_id: str, table: Table) -> Signs:
-        profile = self._warehouse.profiles.get(table.ref, Profile())
+        profile = self._knowledge.profiles.get(table.ref, Profile())
         values = [value for figures in profile.columns.values() for value in figures.values]
         description = self._concepts[concept_id].text("description")
         return Signs((table.name, self._title(concept_id)), list(table.by_name), values, description)
@@ -122,7 +125,7 @@ class WebAgent:
         others: list[tuple[float, str]] = []
         for name, document in self._concepts.items():
             if (
-                name in self._warehouse.catalog.by_id
+                name in self._knowledge.catalog.by_id
                 or document.deprecated
                 or name.startswith("references/joins/")
             ):

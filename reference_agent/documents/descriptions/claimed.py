@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from reference_agent.catalog import Table
-from reference_agent.catalog.claims import CheckedClaim, Claim, Description, Origin, Place
+from reference_agent.catalog import Origin, Table
+from reference_agent.catalog.claims import CheckedClaim, Claim, Description, Place
 from reference_agent.documents.descriptions.from_dictionary import put_dictionary_text
 from reference_agent.documents.pages.notes import Note, put_notes
 from reference_agent.evidence.claims.disputes import says_the_same

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from reference_agent.catalog.claims import CheckedClaim, Description, Origin
+from reference_agent.catalog import Origin
+from reference_agent.catalog.claims import CheckedClaim, Description
 from reference_agent.documents.descriptions.guesses import DUE
 from reference_agent.documents.tables.facts import summary
 from reference_agent.store.draft import Draft

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from reference_agent.catalog import Catalog, Table
+from reference_agent.catalog import Catalog, Origin, Table
 from reference_agent.catalog.traps import Trap
 from reference_agent.documents.editing.parts import add_note
 from reference_agent.documents.editing.typed_text import for_typing, typed_blocks, typed_line
@@ -12,7 +12,7 @@ from reference_agent.documents.pages.notes import NOTES
 from reference_agent.documents.reading.schemas import TABLE_KEY
 from reference_agent.documents.tables.schema_table import SchemaTable
 from reference_agent.documents.traps import beware
-from reference_agent.documents.traps.fields import BY_PERSON, TRAPS_KEY, as_field, read_entry, traps_in
+from reference_agent.documents.traps.fields import TRAPS_KEY, as_field, read_entry, traps_in
 from reference_agent.errors import UsageError
 from reference_agent.okf import markup
 from reference_agent.store.body import Block, blocks_of
@@ -77,7 +77,7 @@ def add_trap(draft: Draft, trap: Trap, table: Table, catalog: Catalog) -> None:
     if trap.evidence and not all(name in trap.evidence for name in trap.columns):
         trap = replace(trap, evidence=f"{', '.join(map(markup.code, trap.columns))}: {trap.evidence}")
     found = _found(draft)
-    draft.document.append(TRAPS_KEY, as_field(replace(trap, origin=BY_PERSON)))
+    draft.document.append(TRAPS_KEY, as_field(replace(trap, origin=Origin.PERSON)))
     beware.put_traps(draft, found, catalog)
     draft.meaning_changed = True
 
@@ -93,7 +93,7 @@ def reject_trap(draft: Draft, identity: str, catalog: Catalog) -> None:
 
 
 def _found(draft: Draft) -> list[Trap]:
-    return [trap for trap in traps_in(draft.document) if trap.origin != BY_PERSON]
+    return [trap for trap in traps_in(draft.document) if trap.origin is not Origin.PERSON]
 
 
 def _change_note(draft: Draft, seen: str, typed: str, name: str) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from reference_agent.catalog import Origin
 from reference_agent.documents.pages.notes import NOTES
 from reference_agent.documents.tables.schema_table import SchemaTable
 from reference_agent.okf import markup
@@ -10,7 +11,7 @@ from reference_agent.okf.schema import SchemaEntry, schema_entries
 from reference_agent.store.body import Block
 from reference_agent.store.draft import Draft
 from reference_agent.store.drafting import record_key
-from reference_agent.store.ownership import Owner, Record
+from reference_agent.store.ownership import Record
 from reference_agent.store.state import State
 
 
@@ -18,7 +19,7 @@ from reference_agent.store.state import State
 class Part:
     column: str  # as its row shows it
     text: str  # markdown; empty if there is no description
-    owner: Owner | None  # None if there is none, or no record tells
+    owner: Origin | None  # None if there is none, or no record tells
 
 
 def parts_of(state: State, concept_id: str, document: Document) -> list[Part]:
@@ -28,7 +29,7 @@ def parts_of(state: State, concept_id: str, document: Document) -> list[Part]:
         state.load(record_key(concept_id), Record) if any(entry.description for entry in entries) else None
     )
 
-    def owner(entry: SchemaEntry) -> Owner | None:
+    def owner(entry: SchemaEntry) -> Origin | None:
         # A record from before measured lines were recorded cannot tell the source's text from the model's.
         if entry.description and record and record.measured:
             return record.owner_of_column(entry.name, markup.cell(entry.description))

@@ -25,7 +25,7 @@ def put_join_lines(
         link, clause = draft.link(other, concept_id), on_clause(join, catalog)
         figures = ", ".join(filter(None, (join.cardinality, join_text.short_match(join))))
         warning = f". **Warning:** {join_text.warning(join)}" if join.is_weakened else ""
-        lines[_key(join)] = f"- {link}: {markup.code(clause)}, {figures} ({join.basis}){warning}"
+        lines[_key(join)] = f"- {link}: {markup.code(clause)}, {figures} ({join.origin.basis}){warning}"
     for tie in ties:
         lines[f"tie {', '.join(tie[0].columns)}"] = f"- {join_text.tie_text(tie)}"
     put_measured(draft, "Joins", lines)
@@ -69,7 +69,7 @@ def _evidence(draft: Draft, join: Join, catalog: Catalog) -> dict[str, str]:
         "Match": join_text.match_text(join),
         "Without a parent": join_text.orphans_text(join),
         "Fan-out": join_text.children_text(join),
-        "Basis": join_text.BASES[join.basis],
+        "Basis": join_text.BASES[join.origin],
     }
     lines = {f"{_key(join)}:{label}": f"- **{label}:** {text}" for label, text in facts.items() if text}
     return {_key(join): markup.fenced(from_clause(join, catalog)), **lines}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from reference_agent.catalog import Catalog, Join, TableRef
+from reference_agent.catalog import Catalog, Join, Origin, TableRef
 from reference_agent.documents.joins.fields import JOINS_KEY, join_from, joins_in
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.document import Document
@@ -55,7 +55,7 @@ def adopted(
         if (
             join
             and entry.get("basis")
-            and not (join.basis in ("declared", "inferred") and join.table in released)
+            and not (join.origin in (Origin.SOURCE, Origin.DATA) and join.table in released)
         ):
             written.append(join)
     joins = tuple(join for join in written if pair_of(join) == record.tables)
@@ -85,7 +85,7 @@ def edits_in(document: Document, record: PairRecord, catalog: Catalog, draft: Ca
             edits.added.append(new)
     except BadCondition as error:
         raise DocumentError(f"an edited join cannot be read. {str(error).rstrip('.')}") from None
-    edits.added = [replace(join, basis="person", unmeasured=AWAITS_RUN) for join in edits.added]
+    edits.added = [replace(join, origin=Origin.PERSON, unmeasured=AWAITS_RUN) for join in edits.added]
     return edits
 
 
@@ -119,6 +119,6 @@ def _edited_sql(
         try:
             new = with_condition(join, text, catalog)
         except BadCondition:
-            new = read_join(text, catalog, "person")  # it may lead to another table
+            new = read_join(text, catalog, Origin.PERSON)  # it may lead to another table
         if mark_of(new) != mark_of(join):
             yield join, new

@@ -2,7 +2,7 @@
 
 from typing import Any, get_args
 
-from reference_agent.catalog import Basis, Cardinality, Join, TableRef
+from reference_agent.catalog import Cardinality, Join, Origin, TableRef
 from reference_agent.okf.document import Document, as_text
 from reference_agent.okf.frontmatter import as_list
 
@@ -19,7 +19,7 @@ def as_field(join: Join, earlier: dict[str, Any]) -> dict[str, Any]:
         "on": join.on,
         "cardinality": join.cardinality,
         "match": _rounded(join.match, 4),
-        "basis": join.basis,
+        "basis": join.origin.basis,
         "scope": join.scope,
         "unmeasured": join.unmeasured,
         "parent_share": _rounded(join.parent_share, 2),
@@ -61,7 +61,7 @@ def join_from(entry: Any) -> Join | None:
         columns=columns,
         to_table=TableRef(str(entry["to"])),
         to_columns=to_columns,
-        basis=basis if basis in get_args(Basis) else "documented",  # type: ignore[arg-type]
+        origin=next((origin for origin in Origin if origin.basis == basis), Origin.PAGE),
         cardinality=cardinality if cardinality in get_args(Cardinality) else None,
         match=_share(entry.get("match")),
         scope=as_text(entry.get("scope")),

@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 
-from reference_agent.catalog import Join
+from reference_agent.catalog import Join, Origin
 from reference_agent.okf import markup
 from reference_agent.okf.markup import percent
 
 BASES = {
-    "declared": "Declared as a foreign key.",
-    "inferred": "Inferred from names, types and values.",
-    "proposed": "Proposed by the model, and borne out by the data.",
-    "documented": "Stated in the documentation.",
-    "dbt": "Stated in dbt.",
-    "history": "Used in the team's queries.",
-    "person": "Stated by a person.",
+    Origin.SOURCE: "Declared as a foreign key.",
+    Origin.DATA: "Inferred from names, types and values.",
+    Origin.MODEL: "Proposed by the model, and borne out by the data.",
+    Origin.PAGE: "Stated in the documentation.",
+    Origin.DBT: "Stated in dbt.",
+    Origin.HISTORY: "Used in the team's queries.",
+    Origin.PERSON: "Stated by a person.",
 }
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from reference_agent.catalog import Catalog, Join, TableRef
+from reference_agent.catalog import Catalog, Join, Origin, TableRef
 from reference_agent.documents.joins.document import put_join_document, put_join_lines
 from reference_agent.documents.joins.edits import adopted, edits_in, released_joins
 from reference_agent.documents.joins.fields import joins_in
@@ -132,7 +132,7 @@ class JoinBook:
             if other.tables == pair:
                 record = record.adding(join)
             else:  # an earlier reading of this edit may have added it, and it may have figures by now
-                is_taken = any(old.basis == "person" and old.is_same(join) for old in other.joins)
+                is_taken = any(old.origin is Origin.PERSON and old.is_same(join) for old in other.joins)
                 keep(other if is_taken else other.adding(join))
         keep(replace(record, written=edits.seen))
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from reference_agent.catalog import Catalog, Join, TableRef
+from reference_agent.catalog import Catalog, Join, Origin, TableRef
 from reference_agent.documents.joins.fields import JOINS_KEY
 from reference_agent.okf import markdown
 from reference_agent.okf.document import Document
@@ -30,7 +30,7 @@ def bare_clauses(document: Document) -> Iterator[Join]:
         pairs = [match.groups() for text in conditions if (match := _EQUALITY.fullmatch(text.strip()))]
         if len(pairs) == len(conditions) and len({(pair[0], pair[2]) for pair in pairs}) == 1:
             tables, columns, to_tables, to_columns = zip(*pairs, strict=True)
-            yield Join(TableRef(tables[0]), columns, TableRef(to_tables[0]), to_columns, "documented")
+            yield Join(TableRef(tables[0]), columns, TableRef(to_tables[0]), to_columns, Origin.PAGE)
 
 
 def stated_joins(document: Document, catalog: Catalog) -> Iterator[Join]:
@@ -53,5 +53,5 @@ def implied_join(
     for left, column, right, to_column in _EQUALITY.findall(document.body):
         for one, other in (pair, pair[::-1]):
             if left == one or right == other:
-                return Join(one, (column,), other, (to_column,), "documented")
-    return Join(pair[0], (), pair[1], (), "documented")
+                return Join(one, (column,), other, (to_column,), Origin.PAGE)
+    return Join(pair[0], (), pair[1], (), Origin.PAGE)

@@ -1,7 +1,7 @@
 """What a bundle knows of its data, gathered for the checks on a query."""
 
 from reference_agent.catalog import Catalog
-from reference_agent.catalog.knowledge import Knowledge
+from reference_agent.catalog.knowledge import Knowledge, by_table
 from reference_agent.documents.reading.view import BundleView
 
 
@@ -15,7 +15,7 @@ def _knowledge(view: BundleView, catalog: Catalog) -> Knowledge:
         catalog,
         view.profiles(catalog),
         traps=view.traps(catalog),
-        joins=[found.join for found in view.joins if found.catalog is catalog and found.join.columns],
-        rejected_joins=view.rejected_joins,
-        deprecated={ref for ref in catalog.ids if not view.live_id(catalog, ref)},
+        joins=by_table(found.join for found in view.joins if found.catalog is catalog and found.join.columns),
+        rejected_joins=by_table(view.rejected_joins),
+        deprecated={ref: not view.live_id(catalog, ref) for ref in catalog.ids},
     )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 from reference_agent import clock
-from reference_agent.catalog import Catalog, Table, TableRef
+from reference_agent.catalog import Catalog, Origin, Table, TableRef
 from reference_agent.catalog.claims import (
     BuiltFrom,
     CheckedClaim,
@@ -15,7 +15,6 @@ from reference_agent.catalog.claims import (
     JoinsTo,
     Key,
     Label,
-    Origin,
     Outcome,
     RowRule,
     Use,

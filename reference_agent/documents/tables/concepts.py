@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from reference_agent.catalog import Catalog, Dataset, Dialect, Join, Measurement, Table, TableRef
 from reference_agent.catalog.claims import RowRule
 from reference_agent.catalog.detection import Detected
+from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.documents.descriptions.conflicts import note_source
 from reference_agent.documents.descriptions.from_dictionary import is_set_by_dictionary
 from reference_agent.documents.descriptions.guesses import is_documented, put_declared, withdraws_description
@@ -15,7 +16,6 @@ from reference_agent.documents.tables import facts
 from reference_agent.documents.tables.patterns import ColumnNotes, put_lookup
 from reference_agent.documents.tables.prominence import order_tables
 from reference_agent.documents.tables.schema_table import SchemaTable
-from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.document import Document
 from reference_agent.sql.parsing import unknown_names
@@ -41,16 +41,16 @@ class Prose:
     read: set[TableRef] = field(default_factory=set)  # the tables that the model looked up
 
 
-def withheld_columns(warehouse: Warehouse, measured: Measurement) -> list[str]:
+def withheld_columns(knowledge: Knowledge, measured: Measurement) -> list[str]:
     private = [name for name, figures in measured.profile.columns.items() if figures.private]
-    if warehouse.privacy.no_samples:
+    if knowledge.privacy.no_samples:
         private.append(ALL_VALUES)
     return sorted({*private, *measured.private})
 
 
 def state_table(
     draft: Draft,
-    warehouse: Warehouse,
+    knowledge: Knowledge,
     table: Table,
     measured: Measurement,
     detected: Detected,
@@ -58,14 +58,14 @@ def state_table(
     dataset_id: str,
 ) -> None:
     """Write all that code knows of a table. Doing so again changes nothing."""
-    table = replace(table, view_sql=warehouse.definitions.get(table.ref, ""))
-    draft.record.withheld = withheld_columns(warehouse, measured)
+    table = replace(table, view_sql=knowledge.view_sql.get(table.ref, ""))
+    draft.record.withheld = withheld_columns(knowledge, measured)
     draft.record.of_people = sorted(name for name, each in measured.profile.columns.items() if each.of_people)
     _identify(
-        draft, f"{warehouse.catalog.dialect.engine} Table", table.resource, table.name, table.description
+        draft, f"{knowledge.catalog.dialect.engine} Table", table.resource, table.name, table.description
     )
     draft.document.set(TABLE_KEY, table.ref)
-    facts.put_facts(draft, facts.table_facts(draft, warehouse.catalog, table, measured, dataset_id))
+    facts.put_facts(draft, facts.table_facts(draft, knowledge.catalog, table, measured, dataset_id))
 
     schema = SchemaTable(draft)
     before = schema.types
@@ -83,7 +83,7 @@ def state_table(
                 draft.put_field("description", _plain_description(table, measured))
             draft.put_section(QUERIES, _queries_text([detected.starter] if detected.starter else []))
     elif before != schema.types:
-        drop_broken_queries(draft, warehouse.catalog)
+        drop_broken_queries(draft, knowledge.catalog)
 
 
 def state_dataset(draft: Draft, dataset: Dataset, dialect: Dialect, tables: dict[str, Document]) -> None:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from reference_agent.catalog import Catalog, Join
-from reference_agent.catalog.claims import CheckedClaim, Claim, JoinsTo, Obstacle, Origin, Outcome, Values
+from reference_agent.catalog import Catalog, Join, Origin
+from reference_agent.catalog.claims import CheckedClaim, Claim, JoinsTo, Obstacle, Outcome, Values
 from reference_agent.documents.pages.notes import NOTES
 from reference_agent.evidence.claims import wording
 from reference_agent.store.citations import cite, seen_from
@@ -21,7 +21,7 @@ def stated_join(claim: Claim) -> Join | None:
     """The join of which a page speaks. Its verdict stands in the join's document, and not in the table's."""
     said = claim.statement
     if isinstance(said, JoinsTo) and claim.origin is Origin.PAGE:
-        return Join(claim.table, said.columns, said.to_table, said.to_columns, "documented")
+        return Join(claim.table, said.columns, said.to_table, said.to_columns, Origin.PAGE)
     return None
 
 

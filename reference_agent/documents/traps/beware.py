@@ -8,8 +8,8 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from reference_agent.catalog import Catalog, TableRef
-from reference_agent.catalog.traps import MEASURED, Trap, TrapKind
+from reference_agent.catalog import Catalog, Origin, TableRef
+from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.documents.traps.fields import TRAPS_KEY, as_field, read_entry
 from reference_agent.documents.traps.lines import label, trap_line
 from reference_agent.store.draft import Draft
@@ -31,7 +31,7 @@ def measured_traps(draft: Draft) -> list[Trap]:
     """Those that the tool wrote from its own measurements."""
     theirs = _by_people(draft)
     traps = (read_entry(entry) for entry in draft.document.items(TRAPS_KEY) if entry not in theirs)
-    return [trap for trap in traps if trap and trap.origin == MEASURED]
+    return [trap for trap in traps if trap and trap.origin is Origin.DATA]
 
 
 def put_traps(draft: Draft, found: Sequence[Trap], catalog: Catalog) -> None:
@@ -60,7 +60,7 @@ def _entries(draft: Draft, found: Sequence[Trap]) -> list[Any]:
     theirs = _by_people(draft)
     settled = {trap.identity for entry in theirs if (trap := read_entry(entry))} | _newly_dismissed(draft)
     # A measurement outranks a claim that says the same.
-    ours = {trap.identity: trap for trap in sorted(found, key=lambda trap: trap.origin == MEASURED)}
+    ours = {trap.identity: trap for trap in sorted(found, key=lambda trap: trap.origin is Origin.DATA)}
     entries = [
         as_field(trap)
         for trap in found

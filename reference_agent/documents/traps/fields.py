@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from reference_agent.catalog import Origin
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.okf.document import Document, as_text
 from reference_agent.okf.frontmatter import as_list
 
 TRAPS_KEY = "x-reference-agent-traps"
-BY_PERSON = "person"  # the origin of an entry that names none
 
 
 def as_field(trap: Trap) -> dict[str, Any]:
@@ -23,7 +23,7 @@ def as_field(trap: Trap) -> dict[str, Any]:
         "encoding": trap.encoding,
         "expression": trap.expression,
         "evidence": trap.evidence,
-        "origin": trap.origin,
+        "origin": trap.origin.value,
     }
     return {key: value for key, value in entry.items() if value}
 
@@ -48,7 +48,7 @@ def read_entry(entry: Any) -> Trap | None:
         encoding=as_text(entry.get("encoding")),
         expression=as_text(entry.get("expression")),
         evidence=as_text(entry.get("evidence")),
-        origin=as_text(entry.get("origin")) or BY_PERSON,
+        origin=next((origin for origin in Origin if origin == entry.get("origin")), Origin.PERSON),
     )
 
 

@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from reference_agent.catalog import Dialect
-from reference_agent.catalog.traps import MEASURED, Trap, TrapKind
-from reference_agent.documents.traps.fields import BY_PERSON
+from reference_agent.catalog import Dialect, Origin
+from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.okf.markup import code, literal, some
 
 _LABELS = {
@@ -33,7 +32,7 @@ def trap_line(trap: Trap, dialect: Dialect, other: str = "") -> str:
     evidence = literal(trap.evidence)
     if not evidence and trap.columns:
         evidence = f"See {_codes(trap.columns)}."
-    origin = "Added by a person." if trap.origin == BY_PERSON else ""
+    origin = "Added by a person." if trap.origin is Origin.PERSON else ""
     remedy = _remedy(trap, dialect, other or code(trap.of))
     return " ".join(filter(None, (f"- **{label(trap)}:**", _values(trap), evidence, remedy, origin)))
 
@@ -43,7 +42,7 @@ def _values(trap: Trap) -> str:
     column = code(trap.marks[0]) if trap.marks else "The column"
     values = _codes(trap.values)
     match trap.kind:
-        case TrapKind.ROLLUP if trap.filter and trap.origin == MEASURED:
+        case TrapKind.ROLLUP if trap.filter and trap.origin is Origin.DATA:
             return f"Rows where {column} is {values or 'null'} are totals."
         case TrapKind.PLACEHOLDER if values:
             return f"{column} has {values} for “none”."
@@ -73,7 +72,7 @@ def _remedy(trap: Trap, dialect: Dialect, other: str) -> str:
                 return "Keep one row each, with `SELECT DISTINCT` over those columns."
             return f"Keep the rows where {code(f'ROW_NUMBER() OVER (PARTITION BY {key})')} is 1."
         case TrapKind.REPEATED_AMOUNT if trap.key:
-            parent = f", as {other} has it" if trap.of and trap.origin != MEASURED else ""
+            parent = f", as {other} has it" if trap.of and trap.origin is not Origin.DATA else ""
             return (
                 f"Before summing, take it once for each {code(key)}{parent}: use `SELECT DISTINCT` or `MAX`."
             )

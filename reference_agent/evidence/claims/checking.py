@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from reference_agent.catalog import ColumnProfile, Join, Profile, Table
+from reference_agent.catalog import ColumnProfile, Join, Origin, Profile, Table
 from reference_agent.catalog.claims import (
     Claim,
     Example,
@@ -11,7 +11,6 @@ from reference_agent.catalog.claims import (
     Key,
     Metric,
     Obstacle,
-    Origin,
     Outcome,
     RowRule,
     UsualFilter,
@@ -19,11 +18,13 @@ from reference_agent.catalog.claims import (
     Verdict,
     Withheld,
 )
+from reference_agent.catalog.knowledge import Knowledge
+from reference_agent.engines.protocol import Source
 from reference_agent.evidence.claims import value_lists
 from reference_agent.evidence.claims.conditions import bracketed, condition_problem, conditions_of, never_null
 from reference_agent.evidence.claims.counting import ExceptionCounter, RowTest
+from reference_agent.evidence.examples import sql_problems
 from reference_agent.evidence.traps.allowance import Allowance
-from reference_agent.evidence.warehouse import Warehouse
 
 # A test in dbt allows no exception. Prose and beliefs are not meant so strictly.
 LOWEST_SHARE_FOR_THE_MODEL = 0.99
@@ -35,15 +36,15 @@ _NOT_MEASURED = Verdict(obstacle=Obstacle.NOT_MEASURED)
 def check(
     claims: Sequence[Claim],
     table: Table,
-    warehouse: Warehouse,
-    joins: Sequence[Join] = (),
+    knowledge: Knowledge,
+    source: Source | None,
     for_rules: Allowance | None = None,
 ) -> list[Verdict]:
     """A verdict for each claim on the table. All conditions on rows share one query.
 
     `for_rules` limits that query if only the model asks for it.
     """
-    checker = _Checker(table, warehouse, joins)
+    checker = _Checker(table, knowledge, source)
     plans = [checker.verdict_or_test(claim) for claim in claims]
     tests = list(dict.fromkeys(plan for plan in plans if isinstance(plan, RowTest)))
     origins = {claim.origin for claim, plan in zip(claims, plans, strict=True) if isinstance(plan, RowTest)}
@@ -58,11 +59,16 @@ def check(
 
 
 class _Checker:
-    def __init__(self, table: Table, warehouse: Warehouse, joins: Sequence[Join]) -> None:
-        self._table, self._warehouse, self._catalog, self._joins = table, warehouse, warehouse.catalog, joins
-        self._profile = profile = warehouse.profiles.get(table.ref, Profile())
+    def __init__(self, table: Table, knowledge: Knowledge, source: Source | None) -> None:
+        self._table, self._knowledge, self._catalog, self._joins = (
+            table,
+            knowledge,
+            knowledge.catalog,
+            knowledge.joins.get(table.ref, ()),
+        )
+        self._profile = profile = knowledge.profiles.get(table.ref, Profile())
         self._holds = Verdict(Outcome.HOLDS, exceptions=0, scope=profile.scope)
-        source = warehouse.source
+        self._source = source
         self.counter = (
             ExceptionCounter(source, self._catalog, table, profile)
             if source and profile.measured_rows
@@ -72,7 +78,7 @@ class _Checker:
     def verdict_or_test(self, claim: Claim) -> Verdict | RowTest:
         statement = claim.statement
         if isinstance(statement, Metric | Example) and statement.sql:
-            problems = self._warehouse.sql_problems(statement.sql)
+            problems = sql_problems(statement.sql, self._knowledge, self._source)
             return _invalid(problems[0]) if problems else Verdict(Outcome.HOLDS)
         if isinstance(statement, Withheld):
             return Verdict(obstacle=Obstacle.NOT_GIVEN)
@@ -143,7 +149,7 @@ class _Checker:
         return RowTest(value_lists.as_condition(listed, column, self._catalog.dialect), listed.where)
 
     def _join(self, stated: JoinsTo, origin: Origin) -> Verdict:
-        wanted = Join(self._table.ref, stated.columns, stated.to_table, stated.to_columns, "documented")
+        wanted = Join(self._table.ref, stated.columns, stated.to_table, stated.to_columns, Origin.PAGE)
         measured = next(
             (join for join in self._joins if join.is_same(wanted) and join.match is not None), None
         )
@@ -156,7 +162,7 @@ class _Checker:
         if measured and measured.identity == wanted.identity and measured.match == 1 and not stated.to_where:
             return Verdict(Outcome.HOLDS, exceptions=0, scope=measured.scope)
         parent = self._catalog.by_ref.get(stated.to_table)
-        if not (self.counter and parent and parent.ref in self._warehouse.profiles):
+        if not (self.counter and parent and parent.ref in self._knowledge.profiles):
             return _NOT_MEASURED
         if gone := [name for name in stated.to_columns if name not in parent.by_name]:
             return _invalid(f"{parent.ref} has no column `{gone[0]}`.")
@@ -164,7 +170,7 @@ class _Checker:
             return _invalid(problem)
         counted = self.counter.join(stated, parent)
         # Where row-level security hides parents, an orphan proves nothing.
-        if counted.outcome is Outcome.REFUTED and self._warehouse.profiles[parent.ref].scope:
+        if counted.outcome is Outcome.REFUTED and self._knowledge.profiles[parent.ref].scope:
             return Verdict(obstacle=Obstacle.PARTLY_SEEN)
         return counted
 

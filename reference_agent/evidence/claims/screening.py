@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from reference_agent.catalog import Catalog, Profile, Table, TableRef
 from reference_agent.catalog.claims import Claim, Example, JoinsTo, Metric, Place, Values, Withheld
+from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.evidence.claims.conditions import bracketed, compared_with_literals, conditions_of
 from reference_agent.evidence.privacy.columns import withheld_columns
-from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.sql.parsing import UnreadableSql, resolve, tables_in
 from reference_agent.sql.rules import ExampleQuery, no_private_literal
 
@@ -29,8 +29,8 @@ def compares_private(sql: str, catalog: Catalog, private: Container[tuple[TableR
 
 
 class Screen:
-    def __init__(self, warehouse: Warehouse) -> None:
-        self._warehouse, self._catalog = warehouse, warehouse.catalog
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._knowledge, self._catalog = knowledge, knowledge.catalog
         self._private: dict[TableRef, set[str]] = {}
 
     def __call__(self, claim: Claim) -> Claim:
@@ -69,7 +69,7 @@ class Screen:
 
     def _withheld(self, table: Table) -> set[str]:
         if table.ref not in self._private:
-            privacy, profile = self._warehouse.privacy, self._warehouse.profiles.get(table.ref, Profile())
+            privacy, profile = self._knowledge.privacy, self._knowledge.profiles.get(table.ref, Profile())
             private = table.by_name if privacy.no_samples else withheld_columns(table, profile, privacy)
             self._private[table.ref] = set(private)
         return self._private[table.ref]

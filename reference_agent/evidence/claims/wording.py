@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 
+from reference_agent.catalog import Origin
 from reference_agent.catalog.claims import (
     CheckedClaim,
     Example,
     JoinsTo,
     Key,
     Metric,
-    Origin,
     Outcome,
     RowRule,
     Statement,

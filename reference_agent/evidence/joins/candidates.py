@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
-from reference_agent.catalog import Join
+from reference_agent.catalog import Join, Origin
 from reference_agent.evidence.joins.columns import ProfiledColumn
 
 Pairs = Sequence[tuple[ProfiledColumn, ProfiledColumn]]  # the child's and the parent's
@@ -54,4 +54,4 @@ class Candidate:
 
 def join_on(pairs: Pairs) -> Join:
     columns, to_columns = (tuple(pair[side].column.name for pair in pairs) for side in (0, 1))
-    return Join(pairs[0][0].owner.ref, columns, pairs[0][1].owner.ref, to_columns, "inferred")
+    return Join(pairs[0][0].owner.ref, columns, pairs[0][1].owner.ref, to_columns, Origin.DATA)

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from reference_agent.catalog import Cardinality, Catalog, Join, Kind, Profile, TableRef
+from reference_agent.catalog import Cardinality, Catalog, Join, Kind, Origin, Profile, TableRef
 from reference_agent.catalog.graphs import reachable
+from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.engines.protocol import NotAffordable, QueryError, Source
 from reference_agent.evidence.joins.columns import family
 from reference_agent.evidence.joins.overlap import Overlap, OverlapQueries
 from reference_agent.evidence.privacy.values import holds_private_value
 from reference_agent.evidence.profile.scope import Scope, affordable_scopes
-from reference_agent.evidence.warehouse import Warehouse
 from reference_agent.sql.conditions import BadCondition
 
 FAILED = "the query that measures it failed"
@@ -44,9 +44,9 @@ class Meter:
     _orphans: dict[Join, tuple[str, ...]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, warehouse: Warehouse) -> "Meter":
-        assert warehouse.source
-        return cls(warehouse.source, warehouse.catalog, warehouse.profiles, not warehouse.privacy.no_samples)
+    def of(cls, knowledge: Knowledge, source: Source | None) -> "Meter":
+        assert source
+        return cls(source, knowledge.catalog, knowledge.profiles, not knowledge.privacy.no_samples)
 
     def measure(self, join: Join) -> Join:
         """The join with all its figures, or with the reason why it has none."""
@@ -57,16 +57,16 @@ class Meter:
         bare = join.bare
         if obstacle := self._obstacle(bare):
             return replace(bare, unmeasured=obstacle), Overlap()
-        key = replace(bare, basis="inferred")
+        key = replace(bare, origin=Origin.DATA)
         if key not in self._known:
             self._known[key] = self._compare(bare)
         measured, overlap = self._known[key]
-        return replace(measured, basis=join.basis), overlap
+        return replace(measured, origin=join.origin), overlap
 
     def with_orphans(self, join: Join) -> Join:
         if join.match in (None, 1) or not self.shows_values or has_private_column(join, self.profiles):
             return join
-        key = replace(join.bare, basis="inferred")
+        key = replace(join.bare, origin=Origin.DATA)
         if key not in self._orphans:
             self._orphans[key] = self._list_orphans(join)
         return replace(join, orphans=self._orphans[key])
@@ -140,7 +140,7 @@ class Meter:
         if next(self._scopes(join.to_table)).is_restricted:  # an orphan would prove nothing
             return f"row-level security hides rows of {join.to_table}"
         # An engine that took the declaration can compare the columns, whatever their types are called.
-        if join.on or join.basis == "declared":
+        if join.on or join.origin is Origin.SOURCE:
             return ""
         if kinds[0] != kinds[1] or {Kind.RECORD, Kind.OTHER} & set(kinds[0]):
             return "the types of the columns cannot be compared"

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Mapping
 
 from sqlglot import exp
 
-from reference_agent.catalog import Basis, Catalog, Join, Profile, TableRef
-from reference_agent.catalog.claims import Claim, JoinsTo, Origin
+from reference_agent.catalog import Catalog, Join, Origin, Profile, TableRef
+from reference_agent.catalog.claims import Claim, JoinsTo
 from reference_agent.evidence.joins.mending import respelled
 from reference_agent.evidence.joins.meter import Meter
 from reference_agent.evidence.privacy.values import holds_private_value
@@ -17,12 +17,12 @@ from reference_agent.sql.conditions import (
     with_condition,
 )
 
-CLAIMED: dict[Origin, Basis] = {Origin.DBT: "dbt", Origin.HISTORY: "history"}
+CLAIMED = (Origin.DBT, Origin.HISTORY)
 
 
 def declared_joins(catalog: Catalog, among: Collection[TableRef]) -> list[Join]:
     joins = (
-        Join(ref, key.columns, key.to_table, key.to_columns, "declared")
+        Join(ref, key.columns, key.to_table, key.to_columns, Origin.SOURCE)
         for ref in among
         for key in catalog.by_ref[ref].foreign_keys
         if key.to_table in among and len(key.columns) == len(key.to_columns)
@@ -34,7 +34,7 @@ def claimed_joins(claims: Iterable[Claim], catalog: Catalog) -> list[Join]:
     joins = []
     for claim in claims:
         if isinstance(said := claim.statement, JoinsTo) and claim.origin in CLAIMED:
-            join = Join(claim.table, said.columns, said.to_table, said.to_columns, CLAIMED[claim.origin])
+            join = Join(claim.table, said.columns, said.to_table, said.to_columns, claim.origin)
             try:
                 joins.append(with_condition(join, said.on, catalog) if said.on else with_cast(join, catalog))
             except BadCondition:
@@ -44,13 +44,15 @@ def claimed_joins(claims: Iterable[Claim], catalog: Catalog) -> list[Join]:
 
 def with_cast(join: Join, catalog: Catalog) -> Join:
     """Whoever equates `'42'` with `42` means a cast. An engine that took a declaration needs none."""
-    return join if join.basis == "declared" else respelled(join, catalog)
+    return join if join.origin is Origin.SOURCE else respelled(join, catalog)
 
 
 def measure_stated(join: Join, meter: Meter) -> Join:
     """People write a join from either end, so one from a parent to its children is turned round."""
     measured, _ = meter.compare(with_cast(join, meter.catalog))
-    may_turn = join.basis in ("person", "history") and not (join.on and join.table == join.to_table)
+    may_turn = join.origin in (Origin.PERSON, Origin.HISTORY) and not (
+        join.on and join.table == join.to_table
+    )
     if may_turn and measured.cardinality == "one-to-many":
         turned, _ = meter.compare(turned_round(measured, meter.catalog))
         measured = measured if turned.match is None else turned

@@ -1,6 +1,6 @@
 """The origins of claims that `enrich` reads. A new one is a module with a `read`, and a line here."""
 
-from reference_agent.catalog.claims import Origin
+from reference_agent.catalog import Origin
 from reference_agent.evidence.origins import dbt, definitions, history
 from reference_agent.evidence.origins.protocol import Provider
 

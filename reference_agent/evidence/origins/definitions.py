@@ -11,8 +11,8 @@ from contextlib import suppress
 
 from sqlglot import exp
 
-from reference_agent.catalog import Catalog, Table, TableRef
-from reference_agent.catalog.claims import BuiltFrom, Claim, Origin, Place, UsualFilter
+from reference_agent.catalog import Catalog, Origin, Table, TableRef
+from reference_agent.catalog.claims import BuiltFrom, Claim, Place, UsualFilter
 from reference_agent.catalog.words import words
 from reference_agent.evidence.origins.history.filters import Filter, FilterMeaning, filters_in
 from reference_agent.evidence.origins.history.literals import Literals

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from reference_agent.catalog import Catalog, Profile, TableRef
-from reference_agent.catalog.claims import Claim, Origin
+from reference_agent.catalog import Catalog, Origin, Profile, TableRef
+from reference_agent.catalog.claims import Claim
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines import Source
 from reference_agent.evidence.lineage.tracing import TableSql

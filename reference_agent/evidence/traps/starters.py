@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from reference_agent.catalog import Column, ColumnProfile, Dialect, Kind, Profile, Table
+from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.traps import Trap, TrapKind, row_filter
+from reference_agent.engines.protocol import Source
+from reference_agent.evidence.examples import sql_problems
 from reference_agent.evidence.profile.figures import is_label
 from reference_agent.evidence.profile.scope import column_sql
-from reference_agent.evidence.warehouse import Warehouse
 
 _MOST_GROUPS = 50
 _COUNT = "COUNT(*) AS row_count"
@@ -20,16 +22,16 @@ class _Starter:
     ending: str = ""  # what follows WHERE
 
 
-def starter_query(warehouse: Warehouse, table: Table) -> tuple[str, str] | None:
+def starter_query(knowledge: Knowledge, source: Source | None, table: Table) -> tuple[str, str] | None:
     """The title and SQL of the most telling query that passes the checks, if the table invites any."""
-    profile, traps = warehouse.profiles.get(table.ref, Profile()), warehouse.traps.get(table.ref, ())
+    profile, traps = knowledge.profiles.get(table.ref, Profile()), knowledge.traps.get(table.ref, ())
     if profile.failed or not table.columns or any(map(_cannot_be_followed, traps)):
         return None
     where = row_filter(profile.example_filter, traps)
     origin = f"FROM {table.sql_name}" + (f"\nWHERE {where}" if where else "")
-    for starter in _starters(table, profile, traps, warehouse.catalog.dialect, bool(where)):
+    for starter in _starters(table, profile, traps, knowledge.catalog.dialect, bool(where)):
         sql = f"SELECT {starter.selected}\n{origin}{starter.ending}"
-        if not warehouse.sql_problems(sql):
+        if not sql_problems(sql, knowledge, source):
             return starter.title, sql
     return None
 

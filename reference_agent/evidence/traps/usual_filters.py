@@ -25,7 +25,7 @@ def usual_filters(
             origin = checked.claim.origin
             evidence = f"From {origin.speaker}; {_effect(checked.verdict)}."
             traps.append(
-                Trap(TrapKind.USUAL_FILTER, columns, said.condition, evidence=evidence, origin=origin.value)
+                Trap(TrapKind.USUAL_FILTER, columns, said.condition, evidence=evidence, origin=origin)
             )
     return traps
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from reference_agent.catalog import Catalog, Join
+from reference_agent.catalog import Catalog, Join, Origin
 from reference_agent.documents.joins.edits import AWAITS_RUN
 from reference_agent.documents.joins.sync import JoinBook
 from reference_agent.documents.reading.view import BundleView
@@ -47,7 +47,7 @@ def record_choice(workspace: Workspace, text: str, *, is_right: bool, by: str = 
         book.save(pair)  # first, so that an unwritable document stops the command before any change
         record = book.store.record(pair)
         for old in record.joins:
-            if old.basis == "person" and old.is_same(join) and not (is_right and old.on == join.on):
+            if old.origin is Origin.PERSON and old.is_same(join) and not (is_right and old.on == join.on):
                 journal = Journal(workspace.bundle, workspace.state)
                 journal.note_replaced(book.id_of(pair), "a join", markup.code(on_clause(old, catalog)), by)
         book.store.save(
@@ -64,9 +64,9 @@ def _meant(text: str, book: JoinBook, catalog: Catalog) -> Join:
     """The join that a condition means. One copied from the bundle needs no parsing, so it may be unnested."""
     for join in book.store:
         if on_clause(join, catalog).split() == text.split():
-            return replace(join.bare, basis="person")
+            return replace(join.bare, origin=Origin.PERSON)
     try:
-        return with_cast(read_join(text, catalog, "person"), catalog)
+        return with_cast(read_join(text, catalog, Origin.PERSON), catalog)
     except BadCondition as error:
         raise UsageError(str(error)) from None
 
@@ -74,5 +74,5 @@ def _meant(text: str, book: JoinBook, catalog: Catalog) -> Join:
 def _with_figures(join: Join, known: Join | None) -> Join:
     """Confirming a join keeps its figures, and accepts them as they are now."""
     if known and known.on == join.on and known.match is not None:
-        return replace(known, basis="person", best_match=None, had_unique_parent=False)
+        return replace(known, origin=Origin.PERSON, best_match=None, had_unique_parent=False)
     return replace(join, unmeasured=AWAITS_RUN)

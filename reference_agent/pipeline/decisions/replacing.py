@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator
 
+from reference_agent.catalog import Origin
 from reference_agent.documents.editing.forms import editables
 from reference_agent.documents.editing.typed_text import for_typing
 from reference_agent.documents.pages.notes import NOTES
 from reference_agent.documents.pages.references import own_passages
 from reference_agent.documents.tables.schema_table import SchemaTable
-from reference_agent.documents.traps.fields import BY_PERSON, as_field, traps_in
+from reference_agent.documents.traps.fields import as_field, traps_in
 from reference_agent.okf import markup
 from reference_agent.okf.bundle import Bundle
 from reference_agent.store.draft import OVERVIEW, Draft
@@ -50,4 +51,4 @@ def _texts(draft: Draft) -> Iterator[tuple[str, str, bool]]:
         yield "a note", for_typing(block.text.removeprefix("- ").removeprefix("* ")), draft.has_written(block)
     for trap in traps_in(draft.document):
         words = "; ".join(f"{key}: {value}" for key, value in as_field(trap).items() if key != "origin")
-        yield "a trap", words, trap.origin != BY_PERSON
+        yield "a trap", words, trap.origin is not Origin.PERSON

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection
 from functools import partial
 
-from reference_agent.catalog import Table, TableRef
-from reference_agent.catalog.claims import CheckedClaim, Metric, Obstacle, Origin, Outcome
+from reference_agent.catalog import Origin, Table, TableRef
+from reference_agent.catalog.claims import CheckedClaim, Metric, Obstacle, Outcome
 from reference_agent.documents.tables.claims import ClaimWriter
 from reference_agent.documents.tables.disagreements import is_disagreement, put_disagreements, stated_join
 from reference_agent.engines.protocol import budget_flag
@@ -22,7 +22,7 @@ from reference_agent.store.joins import pair_of
 
 def show_claims(run: Run, tables: Collection[TableRef] | None = None) -> None:
     """For the tables that the run covers; by default all."""
-    catalog, store = run.warehouse.catalog, run.claims
+    catalog, store = run.catalog, run.claims
     check_page_claims(run)
     if tables is None:
         tables = catalog.ids.keys()
@@ -53,7 +53,7 @@ def _reference_of(run: Run, checked: CheckedClaim) -> str:
 
 
 def _show_in_references(run: Run) -> None:
-    catalog, claims = run.warehouse.catalog, defaultdict(list)
+    catalog, claims = run.catalog, defaultdict(list)
     for checked in run.claims:
         if checked.claim.origin is Origin.PAGE:
             claims[_reference_of(run, checked)].append(checked)
@@ -77,5 +77,5 @@ def _report(run: Run, concept_id: str, claims: list[CheckedClaim]) -> None:
             outcome = "has no query" if isinstance(checked.claim.statement, Metric) else "is not tested"
             run.notice(concept_id, f"What {origin.speaker} says {outcome}. {wording.failure(checked)}")
     if waiting := sum(checked.verdict.obstacle is Obstacle.OVER_BUDGET for checked in claims):
-        flag = budget_flag(run.warehouse.source)
+        flag = budget_flag(run.source)
         run.notice(concept_id, f"The budget left {markup.count(waiting, 'rule')} untested. Raise {flag}.")

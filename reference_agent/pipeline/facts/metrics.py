@@ -3,7 +3,8 @@
 from collections import defaultdict
 from functools import partial
 
-from reference_agent.catalog.claims import CheckedClaim, Metric, Origin, Outcome, Place
+from reference_agent.catalog import Origin
+from reference_agent.catalog.claims import CheckedClaim, Metric, Outcome, Place
 from reference_agent.documents.descriptions.claimed import citation_of
 from reference_agent.documents.editing.typed_text import CHECKED
 from reference_agent.documents.pages.records import PageRecords
@@ -16,7 +17,9 @@ from reference_agent.store.draft import OVERVIEW, Draft
 from reference_agent.store.workspace import Workspace
 
 _USED_BY = "Used by"
-_SCHEMES = tuple(f"{origin}:" for origin in Origin)  # of the citations that `citation_of` gives
+_SCHEMES = tuple(
+    f"{origin}:" for origin in Origin if origin is not Origin.DATA
+)  # of the citations that `citation_of` gives
 
 _Said = tuple[Origin, Place, Reference]
 
@@ -114,7 +117,7 @@ def _sentence(text: str) -> str:
 
 
 def _reference(run: Run, checked: CheckedClaim, metric: Metric) -> Reference:
-    ids, claim = run.warehouse.catalog.ids, checked.claim
+    ids, claim = run.catalog.ids, checked.claim
     title = markup.shortened(metric.title or metric.name, 120)
     origin = f"The metric {markup.code(metric.name)}, from {claim.origin.speaker}."
     sentences = [markup.literal(_sentence(metric.description)), origin, markup.literal(metric.definition)]

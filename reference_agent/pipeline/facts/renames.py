@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from reference_agent.catalog import Join, Table, TableRef
+from reference_agent.catalog import Join, Origin, Table, TableRef
 from reference_agent.documents.joins.edits import AWAITS_RUN
 from reference_agent.documents.joins.fields import JOINS_KEY
 from reference_agent.documents.reading.schemas import TABLE_KEY
@@ -26,7 +26,7 @@ from reference_agent.store.workspace import Workspace
 
 def follow_renamed_tables(run: Run, coverage: Coverage) -> None:
     """A new table that has a dropped one's columns and figures starts from a copy of its document."""
-    workspace, profiles = run.workspace, run.warehouse.profiles
+    workspace, profiles = run.workspace, run.profiles
     if not coverage.gone:
         return
     tables = {coverage.ids[table.ref]: table for table in coverage.covered if table.ref in profiles}
@@ -49,20 +49,20 @@ def follow_renamed_tables(run: Run, coverage: Coverage) -> None:
 
 def _follow_joins(run: Run, names: Mapping[TableRef, TableRef]) -> None:
     """Carry over a person's word on the renamed tables' joins, and the text in those joins' documents."""
-    workspace, book, catalog = run.workspace, run.joins, run.warehouse.catalog
+    workspace, book, catalog = run.workspace, run.joins, run.catalog
     tables, quote = {old: catalog.by_ref[new] for old, new in names.items()}, catalog.dialect.quote
     aliases = {quote(old.removeprefix(f"{new.prefix}.")): quote(new.name) for old, new in tables.items()}
 
     def renamed(join: Join) -> Join:
         table, to_table = (names.get(ref, ref) for ref in (join.table, join.to_table))
-        return Join(table, join.columns, to_table, join.to_columns, join.basis)
+        return Join(table, join.columns, to_table, join.to_columns, join.origin)
 
     for old in [record for pair, record in book.store.records.items() if not names.keys().isdisjoint(pair)]:
         first, second = sorted(names.get(ref, ref) for ref in old.tables)
         new = book.store.record((first, second))
         for join in (*old.rejected, *old.deleted):
             new = new.rejecting(renamed(join))
-        for join in (join for join in old.joins if join.basis == "person"):
+        for join in (join for join in old.joins if join.origin is Origin.PERSON):
             moved = renamed(join)
             with suppress(BadCondition):  # a column of its condition has gone too
                 if join.on:
@@ -117,7 +117,7 @@ def _take_over(draft: Draft, run: Run, old_id: str, table: Table) -> None:
     draft.put_field("resource", table.resource)
     if draft.document.text("title") in (old_name, old_name.rpartition(".")[2]):
         draft.put_field("title", markup.one_line(table.name))
-    drop_broken_queries(draft, run.warehouse.catalog)
+    drop_broken_queries(draft, run.catalog)
     draft.remarks.append(
         f"`{old_name}` is now `{table.ref}`, by its figures; its text has followed from {old_id}."
     )

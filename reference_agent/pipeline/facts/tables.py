@@ -11,7 +11,7 @@ from reference_agent.documents.retirement import retire
 from reference_agent.documents.tables import concepts
 from reference_agent.documents.tables.claims import ClaimWriter
 from reference_agent.documents.tables.patterns import column_notes
-from reference_agent.guards.examples import ExampleGuard
+from reference_agent.guards.examples import example_problems
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.schema import schema_entries
 from reference_agent.pipeline.facts.traps import put_traps, settle_traps
@@ -33,7 +33,7 @@ def retire_dropped_tables(run: Run, coverage: Coverage, evidence: Evidence) -> N
 async def write_facts(run: Run, coverage: Coverage, evidence: Evidence) -> None:
     """Every table gets its facts before any model call, so that a failed call costs only prose."""
     workspace, joins = run.workspace, run.joins
-    claims = ClaimWriter(run.claims, run.warehouse.catalog)
+    claims = ClaimWriter(run.claims, run.catalog)
     patterns = {ref: detected.patterns for ref, detected in run.detected.items()}
 
     async def write(table: Table) -> None:
@@ -48,7 +48,7 @@ async def write_facts(run: Run, coverage: Coverage, evidence: Evidence) -> None:
         def change(draft: Draft) -> None:
             known.update(draft.record.withheld)
             concepts.state_table(
-                draft, run.warehouse, table, measured, detected, notes, coverage.dataset_id(table)
+                draft, run.knowledge, table, measured, detected, notes, coverage.dataset_id(table)
             )
             put_traps(draft, run, table)
             joins.put_lines(draft, table.ref)
@@ -94,7 +94,7 @@ async def revisit_facts(
         measured, detected = evidence.current[table.ref], run.detected[table.ref]
         notes = column_notes(table.ref, measured.profile, run.joins.touching(table.ref), patterns)
         concepts.state_table(
-            draft, run.warehouse, table, measured, detected, notes, coverage.dataset_id(table)
+            draft, run.knowledge, table, measured, detected, notes, coverage.dataset_id(table)
         )
         concepts.replace_starter(draft, before[table.ref].starter, detected.starter)
         put_traps(draft, run, table)
@@ -108,13 +108,12 @@ async def revisit_facts(
 
 
 def _put_examples(draft: Draft, run: Run, table: Table) -> None:
-    guard = ExampleGuard(run.workspace, run.warehouse, run.joins)
-    writer = ClaimWriter(run.claims, run.warehouse.catalog)
-    writer.put_examples(draft, table, lambda sql: not guard.problems(sql, table, ()))
+    writer = ClaimWriter(run.claims, run.catalog)
+    writer.put_examples(draft, table, lambda sql: not example_problems(sql, run.knowledge, table))
 
 
 def write_dataset_facts(run: Run, coverage: Coverage) -> None:
-    documents, catalog = run.workspace.concepts, run.warehouse.catalog
+    documents, catalog = run.workspace.concepts, run.catalog
 
     def change(draft: Draft) -> None:
         listed = coverage.listed[draft.id]

@@ -22,30 +22,30 @@ STARTERS_VERSION = 1
 
 
 def put_traps(draft: Draft, run: Run, table: Table) -> None:
-    beware.put_traps(draft, _found(draft, run, table), run.warehouse.catalog)
+    beware.put_traps(draft, _found(draft, run, table), run.catalog)
 
 
 async def settle_traps(run: Run, coverage: Coverage) -> None:
-    """Give the warehouse the traps that the documents are about to state, for examples to follow."""
-    warehouse, due = run.warehouse, {}
+    """Give the run the traps that the documents are about to state, for examples to follow."""
+    due = {}
     for table in (table for table in coverage.admitted if table.ref in coverage.ids):
         concept_id, detected = coverage.ids[table.ref], run.detected.get(table.ref)
         document = run.workspace.concepts.get(concept_id)
-        warehouse.traps[table.ref] = traps_in(document) if document else []
+        run.traps[table.ref] = traps_in(document) if document else []
         has_any = (detected and detected.traps) or run.claims.said(table.ref, UsualFilter)
         if has_any or (document and TRAPS_KEY in document.fields):
             with suppress(DocumentError):  # writing the facts reports it
                 draft = run.workspace.draft(concept_id)
-                warehouse.traps[table.ref] = beware.standing_traps(draft, _found(draft, run, table))
+                run.traps[table.ref] = beware.standing_traps(draft, _found(draft, run, table))
     for table in (table for table in coverage.covered if table.ref in run.detected):
         detected = run.detected[table.ref]
-        basis = fingerprint(STARTERS_VERSION, detected.basis, warehouse.traps[table.ref])
+        basis = fingerprint(STARTERS_VERSION, detected.basis, run.traps[table.ref])
         if basis != detected.starter_basis:
             due[coverage.ids[table.ref]] = table, basis
 
     async def choose(item: tuple[Table, str]) -> None:
         table, basis = item
-        starter = await asyncio.to_thread(starter_query, warehouse, table)
+        starter = await asyncio.to_thread(starter_query, run.knowledge, run.source, table)
         keep_detected(run, table, replace(run.detected[table.ref], starter=starter, starter_basis=basis))
 
     await run.each("Checking starter queries", due, choose)
@@ -56,5 +56,5 @@ def _found(draft: Draft, run: Run, table: Table) -> list[Trap]:
     detected = run.detected.get(table.ref)
     measured = list(detected.traps) if detected else beware.measured_traps(draft)
     claims = run.claims.said(table.ref, UsualFilter)
-    traps = measured + usual_filters(claims, table, run.warehouse.catalog.dialect, measured)
+    traps = measured + usual_filters(claims, table, run.catalog.dialect, measured)
     return sorted(traps, key=lambda trap: trap.kind.rank)

@@ -4,14 +4,13 @@ import asyncio
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
-from reference_agent.catalog import Table, TableRef
+from reference_agent.catalog import Origin, Table, TableRef
 from reference_agent.catalog.claims import (
     QUOTING,
     BuiltFrom,
     CheckedClaim,
     Claim,
     Obstacle,
-    Origin,
     Outcome,
     Personal,
     RowRule,
@@ -78,13 +77,13 @@ class Claims:
             for c in store
             if isinstance(c.claim.statement, Personal)
         }
-        run.warehouse.catalog = coverage.catalog
-        run.warehouse.privacy = replace(run.warehouse.privacy, marked=frozenset(marked))
+        run.catalog = coverage.catalog
+        run.privacy = replace(run.privacy, marked=frozenset(marked))
         return coverage
 
     async def read_rest(self) -> None:
         await asyncio.to_thread(self._read, needs_profiles=True)
-        screen = Screen(self._run.warehouse)
+        screen = Screen(self._run.knowledge)
         for origin, reading in self._readings.items():
             screened = [screen(claim) if _may_quote(claim) else claim for claim in reading.claims]
             self._originals |= {
@@ -110,26 +109,24 @@ class Claims:
             table, claims = item
             originals = [self._originals.get(claim, claim) for claim in claims]
             verdicts = await asyncio.to_thread(
-                check, originals, table, run.warehouse, run.joins.touching(table.ref), run.rule_allowance
+                check, originals, table, run.knowledge, run.source, run.rule_allowance
             )
             keep_verdicts(run, table, claims, verdicts)
 
         await run.each("Testing claims", due, work)
 
     def _read(self, needs_profiles: bool) -> None:
-        run, warehouse = self._run, self._run.warehouse
-        given = Given(self._options, warehouse.catalog, warehouse.source, warehouse.privacy)
+        run = self._run
+        given = Given(self._options, run.catalog, run.source, run.privacy)
         if needs_profiles:
-            given = replace(
-                given, profiles=warehouse.profiles, claims=[checked.claim for checked in self._store]
-            )
+            given = replace(given, profiles=run.profiles, claims=[checked.claim for checked in self._store])
         for provider in PROVIDERS:
             if provider.needs_profiles == needs_profiles and (reading := provider.read(given)):
                 sent = Exported(run.workspace.state, provider.origin)
                 news = [claim for claim in reading.claims if not sent.is_echo(claim)]
                 self._readings[provider.origin] = replace(reading, claims=news)
                 for subject, message in reading.notices:
-                    run.notice(warehouse.catalog.ids.get(TableRef(subject), subject), message)
+                    run.notice(run.catalog.ids.get(TableRef(subject), subject), message)
 
     def _keep(self, origin: Origin, reading: Reading, claims: list[Claim], quoting: bool) -> None:
         def was_read(claim: Claim) -> bool:
@@ -142,7 +139,7 @@ class Claims:
 
     def _screen_stored(self) -> None:
         """Withhold stored claims that quote a private value, also of origins that were not read tonight."""
-        screen = Screen(self._run.warehouse)
+        screen = Screen(self._run.knowledge)
         stored = (checked.claim for checked in self._store if _may_quote(checked.claim))
         exposed = {claim: safe for claim in stored if (safe := screen(claim)) is not claim}
         self._originals |= {safe: claim for claim, safe in exposed.items()}
@@ -166,7 +163,7 @@ class Claims:
         store, run = self._store, self._run
         if all(isinstance(checked.claim.statement, Personal) for checked in store.on(ref)):
             return
-        writer = ClaimWriter(ClaimStore(None), run.warehouse.catalog)
+        writer = ClaimWriter(ClaimStore(None), run.catalog)
         gone = Table(ref, "", "", ())
 
         def change(draft: Draft) -> None:
@@ -181,14 +178,16 @@ class Claims:
 
 async def try_rules(run: Run, table: Table, rules: Sequence[RowRule]) -> None:
     """Make these the model's rules on the table: those that one query bears out. The others are reported."""
-    screen, subject = Screen(run.warehouse), run.warehouse.catalog.ids[table.ref]
+    screen, subject = Screen(run.knowledge), run.catalog.ids[table.ref]
     claims = [Claim(table.ref, rule, Origin.MODEL) for rule in dict.fromkeys(rules)]
     for safe in (safe for claim in claims if (safe := screen(claim)) != claim):
         message = f"{wording.stated(safe.statement)}, is refused: it compares them with a literal."
         run.drop(subject, [Problem(Cause.PRIVATE, message)])
     claims = [claim for claim in claims if screen(claim) == claim]
     verdicts = (
-        await asyncio.to_thread(check, claims, table, run.warehouse, (), run.rule_allowance) if claims else []
+        await asyncio.to_thread(check, claims, table, run.knowledge, run.source, run.rule_allowance)
+        if claims
+        else []
     )
     sound, basis = [], current_basis(run)
     for claim, verdict in zip(claims, verdicts, strict=True):

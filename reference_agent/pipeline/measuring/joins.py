@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
 
-from reference_agent.catalog import Join, Measurement, TableRef
+from reference_agent.catalog import Join, Measurement, Origin, TableRef
 from reference_agent.documents.joins import join_text
 from reference_agent.documents.joins.edits import AWAITS_ENGINE, AWAITS_RUN
 from reference_agent.engines.protocol import budget_flag
@@ -32,13 +32,13 @@ _STAGE = "Measuring joins"
 class Joining:
     def __init__(self, run: Run, coverage: Coverage, evidence: Evidence, options: EnrichOptions) -> None:
         self._run, self._coverage, self._evidence = run, coverage, evidence
-        self._store, self._catalog, self._force = run.joins.store, run.warehouse.catalog, options.force
+        self._store, self._catalog, self._force = run.joins.store, run.catalog, options.force
 
     async def recheck_weakened(self) -> None:
         """Measure the weakened joins whose tables have changed. A recovery makes its tables due."""
         # A stored row count of 0 would make the meter skip the query, though rows may have returned.
-        profiles = {ref: replace(profile, rows=None) for ref, profile in self._run.warehouse.profiles.items()}
-        meter = Meter.of(replace(self._run.warehouse, profiles=profiles))
+        profiles = {ref: replace(profile, rows=None) for ref, profile in self._run.profiles.items()}
+        meter = Meter.of(replace(self._run.knowledge, profiles=profiles), self._run.source)
         for pair, record in list(self._store.records.items()):
             weak = [join for join in record.joins if join.is_weakened and self._can_measure(join)]
             if not weak or (record.versions and record.versions == self._versions(pair)):
@@ -56,14 +56,16 @@ class Joining:
             for record in list(self._store.records.values()):
                 self._store.note(replace(record, deleted=(), is_deleted=False))
         changed = {ref for ref, measured in self._evidence.current.items() if self._is_due(ref, measured)}
-        meter = Meter.of(self._run.warehouse)
+        meter = Meter.of(self._run.knowledge, self._run.source)
         if changed:
             self._run.progress(_STAGE, 0, 1, "")
         earlier = [join for join in self._store if self._ends_exist(join)]
         joins, skipped = await asyncio.to_thread(self._stated, earlier, changed, meter)
         found, answers = await asyncio.to_thread(self._inferred, earlier, changed, meter)
         # A person's join is kept, unshown, while its table or column is missing, in case that returns.
-        dormant = (join for join in self._store if join.basis == "person" and not self._ends_exist(join))
+        dormant = (
+            join for join in self._store if join.origin is Origin.PERSON and not self._ends_exist(join)
+        )
         self._replace_all([*joins, *found, *(replace(j.bare, unmeasured=ENDS_ARE_GONE) for j in dormant)])
         answers += (Answer(join.table, join.columns, skipped=join) for join in skipped)
         searches = self._updated_searches(answers, changed)
@@ -114,8 +116,8 @@ class Joining:
             if self._ends_exist(join) and self._catalog.ids.keys() >= set(pair_of(join))
         ]
         for join in earlier:
-            is_unseen = join.basis == "declared" and not current >= set(pair_of(join))
-            if is_unseen or join.basis in ("person", "documented", "proposed"):
+            is_unseen = join.origin is Origin.SOURCE and not current >= set(pair_of(join))
+            if is_unseen or join.origin in (Origin.PERSON, Origin.PAGE, Origin.MODEL):
                 joins.append(join)
 
         skipped: list[Join] = []
@@ -136,7 +138,7 @@ class Joining:
         self, earlier: list[Join], changed: set[TableRef], meter: Meter
     ) -> tuple[list[Join], list[Answer]]:
         searches, rejects = self._store.searches, self._store.rejects
-        inferred = [join for join in earlier if join.basis == "inferred" and not rejects(join)]
+        inferred = [join for join in earlier if join.origin is Origin.DATA and not rejects(join)]
         # A join with no stored search is from release 0.1.0. It stays only if it is inferred again.
         unconfirmed = [join for join in inferred if join.table not in searches and self._can_measure(join)]
         held = [join for join in inferred if join.table in searches or not self._can_measure(join)]
@@ -180,7 +182,7 @@ class Joining:
             remedy = (
                 "The next run tries again"
                 if join.unmeasured == FAILED
-                else f"Raise {budget_flag(run.warehouse.source)}"
+                else f"Raise {budget_flag(run.source)}"
             )
             report = run.fail if join.unmeasured == FAILED else run.notice
             report(
@@ -217,15 +219,13 @@ class Joining:
 
     def _may_show_values(self, join: Join) -> bool:
         """Whether its orphans may be shown. Tonight's privacy flags also apply to a left-out table."""
-        warehouse = self._run.warehouse
+        run = self._run
         for ref, columns in ((join.table, join.columns), (join.to_table, join.to_columns)):
             table = self._catalog.by_ref.get(ref)
-            if table and not private_columns(table, warehouse.privacy).keys().isdisjoint(columns):
+            if table and not private_columns(table, run.privacy).keys().isdisjoint(columns):
                 return False
-        is_measured = warehouse.profiles.keys() >= set(pair_of(join))
-        return not (
-            warehouse.privacy.no_samples or (is_measured and has_private_column(join, warehouse.profiles))
-        )
+        is_measured = run.profiles.keys() >= set(pair_of(join))
+        return not (run.privacy.no_samples or (is_measured and has_private_column(join, run.profiles)))
 
     def _can_measure(self, join: Join) -> bool:
         return self._evidence.current.keys() >= set(pair_of(join)) and not self._store.rejects(join)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from reference_agent.catalog import Catalog
-from reference_agent.catalog.claims import Claim, Deprecated, JoinsTo, Origin, Place, UsualFilter, Values
+from reference_agent.catalog import Catalog, Origin
+from reference_agent.catalog.claims import Claim, Deprecated, JoinsTo, Place, UsualFilter, Values
 from reference_agent.documents.pages.records import PageRecord, PageRecords
 from reference_agent.evidence.claims.checking import check
 from reference_agent.evidence.claims.screening import Screen
@@ -13,7 +13,7 @@ from reference_agent.pipeline.run import Run
 
 
 def take_page_claims(run: Run) -> None:
-    catalog, screen = run.warehouse.catalog, Screen(run.warehouse)
+    catalog, screen = run.catalog, Screen(run.knowledge)
     claims = (claim for record in PageRecords(run.workspace).all() for claim in _claims_in(record, catalog))
     visible = (claim for claim in claims if claim.table in catalog.by_ref and screen(claim) is claim)
     run.claims.replace(Origin.PAGE, visible, lambda claim: claim.table in catalog.by_ref)
@@ -24,11 +24,11 @@ def check_page_claims(run: Run) -> None:
     take_page_claims(run)
     for ref in sorted(run.claims.tables):
         by_pages = [checked.claim for checked in run.claims.on(ref) if checked.claim.origin is Origin.PAGE]
-        if not (by_pages and (table := run.warehouse.catalog.by_ref.get(ref))):
+        if not (by_pages and (table := run.catalog.by_ref.get(ref))):
             continue
         outdated = on_other_figures(run, table)
         if claims := [claim for claim in by_pages if is_free_to_check(claim) or claim in outdated]:
-            keep_verdicts(run, table, claims, check(claims, table, run.warehouse, run.joins.touching(ref)))
+            keep_verdicts(run, table, claims, check(claims, table, run.knowledge, run.source))
 
 
 def is_free_to_check(claim: Claim) -> bool:

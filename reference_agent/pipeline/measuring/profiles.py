@@ -47,7 +47,7 @@ class Evidence:
         models: Iterable[TableSql] = (),
     ) -> None:
         self._run, self._source, self._coverage = run, source, coverage
-        self._warehouse, self._state = run.warehouse, run.workspace.state
+        self._state = run.workspace.state
         self._max_age = timedelta(0) if options.force else options.refresh_after
         self._scan = options.source.scan
         hours = options.source.max_slot_hours
@@ -66,19 +66,19 @@ class Evidence:
 
     def _use_what_fits(self) -> None:
         """Use only the measurements that agree with today's schema and privacy."""
-        warehouse = self._warehouse
+        run = self._run
         self.current.clear()
-        warehouse.profiles.clear()
+        run.profiles.clear()
         for table in self._coverage.admitted:
             stored = self.stored.get(table.ref)
             if (
                 stored
                 and stored.inputs == self._inputs(table, stored.private)
-                and withholds_exactly(stored, table, warehouse.privacy)
+                and withholds_exactly(stored, table, run.privacy)
             ):
                 self._use(table, stored)
                 # A table of people may have been measured after one that is made from it.
-                if not self._run.is_dry and any(each.of_people for each in stored.profile.columns.values()):
+                if any(each.of_people for each in stored.profile.columns.values()):
                     self.redact(table.ref)
                     self._use(table, self.stored[table.ref])
 
@@ -101,7 +101,7 @@ class Evidence:
 
     def _keep_redacted(self, table: Table) -> bool:
         """False if the table needs measuring all the same, since a column is no longer private."""
-        old, privacy = self.stored[table.ref], self._warehouse.privacy
+        old, privacy = self.stored[table.ref], self._run.privacy
         private, profile = tuple(sorted(private_columns(table, privacy))), self.as_it_may_be_kept(table.ref)
         new = replace(old, profile=profile, private=private, inputs=self._inputs(table, private))
         if fits := {*old.private} <= {*private} and withholds_exactly(new, table, privacy):
@@ -119,21 +119,19 @@ class Evidence:
     async def measure_tables(self) -> None:
         await self._compare_with_copies({table.ref for table in self.due()})
         due = self.due()
-        catalog, privacy = self._warehouse.catalog, self._warehouse.privacy
+        catalog, privacy = self._run.catalog, self._run.privacy
         plan = await asyncio.to_thread(plan_profiles, self._source, catalog, due, privacy)
         tables = {self._coverage.ids[table.ref]: table for table in in_budget_order(due)}
         await self._run.each("Measuring tables", tables, partial(self._measure_and_keep, shares=plan.shares))
         await self.follow_privacy({table.ref for table in due})
         for table in self._coverage.covered:
-            profile = self._warehouse.profiles.get(table.ref, Profile())
+            profile = self._run.profiles.get(table.ref, Profile())
             if table.problem or profile.missing:
                 report = self._run.fail if table.problem or profile.failed else self._run.notice
                 report(self._coverage.ids[table.ref], f"Not measured: {table.problem or profile.missing}")
 
     def as_it_may_be_kept(self, ref: TableRef) -> Profile:
-        return redacted(
-            self._warehouse.catalog.by_ref[ref], self.stored[ref].profile, self._warehouse.privacy
-        )
+        return redacted(self._run.catalog.by_ref[ref], self.stored[ref].profile, self._run.privacy)
 
     def redact(self, ref: TableRef) -> None:
         """Take what is private by now out of the figures of a table that is not measured tonight."""
@@ -163,7 +161,7 @@ class Evidence:
         self._keep(table, await asyncio.to_thread(self._measure, table, shares.get(table.ref)))
 
     def _measure(self, table: Table, share: int | None) -> Measurement:
-        catalog, privacy = self._warehouse.catalog, self._warehouse.privacy
+        catalog, privacy = self._run.catalog, self._run.privacy
         is_named = any(fnmatchcase(name, glob) for glob in self._scan for name in (table.ref, table.name))
         profile = profile_table(self._source, catalog, table, privacy, share, is_named)
         private = tuple(sorted(private_columns(table, privacy)))
@@ -199,7 +197,7 @@ class Evidence:
 
     def _use(self, table: Table, measured: Measurement) -> None:
         self.current[table.ref] = measured
-        self._warehouse.profiles[table.ref] = measured.profile
+        self._run.profiles[table.ref] = measured.profile
 
     def _save(self, table: Table, measured: Measurement) -> None:
         self._state.save(self._key(table.ref), measured)
@@ -210,7 +208,7 @@ class Evidence:
         return Rechecks(self._state, self._coverage.ids[table.ref])
 
     def _inputs(self, table: Table, private: tuple[str, ...]) -> str:
-        return fingerprint(schema_fingerprint(table), private, self._warehouse.privacy.no_samples)
+        return fingerprint(schema_fingerprint(table), private, self._run.privacy.no_samples)
 
     def _key(self, name: TableRef) -> str:
         return evidence_key(self._coverage.ids[name])

@@ -49,7 +49,7 @@ async def find_traps(
             run.notice(
                 coverage.ids[table.ref],
                 f"The budget left out {count(detected.unaffordable, 'suspected trap')}: traps get what"
-                f" {budget_flag(run.warehouse.source)} leaves,"
+                f" {budget_flag(run.source)} leaves,"
                 " and add at most half to the cost of profiles and joins.",
             )
         if detected.error:
@@ -59,7 +59,7 @@ async def find_traps(
 
 
 def keep_detected(run: Run, table: Table, detected: Detected) -> None:
-    state, concept_id = run.workspace.state, run.warehouse.catalog.ids[table.ref]
+    state, concept_id = run.workspace.state, run.catalog.ids[table.ref]
     old = state.load(_key(concept_id), Detected) or Detected()
     if old.starter_basis and old == replace(detected, basis=old.basis, starter_basis=old.starter_basis):
         new_bases = {old.basis: detected.basis, old.starter_basis: detected.starter_basis}
@@ -71,13 +71,13 @@ def keep_detected(run: Run, table: Table, detected: Detected) -> None:
 
 def forget_outdated_traps(run: Run, ref: TableRef, measured: Measurement) -> None:
     """Those that were found under other privacy, in a table that is not looked at tonight."""
-    key = _key(run.warehouse.catalog.ids[ref])
+    key = _key(run.catalog.ids[ref])
     if (stored := run.workspace.state.load(key, Detected)) and stored.withheld != _withheld(measured):
         run.workspace.state.delete(key)
 
 
 def _load_detected(run: Run, ref: TableRef) -> Detected:
-    state, concept_id = run.workspace.state, run.warehouse.catalog.ids[ref]
+    state, concept_id = run.workspace.state, run.catalog.ids[ref]
     stored, latest = state.load(_key(concept_id), Detected) or Detected(), Rechecks(state, concept_id).latest
     return replace(stored, basis=latest(stored.basis), starter_basis=latest(stored.starter_basis))
 
@@ -86,10 +86,10 @@ class _TrapSearch:
     def __init__(
         self, run: Run, coverage: Coverage, evidence: Evidence, measured: Collection[TableRef]
     ) -> None:
-        assert run.warehouse.source
+        assert run.source
         self._run, self._evidence, self._measured = run, evidence, measured
-        self._source: Source = run.warehouse.source
-        self._catalog, self._privacy = run.warehouse.catalog, run.warehouse.privacy
+        self._source: Source = run.source
+        self._catalog, self._privacy = run.catalog, run.privacy
         self._budget = evidence.allowance
         self._left_out = coverage.ids.keys() - {table.ref for table in coverage.admitted}
         self._stored: dict[TableRef, Detected] = {}

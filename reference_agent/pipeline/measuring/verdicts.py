@@ -72,7 +72,7 @@ def tables_of(claim: Claim) -> tuple[TableRef, ...]:
 
 def current_basis(run: Run) -> Callable[[Claim], str]:
     """Gives a fingerprint of the profiles of a claim's tables."""
-    profiles = run.warehouse.profiles
+    profiles = run.profiles
     of_table = cache(lambda ref: fingerprint(profiles[ref].figures if ref in profiles else None))
     return lambda claim: "-".join(map(of_table, tables_of(claim)))
 
@@ -89,4 +89,4 @@ def _reads_the_same(old: CheckedClaim, new: Verdict) -> bool:
 
 
 def _rechecks(run: Run, table: Table) -> Rechecks:
-    return Rechecks(run.workspace.state, run.warehouse.catalog.ids.get(table.ref, ""))
+    return Rechecks(run.workspace.state, run.catalog.ids.get(table.ref, ""))

@@ -18,7 +18,7 @@ from reference_agent.store.quoting import ALL_VALUES
 def recalled(run: Run, stored: Mapping[TableRef, Measurement], ids: Mapping[TableRef, str]) -> Privacy:
     """The run's flags with the bundle's earlier choices. `ids` has every table, also those that are gone."""
     state, documents = run.workspace.state, run.workspace.concepts
-    privacy = with_remembered(run.warehouse.privacy, state)
+    privacy = with_remembered(run.privacy, state)
     if keeps_choices(state):
         return privacy
     # Until a bundle has its own record of them, they show only in what it withholds.
@@ -38,7 +38,7 @@ def recalled(run: Run, stored: Mapping[TableRef, Measurement], ids: Mapping[Tabl
                 each for each in schema_entries(documents[concept_id].body) if each.name not in explained
             )
             chosen += (f"{table.ref}.{each.name}" for each in entries if each.values.startswith("private"))
-    records = (state.load(record_key(name), Record) for name in run.warehouse.catalog.by_id)
+    records = (state.load(record_key(name), Record) for name in run.catalog.by_id)
     had_no_samples = any(ALL_VALUES in record.withheld for record in records if record)
     return replace(
         privacy,

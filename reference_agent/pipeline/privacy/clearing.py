@@ -38,7 +38,7 @@ class _Clearing:
         self, run: Run, coverage: Coverage, evidence: Evidence, models: Mapping[TableRef, str]
     ) -> None:
         self._run, self._coverage, self._evidence, self._models = run, coverage, evidence, models
-        self._workspace, self._privacy = run.workspace, run.warehouse.privacy
+        self._workspace, self._privacy = run.workspace, run.privacy
         self._private, self._screen = evidence.private, SqlScreen(run, evidence.private)
         self._everywhere, self._holders = self._screen.columns, self._screen.holders
         self._rewritten = {table.ref for table in coverage.covered if not table.problem}
@@ -49,7 +49,7 @@ class _Clearing:
         """What quotes a value goes before what shows it, so that the value is still known after a crash."""
         run = self._run
         views = (table for table in self._coverage.catalog.tables if table.view_sql)
-        run.warehouse.definitions = {view.ref: self._screen.view(view).sql for view in views}
+        run.view_sql = {view.ref: self._screen.view(view).sql for view in views}
         excess = {ref: found for ref in self._ids if (found := self._excess(ref))}
         self._screen.mask_models(self._models)
         run.withdrawn.update(*(each.values for each in excess.values()))
@@ -64,9 +64,7 @@ class _Clearing:
                         concept_id, partial(self._withhold, ref=ref, shown=excess[ref]), why=WHY
                     )
                 if ref in run.claims.changed and ref in self._coverage.ids:
-                    change = partial(
-                        ClaimWriter(run.claims, run.warehouse.catalog).put, table=self._table(ref)
-                    )
+                    change = partial(ClaimWriter(run.claims, run.catalog).put, table=self._table(ref))
                     self._workspace.edit(concept_id, change, why=WHY)
         for ref in self._evidence.stored.keys() - self._rewritten:
             self._evidence.redact(ref)

@@ -24,7 +24,7 @@ _SEEN_IN_VALUES = (Reason.VALUES, Reason.FREE_TEXT, Reason.UNSCREENED)
 
 
 class PrivateColumns:
-    """It keeps `run.warehouse.privacy` current. Constructing one saves the run's choices."""
+    """It keeps `run.privacy` current. Constructing one saves the run's choices."""
 
     def __init__(
         self, run: Run, coverage: Coverage, stored: Mapping[TableRef, Measurement], models: Iterable[TableSql]
@@ -32,23 +32,22 @@ class PrivateColumns:
         """`stored` is read again whenever privacy is settled, so it may change."""
         self._run, self._coverage, self._stored = run, coverage, stored
         self.dropped = DroppedTables(run, coverage)
-        self.catalog = self.dropped.beside(run.warehouse.catalog)
-        self._store = LineageStore(run.workspace.state, saves=not run.is_dry)
+        self.catalog = self.dropped.beside(run.catalog)
+        self._store = LineageStore(run.workspace.state)
         self.tracer = Tracer(self.catalog, self._store.models.values())
         self._admitted = {table.ref for table in coverage.admitted}
         self._connected: set[tuple[ColumnRef, ColumnRef]] | None = None  # the twins that `lineage` has
         self._compared: set[Suspect] = set()
         self._renames = Renames(run, self._store, stored)
-        run.warehouse.privacy = choices.recalled(run, stored, coverage.known)
+        run.privacy = choices.recalled(run, stored, coverage.known)
         trace_models(self._store, self.catalog, self.tracer, models_in_claims(run.claims, self._store))
-        self._renames.find(run.warehouse.privacy, self.catalog, coverage.absent)
+        self._renames.find(run.privacy, self.catalog, coverage.absent)
         trace_models(self._store, self.catalog, self.tracer, models)
         self._views = trace_views(self.catalog, self.tracer)
         self._connect()
-        run.warehouse.privacy = choices.updated(run.warehouse.privacy, self._tables.values())
+        run.privacy = choices.updated(run.privacy, self._tables.values())
         self._end_released_renames()
-        if not run.is_dry:
-            remember(run.warehouse.privacy, run.workspace.state)
+        remember(run.privacy, run.workspace.state)
         self.settle()
 
     def settle(self) -> None:
@@ -58,15 +57,14 @@ class PrivateColumns:
         self._connect()
         profiles = {ref: measured.profile for ref, measured in self._stored.items()}
         joins = [*run.joins, *self.dropped.joins]
-        run.warehouse.privacy = follow(self.catalog, run.warehouse.privacy, joins, profiles, self.lineage)
-        if not run.is_dry:
-            written = self._coverage.ids.keys() & self._stored.keys()
-            undocumented = (table for table in run.warehouse.catalog.tables if table.ref not in written)
-            keep_layouts(filter(self._has_a_decree, undocumented), run.workspace.state)
+        run.privacy = follow(self.catalog, run.privacy, joins, profiles, self.lineage)
+        written = self._coverage.ids.keys() & self._stored.keys()
+        undocumented = (table for table in run.catalog.tables if table.ref not in written)
+        keep_layouts(filter(self._has_a_decree, undocumented), run.workspace.state)
 
     def of(self, table: Table) -> dict[str, Reason]:
         """Also of a table that the run does not measure."""
-        privacy, measured = self._run.warehouse.privacy, self._stored.get(table.ref)
+        privacy, measured = self._run.privacy, self._stored.get(table.ref)
         columns = (measured.profile if measured else Profile()).columns
         released = released_columns(table, privacy)
         seen = {
@@ -76,7 +74,7 @@ class PrivateColumns:
 
     def everywhere(self) -> dict[ColumnRef, Reason]:
         """Those of the catalog and of the lineage, each with the reason at which its privacy began."""
-        followed = self._run.warehouse.privacy.followed
+        followed = self._run.privacy.followed
         return {
             ColumnRef(ref, name): link.root if (link := followed.get((ref, name))) and link.root else reason
             for ref, table in self._tables.items()
@@ -88,7 +86,7 @@ class PrivateColumns:
 
         `changed` names the tables with new rows. What cannot be tested counts as a copy.
         """
-        roots, catalog = self.everywhere(), self._run.warehouse.catalog
+        roots, catalog = self.everywhere(), self._run.catalog
         doubts = {
             twin.column for twin in self._store.twins.values() if twin.by == "copy" and twin.holds is None
         }
@@ -114,13 +112,13 @@ class PrivateColumns:
 
     async def _compare(self, suspect: Suspect) -> None:
         self._compared.add(suspect)
-        warehouse, holds = self._run.warehouse, None
+        run, holds = self._run, None
         known = self._store.twins.get((suspect.column, suspect.of))
-        ends = [warehouse.catalog.by_ref[end.table] for end in (suspect.column, suspect.of)]
+        ends = [run.catalog.by_ref[end.table] for end in (suspect.column, suspect.of)]
         is_denied = self.of(ends[1]).get(suspect.of.column) is Reason.POLICY
-        if warehouse.source and not is_denied and all(table.ref in self._admitted for table in ends):
+        if run.source and not is_denied and all(table.ref in self._admitted for table in ends):
             try:
-                holds = await asyncio.to_thread(is_copy, suspect, warehouse.source, warehouse.catalog)
+                holds = await asyncio.to_thread(is_copy, suspect, run.source, run.catalog)
             except QueryError:
                 holds = None
         if holds is not None or (not known and suspect.has_the_same_name):
@@ -130,32 +128,28 @@ class PrivateColumns:
         return {pair for pair, twin in self._store.twins.items() if twin.holds is not False}
 
     def _connect(self) -> None:
-        warehouse, twins = self._run.warehouse, self._standing_twins()
+        run, twins = self._run, self._standing_twins()
         if twins == self._connected:
             return
         self._connected = twins
         derivations = [*self._views, *self._store.models.values()]
-        marks = map(ColumnRef._make, warehouse.privacy.marked)
+        marks = map(ColumnRef._make, run.privacy.marked)
         self.lineage = Lineage(self.catalog, derivations, self._store.twins.values(), marks)
         self._tables = known_tables(self.catalog, self.lineage)
-        warehouse.privacy = replace(warehouse.privacy, former_names=former_names(self.lineage, self._tables))
+        run.privacy = replace(run.privacy, former_names=former_names(self.lineage, self._tables))
 
     def _end_released_renames(self) -> None:
         """A rename and an untested copy are guesses, which a person ends by releasing the column."""
         for twin in list(self._store.twins.values()):
             table = self.catalog.by_ref.get(twin.column.table)
             is_doubtful = twin.holds is None or twin.by == "rename"
-            if (
-                table
-                and is_doubtful
-                and twin.column.column in released_columns(table, self._run.warehouse.privacy)
-            ):
+            if table and is_doubtful and twin.column.column in released_columns(table, self._run.privacy):
                 self._store.keep_twin(replace(twin, holds=False))
 
     def _has_a_decree(self, table: Table) -> bool:
-        followed = self._run.warehouse.privacy.followed
+        followed = self._run.privacy.followed
         roots = (
             link.root if (link := followed.get((table.ref, name))) else reason
-            for name, reason in private_columns(table, self._run.warehouse.privacy).items()
+            for name, reason in private_columns(table, self._run.privacy).items()
         )
         return any(root in (Reason.CHOICE, Reason.MARK) for root in roots)

@@ -69,7 +69,7 @@ class ProseClearing:
         if not (record.inputs or seen):
             return False
         is_shown = (excess and excess.private) or (ALL_VALUES in seen and ref in self._holders)
-        has_seen = ref and (is_shown or self._run.warehouse.privacy.no_samples)
+        has_seen = ref and (is_shown or self._run.privacy.no_samples)
         return bool(
             (has_seen and prose_removal.saw_values(record)) or self._marks & set(seen) or self._quotes(name)
         )

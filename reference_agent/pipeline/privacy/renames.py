@@ -36,7 +36,7 @@ class Renames:
             linked.update(ColumnRef(model.table, name) for name, links in model.columns.items() if links)
         linked = set(map(lineage.column, linked))
         for old, new in pairs:
-            concept_id = absent.get(old.ref) or self._run.warehouse.catalog.ids.get(old.ref)
+            concept_id = absent.get(old.ref) or self._run.catalog.ids.get(old.ref)
             earlier = (
                 self._run.workspace.state.load(evidence_key(concept_id), Measurement) if concept_id else None
             )
@@ -74,7 +74,7 @@ class Renames:
 
     def _pairs(self, absent: Mapping[TableRef, str]) -> Iterator[tuple[Table, Table]]:
         """Tables as they were, each with what it may be now."""
-        catalog, documents = self._run.warehouse.catalog, self._run.workspace.concepts
+        catalog, documents = self._run.catalog, self._run.workspace.concepts
         changed = (
             concept_id
             for ref, concept_id in catalog.ids.items()

@@ -19,10 +19,10 @@ _NAMED = 20  # columns in a notice
 
 def withheld_in(run: Run, table: Table) -> list[Withheld]:
     """Each private column of a table of the source, with the reason."""
-    privacy, profile = run.warehouse.privacy, run.warehouse.profiles.get(table.ref, Profile())
+    privacy, profile = run.privacy, run.profiles.get(table.ref, Profile())
     measured = {name: figures.private for name, figures in profile.columns.items() if figures.private}
     reasons = measured | private_columns(table, privacy)
-    concept_id = run.warehouse.catalog.ids[table.ref]
+    concept_id = run.catalog.ids[table.ref]
     return [
         entry(concept_id, table.ref, name, reasons[name], privacy)
         for name in table.by_name
@@ -38,7 +38,7 @@ def entry(concept_id: str, table: TableRef, column: str, reason: Reason, privacy
 
 def notice_privacy(run: Run, coverage: Coverage) -> None:
     """Say where privacy could not do as it was asked, or had to guess."""
-    privacy = run.warehouse.privacy
+    privacy = run.privacy
     for table in coverage.covered:
         concept_id, reasons = coverage.ids[table.ref], private_columns(table, privacy)
         if untraced := [name for name, reason in reasons.items() if reason is Reason.UNTRACED]:
@@ -60,7 +60,7 @@ def notice_privacy(run: Run, coverage: Coverage) -> None:
 
 def notice_quoted_values(run: Run) -> None:
     """People's text and what pages say are not the tool's to change."""
-    if run.warehouse.privacy.no_samples or not (secrets := finder(run.withdrawn)):
+    if run.privacy.no_samples or not (secrets := finder(run.withdrawn)):
         return
     for concept_id, document in run.workspace.concepts.items():
         if secrets.search(str(document)):

@@ -49,9 +49,7 @@ class SqlScreen:
         private = self._private
         tables = {made.table, *private.lineage.inputs(made.table)}
         may_meet = not tables.isdisjoint(self.holders) or not tables <= private.catalog.by_ref.keys()
-        return masked(
-            made, private.tracer, self._is_private, may_meet, self._run.warehouse.privacy.no_samples
-        )
+        return masked(made, private.tracer, self._is_private, may_meet, self._run.privacy.no_samples)
 
     def _is_private(self, ref: TableRef, name: str) -> bool:
         column = self._private.lineage.column(ColumnRef(ref, name))
@@ -60,4 +58,4 @@ class SqlScreen:
         # The lineage lacks a column of another dataset that only a filter reads.
         prefix, _, table = column.table.rpartition(".")
         outside = Table(table, "", "", (Column((column.column,), "", Kind.TEXT),), prefix=prefix)
-        return (ref, OTHERS) in self.columns or bool(private_columns(outside, self._run.warehouse.privacy))
+        return (ref, OTHERS) in self.columns or bool(private_columns(outside, self._run.privacy))

@@ -3,7 +3,8 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from reference_agent.catalog.claims import Claim, Description, Origin, Place
+from reference_agent.catalog import Origin
+from reference_agent.catalog.claims import Claim, Description, Place
 from reference_agent.documents.pages.dictionary import Matches, Subject, match_entries
 from reference_agent.formats import UnreadableFile
 from reference_agent.formats.dictionary import SUFFIXES, Dictionary, NoDictionary, read_dictionary
@@ -34,7 +35,7 @@ def read_dictionaries(run: Run, files: Sequence[Path], named: Collection[Path], 
 
 
 def _take(run: Run, dictionary: Dictionary, place: Place) -> None:
-    matches = match_entries(dictionary.entries, run.warehouse.catalog)
+    matches = match_entries(dictionary.entries, run.catalog)
     _report(run, place.address, dictionary, matches)
     if matches.misses and not matches.entries:
         run.fail(place.address, "No row names a table or column of this bundle, so nothing was taken.")
@@ -47,7 +48,7 @@ def _take(run: Run, dictionary: Dictionary, place: Place) -> None:
         assert isinstance(claim.statement, Description)
         subject: Subject = claim.table, claim.statement.column
         is_gone = claim.place.address == place.address and subject not in matches.entries
-        return subject in written or (is_gone and claim.table in run.warehouse.catalog.by_ref)
+        return subject in written or (is_gone and claim.table in run.catalog.by_ref)
 
     claims = (
         Claim(table, Description(text, column), Origin.DICTIONARY, place)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-from reference_agent.catalog import Join
+from reference_agent.catalog import Join, Origin
 from reference_agent.documents.joins.edits import AWAITS_ENGINE
 from reference_agent.documents.pages.notes import put_notes
 from reference_agent.documents.pages.records import PageRecord, PageRecords
@@ -105,7 +105,7 @@ class Filing:
         stated = {mark_of(join) for record in (new, *self._others(new)) for join in record.joins}
         pairs = sorted(set(map(pair_of, either.joins)))
         kept = [
-            join for pair in pairs for join in book.store.record(pair).joins if join.basis == "documented"
+            join for pair in pairs for join in book.store.record(pair).joins if join.origin is Origin.PAGE
         ]
         for join in kept:
             if mark_of(join) not in stated and any(map(join.is_same, either.joins)):
@@ -119,15 +119,15 @@ class Filing:
                 book.publish(pair, _citing(new, put_passages, said), self._by)
 
     def _measured(self, join: Join) -> Join:
-        warehouse = self._run.warehouse
-        if not {join.table, join.to_table} <= warehouse.catalog.ids.keys():
+        run = self._run
+        if not {join.table, join.to_table} <= run.catalog.ids.keys():
             return replace(join, unmeasured="one of its tables is outside this bundle")
         for known in self._run.joins.store.record(pair_of(join)).joins:
             if mark_of(known) == mark_of(join) and known.match is not None:
-                return replace(known, basis=join.basis)
-        if warehouse.source is None:
+                return replace(known, origin=join.origin)
+        if run.source is None:
             return replace(join, unmeasured=AWAITS_ENGINE)
-        return Meter.of(warehouse).measure(join)
+        return Meter.of(run.knowledge, run.source).measure(join)
 
     def _edit(
         self, concept_id: str, page: PageRecord, change: Callable[[Draft], None], creates: bool = False

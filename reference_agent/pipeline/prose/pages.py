@@ -42,7 +42,7 @@ class Reader:
     def __init__(self, run: Run, model: Model) -> None:
         self._run = run
         self._records = PageRecords(run.workspace)
-        self._agent = WebAgent(model, run.workspace, run.warehouse)
+        self._agent = WebAgent(model, run.workspace, run.knowledge, run.source)
         self._filing = Filing(run, self._records, model.name)
         self._texts_seen: set[str] = set()
 

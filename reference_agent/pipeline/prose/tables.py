@@ -23,7 +23,7 @@ _PATIENCE = 40  # a model takes its time over every item
 async def describe_tables(run: Run, coverage: Coverage, evidence: Evidence) -> None:
     if (model := run.model) is None:
         return
-    agent = TableAgent(model, run.workspace, run.warehouse, run.joins, run.claims)
+    agent = TableAgent(model, run.workspace, run.knowledge, run.source, run.claims)
 
     async def describe(table: Table) -> None:
         verdict = await agent.describe_table(table)
@@ -39,7 +39,7 @@ async def describe_tables(run: Run, coverage: Coverage, evidence: Evidence) -> N
 async def describe_datasets(run: Run, coverage: Coverage) -> None:
     if (model := run.model) is None:
         return
-    agent = TableAgent(model, run.workspace, run.warehouse, run.joins, run.claims)
+    agent = TableAgent(model, run.workspace, run.knowledge, run.source, run.claims)
 
     async def describe(concept_id: str) -> None:
         dataset = coverage.datasets[concept_id]
@@ -104,11 +104,10 @@ def _save(
 
 def _seen(run: Run, subject: Table | Dataset, looked_up: set[TableRef]) -> Iterator[tuple[TableRef, str]]:
     """The columns whose values the model may have been shown."""
-    warehouse = run.warehouse
-    if warehouse.privacy.no_samples:
+    if run.privacy.no_samples:
         return
     for ref in {*looked_up, subject.ref} if isinstance(subject, Table) else looked_up:
-        columns = warehouse.profiles.get(ref, Profile()).columns
+        columns = run.profiles.get(ref, Profile()).columns
         yield from ((ref, name) for name, figures in columns.items() if not figures.private)
         for parent in {join.to_table for join in run.joins.touching(ref) if join.table == ref}:
             if parent in run.detected and (lookup := run.detected[parent].patterns.lookup):
@@ -117,7 +116,7 @@ def _seen(run: Run, subject: Table | Dataset, looked_up: set[TableRef]) -> Itera
 
 def _table_inputs(run: Run, table: Table, evidence: Evidence) -> str:
     descriptions = [table.description, *(column.description for column in table.columns)]
-    withheld = withheld_columns(run.warehouse, evidence.current[table.ref])
+    withheld = withheld_columns(run.knowledge, evidence.current[table.ref])
     return fingerprint(schema_fingerprint(table), descriptions, withheld, run.guidance)
 
 

@@ -14,7 +14,7 @@ from reference_agent.pipeline.scope.coverage import Coverage
 def notice_unmatched(run: Run, coverage: Coverage, tables: TableFilter) -> None:
     """Notices, not refusals: a nightly command must outlive the table or column that it names."""
     _notice_new_files(run, coverage)
-    catalog = run.warehouse.catalog
+    catalog = run.catalog
     locations = {dataset.location.casefold() for dataset in coverage.datasets.values()}
     for concept_id, dataset in coverage.datasets.items():
         for caveat in dataset.caveats:
@@ -31,7 +31,7 @@ def notice_unmatched(run: Run, coverage: Coverage, tables: TableFilter) -> None:
                 f"{some(apart, 8)}. No query can read two locations.",
             )
 
-    privacy = run.warehouse.privacy
+    privacy = run.privacy
     choices = {"--private-column": privacy.private_columns, "--public-column": privacy.public_columns}
     if any(choices.values()):
         documents = {name: run.workspace.concepts[name] for name in coverage.absent.values()}

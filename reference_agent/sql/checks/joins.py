@@ -49,7 +49,9 @@ class _QueryJoin:
 
 def rejected_join(query: Query) -> Iterator[Flaw]:
     for link in _links(query):
-        if any(map(link.follows, query.knowledge.rejected_joins)) and not _followed(query, link):
+        if any(
+            map(link.follows, query.knowledge.rejected_joins.get(link.reads[0].table.ref, ()))
+        ) and not _followed(query, link):
             yield Flaw(link.node, f"A person rejected the join on {link}.", _known_way(query, link))
 
 
@@ -70,7 +72,9 @@ def unknown_join(query: Query) -> Iterator[Flaw]:
         known = _known(query, link)
         if link in sound or link.reads[0].table is link.reads[1].table or _are_connected(link.reads, sound):
             continue
-        if any(map(link.follows, query.knowledge.rejected_joins)) or any(map(link.partly_follows, known)):
+        if any(map(link.follows, query.knowledge.rejected_joins.get(link.reads[0].table.ref, ()))) or any(
+            map(link.partly_follows, known)
+        ):
             continue  # `rejected_join` and `join_condition` report these
         if not _has_other_conditions(query, link) and all(_is_unlikely(query, p, known) for p in link.pairs):
             yield Flaw(link.node, f"No known join is on {link}.", _known_way(query, link))
@@ -234,7 +238,7 @@ def _known_way(query: Query, link: _QueryJoin) -> str:
 def _use(query: Query, joins: list[Join]) -> str:
     def shown(join: Join) -> str:
         match = None if join.match is None else f"{int(join.match * 100)}% match"
-        figures = join.cardinality, match, join.basis
+        figures = join.cardinality, match, join.origin.basis
         return f"`{on_clause(join, query.knowledge.catalog)}` ({', '.join(filter(None, figures))})"
 
     return f"Join on {' or '.join(map(shown, joins[:3]))}."

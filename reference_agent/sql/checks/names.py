@@ -17,7 +17,7 @@ def unknown_column(query: Query) -> Iterator[Flaw]:
 
 def deprecated_table(query: Query) -> Iterator[Flaw]:
     for read in query.flow.reads:
-        if read.table.ref in query.knowledge.deprecated:
+        if query.knowledge.deprecated.get(read.table.ref):
             concept_id = query.knowledge.catalog.ids.get(read.table.ref, read.table.ref)
             remedy = f"Read {concept_id} for what to use in its place."
             yield Flaw(read.node, f"`{read.table.name}` is deprecated.", remedy)

@@ -9,18 +9,8 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
-from reference_agent.catalog import Kind, Table
-from reference_agent.catalog.claims import (
-    Claim,
-    JoinsTo,
-    Key,
-    Origin,
-    Place,
-    RowRule,
-    Statement,
-    Values,
-    Withheld,
-)
+from reference_agent.catalog import Kind, Origin, Table
+from reference_agent.catalog.claims import Claim, JoinsTo, Key, Place, RowRule, Statement, Values, Withheld
 from reference_agent.catalog.lookup import name_parts
 from reference_agent.evidence.origins.dbt.manifest import Constraint, Node, as_list
 from reference_agent.evidence.origins.dbt.project import Project

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from reference_agent.catalog import Table
+from reference_agent.catalog import Origin, Table
 from reference_agent.catalog.claims import (
     BuiltFrom,
     Claim,
@@ -12,7 +12,6 @@ from reference_agent.catalog.claims import (
     Description,
     Exposure,
     Label,
-    Origin,
     Personal,
     Place,
     Statement,

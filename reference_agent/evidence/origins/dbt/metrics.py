@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from reference_agent.catalog import Table, TableRef
-from reference_agent.catalog.claims import Claim, Metric, Origin, Place
+from reference_agent.catalog import Origin, Table, TableRef
+from reference_agent.catalog.claims import Claim, Metric, Place
 from reference_agent.catalog.graphs import reachable
 from reference_agent.evidence.origins.dbt.meaning import as_prose
 from reference_agent.evidence.origins.dbt.project import Project

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from reference_agent.catalog import TableRef
-from reference_agent.catalog.claims import BuiltFrom, Claim, Origin, Place, Statement, UsualFilter
+from reference_agent.catalog import Origin, TableRef
+from reference_agent.catalog.claims import BuiltFrom, Claim, Place, Statement, UsualFilter
 from reference_agent.engines.history import KeepsHistory, NewestOfHistory, NoHistory, PartOfHistory
 from reference_agent.errors import UsageError
 from reference_agent.evidence.origins.history.examples import Examples

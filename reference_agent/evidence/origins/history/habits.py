@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from reference_agent.catalog import TableRef
-from reference_agent.catalog.claims import Claim, Origin
+from reference_agent.catalog import Origin, TableRef
+from reference_agent.catalog.claims import Claim
 from reference_agent.catalog.words import split_words
 from reference_agent.evidence.origins.history.tally import Runs, Variant
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from sqlglot import exp
 
-from reference_agent.catalog import Catalog, Join, Profile, Table, TableRef
+from reference_agent.catalog import Catalog, Join, Origin, Profile, Table, TableRef
 from reference_agent.catalog.claims import JoinsTo
 from reference_agent.evidence.origins.history.habits import Habits, Support
 from reference_agent.evidence.origins.history.queries import ParsedQuery, alias_of
@@ -33,7 +33,9 @@ class Joins:
             # Beside a key, a further equality such as "on the same day" only filters.
             on_key = [pair for pair in pairs if not join.on and self._as_parent(join.to_table, pair[1:])[0]]
             columns, to_columns = zip(*(on_key[:1] or pairs), strict=True)
-            self._seen[Join(join.table, columns, join.to_table, to_columns, "history")][join.on].add(variant)
+            self._seen[Join(join.table, columns, join.to_table, to_columns, Origin.HISTORY)][join.on].add(
+                variant
+            )
         return found
 
     def statements(self) -> Iterator[tuple[TableRef, JoinsTo]]:
@@ -93,7 +95,7 @@ class Joins:
             self._read[key] = None
             with suppress(BadCondition):
                 tables = {"a": self._catalog.by_ref[a], "b": self._catalog.by_ref[b]}
-                join = join_from_tree(condition, tables, self._catalog, "history")
+                join = join_from_tree(condition, tables, self._catalog, Origin.HISTORY)
                 ends = (join.table, join.columns), (join.to_table, join.to_columns)
                 is_backwards = self._as_parent(*ends[0]) > self._as_parent(*ends[1])
                 self._read[key] = turned_round(join, self._catalog) if is_backwards else join

@@ -1,24 +1,28 @@
-"""Release 0.1.0 kept no record of its measured lines. This makes one from what it did store.
+"""Version 1 kept no record of its measured lines. This makes one from what it did store.
 
-The wording here is that release's, so it must not follow the product's. It reads the stored JSON as it
+The wording here is that version's, so it must not follow the product's. It reads the stored JSON as it
 is, for the same reason.
 """
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from reference_agent.catalog import ColumnProfile
 from reference_agent.okf import markup
 from reference_agent.okf.document import Document
+from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.frontmatter import as_list
 from reference_agent.okf.schema import schema_entries, shown_name
 from reference_agent.store import pieces
 from reference_agent.store.body import Block
 from reference_agent.store.draft import Draft
+from reference_agent.store.drafting import load_draft, record_key
 from reference_agent.store.normal_form import normal_form
-from reference_agent.store.ownership import UNSURE, digest
+from reference_agent.store.ownership import UNSURE, Record, digest
+from reference_agent.store.state import State
 from reference_agent.store.traits import traits_of
 
 Json = Mapping[str, Any]
@@ -51,18 +55,26 @@ _DECLARED = {
 }
 
 
-class ReleasedLines:
+def migrate(state: State, concepts: Mapping[str, Document]) -> None:
+    lines = _Lines(concepts)
+    for concept_id, document in concepts.items():
+        keys = document.fields
+        if not (_TABLE_KEY in keys or _JOINS_KEY in keys or document.text("type").endswith("Dataset")):
+            continue
+        if (record := state.load(record_key(concept_id), Record)) and not record.measured:
+            with suppress(DocumentError):
+                draft = load_draft(state, concept_id, state.bundle.read_bytes(f"{concept_id}.md"), "")
+                lines.record(draft, state.load(f"evidence/{concept_id}", dict[str, Any]) or {})
+                state.save(record_key(concept_id), draft.record)
+
+
+class _Lines:
     def __init__(self, concepts: Mapping[str, Document]) -> None:
         self._joins: dict[str, list[Json]] = defaultdict(list)  # by the name of either table
         for document in concepts.values():
             for join in _joins_in(document):
                 for table in {str(join["from"]), str(join["to"])}:
                     self._joins[table].append(join)
-
-    @staticmethod
-    def may_be_in(document: Document) -> bool:
-        keys = document.fields
-        return _TABLE_KEY in keys or _JOINS_KEY in keys or document.text("type").endswith("Dataset")
 
     def record(self, draft: Draft, measurement: Json) -> None:
         """Record the lines and cells that the stored figures account for."""

@@ -1,0 +1,39 @@
+"""Old state, made to read as today's. No code outside this package knows an earlier format.
+
+Each step is a module with `migrate(state, concepts)`, named for the version that it leads to. Version 2
+converted a record only when it next wrote it, and a crash can cut a migration short. So every step runs
+on any old state, and leaves alone what is converted already.
+
+A record whose format changes moves to a new folder. Its old one then shows when a merge has brought
+records of an earlier version into a state that is current.
+"""
+
+from collections.abc import Mapping
+from importlib import import_module
+
+from reference_agent.okf.bundle import Bundle
+from reference_agent.okf.document import Document
+from reference_agent.store.state import VERSION, State
+
+_STEPS = (
+    "v2_measured_lines",
+    "v2_quirks",
+    "v3_joins",
+)
+_OLD_FOLDERS: tuple[str, ...] = ()
+
+
+def open_state(bundle: Bundle, concepts: Mapping[str, Document] | None = None) -> State:
+    """It writes nothing. What the steps change is saved when the holder of the lock first writes."""
+    state = State(bundle)
+    migrate(state, concepts)
+    return state
+
+
+def migrate(state: State, concepts: Mapping[str, Document] | None = None) -> None:
+    if 0 < state.version < VERSION or any(map(state.keys_in, _OLD_FOLDERS)):
+        concepts = state.bundle.scan().concepts if concepts is None else concepts
+        saves, state.saves = state.saves, False
+        for step in _STEPS:
+            import_module(f"{__name__}.{step}").migrate(state, concepts)
+        state.saves = saves
