@@ -4,11 +4,10 @@ import json
 import random
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from typing import Any, Literal
+
+from reference_agent.web.hosts import retry_after
 
 FIRST_BACKOFF = 1.0
 LONGEST_WAIT = 300
@@ -123,12 +122,7 @@ def _named_delay(error: Exception, body: str) -> float | None:
     """The delay in Google's RetryInfo, or in a Retry-After header of either form."""
     if retry_info := re.search(r'"retryDelay": "(\d+(?:\.\d+)?)s"', body):
         return float(retry_info[1])
-    header = getattr(getattr(error, "response", None), "headers", {}).get("retry-after", "")
-    if re.fullmatch(r"\d+(\.\d+)?", header):
-        return float(header)
-    with suppress(ValueError, TypeError):
-        return max(0, (parsedate_to_datetime(header) - datetime.now(UTC)).total_seconds())
-    return None
+    return retry_after(getattr(getattr(error, "response", None), "headers", {}))
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

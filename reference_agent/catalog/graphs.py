@@ -1,9 +1,10 @@
 """Walking what leads to what: views to their inputs, columns to their parents, macros to those they call."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from typing import TypeVar
 
 Item = TypeVar("Item", bound=Hashable)
+Name = TypeVar("Name", bound=str)
 
 
 def reachable(starts: Iterable[Item], neighbours: Callable[[Item], Iterable[Item]]) -> list[Item]:
@@ -16,3 +17,31 @@ def reachable(starts: Iterable[Item], neighbours: Callable[[Item], Iterable[Item
                 seen.add(neighbour)
                 found.append(neighbour)
     return found
+
+
+def ways(
+    start: Name, goals: Collection[Name], neighbours: Callable[[Name], set[Name]], longest: int, detour: int
+) -> Iterator[list[Name]]:
+    """From a table to any of the goals: the shortest ways, then those up to `detour` steps longer.
+
+    No table on them is more than `longest` steps from a goal.
+    """
+    distances, ring = dict.fromkeys(goals, 0), set(goals)
+    for steps in range(1, longest + 1):
+        if start in distances and steps >= distances[start] + detour:
+            break
+        ring = set().union(*map(neighbours, ring)) - distances.keys()
+        distances |= dict.fromkeys(ring, steps)
+
+    def onward(way: list[Name], steps_left: int) -> Iterator[list[Name]]:
+        if way[-1] in goals:
+            yield from [] if steps_left else [way]
+            return
+        near = (table for table in neighbours(way[-1]) if distances.get(table, steps_left) < steps_left)
+        for table in sorted(near, key=lambda table: (distances[table], table)):
+            if table not in way:
+                yield from onward([*way, table], steps_left - 1)
+
+    if start in distances:
+        for length in range(distances[start], distances[start] + detour + 1):
+            yield from onward([start], length)

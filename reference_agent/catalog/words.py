@@ -16,6 +16,13 @@ HUMP = re.compile(
     rf"(?=[{_UPPER}])(?:(?<=[{_LOWER}0-9])|(?<=[{_UPPER}])(?=.(?![sv](?![{_LOWER}]))[{_LOWER}]))"
 )
 _WORD = re.compile(rf"\d+|[{_LATIN}]+|[^\W\d_{_LATIN}]+")
+_PLURAL_ENDING = re.compile(
+    r"""( (?<=ss|ch|sh|\w[xzo]) es?  # `boxes`, and `cache` as `caches`
+        | (?<=\w\wu) ses?  # `statuses`, and `house` as `houses`
+        | (?<=\w\w[^s]) s | (?<=\w[^aeious]) s  # `orders` and `ids`, but not `class` or `gas`
+        )$""",
+    re.VERBOSE,
+)
 _ACCENT = re.compile("[\u0300-\u036f]")
 
 
@@ -28,6 +35,22 @@ def split_words(text: str) -> Words:
 def words(name: str) -> Words:
     """`order`, `date` and `2`, for `OrderDate2`, `order_date_2` and `ORDER DATE 2`."""
     return split_words(name)
+
+
+def singular(word: str) -> str:
+    """One spelling for a word in lower case and its plural. It need not be a real word."""
+    return re.sub(r"(?<=\w\w)ie$", "y", _PLURAL_ENDING.sub("", word)) if word.endswith(("s", "e")) else word
+
+
+def singulars(word: str) -> Words:
+    """The word and each that it may be the plural of, to look up in a list of real words."""
+    if len(word) <= 3 or not word.endswith("s"):
+        return (word,)
+    return word, word[:-1], word.removesuffix("es"), word.removesuffix("ies") + "y"
+
+
+def is_plural(word: str) -> bool:
+    return word.endswith("s") and not word.endswith(("ss", "us", "is", "pos"))
 
 
 def without_accents(text: str) -> str:

@@ -1,13 +1,13 @@
 """The way from one table to another over the joins that a bundle records."""
 
-import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from itertools import chain, count
+from itertools import chain, islice, pairwise
 
 from reference_agent.catalog import Catalog, Join, TableRef
+from reference_agent.catalog.graphs import ways
 from reference_agent.documents.joins import join_text
 from reference_agent.documents.reading.view import BundleView
 from reference_agent.errors import UsageError
@@ -19,6 +19,8 @@ from reference_agent.sql.joins import aliases, join_clause, on_clause, reach, re
 # unrelated rows, so a longer way is often the one meant.
 _VIA_SHARED_PARENT = 2.5
 _UNMEASURED = 0.5
+_MAX_STEPS = 200
+_MAX_WAYS = 5000
 
 
 @dataclass(frozen=True)
@@ -82,31 +84,20 @@ def _two_tables(view: BundleView, first: str, second: str) -> tuple[Catalog, Tab
 
 
 def _shortest_path(joins: Sequence[Step], start: TableRef, goal: TableRef) -> list[Step] | None:
-    leaving = defaultdict(list)
-    for step in _both_ways(joins):
-        leaving[step.directed.table].append(step)
-    order = count()
-    waiting: list[tuple[float, int, list[Step]]] = [(0, next(order), [])]
-    reached = set()
-    while waiting:
-        cost, _, path = heapq.heappop(waiting)
-        here = path[-1].directed.to_table if path else start
-        if path and here == goal:
-            return path
-        at_parent = bool(path) and path[-1].cardinality == "many-to-one"
-        if (here, at_parent) in reached:
-            continue
-        reached.add((here, at_parent))
-        visited = {here, *(step.directed.table for step in path)}
-        for step in leaving[here]:
-            there, match = step.directed.to_table, step.join.match
-            may_step = there == goal if start == goal else there not in visited  # a self-join is one step
-            if may_step:
-                extra = 1 + (_UNMEASURED if match is None else (1 - match) / 2)
-                if at_parent and step.cardinality == "one-to-many":
-                    extra += _VIA_SHARED_PARENT
-                heapq.heappush(waiting, (cost + extra, next(order), [*path, step]))
-    return None
+    best: dict[TableRef, dict[TableRef, Step]] = defaultdict(dict)
+    for step in sorted(_both_ways(joins), key=lambda step: _cost([step])):
+        best[step.directed.table].setdefault(step.directed.to_table, step)
+    if start == goal:  # a self-join is one step
+        return [best[start][goal]] if goal in best[start] else None
+    found = ways(start, [goal], lambda table: set(best[table]), _MAX_STEPS, detour=3)
+    paths = ([best[here][there] for here, there in pairwise(way)] for way in islice(found, _MAX_WAYS))
+    return min(paths, key=_cost, default=None)
+
+
+def _cost(path: Sequence[Step]) -> float:
+    doubts = (_UNMEASURED if step.join.match is None else (1 - step.join.match) / 2 for step in path)
+    turns = list(pairwise(step.cardinality for step in path)).count(("many-to-one", "one-to-many"))
+    return len(path) + sum(doubts) + _VIA_SHARED_PARENT * turns
 
 
 def _explain(path: Sequence[Step], joins: Sequence[Step], catalog: Catalog) -> str:

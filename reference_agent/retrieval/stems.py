@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from reference_agent.catalog.dialect import word_set
-from reference_agent.catalog.words import split_words
+from reference_agent.catalog.words import singular, split_words
 
 FILLERS = word_set("""
     a about after all also an and any are as at average be been before between both but by can count did do
@@ -22,4 +22,4 @@ def stems(text: str) -> frozenset[str]:
 
 
 def stem(word: str) -> str:
-    return re.sub(r"(?<=\w{3})(ies|ing|ed|es|[esy])$", "", word)
+    return re.sub(r"(?<=\w{3})(ing|ed|[ey])$", "", singular(word))

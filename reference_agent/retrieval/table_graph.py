@@ -10,6 +10,7 @@ from difflib import get_close_matches
 from functools import cached_property, lru_cache
 from itertools import islice
 
+from reference_agent.catalog.graphs import ways
 from reference_agent.documents.reading.schemas import home_of
 from reference_agent.documents.reading.view import BundleView
 from reference_agent.okf.document import Document
@@ -74,26 +75,7 @@ class TableGraph:
 
     def ways(self, start: str, goals: Collection[str]) -> list[list[str]]:
         """The shortest ways from a table to any of the goals, and those one step longer."""
-        distances, ring = dict.fromkeys(goals, 0), set(goals)
-        for steps in range(1, MAX_STEPS + 1):
-            if start in distances:
-                break
-            ring = set().union(*map(self.neighbours, ring)) - distances.keys()
-            distances |= dict.fromkeys(ring, steps)
-
-        def onward(way: list[str], steps_left: int) -> Iterator[list[str]]:
-            if way[-1] in goals:
-                yield way
-                return
-            near = (
-                table for table in self.neighbours(way[-1]) if distances.get(table, steps_left) < steps_left
-            )
-            for table in sorted(near, key=lambda table: (distances[table], table)):
-                if table not in way:
-                    yield from onward([*way, table], steps_left - 1)
-
-        found = onward([start], distances[start] + 1) if start in distances else ()
-        return list(islice(found, MAX_WAYS))
+        return list(islice(ways(start, goals, self.neighbours, MAX_STEPS, detour=1), MAX_WAYS))
 
     def _table_of(self, ref: str, document: str) -> str | None:
         """The id of the table that a document calls `ref`. Of several, one in the document's bundle wins."""

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
+from reference_agent.catalog.words import singular
 from reference_agent.documents.tables.schema_layout import is_our_table
 from reference_agent.documents.tables.schema_table import SchemaTable
 from reference_agent.okf import markdown
@@ -132,4 +133,4 @@ def _passages(draft: Draft) -> Iterator[str]:
 
 def _counts(text: str) -> Counter[str]:
     words = re.findall(r"[^\W\d_]{2,}", indexed(markdown.plain(text)).casefold())
-    return Counter(word.removesuffix("s")[:_STEM] for word in words)
+    return Counter(singular(word)[:_STEM] for word in words)

@@ -3,11 +3,12 @@
 import asyncio
 import base64
 import ipaddress
+import re
 import socket
 import time
 import urllib.request
 import zlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
@@ -98,7 +99,8 @@ class Host:
                 if response.status_code not in (429, 500, 502, 503, 504):
                     break
                 backoff = FIRST_BACKOFF * 2**attempt if attempt + 1 < ATTEMPTS else 0
-                self._next_turn = max(self._next_turn, time.monotonic() + (_retry_after(response) or backoff))
+                wait = retry_after(response.headers) or backoff
+                self._next_turn = max(self._next_turn, time.monotonic() + wait)
         return response, body
 
     async def _take_turn(self) -> None:
@@ -155,9 +157,13 @@ def http_time(text: str) -> float | None:
         return None
 
 
-def _retry_after(response: httpx.Response) -> float:
-    value = response.headers.get("Retry-After", "").strip()
-    return float(value) if value.isdecimal() else max(0, (http_time(value) or 0) - time.time())
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """The seconds that a Retry-After header asks for, as a number or as a time."""
+    value = headers.get("retry-after", "").strip()
+    if re.fullmatch(r"\d+(\.\d+)?", value):
+        return float(value)
+    until = http_time(value)
+    return None if until is None else max(0, until - time.time())
 
 
 async def _body(response: httpx.Response) -> bytes:

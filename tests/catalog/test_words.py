@@ -1,6 +1,6 @@
 import pytest
 
-from reference_agent.catalog.words import words
+from reference_agent.catalog.words import singular, words
 
 
 @pytest.mark.parametrize(
@@ -22,3 +22,29 @@ from reference_agent.catalog.words import words
 )
 def test_an_identifier_s_words(name, expected):
     assert " ".join(words(name)) == expected
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        "brand brands",
+        "category categories",
+        "movie movies",
+        "box boxes",
+        "cache caches",
+        "status statuses",
+        "address addresses",
+        "warehouse warehouses",
+        "id ids",
+        "sku skus",
+        "day days",
+        "case cases",
+    ],
+)
+def test_a_word_and_its_plural_have_one_spelling(pair):
+    assert len(set(map(singular, pair.split()))) == 1
+
+
+@pytest.mark.parametrize("pair", ["plan plane", "loss lose", "stats states", "as a"])
+def test_other_words_stay_apart(pair):
+    assert len(set(map(singular, pair.split()))) == 2

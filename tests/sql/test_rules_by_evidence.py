@@ -46,13 +46,13 @@ SALES = table(
 )
 
 
-def rules(sql, engine="duckdb", sales=SALES, scope="", joins=(TO_TEAMS,), counted=(), **known):
+def rules(sql, engine="duckdb", sales=SALES, scope="", joins=(TO_TEAMS,), counted=(), teams=TEAMS, **known):
     dialect = next(each for each in dialects() if each.name == engine)
     profiles = {
         "sales": Profile(90, 90, scope, {"state": STATES, "code": STATES, **dict(counted)}),
-        "teams": Profile(9, 9, key=("id",)),
+        teams.ref: Profile(9, 9, key=("id",)),
     }
-    catalog = Catalog(dialect, (Dataset("d", "", (sales, TEAMS)),))
+    catalog = Catalog(dialect, (Dataset("d", "", (sales, teams)),))
     return [
         problem.rule
         for problem in check_query(sql, Knowledge(catalog, profiles, joins=by_table(joins), **known))
@@ -125,3 +125,10 @@ def test_a_rejected_join_may_be_a_part_of_the_right_one():
     sql = "SELECT s.state FROM sales s JOIN teams t ON t.region = s.region"
     assert "rejected-join" in rules(sql, joins=[whole], rejected_joins=by_table([part]))
     assert rules(f"{sql} AND t.id = s.team_id", joins=[whole], rejected_joins=by_table([part])) == []
+
+
+@pytest.mark.parametrize(("name", "alias"), [("brands", "brand_count"), ("categories", "category_count")])
+def test_an_alias_says_what_is_counted_whatever_the_plural(name, alias):
+    sql = f"SELECT COUNT(*) AS {alias} FROM {name} t JOIN sales s ON t.id = s.team_id"
+    joins = [replace(TO_TEAMS, to_table=name)]
+    assert rules(sql, joins=joins, teams=table(name, id="INTEGER")) == ["fan-out"]

@@ -9,7 +9,7 @@ from functools import lru_cache
 from urllib.parse import unquote
 
 from reference_agent.agents.web.translation import subjects_of
-from reference_agent.catalog.words import split_words
+from reference_agent.catalog.words import singular, split_words
 
 LONGEST_NAME = 6  # words
 
@@ -102,7 +102,7 @@ def phrase(name: str) -> Phrase:
 
 def _words(text: str) -> Phrase:
     """`OrderItems`, `order_items` and `order item` give the same words."""
-    return tuple(word.removesuffix("s") for word in split_words(_UNSPACED.sub(r" \g<0> ", text)))
+    return tuple(singular(word) for word in split_words(_UNSPACED.sub(r" \g<0> ", text)))
 
 
 def _phrases(texts: Iterable[str]) -> set[Phrase]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
 
-from reference_agent.catalog.words import split_words
+from reference_agent.catalog.words import singulars, split_words
 
 _LONGEST_ENDING = 2  # letters by which a plural or a case may lengthen a word
 _SHORTEST_STEM = 4
@@ -18,7 +18,7 @@ def subjects_of(texts: Iterable[str]) -> set[str]:
     found = {subject for word in unspaced if word in text for subject in glossary[word]}
     for word in set(split_words(text)):
         stems = (word[:-cut] for cut in range(1, _LONGEST_ENDING + 1) if len(word) - cut >= _SHORTEST_STEM)
-        if known := next(filter(None, map(glossary.get, (word, word.removesuffix("s"), *stems))), None):
+        if known := next(filter(None, map(glossary.get, (*singulars(word), *stems))), None):
             found.update(known)
         elif len(word) >= _COGNATE:
             found.add(word[:_COGNATE].replace("k", "c").replace("z", "c"))

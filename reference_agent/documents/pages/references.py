@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 
+from reference_agent.catalog.words import singular
 from reference_agent.documents.pages.notes import MARKER, NOTES, merged
 from reference_agent.documents.pages.submission import Reference, folder
 from reference_agent.documents.retirement import restore, retire
@@ -76,7 +77,7 @@ def _names(title: str) -> list[str]:
     spelled = re.fullmatch(r"(.+) \(([A-Z]{2,})\)", title)
     is_acronym = spelled and spelled[2][0] == spelled[1][0].upper()
     forms = spelled.groups() if spelled and is_acronym else (title,)
-    return ["".join(w.removesuffix("s") or w for w in _telling_words(form)) or title for form in forms]
+    return ["".join(map(singular, _telling_words(form))) or title for form in forms]
 
 
 def _telling_words(title: str) -> list[str]:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from enum import Enum, auto
 from itertools import groupby, pairwise
 
-from reference_agent.catalog.words import words
+from reference_agent.catalog.words import singulars, words
 from reference_agent.engines.files.csv_types import MISSING
 
 Cells = Sequence[str]
@@ -145,7 +145,7 @@ def has_header_word(row: Cells, below: Sequence[Cells]) -> bool:
 def _has_header_word(top: str, cells: Cells) -> bool:
     """Such as `city`, unless the values have it too, as in `Mexico City`."""
     own = set(words(top[:100]))
-    found = {word for word in own if _HEADER_WORDS & {word, word.removesuffix("s")}}
+    found = {word for word in own if not _HEADER_WORDS.isdisjoint(singulars(word))}
     if found == own and top not in cells:  # `Agency` above `Space Agency`
         return bool(found)
     return bool(found) and found.isdisjoint(word for cell in cells for word in words(cell[:100]))

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from reference_agent.catalog import Column, ColumnProfile, Kind, Profile, Table, TableRef
 from reference_agent.catalog.days import days_of
-from reference_agent.catalog.words import Words, words
+from reference_agent.catalog.words import Words, is_plural, words
 from reference_agent.evidence.joins import names, vocabulary
 from reference_agent.evidence.joins.names import Name
 
@@ -181,8 +181,7 @@ class ProfiledColumn:
         if self.kind is not Kind.INTEGER or self.name.marker:
             return False
         last = "".join(self.name.stem[-1:])
-        is_plural = last.endswith("s") and not last.endswith(("ss", "us", "is", "pos"))
-        return self.name.is_measure or (is_plural and not self.column.repeated)
+        return self.name.is_measure or (is_plural(last) and not self.column.repeated)
 
     @property
     def is_ordinal(self) -> bool:

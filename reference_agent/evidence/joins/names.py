@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 from reference_agent.catalog import Table
-from reference_agent.catalog.words import Words, words
+from reference_agent.catalog.words import Words, is_plural, singular, words
 from reference_agent.evidence.joins import vocabulary
 
 SHORTEST_GLUED = 4  # a shorter ending of a word is seldom a word itself
@@ -45,8 +45,8 @@ def noun(parts: Sequence[str]) -> str:
     """One spelling for `MediaType`, `media_types` and `mediatype`. It need not be a real word."""
     if not parts:
         return ""
-    last = vocabulary.SAME_NOUNS.get(parts[-1], parts[-1])
-    root = last[:_SHORTEST_STEM] + last[_SHORTEST_STEM:].rstrip("es")
+    last = singular(vocabulary.SAME_NOUNS.get(parts[-1], parts[-1]))
+    root = last[:_SHORTEST_STEM] + last[_SHORTEST_STEM:].rstrip("es")  # for other languages: `ciudades`
     return "".join(parts[:-1]) + (root[:-1] + "i" if root.endswith("y") else root)
 
 
@@ -108,7 +108,7 @@ def identifies(name: Name, rows: Words) -> bool:
 
 @lru_cache(maxsize=_REMEMBERED)
 def _parse(parts: Words) -> Name:
-    if len(parts) > 1 and vocabulary.MARKERS.get(parts[0]) == "number" and parts[-1].endswith("s"):
+    if len(parts) > 1 and vocabulary.MARKERS.get(parts[0]) == "number" and is_plural(parts[-1]):
         return Name(("count", *parts[1:]), "")  # `number_of_orders`
     if not any(word in vocabulary.MARKERS for word in parts) and parts:
         parts = (*parts[:-1], *_unglue(parts[-1]))

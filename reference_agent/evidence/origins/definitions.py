@@ -13,7 +13,7 @@ from sqlglot import exp
 
 from reference_agent.catalog import Catalog, Origin, Table, TableRef
 from reference_agent.catalog.claims import BuiltFrom, Claim, Place, UsualFilter
-from reference_agent.catalog.words import words
+from reference_agent.catalog.words import singular, words
 from reference_agent.evidence.origins.history.filters import Filter, FilterMeaning, filters_in
 from reference_agent.evidence.origins.history.literals import Literals
 from reference_agent.evidence.origins.history.queries import read_query, spell_in_full
@@ -89,7 +89,7 @@ def _is_the_table_cleaned(reader: Table, table: Table) -> bool:
     """As `stg_shop__orders` is to `raw_orders`."""
 
     def subject(name: str) -> list[str]:
-        return [w.removesuffix("s") for w in words(name.rpartition("__")[2]) if w not in _CLEANED.split()]
+        return [singular(w) for w in words(name.rpartition("__")[2]) if w not in _CLEANED.split()]
 
     return subject(reader.name) == subject(table.name)
 

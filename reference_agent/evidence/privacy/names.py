@@ -4,7 +4,7 @@ from functools import lru_cache
 from itertools import takewhile
 
 from reference_agent.catalog import Column, Kind, Table
-from reference_agent.catalog.words import Words, words
+from reference_agent.catalog.words import Words, is_plural, singulars, words
 from reference_agent.evidence.privacy import vocabulary
 from reference_agent.evidence.privacy.terms import Terms, name_words
 
@@ -102,7 +102,7 @@ def is_private_name(name: str, kind: Kind = Kind.TEXT) -> bool:
     if kind.is_time:
         return False
     if kind.is_number:  # a number under a longer name is mostly a measure: `phone_calls`, `mobile_users`
-        is_count = _is_plural(said[-1]) and said[-1] != "digits"
+        is_count = is_plural(said[-1]) and said[-1] != "digits"
         ends = _ends_with(said, _NUMBERS) or _ends_with(said, _NUMBERS_AT_END)
         return not is_count and (ends or (kind is Kind.INTEGER and _is_only(said, _NUMBERS_ALONE)))
     if any(_holds(said, terms) for terms in (_NUMBERS, _TEXTS)) or _is_a_persons_name(said):
@@ -120,7 +120,7 @@ def holds_people(holder: str, columns: list[str]) -> bool:
     if held and (is_person(held[-1]) or held[-1] in _FORMS):
         return True
     for _, end in _PEOPLE_OR_ROLES.spans(held):  # `customers_emea`, but not `customer_orders`
-        if held[end - 1].endswith("s") and not _THINGS.occur_in(held[end:]):
+        if singulars(held[end - 1])[1:] and not _THINGS.occur_in(held[end:]):
             return True
     if held and held[-1] in _THINGS and held[-1] not in ("account", "accounts"):
         return False
@@ -187,7 +187,7 @@ def _abbreviates(prefix: str, word: str) -> bool:
 
 
 def _is_flag_or_count(said: Words) -> bool:
-    if said[0] in _COUNTING and said[1:] and _is_plural(said[-1]):  # in French, `nombre` is "number"
+    if said[0] in _COUNTING and said[1:] and is_plural(said[-1]):  # in French, `nombre` is "number"
         return said[0] not in _NAME or not _TEXTS.occur_in(said)
     if said[0] in _OPINIONS and len(said) >= _SHORTEST_QUESTION:
         return not any(word in ("name", "address", "number", "reach") for word in said)
@@ -239,8 +239,8 @@ def _say_nothing(said: Words) -> bool:
 def is_person(word: str) -> bool:
     if word in _PEOPLE_OR_ROLES:
         return True
-    singular = word.removesuffix("s")
-    return len(singular) > 4 and singular.endswith(vocabulary.ROLE_ENDINGS) and word not in _THINGS
+    is_role = any(len(form) > 4 and form.endswith(vocabulary.ROLE_ENDINGS) for form in singulars(word))
+    return is_role and word not in _THINGS
 
 
 def _is_a_persons_name(said: Words) -> bool:
@@ -280,12 +280,8 @@ def _names_a_person(said: Words) -> bool:
     if _CODES.occur_in(said):
         return False
     last, *_ = (*_telling([word for word in reversed(said) if word not in _NAME_PARTS]), "")
-    return last in _PEOPLE and not _is_plural(last) and not _is_software(said)
+    return last in _PEOPLE and not is_plural(last) and not _is_software(said)
 
 
 def _is_software(said: Words) -> bool:
     return said[-2:] in (("package", "manager"), ("tag", "manager"), ("window", "manager"))
-
-
-def _is_plural(word: str) -> bool:
-    return word.endswith("s") and not word.endswith("ss")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cache, lru_cache
 
-from reference_agent.catalog.words import Words, words
+from reference_agent.catalog.words import Words, singulars, words
 from reference_agent.evidence.privacy import vocabulary
 
 _LETTERS = str.maketrans(
@@ -24,7 +24,7 @@ class Terms:
         self._joined = frozenset(map("".join, self.phrases))
 
     def __contains__(self, word: str) -> bool:
-        return not self._joined.isdisjoint(_singulars(word))
+        return not self._joined.isdisjoint(singulars(word))
 
     def spans(self, name: Words) -> Iterator[tuple[int, int]]:
         """Where each term starts and ends. Of those that start at one word, only the longest."""
@@ -48,12 +48,6 @@ def name_words(name: str) -> Words:
 
 def _plain_words(name: str) -> Words:
     return words(name.translate(_LETTERS))
-
-
-def _singulars(word: str) -> Words:
-    if len(word) <= 3 or not word.endswith("s"):
-        return (word,)
-    return word, word[:-1], word.removesuffix("es"), word.removesuffix("ies") + "y"
 
 
 @cache

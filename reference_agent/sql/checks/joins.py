@@ -1,6 +1,5 @@
 """Joins that differ from the known ones."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -10,7 +9,7 @@ from sqlglot import exp
 from reference_agent.catalog import Join, Kind, TableRef
 from reference_agent.catalog.graphs import reachable
 from reference_agent.catalog.traps import TrapKind
-from reference_agent.catalog.words import words
+from reference_agent.catalog.words import singular, words
 from reference_agent.sql.checks.query import Flaw, Query, listed, named
 from reference_agent.sql.flow.model import Field, Read
 from reference_agent.sql.joins import on_clause
@@ -221,9 +220,9 @@ def _are_counters(query: Query, pair: _Pair) -> bool:
 def _is_derived(query: Query, pair: _Pair) -> bool:
     """Whether a table may repeat another's rows: a view, a copy, or one with a related name."""
     one, other = (each.read for each in pair)
-    names = [{re.sub("e?s$", "", word) for word in words(each.read.table.name)} for each in pair]
+    names = [{singular(word) for word in words(each.read.table.name)} for each in pair]
     for each, name in zip(pair, names[::-1], strict=True):
-        if name & {re.sub("e?s$", "", word) for word in words(each.column)}:
+        if name & {singular(word) for word in words(each.column)}:
             return True
     is_copy = any(trap.kind is TrapKind.COPY for read in (one, other) for trap in query.traps_of(read))
     return is_copy or bool(names[0] & names[1]) or any(read.table.is_view for read in (one, other))

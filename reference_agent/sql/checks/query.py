@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.traps import Trap, TrapKind
-from reference_agent.catalog.words import words
+from reference_agent.catalog.words import singular, words
 from reference_agent.sql.flow.model import Aggregate, Condition, Field, Fields, Flow, Read
 from reference_agent.sql.resolution import Resolution
 
@@ -111,10 +111,10 @@ def with_evidence(sentence: str, trap: Trap) -> str:
 
 
 def alias_words(aggregate: Aggregate) -> set[str]:
-    """What the query calls the aggregate, as words without a plural's s."""
+    """What the query calls the aggregate, as words in the singular."""
     parent = aggregate.node.parent
     return singular_words(parent.alias) if isinstance(parent, exp.Alias) else set()
 
 
 def singular_words(name: str) -> set[str]:
-    return {word.removesuffix("s") for word in words(name)}
+    return {singular(word) for word in words(name)}
