@@ -10,6 +10,7 @@ from typing import Literal
 
 from reference_agent.catalog.metadata import TableRef
 from reference_agent.catalog.origins import Origin
+from reference_agent.catalog.traps import Trap
 
 
 @dataclass(frozen=True)
@@ -167,6 +168,36 @@ class Use:
     unread: tuple[str, ...] = ()  # those that nobody reads
 
 
+# Statements that only a person makes.
+
+
+@dataclass(frozen=True)
+class HasTrap:
+    trap: Trap
+
+
+@dataclass(frozen=True)
+class NoTrap:
+    trap: Trap  # only its kind and the columns that show it
+
+
+@dataclass(frozen=True)
+class Edit:
+    """A part of a document reads so. Empty text removes it."""
+
+    part: Literal["description", "overview", "column", "note", "status"]
+    text: str  # as the document has it; for the status, that word and then any successor's path
+    column: str = ""
+    despite: str = ""  # the hash of a source's description, which the person has seen and not taken
+
+
+@dataclass(frozen=True)
+class Dismissal:
+    """An item of the queue needs nothing."""
+
+    kind: str
+
+
 Statement = (
     Key
     | JoinsTo
@@ -184,6 +215,10 @@ Statement = (
     | BuiltFrom
     | Exposure
     | Use
+    | HasTrap
+    | NoTrap
+    | Edit
+    | Dismissal
 )
 QUOTING = (Key, JoinsTo, Values, RowRule, UsualFilter, Withheld, Metric, Example)  # these may quote values
 
@@ -193,8 +228,12 @@ class Signature:
     """What makes a claim a person's decision."""
 
     by: str  # an actor such as `human:ada`; empty if a file was edited by hand
-    at: str  # RFC 3339
-    replaced: str = ""  # what stood there before, in words
+    at: str  # RFC 3339; empty for a decision from before times were kept
+    replaced: str = ""  # what stood there before
+    # Set if the tool wrote `replaced`, which is then kept only until a value of the document turns private.
+    replaced_as_of: str = ""
+    settles: str = ""  # the id of an item of the queue
+    id: str = ""
 
 
 @dataclass(frozen=True)

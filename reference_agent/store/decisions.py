@@ -1,75 +1,194 @@
-"""People's decisions. Each is a claim in a file of its own, which never changes, so that branches merge."""
+"""People's decisions. Each is a claim in a file of its own, and so is each taking back, so branches merge."""
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import Any
+from functools import cached_property
+from typing import Any, Generic, TypeVar, get_args
 
 from reference_agent import clock
 from reference_agent.catalog import Origin, TableRef
-from reference_agent.catalog.claims import Claim, JoinsTo, NoJoin, Signature, Statement
+from reference_agent.catalog.claims import (
+    Claim,
+    HasTrap,
+    JoinsTo,
+    NoJoin,
+    NoTrap,
+    Place,
+    Signature,
+    Statement,
+)
 from reference_agent.okf import ids
 from reference_agent.okf.trust import format_time
-from reference_agent.store.claims import KINDS
-from reference_agent.store.state import State, fingerprint
+from reference_agent.store.renames import Rename
+from reference_agent.store.state import FOLDER, State, fingerprint
 
-_FOLDER = "decisions"
+S = TypeVar("S")
+
+_DECIDED, _TAKEN_BACK, _RENAMES = "decisions/made", "decisions/taken-back", "decisions/renames"
 
 
 @dataclass(frozen=True)
-class _Stored:
-    table: TableRef
-    kind: str
-    statement: dict[str, Any]
+class _Decided(Generic[S]):
+    table: TableRef  # empty for a decision on another concept
+    statement: S
     signature: Signature
+    concept: str = ""
+    after: tuple[str, ...] = ()  # the renames that do not apply, since their old name was in use again
+
+
+_KINDS: dict[str, Any] = {kind.__name__: _Decided[kind] for kind in get_args(Statement)}  # type: ignore[valid-type]
 
 
 class Decisions:
-    """Of the decisions on one topic, the latest stands."""
+    """Of the decisions on one topic the latest stands, whichever branch it was made on.
+
+    Claims are given with today's names of tables and columns. Nothing is read before it is needed.
+    """
 
     def __init__(self, state: State) -> None:
         self._state = state
-        self._all = [
-            Claim(s.table, KINDS[s.kind].validate_python(s.statement), Origin.PERSON, signature=s.signature)
-            for s in state.load_all(_FOLDER, _Stored)
-        ]
+        self._files: dict[str, tuple[str, _Decided[Any]]] = {}  # key and content, by id
+        self.unreadable: list[str] = []  # paths. Such a file does not count, and is never replaced.
 
     def __iter__(self) -> Iterator[Claim]:
         """Those that stand."""
-        in_order = sorted(self._all, key=_time)
-        return iter({_topic(claim): claim for claim in in_order}.values())
+        return iter({topic_of(claim): claim for claim in self.history()}.values())
 
-    def record(self, table: TableRef, statement: Statement, by: str = "", replaced: str = "") -> Claim:
-        """Deciding what stands already changes nothing, so a step that is cut short may be repeated."""
-        claim = Claim(table, statement, Origin.PERSON)
-        earlier = (_time(old) + timedelta(seconds=1) for old in self._all if _topic(old) == _topic(claim))
-        signature = Signature(by, format_time(max([clock.now(), *earlier])), replaced)
-        claim = replace(claim, signature=signature)
-        if same := next((old for old in self if (old.table, old.statement) == (table, statement)), None):
-            return same
-        kind = type(statement).__name__
-        fields = KINDS[kind].dump_python(statement, mode="json", exclude_defaults=True)
-        self._state.save(_key(claim), _Stored(table, kind, fields, signature))
-        self._all.append(claim)
-        return claim
+    def history(self) -> list[Claim]:
+        """All that are not taken back, the oldest first."""
+        return sorted((claim for claims in self._by_table.values() for claim in claims), key=_order)
+
+    def said(self, table: TableRef, kind: type[S]) -> list[S]:
+        """The statements of one kind that stand on a table."""
+        standing = {topic_of(claim): claim for claim in sorted(self._by_table.get(table, ()), key=_order)}
+        return [claim.statement for claim in standing.values() if isinstance(claim.statement, kind)]
+
+    def record(
+        self,
+        table: TableRef,
+        statement: Statement,
+        by: str = "",
+        replaced: str = "",
+        *,
+        signature: Signature | None = None,
+        concept: str = "",
+    ) -> Claim:
+        """Deciding what stands already changes nothing, so a step that is cut short may be repeated.
+
+        A `signature` takes the place of `by` and `replaced`. With an empty time, it stays so.
+        """
+        signature = signature or Signature(by, format_time(clock.now()), replaced)
+        after = tuple(rename.id for rename in self.renames if rename.is_over)
+        stored = _Decided(table, statement, signature, concept, after)
+        claim = self._as_now(stored)
+        earlier = [old for old in self.history() if topic_of(old) == topic_of(claim)]
+        if earlier and is_same(earlier[-1], claim) and not signature.settles:
+            return earlier[-1]
+        if earlier and signature.at and _order(earlier[-1])[0] >= signature.at:
+            signature = replace(signature, at=_a_second_after(_order(earlier[-1])[0]))
+        # What was taken back can be decided again within the second.
+        while (name := fingerprint(table, statement, concept, signature)[:8]) in self._taken_back:
+            if not signature.at:
+                return claim
+            signature = replace(signature, at=_a_second_after(signature.at))
+        key = f"{_DECIDED}/{ids.slug(table or concept)[:60]}-{type(statement).__name__}-{name}"
+        return self._keep(key, replace(stored, signature=replace(signature, id=name)))
 
     def take_back(self, claim: Claim) -> None:
-        self._state.delete(_key(claim))
-        self._all.remove(claim)
+        """The mark says nothing more, so two branches write the same one. Only the log names who it was."""
+        name = signature_of(claim).id
+        self._by_table[claim.table].remove(claim)
+        self._state.save(f"{_TAKEN_BACK}/{name}", {"taken_back": True})
+        self._taken_back.add(name)
+        self._state.delete(self._files.pop(name)[0])
+
+    def withhold(self, claim: Claim, signature: Signature, **fields: object) -> None:
+        """Take values that have become private out of a decision's signature and statement."""
+        self._by_table[claim.table].remove(claim)
+        key, stored = self._files[signature.id]
+        self._keep(key, replace(stored, signature=signature, statement=replace(stored.statement, **fields)))
+
+    @cached_property
+    def renames(self) -> list[Rename]:
+        return sorted(self._state.load_all(_RENAMES, Rename), key=lambda rename: (rename.step, rename.id))
+
+    def note_rename(self, rename: Rename) -> None:
+        """A new one, or one that is over. Noting it again changes nothing."""
+        if not rename.step:
+            if any(replace(known, step=0) == rename for known in self.renames):
+                return
+            rename = replace(rename, step=len(self.renames) + 1)
+        self._state.save(f"{_RENAMES}/{rename.id}", rename)
+        del self.renames
+        vars(self).pop("_by_table", None)
+
+    def renamed(self, table: TableRef, statement: S) -> S:
+        """What a person's words mean today, if they use a name that has gone."""
+        after = tuple(rename.id for rename in self.renames if rename.is_over)
+        now: Any = self._as_now(_Decided(table, statement, Signature("", ""), after=after)).statement
+        return now  # type: ignore[no-any-return]
+
+    @cached_property
+    def _taken_back(self) -> set[str]:
+        return {key.rpartition("/")[2] for key in self._state.keys_in(_TAKEN_BACK)}
+
+    @cached_property
+    def _by_table(self) -> dict[TableRef, list[Claim]]:
+        found: dict[TableRef, list[Claim]] = {}
+        self.unreadable = []
+        for key in sorted(self._state.keys_in(_DECIDED)):
+            _, kind, name = f"--{key}".rsplit("-", 2)
+            if name in self._taken_back:  # a merge has brought it back
+                if self._state.is_locked:
+                    self._state.delete(key)
+            elif kind in _KINDS and (stored := self._state.load(key, _KINDS[kind])):
+                self._files[stored.signature.id] = key, stored
+                claim = self._as_now(stored)
+                found.setdefault(claim.table, []).append(claim)
+            else:
+                self.unreadable.append(f"{FOLDER}/{key}.json")
+        self._state.damaged.difference_update(self.unreadable)  # those are harmless, and these are not
+        return found
+
+    def _keep(self, key: str, stored: _Decided[Any]) -> Claim:
+        claim = self._as_now(stored)
+        self._by_table.setdefault(claim.table, []).append(claim)
+        self._files[stored.signature.id] = key, stored
+        self._state.save(key, stored)
+        return claim
+
+    def _as_now(self, stored: _Decided[Any]) -> Claim:
+        place = Place(concept=stored.concept)
+        claim = Claim(stored.table, stored.statement, Origin.PERSON, place, stored.signature)
+        for rename in self.renames:
+            claim = claim if rename.id in stored.after else rename.applied_to(claim)
+        return claim
 
 
-def _time(claim: Claim) -> datetime:
+def signature_of(claim: Claim) -> Signature:
     assert claim.signature
-    return datetime.fromisoformat(claim.signature.at)
+    return claim.signature
 
 
-def _topic(claim: Claim) -> Hashable:
+def is_same(one: Claim, other: Claim) -> bool:
+    return (one.table, one.statement) == (other.table, other.statement)
+
+
+def topic_of(claim: Claim) -> Hashable:
+    """Decisions with one topic replace each other."""
     said = claim.statement
     if isinstance(said, JoinsTo | NoJoin):  # in either direction
-        pairs = zip(said.columns, said.to_columns, strict=True)
+        pairs = zip(said.columns, said.to_columns, strict=False)
         return frozenset(frozenset([(claim.table, one), (said.to_table, other)]) for one, other in pairs)
-    return claim.table, said
+    if isinstance(said, HasTrap | NoTrap):
+        return claim.table, said.trap.identity
+    return signature_of(claim).id
 
 
-def _key(claim: Claim) -> str:
-    return f"{_FOLDER}/{ids.slug(claim.table)[:60]}-{fingerprint(claim.statement, claim.signature)[:8]}"
+def _order(claim: Claim) -> tuple[str, str]:
+    return signature_of(claim).at, signature_of(claim).id
+
+
+def _a_second_after(moment: str) -> str:
+    return format_time(datetime.fromisoformat(moment) + timedelta(seconds=1))
