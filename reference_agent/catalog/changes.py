@@ -1,6 +1,5 @@
-"""What a night found to be different in the data, as far as it matters to those who query it."""
+"""What a run found to be different in the data, as far as it matters to those who query it."""
 
-from dataclasses import dataclass
 from enum import StrEnum
 
 
@@ -19,14 +18,3 @@ class ChangeKind(StrEnum):
     VANISHED_CATEGORY = "vanished-category"
     NEW_CATEGORY = "new-category"
     NEW_TRAP = "new-trap"
-
-    @property
-    def rank(self) -> int:
-        return list(ChangeKind).index(self)
-
-
-@dataclass(frozen=True)
-class Change:
-    kind: ChangeKind
-    concept: str
-    message: str  # inline markdown, with no private value

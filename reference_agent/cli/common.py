@@ -13,15 +13,13 @@ from reference_agent.agents.settings import ModelOptions
 from reference_agent.defaults import DEFAULT_MODEL
 from reference_agent.engines import KINDS, SourceOptions, dialect_of
 from reference_agent.errors import UsageError
+from reference_agent.findings import Finding
 from reference_agent.formats import UnreadableFile
 from reference_agent.formats.text import decode, known_encoding
 from reference_agent.okf.markup import count, one_line, printable, size
 
 if TYPE_CHECKING:
-    from reference_agent.export.report import Notice
-    from reference_agent.findings import Finding
     from reference_agent.pipeline.options import TableFilter
-    from reference_agent.pipeline.report import Remark
 
 
 def add_bundle(parser: argparse.ArgumentParser) -> None:
@@ -183,16 +181,20 @@ def text_file(flag: str, path: str, encoding: str | None) -> str:
 
 
 def print_json(result: Any) -> None:
-    """Print dataclasses, lists and dicts as JSON."""
+    """Print dataclasses, lists and dicts as JSON. A finding among them is its subject and message."""
 
     def plain(value: Any) -> Any:
+        if isinstance(value, Finding):
+            return value.as_json(("subject", "message"))
         is_record = dataclasses.is_dataclass(value) and not isinstance(value, type)
-        return dataclasses.asdict(value) if is_record else str(value)
+        return (
+            {f.name: getattr(value, f.name) for f in dataclasses.fields(value)} if is_record else str(value)
+        )
 
     print(json.dumps(result, default=plain, ensure_ascii=sys.stdout.encoding != "utf-8", indent=2))
 
 
-def print_findings(findings: Sequence["Finding"], as_json: bool, **more: object) -> int:
+def print_findings(findings: Sequence[Finding], as_json: bool, **more: object) -> int:
     """Print the findings, and return the exit status."""
     errors = sum(finding.severity == "error" for finding in findings)
     warnings = len(findings) - errors
@@ -217,7 +219,7 @@ def print_warnings(messages: Iterable[str]) -> None:
         print(f"warning: {message}", file=sys.stderr)
 
 
-def remark_lines(**by_heading: Sequence["Remark | Notice"]) -> Iterator[str]:
+def remark_lines(**by_heading: Sequence[Finding]) -> Iterator[str]:
     for heading, remarks in by_heading.items():
         if remarks:
             yield f"{heading}:"

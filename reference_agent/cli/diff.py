@@ -3,6 +3,7 @@
 import argparse
 
 from reference_agent.cli import common
+from reference_agent.findings import Finding
 from reference_agent.okf.markup import one_line
 
 
@@ -17,13 +18,17 @@ def run(args: argparse.Namespace) -> int:
 
     drift = find_drift(args.source, common.source_from(args), args.bundle, common.tables_from(args))
     if args.json:
-        common.print_json(drift)
+        common.print_json(list(map(_as_json, drift)))
     else:
         for item in drift:
-            subject = f"table {item.table}" if item.column is None else f"column {item.table}.{item.column}"
-            print(one_line(f"{item.change} {subject}" + (f": {item.detail}" if item.detail else "")))
-        if any(item.change != "redescribed" for item in drift):
+            subject = f"column {item.subject}.{item.column}" if item.column else f"table {item.subject}"
+            print(one_line(f"{item.rule} {subject}" + (f": {item.message}" if item.message else "")))
+        if any(item.rule != "redescribed" for item in drift):
             print("Run `enrich` to bring the bundle up to date.")
         elif not drift:
             print("The bundle matches the source.")
     return 1 if drift else 0
+
+
+def _as_json(item: Finding) -> dict[str, str | None]:
+    return {"change": item.rule, "table": item.subject, "column": item.column or None, "detail": item.message}

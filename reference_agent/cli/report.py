@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from reference_agent.cli.common import print_json, remark_lines, slot_time, spent
 from reference_agent.okf.markup import count, one_line, size, some
-from reference_agent.pipeline.report import Plan, Report, Totals, Withheld
+from reference_agent.pipeline.report import Plan, Report, Totals, WithheldColumn
 
 MAX_NAMES = 8
 MAX_CHANGES = 30
@@ -14,7 +14,8 @@ MAX_WITHHELD_LINES = 20
 def print_report(report: Report, as_json: bool) -> int:
     """Print it, and give the exit status."""
     if as_json:
-        print_json(report)
+        changes = [change.as_json(("kind", "concept", "message")) for change in report.changes]
+        print_json(vars(report) | {"changes": changes})
     else:
         print("\n".join(_plan_lines(report, report.plan) if report.plan else _lines(report)))
     return 0 if report.ok else 1
@@ -60,7 +61,7 @@ def cost(report: Report) -> str:
     return f"Cost: {count(report.model_calls, 'model call')} ({tokens}){billed}."
 
 
-def _withheld_lines(withheld: list[Withheld]) -> list[str]:
+def _withheld_lines(withheld: list[WithheldColumn]) -> list[str]:
     """One line a table, with its columns by reason."""
     tables: dict[str, dict[str, list[str]]] = {}
     for each in withheld:

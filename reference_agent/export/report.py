@@ -2,11 +2,7 @@
 
 from dataclasses import dataclass, field
 
-
-@dataclass(frozen=True)
-class Notice:
-    subject: str  # a concept id or a path
-    message: str
+from reference_agent.findings import Finding
 
 
 @dataclass
@@ -16,7 +12,7 @@ class ExportReport:
     descriptions: int = 0
     applied: bool = True
     diff: str = ""
-    notices: list[Notice] = field(default_factory=list)
+    notices: list[Finding] = field(default_factory=list)
 
     def notice(self, subject: str, message: str) -> None:
-        self.notices.append(Notice(subject, message))
+        self.notices.append(Finding("notice", subject, message))

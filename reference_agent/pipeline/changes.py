@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from reference_agent import clock
 from reference_agent.catalog import ColumnProfile, Origin, Profile, Table, TableRef
-from reference_agent.catalog.changes import Change, ChangeKind
+from reference_agent.catalog.changes import ChangeKind
 from reference_agent.catalog.claims import Example, Metric, Obstacle, Outcome
 from reference_agent.catalog.traps import TrapKind
 from reference_agent.documents.joins.join_text import warning
@@ -20,6 +20,7 @@ from reference_agent.evidence.profile.changes import (
     stopped_growing,
     vanished_values,
 )
+from reference_agent.findings import Finding
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.schema import schema_entries, shown_name
 from reference_agent.pipeline.measuring.profiles import Evidence
@@ -78,7 +79,7 @@ class Night:
     def report(self) -> None:
         run, coverage, baseline = self._run, self._coverage, self._current_baseline()
         changes = [
-            Change(kind, coverage.ids[table.ref], message)
+            Finding(kind, coverage.ids[table.ref], message)
             for table in coverage.covered
             for find in (self._figures, self._columns, self._rules, self._traps)
             for kind, message in find(table)
@@ -87,16 +88,17 @@ class Night:
         for ref, concept_id in coverage.gone.items():
             if self._before.get(ref, TableBaseline()).is_dropped:
                 message = "The table is no longer in the source under this name."
-                changes.append(Change(ChangeKind.DROPPED, concept_id, message))
+                changes.append(Finding(ChangeKind.DROPPED, concept_id, message))
         told = {*coverage.gone, *(table.ref for table in coverage.covered)}
         changes += [
-            Change(ChangeKind.BROKEN_EXAMPLE, query.concept, f"A query no longer works. {query.problem}")
+            Finding(ChangeKind.BROKEN_EXAMPLE, query.concept, f"A query no longer works. {query.problem}")
             for ref, before in self._before.items()
             if ref in told
             for query in before.broken_queries
         ]
         run.report.changes = sorted(
-            dict.fromkeys(changes), key=lambda change: (change.kind.rank, change.concept)
+            dict.fromkeys(changes),
+            key=lambda change: (list(ChangeKind).index(ChangeKind(change.rule)), change.concept),
         )
         documents = filter(None, map(run.workspace.concepts.get, coverage.ids.values()))
         traps = [len(traps_in(document)) for document in documents]
@@ -175,7 +177,7 @@ class Night:
         if names := _lacking(table, self._before[table.ref].dropped_columns):
             yield ChangeKind.DROPPED, f"The table no longer has {wording.codes(names)}."
 
-    def _joins(self) -> Iterator[Change]:
+    def _joins(self) -> Iterator[Finding]:
         """Of every table: a join also weakens by a change in its parent."""
         known, ids = {join.identity: join for join in self._weakened}, self._coverage.ids
         for join in (join for join in self._run.joins if join.is_weakened and join.table in ids):
@@ -185,7 +187,7 @@ class Night:
             )
             if has_fallen or (join.had_unique_parent and not old.had_unique_parent):
                 condition = markup.code(on_clause(join, self._coverage.catalog))
-                yield Change(ChangeKind.WEAKENED_JOIN, ids[join.table], f"{condition}: {warning(join)}")
+                yield Finding(ChangeKind.WEAKENED_JOIN, ids[join.table], f"{condition}: {warning(join)}")
 
     def _rules(self, table: Table) -> Found:
         for checked in self._run.claims.on(table.ref):

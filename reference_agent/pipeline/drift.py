@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 from reference_agent.catalog import Table
 from reference_agent.documents.descriptions.conflicts import conflicts_in, note_source
 from reference_agent.documents.retirement import REMOVED_KEY
 from reference_agent.documents.tables.schema_table import SchemaTable
 from reference_agent.engines import SourceOptions, open_source
+from reference_agent.findings import Finding
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.schema import schema_entries, shown_name
@@ -26,15 +26,8 @@ from reference_agent.store.workspace import Workspace
 _SYNONYMS = {"INT64": "INTEGER", "FLOAT64": "FLOAT", "BOOL": "BOOLEAN", "STRUCT": "RECORD"}
 
 
-@dataclass(frozen=True)
-class Drift:
-    change: Literal["added", "removed", "retyped", "redescribed", "unreadable"]
-    table: str
-    column: str | None = None  # None where the whole table is meant
-    detail: str = ""
-
-
-def find_drift(kind: str, options: SourceOptions, bundle: Path, tables: TableFilter) -> list[Drift]:
+def find_drift(kind: str, options: SourceOptions, bundle: Path, tables: TableFilter) -> list[Finding]:
+    """Each rule is `added`, `removed`, `retyped`, `redescribed` or `unreadable`; each subject a table."""
     workspace = Workspace(Bundle.existing(bundle).root)
     with closing(
         open_source(kind, replace(options, documented=documented_datasets(workspace.concepts)))
@@ -42,7 +35,7 @@ def find_drift(kind: str, options: SourceOptions, bundle: Path, tables: TableFil
         coverage = plan_coverage(workspace, source.read_catalog(), tables)
     coverage = coverage.with_tables(Pushed(workspace.state).without_echoes)
     drift = [
-        Drift("removed", name)
+        Finding("removed", name, "")
         for name, found in coverage.gone.items()
         if not workspace.concepts[found].deprecated
     ]
@@ -50,23 +43,23 @@ def find_drift(kind: str, options: SourceOptions, bundle: Path, tables: TableFil
         concept_id = coverage.ids[table.ref]
         document = workspace.concepts.get(concept_id)
         if problem := table.problem or workspace.unreadable.get(f"{concept_id}.md"):
-            drift.append(Drift("unreadable", table.ref, detail=str(problem)))
+            drift.append(Finding("unreadable", table.ref, str(problem)))
         elif document is None or (document.deprecated and REMOVED_KEY in document.fields):
-            drift.append(Drift("added", table.ref))
+            drift.append(Finding("added", table.ref, ""))
         elif types := SchemaTable(Draft(concept_id, document.to_bytes(), workspace.version)).types:
             drift += [*_column_drift(table, types), *_conflicts(workspace, concept_id, table)]
         else:
             drift += _column_drift(table, _foreign_types(table, document.body))
-    return sorted(drift, key=lambda item: item.table)
+    return sorted(drift, key=lambda item: item.subject)
 
 
-def _conflicts(workspace: Workspace, concept_id: str, table: Table) -> Iterator[Drift]:
+def _conflicts(workspace: Workspace, concept_id: str, table: Table) -> Iterator[Finding]:
     """The descriptions that changed in the source under a person's edit."""
     with suppress(DocumentError):
         draft = workspace.draft(concept_id)
         note_source(draft, table)
         for conflict in conflicts_in(draft):
-            yield Drift("redescribed", table.ref, conflict.column or None, conflict.message)
+            yield Finding("redescribed", table.ref, conflict.message, column=conflict.column)
 
 
 def _foreign_types(table: Table, body: str) -> dict[str, str]:
@@ -80,11 +73,11 @@ def _foreign_types(table: Table, body: str) -> dict[str, str]:
     return types
 
 
-def _column_drift(table: Table, documented: dict[str, str]) -> Iterator[Drift]:
+def _column_drift(table: Table, documented: dict[str, str]) -> Iterator[Finding]:
     columns = {shown_name(column.name): column for column in table.columns}
     for name, column in columns.items():
         if name not in documented:
-            yield Drift("added", table.ref, column.name, column.type)
+            yield Finding("added", table.ref, column.type, column=column.name)
         elif documented[name].split() != column.type.split():
-            yield Drift("retyped", table.ref, column.name, f"{documented[name]} to {column.type}")
-    yield from (Drift("removed", table.ref, name) for name in documented if name not in columns)
+            yield Finding("retyped", table.ref, f"{documented[name]} to {column.type}", column=column.name)
+    yield from (Finding("removed", table.ref, "", column=name) for name in documented if name not in columns)

@@ -3,17 +3,11 @@
 from dataclasses import dataclass, field
 
 from reference_agent.catalog import Reason
-from reference_agent.catalog.changes import Change
+from reference_agent.findings import Finding
 
 
 @dataclass(frozen=True)
-class Remark:
-    subject: str  # a concept id, a path or a URL
-    message: str
-
-
-@dataclass(frozen=True)
-class Withheld:
+class WithheldColumn:
     """A column whose values stay out of the bundle and the model's requests."""
 
     concept: str
@@ -33,7 +27,7 @@ class Plan:
     model_calls: int  # without repairs and pages
     max_pages: int  # each new or changed page costs about one more call
     bytes: int  # estimated for the profiles; keys and joins add to it, within the budget
-    withheld: list[Withheld] = field(default_factory=list)  # as far as is known without reading a value
+    withheld: list[WithheldColumn] = field(default_factory=list)  # as far as is known without reading a value
     input_tokens: int = 0  # estimated for `model_calls`
     output_tokens: int = 0  # likewise, without any thinking
     slot_seconds: int = 0  # in place of `bytes`, in a reservation; a rough guess
@@ -54,10 +48,10 @@ class Report:
     created: list[str] = field(default_factory=list)
     updated: list[str] = field(default_factory=list)
     deprecated: list[str] = field(default_factory=list)
-    dropped: list[Remark] = field(default_factory=list)  # pieces that the guards refused
-    failed: list[Remark] = field(default_factory=list)
-    notices: list[Remark] = field(default_factory=list)
-    withheld: list[Withheld] = field(default_factory=list)  # the columns for which that is new
+    dropped: list[Finding] = field(default_factory=list)  # pieces that the guards refused
+    failed: list[Finding] = field(default_factory=list)
+    notices: list[Finding] = field(default_factory=list)
+    withheld: list[WithheldColumn] = field(default_factory=list)  # the columns for which that is new
     undescribed_columns: int = 0
     pages_read: int = 0
     pages_unchanged: int = 0
@@ -66,7 +60,7 @@ class Report:
     output_tokens: int = 0
     bytes_billed: int = 0
     plan: Plan | None = None
-    changes: list[Change] = field(default_factory=list)  # worst first
+    changes: list[Finding] = field(default_factory=list)  # worst first; each rule is a `ChangeKind`
     totals: Totals | None = None  # after `enrich`
     slot_seconds: int = 0  # taken from a BigQuery reservation
 

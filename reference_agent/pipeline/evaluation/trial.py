@@ -13,12 +13,12 @@ from reference_agent.agents.task.agent import answer_with_sql
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines import NotAffordable, Row, SourceOptions, open_source
 from reference_agent.errors import SourceLost
+from reference_agent.findings import Finding
 from reference_agent.lint.diagnostics import open_bundle
 from reference_agent.pipeline.evaluation.questions import Question
 from reference_agent.pipeline.evaluation.results import same_result
 from reference_agent.pipeline.evaluation.runner import MAX_TABLES, Failed, Runner
 from reference_agent.pipeline.options import TableFilter
-from reference_agent.pipeline.report import Remark
 from reference_agent.pipeline.run import Progress, no_progress
 from reference_agent.pipeline.scope.belonging import documented_datasets
 from reference_agent.retrieval.checking import MAX_CHARACTERS
@@ -72,7 +72,7 @@ class Evaluation:
     bundle: Score = field(default_factory=Score)
     schema: Score = field(default_factory=Score)
     results: list[Outcome] = field(default_factory=list)
-    failed: list[Remark] = field(default_factory=list)  # questions that count for neither
+    failed: list[Finding] = field(default_factory=list)  # questions that count for neither
     notices: list[str] = field(default_factory=list)
     model_calls: int = 0
     bytes_billed: int = 0
@@ -95,7 +95,9 @@ async def evaluate(
             try:
                 await trial.take(questions[start : start + size])
             except SourceLost as error:  # the answers so far are paid for, and the others are not wrong
-                trial.evaluation.failed += [Remark(each.text, str(error)) for each in questions[start:]]
+                trial.evaluation.failed += [
+                    Finding("failed", each.text, str(error)) for each in questions[start:]
+                ]
                 break
         progress("Answering questions", len(questions), len(questions), "")
         evaluation = trial.evaluation
@@ -126,7 +128,7 @@ class _Trial:
         for (question, _), schema, bundle in zip(sound, from_schema, from_bundle, strict=True):
             if isinstance(schema, str) or isinstance(bundle, str):
                 self.evaluation.failed.append(
-                    Remark(question.text, schema if isinstance(schema, str) else str(bundle))
+                    Finding("failed", question.text, schema if isinstance(schema, str) else str(bundle))
                 )
                 continue
             self.evaluation.results.append(Outcome(question.text, question.sql, bundle, schema))
@@ -140,7 +142,7 @@ class _Trial:
                 return await asyncio.to_thread(self.runner.run, question.sql)
             except (Failed, NotAffordable) as error:
                 cause = f"The gold query failed: {error}"
-        self.evaluation.failed.append(Remark(question.text, cause))
+        self.evaluation.failed.append(Finding("failed", question.text, cause))
         return None
 
     async def _ask(

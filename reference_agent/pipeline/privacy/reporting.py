@@ -10,14 +10,14 @@ from reference_agent.evidence.privacy.columns import (
     spellings,
 )
 from reference_agent.okf.markup import code, some
-from reference_agent.pipeline.report import Withheld
+from reference_agent.pipeline.report import WithheldColumn
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
 
 _NAMED = 20  # columns in a notice
 
 
-def withheld_in(run: Run, table: Table) -> list[Withheld]:
+def withheld_in(run: Run, table: Table) -> list[WithheldColumn]:
     """Each private column of a table of the source, with the reason."""
     privacy, profile = run.privacy, run.profiles.get(table.ref, Profile())
     measured = {name: figures.private for name, figures in profile.columns.items() if figures.private}
@@ -30,10 +30,10 @@ def withheld_in(run: Run, table: Table) -> list[Withheld]:
     ]
 
 
-def entry(concept_id: str, table: TableRef, column: str, reason: Reason, privacy: Privacy) -> Withheld:
+def entry(concept_id: str, table: TableRef, column: str, reason: Reason, privacy: Privacy) -> WithheldColumn:
     link = privacy.followed.get((table, column))
     source = ".".join(link.source) if link and link.source and link.reason is reason else ""
-    return Withheld(concept_id, column, reason, source)
+    return WithheldColumn(concept_id, column, reason, source)
 
 
 def notice_privacy(run: Run, coverage: Coverage) -> None:
