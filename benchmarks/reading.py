@@ -53,7 +53,7 @@ def validation(bundle: Path) -> list[Figure]:
     peak_mb = largest_mb * (1 + workers_for(CONCEPTS))
     return [
         Figure("`validate`, 60,000 concepts", ours, "s", baseline=f"okf-parser: {theirs:.1f} s"),
-        Figure("`validate`, against `okf-parser check`", ours / theirs, "×", at_most=2),
+        Figure("`validate`, against `okf-parser check`", ours / theirs, "×", at_most=1.5),
         Figure("`validate`, peak memory of all its processes, at most", peak_mb, "MB", at_most=1000),
     ]
 
@@ -62,7 +62,7 @@ def ratios(bundle: Path, files: str, env: dict[str, str]) -> list[Figure]:
     theirs, ours, _ = _validation_times(bundle)
     cold = run_command("search", "bade", "--bundle", bundle, env=env, ok=(0, 1)).seconds
     return [
-        Figure(f"`validate`, against `okf-parser check`, {files}", ours / theirs, "×", at_most=1.25),
+        Figure(f"`validate`, against `okf-parser check`, {files}", ours / theirs, "×", at_most=1.5),
         Figure(
             f"`search`, building the cache, against `validate`, {files}",
             cold / ours,

@@ -2,10 +2,10 @@
 
 import html
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 import pyromark
@@ -19,9 +19,8 @@ _INLINE_TAG = re.compile(
 )
 _IMAGE = re.compile(r'<img src="[^"]*" alt="([^"]*)"[^<>]*>')
 _TAG = re.compile(r"<[^<>]*>")
-_HEADING_OR_FENCE = re.compile(r"^(?:(?P<level>#{1,6})(?: .*)?|(?P<fence>`{3,})[^`\n]*)$\n?", re.MULTILINE)
-# Indented marks, HTML blocks, underlined headings and other fences. `\n` is found faster than `^`.
-_NEEDS_PARSER = re.compile(r"\n(?: +[#`]| *[<~]| *[=-]+ *$)", re.MULTILINE)
+_BAR = re.compile(r"\|(?<!\\\|)")  # that is not escaped
+_CONTINUATION = re.compile(rb"[\x80-\xbf]")  # a byte of UTF-8 that starts no character
 _UNDEFINED_FOOTNOTE = re.compile(r"(?<!\\)\[\^([^\[\]\s]+)\]")
 
 
@@ -56,21 +55,28 @@ def nodes(text: str) -> list[Node]:
     return list(_recent_nodes(text)) if len(text) <= SHORT else _nodes(text)
 
 
-def _nodes(text: str) -> list[Node]:
+@lru_cache(maxsize=2**14)  # the viewer goes through all concepts for their links, and again for their columns
+def outline(text: str) -> tuple[Node, ...]:
+    """Of the elements, only the headings, tables, list items and links."""
+    return tuple(_nodes(text, ("Heading", "Table", "Item", "Link")))
+
+
+def _nodes(text: str, kinds: tuple[str, ...] = ()) -> list[Node]:
     found, depth = [], 0
-    offsets = None if text.isascii() else _character_offsets(text)
+    # The parser counts bytes.
+    extra = [] if text.isascii() else [byte.start() for byte in _CONTINUATION.finditer(text.encode())]
     events: Any = pyromark.events_with_range(text, options=_OPTIONS)
     for event, span in events:
-        is_tagged = type(event) is dict
-        if is_tagged and "End" in event:
+        if "End" in event:
             depth -= 1
             continue
-        opens = is_tagged and "Start" in event
-        kind, detail = _named(event["Start"] if opens else event)
-        start, end = span["start"], span["end"]
-        if offsets:
-            start, end = offsets[start], offsets[end]
-        found.append(Node(kind, start, end, depth, detail))
+        opens = "Start" in event
+        if opens or not kinds:
+            kind, detail = _named(event["Start"] if opens else event)
+            if not kinds or kind in kinds:
+                start, end = span["start"], span["end"]
+                start, end = start - bisect_left(extra, start), end - bisect_left(extra, end)
+                found.append(Node(kind, start, end, depth, detail))
         depth += opens
     return found
 
@@ -79,56 +85,37 @@ _recent_nodes = lru_cache(maxsize=128)(_nodes)
 
 
 def link_targets(text: str) -> list[str]:
-    """The targets of inline and reference-style links. Much quicker than `nodes`."""
-    if "]" not in text:
-        return []
-    events: Any = pyromark.events(text, options=_OPTIONS)
-    starts = (event.get("Start") for event in events if type(event) is dict)
-    links = (start["Link"] for start in starts if type(start) is dict and "Link" in start)
+    """The targets of inline and reference-style links."""
+    links = (node.detail for node in outline(text) if node.kind == "Link") if "]" in text else ()
     return [link["dest_url"] for link in links if link["link_type"] != "Email"]
 
 
 def headings(text: str) -> list[Heading]:
     """The headings that open sections: none from inside code, quotes or lists."""
-    if any(space in text for space in "\r\t\v\f") or _NEEDS_PARSER.search(f"\n{text}"):
-        return _parsed_headings(text)
-    return list(_scanned_headings(text))
-
-
-def _scanned_headings(text: str) -> Iterator[Heading]:
-    """At the start of a line and outside a fence, `#` opens a heading whatever stands above it."""
-    fence = ""
-    for line in _HEADING_OR_FENCE.finditer(text):
-        if fence:
-            is_closing = line[0].startswith(fence) and not line[0].lstrip("`").strip(" \n")
-            fence = "" if is_closing else fence
-        elif line["fence"]:
-            fence = line["fence"]
-        else:
-            title = line[0][len(line["level"]) :].strip(" \n")
-            yield Heading(len(line["level"]), title if title.isalpha() else plain(line[0]), *line.span())
-
-
-def _parsed_headings(text: str) -> list[Heading]:
     return [
-        Heading(int(node.detail["level"][1]), plain(text[node.start : node.end]), node.start, node.end)
-        for node in nodes(text)
+        Heading(int(node.detail["level"][1]), _title(text[node.start : node.end]), node.start, node.end)
+        for node in outline(text)
         if node.kind == "Heading" and node.depth == 0
     ]
 
 
 def has_title(text: str) -> bool:
-    """Whether there is a level-one heading. A long text that opens with one is not parsed."""
-    return text.startswith("# ") or any(heading.level == 1 for heading in headings(text))
+    """Whether there is a level-one heading."""
+    return any(heading.level == 1 for heading in headings(text))
 
 
 def section(text: str, title: str) -> str | None:
     """What stands under the first heading of this title, subsections included."""
+    span = section_span(text, title)
+    return None if span is None else text[span.start : span.stop]
+
+
+def section_span(text: str, title: str) -> range | None:
     found = headings(text)
     for position, heading in enumerate(found):
         if heading.title.casefold() == title.casefold():
             ends = (later.start for later in found[position + 1 :] if later.level <= heading.level)
-            return text[heading.end : next(ends, len(text))]
+            return range(heading.end, next(ends, len(text)))
     return None
 
 
@@ -171,6 +158,9 @@ def plain(text: str) -> str:
     return " ".join("".join(words).split())
 
 
+_title = lru_cache(maxsize=256)(plain)  # the same headings recur in document after document
+
+
 def words_and_links(text: str) -> tuple[str, list[str]]:
     """For a search index: about what `plain` and `link_targets` give, several times quicker.
 
@@ -192,9 +182,12 @@ def children(found: list[Node], position: int) -> Iterator[Node]:
 
 def cells(row: str) -> list[str]:
     """The cells of one line of a table, with their padding."""
-    if "\\" not in row and len(row) > 1 and row[0] == row[-1] == "|":  # as nearly all are
-        return row[1:-1].split("|")
-    return re.split(r"(?<!\\)\|", re.sub(r"^\s*\||(?<!\\)\|\s*$", "", row))
+    found = _BAR.split(row)
+    if found[1:] and not found[0].strip():
+        del found[0]
+    if found[1:] and not found[-1].strip():
+        del found[-1]
+    return found
 
 
 def _named(event: Any) -> tuple[str, Any]:
@@ -202,8 +195,3 @@ def _named(event: Any) -> tuple[str, Any]:
         return event, None
     [pair] = event.items()
     return pair  # type: ignore[no-any-return]
-
-
-def _character_offsets(text: str) -> list[int]:
-    """For each UTF-8 byte offset, the character offset."""
-    return list(accumulate((byte & 0xC0 != 0x80 for byte in text.encode()), initial=0))

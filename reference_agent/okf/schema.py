@@ -1,7 +1,7 @@
 """The columns that a `# Schema` section lists, as a table or as a list, by us or by another tool."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from reference_agent.okf import markdown, markup
@@ -12,7 +12,6 @@ _LISTED = re.compile(
     r"(?P<name>`[^`]+`|(?<=\*\*)[\w.]+(?=:?\*\*)|[\w.]+(?=(?:: +| +\()[A-Z]{3}[A-Z0-9]*\b))(?::?\*\*)?"
     r"\s*(?:\((?P<type>[^)]*)\))?\s*[:—–-]?\s*(?P<description>.*(?:\n +(?![*+-] )\S.*)*)"
 )
-_ONLY_A_TABLE = re.compile(r"\n*(?P<header>\|.+\|)\n(?P<rule>\|(?: *:?-+:? *\|)+)(?:\n\| *[^|\s].*)*\n*")
 _WIKILINK = re.compile(r"\[\[[^\[\]|`]+(?<!\\)\|(?=[^\[\]|`]+\]\])")
 _SHARE = re.compile(r"\s*(under |over )?\d+(\.\d+)?%\s*")
 _LEADING_TYPE = re.compile(r"[`(]?([A-Z]{3}[A-Z0-9]*)[`)]?(?:\s*$|,\s+|\s+[—–-]\s+|\s+(?=\())")
@@ -90,10 +89,10 @@ class Grid:
         return len(cells) <= at + 1 or bool(cells[at].strip()) or any(map(_SHARE.fullmatch, cells))
 
     def entry(self, row: Row) -> SchemaEntry:
-        type_name, description, values = (
+        type_name, description, values = [
             "" if at is None else row.cells[at].strip().replace(r"\|", "|")
             for at in (self._type_at, self._description_at, self._values_at)
-        )
+        ]
         return SchemaEntry(column_name(row.cells[self._name_at]), type_name.strip("`"), description, values)
 
 
@@ -104,15 +103,18 @@ def schema_entries(body: str) -> list[SchemaEntry]:
 
 @lru_cache(maxsize=2**14)  # the viewer goes through all tables for their catalog, and again for their pages
 def _entries(body: str) -> tuple[SchemaEntry, ...]:
-    text = markdown.section(body, "Schema") if "schema" in body.lower() else None
-    if not text:
+    section = markdown.section_span(body, "Schema") if "schema" in body.lower() else None
+    if not section:
         return ()
     entries: dict[str, SchemaEntry] = {}
-    for kind, source in _elements(text):
-        for entry in _rows(source) if kind == "Table" else _item(source) if kind == "Item" else ():
-            first = entries.get(entry.name, entry)
-            description = first.description or entry.description
-            entries[entry.name] = SchemaEntry(entry.name, first.type or entry.type, description, first.values)
+    for node in markdown.outline(body):
+        if node.kind not in ("Table", "Item") or node.start not in section:
+            continue
+        source = body[node.start : node.end]
+        for entry in _rows(source) if node.kind == "Table" else _item(source):
+            if (first := entries.setdefault(entry.name, entry)) is not entry:
+                description = first.description or entry.description
+                entries[entry.name] = replace(first, type=first.type or entry.type, description=description)
     return tuple(entries.values())
 
 
@@ -129,14 +131,6 @@ def column_name(cell: str) -> str:
 def shown_name(column: str) -> str:
     """A name as it reads back from a schema row, which cannot hold a line break or the like."""
     return column if column.isidentifier() else column_name(markup.cell(markup.code(column)))
-
-
-def _elements(section: str) -> list[tuple[str, str]]:
-    """Each with its kind. Most sections are one plain table, and parsing its cells would be wasted."""
-    table = _ONLY_A_TABLE.fullmatch(section)
-    if table and len(markdown.cells(table["header"])) == len(markdown.cells(table["rule"])):
-        return [("Table", section)]
-    return [(node.kind, section[node.start : node.end]) for node in markdown.nodes(section)]
 
 
 def _rows(table: str) -> list[SchemaEntry]:

@@ -5,7 +5,6 @@ from typing import Any
 
 import yaml
 
-from reference_agent.okf import simple_yaml
 from reference_agent.okf.errors import DocumentError
 
 MAX_DEPTH = 64
@@ -22,13 +21,6 @@ _ANY_NUMBER = re.compile(r"([-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?|
 
 def load(text: str) -> Any:
     """The value of one YAML document. Lines in errors count from the line before `text`."""
-    try:
-        return simple_yaml.load(text, scalar)
-    except simple_yaml.NotSimple:
-        return load_in_full(text)
-
-
-def load_in_full(text: str) -> Any:
     try:
         return _Builder(text).document()
     except yaml.MarkedYAMLError as error:
@@ -64,7 +56,7 @@ class _Builder:
         self._count += 1
         if kind is yaml.ScalarEvent:
             self._count += len(event.value) // 50
-            value = scalar(event.value) if event.implicit[0] else event.value
+            value = _scalar(event.value) if event.implicit[0] else event.value
         elif kind is yaml.AliasEvent:
             return self._alias(event)
         elif depth > MAX_DEPTH:
@@ -100,7 +92,7 @@ class _Builder:
         return value
 
 
-def scalar(text: str) -> Any:
+def _scalar(text: str) -> Any:
     if text in _WORDS:
         return _WORDS[text]
     if text[0] <= "9" and (number := _PLAIN_NUMBER.fullmatch(text)):
