@@ -18,11 +18,10 @@ from reference_agent.documents.joins.sync import JoinBook
 from reference_agent.documents.privacy.prose_removal import finder
 from reference_agent.engines.protocol import Source
 from reference_agent.evidence.traps.allowance import SHARE_FOR_RULES, Allowance
-from reference_agent.findings import Finding
 from reference_agent.guards.problems import Problem, first_few
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.markup import some
-from reference_agent.pipeline.report import Report
+from reference_agent.pipeline.report import Remark, Report
 from reference_agent.store.claims import ClaimStore
 from reference_agent.store.workspace import Workspace
 
@@ -108,13 +107,13 @@ class Run:
             self.fail(subject, f"Left as it is: {error} (line {error.line}).")
 
     def fail(self, subject: str, message: str) -> None:
-        self.report.failed.append(Finding("failed", subject, message))
+        self.report.failed.append(Remark(subject, message))
 
     def notice(self, subject: str, message: str) -> None:
-        self.report.notices.append(Finding("notice", subject, message))
+        self.report.notices.append(Remark(subject, message))
 
     def drop(self, subject: str, problems: Iterable[Problem]) -> None:
-        self.report.dropped += [Finding("dropped", subject, message) for message in first_few(problems)]
+        self.report.dropped += [Remark(subject, message) for message in first_few(problems)]
 
     async def each(
         self,
