@@ -52,6 +52,7 @@ class NoJoin:
     columns: tuple[str, ...]
     to_table: TableRef
     to_columns: tuple[str, ...]
+    by_deletion: bool = False  # of the join's document, which also keeps new joins of its tables away
 
 
 @dataclass(frozen=True)

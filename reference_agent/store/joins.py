@@ -1,15 +1,20 @@
-"""The one store of a bundle's joins, from every origin. Join documents are written from it."""
+"""What was measured of a bundle's joins, and which of them stand under people's decisions."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from reference_agent.catalog import Join, Origin, TableRef
+from reference_agent.catalog import Catalog, Join, Origin, TableRef
+from reference_agent.catalog.claims import Claim, JoinsTo, NoJoin
 from reference_agent.okf import ids
+from reference_agent.store.decisions import Decisions
 from reference_agent.store.state import State, fingerprint
 
 Pair = tuple[TableRef, TableRef]
 
+# Why a join has no figures. `enrich` measures such a join, whether or not its tables have changed.
+AWAITS_ENGINE = "it was read with no engine at hand"
+AWAITS_RUN = "the next run of enrich measures it"
 ENDS_ARE_GONE = "a table or column of it has left the source"
 
 _LOWEST_MATCH_OF_A_CLAIM = 0.5
@@ -23,65 +28,31 @@ def pair_of(join: Join) -> Pair:
 
 
 def mark_of(join: Join) -> str:
-    """The same for two descriptions of one condition, whatever their figures and their basis."""
+    """The same for two descriptions of one condition, whatever their figures and their origin."""
     return fingerprint(join.identity, join.on)
+
+
+def join_of(claim: Claim) -> Join:
+    """The join that a claim states or rejects, without figures."""
+    said = claim.statement
+    assert isinstance(said, JoinsTo | NoJoin)
+    on = said.on if isinstance(said, JoinsTo) else ""
+    return Join(claim.table, said.columns, said.to_table, said.to_columns, claim.origin, on=on)
+
+
+def statement_of(join: Join) -> JoinsTo:
+    return JoinsTo(join.columns, join.to_table, join.to_columns, join.on)
 
 
 @dataclass(frozen=True)
 class PairRecord:
-    """All that is known of the joins between two tables."""
+    """What was measured of the joins between two tables, and what their document last held."""
 
     tables: Pair
     joins: tuple[Join, ...] = ()  # one join may be here several times, from several origins
-    rejected: tuple[Join, ...] = ()  # by a person
-    deleted: tuple[Join, ...] = ()  # those that were in the document when a person deleted it
-    is_deleted: bool = False  # a person deleted the document, and no new join brings it back
     document: str = ""  # its concept id
     written: tuple[str, ...] = ()  # `mark_of` each join that the document held when last seen
     versions: str = ""  # a fingerprint of both tables' data, kept while a join is weakened
-
-    @property
-    def shown(self) -> list[Join]:
-        """The joins that documents show: not refuted, not rejected, and each from its best origin."""
-        same: list[list[Join]] = []
-        for join in self.joins:
-            if _stands(join) and not self.rejects(join):
-                if group := next((group for group in same if group[0].is_same(join)), None):
-                    group.append(join)
-                else:
-                    same.append([join])
-        return sorted(map(_preferred, same), key=lambda join: join.identity)
-
-    def rejects(self, join: Join) -> bool:
-        return self.is_deleted or any(map(join.is_same, (*self.rejected, *self.deleted)))
-
-    def adding(self, join: Join) -> "PairRecord":
-        """With a person's join, which replaces their earlier join or rejection on the same columns."""
-        others = (old for old in self.joins if not (old.origin is Origin.PERSON and old.is_same(join)))
-        return replace(self.restoring(join), joins=(*others, join))
-
-    def restoring(self, join: Join) -> "PairRecord":
-        rejected, deleted = (
-            tuple(j for j in old if not j.is_same(join)) for old in (self.rejected, self.deleted)
-        )
-        return replace(self, rejected=rejected, deleted=deleted, is_deleted=False)
-
-    def rejecting(self, join: Join) -> "PairRecord":
-        return replace(
-            self,
-            joins=tuple(old for old in self.joins if not (old.origin is Origin.PERSON and old.is_same(join))),
-            rejected=(*(old for old in self.rejected if not old.is_same(join)), join.bare),
-        )
-
-
-@dataclass(frozen=True)
-class _Rejections:
-    """Stored apart from the rest of a pair's record, so that `check` can read all of them at once."""
-
-    tables: Pair
-    rejected: tuple[Join, ...] = ()
-    deleted: tuple[Join, ...] = ()
-    is_deleted: bool = False
 
 
 @dataclass(frozen=True)
@@ -99,35 +70,87 @@ class Search:
 class JoinStore:
     """Neither constructing one nor `note` writes a file."""
 
-    def __init__(self, state: State) -> None:
-        self._state = state
+    def __init__(self, state: State, catalog: Catalog) -> None:
+        self._state, self._catalog = state, catalog
         self.records: dict[Pair, PairRecord] = {}
         self.searches = {search.table: search for search in state.load_all("joins/searches", Search)}
         self._pairs: dict[TableRef, set[Pair]] = defaultdict(set)
         for record in state.load_all("joins/pairs", PairRecord):
             self.note(record)
-        for said in state.load_all("joins/rejected", _Rejections):
-            self.note(replace(self.record(said.tables), **vars(said)))
         self._saved = dict(self.records)
+        self.decisions = Decisions(state)
+        self.follow_decisions()
 
     def __iter__(self) -> Iterator[Join]:
         """Every origin's joins, also those that are refuted or rejected."""
-        return (join for record in list(self.records.values()) for join in record.joins)
+        return (join for pair in list(self.records) for join in self.between(pair))
 
     def record(self, pair: Pair) -> PairRecord:
         return self.records.get(pair) or PairRecord(pair)
 
-    def rejects(self, join: Join) -> bool:
-        return self.record(pair_of(join)).rejects(join)
+    def between(self, pair: Pair) -> list[Join]:
+        """Every origin's. A person's are those that the decisions state, with any figures that they have."""
+        measured = self.record(pair).joins
+        joins = [join for join in measured if join.origin is not Origin.PERSON]
+        for join in self._added.get(pair, ()):
+            joins.append(
+                next((old for old in measured if old.on == join.on and is_restated(old, join)), join)
+            )
+        return joins
+
+    def shown(self, pair: Pair) -> list[Join]:
+        """The joins that documents show: not refuted, not rejected, and each from its best origin."""
+        same: list[list[Join]] = []
+        for join in self.between(pair):
+            if _stands(join) and not self.rejects(join):
+                if group := next((group for group in same if group[0].is_same(join)), None):
+                    group.append(join)
+                else:
+                    same.append([join])
+        return sorted(map(_preferred, same), key=lambda join: join.identity)
 
     def touching(self, table: TableRef) -> list[Join]:
         """The table's shown joins: those to its parents first, then those from its children."""
-        joins = [join for pair in sorted(self._pairs.get(table, ())) for join in self.records[pair].shown]
+        joins = [join for pair in sorted(self._pairs.get(table, ())) for join in self.shown(pair)]
         return sorted(joins, key=lambda join: join.table != table)
 
+    def rejects(self, join: Join) -> bool:
+        """The deletion of a document holds for every join of its tables, until a person adds one."""
+        pair = pair_of(join)
+        return any(
+            join.is_same(join_of(claim)) or (is_deletion(claim) and pair not in self._added)
+            for claim in self.rejections.get(pair, ())
+        )
+
     def rejected(self, table: TableRef) -> list[Join]:
-        records = (self.records[pair] for pair in self._pairs.get(table, ()))
-        return [join for record in records for join in (*record.rejected, *record.deleted)]
+        pairs = sorted(self._pairs.get(table, ()))
+        return [join_of(claim) for pair in pairs for claim in self.rejections.get(pair, ())]
+
+    def decide(self, join: Join, *, is_right: bool, by: str = "", by_deletion: bool = False) -> None:
+        """Record a person's word on a join, in place of whatever is shown on its columns."""
+        rejection = NoJoin(join.columns, join.to_table, join.to_columns, by_deletion)
+        replaced = ""
+        for old in filter(join.is_same, self.shown(pair_of(join))):
+            # Another origin's condition may quote a value that turns private later.
+            condition = f", on {old.on}" if old.on and old.origin is Origin.PERSON else ""
+            replaced = f"the join that {old.origin.speaker} gave{condition}"
+        self.decisions.record(join.table, statement_of(join) if is_right else rejection, by, replaced)
+        self.follow_decisions()
+
+    def follow_decisions(self) -> None:
+        """Call it after any change to `decisions`."""
+        from reference_agent.evidence.joins.stated import with_cast  # slow, and reading commands do without
+
+        self._added: dict[Pair, list[Join]] = {}
+        self.rejections: dict[Pair, list[Claim]] = {}
+        for claim in self.decisions:
+            if isinstance(claim.statement, JoinsTo | NoJoin):
+                self.note(self.record(pair := pair_of(join_of(claim))))
+            if isinstance(claim.statement, JoinsTo):
+                join = replace(with_cast(join_of(claim), self._catalog), unmeasured=AWAITS_RUN)
+                self._added.setdefault(pair, []).append(join)
+            elif isinstance(claim.statement, NoJoin):
+                self.rejections.setdefault(pair, []).append(claim)
 
     def ties(self, table: TableRef) -> list[tuple[Join, ...]]:
         """The table's columns with several possible parents, among which nobody has chosen."""
@@ -147,23 +170,20 @@ class JoinStore:
         self.note(record)
         if self._saved.get(record.tables) == record:
             return
-        said = _Rejections(record.tables, record.rejected, record.deleted, record.is_deleted)
-        rest = replace(record, rejected=(), deleted=(), is_deleted=False)
-        for folder, part in (("rejected", said), ("pairs", rest)):
-            if part == type(part)(record.tables):
-                self._state.delete(_key(folder, *record.tables))
-            else:
-                self._state.save(_key(folder, *record.tables), part)
+        if record == PairRecord(record.tables):
+            self._state.delete(record_key("pairs", *record.tables))
+        else:
+            self._state.save(record_key("pairs", *record.tables), record)
         self._saved[record.tables] = record
 
     def save_search(self, search: Search) -> None:
         if self.searches.get(search.table) != search:
             self.searches[search.table] = search
-            self._state.save(_key("searches", search.table), search)
+            self._state.save(record_key("searches", search.table), search)
 
     def forget_search(self, table: TableRef) -> None:
         self.searches.pop(table, None)
-        self._state.delete(_key("searches", table))
+        self._state.delete(record_key("searches", table))
 
     def keep(self, join: Join) -> None:
         """Save a join in place of what its origin said of it before."""
@@ -176,8 +196,11 @@ class JoinStore:
 
 
 def rejected_joins(state: State) -> list[Join]:
-    records = state.load_all("joins/rejected", _Rejections)
-    return [join for said in records for join in (*said.rejected, *said.deleted)]
+    return [join_of(claim) for claim in Decisions(state) if isinstance(claim.statement, NoJoin)]
+
+
+def is_deletion(claim: Claim) -> bool:
+    return isinstance(claim.statement, NoJoin) and claim.statement.by_deletion
 
 
 def is_restated(old: Join, new: Join) -> bool:
@@ -218,6 +241,6 @@ def _is_needed(join: Join, rival: Join) -> bool:
     return join.match >= (rival.match or 0) + _NOTABLE_LIFT
 
 
-def _key(folder: str, *tables: TableRef) -> str:
+def record_key(folder: str, *tables: TableRef) -> str:
     """The hash keeps apart names that a file system would confuse."""
     return f"joins/{folder}/{ids.slug('__'.join(tables))[:80]}-{fingerprint(tables)[:6]}"

@@ -162,7 +162,7 @@ def _changed_sources(bundle: _Bundle) -> Iterator[Item]:
 
 
 def _joins_in_doubt(bundle: _Bundle) -> Iterator[Item]:
-    catalog, store = bundle.catalog, JoinStore(bundle.workspace.state)
+    catalog, store = bundle.catalog, JoinStore(bundle.workspace.state, bundle.catalog)
 
     def are_live(*tables: TableRef) -> bool:
         return all(table in catalog.ids for table in tables)

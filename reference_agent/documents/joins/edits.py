@@ -1,35 +1,22 @@
 """What a person has changed in a join document since the tool last saw it."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 
-from reference_agent.catalog import Catalog, Join, Origin, TableRef
-from reference_agent.documents.joins.fields import JOINS_KEY, join_from, joins_in
+from reference_agent.catalog import Catalog, Join, Origin
+from reference_agent.documents.joins.fields import JOINS_KEY, joins_in
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.document import Document
 from reference_agent.okf.errors import DocumentError
 from reference_agent.sql.conditions import BadCondition, read_join, with_columns, with_condition
 from reference_agent.sql.joins import from_clause, on_clause
 from reference_agent.store.draft import Draft
-from reference_agent.store.joins import PairRecord, mark_of, pair_of
+from reference_agent.store.joins import JoinStore, Pair, is_deletion, join_of, mark_of, pair_of
 from reference_agent.store.measured import by_code
-from reference_agent.store.rechecks import evidence_key
-from reference_agent.store.state import State
-
-# Why a join has no figures yet. `enrich` measures such a join, whether or not its tables have changed.
-AWAITS_ENGINE = "it was read with no engine at hand"
-AWAITS_RUN = "the next run of enrich measures it"
 
 _LONGEST_BLOCK = 4_000
 _CLAUSES = re.compile(r"(?is)\s*FROM\b.*?\bJOIN\b.*?\sON\b(?P<on>.*?)(?:\sWHERE\b(?P<where>.*?))?[\s;]*")
-
-
-@dataclass(frozen=True)
-class _ReleasedEvidence:
-    """The first release kept a table's declared and inferred joins beside its profile."""
-
-    joins: tuple[Join, ...] = ()
 
 
 @dataclass
@@ -39,53 +26,35 @@ class Edits:
     added: list[Join] = field(default_factory=list)  # perhaps between other tables
 
 
-def released_joins(state: State, table_ids: Mapping[TableRef, str]) -> dict[TableRef, tuple[Join, ...]]:
-    """The joins that release 0.1.0 stored, by child table."""
-    stored = {ref: state.load(evidence_key(name), _ReleasedEvidence) for ref, name in table_ids.items()}
-    return {ref: evidence.joins for ref, evidence in stored.items() if evidence and evidence.joins}
-
-
-def adopted(
-    record: PairRecord, document: Document | None, released: Mapping[TableRef, Sequence[Join]]
-) -> PairRecord:
-    """Fill a new record with the pair's joins: from the state of release 0.1.0, or else from its document."""
-    written = [join for table in dict.fromkeys(record.tables) for join in released.get(table, ())]
-    for entry in document.items(JOINS_KEY) if document else ():
-        join = join_from(entry)
-        if (
-            join
-            and entry.get("basis")
-            and not (join.origin in (Origin.SOURCE, Origin.DATA) and join.table in released)
-        ):
-            written.append(join)
-    joins = tuple(join for join in written if pair_of(join) == record.tables)
-    return replace(record, joins=joins, written=tuple(map(mark_of, joins)))
-
-
-def edits_in(document: Document, record: PairRecord, catalog: Catalog, draft: Callable[[], Draft]) -> Edits:
+def edits_in(
+    document: Document, pair: Pair, store: JoinStore, catalog: Catalog, draft: Callable[[], Draft]
+) -> Edits:
     """Raises `DocumentError` for an edit that makes no sense, so that the file is left as it is.
 
     `draft` is asked for only if the SQL is not as expected.
     """
+    record = store.record(pair)
     if JOINS_KEY not in document.fields:
         return Edits(record.written)
     if len(entries := joins_in(document)) != len(document.items(JOINS_KEY)):
         raise DocumentError(f"each of {JOINS_KEY} needs `from`, `to`, and as many `columns` as `to_columns`")
-    edits = Edits(tuple(mark_of(join) for join in entries if pair_of(join) == record.tables))
-    written = [join for join in record.shown if mark_of(join) in record.written]
+    edits = Edits(tuple(mark_of(join) for join in entries if pair_of(join) == pair))
+    written = [join for join in store.shown(pair) if mark_of(join) in record.written]
     kept = [join for join in written if mark_of(join) in edits.seen]
     edits.removed = [join for join in written if join not in kept]
-    known = {mark_of(join) for join in record.joins if not record.rejects(join)}
+    known = {mark_of(join) for join in store.between(pair) if not store.rejects(join)}
+    rejected = [join_of(claim) for claim in store.rejections.get(pair, ()) if not is_deletion(claim)]
     try:
-        for entry in (entry for entry in entries if mark_of(entry) not in record.written):
-            if edits.removed or mark_of(entry) not in known:  # else we wrote it, just before a crash
+        for entry, fields in zip(entries, document.items(JOINS_KEY), strict=True):
+            # A crash or a merge may leave an entry of ours that is not recorded as written.
+            is_ours = mark_of(entry) in known or ("basis" in fields and any(map(entry.is_same, rejected)))
+            if mark_of(entry) not in record.written and (edits.removed or not is_ours):
                 edits.added.append(_as_meant(entry, edits.removed, catalog))
         for old, new in _edited_sql(kept, document, catalog, draft):
             edits.removed.append(old)
             edits.added.append(new)
     except BadCondition as error:
         raise DocumentError(f"an edited join cannot be read. {str(error).rstrip('.')}") from None
-    edits.added = [replace(join, origin=Origin.PERSON, unmeasured=AWAITS_RUN) for join in edits.added]
     return edits
 
 

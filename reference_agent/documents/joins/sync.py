@@ -7,8 +7,8 @@ from functools import partial
 
 from reference_agent.catalog import Catalog, Join, Origin, TableRef
 from reference_agent.documents.joins.document import put_join_document, put_join_lines
-from reference_agent.documents.joins.edits import adopted, edits_in, released_joins
-from reference_agent.documents.joins.fields import joins_in
+from reference_agent.documents.joins.edits import edits_in
+from reference_agent.documents.joins.fields import JOINS_KEY, join_from, joins_in
 from reference_agent.okf import ids
 from reference_agent.okf.document import Document
 from reference_agent.okf.errors import DocumentError
@@ -22,21 +22,23 @@ class JoinBook:
 
     def __init__(self, workspace: Workspace, catalog: Catalog) -> None:
         self._workspace, self._catalog = workspace, catalog
-        self.store = JoinStore(workspace.state)
+        self.store = JoinStore(workspace.state, catalog)
         self._taken = set(map(ids.fold, workspace.concepts))
         self._ids = self._documents()
-        self._adopt_documents()
-        for pair in list(self.store.records):
-            concept_id = self.id_of(pair)
+        state = workspace.state
+        saves, state.saves = state.saves, False  # the decisions are saved with whatever is written first
+        for pair, concept_id in sorted(self._ids.items()):
             if document := workspace.concepts.get(concept_id):
+                self._adopt(pair, document)
                 with suppress(DocumentError):  # reported when the document's turn comes
-                    self._take_edits(pair, document, partial(workspace.draft, concept_id), self.store.note)
+                    self._take_edits(pair, document, partial(workspace.draft, concept_id))
             else:
-                self.store.note(self._with_deletion(self.store.record(pair)))
+                self._take_deletion(pair)
+        state.saves = saves
 
     def __iter__(self) -> Iterator[Join]:
         """The joins that documents show."""
-        return (join for pair in sorted(self.store.records) for join in self.store.records[pair].shown)
+        return (join for pair in self.pairs for join in self.store.shown(pair))
 
     @property
     def pairs(self) -> list[Pair]:
@@ -74,24 +76,25 @@ class JoinBook:
     def save(self, pair: Pair, also: Callable[[Draft], object] | None = None, by: str = BY_CODE) -> None:
         """Write a pair's document, or deprecate it if no join is left. `also` makes further changes to it."""
         store, concept_id = self.store, self.id_of(pair)
-        record = store.record(pair)
         if not self._workspace.bundle.read_bytes(f"{concept_id}.md"):
-            store.save(record := self._with_deletion(record))
-            if not record.shown:
+            self._take_deletion(pair)
+            store.save(store.record(pair))
+            if not store.shown(pair):
                 return
 
         def change(draft: Draft) -> None:
             # The store is saved before the document, and `written` after it. So after a crash, a join
             # that the document still lacks is not taken for one that a person deleted.
-            self._take_edits(pair, draft.document, lambda: draft, store.save)
-            put_join_document(draft, pair, store.record(pair).shown, self._catalog)
+            self._take_edits(pair, draft.document, lambda: draft)
+            store.save(store.record(pair))
+            put_join_document(draft, pair, store.shown(pair), self._catalog)
             if also:
                 also(draft)
 
-        ended = "the join was rejected" if record.rejected else "the join no longer holds"
-        self._workspace.edit(concept_id, change, why="joins" if record.shown else ended, by=by)
-        record = store.record(pair)
-        store.save(replace(record, document=concept_id, written=tuple(map(mark_of, record.shown))))
+        ended = "the join was rejected" if pair in store.rejections else "the join no longer holds"
+        self._workspace.edit(concept_id, change, why="joins" if store.shown(pair) else ended, by=by)
+        written = tuple(map(mark_of, store.shown(pair)))
+        store.save(replace(store.record(pair), document=concept_id, written=written))
 
     def put_lines(self, draft: Draft, table: TableRef) -> None:
         """A table's `# Joins`: a line for each join, and for each column whose parent is in doubt."""
@@ -110,40 +113,38 @@ class JoinBook:
         self._taken |= set(map(ids.fold, taken))
         return recorded | found
 
-    def _adopt_documents(self) -> None:
-        """Make records for join documents without one: of release 0.1.0, of a lost state, or by a person."""
-        workspace, store = self._workspace, self.store
-        released = {} if store.searches else released_joins(workspace.state, self._catalog.ids)
-        pairs = {pair_of(join) for joins in released.values() for join in joins}
-        for pair in sorted((self._ids.keys() | pairs) - store.records.keys()):
-            concept_id = self.id_of(pair)
-            if (document := workspace.concepts.get(concept_id)) or workspace.was_deleted(concept_id):
-                store.note(adopted(PairRecord(pair, document=concept_id), document, released))
+    def _adopt(self, pair: Pair, document: Document) -> None:
+        """If the state has lost a document's record, its entries that have a `basis` stand in for it."""
+        if self.store.record(pair) != PairRecord(pair):
+            return
+        entries = (
+            join for entry in document.items(JOINS_KEY) if (join := join_from(entry)) and "basis" in entry
+        )
+        joins = tuple(join for join in entries if pair_of(join) == pair)
+        decided = self.store.between(pair)
+        for join in (join for join in joins if join.origin is Origin.PERSON):
+            if not (self.store.rejects(join) or any(map(join.is_same, decided))):
+                self.store.decide(join, is_right=True)
+        self.store.note(PairRecord(pair, joins, self._ids[pair], tuple(map(mark_of, joins))))
 
-    def _take_edits(
-        self, pair: Pair, document: Document, draft: Callable[[], Draft], keep: Callable[[PairRecord], None]
-    ) -> None:
-        record = self.store.record(pair)
-        edits = edits_in(document, record, self._catalog, draft)
-        for join in edits.removed:
-            record = record.rejecting(join)
+    def _take_edits(self, pair: Pair, document: Document, draft: Callable[[], Draft]) -> None:
+        """The added joins go first: after a crash, the rest of the edit can still be read."""
+        edits = edits_in(document, pair, self.store, self._catalog, draft)
         for join in edits.added:
-            other = self.store.record(pair_of(join))
-            if other.tables == pair:
-                record = record.adding(join)
-            else:  # an earlier reading of this edit may have added it, and it may have figures by now
-                is_taken = any(old.origin is Origin.PERSON and old.is_same(join) for old in other.joins)
-                keep(other if is_taken else other.adding(join))
-        keep(replace(record, written=edits.seen))
+            self.store.decide(join, is_right=True)
+        for join in edits.removed:
+            if not any(map(join.is_same, edits.added)):
+                self.store.decide(join, is_right=False)
+        self.store.note(replace(self.store.record(pair), written=edits.seen))
 
-    def _with_deletion(self, record: PairRecord) -> PairRecord:
-        """The record of a pair whose document is missing, marked as deleted if a person removed just that."""
-        workspace = self._workspace
-        if not record.written or f"{self.id_of(record.tables)}.md" in workspace.unreadable:
-            return record
+    def _take_deletion(self, pair: Pair) -> None:
+        """For a pair whose document is missing. If a person removed just that, its joins are rejected."""
+        workspace, record = self._workspace, self.store.record(pair)
+        if not record.written or f"{self.id_of(pair)}.md" in workspace.unreadable:
+            return
         # Whoever removes a table's document too is starting afresh, not judging the join.
-        documents = [self._catalog.ids[ref] for ref in record.tables if ref in self._catalog.ids]
-        if not all(name in workspace.concepts or f"{name}.md" in workspace.unreadable for name in documents):
-            return replace(record, written=())
-        gone = (join.bare for join in record.shown if mark_of(join) in record.written)
-        return replace(record, deleted=(*record.deleted, *gone), is_deleted=True, written=())
+        documents = [self._catalog.ids[ref] for ref in pair if ref in self._catalog.ids]
+        if all(name in workspace.concepts or f"{name}.md" in workspace.unreadable for name in documents):
+            for join in [join for join in self.store.shown(pair) if mark_of(join) in record.written]:
+                self.store.decide(join, is_right=False, by_deletion=True)
+        self.store.note(replace(record, written=()))

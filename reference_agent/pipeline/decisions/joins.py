@@ -1,10 +1,11 @@
 """Recording that a person has added or rejected a join."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from reference_agent.catalog import Catalog, Join, Origin
-from reference_agent.documents.joins.edits import AWAITS_RUN
+from reference_agent.catalog import Catalog, Join, Origin, TableRef
 from reference_agent.documents.joins.sync import JoinBook
 from reference_agent.documents.reading.view import BundleView
 from reference_agent.errors import UsageError
@@ -27,52 +28,61 @@ class JoinDecision:
     was_stated: bool  # whether the bundle had the join before
 
 
-def choose_join(bundle: Path, text: str, *, is_right: bool) -> JoinDecision:
+def choose_join(bundle: Path, text: str, *, is_right: bool, by: str = "") -> JoinDecision:
     """Add a join, or reject one. Either holds on every later run."""
     with transaction(Bundle.existing(bundle).root) as workspace:
-        return record_choice(workspace, text, is_right=is_right)
+        return record_choice(workspace, text, is_right=is_right, by=by)
 
 
-def record_choice(workspace: Workspace, text: str, *, is_right: bool, by: str = "a person") -> JoinDecision:
-    live = {name: document for name, document in workspace.concepts.items() if not document.deprecated}
-    catalog = BundleView(live).catalog
+def record_choice(workspace: Workspace, text: str, *, is_right: bool, by: str) -> JoinDecision:
+    catalog = _catalog(workspace)
     if not catalog.tables:
         raise UsageError(f"{workspace.bundle.root} describes no table. Run `reference-agent enrich` first.")
-    book = JoinBook(workspace, catalog)
-    join = _meant(text, book, catalog)
-    pair, record = pair_of(join), book.store.record(pair_of(join))
-    known = next(filter(join.is_same, record.shown), None)
-    try:
+    documents = JoinBook(workspace, catalog)
+    join = _meant(text, documents, catalog)
+    store, pair = documents.store, pair_of(join)
+    known = next(filter(join.is_same, store.shown(pair)), None)
+    with _changing(concept_id := documents.id_of(pair)):
         workspace.settle_version()
-        book.save(pair)  # first, so that an unwritable document stops the command before any change
-        record = book.store.record(pair)
-        for old in record.joins:
-            if old.origin is Origin.PERSON and old.is_same(join) and not (is_right and old.on == join.on):
-                journal = Journal(workspace.bundle, workspace.state)
-                journal.note_replaced(book.id_of(pair), "a join", markup.code(on_clause(old, catalog)), by)
-        book.store.save(
-            record.adding(_with_figures(join, known)) if is_right else record.rejecting(known or join)
-        )
-        book.publish(pair)
+        documents.save(pair)  # first, so that an unwritable document stops the command before any change
+        if known and known.origin is Origin.PERSON and not (is_right and known.on == join.on):
+            journal, clause = Journal(workspace.bundle, workspace.state), on_clause(known, catalog)
+            journal.note_replaced(concept_id, "a join", markup.code(clause), by or "a person")
+        if is_right and known and known.on == join.on and known.match is not None:
+            # Confirming a join keeps its figures, and accepts them as they are now.
+            store.keep(replace(known, origin=Origin.PERSON, best_match=None, had_unique_parent=False))
+        store.decide(join, is_right=is_right, by=by)
+        documents.publish(pair)
+    shown_in = concept_id if concept_id in workspace.concepts else None
+    return JoinDecision(on_clause(join, catalog), shown_in, known is not None)
+
+
+def show_decisions(workspace: Workspace, one: TableRef, other: TableRef) -> None:
+    """Bring the documents of two tables, and that of their joins, in line with the decisions that stand."""
+    documents, pair = JoinBook(workspace, _catalog(workspace)), (min(one, other), max(one, other))
+    with _changing(documents.id_of(pair)):
+        documents.publish(pair)
+
+
+def _catalog(workspace: Workspace) -> Catalog:
+    live = {name: document for name, document in workspace.concepts.items() if not document.deprecated}
+    return BundleView(live).catalog
+
+
+@contextmanager
+def _changing(concept_id: str) -> Iterator[None]:
+    try:
+        yield
     except DocumentError as error:
-        raise UsageError(f"{book.id_of(pair)}.md cannot be changed: {error}.") from None
-    concept_id = book.id_of(pair) if book.id_of(pair) in workspace.concepts else None
-    return JoinDecision(on_clause(join, catalog), concept_id, known is not None)
+        raise UsageError(f"{concept_id}.md cannot be changed: {error}.") from None
 
 
-def _meant(text: str, book: JoinBook, catalog: Catalog) -> Join:
+def _meant(text: str, documents: JoinBook, catalog: Catalog) -> Join:
     """The join that a condition means. One copied from the bundle needs no parsing, so it may be unnested."""
-    for join in book.store:
+    for join in documents.store:
         if on_clause(join, catalog).split() == text.split():
             return replace(join.bare, origin=Origin.PERSON)
     try:
         return with_cast(read_join(text, catalog, Origin.PERSON), catalog)
     except BadCondition as error:
         raise UsageError(str(error)) from None
-
-
-def _with_figures(join: Join, known: Join | None) -> Join:
-    """Confirming a join keeps its figures, and accepts them as they are now."""
-    if known and known.on == join.on and known.match is not None:
-        return replace(known, origin=Origin.PERSON, best_match=None, had_unique_parent=False)
-    return replace(join, unmeasured=AWAITS_RUN)

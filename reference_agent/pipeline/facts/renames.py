@@ -2,11 +2,9 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 
 from reference_agent.catalog import Join, Origin, Table, TableRef
-from reference_agent.documents.joins.edits import AWAITS_RUN
 from reference_agent.documents.joins.fields import JOINS_KEY
 from reference_agent.documents.reading.schemas import TABLE_KEY
 from reference_agent.documents.retirement import hand_on, is_handed_on, restore, successor_of
@@ -20,6 +18,7 @@ from reference_agent.pipeline.scope.coverage import Coverage
 from reference_agent.sql.conditions import BadCondition, with_condition
 from reference_agent.sql.joins import with_aliases
 from reference_agent.store.draft import Draft
+from reference_agent.store.joins import join_of
 from reference_agent.store.traits import Traits, renamed_tables
 from reference_agent.store.workspace import Workspace
 
@@ -57,20 +56,19 @@ def _follow_joins(run: Run, names: Mapping[TableRef, TableRef]) -> None:
         table, to_table = (names.get(ref, ref) for ref in (join.table, join.to_table))
         return Join(table, join.columns, to_table, join.to_columns, join.origin)
 
-    for old in [record for pair, record in book.store.records.items() if not names.keys().isdisjoint(pair)]:
-        first, second = sorted(names.get(ref, ref) for ref in old.tables)
-        new = book.store.record((first, second))
-        for join in (*old.rejected, *old.deleted):
-            new = new.rejecting(renamed(join))
-        for join in (join for join in old.joins if join.origin is Origin.PERSON):
+    store = book.store
+    for pair in [pair for pair in store.records if not names.keys().isdisjoint(pair)]:
+        for claim in store.rejections.get(pair, ()):
+            store.decide(renamed(join_of(claim)), is_right=False)
+        for join in (join for join in store.between(pair) if join.origin is Origin.PERSON):
             moved = renamed(join)
             with suppress(BadCondition):  # a column of its condition has gone too
                 if join.on:
                     moved = with_condition(moved, with_aliases(join.on, aliases), catalog)
-                new = new.adding(replace(moved, unmeasured=AWAITS_RUN))
-        book.store.save(new)
-        if new.shown and (old_id := book.id_of(old.tables)) in workspace.concepts:
-            with run.attempt(new_id := book.id_of(new.tables)):
+                store.decide(moved, is_right=True)
+        first, second = sorted(names.get(ref, ref) for ref in pair)
+        if store.shown((first, second)) and (old_id := book.id_of(pair)) in workspace.concepts:
+            with run.attempt(new_id := book.id_of((first, second))):
                 if new_id not in workspace.concepts:
                     change = partial(_take_over_join, workspace=workspace, old_id=old_id)
                     workspace.edit(new_id, change, why=f"renamed from {old_id}")

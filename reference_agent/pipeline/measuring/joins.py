@@ -9,7 +9,6 @@ from functools import cached_property
 
 from reference_agent.catalog import Join, Measurement, Origin, TableRef
 from reference_agent.documents.joins import join_text
-from reference_agent.documents.joins.edits import AWAITS_ENGINE, AWAITS_RUN
 from reference_agent.engines.protocol import budget_flag
 from reference_agent.evidence.joins import stated
 from reference_agent.evidence.joins.discovery import Answer, Discovery
@@ -22,7 +21,16 @@ from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
 from reference_agent.sql.conditions import BadCondition, condition_tree
 from reference_agent.sql.joins import on_clause
-from reference_agent.store.joins import ENDS_ARE_GONE, Pair, Search, is_restated, pair_of
+from reference_agent.store.joins import (
+    AWAITS_ENGINE,
+    AWAITS_RUN,
+    ENDS_ARE_GONE,
+    Pair,
+    Search,
+    is_deletion,
+    is_restated,
+    pair_of,
+)
 from reference_agent.store.rechecks import Rechecks
 from reference_agent.store.state import fingerprint
 
@@ -40,7 +48,9 @@ class Joining:
         profiles = {ref: replace(profile, rows=None) for ref, profile in self._run.profiles.items()}
         meter = Meter.of(replace(self._run.knowledge, profiles=profiles), self._run.source)
         for pair, record in list(self._store.records.items()):
-            weak = [join for join in record.joins if join.is_weakened and self._can_measure(join)]
+            weak = [
+                join for join in self._store.between(pair) if join.is_weakened and self._can_measure(join)
+            ]
             if not weak or (record.versions and record.versions == self._versions(pair)):
                 continue
             for old in filter(self._ends_exist, weak):
@@ -53,8 +63,9 @@ class Joining:
     async def measure(self) -> None:
         """Stated joins go first, so that guesses do not spend their share of the byte budget."""
         if self._force:  # it brings back the join documents that a person deleted
-            for record in list(self._store.records.values()):
-                self._store.note(replace(record, deleted=(), is_deleted=False))
+            for claim in filter(is_deletion, list(self._store.decisions)):
+                self._store.decisions.take_back(claim)
+            self._store.follow_decisions()
         changed = {ref for ref, measured in self._evidence.current.items() if self._is_due(ref, measured)}
         meter = Meter.of(self._run.knowledge, self._run.source)
         if changed:
@@ -76,7 +87,8 @@ class Joining:
 
     def _settle(self, searches: list[Search]) -> None:
         """Once privacy has followed the joins: withhold values, mark the searches as done, and report."""
-        for join in (join for join in self._store if join.orphans and not self._may_show_values(join)):
+        measured = [join for record in self._store.records.values() for join in record.joins]
+        for join in (join for join in measured if join.orphans and not self._may_show_values(join)):
             self._store.keep(replace(join, orphans=()))
         for search in searches:
             self._keep_search(search)
@@ -139,7 +151,9 @@ class Joining:
     ) -> tuple[list[Join], list[Answer]]:
         searches, rejects = self._store.searches, self._store.rejects
         inferred = [join for join in earlier if join.origin is Origin.DATA and not rejects(join)]
-        # A join with no stored search is from release 0.1.0. It stays only if it is inferred again.
+        # These wait, unmeasured and unshown, in case the decision is taken back.
+        rejected = [join for join in earlier if join.origin is Origin.DATA and rejects(join)]
+        # Only a document vouches for a join whose search is lost. It stays if it is inferred again.
         unconfirmed = [join for join in inferred if join.table not in searches and self._can_measure(join)]
         held = [join for join in inferred if join.table in searches or not self._can_measure(join)]
         tied = [join for search in searches.values() for tie in search.ties for join in tie]
@@ -147,7 +161,7 @@ class Joining:
         untested = {(answer.table, answer.columns[0]) for answer in answers if answer.skipped}
         held += (join for join in unconfirmed if (join.table, join.columns[0]) in untested)
         found = [answer.join for answer in answers if answer.join]
-        return list(inferred_joins(held, found, meter, changed)), answers
+        return [*inferred_joins(held, found, meter, changed), *rejected], answers
 
     def _replace_all(self, joins: Iterable[Join]) -> None:
         by_pair = defaultdict(list)
@@ -202,6 +216,8 @@ class Joining:
             return True
         if ref in self._evidence.measured_for_free:
             return True  # values may change where no figure does, and looking is free
+        if any(j.origin is Origin.DATA and j.unmeasured == AWAITS_RUN for j in self._store.touching(ref)):
+            return True  # its rejection was taken back
         if search.among not in ("", self._among):
             return True  # its last search ran with other tables left out
         if any(

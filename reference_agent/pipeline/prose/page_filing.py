@@ -8,7 +8,6 @@ from functools import partial
 from typing import TypeVar
 
 from reference_agent.catalog import Join, Origin
-from reference_agent.documents.joins.edits import AWAITS_ENGINE
 from reference_agent.documents.pages.notes import put_notes
 from reference_agent.documents.pages.records import PageRecord, PageRecords
 from reference_agent.documents.pages.references import ReferenceIds, put_backlink, put_passages, put_reference
@@ -17,7 +16,7 @@ from reference_agent.evidence.joins.meter import Meter
 from reference_agent.pipeline.run import Run
 from reference_agent.store.citations import Citation, seen_from
 from reference_agent.store.draft import Draft
-from reference_agent.store.joins import is_restated, mark_of, pair_of
+from reference_agent.store.joins import AWAITS_ENGINE, is_restated, mark_of, pair_of
 from reference_agent.store.workspace import actor
 
 T = TypeVar("T")
@@ -122,7 +121,7 @@ class Filing:
         run = self._run
         if not {join.table, join.to_table} <= run.catalog.ids.keys():
             return replace(join, unmeasured="one of its tables is outside this bundle")
-        for known in self._run.joins.store.record(pair_of(join)).joins:
+        for known in self._run.joins.store.between(pair_of(join)):
             if mark_of(known) == mark_of(join) and known.match is not None:
                 return replace(known, origin=join.origin)
         if run.source is None:

@@ -19,8 +19,9 @@ _STEPS = (
     "v2_measured_lines",
     "v2_quirks",
     "v3_joins",
+    "v3_pairs",
 )
-_OLD_FOLDERS: tuple[str, ...] = ()
+_OLD_FOLDERS: tuple[str, ...] = ("joins/rejected",)
 
 
 def open_state(bundle: Bundle, concepts: Mapping[str, Document] | None = None) -> State:
