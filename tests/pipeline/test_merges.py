@@ -119,7 +119,7 @@ def test_rejections_on_both_branches_hold(team):
 
     team.enrich("--model", "none")
     conditions = "orders.customer_id = customers.id", "orders.total = customers.id"
-    assert merge(team, *map(reject, conditions))
+    assert merge(team, *map(reject, conditions)) == []
     team.enrich("--model", "none", "--force")
     for condition in conditions:
         found = team.cli(
