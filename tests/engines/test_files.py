@@ -266,3 +266,9 @@ def test_stray_quotes_stay_in_their_cells(load):
 
 def test_prices_may_differ_in_their_last_zeros(load):
     assert load("id,unit_price\n1,1.5\n2,1.50\n")[1] == [(1, 1.5), (2, 1.5)]
+
+
+@pytest.mark.parametrize("cell", ['  "ab ""c"""', ' "a, b"', '"ab" ', 'a"b', '\t"ab"', '"a""b"', '"a"b'])
+def test_a_footer_does_not_change_how_a_cell_is_read(load, cell):
+    content = f"id,name,amount\n1,Ann,2\n2,{cell},3\n3,Cy,4\n"
+    assert load(content)[1] == load(content + "\nSource: the shop\n")[1]

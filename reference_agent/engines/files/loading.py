@@ -3,10 +3,10 @@
 import csv
 import glob
 import math
-import os
 import re
 import unicodedata
 from contextlib import suppress
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,6 +28,7 @@ TOTAL = re.compile(
 )
 _DUCKDB_LINE_BYTES = 2_000_000  # its own limit
 _TAIL_BYTES = 2**16
+_QUOTE_BY_A_BLANK = re.compile(rb'"(?: |(?<= "))')  # DuckDB has its own idea of where such a cell is quoted
 
 
 def load_sheet(
@@ -113,14 +114,14 @@ def _read_cells(
 
 
 def _is_plain(file: DelimitedFile, layout: Layout) -> bool:
-    """Whether DuckDB can read the file as it is."""
-    if layout.body_after > 1 or file.has_stray_quotes or file.text.is_compressed:
+    """Whether the file is tidy already. Copying such a one would double the time of a large export."""
+    if layout.body_after > 1 or file.has_stray_quotes or file.text.is_compressed or not file.text.is_utf_8:
         return False
-    with file.text.path.open("rb") as stream:
-        stream.seek(max(0, stream.seek(0, os.SEEK_END) - _TAIL_BYTES))
-        tail = stream.read().decode(errors="replace").rstrip(f' \r\n"{file.separator}').splitlines()
-    has_notes = len(layout.header.cells) > 1 and bool(tail) and could_be_note(file.cells_of(tail[-1]))
-    return file.text.is_utf_8 and not has_notes
+    with file.text.path.open("rb") as stream, mmap(stream.fileno(), 0, access=ACCESS_READ) as data:
+        if _QUOTE_BY_A_BLANK.search(data):
+            return False
+        tail = data[-_TAIL_BYTES:].decode(errors="replace").rstrip(f' \r\n"{file.separator}').splitlines()
+    return not (len(layout.header.cells) > 1 and tail and could_be_note(file.cells_of(tail[-1])))
 
 
 def _drop_repeated_headers(database: duckdb.DuckDBPyConnection, header: dict[str, str]) -> bool:
