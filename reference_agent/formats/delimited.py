@@ -22,7 +22,7 @@ _PREAMBLE = re.compile(r'"?#|"?sep=|[\s,;|]*$')
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
 
 
-class Row(NamedTuple):
+class NumberedRow(NamedTuple):
     line: int  # on which it ends, counted from 1
     cells: list[str]
 
@@ -42,24 +42,24 @@ class DelimitedFile:
         (_, width), file = max(((_regularity(each.head()), each) for each in readings), key=lambda x: x[0])
         return replace(file, has_stray_quotes=file._quotes_are_stray(width))
 
-    def head(self) -> list[Row]:
+    def head(self) -> list[NumberedRow]:
         """The first rows, trimmed. Bad quotes end them, and are no error yet."""
         rows = islice(self.rows(strict=False), HEAD_ROWS)
-        return [Row(line, [cell.strip() for cell in cells]) for line, cells in rows]
+        return [NumberedRow(line, [cell.strip() for cell in cells]) for line, cells in rows]
 
-    def rows(self, after: int | None = None, strict: bool = True) -> Iterator[Row]:
+    def rows(self, after: int | None = None, strict: bool = True) -> Iterator[NumberedRow]:
         """Each row that is not blank, below the line `after` or else the preamble."""
         start = self.preamble if after is None else after
         lines = islice(self.text.lines(), start, None)
         if self.has_stray_quotes:
-            rows = (Row(number, self.cells_of(line)) for number, line in enumerate(lines, start + 1))
+            rows = (NumberedRow(number, self.cells_of(line)) for number, line in enumerate(lines, start + 1))
             yield from (row for row in rows if "".join(row.cells).strip())
             return
         reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=strict)
         try:
             for cells in reader:
                 if "".join(cells).strip():
-                    yield Row(start + reader.line_num, cells)
+                    yield NumberedRow(start + reader.line_num, cells)
         except csv.Error as error:
             if strict:
                 line = start + reader.line_num
@@ -90,7 +90,7 @@ class DelimitedFile:
         return found
 
 
-def _regularity(rows: list[Row]) -> tuple[float, int]:
+def _regularity(rows: list[NumberedRow]) -> tuple[float, int]:
     """How well a separator fits: the share of rows that it splits alike, and then into how many fields."""
     widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
     count, width = max(((count, width) for width, count in widths.items()), default=(0, 1))

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from reference_agent.catalog.words import split_words
 from reference_agent.formats import UnreadableFile
-from reference_agent.formats.delimited import DelimitedFile, Row
+from reference_agent.formats.delimited import DelimitedFile, NumberedRow
 
 SUFFIXES = (".csv", ".tsv", ".xlsx")
 HEADER = ("table", "column", "type", "description", "also_said", "checksum")  # of one that we write
@@ -87,7 +87,7 @@ def checksum(text: str) -> str:
     return "x" + hashlib.sha256(words.encode(errors="replace")).hexdigest()[:8] if words else ""
 
 
-def _sheets(path: Path, encoding: str | None) -> Iterator[tuple[str, Iterator[Row]]]:
+def _sheets(path: Path, encoding: str | None) -> Iterator[tuple[str, Iterator[NumberedRow]]]:
     if path.suffix.lower() != ".xlsx":
         yield path.stem, DelimitedFile.at(path, encoding).rows()
         return
@@ -95,7 +95,7 @@ def _sheets(path: Path, encoding: str | None) -> Iterator[tuple[str, Iterator[Ro
     from reference_agent.formats.workbook import read_workbook  # slow to import
 
     for sheet in read_workbook(path):
-        yield sheet.name, (Row(*row) for row in enumerate(sheet.rows, 1) if any(row[1]))
+        yield sheet.name, (NumberedRow(*row) for row in enumerate(sheet.rows, 1) if any(row[1]))
 
 
 def _roles(titles: Sequence[str]) -> dict[str, int]:
@@ -114,7 +114,7 @@ def _is_header(cells: Sequence[str]) -> bool:
     return bool(roles & {"text", "table_text"} and roles & {"table", "column"})
 
 
-def _entries(sheet: str, roles: dict[str, int], rows: Iterator[Row]) -> Iterator[Entry]:
+def _entries(sheet: str, roles: dict[str, int], rows: Iterator[NumberedRow]) -> Iterator[Entry]:
     schema = table = ""
     for count, (line, cells) in enumerate(rows):
         if count == MAX_ROWS:

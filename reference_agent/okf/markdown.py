@@ -13,6 +13,7 @@ import pyromark
 SHORT = 20_000  # characters of the longest text whose parse is remembered
 
 _OPTIONS = pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_FOOTNOTES
+_OUTLINE = ("Heading", "Table", "Item", "Link")
 _HREF = re.compile(r'<a href="([^"#][^"]*)')
 _INLINE_TAG = re.compile(
     r'<(?:/?(?:em|strong|code)|/a|a [^<>]*|sup class="footnote[^<>]*>(?:<a [^<>]*>)?\d+(?:</a>)?</sup)>'
@@ -55,10 +56,9 @@ def nodes(text: str) -> list[Node]:
     return list(_recent_nodes(text)) if len(text) <= SHORT else _nodes(text)
 
 
-@lru_cache(maxsize=2**14)  # the viewer goes through all concepts for their links, and again for their columns
-def outline(text: str) -> tuple[Node, ...]:
+def outline(text: str) -> list[Node]:
     """Of the elements, only the headings, tables, list items and links."""
-    return tuple(_nodes(text, ("Heading", "Table", "Item", "Link")))
+    return list(_recent_outline(text, _OUTLINE)) if len(text) <= SHORT else _nodes(text, _OUTLINE)
 
 
 def _nodes(text: str, kinds: tuple[str, ...] = ()) -> list[Node]:
@@ -82,6 +82,8 @@ def _nodes(text: str, kinds: tuple[str, ...] = ()) -> list[Node]:
 
 
 _recent_nodes = lru_cache(maxsize=128)(_nodes)
+# The viewer goes through all concepts for their links, and again for their columns.
+_recent_outline = lru_cache(maxsize=2**14)(_nodes)
 
 
 def link_targets(text: str) -> list[str]:

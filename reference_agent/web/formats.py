@@ -8,13 +8,13 @@ from dataclasses import replace
 from typing import Any, Literal
 from urllib.parse import unquote
 
-import pyromark
 import webencodings
 from bs4.dammit import EncodingDetector
 
 from reference_agent.formats import UnreadableFile
 from reference_agent.formats.office import check_archive
 from reference_agent.formats.text import decode
+from reference_agent.okf import markdown
 from reference_agent.web import urls
 from reference_agent.web.html import read_html
 from reference_agent.web.pages import MAX_BYTES, MAX_TEXT_LENGTH, TOO_LONG, Link, Page, Unreadable
@@ -92,10 +92,8 @@ def _read_text(address: str, text: str, title: str = "") -> Page:
     if "\0" in text:
         raise Unreadable("it is not text; save it as UTF-8")
     text = "\n".join(line.rstrip() for line in text.splitlines()).strip()
-    events: Any = pyromark.events(text)
-    starts = (event.get("Start") for event in events if isinstance(event, dict))
-    targets = [start["Link"]["dest_url"] for start in starts if isinstance(start, dict) and "Link" in start]
-    found = filter(None, (urls.absolute(target, address) for target in [*targets, *urls.in_text(text)]))
+    targets = [*markdown.link_targets(text), *urls.in_text(text)]
+    found = filter(None, (urls.absolute(target, address) for target in targets))
     links = tuple(Link(url, in_content=True) for url in dict.fromkeys(map(urls.shown, found)))
     heading = re.search(r"^# +(.+)", text.partition("```")[0], re.MULTILINE)
     return Page(address, title or (heading[1] if heading else ""), text, links)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from reference_agent.engines.files import headers
 from reference_agent.formats import UnreadableFile
-from reference_agent.formats.delimited import DelimitedFile, Row
+from reference_agent.formats.delimited import DelimitedFile, NumberedRow
 
 MAX_DETAIL_ROWS = 30
 MAX_HEADER_ROWS = 4
@@ -25,7 +25,7 @@ _MARKED_NOTE = re.compile(
 
 @dataclass(frozen=True)
 class Layout:
-    header: Row
+    header: NumberedRow
     body_after: int  # the line on which the header, with any further header rows, ends
     has_title: bool  # text stands above the header
     has_figures_first: bool  # the first column holds figures
@@ -70,7 +70,7 @@ class Records:
         self.first_note: int | None = None  # its line, known once all rows are read
 
     def __iter__(self) -> Iterator[list[str]]:
-        held: list[Row] = []  # what may turn out to be the end of the file
+        held: list[NumberedRow] = []  # what may turn out to be the end of the file
         previous = self._layout.body_after
         for row in self._file.rows(after=previous):
             if could_be_note(row.cells) and len(self._layout.header.cells) > 1:
@@ -89,7 +89,7 @@ class Records:
         elif held:
             self.first_note = held[0].line
 
-    def _opens_notes(self, row: Row, previous: int) -> bool:
+    def _opens_notes(self, row: NumberedRow, previous: int) -> bool:
         """A lone cell may also be a record whose other values are missing."""
         text = next(cell.strip() for cell in row.cells if cell.strip())
         if _LABELLED_NOTE.match(text) or _MARKED_NOTE.match(text):
@@ -99,7 +99,7 @@ class Records:
             return not headers.FIGURE.fullmatch(text) and (is_apart or " " in text)
         return is_apart and (len(text.split()) > 2 or text.endswith(":"))
 
-    def _fitted(self, row: Row) -> list[str]:
+    def _fitted(self, row: NumberedRow) -> list[str]:
         width = len(self._layout.header.cells)
         if len(row.cells) == width:
             return row.cells
@@ -121,7 +121,7 @@ def could_be_note(cells: list[str]) -> bool:
     return sum(bool(cell.strip()) for cell in cells) == 1
 
 
-def _with_commented_header(file: DelimitedFile, head: list[Row]) -> list[Row]:
+def _with_commented_header(file: DelimitedFile, head: list[NumberedRow]) -> list[NumberedRow]:
     """The last line that starts with `#` may be the header, as in `#,name` or `# id,name`."""
     lines = file.lines_above(file.preamble + 1)
     if not lines or not lines[-1].lstrip('"').startswith("#"):
@@ -133,7 +133,7 @@ def _with_commented_header(file: DelimitedFile, head: list[Row]) -> list[Row]:
     could_be_comment = cells[0].startswith("# ") or not all(cells)
     if rows and could_be_comment and headers.is_evident_header(rows[0], rows[1:]):
         return head
-    return [Row(file.preamble, [re.sub(r"^#+ (?!of\b)", "", cells[0]), *cells[1:]]), *head]
+    return [NumberedRow(file.preamble, [re.sub(r"^#+ (?!of\b)", "", cells[0]), *cells[1:]]), *head]
 
 
 def _without_margin(rows: list[list[str]]) -> list[list[str]]:
@@ -142,7 +142,7 @@ def _without_margin(rows: list[list[str]]) -> list[list[str]]:
     return [cells[margin:] for cells in rows]
 
 
-def _below_details(head: list[Row], rows: list[list[str]]) -> int:
+def _below_details(head: list[NumberedRow], rows: list[list[str]]) -> int:
     """Skip export details, which may be as wide as the table, up to a blank row and a header."""
     for position in range(1, min(len(head) - 2, MAX_DETAIL_ROWS)):
         row, below = rows[position], rows[position + 1 :]

@@ -27,15 +27,15 @@ class TableFile:
 
 
 @dataclass
-class Listing:
+class FolderContents:
     tables: list[TableFile] = field(default_factory=list)  # in the order in which they choose their names
     subfolders: list[Path] = field(default_factory=list)  # that are no table
     others: list[Path] = field(default_factory=list)
 
 
-def list_folder(folder: Path, is_schema: Callable[[str], bool] = lambda name: False) -> Listing:
+def list_folder(folder: Path, is_schema: Callable[[str], bool] = lambda name: False) -> FolderContents:
     """A subfolder that is known as a schema is no table, whatever it holds. May raise `OSError`."""
-    listing = Listing()
+    listing = FolderContents()
     # Hidden files and a spreadsheet's lock files hold nobody's data.
     for path in sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$"))):
         if os.fsencode(path.name).decode(errors="replace") != path.name:  # no table can have such a name

@@ -14,7 +14,7 @@ from reference_agent.engines.declarations import uri_part
 from reference_agent.engines.duckdb.source import LockedDuckDB
 from reference_agent.engines.files import parquet
 from reference_agent.engines.files.dialect import DIALECT
-from reference_agent.engines.files.listing import SUFFIXES, Listing, TableFile, TableNames, list_folder
+from reference_agent.engines.files.listing import SUFFIXES, FolderContents, TableFile, TableNames, list_folder
 from reference_agent.engines.files.loading import load_csv, load_sheet
 from reference_agent.engines.protocol import Source, SourceOptions
 from reference_agent.errors import UsageError
@@ -53,14 +53,16 @@ class FilesSource(LockedDuckDB):
             chosen.setdefault(TOP, False)
         listings = {name: list_folder(subfolders[name]) for name in chosen if name in subfolders}
         listings[TOP] = replace(top, subfolders=[path for path in top.subfolders if path.name not in chosen])
-        if not any(listings.get(name, Listing()).tables for name in chosen if chosen[name]):
+        if not any(listings.get(name, FolderContents()).tables for name in chosen if chosen[name]):
             raise _nothing_to_read(options, list(subfolders))
 
         super().__init__()
         self._encoding = options.encoding
         try:
             datasets = [
-                self._load_schema(folder.name, resource, name, listings.get(name, Listing()), is_asked_for)
+                self._load_schema(
+                    folder.name, resource, name, listings.get(name, FolderContents()), is_asked_for
+                )
                 for name, is_asked_for in chosen.items()
             ]
         except BaseException:
@@ -74,7 +76,7 @@ class FilesSource(LockedDuckDB):
         return self._catalog
 
     def _load_schema(
-        self, name: str, resource: str, schema: str, listing: Listing, is_asked_for: bool
+        self, name: str, resource: str, schema: str, listing: FolderContents, is_asked_for: bool
     ) -> Dataset:
         if schema != TOP:
             name, resource = f"{name}.{schema}", f"{resource}/{uri_part(schema)}"
@@ -164,7 +166,7 @@ def _digest(value: object) -> str:
     return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
 
 
-def _passed_over(listing: Listing, schema: str) -> Iterator[str]:
+def _passed_over(listing: FolderContents, schema: str) -> Iterator[str]:
     if listing.others:
         names = some([path.name for path in listing.others], _NAMES_SHOWN)
         yield f"Not read: {names}. A table is a file that ends in {', '.join(SUFFIXES)}."
