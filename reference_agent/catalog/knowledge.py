@@ -7,6 +7,7 @@ from math import prod
 from typing import TypeVar
 
 from reference_agent.catalog import Catalog, ColumnProfile, Join, Profile, Table, TableRef
+from reference_agent.catalog.claims import CheckedClaim
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.catalog.traps import Trap
 
@@ -48,6 +49,7 @@ class Knowledge:
     joins: Mapping[TableRef, Sequence[Join]] = field(default_factory=dict)  # under both of their tables
     rejected_joins: Mapping[TableRef, Sequence[Join]] = field(default_factory=dict)  # by a person; likewise
     deprecated: Mapping[TableRef, bool] = field(default_factory=dict)
+    claims: Mapping[TableRef, Sequence[CheckedClaim]] = field(default_factory=dict)  # metrics among them
     privacy: Privacy = field(default_factory=Privacy)
     view_sql: Mapping[TableRef, str] = field(default_factory=dict)  # with its private literals masked
 

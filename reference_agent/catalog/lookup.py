@@ -128,7 +128,9 @@ def _family(name: str, dataset: Dataset) -> Table | None:
         suffix = name.removeprefix(table.name)
         if name.startswith(table.name) and re.fullmatch(r"\d*\*|\d+", suffix):
             if table.shards and not suffix.endswith("*"):
-                if name in map(table.shard_name, table.shards):
+                # A later shard may have arrived since the catalog was read.
+                is_later = len(suffix) == len(table.shards[-1]) and suffix > table.shards[-1]
+                if is_later or name in map(table.shard_name, table.shards):
                     return table
             elif table.shards or "*" in table.sql_name or suffix == "*":
                 return table

@@ -86,9 +86,10 @@ class Profile:
     @property
     def figures(self) -> dict[str, Any]:
         """All that it says of the data, for a fingerprint. The rules by which it is shown do not count."""
-        columns = {name: vars(figures).copy() for name, figures in self.columns.items()}
-        for figures in columns.values():
-            del figures["of_people"], figures["range_is_rounded"]
+        measured = [
+            each.name for each in fields(ColumnProfile) if each.name not in ("of_people", "range_is_rounded")
+        ]
+        columns = {name: {key: getattr(each, key) for key in measured} for name, each in self.columns.items()}
         return {each.name: getattr(self, each.name) for each in fields(self)} | {"columns": columns}
 
 
@@ -153,6 +154,7 @@ class Measurement:
     allowance: str = ""  # a fingerprint of the byte budget, if that cut the measuring short
     private: tuple[str, ...] = ()  # the columns that are private before any of their values is read
     public: tuple[str, ...] = ()  # those that `--public-column` released
+    declared_rows: int | None = None  # by the metadata, as the next is
     bytes: int | None = None
     shards: tuple[int, str, str] | None = None  # how many, the first and the last
     grew: tuple[str, ...] = ()  # the last few times at which it had more rows than before

@@ -9,7 +9,6 @@ from functools import cache
 from typing import NamedTuple
 
 from reference_agent.documents.joins.fields import JOINS_KEY
-from reference_agent.documents.reading.knowledge import knowledge_of
 from reference_agent.documents.reading.schemas import TABLE_KEY, is_table
 from reference_agent.documents.reading.view import BundleView
 from reference_agent.documents.retirement import REMOVED_KEY
@@ -60,7 +59,7 @@ def doubtful_sql_name(inventory: Inventory) -> Iterator[Violation]:
 
 def misleading_sql(inventory: Inventory) -> Iterator[Violation]:
     """What `check` finds beyond wrong names."""
-    knowledges = cache(lambda: knowledge_of(BundleView(inventory.concepts, open_state(inventory.bundle))))
+    knowledges = cache(lambda: BundleView(inventory.concepts, open_state(inventory.bundle)).knowledge)
     for concept_id, document in inventory.current.items():
         if (
             document.text("type") == ATTESTED

@@ -33,7 +33,7 @@ def export(bundle: Path, form: str, out: Path, apply: bool = False) -> ExportRep
 
 
 def _catalog(workspace: Workspace, may_be_empty: bool = False) -> Catalog:
-    view = BundleView({name: each for name, each in workspace.concepts.items() if not each.deprecated})
+    view = BundleView(workspace.live_concepts, workspace.state)
     if len(view.catalogs) > 1:
         raise UsageError(
             f"{workspace.bundle.root} holds several bundles, or several engines. Name one bundle."

@@ -94,5 +94,4 @@ def _knowledge(workspace: Workspace) -> Knowledge:
     concepts = {
         name: document for name, document in workspace.concepts.items() if REMOVED_KEY not in document.fields
     }
-    view = BundleView(concepts, workspace.state)
-    return Knowledge(view.catalog, profiles=view.profiles(view.catalog))
+    return BundleView(concepts, workspace.state).knowledge[0]

@@ -51,6 +51,7 @@ class Run:
     profiles: dict[TableRef, Profile] = field(default_factory=dict)
     traps: dict[TableRef, list[Trap]] = field(default_factory=dict)
     view_sql: dict[TableRef, str] = field(default_factory=dict)
+    declared: Catalog = field(init=False)  # without the descriptions that other origins give
     report: Report = field(init=False)
     joins: JoinBook = field(init=False)
     claims: ClaimStore = field(init=False)
@@ -61,6 +62,7 @@ class Run:
     _waiting: list[str] = field(default_factory=list)  # what the model did not get to
 
     def __post_init__(self) -> None:
+        self.declared = self.catalog
         self.report = Report(str(self.workspace.bundle.root))
         self.claims = ClaimStore(self.workspace.state)
         self.joins = JoinBook(self.workspace, self.catalog)
@@ -75,6 +77,7 @@ class Run:
             OnDemand(self.catalog.by_ref, self.joins.touching),
             OnDemand(self.catalog.by_ref, self.joins.store.rejected),
             OnDemand(ids, lambda ref: ids[ref] in documents and documents[ids[ref]].deprecated),
+            OnDemand(self.catalog.by_ref, self.claims.on),
             self.privacy,
             self.view_sql,
         )

@@ -21,7 +21,7 @@ from reference_agent.okf.workers import in_batches
 from reference_agent.retrieval import words
 from reference_agent.retrieval.cache_rows import Rows, rows_of
 
-_FORMAT = 9  # raise it when the tables below, or what goes into them, change
+_FORMAT = 10  # raise it when the tables below, or what goes into them, change
 _WAIT_SECONDS = 600  # for another process that is building the same cache
 _BATCH = 1_000  # small, since the last ones are stored while no worker has anything to do
 _PENDING_BYTES = 2**25  # of words that FTS5 gathers in memory; at its default, a third of its time is merging
@@ -38,8 +38,6 @@ _TABLES = f"""
     CREATE TABLE IF NOT EXISTS tables (
         number INTEGER PRIMARY KEY, id TEXT, ref TEXT, is_deprecated INTEGER, has_usual_filter INTEGER,
         copy_of TEXT);
-    CREATE TABLE IF NOT EXISTS figures (
-        number INTEGER PRIMARY KEY, key TEXT UNIQUE, stamp TEXT, content BLOB);
     CREATE TABLE IF NOT EXISTS join_ends (number INTEGER, id TEXT, child TEXT, parent TEXT);
     CREATE INDEX IF NOT EXISTS join_documents ON join_ends (number);
     CREATE TABLE IF NOT EXISTS join_stubs (number INTEGER PRIMARY KEY);
@@ -55,7 +53,6 @@ _BY_FILE = (
     "problems",
     "concepts",
     "tables",
-    "figures",
     "join_ends",
     "join_stubs",
     "labels",

@@ -5,15 +5,15 @@ from typing import Any
 from reference_agent.catalog.traps import TrapKind
 from reference_agent.documents.joins.fields import JOINS_KEY, joins_in
 from reference_agent.documents.reading.foreign_joins import is_about_a_join, may_record_joins
-from reference_agent.documents.reading.schemas import TABLE_KEY, is_table, table_ref
+from reference_agent.documents.reading.schemas import is_table, table_ref
 from reference_agent.documents.traps.fields import traps_in
 from reference_agent.okf import links, markdown, markup
-from reference_agent.okf.bundle import Bundle, read_file
+from reference_agent.okf.bundle import read_file
 from reference_agent.okf.document import Document
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.index import Listing
 from reference_agent.okf.schema import schema_entries
-from reference_agent.retrieval import figures, words
+from reference_agent.retrieval import words
 
 Rows = dict[str, list[tuple[Any, ...]]]  # by table of the cache, without the column for the file's number
 
@@ -50,7 +50,6 @@ def rows_of(root: str, concept_id: str) -> Rows:
     return {
         "concepts": [(concept_id, *vars(listing).values(), is_subject)],
         "tables": [(concept_id, table, document.deprecated, *_telling_traps(document))] if table else [],
-        "figures": figures.packed(Bundle(root), concept_id) if TABLE_KEY in document.fields else [],
         "join_ends": [(concept_id, *ends) for ends in _join_ends(concept_id, document)],
         "join_stubs": [()] if is_stub else [],
         "labels": [(label,) for label in labels],

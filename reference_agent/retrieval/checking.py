@@ -2,8 +2,6 @@
 
 import os
 
-from reference_agent.catalog.knowledge import Knowledge
-from reference_agent.documents.reading.knowledge import knowledge_of
 from reference_agent.errors import UsageError
 from reference_agent.findings import Finding
 from reference_agent.retrieval.cache import open_cache
@@ -46,4 +44,4 @@ def findings_in(graph: TableGraph, sql: str, path: str = NO_FILE) -> list[Findin
 
 def _problems(graph: TableGraph, sql: str, tables: list[str]) -> list[Problem]:
     view = graph.view(dict.fromkeys(tables), with_parents=True)
-    return check_script(sql, knowledge_of(view) or [Knowledge(view.catalog)])
+    return check_script(sql, view.knowledge)

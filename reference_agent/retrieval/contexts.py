@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from reference_agent.defaults import BYTES_A_TOKEN, CONTEXT_TOKENS
-from reference_agent.documents.reading.knowledge import knowledge_of
 from reference_agent.documents.reading.view import BundleView, RecordedJoin
 from reference_agent.errors import UsageError
 from reference_agent.okf import markup
@@ -44,7 +43,7 @@ def context_of(cache: Cache, graph: TableGraph, question: str, tokens: int = CON
         concept_id: TableDigest(
             concept_id, graph.parsed(TableTexts, concept_id), table, knowledge, stems(question)
         )
-        for knowledge in knowledge_of(view)
+        for knowledge in view.knowledge
         for concept_id, table in knowledge.catalog.by_id.items()
     }
     digests |= {

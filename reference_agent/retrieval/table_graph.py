@@ -15,7 +15,7 @@ from reference_agent.documents.reading.schemas import home_of
 from reference_agent.documents.reading.view import BundleView
 from reference_agent.okf.document import Document
 from reference_agent.retrieval.cache import Cache
-from reference_agent.retrieval.figures import CachedState
+from reference_agent.store.migrations import open_state
 
 MAX_STEPS = 4  # of a way between two tables
 MAX_WAYS = 30
@@ -28,7 +28,7 @@ class TableGraph:
     """Of the bundle at one moment. Tables are known by their concept ids."""
 
     def __init__(self, cache: Cache) -> None:
-        self._cache, self._state = cache, CachedState(cache.bundle, cache.query)
+        self._cache, self._state = cache, open_state(cache.bundle)
         self._document = lru_cache(REMEMBERED)(lambda name: cache.documents([name]).get(name))
         # `parsed(parse, concept_id)` gives `parse(document)`, and remembers it.
         self.parsed = lru_cache(REMEMBERED)(lambda parse, name: parse(self._document(name) or Document()))

@@ -6,12 +6,12 @@ A run overwrites figures, verdicts and documents as it goes, so after a crash on
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from pydantic import TypeAdapter
+import msgspec
 
 from reference_agent.catalog import Join, Profile, TableRef
 from reference_agent.catalog.claims import Outcome
 from reference_agent.okf.bundle import Bundle
-from reference_agent.store.state import FOLDER
+from reference_agent.store.state import FOLDER, plain
 
 _STORED = f"{FOLDER}/baseline.json"
 # Its name while the run ends, so that `--commit` leaves it out, and yet it lasts until the report is out.
@@ -46,7 +46,7 @@ class Baseline:
     def load(cls, bundle: Bundle) -> "Baseline":
         for path in (REPORTING, _STORED):
             with suppress(FileNotFoundError, ValueError):  # `State` would refuse a large warehouse's
-                return _ADAPTER.validate_json(bundle.locate(path).read_bytes())
+                return msgspec.json.decode(bundle.locate(path).read_bytes(), type=cls)
         return cls()
 
     def save(self, bundle: Bundle) -> None:
@@ -62,11 +62,8 @@ class Baseline:
             bundle.locate(_STORED).unlink(missing_ok=True)
 
     def _as_json(self) -> bytes:
-        return _ADAPTER.dump_json(self, exclude_defaults=True) + b"\n"
+        return msgspec.json.encode(plain(self)) + b"\n"
 
 
 def forget_reported(bundle: Bundle) -> None:
     bundle.locate(REPORTING).unlink(missing_ok=True)
-
-
-_ADAPTER = TypeAdapter(Baseline)

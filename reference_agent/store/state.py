@@ -3,17 +3,16 @@
 import hashlib
 import json
 from codecs import BOM_UTF8
-from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
+
+import msgspec
 
 from reference_agent.okf import ids
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.errors import BundleError, DocumentError
-
-if TYPE_CHECKING:
-    from pydantic import TypeAdapter
 
 FOLDER = ".reference-agent"
 VERSION = 3
@@ -23,20 +22,19 @@ Record = TypeVar("Record")
 _FORMAT = f"{FOLDER}/format.json"
 
 
-def _new_adapter(kind: Any) -> "TypeAdapter[Any]":
-    from pydantic import TypeAdapter  # slow to import, and the reading commands do without
-
-    return TypeAdapter(kind)
-
-
-_adapter: Callable[[Any], "TypeAdapter[Any]"] = cache(_new_adapter)
-
-
 def fingerprint(*values: Any) -> str:
-    from pydantic_core import to_jsonable_python
-
-    text = json.dumps(values, default=to_jsonable_python, sort_keys=True)
+    text = json.dumps(values, default=_every_field, sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def plain(value: Any) -> Any:
+    """A record as JSON holds it. Fields with their default are left out, so a new one changes no file."""
+    if is_dataclass(value):
+        usual = _defaults(value.__class__)
+        return {name: plain(item) for name in usual if (item := getattr(value, name)) != usual[name]}
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    return [plain(item) for item in value] if isinstance(value, tuple | list) else value
 
 
 def named_key(folder: str, name: str) -> str:
@@ -77,8 +75,8 @@ class State:
     def load(self, key: str, kind: type[Record]) -> Record | None:
         try:
             data = self._read(key)
-            return None if data is None else _adapter(kind).validate_json(data.removeprefix(BOM_UTF8))
-        except (DocumentError, ValueError):
+            return None if data is None else msgspec.json.decode(data.removeprefix(BOM_UTF8), type=kind)
+        except (DocumentError, ValueError, RecursionError):
             self.damaged.add(f"{FOLDER}/{key}.json")
             return None
 
@@ -102,13 +100,13 @@ class State:
     def save(self, key: str, record: Any) -> None:
         """Write a dataclass, unless the file says the same already."""
         if self.load(key, type(record)) != record:
-            self._write(key, _as_json(_plain(record)))
+            self._write(key, _as_json(plain(record)))
 
     def amend(self, key: str, record: Any) -> None:
         """Write a dataclass's fields beside those of another record, if that exists."""
         if stored := self.load(key, dict[str, Any]):
             others = {name: value for name, value in stored.items() if name not in vars(record)}
-            self._write(key, _as_json(others | _plain(record)))
+            self._write(key, _as_json(others | plain(record)))
 
     def move(self, key: str, new_key: str) -> None:
         with suppress(DocumentError):
@@ -159,8 +157,19 @@ class State:
         return 1
 
 
-def _plain(record: Any) -> Any:
-    return _adapter(type(record)).dump_python(record, mode="json", exclude_defaults=True)
+@cache
+def _defaults(kind: Any) -> dict[str, Any]:
+    return {
+        each.name: each.default_factory() if each.default_factory is not MISSING else each.default
+        for each in fields(kind)
+    }
+
+
+def _every_field(value: Any) -> Any:
+    """By `fields`: a loaded record's defaults stay on its class, where `vars` and msgspec miss them."""
+    if is_dataclass(value):
+        return {each.name: getattr(value, each.name) for each in fields(value)}
+    return msgspec.to_builtins(value)
 
 
 def _as_json(value: Any) -> bytes:

@@ -71,6 +71,10 @@ class Workspace:
         self._sentences = sentences
         self._indexes_are_due = self._is_reported = True
 
+    @property
+    def live_concepts(self) -> dict[str, Document]:
+        return {name: document for name, document in self.concepts.items() if not document.deprecated}
+
     def title(self, concept_id: str) -> str:
         document = self.concepts.get(concept_id)
         return (document and document.text("title")) or concept_id.rpartition("/")[2]

@@ -39,7 +39,8 @@ def content_of(bundle: Bundle) -> Content:
             except DocumentError as error:
                 unreadable[path] = error
     edges = {key: links.edges(key, document, documents, version) for key, document in documents.items()}
-    view, columns = BundleView(documents), ColumnFacts(open_state(bundle))
+    state = open_state(bundle, documents)
+    view, columns = BundleView(documents, state), ColumnFacts(state)
     position = {key: at for at, key in enumerate(documents)}
     return {
         "version": version,

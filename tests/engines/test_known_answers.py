@@ -75,7 +75,7 @@ def enriched(request, cli, tmp_path, engine):
 
 def test_figures_keys_and_joins(enriched):
     view, query = enriched(TABLES)
-    profiles = view.profiles(view.catalog)
+    profiles = view.knowledge[0].profiles
     words, orders = profiles["words"].columns, profiles["orders"]
 
     spelled = words["order"]
@@ -124,7 +124,7 @@ def test_traps_and_the_sql_that_avoids_them(enriched):
             for role, rows in house.rows.items()
         }
     )
-    found = view.traps(view.catalog)
+    found = view.knowledge[0].traps
     assert {name: {trap.kind for trap in traps} for name, traps in found.items()} == {
         name: {trap.kind for trap in traps} for name, traps in house.planted.items()
     }

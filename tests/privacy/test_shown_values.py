@@ -2,7 +2,7 @@ import pytest
 
 from reference_agent.catalog import Kind
 from reference_agent.documents.privacy.shown_values import as_it_was
-from reference_agent.documents.reading.schemas import catalogs_of
+from reference_agent.documents.reading.schemas import described_table
 from reference_agent.okf.document import Document
 
 DOCUMENT = "---\ntype: DuckDB Table\n---\n\n# Schema\n\n| Column | Type |\n|---|---|\n| `gender` | {} |\n"
@@ -20,5 +20,5 @@ DOCUMENT = "---\ntype: DuckDB Table\n---\n\n# Schema\n\n| Column | Type |\n|---|
 )
 def test_a_dropped_table_has_the_kinds_that_privacy_goes_by(type_name, kind):
     document = Document.parse(DOCUMENT.format(type_name).encode())
-    [table] = catalogs_of({"tables/people": document})[0].tables
+    _, table = described_table("tables/people", document)
     assert as_it_was(table, document).columns[0].kind is kind

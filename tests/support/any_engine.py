@@ -1,7 +1,7 @@
 """The same rows on any engine, for tests that run the whole command."""
 
-import sqlite3
 from contextlib import closing
+from importlib import import_module
 
 from reference_agent.engines import dialects
 from tests.support.mysql_client import execute
@@ -34,25 +34,23 @@ def load(request, engine, tables):
         )
         return request.getfixturevalue("strict_bigquery").add("p.d", *resources)
     statements = list(_statements(next(d for d in dialects() if d.name == engine), types, tables))
-    if engine == "mysql":
-        execute(url := request.getfixturevalue("mysql_url"), *statements)
-        return url
-    place = str(request.getfixturevalue("tmp_path") / f"data.{engine}")
-    if engine == "postgres":
-        import psycopg
-
-        connection = psycopg.connect(place := request.getfixturevalue("postgres_url"))
-    elif engine == "duckdb":
-        import duckdb
-
-        connection = duckdb.connect(place)
+    if engine in ("mysql", "postgres"):
+        place = request.getfixturevalue(f"{engine}_url")
     else:
-        connection = sqlite3.connect(place)
-    with closing(connection):
+        place = str(request.getfixturevalue("tmp_path") / f"data.{engine}")
+    execute_on(engine, place, *statements)
+    return place
+
+
+def execute_on(engine, place, *statements):
+    if engine == "mysql":
+        execute(place, *statements)
+        return
+    client = import_module({"postgres": "psycopg", "sqlite": "sqlite3"}.get(engine, engine))
+    with closing(client.connect(place)) as connection:
         for sql in statements:
             connection.execute(sql)
         connection.commit()
-    return place
 
 
 def _statements(dialect, types, tables):

@@ -3,7 +3,6 @@
 import re
 import textwrap
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from functools import cached_property
 
 from reference_agent.catalog import Catalog, Reason, Table, TableRef
@@ -30,12 +29,6 @@ _NO_VALUE = re.compile(
 _LABELS_IN = re.compile(r"labels in `+ ?(.+?) ?`+(?:;|$)")
 _LABEL = re.compile(r"` ([^`(;]+?)(?: \((?:under )?\d+%\))?(?:, (?=`)|;|$)")
 _RANGE = re.compile(r"(?:about )?(-?\d[^;`]*?)(?: (?:to|or) (-?\d[^;`]*))?(?:;|$)")
-
-
-def as_it_was(table: Table, document: Document) -> Table:
-    """A table that was read back from its document, with its SQL if it was a view."""
-    facts = markdown.section(document.body, "Facts") if f"{_DEFINITION}:" in document.body else ""
-    return replace(table, view_sql=next((block.text for block in markdown.code_blocks(facts or "")), ""))
 
 
 class ShownValues:

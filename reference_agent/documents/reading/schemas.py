@@ -1,13 +1,21 @@
-"""The tables that documents describe, by us or by another tool, read back as catalogs."""
+"""A table as its document describes it: for another tool's bundle, and for ours where the state lacks it."""
 
 import posixpath
 import re
-from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import lru_cache
+from typing import get_args
 
-from reference_agent.catalog import Catalog, Column, Dataset, Dialect, Kind, Partitioning, Table, TableRef
+from reference_agent.catalog import (
+    Column,
+    Dataset,
+    Dialect,
+    Kind,
+    Partitioning,
+    Table,
+    TableKind,
+    TableRef,
+)
 from reference_agent.catalog.lookup import name_parts
 from reference_agent.engines import dialects
 from reference_agent.engines.files import dialect as files
@@ -42,7 +50,7 @@ def table_ref(concept_id: str, document: Document) -> TableRef:
     """The table that a document describes, as the source spells it; `events_` for the shards `events_*`."""
     if isinstance(ref := document.fields.get(TABLE_KEY), str):
         return TableRef(ref)  # with any spaces at its ends
-    path = _dialect(document).table_path(document.text("resource"))
+    path = dialect_of(document).table_path(document.text("resource"))
     return TableRef("".join(path[-1:]).removesuffix("*") or posixpath.basename(concept_id))
 
 
@@ -53,16 +61,6 @@ def home_of(concept_id: str) -> str:
     return "/".join(folders[:depth])
 
 
-def catalogs_of(concepts: Mapping[str, Document]) -> list[Catalog]:
-    """One for each bundle and engine, largest first. A table with no Schema section has no columns."""
-    groups: dict[tuple[str, Dialect], dict[str, Document]] = defaultdict(dict)
-    for concept_id, document in sorted(concepts.items(), key=precedence):
-        if is_table(document):
-            groups[home_of(concept_id), _dialect(document)][concept_id] = document
-    catalogs = (_catalog(dialect, documents) for (_, dialect), documents in groups.items())
-    return sorted(catalogs, key=lambda catalog: -len(catalog.tables))
-
-
 def precedence(item: tuple[str, Document]) -> tuple[bool, bool, bool]:
     """Of two documents on one table, ours comes before another tool's, and the usual id before a copy."""
     concept_id, document = item
@@ -70,53 +68,44 @@ def precedence(item: tuple[str, Document]) -> tuple[bool, bool, bool]:
     return TABLE_KEY not in document.fields, not is_usual, document.deprecated
 
 
-def _catalog(dialect: Dialect, documents: Mapping[str, Document]) -> Catalog:
-    ids: dict[TableRef, str] = {}
-    groups: dict[tuple[str, ...], dict[str, Table]] = defaultdict(dict)
-    for concept_id, document in documents.items():
-        qualifier, table = _table(concept_id, document, dialect)
-        if table.ref in ids:  # another tool's table of the same name, in another dataset
-            table = replace(table, prefix=".".join(qualifier))
-        if table.ref not in ids and table.name not in groups[qualifier]:
-            ids[table.ref], groups[qualifier][table.name] = concept_id, table
-    datasets = (
-        Dataset("".join(qualifier[-1:]), "", tuple(tables[name] for name in sorted(tables)), qualifier)
-        for qualifier, tables in groups.items()
-        if tables
-    )
-    return Catalog(dialect, tuple(datasets), ids)
-
-
-def _dialect(document: Document) -> Dialect:
+def dialect_of(document: Document) -> Dialect:
     word, resource = document.text("type").partition(" ")[0].casefold(), document.text("resource")
     by_resource = (dialect for dialect in dialects() if dialect.table_path(resource))
     by_type = (dialect for dialect in dialects() if word in (dialect.engine.casefold(), dialect.name))
     return next(by_resource, None) or next(by_type, ANY_ENGINE)
 
 
-def _table(concept_id: str, document: Document, dialect: Dialect) -> tuple[tuple[str, ...], Table]:
-    """The qualifier of the table's dataset, empty if the document does not tell, and the table."""
+def described_table(concept_id: str, document: Document) -> tuple[Dataset, Table]:
+    """Of the dataset it knows only the qualifier. A table with no Schema section has no columns."""
+    dialect = dialect_of(document)
     ref, path = table_ref(concept_id, document), dialect.table_path(document.text("resource"))
-    stated = _stated_code(document.body)
+    stated = _facts(document.body)
     sql_name = stated.get("SQL name") or (dialect.quoted(".".join(path)) if path else ref)
     parts = path or (name_parts(sql_name) if "SQL name" in stated else (ref,))
     qualifier, own = tuple(parts[:-1]), "".join(parts[-1:])
     prefixes = (".".join(qualifier), *qualifier[-1:], dialect.default_schema)
     prefix = next((p for p in prefixes if ref.rstrip("*") == f"{p}.{own.rstrip('*')}"), "")
-    required = stated.get("Required filter")
-    return qualifier, Table(
+    return Dataset("".join(qualifier[-1:]), "", (), qualifier), Table(
         name=ref[len(prefix) + 1 :] if prefix else ref,
         sql_name=sql_name,
         resource=document.text("resource"),
         columns=_columns(document.body, bool(document.text(TABLE_KEY))),
-        partitioning=Partitioning(required, "", filter_required=True) if required else None,
+        kind=next((kind for kind in get_args(TableKind) if kind == stated.get("Kind")), "table"),
+        partitioning=_partitioning(stated),
+        view_sql=stated.get("Definition", ""),
         prefix=prefix,
     )
 
 
+def _partitioning(stated: Mapping[str, str]) -> Partitioning | None:
+    unit = re.match(r"by (\w+) on", stated.get("Partitioning", ""))
+    required = stated.get("Required filter")
+    return Partitioning(required, unit[1].upper() if unit else "", filter_required=True) if required else None
+
+
 @lru_cache(maxsize=_REMEMBERED)
-def _stated_code(body: str) -> dict[str, str]:
-    """The first code span of each fact, by label: a table's SQL name, or the column of a required filter."""
+def _facts(body: str) -> dict[str, str]:
+    """By its label, the first code in each fact; for Kind and Partitioning, the words that it opens with."""
     text = (markdown.section(body, "Facts") if "facts" in body.lower() else None) or ""
     stated: dict[str, str] = {}
     label = ""
@@ -125,8 +114,12 @@ def _stated_code(body: str) -> dict[str, str]:
             label = ""
         elif node.kind == "Strong" and not label:
             label = text[node.start : node.end].strip("*_:")
+            if label in ("Kind", "Partitioning"):
+                stated.setdefault(label, text[node.end :].partition("\n")[0].strip())
         elif node.kind == "Code" and label:
             stated.setdefault(label, node.detail)
+    if "Definition:" in text and (blocks := markdown.code_blocks(text)):
+        stated["Definition"] = blocks[0].text.rstrip()
     return stated
 
 

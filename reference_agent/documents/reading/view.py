@@ -1,18 +1,24 @@
-"""One typed reading of a bundle, for all that use it without a connection to the warehouse."""
+"""The one loader of a bundle's `Knowledge`, for all that use it without a connection to the warehouse.
+
+The catalog, the figures and the claims come from the state. Traps, joins and deprecation come from the
+documents, where people edit them. A table that the state lacks is read from its document.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from reference_agent.catalog import Catalog, Join, Measurement, Profile, TableRef
-from reference_agent.catalog.traps import Trap
+from reference_agent.catalog import Catalog, Dataset, Dialect, Join, Measurement, Table, TableRef
+from reference_agent.catalog.knowledge import Knowledge, OnDemand, by_table
 from reference_agent.documents.joins.fields import JOINS_KEY, joins_in
-from reference_agent.documents.reading import foreign_joins
-from reference_agent.documents.reading.schemas import ANY_ENGINE, catalogs_of, home_of, is_table
+from reference_agent.documents.reading import foreign_joins, schemas
+from reference_agent.documents.reading.schemas import ANY_ENGINE, TABLE_KEY, home_of, is_table
 from reference_agent.documents.traps.fields import traps_in
 from reference_agent.okf import links
 from reference_agent.okf.document import Document
+from reference_agent.store.catalog import CatalogStore
+from reference_agent.store.claims import ClaimStore
 from reference_agent.store.joins import rejected_joins
 from reference_agent.store.rechecks import evidence_key
 from reference_agent.store.state import State
@@ -30,11 +36,23 @@ class BundleView:
 
     def __init__(self, concepts: Mapping[str, Document], state: State | None = None) -> None:
         self.concepts, self._state = concepts, state
+        self._stored = CatalogStore(state) if state else None
+        self._measurements: dict[str, Measurement | None] = {}
+
+    @cached_property
+    def knowledge(self) -> list[Knowledge]:
+        """One for each catalog, and at least one."""
+        return [self._knowledge_of(catalog) for catalog in self.catalogs or [self.catalog]]
 
     @cached_property
     def catalogs(self) -> list[Catalog]:
         """Largest first, deprecated tables included. A folder that holds several bundles has several."""
-        return catalogs_of(self.concepts)
+        groups: dict[tuple[str, Dialect], dict[str, Document]] = defaultdict(dict)
+        for concept_id, document in sorted(self.concepts.items(), key=schemas.precedence):
+            if is_table(document):
+                groups[home_of(concept_id), schemas.dialect_of(document)][concept_id] = document
+        catalogs = (self._catalog_of(dialect, documents) for (_, dialect), documents in groups.items())
+        return sorted(catalogs, key=lambda catalog: -len(catalog.tables))
 
     @property
     def catalog(self) -> Catalog:
@@ -51,11 +69,6 @@ class BundleView:
             for join in self._joins_in(concept_id, document)
         ]
 
-    @cached_property
-    def rejected_joins(self) -> list[Join]:
-        """Those that a person has rejected, which no document shows."""
-        return rejected_joins(self._state) if self._state else []
-
     def live_id(self, catalog: Catalog, ref: TableRef) -> str | None:
         """The id of a table's document, unless it has none or that is deprecated."""
         concept_id = catalog.ids.get(ref)
@@ -63,15 +76,55 @@ class BundleView:
 
     def measurement(self, concept_id: str) -> Measurement | None:
         """What `enrich` last measured of a table."""
-        return self._state.load(evidence_key(concept_id), Measurement) if self._state else None
+        if self._state and concept_id not in self._measurements:
+            self._measurements[concept_id] = self._state.load(evidence_key(concept_id), Measurement)
+        return self._measurements.get(concept_id)
 
-    def profiles(self, catalog: Catalog) -> dict[TableRef, Profile]:
-        stored = ((ref, self.measurement(concept_id)) for ref, concept_id in catalog.ids.items())
-        return {ref: measured.profile for ref, measured in stored if measured}
+    def _knowledge_of(self, catalog: Catalog) -> Knowledge:
+        measured = {ref: self.measurement(concept_id) for ref, concept_id in catalog.ids.items()}
+        return Knowledge(
+            catalog,
+            profiles={ref: found.profile for ref, found in measured.items() if found},
+            traps={ref: traps_in(self.concepts[concept_id]) for ref, concept_id in catalog.ids.items()},
+            joins=by_table(each.join for each in self.joins if each.catalog is catalog and each.join.columns),
+            rejected_joins=by_table(rejected_joins(self._state) if self._state else ()),
+            deprecated={ref: not self.live_id(catalog, ref) for ref in catalog.ids},
+            claims=OnDemand(catalog.ids, lambda ref: self._claims.on(ref)),
+            view_sql={table.ref: table.view_sql for table in catalog.tables},
+        )
 
-    def traps(self, catalog: Catalog) -> dict[TableRef, list[Trap]]:
-        """Those that each table's document states, a person's included."""
-        return {ref: traps_in(self.concepts[concept_id]) for ref, concept_id in catalog.ids.items()}
+    @cached_property
+    def _claims(self) -> ClaimStore:
+        return ClaimStore(self._state)
+
+    def _catalog_of(self, dialect: Dialect, documents: Mapping[str, Document]) -> Catalog:
+        ids: dict[TableRef, str] = {}
+        headers: dict[tuple[str, ...], Dataset] = {}  # by qualifier
+        members: dict[tuple[str, ...], dict[str, Table]] = defaultdict(dict)
+        for concept_id, document in documents.items():
+            dataset, table = self._stored_table(concept_id) or schemas.described_table(concept_id, document)
+            if table.ref in ids:  # another tool's table of the same name, in another dataset
+                table = replace(table, prefix=".".join(dataset.qualifier))
+            if table.ref not in ids and table.name not in members[dataset.qualifier]:
+                ids[table.ref], members[dataset.qualifier][table.name] = concept_id, table
+                headers.setdefault(dataset.qualifier, dataset)
+        datasets = (
+            replace(dataset, tables=tuple(table for _, table in sorted(members[qualifier].items())))
+            for qualifier, dataset in headers.items()
+        )
+        return Catalog(dialect, tuple(datasets), ids)
+
+    def _stored_table(self, concept_id: str) -> tuple[Dataset, Table] | None:
+        ref = self.concepts[concept_id].fields.get(TABLE_KEY)
+        is_ours = isinstance(ref, str) and not home_of(concept_id)
+        if not (is_ours and self._stored and (found := self._stored.get(TableRef(str(ref))))):
+            return None
+        dataset, table = found
+        if measured := self.measurement(concept_id):
+            table = replace(
+                table, rows=measured.declared_rows, bytes=measured.bytes, data_version=measured.data_version
+            )
+        return dataset, table
 
     def _joins_in(self, concept_id: str, document: Document) -> Iterator[RecordedJoin]:
         catalogs = self._by_home.get(home_of(concept_id)) or self.catalogs or [self.catalog]

@@ -20,6 +20,7 @@ from reference_agent.pipeline.measuring.traps import find_traps
 from reference_agent.pipeline.privacy.reporting import notice_privacy, withheld_in
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
+from reference_agent.store.catalog import CatalogStore
 from reference_agent.store.draft import Draft
 
 
@@ -33,7 +34,7 @@ def retire_dropped_tables(run: Run, coverage: Coverage, evidence: Evidence) -> N
 async def write_facts(run: Run, coverage: Coverage, evidence: Evidence) -> None:
     """Every table gets its facts before any model call, so that a failed call costs only prose."""
     workspace, joins = run.workspace, run.joins
-    claims = ClaimWriter(run.claims, run.catalog)
+    claims, stored = ClaimWriter(run.claims, run.catalog), CatalogStore(workspace.state)
     patterns = {ref: detected.patterns for ref, detected in run.detected.items()}
 
     async def write(table: Table) -> None:
@@ -58,6 +59,10 @@ async def write_facts(run: Run, coverage: Coverage, evidence: Evidence) -> None:
             if run.force and run.model and draft.record.inputs:
                 draft.record.inputs = DUE  # if this run ends early, a plain one does the rest
 
+        declared = run.declared.by_ref[table.ref]
+        stored.keep(
+            run.declared.dataset_of(declared), replace(declared, view_sql=run.view_sql.get(table.ref, ""))
+        )
         try:
             workspace.edit(concept_id, change, why="facts and figures")
         except DocumentError as error:

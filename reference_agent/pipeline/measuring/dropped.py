@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from reference_agent.catalog import Catalog, Dataset, Join, Table, TableRef
-from reference_agent.documents.privacy.shown_values import as_it_was
-from reference_agent.documents.reading.schemas import catalogs_of
+from reference_agent.catalog import Join
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
 
@@ -18,15 +16,7 @@ class DroppedTables:
     """Constructing one only reads. It must come before the joins of a newly dropped table are removed."""
 
     def __init__(self, run: Run, coverage: Coverage) -> None:
-        self._state, documents = run.workspace.state, run.workspace.concepts
-        self.tables: dict[TableRef, Table] = {}
-        self._datasets: list[Dataset] = []
-        for catalog in catalogs_of({name: documents[name] for name in coverage.absent.values()}):
-            self.tables |= {t.ref: as_it_was(t, documents[catalog.ids[t.ref]]) for t in catalog.tables}
-            for dataset in catalog.datasets:
-                self._datasets.append(
-                    replace(dataset, tables=tuple(self.tables[t.ref] for t in dataset.tables))
-                )
+        self._state = run.workspace.state
         self._records = {}
         for ref, concept_id in coverage.absent.items():
             key = f"dropped/{concept_id}"
@@ -37,10 +27,6 @@ class DroppedTables:
     @property
     def joins(self) -> list[Join]:
         return [join for record in self._records.values() for join in record.joins]
-
-    def beside(self, live: Catalog) -> Catalog:
-        """The source's catalog, with the dropped tables added."""
-        return replace(live, datasets=(*live.datasets, *self._datasets)) if self._datasets else live
 
     def remember_joins(self) -> None:
         for key, record in self._records.items():

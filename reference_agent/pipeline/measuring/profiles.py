@@ -173,6 +173,7 @@ class Evidence:
             allowance=self.allowance if profile.scope or profile.missing else "",
             private=private,
             public=tuple(sorted(released_columns(table, privacy))),
+            declared_rows=table.rows,
             bytes=table.bytes,
             shards=(len(table.shards), table.shards[0], table.shards[-1]) if table.shards else None,
         )
@@ -185,7 +186,10 @@ class Evidence:
         if old and new.profile.failed and not old.profile.failed:
             self._run.fail(self._coverage.ids[table.ref], f"The earlier figures stay: {new.profile.missing}")
             return
-        if not old or replace(new, at=old.at, data_version=old.data_version) != old:
+        if (
+            not old
+            or replace(new, at=old.at, data_version=old.data_version, declared_rows=old.declared_rows) != old
+        ):
             self._save(table, new)
             return
         # The figures are the same, so they keep their date and no document changes.

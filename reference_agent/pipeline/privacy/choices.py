@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from reference_agent.catalog import Measurement, Reason, Table, TableRef
 from reference_agent.catalog.privacy import Choice, Privacy
-from reference_agent.documents.reading.schemas import catalogs_of
+from reference_agent.documents.reading.view import BundleView
 from reference_agent.evidence.privacy.columns import choices_on, private_columns, released_columns
 from reference_agent.okf.schema import schema_entries
 from reference_agent.pipeline.run import Run
@@ -31,7 +31,7 @@ def recalled(run: Run, stored: Mapping[TableRef, Measurement], ids: Mapping[Tabl
     unmeasured = {
         name: documents[name] for ref, name in ids.items() if name in documents and ref not in stored
     }
-    for catalog in catalogs_of(unmeasured):
+    for catalog in BundleView(unmeasured).catalogs:
         for concept_id, table in catalog.by_id.items():
             explained = private_columns(table, privacy)
             entries = (

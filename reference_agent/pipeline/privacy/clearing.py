@@ -8,10 +8,11 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 from reference_agent.catalog import ColumnProfile, Profile, Reason, Table, TableRef
-from reference_agent.documents.privacy.shown_values import ShownValues, as_it_was
-from reference_agent.documents.reading.schemas import catalogs_of
+from reference_agent.documents.privacy.shown_values import ShownValues
+from reference_agent.documents.reading.schemas import described_table
 from reference_agent.documents.tables.claims import ClaimWriter
 from reference_agent.evidence.privacy.columns import released_columns
+from reference_agent.evidence.privacy.literals import Masked
 from reference_agent.evidence.privacy.values import holds_private_value
 from reference_agent.pipeline.measuring.profiles import Evidence
 from reference_agent.pipeline.measuring.traps import forget_outdated_traps
@@ -20,6 +21,7 @@ from reference_agent.pipeline.privacy.reporting import entry
 from reference_agent.pipeline.privacy.shown_sql import SqlScreen
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
+from reference_agent.store.catalog import CatalogStore
 from reference_agent.store.draft import Draft
 from reference_agent.store.drafting import record_key
 from reference_agent.store.ownership import Record
@@ -66,15 +68,27 @@ class _Clearing:
                 if ref in run.claims.changed and ref in self._coverage.ids:
                     change = partial(ClaimWriter(run.claims, run.catalog).put, table=self._table(ref))
                     self._workspace.edit(concept_id, change, why=WHY)
+        self._mask_stored_views()
         for ref in self._evidence.stored.keys() - self._rewritten:
             self._evidence.redact(ref)
             forget_outdated_traps(run, ref, self._evidence.stored[ref])
 
+    def _mask_stored_views(self) -> None:
+        stored = CatalogStore(self._workspace.state)
+        stored.keep_only({*self._ids, *self._coverage.ids})
+        for dataset, view in filter(None, map(stored.get, self._ids.keys() - self._rewritten)):
+            if view.view_sql:
+                stored.keep(dataset, replace(view, view_sql=self._masked(view).sql))
+
+    def _masked(self, view: Table) -> Masked:
+        """The SQL that it had, as the source's table would be masked."""
+        return self._screen.view(
+            replace(self._private.catalog.by_ref.get(view.ref, view), view_sql=view.view_sql)
+        )
+
     def _table(self, ref: TableRef) -> Table:
         """As its document has it, which may differ from the source."""
-        document = self._workspace.concepts[self._ids[ref]]
-        found = [table for each in catalogs_of({self._ids[ref]: document}) for table in each.tables]
-        return as_it_was(found[0], document) if found else Table(ref, "", "", ())
+        return described_table(self._ids[ref], self._workspace.concepts[self._ids[ref]])[1]
 
     def _excess(self, ref: TableRef) -> ShownValues | None:
         """What the table's document shows and may not."""
@@ -99,8 +113,7 @@ class _Clearing:
             shown.keep_none(is_certain=ALL_VALUES not in self._record(self._ids[ref]).withheld)
         shown.drop_labels(lambda parent: parent in self._holders and not self._has_lookup(parent))
         if table.view_sql:
-            live = self._private.catalog.by_ref.get(ref, table)
-            shown.mask_definition(self._screen.view(replace(live, view_sql=table.view_sql)))
+            shown.mask_definition(self._masked(table))
         return shown if shown.is_too_much else None
 
     @cached_property

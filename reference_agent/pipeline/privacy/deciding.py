@@ -32,7 +32,7 @@ class PrivateColumns:
         """`stored` is read again whenever privacy is settled, so it may change."""
         self._run, self._coverage, self._stored = run, coverage, stored
         self.dropped = DroppedTables(run, coverage)
-        self.catalog = self.dropped.beside(run.catalog)
+        self.catalog = replace(run.catalog, datasets=(*run.catalog.datasets, *coverage.dropped.datasets))
         self._store = LineageStore(run.workspace.state)
         self.tracer = Tracer(self.catalog, self._store.models.values())
         self._admitted = {table.ref for table in coverage.admitted}

@@ -9,7 +9,7 @@ from reference_agent.catalog import Catalog, ColumnProfile, Measurement, Profile
 from reference_agent.catalog.graphs import reachable
 from reference_agent.catalog.lineage import ColumnRef, Lineage, Twin
 from reference_agent.catalog.privacy import Privacy
-from reference_agent.documents.reading.schemas import catalogs_of
+from reference_agent.documents.reading.view import BundleView
 from reference_agent.evidence.lineage.renames import likeness, may_be_renamed, successors, unlikeness
 from reference_agent.evidence.lineage.tracing import outside_ref
 from reference_agent.evidence.privacy.columns import private_columns, spellings
@@ -83,7 +83,8 @@ class Renames:
             or self._stored[ref].profile.columns.keys() != catalog.by_ref[ref].by_name.keys()
         )
         former = {table.ref: table for table in layouts(self._run.workspace.state)}
-        for each in catalogs_of({name: documents[name] for name in (*changed, *absent.values())}):
+        earlier = {name: documents[name] for name in (*changed, *absent.values())}
+        for each in BundleView(earlier, self._run.workspace.state).catalogs:
             former |= each.by_ref
         arrived = [
             t for t in catalog.tables if t.ref not in former and catalog.ids.get(t.ref) not in documents

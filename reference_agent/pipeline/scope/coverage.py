@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from reference_agent.catalog import Catalog, Dataset, Table, TableRef
 from reference_agent.documents.reading.schemas import TABLE_KEY, is_table, precedence, table_ref
+from reference_agent.documents.reading.view import BundleView
 from reference_agent.errors import UsageError
 from reference_agent.okf import ids
 from reference_agent.okf.document import Document
@@ -24,6 +25,7 @@ class Coverage:
     covered: list[Table]  # by `--concept` too
     absent: dict[TableRef, str]  # the documents whose table has left the source
     gone: dict[TableRef, str]  # those of them that this run covers
+    dropped: Catalog  # the tables of `absent`, as they last were
 
     @property
     def ids(self) -> Mapping[TableRef, str]:
@@ -79,7 +81,11 @@ def plan_coverage(
     }
     absent = {ref: known[ref] for ref in left}
     gone = {ref: known[ref] for ref, dataset in left.items() if not concepts and admits(ref, dataset)}
-    return Coverage(replace(catalog, ids=in_bundle), datasets, listed, known, admitted, covered, absent, gone)
+    dropped = BundleView(
+        {name: workspace.concepts[name] for name in absent.values()}, workspace.state
+    ).catalog
+    catalog = replace(catalog, ids=in_bundle)
+    return Coverage(catalog, datasets, listed, known, admitted, covered, absent, gone, dropped)
 
 
 def _documented(concepts: Mapping[str, Document], catalog: Catalog) -> dict[TableRef, tuple[str, Dataset]]:

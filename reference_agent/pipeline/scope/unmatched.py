@@ -3,7 +3,7 @@
 import difflib
 import shlex
 
-from reference_agent.documents.reading.schemas import catalogs_of, is_table
+from reference_agent.documents.reading.schemas import is_table
 from reference_agent.evidence.privacy.columns import matches_choice, spellings
 from reference_agent.okf.markup import some
 from reference_agent.pipeline.options import TableFilter
@@ -34,8 +34,7 @@ def notice_unmatched(run: Run, coverage: Coverage, tables: TableFilter) -> None:
     privacy = run.privacy
     choices = {"--private-column": privacy.private_columns, "--public-column": privacy.public_columns}
     if any(choices.values()):
-        documents = {name: run.workspace.concepts[name] for name in coverage.absent.values()}
-        every = [*catalog.tables, *(table for each in catalogs_of(documents) for table in each.tables)]
+        every = [*catalog.tables, *coverage.dropped.tables]
         columns = {name for table in every for each in table.columns for name in spellings(table, each)}
         for flag, glob in ((flag, glob) for flag, globs in choices.items() for glob in globs):
             if not any(matches_choice(name, glob) for name in columns):
