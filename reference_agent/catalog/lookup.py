@@ -28,6 +28,7 @@ class Catalog:
     routines: Mapping[str, str] = field(default_factory=dict)
     # What views read in other datasets, each with its qualifier as its prefix. Its columns may be unknown.
     outside: tuple[Table, ...] = ()
+    is_stored: bool = field(default=False, compare=False)  # so shards may have arrived since it was read
 
     @cached_property
     def tables(self) -> tuple[Table, ...]:
@@ -75,7 +76,9 @@ class Catalog:
         ]
         if not found and self.dialect.has_wildcard_tables:
             families = (
-                _family(name, dataset) for dataset in self.datasets if self.is_inside(dataset, prefix, fold)
+                _family(name, dataset, self.is_stored)
+                for dataset in self.datasets
+                if self.is_inside(dataset, prefix, fold)
             )
             found = list(filter(None, families))
         # A bare name is looked up in the default schema first.
@@ -122,15 +125,14 @@ class Catalog:
         return found
 
 
-def _family(name: str, dataset: Dataset) -> Table | None:
+def _family(name: str, dataset: Dataset, may_have_grown: bool) -> Table | None:
     """The table that a shard's name or a wildcard stands for."""
     for table in sorted(dataset.tables, key=lambda table: -len(table.name)):
         suffix = name.removeprefix(table.name)
         if name.startswith(table.name) and re.fullmatch(r"\d*\*|\d+", suffix):
             if table.shards and not suffix.endswith("*"):
-                # A later shard may have arrived since the catalog was read.
                 is_later = len(suffix) == len(table.shards[-1]) and suffix > table.shards[-1]
-                if is_later or name in map(table.shard_name, table.shards):
+                if (is_later and may_have_grown) or name in map(table.shard_name, table.shards):
                     return table
             elif table.shards or "*" in table.sql_name or suffix == "*":
                 return table

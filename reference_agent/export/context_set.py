@@ -13,6 +13,7 @@ from typing import Any
 import yaml
 
 from reference_agent.catalog import Catalog, Dataset, Table
+from reference_agent.catalog.lookup import name_parts
 from reference_agent.documents.reading.schemas import is_table
 from reference_agent.documents.reading.view import BundleView
 from reference_agent.export.folder import write_folder
@@ -102,7 +103,9 @@ class _ContextSet:
     def _add_dataset(self, dataset: Dataset) -> None:
         concept_id = self._dataset_concept(dataset)
         document = self._concepts.get(concept_id, Document())
-        *owners, name = dataset.qualifier or (posixpath.basename(concept_id) or "main",)
+        is_spelled = len(name_parts(dataset.tables[0].sql_name)) > 1
+        qualifier = dataset.qualifier if is_spelled else ()
+        *owners, name = qualifier or (posixpath.basename(concept_id) or "main",)
         folder = f"{ASSETS}/{ids.slug(self._catalog.dialect.engine)}"
         for owner in owners:
             folder = ids.new_id(folder, owner)

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, get_args
 
-from pydantic import TypeAdapter, ValidationError
+import msgspec
 
 from reference_agent.catalog import Origin, TableRef
 from reference_agent.catalog.claims import CheckedClaim, Claim, Place, Statement, Verdict
-from reference_agent.store.state import FOLDER, State, named_key
+from reference_agent.store.state import FOLDER, State, named_key, plain
 
 S = TypeVar("S")
 
-KINDS: dict[str, TypeAdapter[Any]] = {kind.__name__: TypeAdapter(kind) for kind in get_args(Statement)}
+_KINDS = {kind.__name__: kind for kind in get_args(Statement)}
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class ClaimStore:
             try:
                 if record := state.load(key, _StoredClaims):
                     self._tables.setdefault(record.table, {})[record.origin] = _unpacked(record)
-            except (KeyError, ValidationError):
+            except (KeyError, ValueError):
                 state.damaged.add(f"{FOLDER}/{key}.json")
 
     def __iter__(self) -> Iterator[CheckedClaim]:
@@ -119,15 +119,15 @@ class ClaimStore:
 
 def _packed(checked: CheckedClaim) -> _StoredClaim:
     statement = checked.claim.statement
-    kind = type(statement).__name__
-    fields = KINDS[kind].dump_python(statement, mode="json", exclude_defaults=True)
-    return _StoredClaim(kind, fields, checked.claim.place, checked.verdict, checked.basis)
+    return _StoredClaim(
+        type(statement).__name__, plain(statement), checked.claim.place, checked.verdict, checked.basis
+    )
 
 
 def _unpacked(record: _StoredClaims) -> list[CheckedClaim]:
     return [
         CheckedClaim(
-            Claim(record.table, KINDS[e.kind].validate_python(e.statement), record.origin, e.place),
+            Claim(record.table, msgspec.convert(e.statement, _KINDS[e.kind]), record.origin, e.place),
             e.verdict,
             e.basis,
         )

@@ -99,8 +99,8 @@ class State:
 
     def save(self, key: str, record: Any) -> None:
         """Write a dataclass, unless the file says the same already."""
-        if self.load(key, type(record)) != record:
-            self._write(key, _as_json(plain(record)))
+        if self.load(key, dict[str, Any]) != (content := plain(record)):
+            self._write(key, _as_json(content))
 
     def amend(self, key: str, record: Any) -> None:
         """Write a dataclass's fields beside those of another record, if that exists."""

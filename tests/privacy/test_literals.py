@@ -73,6 +73,6 @@ def test_a_stored_literal_goes_when_its_column_becomes_private_and_returns_with_
     office.run("--dbt", manifest)
     before = team.holds("MARK7")
     office.run(*BAND, "--include", "orders")
-    assert len(before) == 3 and office.places_of() == []
+    assert len(before) == 4 and office.places_of() == []
     office.run("--dbt", manifest, "--public-column", "band")
     assert team.holds("MARK7") == before

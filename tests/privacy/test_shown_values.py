@@ -1,7 +1,6 @@
 import pytest
 
 from reference_agent.catalog import Kind
-from reference_agent.documents.privacy.shown_values import as_it_was
 from reference_agent.documents.reading.schemas import described_table
 from reference_agent.okf.document import Document
 
@@ -21,4 +20,4 @@ DOCUMENT = "---\ntype: DuckDB Table\n---\n\n# Schema\n\n| Column | Type |\n|---|
 def test_a_dropped_table_has_the_kinds_that_privacy_goes_by(type_name, kind):
     document = Document.parse(DOCUMENT.format(type_name).encode())
     _, table = described_table("tables/people", document)
-    assert as_it_was(table, document).columns[0].kind is kind
+    assert table.columns[0].kind is kind

@@ -112,7 +112,7 @@ class BundleView:
             replace(dataset, tables=tuple(table for _, table in sorted(members[qualifier].items())))
             for qualifier, dataset in headers.items()
         )
-        return Catalog(dialect, tuple(datasets), ids)
+        return Catalog(dialect, tuple(datasets), ids, is_stored=True)
 
     def _stored_table(self, concept_id: str) -> tuple[Dataset, Table] | None:
         ref = self.concepts[concept_id].fields.get(TABLE_KEY)

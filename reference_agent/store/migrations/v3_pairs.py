@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
-from pydantic import TypeAdapter
+import msgspec
 
 from reference_agent.catalog import Join, Origin
 from reference_agent.okf import ids
@@ -42,6 +42,6 @@ def _in_documents(concepts: Mapping[str, Document]) -> Iterator[Join]:
     for entry in (entry for each in concepts.values() for entry in each.items("x-reference-agent-joins")):
         with suppress(LookupError, TypeError, ValueError):  # it is read as an edit
             fields = {"table": entry["from"], "to_table": entry["to"], "origin": origins[entry["basis"]]}
-            join = TypeAdapter(Join).validate_python(entry | fields)
+            join = msgspec.convert(entry | fields, Join)
             if len(join.columns) == len(join.to_columns):
                 yield join
