@@ -11,18 +11,19 @@ from typing import Any, Generic, TypeVar
 from pydantic import BaseModel, ValidationError, create_model
 
 from reference_agent.agents.failures import ModelFailure
-from reference_agent.guards.problems import Cause, Problem
+from reference_agent.findings import Finding
+from reference_agent.guards.problems import refused
 
 T = TypeVar("T")
 Schema = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Verdict(Generic[T]):
+class Judgement(Generic[T]):
     """The pieces of a write that passed the guards, and what is wrong with the others."""
 
     sound: T
-    problems: list[Problem]
+    problems: list[Finding]
     cut_short: ModelFailure | None = None  # what ended the talk before its repairs were done
 
 
@@ -33,7 +34,7 @@ class WriteTool(Generic[T]):
     name: str
     description: str
     arguments: type[BaseModel]
-    judge: Callable[[Any], Verdict[T]]
+    judge: Callable[[Any], Judgement[T]]
 
 
 class BadArguments(Exception):
@@ -80,10 +81,10 @@ def plain_schema(model: type[BaseModel], bounds_lists: bool = False) -> Schema:
     return simplify({key: value for key, value in full.items() if key != "description"})
 
 
-def read_arguments(model: type[BaseModel], sent: dict[str, Any]) -> tuple[BaseModel, list[Problem]]:
+def read_arguments(model: type[BaseModel], sent: dict[str, Any]) -> tuple[BaseModel, list[Finding]]:
     """Validate a call. A malformed item of a list is left out and named; other faults refuse the call."""
     values = _tidy(sent, plain_schema(model))
-    problems: list[Problem] = []
+    problems: list[Finding] = []
     while True:
         try:
             return model.model_validate(values), problems
@@ -92,7 +93,7 @@ def read_arguments(model: type[BaseModel], sent: dict[str, Any]) -> tuple[BaseMo
         described = [f"{_path(place)}: {message}" for place, message in faults]
         if not all(len(place) > 1 and isinstance(place[1], int) for place, _ in faults):
             raise BadArguments("; ".join(described[:10]))
-        problems += [Problem(Cause.MALFORMED, f"{fault}. The item is left out.") for fault in described]
+        problems += [refused("malformed", f"{fault}. The item is left out.") for fault in described]
         for name, index in sorted({place[:2] for place, _ in faults}, reverse=True):
             del values[name][index]
 

@@ -21,16 +21,16 @@ from pydantic_core import to_jsonable_python
 
 from reference_agent.agents.arguments import (
     BadArguments,
+    Judgement,
     Schema,
     T,
-    Verdict,
     WriteTool,
     parameters_of,
     plain_schema,
     read_arguments,
 )
 from reference_agent.agents.failures import ModelFailure, NoUsableAnswer
-from reference_agent.agents.manner import is_cut_off
+from reference_agent.agents.request_settings import is_cut_off
 from reference_agent.guards.problems import first_few
 
 Send = Callable[[LlmRequest], Awaitable[LlmResponse]]
@@ -102,11 +102,11 @@ class Conversation(Generic[T]):
         # A truncated call arrives with no arguments, so a complete one must always have some.
         schema = {"required": list(schema["properties"])} | schema
         self._tools = [_Tool(write.name, write.description, schema, self._judge), *map(_reader, read_tools)]
-        self._verdicts: list[Verdict[T]] = []
+        self._judgements: list[Judgement[T]] = []
         self._misses: list[str] = []
         self._error: Exception | None = None
 
-    async def run(self, instruction: str, message: str) -> Verdict[T]:
+    async def run(self, instruction: str, message: str) -> Judgement[T]:
         forced = types.FunctionCallingConfig(mode=types.FunctionCallingConfigMode.ANY)
         agent = LlmAgent(
             name="writer",
@@ -132,8 +132,8 @@ class Conversation(Generic[T]):
 
     @property
     def _over(self) -> bool:
-        accepted = any(not verdict.problems for verdict in self._verdicts)
-        return accepted or bool(self._error) or len(self._verdicts) > REPAIRS or len(self._misses) > RETRIES
+        accepted = any(not judgement.problems for judgement in self._judgements)
+        return accepted or bool(self._error) or len(self._judgements) > REPAIRS or len(self._misses) > RETRIES
 
     def _end_if_over(
         self, tool: BaseTool, args: dict[str, Any], tool_context: ToolContext, tool_response: Reply
@@ -141,13 +141,13 @@ class Conversation(Generic[T]):
         if self._over or self._calls_left <= 0:
             tool_context.actions.skip_summarization = True
 
-    def _outcome(self) -> Verdict[T]:
-        if self._verdicts and isinstance(self._error, ModelFailure):
-            return replace(self._verdicts[-1], cut_short=self._error)
+    def _outcome(self) -> Judgement[T]:
+        if self._judgements and isinstance(self._error, ModelFailure):
+            return replace(self._judgements[-1], cut_short=self._error)
         if self._error:
             raise self._error
-        if self._verdicts:
-            return self._verdicts[-1]
+        if self._judgements:
+            return self._judgements[-1]
         cause = self._misses[-1] if self._misses else "it only read until its calls ran out"
         raise NoUsableAnswer(f"The model made no usable call of {self._write.name}: {cause}.")
 
@@ -188,15 +188,15 @@ class Conversation(Generic[T]):
             if not sent.keys() & self._write.arguments.model_fields.keys():
                 raise BadArguments("they were empty or not valid JSON")
             arguments, malformed = read_arguments(self._write.arguments, sent)
-            verdict = await asyncio.to_thread(self._write.judge, arguments)
+            judgement = await asyncio.to_thread(self._write.judge, arguments)
         except BadArguments as bad:
             self._misses.append(f"the arguments were invalid ({bad})")
             return {"error": self._try_again()}
         except Exception as error:  # not the model's doing: the caller gets it as it is
             self._error = error
             return {"error": "The call could not be checked."}
-        problems = malformed + verdict.problems
-        self._verdicts.append(Verdict(verdict.sound, problems))
+        problems = malformed + judgement.problems
+        self._judgements.append(Judgement(judgement.sound, problems))
         if not problems:
             return {"result": "Accepted."}
         return {

@@ -7,17 +7,17 @@ from contextlib import asynccontextmanager, suppress
 from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
-from reference_agent.agents.arguments import T, Verdict, WriteTool
+from reference_agent.agents.arguments import Judgement, T, WriteTool
 from reference_agent.agents.failures import Fault, ModelFailure, ModelStopped, diagnose
-from reference_agent.agents.manner import Manner, is_cut_off
 from reference_agent.agents.providers import MOST_ROOM, Connection, find_endpoint
+from reference_agent.agents.request_settings import RequestSettings, is_cut_off
 from reference_agent.agents.settings import ModelOptions
 
 if TYPE_CHECKING:
     from google.adk.models.llm_request import LlmRequest
     from google.adk.models.llm_response import LlmResponse
 
-__all__ = ["Model", "ModelFailure", "ModelStopped", "Verdict", "WriteTool", "prompt"]
+__all__ = ["Judgement", "Model", "ModelFailure", "ModelStopped", "WriteTool", "prompt"]
 
 # When this many calls in a row use up their retries, the server is down and not merely unlucky.
 OUTAGE = 10
@@ -43,7 +43,9 @@ class Model:
         self._slots = asyncio.Semaphore(options.concurrency)
         self._stopping = asyncio.Event()
         self._connection: Connection | None = None
-        self._manner = Manner(self._endpoint.max_output_tokens, MOST_ROOM * self._endpoint.max_output_tokens)
+        self._settings = RequestSettings(
+            self._endpoint.max_output_tokens, MOST_ROOM * self._endpoint.max_output_tokens
+        )
         self._landed = asyncio.Event()
         self._in_flight = self._failures_in_a_row = self._refusals_in_a_row = 0
         self._has_answered = False
@@ -63,8 +65,8 @@ class Model:
         write: WriteTool[T],
         read_tools: Sequence[Callable[..., Any]] = (),
         max_calls: int = 8,
-    ) -> Verdict[T]:
-        """Talk until a write is accepted or the repairs are spent, and return the last verdict.
+    ) -> Judgement[T]:
+        """Talk until a write is accepted or the repairs are spent, and return the last judgement.
 
         Raises ModelFailure if no write could be judged at all.
         """
@@ -89,13 +91,13 @@ class Model:
             attempt = 1
             while True:
                 async with self._turn():
-                    manner = self._manner
+                    settings = self._settings
                     try:
-                        return await self._request(request, manner)
+                        return await self._request(request, settings)
                     except Exception as error:
                         fault = diagnose(error, self._endpoint.key_name)
-                    if manner.after(fault.objection) != manner:
-                        self._manner = self._manner.after(fault.objection)
+                    if settings.after(fault.objection) != settings:
+                        self._settings = self._settings.after(fault.objection)
                         continue
                     if (seconds := fault.wait_after(attempt)) is None:
                         raise self._give_up(fault)
@@ -123,22 +125,22 @@ class Model:
 
     @property
     def _is_in_doubt(self) -> bool:
-        # Refusals of a manner that is yet to adapt could otherwise use up a small budget, on every run.
+        # Refusals of settings that are yet to adapt could otherwise use up a small budget, on every run.
         is_untried = self._max_calls is not None and not self._has_answered
         return is_untried or self._refusals_in_a_row >= REFUSALS
 
-    async def _request(self, request: "LlmRequest", manner: Manner) -> "LlmResponse":
+    async def _request(self, request: "LlmRequest", settings: RequestSettings) -> "LlmResponse":
         connection = self._connection = self._connection or self._endpoint.connect()
-        llm = (connection.responses_llm if manner.uses_responses else None) or connection.llm
-        request = manner.applied_to(request)
+        llm = (connection.responses_llm if settings.uses_responses else None) or connection.llm
+        request = settings.applied_to(request)
         request.model = self._endpoint.model
-        room = max(1, manner.max_output_tokens / self._endpoint.max_output_tokens)
+        room = max(1, settings.max_output_tokens / self._endpoint.max_output_tokens)
         async with asyncio.timeout(room * self._endpoint.timeout):  # the SDKs time each read, not the whole
             [response] = [each async for each in llm.generate_content_async(request)]
         self._has_answered = True
         self._failures_in_a_row = self._refusals_in_a_row = 0
         if is_cut_off(response):
-            self._manner = self._manner.after_cut_off(manner.max_output_tokens)
+            self._settings = self._settings.after_cut_off(settings.max_output_tokens)
         if usage := response.usage_metadata:
             read, written = usage.prompt_token_count or 0, usage.candidates_token_count or 0
             self.input_tokens += read

@@ -23,7 +23,7 @@ class NullWhen:
 
 
 @dataclass(frozen=True)
-class Shape:
+class TextShape:
     """What the values of a text column look like, where they are too many to list."""
 
     column: str
@@ -44,8 +44,8 @@ class Lookup:
 class Patterns:
     labels: tuple[Labels, ...] = ()
     nulls: tuple[NullWhen, ...] = ()
-    shapes: tuple[Shape, ...] = ()
+    shapes: tuple[TextShape, ...] = ()
     lookup: Lookup | None = None
 
 
-Pattern = Labels | NullWhen | Shape
+Pattern = Labels | NullWhen | TextShape

@@ -5,7 +5,7 @@ from importlib import import_module
 
 from reference_agent.catalog import Dialect
 from reference_agent.engines.protocol import NotAffordable, QueryError, Row, Source, SourceOptions
-from reference_agent.engines.writing import Writer
+from reference_agent.engines.writing import DescriptionWriter
 from reference_agent.errors import UsageError
 from reference_agent.passwords import holds_password
 
@@ -58,7 +58,7 @@ def open_source(kind: str, options: SourceOptions) -> Source:
     return source
 
 
-def open_writer(kind: str, options: SourceOptions) -> Writer:
+def open_writer(kind: str, options: SourceOptions) -> DescriptionWriter:
     """Only where the dialect `takes_descriptions`. The caller closes it."""
-    writer: Writer = import_module(f"{__name__}.{KINDS[kind]}.writer").connect(options)
+    writer: DescriptionWriter = import_module(f"{__name__}.{KINDS[kind]}.writer").connect(options)
     return writer

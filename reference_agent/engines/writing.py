@@ -12,7 +12,7 @@ Texts = Mapping[str, str]  # descriptions by column, or TABLE; empty where there
 Decide = Callable[[Texts], Texts]  # from the descriptions that stand, those to set
 
 
-class Writer(Protocol):
+class DescriptionWriter(Protocol):
     def describe(self, table: Table, decide: Decide) -> Touch | None:
         """Set all that `decide` gives, or nothing and raise `QueryError`.
 

@@ -5,8 +5,9 @@ from functools import cached_property
 
 from reference_agent.catalog import Catalog
 from reference_agent.documents.reading.view import BundleView
-from reference_agent.guards.problems import Problem, sql_problems
-from reference_agent.guards.text import Place, check_plain, check_text, urls_in
+from reference_agent.findings import Finding
+from reference_agent.guards.problems import sql_problems, within
+from reference_agent.guards.text import Destination, check_plain, check_text, urls_in
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.document import Document
 from reference_agent.sql.missing_names import SQL_LANGUAGES, is_statement, missing_names, new_sql_problems
@@ -19,13 +20,13 @@ class TextGuard:
 
     def __init__(self, concepts: Mapping[str, Document], path: str) -> None:
         self._concepts = concepts
-        self.place = Place(path, concepts, _KnownUrls(concepts))
+        self.place = Destination(path, concepts, _KnownUrls(concepts))
 
     @cached_property
     def catalogs(self) -> list[Catalog]:
         return BundleView(self._concepts).catalogs
 
-    def check(self, block: Block) -> tuple[Block, list[Problem]]:
+    def check(self, block: Block) -> tuple[Block, list[Finding]]:
         """The block as it will be written, and what is wrong with it."""
         if block.kind == "CodeBlock":
             [code] = markdown.code_blocks(block.text)
@@ -42,9 +43,9 @@ class TextGuard:
                 if span.upper().startswith("SELECT "):
                     problems += sql_problems(missing_names(span, self.catalogs))
         opening = markup.one_line(block.text)[:40]
-        return Block(block.kind, text), [problem.within(f"In “{opening}…”: ") for problem in problems]
+        return Block(block.kind, text), within(f"In “{opening}…”: ", problems)
 
-    def check_all(self, blocks: Sequence[Block]) -> tuple[list[Block], list[Problem]]:
+    def check_all(self, blocks: Sequence[Block]) -> tuple[list[Block], list[Finding]]:
         """The sound blocks, and what is wrong with the others."""
         checked = [self.check(block) for block in blocks]
         sound = [block for block, problems in checked if not problems]

@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from reference_agent.documents.joins.fields import JOINS_KEY
 from reference_agent.documents.reading.orphans import SYNTHESIS
 from reference_agent.documents.reading.schemas import is_table
+from reference_agent.findings import Finding
 from reference_agent.guards.contributed_text import TextGuard
-from reference_agent.guards.problems import Cause, Problem
+from reference_agent.guards.problems import refused, within
 from reference_agent.guards.text import check_plain
 from reference_agent.okf import ids, links, markdown, markup, trust
 from reference_agent.okf.document import Document
@@ -110,7 +111,7 @@ def _save(workspace: Workspace, contribution: Contribution, by: str, new_type: s
         for section in _sections(contribution.body):
             problems += _put_section(draft, section, guard)
         if problems:
-            raise Refusal("\n".join(["Nothing was written.", *(f"- {problem}" for problem in problems[:20])]))
+            raise Refusal("\n".join(["Nothing was written.", *(f"- {each.text}" for each in problems[:20])]))
 
     is_first = not any(workspace.bundle.entries())
     try:
@@ -156,13 +157,13 @@ def _is_measured(document: Document) -> bool:
     return JOINS_KEY in document.fields or is_table(document) or document.text("type").endswith("Dataset")
 
 
-def _put_fields(draft: Draft, contribution: Contribution, guard: TextGuard) -> Iterator[Problem]:
+def _put_fields(draft: Draft, contribution: Contribution, guard: TextGuard) -> Iterator[Finding]:
     def checked(key: str, text: str) -> str:
         text, found = check_plain(text, guard.place)
-        problems.extend(problem.within(f"In the {key}: ") for problem in found)
+        problems.extend(within(f"In the {key}: ", found))
         return text
 
-    problems: list[Problem] = []
+    problems: list[Finding] = []
     document = draft.document
     values: dict[str, object] = {
         key: checked(key, text)
@@ -182,7 +183,7 @@ def _put_fields(draft: Draft, contribution: Contribution, guard: TextGuard) -> I
                     draft.meaning_changed = True
             else:
                 problems.append(
-                    Problem(Cause.NOT_YOURS, f"A person wrote or removed the {key}; leave that argument out.")
+                    refused("not-yours", f"A person wrote or removed the {key}; leave that argument out.")
                 )
     yield from problems
 
@@ -199,7 +200,7 @@ def _sections(text: str) -> list[Section]:
     return [section for section in sections if section.blocks]
 
 
-def _put_section(draft: Draft, given: Section, guard: TextGuard) -> list[Problem]:
+def _put_section(draft: Draft, given: Section, guard: TextGuard) -> list[Finding]:
     title, name = given.title, f"the section {given.title}" if given.title else "the opening text"
     section = draft.body.find(title)
     present = {digest(block.text): block for block in (section.content if section else [])}
@@ -215,15 +216,15 @@ def _put_section(draft: Draft, given: Section, guard: TextGuard) -> list[Problem
         return problems
     if _is_measured(draft.document) and title.casefold() in _MEASURED:
         message = f"Only `enrich` writes {name}, from measurements. Put what you know under `# Notes`."
-        return [Problem(Cause.NOT_YOURS, message)]
+        return [refused("not-yours", message)]
     if section is None and (problems := check_plain(title, guard.place, limit=200)[1]):
-        return [problem.within(f"In the title of {name}: ") for problem in problems]
+        return within(f"In the title of {name}: ", problems)
     part = f"section:{section.title if section else title}"
     with draft.contributing(part):
         may_replace = draft.claim(part, draft.section_text(title), text)
     if not may_replace and not all(block in blocks for block in present.values()):
         message = f"Others wrote {name}. To add to it, send it word for word with your paragraphs after it."
-        return [Problem(Cause.NOT_YOURS, message)]
+        return [refused("not-yours", message)]
     if section is None:
         section = draft.body.ensure(title)
         section.heading = Block("H1", f"# {markup.literal(title)}")

@@ -1,41 +1,25 @@
-"""What a guard finds: a kind for code, and a message that tells the writer what to mend."""
+"""What a guard finds: a `Finding` whose text tells the writer what to fix."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from enum import Enum, auto
+from dataclasses import replace
+
+from reference_agent.findings import Finding
 
 
-class Cause(Enum):
-    MALFORMED = auto()  # a piece is missing, empty, or does not fit the others
-    TOO_LONG = auto()
-    OUT_OF_PLACE = auto()  # markup or content that cannot stand there
-    UNKNOWN_NAME = auto()  # of a concept, table or column
-    UNKNOWN_URL = auto()
-    UNSUPPORTED = auto()  # no verified quote backs it
-    BAD_SQL = auto()
-    REFUTED = auto()  # by the data
-    PRIVATE = auto()
-    NOT_YOURS = auto()  # it would replace a person's text or a measurement
+def refused(rule: str, message: str) -> Finding:
+    return Finding(rule, "", message, severity="error")
 
 
-@dataclass(frozen=True)
-class Problem:
-    kind: Cause
-    message: str
-
-    def __str__(self) -> str:
-        return self.message
-
-    def within(self, opening: str, ending: str = "") -> "Problem":
-        """The same, with words around it that name the piece."""
-        return Problem(self.kind, opening + self.message + ending)
+def within(opening: str, problems: Iterable[Finding]) -> list[Finding]:
+    """The same, after words that name the piece."""
+    return [replace(problem, message=opening + problem.message) for problem in problems]
 
 
-def first_few(problems: Iterable[Problem], most: int = 40) -> list[str]:
-    """The messages, for a model or a report. A runaway answer may have thousands."""
-    messages = list(dict.fromkeys(map(str, problems)))
-    return messages if len(messages) <= most else [*messages[:most], f"And {len(messages) - most:,} more."]
+def first_few(problems: Iterable[Finding], most: int = 40) -> list[str]:
+    """The texts, for a model or a report. A runaway answer may have thousands."""
+    texts = list(dict.fromkeys(problem.text for problem in problems))
+    return texts if len(texts) <= most else [*texts[:most], f"And {len(texts) - most:,} more."]
 
 
-def sql_problems(messages: Iterable[str]) -> list[Problem]:
-    return [Problem(Cause.BAD_SQL, message) for message in messages]
+def sql_problems(messages: Iterable[str]) -> list[Finding]:
+    return [refused("bad-sql", message) for message in messages]

@@ -5,7 +5,8 @@ import re
 import unicodedata
 from functools import cached_property
 
-from reference_agent.guards.problems import Cause, Problem
+from reference_agent.findings import Finding
+from reference_agent.guards.problems import refused
 
 # A shorter quote must be a whole sentence, line or cell, since any page holds `the`.
 # In UTF-8 bytes of letters and digits, so that a script with few, dense characters is not held back.
@@ -33,15 +34,15 @@ class Quotable:
         essence = _essence(passage)
         return any(essence in reading for reading in self._readings)
 
-    def problems(self, quote: str) -> list[Problem]:
+    def problems(self, quote: str) -> list[Finding]:
         if not self.has(quote):
-            message = "its quote is not in the page; copy one unbroken passage word for word"
-            return [Problem(Cause.UNSUPPORTED, message)]
+            message = "its quote is not in the page; copy one unbroken passage word for word."
+            return [refused("unsupported", message)]
         essence, is_phrase = _essence(quote), len(re.findall(r"\w+", quote)) > 1
         is_short = len(essence.encode()) < (SHORTEST_PHRASE if is_phrase else SHORTEST_WORD)
         if is_short and essence not in self._sentences:
-            message = "its quote is too short to support it; copy the whole sentence or table row"
-            return [Problem(Cause.UNSUPPORTED, message)]
+            message = "its quote is too short to support it; copy the whole sentence or table row."
+            return [refused("unsupported", message)]
         return []
 
     @cached_property

@@ -16,9 +16,10 @@ from reference_agent.evidence import examples
 from reference_agent.evidence.joins.meter import Meter
 from reference_agent.evidence.joins.stated import measure_stated, with_written_condition
 from reference_agent.evidence.joins.verdicts import why_not_borne_out
+from reference_agent.findings import Finding
 from reference_agent.guards.examples import example_problems
-from reference_agent.guards.problems import Cause, Problem, sql_problems
-from reference_agent.guards.text import Place, check_plain, check_text, nearest
+from reference_agent.guards.problems import refused, sql_problems, within
+from reference_agent.guards.text import Destination, check_plain, check_text, nearest
 from reference_agent.sql.conditions import BadCondition
 from reference_agent.sql.parsing import unfenced
 
@@ -82,13 +83,13 @@ class Inspection:
     knowledge: Knowledge
     source: Source | None
     table: Table | None  # None for the dataset's concept
-    place: Place
+    place: Destination
     known_joins: Sequence[Join] = ()
     sound: Prose = field(default_factory=Prose)
-    _problems: list[Problem] = field(default_factory=list)
+    _problems: list[Finding] = field(default_factory=list)
     _checked_sql: dict[str, list[str]] = field(default_factory=dict)
 
-    def problems_in(self, given: Submission, *, columns_only: bool = False) -> list[Problem]:
+    def problems_in(self, given: Submission, *, columns_only: bool = False) -> list[Finding]:
         """Add the sound pieces to `sound`, and say what is wrong with the others."""
         self._problems = []
         # Looking for the name that was meant is slow, so a flood of invented ones is not gone through.
@@ -97,7 +98,7 @@ class Inspection:
         unknown = [column for column in given.columns if column.name not in known]
         if unknown[most:]:
             flood = f"columns: {len(unknown):,} names are not spelled as in the table; give only its own"
-            self._problems.append(Problem(Cause.UNKNOWN_NAME, flood))
+            self._problems.append(refused("unknown-name", flood))
         for column in (*(column for column in given.columns if column.name in known), *unknown[:most]):
             self._column(column)
         if not columns_only:
@@ -109,9 +110,9 @@ class Inspection:
             self._queries(given.queries)  # which may use those joins
         return self._problems
 
-    def _passed(self, piece: str, checked: tuple[str, list[Problem]]) -> str:
+    def _passed(self, piece: str, checked: tuple[str, list[Finding]]) -> str:
         text, findings = checked
-        self._problems += [finding.within(f"{piece}: ") for finding in findings]
+        self._problems += within(f"{piece}: ", findings)
         return "" if findings else text
 
     def _heading(self, given: Submission) -> None:
@@ -130,7 +131,7 @@ class Inspection:
         piece = f"column `{column.name[:300]}`"
         if (name := find_column(self.table, column.name)) is None:
             self._problems.append(
-                Problem(Cause.UNKNOWN_NAME, f"{piece}: {no_such_column(self.table, column.name)}")
+                refused("unknown-name", f"{piece}: {no_such_column(self.table, column.name)}")
             )
         elif text := self._passed(piece, check_text(column.description, "line", self.place)):
             self.sound.columns[name] = text
@@ -163,39 +164,39 @@ class Inspection:
     def _join(self, proposal: JoinProposal) -> None:
         piece = f"join of {', '.join(proposal.columns)} to {proposal.table}"[:300]
         join = self._resolved(proposal)
-        if isinstance(join, Problem):
-            self._problems.append(join.within(f"{piece}: "))
+        if isinstance(join, Finding):
+            self._problems += within(f"{piece}: ", [join])
         elif not any(
             join.is_same(k) and join.on in ("", k.on) for k in (*self.known_joins, *self.sound.joins)
         ):
             knowledge = self.knowledge
             join = measure_stated(join, Meter.of(knowledge, self.source))
             if reason := why_not_borne_out(join, knowledge.catalog, knowledge.profiles):
-                self._problems.append(Problem(Cause.REFUTED, f"{piece}: {reason.rstrip('.')}. Leave it out."))
+                self._problems.append(refused("refuted", f"{piece}: {reason.rstrip('.')}. Leave it out."))
             else:
                 self.sound.joins.append(join)
 
-    def _resolved(self, proposal: JoinProposal) -> Join | Problem:
+    def _resolved(self, proposal: JoinProposal) -> Join | Finding:
         """The join with true names, or why there is none."""
         child, parent = self.table, self.knowledge.catalog.find(proposal.table)
         if child is None:
-            return Problem(Cause.OUT_OF_PLACE, "a dataset has no joins of its own; leave `joins` empty")
+            return refused("out-of-place", "a dataset has no joins of its own; leave `joins` empty")
         if parent is None or parent.ref not in self.knowledge.profiles:
             hint = nearest(proposal.table, self.knowledge.profiles)
-            return Problem(Cause.UNKNOWN_NAME, f"there is no such table to join{hint}")
+            return refused("unknown-name", f"there is no such table to join{hint}")
         if not proposal.columns or len(proposal.columns) != len(proposal.to_columns):
-            return Problem(Cause.MALFORMED, "`columns` and `to_columns` must name the same number of columns")
+            return refused("malformed", "`columns` and `to_columns` must name the same number of columns")
         ends: list[list[str]] = [[], []]
         for found, table, names in (ends[0], child, proposal.columns), (ends[1], parent, proposal.to_columns):
             for name in names:
                 if (true_name := find_column(table, name)) is None:
-                    return Problem(Cause.UNKNOWN_NAME, f"`{name}`: {no_such_column(table, name)}")
+                    return refused("unknown-name", f"`{name}`: {no_such_column(table, name)}")
                 found.append(true_name)
         join = Join(child.ref, tuple(ends[0]), parent.ref, tuple(ends[1]), Origin.MODEL)
         try:
             return with_written_condition(join, proposal.on, self.knowledge.catalog, self.knowledge.profiles)
         except BadCondition as error:
-            return Problem(Cause.BAD_SQL, f"its `on` is refused. {error}")
+            return refused("bad-sql", f"its `on` is refused. {error}")
 
 
 def find_column(table: Table | None, name: str) -> str | None:

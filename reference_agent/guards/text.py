@@ -7,7 +7,8 @@ from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from reference_agent.guards.problems import Cause, Problem
+from reference_agent.findings import Finding
+from reference_agent.guards.problems import refused
 from reference_agent.okf import links, markdown, markup
 from reference_agent.okf.markdown import Node
 
@@ -29,7 +30,7 @@ _OUT_OF_PLACE = {
 
 
 @dataclass(frozen=True)
-class Place:
+class Destination:
     """Where a text will stand, and what it may point to."""
 
     path: str  # of the document
@@ -41,24 +42,24 @@ class Place:
 class Piece:
     text: str
     form: Form
-    place: Place
+    place: Destination
     nodes: list[Node]
 
 
-def check_text(text: str, form: Form, place: Place) -> tuple[str, list[Problem]]:
+def check_text(text: str, form: Form, place: Destination) -> tuple[str, list[Finding]]:
     """The text as it will be written, with HTML made harmless, and what is wrong with it."""
     if len(text) > (limit := MAX_CHARACTERS[form]):
-        return "", [Problem(Cause.TOO_LONG, f"it is longer than {limit:,} characters; shorten it")]
+        return "", [refused("too-long", f"it is longer than {limit:,} characters; shorten it")]
     text = _as_line(text) if form == "line" else "\n".join(markup.printable(text).strip().splitlines())
     text = _with_relative_links(_without_html(text), place.path)
     piece = Piece(text, form, place, markdown.nodes(text))
     return text, list(dict.fromkeys(problem for guard in GUARDS for problem in guard(piece)))
 
 
-def check_plain(text: str, place: Place, limit: int = 400) -> tuple[str, list[Problem]]:
+def check_plain(text: str, place: Destination, limit: int = 400) -> tuple[str, list[Finding]]:
     """The same for a title, tag or description, which is shown as plain text."""
     if len(text) > limit:
-        return "", [Problem(Cause.TOO_LONG, f"it is longer than {limit} characters; shorten it")]
+        return "", [refused("too-long", f"it is longer than {limit} characters; shorten it")]
     text = markup.one_line(text)
     piece = Piece(text, "line", place, markdown.nodes(text))
     return text, [*links_resolve(piece), *urls_are_known(piece)]
@@ -73,28 +74,26 @@ def nearest(name: str, known: Iterable[str]) -> str:
     return f"; did you mean `{close[0]}`?" if close else ""
 
 
-def stays_in_place(piece: Piece) -> Iterator[Problem]:
+def stays_in_place(piece: Piece) -> Iterator[Finding]:
     for node in piece.nodes:
         if node.kind in _OUT_OF_PLACE and not (node.kind == "Table" and piece.form == "body"):
-            yield Problem(
-                Cause.OUT_OF_PLACE,
+            yield refused(
+                "out-of-place",
                 f"it holds {_OUT_OF_PLACE[node.kind]}, which cannot stand here; write plain sentences",
             )
     if markdown.footnote_references(piece.text):
-        yield Problem(
-            Cause.OUT_OF_PLACE, "it holds a footnote; leave those out, since sources are added for you"
-        )
+        yield refused("out-of-place", "it holds a footnote; leave those out, since sources are added for you")
     if re.search(r"^[\s>*+\d.)-]*\[[^\]]+\]:", piece.text, re.MULTILINE):
-        yield Problem(Cause.OUT_OF_PLACE, "it holds a link definition; write links as [text](target)")
+        yield refused("out-of-place", "it holds a link definition; write links as [text](target)")
 
 
-def no_conflict_markers(piece: Piece) -> Iterator[Problem]:
+def no_conflict_markers(piece: Piece) -> Iterator[Finding]:
     """A file that has them is taken for one in the middle of a merge, and left alone."""
     if piece.form != "line" and _CONFLICT_MARKER.search(piece.text):
-        yield Problem(Cause.OUT_OF_PLACE, "it holds a line like a merge conflict's marker; leave that out")
+        yield refused("out-of-place", "it holds a line like a merge conflict's marker; leave that out")
 
 
-def links_resolve(piece: Piece) -> Iterator[Problem]:
+def links_resolve(piece: Piece) -> Iterator[Finding]:
     for target in (node.detail["dest_url"] for node in piece.nodes if node.kind == "Link"):
         if links.is_external(target):
             if _comparable(target) not in piece.place.urls:
@@ -102,19 +101,19 @@ def links_resolve(piece: Piece) -> Iterator[Problem]:
             continue
         named = links.id_of(links.resolve(piece.place.path, target))
         if links.as_spelled_in(piece.place.concepts, named) not in piece.place.concepts:
-            yield Problem(
-                Cause.UNKNOWN_NAME,
+            yield refused(
+                "unknown-name",
                 f"the link target `{target}` is no concept; write it as /<concept id>.md, or drop the link",
             )
 
 
-def urls_are_known(piece: Piece) -> Iterator[Problem]:
+def urls_are_known(piece: Piece) -> Iterator[Finding]:
     for url in sorted(urls_in(html.unescape(piece.text)) | urls_in(markdown.plain(piece.text))):
         if url not in piece.place.urls:
             yield _unknown_url(url)
 
 
-GUARDS: tuple[Callable[[Piece], Iterator[Problem]], ...] = (
+GUARDS: tuple[Callable[[Piece], Iterator[Finding]], ...] = (
     stays_in_place,
     no_conflict_markers,
     links_resolve,
@@ -122,10 +121,8 @@ GUARDS: tuple[Callable[[Piece], Iterator[Problem]], ...] = (
 )
 
 
-def _unknown_url(url: str) -> Problem:
-    return Problem(
-        Cause.UNKNOWN_URL, f"the URL {_comparable(url)} is not in what you were given; leave it out"
-    )
+def _unknown_url(url: str) -> Finding:
+    return refused("unknown-url", f"the URL {_comparable(url)} is not in what you were given; leave it out")
 
 
 def _comparable(url: str) -> str:

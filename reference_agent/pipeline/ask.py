@@ -3,7 +3,7 @@
 from contextlib import closing
 from dataclasses import dataclass, field
 
-from reference_agent.agents.ask.agent import Citation, ask
+from reference_agent.agents.ask.agent import CitedQuote, ask
 from reference_agent.agents.models import Model, ModelFailure
 from reference_agent.errors import UsageError
 from reference_agent.guards.contributions import Refusal, save_synthesis
@@ -20,7 +20,7 @@ from reference_agent.store.workspace import actor
 class Reply:
     known: bool = False
     answer: str = ""  # empty if the model failed, or nothing that it said passed the checks
-    citations: list[Citation] = field(default_factory=list)
+    citations: list[CitedQuote] = field(default_factory=list)
     saved: str | None = None  # the new concept's id
     warnings: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
@@ -48,7 +48,7 @@ async def answer_question(bundle: Bundle, question: str, model: Model, save: boo
         answer.text,
         answer.citations,
     )
-    reply.errors += [f"Left out of the answer. {problem}" for problem in verdict.problems]
+    reply.errors += [f"Left out of the answer. {problem.text}" for problem in verdict.problems]
     if answer.sql_unchecked:
         reply.warnings.append("The bundle lists no columns, so those in the SQL could not be checked.")
     if save and (reply.errors or not reply.known):

@@ -8,7 +8,7 @@ from functools import partial
 from os import PathLike
 from typing import TypeVar
 
-from reference_agent.agents.models import Model, ModelFailure, ModelStopped, Verdict
+from reference_agent.agents.models import Judgement, Model, ModelFailure, ModelStopped
 from reference_agent.agents.settings import ModelOptions
 from reference_agent.agents.upkeep import agent
 from reference_agent.lint.diagnostics import open_bundle
@@ -139,7 +139,7 @@ class _Tending:
             note_asked(state, "compared", prose.id, prose.fingerprint)
 
     async def _ask(
-        self, task: str, subject: str, inputs: str, answer: Awaitable[Verdict[T]], save: Callable[[T], None]
+        self, task: str, subject: str, inputs: str, answer: Awaitable[Judgement[T]], save: Callable[[T], None]
     ) -> None:
         try:
             verdict = await answer

@@ -12,7 +12,7 @@ from reference_agent.documents.descriptions.conflicts import was_the_sources
 from reference_agent.documents.descriptions.plain_text import descriptions_of
 from reference_agent.documents.tables.facts import summary
 from reference_agent.engines import KINDS, QueryError, SourceOptions, dialect_of, open_source, open_writer
-from reference_agent.engines.writing import Texts, Writer, texts_of
+from reference_agent.engines.writing import DescriptionWriter, Texts, texts_of
 from reference_agent.errors import UsageError
 from reference_agent.okf import markup, trust
 from reference_agent.okf.bundle import Bundle
@@ -106,7 +106,7 @@ class _Pusher:
             return False
         return bool(self._decide(concept_id, table, texts_of(table)))
 
-    def write(self, writer: Writer, concept_id: str, table: Table) -> None:
+    def write(self, writer: DescriptionWriter, concept_id: str, table: Table) -> None:
         def decide(present: Texts) -> Texts:
             texts = self._decide(concept_id, table, present)
             draft = self._workspace.draft(concept_id)

@@ -100,7 +100,7 @@ class Chat:
             self._answers[key] = earlier, question, answer
             if len(self._answers) > MAX_KEPT_ANSWERS:
                 self._answers.popitem(last=False)
-        warnings = [f"Left out of the answer. {problem}" for problem in verdict.problems]
+        warnings = [f"Left out of the answer. {problem.text}" for problem in verdict.problems]
         if answer.sql_unchecked:
             warnings.append("The bundle lists no columns, so those in the SQL could not be checked.")
         citations = [{"id": c.id, "quote": c.quote, "at": _place_of(c.quote)} for c in answer.citations]

@@ -7,9 +7,9 @@ from datetime import date
 import pytest
 from pydantic import BaseModel, Field
 
-from reference_agent.agents.models import Model, ModelFailure, Verdict, WriteTool
+from reference_agent.agents.models import Judgement, Model, ModelFailure, WriteTool
 from reference_agent.agents.settings import ModelOptions
-from reference_agent.guards.problems import Cause, Problem
+from reference_agent.guards.problems import refused
 from tests.support.model_server import Call, Cut, Fail, Say
 
 
@@ -24,7 +24,8 @@ class Basket(BaseModel):
 
 def judge(basket):
     names = [fruit.name for fruit in basket.fruit]
-    return Verdict([n for n in names if n != "leek"], [f"{n} is no fruit" for n in names if n == "leek"])
+    problems = [refused("no-fruit", f"{n} is no fruit") for n in names if n == "leek"]
+    return Judgement([n for n in names if n != "leek"], problems)
 
 
 def fill(*names):
@@ -63,7 +64,7 @@ def converse(model, write=FILL, **options):
 
 def test_an_accepted_write_costs_one_forced_call(model, model_server):
     model_server.script(fill("fig"))
-    assert converse(model) == Verdict(["fig"], [])
+    assert converse(model) == Judgement(["fig"], [])
     [request] = model_server.requests
     assert request.forced and request.tools == ["fill", "look_up"]
     assert request.first_message == "Basket: 1\nfor {two}"
@@ -76,7 +77,7 @@ def test_an_accepted_write_costs_one_forced_call(model, model_server):
 
 def test_problems_go_back_and_the_repair_is_accepted(model, model_server):
     model_server.script(fill("fig", "leek"), fill("fig", "plum"))
-    assert converse(model) == Verdict(["fig", "plum"], [])
+    assert converse(model) == Judgement(["fig", "plum"], [])
     assert [request.turn for request in model_server.requests] == [1, 2]
     assert "leek is no fruit" in model_server.requests[1].tool_results[0]
 
@@ -88,7 +89,7 @@ def test_problems_go_back_and_the_repair_is_accepted(model, model_server):
 def test_the_sound_pieces_outlast_failed_repairs(model, model_server, then, options, calls):
     model_server.script(fill("fig", "leek"), then)
     verdict = converse(model, **options)
-    assert (verdict.sound, verdict.problems) == (["fig"], ["leek is no fruit"])
+    assert (verdict.sound, verdict.problems) == (["fig"], [refused("no-fruit", "leek is no fruit")])
     assert bool(verdict.cut_short) == isinstance(then, Fail)
     assert len(model_server.requests) == calls
 
@@ -123,13 +124,13 @@ def test_three_unusable_answers_fail_the_conversation_alone(model_server, miss, 
 
 def test_a_malformed_item_costs_only_itself(model, model_server):
     model_server.script(Call("fill", title="Lunch", fruit=[{"colour": "red"}, {"name": "fig"}]))
-    problem = Problem(Cause.MALFORMED, "fruit[0].name: Field required. The item is left out.")
-    assert converse(model) == Verdict(["fig"], [problem])
+    problem = refused("malformed", "fruit[0].name: Field required. The item is left out.")
+    assert converse(model) == Judgement(["fig"], [problem])
 
 
 def test_several_writes_in_one_answer_count_as_one(model, model_server):
     model_server.script([fill("fig"), Call("look_up", name="fig"), fill("fig", "plum")])
-    assert converse(model) == Verdict(["fig", "plum"], [])
+    assert converse(model) == Judgement(["fig", "plum"], [])
     assert model.calls == 1
 
 

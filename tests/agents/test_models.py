@@ -265,13 +265,13 @@ def test_no_session_outlives_its_conversation(open_model, model_server):
 
 QUIET_RUN = """
 import asyncio, sys, pydantic
-from reference_agent.agents.models import Model, ModelFailure, Verdict, WriteTool
+from reference_agent.agents.models import Model, ModelFailure, Judgement, WriteTool
 from reference_agent.agents.settings import ModelOptions
 
 names = ("gemini-flash-latest", "openai/a", "anthropic/b")
 models = [Model(ModelOptions(name, url=sys.argv[1])) for name in names]
 assert not {"google.adk", "google.genai", "openai", "anthropic"} & set(sys.modules)
-write = WriteTool("fill", "Fill.", pydantic.create_model("Basket", title=str), lambda _: Verdict(0, []))
+write = WriteTool("fill", "Fill.", pydantic.create_model("Basket", title=str), lambda _: Judgement(0, []))
 for model in models:
     async def run():
         try:

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from reference_agent.agents.models import REFUSALS, Model, ModelFailure, Verdict
+from reference_agent.agents.models import REFUSALS, Judgement, Model, ModelFailure
 from reference_agent.agents.settings import ModelOptions
 from reference_agent.defaults import BYTES_A_TOKEN
 from tests.agents.test_conversation import MISSES, converse, fill
@@ -42,7 +42,7 @@ def test_a_run_adapts_once_and_describes_every_table(team, open_model, name):
 def test_reading_repairing_and_the_last_turn_break_no_rule(open_model, model_server, name):
     read = Call("look_up", name="fig")
     model_server.script(read, [fill("leek"), read, fill("fig")], read, fill("fig"))
-    assert converse(open_model(name), max_calls=4) == Verdict(["fig"], [])
+    assert converse(open_model(name), max_calls=4) == Judgement(["fig"], [])
     assert len(refusals(model_server)) == 1
     last = model_server.requests[-1]
     if last.provider == "anthropic":
@@ -64,14 +64,14 @@ def test_an_unusable_answer_is_retried_within_the_rules(open_model, model_server
 def test_geminis_signatures_go_back_with_its_calls(open_model, model_server):
     read = Call("look_up", name="fig")
     model_server.script(read, [fill("leek"), read, fill("fig")], Call("gone"), fill("fig"))
-    assert converse(open_model(GEMINI)) == Verdict(["fig"], [])
+    assert converse(open_model(GEMINI)) == Judgement(["fig"], [])
     assert model_server.requests[-1].body.count("thoughtSignature") == 2 and not refusals(model_server)
 
 
 def test_geminis_signatures_go_back_through_chat_completions(open_model, model_server):
     read = Call("look_up", name="fig")
     model_server.script(read, [fill("leek"), read, fill("fig")], Call("gone"), fill("fig"))
-    assert converse(open_model("openai/gemini-flash")) == Verdict(["fig"], [])
+    assert converse(open_model("openai/gemini-flash")) == Judgement(["fig"], [])
     assert model_server.requests[-1].body.count("thought_signature") == 2
     assert refusals(model_server) == []
 
@@ -126,7 +126,7 @@ def test_thinking_that_a_gateway_spoils_is_left_out(open_model, model_server):
         return fill("leek" if request.turn == 1 else "fig")
 
     model_server.respond = respond
-    assert converse(open_model("anthropic/house")) == Verdict(["fig"], [])
+    assert converse(open_model("anthropic/house")) == Judgement(["fig"], [])
 
 
 @pytest.mark.parametrize(

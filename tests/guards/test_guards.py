@@ -1,8 +1,8 @@
 import pytest
 
-from reference_agent.guards.text import Place, check_text, urls_in
+from reference_agent.guards.text import Destination, check_text, urls_in
 
-PLACE = Place("tables/a.md", {"tables/a", "tables/b c"}, urls_in("See https://example.com/docs."))
+PLACE = Destination("tables/a.md", {"tables/a", "tables/b c"}, urls_in("See https://example.com/docs."))
 
 
 @pytest.mark.parametrize(

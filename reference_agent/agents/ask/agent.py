@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from reference_agent.agents.models import Model, Verdict, WriteTool, prompt
+from reference_agent.agents.models import Judgement, Model, WriteTool, prompt
+from reference_agent.findings import Finding
 from reference_agent.guards.contributed_text import TextGuard
-from reference_agent.guards.problems import Cause, Problem, sql_problems
+from reference_agent.guards.problems import refused, sql_problems, within
 from reference_agent.guards.quotes import Quotable
 from reference_agent.okf import markup
 from reference_agent.okf.markup import shortened
@@ -36,7 +37,7 @@ _READ_AHEAD = 3  # concepts in the first message, so that most questions cost on
 
 
 @dataclass(frozen=True)
-class Citation:
+class CitedQuote:
     id: str
     quote: str
 
@@ -47,7 +48,7 @@ class _Arguments(BaseModel):
 
     known: bool = Field(description="False if the bundle does not hold the answer.")
     text: str = Field(description="The answer, in markdown.")
-    citations: list[Citation] = Field(
+    citations: list[CitedQuote] = Field(
         default=[],
         description="Each is a concept's id and one of its sentences or table rows, word for word.",
         json_schema_extra={"maxItems": MAX_CITATIONS},
@@ -58,7 +59,7 @@ class _Arguments(BaseModel):
 class Answer:
     known: bool
     text: str  # markdown; its links count from the bundle's root. Empty if nothing passed the checks.
-    citations: list[Citation]
+    citations: list[CitedQuote]
     sql_unchecked: bool = False  # it holds SQL, and the bundle has no schema to check that against
 
 
@@ -76,8 +77,10 @@ class Chatting:
     on_step: Callable[[str], None]
 
 
-async def ask(model: Model, library: Library, question: str, chat: Chatting | None = None) -> Verdict[Answer]:
-    reader, earlier = _Reader(library, chat), chat.earlier if chat else ()
+async def ask(
+    model: Model, library: Library, question: str, chat: Chatting | None = None
+) -> Judgement[Answer]:
+    reader, earlier = _AnswerGuard(library, chat), chat.earlier if chat else ()
     # A follow-up such as "and by month?" names nothing that a search could find.
     topic = shortened(
         " ".join([question, *(turn.question for turn in reversed(earlier))]), MAX_QUERY_CHARACTERS
@@ -112,7 +115,7 @@ def _earlier(turn: Turn) -> str:
     return f"<earlier>\nThey asked: {question}\nYou answered: {answer}\n</earlier>"
 
 
-class _Reader:
+class _AnswerGuard:
     """Remembers what the model was shown, since only that can be cited."""
 
     def __init__(self, library: Library, chat: Chatting | None) -> None:
@@ -144,12 +147,10 @@ class _Reader:
     def _guard(self) -> TextGuard:
         return TextGuard(self._library.bundle.scan().concepts, "index.md")
 
-    def judge(self, sent: _Arguments) -> Verdict[Answer]:
+    def judge(self, sent: _Arguments) -> Judgement[Answer]:
         if not 0 < len(sent.text.strip()) <= MAX_ANSWER_CHARACTERS:
-            problem = Problem(
-                Cause.MALFORMED, f"Write an answer of 1 to {MAX_ANSWER_CHARACTERS:,} characters."
-            )
-            return Verdict(Answer(sent.known, "", []), [problem])
+            problem = refused("malformed", f"Write an answer of 1 to {MAX_ANSWER_CHARACTERS:,} characters.")
+            return Judgement(Answer(sent.known, "", []), [problem])
         blocks, problems = self._guard.check_all(blocks_of("\n".join(sent.text.strip().splitlines())))
         if self._chat:
             self.tell("Checking the answer")
@@ -160,17 +161,14 @@ class _Reader:
         for citation in sent.citations[:MAX_CITATIONS]:
             concept_id = as_id(citation.id)
             if found := list(self._citation_problems(concept_id, citation.quote)):
-                problems += [
-                    problem.within(f"The citation of {shortened(concept_id, 200)}: ", ".")
-                    for problem in found
-                ]
+                problems += within(f"The citation of {shortened(concept_id, 200)}: ", found)
             else:
-                quotes.append(Citation(concept_id, shortened(citation.quote, MAX_QUOTE_CHARACTERS)))
+                quotes.append(CitedQuote(concept_id, shortened(citation.quote, MAX_QUOTE_CHARACTERS)))
         if sent.known and not quotes:
             blocks = []
             problems.append(
-                Problem(
-                    Cause.UNSUPPORTED,
+                refused(
+                    "unsupported",
                     "No citation supports the answer. Cite what you read, or set `known` to false.",
                 )
             )
@@ -178,10 +176,10 @@ class _Reader:
         body.sections[0].insert(0, blocks)
         text = markup.printable(str(body)).strip()
         unchecked = "```sql" in text and not any(t.columns for d in self._guard.catalogs for t in d.tables)
-        return Verdict(Answer(sent.known, text, list(dict.fromkeys(quotes)), unchecked), problems)
+        return Judgement(Answer(sent.known, text, list(dict.fromkeys(quotes)), unchecked), problems)
 
-    def _citation_problems(self, concept_id: str, quote: str) -> Iterator[Problem]:
+    def _citation_problems(self, concept_id: str, quote: str) -> Iterator[Finding]:
         if concept_id not in self._shown:
-            yield Problem(Cause.UNSUPPORTED, "that concept was not read; call read_concept first")
+            yield refused("unsupported", "that concept was not read; call read_concept first.")
         else:
             yield from Quotable("\n".join(self._shown[concept_id])).problems(quote)

@@ -2,15 +2,16 @@
 
 import posixpath
 
-from reference_agent.agents.models import Model, Verdict, prompt
-from reference_agent.guards.text import Place, check_plain
+from reference_agent.agents.models import Judgement, Model, prompt
+from reference_agent.guards.problems import within
+from reference_agent.guards.text import Destination, check_plain
 from reference_agent.okf import markup
 from reference_agent.okf.index import Folder
 
 MAX_LISTED = 30
 
 
-async def describe_folder(model: Model, folder: Folder) -> Verdict[str]:
+async def describe_folder(model: Model, folder: Folder) -> Judgement[str]:
     """The sentence as markdown, or an empty one and the guards' findings."""
     listings = sorted(folder.concepts.items())
     step = -(-len(listings) // MAX_LISTED) or 1  # spread over the folder, since names cluster by topic
@@ -27,7 +28,7 @@ async def describe_folder(model: Model, folder: Folder) -> Verdict[str]:
             f"Subfolders: {', '.join(sorted(map(posixpath.basename, folder.subfolders))[:MAX_LISTED])}"
         )
     answer = await model.say(prompt("folder"), "\n".join(lines))
-    text, problems = check_plain(answer.strip().partition("\n\n")[0].strip('"'), Place(folder.index_path, ()))
-    return Verdict(
-        "" if problems else markup.literal(text), [problem.within("sentence: ") for problem in problems]
+    text, problems = check_plain(
+        answer.strip().partition("\n\n")[0].strip('"'), Destination(folder.index_path, ())
     )
+    return Judgement("" if problems else markup.literal(text), within("sentence: ", problems))

@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import replace
 
-from reference_agent.agents.models import Model, Verdict, WriteTool, prompt
+from reference_agent.agents.models import Judgement, Model, WriteTool, prompt
 from reference_agent.agents.read_tools import read_tools
 from reference_agent.agents.table.briefing import dataset_message, table_message
 from reference_agent.catalog import Dataset, Table
@@ -11,7 +11,7 @@ from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.documents.tables.concepts import Prose
 from reference_agent.engines.protocol import Source
 from reference_agent.guards.submission import COLUMNS_PER_BATCH, Inspection, Submission, submission_for
-from reference_agent.guards.text import Place, urls_in
+from reference_agent.guards.text import Destination, urls_in
 from reference_agent.store.claims import ClaimStore
 from reference_agent.store.workspace import Workspace
 
@@ -29,14 +29,18 @@ class TableAgent:
         self._claims = claims
         self._instruction = prompt("table")
 
-    async def describe_table(self, table: Table) -> Verdict[Prose]:
+    async def describe_table(self, table: Table) -> Judgement[Prose]:
         draft, joins = (
             self._workspace.draft(self._knowledge.catalog.ids[table.ref]),
             self._knowledge.joins.get(table.ref, ()),
         )
         urls = urls_in(table.resource)
         inspection = Inspection(
-            self._knowledge, self._source, table, Place(draft.path, self._workspace.concepts, urls), joins
+            self._knowledge,
+            self._source,
+            table,
+            Destination(draft.path, self._workspace.concepts, urls),
+            joins,
         )
         problems = []
         for start in range(0, len(table.columns), COLUMNS_PER_BATCH):
@@ -53,26 +57,26 @@ class TableAgent:
                 self._claims,
             )
             urls |= urls_in(message)
-            verdict = await self._converse(message, inspection, len(batch), columns_only=start > 0)
-            problems += verdict.problems
-            if verdict.cut_short:
+            judgement = await self._converse(message, inspection, len(batch), columns_only=start > 0)
+            problems += judgement.problems
+            if judgement.cut_short:
                 break
-        return replace(verdict, problems=problems)
+        return replace(judgement, problems=problems)
 
-    async def describe_dataset(self, concept_id: str, dataset: Dataset) -> Verdict[Prose]:
+    async def describe_dataset(self, concept_id: str, dataset: Dataset) -> Judgement[Prose]:
         draft = self._workspace.draft(concept_id)
         message = dataset_message(draft, dataset, self._workspace, self._knowledge)
         urls = urls_in(f"{message} {dataset.resource}")
         inspection = Inspection(
-            self._knowledge, self._source, None, Place(draft.path, self._workspace.concepts, urls)
+            self._knowledge, self._source, None, Destination(draft.path, self._workspace.concepts, urls)
         )
         return await self._converse(message, inspection, 0)
 
     async def _converse(
         self, message: str, inspection: Inspection, columns: int, columns_only: bool = False
-    ) -> Verdict[Prose]:
-        def judge(given: Submission) -> Verdict[Prose]:
-            return Verdict(inspection.sound, inspection.problems_in(given, columns_only=columns_only))
+    ) -> Judgement[Prose]:
+        def judge(given: Submission) -> Judgement[Prose]:
+            return Judgement(inspection.sound, inspection.problems_in(given, columns_only=columns_only))
 
         purpose = "Hand in the concept's documentation."
         write = WriteTool("write_concept_doc", purpose, submission_for(columns), judge)

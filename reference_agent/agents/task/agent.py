@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from reference_agent.agents.models import Model, Verdict, WriteTool, prompt
+from reference_agent.agents.models import Judgement, Model, WriteTool, prompt
 from reference_agent.agents.read_tools import cut
 from reference_agent.catalog import Catalog, Table
 from reference_agent.guards.problems import sql_problems
@@ -25,18 +25,18 @@ async def answer_with_sql(
 ) -> str:
     """`check` judges the first answer only. The second stands, since a finding may not apply."""
 
-    def judge(given: _Answer) -> Verdict[str]:
+    def judge(given: _Answer) -> Judgement[str]:
         nonlocal check
         sql = re.sub(r"\A```\w*\n(.*)```\Z", r"\1", given.sql.strip(), flags=re.DOTALL).strip()
         problems, check = check(sql) if check else [], None
-        return Verdict(sql, sql_problems(problems))
+        return Judgement(sql, sql_problems(problems))
 
     write = WriteTool("answer_with_sql", "Hand in the query that answers the question.", _Answer, judge)
     message = f"Task: {one_line(question)}\n\n{knowledge}"
-    verdict = await model.converse(prompt("task"), message, write, max_calls=MAX_CALLS)
-    if verdict.cut_short:
-        raise verdict.cut_short
-    return verdict.sound
+    judgement = await model.converse(prompt("task"), message, write, max_calls=MAX_CALLS)
+    if judgement.cut_short:
+        raise judgement.cut_short
+    return judgement.sound
 
 
 def schema_text(catalog: Catalog, table: Table, rows: list[dict[str, Any]]) -> str:

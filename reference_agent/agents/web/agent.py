@@ -3,14 +3,14 @@
 import asyncio
 from collections.abc import Collection, Sequence
 
-from reference_agent.agents.models import Model, Verdict, WriteTool, prompt
+from reference_agent.agents.models import Judgement, Model, WriteTool, prompt
 from reference_agent.agents.read_tools import cut, read_tools
 from reference_agent.agents.web.relevance import Mentions, Signs, TableRanking, leaf
 from reference_agent.catalog import ColumnProfile, Profile, Table
 from reference_agent.catalog.knowledge import Knowledge
-from reference_agent.documents.pages.submission import Findings, HandedFindings
+from reference_agent.documents.pages.submission import PageFacts, PageSubmission
 from reference_agent.engines.protocol import Source
-from reference_agent.guards.findings import Judge
+from reference_agent.guards.pages import PageGuard
 from reference_agent.okf import markup
 from reference_agent.store.workspace import Workspace
 from reference_agent.web.pages import Link, Page, parts
@@ -53,31 +53,31 @@ class WebAgent:
             messages.append("\n\n".join(filter(None, sections)))
         return messages
 
-    async def read(self, page: Page, messages: Sequence[str]) -> Verdict[Findings]:
+    async def read(self, page: Page, messages: Sequence[str]) -> Judgement[PageFacts]:
         """The sound findings of all parts. Raises `ModelFailure` if any part was not seen through."""
-        judge = Judge(self._concepts, self._knowledge, self._source, page)
+        judge = PageGuard(self._concepts, self._knowledge, self._source, page)
         conversations = [self._converse(message, judge) for message in messages]
-        whole: Verdict[Findings] = Verdict(Findings(), [])
-        for verdict in await asyncio.gather(*conversations, return_exceptions=True):
-            if isinstance(verdict, BaseException):
-                raise verdict
-            if verdict.cut_short:
-                raise verdict.cut_short
-            whole.sound.extend(verdict.sound)
-            whole.problems.extend(verdict.problems)
+        whole: Judgement[PageFacts] = Judgement(PageFacts(), [])
+        for judgement in await asyncio.gather(*conversations, return_exceptions=True):
+            if isinstance(judgement, BaseException):
+                raise judgement
+            if judgement.cut_short:
+                raise judgement.cut_short
+            whole.sound.extend(judgement.sound)
+            whole.problems.extend(judgement.problems)
         return whole
 
-    async def _converse(self, message: str, judge: Judge) -> Verdict[Findings]:
-        sound = Findings()
+    async def _converse(self, message: str, judge: PageGuard) -> Judgement[PageFacts]:
+        sound = PageFacts()
 
-        def verdict(handed: HandedFindings) -> Verdict[Findings]:
+        def judgement(given: PageSubmission) -> Judgement[PageFacts]:
             nonlocal sound
-            passed, problems = judge(handed)
+            passed, problems = judge(given)
             sound = sound.repaired(passed)
-            return Verdict(sound, problems)
+            return Judgement(sound, problems)
 
         purpose = "Record what the page says, and choose the links to follow."
-        tool = WriteTool("record_findings", purpose, HandedFindings, verdict)
+        tool = WriteTool("record_findings", purpose, PageSubmission, judgement)
         return await self._model.converse(prompt("web"), message, tool, self._read_tools)
 
     def _tables(self, mentions: Mentions) -> str:

@@ -11,7 +11,7 @@ from reference_agent.documents.pages.notes import Note
 ReferenceKind = Literal["metric", "join", "entity", "enum", "glossary", "convention"]
 
 
-class HandedNote(BaseModel):
+class SubmittedNote(BaseModel):
     concept_id: str
     column: str = ""
     text: str
@@ -22,7 +22,7 @@ class HandedNote(BaseModel):
     superseded_by: str = ""
 
 
-class HandedJoin(BaseModel):
+class SubmittedJoin(BaseModel):
     table: str
     columns: list[str] = Field(min_length=1, json_schema_extra={"maxItems": 4})
     to_table: str
@@ -30,7 +30,7 @@ class HandedJoin(BaseModel):
     on: str = Field("", json_schema_extra={"maxLength": 600})
 
 
-class HandedReference(BaseModel):
+class SubmittedReference(BaseModel):
     kind: ReferenceKind
     title: str
     description: str
@@ -38,14 +38,14 @@ class HandedReference(BaseModel):
     quote: str
     concepts: list[str] = Field([], json_schema_extra={"maxItems": 20})
     sql: str = ""
-    join: HandedJoin | None = None
+    join: SubmittedJoin | None = None
     column: str = ""
     values: list[str] = Field([], json_schema_extra={"maxItems": 50})
 
 
-class HandedFindings(BaseModel):
-    notes: list[HandedNote] = Field([], json_schema_extra={"maxItems": 120})
-    references: list[HandedReference] = Field([], json_schema_extra={"maxItems": 20})
+class PageSubmission(BaseModel):
+    notes: list[SubmittedNote] = Field([], json_schema_extra={"maxItems": 120})
+    references: list[SubmittedReference] = Field([], json_schema_extra={"maxItems": 20})
     follow: list[str] = Field([], json_schema_extra={"maxItems": 300})
 
 
@@ -85,26 +85,26 @@ class Reference:
 
 
 @dataclass
-class Findings:
+class PageFacts:
     notes: list[tuple[str, Note]] = field(default_factory=list)  # each with its concept's id
     value_lists: list[ValueList] = field(default_factory=list)  # those of the notes
     references: list[Reference] = field(default_factory=list)
     follow: list[str] = field(default_factory=list)
     advice: list[Advice] = field(default_factory=list)  # that of the notes
 
-    def extend(self, more: "Findings") -> None:
+    def extend(self, more: "PageFacts") -> None:
         self.notes += more.notes
         self.value_lists += more.value_lists
         self.references += more.references
         self.follow += more.follow
         self.advice += more.advice
 
-    def repaired(self, later: "Findings") -> "Findings":
-        """A repair's findings, and the sound ones on which it is silent."""
+    def repaired(self, later: "PageFacts") -> "PageFacts":
+        """A repair's facts, and the sound ones on which it is silent."""
         places = {(concept_id, note.column) for concept_id, note in later.notes}
         titles = {reference.title.casefold() for reference in later.references}
         advised = {advice.concept_id for advice in later.advice}
-        kept = Findings(
+        kept = PageFacts(
             [
                 (concept_id, note)
                 for concept_id, note in self.notes

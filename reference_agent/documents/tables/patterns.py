@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from reference_agent.catalog import Join, Profile, TableRef
-from reference_agent.catalog.patterns import Lookup, NullWhen, Patterns, Shape
+from reference_agent.catalog.patterns import Lookup, NullWhen, Patterns, TextShape
 from reference_agent.okf import markup
 from reference_agent.okf.markup import code, literal
 from reference_agent.store.draft import Draft
@@ -65,7 +65,7 @@ def labelled(notes: ColumnNotes) -> str:
     return ", ".join(f"{code(value)} {literal(label)}" for value, label in notes.labels.items())
 
 
-def _shape(shape: Shape) -> str:
+def _shape(shape: TextShape) -> str:
     if shape.masks:
         return f"shaped like {' or '.join(code(shape.prefix + mask) for mask in shape.masks)}"
     lengths = " to ".join(f"{length:,}" for length in dict.fromkeys(shape.lengths or ()))

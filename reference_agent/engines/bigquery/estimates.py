@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from google.cloud import bigquery
 
 from reference_agent.engines.bigquery.budget import most_billed
-from reference_agent.engines.bigquery.reach import Reach, Use
+from reference_agent.engines.bigquery.reach import Reach, TableUse
 from reference_agent.engines.bigquery.service import Metadata, TableId
 from reference_agent.engines.protocol import NotAffordable, NotQueryable, QueryError, Rejected
 
@@ -82,7 +82,7 @@ class Estimates:
             return Estimate(size, size, True, job.location)
         return Estimate(most_billed(job.total_bytes_processed or 0, count), size, False, job.location)
 
-    def _stored_tables(self, uses: list[Use]) -> dict[TableId, bigquery.Table | None]:
+    def _stored_tables(self, uses: list[TableUse]) -> dict[TableId, bigquery.Table | None]:
         """The tables among these that are no views. Raises if one of either is not to be queried."""
         stored = {}
         for use in uses:
@@ -97,12 +97,12 @@ class Estimates:
                 stored[use.id] = table
         return stored
 
-    def _refuse_unknown_costs(self, uses: list[Use]) -> None:
+    def _refuse_unknown_costs(self, uses: list[TableUse]) -> None:
         for use in uses:
             if not self._is_named(use) and (what := self._billed_apart(use)):
                 raise _needs_scan(f"the cost of {what} cannot be estimated")
 
-    def _billed_apart(self, use: Use) -> str:
+    def _billed_apart(self, use: TableUse) -> str:
         """What it is, if a dry run's bytes do not tell what it costs or loads."""
         if use.kind == "service":
             return use.id.name
@@ -115,7 +115,7 @@ class Estimates:
         is_external = table and (table.table_type == "EXTERNAL" or self._metadata.is_federated(use.id))
         return f"the external table {use.id.name}" if is_external else ""
 
-    def _refuse_hidden(self, uses: list[Use], seen: list[Use], job: bigquery.QueryJob) -> None:
+    def _refuse_hidden(self, uses: list[TableUse], seen: list[TableUse], job: bigquery.QueryJob) -> None:
         """An authorized view's input may be hidden from us. It passes if the dry run prices it as a table."""
         statistics = statistics_of(job)
         accuracy = statistics.get("query", {}).get("totalBytesProcessedAccuracy")
@@ -125,30 +125,30 @@ class Estimates:
             if statistics.get("dataMaskingStatistics", {}).get("dataMaskingApplied"):
                 raise NotQueryable(f"a policy masks values, and this account may not look into {use.id}")
 
-    def _table(self, use: Use) -> bigquery.Table | None:
+    def _table(self, use: TableUse) -> bigquery.Table | None:
         found = self._metadata.get(use.id) if use.kind == "table" else ""
         return None if isinstance(found, str) else found
 
-    def _is_stored(self, use: Use) -> bool:
+    def _is_stored(self, use: TableUse) -> bool:
         """A materialized view has its own rows."""
         return bool((table := self._table(use)) and table.table_type != "VIEW")
 
-    def _is_hidden(self, use: Use) -> bool:
+    def _is_hidden(self, use: TableUse) -> bool:
         if use.kind == "service" or not use.id.has_metadata:
             return False
         read = {"table": self._metadata.get, "routine": self._metadata.routine, "model": self._metadata.model}
         return isinstance(read[use.kind](use.id), str)
 
-    def _is_named(self, use: Use) -> bool:
+    def _is_named(self, use: TableUse) -> bool:
         names = (use.id.name, f"{use.id.dataset}.{use.id.name}", str(use.id))
         return any(fnmatchcase(name, glob) for glob in self._scan for name in names)
 
 
-def _referenced(job: bigquery.QueryJob) -> list[Use]:
+def _referenced(job: bigquery.QueryJob) -> list[TableUse]:
     routines = statistics_of(job).get("query", {}).get("referencedRoutines", ())
     return [
-        *(Use("table", TableId(t.project, t.dataset_id, t.table_id)) for t in job.referenced_tables),
-        *(Use("routine", TableId(r["projectId"], r["datasetId"], r["routineId"])) for r in routines),
+        *(TableUse("table", TableId(t.project, t.dataset_id, t.table_id)) for t in job.referenced_tables),
+        *(TableUse("routine", TableId(r["projectId"], r["datasetId"], r["routineId"])) for r in routines),
     ]
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from reference_agent.catalog import Catalog, Table
 from reference_agent.engines.bigquery.dialect import DIALECT
-from reference_agent.engines.bigquery.reach import Reach, Use
+from reference_agent.engines.bigquery.reach import Reach, TableUse
 from reference_agent.engines.bigquery.service import Metadata, TableId
 from reference_agent.engines.bigquery.tables import flatten
 
@@ -49,7 +49,7 @@ class _Reader:
             data_version=view.data_version if all(use.kind == "routine" for use in calls) else None,
         )
 
-    def _inside(self, use: Use) -> Table | None:
+    def _inside(self, use: TableUse) -> Table | None:
         return next(iter(self._catalog.in_sql(use.id, str)), None) if use.kind == "table" else None
 
     def outside(self) -> Iterator[Table]:
@@ -64,5 +64,5 @@ class _Reader:
                 )
 
 
-def _use_of(table: Table) -> Use:
-    return Use("table", TableId(*DIALECT.table_path(table.resource)))
+def _use_of(table: Table) -> TableUse:
+    return TableUse("table", TableId(*DIALECT.table_path(table.resource)))

@@ -26,7 +26,7 @@ _NAME = re.compile(
 )
 
 
-class Use(NamedTuple):
+class TableUse(NamedTuple):
     kind: Literal["table", "routine", "model", "service"]  # the last is a built-in call to another product
     id: TableId
 
@@ -34,18 +34,20 @@ class Use(NamedTuple):
 class Reach:
     def __init__(self, metadata: Metadata) -> None:
         self._metadata = metadata
-        self._uses: dict[tuple[Use, str], list[Use]] = {}
+        self._uses: dict[tuple[TableUse, str], list[TableUse]] = {}
 
-    def behind(self, starts: Iterable[Use], stops_at: Callable[[Use], object] = lambda _: False) -> list[Use]:
+    def behind(
+        self, starts: Iterable[TableUse], stops_at: Callable[[TableUse], object] = lambda _: False
+    ) -> list[TableUse]:
         """These and all that they lead to, the nearest first."""
         return reachable(starts, lambda use: () if stops_at(use) else self.used_by(use))
 
-    def used_by(self, use: Use) -> list[Use]:
+    def used_by(self, use: TableUse) -> list[TableUse]:
         if (use, code := self.code_of(use)) not in self._uses:
             self._uses[use, code] = self.used_in(code, use.id.project, use.id.dataset) if code else []
         return self._uses[use, code]
 
-    def code_of(self, use: Use) -> str:
+    def code_of(self, use: TableUse) -> str:
         """The SQL of a view or a routine, if we may read it."""
         if use.kind == "routine" and not isinstance(routine := self._metadata.routine(use.id), str):
             return (routine.body or "") if routine.language in (None, "SQL") else ""
@@ -53,8 +55,8 @@ class Reach:
             return "" if table.view_use_legacy_sql else table.view_query or table.mview_query or ""
         return ""
 
-    def used_in(self, sql: str, project: str, dataset: str) -> list[Use]:
-        uses: list[Use] = []
+    def used_in(self, sql: str, project: str, dataset: str) -> list[TableUse]:
+        uses: list[TableUse] = []
         names = []
         for name in _NAME.finditer(_NOT_CODE.sub(lambda found: found[1] or " ", sql)):
             lead, path = (name["lead"] or "").upper(), ".".join(re.findall(_PART, name["path"]))
@@ -63,7 +65,7 @@ class Reach:
             elif lead and "." in path:
                 names.append((lead, path.replace("`", "")))
         models = [path for lead, path in names if lead == "MODEL"]
-        uses += [Use("model", full_id([path], project, dataset)) for path in models]
+        uses += [TableUse("model", full_id([path], project, dataset)) for path in models]
         try:
             tables = list(_tables(sqlglot.parse_one(sql, dialect=DIALECT.name)))
         except (SqlglotError, AttributeError, IndexError, RecursionError, TypeError, ValueError):
@@ -71,19 +73,19 @@ class Reach:
         for path, is_sure in tables:
             table = full_id([path], project, dataset)
             if path not in models and (is_sure or not isinstance(self._metadata.get(table), str)):
-                uses.append(Use("table", table))
+                uses.append(TableUse("table", table))
         return list(dict.fromkeys(uses))
 
 
-def _call(path: str, project: str, dataset: str) -> Iterator[Use]:
+def _call(path: str, project: str, dataset: str) -> Iterator[TableUse]:
     if path.count(".") < 2 and "`" not in path:
         path = path.rpartition("-")[2]  # only a project has dashes, so this is a subtraction
     path = re.sub(r"(?i)^SAFE\.", "", path.replace("`", ""))
     namespace = path.rpartition(".")[0].lower()
     if namespace in _SERVICE_NAMESPACES or (path.upper().startswith("EXTERNAL_") and not namespace):
-        yield Use("service", TableId("", "", path.upper()))
+        yield TableUse("service", TableId("", "", path.upper()))
     elif namespace and namespace not in _HARMLESS_NAMESPACES:
-        yield Use("routine", full_id([path], project, dataset))
+        yield TableUse("routine", full_id([path], project, dataset))
 
 
 def _tables(tree: exp.Expr) -> Iterator[tuple[str, bool]]:

@@ -11,12 +11,12 @@ from reference_agent.engines.bigquery import service
 from reference_agent.engines.bigquery.dialect import DIALECT
 from reference_agent.engines.bigquery.service import REQUEST_SECONDS, RETRY, as_query_error
 from reference_agent.engines.protocol import QueryError, SourceOptions, Touch
-from reference_agent.engines.writing import ATTEMPTS, Decide, Writer, kept_changing
+from reference_agent.engines.writing import ATTEMPTS, Decide, DescriptionWriter, kept_changing
 
 _RIGHT = "Writing descriptions takes bigquery.tables.update, which roles/bigquery.dataEditor has."
 
 
-def connect(options: SourceOptions) -> Writer:
+def connect(options: SourceOptions) -> DescriptionWriter:
     return BigQueryWriter(options)
 
 

@@ -9,7 +9,7 @@ from reference_agent.catalog import TABLE, Table
 from reference_agent.engines.duckdb.dialect import DIALECT
 from reference_agent.engines.duckdb.source import SETTINGS
 from reference_agent.engines.protocol import QueryError, SourceOptions
-from reference_agent.engines.writing import Decide, Writer
+from reference_agent.engines.writing import Decide, DescriptionWriter
 from reference_agent.errors import UsageError
 
 _COMMENTS = """
@@ -21,7 +21,7 @@ WHERE database_name = current_database() AND schema_name = ? AND table_name = ?
 """
 
 
-def connect(options: SourceOptions) -> Writer:
+def connect(options: SourceOptions) -> DescriptionWriter:
     return DuckDBWriter(Path(options.dataset).expanduser())
 
 

@@ -6,7 +6,7 @@ from psycopg import sql
 from reference_agent.catalog import TABLE, Table
 from reference_agent.engines.postgres.connection import open_connection, parse_url
 from reference_agent.engines.protocol import QueryError, Row, SourceOptions
-from reference_agent.engines.writing import ATTEMPTS, Decide, Writer, kept_changing
+from reference_agent.engines.writing import ATTEMPTS, Decide, DescriptionWriter, kept_changing
 from reference_agent.errors import UsageError
 
 _KINDS = {"view": "VIEW", "materialized view": "MATERIALIZED VIEW", "external table": "FOREIGN TABLE"}
@@ -19,7 +19,7 @@ FROM pg_attribute WHERE attrelid = %(table)s::regclass AND attnum > 0 AND NOT at
 _RIGHT = "Only the table's owner, or a member of the owning role, may comment on it."
 
 
-def connect(options: SourceOptions) -> Writer:
+def connect(options: SourceOptions) -> DescriptionWriter:
     return PostgresWriter(options)
 
 

@@ -17,7 +17,7 @@ from reference_agent.catalog.words import singular, words
 from reference_agent.evidence.origins.history.filters import Filter, FilterMeaning, filters_in
 from reference_agent.evidence.origins.history.literals import Literals
 from reference_agent.evidence.origins.history.queries import read_query, spell_in_full
-from reference_agent.evidence.origins.protocol import Given, Reading
+from reference_agent.evidence.origins.protocol import Given, OriginReport
 from reference_agent.sql.parsing import UnreadableSql, parse
 
 _CLEANED = """
@@ -29,7 +29,7 @@ _REFERENCE = re.compile(r"""\{\{\s*(?:ref|source)\((?:[^()]*,)?\s*['"]([^'"()]+)
 _SETTINGS = re.compile(r"\{\{\s*config\(.*?\)\s*\}\}|\{#.*?#\}", re.DOTALL)
 
 
-def read(given: Given) -> Reading:
+def read(given: Given) -> OriginReport:
     catalog = given.catalog
     # That several views share a filter is only a hint, which is not used where query history can tell.
     has_history = given.options.query_logs or given.options.history
@@ -46,7 +46,7 @@ def read(given: Given) -> Reading:
             )
             if is_meant_for_all and 2 * len(applying) >= len(by_reader):
                 claims.append(Claim(ref, UsualFilter(found.text), Origin.SOURCE, Place(first.ref, first.ref)))
-    return Reading(claims, keeps=lambda claim: not isinstance(claim.statement, UsualFilter))
+    return OriginReport(claims, keeps=lambda claim: not isinstance(claim.statement, UsualFilter))
 
 
 def _filters_by_table(given: Given) -> dict[TableRef, dict[TableRef, dict[FilterMeaning, Filter]]]:

@@ -34,7 +34,7 @@ class Given:
 
 
 @dataclass
-class Reading:
+class OriginReport:
     """All that an origin says tonight. Its earlier claims leave, except those for which `keeps` is true.
 
     An origin that could not be read gives a notice, and keeps all.
@@ -51,5 +51,5 @@ class Provider:
     """`read` gives None if its origin was not named tonight, and raises `UsageError` to refuse the run."""
 
     origin: Origin
-    read: Callable[[Given], Reading | None]
+    read: Callable[[Given], OriginReport | None]
     needs_profiles: bool = False  # the others are read first, so that their marks of personal data count

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from reference_agent.catalog import Kind
-from reference_agent.catalog.patterns import Shape
+from reference_agent.catalog.patterns import TextShape
 from reference_agent.evidence.traps.checks import Check, Reading, count_if
 from reference_agent.evidence.traps.subject import Field, Subject
 
@@ -37,13 +37,15 @@ def suspect(subject: Subject, rows: Sequence[Mapping[str, Any]]) -> Iterator[Che
         for field in unlisted(subject)
     }
 
-    def judge(readings: list[Reading]) -> list[Shape]:
+    def judge(readings: list[Reading]) -> list[TextShape]:
         found = []
         for place, (field, guess) in enumerate(guesses.items()):
             misfits, shortest, longest = map(int, readings[0].figures[3 * place : 3 * place + 3])
             prefix = "" if misfits else guess.prefix
             found.append(
-                guess if guess.masks and not misfits else Shape(field.name, (), prefix, (shortest, longest))
+                guess
+                if guess.masks and not misfits
+                else TextShape(field.name, (), prefix, (shortest, longest))
             )
         return found
 
@@ -58,27 +60,29 @@ def suspect(subject: Subject, rows: Sequence[Mapping[str, Any]]) -> Iterator[Che
         yield Check(figures, subject.origin, judge)
 
 
-def _guess(field: Field, values: list[str]) -> Shape:
+def _guess(field: Field, values: list[str]) -> TextShape:
     if len(set(values)) < _FEWEST_SEEN:
-        return Shape(field.name)
+        return TextShape(field.name)
     start = _PREFIX.match(values[0])
     prefix = start[0] if start and all(value.startswith(start[0]) for value in values) else ""
     rests = [value.removeprefix(prefix) for value in values]
     if not all(len(rest) <= _LONGEST and _MASKABLE.fullmatch(rest) for rest in rests):
-        return Shape(field.name, prefix=prefix)
+        return TextShape(field.name, prefix=prefix)
     is_hexadecimal = all(re.fullmatch("[0-9a-f-]{8,}", rest) for rest in rests) and re.search(
         "[a-f]", "".join(rests)
     )
     masks = Counter(re.sub("[0-9a-f]", "x", rest) if is_hexadecimal else _mask(rest) for rest in rests)
     is_code = all(re.search("[#x]", mask) or mask.isupper() for mask in masks)
-    return Shape(field.name, tuple(sorted(masks)) if len(masks) <= _MOST_MASKS and is_code else (), prefix)
+    return TextShape(
+        field.name, tuple(sorted(masks)) if len(masks) <= _MOST_MASKS and is_code else (), prefix
+    )
 
 
 def _mask(text: str) -> str:
     return re.sub("[0-9]", "#", re.sub("[a-z]", "a", re.sub("[A-Z]", "A", text)))
 
 
-def _fits(field: Field, guess: Shape) -> str:
+def _fits(field: Field, guess: TextShape) -> str:
     """A class of characters is written alike in a regular expression and a glob."""
     start = "".join(map(_just, guess.prefix))
     globs = [start + "".join(_CLASSES.get(sign) or _just(sign) for sign in mask) for mask in guess.masks]

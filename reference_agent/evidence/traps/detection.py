@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-from reference_agent.catalog.patterns import Labels, NullWhen, Pattern, Patterns, Shape
+from reference_agent.catalog.patterns import Labels, NullWhen, Pattern, Patterns, TextShape
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.engines.protocol import NotAffordable, QueryError, Source
@@ -77,7 +77,7 @@ def detect(subject: Subject, source: Source, allowance: Allowance, privacy: Priv
         Patterns(
             labels=tuple(confirmation.of_kind(Labels)),
             nulls=tuple({null.column: null for null in reversed(confirmation.of_kind(NullWhen))}.values()),
-            shapes=tuple(confirmation.of_kind(Shape)),
+            shapes=tuple(confirmation.of_kind(TextShape)),
             lookup=lookup.read_lookup(subject, rows),
         ),
         unaffordable=sum(check not in chosen or check in confirmation.unaffordable for check in wanted),

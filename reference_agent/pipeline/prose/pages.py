@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 
-from reference_agent.agents.models import Model, Verdict
+from reference_agent.agents.models import Judgement, Model
 from reference_agent.agents.web.agent import WebAgent
 from reference_agent.documents.pages.records import PageRecord, PageRecords
-from reference_agent.documents.pages.submission import Findings
+from reference_agent.documents.pages.submission import PageFacts
 from reference_agent.okf.markup import count
 from reference_agent.pipeline.prose.page_filing import Filing
 from reference_agent.pipeline.run import Run
@@ -77,7 +77,7 @@ class Reader:
 
     async def read(self, visits: Iterable[Visit | None], total: int) -> None:
         """Each page starts once a fixed number of those before it are saved, whatever the timing."""
-        waiting: deque[tuple[int, PageRecord, asyncio.Task[Verdict[Findings]]]] = deque()
+        waiting: deque[tuple[int, PageRecord, asyncio.Task[Judgement[PageFacts]]]] = deque()
 
         async def save_oldest() -> None:
             number, record, reading = waiting.popleft()
@@ -134,7 +134,7 @@ class Reader:
         self._texts_seen.add(record.fingerprint)
         self._run.report.pages_unchanged += 1
 
-    async def _save(self, record: PageRecord, verdict: Verdict[Findings]) -> None:
+    async def _save(self, record: PageRecord, verdict: Judgement[PageFacts]) -> None:
         self._run.drop(record.address, verdict.problems)
         followable = set(record.weighed.split())
         follow = dict.fromkeys(url for url in verdict.sound.follow if _short_hash(url) in followable)

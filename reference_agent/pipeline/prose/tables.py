@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from reference_agent.agents.models import Verdict
+from reference_agent.agents.models import Judgement
 from reference_agent.agents.table.agent import TableAgent
 from reference_agent.catalog import Dataset, Profile, Table, TableRef
 from reference_agent.documents.descriptions.guesses import DUE
@@ -83,7 +83,7 @@ def _save(
     run: Run,
     concept_id: str,
     subject: Table | Dataset,
-    verdict: Verdict[Prose],
+    verdict: Judgement[Prose],
     inputs: str,
     starter: Query | None = None,
 ) -> None:

@@ -13,11 +13,11 @@ from reference_agent.evidence.origins.dbt.manifest import load_manifest
 from reference_agent.evidence.origins.dbt.meaning import mark_claims, meaning_claims
 from reference_agent.evidence.origins.dbt.metrics import metric_claims
 from reference_agent.evidence.origins.dbt.project import Project
-from reference_agent.evidence.origins.protocol import Given, Reading
+from reference_agent.evidence.origins.protocol import Given, OriginReport
 from reference_agent.okf import markup
 
 
-def read(given: Given) -> Reading | None:
+def read(given: Given) -> OriginReport | None:
     path, schemas = given.options.dbt, given.options.dbt_schemas
     if path is None:
         if schemas:
@@ -56,4 +56,4 @@ def read(given: Given) -> Reading | None:
         is_mark = isinstance(claim.statement, Personal)
         return is_unread(claim) or (is_mark and not (claim.table in named or has_joined_the_catalog))
 
-    return Reading(claims, notices, keeps, model_sql(project, {claim.place.address for claim in marks}))
+    return OriginReport(claims, notices, keeps, model_sql(project, {claim.place.address for claim in marks}))

@@ -12,7 +12,7 @@ from sqlglot.errors import SqlglotError
 from reference_agent.catalog import Kind, Origin, Table
 from reference_agent.catalog.claims import Claim, JoinsTo, Key, Place, RowRule, Statement, Values, Withheld
 from reference_agent.catalog.lookup import name_parts
-from reference_agent.evidence.origins.dbt.manifest import Constraint, Node, as_list
+from reference_agent.evidence.origins.dbt.manifest import Constraint, DbtNode, as_list
 from reference_agent.evidence.origins.dbt.project import Project
 from reference_agent.evidence.origins.dbt.semantic_layer import Fields
 
@@ -77,14 +77,14 @@ def unknown_tests(project: Project) -> Counter[str]:
     )
 
 
-def unreadable_tests(project: Project) -> dict[str, Node]:
+def unreadable_tests(project: Project) -> dict[str, DbtNode]:
     """By id, the tests of known kinds whose arguments the manifest lacks, or holds as templates."""
     return {
         node_id: node for node_id, node in project.manifest.nodes.items() if _is_unreadable(project, node)
     }
 
 
-def made_by(project: Project, tests: Mapping[str, Node]) -> Callable[[Claim], bool]:
+def made_by(project: Project, tests: Mapping[str, DbtNode]) -> Callable[[Claim], bool]:
     """Tells whether a stored claim may stem from one of these. Another version of dbt gives other ids."""
     on_table = defaultdict(list)
     for test in tests.values():
@@ -106,7 +106,7 @@ def made_by(project: Project, tests: Mapping[str, Node]) -> Callable[[Claim], bo
     return is_theirs
 
 
-def _is_unreadable(project: Project, test: Node) -> bool:
+def _is_unreadable(project: Project, test: DbtNode) -> bool:
     """dbt Fusion has written manifests that keep only `model` and `column_name`."""
     if test.resource_type != "test" or test.settings.enabled is False:
         return False
@@ -122,7 +122,7 @@ def _is_unreadable(project: Project, test: Node) -> bool:
     return not child or is_template or given.keys().isdisjoint(_NEEDS.get(reader, ["column_name"]))
 
 
-def _tested_node(project: Project, test: Node) -> str:
+def _tested_node(project: Project, test: DbtNode) -> str:
     """The id of what a test is on. A source's test is attached to no node, and names it in an argument."""
     if test.attached_node:
         return test.attached_node
@@ -130,13 +130,13 @@ def _tested_node(project: Project, test: Node) -> str:
     return next(iter(named or (test.inputs if len(test.inputs) == 1 else ())), "")
 
 
-def _arguments(test: Node) -> Fields:
+def _arguments(test: DbtNode) -> Fields:
     """Newer projects nest them under `arguments`."""
     given = (test.test_metadata and test.test_metadata.kwargs) or {}
     return given | given["arguments"] if isinstance(given.get("arguments"), dict) else given
 
 
-def _test_cases(project: Project, test: Node) -> Iterator[tuple[str, _Case]]:
+def _test_cases(project: Project, test: DbtNode) -> Iterator[tuple[str, _Case]]:
     assert test.test_metadata
     kind, arguments, config = test.test_metadata.name, _arguments(test), test.settings
     has_tolerance = all(
@@ -153,7 +153,7 @@ def _test_cases(project: Project, test: Node) -> Iterator[tuple[str, _Case]]:
         yield kind, _Case(project, table, column, arguments, _all_of(conditions), parent)
 
 
-def _constraint_cases(project: Project, node: Node, table: Table) -> Iterator[tuple[str, _Case]]:
+def _constraint_cases(project: Project, node: DbtNode, table: Table) -> Iterator[tuple[str, _Case]]:
     placed = [(constraint, constraint.columns or []) for constraint in node.constraints or ()]
     for name, column in (node.columns or {}).items():
         placed += [(constraint, [column.name or name]) for constraint in column.constraints or ()]
@@ -179,7 +179,7 @@ def _referenced(project: Project, constraint: Constraint) -> tuple[Table | None,
     if named := project.manifest.named_in(to):
         return project.tables.get(named[0]), columns
     database, schema, name = ("", "", "", *name_parts(to))[-3:]
-    return project.table_of(Node(name, database=database, schema=schema)), columns
+    return project.table_of(DbtNode(name, database=database, schema=schema)), columns
 
 
 def _entity_claims(project: Project) -> Iterator[Claim]:

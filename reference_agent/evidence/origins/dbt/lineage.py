@@ -10,7 +10,7 @@ from reference_agent.catalog.claims import BuiltFrom
 from reference_agent.catalog.graphs import reachable
 from reference_agent.catalog.lookup import name_parts
 from reference_agent.evidence.lineage.tracing import UNKNOWN_SQL, TableSql
-from reference_agent.evidence.origins.dbt.manifest import Node
+from reference_agent.evidence.origins.dbt.manifest import DbtNode
 from reference_agent.evidence.origins.dbt.project import Project
 
 _EXPRESSION = re.compile(r"\{\{.*?\}\}", re.DOTALL)
@@ -21,7 +21,7 @@ _CONDITION = re.compile(r"\{%-?\s*(?:if|endif|snapshot|endsnapshot)\b.*?%\}", re
 _SNAPSHOT_COLUMNS = ("dbt_valid_from", "dbt_valid_to", "dbt_updated_at", "dbt_is_deleted")
 
 
-def built_from(project: Project, node: Node, table: Table) -> BuiltFrom:
+def built_from(project: Project, node: DbtNode, table: Table) -> BuiltFrom:
     """Its SQL names the inputs as the catalog does, whatever the target."""
     inputs = project.stored_inputs(node.inputs)
     inside = {name: project.tables[name] for name in inputs if name in project.tables}
@@ -89,7 +89,7 @@ def _table_sql(project: Project, node_id: str, marked: set[str]) -> TableSql:
     )
 
 
-def _filled(project: Project, node: Node, written: Mapping[str, str]) -> str:
+def _filled(project: Project, node: DbtNode, written: Mapping[str, str]) -> str:
     """The template without its settings and comments, and with these names for its inputs."""
 
     def filled(template: re.Match[str]) -> str:

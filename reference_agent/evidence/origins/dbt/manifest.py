@@ -87,7 +87,7 @@ class Test:
 
 
 @dataclass(slots=True)
-class Node(Described):
+class DbtNode(Described):
     """A model, seed, snapshot, source or test."""
 
     resource_type: str = ""
@@ -151,15 +151,15 @@ class Owned(Dependent):
 
 @dataclass
 class Manifest:
-    nodes: dict[str, Node]
-    sources: dict[str, Node] = field(default_factory=dict)
+    nodes: dict[str, DbtNode]
+    sources: dict[str, DbtNode] = field(default_factory=dict)
     exposures: dict[str, Owned] = field(default_factory=dict)
     groups: dict[str, Owned] = field(default_factory=dict)
     semantic_models: dict[str, SemanticModel] = field(default_factory=dict)
     metrics: dict[str, MetricNode] = field(default_factory=dict)
 
     @cached_property
-    def by_id(self) -> dict[str, Node]:
+    def by_id(self) -> dict[str, DbtNode]:
         return self.nodes | self.sources
 
     def named_in(self, text: str) -> list[str]:

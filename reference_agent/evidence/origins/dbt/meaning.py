@@ -18,7 +18,7 @@ from reference_agent.catalog.claims import (
 )
 from reference_agent.catalog.lineage import OTHERS
 from reference_agent.evidence.origins.dbt.lineage import built_from
-from reference_agent.evidence.origins.dbt.manifest import Described, Node, as_list
+from reference_agent.evidence.origins.dbt.manifest import DbtNode, Described, as_list
 from reference_agent.evidence.origins.dbt.project import Project
 from reference_agent.okf import markdown, markup
 
@@ -96,7 +96,7 @@ def _has_mark(meta: dict[str, Any]) -> bool:
     return False
 
 
-def _descriptions(project: Project, node: Node, table: Table) -> Iterator[Description]:
+def _descriptions(project: Project, node: DbtNode, table: Table) -> Iterator[Description]:
     if text := as_prose(node.description):
         yield Description(text)
     for written, column in (node.columns or {}).items():
@@ -116,7 +116,7 @@ def mark_claims(project: Project) -> Iterator[Claim]:
         yield from (Claim(ref, Personal(name), Origin.DBT, Place(node_id, node.name)) for name in marked)
 
 
-def _labels(node: Node, group_owners: dict[str, str]) -> Iterator[Label]:
+def _labels(node: DbtNode, group_owners: dict[str, str]) -> Iterator[Label]:
     meta = (node.source_meta or {}) | node.all_meta
     named = as_list(meta.get("owner") or meta.get("owners"))
     owners = [
@@ -128,7 +128,7 @@ def _labels(node: Node, group_owners: dict[str, str]) -> Iterator[Label]:
     yield from (Label("tag", tag) for tag in sorted(set(node.all_tags)) if tag.strip())
 
 
-def _deprecation(project: Project, node: Node) -> Iterator[Deprecated]:
+def _deprecation(project: Project, node: DbtNode) -> Iterator[Deprecated]:
     if node.deprecation_date or node.all_meta.get("deprecated") is True or "deprecated" in node.all_tags:
         successor = None
         if node.version != node.latest_version:
@@ -137,6 +137,6 @@ def _deprecation(project: Project, node: Node) -> Iterator[Deprecated]:
         yield Deprecated(date=(node.deprecation_date or "")[:10], superseded_by=successor)
 
 
-def _lineage(project: Project, node: Node, table: Table) -> Iterator[BuiltFrom]:
+def _lineage(project: Project, node: DbtNode, table: Table) -> Iterator[BuiltFrom]:
     if node.resource_type in ("model", "snapshot"):
         yield built_from(project, node, table)

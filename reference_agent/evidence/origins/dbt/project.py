@@ -12,7 +12,7 @@ from reference_agent.catalog import Catalog, Dataset, Table, TableRef
 from reference_agent.catalog.graphs import reachable
 from reference_agent.errors import UsageError
 from reference_agent.evidence.lineage.tracing import outside_ref
-from reference_agent.evidence.origins.dbt.manifest import Manifest, Node
+from reference_agent.evidence.origins.dbt.manifest import DbtNode, Manifest
 from reference_agent.okf import markup
 
 
@@ -44,7 +44,7 @@ class Project:
                 refs[node_id] = TableRef(node_id)
         return refs
 
-    def table_of(self, node: Node) -> Table | None:
+    def table_of(self, node: DbtNode) -> Table | None:
         place = (node.database or "").casefold(), (node.schema or "").casefold()
         if place not in self._homes:
             self._homes[place] = self._datasets_for(*place)

@@ -17,7 +17,7 @@ from reference_agent.evidence.origins.history.metrics import Metrics
 from reference_agent.evidence.origins.history.queries import read_query
 from reference_agent.evidence.origins.history.tally import LogTally
 from reference_agent.evidence.origins.history.use import Uses
-from reference_agent.evidence.origins.protocol import Given, Reading
+from reference_agent.evidence.origins.protocol import Given, OriginReport
 from reference_agent.okf.markup import count
 from reference_agent.sql.parsing import UnreadableSql
 
@@ -36,7 +36,7 @@ def refuse_early(given: Given) -> None:
         check_log(path, given.options.encoding)
 
 
-def read(given: Given) -> Reading | None:
+def read(given: Given) -> OriginReport | None:
     options, dialect = given.options, given.catalog.dialect
     if not (options.query_logs or options.history):
         return None
@@ -52,13 +52,13 @@ def read(given: Given) -> Reading | None:
         knows_whole = any(claim.origin is Origin.HISTORY and claim.place == _PLACE for claim in given.claims)
         if knows_whole and not isinstance(error, NewestOfHistory):
             notice = f"Not used, since the bundle has learnt from the whole. {error}"
-            return Reading([], [("--history", notice)], keeps=lambda claim: True)
+            return OriginReport([], [("--history", notice)], keeps=lambda claim: True)
         notices.append(("--history", f"Only a part was read. {error}"))
         place, is_whole = _PLACE if isinstance(error, NewestOfHistory) else _PLACE_OF_A_PART, False
     except NoHistory as error:
         notices.append(("--history", f"Not read. {error}"))
         if not options.query_logs or any(claim.origin is Origin.HISTORY for claim in given.claims):
-            return Reading([], notices, keeps=lambda claim: True)  # a part must not outvote the whole
+            return OriginReport([], notices, keeps=lambda claim: True)  # a part must not outvote the whole
         tally = LogTally(dialect, literals)
     for path in dict.fromkeys(options.query_logs):
         for logged in read_log(path, dialect, options.encoding):
@@ -66,7 +66,7 @@ def read(given: Given) -> Reading | None:
     distiller = _Distiller(given, literals, tally)
     claims = [Claim(table, said, Origin.HISTORY, place) for table, said in distiller.statements(is_whole)]
     notices += [(_SUBJECT, message) for message in distiller.notices]
-    return Reading(sorted(claims, key=repr), notices, keeps=lambda claim: not claims)
+    return OriginReport(sorted(claims, key=repr), notices, keeps=lambda claim: not claims)
 
 
 class _Distiller:

@@ -1,4 +1,4 @@
-"""The guards on findings. A finding lands whole or not at all."""
+"""The guards on what the model found in a page. A note or a reference lands whole or not at all."""
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -12,12 +12,12 @@ from reference_agent.documents.editing.typed_text import CHECKED, NOT_RUN
 from reference_agent.documents.pages.notes import Note
 from reference_agent.documents.pages.submission import (
     Advice,
-    Findings,
-    HandedFindings,
-    HandedJoin,
-    HandedNote,
-    HandedReference,
+    PageFacts,
+    PageSubmission,
     Reference,
+    SubmittedJoin,
+    SubmittedNote,
+    SubmittedReference,
     ValueList,
     folder,
 )
@@ -27,9 +27,10 @@ from reference_agent.evidence import examples
 from reference_agent.evidence.claims.conditions import condition_problem
 from reference_agent.evidence.claims.screening import Screen
 from reference_agent.evidence.joins.stated import with_written_condition
-from reference_agent.guards.problems import Cause, Problem, sql_problems
+from reference_agent.findings import Finding
+from reference_agent.guards.problems import refused, sql_problems, within
 from reference_agent.guards.quotes import Quotable
-from reference_agent.guards.text import Place, check_plain, check_text, nearest, urls_in
+from reference_agent.guards.text import Destination, check_plain, check_text, nearest, urls_in
 from reference_agent.okf.document import Document
 from reference_agent.okf.markup import shortened
 from reference_agent.okf.schema import schema_entries
@@ -50,15 +51,15 @@ _OUTSIDE_NAME = re.compile(r"[\w][\w .$*:-]{0,199}")
 _ANY_TABLE = Table("any_table", "any_table", "", ())
 
 
-class _BadFinding(Exception):
-    """What the model must mend in one finding."""
+class _BadPiece(Exception):
+    """What the model must fix in one note, reference or link."""
 
-    def __init__(self, kind: Cause, message: str) -> None:
+    def __init__(self, rule: str, message: str) -> None:
         super().__init__(message)
-        self.problem = Problem(kind, message)
+        self.problem = refused(rule, message)
 
 
-class Judge:
+class PageGuard:
     """Judges what was found in one page."""
 
     def __init__(
@@ -70,32 +71,30 @@ class Judge:
         self._links = {link.url for link in page.links}
         self._urls = urls_in(" ".join([page.address, page.text, *self._links]))
 
-    def __call__(self, handed: HandedFindings) -> tuple[Findings, list[Problem]]:
-        sound, problems = Findings(), []
-        checks: list[tuple[str, Callable[[], Findings]]] = [
-            *((_label(note), partial(self._note, note)) for note in handed.notes[:MAX_NOTES]),
-            *((_label(one), partial(self._reference, one)) for one in handed.references[:MAX_REFERENCES]),
-            *((f"The link {_short(url)}", partial(self._link, url)) for url in handed.follow),
+    def __call__(self, given: PageSubmission) -> tuple[PageFacts, list[Finding]]:
+        sound, problems = PageFacts(), []
+        checks: list[tuple[str, Callable[[], PageFacts]]] = [
+            *((_label(note), partial(self._note, note)) for note in given.notes[:MAX_NOTES]),
+            *((_label(one), partial(self._reference, one)) for one in given.references[:MAX_REFERENCES]),
+            *((f"The link {_short(url)}", partial(self._link, url)) for url in given.follow),
         ]
         for label, check in checks:
             try:
                 sound.extend(check())
-            except _BadFinding as refusal:
-                problems.append(refusal.problem.within(f"{label}: "))
-        if len(handed.notes) > MAX_NOTES or len(handed.references) > MAX_REFERENCES:
+            except _BadPiece as refusal:
+                problems += within(f"{label}: ", [refusal.problem])
+        if len(given.notes) > MAX_NOTES or len(given.references) > MAX_REFERENCES:
             message = f"Only the first {MAX_NOTES} notes and {MAX_REFERENCES} references are taken"
-            problems.append(Problem(Cause.TOO_LONG, message))
+            problems.append(refused("too-long", message))
         return sound, list(dict.fromkeys(problems))
 
-    def _link(self, target: str) -> Findings:
+    def _link(self, target: str) -> PageFacts:
         url = urls.shown(urls.absolute(target, self._page.address) or "")
         if url not in self._links:
-            raise _BadFinding(
-                Cause.UNKNOWN_URL, "the page has no such link; follow only those that are offered"
-            )
-        return Findings(follow=[url])
+            raise _BadPiece("unknown-url", "the page has no such link; follow only those that are offered")
+        return PageFacts(follow=[url])
 
-    def _note(self, note: HandedNote) -> Findings:
+    def _note(self, note: SubmittedNote) -> PageFacts:
         _refuse(self._quotable.problems(note.quote))
         concept_id = self._concept(note.concept_id)
         column = note.column.strip() and _among(note.column, self._columns(concept_id), "column")
@@ -103,68 +102,62 @@ class Judge:
         values = self._quoted_values(note.values) or listed_values(text)
         lists = [ValueList(concept_id, column, values)] if column and values else []
         advice = [self._advice(note, concept_id)] if note.filter.strip() or note.deprecated else []
-        return Findings(notes=[(concept_id, Note(text, column))], value_lists=lists, advice=advice)
+        return PageFacts(notes=[(concept_id, Note(text, column))], value_lists=lists, advice=advice)
 
-    def _advice(self, note: HandedNote, concept_id: str) -> Advice:
+    def _advice(self, note: SubmittedNote, concept_id: str) -> Advice:
         catalog, condition = self._catalog, note.filter.strip()
         if not (table := catalog.by_id.get(concept_id)):
-            raise _BadFinding(Cause.OUT_OF_PLACE, "only a note on a table can have `filter` or `deprecated`")
+            raise _BadPiece("out-of-place", "only a note on a table can have `filter` or `deprecated`")
         if note.deprecated and note.column.strip():
-            raise _BadFinding(
-                Cause.OUT_OF_PLACE,
+            raise _BadPiece(
+                "out-of-place",
                 "`deprecated` retires the whole table; for a column, the note's text is enough",
             )
         if condition:
             if problem := condition_problem(condition, table, catalog):
-                raise _BadFinding(Cause.BAD_SQL, f"its filter is refused. {problem}")
+                raise _BadPiece("bad-sql", f"its filter is refused. {problem}")
             claim = Claim(table.ref, UsualFilter(condition), Origin.PAGE)
             if Screen(self._knowledge)(claim) is not claim:
-                raise _BadFinding(
-                    Cause.PRIVATE, "its filter quotes a value that is withheld; leave `filter` out"
-                )
+                raise _BadPiece("private", "its filter quotes a value that is withheld; leave `filter` out")
         successor = (
             self._concept(note.superseded_by) if note.deprecated and note.superseded_by.strip() else ""
         )
         return Advice(concept_id, condition, note.deprecated, "" if successor == concept_id else successor)
 
-    def _reference(self, handed: HandedReference) -> Findings:
-        _refuse(self._quotable.problems(handed.quote))
-        join = self._join(handed.join) if handed.join and self._catalog.by_id else None
-        kind = "join" if join else "convention" if handed.kind == "join" else handed.kind
+    def _reference(self, given: SubmittedReference) -> PageFacts:
+        _refuse(self._quotable.problems(given.quote))
+        join = self._join(given.join) if given.join and self._catalog.by_id else None
+        kind = "join" if join else "convention" if given.kind == "join" else given.kind
         place = self._place(f"{folder(kind)}/new.md")
-        title = _text("title", *check_plain(handed.title, place, limit=120))
+        title = _text("title", *check_plain(given.title, place, limit=120))
         if _NO_THING.fullmatch(title) and not join:
-            raise _BadFinding(
-                Cause.OUT_OF_PLACE,
+            raise _BadPiece(
+                "out-of-place",
                 "an overview, tutorial, FAQ or changelog is no Reference; record the things it names",
             )
-        concepts = tuple(dict.fromkeys(map(self._concept, handed.concepts)))
+        concepts = tuple(dict.fromkeys(map(self._concept, given.concepts)))
         if self._catalog.by_id and not (concepts or join):
-            raise _BadFinding(
-                Cause.MALFORMED, "no concept would cite it; list those that need it in `concepts`"
-            )
+            raise _BadPiece("malformed", "no concept would cite it; list those that need it in `concepts`")
         reference = Reference(
             kind=kind,
             title=title,
-            description=_text("description", *check_plain(handed.description, place)),
-            body=_text("body", *check_text(handed.body.strip() or handed.description, "body", place)),
+            description=_text("description", *check_plain(given.description, place)),
+            body=_text("body", *check_text(given.body.strip() or given.description, "body", place)),
             concepts=concepts,
             join=join,
-            value_lists=tuple(self._value_lists(handed, concepts)),
+            value_lists=tuple(self._value_lists(given, concepts)),
         )
         # A join's own document shows its SQL, with the measurements.
-        if handed.sql.strip() and not join:
-            sql, standing = self._checked_sql(handed.sql, concepts)
+        if given.sql.strip() and not join:
+            sql, standing = self._checked_sql(given.sql, concepts)
             reference = replace(reference, sql=sql, sql_standing=standing)
-        return Findings(references=[reference])
+        return PageFacts(references=[reference])
 
     def _checked_sql(self, sql: str, concepts: Collection[str]) -> tuple[str, str]:
         catalog = self._catalog
         sql = unfenced(sql)
         if unknown := sorted(urls_in(sql) - self._urls):
-            raise _BadFinding(
-                Cause.UNKNOWN_URL, f"its SQL holds the URL {unknown[0]}, which is not in the page"
-            )
+            raise _BadPiece("unknown-url", f"its SQL holds the URL {unknown[0]}, which is not in the page")
         if not self._catalog.by_id:
             query = as_query(sql, _ANY_TABLE, catalog, None)
             unknown = unknown_names(query, catalog)
@@ -172,8 +165,8 @@ class Judge:
             return sql, "Not run, and the bundle has no schema to check it against."
         tables = [self._catalog.by_id[name] for name in concepts if name in self._catalog.by_id]
         if not tables and as_query(sql, _ANY_TABLE, catalog, None) != sql.strip().rstrip(";").rstrip():
-            raise _BadFinding(
-                Cause.MALFORMED, "its SQL is an expression; list the table that it reads in `concepts`"
+            raise _BadPiece(
+                "malformed", "its SQL is an expression; list the table that it reads in `concepts`"
             )
         profiles, failures = self._knowledge.profiles, []
         for query in dict.fromkeys(
@@ -183,22 +176,22 @@ class Judge:
             if not failures[-1]:
                 return query, CHECKED if self._source else NOT_RUN
         hint = " An expression reads one table; for more, write a whole query." if len(failures) > 1 else ""
-        raise _BadFinding(Cause.BAD_SQL, f"its SQL is refused. {' '.join(failures[0])}{hint}")
+        raise _BadPiece("bad-sql", f"its SQL is refused. {' '.join(failures[0])}{hint}")
 
-    def _join(self, handed: HandedJoin) -> Join:
-        if len(handed.columns) != len(handed.to_columns):
-            raise _BadFinding(Cause.MALFORMED, "its join needs as many `columns` as `to_columns`")
-        table, columns = self._end(handed.table, handed.columns)
-        to_table, to_columns = self._end(handed.to_table, handed.to_columns)
+    def _join(self, given: SubmittedJoin) -> Join:
+        if len(given.columns) != len(given.to_columns):
+            raise _BadPiece("malformed", "its join needs as many `columns` as `to_columns`")
+        table, columns = self._end(given.table, given.columns)
+        to_table, to_columns = self._end(given.to_table, given.to_columns)
         if self._catalog.by_ref.keys().isdisjoint((table, to_table)):
-            raise _BadFinding(Cause.UNKNOWN_NAME, "neither table of its join is in this dataset")
-        if (table, columns) == (to_table, to_columns) and not handed.on.strip():
-            raise _BadFinding(Cause.MALFORMED, "it joins a column to itself")
+            raise _BadPiece("unknown-name", "neither table of its join is in this dataset")
+        if (table, columns) == (to_table, to_columns) and not given.on.strip():
+            raise _BadPiece("malformed", "it joins a column to itself")
         join, knowledge = Join(table, columns, to_table, to_columns, origin=Origin.PAGE), self._knowledge
         try:
-            return with_written_condition(join, handed.on, knowledge.catalog, knowledge.profiles)
+            return with_written_condition(join, given.on, knowledge.catalog, knowledge.profiles)
         except BadCondition as error:
-            raise _BadFinding(Cause.BAD_SQL, f"its `on` is refused. {error}") from None
+            raise _BadPiece("bad-sql", f"its `on` is refused. {error}") from None
 
     def _end(self, name: str, columns: list[str]) -> tuple[TableRef, tuple[str, ...]]:
         """One side of a join as the source spells it. A table outside it cannot be checked."""
@@ -206,28 +199,26 @@ class Judge:
         if table := self._catalog.find(name):
             return table.ref, tuple(_among(column, table.by_name, "column") for column in columns)
         if not all(map(_OUTSIDE_NAME.fullmatch, (name, *columns))):
-            raise _BadFinding(Cause.MALFORMED, f"{_short(name)} and its columns are no plain names")
+            raise _BadPiece("malformed", f"{_short(name)} and its columns are no plain names")
         return TableRef(name), tuple(columns)
 
-    def _value_lists(self, handed: HandedReference, concepts: Collection[str]) -> Iterator[ValueList]:
-        values = self._quoted_values(handed.values)
-        if handed.kind == "enum":
-            values = values or listed_values(handed.body) or listed_values(handed.quote)
+    def _value_lists(self, given: SubmittedReference, concepts: Collection[str]) -> Iterator[ValueList]:
+        values = self._quoted_values(given.values)
+        if given.kind == "enum":
+            values = values or listed_values(given.body) or listed_values(given.quote)
         if not values:
             return
-        about = f"{handed.title} {handed.description} {handed.body} {handed.quote}"
+        about = f"{given.title} {given.description} {given.body} {given.quote}"
         for concept_id in concepts:
             if table := self._catalog.by_id.get(concept_id):
                 profile = self._knowledge.profiles.get(table.ref, Profile())
-                column = (
-                    handed.column if handed.column in table.by_name else column_for(values, about, profile)
-                )
+                column = given.column if given.column in table.by_name else column_for(values, about, profile)
                 if column:
                     yield ValueList(concept_id, column, values)
 
     def _quoted_values(self, values: list[str]) -> tuple[str, ...]:
         absent = (value for value in values if not self._quotable.has(value))
-        _refuse([Problem(Cause.UNSUPPORTED, f"the value {_short(v)} is not in the page") for v in absent])
+        _refuse([refused("unsupported", f"the value {_short(v)} is not in the page") for v in absent])
         return tuple(dict.fromkeys(values))
 
     def _concept(self, name: str) -> str:
@@ -242,8 +233,8 @@ class Judge:
             return table.by_name
         return [entry.name for entry in schema_entries(self._concepts[concept_id].body)]
 
-    def _place(self, path: str) -> Place:
-        return Place(path, self._concepts, self._urls)
+    def _place(self, path: str) -> Destination:
+        return Destination(path, self._concepts, self._urls)
 
 
 def _among(name: str, known: Collection[str], noun: str) -> str:
@@ -253,26 +244,26 @@ def _among(name: str, known: Collection[str], noun: str) -> str:
     alike = [other for other in known if other.casefold() == name.strip("` ").casefold()]
     if len(alike) == 1:
         return alike[0]
-    raise _BadFinding(Cause.UNKNOWN_NAME, f"there is no {noun} {_short(name)}{nearest(name, known)}")
+    raise _BadPiece("unknown-name", f"there is no {noun} {_short(name)}{nearest(name, known)}")
 
 
-def _text(name: str, text: str, problems: list[Problem]) -> str:
-    _refuse([problem.within(f"in its {name}, ") for problem in problems])
+def _text(name: str, text: str, problems: list[Finding]) -> str:
+    _refuse(within(f"in its {name}, ", problems))
     if not text:
-        raise _BadFinding(Cause.MALFORMED, f"its {name} is empty")
+        raise _BadPiece("malformed", f"its {name} is empty")
     return text
 
 
-def _refuse(problems: list[Problem]) -> None:
+def _refuse(problems: list[Finding]) -> None:
     if problems:
-        raise _BadFinding(problems[0].kind, "; ".join(problem.message.rstrip(".") for problem in problems))
+        raise _BadPiece(problems[0].rule, "; ".join(problem.text.rstrip(".") for problem in problems))
 
 
-def _label(handed: HandedNote | HandedReference) -> str:
-    if isinstance(handed, HandedReference):
-        return f"The reference {_short(handed.title)}"
-    place = f"{handed.concept_id} {handed.column}"
-    return f"The note {_short(handed.text)} on {shortened(place, 120)}"
+def _label(given: SubmittedNote | SubmittedReference) -> str:
+    if isinstance(given, SubmittedReference):
+        return f"The reference {_short(given.title)}"
+    place = f"{given.concept_id} {given.column}"
+    return f"The note {_short(given.text)} on {shortened(place, 120)}"
 
 
 def _short(text: str) -> str:

@@ -28,7 +28,7 @@ def is_cut_off(response: "LlmResponse") -> bool:
 
 
 @dataclass(frozen=True)
-class Manner:
+class RequestSettings:
     max_output_tokens: int
     highest_limit: int  # to which `max_output_tokens` may be raised
     earlier_limit: int = 0  # before it was last raised
@@ -36,8 +36,8 @@ class Manner:
     replays_thinking: bool = True
     uses_responses: bool = False  # OpenAI's Responses API, in place of Chat Completions
 
-    def after(self, refusal: str) -> "Manner":
-        """The manner that avoids what the server's sentence complains of; the same one if none does."""
+    def after(self, refusal: str) -> "RequestSettings":
+        """The settings that avoid what the server's sentence complains of; the same ones if none do."""
         if _WANTS_RESPONSES.search(refusal):
             return replace(self, uses_responses=True)
         if _NO_FORCED_CALL.search(refusal):
@@ -50,20 +50,20 @@ class Manner:
             return self._capped(self.earlier_limit)
         return self
 
-    def after_cut_off(self, limit: int) -> "Manner":
+    def after_cut_off(self, limit: int) -> "RequestSettings":
         """Thinking counts towards the limit, and a model that is asked again thinks as long again."""
         raised = min(2 * limit, self.highest_limit)
         if raised <= self.max_output_tokens:
             return self
         return replace(self, max_output_tokens=raised, earlier_limit=limit)
 
-    def _capped(self, limit: int) -> "Manner":
+    def _capped(self, limit: int) -> "RequestSettings":
         if limit >= self.max_output_tokens:
             return self
         return replace(self, max_output_tokens=limit, highest_limit=limit)
 
     def applied_to(self, request: "LlmRequest") -> "LlmRequest":
-        """A copy, since a refused request is sent again in another manner."""
+        """A copy, since a refused request is sent again with other settings."""
         config, contents = request.config.model_copy(), request.contents
         config.max_output_tokens = self.max_output_tokens
         config.automatic_continuation = False  # it would send requests past the budget
