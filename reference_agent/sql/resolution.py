@@ -1,12 +1,12 @@
-"""Resolve the names in a parsed query against a dataset's schemas.
+"""The one walk of a query's scopes, which resolves its names against a dataset's schemas.
 
 sqlglot's own `qualify` misses struct fields and HAVING, and raises on much valid SQL. This finds less than
 an engine does but is never wrong: where a relation's columns cannot be told, any name is accepted.
 """
 
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from functools import reduce
 
@@ -33,8 +33,19 @@ class MissingName:
         return f"{self.message} {self.remedy}"
 
 
-_Frame = list[tuple[str, Shape]]  # the relations of one FROM clause, by alias
-_Ctes = dict[str, Shape]
+@dataclass(eq=False)
+class Relation:
+    """Where a name may be found: an item of a FROM clause, or the aliases of a SELECT."""
+
+    shape: Shape = field(default_factory=Shape)
+    alias: str = ""
+    node: exp.Expr | None = None  # that item or SELECT
+    reads: Table | exp.Expr | None = None  # the table, CTE or subquery that the item stands for
+    join: exp.Join | None = None  # that brings it in
+
+
+_Frame = list[Relation]  # of one FROM clause
+_Ctes = dict[str, Relation]
 
 
 class Resolution:
@@ -51,8 +62,10 @@ class Resolution:
         self.missing: list[MissingName] = []
         self.system: list[str] = []  # tables that the engine has, but that are not the dataset's
         self._catalog, self._dialect = catalog, catalog.dialect
-        self._qualifiers = {"main"} | {self._key(part) for d in catalog.datasets for part in d.qualifier}
+        self._qualifiers = {"main"} | {self.key(part) for d in catalog.datasets for part in d.qualifier}
         self._shapes: dict[int, Shape] = {}
+        self._frames: dict[int, _Frame] = {}  # by SELECT
+        self._scopes: dict[int, list[_Frame]] = {}  # by column
         self.output = self._query(tree, [], {})
 
     @property
@@ -62,7 +75,16 @@ class Resolution:
     def shape_of(self, node: exp.Expr) -> Shape:
         return self._shapes.get(id(node), Shape())
 
-    def _key(self, name: exp.Expr | str) -> str:
+    def relations_of(self, select: exp.Select) -> list[Relation]:
+        """The items of its FROM clause in order, also those in parentheses."""
+        return [relation for relation in self._frames[id(select)] if relation.node]
+
+    def places_of(self, column: exp.Column) -> Iterator[tuple[Relation, list[str]]]:
+        """Each relation in which the name is looked for, innermost first, with the path inside it."""
+        for frame in reversed(self._scopes.get(id(column), [])):
+            yield from self._places(self._path(column), frame)
+
+    def key(self, name: exp.Expr | str) -> str:
         """A name as the engine compares it. A plain string is a name from the catalog."""
         is_exact = isinstance(name, str) or name.args.get("quoted")
         text = name if isinstance(name, str) else name.name
@@ -72,10 +94,10 @@ class Resolution:
         if with_ := node.args.get("with_"):
             ctes = dict(ctes)
             if with_.args.get("recursive") or self._dialect.has_implicit_recursion:
-                ctes |= {self._key(cte.args["alias"].this): Shape() for cte in with_.expressions}
+                ctes |= {self.key(cte.args["alias"].this): Relation() for cte in with_.expressions}
             for cte in with_.expressions:
                 shape = self._query(cte.this, outer, ctes)
-                ctes[self._key(cte.args["alias"].this)] = self._renamed(shape, cte)
+                ctes[self.key(cte.args["alias"].this)] = Relation(self._renamed(shape, cte), reads=cte)
         if isinstance(node, exp.Select):
             return self._select(node, outer, ctes)
         done = ["with_"]
@@ -85,73 +107,79 @@ class Resolution:
             shape = self._query(node.this, outer, ctes)
         if isinstance(node, exp.SetOperation):
             shape = united(shape, self._query(node.expression, outer, ctes), node)
-        self._visit(_children(node, done), [*outer, [("", Shape())]], ctes)
+        self._visit(_children(node, done), [*outer, [Relation()]], ctes)
         return shape
 
     def _select(self, node: exp.Select, outer: list[_Frame], ctes: _Ctes) -> Shape:
-        frame: _Frame = []
+        frame = self._frames[id(node)] = []
         frames = [*outer, frame]
         if from_ := node.args.get("from_"):
             self._add_relation(from_.this, frames, ctes)
         for join in node.args.get("joins") or ():
             self._add_join(join, frames, ctes)
         outputs: dict[str, Shape] = {}
-        with_aliases = [*outer, [("", Shape(outputs))], frame]
+        with_aliases = [*outer, [Relation(Shape(outputs), node=node)], frame]
         is_known = node.args.get("kind") != "VALUE"
         for position, item in enumerate(node.expressions):
             self._visit([item], with_aliases if self._dialect.sees_earlier_aliases else frames, ctes)
             if item.is_star and not isinstance(item, exp.Subquery):
-                stars = [shape for _, shape in frame] if isinstance(item, exp.Star) else [self.shape_of(item)]
+                stars = (
+                    [each.shape for each in frame] if isinstance(item, exp.Star) else [self.shape_of(item)]
+                )
                 star = item.find(exp.Star)
                 assert star
                 is_known &= all(s.fields is not None for s in stars) and not star.args.get("rename")
-                dropped = {self._key(column.this) for column in star.args.get("except_") or ()}
-                for name, field in (pair for shape in stars for pair in (shape.fields or {}).items()):
+                dropped = {self.key(column.this) for column in star.args.get("except_") or ()}
+                for name, value in (pair for shape in stars for pair in (shape.fields or {}).items()):
                     if name == "*" and name in outputs:
-                        outputs[name] = either(outputs[name], field)
+                        outputs[name] = either(outputs[name], value)
                     elif name not in dropped:  # of two columns with one name, engines keep it for the first
-                        outputs.setdefault(name, Shape() if star.args.get("rename") else field)
+                        outputs.setdefault(name, Shape() if star.args.get("rename") else value)
                 for alias in star.args.get("replace") or ():
-                    outputs[self._key(alias.args["alias"])] = self._value(alias.this)
+                    outputs[self.key(alias.args["alias"])] = self._value(alias.this)
             elif isinstance(item, exp.Alias | exp.Column):
-                name, value = self._key(item.args.get("alias") or item.this), self._value(item.unalias())
+                name, value = self.key(item.args.get("alias") or item.this), self._value(item.unalias())
                 outputs[name] = value if outputs.get(name, value) == value else either(value, outputs[name])
                 is_known &= not item.find(exp.Columns, exp.Explode)
             else:
                 outputs[f"#{position}"] = self._value(item)
                 is_known = False  # each engine names such a column in its own way
         if self._dialect.names_columns_by_function and any(name.startswith("#") for name in outputs):
-            with_aliases.insert(0, [("", Shape())])  # `ORDER BY count` finds an unnamed `count(*)`
+            with_aliases.insert(0, [Relation()])  # `ORDER BY count` finds an unnamed `count(*)`
         joins = node.args.get("joins") or ()
         rest = [child for join in joins for child in _children(join, ["this"])]
         self._visit(rest + _children(node, ["with_", "from_", "joins", "expressions"]), with_aliases, ctes)
         return Shape(outputs if is_known else outputs | {"*": Shape(None, outputs.get("*", Shape()).origins)})
 
     def _add_join(self, join: exp.Join, frames: list[_Frame], ctes: _Ctes) -> None:
-        self._add_relation(join.this, frames, ctes)
+        self._add_relation(join.this, frames, ctes, join)
         if join.side in ("FULL", "RIGHT"):
-            frames[-1].insert(0, ("", self._merged_columns(join, frames[-1])))
+            frames[-1].insert(0, Relation(self._merged_columns(join, frames[-1])))
 
     def _merged_columns(self, join: exp.Join, frame: _Frame) -> Shape:
         """The bare name of a USING column, in a join that keeps the right side's rows, shows both sides."""
-        *left, right = (shape.fields or {} for _, shape in frame)
-        using = {self._key(name) for name in join.args.get("using") or ()}
+        *left, right = (each.shape.fields or {} for each in frame)
+        using = {self.key(name) for name in join.args.get("using") or ()}
         shared = using | set(right if join.method == "NATURAL" else ())
         return Shape(
             {k: either(side[k], right.get(k, Shape())) for side in left for k in side if k in shared}
         )
 
-    def _add_relation(self, node: exp.Expr, frames: list[_Frame], ctes: _Ctes) -> None:
+    def _add_relation(
+        self, node: exp.Expr, frames: list[_Frame], ctes: _Ctes, join: exp.Join | None = None
+    ) -> None:
         alias = node.args.get("alias")
         name = alias and alias.this
-        shape, done = Shape(), ["joins", "pivots"]
+        shape, reads, done = Shape(), None, ["joins", "pivots"]
+        is_bracket = isinstance(node, exp.Subquery) and not isinstance(node.unnest(), exp.Query)
         if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier | exp.Dot):
-            shape, name = self._table(node, frames, ctes), name or node.parts[-1]
-        elif isinstance(node, exp.Subquery) and not isinstance(node.unnest(), exp.Query):
-            self._add_relation(node.this, frames, ctes)  # joins in parentheses
+            found = self._table(node, frames, ctes)
+            shape, reads, name = found.shape, found.reads, name or node.parts[-1]
+        elif is_bracket:
+            self._add_relation(node.this, frames, ctes, join)  # joins in parentheses
             done.append("this")
         elif isinstance(node.this, exp.Query):
-            shape = self._query(node.this, frames, ctes)
+            shape, reads = self._query(node.this, frames, ctes), node.this
             done.append("this")
         elif isinstance(node, exp.Table) and (columns := self._dialect.table_function_columns):
             shape, name = Shape(dict.fromkeys(columns, Shape())), name or node.this.name
@@ -161,25 +189,26 @@ class Resolution:
             if self._dialect.has_value_tables:
                 shape, name = element, alias and alias.columns[0]
                 if offset := node.args.get("offset"):
-                    key = "offset" if offset is True else self._key(offset)
-                    frames[-1].append(("", Shape({key: Shape()})))
+                    key = "offset" if offset is True else self.key(offset)
+                    frames[-1].append(Relation(Shape({key: Shape()})))
             elif alias and len(alias.columns) == 1:
-                shape = Shape({self._key(alias.columns[0]): element, "*": Shape()})
+                shape = Shape({self.key(alias.columns[0]): element, "*": Shape()})
         else:
             shape = self._renamed(shape, node)
         if pivots := node.args.get("pivots"):
             shape, name = Shape(), pivots[-1].alias or name
-            self._visit(pivots, [*frames, [("", shape)]], ctes)
-        frames[-1].append((self._key(name) if name else "", shape))
-        for join in node.args.get("joins") or ():
-            self._add_join(join, frames, ctes)
-            self._visit(_children(join, ["this"]), frames, ctes)
+            self._visit(pivots, [*frames, [Relation(shape)]], ctes)
+        item = None if is_bracket else node
+        frames[-1].append(Relation(shape, self.key(name) if name else "", item, reads, join))
+        for inner in node.args.get("joins") or ():
+            self._add_join(inner, frames, ctes)
+            self._visit(_children(inner, ["this"]), frames, ctes)
 
-    def _table(self, node: exp.Table, frames: list[_Frame], ctes: _Ctes) -> Shape:
-        path = [self._key(part) for part in node.parts]
+    def _table(self, node: exp.Table, frames: list[_Frame], ctes: _Ctes) -> Relation:
+        path = [self.key(part) for part in node.parts]
         if len(path) == 1 and path[0] in ctes:
             return ctes[path[0]]
-        is_alias = any(alias == path[0] for frame in frames for alias, _ in frame)
+        is_alias = any(each.alias == path[0] for frame in frames for each in frame)
         is_array = self._dialect.has_value_tables and len(path) > 1 and is_alias
         given = None if is_array else self._find(node)
         if found := [given] if given else self._tables_named(node):
@@ -187,11 +216,11 @@ class Resolution:
                 names = " or ".join(table.sql_name for table in found[:5])
                 message = f"Several datasets have a table `{node.name}`."
                 self.missing.append(MissingName(node, message, f"Write {names}."))
-                return Shape()
+                return Relation()
             self.tables.append((node, found[0]))
-            return self._schema(found[0])
+            return Relation(self._schema(found[0]), reads=found[0])
         if is_array:
-            return self._lookup(path, frames) or Shape()  # an array, unnested implicitly
+            return Relation(self._lookup(path, frames) or Shape())  # an array, unnested implicitly
         written = ".".join(part.name for part in node.parts)
         by_name = {table.name: table for table in self._catalog.tables}
         near = get_close_matches(node.name, by_name, n=1)
@@ -201,12 +230,12 @@ class Resolution:
             self.system.append(str(missing))
         else:
             self.missing.append(missing)
-        return Shape()
+        return Relation()
 
     def _tables_named(self, node: exp.Table) -> list[Table]:
         is_exact = self._dialect.has_exact_table_names
-        parts = [part.name if is_exact else self._key(part) for part in node.parts]
-        return self._catalog.in_sql(parts, str if is_exact else self._key)
+        parts = [part.name if is_exact else self.key(part) for part in node.parts]
+        return self._catalog.in_sql(parts, str if is_exact else self.key)
 
     def _schema(self, table: Table, parent: tuple[str, ...] = ()) -> Shape:
         depth = len(parent)
@@ -216,14 +245,14 @@ class Resolution:
         for name in dict.fromkeys(names):
             inner = self._schema(table, (*parent, name)).fields if name in records else None
             origins = frozenset({(table.ref, ".".join((*parent, name)))})
-            fields[self._key(name)] = Shape(inner, origins, is_copy=True, is_traced=True, same=origins)
+            fields[self.key(name)] = Shape(inner, origins, is_copy=True, is_traced=True, same=origins)
         return Shape(fields or None)
 
     def _renamed(self, shape: Shape, node: exp.Expr) -> Shape:
         alias = node.args.get("alias")
         if not alias or not alias.columns:
             return shape
-        names = [self._key(name) for name in alias.columns]
+        names = [self.key(name) for name in alias.columns]
         old = list((shape.fields or {"*": Shape()}).items())
         if "*" in dict(old[: len(names)]):  # the places are unknown, and so is what the other names now mean
             return Shape(dict.fromkeys([*names, "*"], Shape()))
@@ -243,12 +272,12 @@ class Resolution:
             elif isinstance(node, exp.Column):
                 self._column(node, frames, ctes)
             elif isinstance(node, exp.Comprehension):
-                self._visit(node.iter_expressions(), [*frames, [("", Shape())]], ctes)
+                self._visit(node.iter_expressions(), [*frames, [Relation()]], ctes)
             else:
                 pending.extend(node.iter_expressions(reverse=True))
 
     def _column(self, node: exp.Column, frames: list[_Frame], ctes: _Ctes) -> None:
-        path = [self._key(part) for part in node.parts if not isinstance(part, exp.Star)]
+        path, self._scopes[id(node)] = self._path(node), frames
         if isinstance(node.this, exp.Star):
             self._visit([node.this], frames, ctes)
         if node.arg_key == "field" and isinstance(node.parent, exp.In):  # SQLite's `x IN table`
@@ -258,7 +287,7 @@ class Resolution:
         elif shape := self._lookup(path, frames):
             self._shapes[id(node)] = shape
         elif path[-1] not in self._dialect.implicit_columns:
-            known = [name for frame in frames for _, shape in frame for name in field_names(shape)]
+            known = [name for frame in frames for each in frame for name in field_names(each.shape)]
             near = get_close_matches(".".join(path), known, n=1) or get_close_matches(path[-1], known, n=1)
             advice = f"Did you mean `{near[0]}`?" if near else "Use a name from the schema."
             if not near and len(path) == 1 and node.this.args.get("quoted"):
@@ -267,18 +296,23 @@ class Resolution:
             message = f"There is no column or field `{written}` in the tables read."
             self.missing.append(MissingName(node, message, advice))
 
+    def _path(self, column: exp.Column) -> list[str]:
+        return [self.key(part) for part in column.parts if not isinstance(part, exp.Star)]
+
+    def _places(self, path: list[str], frame: _Frame) -> Iterator[tuple[Relation, list[str]]]:
+        aliases = {each.alias for each in frame}
+        for each in frame:
+            if each.alias in path[:3] and self._qualifiers.issuperset(path[: path.index(each.alias)]):
+                yield each, path[path.index(each.alias) + 1 :]
+            if path[0] in (each.shape.fields or ()) or path[0] not in aliases:
+                yield each, path
+
     def _lookup(self, path: list[str], frames: list[_Frame]) -> Shape | None:
         """Of all readings of the path, the first that holds. A guess comes last."""
         found: list[Shape] = []
         assumed: list[Shape] = []
         for frame in reversed(frames):
-            readings = []
-            aliases = {alias for alias, _ in frame}
-            for alias, shape in frame:
-                if alias in path[:3] and self._qualifiers.issuperset(path[: path.index(alias)]):
-                    readings.append(descend(shape, path[path.index(alias) + 1 :]))
-                if path[0] in (shape.fields or ()) or path[0] not in aliases:
-                    readings.append(descend(shape, path))
+            readings = [descend(relation.shape, rest) for relation, rest in self._places(path, frame)]
             found += (shape for shape in readings if shape and not shape.is_assumed)
             if sure := next((shape for shape in found if shape.origins), None):
                 return reduce(either, assumed, sure)

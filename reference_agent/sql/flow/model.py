@@ -14,7 +14,7 @@ from reference_agent.catalog import Table
 class Read:
     """One use of a table. A self-join has two, and so has a CTE that is used twice."""
 
-    node: exp.Table
+    node: exp.Expr
     table: Table
     is_optional: bool = False  # on the right of a LEFT JOIN
 

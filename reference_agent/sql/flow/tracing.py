@@ -1,7 +1,6 @@
-"""Walk a query from its outermost SELECT to its tables, and record its `Flow`.
+"""Record the `Flow` of a resolved query. `Resolution` has said what each name stands for.
 
-Names are taken to be right, since `Resolution` reports those that are not. What cannot be followed, such as a
-pivot, gives values that come from no column, of which no check says anything.
+What cannot be followed, such as a pivot, gives values that come from no column, of which no rule speaks.
 """
 
 from dataclasses import dataclass, field, replace
@@ -23,19 +22,23 @@ from reference_agent.sql.flow.model import (
     Value,
     merged,
 )
-from reference_agent.sql.resolution import Resolution
+from reference_agent.sql.resolution import Relation, Resolution
 
 MAX_CTE_USES = 200  # each use is traced anew, and a chain of self-joins doubles them at each link
 
 
 @dataclass
-class _Relation:
-    outputs: list[tuple[str, Value]] = field(default_factory=list)  # by name in lower case
+class _Rows:
+    outputs: list[tuple[str, Value]] = field(default_factory=list)  # by name, as `Resolution.key` gives it
     grains: list[Grain] = field(default_factory=list)
     reads: list[Read] = field(default_factory=list)
     block: SelectBlock = field(default_factory=SelectBlock)
     starred: set[Value] = field(default_factory=set)  # the outputs that only a star chose
     rest: Value | None = None  # what a name stands for where the outputs cannot be told
+
+    @property
+    def values(self) -> list[Value]:
+        return [value for _, value in self.outputs]
 
     def find(self, path: list[str]) -> Value | None:
         """A column, or the deepest field of a record that the path names."""
@@ -43,71 +46,65 @@ class _Relation:
         return next((value for name in names for known, value in self.outputs if known == name), None)
 
 
-@dataclass
-class _Cte:
-    node: exp.CTE
-    visible: "dict[str, _Cte]"
-    latest: _Relation | None = None
-    is_open: bool = False  # it is being traced, so a use of it is recursive
-
-
-_Frame = list[tuple[str, _Relation]]  # one FROM clause, by alias
+_Visible = dict[int, _Rows]  # by the `id` of a relation's node
 
 
 def trace(tree: exp.Query, names: Resolution) -> Flow:
-    tracer = _Tracer({id(node): table for node, table in names.tables})
-    result, flow = tracer.query(tree, [], {}), tracer.flow
+    tracer = _Tracer(names)
+    result, flow = tracer.query(tree, {}), tracer.flow
     flow.result, flow.listed = result.block, result.reads
-    flow.shown = merged(value for _, value in result.outputs).fields
-    flow.used |= merged(value for _, value in result.outputs if value not in result.starred).fields
+    flow.shown = merged(result.values).fields
+    flow.used |= merged(value for value in result.values if value not in result.starred).fields
     return flow
 
 
 class _Tracer:
-    def __init__(self, tables: dict[int, Table]) -> None:
-        self.flow = Flow()
-        self._tables, self._cte_uses = tables, 0
+    def __init__(self, names: Resolution) -> None:
+        self.flow, self._names = Flow(), names
+        self._ctes: _Visible = {}  # as last traced
+        self._cte_uses = 0
 
-    def query(self, node: exp.Expr, outer: list[_Frame], ctes: dict[str, _Cte]) -> _Relation:
-        if with_ := node.args.get("with_"):
-            ctes = dict(ctes)
-            for cte in with_.expressions:
-                ctes[cte.alias.lower()] = _Cte(cte, dict(ctes))
+    def query(self, node: exp.Expr, outer: _Visible) -> _Rows:
         if isinstance(node, exp.Select):
-            return self._select(node, outer, ctes)
+            return self._select(node, outer)
         if isinstance(node, exp.SetOperation):
-            return _united(self.query(node.this, outer, ctes), self.query(node.expression, outer, ctes), node)
-        return self.query(node.this, outer, ctes) if isinstance(node, exp.Subquery) else _unknown(Value())
+            return _united(self.query(node.this, outer), self.query(node.expression, outer), node)
+        return self.query(node.this, outer) if isinstance(node, exp.Subquery) else _unknown(Value())
 
-    def _select(self, node: exp.Select, outer: list[_Frame], ctes: dict[str, _Cte]) -> _Relation:
-        block = SelectBlock(outer=[grain for frame in outer for _, each in frame for grain in each.grains])
-        frames, result = [*outer, []], _Relation(block=block)
+    def _select(self, node: exp.Select, outer: _Visible) -> _Rows:
+        block = SelectBlock(outer=[grain for rows in outer.values() for grain in rows.grains])
+        result, own = _Rows(block=block), _Visible()
         expressions = Expressions(
             self.flow,
             block,
-            lambda column: _look_up(column, frames, result),
-            lambda query: next((value for _, value in self.query(query, frames, ctes).outputs), Value()),
+            lambda column: self._value_of(column, outer | own | {id(node): result}, own),
+            lambda query: next(iter(self.query(query, outer | own).values), Value()),
         )
-        if from_ := node.args.get("from_"):
-            self._add(from_.this, frames, ctes, expressions)
-        self._join(node, frames, ctes, expressions)
-        block.grains = [grain for _, each in frames[-1] for grain in each.grains]
-        block.reads = [read for _, each in frames[-1] for read in each.reads]
+        relations = self._names.relations_of(node)
+        for each in relations:
+            visible = outer | own if isinstance(each.node, exp.Lateral) else outer
+            own[id(each.node)] = self._rows_of(each, visible, expressions)
+        for each in (each for each in relations if each.join):
+            self._join(each, own, expressions)
+        block.grains = [grain for rows in own.values() for grain in rows.grains]
+        block.reads = [read for rows in own.values() for read in rows.reads]
         for item in node.expressions:
             if item.is_star and not isinstance(item, exp.Subquery):
-                _expand_star(item, frames[-1], result, expressions)
+                self._expand_star(item, own, result, expressions)
             else:
-                result.outputs.append((item.alias_or_name.lower(), expressions.value(item)))
-                result.starred.discard(result.outputs[-1][1])
+                is_named = isinstance(item, exp.Alias | exp.Column)
+                name = self._names.key(item.args.get("alias") or item.this) if is_named else item.name.lower()
+                result.outputs.append((name, value := expressions.value(item)))
+                result.starred.discard(value)
         for clause in ("where", "having", "qualify"):
             if node.args.get(clause):
                 expressions.require(node.args[clause].this)
         self._shape_rows(node, result, expressions)
         return result
 
-    def _shape_rows(self, node: exp.Select, result: _Relation, expressions: Expressions) -> None:
+    def _shape_rows(self, node: exp.Select, result: _Rows, expressions: Expressions) -> None:
         """Apply GROUP BY, DISTINCT, ORDER BY and LIMIT."""
-        block, outputs = result.block, [value for _, value in result.outputs]
+        block, outputs = result.block, result.values
 
         def key(item: exp.Expr) -> Value:
             item = item.this if isinstance(item, exp.Ordered) else item
@@ -141,90 +138,85 @@ class _Tracer:
             self.flow.dependencies.append((frozenset(value.identity for value in keys), summary))
             self.flow.dependencies += [(frozenset([summary]), value.identity) for value in outputs]
 
-    def _join(self, node: exp.Expr, frames: list[_Frame], ctes: dict[str, _Cte], values: Expressions) -> None:
-        for join in node.args.get("joins") or ():
-            earlier = [relation for _, relation in frames[-1]]
-            added = self._add(join.this, frames, ctes, values)
-            if join.side == "LEFT":
-                for read in added.reads:
-                    read.is_optional = True
-            if on := join.args.get("on"):
-                values.require(on)
-            shared = [name.name.lower() for name in join.args.get("using") or ()]
-            for name in [name for name, _ in added.outputs] if join.method == "NATURAL" else shared:
-                left = next(filter(None, (relation.find([name]) for relation in earlier)), None)
-                if left and (right := added.find([name])):
-                    values.equate(join, left, right)
-            if match := join.args.get("match_condition") or (on if join.method == "ASOF" else None):
-                self.flow.conditions.append(Condition(join, replace(values.use(match), is_ranked=True)))
-            if join.kind in ("SEMI", "ANTI"):
-                frames[-1].pop()
+    def _join(self, relation: Relation, own: _Visible, values: Expressions) -> None:
+        join, added = relation.join, own[id(relation.node)]
+        assert join
+        if join.side == "LEFT":
+            for read in added.reads:
+                read.is_optional = True
+        if on := join.args.get("on"):
+            values.require(on)
+        shared = map(self._names.key, join.args.get("using") or ())
+        for name in [name for name, _ in added.outputs] if join.method == "NATURAL" else shared:
+            first = next((rows for rows in own.values() if rows.find([name])), added)
+            if first is not added and (left := first.find([name])) and (right := added.find([name])):
+                values.equate(join, left, right)
+        if match := join.args.get("match_condition") or (on if join.method == "ASOF" else None):
+            self.flow.conditions.append(Condition(join, replace(values.use(match), is_ranked=True)))
+        if join.kind in ("SEMI", "ANTI"):
+            del own[id(relation.node)]
 
-    def _add(
-        self, node: exp.Expr, frames: list[_Frame], ctes: dict[str, _Cte], values: Expressions
-    ) -> _Relation:
-        """Put one item of a FROM clause into the innermost frame."""
-        name, alias = node.alias_or_name, node.args.get("alias")
-        if table := self._tables.get(id(node)):
-            relation = self._read(node, table)
-        elif isinstance(node, exp.Table) and not node.db and node.name.lower() in ctes:
-            relation = self._cte(ctes[node.name.lower()])
-        elif isinstance(node, exp.Subquery) and not isinstance(node.unnest(), exp.Query):
-            return self._add(node.this, frames, ctes, values)  # joins in parentheses
-        elif isinstance(node.this, exp.Query):
-            relation = self.query(node.this, frames if isinstance(node, exp.Lateral) else frames[:-1], ctes)
+    def _rows_of(self, relation: Relation, outer: _Visible, values: Expressions) -> _Rows:
+        node, behind = relation.node, relation.reads
+        assert node
+        if isinstance(behind, Table):
+            self.flow.reads.append(read := Read(node, behind))
+            outputs = [(self._names.key(name), _column_of(read, name)) for name in behind.by_name]
+            rows = _Rows(outputs, [read], [read])
+        elif behind:
+            rows = self._cte(behind) if isinstance(behind, exp.CTE) else self.query(behind, outer)
         else:
-            relation = _unknown(
-                merged(map(values.use, node.expressions if isinstance(node, exp.Unnest) else ()))
-            )
-            name = name or next(iter(node.alias_column_names), "")
+            rows = _unknown(merged(map(values.use, node.expressions if isinstance(node, exp.Unnest) else ())))
         if node.args.get("pivots"):
-            self.flow.used |= merged(value for _, value in relation.outputs).fields
-            relation = _unknown(Value())
-        elif isinstance(alias, exp.TableAlias) and not isinstance(node, exp.Unnest):
-            relation = _renamed(relation, node.alias_column_names)
-        frames[-1].append((name.lower(), relation))
-        self._join(node, frames, ctes, values)
-        return relation
-
-    def _read(self, node: exp.Expr, table: Table) -> _Relation:
-        assert isinstance(node, exp.Table)
-        self.flow.reads.append(read := Read(node, table))
-        outputs = [(column.name.lower(), _column_of(read, column.name)) for column in table.columns]
-        return _Relation(outputs, [read], [read])
-
-    def _cte(self, cte: _Cte) -> _Relation:
-        self._cte_uses += 1
-        if cte.is_open:
+            self.flow.used |= merged(rows.values).fields
             return _unknown(Value())
-        if cte.latest is None or self._cte_uses <= MAX_CTE_USES:
-            cte.is_open = True
-            cte.latest = _renamed(self.query(cte.node.this, [], cte.visible), cte.node.alias_column_names)
-            cte.is_open = False
-            return cte.latest
-        return replace(cte.latest, grains=[Summary()], reads=[])
+        return self._renamed(rows, node)
 
+    def _cte(self, cte: exp.CTE) -> _Rows:
+        self._cte_uses += 1
+        if id(cte) in self._ctes and self._cte_uses > MAX_CTE_USES:
+            return replace(self._ctes[id(cte)], grains=[Summary()], reads=[])
+        self._ctes[id(cte)] = self._renamed(self.query(cte.this, {}), cte)
+        return self._ctes[id(cte)]
 
-def _look_up(column: exp.Column, frames: list[_Frame], aliases: _Relation) -> Value:
-    path = [part.name.lower() for part in column.parts]
-    for frame in reversed(frames):
-        for alias, relation in frame:
-            if alias in path[:-1]:
-                rest = path[path.index(alias) + 1 :]
-                return relation.find(rest) or _unlisted(relation, rest[-1])
-        own = [aliases] if frame is frames[-1] else []
-        relations = [relation for _, relation in frame]
+    def _renamed(self, rows: _Rows, node: exp.Expr) -> _Rows:
+        names = map(self._names.key, alias.columns if (alias := node.args.get("alias")) else ())
+        renamed = list(zip(names, rows.values, strict=False))
+        return replace(rows, outputs=renamed + rows.outputs[len(renamed) :])
+
+    def _value_of(self, column: exp.Column, visible: _Visible, own: _Visible) -> Value:
+        places = [(each, path) for each, path in self._names.places_of(column) if id(each.node) in visible]
         clause = column.find_ancestor(exp.Order, exp.Having, exp.Select, exp.Window, exp.AggFunc)
-        prefers_alias = isinstance(clause, exp.Order | exp.Having)
-        for relation in [*own, *relations] if prefers_alias else [*relations, *own]:
-            if value := relation.find(path):
+        if isinstance(clause, exp.Order | exp.Having):  # there, an alias hides a column of its name
+            places.sort(key=lambda place: not isinstance(place[0].node, exp.Select))
+        for relation, path in places:
+            if value := visible[id(relation.node)].find(path):
                 return value
-    return merged(_unlisted(relation, path[-1]) for _, relation in frames[-1])
+        name = column.name.lower()
+        named = (visible[id(each.node)] for each, path in places if len(path) < len(column.parts))
+        if rows := next(named, None):
+            return _unlisted(rows, name)
+        return merged(_unlisted(rows, name) for rows in own.values())
+
+    def _expand_star(self, item: exp.Expr, own: _Visible, result: _Rows, expressions: Expressions) -> None:
+        key, star, chosen = self._names.key, item, list(own)
+        if isinstance(item, exp.Column):
+            star, chosen = (
+                item.this,
+                [id(each.node) for each, path in self._names.places_of(item) if not path],
+            )
+        dropped = {key(column.this) for column in star.args.get("except_") or ()}
+        replaced = {key(one.args["alias"]): expressions.value(one) for one in star.args.get("replace") or ()}
+        for rows in (own[node] for node in chosen if node in own):
+            kept = [(name, replaced.get(name, value)) for name, value in rows.outputs if name not in dropped]
+            result.outputs += kept
+            result.starred |= {value for _, value in kept}
+            result.rest = result.rest or rows.rest
 
 
-def _unlisted(relation: _Relation, name: str) -> Value:
+def _unlisted(rows: _Rows, name: str) -> Value:
     """A column that no schema lists, such as `rowid` or `_PARTITIONTIME`, or an unnested field."""
-    return relation.rest or merged(_column_of(read, name) for read in relation.reads)
+    return rows.rest or merged(_column_of(read, name) for read in rows.reads)
 
 
 def _column_of(read: Read, name: str) -> Value:
@@ -232,28 +224,9 @@ def _column_of(read: Read, name: str) -> Value:
     return Value(fields, amounts=fields, grains=frozenset([read]), origin=origin)
 
 
-def _unknown(made_of: Value) -> _Relation:
+def _unknown(made_of: Value) -> _Rows:
     summary = Summary()
-    return _Relation(grains=[summary], rest=Value(made_of.fields, grains=frozenset([summary])))
-
-
-def _renamed(relation: _Relation, names: list[str]) -> _Relation:
-    renamed = [(name.lower(), value) for name, (_, value) in zip(names, relation.outputs, strict=False)]
-    return replace(relation, outputs=renamed + relation.outputs[len(renamed) :])
-
-
-def _expand_star(item: exp.Expr, frame: _Frame, result: _Relation, expressions: Expressions) -> None:
-    star = item.this if isinstance(item, exp.Column) else item
-    dropped = {column.name.lower() for column in star.args.get("except_") or ()}
-    replaced = {one.alias.lower(): expressions.value(one) for one in star.args.get("replace") or ()}
-    for alias, relation in frame:
-        if not isinstance(item, exp.Column) or item.table.lower() == alias:
-            kept = [
-                (name, replaced.get(name, value)) for name, value in relation.outputs if name not in dropped
-            ]
-            result.outputs += kept
-            result.starred |= {value for _, value in kept}
-            result.rest = result.rest or relation.rest
+    return _Rows(grains=[summary], rest=Value(made_of.fields, grains=frozenset([summary])))
 
 
 def _keys_of(group: exp.Expr) -> list[exp.Expr]:
@@ -265,13 +238,11 @@ def _keys_of(group: exp.Expr) -> list[exp.Expr]:
     ]
 
 
-def _united(left: _Relation, right: _Relation, node: exp.SetOperation) -> _Relation:
+def _united(left: _Rows, right: _Rows, node: exp.SetOperation) -> _Rows:
     summary, outputs = Summary(), []
     for place, (name, value) in enumerate(left.outputs):
-        twins = (
-            [right.find([name])] if node.args.get("by_name") else [v for _, v in right.outputs[place:][:1]]
-        )
+        twins = [right.find([name])] if node.args.get("by_name") else right.values[place:][:1]
         outputs.append((name, replace(merged([value, *filter(None, twins)]), grains=frozenset([summary]))))
     keeps_repeats = isinstance(node, exp.Union) and not node.args.get("distinct")
-    starred = {new for (_, new), (_, old) in zip(outputs, left.outputs, strict=True) if old in left.starred}
-    return _Relation(outputs, [summary], left.reads + right.reads if keeps_repeats else [], starred=starred)
+    starred = {new for (_, new), old in zip(outputs, left.values, strict=True) if old in left.starred}
+    return _Rows(outputs, [summary], left.reads + right.reads if keeps_repeats else [], starred=starred)
