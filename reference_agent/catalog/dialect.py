@@ -179,10 +179,6 @@ class Dialect:
         """A relation `rows` with one row an element, which the bare name `element` then stands for."""
         return f"UNNEST({array}) AS {rows}({element})"
 
-    def at_most(self, query: str, rows: int) -> str:
-        """A query that the source has checked, cut off after so many rows if the engine allows that."""
-        return f"SELECT * FROM (\n{query}\n) AS _query LIMIT {rows}"
-
     def sample(self, table: str, percent: float) -> str:
         """What stands in FROM for a sample. Empty if the engine has none, and its first rows must do."""
         return ""

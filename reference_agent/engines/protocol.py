@@ -102,10 +102,13 @@ class Source(Protocol):
     def query(self, sql: str) -> list[Row]:
         """Run SQL that our code wrote, within the byte budget and a time limit."""
 
-    def check(self, sql: str, seconds: float | None = None) -> None:
+    def run_untrusted(self, sql: str, rows: int, seconds: float) -> list[Row]:
+        """At most so many rows of one SELECT that anyone wrote, under the lock-down and the byte budget."""
+
+    def check(self, sql: str) -> None:
         """Raise `QueryError` unless the engine accepts this untrusted SQL. It has no effect and no cost.
 
-        An engine that has to run it to know gives it a few seconds, or `seconds`.
+        An engine that has to run it to know gives it a few seconds.
         """
 
     def close(self) -> None:

@@ -1,5 +1,6 @@
-"""Untrusted SQL as tokens."""
+"""Untrusted SQL as tokens and statements."""
 
+from dataclasses import dataclass, field
 from itertools import accumulate
 
 import sqlglot
@@ -9,6 +10,15 @@ from sqlglot.tokenizer_core import Token, TokenType
 from reference_agent.catalog import Dialect
 from reference_agent.engines.protocol import QueryError
 
+PARENTHESES = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}
+
+
+@dataclass
+class SqlStatement:
+    tokens: list[Token] = field(default_factory=list)  # without its semicolon
+    comments: list[str] = field(default_factory=list)  # also one on the line of that semicolon
+    end: int | None = None  # where that semicolon stands
+
 
 def tokens_of(sql: str, dialect: Dialect) -> list[Token]:
     try:
@@ -17,14 +27,36 @@ def tokens_of(sql: str, dialect: Dialect) -> list[Token]:
         raise QueryError("The query has an unclosed quote or comment, or a malformed literal.") from None
 
 
+def split(sql: str, dialect: Dialect) -> list[SqlStatement]:
+    """A text's statements, without empty ones at its end."""
+    statements = [SqlStatement()]
+    for token in tokens_of(sql, dialect):
+        statements[-1].comments += token.comments
+        if token.token_type is TokenType.SEMICOLON:
+            statements[-1].end = token.start
+            statements.append(SqlStatement())
+        else:
+            statements[-1].tokens.append(token)
+    while statements and not statements[-1].tokens:
+        statements.pop()
+    return statements
+
+
 def one_statement(sql: str, dialect: Dialect) -> str:
     """The text without its closing semicolon, if it cannot reach outside a pair of parentheses."""
-    tokens = tokens_of(sql, dialect)
-    while tokens and tokens[-1].token_type == TokenType.SEMICOLON:
-        sql = sql[: tokens.pop().start]
-    types = [token.token_type for token in tokens]
-    if not types or TokenType.SEMICOLON in types or "\0" in sql:
+    statements = split(sql, dialect)
+    if len(statements) != 1 or "\0" in sql:
         raise QueryError("Give exactly one query.")
-    if min(accumulate((each == TokenType.L_PAREN) - (each == TokenType.R_PAREN) for each in types)) < 0:
+    if min(depths(statements[0].tokens)) < 0:
         raise QueryError("The query closes a parenthesis that it did not open.")
-    return sql
+    return sql[: statements[0].end]
+
+
+def capped(query: str, rows: int) -> str:
+    """Only a query can stand in a subquery, so the engine itself refuses every other statement."""
+    return f"SELECT * FROM (\n{query}\n) AS _query LIMIT {rows:d}"
+
+
+def depths(tokens: list[Token], brackets: dict[TokenType, int] = PARENTHESES) -> list[int]:
+    """How many brackets are open after each token."""
+    return list(accumulate(brackets.get(token.token_type, 0) for token in tokens))

@@ -1,4 +1,4 @@
-"""What the engines that bill no bytes share: limits, connections, and the check by execution."""
+"""What the engines that bill no bytes share: limits, connections, and running untrusted SQL."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -9,7 +9,7 @@ from typing import Any, Generic, Protocol, TypeVar
 from reference_agent.catalog import Column, Dialect, Table
 from reference_agent.engines.protocol import QUERY_SECONDS, OverLimit, Row
 from reference_agent.engines.running import Running
-from reference_agent.engines.statements import one_statement
+from reference_agent.engines.statements import capped, one_statement
 
 CHECK_SECONDS = 5.0
 CHECK_ROWS = 1_000_000
@@ -20,6 +20,8 @@ class UnbilledSource(ABC):
     bytes_left = None
     in_reservation = False
     dialect: Dialect
+    # Has the engine compute every cell of a query, and hand back only the number of rows.
+    _counting = "WITH _rows AS MATERIALIZED ({}) SELECT count(*) FROM _rows"
 
     def estimate(self, sql: str) -> int:
         return 0
@@ -43,18 +45,20 @@ class UnbilledSource(ABC):
     def query(self, sql: str) -> list[Row]:
         return self._run(sql, QUERY_SECONDS)
 
-    def check(self, sql: str, seconds: float | None = None) -> None:
-        # Only a query can stand in a subquery, so the engine itself refuses every other statement.
-        capped = f"SELECT * FROM (\n{one_statement(sql, self.dialect)}\n) AS _query LIMIT {CHECK_ROWS + 1}"
-        refuse_too_many(self._count_untrusted(capped, seconds or CHECK_SECONDS))
+    def run_untrusted(self, sql: str, rows: int, seconds: float) -> list[Row]:
+        return self._run_locked(capped(one_statement(sql, self.dialect), rows), seconds)
+
+    def check(self, sql: str) -> None:
+        counting = self._counting.format(capped(one_statement(sql, self.dialect), CHECK_ROWS + 1))
+        refuse_too_many(self._run_locked(counting, CHECK_SECONDS)[0][0])
 
     @abstractmethod
     def _run(self, sql: str, seconds: float) -> list[Row]:
         """Run read-only SQL, turning the engine's errors into `QueryError`."""
 
     @abstractmethod
-    def _count_untrusted(self, sql: str, seconds: float) -> int:
-        """Compute every cell of a query, locked down, and return the number of rows."""
+    def _run_locked(self, sql: str, seconds: float) -> list[Row]:
+        """The same under the engine's lock-down, for a query that holds untrusted SQL."""
 
 
 def refuse_too_many(rows: int) -> None:

@@ -4,13 +4,16 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from reference_agent.catalog import Catalog
+from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.documents.reading.view import BundleView
+from reference_agent.evidence.review import review
+from reference_agent.evidence.review.code_blocks import SQL_LANGUAGES, is_statement, missing_names
 from reference_agent.findings import Finding
-from reference_agent.guards.problems import sql_problems, within
+from reference_agent.guards.problems import within
 from reference_agent.guards.text import Destination, check_plain, check_text, urls_in
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.document import Document
-from reference_agent.sql.missing_names import SQL_LANGUAGES, is_statement, missing_names, new_sql_problems
+from reference_agent.sql.checks import SAFETY
 from reference_agent.store.body import Block
 from reference_agent.store.drafting import ATTESTED
 
@@ -32,7 +35,7 @@ class TextGuard:
             [code] = markdown.code_blocks(block.text)
             language = code.language if code.language.isalnum() else ""
             text = markup.fenced(code.text, language)
-            problems = sql_problems(self._faults_in(code.text, language))
+            problems = self._faults_in(code.text, language)
         elif block.kind in ("H1", "Heading"):
             [heading] = markdown.headings(block.text)
             title, problems = check_plain(heading.title, self.place, limit=200)
@@ -41,7 +44,7 @@ class TextGuard:
             text, problems = check_text(block.text, "body", self.place)
             for span in (node.detail for node in markdown.nodes(text) if node.kind == "Code"):
                 if span.upper().startswith("SELECT "):
-                    problems += sql_problems(missing_names(span, self.catalogs))
+                    problems += missing_names(span, self.catalogs)
         opening = markup.one_line(block.text)[:40]
         return Block(block.kind, text), within(f"In “{opening}…”: ", problems)
 
@@ -51,7 +54,7 @@ class TextGuard:
         sound = [block for block, problems in checked if not problems]
         return sound, [problem for _, problems in checked for problem in problems]
 
-    def _faults_in(self, sql: str, language: str) -> list[str]:
+    def _faults_in(self, sql: str, language: str) -> list[Finding]:
         if language not in SQL_LANGUAGES and (language or not is_statement(sql)):
             return []
         sanctioned = (doc.body for doc in self._concepts.values() if doc.text("type") == ATTESTED)
@@ -59,7 +62,9 @@ class TextGuard:
             sql.split() == code.text.split() for body in sanctioned for code in markdown.code_blocks(body)
         ):
             return []
-        return new_sql_problems(sql, self.catalogs)
+        if not (self.catalogs and is_statement(sql)):
+            return missing_names(sql, self.catalogs)
+        return min((review(sql, Knowledge(catalog), rules=SAFETY) for catalog in self.catalogs), key=len)
 
 
 class _KnownUrls:

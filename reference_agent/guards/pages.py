@@ -8,7 +8,6 @@ from functools import partial
 from reference_agent.catalog import Join, Origin, Profile, Table, TableRef
 from reference_agent.catalog.claims import Claim, UsualFilter
 from reference_agent.catalog.knowledge import Knowledge
-from reference_agent.documents.editing.typed_text import CHECKED, NOT_RUN
 from reference_agent.documents.pages.notes import Note
 from reference_agent.documents.pages.submission import (
     Advice,
@@ -20,22 +19,24 @@ from reference_agent.documents.pages.submission import (
     SubmittedReference,
     ValueList,
     folder,
+    sql_standing,
 )
 from reference_agent.documents.pages.value_lists import column_for, listed_values
 from reference_agent.engines.protocol import Source
-from reference_agent.evidence import examples
 from reference_agent.evidence.claims.conditions import condition_problem
 from reference_agent.evidence.claims.screening import Screen
 from reference_agent.evidence.joins.stated import with_written_condition
+from reference_agent.evidence.review import errors, review
 from reference_agent.findings import Finding
-from reference_agent.guards.problems import refused, sql_problems, within
+from reference_agent.guards.problems import refused, within
 from reference_agent.guards.quotes import Quotable
 from reference_agent.guards.text import Destination, check_plain, check_text, nearest, urls_in
 from reference_agent.okf.document import Document
 from reference_agent.okf.markup import shortened
 from reference_agent.okf.schema import schema_entries
+from reference_agent.sql.checks import NAMES, SAFETY
 from reference_agent.sql.conditions import BadCondition
-from reference_agent.sql.parsing import as_query, static_problems, unfenced, unknown_names
+from reference_agent.sql.parsing import as_query, unfenced
 from reference_agent.web import urls
 from reference_agent.web.pages import Page
 
@@ -159,9 +160,8 @@ class PageGuard:
         if unknown := sorted(urls_in(sql) - self._urls):
             raise _BadPiece("unknown-url", f"its SQL holds the URL {unknown[0]}, which is not in the page")
         if not self._catalog.by_id:
-            query = as_query(sql, _ANY_TABLE, catalog, None)
-            unknown = unknown_names(query, catalog)
-            _refuse(sql_problems(fault for fault in static_problems(query, catalog) if fault not in unknown))
+            rules = [rule for rule in SAFETY if rule not in NAMES]
+            _refuse(review(as_query(sql, _ANY_TABLE, catalog, None), self._knowledge, rules=rules))
             return sql, "Not run, and the bundle has no schema to check it against."
         tables = [self._catalog.by_id[name] for name in concepts if name in self._catalog.by_id]
         if not tables and as_query(sql, _ANY_TABLE, catalog, None) != sql.strip().rstrip(";").rstrip():
@@ -172,11 +172,12 @@ class PageGuard:
         for query in dict.fromkeys(
             as_query(sql, t, catalog, profiles.get(t.ref)) for t in tables or [_ANY_TABLE]
         ):
-            failures.append(examples.sql_problems(query, self._knowledge, self._source))
-            if not failures[-1]:
-                return query, CHECKED if self._source else NOT_RUN
+            findings = review(query, self._knowledge, self._source)
+            if not errors(findings):
+                return query, sql_standing(findings, was_run=self._source is not None)
+            failures.append(" ".join(each.text for each in errors(findings)))
         hint = " An expression reads one table; for more, write a whole query." if len(failures) > 1 else ""
-        raise _BadPiece("bad-sql", f"its SQL is refused. {' '.join(failures[0])}{hint}")
+        raise _BadPiece("bad-sql", f"its SQL is refused. {failures[0]}{hint}")
 
     def _join(self, given: SubmittedJoin) -> Join:
         if len(given.columns) != len(given.to_columns):

@@ -19,7 +19,3 @@ def first_few(problems: Iterable[Finding], most: int = 40) -> list[str]:
     """The texts, for a model or a report. A runaway answer may have thousands."""
     texts = list(dict.fromkeys(problem.text for problem in problems))
     return texts if len(texts) <= most else [*texts[:most], f"And {len(texts) - most:,} more."]
-
-
-def sql_problems(messages: Iterable[str]) -> list[Finding]:
-    return [refused("bad-sql", message) for message in messages]

@@ -1,7 +1,8 @@
 """What the table agent hands in, and the guards that each of its pieces must pass."""
 
+from collections import ChainMap
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -9,16 +10,15 @@ from pydantic import BaseModel, Field, create_model
 
 from reference_agent.catalog import Join, Origin, Table
 from reference_agent.catalog.claims import RowRule
-from reference_agent.catalog.knowledge import Knowledge
+from reference_agent.catalog.knowledge import Knowledge, by_table
 from reference_agent.documents.tables.concepts import Prose
 from reference_agent.engines.protocol import Source
-from reference_agent.evidence import examples
 from reference_agent.evidence.joins.meter import Meter
 from reference_agent.evidence.joins.stated import measure_stated, with_written_condition
 from reference_agent.evidence.joins.verdicts import why_not_borne_out
+from reference_agent.evidence.review import errors, on_its_page, review
 from reference_agent.findings import Finding
-from reference_agent.guards.examples import example_problems
-from reference_agent.guards.problems import refused, sql_problems, within
+from reference_agent.guards.problems import refused, within
 from reference_agent.guards.text import Destination, check_plain, check_text, nearest
 from reference_agent.sql.conditions import BadCondition
 from reference_agent.sql.parsing import unfenced
@@ -87,7 +87,7 @@ class Inspection:
     known_joins: Sequence[Join] = ()
     sound: Prose = field(default_factory=Prose)
     _problems: list[Finding] = field(default_factory=list)
-    _checked_sql: dict[str, list[str]] = field(default_factory=dict)
+    _sql_errors: dict[str, list[Finding]] = field(default_factory=dict)  # so the engine is asked once
 
     def problems_in(self, given: Submission, *, columns_only: bool = False) -> list[Finding]:
         """Add the sound pieces to `sound`, and say what is wrong with the others."""
@@ -142,16 +142,22 @@ class Inspection:
             if len(sound) == MAX_QUERIES:
                 break
             sql = unfenced(query.sql)
-            if sql not in self._checked_sql:
-                self._checked_sql[sql] = examples.sql_problems(sql, self.knowledge, self.source)
-            problems = self._checked_sql[sql] or example_problems(
-                sql, self.knowledge, self.table, self.sound.joins
-            )
             title, findings = check_plain(query.title.strip() or "Example", self.place, 200)
-            findings += sql_problems(problems)
+            findings += self._review(sql)
             if title := self._passed(f"query “{query.title[:80]}”", (title, findings)):
                 sound.setdefault(sql, title)
         self.sound.queries = [(title, sql) for sql, title in sound.items()] or self.sound.queries
+
+    def _review(self, sql: str) -> list[Finding]:
+        """It may use the joins that the model proposed. No comment silences a rule here."""
+        if refusals := self._sql_errors.get(sql):
+            return refusals
+        known = self.knowledge.joins
+        more = {ref: [*known.get(ref, ()), *joins] for ref, joins in by_table(self.sound.joins).items()}
+        knowledge = replace(self.knowledge, joins=ChainMap(more, known))  # type: ignore[arg-type]
+        findings = review(sql, knowledge, None if sql in self._sql_errors else self.source)
+        self._sql_errors[sql] = errors(findings)
+        return self._sql_errors[sql] or on_its_page(self.table.ref if self.table else None, findings)
 
     def _rules(self, rules: list[RuleText]) -> None:
         """A rule is never sent back for repair. One whose sentence fails the guards stands without it."""

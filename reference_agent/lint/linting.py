@@ -11,7 +11,7 @@ from reference_agent.findings import Finding
 from reference_agent.lint.diagnostics import open_bundle
 from reference_agent.lint.index_gaps import index_gaps
 from reference_agent.lint.inventory import Inventory
-from reference_agent.lint.rules import RULES, Rule
+from reference_agent.lint.rules import ERRORS, RULES, LintRule
 from reference_agent.okf import links
 from reference_agent.okf.document import Document
 from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
@@ -23,9 +23,9 @@ def lint(bundle: str | os.PathLike[str], disabled: Collection[str] = ()) -> list
     """The findings, rule by rule."""
     rules, inventory = _enabled(disabled), Inventory(open_bundle(bundle))
     return [
-        Finding(name, violation.path, violation.message, violation.remedy, rule.severity, violation.line)
+        replace(finding, rule=name, severity="error" if rule in ERRORS else "warning")
         for name, rule in rules.items()
-        for violation in rule.check(inventory)
+        for finding in rule(inventory)
     ]
 
 
@@ -42,8 +42,8 @@ def fix(workspace: Workspace, disabled: Collection[str] = ()) -> list[str]:
     return sorted(fixed)
 
 
-def _enabled(disabled: Collection[str]) -> dict[str, Rule]:
-    rules = {rule.name: rule for rule in RULES}
+def _enabled(disabled: Collection[str]) -> dict[str, LintRule]:
+    rules = {rule.__name__.replace("_", "-"): rule for rule in RULES}
     if unknown := sorted(set(disabled) - rules.keys()):
         raise UsageError(f"There is no rule {unknown[0]!r}. The rules are: {', '.join(rules)}.")
     return {name: rule for name, rule in rules.items() if name not in disabled}

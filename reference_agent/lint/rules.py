@@ -4,60 +4,41 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
 
 from reference_agent.documents.joins.fields import JOINS_KEY
 from reference_agent.documents.reading.schemas import TABLE_KEY, is_table
 from reference_agent.documents.reading.view import BundleView
 from reference_agent.documents.retirement import REMOVED_KEY
-from reference_agent.findings import Severity
+from reference_agent.evidence.review.code_blocks import SQL_LANGUAGES, is_statement, missing_names, queries_in
+from reference_agent.evidence.review.scripts import check_script
+from reference_agent.findings import Finding
 from reference_agent.lint.diagnostics import unreadable
 from reference_agent.lint.index_gaps import index_gaps
 from reference_agent.lint.inventory import Inventory, is_described, link_lines
 from reference_agent.okf import frontmatter, links, markdown, markup, trust
 from reference_agent.okf.document import Document, as_text
 from reference_agent.sql.checks import MISNAMED
-from reference_agent.sql.missing_names import SQL_LANGUAGES, is_statement, missing_names, queries_in
-from reference_agent.sql.scripts import check_script
 from reference_agent.store.drafting import ATTESTED
 from reference_agent.store.migrations import open_state
 
-
-class Violation(NamedTuple):
-    path: str
-    line: int
-    message: str
-    remedy: str
+LintRule = Callable[[Inventory], Iterator[Finding]]
 
 
-@dataclass(frozen=True)
-class Rule:
-    check: Callable[[Inventory], Iterator[Violation]]
-    severity: Severity = "warning"
-
-    @property
-    def name(self) -> str:
-        return self.check.__name__.replace("_", "-")
+def unreadable_file(inventory: Inventory) -> Iterator[Finding]:
+    return (unreadable(path, error) for path, error in inventory.unreadable.items())
 
 
-def unreadable_file(inventory: Inventory) -> Iterator[Violation]:
-    for path, error in inventory.unreadable.items():
-        finding = unreadable(path, error)
-        yield Violation(path, finding.line, finding.message, finding.remedy)
-
-
-def unknown_sql_name(inventory: Inventory) -> Iterator[Violation]:
+def unknown_sql_name(inventory: Inventory) -> Iterator[Finding]:
     return _unknown_names(inventory, is_statement)
 
 
-def doubtful_sql_name(inventory: Inventory) -> Iterator[Violation]:
+def doubtful_sql_name(inventory: Inventory) -> Iterator[Finding]:
     """In a fragment a name may be an alias, or stand for a metric."""
     return _unknown_names(inventory, lambda sql: not is_statement(sql))
 
 
-def misleading_sql(inventory: Inventory) -> Iterator[Violation]:
+def misleading_sql(inventory: Inventory) -> Iterator[Finding]:
     """What `check` finds beyond wrong names."""
     knowledges = cache(lambda: BundleView(inventory.concepts, open_state(inventory.bundle)).knowledge)
     for concept_id, document in inventory.current.items():
@@ -73,12 +54,12 @@ def misleading_sql(inventory: Inventory) -> Iterator[Violation]:
                 # A copy's own document has examples on the copy.
                 if problem.rule not in MISNAMED and not (problem.rule == "copy" and is_table(document)):
                     line = _line_at(document, code.start) + problem.line
-                    yield Violation(
+                    yield _found(
                         f"{concept_id}.md", line, f"{problem.message} ({problem.rule})", problem.remedy
                     )
 
 
-def footnote_without_source(inventory: Inventory) -> Iterator[Violation]:
+def footnote_without_source(inventory: Inventory) -> Iterator[Finding]:
     for concept_id, document in inventory.concepts.items():
         if "[^" not in document.body:
             continue
@@ -91,7 +72,7 @@ def footnote_without_source(inventory: Inventory) -> Iterator[Violation]:
         for node in [*markdown.footnote_references(document.body), *defined]:
             if node.detail not in known:
                 known.add(node.detail)
-                yield Violation(
+                yield _found(
                     f"{concept_id}.md",
                     _line_at(document, node.start),
                     f"The footnote [^{node.detail}] matches no `id` in `sources`.",
@@ -99,29 +80,27 @@ def footnote_without_source(inventory: Inventory) -> Iterator[Violation]:
                 )
 
 
-def broken_link(inventory: Inventory) -> Iterator[Violation]:
+def broken_link(inventory: Inventory) -> Iterator[Finding]:
     for link in inventory.broken_links:
         remedy = "Mend the link, or add the file."
         if link.meant:
             remedy = f"It evidently means {links.relative(link.path, link.meant)}."
         where = "leads nowhere" if link.missing else "leaves the bundle"
-        yield Violation(link.path, link.line, f"The link to {link.target} {where}.", remedy)
+        yield _found(link.path, link.line, f"The link to {link.target} {where}.", remedy)
 
 
-def wanted_page(inventory: Inventory) -> Iterator[Violation]:
+def wanted_page(inventory: Inventory) -> Iterator[Finding]:
     for page, (first, *others) in inventory.wanted.items():
         message = f"{page} is wanted by {markup.count(1 + len(others), 'concept')}, and not written."
-        yield Violation(first.path, first.line, message, f"Write {page}.md.")
+        yield _found(first.path, first.line, message, f"Write {page}.md.")
 
 
-def orphan(inventory: Inventory) -> Iterator[Violation]:
+def orphan(inventory: Inventory) -> Iterator[Finding]:
     for concept_id in inventory.orphans:
-        yield Violation(
-            f"{concept_id}.md", 1, "No other concept links here.", "Link it from a related concept."
-        )
+        yield _found(f"{concept_id}.md", 1, "No other concept links here.", "Link it from a related concept.")
 
 
-def outdated_index(inventory: Inventory) -> Iterator[Violation]:
+def outdated_index(inventory: Inventory) -> Iterator[Finding]:
     for gap in index_gaps(inventory):
         faults = {"lacks": gap.missing, "lists the lost": gap.dead, "has old words for": gap.changed}
         said = [
@@ -130,27 +109,27 @@ def outdated_index(inventory: Inventory) -> Iterator[Violation]:
             if paths
         ]
         message = "The folder has no index." if gap.repair.old is None else f"The index {'; '.join(said)}."
-        yield Violation(gap.folder.index_path, 1, message, "Run `lint --fix`.")
+        yield _found(gap.folder.index_path, 1, message, "Run `lint --fix`.")
 
 
-def stale_concept(inventory: Inventory) -> Iterator[Violation]:
+def stale_concept(inventory: Inventory) -> Iterator[Finding]:
     for concept_id in inventory.stale:
         document = inventory.concepts[concept_id]
         message = f"It is stale: `stale_after` is {document.fields['stale_after']}."
         remedy = "Check it, then set a later date."
-        yield Violation(f"{concept_id}.md", _line_of(document, "stale_after"), message, remedy)
+        yield _found(f"{concept_id}.md", _line_of(document, "stale_after"), message, remedy)
 
 
-def outdated_review(inventory: Inventory) -> Iterator[Violation]:
+def outdated_review(inventory: Inventory) -> Iterator[Finding]:
     for concept_id, document in inventory.current.items():
         if outdated := trust.outdated_review(document):
             actor, moment, changed = outdated
             message = f"{actor} reviewed it on {moment.date()}, and it changed on {changed.date()}."
             remedy = "Read it again, then run `review`."
-            yield Violation(f"{concept_id}.md", _line_of(document, "verified"), message, remedy)
+            yield _found(f"{concept_id}.md", _line_of(document, "verified"), message, remedy)
 
 
-def deprecated_link(inventory: Inventory) -> Iterator[Violation]:
+def deprecated_link(inventory: Inventory) -> Iterator[Finding]:
     for retired, document in inventory.concepts.items():
         if not document.deprecated:
             continue
@@ -169,17 +148,17 @@ def deprecated_link(inventory: Inventory) -> Iterator[Violation]:
             ):
                 path, lines = f"{concept_id}.md", link_lines(inventory.concepts[concept_id])
                 line = next((n for to, n in lines.items() if links.resolve(path, to) == f"{retired}.md"), 1)
-                yield Violation(path, line, f"It links to {retired}, which is deprecated.", remedy)
+                yield _found(path, line, f"It links to {retired}, which is deprecated.", remedy)
 
 
-def missing_description(inventory: Inventory) -> Iterator[Violation]:
+def missing_description(inventory: Inventory) -> Iterator[Finding]:
     for concept_id, document in inventory.current.items():
         if not document.text("description"):
             remedy = "Add one sentence; indexes and search results show it."
-            yield Violation(f"{concept_id}.md", 1, "It has no `description`.", remedy)
+            yield _found(f"{concept_id}.md", 1, "It has no `description`.", remedy)
 
 
-def undescribed_column(inventory: Inventory) -> Iterator[Violation]:
+def undescribed_column(inventory: Inventory) -> Iterator[Finding]:
     for concept_id, columns in inventory.columns.items():
         if names := [column.name for column in columns if not is_described(column)]:
             document = inventory.concepts[concept_id]
@@ -188,12 +167,12 @@ def undescribed_column(inventory: Inventory) -> Iterator[Violation]:
                 f"No description for {len(names)} of {markup.count(len(columns), 'column')}: {_some(names)}."
             )
             remedy = "Write them in, or run `enrich` with a model."
-            yield Violation(
+            yield _found(
                 f"{concept_id}.md", _line_at(document, heading.start() if heading else 0), message, remedy
             )
 
 
-def duplicate_title(inventory: Inventory) -> Iterator[Violation]:
+def duplicate_title(inventory: Inventory) -> Iterator[Finding]:
     by_title = defaultdict(list)
     for concept_id, document in inventory.current.items():
         # A dataset is often named after its main table.
@@ -203,31 +182,30 @@ def duplicate_title(inventory: Inventory) -> Iterator[Violation]:
         for concept_id in others:
             document = inventory.concepts[concept_id]
             message = f"{first} has the title “{document.text('title')}” too."
-            yield Violation(
-                f"{concept_id}.md", _line_of(document, "title"), message, "Retitle or merge them."
-            )
+            yield _found(f"{concept_id}.md", _line_of(document, "title"), message, "Retitle or merge them.")
 
 
-RULES = (
-    Rule(unreadable_file, "error"),
-    Rule(unknown_sql_name, "error"),
-    Rule(doubtful_sql_name),
-    Rule(misleading_sql),
-    Rule(footnote_without_source),
-    Rule(broken_link),
-    Rule(wanted_page),
-    Rule(orphan),
-    Rule(outdated_index),
-    Rule(stale_concept),
-    Rule(outdated_review),
-    Rule(deprecated_link),
-    Rule(missing_description),
-    Rule(undescribed_column),
-    Rule(duplicate_title),
+ERRORS = (unreadable_file, unknown_sql_name)  # the other rules warn
+RULES: tuple[LintRule, ...] = (
+    unreadable_file,
+    unknown_sql_name,
+    doubtful_sql_name,
+    misleading_sql,
+    footnote_without_source,
+    broken_link,
+    wanted_page,
+    orphan,
+    outdated_index,
+    stale_concept,
+    outdated_review,
+    deprecated_link,
+    missing_description,
+    undescribed_column,
+    duplicate_title,
 )
 
 
-def _unknown_names(inventory: Inventory, is_wanted: Callable[[str], bool]) -> Iterator[Violation]:
+def _unknown_names(inventory: Inventory, is_wanted: Callable[[str], bool]) -> Iterator[Finding]:
     for concept_id, document in inventory.current.items():
         if document.text("type") == ATTESTED or not re.search("```|~~~", document.body):
             continue
@@ -235,13 +213,19 @@ def _unknown_names(inventory: Inventory, is_wanted: Callable[[str], bool]) -> It
         for code in markdown.code_blocks(document.body):
             if code.language in SQL_LANGUAGES and code.text not in definitions and is_wanted(code.text):
                 for problem in missing_names(code.text, inventory.catalogs):
-                    message, _, remedy = problem.partition(". ")
-                    yield Violation(f"{concept_id}.md", _line_at(document, code.start), f"{message}.", remedy)
+                    yield _found(
+                        f"{concept_id}.md", _line_at(document, code.start), problem.message, problem.remedy
+                    )
 
 
 def _definitions(document: Document) -> set[str]:
     """The SQL under Facts: a view's or a join's. It is not advice, and may name tables outside the bundle."""
     return {code.text for code in markdown.code_blocks(markdown.section(document.body, "Facts") or "")}
+
+
+def _found(path: str, line: int, message: str, remedy: str) -> Finding:
+    """`lint` adds the rule's name and its severity."""
+    return Finding("", path, message, remedy, line=line)
 
 
 def _line_at(document: Document, offset: int) -> int:

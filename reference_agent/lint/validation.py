@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import partial
 
-from reference_agent.findings import Finding, Severity, in_file_order
+from reference_agent.findings import Finding, in_file_order
 from reference_agent.lint.diagnostics import open_bundle, unreadable
 from reference_agent.okf import frontmatter, ids, markdown
 from reference_agent.okf.bundle import RESERVED, VERSIONS, read_file
@@ -52,26 +52,22 @@ def _check_files(root: str, strict: bool, paths: Sequence[str]) -> list[Finding]
             continue
         name = path.rpartition("/")[2]
         check = _check_index if name == "index.md" else _check_log if name == "log.md" else _check_concept
-        findings += (
-            Finding(rule, path, message, remedy, severity, line)
-            for line, severity, rule, message, remedy in check(path, document, strict)
-        )
+        findings += check(path, document, strict)
     return findings
 
 
-_Problem = tuple[int, Severity, str, str, str]
-
-
-def _check_concept(path: str, document: Document, strict: bool) -> Iterator[_Problem]:
+def _check_concept(path: str, document: Document, strict: bool) -> Iterator[Finding]:
     if not document.text("type"):
         lack = "frontmatter" if document.head is None else "`type`"
         remedy = "Start it with `---`, `type: …` and `---` lines, or move it out of the bundle."
         message = f"The file has no {lack}, so it is not a concept and is skipped."
-        yield 1, "error" if strict else "warning", "missing-type", message, remedy
+        yield Finding("missing-type", path, message, remedy, "error" if strict else "warning")
         return
     for key, expected in _misshapen_fields(document):
         message = f"`{key}` does not have the form that readers expect."
-        yield _line_of(document, key), "warning", "field-shape", message, f"Make it {expected}."
+        yield Finding(
+            "field-shape", path, message, f"Make it {expected}.", "warning", _line_of(document, key)
+        )
 
 
 def _misshapen_fields(document: Document) -> Iterator[tuple[str, str]]:
@@ -95,36 +91,51 @@ def _misshapen_fields(document: Document) -> Iterator[tuple[str, str]]:
         yield "sources", "a list of mappings, each with a `resource`"
 
 
-def _check_index(path: str, index: Document, strict: bool) -> Iterator[_Problem]:
+def _check_index(path: str, index: Document, strict: bool) -> Iterator[Finding]:
     if path != "index.md" and index.head is not None:
-        yield 1, "error", "index-frontmatter", "Only the root index may have frontmatter.", "Remove it."
+        yield Finding(
+            "index-frontmatter", path, "Only the root index may have frontmatter.", "Remove it.", "error"
+        )
     elif strict and (others := [str(key) for key in index.fields if key != "okf_version"]):
         message = f"Before OKF 0.3 the root index may have no key but `okf_version`; it has `{others[0]}`."
         remedy = 'Remove the other keys, or declare `okf_version: "0.3"`.'
-        yield _line_of(index, others[0]), "error", "index-frontmatter", message, remedy
+        yield Finding("index-frontmatter", path, message, remedy, "error", _line_of(index, others[0]))
     if path == "index.md" and (version := index.fields.get("okf_version")) and version not in VERSIONS:
         message = f"`okf_version` is not one of the quoted strings {', '.join(VERSIONS)}."
         remedy = f'Write it as in `okf_version: "{VERSIONS[-1]}"`.'
-        yield _line_of(index, "okf_version"), "warning", "okf-version", message, remedy
+        yield Finding("okf-version", path, message, remedy, "warning", _line_of(index, "okf_version"))
     if not markdown.has_title(index.body):
         remedy = "Put the entries under a `# Heading`."
-        yield index.body_line, "error", "index-heading", "The index has no level-one heading.", remedy
+        yield Finding(
+            "index-heading", path, "The index has no level-one heading.", remedy, "error", index.body_line
+        )
 
 
-def _check_log(path: str, log: Document, strict: bool) -> Iterator[_Problem]:
+def _check_log(path: str, log: Document, strict: bool) -> Iterator[Finding]:
     if log.head is not None:
-        yield 1, "error", "log-frontmatter", "A log may not have frontmatter.", "Remove it."
+        yield Finding("log-frontmatter", path, "A log may not have frontmatter.", "Remove it.", "error")
     headings = markdown.headings(log.body)
     if not headings or headings[0].level != 1:
-        yield log.body_line, "error", "log-title", "The log does not open with a title.", "Add `# Log`."
+        yield Finding(
+            "log-title", path, "The log does not open with a title.", "Add `# Log`.", "error", log.body_line
+        )
     previous = None
     for heading in (heading for heading in headings if heading.level == 2):
         line = log.body_line + log.body.count("\n", 0, heading.start)
         if not (day := _day(heading.title)):
             remedy = "Write `## YYYY-MM-DD`, and move any other words into an entry."
-            yield line, "error", "log-date", f"The heading `{heading.title[:80]}` is not a date.", remedy
+            yield Finding(
+                "log-date", path, f"The heading `{heading.title[:80]}` is not a date.", remedy, "error", line
+            )
         elif previous and day > previous:
-            yield line, "error", "log-order", f"{day} stands below {previous}.", "Put the newest day first."
+            yield Finding(
+                "log-order",
+                path,
+                f"{day} stands below {previous}.",
+                "Put the newest day first.",
+                "error",
+                line,
+            )
         previous = day or previous
 
 

@@ -20,6 +20,7 @@ from reference_agent.evidence.profile.changes import (
     stopped_growing,
     vanished_values,
 )
+from reference_agent.evidence.review import unknown_names
 from reference_agent.findings import Finding
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.schema import schema_entries, shown_name
@@ -28,7 +29,7 @@ from reference_agent.pipeline.report import Totals
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
 from reference_agent.sql.joins import on_clause
-from reference_agent.sql.parsing import tables_in, unknown_names
+from reference_agent.sql.parsing import tables_in
 from reference_agent.store.baseline import Baseline, BrokenQuery, TableBaseline
 from reference_agent.store.state import fingerprint
 
@@ -244,7 +245,10 @@ class Night:
             for sql in (block.text for block in markdown.code_blocks(document.body)):
                 unknown = unknown_names(sql, catalog) if any_lost.search(sql) else []
                 problems = [
-                    (ref, text, "") for text in unknown for name, ref in lost.items() if name.search(text)
+                    (ref, each.text, "")
+                    for each in unknown
+                    for name, ref in lost.items()
+                    if name.search(each.text)
                 ]
                 problems += [
                     (ref, f"It filters on {markup.code(literal)}, which no longer occurs.", value)

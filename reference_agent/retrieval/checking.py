@@ -1,13 +1,13 @@
 """`check`: SQL against what a bundle knows, with no model and no connection."""
 
 import os
+from dataclasses import replace
 
 from reference_agent.errors import UsageError
+from reference_agent.evidence.review.scripts import check_script
 from reference_agent.findings import Finding
 from reference_agent.retrieval.cache import open_cache
 from reference_agent.retrieval.table_graph import TableGraph
-from reference_agent.sql.checks import REFUSED, Problem
-from reference_agent.sql.scripts import check_script
 
 MAX_CHARACTERS = 1_000_000
 NO_FILE = "<sql>"  # the path of a finding in SQL that came as text
@@ -26,22 +26,12 @@ def findings_in(graph: TableGraph, sql: str, path: str = NO_FILE) -> list[Findin
         raise UsageError(f"{path} is longer than {MAX_CHARACTERS:,} characters. Check it in parts.")
     sql = sql.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     tables = graph.named_in(sql) or [next(iter(graph.refs))]  # any table tells the dialect
-    problems = _problems(graph, sql, tables)
-    if any(each.rule == "unknown-table" for each in problems) and (near := graph.misspelt_in(sql)):
-        problems = _problems(graph, sql, [*tables, *near])  # so that the remedy can suggest one
-    return [
-        Finding(
-            each.rule,
-            path,
-            each.message,
-            each.remedy,
-            "error" if each.rule in REFUSED else "warning",
-            each.line,
-        )
-        for each in problems
-    ]
+    found = _findings(graph, sql, tables)
+    if any(each.rule == "unknown-table" for each in found) and (near := graph.misspelt_in(sql)):
+        found = _findings(graph, sql, [*tables, *near])  # so that the remedy can suggest one
+    return [replace(each, subject=path) for each in found]
 
 
-def _problems(graph: TableGraph, sql: str, tables: list[str]) -> list[Problem]:
+def _findings(graph: TableGraph, sql: str, tables: list[str]) -> list[Finding]:
     view = graph.view(dict.fromkeys(tables), with_parents=True)
     return check_script(sql, view.knowledge)

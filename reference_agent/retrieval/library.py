@@ -9,6 +9,7 @@ from contextlib import suppress
 from reference_agent import clock
 from reference_agent.defaults import CONTEXT_TOKENS
 from reference_agent.errors import UsageError
+from reference_agent.evidence.review.code_blocks import queries_in
 from reference_agent.findings import Finding
 from reference_agent.lint.inventory import Inventory
 from reference_agent.lint.status import status
@@ -25,7 +26,6 @@ from reference_agent.retrieval.live_cache import LiveCache
 from reference_agent.retrieval.ranking import find
 from reference_agent.retrieval.replies import PAGE_CHARACTERS, checked_page, page_of, quoted
 from reference_agent.sql.checks import MISNAMED
-from reference_agent.sql.missing_names import queries_in
 
 HITS_A_PAGE = 10
 MAX_FINDINGS = 20

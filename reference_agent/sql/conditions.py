@@ -7,9 +7,12 @@ from dataclasses import dataclass, field, replace
 from sqlglot import exp
 
 from reference_agent.catalog import Catalog, Column, Join, Origin, Table
+from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.lookup import name_parts
+from reference_agent.sql.checks import SAFETY, apply_rules
+from reference_agent.sql.checks.query import Query
 from reference_agent.sql.joins import aliases, on_clause
-from reference_agent.sql.parsing import UnreadableSql, conjuncts, parse, static_problems
+from reference_agent.sql.parsing import UnreadableSql, conjuncts, parse, resolve
 
 MAX_CHARACTERS = 2_000
 
@@ -245,6 +248,10 @@ def _checked(join: Join, catalog: Catalog) -> Join:
     child, parent = (catalog.by_ref[ref].sql_name for ref in (join.table, join.to_table))
     own, other = aliases(join, catalog)
     query = f"SELECT 1 FROM {child} AS {own} JOIN {parent} AS {other} ON {on_clause(join, catalog)}"
-    if problems := static_problems(query, catalog):
-        raise BadCondition(problems[0])
+    try:
+        found = apply_rules(SAFETY, Query(resolve(query, catalog), Knowledge(catalog)))
+    except UnreadableSql as error:
+        found = [error.finding]
+    if found:
+        raise BadCondition(found[0].text)
     return join

@@ -29,9 +29,6 @@ class MissingName:
     def is_table(self) -> bool:
         return isinstance(self.node, exp.Table)
 
-    def __str__(self) -> str:
-        return f"{self.message} {self.remedy}"
-
 
 @dataclass(eq=False)
 class Relation:
@@ -44,6 +41,7 @@ class Relation:
     join: exp.Join | None = None  # that brings it in
 
 
+FindTable = Callable[[exp.Table], Table | None]
 _Frame = list[Relation]  # of one FROM clause
 _Ctes = dict[str, Relation]
 
@@ -54,23 +52,17 @@ class Resolution:
     `find` is asked for a table before the catalog is. A column `*` in its answer stands for unknown ones.
     """
 
-    def __init__(
-        self, tree: exp.Expr, catalog: Catalog, find: Callable[[exp.Table], Table | None] = lambda node: None
-    ) -> None:
-        self._find = find
+    def __init__(self, tree: exp.Query, catalog: Catalog, find: FindTable | None = None) -> None:
+        self.tree, self._find = tree, find
         self.tables: list[tuple[exp.Table, Table]] = []
         self.missing: list[MissingName] = []
-        self.system: list[str] = []  # tables that the engine has, but that are not the dataset's
+        self.system: list[MissingName] = []  # tables that the engine has, but that are not the dataset's
         self._catalog, self._dialect = catalog, catalog.dialect
         self._qualifiers = {"main"} | {self.key(part) for d in catalog.datasets for part in d.qualifier}
         self._shapes: dict[int, Shape] = {}
         self._frames: dict[int, _Frame] = {}  # by SELECT
         self._scopes: dict[int, list[_Frame]] = {}  # by column
         self.output = self._query(tree, [], {})
-
-    @property
-    def unknown(self) -> list[str]:
-        return list(map(str, self.missing))
 
     def shape_of(self, node: exp.Expr) -> Shape:
         return self._shapes.get(id(node), Shape())
@@ -210,7 +202,7 @@ class Resolution:
             return ctes[path[0]]
         is_alias = any(each.alias == path[0] for frame in frames for each in frame)
         is_array = self._dialect.has_value_tables and len(path) > 1 and is_alias
-        given = None if is_array else self._find(node)
+        given = self._find(node) if self._find and not is_array else None
         if found := [given] if given else self._tables_named(node):
             if len(found) > 1 and len(path) == 1 and len(self._catalog.datasets) > 1:
                 names = " or ".join(table.sql_name for table in found[:5])
@@ -227,7 +219,7 @@ class Resolution:
         advice = f"Did you mean {by_name[near[0]].sql_name}?" if near else "Use only its tables."
         missing = MissingName(node, f"The dataset has no table `{written}`.", advice)
         if _SYSTEM_TABLE.search(written):
-            self.system.append(str(missing))
+            self.system.append(missing)
         else:
             self.missing.append(missing)
         return Relation()

@@ -68,6 +68,17 @@ def test_only_sound_queries_pass_and_nothing_has_an_effect(database, kind, tmp_p
 
 
 @every_engine
+def test_untrusted_sql_gives_rows_under_the_same_lock_down(database, kind, tmp_path):
+    source = database(kind, TABLE)
+    (tmp_path / "own.csv").write_text("a\n1\n")
+    for sql in UNSOUND:
+        with pytest.raises(QueryError):
+            source.run_untrusted(sql.format(folder=tmp_path), 5, 5)
+    assert source.run_untrusted("SELECT id, code FROM t ORDER BY id; -- done", 2, 5) == [(1, "1"), (2, "1")]
+    assert not (tmp_path / "new").exists()
+
+
+@every_engine
 def test_a_failure_in_the_last_row_of_an_output_column_is_found(database, kind):
     source = database(kind, TABLE)
     conversion = "json(code)" if kind == "sqlite" else "CAST(code AS INTEGER)"  # SQLite's casts never fail

@@ -7,11 +7,12 @@ from reference_agent.catalog import Reason
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines import QueryError, SourceOptions, open_source
-from reference_agent.evidence.examples import query_problems
 from reference_agent.evidence.privacy.columns import safe_sample
 from reference_agent.evidence.profile.planning import plan_profiles
 from reference_agent.evidence.profile.profiler import profile_table
+from reference_agent.evidence.review import review
 from reference_agent.evidence.traps.starters import starter_query
+from reference_agent.sql.checks import ERRORS
 
 MIB, GIB = 2**20, 2**30
 LOGS = (
@@ -53,7 +54,9 @@ def test_a_required_filter_is_met_in_profiles_and_examples(database_on, name):
 
     def problems(where):
         sql = f"SELECT day FROM {table.sql_name} WHERE {where}"
-        return " ".join(query_problems(sql, source, dataset, {name: profile}, Privacy()))
+        return " ".join(
+            each.text for each in review(sql, Knowledge(dataset, {name: profile}), source, ERRORS)
+        )
 
     assert "Add WHERE day >= '2016-02-03'" in problems("level = 'info'")
     assert "2016-01-01 to 2016-02-09" in problems("day >= DATE_SUB(CURRENT_DATE(), INTERVAL 1 YEAR)")
@@ -71,7 +74,9 @@ def test_queries_on_one_family_exclude_the_other(database_on):
 
     def problems(where):
         sql = f"SELECT kind FROM {dataset.by_ref['events_'].sql_name} WHERE {where}"
-        return " ".join(query_problems(sql, source, dataset, {"events_": profile}, Privacy()))
+        return " ".join(
+            each.text for each in review(sql, Knowledge(dataset, {"events_": profile}), source, ERRORS)
+        )
 
     assert problems(profile.example_filter) == problems("_TABLE_SUFFIX IN ('20240101')") == ""
     assert "both sides" in problems("TRUE")

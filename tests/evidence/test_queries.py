@@ -5,9 +5,10 @@ import pytest
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines import unbilled
-from reference_agent.evidence.examples import query_problems
 from reference_agent.evidence.profile.profiler import profile_table
+from reference_agent.evidence.review import review
 from reference_agent.evidence.traps.starters import starter_query
+from reference_agent.sql.checks import ERRORS
 from tests.support.profile_fixtures import insert
 
 SHOP = (
@@ -27,10 +28,11 @@ def checker(database, privacy=None):
     source, dataset = database
     privacy = privacy or Privacy()
     profiles = {table.name: profile_table(source, dataset, table, privacy) for table in dataset.tables}
+    knowledge = Knowledge(dataset, profiles, privacy=privacy)
 
     def problems(sql):
         sql = sql.replace("<orders>", dataset.by_ref["orders"].sql_name)
-        return " ".join(query_problems(sql, source, dataset, profiles, privacy))
+        return " ".join(each.text for each in review(sql, knowledge, source, ERRORS))
 
     return problems
 

@@ -3,8 +3,11 @@ import random
 import pytest
 
 from reference_agent.catalog import Catalog, Column, Dataset, Kind, Partitioning, Profile, Table
+from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.engines import dialects
-from reference_agent.sql.parsing import as_query, static_problems, tables_in, unknown_names
+from reference_agent.evidence.review import review, unknown_names
+from reference_agent.sql.checks import SAFETY
+from reference_agent.sql.parsing import as_query, tables_in
 
 
 def table(name, columns, sql_name=None, **more):
@@ -112,6 +115,10 @@ bigquery SELECT * FROM `my-p.d`.INFORMATION_SCHEMA.TABLES             => no tabl
 bigquery SELECT * FROM EXTERNAL_QUERY('c', 'SELECT 1')                => external_query
 bigquery SELECT d.remote(level) FROM `my-p.d.logs`                    => d.remote
 """
+
+
+def static_problems(sql, dataset):
+    return [finding.text for finding in review(sql, Knowledge(dataset), rules=SAFETY)]
 
 
 def cases(text):

@@ -9,6 +9,7 @@ from mcp import Client
 
 import reference_agent
 from reference_agent.agents.settings import ModelOptions
+from reference_agent.lint.linting import lint
 from reference_agent.okf.bundle import Bundle
 from reference_agent.retrieval.library import Library
 from reference_agent.serve.mcp_server import build_server
@@ -136,6 +137,20 @@ def test_lint_only_warns(copy, cli):
     ran = cli("lint", "--bundle", copy, "--json")
     [found] = (f for f in ran.json["findings"] if (f["path"], f["rule"]) == ("range.md", "misleading-sql"))
     assert (ran.status, found["severity"], found["line"]) == (0, "warning", 7)
+
+
+@pytest.mark.parametrize("between", ["; ", ";\n", "; /* next */ ", ";;\n"])
+def test_lint_and_check_divide_statements_alike(copy, between):
+    sql = f"SELECT ';\n' FROM plans{between}SELECT nope FROM plans"
+    (copy / "two.md").write_text(f"---\ntype: Note\n---\n\n```sql\n{sql}\n```\n")
+    [linted] = (each for each in lint(copy) if each.rule == "unknown-sql-name")
+    [checked] = reference_agent.check(copy, sql)
+    assert linted.text == checked.text and "`nope`" in checked.message
+
+
+def test_only_the_documented_comment_silences_a_rule(library):
+    assert library.findings(f"{NAIVE} -- check: ignore soft-delete") == []
+    assert library.findings(f"{NAIVE} -- noqa: soft-delete")
 
 
 def test_ask_starts_from_the_context_and_only_warns(shop, cli, model_server):

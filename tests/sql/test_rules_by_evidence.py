@@ -19,7 +19,8 @@ from reference_agent.catalog import (
 from reference_agent.catalog.knowledge import Knowledge, by_table
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.engines import dialects
-from reference_agent.sql.checks import check_query
+from reference_agent.evidence.review import review
+from reference_agent.sql.checks import OF_CHECK
 
 KINDS = {"INTEGER": Kind.INTEGER, "REAL": Kind.NUMBER, "DATE": Kind.DATE}
 STATES = ColumnProfile(0, 2, values=("open", "paid"), values_are_complete=True)
@@ -55,7 +56,9 @@ def rules(sql, engine="duckdb", sales=SALES, scope="", joins=(TO_TEAMS,), counte
     catalog = Catalog(dialect, (Dataset("d", "", (sales, teams)),))
     return [
         problem.rule
-        for problem in check_query(sql, Knowledge(catalog, profiles, joins=by_table(joins), **known))
+        for problem in review(
+            sql, Knowledge(catalog, profiles, joins=by_table(joins), **known), rules=OF_CHECK
+        )
     ]
 
 
@@ -132,3 +135,22 @@ def test_an_alias_says_what_is_counted_whatever_the_plural(name, alias):
     sql = f"SELECT COUNT(*) AS {alias} FROM {name} t JOIN sales s ON t.id = s.team_id"
     joins = [replace(TO_TEAMS, to_table=name)]
     assert rules(sql, joins=joins, teams=table(name, id="INTEGER")) == ["fan-out"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    ("sql", "is_wrong"),
+    [
+        ('SELECT SUM("Total") FROM sales', True),
+        ("SELECT SUM(total) FROM sales", False),
+        ("SELECT SUM(Total) FROM sales", False),
+        ('SELECT SUM(s."Total") FROM (SELECT * FROM sales) s', True),
+        ('SELECT SUM(x) FROM (SELECT "Total" AS "X", total AS x FROM sales) s', False),
+        ('WITH "S" AS (SELECT "Total" a FROM sales), s AS (SELECT 1 a) SELECT SUM(a) FROM "S"', True),
+        ('SELECT SUM(s."Total") FROM (SELECT 1 AS "Total") s, sales "S"', False),
+    ],
+)
+def test_names_that_differ_in_case_are_kept_apart_on_postgres(sql, is_wrong, order):
+    sales = table("sales", **dict([("Total", "REAL"), ("total", "REAL"), ("currency", "TEXT")][::order]))
+    traps = {"sales": [Trap(TrapKind.MIXED_UNITS, ("Total", "currency"), amounts=("Total",))]}
+    assert rules(sql, "postgres", sales, traps=traps) == ["mixed-units"] * is_wrong

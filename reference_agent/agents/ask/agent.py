@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from reference_agent.agents.models import Judgement, Model, WriteTool, prompt
 from reference_agent.findings import Finding
 from reference_agent.guards.contributed_text import TextGuard
-from reference_agent.guards.problems import refused, sql_problems, within
+from reference_agent.guards.problems import refused, within
 from reference_agent.guards.quotes import Quotable
 from reference_agent.okf import markup
 from reference_agent.okf.markup import shortened
@@ -155,7 +155,7 @@ class _AnswerGuard:
         if self._chat:
             self.tell("Checking the answer")
             findings = [self._library.warnings_on(block.text) for block in blocks]
-            problems += sql_problems(f"Its SQL: {each}" for found in findings for each in found)
+            problems += [refused("bad-sql", f"Its SQL: {each}") for found in findings for each in found]
             blocks = [block for block, found in zip(blocks, findings, strict=True) if not found]
         quotes = []
         for citation in sent.citations[:MAX_CITATIONS]:

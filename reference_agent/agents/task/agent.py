@@ -1,7 +1,6 @@
 """One conversation for a question. Both ways of answering share the prompt; only their knowledge differs."""
 
 import json
-import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -10,8 +9,9 @@ from pydantic import BaseModel
 from reference_agent.agents.models import Judgement, Model, WriteTool, prompt
 from reference_agent.agents.read_tools import cut
 from reference_agent.catalog import Catalog, Table
-from reference_agent.guards.problems import sql_problems
+from reference_agent.findings import Finding
 from reference_agent.okf.markup import one_line
+from reference_agent.sql.parsing import unfenced
 
 MAX_CALLS = 4
 
@@ -21,15 +21,15 @@ class _Answer(BaseModel):
 
 
 async def answer_with_sql(
-    model: Model, question: str, knowledge: str, check: Callable[[str], list[str]] | None = None
+    model: Model, question: str, knowledge: str, check: Callable[[str], list[Finding]] | None = None
 ) -> str:
     """`check` judges the first answer only. The second stands, since a finding may not apply."""
 
     def judge(given: _Answer) -> Judgement[str]:
         nonlocal check
-        sql = re.sub(r"\A```\w*\n(.*)```\Z", r"\1", given.sql.strip(), flags=re.DOTALL).strip()
+        sql = unfenced(given.sql)
         problems, check = check(sql) if check else [], None
-        return Judgement(sql, sql_problems(problems))
+        return Judgement(sql, problems)
 
     write = WriteTool("answer_with_sql", "Hand in the query that answers the question.", _Answer, judge)
     message = f"Task: {one_line(question)}\n\n{knowledge}"

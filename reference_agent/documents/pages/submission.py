@@ -1,12 +1,17 @@
 """What the web agent hands in, and what is left of it after the guards."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from reference_agent.catalog import Join
+from reference_agent.documents.editing.typed_text import CHECKED, FLAGGED, NOT_RUN
 from reference_agent.documents.pages.notes import Note
+from reference_agent.findings import Finding
+from reference_agent.okf.markup import one_line
 
 ReferenceKind = Literal["metric", "join", "entity", "enum", "glossary", "convention"]
 
@@ -117,6 +122,14 @@ class PageFacts:
         )
         kept.extend(later)
         return kept
+
+
+def sql_standing(warnings: Sequence[Finding], was_run: bool) -> str:
+    """Of each warning only the first clause: its evidence has figures, which would change with each run."""
+    if not warnings:
+        return CHECKED if was_run else NOT_RUN
+    clauses = (f"{re.split(r'[.:](?: |$)', each.message)[0]} ({each.rule})" for each in warnings)
+    return f"{FLAGGED} {one_line('; '.join(clause[0].lower() + clause[1:] for clause in clauses))}."
 
 
 def folder(kind: ReferenceKind) -> str:

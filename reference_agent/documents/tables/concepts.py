@@ -16,9 +16,9 @@ from reference_agent.documents.tables import facts
 from reference_agent.documents.tables.patterns import ColumnNotes, put_lookup
 from reference_agent.documents.tables.prominence import order_tables
 from reference_agent.documents.tables.schema_table import SchemaTable
+from reference_agent.evidence.review import unknown_names
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.document import Document
-from reference_agent.sql.parsing import unknown_names
 from reference_agent.store.body import QUERIES
 from reference_agent.store.draft import OVERVIEW, Draft
 from reference_agent.store.quoting import ALL_VALUES

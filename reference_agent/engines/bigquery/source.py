@@ -27,7 +27,7 @@ from reference_agent.engines.protocol import (
     Source,
     SourceOptions,
 )
-from reference_agent.engines.statements import one_statement
+from reference_agent.engines.statements import capped, one_statement
 from reference_agent.errors import UsageError
 
 
@@ -129,7 +129,12 @@ class BigQuerySource:
             self._partitions[sql] = self._query(sql)
         return self._partitions[sql]
 
-    def check(self, sql: str, seconds: float | None = None) -> None:
+    def run_untrusted(self, sql: str, rows: int, seconds: float) -> list[Row]:
+        """The dry run comes first. The job has the time limit of all our jobs."""
+        self.check(sql)
+        return self._query(capped(one_statement(sql, DIALECT), rows))
+
+    def check(self, sql: str) -> None:
         if self._jobs.dry_run(one_statement(sql, DIALECT)).statement_type != "SELECT":
             raise QueryError("Only a SELECT query is allowed.")
 

@@ -70,6 +70,8 @@ class LockedDuckDB(UnbilledSource):
     """A private in-memory instance. A subclass attaches or loads its data, and then calls `_lock`."""
 
     dialect = DIALECT
+    # Hashing makes the engine compute the columns that a bare count would let it skip.
+    _counting = "SELECT count(*), max(hash(COLUMNS(*))) FROM ({})"
 
     def __init__(self) -> None:
         self._scratch = TemporaryDirectory(prefix="reference-agent-")
@@ -102,7 +104,7 @@ class LockedDuckDB(UnbilledSource):
         except duckdb.Error as error:
             raise QueryError(str(error).partition("\n\n")[0]) from error
 
-    def _count_untrusted(self, sql: str, seconds: float) -> int:
+    def _run_locked(self, sql: str, seconds: float) -> list[Row]:
         [(serialized,)] = self._run(f"SELECT json_serialize_sql({DIALECT.literal(sql)})", seconds)
         tree = json.loads(serialized, object_hook=_refuse_table_function)
         if tree["error"]:
@@ -110,8 +112,7 @@ class LockedDuckDB(UnbilledSource):
             raise QueryError(
                 tree["error_message"] if is_syntax else "Give one SELECT; a PIVOT needs IN (...)."
             )
-        # Hashing makes the engine compute the columns that a bare count would let it skip.
-        return int(self._run(f"SELECT count(*), max(hash(COLUMNS(*))) FROM ({sql})", seconds)[0][0])
+        return self._run(sql, seconds)
 
     def _with_columns(self, table: Table) -> Table:
         """Binding a query gives the true types, and finds a broken view."""

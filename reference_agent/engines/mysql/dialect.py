@@ -101,8 +101,5 @@ class MySQL(Dialect):
     def from_epoch(self, seconds: str) -> str:
         return f"FROM_UNIXTIME({seconds})"
 
-    def at_most(self, query: str, rows: int) -> str:
-        return query  # a subquery may not have two columns of one name, and the check has capped its rows
-
 
 DIALECT = MySQL()

@@ -44,6 +44,10 @@ _ALL_ROWS = 2**64 - 1
 _WRONG_RESULT = (1260, 1292, 1411, 1931, 4037, 4038)
 
 
+class _DuplicateColumn(QueryError):
+    """A result may name two columns alike, though no subquery may. It was read as a query, at least."""
+
+
 def connect(options: SourceOptions) -> Source:
     refuse_more_datasets(options)
     return MySQLSource(options)
@@ -51,6 +55,7 @@ def connect(options: SourceOptions) -> Source:
 
 class MySQLSource(UnbilledSource):
     dialect = DIALECT
+    _counting = "SELECT COUNT(*) FROM ({}) AS _rows"  # the LIMIT within has the server keep every cell
 
     def __init__(self, options: SourceOptions) -> None:
         self._options, self._address = options, parse_url(options.dataset)
@@ -88,20 +93,17 @@ class MySQLSource(UnbilledSource):
         others = tuple(outside_view(*view) for view in views if view[0] not in chosen)
         return replace(catalog_of(DIALECT, datasets, self._options), routines=routines, outside=others)
 
-    def check(self, sql: str, seconds: float | None = None) -> None:
-        # These look at the raw text, since our tokenizer and the server's differ on what is a comment.
-        if found := _HIDDEN_OR_WRITING.search(sql):
-            raise QueryError(f"{found[0]} is not allowed. Write a plain SELECT query.")
-        for name in re.findall(r"([\w$]+)`?\s*[(/#-]", sql):
-            if name.lower() in self._forbidden_functions:
-                raise QueryError(f"The function {name} is not allowed. Read only the source's tables.")
+    def run_untrusted(self, sql: str, rows: int, seconds: float) -> list[Row]:
         try:
-            super().check(sql, seconds)
-        except QueryError as error:
-            if getattr(error.__cause__, "args", ())[:1] != (_DUPLICATE_COLUMN,):
-                raise
-            # A result may name two columns alike, though no subquery may. It was read as a query, at least.
-            rows = self._run_untrusted(one_statement(sql, DIALECT), seconds or unbilled.CHECK_SECONDS)
+            return super().run_untrusted(sql, rows, seconds)
+        except _DuplicateColumn:
+            return self._run_locked(one_statement(sql, DIALECT), seconds, rows)[:rows]
+
+    def check(self, sql: str) -> None:
+        try:
+            super().check(sql)
+        except _DuplicateColumn:
+            rows = self.run_untrusted(sql, unbilled.CHECK_ROWS + 1, unbilled.CHECK_SECONDS)
             unbilled.refuse_too_many(len(rows))
 
     def close(self) -> None:
@@ -118,18 +120,21 @@ class MySQLSource(UnbilledSource):
                 raise SourceLost(message_of(error)) from error
             if error.args and error.args[0] in _TIMED_OUT:
                 raise too_slow(seconds) from error
-            raise QueryError(message_of(error)) from error
+            kind = _DuplicateColumn if error.args[:1] == (_DUPLICATE_COLUMN,) else QueryError
+            raise kind(message_of(error)) from error
 
     def _run(self, sql: str, seconds: float) -> list[Row]:
         with self._session(seconds) as session:
             return session.run(sql)
 
-    def _count_untrusted(self, sql: str, seconds: float) -> int:
-        """The LIMIT within has the server compute and keep every cell."""
-        return int(self._run_untrusted(f"SELECT COUNT(*) FROM ({sql}) AS _rows", seconds)[0][0])
-
-    def _run_untrusted(self, sql: str, seconds: float) -> list[Row]:
-        with self._session(seconds, unbilled.CHECK_ROWS + 1) as session:
+    def _run_locked(self, sql: str, seconds: float, most: int = _ALL_ROWS) -> list[Row]:
+        # These look at the raw text, since our tokenizer and the server's differ on what is a comment.
+        if found := _HIDDEN_OR_WRITING.search(sql):
+            raise QueryError(f"{found[0]} is not allowed. Write a plain SELECT query.")
+        for name in re.findall(r"([\w$]+)`?\s*[(/#-]", sql):
+            if name.lower() in self._forbidden_functions:
+                raise QueryError(f"The function {name} is not allowed. Read only the source's tables.")
+        with self._session(seconds, most) as session:
             rows, warnings = session.run(sql), session.run("SHOW WARNINGS")
         for _, code, message in warnings:
             if code in _WRONG_RESULT:

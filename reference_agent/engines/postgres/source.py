@@ -139,7 +139,7 @@ class PostgresSource(UnbilledSource):
         with self._transaction(seconds) as connection:
             return connection.execute(f"{sql}\n{OWN_MARK}").fetchall()
 
-    def _count_untrusted(self, sql: str, seconds: float) -> int:
+    def _run_locked(self, sql: str, seconds: float) -> list[Row]:
         tokens = tokens_of(sql, self.dialect)
         marks = [token.token_type for token in tokens]
         for at, token in enumerate(tokens[:-1]):
@@ -152,9 +152,8 @@ class PostgresSource(UnbilledSource):
             server = connection.info
             if server.parameter_status("is_superuser") == "on" and server.server_version >= 140000:
                 connection.execute("SET LOCAL temp_file_limit = '2GB'; SET LOCAL ROLE pg_read_all_data")
-            # Binary results need the extended protocol, which takes only one statement.
-            counting = f"WITH _rows AS MATERIALIZED ({sql}) SELECT count(*) FROM _rows {OWN_MARK}"
-            return int(connection.execute(counting, binary=True).fetchall()[0][0])
+            # Streaming needs the extended protocol, which takes only one statement.
+            return list(connection.cursor().stream(f"{sql}\n{OWN_MARK}"))
 
     @cached_property
     def _volatile_functions(self) -> set[str]:

@@ -99,15 +99,15 @@ class SQLiteSource(UnbilledSource):
         with self._session(seconds) as connection:
             return connection.execute(sql).fetchall()
 
-    def _count_untrusted(self, sql: str, seconds: float) -> int:
-        sql = f"WITH _rows AS MATERIALIZED ({self._with_strict_names(sql)}) SELECT count(*) FROM _rows"
+    def _run_locked(self, sql: str, seconds: float) -> list[Row]:
+        sql = self._with_strict_names(sql)
         with self._session(seconds) as connection:
             usual_length = connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, CHECK_VALUE_BYTES)
             connection.set_authorizer(_allow_reading)
-            count: int = connection.execute(sql).fetchall()[0][0]
+            rows = connection.execute(sql).fetchall()
             connection.set_authorizer(None)
             connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, usual_length)
-        return count
+        return rows
 
     def _with_strict_names(self, sql: str) -> str:
         """SQLite takes an unknown "name" for a string, but refuses an unknown `name`."""

@@ -23,8 +23,9 @@ from reference_agent.engines.protocol import Source
 from reference_agent.evidence.claims import value_lists
 from reference_agent.evidence.claims.conditions import bracketed, condition_problem, conditions_of, never_null
 from reference_agent.evidence.claims.counting import ExceptionCounter, RowTest
-from reference_agent.evidence.examples import sql_problems
+from reference_agent.evidence.review import review
 from reference_agent.evidence.traps.allowance import Allowance
+from reference_agent.sql.checks import ERRORS
 
 # A test in dbt allows no exception. Prose and beliefs are not meant so strictly.
 LOWEST_SHARE_FOR_THE_MODEL = 0.99
@@ -78,8 +79,9 @@ class _Checker:
     def verdict_or_test(self, claim: Claim) -> Verdict | RowTest:
         statement = claim.statement
         if isinstance(statement, Metric | Example) and statement.sql:
-            problems = sql_problems(statement.sql, self._knowledge, self._source)
-            return _invalid(problems[0]) if problems else Verdict(Outcome.HOLDS)
+            # A verdict is stored, and traps come and go. So warnings are looked for where the SQL is written.
+            found = review(statement.sql, self._knowledge, self._source, ERRORS)
+            return _invalid(found[0].text) if found else Verdict(Outcome.HOLDS)
         if isinstance(statement, Withheld):
             return Verdict(obstacle=Obstacle.NOT_GIVEN)
         if not isinstance(statement, Key | JoinsTo | Values | RowRule | UsualFilter):

@@ -4,11 +4,13 @@ from functools import lru_cache
 
 import sqlglot
 from sqlglot import exp
-from sqlglot.errors import SqlglotError
 
 from reference_agent.catalog import Catalog, Dialect, Kind, Table
 from reference_agent.catalog.claims import JoinsTo, Key, RowRule, Statement, UsualFilter, Values
-from reference_agent.sql.parsing import MAX_CHARACTERS, static_problems
+from reference_agent.catalog.knowledge import Knowledge
+from reference_agent.evidence.review import review
+from reference_agent.sql.checks import SAFETY
+from reference_agent.sql.parsing import MAX_CHARACTERS, PARSER_ERRORS
 
 
 def conditions_of(statement: Statement) -> list[str]:
@@ -26,11 +28,9 @@ def bracketed(condition: str) -> str:
 def condition_problem(condition: str, table: Table, catalog: Catalog) -> str:
     """Why this may not be run; empty if it may."""
     alias = catalog.dialect.quote(table.name)
-    problems = static_problems(
-        f"SELECT 1 FROM {table.sql_name} AS {alias} WHERE {bracketed(condition)}", catalog
-    )
-    if problems:
-        return problems[0]
+    query = f"SELECT 1 FROM {table.sql_name} AS {alias} WHERE {bracketed(condition)}"
+    if found := review(query, Knowledge(catalog), rules=SAFETY):
+        return found[0].text
     tree = _parsed(condition, catalog.dialect.name)
     if tree is None or tree.find(exp.Query, exp.AggFunc, exp.Window):
         return "It must be one condition over one row, with no subquery, aggregate or window."
@@ -75,5 +75,5 @@ def _parsed(condition: str, dialect: str) -> exp.Expr | None:
         return None
     try:
         return sqlglot.parse_one(condition, dialect=dialect, into=exp.Condition)
-    except (SqlglotError, AttributeError, IndexError, RecursionError, TypeError, ValueError):  # sqlglot's
+    except PARSER_ERRORS:
         return None

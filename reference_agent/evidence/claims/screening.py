@@ -10,8 +10,9 @@ from reference_agent.catalog.claims import Claim, Example, JoinsTo, Metric, Plac
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.evidence.claims.conditions import bracketed, compared_with_literals, conditions_of
 from reference_agent.evidence.privacy.columns import withheld_columns
+from reference_agent.sql.checks.examples import private_literal
+from reference_agent.sql.checks.query import Query
 from reference_agent.sql.parsing import UnreadableSql, resolve, tables_in
-from reference_agent.sql.rules import ExampleQuery, no_private_literal
 
 _LITERAL = re.compile(r"['\"$]|(?<!\w)\d")
 
@@ -21,11 +22,10 @@ def compares_private(sql: str, catalog: Catalog, private: Container[tuple[TableR
     if not _LITERAL.search(sql):
         return False
     try:
-        tree, names = resolve(sql, catalog)
+        names = resolve(sql, catalog)
     except UnreadableSql:
         return False
-    read = frozenset((t.ref, name) for _, t in names.tables for name in t.by_name if (t.ref, name) in private)
-    return any(no_private_literal(ExampleQuery(tree, names, catalog, {}, read)))
+    return any(private_literal(Query(names, Knowledge(catalog), lambda *column: column in private)))
 
 
 class Screen:

@@ -7,9 +7,9 @@ from reference_agent.catalog import Column, ColumnProfile, Dialect, Kind, Profil
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.traps import Trap, TrapKind, row_filter
 from reference_agent.engines.protocol import Source
-from reference_agent.evidence.examples import sql_problems
 from reference_agent.evidence.profile.figures import is_label
 from reference_agent.evidence.profile.scope import column_sql
+from reference_agent.evidence.review import on_its_page, review
 
 _MOST_GROUPS = 50
 _COUNT = "COUNT(*) AS row_count"
@@ -31,7 +31,7 @@ def starter_query(knowledge: Knowledge, source: Source | None, table: Table) -> 
     origin = f"FROM {table.sql_name}" + (f"\nWHERE {where}" if where else "")
     for starter in _starters(table, profile, traps, knowledge.catalog.dialect, bool(where)):
         sql = f"SELECT {starter.selected}\n{origin}{starter.ending}"
-        if not sql_problems(sql, knowledge, source):
+        if not on_its_page(table.ref, review(sql, knowledge, source)):
             return starter.title, sql
     return None
 

@@ -5,19 +5,19 @@ from dataclasses import replace
 
 from reference_agent.agents.task.agent import schema_text
 from reference_agent.catalog import Measurement, Table, TableRef
+from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.documents.reading.view import BundleView
 from reference_agent.engines import NotAffordable, QueryError, Row, Source
-from reference_agent.engines.statements import one_statement
 from reference_agent.errors import UsageError
-from reference_agent.evidence.examples import query_problems
 from reference_agent.evidence.privacy.columns import private_columns, safe_sample
 from reference_agent.evidence.privacy.scrubbing import scrubbed
+from reference_agent.evidence.review import review
 from reference_agent.pipeline.measuring.profiles import schema_fingerprint
 from reference_agent.pipeline.options import TableFilter
 from reference_agent.pipeline.scope.coverage import plan_coverage
+from reference_agent.sql.checks import RUNNABLE
 from reference_agent.sql.parsing import tables_in
-from reference_agent.sql.rules import no_private_literal
 from reference_agent.store.choices import with_remembered
 from reference_agent.store.state import fingerprint
 from reference_agent.store.workspace import Workspace
@@ -80,15 +80,11 @@ class Runner:
         if left_out := [table.ref for table in read if self._catalog.ids.get(table.ref) not in self._tables]:
             raise Failed(f"The table {left_out[0]} is not part of this bundle.")
         public = tuple(name for table in read for name in self._privacy_of(table).public_columns)
-        # As with --no-samples, the engine's messages are scrubbed whatever the tables hold.
-        privacy = replace(self._privacy, public_columns=public, no_samples=True)
-        if problems := query_problems(
-            sql, self._source, self._catalog, self._profiles, privacy, [no_private_literal], SECONDS
-        ):
-            raise Failed(" ".join(problems))
+        privacy = replace(self._privacy, public_columns=public)
+        if found := review(sql, Knowledge(self._catalog, self._profiles, privacy=privacy), rules=RUNNABLE):
+            raise Failed(" ".join(each.text for each in found))
         try:
-            query = one_statement(sql, self._catalog.dialect)
-            rows = self._source.query(self._catalog.dialect.at_most(query, MAX_ROWS + 1))
+            rows = self._source.run_untrusted(sql, MAX_ROWS + 1, SECONDS)
         except NotAffordable:
             raise
         except QueryError as error:

@@ -49,18 +49,18 @@ class Score:
 
 
 @dataclass(frozen=True)
-class Answer:
+class Attempt:
     sql: str
     right: bool
     problem: str = ""  # why it has no result
 
 
 @dataclass(frozen=True)
-class Outcome:
+class QuestionResult:
     question: str
     sql: str  # the gold query
-    bundle: Answer
-    schema: Answer
+    bundle: Attempt
+    schema: Attempt
 
 
 @dataclass
@@ -71,7 +71,7 @@ class Evaluation:
     questions: int  # in the file, those in `failed` too
     bundle: Score = field(default_factory=Score)
     schema: Score = field(default_factory=Score)
-    results: list[Outcome] = field(default_factory=list)
+    results: list[QuestionResult] = field(default_factory=list)
     failed: list[Finding] = field(default_factory=list)  # questions that count for neither
     notices: list[str] = field(default_factory=list)
     model_calls: int = 0
@@ -89,7 +89,7 @@ async def evaluate(
         wanted = replace(options.source, documented=documented_datasets(workspace.concepts))
         source = stack.enter_context(closing(open_source(options.source_kind, wanted)))
         runner = await asyncio.to_thread(Runner, workspace, source, options.tables, options.privacy)
-        trial = _Trial(library, runner, model, Evaluation(model.name, len(questions)))
+        trial = _Examiner(library, runner, model, Evaluation(model.name, len(questions)))
         for start in range(0, len(questions), size := options.model.concurrency):
             progress("Answering questions", start, len(questions), "")
             try:
@@ -111,7 +111,7 @@ async def evaluate(
 
 
 @dataclass
-class _Trial:
+class _Examiner:
     library: Library
     runner: Runner
     model: Model
@@ -131,7 +131,7 @@ class _Trial:
                     Finding("failed", question.text, schema if isinstance(schema, str) else str(bundle))
                 )
                 continue
-            self.evaluation.results.append(Outcome(question.text, question.sql, bundle, schema))
+            self.evaluation.results.append(QuestionResult(question.text, question.sql, bundle, schema))
             for score, answer in ((self.evaluation.schema, schema), (self.evaluation.bundle, bundle)):
                 score.right += answer.right
                 score.wrong += not answer.right
@@ -147,7 +147,7 @@ class _Trial:
 
     async def _ask(
         self, score: Score, questions: list[tuple[Question, list[Row]]], texts: list[str], checks: bool
-    ) -> list[Answer | str]:
+    ) -> list[Attempt | str]:
         read, written = self.model.input_tokens, self.model.output_tokens
         answers = await asyncio.gather(
             *(self._answer(*question, text, checks) for question, text in zip(questions, texts, strict=True))
@@ -158,20 +158,20 @@ class _Trial:
 
     async def _answer(
         self, question: Question, gold: list[Row], knowledge: str, checks: bool
-    ) -> Answer | str:
+    ) -> Attempt | str:
         """A sentence if the question cannot be scored, through no fault of the answer."""
         sql = ""
         try:
             sql = await answer_with_sql(
                 self.model, question.text, knowledge, self._findings if checks else None
             )
-            return Answer(sql, same_result(gold, await asyncio.to_thread(self.runner.run, sql)))
+            return Attempt(sql, same_result(gold, await asyncio.to_thread(self.runner.run, sql)))
         except NotAffordable as error:
             return f"An answer was not run: {error}"
         except Failed as error:
-            return Answer(sql, False, str(error))
+            return Attempt(sql, False, str(error))
         except ModelFailure as failure:
-            return Answer(sql, False, str(failure)) if isinstance(failure, NoUsableAnswer) else str(failure)
+            return Attempt(sql, False, str(failure)) if isinstance(failure, NoUsableAnswer) else str(failure)
 
-    def _findings(self, sql: str) -> list[str]:
-        return [f"{each.message} {each.remedy}" for each in self.library.findings(sql[:MAX_CHARACTERS])]
+    def _findings(self, sql: str) -> list[Finding]:
+        return self.library.findings(sql[:MAX_CHARACTERS])

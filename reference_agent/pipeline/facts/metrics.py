@@ -6,12 +6,14 @@ from functools import partial
 from reference_agent.catalog import Origin
 from reference_agent.catalog.claims import CheckedClaim, Metric, Outcome, Place
 from reference_agent.documents.descriptions.claimed import citation_of
-from reference_agent.documents.editing.typed_text import CHECKED
 from reference_agent.documents.pages.records import PageRecords
 from reference_agent.documents.pages.references import ReferenceIds, put_backlink, put_reference
-from reference_agent.documents.pages.submission import Reference
+from reference_agent.documents.pages.submission import Reference, sql_standing
+from reference_agent.evidence.review import review
+from reference_agent.findings import Finding
 from reference_agent.okf import markup
 from reference_agent.pipeline.run import Run
+from reference_agent.sql.checks import WARNINGS
 from reference_agent.store.citations import known_markers, listed_citations
 from reference_agent.store.draft import OVERVIEW, Draft
 from reference_agent.store.workspace import Workspace
@@ -36,11 +38,14 @@ def write_metrics(run: Run) -> None:
     if not (claimed or earlier):
         return
     said: list[_Said] = []
+    knowledge = run.knowledge
     for checked, metric in claimed:
-        # Without its query, nothing would be left of what history says.
-        if checked.claim.origin.is_documentation or checked.verdict.outcome is Outcome.HOLDS:
+        runs = checked.verdict.outcome is Outcome.HOLDS
+        warnings = review(metric.sql, knowledge, rules=WARNINGS) if runs else []
+        # What the team wrote down stays, with a warning. What history says is no more than its query.
+        if checked.claim.origin.is_documentation or (runs and not warnings):
             place = checked.claim.place if checked.claim.origin is Origin.DBT else Place(metric.name)
-            said.append((checked.claim.origin, place, _reference(run, checked, metric)))
+            said.append((checked.claim.origin, place, _reference(run, checked, metric, warnings)))
     wanted = _by_reference(workspace, said)
     by_pages: dict[str, set[str]] = defaultdict(set)
     for record in PageRecords(workspace).all():
@@ -116,7 +121,7 @@ def _sentence(text: str) -> str:
     return f"{text}." if text[-1:].isalnum() else text
 
 
-def _reference(run: Run, checked: CheckedClaim, metric: Metric) -> Reference:
+def _reference(run: Run, checked: CheckedClaim, metric: Metric, warnings: list[Finding]) -> Reference:
     ids, claim = run.catalog.ids, checked.claim
     title = markup.shortened(metric.title or metric.name, 120)
     origin = f"The metric {markup.code(metric.name)}, from {claim.origin.speaker}."
@@ -133,5 +138,5 @@ def _reference(run: Run, checked: CheckedClaim, metric: Metric) -> Reference:
         body=" ".join(filter(None, sentences)),
         concepts=tuple(ids[ref] for ref in (claim.table, *metric.other_tables) if ref in ids),
         sql=metric.sql if is_sound else "",
-        sql_standing=CHECKED,
+        sql_standing=sql_standing(warnings, was_run=True),
     )

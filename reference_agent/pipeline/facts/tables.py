@@ -11,7 +11,7 @@ from reference_agent.documents.retirement import retire
 from reference_agent.documents.tables import concepts
 from reference_agent.documents.tables.claims import ClaimWriter
 from reference_agent.documents.tables.patterns import column_notes
-from reference_agent.guards.examples import example_problems
+from reference_agent.evidence.review import on_its_page, review
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.schema import schema_entries
 from reference_agent.pipeline.facts.traps import put_traps, settle_traps
@@ -21,6 +21,7 @@ from reference_agent.pipeline.privacy.reporting import notice_privacy, withheld_
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
 from reference_agent.store.catalog import CatalogStore
+from reference_agent.sql.checks import WARNINGS
 from reference_agent.store.draft import Draft
 
 
@@ -114,7 +115,9 @@ async def revisit_facts(
 
 def _put_examples(draft: Draft, run: Run, table: Table) -> None:
     writer = ClaimWriter(run.claims, run.catalog)
-    writer.put_examples(draft, table, lambda sql: not example_problems(sql, run.knowledge, table))
+    writer.put_examples(
+        draft, table, lambda sql: not on_its_page(table.ref, review(sql, run.knowledge, rules=WARNINGS))
+    )
 
 
 def write_dataset_facts(run: Run, coverage: Coverage) -> None:

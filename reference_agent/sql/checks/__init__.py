@@ -1,23 +1,29 @@
-"""Checks of a query against what was measured of the data. A rule is a function, named as its findings are.
+"""The rules by which `review` judges a query. A rule is a function, named as its findings are.
 
 A false finding costs more than a missed one. So a rule speaks only with evidence, and keeps silent where the
 query does something with a trap that it does not understand.
 """
 
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 
 from sqlglot import exp
 
-from reference_agent.catalog.knowledge import Knowledge
-from reference_agent.sql.checks import aggregates, fan_out, filters, joins, literals, names
-from reference_agent.sql.checks.query import Flaw, Query
-from reference_agent.sql.flow.tracing import trace
-from reference_agent.sql.parsing import UnreadableSql, resolve, too_deep
+from reference_agent.findings import Finding, Severity
+from reference_agent.sql.checks import aggregates, examples, fan_out, filters, joins, literals, names, safety
+from reference_agent.sql.checks.query import Query, found_at
+from reference_agent.sql.parsing import ONE_QUERY, UNREADABLE, UnreadableSql, too_deep
 
-_RULES: tuple[Callable[[Query], Iterator[Flaw]], ...] = (
-    names.unknown_table,
-    names.unknown_column,
+Rule = Callable[[Query], Iterator[Finding]]
+
+NAMES = (names.unknown_table, names.unknown_column)
+# With these, it is one read-only query over the dataset's own tables.
+SAFETY = (safety.side_effect, *NAMES, safety.system_table, safety.no_table, safety.reserved_word)
+# With these, the engine may be given it.
+RUNNABLE = (*SAFETY, examples.left_out_table, examples.private_literal)
+ERRORS = (*RUNNABLE, filters.partition_filter, examples.wrong_shards, examples.empty_period)
+# A query that breaks one of these runs, and its answer is wrong.
+WARNINGS = (
     names.deprecated_table,
     names.copy,
     literals.unknown_value,
@@ -30,7 +36,6 @@ _RULES: tuple[Callable[[Query], Iterator[Flaw]], ...] = (
     filters.soft_delete,
     filters.usual_filter,
     filters.versions,
-    filters.partition_filter,
     aggregates.repeated_amount,
     aggregates.rollup,
     aggregates.duplicates,
@@ -38,48 +43,30 @@ _RULES: tuple[Callable[[Query], Iterator[Flaw]], ...] = (
     aggregates.mixed_units,
     aggregates.snapshot,
 )
-RULES = {rule.__name__.replace("_", "-"): rule for rule in _RULES}
-UNREADABLE = "unreadable-sql"
+RULES: tuple[Rule, ...] = (*ERRORS, *WARNINGS)
+# People's own SQL may have parameters, private values and days that are yet to come.
+OF_CHECK = (*NAMES, filters.partition_filter, *WARNINGS)
+
 MISNAMED = (UNREADABLE, "unknown-table", "unknown-column")
-# An engine refuses a query that breaks one of these. With any other, the query runs and its answer is wrong.
-REFUSED = (*MISNAMED, "partition-filter")
 
 
-@dataclass(frozen=True, order=True)
-class Problem:
-    line: int
-    rule: str
-    message: str
-    remedy: str
-
-    def __str__(self) -> str:
-        return f"{self.message} {self.remedy}"
+def name_of(rule: Rule) -> str:
+    return rule.__name__.replace("_", "-")
 
 
-def check_query(
-    sql: str, knowledge: Knowledge, silenced: Collection[str] = (), created: Collection[str] = ()
-) -> list[Problem]:
-    """The problems of one query, by line. `created` names the tables that its script made, in lower case."""
+def apply_rules(rules: Collection[Rule], query: Query) -> list[Finding]:
+    """The findings by line. Raises `UnreadableSql`."""
+    if change := query.names.tree.find(exp.DML):
+        finding = found_at(change, f"{change.key.upper()} is not allowed.", ONE_QUERY)
+        raise UnreadableSql(finding.message, finding.remedy, finding.line)
+    findings: list[Finding] = []
     try:
-        tree, resolution = resolve(sql, knowledge.catalog)
-        if change := tree.find(exp.DML):
-            message = f"{change.key.upper()} is not checked."
-            raise UnreadableSql(message, "Write a SELECT query.", _line_of(change))
-        query = Query(resolution, trace(tree, resolution), knowledge)
-        flaws = [(name, flaw) for name, rule in RULES.items() if name not in silenced for flaw in rule(query)]
-    except (UnreadableSql, RecursionError) as error:
-        unreadable = error if isinstance(error, UnreadableSql) else too_deep()
-        return [Problem(unreadable.line, UNREADABLE, unreadable.message, unreadable.remedy)]
-    flaws = [(n, flaw) for n, flaw in flaws if n != "unknown-table" or flaw.node.name.lower() not in created]
-    problems = sorted(Problem(_line_of(flaw.node), name, flaw.message, flaw.remedy) for name, flaw in flaws)
-    # An aggregate that HAVING or ORDER BY repeats is reported once.
-    return sorted({(each.rule, each.message): each for each in reversed(problems)}.values())
-
-
-def _line_of(node: exp.Expr | None) -> int:
-    """Only names and literals know their line, so a node takes that of its first part, or of its parent."""
-    while node:
-        if lines := [part.meta["line"] for part in node.walk() if "line" in part.meta]:
-            return int(min(lines))
-        node = node.parent
-    return 1
+        for rule in rules:
+            severity: Severity = "warning" if rule in WARNINGS else "error"
+            findings += (replace(each, rule=name_of(rule), severity=severity) for each in rule(query))
+    except RecursionError:
+        raise too_deep() from None
+    first: dict[tuple[str, str], Finding] = {}  # an aggregate that HAVING repeats is reported once
+    for each in sorted(findings, key=lambda each: (each.line, each.rule, each.text)):
+        first.setdefault((each.rule, each.message), each)
+    return list(first.values())

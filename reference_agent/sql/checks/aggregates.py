@@ -10,17 +10,18 @@ from sqlglot import exp
 from reference_agent.catalog import Kind
 from reference_agent.catalog.days import day_of
 from reference_agent.catalog.traps import Trap, TrapKind
+from reference_agent.findings import Finding
 from reference_agent.sql.checks.literals import as_number
 from reference_agent.sql.checks.narrowing import is_narrowed
-from reference_agent.sql.checks.query import Flaw, Query, alias_words, listed, named, with_evidence
+from reference_agent.sql.checks.query import Query, alias_words, found_at, listed, named, with_evidence
 from reference_agent.sql.checks.snapshots import is_one_date
-from reference_agent.sql.flow.model import Aggregate, Comparison, Field, Fields, Function, Read, merged
+from reference_agent.sql.flow.model import Aggregate, Fields, Function, LiteralTest, Read, ReadColumn, merged
 
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 
-def rollup(query: Query) -> Iterator[Flaw]:
+def rollup(query: Query) -> Iterator[Finding]:
     for read, trap in query.trapped(TrapKind.ROLLUP):
         amounts, labels = _amounts_and_marks(read, trap)
         if any(not _keeps_totals(condition.comparisons, trap) for condition in query.conditions_on(labels)):
@@ -34,10 +35,10 @@ def rollup(query: Query) -> Iterator[Flaw]:
             if is_measured or _counts_rows_of(each, read):
                 message = f"{query.sql(each.node)} takes in the total rows of `{read.table.name}`."
                 remedy = f"Add `{trap.filter}`." if trap.filter else f"Filter on {_columns(labels)}."
-                yield Flaw(each.node, with_evidence(message, trap), remedy)
+                yield found_at(each.node, with_evidence(message, trap), remedy)
 
 
-def duplicates(query: Query) -> Iterator[Flaw]:
+def duplicates(query: Query) -> Iterator[Finding]:
     for read, trap in query.trapped(TrapKind.DUPLICATES):
         if query.is_thinned(read):
             continue
@@ -55,10 +56,10 @@ def duplicates(query: Query) -> Iterator[Flaw]:
                     f"{query.sql(each.node)} takes the repeated rows of `{read.table.name}` more than once."
                 )
                 remedy = f"Keep one row for each {_columns(key)} first." if key else "SELECT DISTINCT first."
-                yield Flaw(each.node, with_evidence(message, trap), remedy)
+                yield found_at(each.node, with_evidence(message, trap), remedy)
 
 
-def repeated_amount(query: Query) -> Iterator[Flaw]:
+def repeated_amount(query: Query) -> Iterator[Finding]:
     for read, trap in query.trapped(TrapKind.REPEATED_AMOUNT):
         amounts, parent = _amounts_and_marks(read, trap)
         for each in query.flow.aggregates:
@@ -82,10 +83,10 @@ def repeated_amount(query: Query) -> Iterator[Flaw]:
                 message = f"{query.sql(each.node)} takes {named(min(repeated, key=named))} once for each row."
                 source = f"Take it from `{trap.of}`, or keep" if trap.of else "Keep"
                 remedy = f"{source} one row for each {_columns(parent) or 'parent'} first."
-                yield Flaw(each.node, with_evidence(message, trap), remedy)
+                yield found_at(each.node, with_evidence(message, trap), remedy)
 
 
-def mixed_units(query: Query) -> Iterator[Flaw]:
+def mixed_units(query: Query) -> Iterator[Finding]:
     for read, trap in query.trapped(TrapKind.MIXED_UNITS):
         amounts, units = _amounts_and_marks(read, trap)
         # A parent's column of the same name most likely gives the same unit.
@@ -99,10 +100,10 @@ def mixed_units(query: Query) -> Iterator[Flaw]:
             if not _tells_apart(query, each, units):
                 message = f"{query.sql(each.node)} mixes amounts in different units of {_columns(units)}."
                 remedy = f"Group by {_columns(units)}, keep to one, or convert first."
-                yield Flaw(each.node, with_evidence(message, trap), remedy)
+                yield found_at(each.node, with_evidence(message, trap), remedy)
 
 
-def snapshot(query: Query) -> Iterator[Flaw]:
+def snapshot(query: Query) -> Iterator[Finding]:
     for read, trap in query.trapped(TrapKind.SNAPSHOT):
         stocks, marks = _amounts_and_marks(read, trap)
         entity = read.fields(trap.key)
@@ -120,10 +121,10 @@ def snapshot(query: Query) -> Iterator[Flaw]:
                 message = f"{query.sql(each.node)} adds up several dates of the snapshot `{read.table.name}`."
                 one_date = f"Add `{trap.filter}`" if trap.filter else "Keep to one date"
                 remedy = f"{one_date}, or group by {_columns(dates)}."
-                yield Flaw(each.node, with_evidence(message, trap), remedy)
+                yield found_at(each.node, with_evidence(message, trap), remedy)
 
 
-def placeholder(query: Query) -> Iterator[Flaw]:
+def placeholder(query: Query) -> Iterator[Finding]:
     for read, trap in query.trapped(TrapKind.PLACEHOLDER):
         for column in read.fields(trap.columns):
             # The open end of a version is also told by its flag.
@@ -147,7 +148,7 @@ def placeholder(query: Query) -> Iterator[Flaw]:
                     remedy = f"Add `{trap.filter}`." if trap.filter else "Leave those rows out."
                     if trap.expression:
                         remedy += f" Or use `{trap.expression}`."
-                    yield Flaw(each.node, with_evidence(message, trap), remedy)
+                    yield found_at(each.node, with_evidence(message, trap), remedy)
 
 
 def _amounts_and_marks(read: Read, trap: Trap) -> tuple[Fields, Fields]:
@@ -199,7 +200,7 @@ def _is_a_plain_ratio(aggregate: Aggregate) -> bool:
     return len(parts) == 2 and all(each.function is Function.SUM and not each.value.guards for each in parts)
 
 
-def _keeps_totals(tests: tuple[Comparison, ...], trap: Trap) -> bool:
+def _keeps_totals(tests: tuple[LiteralTest, ...], trap: Trap) -> bool:
     """Whether a condition on the label plainly lets the total rows through among the others."""
     return bool(tests and trap.values) and all(
         test.value.copied
@@ -211,7 +212,7 @@ def _keeps_totals(tests: tuple[Comparison, ...], trap: Trap) -> bool:
     )
 
 
-def _keeps_several(tests: tuple[Comparison, ...]) -> bool:
+def _keeps_several(tests: tuple[LiteralTest, ...]) -> bool:
     return any(
         test.operator == "IS NOT NULL" or len({t.casefold() for t in test.literals}) > 1 for test in tests
     )
@@ -225,10 +226,10 @@ def _is_converted(aggregate: Aggregate, amounts: Fields) -> bool:
     return not others or any(column is None or column.kind is not Kind.INTEGER for column in others)
 
 
-def _lets_through(tests: tuple[Comparison, ...], trap: Trap) -> bool:
+def _lets_through(tests: tuple[LiteralTest, ...], trap: Trap) -> bool:
     """Whether a condition plainly keeps the placeholder, with no sign of knowing it."""
 
-    def passes(test: Comparison, value: str) -> bool:
+    def passes(test: LiteralTest, value: str) -> bool:
         if test.operator == "IS NOT NULL":
             return True
         if not all(map(_NUMBER.fullmatch, (value, *test.literals))) or test.operator not in _ORDERINGS:
@@ -243,7 +244,7 @@ def _lets_through(tests: tuple[Comparison, ...], trap: Trap) -> bool:
     )
 
 
-def _is_moved_by(query: Query, aggregate: Aggregate, column: Field, trap: Trap) -> bool:
+def _is_moved_by(query: Query, aggregate: Aggregate, column: ReadColumn, trap: Trap) -> bool:
     """MIN is not moved by a high placeholder, MAX by a low one, or SUM by a zero."""
     if aggregate.function.is_extreme and trap.values and aggregate.value.origin:
         return any(
@@ -254,7 +255,7 @@ def _is_moved_by(query: Query, aggregate: Aggregate, column: Field, trap: Trap) 
     return aggregate.function is not Function.OTHER
 
 
-def _is_low(query: Query, column: Field, value: str) -> bool:
+def _is_low(query: Query, column: ReadColumn, value: str) -> bool:
     if _NUMBER.fullmatch(value):
         low = query.knowledge.figures(column.read.table, column.column).low
         return Decimal(value) <= 0 or as_number(value) == as_number(low or "")

@@ -2,8 +2,9 @@
 
 from collections.abc import Hashable, Iterator
 
+from reference_agent.findings import Finding
 from reference_agent.sql.checks.narrowing import is_named, is_narrowed
-from reference_agent.sql.checks.query import Flaw, Query, alias_words, listed, singular_words
+from reference_agent.sql.checks.query import Query, alias_words, found_at, listed, singular_words
 from reference_agent.sql.flow.model import Aggregate, Function, Grain, Read
 
 # A parent's column of this kind is meant to count once for each child: a plan's price for each subscription.
@@ -13,7 +14,7 @@ _WHOLE = singular_words("total budget target quota limit balance population sala
 _COUNTING = frozenset({"n", "num", "number", "no", "nb", "of", "count", "cnt", "total"})
 
 
-def fan_out(query: Query) -> Iterator[Flaw]:
+def fan_out(query: Query) -> Iterator[Finding]:
     for aggregate in query.flow.aggregates:
         if not aggregate.counts_repeats or aggregate.value.is_share or not aggregate.reads:
             continue
@@ -28,7 +29,7 @@ def fan_out(query: Query) -> Iterator[Flaw]:
                 remedy = f"Aggregate `{read.table.name}` in a subquery first, or test for it with EXISTS."
                 if aggregate.function is Function.COUNT:
                     remedy = f"Count DISTINCT keys. Or {remedy[0].lower()}{remedy[1:]}"
-                yield Flaw(aggregate.node, message, remedy)
+                yield found_at(aggregate.node, message, remedy)
                 break
 
 

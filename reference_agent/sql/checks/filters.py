@@ -6,7 +6,8 @@ from sqlglot import exp
 
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.catalog.words import words
-from reference_agent.sql.checks.query import Flaw, Query, listed, with_evidence
+from reference_agent.findings import Finding
+from reference_agent.sql.checks.query import Query, found_at, listed, with_evidence
 from reference_agent.sql.flow.model import Function, Read
 from reference_agent.sql.parsing import UnreadableSql, conjuncts, parse
 from reference_agent.sql.partitions import any_partition
@@ -14,31 +15,31 @@ from reference_agent.sql.partitions import any_partition
 _INGESTION_TIME = ("_partitiontime", "_partitiondate")
 
 
-def soft_delete(query: Query) -> Iterator[Flaw]:
+def soft_delete(query: Query) -> Iterator[Finding]:
     for read, trap in query.trapped(TrapKind.SOFT_DELETE):
         if _lacks_filter(query, read, _with_namesakes(read, _columns_of(query, trap))):
             message = f"`{read.table.name}` keeps deleted rows, and the query takes them in."
-            yield Flaw(read.node, with_evidence(message, trap), _add_filter(trap))
+            yield found_at(read.node, with_evidence(message, trap), _add_filter(trap))
 
 
-def usual_filter(query: Query) -> Iterator[Flaw]:
+def usual_filter(query: Query) -> Iterator[Finding]:
     for read, trap in query.trapped(TrapKind.USUAL_FILTER):
         if any(_lacks_filter(query, read, part) for part in _parts_of(query, trap) or [set(trap.columns)]):
             message = f"`{read.table.name}` is nearly always read through a filter that the query lacks."
-            yield Flaw(read.node, with_evidence(message, trap), _add_filter(trap))
+            yield found_at(read.node, with_evidence(message, trap), _add_filter(trap))
 
 
-def versions(query: Query) -> Iterator[Flaw]:
+def versions(query: Query) -> Iterator[Finding]:
     for read, trap in query.trapped(TrapKind.VERSIONS):
         is_unfiltered = _lacks_filter(query, read, _columns_of(query, trap))
         if is_unfiltered and not _wants_every_version(query, read, trap):
             entity = listed(trap.key) or "entity"
             message = f"`{read.table.name}` holds several versions of each {entity}, and the query takes all."
             remedy = f"{_add_filter(trap)[:-1]}, or take the version that was valid at the time."
-            yield Flaw(read.node, with_evidence(message, trap), remedy)
+            yield found_at(read.node, with_evidence(message, trap), remedy)
 
 
-def partition_filter(query: Query) -> Iterator[Flaw]:
+def partition_filter(query: Query) -> Iterator[Finding]:
     for read in query.flow.reads:
         table = read.table
         if table.partitioning and table.partitioning.filter_required:
@@ -50,7 +51,7 @@ def partition_filter(query: Query) -> Iterator[Flaw]:
                 example = query.knowledge.profile(table).example_filter
                 example = example or any_partition(table, query.knowledge.catalog.dialect)
                 message = f"{table.sql_name} requires a partition filter."
-                yield Flaw(read.node, message, f"Add WHERE {example}.")
+                yield found_at(read.node, message, f"Add WHERE {example}.")
 
 
 def _lacks_filter(query: Query, read: Read, columns: set[str]) -> bool:

@@ -10,14 +10,15 @@ from reference_agent.catalog import Join, Kind, TableRef
 from reference_agent.catalog.graphs import reachable
 from reference_agent.catalog.traps import TrapKind
 from reference_agent.catalog.words import singular, words
-from reference_agent.sql.checks.query import Flaw, Query, listed, named
-from reference_agent.sql.flow.model import Field, Read
+from reference_agent.findings import Finding
+from reference_agent.sql.checks.query import Query, found_at, listed, named
+from reference_agent.sql.flow.model import Read, ReadColumn
 from reference_agent.sql.joins import on_clause
 from reference_agent.sql.parsing import UnreadableSql, parse
 
 _REFERENCE_WORDS = frozenset({"id", "key", "code", "no", "nr", "number", "ref", "sk", "fk", "by", "uuid"})
 
-_Pair = frozenset[Field]
+_Pair = frozenset[ReadColumn]
 
 
 @dataclass
@@ -33,7 +34,11 @@ class _QueryJoin:
         for child, parent in (self.reads, self.reads[::-1]):
             if (child.table.ref, parent.table.ref) == (join.table, join.to_table):
                 columns = zip(join.columns, join.to_columns, strict=True)
-                yield child, parent, {frozenset([Field(child, a), Field(parent, b)]) for a, b in columns}
+                yield (
+                    child,
+                    parent,
+                    {frozenset([ReadColumn(child, a), ReadColumn(parent, b)]) for a, b in columns},
+                )
 
     def follows(self, join: Join) -> bool:
         return any(pairs <= self.pairs.keys() for _, _, pairs in self.readings(join))
@@ -46,25 +51,25 @@ class _QueryJoin:
         return " and ".join(" = ".join(sorted(map(named, pair))) for pair in self.pairs)
 
 
-def rejected_join(query: Query) -> Iterator[Flaw]:
+def rejected_join(query: Query) -> Iterator[Finding]:
     for link in _links(query):
         if any(
             map(link.follows, query.knowledge.rejected_joins.get(link.reads[0].table.ref, ()))
         ) and not _followed(query, link):
-            yield Flaw(link.node, f"A person rejected the join on {link}.", _known_way(query, link))
+            yield found_at(link.node, f"A person rejected the join on {link}.", _known_way(query, link))
 
 
-def join_condition(query: Query) -> Iterator[Flaw]:
+def join_condition(query: Query) -> Iterator[Finding]:
     """The known columns, without the cast, range or further column that belongs to them."""
     for link in _links(query):
         known = _followed(query, link) or filter(link.partly_follows, _known(query, link))
         gaps = [(join, _gap(query, link, join)) for join in known]
         if gaps and all(gap for _, gap in gaps):
             join, gap = gaps[0]
-            yield Flaw(link.node, f"The join on {link} lacks {gap}.", _use(query, [join]))
+            yield found_at(link.node, f"The join on {link} lacks {gap}.", _use(query, [join]))
 
 
-def unknown_join(query: Query) -> Iterator[Flaw]:
+def unknown_join(query: Query) -> Iterator[Finding]:
     links = _links(query)
     sound = [link for link in links if _followed(query, link)]
     for link in links:
@@ -76,7 +81,7 @@ def unknown_join(query: Query) -> Iterator[Flaw]:
         ):
             continue  # `rejected_join` and `join_condition` report these
         if not _has_other_conditions(query, link) and all(_is_unlikely(query, p, known) for p in link.pairs):
-            yield Flaw(link.node, f"No known join is on {link}.", _known_way(query, link))
+            yield found_at(link.node, f"No known join is on {link}.", _known_way(query, link))
 
 
 def _links(query: Query) -> list[_QueryJoin]:
@@ -173,7 +178,7 @@ def _is_unlikely(query: Query, pair: _Pair, known: list[Join]) -> bool:
     return mean_other_things and not _is_derived(query, pair)
 
 
-def _may_refer_to(query: Query, one: Field, other: Field, known: list[Join]) -> bool:
+def _may_refer_to(query: Query, one: ReadColumn, other: ReadColumn, known: list[Join]) -> bool:
     """Whether a column such as `approved_by` may be a reference that has gone unnoticed."""
     if _has_parent(query, one) or _is_key(query, one) or _REFERENCE_WORDS.isdisjoint(words(one.column)[-1:]):
         return False
@@ -185,7 +190,7 @@ def _may_refer_to(query: Query, one: Field, other: Field, known: list[Join]) -> 
     return _has_parent(query, other) and repeats > 1.5
 
 
-def _with_ancestors(query: Query, one: Field) -> set[tuple[TableRef, str]]:
+def _with_ancestors(query: Query, one: ReadColumn) -> set[tuple[TableRef, str]]:
     """The column, and those that it refers to, directly or through others."""
 
     def parents(column: tuple[TableRef, str]) -> Iterator[tuple[TableRef, str]]:
@@ -197,17 +202,17 @@ def _with_ancestors(query: Query, one: Field) -> set[tuple[TableRef, str]]:
     return set(reachable([(one.read.table.ref, one.column)], parents))
 
 
-def _has_parent(query: Query, one: Field) -> bool:
+def _has_parent(query: Query, one: ReadColumn) -> bool:
     return len(_with_ancestors(query, one)) > 1
 
 
-def _is_key(query: Query, one: Field) -> bool:
+def _is_key(query: Query, one: ReadColumn) -> bool:
     """Where none was measured, as in another tool's bundle, `id` is taken for it."""
     key = query.knowledge.profile(one.read.table).key
     return key == (one.column,) if key else one.column.lower() == "id"
 
 
-def _identifies(query: Query, one: Field) -> bool:
+def _identifies(query: Query, one: ReadColumn) -> bool:
     """Whether the column names a row, of its own table or of another."""
     is_unique = (one.column,) in query.knowledge.keys(one.read.table)
     return is_unique or _has_parent(query, one) or words(one.column)[-1:] == ("id",)

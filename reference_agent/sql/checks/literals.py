@@ -9,8 +9,9 @@ from sqlglot import exp
 
 from reference_agent.catalog import Kind
 from reference_agent.catalog.traps import TrapKind
-from reference_agent.sql.checks.query import Flaw, Query, listed, named, with_evidence
-from reference_agent.sql.flow.model import Aggregate, Comparison, Field, Function, Value
+from reference_agent.findings import Finding
+from reference_agent.sql.checks.query import Query, found_at, listed, named, with_evidence
+from reference_agent.sql.flow.model import Aggregate, Function, LiteralTest, ReadColumn, Value
 
 MAX_VALUES_SHOWN = 12
 
@@ -19,7 +20,7 @@ _PACKED_DIGITS = re.compile(r"YYYYMM(DD(HHMMSS)?)?|HHMM")
 _ISO_DAY = re.compile(r"\d{4}-\d\d(-\d\d.*)?")
 
 
-def unknown_value(query: Query) -> Iterator[Flaw]:
+def unknown_value(query: Query) -> Iterator[Finding]:
     for test in query.flow.comparisons:
         origin, spell = test.value.origin, _spelling(query, test.value)
         if origin and spell and test.operator in ("=", "<>") and (values := _all_values(query, origin)):
@@ -42,23 +43,23 @@ def unknown_value(query: Query) -> Iterator[Flaw]:
                     continue
                 shown = listed(values[:MAX_VALUES_SHOWN]) + (", …" if values[MAX_VALUES_SHOWN:] else "")
                 message = f"{named(origin)} never holds `{literal}`. All its values are: {shown}."
-                yield Flaw(
+                yield found_at(
                     test.node, message, f"Did you mean `{spell(near)}`?" if near else "Use one of those."
                 )
 
 
-def variants(query: Query) -> Iterator[Flaw]:
+def variants(query: Query) -> Iterator[Finding]:
     for read, trap in query.trapped(TrapKind.VARIANTS):
         for column in read.fields(trap.columns):
             remedy = f"Use `{trap.expression}`." if trap.expression else "Bring them to one spelling first."
             for node, sentence in _missed_spellings(query, column, trap.spellings):
-                yield Flaw(node, sentence, remedy if trap.expression else "List every spelling with IN.")
+                yield found_at(node, sentence, remedy if trap.expression else "List every spelling with IN.")
             for node in _counts_of_spellings(query, column):
                 message = f"{named(column)} spells a category in several ways, and each counts apart."
-                yield Flaw(node, with_evidence(message, trap), remedy)
+                yield found_at(node, with_evidence(message, trap), remedy)
 
 
-def encoded_time(query: Query) -> Iterator[Flaw]:
+def encoded_time(query: Query) -> Iterator[Finding]:
     for read, trap in query.trapped(TrapKind.ENCODED_TIME):
         for column in read.fields(trap.columns):
             for node in _uses_as_a_time(query, column, trap.encoding):
@@ -66,7 +67,7 @@ def encoded_time(query: Query) -> Iterator[Flaw]:
                     f"{named(column)} holds {trap.encoding or 'encoded times'}, and is read as a plain time."
                 )
                 remedy = f"Use `{trap.expression}`." if trap.expression else "Convert it first."
-                yield Flaw(node, with_evidence(message, trap), remedy)
+                yield found_at(node, with_evidence(message, trap), remedy)
 
 
 def as_number(text: str) -> str:
@@ -78,7 +79,7 @@ def as_number(text: str) -> str:
         return text
 
 
-def _all_values(query: Query, origin: Field) -> tuple[str, ...]:
+def _all_values(query: Query, origin: ReadColumn) -> tuple[str, ...]:
     """Nothing unless the list is complete. Keys are left out, since new ones arrive by the day."""
     knowledge, table = query.knowledge, origin.read.table
     column, figures = table.by_name.get(origin.column), knowledge.figures(table, origin.column)
@@ -89,7 +90,7 @@ def _all_values(query: Query, origin: Field) -> tuple[str, ...]:
     return figures.values if column.kind is Kind.TEXT or is_code else ()
 
 
-def _as_compared(query: Query, origin: Field) -> _Spelling:
+def _as_compared(query: Query, origin: ReadColumn) -> _Spelling:
     is_padded = re.match(
         r"(n?char|character|bpchar)\b(?! varying)", origin.read.table.by_name[origin.column].type, re.I
     )
@@ -124,16 +125,16 @@ def _nearest(literal: str, values: tuple[str, ...]) -> str:
     )
 
 
-def _tests_on(query: Query, column: Field) -> list[Comparison]:
+def _tests_on(query: Query, column: ReadColumn) -> list[LiteralTest]:
     return [test for test in query.flow.comparisons if test.value.origin == column]
 
 
-def _literals_on(query: Query, column: Field) -> set[str]:
+def _literals_on(query: Query, column: ReadColumn) -> set[str]:
     return {literal for test in _tests_on(query, column) for literal in test.literals}
 
 
 def _missed_spellings(
-    query: Query, column: Field, categories: tuple[tuple[str, ...], ...]
+    query: Query, column: ReadColumn, categories: tuple[tuple[str, ...], ...]
 ) -> Iterator[tuple[exp.Expr, str]]:
     tests = [test for test in _tests_on(query, column) if test.operator in ("=", "<>")]
     if column.column not in column.read.table.by_name:
@@ -153,13 +154,13 @@ def _missed_spellings(
             yield test.node, f"{query.sql(test.node)} misses rows: {named(column)} also spells that {others}."
 
 
-def _renames(test: Comparison) -> bool:
+def _renames(test: LiteralTest) -> bool:
     """Whether it is a branch of a CASE that maps spellings to a text, which is one way to unite them."""
     branch = test.node.find_ancestor(exp.If, exp.Select)
     return isinstance(branch, exp.If) and branch.args["true"].is_string
 
 
-def _counts_of_spellings(query: Query, column: Field) -> Iterator[exp.Expr]:
+def _counts_of_spellings(query: Query, column: ReadColumn) -> Iterator[exp.Expr]:
     if query.conditions_on(frozenset([column])) or query.knowledge.catalog.dialect.compares_text_loosely:
         return
     for each in query.flow.aggregates:
@@ -175,7 +176,7 @@ def _counts_of_spellings(query: Query, column: Field) -> Iterator[exp.Expr]:
             )
 
 
-def _uses_as_a_time(query: Query, column: Field, encoding: str) -> Iterator[exp.Expr]:
+def _uses_as_a_time(query: Query, column: ReadColumn, encoding: str) -> Iterator[exp.Expr]:
     is_unordered = encoding.startswith(("DD", "MM", "D/", "M/"))
     is_packed = bool(_PACKED_DIGITS.fullmatch(encoding))
     for test in _tests_on(query, column):
@@ -204,7 +205,7 @@ def _adds_up(aggregate: Aggregate) -> bool:
     return aggregate.function is Function.SUM or isinstance(aggregate.node, exp.Avg)
 
 
-def _differences(query: Query, column: Field) -> Iterator[exp.Expr]:
+def _differences(query: Query, column: ReadColumn) -> Iterator[exp.Expr]:
     """Of the column and a later or earlier time, where its size counts: 1000 - 959 is one minute."""
     copies = {id(node): value.copied for node, value in query.flow.columns if value.copied}
     for node in (node.parent for node, value in query.flow.columns if value.copied == column):

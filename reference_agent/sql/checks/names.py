@@ -4,26 +4,31 @@ from collections.abc import Iterator
 
 from reference_agent.catalog import TableRef
 from reference_agent.catalog.traps import TrapKind
-from reference_agent.sql.checks.query import Flaw, Query, with_evidence
+from reference_agent.findings import Finding
+from reference_agent.sql.checks.query import Query, found_at, with_evidence
 
 
-def unknown_table(query: Query) -> Iterator[Flaw]:
-    return (Flaw(name.node, name.message, name.remedy) for name in query.names.missing if name.is_table)
+def unknown_table(query: Query) -> Iterator[Finding]:
+    """Its subject is the table as it is written."""
+    for name in query.names.missing:
+        if name.is_table:
+            yield found_at(name.node, name.message, name.remedy, ".".join(p.name for p in name.node.parts))
 
 
-def unknown_column(query: Query) -> Iterator[Flaw]:
-    return (Flaw(name.node, name.message, name.remedy) for name in query.names.missing if not name.is_table)
+def unknown_column(query: Query) -> Iterator[Finding]:
+    missing = (name for name in query.names.missing if not name.is_table)
+    return (found_at(name.node, name.message, name.remedy) for name in missing)
 
 
-def deprecated_table(query: Query) -> Iterator[Flaw]:
+def deprecated_table(query: Query) -> Iterator[Finding]:
     for read in query.flow.reads:
         if query.knowledge.deprecated.get(read.table.ref):
             concept_id = query.knowledge.catalog.ids.get(read.table.ref, read.table.ref)
             remedy = f"Read {concept_id} for what to use in its place."
-            yield Flaw(read.node, f"`{read.table.name}` is deprecated.", remedy)
+            yield found_at(read.node, f"`{read.table.name}` is deprecated.", remedy, read.table.ref)
 
 
-def copy(query: Query) -> Iterator[Flaw]:
+def copy(query: Query) -> Iterator[Finding]:
     """A query that reads the original too is comparing them."""
     knowledge, read_tables = query.knowledge, {read.table.ref for read in query.flow.reads}
     for read, trap in query.trapped(TrapKind.COPY):
@@ -31,4 +36,4 @@ def copy(query: Query) -> Iterator[Flaw]:
             original = knowledge.catalog.by_ref.get(TableRef(trap.of))
             name = f"`{original.sql_name if original else trap.of}`" if trap.of else "the original"
             message = with_evidence(f"`{read.table.name}` is a copy of {name}.", trap)
-            yield Flaw(read.node, message, f"Read {name}.")
+            yield found_at(read.node, message, f"Read {name}.", read.table.ref)

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from reference_agent.catalog import Kind
 from reference_agent.catalog.traps import TrapKind
 from reference_agent.sql.checks.query import Query
-from reference_agent.sql.flow.model import Condition, Field, Read
+from reference_agent.sql.flow.model import Condition, Read, ReadColumn
 
 _BARELY_MANY = 1.2  # rows for each parent, below which a filter may leave just one
 
@@ -74,7 +74,7 @@ def _may_pick_one_row(query: Query, condition: Condition) -> bool:
     return test.operator == "IS NULL"
 
 
-def _is_flag(query: Query, one: Field) -> bool:
+def _is_flag(query: Query, one: ReadColumn) -> bool:
     column = one.read.table.by_name.get(one.column)
     distinct = query.knowledge.figures(one.read.table, one.column).distinct
     return bool(column and column.kind is Kind.BOOLEAN) or distinct in (1, 2)

@@ -1,33 +1,31 @@
-"""A query under check, with the questions that several rules ask of it."""
+"""A query under review, with the questions that several rules ask of it."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from sqlglot import exp
 
+from reference_agent.catalog import TableRef
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.catalog.words import singular, words
-from reference_agent.sql.flow.model import Aggregate, Condition, Field, Fields, Flow, Read
+from reference_agent.findings import Finding
+from reference_agent.sql.flow.model import Aggregate, Condition, Fields, Flow, Read, ReadColumn
+from reference_agent.sql.flow.tracing import trace
 from reference_agent.sql.resolution import Resolution
-
-
-@dataclass(frozen=True)
-class Flaw:
-    """What a rule yields."""
-
-    node: exp.Expr  # where it stands
-    message: str  # with the evidence
-    remedy: str
 
 
 @dataclass(frozen=True)
 class Query:
     names: Resolution
-    flow: Flow
     knowledge: Knowledge
+    is_private: Callable[[TableRef, str], bool] = lambda table, column: False
+
+    @cached_property
+    def flow(self) -> Flow:
+        return trace(self.names)
 
     def trapped(self, *kinds: TrapKind) -> Iterator[tuple[Read, Trap]]:
         for read in self.flow.reads:
@@ -98,7 +96,16 @@ class Query:
         return found
 
 
-def named(one: Field) -> str:
+def found_at(node: exp.Expr | None, message: str, remedy: str, subject: str = "") -> Finding:
+    """Only names and literals know their line, so a node takes that of its first part, or of its parent."""
+    while node:
+        if lines := [part.meta["line"] for part in node.walk() if "line" in part.meta]:
+            return Finding("", subject, message, remedy, line=min(lines))
+        node = node.parent
+    return Finding("", subject, message, remedy)
+
+
+def named(one: ReadColumn) -> str:
     return f"`{one.read.table.name}.{one.column}`"
 
 

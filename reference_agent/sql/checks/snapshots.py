@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from reference_agent.catalog.days import day_of
 from reference_agent.sql.checks.query import Query
-from reference_agent.sql.flow.model import Aggregate, Field, Value
+from reference_agent.sql.flow.model import Aggregate, ReadColumn, Value
 
 # How SQL names a period, shortest first, and the days that it has at least.
 _PERIODS = {
@@ -21,7 +21,7 @@ _PREFIXES = {"4": 365, "7": 28}  # the days that so many characters of an ISO da
 _DAY = timedelta(days=1)
 
 
-def is_one_date(query: Query, aggregate: Aggregate, column: Field) -> bool:
+def is_one_date(query: Query, aggregate: Aggregate, column: ReadColumn) -> bool:
     """True also where the query does something with the date that is not worked out here."""
     if column in query.fixed_in_a_group(aggregate) or column in aggregate.value.guards:
         return True
@@ -44,7 +44,7 @@ def is_one_date(query: Query, aggregate: Aggregate, column: Field) -> bool:
     return bool(first and last and (last - first).days < step + step // 10)
 
 
-def _calendar(query: Query, column: Field) -> tuple[date | None, date | None, int]:
+def _calendar(query: Query, column: ReadColumn) -> tuple[date | None, date | None, int]:
     """The snapshot's first and last date, and the days from one to the next."""
     figures = query.knowledge.figures(column.read.table, column.column)
     ends = [figures.low, figures.high] if figures.low else sorted(figures.values)
@@ -60,7 +60,7 @@ def _is_open_range(node: exp.Expr, value: Value) -> bool:
     return is_range and len(value.fields) == 1 and not value.is_computed
 
 
-def _is_within_a_step(value: Value, column: Field, step: int) -> bool:
+def _is_within_a_step(value: Value, column: ReadColumn, step: int) -> bool:
     """Whether the rows that share this function of the date lie on one date of the snapshot."""
     return value.origin == column or _days_of(value.node) <= step
 

@@ -7,10 +7,10 @@ from sqlglot import exp
 
 from reference_agent.sql.flow.model import (
     Aggregate,
-    Comparison,
     Condition,
     Flow,
     Function,
+    LiteralTest,
     SelectBlock,
     Value,
     merged,
@@ -111,7 +111,7 @@ class Expressions:
                 if one.operator == "=" and len(one.literals) == 1:
                     self._flow.dependencies.append((frozenset(), one.value.identity))
 
-    def _test(self, node: exp.Expr) -> tuple[Value, tuple[Comparison, ...]]:
+    def _test(self, node: exp.Expr) -> tuple[Value, tuple[LiteralTest, ...]]:
         is_negated = isinstance(node, exp.Not)
         test = node.this.unnest() if is_negated else node
         is_negated ^= bool(test.args.get("negate"))
@@ -121,7 +121,7 @@ class Expressions:
             return _as_test(map(self.value, parts if isinstance(test, _TESTS) else [test])), ()
         value = self.value(found[0][0])
         comparisons = tuple(
-            Comparison(test, value, _NEGATED[operator] if is_negated else operator, literals)
+            LiteralTest(test, value, _NEGATED[operator] if is_negated else operator, literals)
             for _, operator, literals in found
             if not is_negated or operator in _NEGATED
         )
@@ -135,7 +135,7 @@ class Expressions:
             tests.append(subject := self.value(node.this))
             for branch in branches:
                 if literals := _literals(branch.this):
-                    self._flow.comparisons.append(Comparison(branch.this, subject, "=", literals))
+                    self._flow.comparisons.append(LiteralTest(branch.this, subject, "=", literals))
         results = [*(branch.args.get("true") for branch in branches), node.args.get("default")]
         return merged([_as_test(tests), *map(self.value, filter(None, [*results, node.args.get("false")]))])
 

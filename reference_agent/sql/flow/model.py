@@ -18,16 +18,16 @@ class Read:
     table: Table
     is_optional: bool = False  # on the right of a LEFT JOIN
 
-    def fields(self, columns: Iterable[str]) -> frozenset["Field"]:
-        return frozenset(Field(self, column) for column in columns)
+    def fields(self, columns: Iterable[str]) -> frozenset["ReadColumn"]:
+        return frozenset(ReadColumn(self, column) for column in columns)
 
 
-class Field(NamedTuple):
+class ReadColumn(NamedTuple):
     read: Read
     column: str
 
 
-Fields = frozenset[Field]
+Fields = frozenset[ReadColumn]
 
 
 @dataclass(eq=False)
@@ -47,7 +47,7 @@ class Value:
     guards: Fields = frozenset()  # those that choose among its amounts, as in a CASE
     factors: Fields = frozenset()  # the amounts that it multiplies or divides by each other
     grains: frozenset[Grain] = frozenset()  # the rows that it comes from
-    origin: Field | None = None  # the one column that it is, perhaps respelled
+    origin: ReadColumn | None = None  # the one column that it is, perhaps respelled
     respellings: tuple[exp.Expr, ...] = ()  # such as a cast or LOWER around `origin`, innermost first
     is_computed: bool = False  # over several rows: by an aggregate, a window or a subquery
     is_ranked: bool = False  # by a window
@@ -60,13 +60,13 @@ class Value:
         return self.origin or self.token
 
     @property
-    def copied(self) -> Field | None:
+    def copied(self) -> ReadColumn | None:
         """The column that it shows unchanged."""
         return None if self.respellings else self.origin
 
 
 @dataclass(frozen=True)
-class Comparison:
+class LiteralTest:
     """A value against literals, wherever in the query. `IN` counts as `=`."""
 
     node: exp.Expr
@@ -81,7 +81,7 @@ class Condition:
 
     node: exp.Expr
     value: Value
-    comparisons: tuple[Comparison, ...] = ()  # if that is all that it is; BETWEEN makes two
+    comparisons: tuple[LiteralTest, ...] = ()  # if that is all that it is; BETWEEN makes two
     sides: tuple[Value, ...] = ()  # if it equates two values that come from rows
     is_join: bool = True  # False where the sides meet through IN, which repeats no row
 
@@ -138,10 +138,12 @@ class Aggregate:
 class Flow:
     reads: list[Read] = field(default_factory=list)
     conditions: list[Condition] = field(default_factory=list)
-    comparisons: list[Comparison] = field(default_factory=list)
+    comparisons: list[LiteralTest] = field(default_factory=list)
     aggregates: list[Aggregate] = field(default_factory=list)
     columns: list[tuple[exp.Column, Value]] = field(default_factory=list)  # each as written
-    used: set[Field] = field(default_factory=set)  # tested, grouped, ordered, aggregated or shown by name
+    used: set[ReadColumn] = field(
+        default_factory=set
+    )  # tested, grouped, ordered, aggregated or shown by name
     # Where all on the left are fixed, so is the one on the right. These hold identities and grains.
     dependencies: list[tuple[frozenset[Hashable], Hashable]] = field(default_factory=list)
     result: SelectBlock = field(default_factory=SelectBlock)  # the outermost SELECT

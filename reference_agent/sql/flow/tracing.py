@@ -12,11 +12,11 @@ from reference_agent.sql.flow.expressions import Expressions
 from reference_agent.sql.flow.model import (
     Aggregate,
     Condition,
-    Field,
     Flow,
     Function,
     Grain,
     Read,
+    ReadColumn,
     SelectBlock,
     Summary,
     Value,
@@ -49,9 +49,9 @@ class _Rows:
 _Visible = dict[int, _Rows]  # by the `id` of a relation's node
 
 
-def trace(tree: exp.Query, names: Resolution) -> Flow:
+def trace(names: Resolution) -> Flow:
     tracer = _Tracer(names)
-    result, flow = tracer.query(tree, {}), tracer.flow
+    result, flow = tracer.query(names.tree, {}), tracer.flow
     flow.result, flow.listed = result.block, result.reads
     flow.shown = merged(result.values).fields
     flow.used |= merged(value for value in result.values if value not in result.starred).fields
@@ -220,7 +220,7 @@ def _unlisted(rows: _Rows, name: str) -> Value:
 
 
 def _column_of(read: Read, name: str) -> Value:
-    fields = frozenset([origin := Field(read, name)])
+    fields = frozenset([origin := ReadColumn(read, name)])
     return Value(fields, amounts=fields, grains=frozenset([read]), origin=origin)
 
 

@@ -8,14 +8,17 @@ from sqlglot import exp
 
 from reference_agent.catalog import Catalog, Profile, Table, TableRef
 from reference_agent.catalog.claims import Example
+from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.evidence.origins.history.filters import Filter, FilterKey
 from reference_agent.evidence.origins.history.habits import Habits, Support
 from reference_agent.evidence.origins.history.literals import Literals
 from reference_agent.evidence.origins.history.queries import ParsedQuery, read_query, spell_in_full
 from reference_agent.evidence.origins.history.scanning import scanner_for
 from reference_agent.evidence.origins.history.tally import Variant
+from reference_agent.evidence.review import review
 from reference_agent.okf.markup import shortened
-from reference_agent.sql.parsing import conjuncts, static_problems
+from reference_agent.sql.checks import SAFETY
+from reference_agent.sql.parsing import conjuncts
 
 MOST_A_TABLE = 3
 
@@ -100,7 +103,7 @@ class Examples:
             spell_in_full(node, table, self._catalog.dialect)
             self._bound(node, table)
         sql = query.tree.sql(self._catalog.dialect.name, comments=False, pretty=True)
-        return None if static_problems(sql, self._catalog) else Example(title, sql)
+        return None if review(sql, Knowledge(self._catalog), rules=SAFETY) else Example(title, sql)
 
     def _bound(self, node: exp.Table, table: Table) -> None:
         """Where the days that it chose were dropped, a query still needs a filter on partitions or shards."""

@@ -1,22 +1,18 @@
-"""What makes a valid query a bad example. Each rule yields sentences that say how to mend it."""
+"""What makes a valid query unfit to stand in a bundle."""
 
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
 from datetime import date, timedelta
 
 from sqlglot import ErrorLevel, exp
 
 from reference_agent import clock
-from reference_agent.catalog import Catalog, Profile, Table, TableRef
+from reference_agent.catalog import Profile
 from reference_agent.catalog.days import day_of, days_of
-from reference_agent.catalog.knowledge import Knowledge
-from reference_agent.sql.checks.filters import partition_filter
-from reference_agent.sql.checks.query import Query
-from reference_agent.sql.flow.tracing import trace
+from reference_agent.findings import Finding
+from reference_agent.sql.checks.query import Query, found_at
 from reference_agent.sql.parsing import conjuncts
-from reference_agent.sql.partitions import any_partition, foreign_suffixes, shard_filter
-from reference_agent.sql.resolution import Resolution
+from reference_agent.sql.partitions import foreign_suffixes, shard_filter
 
 _SUFFIX = "_table_suffix"
 _NOW = re.compile(r"current_(date|time)|\bnow\b|\btoday\(|localtimestamp", re.IGNORECASE)
@@ -36,61 +32,47 @@ _KEEPS_THE_DAY = (
 )
 
 
-@dataclass(frozen=True)
-class ExampleQuery:
-    tree: exp.Query
-    names: Resolution
-    catalog: Catalog
-    profiles: Mapping[TableRef, Profile]
-    private: frozenset[tuple[TableRef, str]]  # (table, column), of the tables read
-
-    def filter_for(self, table: Table) -> str:
-        profile = self.profiles.get(table.ref, Profile())
-        return (
-            profile.example_filter
-            or shard_filter(self.catalog, table, table.shards)
-            or any_partition(table, self.catalog.dialect)
-        )
+def left_out_table(query: Query) -> Iterator[Finding]:
+    for node, table in query.names.tables:
+        if table.ref not in query.knowledge.catalog.ids:
+            yield found_at(node, f"The table {table.ref} is not part of this bundle; leave it out.", "")
 
 
-def partition_filter_is_present(example: ExampleQuery) -> Iterator[str]:
-    query = Query(
-        example.names, trace(example.tree, example.names), Knowledge(example.catalog, example.profiles)
-    )
-    return (f"{flaw.message} {flaw.remedy}" for flaw in partition_filter(query))
-
-
-def wildcard_matches_one_family(example: ExampleQuery) -> Iterator[str]:
-    for node, table in example.names.tables:
+def wrong_shards(query: Query) -> Iterator[Finding]:
+    catalog = query.knowledge.catalog
+    for node, table in query.names.tables:
         if not table.shards or not node.name.endswith("*"):
             continue
         prefix = table.shard_name("")
         given = node.name[:-1].removeprefix(prefix)
         bounds = [
             (low, high)
-            for side, low, high in _bounds(node.parent_select or example.tree)
+            for side, low, high in _bounds(node.parent_select or query.names.tree)
             if isinstance(side, exp.Column) and side.name.lower() == _SUFFIX
         ]
-        advice = f"Use {table.sql_name} WHERE {example.filter_for(table)}."
+        where = query.knowledge.profile(table).example_filter or shard_filter(catalog, table, table.shards)
+        advice = f"Use {table.sql_name} WHERE {where}."
         if not node.name.startswith(prefix):
-            yield f"That wildcard also matches other tables. {advice}"
+            yield found_at(node, "That wildcard also matches other tables.", advice)
         elif not any(_may_select(shard, given, bounds) for shard in table.shards):
-            yield f"No shard is selected: they run from {table.shards[0]} to {table.shards[-1]}. {advice}"
-        elif not _filters_suffix_otherwise(example.tree) and any(
-            _may_select(suffix, given, bounds) for suffix in foreign_suffixes(example.catalog, table)
+            message = f"No shard is selected: they run from {table.shards[0]} to {table.shards[-1]}."
+            yield found_at(node, message, advice)
+        elif not _filters_suffix_otherwise(query.names.tree) and any(
+            _may_select(suffix, given, bounds) for suffix in foreign_suffixes(catalog, table)
         ):
-            yield f"The wildcard also matches other tables, so bound _TABLE_SUFFIX on both sides. {advice}"
+            message = "The wildcard also matches other tables, so bound _TABLE_SUFFIX on both sides."
+            yield found_at(node, message, advice)
 
 
-def dates_exist_in_the_data(example: ExampleQuery) -> Iterator[str]:
-    for select in example.tree.find_all(exp.Select):
+def empty_period(query: Query) -> Iterator[Finding]:
+    for select in query.names.tree.find_all(exp.Select):
         for side, low, high in _bounds(select):
-            shape = example.names.shape_of(_uncast(side))
-            if not shape.is_copy or not shape.origins.isdisjoint(example.private):
+            shape = query.names.shape_of(_uncast(side))
+            if not shape.is_copy or any(query.is_private(*origin) for origin in shape.origins):
                 continue
             ((table, name),) = shape.origins
-            profile = example.profiles.get(table, Profile())
-            column = example.catalog.by_ref[table].by_name.get(name)
+            profile = query.knowledge.profiles.get(table, Profile())
+            column = query.knowledge.catalog.by_ref[table].by_name.get(name)
             if not column or not (days := days_of(column, profile.columns.get(name))):
                 continue
             first, last = days
@@ -98,26 +80,23 @@ def dates_exist_in_the_data(example: ExampleQuery) -> Iterator[str]:
             # The latest partitions tell where the data ends, but not where it begins.
             if (since and since > last) or (until and until < first and not profile.scope):
                 span = f"ends on {last}" if profile.scope else f"runs from {first} to {last}"
-                yield f"The filter on `{name}` finds no rows: its data {span}. Use literal dates within that."
+                message = f"The filter on `{name}` finds no rows: its data {span}."
+                yield found_at(side, message, "Use literal dates within that.")
 
 
-def no_private_literal(example: ExampleQuery) -> Iterator[str]:
+def private_literal(query: Query) -> Iterator[Finding]:
     """Such a literal is either a real person's, or finds nothing."""
-    for test in example.tree.find_all(exp.EQ, exp.In, exp.NullSafeEQ):
+    for test in query.names.tree.find_all(exp.EQ, exp.In, exp.NullSafeEQ):
         sides = [_uncast(side) for side in test.iter_expressions()]
         if any(isinstance(side, exp.Literal) and side.name not in ("", "0") for side in sides):
             for side in sides:
-                shape = example.names.shape_of(side.this if isinstance(side, exp.Lower | exp.Upper) else side)
-                for _, name in sorted(shape.origins & example.private if shape.is_copy else ()):
-                    yield f"`{name}` is private, so do not compare it with a literal. Remove that test."
+                shape = query.names.shape_of(side.this if isinstance(side, exp.Lower | exp.Upper) else side)
+                for _, name in (
+                    origin for origin in shape.origins if shape.is_copy and query.is_private(*origin)
+                ):
+                    message = f"`{name}` is private, so do not compare it with a literal."
+                    yield found_at(test, message, "Remove that test.")
 
-
-RULES = (
-    partition_filter_is_present,
-    wildcard_matches_one_family,
-    dates_exist_in_the_data,
-    no_private_literal,
-)
 
 _Bound = tuple[exp.Expr | None, exp.Expr | None]
 

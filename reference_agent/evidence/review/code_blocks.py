@@ -2,15 +2,22 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from sqlglot import exp
 
 from reference_agent.catalog import Catalog, Column, Dataset, Kind, Table
+from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.engines import dialects
+from reference_agent.engines.protocol import QueryError
+from reference_agent.engines.statements import split
+from reference_agent.findings import Finding
 from reference_agent.okf import markdown
-from reference_agent.sql.parsing import UnreadableSql, resolve, static_problems
-from reference_agent.sql.resolution import Resolution
+from reference_agent.sql.checks import NAMES, apply_rules
+from reference_agent.sql.checks.query import Query, found_at
+from reference_agent.sql.parsing import UnreadableSql, resolve
 
 SQL_LANGUAGES = ("sql", "googlesql", "postgresql", *(dialect.name for dialect in dialects()))
 
@@ -32,8 +39,8 @@ def queries_in(text: str) -> list[markdown.Code]:
     return [code for code in blocks if code.language in ("", *SQL_LANGUAGES) and is_statement(code.text)]
 
 
-def missing_names(sql: str, catalogs: Sequence[Catalog]) -> list[str]:
-    """A sentence for each table or column that the bundle lacks.
+def missing_names(sql: str, catalogs: Sequence[Catalog]) -> list[Finding]:
+    """The tables and columns that the bundle lacks.
 
     Scripts, templates and the tables of undocumented datasets pass, since nothing is known of them.
     """
@@ -41,59 +48,47 @@ def missing_names(sql: str, catalogs: Sequence[Catalog]) -> list[str]:
         return []
     if not is_statement(sql):
         return _missing_in_fragment(sql, catalogs)
-    statements = re.split(r";[ \t]*(?:--.*)?\n", sql)
-    found = (problem for statement in statements for problem in _missing_in_query(statement, catalogs))
-    return list(dict.fromkeys(found))
+    try:
+        statements = [each.tokens for each in split(sql, catalogs[0].dialect) if each.tokens]
+    except QueryError:
+        return []
+    queries = (sql[tokens[0].start : tokens[-1].end + 1] for tokens in statements)
+    found = {each.text: each for query in queries for each in _missing_in_query(query, catalogs)}
+    return list(found.values())
 
 
-def new_sql_problems(sql: str, catalogs: Sequence[Catalog]) -> list[str]:
-    """For SQL that is about to be written: a statement must also be one read-only query over known tables."""
-    if not (catalogs and is_statement(sql)):
-        return missing_names(sql, catalogs)
-    return min((static_problems(sql, catalog) for catalog in catalogs), key=len)
-
-
-def _missing_in_query(sql: str, catalogs: Sequence[Catalog]) -> list[str]:
+def _missing_in_query(sql: str, catalogs: Sequence[Catalog]) -> list[Finding]:
     """A name with a dataset before it is checked there; a bare table may belong to any."""
     readings = []
     for catalog in catalogs:
-        try:
-            tree, _ = resolve(sql, catalog)
-        except UnreadableSql:
-            continue
-        for table in list(tree.find_all(exp.Table)):
-            is_unplaced = any(table.name in each.by_name for each in catalog.datasets if not each.qualifier)
-            if is_unplaced and not _is_in(table, catalog):
-                table.set("catalog", None)  # the bundle does not say where its tables are
-                table.set("db", None)
-            elif _is_elsewhere(table, catalog, catalogs):
-                # A relation whose columns cannot be told, so that the rest of the query is still checked.
-                alias = table.args.get("alias") or exp.TableAlias(this=table.parts[-1])
-                table.replace(exp.Values(expressions=[], alias=alias, joins=table.args.get("joins")))
-        names = Resolution(tree, catalog)
-        readings.append((bool(names.tables), names.unknown))
+        with suppress(UnreadableSql):
+            names = resolve(sql, catalog, partial(_unplaced, catalog))
+            found = apply_rules(NAMES, Query(names, Knowledge(catalog)))
+            own = [each for each in found if not _is_elsewhere(each.subject, catalog, catalogs)]
+            readings.append((bool(names.tables), own))
     engaged = [unknown for reads_a_table, unknown in readings if reads_a_table]
-    return [problem for unknown in engaged or [unknown for _, unknown in readings] for problem in unknown]
+    return [finding for unknown in engaged or [unknown for _, unknown in readings] for finding in unknown]
 
 
-def _is_elsewhere(table: exp.Table, catalog: Catalog, catalogs: Sequence[Catalog]) -> bool:
-    if not isinstance(table.this, exp.Identifier | exp.Dot) or table.name == "":
+def _unplaced(catalog: Catalog, node: exp.Table) -> Table | None:
+    """Where the bundle does not say where its tables are, whatever stands before a name may be right."""
+    unplaced = (each.by_name.get(node.name) for each in catalog.datasets if not each.qualifier)
+    is_placed = catalog.in_sql([part.name for part in node.parts], str.casefold)
+    return None if is_placed else next(filter(None, unplaced), None)
+
+
+def _is_elsewhere(table: str, catalog: Catalog, catalogs: Sequence[Catalog]) -> bool:
+    *prefix, _ = parts = table.split(".")
+    if not table or catalog.in_sql(parts, str.casefold):
         return False
-    *prefix, name = [part.name for part in table.parts]
-    if _is_in(table, catalog):
-        return False
-    if _SYSTEM_TABLE.fullmatch(".".join([*prefix, name])):
+    if _SYSTEM_TABLE.fullmatch(table):
         return True
     if prefix:
         return not any(catalog.is_inside(dataset, prefix, str.casefold) for dataset in catalog.datasets)
-    return any(_is_in(table, other) for other in catalogs)
+    return any(other.in_sql(parts, str.casefold) for other in catalogs)
 
 
-def _is_in(table: exp.Table, catalog: Catalog) -> bool:
-    return bool(catalog.in_sql([part.name for part in table.parts], str.casefold))
-
-
-def _missing_in_fragment(sql: str, catalogs: Sequence[Catalog]) -> list[str]:
+def _missing_in_fragment(sql: str, catalogs: Sequence[Catalog]) -> list[Finding]:
     """A fragment does not say what it reads, so it is checked against all tables at once."""
     tables = [table for catalog in catalogs for table in catalog.tables]
     if not all(table.columns for table in tables):
@@ -105,22 +100,24 @@ def _missing_in_fragment(sql: str, catalogs: Sequence[Catalog]) -> list[str]:
     everything = Table("_all", "_all", "", tuple(Column(path, "", Kind.OTHER) for path in [("",), *near]))
     catalog = replace(catalogs[0], datasets=(Dataset("", "", (everything,)), *catalogs[0].datasets))
     try:
-        tree, _ = resolve(f"SELECT {re.sub(r'(?i)^ *(on|where) ', '', sql)}\nFROM _all", catalog)
+        names = resolve(f"SELECT {re.sub(r'(?i)^ *(on|where) ', '', sql)}\nFROM _all", catalog)
     except UnreadableSql:
         return []
-    columns = [column for column in tree.find_all(exp.Column) if column.parent_select is tree]
+    columns = [column for column in names.tree.find_all(exp.Column) if column.parent_select is names.tree]
     uses_table_names = any(column.table and catalog.in_sql([column.parts[0].name], str) for column in columns)
     explained = set(re.findall(r"\w+", " ".join(re.findall("--.*", sql))))
-    problems = []
+    findings, excused = [], set()
     for column in columns:
         head = column.parts[0].name
         if any(head.casefold() == path[0].casefold() for path in near):
             continue
         if column.table and uses_table_names and len(head) > 2:  # else it is an alias
-            problems.append(f"The bundle has no table `{head}`. Use a table's own name.")
+            findings.append(found_at(column, f"The bundle has no table `{head}`.", "Use a table's own name."))
         if column.table or head in explained:
-            column.replace(exp.null())
-    return list(dict.fromkeys([*problems, *Resolution(tree, catalog).unknown]))
+            excused.add(id(column))
+    missing = (name for name in names.missing if id(name.node) not in excused)
+    findings += (found_at(name.node, name.message, name.remedy) for name in missing)
+    return list({each.text: each for each in findings}.values())
 
 
 def _loosely(name: str) -> str:
