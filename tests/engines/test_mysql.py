@@ -239,6 +239,7 @@ def test_time_and_rows_are_capped_and_closing_interrupts(mysql_url, opened, monk
     for sql in ("SELECT id FROM orders", "SELECT id, id FROM orders"):
         with pytest.raises(QueryError, match="over 2 rows"):
             source.check(sql)
+        assert len(source.run_untrusted(sql, 2, 5)) == 2
     assert len(source.query("SELECT id FROM orders")) == 3
     with pytest.raises(QueryError, match=r"within 0\.2 seconds"):
         source.check(endless)

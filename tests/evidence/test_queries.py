@@ -28,7 +28,9 @@ def checker(database, privacy=None):
     source, dataset = database
     privacy = privacy or Privacy()
     profiles = {table.name: profile_table(source, dataset, table, privacy) for table in dataset.tables}
-    knowledge = Knowledge(dataset, profiles, privacy=privacy)
+    knowledge = Knowledge(
+        replace(dataset, ids={ref: ref for ref in dataset.by_ref}), profiles, privacy=privacy
+    )
 
     def problems(sql):
         sql = sql.replace("<orders>", dataset.by_ref["orders"].sql_name)
