@@ -10,6 +10,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 from reference_agent.catalog import Dialect
 from reference_agent.engines.protocol import QueryError
 
+PARSER_ERRORS = (SqlglotError, AttributeError, IndexError, RecursionError, TypeError, ValueError)  # sqlglot's
 PARENTHESES = {TokenType.L_PAREN: 1, TokenType.R_PAREN: -1}
 
 

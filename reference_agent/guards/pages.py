@@ -30,7 +30,7 @@ from reference_agent.evidence.review import errors, review
 from reference_agent.findings import Finding
 from reference_agent.guards.problems import refused, within
 from reference_agent.guards.quotes import Quotable
-from reference_agent.guards.text import Destination, check_plain, check_text, nearest, urls_in
+from reference_agent.guards.text import Destination, as_spelled, check_plain, check_text, nearest, urls_in
 from reference_agent.okf.document import Document
 from reference_agent.okf.markup import shortened
 from reference_agent.okf.schema import schema_entries
@@ -240,11 +240,8 @@ class PageGuard:
 
 def _among(name: str, known: Collection[str], noun: str) -> str:
     """The name as the bundle spells it."""
-    if name in known:
-        return name
-    alike = [other for other in known if other.casefold() == name.strip("` ").casefold()]
-    if len(alike) == 1:
-        return alike[0]
+    if true_name := as_spelled(name, known):
+        return true_name
     raise _BadPiece("unknown-name", f"there is no {noun} {_short(name)}{nearest(name, known)}")
 
 

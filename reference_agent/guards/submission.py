@@ -1,7 +1,6 @@
 """What the table agent hands in, and the guards that each of its pieces must pass."""
 
 from collections import ChainMap
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
@@ -19,7 +18,7 @@ from reference_agent.evidence.joins.verdicts import why_not_borne_out
 from reference_agent.evidence.review import errors, on_its_page, review
 from reference_agent.findings import Finding
 from reference_agent.guards.problems import refused, within
-from reference_agent.guards.text import Destination, check_plain, check_text, nearest
+from reference_agent.guards.text import Destination, as_spelled, check_plain, check_text, nearest
 from reference_agent.sql.conditions import BadCondition
 from reference_agent.sql.parsing import unfenced
 
@@ -84,7 +83,6 @@ class Inspection:
     source: Source | None
     table: Table | None  # None for the dataset's concept
     place: Destination
-    known_joins: Sequence[Join] = ()
     sound: Prose = field(default_factory=Prose)
     _problems: list[Finding] = field(default_factory=list)
     _sql_errors: dict[str, list[Finding]] = field(default_factory=dict)  # so the engine is asked once
@@ -129,10 +127,8 @@ class Inspection:
 
     def _column(self, column: ColumnText) -> None:
         piece = f"column `{column.name[:300]}`"
-        if (name := find_column(self.table, column.name)) is None:
-            self._problems.append(
-                refused("unknown-name", f"{piece}: {no_such_column(self.table, column.name)}")
-            )
+        if isinstance(name := _column_of(self.table, column.name), Finding):
+            self._problems += within(f"{piece}: ", [name])
         elif text := self._passed(piece, check_text(column.description, "line", self.place)):
             self.sound.columns[name] = text
 
@@ -172,10 +168,10 @@ class Inspection:
         join = self._resolved(proposal)
         if isinstance(join, Finding):
             self._problems += within(f"{piece}: ", [join])
-        elif not any(
-            join.is_same(k) and join.on in ("", k.on) for k in (*self.known_joins, *self.sound.joins)
-        ):
-            knowledge = self.knowledge
+            return
+        knowledge = self.knowledge
+        known = (*knowledge.joins.get(join.table, ()), *self.sound.joins)
+        if not any(join.is_same(each) and join.on in ("", each.on) for each in known):
             join = measure_stated(join, Meter.of(knowledge, self.source))
             if reason := why_not_borne_out(join, knowledge.catalog, knowledge.profiles):
                 self._problems.append(refused("refuted", f"{piece}: {reason.rstrip('.')}. Leave it out."))
@@ -195,8 +191,8 @@ class Inspection:
         ends: list[list[str]] = [[], []]
         for found, table, names in (ends[0], child, proposal.columns), (ends[1], parent, proposal.to_columns):
             for name in names:
-                if (true_name := find_column(table, name)) is None:
-                    return refused("unknown-name", f"`{name}`: {no_such_column(table, name)}")
+                if isinstance(true_name := _column_of(table, name), Finding):
+                    return within(f"`{name}`: ", [true_name])[0]
                 found.append(true_name)
         join = Join(child.ref, tuple(ends[0]), parent.ref, tuple(ends[1]), Origin.MODEL)
         try:
@@ -205,18 +201,10 @@ class Inspection:
             return refused("bad-sql", f"its `on` is refused. {error}")
 
 
-def find_column(table: Table | None, name: str) -> str | None:
-    """The column's true name, forgiving backticks, spacing and case where that is not ambiguous."""
+def _column_of(table: Table | None, name: str) -> str | Finding:
+    """The column's true name, or why there is none."""
     if table is None:
-        return None
-    if name in table.by_name:
-        return name
-    wanted = name.strip("`").casefold().split()
-    found = [known for known in table.by_name if known.casefold().split() == wanted]
-    return found[0] if len(found) == 1 else None
-
-
-def no_such_column(table: Table | None, name: str) -> str:
-    if table is None:
-        return "this concept has no columns"
-    return f"{table.name} has no such column{nearest(name, table.by_name)}"
+        return refused("unknown-name", "this concept has no columns")
+    if true_name := as_spelled(name, table.by_name):
+        return true_name
+    return refused("unknown-name", f"{table.name} has no such column{nearest(name, table.by_name)}")

@@ -3,7 +3,7 @@
 import difflib
 import html
 import re
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -67,6 +67,14 @@ def check_plain(text: str, place: Destination, limit: int = 400) -> tuple[str, l
 
 def urls_in(text: str) -> set[str]:
     return {_comparable(url) for url in _URL.findall(text)}
+
+
+def as_spelled(name: str, known: Collection[str]) -> str | None:
+    """The known name that is meant, forgiving backticks, spacing and case where that is not ambiguous."""
+    if name in known:
+        return name
+    alike = [other for other in known if other.casefold().split() == name.strip("` ").casefold().split()]
+    return alike[0] if len(alike) == 1 else None
 
 
 def nearest(name: str, known: Iterable[str]) -> str:

@@ -10,13 +10,13 @@ from reference_agent.documents.joins.fields import JOINS_KEY
 from reference_agent.documents.reading.schemas import TABLE_KEY, is_table
 from reference_agent.documents.reading.view import BundleView
 from reference_agent.documents.retirement import REMOVED_KEY
-from reference_agent.evidence.review.code_blocks import SQL_LANGUAGES, is_statement, missing_names, queries_in
+from reference_agent.evidence.review.code_blocks import SQL_LANGUAGES, is_statement, missing_names
 from reference_agent.evidence.review.scripts import check_script
 from reference_agent.findings import Finding
-from reference_agent.lint.diagnostics import unreadable
+from reference_agent.lint.diagnostics import line_of, unreadable
 from reference_agent.lint.index_gaps import index_gaps
 from reference_agent.lint.inventory import Inventory, is_described, link_lines
-from reference_agent.okf import frontmatter, links, markdown, markup, trust
+from reference_agent.okf import links, markdown, markup, trust
 from reference_agent.okf.document import Document, as_text
 from reference_agent.sql.checks import MISNAMED
 from reference_agent.store.drafting import ATTESTED
@@ -41,22 +41,13 @@ def doubtful_sql_name(inventory: Inventory) -> Iterator[Finding]:
 def misleading_sql(inventory: Inventory) -> Iterator[Finding]:
     """What `check` finds beyond wrong names."""
     knowledges = cache(lambda: BundleView(inventory.concepts, open_state(inventory.bundle)).knowledge)
-    for concept_id, document in inventory.current.items():
-        if (
-            document.text("type") == ATTESTED
-            or not (queries := queries_in(document.body))
-            or not knowledges()
-        ):
-            continue
-        definitions = _definitions(document)
-        for code in (code for code in queries if code.text not in definitions):
-            for problem in check_script(code.text, knowledges()):
+    for path, document, code in _advised_code(inventory):
+        if code.language in ("", *SQL_LANGUAGES) and is_statement(code.text) and knowledges():
+            for found in check_script(code.text, knowledges()):
                 # A copy's own document has examples on the copy.
-                if problem.rule not in MISNAMED and not (problem.rule == "copy" and is_table(document)):
-                    line = _line_at(document, code.start) + problem.line
-                    yield _found(
-                        f"{concept_id}.md", line, f"{problem.message} ({problem.rule})", problem.remedy
-                    )
+                if found.rule not in MISNAMED and not (found.rule == "copy" and is_table(document)):
+                    line = _line_at(document, code.start) + found.line
+                    yield _found(path, line, f"{found.message} ({found.rule})", found.remedy)
 
 
 def footnote_without_source(inventory: Inventory) -> Iterator[Finding]:
@@ -117,7 +108,7 @@ def stale_concept(inventory: Inventory) -> Iterator[Finding]:
         document = inventory.concepts[concept_id]
         message = f"It is stale: `stale_after` is {document.fields['stale_after']}."
         remedy = "Check it, then set a later date."
-        yield _found(f"{concept_id}.md", _line_of(document, "stale_after"), message, remedy)
+        yield _found(f"{concept_id}.md", line_of(document, "stale_after"), message, remedy)
 
 
 def outdated_review(inventory: Inventory) -> Iterator[Finding]:
@@ -126,7 +117,7 @@ def outdated_review(inventory: Inventory) -> Iterator[Finding]:
             actor, moment, changed = outdated
             message = f"{actor} reviewed it on {moment.date()}, and it changed on {changed.date()}."
             remedy = "Read it again, then run `review`."
-            yield _found(f"{concept_id}.md", _line_of(document, "verified"), message, remedy)
+            yield _found(f"{concept_id}.md", line_of(document, "verified"), message, remedy)
 
 
 def deprecated_link(inventory: Inventory) -> Iterator[Finding]:
@@ -182,7 +173,7 @@ def duplicate_title(inventory: Inventory) -> Iterator[Finding]:
         for concept_id in others:
             document = inventory.concepts[concept_id]
             message = f"{first} has the title “{document.text('title')}” too."
-            yield _found(f"{concept_id}.md", _line_of(document, "title"), message, "Retitle or merge them.")
+            yield _found(f"{concept_id}.md", line_of(document, "title"), message, "Retitle or merge them.")
 
 
 ERRORS = (unreadable_file, unknown_sql_name)  # the other rules warn
@@ -206,21 +197,19 @@ RULES: tuple[LintRule, ...] = (
 
 
 def _unknown_names(inventory: Inventory, is_wanted: Callable[[str], bool]) -> Iterator[Finding]:
+    for path, document, code in _advised_code(inventory):
+        if code.language in SQL_LANGUAGES and is_wanted(code.text):
+            for found in missing_names(code.text, inventory.catalogs):
+                yield _found(path, _line_at(document, code.start), found.message, found.remedy)
+
+
+def _advised_code(inventory: Inventory) -> Iterator[tuple[str, Document, markdown.Code]]:
+    """Not the SQL under Facts, a view's or a join's: it is no advice, and may name outside tables."""
     for concept_id, document in inventory.current.items():
-        if document.text("type") == ATTESTED or not re.search("```|~~~", document.body):
-            continue
-        definitions = _definitions(document)
-        for code in markdown.code_blocks(document.body):
-            if code.language in SQL_LANGUAGES and code.text not in definitions and is_wanted(code.text):
-                for problem in missing_names(code.text, inventory.catalogs):
-                    yield _found(
-                        f"{concept_id}.md", _line_at(document, code.start), problem.message, problem.remedy
-                    )
-
-
-def _definitions(document: Document) -> set[str]:
-    """The SQL under Facts: a view's or a join's. It is not advice, and may name tables outside the bundle."""
-    return {code.text for code in markdown.code_blocks(markdown.section(document.body, "Facts") or "")}
+        if document.text("type") != ATTESTED and re.search("```|~~~", document.body):
+            facts = {c.text for c in markdown.code_blocks(markdown.section(document.body, "Facts") or "")}
+            blocks = (code for code in markdown.code_blocks(document.body) if code.text not in facts)
+            yield from ((f"{concept_id}.md", document, code) for code in blocks)
 
 
 def _found(path: str, line: int, message: str, remedy: str) -> Finding:
@@ -230,10 +219,6 @@ def _found(path: str, line: int, message: str, remedy: str) -> Finding:
 
 def _line_at(document: Document, offset: int) -> int:
     return document.body_line + document.body.count("\n", 0, offset)
-
-
-def _line_of(document: Document, key: str) -> int:
-    return frontmatter.line_of(document.head or "", key)
 
 
 def _some(names: list[str]) -> str:

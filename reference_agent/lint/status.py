@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import get_args
 
+from reference_agent.catalog.graphs import reachable
 from reference_agent.lint.inventory import Inventory, is_described
 from reference_agent.okf import log, markdown, markup, trust
 from reference_agent.okf.errors import DocumentError
@@ -88,17 +89,12 @@ def status(inventory: Inventory) -> Status:
 
 def _clusters(inventory: Inventory) -> Iterator[list[str]]:
     """Groups of two or more concepts that links connect, in either direction."""
-    seen = set()
-    for start in inventory.concepts:
-        if start not in seen:
-            seen.add(start)
-            cluster = [start]
-            for member in cluster:
-                fresh = {*inventory.links[member], *inventory.backlinks[member]} - seen
-                seen |= fresh
-                cluster += fresh
-            if len(cluster) > 1:
-                yield cluster
+    seen: set[str] = set()
+    for start in (name for name in inventory.concepts if name not in seen):
+        cluster = reachable([start], lambda name: [*inventory.links[name], *inventory.backlinks[name]])
+        seen.update(cluster)
+        if len(cluster) > 1:
+            yield cluster
 
 
 def _recent_changes(inventory: Inventory) -> list[LogEntry]:

@@ -7,8 +7,8 @@ from datetime import date
 from functools import partial
 
 from reference_agent.findings import Finding, in_file_order
-from reference_agent.lint.diagnostics import open_bundle, unreadable
-from reference_agent.okf import frontmatter, ids, markdown
+from reference_agent.lint.diagnostics import line_of, open_bundle, unreadable
+from reference_agent.okf import ids, markdown
 from reference_agent.okf.bundle import RESERVED, VERSIONS, read_file
 from reference_agent.okf.document import Document, as_text
 from reference_agent.okf.errors import DocumentError
@@ -65,9 +65,7 @@ def _check_concept(path: str, document: Document, strict: bool) -> Iterator[Find
         return
     for key, expected in _misshapen_fields(document):
         message = f"`{key}` does not have the form that readers expect."
-        yield Finding(
-            "field-shape", path, message, f"Make it {expected}.", "warning", _line_of(document, key)
-        )
+        yield Finding("field-shape", path, message, f"Make it {expected}.", line=line_of(document, key))
 
 
 def _misshapen_fields(document: Document) -> Iterator[tuple[str, str]]:
@@ -93,22 +91,20 @@ def _misshapen_fields(document: Document) -> Iterator[tuple[str, str]]:
 
 def _check_index(path: str, index: Document, strict: bool) -> Iterator[Finding]:
     if path != "index.md" and index.head is not None:
-        yield Finding(
-            "index-frontmatter", path, "Only the root index may have frontmatter.", "Remove it.", "error"
-        )
+        message = "Only the root index may have frontmatter."
+        yield Finding("index-frontmatter", path, message, "Remove it.", "error")
     elif strict and (others := [str(key) for key in index.fields if key != "okf_version"]):
         message = f"Before OKF 0.3 the root index may have no key but `okf_version`; it has `{others[0]}`."
         remedy = 'Remove the other keys, or declare `okf_version: "0.3"`.'
-        yield Finding("index-frontmatter", path, message, remedy, "error", _line_of(index, others[0]))
+        yield Finding("index-frontmatter", path, message, remedy, "error", line_of(index, others[0]))
     if path == "index.md" and (version := index.fields.get("okf_version")) and version not in VERSIONS:
         message = f"`okf_version` is not one of the quoted strings {', '.join(VERSIONS)}."
         remedy = f'Write it as in `okf_version: "{VERSIONS[-1]}"`.'
-        yield Finding("okf-version", path, message, remedy, "warning", _line_of(index, "okf_version"))
+        yield Finding("okf-version", path, message, remedy, "warning", line_of(index, "okf_version"))
     if not markdown.has_title(index.body):
         remedy = "Put the entries under a `# Heading`."
-        yield Finding(
-            "index-heading", path, "The index has no level-one heading.", remedy, "error", index.body_line
-        )
+        message = "The index has no level-one heading."
+        yield Finding("index-heading", path, message, remedy, "error", index.body_line)
 
 
 def _check_log(path: str, log: Document, strict: bool) -> Iterator[Finding]:
@@ -116,33 +112,21 @@ def _check_log(path: str, log: Document, strict: bool) -> Iterator[Finding]:
         yield Finding("log-frontmatter", path, "A log may not have frontmatter.", "Remove it.", "error")
     headings = markdown.headings(log.body)
     if not headings or headings[0].level != 1:
-        yield Finding(
-            "log-title", path, "The log does not open with a title.", "Add `# Log`.", "error", log.body_line
-        )
+        message = "The log does not open with a title."
+        yield Finding("log-title", path, message, "Add `# Log`.", "error", log.body_line)
     previous = None
     for heading in (heading for heading in headings if heading.level == 2):
         line = log.body_line + log.body.count("\n", 0, heading.start)
         if not (day := _day(heading.title)):
             remedy = "Write `## YYYY-MM-DD`, and move any other words into an entry."
-            yield Finding(
-                "log-date", path, f"The heading `{heading.title[:80]}` is not a date.", remedy, "error", line
-            )
+            message = f"The heading `{heading.title[:80]}` is not a date."
+            yield Finding("log-date", path, message, remedy, "error", line)
         elif previous and day > previous:
-            yield Finding(
-                "log-order",
-                path,
-                f"{day} stands below {previous}.",
-                "Put the newest day first.",
-                "error",
-                line,
-            )
+            message = f"{day} stands below {previous}."
+            yield Finding("log-order", path, message, "Put the newest day first.", "error", line)
         previous = day or previous
 
 
 def _day(title: str) -> date | None:
     moment = parse_time(title) if re.fullmatch(r"\d{4}-\d\d-\d\d", title) else None
     return moment.date() if moment else None
-
-
-def _line_of(document: Document, key: str) -> int:
-    return frontmatter.line_of(document.head or "", key)

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import sqlglot
 from sqlglot import TokenType, exp
-from sqlglot.errors import ParseError, SqlglotError
+from sqlglot.errors import ParseError
 
 from reference_agent.catalog import Catalog, Dialect, Profile, Table, TableRef
 from reference_agent.engines.protocol import QueryError
-from reference_agent.engines.statements import PARENTHESES, depths, split
+from reference_agent.engines.statements import PARENTHESES, PARSER_ERRORS, depths, split
 from reference_agent.findings import Finding
 from reference_agent.sql.partitions import required_conditions
 from reference_agent.sql.resolution import FindTable, Resolution
@@ -18,7 +18,6 @@ MAX_CHARACTERS = 20_000
 MAX_NESTING = 20  # of brackets
 UNREADABLE = "unreadable-sql"
 ONE_QUERY = "Write exactly one read-only SELECT query."
-PARSER_ERRORS = (SqlglotError, AttributeError, IndexError, RecursionError, TypeError, ValueError)  # sqlglot's
 
 _BRACKETS = PARENTHESES | {TokenType.L_BRACKET: 1, TokenType.R_BRACKET: -1}
 

@@ -30,31 +30,15 @@ class TableAgent:
         self._instruction = prompt("table")
 
     async def describe_table(self, table: Table) -> Judgement[Prose]:
-        draft, joins = (
-            self._workspace.draft(self._knowledge.catalog.ids[table.ref]),
-            self._knowledge.joins.get(table.ref, ()),
-        )
-        urls = urls_in(table.resource)
-        inspection = Inspection(
-            self._knowledge,
-            self._source,
-            table,
-            Destination(draft.path, self._workspace.concepts, urls),
-            joins,
-        )
+        knowledge, source = self._knowledge, self._source
+        draft, urls = self._workspace.draft(knowledge.catalog.ids[table.ref]), urls_in(table.resource)
+        place = Destination(draft.path, self._workspace.concepts, urls)
+        inspection = Inspection(knowledge, source, table, place)
         problems = []
         for start in range(0, len(table.columns), COLUMNS_PER_BATCH):
             batch = table.columns[start : start + COLUMNS_PER_BATCH]
             message = await asyncio.to_thread(
-                table_message,
-                draft,
-                self._knowledge,
-                self._source,
-                table,
-                joins,
-                batch,
-                start == 0,
-                self._claims,
+                table_message, draft, knowledge, source, table, batch, self._claims
             )
             urls |= urls_in(message)
             judgement = await self._converse(message, inspection, len(batch), columns_only=start > 0)

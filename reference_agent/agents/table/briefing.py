@@ -48,12 +48,11 @@ def table_message(
     knowledge: Knowledge,
     source: Source | None,
     table: Table,
-    joins: Sequence[Join],
     batch: Sequence[Column],
-    is_first: bool,
     claims: ClaimStore,
 ) -> str:
-    profile = knowledge.profiles[table.ref]
+    profile, joins = knowledge.profiles[table.ref], knowledge.joins.get(table.ref, ())
+    is_first = batch[0] is table.columns[0]
     schema = SchemaTable(draft)
     settled = [
         c for c in batch if c.description.strip() or not schema.owns(c.name) or is_documented(schema, c.name)

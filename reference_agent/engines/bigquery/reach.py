@@ -6,12 +6,12 @@ from typing import Literal, NamedTuple
 
 import sqlglot
 from sqlglot import exp
-from sqlglot.errors import SqlglotError
 
 from reference_agent.catalog.dialect import word_set
 from reference_agent.catalog.graphs import reachable
 from reference_agent.engines.bigquery.dialect import DIALECT
 from reference_agent.engines.bigquery.service import Metadata, TableId, full_id
+from reference_agent.engines.statements import PARSER_ERRORS
 
 _HARMLESS_NAMESPACES = word_set("aead hll_count keys kll_quantiles ml net")  # ML is judged by its model
 _SERVICE_NAMESPACES = word_set("ai obj")
@@ -68,7 +68,7 @@ class Reach:
         uses += [TableUse("model", full_id([path], project, dataset)) for path in models]
         try:
             tables = list(_tables(sqlglot.parse_one(sql, dialect=DIALECT.name)))
-        except (SqlglotError, AttributeError, IndexError, RecursionError, TypeError, ValueError):
+        except PARSER_ERRORS:
             tables = [(path, lead != ",") for lead, path in names]
         for path, is_sure in tables:
             table = full_id([path], project, dataset)

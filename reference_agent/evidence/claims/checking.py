@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from reference_agent.catalog import ColumnProfile, Join, Origin, Profile, Table
+from reference_agent.catalog import ColumnProfile, Join, Origin, Table
 from reference_agent.catalog.claims import (
     Claim,
     Example,
@@ -61,13 +61,8 @@ def check(
 
 class _Checker:
     def __init__(self, table: Table, knowledge: Knowledge, source: Source | None) -> None:
-        self._table, self._knowledge, self._catalog, self._joins = (
-            table,
-            knowledge,
-            knowledge.catalog,
-            knowledge.joins.get(table.ref, ()),
-        )
-        self._profile = profile = knowledge.profiles.get(table.ref, Profile())
+        self._table, self._knowledge, self._catalog = table, knowledge, knowledge.catalog
+        self._profile = profile = knowledge.profile(table)
         self._holds = Verdict(Outcome.HOLDS, exceptions=0, scope=profile.scope)
         self._source = source
         self.counter = (
@@ -152,9 +147,8 @@ class _Checker:
 
     def _join(self, stated: JoinsTo, origin: Origin) -> Verdict:
         wanted = Join(self._table.ref, stated.columns, stated.to_table, stated.to_columns, Origin.PAGE)
-        measured = next(
-            (join for join in self._joins if join.is_same(wanted) and join.match is not None), None
-        )
+        joins = self._knowledge.joins.get(self._table.ref, ())
+        measured = next((join for join in joins if join.is_same(wanted) and join.match is not None), None)
         if origin.rank >= Origin.PAGE.rank or stated.on:
             if not measured or measured.match is None:
                 return _NOT_MEASURED

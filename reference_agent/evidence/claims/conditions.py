@@ -8,9 +8,10 @@ from sqlglot import exp
 from reference_agent.catalog import Catalog, Dialect, Kind, Table
 from reference_agent.catalog.claims import JoinsTo, Key, RowRule, Statement, UsualFilter, Values
 from reference_agent.catalog.knowledge import Knowledge
+from reference_agent.engines.statements import PARSER_ERRORS
 from reference_agent.evidence.review import review
 from reference_agent.sql.checks import SAFETY
-from reference_agent.sql.parsing import MAX_CHARACTERS, PARSER_ERRORS
+from reference_agent.sql.parsing import MAX_CHARACTERS
 
 
 def conditions_of(statement: Statement) -> list[str]:

@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 
 from sqlglot import exp
 
@@ -16,9 +17,9 @@ from reference_agent.catalog.claims import BuiltFrom, Claim, Place, UsualFilter
 from reference_agent.catalog.words import singular, words
 from reference_agent.evidence.origins.history.filters import Filter, FilterMeaning, filters_in
 from reference_agent.evidence.origins.history.literals import Literals
-from reference_agent.evidence.origins.history.queries import read_query, spell_in_full
+from reference_agent.evidence.origins.history.queries import ParsedQuery
 from reference_agent.evidence.origins.protocol import Given, OriginReport
-from reference_agent.sql.parsing import UnreadableSql, parse
+from reference_agent.sql.parsing import UnreadableSql, resolve
 
 _CLEANED = """
     actual base clean cleaned cleansed current dim fact fct filtered int latest live prod raw real source src
@@ -56,10 +57,10 @@ def _filters_by_table(given: Given) -> dict[TableRef, dict[TableRef, dict[Filter
     literals = Literals(given.profiles if definitions else {}, given.privacy)
     for reader, inputs, sql in definitions:
         with suppress(UnreadableSql):
-            if query := read_query(_with_full_names(sql, inputs, given.catalog), given.catalog, literals):
-                filters = sorted(filters_in(query))
-                for ref in query.tables - {reader.ref}:
-                    found[ref][reader.ref] = {each.meaning: each for each in filters if each.table == ref}
+            names = resolve(sql, given.catalog, partial(_input_named, inputs))
+            filters = sorted(filters_in(query := ParsedQuery(names, given.catalog, literals)))
+            for ref in query.tables - {reader.ref}:
+                found[ref][reader.ref] = {each.meaning: each for each in filters if each.table == ref}
     return found
 
 
@@ -73,16 +74,10 @@ def _definitions(catalog: Catalog, claims: Sequence[Claim]) -> Iterator[tuple[Ta
             yield table, [catalog.by_ref[ref] for ref in inputs if ref in catalog.by_ref], sql
 
 
-def _with_full_names(sql: str, inputs: Sequence[Table], catalog: Catalog) -> str:
+def _input_named(inputs: Sequence[Table], node: exp.Table) -> Table | None:
     """A view may use a bare name, and a model that of a development schema."""
-    tree = parse(sql, catalog.dialect)
-    ctes = {cte.alias.casefold(): cte for cte in tree.find_all(exp.CTE)}
-    for node in list(tree.find_all(exp.Table)):
-        named = [table for table in inputs if table.name.casefold() == node.name.casefold()]
-        cte = None if node.db else ctes.get(node.name.casefold())
-        if len(named) == 1 and (cte is None or node.find_ancestor(exp.CTE) is cte):
-            spell_in_full(node, named[0], catalog.dialect)
-    return tree.sql(catalog.dialect.name, comments=False)
+    named = [table for table in inputs if table.name.casefold() == node.name.casefold()]
+    return named[0] if len(named) == 1 else None
 
 
 def _is_the_table_cleaned(reader: Table, table: Table) -> bool:

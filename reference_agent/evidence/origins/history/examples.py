@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from reference_agent.catalog import Catalog, Profile, Table, TableRef
+from reference_agent.catalog import Catalog, Dialect, Profile, Table, TableRef
 from reference_agent.catalog.claims import Example
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.evidence.origins.history.filters import Filter, FilterKey
 from reference_agent.evidence.origins.history.habits import Habits, Support
 from reference_agent.evidence.origins.history.literals import Literals
-from reference_agent.evidence.origins.history.queries import ParsedQuery, read_query, spell_in_full
+from reference_agent.evidence.origins.history.queries import ParsedQuery, read_query
 from reference_agent.evidence.origins.history.scanning import scanner_for
 from reference_agent.evidence.origins.history.tally import Variant
 from reference_agent.evidence.review import review
@@ -100,7 +100,7 @@ class Examples:
             return None
         title = shortened(_title(query), 100)
         for node, table in query.names.tables:
-            spell_in_full(node, table, self._catalog.dialect)
+            _spell_in_full(node, table, self._catalog.dialect)
             self._bound(node, table)
         sql = query.tree.sql(self._catalog.dialect.name, comments=False, pretty=True)
         return None if review(sql, Knowledge(self._catalog), rules=SAFETY) else Example(title, sql)
@@ -115,6 +115,15 @@ class Examples:
         tested = {column.name.casefold() for column in where.find_all(exp.Column)} if where else set()
         if tested.isdisjoint(column.name.casefold() for column in condition.find_all(exp.Column)):
             select.where(condition, copy=False)
+
+
+def _spell_in_full(node: exp.Table, table: Table, dialect: Dialect) -> None:
+    """Have a name in FROM mean this table, wherever the query runs. A shard stays as it was chosen."""
+    if not table.shards:
+        full = exp.to_table(table.sql_name, dialect=dialect.name)
+        for part in ("this", "db", "catalog"):
+            node.set(part, full.args.get(part))
+        node.meta.update(full.meta)
 
 
 def _drop_parameters(query: ParsedQuery) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from reference_agent.catalog import Catalog, Column, Dialect, Table, TableRef
+from reference_agent.catalog import Catalog, Column, Table, TableRef
 from reference_agent.evidence.origins.history.literals import Literals
 from reference_agent.sql.parsing import conjuncts, parse, too_deep
 from reference_agent.sql.resolution import Resolution
@@ -13,10 +13,13 @@ from reference_agent.sql.resolution import Resolution
 
 @dataclass(frozen=True)
 class ParsedQuery:
-    tree: exp.Query
     names: Resolution
     catalog: Catalog
     literals: Literals
+
+    @property
+    def tree(self) -> exp.Query:
+        return self.names.tree
 
     @property
     def tables(self) -> frozenset[TableRef]:
@@ -88,19 +91,10 @@ def read_query(
     if not any(catalog.in_sql([part.name for part in node.parts], str.casefold) for node in tables):
         return None
     try:
-        query = ParsedQuery(tree, Resolution(tree, catalog), catalog, literals)
+        query = ParsedQuery(Resolution(tree, catalog), catalog, literals)
     except RecursionError:
         raise too_deep() from None
     return query if query.tables else None
-
-
-def spell_in_full(node: exp.Table, table: Table, dialect: Dialect) -> None:
-    """Have a name in FROM mean this table, wherever the query runs. A shard stays as it was chosen."""
-    if not table.shards:
-        full = exp.to_table(table.sql_name, dialect=dialect.name)
-        for part in ("this", "db", "catalog"):
-            node.set(part, full.args.get(part))
-        node.meta.update(full.meta)
 
 
 def alias_of(column: exp.Column) -> str:
