@@ -43,12 +43,22 @@ def test_history_gives_no_metric_that_adds_up_currencies(team, tmp_path, ingest)
     assert CHECKED in team.text("references/metrics/euro-takings")
 
 
-def test_dbts_metric_stays_and_says_what_check_finds(team, tmp_path, ingest):
-    measures = [{"name": "amount", "agg": "sum"}]
+def manifest_with(tmp_path, expression):
+    measures = [{"name": "amount", "agg": "sum", "expr": expression}]
     layer = {"s": {"name": "s", "depends_on": {"nodes": ["model.shop.payments"]}, "measures": measures}}
     metric = {"name": "takings", "type": "simple", "type_params": {"measure": {"name": "amount"}}}
     metrics = {"metric.shop.takings": metric | {"depends_on": {"nodes": ["s"]}}}
-    manifest = save_manifest(tmp_path, model("payments"), semantic_models=layer, metrics=metrics)
+    return save_manifest(tmp_path, model("payments"), semantic_models=layer, metrics=metrics)
+
+
+def test_dbts_metric_that_cannot_run_stays_and_says_why(team, tmp_path):
+    team.sql(PAYMENTS)
+    team.enrich("--model", "none", "--dbt", manifest_with(tmp_path, "amont"))
+    assert "no column or field `amont`" in team.text("references/metrics/takings")
+
+
+def test_dbts_metric_stays_and_says_what_check_finds(team, tmp_path, ingest):
+    manifest = manifest_with(tmp_path, "amount")
     team.enrich("--model", "none", "--dbt", manifest)
     text = team.text("references/metrics/takings")
     assert "SELECT SUM(amount) AS takings" in text and WARNING in text and CHECKED not in text

@@ -137,6 +137,7 @@ def _reference(run: Run, checked: CheckedClaim, metric: Metric, warnings: list[F
         sentences.append(
             "It has no query here, since the one made from its definition did not pass the checks."
         )
+        sentences.append(markup.literal(markup.one_line(checked.verdict.detail)))
     return Reference(
         kind="metric",
         title=title,
