@@ -86,5 +86,5 @@ def test_sound_items_survive_any_mix_of_malformed_ones():
         sent = [chance.choice([{"title": f"p{n}"}, chance.choice(junk)]) for n in range(chance.randrange(9))]
         write, problems = read_arguments(Write, {"title": "t", "pieces": sent})
         assert [piece.title for piece in write.pieces] == [item["title"] for item in sent if item not in junk]
-        named = {problem.partition("]")[0] for problem in map(str, problems)}
+        named = {problem.message.partition("]")[0] for problem in problems}
         assert named == {f"pieces[{n}" for n, item in enumerate(sent) if item in junk}
