@@ -35,7 +35,7 @@ SHARDS = [
 ]
 
 
-def documented(dataset):
+def with_ids(dataset):
     return replace(dataset, ids={ref: ref for ref in dataset.by_ref})
 
 
@@ -59,7 +59,7 @@ def test_a_required_filter_is_met_in_profiles_and_examples(database_on, name):
     def problems(where):
         sql = f"SELECT day FROM {table.sql_name} WHERE {where}"
         return " ".join(
-            each.text for each in review(sql, Knowledge(documented(dataset), {name: profile}), source, ERRORS)
+            each.text for each in review(sql, Knowledge(with_ids(dataset), {name: profile}), source, ERRORS)
         )
 
     assert "Add WHERE day >= '2016-02-03'" in problems("level = 'info'")
@@ -80,7 +80,7 @@ def test_queries_on_one_family_exclude_the_other(database_on):
         sql = f"SELECT kind FROM {dataset.by_ref['events_'].sql_name} WHERE {where}"
         return " ".join(
             each.text
-            for each in review(sql, Knowledge(documented(dataset), {"events_": profile}), source, ERRORS)
+            for each in review(sql, Knowledge(with_ids(dataset), {"events_": profile}), source, ERRORS)
         )
 
     assert problems(profile.example_filter) == problems("_TABLE_SUFFIX IN ('20240101')") == ""
