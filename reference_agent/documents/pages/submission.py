@@ -134,3 +134,6 @@ def sql_standing(warnings: Sequence[Finding], was_run: bool) -> str:
 
 def folder(kind: ReferenceKind) -> str:
     return {"metric": "references/metrics", "join": "references/joins"}.get(kind, "references")
+
+
+Findings = PageFacts  # until the pipeline has the new name

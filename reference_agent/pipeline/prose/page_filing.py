@@ -11,7 +11,7 @@ from reference_agent.catalog import Join, Origin
 from reference_agent.documents.pages.notes import put_notes
 from reference_agent.documents.pages.records import PageRecord, PageRecords
 from reference_agent.documents.pages.references import ReferenceIds, put_backlink, put_passages, put_reference
-from reference_agent.documents.pages.submission import PageFacts, Reference
+from reference_agent.documents.pages.submission import Findings, Reference
 from reference_agent.evidence.joins.meter import Meter
 from reference_agent.pipeline.run import Run
 from reference_agent.store.citations import Citation, seen_from
@@ -28,7 +28,7 @@ class Filing:
         self._ids = ReferenceIds(run.workspace)
         self._by = actor(model_name)
 
-    async def save(self, read: PageRecord, findings: PageFacts) -> None:
+    async def save(self, read: PageRecord, findings: Findings) -> None:
         """`read` says how the page was read. It counts as done only once every document is saved."""
         old, failures = self._records[read.address], len(self._run.report.failed)
         references = self._by_id(findings.references)
