@@ -22,6 +22,7 @@ from reference_agent.documents.pages.submission import (
     sql_standing,
 )
 from reference_agent.documents.pages.value_lists import column_for, listed_values
+from reference_agent.documents.traps.stated import with_stated_traps
 from reference_agent.engines.protocol import Source
 from reference_agent.evidence.claims.conditions import condition_problem
 from reference_agent.evidence.claims.screening import Screen
@@ -172,7 +173,7 @@ class PageGuard:
         for query in dict.fromkeys(
             as_query(sql, t, catalog, profiles.get(t.ref)) for t in tables or [_ANY_TABLE]
         ):
-            findings = review(query, self._knowledge, self._source)
+            findings = review(query, with_stated_traps(self._knowledge, self._concepts), self._source)
             if not errors(findings):
                 return query, sql_standing(findings, was_run=self._source is not None)
             failures.append(" ".join(each.text for each in errors(findings)))

@@ -1,17 +1,15 @@
 """Metrics that an origin defines, as References that their tables link to."""
 
 from collections import defaultdict
-from dataclasses import replace
 from functools import partial
 
 from reference_agent.catalog import Origin
 from reference_agent.catalog.claims import CheckedClaim, Metric, Outcome, Place
-from reference_agent.catalog.knowledge import OnDemand
 from reference_agent.documents.descriptions.claimed import citation_of
 from reference_agent.documents.pages.records import PageRecords
 from reference_agent.documents.pages.references import ReferenceIds, put_backlink, put_reference
 from reference_agent.documents.pages.submission import Reference, sql_standing
-from reference_agent.documents.traps.fields import traps_in
+from reference_agent.documents.traps.stated import with_stated_traps
 from reference_agent.evidence.review import review
 from reference_agent.findings import Finding
 from reference_agent.okf import markup
@@ -41,10 +39,7 @@ def write_metrics(run: Run) -> None:
     if not (claimed or earlier):
         return
     said: list[_Said] = []
-    ids = run.catalog.ids
-    # As `check` sees them, also in a run that finds no traps itself.
-    traps = OnDemand(ids, lambda ref: traps_in(workspace.concepts[ids[ref]]))
-    knowledge = replace(run.knowledge, traps=traps)
+    knowledge = with_stated_traps(run.knowledge, workspace.concepts)
     for checked, metric in claimed:
         runs = checked.verdict.outcome is Outcome.HOLDS
         warnings = review(metric.sql, knowledge, rules=WARNINGS) if runs else []
