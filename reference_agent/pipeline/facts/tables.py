@@ -20,8 +20,8 @@ from reference_agent.pipeline.measuring.traps import find_traps
 from reference_agent.pipeline.privacy.reporting import notice_privacy, withheld_in
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
-from reference_agent.store.catalog import CatalogStore
 from reference_agent.sql.checks import WARNINGS
+from reference_agent.store.catalog import CatalogStore
 from reference_agent.store.draft import Draft
 
 
