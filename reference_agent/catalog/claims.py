@@ -10,7 +10,7 @@ from typing import Literal
 
 from reference_agent.catalog.metadata import TableRef
 from reference_agent.catalog.origins import Origin
-from reference_agent.catalog.traps import Trap
+from reference_agent.catalog.traps import Trap, TrapKind
 
 
 @dataclass(frozen=True)
@@ -180,6 +180,12 @@ class HasTrap:
 @dataclass(frozen=True)
 class NoTrap:
     trap: Trap  # only its kind and the columns that show it
+
+
+def no_trap(identity: str) -> NoTrap:
+    kind, _, names = identity.partition(":")
+    trap = Trap(TrapKind(kind), tuple(filter(None, names.split(","))))
+    return NoTrap(trap if trap.identity == identity else Trap(trap.kind, (names,)))  # a name has a comma
 
 
 @dataclass(frozen=True)

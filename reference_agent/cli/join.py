@@ -9,13 +9,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("action", choices=("add", "reject"), help="`add` also restores a rejected join")
     parser.add_argument("condition", metavar="CONDITION", help='such as "orders.customer_id = customers.id"')
     common.add_bundle(parser)
+    parser.add_argument(
+        "--by", metavar="NAME", help="who decides (default: git's user, else your login name)"
+    )
     common.add_json(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     from reference_agent.pipeline.decisions.joins import choose_join
+    from reference_agent.pipeline.decisions.review import deciding_person
 
-    choice = choose_join(args.bundle, args.condition, is_right=args.action == "add")
+    by = deciding_person(args.by, args.bundle)
+    choice = choose_join(args.bundle, args.condition, is_right=args.action == "add", by=by)
     if args.json:
         common.print_json(choice)
     elif args.action == "add":

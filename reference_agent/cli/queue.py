@@ -1,18 +1,24 @@
-"""List what needs a person, worst and most used first, or settle one item."""
+"""List what needs a person, worst and most used first, settle one item, or take a decision back."""
 
 import argparse
-import getpass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from reference_agent.cli import common
 from reference_agent.errors import UsageError
-from reference_agent.okf.markup import count, one_line
+from reference_agent.okf.markup import count, one_line, shortened
 
 if TYPE_CHECKING:
     from reference_agent.upkeep.items import Item
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "command",
+        nargs="?",
+        choices=("decisions", "undo"),
+        help="list what people have decided, or take one back",
+    )
+    parser.add_argument("id", nargs="?", metavar="ID", help="the decision to take back")
     common.add_bundle(parser)
     action = parser.add_mutually_exclusive_group()
     action.add_argument("--dismiss", metavar="ID", help="close an item until its facts change")
@@ -20,7 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     how = parser.add_mutually_exclusive_group()
     how.add_argument("--choose", default="", metavar="CHOICE", help="one of the item's choices")
     how.add_argument("--text", default="", help="your own words: the description, or else a note")
-    parser.add_argument("--by", metavar="NAME", help="who decides (default: your login name)")
+    parser.add_argument(
+        "--by", metavar="NAME", help="who decides (default: git's user, else your login name)"
+    )
     common.add_json(parser)
 
 
@@ -32,6 +40,10 @@ def run(args: argparse.Namespace) -> int:
     root = open_bundle(args.bundle).root
     if (args.choose or args.text) and not args.settle:
         raise UsageError("--choose and --text say how to settle an item. Add --settle ID.")
+    if bool(args.id) != (args.command == "undo") or (args.command and (args.settle or args.dismiss)):
+        raise UsageError("Write `queue decisions`, or `queue undo ID`, without --settle and --dismiss.")
+    if args.command:
+        return _decisions(args)
     closed = _close(args) if args.settle or args.dismiss else None
     items = open_items(Workspace(root))
     if args.json:
@@ -43,15 +55,53 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
+def _decisions(args: argparse.Namespace) -> int:
+    from reference_agent.pipeline.decisions.history import listed, undo
+    from reference_agent.pipeline.decisions.review import deciding_person
+    from reference_agent.pipeline.writing import transaction
+    from reference_agent.store.decisions import UNREADABLE, Decisions
+    from reference_agent.store.workspace import Workspace
+
+    if args.id:
+        by = deciding_person(args.by, args.bundle)
+        with transaction(args.bundle) as workspace:
+            outcome = undo(workspace, args.id, by)
+    else:
+        workspace = Workspace(args.bundle)
+    decisions, unreadable = listed(workspace), Decisions.of(workspace.state).unreadable
+    if args.json:
+        common.print_json({"decisions": decisions, "unreadable": unreadable})
+    elif args.id:
+        print(outcome)
+    else:
+        summary = f"{count(len(decisions), 'decision')}. Take one back with `queue undo ID`."
+        damage = (f"{path}: {UNREADABLE}" for path in unreadable)
+        print(
+            *map(_decision, decisions),
+            *damage,
+            summary if decisions else "Nobody has decided anything.",
+            sep="\n\n",
+        )
+    return 0
+
+
+def _decision(decision: dict[str, Any]) -> str:
+    when = decision["at"] or "at an unknown time"
+    lines = [
+        f"{decision['id']} {decision['concept']}, by {decision['by'] or 'hand'}, {when}",
+        decision["what"],
+    ]
+    lines += [f"Replaced: {decision['replaced']}"] if decision["replaced"] else []
+    lines += [] if decision["stands"] else ["A later decision has taken its place."]
+    return "\n  ".join(shortened(one_line(line), 300) for line in lines)
+
+
 def _close(args: argparse.Namespace) -> "Item":
-    from reference_agent.pipeline.decisions.review import person
+    from reference_agent.pipeline.decisions.review import deciding_person
     from reference_agent.pipeline.decisions.settling import dismiss, settle
     from reference_agent.pipeline.writing import transaction
 
-    try:
-        by = person(getpass.getuser() if args.by is None else args.by)
-    except (KeyError, OSError):  # a container's user may have no name
-        raise UsageError("Say who decides, as in --by ada.") from None
+    by = deciding_person(args.by, args.bundle)
     with transaction(args.bundle) as workspace:
         if args.dismiss:
             return dismiss(workspace, args.dismiss, by)

@@ -6,12 +6,13 @@ from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import replace
 
 from reference_agent.agents.models import Model
+from reference_agent.documents.traps.merging import resolve_merge
 from reference_agent.engines import open_source
 from reference_agent.errors import SourceLost
 from reference_agent.pipeline.changes import Night
 from reference_agent.pipeline.dry_run import plan_run
 from reference_agent.pipeline.facts.claims import show_claims
-from reference_agent.pipeline.facts.renames import follow_renamed_tables
+from reference_agent.pipeline.facts.renames import follow_renamed_tables, follow_renames
 from reference_agent.pipeline.facts.tables import (
     count_undescribed_columns,
     retire_dropped_tables,
@@ -37,7 +38,7 @@ from reference_agent.pipeline.scope.coverage import Coverage, plan_coverage
 from reference_agent.pipeline.scope.unmatched import notice_unmatched
 from reference_agent.pipeline.writing import transaction
 from reference_agent.store.baseline import forget_reported
-from reference_agent.store.merging import mark_generated_files, mend_merge
+from reference_agent.store.merging import mark_generated_files
 from reference_agent.store.pushed import Pushed
 from reference_agent.store.workspace import Workspace
 
@@ -68,6 +69,7 @@ async def enrich(
         await evidence.measure_tables()
         night.keep()
         mask_models(run, evidence.private, claims.model_sql)
+        follow_renames(run, coverage)
         await claims.read_rest()
         await joining.measure()
         await claims.check(measured)
@@ -141,7 +143,7 @@ async def _begin(
             workspace = stack.enter_context(
                 transaction(options.out, options.okf_version, commit=options.commit)
             )
-            mend_merge(workspace)
+            resolve_merge(workspace)
         pushed = Pushed(workspace.state)
         wanted = replace(
             options.source, documented=documented_datasets(workspace.concepts), touches=pushed.touches

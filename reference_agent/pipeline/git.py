@@ -41,6 +41,14 @@ def refuse_unless_tracked(root: str | os.PathLike[str]) -> None:
         raise UsageError("--commit cannot be used in the middle of a merge. Finish that first.")
 
 
+def user_name(folder: Path) -> str:
+    """Empty if git has none, or is not installed."""
+    try:
+        return _git(folder, "config", "user.name").strip()
+    except (GitError, OSError):
+        return ""
+
+
 def commit(root: Path, written: Iterable[str], logged: Sequence[Logged]) -> None:
     """Commit these paths, and what an earlier write left uncommitted. All else stays, staged or not."""
     changed = _changed(root) - {path for path in _UNFINISHED if (root / path).exists()}

@@ -9,6 +9,7 @@ from reference_agent.catalog import Column, Table
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.documents.tables.facts import values_text
 from reference_agent.documents.traps.lines import label, trap_line
+from reference_agent.evidence.claims.wording import DISAGREES
 from reference_agent.okf import markup
 from reference_agent.okf.document import Document
 from reference_agent.okf.markup import one_line, shortened
@@ -41,6 +42,7 @@ class TableTexts:
         self.facts: list[str] = []
         notes: list[str] = []
         overview: list[str] = []
+        refuted: list[str] = []
         title = ""
         for block in blocks_of(document.body):
             if block.kind == "H1":
@@ -48,8 +50,14 @@ class TableTexts:
             elif title == "Facts" and not block.text.startswith(_LESSER_FACTS):
                 self.facts.append(_plain(block.text, 300))
             elif title not in _LESSER_SECTIONS and block.kind != FOOTNOTE:
-                texts = overview if title in ("", "Rules") else notes
-                texts.append(_plain(block.text, _CHARACTERS[-1]))
+                claimed, disagrees, _ = block.text.partition(f": dbt {DISAGREES}")
+                if disagrees:  # the figures beside its columns say what is true
+                    refuted.append(claimed[2:])
+                else:
+                    texts = overview if title in ("", "Rules") else notes
+                    texts.append(_plain(block.text, _CHARACTERS[-1]))
+        if refuted:
+            notes.append(f"- The data fails dbt's tests on {markup.some(list(dict.fromkeys(refuted)), 5)}.")
         # The overview and the tested rules come last, since they mostly repeat what the columns say.
         self.prose = [*notes, *overview]
 

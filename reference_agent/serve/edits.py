@@ -1,25 +1,25 @@
 """What a person can change from the web app, each under the name that they gave."""
 
-from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, StringConstraints
 
-from reference_agent.catalog import Catalog, Table
+from reference_agent.catalog import Table
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.documents.editing import forms
-from reference_agent.documents.editing.forms import Editable, EditConflict
-from reference_agent.documents.reading.view import BundleView
+from reference_agent.documents.editing.forms import Editable
+from reference_agent.documents.editing.parts import EditConflict
+from reference_agent.documents.traps import beware
 from reference_agent.documents.traps.fields import traps_in
 from reference_agent.documents.traps.lines import label
 from reference_agent.errors import UsageError
 from reference_agent.okf import markup
 from reference_agent.okf.bundle import Bundle
 from reference_agent.pipeline.decisions import settling
+from reference_agent.pipeline.decisions.edits import catalog_with, change_traps, make_edit, signed_now
 from reference_agent.pipeline.decisions.joins import record_choice
-from reference_agent.pipeline.decisions.replacing import keeping_replaced
 from reference_agent.pipeline.decisions.review import add_review, person
 from reference_agent.retrieval.library import Library
 from reference_agent.serve.writer import Writer
@@ -102,14 +102,10 @@ class Editor:
 
     def edit(self, edit: EditRequest) -> dict[str, Any]:
         name = edit.by.removeprefix("human:")
-        change = partial(forms.change_part, seen=edit.seen, typed=edit.text, name=name)
+        save = partial(self._writer.edit, edit.id, by=edit.by, why=f"edited by {edit.by}")
+        choose = partial(forms.as_edit, seen=edit.seen, typed=edit.text, name=name)
         try:
-            self._writer.edit(
-                edit.id,
-                keeping_replaced(self._library.bundle, change, edit.by),
-                by=edit.by,
-                why=f"edited by {edit.by}",
-            )
+            make_edit(save, choose, signed_now(edit.by))
         except EditConflict as conflict:
             return {"conflict": conflict.present}
         return concept_now(self._library.bundle, edit.id)
@@ -133,8 +129,9 @@ class Editor:
         return asdict(made)
 
     def add_trap(self, new: NewTrap) -> dict[str, Any]:
-        def change(draft: Draft, table: Table, catalog: Catalog) -> None:
-            other = catalog.find(new.of) if new.of else None
+        with self._writer.transaction() as workspace:  # unlike a text edit, this changes the record
+            catalog = catalog_with(workspace, new.id)
+            table, other = catalog.by_id[new.id], catalog.find(new.of) if new.of else None
             if new.kind is TrapKind.COPY and other in (None, table):
                 raise UsageError("Name the table that this one is a copy of.")
             if new.kind is not TrapKind.COPY and not new.columns:
@@ -147,15 +144,19 @@ class Editor:
                 evidence=markup.one_line(new.evidence),
             )
             self._check_filter(trap, table)
-            forms.add_trap(draft, trap, table, catalog)
-
-        return self._change_traps(new.id, change, new.by)
+            change_traps(
+                workspace, new.id, partial(forms.add_trap, trap=trap, table=table, by=new.by), new.by
+            )
+        return concept_now(self._library.bundle, new.id)
 
     def reject_trap(self, rejection: TrapRejection) -> dict[str, Any]:
-        def change(draft: Draft, table: Table, catalog: Catalog) -> None:
-            forms.reject_trap(draft, rejection.identity, catalog)
+        def decide(draft: Draft) -> None:
+            if any(trap.identity == rejection.identity for trap in traps_in(draft.document)):
+                beware.dismiss(draft, rejection.identity, rejection.by)
 
-        return self._change_traps(rejection.id, change, rejection.by)
+        with self._writer.transaction() as workspace:
+            change_traps(workspace, rejection.id, decide, rejection.by)
+        return concept_now(self._library.bundle, rejection.id)
 
     def settle(self, decision: Decision) -> dict[str, Any]:
         with self._writer.transaction() as workspace:
@@ -175,20 +176,6 @@ class Editor:
         for finding in self._library.findings(f"SELECT 1 FROM {table.sql_name} WHERE ({trap.filter})"):
             if finding.rule in MISNAMED:
                 raise UsageError(f"The filter cannot be used. {finding.message} {finding.remedy}")
-
-    def _change_traps(
-        self, concept_id: str, change: Callable[[Draft, Table, Catalog], None], by: str
-    ) -> dict[str, Any]:
-        """Unlike a text edit, this changes the document's record, and so needs the bundle's lock."""
-        with self._writer.transaction() as workspace:
-            catalogs = BundleView(workspace.concepts).catalogs
-            if not (catalog := next((each for each in catalogs if concept_id in each.by_id), None)):
-                raise UsageError(f"{markup.shortened(concept_id, 200)} is no table.")
-            table = catalog.by_id[concept_id]
-            workspace.settle_version()
-            kept = keeping_replaced(workspace.bundle, lambda draft: change(draft, table, catalog), by)
-            workspace.edit(concept_id, kept, why=f"traps edited by {by}", by=by)
-        return concept_now(self._library.bundle, concept_id)
 
 
 def _version(draft: Draft) -> str:

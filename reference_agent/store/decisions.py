@@ -27,10 +27,12 @@ S = TypeVar("S")
 
 _DECIDED, _TAKEN_BACK, _RENAMES = "decisions/made", "decisions/taken-back", "decisions/renames"
 
+UNREADABLE = "This decision cannot be read, and does not count. Restore it from git, or delete it."
+
 
 @dataclass(frozen=True)
 class _Decided(Generic[S]):
-    table: TableRef  # empty for a decision on another concept
+    table: TableRef  # for a decision on another concept, its id
     statement: S
     signature: Signature
     concept: str = ""
@@ -49,7 +51,16 @@ class Decisions:
     def __init__(self, state: State) -> None:
         self._state = state
         self._files: dict[str, tuple[str, _Decided[Any]]] = {}  # key and content, by id
-        self.unreadable: list[str] = []  # paths. Such a file does not count, and is never replaced.
+
+    @staticmethod
+    def of(state: State) -> "Decisions":
+        """The one that all users of a state share, so that each sees what the others record."""
+        shared: Decisions = vars(state).setdefault("decisions", Decisions(state))
+        return shared
+
+    def reload(self) -> None:
+        for name in ("renames", "_taken_back", "_by_table"):
+            vars(self).pop(name, None)
 
     def __iter__(self) -> Iterator[Claim]:
         """Those that stand."""
@@ -59,10 +70,29 @@ class Decisions:
         """All that are not taken back, the oldest first."""
         return sorted((claim for claims in self._by_table.values() for claim in claims), key=_order)
 
+    def on(self, table: TableRef) -> list[Claim]:
+        """Those that stand on a table, which may be given by a former name."""
+        for rename in (rename for rename in self.renames if not (rename.column or rename.is_over)):
+            table = TableRef(rename.to) if rename.table == table else table
+        in_order = sorted(self._by_table.get(table, ()), key=_order)
+        return list({topic_of(claim): claim for claim in in_order}.values())
+
     def said(self, table: TableRef, kind: type[S]) -> list[S]:
-        """The statements of one kind that stand on a table."""
-        standing = {topic_of(claim): claim for claim in sorted(self._by_table.get(table, ()), key=_order)}
-        return [claim.statement for claim in standing.values() if isinstance(claim.statement, kind)]
+        return [claim.statement for claim in self.on(table) if isinstance(claim.statement, kind)]
+
+    def knows(self, name: str) -> bool:
+        """Whether a decision has or had this id."""
+        return name in self._taken_back or (bool(self._by_table) and name in self._files)
+
+    @property
+    def unreadable(self) -> list[str]:
+        """The paths of damaged files. They are never replaced."""
+        keys = self._state.keys_in(_DECIDED) | self._state.keys_in(_RENAMES)
+        renames = {rename.id for rename in self.renames}
+        lost = (key for key in sorted(keys) if not (self.knows(key[-8:]) or key[-8:] in renames))
+        paths = [f"{FOLDER}/{key}.json" for key in lost]
+        self._state.damaged.difference_update(paths)  # those are harmless, and these are not
+        return paths
 
     def record(
         self,
@@ -92,7 +122,7 @@ class Decisions:
             if not signature.at:
                 return claim
             signature = replace(signature, at=_a_second_after(signature.at))
-        key = f"{_DECIDED}/{ids.slug(table or concept)[:60]}-{type(statement).__name__}-{name}"
+        key = f"{_DECIDED}/{ids.slug(table)[:60]}-{type(statement).__name__}-{name}"
         return self._keep(key, replace(stored, signature=replace(signature, id=name)))
 
     def take_back(self, claim: Claim) -> None:
@@ -120,8 +150,7 @@ class Decisions:
                 return
             rename = replace(rename, step=len(self.renames) + 1)
         self._state.save(f"{_RENAMES}/{rename.id}", rename)
-        del self.renames
-        vars(self).pop("_by_table", None)
+        self.reload()
 
     def renamed(self, table: TableRef, statement: S) -> S:
         """What a person's words mean today, if they use a name that has gone."""
@@ -136,7 +165,6 @@ class Decisions:
     @cached_property
     def _by_table(self) -> dict[TableRef, list[Claim]]:
         found: dict[TableRef, list[Claim]] = {}
-        self.unreadable = []
         for key in sorted(self._state.keys_in(_DECIDED)):
             _, kind, name = f"--{key}".rsplit("-", 2)
             if name in self._taken_back:  # a merge has brought it back
@@ -146,9 +174,6 @@ class Decisions:
                 self._files[stored.signature.id] = key, stored
                 claim = self._as_now(stored)
                 found.setdefault(claim.table, []).append(claim)
-            else:
-                self.unreadable.append(f"{FOLDER}/{key}.json")
-        self._state.damaged.difference_update(self.unreadable)  # those are harmless, and these are not
         return found
 
     def _keep(self, key: str, stored: _Decided[Any]) -> Claim:

@@ -10,11 +10,14 @@ from contextlib import contextmanager
 from itertools import combinations
 from typing import Any
 
+from reference_agent.catalog import TableRef
 from reference_agent.okf import links, markdown, markup
 from reference_agent.okf.document import Document
 from reference_agent.okf.errors import DocumentError
 from reference_agent.store.body import Block, Body, Section, blocks_of
+from reference_agent.store.decisions import Decisions
 from reference_agent.store.ownership import Record, digest
+from reference_agent.store.state import State
 
 OVERVIEW = ""  # the title of what precedes the first heading
 
@@ -22,6 +25,8 @@ _MOST_PASSAGE_BLOCKS = 60
 
 
 class Draft:
+    state: State  # set by `load_draft`
+
     def __init__(self, concept_id: str, data: bytes | None, version: str) -> None:
         self.id, self.path, self.version = concept_id, f"{concept_id}.md", version
         self.is_new = data is None
@@ -32,6 +37,14 @@ class Draft:
         self.meaning_changed = self.is_new  # if so, `generated` moves and earlier reviews stop counting
         self.remarks: list[str] = []  # for the run's report
         self.replaced: list[str] = []  # what stood in the place of a measurement, for the report too
+
+    @property
+    def decisions(self) -> Decisions:
+        return Decisions.of(self.state)
+
+    @property
+    def subject(self) -> TableRef:
+        return subject_of(self.id, self.document)
 
     def link(self, title: str, concept_id: str) -> str:
         return markup.link(title, links.relative(self.path, f"{concept_id}.md"))
@@ -213,6 +226,11 @@ class Draft:
         prefix = f"{group}:"
         parts = self.record.parts.items()
         return {found: part.removeprefix(prefix) for part, found in parts if part.startswith(prefix)}
+
+
+def subject_of(concept_id: str, document: Document) -> TableRef:
+    """What decisions on a document are filed under: its table, so that they follow that, or else its id."""
+    return TableRef(document.text("x-reference-agent-table") or concept_id)
 
 
 def _as_text(value: Any) -> str:

@@ -24,6 +24,7 @@ def record_key(concept_id: str) -> str:
 
 def load_draft(state: State, concept_id: str, data: bytes | None, version: str) -> Draft:
     draft = Draft(concept_id, data, version)
+    draft.state = state
     draft.record = ownership.load_record(state, record_key(concept_id), data, draft.hashes)
     draft.was_recorded = bool(draft.record.measured) or draft.memo("field:resource") is not None
     return draft

@@ -78,7 +78,7 @@ class JoinStore:
         for record in state.load_all("joins/pairs", PairRecord):
             self.note(record)
         self._saved = dict(self.records)
-        self.decisions = Decisions(state)
+        self.decisions = Decisions.of(state)
         self.follow_decisions()
 
     def __iter__(self) -> Iterator[Join]:
@@ -196,7 +196,7 @@ class JoinStore:
 
 
 def rejected_joins(state: State) -> list[Join]:
-    return [join_of(claim) for claim in Decisions(state) if isinstance(claim.statement, NoJoin)]
+    return [join_of(claim) for claim in Decisions.of(state) if isinstance(claim.statement, NoJoin)]
 
 
 def is_deletion(claim: Claim) -> bool:

@@ -3,6 +3,7 @@
 import heapq
 import json
 import re
+import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -12,10 +13,11 @@ from reference_agent.okf.bundle import RESERVED
 from reference_agent.okf.document import Document
 from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
 from reference_agent.store.body import QUERIES
+from reference_agent.store.decisions import Decisions
 from reference_agent.store.draft import Draft
 from reference_agent.store.drafting import record_key
 from reference_agent.store.migrations import migrate
-from reference_agent.store.ownership import HASH, digest
+from reference_agent.store.ownership import HASH, Record, digest
 from reference_agent.store.quoting import ALL_VALUES, safe_to_quote
 from reference_agent.store.retired import RETIRED, retire, retired_hashes
 from reference_agent.store.state import FOLDER
@@ -33,9 +35,14 @@ _HUNK = re.compile(
 # What an entry of a list is about: the file that it links, or its label.
 _SUBJECT = re.compile(r"[-*+] (?:\[.*?\]\((.*?)\)(?:: `.*?`)?|\*\*(.*?):\*\*)")
 _WITHHELD = re.compile(r'"withheld": \[([^]]*)')  # in a record that may have conflicts itself
-_OUR_SECTIONS = ("Beware", "Rules", "Joins", "Lineage", "All rows", "Queries in use", QUERIES)
+_OUR_SECTIONS = ("Beware", "Facts", "Rules", "Joins", "Lineage", "All rows", "Queries in use", QUERIES)
 _STAMP = re.compile(r"(  at|timestamp): (.*)")
-_FIGURE = re.compile(r"(generated:|  (by|match|parent_share|usual_children|most_children|orphans): ).*")
+_FIGURE = re.compile(
+    r"generated:|x-reference-agent-removed:"
+    r"|  (by|noticed|match|parent_share|usual_children|most_children|orphans): "
+)
+_OTHER_HEADS = ("MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD")
+_OF_A_SIDE = ("parts", "measured", "withheld", "of_people")
 
 Lines = list[str]
 
@@ -56,10 +63,52 @@ def mark_generated_files(workspace: Workspace) -> None:
                 bundle.write(path, text.encode() + old)  # a later line wins, and those are the person's
 
 
+def conflicted(workspace: Workspace) -> list[str]:
+    """The ids of the documents that have a conflict, or whose record has one."""
+    names = {*workspace.concepts, *(path.removesuffix(".md") for path in workspace.unreadable)}
+    return [
+        name
+        for name in sorted(names)
+        if name not in workspace.concepts
+        or _MARKER in workspace.concepts[name].body + workspace.state.text(record_key(name))
+    ]
+
+
+def sides_of(workspace: Workspace, concept_id: str) -> list[Draft]:
+    """A document with its record as each branch had them: by git, or else as the conflicts show."""
+    paths, drafts = (f"{concept_id}.md", f"{FOLDER}/{record_key(concept_id)}.json"), []
+    texts = [(workspace.bundle.read_bytes(path) or b"").decode(errors="replace") for path in paths]
+    committed = (_committed(workspace, head, paths) for head in _OTHER_HEADS)
+    sides = [_committed(workspace, "HEAD", paths), next(filter(None, committed), [])]
+    lines = {line for side in sides for line in "".join(side[:1]).splitlines()}
+    if not all(sides) or not lines.issuperset("".join(_versions(texts[0])).splitlines()):  # edited since
+        sides = [list(side) for side in zip(*map(_versions, texts), strict=True)]
+    for text, record in sides:
+        drafts.append(draft := Draft(concept_id, text.encode(), workspace.version))
+        known = json.loads(record or "{}")
+        draft.state = workspace.state
+        draft.record = Record(**{key: known[key] for key in _OF_A_SIDE if key in known})
+    return drafts
+
+
+def replace_parts(
+    workspace: Workspace, concept_id: str, is_replaced: Callable[[str], bool], new: Record
+) -> None:
+    """In both sides of a record, whose other conflicts stay. The new measured lines only add to its own."""
+    sides = [json.loads(side or "{}") for side in _versions(workspace.state.text(record_key(concept_id)))]
+    for side in sides:
+        kept = {key: old for key, old in side.get("parts", {}).items() if not is_replaced(key)}
+        side |= {"parts": kept | new.parts, "measured": new.measured | side.get("measured", {})}
+    ours, theirs = (json.dumps(side, indent=1, ensure_ascii=False) for side in sides)
+    text = f"{_MARKER}ours\n{ours}\n=======\n{theirs}\n>>>>>>> theirs\n"
+    workspace.bundle.write(f"{FOLDER}/{record_key(concept_id)}.json", text.encode())
+
+
 def mend_merge(workspace: Workspace) -> None:
     """Resolve conflict markers. A file whose conflict needs a person is left as it is, with its record."""
     bundle, state = workspace.bundle, workspace.state
-    records = {key: text for key in sorted(state.keys_in("")) if _MARKER in (text := state.text(key))}
+    texts = {key: state.text(key) for key in sorted(state.keys_in(""))}
+    records = {key: text for key, text in texts.items() if _MARKER in text}
     paths = [path for path, entry in bundle.entries() if entry.name in RESERVED]
     paths += [*workspace.unreadable, *(f"{n}.md" for n, d in workspace.concepts.items() if _MARKER in d.body)]
     for key in [key for key in records if key.startswith(RETIRED)]:  # the documents' conflicts need these
@@ -74,7 +123,18 @@ def mend_merge(workspace: Workspace) -> None:
     for key, text in records.items():
         with suppress(DocumentError, ValueError):
             _mend_record(workspace, key, text)
-    migrate(state, workspace.concepts)  # a record with a conflict could not be read before
+    migrate(state, workspace.concepts, texts.values())  # a record with a conflict could not be read before
+    Decisions.of(state).reload()
+
+
+def _committed(workspace: Workspace, head: str, paths: Sequence[str]) -> list[str]:
+    """Empty unless git has all the files."""
+    try:
+        commands = (["git", "-C", str(workspace.bundle.root), "show", f"{head}:./{path}"] for path in paths)
+        shown = [subprocess.run(command, capture_output=True, check=True) for command in commands]
+    except (OSError, subprocess.CalledProcessError):
+        return []
+    return [each.stdout.decode(errors="replace") for each in shown]
 
 
 def _mend_document(workspace: Workspace, path: str) -> None:
@@ -111,6 +171,11 @@ def _mend_document(workspace: Workspace, path: str) -> None:
 def _resolved(hunk: re.Match[str], by_us: set[str], by_them: set[str], dropped: Lines) -> str:
     """The text to put for a conflict. `by_us` and `by_them` have each side's lines that are the tool's."""
     ours, theirs = (side.splitlines(keepends=True) for side in hunk.groups())
+    # One side's deprecation is no reason to choose between the lines beside it.
+    statuses: Lines = [line for line in (*ours, *theirs) if line.startswith("status:")]
+    if "".join(statuses).strip() == "status: deprecated" and statuses[0] in (*ours[-1:], *theirs[-1:]):
+        rest = hunk[0].replace(statuses[0], "")
+        return _HUNK.sub(lambda hunk: _resolved(hunk, by_us, by_them, dropped), rest) + statuses[0]
     if all(_SUBJECT.match(line) for line in (*ours, *theirs)):
         return "".join(_both_lists(ours, theirs, lambda line: line.strip() in by_us | by_them, dropped))
     are_ours_by_tool, are_theirs_by_tool = (

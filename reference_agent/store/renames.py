@@ -46,6 +46,7 @@ class Rename:
                     key=self._columns(table, trap.key),
                     amounts=self._columns(table, trap.amounts),
                     filter=self._in_sql(trap.filter),
+                    evidence=trap.evidence.replace(f"`{self.column}`", f"`{self.to}`"),
                     expression=self._in_sql(trap.expression),
                 )
             said = replace(said, trap=trap)

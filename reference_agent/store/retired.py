@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from reference_agent.store.drafting import record_key
 from reference_agent.store.ownership import HASH
-from reference_agent.store.state import State
+from reference_agent.store.state import State, fingerprint
 
 RETIRED = "privacy/retired"
 
@@ -21,6 +21,11 @@ class _Retired:
 def retired_hashes(state: State, concept_id: str) -> frozenset[str]:
     """An index has an id here too, such as `tables/index`."""
     return frozenset((state.load(f"{RETIRED}/{concept_id}", _Retired) or _Retired()).hashes)
+
+
+def last_clearing(state: State) -> str:
+    """A mark that changes whenever values are taken out of the bundle."""
+    return fingerprint([state.text(key).split() for key in sorted(state.keys_in(RETIRED))])[:8]
 
 
 def retire(state: State, concept_id: str) -> None:

@@ -1,11 +1,19 @@
-"""An item of the queue, and what each way of settling it does."""
+"""An item of the queue: a finding with choices."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields, is_dataclass, replace
 from enum import StrEnum
 from typing import Any
 
-from reference_agent.documents.descriptions.conflicts import Conflict
+from reference_agent.catalog import TableRef
+from reference_agent.catalog.claims import Edit, JoinsTo, NoJoin
+from reference_agent.findings import Finding
+from reference_agent.store.renames import Rename
 from reference_agent.store.state import fingerprint
+
+_NOTE = Edit("note", "")
+_KEYS = ("id", "kind", "concept", "message", "sides", "choices", "text")  # of `queue --json`
 
 
 class ItemKind(StrEnum):
@@ -23,45 +31,6 @@ class ItemKind(StrEnum):
 
 
 @dataclass(frozen=True)
-class Describe:
-    column: str  # empty for the concept's own description
-    text: str = ""
-
-
-@dataclass(frozen=True)
-class Resolve:
-    conflict: Conflict
-    take_source: bool
-
-
-@dataclass(frozen=True)
-class ChooseJoin:
-    condition: str
-    is_right: bool
-
-
-@dataclass(frozen=True)
-class Overrule:
-    concept: str
-    quote: str
-    by_concept: str
-
-
-@dataclass(frozen=True)
-class Supersede:
-    concept: str
-    by_concept: str
-
-
-@dataclass(frozen=True)
-class MarkReviewed:
-    pass
-
-
-Effect = Describe | Resolve | ChooseJoin | Overrule | Supersede | MarkReviewed
-
-
-@dataclass(frozen=True)
 class Side:
     who: str
     says: str  # inline markdown, with its evidence
@@ -71,30 +40,45 @@ class Side:
 class Choice:
     name: str
     meaning: str
-    effect: Effect
+    statement: Edit | JoinsTo | NoJoin | None  # that it would record; None for a review, which OKF records
+    concept: str = ""  # that an edit is on, if not the item's
 
 
-@dataclass(frozen=True)
-class Item:
-    kind: ItemKind
-    concept: str
-    message: str  # inline markdown
+@dataclass(frozen=True, kw_only=True)
+class Item(Finding):
+    """Its message is inline markdown."""
+
     facts: object  # part of the id, so that an item which was closed returns when they change
     sides: tuple[Side, ...] = ()
     choices: tuple[Choice, ...] = ()
-    describes: str | None = None  # the column, or "", that a person's own words describe; None for a note
+    own_words: Edit = _NOTE  # where a person's own text goes
 
     @property
     def id(self) -> str:
         return fingerprint(self.kind, self.concept, self.facts)[:8]
 
-    def as_json(self) -> dict[str, Any]:
-        return {
-            "id": self.id,
-            "kind": self.kind.value,
-            "concept": self.concept,
-            "message": self.message,
+    def former_ids(self, table: TableRef, concept: str, renames: Sequence[Rename]) -> Iterator[str]:
+        """Its id on that concept, and before each rename. `table` is the one that it is on now."""
+        named = table, self.facts
+        yield fingerprint(self.kind, concept, self.facts)[:8]
+        for rename in reversed(renames):
+            if not rename.column or rename.table in repr(named):
+                named = _respelled(named, rename.to, rename.column or rename.table)
+                yield fingerprint(self.kind, concept, named[1])[:8]
+
+    def as_json(self, keys: Iterable[str] = _KEYS) -> dict[str, Any]:
+        return super().as_json(keys) | {
             "sides": [{"who": side.who, "says": side.says} for side in self.sides],
             "choices": [{"name": choice.name, "meaning": choice.meaning} for choice in self.choices],
-            "text": "note" if self.describes is None else "description",
+            "text": "note" if self.own_words.part == "note" else "description",
         }
+
+
+def _respelled(value: Any, name: str, other: str) -> Any:
+    if is_dataclass(value) and not isinstance(value, type):
+        return replace(
+            value, **{f.name: _respelled(getattr(value, f.name), name, other) for f in fields(value)}
+        )
+    if isinstance(value, tuple | list):
+        return tuple(_respelled(each, name, other) for each in value)
+    return re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", lambda _: other, value) if type(value) is str else value

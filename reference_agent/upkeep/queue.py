@@ -4,40 +4,33 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from reference_agent.catalog import Catalog, TableRef
-from reference_agent.catalog.claims import CheckedClaim, Description, Use
-from reference_agent.documents.descriptions.conflicts import conflicts_in
+from reference_agent.catalog.claims import CheckedClaim, Description, Edit, NoJoin, Use
+from reference_agent.documents.descriptions.conflicts import both_texts, conflicts_in
+from reference_agent.documents.editing.parts import text_of
 from reference_agent.documents.joins import join_text
 from reference_agent.documents.reading.view import BundleView
 from reference_agent.documents.tables.schema_table import SchemaTable
 from reference_agent.evidence.claims import wording
-from reference_agent.evidence.claims.disputes import Dispute, disputes
+from reference_agent.evidence.claims.disputes import disputes
 from reference_agent.okf import links, markup, trust
 from reference_agent.okf.document import Document
 from reference_agent.okf.errors import DocumentError
+from reference_agent.okf.schema import shown_name
 from reference_agent.sql.joins import on_clause
 from reference_agent.store.claims import ClaimStore
+from reference_agent.store.decisions import Decisions, signature_of
 from reference_agent.store.draft import Draft
-from reference_agent.store.joins import JoinStore
+from reference_agent.store.joins import JoinStore, statement_of
+from reference_agent.store.ownership import digest
 from reference_agent.store.workspace import Workspace
 from reference_agent.upkeep.chores import still_stands
-from reference_agent.upkeep.items import (
-    Choice,
-    ChooseJoin,
-    Describe,
-    Item,
-    ItemKind,
-    MarkReviewed,
-    Overrule,
-    Resolve,
-    Side,
-    Supersede,
-)
+from reference_agent.upkeep.items import Choice, Item, ItemKind, Side
 from reference_agent.upkeep.prose import prose_of
-from reference_agent.upkeep.records import closed_items, doubts_in
+from reference_agent.upkeep.records import doubts_in
 
 _USE = {"heavy": 0, "some": 1, None: 2, "none": 3}
 
@@ -68,6 +61,19 @@ class _Bundle:
         said = ((name, self.claims.said(ref, Use)) for ref, name in self.catalog.ids.items())
         return {name: uses[0][0] for name, uses in said if uses}
 
+    @cached_property
+    def _settled(self) -> set[str]:
+        return {signature_of(claim).settles for claim in Decisions.of(self.workspace.state).history()}
+
+    def is_closed(self, item: Item) -> bool:
+        """Also if its table, its columns or its document had other names when it was."""
+        decisions, table = Decisions.of(self.workspace.state), self.catalog.by_id.get(item.concept)
+        if item.id in self._settled or table is None:
+            return item.id in self._settled
+        concepts = {claim.place.concept for claim in decisions.on(table.ref)}
+        former = (name for old in concepts for name in item.former_ids(table.ref, old, decisions.renames))
+        return not self._settled.isdisjoint(former)
+
     def draft(self, concept_id: str) -> Draft | None:
         with suppress(DocumentError):  # `lint` and `enrich` report that
             return self.workspace.draft(concept_id)
@@ -76,9 +82,9 @@ class _Bundle:
 
 def open_items(workspace: Workspace) -> list[Item]:
     """The worst kind first; within a kind, the most queried table, then the most linked concept."""
-    bundle, closed = _Bundle(workspace), closed_items(workspace.state)
-    items = {item.id: item for find in _FINDERS for item in find(bundle) if item.id not in closed}
-    current, kinds = bundle.current if items else {}, list(ItemKind)
+    bundle = _Bundle(workspace)
+    items = {item.id: item for find in _FINDERS for item in find(bundle) if not bundle.is_closed(item)}
+    current, kinds = bundle.current if items else {}, list[str](ItemKind)
     linked = Counter(
         to for name, doc in current.items() for to in links.edges(name, doc, current, workspace.version)
     )
@@ -91,17 +97,16 @@ def open_items(workspace: Workspace) -> list[Item]:
 
 
 def _disputed_claims(bundle: _Bundle) -> Iterator[Item]:
-    for dispute in disputes(bundle.claims):
-        if not (concept_id := bundle.catalog.ids.get(dispute.table)):
+    for message, claims in disputes(bundle.claims):
+        if not (concept_id := bundle.catalog.ids.get(claims[0].claim.table)):
             continue
-        if dispute.kind == "refuted":
-            yield _refuted(concept_id, dispute)
-        elif not _is_a_persons(bundle.draft(concept_id), dispute.sides[0]):
-            yield _disagreement(concept_id, dispute)
+        if len(claims) == 1:
+            yield _refuted(concept_id, message, *claims)
+        elif not _is_a_persons(bundle.draft(concept_id), claims[0]):
+            yield _disagreement(concept_id, message, claims)
 
 
-def _refuted(concept_id: str, dispute: Dispute) -> Item:
-    [checked] = dispute.sides
+def _refuted(concept_id: str, message: str, checked: CheckedClaim) -> Item:
     claim, verdict = checked.claim, checked.verdict
     # A few more exceptions are no news, but ten times as many are.
     scale = round(math.log10(verdict.exceptions)) if verdict.exceptions else None
@@ -110,26 +115,29 @@ def _refuted(concept_id: str, dispute: Dispute) -> Item:
         Side(claim.origin.speaker, wording.stated(claim.statement)),
         Side("the data", wording.refutation(checked)),
     )
-    return Item(ItemKind.REFUTED, concept_id, dispute.message, facts, sides)
+    return Item(ItemKind.REFUTED, concept_id, message, facts=facts, sides=sides)
 
 
-def _disagreement(concept_id: str, dispute: Dispute) -> Item:
-    sides, choices, column = [], [], None
-    for claim in (checked.claim for checked in dispute.sides):
+def _disagreement(concept_id: str, message: str, claims: tuple[CheckedClaim, ...]) -> Item:
+    facts = [(checked.claim.origin, checked.claim.statement) for checked in claims]
+    item = Item(ItemKind.ORIGINS_DISAGREE, concept_id, message, facts=facts)
+    for claim in (checked.claim for checked in claims):
         said, speaker = claim.statement, claim.origin.speaker
         who = f"{speaker} ({claim.place.title or claim.place.address})" if claim.place.address else speaker
-        sides.append(
-            Side(who, markup.literal(said.text) if isinstance(said, Description) else wording.stated(said))
-        )
+        says = markup.literal(said.text) if isinstance(said, Description) else wording.stated(said)
+        item = replace(item, sides=(*item.sides, Side(who, says)))
         if isinstance(said, Description):
-            column = said.column
-            choices.append(
-                Choice(claim.origin.value, f"describe it as {speaker} does", Describe(column, said.text))
-            )
-    facts = [(checked.claim.origin, checked.claim.statement) for checked in dispute.sides]
-    return Item(
-        ItemKind.ORIGINS_DISAGREE, concept_id, dispute.message, facts, tuple(sides), tuple(choices), column
-    )
+            edit = description(said.column, said.text)
+            choice = Choice(claim.origin.value, f"describe it as {speaker} does", edit)
+            item = replace(item, choices=(*item.choices, choice), own_words=edit)
+    return item
+
+
+def description(column: str, text: str = "", despite: str = "") -> Edit:
+    """The edit that describes a column, or else the concept, with plain text."""
+    if column:
+        return Edit("column", markup.one_line(markup.literal(text)), shown_name(column), despite)
+    return Edit("description", markup.one_line(text), "", despite)
 
 
 def _is_a_persons(draft: Draft | None, checked: CheckedClaim) -> bool:
@@ -142,22 +150,22 @@ def _is_a_persons(draft: Draft | None, checked: CheckedClaim) -> bool:
 
 def _changed_sources(bundle: _Bundle) -> Iterator[Item]:
     for concept_id in filter(bundle.workspace.has_conflicts, bundle.current):
-        draft = bundle.draft(concept_id)
-        for conflict in conflicts_in(draft) if draft else ():
+        if not (draft := bundle.draft(concept_id)):
+            continue
+        for found in conflicts_in(draft):
+            edit, source = both_texts(draft, found.column)
+            own_words = description(found.column, despite=digest(source))
             yield Item(
                 ItemKind.SOURCE_CHANGED,
                 concept_id,
-                conflict.message,
-                (conflict.column, conflict.source, conflict.edit),
-                (
-                    Side("a person", conflict.edit),
-                    Side("the source", markup.literal(conflict.source)),
+                found.message,
+                facts=(found.column, source, edit),
+                sides=(Side("a person", edit), Side("the source", markup.literal(source))),
+                choices=(
+                    Choice("edit", "keep the edit", replace(own_words, text=text_of(draft, own_words))),
+                    Choice("source", "take the source's text", description(found.column, source)),
                 ),
-                (
-                    Choice("edit", "keep the edit", Resolve(conflict, take_source=False)),
-                    Choice("source", "take the source's text", Resolve(conflict, take_source=True)),
-                ),
-                conflict.column,
+                own_words=own_words,
             )
 
 
@@ -175,14 +183,18 @@ def _joins_in_doubt(bundle: _Bundle) -> Iterator[Item]:
                     ItemKind.WEAKENED_JOIN,
                     concept_id,
                     f"{markup.code(clause)}: {warning}",
-                    (join.identity, join.on, join.had_unique_parent, round(join.match or 0, 1)),
-                    (
+                    facts=(join.identity, join.on, join.had_unique_parent, round(join.match or 0, 1)),
+                    sides=(
                         Side("the bundle", f"{markup.code(clause)} ({join.origin.basis})"),
                         Side("the data", warning),
                     ),
-                    (
-                        Choice("keep", "the join is right as it is", ChooseJoin(clause, is_right=True)),
-                        Choice("reject", "the join is wrong", ChooseJoin(clause, is_right=False)),
+                    choices=(
+                        Choice("keep", "the join is right as it is", statement_of(join)),
+                        Choice(
+                            "reject",
+                            "the join is wrong",
+                            NoJoin(join.columns, join.to_table, join.to_columns),
+                        ),
                     ),
                 )
         for tie in (tie for tie in store.ties(ref) if are_live(*(join.to_table for join in tie))):
@@ -191,42 +203,42 @@ def _joins_in_doubt(bundle: _Bundle) -> Iterator[Item]:
                 ItemKind.AMBIGUOUS_JOIN,
                 concept_id,
                 join_text.tie_text(tie),
-                sorted(clauses),
-                tuple(
+                facts=sorted(clauses),
+                sides=tuple(
                     Side(j.to_table, f"{markup.code(c)}, {markup.percent(j.match or 0)} match")
                     for c, j in clauses.items()
                 ),
-                tuple(
-                    Choice(j.to_table, f"join on {c}", ChooseJoin(c, is_right=True))
-                    for c, j in clauses.items()
+                choices=tuple(
+                    Choice(j.to_table, f"join on {c}", statement_of(j)) for c, j in clauses.items()
                 ),
             )
 
 
 def _doubts(bundle: _Bundle) -> Iterator[Item]:
     for doubt in doubts_in(bundle.workspace.state):
-        (one, other), prose = doubt.concepts, [prose_of(bundle.workspace, name) for name in doubt.concepts]
+        prose = [prose_of(bundle.workspace, name) for name in doubt.concepts]
         if not still_stands(doubt, *prose):
             continue
+        texts, choices = list(doubt.quotes), []
+        for right, wrong, quote in zip(doubt.concepts, doubt.concepts[::-1], doubt.quotes[::-1], strict=True):
+            path = links.relative(f"{wrong}.md", f"{right}.md")
+            if doubt.kind == "duplicate":
+                meaning, edit = f"keep it, and deprecate {wrong}", Edit("status", f"deprecated {path}")
+            else:
+                link = markup.link(bundle.workspace.title(right), path)
+                note = f"“{markup.literal(quote)}” does not hold; see {link}."
+                meaning, edit = f"it is right; note that in {wrong}", Edit("note", note)
+            choices.append(Choice(right, meaning, edit, wrong))
         if doubt.kind == "duplicate":
-            texts = [
-                f"{each.title}: {markup.shortened(each.description or each.body, 300)}"
-                for each in prose
-                if each
-            ]
-            choices = [
-                Choice(a, f"keep it, and deprecate {b}", Supersede(b, a))
-                for a, b in ((one, other), (other, one))
-            ]
-            kind, message = ItemKind.DUPLICATE, f"It is a likely duplicate of {other}."
-        else:
-            texts = list(doubt.quotes)
-            overruled = (Overrule(other, texts[1], one), Overrule(one, texts[0], other))
-            choices = [Choice(e.by_concept, f"it is right; note that in {e.concept}", e) for e in overruled]
-            kind = ItemKind.CONTRADICTION
-            message = f"It says “{texts[0]}”, but {other} says “{texts[1]}”. {doubt.explanation}".strip()
-        sides = tuple(map(Side, doubt.concepts, map(markup.literal, texts)))
-        yield Item(kind, one, message, doubt.key, sides, tuple(choices))
+            texts = [f"{p.title}: {markup.shortened(p.description or p.body, 300)}" for p in prose if p]
+        yield Item(
+            doubt.kind,
+            doubt.concepts[0],
+            f"{doubt.message} {doubt.explanation}".strip(),
+            facts=doubt.key,
+            sides=tuple(map(Side, doubt.concepts, map(markup.literal, texts))),
+            choices=tuple(choices),
+        )
 
 
 def _outdated_reviews(bundle: _Bundle) -> Iterator[Item]:
@@ -239,12 +251,12 @@ def _outdated_reviews(bundle: _Bundle) -> Iterator[Item]:
                 ItemKind.OUTDATED_REVIEW,
                 concept_id,
                 f"{actor} reviewed it on {reviewed.date()}, and it changed on {changed.date()}.",
-                changed,
-                (
+                facts=changed,
+                sides=(
                     Side(actor, f"reviewed it on {reviewed.date()}"),
                     Side(writer or "someone", f"changed it on {changed.date()}"),
                 ),
-                (Choice("reviewed", "I have read it again", MarkReviewed()),),
+                choices=(Choice("reviewed", "I have read it again", None),),
             )
 
 
@@ -258,7 +270,14 @@ def _undescribed_columns(bundle: _Bundle) -> Iterator[Item]:
                     Side("query history", "it is among the columns that matter"),
                     Side("the bundle", "nothing"),
                 )
-                yield Item(ItemKind.UNDESCRIBED, concept_id, message, column, sides, describes=column)
+                yield Item(
+                    ItemKind.UNDESCRIBED,
+                    concept_id,
+                    message,
+                    facts=column,
+                    sides=sides,
+                    own_words=description(column),
+                )
 
 
 _FINDERS: tuple[Callable[[_Bundle], Iterator[Item]], ...] = (

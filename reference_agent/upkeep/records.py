@@ -1,4 +1,4 @@
-"""What upkeep keeps in the state. Each finding and each decision has a file, so that branches merge."""
+"""What upkeep keeps in the state. Each answer of the model has a file, so that branches merge."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -17,6 +17,13 @@ class Doubt:
     explanation: str = ""  # by the model
 
     @property
+    def message(self) -> str:
+        other = self.concepts[1]
+        if self.kind == "duplicate":
+            return f"It is a likely duplicate of {other}."
+        return f"It says “{self.quotes[0]}”, but {other} says “{self.quotes[1]}”."
+
+    @property
     def key(self) -> str:
         return f"upkeep/doubts/{fingerprint(self.kind, self.concepts, self.quotes)}"
 
@@ -24,14 +31,6 @@ class Doubt:
 @dataclass(frozen=True)
 class _Asked:
     inputs: str
-
-
-@dataclass(frozen=True)
-class _Closed:
-    """Only the log names who closed it, so that two branches which close one item write the same file."""
-
-    kind: str
-    concept: str
 
 
 def doubts_in(state: State) -> list[Doubt]:
@@ -45,14 +44,6 @@ def was_asked(state: State, task: str, subject: str, inputs: str) -> bool:
 
 def note_asked(state: State, task: str, subject: str, inputs: str) -> None:
     state.save(_asked_key(task, subject), _Asked(inputs))
-
-
-def closed_items(state: State) -> set[str]:
-    return {key.rpartition("/")[2] for key in state.keys_in("upkeep/closed")}
-
-
-def close_item(state: State, item_id: str, kind: str, concept_id: str) -> None:
-    state.save(f"upkeep/closed/{item_id}", _Closed(kind, concept_id))
 
 
 def _asked_key(task: str, subject: str) -> str:

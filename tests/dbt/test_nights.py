@@ -16,7 +16,7 @@ def night(team, tmp_path):
 
 
 def notices(report):
-    return " ".join(notice["message"] for notice in report["notices"])
+    return " ".join(notice["message"] for notice in (*report["changes"], *report["notices"]))
 
 
 def test_claims_stay_without_a_manifest_and_leave_with_one_that_lacks_them(team, night):
@@ -26,7 +26,8 @@ def test_claims_stay_without_a_manifest_and_leave_with_one_that_lacks_them(team,
     night(ORDERS, rich, data_test("unique", "orders", "id"), data_test("unique", "orders", "status"))
     before = team.files()
     assert team.document("tables/customers").deprecated and team.document("tables/customers").tags == ["crm"]
-    assert "`status` is unique. False for 38 of 40 rows." in notices(team.enrich("--model", "none"))
+    assert "disagrees" not in notices(team.enrich("--model", "none"))  # it was told once
+    assert "`status` is unique. False for 38 of 40 rows." in team.cli("queue", "--bundle", team.bundle).out
     assert team.files() == before
     assert "dbt" not in notices(night(model("coupons")))
     assert not team.document("tables/customers").deprecated

@@ -52,7 +52,7 @@ def test_each_kind_of_test_is_measured_once(enrich, strict_bigquery, tmp_path, s
         "p.d", table("visits", FIELDS, ROWS, **SHAPES[shape]), table("owners", "id INTEGER", [(1,), (2,)])
     )
     report = enrich()
-    assert sum("dbt disagrees" in notice["message"] for notice in report["notices"]) == 3, report["notices"]
+    assert sum("dbt disagrees" in change["message"] for change in report["changes"]) == 3, report["changes"]
     concepts = Bundle(tmp_path / "bundle").scan().concepts
     standing = "`id > 0`, where `kind = 'a'`. From dbt; holds on all rows"
     assert standing + (" of a " if shape == "sampled" else ".") in concepts["tables/visits"].body

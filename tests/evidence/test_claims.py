@@ -136,5 +136,5 @@ def test_only_origins_that_people_wrote_are_in_dispute():
         said(Origin.MODEL, "Age."),
     ]
     assert list(disputes(agreeing)) == []
-    [dispute] = disputes([said(Origin.DICTIONARY, "Minutes."), said(Origin.DBT, "Hours.")])
-    assert dispute.message == "`jobs.hours`: dbt says “Hours.”, but the dictionary says “Minutes.”."
+    [(message, _)] = disputes([said(Origin.DICTIONARY, "Minutes."), said(Origin.DBT, "Hours.")])
+    assert message == "`jobs.hours`: dbt says “Hours.”, but the dictionary says “Minutes.”."

@@ -257,10 +257,10 @@ def test_a_persons_condition_follows_a_renamed_table(post):
 
 def test_a_persons_join_outlasts_a_column_that_goes_and_returns(post):
     choose(post, "add", "parcels.hub = depots.id")
-    post.sql("ALTER TABLE parcels RENAME hub TO away")
+    post.sql("ALTER TABLE parcels RENAME hub TO away; UPDATE parcels SET away = 'x' || away")
     night(post)
     assert len(stated(post)) == 1
-    post.sql("ALTER TABLE parcels RENAME away TO hub")
+    post.sql("ALTER TABLE parcels RENAME away TO hub; UPDATE parcels SET hub = substr(hub, 2)")
     night(post)
     assert ("hub", "depots", "id", "person") in stated(post)
 

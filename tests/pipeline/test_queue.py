@@ -10,6 +10,7 @@ from reference_agent.catalog.claims import Claim, Description, Place, Use, Value
 from reference_agent.okf.bundle import Bundle
 from reference_agent.store.claims import ClaimStore
 from reference_agent.store.state import State
+from tests.support.team_fixtures import files_of
 
 pytestmark = pytest.mark.slow
 
@@ -75,15 +76,16 @@ def test_the_worst_comes_first_and_listing_writes_nothing(shop, team):
     assert all(item["id"] in shop.run().out for item in items) and team.files() == before
 
 
-def test_a_dismissal_lasts_until_the_facts_change_and_is_the_same_on_two_branches(shop, team, tmp_path):
+def test_a_dismissal_lasts_until_the_facts_change_and_two_branches_do_not_conflict(shop, team, tmp_path):
     shop.claim(Origin.DBT, Values("status", ("paid", "open")))
     shop.night()
     [item] = shop.items()
     branch = shutil.copytree(team.bundle, tmp_path / "branch")
     assert shop.run("--dismiss", item["id"], "--by", "ada").out == f"Dismissed {item['id']}. 0 items left.\n"
     team.cli("queue", "--bundle", branch, "--dismiss", item["id"], "--by", "bob")
-    path = f".reference-agent/upkeep/closed/{item['id']}.json"
-    assert (branch / path).read_bytes() == team.files()[path] and "dismissed by human:ada" in team.text("log")
+    theirs = files_of(branch / ".reference-agent")
+    assert all(team.files().get(f".reference-agent/{path}", data) == data for path, data in theirs.items())
+    assert "dismissed by human:ada" in team.text("log")
     shop.night("INSERT INTO orders VALUES (900, 100, 1, 'lost')")
     assert shop.items() == []
     shop.night("INSERT INTO orders SELECT 901 + range, 100, 1, 'stolen' FROM range(9)")

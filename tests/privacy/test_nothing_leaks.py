@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.chains import MARK, Chain, parrot
 
-SEEDS = [*range(16), 1032, 1056, 2056, 2180, 2199, 2229]  # the high ones reach rare merges and renames
+SEEDS = [*range(16), 1032, 1056, 2056, 2180, 2199, 2229, 2107, 3203]  # the high ones reach rare merges
 if chosen := os.environ.get("LEAK_SEEDS"):
     SEEDS = range(*map(int, chosen.split()))
 

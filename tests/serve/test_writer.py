@@ -8,7 +8,8 @@ from functools import partial
 import pytest
 
 from reference_agent.agents.settings import ModelOptions
-from reference_agent.documents.editing.parts import add_note, describe_as_person
+from reference_agent.catalog.claims import Edit
+from reference_agent.documents.editing.parts import add_note, put_text, text_of
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.errors import DocumentError
 from reference_agent.pipeline.writing import transaction
@@ -16,6 +17,7 @@ from reference_agent.retrieval.library import Library
 from reference_agent.serve.writer import Writer
 from tests.pipeline.test_commit import git as git
 
+DESCRIBED = Edit("description", "Books on loan.")
 LOANS, ADA = "tables/loans", {"by": "human:ada", "why": "edited by human:ada"}
 
 
@@ -46,7 +48,7 @@ def test_the_ending_waits_for_the_lock(writer, lending, monkeypatch):
     ended = threading.Event()
     monkeypatch.setattr("reference_agent.visualization.refresh", lambda root: ended.set())
     with Bundle(lending).locked():
-        writer.edit(LOANS, partial(describe_as_person, column="", text="Books on loan."), **ADA)
+        writer.edit(LOANS, lambda draft: put_text(draft, DESCRIBED, text_of(draft, DESCRIBED)), **ADA)
         assert not ended.wait(0.2) and "Books on loan." not in lending.read("tables/index.md")
     assert ended.wait(60)
     assert "Books on loan." in lending.read("tables/index.md") and "human:ada" in lending.read(f"{LOANS}.md")

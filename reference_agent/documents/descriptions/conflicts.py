@@ -1,10 +1,12 @@
 """A source's description that changed under a person's edit. The edit stays, and the conflict is kept."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 from reference_agent.catalog import Dataset, Table
+from reference_agent.catalog.claims import Edit
 from reference_agent.documents.tables.facts import summary
 from reference_agent.documents.tables.schema_table import SchemaTable
+from reference_agent.findings import Finding
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.schema import shown_name
 from reference_agent.store.draft import Draft
@@ -13,27 +15,14 @@ from reference_agent.store.ownership import digest
 _DESCRIPTION = "field:description"
 
 
-@dataclass(frozen=True)
-class Conflict:
-    column: str  # empty for the concept's own description
-    edit: str
-    source: str
-
-    @property
-    def message(self) -> str:
-        subject = f"The description of `{self.column}`" if self.column else "The description"
-        edit = f"The edit “{self.edit}” stays" if self.edit else "It stays deleted"
-        return f"{subject} has changed in the source, to “{self.source}”. {edit}."
-
-
 def note_source(draft: Draft, subject: Table | Dataset) -> None:
-    """Compare what the source says tonight with what it said when each text was last the tool's."""
+    """Compare what the source says now with what it said when each text was last the tool's."""
     description = summary(subject.description)
     schema, record = SchemaTable(draft), draft.record
     said = {_DESCRIPTION: (description, draft.document.text("description"), draft.owns_field("description"))}
     for column in subject.columns if isinstance(subject, Table) else ():
         if column.description and (name := column.name) in schema:
-            said[f"column:{shown_name(name)}"] = column.description, schema.cell(name), schema.owns(name)
+            said[_part(name)] = column.description, schema.cell(name), schema.owns(name)
     record.conflicts = {}
     for part, (text, present, is_ours) in said.items():
         if not (text := markup.one_line(text)):
@@ -48,35 +37,49 @@ def note_source(draft: Draft, subject: Table | Dataset) -> None:
 
 def was_the_sources(draft: Draft, column: str, text: str) -> bool:
     """Whether the source said this of a column, or with no name of the table, when it was last read."""
-    part = f"column:{shown_name(column)}" if column else _DESCRIPTION
-    return draft.memo(f"source:{part}") == digest(markup.one_line(text) if column else summary(text))
+    said = digest(markup.one_line(text) if column else summary(text))
+    return draft.memo(f"source:{_part(column)}") == said or _is_overruled(draft, shown_name(column), said)
 
 
-def conflicts_in(draft: Draft) -> list[Conflict]:
-    schema, found = SchemaTable(draft), []
-    for part, source in draft.record.conflicts.items():
-        column = part.removeprefix("column:")
-        if part == _DESCRIPTION:
-            found.append(Conflict("", draft.document.text("description"), source))
-        elif column in schema:
-            found.append(Conflict(column, schema.cell(column), source))
-    return [conflict for conflict in found if conflict.edit != conflict.source]
+def conflicts_in(draft: Draft) -> Iterator[Finding]:
+    """Those that no person has settled."""
+    schema = SchemaTable(draft)
+    for part in draft.record.conflicts:
+        column = "" if part == _DESCRIPTION else part.removeprefix("column:")
+        if (column not in schema or schema.owns(column)) if column else draft.owns_field("description"):
+            continue
+        edit, source = both_texts(draft, column)
+        if edit != source and not _is_overruled(draft, column, digest(source)):
+            subject = f"The description of `{column}`" if column else "The description"
+            outcome = f"The edit “{edit}” stays" if edit else "It stays deleted"
+            message = f"{subject} has changed in the source, to “{source}”. {outcome}."
+            yield Finding("source-changed", draft.id, message, column=column)
 
 
-def settle_conflict(draft: Draft, conflict: Conflict, *, take_source: bool) -> None:
-    """Keep the edit until the source changes again, or give the text back to the source."""
-    part = f"column:{conflict.column}" if conflict.column else _DESCRIPTION
-    draft.record.conflicts.pop(part, None)
-    draft.remember(f"source:{part}", digest(conflict.source))
-    if take_source and conflict.column:
-        schema = SchemaTable(draft)
-        draft.hand_over(part, schema.cell(conflict.column))
-        schema.put_segments(conflict.column, [markup.literal(conflict.source)])
-        schema.save()
-    elif take_source:
-        draft.document.set("description", None)
-        draft.forget(part)
-        draft.put_field("description", conflict.source)
+def both_texts(draft: Draft, column: str) -> tuple[str, str]:
+    """Of a conflict: the person's, and the source's."""
+    edit = SchemaTable(draft).cell(column) if column else draft.document.text("description")
+    return edit, draft.record.conflicts[_part(column)]
+
+
+def give_back_to_source(draft: Draft, edit: Edit) -> None:
+    """A description to which a person has given the source's words is the tool's again."""
+    source = draft.record.conflicts.get(_part(edit.column))
+    if source and edit == Edit("description", source):
+        draft.put_field("description", source)
+    elif source and edit == Edit("column", markup.literal(source), edit.column):
+        SchemaTable(draft).put_segments(edit.column, [edit.text])
+
+
+def _is_overruled(draft: Draft, column: str, source_hash: str) -> bool:
+    return any(
+        (edit.column, edit.despite) == (column, source_hash)
+        for edit in draft.decisions.said(draft.subject, Edit)
+    )
+
+
+def _part(column: str) -> str:
+    return f"column:{shown_name(column)}" if column else _DESCRIPTION
 
 
 def _may_be_old(draft: Draft, part: str, text: str) -> bool:

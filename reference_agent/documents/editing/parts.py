@@ -3,15 +3,16 @@
 from dataclasses import dataclass
 
 from reference_agent.catalog import Origin
+from reference_agent.catalog.claims import Edit
 from reference_agent.documents.pages.notes import NOTES
 from reference_agent.documents.tables.schema_table import SchemaTable
 from reference_agent.okf import markup
 from reference_agent.okf.document import Document
-from reference_agent.okf.schema import SchemaEntry, schema_entries
-from reference_agent.store.body import Block
-from reference_agent.store.draft import Draft
+from reference_agent.okf.schema import SchemaEntry, schema_entries, shown_name
+from reference_agent.store.body import Block, blocks_of
+from reference_agent.store.draft import OVERVIEW, Draft
 from reference_agent.store.drafting import record_key
-from reference_agent.store.ownership import Record
+from reference_agent.store.ownership import Record, digest
 from reference_agent.store.state import State
 
 
@@ -20,6 +21,13 @@ class Part:
     column: str  # as its row shows it
     text: str  # markdown; empty if there is no description
     owner: Origin | None  # None if there is none, or no record tells
+
+
+class EditConflict(Exception):
+    """The part no longer reads as the person saw it."""
+
+    def __init__(self, present: str) -> None:
+        self.present = present
 
 
 def parts_of(state: State, concept_id: str, document: Document) -> list[Part]:
@@ -38,16 +46,79 @@ def parts_of(state: State, concept_id: str, document: Document) -> list[Part]:
     return [Part(entry.name, entry.description, owner(entry)) for entry in entries]
 
 
-def describe_as_person(draft: Draft, column: str, text: str) -> None:
-    """Replace the description of a column, or of the concept, with plain text. Cited notes stay behind it."""
-    if column:
-        schema = SchemaTable(draft)
-        notes = schema.segments(column)[1:] if schema.owns(column) else []
-        schema.overwrite(column, " ".join([markup.literal(text), *notes]))
-        schema.save()
+def text_of(draft: Draft, edit: Edit) -> str:
+    """What the part reads now that an edit is about. A note is known only by its text, so it has none."""
+    match edit.part:
+        case "description":
+            return markup.one_line(draft.document.text("description"))
+        case "overview":
+            return draft.section_text(OVERVIEW)
+        case "status":
+            return f"{draft.document.text('status')} {draft.document.text('superseded_by')}".rstrip()
+        case "column" if edit.column in (schema := SchemaTable(draft)):
+            return schema.cell(edit.column).replace(r"\|", "|")
+    return ""
+
+
+def part_name(edit: Edit) -> str:
+    """As a record names it."""
+    return {"overview": f"section:{OVERVIEW}", "column": f"column:{shown_name(edit.column)}"}.get(
+        edit.part, f"field:{edit.part}"
+    )
+
+
+def is_the_tools(draft: Draft, edit: Edit, text: str) -> bool:
+    """Whether the tool wrote `text`, which the edit's part reads."""
+    if edit.part == "note":
+        return draft.has_written(Block("Item", f"- {text}"))
+    if edit.part == "column":
+        return SchemaTable(draft).owns(edit.column)
+    return draft.owns_section(OVERVIEW) if edit.part == "overview" else draft.owns_field(edit.part)
+
+
+def put_text(draft: Draft, edit: Edit, old: str) -> None:
+    """Write as a person's editor would, in place of `old`. Raises `EditConflict` if that is not there."""
+    if edit.part == "note":
+        return _put_note(draft, edit.text, old)
+    present = text_of(draft, edit)
+    if digest(present) != digest(old) or (edit.column and edit.column not in SchemaTable(draft)):
+        raise EditConflict(present)
+    if edit.part == "description":
+        draft.document.set("description", edit.text or None)
+    elif edit.part == "overview":
+        section = draft.body.ensure(OVERVIEW)
+        section.replace(section.content, blocks_of(edit.text))
+    elif edit.part == "status":
+        status, _, successor = edit.text.partition(" ")
+        draft.document.set("status", status or None)
+        draft.document.set("superseded_by", successor or None)
     else:
-        draft.document.set("description", markup.one_line(text))
+        schema = SchemaTable(draft)
+        schema.overwrite(edit.column, edit.text)
+        schema.save()
+    draft.meaning_changed |= edit.part != "status" and edit.text != present
+    return None
+
+
+def notes_of(draft: Draft) -> dict[str, Block]:
+    """The notes of one line, by their markdown. A longer one has a layout that a form would lose."""
+    items = (block for block in draft.body.content(NOTES) if block.kind == "Item" and "\n" not in block.text)
+    return {block.text[2:].strip(): block for block in items if block.text.startswith(("- ", "* "))}
+
+
+def _put_note(draft: Draft, text: str, old: str) -> None:
+    if not old:
+        return add_note(draft, text)
+    if not (block := next((b for note, b in notes_of(draft).items() if digest(note) == digest(old)), None)):
+        raise EditConflict("")
+    if text:
+        block.text = f"- {text}"
+    else:
+        section = draft.body.ensure(NOTES)
+        section.remove(block)
+        draft.body.drop_if_empty(section)
     draft.meaning_changed = True
+    return None
 
 
 def add_note(draft: Draft, text: str) -> None:

@@ -51,6 +51,9 @@ def put_join_document(draft: Draft, pair: Pair, joins: Sequence[Join], catalog: 
         draft.put_field("description", markup.one_line(f"No direct join of {names} is known."))
     _keep_added_keys(draft, joins)
     draft.document.set(JOINS_KEY, [as_field(j, entries.get(j.identity, {})) for j in joins] or None)
+    draft.forget(f"field:{JOINS_KEY}")
+    if joins and not any(added_keys(join, entries.get(join.identity, {})) for join in joins):
+        draft.remember(f"field:{JOINS_KEY}", draft.field_hash(JOINS_KEY))  # so that a merge knows it as ours
     put_measured(
         draft, "Facts", {key: text for j in joins for key, text in _evidence(draft, j, catalog).items()}
     )

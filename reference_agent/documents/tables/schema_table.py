@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from reference_agent.catalog import ColumnProfile
+from reference_agent.catalog.claims import Edit
 from reference_agent.documents.tables import removed_columns
 from reference_agent.documents.tables.removed_columns import REMOVED
 from reference_agent.documents.tables.schema_layout import HEADER, SCHEMA, gathered_table, refuse_if_broken
@@ -16,7 +17,7 @@ from reference_agent.store.draft import Draft
 from reference_agent.store.normal_form import normal_form
 from reference_agent.store.ownership import UNSURE, digest
 from reference_agent.store.quoting import without_values
-from reference_agent.store.traits import renamed_columns, traits_of
+from reference_agent.store.traits import Traits, renamed_columns, traits_of
 
 _MEASURED = ("Type", "Nulls", "Values")
 
@@ -99,15 +100,22 @@ class SchemaTable:
             notes = self.segments(column)[1:] if self.owns(column) else []
             self.put_segments(column, [text, *notes])
 
+    def old_names(self, now: Mapping[str, Traits]) -> dict[str, str]:
+        """Of the columns that their figures show to be renamed, or back."""
+        known = {name: set(hashes.split()) for name, hashes in self._draft.record.rows.items()}
+        found = renamed_columns(list(self._rows), known, now)
+        for old in self._rows.keys() - now.keys() - known.keys():  # a merge may bring back a renamed row
+            new = self._draft.decisions.renamed(self._draft.subject, Edit("column", "", old)).column
+            found |= {new: old} if new in now and new not in self._rows else {}
+        return found
+
     def measure(self, measured: Sequence[MeasuredRow]) -> None:
         """Make these the rows. Text follows a column that the figures show to be renamed, or back."""
         wanted, before = {shown_name(row.name): row for row in measured}, self.types
         self._refuse_if_in_doubt(wanted)
         for name, row in self._rows.items():
             self._quote_changed_cells(name, row, wanted.get(name))
-        known = {name: set(hashes.split()) for name, hashes in self._draft.record.rows.items()}
-        renamed = renamed_columns(list(self._rows), known, {name: row.traits for name, row in wanted.items()})
-        for new, old in renamed.items():
+        for new, old in self.old_names({name: row.traits for name, row in wanted.items()}).items():
             self._follow(old, new, wanted[new])
         for name in [name for name in self._rows if name not in wanted]:
             self._remove(name)

@@ -1,7 +1,7 @@
 """A table's traps in its document: an entry for programs, and a line under `# Beware` for readers.
 
-Each entry is the tool's while it has its recorded hash. One that a person wrote or changed stays as it is.
-Deleting one of the tool's entries, or its line, dismisses the trap for good.
+Both are written from what was found and what people have decided. Adding or changing an entry by hand
+decides for a trap, and deleting an entry, or the line of one that was found, decides against it.
 """
 
 import json
@@ -9,92 +9,138 @@ from collections.abc import Sequence
 from typing import Any
 
 from reference_agent.catalog import Catalog, Origin, TableRef
+from reference_agent.catalog.claims import HasTrap, NoTrap, no_trap
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.documents.traps.fields import TRAPS_KEY, as_field, read_entry
 from reference_agent.documents.traps.lines import label, trap_line
+from reference_agent.store.decisions import signature_of
 from reference_agent.store.draft import Draft
 from reference_agent.store.measured import by_code, changed_keys, put_measured
 from reference_agent.store.ownership import digest
 
 BEWARE = "Beware"
 
-_GROUP = "trap"
-_DISMISSED = "dismissed-trap"
+# A record has the hash of each entry: of one that was found by its identity, of a person's by its decision.
+FOUND, DECIDED = "trap", "decided"
 
 
 def standing_traps(draft: Draft, found: Sequence[Trap]) -> list[Trap]:
     """The traps that count, once people have had their say on those that were found."""
-    return [trap for entry in _entries(draft, found) if (trap := read_entry(entry))]
+    take_hand_edits(draft)
+    return [trap for _, entry in _entries(draft, found) if (trap := read_entry(entry))]
+
+
+def found_traps(draft: Draft) -> list[Trap]:
+    """Those that the tool wrote."""
+    ours = draft.keys_by_hash(FOUND)
+    entries = (entry for entry in draft.document.items(TRAPS_KEY) if entry_hash(entry) in ours)
+    return list(filter(None, map(read_entry, entries)))
 
 
 def measured_traps(draft: Draft) -> list[Trap]:
-    """Those that the tool wrote from its own measurements."""
-    theirs = _by_people(draft)
-    traps = (read_entry(entry) for entry in draft.document.items(TRAPS_KEY) if entry not in theirs)
-    return [trap for trap in traps if trap and trap.origin is Origin.DATA]
+    return [trap for trap in found_traps(draft) if trap.origin is Origin.DATA]
 
 
 def put_traps(draft: Draft, found: Sequence[Trap], catalog: Catalog) -> None:
-    entries, theirs = _entries(draft, found), _by_people(draft)
-    for identity in _newly_dismissed(draft):
-        draft.remember(f"{_DISMISSED}:{identity}")
-        draft.remarks.append(f"The trap {identity.rstrip(':')} was deleted by hand, and stays away.")
-    for identity in draft.keys_by_hash(_GROUP).values():
-        draft.forget(f"{_GROUP}:{identity}")
+    take_hand_edits(draft)
+    entries = _entries(draft, found)
+    draft.record.parts = {part: hashed for part, hashed in draft.record.parts.items() if not is_entry(part)}
     lines: dict[str, str] = {}
-    for entry in entries:
+    for part, entry in entries:
         if (trap := read_entry(entry)) is None:
-            draft.remarks.append(f"An entry of {TRAPS_KEY} is ignored: its `kind` must be one of {_kinds()}.")
+            kinds = ", ".join(TrapKind)
+            draft.remarks.append(f"An entry of {TRAPS_KEY} is ignored: its `kind` must be one of {kinds}.")
             continue
-        if entry not in theirs:
-            draft.remember(f"{_GROUP}:{trap.identity}", _hash(entry))
+        if part:
+            draft.remember(part, entry_hash(entry))
         concept_id = catalog.ids.get(TableRef(trap.of))
         other = draft.link(trap.of, concept_id) if concept_id else ""
         lines.setdefault(trap.identity, trap_line(trap, catalog.dialect, other))
-    if entries != draft.document.items(TRAPS_KEY):
-        draft.document.set(TRAPS_KEY, entries or None)
+    wanted = [entry for _, entry in entries]
+    if sorted(map(entry_hash, wanted)) != sorted(map(entry_hash, draft.document.items(TRAPS_KEY))):
+        draft.document.set(TRAPS_KEY, wanted or None)
     put_measured(draft, BEWARE, lines)
 
 
-def _entries(draft: Draft, found: Sequence[Trap]) -> list[Any]:
-    theirs = _by_people(draft)
-    settled = {trap.identity for entry in theirs if (trap := read_entry(entry))} | _newly_dismissed(draft)
-    # A measurement outranks a claim that says the same.
-    ours = {trap.identity: trap for trap in sorted(found, key=lambda trap: trap.origin is Origin.DATA)}
-    entries = [
-        as_field(trap)
-        for trap in found
-        if ours[trap.identity] is trap
-        and trap.identity not in settled
-        and draft.memo(f"{_DISMISSED}:{trap.identity}") is None
-    ]
-    present = draft.document.items(TRAPS_KEY)
-    wanted = [*entries, *theirs]
-    return present if sorted(map(_hash, present)) == sorted(map(_hash, wanted)) else wanted
+def take_hand_edits(draft: Draft) -> None:
+    """Record what was changed in the file as decisions. A second entry for one trap is only kept."""
+    take_deletions(draft)
+    decided = draft.keys_by_hash(DECIDED)
+    entries = draft.document.items(TRAPS_KEY)
+    taken = {trap.identity for e in entries if (trap := read_entry(e)) and _is_decided(draft, e, decided)}
+    replaced = {name: f"the trap {name}" for name in draft.keys_by_hash(FOUND).values()}
+    for entry in _undecided(draft):
+        if (trap := read_entry(entry)) and trap.identity not in taken:
+            taken.add(trap.identity)
+            claim = draft.decisions.record(draft.subject, HasTrap(trap), "", replaced.get(trap.identity, ""))
+            draft.remember(f"{DECIDED}:{signature_of(claim).id}", entry_hash(entry))
 
 
-def _by_people(draft: Draft) -> list[Any]:
-    ours = draft.keys_by_hash(_GROUP)
-    return [entry for entry in draft.document.items(TRAPS_KEY) if _hash(entry) not in ours]
-
-
-def _newly_dismissed(draft: Draft) -> set[str]:
-    written = set(draft.keys_by_hash(_GROUP).values())
-    if not written:
-        return set()
+def take_deletions(draft: Draft) -> None:
+    written = set(draft.keys_by_hash(FOUND).values())
     present = {trap.identity: trap for e in draft.document.items(TRAPS_KEY) if (trap := read_entry(e))}
     gone = written - present.keys()
-    if changed := (written - gone) & changed_keys(draft, BEWARE):
+    if written and (changed := {trap.identity for trap in found_traps(draft)} & changed_keys(draft, BEWARE)):
         # A line that still has its label was edited, and is restored like any measurement.
         ours = by_code(draft)
         edited = " ".join(block.text for block in draft.body.blocks() if block not in ours)
         gone |= {identity for identity in changed if f"**{label(present[identity])}" not in edited}
-    return gone
+    kept = {draft.decisions.renamed(draft.subject, HasTrap(trap)).trap.identity for trap in present.values()}
+    for name, trap in _added(draft).items():
+        if draft.memo(f"{DECIDED}:{name}") and trap.identity not in kept:
+            gone.add(trap.identity)
+    for identity in sorted(gone):
+        dismiss(draft, identity)
+        draft.remarks.append(f"The trap {identity.rstrip(':')} was deleted by hand, and stays away.")
 
 
-def _hash(entry: Any) -> str:
+def dismiss(draft: Draft, identity: str, by: str = "") -> None:
+    """It takes effect when the traps are next written."""
+    draft.decisions.record(draft.subject, no_trap(identity), by, f"the trap {identity}")
+
+
+def is_entry(part: str) -> bool:
+    return part.startswith((f"{FOUND}:", f"{DECIDED}:"))
+
+
+def entry_hash(entry: Any) -> str:
     return digest(json.dumps(entry, ensure_ascii=False, sort_keys=True, default=str))
 
 
-def _kinds() -> str:
-    return ", ".join(TrapKind)
+def _entries(draft: Draft, found: Sequence[Trap]) -> list[tuple[str, Any]]:
+    """What the document should have. Each entry comes with its part in the record, if it gets one."""
+    decided, added = draft.keys_by_hash(DECIDED), _added(draft)
+    present = {
+        decided[h]: entry for entry in draft.document.items(TRAPS_KEY) if (h := entry_hash(entry)) in decided
+    }
+    dismissed = (said.trap for said in draft.decisions.said(draft.subject, NoTrap))
+    settled = {trap.identity for trap in (*added.values(), *dismissed)}
+    # A measurement outranks a claim that says the same.
+    ours = {trap.identity: trap for trap in sorted(found, key=lambda trap: trap.origin is Origin.DATA)}
+    entries: list[tuple[str, Any]] = [
+        (f"{FOUND}:{trap.identity}", as_field(trap))
+        for trap in found
+        if ours[trap.identity] is trap and trap.identity not in settled
+    ]
+    for name, trap in added.items():
+        # An entry keeps a person's spelling and their own keys. Two branches may each have recorded it.
+        same = (entry for entry in present.values() if read_entry(entry) == trap)
+        entries.append((f"{DECIDED}:{name}", next(same, None) or present.get(name, {}) | as_field(trap)))
+    return [*entries, *(("", entry) for entry in _undecided(draft))]
+
+
+def _added(draft: Draft) -> dict[str, Trap]:
+    """People's traps, by the ids of their decisions."""
+    claims = draft.decisions.on(draft.subject)
+    return {signature_of(c).id: c.statement.trap for c in claims if isinstance(c.statement, HasTrap)}
+
+
+def _undecided(draft: Draft) -> list[Any]:
+    ours, decided = draft.keys_by_hash(FOUND), draft.keys_by_hash(DECIDED)
+    entries = (entry for entry in draft.document.items(TRAPS_KEY) if entry_hash(entry) not in ours)
+    return [entry for entry in entries if not _is_decided(draft, entry, decided)]
+
+
+def _is_decided(draft: Draft, entry: Any, decided: dict[str, str]) -> bool:
+    """An entry whose decision is lost counts as new, so that it is not lost too."""
+    return draft.decisions.knows(decided.get(entry_hash(entry), ""))

@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import combinations
-from typing import Literal
 
 from reference_agent.catalog import TableRef
 from reference_agent.catalog.claims import CheckedClaim, Description, Outcome, Values
@@ -13,30 +11,25 @@ from reference_agent.evidence.claims.value_lists import comparable
 from reference_agent.okf import markup
 
 
-@dataclass(frozen=True)
-class Dispute:
-    kind: Literal["refuted", "conflict"]
-    table: TableRef
-    sides: tuple[CheckedClaim, ...]  # one if the other side is the data; else two, the stronger first
-    message: str  # inline markdown, with both sides
+def disputes(claims: Iterable[CheckedClaim]) -> Iterator[tuple[str, tuple[CheckedClaim, ...]]]:
+    """Each as inline markdown, with its claims: one if the other side is the data, else the stronger first.
 
-
-def disputes(claims: Iterable[CheckedClaim]) -> Iterator[Dispute]:
-    """History and the model only guess, so they give way without a dispute."""
+    History and the model only guess, so they give way without a dispute.
+    """
     on_one_thing: dict[tuple[TableRef, type, str], list[CheckedClaim]] = {}
     for checked in claims:
         claim, statement = checked.claim, checked.claim.statement
         if not claim.origin.is_documentation:
             continue
         if checked.verdict.outcome is Outcome.REFUTED:
-            yield Dispute("refuted", claim.table, (checked,), wording.disagreement(checked))
+            yield wording.disagreement(checked), (checked,)
         elif isinstance(statement, Description) or (isinstance(statement, Values) and not statement.where):
             on_one_thing.setdefault((claim.table, type(statement), statement.column), []).append(checked)
     for (table, _, column), said in on_one_thing.items():
         for sides in combinations(sorted(said, key=lambda checked: checked.claim.origin.rank), 2):
             if sides[0].claim.origin != sides[1].claim.origin and _differ(*sides):
                 name = markup.code(f"{table}.{column}" if column else table)
-                yield Dispute("conflict", table, sides, f"{name}: {_says(sides[0])}, but {_says(sides[1])}.")
+                yield f"{name}: {_says(sides[0])}, but {_says(sides[1])}.", sides
 
 
 def says_the_same(one: str, other: str) -> bool:

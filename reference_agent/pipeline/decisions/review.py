@@ -1,5 +1,6 @@
 """Recording that a person has checked concepts."""
 
+import getpass
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -10,6 +11,7 @@ from reference_agent.guards.text import nearest
 from reference_agent.okf import markup, trust
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.errors import DocumentError
+from reference_agent.pipeline import git
 from reference_agent.pipeline.writing import transaction
 from reference_agent.store.draft import Draft
 
@@ -19,6 +21,14 @@ def person(name: str) -> str:
     if not (name := markup.one_line(name).removeprefix("human:").strip()):
         raise UsageError("--by needs a name, as in --by ada.")
     return f"human:{name}"
+
+
+def deciding_person(name: str | None, bundle: Path) -> str:
+    """The actor for `--by`, or else for git's user, or else for the login."""
+    try:
+        return person(name if name is not None else git.user_name(bundle) or getpass.getuser())
+    except (KeyError, OSError):  # a container's user may have no name
+        raise UsageError("Say who decides, as in --by ada.") from None
 
 
 def add_review(draft: Draft, actor: str) -> None:

@@ -66,9 +66,10 @@ def _show_in_references(run: Run) -> None:
 
 
 def _report(run: Run, concept_id: str, claims: list[CheckedClaim]) -> None:
-    for dispute in disputes(claims):
-        first = dispute.sides[0]
-        run.notice(_reference_of(run, first) if stated_join(first.claim) else concept_id, dispute.message)
+    for message, (first, *others) in disputes(claims):
+        # What else the data refutes is told once, among the changes, and then waits in the queue.
+        if others or first.claim.origin is Origin.PAGE:
+            run.notice(_reference_of(run, first) if stated_join(first.claim) else concept_id, message)
     for checked in claims:
         origin, verdict = checked.claim.origin, checked.verdict
         if origin is Origin.MODEL and verdict.outcome is Outcome.REFUTED:

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Callable, Mapping, Set
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from reference_agent.catalog import Catalog, Table, TableRef
+from reference_agent.catalog.claims import Edit
 from reference_agent.catalog.lineage import ColumnRef
 from reference_agent.documents.privacy import prose_removal
 from reference_agent.documents.privacy.shown_values import ShownValues
@@ -13,12 +15,13 @@ from reference_agent.documents.reading.schemas import is_table
 from reference_agent.evidence.claims.screening import compares_private
 from reference_agent.okf.errors import DocumentError
 from reference_agent.pipeline.run import Run
+from reference_agent.store.decisions import Decisions, signature_of
 from reference_agent.store.draft import Draft
 from reference_agent.store.drafting import record_key
 from reference_agent.store.indexes import retire_entries
 from reference_agent.store.ownership import Record
 from reference_agent.store.quoting import ALL_VALUES
-from reference_agent.store.retired import retire, retired_hashes
+from reference_agent.store.retired import last_clearing, retire, retired_hashes
 from reference_agent.upkeep.records import doubts_in
 
 WHY = "values withheld"
@@ -55,6 +58,20 @@ class ProseClearing:
             else:
                 self._edit(name, prose_removal.note_cleared)
         self._drop_queries([name for name in tables if name not in exposed])
+        self._clear_decisions()
+
+    def _clear_decisions(self) -> None:
+        """What an edit replaced may quote a value, and may have come with a merge long after that went."""
+        decisions, as_of = Decisions.of(self._state), last_clearing(self._state)
+        for claim in decisions.history():
+            signature = signature_of(claim)
+            if signature.replaced and signature.replaced_as_of not in ("", as_of):
+                signature = replace(signature, replaced="")
+            texts = {"text": claim.statement.text} if isinstance(claim.statement, Edit) else {}
+            if self._secrets and self._has_a_secret(" ".join([signature.replaced, *texts.values()])):
+                signature = replace(signature, replaced=self._secrets.sub("…", signature.replaced))
+                texts = {name: self._secrets.sub("…", text) for name, text in texts.items()}
+            decisions.withhold(claim, signature, **texts)
 
     def _is_exposed(self, name: str, ref: TableRef | None = None, excess: ShownValues | None = None) -> bool:
         record = self._state.load(record_key(name), Record) or Record()

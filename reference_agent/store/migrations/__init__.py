@@ -8,7 +8,7 @@ A record whose format changes moves to a new folder. Its old one then shows when
 records of an earlier version into a state that is current.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from importlib import import_module
 
 from reference_agent.okf.bundle import Bundle
@@ -20,8 +20,10 @@ _STEPS = (
     "v2_quirks",
     "v3_joins",
     "v3_pairs",
+    "v3_decisions",
 )
-_OLD_FOLDERS: tuple[str, ...] = ("joins/rejected",)
+_OLD_FOLDERS: tuple[str, ...] = ("joins/rejected", "upkeep/closed")
+_OLD_MEMO = '"dismissed-trap:'  # in a document's record, which has kept its folder
 
 
 def open_state(bundle: Bundle, concepts: Mapping[str, Document] | None = None) -> State:
@@ -31,8 +33,10 @@ def open_state(bundle: Bundle, concepts: Mapping[str, Document] | None = None) -
     return state
 
 
-def migrate(state: State, concepts: Mapping[str, Document] | None = None) -> None:
-    if 0 < state.version < VERSION or any(map(state.keys_in, _OLD_FOLDERS)):
+def migrate(state: State, concepts: Mapping[str, Document] | None = None, texts: Iterable[str] = ()) -> None:
+    """`texts` are those of records that a merge may have brought."""
+    has_old_records = any(map(state.keys_in, _OLD_FOLDERS)) or any(_OLD_MEMO in text for text in texts)
+    if 0 < state.version < VERSION or has_old_records:
         concepts = state.bundle.scan().concepts if concepts is None else concepts
         saves, state.saves = state.saves, False
         for step in _STEPS:

@@ -24,7 +24,7 @@ class _Rejections:
 
 
 def migrate(state: State, concepts: Mapping[str, Document]) -> None:
-    decisions = Decisions(state)
+    decisions = Decisions.of(state)
 
     def with_origin(join: dict[str, Any], key: str) -> dict[str, Any]:
         if isinstance(join.get("to_table"), str) and isinstance(basis := join.get("basis"), str):

@@ -1,0 +1,326 @@
+"""A decision of any kind has a name and a time, outlasts a merge and a rename, and can be taken back."""
+
+import json
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass
+from random import Random
+
+import pytest
+
+from reference_agent.agents.settings import ModelOptions
+from reference_agent.catalog import Origin
+from reference_agent.catalog.claims import Claim, Place, Use, Values
+from reference_agent.documents.traps.fields import TRAPS_KEY, traps_in
+from reference_agent.okf.bundle import Bundle
+from reference_agent.retrieval.library import Library
+from reference_agent.serve import edits
+from reference_agent.serve.writer import Writer
+from reference_agent.store.claims import ClaimStore
+from reference_agent.store.state import State
+
+TRAP = """
+ALTER TABLE orders ADD removed_at TEXT;
+UPDATE orders SET removed_at = date('2025-03-01', id || ' days') WHERE id % 8 = 0;
+"""
+NEW_ROWS = """
+UPDATE orders SET removed_at = '2025-05-01' WHERE id % 3 = 1;
+UPDATE orders SET customer_id = 99 WHERE id = 7;
+"""
+NEW_NAMES = {"customer_id": "the_customer_id", "status": "state", "removed_at": "deleted_at"}
+
+
+class Shop:
+    def __init__(self, team, *flags):
+        self.team, self.table, self.names = team, "orders", {name: name for name in NEW_NAMES}
+        team.sql(TRAP)
+        self.claim()
+        team.enrich(*flags or ("--model", "none"))
+
+    @property
+    def id(self):
+        return f"tables/{self.table}"
+
+    @property
+    def text(self):
+        return self.team.text(self.id)
+
+    def claim(self):
+        """What dbt and query history say, with today's names."""
+        self.team.bundle.mkdir(exist_ok=True)
+        store, status = ClaimStore(State(Bundle(self.team.bundle))), self.names["status"]
+        store.replace(Origin.DBT, [Claim(self.table, Values(status, ("paid",)), Origin.DBT, Place("a", "a"))])
+        store.replace(Origin.HISTORY, [Claim(self.table, Use("some", (status,)), Origin.HISTORY)])
+
+    def night(self, sql=""):
+        self.team.sql(sql)
+        self.team.wait(days=8)
+        report = self.team.enrich("--model", "none")
+        assert report["failed"] == self.team.holds("<<<<<<<") == []
+        return report
+
+    def rename(self, what):
+        if what == "table":
+            self.team.sql("ALTER TABLE orders RENAME TO sales")
+            self.table = "sales"
+        else:
+            self.team.sql("".join(f"ALTER TABLE orders RENAME {a} TO {b};" for a, b in NEW_NAMES.items()))
+            self.names = NEW_NAMES
+        self.claim()
+        self.night()
+
+    def run(self, *arguments, status=0):
+        ran = self.team.cli(*arguments, "--bundle", self.team.bundle)
+        assert ran.status == status, ran
+        return ran
+
+    def items(self):
+        return {item["kind"]: item["id"] for item in self.run("queue", "--json").json["items"]}
+
+    def decisions(self):
+        return self.run("queue", "decisions", "--json").json["decisions"]
+
+    def undo(self, decision=None, status=0):
+        return self.run(
+            "queue", "undo", (decision or self.decisions()[-1])["id"], "--by", "bo", status=status
+        )
+
+    def in_app(self, action, kind, **fields):
+        library = Library(Bundle(self.team.bundle))
+        writer = Writer(library, ModelOptions("none"))
+        getattr(edits.Editor(library, writer), action)(kind(id=self.id, name="ada", **fields))
+        writer.close()
+
+    def type_in(self, kind, text, name=""):
+        parts = edits.concept_now(Bundle(self.team.bundle), self.id)["parts"]
+        seen = next((p for p in parts if (p["kind"], p["name"]) == (kind, name) != ("note", "")), None)
+        self.in_app("edit", edits.EditRequest, seen=seen or {"kind": kind, "text": ""}, text=text)
+
+    def set_traps(self, change):
+        document = self.team.document(self.id)
+        document.set(TRAPS_KEY, change(document.items(TRAPS_KEY)) or None)
+        self.team.path(self.id).write_bytes(document.to_bytes())
+
+    def delete_line(self):
+        line = next(line for line in self.text.splitlines(keepends=True) if "**Deleted rows:**" in line)
+        self.team.edit(self.id, line, "")
+
+    def lacks_trap(self):
+        kinds = [trap.kind for trap in traps_in(self.team.document(self.id))]
+        assert ("soft-delete" in kinds) == ("**Deleted rows:**" in self.text)
+        return "soft-delete" not in kinds
+
+    def has_filter(self):
+        return f"Add `{self.names['status']} = 'paid'`. Added by a person." in self.text
+
+    def git(self, *arguments):
+        names = ["-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "core.editor=true"]
+        subprocess.run(["git", "-C", self.team.bundle, *names, *arguments], capture_output=True)
+
+    def merge(self, first, second, into_first, how="merge"):
+        """The second branch may change the database, which then stays as it left it."""
+        self.git("init", "-b", "main")
+        self.git("add", "-A")
+        self.git("commit", "-m", "base")
+        self.git("branch", "-f", "base")
+        for name, change in (("first", first), ("second", second)):
+            self.git("checkout", "-B", name, "base")
+            change()
+            self.git("add", "-A")
+            self.git("commit", "-m", name)
+        self.git("checkout", "first" if into_first else "second")
+        self.git(how, "second" if into_first else "first")
+        report = self.night()
+        self.git("add", "-A")
+        self.git(how, "--continue")
+        return report
+
+
+@dataclass
+class Kind:
+    decide: Callable[[Shop], object]
+    holds: Callable[[Shop], bool]
+    by: str = "human:ada"
+
+
+FILTER = {"kind": "usual-filter", "columns": ["status"], "filter": "status = 'paid'"}
+KINDS = {
+    "trap's entry deleted": Kind(lambda s: s.set_traps(lambda _: []), Shop.lacks_trap, ""),
+    "trap's line deleted": Kind(Shop.delete_line, Shop.lacks_trap, ""),
+    "trap rejected": Kind(
+        lambda s: s.in_app("reject_trap", edits.TrapRejection, identity="soft-delete:removed_at"),
+        Shop.lacks_trap,
+    ),
+    "trap written": Kind(lambda s: s.set_traps(lambda old: [*old, FILTER]), Shop.has_filter, ""),
+    "trap added": Kind(
+        lambda s: s.in_app("add_trap", lambda **given: edits.NewTrap(**given, **FILTER)), Shop.has_filter
+    ),
+    "join rejected": Kind(
+        lambda s: s.run("join", "reject", "orders.customer_id = customers.id", "--by", "ada"),
+        lambda s: "= customers.id" not in s.text,
+    ),
+    "join added": Kind(
+        lambda s: s.run(
+            "join", "add", "orders.customer_id = coupons.percent AND orders.status = 'paid'", "--by", "ada"
+        ),
+        lambda s: f"= coupons.percent AND {s.table}.{s.names['status']} = 'paid'" in s.text,
+    ),
+    "item dismissed": Kind(
+        lambda s: s.run("queue", "--dismiss", s.items()["refuted-claim"], "--by", "ada"),
+        lambda s: "refuted-claim" not in s.items(),
+    ),
+    "item settled by a note": Kind(
+        lambda s: s.run("queue", "--settle", s.items()["refuted-claim"], "--text", "Known.", "--by", "ada"),
+        lambda s: "refuted-claim" not in s.items() or "- Known. (ada)" in s.text,
+    ),
+    "item settled by a description": Kind(
+        lambda s: s.run(
+            "queue", "--settle", s.items()["undescribed-column"], "--text", "Mine.", "--by", "ada"
+        ),
+        lambda s: s.team.columns(s.id)[s.names["status"]] == "Mine.",
+    ),
+    "description": Kind(
+        lambda s: s.type_in("description", "Ours."), lambda s: "description: Ours." in s.text
+    ),
+    "overview": Kind(lambda s: s.type_in("overview", "All orders."), lambda s: "All orders." in s.text),
+    "note": Kind(lambda s: s.type_in("note", "Ask Bo."), lambda s: "- Ask Bo. (ada)" in s.text),
+}
+EVENTS = ("table", "columns", "merge", "merge with table", "merge with columns")
+
+
+@pytest.fixture
+def shop(team):
+    return Shop(team)
+
+
+def decide_and_take_back(shop, kind, event, into_first):
+    assert not kind.holds(shop)
+    if event.startswith("merge"):
+        other = (lambda: shop.night(NEW_ROWS)) if event == "merge" else lambda: shop.rename(event.split()[-1])
+        shop.merge(lambda: kind.decide(shop), other, into_first)
+    else:
+        kind.decide(shop)
+        shop.rename(event)
+    assert kind.holds(shop)
+    [decision] = shop.decisions()
+    assert (decision["by"], decision["concept"], decision["at"][:4]) == (kind.by, shop.id, "2026")
+    shop.undo()
+    assert not kind.holds(shop)
+    assert f"decision {decision['id']} taken back by human:bo" in shop.team.text("log")
+    shop.night()
+    assert not kind.holds(shop)
+    assert shop.decisions() == []
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_some_decisions_outlast_some_events_and_are_taken_back(shop, seed):
+    random = Random(seed)
+    decide_and_take_back(shop, random.choice([*KINDS.values()]), random.choice(EVENTS), random.random() < 0.5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    ("event", "into_first"),
+    [(event, way) for event in EVENTS for way in (True, False) if way or "merge" in event],
+)
+def test_each_decision_outlasts_each_event_and_is_taken_back(shop, kind, event, into_first):
+    decide_and_take_back(shop, KINDS[kind], event, into_first)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("into_first", [True, False])
+@pytest.mark.parametrize("kind", ["trap rejected", "trap added", "join rejected", "item dismissed", "note"])
+def test_taking_back_outlasts_a_merge(shop, kind, into_first):
+    KINDS[kind].decide(shop)
+    shop.merge(shop.undo, lambda: shop.night(NEW_ROWS), into_first)
+    assert not KINDS[kind].holds(shop)
+    assert shop.decisions() == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("how", ["merge", "rebase"])
+def test_a_dismissal_that_a_run_has_seen_outlasts_a_merge(shop, how):
+    shop.merge(lambda: (shop.delete_line(), shop.night()), lambda: shop.night(NEW_ROWS), True, how)
+    assert shop.lacks_trap()
+    assert len(shop.decisions()) == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("into_first", [True, False])
+def test_two_runs_that_disagree_on_a_trap_dismiss_nothing(shop, into_first):
+    fixed = "CREATE TABLE kept AS SELECT id, removed_at FROM orders; UPDATE orders SET removed_at = NULL"
+    again = "UPDATE orders SET removed_at = (SELECT removed_at FROM kept WHERE id = orders.id);"
+    shop.merge(
+        lambda: shop.night(fixed), lambda: shop.night(f"{again} DROP TABLE kept; {NEW_ROWS}"), into_first
+    )
+    assert not shop.lacks_trap()
+    assert shop.decisions() == []
+
+
+def test_text_that_was_edited_since_is_not_replaced(shop, team):
+    shop.type_in("description", "Ours.")
+    team.edit(shop.id, "Ours.", "Theirs.")
+    before = team.files()
+    assert "was edited since, and now reads “Theirs.”" in shop.undo(status=2).err
+    assert "There is no decision nope" in shop.undo({"id": "nope"}, status=2).err
+    assert "queue undo ID" in shop.run("queue", "undo", status=2).err
+    assert team.files() == before
+
+
+def test_decisions_on_one_trap_are_taken_back_in_order(shop, team):
+    KINDS["trap added"].decide(shop)
+    team.edit(shop.id, "filter: status = 'paid'", "filter: status = 'refunded'")
+    [added] = shop.decisions()
+    assert "has taken its place" in shop.undo(added, status=2).err
+    assert [each["stands"] for each in shop.decisions()] == [False, True]
+    shop.undo()
+    assert shop.has_filter()
+
+
+def test_a_damaged_decision_is_reported_and_its_trap_stays(shop, team):
+    KINDS["trap added"].decide(shop)
+    [path] = team.bundle.rglob("orders-HasTrap-*.json")
+    path.write_text("{")
+    assert "This decision cannot be read" in shop.run("queue", "decisions").out
+    [notice] = shop.night()["notices"]
+    assert "This decision cannot be read" in notice["message"]
+    assert shop.has_filter()
+    assert path.read_text() == "{"
+
+
+def test_the_name_is_gits_user(shop):
+    shop.git("init")
+    shop.git("config", "user.name", "Cy Young")
+    shop.run("join", "reject", "orders.customer_id = customers.id")
+    assert "by human:Cy Young, 2026-01-01T00:00:00Z" in shop.run("queue", "decisions").out
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("into_first", [None, True, False])
+def test_what_an_edit_replaced_loses_a_value_that_becomes_private(team, into_first):
+    team.answer("tables/orders", description="Some are refunded.")
+    shop = Shop(team, "--model", "gemini-test")
+    team.answer("tables/orders")
+    steps = lambda: shop.type_in("description", "Ours."), lambda: team.enrich("--private-column", "status")
+    if into_first is None:
+        steps[0]()
+        assert shop.decisions()[0]["replaced"] == "Some are refunded."
+        steps[1]()
+    else:
+        shop.merge(*steps, into_first)
+    assert [path for path in team.holds("refunded") if not path.startswith(".git/")] == []
+    assert "writes that anew" in shop.undo().out
+    team.enrich()
+    assert team.document(shop.id).text("description").startswith("Scripted")
+
+
+def test_a_refuted_test_is_told_once_and_briefly(team):
+    shop = Shop(team)
+    store = ClaimStore(State(Bundle(team.bundle)))
+    store.replace(Origin.DBT, [Claim("orders", Values("status", ("open",)), Origin.DBT, Place("a", "a"))])
+    assert json.dumps(shop.night()).count("dbt disagrees") == 1
+    assert "dbt disagrees" not in json.dumps(shop.night())
+    context = shop.run("context", "orders by status").out
+    assert "The data fails dbt's tests on `orders.status`." in context
+    assert "Claimed" not in context
