@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 from starlette.responses import StreamingResponse
 
-from reference_agent.agents.ask.agent import Answer, Chatting, Turn, ask
+from reference_agent.agents.ask.agent import Chatting, CitedAnswer, Turn, ask
 from reference_agent.agents.models import Model, ModelFailure
 from reference_agent.agents.settings import ModelOptions
 from reference_agent.errors import UsageError
@@ -46,7 +46,7 @@ class Chat:
         Model(model)  # so that a missing key stops the server, and not each question
         self._library, self._model, self._writer = library, model, writer
         self._slots = threading.BoundedSemaphore(MAX_AT_ONCE)
-        self._answers: OrderedDict[str, tuple[list[Turn], str, Answer]] = OrderedDict()
+        self._answers: OrderedDict[str, tuple[list[Turn], str, CitedAnswer]] = OrderedDict()
 
     def ask(self, asked: AskRequest) -> StreamingResponse:
         """One JSON object a line: each `step`, and then an `answer` or why it was `refused`."""

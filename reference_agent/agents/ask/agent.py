@@ -56,7 +56,7 @@ class _Arguments(BaseModel):
 
 
 @dataclass(frozen=True)
-class Answer:
+class CitedAnswer:
     known: bool
     text: str  # markdown; its links count from the bundle's root. Empty if nothing passed the checks.
     citations: list[CitedQuote]
@@ -79,7 +79,7 @@ class Chatting:
 
 async def ask(
     model: Model, library: Library, question: str, chat: Chatting | None = None
-) -> Judgement[Answer]:
+) -> Judgement[CitedAnswer]:
     reader, earlier = _AnswerGuard(library, chat), chat.earlier if chat else ()
     # A follow-up such as "and by month?" names nothing that a search could find.
     topic = shortened(
@@ -147,10 +147,10 @@ class _AnswerGuard:
     def _guard(self) -> TextGuard:
         return TextGuard(self._library.bundle.scan().concepts, "index.md")
 
-    def judge(self, sent: _Arguments) -> Judgement[Answer]:
+    def judge(self, sent: _Arguments) -> Judgement[CitedAnswer]:
         if not 0 < len(sent.text.strip()) <= MAX_ANSWER_CHARACTERS:
             problem = refused("malformed", f"Write an answer of 1 to {MAX_ANSWER_CHARACTERS:,} characters.")
-            return Judgement(Answer(sent.known, "", []), [problem])
+            return Judgement(CitedAnswer(sent.known, "", []), [problem])
         blocks, problems = self._guard.check_all(blocks_of("\n".join(sent.text.strip().splitlines())))
         if self._chat:
             self.tell("Checking the answer")
@@ -176,7 +176,7 @@ class _AnswerGuard:
         body.sections[0].insert(0, blocks)
         text = markup.printable(str(body)).strip()
         unchecked = "```sql" in text and not any(t.columns for d in self._guard.catalogs for t in d.tables)
-        return Judgement(Answer(sent.known, text, list(dict.fromkeys(quotes)), unchecked), problems)
+        return Judgement(CitedAnswer(sent.known, text, list(dict.fromkeys(quotes)), unchecked), problems)
 
     def _citation_problems(self, concept_id: str, quote: str) -> Iterator[Finding]:
         if concept_id not in self._shown:

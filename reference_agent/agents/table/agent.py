@@ -12,21 +12,14 @@ from reference_agent.documents.tables.concepts import Prose
 from reference_agent.engines.protocol import Source
 from reference_agent.guards.submission import COLUMNS_PER_BATCH, Inspection, Submission, submission_for
 from reference_agent.guards.text import Destination, urls_in
-from reference_agent.store.claims import ClaimStore
 from reference_agent.store.workspace import Workspace
 
 
 class TableAgent:
     def __init__(
-        self,
-        model: Model,
-        workspace: Workspace,
-        knowledge: Knowledge,
-        source: Source | None,
-        claims: ClaimStore,
+        self, model: Model, workspace: Workspace, knowledge: Knowledge, source: Source | None
     ) -> None:
         self._model, self._workspace, self._knowledge, self._source = model, workspace, knowledge, source
-        self._claims = claims
         self._instruction = prompt("table")
 
     async def describe_table(self, table: Table) -> Judgement[Prose]:
@@ -37,9 +30,7 @@ class TableAgent:
         problems = []
         for start in range(0, len(table.columns), COLUMNS_PER_BATCH):
             batch = table.columns[start : start + COLUMNS_PER_BATCH]
-            message = await asyncio.to_thread(
-                table_message, draft, knowledge, source, table, batch, self._claims
-            )
+            message = await asyncio.to_thread(table_message, draft, knowledge, source, table, batch)
             urls |= urls_in(message)
             judgement = await self._converse(message, inspection, len(batch), columns_only=start > 0)
             problems += judgement.problems

@@ -24,7 +24,6 @@ from reference_agent.okf.markup import percent
 from reference_agent.sql.joins import on_clause
 from reference_agent.store import measured
 from reference_agent.store.body import QUERIES
-from reference_agent.store.claims import ClaimStore
 from reference_agent.store.draft import OVERVIEW, Draft
 from reference_agent.store.joins import pair_of
 from reference_agent.store.workspace import Workspace
@@ -44,12 +43,7 @@ _SPOIL_A_JOIN = (
 
 
 def table_message(
-    draft: Draft,
-    knowledge: Knowledge,
-    source: Source | None,
-    table: Table,
-    batch: Sequence[Column],
-    claims: ClaimStore,
+    draft: Draft, knowledge: Knowledge, source: Source | None, table: Table, batch: Sequence[Column]
 ) -> str:
     profile, joins = knowledge.profiles[table.ref], knowledge.joins.get(table.ref, ())
     is_first = batch[0] is table.columns[0]
@@ -74,7 +68,7 @@ def table_message(
     parts = {
         "Traps": cut(draft.section_text(BEWARE), 3_000),
         "Facts": cut(draft.section_text("Facts").replace("\n\n", "\n"), 4_000),
-        **dict(claimed_parts(claims, table)),
+        **dict(claimed_parts(knowledge.claims.get(table.ref, ()), table)),
         "Columns to describe": "\n".join(
             f"- {_column(c, profile, schema)}" for c in batch if c not in settled
         ),

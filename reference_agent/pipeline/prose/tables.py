@@ -23,7 +23,7 @@ _PATIENCE = 40  # a model takes its time over every item
 async def describe_tables(run: Run, coverage: Coverage, evidence: Evidence) -> None:
     if (model := run.model) is None:
         return
-    agent = TableAgent(model, run.workspace, run.knowledge, run.source, run.claims)
+    agent = TableAgent(model, run.workspace, run.knowledge, run.source)
 
     async def describe(table: Table) -> None:
         verdict = await agent.describe_table(table)
@@ -39,7 +39,7 @@ async def describe_tables(run: Run, coverage: Coverage, evidence: Evidence) -> N
 async def describe_datasets(run: Run, coverage: Coverage) -> None:
     if (model := run.model) is None:
         return
-    agent = TableAgent(model, run.workspace, run.knowledge, run.source, run.claims)
+    agent = TableAgent(model, run.workspace, run.knowledge, run.source)
 
     async def describe(concept_id: str) -> None:
         dataset = coverage.datasets[concept_id]
