@@ -3,7 +3,7 @@
 import pytest
 
 import reference_agent
-from reference_agent.documents.editing.typed_text import CHECKED
+from reference_agent.documents.editing.typed_text import CHECKED, UNCHECKED, _with_true_standing
 from tests.support.findings import reference
 from tests.support.manifests import model, save_manifest
 from tests.support.model_server import Call, well_behaved
@@ -74,3 +74,9 @@ def test_a_pages_metric_stays_and_says_what_check_finds(team, ingest):
     team.enrich("--model", "none")
     ingest(reference("Takings", PAGE, "metric", sql="SUM(amount)") | {"concepts": ["tables/payments"]})
     assert WARNING in team.text("references/metrics/takings")
+
+
+def test_the_warning_does_not_outlast_an_edit_of_the_sql():
+    old = ["```sql\nSELECT 1\n```", f"Use it with care: {WARNING}[^dbt]"]
+    new = ["```sql\nSELECT 2\n```", old[1]]
+    assert list(_with_true_standing(new, old)) == [new[0], f"{UNCHECKED}[^dbt]"]

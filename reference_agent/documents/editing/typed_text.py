@@ -23,7 +23,7 @@ _ESCAPE = re.compile(r"(`+).+?\1|\\([!-/:-@\[-`{-~])|&(?:lt|amp);")
 _LINE_END = re.compile(r"(?:(  +|(?<!\\)\\)| ?)\r?\n[ \t]*")  # the group marks a break that is shown
 _BULLET = re.compile(r"\s*[-*] (?=\S)")
 _FENCED = re.compile(r"^(`{3,}|~{3,})[ \t]*(\w*)[ \t]*\n(.*?)^\1[ \t]*$", re.MULTILINE | re.DOTALL)
-_STANDING = re.compile(f"{re.escape(CHECKED)}|{re.escape(NOT_RUN)}|{re.escape(FLAGGED)}.*")
+_STANDING = re.compile(rf"{re.escape(CHECKED)}|{re.escape(NOT_RUN)}|{re.escape(FLAGGED)}.*\)\.")
 _STAND_IN = "\ufdd0{}\ufdd1"  # characters that Unicode keeps out of text
 
 
