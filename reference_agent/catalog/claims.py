@@ -291,4 +291,3 @@ class Verdict:
 class CheckedClaim:
     claim: Claim
     verdict: Verdict = field(default_factory=Verdict)
-    basis: str = ""  # a fingerprint of the measurements under which it was checked; empty if it is due

@@ -11,13 +11,10 @@ from reference_agent.catalog.traps import Trap
 
 @dataclass(frozen=True)
 class Detected:
-    basis: str = ""  # a fingerprint of the profiles and joins that suggested what to ask
     withheld: str = ""  # a fingerprint of the schema and of what was private
     traps: tuple[Trap, ...] = ()
     patterns: Patterns = field(default_factory=Patterns)
     key: tuple[str, ...] = ()  # the last that a profile found unique, so that its loss is noticed
     unaffordable: int = 0  # suspicions that the budget left unconfirmed
-    budget: str = ""  # a fingerprint of that budget
     error: str = ""  # why others could not be confirmed
     starter: tuple[str, str] | None = None  # the title and SQL of a checked query that follows the traps
-    starter_basis: str = ""  # a fingerprint of those, a person's included

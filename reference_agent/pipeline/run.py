@@ -22,6 +22,7 @@ from reference_agent.guards.problems import Problem, first_few
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.markup import some
 from reference_agent.pipeline.report import Remark, Report
+from reference_agent.store.cached import Stamps
 from reference_agent.store.claims import ClaimStore
 from reference_agent.store.workspace import Workspace
 
@@ -81,6 +82,9 @@ class Run:
             self.privacy,
             self.view_sql,
         )
+
+    def stamps(self, table: TableRef) -> Stamps:
+        return Stamps(self.workspace.state, self.catalog.ids.get(table, ""))
 
     @cached_property
     def rule_allowance(self) -> Allowance | None:

@@ -21,7 +21,6 @@ class _StoredClaim:
     statement: dict[str, Any]
     place: Place = field(default_factory=Place)
     verdict: Verdict = field(default_factory=Verdict)
-    basis: str = ""
 
 
 @dataclass(frozen=True)
@@ -119,9 +118,7 @@ class ClaimStore:
 
 def _packed(checked: CheckedClaim) -> _StoredClaim:
     statement = checked.claim.statement
-    return _StoredClaim(
-        type(statement).__name__, plain(statement), checked.claim.place, checked.verdict, checked.basis
-    )
+    return _StoredClaim(type(statement).__name__, plain(statement), checked.claim.place, checked.verdict)
 
 
 def _unpacked(record: _StoredClaims) -> list[CheckedClaim]:
@@ -129,7 +126,6 @@ def _unpacked(record: _StoredClaims) -> list[CheckedClaim]:
         CheckedClaim(
             Claim(record.table, msgspec.convert(e.statement, _KINDS[e.kind]), record.origin, e.place),
             e.verdict,
-            e.basis,
         )
         for e in record.claims
     ]

@@ -60,11 +60,9 @@ class Search:
     """How the last search for one table's parents went."""
 
     table: TableRef
-    figures: str = ""  # a fingerprint of the profile that it rested on
     among: str = ""  # a fingerprint of the tables that it could see; empty if that was all of them
     ties: tuple[tuple[Join, ...], ...] = ()  # in each, the parents that nothing tells apart
     skipped: tuple[Join, ...] = ()  # those that the budget or an error kept unmeasured
-    allowance: str = ""  # a fingerprint of the byte budget under which they were skipped
 
 
 class JoinStore:

@@ -102,12 +102,6 @@ class State:
         if self.load(key, dict[str, Any]) != (content := plain(record)):
             self._write(key, _as_json(content))
 
-    def amend(self, key: str, record: Any) -> None:
-        """Write a dataclass's fields beside those of another record, if that exists."""
-        if stored := self.load(key, dict[str, Any]):
-            others = {name: value for name, value in stored.items() if name not in vars(record)}
-            self._write(key, _as_json(others | plain(record)))
-
     def move(self, key: str, new_key: str) -> None:
         with suppress(DocumentError):
             if (data := self._read(key)) is not None:
@@ -173,7 +167,8 @@ def _every_field(value: Any) -> Any:
 
 
 def _as_json(value: Any) -> bytes:
-    text = json.dumps(value, indent=1, sort_keys=True, ensure_ascii=False)
+    compact = json.dumps(value, sort_keys=True, ensure_ascii=False).encode(errors="replace")
+    text = msgspec.json.format(compact, indent=1)  # with `indent`, `json` is several times slower
     if "parts" in value:  # a document's record: git cannot merge changes to neighbouring lines
-        text = text.replace(",\n", ",\n\n")
-    return f"{text}\n".encode(errors="replace")
+        text = text.replace(b",\n", b",\n\n")
+    return text + b"\n"

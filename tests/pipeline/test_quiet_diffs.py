@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from reference_agent.engines.sqlite.source import SQLiteSource
-from reference_agent.store.rechecks import Rechecks
+from reference_agent.store.cached import Stamps
 
 TABLES = ("coupons", "customers", "orders")
 EVENTS = """
@@ -96,11 +96,11 @@ def test_results_that_came_out_the_same_are_not_paid_for_again(team, night, hist
     assert night(*history, after="2d") == set() and queries == []
 
 
-def test_a_lost_note_costs_one_more_look(team, night, history, queries, monkeypatch):
+def test_a_lost_stamp_costs_one_more_look(team, night, history, queries, monkeypatch):
     night(*history)
     team.sql(FOUR_MORE_EVENTS)
     with monkeypatch.context() as patch:
-        patch.setattr(Rechecks, "note_same_results", lambda *given: None)
+        patch.setattr(Stamps, "keep", lambda *given, **more: None)
         night(*history)
     queries.clear()
     assert night(*history, after="9d") == {figures_of("events")}

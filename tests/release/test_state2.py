@@ -10,6 +10,7 @@ import pytest
 import reference_agent
 from reference_agent.catalog import Measurement
 from reference_agent.okf.bundle import Bundle
+from reference_agent.store.cached import Stamps
 from reference_agent.store.state import State
 from tests.release.state2 import scene
 from tests.support.team_fixtures import files_of
@@ -142,3 +143,16 @@ def test_figures_open_with_each_reason_that_it_could_store(club, reason):
     path.write_text(path.read_text().replace('"by its name"', json.dumps(reason)))
     stored = State(Bundle(club.bundle)).load("evidence/tables/members", Measurement)
     assert stored.profile.columns["email"].private == reason
+
+
+def test_what_was_measured_is_not_paid_for_again(club, monkeypatch):
+    asked = []
+
+    def is_due(stamps, stored, real=Stamps.is_due):
+        asked.append((stored.task.partition(" ")[0], real(stamps, stored)))
+        return asked[-1][1]
+
+    monkeypatch.setattr(Stamps, "is_due", is_due)
+    club.enrich(*club.origins, "--model", "none", "--public-column", "salary")
+    assert {task for task, _ in asked} == {"claim", "joins", "starter", "traps"}
+    assert {task for task, was_due in asked if was_due} == {"starter"}

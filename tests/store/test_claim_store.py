@@ -52,7 +52,7 @@ def test_a_claim_leaves_only_when_its_own_origin_no_longer_makes_it(tmp_path):
 def test_a_claim_that_is_made_again_keeps_its_verdict(tmp_path):
     store = opened(tmp_path)
     store.replace(Origin.DBT, [KEY])
-    checked = CheckedClaim(KEY, Verdict(Outcome.REFUTED, 10, 2), "abc")
+    checked = CheckedClaim(KEY, Verdict(Outcome.REFUTED, 10, 2))
     store.keep_verdicts("orders", [checked])
     other = replace(KEY, statement=Key(("code",)))
     opened(tmp_path).replace(Origin.DBT, [KEY, other])

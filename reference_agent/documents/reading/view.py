@@ -17,10 +17,10 @@ from reference_agent.documents.reading.schemas import ANY_ENGINE, TABLE_KEY, hom
 from reference_agent.documents.traps.fields import traps_in
 from reference_agent.okf import links
 from reference_agent.okf.document import Document
+from reference_agent.store.cached import evidence_key
 from reference_agent.store.catalog import CatalogStore
 from reference_agent.store.claims import ClaimStore
 from reference_agent.store.joins import rejected_joins
-from reference_agent.store.rechecks import evidence_key
 from reference_agent.store.state import State
 
 

@@ -7,16 +7,17 @@ from dataclasses import replace
 from reference_agent.catalog import Table
 from reference_agent.catalog.claims import UsualFilter
 from reference_agent.catalog.traps import Trap
+from reference_agent.documents.tables.concepts import Query
 from reference_agent.documents.traps import beware
 from reference_agent.documents.traps.fields import TRAPS_KEY, traps_in
 from reference_agent.evidence.traps.starters import starter_query
 from reference_agent.evidence.traps.usual_filters import usual_filters
 from reference_agent.okf.errors import DocumentError
-from reference_agent.pipeline.measuring.traps import keep_detected
+from reference_agent.pipeline.measuring.traps import TRAPS, keep_detected
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
+from reference_agent.store.cached import Cached
 from reference_agent.store.draft import Draft
-from reference_agent.store.state import fingerprint
 
 STARTERS_VERSION = 1
 
@@ -27,7 +28,6 @@ def put_traps(draft: Draft, run: Run, table: Table) -> None:
 
 async def settle_traps(run: Run, coverage: Coverage) -> None:
     """Give the run the traps that the documents are about to state, for examples to follow."""
-    due = {}
     for table in (table for table in coverage.admitted if table.ref in coverage.ids):
         concept_id, detected = coverage.ids[table.ref], run.detected.get(table.ref)
         document = run.workspace.concepts.get(concept_id)
@@ -37,18 +37,24 @@ async def settle_traps(run: Run, coverage: Coverage) -> None:
             with suppress(DocumentError):  # writing the facts reports it
                 draft = run.workspace.draft(concept_id)
                 run.traps[table.ref] = beware.standing_traps(draft, _found(draft, run, table))
-    for table in (table for table in coverage.covered if table.ref in run.detected):
-        detected = run.detected[table.ref]
-        basis = fingerprint(STARTERS_VERSION, detected.basis, run.traps[table.ref])
-        if basis != detected.starter_basis:
-            due[coverage.ids[table.ref]] = table, basis
+    due = {
+        coverage.ids[table.ref]: table
+        for table in coverage.covered
+        if table.ref in run.detected
+        and run.stamps(table.ref).is_due(_starter(run, table, run.detected[table.ref].starter))
+    }
 
-    async def choose(item: tuple[Table, str]) -> None:
-        table, basis = item
+    async def choose(table: Table) -> None:
         starter = await asyncio.to_thread(starter_query, run.knowledge, run.source, table)
-        keep_detected(run, table, replace(run.detected[table.ref], starter=starter, starter_basis=basis))
+        detected = replace(run.detected[table.ref], starter=starter)
+        keep_detected(run, table, detected, _starter(run, table, starter))
 
     await run.each("Checking starter queries", due, choose)
+
+
+def _starter(run: Run, table: Table, starter: Query | None) -> Cached[Query | None]:
+    found = run.stamps(table.ref).by_task.get(TRAPS)
+    return Cached("starter", starter, (STARTERS_VERSION, found, run.traps[table.ref]))
 
 
 def _found(draft: Draft, run: Run, table: Table) -> list[Trap]:

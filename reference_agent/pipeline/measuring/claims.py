@@ -27,7 +27,6 @@ from reference_agent.evidence.origins.protocol import Given, ProviderOptions, Re
 from reference_agent.guards.problems import Cause, Problem
 from reference_agent.pipeline.measuring.page_claims import is_free_to_check, take_page_claims
 from reference_agent.pipeline.measuring.verdicts import (
-    current_basis,
     keep_verdicts,
     on_other_figures,
     tables_of,
@@ -189,14 +188,15 @@ async def try_rules(run: Run, table: Table, rules: Sequence[RowRule]) -> None:
         if claims
         else []
     )
-    sound, basis = [], current_basis(run)
+    sound = []
     for claim, verdict in zip(claims, verdicts, strict=True):
         if verdict.outcome is Outcome.HOLDS or verdict.obstacle is Obstacle.OVER_BUDGET:
-            sound.append(CheckedClaim(claim, verdict, "" if verdict.obstacle else basis(claim)))
+            sound.append(CheckedClaim(claim, verdict))
         else:
             message = f"The rule is dropped. {wording.failure(CheckedClaim(claim, verdict))}"
             run.drop(subject, [Problem(Cause.REFUTED, message)])
     run.claims.replace_on(table.ref, Origin.MODEL, sound)
+    keep_verdicts(run, table, [each.claim for each in sound], [each.verdict for each in sound])
 
 
 def _without_sql(claim: Claim) -> Claim:

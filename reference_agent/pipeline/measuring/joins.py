@@ -21,6 +21,7 @@ from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
 from reference_agent.sql.conditions import BadCondition, condition_tree
 from reference_agent.sql.joins import on_clause
+from reference_agent.store.cached import Cached
 from reference_agent.store.joins import (
     AWAITS_ENGINE,
     AWAITS_RUN,
@@ -31,7 +32,6 @@ from reference_agent.store.joins import (
     is_restated,
     pair_of,
 )
-from reference_agent.store.rechecks import Rechecks
 from reference_agent.store.state import fingerprint
 
 _STAGE = "Measuring joins"
@@ -98,14 +98,14 @@ class Joining:
             self._report(ref)
 
     def _keep_search(self, search: Search) -> None:
-        old, measured = self._store.searches.get(search.table), self._evidence.current.get(search.table)
-        if old and old.figures and measured and replace(search, figures=old.figures) == old:
-            self._rechecks(search.table).note_same_results({old.figures: _figures(measured)})
-        else:
-            self._store.save_search(replace(search, figures=_figures(measured) if measured else ""))
+        self._store.save_search(search)
+        if measured := self._evidence.current.get(search.table):
+            self._run.stamps(search.table).keep(self._cached(search, measured))
 
-    def _rechecks(self, ref: TableRef) -> Rechecks:
-        return Rechecks(self._run.workspace.state, self._coverage.ids[ref])
+    def _cached(self, search: Search, measured: Measurement) -> Cached[Search]:
+        return Cached(
+            "joins", search, (_figures(measured), self._evidence.allowance if search.skipped else "")
+        )
 
     def _stated(
         self, earlier: list[Join], changed: set[TableRef], meter: Meter
@@ -186,8 +186,7 @@ class Joining:
             ties += (answer.tied for answer in found if answer.tied)
             left = [join for join in old.skipped if join.columns[0] not in asked]
             left += sorted({a.skipped for a in found if a.skipped}, key=lambda join: join.identity)
-            allowance = self._evidence.allowance if left else ""
-            searches.append(replace(old, ties=tuple(ties), skipped=tuple(left), allowance=allowance))
+            searches.append(replace(old, ties=tuple(ties), skipped=tuple(left)))
         return searches
 
     def _report(self, ref: TableRef) -> None:
@@ -212,7 +211,7 @@ class Joining:
 
     def _is_due(self, ref: TableRef, measured: Measurement) -> bool:
         search = self._store.searches.get(ref)
-        if self._force or search is None or self._rechecks(ref).latest(search.figures) != _figures(measured):
+        if self._force or search is None or self._run.stamps(ref).is_due(self._cached(search, measured)):
             return True
         if ref in self._evidence.measured_for_free:
             return True  # values may change where no figure does, and looking is free
@@ -224,8 +223,7 @@ class Joining:
             self._store.rejects(join) or not self._ends_exist(join) for tie in search.ties for join in tie
         ):
             return True
-        is_same_budget = search.allowance == self._evidence.allowance
-        return any(join.unmeasured == FAILED or not is_same_budget for join in search.skipped)
+        return any(join.unmeasured == FAILED for join in search.skipped)
 
     @cached_property
     def _among(self) -> str:

@@ -21,7 +21,7 @@ from reference_agent.pipeline.options import EnrichOptions
 from reference_agent.pipeline.privacy.deciding import PrivateColumns
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
-from reference_agent.store.rechecks import Rechecks, evidence_key
+from reference_agent.store.cached import evidence_key
 from reference_agent.store.state import fingerprint
 
 _PRIVACY_ROUNDS = 5  # a column that is released may turn out to hold private values, which others show too
@@ -138,7 +138,7 @@ class Evidence:
         old, profile = self.stored[ref], self.as_it_may_be_kept(ref)
         if profile != old.profile:
             self.stored[ref] = replace(old, profile=profile, inputs=old.inputs if ref in self.current else "")
-            self._state.save(self._key(ref), self.stored[ref])
+            self._store(ref)
 
     def forget(self, concept_id: str) -> None:
         self._state.delete(evidence_key(concept_id))
@@ -151,7 +151,7 @@ class Evidence:
             return True
         if table.data_version is not None and table.data_version == stored.data_version:
             return False
-        return self._is_old(stored.at) and self._is_old(self._rechecks(table).remeasured_at)
+        return self._is_old(stored.at) and self._is_old(stored.remeasured_at)
 
     def _is_old(self, at: str) -> bool:
         taken = trust.parse_time(at)
@@ -185,34 +185,33 @@ class Evidence:
             self.measured_for_free.add(table.ref)
         if old and new.profile.failed and not old.profile.failed:
             self._run.fail(self._coverage.ids[table.ref], f"The earlier figures stay: {new.profile.missing}")
-            return
-        if (
-            not old
-            or replace(new, at=old.at, data_version=old.data_version, declared_rows=old.declared_rows) != old
-        ):
+        elif not old or _figures_of(new) != _figures_of(old):
             self._save(table, new)
-            return
-        # The figures are the same, so they keep their date and no document changes.
-        if has_new_version := new.data_version != old.data_version:
-            self._save(table, replace(new, at=old.at))
-        is_billed = self._source.bytes_left is not None and not new.profile.failed
-        if is_billed or has_new_version:  # otherwise looking again is free, and not worth a changed file
-            self._rechecks(table).note_remeasured(new.at)
+        # The same figures keep their date, so no document changes. A free look is not worth a changed file.
+        elif new.data_version != old.data_version or (
+            self._source.bytes_left is not None and not new.profile.failed
+        ):
+            self._save(table, replace(new, at=old.at, remeasured_at=new.at))
 
     def _use(self, table: Table, measured: Measurement) -> None:
         self.current[table.ref] = measured
         self._run.profiles[table.ref] = measured.profile
 
     def _save(self, table: Table, measured: Measurement) -> None:
-        self._state.save(self._key(table.ref), measured)
         self.stored[table.ref] = measured
+        self._store(table.ref)
         self._use(table, measured)
 
-    def _rechecks(self, table: Table) -> Rechecks:
-        return Rechecks(self._state, self._coverage.ids[table.ref])
+    def _store(self, ref: TableRef) -> None:
+        stamps = self._run.stamps(ref).by_task  # other steps have added to them since it was loaded
+        self._state.save(self._key(ref), replace(self.stored[ref], stamps=stamps))
 
     def _inputs(self, table: Table, private: tuple[str, ...]) -> str:
         return fingerprint(schema_fingerprint(table), private, self._run.privacy.no_samples)
 
     def _key(self, name: TableRef) -> str:
         return evidence_key(self._coverage.ids[name])
+
+
+def _figures_of(measured: Measurement) -> Measurement:
+    return replace(measured, at="", remeasured_at="", data_version=None, declared_rows=None, stamps={})

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from reference_agent.catalog import Measurement, Profile, Table, TableRef
 from reference_agent.catalog.detection import Detected
@@ -23,9 +24,10 @@ from reference_agent.okf.markup import count
 from reference_agent.pipeline.measuring.profiles import Evidence
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
-from reference_agent.store.rechecks import Rechecks
+from reference_agent.store.cached import Cached
 from reference_agent.store.state import fingerprint
 
+TRAPS = "traps"  # the task of their `Cached`
 DETECTORS_VERSION = 1  # raise it when a detector changes, so that stored bundles are looked at again
 
 
@@ -38,7 +40,8 @@ async def find_traps(
     allowance = await asyncio.to_thread(search.allowance, due)
 
     async def look(table: Table) -> None:
-        keep_detected(run, table, await asyncio.to_thread(search.look, table, allowance))
+        detected = await asyncio.to_thread(search.look, table, allowance)
+        keep_detected(run, table, detected, search.cached(table, detected))
 
     await run.each("Looking for traps", {coverage.ids[table.ref]: table for table in due}, look)
     if run.rule_allowance:
@@ -58,14 +61,9 @@ async def find_traps(
         run.workspace.state.delete(_key(concept_id))
 
 
-def keep_detected(run: Run, table: Table, detected: Detected) -> None:
-    state, concept_id = run.workspace.state, run.catalog.ids[table.ref]
-    old = state.load(_key(concept_id), Detected) or Detected()
-    if old.starter_basis and old == replace(detected, basis=old.basis, starter_basis=old.starter_basis):
-        new_bases = {old.basis: detected.basis, old.starter_basis: detected.starter_basis}
-        Rechecks(state, concept_id).note_same_results(new_bases)
-    else:
-        state.save(_key(concept_id), detected)
+def keep_detected(run: Run, table: Table, detected: Detected, cached: Cached[Any]) -> None:
+    run.workspace.state.save(_key(run.catalog.ids[table.ref]), detected)
+    run.stamps(table.ref).keep(cached)
     run.detected[table.ref] = detected
 
 
@@ -77,9 +75,7 @@ def forget_outdated_traps(run: Run, ref: TableRef, measured: Measurement) -> Non
 
 
 def _load_detected(run: Run, ref: TableRef) -> Detected:
-    state, concept_id = run.workspace.state, run.catalog.ids[ref]
-    stored, latest = state.load(_key(concept_id), Detected) or Detected(), Rechecks(state, concept_id).latest
-    return replace(stored, basis=latest(stored.basis), starter_basis=latest(stored.starter_basis))
+    return run.workspace.state.load(_key(run.catalog.ids[ref]), Detected) or Detected()
 
 
 class _TrapSearch:
@@ -106,7 +102,6 @@ class _TrapSearch:
         for ref in self._left_out:
             self._recall_labels(self._catalog.by_ref[ref])
         self._originals = Originals(list(self._subjects.values()))
-        self._bases: dict[TableRef, str] = {}
 
     def _recall_labels(self, table: Table) -> None:
         """Load the labels of a lookup table that this run leaves out, unless they are private by now."""
@@ -122,16 +117,25 @@ class _TrapSearch:
         if table.ref not in self._subjects:
             return False
         subject, stored = self._subjects[table.ref], self._stored[table.ref]
-        originals = self._originals.of(subject)
-        joins = sorted((join.identity, join.match == 1) for join in subject.joins)
-        profiles = [(each.table.ref, each.profile.figures) for each in (subject, *originals)]
-        basis = self._bases[table.ref] = fingerprint(DETECTORS_VERSION, profiles, joins)
         return (
-            any(each.table.ref in self._measured for each in (subject, *originals))
-            or (stored.basis, stored.withheld) != (basis, self._withheld(table.ref))
-            or stored.budget not in ("", self._budget)
+            any(each.table.ref in self._measured for each in (subject, *self._originals.of(subject)))
+            or stored.withheld != self._withheld(table.ref)
             or (bool(stored.error) and self._source.bytes_left is None)
+            or self._run.stamps(table.ref).is_due(self.cached(table, stored))
         )
+
+    def cached(self, table: Table, detected: Detected) -> Cached[Detected]:
+        """It rests on the figures and joins that suggested what to ask, and on a budget that cut it short."""
+        subject = self._subjects[table.ref]
+        joins = sorted((join.identity, join.match == 1) for join in subject.joins)
+        profiles = [
+            (each.table.ref, each.profile.figures) for each in (subject, *self._originals.of(subject))
+        ]
+        inputs = (
+            fingerprint(DETECTORS_VERSION, profiles, joins),
+            self._budget if detected.unaffordable else "",
+        )
+        return Cached(TRAPS, replace(detected, starter=None), inputs)
 
     def allowance(self, due: list[Table]) -> Allowance:
         """The bytes for traps: a share of the profiles' cost, estimated for those of an earlier night."""
@@ -159,13 +163,11 @@ class _TrapSearch:
                 traps.append(trap)
         return replace(
             earlier,
-            basis=self._bases[table.ref],
             withheld=self._withheld(table.ref),
             traps=tuple(traps),
             patterns=found.patterns,
             key=subject.profile.key or subject.former_key,
             unaffordable=found.unaffordable,
-            budget=self._budget if found.unaffordable else "",
             error=scrubbed(found.errors[0], [table]) if found.errors else "",
         )
 

@@ -1,6 +1,6 @@
 """When a claim is due for a check, and keeping what the check found."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -19,9 +19,10 @@ from reference_agent.catalog.claims import (
 )
 from reference_agent.catalog.shares import roughly
 from reference_agent.pipeline.run import Run
-from reference_agent.store.rechecks import Rechecks
-from reference_agent.store.state import fingerprint
+from reference_agent.store.cached import Cached
+from reference_agent.store.state import fingerprint, plain
 
+_TASK = "claim "
 # A claim that one of these stopped is tried again on every run.
 _PASSING = (
     Obstacle.NOT_MEASURED,
@@ -34,33 +35,34 @@ _PASSING = (
 
 def keep_verdicts(run: Run, table: Table, claims: Sequence[Claim], verdicts: Sequence[Verdict]) -> None:
     earlier = {checked.claim: checked for checked in run.claims.on(table.ref)}
-    basis_of, rechecks = current_basis(run), _rechecks(run, table)
-    # A note on a basis counts for all claims that have it, so it must not be made for only some.
-    untested_bases = {earlier[claim].basis for claim in earlier.keys() - set(claims)}
-    changed, new_bases = [], {}
+    kept, settled = [], []
     for claim, verdict in zip(claims, verdicts, strict=True):
         if isinstance(claim.statement, Withheld):  # an engine's message may repeat the query
             verdict = replace(verdict, detail="")
-        is_put_off = verdict.obstacle in (Obstacle.NOT_MEASURED, Obstacle.OVER_BUDGET)
         old = earlier[claim]
-        if is_put_off and old.verdict.outcome is not Outcome.UNCHECKED:
-            verdict, basis = old.verdict, ""  # as figures do, a verdict stands until there is a new one
-        else:
-            basis = "" if verdict.obstacle in _PASSING else basis_of(claim)
-        may_be_noted = old.basis not in untested_bases or rechecks.latest(old.basis) == basis
-        if old.basis and basis and may_be_noted and _reads_the_same(old, verdict):
-            new_bases[old.basis] = basis
-        else:
-            changed.append(CheckedClaim(claim, verdict, basis))
-    run.claims.keep_verdicts(table.ref, changed)
-    rechecks.note_same_results(new_bases)  # last, so that a crash cannot make an old verdict look current
+        # As figures do, a verdict stands until there is a new one.
+        is_put_off = verdict.obstacle in (Obstacle.NOT_MEASURED, Obstacle.OVER_BUDGET)
+        stays = (is_put_off and old.verdict.outcome is not Outcome.UNCHECKED) or _reads_the_same(old, verdict)
+        kept.append(old if stays else CheckedClaim(claim, verdict))
+        if verdict.obstacle not in _PASSING:
+            settled.append(kept[-1])
+    run.claims.keep_verdicts(table.ref, kept)
+    untested = set(map(_task, earlier.keys() - set(claims)))
+    run.stamps(table.ref).keep(
+        *_cached(run, settled), forget=lambda task: task.startswith(_TASK) and task not in untested
+    )
 
 
 def on_other_figures(run: Run, table: Table) -> set[Claim]:
     """The table's claims that have no verdict on the profiles as they are now."""
-    basis_of, rechecks = current_basis(run), _rechecks(run, table)
-    checked = (each for each in run.claims.on(table.ref) if isinstance(each.claim.statement, QUOTING))
-    return {each.claim for each in checked if rechecks.latest(each.basis) != basis_of(each.claim)}
+    if not (
+        claims := [each for each in run.claims.on(table.ref) if isinstance(each.claim.statement, QUOTING)]
+    ):
+        return set()
+    stamps = run.stamps(table.ref)
+    return {
+        each.claim for each, stored in zip(claims, _cached(run, claims), strict=True) if stamps.is_due(stored)
+    }
 
 
 def tables_of(claim: Claim) -> tuple[TableRef, ...]:
@@ -70,11 +72,15 @@ def tables_of(claim: Claim) -> tuple[TableRef, ...]:
     return (claim.table, *said.other_tables) if isinstance(said, Metric) else (claim.table,)
 
 
-def current_basis(run: Run) -> Callable[[Claim], str]:
-    """Gives a fingerprint of the profiles of a claim's tables."""
-    profiles = run.profiles
-    of_table = cache(lambda ref: fingerprint(profiles[ref].figures if ref in profiles else None))
-    return lambda claim: "-".join(map(of_table, tables_of(claim)))
+def _cached(run: Run, claims: Iterable[CheckedClaim]) -> Iterator[Cached[Verdict]]:
+    """A verdict rests on the profiles of its claim's tables."""
+    figures = cache(lambda ref: fingerprint(run.profiles[ref].figures if ref in run.profiles else None))
+    for checked in claims:
+        yield Cached(_task(checked.claim), checked.verdict, "-".join(map(figures, tables_of(checked.claim))))
+
+
+def _task(claim: Claim) -> str:
+    return f"{_TASK}{fingerprint(claim.origin, plain(claim.statement), plain(claim.place))[:8]}"
 
 
 def _reads_the_same(old: CheckedClaim, new: Verdict) -> bool:
@@ -86,7 +92,3 @@ def _reads_the_same(old: CheckedClaim, new: Verdict) -> bool:
         return replace(new, rows=before.rows) == before
     is_same_share = roughly(before.exceptions / before.rows) == roughly(new.exceptions / new.rows)
     return is_same_share and replace(new, rows=before.rows, exceptions=before.exceptions) == before
-
-
-def _rechecks(run: Run, table: Table) -> Rechecks:
-    return Rechecks(run.workspace.state, run.catalog.ids.get(table.ref, ""))

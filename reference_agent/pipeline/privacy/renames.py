@@ -14,9 +14,9 @@ from reference_agent.evidence.lineage.renames import likeness, may_be_renamed, s
 from reference_agent.evidence.lineage.tracing import outside_ref
 from reference_agent.evidence.privacy.columns import private_columns, spellings
 from reference_agent.pipeline.run import Run
+from reference_agent.store.cached import evidence_key
 from reference_agent.store.choices import layouts
 from reference_agent.store.lineage import LineageStore
-from reference_agent.store.rechecks import evidence_key
 
 
 class Renames:
