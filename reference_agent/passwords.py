@@ -15,7 +15,7 @@ _NAMED = re.compile(
 
 # The arguments that are meant to hold one, and those that hold a person's own words.
 _MAY_HOLD_ONE = {"dataset", "model_url", "question", "query", "text", "condition", "sql", "by", "name"}
-_MAY_BE_PAGES = {"web_seed", "web_seeds", "web_allowed_host", "web_allowed_hosts", "paths"}
+_MAY_BE_PAGES = {"web_seeds", "web_allowed_hosts", "paths"}
 
 
 def without_password(text: str) -> str:

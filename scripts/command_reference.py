@@ -1,23 +1,21 @@
-"""Print docs/commands.md from the parsers. It avoids `format_help`, which differs by Python version."""
+"""Print docs/commands.md from the flags. It avoids `format_help`, which differs by Python version."""
 
-import argparse
 from collections.abc import Iterator
 
-from reference_agent.cli import build_parser
+from reference_agent.cli.parsing import COMMANDS, build_parser, flags_of, module_of
 from reference_agent.okf.markup import cell
 
 
 def lines() -> Iterator[str]:
-    parser = build_parser()
     yield "# Commands\n\nGenerated from the code by `make docs`.\n"
-    yield f"{parser.epilog} Results go to stdout, and progress to stderr."
-    [commands] = [action for action in parser._actions if isinstance(action, argparse._SubParsersAction)]
-    for name, command in commands.choices.items():
-        yield f"\n## {name}\n\n{command.description}\n\n| Argument | Meaning |\n|---|---|"
-        for action in command._actions[1:]:
-            value = action.metavar or "|".join(action.choices or ())
-            spelling = f"{', '.join(action.option_strings)} {value}".strip()
-            meaning = action.help % vars(action) + (" (required)" if action.required else "")
+    yield f"{build_parser().epilog} Results go to stdout, and progress to stderr."
+    for name in COMMANDS:
+        yield f"\n## {name}\n\n{module_of(name).__doc__}\n\n| Argument | Meaning |\n|---|---|"
+        for flag in flags_of(name):
+            names = "" if flag.is_positional else ", ".join(flag.spellings)
+            spelling = f"{names} {flag.metavar or '|'.join(flag.choices)}".strip()
+            is_required = flag.required or (flag.is_positional and flag.nargs in (None, "+"))
+            meaning = flag.meaning + (" (required)" if is_required else "")
             yield f"| `{cell(spelling)}` | {cell(meaning).replace('<', '&lt;')} |"
 
 

@@ -1,8 +1,10 @@
 import asyncio
+import inspect
 
 import pytest
 
 import reference_agent
+from reference_agent.cli.parsing import flags_of
 
 
 def test_the_api_works_inside_a_running_loop_and_prints_nothing(team, capsys):
@@ -29,3 +31,11 @@ def test_mistakes_raise_the_public_errors(team):
 
 def test_every_public_name_exists():
     assert all(getattr(reference_agent, name).__name__ == name for name in reference_agent.__all__)
+
+
+def test_the_keywords_of_enrich_are_its_flags():
+    parameters = inspect.signature(reference_agent.enrich).parameters
+    assert set(parameters) <= {flag.dest for flag in flags_of("enrich")}
+    by_position = [name for name, each in parameters.items() if each.kind is not each.KEYWORD_ONLY]
+    assert by_position == ["source", "dataset", "out"]
+    assert (parameters["concurrency"].annotation, parameters["concurrency"].default) == (int, 8)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from reference_agent.cli import build_parser, settings
+from reference_agent.cli import parse, settings
 from reference_agent.okf import links, markdown
 from tests.support.needs import ROOT
 from tests.support.team_fixtures import files_of
@@ -53,7 +53,7 @@ def test_the_manual_s_links_resolve_and_its_commands_parse(page, tmp_path, monke
             Path(settings.FILE).write_text(block.text)
         for line in COMMAND.findall(block.text.replace("\\\n", "")):
             if "..." not in line and "--guidance" not in line:
-                assert settings.parse(build_parser(), shlex.split(line, comments=True)).run
+                assert parse(shlex.split(line, comments=True)).run
 
 
 @pytest.mark.parametrize(

@@ -3,16 +3,17 @@
 import argparse
 import sys
 
-from reference_agent.cli.common import add_bundle, add_json, add_model, model_from, print_json
+from reference_agent.cli.common import BUNDLE, JSON, arguments_from, group, print_json
 from reference_agent.errors import UsageError
+from reference_agent.pipeline.flags import Flag
 
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("question", nargs="+", metavar="QUESTION", help="in plain words")
-    add_bundle(parser)
-    parser.add_argument("--save", action="store_true", help="file the answer in the bundle, under syntheses/")
-    add_json(parser)
-    add_model(parser)
+FLAGS = (
+    Flag("question", "QUESTION", "in plain words", nargs="+"),
+    BUNDLE,
+    Flag("--save", "", "file the answer in the bundle, under syntheses/"),
+    JSON,
+    *group("model"),
+)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -24,7 +25,7 @@ def run(args: argparse.Namespace) -> int:
     bundle = open_bundle(args.bundle)
     if args.model == "none":
         raise UsageError("`ask` needs a model. Name one with --model, or use `search`, which needs none.")
-    model = Model(model_from(args))
+    model = Model(arguments_from(args).model_options())
     reply = run_to_end(answer_question(bundle, " ".join(args.question), model, args.save))
     if args.json:
         print_json(reply)

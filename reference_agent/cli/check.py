@@ -8,22 +8,23 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from reference_agent.cli.common import add_bundle, add_encoding, add_json, print_findings, print_warnings
+from reference_agent.cli.common import BUNDLE, ENCODING, JSON, print_findings, print_warnings
 from reference_agent.errors import UsageError
 from reference_agent.formats import UnreadableFile
 from reference_agent.formats.text import decode
+from reference_agent.pipeline.flags import Flag
 
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
+FLAGS = (
+    Flag(
         "inputs",
+        "SQL|FILE",
+        "a query, a file, or a folder of .sql files; standard input if there is none, or for -",
         nargs="*",
-        metavar="SQL|FILE",
-        help="a query, a file, or a folder of .sql files; standard input if there is none, or for -",
-    )
-    add_bundle(parser)
-    add_encoding(parser)
-    add_json(parser)
+    ),
+    BUNDLE,
+    ENCODING,
+    JSON,
+)
 
 
 def run(args: argparse.Namespace) -> int:

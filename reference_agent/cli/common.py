@@ -3,123 +3,42 @@
 import argparse
 import dataclasses
 import json
-import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from reference_agent.agents.settings import ModelOptions
-from reference_agent.defaults import DEFAULT_MODEL
-from reference_agent.engines import KINDS, SourceOptions, dialect_of
 from reference_agent.errors import UsageError
 from reference_agent.findings import Finding
 from reference_agent.formats import UnreadableFile
-from reference_agent.formats.text import decode, known_encoding
+from reference_agent.formats.text import decode
 from reference_agent.okf.markup import count, one_line, printable, size
+from reference_agent.pipeline.arguments import FLAGS, Arguments
+from reference_agent.pipeline.flags import Flag
 
-if TYPE_CHECKING:
-    from reference_agent.pipeline.options import TableFilter
-
-
-def add_bundle(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--bundle", required=True, type=Path, metavar="DIR", help="the bundle's folder")
-
-
-def add_json(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+BUNDLE = Flag("--bundle", "DIR", "the bundle's folder", Path, required=True)
+JSON = Flag("--json", "", "print the result as JSON", setting="allowed")
+COMMIT = Flag("--commit", "", "commit the changed files to git; never pushes", setting="allowed")
+VERBOSE = Flag("--verbose", "", "print a line for each item done", alias="-v", setting="allowed")
+BY = Flag("--by", "NAME", "who decides (default: git's user, else your login name)")
+ENCODING = FLAGS["--encoding"]._replace(group="")
 
 
-def add_commit(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--commit", action="store_true", help="commit the changed files to git; never pushes")
+def group(title: str) -> list[Flag]:
+    """The flags of `enrich` under one heading."""
+    return [flag for flag in FLAGS.values() if flag.group == title]
 
 
-def add_verbose(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-v", "--verbose", action="store_true", help="print a line for each item done")
+def optional_model() -> list[Flag]:
+    return [flag._replace(default="none") if flag.name == "--model" else flag for flag in group("model")]
 
 
-def add_encoding(parser: argparse._ActionsContainer) -> None:
-    parser.add_argument(
-        "--encoding",
-        type=known_encoding,
-        metavar="NAME",
-        help="the encoding of every text file given, such as windows-1251 (default: detected for each)",
-    )
-
-
-def add_source(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("source")
-    group.add_argument("--source", required=True, choices=KINDS, help="the kind of source")
-    group.add_argument(
-        "--dataset",
-        required=True,
-        action="append",
-        metavar="X",
-        help="a database's file or URL, or a folder of files; for bq, project.dataset or a glob (repeatable)",
-    )
-    group.add_argument("--billing-project", metavar="P", help="the project that pays for BigQuery queries")
-    add_repeatable(group, "--schema", "NAME", "a schema, or a glob; by default the database's usual one")
-    add_repeatable(group, "--include", "GLOB", "only the tables whose name matches")
-    add_repeatable(group, "--exclude", "GLOB", "leave out the tables whose name matches")
-    add_encoding(group)
-
-
-def source_from(args: argparse.Namespace) -> SourceOptions:
-    first, *more = args.dataset
-    if more and not dialect_of(args.source).has_global_names:
-        # As with any plain flag, a later one overrides. Scripts rely on that.
-        print("warning: A bundle holds one database, so only the last --dataset is read.", file=sys.stderr)
-        first, more = more[-1], []
-    return SourceOptions(
-        first, tuple(args.schema), args.billing_project, more_datasets=tuple(more), encoding=args.encoding
-    )
-
-
-def budgeted_source_from(args: argparse.Namespace) -> SourceOptions:
-    """For a command that also has the flags of `add_byte_budget`."""
-    budget = {"max_bytes": args.max_bytes, "max_slot_hours": args.max_slot_hours, "scan": tuple(args.scan)}
-    return dataclasses.replace(source_from(args), **budget)
-
-
-def tables_from(args: argparse.Namespace) -> "TableFilter":
-    from reference_agent.pipeline.options import TableFilter
-
-    return TableFilter(tuple(args.include), tuple(args.exclude))
-
-
-def add_byte_budget(group: argparse._ArgumentGroup, spent_on: str) -> None:
-    group.add_argument(
-        "--max-bytes",
-        type=byte_size,
-        default=SourceOptions.max_bytes,
-        metavar="SIZE",
-        help=f"the most that BigQuery may bill for {spent_on} (default: 10GiB)",
-    )
-    group.add_argument(
-        "--max-slot-hours",
-        type=hours,
-        default=SourceOptions.max_slot_hours,
-        metavar="N",
-        help=f"in a BigQuery reservation, the most slot time for {spent_on} (default: %(default)s)",
-    )
-    add_repeatable(group, "--scan", "GLOB", "query these tables although their cost is unknown")
-
-
-def byte_size(text: str) -> int:
-    """`GB` is decimal; `GiB` and a bare `G` are binary."""
-    match = re.fullmatch(
-        r"(\d{1,20}(?:\.\d+)?) ?(?:([kmgtp])(ib?|b)?|b)?", text.strip().lower().replace("_", "")
-    )
-    if not match:
-        raise argparse.ArgumentTypeError(f"{text!r} is no size; write it as 500MB, 10GiB or 1TB")
-    power = "kmgtp".index(match[2]) + 1 if match[2] else 0
-    return int(float(match[1]) * (1000 if match[3] == "b" else 1024) ** power)
-
-
-def hours(text: str) -> float:
-    if not re.fullmatch(r"\d{0,9}\.?\d{1,9}", text) or not float(text):
-        raise argparse.ArgumentTypeError(f"{text!r} is no number of hours above 0; write it as 10 or 0.5")
-    return float(text)
+def arguments_from(args: argparse.Namespace, **instead: Any) -> Arguments:
+    """The command's values of the flags that it shares with `enrich`, and the defaults of the others."""
+    values = {flag.dest: getattr(args, flag.dest, flag.default) for flag in FLAGS.values()}
+    if path := values["guidance"]:
+        values["guidance"] = text_file("--guidance", path, values["encoding"])
+    return Arguments(**values | instead)
 
 
 def spent(bytes_billed: int, slot_seconds: int) -> str:
@@ -130,45 +49,6 @@ def spent(bytes_billed: int, slot_seconds: int) -> str:
 
 def slot_time(seconds: int) -> str:
     return f"{seconds / 3600:,.1f} slot-hours" if seconds >= 3600 else count(seconds, "slot-second")
-
-
-def add_repeatable(group: argparse._ArgumentGroup, flag: str, metavar: str, meaning: str) -> None:
-    group.add_argument(flag, action="append", default=[], metavar=metavar, help=f"{meaning} (repeatable)")
-
-
-def add_model(parser: argparse.ArgumentParser, default: str = DEFAULT_MODEL) -> None:
-    group = parser.add_argument_group("model")
-    group.add_argument(
-        "--model",
-        default=default,
-        metavar="M",
-        help="a Gemini id, openai/NAME, anthropic/NAME, or none for facts alone (default: %(default)s)",
-    )
-    group.add_argument("--model-url", metavar="URL", help="the model's server, such as one for openai/NAME")
-    group.add_argument(
-        "--concurrency", type=at_least(1), default=8, metavar="N", help="model calls at once (default: 8)"
-    )
-    group.add_argument(
-        "--max-model-calls", type=at_least(0), metavar="N", help="make at most this many calls"
-    )
-    group.add_argument(
-        "--guidance", default="", metavar="FILE", help="your team's rules, added to every prompt"
-    )
-    parser.set_defaults(encoding=None)  # for the commands that have no --encoding
-
-
-def model_from(args: argparse.Namespace) -> ModelOptions:
-    guidance = args.guidance and text_file("--guidance", args.guidance, args.encoding)
-    return ModelOptions(args.model, args.model_url, args.concurrency, args.max_model_calls, guidance)
-
-
-def at_least(minimum: int) -> Callable[[str], int]:
-    def whole_number(text: str) -> int:
-        if not text.isdecimal() or int(text) < minimum:
-            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of {minimum} or more")
-        return int(text)
-
-    return whole_number
 
 
 def text_file(flag: str, path: str, encoding: str | None) -> str:

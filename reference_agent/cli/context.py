@@ -2,21 +2,20 @@
 
 import argparse
 
-from reference_agent.cli.common import add_bundle, add_json, at_least, print_json
+from reference_agent.cli.common import (
+    BUNDLE,
+    JSON,
+    print_json,
+)
 from reference_agent.defaults import CONTEXT_TOKENS
+from reference_agent.pipeline.flags import Flag, at_least
 
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("question", nargs="+", metavar="QUESTION", help="in plain words")
-    add_bundle(parser)
-    parser.add_argument(
-        "--tokens",
-        type=at_least(1),
-        default=CONTEXT_TOKENS,
-        metavar="N",
-        help="the text's budget (default: %(default)s)",
-    )
-    add_json(parser)
+FLAGS = (
+    Flag("question", "QUESTION", "in plain words", nargs="+"),
+    BUNDLE,
+    Flag("--tokens", "N", "the text's budget (default: {default})", at_least(1), default=CONTEXT_TOKENS),
+    JSON,
+)
 
 
 def run(args: argparse.Namespace) -> int:

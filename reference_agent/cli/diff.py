@@ -6,17 +6,14 @@ from reference_agent.cli import common
 from reference_agent.findings import Finding
 from reference_agent.okf.markup import one_line
 
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    common.add_bundle(parser)
-    common.add_source(parser)
-    common.add_json(parser)
+FLAGS = (common.BUNDLE, *common.group("source"), common.JSON)
 
 
 def run(args: argparse.Namespace) -> int:
     from reference_agent.pipeline.drift import find_drift
 
-    drift = find_drift(args.source, common.source_from(args), args.bundle, common.tables_from(args))
+    given = common.arguments_from(args)
+    drift = find_drift(args.source, given.source_options(), args.bundle, given.table_filter())
     if args.json:
         common.print_json(list(map(_as_json, drift)))
     else:

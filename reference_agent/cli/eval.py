@@ -9,29 +9,35 @@ from typing import TYPE_CHECKING
 from reference_agent.cli import common
 from reference_agent.errors import UsageError
 from reference_agent.okf.markup import count, one_line, percent, printable
+from reference_agent.pipeline import arguments
+from reference_agent.pipeline.flags import Flag
 
 if TYPE_CHECKING:
     from reference_agent.pipeline.evaluation.trial import Evaluation
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "questions", type=Path, metavar="QUESTIONS", help="YAML or JSON: a list of question and sql"
-    )
-    common.add_bundle(parser)
-    parser.add_argument(
-        "--min-accuracy",
-        type=share,
-        metavar="SHARE",
-        help="exit with 1 if the bundle scores less: 0.8 or 80%%",
-    )
-    common.add_source(parser)
-    common.add_model(parser)
-    group = parser.add_argument_group("privacy and cost")
-    group.add_argument("--no-samples", action="store_true", help="show the model no rows")
-    common.add_repeatable(group, "--private-column", "GLOB", "withhold these columns' values too")
-    common.add_byte_budget(group, "all queries")
-    common.add_json(parser)
+def share(text: str) -> float:
+    """A number over 1 can only be a percentage."""
+    try:
+        number = float(text.removesuffix("%"))
+    except ValueError:
+        number = -1
+    if not 0 <= number <= 100:
+        raise argparse.ArgumentTypeError(f"{text!r} is no share; write it as 0.8 or 80%")
+    return number / 100 if number > 1 or text.endswith("%") else number
+
+
+FLAGS = (
+    Flag("questions", "QUESTIONS", "YAML or JSON: a list of question and sql", Path),
+    common.BUNDLE,
+    Flag("--min-accuracy", "SHARE", "exit with 1 if the bundle scores less: 0.8 or 80%", share),
+    *common.group("source"),
+    *common.group("model"),
+    arguments.FLAGS["--no-samples"]._replace(help="show the model no rows"),
+    arguments.FLAGS["--private-column"]._replace(help="withhold these columns' values too"),
+    *common.group("cost"),
+    common.JSON,
+)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -44,13 +50,14 @@ def run(args: argparse.Namespace) -> int:
     if args.model == "none":
         raise UsageError("`eval` needs a model. Name one with --model.")
     questions = read_questions(args.questions, args.encoding)
+    given = common.arguments_from(args)
     options = EvalOptions(
         args.bundle,
         args.source,
-        common.budgeted_source_from(args),
-        common.model_from(args),
-        common.tables_from(args),
-        Privacy(tuple(args.private_column), args.no_samples),
+        given.source_options(),
+        given.model_options(),
+        given.table_filter(),
+        Privacy(tuple(args.private_columns), args.no_samples),
     )
     with showing_progress() as progress:
         evaluation = run_to_end(evaluate(questions, options, progress))
@@ -62,17 +69,6 @@ def run(args: argparse.Namespace) -> int:
         if is_too_low:
             print(f"The bundle's score is under --min-accuracy {percent(args.min_accuracy)}.")
     return 1 if is_too_low or evaluation.failed else 0
-
-
-def share(text: str) -> float:
-    """A number over 1 can only be a percentage."""
-    try:
-        number = float(text.removesuffix("%"))
-    except ValueError:
-        number = -1
-    if not 0 <= number <= 100:
-        raise argparse.ArgumentTypeError(f"{text!r} is no share; write it as 0.8 or 80%")
-    return number / 100 if number > 1 or text.endswith("%") else number
 
 
 def _lines(evaluation: "Evaluation") -> Iterator[str]:

@@ -4,22 +4,21 @@ import argparse
 from pathlib import Path
 
 from reference_agent.cli import common
+from reference_agent.pipeline.flags import Flag
 
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    common.add_bundle(parser)
-    parser.add_argument("--format", required=True, choices=("dbt", "catalog", "csv"), help="what to write")
-    parser.add_argument(
+FLAGS = (
+    common.BUNDLE,
+    Flag("--format", "", "what to write", choices=("dbt", "catalog", "csv"), required=True),
+    Flag(
         "--out",
+        "PATH",
+        "the dbt project's folder, a folder for the context set, or the CSV file",
+        Path,
         required=True,
-        type=Path,
-        metavar="PATH",
-        help="the dbt project's folder, a folder for the context set, or the CSV file",
-    )
-    parser.add_argument(
-        "--apply", action="store_true", help="for dbt: change the files, and not only show the diff"
-    )
-    common.add_json(parser)
+    ),
+    Flag("--apply", "", "for dbt: change the files, and not only show the diff"),
+    common.JSON,
+)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -5,24 +5,24 @@ import re
 from pathlib import Path
 
 from reference_agent.cli import common
-from reference_agent.cli.web_options import add_limits, policy_for
+from reference_agent.pipeline.flags import Flag
 
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
+FLAGS = (
+    Flag(
         "paths",
+        "PATH",
+        "a folder, a URL, an HTML, Markdown, text, PDF or .docx file, or a .csv or .xlsx dictionary",
         nargs="+",
-        metavar="PATH",
-        help="a folder, a URL, an HTML, Markdown, text, PDF or .docx file, or a .csv or .xlsx dictionary",
-    )
-    common.add_bundle(parser)
-    parser.add_argument("--force", action="store_true", help="read unchanged documents again")
-    common.add_encoding(parser)
-    common.add_model(parser)
-    add_limits(parser.add_argument_group("limits for URLs"))
-    common.add_commit(parser)
-    common.add_json(parser)
-    common.add_verbose(parser)
+    ),
+    common.BUNDLE,
+    Flag("--force", "", "read unchanged documents again"),
+    common.ENCODING,
+    *common.group("model"),
+    *common.group("limits for URLs"),
+    common.COMMIT,
+    common.JSON,
+    common.VERBOSE,
+)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -33,14 +33,14 @@ def run(args: argparse.Namespace) -> int:
 
     urls = [path for path in args.paths if re.match(r"\w{2,}://", path)]
     paths = [Path(path) for path in args.paths if path not in urls]
-    web = policy_for(urls, args)
+    given = common.arguments_from(args, web_seeds=urls)
     with showing_progress(args.verbose) as progress:
         report = run_to_end(
             ingest(
                 paths,
-                web,
+                given.crawl_policy(),
                 args.bundle,
-                common.model_from(args),
+                given.model_options(),
                 encoding=args.encoding,
                 force=args.force,
                 commit=args.commit,

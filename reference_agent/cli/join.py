@@ -3,16 +3,15 @@
 import argparse
 
 from reference_agent.cli import common
+from reference_agent.pipeline.flags import Flag
 
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("action", choices=("add", "reject"), help="`add` also restores a rejected join")
-    parser.add_argument("condition", metavar="CONDITION", help='such as "orders.customer_id = customers.id"')
-    common.add_bundle(parser)
-    parser.add_argument(
-        "--by", metavar="NAME", help="who decides (default: git's user, else your login name)"
-    )
-    common.add_json(parser)
+FLAGS = (
+    Flag("action", "", "`add` also restores a rejected join", choices=("add", "reject")),
+    Flag("condition", "CONDITION", 'such as "orders.customer_id = customers.id"'),
+    common.BUNDLE,
+    common.BY,
+    common.JSON,
+)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -2,18 +2,15 @@
 
 import argparse
 
-from reference_agent.cli.common import add_bundle, add_json, print_findings
+from reference_agent.cli.common import BUNDLE, JSON, print_findings
+from reference_agent.pipeline.flags import Flag
 
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_bundle(parser)
-    parser.add_argument(
-        "--fix", action="store_true", help="first mend indexes, and links that have one evident target"
-    )
-    parser.add_argument(
-        "--disable", action="append", default=[], metavar="RULE", help="switch a rule off (repeatable)"
-    )
-    add_json(parser)
+FLAGS = (
+    BUNDLE,
+    Flag("--fix", "", "first mend indexes, and links that have one evident target"),
+    Flag("--disable", "RULE", "switch a rule off", default=(), repeats=True),
+    JSON,
+)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -5,19 +5,15 @@ import argparse
 from reference_agent.cli import common
 from reference_agent.okf.markup import count
 
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    common.add_bundle(parser)
-    common.add_model(parser)
-    common.add_commit(parser)
-    common.add_json(parser)
+FLAGS = (common.BUNDLE, *common.group("model"), common.COMMIT, common.JSON)
 
 
 def run(args: argparse.Namespace) -> int:
     from reference_agent.pipeline.loop import run_to_end
     from reference_agent.pipeline.maintain import maintain
 
-    report = run_to_end(maintain(args.bundle, common.model_from(args), commit=args.commit))
+    model = common.arguments_from(args).model_options()
+    report = run_to_end(maintain(args.bundle, model, commit=args.commit))
     if args.json:
         common.print_json(report)
     else:

@@ -5,25 +5,25 @@ from itertools import groupby
 
 from reference_agent.cli import common
 from reference_agent.okf.markup import count, one_line, shortened
+from reference_agent.pipeline.flags import Flag
 
 _WIDTH = 80
 
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    common.add_bundle(parser)
-    common.add_source(parser)
-    parser.add_argument("--apply", action="store_true", help="write, and not only show the plan")
-    parser.add_argument("--overwrite", action="store_true", help="also replace text that someone else wrote")
-    parser.add_argument(
-        "--reviewed-only", action="store_true", help="only the tables that a person has reviewed"
-    )
-    common.add_json(parser)
+FLAGS = (
+    common.BUNDLE,
+    *common.group("source"),
+    Flag("--apply", "", "write, and not only show the plan"),
+    Flag("--overwrite", "", "also replace text that someone else wrote"),
+    Flag("--reviewed-only", "", "only the tables that a person has reviewed"),
+    common.JSON,
+)
 
 
 def run(args: argparse.Namespace) -> int:
     from reference_agent.pipeline.push import PushOptions, push
 
-    source, tables = common.source_from(args), common.tables_from(args)
+    given = common.arguments_from(args)
+    source, tables = given.source_options(), given.table_filter()
     report = push(
         PushOptions(args.bundle, args.source, source, tables, args.apply, args.overwrite, args.reviewed_only)
     )

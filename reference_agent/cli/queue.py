@@ -6,30 +6,22 @@ from typing import TYPE_CHECKING, Any
 from reference_agent.cli import common
 from reference_agent.errors import UsageError
 from reference_agent.okf.markup import count, one_line, shortened
+from reference_agent.pipeline.flags import Flag
 
 if TYPE_CHECKING:
     from reference_agent.upkeep.items import Item
 
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "command",
-        nargs="?",
-        choices=("decisions", "undo"),
-        help="list what people have decided, or take one back",
-    )
-    parser.add_argument("id", nargs="?", metavar="ID", help="the decision to take back")
-    common.add_bundle(parser)
-    action = parser.add_mutually_exclusive_group()
-    action.add_argument("--dismiss", metavar="ID", help="close an item until its facts change")
-    action.add_argument("--settle", metavar="ID", help="settle an item, with --choose or --text")
-    how = parser.add_mutually_exclusive_group()
-    how.add_argument("--choose", default="", metavar="CHOICE", help="one of the item's choices")
-    how.add_argument("--text", default="", help="your own words: the description, or else a note")
-    parser.add_argument(
-        "--by", metavar="NAME", help="who decides (default: git's user, else your login name)"
-    )
-    common.add_json(parser)
+FLAGS = (
+    Flag("command", "", "list what people have decided, or take one back", choices=("decisions", "undo"), nargs="?"),
+    Flag("id", "ID", "the decision to take back", nargs="?"),
+    common.BUNDLE,
+    Flag("--dismiss", "ID", "close an item until its facts change", one_of="action"),
+    Flag("--settle", "ID", "settle an item, with --choose or --text", one_of="action"),
+    Flag("--choose", "CHOICE", "one of the item's choices", default="", one_of="how"),
+    Flag("--text", "TEXT", "your own words: the description, or else a note", default="", one_of="how"),
+    common.BY,
+    common.JSON,
+)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -3,12 +3,13 @@
 import argparse
 
 from reference_agent.cli import common
+from reference_agent.pipeline.flags import Flag
 
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("ids", nargs="+", metavar="ID", help="a concept id, such as tables/orders")
-    parser.add_argument("--by", required=True, metavar="NAME", help="the reviewer, recorded as human:NAME")
-    common.add_bundle(parser)
+FLAGS = (
+    Flag("ids", "ID", "a concept id, such as tables/orders", nargs="+"),
+    Flag("--by", "NAME", "the reviewer, recorded as human:NAME", required=True),
+    common.BUNDLE,
+)
 
 
 def run(args: argparse.Namespace) -> int:

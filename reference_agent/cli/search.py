@@ -2,19 +2,23 @@
 
 import argparse
 
-from reference_agent.cli.common import add_bundle, add_json, at_least, print_json, print_warnings
+from reference_agent.cli.common import (
+    BUNDLE,
+    JSON,
+    print_json,
+    print_warnings,
+)
 from reference_agent.okf.markup import one_line
+from reference_agent.pipeline.flags import Flag, at_least
 
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("query", nargs="+", metavar="QUERY", help="words; punctuation is taken as text")
-    add_bundle(parser)
-    parser.add_argument("--type", help="only concepts of this type, such as 'BigQuery Table'")
-    parser.add_argument("--tag", help="only concepts with this tag")
-    parser.add_argument(
-        "--limit", type=at_least(1), default=10, metavar="N", help="the most results to show (default: 10)"
-    )
-    add_json(parser)
+FLAGS = (
+    Flag("query", "QUERY", "words; punctuation is taken as text", nargs="+"),
+    BUNDLE,
+    Flag("--type", "TYPE", "only concepts of this type, such as 'BigQuery Table'"),
+    Flag("--tag", "TAG", "only concepts with this tag"),
+    Flag("--limit", "N", "the most results to show (default: {default})", at_least(1), default=10),
+    JSON,
+)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -6,25 +6,26 @@ import secrets
 import sys
 from contextlib import ExitStack, closing, suppress
 
-from reference_agent.cli.common import add_bundle, add_commit, add_model, at_least, model_from, print_warnings
+from reference_agent.cli.common import (
+    BUNDLE,
+    COMMIT,
+    arguments_from,
+    optional_model,
+    print_warnings,
+)
 from reference_agent.cli.signals import die_on_signals
 from reference_agent.errors import UsageError
+from reference_agent.pipeline.flags import Flag, at_least
 
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_bundle(parser)
-    parser.add_argument(
-        "--writable", action="store_true", help="also let agents and people change the bundle"
-    )
-    add_commit(parser)
-    parser.add_argument(
-        "--http", action="store_true", help="serve MCP and the web app over HTTP, in place of stdio"
-    )
-    parser.add_argument(
-        "--host", help="default: 127.0.0.1; an address beyond loopback needs REFERENCE_AGENT_TOKEN"
-    )
-    parser.add_argument("--port", type=at_least(0), help="default: 8000; 0 takes any free port")
-    add_model(parser, default="none")
+FLAGS = (
+    BUNDLE,
+    Flag("--writable", "", "also let agents and people change the bundle"),
+    COMMIT,
+    Flag("--http", "", "serve MCP and the web app over HTTP, in place of stdio", setting="allowed"),
+    Flag("--host", "HOST", "default: 127.0.0.1; an address beyond loopback needs REFERENCE_AGENT_TOKEN"),
+    Flag("--port", "PORT", "default: 8000; 0 takes any free port", at_least(0)),
+    *optional_model(),
+)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -46,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
     port = 8000 if args.port is None else args.port
     listener = http.listen(args.host or "127.0.0.1", port, token) if args.http else None
     with suppress(KeyboardInterrupt), ExitStack() as stack:
-        library, model = stack.enter_context(closing(Library(bundle))), model_from(args)
+        library, model = stack.enter_context(closing(Library(bundle))), arguments_from(args).model_options()
         writer = stack.enter_context(closing(Writer(library, model, args.commit))) if args.writable else None
         server = build_server(library, writer)
         print_warnings(library.skipped())

@@ -4,7 +4,8 @@ import argparse
 import difflib
 import os
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -13,59 +14,48 @@ from reference_agent.errors import UsageError
 from reference_agent.formats import UnreadableFile
 from reference_agent.formats.text import TextFile
 from reference_agent.passwords import refuse_misplaced
+from reference_agent.pipeline.flags import Flag
 
 FILE = "reference-agent.toml"
 MAX_CHARACTERS = 1_000_000
 
-# Any other switch is taken to overwrite something, so a new one is refused until it is listed here.
-_HARMLESS_SWITCHES = {"no-samples", "no-web", "history", "dry-run", "json", "verbose", "http", "commit"}
-_OVERWRITING_VALUES = {"concept"}
+CONFIG = Flag("--config", "FILE", f"the settings (default: ./{FILE})", Path)
+
 _PATHS = ("DIR", "FILE", "PATH", "MANIFEST")  # as the help calls their values
-_ADDED_TO = "private-column"  # a flag that withholds one more column must not release the file's
 
 
-def add_flag(command: argparse.ArgumentParser) -> None:
-    command.add_argument("--config", type=Path, metavar="FILE", help=f"the settings (default: ./{FILE})")
+def values_for(
+    flags: Sequence[Flag], argv: Sequence[str], commands: Iterable[Sequence[Flag]]
+) -> dict[str, Callable[[], Any]]:
+    """By flag, what reads its value from the file. One that the command line replaces is never read."""
+    if CONFIG not in flags or not {"-h", "--help"}.isdisjoint(argv) or not (path := _find(argv)):
+        return {}
+    own = _by_key(flags)
+    known = {key: flag for command in commands for key, flag in _by_key(command).items()}
+    written = _read(path, known).items()
+    return {
+        own[key].name: partial(_converted, path, key, value, own[key]) for key, value in written if key in own
+    }
 
 
-def parse(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.Namespace:
-    """The command line, with the file's settings for the flags that it lacks."""
-    [commands] = (a.choices for a in parser._actions if isinstance(a, argparse._SubParsersAction))
-    command = commands.get(argv[0]) if argv else None
-    flags = _flags(command) if command else {}
-    if "config" not in flags or not {"-h", "--help"}.isdisjoint(argv) or not (path := _find(argv)):
-        return parser.parse_args(argv)
-    known = {name: action for each in commands.values() for name, action in _flags(each).items()}
-    settings = {key: value for key, value in _read(path, known).items() if key in flags}
-    for key in settings:
-        flags[key].required, flags[key].default = False, None
-    args = parser.parse_args(argv)
-    for key, value in settings.items():
-        given = getattr(args, flags[key].dest)
-        if given is None or key == _ADDED_TO:
-            converted = _converted(path, key, value, flags[key])
-            setattr(args, flags[key].dest, converted + given if given else converted)
-    return args
-
-
-def _flags(command: argparse.ArgumentParser) -> dict[str, argparse.Action]:
-    """By key. Where a command has no `--bundle` beside its `--out`, that is a file and takes no setting."""
-    flags = {flag[2:]: a for a in command._actions for flag in a.option_strings if flag.startswith("--")}
-    flags.pop("out", None)
-    if "bundle" in flags:
-        flags["out"] = flags.pop("bundle")
-    return flags
+def _by_key(flags: Sequence[Flag]) -> dict[str, Flag]:
+    """Where a command has no `--bundle` beside its `--out`, that is a file and takes no setting."""
+    return {
+        "out" if "--bundle" in flag.spellings else flag.name[2:]: flag
+        for flag in flags
+        if not (flag.is_positional or flag is CONFIG or flag.spellings == ["--out"])
+    }
 
 
 def _find(argv: Sequence[str]) -> Path | None:
     finder = argparse.ArgumentParser("reference-agent", add_help=False, allow_abbrev=False)
-    add_flag(finder)
+    finder.add_argument(CONFIG.name, type=Path)
     given: Path | None = finder.parse_known_args(argv)[0].config
     refuse_misplaced({"config": given})
     return given or (Path(FILE) if Path(FILE).is_file() else None)
 
 
-def _read(path: Path, known: Mapping[str, argparse.Action]) -> dict[str, Any]:
+def _read(path: Path, known: Mapping[str, Flag]) -> dict[str, Any]:
     try:
         for size in accumulate(map(len, (file := TextFile.at(path)).lines())):
             if size > MAX_CHARACTERS:
@@ -83,10 +73,10 @@ def _read(path: Path, known: Mapping[str, argparse.Action]) -> dict[str, Any]:
         key = "out" if spelling == "bundle" else spelling.replace("_", "-")
         if isinstance(value, dict):
             raise UsageError(f"{path}: remove the heading [{spelling}]. All keys stand at the top.")
-        if key not in known or key in ("config", "help"):
-            [nearest] = difflib.get_close_matches(key.lower(), known.keys() - {"config", "help"}, 1, cutoff=0)
+        if key not in known:
+            [nearest] = difflib.get_close_matches(key.lower(), known, 1, cutoff=0)
             raise UsageError(f"{path}: there is no setting {spelling!r}. Did you mean {nearest!r}?")
-        if key in _OVERWRITING_VALUES or (known[key].nargs == 0 and key not in _HARMLESS_SWITCHES):
+        if not known[key].may_be_set:
             raise UsageError(
                 f"{path} cannot hold {spelling!r}, which changes things. Give --{key} each time."
             )
@@ -96,7 +86,7 @@ def _read(path: Path, known: Mapping[str, argparse.Action]) -> dict[str, Any]:
     return settings
 
 
-def _converted(path: Path, key: str, value: Any, flag: argparse.Action) -> Any:
+def _converted(path: Path, key: str, value: Any, flag: Flag) -> Any:
     def refusal(reason: str) -> UsageError:
         return UsageError(f"{path}: {key}: {reason}.")
 
@@ -111,15 +101,15 @@ def _converted(path: Path, key: str, value: Any, flag: argparse.Action) -> Any:
         if flag.choices and text not in flag.choices:
             raise refusal(f"choose one of {', '.join(flag.choices)}")
         try:
-            return flag.type(text) if callable(flag.type) else text
+            return flag.read(text)
         except (argparse.ArgumentTypeError, ValueError) as error:
             raise refusal(str(error)) from None
 
-    if flag.nargs == 0:
+    if flag.is_switch:
         if not isinstance(value, bool):
             raise refusal("give true or false, without quotes")
         return value
-    if not isinstance(flag, argparse._AppendAction):
+    if not flag.repeats:
         return one(value)
     if flag.dest == "dataset" and value == []:
         raise refusal("the list is empty")

@@ -2,12 +2,9 @@
 
 import argparse
 
-from reference_agent.cli.common import add_bundle, add_json, print_findings
+from reference_agent.cli.common import BUNDLE, JSON, print_findings
 
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_bundle(parser)
-    add_json(parser)
+FLAGS = (BUNDLE, JSON)
 
 
 def run(args: argparse.Namespace) -> int:

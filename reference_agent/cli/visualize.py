@@ -4,19 +4,21 @@ import argparse
 import sys
 from pathlib import Path
 
-from reference_agent.cli.common import add_bundle
+from reference_agent.cli.common import BUNDLE
+from reference_agent.pipeline.flags import Flag
 
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_bundle(parser)
-    parser.add_argument("--out", type=Path, metavar="FILE", help="the file to write (default: DIR/viz.html)")
-    parser.add_argument("--name", metavar="TEXT", help="the page's title (default: the folder's name)")
-    parser.add_argument(
+FLAGS = (
+    BUNDLE,
+    Flag("--out", "FILE", "the file to write (default: DIR/viz.html)", Path),
+    Flag("--name", "TEXT", "the page's title (default: the folder's name)"),
+    Flag(
         "--libraries",
+        "",
+        "inline works offline; cdn makes a smaller file that needs a network (default: {default})",
         choices=("inline", "cdn"),
         default="inline",
-        help="inline works offline; cdn makes a smaller file that needs a network (default: %(default)s)",
-    )
+    ),
+)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -6,9 +6,8 @@ from datetime import timedelta
 
 import pytest
 
-from reference_agent.cli.common import byte_size
-from reference_agent.cli.enrich import duration
 from reference_agent.okf.bundle import Bundle
+from reference_agent.pipeline.flags import byte_size, duration
 
 
 @pytest.mark.parametrize(
@@ -79,7 +78,7 @@ def test_results_go_to_stdout_and_progress_to_stderr(team):
 
 
 def test_help_loads_no_heavy_library():
-    script = "import sys; from reference_agent.cli import build_parser; build_parser(); print(*sys.modules)"
+    script = "import sys, reference_agent.cli.parsing as p; p.build_parser(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert not {"google", "pydantic", "sqlglot", "duckdb", "httpx", "mcp", "rich"} & set(loaded.split())
 

@@ -132,7 +132,7 @@ def test_another_database_is_refused(site, tmp_path):
         site.place = str(place)
         site.sql("CREATE SCHEMA sales; CREATE TABLE sales.leads AS SELECT 1 AS n")
         assert "Nothing was changed" in site.enrich("sales", status=2)
-    assert "only the last --dataset" in site.enrich("sales", more=["--dataset", "b.duckdb"], status=2)
+    assert "give --dataset once" in site.enrich("sales", more=["--dataset", "b.duckdb"], status=2)
     assert "one of: main, sales" in site.enrich("mart*", status=2)
     assert files_of(site.bundle) == before
 

@@ -1,5 +1,7 @@
 import pytest
 
+from reference_agent.cli.parsing import COMMANDS, flags_of
+
 SETTINGS = 'source = "sqlite"\ndataset = "shop.sqlite"\nout = "bundle"\nmodel = "none"\n'
 
 
@@ -79,3 +81,9 @@ def test_the_demo_ignores_the_file(settings, cli, monkeypatch):
     settings("nonsense = 1")
     monkeypatch.setattr("reference_agent.cli.demo.run", lambda args: print(args.out) or 0)
     assert cli("demo").out.strip() == "demo-bundle"
+
+
+def test_the_file_can_turn_on_only_the_harmless_switches():
+    flags = [flag for command in COMMANDS for flag in flags_of(command)]
+    allowed = {flag.name[2:] for flag in flags if flag.is_switch and flag.may_be_set}
+    assert allowed == {"no-samples", "no-web", "history", "dry-run", "json", "verbose", "http", "commit"}

@@ -1,17 +1,16 @@
-"""Writes `bundle/` and `interfaces.json`. They record release 0.1.0, so only its code may run this.
+"""Writes `bundle/`. It records release 0.1.0, so only its code may run this.
 
 mkdir /tmp/released && git archive 70aaa0b reference_agent viewer | tar -x -C /tmp/released
 cd /tmp/released && PYTHONPATH=$OLDPWD $OLDPWD/.venv/bin/python -m tests.release.freeze
 """
 
-import json
 import os
 import shutil
 import tempfile
 from pathlib import Path
 
 from reference_agent.cli import main
-from tests.release import scene, surface
+from tests.release import scene
 from tests.support.findings import note, reference
 from tests.support.model_server import Call, ModelServer, well_behaved
 
@@ -76,10 +75,3 @@ if __name__ == "__main__":
         database, bundle = scene.build_database(Path(folder)), Path(folder, "bundle")
         write_bundle(database, bundle, model)
         shutil.copytree(bundle, scene.HERE / "bundle")
-        interfaces = {
-            "commands": surface.commands(),
-            "python": surface.python_api(),
-            "mcp": surface.mcp_tools(bundle),
-            "json": surface.json_fields(database, bundle, model),
-        }
-    (scene.HERE / "interfaces.json").write_text(json.dumps(interfaces, indent=1) + "\n")

@@ -1,10 +1,10 @@
-import argparse
 import random
 
 import pytest
 
-from reference_agent.cli.common import add_encoding
-from reference_agent.cli.web_options import add_web, policy_from
+from reference_agent.cli.common import arguments_from
+from reference_agent.cli.enrich import seeds_from
+from reference_agent.cli.parsing import parse
 from reference_agent.errors import UsageError
 from reference_agent.web import urls
 from reference_agent.web.policy import CrawlPolicy
@@ -13,10 +13,8 @@ BASE = "https://docs.test/a/b.html"
 
 
 def parsed(*arguments):
-    parser = argparse.ArgumentParser()
-    add_web(parser)
-    add_encoding(parser)
-    return policy_from(parser.parse_args([str(argument) for argument in arguments]))
+    args = parse(["enrich", "--source=sqlite", "--dataset=a", "--out=b", *map(str, arguments)])
+    return arguments_from(args, web_seeds=seeds_from(args)).crawl_policy()
 
 
 @pytest.mark.parametrize(
