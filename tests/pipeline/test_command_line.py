@@ -14,7 +14,7 @@ from reference_agent.pipeline.flags import byte_size, duration
     ("flags", "message"),
     [
         (["--concept", "tables/ordrs"], "Did you mean tables/orders?"),
-        (["--dataset", "missing.sqlite"], "missing.sqlite"),
+        (["--dataset", "other.sqlite"], "give --dataset once"),
         (["--out", "/dev/null/bundle"], "Cannot write"),
         (["--include", "nothing*"], "leave no table"),
         (["--guidance", "missing.md"], "cannot read missing.md"),
@@ -119,3 +119,9 @@ def test_a_narrow_encoding_crashes_nothing_and_json_stays_json(team):
     team.sql("CREATE TABLE café (id INT)")
     assert b"tables/caf" in output("--dry-run")
     assert "tables/café" in json.loads(output("--json"))["created"]
+
+
+def test_a_missing_database_is_named(team):
+    team.database = "missing.sqlite"
+    assert "missing.sqlite" in team.enrich(status=2)
+    assert team.asked == [] and not team.bundle.exists()
