@@ -13,7 +13,7 @@ from reference_agent.pipeline.flags import Flag, at_least
 FLAGS = (
     Flag("question", "QUESTION", "in plain words", nargs="+"),
     BUNDLE,
-    Flag("--tokens", "N", "the text's budget (default: {default})", at_least(1), default=CONTEXT_TOKENS),
+    Flag("--tokens", "N", "the text's budget", at_least(1), default=CONTEXT_TOKENS),
     JSON,
 )
 

@@ -10,7 +10,7 @@ from reference_agent.errors import UsageError
 from reference_agent.pipeline.flags import Flag
 
 FLAGS = (
-    Flag("--out", "DIR", "the bundle's folder (default: {default})", Path, default=Path("demo-bundle")),
+    Flag("--out", "DIR", "the bundle's folder", Path, default=Path("demo-bundle")),
     Flag("--keep", "DIR", "leave the shop's files and questions for `eval` in this new folder", Path),
     *common.optional_model(),
 )

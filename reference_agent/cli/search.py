@@ -16,7 +16,7 @@ FLAGS = (
     BUNDLE,
     Flag("--type", "TYPE", "only concepts of this type, such as 'BigQuery Table'"),
     Flag("--tag", "TAG", "only concepts with this tag"),
-    Flag("--limit", "N", "the most results to show (default: {default})", at_least(1), default=10),
+    Flag("--limit", "N", "the most results to show", at_least(1), default=10),
     JSON,
 )
 

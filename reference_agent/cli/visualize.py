@@ -14,7 +14,7 @@ FLAGS = (
     Flag(
         "--libraries",
         "",
-        "inline works offline; cdn makes a smaller file that needs a network (default: {default})",
+        "inline works offline; cdn makes a smaller file that needs a network",
         choices=("inline", "cdn"),
         default="inline",
     ),

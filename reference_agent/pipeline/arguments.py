@@ -61,26 +61,17 @@ class Arguments:
     )
 
     model: str = _model(
-        DEFAULT_MODEL,
-        "M",
-        "a Gemini id, openai/NAME, anthropic/NAME, or none for facts alone (default: {default})",
+        DEFAULT_MODEL, "M", "a Gemini id, openai/NAME, anthropic/NAME, or none for facts alone"
     )
     model_url: str | None = _model(None, "URL", "the model's server, such as one for openai/NAME")
-    concurrency: int = _model(
-        ModelOptions.concurrency, "N", "model calls at once (default: {default})", at_least(1)
-    )
+    concurrency: int = _model(ModelOptions.concurrency, "N", "model calls at once", at_least(1))
     max_model_calls: int | None = _model(None, "N", "make at most this many calls", at_least(0))
     guidance: str = _model("", "FILE", "your team's rules, added to every prompt")
 
     web_seeds: Texts = _web((), "URL", "a page to start from; without one there is no crawl")
-    web_max_pages: int = _limit(
-        CrawlPolicy.max_pages, "N", "fetch at most this many pages (default: {default})", at_least(0)
-    )
+    web_max_pages: int = _limit(CrawlPolicy.max_pages, "N", "fetch at most this many pages", at_least(0))
     web_max_depth: int = _limit(
-        CrawlPolicy.max_depth,
-        "N",
-        "follow at most this many links from a seed (default: {default})",
-        at_least(0),
+        CrawlPolicy.max_depth, "N", "follow at most this many links from a seed", at_least(0)
     )
     web_allowed_hosts: Texts = _limit((), "H", "allow this host besides the seeds' own")
     web_allowed_path_prefixes: Texts = _limit((), "P", "fetch only paths that start with this")
@@ -116,7 +107,7 @@ class Arguments:
     max_slot_hours: float = _cost(
         SourceOptions.max_slot_hours,
         "N",
-        "in a BigQuery reservation, the most slot time for the whole run (default: {default})",
+        "in a BigQuery reservation, the most slot time for the whole run",
         hours,
     )
     scan: Texts = _cost((), "GLOB", "query these tables although their cost is unknown")

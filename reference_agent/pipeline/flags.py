@@ -12,7 +12,7 @@ _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400, "w": 604_800}
 class Flag(NamedTuple):
     name: str  # without dashes for an argument that is given by position
     metavar: str  # empty for a switch, and where `choices` are shown in its place
-    help: str  # `{default}` stands for the default
+    help: str
     read: Callable[[str], Any] = str
     choices: Sequence[str] = ()
     default: Any = None
@@ -49,7 +49,9 @@ class Flag(NamedTuple):
 
     @property
     def meaning(self) -> str:
-        return self.help.format(default=self.default) + (" (repeatable)" if self.repeats else "")
+        if self.default and "default:" not in self.help:
+            return f"{self.help} (default: {self.default})"
+        return f"{self.help} (repeatable)" if self.repeats else self.help
 
 
 def at_least(minimum: int) -> Callable[[str], int]:
