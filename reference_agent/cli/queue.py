@@ -12,7 +12,13 @@ if TYPE_CHECKING:
     from reference_agent.upkeep.items import Item
 
 FLAGS = (
-    Flag("command", "", "list what people have decided, or take one back", choices=("decisions", "undo"), nargs="?"),
+    Flag(
+        "command",
+        "",
+        "list what people have decided, or take one back",
+        choices=("decisions", "undo"),
+        nargs="?",
+    ),
     Flag("id", "ID", "the decision to take back", nargs="?"),
     common.BUNDLE,
     Flag("--dismiss", "ID", "close an item until its facts change", one_of="action"),

@@ -11,12 +11,12 @@ from typing import TypeVar
 from reference_agent.agents.models import Judgement, Model, ModelFailure, ModelStopped
 from reference_agent.agents.settings import ModelOptions
 from reference_agent.agents.upkeep import agent
+from reference_agent.findings import Finding
 from reference_agent.lint.diagnostics import open_bundle
 from reference_agent.lint.inventory import Inventory
 from reference_agent.lint.linting import fix
 from reference_agent.okf import links, markup
 from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
-from reference_agent.pipeline.report import Remark
 from reference_agent.pipeline.writing import transaction
 from reference_agent.store.body import SEE_ALSO
 from reference_agent.store.draft import Draft
@@ -32,13 +32,13 @@ class Upkeep:
     """What `maintain` did and found. These fields are also its `--json` output."""
 
     bundle: str
-    mended: list[Remark] = field(default_factory=list)
-    queued: list[Remark] = field(default_factory=list)  # new in the queue
+    mended: list[Finding] = field(default_factory=list)
+    queued: list[Finding] = field(default_factory=list)  # new in the queue
     orphans: list[str] = field(default_factory=list)  # this and the next two are what is left
-    broken_links: list[Remark] = field(default_factory=list)  # besides those to wanted pages
+    broken_links: list[Finding] = field(default_factory=list)  # besides those to wanted pages
     wanted_pages: list[str] = field(default_factory=list)  # most wanted first
-    dropped: list[Remark] = field(default_factory=list)  # proposals that the guards refused
-    failed: list[Remark] = field(default_factory=list)
+    dropped: list[Finding] = field(default_factory=list)  # proposals that the guards refused
+    failed: list[Finding] = field(default_factory=list)
     model_calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
@@ -68,7 +68,9 @@ async def maintain(bundle: str | PathLike[str], options: ModelOptions, *, commit
             stack.push_async_callback(model.close)
         workspace = stack.enter_context(transaction(root, commit=commit))
         report = Upkeep(str(root))
-        report.mended += [Remark(path, "Evident repairs to its links or entries.") for path in fix(workspace)]
+        report.mended += [
+            Finding("mended", path, "Evident repairs to its links or entries.") for path in fix(workspace)
+        ]
         chores, known = Chores(workspace), set(doubts_in(workspace.state))
         if model:
             tending = _Tending(workspace, model, report)
@@ -79,7 +81,7 @@ async def maintain(bundle: str | PathLike[str], options: ModelOptions, *, commit
         _update_doubts(workspace, chores)
         report.queued += [_queued(doubt) for doubt in doubts_in(workspace.state) if doubt not in known]
         _note_what_is_left(report, Inventory(workspace.bundle))
-    report.failed += [Remark(*failure) for failure in workspace.failures]
+    report.failed += [Finding("failed", *failure) for failure in workspace.failures]
     return report
 
 
@@ -99,7 +101,9 @@ class _Tending:
         report.output_tokens = model.output_tokens
         if self._waiting:
             waiting = markup.some(sorted(set(self._waiting)), 5)
-            report.failed.append(Remark("model", f"{model.stopped} Still waiting for it: {waiting}."))
+            report.failed.append(
+                Finding("failed", "model", f"{model.stopped} Still waiting for it: {waiting}.")
+            )
         for remarks in (report.mended, report.dropped, report.failed):
             remarks.sort(key=lambda remark: remark.subject)
 
@@ -110,7 +114,9 @@ class _Tending:
                 if self._workspace.retarget(
                     path, {t: links.redirected(path, t, f"{meant}.md") for t in targets}
                 ):
-                    self._report.mended.append(Remark(path, f"Its link to {chore.id} now leads to {meant}."))
+                    self._report.mended.append(
+                        Finding("mended", path, f"Its link to {chore.id} now leads to {meant}.")
+                    )
 
         await self._ask("links", chore.id, chore.inputs, agent.find_meant_page(self._model, chore), save)
 
@@ -121,7 +127,7 @@ class _Tending:
             for parent in parents:
                 change = partial(_see_also, concept_id=name, title=chore.concept.title)
                 if self._workspace.edit(parent, change, why=f"linked to {name}", by=actor(self._model.name)):
-                    self._report.mended.append(Remark(f"{parent}.md", f"It now links to {name}."))
+                    self._report.mended.append(Finding("mended", f"{parent}.md", f"It now links to {name}."))
 
         await self._ask("orphans", name, chore.inputs, agent.link_orphan(self._model, chore), save)
 
@@ -143,14 +149,16 @@ class _Tending:
     ) -> None:
         try:
             verdict = await answer
-            self._report.dropped += [Remark(subject, problem.message) for problem in verdict.problems]
+            self._report.dropped += [
+                Finding("dropped", subject, problem.message) for problem in verdict.problems
+            ]
             save(verdict.sound)
             if verdict.cut_short:
                 raise verdict.cut_short
         except ModelStopped:
             self._waiting.append(subject)
         except (ModelFailure, DocumentError, ChangedMeanwhile) as error:
-            self._report.failed.append(Remark(subject, str(error)))
+            self._report.failed.append(Finding("failed", subject, str(error)))
         else:
             note_asked(self._workspace.state, task, subject, inputs)
 
@@ -185,18 +193,20 @@ def _update_doubts(workspace: Workspace, chores: Chores) -> None:
         workspace.state.save(doubt.key, doubt)
 
 
-def _queued(doubt: Doubt) -> Remark:
+def _queued(doubt: Doubt) -> Finding:
     one, other = doubt.concepts
     if doubt.kind == "duplicate":
-        return Remark(one, f"It is a likely duplicate of {other}.")
-    return Remark(one, f"It says “{doubt.quotes[0]}”, but {other} says “{doubt.quotes[1]}”.")
+        return Finding("queued", one, f"It is a likely duplicate of {other}.")
+    return Finding("queued", one, f"It says “{doubt.quotes[0]}”, but {other} says “{doubt.quotes[1]}”.")
 
 
 def _note_what_is_left(report: Upkeep, inventory: Inventory) -> None:
     report.orphans, report.wanted_pages = inventory.orphans, list(inventory.wanted)
     report.broken_links = [
-        Remark(f"{link.path}:{link.line}", link.target)
+        Finding("broken-link", f"{link.path}:{link.line}", link.target)
         for link in inventory.broken_links
         if links.id_of(link.missing) not in inventory.wanted
     ]
-    report.failed += [Remark(path, f"Skipped: {error}.") for path, error in inventory.unreadable.items()]
+    report.failed += [
+        Finding("failed", path, f"Skipped: {error}.") for path, error in inventory.unreadable.items()
+    ]

@@ -14,11 +14,11 @@ from reference_agent.documents.tables.facts import summary
 from reference_agent.engines import KINDS, QueryError, SourceOptions, dialect_of, open_source, open_writer
 from reference_agent.engines.writing import DescriptionWriter, Texts, texts_of
 from reference_agent.errors import UsageError
+from reference_agent.findings import Finding
 from reference_agent.okf import markup, trust
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.errors import DocumentError
 from reference_agent.pipeline.options import TableFilter
-from reference_agent.pipeline.report import Remark
 from reference_agent.pipeline.scope.belonging import documented_datasets
 from reference_agent.pipeline.scope.coverage import plan_coverage
 from reference_agent.pipeline.writing import transaction
@@ -41,7 +41,7 @@ class PushOptions:
 
 
 @dataclass(frozen=True)
-class Change:
+class DescriptionChange:
     concept: str
     column: str | None  # None for the table's own description
     action: Literal["fill", "update", "replace"]  # what stood there: nothing, our text, or someone else's
@@ -54,9 +54,9 @@ class PushReport:
     """These fields are also the `--json` output."""
 
     applied: bool
-    changes: list[Change] = field(default_factory=list)
-    notices: list[Remark] = field(default_factory=list)
-    failed: list[Remark] = field(default_factory=list)
+    changes: list[DescriptionChange] = field(default_factory=list)
+    notices: list[Finding] = field(default_factory=list)
+    failed: list[Finding] = field(default_factory=list)
 
 
 def push(options: PushOptions) -> PushReport:
@@ -83,7 +83,7 @@ def push(options: PushOptions) -> PushReport:
                     pusher.write(writer, concept_id, table)
                 pusher.report.changes += pusher.changes
             except (QueryError, DocumentError) as error:
-                pusher.report.failed.append(Remark(concept_id, str(error)))
+                pusher.report.failed.append(Finding("failed", concept_id, str(error)))
     pusher.report.notices = list(dict.fromkeys(pusher.report.notices))
     return pusher.report
 
@@ -95,7 +95,7 @@ class _Pusher:
         self._workspace, self._dialect, self._options = workspace, dialect, options
         self._pushed, self._claims = Pushed(workspace.state), ClaimStore(workspace.state)
         self.report = PushReport(options.apply)
-        self.changes: list[Change] = []
+        self.changes: list[DescriptionChange] = []
 
     def plan(self, concept_id: str, table: Table) -> bool:
         """Whether there is anything to write."""
@@ -139,11 +139,11 @@ class _Pusher:
             if new == markup.one_line(old) or (name == TABLE and not is_ours and new == summary(old)):
                 continue
             if not old.strip():
-                self.changes.append(Change(concept_id, name or None, "fill", old, new))
+                self.changes.append(DescriptionChange(concept_id, name or None, "fill", old, new))
             elif is_ours:
-                self.changes.append(Change(concept_id, name or None, "update", old, new))
+                self.changes.append(DescriptionChange(concept_id, name or None, "update", old, new))
             elif new and self._options.overwrite:
-                self.changes.append(Change(concept_id, name or None, "replace", old, new))
+                self.changes.append(DescriptionChange(concept_id, name or None, "replace", old, new))
             elif new:
                 kept.append(name or "the table")
         if kept:
@@ -172,4 +172,4 @@ class _Pusher:
                 yield name, markup.shortened(markup.printable(text), longest)
 
     def _notice(self, concept_id: str, message: str) -> None:
-        self.report.notices.append(Remark(concept_id, message))
+        self.report.notices.append(Finding("notice", concept_id, message))
