@@ -1,4 +1,4 @@
-"""The step that says what matters of a night: what the last report stood on, against what there is now."""
+"""The step that says what has changed: what the last report stood on, against what there is now."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -36,7 +36,7 @@ from reference_agent.store.state import fingerprint
 _FURTHER_FALL = 0.05  # of the match of a join that was weakened already
 
 
-class Night:
+class ChangeTracker:
     """Make one before anything is measured. It takes over from a run that ended with no report."""
 
     def __init__(self, run: Run, coverage: Coverage, evidence: Evidence) -> None:

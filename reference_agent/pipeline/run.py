@@ -57,9 +57,8 @@ class Run:
     joins: JoinBook = field(init=False)
     claims: ClaimStore = field(init=False)
     detected: dict[TableRef, Detected] = field(default_factory=dict)  # that fit schema and privacy
-    withdrawn: set[str] = field(
-        default_factory=set
-    )  # values that the bundle showed, and that are now private
+    withdrawn: set[str] = field(default_factory=set)  # values that the bundle showed, and are now private
+    described: set[str] = field(default_factory=set)  # the concepts that the model has written in this run
     _waiting: list[str] = field(default_factory=list)  # what the model did not get to
 
     def __post_init__(self) -> None:
@@ -82,6 +81,9 @@ class Run:
             self.privacy,
             self.view_sql,
         )
+
+    def is_forced(self, concept_id: str) -> bool:
+        return self.force and concept_id not in self.described
 
     def stamps(self, table: TableRef) -> Stamps:
         return Stamps(self.workspace.state, self.catalog.ids.get(table, ""))

@@ -64,7 +64,7 @@ def test_a_changed_measurement_is_quoted_also_after_a_crash(shop, monkeypatch):
     shop.edit(ORDERS, "**Rows:** 40", "**Rows:** a million")
     shop.edit(ORDERS, "| REAL |", "| MONEY |")
     with monkeypatch.context() as patch:
-        patch.setattr("reference_agent.pipeline.enrich.finish_bundle", full_disk)
+        patch.setattr("reference_agent.pipeline.phases.finish_bundle", full_disk)
         assert shop.cli(*shop.command(*NO_MODEL)).status == 1
     assert shop.text(ORDERS) == before
     report = night(shop)

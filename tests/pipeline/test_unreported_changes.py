@@ -93,14 +93,14 @@ def test_a_run_that_is_killed_while_measuring_joins(team):
 def test_changes_wait_until_the_report_is_out(team, monkeypatch, step):
     team.sql("DROP TABLE coupons")
     stop_at(team, monkeypatch, step)
-    stop_at(team, monkeypatch, "pipeline.enrich.find_traps")
+    stop_at(team, monkeypatch, "pipeline.phases.find_traps")
     assert kinds_of(team.enrich(*NONE)) == ["dropped"]
     assert kinds_of(team.enrich(*NONE)) == []
 
 
 def test_a_run_that_leaves_the_table_out_leaves_its_changes(team, monkeypatch):
     team.sql("ALTER TABLE orders DROP total; DROP TABLE coupons")
-    stop_at(team, monkeypatch, "pipeline.enrich.finish_bundle")
+    stop_at(team, monkeypatch, "pipeline.phases.finish_bundle")
     assert kinds_of(team.enrich(*NONE, "--include", "customers")) == []
     assert kinds_of(team.enrich(*NONE)) == ["dropped", "dropped"]
     assert not [path for path in team.files() if "baseline" in path]
@@ -111,9 +111,9 @@ def test_a_run_that_leaves_the_table_out_leaves_its_changes(team, monkeypatch):
 def test_a_value_that_has_become_private_is_neither_kept_nor_reported(team, monkeypatch, flags, also):
     team.sql(f"{NO_MORE_GLANCES}; DELETE FROM coupons")
     team.wait(days=7)
-    stop_at(team, monkeypatch, "pipeline.enrich.finish_bundle")
+    stop_at(team, monkeypatch, "pipeline.phases.finish_bundle")
     assert ".reference-agent/baseline.json" in team.holds("glance")
-    stop_at(team, monkeypatch, "pipeline.enrich.find_traps", *flags, *also)
+    stop_at(team, monkeypatch, "pipeline.phases.find_traps", *flags, *also)
     assert team.holds("glance") == ["tables/customers.md"]  # in the query that a person wrote
     assert kinds_of(team.enrich(*NONE, *flags)) == ["emptied"]
 
@@ -121,7 +121,7 @@ def test_a_value_that_has_become_private_is_neither_kept_nor_reported(team, monk
 def test_a_column_that_turns_private_by_its_values_leaves_the_baseline(team, monkeypatch):
     team.sql("UPDATE events SET kind = 'user' || (event_id % 3) || '@example.com'")
     team.wait(days=7)
-    stop_at(team, monkeypatch, "pipeline.enrich.find_traps")
+    stop_at(team, monkeypatch, "pipeline.phases.find_traps")
     assert not [path for path in team.holds("glance") if path.startswith(".reference-agent/")]
 
 
@@ -140,7 +140,7 @@ def test_a_rule_is_still_tested_when_no_figure_shows_the_new_data(team, monkeypa
 
 def test_a_commit_holds_no_baseline_of_changes_that_are_reported(team, monkeypatch, git):
     team.sql("DROP TABLE coupons")
-    stop_at(team, monkeypatch, "pipeline.enrich.finish_bundle")
+    stop_at(team, monkeypatch, "pipeline.phases.finish_bundle")
     git("add", "bundle")
     git("-c", "user.name=a", "-c", "user.email=a@localhost", "commit", "-qm", "What was finished")
     assert kinds_of(team.enrich(*NONE, "--commit")) == ["dropped"]

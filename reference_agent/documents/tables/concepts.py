@@ -130,7 +130,8 @@ def put_prose(
 def replace_starter(draft: Draft, old: Query | None, new: Query | None) -> None:
     """Swap the starter query, if that is what the document shows and not the model's queries."""
     if draft.section_text(QUERIES) == _queries_text([old] if old else []):
-        draft.put_section(QUERIES, _queries_text([new] if new else []))
+        with draft.only_figures():
+            draft.put_section(QUERIES, _queries_text([new] if new else []))
 
 
 def drop_broken_queries(draft: Draft, catalog: Catalog) -> None:

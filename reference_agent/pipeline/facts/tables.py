@@ -1,10 +1,8 @@
 """The measured parts of the documents of tables and datasets."""
 
-from collections.abc import Collection
 from dataclasses import replace
-from functools import partial
 
-from reference_agent.catalog import Join, Measurement, Profile, Table
+from reference_agent.catalog import Measurement, Profile, Table
 from reference_agent.catalog.detection import Detected
 from reference_agent.documents.descriptions.guesses import DUE
 from reference_agent.documents.retirement import retire
@@ -16,7 +14,6 @@ from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.schema import schema_entries
 from reference_agent.pipeline.facts.traps import put_traps, settle_traps
 from reference_agent.pipeline.measuring.profiles import Evidence
-from reference_agent.pipeline.measuring.traps import find_traps
 from reference_agent.pipeline.privacy.reporting import notice_privacy, withheld_in
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
@@ -32,9 +29,8 @@ def retire_dropped_tables(run: Run, coverage: Coverage, evidence: Evidence) -> N
             run.workspace.edit(concept_id, retire, why="the table is no longer in the source")
 
 
-async def write_facts(run: Run, coverage: Coverage, evidence: Evidence) -> None:
-    """Every table gets its facts before any model call, so that a failed call costs only prose."""
-    workspace, joins = run.workspace, run.joins
+async def write_tables(run: Run, coverage: Coverage, evidence: Evidence) -> None:
+    workspace, joins, old_starters = run.workspace, run.joins, await settle_traps(run, coverage)
     claims, stored = ClaimWriter(run.claims, run.catalog), CatalogStore(workspace.state)
     patterns = {ref: detected.patterns for ref, detected in run.detected.items()}
 
@@ -52,12 +48,14 @@ async def write_facts(run: Run, coverage: Coverage, evidence: Evidence) -> None:
             concepts.state_table(
                 draft, run.knowledge, table, measured, detected, notes, coverage.dataset_id(table)
             )
+            if table.ref in old_starters:
+                concepts.replace_starter(draft, old_starters[table.ref], detected.starter)
             put_traps(draft, run, table)
             joins.put_lines(draft, table.ref)
             claims.put(draft, table)
             claims.put_lineage(draft, table)
             _put_examples(draft, run, table)
-            if run.force and run.model and draft.record.inputs:
+            if run.is_forced(concept_id) and run.model and draft.record.inputs:
                 draft.record.inputs = DUE  # if this run ends early, a plain one does the rest
 
         declared = run.declared.by_ref[table.ref]
@@ -72,45 +70,18 @@ async def write_facts(run: Run, coverage: Coverage, evidence: Evidence) -> None:
         run.report.withheld += [each for each in withheld_in(run, table) if each.column not in known]
 
     await run.each("Writing facts", {coverage.ids[table.ref]: table for table in coverage.covered}, write)
-    left_alone = coverage.absent.keys() - coverage.gone.keys()
+    notice_privacy(run, coverage)
+
+
+def write_joins(run: Run, coverage: Coverage, evidence: Evidence) -> None:
+    """Their own documents, and their lines in the tables that the run does not cover."""
+    joins, left_alone = run.joins, coverage.absent.keys() - coverage.gone.keys()
     for pair in filter(left_alone.isdisjoint, joins.pairs):
         with run.attempt(joins.id_of(pair)):
             joins.save(pair)
     for name in evidence.current.keys() - {table.ref for table in coverage.covered}:
         with run.attempt(coverage.ids[name]):
             joins.link_from(name)
-    notice_privacy(run, coverage)
-    write_dataset_facts(run, coverage)
-
-
-async def revisit_facts(
-    run: Run, coverage: Coverage, evidence: Evidence, new_joins: Collection[Join]
-) -> None:
-    """The model and pages add joins and usual filters, on which traps, labels and starter queries rest."""
-    if not (run.model and run.model.calls):
-        return
-    before = dict(run.detected)
-    if joined := {ref for join in new_joins for ref in (join.table, join.to_table)}:
-        tables = [table for table in coverage.covered if table.ref in joined]
-        await find_traps(run, replace(coverage, covered=tables), evidence, ())
-    await settle_traps(run, coverage)
-    patterns = {ref: detected.patterns for ref, detected in run.detected.items()}
-
-    def change(draft: Draft, table: Table) -> None:
-        measured, detected = evidence.current[table.ref], run.detected[table.ref]
-        notes = column_notes(table.ref, measured.profile, run.joins.touching(table.ref), patterns)
-        concepts.state_table(
-            draft, run.knowledge, table, measured, detected, notes, coverage.dataset_id(table)
-        )
-        concepts.replace_starter(draft, before[table.ref].starter, detected.starter)
-        put_traps(draft, run, table)
-        _put_examples(draft, run, table)
-
-    for table in coverage.covered:
-        if table.ref in before and before[table.ref] != run.detected[table.ref]:
-            with run.attempt(concept_id := coverage.ids[table.ref]):
-                run.workspace.edit(concept_id, partial(change, table=table), why="facts and figures")
-    write_dataset_facts(run, coverage)  # a page may have deprecated a table
 
 
 def _put_examples(draft: Draft, run: Run, table: Table) -> None:

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 from dataclasses import replace
 
-from reference_agent.catalog import Table
+from reference_agent.catalog import Table, TableRef
 from reference_agent.catalog.claims import UsualFilter
 from reference_agent.catalog.traps import Trap
 from reference_agent.documents.tables.concepts import Query
@@ -26,8 +26,8 @@ def put_traps(draft: Draft, run: Run, table: Table) -> None:
     beware.put_traps(draft, _found(draft, run, table), run.catalog)
 
 
-async def settle_traps(run: Run, coverage: Coverage) -> None:
-    """Give the run the traps that the documents are about to state, for examples to follow."""
+async def settle_traps(run: Run, coverage: Coverage) -> dict[TableRef, Query | None]:
+    """Give the run the traps that the documents are about to state. Returns the starters that were due."""
     for table in (table for table in coverage.admitted if table.ref in coverage.ids):
         concept_id, detected = coverage.ids[table.ref], run.detected.get(table.ref)
         document = run.workspace.concepts.get(concept_id)
@@ -49,7 +49,9 @@ async def settle_traps(run: Run, coverage: Coverage) -> None:
         detected = replace(run.detected[table.ref], starter=starter)
         keep_detected(run, table, detected, _starter(run, table, starter))
 
+    old = {table.ref: run.detected[table.ref].starter for table in due.values()}
     await run.each("Checking starter queries", due, choose)
+    return old
 
 
 def _starter(run: Run, table: Table, starter: Query | None) -> Cached[Query | None]:

@@ -38,13 +38,14 @@ from reference_agent.store.draft import Draft
 from reference_agent.store.exported import Exported
 
 
-class Claims:
+class ClaimReader:
     """Reads in two steps: a claim that may quote a value waits until the profiles tell what is private."""
 
     def __init__(self, run: Run, options: ProviderOptions, coverage: Coverage) -> None:
         self._run, self._store, self._options = run, run.claims, options
         self._coverage = coverage
         self._readable = {table.ref for table in coverage.covered if not table.problem}
+        self._tried: set[Claim] = set()  # in this run
         self._readings: dict[Origin, Reading] = {}
         self._originals: dict[Claim, Claim] = {}  # by the `Withheld` claim that is stored in its place
         self.model_sql: dict[TableRef, str] = {}  # as read tonight, so with any literal
@@ -111,6 +112,7 @@ class Claims:
                 check, originals, table, run.knowledge, run.source, run.rule_allowance
             )
             keep_verdicts(run, table, claims, verdicts)
+            self._tried.update(claims)
 
         await run.each("Testing claims", due, work)
 
@@ -148,7 +150,7 @@ class Claims:
         self._store.replace(Origin.MODEL, [], exposed.__contains__)
 
     def _due(self, table: Table, measured: Collection[TableRef]) -> Iterator[Claim]:
-        outdated = on_other_figures(self._run, table)
+        outdated = on_other_figures(self._run, table) - self._tried
         for claim in filter(_may_quote, (checked.claim for checked in self._store.on(table.ref))):
             # A withheld rule whose origin was not read tonight cannot be tested, so its verdict stands
             # for as long as the figures do.

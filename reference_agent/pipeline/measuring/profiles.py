@@ -9,7 +9,7 @@ from functools import partial
 
 from reference_agent import clock
 from reference_agent.catalog import Measurement, Profile, Table, TableRef
-from reference_agent.engines import Source, SourceOptions
+from reference_agent.engines import SourceOptions
 from reference_agent.evidence.lineage.tracing import TableSql
 from reference_agent.evidence.privacy.columns import private_columns, released_columns, withholds_exactly
 from reference_agent.evidence.privacy.redaction import redacted
@@ -39,14 +39,10 @@ class Evidence:
     """The measurements of a run's tables, kept in the bundle's state."""
 
     def __init__(
-        self,
-        run: Run,
-        source: Source,
-        coverage: Coverage,
-        options: EnrichOptions,
-        models: Iterable[TableSql] = (),
+        self, run: Run, coverage: Coverage, options: EnrichOptions, models: Iterable[TableSql]
     ) -> None:
-        self._run, self._source, self._coverage = run, source, coverage
+        assert run.source
+        self._run, self._source, self._coverage = run, run.source, coverage
         self._state = run.workspace.state
         self._max_age = timedelta(0) if options.force else options.refresh_after
         self._scan = options.source.scan

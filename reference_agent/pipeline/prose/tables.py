@@ -59,7 +59,7 @@ def tables_to_describe(run: Run, coverage: Coverage, evidence: Evidence) -> dict
         if table.columns
         and f"{(concept_id := coverage.ids[table.ref])}.md" not in run.workspace.unreadable
         and (
-            run.force
+            run.is_forced(concept_id)
             or table.ref not in evidence.current
             or run.workspace.model_inputs(concept_id) != _table_inputs(run, table, evidence)
         )
@@ -70,7 +70,7 @@ def datasets_to_describe(run: Run, coverage: Coverage) -> list[str]:
     def is_due(concept_id: str) -> bool:
         if run.only:
             return concept_id in run.only
-        return run.force or run.workspace.model_inputs(concept_id) != _dataset_inputs(
+        return run.is_forced(concept_id) or run.workspace.model_inputs(concept_id) != _dataset_inputs(
             run, coverage, concept_id
         )
 
@@ -98,6 +98,7 @@ def _save(
         )
 
     run.workspace.edit(concept_id, change, why="described", by=actor(run.model.name))
+    run.described.add(concept_id)
     if verdict.cut_short:
         raise verdict.cut_short
 

@@ -1,0 +1,143 @@
+"""The phases of `enrich`. Each takes what the one before it found, and saves its work as it goes."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+
+from reference_agent.catalog import TableRef
+from reference_agent.catalog.claims import UsualFilter
+from reference_agent.pipeline.changes import ChangeTracker
+from reference_agent.pipeline.facts.claims import show_claims
+from reference_agent.pipeline.facts.renames import follow_renamed_tables, follow_renames
+from reference_agent.pipeline.facts.tables import (
+    count_undescribed_columns,
+    retire_dropped_tables,
+    write_dataset_facts,
+    write_joins,
+    write_tables,
+)
+from reference_agent.pipeline.measuring.claims import ClaimReader
+from reference_agent.pipeline.measuring.joins import Joining
+from reference_agent.pipeline.measuring.profiles import Evidence
+from reference_agent.pipeline.measuring.traps import find_traps
+from reference_agent.pipeline.options import EnrichOptions
+from reference_agent.pipeline.privacy.clearing import clear_private_values
+from reference_agent.pipeline.privacy.reporting import notice_quoted_values
+from reference_agent.pipeline.privacy.shown_sql import mask_models
+from reference_agent.pipeline.prose.folders import finish_bundle
+from reference_agent.pipeline.prose.tables import describe_datasets, describe_tables
+from reference_agent.pipeline.run import Run
+from reference_agent.pipeline.scope.coverage import Coverage
+from reference_agent.pipeline.scope.unmatched import notice_unmatched
+from reference_agent.store.merging import mark_generated_files
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The tables that a run works on, with what is stored of them and what is claimed."""
+
+    coverage: Coverage
+    evidence: Evidence
+    claims: ClaimReader
+
+    def only(self, tables: Collection[TableRef]) -> "Scope":
+        covered = [table for table in self.coverage.covered if table.ref in tables]
+        return replace(self, coverage=replace(self.coverage, covered=covered))
+
+
+def read_origins(run: Run, coverage: Coverage, options: EnrichOptions) -> Scope:
+    """All that needs no query: descriptions, marks and lineage, and so what is private by name or choice."""
+    claims = ClaimReader(run, options.origins, coverage)
+    coverage = claims.read_early()
+    notice_unmatched(run, coverage, options.tables)
+    return Scope(coverage, Evidence(run, coverage, options, claims.models), claims)
+
+
+def prepare_bundle(run: Run, scope: Scope) -> ChangeTracker:
+    """Gives the baseline that the run's results are compared with."""
+    run.workspace.follow_moves([*scope.coverage.datasets, *scope.coverage.ids.values()])
+    run.workspace.settle_version()
+    mark_generated_files(run.workspace)
+    scope.evidence.private.dropped.remember_joins()
+    return ChangeTracker(run, scope.coverage, scope.evidence)
+
+
+async def measure(run: Run, scope: Scope, changes: ChangeTracker, options: EnrichOptions) -> set[TableRef]:
+    """Profiles and joins, which also settle what is private. Gives the tables that were looked at."""
+    joins = Joining(run, scope.coverage, scope.evidence, options)
+    await joins.recheck_weakened()
+    measured = changes.begin_measuring()
+    await scope.evidence.measure_tables()
+    changes.keep()
+    mask_models(run, scope.evidence.private, scope.claims.model_sql)
+    follow_renames(run, scope.coverage)
+    await scope.claims.read_rest()
+    await joins.measure()
+    return measured
+
+
+async def examine(run: Run, scope: Scope, changes: ChangeTracker, measured: Collection[TableRef]) -> None:
+    """Test the claims against the data, and look for traps."""
+    await scope.claims.check(measured)
+    await find_traps(run, scope.coverage, scope.evidence, measured)
+    changes.end_measuring()
+
+
+async def state_facts(run: Run, scope: Scope) -> None:
+    """Every table gets its facts before any model call, so that a failed call costs only prose."""
+    coverage, evidence = scope.coverage, scope.evidence
+    clear_private_values(run, coverage, evidence, scope.claims.model_sql)
+    follow_renamed_tables(run, coverage)
+    retire_dropped_tables(run, coverage, evidence)
+    await write_tables(run, coverage, evidence)
+    write_joins(run, coverage, evidence)
+    write_dataset_facts(run, coverage)
+
+
+async def explain(run: Run, scope: Scope, options: EnrichOptions) -> set[TableRef]:
+    """The model describes, and reads pages. Gives the tables for which that brought a join or a filter."""
+    before = _advice(run)
+    await _describe(run, scope)
+    if options.web.seeds:
+        from reference_agent.pipeline.prose.pages import read_documentation
+
+        await read_documentation(run, options.web)
+    return {table for table, _ in before ^ _advice(run)}
+
+
+async def take_in(run: Run, scope: Scope, changes: ChangeTracker, tables: set[TableRef]) -> None:
+    """Traps, labels and starter queries rest on joins and filters, and a join may make a column private."""
+    if not tables:
+        return
+    privacy = run.privacy
+    measured = await scope.evidence.follow_privacy()
+    changes.keep()
+    scope = scope.only(tables | measured)
+    await examine(run, scope, changes, measured)
+    if measured or run.privacy != privacy:
+        await state_facts(run, scope)
+        await _describe(run, scope.only(measured))
+    else:
+        await write_tables(run, scope.coverage, scope.evidence)
+
+
+async def finish(run: Run, scope: Scope, changes: ChangeTracker) -> None:
+    show_claims(run, {table.ref for table in scope.coverage.covered})
+    if run.report.pages_read:  # a page may have deprecated a table
+        write_dataset_facts(run, scope.coverage)
+    await finish_bundle(run)
+    notice_quoted_values(run)
+    count_undescribed_columns(run, scope.coverage)
+    changes.report()
+
+
+def _advice(run: Run) -> set[tuple[TableRef, object]]:
+    """The joins and usual filters, each with a table that it is about."""
+    filters = (each.claim for each in run.claims if isinstance(each.claim.statement, UsualFilter))
+    joins = ((table, join) for join in run.joins for table in (join.table, join.to_table))
+    return {*joins, *((claim.table, claim) for claim in filters)}
+
+
+async def _describe(run: Run, scope: Scope) -> None:
+    await describe_tables(run, scope.coverage, scope.evidence)
+    write_dataset_facts(run, scope.coverage)  # its list of tables quotes their new descriptions
+    await describe_datasets(run, scope.coverage)
