@@ -134,7 +134,7 @@ def test_a_rule_is_still_tested_when_no_figure_shows_the_new_data(team, monkeypa
     team.enrich(*NONE, *flags)
     (team.database / "spans.csv").write_text("a,b\n" + "".join(f"{n},{40 - n}\n" for n in range(41)))
     team.wait(days=7)
-    stop_at(team, monkeypatch, "pipeline.measuring.claims.Claims.check", *flags)
+    stop_at(team, monkeypatch, "pipeline.measuring.claims.ClaimReader.check", *flags)
     assert kinds_of(team.enrich(*NONE, *flags)) == ["broken-rule"]
 
 
