@@ -7,7 +7,7 @@ from typing import Any, TypeVar, get_args
 import msgspec
 
 from reference_agent.catalog import Origin, TableRef
-from reference_agent.catalog.claims import CheckedClaim, Claim, Place, Statement, Verdict
+from reference_agent.catalog.claims import CheckedClaim, Claim, Obstacle, Place, Statement, Verdict
 from reference_agent.store.state import FOLDER, State, named_key, plain
 
 S = TypeVar("S")
@@ -53,12 +53,17 @@ class ClaimStore:
 
     @property
     def tables(self) -> set[TableRef]:
-        return {table for table, by_origin in self._tables.items() if any(by_origin.values())}
+        return {table for table in self._tables if self.on(table)}
 
     def on(self, table: TableRef) -> list[CheckedClaim]:
-        """All claims on a table, the strongest origin first."""
+        """All claims on a table, the strongest origin first, except those that are set aside."""
         by_origin = self._tables.get(table, {})
-        return [checked for origin in Origin for checked in by_origin.get(origin, ())]
+        claims = (checked for origin in Origin for checked in by_origin.get(origin, ()))
+        return [checked for checked in claims if checked.verdict.obstacle is not Obstacle.SET_ASIDE]
+
+    def made_by(self, origin: Origin) -> list[Claim]:
+        """Also those that are set aside."""
+        return [checked.claim for by_origin in self._tables.values() for checked in by_origin.get(origin, ())]
 
     def said(self, table: TableRef, kind: type[S]) -> list[tuple[S, CheckedClaim]]:
         """The table's statements of one kind, the strongest origin first."""
@@ -94,6 +99,15 @@ class ClaimStore:
         for origin, old in list(self._tables.get(table, {}).items()):
             if (updated := [new.get(checked.claim, checked) for checked in old]) != old:
                 self._put(table, origin, updated)
+
+    def set_aside(self, table: TableRef, origin: Origin, is_unfit: Callable[[Claim], bool]) -> None:
+        """Hide these claims of an origin that is dear to read again, and bring back its others unchecked."""
+        changed = [
+            CheckedClaim(each.claim, Verdict(obstacle=Obstacle.SET_ASIDE if unfit else None))
+            for each in self._tables.get(table, {}).get(origin, ())
+            if (unfit := is_unfit(each.claim)) != (each.verdict.obstacle is Obstacle.SET_ASIDE)
+        ]
+        self.keep_verdicts(table, changed)
 
     def restate(self, checked: CheckedClaim, statement: Statement) -> None:
         """Put other words in the place of a claim that is here."""

@@ -219,6 +219,21 @@ def test_a_documented_list_is_compared_with_the_data_until_the_column_is_private
     ran = shop.enrich("--private-column", "status", "--no-web", "--model", "none")
     assert "limbo" not in str((ran, shop.files()))
 
+    shop.enrich("--public-column", "status", "--no-web", "--model", "none")
+    assert difference in shop.text("tables/orders")
+
+
+@pytest.mark.slow
+def test_what_a_page_claims_returns_with_its_table(shop):
+    shop.site.pages["/"], shop.findings["/"] = page("Guide", LISTED), {"notes": [note(LISTED, "status")]}
+    shop.enrich()
+    shop.sql("CREATE TABLE kept AS SELECT * FROM orders; DROP TABLE orders")
+    shop.enrich("--no-web", "--model", "none", "--exclude", "kept")
+    assert "disagrees" not in shop.text("tables/orders")
+    shop.sql("ALTER TABLE kept RENAME TO orders")
+    shop.enrich("--no-web", "--model", "none")
+    assert "disagrees" in shop.text("tables/orders")
+
 
 def test_a_disagreement_goes_when_the_data_comes_to_agree(shop):
     shop.site.pages["/"], shop.findings["/"] = page("Guide", LISTED), {"notes": [note(LISTED, "status")]}

@@ -72,7 +72,7 @@ def _evidence(draft: Draft, join: Join, catalog: Catalog) -> dict[str, str]:
         "Match": join_text.match_text(join),
         "Without a parent": join_text.orphans_text(join),
         "Fan-out": join_text.children_text(join),
-        "Basis": join_text.BASES[join.origin],
+        "Basis": join_text.how_known(join),
     }
     lines = {f"{_key(join)}:{label}": f"- **{label}:** {text}" for label, text in facts.items() if text}
     return {_key(join): markup.fenced(from_clause(join, catalog)), **lines}

@@ -6,15 +6,18 @@ from reference_agent.catalog import Join, Origin
 from reference_agent.okf import markup
 from reference_agent.okf.markup import percent
 
-BASES = {
+_HOW_KNOWN = {
     Origin.SOURCE: "Declared as a foreign key.",
     Origin.DATA: "Inferred from names, types and values.",
     Origin.MODEL: "Proposed by the model, and borne out by the data.",
     Origin.PAGE: "Stated in the documentation.",
     Origin.DBT: "Stated in dbt.",
     Origin.HISTORY: "Used in the team's queries.",
-    Origin.PERSON: "Stated by a person.",
 }
+
+
+def how_known(join: Join) -> str:
+    return _HOW_KNOWN.get(join.origin, f"Stated by {join.origin.speaker}.")
 
 
 def short_match(join: Join) -> str:

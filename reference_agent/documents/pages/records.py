@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from reference_agent.catalog import Join
-from reference_agent.documents.pages.submission import Advice, ValueList
 from reference_agent.okf import ids
 from reference_agent.store.state import State, fingerprint
 from reference_agent.store.workspace import Workspace
@@ -20,9 +18,6 @@ class PageRecord:
     follow: tuple[str, ...] = ()
     noted: tuple[str, ...] = ()  # the concepts that have its notes
     references: dict[str, tuple[str, ...]] = field(default_factory=dict)  # each with those that cite it
-    joins: tuple[Join, ...] = ()
-    value_lists: tuple[ValueList, ...] = ()
-    advice: tuple[Advice, ...] = ()
 
     @property
     def concepts(self) -> set[str]:
@@ -32,7 +27,7 @@ class PageRecord:
 class PageRecords:
     def __init__(self, workspace: Workspace) -> None:
         self._state: State = workspace.state
-        self._records = {record.address: record for record in self._state.load_all("pages", PageRecord)}
+        self._records = {record.address: record for record in self._state.load_all("crawled", PageRecord)}
 
     def __getitem__(self, address: str) -> PageRecord:
         return self._records.get(address) or PageRecord(address)
@@ -42,5 +37,5 @@ class PageRecords:
 
     def save(self, record: PageRecord) -> None:
         name = ids.slug(record.address.rstrip("/").rpartition("/")[2])[:30]
-        self._state.save(f"pages/{name}-{fingerprint(record.address)}", record)
+        self._state.save(f"crawled/{name}-{fingerprint(record.address)}", record)
         self._records[record.address] = record

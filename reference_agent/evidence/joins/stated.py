@@ -17,8 +17,6 @@ from reference_agent.sql.conditions import (
     with_condition,
 )
 
-CLAIMED = (Origin.DBT, Origin.HISTORY)
-
 
 def declared_joins(catalog: Catalog, among: Collection[TableRef]) -> list[Join]:
     joins = (
@@ -33,7 +31,7 @@ def declared_joins(catalog: Catalog, among: Collection[TableRef]) -> list[Join]:
 def claimed_joins(claims: Iterable[Claim], catalog: Catalog) -> list[Join]:
     joins = []
     for claim in claims:
-        if isinstance(said := claim.statement, JoinsTo) and claim.origin in CLAIMED:
+        if isinstance(said := claim.statement, JoinsTo):
             join = Join(claim.table, said.columns, said.to_table, said.to_columns, claim.origin)
             try:
                 joins.append(with_condition(join, said.on, catalog) if said.on else with_cast(join, catalog))

@@ -25,7 +25,7 @@ from reference_agent.evidence.lineage.tracing import TableSql
 from reference_agent.evidence.origins import PROVIDERS
 from reference_agent.evidence.origins.protocol import Given, ProviderOptions, Reading
 from reference_agent.guards.problems import Cause, Problem
-from reference_agent.pipeline.measuring.page_claims import is_free_to_check, take_page_claims
+from reference_agent.pipeline.measuring.page_claims import is_free_to_check, screen_page_claims
 from reference_agent.pipeline.measuring.verdicts import (
     keep_verdicts,
     on_other_figures,
@@ -98,7 +98,6 @@ class ClaimReader:
         for ref in coverage.gone.keys() & self._store.tables:
             with run.attempt(coverage.gone[ref]):
                 self._forget(ref, coverage.gone[ref])
-        take_page_claims(run)
         due = {
             coverage.ids[table.ref]: (table, claims)
             for table in coverage.covered
@@ -140,6 +139,7 @@ class ClaimReader:
 
     def _screen_stored(self) -> None:
         """Withhold stored claims that quote a private value, also of origins that were not read tonight."""
+        screen_page_claims(self._run)  # first, since a stand-in would lose what the page said
         screen = Screen(self._run.knowledge)
         stored = (checked.claim for checked in self._store if _may_quote(checked.claim))
         exposed = {claim: safe for claim in stored if (safe := screen(claim)) is not claim}
@@ -173,7 +173,8 @@ class ClaimReader:
             writer.put_examples(draft, gone, lambda sql: False)
 
         run.workspace.edit(concept_id, change, why="claims on a dropped table")
-        for origin in Origin:
+        store.set_aside(ref, Origin.PAGE, lambda _: True)  # no page is read again if the table returns
+        for origin in set(Origin) - {Origin.PAGE}:
             store.replace(origin, [], lambda c: c.table == ref and not isinstance(c.statement, Personal))
 
 

@@ -2,12 +2,13 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
 from reference_agent.catalog import Join, Origin
+from reference_agent.catalog.claims import Claim, Deprecated, JoinsTo, Place, UsualFilter, Values
 from reference_agent.documents.pages.notes import put_notes
 from reference_agent.documents.pages.records import PageRecord, PageRecords
 from reference_agent.documents.pages.references import ReferenceIds, put_backlink, put_passages, put_reference
@@ -16,7 +17,7 @@ from reference_agent.evidence.joins.meter import Meter
 from reference_agent.pipeline.run import Run
 from reference_agent.store.citations import Citation, seen_from
 from reference_agent.store.draft import Draft
-from reference_agent.store.joins import AWAITS_ENGINE, is_restated, mark_of, pair_of
+from reference_agent.store.joins import AWAITS_ENGINE, is_restated, join_of, mark_of, pair_of, statement_of
 from reference_agent.store.workspace import actor
 
 T = TypeVar("T")
@@ -33,23 +34,17 @@ class Filing:
         old, failures = self._records[read.address], len(self._run.report.failed)
         references = self._by_id(findings.references)
         joins = [] if self._run.only else [found for found in findings.references if found.join]
-        lists = [
-            replace(listed, reference=name)
-            for name, same in references.items()
-            for reference in same
-            for listed in reference.value_lists
-        ]
         new = replace(
             read,
             noted=tuple(sorted(filter(self._may_change, dict(findings.notes)))),
             references={name: self._users(name, same) for name, same in references.items()},
-            joins=tuple(dict.fromkeys(found.join for found in joins if found.join)),
-            value_lists=(*findings.value_lists, *lists),
-            advice=tuple(dict.fromkeys(findings.advice)),
         )
         # Whatever stops the run below, the next one knows each document that may hold this page's text.
         either = _union(old, new)
         self._records.save(either)
+        claims = list(self._claims(read, findings, references, joins))
+        earlier = [c for c in self._run.claims.made_by(Origin.PAGE) if c.place.address == read.address]
+        self._keep_claims(read, [*earlier, *claims])
         for concept_id in either.noted:
             notes = [note for name, note in findings.notes if name == concept_id]
             self._edit(concept_id, new, _citing(new, put_notes, notes))
@@ -59,9 +54,51 @@ class Filing:
             if old.fingerprint == new.fingerprint:
                 self._records.save(replace(either, fingerprint=new.fingerprint))
             return
-        await self._save_joins(joins, new, either)
+        await self._save_joins(joins, new, _joins_in(earlier))
         if len(self._run.report.failed) == failures:
+            self._keep_claims(read, claims)
             self._records.save(new)
+
+    def _claims(
+        self,
+        page: PageRecord,
+        findings: Findings,
+        references: dict[str, list[Reference]],
+        joins: list[Reference],
+    ) -> Iterator[Claim]:
+        catalog, place = self._run.catalog, Place(page.address, page.title)
+        lists = [("", listed) for listed in findings.value_lists]
+        lists += [
+            (name, listed) for name, same in references.items() for r in same for listed in r.value_lists
+        ]
+        for name, listed in lists:
+            if table := catalog.by_id.get(listed.concept_id):
+                yield Claim(
+                    table.ref, Values(listed.column, listed.values), Origin.PAGE, replace(place, concept=name)
+                )
+        for join in (found.join for found in joins if found.join):
+            yield Claim(join.table, statement_of(join), Origin.PAGE, place)
+        for advice in findings.advice:
+            table, successor = catalog.by_id[advice.concept_id], catalog.by_id.get(advice.superseded_by)
+            if advice.filter:
+                yield Claim(table.ref, UsualFilter(advice.filter), Origin.PAGE, place)
+            if advice.deprecated:
+                yield Claim(
+                    table.ref,
+                    Deprecated(superseded_by=successor.ref if successor else None),
+                    Origin.PAGE,
+                    place,
+                )
+
+    def _keep_claims(self, page: PageRecord, claims: list[Claim]) -> None:
+        """In the order of their addresses, so that documents do not depend on that of the crawl."""
+        in_order = sorted([*self._claims_of_others(page), *claims], key=lambda claim: claim.place.address)
+        self._run.claims.replace(Origin.PAGE, in_order)
+
+    def _claims_of_others(self, page: PageRecord) -> list[Claim]:
+        return [
+            claim for claim in self._run.claims.made_by(Origin.PAGE) if claim.place.address != page.address
+        ]
 
     def _by_id(self, references: Iterable[Reference]) -> dict[str, list[Reference]]:
         found = defaultdict(list)
@@ -85,7 +122,7 @@ class Filing:
         workspace = self._workspace
         if reference_id not in workspace.concepts and (not references or workspace.was_deleted(reference_id)):
             return
-        records = [new, *self._others(new)]
+        records = [new, *(other for other in self._records.all() if other.address != new.address)]
         users = {name for record in records for name in record.references.get(reference_id, ())}
 
         def change(draft: Draft) -> None:
@@ -99,23 +136,21 @@ class Filing:
             for name in sorted({*users, *either.references[reference_id]}):
                 self._edit(name, new, partial(link, is_cited=name in users))
 
-    async def _save_joins(self, references: list[Reference], new: PageRecord, either: PageRecord) -> None:
-        book = self._run.joins
-        stated = {mark_of(join) for record in (new, *self._others(new)) for join in record.joins}
-        pairs = sorted(set(map(pair_of, either.joins)))
-        kept = [
-            join for pair in pairs for join in book.store.record(pair).joins if join.origin is Origin.PAGE
-        ]
-        for join in kept:
-            if mark_of(join) not in stated and any(map(join.is_same, either.joins)):
-                book.store.drop(join)
-        for join in new.joins:
-            if not any(is_restated(old, join) and mark_of(old) in stated for old in kept):
-                book.store.keep(await asyncio.to_thread(self._measured, join))
-        for pair in pairs:
+    async def _save_joins(self, references: list[Reference], page: PageRecord, earlier: list[Join]) -> None:
+        documents, store = self._run.joins, self._run.joins.store
+        joins = [found.join for found in references if found.join]
+        stated = set(map(mark_of, [*joins, *_joins_in(self._claims_of_others(page))]))
+        for join in [*earlier, *joins]:
+            for old in filter(join.is_same, store.between(pair_of(join))):
+                if old.origin is Origin.PAGE and mark_of(old) not in stated:
+                    store.drop(old)
+        for join in joins:
+            if not any(is_restated(old, join) for old in store.between(pair_of(join))):
+                store.keep(await asyncio.to_thread(self._measured, join))
+        for pair in sorted(set(map(pair_of, [*earlier, *joins]))):
             said = [found for found in references if found.join and pair_of(found.join) == pair]
-            with self._run.attempt(book.id_of(pair)):
-                book.publish(pair, _citing(new, put_passages, said), self._by)
+            with self._run.attempt(documents.id_of(pair)):
+                documents.publish(pair, _citing(page, put_passages, said), self._by)
 
     def _measured(self, join: Join) -> Join:
         run = self._run
@@ -140,8 +175,9 @@ class Filing:
         is_new = concept_id not in workspace.concepts or workspace.changes.get(concept_id) == "Creation"
         return not only or concept_id in only or is_new
 
-    def _others(self, record: PageRecord) -> list[PageRecord]:
-        return [other for other in self._records.all() if other.address != record.address]
+
+def _joins_in(claims: Iterable[Claim]) -> list[Join]:
+    return [join_of(claim) for claim in claims if isinstance(claim.statement, JoinsTo)]
 
 
 def _citing(
@@ -155,12 +191,4 @@ def _union(old: PageRecord, new: PageRecord) -> PageRecord:
         name: tuple(sorted({*old.references.get(name, ()), *new.references.get(name, ())}))
         for name in sorted({*old.references, *new.references})
     }
-    return replace(
-        new,
-        fingerprint="",
-        noted=tuple(sorted({*old.noted, *new.noted})),
-        references=both,
-        joins=tuple(dict.fromkeys((*old.joins, *new.joins))),
-        value_lists=tuple(dict.fromkeys((*old.value_lists, *new.value_lists))),
-        advice=tuple(dict.fromkeys((*old.advice, *new.advice))),
-    )
+    return replace(new, fingerprint="", noted=tuple(sorted({*old.noted, *new.noted})), references=both)

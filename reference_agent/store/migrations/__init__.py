@@ -20,10 +20,11 @@ _STEPS = (
     "v2_quirks",
     "v3_joins",
     "v3_pairs",
+    "v3_pages",
     "v3_decisions",
     "v3_stamps",
 )
-_OLD_FOLDERS: tuple[str, ...] = ("joins/rejected", "upkeep/closed")
+_OLD_FOLDERS: tuple[str, ...] = ("joins/rejected", "pages", "upkeep/closed")
 _OLD_MEMO = '"dismissed-trap:'  # in a document's record, which has kept its folder
 
 
