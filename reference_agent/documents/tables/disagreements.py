@@ -48,7 +48,7 @@ def _awaits_figures(checked: CheckedClaim) -> bool:
 
 
 def _key(claim: Claim, catalog: Catalog) -> str:
-    """The key of a disagreement's line. Released bundles hold the keys for pages, so those must stay."""
+    """The key of a disagreement's line. Existing bundles hold the keys for pages, so those must stay."""
     said = claim.statement
     if isinstance(said, Values) and claim.origin is Origin.PAGE:
         return fingerprint(catalog.ids.get(claim.table), said.column, sorted(said.values))

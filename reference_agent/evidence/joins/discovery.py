@@ -22,7 +22,7 @@ _WHOLE_KEY_MATCH = 0.95
 
 
 @dataclass(frozen=True)
-class Answer:
+class ParentResult:
     """To the question of what some columns refer to. With no join, they refer to nothing."""
 
     table: TableRef
@@ -42,7 +42,7 @@ class Discovery:
     is_rejected: Callable[[Join], bool] = lambda _: False
     _earlier: dict[tuple[TableRef, str], list[Join]] = field(default_factory=lambda: defaultdict(list))
 
-    def answers(self) -> list[Answer]:
+    def answers(self) -> list[ParentResult]:
         """To each question on which a changed table may bear."""
         if not self.changed:
             return []
@@ -52,7 +52,7 @@ class Discovery:
             found = list(filter(None, pool.map(lambda ask: ask(), self._questions())))
         return _without_parts_of_keys(found)
 
-    def _questions(self) -> Iterator[Callable[[], Answer | None]]:
+    def _questions(self) -> Iterator[Callable[[], ParentResult | None]]:
         catalog, profiles = self.meter.catalog, self.meter.profiles
         nouns = {names.noun(names.entity(table.name)) for table in catalog.tables}
         tables = [ProfiledTable(t, profiles[t.ref], nouns) for t in catalog.tables if t.ref in profiles]
@@ -74,7 +74,7 @@ class Discovery:
                     for pairs in whole_keys(table, parents):
                         yield partial(self._test_key, join_on(pairs))
 
-    def _contest(self, candidates: list[Candidate], parents: Parents) -> Answer | None:
+    def _contest(self, candidates: list[Candidate], parents: Parents) -> ParentResult | None:
         child = candidates[0].child
         if not self._is_open(child, candidates, parents):
             return None
@@ -87,7 +87,7 @@ class Discovery:
             best = [trial for trial in best if trial.candidate.strength > skipped.candidate.strength]
         join = self.meter.with_orphans(best[0].join) if len(best) == 1 else None
         tied = tuple(trial.join.bare for trial in best) if len(best) > 1 else ()
-        return Answer(*asked, join, skipped.join if skipped else None, tied)
+        return ParentResult(*asked, join, skipped.join if skipped else None, tied)
 
     def _is_open(self, child: ProfiledColumn, candidates: list[Candidate], parents: Parents) -> bool:
         """Two unchanged tables cost a query only if a changed one could beat or tie with their join."""
@@ -106,14 +106,14 @@ class Discovery:
             trial.holds or was_skipped(trial.join) for trial in run_trials(rivals, self.meter, parents)
         )
 
-    def _test_key(self, join: Join) -> Answer | None:
+    def _test_key(self, join: Join) -> ParentResult | None:
         if (join.table not in self.changed and join.to_table not in self.changed) or self.is_rejected(join):
             return None
         join, _ = self.meter.compare(join)
         if was_skipped(join):
-            return Answer(join.table, join.columns, skipped=join)
+            return ParentResult(join.table, join.columns, skipped=join)
         is_borne_out = (join.match or 0) >= _WHOLE_KEY_MATCH
-        return Answer(join.table, join.columns, self.meter.with_orphans(join) if is_borne_out else None)
+        return ParentResult(join.table, join.columns, self.meter.with_orphans(join) if is_borne_out else None)
 
 
 def _candidates(child: ProfiledColumn, parents: Parents) -> list[Candidate]:
@@ -165,7 +165,7 @@ def _is_plain_reference(candidate: Candidate) -> bool:
     return candidate.clue is Clue.NAME and parent.is_key and is_identifier
 
 
-def _without_parts_of_keys(answers: list[Answer]) -> list[Answer]:
+def _without_parts_of_keys(answers: list[ParentResult]) -> list[ParentResult]:
     """A composite key beats a part of the same key."""
     pairs_between = defaultdict(list)
     for join in (answer.join for answer in answers if answer.join):
@@ -174,4 +174,4 @@ def _without_parts_of_keys(answers: list[Answer]) -> list[Answer]:
     def is_part(join: Join) -> bool:
         return any(set(join.identity[2]) < pairs for pairs in pairs_between[join.table, join.to_table])
 
-    return [Answer(a.table, a.columns) if a.join and is_part(a.join) else a for a in answers]
+    return [ParentResult(a.table, a.columns) if a.join and is_part(a.join) else a for a in answers]

@@ -1,4 +1,4 @@
-"""The conditions that may mend a plain equality: a cast, one spelling, or a period of validity."""
+"""The conditions that may improve on a plain equality: a cast, one spelling, or a period of validity."""
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise

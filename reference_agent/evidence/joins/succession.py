@@ -14,7 +14,7 @@ _COUNT_DRIFT = 0.1
 
 
 def succeeding(old: Join, new: Join) -> Join:
-    """New figures, which remember what was better before. If tonight gave none, the earlier ones stay."""
+    """New figures, which remember what was better before. If this run gave none, the earlier ones stay."""
     if was_skipped(new) and old.match is not None:
         return old
     if old.identity != new.identity:
@@ -26,7 +26,7 @@ def succeeding(old: Join, new: Join) -> Join:
 
 
 def still_holds(old: Join, new: Join) -> bool:
-    """Whether the old figures say what the new ones do, so that a night's new rows need change no file."""
+    """Whether the old figures say what the new ones do, so that a few new rows need change no file."""
     if old.match is None or new.match is None:
         return old == new
     drifting = ("match", "best_match", "parent_share", "usual_children", "most_children", "orphans")
@@ -52,7 +52,7 @@ def _is_near(old: float, new: float, drift: float) -> bool:
 def inferred_joins(
     earlier: Sequence[Join], found: Sequence[Join], meter: Meter, changed: Collection[TableRef]
 ) -> Iterator[Join]:
-    """Tonight's winners, and the earlier joins that none of them has beaten."""
+    """This run's winners, and the earlier joins that none of them has beaten."""
     winners = defaultdict(list)
     for join in dict.fromkeys(found):
         winners[join.table].append(join)

@@ -11,7 +11,7 @@ from reference_agent.catalog import Join, Measurement, Origin, TableRef
 from reference_agent.documents.joins import join_text
 from reference_agent.engines.protocol import budget_flag
 from reference_agent.evidence.joins import stated
-from reference_agent.evidence.joins.discovery import Answer, Discovery
+from reference_agent.evidence.joins.discovery import Discovery, ParentResult
 from reference_agent.evidence.joins.meter import FAILED, Meter, has_private_column, was_skipped
 from reference_agent.evidence.joins.succession import inferred_joins, still_holds, succeeding
 from reference_agent.evidence.privacy.columns import private_columns
@@ -63,7 +63,7 @@ class Joining:
     async def measure(self) -> None:
         """Stated joins go first, so that guesses do not spend their share of the byte budget."""
         if self._force:  # it brings back the join documents that a person deleted
-            for claim in filter(is_deletion, list(self._store.decisions)):
+            for claim in filter(is_deletion, self._store.decisions.history()):
                 self._store.decisions.take_back(claim)
             self._store.follow_decisions()
         changed = {ref for ref, measured in self._evidence.current.items() if self._is_due(ref, measured)}
@@ -78,7 +78,7 @@ class Joining:
             join for join in self._store if join.origin is Origin.PERSON and not self._ends_exist(join)
         )
         self._replace_all([*joins, *found, *(replace(j.bare, unmeasured=ENDS_ARE_GONE) for j in dormant)])
-        answers += (Answer(join.table, join.columns, skipped=join) for join in skipped)
+        answers += (ParentResult(join.table, join.columns, skipped=join) for join in skipped)
         searches = self._updated_searches(answers, changed)
         if changed:
             self._run.progress(_STAGE, 1, 1, "")
@@ -148,7 +148,7 @@ class Joining:
 
     def _inferred(
         self, earlier: list[Join], changed: set[TableRef], meter: Meter
-    ) -> tuple[list[Join], list[Answer]]:
+    ) -> tuple[list[Join], list[ParentResult]]:
         searches, rejects = self._store.searches, self._store.rejects
         inferred = [join for join in earlier if join.origin is Origin.DATA and not rejects(join)]
         # These wait, unmeasured and unshown, in case the decision is taken back.
@@ -173,9 +173,9 @@ class Joining:
             versions = self._versions(pair) if is_weakened else ""
             self._store.save(replace(self._store.record(pair), joins=tuple(by_pair[pair]), versions=versions))
 
-    def _updated_searches(self, answers: Iterable[Answer], changed: set[TableRef]) -> list[Search]:
-        """The searches that tonight's answers concern, with those answers in place of the earlier ones."""
-        by_table: dict[TableRef, list[Answer]] = {ref: [] for ref in changed}
+    def _updated_searches(self, answers: Iterable[ParentResult], changed: set[TableRef]) -> list[Search]:
+        """The searches that this run's answers concern, with those answers in place of the earlier ones."""
+        by_table: dict[TableRef, list[ParentResult]] = {ref: [] for ref in changed}
         for answer in answers:
             by_table.setdefault(answer.table, []).append(answer)
         searches = []
@@ -227,12 +227,12 @@ class Joining:
 
     @cached_property
     def _among(self) -> str:
-        """A fingerprint of the tables that have a profile tonight; empty if all have."""
+        """A fingerprint of the tables that have a profile in this run; empty if all have."""
         current = self._evidence.current.keys()
         return "" if current >= self._catalog.ids.keys() else fingerprint(sorted(current))
 
     def _may_show_values(self, join: Join) -> bool:
-        """Whether its orphans may be shown. Tonight's privacy flags also apply to a left-out table."""
+        """Whether its orphans may be shown. This run's privacy flags also apply to a left-out table."""
         run = self._run
         for ref, columns in ((join.table, join.columns), (join.to_table, join.to_columns)):
             table = self._catalog.by_ref.get(ref)

@@ -8,13 +8,14 @@ from functools import partial
 from typing import Any
 
 from reference_agent.catalog import Join, Origin
-from reference_agent.catalog.claims import JoinsTo, NoJoin
+from reference_agent.catalog.claims import JoinsTo, NoJoin, Signature
 from reference_agent.okf.document import Document
 from reference_agent.store.decisions import Decisions
 from reference_agent.store.joins import AWAITS_RUN, PairRecord, pair_of, record_key
 from reference_agent.store.state import State
 
 _ORIGINS = {"declared": "source", "inferred": "data", "documented": "page", "proposed": "model"}
+_UNSIGNED = Signature(by="", at="")  # so two branches write one file, and any later decision wins
 
 
 @dataclass(frozen=True)
@@ -32,9 +33,8 @@ def migrate(state: State, concepts: Mapping[str, Document]) -> None:
             join["origin"] = _ORIGINS.get(basis, basis)
             if basis == "person" and key.startswith("joins/pairs/"):
                 columns, to_columns = tuple(join["columns"]), tuple(join["to_columns"])
-                decisions.record(
-                    join["table"], JoinsTo(columns, join["to_table"], to_columns, join.get("on", ""))
-                )
+                said = JoinsTo(columns, join["to_table"], to_columns, join.get("on", ""))
+                decisions.record(join["table"], said, signature=_UNSIGNED)
         return join
 
     for key in sorted(state.keys_in("")):
@@ -46,10 +46,9 @@ def migrate(state: State, concepts: Mapping[str, Document]) -> None:
     for key in sorted(state.keys_in("joins/rejected")):
         if said := state.load(key, _Rejections):
             for join in (*said.rejected, *said.deleted):
-                by_deletion = join not in said.rejected
-                decisions.record(
-                    join.table, NoJoin(join.columns, join.to_table, join.to_columns, by_deletion)
-                )
+                rejection = NoJoin(join.columns, join.to_table, join.to_columns, join not in said.rejected)
+                decisions.record(join.table, rejection, signature=_UNSIGNED)
+                decisions.record(join.table, rejection)  # dates it, if the person's deleted join would win
                 _keep_if_inferred(state, join)
             state.delete(key)
 
