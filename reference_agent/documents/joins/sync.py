@@ -25,6 +25,7 @@ class JoinBook:
         self.store = JoinStore(workspace.state, catalog)
         self._taken = set(map(ids.fold, workspace.concepts))
         self._ids = self._documents()
+        self._last_read: dict[Pair, bytes] = {}
         state = workspace.state
         saves, state.saves = state.saves, False  # the decisions are saved with whatever is written first
         for pair, concept_id in sorted(self._ids.items()):
@@ -129,6 +130,8 @@ class JoinBook:
 
     def _take_edits(self, pair: Pair, document: Document, draft: Callable[[], Draft]) -> None:
         """The added joins go first: after a crash, the rest of the edit can still be read."""
+        if self._last_read.get(pair) == document.to_bytes():
+            return  # the SQL of an edited entry is still the old one, and would pass for a second edit
         edits = edits_in(document, pair, self.store, self._catalog, draft)
         for join in edits.added:
             self.store.decide(join, is_right=True)
@@ -136,6 +139,7 @@ class JoinBook:
             if not any(map(join.is_same, edits.added)):
                 self.store.decide(join, is_right=False)
         self.store.note(replace(self.store.record(pair), written=edits.seen))
+        self._last_read[pair] = document.to_bytes()
 
     def _take_deletion(self, pair: Pair) -> None:
         """For a pair whose document is missing. If a person removed just that, its joins are rejected."""

@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from reference_agent.catalog import Catalog, Join, Origin, Profile, TableRef
 from reference_agent.catalog.claims import Claim, JoinsTo
-from reference_agent.evidence.joins.mending import respelled
+from reference_agent.evidence.joins.conditions import respelled
 from reference_agent.evidence.joins.meter import Meter
 from reference_agent.evidence.privacy.values import holds_private_value
 from reference_agent.sql.conditions import (

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from reference_agent.catalog import Join, Kind
 from reference_agent.evidence.joins.candidates import Candidate, Clue, join_on
 from reference_agent.evidence.joins.composites import scoped
-from reference_agent.evidence.joins.mending import SPELLINGS, respelled, validities
+from reference_agent.evidence.joins.conditions import SPELLINGS, respelled, validities
 from reference_agent.evidence.joins.meter import Meter
 from reference_agent.evidence.joins.overlap import Overlap
 from reference_agent.evidence.joins.parents import Parents
