@@ -6,18 +6,16 @@ from dataclasses import replace
 from functools import partial
 
 from reference_agent.catalog import Join, Origin, Profile, Table, TableRef
-from reference_agent.catalog.claims import Claim, UsualFilter
+from reference_agent.catalog.claims import Claim, Deprecated, UsualFilter, Values
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.documents.pages.notes import Note
 from reference_agent.documents.pages.submission import (
-    Advice,
     PageFacts,
     PageSubmission,
     Reference,
     SubmittedJoin,
     SubmittedNote,
     SubmittedReference,
-    ValueList,
     folder,
     sql_standing,
 )
@@ -102,11 +100,16 @@ class PageGuard:
         column = note.column.strip() and _among(note.column, self._columns(concept_id), "column")
         text = _text("text", *check_text(note.text, "line", self._place(f"{concept_id}.md")))
         values = self._quoted_values(note.values) or listed_values(text)
-        lists = [ValueList(concept_id, column, values)] if column and values else []
-        advice = [self._advice(note, concept_id)] if note.filter.strip() or note.deprecated else []
-        return PageFacts(notes=[(concept_id, Note(text, column))], value_lists=lists, advice=advice)
+        facts, table = PageFacts([(concept_id, Note(text, column))]), self._catalog.by_id.get(concept_id)
+        if table and column and values:
+            facts.value_lists.append(
+                ((concept_id, column), Claim(table.ref, Values(column, values), Origin.PAGE))
+            )
+        if note.filter.strip() or note.deprecated:
+            facts.advice += self._advice(note, concept_id)
+        return facts
 
-    def _advice(self, note: SubmittedNote, concept_id: str) -> Advice:
+    def _advice(self, note: SubmittedNote, concept_id: str) -> Iterator[Claim]:
         catalog, condition = self._catalog, note.filter.strip()
         if not (table := catalog.by_id.get(concept_id)):
             raise _BadPiece("out-of-place", "only a note on a table can have `filter` or `deprecated`")
@@ -121,10 +124,13 @@ class PageGuard:
             claim = Claim(table.ref, UsualFilter(condition), Origin.PAGE)
             if Screen(self._knowledge)(claim) is not claim:
                 raise _BadPiece("private", "its filter quotes a value that is withheld; leave `filter` out")
-        successor = (
-            self._concept(note.superseded_by) if note.deprecated and note.superseded_by.strip() else ""
-        )
-        return Advice(concept_id, condition, note.deprecated, "" if successor == concept_id else successor)
+            yield claim
+        if note.deprecated:
+            named = self._concept(note.superseded_by) if note.superseded_by.strip() else concept_id
+            successor = catalog.by_id.get(named) if named != concept_id else None
+            yield Claim(
+                table.ref, Deprecated(superseded_by=successor.ref if successor else None), Origin.PAGE
+            )
 
     def _reference(self, given: SubmittedReference) -> PageFacts:
         _refuse(self._quotable.problems(given.quote))
@@ -204,7 +210,7 @@ class PageGuard:
             raise _BadPiece("malformed", f"{_short(name)} and its columns are no plain names")
         return TableRef(name), tuple(columns)
 
-    def _value_lists(self, given: SubmittedReference, concepts: Collection[str]) -> Iterator[ValueList]:
+    def _value_lists(self, given: SubmittedReference, concepts: Collection[str]) -> Iterator[Claim]:
         values = self._quoted_values(given.values)
         if given.kind == "enum":
             values = values or listed_values(given.body) or listed_values(given.quote)
@@ -216,7 +222,7 @@ class PageGuard:
                 profile = self._knowledge.profiles.get(table.ref, Profile())
                 column = given.column if given.column in table.by_name else column_for(values, about, profile)
                 if column:
-                    yield ValueList(concept_id, column, values)
+                    yield Claim(table.ref, Values(column, values), Origin.PAGE)
 
     def _quoted_values(self, values: list[str]) -> tuple[str, ...]:
         absent = (value for value in values if not self._quotable.has(value))

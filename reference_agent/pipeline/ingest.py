@@ -14,7 +14,7 @@ from reference_agent.okf.bundle import RESERVED
 from reference_agent.pipeline.facts.claims import show_claims
 from reference_agent.pipeline.prose.dictionaries import is_dictionary_type, read_dictionaries
 from reference_agent.pipeline.prose.folders import finish_bundle
-from reference_agent.pipeline.prose.pages import Reader, Visit
+from reference_agent.pipeline.prose.pages import PageReader, Visit
 from reference_agent.pipeline.report import Report
 from reference_agent.pipeline.run import Progress, Run, no_progress
 from reference_agent.pipeline.writing import transaction
@@ -62,7 +62,7 @@ async def ingest(
         named = {path.resolve() for path in paths}
         read_dictionaries(run, dictionaries, named, encoding)
         if model:
-            reader = Reader(run, model)
+            reader = PageReader(run, model)
             await reader.read(_visits(files, named, workspace, reader, encoding), len(files))
             await reader.crawl(web)
         else:
@@ -75,7 +75,7 @@ async def ingest(
 
 
 def _visits(
-    files: list[Path], named: set[Path], workspace: Workspace, reader: Reader, encoding: str | None
+    files: list[Path], named: set[Path], workspace: Workspace, reader: PageReader, encoding: str | None
 ) -> Iterator[Visit | None]:
     for file in files:
         address = address_of(file, workspace.bundle.root)

@@ -24,7 +24,7 @@ _BOUND = "bound"  # the key of a column's `BoundColumn` in its node's `meta`
 
 
 class BadCondition(Exception):
-    """The message says how to mend the condition."""
+    """The message says how to fix the condition."""
 
 
 @dataclass(frozen=True)

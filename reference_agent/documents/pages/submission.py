@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from reference_agent.catalog import Join
+from reference_agent.catalog.claims import Claim
 from reference_agent.documents.editing.typed_text import CHECKED, FLAGGED, NOT_RUN
 from reference_agent.documents.pages.notes import Note
 from reference_agent.findings import Finding
@@ -55,26 +56,6 @@ class PageSubmission(BaseModel):
 
 
 @dataclass(frozen=True)
-class ValueList:
-    """The values that documentation gives a column."""
-
-    concept_id: str
-    column: str
-    values: tuple[str, ...]
-    reference: str = ""  # the id of the Reference that lists them, if one does
-
-
-@dataclass(frozen=True)
-class Advice:
-    """How documentation says that a table should be used."""
-
-    concept_id: str
-    filter: str = ""  # that nearly every query needs
-    deprecated: bool = False
-    superseded_by: str = ""  # a concept id
-
-
-@dataclass(frozen=True)
 class Reference:
     """It gets its id only when it is saved: by then another page may have written one of the same title."""
 
@@ -86,16 +67,16 @@ class Reference:
     sql: str = ""
     sql_standing: str = ""  # a sentence on how the SQL was checked
     join: Join | None = None
-    value_lists: tuple[ValueList, ...] = ()
+    value_lists: tuple[Claim, ...] = ()
 
 
 @dataclass
 class PageFacts:
     notes: list[tuple[str, Note]] = field(default_factory=list)  # each with its concept's id
-    value_lists: list[ValueList] = field(default_factory=list)  # those of the notes
+    value_lists: list[tuple[tuple[str, str], Claim]] = field(default_factory=list)  # by concept id and column
     references: list[Reference] = field(default_factory=list)
     follow: list[str] = field(default_factory=list)
-    advice: list[Advice] = field(default_factory=list)  # that of the notes
+    advice: list[Claim] = field(default_factory=list)  # the notes' usual filters and deprecations
 
     def extend(self, more: "PageFacts") -> None:
         self.notes += more.notes
@@ -108,17 +89,17 @@ class PageFacts:
         """A repair's facts, and the sound ones on which it is silent."""
         places = {(concept_id, note.column) for concept_id, note in later.notes}
         titles = {reference.title.casefold() for reference in later.references}
-        advised = {advice.concept_id for advice in later.advice}
+        advised = {advice.table for advice in later.advice}
         kept = PageFacts(
             [
                 (concept_id, note)
                 for concept_id, note in self.notes
                 if (concept_id, note.column) not in places
             ],
-            [listed for listed in self.value_lists if (listed.concept_id, listed.column) not in places],
+            [(place, listed) for place, listed in self.value_lists if place not in places],
             [reference for reference in self.references if reference.title.casefold() not in titles],
             list(self.follow),
-            [advice for advice in self.advice if advice.concept_id not in advised],
+            [advice for advice in self.advice if advice.table not in advised],
         )
         kept.extend(later)
         return kept
@@ -134,6 +115,3 @@ def sql_standing(warnings: Sequence[Finding], was_run: bool) -> str:
 
 def folder(kind: ReferenceKind) -> str:
     return {"metric": "references/metrics", "join": "references/joins"}.get(kind, "references")
-
-
-Findings = PageFacts  # until the pipeline has the new name

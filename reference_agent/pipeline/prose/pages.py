@@ -11,7 +11,7 @@ from reference_agent.agents.web.agent import WebAgent
 from reference_agent.documents.pages.records import PageRecord, PageRecords
 from reference_agent.documents.pages.submission import PageFacts
 from reference_agent.okf.markup import count
-from reference_agent.pipeline.prose.page_filing import Filing
+from reference_agent.pipeline.prose.page_writer import PageWriter
 from reference_agent.pipeline.run import Run
 from reference_agent.store.state import fingerprint
 from reference_agent.web.fetcher import Fetched, Fetcher
@@ -27,7 +27,7 @@ async def read_documentation(run: Run, policy: CrawlPolicy) -> None:
     if run.model is None:
         run.notice("documentation", "Not read, since that needs a model. Any earlier findings stay.")
     else:
-        await Reader(run, run.model).crawl(policy)
+        await PageReader(run, run.model).crawl(policy)
 
 
 @dataclass(frozen=True)
@@ -38,12 +38,12 @@ class Visit:
     followable: Sequence[str] = ()
 
 
-class Reader:
+class PageReader:
     def __init__(self, run: Run, model: Model) -> None:
         self._run = run
         self._records = PageRecords(run.workspace)
         self._agent = WebAgent(model, run.workspace, run.knowledge, run.source)
-        self._filing = Filing(run, self._records, model.name)
+        self._writer = PageWriter(run, self._records, model.name)
         self._texts_seen: set[str] = set()
 
     async def crawl(self, policy: CrawlPolicy) -> None:
@@ -138,7 +138,7 @@ class Reader:
         self._run.drop(record.address, verdict.problems)
         followable = set(record.weighed.split())
         follow = dict.fromkeys(url for url in verdict.sound.follow if _short_hash(url) in followable)
-        await self._filing.save(replace(record, follow=tuple(follow)), verdict.sound)
+        await self._writer.save(replace(record, follow=tuple(follow)), verdict.sound)
         self._run.report.pages_read += 1
 
 

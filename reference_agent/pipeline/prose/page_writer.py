@@ -2,17 +2,17 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
 from reference_agent.catalog import Join, Origin
-from reference_agent.catalog.claims import Claim, Deprecated, JoinsTo, Place, UsualFilter, Values
+from reference_agent.catalog.claims import Claim, JoinsTo, Place
 from reference_agent.documents.pages.notes import put_notes
 from reference_agent.documents.pages.records import PageRecord, PageRecords
 from reference_agent.documents.pages.references import ReferenceIds, put_backlink, put_passages, put_reference
-from reference_agent.documents.pages.submission import Findings, Reference
+from reference_agent.documents.pages.submission import PageFacts, Reference
 from reference_agent.evidence.joins.meter import Meter
 from reference_agent.pipeline.run import Run
 from reference_agent.store.citations import Citation, seen_from
@@ -23,13 +23,13 @@ from reference_agent.store.workspace import actor
 T = TypeVar("T")
 
 
-class Filing:
+class PageWriter:
     def __init__(self, run: Run, records: PageRecords, model_name: str) -> None:
         self._run, self._workspace, self._records = run, run.workspace, records
         self._ids = ReferenceIds(run.workspace)
         self._by = actor(model_name)
 
-    async def save(self, read: PageRecord, findings: Findings) -> None:
+    async def save(self, read: PageRecord, findings: PageFacts) -> None:
         """`read` says how the page was read. It counts as done only once every document is saved."""
         old, failures = self._records[read.address], len(self._run.report.failed)
         references = self._by_id(findings.references)
@@ -42,7 +42,7 @@ class Filing:
         # Whatever stops the run below, the next one knows each document that may hold this page's text.
         either = _union(old, new)
         self._records.save(either)
-        claims = list(self._claims(read, findings, references, joins))
+        claims = _claims_in(findings, references, joins, Place(read.address, read.title))
         earlier = [c for c in self._run.claims.made_by(Origin.PAGE) if c.place.address == read.address]
         self._keep_claims(read, [*earlier, *claims])
         for concept_id in either.noted:
@@ -58,37 +58,6 @@ class Filing:
         if len(self._run.report.failed) == failures:
             self._keep_claims(read, claims)
             self._records.save(new)
-
-    def _claims(
-        self,
-        page: PageRecord,
-        findings: Findings,
-        references: dict[str, list[Reference]],
-        joins: list[Reference],
-    ) -> Iterator[Claim]:
-        catalog, place = self._run.catalog, Place(page.address, page.title)
-        lists = [("", listed) for listed in findings.value_lists]
-        lists += [
-            (name, listed) for name, same in references.items() for r in same for listed in r.value_lists
-        ]
-        for name, listed in lists:
-            if table := catalog.by_id.get(listed.concept_id):
-                yield Claim(
-                    table.ref, Values(listed.column, listed.values), Origin.PAGE, replace(place, concept=name)
-                )
-        for join in (found.join for found in joins if found.join):
-            yield Claim(join.table, statement_of(join), Origin.PAGE, place)
-        for advice in findings.advice:
-            table, successor = catalog.by_id[advice.concept_id], catalog.by_id.get(advice.superseded_by)
-            if advice.filter:
-                yield Claim(table.ref, UsualFilter(advice.filter), Origin.PAGE, place)
-            if advice.deprecated:
-                yield Claim(
-                    table.ref,
-                    Deprecated(superseded_by=successor.ref if successor else None),
-                    Origin.PAGE,
-                    place,
-                )
 
     def _keep_claims(self, page: PageRecord, claims: list[Claim]) -> None:
         """In the order of their addresses, so that documents do not depend on that of the crawl."""
@@ -174,6 +143,19 @@ class Filing:
         only, workspace = self._run.only, self._workspace
         is_new = concept_id not in workspace.concepts or workspace.changes.get(concept_id) == "Creation"
         return not only or concept_id in only or is_new
+
+
+def _claims_in(
+    facts: PageFacts, references: dict[str, list[Reference]], joins: list[Reference], place: Place
+) -> list[Claim]:
+    claims = [replace(listed, place=place) for _, listed in facts.value_lists]
+    for name, same in references.items():
+        lists = (listed for reference in same for listed in reference.value_lists)
+        claims += (replace(listed, place=replace(place, concept=name)) for listed in lists)
+    claims += (
+        Claim(join.table, statement_of(join), Origin.PAGE, place) for found in joins if (join := found.join)
+    )
+    return claims + [replace(advice, place=place) for advice in facts.advice]
 
 
 def _joins_in(claims: Iterable[Claim]) -> list[Join]:
