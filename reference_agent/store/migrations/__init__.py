@@ -20,9 +20,9 @@ _STEPS = (
     "v2_quirks",
     "v3_joins",
     "v3_pairs",
-    "v3_pages",
     "v3_decisions",
     "v3_stamps",
+    "v3_pages",  # after the stamps, since it rewrites records of claims
 )
 _OLD_FOLDERS: tuple[str, ...] = ("joins/rejected", "pages", "upkeep/closed")
 _OLD_MEMO = '"dismissed-trap:'  # in a document's record, which has kept its folder
