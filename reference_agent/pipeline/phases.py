@@ -16,7 +16,7 @@ from reference_agent.pipeline.facts.tables import (
     write_tables,
 )
 from reference_agent.pipeline.measuring.claims import ClaimReader
-from reference_agent.pipeline.measuring.joins import Joining
+from reference_agent.pipeline.measuring.joins import JoinFinder
 from reference_agent.pipeline.measuring.profiles import Evidence
 from reference_agent.pipeline.measuring.traps import find_traps
 from reference_agent.pipeline.options import EnrichOptions
@@ -63,7 +63,7 @@ def prepare_bundle(run: Run, scope: Scope) -> ChangeTracker:
 
 async def measure(run: Run, scope: Scope, changes: ChangeTracker, options: EnrichOptions) -> set[TableRef]:
     """Profiles and joins, which also settle what is private. Gives the tables that were looked at."""
-    joins = Joining(run, scope.coverage, scope.evidence, options)
+    joins = JoinFinder(run, scope.coverage, scope.evidence, options)
     await joins.recheck_weakened()
     measured = changes.begin_measuring()
     await scope.evidence.measure_tables()

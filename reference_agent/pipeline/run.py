@@ -14,7 +14,7 @@ from reference_agent.catalog.detection import Detected
 from reference_agent.catalog.knowledge import Knowledge, OnDemand
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.catalog.traps import Trap
-from reference_agent.documents.joins.sync import JoinBook
+from reference_agent.documents.joins.sync import JoinDocuments
 from reference_agent.documents.privacy.prose_removal import finder
 from reference_agent.engines.protocol import Source
 from reference_agent.evidence.traps.allowance import SHARE_FOR_RULES, Allowance
@@ -54,7 +54,7 @@ class Run:
     view_sql: dict[TableRef, str] = field(default_factory=dict)
     declared: Catalog = field(init=False)  # without the descriptions that other origins give
     report: Report = field(init=False)
-    joins: JoinBook = field(init=False)
+    joins: JoinDocuments = field(init=False)
     claims: ClaimStore = field(init=False)
     detected: dict[TableRef, Detected] = field(default_factory=dict)  # that fit schema and privacy
     withdrawn: set[str] = field(default_factory=set)  # values that the bundle showed, and are now private
@@ -65,7 +65,7 @@ class Run:
         self.declared = self.catalog
         self.report = Report(str(self.workspace.bundle.root))
         self.claims = ClaimStore(self.workspace.state)
-        self.joins = JoinBook(self.workspace, self.catalog)
+        self.joins = JoinDocuments(self.workspace, self.catalog)
 
     @property
     def knowledge(self) -> Knowledge:

@@ -17,7 +17,7 @@ from reference_agent.store.joins import JoinStore, Pair, PairRecord, mark_of, pa
 from reference_agent.store.workspace import BY_CODE, Workspace
 
 
-class JoinBook:
+class JoinDocuments:
     """The store of joins, with a person's edits of their documents taken in. Constructing one only reads."""
 
     def __init__(self, workspace: Workspace, catalog: Catalog) -> None:

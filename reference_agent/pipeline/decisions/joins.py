@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reference_agent.catalog import Catalog, Join, Origin, TableRef
-from reference_agent.documents.joins.sync import JoinBook
+from reference_agent.documents.joins.sync import JoinDocuments
 from reference_agent.documents.reading.view import BundleView
 from reference_agent.errors import UsageError
 from reference_agent.evidence.joins.stated import with_cast
@@ -38,7 +38,7 @@ def record_choice(workspace: Workspace, text: str, *, is_right: bool, by: str) -
     catalog = _catalog(workspace)
     if not catalog.tables:
         raise UsageError(f"{workspace.bundle.root} describes no table. Run `reference-agent enrich` first.")
-    documents = JoinBook(workspace, catalog)
+    documents = JoinDocuments(workspace, catalog)
     join = _meant(text, documents, catalog)
     store, pair = documents.store, pair_of(join)
     known = next(filter(join.is_same, store.shown(pair)), None)
@@ -59,7 +59,7 @@ def record_choice(workspace: Workspace, text: str, *, is_right: bool, by: str) -
 
 def show_decisions(workspace: Workspace, one: TableRef, other: TableRef) -> None:
     """Bring the documents of two tables, and that of their joins, in line with the decisions that stand."""
-    documents, pair = JoinBook(workspace, _catalog(workspace)), (min(one, other), max(one, other))
+    documents, pair = JoinDocuments(workspace, _catalog(workspace)), (min(one, other), max(one, other))
     with _changing(documents.id_of(pair)):
         documents.publish(pair)
 
@@ -77,7 +77,7 @@ def _changing(concept_id: str) -> Iterator[None]:
         raise UsageError(f"{concept_id}.md cannot be changed: {error}.") from None
 
 
-def _meant(text: str, documents: JoinBook, catalog: Catalog) -> Join:
+def _meant(text: str, documents: JoinDocuments, catalog: Catalog) -> Join:
     """The join that a condition means. One copied from the bundle needs no parsing, so it may be unnested."""
     for join in documents.store:
         if on_clause(join, catalog).split() == text.split():

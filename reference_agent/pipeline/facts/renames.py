@@ -136,11 +136,11 @@ def follow_renamed_tables(run: Run, coverage: Coverage) -> None:
 
 def _follow_joins(run: Run, names: Mapping[TableRef, TableRef]) -> None:
     """Carry over the text in the documents of the renamed tables' joins."""
-    workspace, book, store = run.workspace, run.joins, run.joins.store
+    workspace, documents, store = run.workspace, run.joins, run.joins.store
     for pair in [pair for pair in store.records if not names.keys().isdisjoint(pair)]:
         first, second = sorted(names.get(ref, ref) for ref in pair)
-        if store.shown((first, second)) and (old_id := book.id_of(pair)) in workspace.concepts:
-            with run.attempt(new_id := book.id_of((first, second))):
+        if store.shown((first, second)) and (old_id := documents.id_of(pair)) in workspace.concepts:
+            with run.attempt(new_id := documents.id_of((first, second))):
                 if new_id not in workspace.concepts:
                     change = partial(_take_over_join, workspace=workspace, old_id=old_id)
                     workspace.edit(new_id, change, why=f"renamed from {old_id}")

@@ -37,7 +37,7 @@ from reference_agent.store.state import fingerprint
 _STAGE = "Measuring joins"
 
 
-class Joining:
+class JoinFinder:
     def __init__(self, run: Run, coverage: Coverage, evidence: Evidence, options: EnrichOptions) -> None:
         self._run, self._coverage, self._evidence = run, coverage, evidence
         self._store, self._catalog, self._force = run.joins.store, run.catalog, options.force
