@@ -266,7 +266,6 @@ class Obstacle(StrEnum):
     PARTLY_SEEN = "only a part of the parent table was measured"
     NO_ROWS = "it applies to no row"
     NOT_GIVEN = "its origin was not given, and its values may not be kept"
-    SET_ASIDE = "it quotes a private value, or its table has gone"  # only the store knows such a claim
     INVALID = "its SQL was refused"
     OVER_BUDGET = "the byte budget left it out"
     FAILED = "its query failed"

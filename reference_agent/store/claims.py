@@ -7,11 +7,12 @@ from typing import Any, TypeVar, get_args
 import msgspec
 
 from reference_agent.catalog import Origin, TableRef
-from reference_agent.catalog.claims import CheckedClaim, Claim, Obstacle, Place, Statement, Verdict
+from reference_agent.catalog.claims import CheckedClaim, Claim, Place, Statement, Verdict
 from reference_agent.store.state import FOLDER, State, named_key, plain
 
 S = TypeVar("S")
 
+_SET_ASIDE = Verdict(detail="set aside")  # stored in place of the verdict on a hidden claim
 _KINDS = {kind.__name__: kind for kind in get_args(Statement)}
 
 
@@ -59,7 +60,7 @@ class ClaimStore:
         """All claims on a table, the strongest origin first, except those that are set aside."""
         by_origin = self._tables.get(table, {})
         claims = (checked for origin in Origin for checked in by_origin.get(origin, ()))
-        return [checked for checked in claims if checked.verdict.obstacle is not Obstacle.SET_ASIDE]
+        return [checked for checked in claims if checked.verdict != _SET_ASIDE]
 
     def made_by(self, origin: Origin) -> list[Claim]:
         """Also those that are set aside."""
@@ -103,9 +104,9 @@ class ClaimStore:
     def set_aside(self, table: TableRef, origin: Origin, is_unfit: Callable[[Claim], bool]) -> None:
         """Hide these claims of an origin that is dear to read again, and bring back its others unchecked."""
         changed = [
-            CheckedClaim(each.claim, Verdict(obstacle=Obstacle.SET_ASIDE if unfit else None))
+            CheckedClaim(each.claim, _SET_ASIDE if unfit else Verdict())
             for each in self._tables.get(table, {}).get(origin, ())
-            if (unfit := is_unfit(each.claim)) != (each.verdict.obstacle is Obstacle.SET_ASIDE)
+            if (unfit := is_unfit(each.claim)) != (each.verdict == _SET_ASIDE)
         ]
         self.keep_verdicts(table, changed)
 
