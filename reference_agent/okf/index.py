@@ -59,7 +59,7 @@ class Folder:
 
 
 @dataclass(frozen=True)
-class _Entry:
+class _IndexEntry:
     path: str  # of the concept's file, or of the subfolder's index
     label: str
     line: str
@@ -203,7 +203,7 @@ def _wanted_lines(folder: Folder, sentences: Mapping[str, str]) -> dict[str, dic
     return dict(wanted)
 
 
-def _with_lines(section: str, replaced: list[_Entry], lines: dict[str, str], is_our_order: bool) -> str:
+def _with_lines(section: str, replaced: list[_IndexEntry], lines: dict[str, str], is_our_order: bool) -> str:
     """The section with these entries replaced by `lines`."""
     present, is_arranged = (
         {entry.path: entry.line for entry in replaced},
@@ -224,14 +224,14 @@ def _with_lines(section: str, replaced: list[_Entry], lines: dict[str, str], is_
     return "".join(map(operator.add, between, slots)) + section[starts[-1] :]
 
 
-def _is_arranged(entries: list[_Entry], is_our_order: bool) -> bool:
+def _is_arranged(entries: list[_IndexEntry], is_our_order: bool) -> bool:
     """Whether someone has put the entries in an order of their own, or written between them."""
     titles = [markdown.plain(f"[{entry.label}]()").casefold() for entry in entries]
     is_reordered = titles != sorted(titles) and not is_our_order
     return is_reordered or any(one.end != other.start for one, other in pairwise(entries))
 
 
-def _entries(text: str, folder: Folder) -> list[_Entry]:
+def _entries(text: str, folder: Folder) -> list[_IndexEntry]:
     """The list items that begin with a link to a file or subfolder of this folder."""
     entries = []
     for node in markdown.nodes(text):
@@ -250,7 +250,7 @@ def _entries(text: str, folder: Folder) -> list[_Entry]:
         owner = posixpath.dirname(path.removesuffix("/index.md"))
         if path.endswith(".md") and owner == folder.path:
             end = text.find("\n", node.start + len(source)) + 1 or len(text)
-            entries.append(_Entry(path, match[1], source, node.start, end))
+            entries.append(_IndexEntry(path, match[1], source, node.start, end))
     return entries
 
 
