@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
 
 from reference_agent.findings import Finding
 
@@ -20,11 +19,3 @@ def first_few(problems: Iterable[Finding], most: int = 40) -> list[str]:
     """The texts, for a model or a report. A runaway answer may have thousands."""
     texts = list(dict.fromkeys(problem.text for problem in problems))
     return texts if len(texts) <= most else [*texts[:most], f"And {len(texts) - most:,} more."]
-
-
-# Until the pipeline calls `refused`.
-Problem: Any = refused
-
-
-class Cause:
-    PRIVATE, REFUTED = "private", "refuted"

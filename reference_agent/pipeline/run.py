@@ -18,7 +18,8 @@ from reference_agent.documents.joins.sync import JoinDocuments
 from reference_agent.documents.privacy.prose_removal import finder
 from reference_agent.engines.protocol import Source
 from reference_agent.evidence.traps.allowance import SHARE_FOR_RULES, Allowance
-from reference_agent.guards.problems import Problem, first_few
+from reference_agent.findings import Finding
+from reference_agent.guards.problems import first_few
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.markup import some
 from reference_agent.pipeline.report import Remark, Report
@@ -121,7 +122,7 @@ class Run:
     def notice(self, subject: str, message: str) -> None:
         self.report.notices.append(Remark(subject, message))
 
-    def drop(self, subject: str, problems: Iterable[Problem]) -> None:
+    def drop(self, subject: str, problems: Iterable[Finding]) -> None:
         self.report.dropped += [Remark(subject, message) for message in first_few(problems)]
 
     async def each(

@@ -53,6 +53,3 @@ class Provider:
     origin: Origin
     read: Callable[[Given], OriginReport | None]
     needs_profiles: bool = False  # the others are read first, so that their marks of personal data count
-
-
-Reading = OriginReport  # until the pipeline has the new name

@@ -23,8 +23,8 @@ from reference_agent.evidence.claims.checking import check
 from reference_agent.evidence.claims.screening import Screen
 from reference_agent.evidence.lineage.tracing import TableSql
 from reference_agent.evidence.origins import PROVIDERS
-from reference_agent.evidence.origins.protocol import Given, ProviderOptions, Reading
-from reference_agent.guards.problems import Cause, Problem
+from reference_agent.evidence.origins.protocol import Given, OriginReport, ProviderOptions
+from reference_agent.guards.problems import refused
 from reference_agent.pipeline.measuring.page_claims import is_free_to_check, screen_page_claims
 from reference_agent.pipeline.measuring.verdicts import (
     keep_verdicts,
@@ -46,7 +46,7 @@ class ClaimReader:
         self._coverage = coverage
         self._readable = {table.ref for table in coverage.covered if not table.problem}
         self._tried: set[Claim] = set()  # in this run
-        self._readings: dict[Origin, Reading] = {}
+        self._readings: dict[Origin, OriginReport] = {}
         self._originals: dict[Claim, Claim] = {}  # by the `Withheld` claim that is stored in its place
         self.model_sql: dict[TableRef, str] = {}  # as read tonight, so with any literal
 
@@ -68,7 +68,7 @@ class ClaimReader:
         own = [
             claim for table in self._coverage.covered for claim in source_claims(table, store.on(table.ref))
         ]
-        self._keep(Origin.SOURCE, Reading(), own, quoting=False)
+        self._keep(Origin.SOURCE, OriginReport(), own, quoting=False)
         coverage = self._coverage = self._coverage.with_tables(
             lambda table: described(table, store.on(table.ref))
         )
@@ -128,7 +128,7 @@ class ClaimReader:
                 for subject, message in reading.notices:
                     run.notice(run.catalog.ids.get(TableRef(subject), subject), message)
 
-    def _keep(self, origin: Origin, reading: Reading, claims: list[Claim], quoting: bool) -> None:
+    def _keep(self, origin: Origin, reading: OriginReport, claims: list[Claim], quoting: bool) -> None:
         def was_read(claim: Claim) -> bool:
             is_covered = claim.table in self._readable and (quoting or not _may_quote(claim))
             return (is_covered or isinstance(claim.statement, Personal)) and not reading.keeps(claim)
@@ -184,7 +184,7 @@ async def try_rules(run: Run, table: Table, rules: Sequence[RowRule]) -> None:
     claims = [Claim(table.ref, rule, Origin.MODEL) for rule in dict.fromkeys(rules)]
     for safe in (safe for claim in claims if (safe := screen(claim)) != claim):
         message = f"{wording.stated(safe.statement)}, is refused: it compares them with a literal."
-        run.drop(subject, [Problem(Cause.PRIVATE, message)])
+        run.drop(subject, [refused("private", message)])
     claims = [claim for claim in claims if screen(claim) == claim]
     verdicts = (
         await asyncio.to_thread(check, claims, table, run.knowledge, run.source, run.rule_allowance)
@@ -197,7 +197,7 @@ async def try_rules(run: Run, table: Table, rules: Sequence[RowRule]) -> None:
             sound.append(CheckedClaim(claim, verdict))
         else:
             message = f"The rule is dropped. {wording.failure(CheckedClaim(claim, verdict))}"
-            run.drop(subject, [Problem(Cause.REFUTED, message)])
+            run.drop(subject, [refused("refuted", message)])
     run.claims.replace_on(table.ref, Origin.MODEL, sound)
     keep_verdicts(run, table, [each.claim for each in sound], [each.verdict for each in sound])
 
