@@ -162,7 +162,7 @@ class Exposure:
 
 @dataclass(frozen=True)
 class Use:
-    """How much the table is read. It is coarse, so that a night with the same habits changes nothing."""
+    """How much the table is read. It is coarse, so that a run with the same habits changes nothing."""
 
     level: Literal["heavy", "some", "none"]
     columns: tuple[str, ...] = ()  # those that matter

@@ -79,7 +79,8 @@ async def maintain(bundle: str | PathLike[str], options: ModelOptions, *, commit
             await tending.each(chores.comparisons(), tending.compare)
             tending.close()
         _update_doubts(workspace, chores)
-        report.queued += [_queued(doubt) for doubt in doubts_in(workspace.state) if doubt not in known]
+        new = (doubt for doubt in doubts_in(workspace.state) if doubt not in known)
+        report.queued += [Finding("queued", doubt.concepts[0], doubt.message) for doubt in new]
         _note_what_is_left(report, Inventory(workspace.bundle))
     report.failed += [Finding("failed", *failure) for failure in workspace.failures]
     return report
@@ -191,13 +192,6 @@ def _update_doubts(workspace: Workspace, chores: Chores) -> None:
             workspace.state.delete(doubt.key)
     for doubt in duplicates:
         workspace.state.save(doubt.key, doubt)
-
-
-def _queued(doubt: Doubt) -> Finding:
-    one, other = doubt.concepts
-    if doubt.kind == "duplicate":
-        return Finding("queued", one, f"It is a likely duplicate of {other}.")
-    return Finding("queued", one, f"It says “{doubt.quotes[0]}”, but {other} says “{doubt.quotes[1]}”.")
 
 
 def _note_what_is_left(report: Upkeep, inventory: Inventory) -> None:

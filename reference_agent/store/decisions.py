@@ -27,6 +27,7 @@ S = TypeVar("S")
 
 _DECIDED, _TAKEN_BACK, _RENAMES = "decisions/made", "decisions/taken-back", "decisions/renames"
 
+UNDATED = Signature("", "")  # of an earlier release. Its id is then the same whenever it is migrated.
 UNREADABLE = "This decision cannot be read, and does not count. Restore it from git, or delete it."
 
 
@@ -133,11 +134,13 @@ class Decisions:
         self._taken_back.add(name)
         self._state.delete(self._files.pop(name)[0])
 
-    def withhold(self, claim: Claim, signature: Signature, **fields: object) -> None:
+    def withhold(self, claim: Claim, signature: Signature, **fields: object) -> Claim:
         """Take values that have become private out of a decision's signature and statement."""
         self._by_table[claim.table].remove(claim)
         key, stored = self._files[signature.id]
-        self._keep(key, replace(stored, signature=signature, statement=replace(stored.statement, **fields)))
+        return self._keep(
+            key, replace(stored, signature=signature, statement=replace(stored.statement, **fields))
+        )
 
     @cached_property
     def renames(self) -> list[Rename]:
@@ -155,7 +158,7 @@ class Decisions:
     def renamed(self, table: TableRef, statement: S) -> S:
         """What a person's words mean today, if they use a name that has gone."""
         after = tuple(rename.id for rename in self.renames if rename.is_over)
-        now: Any = self._as_now(_Decided(table, statement, Signature("", ""), after=after)).statement
+        now: Any = self._as_now(_Decided(table, statement, UNDATED, after=after)).statement
         return now  # type: ignore[no-any-return]
 
     @cached_property
@@ -211,8 +214,9 @@ def topic_of(claim: Claim) -> Hashable:
     return signature_of(claim).id
 
 
-def _order(claim: Claim) -> tuple[str, str]:
-    return signature_of(claim).at, signature_of(claim).id
+def _order(claim: Claim) -> tuple[str, bool, str]:
+    """Where the times do not tell, a rejection counts as the later."""
+    return signature_of(claim).at, isinstance(claim.statement, NoJoin | NoTrap), signature_of(claim).id
 
 
 def _a_second_after(moment: str) -> str:

@@ -1,4 +1,4 @@
-"""Living in git: mark what is generated, and mend a merge's conflicts in the tool's own text."""
+"""Living in git: mark what is generated, and resolve a merge's conflicts in the tool's own text."""
 
 import heapq
 import json
@@ -104,7 +104,7 @@ def replace_parts(
     workspace.bundle.write(f"{FOLDER}/{record_key(concept_id)}.json", text.encode())
 
 
-def mend_merge(workspace: Workspace) -> None:
+def resolve_conflicts(workspace: Workspace) -> None:
     """Resolve conflict markers. A file whose conflict needs a person is left as it is, with its record."""
     bundle, state = workspace.bundle, workspace.state
     texts = {key: state.text(key) for key in sorted(state.keys_in(""))}
@@ -113,16 +113,16 @@ def mend_merge(workspace: Workspace) -> None:
     paths += [*workspace.unreadable, *(f"{n}.md" for n, d in workspace.concepts.items() if _MARKER in d.body)]
     for key in [key for key in records if key.startswith(RETIRED)]:  # the documents' conflicts need these
         with suppress(DocumentError, ValueError):
-            _mend_record(workspace, key, records.pop(key))
+            _resolve_record(workspace, key, records.pop(key))
     for name in (key.removeprefix("concepts/") for key in records if key.endswith("/index")):
         if retired_hashes(state, name):  # an entry that has moved now stands twice, and one hash will go
             retire(state, name)
     for path in paths:
         with suppress(DocumentError, ChangedMeanwhile, _NeedsPerson):
-            _mend_document(workspace, path)
+            _resolve_document(workspace, path)
     for key, text in records.items():
         with suppress(DocumentError, ValueError):
-            _mend_record(workspace, key, text)
+            _resolve_record(workspace, key, text)
     migrate(state, workspace.concepts, texts.values())  # a record with a conflict could not be read before
     Decisions.of(state).reload()
 
@@ -137,7 +137,7 @@ def _committed(workspace: Workspace, head: str, paths: Sequence[str]) -> list[st
     return [each.stdout.decode(errors="replace") for each in shown]
 
 
-def _mend_document(workspace: Workspace, path: str) -> None:
+def _resolve_document(workspace: Workspace, path: str) -> None:
     bundle = workspace.bundle
     old = bundle.read_bytes(path) or b""
     text = new = old.decode(errors="surrogateescape")
@@ -235,7 +235,7 @@ def _lines_by_tool(text: str, known: set[str]) -> Iterator[str]:
                 yield line.strip()
 
 
-def _mend_record(workspace: Workspace, key: str, text: str) -> None:
+def _resolve_record(workspace: Workspace, key: str, text: str) -> None:
     ours, theirs = map(json.loads, _versions(text))
     if key.startswith("concepts/"):
         data = workspace.bundle.read_bytes(f"{key.removeprefix('concepts/')}.md") or b""
@@ -245,7 +245,7 @@ def _mend_record(workspace: Workspace, key: str, text: str) -> None:
         seen = _seen_by_either(ours, theirs)
         ours = _both_records(ours, theirs, {*Draft("", data, "").hashes(), *lines}) | seen
     elif key.startswith("joins/rejected/"):
-        ours = _both_rejections(ours, theirs)
+        workspace.state.save(f"{key}-theirs", theirs)  # of an earlier version; its migration takes in both
     elif key.startswith(RETIRED):
         ours = {"hashes": sorted({*ours["hashes"], *theirs["hashes"]})}
     workspace.state.save(key, ours)  # of other records either side will do: the next measuring replaces it
@@ -267,13 +267,6 @@ def _seen_by_either(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, s
     seen = (side.get("seen") or (ALL_VALUES if side.get("inputs") else "") for side in (ours, theirs))
     marks = dict.fromkeys(" ".join(seen).split())
     return {"seen": " ".join(marks)} if marks else {}
-
-
-def _both_rejections(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:
-    merged = theirs | ours
-    for key in ours.keys() & theirs.keys() & {"rejected", "deleted"}:
-        merged[key] = ours[key] + [join for join in theirs[key] if join not in ours[key]]
-    return merged
 
 
 def _versions(text: str) -> tuple[str, str]:

@@ -37,7 +37,7 @@ class Side:
 
 
 @dataclass(frozen=True)
-class Choice:
+class ItemChoice:
     name: str
     meaning: str
     statement: Edit | JoinsTo | NoJoin | None  # that it would record; None for a review, which OKF records
@@ -50,7 +50,7 @@ class Item(Finding):
 
     facts: object  # part of the id, so that an item which was closed returns when they change
     sides: tuple[Side, ...] = ()
-    choices: tuple[Choice, ...] = ()
+    choices: tuple[ItemChoice, ...] = ()
     own_words: Edit = _NOTE  # where a person's own text goes
 
     @property

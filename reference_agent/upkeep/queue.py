@@ -28,7 +28,7 @@ from reference_agent.store.joins import JoinStore, statement_of
 from reference_agent.store.ownership import digest
 from reference_agent.store.workspace import Workspace
 from reference_agent.upkeep.chores import still_stands
-from reference_agent.upkeep.items import Choice, Item, ItemKind, Side
+from reference_agent.upkeep.items import Item, ItemChoice, ItemKind, Side
 from reference_agent.upkeep.prose import prose_of
 from reference_agent.upkeep.records import doubts_in
 
@@ -128,7 +128,7 @@ def _disagreement(concept_id: str, message: str, claims: tuple[CheckedClaim, ...
         item = replace(item, sides=(*item.sides, Side(who, says)))
         if isinstance(said, Description):
             edit = description(said.column, said.text)
-            choice = Choice(claim.origin.value, f"describe it as {speaker} does", edit)
+            choice = ItemChoice(claim.origin.value, f"describe it as {speaker} does", edit)
             item = replace(item, choices=(*item.choices, choice), own_words=edit)
     return item
 
@@ -162,8 +162,8 @@ def _changed_sources(bundle: _Bundle) -> Iterator[Item]:
                 facts=(found.column, source, edit),
                 sides=(Side("a person", edit), Side("the source", markup.literal(source))),
                 choices=(
-                    Choice("edit", "keep the edit", replace(own_words, text=text_of(draft, own_words))),
-                    Choice("source", "take the source's text", description(found.column, source)),
+                    ItemChoice("edit", "keep the edit", replace(own_words, text=text_of(draft, own_words))),
+                    ItemChoice("source", "take the source's text", description(found.column, source)),
                 ),
                 own_words=own_words,
             )
@@ -189,8 +189,8 @@ def _joins_in_doubt(bundle: _Bundle) -> Iterator[Item]:
                         Side("the data", warning),
                     ),
                     choices=(
-                        Choice("keep", "the join is right as it is", statement_of(join)),
-                        Choice(
+                        ItemChoice("keep", "the join is right as it is", statement_of(join)),
+                        ItemChoice(
                             "reject",
                             "the join is wrong",
                             NoJoin(join.columns, join.to_table, join.to_columns),
@@ -209,7 +209,7 @@ def _joins_in_doubt(bundle: _Bundle) -> Iterator[Item]:
                     for c, j in clauses.items()
                 ),
                 choices=tuple(
-                    Choice(j.to_table, f"join on {c}", statement_of(j)) for c, j in clauses.items()
+                    ItemChoice(j.to_table, f"join on {c}", statement_of(j)) for c, j in clauses.items()
                 ),
             )
 
@@ -228,7 +228,7 @@ def _doubts(bundle: _Bundle) -> Iterator[Item]:
                 link = markup.link(bundle.workspace.title(right), path)
                 note = f"“{markup.literal(quote)}” does not hold; see {link}."
                 meaning, edit = f"it is right; note that in {wrong}", Edit("note", note)
-            choices.append(Choice(right, meaning, edit, wrong))
+            choices.append(ItemChoice(right, meaning, edit, wrong))
         if doubt.kind == "duplicate":
             texts = [f"{p.title}: {markup.shortened(p.description or p.body, 300)}" for p in prose if p]
         yield Item(
@@ -256,7 +256,7 @@ def _outdated_reviews(bundle: _Bundle) -> Iterator[Item]:
                     Side(actor, f"reviewed it on {reviewed.date()}"),
                     Side(writer or "someone", f"changed it on {changed.date()}"),
                 ),
-                choices=(Choice("reviewed", "I have read it again", None),),
+                choices=(ItemChoice("reviewed", "I have read it again", None),),
             )
 
 

@@ -122,6 +122,41 @@ def test_the_log_keeps_the_edit_that_a_decision_replaces(shop, team, how, subjec
     assert "A colleague's words." not in team.text(ORDERS)
 
 
+@pytest.mark.parametrize("how", [("--choose", "edit"), ("--choose", "source"), ("--text", "Ada's words.")])
+@pytest.mark.parametrize("subject", ["COLUMN orders.total", "TABLE orders"])
+def test_a_decision_on_a_changed_source_is_one_claim_and_can_be_taken_back(shop, team, how, subject):
+    shop.night(f"COMMENT ON {subject} IS 'The first text.'")
+    team.edit(ORDERS, "The first text.", "Mine.")
+    shop.night(f"COMMENT ON {subject} IS 'The second text.'")
+    item = shop.settle(*how)
+    assert shop.night() == ""
+    [decision] = shop.run("decisions", "--json").json["decisions"]
+    assert decision["replaced"] == "Mine."
+    assert shop.run("undo", decision["id"], "--by", "bo").status == 0
+    assert "The edit “Mine.” stays" in shop.night()
+    assert shop.items() == [item]
+
+
+def test_a_kept_edit_follows_its_column(shop, team):
+    team.edit(ORDERS, "In dollars.", "Mine.")
+    shop.night("COMMENT ON COLUMN orders.total IS 'In euros.'")
+    shop.settle("--choose", "edit")
+    assert "changed in the source" not in shop.night("ALTER TABLE orders RENAME total TO amount")
+    assert team.columns(ORDERS)["amount"] == "Mine."
+    assert shop.items() == []
+
+
+def test_a_deprecation_is_taken_back(shop, team):
+    for name in ("one", "other"):
+        team.path(name).write_text("---\ntype: Term\ntitle: Churn\nstatus: draft\n---\n")
+    team.cli("maintain", "--bundle", team.bundle, "--model", "none")
+    before, item = team.text("other"), shop.settle("--choose", "one")
+    assert team.document("other").text("superseded_by") == "one.md"
+    shop.run("undo", shop.run("decisions", "--json").json["decisions"][0]["id"], "--by", "bo")
+    assert team.text("other") == before
+    assert shop.items() == [item]
+
+
 def test_origins_that_disagree_are_settled_by_a_description(shop, team):
     shop.claim(Origin.DBT, Description("Before tax.", "total"))
     shop.night()

@@ -90,6 +90,26 @@ def test_a_night_loses_nothing_and_asks_the_model_only_where_privacy_changed(clu
     assert club.enrich(*flags) == [] and files_of(club.bundle) == settled
 
 
+def test_its_decisions_are_listed_and_can_be_taken_back(club, monkeypatch):
+    def queue(*arguments):
+        return club.cli("queue", *arguments, "--bundle", club.bundle, "--json").json
+
+    before, decisions = files_of(club.bundle), queue("decisions")["decisions"]
+    assert sorted(each["what"].split()[0] for each in decisions) == [
+        "Added",
+        "Closed",
+        "Dismissed",
+        "Rejected",
+    ]
+    assert files_of(club.bundle) == before
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", str(scene.FROZEN_AT + 90_000))
+    left = [len(queue("undo", each["id"], "--by", "ada")["decisions"]) for each in decisions]
+    assert left == [3, 2, 1, 0]
+    text = club.text("tables/bookings")
+    assert ("**Placeholder:**" in text, scene.REJECTED in text, scene.ADDED in text) == (True, True, False)
+    assert "refuted-claim" in {item["kind"] for item in queue()["items"]}
+
+
 def test_decisions_outlast_force(club):
     club.enrich("--force", *club.origins)
     club.assert_decisions_hold()

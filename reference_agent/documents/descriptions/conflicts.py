@@ -71,6 +71,12 @@ def give_back_to_source(draft: Draft, edit: Edit) -> None:
         SchemaTable(draft).put_segments(edit.column, [edit.text])
 
 
+def reopen_conflict(draft: Draft, edit: Edit) -> None:
+    """Call it before an edit is taken back. If that took the source's text, the text is news again."""
+    if draft.memo(memo := f"source:{_part(edit.column)}") == digest(edit.text):
+        draft.remember(memo)
+
+
 def _is_overruled(draft: Draft, column: str, source_hash: str) -> bool:
     return any(
         (edit.column, edit.despite) == (column, source_hash)

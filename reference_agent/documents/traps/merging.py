@@ -18,7 +18,7 @@ from reference_agent.okf.document import Document
 from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
 from reference_agent.store.decisions import UNREADABLE, Decisions
 from reference_agent.store.draft import Draft
-from reference_agent.store.merging import conflicted, mend_merge, replace_parts, sides_of
+from reference_agent.store.merging import conflicted, replace_parts, resolve_conflicts, sides_of
 from reference_agent.store.ownership import Record
 from reference_agent.store.quoting import ALL_VALUES
 from reference_agent.store.retired import retired_hashes
@@ -32,7 +32,7 @@ def resolve_merge(workspace: Workspace) -> None:
     for concept_id in conflicted(workspace):
         with suppress(DocumentError, ChangedMeanwhile, ValueError):
             _resolve_traps(workspace, concept_id)
-    mend_merge(workspace)
+    resolve_conflicts(workspace)
     for path in Decisions.of(workspace.state).unreadable:
         workspace.remarks.append((path, UNREADABLE))
 

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from reference_agent.catalog.claims import Claim, Dismissal, Edit, HasTrap, JoinsTo, NoJoin, NoTrap
+from reference_agent.documents.descriptions.conflicts import reopen_conflict
 from reference_agent.documents.descriptions.guesses import DUE
 from reference_agent.documents.editing.parts import EditConflict, part_name, put_text
 from reference_agent.errors import UsageError
@@ -78,6 +79,7 @@ def _restore(draft: Draft, claim: Claim, edit: Edit, is_kept: bool) -> None:
     old = signature_of(claim).replaced if is_kept else ""
     try:
         if old != edit.text:
+            reopen_conflict(draft, edit)
             put_text(draft, replace(edit, text=old), edit.text)
     except EditConflict as conflict:
         now = f"now reads “{markup.shortened(conflict.present, 200)}”" if conflict.present else "is gone"

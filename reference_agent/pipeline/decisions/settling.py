@@ -17,7 +17,7 @@ from reference_agent.store.decisions import Decisions
 from reference_agent.store.draft import Draft, subject_of
 from reference_agent.store.joins import join_of
 from reference_agent.store.workspace import Workspace
-from reference_agent.upkeep.items import Choice, Item, ItemKind
+from reference_agent.upkeep.items import Item, ItemChoice, ItemKind
 from reference_agent.upkeep.queue import open_items
 
 MAX_TEXT_CHARACTERS = 2_000
@@ -51,7 +51,7 @@ def settle(workspace: Workspace, item_id: str, by: str, *, choice: str = "", tex
         raise UsageError(f"The text is longer than {MAX_TEXT_CHARACTERS:,} characters.")
     if text:
         typed = markup.literal(text) if item.own_words.part != "description" else text
-        choices[choice] = Choice("", "", replace(item.own_words, text=typed))
+        choices[choice] = ItemChoice("", "", replace(item.own_words, text=typed))
     _take(workspace, item, choices[choice], by)
     workspace.log(item.concept, f"{item.kind} settled by {by}")
     return item
@@ -65,7 +65,7 @@ def _open_item(workspace: Workspace, item_id: str) -> Item:
     )
 
 
-def _take(workspace: Workspace, item: Item, choice: Choice, by: str) -> None:
+def _take(workspace: Workspace, item: Item, choice: ItemChoice, by: str) -> None:
     """A review, or a decision on a join, leaves nothing for the item to be about."""
     said = choice.statement
     if said is None:

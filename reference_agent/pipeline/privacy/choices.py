@@ -48,7 +48,7 @@ def recalled(run: Run, stored: Mapping[TableRef, Measurement], ids: Mapping[Tabl
 
 
 def updated(privacy: Privacy, tables: Iterable[Table]) -> Privacy:
-    """With tonight's `--private-column` added to the choices, and its `--public-column` taken out of them."""
+    """With the run's `--private-column` added to the choices, and its `--public-column` taken out of them."""
     ended = set(map(str.casefold, privacy.public_columns))
     kept = (choice for choice in privacy.remembered if choice.glob.casefold() not in ended)
     choices = {choice.glob.casefold(): choice for choice in (*kept, *map(Choice, privacy.private_columns))}
