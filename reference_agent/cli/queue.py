@@ -84,11 +84,8 @@ def _decisions(args: argparse.Namespace) -> int:
 
 
 def _decision(decision: dict[str, Any]) -> str:
-    when = decision["at"] or "at an unknown time"
-    lines = [
-        f"{decision['id']} {decision['concept']}, by {decision['by'] or 'hand'}, {when}",
-        decision["what"],
-    ]
+    who = f"by {decision['by'] or 'hand'}, {decision['at']}" if decision["at"] else "under an earlier release"
+    lines = [f"{decision['id']} {decision['concept']}, {who}", decision["what"]]
     lines += [f"Replaced: {decision['replaced']}"] if decision["replaced"] else []
     lines += [] if decision["stands"] else ["A later decision has taken its place."]
     return "\n  ".join(shortened(one_line(line), 300) for line in lines)

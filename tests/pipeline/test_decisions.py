@@ -324,3 +324,33 @@ def test_a_refuted_test_is_told_once_and_briefly(team):
     context = shop.run("context", "orders by status").out
     assert "The data fails dbt's tests on `orders.status`." in context
     assert "Claimed" not in context
+
+
+def test_a_merge_brings_decisions_in_the_form_of_an_earlier_release(shop, team):
+    state = team.bundle / ".reference-agent"
+    record = state / "concepts/tables/orders.json"
+    record.write_text(
+        record.read_text().replace('"parts": {', '"parts": {"dismissed-trap:soft-delete:removed_at": "",')
+    )
+    ours, theirs = (
+        json.dumps(
+            {
+                "rejected": [
+                    {
+                        "table": "orders",
+                        "columns": [name],
+                        "to_table": "customers",
+                        "to_columns": ["id"],
+                        "basis": "declared",
+                    }
+                ]
+            }
+        )
+        for name in ("id", "customer_id")
+    )
+    (state / "joins/rejected").mkdir()
+    (state / "joins/rejected/pair.json").write_text(f"<<<<<<< a\n{ours}\n=======\n{theirs}\n>>>>>>> b\n")
+    shop.night()
+    assert shop.lacks_trap()
+    assert KINDS["join rejected"].holds(shop)
+    assert len(shop.decisions()) == 3
