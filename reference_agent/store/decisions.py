@@ -27,7 +27,6 @@ S = TypeVar("S")
 
 _DECIDED, _TAKEN_BACK, _RENAMES = "decisions/made", "decisions/taken-back", "decisions/renames"
 
-UNDATED = Signature("", "")  # of an earlier release. Its id is then the same whenever it is migrated.
 UNREADABLE = "This decision cannot be read, and does not count. Restore it from git, or delete it."
 
 
@@ -158,7 +157,7 @@ class Decisions:
     def renamed(self, table: TableRef, statement: S) -> S:
         """What a person's words mean today, if they use a name that has gone."""
         after = tuple(rename.id for rename in self.renames if rename.is_over)
-        now: Any = self._as_now(_Decided(table, statement, UNDATED, after=after)).statement
+        now: Any = self._as_now(_Decided(table, statement, Signature("", ""), after=after)).statement
         return now  # type: ignore[no-any-return]
 
     @cached_property
