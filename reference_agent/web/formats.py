@@ -17,7 +17,7 @@ from reference_agent.formats.text import decode
 from reference_agent.okf import markdown
 from reference_agent.web import urls
 from reference_agent.web.html import read_html
-from reference_agent.web.pages import MAX_BYTES, MAX_TEXT_LENGTH, TOO_LONG, Link, Page, Unreadable
+from reference_agent.web.pages import MAX_BYTES, MAX_TEXT_LENGTH, TOO_LONG, Page, PageLink, Unreadable
 
 Format = Literal["html", "text", "pdf", "docx"]
 
@@ -94,7 +94,7 @@ def _read_text(address: str, text: str, title: str = "") -> Page:
     text = "\n".join(line.rstrip() for line in text.splitlines()).strip()
     targets = [*markdown.link_targets(text), *urls.in_text(text)]
     found = filter(None, (urls.absolute(target, address) for target in targets))
-    links = tuple(Link(url, in_content=True) for url in dict.fromkeys(map(urls.shown, found)))
+    links = tuple(PageLink(url, in_content=True) for url in dict.fromkeys(map(urls.shown, found)))
     heading = re.search(r"^# +(.+)", text.partition("```")[0], re.MULTILINE)
     return Page(address, title or (heading[1] if heading else ""), text, links)
 

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from reference_agent.catalog.dialect import word_set
 from reference_agent.web import urls
 from reference_agent.web.fetcher import Fetched, Fetcher
-from reference_agent.web.pages import Link, Refused, Unreadable
+from reference_agent.web.pages import PageLink, Refused, Unreadable
 from reference_agent.web.policy import CrawlPolicy
 
 LINKS_OFFERED = 150  # on one page, unless the budget has room for more
@@ -66,7 +66,7 @@ class Frontier:
         is_asset = posixpath.splitext(urlsplit(url).path)[1].lower() in _ASSETS
         return has_room and not is_asset and not self._policy.refusal(url)
 
-    def offer(self, links: Iterable[Link]) -> list[Link]:
+    def offer(self, links: Iterable[PageLink]) -> list[PageLink]:
         """The links to choose from. A site's menu is offered with the first page that has it."""
         fresh = [
             link

@@ -11,7 +11,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 from reference_agent.web import urls
 from reference_agent.web.html_revealing import place_streamed_segments, reveal_panels
 from reference_agent.web.html_tables import CELLS_ABOVE, recast_tables
-from reference_agent.web.pages import MAX_TEXT_LENGTH, TOO_LONG, Link, Page, Unreadable
+from reference_agent.web.pages import MAX_TEXT_LENGTH, TOO_LONG, Page, PageLink, Unreadable
 
 MAX_ELEMENTS = 100_000
 MAX_NESTING = 2000
@@ -102,11 +102,11 @@ def _drop(within: LexborNode | None, selector: str) -> None:
             node.decompose()
 
 
-def _links(within: LexborNode | None, base: str, in_content: bool) -> list[Link]:
-    found: dict[str, Link] = {}
+def _links(within: LexborNode | None, base: str, in_content: bool) -> list[PageLink]:
+    found: dict[str, PageLink] = {}
     for node in within.css("a[href], area[href], frame[src], iframe[src]") if within else []:
         if url := urls.absolute(_attribute(node, "href") or _attribute(node, "src"), base):
-            found.setdefault(url, Link(urls.shown(url), _words(node), in_content))
+            found.setdefault(url, PageLink(urls.shown(url), _words(node), in_content))
     return list(found.values())
 
 

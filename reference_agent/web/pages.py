@@ -24,7 +24,7 @@ class Refused(Unreadable):
 
 
 @dataclass(frozen=True)
-class Link:
+class PageLink:
     url: str
     text: str = ""
     in_content: bool = False  # else it stands in a menu or a footer
@@ -35,7 +35,7 @@ class Page:
     address: str  # a URL without credentials, or a file's path from the bundle
     title: str
     text: str  # markdown
-    links: tuple[Link, ...] = ()
+    links: tuple[PageLink, ...] = ()
     validators: dict[str, str] = field(default_factory=dict)  # the headers of a conditional request
     moved_to: str = ""  # the target of a `<meta http-equiv="refresh">`
 

@@ -13,7 +13,7 @@ from reference_agent.engines.protocol import Source
 from reference_agent.guards.pages import PageGuard
 from reference_agent.okf import markup
 from reference_agent.store.workspace import Workspace
-from reference_agent.web.pages import Link, Page, parts
+from reference_agent.web.pages import Page, PageLink, parts
 
 # These keep a request from growing with the dataset or the crawl.
 TABLES_OFFERED = 6
@@ -35,7 +35,7 @@ class WebAgent:
         tables = {name: table for name, table in knowledge.catalog.by_id.items() if name in self._concepts}
         self._ranking = TableRanking({name: self._signs(name, table) for name, table in tables.items()})
 
-    def first_messages(self, page: Page, links: Sequence[Link], earlier: Collection[str]) -> list[str]:
+    def first_messages(self, page: Page, links: Sequence[PageLink], earlier: Collection[str]) -> list[str]:
         """One for each part. `earlier` names the References that this page has added to before."""
         pieces, messages = parts(page.text), []
         for number, piece in enumerate(pieces, 1):

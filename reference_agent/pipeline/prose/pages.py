@@ -17,7 +17,7 @@ from reference_agent.store.state import fingerprint
 from reference_agent.web.fetcher import Fetched, Fetcher
 from reference_agent.web.frontier import Frontier, Miss
 from reference_agent.web.hosts import Network, proxy_for
-from reference_agent.web.pages import Link, Page, Unreadable
+from reference_agent.web.pages import Page, PageLink, Unreadable
 from reference_agent.web.policy import CrawlPolicy
 
 STAGE = "Reading documentation"
@@ -33,7 +33,7 @@ async def read_documentation(run: Run, policy: CrawlPolicy) -> None:
 @dataclass(frozen=True)
 class Visit:
     page: Page
-    offered: Sequence[Link] = ()
+    offered: Sequence[PageLink] = ()
     reach: str = ""
     followable: Sequence[str] = ()
 
