@@ -11,7 +11,7 @@ from benchmarks.figures import Figure
 from reference_agent.catalog import Catalog, Column, Dataset, Kind, Table
 from reference_agent.engines.duckdb.dialect import DuckDB
 from reference_agent.evidence.origins import dbt
-from reference_agent.evidence.origins.protocol import Given, ProviderOptions
+from reference_agent.evidence.origins.protocol import OriginInput, OriginOptions
 from tests.support.manifests import data_test, model, save_manifest
 
 MODELS = 5_000
@@ -105,7 +105,7 @@ def measure() -> list[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "manifest.json")
         path.write_text(json.dumps(manifest(MODELS)))
-        given = Given(ProviderOptions(dbt=path), catalog(MODELS))
+        given = OriginInput(OriginOptions(dbt=path), catalog(MODELS))
         baseline = cpu_seconds(lambda: json.loads(path.read_bytes()))
         ours = cpu_seconds(lambda: dbt.read(given))
         reading = dbt.read(given)

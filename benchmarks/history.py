@@ -12,7 +12,7 @@ import sqlglot
 
 from benchmarks.figures import Figure
 from reference_agent.evidence.origins import history
-from reference_agent.evidence.origins.protocol import ProviderOptions
+from reference_agent.evidence.origins.protocol import OriginOptions
 from tests.support.query_logs import club_at, given_for
 
 QUERIES, SHAPES, ACCOUNTS = 100_000, 500, 40
@@ -57,7 +57,7 @@ def measure() -> list[Figure]:
             for _ in range(QUERIES):
                 print(json.dumps({"query": query(), "user": f"user{rng.randrange(ACCOUNTS)}"}), file=file)
         given = replace(
-            given_for(club_at(Path(name, "club.sqlite"))), options=ProviderOptions(query_logs=(path,))
+            given_for(club_at(Path(name, "club.sqlite"))), options=OriginOptions(query_logs=(path,))
         )
         start = time.process_time()
         reading = history.read(given)

@@ -158,7 +158,7 @@ class Arguments:
 
     def enrich_options(self, commit: bool = False) -> "EnrichOptions":
         from reference_agent.catalog.privacy import Privacy
-        from reference_agent.evidence.origins.protocol import ProviderOptions
+        from reference_agent.evidence.origins.protocol import OriginOptions
         from reference_agent.pipeline.options import EnrichOptions
 
         return EnrichOptions(
@@ -172,7 +172,7 @@ class Arguments:
                 _texts(self.private_columns), self.no_samples, _texts(self.public_columns), self.samples
             ),
             web=self.crawl_policy(),
-            origins=ProviderOptions(
+            origins=OriginOptions(
                 None if self.dbt is None else Path(self.dbt),
                 _texts(self.dbt_schemas),
                 tuple(map(Path, _texts(self.query_logs))),

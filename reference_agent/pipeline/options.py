@@ -10,7 +10,7 @@ from reference_agent.catalog.privacy import Privacy
 from reference_agent.defaults import REFRESH_AFTER
 from reference_agent.engines import SourceOptions
 from reference_agent.errors import UsageError
-from reference_agent.evidence.origins.protocol import ProviderOptions
+from reference_agent.evidence.origins.protocol import OriginOptions
 from reference_agent.okf.bundle import VERSIONS
 from reference_agent.web.policy import CrawlPolicy
 
@@ -39,7 +39,7 @@ class EnrichOptions:
     tables: TableFilter = field(default_factory=TableFilter)
     privacy: Privacy = field(default_factory=Privacy)
     web: CrawlPolicy = field(default_factory=CrawlPolicy)
-    origins: ProviderOptions = field(default_factory=ProviderOptions)
+    origins: OriginOptions = field(default_factory=OriginOptions)
     refresh_after: timedelta = REFRESH_AFTER
     okf_version: str | None = None
     force: bool = False

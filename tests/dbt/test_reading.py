@@ -20,7 +20,7 @@ from reference_agent.demo import write_manifest
 from reference_agent.engines.duckdb.dialect import DuckDB
 from reference_agent.errors import UsageError
 from reference_agent.evidence.origins import dbt
-from reference_agent.evidence.origins.protocol import Given, ProviderOptions
+from reference_agent.evidence.origins.protocol import OriginInput, OriginOptions
 from tests.support.manifests import data_test, model, save_manifest
 
 COLUMNS = tuple(Column((name,), "TEXT", Kind.TEXT) for name in ("id", "a", "b", "order", "Full Name"))
@@ -41,7 +41,7 @@ CATALOG = catalog_of(main="t u t_v1 t_v2", marts="t facts")
 @pytest.fixture
 def read(tmp_path):
     def said(kind, *nodes, schemas=()):
-        reading = dbt.read(Given(ProviderOptions(save_manifest(tmp_path, *nodes), schemas), CATALOG))
+        reading = dbt.read(OriginInput(OriginOptions(save_manifest(tmp_path, *nodes), schemas), CATALOG))
         return [
             (claim.table, claim.statement) for claim in reading.claims if isinstance(claim.statement, kind)
         ]
@@ -121,7 +121,7 @@ def test_one_notice_counts_and_names_the_tests_of_unknown_kinds(tmp_path):
         data_test("switched_off", "t", "a", config={"enabled": False}),
         data_test("on_another_table", "far", "a"),
     )
-    reading = dbt.read(Given(ProviderOptions(save_manifest(tmp_path, *nodes)), CATALOG))
+    reading = dbt.read(OriginInput(OriginOptions(save_manifest(tmp_path, *nodes)), CATALOG))
     assert reading.notices == [
         ("manifest.json", "Skipped 3 dbt tests of a kind that is not known: `is_even`, `recency`.")
     ]
@@ -184,7 +184,7 @@ def test_a_manifest_saved_by_a_windows_shell(tmp_path, encoding):
     path.write_text(
         json.dumps({"nodes": model("t", description="Größe.")}, ensure_ascii=False), encoding=encoding
     )
-    assert dbt.read(Given(ProviderOptions(path), CATALOG)).claims[0].statement == Description("Größe.")
+    assert dbt.read(OriginInput(OriginOptions(path), CATALOG)).claims[0].statement == Description("Größe.")
 
 
 @pytest.mark.slow
@@ -206,7 +206,7 @@ def test_a_damaged_manifest_is_read_or_refused_but_never_crashes(tmp_path):
             holder[key] = chance.choice([None, "", "x", 0, [], {}, ["x"], {"x": None}, "\ud800"])
         path.write_text(json.dumps(manifest))
         try:
-            outcomes.add(bool(dbt.read(Given(ProviderOptions(path), catalog)).claims))
+            outcomes.add(bool(dbt.read(OriginInput(OriginOptions(path), catalog)).claims))
         except UsageError:
             outcomes.add("refused")
     assert outcomes == {True, "refused"}

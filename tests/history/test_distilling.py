@@ -13,7 +13,7 @@ from reference_agent.errors import UsageError
 from reference_agent.evidence.origins import definitions, history
 from reference_agent.evidence.origins.history import logs
 from reference_agent.evidence.origins.history.scanning import SLOT, scanner_for
-from reference_agent.evidence.origins.protocol import ProviderOptions
+from reference_agent.evidence.origins.protocol import OriginOptions
 from tests.support.query_logs import a_night, club_at, given_for, write_log
 
 PEOPLE = ("ann", "bob", "cyd")
@@ -25,7 +25,7 @@ def club(tmp_path_factory):
 
 
 def read(given, path, claims=()):
-    given = replace(given, options=ProviderOptions(query_logs=(path,)), claims=claims)
+    given = replace(given, options=OriginOptions(query_logs=(path,)), claims=claims)
     history.refuse_early(given)
     return history.read(given)
 

@@ -7,7 +7,7 @@ from contextlib import closing
 
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines import SourceOptions, open_source
-from reference_agent.evidence.origins.protocol import Given, ProviderOptions
+from reference_agent.evidence.origins.protocol import OriginInput, OriginOptions
 from reference_agent.evidence.privacy.following import follow
 from reference_agent.evidence.profile.profiler import profile_table
 
@@ -49,7 +49,7 @@ def given_for(path, privacy=None):
         catalog = source.read_catalog()
         privacy = follow(catalog, privacy or Privacy())
         profiles = {table.ref: profile_table(source, catalog, table, privacy) for table in catalog.tables}
-    return Given(ProviderOptions(), catalog, None, privacy, profiles)
+    return OriginInput(OriginOptions(), catalog, None, privacy, profiles)
 
 
 def write_log(path, rows):

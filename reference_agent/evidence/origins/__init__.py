@@ -2,11 +2,11 @@
 
 from reference_agent.catalog import Origin
 from reference_agent.evidence.origins import dbt, definitions, history
-from reference_agent.evidence.origins.protocol import Provider
+from reference_agent.evidence.origins.protocol import OriginReader
 
-PROVIDERS = (
-    Provider(Origin.DBT, dbt.read),
-    Provider(Origin.HISTORY, history.refuse_early),
-    Provider(Origin.HISTORY, history.read, needs_profiles=True),
-    Provider(Origin.SOURCE, definitions.read, needs_profiles=True),
+ORIGIN_READERS = (
+    OriginReader(Origin.DBT, dbt.read),
+    OriginReader(Origin.HISTORY, history.refuse_early),
+    OriginReader(Origin.HISTORY, history.read, needs_profiles=True),
+    OriginReader(Origin.SOURCE, definitions.read, needs_profiles=True),
 )

@@ -18,7 +18,7 @@ from reference_agent.catalog.words import singular, words
 from reference_agent.evidence.origins.history.filters import Filter, FilterMeaning, filters_in
 from reference_agent.evidence.origins.history.literals import Literals
 from reference_agent.evidence.origins.history.queries import ParsedQuery
-from reference_agent.evidence.origins.protocol import Given, OriginReport
+from reference_agent.evidence.origins.protocol import OriginInput, OriginReport
 from reference_agent.sql.parsing import UnreadableSql, resolve
 
 _CLEANED = """
@@ -30,7 +30,7 @@ _REFERENCE = re.compile(r"""\{\{\s*(?:ref|source)\((?:[^()]*,)?\s*['"]([^'"()]+)
 _SETTINGS = re.compile(r"\{\{\s*config\(.*?\)\s*\}\}|\{#.*?#\}", re.DOTALL)
 
 
-def read(given: Given) -> OriginReport:
+def read(given: OriginInput) -> OriginReport:
     catalog = given.catalog
     # That several views share a filter is only a hint, which is not used where query history can tell.
     has_history = given.options.query_logs or given.options.history
@@ -50,7 +50,7 @@ def read(given: Given) -> OriginReport:
     return OriginReport(claims, keeps=lambda claim: not isinstance(claim.statement, UsualFilter))
 
 
-def _filters_by_table(given: Given) -> dict[TableRef, dict[TableRef, dict[FilterMeaning, Filter]]]:
+def _filters_by_table(given: OriginInput) -> dict[TableRef, dict[TableRef, dict[FilterMeaning, Filter]]]:
     """For each table, the filters of each view or model that reads it."""
     found: dict[TableRef, dict[TableRef, dict[FilterMeaning, Filter]]] = defaultdict(dict)
     definitions = list(_definitions(given.catalog, given.claims))

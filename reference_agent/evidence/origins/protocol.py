@@ -1,4 +1,4 @@
-"""What a provider of claims is given, and what it gives back."""
+"""What the reader of an origin is given, and what it gives back."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from reference_agent.evidence.lineage.tracing import TableSql
 
 
 @dataclass(frozen=True)
-class ProviderOptions:
+class OriginOptions:
     """The origins that the user names."""
 
     dbt: Path | None = None
@@ -24,8 +24,8 @@ class ProviderOptions:
 
 
 @dataclass(frozen=True)
-class Given:
-    options: ProviderOptions
+class OriginInput:
+    options: OriginOptions
     catalog: Catalog
     source: Source | None = None
     privacy: Privacy = field(default_factory=Privacy)
@@ -35,7 +35,7 @@ class Given:
 
 @dataclass
 class OriginReport:
-    """All that an origin says tonight. Its earlier claims leave, except those for which `keeps` is true.
+    """All that an origin says in this run. Its earlier claims leave, except those for which `keeps` is true.
 
     An origin that could not be read gives a notice, and keeps all.
     """
@@ -47,9 +47,9 @@ class OriginReport:
 
 
 @dataclass(frozen=True)
-class Provider:
-    """`read` gives None if its origin was not named tonight, and raises `UsageError` to refuse the run."""
+class OriginReader:
+    """`read` gives None if its origin was not named, and raises `UsageError` to refuse the run."""
 
     origin: Origin
-    read: Callable[[Given], OriginReport | None]
+    read: Callable[[OriginInput], OriginReport | None]
     needs_profiles: bool = False  # the others are read first, so that their marks of personal data count

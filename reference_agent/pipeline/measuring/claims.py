@@ -22,8 +22,8 @@ from reference_agent.evidence.claims import wording
 from reference_agent.evidence.claims.checking import check
 from reference_agent.evidence.claims.screening import Screen
 from reference_agent.evidence.lineage.tracing import TableSql
-from reference_agent.evidence.origins import PROVIDERS
-from reference_agent.evidence.origins.protocol import Given, OriginReport, ProviderOptions
+from reference_agent.evidence.origins import ORIGIN_READERS
+from reference_agent.evidence.origins.protocol import OriginInput, OriginOptions, OriginReport
 from reference_agent.guards.problems import refused
 from reference_agent.pipeline.measuring.page_claims import is_free_to_check, screen_page_claims
 from reference_agent.pipeline.measuring.verdicts import (
@@ -41,7 +41,7 @@ from reference_agent.store.exported import Exported
 class ClaimReader:
     """Reads in two steps: a claim that may quote a value waits until the profiles tell what is private."""
 
-    def __init__(self, run: Run, options: ProviderOptions, coverage: Coverage) -> None:
+    def __init__(self, run: Run, options: OriginOptions, coverage: Coverage) -> None:
         self._run, self._store, self._options = run, run.claims, options
         self._coverage = coverage
         self._readable = {table.ref for table in coverage.covered if not table.problem}
@@ -117,14 +117,14 @@ class ClaimReader:
 
     def _read(self, needs_profiles: bool) -> None:
         run = self._run
-        given = Given(self._options, run.catalog, run.source, run.privacy)
+        given = OriginInput(self._options, run.catalog, run.source, run.privacy)
         if needs_profiles:
             given = replace(given, profiles=run.profiles, claims=[checked.claim for checked in self._store])
-        for provider in PROVIDERS:
-            if provider.needs_profiles == needs_profiles and (reading := provider.read(given)):
-                sent = Exported(run.workspace.state, provider.origin)
+        for reader in ORIGIN_READERS:
+            if reader.needs_profiles == needs_profiles and (reading := reader.read(given)):
+                sent = Exported(run.workspace.state, reader.origin)
                 news = [claim for claim in reading.claims if not sent.is_echo(claim)]
-                self._readings[provider.origin] = replace(reading, claims=news)
+                self._readings[reader.origin] = replace(reading, claims=news)
                 for subject, message in reading.notices:
                     run.notice(run.catalog.ids.get(TableRef(subject), subject), message)
 

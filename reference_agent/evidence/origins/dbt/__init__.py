@@ -13,11 +13,11 @@ from reference_agent.evidence.origins.dbt.manifest import load_manifest
 from reference_agent.evidence.origins.dbt.meaning import mark_claims, meaning_claims
 from reference_agent.evidence.origins.dbt.metrics import metric_claims
 from reference_agent.evidence.origins.dbt.project import Project
-from reference_agent.evidence.origins.protocol import Given, OriginReport
+from reference_agent.evidence.origins.protocol import OriginInput, OriginReport
 from reference_agent.okf import markup
 
 
-def read(given: Given) -> OriginReport | None:
+def read(given: OriginInput) -> OriginReport | None:
     path, schemas = given.options.dbt, given.options.dbt_schemas
     if path is None:
         if schemas:

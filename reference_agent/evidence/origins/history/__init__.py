@@ -17,7 +17,7 @@ from reference_agent.evidence.origins.history.metrics import Metrics
 from reference_agent.evidence.origins.history.queries import read_query
 from reference_agent.evidence.origins.history.tally import LogTally
 from reference_agent.evidence.origins.history.use import Uses
-from reference_agent.evidence.origins.protocol import Given, OriginReport
+from reference_agent.evidence.origins.protocol import OriginInput, OriginReport
 from reference_agent.okf.markup import count
 from reference_agent.sql.parsing import UnreadableSql
 
@@ -28,7 +28,7 @@ _PLACE_OF_A_PART = Place(title="A part of the query history")
 _SUBJECT = "query history"
 
 
-def refuse_early(given: Given) -> None:
+def refuse_early(given: OriginInput) -> None:
     """A log is read after the profiles. A mistake in naming it should not cost those."""
     if given.options.history_projects and not given.options.history:
         raise UsageError("--history-project says whose jobs --history reads. Add --history.")
@@ -36,7 +36,7 @@ def refuse_early(given: Given) -> None:
         check_log(path, given.options.encoding)
 
 
-def read(given: Given) -> OriginReport | None:
+def read(given: OriginInput) -> OriginReport | None:
     options, dialect = given.options, given.catalog.dialect
     if not (options.query_logs or options.history):
         return None
@@ -70,7 +70,7 @@ def read(given: Given) -> OriginReport | None:
 
 
 class _Distiller:
-    def __init__(self, given: Given, literals: Literals, tally: LogTally) -> None:
+    def __init__(self, given: OriginInput, literals: Literals, tally: LogTally) -> None:
         self._given, self._literals, self._tally = given, literals, tally
         self.notices: list[str] = []
 
