@@ -37,6 +37,7 @@ class Dialect:
     engine: ClassVar[str]  # the first word of a concept's type
     resource_prefix: ClassVar[str]  # of the `resource` that we give its concepts
     default_schema: ClassVar[str] = "main"  # where a bare name is looked up
+    system_schemas: ClassVar[str] = ""  # a pattern for the names of the engine's own
     # True if a dataset's name holds worldwide. A local database is known by a name that others may share.
     has_global_names: ClassVar[bool] = False
 
@@ -80,6 +81,9 @@ class Dialect:
     @property
     def dataset_noun(self) -> str:
         return f"{self.engine} dataset"
+
+    def is_system_schema(self, name: str) -> bool:
+        return bool(re.fullmatch(self.system_schemas, name))
 
     def table_path(self, resource: str) -> tuple[str, ...]:
         """The parts of a table's full name, if a resource by us or by another tool spells them."""

@@ -54,6 +54,10 @@ def open_source(kind: str, options: SourceOptions) -> Source:
             f"--dataset seems to hold a password, and --source {kind} takes none. "
             f"For a server's URL, give --source {' or --source '.join(_SERVERS)}."
         )
+    if len(set(datasets)) > 1 and not dialect_of(kind).has_global_names:
+        raise UsageError(
+            "A bundle holds one database, so give --dataset once. Repeat --schema for its schemas."
+        )
     source: Source = import_module(f"{__name__}.{KINDS[kind]}.source").connect(options)
     return source
 

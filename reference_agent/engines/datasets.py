@@ -1,13 +1,15 @@
 """Which datasets a run reads, and how they become one catalog."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from pathlib import Path
 from urllib.parse import unquote
 
 from reference_agent.catalog import Catalog, Dataset, Dialect, Table, TableRef
-from reference_agent.engines.protocol import SourceOptions
+from reference_agent.engines.declarations import uri_part
+from reference_agent.engines.protocol import Row, SourceOptions
 from reference_agent.errors import UsageError
 from reference_agent.okf.markup import some
 
@@ -23,20 +25,58 @@ def refuse_schemas(options: SourceOptions, reason: str) -> None:
         raise UsageError(f"--schema has no use here: {reason}. Leave it out.")
 
 
-def refuse_more_datasets(options: SourceOptions) -> None:
-    if set(options.more_datasets) - {options.dataset}:
+def database_file(options: SourceOptions, dialect: Dialect) -> Path:
+    path = Path(options.dataset).expanduser()
+    if not path.is_file():
+        raise UsageError(f"There is no file {path}. Give --dataset the path of a {dialect.engine} database.")
+    return path
+
+
+def read_schemas(
+    dialect: Dialect,
+    options: SourceOptions,
+    database: str,
+    existing: Collection[str],
+    in_use: Collection[str],
+    read: Callable[[str, str], Dataset],
+) -> Catalog:
+    """The catalog of a database that has schemas. `in_use` names those that hold a table.
+
+    `database` is its resource, and `read` is given the name and the resource of each chosen schema.
+    """
+    datasets = [
+        replace(read(name, f"{database}/{uri_part(name)}"), is_asked_for=is_asked_for)
+        for name, is_asked_for in choose_schemas(dialect, options, database, existing).items()
+    ]
+    # With no `--schema`, a database whose tables all lie in other schemas would give an empty bundle.
+    asked = [dataset for dataset in datasets if dataset.is_asked_for]
+    is_empty = not any(each.tables or each.resource in options.documented for each in asked)
+    if is_empty and not options.schemas and (names := users_schemas(dialect, in_use)):
         raise UsageError(
-            "A bundle holds one database, so give --dataset once. Repeat --schema for its schemas."
+            f"The default schema, {asked[0].qualifier[-1]}, has no table. "
+            f"Give --schema one or more of: {names}; or '*' for all."
         )
+    return catalog_of(dialect, datasets, options)
+
+
+def with_other_views(catalog: Catalog, views: Iterable[Row]) -> Catalog:
+    """`views` has the schema, name and query of each view in the database."""
+    own = {dataset.qualifier[-1] for dataset in catalog.datasets}
+    others = (
+        Table(name, "", "", (), "view", view_sql=sql or "", prefix=schema)
+        for schema, name, sql in views
+        if schema not in own
+    )
+    return replace(catalog, outside=tuple(others))
+
+
+def users_schemas(dialect: Dialect, schemas: Iterable[str]) -> str:
+    """For a message: their names, without the system's own."""
+    return some(sorted(name for name in schemas if not dialect.is_system_schema(name)), _NAMES_SHOWN)
 
 
 def choose_schemas(
-    options: SourceOptions,
-    default: str,
-    existing: Collection[str],
-    resource: str,
-    system: Callable[[str], bool] = lambda name: False,
-    fold: Callable[[str], str] = str,
+    dialect: Dialect, options: SourceOptions, resource: str, existing: Collection[str]
 ) -> dict[str, bool]:
     """The schemas to read, each with whether it was asked for. A glob passes over the system's own.
 
@@ -49,33 +89,20 @@ def choose_schemas(
         if each.startswith(f"{resource}/")
     ]
     chosen = {name: False for name in documented if name in existing}
-    for wanted in options.schemas or (default,):
+    fold = _folding(dialect)
+    for wanted in options.schemas or (dialect.default_schema,):
         found = [name for name in existing if fold(name) == fold(wanted)] or [
             name
             for name in {*existing, *documented}
-            if is_glob(wanted) and not system(name) and fnmatchcase(fold(name), fold(wanted))
+            if is_glob(wanted)
+            and not dialect.is_system_schema(name)
+            and fnmatchcase(fold(name), fold(wanted))
         ]
         if not found:
-            names = some(sorted(name for name in existing if not system(name)), _NAMES_SHOWN)
+            names = users_schemas(dialect, existing)
             raise UsageError(f"There is no schema {wanted!r}. Give --schema one of: {names}.")
         chosen |= dict.fromkeys(found, True)
     return dict(sorted(chosen.items()))
-
-
-def refuse_empty_default(
-    options: SourceOptions, datasets: Sequence[Dataset], in_use: Collection[str]
-) -> None:
-    """With no `--schema`, a database whose tables all lie in other schemas would give an empty bundle.
-
-    `in_use` names the schemas that hold a table.
-    """
-    asked = [dataset for dataset in datasets if dataset.is_asked_for]
-    is_empty = not any(each.tables or each.resource in options.documented for each in asked)
-    if is_empty and in_use and not options.schemas:
-        raise UsageError(
-            f"The default schema, {asked[0].qualifier[-1]}, has no table. "
-            f"Give --schema one or more of: {some(sorted(in_use), _NAMES_SHOWN)}; or '*' for all."
-        )
 
 
 def catalog_of(dialect: Dialect, datasets: Sequence[Dataset], options: SourceOptions) -> Catalog:
@@ -88,13 +115,12 @@ def catalog_of(dialect: Dialect, datasets: Sequence[Dataset], options: SourceOpt
     wanted = [each for each in datasets if each.tables or each.resource in options.documented]
     named = _with_prefixes(wanted or datasets[:1], options)
     loose = Catalog(dialect, tuple(named))
-    fold = str if dialect.has_exact_table_names or dialect.folds_bare_names else str.lower
 
     def resolved(table: Table, dataset: Dataset) -> Table:
         def ref(written: TableRef) -> TableRef:
             prefix, _, name = written.rpartition(".")
             own = dataset.by_name.get(written)
-            found = [own] if own else loose.in_sql([prefix, name] if prefix else [name], fold)
+            found = [own] if own else loose.in_sql([prefix, name] if prefix else [name], _folding(dialect))
             return found[0].ref if len(found) == 1 else written
 
         keys = (replace(key, to_table=ref(key.to_table)) for key in table.foreign_keys)
@@ -107,6 +133,11 @@ def catalog_of(dialect: Dialect, datasets: Sequence[Dataset], options: SourceOpt
     return Catalog(
         dialect, tuple(replace(each, tables=tuple(resolved(t, each) for t in each.tables)) for each in named)
     )
+
+
+def _folding(dialect: Dialect) -> Callable[[str], str]:
+    """Gives a name from the engine's own catalog as the engine compares it."""
+    return str if dialect.has_exact_table_names or dialect.folds_bare_names else str.lower
 
 
 def _with_prefixes(datasets: Sequence[Dataset], options: SourceOptions) -> list[Dataset]:

@@ -7,7 +7,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.scope import traverse_scope
 
-from reference_agent.catalog import Dialect, Table, TableRef
+from reference_agent.catalog import Dialect, TableRef
 
 
 def uri_part(name: str) -> str:
@@ -39,14 +39,10 @@ def tables_read(sql: str, dialect: Dialect) -> list[tuple[str, ...]]:
     return sorted(names)
 
 
-def outside_view(schema: str, name: str, sql: str | None) -> Table:
-    return Table(name, "", "", (), "view", view_sql=sql or "", prefix=schema)
-
-
 def view_inputs(sql: str, dialect: Dialect, schema: str, spellings: dict[str, str]) -> tuple[TableRef, ...]:
     """What a view reads. Where case is ignored, `spellings` maps lower-case names to true ones."""
     names = set()
-    for *qualifier, name in tables_read(sql, dialect):
+    for *qualifier, name in tables_read(sql, dialect) if sql else ():
         is_ours = not qualifier or qualifier[-1].lower() == schema.lower()
         names.add(spellings.get(name.lower(), name) if is_ours else ".".join([*qualifier, name]))
     return tuple(map(TableRef, sorted(names)))

@@ -15,11 +15,19 @@ CHECK_SECONDS = 5.0
 CHECK_ROWS = 1_000_000
 
 
-class UnbilledSource(ABC):
+class Closable(Protocol):
+    def close(self) -> None: ...
+
+
+Connection = TypeVar("Connection", bound=Closable)
+
+
+class UnbilledSource(ABC, Generic[Connection]):
     bytes_billed = slot_seconds = 0
     bytes_left = None
     in_reservation = False
     dialect: Dialect
+    _pool: "Pool[Connection]"
     # Has the engine compute every cell of a query, and hand back only the number of rows.
     _counting = "WITH _rows AS MATERIALIZED ({}) SELECT count(*) FROM _rows"
 
@@ -52,6 +60,9 @@ class UnbilledSource(ABC):
         counting = self._counting.format(capped(one_statement(sql, self.dialect), CHECK_ROWS + 1))
         refuse_too_many(self._run_locked(counting, CHECK_SECONDS)[0][0])
 
+    def close(self) -> None:
+        self._pool.close()
+
     @abstractmethod
     def _run(self, sql: str, seconds: float) -> list[Row]:
         """Run read-only SQL, turning the engine's errors into `QueryError`."""
@@ -64,13 +75,6 @@ class UnbilledSource(ABC):
 def refuse_too_many(rows: int) -> None:
     if rows > CHECK_ROWS:
         raise OverLimit(f"The query returns over {CHECK_ROWS:,} rows. Aggregate, filter or add a LIMIT.")
-
-
-class Closable(Protocol):
-    def close(self) -> None: ...
-
-
-Connection = TypeVar("Connection", bound=Closable)
 
 
 class Pool(Generic[Connection]):

@@ -1,7 +1,6 @@
 """The datasets that `--dataset` names or matches, and those that the bundle has besides."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
@@ -32,9 +31,13 @@ def read_datasets(client: bigquery.Client, metadata: Metadata, options: SourceOp
     documented = {(path[0], path[1]) for path in paths if path}
     found: dict[tuple[str, str], Dataset] = {}
     for project, wanted in map(service.parse_dataset, (options.dataset, *options.more_datasets)):
-        with _refusing(f"{project}.{wanted}"):
+        try:
             for name in _matching(client, project, wanted) if is_glob(wanted) else [wanted]:
                 found[project, name] = _read(client, metadata, project, name)
+        except QueryError as error:
+            remedy = next(remedy for causes, remedy in REMEDIES if isinstance(error.__cause__, causes))
+            cause = str(error).rstrip(".")
+            raise UsageError(f"Cannot read the dataset {project}.{wanted}: {cause}. {remedy}") from None
         for owner, name in documented - found.keys():
             if owner == project and fnmatchcase(name, wanted):  # dropped, so its tables are deprecated
                 found[owner, name] = Dataset(name, dataset_url(owner, name), (), (owner, name))
@@ -70,12 +73,3 @@ def _read(client: bigquery.Client, metadata: Metadata, project: str, name: str) 
         labels=dict(sorted(found.labels.items())),
         location=found.location or "",
     )
-
-
-@contextmanager
-def _refusing(name: str) -> Iterator[None]:
-    try:
-        yield
-    except QueryError as error:
-        remedy = next(remedy for causes, remedy in REMEDIES if isinstance(error.__cause__, causes))
-        raise UsageError(f"Cannot read the dataset {name}: {str(error).rstrip('.')}. {remedy}") from None

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from fnmatch import fnmatchcase
+from functools import cache
 from typing import Any, NamedTuple
 
 from google.cloud import bigquery
@@ -49,12 +50,7 @@ class Estimates:
     ) -> None:
         self._dry_run, self._metadata, self._reach = dry_run, metadata, reach
         self._default_dataset, self._scan = default_dataset, scan
-        self._known: dict[str, Estimate] = {}
-
-    def of(self, sql: str) -> Estimate:
-        if sql not in self._known:
-            self._known[sql] = self._estimate(sql)
-        return self._known[sql]
+        self.of = cache(self._estimate)
 
     def _estimate(self, sql: str) -> Estimate:
         direct = self._reach.used_in(sql, *self._default_dataset)

@@ -1,6 +1,7 @@
 """BigQuery datasets, under one budget."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from math import ceil
 from typing import Any
 
@@ -46,7 +47,7 @@ class BigQuerySource:
         self._estimates = Estimates(
             self._jobs.dry_run, self._metadata, self._reach, (project, dataset), options.scan
         )
-        self._partitions: dict[str, list[Row]] = {}
+        self._query_once = cache(self._query)
         self._locations: list[str | None] = [None]
 
     @property
@@ -123,11 +124,8 @@ class BigQuerySource:
         return self._estimates.of(sql).bytes
 
     def query(self, sql: str) -> list[Row]:
-        if ".INFORMATION_SCHEMA.PARTITIONS " not in sql:
-            return self._query(sql)
-        if sql not in self._partitions:  # several steps of a run ask, and BigQuery caches no such answer
-            self._partitions[sql] = self._query(sql)
-        return self._partitions[sql]
+        # Several steps of a run ask for partitions, and BigQuery caches no such answer.
+        return self._query_once(sql) if ".INFORMATION_SCHEMA.PARTITIONS " in sql else self._query(sql)
 
     def run_untrusted(self, sql: str, rows: int, seconds: float) -> list[Row]:
         """The dry run comes first. The job has the time limit of all our jobs."""

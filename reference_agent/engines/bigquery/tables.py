@@ -10,9 +10,10 @@ from google.cloud import bigquery
 
 from reference_agent.catalog import Column, ForeignKey, Kind, Partitioning, Table, TableKind, TableRef
 from reference_agent.engines.bigquery.dialect import DIALECT
-from reference_agent.engines.bigquery.service import Metadata, TableId
+from reference_agent.engines.bigquery.service import Metadata, TableId, full_id
 from reference_agent.engines.bigquery.shards import find_families, narrowing_digits
-from reference_agent.engines.bigquery.views import ids_read, inherited_filter
+from reference_agent.engines.bigquery.views import inherited_filter
+from reference_agent.engines.declarations import tables_read
 
 CALLS_AT_ONCE = 16
 SHARDS_TO_TOTAL = 400  # a longer family gets no totals, and only its newest shards are read
@@ -144,17 +145,16 @@ class TableReader:
     def _inputs(self, table: bigquery.Table) -> tuple[TableRef, ...]:
         if not (sql := table.view_query or table.mview_query):
             return ()
-        read = ids_read(sql, self._project, self._dataset)
+        read = (full_id(parts, self._project, self._dataset) for parts in tables_read(sql, DIALECT))
         return tuple(sorted({TableRef(self._our_name(each)) for each in read}))
 
     def _foreign_keys(self, table: bigquery.Table) -> Iterator[ForeignKey]:
         for key in (table.table_constraints and table.table_constraints.foreign_keys) or ():
             parent = key.referenced_table
             name = self._our_name(TableId(parent.project, parent.dataset_id, parent.table_id))
-            pairs = [(each.referencing_column, each.referenced_column) for each in key.column_references]
-            yield ForeignKey(
-                tuple(own for own, _ in pairs), TableRef(name), tuple(other for _, other in pairs)
-            )
+            own = tuple(each.referencing_column for each in key.column_references)
+            theirs = tuple(each.referenced_column for each in key.column_references)
+            yield ForeignKey(own, TableRef(name), theirs)
 
     def _version(self, name: str) -> str | None:
         if name not in self._versions:

@@ -12,11 +12,6 @@ from sqlglot.optimizer.scope import Scope, build_scope
 from reference_agent.catalog import Partitioning
 from reference_agent.engines.bigquery.dialect import DIALECT
 from reference_agent.engines.bigquery.service import TableId, full_id
-from reference_agent.engines.declarations import tables_read
-
-
-def ids_read(sql: str, project: str, dataset: str) -> list[TableId]:
-    return [full_id(parts, project, dataset) for parts in tables_read(sql, DIALECT)]
 
 
 def inherited_filter(

@@ -14,6 +14,7 @@ class DuckDB(Dialect):
     name = "duckdb"
     title = engine = "DuckDB"
     resource_prefix = "duckdb:"
+    system_schemas = "information_schema|pg_catalog"
     reserved = Postgres.reserved | word_set(_RESERVED)
     implicit_columns = word_set("rowid user current_role current_schema")
     sees_earlier_aliases = True

@@ -12,13 +12,8 @@ import duckdb
 from duckdb.sqltypes import DuckDBPyType
 
 from reference_agent.catalog import Catalog, Column, Dataset, ForeignKey, Kind, Table
-from reference_agent.engines.datasets import (
-    catalog_of,
-    choose_schemas,
-    refuse_empty_default,
-    refuse_more_datasets,
-)
-from reference_agent.engines.declarations import outside_view, uri_part, view_body, view_inputs
+from reference_agent.engines.datasets import database_file, read_schemas, with_other_views
+from reference_agent.engines.declarations import uri_part, view_body, view_inputs
 from reference_agent.engines.duckdb.dialect import DIALECT
 from reference_agent.engines.protocol import QueryError, Row, Source, SourceOptions
 from reference_agent.engines.time_limits import time_limit
@@ -38,7 +33,6 @@ SETTINGS = {
 # The others read files, or change the database's state although they stand in a SELECT.
 HARMLESS_TABLE_FUNCTIONS = {"unnest", "range", "generate_series", "json_each", "json_tree"}
 
-SYSTEM_SCHEMAS = {"information_schema", "pg_catalog"}
 TYPE_IDS = {
     Kind.TEXT: "varchar enum",
     Kind.INTEGER: "tinyint smallint integer bigint hugeint utinyint usmallint uinteger ubigint uhugeint",
@@ -59,14 +53,10 @@ WHERE NOT internal AND macro_definition IS NOT NULL GROUP BY 1
 
 
 def connect(options: SourceOptions) -> Source:
-    refuse_more_datasets(options)
-    path = Path(options.dataset).expanduser()
-    if not path.is_file():
-        raise UsageError(f"There is no file {path}. Give --dataset the path of a DuckDB database.")
-    return DuckDBSource(path, options)
+    return DuckDBSource(database_file(options, DIALECT), options)
 
 
-class LockedDuckDB(UnbilledSource):
+class LockedDuckDB(UnbilledSource[duckdb.DuckDBPyConnection]):
     """A private in-memory instance. A subclass attaches or loads its data, and then calls `_lock`."""
 
     dialect = DIALECT
@@ -150,20 +140,13 @@ class DuckDBSource(LockedDuckDB):
     def read_catalog(self) -> Catalog:
         database = f"duckdb:{uri_part(self._path.name)}"
         schemas = {name for (name,) in self._list("schemas", "schema_name")}
-        chosen = choose_schemas(
-            self._options, "main", schemas, database, SYSTEM_SCHEMAS.__contains__, str.lower
-        )
-        datasets = [
-            self._read_schema(name, f"{database}/{uri_part(name)}", asked) for name, asked in chosen.items()
-        ]
         in_use = {name for what in ("tables", "views") for (name,) in self._list(what, "schema_name")}
-        refuse_empty_default(self._options, datasets, in_use.difference(SYSTEM_SCHEMAS))
-        catalog = replace(catalog_of(DIALECT, datasets, self._options), routines=dict(self.query(MACROS)))
+        catalog = read_schemas(DIALECT, self._options, database, schemas, in_use, self._read_schema)
+        catalog = replace(catalog, routines=dict(self.query(MACROS)))
         views = self._list("views", "schema_name, view_name, sql") if catalog.reads_outside else []
-        others = (outside_view(s, name, view_body(sql, DIALECT)) for s, name, sql in views if s not in chosen)
-        return replace(catalog, outside=tuple(others))
+        return with_other_views(catalog, ((s, name, view_body(sql, DIALECT)) for s, name, sql in views))
 
-    def _read_schema(self, schema: str, resource: str, is_asked_for: bool) -> Dataset:
+    def _read_schema(self, schema: str, resource: str) -> Dataset:
         listed = self._list("tables", "table_name, comment, NULL", schema)
         listed += self._list("views", "view_name, comment, sql", schema)
         spellings = {row[0].lower(): row[0] for row in listed}
@@ -182,13 +165,8 @@ class DuckDBSource(LockedDuckDB):
             tables[name] = self._with_columns(table)
         self._add_comments(tables, schema)
         self._add_keys(tables, schema, spellings)
-        return Dataset(
-            name=self._path.stem if schema == "main" else f"{self._path.stem}.{schema}",
-            resource=resource,
-            tables=tuple(tables.values()),
-            qualifier=qualifier,
-            is_asked_for=is_asked_for,
-        )
+        title = self._path.stem if schema == "main" else f"{self._path.stem}.{schema}"
+        return Dataset(title, resource, tuple(tables.values()), qualifier)
 
     def _list(self, what: str, columns: str, schema: str | None = None) -> list[Row]:
         """Rows of one of DuckDB's catalog functions. The system's schemas lie in a database of their own."""

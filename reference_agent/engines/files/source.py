@@ -9,7 +9,7 @@ from pathlib import Path
 import duckdb
 
 from reference_agent.catalog import Catalog, Dataset, Table
-from reference_agent.engines.datasets import catalog_of, choose_schemas, refuse_more_datasets
+from reference_agent.engines.datasets import catalog_of, choose_schemas
 from reference_agent.engines.declarations import uri_part
 from reference_agent.engines.duckdb.source import LockedDuckDB
 from reference_agent.engines.files import parquet
@@ -22,7 +22,7 @@ from reference_agent.formats import UnreadableFile
 from reference_agent.formats.delimited import DelimitedFile
 from reference_agent.okf.markup import some
 
-TOP = "main"  # the schema of the files that lie directly in the folder
+TOP = DIALECT.default_schema  # the schema of the files that lie directly in the folder
 
 _RESERVED_SCHEMAS = (TOP, "memory", "system", "temp", "information_schema", "pg_catalog")
 _NAMES_SHOWN = 10
@@ -32,37 +32,35 @@ Loader = Callable[[str], list[str]]  # makes the table of this SQL name, and giv
 
 
 def connect(options: SourceOptions) -> Source:
-    refuse_more_datasets(options)
-    folder = Path(options.dataset).expanduser().resolve()
-    resource = f"files:{uri_part(folder.name)}"
     try:
-        return FilesSource(folder, resource, options)
+        return FilesSource(Path(options.dataset).expanduser().resolve(), options)
     except OSError as error:
         raise UsageError(f"Cannot list the folder {error.filename}: {error.strerror}. {_REMEDY}") from None
 
 
 class FilesSource(LockedDuckDB):
-    def __init__(self, folder: Path, resource: str, options: SourceOptions) -> None:
+    def __init__(self, folder: Path, options: SourceOptions) -> None:
+        resource = f"files:{uri_part(folder.name)}"
+
         def is_schema(name: str) -> bool:
             return name in options.schemas or f"{resource}/{uri_part(name)}" in options.documented
 
         top = list_folder(folder, is_schema)
         subfolders = {p.name: p for p in top.subfolders if p.name.lower() not in _RESERVED_SCHEMAS}
-        chosen = choose_schemas(options, TOP, [TOP, *subfolders], resource, fold=str.lower)
+        chosen = choose_schemas(DIALECT, options, resource, [TOP, *subfolders])
         if resource in options.documented:
             chosen.setdefault(TOP, False)
-        listings = {name: list_folder(subfolders[name]) for name in chosen if name in subfolders}
+        listings = {name: FolderContents() for name in chosen}  # a documented subfolder may be gone
+        listings |= {name: list_folder(subfolders[name]) for name in chosen if name in subfolders}
         listings[TOP] = replace(top, subfolders=[path for path in top.subfolders if path.name not in chosen])
-        if not any(listings.get(name, FolderContents()).tables for name in chosen if chosen[name]):
+        if not any(listings[name].tables for name in chosen if chosen[name]):
             raise _nothing_to_read(options, list(subfolders))
 
         super().__init__()
         self._encoding = options.encoding
         try:
             datasets = [
-                self._load_schema(
-                    folder.name, resource, name, listings.get(name, FolderContents()), is_asked_for
-                )
+                self._load_schema(folder.name, resource, name, listings[name], is_asked_for)
                 for name, is_asked_for in chosen.items()
             ]
         except BaseException:

@@ -41,6 +41,7 @@ class MySQL(Dialect):
     engine = "MySQL"
     resource_prefix = "mysql://"
     default_schema = ""  # it is whatever database the connection names
+    system_schemas = "information_schema|mysql|performance_schema|sys"
     reserved = Dialect.reserved | word_set(_RESERVED)
     implicit_columns = word_set("_rowid utc_date utc_time utc_timestamp")
     has_exact_table_names = compares_text_loosely = True

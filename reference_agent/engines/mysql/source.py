@@ -8,8 +8,7 @@ from functools import cached_property
 
 from reference_agent.catalog import Catalog, Dataset
 from reference_agent.engines import unbilled
-from reference_agent.engines.datasets import catalog_of, choose_schemas, refuse_more_datasets
-from reference_agent.engines.declarations import outside_view, uri_part
+from reference_agent.engines.datasets import read_schemas, users_schemas, with_other_views
 from reference_agent.engines.mysql.connection import Error, Session, message_of, parse_url
 from reference_agent.engines.mysql.dialect import DIALECT
 from reference_agent.engines.mysql.tables import read_tables
@@ -18,9 +17,7 @@ from reference_agent.engines.statements import one_statement
 from reference_agent.engines.time_limits import too_slow
 from reference_agent.engines.unbilled import Pool, UnbilledSource
 from reference_agent.errors import SourceLost, UsageError
-from reference_agent.okf.markup import some
 
-_SYSTEM_SCHEMAS = ("information_schema", "mysql", "performance_schema", "sys")
 _FUNCTIONS = """
 SELECT routine_name, routine_definition, is_deterministic FROM information_schema.routines
 WHERE routine_type = 'FUNCTION' AND routine_schema <> 'sys'
@@ -49,11 +46,10 @@ class _DuplicateColumn(QueryError):
 
 
 def connect(options: SourceOptions) -> Source:
-    refuse_more_datasets(options)
     return MySQLSource(options)
 
 
-class MySQLSource(UnbilledSource):
+class MySQLSource(UnbilledSource[Session]):
     dialect = DIALECT
     _counting = "SELECT COUNT(*) FROM ({}) AS _rows"  # the LIMIT within has the server keep every cell
 
@@ -74,24 +70,17 @@ class MySQLSource(UnbilledSource):
         try:
             existing = [name for (name,) in self.query("SELECT schema_name FROM information_schema.schemata")]
             if not (self._address.database or self._options.schemas):
-                names = some(sorted(set(existing).difference(_SYSTEM_SCHEMAS)), 40) or "none"
+                names = users_schemas(DIALECT, existing) or "none"
                 raise UsageError(f"Name a database in the URL or with --schema. This user sees: {names}.")
-            chosen = choose_schemas(
-                self._options, self._address.database, existing, server, _SYSTEM_SCHEMAS.__contains__
-            )
-            datasets = []
-            for name, is_asked_for in chosen.items():
-                resource = f"{server}/{uri_part(name)}"
-                tables = read_tables(self.query, name, resource)
-                datasets.append(Dataset(name, resource, tables, (name,), is_asked_for=is_asked_for))
+            options = replace(self._options, schemas=self._options.schemas or (self._address.database,))
+            catalog = read_schemas(DIALECT, options, server, existing, (), self._read_schema)
             functions, views = self.query(_FUNCTIONS), self.query(_VIEWS)
         except QueryError as error:
             raise UsageError(f"Cannot read MySQL's catalog: {error}. Check the user's rights.") from None
         # Only its owner sees a function's code, so for all we know it reads every table.
-        every_table = " ".join(table.sql_name for dataset in datasets for table in dataset.tables)
+        every_table = " ".join(table.sql_name for table in catalog.tables)
         routines = {name.lower(): code or every_table for name, code, _ in functions}
-        others = tuple(outside_view(*view) for view in views if view[0] not in chosen)
-        return replace(catalog_of(DIALECT, datasets, self._options), routines=routines, outside=others)
+        return with_other_views(replace(catalog, routines=routines), views)
 
     def run_untrusted(self, sql: str, rows: int, seconds: float) -> list[Row]:
         try:
@@ -106,8 +95,8 @@ class MySQLSource(UnbilledSource):
             rows = self.run_untrusted(sql, unbilled.CHECK_ROWS + 1, unbilled.CHECK_SECONDS)
             unbilled.refuse_too_many(len(rows))
 
-    def close(self) -> None:
-        self._pool.close()
+    def _read_schema(self, name: str, resource: str) -> Dataset:
+        return Dataset(name, resource, read_tables(self.query, name, resource), (name,))
 
     @contextmanager
     def _session(self, seconds: float, rows: int = _ALL_ROWS) -> Iterator[Session]:

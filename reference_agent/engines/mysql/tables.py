@@ -65,7 +65,7 @@ def read_tables(query: Callable[[str], list[Row]], schema: str, resource: str) -
             primary_key=tuple(p for p in primary_keys[name] if any(c.name == p for c in columns[name])),
             foreign_keys=tuple(foreign_keys[name]),
             view_sql=views.get(name, ""),
-            inputs=view_inputs(views[name], DIALECT, schema, {}) if views.get(name) else (),
+            inputs=view_inputs(views.get(name, ""), DIALECT, schema, {}),
         )
         for name, kind, comment in sorted(rows(_TABLES))
     )

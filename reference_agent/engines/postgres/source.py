@@ -3,18 +3,13 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from sqlglot import TokenType
 
 from reference_agent.catalog import Catalog, Dataset, Table
-from reference_agent.engines.datasets import (
-    catalog_of,
-    choose_schemas,
-    refuse_empty_default,
-    refuse_more_datasets,
-)
-from reference_agent.engines.declarations import outside_view, uri_part
+from reference_agent.engines.datasets import read_schemas, with_other_views
+from reference_agent.engines.declarations import uri_part
 from reference_agent.engines.history import OWN_MARK, LoggedQuery
 from reference_agent.engines.postgres.connection import (
     Connection,
@@ -52,11 +47,10 @@ UNION ALL SELECT schemaname, matviewname, definition FROM pg_matviews
 
 
 def connect(options: SourceOptions) -> Source:
-    refuse_more_datasets(options)
     return PostgresSource(options)
 
 
-class PostgresSource(UnbilledSource):
+class PostgresSource(UnbilledSource[Connection]):
     dialect = DIALECT
 
     def __init__(self, options: SourceOptions) -> None:
@@ -79,29 +73,13 @@ class PostgresSource(UnbilledSource):
         try:
             listed = self.query("SELECT nspname, oid, obj_description(oid, 'pg_namespace') FROM pg_namespace")
             schemas = {name: (oid, comment) for name, oid, comment in listed}
-            datasets = []
-            chosen = choose_schemas(self._options, "public", schemas, database, _is_system)
-            for name, is_asked_for in chosen.items():
-                oid, comment = schemas.get(name, (0, None))
-                resource = f"{database}/{uri_part(name)}"
-                dataset = Dataset(
-                    name=self._database if name == "public" else f"{self._database}.{name}",
-                    resource=resource,
-                    tables=self._read_tables(oid, name, resource),
-                    qualifier=(name,),
-                    description="" if comment in (None, "standard public schema") else comment,
-                    is_asked_for=is_asked_for,
-                )
-                datasets.append(dataset)
-            in_use = [name for (name,) in self.query(SCHEMAS_IN_USE) if not _is_system(name)]
-            catalog = replace(
-                catalog_of(DIALECT, datasets, self._options), routines=dict(self.query(FUNCTIONS))
-            )
-            views = self.query(VIEWS) if catalog.reads_outside else []
+            in_use = [name for (name,) in self.query(SCHEMAS_IN_USE)]
+            read = partial(self._read_schema, schemas)
+            catalog = read_schemas(DIALECT, self._options, database, schemas, in_use, read)
+            catalog = replace(catalog, routines=dict(self.query(FUNCTIONS)))
+            return with_other_views(catalog, self.query(VIEWS) if catalog.reads_outside else [])
         except QueryError as error:
             raise UsageError(f"Cannot read PostgreSQL's catalog: {error}. Check the user's rights.") from None
-        refuse_empty_default(self._options, datasets, in_use)
-        return replace(catalog, outside=tuple(outside_view(*view) for view in views if view[0] not in chosen))
 
     def history(self, projects: Sequence[str]) -> Iterator[LoggedQuery]:
         return read_statements(self.query)
@@ -109,14 +87,18 @@ class PostgresSource(UnbilledSource):
     def hides_rows(self, table: Table, relation: str) -> bool:
         return table.resource in self._restricted
 
-    def close(self) -> None:
-        self._pool.close()
-
-    def _read_tables(self, schema: int, name: str, resource: str) -> tuple[Table, ...]:
+    def _read_schema(self, schemas: dict[str, tuple[int, str]], name: str, resource: str) -> Dataset:
+        schema, comment = schemas.get(name, (0, ""))  # a documented one may have been dropped
         tables = read_tables(self.query, schema, name, resource)
         restricted = self.query(RESTRICTED.format(schema=schema))
         self._restricted |= {tables[oid].resource for (oid,) in restricted if oid in tables}
-        return tuple(sorted(tables.values(), key=lambda table: table.name))
+        return Dataset(
+            name=self._database if name == "public" else f"{self._database}.{name}",
+            resource=resource,
+            tables=tuple(sorted(tables.values(), key=lambda table: table.name)),
+            qualifier=(name,),
+            description="" if comment in (None, "standard public schema") else comment,
+        )
 
     @contextmanager
     def _transaction(self, seconds: float) -> Iterator[Connection]:
@@ -159,7 +141,3 @@ class PostgresSource(UnbilledSource):
     def _volatile_functions(self) -> set[str]:
         rows = self.query("SELECT lower(proname) FROM pg_proc WHERE provolatile = 'v'")
         return {name for (name,) in rows} - HARMLESS_FUNCTIONS
-
-
-def _is_system(schema: str) -> bool:
-    return schema.startswith("pg_") or schema == "information_schema"

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
-from reference_agent.catalog import Column, ForeignKey, Kind, Table, TableKind, TableRef
+from reference_agent.catalog import Column, ForeignKey, Kind, Table, TableKind
 from reference_agent.engines.declarations import uri_part, view_inputs
 from reference_agent.engines.postgres.dialect import DIALECT
 from reference_agent.engines.protocol import Row
@@ -87,7 +87,8 @@ def read_tables(query: Query, schema: int, schema_name: str, resource: str) -> d
             kind=TABLE_KINDS.get(kind, "table"),
             description=comment,
             view_sql=(view_sql or "").strip().removesuffix(";"),
-            inputs=tuple(sorted(inputs[oid])) or _catalog_inputs(view_sql, schema_name),
+            # PostgreSQL records no dependency on its own catalog, so only the view's text tells.
+            inputs=tuple(sorted(inputs[oid])) or view_inputs(view_sql or "", DIALECT, schema_name, {}),
         )
         for oid, name, kind, comment, view_sql in query(TABLES.format(schema=schema))
     }
@@ -104,11 +105,6 @@ def read_tables(query: Query, schema: int, schema_name: str, resource: str) -> d
             keys = (*tables[oid].foreign_keys, ForeignKey(tuple(names), parent, tuple(to_names)))
             tables[oid] = replace(tables[oid], foreign_keys=tuple(dict.fromkeys(keys)))
     return tables
-
-
-def _catalog_inputs(view_sql: str | None, schema: str) -> tuple[TableRef, ...]:
-    """PostgreSQL records no dependency on its own catalog, so only the view's text tells."""
-    return view_inputs(view_sql, DIALECT, schema, {}) if view_sql else ()
 
 
 def _read_columns(query: Query, schema: int) -> dict[int, list[Column]]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from sqlglot import TokenType
 
 from reference_agent.catalog import Catalog, Column, Dataset, ForeignKey, Kind, Table
-from reference_agent.engines.datasets import refuse_more_datasets, refuse_schemas
+from reference_agent.engines.datasets import database_file, refuse_schemas
 from reference_agent.engines.declarations import uri_part, view_body, view_inputs
 from reference_agent.engines.protocol import QueryError, Row, Source, SourceOptions
 from reference_agent.engines.sqlite.collations import stand_in_for_collations
@@ -39,15 +39,11 @@ KIND_BY_WORD = (
 
 
 def connect(options: SourceOptions) -> Source:
-    refuse_more_datasets(options)
     refuse_schemas(options, "a SQLite file has no schemas")
-    path = Path(options.dataset).expanduser()
-    if not path.is_file():
-        raise UsageError(f"There is no file {path}. Give --dataset the path of a SQLite database.")
-    return SQLiteSource(path)
+    return SQLiteSource(database_file(options, DIALECT))
 
 
-class SQLiteSource(UnbilledSource):
+class SQLiteSource(UnbilledSource[sqlite3.Connection]):
     dialect = DIALECT
 
     def __init__(self, path: Path) -> None:
@@ -74,9 +70,6 @@ class SQLiteSource(UnbilledSource):
             qualifier=("main",),
         )
         return Catalog(DIALECT, (dataset,))
-
-    def close(self) -> None:
-        self._pool.close()
 
     def _open(self) -> sqlite3.Connection:
         uri = f"{self._path.resolve().as_uri()}?mode=ro"
