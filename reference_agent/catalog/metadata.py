@@ -109,6 +109,11 @@ class Table:
     def is_view(self) -> bool:
         return self.kind in ("view", "materialized view")
 
+    def arrays_around(self, column: Column) -> int:
+        """How many of the column and the records that hold it are repeated."""
+        holders = (self.by_name.get(".".join(column.path[: end + 1])) for end in range(len(column.path)))
+        return sum(each.repeated for each in holders if each)
+
     def shard_name(self, shard: str) -> str:
         return self.sql_name.strip("`").rpartition(".")[2].replace("*", shard)
 

@@ -235,10 +235,9 @@ def _written(tests: list[exp.Expr], join: Join, child: str, catalog: Catalog) ->
         if not isinstance(node, exp.Column):
             return node
         bound = bound_column(node)
-        path = bound.column.path
-        if any(bound.table.by_name[".".join(path[: n + 1])].repeated for n in range(len(path))):
+        if bound.table.arrays_around(bound.column):
             raise BadCondition(f"`{bound.column.name}` is repeated, so only a plain equality can join on it.")
-        return exp.var(f"{own if bound.alias == child else other}.{dialect.dotted(path)}")
+        return exp.var(f"{own if bound.alias == child else other}.{dialect.dotted(bound.column.path)}")
 
     texts = (test.transform(spelled).sql(dialect.name, comments=False) for test in tests)
     return " AND ".join(dict.fromkeys(texts))

@@ -30,7 +30,7 @@ def from_clause(join: Join, catalog: Catalog) -> str:
 def required_filters(tables: Mapping[str, TableRef], catalog: Catalog) -> str:
     """A line that meets the required partition filters of these tables, by alias, and keeps every row."""
     known = ((alias, catalog.by_ref[ref]) for alias, ref in tables.items() if ref in catalog.by_ref)
-    filters = [text for alias, table in known if (text := _any_partition(table, catalog.dialect, alias))]
+    filters = [text for alias, table in known if (text := any_partition(table, catalog.dialect, alias))]
     return "\nWHERE " + "\n  AND ".join(filters) if filters else ""
 
 
@@ -79,11 +79,6 @@ def aliases(join: Join, catalog: Catalog, beside: Collection[TableRef] = ()) -> 
     if parent.casefold() == child.casefold():
         parent = "grandparent" if parent.casefold() == "parent" else "parent"
     return catalog.dialect.quote(child), catalog.dialect.quote(parent)
-
-
-def _any_partition(table: Table, dialect: Dialect, alias: str) -> str:
-    column = dialect.quote(table.partitioning.column) if table.partitioning else ""
-    return any_partition(table, dialect).replace(f"{column} ", f"{alias}.{column} ")
 
 
 def with_aliases(condition: str, names: Mapping[str, str]) -> str:

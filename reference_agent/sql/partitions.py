@@ -26,11 +26,11 @@ def foreign_suffixes(catalog: Catalog, table: Table) -> list[str]:
     return [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
 
 
-def any_partition(table: Table, dialect: Dialect) -> str:
+def any_partition(table: Table, dialect: Dialect, alias: str = "") -> str:
     """Meets a required partition filter and keeps every row."""
     if not table.partitioning or not table.partitioning.filter_required:
         return ""
-    column = dialect.quote(table.partitioning.column)
+    column = (f"{alias}." if alias else "") + dialect.quote(table.partitioning.column)
     lowest = {"RANGE": str(-(2**63)), "VALUE": "''"}.get(table.partitioning.unit, "'0001-01-01'")
     return f"({column} >= {lowest} OR {column} IS NULL)"
 

@@ -17,12 +17,7 @@ _CTE = re.compile(r"(?:\bWITH|,)\s*(\w+)\s*(?:\([^()]*\))?\s*AS\s*\(", re.IGNORE
 
 
 def is_too_deep(column: Column, table: Table) -> bool:
-    if len(column.path) <= MOST_ARRAYS:
-        return False
-    holders = (table.by_name.get(".".join(column.path[: end + 1])) for end in range(len(column.path)))
-    return (
-        len(column.path) > MOST_LEVELS or sum(bool(each and each.repeated) for each in holders) > MOST_ARRAYS
-    )
+    return len(column.path) > MOST_LEVELS or table.arrays_around(column) > MOST_ARRAYS
 
 
 def huge_cells(source: Source, probes: Sequence[Probe], relation: str) -> dict[Probe, int]:

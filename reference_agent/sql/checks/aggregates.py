@@ -64,10 +64,8 @@ def repeated_amount(query: Query) -> Iterator[Finding]:
         amounts, parent = _amounts_and_marks(read, trap)
         for each in query.flow.aggregates:
             value, repeated = each.value, (each.value.amounts & amounts) - each.value.factors
-            if (
-                not (repeated and read in each.reads and each.counts_repeats)
-                or each.function is Function.COUNT
-            ):
+            is_added = each.counts_repeats and each.function is not Function.COUNT
+            if not (repeated and read in each.reads and is_added):
                 continue
             is_average = each.function is Function.AVERAGE or _is_averaged(each)
             if is_average and parent <= query.fixed_in_a_group(each):

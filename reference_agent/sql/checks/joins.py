@@ -1,7 +1,7 @@
 """Joins that differ from the known ones."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from sqlglot import exp
@@ -9,9 +9,9 @@ from sqlglot import exp
 from reference_agent.catalog import Join, Kind, TableRef
 from reference_agent.catalog.graphs import reachable
 from reference_agent.catalog.traps import TrapKind
-from reference_agent.catalog.words import singular, words
+from reference_agent.catalog.words import words
 from reference_agent.findings import Finding
-from reference_agent.sql.checks.query import Query, found_at, listed, named
+from reference_agent.sql.checks.query import Query, found_at, listed, named, singular_words
 from reference_agent.sql.flow.model import Read, ReadColumn
 from reference_agent.sql.joins import on_clause
 from reference_agent.sql.parsing import UnreadableSql, parse
@@ -27,6 +27,8 @@ class _QueryJoin:
 
     node: exp.Expr
     reads: tuple[Read, Read]
+    known: list[Join]  # between the two tables
+    rejected: Sequence[Join]  # by a person
     pairs: dict[_Pair, bool] = field(default_factory=dict)  # True where both columns stand bare
 
     def readings(self, join: Join) -> Iterator[tuple[Read, Read, set[_Pair]]]:
@@ -34,11 +36,8 @@ class _QueryJoin:
         for child, parent in (self.reads, self.reads[::-1]):
             if (child.table.ref, parent.table.ref) == (join.table, join.to_table):
                 columns = zip(join.columns, join.to_columns, strict=True)
-                yield (
-                    child,
-                    parent,
-                    {frozenset([ReadColumn(child, a), ReadColumn(parent, b)]) for a, b in columns},
-                )
+                pairs = {frozenset([ReadColumn(child, a), ReadColumn(parent, b)]) for a, b in columns}
+                yield child, parent, pairs
 
     def follows(self, join: Join) -> bool:
         return any(pairs <= self.pairs.keys() for _, _, pairs in self.readings(join))
@@ -47,22 +46,24 @@ class _QueryJoin:
         """Whether it has some of a composite join's equalities."""
         return any(pairs & self.pairs.keys() for _, _, pairs in self.readings(join))
 
+    @property
+    def followed(self) -> list[Join]:
+        return list(filter(self.follows, self.known))
+
     def __str__(self) -> str:
         return " and ".join(" = ".join(sorted(map(named, pair))) for pair in self.pairs)
 
 
 def rejected_join(query: Query) -> Iterator[Finding]:
     for link in _links(query):
-        if any(
-            map(link.follows, query.knowledge.rejected_joins.get(link.reads[0].table.ref, ()))
-        ) and not _followed(query, link):
+        if any(map(link.follows, link.rejected)) and not link.followed:
             yield found_at(link.node, f"A person rejected the join on {link}.", _known_way(query, link))
 
 
 def join_condition(query: Query) -> Iterator[Finding]:
     """The known columns, without the cast, range or further column that belongs to them."""
     for link in _links(query):
-        known = _followed(query, link) or filter(link.partly_follows, _known(query, link))
+        known = link.followed or filter(link.partly_follows, link.known)
         gaps = [(join, _gap(query, link, join)) for join in known]
         if gaps and all(gap for _, gap in gaps):
             join, gap = gaps[0]
@@ -71,16 +72,13 @@ def join_condition(query: Query) -> Iterator[Finding]:
 
 def unknown_join(query: Query) -> Iterator[Finding]:
     links = _links(query)
-    sound = [link for link in links if _followed(query, link)]
+    sound = [link for link in links if link.followed]
     for link in links:
-        known = _known(query, link)
         if link in sound or link.reads[0].table is link.reads[1].table or _are_connected(link.reads, sound):
             continue
-        if any(map(link.follows, query.knowledge.rejected_joins.get(link.reads[0].table.ref, ()))) or any(
-            map(link.partly_follows, known)
-        ):
+        if any(map(link.follows, link.rejected)) or any(map(link.partly_follows, link.known)):
             continue  # `rejected_join` and `join_condition` report these
-        if not _has_other_conditions(query, link) and all(_is_unlikely(query, p, known) for p in link.pairs):
+        if not _has_other_conditions(query, link) and all(_is_unlikely(query, p, link) for p in link.pairs):
             yield found_at(link.node, f"No known join is on {link}.", _known_way(query, link))
 
 
@@ -89,17 +87,12 @@ def _links(query: Query) -> list[_QueryJoin]:
     for condition in query.flow.conditions:
         origins = [side.origin for side in condition.sides if side.origin]
         if len(reads := frozenset(one.read for one in origins)) == 2:
-            link = links.setdefault(reads, _QueryJoin(condition.node, (origins[0].read, origins[1].read)))
+            one, other = (each.read for each in origins)
+            known = query.knowledge.joins_between(one.table, other.table)
+            rejected = query.knowledge.rejected_joins.get(one.table.ref, ())
+            link = links.setdefault(reads, _QueryJoin(condition.node, (one, other), known, rejected))
             link.pairs[frozenset(origins)] = all(side.copied for side in condition.sides)
     return list(links.values())
-
-
-def _known(query: Query, link: _QueryJoin) -> list[Join]:
-    return query.knowledge.joins_between(link.reads[0].table, link.reads[1].table)
-
-
-def _followed(query: Query, link: _QueryJoin) -> list[Join]:
-    return list(filter(link.follows, _known(query, link)))
 
 
 def _gap(query: Query, link: _QueryJoin, join: Join) -> str:
@@ -156,7 +149,7 @@ def _has_other_conditions(query: Query, link: _QueryJoin) -> bool:
     )
 
 
-def _is_unlikely(query: Query, pair: _Pair, known: list[Join]) -> bool:
+def _is_unlikely(query: Query, pair: _Pair, link: _QueryJoin) -> bool:
     """Not every true join is known, so something must speak against this one."""
     columns = [one.read.table.by_name.get(one.column) for one in pair]
     if not all(columns) or any(column and column.kind.has_day for column in columns):
@@ -167,7 +160,7 @@ def _is_unlikely(query: Query, pair: _Pair, known: list[Join]) -> bool:
     is_same_attribute = words(one.column)[-1:] == words(other.column)[-1:]
     if is_same_attribute and not any(_identifies(query, each) for each in pair):
         return False  # as in matching customers and suppliers by their country
-    if known:
+    if known := link.known:
         return not (_may_refer_to(query, one, other, known) or _may_refer_to(query, other, one, known))
     if one.column.lower() == other.column.lower() and one.column.lower() not in _REFERENCE_WORDS:
         return False
@@ -225,17 +218,16 @@ def _are_counters(query: Query, pair: _Pair) -> bool:
 def _is_derived(query: Query, pair: _Pair) -> bool:
     """Whether a table may repeat another's rows: a view, a copy, or one with a related name."""
     one, other = (each.read for each in pair)
-    names = [{singular(word) for word in words(each.read.table.name)} for each in pair]
-    for each, name in zip(pair, names[::-1], strict=True):
-        if name & {singular(word) for word in words(each.column)}:
-            return True
+    names = [singular_words(each.read.table.name) for each in pair]
+    if any(name & singular_words(each.column) for each, name in zip(pair, names[::-1], strict=True)):
+        return True
     is_copy = any(trap.kind is TrapKind.COPY for read in (one, other) for trap in query.traps_of(read))
     return is_copy or bool(names[0] & names[1]) or any(read.table.is_view for read in (one, other))
 
 
 def _known_way(query: Query, link: _QueryJoin) -> str:
-    if known := _known(query, link):
-        return _use(query, known)
+    if link.known:
+        return _use(query, link.known)
     return "The bundle knows no direct join of the two: go through other tables."
 
 

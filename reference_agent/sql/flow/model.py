@@ -141,9 +141,8 @@ class Flow:
     comparisons: list[LiteralTest] = field(default_factory=list)
     aggregates: list[Aggregate] = field(default_factory=list)
     columns: list[tuple[exp.Column, Value]] = field(default_factory=list)  # each as written
-    used: set[ReadColumn] = field(
-        default_factory=set
-    )  # tested, grouped, ordered, aggregated or shown by name
+    # Tested, grouped, ordered, aggregated or shown by name.
+    used: set[ReadColumn] = field(default_factory=set)
     # Where all on the left are fixed, so is the one on the right. These hold identities and grains.
     dependencies: list[tuple[frozenset[Hashable], Hashable]] = field(default_factory=list)
     result: SelectBlock = field(default_factory=SelectBlock)  # the outermost SELECT

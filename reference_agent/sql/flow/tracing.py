@@ -201,10 +201,8 @@ class _Tracer:
     def _expand_star(self, item: exp.Expr, own: _Visible, result: _Rows, expressions: Expressions) -> None:
         key, star, chosen = self._names.key, item, list(own)
         if isinstance(item, exp.Column):
-            star, chosen = (
-                item.this,
-                [id(each.node) for each, path in self._names.places_of(item) if not path],
-            )
+            star = item.this
+            chosen = [id(each.node) for each, path in self._names.places_of(item) if not path]
         dropped = {key(column.this) for column in star.args.get("except_") or ()}
         replaced = {key(one.args["alias"]): expressions.value(one) for one in star.args.get("replace") or ()}
         for rows in (own[node] for node in chosen if node in own):

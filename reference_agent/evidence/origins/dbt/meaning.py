@@ -6,7 +6,6 @@ from typing import Any
 
 from reference_agent.catalog import Origin, Table
 from reference_agent.catalog.claims import (
-    BuiltFrom,
     Claim,
     Deprecated,
     Description,
@@ -39,12 +38,13 @@ def meaning_claims(project: Project) -> Iterator[Claim]:
     for node_id, table in sorted(project.tables.items()):
         node = manifest.by_id[node_id]
         place = Place(node_id, node.name)
-        statements: tuple[Statement, ...] = (
+        statements: list[Statement] = [
             *_descriptions(project, node, table),
             *_labels(node, group_owners),
             *_deprecation(project, node),
-            *_lineage(project, node, table),
-        )
+        ]
+        if node.resource_type in ("model", "snapshot"):
+            statements.append(built_from(project, node, table))
         yield from (Claim(table.ref, statement, Origin.DBT, place) for statement in statements)
     for exposure_id, exposure in sorted(manifest.exposures.items()):
         name = exposure.label or exposure.name
@@ -135,8 +135,3 @@ def _deprecation(project: Project, node: DbtNode) -> Iterator[Deprecated]:
             latest = project.manifest.named_in(f"ref({node.package_name!r}, {node.name!r})")
             successor = next((project.tables[name].ref for name in latest if name in project.tables), None)
         yield Deprecated(date=(node.deprecation_date or "")[:10], superseded_by=successor)
-
-
-def _lineage(project: Project, node: DbtNode, table: Table) -> Iterator[BuiltFrom]:
-    if node.resource_type in ("model", "snapshot"):
-        yield built_from(project, node, table)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
@@ -23,7 +23,7 @@ class Project:
         self.manifest, self.catalog = manifest, catalog
         self.missing_columns: dict[TableRef, set[str]] = {}  # that dbt names, and the table lacks
         self._rules = [_rule(text) for text in schemas]
-        self._homes: dict[tuple[str, str], list[Dataset]] = {}
+        self._homes = cache(self._datasets_for)
         self._folded_columns: dict[TableRef, dict[str, str]] = {}
         self._stored = {node_id: node for node_id, node in manifest.by_id.items() if node.is_table}
         found = ((node_id, self.table_of(node)) for node_id, node in self._stored.items())
@@ -45,12 +45,9 @@ class Project:
         return refs
 
     def table_of(self, node: DbtNode) -> Table | None:
-        place = (node.database or "").casefold(), (node.schema or "").casefold()
-        if place not in self._homes:
-            self._homes[place] = self._datasets_for(*place)
         found = [
             table
-            for dataset in self._homes[place]
+            for dataset in self._homes((node.database or "").casefold(), (node.schema or "").casefold())
             for table in self.catalog.in_sql([*dataset.qualifier, node.table_name], str.casefold)
             if self.catalog.dataset_of(table) is dataset
         ]

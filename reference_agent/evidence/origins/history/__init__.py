@@ -1,6 +1,6 @@
 """Query history as claims. No user name, comment or raw query is kept: only what is distilled here."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 
 from reference_agent.catalog import Origin, TableRef
@@ -63,60 +63,52 @@ def read(given: OriginInput) -> OriginReport | None:
     for path in dict.fromkeys(options.query_logs):
         for logged in read_log(path, dialect, options.encoding):
             tally.add(logged)
-    distiller = _Distiller(given, literals, tally)
-    claims = [Claim(table, said, Origin.HISTORY, place) for table, said in distiller.statements(is_whole)]
-    notices += [(_SUBJECT, message) for message in distiller.notices]
+    statements = _distil(given, literals, tally, is_whole, lambda text: notices.append((_SUBJECT, text)))
+    claims = [Claim(table, said, Origin.HISTORY, place) for table, said in statements]
     return OriginReport(sorted(claims, key=repr), notices, keeps=lambda claim: not claims)
 
 
-class _Distiller:
-    def __init__(self, given: OriginInput, literals: Literals, tally: LogTally) -> None:
-        self._given, self._literals, self._tally = given, literals, tally
-        self.notices: list[str] = []
+def _distil(
+    given: OriginInput, literals: Literals, tally: LogTally, is_whole: bool, notify: Callable[[str], None]
+) -> Iterator[tuple[TableRef, Statement]]:
+    catalog = given.catalog
+    habits = Habits(tally.accounts, given.claims)
+    joins = Joins(habits, catalog, given.profiles)
+    filters, metrics = Filters(habits), Metrics(habits, catalog)
+    examples, uses = Examples(habits, catalog, literals, given.profiles), Uses(habits, catalog)
 
-    def statements(self, is_whole: bool) -> Iterator[tuple[TableRef, Statement]]:
-        given, catalog = self._given, self._given.catalog
-        habits = Habits(self._tally.accounts, given.claims)
-        joins = Joins(habits, catalog, given.profiles)
-        filters, metrics = Filters(habits), Metrics(habits, catalog)
-        examples, uses = Examples(habits, catalog, self._literals, given.profiles), Uses(habits, catalog)
+    variants = sorted(tally.variants(), key=lambda v: (-len(v.runs), -v.runs.total(), v.sql))
+    unreadable = tally.unreadable
+    for variant in islice(variants, MOST_PARSED):
+        try:
+            query = read_query(variant.sql, catalog, literals, variant.default_dataset)
+        except UnreadableSql:
+            unreadable += variant.lines
+            uses.see_unparsed(variant.sql)
+            continue
+        if query:
+            for support in (habits.everything, *(habits.tables[ref] for ref in query.tables)):
+                support.add(variant)
+            found = filters_in(query)
+            filters.see(found, variant)
+            metrics.see(query, found, joins.see(query, variant), variant)
+            examples.see(query, found, variant)
+            uses.see(query, variant)
 
-        variants = sorted(self._tally.variants(), key=lambda v: (-len(v.runs), -v.runs.total(), v.sql))
-        unreadable = self._tally.unreadable
-        for variant in islice(variants, MOST_PARSED):
-            try:
-                query = read_query(variant.sql, catalog, self._literals, variant.default_dataset)
-            except UnreadableSql:
-                unreadable += variant.lines
-                uses.see_unparsed(variant.sql)
-                continue
-            if query:
-                for support in (habits.everything, *(habits.tables[ref] for ref in query.tables)):
-                    support.add(variant)
-                found = filters_in(query)
-                filters.see(found, variant)
-                metrics.see(query, found, joins.see(query, variant), variant)
-                examples.see(query, found, variant)
-                uses.see(query, variant)
-
-        if unreadable:
-            self.notices.append(
-                f"Skipped {count(unreadable, 'line')} that did not parse as {catalog.dialect.title}."
-            )
-        if len(variants) > MOST_PARSED:
-            self.notices.append(
-                f"Only the commonest {MOST_PARSED:,} of {len(variants):,} different queries count."
-            )
-        if not habits.tables:
-            self.notices.append("No query reads a table of this bundle, so nothing was learned from it.")
-            return
-        usual = list(filters.usual())
-        yield from ((each.table, UsualFilter(each.text)) for each in usual)
-        yield from joins.statements()
-        yield from metrics.statements(usual)
-        yield from examples.statements(usual)
-        inputs = {table.ref: list(table.inputs) for table in catalog.tables}
-        for claim in given.claims:
-            if isinstance(claim.statement, BuiltFrom) and claim.table in inputs:
-                inputs[claim.table] += claim.statement.tables
-        yield from uses.statements(inputs, is_complete=is_whole and len(variants) <= MOST_PARSED)
+    if unreadable:
+        notify(f"Skipped {count(unreadable, 'line')} that did not parse as {catalog.dialect.title}.")
+    if len(variants) > MOST_PARSED:
+        notify(f"Only the commonest {MOST_PARSED:,} of {len(variants):,} different queries count.")
+    if not habits.tables:
+        notify("No query reads a table of this bundle, so nothing was learned from it.")
+        return
+    usual = list(filters.usual())
+    yield from ((each.table, UsualFilter(each.text)) for each in usual)
+    yield from joins.statements()
+    yield from metrics.statements(usual)
+    yield from examples.statements(usual)
+    inputs = {table.ref: list(table.inputs) for table in catalog.tables}
+    for claim in given.claims:
+        if isinstance(claim.statement, BuiltFrom) and claim.table in inputs:
+            inputs[claim.table] += claim.statement.tables
+    yield from uses.statements(inputs, is_complete=is_whole and len(variants) <= MOST_PARSED)

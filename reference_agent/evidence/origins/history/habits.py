@@ -36,7 +36,7 @@ class Support:
 
 class Habits:
     """A distiller is stricter with what is new than with what it said last time, so that chance, which
-    differs from night to night, does not change the bundle."""
+    differs from run to run, does not change the bundle."""
 
     def __init__(self, accounts: Iterable[str], claims: Iterable[Claim]) -> None:
         self.everything = Support()

@@ -33,9 +33,8 @@ class Joins:
             # Beside a key, a further equality such as "on the same day" only filters.
             on_key = [pair for pair in pairs if not join.on and self._as_parent(join.to_table, pair[1:])[0]]
             columns, to_columns = zip(*(on_key[:1] or pairs), strict=True)
-            self._seen[Join(join.table, columns, join.to_table, to_columns, Origin.HISTORY)][join.on].add(
-                variant
-            )
+            plain = Join(join.table, columns, join.to_table, to_columns, Origin.HISTORY)
+            self._seen[plain][join.on].add(variant)
         return found
 
     def statements(self) -> Iterator[tuple[TableRef, JoinsTo]]:
@@ -102,7 +101,7 @@ class Joins:
         return self._read[key]
 
     def _as_parent(self, ref: TableRef, columns: tuple[str, ...]) -> tuple[bool, TableRef, list[str]]:
-        """The greater end is the parent. It goes by nothing that changes with a night's new rows."""
+        """The greater end is the parent. It goes by nothing that changes with new rows."""
         key = self._profiles.get(ref, Profile()).key or self._catalog.by_ref[ref].primary_key
         return bool(key) and set(key) <= set(columns), ref, sorted(columns)
 

@@ -103,5 +103,4 @@ def alias_of(column: exp.Column) -> str:
 
 def _is_repeated(table: Table, column: Column) -> bool:
     """A name inside an array needs an UNNEST. One more than three records deep cannot be rewritten."""
-    paths = (".".join(column.path[: depth + 1]) for depth in range(len(column.path)))
-    return len(column.path) > 3 or any(table.by_name[path].repeated for path in paths)
+    return len(column.path) > 3 or table.arrays_around(column) > 0

@@ -11,17 +11,12 @@ from functools import cache
 import sqlglot
 
 from reference_agent.catalog import Dialect
-from reference_agent.engines.history import OWN_MARK
 
 SLOT = "\0"  # stands for a literal in a shape
 
 _END = "\1"
 _STOP = r";[ \t]*\r?\n"  # no quote reaches past this, so that one left open spoils only its own statement
 _NUMBER = r"(?<![\w$.])(?:\$\d+|\d+(?:\.\d+)?(?![\w.]|-\w*[A-Za-z]))"
-# Our own queries, also those of a release that left no mark, and dbt's tests.
-_NOT_A_HABIT = re.compile(
-    rf'{re.escape(OWN_MARK)}| AS _(?:t|query)\b|"node_id": ?"(?:unit_)?test\.|dbt_internal_test'
-)
 
 
 class Scanner:
@@ -71,10 +66,6 @@ class Scanner:
 @cache
 def scanner_for(dialect: Dialect) -> Scanner:
     return Scanner(dialect)
-
-
-def is_a_habit(text: str) -> bool:
-    return not _NOT_A_HABIT.search(text)
 
 
 def _closed(text: str) -> str:

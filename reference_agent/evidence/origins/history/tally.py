@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from itertools import chain
 
 from reference_agent.catalog import Dialect
-from reference_agent.engines.history import LoggedQuery
+from reference_agent.engines.history import OWN_MARK, LoggedQuery
 from reference_agent.evidence.origins.history.literals import Literals
-from reference_agent.evidence.origins.history.scanning import SLOT, is_a_habit, scanner_for
+from reference_agent.evidence.origins.history.scanning import SLOT, scanner_for
 from reference_agent.evidence.privacy.literals import MASK
 
 Runs = Counter[str]  # by account
 _Values = tuple[str, ...]
+_Key = tuple[str, tuple[str, ...]]  # a shape, and its default dataset
 
 _QUERY = re.compile(r"[( ]*(?:select|with|from)\b", re.IGNORECASE)
 _STORED_QUERY = re.compile(
@@ -25,6 +26,10 @@ _OTHER_STATEMENT = re.compile(
     r"|do|drop|end|execute|explain|export|fetch|grant|insert|lock|merge|pragma|prepare|refresh|release|reset"
     r"|revoke|rollback|savepoint|set|show|start|truncate|update|use|vacuum)\b",
     re.IGNORECASE,
+)
+# Our own queries, also those of a release that left no mark, and dbt's tests.
+_NOT_A_HABIT = re.compile(
+    rf'{re.escape(OWN_MARK)}| AS _(?:t|query)\b|"node_id": ?"(?:unit_)?test\.|dbt_internal_test'
 )
 _MASKED_BITS = re.compile(rf"\b[xXbB]{re.escape(MASK)}")  # which would not parse
 _CONSTANT = 0.8  # a value that fills this share of a slot is part of the query, and no parameter
@@ -47,13 +52,13 @@ class LogTally:
         self.accounts: set[str] = set()
         self.unreadable = 0  # lines that are no SQL at first sight
         self._scanner, self._literals = scanner_for(dialect), literals
-        self._runs: dict[tuple[str, tuple[str, ...]], dict[_Values, Runs]] = defaultdict(dict)
-        self._lines: Counter[tuple[str, tuple[str, ...]]] = Counter()
+        self._runs: dict[_Key, dict[_Values, Runs]] = defaultdict(lambda: defaultdict(Counter))
+        self._lines: Counter[_Key] = Counter()
 
     def add(self, logged: LoggedQuery) -> None:
         if not logged.sql.strip():
             self.unreadable += 1
-        if not (logged.runs and is_a_habit(logged.sql)):
+        if not logged.runs or _NOT_A_HABIT.search(logged.sql):
             return
         for shape, written in self._scanner.shapes(logged.sql):
             if stored := _STORED_QUERY.match(shape):
@@ -63,8 +68,6 @@ class LogTally:
                     self.unreadable += 1
                 continue
             key, values = (shape, logged.default_dataset), tuple(map(self._literals.masked, written))
-            if values not in self._runs[key]:
-                self._runs[key][values] = Counter()
             self._runs[key][values][logged.account] += logged.runs
             self._lines[key] += 1
             self.accounts.add(logged.account)
