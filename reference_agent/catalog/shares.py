@@ -1,4 +1,4 @@
-"""Shares in words so coarse that a night's new rows seldom change them."""
+"""Shares in words so coarse that a few new rows seldom change them."""
 
 
 def coarse(share: float) -> float:

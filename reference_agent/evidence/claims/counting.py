@@ -9,7 +9,7 @@ from reference_agent.catalog.claims import JoinsTo, Key, Obstacle, Outcome, Verd
 from reference_agent.engines.protocol import NotAffordable, QueryError, Source
 from reference_agent.evidence.claims.conditions import bracketed
 from reference_agent.evidence.privacy.scrubbing import scrubbed
-from reference_agent.evidence.profile.scope import affordable_scopes, column_sql
+from reference_agent.evidence.profile.scope import affordable_scopes
 from reference_agent.evidence.traps.allowance import Allowance
 
 TESTS_A_QUERY = 200
@@ -67,7 +67,7 @@ class ExceptionCounter:
 
     def _keys(self, origin: str, table: Table, columns: Sequence[str], where: str, prefix: str = "") -> str:
         """A query for the columns, under their `_aliases`, where none is null."""
-        values = [column_sql(table.by_name[name], self.catalog.dialect) for name in columns]
+        values = [self.catalog.dialect.dotted(table.by_name[name].path) for name in columns]
         selected = ", ".join(
             f"{value} AS {alias}" for value, alias in zip(values, _aliases(columns), strict=True)
         )

@@ -1,7 +1,7 @@
 """Tables and columns together with their figures and the meaning of their names."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Set
+from collections.abc import Set
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -37,10 +37,6 @@ class ProfiledTable:
     table: Table
     profile: Profile
     table_nouns: Set[str] = frozenset()  # of all the tables, where those are known
-
-    @classmethod
-    def of(cls, table: Table, profiles: Mapping[TableRef, Profile]) -> "ProfiledTable":
-        return cls(table, profiles.get(table.ref, Profile()))
 
     @property
     def ref(self) -> TableRef:

@@ -1,9 +1,7 @@
 """The conditions that may improve on a plain equality: a cast, one spelling, or a period of validity."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from itertools import pairwise
-
-from sqlglot import exp
 
 from reference_agent.catalog import Catalog, Join, Kind
 from reference_agent.catalog.days import day_of
@@ -11,36 +9,15 @@ from reference_agent.evidence.joins.columns import ProfiledColumn, ProfiledTable
 from reference_agent.sql.conditions import BadCondition, with_condition
 from reference_agent.sql.joins import aliases, reach
 
-Spelling = Callable[[exp.Expr], exp.Expr]
-
 _MOST_TRIED = 2  # of periods, of a child's times, and of flags
 _MOST_NULLS = 0.1
 _YES = ("1", "true", "t", "y", "yes", "current", "active")
 
-
-def _trimmed(text: exp.Expr) -> exp.Expr:
-    return exp.Trim(this=text)
-
-
-def _lowered(text: exp.Expr) -> exp.Expr:
-    return exp.Lower(this=text)
+# Mildest first. The last does all that the others do. `with_condition` puts them in the engine's own words.
+SPELLINGS = ("TRIM({})", "LTRIM({}, '0')", "LOWER({})", "LOWER(TRIM({}))", "LTRIM(LOWER(TRIM({})), '0')")
 
 
-def _unpadded(text: exp.Expr) -> exp.Expr:
-    return exp.Trim(this=text, expression=exp.Literal.string("0"), position="LEADING")
-
-
-# Mildest first. The last does all that the others do.
-SPELLINGS: tuple[tuple[Spelling, ...], ...] = (
-    (_trimmed,),
-    (_unpadded,),
-    (_lowered,),
-    (_trimmed, _lowered),
-    (_trimmed, _lowered, _unpadded),
-)
-
-
-def respelled(join: Join, catalog: Catalog, spellings: Sequence[Spelling] = ()) -> Join:
+def respelled(join: Join, catalog: Catalog, spelling: str = "{}") -> Join:
     """The join with a cast wherever text meets another type, and with its text in one spelling."""
     child, parent = (catalog.by_ref.get(ref) for ref in (join.table, join.to_table))
     if join.on or not (child and parent):
@@ -52,13 +29,10 @@ def respelled(join: Join, catalog: Catalog, spellings: Sequence[Spelling] = ()) 
         kinds = child.by_name[names[0]].kind, parent.by_name[names[1]].kind
         sides = []
         for table, name, kind, alias in zip((child, parent), names, kinds, both_aliases, strict=True):
-            side: exp.Expr = exp.var(reach(table, [name], dialect, alias)[0][0])
+            side = reach(table, [name], dialect, alias)[0][0]
             if needs_cast(*kinds) and kind is not Kind.TEXT:
-                side = exp.var(dialect.as_text(side.name))
-            if Kind.TEXT in kinds:
-                for spelling in spellings:
-                    side = spelling(side)
-            sides.append(side.sql(dialect.name))
+                side = dialect.as_text(side)
+            sides.append(spelling.format(side) if Kind.TEXT in kinds else side)
         tests.append(" = ".join(sides))
     text = " AND ".join(tests)
     return _or_plain(join, text, catalog) if "(" in text else join

@@ -85,8 +85,7 @@ def winners(trials: Sequence[Trial], parents: Parents) -> list[Trial]:
 
 def unique_beats_lookalike(one: Trial, other: Trial, parents: Parents) -> bool:
     is_as_good = one.is_distinctive and one.match >= other.match - _AS_GOOD
-    is_unique = other.join.multiplies_rows and not one.join.multiplies_rows
-    return is_unique and is_as_good and not _refers_onward(one, other, parents)
+    return is_as_good and unique_parent_wins(one, other, parents)
 
 
 def far_better_match_beats_name(one: Trial, other: Trial, _: Parents) -> bool:

@@ -10,7 +10,7 @@ from reference_agent.engines.protocol import NotAffordable, QueryError, Source
 from reference_agent.evidence.joins.columns import family
 from reference_agent.evidence.joins.overlap import Overlap, OverlapQueries
 from reference_agent.evidence.privacy.values import holds_private_value
-from reference_agent.evidence.profile.scope import Scope, affordable_scopes
+from reference_agent.evidence.profile.scope import Scope, affordable_scopes, scope_named
 from reference_agent.sql.conditions import BadCondition
 
 FAILED = "the query that measures it failed"
@@ -72,14 +72,14 @@ class Meter:
         return replace(join, orphans=self._orphans[key])
 
     def _list_orphans(self, join: Join) -> tuple[str, ...]:
-        queries = self._queries(join)
-        scope = next((scope for scope in self._scopes(join.table) if scope.label == join.scope), None)
-        sql = queries.orphans(scope.relation, _MOST_ORPHANS) if scope else ""
+        scope = scope_named(self.source, self.catalog, self.catalog.by_ref[join.table], join.scope)
+        if not scope:
+            return ()
+        sql = self._queries(join).orphans(scope.relation, _MOST_ORPHANS)
+        if self.source.bytes_left is not None and not self._is_cheap(sql):
+            return ()
         try:
-            is_affordable = sql and (self.source.bytes_left is None or self._is_cheap(sql))
-            values = (
-                tuple(", ".join(map(str, row)) for row in self.source.query(sql)) if is_affordable else ()
-            )
+            values = tuple(", ".join(map(str, row)) for row in self.source.query(sql))
         except QueryError:
             return ()
         is_short = all(len(value) <= _LONGEST_ORPHAN for value in values)

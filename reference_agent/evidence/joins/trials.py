@@ -93,8 +93,8 @@ def try_spellings(plain: Trial, meter: Meter) -> Trial:
     if join.match is None or join.match > 1 - _WORTH_A_CONDITION or not (has_text and is_likely and is_plain):
         return plain
     trials = (
-        Trial(candidate, *meter.compare(respelled(candidate.join, meter.catalog, spellings)))
-        for spellings in (SPELLINGS[-1], *SPELLINGS)
+        Trial(candidate, *meter.compare(respelled(candidate.join, meter.catalog, spelling)))
+        for spelling in (SPELLINGS[-1], *SPELLINGS)
     )
     most = next(trials).match
     if most < plain.match + _WORTH_A_CONDITION:

@@ -76,7 +76,8 @@ def why_not_borne_out(join: Join, catalog: Catalog, profiles: Mapping[TableRef, 
         return "It joins a column to itself."
     if join.match < _HALF:
         return f"Only {percent(join.match)} of the rows of {join.table} find a match in {join.to_table}."
-    child, parent = (ProfiledTable.of(catalog.by_ref[ref], profiles) for ref in (join.table, join.to_table))
+    child = ProfiledTable(catalog.by_ref[join.table], profiles.get(join.table, Profile()))
+    parent = ProfiledTable(catalog.by_ref[join.to_table], profiles.get(join.to_table, Profile()))
     pairs = [
         (child.columns[a], parent.columns[b]) for a, b in zip(join.columns, join.to_columns, strict=True)
     ]

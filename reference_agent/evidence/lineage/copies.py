@@ -8,7 +8,7 @@ from reference_agent.catalog import Catalog, Column, Kind, Profile, Reason, Tabl
 from reference_agent.catalog.lineage import ColumnRef, Lineage
 from reference_agent.engines.protocol import NotAffordable, QueryError, Source
 from reference_agent.evidence.profile.extremes import may_never_end
-from reference_agent.evidence.profile.scope import affordable_scopes, column_sql
+from reference_agent.evidence.profile.scope import affordable_scopes
 
 _SAME_LAYOUT = 0.75  # of the wider table's columns
 _SELECTION = 0.6  # of the narrower table's
@@ -77,10 +77,10 @@ def is_copy(suspect: Suspect, source: Source, catalog: Catalog) -> bool:
         columns = [
             table.by_name[each] for each in (name, *([suspect.anchor[side]] if suspect.anchor else ()))
         ]
-        texts = (dialect.column_as_text(column_sql(column, dialect, "_t"), column) for column in columns)
+        texts = (dialect.column_as_text(f"_t.{dialect.dotted(column.path)}", column) for column in columns)
         cells = ", ".join(f"{text} AS _v{at}" for at, text in enumerate(texts))
         relation = next(affordable_scopes(source, catalog, table)).relation
-        filled = f"{column_sql(columns[0], dialect, '_t')} IS NOT NULL"
+        filled = f"_t.{dialect.dotted(columns[0].path)} IS NOT NULL"
         sides.append(f"SELECT {side} AS _side, {cells} FROM {relation} AS _t WHERE {filled}")
     counts = (f"COUNT(CASE WHEN {test} THEN 1 END)" for test in ("_least = 0", "_most = 1", "_least < _most"))
     sql = (

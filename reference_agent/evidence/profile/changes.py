@@ -29,7 +29,7 @@ class Pair:
 
     @property
     def columns(self) -> list[tuple[str, ColumnProfile, ColumnProfile]]:
-        """Those with figures on both nights. A whole table and a part of it are not compared."""
+        """Those with figures in both runs. A whole table and a part of it are not compared."""
         old, new = self.old, self.new
         if not (old.measured_rows and new.measured_rows) or bool(old.scope) != bool(new.scope):
             return []
@@ -81,7 +81,7 @@ def vanished_values(pair: Pair, name: str) -> list[str]:
 
 
 def _only_in(one: Profile, other: Profile, name: str, table: Table) -> list[str]:
-    """A withheld column lists no values, so none is named once it is private on either night."""
+    """A withheld column lists no values, so none is named once it is private in either run."""
     having, lacking = one.columns[name], other.columns[name]
     if not (lacking.values and lacking.values_are_complete) or other.scope:
         return []

@@ -1,6 +1,7 @@
 """Find the columns that identify a table's rows."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations, islice
@@ -10,12 +11,11 @@ from reference_agent.catalog import Catalog, Kind, Profile, Table
 from reference_agent.engines.protocol import QueryError, Source
 from reference_agent.evidence.joins import vocabulary
 from reference_agent.evidence.joins.columns import ProfiledColumn, ProfiledTable
-from reference_agent.evidence.profile.scope import Scope, affordable_scopes, column_sql
+from reference_agent.evidence.profile.scope import Scope, scope_named
 
 Key = tuple[ProfiledColumn, ...]
 
-_TIMES = (Kind.DATE, Kind.TIMESTAMP, Kind.TIME)
-_KEY_KINDS = (Kind.INTEGER, Kind.TEXT, Kind.UUID, *_TIMES)
+_KEY_KINDS = (Kind.INTEGER, Kind.TEXT, Kind.UUID, Kind.DATE, Kind.TIMESTAMP, Kind.TIME)
 _PART_WORDS = vocabulary.SEQUENCES | {"item", "order"}
 _ESTIMATE_ERROR = 0.3  # of the least exact engine's approximate distinct count
 _LONGEST_KEY = 5
@@ -88,7 +88,7 @@ def _composites(profiled: ProfiledTable, columns: list[ProfiledColumn], rows: in
 
 
 def _is_named_as_part(part: ProfiledColumn) -> bool:
-    return bool(part.name.marker) or part.kind in _TIMES or not _PART_WORDS.isdisjoint(part.name.stem[-1:])
+    return bool(part.name.marker) or part.kind.is_time or not _PART_WORDS.isdisjoint(part.name.stem[-1:])
 
 
 def _is_customary(key: Key) -> bool:
@@ -151,45 +151,36 @@ class _Trial:
         return self._ask(unsure)
 
     def _ask(self, keys: list[Key]) -> Key:
-        if not keys or not self._scope:
-            return ()
-        if self._scope.is_sample:  # BigQuery lets a statement name a sampled table only once
-            batches = [[key] for key in keys]
-        elif self.catalog.dialect.bills_by_column:  # the candidates have most columns in common
-            batches = [keys]
-        elif self.rows > _FIRST_ROWS:
-            batches = [[key] for key in self._sound_in_first_rows(keys)]
-        else:  # the likeliest key usually holds
-            batches = [keys[:1], keys[1:]]
-        for batch in filter(None, batches):
-            try:
-                [faults] = self.source.query("SELECT " + ", ".join(map(self._faults_sql, batch)))
-            except QueryError:
-                break
-            if 0 in faults:
-                return batch[faults.index(0)]
+        if keys and self._scope:
+            with suppress(QueryError):
+                for batch in filter(None, self._batches(keys, self._scope)):
+                    if sound := self._sound(batch):
+                        return sound[0]
         return ()
 
-    def _sound_in_first_rows(self, keys: list[Key]) -> list[Key]:
-        """Most wrong keys show there already, at a small part of the cost."""
-        tests = (self._faults_sql(key, f" LIMIT {_FIRST_ROWS}") for key in keys)
-        try:
-            [faults] = self.source.query("SELECT " + ", ".join(tests))
-        except QueryError:
-            return []
+    def _batches(self, keys: list[Key], scope: Scope) -> list[list[Key]]:
+        if scope.is_sample:  # BigQuery lets a statement name a sampled table only once
+            return [[key] for key in keys]
+        if self.catalog.dialect.bills_by_column:  # the candidates have most columns in common
+            return [keys]
+        if self.rows > _FIRST_ROWS:  # most wrong keys show there already, at a small part of the cost
+            return [[key] for key in self._sound(keys, f" LIMIT {_FIRST_ROWS}")]
+        return [keys[:1], keys[1:]]  # the likeliest key usually holds
+
+    def _sound(self, keys: list[Key], limit: str = "") -> list[Key]:
+        [faults] = self.source.query("SELECT " + ", ".join(self._faults_sql(key, limit) for key in keys))
         return [key for key, count in zip(keys, faults, strict=True) if not count]
 
     @cached_property
     def _scope(self) -> Scope | None:
-        scopes = affordable_scopes(self.source, self.catalog, self.profiled.table)
-        return next((scope for scope in scopes if scope.label == self.profiled.profile.scope), None)
+        return scope_named(self.source, self.catalog, self.profiled.table, self.profiled.profile.scope)
 
-    def _faults_sql(self, key: Key, limit: str = "") -> str:
+    def _faults_sql(self, key: Key, limit: str) -> str:
         """Counts the values that repeat, are null or are prose."""
         assert self._scope
         aliases = {f"k{i}": part for i, part in enumerate(key)}
         dialect = self.catalog.dialect
-        selected = ", ".join(f"{column_sql(p.column, dialect, '_t')} AS {k}" for k, p in aliases.items())
+        selected = ", ".join(f"_t.{dialect.dotted(p.column.path)} AS {k}" for k, p in aliases.items())
         faults = ["COUNT(*) > 1", *(f"{k} IS NULL" for k in aliases)]
         faults += [f"{k} LIKE '{_PROSE}'" for k, part in aliases.items() if _may_be_prose(part)]
         return (

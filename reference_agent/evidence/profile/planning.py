@@ -26,11 +26,8 @@ def plan_profiles(
     if budget is None:
         return plan
     profilers = [Profiler(source, catalog, table, privacy, spend) for table in tables]
-    pool = ThreadPoolExecutor(catalog.dialect.queries_at_once)
-    try:
+    with ThreadPoolExecutor(catalog.dialect.queries_at_once) as pool:  # on Ctrl-C, `map` cancels the others
         costs = dict(zip(profilers, pool.map(_cost_of_all_rows, profilers), strict=True))
-    finally:
-        pool.shutdown(cancel_futures=True)  # so that Ctrl-C does not wait for all the others
     profilers.sort(key=costs.__getitem__)
 
     def allot(profiler: Profiler, tables_waiting: int) -> bool:

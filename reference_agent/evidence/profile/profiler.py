@@ -33,7 +33,7 @@ from reference_agent.evidence.profile.extremes import (
 from reference_agent.evidence.profile.figures import Tally
 from reference_agent.evidence.profile.keys import find_key
 from reference_agent.evidence.profile.queries import Counted, CountingQuery, Lists, Probe
-from reference_agent.evidence.profile.scope import VISIBLE_ROWS, Scope, affordable_scopes, column_sql
+from reference_agent.evidence.profile.scope import VISIBLE_ROWS, Scope, affordable_scopes
 from reference_agent.evidence.profile.single_scan import SingleScan
 from reference_agent.evidence.profile.timeline import example_filter, time_span
 
@@ -132,11 +132,8 @@ class Profiler:
         share = left if share is None or left is None else min(share, left)
         scope = self._choose_scope(share)
         is_large = (self.table.rows or 0) > _LARGE_ROWS
-        with (
-            _LARGE_TABLE_TURN
-            if is_large and is_free and not self._catalog.dialect.is_row_store
-            else nullcontext()
-        ):
+        takes_turns = is_large and is_free and not self._catalog.dialect.is_row_store
+        with _LARGE_TABLE_TURN if takes_turns else nullcontext():
             scope, profile = self._measure_or_less(scope, share)
         if scope.is_restricted:
             profile = _as_seen_by_this_account(profile, declared_rows)
@@ -224,7 +221,7 @@ class Profiler:
     def _declared_key(self) -> list[str]:
         columns = [self.table.by_name.get(name) for name in self.table.primary_key]
         readable = [c for c in columns if c and self._private.get(c.name) is not Reason.POLICY]
-        return [column_sql(c, self._catalog.dialect, "_t") for c in readable] if readable == columns else []
+        return [f"_t.{self._catalog.dialect.dotted(c.path)}" for c in readable] if readable == columns else []
 
     def _batches(self, scope: Scope) -> list[list[Probe]]:
         size = _PROBES_A_SCAN if self._is_single_scan(scope) else _PROBES_A_QUERY

@@ -1,11 +1,11 @@
-"""How to name a table's columns in SQL, and which parts of it to measure when the whole is too much."""
+"""Which parts of a table to measure when the whole is too much."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 
 from reference_agent import clock
-from reference_agent.catalog import Catalog, Column, Dialect, Table
+from reference_agent.catalog import Catalog, Dialect, Table
 from reference_agent.engines.protocol import QueryError, Source
 from reference_agent.sql.partitions import any_partition, shard_filter
 
@@ -23,11 +23,6 @@ class Scope:
     share: float = 1.0  # of the table's rows, roughly
     is_sample: bool = False  # BigQuery lets a statement name it only once, and draws another for each
     is_restricted: bool = False  # by row-level security
-
-
-def column_sql(column: Column, dialect: Dialect, alias: str = "") -> str:
-    """The path to a column that lies in no repeated field."""
-    return (f"{alias}." if alias else "") + dialect.dotted(column.path)
 
 
 def affordable_scopes(source: Source, catalog: Catalog, table: Table, spend: bool = True) -> Iterator[Scope]:
@@ -49,6 +44,11 @@ def affordable_scopes(source: Source, catalog: Catalog, table: Table, spend: boo
     for part in _parts(source, catalog, table, spend):
         if dialect.samples_under_row_policy or not part.is_sample:
             yield replace(part, label=f"{part.label} of {VISIBLE_ROWS}", is_restricted=True)
+
+
+def scope_named(source: Source, catalog: Catalog, table: Table, label: str) -> Scope | None:
+    """The rows that were measured under this label, if they can still be named."""
+    return next((scope for scope in affordable_scopes(source, catalog, table) if scope.label == label), None)
 
 
 def _parts(source: Source, catalog: Catalog, table: Table, spend: bool) -> Iterator[Scope]:

@@ -8,7 +8,6 @@ from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.traps import Trap, TrapKind, row_filter
 from reference_agent.engines.protocol import Source
 from reference_agent.evidence.profile.figures import is_label
-from reference_agent.evidence.profile.scope import column_sql
 from reference_agent.evidence.review import on_its_page, review
 
 _MOST_GROUPS = 50
@@ -24,7 +23,7 @@ class _Starter:
 
 def starter_query(knowledge: Knowledge, source: Source | None, table: Table) -> tuple[str, str] | None:
     """The title and SQL of the most telling query that passes the checks, if the table invites any."""
-    profile, traps = knowledge.profiles.get(table.ref, Profile()), knowledge.traps.get(table.ref, ())
+    profile, traps = knowledge.profile(table), knowledge.traps.get(table.ref, ())
     if profile.failed or not table.columns or any(map(_cannot_be_followed, traps)):
         return None
     where = row_filter(profile.example_filter, traps)
@@ -63,14 +62,14 @@ def _starters(
         return  # the number of rows means little here
     plain = {column: figures for column, figures in columns.items() if column.name not in spoiled}
     if category := next((c for c, figures in plain.items() if _is_category(c, figures, profile)), None):
-        name = column_sql(category, dialect)
+        name = dialect.dotted(category.path)
         title = f"How many rows are there for each {category.name}?"
         yield _Starter(title, f"{name}, {_COUNT}", f"\nGROUP BY {name}\nORDER BY row_count DESC")
     span = profile.time_span
     if span and span.first[:7] != span.last[:7]:  # it covers several months
         column = table.by_name.get(span.column)
         if column and column in plain and column.kind is not Kind.TEXT:
-            month = dialect.month(column_sql(column, dialect))
+            month = dialect.month(dialect.dotted(column.path))
             title = f"How many rows are there in each month of {column.name}?"
             yield _Starter(title, f"{month} AS month, {_COUNT}", "\nGROUP BY 1\nORDER BY 1")
     if is_filtered:  # otherwise the Facts give the answer
@@ -78,9 +77,9 @@ def _starters(
 
 
 def _total(amount: Column, groups: Sequence[Column], dialect: Dialect) -> _Starter:
-    listed = ", ".join(column_sql(column, dialect) for column in groups)
+    listed = ", ".join(dialect.dotted(column.path) for column in groups)
     title = f"What is the total {amount.name} for each {' and '.join(column.name for column in groups)}?"
-    selected = f"{listed}, SUM({column_sql(amount, dialect)}) AS {dialect.quote(f'total_{amount.path[-1]}')}"
+    selected = f"{listed}, SUM({dialect.dotted(amount.path)}) AS {dialect.quote(f'total_{amount.path[-1]}')}"
     return _Starter(title, selected, f"\nGROUP BY {listed}\nORDER BY {listed}")
 
 

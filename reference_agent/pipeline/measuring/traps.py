@@ -15,7 +15,7 @@ from reference_agent.engines.protocol import NotAffordable, QueryError, budget_f
 from reference_agent.evidence.privacy.scrubbing import scrubbed
 from reference_agent.evidence.profile.planning import in_budget_order, plan_profiles
 from reference_agent.evidence.profile.profiler import profile_table
-from reference_agent.evidence.profile.scope import affordable_scopes
+from reference_agent.evidence.profile.scope import scope_named
 from reference_agent.evidence.traps.allowance import Allowance
 from reference_agent.evidence.traps.copies import Originals
 from reference_agent.evidence.traps.detection import Detection, detect
@@ -172,9 +172,8 @@ class _TrapSearch:
         )
 
     def _with_rows(self, subject: Subject) -> Subject:
-        for scope in affordable_scopes(self._source, self._catalog, subject.table):
-            if scope.label == subject.profile.scope:
-                return replace(subject, relation=scope.relation, is_sample=scope.is_sample)
+        if scope := scope_named(self._source, self._catalog, subject.table, subject.profile.scope):
+            return replace(subject, relation=scope.relation, is_sample=scope.is_sample)
         raise NotAffordable("the rows that were measured can no longer be named")
 
     def _with_values(self, subject: Subject) -> Profile:
