@@ -21,8 +21,8 @@ def traps_of(source, catalog):
         detection = detect(
             replace(subject, originals=originals.of(subject)), source, Allowance(source, 2**40), Privacy()
         )
-        assert not detection.errors
-        found[subject.table.ref] = detection.traps
+        assert not detection.error
+        found[subject.table.ref] = list(detection.traps)
     return found
 
 

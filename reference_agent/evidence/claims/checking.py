@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from reference_agent.catalog import ColumnProfile, Join, Origin, Table
+from reference_agent.catalog import Join, Origin, Table
 from reference_agent.catalog.claims import (
     Claim,
     Example,
@@ -84,7 +84,7 @@ class _Checker:
         if self._profile.measured_rows == 0:
             return Verdict(obstacle=Obstacle.NO_ROWS)
         column = never_null(statement, self._table, self._catalog.dialect)
-        if column and self._profile.columns.get(column, ColumnProfile()).null_share == 0:
+        if column and self._knowledge.figures(self._table, column).null_share == 0:
             return self._holds
         if problem := self._problem(statement):
             return _invalid(problem)
@@ -125,7 +125,7 @@ class _Checker:
         return next(filter(None, problems), "")
 
     def _key(self, key: Key) -> Verdict:
-        figures = [self._profile.columns.get(name, ColumnProfile()) for name in key.columns]
+        figures = [self._knowledge.figures(self._table, name) for name in key.columns]
         if (self._profile.key and set(self._profile.key) <= set(key.columns)) or any(
             column.distinct
             and column.distinct == self._profile.measured_rows

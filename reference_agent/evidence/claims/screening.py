@@ -5,7 +5,7 @@ import re
 from collections.abc import Container
 from dataclasses import replace
 
-from reference_agent.catalog import Catalog, Profile, Table, TableRef
+from reference_agent.catalog import Catalog, Table, TableRef
 from reference_agent.catalog.claims import Claim, Example, JoinsTo, Metric, Place, Values, Withheld
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.evidence.claims.conditions import bracketed, compared_with_literals, conditions_of
@@ -69,7 +69,7 @@ class Screen:
 
     def _withheld(self, table: Table) -> set[str]:
         if table.ref not in self._private:
-            privacy, profile = self._knowledge.privacy, self._knowledge.profiles.get(table.ref, Profile())
+            privacy, profile = self._knowledge.privacy, self._knowledge.profile(table)
             private = table.by_name if privacy.no_samples else withheld_columns(table, profile, privacy)
             self._private[table.ref] = set(private)
         return self._private[table.ref]

@@ -25,17 +25,12 @@ class Originals:
     """Finds the tables of which one may be a copy, by their profiles alone. A view is known to be derived."""
 
     def __init__(self, subjects: Sequence[Subject]) -> None:
-        self._found: dict[Subject, list[Subject]] = {}
+        self.of = cache(self._search)
         self._seniority = cache(_seniority)
         self._with_column: dict[str, list[Subject]] = defaultdict(list)
         for subject in sorted(filter(_is_comparable, subjects), key=self._seniority):
             for field in subject.fields:
                 self._with_column[field.name].append(subject)
-
-    def of(self, copy: Subject) -> list[Subject]:
-        if copy not in self._found:
-            self._found[copy] = self._search(copy)
-        return self._found[copy]
 
     def _search(self, copy: Subject) -> list[Subject]:
         if not _is_comparable(copy):

@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
+from reference_agent.catalog.detection import Detected
 from reference_agent.catalog.patterns import Labels, NullWhen, Pattern, Patterns, TextShape
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.engines.protocol import NotAffordable, QueryError, Source
 from reference_agent.evidence.patterns import labels, lookup, nulls, shapes
 from reference_agent.evidence.privacy.columns import screened_rows
+from reference_agent.evidence.privacy.scrubbing import scrubbed
 from reference_agent.evidence.traps import (
     copies,
     duplicates,
@@ -50,15 +52,7 @@ DETECTORS: tuple[Callable[[Subject], Iterable[Check | Trap]], ...] = (
 _ONE_A_TABLE = (TrapKind.SOFT_DELETE, TrapKind.VERSIONS, TrapKind.SNAPSHOT, TrapKind.DUPLICATES)
 
 
-@dataclass(frozen=True)
-class Detection:
-    traps: Sequence[Trap] = ()
-    patterns: Patterns = field(default_factory=Patterns)
-    unaffordable: int = 0  # suspected traps that the budget left out
-    errors: Sequence[str] = ()  # by the engine, so they may quote data
-
-
-def detect(subject: Subject, source: Source, allowance: Allowance, privacy: Privacy) -> Detection:
+def detect(subject: Subject, source: Source, allowance: Allowance, privacy: Privacy) -> Detected:
     suspicions = [suspicion for suspect in DETECTORS for suspicion in suspect(subject)]
     wanted = [check for check in suspicions if isinstance(check, Check)]
     chosen = allowance.choose(wanted, subject)
@@ -72,16 +66,17 @@ def detect(subject: Subject, source: Source, allowance: Allowance, privacy: Priv
     traps = _without_implied(_merged(confirmation.of_kind(Trap)))
     if scope := subject.profile.scope:
         traps = [replace(trap, evidence=f"{trap.evidence} Measured on {literal(scope)}.") for trap in traps]
-    return Detection(
-        [screened(trap, subject, privacy) for trap in sorted(traps, key=lambda trap: trap.kind.rank)],
-        Patterns(
+    traps.sort(key=lambda trap: trap.kind.rank)
+    return Detected(
+        traps=tuple(screened(trap, subject, privacy) for trap in traps),
+        patterns=Patterns(
             labels=tuple(confirmation.of_kind(Labels)),
             nulls=tuple({null.column: null for null in reversed(confirmation.of_kind(NullWhen))}.values()),
             shapes=tuple(confirmation.of_kind(TextShape)),
             lookup=lookup.read_lookup(subject, rows),
         ),
         unaffordable=sum(check not in chosen or check in confirmation.unaffordable for check in wanted),
-        errors=confirmation.errors,
+        error=scrubbed(confirmation.errors[0], [subject.table]) if confirmation.errors else "",
     )
 
 
@@ -89,11 +84,9 @@ def _some_rows(subject: Subject, source: Source, privacy: Privacy) -> list[dict[
     """They cost nothing, and are all that a lookup table has."""
     wanted = {field.column for field in (*lookup.lookup_columns(subject), *shapes.unlisted(subject))}
     columns = [column for column in subject.table.columns if column in wanted]
-    return (
-        screened_rows(source, subject.table, columns, subject.profile, privacy, lookup.MOST_ROWS)
-        if wanted
-        else []
-    )
+    if not columns:
+        return []
+    return screened_rows(source, subject.table, columns, subject.profile, privacy, lookup.MOST_ROWS)
 
 
 @dataclass

@@ -50,14 +50,14 @@ def _numbers(field: Field, time_code: TimeCode) -> Check:
         real, fitting, low, high = readings[0].figures
         is_named = field.says(vocabulary.TIME)
         # Serial numbers lie close together, whatever they start from.
-        is_spread = time_code.is_calendar or high - low >= max(10 * field.distinct, high / 20_000)
+        is_spread = time_code.pattern or high - low >= max(10 * field.distinct, high / 20_000)
         if not real or fitting < real or not (is_named or (is_spread and field.distinct >= _FEWEST_VALUES)):
             return None
         evidence = f"Every value of {code(field.name)} is a plausible time in this encoding."
         return _trap(field, time_code.name, time_code.as_time(field.subject.dialect, field.bare), evidence)
 
     fits = f"{field.sql} BETWEEN {time_code.low:.0f} AND {time_code.high:.0f}"
-    if time_code.is_calendar:
+    if time_code.pattern:
         fits += f" AND SUBSTR({field.text}, 5, 2) BETWEEN '01' AND '12'"
         fits += f" AND SUBSTR({field.text}, 7, 2) <= '31'"
     real = (

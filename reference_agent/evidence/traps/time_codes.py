@@ -1,6 +1,5 @@
 """The ways in which times are written as numbers."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 
@@ -18,15 +17,21 @@ class TimeCode:
     name: str
     low: float
     high: float
-    as_time: Callable[[Dialect, str], str]  # SQL for the real time
-    is_calendar: bool = False  # its digits are a year, a month and perhaps a day
+    number: str = "{}"  # SQL that makes of a value the digits for `pattern`, or else the seconds since 1970
+    pattern: str = ""  # where its digits are a year, a month and perhaps a day
+
+    def as_time(self, dialect: Dialect, sql: str) -> str:
+        """SQL for the real time."""
+        if self.pattern:
+            return dialect.parse_time(dialect.as_text(self.number.format(sql)), self.pattern)
+        return dialect.from_epoch(self.number.format(sql))
 
     def holds(self, number: float) -> bool:
         if not self.low <= number <= self.high:
             return False
         digits = f"{number:.0f}01"
         try:
-            return not self.is_calendar or bool(date(int(digits[:4]), int(digits[4:6]), int(digits[6:8])))
+            return not self.pattern or bool(date(int(digits[:4]), int(digits[4:6]), int(digits[6:8])))
         except ValueError:
             return False
 
@@ -50,30 +55,16 @@ def _codes(is_named_as_time: bool) -> list[TimeCode]:
     start, end = (first - 1970) * _YEAR, (last - 1970) * _YEAR
     earliest = 1900 if is_named_as_time else 1990
     codes = [
-        TimeCode("YYYYMMDD", earliest * 10**4, last * 10**4, _digits("%Y%m%d"), True),
-        TimeCode("YYYYMM", earliest * 100, last * 100, _month, True),
-        TimeCode("YYYYMMDDHHMMSS", earliest * 10**10, last * 10**10, _digits("%Y%m%d%H%M%S"), True),
+        TimeCode("YYYYMMDD", earliest * 10**4, last * 10**4, pattern="%Y%m%d"),
+        TimeCode("YYYYMM", earliest * 100, last * 100, "{} * 100 + 1", "%Y%m%d"),
+        TimeCode("YYYYMMDDHHMMSS", earliest * 10**10, last * 10**10, pattern="%Y%m%d%H%M%S"),
     ]
     for power, unit in enumerate(("seconds", "milliseconds", "microseconds", "nanoseconds")):
         scale = 1000**power
-        codes.append(TimeCode(f"epoch {unit}", start * scale, end * scale, _epoch(scale)))
+        seconds = f"{{}} / {scale}" if power else "{}"
+        codes.append(TimeCode(f"epoch {unit}", start * scale, end * scale, seconds))
     if is_named_as_time:
         for name, zero in (("days since 1899-12-30", _EXCEL_1970), ("Julian days", _JULIAN_1970)):
-            codes.append(TimeCode(name, zero + start / _DAY, zero + end / _DAY, _days_since(zero)))
+            seconds = f"({{}} - {zero}) * {_DAY}.0"
+            codes.append(TimeCode(name, zero + start / _DAY, zero + end / _DAY, seconds))
     return codes
-
-
-def _digits(pattern: str) -> Callable[[Dialect, str], str]:
-    return lambda dialect, sql: dialect.parse_time(dialect.as_text(sql), pattern)
-
-
-def _month(dialect: Dialect, sql: str) -> str:
-    return dialect.parse_time(dialect.as_text(f"{sql} * 100 + 1"), "%Y%m%d")
-
-
-def _epoch(scale: int) -> Callable[[Dialect, str], str]:
-    return lambda dialect, sql: dialect.from_epoch(sql if scale == 1 else f"{sql} / {scale}")
-
-
-def _days_since(zero: float) -> Callable[[Dialect, str], str]:
-    return lambda dialect, sql: dialect.from_epoch(f"({sql} - {zero}) * {_DAY}.0")

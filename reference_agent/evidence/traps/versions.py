@@ -113,12 +113,8 @@ def _interval(entity: Entity, start: Field, end: Field, flags: Sequence[Field]) 
         if not is_a_chain or 2 * last_open < rows - followed:
             return None
         same = [flag for flag, count in zip(flags, agreeing, strict=True) if count == rows]
-        evidence = (
-            f"{_share(followed, rows)} are earlier versions of their {spelled_out(entity)}: "
-            f"{code(end.name)} meets the next row's {code(start.name)}."
-        )
-        columns = names([start, end, *same[:1]])
-        return Trap(TrapKind.VERSIONS, columns, filter=_open(end), key=names(entity), evidence=evidence)
+        sign = f"{code(end.name)} meets the next row's {code(start.name)}"
+        return _trap(entity, [start, end, *same[:1]], _open(end), followed / rows, sign)
 
     is_open = f"CASE WHEN {_open(end, end.sql)} THEN 1 ELSE 0 END"
     order = f"COALESCE({_seconds(start)}, -1e12), {is_open}, {_seconds(end)}"
@@ -163,12 +159,8 @@ def _flagged(entity: Entity, order: Field, flags: Sequence[Field]) -> Check:
         flag = next((flag for flag, count in zip(flags, agreeing, strict=True) if count == rows), None)
         if flag is None or followed < _FEWEST_FLAGGED_SUCCESSIONS:
             return None
-        evidence = (
-            f"{_share(followed, rows)} are earlier versions of their {spelled_out(entity)}: "
-            f"{code(flag.name)} is set on just the latest by {code(order.name)}."
-        )
-        columns = names([order, flag])
-        return Trap(TrapKind.VERSIONS, columns, filter=_yes(flag), key=names(entity), evidence=evidence)
+        sign = f"{code(flag.name)} is set on just the latest by {code(order.name)}"
+        return _trap(entity, [order, flag], _yes(flag), followed / rows, sign)
 
     place = f"RANK() OVER (PARTITION BY {listed(entity)} ORDER BY {order.sql} DESC)"
     cells = [f"CASE WHEN {place} = 1 THEN 1 ELSE 0 END AS _last"]
@@ -179,5 +171,7 @@ def _flagged(entity: Entity, order: Field, flags: Sequence[Field]) -> Check:
     return Check(figures, f"FROM (SELECT {', '.join(cells)} {order.subject.origin}) AS _v", judge)
 
 
-def _share(followed: float, rows: float) -> str:
-    return f"{roughly(followed / rows).capitalize()} of the rows"
+def _trap(entity: Entity, columns: Sequence[Field], current: str, earlier: float, sign: str) -> Trap:
+    share = roughly(earlier).capitalize()
+    evidence = f"{share} of the rows are earlier versions of their {spelled_out(entity)}: {sign}."
+    return Trap(TrapKind.VERSIONS, names(columns), filter=current, key=names(entity), evidence=evidence)

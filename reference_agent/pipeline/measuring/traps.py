@@ -12,13 +12,12 @@ from reference_agent.catalog.patterns import Patterns
 from reference_agent.catalog.traps import TrapKind
 from reference_agent.engines import Source
 from reference_agent.engines.protocol import NotAffordable, QueryError, budget_flag
-from reference_agent.evidence.privacy.scrubbing import scrubbed
 from reference_agent.evidence.profile.planning import in_budget_order, plan_profiles
 from reference_agent.evidence.profile.profiler import profile_table
 from reference_agent.evidence.profile.scope import scope_named
 from reference_agent.evidence.traps.allowance import Allowance
 from reference_agent.evidence.traps.copies import Originals
-from reference_agent.evidence.traps.detection import Detection, detect
+from reference_agent.evidence.traps.detection import detect
 from reference_agent.evidence.traps.subject import Subject
 from reference_agent.okf.markup import count
 from reference_agent.pipeline.measuring.profiles import Evidence
@@ -144,7 +143,7 @@ class _TrapSearch:
         return Allowance(self._source, self._source.bytes_billed + estimate)
 
     def look(self, table: Table, allowance: Allowance) -> Detected:
-        subject, found = self._subjects[table.ref], Detection()
+        subject, found = self._subjects[table.ref], Detected()
         try:
             if subject.rows:
                 originals = [self._with_rows(other) for other in self._originals.of(subject)]
@@ -153,22 +152,20 @@ class _TrapSearch:
                 )
                 found = detect(subject, self._source, allowance, self._privacy)
         except NotAffordable:
-            found = Detection(unaffordable=1)
+            found = Detected(unaffordable=1)
         traps = list(found.traps)
         earlier = self._run.detected.get(table.ref, Detected())
         # What held before stays until it can be tested again.
-        is_partial, new = found.unaffordable or found.errors, {trap.identity for trap in traps}
+        is_partial, new = found.unaffordable or found.error, {trap.identity for trap in traps}
         for trap in (trap for trap in earlier.traps if trap.identity not in new):
             if is_partial or (trap.kind is TrapKind.COPY and trap.of in self._left_out):
                 traps.append(trap)
         return replace(
-            earlier,
+            found,
             withheld=self._withheld(table.ref),
             traps=tuple(traps),
-            patterns=found.patterns,
             key=subject.profile.key or subject.former_key,
-            unaffordable=found.unaffordable,
-            error=scrubbed(found.errors[0], [table]) if found.errors else "",
+            starter=earlier.starter,
         )
 
     def _with_rows(self, subject: Subject) -> Subject:

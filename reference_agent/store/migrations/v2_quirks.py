@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from reference_agent.catalog.quirks import WORDING
+from reference_agent.catalog.quirks import QuirkKind
 from reference_agent.okf.document import Document
 from reference_agent.store.state import State
 
@@ -31,8 +31,8 @@ def _with_quirks(record: dict[str, Any]) -> dict[str, Any]:
 
 
 def _quirk(sentence: str) -> dict[str, Any]:
-    for kind, wording in WORDING.items():
-        pattern = re.escape(wording).replace(r"\{", "{").replace(r"\}", "}").format(**_PARTS)
+    for kind in QuirkKind:
+        pattern = re.escape(kind.wording).replace(r"\{", "{").replace(r"\}", "}").format(**_PARTS)
         if match := re.fullmatch(pattern, sentence):
             found = match.groupdict()
             count = int((found["count"] or "1").replace(",", "")) if "count" in found else 0
