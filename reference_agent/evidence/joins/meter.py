@@ -10,7 +10,7 @@ from reference_agent.engines.protocol import NotAffordable, QueryError, Source
 from reference_agent.evidence.joins.columns import family
 from reference_agent.evidence.joins.overlap import Overlap, OverlapQueries
 from reference_agent.evidence.privacy.values import holds_private_value
-from reference_agent.evidence.profile.scope import Scope, affordable_scopes, scope_named
+from reference_agent.evidence.profile.scope import TableScope, affordable_scopes, scope_named
 from reference_agent.sql.conditions import BadCondition
 
 FAILED = "the query that measures it failed"
@@ -111,7 +111,7 @@ class Meter:
                 return _with_figures(join, overlap, scope.label), overlap
         return replace(join, unmeasured=OVER_BUDGET), Overlap()
 
-    def _scopes(self, ref: TableRef) -> Iterator[Scope]:
+    def _scopes(self, ref: TableRef) -> Iterator[TableScope]:
         return affordable_scopes(self.source, self.catalog, self.catalog.by_ref[ref])
 
     def _reads(self, ref: TableRef, wanted: TableRef) -> bool:

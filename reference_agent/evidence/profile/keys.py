@@ -11,7 +11,7 @@ from reference_agent.catalog import Catalog, Kind, Profile, Table
 from reference_agent.engines.protocol import QueryError, Source
 from reference_agent.evidence.joins import vocabulary
 from reference_agent.evidence.joins.columns import ProfiledColumn, ProfiledTable
-from reference_agent.evidence.profile.scope import Scope, scope_named
+from reference_agent.evidence.profile.scope import TableScope, scope_named
 
 Key = tuple[ProfiledColumn, ...]
 
@@ -158,7 +158,7 @@ class _Trial:
                         return sound[0]
         return ()
 
-    def _batches(self, keys: list[Key], scope: Scope) -> list[list[Key]]:
+    def _batches(self, keys: list[Key], scope: TableScope) -> list[list[Key]]:
         if scope.is_sample:  # BigQuery lets a statement name a sampled table only once
             return [[key] for key in keys]
         if self.catalog.dialect.bills_by_column:  # the candidates have most columns in common
@@ -172,7 +172,7 @@ class _Trial:
         return [key for key, count in zip(keys, faults, strict=True) if not count]
 
     @cached_property
-    def _scope(self) -> Scope | None:
+    def _scope(self) -> TableScope | None:
         return scope_named(self.source, self.catalog, self.profiled.table, self.profiled.profile.scope)
 
     def _faults_sql(self, key: Key, limit: str) -> str:

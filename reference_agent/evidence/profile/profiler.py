@@ -33,7 +33,7 @@ from reference_agent.evidence.profile.extremes import (
 from reference_agent.evidence.profile.figures import Tally
 from reference_agent.evidence.profile.keys import find_key
 from reference_agent.evidence.profile.queries import Counted, CountingQuery, Lists, Probe
-from reference_agent.evidence.profile.scope import VISIBLE_ROWS, Scope, affordable_scopes
+from reference_agent.evidence.profile.scope import VISIBLE_ROWS, TableScope, affordable_scopes
 from reference_agent.evidence.profile.single_scan import SingleScan
 from reference_agent.evidence.profile.timeline import example_filter, time_span
 
@@ -145,10 +145,10 @@ class Profiler:
             )
         return profile
 
-    def scopes(self) -> Iterator[Scope]:
+    def scopes(self) -> Iterator[TableScope]:
         return affordable_scopes(self._source, self._catalog, self.table, self._spend)
 
-    def cost(self, scope: Scope) -> int:
+    def cost(self, scope: TableScope) -> int:
         counting = (self._counting(probes, scope) for probes in self._batches(scope))
         return sum(self._source.estimate(query.sql(scope.relation)) for query in counting)
 
@@ -157,7 +157,7 @@ class Profiler:
         scope = self._choose_scope(share)
         return self.cost(scope) * (1 if self._is_single_scan(scope) else 2)
 
-    def _choose_scope(self, share: int | None) -> Scope:
+    def _choose_scope(self, share: int | None) -> TableScope:
         """The widest scope that leaves half of the table's share for keys, joins and traps."""
         if share is None:
             can_sample = self._catalog.dialect.is_row_store and self.table.kind == "table"
@@ -182,7 +182,7 @@ class Profiler:
             f"even its smallest part would pass the table's share of {budget_flag(self._source)}"
         )
 
-    def _measure_or_less(self, scope: Scope, share: int | None) -> tuple[Scope, Profile]:
+    def _measure_or_less(self, scope: TableScope, share: int | None) -> tuple[TableScope, Profile]:
         """If a billed query proves too much, try fewer columns at a time, and then ever fewer rows."""
         try:
             return scope, self._measure(scope)
@@ -198,7 +198,7 @@ class Profiler:
                 return self._measure_or_less(smaller, share)
             raise
 
-    def _smaller_scope(self, scope: Scope, share: int) -> Scope | None:
+    def _smaller_scope(self, scope: TableScope, share: int) -> TableScope | None:
         for smaller in (each for each in self.scopes() if each.share < scope.share / 4):
             with suppress(QueryError):
                 if self._fits(self.cost(smaller), share):
@@ -208,14 +208,14 @@ class Profiler:
     def _fits(self, cost: int, share: int) -> bool:
         return cost <= min(share, max(share / 2, self.ALWAYS_FAIR))
 
-    def _has_few_rows(self, scope: Scope) -> bool:
+    def _has_few_rows(self, scope: TableScope) -> bool:
         return (self.table.rows or 0) * scope.share <= _MOST_EXACT_ROWS
 
-    def _is_single_scan(self, scope: Scope) -> bool:
+    def _is_single_scan(self, scope: TableScope) -> bool:
         """It groups every value of every column, which on very many rows takes longer than two queries."""
         return self._catalog.dialect.bills_by_column and (scope.is_sample or self._has_few_rows(scope))
 
-    def _is_exact(self, scope: Scope) -> bool:
+    def _is_exact(self, scope: TableScope) -> bool:
         return self._catalog.dialect.is_row_store or self._has_few_rows(scope) or self._is_single_scan(scope)
 
     def _declared_key(self) -> list[str]:
@@ -223,19 +223,19 @@ class Profiler:
         readable = [c for c in columns if c and self._private.get(c.name) is not Reason.POLICY]
         return [f"_t.{self._catalog.dialect.dotted(c.path)}" for c in readable] if readable == columns else []
 
-    def _batches(self, scope: Scope) -> list[list[Probe]]:
+    def _batches(self, scope: TableScope) -> list[list[Probe]]:
         size = _PROBES_A_SCAN if self._is_single_scan(scope) else _PROBES_A_QUERY
         if self._has_fewer_columns:
             size = ceil(min(size, len(self._probes)) / 4)
         return [self._probes[start : start + size] for start in range(0, len(self._probes), size)]
 
-    def _counting(self, probes: Sequence[Probe], scope: Scope) -> CountingQuery | SingleScan:
+    def _counting(self, probes: Sequence[Probe], scope: TableScope) -> CountingQuery | SingleScan:
         key = self._declared_key() if probes[0] is self._probes[0] else []
         if self._is_single_scan(scope):
             return SingleScan(probes, self._private, self._shows_values, key)
         return CountingQuery(probes, self._private, self._is_exact(scope), key)
 
-    def _count(self, probes: Sequence[Probe], scope: Scope) -> list[Counted]:
+    def _count(self, probes: Sequence[Probe], scope: TableScope) -> list[Counted]:
         query, half = self._counting(probes, scope), len(probes) // 2
         try:
             return [query.read(self._source.query(query.sql(scope.relation)))]
@@ -244,7 +244,7 @@ class Profiler:
                 raise
             return self._count(probes[:half], scope) + self._count(probes[half:], scope)
 
-    def _measure(self, scope: Scope) -> Profile:
+    def _measure(self, scope: TableScope) -> Profile:
         tallies: dict[str, Tally] = {}
         lists: Lists = {}
         rows, quirks = None, []
@@ -306,7 +306,7 @@ class Profiler:
             for each in found.keys() - self._released:
                 self._private.setdefault(each, found[each])
 
-    def _list_values(self, tallies: dict[str, Tally], scope: Scope, lists: Lists) -> None:
+    def _list_values(self, tallies: dict[str, Tally], scope: TableScope, lists: Lists) -> None:
         wanted = [
             (probe, listing, limit)
             for probe in self._probes

@@ -17,7 +17,7 @@ _PARTITION_ID_FORMATS = {"HOUR": "%Y%m%d%H", "DAY": "%Y%m%d", "MONTH": "%Y%m", "
 
 
 @dataclass(frozen=True)
-class Scope:
+class TableScope:
     relation: str  # for a FROM clause, where it takes an alias
     label: str = ""  # empty for the whole table; it never holds a value of the data
     share: float = 1.0  # of the table's rows, roughly
@@ -25,7 +25,9 @@ class Scope:
     is_restricted: bool = False  # by row-level security
 
 
-def affordable_scopes(source: Source, catalog: Catalog, table: Table, spend: bool = True) -> Iterator[Scope]:
+def affordable_scopes(
+    source: Source, catalog: Catalog, table: Table, spend: bool = True
+) -> Iterator[TableScope]:
     """The whole table, then ever smaller parts of it: take the first on which a query is affordable.
 
     Listing partitions is a small billed query. It is sent only when reached, and never without `spend`.
@@ -37,21 +39,21 @@ def affordable_scopes(source: Source, catalog: Catalog, table: Table, spend: boo
     # BigQuery refuses a wildcard over tables with row policies, so only a shard can tell.
     newest = table.sql_name.replace("*", table.shards[-1]) if table.shards else ""
     if not source.hides_rows(table, _relation(table, dialect, filters[1:], newest)):
-        yield Scope(whole)
+        yield TableScope(whole)
         yield from _parts(source, catalog, table, spend)
         return
-    yield Scope(whole, VISIBLE_ROWS, is_restricted=True)
+    yield TableScope(whole, VISIBLE_ROWS, is_restricted=True)
     for part in _parts(source, catalog, table, spend):
         if dialect.samples_under_row_policy or not part.is_sample:
             yield replace(part, label=f"{part.label} of {VISIBLE_ROWS}", is_restricted=True)
 
 
-def scope_named(source: Source, catalog: Catalog, table: Table, label: str) -> Scope | None:
+def scope_named(source: Source, catalog: Catalog, table: Table, label: str) -> TableScope | None:
     """The rows that were measured under this label, if they can still be named."""
     return next((scope for scope in affordable_scopes(source, catalog, table) if scope.label == label), None)
 
 
-def _parts(source: Source, catalog: Catalog, table: Table, spend: bool) -> Iterator[Scope]:
+def _parts(source: Source, catalog: Catalog, table: Table, spend: bool) -> Iterator[TableScope]:
     dialect = catalog.dialect
     everything = any_partition(table, dialect)
     if table.shards:
@@ -59,9 +61,11 @@ def _parts(source: Source, catalog: Catalog, table: Table, spend: bool) -> Itera
             if 1 < count < len(table.shards):
                 latest = table.shards[-count:]
                 relation = _relation(table, dialect, [shard_filter(catalog, table, latest), everything])
-                yield Scope(relation, f"the shards {latest[0]} to {latest[-1]}", count / len(table.shards))
+                yield TableScope(
+                    relation, f"the shards {latest[0]} to {latest[-1]}", count / len(table.shards)
+                )
         name = table.sql_name.replace("*", table.shards[-1])
-        shard = Scope(
+        shard = TableScope(
             _relation(table, dialect, [everything], name),
             f"the shard {table.shards[-1]}",
             1 / len(table.shards),
@@ -72,7 +76,7 @@ def _parts(source: Source, catalog: Catalog, table: Table, spend: bool) -> Itera
     if table.partitioning and spend:
         yield from _latest_partitions(source, catalog, table)
     if table.kind == "table":
-        yield from _samples(table, dialect, table.sql_name, Scope(table.sql_name))
+        yield from _samples(table, dialect, table.sql_name, TableScope(table.sql_name))
 
 
 def _relation(table: Table, dialect: Dialect, filters: list[str], origin: str = "") -> str:
@@ -106,7 +110,7 @@ def _untagged(table: Table, parent: tuple[str, ...], dialect: Dialect, holder: s
     return ", ".join(selected)
 
 
-def _samples(table: Table, dialect: Dialect, name: str, of: Scope) -> Iterator[Scope]:
+def _samples(table: Table, dialect: Dialect, name: str, of: TableScope) -> Iterator[TableScope]:
     for percent in _SAMPLE_PERCENTS:
         share = of.share * percent / 100
         label = f"a {percent}% sample" + (f" of {of.label}" if of.label else "")
@@ -116,12 +120,12 @@ def _samples(table: Table, dialect: Dialect, name: str, of: Scope) -> Iterator[S
             origin, label = f"{name} LIMIT {rows}", f"the first {rows:,} rows"
         else:
             return
-        yield Scope(
+        yield TableScope(
             _relation(table, dialect, [any_partition(table, dialect)], origin), label, share, bool(sample)
         )
 
 
-def _latest_partitions(source: Source, catalog: Catalog, table: Table) -> Iterator[Scope]:
+def _latest_partitions(source: Source, catalog: Catalog, table: Table) -> Iterator[TableScope]:
     assert table.partitioning
     starts = partition_starts(source, catalog, table)
     column = catalog.dialect.quote(table.partitioning.column)
@@ -129,7 +133,7 @@ def _latest_partitions(source: Source, catalog: Catalog, table: Table) -> Iterat
         if count < len(starts) or count == len(starts) == 1:
             label = f"the latest {count} partitions" if count > 1 else "the latest partition"
             relation = _relation(table, catalog.dialect, [f"{column} >= {starts[-count]}"])
-            yield Scope(relation, label, count / len(starts))
+            yield TableScope(relation, label, count / len(starts))
 
 
 def partition_starts(source: Source, catalog: Catalog, table: Table) -> list[str]:

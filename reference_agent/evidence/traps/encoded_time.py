@@ -79,7 +79,7 @@ def _clock(field: Field) -> Check:
 
 
 def _may_be_text(field: Field) -> bool:
-    figures, quirks = field.figures, {quirk.kind for quirk in field.figures.quirks}
+    figures = field.figures
     ends = [end for end in (figures.low, figures.high, *figures.values[:1]) if end]
     is_iso = bool(ends) and all(map(_ISO_START.match, ends))
     if not field.subject.dialect.has_time_types:
@@ -89,7 +89,7 @@ def _may_be_text(field: Field) -> bool:
             return True
     if field.kind is not Kind.TEXT or field.parent:
         return False
-    if quirks & {QuirkKind.DATES_AS_TEXT, QuirkKind.MOSTLY_DATES}:
+    if figures.has(QuirkKind.DATES_AS_TEXT, QuirkKind.MOSTLY_DATES):
         return True
     return all(map(_LOOKS_LIKE_A_DAY.fullmatch, ends)) if ends else field.says(vocabulary.TIME)
 
