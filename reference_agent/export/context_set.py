@@ -64,7 +64,7 @@ def export_context_set(workspace: Workspace, catalog: Catalog, out: Path) -> Exp
 class _ContextSet:
     def __init__(self, workspace: Workspace, catalog: Catalog) -> None:
         self._concepts, self._catalog = workspace.concepts, catalog
-        self._joins = BundleView(self._concepts).joins
+        self._joins = BundleView(self._concepts, workspace.state).joins
         self._version = workspace.bundle.declared_version()
         self.pages = {ROOT: _Page("Context Set", workspace.bundle.root.name, "")}
         self._taken: set[str] = set()
