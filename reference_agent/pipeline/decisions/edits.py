@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from reference_agent import clock
 from reference_agent.catalog import Catalog
-from reference_agent.catalog.claims import Edit, HasTrap, Signature, UsualFilter
+from reference_agent.catalog.claims import Edit, HasTrap, Signature
 from reference_agent.catalog.detection import Detected
 from reference_agent.documents.descriptions.conflicts import give_back_to_source
 from reference_agent.documents.editing.parts import is_the_tools, put_text
@@ -14,8 +14,8 @@ from reference_agent.documents.pages.references import own_passages
 from reference_agent.documents.reading.view import BundleView
 from reference_agent.documents.traps import beware
 from reference_agent.documents.traps.fields import as_field, traps_in
+from reference_agent.documents.traps.found import traps_to_state
 from reference_agent.errors import UsageError
-from reference_agent.evidence.traps.usual_filters import usual_filters
 from reference_agent.okf import markup
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.trust import format_time
@@ -78,10 +78,8 @@ def change_traps(workspace: Workspace, concept_id: str, decide: Change, by: str)
         before, added = traps_in(draft.document), draft.decisions.said(draft.subject, HasTrap)
         decide(draft)
         detected = workspace.state.load(f"traps/{concept_id}", Detected)
-        measured = list(detected.traps) if detected else beware.measured_traps(draft)
-        claims = ClaimStore(workspace.state).said(table.ref, UsualFilter)
-        found = measured + usual_filters(claims, table, catalog.dialect, measured)
-        beware.put_traps(draft, sorted(found, key=lambda trap: trap.kind.rank), catalog)
+        found = traps_to_state(draft, table, detected, ClaimStore(workspace.state), catalog.dialect)
+        beware.put_traps(draft, found, catalog)
         draft.meaning_changed |= traps_in(draft.document) != before
         for lost in (said.trap for said in added if said.trap not in traps_in(draft.document)):
             words = "; ".join(f"{key}: {value}" for key, value in as_field(lost).items() if key != "origin")

@@ -10,8 +10,8 @@ from reference_agent.catalog.traps import Trap
 from reference_agent.documents.tables.concepts import Query
 from reference_agent.documents.traps import beware
 from reference_agent.documents.traps.fields import TRAPS_KEY, traps_in
+from reference_agent.documents.traps.found import traps_to_state
 from reference_agent.evidence.traps.starters import starter_query
-from reference_agent.evidence.traps.usual_filters import usual_filters
 from reference_agent.okf.errors import DocumentError
 from reference_agent.pipeline.measuring.traps import TRAPS, keep_detected
 from reference_agent.pipeline.run import Run
@@ -60,9 +60,4 @@ def _starter(run: Run, table: Table, starter: Query | None) -> Cached[Query | No
 
 
 def _found(draft: Draft, run: Run, table: Table) -> list[Trap]:
-    """A run that measures nothing, as `ingest`, leaves the measured ones as they are."""
-    detected = run.detected.get(table.ref)
-    measured = list(detected.traps) if detected else beware.measured_traps(draft)
-    claims = run.claims.said(table.ref, UsualFilter)
-    traps = measured + usual_filters(claims, table, run.catalog.dialect, measured)
-    return sorted(traps, key=lambda trap: trap.kind.rank)
+    return traps_to_state(draft, table, run.detected.get(table.ref), run.claims, run.catalog.dialect)

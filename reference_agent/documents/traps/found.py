@@ -1,24 +1,24 @@
-"""The filter that people put on a table. Data cannot show it, so it comes from claims."""
-
-from collections.abc import Iterable, Sequence
+"""The traps that a document is to state: the measured ones, and usual filters, which only claims can give."""
 
 from reference_agent.catalog import Dialect, Table
-from reference_agent.catalog.claims import CheckedClaim, Obstacle, Outcome, UsualFilter, Verdict
+from reference_agent.catalog.claims import Obstacle, Outcome, UsualFilter, Verdict
+from reference_agent.catalog.detection import Detected
 from reference_agent.catalog.shares import roughly
 from reference_agent.catalog.traps import Trap, TrapKind
+from reference_agent.documents.traps.beware import measured_traps
 from reference_agent.evidence.claims.conditions import columns_in
+from reference_agent.store.claims import ClaimStore
+from reference_agent.store.draft import Draft
 
 
-def usual_filters(
-    claims: Iterable[tuple[UsualFilter, CheckedClaim]],
-    table: Table,
-    dialect: Dialect,
-    measured: Sequence[Trap],
+def traps_to_state(
+    draft: Draft, table: Table, detected: Detected | None, claims: ClaimStore, dialect: Dialect
 ) -> list[Trap]:
-    """The strongest origin comes first, and a filter on columns that another has covered adds nothing."""
-    covered = {name for trap in measured if trap.kind.hides_rows and trap.filter for name in trap.marks}
-    traps = []
-    for said, checked in claims:
+    """Before people's decisions. Where nothing is `detected`, as in `ingest`, the measured ones stay."""
+    traps = list(detected.traps) if detected else measured_traps(draft)
+    covered = {name for trap in traps if trap.kind.hides_rows and trap.filter for name in trap.marks}
+    # The strongest origin comes first, and a filter on columns that another has covered adds nothing.
+    for said, checked in claims.said(table.ref, UsualFilter):
         columns = columns_in(said.condition, table, dialect)
         if _is_worth_stating(checked.verdict) and not covered.issuperset(columns):
             covered.update(columns)
@@ -27,7 +27,7 @@ def usual_filters(
             traps.append(
                 Trap(TrapKind.USUAL_FILTER, columns, said.condition, evidence=evidence, origin=origin)
             )
-    return traps
+    return sorted(traps, key=lambda trap: trap.kind.rank)
 
 
 def _is_worth_stating(verdict: Verdict) -> bool:
