@@ -32,27 +32,27 @@ from reference_agent.store.merging import mark_generated_files
 
 
 @dataclass(frozen=True)
-class Scope:
+class RunScope:
     """The tables that a run works on, with what is stored of them and what is claimed."""
 
     coverage: Coverage
     evidence: Evidence
     claims: ClaimReader
 
-    def only(self, tables: Collection[TableRef]) -> "Scope":
+    def only(self, tables: Collection[TableRef]) -> "RunScope":
         covered = [table for table in self.coverage.covered if table.ref in tables]
         return replace(self, coverage=replace(self.coverage, covered=covered))
 
 
-def read_origins(run: Run, coverage: Coverage, options: EnrichOptions) -> Scope:
+def read_origins(run: Run, coverage: Coverage, options: EnrichOptions) -> RunScope:
     """All that needs no query: descriptions, marks and lineage, and so what is private by name or choice."""
     claims = ClaimReader(run, options.origins, coverage)
     coverage = claims.read_early()
     notice_unmatched(run, coverage, options.tables)
-    return Scope(coverage, Evidence(run, coverage, options, claims.models), claims)
+    return RunScope(coverage, Evidence(run, coverage, options, claims.models), claims)
 
 
-def prepare_bundle(run: Run, scope: Scope) -> ChangeTracker:
+def prepare_bundle(run: Run, scope: RunScope) -> ChangeTracker:
     """Gives the baseline that the run's results are compared with."""
     run.workspace.follow_moves([*scope.coverage.datasets, *scope.coverage.ids.values()])
     run.workspace.settle_version()
@@ -61,7 +61,7 @@ def prepare_bundle(run: Run, scope: Scope) -> ChangeTracker:
     return ChangeTracker(run, scope.coverage, scope.evidence)
 
 
-async def measure(run: Run, scope: Scope, changes: ChangeTracker, options: EnrichOptions) -> set[TableRef]:
+async def measure(run: Run, scope: RunScope, changes: ChangeTracker, options: EnrichOptions) -> set[TableRef]:
     """Profiles and joins, which also settle what is private. Gives the tables that were looked at."""
     joins = JoinFinder(run, scope.coverage, scope.evidence, options)
     await joins.recheck_weakened()
@@ -75,14 +75,14 @@ async def measure(run: Run, scope: Scope, changes: ChangeTracker, options: Enric
     return measured
 
 
-async def examine(run: Run, scope: Scope, changes: ChangeTracker, measured: Collection[TableRef]) -> None:
+async def examine(run: Run, scope: RunScope, changes: ChangeTracker, measured: Collection[TableRef]) -> None:
     """Test the claims against the data, and look for traps."""
     await scope.claims.check(measured)
     await find_traps(run, scope.coverage, scope.evidence, measured)
     changes.end_measuring()
 
 
-async def state_facts(run: Run, scope: Scope) -> None:
+async def state_facts(run: Run, scope: RunScope) -> None:
     """Every table gets its facts before any model call, so that a failed call costs only prose."""
     coverage, evidence = scope.coverage, scope.evidence
     clear_private_values(run, coverage, evidence, scope.claims.model_sql)
@@ -93,7 +93,7 @@ async def state_facts(run: Run, scope: Scope) -> None:
     write_dataset_facts(run, coverage)
 
 
-async def explain(run: Run, scope: Scope, options: EnrichOptions) -> set[TableRef]:
+async def explain(run: Run, scope: RunScope, options: EnrichOptions) -> set[TableRef]:
     """The model describes, and reads pages. Gives the tables for which that brought a join or a filter."""
     before = _advice(run)
     await _describe(run, scope)
@@ -104,7 +104,7 @@ async def explain(run: Run, scope: Scope, options: EnrichOptions) -> set[TableRe
     return {table for table, _ in before ^ _advice(run)}
 
 
-async def take_in(run: Run, scope: Scope, changes: ChangeTracker, tables: set[TableRef]) -> None:
+async def take_in(run: Run, scope: RunScope, changes: ChangeTracker, tables: set[TableRef]) -> None:
     """Traps, labels and starter queries rest on joins and filters, and a join may make a column private."""
     if not tables:
         return
@@ -120,7 +120,7 @@ async def take_in(run: Run, scope: Scope, changes: ChangeTracker, tables: set[Ta
         await write_tables(run, scope.coverage, scope.evidence)
 
 
-async def finish(run: Run, scope: Scope, changes: ChangeTracker) -> None:
+async def finish(run: Run, scope: RunScope, changes: ChangeTracker) -> None:
     show_claims(run, {table.ref for table in scope.coverage.covered})
     if run.report.pages_read:  # a page may have deprecated a table
         write_dataset_facts(run, scope.coverage)
@@ -137,7 +137,7 @@ def _advice(run: Run) -> set[tuple[TableRef, object]]:
     return {*joins, *((claim.table, claim) for claim in filters)}
 
 
-async def _describe(run: Run, scope: Scope) -> None:
+async def _describe(run: Run, scope: RunScope) -> None:
     await describe_tables(run, scope.coverage, scope.evidence)
     write_dataset_facts(run, scope.coverage)  # its list of tables quotes their new descriptions
     await describe_datasets(run, scope.coverage)

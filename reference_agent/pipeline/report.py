@@ -67,8 +67,3 @@ class Report:
     @property
     def ok(self) -> bool:
         return not self.failed
-
-
-class Remark(Finding):
-    def __init__(self, subject: str, message: str) -> None:
-        super().__init__("remark", subject, message)

@@ -22,7 +22,7 @@ from reference_agent.findings import Finding
 from reference_agent.guards.problems import first_few
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.markup import some
-from reference_agent.pipeline.report import Remark, Report
+from reference_agent.pipeline.report import Report
 from reference_agent.store.cached import Stamps
 from reference_agent.store.claims import ClaimStore
 from reference_agent.store.workspace import Workspace
@@ -117,13 +117,13 @@ class Run:
             self.fail(subject, f"Left as it is: {error} (line {error.line}).")
 
     def fail(self, subject: str, message: str) -> None:
-        self.report.failed.append(Remark(subject, message))
+        self.report.failed.append(Finding("remark", subject, message))
 
     def notice(self, subject: str, message: str) -> None:
-        self.report.notices.append(Remark(subject, message))
+        self.report.notices.append(Finding("remark", subject, message))
 
     def drop(self, subject: str, problems: Iterable[Finding]) -> None:
-        self.report.dropped += [Remark(subject, message) for message in first_few(problems)]
+        self.report.dropped += [Finding("remark", subject, message) for message in first_few(problems)]
 
     async def each(
         self,
