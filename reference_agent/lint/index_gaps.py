@@ -10,8 +10,6 @@ from reference_agent.okf import index, links, markdown
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.index import Folder, IndexUpdate
 from reference_agent.store.indexes import authorship, folders_of
-from reference_agent.store.migrations import open_state
-from reference_agent.store.state import State
 
 
 @dataclass(frozen=True)
@@ -29,21 +27,19 @@ def index_gaps(inventory: Inventory) -> Iterator[Gap]:
     folders = folders_of(inventory.concepts)
     for path in inventory.indexes:  # a folder whose last concept has gone still has an index to mend
         folders.setdefault(posixpath.dirname(path), Folder(posixpath.dirname(path)))
-    listed, state = _listed(inventory), open_state(inventory.bundle)
+    listed = _listed(inventory)
     for folder in folders.values():
         with suppress(DocumentError):  # no repair is safe; `enrich` says why
-            if folder.index_path not in inventory.unreadable and (
-                gap := _gap(inventory, state, folders, folder, listed)
-            ):
+            if gap := _gap(inventory, folders, folder, listed):
                 yield gap
 
 
-def _gap(
-    inventory: Inventory, state: State, folders: dict[str, Folder], folder: Folder, listed: set[str]
-) -> Gap | None:
+def _gap(inventory: Inventory, folders: dict[str, Folder], folder: Folder, listed: set[str]) -> Gap | None:
+    if folder.index_path in inventory.unreadable:
+        return None
     lines = index.current_lines(inventory.bundle, folder)
     sentences = {path: index.plain_sentence(folders[path]) for path in folder.subfolders}
-    is_ours = authorship(state, folder)
+    is_ours = authorship(inventory.state, folder)
     files = {f"{name}.md" for name in folder.concepts}
     wanted = files | {f"{path}/index.md" for path in folder.subfolders}
 

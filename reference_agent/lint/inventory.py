@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from reference_agent import clock
-from reference_agent.catalog import Catalog
 from reference_agent.documents.reading.orphans import orphans
 from reference_agent.documents.reading.view import BundleView
 from reference_agent.okf import ids, links, markdown, trust
@@ -16,6 +15,8 @@ from reference_agent.okf.bundle import RESERVED, Bundle
 from reference_agent.okf.document import Document
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.schema import SchemaEntry, schema_entries
+from reference_agent.store.migrations import open_state
+from reference_agent.store.state import State
 
 
 @dataclass(frozen=True)
@@ -76,8 +77,12 @@ class Inventory:
         return {name: schema_entries(document.body) for name, document in self.current.items()}
 
     @cached_property
-    def catalogs(self) -> list[Catalog]:
-        return BundleView(self.concepts).catalogs
+    def state(self) -> State:
+        return open_state(self.bundle, self.concepts)
+
+    @cached_property
+    def view(self) -> BundleView:
+        return BundleView(self.concepts, self.state)
 
     @cached_property
     def broken_links(self) -> list[BrokenLink]:

@@ -4,11 +4,9 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cache
 
 from reference_agent.documents.joins.fields import JOINS_KEY
 from reference_agent.documents.reading.schemas import TABLE_KEY, is_table
-from reference_agent.documents.reading.view import BundleView
 from reference_agent.documents.retirement import REMOVED_KEY
 from reference_agent.evidence.review.code_blocks import SQL_LANGUAGES, is_statement, missing_names
 from reference_agent.evidence.review.scripts import check_script
@@ -20,7 +18,6 @@ from reference_agent.okf import links, markdown, markup, trust
 from reference_agent.okf.document import Document, as_text
 from reference_agent.sql.checks import MISNAMED
 from reference_agent.store.drafting import ATTESTED
-from reference_agent.store.migrations import open_state
 
 LintRule = Callable[[Inventory], Iterator[Finding]]
 
@@ -40,10 +37,9 @@ def doubtful_sql_name(inventory: Inventory) -> Iterator[Finding]:
 
 def misleading_sql(inventory: Inventory) -> Iterator[Finding]:
     """What `check` finds beyond wrong names."""
-    knowledges = cache(lambda: BundleView(inventory.concepts, open_state(inventory.bundle)).knowledge)
     for path, document, code in _advised_code(inventory):
-        if code.language in ("", *SQL_LANGUAGES) and is_statement(code.text) and knowledges():
-            for found in check_script(code.text, knowledges()):
+        if code.language in ("", *SQL_LANGUAGES) and is_statement(code.text):
+            for found in check_script(code.text, inventory.view.knowledge):
                 # A copy's own document has examples on the copy.
                 if found.rule not in MISNAMED and not (found.rule == "copy" and is_table(document)):
                     line = _line_at(document, code.start) + found.line
@@ -199,7 +195,7 @@ RULES: tuple[LintRule, ...] = (
 def _unknown_names(inventory: Inventory, is_wanted: Callable[[str], bool]) -> Iterator[Finding]:
     for path, document, code in _advised_code(inventory):
         if code.language in SQL_LANGUAGES and is_wanted(code.text):
-            for found in missing_names(code.text, inventory.catalogs):
+            for found in missing_names(code.text, inventory.view.catalogs):
                 yield _found(path, _line_at(document, code.start), found.message, found.remedy)
 
 

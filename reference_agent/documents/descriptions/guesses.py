@@ -18,7 +18,7 @@ def put_declared(draft: Draft, schema: SchemaTable, table: Table) -> None:
     for column in table.columns:
         if column.description.strip():
             texts[column.name] = markup.literal(column.description)
-        elif not is_guess(draft, column.name) and (draft.memo(_KNOWN) is not None or not draft.record.inputs):
+        elif not draft.record.inputs or draft.memo(_memo(column.name)) is not None:
             texts[column.name] = ""
             draft.forget(_memo(column.name))
     schema.describe(texts)

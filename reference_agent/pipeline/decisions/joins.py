@@ -65,8 +65,7 @@ def show_decisions(workspace: Workspace, one: TableRef, other: TableRef) -> None
 
 
 def _catalog(workspace: Workspace) -> Catalog:
-    live = {name: document for name, document in workspace.concepts.items() if not document.deprecated}
-    return BundleView(live).catalog
+    return BundleView(workspace.live_concepts, workspace.state).catalog
 
 
 @contextmanager
