@@ -57,7 +57,7 @@ def _decisions(args: argparse.Namespace) -> int:
     from reference_agent.pipeline.decisions.history import listed, undo
     from reference_agent.pipeline.decisions.review import deciding_person
     from reference_agent.pipeline.writing import transaction
-    from reference_agent.store.decisions import UNREADABLE, Decisions
+    from reference_agent.store.decisions import UNREADABLE
     from reference_agent.store.workspace import Workspace
 
     if args.id:
@@ -66,7 +66,7 @@ def _decisions(args: argparse.Namespace) -> int:
             outcome = undo(workspace, args.id, by)
     else:
         workspace = Workspace(args.bundle)
-    decisions, unreadable = listed(workspace), Decisions.of(workspace.state).unreadable
+    decisions, unreadable = listed(workspace), workspace.state.decisions.unreadable
     if args.json:
         common.print_json({"decisions": decisions, "unreadable": unreadable})
     elif args.id:

@@ -8,7 +8,7 @@ from reference_agent.defaults import BYTES_A_TOKEN, CONTEXT_TOKENS
 from reference_agent.documents.reading.view import BundleView, RecordedJoin
 from reference_agent.errors import UsageError
 from reference_agent.okf import markup
-from reference_agent.retrieval.cache import Cache, open_cache
+from reference_agent.retrieval.cache import open_cache
 from reference_agent.retrieval.digests import LENGTHS, PageDigest, TableDigest, TableTexts
 from reference_agent.retrieval.ranking import MAX_QUERY_CHARACTERS
 from reference_agent.retrieval.relevance import Selection, choose
@@ -28,15 +28,15 @@ class Context:
 def context(bundle: str | os.PathLike[str], question: str, *, tokens: int = CONTEXT_TOKENS) -> Context:
     """The tables, traps, columns, joins, metrics and terms that a question needs, in about `tokens`."""
     with open_cache(bundle) as cache:
-        return context_of(cache, TableGraph(cache), question, tokens)
+        return context_of(TableGraph(cache), question, tokens)
 
 
-def context_of(cache: Cache, graph: TableGraph, question: str, tokens: int = CONTEXT_TOKENS) -> Context:
+def context_of(graph: TableGraph, question: str, tokens: int = CONTEXT_TOKENS) -> Context:
     if not question.strip() or len(question) > MAX_QUERY_CHARACTERS:
         raise UsageError(f"Ask a question of 1 to {MAX_QUERY_CHARACTERS:,} characters.")
     if tokens < 1:
         raise UsageError(f"The budget must be 1 token or more, not {tokens}.")
-    selection = choose(cache, graph, question)
+    selection = choose(graph, question)
     _follow_traps(graph, selection, stems(question))
     view = graph.view(dict.fromkeys([*selection.needed, *selection.nearby]))
     digests: dict[str, TableDigest | PageDigest] = {
@@ -46,9 +46,8 @@ def context_of(cache: Cache, graph: TableGraph, question: str, tokens: int = CON
         for knowledge in view.knowledge
         for concept_id, table in knowledge.catalog.by_id.items()
     }
-    digests |= {
-        name: PageDigest(name, document) for name, document in cache.documents(selection.others).items()
-    }
+    for concept_id, document in graph.cache.documents(selection.others).items():
+        digests[concept_id] = PageDigest(concept_id, document)
     return _Composer(view, selection, digests, int(tokens * BYTES_A_TOKEN)).compose()
 
 

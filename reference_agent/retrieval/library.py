@@ -3,8 +3,10 @@
 Their docstrings are what a model reads. They return bounded text, and raise `UsageError` with a remedy.
 """
 
+import threading
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from reference_agent import clock
 from reference_agent.defaults import CONTEXT_TOKENS
@@ -22,35 +24,48 @@ from reference_agent.retrieval.cache import Cache
 from reference_agent.retrieval.checking import findings_in
 from reference_agent.retrieval.contexts import Context, context_of
 from reference_agent.retrieval.join_paths import join_path
-from reference_agent.retrieval.live_cache import LiveCache
 from reference_agent.retrieval.ranking import find
 from reference_agent.retrieval.replies import PAGE_CHARACTERS, checked_page, page_of, quoted
+from reference_agent.retrieval.table_graph import TableGraph
+from reference_agent.retrieval.watcher import Watcher
 from reference_agent.sql.checks import MISNAMED
+from reference_agent.store.decisions import mark_of_decisions
 
 HITS_A_PAGE = 10
 MAX_FINDINGS = 20
+WATCH_FROM = 2_000  # files; fewer are simply looked at before each use
 
 
 class Library:
+    """Several threads may use it, while the bundle changes."""
+
     def __init__(self, bundle: Bundle) -> None:
         self.bundle = bundle
-        self._live = LiveCache(bundle)
+        self._cache, self._lock = Cache(bundle), threading.Lock()
+        self._watcher: Watcher | None = None
+        self._latest_graph: TableGraph | None = None
+        self._fingerprint: object = None
         self._status: tuple[object, str] = (None, "")
+        self._refresh()
 
     def close(self) -> None:
-        self._live.close()
+        if self._watcher:
+            self._watcher.close()
+        self._cache.close()
 
     def refresh(self) -> None:
-        self._live.refresh()
+        """See a write at once, where the watcher would report it a moment later."""
+        with self._lock:
+            self._refresh()
 
     def skipped(self) -> list[str]:
         """A sentence for each file that cannot be read."""
-        with self._live.current() as cache:
+        with self._current() as cache:
             return list(cache.skipped().values())
 
     def overview(self) -> str:
         """A few lines on what the bundle is about."""
-        with self._live.current() as cache:
+        with self._current() as cache:
             types = cache.query("SELECT type, count(*) FROM concepts GROUP BY 1 ORDER BY 2 DESC, 1")
             hubs = cache.query(
                 "SELECT id, title, description FROM concepts ORDER BY type LIKE '%Dataset' DESC,"
@@ -72,8 +87,8 @@ class Library:
         return self.context_for(question, tokens).text
 
     def context_for(self, question: str, tokens: int = CONTEXT_TOKENS) -> Context:
-        with self._live.current() as cache:
-            return context_of(cache, self._live.graph, question, tokens)
+        with self._current():
+            return context_of(self._graph, question, tokens)
 
     def check_sql(self, sql: str) -> str:
         """Call this on each query before you run it or hand it over, and mend what it finds.
@@ -90,13 +105,13 @@ class Library:
         return "\n".join([heading, *(shortened(line, 800) for line in lines[:MAX_FINDINGS])])
 
     def findings(self, sql: str) -> list[Finding]:
-        with self._live.current():
-            return findings_in(self._live.graph, sql)
+        with self._current():
+            return findings_in(self._graph, sql)
 
     def warnings_on(self, text: str) -> list[str]:
         """What `check` finds in the queries of some markdown, beyond the wrong names that guards refuse."""
-        with self._live.current():
-            graph = self._live.graph
+        with self._current():
+            graph = self._graph
             found = [
                 each for code in queries_in(text) if graph.refs for each in findings_in(graph, code.text)
             ]
@@ -109,7 +124,7 @@ class Library:
         """List a folder's subfolders and concepts, each with its id and a sentence. The root is ""."""
         folder = f"/{as_id(folder)}".removesuffix("/index").strip("/").removeprefix(".")
         prefix = f"{folder}/" if folder else ""
-        with self._live.current() as cache:
+        with self._current() as cache:
             below = cache.listings("id >= ? AND id < ? || char(1114111)", prefix, prefix)
             skipped = [line for name, line in cache.skipped().items() if name.startswith(prefix)]
         if folder and not below:
@@ -128,7 +143,7 @@ class Library:
 
     def read_concept(self, id: str, section: str = "", page: int = 1) -> str:
         """Read a concept by its id, such as tables/orders, or only the section with the given heading."""
-        with self._live.current() as cache:
+        with self._current() as cache:
             concept_id, document = _concept(cache, id)
         state: list[str] = [trust.trust_of(document)]
         if document.deprecated:
@@ -147,7 +162,7 @@ class Library:
     def search(self, query: str, type: str = "", tag: str = "", page: int = 1) -> str:
         """Find concepts by words in their titles, column names and text, optionally of one type or tag."""
         skip = (checked_page(page) - 1) * HITS_A_PAGE
-        with self._live.current() as cache:
+        with self._current() as cache:
             hits = find(cache, query, type=type, tag=tag, limit=HITS_A_PAGE + 1, skip=skip)
         lines = [
             _entry(hit.id, index.Listing(hit.kind, hit.title, hit.snippet)) for hit in hits[:HITS_A_PAGE]
@@ -157,13 +172,13 @@ class Library:
         return "\n".join(lines) or "No concept matches. Try other words, or list a folder."
 
     def best_matches(self, query: str, limit: int) -> list[str]:
-        with self._live.current() as cache:
+        with self._current() as cache:
             return [hit.id for hit in find(cache, query, limit=limit)]
 
     def links(self, id: str, page: int = 1) -> str:
         """List the concepts that a concept links to, and those that link to it."""
         version = self.bundle.declared_version()
-        with self._live.current() as cache:
+        with self._current() as cache:
             concept_id, document = _concept(cache, id)
             outgoing = links.edges(concept_id, document, cache, version)
             likely = cache.listings("number IN (SELECT number FROM links WHERE target = ?)", concept_id)
@@ -180,16 +195,39 @@ class Library:
 
     def join_path(self, from_table: str, to_table: str) -> str:
         """Give SQL that joins two tables over recorded joins, with each step's cardinality and match rate."""
-        return join_path(self._live.view(), as_id(from_table), as_id(to_table))[:PAGE_CHARACTERS]
+        with self._current():
+            view = self._graph.whole_view
+        return join_path(view, as_id(from_table), as_id(to_table))[:PAGE_CHARACTERS]
 
     def status(self) -> str:
         """Sum up the bundle: types, described columns, trust, hubs, gaps and recent changes."""
-        with self._live.current():
+        with self._current():
             reserved = [file.stat().st_mtime_ns for _, file in self.bundle.entries() if file.name in RESERVED]
-            key = self._live.fingerprint, reserved, clock.now().replace(minute=0, second=0)
+            key = self._fingerprint, reserved, clock.now().replace(minute=0, second=0)
         if self._status[0] != key:  # it reads every file, so other tools must not wait for it
             self._status = key, str(status(Inventory(self.bundle)))[:PAGE_CHARACTERS]
         return self._status[1]
+
+    @contextmanager
+    def _current(self) -> Iterator[Cache]:
+        """The cache, up to date, for one thread at a time."""
+        with self._lock:
+            if not self._watcher and self._cache.query("SELECT 1 FROM files LIMIT 1 OFFSET ?", WATCH_FROM):
+                self._watcher = Watcher(self.bundle.root)
+            if not self._watcher or self._watcher.may_have_changed():
+                self._refresh()
+            yield self._cache
+
+    @property
+    def _graph(self) -> TableGraph:
+        """It reads the cache, so use it only inside `_current`."""
+        self._latest_graph = self._latest_graph or TableGraph(self._cache)
+        return self._latest_graph
+
+    def _refresh(self) -> None:
+        fingerprint = self._cache.refresh(), mark_of_decisions(self.bundle.root)
+        if fingerprint != self._fingerprint:
+            self._fingerprint, self._latest_graph = fingerprint, None
 
     def _introduction(self, prefix: str) -> str:
         """What people wrote in an index besides its entries."""

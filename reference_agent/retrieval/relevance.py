@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 
 from reference_agent.catalog.words import split_words
 from reference_agent.retrieval import words as search_words
-from reference_agent.retrieval.cache import Cache
 from reference_agent.retrieval.stems import FILLERS, stem, stems
 from reference_agent.retrieval.table_graph import TableGraph
 
@@ -33,12 +32,12 @@ class Selection:
     passed_over: list[str] = field(default_factory=list)  # those that match too, but less
 
 
-def choose(cache: Cache, graph: TableGraph, question: str) -> Selection:
+def choose(graph: TableGraph, question: str) -> Selection:
     asked = stems(question)
     terms = search_words.terms(
         " ".join(w for w in question.split() if not FILLERS.issuperset(split_words(w)))
     )
-    hits = [_hits(cache, graph, term, asked) for term in terms or search_words.terms(question)]
+    hits = [_hits(graph, term, asked) for term in terms or search_words.terms(question)]
     scores: _Hits = defaultdict(float)
     for found in hits:
         for concept_id, strength in found.items():
@@ -52,10 +51,10 @@ def choose(cache: Cache, graph: TableGraph, question: str) -> Selection:
     titles = {
         name: stems(each.title)
         for one in others[:MAX_OTHERS]
-        for name, each in cache.listings("id = ?", one).items()
+        for name, each in graph.cache.listings("id = ?", one).items()
     }
     named = [concept_id for concept_id, title in titles.items() if title and title <= asked]
-    cited = [table for concept_id in named for table in cache.linked_with(concept_id)]
+    cited = [table for concept_id in named for table in graph.cache.linked_with(concept_id)]
     cited = [table for table in cited if table in graph.refs and table not in graph.deprecated]
     needed = _covering(graph, hits, tables[:_MAX_MATCHES], list(dict.fromkeys(cited))[:3])
     needed = sorted(needed, key=lambda table: -scores[table])
@@ -66,7 +65,7 @@ def choose(cache: Cache, graph: TableGraph, question: str) -> Selection:
     return Selection(needed, nearby, others[:MAX_OTHERS], [*passed_over, *others[MAX_OTHERS:]])
 
 
-def _hits(cache: Cache, graph: TableGraph, term: search_words.Term, asked: frozenset[str]) -> _Hits:
+def _hits(graph: TableGraph, term: search_words.Term, asked: frozenset[str]) -> _Hits:
     readings = [(place, term.loose, weight) for place, weight in _WEIGHTS.items()]
     if len(term.words) == 1 and len(word := term.words[0]) > 3 and word.isalpha():
         beginnings = [f'"{word[:length]}"' for length in range(3, min(len(word), 10))]
@@ -74,7 +73,7 @@ def _hits(cache: Cache, graph: TableGraph, term: search_words.Term, asked: froze
         readings += [(place, partial, _WEIGHTS[place] * _PART_OF_A_WORD) for place in ("title", "columns")]
     found: _Hits = {}
     for place, expression, weight in readings:
-        matches = cache.subjects_matching(f"{place}: ({expression})", _MAX_MATCHES)
+        matches = graph.cache.subjects_matching(f"{place}: ({expression})", _MAX_MATCHES)
         rarity = 1 / (1 + math.log(len(matches) or 1) / 2)
         for concept_id in matches:
             strength = weight * rarity

@@ -28,7 +28,7 @@ class TableGraph:
     """Of the bundle at one moment. Tables are known by their concept ids."""
 
     def __init__(self, cache: Cache) -> None:
-        self._cache, self._state = cache, open_state(cache.bundle)
+        self.cache, self._state = cache, open_state(cache.bundle)
         self._document = lru_cache(REMEMBERED)(lambda name: cache.documents([name]).get(name))
         # `parsed(parse, concept_id)` gives `parse(document)`, and remembers it.
         self.parsed = lru_cache(REMEMBERED)(lambda parse, name: parse(self._document(name) or Document()))
@@ -67,6 +67,12 @@ class TableGraph:
         documents = ((name, self._document(name)) for name in (*tables, *joins))
         return BundleView({name: document for name, document in documents if document}, self._state)
 
+    @cached_property
+    def whole_view(self) -> BundleView:
+        """Of all live tables and all joins."""
+        ids = self.cache.query("SELECT id FROM tables WHERE NOT is_deprecated UNION SELECT id FROM join_ends")
+        return BundleView(self.cache.documents(name for (name,) in ids), self._state)
+
     def parents(self, table: str) -> Collection[str]:
         return self._parents[table].keys()
 
@@ -88,7 +94,7 @@ class TableGraph:
     def _parents(self) -> dict[str, dict[str, list[str]]]:
         """By child and parent, the documents that record their joins."""
         graph: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-        rows = self._cache.query("SELECT id, child, parent FROM join_ends ORDER BY id")
+        rows = self.cache.query("SELECT id, child, parent FROM join_ends ORDER BY id")
         ends = [(self._table_of(a, name), self._table_of(b, name), name) for name, a, b in rows if a]
         ends += self._foreign_ends(name for name, child, _ in rows if not child)
         for child, parent, document in ends:
@@ -109,13 +115,13 @@ class TableGraph:
 
     def _foreign_ends(self, concept_ids: Iterable[str]) -> Iterator[tuple[str | None, str | None, str]]:
         """Child, parent and document of other tools' joins, whose names resolve only beside the tables."""
-        documents = self._cache.documents(concept_ids)
+        documents = self.cache.documents(concept_ids)
         tables = {
             table for name, document in documents.items() for table in self.named_in(f"{name} {document}")
         }
         tables |= {
-            table for name in documents for table in self._cache.linked_with(name) if table in self.refs
+            table for name in documents for table in self.cache.linked_with(name) if table in self.refs
         }
-        for found in BundleView(self._cache.documents(sorted(tables)) | documents).joins:
+        for found in BundleView(self.cache.documents(sorted(tables)) | documents).joins:
             ids = found.catalog.ids
             yield ids.get(found.join.table), ids.get(found.join.to_table), found.concept_id

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Generic, TypeVar, get_args
 
 from reference_agent import clock
@@ -45,7 +46,8 @@ _KINDS: dict[str, Any] = {kind.__name__: _Decided[kind] for kind in get_args(Sta
 class Decisions:
     """Of the decisions on one topic the latest stands, whichever branch it was made on.
 
-    Claims are given with today's names of tables and columns. Nothing is read before it is needed.
+    Claims are given with today's names of tables and columns. Nothing is read before it is needed, and
+    nothing is read twice: whoever outlives a command must watch `mark_of_decisions`.
     """
 
     def __init__(self, state: State) -> None:
@@ -54,9 +56,7 @@ class Decisions:
 
     @staticmethod
     def of(state: State) -> "Decisions":
-        """The one that all users of a state share, so that each sees what the others record."""
-        shared: Decisions = vars(state).setdefault("decisions", Decisions(state))
-        return shared
+        return state.decisions
 
     def reload(self) -> None:
         for name in ("renames", "_taken_back", "_by_table"):
@@ -191,6 +191,11 @@ class Decisions:
         for rename in self.renames:
             claim = claim if rename.id in stored.after else rename.applied_to(claim)
         return claim
+
+
+def mark_of_decisions(root: Path) -> frozenset[Path]:
+    """It changes whenever a decision is made or taken back, which need not change a document."""
+    return frozenset((root / FOLDER / "decisions").rglob("*.json"))
 
 
 def signature_of(claim: Claim) -> Signature:

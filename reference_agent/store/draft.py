@@ -40,7 +40,7 @@ class Draft:
 
     @property
     def decisions(self) -> Decisions:
-        return Decisions.of(self.state)
+        return self.state.decisions
 
     @property
     def subject(self) -> TableRef:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from reference_agent.catalog import Catalog, Join, Origin, TableRef
 from reference_agent.catalog.claims import Claim, JoinsTo, NoJoin
 from reference_agent.okf import ids
-from reference_agent.store.decisions import Decisions
 from reference_agent.store.state import State, fingerprint
 
 Pair = tuple[TableRef, TableRef]
@@ -76,7 +75,7 @@ class JoinStore:
         for record in state.load_all("joins/pairs", PairRecord):
             self.note(record)
         self._saved = dict(self.records)
-        self.decisions = Decisions.of(state)
+        self.decisions = state.decisions
         self.follow_decisions()
 
     def __iter__(self) -> Iterator[Join]:
@@ -194,7 +193,7 @@ class JoinStore:
 
 
 def rejected_joins(state: State) -> list[Join]:
-    return [join_of(claim) for claim in Decisions.of(state) if isinstance(claim.statement, NoJoin)]
+    return [join_of(claim) for claim in state.decisions if isinstance(claim.statement, NoJoin)]
 
 
 def is_deletion(claim: Claim) -> bool:

@@ -13,7 +13,6 @@ from reference_agent.okf.bundle import RESERVED
 from reference_agent.okf.document import Document
 from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
 from reference_agent.store.body import QUERIES
-from reference_agent.store.decisions import Decisions
 from reference_agent.store.draft import Draft
 from reference_agent.store.drafting import record_key
 from reference_agent.store.migrations import migrate
@@ -124,7 +123,7 @@ def resolve_conflicts(workspace: Workspace) -> None:
         with suppress(DocumentError, ValueError):
             _resolve_record(workspace, key, text)
     migrate(state, workspace.concepts, texts.values())  # a record with a conflict could not be read before
-    Decisions.of(state).reload()
+    state.decisions.reload()
 
 
 def _committed(workspace: Workspace, head: str, paths: Sequence[str]) -> list[str]:

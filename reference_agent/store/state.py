@@ -5,14 +5,17 @@ import json
 from codecs import BOM_UTF8
 from contextlib import suppress
 from dataclasses import MISSING, fields, is_dataclass
-from functools import cache
-from typing import Any, TypeVar
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
 from reference_agent.okf import ids
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.errors import BundleError, DocumentError
+
+if TYPE_CHECKING:
+    from reference_agent.store.decisions import Decisions
 
 FOLDER = ".reference-agent"
 VERSION = 3
@@ -71,6 +74,13 @@ class State:
     @property
     def exists(self) -> bool:
         return self.version > 0
+
+    @cached_property
+    def decisions(self) -> "Decisions":
+        """All users of this state share them, so that each sees what the others record."""
+        from reference_agent.store.decisions import Decisions  # which imports this module
+
+        return Decisions(self)
 
     def load(self, key: str, kind: type[Record]) -> Record | None:
         try:

@@ -22,7 +22,7 @@ from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.schema import shown_name
 from reference_agent.sql.joins import on_clause
 from reference_agent.store.claims import ClaimStore
-from reference_agent.store.decisions import Decisions, signature_of
+from reference_agent.store.decisions import signature_of
 from reference_agent.store.draft import Draft
 from reference_agent.store.joins import JoinStore, statement_of
 from reference_agent.store.ownership import digest
@@ -63,11 +63,11 @@ class _Bundle:
 
     @cached_property
     def _settled(self) -> set[str]:
-        return {signature_of(claim).settles for claim in Decisions.of(self.workspace.state).history()}
+        return {signature_of(claim).settles for claim in self.workspace.state.decisions.history()}
 
     def is_closed(self, item: Item) -> bool:
         """Also if its table, its columns or its document had other names when it was."""
-        decisions, table = Decisions.of(self.workspace.state), self.catalog.by_id.get(item.concept)
+        decisions, table = self.workspace.state.decisions, self.catalog.by_id.get(item.concept)
         if item.id in self._settled or table is None:
             return item.id in self._settled
         concepts = {claim.place.concept for claim in decisions.on(table.ref)}

@@ -354,3 +354,27 @@ def test_a_merge_brings_decisions_in_the_form_of_an_earlier_release(shop, team):
     assert shop.lacks_trap()
     assert KINDS["join rejected"].holds(shop)
     assert len(shop.decisions()) == 3
+
+
+def test_a_merge_brings_only_a_pair_s_record_from_an_earlier_release(shop, team):
+    [record] = (team.bundle / ".reference-agent/joins/pairs").glob("*.json")
+    pair = json.loads(record.read_text())
+    added = {"table": "orders", "columns": ["id"], "to_table": "customers", "to_columns": ["id"]}
+    pair["joins"].append(added | {"basis": "person"})
+    record.write_text(json.dumps(pair))
+    assert shop.night()["notices"] == []
+    assert [each["what"] for each in shop.decisions()] == ["Added the join orders.id = customers.id"]
+
+
+def test_a_running_server_sees_a_rejection_that_changes_no_document(shop, team):
+    library = Library(Bundle(team.bundle))
+
+    def is_rejected():
+        findings = library.findings("SELECT c.tier FROM orders o JOIN customers c ON o.id = c.id")
+        return "rejected-join" in [finding.rule for finding in findings]
+
+    assert not is_rejected()
+    shop.run("join", "reject", "orders.id = customers.id", "--by", "ada")
+    assert is_rejected()
+    shop.undo()
+    assert not is_rejected()

@@ -8,7 +8,6 @@ import pytest
 from reference_agent.errors import UsageError
 from reference_agent.okf import markdown
 from reference_agent.okf.bundle import Bundle
-from reference_agent.retrieval import live_cache
 from reference_agent.retrieval.library import Library
 from reference_agent.retrieval.replies import PAGE_CHARACTERS
 
@@ -109,7 +108,7 @@ def test_a_join_path_in_another_tools_bundle(shared_data):
 
 @pytest.mark.parametrize("watch_from", [1, 2000])
 def test_follows_edits(library, lending, monkeypatch, watch_from):
-    monkeypatch.setattr(live_cache, "WATCH_FROM", watch_from)
+    monkeypatch.setattr("reference_agent.retrieval.library.WATCH_FROM", watch_from)
     assert "No concept" in library.search("needle") and "Orphans:      none" in library.status()
     lending.concept("new/deep/a", "needle")
     deadline = time.monotonic() + 10
@@ -119,8 +118,8 @@ def test_follows_edits(library, lending, monkeypatch, watch_from):
 
 
 def test_follows_edits_of_which_the_system_sends_no_notice(library, lending, monkeypatch):
-    monkeypatch.setattr(live_cache, "WATCH_FROM", 1)
-    monkeypatch.setattr(live_cache.Watcher, "on_any_event", lambda self, event: None)
+    monkeypatch.setattr("reference_agent.retrieval.library.WATCH_FROM", 1)
+    monkeypatch.setattr("reference_agent.retrieval.watcher.Watcher.on_any_event", lambda self, event: None)
     assert "No concept" in library.search("needle")
     lending.concept("new", "needle")
     assert "No concept" in library.search("needle")

@@ -16,7 +16,7 @@ from reference_agent.documents.traps.beware import (
 from reference_agent.documents.traps.fields import TRAPS_KEY, as_field
 from reference_agent.okf.document import Document
 from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
-from reference_agent.store.decisions import UNREADABLE, Decisions
+from reference_agent.store.decisions import UNREADABLE
 from reference_agent.store.draft import Draft
 from reference_agent.store.merging import conflicted, replace_parts, resolve_conflicts, sides_of
 from reference_agent.store.ownership import Record
@@ -33,7 +33,7 @@ def resolve_merge(workspace: Workspace) -> None:
         with suppress(DocumentError, ChangedMeanwhile, ValueError):
             _resolve_traps(workspace, concept_id)
     resolve_conflicts(workspace)
-    for path in Decisions.of(workspace.state).unreadable:
+    for path in workspace.state.decisions.unreadable:
         workspace.remarks.append((path, UNREADABLE))
 
 

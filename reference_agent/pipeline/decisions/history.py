@@ -22,7 +22,7 @@ _WITHHELD = "the tool's text, which went when a value became private"
 
 def listed(workspace: Workspace) -> list[dict[str, Any]]:
     """The oldest first, as `queue decisions --json` gives them."""
-    decisions, concepts = Decisions.of(workspace.state), _concepts(workspace)
+    decisions, concepts = workspace.state.decisions, _concepts(workspace)
     standing, as_of = set(decisions), last_clearing(workspace.state)
     return [
         {
@@ -41,7 +41,7 @@ def listed(workspace: Workspace) -> list[dict[str, Any]]:
 
 def undo(workspace: Workspace, name: str, by: str) -> str:
     """Take a decision back, and restore what it replaced. Gives the outcome in words."""
-    decisions = Decisions.of(workspace.state)
+    decisions = workspace.state.decisions
     if not (claim := next((each for each in decisions.history() if signature_of(each).id == name), None)):
         raise UsageError(f"There is no decision {markup.shortened(name, 40)}. `queue decisions` lists them.")
     said, concept_id = claim.statement, _concepts(workspace).get(claim.table, "")

@@ -13,7 +13,6 @@ from reference_agent.pipeline.decisions.edits import catalog_with, make_edit, sa
 from reference_agent.pipeline.decisions.joins import record_choice
 from reference_agent.pipeline.decisions.review import add_review
 from reference_agent.sql.joins import on_clause
-from reference_agent.store.decisions import Decisions
 from reference_agent.store.draft import Draft, subject_of
 from reference_agent.store.joins import join_of
 from reference_agent.store.workspace import Workspace
@@ -30,7 +29,7 @@ def dismiss(workspace: Workspace, item_id: str, by: str) -> Item:
         _take(workspace, item, item.choices[0], by)  # keep the edit, so that the report drops it too
     else:
         decisions, subject = (
-            Decisions.of(workspace.state),
+            workspace.state.decisions,
             subject_of(item.concept, workspace.concepts[item.concept]),
         )
         decisions.record(

@@ -21,7 +21,7 @@ from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.schema import shown_name
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
-from reference_agent.store.decisions import Decisions, signature_of
+from reference_agent.store.decisions import signature_of
 from reference_agent.store.draft import Draft
 from reference_agent.store.drafting import record_key
 from reference_agent.store.ownership import Record
@@ -35,7 +35,7 @@ def follow_renames(run: Run, coverage: Coverage) -> None:
 
     Call it before joins and traps are looked for, which the decisions bear on.
     """
-    decisions, catalog = Decisions.of(run.workspace.state), run.catalog
+    decisions, catalog = run.workspace.state.decisions, run.catalog
     for rename in decisions.renames:
         table = catalog.by_ref.get(rename.table)
         if table and not rename.is_over and (not rename.column or rename.column in table.by_name):

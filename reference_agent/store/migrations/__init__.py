@@ -11,6 +11,7 @@ records of an earlier version into a state that is current.
 from collections.abc import Iterable, Mapping
 from importlib import import_module
 
+from reference_agent.catalog import Origin
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.document import Document
 from reference_agent.store.state import VERSION, State
@@ -25,7 +26,8 @@ _STEPS = (
     "v3_pages",  # after the stamps, since it rewrites records of claims
 )
 _OLD_FOLDERS: tuple[str, ...] = ("joins/rejected", "pages", "upkeep/closed")
-_OLD_MEMO = '"dismissed-trap:'  # in a document's record, which has kept its folder
+# In records that have kept their folder: a document's memo, and a join's word for its origin.
+_OLD_TEXTS = ('"dismissed-trap:', *(f'"basis": "{origin.basis}"' for origin in Origin if origin.basis))
 
 
 def open_state(bundle: Bundle, concepts: Mapping[str, Document] | None = None) -> State:
@@ -37,8 +39,8 @@ def open_state(bundle: Bundle, concepts: Mapping[str, Document] | None = None) -
 
 def migrate(state: State, concepts: Mapping[str, Document] | None = None, texts: Iterable[str] = ()) -> None:
     """`texts` are those of records that a merge may have brought."""
-    has_old_records = any(map(state.keys_in, _OLD_FOLDERS)) or any(_OLD_MEMO in text for text in texts)
-    if 0 < state.version < VERSION or has_old_records:
+    has_old_text = any(old in text for text in texts for old in _OLD_TEXTS)
+    if 0 < state.version < VERSION or has_old_text or any(map(state.keys_in, _OLD_FOLDERS)):
         concepts = state.bundle.scan().concepts if concepts is None else concepts
         saves, state.saves = state.saves, False
         for step in _STEPS:

@@ -6,7 +6,6 @@ from typing import Any
 from reference_agent.catalog import TableRef
 from reference_agent.catalog.claims import Dismissal, Signature, no_trap
 from reference_agent.okf.document import Document
-from reference_agent.store.decisions import Decisions
 from reference_agent.store.draft import Draft, subject_of
 from reference_agent.store.moves import find_moves
 from reference_agent.store.state import State
@@ -16,7 +15,7 @@ DISMISSED = "dismissed-trap:"
 
 def migrate(state: State, concepts: Mapping[str, Document]) -> None:
     """Neither had a name or a time. So two branches that each migrate write the same files."""
-    decisions, bundle = Decisions.of(state), state.bundle
+    decisions, bundle = state.decisions, state.bundle
     moves = find_moves(state, concepts, (), lambda name: Draft(name, bundle.read_bytes(f"{name}.md"), ""))
 
     def subject(concept_id: str) -> TableRef:

@@ -10,7 +10,6 @@ from typing import Any
 from reference_agent.catalog import Join, Origin
 from reference_agent.catalog.claims import JoinsTo, NoJoin, Signature
 from reference_agent.okf.document import Document
-from reference_agent.store.decisions import Decisions
 from reference_agent.store.joins import AWAITS_RUN, PairRecord, pair_of, record_key
 from reference_agent.store.state import State
 
@@ -25,7 +24,7 @@ class _Rejections:
 
 
 def migrate(state: State, concepts: Mapping[str, Document]) -> None:
-    decisions = Decisions.of(state)
+    decisions = state.decisions
 
     def with_origin(join: dict[str, Any], key: str) -> dict[str, Any]:
         if isinstance(join.get("to_table"), str) and isinstance(basis := join.get("basis"), str):
