@@ -4,6 +4,7 @@ import pytest
 
 from reference_agent.engines import NotAffordable, QueryError
 from tests.support.billing_proxy import keep_jobs_running
+from tests.support.strict_bigquery.tables import table
 
 MIB = 2**20
 
@@ -98,3 +99,14 @@ def test_closing_cancels_a_running_job(dataset, billing_proxy, opened, monkeypat
     assert cancelled.is_set()
     with pytest.raises(QueryError, match="closed"):
         source.query(f"SELECT a FROM `{dataset}.u`")
+
+
+@pytest.mark.parametrize(("reservation", "max_bytes"), [("", 80 * MIB), ("admin:US.main", 1)])
+def test_untrusted_sql_has_its_own_time_limit(strict_bigquery, opened, reservation, max_bytes):
+    strict_bigquery.reservation = reservation
+    source = opened("bq", strict_bigquery.add("p.d", table("t", "n INTEGER", [(1,)])), max_bytes=max_bytes)
+    source.require_queries()
+    assert source.run_untrusted("SELECT n FROM p.d.t", 5, 7) == [(1,)]
+    assert strict_bigquery.jobs[-1].timeout_ms == 7_000
+    source.query("SELECT n FROM p.d.t")
+    assert strict_bigquery.jobs[-1].timeout_ms == 300_000

@@ -2,7 +2,9 @@
 
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from google.api_core.exceptions import ClientError
 from google.cloud import bigquery
@@ -13,7 +15,6 @@ from reference_agent.engines.bigquery.estimates import Estimate, has_row_policy,
 from reference_agent.engines.bigquery.service import REQUEST_SECONDS, RETRY, as_query_error, reason_of
 from reference_agent.engines.protocol import (
     BYTES_A_SLOT_SECOND,
-    QUERY_SECONDS,
     NotAffordable,
     OverLimit,
     QueryError,
@@ -31,6 +32,8 @@ POLL_SECONDS = 0.5
 _NO_BYTES = 1  # as a limit, since 0 means none. A job that would bill anything is refused, for free
 _SLOT_SHARES = 8  # each of the queries that run at once may take one, or more if it is expected to
 _EDITIONS = ("STANDARD", "ENTERPRISE", "ENTERPRISE_PLUS")
+
+_Run = Callable[[int, str], list[Row]]  # `Jobs._run` for one query
 
 
 class Jobs:
@@ -71,30 +74,31 @@ class Jobs:
             return (job.reservation_id or "unnamed") if _is_reserved(job) else ""
         return ""
 
-    def query(self, sql: str, estimate: Estimate) -> list[Row]:
+    def query(self, sql: str, estimate: Estimate, seconds: float) -> list[Row]:
+        run = partial(self._run, sql, estimate, seconds)
         for pause in PAUSES:
             with suppress(_Passing):
-                return self._query(sql, estimate)
+                return self._within_budget(run, estimate)
             self._closed.wait(pause)
-        return self._query(sql, estimate)
+        return self._within_budget(run, estimate)
 
-    def _query(self, sql: str, estimate: Estimate) -> list[Row]:
+    def _within_budget(self, run: _Run, estimate: Estimate) -> list[Row]:
         if self.in_reservation and estimate.bytes > self.bytes.left:
             with suppress(_RefusedAtCap):
-                return self._only_in_reservation(sql, estimate)
+                return self._only_in_reservation(run, estimate)
             self.in_reservation = False
         try:
-            return self._run(sql, estimate, self.bytes.reserve(estimate.bytes, estimate.bytes))
+            return run(self.bytes.reserve(estimate.bytes, estimate.bytes), "")
         except _RefusedAtCap:
             if estimate.is_hidden:
                 raise  # we would never learn what it cost
             # The table is external or has just grown. The refusal was free, so offer all that is left.
-            return self._run(sql, estimate, self.bytes.reserve(estimate.bytes + 1, self.bytes.left))
+            return run(self.bytes.reserve(estimate.bytes + 1, self.bytes.left), "")
 
-    def _only_in_reservation(self, sql: str, estimate: Estimate) -> list[Row]:
+    def _only_in_reservation(self, run: _Run, estimate: Estimate) -> list[Row]:
         """Run a query that the byte budget could not pay for, so that it cannot be billed on demand."""
         try:
-            return self._run(sql, estimate, 0)
+            return run(0, "")
         except _RefusedAtCap as refusal:
             # The reservation has ended, or holds its jobs to the limit too. A job that names it needs none.
             place, _, name = self.reservation(estimate.location).rpartition(".")
@@ -102,30 +106,24 @@ class Jobs:
             if not project:
                 raise
             try:
-                return self._run(
-                    sql, estimate, 0, f"projects/{project}/locations/{location}/reservations/{name}"
-                )
+                return run(0, f"projects/{project}/locations/{location}/reservations/{name}")
             except QueryError as error:
-                raise (
-                    refusal if reason_of(error) in ("accessDenied", "notFound", "invalid") else error
-                ) from None
+                if reason_of(error) in ("accessDenied", "notFound", "invalid"):
+                    raise refusal from None
+                raise error from None
 
-    def _run(self, sql: str, estimate: Estimate, reserved: int, reservation: str = "") -> list[Row]:
-        """One job, for which `reserved` bytes are set aside."""
-        where = (
-            {"reservation": reservation} if reservation else {"maximum_bytes_billed": reserved or _NO_BYTES}
-        )
+    def _run(self, sql: str, estimate: Estimate, seconds: float, reserved: int, named: str) -> list[Row]:
+        """One job, for which `reserved` bytes are set aside, or which runs in the `named` reservation."""
+        where = {"reservation": named} if named else {"maximum_bytes_billed": reserved or _NO_BYTES}
         job, slot_ms, may_have_run = None, 0, False
         try:
             slot_ms = self._reserve_slots(estimate)
             with as_query_error(stop_if_lost=True):
                 may_have_run = True
-                job = self._start(sql, None, job_timeout_ms=int(QUERY_SECONDS * 1000), **where)
+                job = self._start(sql, None, job_timeout_ms=int(seconds * 1000), **where)
                 with self._running.track(job):
-                    self._wait(job, slot_ms)
-                    return [
-                        tuple(row) for row in job.result(retry=RETRY, timeout=REQUEST_SECONDS, job_retry=None)
-                    ]
+                    self._wait(job, slot_ms, seconds)
+                    return list(map(tuple, job.result(retry=RETRY, timeout=REQUEST_SECONDS, job_retry=None)))
         except QueryError as error:
             may_have_run &= bool(job) or not isinstance(error.__cause__, ClientError)
             if reason_of(error):
@@ -152,13 +150,13 @@ class Jobs:
         most = min(max(2 * expected, self.slot_ms.limit // _SLOT_SHARES), self.slot_ms.left // 2)
         return self.slot_ms.reserve(expected, max(expected, most))
 
-    def _wait(self, job: bigquery.QueryJob, slot_ms: int) -> None:
+    def _wait(self, job: bigquery.QueryJob, slot_ms: int, seconds: float) -> None:
         """BigQuery takes no limit on slot time, so it is watched from here."""
         started = time.monotonic()
         while job.state != "DONE":
             if (self.in_reservation or _is_reserved(job)) and _slot_ms(job) > slot_ms:
                 raise NotAffordable("the query was stopped at its share of --max-slot-hours")
-            if (waited := time.monotonic() - started) > QUERY_SECONDS + REQUEST_SECONDS:
+            if (waited := time.monotonic() - started) > seconds + REQUEST_SECONDS:
                 raise OverLimit(failures.explained("timeout", ""))
             time.sleep(min(waited / 4, POLL_SECONDS))
             job.reload(retry=RETRY, timeout=REQUEST_SECONDS)

@@ -22,6 +22,7 @@ from reference_agent.engines.datasets import catalog_of, refuse_schemas
 from reference_agent.engines.history import LoggedQuery
 from reference_agent.engines.protocol import (
     BYTES_A_SLOT_SECOND,
+    QUERY_SECONDS,
     QueryError,
     Rejected,
     Row,
@@ -128,9 +129,8 @@ class BigQuerySource:
         return self._query_once(sql) if ".INFORMATION_SCHEMA.PARTITIONS " in sql else self._query(sql)
 
     def run_untrusted(self, sql: str, rows: int, seconds: float) -> list[Row]:
-        """The dry run comes first. The job has the time limit of all our jobs."""
         self.check(sql)
-        return self._query(capped(one_statement(sql, DIALECT), rows))
+        return self._query(capped(one_statement(sql, DIALECT), rows), seconds)
 
     def check(self, sql: str) -> None:
         if self._jobs.dry_run(one_statement(sql, DIALECT)).statement_type != "SELECT":
@@ -140,5 +140,5 @@ class BigQuerySource:
         self._jobs.close()
         self._client.close()  # type: ignore[no-untyped-call]
 
-    def _query(self, sql: str) -> list[Row]:
-        return self._jobs.query(sql, self._estimates.of(sql))
+    def _query(self, sql: str, seconds: float = QUERY_SECONDS) -> list[Row]:
+        return self._jobs.query(sql, self._estimates.of(sql), seconds)

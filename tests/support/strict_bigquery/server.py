@@ -28,6 +28,7 @@ class Job:
     outside: list = field(default_factory=list)  # what it ran beyond BigQuery, which no limit on bytes covers
     slot_ms: int = 0  # that it took from a reservation
     is_cancelled: bool = False
+    timeout_ms: int = 0
 
 
 class StrictBigQuery(JsonServer):
@@ -191,6 +192,7 @@ class StrictBigQuery(JsonServer):
         if reference["jobId"] in self._results:
             raise Refused(f"Already Exists: Job {reference['jobId']}", "duplicate", 409)
         job = Job(settings["query"]["query"], bool(settings.get("dryRun")))
+        job.timeout_ms = int(settings.get("jobTimeoutMs", 0))
         self.jobs.append(job)
         resource = {"jobReference": reference, "configuration": settings, "status": {"state": "DONE"}}
         statistics = resource["statistics"] = {}
