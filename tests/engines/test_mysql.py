@@ -229,6 +229,26 @@ def test_only_sound_queries_pass_and_nothing_has_an_effect(mysql_url, opened, tm
     assert source.query("SELECT COUNT(*) FROM orders") == [(3,)] and not (tmp_path / "new").exists()
 
 
+def test_untrusted_sql_keeps_its_order_when_its_rows_are_capped(mysql_url, opened):
+    execute(mysql_url, SHOP)
+    source = opened("mysql", mysql_url)
+    expected = {
+        "SELECT id FROM orders ORDER BY id DESC": [3, 2],
+        "SELECT id FROM orders ORDER BY id DESC; -- the last first": [3, 2],
+        "SELECT id FROM orders ORDER BY id DESC -- no limit": [3, 2],
+        "SELECT id, id FROM orders ORDER BY 1 DESC": [3, 2],
+        "SELECT id FROM orders ORDER BY id DESC LIMIT 1": [3],
+        "SELECT id FROM orders ORDER BY id DESC LIMIT 9": [3, 2],
+        "SELECT id FROM orders ORDER BY id DESC LIMIT 9 OFFSET 1": [2, 1],
+        "SELECT id FROM orders ORDER BY id DESC OFFSET 2 ROWS": [1],
+        "SELECT id FROM orders ORDER BY id DESC FETCH FIRST 1 ROW ONLY": [3],
+        "SELECT id FROM orders UNION SELECT 7 ORDER BY id DESC": [7, 3],
+        "WITH o AS (SELECT id FROM orders LIMIT 9) SELECT id FROM o ORDER BY id DESC": [3, 2],
+        "(SELECT id FROM orders ORDER BY id DESC LIMIT 1)": [3],
+    }
+    assert {sql: [row[0] for row in source.run_untrusted(sql, 2, 5)] for sql in expected} == expected
+
+
 def test_time_and_rows_are_capped_and_closing_interrupts(mysql_url, opened, monkeypatch):
     execute(mysql_url, SHOP)
     source = opened("mysql", mysql_url)

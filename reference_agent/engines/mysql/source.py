@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 
+from sqlglot import TokenType
+
 from reference_agent.catalog import Catalog, Dataset
 from reference_agent.engines import unbilled
 from reference_agent.engines.datasets import read_schemas, users_schemas, with_other_views
@@ -13,7 +15,7 @@ from reference_agent.engines.mysql.connection import Error, Session, message_of,
 from reference_agent.engines.mysql.dialect import DIALECT
 from reference_agent.engines.mysql.tables import read_tables
 from reference_agent.engines.protocol import QueryError, Row, Source, SourceOptions
-from reference_agent.engines.statements import one_statement
+from reference_agent.engines.statements import depths, one_statement, tokens_of
 from reference_agent.engines.time_limits import too_slow
 from reference_agent.engines.unbilled import Pool, UnbilledSource
 from reference_agent.errors import SourceLost, UsageError
@@ -84,7 +86,7 @@ class MySQLSource(UnbilledSource[Session]):
 
     def run_untrusted(self, sql: str, rows: int, seconds: float) -> list[Row]:
         try:
-            return super().run_untrusted(sql, rows, seconds)
+            return super().run_untrusted(_keeping_its_order(sql, rows), rows, seconds)
         except _DuplicateColumn:
             return self._run_locked(one_statement(sql, DIALECT), seconds, rows)[:rows]
 
@@ -134,3 +136,14 @@ class MySQLSource(UnbilledSource[Session]):
     def _forbidden_functions(self) -> set[str]:
         stored = {name.lower() for name, _, is_pure in self.query(_FUNCTIONS) if is_pure == "NO"}
         return stored.union(_FUNCTIONS_WITH_EFFECTS.split())
+
+
+def _keeping_its_order(sql: str, rows: int) -> str:
+    """The query is run as a subquery, whose ORDER BY and OFFSET MariaDB drops unless it has a limit."""
+    tokens = tokens_of(query := one_statement(sql, DIALECT), DIALECT)
+    outermost = {token.token_type for token, depth in zip(tokens, depths(tokens), strict=True) if not depth}
+    if outermost & {TokenType.LIMIT, TokenType.FETCH}:
+        return query
+    if TokenType.OFFSET in outermost and tokens[-1].token_type in (TokenType.ROW, TokenType.ROWS):
+        return f"{query}\nFETCH FIRST {rows:d} ROWS ONLY"
+    return f"{query}\nLIMIT {rows:d}" if TokenType.ORDER_BY in outermost else query
