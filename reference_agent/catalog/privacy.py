@@ -21,8 +21,8 @@ class Inheritance:
     """How privacy reached a column from another one."""
 
     reason: Reason
-    source: _Column | None = None
-    root: Reason | None = None  # why the column at which it began is private
+    source: _Column | None
+    root: Reason  # why the column at which it began is private
 
 
 @dataclass(frozen=True)

@@ -20,9 +20,9 @@ from reference_agent.pipeline.measuring.joins import JoinFinder
 from reference_agent.pipeline.measuring.profiles import Evidence
 from reference_agent.pipeline.measuring.traps import find_traps
 from reference_agent.pipeline.options import EnrichOptions
-from reference_agent.pipeline.privacy.clearing import clear_private_values
+from reference_agent.pipeline.privacy.clearing import ValueClearing
 from reference_agent.pipeline.privacy.reporting import notice_quoted_values
-from reference_agent.pipeline.privacy.shown_sql import mask_models
+from reference_agent.pipeline.privacy.shown_sql import SqlScreen
 from reference_agent.pipeline.prose.folders import finish_bundle
 from reference_agent.pipeline.prose.tables import describe_datasets, describe_tables
 from reference_agent.pipeline.run import Run
@@ -68,7 +68,7 @@ async def measure(run: Run, scope: RunScope, changes: ChangeTracker, options: En
     measured = changes.begin_measuring()
     await scope.evidence.measure_tables()
     changes.keep()
-    mask_models(run, scope.evidence.private, scope.claims.model_sql)
+    SqlScreen(run, scope.evidence.private).mask_models(scope.claims.model_sql)
     follow_renames(run, scope.coverage)
     await scope.claims.read_rest()
     await joins.measure()
@@ -85,7 +85,7 @@ async def examine(run: Run, scope: RunScope, changes: ChangeTracker, measured: C
 async def state_facts(run: Run, scope: RunScope) -> None:
     """Every table gets its facts before any model call, so that a failed call costs only prose."""
     coverage, evidence = scope.coverage, scope.evidence
-    clear_private_values(run, coverage, evidence, scope.claims.model_sql)
+    ValueClearing(run, coverage, evidence).clear(scope.claims.model_sql)
     follow_renamed_tables(run, coverage)
     retire_dropped_tables(run, coverage, evidence)
     await write_tables(run, coverage, evidence)

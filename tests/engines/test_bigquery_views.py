@@ -6,10 +6,10 @@ from reference_agent.catalog import Reason
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines import NotAffordable, QueryError
 from reference_agent.evidence.privacy.columns import private_columns
-from reference_agent.evidence.privacy.following import follow
 from reference_agent.okf.bundle import Bundle
 from tests.support.manifests import data_test, save_manifest
 from tests.support.manifests import model as dbt_model
+from tests.support.privacy import through_views
 from tests.support.strict_bigquery.rest import Refused
 from tests.support.strict_bigquery.tables import field, model, routine, table, view
 from tests.support.team_fixtures import files_of
@@ -260,7 +260,7 @@ def guarded(warehouse):
 def test_a_column_made_from_an_outside_policy_tag_is_protected(guarded, opened, sql, tagged):
     guarded.add("p.d", view("v", "a INTEGER, b STRING", sql.format(t="`far-1.x.Cases`")))
     catalog = opened("bq", "p.d").read_catalog()
-    private = private_columns(catalog.by_ref["v"], follow(catalog, Privacy()))
+    private = private_columns(catalog.by_ref["v"], through_views(catalog, Privacy()))
     assert private == dict.fromkeys(tagged, Reason.POLICY)
 
 

@@ -9,12 +9,12 @@ from reference_agent.catalog import Column, Kind, Profile, Reason, Table
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.evidence.privacy.columns import private_columns, safe_sample
-from reference_agent.evidence.privacy.following import follow
 from reference_agent.evidence.privacy.scrubbing import scrubbed
 from reference_agent.evidence.privacy.values import holds_private_value
 from reference_agent.evidence.profile.profiler import profile_table
 from reference_agent.evidence.traps.starters import starter_query
 from tests.support.people import cases, withheld
+from tests.support.privacy import through_views
 from tests.support.profile_fixtures import insert
 
 PRIVATE_NAMES = """
@@ -175,7 +175,7 @@ def test_long_ids_and_versions_are_no_cards_or_addresses():
 def all_that_leaves(database, name, privacy):
     source, dataset = database
     table = dataset.by_ref[name]
-    privacy = follow(dataset, privacy)
+    privacy = through_views(dataset, privacy)
     profile = profile_table(source, dataset, table, privacy)
     assert not profile.missing
     rows = safe_sample(source, table, profile, privacy, 50)

@@ -10,13 +10,13 @@ from reference_agent.engines.duckdb.dialect import DIALECT
 from reference_agent.evidence.joins.meter import Meter
 from reference_agent.evidence.joins.stated import with_written_condition
 from reference_agent.evidence.privacy.columns import private_columns, safe_sample
-from reference_agent.evidence.privacy.following import follow
 from reference_agent.evidence.privacy.values import holds_private_value
 from reference_agent.evidence.traps.allowance import Allowance
 from reference_agent.evidence.traps.detection import detect
 from reference_agent.evidence.traps.subject import Subject
 from reference_agent.sql.conditions import BadCondition
 from tests.support.join_trials import profile_all
+from tests.support.privacy import through_views
 from tests.support.profile_fixtures import insert
 
 CALLS = Join("calls", ("port",), "ports", ("code",), Origin.MODEL)
@@ -39,7 +39,9 @@ def table(name, *columns, **more):
 
 
 def private_in(view, *tables):
-    return private_columns(view, follow(Catalog(DIALECT, (Dataset("d", "", (view, *tables)),)), Privacy()))
+    return private_columns(
+        view, through_views(Catalog(DIALECT, (Dataset("d", "", (view, *tables)),)), Privacy())
+    )
 
 
 def test_a_view_whose_definition_is_hidden_may_show_any_private_column():
@@ -51,7 +53,9 @@ def test_a_view_whose_definition_is_hidden_may_show_any_private_column():
 def test_a_policy_reaches_a_views_column_whatever_the_flags_release():
     view = table("v", Column(("c1",), "TEXT", Kind.TEXT), kind="view", view_sql="SELECT finding AS c1 FROM t")
     guarded = table("t", Column(("finding",), "TEXT", Kind.TEXT, policy_tagged=True))
-    privacy = follow(Catalog(DIALECT, (Dataset("d", "", (view, guarded)),)), Privacy(public_columns=("*",)))
+    privacy = through_views(
+        Catalog(DIALECT, (Dataset("d", "", (view, guarded)),)), Privacy(public_columns=("*",))
+    )
     assert private_columns(view, privacy) == {"c1": Reason.POLICY}
 
 
@@ -97,7 +101,7 @@ def test_privacy_does_not_pass_through_a_column_that_is_gone():
     mails = table("mails", Column(("email",), "TEXT", Kind.TEXT), foreign_keys=keys[0])
     other = table("other", Column(("c1",), "TEXT", Kind.TEXT), foreign_keys=keys[1])
     tables = (mails, other, table("people", Column(("id",), "TEXT", Kind.TEXT)))
-    assert follow(Catalog(DIALECT, (Dataset("d", "", tables),)), Privacy()).followed == {}
+    assert through_views(Catalog(DIALECT, (Dataset("d", "", tables),)), Privacy()).followed == {}
 
 
 @pytest.mark.parametrize(("value", "is_private"), [('"Zork"', True), ("true", False)])

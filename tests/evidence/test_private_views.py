@@ -10,8 +10,8 @@ from reference_agent.catalog import Reason
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines import SourceOptions, open_source
 from reference_agent.evidence.privacy.columns import private_columns, safe_sample
-from reference_agent.evidence.privacy.following import follow
 from reference_agent.evidence.profile.profiler import profile_table
+from tests.support.privacy import through_views
 
 SETUP = """
 CREATE TABLE staff AS SELECT i AS id, 'team' || i % 2 AS team, 987650 + i % 2 AS salary, i % 3 AS bonus,
@@ -95,7 +95,7 @@ def warehouse(tmp_path_factory):
             CREATE VIEW above AS SELECT whole AS w, team FROM partly""")
     with closing(open_source("duckdb", SourceOptions(path))) as source:
         catalog = source.read_catalog()
-        yield source, catalog, follow(catalog, PRIVACY)
+        yield source, catalog, through_views(catalog, PRIVACY)
 
 
 @pytest.mark.parametrize("sql", LEAKS)
@@ -130,4 +130,4 @@ def test_a_function_of_postgres_is_read_through(database_on, postgres_url):
         "CREATE FUNCTION pay_of(who INT) RETURNS INT RETURN (SELECT max(salary) FROM staff WHERE id = who)",
         "CREATE VIEW v AS SELECT id, pay_of(id) AS n FROM teams",
     )
-    assert private_columns(catalog.by_ref["v"], follow(catalog, PRIVACY)) == {"n": Reason.UNTRACED}
+    assert private_columns(catalog.by_ref["v"], through_views(catalog, PRIVACY)) == {"n": Reason.UNTRACED}

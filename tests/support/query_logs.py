@@ -8,8 +8,8 @@ from contextlib import closing
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines import SourceOptions, open_source
 from reference_agent.evidence.origins.protocol import OriginInput, OriginOptions
-from reference_agent.evidence.privacy.following import follow
 from reference_agent.evidence.profile.profiler import profile_table
+from tests.support.privacy import through_views
 
 CLUB = """
 CREATE TABLE accounts (id INTEGER PRIMARY KEY, email TEXT, plan TEXT, is_test INTEGER, joined DATE);
@@ -47,7 +47,7 @@ def given_for(path, privacy=None):
     """What a provider is given, with no log yet."""
     with closing(open_source("sqlite", SourceOptions(str(path)))) as source:
         catalog = source.read_catalog()
-        privacy = follow(catalog, privacy or Privacy())
+        privacy = through_views(catalog, privacy or Privacy())
         profiles = {table.ref: profile_table(source, catalog, table, privacy) for table in catalog.tables}
     return OriginInput(OriginOptions(), catalog, None, privacy, profiles)
 

@@ -50,7 +50,7 @@ def note_cleared(draft: Draft, retired: Set[str]) -> None:
 
 def is_from_before(record: Record, retired: Set[str]) -> bool:
     """Whether the model wrote on a branch that still had values which have since gone from the document."""
-    return bool(retired) and any(mark != _as_of(retired) for mark in _AS_OF.findall(record.seen))
+    return any(mark != _as_of(retired) for mark in _AS_OF.findall(record.seen))
 
 
 def saw_values(record: Record) -> bool:
@@ -119,9 +119,8 @@ def from_dataset(draft: Draft, tables: Collection[str], is_quoting: bool, retire
 
 def from_answer(draft: Draft, secrets: re.Pattern[str]) -> None:
     """What a model saved or wrote over MCP cannot be written again, so it only loses the values."""
-    for part in [
-        name.removeprefix("contributed:") for name in draft.record.parts if name.startswith("contributed:")
-    ]:
+    contributed = [name for name in draft.record.parts if name.startswith("contributed:")]
+    for part in (name.removeprefix("contributed:") for name in contributed):
         kind, _, name = part.partition(":")
         with draft.contributing(part):
             if kind == "section":

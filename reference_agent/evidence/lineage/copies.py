@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from reference_agent.catalog import Catalog, Column, Kind, Profile, Reason, Table, TableRef
+from reference_agent.catalog import Catalog, Column, ColumnProfile, Kind, Profile, Reason, Table, TableRef
 from reference_agent.catalog.lineage import ColumnRef, Lineage
 from reference_agent.engines.protocol import NotAffordable, QueryError, Source
 from reference_agent.evidence.profile.extremes import may_never_end
@@ -34,7 +34,6 @@ def suspects(
     catalog: Catalog,
     lineage: Lineage,
     roots: Mapping[ColumnRef, Reason],
-    visible: Mapping[TableRef, list[Column]],
     profiles: Mapping[TableRef, Profile],
 ) -> Iterator[Suspect]:
     """`roots` has each private column, with the reason at which its privacy began.
@@ -54,8 +53,9 @@ def suspects(
             by_name[column.name.casefold()].append(private)
             if root.is_decreed and (figures := _figures(private, profiles)):
                 by_figures[column.kind, figures].append(private)
-    for ref, columns in visible.items():
-        for column in filter(_is_comparable, columns):
+    for ref, table in catalog.by_ref.items():
+        visible = (column for column in table.columns if (ref, column.name) not in roots)
+        for column in filter(_is_comparable, visible):
             here = ColumnRef(ref, column.name)
             alike = by_figures.get((column.kind, _figures(here, profiles)), ())
             rivals = dict.fromkeys([*by_name.get(column.name.casefold(), ()), *alike][:_MOST_RIVALS])
@@ -124,7 +124,7 @@ def _suspect(
     measured = profiles.get(other.ref, Profile()).columns
 
     def distinct(name: str) -> int:
-        return (measured[theirs[name].name].distinct or 0) if theirs[name].name in measured else 0
+        return measured.get(theirs[name].name, ColumnProfile()).distinct or 0
 
     if not anchors:
         return Suspect(column, of, None) if len(ours) == 1 and has_the_same_name else None

@@ -17,6 +17,7 @@ from reference_agent.evidence.privacy.sensitive import holds_sensitive_values, n
 from reference_agent.evidence.privacy.values import holds_private_value
 from reference_agent.evidence.profile.sampling import evenly, rows_from_across
 
+_SEEN_IN_VALUES = (Reason.VALUES, Reason.FREE_TEXT, Reason.UNSCREENED)
 _SAMPLE_CHARACTERS = 100
 _SAMPLE_ELEMENTS = 3
 _SAMPLE_KEYS = 10
@@ -53,9 +54,20 @@ def private_columns(table: Table, privacy: Privacy) -> dict[str, Reason]:
 
 
 def withheld_columns(table: Table, profile: Profile, privacy: Privacy) -> dict[str, Reason]:
-    """`private_columns`, and those that the profile found to be private by their values."""
+    """`private_columns`, and whatever else the profile withholds."""
     measured = {name: figures.private for name, figures in profile.columns.items() if figures.private}
-    return private_columns(table, privacy) | measured
+    return measured | private_columns(table, privacy)
+
+
+def still_private(table: Table, profile: Profile, privacy: Privacy) -> dict[str, Reason]:
+    """The same for a profile from earlier settings, of which only what it saw in the values still counts."""
+    released = released_columns(table, privacy)
+    seen = {
+        name: figures.private
+        for name, figures in profile.columns.items()
+        if figures.private in _SEEN_IN_VALUES and name not in released
+    }
+    return seen | private_columns(table, privacy)
 
 
 def released_columns(table: Table, privacy: Privacy) -> set[str]:
@@ -184,7 +196,7 @@ def screened_rows(
     if privacy.no_samples or (table.view_sql and (profile.failed or not profile.columns)):
         return []
     reasons = withheld_columns(table, profile, privacy)
-    denied = {c.path[0] for c in table.columns if c.policy_tagged or reasons.get(c.name) is Reason.POLICY}
+    denied = {c.path[0] for c in table.columns if reasons.get(c.name) is Reason.POLICY}
     huge = (name for name, figures in profile.columns.items() if figures.has(QuirkKind.HUGE_CELLS))
     denied |= {table.by_name[name].path[0] for name in huge}
     wanted = [c for c in columns if len(c.path) == 1 and c.name not in reasons and c.name not in denied]

@@ -21,8 +21,8 @@ from reference_agent.catalog import (
 from reference_agent.catalog.graphs import reachable
 from reference_agent.catalog.lineage import OTHERS, ColumnRef, Lineage
 from reference_agent.catalog.privacy import Inheritance, Privacy
-from reference_agent.evidence.lineage.tracing import Tracer, outside_tables, trace_views
-from reference_agent.evidence.privacy.columns import names_a_column_of, private_columns, released_columns
+from reference_agent.evidence.lineage.tracing import outside_tables
+from reference_agent.evidence.privacy.columns import names_a_column_of, released_columns, still_private
 from reference_agent.evidence.privacy.names import is_name_of_a_thing, is_of_people, is_public_postcode
 from reference_agent.evidence.privacy.rare import columns_of_people
 from reference_agent.evidence.privacy.sensitive import is_about_people
@@ -33,21 +33,20 @@ _NEARLY_UNIQUE = 0.8
 
 def follow(
     catalog: Catalog,
+    lineage: Lineage,
+    tables: Mapping[TableRef, Table],
     privacy: Privacy,
-    joins: Iterable[Join] = (),
-    profiles: Mapping[TableRef, Profile] | None = None,
-    lineage: Lineage | None = None,
+    profiles: Mapping[TableRef, Profile],
+    joins: Iterable[Join],
 ) -> Privacy:
-    """`privacy` with all that follows from it. By default the lineage is that of the catalog's views."""
-    lineage = lineage or Lineage(catalog, trace_views(catalog, Tracer(catalog)))
-    tables = known_tables(catalog, lineage)
+    """`privacy` with all that follows from it. `tables` are the `known_tables`."""
     marks = set(map(lineage.column, map(ColumnRef._make, privacy.marked)))
     start = replace(privacy, followed={}, marked=frozenset(_with_parts(marks, tables, catalog)))
-    flow = _Flow(catalog, lineage, tables, start, profiles or {}, joins)
+    flow = _Flow(catalog, lineage, tables, start, profiles, joins)
     return replace(
         privacy,
         followed=flow.followed(),
-        of_people=columns_of_people(catalog, lineage, profiles or {}, {*flow.private, *flow.released}),
+        of_people=columns_of_people(catalog, lineage, profiles, {*flow.private, *flow.released}),
     )
 
 
@@ -122,11 +121,9 @@ class _Flow:
 
     def _own_reasons(self) -> Iterator[tuple[ColumnRef, Reason]]:
         for ref, table in self._tables.items():
-            measured = self._profiles.get(ref, Profile()).columns.items()
-            seen = {name: each.private for name, each in measured if each.private in _SEEN_IN_VALUES}
-            for name, reason in (seen | private_columns(table, self._privacy)).items():
-                is_released = (ref, name) in self.released and reason is not Reason.POLICY
-                if reason and name in table.by_name and not is_released:
+            profile = self._profiles.get(ref, Profile())
+            for name, reason in still_private(table, profile, self._privacy).items():
+                if name in table.by_name and reason is not Reason.UNSCREENED:
                     yield ColumnRef(ref, name), reason
 
     def _protected(self) -> dict[ColumnRef, Inheritance]:

@@ -1,5 +1,6 @@
 """Tell personal data and secrets by all the words of a column's name."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import takewhile
 
@@ -114,7 +115,7 @@ def is_private_name(name: str, kind: Kind = Kind.TEXT) -> bool:
     return _is_only(said, _NUMBERS_ALONE) or _is_only(said, _TEXTS_ALONE) or _names_a_person(said)
 
 
-def holds_people(holder: str, columns: list[str]) -> bool:
+def holds_people(holder: str, columns: Iterable[str]) -> bool:
     """By the name of the table or record, or else by the company that its columns keep."""
     held = _subject(holder)
     if held and (is_person(held[-1]) or held[-1] in _FORMS):
@@ -140,7 +141,7 @@ def _is_of_people(table: str, columns: tuple[str, ...]) -> bool:
     held = _subject(table)
     is_a_guess = bool(held) and is_person(held[-1]) and held[-1] not in _PEOPLE_OR_ROLES
     is_a_guess |= _WARES.occur_in(name_words("".join(columns[:1])))
-    return holds_people(table, list(columns)) and (not is_a_guess or any(map(is_private_name, columns)))
+    return holds_people(table, columns) and (not is_a_guess or any(map(is_private_name, columns)))
 
 
 def is_identifier(table: Table, column: Column) -> bool:

@@ -59,7 +59,7 @@ def holds_sensitive_values(table: Table, values: Iterable[str]) -> bool:
 class _Holder:
     """A table or a record."""
 
-    def __init__(self, name: str, columns: list[str]) -> None:
+    def __init__(self, name: str, columns: tuple[str, ...]) -> None:
         self._name = _plain(name)
         self._holds_people = holds_people(name, columns)
         referred = {said[-1] for said in map(_referred_to, columns) if said}
@@ -118,9 +118,7 @@ class _Holder:
         return said[0] in ("value", "result") or (said[-1] in _FINDINGS and is_its_own)
 
 
-@lru_cache(maxsize=4096)
-def _holder(name: str, columns: tuple[str, ...]) -> _Holder:
-    return _Holder(name, list(columns))
+_holder = lru_cache(maxsize=4096)(_Holder)
 
 
 def _is_of_the_record(said: Words) -> bool:

@@ -121,7 +121,7 @@ def _private_keys(value: Any, holder: str) -> Iterator[str]:
         for element in value:
             yield from _private_keys(element, holder)
     elif isinstance(value, dict):
-        of_people = holds_people(holder, list(value))
+        of_people = holds_people(holder, value)
         for key, inner in value.items():
             kind = Kind.TEXT if isinstance(inner, str | list) else Kind.RECORD
             if inner and isinstance(inner, str | list | dict) and is_private_in(holder, key, kind, of_people):

@@ -1,6 +1,6 @@
 """The step by which what a person made private stays so, until a person releases it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from reference_agent.catalog import Measurement, Reason, Table, TableRef
@@ -53,14 +53,10 @@ def updated(privacy: Privacy, tables: Iterable[Table]) -> Privacy:
     kept = (choice for choice in privacy.remembered if choice.glob.casefold() not in ended)
     choices = {choice.glob.casefold(): choice for choice in (*kept, *map(Choice, privacy.private_columns))}
     privacy = replace(privacy, remembered=tuple(choices.values()))
-    for choice, names in _released_from(privacy, tables) if privacy.public_columns else ():
-        now = choices[choice.glob.casefold()]
-        choices[choice.glob.casefold()] = replace(now, released=tuple(sorted({*now.released, names})))
-    return replace(privacy, remembered=tuple(choices.values()))
-
-
-def _released_from(privacy: Privacy, tables: Iterable[Table]) -> Iterator[tuple[Choice, str]]:
     for table in tables:
         for name in released_columns(table, privacy):
             for choice in choices_on(table, table.by_name[name], privacy):
-                yield choice, f"{table.ref}.{name}"
+                key = choice.glob.casefold()
+                released = {*choices[key].released, f"{table.ref}.{name}"}
+                choices[key] = replace(choice, released=tuple(sorted(released)))
+    return replace(privacy, remembered=tuple(choices.values()))

@@ -1,11 +1,11 @@
 """The step that takes what has become private out of every document, whichever tables the run covers.
 
-It goes by what each document shows, not by what changed tonight, so it also finds what a merge brought back.
+It goes by what each document shows, not by what has changed, so it also finds what a merge brought back.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 
 from reference_agent.catalog import ColumnProfile, Profile, Reason, Table, TableRef
 from reference_agent.documents.privacy.shown_values import ShownValues
@@ -28,43 +28,35 @@ from reference_agent.store.ownership import Record
 from reference_agent.store.quoting import ALL_VALUES
 
 
-def clear_private_values(
-    run: Run, coverage: Coverage, evidence: Evidence, models: Mapping[TableRef, str]
-) -> None:
-    """`models` has the SQL of tonight's manifest. The run's own tables get their new figures afterwards."""
-    _Clearing(run, coverage, evidence, models).clear()
+class ValueClearing:
+    """The run's own tables get their new figures afterwards."""
 
-
-class _Clearing:
-    def __init__(
-        self, run: Run, coverage: Coverage, evidence: Evidence, models: Mapping[TableRef, str]
-    ) -> None:
-        self._run, self._coverage, self._evidence, self._models = run, coverage, evidence, models
+    def __init__(self, run: Run, coverage: Coverage, evidence: Evidence) -> None:
+        self._run, self._coverage, self._evidence = run, coverage, evidence
         self._workspace, self._privacy = run.workspace, run.privacy
         self._private, self._screen = evidence.private, SqlScreen(run, evidence.private)
-        self._everywhere, self._holders = self._screen.columns, self._screen.holders
+        self._of_people = {ref for ref, _ in run.privacy.of_people}
         self._rewritten = {table.ref for table in coverage.covered if not table.problem}
         known = {**coverage.absent, **coverage.ids}
         self._ids = {ref: name for ref, name in known.items() if name in run.workspace.concepts}
 
-    def clear(self) -> None:
+    def clear(self, manifest_sql: Mapping[TableRef, str]) -> None:
         """What quotes a value goes before what shows it, so that the value is still known after a crash."""
         run = self._run
         views = (table for table in self._coverage.catalog.tables if table.view_sql)
         run.view_sql = {view.ref: self._screen.view(view).sql for view in views}
         excess = {ref: found for ref in self._ids if (found := self._excess(ref))}
-        self._screen.mask_models(self._models)
+        self._screen.mask_models(manifest_sql)
         run.withdrawn.update(*(each.values for each in excess.values()))
         self._keep_only_secrets(run.withdrawn)
-        if self._everywhere or excess or self._privacy.no_samples:
+        if self._screen.columns or excess or self._privacy.no_samples:
             tables = {name: (ref, excess.get(ref)) for ref, name in self._ids.items()}
-            ProseClearing(run, self._private.catalog, self._everywhere, self._table).clear(tables)
+            ProseClearing(run, self._private.catalog, self._screen.columns).clear(tables)
         for ref in self._ids.keys() - self._rewritten:
             with run.attempt(concept_id := self._ids[ref]):
                 if ref in excess:
-                    self._workspace.edit(
-                        concept_id, partial(self._withhold, ref=ref, shown=excess[ref]), why=WHY
-                    )
+                    change = partial(self._withhold, ref=ref, shown=excess[ref])
+                    self._workspace.edit(concept_id, change, why=WHY)
                 if ref in run.claims.changed and ref in self._coverage.ids:
                     change = partial(ClaimWriter(run.claims, run.catalog).put, table=self._table(ref))
                     self._workspace.edit(concept_id, change, why=WHY)
@@ -93,7 +85,7 @@ class _Clearing:
     def _excess(self, ref: TableRef) -> ShownValues | None:
         """What the table's document shows and may not."""
         document, privacy = self._workspace.concepts[self._ids[ref]], self._privacy
-        is_concerned = privacy.no_samples or ref in self._holders or ref in self._of_people
+        is_concerned = privacy.no_samples or ref in self._screen.holders or ref in self._of_people
         has_more = ref in self._coverage.absent or any(
             s in document.body for s in ("labels in", "Definition:")
         )
@@ -110,20 +102,16 @@ class _Clearing:
         for name, common in self._common_values(table) if ref in self._of_people else ():
             shown.keep_only(name, common)
         if privacy.no_samples:
-            shown.keep_none(is_certain=ALL_VALUES not in self._record(self._ids[ref]).withheld)
-        shown.drop_labels(lambda parent: parent in self._holders and not self._has_lookup(parent))
+            shown.keep_none(is_certain=ALL_VALUES not in self._record(ref).withheld)
+        shown.drop_labels(lambda parent: parent in self._screen.holders and not self._has_lookup(parent))
         if table.view_sql:
             shown.mask_definition(self._masked(table))
         return shown if shown.is_too_much else None
 
-    @cached_property
-    def _of_people(self) -> set[TableRef]:
-        return {ref for ref, _ in self._privacy.of_people}
-
     def _common_values(self, table: Table) -> Iterator[tuple[str, Iterable[str]]]:
         """For the columns of people that may show rare values."""
         ref, of_people = table.ref, self._privacy.of_people
-        done = self._record(self._ids[ref]).of_people
+        done = self._record(ref).of_people
         due = [
             name
             for name in table.by_name
@@ -141,8 +129,8 @@ class _Clearing:
     def _has_lookup(self, ref: TableRef) -> bool:
         return ref in self._run.detected and self._run.detected[ref].patterns.lookup is not None
 
-    def _record(self, concept_id: str) -> Record:
-        return self._workspace.state.load(record_key(concept_id), Record) or Record()
+    def _record(self, ref: TableRef) -> Record:
+        return self._workspace.state.load(record_key(self._ids[ref]), Record) or Record()
 
     def _keep_only_secrets(self, secrets: set[str]) -> None:
         """A value that another column lists openly is no secret, and nor is a name from the schema."""

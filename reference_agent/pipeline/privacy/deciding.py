@@ -1,7 +1,8 @@
-"""Which columns are private tonight: by people's choices, by names and values, and along the lineage."""
+"""Which columns are private in this run: by people's choices, by names and values, and along the lineage."""
 
 import asyncio
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from reference_agent.catalog import Measurement, Profile, Reason, Table, TableRef
@@ -9,7 +10,7 @@ from reference_agent.catalog.lineage import ColumnRef, Lineage, Twin
 from reference_agent.engines.protocol import QueryError
 from reference_agent.evidence.lineage.copies import Suspect, is_copy, suspects
 from reference_agent.evidence.lineage.tracing import TableSql, Tracer, trace_views
-from reference_agent.evidence.privacy.columns import private_columns, released_columns
+from reference_agent.evidence.privacy.columns import released_columns, still_private
 from reference_agent.evidence.privacy.following import follow, known_tables
 from reference_agent.pipeline.measuring.dropped import DroppedTables
 from reference_agent.pipeline.privacy import choices
@@ -19,8 +20,6 @@ from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
 from reference_agent.store.choices import keep_layouts, remember
 from reference_agent.store.lineage import LineageStore
-
-_SEEN_IN_VALUES = (Reason.VALUES, Reason.FREE_TEXT, Reason.UNSCREENED)
 
 
 class PrivateColumns:
@@ -55,53 +54,32 @@ class PrivateColumns:
         run = self._run
         self._renames.judge()
         self._connect()
-        profiles = {ref: measured.profile for ref, measured in self._stored.items()}
         joins = [*run.joins, *self.dropped.joins]
-        run.privacy = follow(self.catalog, run.privacy, joins, profiles, self.lineage)
+        run.privacy = follow(self.catalog, self.lineage, self._tables, run.privacy, self._profiles(), joins)
         written = self._coverage.ids.keys() & self._stored.keys()
         undocumented = (table for table in run.catalog.tables if table.ref not in written)
         keep_layouts(filter(self._has_a_decree, undocumented), run.workspace.state)
 
     def of(self, table: Table) -> dict[str, Reason]:
         """Also of a table that the run does not measure."""
-        privacy, measured = self._run.privacy, self._stored.get(table.ref)
-        columns = (measured.profile if measured else Profile()).columns
-        released = released_columns(table, privacy)
-        seen = {
-            n: c.private for n, c in columns.items() if c.private in _SEEN_IN_VALUES and n not in released
-        }
-        return {name: reason for name, reason in seen.items() if reason} | private_columns(table, privacy)
+        measured = self._stored.get(table.ref)
+        return still_private(table, measured.profile if measured else Profile(), self._run.privacy)
 
     def everywhere(self) -> dict[ColumnRef, Reason]:
         """Those of the catalog and of the lineage, each with the reason at which its privacy began."""
-        followed = self._run.privacy.followed
-        return {
-            ColumnRef(ref, name): link.root if (link := followed.get((ref, name))) and link.root else reason
-            for ref, table in self._tables.items()
-            for name, reason in self.of(table).items()
-        }
+        return {column: root for table in self._tables.values() for column, root in self._roots(table)}
 
     async def compare_with_copies(self, changed: Collection[TableRef]) -> bool:
         """Test the columns that may be copies of private ones. True if that made any private or public.
 
         `changed` names the tables with new rows. What cannot be tested counts as a copy.
         """
-        roots, catalog = self.everywhere(), self._run.catalog
         doubts = {
             twin.column for twin in self._store.twins.values() if twin.by == "copy" and twin.holds is None
         }
-        visible = {
-            ref: [
-                c
-                for c in catalog.by_ref[ref].columns
-                if (ref, c.name) not in roots or (ref, c.name) in doubts
-            ]
-            for ref in catalog.by_ref
-        }
-        roots = {column: root for column, root in roots.items() if column not in doubts}
-        profiles = {ref: measured.profile for ref, measured in self._stored.items()}
+        roots = {column: root for column, root in self.everywhere().items() if column not in doubts}
         due = {}
-        for suspect in suspects(catalog, self.lineage, roots, visible, profiles):
+        for suspect in suspects(self._run.catalog, self.lineage, roots, self._profiles()):
             known = self._store.twins.get((suspect.column, suspect.of))
             has_changed = suspect.column.table in changed or suspect.of.table in changed
             if suspect not in self._compared and (not known or known.holds is None or has_changed):
@@ -117,10 +95,8 @@ class PrivateColumns:
         ends = [run.catalog.by_ref[end.table] for end in (suspect.column, suspect.of)]
         is_denied = self.of(ends[1]).get(suspect.of.column) is Reason.POLICY
         if run.source and not is_denied and all(table.ref in self._admitted for table in ends):
-            try:
+            with suppress(QueryError):
                 holds = await asyncio.to_thread(is_copy, suspect, run.source, run.catalog)
-            except QueryError:
-                holds = None
         if holds is not None or (not known and suspect.has_the_same_name):
             self._store.keep_twin(Twin(suspect.column, suspect.of, "copy", holds))
 
@@ -146,10 +122,13 @@ class PrivateColumns:
             if table and is_doubtful and twin.column.column in released_columns(table, self._run.privacy):
                 self._store.keep_twin(replace(twin, holds=False))
 
+    def _profiles(self) -> dict[TableRef, Profile]:
+        return {ref: measured.profile for ref, measured in self._stored.items()}
+
+    def _roots(self, table: Table) -> Iterator[tuple[ColumnRef, Reason]]:
+        for name, reason in self.of(table).items():
+            link = self._run.privacy.followed.get((table.ref, name))
+            yield ColumnRef(table.ref, name), link.root if link else reason
+
     def _has_a_decree(self, table: Table) -> bool:
-        followed = self._run.privacy.followed
-        roots = (
-            link.root if (link := followed.get((table.ref, name))) else reason
-            for name, reason in private_columns(table, self._run.privacy).items()
-        )
-        return any(root in (Reason.CHOICE, Reason.MARK) for root in roots)
+        return any(root in (Reason.CHOICE, Reason.MARK) for _, root in self._roots(table))

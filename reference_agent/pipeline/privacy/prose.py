@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from reference_agent.catalog import Catalog, Table, TableRef
+from reference_agent.catalog import Catalog, TableRef
 from reference_agent.catalog.claims import Edit
 from reference_agent.catalog.lineage import ColumnRef
 from reference_agent.documents.privacy import prose_removal
 from reference_agent.documents.privacy.shown_values import ShownValues
-from reference_agent.documents.reading.schemas import is_table
+from reference_agent.documents.reading.schemas import described_table, is_table
 from reference_agent.evidence.claims.screening import compares_private
 from reference_agent.okf.errors import DocumentError
 from reference_agent.pipeline.run import Run
@@ -30,11 +30,9 @@ _QUERY = re.compile(r"^```sql\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
 class ProseClearing:
-    def __init__(
-        self, run: Run, catalog: Catalog, private: Set[ColumnRef], as_documented: Callable[[TableRef], Table]
-    ) -> None:
+    def __init__(self, run: Run, catalog: Catalog, private: Set[ColumnRef]) -> None:
         self._run, self._workspace, self._state = run, run.workspace, run.workspace.state
-        self._catalog, self._private, self._as_documented = catalog, private, as_documented
+        self._catalog, self._private = catalog, private
         self._marks, self._holders = prose_removal.marks(private), {column.table for column in private}
         self._secrets = prose_removal.finder(run.withdrawn)
         self._was_merged = False  # text from before a clearing has turned up
@@ -51,9 +49,8 @@ class ProseClearing:
             self._edit(name, partial(prose_removal.from_dataset, tables=exposed, is_quoting=name in quoting))
         for name in sorted(changing):
             if name in exposed:
-                self._edit(
-                    name, partial(prose_removal.from_table, table=self._as_documented(tables[name][0]))
-                )
+                _, table = described_table(name, self._workspace.concepts[name])
+                self._edit(name, partial(prose_removal.from_table, table=table))
                 self._run.notice(name, "A value became private, so the model's earlier text was removed.")
             else:
                 self._edit(name, prose_removal.note_cleared)
@@ -104,23 +101,24 @@ class ProseClearing:
     def _clear_the_rest(self, changing: Set[str], exposed: Set[str]) -> None:
         """Saved answers, the indexes and what `maintain` has quoted."""
         workspace = self._workspace
-        for name, document in list(workspace.concepts.items()) if self._secrets else ():
+        for name, document in list(workspace.concepts.items()):
             if self._secrets and not is_table(document) and self._has_a_secret(str(document)):
-                with self._run.attempt(name):
-                    workspace.edit(name, partial(prose_removal.from_answer, secrets=self._secrets), why=WHY)
+                self._change(name, partial(prose_removal.from_answer, secrets=self._secrets))
         if changing or self._secrets:
             quotes = (lambda line: True) if self._was_merged else self._has_a_secret
             retire_entries(workspace.bundle, self._state, workspace.concepts, changing, quotes)
         for doubt in (doubt for doubt in doubts_in(self._state) if doubt.kind == "contradiction"):
-            if self._has_a_secret(" ".join((*doubt.quotes, doubt.explanation))) or exposed & set(
-                doubt.concepts
-            ):
+            text = " ".join((*doubt.quotes, doubt.explanation))
+            if self._has_a_secret(text) or not exposed.isdisjoint(doubt.concepts):
                 self._state.delete(doubt.key)
 
     def _edit(self, name: str, change: Callable[..., None]) -> None:
         retire(self._state, name)
+        self._change(name, partial(change, retired=retired_hashes(self._state, name)))
+
+    def _change(self, name: str, change: Callable[[Draft], None]) -> None:
         with self._run.attempt(name):
-            self._workspace.edit(name, partial(change, retired=retired_hashes(self._state, name)), why=WHY)
+            self._workspace.edit(name, change, why=WHY)
 
     def _drop_queries(self, documents: list[str]) -> None:
         """Those of the tool's that compare a private column with a value, whichever table has that column."""
@@ -130,10 +128,6 @@ class ProseClearing:
         def is_exposing(sql: str) -> bool:
             return bool(named.search(sql)) and compares_private(sql, self._catalog, self._private)
 
-        def change(draft: Draft) -> None:
-            prose_removal.drop_queries(draft, is_exposing)
-
         for name in documents:
             if any(map(is_exposing, _QUERY.findall(self._workspace.concepts[name].body))):
-                with self._run.attempt(name):
-                    self._workspace.edit(name, change, why=WHY)
+                self._change(name, partial(prose_removal.drop_queries, is_exposing=is_exposing))

@@ -35,16 +35,14 @@ class Renames:
         for model in self._store.models.values():
             linked.update(ColumnRef(model.table, name) for name, links in model.columns.items() if links)
         linked = set(map(lineage.column, linked))
+        state = self._run.workspace.state
         for old, new in pairs:
             concept_id = absent.get(old.ref) or self._run.catalog.ids.get(old.ref)
-            earlier = (
-                self._run.workspace.state.load(evidence_key(concept_id), Measurement) if concept_id else None
-            )
+            earlier = state.load(evidence_key(concept_id), Measurement) if concept_id else None
             profile = self._before[old.ref] = earlier.profile if earlier else Profile()
             private = private_columns(old, privacy)
-            for column in (
-                each for each in old.columns if old.ref != new.ref or each.name not in new.by_name
-            ):
+            gone = (each for each in old.columns if old.ref != new.ref or each.name not in new.by_name)
+            for column in gone:
                 was = ColumnRef(old.ref, column.name)
                 reason = profile.columns.get(column.name, ColumnProfile()).private
                 same = [was] if reason or column.name in private or lineage.column(was) in linked else []

@@ -1,6 +1,6 @@
 """The steps that say what privacy withholds, and where it had to guess."""
 
-from reference_agent.catalog import Profile, Reason, Table, TableRef
+from reference_agent.catalog import Reason, Table, TableRef
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.documents.privacy.prose_removal import finder
 from reference_agent.evidence.privacy.columns import (
@@ -8,6 +8,7 @@ from reference_agent.evidence.privacy.columns import (
     private_columns,
     released_columns,
     spellings,
+    withheld_columns,
 )
 from reference_agent.okf.markup import code, some
 from reference_agent.pipeline.report import WithheldColumn
@@ -19,15 +20,10 @@ _NAMED = 20  # columns in a notice
 
 def withheld_in(run: Run, table: Table) -> list[WithheldColumn]:
     """Each private column of a table of the source, with the reason."""
-    privacy, profile = run.privacy, run.profiles.get(table.ref, Profile())
-    measured = {name: figures.private for name, figures in profile.columns.items() if figures.private}
-    reasons = measured | private_columns(table, privacy)
-    concept_id = run.catalog.ids[table.ref]
-    return [
-        entry(concept_id, table.ref, name, reasons[name], privacy)
-        for name in table.by_name
-        if name in reasons
-    ]
+    concept_id, privacy = run.catalog.ids[table.ref], run.privacy
+    reasons = withheld_columns(table, run.knowledge.profile(table), privacy)
+    names = (name for name in table.by_name if name in reasons)
+    return [entry(concept_id, table.ref, name, reasons[name], privacy) for name in names]
 
 
 def entry(concept_id: str, table: TableRef, column: str, reason: Reason, privacy: Privacy) -> WithheldColumn:

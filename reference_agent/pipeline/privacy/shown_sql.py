@@ -14,11 +14,6 @@ from reference_agent.pipeline.privacy.models import KEPT_SQL
 from reference_agent.pipeline.run import Run
 
 
-def mask_models(run: Run, private: PrivateColumns, read_tonight: Mapping[TableRef, str]) -> None:
-    """Store each model's SQL as it may be kept."""
-    SqlScreen(run, private).mask_models(read_tonight)
-
-
 class SqlScreen:
     """It goes by what is private when it is made."""
 
@@ -28,19 +23,20 @@ class SqlScreen:
         self.holders = {column.table for column in self.columns}
 
     def view(self, view: Table) -> Masked:
-        return self._masked(view_sql(self._private.catalog, view)) if view.view_sql else Masked("")
+        return self._masked(view_sql(self._private.catalog, view))
 
-    def mask_models(self, read_tonight: Mapping[TableRef, str]) -> None:
+    def mask_models(self, manifest_sql: Mapping[TableRef, str]) -> None:
+        """Store each model's SQL as it may be kept."""
         claims = self._run.claims
         for ref in sorted(claims.tables):
             for built, checked in claims.said(ref, BuiltFrom):
                 made = TableSql(ref, "dbt", built.sql, tuple(self._private.lineage.inputs(ref)))
-                kept = self._masked(made) if len(built.sql) < KEPT_SQL or ref not in read_tonight else None
+                kept = self._masked(made) if len(built.sql) < KEPT_SQL or ref not in manifest_sql else None
                 sql = kept.sql if kept else ""
                 self._run.withdrawn.update(kept.hidden if kept else ())
-                if read_tonight.get(ref, built.sql) != built.sql:
+                if manifest_sql.get(ref, built.sql) != built.sql:
                     # Compiling may put in the time of day, which is no reason to change a file.
-                    fresh = self._masked(replace(made, sql=read_tonight[ref])).sql[:KEPT_SQL]
+                    fresh = self._masked(replace(made, sql=manifest_sql[ref])).sql[:KEPT_SQL]
                     sql = sql if sql and sql.count(MASK) == fresh.count(MASK) else fresh
                 if sql != built.sql:
                     claims.restate(checked, replace(built, sql=sql))
