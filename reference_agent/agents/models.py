@@ -80,7 +80,7 @@ class Model:
         """Whether the message of the stop says what this earlier failure did."""
         return bool(self.stopped) and _without_numbers(self.stopped).endswith(_without_numbers(failure))
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         if connection := self._connection:
             self._connection = None
             await connection.close()

@@ -1,9 +1,8 @@
 """Guards on free markdown from an agent, which may hold subheadings and code as well as prose."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
 
-from reference_agent.catalog import Catalog
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.documents.reading.view import BundleView
 from reference_agent.evidence.review import review
@@ -21,13 +20,9 @@ from reference_agent.store.drafting import ATTESTED
 class TextGuard:
     """Text may point only to what the bundle already holds: its concepts, URLs, tables and columns."""
 
-    def __init__(self, concepts: Mapping[str, Document], path: str) -> None:
-        self._concepts = concepts
-        self.place = Destination(path, concepts, _KnownUrls(concepts))
-
-    @cached_property
-    def catalogs(self) -> list[Catalog]:
-        return BundleView(self._concepts).catalogs
+    def __init__(self, view: BundleView, path: str) -> None:
+        self.view = view
+        self.place = Destination(path, view.concepts, _KnownUrls(view.concepts))
 
     def check(self, block: Block) -> tuple[Block, list[Finding]]:
         """The block as it will be written, and what is wrong with it."""
@@ -44,27 +39,22 @@ class TextGuard:
             text, problems = check_text(block.text, "body", self.place)
             for span in (node.detail for node in markdown.nodes(text) if node.kind == "Code"):
                 if span.upper().startswith("SELECT "):
-                    problems += missing_names(span, self.catalogs)
+                    problems += missing_names(span, self.view.catalogs)
         opening = markup.one_line(block.text)[:40]
         return Block(block.kind, text), within(f"In “{opening}…”: ", problems)
-
-    def check_all(self, blocks: Sequence[Block]) -> tuple[list[Block], list[Finding]]:
-        """The sound blocks, and what is wrong with the others."""
-        checked = [self.check(block) for block in blocks]
-        sound = [block for block, problems in checked if not problems]
-        return sound, [problem for _, problems in checked for problem in problems]
 
     def _faults_in(self, sql: str, language: str) -> list[Finding]:
         if language not in SQL_LANGUAGES and (language or not is_statement(sql)):
             return []
-        sanctioned = (doc.body for doc in self._concepts.values() if doc.text("type") == ATTESTED)
+        sanctioned = (doc.body for doc in self.view.concepts.values() if doc.text("type") == ATTESTED)
         if any(
             sql.split() == code.text.split() for body in sanctioned for code in markdown.code_blocks(body)
         ):
             return []
-        if not (self.catalogs and is_statement(sql)):
-            return missing_names(sql, self.catalogs)
-        return min((review(sql, Knowledge(catalog), rules=SAFETY) for catalog in self.catalogs), key=len)
+        catalogs = self.view.catalogs
+        if not (catalogs and is_statement(sql)):
+            return missing_names(sql, catalogs)
+        return min((review(sql, Knowledge(catalog), rules=SAFETY) for catalog in catalogs), key=len)
 
 
 class _KnownUrls:

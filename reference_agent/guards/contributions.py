@@ -1,16 +1,17 @@
 """The one way in which `ask --save` and `serve --writable` add or update a concept.
 
 A contribution lands whole or not at all. It may replace text that this tool wrote, and only add to a
-person's. `enrich` then treats it as it treats a person's text, so the next night does not undo it.
+person's. `enrich` then treats it as it treats a person's text, so the next run does not undo it.
 """
 
 import posixpath
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from reference_agent.documents.joins.fields import JOINS_KEY
 from reference_agent.documents.reading.orphans import SYNTHESIS
 from reference_agent.documents.reading.schemas import is_table
+from reference_agent.documents.reading.view import BundleView
 from reference_agent.findings import Finding
 from reference_agent.guards.contributed_text import TextGuard
 from reference_agent.guards.problems import refused, within
@@ -34,7 +35,7 @@ _MEASURED = ("facts", "schema", "joins", "tables")
 
 
 class Refusal(Exception):
-    """Nothing was written. The message says what to mend."""
+    """Nothing was written. The message says what to fix."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,12 @@ class Contribution:
     body: str = ""  # markdown; each `# Section`, and what precedes the first, is handled on its own
 
 
+@dataclass(frozen=True)
+class CitedQuote:
+    id: str
+    quote: str
+
+
 def contribute(workspace: Workspace, contribution: Contribution, *, by: str) -> bool:
     """Add or update a concept. True if the file changed."""
     return _save(workspace, contribution, by, _type_for(contribution.id, workspace.concepts))
@@ -57,12 +64,12 @@ def save_synthesis(
     workspace: Workspace,
     question: str,
     answer: str,
-    quotes: Sequence[tuple[str, str]],
+    citations: Sequence[CitedQuote],
     *,
     by: str,
     follows: object = None,
 ) -> str:
-    """File an answer with its citations, each a concept's id and a quote. Returns its id.
+    """File an answer with its citations. Returns its id.
 
     It replaces only an answer to the very same question, after the same earlier turns, which `follows` has.
     """
@@ -72,16 +79,14 @@ def save_synthesis(
         concept_id += f"-{fingerprint(question, follows)[:8]}"
     elif concept_id in workspace.concepts and workspace.title(concept_id).casefold() != question.casefold():
         concept_id += f"-{fingerprint(question)[:8]}"
-    if (
-        concept_id in workspace.concepts
-        and trust.trust_of(workspace.concepts[concept_id]) == "human-reviewed"
-    ):
+    earlier = workspace.concepts.get(concept_id)
+    if earlier and trust.trust_of(earlier) == "human-reviewed":
         raise Refusal(f"{concept_id} answers that question, and a person has reviewed it. Edit it instead.")
     cited = [
-        f"- {markup.link(workspace.title(name), links.relative(concept_id, f'{name}.md'))}: "
-        f"“{markup.literal(quote)}”"
-        for name, quote in quotes
-        if name != concept_id
+        f"- {markup.link(workspace.title(each.id), links.relative(concept_id, f'{each.id}.md'))}: "
+        f"“{markup.literal(each.quote)}”"
+        for each in citations
+        if each.id != concept_id
     ]
     summary = shortened(markdown.plain(answer.partition("\n\n")[0]), 200)
     body = "\n".join([_with_links_from_root(answer), "", "# Citations", "", *cited])
@@ -102,12 +107,12 @@ def _save(workspace: Workspace, contribution: Contribution, by: str, new_type: s
         _check_new(workspace, contribution)
     if len(contribution.body) > MAX_BODY_CHARACTERS or len(contribution.tags) > MAX_TAGS:
         raise Refusal(f"Send at most {MAX_BODY_CHARACTERS:,} characters and {MAX_TAGS} tags.")
-    guard = TextGuard(workspace.concepts, f"{contribution.id}.md")
+    guard = TextGuard(BundleView(workspace.concepts, workspace.state), f"{contribution.id}.md")
 
     def change(draft: Draft) -> None:
         if draft.is_new:
             draft.put_field("type", new_type)
-        problems = list(_put_fields(draft, contribution, guard))
+        problems = _put_fields(draft, contribution, guard)
         for section in _sections(contribution.body):
             problems += _put_section(draft, section, guard)
         if problems:
@@ -149,15 +154,16 @@ def _type_for(concept_id: str, concepts: Mapping[str, Document]) -> str:
     folder = posixpath.dirname(concept_id)
     neighbours = [document for name, document in concepts.items() if posixpath.dirname(name) == folder]
     types = {document.text("type") for document in neighbours}
-    is_plain = len(types) == 1 and ATTESTED not in types and not any(map(_is_measured, neighbours))
+    is_plain = len(types) == 1 and ATTESTED not in types and not any(map(is_measured, neighbours))
     return types.pop() if is_plain else "Reference"
 
 
-def _is_measured(document: Document) -> bool:
+def is_measured(document: Document) -> bool:
+    """Whether it mirrors something in the source: a table, a join or a dataset."""
     return JOINS_KEY in document.fields or is_table(document) or document.text("type").endswith("Dataset")
 
 
-def _put_fields(draft: Draft, contribution: Contribution, guard: TextGuard) -> Iterator[Finding]:
+def _put_fields(draft: Draft, contribution: Contribution, guard: TextGuard) -> list[Finding]:
     def checked(key: str, text: str) -> str:
         text, found = check_plain(text, guard.place)
         problems.extend(within(f"In the {key}: ", found))
@@ -182,10 +188,9 @@ def _put_fields(draft: Draft, contribution: Contribution, guard: TextGuard) -> I
                     document.append("tags", tag)
                     draft.meaning_changed = True
             else:
-                problems.append(
-                    refused("not-yours", f"A person wrote or removed the {key}; leave that argument out.")
-                )
-    yield from problems
+                message = f"A person wrote or removed the {key}; leave that argument out."
+                problems.append(refused("not-yours", message))
+    return problems
 
 
 def _sections(text: str) -> list[Section]:
@@ -214,7 +219,7 @@ def _put_section(draft: Draft, given: Section, guard: TextGuard) -> list[Finding
     text = "\n\n".join(block.text for block in blocks)
     if problems or not blocks or digest(text) == digest(draft.section_text(title)):
         return problems
-    if _is_measured(draft.document) and title.casefold() in _MEASURED:
+    if is_measured(draft.document) and title.casefold() in _MEASURED:
         message = f"Only `enrich` writes {name}, from measurements. Put what you know under `# Notes`."
         return [refused("not-yours", message)]
     if section is None and (problems := check_plain(title, guard.place, limit=200)[1]):

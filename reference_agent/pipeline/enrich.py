@@ -53,7 +53,7 @@ async def _opened(options: EnrichOptions, progress: Progress) -> AsyncIterator[t
         model = None
         if not (options.model.is_none or options.dry_run):
             model = Model(options.model)
-            stack.push_async_callback(model.close)
+            stack.push_async_callback(model.aclose)
         if options.dry_run:
             workspace = Workspace(options.out, options.okf_version)
             workspace.state.saves = False

@@ -45,19 +45,11 @@ async def ingest(
         model = Model(model_options)
     async with AsyncExitStack() as stack:
         if model:
-            stack.push_async_callback(model.close)
+            stack.push_async_callback(model.aclose)
         workspace = stack.enter_context(transaction(bundle, commit=commit))
         known = _knowledge(workspace)
-        run = Run(
-            workspace,
-            known.catalog,
-            None,
-            model,
-            model_options,
-            force,
-            progress=progress,
-            profiles=dict(known.profiles),
-        )
+        run = Run(workspace, known.catalog, None, model, model_options, force, progress=progress)
+        run.profiles.update(known.profiles)
         workspace.settle_version()
         named = {path.resolve() for path in paths}
         read_dictionaries(run, dictionaries, named, encoding)

@@ -1,8 +1,8 @@
 """The `maintain` run: code finds what needs tending in any bundle, and the model is asked only that."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
-from contextlib import AsyncExitStack
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing
 from dataclasses import dataclass, field
 from functools import partial
 from os import PathLike
@@ -21,7 +21,7 @@ from reference_agent.pipeline.writing import transaction
 from reference_agent.store.body import SEE_ALSO
 from reference_agent.store.draft import Draft
 from reference_agent.store.workspace import Workspace, actor
-from reference_agent.upkeep.chores import Chores, Comparison, MissingPage, Orphan, still_stands
+from reference_agent.upkeep.chores import Chore, Chores, MissingPage, OnConcept, still_stands
 from reference_agent.upkeep.records import Doubt, doubts_in, note_asked
 
 T = TypeVar("T")
@@ -49,10 +49,8 @@ class Upkeep:
         lines = []
         for label, remarks in groups.items():
             if remarks:
-                lines += [
-                    f"{label}:",
-                    *(f"  {markup.one_line(f'{r.subject}: {r.message}')}" for r in remarks),
-                ]
+                lines.append(f"{label}:")
+                lines += (f"  {markup.one_line(f'{each.subject}: {each.message}')}" for each in remarks)
         for label, names in (("Orphans", self.orphans), ("Wanted pages", self.wanted_pages)):
             if names:
                 lines.append(markup.one_line(f"{label}: {markup.some(names, 20)}"))
@@ -62,22 +60,16 @@ class Upkeep:
 async def maintain(bundle: str | PathLike[str], options: ModelOptions, *, commit: bool = False) -> Upkeep:
     """evident repairs → broken links → orphans → contradictions → duplicates."""
     root = open_bundle(bundle).root
-    async with AsyncExitStack() as stack:
-        model = None if options.is_none else Model(options)
-        if model:
-            stack.push_async_callback(model.close)
-        workspace = stack.enter_context(transaction(root, commit=commit))
+    model = None if options.is_none else Model(options)
+    with transaction(root, commit=commit) as workspace:
         report = Upkeep(str(root))
         report.mended += [
             Finding("mended", path, "Evident repairs to its links or entries.") for path in fix(workspace)
         ]
         chores, known = Chores(workspace), set(doubts_in(workspace.state))
         if model:
-            tending = _Tending(workspace, model, report)
-            await tending.each(chores.missing_pages(Inventory(workspace.bundle)), tending.mend_links)
-            await tending.each(chores.orphans(Inventory(workspace.bundle)), tending.adopt)
-            await tending.each(chores.comparisons(), tending.compare)
-            tending.close()
+            async with aclosing(model):
+                await _Tending(workspace, model, report).tend(chores)
         _update_doubts(workspace, chores)
         new = (doubt for doubt in doubts_in(workspace.state) if doubt not in known)
         report.queued += [Finding("queued", doubt.concepts[0], doubt.message) for doubt in new]
@@ -93,36 +85,33 @@ class _Tending:
         self._workspace, self._model, self._report = workspace, model, report
         self._waiting: list[str] = []
 
-    async def each(self, chores: Iterable[T], work: Callable[[T], Awaitable[None]]) -> None:
-        await asyncio.gather(*map(work, chores))
-
-    def close(self) -> None:
-        report, model = self._report, self._model
+    async def tend(self, chores: Chores) -> None:
+        bundle, report, model = self._workspace.bundle, self._report, self._model
+        await asyncio.gather(*map(self._fix_links, chores.missing_pages(Inventory(bundle))))
+        await asyncio.gather(*map(self._adopt, chores.orphans(Inventory(bundle))))
+        await asyncio.gather(*map(self._compare, chores.comparisons()))
         report.model_calls, report.input_tokens = model.calls, model.input_tokens
         report.output_tokens = model.output_tokens
         if self._waiting:
             waiting = markup.some(sorted(set(self._waiting)), 5)
-            report.failed.append(
-                Finding("failed", "model", f"{model.stopped} Still waiting for it: {waiting}.")
-            )
+            message = f"{model.stopped} Still waiting for it: {waiting}."
+            report.failed.append(Finding("failed", "model", message))
         for remarks in (report.mended, report.dropped, report.failed):
             remarks.sort(key=lambda remark: remark.subject)
 
-    async def mend_links(self, chore: MissingPage) -> None:
+    async def _fix_links(self, chore: MissingPage) -> None:
         def save(meant: str) -> None:
             for path in sorted({link.path for link in chore.links} - {f"{meant}.md"}) if meant else ():
-                targets = (link.target for link in chore.links if link.path == path)
-                if self._workspace.retarget(
-                    path, {t: links.redirected(path, t, f"{meant}.md") for t in targets}
-                ):
-                    self._report.mended.append(
-                        Finding("mended", path, f"Its link to {chore.id} now leads to {meant}.")
-                    )
+                broken = (link.target for link in chore.links if link.path == path)
+                targets = {target: links.redirected(path, target, f"{meant}.md") for target in broken}
+                if self._workspace.retarget(path, targets):
+                    message = f"Its link to {chore.subject} now leads to {meant}."
+                    self._report.mended.append(Finding("mended", path, message))
 
-        await self._ask("links", chore.id, chore.inputs, agent.find_meant_page(self._model, chore), save)
+        await self._ask(chore, agent.find_meant_page(self._model, chore), save)
 
-    async def adopt(self, chore: Orphan) -> None:
-        name = chore.concept.id
+    async def _adopt(self, chore: OnConcept) -> None:
+        name = chore.subject
 
         def save(parents: list[str]) -> None:
             for parent in parents:
@@ -130,10 +119,10 @@ class _Tending:
                 if self._workspace.edit(parent, change, why=f"linked to {name}", by=actor(self._model.name)):
                     self._report.mended.append(Finding("mended", f"{parent}.md", f"It now links to {name}."))
 
-        await self._ask("orphans", name, chore.inputs, agent.link_orphan(self._model, chore), save)
+        await self._ask(chore, agent.link_orphan(self._model, chore), save)
 
-    async def compare(self, chore: Comparison) -> None:
-        state, prose = self._workspace.state, chore.concept
+    async def _compare(self, chore: OnConcept) -> None:
+        state = self._workspace.state
 
         def save(doubts: list[Doubt]) -> None:
             for doubt in doubts:
@@ -141,18 +130,15 @@ class _Tending:
                     state.save(doubt.key, doubt)
 
         if chore.others:
-            await self._ask("compared", prose.id, prose.fingerprint, agent.compare(self._model, chore), save)
+            await self._ask(chore, agent.compare(self._model, chore), save)
         else:
-            note_asked(state, "compared", prose.id, prose.fingerprint)
+            note_asked(state, chore.task, chore.subject, chore.inputs)
 
-    async def _ask(
-        self, task: str, subject: str, inputs: str, answer: Awaitable[Judgement[T]], save: Callable[[T], None]
-    ) -> None:
+    async def _ask(self, chore: Chore, answer: Awaitable[Judgement[T]], save: Callable[[T], None]) -> None:
+        subject = chore.subject
         try:
             verdict = await answer
-            self._report.dropped += [
-                Finding("dropped", subject, problem.message) for problem in verdict.problems
-            ]
+            self._report.dropped += [Finding("dropped", subject, each.message) for each in verdict.problems]
             save(verdict.sound)
             if verdict.cut_short:
                 raise verdict.cut_short
@@ -161,7 +147,7 @@ class _Tending:
         except (ModelFailure, DocumentError, ChangedMeanwhile) as error:
             self._report.failed.append(Finding("failed", subject, str(error)))
         else:
-            note_asked(self._workspace.state, task, subject, inputs)
+            note_asked(self._workspace.state, chore.task, subject, chore.inputs)
 
 
 def _see_also(draft: Draft, concept_id: str, title: str) -> None:
@@ -183,11 +169,10 @@ def _update_doubts(workspace: Workspace, chores: Chores) -> None:
         is_readable = all(
             name in chores.prose or f"{name}.md" not in workspace.unreadable for name in doubt.concepts
         )
-        stands = (
-            doubt in duplicates
-            if doubt.kind == "duplicate"
-            else still_stands(doubt, *map(chores.prose.get, doubt.concepts))
-        )
+        if doubt.kind == "duplicate":
+            stands = doubt in duplicates
+        else:
+            stands = still_stands(doubt, *map(chores.prose.get, doubt.concepts))
         if is_readable and not stands:
             workspace.state.delete(doubt.key)
     for doubt in duplicates:

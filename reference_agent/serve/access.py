@@ -71,9 +71,8 @@ class Access:
         if not hmac.compare_digest(form.get("token", [""])[0].strip().encode(errors="replace"), self._token):
             return _sign_in_page("That is not this server's token.")
         response = RedirectResponse("./", 303)
-        is_secure = request.headers.get("origin", request.headers.get("x-forwarded-proto", "")).startswith(
-            "https"
-        )
+        scheme = request.headers.get("origin", request.headers.get("x-forwarded-proto", ""))
+        is_secure = scheme.startswith("https")
         response.set_cookie(COOKIE, self._session, SESSION_SECONDS, secure=is_secure, httponly=True)
         return response
 

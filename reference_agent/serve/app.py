@@ -1,9 +1,9 @@
 """The web app's routes: the viewer at `/`, and below `/api/` what it asks for."""
 
 import threading
+from collections.abc import Callable
 from typing import Any
 
-from pydantic import BaseModel
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
@@ -14,7 +14,7 @@ from reference_agent.documents.traps.lines import label
 from reference_agent.errors import UsageError
 from reference_agent.retrieval.library import Library
 from reference_agent.serve import edits
-from reference_agent.serve.chat import AskRequest, Chat, SaveRequest
+from reference_agent.serve.chat import Chat
 from reference_agent.serve.messages import REFUSALS, endpoint, page_response, refusal_of
 from reference_agent.serve.writer import Writer
 from reference_agent.store.workspace import Workspace
@@ -23,14 +23,6 @@ from reference_agent.visualization.content import content_of
 from reference_agent.visualization.page import render_app
 
 MAX_QUEUE_ITEMS = 200  # in one reply
-
-
-class CheckRequest(BaseModel):
-    sql: str
-
-
-class EmptyRequest(BaseModel):
-    pass
 
 
 def app_routes(library: Library, writer: Writer | None, model: ModelOptions) -> list[Route]:
@@ -49,36 +41,33 @@ def app_routes(library: Library, writer: Writer | None, model: ModelOptions) -> 
         except REFUSALS as error:
             return PlainTextResponse(refusal_of(error)["refused"], 500)
 
-    def check(query: CheckRequest) -> dict[str, Any]:
-        if not query.sql.strip():
+    def check(sql: str) -> dict[str, Any]:
+        if not sql.strip():
             raise UsageError("Paste a query first.")
-        return {"findings": [finding.as_json() for finding in library.findings(query.sql)]}
+        return {"findings": [finding.as_json() for finding in library.findings(sql)]}
 
-    def queue(request: EmptyRequest) -> dict[str, Any]:
+    def queue() -> dict[str, Any]:
         items = open_items(Workspace(bundle.root))
         return {"items": [item.as_json() for item in items[:MAX_QUEUE_ITEMS]], "total": len(items)}
 
-    endpoints = {
-        "check": endpoint(CheckRequest, check),
-        "queue": endpoint(EmptyRequest, queue),
-        "concept": endpoint(edits.ConceptRequest, lambda lookup: edits.concept_now(bundle, lookup.id)),
-    }
+    def concept(id: str) -> dict[str, Any]:
+        return edits.concept_now(bundle, id)
+
+    answers: dict[str, Callable[..., Any]] = {"check": check, "queue": queue, "concept": concept}
     if not model.is_none:
         chat = Chat(library, model, writer)
-        endpoints["ask"] = endpoint(AskRequest, chat.ask)
+        answers["ask"] = chat.ask
         if writer:
-            endpoints["save"] = endpoint(SaveRequest, chat.save)
+            answers["save"] = chat.save
     if writer:
         editor = edits.Editor(library, writer)
-        endpoints |= {
-            "edit": endpoint(edits.EditRequest, editor.edit),
-            "review": endpoint(edits.ReviewRequest, editor.review),
-            "join": endpoint(edits.JoinChoice, editor.choose_join),
-            "add-trap": endpoint(edits.NewTrap, editor.add_trap),
-            "reject-trap": endpoint(edits.TrapRejection, editor.reject_trap),
-            "settle": endpoint(edits.Decision, editor.settle),
+        answers |= {
+            "edit": editor.edit,
+            "review": editor.review,
+            "join": editor.choose_join,
+            "add-trap": editor.add_trap,
+            "reject-trap": editor.reject_trap,
+            "settle": editor.settle,
         }
-    return [
-        Route("/", page),
-        *(Route(f"/api/{name}", each, methods=["POST"]) for name, each in endpoints.items()),
-    ]
+    api = (Route(f"/api/{name}", endpoint(answer), methods=["POST"]) for name, answer in answers.items())
+    return [Route("/", page), *api]

@@ -4,22 +4,22 @@ import json
 import secrets
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
+from contextlib import aclosing
 from queue import SimpleQueue
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 from starlette.responses import StreamingResponse
 
-from reference_agent.agents.ask.agent import Chatting, CitedAnswer, Turn, ask
+from reference_agent.agents.ask.agent import Chatting, CitedAnswer, Turn, ask, checked_question, left_out
 from reference_agent.agents.models import Model, ModelFailure
 from reference_agent.agents.settings import ModelOptions
 from reference_agent.errors import UsageError
 from reference_agent.guards.contributions import save_synthesis
-from reference_agent.okf import markdown, markup
+from reference_agent.okf import markdown
 from reference_agent.pipeline.loop import run_to_end
 from reference_agent.retrieval.library import Library
-from reference_agent.retrieval.ranking import MAX_QUERY_CHARACTERS
 from reference_agent.serve.messages import REFUSALS, refusal_of
 from reference_agent.serve.writer import Writer
 from reference_agent.store.workspace import actor
@@ -30,15 +30,7 @@ MAX_KEPT_ANSWERS = 200
 _PLACE_CHARACTERS = 60  # of a quote, by which the page finds it
 
 Event = dict[str, Any]
-
-
-class AskRequest(BaseModel):
-    question: str
-    earlier: list[Turn] = Field(default=[], max_length=MAX_EARLIER_TURNS)
-
-
-class SaveRequest(BaseModel):
-    answer: str  # its key; the server keeps the text, so that only what passed the checks is filed
+Turns = Annotated[Sequence[Turn], Field(max_length=MAX_EARLIER_TURNS)]
 
 
 class Chat:
@@ -46,63 +38,54 @@ class Chat:
         Model(model)  # so that a missing key stops the server, and not each question
         self._library, self._model, self._writer = library, model, writer
         self._slots = threading.BoundedSemaphore(MAX_AT_ONCE)
-        self._answers: OrderedDict[str, tuple[list[Turn], str, CitedAnswer]] = OrderedDict()
+        self._answers: OrderedDict[str, tuple[Turns, str, CitedAnswer]] = OrderedDict()
 
-    def ask(self, asked: AskRequest) -> StreamingResponse:
+    def ask(self, question: str, earlier: Turns = ()) -> StreamingResponse:
         """One JSON object a line: each `step`, and then an `answer` or why it was `refused`."""
-        question = markup.one_line(asked.question)
-        if not 0 < len(question) <= MAX_QUERY_CHARACTERS:
-            raise UsageError(f"Ask a question of 1 to {MAX_QUERY_CHARACTERS:,} characters.")
+        question = checked_question(question)
         if not self._slots.acquire(blocking=False):
             raise UsageError(f"{MAX_AT_ONCE} questions are being answered. Ask again in a moment.")
         events: SimpleQueue[Event | None] = SimpleQueue()
 
         def work() -> None:
             try:
-                events.put(run_to_end(self._answer(question, asked.earlier, events.put)))
+                events.put(run_to_end(self._answer(question, earlier, events.put)))
             except (ModelFailure, *REFUSALS) as error:
                 events.put(refusal_of(error))
             finally:
                 self._slots.release()
                 events.put(None)
 
-        def lines() -> Iterator[str]:
-            return (json.dumps(event) + "\n" for event in iter(events.get, None))
-
         threading.Thread(target=work, daemon=True).start()
+        lines = (json.dumps(event) + "\n" for event in iter(events.get, None))
         # The header keeps nginx from holding the steps back.
         return StreamingResponse(
-            lines(), media_type="application/x-ndjson", headers={"X-Accel-Buffering": "no"}
+            lines, media_type="application/x-ndjson", headers={"X-Accel-Buffering": "no"}
         )
 
-    def save(self, request: SaveRequest) -> Event:
+    def save(self, answer: str) -> Event:
+        """`answer` is its key. The server keeps the text, so that only what passed the checks is filed."""
         assert self._writer
-        if not (kept := self._answers.get(request.answer)):
+        if not (kept := self._answers.get(answer)):
             raise UsageError("The server no longer has that answer. Ask again, and save the new one.")
-        earlier, question, answer = kept
+        earlier, question, cited = kept
         # A follow-up means nothing without the questions before it.
         question, by = " ".join([*(turn.question for turn in earlier), question]), actor(self._model.name)
-        quotes = [(citation.id, citation.quote) for citation in answer.citations]
         with self._writer.transaction() as workspace:
-            return {"saved": save_synthesis(workspace, question, answer.text, quotes, by=by, follows=earlier)}
+            saved = save_synthesis(workspace, question, cited.text, cited.citations, by=by, follows=earlier)
+        return {"saved": saved}
 
-    async def _answer(self, question: str, earlier: list[Turn], tell: Callable[[Event], None]) -> Event:
-        model = Model(self._model)
-        try:
-            verdict = await ask(
-                model, self._library, question, Chatting(earlier, lambda step: tell({"step": step}))
-            )
-        finally:
-            await model.close()
+    async def _answer(self, question: str, earlier: Turns, tell: Callable[[Event], None]) -> Event:
+        chatting = Chatting(earlier, lambda step: tell({"step": step}))
+        async with aclosing(Model(self._model)) as model:
+            verdict = await ask(model, self._library, question, chatting)
         answer, key = verdict.sound, None
         if self._writer and answer.known and answer.text and not verdict.problems:
             key = secrets.token_hex(8)
             self._answers[key] = earlier, question, answer
             if len(self._answers) > MAX_KEPT_ANSWERS:
                 self._answers.popitem(last=False)
-        warnings = [f"Left out of the answer. {problem.text}" for problem in verdict.problems]
-        if answer.sql_unchecked:
-            warnings.append("The bundle lists no columns, so those in the SQL could not be checked.")
+        warnings = [*left_out(verdict), *answer.warnings]
         citations = [{"id": c.id, "quote": c.quote, "at": _place_of(c.quote)} for c in answer.citations]
         return {"answer": answer.text, "citations": citations, "warnings": warnings, "key": key}
 

@@ -1,10 +1,13 @@
-"""What a person can change from the web app, each under the name that they gave."""
+"""What a person can change from the web app, each under the name that they gave.
+
+The parameters of `Editor`'s methods are the fields of the app's requests.
+"""
 
 from dataclasses import asdict
 from functools import partial
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, StringConstraints
+from pydantic import StringConstraints
 
 from reference_agent.catalog import Table
 from reference_agent.catalog.traps import Trap, TrapKind
@@ -15,8 +18,8 @@ from reference_agent.documents.traps import beware
 from reference_agent.documents.traps.fields import traps_in
 from reference_agent.documents.traps.lines import label
 from reference_agent.errors import UsageError
-from reference_agent.okf import markup
 from reference_agent.okf.bundle import Bundle
+from reference_agent.okf.markup import one_line
 from reference_agent.pipeline.decisions import settling
 from reference_agent.pipeline.decisions.edits import catalog_with, change_traps, make_edit, signed_now
 from reference_agent.pipeline.decisions.joins import record_choice
@@ -35,54 +38,12 @@ MAX_TEXT_CHARACTERS = 20_000
 MAX_LINE_CHARACTERS = 2_000
 
 Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=MAX_LINE_CHARACTERS)]
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
+Text = Annotated[str, StringConstraints(max_length=MAX_TEXT_CHARACTERS)]
+Reply = dict[str, Any]
 
 
-class ConceptRequest(BaseModel):
-    id: str
-
-
-class _Signed(BaseModel):
-    name: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
-
-    @property
-    def by(self) -> str:
-        return person(self.name)
-
-
-class EditRequest(_Signed, ConceptRequest):
-    seen: Editable
-    text: str = Field(max_length=MAX_TEXT_CHARACTERS)
-
-
-class ReviewRequest(_Signed, ConceptRequest):
-    version: str  # of the document that the person has read
-
-
-class JoinChoice(_Signed):
-    condition: Line
-    is_right: bool
-
-
-class NewTrap(_Signed, ConceptRequest):
-    kind: TrapKind
-    columns: tuple[str, ...] = ()
-    filter: Line = ""
-    of: Line = ""
-    evidence: Line = ""
-
-
-class TrapRejection(_Signed, ConceptRequest):
-    identity: str
-
-
-class Decision(_Signed):
-    item: str
-    choice: str = ""
-    text: str = ""
-    dismiss: bool = False
-
-
-def concept_now(bundle: Bundle, concept_id: str) -> dict[str, Any]:
+def concept_now(bundle: Bundle, concept_id: str) -> Reply:
     """As it is on disk. Nothing else of the bundle is read."""
     draft = draft_of(bundle, concept_id)
     traps = traps_in(draft.document)
@@ -100,73 +61,78 @@ class Editor:
     def __init__(self, library: Library, writer: Writer) -> None:
         self._library, self._writer = library, writer
 
-    def edit(self, edit: EditRequest) -> dict[str, Any]:
-        name = edit.by.removeprefix("human:")
-        save = partial(self._writer.edit, edit.id, by=edit.by, why=f"edited by {edit.by}")
-        choose = partial(forms.as_edit, seen=edit.seen, typed=edit.text, name=name)
+    def edit(self, id: str, name: Name, seen: Editable, text: Text) -> Reply:
+        by = person(name)
+        save = partial(self._writer.edit, id, by=by, why=f"edited by {by}")
+        choose = partial(forms.as_edit, seen=seen, typed=text, name=by.removeprefix("human:"))
         try:
-            make_edit(save, choose, signed_now(edit.by))
+            make_edit(save, choose, signed_now(by))
         except EditConflict as conflict:
             return {"conflict": conflict.present}
-        return concept_now(self._library.bundle, edit.id)
+        return concept_now(self._library.bundle, id)
 
-    def review(self, review: ReviewRequest) -> dict[str, Any]:
+    def review(self, id: str, name: Name, version: str) -> Reply:
+        """`version` is that of the document which the person has read."""
+        by = person(name)
+
         def change(draft: Draft) -> None:
-            if _version(draft) != review.version:
+            if _version(draft) != version:
                 raise UsageError("It has changed since you opened it. Reload the page, and read it again.")
-            add_review(draft, review.by)
+            add_review(draft, by)
 
-        self._writer.edit(review.id, change, by=review.by, why=f"reviewed by {review.by}")
-        return concept_now(self._library.bundle, review.id)
+        self._writer.edit(id, change, by=by, why=f"reviewed by {by}")
+        return concept_now(self._library.bundle, id)
 
-    def choose_join(self, choice: JoinChoice) -> dict[str, Any]:
+    def choose_join(self, name: Name, condition: Line, is_right: bool) -> Reply:
+        by = person(name)
         with self._writer.transaction() as workspace:
-            made = record_choice(workspace, choice.condition, is_right=choice.is_right, by=choice.by)
+            made = record_choice(workspace, condition, is_right=is_right, by=by)
             if made.concept:
-                workspace.log(
-                    made.concept, f"join {'added' if choice.is_right else 'rejected'} by {choice.by}"
-                )
+                workspace.log(made.concept, f"join {'added' if is_right else 'rejected'} by {by}")
         return asdict(made)
 
-    def add_trap(self, new: NewTrap) -> dict[str, Any]:
+    def add_trap(
+        self,
+        id: str,
+        name: Name,
+        kind: TrapKind,
+        columns: tuple[str, ...] = (),
+        filter: Line = "",
+        of: Line = "",
+        evidence: Line = "",
+    ) -> Reply:
+        by = person(name)
         with self._writer.transaction() as workspace:  # unlike a text edit, this changes the record
-            catalog = catalog_with(workspace, new.id)
-            table, other = catalog.by_id[new.id], catalog.find(new.of) if new.of else None
-            if new.kind is TrapKind.COPY and other in (None, table):
+            catalog = catalog_with(workspace, id)
+            table, other = catalog.by_id[id], catalog.find(of) if of else None
+            if kind is TrapKind.COPY and other in (None, table):
                 raise UsageError("Name the table that this one is a copy of.")
-            if new.kind is not TrapKind.COPY and not new.columns:
+            if kind is not TrapKind.COPY and not columns:
                 raise UsageError("Choose the column that shows the trap.")
-            trap = Trap(
-                new.kind,
-                new.columns,
-                markup.one_line(new.filter),
-                other.ref if other else "",
-                evidence=markup.one_line(new.evidence),
-            )
+            original = other.ref if other else ""
+            trap = Trap(kind, columns, one_line(filter), original, evidence=one_line(evidence))
             self._check_filter(trap, table)
-            change_traps(
-                workspace, new.id, partial(forms.add_trap, trap=trap, table=table, by=new.by), new.by
-            )
-        return concept_now(self._library.bundle, new.id)
+            change_traps(workspace, id, partial(forms.add_trap, trap=trap, table=table, by=by), by)
+        return concept_now(self._library.bundle, id)
 
-    def reject_trap(self, rejection: TrapRejection) -> dict[str, Any]:
+    def reject_trap(self, id: str, name: Name, identity: str) -> Reply:
+        by = person(name)
+
         def decide(draft: Draft) -> None:
-            if any(trap.identity == rejection.identity for trap in traps_in(draft.document)):
-                beware.dismiss(draft, rejection.identity, rejection.by)
+            if any(trap.identity == identity for trap in traps_in(draft.document)):
+                beware.dismiss(draft, identity, by)
 
         with self._writer.transaction() as workspace:
-            change_traps(workspace, rejection.id, decide, rejection.by)
-        return concept_now(self._library.bundle, rejection.id)
+            change_traps(workspace, id, decide, by)
+        return concept_now(self._library.bundle, id)
 
-    def settle(self, decision: Decision) -> dict[str, Any]:
+    def settle(self, name: Name, item: str, choice: str = "", text: str = "", dismiss: bool = False) -> Reply:
         with self._writer.transaction() as workspace:
-            if decision.dismiss:
-                item = settling.dismiss(workspace, decision.item, decision.by)
+            if dismiss:
+                closed = settling.dismiss(workspace, item, person(name))
             else:
-                item = settling.settle(
-                    workspace, decision.item, decision.by, choice=decision.choice, text=decision.text
-                )
-        return {"closed": item.id}
+                closed = settling.settle(workspace, item, person(name), choice=choice, text=text)
+        return {"closed": closed.id}
 
     def _check_filter(self, trap: Trap, table: Table) -> None:
         if not trap.filter:

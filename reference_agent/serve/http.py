@@ -29,7 +29,8 @@ def listen(host: str, port: int, token: str) -> socket.socket:
 
 
 def url_of(listener: socket.socket) -> str:
-    return f"http://{_host_of(listener)}:{listener.getsockname()[1]}/"
+    host, port, *_ = listener.getsockname()
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
 
 def serve(server: MCPServer, routes: Sequence[Route], listener: socket.socket, token: str) -> None:
@@ -41,11 +42,6 @@ def serve(server: MCPServer, routes: Sequence[Route], listener: socket.socket, t
     guarded = Access(app, token, ("localhost", "::1", "127.0.0.1", bound), _is_loopback(bound))
     config = uvicorn.Config(guarded, log_level="warning", ws="none", timeout_graceful_shutdown=2)
     uvicorn.Server(config).run([listener])
-
-
-def _host_of(listener: socket.socket) -> str:
-    host: str = listener.getsockname()[0]
-    return f"[{host}]" if ":" in host else host
 
 
 def _is_loopback(host: str) -> bool:

@@ -62,12 +62,11 @@ async def _without_nulls(ctx: ServerRequestContext[Any, Any], call_next: CallNex
 async def _with_current_instructions(
     library: Library, ctx: ServerRequestContext[Any, Any], call_next: CallNext
 ) -> HandlerResult:
-    """A server outlives many nights, and the SDK would repeat the instructions that it started with."""
+    """A server outlives many runs, and the SDK would repeat the instructions that it started with."""
     result = await call_next(ctx)
     if isinstance(result, dict) and "instructions" in result:
-        return result | {
-            "instructions": _INSTRUCTIONS.format(overview=await asyncio.to_thread(library.overview))
-        }
+        overview = await asyncio.to_thread(library.overview)
+        return result | {"instructions": _INSTRUCTIONS.format(overview=overview)}
     return result
 
 

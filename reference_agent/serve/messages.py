@@ -3,20 +3,19 @@
 import asyncio
 import json
 from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
+from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 from starlette.requests import Request
 from starlette.responses import Response
 
+from reference_agent.agents.arguments import parameters_of
 from reference_agent.errors import UsageError
 from reference_agent.guards.contributions import Refusal
 from reference_agent.okf.errors import BundleError, DocumentError
 
 MAX_REQUEST_BYTES = 200_000
 REFUSALS = (UsageError, BundleError, DocumentError, Refusal, OSError)
-
-Sent = TypeVar("Sent", bound=BaseModel)
 
 _HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
 
@@ -53,25 +52,26 @@ def refusal_of(error: Exception) -> dict[str, str]:
     return {"refused": f"{text[:1].upper()}{text[1:].removesuffix('.')}."}
 
 
-def endpoint(shape: type[Sent], answer: Callable[[Sent], Any]) -> Callable[[Request], Awaitable[Response]]:
-    """`answer` runs in a thread, and gives a response or its JSON.
+def endpoint(answer: Callable[..., Any]) -> Callable[[Request], Awaitable[Response]]:
+    """A request holds the parameters of `answer`, which runs in a thread and gives a response or its JSON.
 
     What it refuses is an answer for the reader, with status 200. Only a malformed request has another.
     """
+    parameters = parameters_of(answer)
 
     async def respond(request: Request) -> Response:
         # A form on another site cannot send JSON, and a script there must ask first.
         if request.headers.get("content-type", "").partition(";")[0].strip() != "application/json":
             return json_response({"refused": "Send JSON."}, 415)
         try:
-            reply = await asyncio.to_thread(answer, shape.model_validate_json(await body_of(request)))
+            sent = parameters.model_validate_json(await body_of(request))
+            reply = await asyncio.to_thread(answer, **dict(sent))
         except RequestTooLarge as error:
             return json_response(refusal_of(error), 413)
         except ValidationError as error:
             first = error.errors()[0]
-            return json_response(
-                {"refused": f"{'.'.join(map(str, first['loc'])) or 'Request'}: {first['msg']}."}, 400
-            )
+            place = ".".join(map(str, first["loc"])) or "Request"
+            return json_response({"refused": f"{place}: {first['msg']}."}, 400)
         except REFUSALS as error:
             return json_response(refusal_of(error))
         return reply if isinstance(reply, Response) else json_response(reply)

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from reference_agent.agents.settings import ModelOptions
 from reference_agent.errors import UsageError
 from reference_agent.guards.contributions import Contribution, contribute
-from reference_agent.okf.document import Document
 from reference_agent.okf.errors import BundleError
 from reference_agent.pipeline.loop import run_to_end
 from reference_agent.pipeline.maintain import maintain
@@ -43,16 +42,15 @@ class Writer:
             del self._edits[: len(edits)]
         self._library.refresh()
 
-    def edit(self, concept_id: str, change: Callable[[Draft], object], *, by: str, why: str) -> Document:
+    def edit(self, concept_id: str, change: Callable[[Draft], object], *, by: str, why: str) -> None:
         """Save a person's edit at once, also during a run. Indexes, log, viewer and commit follow soon after.
 
         `change` runs again if an editor saves meanwhile, and cannot change the record.
         """
-        document, is_changed = edit_by_hand(self._library.bundle, concept_id, change, by)
+        _, is_changed = edit_by_hand(self._library.bundle, concept_id, change, by)
         if is_changed:
             self._edits.append((concept_id, why))
             self._schedule_ending()
-        return document
 
     def close(self) -> None:
         with self._scheduling:

@@ -5,16 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
-from reference_agent.documents.joins.fields import JOINS_KEY
-from reference_agent.documents.reading.schemas import is_table
+from reference_agent.guards.contributions import is_measured
 from reference_agent.guards.quotes import Quotable
 from reference_agent.lint.inventory import BrokenLink, Inventory
 from reference_agent.okf import markdown, markup
 from reference_agent.store.drafting import ATTESTED
 from reference_agent.store.state import fingerprint
 from reference_agent.store.workspace import Workspace
-from reference_agent.upkeep.prose import Neighbours, Prose, prose_of
+from reference_agent.upkeep.prose import ConceptText, Neighbours, prose_of
 from reference_agent.upkeep.records import Doubt, was_asked
 
 CANDIDATES = 6
@@ -28,33 +28,24 @@ _FEWEST_WORDS_OF_A_DUPLICATE = 12
 
 
 @dataclass(frozen=True)
-class Orphan:
-    concept: Prose
-    candidates: Sequence[Prose]  # that might link to it
+class Chore:
+    """One question for the model."""
 
-    @property
-    def inputs(self) -> str:
-        return fingerprint(self.concept.fingerprint, sorted(other.id for other in self.candidates))
+    task: Literal["links", "orphans", "compared"]
+    subject: str  # a concept's id
+    inputs: str  # a fingerprint; the question is asked again when it changes
+    others: Sequence[ConceptText]  # that the subject might be, that might link to it, or to compare it with
 
 
 @dataclass(frozen=True)
-class MissingPage:
-    id: str
+class OnConcept(Chore):
+    concept: ConceptText
+
+
+@dataclass(frozen=True)
+class MissingPage(Chore):
     links: Sequence[BrokenLink]
     mentions: Sequence[str]  # lines that link to it
-    candidates: Sequence[Prose]  # that it might be
-
-    @property
-    def inputs(self) -> str:
-        return fingerprint(
-            sorted({link.path for link in self.links}), sorted(other.id for other in self.candidates)
-        )
-
-
-@dataclass(frozen=True)
-class Comparison:
-    concept: Prose
-    others: Sequence[Prose]
 
 
 class Chores:
@@ -78,22 +69,24 @@ class Chores:
             by_name = self._neighbours.of_text(posixpath.basename(page))
             by_context = self._neighbours.of_text("\n\n".join(mentions))
             names = dict.fromkeys(name for name, _ in (*by_name[: CANDIDATES // 2], *by_context))
-            others = [self.prose[name] for name in names if {link.path for link in links} != {f"{name}.md"}]
-            chore = MissingPage(page, links, mentions, others[:CANDIDATES])
-            if others and not was_asked(self._state, "links", page, chore.inputs):
-                yield chore
+            paths = sorted({link.path for link in links})
+            others = [self.prose[name] for name in names if paths != [f"{name}.md"]][:CANDIDATES]
+            inputs = fingerprint(paths, sorted(other.id for other in others))
+            if others and not was_asked(self._state, "links", page, inputs):
+                yield MissingPage("links", page, inputs, others, links, mentions)
 
-    def orphans(self, inventory: Inventory) -> Iterator[Orphan]:
+    def orphans(self, inventory: Inventory) -> Iterator[OnConcept]:
         for name in filter(self.prose.__contains__, inventory.orphans):
             names = dict.fromkeys(
                 [*inventory.links[name][:2], *(other for other, _ in self._neighbours.of(name))]
             )
             others = [self.prose[n] for n in names if n in self.prose and self.prose[n].type != ATTESTED]
-            chore = Orphan(self.prose[name], others[:CANDIDATES])
-            if others and not was_asked(self._state, "orphans", name, chore.inputs):
-                yield chore
+            prose, others = self.prose[name], others[:CANDIDATES]
+            inputs = fingerprint(prose.fingerprint, sorted(other.id for other in others))
+            if others and not was_asked(self._state, "orphans", name, inputs):
+                yield OnConcept("orphans", name, inputs, others, prose)
 
-    def comparisons(self) -> Iterator[Comparison]:
+    def comparisons(self) -> Iterator[OnConcept]:
         """Each changed concept, with the most similar ones. No pair is compared twice."""
         paired: set[tuple[str, str]] = set()
         for name, prose in self.prose.items():
@@ -105,20 +98,12 @@ class Chores:
                 ]
                 others = [other for other in near[:COMPARED] if (other, name) not in paired]
                 paired.update((name, other) for other in others)
-                yield Comparison(prose, [self.prose[other] for other in others])
+                yield OnConcept("compared", name, prose.fingerprint, [self.prose[n] for n in others], prose)
 
     def duplicates(self) -> Iterator[Doubt]:
         """Tables, joins and datasets are left out: each mirrors something in the source, however alike."""
         documents, by_title = self._workspace.concepts, defaultdict(list)
-        written = {
-            name
-            for name in self.prose
-            if not (
-                is_table(documents[name])
-                or JOINS_KEY in documents[name].fields
-                or self.prose[name].type.endswith("Dataset")
-            )
-        }
+        written = {name for name in self.prose if not is_measured(documents[name])}
         pairs = set()
         for name in sorted(written):
             prose = self.prose[name]
@@ -131,7 +116,7 @@ class Chores:
         return (Doubt("duplicate", pair) for pair in sorted(pairs))
 
 
-def still_stands(doubt: Doubt, one: Prose | None, other: Prose | None) -> bool:
+def still_stands(doubt: Doubt, one: ConceptText | None, other: ConceptText | None) -> bool:
     """Whether both concepts are current, and still say what was quoted."""
     pairs = zip((one, other), doubt.quotes, strict=True)
     return all(prose and Quotable(prose.text).has(quote) for prose, quote in pairs)

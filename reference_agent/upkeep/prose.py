@@ -30,7 +30,7 @@ _CANDIDATES = 30
 
 
 @dataclass(frozen=True)
-class Prose:
+class ConceptText:
     """A concept without its measurements and listed links, so that new figures do not change it."""
 
     id: str
@@ -48,26 +48,21 @@ class Prose:
         return fingerprint(markdown.plain(self.text))
 
 
-def prose_of(workspace: Workspace, concept_id: str) -> Prose | None:
+def prose_of(workspace: Workspace, concept_id: str) -> ConceptText | None:
     """None if the concept is gone, deprecated or unreadable."""
     document = workspace.concepts.get(concept_id)
     if document and not document.deprecated:
         with suppress(DocumentError):
             body = "\n\n".join(_passages(workspace.draft(concept_id)))
-            return Prose(
-                concept_id,
-                document.text("type"),
-                workspace.title(concept_id),
-                document.text("description"),
-                body,
-            )
+            title, description = workspace.title(concept_id), document.text("description")
+            return ConceptText(concept_id, document.text("type"), title, description, body)
     return None
 
 
 class Neighbours:
     """Likeness is the cosine of word counts, with rare words weighing most."""
 
-    def __init__(self, concepts: Mapping[str, Prose]) -> None:
+    def __init__(self, concepts: Mapping[str, ConceptText]) -> None:
         counts = {
             name: _counts(f"{f'{prose.title} ' * _TITLE_WEIGHT}{prose.text}")
             for name, prose in concepts.items()

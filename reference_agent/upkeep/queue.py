@@ -2,12 +2,12 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from reference_agent.catalog import Catalog, TableRef
+from reference_agent.catalog import Catalog, Join, TableRef
 from reference_agent.catalog.claims import CheckedClaim, Description, Edit, NoJoin, Use
 from reference_agent.documents.descriptions.conflicts import both_texts, conflicts_in
 from reference_agent.documents.editing.parts import text_of
@@ -17,7 +17,6 @@ from reference_agent.documents.tables.schema_table import SchemaTable
 from reference_agent.evidence.claims import wording
 from reference_agent.evidence.claims.disputes import disputes
 from reference_agent.okf import links, markup, trust
-from reference_agent.okf.document import Document
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.schema import shown_name
 from reference_agent.sql.joins import on_clause
@@ -42,14 +41,8 @@ class _Bundle:
     workspace: Workspace
 
     @cached_property
-    def current(self) -> dict[str, Document]:
-        return {
-            name: document for name, document in self.workspace.concepts.items() if not document.deprecated
-        }
-
-    @cached_property
     def catalog(self) -> Catalog:
-        return BundleView(self.current).catalog
+        return BundleView(self.workspace.live_concepts, self.workspace.state).catalog
 
     @cached_property
     def claims(self) -> ClaimStore:
@@ -84,7 +77,7 @@ def open_items(workspace: Workspace) -> list[Item]:
     """The worst kind first; within a kind, the most queried table, then the most linked concept."""
     bundle = _Bundle(workspace)
     items = {item.id: item for find in _FINDERS for item in find(bundle) if not bundle.is_closed(item)}
-    current, kinds = bundle.current if items else {}, list[str](ItemKind)
+    current, kinds = workspace.live_concepts if items else {}, list[str](ItemKind)
     linked = Counter(
         to for name, doc in current.items() for to in links.edges(name, doc, current, workspace.version)
     )
@@ -149,7 +142,7 @@ def _is_a_persons(draft: Draft | None, checked: CheckedClaim) -> bool:
 
 
 def _changed_sources(bundle: _Bundle) -> Iterator[Item]:
-    for concept_id in filter(bundle.workspace.has_conflicts, bundle.current):
+    for concept_id in filter(bundle.workspace.has_conflicts, bundle.workspace.live_concepts):
         if not (draft := bundle.draft(concept_id)):
             continue
         for found in conflicts_in(draft):
@@ -178,40 +171,34 @@ def _joins_in_doubt(bundle: _Bundle) -> Iterator[Item]:
     for ref, concept_id in catalog.ids.items():
         for join in store.touching(ref):
             if join.table == ref and join.is_weakened and are_live(join.to_table):
-                clause, warning = on_clause(join, catalog), join_text.warning(join)
-                yield Item(
-                    ItemKind.WEAKENED_JOIN,
-                    concept_id,
-                    f"{markup.code(clause)}: {warning}",
-                    facts=(join.identity, join.on, join.had_unique_parent, round(join.match or 0, 1)),
-                    sides=(
-                        Side("the bundle", f"{markup.code(clause)} ({join.origin.basis})"),
-                        Side("the data", warning),
-                    ),
-                    choices=(
-                        ItemChoice("keep", "the join is right as it is", statement_of(join)),
-                        ItemChoice(
-                            "reject",
-                            "the join is wrong",
-                            NoJoin(join.columns, join.to_table, join.to_columns),
-                        ),
-                    ),
-                )
+                yield _weakened(concept_id, join, markup.code(on_clause(join, catalog)))
         for tie in (tie for tie in store.ties(ref) if are_live(*(join.to_table for join in tie))):
-            clauses = {on_clause(join, catalog): join for join in tie}
-            yield Item(
-                ItemKind.AMBIGUOUS_JOIN,
-                concept_id,
-                join_text.tie_text(tie),
-                facts=sorted(clauses),
-                sides=tuple(
-                    Side(j.to_table, f"{markup.code(c)}, {markup.percent(j.match or 0)} match")
-                    for c, j in clauses.items()
-                ),
-                choices=tuple(
-                    ItemChoice(j.to_table, f"join on {c}", statement_of(j)) for c, j in clauses.items()
-                ),
-            )
+            yield _ambiguous(concept_id, tie, catalog)
+
+
+def _weakened(concept_id: str, join: Join, clause: str) -> Item:
+    warning, rejection = join_text.warning(join), NoJoin(join.columns, join.to_table, join.to_columns)
+    return Item(
+        ItemKind.WEAKENED_JOIN,
+        concept_id,
+        f"{clause}: {warning}",
+        facts=(join.identity, join.on, join.had_unique_parent, round(join.match or 0, 1)),
+        sides=(Side("the bundle", f"{clause} ({join.origin.basis})"), Side("the data", warning)),
+        choices=(
+            ItemChoice("keep", "the join is right as it is", statement_of(join)),
+            ItemChoice("reject", "the join is wrong", rejection),
+        ),
+    )
+
+
+def _ambiguous(concept_id: str, tie: Sequence[Join], catalog: Catalog) -> Item:
+    clauses = {on_clause(join, catalog): join for join in tie}
+    item = Item(ItemKind.AMBIGUOUS_JOIN, concept_id, join_text.tie_text(tie), facts=sorted(clauses))
+    for clause, join in clauses.items():
+        side = Side(join.to_table, f"{markup.code(clause)}, {markup.percent(join.match or 0)} match")
+        choice = ItemChoice(join.to_table, f"join on {clause}", statement_of(join))
+        item = replace(item, sides=(*item.sides, side), choices=(*item.choices, choice))
+    return item
 
 
 def _doubts(bundle: _Bundle) -> Iterator[Item]:
@@ -242,7 +229,7 @@ def _doubts(bundle: _Bundle) -> Iterator[Item]:
 
 
 def _outdated_reviews(bundle: _Bundle) -> Iterator[Item]:
-    for concept_id, document in bundle.current.items():
+    for concept_id, document in bundle.workspace.live_concepts.items():
         if outdated := trust.outdated_review(document):
             actor, reviewed, changed = outdated
             generated = document.fields.get("generated")
@@ -261,23 +248,14 @@ def _outdated_reviews(bundle: _Bundle) -> Iterator[Item]:
 
 
 def _undescribed_columns(bundle: _Bundle) -> Iterator[Item]:
+    sides = Side("query history", "it is among the columns that matter"), Side("the bundle", "nothing")
     for concept_id, use in bundle.uses.items():
         if use.columns and (draft := bundle.draft(concept_id)):
             schema = SchemaTable(draft)
-            for column in (name for name in use.columns if name in schema and not schema.cell(name)):
-                message = f"Queries use {markup.code(column)}, and it has no description."
-                sides = (
-                    Side("query history", "it is among the columns that matter"),
-                    Side("the bundle", "nothing"),
-                )
-                yield Item(
-                    ItemKind.UNDESCRIBED,
-                    concept_id,
-                    message,
-                    facts=column,
-                    sides=sides,
-                    own_words=description(column),
-                )
+            for name in (name for name in use.columns if name in schema and not schema.cell(name)):
+                message = f"Queries use {markup.code(name)}, and it has no description."
+                edit = description(name)
+                yield Item(ItemKind.UNDESCRIBED, concept_id, message, facts=name, sides=sides, own_words=edit)
 
 
 _FINDERS: tuple[Callable[[_Bundle], Iterator[Item]], ...] = (

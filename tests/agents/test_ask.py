@@ -1,6 +1,6 @@
 import pytest
 
-from reference_agent.guards.contributions import save_synthesis
+from reference_agent.guards.contributions import CitedQuote, save_synthesis
 from reference_agent.lint.linting import lint
 from reference_agent.lint.validation import validate
 from reference_agent.okf.bundle import Bundle
@@ -96,7 +96,9 @@ def test_a_reviewed_answer_is_not_replaced(ask, lending, cli):
 def test_long_questions_that_begin_alike_are_two_pages(lending):
     with transaction(lending) as workspace:
         names = {
-            save_synthesis(workspace, f"{'Why, ' * 50}{end}?", "So.", [("tables/loans", "loans")], by="a")
+            save_synthesis(
+                workspace, f"{'Why, ' * 50}{end}?", "So.", [CitedQuote("tables/loans", "loans")], by="a"
+            )
             for end in "ab"
         }
     assert len(names) == 2

@@ -53,7 +53,7 @@ def finish(model, work):
         try:
             return await work
         finally:
-            await model.close()
+            await model.aclose()
 
     return asyncio.run(run())
 

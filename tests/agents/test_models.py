@@ -278,7 +278,7 @@ for model in models:
             await model.converse("Pack.", "Basket: 1", write)
         except ModelFailure:
             print(model.calls)
-        await model.close()
+        await model.aclose()
     asyncio.run(run())
 """
 

@@ -2,14 +2,17 @@
 
 import functools
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from reference_agent.agents.models import Judgement, Model, WriteTool, prompt
+from reference_agent.documents.reading.view import BundleView
+from reference_agent.errors import UsageError
 from reference_agent.findings import Finding
 from reference_agent.guards.contributed_text import TextGuard
+from reference_agent.guards.contributions import CitedQuote
 from reference_agent.guards.problems import refused, within
 from reference_agent.guards.quotes import Quotable
 from reference_agent.okf import markup
@@ -17,6 +20,7 @@ from reference_agent.okf.markup import shortened
 from reference_agent.retrieval.library import Library, as_id
 from reference_agent.retrieval.ranking import MAX_QUERY_CHARACTERS
 from reference_agent.store.body import Body, blocks_of
+from reference_agent.store.migrations import open_state
 
 MAX_CALLS = 10
 MAX_CITATIONS = 20
@@ -34,12 +38,6 @@ _STEPS = {
     "check_sql": "Checking",
 }
 _READ_AHEAD = 3  # concepts in the first message, so that most questions cost one call
-
-
-@dataclass(frozen=True)
-class CitedQuote:
-    id: str
-    quote: str
 
 
 class _Arguments(BaseModel):
@@ -60,7 +58,7 @@ class CitedAnswer:
     known: bool
     text: str  # markdown; its links count from the bundle's root. Empty if nothing passed the checks.
     citations: list[CitedQuote]
-    sql_unchecked: bool = False  # it holds SQL, and the bundle has no schema to check that against
+    warnings: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -110,6 +108,17 @@ async def ask(
     return await model.converse(prompt("ask"), message, write, list(map(reader.told, tools)), MAX_CALLS)
 
 
+def checked_question(typed: str) -> str:
+    question = markup.one_line(typed)
+    if not 0 < len(question) <= MAX_QUERY_CHARACTERS:
+        raise UsageError(f"Ask a question of 1 to {MAX_QUERY_CHARACTERS:,} characters.")
+    return question
+
+
+def left_out(verdict: Judgement[CitedAnswer]) -> list[str]:
+    return [f"Left out of the answer. {problem.text}" for problem in verdict.problems]
+
+
 def _earlier(turn: Turn) -> str:
     question, answer = shortened(turn.question, MAX_QUERY_CHARACTERS), turn.answer[:_EARLIER_CHARACTERS]
     return f"<earlier>\nThey asked: {question}\nYou answered: {answer}\n</earlier>"
@@ -145,13 +154,17 @@ class _AnswerGuard:
 
     @functools.cached_property
     def _guard(self) -> TextGuard:
-        return TextGuard(self._library.bundle.scan().concepts, "index.md")
+        bundle = self._library.bundle
+        concepts = bundle.scan().concepts
+        return TextGuard(BundleView(concepts, open_state(bundle, concepts)), "index.md")
 
     def judge(self, sent: _Arguments) -> Judgement[CitedAnswer]:
         if not 0 < len(sent.text.strip()) <= MAX_ANSWER_CHARACTERS:
             problem = refused("malformed", f"Write an answer of 1 to {MAX_ANSWER_CHARACTERS:,} characters.")
             return Judgement(CitedAnswer(sent.known, "", []), [problem])
-        blocks, problems = self._guard.check_all(blocks_of("\n".join(sent.text.strip().splitlines())))
+        checked = list(map(self._guard.check, blocks_of("\n".join(sent.text.strip().splitlines()))))
+        blocks = [block for block, found in checked if not found]
+        problems = [problem for _, found in checked for problem in found]
         if self._chat:
             self.tell("Checking the answer")
             findings = [self._library.warnings_on(block.text) for block in blocks]
@@ -160,26 +173,23 @@ class _AnswerGuard:
         quotes = []
         for citation in sent.citations[:MAX_CITATIONS]:
             concept_id = as_id(citation.id)
-            if found := list(self._citation_problems(concept_id, citation.quote)):
+            if found := self._citation_problems(concept_id, citation.quote):
                 problems += within(f"The citation of {shortened(concept_id, 200)}: ", found)
             else:
                 quotes.append(CitedQuote(concept_id, shortened(citation.quote, MAX_QUOTE_CHARACTERS)))
         if sent.known and not quotes:
             blocks = []
-            problems.append(
-                refused(
-                    "unsupported",
-                    "No citation supports the answer. Cite what you read, or set `known` to false.",
-                )
-            )
+            message = "No citation supports the answer. Cite what you read, or set `known` to false."
+            problems.append(refused("unsupported", message))
         body = Body("")
         body.sections[0].insert(0, blocks)
         text = markup.printable(str(body)).strip()
-        unchecked = "```sql" in text and not any(t.columns for d in self._guard.catalogs for t in d.tables)
-        return Judgement(CitedAnswer(sent.known, text, list(dict.fromkeys(quotes)), unchecked), problems)
+        warnings = []
+        if "```sql" in text and not any(t.columns for c in self._guard.view.catalogs for t in c.tables):
+            warnings.append("The bundle lists no columns, so those in the SQL could not be checked.")
+        return Judgement(CitedAnswer(sent.known, text, list(dict.fromkeys(quotes)), warnings), problems)
 
-    def _citation_problems(self, concept_id: str, quote: str) -> Iterator[Finding]:
+    def _citation_problems(self, concept_id: str, quote: str) -> list[Finding]:
         if concept_id not in self._shown:
-            yield refused("unsupported", "that concept was not read; call read_concept first.")
-        else:
-            yield from Quotable("\n".join(self._shown[concept_id])).problems(quote)
+            return [refused("unsupported", "that concept was not read; call read_concept first.")]
+        return Quotable("\n".join(self._shown[concept_id])).problems(quote)

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import AsyncExitStack, closing
+from contextlib import AsyncExitStack, aclosing, closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -84,7 +84,7 @@ async def evaluate(
 ) -> Evaluation:
     async with AsyncExitStack() as stack:
         library = stack.enter_context(closing(Library(open_bundle(options.bundle))))
-        stack.push_async_callback((model := Model(options.model)).close)
+        model = await stack.enter_async_context(aclosing(Model(options.model)))
         workspace = Workspace(library.bundle.root)
         wanted = replace(options.source, documented=documented_datasets(workspace.concepts))
         source = stack.enter_context(closing(open_source(options.source_kind, wanted)))
