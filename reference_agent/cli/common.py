@@ -66,31 +66,27 @@ def print_json(result: Any) -> None:
     def plain(value: Any) -> Any:
         if isinstance(value, Finding):
             return value.as_json(("subject", "message"))
-        is_record = dataclasses.is_dataclass(value) and not isinstance(value, type)
-        return (
-            {f.name: getattr(value, f.name) for f in dataclasses.fields(value)} if is_record else str(value)
-        )
+        if dataclasses.is_dataclass(value):
+            return {each.name: getattr(value, each.name) for each in dataclasses.fields(value)}
+        return str(value)
 
     print(json.dumps(result, default=plain, ensure_ascii=sys.stdout.encoding != "utf-8", indent=2))
+
+
+def print_result(result: Any, as_json: bool, lines: Iterable[str]) -> None:
+    if as_json:
+        print_json(result)
+    else:
+        print(*lines, sep="\n")
 
 
 def print_findings(findings: Sequence[Finding], as_json: bool, **more: object) -> int:
     """Print the findings, and return the exit status."""
     errors = sum(finding.severity == "error" for finding in findings)
     warnings = len(findings) - errors
-    if as_json:
-        print_json(
-            {
-                "errors": errors,
-                "warnings": warnings,
-                "findings": [each.as_json() for each in findings],
-                **more,
-            }
-        )
-    else:
-        for finding in findings:
-            print(printable(str(finding)))
-        print(f"{count(errors, 'error')}, {count(warnings, 'warning')}.")
+    result = {"errors": errors, "warnings": warnings, "findings": [each.as_json() for each in findings]}
+    totals = f"{count(errors, 'error')}, {count(warnings, 'warning')}."
+    print_result(result | more, as_json, [*(printable(str(each)) for each in findings), totals])
     return 1 if errors else 0
 
 

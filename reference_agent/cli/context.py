@@ -2,11 +2,7 @@
 
 import argparse
 
-from reference_agent.cli.common import (
-    BUNDLE,
-    JSON,
-    print_json,
-)
+from reference_agent.cli.common import BUNDLE, JSON, print_result
 from reference_agent.defaults import CONTEXT_TOKENS
 from reference_agent.pipeline.flags import Flag, at_least
 
@@ -23,8 +19,5 @@ def run(args: argparse.Namespace) -> int:
     from reference_agent.retrieval.contexts import context
 
     result = context(args.bundle, " ".join(args.question), tokens=args.tokens)
-    if args.json:
-        print_json(result)
-    else:
-        print("\n".join(map(printable, result.text.split("\n"))))
+    print_result(result, args.json, [printable(result.text)])
     return 0

@@ -48,9 +48,10 @@ def run(args: argparse.Namespace) -> int:
     from reference_agent.cli.summary import refuse_unwritable, write_summary
     from reference_agent.pipeline.enrich import enrich
     from reference_agent.pipeline.loop import run_to_end
+    from reference_agent.pipeline.options import EnrichOptions
     from reference_agent.pipeline.report import Report
 
-    options = common.arguments_from(args, web_seeds=seeds_from(args)).enrich_options(args.commit)
+    options = EnrichOptions(common.arguments_from(args, web_seeds=seeds_from(args)), args.commit)
     summary = None if args.dry_run else args.summary
     if summary:
         refuse_unwritable(summary, args.out)

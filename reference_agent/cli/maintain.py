@@ -14,9 +14,7 @@ def run(args: argparse.Namespace) -> int:
 
     model = common.arguments_from(args).model_options()
     report = run_to_end(maintain(args.bundle, model, commit=args.commit))
-    if args.json:
-        common.print_json(report)
-    else:
-        tokens = f"{report.input_tokens:,} tokens in, {report.output_tokens:,} out"
-        print(*report.lines(), f"Cost: {count(report.model_calls, 'model call')} ({tokens}).", sep="\n")
+    tokens = f"{report.input_tokens:,} tokens in, {report.output_tokens:,} out"
+    cost = f"Cost: {count(report.model_calls, 'model call')} ({tokens})."
+    common.print_result(report, args.json, [*report.lines(), cost])
     return 1 if report.failed else 0

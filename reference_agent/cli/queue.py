@@ -73,13 +73,9 @@ def _decisions(args: argparse.Namespace) -> int:
         print(outcome)
     else:
         summary = f"{count(len(decisions), 'decision')}. Take one back with `queue undo ID`."
+        ending = summary if decisions else "Nobody has decided anything."
         damage = (f"{path}: {UNREADABLE}" for path in unreadable)
-        print(
-            *map(_decision, decisions),
-            *damage,
-            summary if decisions else "Nobody has decided anything.",
-            sep="\n\n",
-        )
+        print(*map(_decision, decisions), *damage, ending, sep="\n\n")
     return 0
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from reference_agent.cli.common import print_json, remark_lines, slot_time, spent
+from reference_agent.cli.common import print_result, remark_lines, slot_time, spent
 from reference_agent.okf.markup import count, one_line, size, some
 from reference_agent.pipeline.report import Plan, Report, Totals, WithheldColumn
 
@@ -13,17 +13,15 @@ MAX_WITHHELD_LINES = 20
 
 def print_report(report: Report, as_json: bool) -> int:
     """Print it, and give the exit status."""
-    if as_json:
-        changes = [change.as_json(("kind", "concept", "message")) for change in report.changes]
-        print_json(vars(report) | {"changes": changes})
-    else:
-        print("\n".join(_plan_lines(report, report.plan) if report.plan else _lines(report)))
+    changes = [change.as_json(("kind", "concept", "message")) for change in report.changes]
+    lines = _plan_lines(report, report.plan) if report.plan else _lines(report)
+    print_result(vars(report) | {"changes": changes}, as_json, lines)
     return 0 if report.ok else 1
 
 
 def _lines(report: Report) -> Iterator[str]:
     touched = {"Created": report.created, "Updated": report.updated, "Deprecated": report.deprecated}
-    yield f"Bundle: {report.bundle}" + (f" ({totals(report)})" if report.totals else "")
+    yield f"Bundle: {report.bundle}" + (f" ({totals(report.totals)})" if report.totals else "")
     for label, names in touched.items():
         if names:
             listed = "." if report.totals else f": {one_line(some(names, MAX_NAMES))}"
@@ -50,8 +48,7 @@ def _lines(report: Report) -> Iterator[str]:
     yield cost(report)
 
 
-def totals(report: Report) -> str:
-    held = report.totals or Totals(0, 0, 0)
+def totals(held: Totals) -> str:
     return f"{count(held.tables, 'table')}, {count(held.joins, 'join')}, {count(held.traps, 'trap')}"
 
 

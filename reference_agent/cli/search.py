@@ -2,12 +2,7 @@
 
 import argparse
 
-from reference_agent.cli.common import (
-    BUNDLE,
-    JSON,
-    print_json,
-    print_warnings,
-)
+from reference_agent.cli.common import BUNDLE, JSON, print_result, print_warnings
 from reference_agent.okf.markup import one_line
 from reference_agent.pipeline.flags import Flag, at_least
 
@@ -28,11 +23,7 @@ def run(args: argparse.Namespace) -> int:
     with open_cache(args.bundle) as cache:
         hits = find(cache, " ".join(args.query), type=args.type, tag=args.tag, limit=args.limit)
         print_warnings(cache.skipped().values())
-    if args.json:
-        print_json(hits)
-        return 0
-    for hit in hits:
-        print(f"{hit.id}  {one_line(hit.title)} ({hit.kind})\n    {hit.snippet}")
-    if not hits:
-        print("No concept matches. Try other words" + (", or no filter." if args.type or args.tag else "."))
+    lines = [f"{hit.id}  {one_line(hit.title)} ({hit.kind})\n    {hit.snippet}" for hit in hits]
+    advice = "No concept matches. Try other words" + (", or no filter." if args.type or args.tag else ".")
+    print_result(hits, args.json, lines or [advice])
     return 0

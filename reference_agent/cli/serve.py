@@ -6,13 +6,7 @@ import secrets
 import sys
 from contextlib import ExitStack, closing, suppress
 
-from reference_agent.cli.common import (
-    BUNDLE,
-    COMMIT,
-    arguments_from,
-    optional_model,
-    print_warnings,
-)
+from reference_agent.cli.common import BUNDLE, COMMIT, arguments_from, optional_model, print_warnings
 from reference_agent.cli.signals import die_on_signals
 from reference_agent.errors import UsageError
 from reference_agent.pipeline.flags import Flag, at_least

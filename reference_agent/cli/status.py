@@ -2,7 +2,7 @@
 
 import argparse
 
-from reference_agent.cli.common import BUNDLE, JSON, print_json
+from reference_agent.cli.common import BUNDLE, JSON, print_result
 
 FLAGS = (BUNDLE, JSON)
 
@@ -13,8 +13,5 @@ def run(args: argparse.Namespace) -> int:
     from reference_agent.lint.status import status
 
     result = status(Inventory(open_bundle(args.bundle)))
-    if args.json:
-        print_json(result)
-    else:
-        print(result)
+    print_result(result, args.json, [str(result)])
     return 0

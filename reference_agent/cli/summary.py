@@ -1,4 +1,4 @@
-"""`--summary`: a night's report as markdown, for a pull request."""
+"""`--summary`: a run's report as markdown, for a pull request."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -39,7 +39,7 @@ def _blocks(report: Report) -> Iterator[str]:
         yield _within(lines, MAX_CHANGES_TEXT)
     touched = {"created": report.created, "updated": report.updated, "deprecated": report.deprecated}
     counts = ", ".join(f"{len(names):,} {verb}" for verb, names in touched.items() if names) or "none changed"
-    held = f"The bundle has {totals(report)}. " if report.totals else ""
+    held = f"The bundle has {totals(report.totals)}. " if report.totals else ""
     yield f"{held}Concepts: {counts}. {cost(report)}"
     groups = {"Failed": report.failed, "Notices": report.notices, "Dropped": report.dropped}
     for title, remarks in groups.items():

@@ -14,7 +14,7 @@ from reference_agent.okf import markdown, markup
 from reference_agent.okf.document import Document
 from reference_agent.sql.checks import SAFETY
 from reference_agent.store.body import Block
-from reference_agent.store.drafting import ATTESTED
+from reference_agent.store.draft import ATTESTED
 
 
 class TextGuard:

@@ -21,8 +21,7 @@ from reference_agent.okf.document import Document
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.markup import shortened
 from reference_agent.store.body import Block, Body, Section
-from reference_agent.store.draft import Draft
-from reference_agent.store.drafting import ATTESTED
+from reference_agent.store.draft import ATTESTED, Draft
 from reference_agent.store.ownership import digest
 from reference_agent.store.state import fingerprint
 from reference_agent.store.workspace import Workspace

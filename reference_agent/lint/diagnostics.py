@@ -3,9 +3,7 @@
 import os
 
 from reference_agent.findings import Finding
-from reference_agent.okf import frontmatter
 from reference_agent.okf.bundle import Bundle
-from reference_agent.okf.document import Document
 from reference_agent.okf.errors import BundleError, DocumentError
 
 
@@ -15,10 +13,6 @@ def unreadable(path: str, error: DocumentError) -> Finding:
     if "not valid YAML" in cause:
         remedy = "Mend that line; a value that holds `: ` or starts with a symbol needs quotes."
     return Finding("unreadable-file", path, f"{cause[:1].upper()}{cause[1:]}.", remedy, "error", error.line)
-
-
-def line_of(document: Document, key: str) -> int:
-    return frontmatter.line_of(document.head or "", key)
 
 
 def open_bundle(root: str | os.PathLike[str]) -> Bundle:

@@ -146,7 +146,7 @@ class Inventory:
 def link_lines(document: Document) -> dict[str, int]:
     """The line on which each target first stands: in the body, or else in a path field."""
     lines: dict[str, int] = {}
-    line, counted = document.body_line, 0
+    line, counted = document.line_at(), 0
     for node in (node for node in markdown.nodes(document.body) if node.kind == "Link"):
         line, counted = line + document.body.count("\n", counted, node.start), node.start
         lines.setdefault(node.detail["dest_url"], line)

@@ -55,9 +55,7 @@ def _fix_indexes(workspace: Workspace) -> Iterator[str]:
         index = Document.parse(gap.repair.new)
         index.body = index.body if index.body.strip() else "# Index\n"
         with suppress(DocumentError, ChangedMeanwhile):  # left alone, and reported again
-            save_repair(
-                workspace.bundle, workspace.state, gap.folder, replace(gap.repair, new=index.to_bytes())
-            )
+            save_repair(workspace.state, gap.folder, replace(gap.repair, new=index.to_bytes()))
             yield gap.repair.path
 
 

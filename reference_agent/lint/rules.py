@@ -11,13 +11,13 @@ from reference_agent.documents.retirement import REMOVED_KEY
 from reference_agent.evidence.review.code_blocks import SQL_LANGUAGES, is_statement, missing_names
 from reference_agent.evidence.review.scripts import check_script
 from reference_agent.findings import Finding
-from reference_agent.lint.diagnostics import line_of, unreadable
+from reference_agent.lint.diagnostics import unreadable
 from reference_agent.lint.index_gaps import index_gaps
 from reference_agent.lint.inventory import Inventory, is_described, link_lines
 from reference_agent.okf import links, markdown, markup, trust
 from reference_agent.okf.document import Document, as_text
 from reference_agent.sql.checks import MISNAMED
-from reference_agent.store.drafting import ATTESTED
+from reference_agent.store.draft import ATTESTED
 
 LintRule = Callable[[Inventory], Iterator[Finding]]
 
@@ -42,7 +42,7 @@ def misleading_sql(inventory: Inventory) -> Iterator[Finding]:
             for found in check_script(code.text, inventory.view.knowledge):
                 # A copy's own document has examples on the copy.
                 if found.rule not in MISNAMED and not (found.rule == "copy" and is_table(document)):
-                    line = _line_at(document, code.start) + found.line
+                    line = document.line_at(code.start) + found.line
                     yield _found(path, line, f"{found.message} ({found.rule})", found.remedy)
 
 
@@ -56,15 +56,12 @@ def footnote_without_source(inventory: Inventory) -> Iterator[Finding]:
         if inventory.version == "0.1":  # it has no `sources`, so a definition is enough
             known.update(node.detail for node in defined)
         remedy = f"Relabel it ({_some(sources)}), or add" if sources else "Add"
+        remedy += " a source with this id."
         for node in [*markdown.footnote_references(document.body), *defined]:
             if node.detail not in known:
                 known.add(node.detail)
-                yield _found(
-                    f"{concept_id}.md",
-                    _line_at(document, node.start),
-                    f"The footnote [^{node.detail}] matches no `id` in `sources`.",
-                    f"{remedy} a source with this id.",
-                )
+                message = f"The footnote [^{node.detail}] matches no `id` in `sources`."
+                yield _found(f"{concept_id}.md", document.line_at(node.start), message, remedy)
 
 
 def broken_link(inventory: Inventory) -> Iterator[Finding]:
@@ -104,7 +101,7 @@ def stale_concept(inventory: Inventory) -> Iterator[Finding]:
         document = inventory.concepts[concept_id]
         message = f"It is stale: `stale_after` is {document.fields['stale_after']}."
         remedy = "Check it, then set a later date."
-        yield _found(f"{concept_id}.md", line_of(document, "stale_after"), message, remedy)
+        yield _found(f"{concept_id}.md", document.line_of("stale_after"), message, remedy)
 
 
 def outdated_review(inventory: Inventory) -> Iterator[Finding]:
@@ -113,7 +110,7 @@ def outdated_review(inventory: Inventory) -> Iterator[Finding]:
             actor, moment, changed = outdated
             message = f"{actor} reviewed it on {moment.date()}, and it changed on {changed.date()}."
             remedy = "Read it again, then run `review`."
-            yield _found(f"{concept_id}.md", line_of(document, "verified"), message, remedy)
+            yield _found(f"{concept_id}.md", document.line_of("verified"), message, remedy)
 
 
 def deprecated_link(inventory: Inventory) -> Iterator[Finding]:
@@ -155,7 +152,7 @@ def undescribed_column(inventory: Inventory) -> Iterator[Finding]:
             )
             remedy = "Write them in, or run `enrich` with a model."
             yield _found(
-                f"{concept_id}.md", _line_at(document, heading.start() if heading else 0), message, remedy
+                f"{concept_id}.md", document.line_at(heading.start() if heading else 0), message, remedy
             )
 
 
@@ -169,7 +166,7 @@ def duplicate_title(inventory: Inventory) -> Iterator[Finding]:
         for concept_id in others:
             document = inventory.concepts[concept_id]
             message = f"{first} has the title “{document.text('title')}” too."
-            yield _found(f"{concept_id}.md", line_of(document, "title"), message, "Retitle or merge them.")
+            yield _found(f"{concept_id}.md", document.line_of("title"), message, "Retitle or merge them.")
 
 
 ERRORS = (unreadable_file, unknown_sql_name)  # the other rules warn
@@ -196,7 +193,7 @@ def _unknown_names(inventory: Inventory, is_wanted: Callable[[str], bool]) -> It
     for path, document, code in _advised_code(inventory):
         if code.language in SQL_LANGUAGES and is_wanted(code.text):
             for found in missing_names(code.text, inventory.view.catalogs):
-                yield _found(path, _line_at(document, code.start), found.message, found.remedy)
+                yield _found(path, document.line_at(code.start), found.message, found.remedy)
 
 
 def _advised_code(inventory: Inventory) -> Iterator[tuple[str, Document, markdown.Code]]:
@@ -211,10 +208,6 @@ def _advised_code(inventory: Inventory) -> Iterator[tuple[str, Document, markdow
 def _found(path: str, line: int, message: str, remedy: str) -> Finding:
     """`lint` adds the rule's name and its severity."""
     return Finding("", path, message, remedy, line=line)
-
-
-def _line_at(document: Document, offset: int) -> int:
-    return document.body_line + document.body.count("\n", 0, offset)
 
 
 def _some(names: list[str]) -> str:

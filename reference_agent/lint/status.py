@@ -2,14 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import get_args
 
 from reference_agent.catalog.graphs import reachable
 from reference_agent.lint.inventory import Inventory, is_described
 from reference_agent.okf import log, markdown, markup, trust
-from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.markup import shortened
 
 SHOWN = 10
@@ -99,10 +97,8 @@ def _clusters(inventory: Inventory) -> Iterator[list[str]]:
 
 def _recent_changes(inventory: Inventory) -> list[LogEntry]:
     """From the log; where there is none, from the concepts' own times."""
-    entries = []
-    with suppress(DocumentError):
-        if document := inventory.bundle.read("log.md"):
-            entries = log.entries_by_day(document.body)
+    written = inventory.bundle.try_read("log.md")
+    entries = log.entries_by_day(written.body) if written else []
     if not entries:
         times = ((trust.generated_at(document), name) for name, document in inventory.concepts.items())
         dated = sorted(((moment, name) for moment, name in times if moment), reverse=True)

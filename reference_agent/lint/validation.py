@@ -7,7 +7,7 @@ from datetime import date
 from functools import partial
 
 from reference_agent.findings import Finding, in_file_order
-from reference_agent.lint.diagnostics import line_of, open_bundle, unreadable
+from reference_agent.lint.diagnostics import open_bundle, unreadable
 from reference_agent.okf import ids, markdown
 from reference_agent.okf.bundle import RESERVED, VERSIONS, read_file
 from reference_agent.okf.document import Document, as_text
@@ -65,7 +65,7 @@ def _check_concept(path: str, document: Document, strict: bool) -> Iterator[Find
         return
     for key, expected in _misshapen_fields(document):
         message = f"`{key}` does not have the form that readers expect."
-        yield Finding("field-shape", path, message, f"Make it {expected}.", line=line_of(document, key))
+        yield Finding("field-shape", path, message, f"Make it {expected}.", line=document.line_of(key))
 
 
 def _misshapen_fields(document: Document) -> Iterator[tuple[str, str]]:
@@ -96,15 +96,15 @@ def _check_index(path: str, index: Document, strict: bool) -> Iterator[Finding]:
     elif strict and (others := [str(key) for key in index.fields if key != "okf_version"]):
         message = f"Before OKF 0.3 the root index may have no key but `okf_version`; it has `{others[0]}`."
         remedy = 'Remove the other keys, or declare `okf_version: "0.3"`.'
-        yield Finding("index-frontmatter", path, message, remedy, "error", line_of(index, others[0]))
+        yield Finding("index-frontmatter", path, message, remedy, "error", index.line_of(others[0]))
     if path == "index.md" and (version := index.fields.get("okf_version")) and version not in VERSIONS:
         message = f"`okf_version` is not one of the quoted strings {', '.join(VERSIONS)}."
         remedy = f'Write it as in `okf_version: "{VERSIONS[-1]}"`.'
-        yield Finding("okf-version", path, message, remedy, "warning", line_of(index, "okf_version"))
+        yield Finding("okf-version", path, message, remedy, "warning", index.line_of("okf_version"))
     if not markdown.has_title(index.body):
         remedy = "Put the entries under a `# Heading`."
         message = "The index has no level-one heading."
-        yield Finding("index-heading", path, message, remedy, "error", index.body_line)
+        yield Finding("index-heading", path, message, remedy, "error", index.line_at())
 
 
 def _check_log(path: str, log: Document, strict: bool) -> Iterator[Finding]:
@@ -113,10 +113,10 @@ def _check_log(path: str, log: Document, strict: bool) -> Iterator[Finding]:
     headings = markdown.headings(log.body)
     if not headings or headings[0].level != 1:
         message = "The log does not open with a title."
-        yield Finding("log-title", path, message, "Add `# Log`.", "error", log.body_line)
+        yield Finding("log-title", path, message, "Add `# Log`.", "error", log.line_at())
     previous = None
     for heading in (heading for heading in headings if heading.level == 2):
-        line = log.body_line + log.body.count("\n", 0, heading.start)
+        line = log.line_at(heading.start)
         if not (day := _day(heading.title)):
             remedy = "Write `## YYYY-MM-DD`, and move any other words into an entry."
             message = f"The heading `{heading.title[:80]}` is not a date."

@@ -92,6 +92,12 @@ class Bundle:
         data = self.read_bytes(path)
         return None if data is None else Document.parse(data)
 
+    def try_read(self, path: str) -> Document | None:
+        """None also if the file cannot be read."""
+        with suppress(DocumentError):
+            return self.read(path)
+        return None
+
     def locate(self, path: str) -> Path:
         """The file behind a path, which may neither leave the root nor pass a symlink."""
         location = self.root / path
@@ -109,10 +115,7 @@ class Bundle:
         self.written.add(path)
 
     def declared_version(self) -> str | None:
-        with suppress(DocumentError):
-            if index := self.read("index.md"):
-                return index.text("okf_version") or None
-        return None
+        return (self.try_read("index.md") or Document()).text("okf_version") or None
 
     def version(self, concepts: Iterable[Document]) -> str:
         """The declared version; else the one that the concepts are written in; else the newest."""

@@ -54,10 +54,13 @@ class Document:
             closing += "\n"
         return opening + self.head + closing + self.body
 
-    @property
-    def body_line(self) -> int:
-        """The line of the file on which the body starts."""
-        return 1 if self.head is None else self.head.count("\n") + 3
+    def line_at(self, offset: int = 0) -> int:
+        """The line of the file that holds this character of the body."""
+        first = 1 if self.head is None else self.head.count("\n") + 3
+        return first + self.body.count("\n", 0, offset)
+
+    def line_of(self, key: str) -> int:
+        return frontmatter.line_of(self.head or "", key)
 
     def text(self, key: str) -> str:
         """A scalar value as text; empty if it is absent or no scalar."""

@@ -10,8 +10,7 @@ import os
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -54,8 +53,12 @@ class Folder:
     subfolders: set[str] = field(default_factory=set)  # paths
 
     @property
+    def index_id(self) -> str:
+        return posixpath.join(self.path, "index")
+
+    @property
     def index_path(self) -> str:
-        return posixpath.join(self.path, "index.md")
+        return f"{self.index_id}.md"
 
 
 @dataclass(frozen=True)
@@ -104,10 +107,8 @@ def plain_sentence(folder: Folder) -> str:
 
 def current_lines(bundle: Bundle, folder: Folder) -> dict[str, str]:
     """The entries that the folder's index has now, by the path of the concept or the subfolder's index."""
-    with suppress(DocumentError):
-        if index := bundle.read(folder.index_path):
-            return {entry.path: entry.line for entry in _entries(index.body, folder)}
-    return {}
+    index = bundle.try_read(folder.index_path) or Document()
+    return {entry.path: entry.line for entry in _entries(index.body, folder)}
 
 
 def updated_index(bundle: Bundle, folder: Folder, sentences: Mapping[str, str], keep: Keep) -> IndexUpdate:
@@ -124,7 +125,7 @@ def updated_index(bundle: Bundle, folder: Folder, sentences: Mapping[str, str], 
             is_copy = entry.path in ideal and _same(entry.line, ideal[entry.path])
             is_theirs = not is_copy and keep(entry.path, entry.line)
             if entry.path not in ideal:
-                is_replaced = _is_gone(bundle, entry.path) and not is_theirs
+                is_replaced = not (is_theirs or os.path.lexists(bundle.root / entry.path))
             elif title not in wanted:
                 is_replaced = False
             elif entry.path in elsewhere or entry.path in placed:  # a second entry for one file
@@ -140,7 +141,7 @@ def updated_index(bundle: Bundle, folder: Folder, sentences: Mapping[str, str], 
     texts, is_ranked = [], any(listing.prominence for listing in folder.concepts.values())
     for title, text, entries in sections:
         replaced = [entry for entry in entries if (title, entry) in slots]
-        is_our_order = is_ranked and not keep(f"#order:{title}", _order(entry.path for entry in replaced))
+        is_our_order = is_ranked and not keep(f"#order:{title}", " ".join(entry.path for entry in replaced))
         text = _with_lines(text, replaced, pending.pop(title, {}), is_our_order)
         is_emptied = replaced and re.fullmatch(r"# .*\s*", text)
         texts.append("" if is_emptied and not keep(f"#{title}", text.strip()) else text)
@@ -155,12 +156,9 @@ def updated_index(bundle: Bundle, folder: Folder, sentences: Mapping[str, str], 
     generated |= {f"#{title}": f"# {markup.literal(title)}" for title in wanted}
     if is_ranked:
         # An order by title speaks for itself. Any other is recorded, so that a person's can be told from it.
-        generated |= {f"#order:{title}": _order(filter(final.get, lines)) for title, lines in wanted.items()}
+        for title, lines in wanted.items():
+            generated[f"#order:{title}"] = " ".join(filter(final.get, lines))
     return IndexUpdate(folder.index_path, old, index.to_bytes(), generated)
-
-
-def _order(paths: Iterable[str]) -> str:
-    return " ".join(paths)
 
 
 def _sections(body: str) -> list[tuple[str, str]]:
@@ -205,10 +203,8 @@ def _wanted_lines(folder: Folder, sentences: Mapping[str, str]) -> dict[str, dic
 
 def _with_lines(section: str, replaced: list[_IndexEntry], lines: dict[str, str], is_our_order: bool) -> str:
     """The section with these entries replaced by `lines`."""
-    present, is_arranged = (
-        {entry.path: entry.line for entry in replaced},
-        _is_arranged(replaced, is_our_order),
-    )
+    present = {entry.path: entry.line for entry in replaced}
+    is_arranged = _is_arranged(replaced, is_our_order)
     if present == lines and len(replaced) == len(lines) and (is_arranged or list(present) == list(lines)):
         return section
     slots = [""] * len(replaced)
@@ -241,9 +237,8 @@ def _entries(text: str, folder: Folder) -> list[_IndexEntry]:
         if re.search(r"\n\s*(\n|[*+-] )", source) or not (match := _ENTRY.match(source)):
             continue  # an item with paragraphs or a list of its own is someone's writing
         path = links.resolve(folder.index_path, match[2].strip("<>")) or ""
-        if (
-            subfolder := links.as_spelled_in(folder.subfolders, path.removesuffix("/index.md"))
-        ) in folder.subfolders:
+        subfolder = links.as_spelled_in(folder.subfolders, path.removesuffix("/index.md"))
+        if subfolder in folder.subfolders:
             path = f"{subfolder}/index.md"
         elif concept_id := links.id_of(path):
             path = f"{links.as_spelled_in(folder.concepts, concept_id)}.md"
@@ -252,10 +247,6 @@ def _entries(text: str, folder: Folder) -> list[_IndexEntry]:
             end = text.find("\n", node.start + len(source)) + 1 or len(text)
             entries.append(_IndexEntry(path, match[1], source, node.start, end))
     return entries
-
-
-def _is_gone(bundle: Bundle, path: str) -> bool:
-    return not os.path.lexists(bundle.root / path)
 
 
 def _some(names: list[str]) -> str:

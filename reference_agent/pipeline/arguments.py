@@ -5,10 +5,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields
 from datetime import timedelta
+from fnmatch import fnmatchcase
 from functools import partial
 from os import PathLike, fspath
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from reference_agent.agents.settings import ModelOptions
 from reference_agent.catalog.words import singular
@@ -18,9 +19,6 @@ from reference_agent.formats.text import known_encoding
 from reference_agent.okf.bundle import VERSIONS
 from reference_agent.pipeline.flags import Flag, at_least, byte_size, duration, hours
 from reference_agent.web.policy import CrawlPolicy
-
-if TYPE_CHECKING:  # slow to import, and `--help` needs this module
-    from reference_agent.pipeline.options import EnrichOptions, TableFilter
 
 AnyPath = str | PathLike[str]
 Texts = str | Sequence[str]
@@ -39,6 +37,20 @@ _known = partial(_option, "what the team already knows")
 _privacy = partial(_option, "privacy")
 _cost = partial(_option, "cost")
 _work = partial(_option, "what is redone")
+
+
+@dataclass(frozen=True)
+class TableFilter:
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+
+    def admits(self, *spellings: str) -> bool:
+        """Given a table's ref, its id and its bare name."""
+
+        def matches(globs: tuple[str, ...]) -> bool:
+            return any(glob == text or fnmatchcase(text, glob) for glob in globs for text in spellings)
+
+        return (not self.include or matches(self.include)) and not matches(self.exclude)
 
 
 @dataclass(repr=False)  # a URL may hold a password
@@ -126,69 +138,36 @@ class Arguments:
     dry_run: bool = _work(False, "", "show tables, model calls and bytes; spend nothing", setting="allowed")
 
     def source_options(self) -> SourceOptions:
-        first, *more = _texts(self.dataset) or [""]
+        first, *more = as_texts(self.dataset) or [""]
         return SourceOptions(
             first,
-            _texts(self.schema or ()),
+            as_texts(self.schema or ()),
             self.billing_project,
             self.max_bytes,
-            _texts(self.scan),
+            as_texts(self.scan),
             tuple(more),
             encoding=None if self.encoding is None else known_encoding(self.encoding),
             max_slot_hours=self.max_slot_hours,
         )
 
-    def table_filter(self) -> "TableFilter":
-        from reference_agent.pipeline.options import TableFilter
-
-        return TableFilter(_texts(self.include), _texts(self.exclude))
+    def table_filter(self) -> TableFilter:
+        return TableFilter(as_texts(self.include), as_texts(self.exclude))
 
     def model_options(self) -> ModelOptions:
         return ModelOptions(self.model, self.model_url, self.concurrency, self.max_model_calls, self.guidance)
 
     def crawl_policy(self) -> CrawlPolicy:
         return CrawlPolicy(
-            _texts(self.web_seeds),
+            as_texts(self.web_seeds),
             self.web_max_pages,
             self.web_max_depth,
-            _texts(self.web_allowed_hosts),
-            _texts(self.web_allowed_path_prefixes),
-            _texts(self.web_denied_path_substrings),
-        )
-
-    def enrich_options(self, commit: bool = False) -> "EnrichOptions":
-        from reference_agent.catalog.privacy import Privacy
-        from reference_agent.evidence.origins.protocol import OriginOptions
-        from reference_agent.pipeline.options import EnrichOptions
-
-        return EnrichOptions(
-            source_kind=self.source,
-            source=self.source_options(),
-            out=Path(self.out),
-            model=self.model_options(),
-            concepts=tuple(name.removesuffix(".md") for name in _texts(self.concepts)),
-            tables=self.table_filter(),
-            privacy=Privacy(
-                _texts(self.private_columns), self.no_samples, _texts(self.public_columns), self.samples
-            ),
-            web=self.crawl_policy(),
-            origins=OriginOptions(
-                None if self.dbt is None else Path(self.dbt),
-                _texts(self.dbt_schemas),
-                tuple(map(Path, _texts(self.query_logs))),
-                self.history,
-                _texts(self.history_projects),
-                self.encoding,
-            ),
-            refresh_after=self.refresh_after,
-            okf_version=self.okf_version,
-            force=self.force,
-            dry_run=self.dry_run,
-            commit=commit,
+            as_texts(self.web_allowed_hosts),
+            as_texts(self.web_allowed_path_prefixes),
+            as_texts(self.web_denied_path_substrings),
         )
 
 
-def _texts(given: AnyPath | Sequence[AnyPath]) -> tuple[str, ...]:
+def as_texts(given: AnyPath | Sequence[AnyPath]) -> tuple[str, ...]:
     """A bare string is one item. Taken letter by letter, `private_columns="memo"` would hide nothing."""
     return (fspath(given),) if isinstance(given, str | PathLike) else tuple(fspath(each) for each in given)
 

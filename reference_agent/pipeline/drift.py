@@ -15,7 +15,7 @@ from reference_agent.findings import Finding
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.schema import schema_entries, shown_name
-from reference_agent.pipeline.options import TableFilter
+from reference_agent.pipeline.arguments import TableFilter
 from reference_agent.pipeline.scope.belonging import documented_datasets
 from reference_agent.pipeline.scope.coverage import plan_coverage
 from reference_agent.store.draft import Draft

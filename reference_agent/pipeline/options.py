@@ -1,51 +1,40 @@
-"""What the user asks of `enrich`."""
+"""What the user asks of `enrich`. It is apart from `arguments`, which `--help` must import quickly."""
 
-from dataclasses import dataclass, field
-from datetime import timedelta
-from fnmatch import fnmatchcase
 from pathlib import Path
 
-from reference_agent.agents.settings import ModelOptions
 from reference_agent.catalog.privacy import Privacy
-from reference_agent.defaults import REFRESH_AFTER
-from reference_agent.engines import SourceOptions
 from reference_agent.errors import UsageError
 from reference_agent.evidence.origins.protocol import OriginOptions
 from reference_agent.okf.bundle import VERSIONS
-from reference_agent.web.policy import CrawlPolicy
+from reference_agent.pipeline.arguments import Arguments, as_texts
 
 
-@dataclass(frozen=True)
-class TableFilter:
-    include: tuple[str, ...] = ()
-    exclude: tuple[str, ...] = ()
-
-    def admits(self, *spellings: str) -> bool:
-        """Given a table's ref, its id and its bare name."""
-
-        def matches(globs: tuple[str, ...]) -> bool:
-            return any(glob == text or fnmatchcase(text, glob) for glob in globs for text in spellings)
-
-        return (not self.include or matches(self.include)) and not matches(self.exclude)
-
-
-@dataclass(frozen=True)
 class EnrichOptions:
-    source_kind: str
-    source: SourceOptions
-    out: Path
-    model: ModelOptions
-    concepts: tuple[str, ...] = ()
-    tables: TableFilter = field(default_factory=TableFilter)
-    privacy: Privacy = field(default_factory=Privacy)
-    web: CrawlPolicy = field(default_factory=CrawlPolicy)
-    origins: OriginOptions = field(default_factory=OriginOptions)
-    refresh_after: timedelta = REFRESH_AFTER
-    okf_version: str | None = None
-    force: bool = False
-    dry_run: bool = False
-    commit: bool = False
+    """Making them refuses bad values, before anything is spent."""
 
-    def __post_init__(self) -> None:
+    def __init__(self, given: Arguments, commit: bool = False) -> None:
+        self.source_kind = given.source
+        self.source = given.source_options()
+        self.out = Path(given.out)
+        self.model = given.model_options()
+        self.tables = given.table_filter()
+        self.web = given.crawl_policy()
+        self.concepts = tuple(name.removesuffix(".md") for name in as_texts(given.concepts))
+        self.privacy = Privacy(
+            as_texts(given.private_columns), given.no_samples, as_texts(given.public_columns), given.samples
+        )
+        self.origins = OriginOptions(
+            None if given.dbt is None else Path(given.dbt),
+            as_texts(given.dbt_schemas),
+            tuple(map(Path, as_texts(given.query_logs))),
+            given.history,
+            as_texts(given.history_projects),
+            given.encoding,
+        )
+        self.refresh_after = given.refresh_after
+        self.okf_version = given.okf_version
+        self.force = given.force
+        self.dry_run = given.dry_run
+        self.commit = commit
         if self.okf_version not in (None, *VERSIONS):
             raise UsageError(f"The OKF version must be one of {VERSIONS}, not {self.okf_version!r}.")

@@ -15,7 +15,7 @@ from reference_agent.lint.diagnostics import open_bundle
 from reference_agent.okf import markup
 from reference_agent.okf.bundle import RESERVED, Bundle
 from reference_agent.okf.document import Document
-from reference_agent.okf.errors import BundleError, DocumentError
+from reference_agent.okf.errors import BundleError
 from reference_agent.okf.index import Listing
 from reference_agent.okf.workers import in_batches
 from reference_agent.retrieval import words
@@ -85,12 +85,8 @@ class Cache:
 
     def documents(self, concept_ids: Iterable[str]) -> dict[str, Document]:
         """Read from disk. Those that are missing or unreadable are left out."""
-        documents = {}
-        for concept_id in concept_ids:
-            with suppress(DocumentError):
-                if document := self.bundle.read(f"{concept_id}.md"):
-                    documents[concept_id] = document
-        return documents
+        found = ((concept_id, self.bundle.try_read(f"{concept_id}.md")) for concept_id in concept_ids)
+        return {concept_id: document for concept_id, document in found if document}
 
     def subjects_matching(self, expression: str, limit: int) -> list[str]:
         """The concepts that a question can be about: no join, dataset or deprecated one."""

@@ -6,7 +6,7 @@ Their docstrings are what a model reads. They return bounded text, and raise `Us
 import threading
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from reference_agent import clock
 from reference_agent.defaults import CONTEXT_TOKENS
@@ -18,7 +18,6 @@ from reference_agent.lint.status import status
 from reference_agent.okf import index, links, markdown, markup, trust
 from reference_agent.okf.bundle import RESERVED, Bundle
 from reference_agent.okf.document import Document
-from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.markup import shortened
 from reference_agent.retrieval.cache import Cache
 from reference_agent.retrieval.checking import findings_in
@@ -231,13 +230,11 @@ class Library:
 
     def _introduction(self, prefix: str) -> str:
         """What people wrote in an index besides its entries."""
-        with suppress(DocumentError):
-            if document := self.bundle.read(f"{prefix}index.md"):
-                body = document.body[:PAGE_CHARACTERS]
-                found = (node for node in markdown.nodes(body) if node.kind == "Paragraph" and not node.depth)
-                texts = [markdown.plain(body[node.start : node.end]) for node in found]
-                return " ".join([document.text("title"), document.text("description"), *texts])
-        return ""
+        document = self.bundle.try_read(f"{prefix}index.md") or Document()
+        body = document.body[:PAGE_CHARACTERS]
+        found = (node for node in markdown.nodes(body) if node.kind == "Paragraph" and not node.depth)
+        texts = [markdown.plain(body[node.start : node.end]) for node in found]
+        return " ".join([document.text("title"), document.text("description"), *texts])
 
 
 def as_id(name: str) -> str:

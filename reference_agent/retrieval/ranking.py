@@ -3,13 +3,11 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 
 from reference_agent.errors import UsageError
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.document import Document
-from reference_agent.okf.errors import DocumentError
 from reference_agent.retrieval import words
 from reference_agent.retrieval.cache import Cache, open_cache
 from reference_agent.retrieval.cache_rows import label
@@ -122,10 +120,9 @@ def _ranked(cache: Cache, expression: str, condition: str, labels: list[str], li
 def _hit(cache: Cache, number: int, terms: list[words.Term]) -> Iterator[Hit]:
     """Nothing, if the file has just gone."""
     for concept_id, listing in cache.listings("number = ?", number).items():
-        with suppress(DocumentError):
-            if document := cache.bundle.read(f"{concept_id}.md"):
-                snippet = _snippet(document, {word for term in terms for word in term.words})
-                yield Hit(concept_id, listing.type, listing.title, snippet, document.deprecated)
+        if document := cache.bundle.try_read(f"{concept_id}.md"):
+            snippet = _snippet(document, {word for term in terms for word in term.words})
+            yield Hit(concept_id, listing.type, listing.title, snippet, document.deprecated)
 
 
 def _snippet(document: Document, sought: set[str]) -> str:

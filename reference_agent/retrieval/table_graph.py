@@ -29,7 +29,7 @@ class TableGraph:
 
     def __init__(self, cache: Cache) -> None:
         self.cache, self._state = cache, open_state(cache.bundle)
-        self._document = lru_cache(REMEMBERED)(lambda name: cache.documents([name]).get(name))
+        self._document = lru_cache(REMEMBERED)(lambda name: cache.bundle.try_read(f"{name}.md"))
         # `parsed(parse, concept_id)` gives `parse(document)`, and remembers it.
         self.parsed = lru_cache(REMEMBERED)(lambda parse, name: parse(self._document(name) or Document()))
         rows = cache.query("SELECT id, ref, is_deprecated, has_usual_filter, copy_of FROM tables ORDER BY id")

@@ -123,7 +123,6 @@ class ClaimStore:
     def _put(self, table: TableRef, origin: Origin, claims: list[CheckedClaim]) -> None:
         self._tables.setdefault(table, {})[origin] = claims
         self.changed.add(table)
-        # The hash keeps apart names that a file system would confuse.
         key = named_key(f"claims/{origin}", table)
         if self._state and claims:
             self._state.save(key, _StoredClaims(table, origin, tuple(map(_packed, claims))))

@@ -54,10 +54,6 @@ class Decisions:
         self._state = state
         self._files: dict[str, tuple[str, _Decided[Any]]] = {}  # key and content, by id
 
-    @staticmethod
-    def of(state: State) -> "Decisions":
-        return state.decisions
-
     def reload(self) -> None:
         for name in ("renames", "_taken_back", "_by_table"):
             vars(self).pop(name, None)

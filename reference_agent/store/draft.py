@@ -5,22 +5,30 @@ without a record is a person's, and a recorded part that is gone stays gone.
 """
 
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from datetime import timedelta
 from itertools import combinations
-from typing import Any
+from typing import Any, TypeVar
 
+from reference_agent import clock
 from reference_agent.catalog import TableRef
-from reference_agent.okf import links, markdown, markup
+from reference_agent.okf import links, markdown, markup, trust
+from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.document import Document
-from reference_agent.okf.errors import DocumentError
+from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
 from reference_agent.store.body import Block, Body, Section, blocks_of
 from reference_agent.store.decisions import Decisions
-from reference_agent.store.ownership import Record, digest
+from reference_agent.store.ownership import Record, digest, load_record
 from reference_agent.store.state import State
 
+T = TypeVar("T")
+
+ATTESTED = "Attested Computation"
+NO_CONCEPT = "it is no concept: the file is missing or has no `type`"
 OVERVIEW = ""  # the title of what precedes the first heading
 
+_ATTEMPTS = 5
 _MOST_PASSAGE_BLOCKS = 60
 
 
@@ -82,18 +90,18 @@ class Draft:
         """Remove a memo, or all that is known of a part."""
         self.record.parts.pop(name, None)
 
-    def hand_over(self, part: str, present: str) -> None:
-        """Record a part as the tool's, with the text `present`."""
-        self.forget(part)
-        if present:
-            self.remember(part, digest(present))
+    def set_memo(self, name: str, value: str | None) -> None:
+        """Remember the value, or forget the memo if there is none."""
+        self.forget(name)
+        if value:
+            self.remember(name, value)
 
     def claim(self, part: str, present: str, wanted: str) -> bool:
         """Record that a part will read `wanted`, if allowed. True if the caller must now write it."""
         same = digest(present) == digest(wanted)
         if not (self.owns(part, present) or (same and wanted)):
             return False
-        self.hand_over(part, wanted)
+        self.set_memo(part, wanted and digest(wanted))
         self.meaning_changed |= not same
         return not same
 
@@ -199,8 +207,8 @@ class Draft:
 
     def in_doubt(self, cause: str, text: str) -> DocumentError:
         """The error that leaves a document as it is, because of the line that begins with `text`."""
-        before, found, _ = self.document.body.partition(text.partition("\n")[0])
-        return DocumentError(cause, self.document.body_line + (before.count("\n") if found else 0))
+        offset = self.document.body.find(text.partition("\n")[0])
+        return DocumentError(cause, self.document.line_at(max(offset, 0)))
 
     def finish(self) -> Document:
         text = str(self.body)
@@ -228,9 +236,51 @@ class Draft:
         return {found: part.removeprefix(prefix) for part, found in parts if part.startswith(prefix)}
 
 
+def load_draft(state: State, concept_id: str, data: bytes | None, version: str) -> Draft:
+    draft = Draft(concept_id, data, version)
+    draft.state = state
+    draft.record = load_record(state, concept_id, data, draft.hashes)
+    draft.was_recorded = bool(draft.record.measured) or draft.memo("field:resource") is not None
+    return draft
+
+
+def apply(draft: Draft, change: Callable[[Draft], object], old: bytes | None, by: str) -> Document:
+    """The changed document, with `generated` moved if its meaning has."""
+    if draft.document.text("type") == ATTESTED:
+        raise DocumentError("it is an Attested Computation, which is never edited")
+    change(draft)
+    document = draft.finish()
+    if not document.text("type"):
+        raise DocumentError(NO_CONCEPT)
+    if draft.meaning_changed and document.to_bytes() != old:
+        _stamp(document, by, draft.version)
+    return document
+
+
+def retrying(bundle: Bundle, concept_id: str, save: Callable[[bytes | None], T]) -> T:
+    """Give `save` the file's bytes, and again if an editor saves the file meanwhile."""
+    for _ in range(_ATTEMPTS):
+        with suppress(ChangedMeanwhile), bundle.holding(f"{concept_id}.md"):
+            return save(bundle.read_bytes(f"{concept_id}.md"))
+    raise DocumentError("the file keeps changing while it is being saved")
+
+
 def subject_of(concept_id: str, document: Document) -> TableRef:
     """What decisions on a document are filed under: its table, so that they follow that, or else its id."""
     return TableRef(document.text("x-reference-agent-table") or concept_id)
+
+
+def _stamp(document: Document, by: str, version: str) -> None:
+    moment = clock.now()
+    # A review from this very second, or from a clock that runs a little ahead, must stop counting too.
+    recent = (at for _, at in trust.reviews(document) if at < moment + timedelta(minutes=5))
+    moment = max([moment, *(at + timedelta(seconds=1) for at in recent)])
+    if version == "0.1":
+        document.set("timestamp", trust.format_time(moment))
+        return
+    before = document.fields.get("generated")
+    others = before if isinstance(before, dict) else {}
+    document.set("generated", {**others, "by": by, "at": trust.format_time(moment)})
 
 
 def _as_text(value: Any) -> str:

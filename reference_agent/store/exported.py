@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 
 from reference_agent.catalog import TableRef
 from reference_agent.catalog.claims import Claim, Description
-from reference_agent.okf import ids
-from reference_agent.store.state import State, fingerprint, words_hash
+from reference_agent.store.state import State, named_key, words_hash
 
 
 @dataclass(frozen=True)
@@ -31,13 +30,9 @@ class Exported:
 
     def add(self, table: TableRef, texts: Mapping[str, str]) -> None:
         self._hashes[table] = self._of(table) | {column: words_hash(text) for column, text in texts.items()}
-        self._state.save(self._key(table), _Sent(self._hashes[table]))
+        self._state.save(named_key(self._folder, table), _Sent(self._hashes[table]))
 
     def _of(self, table: TableRef) -> dict[str, str]:
         if table not in self._hashes:
-            self._hashes[table] = (self._state.load(self._key(table), _Sent) or _Sent()).hashes
+            self._hashes[table] = (self._state.load(named_key(self._folder, table), _Sent) or _Sent()).hashes
         return self._hashes[table]
-
-    def _key(self, table: TableRef) -> str:
-        # The hash keeps apart names that a file system would confuse.
-        return f"{self._folder}/{ids.slug(table)}-{fingerprint(table)[:6]}"

@@ -4,14 +4,12 @@ The record stays as it is, which is what makes the changed text that person's.
 """
 
 from collections.abc import Callable
-from contextlib import suppress
 
 from reference_agent.okf import ids
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.document import Document
-from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
-from reference_agent.store.draft import Draft
-from reference_agent.store.drafting import ATTEMPTS, KEEPS_CHANGING, NO_CONCEPT, apply, load_draft
+from reference_agent.okf.errors import DocumentError
+from reference_agent.store.draft import NO_CONCEPT, Draft, apply, load_draft, retrying
 from reference_agent.store.migrations import open_state
 
 
@@ -25,14 +23,14 @@ def edit_by_hand(
 ) -> tuple[Document, bool]:
     """The document after `change`, and whether that changed it. Indexes and log are left to the caller."""
     path = _path(concept_id)
-    for _ in range(ATTEMPTS):
-        with suppress(ChangedMeanwhile), bundle.holding(path):
-            old = bundle.read_bytes(path)
-            document = apply(_draft(bundle, concept_id, old), change, old, by)
-            if is_changed := document.to_bytes() != old:
-                bundle.write(path, document.to_bytes(), replacing=old)
-            return document, is_changed
-    raise DocumentError(KEEPS_CHANGING)
+
+    def save(old: bytes | None) -> tuple[Document, bool]:
+        document = apply(_draft(bundle, concept_id, old), change, old, by)
+        if is_changed := document.to_bytes() != old:
+            bundle.write(path, document.to_bytes(), replacing=old)
+        return document, is_changed
+
+    return retrying(bundle, concept_id, save)
 
 
 def _path(concept_id: str) -> str:

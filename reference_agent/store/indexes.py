@@ -6,12 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from reference_agent.okf import index, links, markdown
-from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.document import Document
 from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
 from reference_agent.okf.index import Folder, IndexUpdate
 from reference_agent.store import ownership
-from reference_agent.store.ownership import Record, digest
+from reference_agent.store.ownership import Record, digest, record_key, stored_record
 from reference_agent.store.retired import retire, retired_hashes
 from reference_agent.store.state import State
 
@@ -28,13 +27,13 @@ def folders_of(concepts: Mapping[str, Document]) -> dict[str, Folder]:
     return index.folders_of({name: index.Listing.of(name, document) for name, document in concepts.items()})
 
 
-def sentence_inputs(bundle: Bundle, state: State, parent: Folder) -> dict[str, str]:
+def sentence_inputs(state: State, parent: Folder) -> dict[str, str]:
     """For each subfolder whose sentence is the tool's: the fingerprint of what the model last saw, or ""."""
     try:
-        record = _record(bundle, state, parent)
+        record = _record(state, parent)
     except DocumentError:
         return {}
-    lines = index.current_lines(bundle, parent)
+    lines = index.current_lines(state.bundle, parent)
     return {
         path: record.parts.get(f"inputs:{path}", "")
         for path in parent.subfolders
@@ -44,45 +43,41 @@ def sentence_inputs(bundle: Bundle, state: State, parent: Folder) -> dict[str, s
 
 
 def retire_entries(
-    bundle: Bundle,
-    state: State,
-    concepts: Mapping[str, Document],
-    exposed: Collection[str],
-    quotes: Callable[[str], object],
+    state: State, concepts: Mapping[str, Document], exposed: Collection[str], quotes: Callable[[str], object]
 ) -> None:
     """Those of the `exposed` concepts, and the model's sentences on folders for which `quotes` is true.
 
     Those sentences give way to plain ones when the indexes are next written.
     """
     for folder in folders_of(concepts).values():
-        lines = index.current_lines(bundle, folder) if folder.subfolders else {}
+        lines = index.current_lines(state.bundle, folder) if folder.subfolders else {}
         paths = [path for path in folder.subfolders if quotes(lines.get(f"{path}/index.md", ""))]
         if paths or any(name in exposed for name in folder.concepts):
-            retire(state, folder.index_path.removesuffix(".md"))
-        if paths and (record := state.load(_key(folder), Record)):
+            retire(state, folder.index_id)
+        if paths and (record := stored_record(state, folder.index_id)):
             for path in paths:
                 record.parts.pop(f"inputs:{path}", None)
-            state.save(_key(folder), record)
+            state.save(record_key(folder.index_id), record)
 
 
 def write_indexes(
-    bundle: Bundle, state: State, concepts: Mapping[str, Document], sentences: Mapping[str, Sentence]
+    state: State, concepts: Mapping[str, Document], sentences: Mapping[str, Sentence]
 ) -> dict[str, DocumentError]:
     """Gives the indexes that had to be left as they are, by path."""
     left, folders = {}, folders_of(concepts)
     for folder in folders.values():
         try:
             with suppress(ChangedMeanwhile):  # it is being edited right now
-                _write_index(bundle, state, folder, folders, sentences)
+                _write_index(state, folder, folders, sentences)
         except DocumentError as error:
             left[folder.index_path] = error
     return left
 
 
 def _write_index(
-    bundle: Bundle, state: State, folder: Folder, folders: Mapping[str, Folder], new: Mapping[str, Sentence]
+    state: State, folder: Folder, folders: Mapping[str, Folder], new: Mapping[str, Sentence]
 ) -> None:
-    old = _record(bundle, state, folder)
+    old = _record(state, folder)
     sentences = {
         path: (new[path].text if path in new else "") or index.plain_sentence(folders[path])
         for path in folder.subfolders
@@ -91,7 +86,7 @@ def _write_index(
         f"{path}/index.md" for path in folder.subfolders - new.keys() if f"inputs:{path}" in old.parts
     }
 
-    retired = retired_hashes(state, folder.index_path.removesuffix(".md"))
+    retired = retired_hashes(state, folder.index_id)
     ours = {*old.parts.values(), *retired}
 
     def keep(path: str, line: str) -> bool:
@@ -99,49 +94,43 @@ def _write_index(
         return (path in by_model and not has_returned) or digest(line) not in ours
 
     inputs = {f"inputs:{path}": new[path].inputs for path in folder.subfolders & new.keys()}
-    _save(bundle, state, folder, index.updated_index(bundle, folder, sentences, keep), old, inputs)
+    _save(state, folder, index.updated_index(state.bundle, folder, sentences, keep), old, inputs)
 
 
-def save_repair(bundle: Bundle, state: State, folder: Folder, repair: IndexUpdate) -> None:
+def save_repair(state: State, folder: Folder, repair: IndexUpdate) -> None:
     """Write a mended index. Its new entries are recorded only where the tool keeps the bundle."""
     if state.exists:
-        _save(bundle, state, folder, repair, _record(bundle, state, folder), {})
+        _save(state, folder, repair, _record(state, folder), {})
     else:
-        bundle.write(repair.path, repair.new, replacing=repair.old)
+        state.bundle.write(repair.path, repair.new, replacing=repair.old)
 
 
 def authorship(state: State, folder: Folder) -> Callable[[str], bool] | None:
     """A test of whether a line of the index is the tool's, unchanged. None if there is no record."""
-    if (record := state.load(_key(folder), Record)) is None:
+    if (record := stored_record(state, folder.index_id)) is None:
         return None
     hashes = set(record.parts.values())
     return lambda line: digest(line) in hashes
 
 
-def reworded_targets(bundle: Bundle, state: State, old_id: str, new_id: str) -> dict[str, str]:
+def reworded_targets(state: State, old_id: str, new_id: str) -> dict[str, str]:
     """For a document that has moved: the new target of its index entry, if a person reworded that."""
     folder = Folder(posixpath.dirname(old_id))
     is_ours = authorship(state, folder)
-    line = index.current_lines(bundle, folder).get(f"{old_id}.md", "")
+    line = index.current_lines(state.bundle, folder).get(f"{old_id}.md", "")
     targets = [] if is_ours and is_ours(line) else markdown.link_targets(line)[:1]
     return {target: links.redirected(folder.index_path, target, f"{new_id}.md") for target in targets}
 
 
-def _save(
-    bundle: Bundle, state: State, folder: Folder, update: IndexUpdate, old: Record, inputs: Mapping[str, str]
-) -> None:
+def _save(state: State, folder: Folder, update: IndexUpdate, old: Record, inputs: Mapping[str, str]) -> None:
     record = old.copy()
     record.parts |= {**inputs, **{path: digest(line) for path, line in update.generated.items()}}
     if update.new:
-        ownership.commit(bundle, state, _key(folder), update.path, (update.old, update.new), (old, record))
+        ownership.commit(state, folder.index_id, (update.old, update.new), (old, record))
 
 
-def _record(bundle: Bundle, state: State, folder: Folder) -> Record:
-    data = bundle.read_bytes(folder.index_path)
-    return ownership.load_record(
-        state, _key(folder), data, lambda: set(map(digest, index.current_lines(bundle, folder).values()))
-    )
+def _record(state: State, folder: Folder) -> Record:
+    def present() -> set[str]:
+        return set(map(digest, index.current_lines(state.bundle, folder).values()))
 
-
-def _key(folder: Folder) -> str:
-    return posixpath.join("concepts", folder.path, "index")
+    return ownership.load_record(state, folder.index_id, state.bundle.read_bytes(folder.index_path), present)

@@ -7,7 +7,6 @@ from typing import Literal
 
 from reference_agent import clock
 from reference_agent.okf import links, log, markup
-from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.document import Document
 from reference_agent.store.state import FOLDER, State
 
@@ -21,8 +20,8 @@ _REPLACED = "Replaced"
 
 
 class Journal:
-    def __init__(self, bundle: Bundle, state: State) -> None:
-        self._bundle, self._state = bundle, state
+    def __init__(self, state: State) -> None:
+        self._bundle, self._state = state.bundle, state
 
     def note_change(self, kind: Event, concept_id: str, why: str) -> None:
         self._append(UNLOGGED, [kind, concept_id, why])

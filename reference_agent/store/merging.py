@@ -14,9 +14,8 @@ from reference_agent.okf.document import Document
 from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
 from reference_agent.store.body import QUERIES
 from reference_agent.store.draft import Draft
-from reference_agent.store.drafting import record_key
 from reference_agent.store.migrations import migrate
-from reference_agent.store.ownership import HASH, Record, digest
+from reference_agent.store.ownership import HASH, Record, digest, record_key
 from reference_agent.store.quoting import ALL_VALUES, safe_to_quote
 from reference_agent.store.retired import RETIRED, retire, retired_hashes
 from reference_agent.store.state import FOLDER

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from reference_agent.okf.errors import DocumentError
 from reference_agent.store.draft import Draft
-from reference_agent.store.ownership import Record
+from reference_agent.store.ownership import stored_record
 from reference_agent.store.state import State
 
 
@@ -25,7 +25,7 @@ def find_moves(
         return {}
     vacant: dict[tuple[str, ...], str] = {}  # the ids whose file has gone, by the hashes that identify it
     for name in sorted(recorded - set(concepts)):
-        if posixpath.basename(name) != "index" and (record := state.load(f"concepts/{name}", Record)):
+        if posixpath.basename(name) != "index" and (record := stored_record(state, name)):
             keys = ("resource",) if "field:resource" in record.parts else ("type", "title")
             vacant[tuple(record.parts.get(f"field:{key}", "") for key in keys)] = name
     if not vacant:

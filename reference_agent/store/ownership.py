@@ -8,7 +8,6 @@ from functools import lru_cache
 from typing import Any
 
 from reference_agent.catalog import Origin
-from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
 from reference_agent.store.normal_form import normal_form
 from reference_agent.store.state import State
@@ -92,12 +91,22 @@ def digest(text: str) -> str:
     return _hash(normal_form(text).encode(errors="replace"))
 
 
-def load_record(state: State, key: str, data: bytes | None, present: Callable[[], Set[str]]) -> Record:
+def record_key(concept_id: str) -> str:
+    """An index has an id here too, such as `tables/index`."""
+    return f"concepts/{concept_id}"
+
+
+def stored_record(state: State, concept_id: str) -> Record | None:
+    """As it was saved. Unlike `load_record`, it needs no look at the file."""
+    return state.load(record_key(concept_id), Record)
+
+
+def load_record(state: State, concept_id: str, data: bytes | None, present: Callable[[], Set[str]]) -> Record:
     """The record of a file that holds `data`, in which `present()` finds the hashes of all parts."""
     if data and (conflict := _CONFLICT.search(data)):
         line = data.count(b"\n", 0, conflict.start()) + 1
         raise DocumentError("it has a merge conflict; resolve that first", line)
-    record = state.load(key, Record) if data is not None else None
+    record = stored_record(state, concept_id) if data is not None else None
     if record is None:
         return Record()
     pending, old = record.pending, replace(record, pending=None)
@@ -119,22 +128,17 @@ def load_record(state: State, key: str, data: bytes | None, present: Callable[[]
 
 
 def commit(
-    bundle: Bundle,
-    state: State,
-    key: str,
-    path: str,
-    data: tuple[bytes | None, bytes],
-    records: tuple[Record, Record],
+    state: State, concept_id: str, data: tuple[bytes | None, bytes], records: tuple[Record, Record]
 ) -> None:
     """Replace a file and its record (each given as old and new) so that they agree after any crash."""
     (old_data, new_data), (old_record, new_record) = data, records
+    key = record_key(concept_id)
     if new_data != old_data:
         if new_record != old_record:
-            state.save(
-                key, replace(old_record, pending=Pending(_hash(old_data), _hash(new_data), new_record))
-            )
+            pending = Pending(_hash(old_data), _hash(new_data), new_record)
+            state.save(key, replace(old_record, pending=pending))
         try:
-            bundle.write(path, new_data, replacing=old_data)
+            state.bundle.write(f"{concept_id}.md", new_data, replacing=old_data)
         except ChangedMeanwhile:
             state.save(key, old_record)
             raise

@@ -6,8 +6,7 @@ a file of their own, which no branch from before can conflict with.
 
 from dataclasses import dataclass
 
-from reference_agent.store.drafting import record_key
-from reference_agent.store.ownership import HASH
+from reference_agent.store.ownership import HASH, record_key
 from reference_agent.store.state import State, fingerprint
 
 RETIRED = "privacy/retired"
@@ -19,7 +18,6 @@ class _Retired:
 
 
 def retired_hashes(state: State, concept_id: str) -> frozenset[str]:
-    """An index has an id here too, such as `tables/index`."""
     return frozenset((state.load(f"{RETIRED}/{concept_id}", _Retired) or _Retired()).hashes)
 
 
@@ -31,6 +29,5 @@ def last_clearing(state: State) -> str:
 def retire(state: State, concept_id: str) -> None:
     """By the record's text, since after a merge it may hold two hashes for one part."""
     if hashes := set(HASH.findall(state.text(record_key(concept_id)))):
-        state.save(
-            f"{RETIRED}/{concept_id}", _Retired(tuple(sorted(hashes | retired_hashes(state, concept_id))))
-        )
+        hashes |= retired_hashes(state, concept_id)
+        state.save(f"{RETIRED}/{concept_id}", _Retired(tuple(sorted(hashes))))

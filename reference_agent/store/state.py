@@ -42,7 +42,7 @@ def plain(value: Any) -> Any:
 
 def named_key(folder: str, name: str) -> str:
     """A key that a person can read, and that tells apart names with one slug."""
-    return f"{folder}/{ids.slug(name)[:60]}-{fingerprint(name)[:6]}"
+    return f"{folder}/{ids.slug(name)}-{fingerprint(name)[:6]}"
 
 
 def words_hash(text: str) -> str:

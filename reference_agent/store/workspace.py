@@ -14,14 +14,15 @@ from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
 from reference_agent.okf.index import Listing
 from reference_agent.store import ownership
 from reference_agent.store.citations import cite, listed_citations
-from reference_agent.store.draft import Draft
-from reference_agent.store.drafting import ATTEMPTS, ATTESTED, KEEPS_CHANGING, apply, load_draft, record_key
+from reference_agent.store.draft import ATTESTED, Draft, apply, load_draft, retrying
 from reference_agent.store.indexes import Sentence, reworded_targets, write_indexes
 from reference_agent.store.journal import Event, Journal, Logged
 from reference_agent.store.migrations import open_state
 from reference_agent.store.moves import find_moves, move_state
 from reference_agent.store.newer_figures import has_only_newer_figures
 from reference_agent.store.quoting import safe_to_quote, without_values
+
+Change = Callable[[Draft], object]
 
 BY_CODE = f"reference_agent/{__version__}"
 
@@ -45,7 +46,7 @@ class Workspace:
         self.remarks: list[tuple[str, str]] = []  # concept id and message
         self.failures: list[tuple[str, str]] = []  # of the transaction's ending: subject and message
         self.logged: list[Logged] = []  # what the ending wrote to the log
-        self._journal = Journal(self.bundle, self.state)
+        self.journal = Journal(self.state)
         self._inputs: dict[str, str] = {}
         self._sentences: Mapping[str, Sentence] = {}
         self._indexes_are_due = self._is_reported = False
@@ -92,7 +93,7 @@ class Workspace:
 
     def has_conflicts(self, concept_id: str) -> bool:
         """Whether its record has any, which is quicker than `conflicts_in` on its draft."""
-        record = self.state.load(record_key(concept_id), ownership.Record)
+        record = ownership.stored_record(self.state, concept_id)
         return bool(record and record.conflicts)
 
     def adopt_edit(self, concept_id: str, why: str) -> None:
@@ -103,16 +104,14 @@ class Workspace:
 
     def log(self, concept_id: str, what: str) -> None:
         """Log a decision that changes no document."""
-        self._journal.note_change("Update", concept_id, what)
+        self.journal.note_change("Update", concept_id, what)
 
     def was_deleted(self, concept_id: str) -> bool:
         """Whether the tool once wrote this concept and a person has removed the file."""
-        recorded = self.state.load(record_key(concept_id), ownership.Record)
+        recorded = ownership.stored_record(self.state, concept_id)
         return bool(recorded and not recorded.pending and not self.bundle.read_bytes(f"{concept_id}.md"))
 
-    def edit(
-        self, concept_id: str, change: Callable[[Draft], object], *, why: str, by: str = BY_CODE
-    ) -> bool:
+    def edit(self, concept_id: str, change: Change, *, why: str, by: str = BY_CODE) -> bool:
         """Apply `change` to the file as it is now, and save. True if the file changed.
 
         `change` must be quick, and runs again if someone saves meanwhile. `why` goes into the log,
@@ -120,10 +119,7 @@ class Workspace:
         never overwritten.
         """
         with self._saving:
-            for _ in range(ATTEMPTS):
-                with suppress(ChangedMeanwhile), self.bundle.holding(f"{concept_id}.md"):
-                    return self._edit(concept_id, change, why, by)
-        raise DocumentError(KEEPS_CHANGING)
+            return retrying(self.bundle, concept_id, lambda old: self._edit(concept_id, old, change, why, by))
 
     def retarget(self, path: str, targets: Mapping[str, str]) -> bool:
         """Replace link targets in a concept or an index. True if the file changed.
@@ -140,10 +136,8 @@ class Workspace:
         if name in self.concepts:
             self.concepts[name] = draft.document
             if old_record.parts:
-                self._journal.note_change("Update", name, "links mended")
-        ownership.commit(
-            self.bundle, self.state, record_key(name), path, (old, new), (old_record, draft.record)
-        )
+                self.journal.note_change("Update", name, "links mended")
+        ownership.commit(self.state, name, (old, new), (old_record, draft.record))
         return True
 
     def follow_moves(self, concept_ids: Iterable[str] = ()) -> None:
@@ -151,7 +145,7 @@ class Workspace:
         for old, new in find_moves(self.state, self.concepts, concept_ids, self.draft).items():
             path = posixpath.join(posixpath.dirname(old), "index.md")
             with suppress(DocumentError, ChangedMeanwhile):
-                self.retarget(path, reworded_targets(self.bundle, self.state, old, new))
+                self.retarget(path, reworded_targets(self.state, old, new))
             move_state(self.state, old, new)
 
     def settle_version(self) -> None:
@@ -172,8 +166,7 @@ class Workspace:
     def _draft(self, concept_id: str, data: bytes | None) -> Draft:
         return load_draft(self.state, concept_id, data, self.version)
 
-    def _edit(self, concept_id: str, change: Callable[[Draft], object], why: str, by: str) -> bool:
-        old = self.bundle.read_bytes(f"{concept_id}.md")
+    def _edit(self, concept_id: str, old: bytes | None, change: Change, why: str, by: str) -> bool:
         draft = self._draft(concept_id, old)
         old_record, was_deprecated = draft.record.copy(), draft.document.deprecated
         document = apply(draft, change, old, by)
@@ -181,12 +174,11 @@ class Workspace:
         retired = document.deprecated and not was_deprecated
         kind: Event = "Creation" if old is None else "Deprecation" if retired else "Update"
         if new != old and _is_worth_logging(draft, old, new):
-            self._journal.note_change(kind, concept_id, why)
+            self.journal.note_change(kind, concept_id, why)
         remarks = _remarks(draft, hides_more=not {*draft.record.withheld} <= {*old_record.withheld})
         for remark in remarks:
-            self._journal.note_remark(concept_id, remark)
-        records = old_record, draft.record
-        ownership.commit(self.bundle, self.state, record_key(concept_id), draft.path, (old, new), records)
+            self.journal.note_remark(concept_id, remark)
+        ownership.commit(self.state, concept_id, (old, new), (old_record, draft.record))
         before = self.concepts.get(concept_id)
         if not before or Listing.of(concept_id, before) != Listing.of(concept_id, document):
             self._indexes_are_due = True
@@ -210,15 +202,15 @@ class Workspace:
 
     def _end(self, then: Callable[["Workspace"], object]) -> None:
         if self._indexes_are_due:
-            left = write_indexes(self.bundle, self.state, self.concepts, self._sentences)
+            left = write_indexes(self.state, self.concepts, self._sentences)
             self.remarks += [(path, f"Left as it is: {error}.") for path, error in left.items()]
         try:
-            self.logged = self._journal.write_log(self.concepts)
+            self.logged = self.journal.write_log(self.concepts)
         except (DocumentError, ChangedMeanwhile) as error:
             self.remarks.append(("log.md", f"Not updated, and the entries wait for the next run: {error}"))
         then(self)
         if self._is_reported:
-            self.remarks += self._journal.take_remarks()
+            self.remarks += self.journal.take_remarks()
 
 
 def _is_worth_logging(draft: Draft, old: bytes | None, new: bytes) -> bool:

@@ -11,7 +11,7 @@ from reference_agent.guards.contributions import is_measured
 from reference_agent.guards.quotes import Quotable
 from reference_agent.lint.inventory import BrokenLink, Inventory
 from reference_agent.okf import markdown, markup
-from reference_agent.store.drafting import ATTESTED
+from reference_agent.store.draft import ATTESTED
 from reference_agent.store.state import fingerprint
 from reference_agent.store.workspace import Workspace
 from reference_agent.upkeep.prose import ConceptText, Neighbours, prose_of

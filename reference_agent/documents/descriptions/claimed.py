@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from reference_agent.catalog import Origin, Table
 from reference_agent.catalog.claims import CheckedClaim, Claim, Description, Place
-from reference_agent.documents.descriptions.from_dictionary import put_dictionary_text
+from reference_agent.documents.descriptions.guesses import put_dictionary_text
 from reference_agent.documents.pages.notes import Note, put_notes
 from reference_agent.evidence.claims.disputes import says_the_same
 from reference_agent.okf import markup
@@ -67,9 +67,7 @@ def put_claimed_notes(draft: Draft, table: Table, claims: Sequence[CheckedClaim]
             put_notes(draft, citation, [])
     for citation, its_notes in notes.items():
         put_notes(draft, citation, its_notes)
-    draft.forget(_CITED)
-    if notes:
-        draft.remember(_CITED, " ".join(sorted(map(_hash, notes))))
+    draft.set_memo(_CITED, " ".join(sorted(map(_hash, notes))))
 
 
 def citation_of(draft: Draft, origin: Origin, place: Place) -> Citation:

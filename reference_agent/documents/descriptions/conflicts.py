@@ -89,7 +89,10 @@ def _part(column: str) -> str:
 
 
 def _may_be_old(draft: Draft, part: str, text: str) -> bool:
-    """For a bundle that has no hash of the source's earlier text: whether `text` may be unchanged."""
+    """Whether `text` may be unchanged, where no hash of the source's earlier text tells.
+
+    That is so in another tool's document, after a loss of the state, and in a record of release 0.1.0.
+    """
     if draft.memo(f"source:{part}") is not None:
         return False
     if not draft.was_recorded or part.removeprefix("column:") in draft.record.segments:

@@ -1,6 +1,10 @@
-"""Telling the model's guess from a description that the source or dbt declares."""
+"""Telling the model's guess from a description that the source, dbt or a data dictionary declares."""
 
-from reference_agent.catalog import Table
+from collections.abc import Sequence
+
+from reference_agent.catalog import Origin, Table
+from reference_agent.catalog.claims import CheckedClaim, Description
+from reference_agent.documents.tables.facts import summary
 from reference_agent.documents.tables.schema_table import SchemaTable
 from reference_agent.okf import markup
 from reference_agent.okf.schema import shown_name
@@ -8,8 +12,10 @@ from reference_agent.store.draft import Draft
 
 DUE = "due"  # as a record's inputs: the model wrote the text, and must be asked again
 
-_DECLARED = "source:"  # begins the memos that `note_source` keeps, one for each declared description
-_KNOWN = "guesses known"  # set once those memos exist, which release 0.1.0 did not keep
+# `note_source` keeps a memo for each declared description: this for the table's, and `_memo` for a column's.
+_OF_THE_TABLE = "source:field:description"
+_BY_DICTIONARY = "by dictionary:"
+_KNOWN = "guesses known"  # without it, a missing memo tells nothing, since release 0.1.0 kept none
 
 
 def put_declared(draft: Draft, schema: SchemaTable, table: Table) -> None:
@@ -27,10 +33,9 @@ def put_declared(draft: Draft, schema: SchemaTable, table: Table) -> None:
 
 def withdraws_description(draft: Draft, table: Table) -> bool:
     """True once, when the table's own description is no longer declared."""
-    memo = f"{_DECLARED}field:description"
-    if table.description.strip() or draft.memo(memo) is None:
+    if table.description.strip() or not is_declared(draft):
         return False
-    draft.forget(memo)
+    draft.forget(_OF_THE_TABLE)
     return True
 
 
@@ -41,7 +46,7 @@ def is_guess(draft: Draft, column: str) -> bool:
 
 def is_declared(draft: Draft, column: str = "") -> bool:
     """Whether the source or dbt is known to have given the description of a column, or else of the table."""
-    return draft.memo(_memo(column) if column else f"{_DECLARED}field:description") is not None
+    return draft.memo(_memo(column) if column else _OF_THE_TABLE) is not None
 
 
 def is_documented(schema: SchemaTable, column: str) -> bool:
@@ -49,5 +54,22 @@ def is_documented(schema: SchemaTable, column: str) -> bool:
     return schema.owns(column) and any(schema.segments(column)[1:])
 
 
+def is_set_by_dictionary(draft: Draft) -> bool:
+    return draft.memo(_BY_DICTIONARY) is not None
+
+
+def put_dictionary_text(draft: Draft, claims: Sequence[CheckedClaim]) -> None:
+    """Its description of the table replaces the model's. Those of columns are notes, by `put_notes`."""
+    said = [(c.claim.origin, c.claim.statement) for c in claims if isinstance(c.claim.statement, Description)]
+    origin, text = next(((origin, each.text) for origin, each in said if not each.column), (None, ""))
+    if origin is Origin.DICTIONARY and not is_declared(draft):
+        draft.remember(_BY_DICTIONARY)
+        draft.put_field("description", summary(text))
+    elif is_set_by_dictionary(draft):
+        draft.forget(_BY_DICTIONARY)
+        if draft.record.inputs:
+            draft.record.inputs = DUE
+
+
 def _memo(column: str) -> str:
-    return f"{_DECLARED}column:{shown_name(column)}"
+    return f"source:column:{shown_name(column)}"

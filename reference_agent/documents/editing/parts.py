@@ -11,8 +11,7 @@ from reference_agent.okf.document import Document
 from reference_agent.okf.schema import SchemaEntry, schema_entries, shown_name
 from reference_agent.store.body import Block, blocks_of
 from reference_agent.store.draft import OVERVIEW, Draft
-from reference_agent.store.drafting import record_key
-from reference_agent.store.ownership import Record, digest
+from reference_agent.store.ownership import digest, stored_record
 from reference_agent.store.state import State
 
 
@@ -33,9 +32,7 @@ class EditConflict(Exception):
 def parts_of(state: State, concept_id: str, document: Document) -> list[Part]:
     """Each column's description, with its owner."""
     entries = schema_entries(document.body)
-    record = (
-        state.load(record_key(concept_id), Record) if any(entry.description for entry in entries) else None
-    )
+    record = stored_record(state, concept_id) if any(entry.description for entry in entries) else None
 
     def owner(entry: SchemaEntry) -> Origin | None:
         # A record from before measured lines were recorded cannot tell the source's text from the model's.

@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Set
 
 from reference_agent.catalog import Table
-from reference_agent.documents.descriptions.from_dictionary import is_set_by_dictionary
-from reference_agent.documents.descriptions.guesses import is_declared
+from reference_agent.documents.descriptions.guesses import is_declared, is_set_by_dictionary
 from reference_agent.documents.tables.claims import QUERIES_IN_USE
 from reference_agent.documents.tables.concepts import keep_queries
 from reference_agent.documents.tables.patterns import ALL_ROWS

@@ -6,16 +6,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import get_args
 
-from reference_agent.catalog import (
-    Column,
-    Dataset,
-    Dialect,
-    Kind,
-    Partitioning,
-    Table,
-    TableKind,
-    TableRef,
-)
+from reference_agent.catalog import Column, Dataset, Dialect, Kind, Partitioning, Table, TableKind, TableRef
 from reference_agent.catalog.lookup import name_parts
 from reference_agent.engines import dialects
 from reference_agent.engines.files import dialect as files

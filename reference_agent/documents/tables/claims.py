@@ -97,9 +97,7 @@ class ClaimWriter:
             others = [tag for tag in draft.document.items("tags") if fingerprint(tag)[:6] not in earlier]
             added = [tag for tag in dict.fromkeys(claimed) if tag not in others]
             draft.put_field("tags", [*others, *added])
-            draft.forget(_ADDED_TAGS)
-            if added:
-                draft.remember(_ADDED_TAGS, " ".join(fingerprint(tag)[:6] for tag in added))
+            draft.set_memo(_ADDED_TAGS, " ".join(fingerprint(tag)[:6] for tag in added))
 
     def _facts(self, draft: Draft, ref: TableRef) -> Iterator[tuple[str, str]]:
         for status, checked in self._store.said(ref, Deprecated)[:1]:

@@ -8,8 +8,12 @@ from reference_agent.catalog.claims import RowRule
 from reference_agent.catalog.detection import Detected
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.documents.descriptions.conflicts import note_source
-from reference_agent.documents.descriptions.from_dictionary import is_set_by_dictionary
-from reference_agent.documents.descriptions.guesses import is_documented, put_declared, withdraws_description
+from reference_agent.documents.descriptions.guesses import (
+    is_documented,
+    is_set_by_dictionary,
+    put_declared,
+    withdraws_description,
+)
 from reference_agent.documents.reading.schemas import TABLE_KEY
 from reference_agent.documents.retirement import restore
 from reference_agent.documents.tables import facts

@@ -35,7 +35,8 @@ def put_facts(draft: Draft, facts: Iterable[Fact]) -> None:
     for label, text in facts:
         keys = (f"{label} {number}" for number in count()) if label == "Beware" or label in lines else [label]
         if text:
-            lines[next(key for key in keys if key not in lines)] = f"- **{label}:**{_spaced(text)}"
+            space = "" if text.startswith("\n") else " "
+            lines[next(key for key in keys if key not in lines)] = f"- **{label}:**{space}{text}"
     put_measured(draft, "Facts", lines)
 
 
@@ -161,7 +162,3 @@ def _key(table: Table, profile: Profile) -> str:
 
 def _codes(texts: Sequence[str]) -> str:
     return ", ".join(map(code, texts))
-
-
-def _spaced(text: str) -> str:
-    return text if text.startswith("\n") else f" {text}"

@@ -32,6 +32,4 @@ def order_tables(draft: Draft, tables: Mapping[str, Document]) -> None:
     texts = sorted((block.text for block in ours), key=lambda text: places[keys[digest(text)]])
     for block, text in zip(ours, texts, strict=True):
         block.text = text
-    draft.forget(_ORDER)
-    if mark:
-        draft.remember(_ORDER, mark)
+    draft.set_memo(_ORDER, mark)

@@ -1,6 +1,7 @@
 """A person's edit of a document's text or traps, made through the tool and kept as a decision."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from reference_agent import clock
@@ -23,9 +24,7 @@ from reference_agent.store.claims import ClaimStore
 from reference_agent.store.draft import OVERVIEW, Draft
 from reference_agent.store.journal import Journal
 from reference_agent.store.retired import last_clearing
-from reference_agent.store.workspace import Workspace
-
-Change = Callable[[Draft], object]
+from reference_agent.store.workspace import Change, Workspace
 
 
 def make_edit(
@@ -54,15 +53,21 @@ def signed_now(by: str, settles: str = "") -> Signature:
     return Signature(by, format_time(clock.now()), settles=settles)
 
 
-def save_as(workspace: Workspace, concept_id: str, change: Change, by: str, why: str = "edited") -> None:
+@contextmanager
+def changing(concept_id: str) -> Iterator[None]:
     try:
-        workspace.edit(concept_id, change, why=f"{why} by {by}", by=by)
+        yield
     except DocumentError as error:
         raise UsageError(f"{concept_id}.md cannot be changed: {error}.") from None
 
 
+def save_as(workspace: Workspace, concept_id: str, change: Change, by: str, why: str = "edited") -> None:
+    with changing(concept_id):
+        workspace.edit(concept_id, change, why=f"{why} by {by}", by=by)
+
+
 def catalog_with(workspace: Workspace, concept_id: str) -> Catalog:
-    for catalog in BundleView(workspace.concepts).catalogs:
+    for catalog in BundleView(workspace.concepts, workspace.state).catalogs:
         if concept_id in catalog.by_id:
             return catalog
     raise UsageError(f"{markup.shortened(concept_id, 200)} is no table.")
@@ -83,7 +88,7 @@ def change_traps(workspace: Workspace, concept_id: str, decide: Change, by: str)
         draft.meaning_changed |= traps_in(draft.document) != before
         for lost in (said.trap for said in added if said.trap not in traps_in(draft.document)):
             words = "; ".join(f"{key}: {value}" for key, value in as_field(lost).items() if key != "origin")
-            Journal(workspace.bundle, workspace.state).note_replaced(draft.id, "a trap", words, by)
+            workspace.journal.note_replaced(draft.id, "a trap", words, by)
 
     workspace.settle_version()
     save_as(workspace, concept_id, change, by, "traps edited")
@@ -98,5 +103,5 @@ def _log_lost_text(draft: Draft, edit: Edit, old: str, by: str) -> None:
     kept = markup.one_line(for_typing(edit.text))
     lost = [text for text in map(for_typing, texts) if markup.one_line(text) not in kept]
     if lost and edit.part != "status":
-        journal = Journal(draft.state.bundle, draft.state)
+        journal = Journal(draft.state)
         journal.note_replaced(draft.id, part.get(edit.part, f"the {edit.part}"), " ".join(lost), by)

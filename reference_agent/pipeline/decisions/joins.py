@@ -1,7 +1,5 @@
 """Recording that a person has added or rejected a join."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,12 +10,11 @@ from reference_agent.errors import UsageError
 from reference_agent.evidence.joins.stated import with_cast
 from reference_agent.okf import markup
 from reference_agent.okf.bundle import Bundle
-from reference_agent.okf.errors import DocumentError
+from reference_agent.pipeline.decisions.edits import changing
 from reference_agent.pipeline.writing import transaction
 from reference_agent.sql.conditions import BadCondition, read_join
 from reference_agent.sql.joins import on_clause
 from reference_agent.store.joins import pair_of
-from reference_agent.store.journal import Journal
 from reference_agent.store.workspace import Workspace
 
 
@@ -42,12 +39,12 @@ def record_choice(workspace: Workspace, text: str, *, is_right: bool, by: str) -
     join = _meant(text, documents, catalog)
     store, pair = documents.store, pair_of(join)
     known = next(filter(join.is_same, store.shown(pair)), None)
-    with _changing(concept_id := documents.id_of(pair)):
+    with changing(concept_id := documents.id_of(pair)):
         workspace.settle_version()
         documents.save(pair)  # first, so that an unwritable document stops the command before any change
         if known and known.origin is Origin.PERSON and not (is_right and known.on == join.on):
-            journal, clause = Journal(workspace.bundle, workspace.state), on_clause(known, catalog)
-            journal.note_replaced(concept_id, "a join", markup.code(clause), by or "a person")
+            clause = markup.code(on_clause(known, catalog))
+            workspace.journal.note_replaced(concept_id, "a join", clause, by or "a person")
         if is_right and known and known.on == join.on and known.match is not None:
             # Confirming a join keeps its figures, and accepts them as they are now.
             store.keep(replace(known, origin=Origin.PERSON, best_match=None, had_unique_parent=False))
@@ -60,20 +57,12 @@ def record_choice(workspace: Workspace, text: str, *, is_right: bool, by: str) -
 def show_decisions(workspace: Workspace, one: TableRef, other: TableRef) -> None:
     """Bring the documents of two tables, and that of their joins, in line with the decisions that stand."""
     documents, pair = JoinDocuments(workspace, _catalog(workspace)), (min(one, other), max(one, other))
-    with _changing(documents.id_of(pair)):
+    with changing(documents.id_of(pair)):
         documents.publish(pair)
 
 
 def _catalog(workspace: Workspace) -> Catalog:
     return BundleView(workspace.live_concepts, workspace.state).catalog
-
-
-@contextmanager
-def _changing(concept_id: str) -> Iterator[None]:
-    try:
-        yield
-    except DocumentError as error:
-        raise UsageError(f"{concept_id}.md cannot be changed: {error}.") from None
 
 
 def _meant(text: str, documents: JoinDocuments, catalog: Catalog) -> Join:

@@ -28,11 +28,8 @@ def dismiss(workspace: Workspace, item_id: str, by: str) -> Item:
     if item.kind == ItemKind.SOURCE_CHANGED:
         _take(workspace, item, item.choices[0], by)  # keep the edit, so that the report drops it too
     else:
-        decisions, subject = (
-            workspace.state.decisions,
-            subject_of(item.concept, workspace.concepts[item.concept]),
-        )
-        decisions.record(
+        subject = subject_of(item.concept, workspace.concepts[item.concept])
+        workspace.state.decisions.record(
             subject, Dismissal(item.kind), signature=signed_now(by, item.id), concept=item.concept
         )
     workspace.log(item.concept, f"{item.kind} dismissed by {by}")

@@ -13,8 +13,8 @@ from reference_agent.errors import UsageError
 from reference_agent.evidence.privacy.columns import private_columns, safe_sample
 from reference_agent.evidence.privacy.scrubbing import scrubbed
 from reference_agent.evidence.review import review
+from reference_agent.pipeline.arguments import TableFilter
 from reference_agent.pipeline.measuring.profiles import schema_fingerprint
-from reference_agent.pipeline.options import TableFilter
 from reference_agent.pipeline.scope.coverage import plan_coverage
 from reference_agent.sql.checks import RUNNABLE
 from reference_agent.sql.parsing import tables_in

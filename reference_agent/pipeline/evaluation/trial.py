@@ -15,10 +15,10 @@ from reference_agent.engines import NotAffordable, Row, SourceOptions, open_sour
 from reference_agent.errors import SourceLost
 from reference_agent.findings import Finding
 from reference_agent.lint.diagnostics import open_bundle
+from reference_agent.pipeline.arguments import TableFilter
 from reference_agent.pipeline.evaluation.questions import Question
 from reference_agent.pipeline.evaluation.results import same_result
 from reference_agent.pipeline.evaluation.runner import MAX_TABLES, Failed, Runner
-from reference_agent.pipeline.options import TableFilter
 from reference_agent.pipeline.run import Progress, no_progress
 from reference_agent.pipeline.scope.belonging import documented_datasets
 from reference_agent.retrieval.checking import MAX_CHARACTERS

@@ -23,8 +23,7 @@ from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
 from reference_agent.store.decisions import signature_of
 from reference_agent.store.draft import Draft
-from reference_agent.store.drafting import record_key
-from reference_agent.store.ownership import Record
+from reference_agent.store.ownership import stored_record
 from reference_agent.store.renames import Rename
 from reference_agent.store.traits import Traits, renamed_tables
 from reference_agent.store.workspace import Workspace
@@ -97,7 +96,7 @@ def _renamed_tables(run: Run, coverage: Coverage) -> dict[str, str]:
 def _renamed_columns(run: Run, table: Table, concept_id: str) -> dict[str, str]:
     """The old name by the new, as the Schema table will find them."""
     names = {shown_name(name): name for name in table.by_name}
-    record = run.workspace.state.load(record_key(concept_id), Record)
+    record = stored_record(run.workspace.state, concept_id)
     if record and record.rows.keys() - names.keys():
         with suppress(DocumentError):  # writing the facts reports it
             found = SchemaTable(run.workspace.draft(concept_id)).old_names(_traits_now(run, table))

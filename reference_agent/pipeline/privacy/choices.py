@@ -10,8 +10,7 @@ from reference_agent.evidence.privacy.columns import choices_on, private_columns
 from reference_agent.okf.schema import schema_entries
 from reference_agent.pipeline.run import Run
 from reference_agent.store.choices import keeps_choices, with_remembered
-from reference_agent.store.drafting import record_key
-from reference_agent.store.ownership import Record
+from reference_agent.store.ownership import stored_record
 from reference_agent.store.quoting import ALL_VALUES
 
 
@@ -38,7 +37,7 @@ def recalled(run: Run, stored: Mapping[TableRef, Measurement], ids: Mapping[Tabl
                 each for each in schema_entries(documents[concept_id].body) if each.name not in explained
             )
             chosen += (f"{table.ref}.{each.name}" for each in entries if each.values.startswith("private"))
-    records = (state.load(record_key(name), Record) for name in run.catalog.by_id)
+    records = (stored_record(state, name) for name in run.catalog.by_id)
     had_no_samples = any(ALL_VALUES in record.withheld for record in records if record)
     return replace(
         privacy,

@@ -23,8 +23,7 @@ from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
 from reference_agent.store.catalog import CatalogStore
 from reference_agent.store.draft import Draft
-from reference_agent.store.drafting import record_key
-from reference_agent.store.ownership import Record
+from reference_agent.store.ownership import Record, stored_record
 from reference_agent.store.quoting import ALL_VALUES
 
 
@@ -130,7 +129,7 @@ class ValueClearing:
         return ref in self._run.detected and self._run.detected[ref].patterns.lookup is not None
 
     def _record(self, ref: TableRef) -> Record:
-        return self._workspace.state.load(record_key(self._ids[ref]), Record) or Record()
+        return stored_record(self._workspace.state, self._ids[ref]) or Record()
 
     def _keep_only_secrets(self, secrets: set[str]) -> None:
         """A value that another column lists openly is no secret, and nor is a name from the schema."""

@@ -15,11 +15,10 @@ from reference_agent.documents.reading.schemas import described_table, is_table
 from reference_agent.evidence.claims.screening import compares_private
 from reference_agent.okf.errors import DocumentError
 from reference_agent.pipeline.run import Run
-from reference_agent.store.decisions import Decisions, signature_of
+from reference_agent.store.decisions import signature_of
 from reference_agent.store.draft import Draft
-from reference_agent.store.drafting import record_key
 from reference_agent.store.indexes import retire_entries
-from reference_agent.store.ownership import Record
+from reference_agent.store.ownership import Record, stored_record
 from reference_agent.store.quoting import ALL_VALUES
 from reference_agent.store.retired import last_clearing, retire, retired_hashes
 from reference_agent.upkeep.records import doubts_in
@@ -59,7 +58,7 @@ class ProseClearing:
 
     def _clear_decisions(self) -> None:
         """What an edit replaced may quote a value, and may have come with a merge long after that went."""
-        decisions, as_of = Decisions.of(self._state), last_clearing(self._state)
+        decisions, as_of = self._state.decisions, last_clearing(self._state)
         for claim in decisions.history():
             signature = signature_of(claim)
             if signature.replaced and signature.replaced_as_of not in ("", as_of):
@@ -72,7 +71,7 @@ class ProseClearing:
                 decisions.withhold(claim, signature, **texts)
 
     def _is_exposed(self, name: str, ref: TableRef | None = None, excess: ShownValues | None = None) -> bool:
-        record = self._state.load(record_key(name), Record) or Record()
+        record = stored_record(self._state, name) or Record()
         seen, retired = record.seen.split(), retired_hashes(self._state, name)
         with suppress(DocumentError):  # writing the facts reports it
             if retired and (
@@ -106,7 +105,7 @@ class ProseClearing:
                 self._change(name, partial(prose_removal.from_answer, secrets=self._secrets))
         if changing or self._secrets:
             quotes = (lambda line: True) if self._was_merged else self._has_a_secret
-            retire_entries(workspace.bundle, self._state, workspace.concepts, changing, quotes)
+            retire_entries(self._state, workspace.concepts, changing, quotes)
         for doubt in (doubt for doubt in doubts_in(self._state) if doubt.kind == "contradiction"):
             text = " ".join((*doubt.quotes, doubt.explanation))
             if self._has_a_secret(text) or not exposed.isdisjoint(doubt.concepts):

@@ -29,7 +29,7 @@ def folders_to_describe(run: Run) -> list[Folder]:
     return [
         folders[path]
         for parent in folders.values()
-        for path, inputs in sorted(sentence_inputs(workspace.bundle, workspace.state, parent).items())
+        for path, inputs in sorted(sentence_inputs(workspace.state, parent).items())
         if run.force or inputs != _inputs(run, folders[path])
     ]
 

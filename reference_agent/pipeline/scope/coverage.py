@@ -10,7 +10,7 @@ from reference_agent.documents.reading.view import BundleView
 from reference_agent.errors import UsageError
 from reference_agent.okf import ids
 from reference_agent.okf.document import Document
-from reference_agent.pipeline.options import TableFilter
+from reference_agent.pipeline.arguments import TableFilter
 from reference_agent.pipeline.scope.belonging import belongs, dataset_document, refuse_another_source
 from reference_agent.store.workspace import Workspace
 

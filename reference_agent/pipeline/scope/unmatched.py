@@ -6,7 +6,7 @@ import shlex
 from reference_agent.documents.reading.schemas import is_table
 from reference_agent.evidence.privacy.columns import matches_choice, spellings
 from reference_agent.okf.markup import some
-from reference_agent.pipeline.options import TableFilter
+from reference_agent.pipeline.arguments import TableFilter
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
 

@@ -18,10 +18,9 @@ from reference_agent.okf.frontmatter import as_list
 from reference_agent.okf.schema import schema_entries, shown_name
 from reference_agent.store import pieces
 from reference_agent.store.body import Block
-from reference_agent.store.draft import Draft
-from reference_agent.store.drafting import load_draft, record_key
+from reference_agent.store.draft import Draft, load_draft
 from reference_agent.store.normal_form import normal_form
-from reference_agent.store.ownership import UNSURE, Record, digest
+from reference_agent.store.ownership import UNSURE, digest, record_key, stored_record
 from reference_agent.store.state import State
 from reference_agent.store.traits import traits_of
 
@@ -61,7 +60,7 @@ def migrate(state: State, concepts: Mapping[str, Document]) -> None:
         keys = document.fields
         if not (_TABLE_KEY in keys or _JOINS_KEY in keys or document.text("type").endswith("Dataset")):
             continue
-        if (record := state.load(record_key(concept_id), Record)) and not record.measured:
+        if (record := stored_record(state, concept_id)) and not record.measured:
             with suppress(DocumentError):
                 draft = load_draft(state, concept_id, state.bundle.read_bytes(f"{concept_id}.md"), "")
                 lines.record(draft, state.load(f"evidence/{concept_id}", dict[str, Any]) or {})
