@@ -174,10 +174,12 @@ class ProfiledColumn:
 
     @cached_property
     def is_measure(self) -> bool:
-        if self.kind is not Kind.INTEGER or self.name.marker:
+        """An amount, a count or a rank: whatever its values, it points at no row."""
+        if self.kind is not Kind.INTEGER or self.name.marker or not self.name.stem:
             return False
-        last = "".join(self.name.stem[-1:])
-        return self.name.is_measure or (is_plural(last) and not self.column.repeated)
+        first, last = self.name.stem[0], self.name.stem[-1]
+        is_named_so = last in vocabulary.MEASURES or first in vocabulary.COUNTING_PREFIXES
+        return is_named_so or (is_plural(last) and not self.column.repeated)
 
     @property
     def is_ordinal(self) -> bool:

@@ -30,13 +30,6 @@ class Name:
         return noun(self.stem)
 
     @property
-    def is_measure(self) -> bool:
-        """An amount, a count or a rank: whatever its values, it points at no row."""
-        if self.marker or not self.stem:
-            return False
-        return self.stem[-1] in vocabulary.MEASURES or self.stem[0] in vocabulary.COUNTING_PREFIXES
-
-    @property
     def is_prose(self) -> bool:
         return not self.marker and bool(self.stem) and self.stem[-1] in vocabulary.PROSE
 

@@ -37,6 +37,11 @@ class Overlap:
         return self.matched_values / self.parent_values if self.parent_values else 0
 
     @property
+    def share_of_values(self) -> float:
+        """One stray value is forgiven: 0, -1 or an empty text often stands for "none", in many rows."""
+        return self.matched_values / max(self.values - 1, self.matched_values, 2)
+
+    @property
     def is_numeric(self) -> bool:
         return self.matched_numbers == self.matched_values
 

@@ -1,20 +1,30 @@
-"""Test one candidate, in the form that serves it best."""
+"""Test one candidate in the form that serves it best, and judge whether its match could be chance."""
 
 from dataclasses import dataclass
 
 from reference_agent.catalog import Join, Kind
 from reference_agent.evidence.joins.candidates import Candidate, Clue, join_on
+from reference_agent.evidence.joins.columns import LARGE_INTEGER
 from reference_agent.evidence.joins.composites import scoped
 from reference_agent.evidence.joins.conditions import SPELLINGS, respelled, validities
 from reference_agent.evidence.joins.meter import Meter
 from reference_agent.evidence.joins.overlap import Overlap
 from reference_agent.evidence.joins.parents import Parents
-from reference_agent.evidence.joins.verdicts import holds, is_distinctive, share_found
 
 _WORTH_A_CONDITION = 0.005  # of the child's rows
 _WORTH_RESPELLING = 0.5  # the match, where no name points at the parent
 _KEEPS_THE_MATCH = 0.9
 _KEEPS_AN_IDENTIFIER = 0.5  # the share of distinct values among the parent's rows
+_HALF = 0.5
+_MOST = 0.75
+_NEARLY_ALL = 0.9
+_LETTERS = 26
+_CHANCE_OF_CODES = 1e-2
+_CHANCE_OF_NUMBERS = 1e-5  # lower, since numbers are seldom spread evenly
+_CHANCE_OF_STOPPING_SHORT = 1e-3
+_MOST_DENSITY = 0.6
+_FEWEST_SCATTERED_NUMBERS = 5
+_FEWEST_FOR_A_ROLE = 8  # a `home_team` has many values; a `base_stat` of 1 to 5 fits any short table
 
 
 @dataclass(frozen=True)
@@ -29,11 +39,25 @@ class Trial:
 
     @property
     def share(self) -> float:
-        return share_found(self.overlap)
+        """That finds a parent: of the rows or of the values, whichever is higher."""
+        return max(self.overlap.matched_rows / (self.overlap.rows or 1), self.overlap.share_of_values)
 
     @property
     def is_distinctive(self) -> bool:
-        return is_distinctive(self.overlap, self.candidate.child)
+        """Whether so many unrelated values would hardly all hit the parent's."""
+        child, overlap = self.candidate.child, self.overlap
+        if child.kind in (Kind.UUID, Kind.BYTES):
+            return True
+        if child.kind is Kind.DATE or not overlap.matched_values:
+            return False
+        if not overlap.is_numeric:
+            density = min(1.0, overlap.parent_values * _LETTERS**-overlap.length)
+            return overlap.length > 1 and bool(density**overlap.matched_values <= _CHANCE_OF_CODES)
+        if child.name.marker and child.span and child.span[0] >= LARGE_INTEGER and not child.is_unique:
+            return True
+        density = overlap.parent_values_within / overlap.width
+        is_scattered = density <= _MOST_DENSITY and overlap.matched_values >= _FEWEST_SCATTERED_NUMBERS
+        return is_scattered and bool(density**overlap.matched_values <= _CHANCE_OF_NUMBERS)
 
     @property
     def holds(self) -> bool:
@@ -42,7 +66,37 @@ class Trial:
         if child.owner is parent.owner and is_complete:
             return False  # a hierarchy has a top, so this is another spelling of the row's own key
         has_parent = not self.join.multiplies_rows or self._is_key_with_duplicates
-        return has_parent and holds(self.candidate, self.overlap)
+        return has_parent and self.matches_enough
+
+    @property
+    def matches_enough(self) -> bool:
+        """Whether the data gives what the clue leaves in doubt."""
+        candidate, overlap = self.candidate, self.overlap
+        if not overlap.matched_values:
+            return False
+        child, clue, share, distinctive = candidate.child, candidate.clue, self.share, self.is_distinctive
+        if clue is Clue.VALUES:
+            return distinctive and overlap.share_of_values >= _NEARLY_ALL
+        is_whole_name = candidate.words >= len(child.name.stem)
+        if clue is Clue.LIKENESS and candidate.words and not (is_whole_name or distinctive):
+            return share >= _NEARLY_ALL and overlap.matched_values >= _FEWEST_FOR_A_ROLE and self._spreads
+        if clue is Clue.NAME and (distinctive or (is_whole_name and not child.is_key)):
+            return share >= _HALF
+        if distinctive or (clue >= Clue.PART_OF_NAME and not child.is_key and not candidate.is_namesake_only):
+            return share >= _MOST
+        return share >= _NEARLY_ALL and (clue is not Clue.LIKENESS or self._spreads)
+
+    @property
+    def _spreads(self) -> bool:
+        """References spread over their parent, whereas levels and flags meet only its first few rows."""
+        overlap = self.overlap
+        if not overlap.is_numeric:
+            return True
+        if overlap.matched_values == 1 and overlap.values > 1:
+            return False
+        reached = overlap.parent_values_reached / overlap.parent_values
+        enough = _HALF if self.candidate.child.name.marker == "id" else _MOST
+        return reached >= enough or bool(reached**overlap.matched_values >= _CHANCE_OF_STOPPING_SHORT)
 
     @property
     def _is_key_with_duplicates(self) -> bool:
@@ -66,7 +120,7 @@ def try_plainly(candidate: Candidate, meter: Meter, parents: Parents) -> Trial:
         if composite.match >= _KEEPS_THE_MATCH and not composite.join.multiplies_rows:
             return composite
     plain = tried(respelled(candidate.join, meter.catalog))
-    if plain.join.multiplies_rows and candidate.clue is Clue.NAME and holds(candidate, plain.overlap):
+    if plain.join.multiplies_rows and candidate.clue is Clue.NAME and plain.matches_enough:
         best = None
         for join in validities(plain.join, candidate.child.owner, candidate.parent.owner, meter.catalog):
             if best and not _is_same_period(best.join, join):
