@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from reference_agent.catalog import Catalog, Join, TableRef
 from reference_agent.documents.editing.parts import add_note
 from reference_agent.documents.joins import join_text
-from reference_agent.documents.joins.fields import JOINS_KEY, added_keys, as_field, join_from, joins_in
+from reference_agent.documents.joins.fields import JOINS_KEY, added_keys, as_field, entries_in, joins_in
 from reference_agent.documents.retirement import restore, retire
 from reference_agent.okf import markup
 from reference_agent.sql.joins import from_clause, on_clause
@@ -34,9 +34,7 @@ def put_join_lines(
 def put_join_document(draft: Draft, pair: Pair, joins: Sequence[Join], catalog: Catalog) -> None:
     """With no joins left, it is deprecated."""
     names = " and ".join(pair) if pair[0] != pair[1] else f"{pair[0]} with itself"
-    entries = {
-        join.identity: entry for entry in draft.document.items(JOINS_KEY) if (join := join_from(entry))
-    }
+    entries = {join.identity: entry for join, entry in entries_in(draft.document)}
     if joins:
         restore(draft)
         before = set(map(mark_of, joins_in(draft.document)))
@@ -81,12 +79,8 @@ def _evidence(draft: Draft, join: Join, catalog: Catalog) -> dict[str, str]:
 def _keep_added_keys(draft: Draft, staying: Sequence[Join]) -> None:
     """A person's keys in the entry of a join that goes become a note."""
     identities = {join.identity for join in staying}
-    for entry in draft.document.items(JOINS_KEY):
-        if (
-            (join := join_from(entry))
-            and join.identity not in identities
-            and (added := added_keys(join, entry))
-        ):
+    for join, entry in entries_in(draft.document):
+        if join.identity not in identities and (added := added_keys(join, entry)):
             text = json.dumps(added, ensure_ascii=False)
             add_note(draft, f"On the former join {markup.code(_key(join))}: {markup.code(text)}")
             draft.remarks.append("A join has gone; the keys that were added to it are kept under Notes.")

@@ -39,12 +39,16 @@ def added_keys(join: Join, entry: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in as_field(join, entry).items() if key not in ours}
 
 
+def entries_in(document: Document) -> list[tuple[Join, dict[str, Any]]]:
+    """The well-formed entries, each after the join that it states."""
+    return [(join, entry) for entry in document.items(JOINS_KEY) if (join := _join_from(entry))]
+
+
 def joins_in(document: Document) -> list[Join]:
-    """The well-formed entries."""
-    return list(filter(None, map(join_from, document.items(JOINS_KEY))))
+    return [join for join, _ in entries_in(document)]
 
 
-def join_from(entry: Any) -> Join | None:
+def _join_from(entry: Any) -> Join | None:
     if not isinstance(entry, dict):
         return None
     columns, to_columns, orphans = (

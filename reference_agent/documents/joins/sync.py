@@ -8,7 +8,7 @@ from functools import partial
 from reference_agent.catalog import Catalog, Join, Origin, TableRef
 from reference_agent.documents.joins.document import put_join_document, put_join_lines
 from reference_agent.documents.joins.edits import edits_in
-from reference_agent.documents.joins.fields import JOINS_KEY, join_from, joins_in
+from reference_agent.documents.joins.fields import entries_in, joins_in
 from reference_agent.okf import ids
 from reference_agent.okf.document import Document
 from reference_agent.okf.errors import DocumentError
@@ -118,10 +118,7 @@ class JoinDocuments:
         """If the state has lost a document's record, its entries that have a `basis` stand in for it."""
         if self.store.record(pair) != PairRecord(pair):
             return
-        entries = (
-            join for entry in document.items(JOINS_KEY) if (join := join_from(entry)) and "basis" in entry
-        )
-        joins = tuple(join for join in entries if pair_of(join) == pair)
+        joins = tuple(j for j, entry in entries_in(document) if "basis" in entry and pair_of(j) == pair)
         decided = self.store.between(pair)
         for join in (join for join in joins if join.origin is Origin.PERSON):
             if not (self.store.rejects(join) or any(map(join.is_same, decided))):

@@ -11,7 +11,7 @@ from typing import Any
 from reference_agent.catalog import Catalog, Origin, TableRef
 from reference_agent.catalog.claims import HasTrap, NoTrap, no_trap
 from reference_agent.catalog.traps import Trap, TrapKind
-from reference_agent.documents.traps.fields import TRAPS_KEY, as_field, read_entry
+from reference_agent.documents.traps.fields import TRAPS_KEY, as_field, read_entry, traps_in
 from reference_agent.documents.traps.lines import label, trap_line
 from reference_agent.store.decisions import signature_of
 from reference_agent.store.draft import Draft
@@ -78,7 +78,7 @@ def take_hand_edits(draft: Draft) -> None:
 
 def take_deletions(draft: Draft) -> None:
     written = set(draft.keys_by_hash(FOUND).values())
-    present = {trap.identity: trap for e in draft.document.items(TRAPS_KEY) if (trap := read_entry(e))}
+    present = {trap.identity: trap for trap in traps_in(draft.document)}
     gone = written - present.keys()
     if written and (changed := {trap.identity for trap in found_traps(draft)} & changed_keys(draft, BEWARE)):
         # A line that still has its label was edited, and is restored like any measurement.

@@ -1,5 +1,7 @@
 """Traps as a table's frontmatter holds them for programs."""
 
+import json
+from dataclasses import asdict
 from typing import Any
 
 from reference_agent.catalog import Origin
@@ -11,20 +13,7 @@ TRAPS_KEY = "x-reference-agent-traps"
 
 
 def as_field(trap: Trap) -> dict[str, Any]:
-    entry = {
-        "kind": trap.kind.value,
-        "columns": list(trap.columns),
-        "filter": trap.filter,
-        "of": trap.of,
-        "key": list(trap.key),
-        "amounts": list(trap.amounts),
-        "values": list(trap.values),
-        "spellings": [list(group) for group in trap.spellings],
-        "encoding": trap.encoding,
-        "expression": trap.expression,
-        "evidence": trap.evidence,
-        "origin": trap.origin.value,
-    }
+    entry = json.loads(json.dumps(asdict(trap)))  # with lists for tuples, and plain text for enums
     return {key: value for key, value in entry.items() if value}
 
 
