@@ -14,7 +14,7 @@ from reference_agent.evidence.claims.disputes import disputes
 from reference_agent.okf import markup
 from reference_agent.pipeline.facts.metrics import write_metrics
 from reference_agent.pipeline.facts.traps import put_traps
-from reference_agent.pipeline.measuring.page_claims import check_page_claims
+from reference_agent.pipeline.measuring.verdicts import check_page_claims
 from reference_agent.pipeline.run import Run
 from reference_agent.store.draft import Draft
 from reference_agent.store.joins import pair_of

@@ -13,6 +13,7 @@ from reference_agent.documents.traps.stated import with_stated_traps
 from reference_agent.evidence.review import review
 from reference_agent.findings import Finding
 from reference_agent.okf import markup
+from reference_agent.okf.document import Document
 from reference_agent.pipeline.run import Run
 from reference_agent.sql.checks import WARNINGS
 from reference_agent.store.citations import known_markers, listed_citations
@@ -20,9 +21,8 @@ from reference_agent.store.draft import OVERVIEW, Draft
 from reference_agent.store.workspace import Workspace
 
 _USED_BY = "Used by"
-_SCHEMES = tuple(
-    f"{origin}:" for origin in Origin if origin is not Origin.DATA
-)  # of the citations that `citation_of` gives
+# Of the citations that `citation_of` gives.
+_SCHEMES = tuple(f"{origin}:" for origin in Origin if origin is not Origin.DATA)
 
 _Said = tuple[Origin, Place, Reference]
 
@@ -31,11 +31,7 @@ def write_metrics(run: Run) -> None:
     """A Reference whose metric is no longer defined loses that text, and is deprecated if none is left."""
     workspace = run.workspace
     claimed = [(c, c.claim.statement) for c in run.claims if isinstance(c.claim.statement, Metric)]
-    earlier = [
-        name
-        for name, d in workspace.concepts.items()
-        if d.text("type") == "Reference" and _was_claimed(run, name)
-    ]
+    earlier = [name for name, document in workspace.concepts.items() if _was_claimed(document)]
     if not (claimed or earlier):
         return
     said: list[_Said] = []
@@ -79,12 +75,11 @@ def _by_reference(workspace: Workspace, said: list[_Said]) -> defaultdict[str, l
     return wanted
 
 
-def _was_claimed(run: Run, concept_id: str) -> bool:
-    document = run.workspace.concepts[concept_id]
-    cited = (str(source.get("resource")) for source in document.sources)
-    return any(name.startswith(_SCHEMES) for name in cited) or any(
-        f"(`{s}" in document.body for s in _SCHEMES
-    )
+def _was_claimed(document: Document) -> bool:
+    if document.text("type") != "Reference":
+        return False
+    is_cited = any(str(source.get("resource")).startswith(_SCHEMES) for source in document.sources)
+    return is_cited or any(f"(`{scheme}" in document.body for scheme in _SCHEMES)
 
 
 def _write(run: Run, reference_id: str, said: list[_Said], other_users: set[str]) -> None:

@@ -43,6 +43,9 @@ async def write_tables(run: Run, coverage: Coverage, evidence: Evidence) -> None
         notes = column_notes(table.ref, measured.profile, joins.touching(table.ref), patterns)
         known: set[str] = set()
 
+        def follows_advice(sql: str) -> bool:
+            return not on_its_page(table.ref, review(sql, run.knowledge, rules=WARNINGS))
+
         def change(draft: Draft) -> None:
             known.update(draft.record.withheld)
             concepts.state_table(
@@ -54,7 +57,7 @@ async def write_tables(run: Run, coverage: Coverage, evidence: Evidence) -> None
             joins.put_lines(draft, table.ref)
             claims.put(draft, table)
             claims.put_lineage(draft, table)
-            _put_examples(draft, run, table)
+            claims.put_examples(draft, table, follows_advice)
             if run.is_forced(concept_id) and run.model and draft.record.inputs:
                 draft.record.inputs = DUE  # if this run ends early, a plain one does the rest
 
@@ -82,13 +85,6 @@ def write_joins(run: Run, coverage: Coverage, evidence: Evidence) -> None:
     for name in evidence.current.keys() - {table.ref for table in coverage.covered}:
         with run.attempt(coverage.ids[name]):
             joins.link_from(name)
-
-
-def _put_examples(draft: Draft, run: Run, table: Table) -> None:
-    writer = ClaimWriter(run.claims, run.catalog)
-    writer.put_examples(
-        draft, table, lambda sql: not on_its_page(table.ref, review(sql, run.knowledge, rules=WARNINGS))
-    )
 
 
 def write_dataset_facts(run: Run, coverage: Coverage) -> None:

@@ -25,10 +25,11 @@ from reference_agent.evidence.lineage.tracing import TableSql
 from reference_agent.evidence.origins import ORIGIN_READERS
 from reference_agent.evidence.origins.protocol import OriginInput, OriginOptions, OriginReport
 from reference_agent.guards.problems import refused
-from reference_agent.pipeline.measuring.page_claims import is_free_to_check, screen_page_claims
 from reference_agent.pipeline.measuring.verdicts import (
+    is_free_to_check,
     keep_verdicts,
     on_other_figures,
+    screen_page_claims,
     tables_of,
 )
 from reference_agent.pipeline.run import Run
@@ -48,7 +49,7 @@ class ClaimReader:
         self._tried: set[Claim] = set()  # in this run
         self._readings: dict[Origin, OriginReport] = {}
         self._originals: dict[Claim, Claim] = {}  # by the `Withheld` claim that is stored in its place
-        self.model_sql: dict[TableRef, str] = {}  # as read tonight, so with any literal
+        self.model_sql: dict[TableRef, str] = {}  # as this run read it, so with any literal
 
     @property
     def models(self) -> Iterator[TableSql]:
@@ -92,7 +93,7 @@ class ClaimReader:
             self._keep(origin, reading, screened, quoting=True)
 
     async def check(self, measured: Collection[TableRef]) -> None:
-        """Test what is due. `measured` names the tables whose data was looked at again tonight."""
+        """Test what is due. `measured` names the tables whose data was measured again in this run."""
         run, coverage = self._run, self._coverage
         self._screen_stored()  # a column may have become private since they were stored
         for ref in coverage.gone.keys() & self._store.tables:
@@ -138,7 +139,7 @@ class ClaimReader:
         self._store.replace(origin, map(_without_sql, wanted), was_read)
 
     def _screen_stored(self) -> None:
-        """Withhold stored claims that quote a private value, also of origins that were not read tonight."""
+        """Withhold stored claims that quote a private value, also of origins that this run did not read."""
         screen_page_claims(self._run)  # first, since a stand-in would lose what the page said
         screen = Screen(self._run.knowledge)
         stored = (checked.claim for checked in self._store if _may_quote(checked.claim))
@@ -152,7 +153,7 @@ class ClaimReader:
     def _due(self, table: Table, measured: Collection[TableRef]) -> Iterator[Claim]:
         outdated = on_other_figures(self._run, table) - self._tried
         for claim in filter(_may_quote, (checked.claim for checked in self._store.on(table.ref))):
-            # A withheld rule whose origin was not read tonight cannot be tested, so its verdict stands
+            # A withheld rule whose origin was not read cannot be tested, so its verdict stands
             # for as long as the figures do.
             is_testable = claim in self._originals or not isinstance(claim.statement, Withheld)
             was_measured = any(ref in measured for ref in tables_of(self._originals.get(claim, claim)))
@@ -186,11 +187,7 @@ async def try_rules(run: Run, table: Table, rules: Sequence[RowRule]) -> None:
         message = f"{wording.stated(safe.statement)}, is refused: it compares them with a literal."
         run.drop(subject, [refused("private", message)])
     claims = [claim for claim in claims if screen(claim) == claim]
-    verdicts = (
-        await asyncio.to_thread(check, claims, table, run.knowledge, run.source, run.rule_allowance)
-        if claims
-        else []
-    )
+    verdicts = await asyncio.to_thread(check, claims, table, run.knowledge, run.source, run.rule_allowance)
     sound = []
     for claim, verdict in zip(claims, verdicts, strict=True):
         if verdict.outcome is Outcome.HOLDS or verdict.obstacle is Obstacle.OVER_BUDGET:

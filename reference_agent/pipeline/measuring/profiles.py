@@ -55,7 +55,7 @@ class Evidence:
             if (stored := self._state.load(self._key(name), Measurement)) is not None
         }
         self.current: dict[TableRef, Measurement] = {}  # those of `stored` that fit schema and privacy
-        self.measured_for_free: set[TableRef] = set()  # profiled tonight on a source that bills nothing
+        self.measured_for_free: set[TableRef] = set()  # profiled in this run, on a source that bills nothing
         self.also_due: set[TableRef] = set()  # to be profiled however recent their figures are
         self.private = PrivateColumns(run, coverage, self.stored, models)
         self._use_what_fits()
@@ -130,7 +130,7 @@ class Evidence:
         return redacted(self._run.catalog.by_ref[ref], self.stored[ref].profile, self._run.privacy)
 
     def redact(self, ref: TableRef) -> None:
-        """Take what is private by now out of the figures of a table that is not measured tonight."""
+        """Take what is private by now out of the figures of a table that this run does not measure."""
         old, profile = self.stored[ref], self.as_it_may_be_kept(ref)
         if profile != old.profile:
             self.stored[ref] = replace(old, profile=profile, inputs=old.inputs if ref in self.current else "")

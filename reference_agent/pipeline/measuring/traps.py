@@ -33,7 +33,7 @@ DETECTORS_VERSION = 1  # raise it when a detector changes, so that stored bundle
 async def find_traps(
     run: Run, coverage: Coverage, evidence: Evidence, measured: Collection[TableRef]
 ) -> None:
-    """Bring `run.detected` up to date. `measured` names the tables whose data was looked at again tonight."""
+    """Bring `run.detected` up to date. `measured` names the tables that were profiled in this run."""
     search = _TrapSearch(run, coverage, evidence, measured)
     due = [table for table in in_budget_order(coverage.covered) if search.is_due(table)]
     allowance = await asyncio.to_thread(search.allowance, due)
@@ -67,7 +67,7 @@ def keep_detected(run: Run, table: Table, detected: Detected, cached: Cached[Any
 
 
 def forget_outdated_traps(run: Run, ref: TableRef, measured: Measurement) -> None:
-    """Those that were found under other privacy, in a table that is not looked at tonight."""
+    """Those that were found under other privacy, in a table that this run does not look at."""
     key = _key(run.catalog.ids[ref])
     if (stored := run.workspace.state.load(key, Detected)) and stored.withheld != _withheld(measured):
         run.workspace.state.delete(key)
@@ -85,14 +85,14 @@ class _TrapSearch:
         self._run, self._evidence, self._measured = run, evidence, measured
         self._source: Source = run.source
         self._catalog, self._privacy = run.catalog, run.privacy
-        self._budget = evidence.allowance
         self._left_out = coverage.ids.keys() - {table.ref for table in coverage.admitted}
+        self._withheld = {ref: _withheld(current) for ref, current in evidence.current.items()}
         self._stored: dict[TableRef, Detected] = {}
         self._subjects: dict[TableRef, Subject] = {}
         for ref, current in evidence.current.items():
             table = self._catalog.by_ref[ref]
             stored = self._stored[ref] = _load_detected(run, ref)
-            if stored.withheld == self._withheld(ref):
+            if stored.withheld == self._withheld[ref]:
                 run.detected[ref] = stored
             joins = run.joins.touching(ref)
             self._subjects[ref] = Subject(
@@ -118,7 +118,7 @@ class _TrapSearch:
         subject, stored = self._subjects[table.ref], self._stored[table.ref]
         return (
             any(each.table.ref in self._measured for each in (subject, *self._originals.of(subject)))
-            or stored.withheld != self._withheld(table.ref)
+            or stored.withheld != self._withheld[table.ref]
             or (bool(stored.error) and self._source.bytes_left is None)
             or self._run.stamps(table.ref).is_due(self.cached(table, stored))
         )
@@ -130,14 +130,12 @@ class _TrapSearch:
         profiles = [
             (each.table.ref, each.profile.figures) for each in (subject, *self._originals.of(subject))
         ]
-        inputs = (
-            fingerprint(DETECTORS_VERSION, profiles, joins),
-            self._budget if detected.unaffordable else "",
-        )
+        budget = self._evidence.allowance if detected.unaffordable else ""
+        inputs = fingerprint(DETECTORS_VERSION, profiles, joins), budget
         return Cached(TRAPS, replace(detected, starter=None), inputs)
 
     def allowance(self, due: list[Table]) -> Allowance:
-        """The bytes for traps: a share of the profiles' cost, estimated for those of an earlier night."""
+        """The bytes for traps: a share of the profiles' cost, estimated for those of an earlier run."""
         earlier = [table for table in due if table.ref not in self._measured or self._source.in_reservation]
         estimate = plan_profiles(self._source, self._catalog, earlier, self._privacy, spend=False).bytes
         return Allowance(self._source, self._source.bytes_billed + estimate)
@@ -162,7 +160,7 @@ class _TrapSearch:
                 traps.append(trap)
         return replace(
             found,
-            withheld=self._withheld(table.ref),
+            withheld=self._withheld[table.ref],
             traps=tuple(traps),
             key=subject.profile.key or subject.former_key,
             starter=earlier.starter,
@@ -182,9 +180,6 @@ class _TrapSearch:
                 if profile.scope == subject.profile.scope and not profile.missing:
                     return profile
         return subject.profile
-
-    def _withheld(self, ref: TableRef) -> str:
-        return _withheld(self._evidence.current[ref])
 
 
 def _withheld(measured: Measurement) -> str:

@@ -1,10 +1,10 @@
-"""When a claim is due for a check, and keeping what the check found."""
+"""When a claim is due for a check, and keeping what the check found. None of it needs a claim's origin."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
-from reference_agent.catalog import Table, TableRef
+from reference_agent.catalog import Origin, Table, TableRef
 from reference_agent.catalog.claims import (
     QUOTING,
     CheckedClaim,
@@ -14,10 +14,13 @@ from reference_agent.catalog.claims import (
     Obstacle,
     Outcome,
     UsualFilter,
+    Values,
     Verdict,
     Withheld,
 )
 from reference_agent.catalog.shares import roughly
+from reference_agent.evidence.claims.checking import check
+from reference_agent.evidence.claims.screening import Screen
 from reference_agent.pipeline.run import Run
 from reference_agent.store.cached import Cached
 from reference_agent.store.state import fingerprint, plain
@@ -31,6 +34,30 @@ _PASSING = (
     Obstacle.INVALID,
     Obstacle.NOT_GIVEN,
 )
+
+
+def screen_page_claims(run: Run) -> None:
+    """One that quotes a private value is set aside, and returns when the column is released."""
+    screen = Screen(run.knowledge)
+    for ref in {claim.table for claim in run.claims.made_by(Origin.PAGE)} & run.catalog.by_ref.keys():
+        run.claims.set_aside(ref, Origin.PAGE, lambda claim: screen(claim) is not claim)
+
+
+def check_page_claims(run: Run) -> None:
+    """Test what the pages that were just read claim."""
+    screen_page_claims(run)
+    for ref in sorted(run.claims.tables):
+        by_pages = [checked.claim for checked in run.claims.on(ref) if checked.claim.origin is Origin.PAGE]
+        if not (by_pages and (table := run.catalog.by_ref.get(ref))):
+            continue
+        outdated = on_other_figures(run, table)
+        if claims := [claim for claim in by_pages if is_free_to_check(claim) or claim in outdated]:
+            keep_verdicts(run, table, claims, check(claims, table, run.knowledge, run.source))
+
+
+def is_free_to_check(claim: Claim) -> bool:
+    """A page's lists and joins are only compared with figures that were measured anyway."""
+    return claim.origin is Origin.PAGE and isinstance(claim.statement, Values | JoinsTo)
 
 
 def keep_verdicts(run: Run, table: Table, claims: Sequence[Claim], verdicts: Sequence[Verdict]) -> None:
@@ -55,9 +82,8 @@ def keep_verdicts(run: Run, table: Table, claims: Sequence[Claim], verdicts: Seq
 
 def on_other_figures(run: Run, table: Table) -> set[Claim]:
     """The table's claims that have no verdict on the profiles as they are now."""
-    if not (
-        claims := [each for each in run.claims.on(table.ref) if isinstance(each.claim.statement, QUOTING)]
-    ):
+    claims = [each for each in run.claims.on(table.ref) if isinstance(each.claim.statement, QUOTING)]
+    if not claims:
         return set()
     stamps = run.stamps(table.ref)
     return {
