@@ -59,6 +59,9 @@ class ColumnProfile:
     def hides_rare_values(self) -> bool:
         return self.of_people and not self.values_are_complete
 
+    def is_surely_unique(self, rows: int | None) -> bool:
+        return bool(rows) and self.distinct == rows and not self.distinct_is_estimate
+
     def has(self, *kinds: QuirkKind) -> bool:
         return any(quirk.kind in kinds for quirk in self.quirks)
 
@@ -133,14 +136,18 @@ class Join:
         return Join(self.table, self.columns, self.to_table, self.to_columns, self.origin, on=self.on)
 
     @property
+    def mirrored(self) -> "Join":
+        """From the parent to the child, without its figures."""
+        return Join(self.to_table, self.to_columns, self.table, self.columns, self.origin, on=self.on)
+
+    @property
     def identity(self) -> tuple[TableRef, TableRef, tuple[tuple[str, str], ...]]:
         """The same for two descriptions of one join, whatever their figures."""
         return self.table, self.to_table, tuple(sorted(zip(self.columns, self.to_columns, strict=True)))
 
     def is_same(self, other: "Join") -> bool:
         """Whether both join the same columns, in either direction."""
-        mirrored = Join(other.to_table, other.to_columns, other.table, other.columns, other.origin)
-        return self.identity in (other.identity, mirrored.identity)
+        return self.identity in (other.identity, other.mirrored.identity)
 
 
 @dataclass(frozen=True)

@@ -47,11 +47,8 @@ def export_context_set(workspace: Workspace, catalog: Catalog, out: Path) -> Exp
     context_set = _ContextSet(workspace, catalog)
     report = ExportReport(str(out), descriptions=sum(bool(p.concept_id) for p in context_set.pages.values()))
     write_folder(out, dict(context_set.files()), report)
-    if unlinked := [
-        p.title
-        for p in context_set.pages.values()
-        if p.parent.startswith(f"{ASSETS}/") and not p.system_entry
-    ]:
+    tables = (page for page in context_set.pages.values() if page.parent.startswith(f"{ASSETS}/"))
+    if unlinked := [page.title for page in tables if not page.system_entry]:
         report.notice(
             "_links.yaml",
             f"Not linked to an entry of the catalog: {markup.some(unlinked, _NAMES_SHOWN)}. "
@@ -76,13 +73,8 @@ class _ContextSet:
             self._add_dataset(dataset)
         for concept_id, document in self._concepts.items():
             if concept_id not in self._entry_of and not document.deprecated:
-                page = _Page(
-                    "Knowledge Base",
-                    workspace.title(concept_id),
-                    document.text("description"),
-                    DOCUMENTS,
-                    concept_id,
-                )
+                title, description = workspace.title(concept_id), document.text("description")
+                page = _Page("Knowledge Base", title, description, DOCUMENTS, concept_id)
                 self._add(DOCUMENTS, ids.slug(posixpath.basename(concept_id)), page)
         self.pages[ROOT].description = self._summary()
 
@@ -110,13 +102,8 @@ class _ContextSet:
         for owner in owners:
             folder = ids.new_id(folder, owner)
         title = ".".join([*owners, name])
-        page = _Page(
-            INDEX,
-            f"Dataset: {title}",
-            document.text("description") or f"The tables of {title}.",
-            ASSETS,
-            concept_id,
-        )
+        description = document.text("description") or f"The tables of {title}."
+        page = _Page(INDEX, f"Dataset: {title}", description, ASSETS, concept_id)
         container = self._add(folder, name, page)
         for table in dataset.tables:
             self._add(container, table.name, self._table_page(table, title, container, _location(document)))

@@ -105,19 +105,15 @@ class DbtProject:
                     )
             for kind in _KINDS:
                 for entry in file.root.list_of(kind):
-                    own = code.pop((kind, entry.text_of("name")), None)
+                    name = entry.text_of("name")
+                    own = code.pop((kind, name), None)
                     if "versions" in entry.pairs:  # each is a table, with its own choice of the columns
-                        self._report.notice(
-                            self.relative(path), f"{entry.text_of('name')} has versions, and is left."
-                        )
+                        self._report.notice(self.relative(path), f"{name} has versions, and is left.")
                         for version in entry.list_of("versions"):
-                            stem = (
-                                version.text_of("defined_in")
-                                or f"{entry.text_of('name')}_v{version.text_of('v')}"
-                            )
+                            stem = version.text_of("defined_in") or f"{name}_v{version.text_of('v')}"
                             code.pop((kind, stem), None)
                     else:
-                        yield _built(kind, entry.text_of("name"), own, path, entry)
+                        yield _built(kind, name, own, path, entry)
         if not self._has_unread_files:  # one of those may hold the entry, and dbt refuses a second
             yield from (
                 _built(kind, name, own, own.with_suffix(".yml"), None) for (kind, name), own in code.items()

@@ -1,6 +1,5 @@
 """The boxes and edges of the joins view. An end is a table's name, and its concept's id if it has one."""
 
-from dataclasses import replace
 from typing import Any
 
 from reference_agent.catalog import Catalog, Join
@@ -21,13 +20,10 @@ def edge(view: BundleView, recorded: RecordedJoin) -> dict[str, Any]:
         return named | _clauses(join, catalog) if join.columns else named
 
     join, catalog = recorded.join, recorded.catalog
-    backwards = replace(
-        join, table=join.to_table, columns=join.to_columns, to_table=join.table, to_columns=join.columns
-    )
     return {
         "id": recorded.concept_id,
         "from": end(join),
-        "to": end(backwards),
+        "to": end(join.mirrored),
         "on": on_clause(join, catalog) if join.columns else None,
         "warning": warning(join).replace("`", "") or None,
         "cardinality": join.cardinality,

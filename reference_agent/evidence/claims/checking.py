@@ -126,12 +126,8 @@ class _Checker:
 
     def _key(self, key: Key) -> Verdict:
         figures = [self._knowledge.figures(self._table, name) for name in key.columns]
-        if (self._profile.key and set(self._profile.key) <= set(key.columns)) or any(
-            column.distinct
-            and column.distinct == self._profile.measured_rows
-            and not column.distinct_is_estimate
-            for column in figures
-        ):
+        holds_the_key = self._profile.key and set(self._profile.key) <= set(key.columns)
+        if holds_the_key or any(each.is_surely_unique(self._profile.measured_rows) for each in figures):
             return self._holds
         return self.counter.key(key) if self.counter else _NOT_MEASURED
 

@@ -157,8 +157,7 @@ class Tally:
     def _has_text_among_numbers(self) -> bool:
         """SQLite lets any column hold text, and sorts it above the numbers."""
         high = self.counts.get("high")
-        is_numeric = self.column.kind in (Kind.INTEGER, Kind.NUMBER)
-        return is_numeric and high is not None and not _NUMBER.fullmatch(high)
+        return self.column.kind.is_number and high is not None and not _is_number(high)
 
     def _range(self) -> tuple[str | None, str | None]:
         low, high, kind = self.counts.get("low"), self.counts.get("high"), self.column.kind

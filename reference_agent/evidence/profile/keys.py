@@ -56,7 +56,7 @@ def _candidates(profiled: ProfiledTable, rows: int) -> Iterator[Key]:
     if profiled.profile.scope or rows == 1:
         return  # much is unique in one partition or a sample, and only a name speaks for the rest
     yield from ((part,) for part in columns[:1] if part.column is table.columns[0])
-    varying = [part for part in columns if part.figures.distinct != 1 and not _is_surely_unique(part, rows)]
+    varying = [p for p in columns if p.figures.distinct != 1 and not p.figures.is_surely_unique(rows)]
     yield from islice(_composites(profiled, varying, rows), _MOST_CANDIDATES)
     for part in columns:
         if part.kind is Kind.UUID or (
@@ -116,10 +116,6 @@ def _could_be_unique(key: Key, rows: int) -> bool:
     return possible >= rows
 
 
-def _is_surely_unique(part: ProfiledColumn, rows: int) -> bool:
-    return part.figures.distinct == rows and not part.figures.distinct_is_estimate
-
-
 def _may_be_prose(part: ProfiledColumn) -> bool:
     is_declared = part.column.name in part.owner.table.primary_key
     return part.kind is Kind.TEXT and not (part.name.marker or part.extremes or is_declared)
@@ -141,11 +137,8 @@ class _Trial:
                 continue
             # The profile tells `x` from `X`, but a join on such an engine would not.
             is_loose = key[0].kind is Kind.TEXT and self.catalog.dialect.compares_text_loosely
-            if (
-                len(key) == 1
-                and _is_surely_unique(key[0], self.rows)
-                and not (is_loose or _may_be_prose(key[0]))
-            ):
+            is_shown_unique = len(key) == 1 and key[0].figures.is_surely_unique(self.rows)
+            if is_shown_unique and not (is_loose or _may_be_prose(key[0])):
                 return self._ask(unsure) or key
             unsure.append(key)
         return self._ask(unsure)

@@ -10,7 +10,6 @@ from reference_agent.engines.protocol import Row
 from reference_agent.evidence.privacy.values import SUSPECT_GLOBS, SUSPECT_PATTERN
 
 MARKERS = ("", "#N/A", "N/A", "NA", "NULL", "NaN", "None", "n/a", "nan", "null")  # of a missing value
-ORDERED = (Kind.TEXT, Kind.INTEGER, Kind.NUMBER, Kind.DATE, Kind.TIMESTAMP, Kind.TIME)
 
 _MARKER_LIST = ", ".join(f"'{marker}'" for marker in MARKERS)
 _END_CHARACTERS = 300
@@ -84,13 +83,11 @@ def aggregates(probe: Probe, is_private: bool, is_exact: bool) -> dict[str, str]
             "numbers": probe.count_if(probe.dialect.is_number(text)),
             "dates": probe.count_if(probe.dialect.is_date(text)),
         }
-    elif kind in ORDERED:
+    elif kind.is_number or kind.is_time:
         if is_regular := _is_regular(probe):
             value = f"CASE WHEN {is_regular} THEN {value} END"
             wanted["regular"] = probe.count_if(is_regular)
-        if kind not in (Kind.INTEGER, Kind.NUMBER) and (
-            sorts := probe.dialect.sorts_by_time(value, probe.column)
-        ):
+        if kind.is_time and (sorts := probe.dialect.sorts_by_time(value, probe.column)):
             wanted["unsorted"] = probe.count_if(f"NOT ({sorts})")
         wanted |= {
             "low": probe.dialect.as_text(f"MIN({value})"),
@@ -173,7 +170,7 @@ def _is_regular(probe: Probe) -> str:
     """Excludes NaN, infinities and SQLite's words among dates, which would hide the range of the rest."""
     if probe.column.kind is Kind.NUMBER:
         return f"{probe.value} - {probe.value} = 0"  # the one test that every engine has
-    if probe.column.kind in (Kind.DATE, Kind.TIMESTAMP):
+    if probe.column.kind.has_day:
         return probe.dialect.is_real_day(probe.value)
     return ""
 

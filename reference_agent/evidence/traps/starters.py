@@ -1,7 +1,6 @@
 """The example that code writes where there is no model. It follows the table's traps."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from reference_agent.catalog import Column, ColumnProfile, Dialect, Kind, Profile, Table
 from reference_agent.catalog.knowledge import Knowledge
@@ -14,24 +13,14 @@ _MOST_GROUPS = 50
 _COUNT = "COUNT(*) AS row_count"
 
 
-@dataclass(frozen=True)
-class _Starter:
-    title: str
-    selected: str
-    ending: str = ""  # what follows WHERE
-
-
 def starter_query(knowledge: Knowledge, source: Source | None, table: Table) -> tuple[str, str] | None:
     """The title and SQL of the most telling query that passes the checks, if the table invites any."""
     profile, traps = knowledge.profile(table), knowledge.traps.get(table.ref, ())
     if profile.failed or not table.columns or any(map(_cannot_be_followed, traps)):
         return None
-    where = row_filter(profile.example_filter, traps)
-    origin = f"FROM {table.sql_name}" + (f"\nWHERE {where}" if where else "")
-    for starter in _starters(table, profile, traps, knowledge.catalog.dialect, bool(where)):
-        sql = f"SELECT {starter.selected}\n{origin}{starter.ending}"
+    for title, sql in _starters(table, profile, traps, knowledge.catalog.dialect):
         if not on_its_page(table.ref, review(sql, knowledge, source)):
-            return starter.title, sql
+            return title, sql
     return None
 
 
@@ -41,9 +30,11 @@ def _cannot_be_followed(trap: Trap) -> bool:
 
 
 def _starters(
-    table: Table, profile: Profile, traps: Sequence[Trap], dialect: Dialect, is_filtered: bool
-) -> Iterator[_Starter]:
+    table: Table, profile: Profile, traps: Sequence[Trap], dialect: Dialect
+) -> Iterator[tuple[str, str]]:
     """Best first."""
+    where = row_filter(profile.example_filter, traps)
+    origin = f"FROM {table.sql_name}" + (f"\nWHERE {where}" if where else "")
     columns = {
         column: figures
         for column in table.columns
@@ -58,29 +49,29 @@ def _starters(
     spoiled = {name for trap in traps if trap not in summed for name in trap.columns}
     if summed:
         if marks and amounts and amounts[0].name not in spoiled and {*marks} <= columns.keys():
-            yield _total(amounts[0], marks, dialect)
+            yield _total(amounts[0], marks, origin, dialect)
         return  # the number of rows means little here
     plain = {column: figures for column, figures in columns.items() if column.name not in spoiled}
     if category := next((c for c, figures in plain.items() if _is_category(c, figures, profile)), None):
         name = dialect.dotted(category.path)
         title = f"How many rows are there for each {category.name}?"
-        yield _Starter(title, f"{name}, {_COUNT}", f"\nGROUP BY {name}\nORDER BY row_count DESC")
+        yield title, f"SELECT {name}, {_COUNT}\n{origin}\nGROUP BY {name}\nORDER BY row_count DESC"
     span = profile.time_span
     if span and span.first[:7] != span.last[:7]:  # it covers several months
         column = table.by_name.get(span.column)
         if column and column in plain and column.kind is not Kind.TEXT:
             month = dialect.month(dialect.dotted(column.path))
             title = f"How many rows are there in each month of {column.name}?"
-            yield _Starter(title, f"{month} AS month, {_COUNT}", "\nGROUP BY 1\nORDER BY 1")
-    if is_filtered:  # otherwise the Facts give the answer
-        yield _Starter("How many rows pass the table's filter?", _COUNT)
+            yield title, f"SELECT {month} AS month, {_COUNT}\n{origin}\nGROUP BY 1\nORDER BY 1"
+    if where:  # otherwise the Facts give the answer
+        yield "How many rows pass the table's filter?", f"SELECT {_COUNT}\n{origin}"
 
 
-def _total(amount: Column, groups: Sequence[Column], dialect: Dialect) -> _Starter:
+def _total(amount: Column, groups: Sequence[Column], origin: str, dialect: Dialect) -> tuple[str, str]:
     listed = ", ".join(dialect.dotted(column.path) for column in groups)
     title = f"What is the total {amount.name} for each {' and '.join(column.name for column in groups)}?"
     selected = f"{listed}, SUM({dialect.dotted(amount.path)}) AS {dialect.quote(f'total_{amount.path[-1]}')}"
-    return _Starter(title, selected, f"\nGROUP BY {listed}\nORDER BY {listed}")
+    return title, f"SELECT {selected}\n{origin}\nGROUP BY {listed}\nORDER BY {listed}"
 
 
 def _is_category(column: Column, figures: ColumnProfile, profile: Profile) -> bool:
