@@ -12,9 +12,7 @@ from reference_agent.errors import UsageError
 if TYPE_CHECKING:
     from google.adk.models.base_llm import BaseLlm
 
-TIMEOUT = 180
-MAX_OUTPUT_TOKENS = 16384  # thinking counts towards this
-MOST_ROOM = 4  # after answers that were cut off, both limits may grow to so many times as much
+MOST_ROOM = 4  # after answers that were cut off, time and tokens may grow to so many times as much
 
 
 @dataclass(frozen=True)
@@ -33,6 +31,8 @@ class Endpoint:
 
     # Gemini's forced calls fail on `maxItems`, while a small local model never ends a list without it.
     bounds_lists = False
+    timeout = 180.0  # seconds
+    max_output_tokens = 16384  # thinking counts towards this
 
     def __post_init__(self) -> None:
         if self.url and not _is_web_url(self.url):
@@ -40,14 +40,6 @@ class Endpoint:
                 "--model-url (or the provider's BASE_URL variable) must be an http or https URL, "
                 "such as http://localhost:11434/v1."
             )
-
-    @property
-    def timeout(self) -> float:
-        return TIMEOUT
-
-    @property
-    def max_output_tokens(self) -> int:
-        return MAX_OUTPUT_TOKENS
 
     def connect(self) -> Connection:
         """One client for the whole run, with the SDK's own retries off."""
@@ -77,14 +69,6 @@ class _Gemini(Endpoint):
 class _OpenAI(Endpoint):
     bounds_lists = True
 
-    @property
-    def timeout(self) -> float:
-        return 1200 if self.url else TIMEOUT  # a model on a CPU writes a few tokens a second
-
-    @property
-    def max_output_tokens(self) -> int:
-        return 8192 if self.url else MAX_OUTPUT_TOKENS  # a server with a small context refuses more
-
     def connect(self) -> Connection:
         from google.adk.integrations.openai import OpenAIResponsesLlm
         from openai import AsyncOpenAI
@@ -96,6 +80,13 @@ class _OpenAI(Endpoint):
         # Unlike Chat Completions, Responses keeps each conversation on the server unless told not to.
         responses = OpenAIResponsesLlm(model=self.model, client=client, store=False)
         return Connection(SignedChat(model=self.model, client=client), client.close, responses)
+
+
+class _Compatible(_OpenAI):
+    """A server at a URL of the user's, which may be a small local one."""
+
+    timeout = 1200.0  # a model on a CPU writes a few tokens a second
+    max_output_tokens = 8192  # a server with a small context refuses more
 
 
 class _Anthropic(Endpoint):
@@ -126,7 +117,9 @@ def find_endpoint(name: str, url: str | None) -> Endpoint:
     key = _key(key_name)
     if not key and not (provider == "openai" and url):
         raise UsageError(f"{name} needs a key. Set {key_name}, or use --model none for facts alone.")
-    return (_OpenAI if provider == "openai" else _Anthropic)(model, url, key_name, key)
+    if provider == "anthropic":
+        return _Anthropic(model, url, key_name, key)
+    return (_Compatible if url else _OpenAI)(model, url, key_name, key)
 
 
 def _gemini(model: str, url: str | None) -> Endpoint:

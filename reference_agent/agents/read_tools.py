@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from reference_agent.catalog import ColumnProfile, Table
+from reference_agent.catalog import Table
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.documents.tables.facts import values_text
 from reference_agent.engines.protocol import Source
@@ -24,21 +24,20 @@ def read_tools(
     on_read: Callable[[Table], object] = lambda table: None,
 ) -> list[Callable[..., Any]]:
     """`on_read` is told of each table whose values the model gets."""
+    catalog = knowledge.catalog
 
     def table_of(concept_id: str) -> Table:
-        if (table := knowledge.catalog.find(concept_id)) and table.ref in knowledge.catalog.ids:
+        if (table := catalog.find(concept_id)) and table.ref in catalog.ids:
             on_read(table)
             return table
-        raise LookupError(f"{concept_id} is no table{nearest(concept_id, knowledge.catalog.by_id)}")
+        raise LookupError(f"{concept_id} is no table{nearest(concept_id, catalog.by_id)}")
 
     def list_concepts(query: str = "") -> dict[str, Any]:
         """Find concepts by words in their id, title, description or column names."""
         words = re.findall(r"\w+", query.casefold())
         scored = []
         for concept_id, document in dict(workspace.concepts).items():
-            columns = (
-                knowledge.catalog.by_id[concept_id].by_name if concept_id in knowledge.catalog.by_id else ()
-            )
+            columns = catalog.by_id[concept_id].by_name if concept_id in catalog.by_id else ()
             names = f"{concept_id} {document.text('title')}".casefold()
             rest = " ".join((document.text("description"), *columns)).casefold()
             score = sum(3 * (word in names) + (word in rest) for word in words)
@@ -51,16 +50,15 @@ def read_tools(
         """A table's SQL name, key and columns, with their measured values."""
         table = table_of(concept_id)
         profile = knowledge.profiles.get(table.ref)
-        figures = profile.columns if profile else {}
         lines = (
-            f"{c.name} {c.type} {values_text(c, figures.get(c.name, ColumnProfile()))} {c.description}"
+            f"{c.name} {c.type} {values_text(c, knowledge.figures(table, c.name))} {c.description}"
             for c in table.columns
         )
         return {
             "sql_name": table.sql_name,
             "description": table.description,
             "key": profile.key if profile else table.primary_key,
-            "filter_for_examples": profile.example_filter if profile else "",
+            "filter_for_examples": knowledge.profile(table).example_filter,
             "columns": cut("\n".join(lines), MAX_CHARACTERS),
         }
 
@@ -78,7 +76,7 @@ def read_tools(
             raise LookupError(
                 f"There is no concept {concept_id}{nearest(concept_id, list(workspace.concepts))}"
             )
-        table = knowledge.catalog.by_id.get(concept_id)
+        table = catalog.by_id.get(concept_id)
         if source and (document.deprecated or (table and table.ref not in knowledge.profiles)):
             # It may show values that today's privacy settings withhold.
             raise LookupError("This document is out of date. Use read_concept_raw.")

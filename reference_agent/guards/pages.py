@@ -1,11 +1,10 @@
 """The guards on what the model found in a page. A note or a reference lands whole or not at all."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 
-from reference_agent.catalog import Join, Origin, Profile, Table, TableRef
+from reference_agent.catalog import Join, Origin, Table, TableRef
 from reference_agent.catalog.claims import Claim, Deprecated, UsualFilter, Values
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.documents.pages.notes import Note
@@ -24,17 +23,16 @@ from reference_agent.documents.traps.stated import with_stated_traps
 from reference_agent.engines.protocol import Source
 from reference_agent.evidence.claims.conditions import condition_problem
 from reference_agent.evidence.claims.screening import Screen
-from reference_agent.evidence.joins.stated import with_written_condition
 from reference_agent.evidence.review import errors, review
 from reference_agent.findings import Finding
-from reference_agent.guards.problems import refused, within
+from reference_agent.guards.problems import BadPiece, judging, refused, within
 from reference_agent.guards.quotes import Quotable
+from reference_agent.guards.submission import with_checked_condition
 from reference_agent.guards.text import Destination, as_spelled, check_plain, check_text, nearest, urls_in
 from reference_agent.okf.document import Document
 from reference_agent.okf.markup import shortened
 from reference_agent.okf.schema import schema_entries
 from reference_agent.sql.checks import NAMES, SAFETY
-from reference_agent.sql.conditions import BadCondition
 from reference_agent.sql.parsing import as_query, unfenced
 from reference_agent.web import urls
 from reference_agent.web.pages import Page
@@ -51,14 +49,6 @@ _OUTSIDE_NAME = re.compile(r"[\w][\w .$*:-]{0,199}")
 _ANY_TABLE = Table("any_table", "any_table", "", ())
 
 
-class _BadPiece(Exception):
-    """What the model must fix in one note, reference or link."""
-
-    def __init__(self, rule: str, message: str) -> None:
-        super().__init__(message)
-        self.problem = refused(rule, message)
-
-
 class PageGuard:
     """Judges what was found in one page."""
 
@@ -72,27 +62,27 @@ class PageGuard:
         self._urls = urls_in(" ".join([page.address, page.text, *self._links]))
 
     def __call__(self, given: PageSubmission) -> tuple[PageFacts, list[Finding]]:
-        sound, problems = PageFacts(), []
-        checks: list[tuple[str, Callable[[], PageFacts]]] = [
-            *((_label(note), partial(self._note, note)) for note in given.notes[:MAX_NOTES]),
-            *((_label(one), partial(self._reference, one)) for one in given.references[:MAX_REFERENCES]),
-            *((f"The link {_short(url)}", partial(self._link, url)) for url in given.follow),
-        ]
-        for label, check in checks:
-            try:
-                sound.extend(check())
-            except _BadPiece as refusal:
-                problems += within(f"{label}: ", [refusal.problem])
+        sound, problems = PageFacts(), list[Finding]()
+        for note in given.notes[:MAX_NOTES]:
+            place = shortened(f"{note.concept_id} {note.column}", 120)
+            with judging(f"The note {_short(note.text)} on {place}", problems):
+                sound.extend(self._note(note))
+        for reference in given.references[:MAX_REFERENCES]:
+            with judging(f"The reference {_short(reference.title)}", problems):
+                sound.references.append(self._reference(reference))
+        for target in given.follow:
+            with judging(f"The link {_short(target)}", problems):
+                sound.follow.append(self._link(target))
         if len(given.notes) > MAX_NOTES or len(given.references) > MAX_REFERENCES:
             message = f"Only the first {MAX_NOTES} notes and {MAX_REFERENCES} references are taken"
             problems.append(refused("too-long", message))
         return sound, list(dict.fromkeys(problems))
 
-    def _link(self, target: str) -> PageFacts:
+    def _link(self, target: str) -> str:
         url = urls.shown(urls.absolute(target, self._page.address) or "")
         if url not in self._links:
-            raise _BadPiece("unknown-url", "the page has no such link; follow only those that are offered")
-        return PageFacts(follow=[url])
+            raise BadPiece("unknown-url", "the page has no such link; follow only those that are offered")
+        return url
 
     def _note(self, note: SubmittedNote) -> PageFacts:
         _refuse(self._quotable.problems(note.quote))
@@ -102,9 +92,8 @@ class PageGuard:
         values = self._quoted_values(note.values) or listed_values(text)
         facts, table = PageFacts([(concept_id, Note(text, column))]), self._catalog.by_id.get(concept_id)
         if table and column and values:
-            facts.value_lists.append(
-                ((concept_id, column), Claim(table.ref, Values(column, values), Origin.PAGE))
-            )
+            listed = Claim(table.ref, Values(column, values), Origin.PAGE)
+            facts.value_lists.append(((concept_id, column), listed))
         if note.filter.strip() or note.deprecated:
             facts.advice += self._advice(note, concept_id)
         return facts
@@ -112,18 +101,16 @@ class PageGuard:
     def _advice(self, note: SubmittedNote, concept_id: str) -> Iterator[Claim]:
         catalog, condition = self._catalog, note.filter.strip()
         if not (table := catalog.by_id.get(concept_id)):
-            raise _BadPiece("out-of-place", "only a note on a table can have `filter` or `deprecated`")
+            raise BadPiece("out-of-place", "only a note on a table can have `filter` or `deprecated`")
         if note.deprecated and note.column.strip():
-            raise _BadPiece(
-                "out-of-place",
-                "`deprecated` retires the whole table; for a column, the note's text is enough",
-            )
+            message = "`deprecated` retires the whole table; for a column, the note's text is enough"
+            raise BadPiece("out-of-place", message)
         if condition:
             if problem := condition_problem(condition, table, catalog):
-                raise _BadPiece("bad-sql", f"its filter is refused. {problem}")
+                raise BadPiece("bad-sql", f"its filter is refused. {problem}")
             claim = Claim(table.ref, UsualFilter(condition), Origin.PAGE)
             if Screen(self._knowledge)(claim) is not claim:
-                raise _BadPiece("private", "its filter quotes a value that is withheld; leave `filter` out")
+                raise BadPiece("private", "its filter quotes a value that is withheld; leave `filter` out")
             yield claim
         if note.deprecated:
             named = self._concept(note.superseded_by) if note.superseded_by.strip() else concept_id
@@ -132,20 +119,18 @@ class PageGuard:
                 table.ref, Deprecated(superseded_by=successor.ref if successor else None), Origin.PAGE
             )
 
-    def _reference(self, given: SubmittedReference) -> PageFacts:
+    def _reference(self, given: SubmittedReference) -> Reference:
         _refuse(self._quotable.problems(given.quote))
         join = self._join(given.join) if given.join and self._catalog.by_id else None
         kind = "join" if join else "convention" if given.kind == "join" else given.kind
         place = self._place(f"{folder(kind)}/new.md")
         title = _text("title", *check_plain(given.title, place, limit=120))
         if _NO_THING.fullmatch(title) and not join:
-            raise _BadPiece(
-                "out-of-place",
-                "an overview, tutorial, FAQ or changelog is no Reference; record the things it names",
-            )
+            message = "an overview, tutorial, FAQ or changelog is no Reference; record the things it names"
+            raise BadPiece("out-of-place", message)
         concepts = tuple(dict.fromkeys(map(self._concept, given.concepts)))
         if self._catalog.by_id and not (concepts or join):
-            raise _BadPiece("malformed", "no concept would cite it; list those that need it in `concepts`")
+            raise BadPiece("malformed", "no concept would cite it; list those that need it in `concepts`")
         reference = Reference(
             kind=kind,
             title=title,
@@ -159,20 +144,20 @@ class PageGuard:
         if given.sql.strip() and not join:
             sql, standing = self._checked_sql(given.sql, concepts)
             reference = replace(reference, sql=sql, sql_standing=standing)
-        return PageFacts(references=[reference])
+        return reference
 
     def _checked_sql(self, sql: str, concepts: Collection[str]) -> tuple[str, str]:
         catalog = self._catalog
         sql = unfenced(sql)
         if unknown := sorted(urls_in(sql) - self._urls):
-            raise _BadPiece("unknown-url", f"its SQL holds the URL {unknown[0]}, which is not in the page")
+            raise BadPiece("unknown-url", f"its SQL holds the URL {unknown[0]}, which is not in the page")
         if not self._catalog.by_id:
             rules = [rule for rule in SAFETY if rule not in NAMES]
             _refuse(review(as_query(sql, _ANY_TABLE, catalog, None), self._knowledge, rules=rules))
             return sql, "Not run, and the bundle has no schema to check it against."
         tables = [self._catalog.by_id[name] for name in concepts if name in self._catalog.by_id]
         if not tables and as_query(sql, _ANY_TABLE, catalog, None) != sql.strip().rstrip(";").rstrip():
-            raise _BadPiece(
+            raise BadPiece(
                 "malformed", "its SQL is an expression; list the table that it reads in `concepts`"
             )
         profiles, failures = self._knowledge.profiles, []
@@ -184,22 +169,19 @@ class PageGuard:
                 return query, sql_standing(findings, was_run=self._source is not None)
             failures.append(" ".join(each.text for each in errors(findings)))
         hint = " An expression reads one table; for more, write a whole query." if len(failures) > 1 else ""
-        raise _BadPiece("bad-sql", f"its SQL is refused. {failures[0]}{hint}")
+        raise BadPiece("bad-sql", f"its SQL is refused. {failures[0]}{hint}")
 
     def _join(self, given: SubmittedJoin) -> Join:
         if len(given.columns) != len(given.to_columns):
-            raise _BadPiece("malformed", "its join needs as many `columns` as `to_columns`")
+            raise BadPiece("malformed", "its join needs as many `columns` as `to_columns`")
         table, columns = self._end(given.table, given.columns)
         to_table, to_columns = self._end(given.to_table, given.to_columns)
         if self._catalog.by_ref.keys().isdisjoint((table, to_table)):
-            raise _BadPiece("unknown-name", "neither table of its join is in this dataset")
+            raise BadPiece("unknown-name", "neither table of its join is in this dataset")
         if (table, columns) == (to_table, to_columns) and not given.on.strip():
-            raise _BadPiece("malformed", "it joins a column to itself")
-        join, knowledge = Join(table, columns, to_table, to_columns, origin=Origin.PAGE), self._knowledge
-        try:
-            return with_written_condition(join, given.on, knowledge.catalog, knowledge.profiles)
-        except BadCondition as error:
-            raise _BadPiece("bad-sql", f"its `on` is refused. {error}") from None
+            raise BadPiece("malformed", "it joins a column to itself")
+        join = Join(table, columns, to_table, to_columns, origin=Origin.PAGE)
+        return with_checked_condition(join, given.on, self._knowledge)
 
     def _end(self, name: str, columns: list[str]) -> tuple[TableRef, tuple[str, ...]]:
         """One side of a join as the source spells it. A table outside it cannot be checked."""
@@ -207,7 +189,7 @@ class PageGuard:
         if table := self._catalog.find(name):
             return table.ref, tuple(_among(column, table.by_name, "column") for column in columns)
         if not all(map(_OUTSIDE_NAME.fullmatch, (name, *columns))):
-            raise _BadPiece("malformed", f"{_short(name)} and its columns are no plain names")
+            raise BadPiece("malformed", f"{_short(name)} and its columns are no plain names")
         return TableRef(name), tuple(columns)
 
     def _value_lists(self, given: SubmittedReference, concepts: Collection[str]) -> Iterator[Claim]:
@@ -219,7 +201,7 @@ class PageGuard:
         about = f"{given.title} {given.description} {given.body} {given.quote}"
         for concept_id in concepts:
             if table := self._catalog.by_id.get(concept_id):
-                profile = self._knowledge.profiles.get(table.ref, Profile())
+                profile = self._knowledge.profile(table)
                 column = given.column if given.column in table.by_name else column_for(values, about, profile)
                 if column:
                     yield Claim(table.ref, Values(column, values), Origin.PAGE)
@@ -249,26 +231,19 @@ def _among(name: str, known: Collection[str], noun: str) -> str:
     """The name as the bundle spells it."""
     if true_name := as_spelled(name, known):
         return true_name
-    raise _BadPiece("unknown-name", f"there is no {noun} {_short(name)}{nearest(name, known)}")
+    raise BadPiece("unknown-name", f"there is no {noun} {_short(name)}{nearest(name, known)}")
 
 
 def _text(name: str, text: str, problems: list[Finding]) -> str:
     _refuse(within(f"in its {name}, ", problems))
     if not text:
-        raise _BadPiece("malformed", f"its {name} is empty")
+        raise BadPiece("malformed", f"its {name} is empty")
     return text
 
 
 def _refuse(problems: list[Finding]) -> None:
     if problems:
-        raise _BadPiece(problems[0].rule, "; ".join(problem.text.rstrip(".") for problem in problems))
-
-
-def _label(given: SubmittedNote | SubmittedReference) -> str:
-    if isinstance(given, SubmittedReference):
-        return f"The reference {_short(given.title)}"
-    place = f"{given.concept_id} {given.column}"
-    return f"The note {_short(given.text)} on {shortened(place, 120)}"
+        raise BadPiece(problems[0].rule, "; ".join(problem.text.rstrip(".") for problem in problems))
 
 
 def _short(text: str) -> str:

@@ -1,9 +1,27 @@
 """What a guard finds: a `Finding` whose text tells the writer what to fix."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from reference_agent.findings import Finding
+
+
+class BadPiece(Exception):
+    """What the model must fix in one piece of its call, such as a note or a join. The others stand."""
+
+    def __init__(self, rule: str, message: str) -> None:
+        super().__init__(message)
+        self.problem = refused(rule, message)
+
+
+@contextmanager
+def judging(piece: str, problems: list[Finding]) -> Iterator[None]:
+    """Adds a `BadPiece` to `problems`, under the piece's name."""
+    try:
+        yield
+    except BadPiece as bad:
+        problems += within(f"{piece}: ", [bad.problem])
 
 
 def refused(rule: str, message: str) -> Finding:

@@ -17,7 +17,7 @@ from reference_agent.evidence.joins.stated import measure_stated, with_written_c
 from reference_agent.evidence.joins.verdicts import why_not_borne_out
 from reference_agent.evidence.review import errors, on_its_page, review
 from reference_agent.findings import Finding
-from reference_agent.guards.problems import refused, within
+from reference_agent.guards.problems import BadPiece, judging, refused, within
 from reference_agent.guards.text import Destination, as_spelled, check_plain, check_text, nearest
 from reference_agent.sql.conditions import BadCondition
 from reference_agent.sql.parsing import unfenced
@@ -104,7 +104,9 @@ class Inspection:
             if self.table:
                 self._rules(given.rules)
             for proposal in given.joins[:MAX_JOINS]:
-                self._join(proposal)
+                piece = f"join of {', '.join(proposal.columns)} to {proposal.table}"[:300]
+                with judging(piece, self._problems):
+                    self._join(proposal)
             self._queries(given.queries)  # which may use those joins
         return self._problems
 
@@ -116,21 +118,18 @@ class Inspection:
     def _heading(self, given: Submission) -> None:
         sound, place = self.sound, self.place
         sound.title = self._passed("title", check_plain(given.title, place, 200)) or sound.title
-        sound.description = (
-            self._passed("description", check_plain(given.description, place)) or sound.description
-        )
-        sound.overview = (
-            self._passed("overview", check_text(given.overview, "prose", place)) or sound.overview
-        )
+        description = self._passed("description", check_plain(given.description, place))
+        overview = self._passed("overview", check_text(given.overview, "prose", place))
+        sound.description, sound.overview = description or sound.description, overview or sound.overview
         tags = (self._passed("tags", check_plain(tag, place, 60)) for tag in given.tags[:MAX_TAGS])
         sound.tags = list(dict.fromkeys(filter(None, tags))) or sound.tags
 
     def _column(self, column: ColumnText) -> None:
         piece = f"column `{column.name[:300]}`"
-        if isinstance(name := _column_of(self.table, column.name), Finding):
-            self._problems += within(f"{piece}: ", [name])
-        elif text := self._passed(piece, check_text(column.description, "line", self.place)):
-            self.sound.columns[name] = text
+        with judging(piece, self._problems):
+            name = _column_of(self.table, column.name)
+            if text := self._passed(piece, check_text(column.description, "line", self.place)):
+                self.sound.columns[name] = text
 
     def _queries(self, queries: list[QueryText]) -> None:
         sound: dict[str, str] = {}
@@ -164,47 +163,38 @@ class Inspection:
         self.sound.rules = sound or self.sound.rules
 
     def _join(self, proposal: JoinProposal) -> None:
-        piece = f"join of {', '.join(proposal.columns)} to {proposal.table}"[:300]
-        join = self._resolved(proposal)
-        if isinstance(join, Finding):
-            self._problems += within(f"{piece}: ", [join])
-            return
-        knowledge = self.knowledge
+        child, knowledge = self.table, self.knowledge
+        parent = knowledge.catalog.find(proposal.table)
+        if child is None:
+            raise BadPiece("out-of-place", "a dataset has no joins of its own; leave `joins` empty")
+        if parent is None or parent.ref not in knowledge.profiles:
+            hint = nearest(proposal.table, knowledge.profiles)
+            raise BadPiece("unknown-name", f"there is no such table to join{hint}")
+        if not proposal.columns or len(proposal.columns) != len(proposal.to_columns):
+            raise BadPiece("malformed", "`columns` and `to_columns` must name the same number of columns")
+        columns = tuple(_column_of(child, name, f"`{name}`: ") for name in proposal.columns)
+        to_columns = tuple(_column_of(parent, name, f"`{name}`: ") for name in proposal.to_columns)
+        join = Join(child.ref, columns, parent.ref, to_columns, Origin.MODEL)
+        join = with_checked_condition(join, proposal.on, knowledge)
         known = (*knowledge.joins.get(join.table, ()), *self.sound.joins)
         if not any(join.is_same(each) and join.on in ("", each.on) for each in known):
             join = measure_stated(join, Meter.of(knowledge, self.source))
             if reason := why_not_borne_out(join, knowledge.catalog, knowledge.profiles):
-                self._problems.append(refused("refuted", f"{piece}: {reason.rstrip('.')}. Leave it out."))
-            else:
-                self.sound.joins.append(join)
-
-    def _resolved(self, proposal: JoinProposal) -> Join | Finding:
-        """The join with true names, or why there is none."""
-        child, parent = self.table, self.knowledge.catalog.find(proposal.table)
-        if child is None:
-            return refused("out-of-place", "a dataset has no joins of its own; leave `joins` empty")
-        if parent is None or parent.ref not in self.knowledge.profiles:
-            hint = nearest(proposal.table, self.knowledge.profiles)
-            return refused("unknown-name", f"there is no such table to join{hint}")
-        if not proposal.columns or len(proposal.columns) != len(proposal.to_columns):
-            return refused("malformed", "`columns` and `to_columns` must name the same number of columns")
-        ends: list[list[str]] = [[], []]
-        for found, table, names in (ends[0], child, proposal.columns), (ends[1], parent, proposal.to_columns):
-            for name in names:
-                if isinstance(true_name := _column_of(table, name), Finding):
-                    return within(f"`{name}`: ", [true_name])[0]
-                found.append(true_name)
-        join = Join(child.ref, tuple(ends[0]), parent.ref, tuple(ends[1]), Origin.MODEL)
-        try:
-            return with_written_condition(join, proposal.on, self.knowledge.catalog, self.knowledge.profiles)
-        except BadCondition as error:
-            return refused("bad-sql", f"its `on` is refused. {error}")
+                raise BadPiece("refuted", f"{reason.rstrip('.')}. Leave it out.")
+            self.sound.joins.append(join)
 
 
-def _column_of(table: Table | None, name: str) -> str | Finding:
-    """The column's true name, or why there is none."""
+def with_checked_condition(join: Join, on: str, knowledge: Knowledge) -> Join:
+    try:
+        return with_written_condition(join, on, knowledge.catalog, knowledge.profiles)
+    except BadCondition as error:
+        raise BadPiece("bad-sql", f"its `on` is refused. {error}") from None
+
+
+def _column_of(table: Table | None, name: str, opening: str = "") -> str:
+    """The column's true name."""
     if table is None:
-        return refused("unknown-name", "this concept has no columns")
+        raise BadPiece("unknown-name", "this concept has no columns")
     if true_name := as_spelled(name, table.by_name):
         return true_name
-    return refused("unknown-name", f"{table.name} has no such column{nearest(name, table.by_name)}")
+    raise BadPiece("unknown-name", f"{opening}{table.name} has no such column{nearest(name, table.by_name)}")

@@ -1,4 +1,4 @@
-"""Guards on text that a model hands in. Each is a function from a piece to problems that say what to mend."""
+"""Guards on text that a model hands in. Each is a function from a piece to problems that say what to fix."""
 
 import difflib
 import html
@@ -85,10 +85,8 @@ def nearest(name: str, known: Iterable[str]) -> str:
 def stays_in_place(piece: Piece) -> Iterator[Finding]:
     for node in piece.nodes:
         if node.kind in _OUT_OF_PLACE and not (node.kind == "Table" and piece.form == "body"):
-            yield refused(
-                "out-of-place",
-                f"it holds {_OUT_OF_PLACE[node.kind]}, which cannot stand here; write plain sentences",
-            )
+            message = f"it holds {_OUT_OF_PLACE[node.kind]}, which cannot stand here; write plain sentences"
+            yield refused("out-of-place", message)
     if markdown.footnote_references(piece.text):
         yield refused("out-of-place", "it holds a footnote; leave those out, since sources are added for you")
     if re.search(r"^[\s>*+\d.)-]*\[[^\]]+\]:", piece.text, re.MULTILINE):
@@ -109,10 +107,8 @@ def links_resolve(piece: Piece) -> Iterator[Finding]:
             continue
         named = links.id_of(links.resolve(piece.place.path, target))
         if links.as_spelled_in(piece.place.concepts, named) not in piece.place.concepts:
-            yield refused(
-                "unknown-name",
-                f"the link target `{target}` is no concept; write it as /<concept id>.md, or drop the link",
-            )
+            remedy = "write it as /<concept id>.md, or drop the link"
+            yield refused("unknown-name", f"the link target `{target}` is no concept; {remedy}")
 
 
 def urls_are_known(piece: Piece) -> Iterator[Finding]:

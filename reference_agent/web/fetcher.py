@@ -91,9 +91,8 @@ class Fetcher:
         except OSError:
             addresses = []
         # What only the proxy can look up may be private, so it must be a seed's own host.
-        if not addresses and not (
-            proxy and any(urlsplit(seed).hostname == name for seed in self._policy.start)
-        ):
+        is_a_seed = any(urlsplit(seed).hostname == name for seed in self._policy.start)
+        if not addresses and not (proxy and is_a_seed):
             raise Unreadable(f"the host {name} was not found" + ("; give it a seed" if proxy else ""))
         # A pool for each name: two names at one address must not share a TLS connection.
         direct = self._network.transport()

@@ -55,16 +55,12 @@ class CrawlPolicy:
             if (login := urls.login(seed))
         }
 
-    def allows_host(self, url: str) -> bool:
-        """A seed's host counts with its port. A named host without a port counts with any."""
-        site = urlsplit(url).netloc
-        without_port = re.sub(r":\d+$", "", site)
-        return site in self._seed_sites or site in self._named_sites or without_port in self._named_sites
-
     def refusal(self, url: str) -> str:
         """Why an absolute URL may not be requested; empty if it may."""
-        if not self.allows_host(url):
-            return f"its host is not allowed (add --web-allowed-host {urlsplit(url).netloc})"
+        site, (seeded, named) = urlsplit(url).netloc, self._sites
+        # A seed's host counts with its port. A named host without a port counts with any.
+        if not (site in seeded or site in named or re.sub(r":\d+$", "", site) in named):
+            return f"its host is not allowed (add --web-allowed-host {site})"
         url = self.revealed(url)
         written = urlsplit(url).path
         # Some servers decode `%2F` before they resolve `..`, so both readings must pass.
@@ -83,12 +79,8 @@ class CrawlPolicy:
         return [pair for seed in self.seeds for pair in urls.stand_ins(urls.absolute(seed) or "").items()]
 
     @cached_property
-    def _seed_sites(self) -> set[str]:
-        return set(map(_site, self.seeds))
-
-    @cached_property
-    def _named_sites(self) -> set[str]:
-        return set(map(_site, self.allowed_hosts))
+    def _sites(self) -> tuple[set[str], set[str]]:
+        return set(map(_site, self.seeds)), set(map(_site, self.allowed_hosts))
 
 
 def seed_problem(seed: str) -> str:

@@ -113,7 +113,7 @@ def test_passing_faults_are_retried(open_model, model_server, name):
 
 @every_provider
 def test_a_timeout_is_retried_and_then_named(open_model, model_server, monkeypatch, name):
-    for kind in (providers.Endpoint, providers._OpenAI):
+    for kind in (providers.Endpoint, providers._Compatible):
         monkeypatch.setattr(kind, "timeout", 0.03)
     model_server.latency = 2
     model = open_model(name)

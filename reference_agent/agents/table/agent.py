@@ -42,9 +42,8 @@ class TableAgent:
         draft = self._workspace.draft(concept_id)
         message = dataset_message(draft, dataset, self._workspace, self._knowledge)
         urls = urls_in(f"{message} {dataset.resource}")
-        inspection = Inspection(
-            self._knowledge, self._source, None, Destination(draft.path, self._workspace.concepts, urls)
-        )
+        place = Destination(draft.path, self._workspace.concepts, urls)
+        inspection = Inspection(self._knowledge, self._source, None, place)
         return await self._converse(message, inspection, 0)
 
     async def _converse(

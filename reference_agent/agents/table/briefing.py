@@ -2,12 +2,12 @@
 
 import heapq
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from reference_agent.agents.read_tools import cut
-from reference_agent.agents.table.claimed import claimed_parts
 from reference_agent.catalog import Column, ColumnProfile, Dataset, Join, Profile, Table
+from reference_agent.catalog.claims import BuiltFrom, CheckedClaim, Metric, Outcome, UsualFilter
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.traps import TrapKind, row_filter
 from reference_agent.documents.descriptions.guesses import is_documented
@@ -32,7 +32,10 @@ SAMPLE_ROWS = 3
 MAX_RELATED = 6
 MAX_OTHERS = 15
 MAX_DATASET_TABLES = 40
+MAX_SQL = 1_800  # characters
+MAX_METRICS = 6
 
+_FURTHER_BATCH = "This is a further batch of a wide table: give only `columns`, and leave the rest empty."
 _SPOIL_A_JOIN = (
     TrapKind.COPY,
     TrapKind.SNAPSHOT,
@@ -55,20 +58,15 @@ def table_message(
     needed = row_filter(profile.example_filter, knowledge.traps.get(table.ref, ()))
     head = [
         f"Concept: {draft.id}",
-        ""
-        if is_first
-        else "This is a further batch of a wide table: give only `columns`, and leave the rest empty.",
+        "" if is_first else _FURTHER_BATCH,
         f"SQL name: {table.sql_name}",
         f"SQL dialect: {knowledge.catalog.dialect.title}",
         f"Filter for examples: {needed}" if needed else "",
-        f"Description in the source: {cut(markup.one_line(table.description), 2_000)}"
-        if table.description.strip()
-        else "",
     ]
     parts = {
         "Traps": cut(draft.section_text(BEWARE), 3_000),
         "Facts": cut(draft.section_text("Facts").replace("\n\n", "\n"), 4_000),
-        **dict(claimed_parts(knowledge.claims.get(table.ref, ()), table)),
+        **dict(_claimed_parts(knowledge.claims.get(table.ref, ()), table)),
         "Columns to describe": "\n".join(
             f"- {_column(c, profile, schema)}" for c in batch if c not in settled
         ),
@@ -76,12 +74,12 @@ def table_message(
             _column(c, profile, schema) for c in settled
         ),
         "Further columns, described in other batches": cut(", ".join(others), 3_000),
-        "Sample rows": _sample(knowledge, source, table, profile, batch),
+        "Sample rows": _sample(knowledge, source, table, batch),
         "Measured joins and related tables": "\n".join(_joins(knowledge, table, joins)) if is_first else "",
         "Some other tables, with their keys": _other_tables(knowledge, table, joins) if is_first else "",
         "What the document already says": _existing_text(draft),
     }
-    return _message(head, parts)
+    return _message(head, table.description, parts)
 
 
 def dataset_message(draft: Draft, dataset: Dataset, workspace: Workspace, knowledge: Knowledge) -> str:
@@ -105,9 +103,6 @@ def dataset_message(draft: Draft, dataset: Dataset, workspace: Workspace, knowle
     head = [
         f"Concept: {draft.id}",
         f"This is the whole {engine} dataset {dataset.name}. Give no columns, queries or joins.",
-        f"Description in the source: {cut(markup.one_line(dataset.description), 2_000)}"
-        if dataset.description.strip()
-        else "",
     ]
     parts = {
         "Tables": "\n".join(lines),
@@ -115,12 +110,39 @@ def dataset_message(draft: Draft, dataset: Dataset, workspace: Workspace, knowle
         "Time ranges": "\n".join(f"{name}.{s.column}: {s.first} to {s.last}" for name, s in spans[:10]),
         "What the document already says": _existing_text(draft),
     }
-    return _message(head, parts)
+    return _message(head, dataset.description, parts)
 
 
-def _message(head: Iterable[str], parts: dict[str, str]) -> str:
+def _message(head: list[str], description: str, parts: dict[str, str]) -> str:
+    if description.strip():
+        head.append(f"Description in the source: {cut(markup.one_line(description), 2_000)}")
     sections = (f"## {title}\n{text}" for title, text in parts.items() if text)
     return "\n\n".join(["\n".join(filter(None, head)), *sections])
+
+
+def _claimed_parts(claims: Sequence[CheckedClaim], table: Table) -> Iterator[tuple[str, str]]:
+    """The claims that the document does not show, under their titles. The strongest origin's come first."""
+    said = [(checked.claim.statement, checked.claim.origin.speaker, checked.verdict) for checked in claims]
+    for sql, speaker in [(each.sql, who) for each, who, _ in said if isinstance(each, BuiltFrom)][:1]:
+        if sql and not table.view_sql:  # a view's own definition is among its facts
+            yield f"The SQL by which {speaker} builds it", _shortened_sql(sql)
+    filters = (
+        f"{markup.code(each.condition)}, says {speaker}"
+        for each, speaker, verdict in said
+        if isinstance(each, UsualFilter) and verdict.outcome is Outcome.HOLDS
+    )
+    yield "Usual filters", cut("\n".join(filters), 600)
+    metrics = [each for each, _, _ in said if isinstance(each, Metric)][:MAX_METRICS]
+    lines = (markup.shortened(f"{m.title or m.name}: {m.description or m.sql}", 200) for m in metrics)
+    yield "Metrics that are defined on it", "\n".join(lines)
+
+
+def _shortened_sql(sql: str) -> str:
+    """A long model names its inputs first and its columns last, so the middle goes."""
+    text = "\n".join(filter(None, map(str.strip, sql.splitlines())))
+    if len(text) > MAX_SQL:
+        text = f"{text[: MAX_SQL // 3]}\n…\n{text[-2 * MAX_SQL // 3 :]}"
+    return markup.fenced(text)
 
 
 def _column(column: Column, profile: Profile, schema: SchemaTable) -> str:
@@ -132,13 +154,11 @@ def _column(column: Column, profile: Profile, schema: SchemaTable) -> str:
     return f"{markup.code(column.name)} {facts}" + (f" — {cut(said, 400)}" if said else "")
 
 
-def _sample(
-    knowledge: Knowledge, source: Source | None, table: Table, profile: Profile, batch: Sequence[Column]
-) -> str:
+def _sample(knowledge: Knowledge, source: Source | None, table: Table, batch: Sequence[Column]) -> str:
     assert source
     shown = {column.path[0] for column in batch}
     lines, room = [], 4_000
-    for row in safe_sample(source, table, profile, knowledge.privacy, SAMPLE_ROWS):
+    for row in safe_sample(source, table, knowledge.profile(table), knowledge.privacy, SAMPLE_ROWS):
         values = _without_nulls({name: value for name, value in row.items() if name in shown})
         if values and room > 500:
             lines.append(cut(json.dumps(values, ensure_ascii=False, separators=(",", ":")), room))
@@ -166,8 +186,7 @@ def _joins(knowledge: Knowledge, table: Table, joins: Sequence[Join]) -> Iterato
     for name in related[:MAX_RELATED]:
         other = catalog.by_ref[name]
         columns = cut(", ".join(column.name for column in other.columns), 400)
-        required = knowledge.profiles[name].example_filter if name in knowledge.profiles else ""
-        needed = row_filter(required, knowledge.traps.get(name, ()))
+        needed = row_filter(knowledge.profile(other).example_filter, knowledge.traps.get(name, ()))
         where = f" WHERE {needed}" if needed else ""
         yield f"Related: {catalog.ids[name]} is {other.sql_name}{where}, with columns {columns}"
         # An example that joins it must avoid its traps too.
@@ -196,12 +215,8 @@ def _existing_text(draft: Draft) -> str:
         title, text = section.title or "Overview", section.text
         if section.title in (OVERVIEW, QUERIES) and draft.owns_section(section.title):
             ours += [f"{title}:\n{text}"] if text and draft.record.inputs else []
-        elif section.title in (
-            "Schema",
-            "Tables",
-            "Joins",
-            ALL_ROWS,
-        ):  # the message has what code wrote there
+        elif section.title in ("Schema", "Tables", "Joins", ALL_ROWS):
+            # The message already has what code wrote there.
             by_code = (is_our_table, figures.__contains__, draft.has_written)
             own_words = "\n".join(b.text for b in section.content if not any(test(b) for test in by_code))
             theirs += [f"{title}:\n{cut(own_words, 3_000)}"] if own_words else []

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from reference_agent.agents.models import Judgement, Model, WriteTool, prompt
 from reference_agent.agents.read_tools import cut, read_tools
 from reference_agent.agents.web.relevance import Mentions, Signs, TableRanking, leaf
-from reference_agent.catalog import ColumnProfile, Profile, Table
+from reference_agent.catalog import Table
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.documents.pages.submission import PageFacts, PageSubmission
 from reference_agent.engines.protocol import Source
@@ -30,7 +30,8 @@ class WebAgent:
     def __init__(
         self, model: Model, workspace: Workspace, knowledge: Knowledge, source: Source | None
     ) -> None:
-        self._model, self._concepts, self._knowledge = model, workspace.concepts, knowledge
+        self._model, self._workspace, self._knowledge = model, workspace, knowledge
+        self._concepts = workspace.concepts
         self._source, self._read_tools = source, read_tools(workspace, knowledge, source)
         tables = {name: table for name, table in knowledge.catalog.by_id.items() if name in self._concepts}
         self._ranking = TableRanking({name: self._signs(name, table) for name, table in tables.items()})
@@ -41,13 +42,12 @@ class WebAgent:
         for number, piece in enumerate(pieces, 1):
             mentions = Mentions(page.address, page.title, piece)
             position = f" (part {number} of {len(pieces)})" if len(pieces) > 1 else ""
+            offered = [f"{link.url} {link.text[:80]}" for link in links if number == 1]
             sections = [
                 f"Page: {page.address}\nTitle: {page.title}{position}",
                 self._tables(mentions),
                 *self._other_concepts(mentions, earlier),
-                _listed(
-                    "Links that may be followed", [f"{k.url} {k.text[:80]}" for k in links if number == 1]
-                ),
+                _listed("Links that may be followed", offered),
                 f"# The page\n\n{markup.fenced(piece, 'markdown')}",
             ]
             messages.append("\n\n".join(filter(None, sections)))
@@ -104,9 +104,9 @@ class WebAgent:
 
     def _figures(self, table: Table, named: Collection[str], shown: Collection[str]) -> list[str]:
         """First those of the columns that the page names, then those with listed values."""
-        profile, texts = self._knowledge.profiles.get(table.ref, Profile()), []
+        texts = []
         for column in (column for column in table.columns if column.name in shown):
-            figures = profile.columns.get(column.name, ColumnProfile())
+            figures = self._knowledge.figures(table, column.name)
             values = markup.some([markup.code(value) for value in figures.values], VALUES_SHOWN)
             if not values and figures.low is not None and figures.high is not None:
                 values = markup.shortened(f"{figures.low} to {figures.high}", 60)
@@ -115,7 +115,7 @@ class WebAgent:
         return [text for _, text in sorted(texts, key=lambda pair: pair[0])]
 
     def _signs(self, concept_id: str, table: Table) -> Signs:
-        profile = self._knowledge.profiles.get(table.ref, Profile())
+        profile = self._knowledge.profile(table)
         values = [value for figures in profile.columns.values() for value in figures.values]
         description = self._concepts[concept_id].text("description")
         return Signs((table.name, self._title(concept_id)), list(table.by_name), values, description)
@@ -124,11 +124,8 @@ class WebAgent:
         references: list[tuple[float, str]] = []
         others: list[tuple[float, str]] = []
         for name, document in self._concepts.items():
-            if (
-                name in self._knowledge.catalog.by_id
-                or document.deprecated
-                or name.startswith("references/joins/")
-            ):
+            is_offered = name not in self._knowledge.catalog.by_id and not document.deprecated
+            if not is_offered or name.startswith("references/joins/"):
                 continue
             title, kind = self._title(name), document.text("type")
             always = name in earlier or kind.endswith("Dataset")
@@ -148,8 +145,7 @@ class WebAgent:
         return f'{concept_id} "{self._title(concept_id)}": {description}'
 
     def _title(self, concept_id: str) -> str:
-        title = self._concepts[concept_id].text("title") or concept_id.rpartition("/")[2]
-        return markup.one_line(title)[:120]
+        return markup.one_line(self._workspace.title(concept_id))[:120]
 
 
 def _listed(heading: str, lines: Sequence[str]) -> str:

@@ -1,25 +1,13 @@
-"""Who owns each description of a document, and writing on a person's behalf."""
+"""Reading and writing a part of a document on a person's behalf."""
 
-from dataclasses import dataclass
-
-from reference_agent.catalog import Origin
 from reference_agent.catalog.claims import Edit
 from reference_agent.documents.pages.notes import NOTES
 from reference_agent.documents.tables.schema_table import SchemaTable
 from reference_agent.okf import markup
-from reference_agent.okf.document import Document
-from reference_agent.okf.schema import SchemaEntry, schema_entries, shown_name
+from reference_agent.okf.schema import shown_name
 from reference_agent.store.body import Block, blocks_of
 from reference_agent.store.draft import OVERVIEW, Draft
-from reference_agent.store.ownership import digest, stored_record
-from reference_agent.store.state import State
-
-
-@dataclass(frozen=True)
-class Part:
-    column: str  # as its row shows it
-    text: str  # markdown; empty if there is no description
-    owner: Origin | None  # None if there is none, or no record tells
+from reference_agent.store.ownership import digest
 
 
 class EditConflict(Exception):
@@ -27,20 +15,6 @@ class EditConflict(Exception):
 
     def __init__(self, present: str) -> None:
         self.present = present
-
-
-def parts_of(state: State, concept_id: str, document: Document) -> list[Part]:
-    """Each column's description, with its owner."""
-    entries = schema_entries(document.body)
-    record = stored_record(state, concept_id) if any(entry.description for entry in entries) else None
-
-    def owner(entry: SchemaEntry) -> Origin | None:
-        # A record from before measured lines were recorded cannot tell the source's text from the model's.
-        if entry.description and record and record.measured:
-            return record.owner_of_column(entry.name, markup.cell(entry.description))
-        return None
-
-    return [Part(entry.name, entry.description, owner(entry)) for entry in entries]
 
 
 def text_of(draft: Draft, edit: Edit) -> str:

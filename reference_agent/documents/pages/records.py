@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from reference_agent.okf import ids
-from reference_agent.store.state import State, fingerprint
+from reference_agent.store.state import fingerprint
 from reference_agent.store.workspace import Workspace
 
 
@@ -26,7 +26,7 @@ class PageRecord:
 
 class PageRecords:
     def __init__(self, workspace: Workspace) -> None:
-        self._state: State = workspace.state
+        self._state = workspace.state
         self._records = {record.address: record for record in self._state.load_all("crawled", PageRecord)}
 
     def __getitem__(self, address: str) -> PageRecord:

@@ -91,11 +91,7 @@ class PageFacts:
         titles = {reference.title.casefold() for reference in later.references}
         advised = {advice.table for advice in later.advice}
         kept = PageFacts(
-            [
-                (concept_id, note)
-                for concept_id, note in self.notes
-                if (concept_id, note.column) not in places
-            ],
+            [(name, note) for name, note in self.notes if (name, note.column) not in places],
             [(place, listed) for place, listed in self.value_lists if place not in places],
             [reference for reference in self.references if reference.title.casefold() not in titles],
             list(self.follow),

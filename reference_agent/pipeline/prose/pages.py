@@ -49,11 +49,8 @@ class PageReader:
     async def crawl(self, policy: CrawlPolicy) -> None:
         def validators(address: str) -> dict[str, str]:
             record = self._records[address]
-            return (
-                record.validators
-                if self._is_done(record) and record.reach == fingerprint(frontier.reach)
-                else {}
-            )
+            is_current = self._is_done(record) and record.reach == fingerprint(frontier.reach)
+            return record.validators if is_current else {}
 
         async with aclosing(Fetcher(policy, validators, Network(proxy=proxy_for))) as fetcher:
             frontier = Frontier(policy, fetcher)
@@ -92,9 +89,8 @@ class PageReader:
                 if visit and (record := self._if_due(visit)):
                     earlier = self._records[record.address].references
                     messages = self._agent.first_messages(visit.page, visit.offered, earlier)
-                    waiting.append(
-                        (number, record, asyncio.create_task(self._agent.read(visit.page, messages)))
-                    )
+                    reading = asyncio.create_task(self._agent.read(visit.page, messages))
+                    waiting.append((number, record, reading))
                     await asyncio.sleep(0)
                 # Spare pages keep the model busy while a slow one holds up the saving.
                 if len(waiting) >= 2 * self._run.model_options.concurrency - 1:

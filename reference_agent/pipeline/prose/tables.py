@@ -46,9 +46,8 @@ async def describe_datasets(run: Run, coverage: Coverage) -> None:
         verdict = await agent.describe_dataset(concept_id, dataset)
         _save(run, concept_id, dataset, verdict, _dataset_inputs(run, coverage, concept_id))
 
-    await run.each(
-        "Describing datasets", {name: name for name in datasets_to_describe(run, coverage)}, describe
-    )
+    due = {name: name for name in datasets_to_describe(run, coverage)}
+    await run.each("Describing datasets", due, describe)
 
 
 def tables_to_describe(run: Run, coverage: Coverage, evidence: Evidence) -> dict[str, Table]:
@@ -70,9 +69,8 @@ def datasets_to_describe(run: Run, coverage: Coverage) -> list[str]:
     def is_due(concept_id: str) -> bool:
         if run.only:
             return concept_id in run.only
-        return run.is_forced(concept_id) or run.workspace.model_inputs(concept_id) != _dataset_inputs(
-            run, coverage, concept_id
-        )
+        inputs = _dataset_inputs(run, coverage, concept_id)
+        return run.is_forced(concept_id) or run.workspace.model_inputs(concept_id) != inputs
 
     return [
         name for name in coverage.datasets if f"{name}.md" not in run.workspace.unreadable and is_due(name)
@@ -93,9 +91,8 @@ def _save(
 
     def change(draft: Draft) -> None:
         put_prose(draft, verdict.sound, subject, DUE if verdict.cut_short else inputs, starter)
-        note_seen(
-            draft, _seen(run, subject, verdict.sound.read), retired_hashes(run.workspace.state, concept_id)
-        )
+        retired = retired_hashes(run.workspace.state, concept_id)
+        note_seen(draft, _seen(run, subject, verdict.sound.read), retired)
 
     run.workspace.edit(concept_id, change, why="described", by=actor(run.model.name))
     run.described.add(concept_id)
