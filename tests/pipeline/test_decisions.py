@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from random import Random
 
 import pytest
+from pydantic import validate_call
 
 from reference_agent.agents.settings import ModelOptions
 from reference_agent.catalog import Origin
@@ -85,16 +86,16 @@ class Shop:
             "queue", "undo", (decision or self.decisions()[-1])["id"], "--by", "bo", status=status
         )
 
-    def in_app(self, action, kind, **fields):
+    def in_app(self, action, **fields):
         library = Library(Bundle(self.team.bundle))
         writer = Writer(library, ModelOptions("none"))
-        getattr(edits.Editor(library, writer), action)(kind(id=self.id, name="ada", **fields))
+        validate_call(getattr(edits.Editor(library, writer), action))(id=self.id, name="ada", **fields)
         writer.close()
 
     def type_in(self, kind, text, name=""):
         parts = edits.concept_now(Bundle(self.team.bundle), self.id)["parts"]
         seen = next((p for p in parts if (p["kind"], p["name"]) == (kind, name) != ("note", "")), None)
-        self.in_app("edit", edits.EditRequest, seen=seen or {"kind": kind, "text": ""}, text=text)
+        self.in_app("edit", seen=seen or {"kind": kind, "text": ""}, text=text)
 
     def set_traps(self, change):
         document = self.team.document(self.id)
@@ -148,13 +149,11 @@ KINDS = {
     "trap's entry deleted": Kind(lambda s: s.set_traps(lambda _: []), Shop.lacks_trap, ""),
     "trap's line deleted": Kind(Shop.delete_line, Shop.lacks_trap, ""),
     "trap rejected": Kind(
-        lambda s: s.in_app("reject_trap", edits.TrapRejection, identity="soft-delete:removed_at"),
+        lambda s: s.in_app("reject_trap", identity="soft-delete:removed_at"),
         Shop.lacks_trap,
     ),
     "trap written": Kind(lambda s: s.set_traps(lambda old: [*old, FILTER]), Shop.has_filter, ""),
-    "trap added": Kind(
-        lambda s: s.in_app("add_trap", lambda **given: edits.NewTrap(**given, **FILTER)), Shop.has_filter
-    ),
+    "trap added": Kind(lambda s: s.in_app("add_trap", **FILTER), Shop.has_filter),
     "join rejected": Kind(
         lambda s: s.run("join", "reject", "orders.customer_id = customers.id", "--by", "ada"),
         lambda s: "= customers.id" not in s.text,
