@@ -2,12 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Set
-from dataclasses import dataclass
 from functools import cached_property
 
-from reference_agent.catalog import Column, ColumnProfile, Kind, Profile, Table, TableRef
+from reference_agent.catalog import Column, ColumnProfile, Kind, Profile, Table
 from reference_agent.catalog.days import days_of
-from reference_agent.catalog.words import Words, is_plural, words
+from reference_agent.catalog.words import is_plural, words
 from reference_agent.evidence.joins import names, vocabulary
 from reference_agent.evidence.joins.names import Name
 
@@ -32,43 +31,18 @@ def needs_cast(one: Kind, other: Kind) -> bool:
     return {family(one), family(other)} in ({Kind.TEXT, Kind.INTEGER}, {Kind.TEXT, Kind.UUID})
 
 
-@dataclass(frozen=True, eq=False)
 class ProfiledTable:
-    table: Table
-    profile: Profile
-    table_nouns: Set[str] = frozenset()  # of all the tables, where those are known
-
-    @property
-    def ref(self) -> TableRef:
-        return self.table.ref
-
-    @cached_property
-    def entity(self) -> Words:
-        return names.entity(self.table.name)
-
-    @cached_property
-    def noun(self) -> str:
-        return names.noun(self.entity)
-
-    @cached_property
-    def name_words(self) -> frozenset[str]:
-        return frozenset(names.noun([word]) for word in words(self.table.name))
-
-    @cached_property
-    def key(self) -> tuple[str, ...]:
-        return self.profile.key or self.table.primary_key
-
-    @cached_property
-    def columns(self) -> dict[str, "ProfiledColumn"]:
-        parsed, figures = names.column_names(self.table), self.profile.columns
-        return {
-            column.name: ProfiledColumn(self, column, parsed[column.name], figures.get(column.name, _UNKNOWN))
-            for column in self.table.columns
-        }
-
-    @cached_property
-    def key_columns(self) -> list["ProfiledColumn"]:
-        return [self.columns[name] for name in self.key] if self.columns.keys() >= set(self.key) else []
+    def __init__(self, table: Table, profile: Profile, table_nouns: Set[str] = frozenset()) -> None:
+        self.table, self.profile, self.ref = table, profile, table.ref
+        self.table_nouns = table_nouns  # of all the tables, where those are known
+        self.entity = names.entity(table.name)
+        self.noun = names.noun(self.entity)
+        self.name_words = frozenset(names.noun([word]) for word in words(table.name))
+        self.key = profile.key or table.primary_key
+        parsed = names.column_names(table)
+        self.columns = {c.name: ProfiledColumn(self, c, parsed[c.name]) for c in table.columns}
+        has_key = self.columns.keys() >= set(self.key)
+        self.key_columns = [self.columns[name] for name in self.key] if has_key else []
 
     @cached_property
     def column_names(self) -> frozenset[Name]:
@@ -108,20 +82,13 @@ class ProfiledTable:
         )
 
 
-@dataclass(frozen=True, eq=False)
 class ProfiledColumn:
-    owner: ProfiledTable
-    column: Column
-    name: Name
-    figures: ColumnProfile
-
-    @property
-    def kind(self) -> Kind:
-        return family(self.column.kind)
-
-    @property
-    def is_key(self) -> bool:
-        return self.owner.key == (self.column.name,)
+    def __init__(self, owner: ProfiledTable, column: Column, name: Name) -> None:
+        self.owner, self.column, self.name = owner, column, name
+        self.figures = owner.profile.columns.get(column.name, _UNKNOWN)
+        self.kind = family(column.kind)
+        self.is_key = owner.key == (column.name,)
+        self.is_top_level = len(column.path) == 1 and not column.repeated
 
     @property
     def is_time(self) -> bool:
@@ -131,10 +98,6 @@ class ProfiledColumn:
     def is_counter(self) -> bool:
         """1, 2, 3 and so on, as a table numbers its own rows."""
         return self.is_key and self.span == (1, self.figures.distinct)
-
-    @property
-    def is_top_level(self) -> bool:
-        return len(self.column.path) == 1 and not self.column.repeated
 
     @cached_property
     def is_own_identifier(self) -> bool:

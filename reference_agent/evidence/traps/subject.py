@@ -26,21 +26,16 @@ _LEAST_FILL_OF_A_GRID = 0.4
 _DECIMALS_OF_MONEY = 2
 
 
-@dataclass(frozen=True, eq=False)
 class Field:
     """A measured column that has one value a row."""
 
-    subject: "Subject"
-    column: Column
-    figures: ColumnProfile
-
-    @property
-    def name(self) -> str:
-        return self.column.name
-
-    @property
-    def kind(self) -> Kind:
-        return self.column.kind
+    def __init__(self, subject: "Subject", column: Column, figures: ColumnProfile, place: int) -> None:
+        self.subject, self.column, self.figures = subject, column, figures
+        self.place = place  # among the subject's fields
+        self.name, self.kind, self.is_number = column.name, column.kind, column.kind.is_number
+        self.distinct = figures.distinct or 0
+        self.null_share = figures.null_share or 0.0
+        self.filled = round(subject.rows * (1 - self.null_share))
 
     @property
     def bare(self) -> str:
@@ -65,30 +60,10 @@ class Field:
         return words(self.column.path[-1])
 
     @property
-    def place(self) -> int:
-        return self.subject.fields.index(self)
-
-    @property
-    def distinct(self) -> int:
-        return self.figures.distinct or 0
-
-    @property
-    def null_share(self) -> float:
-        return self.figures.null_share or 0.0
-
-    @property
-    def filled(self) -> int:
-        return round(self.subject.rows * (1 - self.null_share))
-
-    @property
     def is_unique(self) -> bool:
         if self.figures.distinct_is_estimate:
             return self.subject.profile.key == (self.name,)
         return self.distinct == self.subject.rows
-
-    @property
-    def is_number(self) -> bool:
-        return self.kind.is_number
 
     @cached_property
     def span(self) -> tuple[float, float] | None:
@@ -210,13 +185,12 @@ class Subject:
     def fields(self) -> list[Field]:
         """Those with a value in some row. One that may not be read has no figures, and so is none."""
         repeated = [column.path for column in self.table.columns if column.repeated]
-        return [
-            Field(self, column, figures)
-            for column in self.table.columns
-            if (figures := self.profile.columns.get(column.name))
-            and figures.distinct
-            and not any(column.path[: len(path)] == path for path in repeated)
-        ]
+        found: list[Field] = []
+        for column in self.table.columns:
+            figures = self.profile.columns.get(column.name)
+            if figures and figures.distinct and not any(column.path[: len(p)] == p for p in repeated):
+                found.append(Field(self, column, figures, place=len(found)))
+        return found
 
     @cached_property
     def by_name(self) -> dict[str, Field]:
