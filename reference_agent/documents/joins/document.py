@@ -66,11 +66,7 @@ def _evidence(draft: Draft, join: Join, catalog: Catalog) -> dict[str, str]:
     facts = {
         "Warning": join_text.warning(join),
         "Tables": f"from {named(join.table)} to {parent}",
-        "Cardinality": join.cardinality,
-        "Match": join_text.match_text(join),
-        "Without a parent": join_text.orphans_text(join),
-        "Fan-out": join_text.children_text(join),
-        "Basis": join_text.how_known(join),
+        **join_text.facts(join),
     }
     lines = {f"{_key(join)}:{label}": f"- **{label}:** {text}" for label, text in facts.items() if text}
     return {_key(join): markup.fenced(from_clause(join, catalog)), **lines}

@@ -16,8 +16,15 @@ _HOW_KNOWN = {
 }
 
 
-def how_known(join: Join) -> str:
-    return _HOW_KNOWN.get(join.origin, f"Stated by {join.origin.speaker}.")
+def facts(join: Join) -> dict[str, str]:
+    """Under their labels in its document. One that does not apply is empty."""
+    return {
+        "Cardinality": join.cardinality or "",
+        "Match": _match_text(join),
+        "Without a parent": f"most often {_names(join.orphans)}." if join.orphans else "",
+        "Fan-out": children_text(join),
+        "Basis": _HOW_KNOWN.get(join.origin, f"Stated by {join.origin.speaker}."),
+    }
 
 
 def short_match(join: Join) -> str:
@@ -26,7 +33,7 @@ def short_match(join: Join) -> str:
     return f"unmeasured: {markup.literal(join.unmeasured).rstrip('.')}" if join.unmeasured else "unmeasured"
 
 
-def match_text(join: Join) -> str:
+def _match_text(join: Join) -> str:
     if join.match is None:
         return f"{short_match(join)}."
     found = f"{percent(join.match)} of the rows that have {_names(join.columns)} find a parent{_scope(join)}."
@@ -42,10 +49,6 @@ def children_text(join: Join) -> str:
     if join.most_children == 1:
         return f"{share}, one each."
     return f"{share}: usually {join.usual_children:,}, and at most {join.most_children:,}."
-
-
-def orphans_text(join: Join) -> str:
-    return f"most often {_names(join.orphans)}." if join.orphans else ""
 
 
 def warning(join: Join) -> str:

@@ -61,15 +61,11 @@ def _parts(source: Source, catalog: Catalog, table: Table, spend: bool) -> Itera
             if 1 < count < len(table.shards):
                 latest = table.shards[-count:]
                 relation = _relation(table, dialect, [shard_filter(catalog, table, latest), everything])
-                yield TableScope(
-                    relation, f"the shards {latest[0]} to {latest[-1]}", count / len(table.shards)
-                )
+                label = f"the shards {latest[0]} to {latest[-1]}"
+                yield TableScope(relation, label, count / len(table.shards))
         name = table.sql_name.replace("*", table.shards[-1])
-        shard = TableScope(
-            _relation(table, dialect, [everything], name),
-            f"the shard {table.shards[-1]}",
-            1 / len(table.shards),
-        )
+        relation = _relation(table, dialect, [everything], name)
+        shard = TableScope(relation, f"the shard {table.shards[-1]}", 1 / len(table.shards))
         yield shard
         yield from _samples(table, dialect, name, shard)
         return
@@ -120,9 +116,8 @@ def _samples(table: Table, dialect: Dialect, name: str, of: TableScope) -> Itera
             origin, label = f"{name} LIMIT {rows}", f"the first {rows:,} rows"
         else:
             return
-        yield TableScope(
-            _relation(table, dialect, [any_partition(table, dialect)], origin), label, share, bool(sample)
-        )
+        relation = _relation(table, dialect, [any_partition(table, dialect)], origin)
+        yield TableScope(relation, label, share, is_sample=bool(sample))
 
 
 def _latest_partitions(source: Source, catalog: Catalog, table: Table) -> Iterator[TableScope]:

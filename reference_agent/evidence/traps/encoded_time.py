@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import datetime
 
 from reference_agent.catalog import Kind
@@ -144,11 +145,9 @@ def _patterns(value: str) -> list[str]:
     for pattern in (day + clock for day in _DAYS for clock in _CLOCKS):
         if re.sub("%.", "", pattern) != shape or (not shape and len(value) != len(_shown(pattern))):
             continue
-        try:
+        with suppress(ValueError):
             if datetime.strptime(value, pattern).year >= 1753:
                 found.append(pattern)
-        except ValueError:
-            continue
     return found
 
 

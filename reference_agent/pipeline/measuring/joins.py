@@ -103,9 +103,8 @@ class JoinFinder:
             self._run.stamps(search.table).keep(self._cached(search, measured))
 
     def _cached(self, search: Search, measured: Measurement) -> Cached[Search]:
-        return Cached(
-            "joins", search, (_figures(measured), self._evidence.allowance if search.skipped else "")
-        )
+        budget = self._evidence.allowance if search.skipped else ""
+        return Cached("joins", search, (_figures(measured), budget))
 
     def _stated(
         self, earlier: list[Join], changed: set[TableRef], meter: Meter
@@ -192,15 +191,11 @@ class JoinFinder:
     def _report(self, ref: TableRef) -> None:
         run, concept_id = self._run, self._coverage.ids[ref]
         for join in filter(self._ends_exist, self._store.searches.get(ref, Search(ref)).skipped):
-            remedy = (
-                "The next run tries again"
-                if join.unmeasured == FAILED
-                else f"Raise {budget_flag(run.source)}"
-            )
-            report = run.fail if join.unmeasured == FAILED else run.notice
-            report(
-                concept_id, f"{on_clause(join, self._catalog)} was not measured: {join.unmeasured}. {remedy}."
-            )
+            problem = f"{on_clause(join, self._catalog)} was not measured: {join.unmeasured}."
+            if join.unmeasured == FAILED:
+                run.fail(concept_id, f"{problem} The next run tries again.")
+            else:
+                run.notice(concept_id, f"{problem} Raise {budget_flag(run.source)}.")
         for tie in self._store.ties(ref):
             command = f'reference-agent join add "{on_clause(tie[0], self._catalog)}"'
             run.notice(concept_id, f"{join_text.tie_text(tie)} Choose one, as in: {command}")
