@@ -1,52 +1,82 @@
-"""The queries under way, so that closing a source ends them and Ctrl-C need not wait."""
+"""The queries under way, so that each ends at its time limit, on Ctrl-C, or when its source is closed."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from math import inf
 from typing import Generic, TypeVar
 
-from reference_agent.engines.protocol import QueryError
+from reference_agent.engines.protocol import OverLimit, QueryError
 
 Handle = TypeVar("Handle")  # a connection or a job
 
 _TRIES = 10
 _SECONDS_A_TRY = 0.2
+_SECONDS_A_LOOK = 0.05  # at the deadlines
 
 
 class Running(Generic[Handle]):
     def __init__(self, interrupt: Callable[[Handle], object]) -> None:
+        self.stopped = threading.Event()
         self._interrupt = interrupt
-        self._handles: list[Handle] = []
-        self._is_stopped = False
+        self._deadlines: dict[Handle, float] = {}
         self._changed = threading.Condition()
+        self._is_watched = False
 
     def refuse_if_stopped(self) -> None:
-        if self._is_stopped:
+        if self.stopped.is_set():
             raise QueryError("The source is closed.")
 
     @contextmanager
-    def track(self, handle: Handle) -> Iterator[None]:
+    def track(self, handle: Handle, seconds: float = inf) -> Iterator[None]:
+        """`seconds` is for an engine that takes no time limit itself."""
         with self._changed:
             self.refuse_if_stopped()
-            self._handles.append(handle)
+            if seconds < inf and not self._is_watched:
+                threading.Thread(target=self._watch, daemon=True).start()
+                self._is_watched = True
+            deadline = self._deadlines[handle] = time.monotonic() + seconds
         try:
             yield
         except KeyboardInterrupt:  # the thread stops waiting, but the server would work on
-            with suppress(Exception):
-                self._interrupt(handle)
+            self._try_to_interrupt(handle)
+            raise
+        except Exception as error:
+            if time.monotonic() >= deadline:
+                raise too_slow(seconds) from error
             raise
         finally:
             with self._changed:
-                self._handles.remove(handle)
+                del self._deadlines[handle]
                 self._changed.notify_all()
 
     def stop(self) -> None:
         with self._changed:
-            self._is_stopped = True
+            self.stopped.set()
             # An engine ignores an interrupt that comes just before the query, so it is repeated.
             for _ in range(_TRIES):
-                for handle in self._handles:
-                    with suppress(Exception):  # its server may be gone, and the others must still stop
-                        self._interrupt(handle)
-                if self._changed.wait_for(lambda: not self._handles, _SECONDS_A_TRY):
+                for handle in self._deadlines:
+                    self._try_to_interrupt(handle)
+                if self._changed.wait_for(lambda: not self._deadlines, _SECONDS_A_TRY):
                     return
+
+    def _watch(self) -> None:
+        """One thread serves a whole series of queries: starting one costs more than a small query."""
+        while True:
+            time.sleep(_SECONDS_A_LOOK)
+            with self._changed:
+                if not self._deadlines:
+                    self._is_watched = False
+                    return
+                for handle, deadline in self._deadlines.items():
+                    if time.monotonic() >= deadline:
+                        self._try_to_interrupt(handle)
+
+    def _try_to_interrupt(self, handle: Handle) -> None:
+        with suppress(Exception):  # its server may be gone, and the others must still stop
+            self._interrupt(handle)
+
+
+def too_slow(seconds: float) -> QueryError:
+    return OverLimit(f"The query did not finish within {seconds:g} seconds.")

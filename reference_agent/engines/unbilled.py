@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from math import inf
 from queue import Empty, SimpleQueue
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -86,12 +87,14 @@ class Pool(Generic[Connection]):
         self._running = Running(interrupt)
 
     @contextmanager
-    def lend(self, prepare: Callable[[Connection], object] = lambda _: None) -> Iterator[Connection]:
+    def lend(
+        self, prepare: Callable[[Connection], object] = lambda _: None, seconds: float = inf
+    ) -> Iterator[Connection]:
         """`prepare` comes first, and so finds out if the server has dropped a connection that stood idle."""
         self._running.refuse_if_stopped()
         connection = self._take(prepare)
         try:
-            with self._running.track(connection):
+            with self._running.track(connection, seconds):
                 yield connection
         except BaseException:
             connection.close()  # it may be broken, interrupted or in a failed transaction

@@ -1,6 +1,5 @@
 """Running queries within two budgets: bytes where they are billed on demand, slot time in a reservation."""
 
-import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -45,10 +44,8 @@ class Jobs:
         self.in_reservation = False  # as far as is known: an assignment can end at any time
         self._client = client
         self._running: Running[bigquery.QueryJob] = Running(_cancel)
-        self._closed = threading.Event()
 
     def close(self) -> None:
-        self._closed.set()
         self._running.stop()
 
     def dry_run(self, sql: str, location: str | None = None) -> bigquery.QueryJob:
@@ -79,7 +76,7 @@ class Jobs:
         for pause in PAUSES:
             with suppress(_Passing):
                 return self._within_budget(run, estimate)
-            self._closed.wait(pause)
+            self._running.stopped.wait(pause)
         return self._within_budget(run, estimate)
 
     def _within_budget(self, run: _Run, estimate: Estimate) -> list[Row]:

@@ -16,7 +16,6 @@ from reference_agent.engines.datasets import database_file, read_schemas, with_o
 from reference_agent.engines.declarations import uri_part, view_body, view_inputs
 from reference_agent.engines.duckdb.dialect import DIALECT
 from reference_agent.engines.protocol import QueryError, Row, Source, SourceOptions
-from reference_agent.engines.time_limits import time_limit
 from reference_agent.engines.unbilled import Pool, UnbilledSource
 from reference_agent.errors import SourceLost, UsageError
 
@@ -84,7 +83,7 @@ class LockedDuckDB(UnbilledSource[duckdb.DuckDBPyConnection]):
 
     def _run(self, sql: str, seconds: float) -> list[Row]:
         try:
-            with self._pool.lend() as connection, time_limit(seconds, connection.interrupt):
+            with self._pool.lend(seconds=seconds) as connection:
                 connection.execute("BEGIN TRANSACTION READ ONLY")
                 rows = connection.execute(sql).fetchall()
                 connection.rollback()

@@ -15,8 +15,8 @@ from reference_agent.engines.mysql.connection import Error, Session, message_of,
 from reference_agent.engines.mysql.dialect import DIALECT
 from reference_agent.engines.mysql.tables import read_tables
 from reference_agent.engines.protocol import QueryError, Row, Source, SourceOptions
+from reference_agent.engines.running import too_slow
 from reference_agent.engines.statements import depths, one_statement, tokens_of
-from reference_agent.engines.time_limits import too_slow
 from reference_agent.engines.unbilled import Pool, UnbilledSource
 from reference_agent.errors import SourceLost, UsageError
 

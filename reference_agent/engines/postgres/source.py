@@ -24,8 +24,8 @@ from reference_agent.engines.postgres.history import read_statements
 from reference_agent.engines.postgres.row_security import RESTRICTED
 from reference_agent.engines.postgres.tables import SCHEMAS_IN_USE, read_tables
 from reference_agent.engines.protocol import QueryError, Row, Source, SourceOptions
+from reference_agent.engines.running import too_slow
 from reference_agent.engines.statements import tokens_of
-from reference_agent.engines.time_limits import too_slow
 from reference_agent.engines.unbilled import Pool, UnbilledSource
 from reference_agent.errors import SourceLost, UsageError
 

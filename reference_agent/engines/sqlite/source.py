@@ -16,7 +16,6 @@ from reference_agent.engines.protocol import QueryError, Row, Source, SourceOpti
 from reference_agent.engines.sqlite.collations import stand_in_for_collations
 from reference_agent.engines.sqlite.dialect import DIALECT
 from reference_agent.engines.statements import tokens_of
-from reference_agent.engines.time_limits import time_limit
 from reference_agent.engines.unbilled import Pool, UnbilledSource
 from reference_agent.errors import SourceLost, UsageError
 
@@ -82,7 +81,7 @@ class SQLiteSource(UnbilledSource[sqlite3.Connection]):
     @contextmanager
     def _session(self, seconds: float) -> Iterator[sqlite3.Connection]:
         try:
-            with self._pool.lend() as connection, time_limit(seconds, connection.interrupt):
+            with self._pool.lend(seconds=seconds) as connection:
                 yield connection
         except (sqlite3.Error, UnicodeError) as error:
             is_lost = getattr(error, "sqlite_errorcode", 0) & 0xFF in FILE_FAULTS
