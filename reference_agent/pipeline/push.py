@@ -1,7 +1,7 @@
 """The `push` run: a bundle's descriptions go back into its source."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
@@ -12,7 +12,7 @@ from reference_agent.documents.descriptions.conflicts import was_the_sources
 from reference_agent.documents.descriptions.plain_text import descriptions_of
 from reference_agent.documents.tables.facts import summary
 from reference_agent.engines import KINDS, QueryError, SourceOptions, dialect_of, open_source, open_writer
-from reference_agent.engines.writing import DescriptionWriter, Texts, texts_of
+from reference_agent.engines.writing import ChangedMeanwhile, DescriptionWriter, Texts, texts_of
 from reference_agent.errors import UsageError
 from reference_agent.findings import Finding
 from reference_agent.okf import markup, trust
@@ -26,6 +26,7 @@ from reference_agent.store.claims import ClaimStore
 from reference_agent.store.pushed import Pushed
 from reference_agent.store.workspace import Workspace
 
+_ATTEMPTS = 4  # at a table that others keep changing
 _NAMES_SHOWN = 8
 
 
@@ -114,8 +115,12 @@ class _Pusher:
             self._pushed.note_texts(table, present, texts, seen)
             return texts
 
-        if touch := writer.describe(table, decide):
-            self._pushed.note_touch(table, touch)
+        for _ in range(_ATTEMPTS):
+            with suppress(ChangedMeanwhile):
+                if touch := writer.describe(table, decide):
+                    self._pushed.note_touch(table, touch)
+                return
+        raise QueryError(f"Someone else changed the table during each of {_ATTEMPTS} attempts. Try again.")
 
     def _why_skipped(self, concept_id: str, table: Table) -> str:
         document = self._workspace.concepts.get(concept_id)

@@ -11,7 +11,7 @@ from reference_agent.engines.bigquery import service
 from reference_agent.engines.bigquery.dialect import DIALECT
 from reference_agent.engines.bigquery.service import REQUEST_SECONDS, RETRY, as_query_error
 from reference_agent.engines.protocol import QueryError, SourceOptions, Touch
-from reference_agent.engines.writing import ATTEMPTS, Decide, DescriptionWriter, kept_changing
+from reference_agent.engines.writing import ChangedMeanwhile, Decide, DescriptionWriter
 
 _RIGHT = "Writing descriptions takes bigquery.tables.update, which roles/bigquery.dataEditor has."
 
@@ -28,16 +28,15 @@ class BigQueryWriter:
     def describe(self, table: Table, decide: Decide) -> Touch | None:
         project, dataset, name = DIALECT.table_path(table.resource)
         reference = bigquery.DatasetReference(project, dataset).table(name)
-        for _ in range(ATTEMPTS):
-            try:
-                with as_query_error():
-                    return self._patch(self._client.get_table(reference, RETRY, REQUEST_SECONDS), decide)
-            except QueryError as error:
-                if isinstance(error.__cause__, Forbidden):
-                    raise QueryError(f"{str(error).rstrip('.')}. {_RIGHT}") from error
-                if not isinstance(error.__cause__, PreconditionFailed):
-                    raise
-        raise kept_changing()
+        try:
+            with as_query_error():
+                return self._patch(self._client.get_table(reference, RETRY, REQUEST_SECONDS), decide)
+        except QueryError as error:
+            if isinstance(error.__cause__, Forbidden):
+                raise QueryError(f"{str(error).rstrip('.')}. {_RIGHT}") from error
+            if isinstance(error.__cause__, PreconditionFailed):
+                raise ChangedMeanwhile from error
+            raise
 
     def close(self) -> None:
         self._client.close()  # type: ignore[no-untyped-call]

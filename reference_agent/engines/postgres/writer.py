@@ -6,7 +6,7 @@ from psycopg import sql
 from reference_agent.catalog import TABLE, Table
 from reference_agent.engines.postgres.connection import open_connection, parse_url
 from reference_agent.engines.protocol import QueryError, Row, SourceOptions
-from reference_agent.engines.writing import ATTEMPTS, Decide, DescriptionWriter, kept_changing
+from reference_agent.engines.writing import ChangedMeanwhile, Decide, DescriptionWriter
 from reference_agent.errors import UsageError
 
 _KINDS = {"view": "VIEW", "materialized view": "MATERIALIZED VIEW", "external table": "FOREIGN TABLE"}
@@ -34,21 +34,17 @@ class PostgresWriter:
 
     def describe(self, table: Table, decide: Decide) -> None:
         try:
-            for _ in range(ATTEMPTS):
-                if self._comment(table, decide):
-                    return
+            self._comment(table, decide)
         except psycopg.errors.InsufficientPrivilege as error:
             raise QueryError(f"{error.diag.message_primary}. {_RIGHT}") from error
         except psycopg.Error as error:
             raise QueryError(error.diag.message_primary or str(error)) from error
-        raise kept_changing()
 
     def close(self) -> None:
         self._reading.close()
         self._writing.close()
 
-    def _comment(self, table: Table, decide: Decide) -> bool:
-        """False if the comments changed meanwhile."""
+    def _comment(self, table: Table, decide: Decide) -> None:
         before = self._read(table)
         with self._writing.transaction():
             self._writing.execute("SET LOCAL lock_timeout = '30s'")
@@ -59,10 +55,8 @@ class PostgresWriter:
                 self._writing.execute(sql.SQL("COMMENT ON {} IS {}").format(target, sql.Literal(text)))
             # LOCK does not take every kind of table, but a comment locks out other comments until the commit.
             # The other connection sees what they were at that point.
-            if self._read(table) == before:
-                return True
-            raise psycopg.Rollback
-        return False
+            if self._read(table) != before:
+                raise ChangedMeanwhile
 
     def _read(self, table: Table) -> list[Row]:
         return sorted(self._reading.execute(_COMMENTS, {"table": table.sql_name}).fetchall())
