@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import Literal, NamedTuple
 
 import sqlglot
@@ -34,7 +35,7 @@ class TableUse(NamedTuple):
 class Reach:
     def __init__(self, metadata: Metadata) -> None:
         self._metadata = metadata
-        self._uses: dict[tuple[TableUse, str], list[TableUse]] = {}
+        self._used_in_code = cache(self.used_in)
 
     def behind(
         self, starts: Iterable[TableUse], stops_at: Callable[[TableUse], object] = lambda _: False
@@ -43,9 +44,8 @@ class Reach:
         return reachable(starts, lambda use: () if stops_at(use) else self.used_by(use))
 
     def used_by(self, use: TableUse) -> list[TableUse]:
-        if (use, code := self.code_of(use)) not in self._uses:
-            self._uses[use, code] = self.used_in(code, use.id.project, use.id.dataset) if code else []
-        return self._uses[use, code]
+        code = self.code_of(use)
+        return self._used_in_code(code, use.id.project, use.id.dataset) if code else []
 
     def code_of(self, use: TableUse) -> str:
         """The SQL of a view or a routine, if we may read it."""

@@ -3,7 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from datetime import date
+
+from reference_agent.catalog.days import day_of
 
 DATED = re.compile(r"(.*[^0-9]|)((?:19|20)[0-9]{6})")
 
@@ -12,7 +13,7 @@ def find_families(names: Iterable[str]) -> dict[str, list[str]]:
     """The ascending dates of each prefix that has at least two. One dated table is a backup, not a family."""
     suffixes = defaultdict(list)
     for name in sorted(names):
-        if (match := DATED.fullmatch(name)) and _is_date(match[2]):
+        if (match := DATED.fullmatch(name)) and day_of(match[2]):
             suffixes[match[1]].append(match[2])
     return {prefix: dates for prefix, dates in suffixes.items() if len(dates) > 1}
 
@@ -24,11 +25,3 @@ def narrowing_digits(dates: list[str], misfits: list[str]) -> str | None:
         if dates[-1].startswith(digits) and not any(suffix.startswith(digits) for suffix in misfits):
             return digits
     return None
-
-
-def _is_date(digits: str) -> bool:
-    try:
-        date.fromisoformat(digits)
-    except ValueError:
-        return False
-    return True

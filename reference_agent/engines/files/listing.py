@@ -2,7 +2,7 @@
 
 import os
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -24,6 +24,16 @@ class TableFile:
     @property
     def stem(self) -> str:
         return self.path.name[: len(self.path.name) - len(self.suffix)]
+
+    def table_name(self, sheet: str, taken: Container[str]) -> str:
+        """After the file's stem, or its whole name if that is among the lower-case names in `taken`."""
+        ending = f"_{unicodedata.normalize('NFC', sheet.strip())}" if sheet else ""
+        name = self.stem + ending
+        if name.lower() in taken:
+            name = self.path.name + ending
+        while name.lower() in taken:
+            name += "_"
+        return name
 
 
 @dataclass
@@ -51,20 +61,3 @@ def list_folder(folder: Path, is_schema: Callable[[str], bool] = lambda name: Fa
             listing.subfolders.append(path)
     listing.tables.sort(key=lambda file: bool(file.parts) or file.suffix not in _FIRST_SUFFIXES)
     return listing
-
-
-class TableNames:
-    """A table is named by its file's stem, or by the whole file name if that is taken in any letter case."""
-
-    def __init__(self) -> None:
-        self._taken: set[str] = set()
-
-    def take(self, file: TableFile, sheet: str = "") -> str:
-        ending = f"_{unicodedata.normalize('NFC', sheet.strip())}" if sheet else ""
-        name = file.stem + ending
-        if name.lower() in self._taken:
-            name = file.path.name + ending
-        while name.lower() in self._taken:
-            name += "_"
-        self._taken.add(name.lower())
-        return name

@@ -14,7 +14,7 @@ from reference_agent.engines.declarations import uri_part
 from reference_agent.engines.duckdb.source import LockedDuckDB
 from reference_agent.engines.files import parquet
 from reference_agent.engines.files.dialect import DIALECT
-from reference_agent.engines.files.listing import SUFFIXES, FolderContents, TableFile, TableNames, list_folder
+from reference_agent.engines.files.listing import SUFFIXES, FolderContents, TableFile, list_folder
 from reference_agent.engines.files.loading import load_csv, load_sheet
 from reference_agent.engines.protocol import Source, SourceOptions
 from reference_agent.errors import UsageError
@@ -60,8 +60,8 @@ class FilesSource(LockedDuckDB):
         self._encoding = options.encoding
         try:
             datasets = [
-                self._load_schema(folder.name, resource, name, listings[name], is_asked_for)
-                for name, is_asked_for in chosen.items()
+                replace(self._load_schema(folder.name, resource, name, listings[name]), is_asked_for=is_asked)
+                for name, is_asked in chosen.items()
             ]
         except BaseException:
             self._database.interrupt()
@@ -73,24 +73,21 @@ class FilesSource(LockedDuckDB):
     def read_catalog(self) -> Catalog:
         return self._catalog
 
-    def _load_schema(
-        self, name: str, resource: str, schema: str, listing: FolderContents, is_asked_for: bool
-    ) -> Dataset:
+    def _load_schema(self, name: str, resource: str, schema: str, listing: FolderContents) -> Dataset:
         if schema != TOP:
             name, resource = f"{name}.{schema}", f"{resource}/{uri_part(schema)}"
             self._database.execute(f"CREATE SCHEMA IF NOT EXISTS {DIALECT.quote(schema)}")
-        names, tables, caveats = TableNames(), [], list(_passed_over(listing, schema))
+        loaded: dict[str, Table] = {}  # by name, in lower case
+        caveats = list(_passed_over(listing, schema))
         for file in listing.tables:
-            loaders = self._loaders(file, caveats)
-            for sheet, load in loaders.items():
-                table_name = names.take(file, sheet)
+            for sheet, load in self._loaders(file, caveats).items():
+                table_name = file.table_name(sheet, taken=loaded)
                 sql_name = DIALECT.dotted((table_name,) if schema == TOP else (schema, table_name))
                 place = "/".join(uri_part(part) for part in (file.path.name, sheet) if part)
-                tables.append(self._load(file, load, Table(table_name, sql_name, f"{resource}#{place}", ())))
-        tables.sort(key=lambda table: table.name)
-        return Dataset(
-            name, resource, tuple(tables), (schema,), caveats=tuple(caveats), is_asked_for=is_asked_for
-        )
+                table = Table(table_name, sql_name, f"{resource}#{place}", ())
+                loaded[table_name.lower()] = self._load(file, load, table)
+        tables = sorted(loaded.values(), key=lambda table: table.name)
+        return Dataset(name, resource, tuple(tables), (schema,), caveats=tuple(caveats))
 
     def _loaders(self, file: TableFile, caveats: list[str]) -> dict[str, Loader]:
         """One for each table of the file, by its sheet's name if it has several."""

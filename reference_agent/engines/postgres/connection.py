@@ -32,13 +32,9 @@ def open_connection(settings: dict[str, str]) -> Connection:
 def open_read_only(settings: dict[str, str]) -> Connection:
     connection = open_connection(settings)
     connection.read_only = True
-    loaders: dict[str, type[Loader]] = {
-        "date": DateLoader,
-        "timestamp": TimestampLoader,
-        "timestamptz": TimestamptzLoader,
-    }
-    for name, loader in loaders.items():
-        connection.adapters.register_loader(name, _lenient(loader))
+    connection.adapters.register_loader("date", _lenient(DateLoader))
+    connection.adapters.register_loader("timestamp", _lenient(TimestampLoader))
+    connection.adapters.register_loader("timestamptz", _lenient(TimestamptzLoader))
     return connection
 
 

@@ -21,8 +21,7 @@ from reference_agent.engines.postgres.connection import (
 )
 from reference_agent.engines.postgres.dialect import DIALECT
 from reference_agent.engines.postgres.history import read_statements
-from reference_agent.engines.postgres.row_security import RESTRICTED
-from reference_agent.engines.postgres.tables import SCHEMAS_IN_USE, read_tables
+from reference_agent.engines.postgres.tables import RESTRICTED, SCHEMAS_IN_USE, read_tables
 from reference_agent.engines.protocol import QueryError, Row, Source, SourceOptions
 from reference_agent.engines.running import too_slow
 from reference_agent.engines.statements import tokens_of
