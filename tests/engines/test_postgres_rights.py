@@ -1,5 +1,6 @@
 """What a plain reader sees of a database with row policies and column grants is not the whole truth."""
 
+import re
 import uuid
 
 import pytest
@@ -56,7 +57,7 @@ def test_row_policies_and_column_grants(postgres_url, documents):
         assert "constant" not in body and "**Rows:**" not in body
     assert "**Rows:** 30" in found["tables/by_owner"]
     assert "see no rows" in found["tables/audits"] and "empty" not in found["tables/audits"]
-    orders = found["tables/orders"]
+    orders = re.sub(r"test_[0-9a-f]{12}", "", found["tables/orders"])  # the database's random name
     assert "`XL`" in orders and "**Rows:** 60" in orders and "777" not in orders
     assert "orders.customer_id = customers.id" in orders
     assert not any("33" in line and "match" in line.lower() for line in "\n".join(found.values()).split("\n"))
