@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
@@ -124,10 +124,9 @@ class _MetricQuery:
         is_total = node.type == "cumulative" and not any(
             each.window or each.grain_to_date for each in (params, accumulation)
         )
-        if is_total and accumulation.metric and accumulation.metric.name in self.layer.metrics:
-            return self.query(
-                self.layer.metrics[accumulation.metric.name], alias, [*filters, accumulation.metric.filter]
-            )
+        inner = accumulation.metric
+        if is_total and inner and inner.name in self.layer.metrics:
+            return self.query(self.layer.metrics[inner.name], alias, [*filters, inner.filter])
         if node.type != "simple" and not is_total:
             raise _NoQuery("its value depends on a period that a question must choose")
         fill = params.fill_nulls_with
@@ -135,9 +134,7 @@ class _MetricQuery:
             fill = used.fill_nulls_with if fill is None else fill
             return self._simple(*self.layer.measures[used.name], alias, [*filters, used.filter], fill)
         if (given := params.metric_aggregation_params) and given.semantic_model in self.layer.models:
-            measure = Element(node.name, expr=params.expr, agg=given.agg, agg_params=given.agg_params)
-            measure.agg_time_dimension = given.agg_time_dimension
-            measure.non_additive_dimension = given.non_additive_dimension
+            measure = replace(given, name=node.name, expr=params.expr)
             return self._simple(self.layer.models[given.semantic_model], measure, alias, filters, fill)
         raise _NoQuery("the manifest lacks its measure")
 

@@ -85,15 +85,13 @@ class Input:
     fill_nulls_with: int | float | None = None
 
 
-@dataclass(slots=True)
-class Aggregation:
-    """Newer projects give this in the metric, and have no measures."""
+@dataclass(slots=True, kw_only=True)
+class Aggregation(Element):
+    """Newer projects give this in the metric, in place of a measure."""
 
+    name: str = ""
     semantic_model: str
     agg: str
-    agg_params: Fields | None = None
-    agg_time_dimension: str | None = None
-    non_additive_dimension: Fields | None = None
 
 
 @dataclass(slots=True)
