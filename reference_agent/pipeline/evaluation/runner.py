@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 from reference_agent.agents.task.agent import schema_text
-from reference_agent.catalog import Measurement, Table, TableRef
+from reference_agent.catalog import Measurement, Table
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.documents.reading.view import BundleView
@@ -36,11 +37,8 @@ class Runner:
     def __init__(self, workspace: Workspace, source: Source, tables: TableFilter, privacy: Privacy) -> None:
         coverage = plan_coverage(workspace, source.read_catalog(), tables)
         source.require_queries()
-        self._source, self._catalog, self._privacy = (
-            source,
-            coverage.catalog,
-            with_remembered(privacy, workspace.state),
-        )
+        self._source, self._catalog = source, coverage.catalog
+        self._privacy = with_remembered(privacy, workspace.state)
         self._tables = {coverage.ids[table.ref]: table for table in coverage.covered}
         self._tables = {name: table for name, table in self._tables.items() if name in workspace.concepts}
         if not self._tables:
@@ -49,7 +47,7 @@ class Runner:
         stored = ((table.ref, view.measurement(name)) for name, table in self._tables.items())
         self._measured = {ref: measured for ref, measured in stored if measured}
         self._profiles = {ref: measured.profile for ref, measured in self._measured.items()}
-        self._texts: dict[TableRef, str] = {}
+        self._text_of = cache(self._describe)
         for table in self._tables.values():
             self._require_privacy(table)
 
@@ -59,20 +57,8 @@ class Runner:
 
     def schema(self, likeliest: Sequence[str]) -> str:
         """All tables, or only the likeliest of a bundle that no request could hold."""
-        tables = [table for name, table in self._tables.items() if not self.is_too_large or name in likeliest]
-        for table in (table for table in tables if table.ref not in self._texts):
-            measured = self._measured.get(table.ref)
-            shows_rows = measured and _allows_values(table, measured)
-            privacy = self._privacy_of(table)
-            rows = (
-                safe_sample(self._source, table, self._profiles[table.ref], privacy, SAMPLE_ROWS)
-                if shows_rows
-                else []
-            )
-            self._texts[table.ref] = schema_text(self._catalog, table, rows)
-        return "\n\n".join(
-            [f"SQL dialect: {self._catalog.dialect.title}", *(self._texts[t.ref] for t in tables)]
-        )
+        names = [name for name in self._tables if not self.is_too_large or name in likeliest]
+        return "\n\n".join([f"SQL dialect: {self._catalog.dialect.title}", *map(self._text_of, names)])
 
     def run(self, sql: str) -> list[Row]:
         """Raises `Failed`, or `NotAffordable` where only the budget is at fault."""
@@ -92,6 +78,12 @@ class Runner:
         if len(rows) > MAX_ROWS:
             raise Failed(f"The query returns over {MAX_ROWS:,} rows.")
         return rows
+
+    def _describe(self, concept_id: str) -> str:
+        table, rows = self._tables[concept_id], []
+        if (measured := self._measured.get(table.ref)) and _allows_values(table, measured):
+            rows = safe_sample(self._source, table, measured.profile, self._privacy_of(table), SAMPLE_ROWS)
+        return schema_text(self._catalog, table, rows)
 
     def _privacy_of(self, table: Table) -> Privacy:
         """With the columns that `enrich` was told are public."""

@@ -89,18 +89,16 @@ async def evaluate(
         wanted = replace(options.source, documented=documented_datasets(workspace.concepts))
         source = stack.enter_context(closing(open_source(options.source_kind, wanted)))
         runner = await asyncio.to_thread(Runner, workspace, source, options.tables, options.privacy)
-        trial = _Examiner(library, runner, model, Evaluation(model.name, len(questions)))
+        evaluation = Evaluation(model.name, len(questions))
+        examiner = _Examiner(library, runner, model, evaluation)
         for start in range(0, len(questions), size := options.model.concurrency):
             progress("Answering questions", start, len(questions), "")
             try:
-                await trial.take(questions[start : start + size])
+                await examiner.take(questions[start : start + size])
             except SourceLost as error:  # the answers so far are paid for, and the others are not wrong
-                trial.evaluation.failed += [
-                    Finding("failed", each.text, str(error)) for each in questions[start:]
-                ]
+                evaluation.failed += [Finding("failed", each.text, str(error)) for each in questions[start:]]
                 break
         progress("Answering questions", len(questions), len(questions), "")
-        evaluation = trial.evaluation
         evaluation.model_calls, evaluation.bytes_billed = model.calls, source.bytes_billed
         evaluation.slot_seconds = source.slot_seconds
         if runner.is_too_large:
@@ -127,9 +125,8 @@ class _Examiner:
         from_bundle = await self._ask(self.evaluation.bundle, sound, [c.text for c in contexts], checks=True)
         for (question, _), schema, bundle in zip(sound, from_schema, from_bundle, strict=True):
             if isinstance(schema, str) or isinstance(bundle, str):
-                self.evaluation.failed.append(
-                    Finding("failed", question.text, schema if isinstance(schema, str) else str(bundle))
-                )
+                cause = schema if isinstance(schema, str) else str(bundle)
+                self.evaluation.failed.append(Finding("failed", question.text, cause))
                 continue
             self.evaluation.results.append(QuestionResult(question.text, question.sql, bundle, schema))
             for score, answer in ((self.evaluation.schema, schema), (self.evaluation.bundle, bundle)):
