@@ -64,4 +64,7 @@ def mysql_url(mysql_server):
     """The URL, with a password, of a new and empty database."""
     name = f"test_{uuid.uuid4().hex[:12]}"
     execute(mysql_server, f"CREATE DATABASE {name}")
-    return f"{mysql_server}/{name}"
+    yield f"{mysql_server}/{name}"
+    # A catalog holds the whole server's functions and views, so none may stay for the next test.
+    made = execute(mysql_server, f"SHOW DATABASES LIKE '{name}%'")
+    execute(mysql_server, "SET foreign_key_checks = 0", *(f"DROP DATABASE `{each}`" for (each,) in made))
