@@ -82,8 +82,9 @@ def test_every_described_column_is_described(concepts):
 
 def test_the_report_names_the_two_false_tests_and_nothing_else(report):
     assert report.ok
-    about_dbt = [notice for notice in report.notices if "dbt" in notice.message]
-    assert [notice.subject for notice in about_dbt] == ["tables/marts/dock_days", "tables/marts/trips"]
+    assert [notice for notice in report.notices if "dbt" in notice.message] == []
+    about_dbt = sorted(report.changes, key=lambda change: change.concept)
+    assert [change.concept for change in about_dbt] == ["tables/marts/dock_days", "tables/marts/trips"]
     assert "`unique_dock_days_dock`" in about_dbt[0].message
     assert (
         "False for 6 of 280 rows" in about_dbt[1].message and "Not documented: `lost`" in about_dbt[1].message
@@ -143,7 +144,7 @@ def test_a_metric_over_a_window_is_described_without_a_query(concepts):
 
 def test_a_second_night_changes_no_byte_and_the_bundle_is_sound(project, report, cli):
     before = files_of(project / "bundle")
-    assert enrich(project, project / "bundle").notices[:1]
+    assert enrich(project, project / "bundle").changes == []
     assert files_of(project / "bundle") == before
     assert cli("lint", "--bundle", project / "bundle").status == 0
 

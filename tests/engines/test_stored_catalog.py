@@ -67,7 +67,8 @@ def test_the_loaded_catalog_equals_the_live_one(bundle, engine, place):
     with closing(open_source(engine, SourceOptions(place))) as source:
         live = source.read_catalog()
     assert len(live.tables) >= 2
-    assert replace(loaded(bundle), ids={}) == live
+    # A bundle keeps no code of functions, which may hold secrets, and no table that it does not document.
+    assert replace(loaded(bundle), ids={}) == replace(live, routines={}, outside=())
 
 
 @pytest.mark.slow
