@@ -15,6 +15,11 @@ BYTES_A_SLOT_SECOND = 10 * 2**20  # a guess for planning, since no dry run tells
 class QueryError(Exception):
     """The engine refused or failed a query. The message may quote data, so treat it as private."""
 
+    def __init__(self, message: str, explanation: str = "") -> None:
+        """`explanation` goes before the message. It is in our own words, so it is always safe to show."""
+        super().__init__(f"{explanation} {message}".strip() if explanation else message)
+        self.message, self.explanation = message, explanation
+
 
 class OverLimit(QueryError):
     """The query was stopped at our limit of time or of rows."""

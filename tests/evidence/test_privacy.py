@@ -8,6 +8,7 @@ from faker import Faker
 from reference_agent.catalog import Column, Kind, Profile, Reason, Table
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.privacy import Privacy
+from reference_agent.engines.protocol import QueryError
 from reference_agent.evidence.privacy.columns import private_columns, safe_sample
 from reference_agent.evidence.privacy.scrubbing import scrubbed
 from reference_agent.evidence.privacy.values import holds_private_value
@@ -261,4 +262,4 @@ def test_samples_are_short_and_plain(database_on):
     ],
 )
 def test_an_error_keeps_its_cause_and_loses_its_data(message, kept):
-    assert scrubbed(message, [], "SELECT totl FROM t") == kept
+    assert scrubbed(QueryError(message), [], "SELECT totl FROM t") == kept

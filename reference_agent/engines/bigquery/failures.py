@@ -1,6 +1,6 @@
 """BigQuery's reasons for an error, each with what to do about it. It imports no client."""
 
-import re
+from reference_agent.engines.protocol import QueryError
 
 NEEDS_NEW_JOB = ("jobBackendError", "jobInternalError", "jobRateLimitExceeded")
 PASSING = (*NEEDS_NEW_JOB, "backendError", "internalError", "rateLimitExceeded", "tableUnavailable")
@@ -24,20 +24,10 @@ _REMEDIES = {
     "invalidQuery": "Fix the SQL or the view, or the values on which it fails.",
 }
 _OTHERWISE = "Look it up in BigQuery's list of error messages."
-_REASON = re.compile(r"BigQuery's reason: ([a-z][A-Za-z]{2,40})\. ")
 
 
-def explained(reason: str, message: str) -> str:
+def explained(kind: type[QueryError], reason: str, message: str = "") -> QueryError:
     """The reason and our remedy; then BigQuery's message, which may quote data, where it says more."""
     says_more = reason not in (*PASSING, *TOO_LARGE, "timeout", "stopped")
-    return f"{_own_words(reason)} {message if says_more else ''}".strip() if reason else message
-
-
-def split_explained(text: str) -> tuple[str, str]:
-    """The start that `explained` wrote, if any, and the rest."""
-    own = _own_words(match[1]) if (match := _REASON.match(text)) else ""
-    return (own, text.removeprefix(own)) if text.startswith(own) else ("", text)
-
-
-def _own_words(reason: str) -> str:
-    return f"BigQuery's reason: {reason}. {_REMEDIES.get(reason, _OTHERWISE)}"
+    explanation = f"BigQuery's reason: {reason}. {_REMEDIES.get(reason, _OTHERWISE)}" if reason else ""
+    return kind(message if says_more else "", explanation)

@@ -54,12 +54,13 @@ class Jobs:
                 job = self._start(sql, location, dry_run=True, use_query_cache=False)
         except QueryError as error:
             reason = reason_of(error)
-            # A mistake in the SQL goes back to its author in BigQuery's words alone.
-            message = str(error) if reason.startswith("invalid") else failures.explained(reason, str(error))
             kind = Rejected if isinstance(error.__cause__, ClientError) else QueryError
-            raise kind(message) from error.__cause__
+            # A mistake in the SQL goes back to its author in BigQuery's words alone.
+            if reason.startswith("invalid"):
+                raise kind(str(error)) from error.__cause__
+            raise failures.explained(kind, reason, str(error)) from error.__cause__
         if job.error_result:
-            raise Rejected(job.error_result.get("message"))
+            raise Rejected(job.error_result.get("message", ""))
         return job
 
     def reservation(self, location: str | None) -> str:
@@ -154,7 +155,7 @@ class Jobs:
             if (self.in_reservation or _is_reserved(job)) and _slot_ms(job) > slot_ms:
                 raise NotAffordable("the query was stopped at its share of --max-slot-hours")
             if (waited := time.monotonic() - started) > seconds + REQUEST_SECONDS:
-                raise OverLimit(failures.explained("timeout", ""))
+                raise failures.explained(OverLimit, "timeout")
             time.sleep(min(waited / 4, POLL_SECONDS))
             job.reload(retry=RETRY, timeout=REQUEST_SECONDS)
 
@@ -190,11 +191,10 @@ def _sorted(error: QueryError, job: bigquery.QueryJob | None) -> QueryError:
     if reason == "bytesBilledLimitExceeded":
         return _RefusedAtCap("it would bill more than --max-bytes leaves")
     if reason == "timeout" or (reason == "stopped" and "timed out" in str(error)):  # only its words tell
-        return OverLimit(failures.explained("timeout", ""))
-    message = failures.explained(reason, str(error))
+        return failures.explained(OverLimit, "timeout")
     if reason in failures.NEEDS_NEW_JOB or (reason in failures.PASSING and job and job.error_result):
-        return _Passing(message)
-    return TooLarge(message) if reason in failures.TOO_LARGE else QueryError(message)
+        return failures.explained(_Passing, reason, str(error))
+    return failures.explained(TooLarge if reason in failures.TOO_LARGE else QueryError, reason, str(error))
 
 
 def _cancel(job: bigquery.QueryJob) -> None:

@@ -137,7 +137,7 @@ class Metadata:
         dataset = table._replace(name="")
         found = self._once("dataset", dataset, lambda at: self._client.get_dataset(at, **_PATIENCE))
         if dataset in self.outages:
-            raise QueryError(found)
+            raise QueryError(str(found))
         return not isinstance(found, str) and "externalDatasetReference" in found.to_api_repr()
 
     def newest_match(self, wildcard: TableId) -> TableId:

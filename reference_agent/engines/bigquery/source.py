@@ -12,7 +12,6 @@ from reference_agent.engines.bigquery import service
 from reference_agent.engines.bigquery.datasets import read_datasets
 from reference_agent.engines.bigquery.dialect import DIALECT
 from reference_agent.engines.bigquery.estimates import Estimates
-from reference_agent.engines.bigquery.failures import split_explained
 from reference_agent.engines.bigquery.hidden_inputs import with_hidden_inputs
 from reference_agent.engines.bigquery.history import read_jobs
 from reference_agent.engines.bigquery.jobs import LABELS, Jobs
@@ -85,7 +84,7 @@ class BigQuerySource:
                 if isinstance(error, Rejected)
                 else "Try again."
             )
-            cause = (split_explained(str(error))[1] or str(error)).strip().rstrip(".")
+            cause = (error.message or str(error)).strip().rstrip(".")
             project = self._client.project
             raise UsageError(f"Cannot run queries in the project {project}: {cause}. {remedy}") from None
         self._jobs.in_reservation = all(map(self._jobs.reservation, self._locations))

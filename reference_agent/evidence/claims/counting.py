@@ -83,7 +83,7 @@ class ExceptionCounter:
         except NotAffordable:
             return [Verdict(obstacle=Obstacle.OVER_BUDGET)] * pairs
         except QueryError as error:
-            return [Verdict(obstacle=Obstacle.FAILED, detail=scrubbed(str(error), [self.table]))] * pairs
+            return [Verdict(obstacle=Obstacle.FAILED, detail=scrubbed(error, [self.table]))] * pairs
         return [self._verdict(int(row[2 * at] or 0), int(row[2 * at + 1] or 0)) for at in range(pairs)]
 
     def _verdict(self, rows: int, exceptions: int) -> Verdict:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 
 from reference_agent.catalog import Table
-from reference_agent.engines.bigquery.failures import split_explained
+from reference_agent.engines.protocol import QueryError
 
 _WORD = re.compile(r"[^\W_]+")
 _QUOTED = re.compile(r"""(?<!\w)'.*?(?:'(?!\w)|$)|".*?(?:"(?!\w)|$)""")
@@ -51,22 +51,20 @@ _TYPE_WORDS = frozenset(_TYPES.split())
 _PLAIN_WORDS = frozenset(_ENGLISH.split())
 
 
-def scrubbed(message: str, tables: Iterable[Table], sql: str = "") -> str:
+def scrubbed(error: QueryError, tables: Iterable[Table], sql: str = "") -> str:
     """Only the words of the query, of these tables' schemas and of error messages in general survive."""
-    own, rest = split_explained(message)
-    if own:
-        return f"{own} {scrubbed(rest, tables, sql)}".strip()
-    if limit := _TIME_LIMIT.match(message):
+    if limit := _TIME_LIMIT.match(str(error)):
         return limit[0]
-    if _MISSING_PART.fullmatch(message):
-        return message
+    if _MISSING_PART.fullmatch(str(error)):
+        return str(error)
     names = [f"{t.sql_name} {' '.join(t.inputs)} {' '.join(t.by_name)}" for t in tables]
     known = _TYPE_WORDS.union(_WORD.findall(" ".join([sql, *names]).lower()))
-    line = " ".join(message[: 5 * _LONGEST].split())
+    line = " ".join(error.message[: 5 * _LONGEST].split())
     line = _QUOTED.sub(lambda quoted: quoted[0] if _consists_of(quoted[0], known) else "…", line)
     allowed = known | _PLAIN_WORDS
     kept = (p if _consists_of(p, allowed) or _PERMISSION.fullmatch(p) else "…" for p in line.split())
-    return re.sub("…( …)+", "…", " ".join(kept))[:_LONGEST]
+    cause = re.sub("…( …)+", "…", " ".join(kept))[:_LONGEST]
+    return f"{error.explanation} {cause}".strip()
 
 
 def _consists_of(text: str, words: frozenset[str]) -> bool:

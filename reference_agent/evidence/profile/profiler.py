@@ -85,7 +85,7 @@ def profile_table(
 def why_missing(error: QueryError, table: Table) -> str:
     if isinstance(error, NotAffordable):
         return f"{error}."
-    cause = str(error) if isinstance(error, Rejected) else scrubbed(str(error), [table])
+    cause = str(error) if isinstance(error, Rejected) else scrubbed(error, [table])
     return f"the query failed: {cause}"
 
 

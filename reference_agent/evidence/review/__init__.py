@@ -28,7 +28,7 @@ def review(
         try:
             source.check(sql)
         except QueryError as error:
-            return [_refusal(str(error), sql, query)]
+            return [_refusal(error, sql, query)]
     return findings
 
 
@@ -53,7 +53,7 @@ def _private_columns(table: Table, knowledge: Knowledge) -> Collection[str]:
     return withheld_columns(table, knowledge.profile(table), knowledge.privacy)
 
 
-def _refusal(message: str, sql: str, query: Query) -> Finding:
+def _refusal(error: QueryError, sql: str, query: Query) -> Finding:
     """The engine's message may quote a value."""
     from reference_agent.evidence.privacy.scrubbing import scrubbed
     from reference_agent.evidence.privacy.values import holds_private_value
@@ -62,8 +62,9 @@ def _refusal(message: str, sql: str, query: Query) -> Finding:
     is_open = all(
         _is_screened(t, knowledge.profile(t)) and not _private_columns(t, knowledge) for t in tables
     )
+    message = str(error)
     if knowledge.privacy.no_samples or not is_open or holds_private_value([message]):
-        message = scrubbed(message, tables, sql)
+        message = scrubbed(error, tables, sql)
     return Finding("engine", "", f"The engine refused the query: {message[:_LONGEST_MESSAGE]}", "", "error")
 
 

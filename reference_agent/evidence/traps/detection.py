@@ -95,7 +95,7 @@ class _Confirmation:
     source: Source
     found: list[Trap | Pattern]
     unaffordable: list[Check] = field(default_factory=list)
-    errors: list[str] = field(default_factory=list)
+    errors: list[QueryError] = field(default_factory=list)
 
     def ask(self, checks: Sequence[Check]) -> None:
         """A batch that fails is halved until a check at fault is found, which then spoils no other."""
@@ -108,7 +108,7 @@ class _Confirmation:
                 self.ask(checks[: len(checks) // 2])
                 self.ask(checks[len(checks) // 2 :])
             else:
-                self.errors.append(str(error))
+                self.errors.append(error)
 
     def of_kind(self, kind: type[Found]) -> list[Found]:
         return [each for each in self.found if isinstance(each, kind)]

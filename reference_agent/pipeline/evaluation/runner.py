@@ -74,7 +74,7 @@ class Runner:
         except NotAffordable:
             raise
         except QueryError as error:
-            raise Failed(f"The engine refused the query: {scrubbed(str(error), read, sql)}") from None
+            raise Failed(f"The engine refused the query: {scrubbed(error, read, sql)}") from None
         if len(rows) > MAX_ROWS:
             raise Failed(f"The query returns over {MAX_ROWS:,} rows.")
         return rows
