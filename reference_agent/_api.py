@@ -97,8 +97,8 @@ def enrich(arguments: Arguments) -> Report:
     """
     refuse_misplaced(vars(arguments) | {"guidance": ""})
     from reference_agent.pipeline import enrich as pipeline
-    from reference_agent.pipeline.options import EnrichOptions
 
     if arguments.samples and arguments.no_samples:
         raise UsageError("Give `samples` or `no_samples`, not both.")
-    return run_to_end(pipeline.enrich(EnrichOptions(arguments)))
+    arguments.refuse_bad_values()
+    return run_to_end(pipeline.enrich(arguments))

@@ -5,6 +5,7 @@ import sys
 
 from reference_agent.cli.common import BUNDLE, JSON, arguments_from, group, print_json
 from reference_agent.errors import UsageError
+from reference_agent.okf.bundle import Bundle
 from reference_agent.pipeline.flags import Flag
 
 FLAGS = (
@@ -18,11 +19,10 @@ FLAGS = (
 
 def run(args: argparse.Namespace) -> int:
     from reference_agent.agents.models import Model
-    from reference_agent.lint.diagnostics import open_bundle
     from reference_agent.pipeline.ask import answer_question
     from reference_agent.pipeline.loop import run_to_end
 
-    bundle = open_bundle(args.bundle)
+    bundle = Bundle.nonempty(args.bundle)
     if args.model == "none":
         raise UsageError("`ask` needs a model. Name one with --model, or use `search`, which needs none.")
     model = Model(arguments_from(args).model_options())

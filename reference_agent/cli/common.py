@@ -36,6 +36,7 @@ def optional_model() -> list[Flag]:
 def arguments_from(args: argparse.Namespace, **instead: Any) -> Arguments:
     """The command's values of the flags that it shares with `enrich`, and the defaults of the others."""
     values = {flag.dest: getattr(args, flag.dest, flag.default) for flag in FLAGS.values()}
+    values["out"] = values["out"] or args.bundle
     if path := values["guidance"]:
         values["guidance"] = text_file("--guidance", path, values["encoding"])
     return Arguments(**values | instead)

@@ -30,7 +30,6 @@ def run(args: argparse.Namespace) -> int:
     )
     from reference_agent.pipeline.enrich import enrich
     from reference_agent.pipeline.loop import run_to_end
-    from reference_agent.pipeline.options import EnrichOptions
 
     if args.keep and args.keep.exists() and any(args.keep.iterdir()):
         raise UsageError(f"{args.keep} is not empty. Give --keep a new folder.")
@@ -41,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
         seeds = () if args.model == "none" else (stack.enter_context(serve_handbook()),)
         known = {"dbt": write_manifest(folder), "query_logs": write_query_log(folder), "web_seeds": seeds}
         given = common.arguments_from(args, source="duckdb", dataset=database, schema=SCHEMAS, **known)
-        report = run_to_end(enrich(EnrichOptions(given), stack.enter_context(showing_progress())))
+        report = run_to_end(enrich(given, stack.enter_context(showing_progress())))
     status = print_report(report, as_json=False)
     viewer = visualization.refresh(args.out) or visualization.visualize(args.out, name="Demo shop")
     print(*viewer.notices, f"Open {viewer.path.resolve().as_uri()}", sep="\n")

@@ -12,8 +12,7 @@ FLAGS = (common.BUNDLE, *common.group("source"), common.JSON)
 def run(args: argparse.Namespace) -> int:
     from reference_agent.pipeline.drift import find_drift
 
-    given = common.arguments_from(args)
-    drift = find_drift(args.source, given.source_options(), args.bundle, given.table_filter())
+    drift = find_drift(common.arguments_from(args))
     if args.json:
         common.print_json(list(map(_as_json, drift)))
     else:

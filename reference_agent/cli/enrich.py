@@ -48,10 +48,10 @@ def run(args: argparse.Namespace) -> int:
     from reference_agent.cli.summary import refuse_unwritable, write_summary
     from reference_agent.pipeline.enrich import enrich
     from reference_agent.pipeline.loop import run_to_end
-    from reference_agent.pipeline.options import EnrichOptions
     from reference_agent.pipeline.report import Report
 
-    options = EnrichOptions(common.arguments_from(args, web_seeds=seeds_from(args)), args.commit)
+    options = common.arguments_from(args, web_seeds=seeds_from(args))
+    options.refuse_bad_values()
     summary = None if args.dry_run else args.summary
     if summary:
         refuse_unwritable(summary, args.out)
@@ -64,7 +64,9 @@ def run(args: argparse.Namespace) -> int:
         sys.stdout.flush()
 
     with ExitStack() as bars:
-        report = run_to_end(enrich(options, bars.enter_context(showing_progress(args.verbose)), tell))
+        report = run_to_end(
+            enrich(options, bars.enter_context(showing_progress(args.verbose)), tell, args.commit)
+        )
     is_failing = any({change.kind, _ANY} & set(args.fail_on) for change in report.changes)
     return int(is_failing or not report.ok)
 

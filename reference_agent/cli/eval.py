@@ -41,24 +41,15 @@ FLAGS = (
 
 
 def run(args: argparse.Namespace) -> int:
-    from reference_agent.catalog.privacy import Privacy
     from reference_agent.cli.progress import showing_progress
     from reference_agent.pipeline.evaluation.questions import read_questions
-    from reference_agent.pipeline.evaluation.trial import EvalOptions, evaluate
+    from reference_agent.pipeline.evaluation.trial import evaluate
     from reference_agent.pipeline.loop import run_to_end
 
     if args.model == "none":
         raise UsageError("`eval` needs a model. Name one with --model.")
     questions = read_questions(args.questions, args.encoding)
-    given = common.arguments_from(args)
-    options = EvalOptions(
-        args.bundle,
-        args.source,
-        given.source_options(),
-        given.model_options(),
-        given.table_filter(),
-        Privacy(tuple(args.private_columns), args.no_samples),
-    )
+    options = common.arguments_from(args)
     with showing_progress() as progress:
         evaluation = run_to_end(evaluate(questions, options, progress))
     is_too_low = args.min_accuracy is not None and evaluation.bundle.accuracy < args.min_accuracy

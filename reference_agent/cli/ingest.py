@@ -35,16 +35,5 @@ def run(args: argparse.Namespace) -> int:
     paths = [Path(path) for path in args.paths if path not in urls]
     given = common.arguments_from(args, web_seeds=urls)
     with showing_progress(args.verbose) as progress:
-        report = run_to_end(
-            ingest(
-                paths,
-                given.crawl_policy(),
-                args.bundle,
-                given.model_options(),
-                encoding=args.encoding,
-                force=args.force,
-                commit=args.commit,
-                progress=progress,
-            )
-        )
+        report = run_to_end(ingest(paths, given, args.commit, progress))
     return print_report(report, args.json)

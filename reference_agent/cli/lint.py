@@ -3,6 +3,7 @@
 import argparse
 
 from reference_agent.cli.common import BUNDLE, JSON, print_findings
+from reference_agent.okf.bundle import Bundle
 from reference_agent.pipeline.flags import Flag
 
 FLAGS = (
@@ -14,13 +15,12 @@ FLAGS = (
 
 
 def run(args: argparse.Namespace) -> int:
-    from reference_agent.lint.diagnostics import open_bundle
     from reference_agent.lint.linting import fix, lint
     from reference_agent.pipeline.writing import transaction
 
     fixed = []
     if args.fix:
-        with transaction(open_bundle(args.bundle).root) as workspace:
+        with transaction(Bundle.nonempty(args.bundle).root) as workspace:
             fixed = fix(workspace, args.disable)
     if not args.json:
         for path in fixed:

@@ -20,13 +20,10 @@ FLAGS = (
 
 
 def run(args: argparse.Namespace) -> int:
-    from reference_agent.pipeline.push import PushOptions, push
+    from reference_agent.pipeline.push import push
 
     given = common.arguments_from(args)
-    source, tables = given.source_options(), given.table_filter()
-    report = push(
-        PushOptions(args.bundle, args.source, source, tables, args.apply, args.overwrite, args.reviewed_only)
-    )
+    report = push(given, apply=args.apply, overwrite=args.overwrite, reviewed_only=args.reviewed_only)
     if args.json:
         common.print_json(report)
         return 1 if report.failed else 0

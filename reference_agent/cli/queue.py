@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from reference_agent.cli import common
 from reference_agent.errors import UsageError
+from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.markup import count, one_line, shortened
 from reference_agent.pipeline.flags import Flag
 
@@ -31,11 +32,10 @@ FLAGS = (
 
 
 def run(args: argparse.Namespace) -> int:
-    from reference_agent.lint.diagnostics import open_bundle
     from reference_agent.store.workspace import Workspace
     from reference_agent.upkeep.queue import open_items
 
-    root = open_bundle(args.bundle).root
+    root = Bundle.nonempty(args.bundle).root
     if (args.choose or args.text) and not args.settle:
         raise UsageError("--choose and --text say how to settle an item. Add --settle ID.")
     if bool(args.id) != (args.command == "undo") or (args.command and (args.settle or args.dismiss)):

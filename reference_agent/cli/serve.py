@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing, suppress
 from reference_agent.cli.common import BUNDLE, COMMIT, arguments_from, optional_model, print_warnings
 from reference_agent.cli.signals import die_on_signals
 from reference_agent.errors import UsageError
+from reference_agent.okf.bundle import Bundle
 from reference_agent.pipeline.flags import Flag, at_least
 
 FLAGS = (
@@ -23,8 +24,6 @@ FLAGS = (
 
 
 def run(args: argparse.Namespace) -> int:
-    from reference_agent.lint.diagnostics import open_bundle
-    from reference_agent.okf.bundle import Bundle
     from reference_agent.pipeline.git import refuse_unless_tracked
     from reference_agent.retrieval.library import Library
     from reference_agent.serve import http
@@ -34,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
 
     if not args.http and (args.host, args.port) != (None, None):
         raise UsageError("--host and --port are for HTTP. Add --http.")
-    bundle = Bundle.existing(args.bundle) if args.writable else open_bundle(args.bundle)
+    bundle = Bundle.existing(args.bundle) if args.writable else Bundle.nonempty(args.bundle)
     if args.writable and args.commit:
         refuse_unless_tracked(bundle.root)
     token = os.environ.get(http.TOKEN_VARIABLE, "").strip()

@@ -9,7 +9,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from reference_agent.documents.joins.fields import JOINS_KEY
-from reference_agent.documents.reading.orphans import SYNTHESIS
 from reference_agent.documents.reading.schemas import is_table
 from reference_agent.documents.reading.view import BundleView
 from reference_agent.findings import Finding
@@ -21,7 +20,7 @@ from reference_agent.okf.document import Document
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.markup import shortened
 from reference_agent.store.body import Block, Body, Section
-from reference_agent.store.draft import ATTESTED, Draft
+from reference_agent.store.draft import ATTESTED, SYNTHESIS, Draft
 from reference_agent.store.ownership import digest
 from reference_agent.store.state import fingerprint
 from reference_agent.store.workspace import Workspace

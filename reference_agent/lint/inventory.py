@@ -1,4 +1,4 @@
-"""One reading of a whole bundle. `lint` and `status` both count from it, so that they cannot disagree."""
+"""One reading of a whole bundle. `lint`, `status` and the viewer count from it, so they cannot disagree."""
 
 import os
 import posixpath
@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from reference_agent import clock
-from reference_agent.documents.reading.orphans import orphans
 from reference_agent.documents.reading.view import BundleView
 from reference_agent.okf import ids, links, markdown, trust
 from reference_agent.okf.bundle import RESERVED, Bundle
 from reference_agent.okf.document import Document
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.schema import SchemaEntry, schema_entries
+from reference_agent.store.draft import SYNTHESIS
 from reference_agent.store.migrations import open_state
 from reference_agent.store.state import State
 
@@ -30,21 +30,19 @@ class BrokenLink:
 
 class Inventory:
     def __init__(self, bundle: Bundle) -> None:
-        self.bundle, self.now = bundle, clock.now()
+        self.bundle = bundle
         contents = bundle.scan()
         self.concepts, self.unreadable = contents.concepts, contents.unreadable
         self.version = bundle.version(self.concepts.values())
         self.paths = dict.fromkeys(path for path, _ in bundle.entries())
-        self.documents = {f"{concept_id}.md": document for concept_id, document in self.concepts.items()}
-        self.indexes: dict[str, Document] = {}  # by path, like `documents`, which includes them
+        self.reserved: dict[str, Document] = {}  # the indexes and logs, by path
         for path in (path for path in self.paths if posixpath.basename(path) in RESERVED):
             try:
-                document = bundle.read(path) or Document()
+                self.reserved[path] = bundle.read(path) or Document()
             except DocumentError as error:
                 self.unreadable[path] = error
-            else:
-                if posixpath.basename(path) == "index.md":
-                    self.indexes[path] = self.documents[path] = document
+        self.indexes = {path: each for path, each in self.reserved.items() if path.endswith("index.md")}
+        self.documents = {f"{name}.md": document for name, document in self.concepts.items()} | self.indexes
 
     @cached_property
     def links(self) -> dict[str, list[str]]:
@@ -66,11 +64,16 @@ class Inventory:
 
     @cached_property
     def orphans(self) -> list[str]:
-        return orphans(self.concepts, self.links)
+        """No other concept links to these. A saved answer or a deprecated concept needs no link."""
+        if len(self.concepts) < 2:
+            return []
+        unlinked = (name for name in self.current if not self.backlinks[name])
+        return [name for name in unlinked if self.concepts[name].text("type") != SYNTHESIS]
 
     @cached_property
     def stale(self) -> list[str]:
-        return [name for name, document in self.current.items() if trust.is_stale(document, self.now)]
+        now = clock.now()
+        return [name for name, document in self.current.items() if trust.is_stale(document, now)]
 
     @cached_property
     def columns(self) -> dict[str, list[SchemaEntry]]:

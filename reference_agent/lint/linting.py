@@ -8,11 +8,11 @@ from dataclasses import replace
 
 from reference_agent.errors import UsageError
 from reference_agent.findings import Finding
-from reference_agent.lint.diagnostics import open_bundle
 from reference_agent.lint.index_gaps import index_gaps
 from reference_agent.lint.inventory import Inventory
 from reference_agent.lint.rules import ERRORS, RULES, LintRule
 from reference_agent.okf import links
+from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.document import Document
 from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
 from reference_agent.store.indexes import save_repair
@@ -21,7 +21,7 @@ from reference_agent.store.workspace import Workspace
 
 def lint(bundle: str | os.PathLike[str], disabled: Collection[str] = ()) -> list[Finding]:
     """The findings, rule by rule."""
-    rules, inventory = _enabled(disabled), Inventory(open_bundle(bundle))
+    rules, inventory = _enabled(disabled), Inventory(Bundle.nonempty(bundle))
     return [
         replace(finding, rule=name, severity="error" if rule in ERRORS else "warning")
         for name, rule in rules.items()

@@ -11,9 +11,9 @@ from reference_agent.documents.retirement import REMOVED_KEY
 from reference_agent.evidence.review.code_blocks import SQL_LANGUAGES, is_statement, missing_names
 from reference_agent.evidence.review.scripts import check_script
 from reference_agent.findings import Finding
-from reference_agent.lint.diagnostics import unreadable
 from reference_agent.lint.index_gaps import index_gaps
 from reference_agent.lint.inventory import Inventory, is_described, link_lines
+from reference_agent.lint.validation import unreadable
 from reference_agent.okf import links, markdown, markup, trust
 from reference_agent.okf.document import Document, as_text
 from reference_agent.sql.checks import MISNAMED

@@ -97,7 +97,7 @@ def _clusters(inventory: Inventory) -> Iterator[list[str]]:
 
 def _recent_changes(inventory: Inventory) -> list[LogEntry]:
     """From the log; where there is none, from the concepts' own times."""
-    written = inventory.bundle.try_read("log.md")
+    written = inventory.reserved.get("log.md")
     entries = log.entries_by_day(written.body) if written else []
     if not entries:
         times = ((trust.generated_at(document), name) for name, document in inventory.concepts.items())

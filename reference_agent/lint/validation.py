@@ -7,9 +7,8 @@ from datetime import date
 from functools import partial
 
 from reference_agent.findings import Finding, in_file_order
-from reference_agent.lint.diagnostics import open_bundle, unreadable
 from reference_agent.okf import ids, markdown
-from reference_agent.okf.bundle import RESERVED, VERSIONS, read_file
+from reference_agent.okf.bundle import RESERVED, VERSIONS, Bundle, read_file
 from reference_agent.okf.document import Document, as_text
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.trust import parse_time
@@ -22,13 +21,21 @@ _TIME = "a date, or a date-time with an offset such as 2026-06-30T14:00:00Z"
 
 def validate(bundle: str | os.PathLike[str]) -> list[Finding]:
     """What breaks the format (errors) or will be ignored by readers (warnings), by file and line."""
-    opened = open_bundle(bundle)
+    opened = Bundle.nonempty(bundle)
     skipped: dict[str, DocumentError] = {}
     paths = [path for path, _ in opened.entries(skipped=skipped)]
     check = partial(_check_files, str(opened.root), opened.declared_version() in _STRICT_VERSIONS)
     findings = [finding for batch in in_batches(check, paths) for finding in batch]
     findings += (unreadable(path, error) for path, error in skipped.items())
     return in_file_order([*findings, *_bundle_findings(paths)])
+
+
+def unreadable(path: str, error: DocumentError) -> Finding:
+    cause = str(error)
+    remedy = "Until it is mended, the file is skipped."
+    if "not valid YAML" in cause:
+        remedy = "Mend that line; a value that holds `: ` or starts with a symbol needs quotes."
+    return Finding("unreadable-file", path, f"{cause[:1].upper()}{cause[1:]}.", remedy, "error", error.line)
 
 
 def _bundle_findings(paths: list[str]) -> Iterator[Finding]:

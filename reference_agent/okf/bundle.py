@@ -42,6 +42,17 @@ class Bundle:
             raise BundleError(f"{root} is not a folder. Name the folder that holds the bundle.")
         return cls(root)
 
+    @classmethod
+    def nonempty(cls, root: str | os.PathLike[str]) -> "Bundle":
+        """An empty folder is refused, since a check that passes on a mistyped path is worse than none."""
+        bundle = cls.existing(root)
+        if next(bundle.entries(), None) is None:
+            raise BundleError(
+                f"{root} is empty: it holds no markdown file. "
+                "Name a bundle's folder, or write one with `enrich`."
+            )
+        return bundle
+
     def entries(
         self, folder: str = "", skipped: dict[str, DocumentError] | None = None
     ) -> Iterator[tuple[str, os.DirEntry[str]]]:

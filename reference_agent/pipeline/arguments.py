@@ -12,9 +12,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 from reference_agent.agents.settings import ModelOptions
+from reference_agent.catalog.privacy import Privacy
 from reference_agent.catalog.words import singular
 from reference_agent.defaults import DEFAULT_MODEL, REFRESH_AFTER
 from reference_agent.engines import KINDS, SourceOptions
+from reference_agent.errors import UsageError
 from reference_agent.formats.text import known_encoding
 from reference_agent.okf.bundle import VERSIONS
 from reference_agent.pipeline.flags import Flag, at_least, byte_size, duration, hours
@@ -137,6 +139,13 @@ class Arguments:
     )
     dry_run: bool = _work(False, "", "show tables, model calls and bytes; spend nothing", setting="allowed")
 
+    def refuse_bad_values(self) -> None:
+        """Call it before anything is spent. Each group of options checks its own as it is made."""
+        for make in (self.source_options, self.model_options, self.crawl_policy):
+            make()
+        if self.okf_version not in (None, *VERSIONS):
+            raise UsageError(f"The OKF version must be one of {VERSIONS}, not {self.okf_version!r}.")
+
     def source_options(self) -> SourceOptions:
         first, *more = as_texts(self.dataset) or [""]
         return SourceOptions(
@@ -152,6 +161,10 @@ class Arguments:
 
     def table_filter(self) -> TableFilter:
         return TableFilter(as_texts(self.include), as_texts(self.exclude))
+
+    def privacy(self) -> Privacy:
+        private, public = as_texts(self.private_columns), as_texts(self.public_columns)
+        return Privacy(private, self.no_samples, public, self.samples)
 
     def model_options(self) -> ModelOptions:
         return ModelOptions(self.model, self.model_url, self.concurrency, self.max_model_calls, self.guidance)

@@ -2,22 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import closing, suppress
-from dataclasses import replace
-from pathlib import Path
+from contextlib import suppress
 
 from reference_agent.catalog import Table
 from reference_agent.documents.descriptions.conflicts import conflicts_in, note_source
 from reference_agent.documents.retirement import REMOVED_KEY
 from reference_agent.documents.tables.schema_table import SchemaTable
-from reference_agent.engines import SourceOptions, open_source
 from reference_agent.findings import Finding
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.schema import schema_entries, shown_name
-from reference_agent.pipeline.arguments import TableFilter
-from reference_agent.pipeline.scope.belonging import documented_datasets
-from reference_agent.pipeline.scope.coverage import plan_coverage
+from reference_agent.pipeline.arguments import Arguments
+from reference_agent.pipeline.scope.coverage import plan_coverage, source_of
 from reference_agent.store.draft import Draft
 from reference_agent.store.pushed import Pushed
 from reference_agent.store.workspace import Workspace
@@ -26,13 +22,11 @@ from reference_agent.store.workspace import Workspace
 _SYNONYMS = {"INT64": "INTEGER", "FLOAT64": "FLOAT", "BOOL": "BOOLEAN", "STRUCT": "RECORD"}
 
 
-def find_drift(kind: str, options: SourceOptions, bundle: Path, tables: TableFilter) -> list[Finding]:
+def find_drift(options: Arguments) -> list[Finding]:
     """Each rule is `added`, `removed`, `retyped`, `redescribed` or `unreadable`; each subject a table."""
-    workspace = Workspace(Bundle.existing(bundle).root)
-    with closing(
-        open_source(kind, replace(options, documented=documented_datasets(workspace.concepts)))
-    ) as source:
-        coverage = plan_coverage(workspace, source.read_catalog(), tables)
+    workspace = Workspace(Bundle.existing(options.out).root)
+    with source_of(workspace, options) as source:
+        coverage = plan_coverage(workspace, source.read_catalog(), options.table_filter())
     coverage = coverage.with_tables(Pushed(workspace.state).without_echoes)
     drift = [
         Finding("removed", name, "")

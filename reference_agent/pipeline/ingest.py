@@ -5,36 +5,27 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 
 from reference_agent.agents.models import Model
-from reference_agent.agents.settings import ModelOptions
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.documents.reading.view import BundleView
 from reference_agent.documents.retirement import REMOVED_KEY
 from reference_agent.errors import UsageError
 from reference_agent.okf.bundle import RESERVED
+from reference_agent.pipeline.arguments import Arguments
 from reference_agent.pipeline.facts.claims import show_claims
 from reference_agent.pipeline.prose.dictionaries import is_dictionary_type, read_dictionaries
 from reference_agent.pipeline.prose.folders import finish_bundle
 from reference_agent.pipeline.prose.pages import PageReader, Visit
 from reference_agent.pipeline.report import Report
-from reference_agent.pipeline.run import Progress, Run, no_progress
+from reference_agent.pipeline.run import Progress, Run
 from reference_agent.pipeline.writing import transaction
 from reference_agent.store.workspace import Workspace
 from reference_agent.web.files import UNSUPPORTED, address_of, find_files, has_readable_type, read_file
 from reference_agent.web.pages import Refused, Unreadable
-from reference_agent.web.policy import CrawlPolicy
 
 
-async def ingest(
-    paths: Sequence[Path],
-    web: CrawlPolicy,
-    bundle: Path,
-    model_options: ModelOptions,
-    *,
-    encoding: str | None = None,
-    force: bool = False,
-    commit: bool = False,
-    progress: Progress = no_progress,
-) -> Report:
+async def ingest(paths: Sequence[Path], options: Arguments, commit: bool, progress: Progress) -> Report:
+    web, model_options = options.crawl_policy(), options.model_options()
+    bundle, encoding = Path(options.out), options.encoding
     found = find_files(paths, bundle)
     dictionaries = [file for file in found if is_dictionary_type(file)]
     files = [file for file in found if not is_dictionary_type(file)]
@@ -48,7 +39,7 @@ async def ingest(
             stack.push_async_callback(model.aclose)
         workspace = stack.enter_context(transaction(bundle, commit=commit))
         known = _knowledge(workspace)
-        run = Run(workspace, known.catalog, None, model, model_options, force, progress=progress)
+        run = Run(workspace, known.catalog, None, model, model_options, options.force, progress=progress)
         run.profiles.update(known.profiles)
         workspace.settle_version()
         named = {path.resolve() for path in paths}

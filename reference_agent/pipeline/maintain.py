@@ -12,10 +12,10 @@ from reference_agent.agents.models import Judgement, Model, ModelFailure, ModelS
 from reference_agent.agents.settings import ModelOptions
 from reference_agent.agents.upkeep import agent
 from reference_agent.findings import Finding
-from reference_agent.lint.diagnostics import open_bundle
 from reference_agent.lint.inventory import Inventory
 from reference_agent.lint.linting import fix
 from reference_agent.okf import links, markup
+from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
 from reference_agent.pipeline.writing import transaction
 from reference_agent.store.body import SEE_ALSO
@@ -59,7 +59,7 @@ class Upkeep:
 
 async def maintain(bundle: str | PathLike[str], options: ModelOptions, *, commit: bool = False) -> Upkeep:
     """evident repairs → broken links → orphans → contradictions → duplicates."""
-    root = open_bundle(bundle).root
+    root = Bundle.nonempty(bundle).root
     model = None if options.is_none else Model(options)
     with transaction(root, commit=commit) as workspace:
         report = Upkeep(str(root))

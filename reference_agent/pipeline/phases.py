@@ -2,9 +2,12 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from reference_agent.catalog import TableRef
 from reference_agent.catalog.claims import UsualFilter
+from reference_agent.evidence.origins.protocol import OriginOptions
+from reference_agent.pipeline.arguments import Arguments, as_texts
 from reference_agent.pipeline.changes import ChangeTracker
 from reference_agent.pipeline.facts.claims import show_claims
 from reference_agent.pipeline.facts.renames import follow_renamed_tables, follow_renames
@@ -19,7 +22,6 @@ from reference_agent.pipeline.measuring.claims import ClaimReader
 from reference_agent.pipeline.measuring.joins import JoinFinder
 from reference_agent.pipeline.measuring.profiles import Evidence
 from reference_agent.pipeline.measuring.traps import find_traps
-from reference_agent.pipeline.options import EnrichOptions
 from reference_agent.pipeline.privacy.clearing import ValueClearing
 from reference_agent.pipeline.privacy.reporting import notice_quoted_values
 from reference_agent.pipeline.privacy.shown_sql import SqlScreen
@@ -44,11 +46,19 @@ class RunScope:
         return replace(self, coverage=replace(self.coverage, covered=covered))
 
 
-def read_origins(run: Run, coverage: Coverage, options: EnrichOptions) -> RunScope:
+def read_origins(run: Run, coverage: Coverage, options: Arguments) -> RunScope:
     """All that needs no query: descriptions, marks and lineage, and so what is private by name or choice."""
-    claims = ClaimReader(run, options.origins, coverage)
+    origins = OriginOptions(
+        None if options.dbt is None else Path(options.dbt),
+        as_texts(options.dbt_schemas),
+        tuple(map(Path, as_texts(options.query_logs))),
+        options.history,
+        as_texts(options.history_projects),
+        options.encoding,
+    )
+    claims = ClaimReader(run, origins, coverage)
     coverage = claims.read_early()
-    notice_unmatched(run, coverage, options.tables)
+    notice_unmatched(run, coverage, options.table_filter())
     return RunScope(coverage, Evidence(run, coverage, options, claims.models), claims)
 
 
@@ -61,7 +71,7 @@ def prepare_bundle(run: Run, scope: RunScope) -> ChangeTracker:
     return ChangeTracker(run, scope.coverage, scope.evidence)
 
 
-async def measure(run: Run, scope: RunScope, changes: ChangeTracker, options: EnrichOptions) -> set[TableRef]:
+async def measure(run: Run, scope: RunScope, changes: ChangeTracker, options: Arguments) -> set[TableRef]:
     """Profiles and joins, which also settle what is private. Gives the tables that were looked at."""
     joins = JoinFinder(run, scope.coverage, scope.evidence, options)
     await joins.recheck_weakened()
@@ -93,14 +103,14 @@ async def state_facts(run: Run, scope: RunScope) -> None:
     write_dataset_facts(run, coverage)
 
 
-async def explain(run: Run, scope: RunScope, options: EnrichOptions) -> set[TableRef]:
+async def explain(run: Run, scope: RunScope, options: Arguments) -> set[TableRef]:
     """The model describes, and reads pages. Gives the tables for which that brought a join or a filter."""
     before = _advice(run)
     await _describe(run, scope)
-    if options.web.seeds:
+    if as_texts(options.web_seeds):
         from reference_agent.pipeline.prose.pages import read_documentation
 
-        await read_documentation(run, options.web)
+        await read_documentation(run, options.crawl_policy())
     return {table for table, _ in before ^ _advice(run)}
 
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import Literal
 
 from reference_agent.catalog import TABLE, Dialect, Origin, Table
@@ -11,16 +10,15 @@ from reference_agent.catalog.claims import BuiltFrom, Description
 from reference_agent.documents.descriptions.conflicts import was_the_sources
 from reference_agent.documents.descriptions.plain_text import descriptions_of
 from reference_agent.documents.tables.facts import summary
-from reference_agent.engines import KINDS, QueryError, SourceOptions, dialect_of, open_source, open_writer
+from reference_agent.engines import KINDS, QueryError, dialect_of, open_writer
 from reference_agent.engines.writing import ChangedMeanwhile, DescriptionWriter, Texts, texts_of
 from reference_agent.errors import UsageError
 from reference_agent.findings import Finding
 from reference_agent.okf import markup, trust
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.errors import DocumentError
-from reference_agent.pipeline.arguments import TableFilter
-from reference_agent.pipeline.scope.belonging import documented_datasets
-from reference_agent.pipeline.scope.coverage import plan_coverage
+from reference_agent.pipeline.arguments import Arguments
+from reference_agent.pipeline.scope.coverage import plan_coverage, source_of
 from reference_agent.pipeline.writing import transaction
 from reference_agent.store.claims import ClaimStore
 from reference_agent.store.pushed import Pushed
@@ -28,17 +26,6 @@ from reference_agent.store.workspace import Workspace
 
 _ATTEMPTS = 4  # at a table that others keep changing
 _NAMES_SHOWN = 8
-
-
-@dataclass(frozen=True)
-class PushOptions:
-    bundle: Path
-    source_kind: str
-    source: SourceOptions
-    tables: TableFilter
-    apply: bool = False
-    overwrite: bool = False  # also text that someone else wrote
-    reviewed_only: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,27 +47,29 @@ class PushReport:
     failed: list[Finding] = field(default_factory=list)
 
 
-def push(options: PushOptions) -> PushReport:
-    dialect = dialect_of(options.source_kind)
+def push(options: Arguments, *, apply: bool, overwrite: bool, reviewed_only: bool) -> PushReport:
+    """`overwrite` also replaces text that someone else wrote."""
+    dialect = dialect_of(options.source)
     if not dialect.takes_descriptions:
         able = ", ".join(kind for kind in KINDS if dialect_of(kind).takes_descriptions)
-        raise UsageError(f"push writes only to {able}. For {options.source_kind}, try `export --format csv`.")
-    root = Bundle.existing(options.bundle).root
+        raise UsageError(f"push writes only to {able}. For {options.source}, try `export --format csv`.")
+    root = Bundle.existing(options.out).root
     with ExitStack() as stack:
-        workspace = stack.enter_context(transaction(root)) if options.apply else Workspace(root)
-        wanted = replace(options.source, documented=documented_datasets(workspace.concepts))
-        with closing(open_source(options.source_kind, wanted)) as source:
-            coverage = plan_coverage(workspace, source.read_catalog(), options.tables)
+        workspace = stack.enter_context(transaction(root)) if apply else Workspace(root)
+        with source_of(workspace, options) as source:
+            coverage = plan_coverage(workspace, source.read_catalog(), options.table_filter())
         tables = {coverage.ids[table.ref]: table for table in coverage.covered}
         if tables.keys().isdisjoint(workspace.concepts):
             raise UsageError(f"{root} describes no table of this source. Run `enrich` first.")
-        pusher, writer = _Pusher(workspace, dialect, options), None
+        pusher, writer = _Pusher(workspace, dialect, PushReport(apply), overwrite, reviewed_only), None
         for concept_id, table in tables.items():
             try:
                 if not pusher.plan(concept_id, table):
                     continue
-                if options.apply:
-                    writer = writer or stack.enter_context(closing(open_writer(options.source_kind, wanted)))
+                if apply:
+                    writer = writer or stack.enter_context(
+                        closing(open_writer(options.source, options.source_options()))
+                    )
                     pusher.write(writer, concept_id, table)
                 pusher.report.changes += pusher.changes
             except (QueryError, DocumentError) as error:
@@ -92,10 +81,13 @@ def push(options: PushOptions) -> PushReport:
 class _Pusher:
     """Works on one table at a time."""
 
-    def __init__(self, workspace: Workspace, dialect: Dialect, options: PushOptions) -> None:
-        self._workspace, self._dialect, self._options = workspace, dialect, options
+    def __init__(
+        self, workspace: Workspace, dialect: Dialect, report: PushReport, overwrite: bool, reviewed_only: bool
+    ) -> None:
+        self._workspace, self._dialect = workspace, dialect
+        self._overwrite, self._reviewed_only = overwrite, reviewed_only
         self._pushed, self._claims = Pushed(workspace.state), ClaimStore(workspace.state)
-        self.report = PushReport(options.apply)
+        self.report = report
         self.changes: list[DescriptionChange] = []
 
     def plan(self, concept_id: str, table: Table) -> bool:
@@ -130,7 +122,7 @@ class _Pusher:
             return "it is a family of shards, and each new shard would lack the text"
         if any(each.claim.origin is Origin.DBT for _, each in self._claims.said(table.ref, BuiltFrom)):
             return "dbt builds it, and would overwrite the text. Use `export --format dbt`"
-        if self._options.reviewed_only and trust.trust_of(document) != "human-reviewed":
+        if self._reviewed_only and trust.trust_of(document) != "human-reviewed":
             return "no person has reviewed it since it last changed"
         return ""
 
@@ -147,7 +139,7 @@ class _Pusher:
                 self.changes.append(DescriptionChange(concept_id, name or None, "fill", old, new))
             elif is_ours:
                 self.changes.append(DescriptionChange(concept_id, name or None, "update", old, new))
-            elif new and self._options.overwrite:
+            elif new and self._overwrite:
                 self.changes.append(DescriptionChange(concept_id, name or None, "replace", old, new))
             elif new:
                 kept.append(name or "the table")

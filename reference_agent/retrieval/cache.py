@@ -11,7 +11,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from reference_agent.lint.diagnostics import open_bundle
 from reference_agent.okf import markup
 from reference_agent.okf.bundle import RESERVED, Bundle
 from reference_agent.okf.document import Document
@@ -152,7 +151,7 @@ class Cache:
 @contextmanager
 def open_cache(bundle: str | os.PathLike[str]) -> Iterator[Cache]:
     """The bundle's cache, brought up to date, for a command that ends soon."""
-    with closing(Cache(open_bundle(bundle))) as cache:
+    with closing(Cache(Bundle.nonempty(bundle))) as cache:
         cache.refresh()
         yield cache
 

@@ -12,8 +12,8 @@ from reference_agent.retrieval.cache import open_cache
 from reference_agent.retrieval.digests import LENGTHS, PageDigest, TableDigest, TableTexts
 from reference_agent.retrieval.ranking import MAX_QUERY_CHARACTERS
 from reference_agent.retrieval.relevance import Selection, choose
-from reference_agent.retrieval.stems import stems
 from reference_agent.retrieval.table_graph import TableGraph
+from reference_agent.retrieval.words import stems
 from reference_agent.sql.joins import on_clause
 
 _FOR_THE_LAST_LINE = 300  # bytes

@@ -14,7 +14,7 @@ from reference_agent.okf import markup
 from reference_agent.okf.document import Document
 from reference_agent.okf.markup import one_line, shortened
 from reference_agent.okf.schema import schema_entries
-from reference_agent.retrieval.stems import stems
+from reference_agent.retrieval.words import stems
 from reference_agent.store.body import FOOTNOTE, QUERIES, blocks_of
 
 # At each length: the columns in detail, the further columns by name, and the characters of other text.

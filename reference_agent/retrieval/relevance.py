@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from reference_agent.catalog.words import split_words
 from reference_agent.retrieval import words as search_words
-from reference_agent.retrieval.stems import FILLERS, stem, stems
 from reference_agent.retrieval.table_graph import TableGraph
+from reference_agent.retrieval.words import FILLERS, stem, stems
 
 MAX_NEEDED = 6  # before those that connect them
 MAX_TABLES = 10

@@ -3,9 +3,11 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 
-from reference_agent.catalog.words import HUMP, without_accents
+from reference_agent.catalog.dialect import word_set
+from reference_agent.catalog.words import HUMP, singular, split_words, without_accents
 
 TOKENIZER = "porter unicode61 remove_diacritics 0 categories 'L* N* M*'"
 MAX_TERMS = 32
@@ -17,6 +19,13 @@ _STROKES = {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
 # A word from its first inner capital on. Most words have none, and a search for one character is quick.
 _FROM_A_CAPITAL = re.compile(r"[A-Z\u00c6-\u042f](?<=\w.)\w*")
 _LONGEST_UNSPACED_WORD = 4
+FILLERS = word_set("""
+    a about after all also an and any are as at average be been before between both but by can count did do
+    does each every find for from get give had has have highest how i if in into is it its largest least
+    list lowest many me more most much my no not number of on only or our over overall per same show so some
+    sum tell than that the their them then there these they this those to top total under us was we were
+    what when where which who whose why will with without would you
+""")
 
 
 @dataclass(frozen=True)
@@ -30,6 +39,16 @@ class Term:
 
 def fold(text: str) -> str:
     return _lower(without_accents(text))
+
+
+@lru_cache(maxsize=4096)  # the same names and values recur in table after table
+def stems(text: str) -> frozenset[str]:
+    """Its words but for the fillers, each cut so that a plural equals its singular."""
+    return frozenset(stem(word) for word in split_words(text) if word not in FILLERS)
+
+
+def stem(word: str) -> str:
+    return re.sub(r"(?<=\w{3})(ing|ed|[ey])$", "", singular(word))
 
 
 def indexed(text: str) -> str:

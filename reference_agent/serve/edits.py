@@ -31,8 +31,7 @@ from reference_agent.store.draft import Draft
 from reference_agent.store.hand_edits import draft_of
 from reference_agent.store.migrations import open_state
 from reference_agent.store.state import fingerprint
-from reference_agent.visualization.columns import ColumnFacts
-from reference_agent.visualization.content import concept_of
+from reference_agent.visualization.content import ColumnFacts, concept_of
 
 MAX_TEXT_CHARACTERS = 20_000
 MAX_LINE_CHARACTERS = 2_000

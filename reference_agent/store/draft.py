@@ -25,6 +25,7 @@ from reference_agent.store.state import State
 T = TypeVar("T")
 
 ATTESTED = "Attested Computation"
+SYNTHESIS = "Synthesis"  # the type of a saved answer
 NO_CONCEPT = "it is no concept: the file is missing or has no `type`"
 OVERVIEW = ""  # the title of what precedes the first heading
 

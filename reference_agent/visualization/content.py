@@ -1,17 +1,21 @@
 """What the page knows of a bundle: the data that `viewer/js/bundle.js` reads. No clock, no machine path."""
 
 import posixpath
+from collections import defaultdict
+from functools import cached_property
 from typing import Any, TypedDict
 
-from reference_agent.documents.reading.orphans import orphans
-from reference_agent.documents.reading.schemas import is_table
-from reference_agent.documents.reading.view import BundleView
-from reference_agent.okf import links, trust
-from reference_agent.okf.bundle import RESERVED, Bundle, read_file
+from reference_agent.catalog import Origin, TableRef
+from reference_agent.catalog.claims import Description
+from reference_agent.documents.reading.schemas import TABLE_KEY, is_table
+from reference_agent.lint.inventory import Inventory, is_described
+from reference_agent.okf import markup, trust
+from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.document import Document, as_text
-from reference_agent.okf.errors import DocumentError
-from reference_agent.store.migrations import open_state
-from reference_agent.visualization.columns import ColumnFacts
+from reference_agent.okf.schema import schema_entries, shown_name
+from reference_agent.store.claims import ClaimStore
+from reference_agent.store.ownership import stored_record
+from reference_agent.store.state import State
 from reference_agent.visualization.joins import edge, tables_of
 
 _SHOWN_APART = ("type", "title", "description", "tags")
@@ -27,34 +31,57 @@ class Content(TypedDict):
     unreadable: list[dict[str, Any]]
 
 
+class ColumnFacts:
+    """How many of a table's columns lack a description, and who wrote each of the others."""
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    def of(self, concept_id: str, document: Document) -> dict[str, Any]:
+        entries, by_origin = schema_entries(document.body), defaultdict(list)
+        described = list(filter(is_described, entries))
+        record = stored_record(self._state, concept_id) if described else None
+        # A record from before measured lines were recorded cannot tell the source's text from the model's.
+        if record and record.measured:
+            table = TableRef(document.text(TABLE_KEY))
+            for entry in described:
+                if owner := record.owner_of_column(entry.name, markup.cell(entry.description)):
+                    by_origin[self._origin(table, entry.name, owner)].append(entry.name)
+        facts = {"undescribed": len(entries) - len(described), "origins": by_origin}
+        return {key: value for key, value in facts.items() if value}
+
+    def _origin(self, table: TableRef, column: str, owner: Origin) -> str:
+        if owner is not Origin.SOURCE:
+            return str(owner)
+        said = self._claims.said(table, Description)
+        origins = (checked.claim.origin for each, checked in said if shown_name(each.column) == column)
+        return next((origin for origin in origins if origin.rank == Origin.SOURCE.rank), Origin.SOURCE).value
+
+    @cached_property
+    def _claims(self) -> ClaimStore:
+        return ClaimStore(self._state)
+
+
 def content_of(bundle: Bundle) -> Content:
-    contents, version = bundle.scan(), bundle.declared_version()
-    documents, unreadable = contents.concepts, contents.unreadable
-    pages = []
-    for path, entry in bundle.entries():
-        if entry.name in RESERVED:
-            try:
-                page = Document.parse(read_file(entry.path))
-                pages.append({"id": path[:-3], "description": page.text("description"), "body": page.body})
-            except DocumentError as error:
-                unreadable[path] = error
-    edges = {key: links.edges(key, document, documents, version) for key, document in documents.items()}
-    state = open_state(bundle, documents)
-    view, columns = BundleView(documents, state), ColumnFacts(state)
-    position = {key: at for at, key in enumerate(documents)}
+    inventory = Inventory(bundle)
+    view, columns = inventory.view, ColumnFacts(inventory.state)
+    position = {key: at for at, key in enumerate(inventory.concepts)}
     return {
-        "version": version,
+        "version": bundle.declared_version(),
         "concepts": [
-            concept_of(key, document, columns) | {"links": [position[target] for target in edges[key]]}
-            for key, document in documents.items()
+            concept_of(key, document, columns) | {"links": [position[to] for to in inventory.links[key]]}
+            for key, document in inventory.concepts.items()
         ],
-        "orphans": orphans(documents, edges),
-        "pages": pages,
+        "orphans": inventory.orphans,
+        "pages": [
+            {"id": path[:-3], "description": page.text("description"), "body": page.body}
+            for path, page in inventory.reserved.items()
+        ],
         "tables": tables_of(view),
         "joins": [edge(view, recorded) for recorded in view.joins],
         "unreadable": [
             {"path": path, "line": error.line, "cause": str(error)}
-            for path, error in sorted(unreadable.items())
+            for path, error in sorted(inventory.unreadable.items())
         ],
     }
 

@@ -7,9 +7,15 @@ from itertools import islice
 
 from reference_agent.catalog import ColumnProfile
 from reference_agent.catalog.claims import Edit
-from reference_agent.documents.tables import removed_columns
-from reference_agent.documents.tables.removed_columns import REMOVED
-from reference_agent.documents.tables.schema_layout import HEADER, SCHEMA, gathered_table, refuse_if_broken
+from reference_agent.documents.tables.schema_layout import (
+    HEADER,
+    REMOVED,
+    SCHEMA,
+    gathered_table,
+    refuse_if_broken,
+    set_aside,
+    take_back,
+)
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.schema import Grid, Row, shown_name
 from reference_agent.store.body import Block
@@ -174,7 +180,7 @@ class SchemaTable:
             self._rows[new] = self._rows.pop(old)
             draft.record.rename_column(old, new)
             draft.remarks.append(f"`{old}` is now `{new}`, by its figures; its text has followed.")
-        elif cells := removed_columns.take_back(draft, old, self._grid.titles):
+        elif cells := take_back(draft, old, self._grid.titles):
             row = self._rows[new] = Row([" "] * len(self._grid.titles))
             for title, text in cells.items():
                 self._set(row, title, text)
@@ -198,9 +204,7 @@ class SchemaTable:
             return False
         description = f"{cells.pop('Description', '')} {row.tail.strip()}".strip()
         name = self._grid.entry(row).name
-        removed_columns.set_aside(
-            self._draft, cells.pop("Column", markup.cell(markup.code(name))), description, cells
-        )
+        set_aside(self._draft, cells.pop("Column", markup.cell(markup.code(name))), description, cells)
         self._draft.remarks.append(f"`{name}` is no longer a column; the text on it is kept under {REMOVED}.")
         return True
 

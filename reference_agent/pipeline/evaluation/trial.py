@@ -3,37 +3,24 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import AsyncExitStack, aclosing, closing
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, field
 
 from reference_agent.agents.failures import NoUsableAnswer
 from reference_agent.agents.models import Model, ModelFailure
-from reference_agent.agents.settings import ModelOptions
 from reference_agent.agents.task.agent import answer_with_sql
-from reference_agent.catalog.privacy import Privacy
-from reference_agent.engines import NotAffordable, Row, SourceOptions, open_source
+from reference_agent.engines import NotAffordable, Row
 from reference_agent.errors import SourceLost
 from reference_agent.findings import Finding
-from reference_agent.lint.diagnostics import open_bundle
-from reference_agent.pipeline.arguments import TableFilter
+from reference_agent.okf.bundle import Bundle
+from reference_agent.pipeline.arguments import Arguments
 from reference_agent.pipeline.evaluation.questions import Question
 from reference_agent.pipeline.evaluation.results import same_result
 from reference_agent.pipeline.evaluation.runner import MAX_TABLES, Failed, Runner
 from reference_agent.pipeline.run import Progress, no_progress
-from reference_agent.pipeline.scope.belonging import documented_datasets
+from reference_agent.pipeline.scope.coverage import source_of
 from reference_agent.retrieval.checking import MAX_CHARACTERS
 from reference_agent.retrieval.library import Library
 from reference_agent.store.workspace import Workspace
-
-
-@dataclass(frozen=True)
-class EvalOptions:
-    bundle: Path
-    source_kind: str
-    source: SourceOptions
-    model: ModelOptions
-    tables: TableFilter
-    privacy: Privacy
 
 
 @dataclass
@@ -80,18 +67,17 @@ class Evaluation:
 
 
 async def evaluate(
-    questions: Sequence[Question], options: EvalOptions, progress: Progress = no_progress
+    questions: Sequence[Question], options: Arguments, progress: Progress = no_progress
 ) -> Evaluation:
     async with AsyncExitStack() as stack:
-        library = stack.enter_context(closing(Library(open_bundle(options.bundle))))
-        model = await stack.enter_async_context(aclosing(Model(options.model)))
+        library = stack.enter_context(closing(Library(Bundle.nonempty(options.out))))
+        model = await stack.enter_async_context(aclosing(Model(options.model_options())))
         workspace = Workspace(library.bundle.root)
-        wanted = replace(options.source, documented=documented_datasets(workspace.concepts))
-        source = stack.enter_context(closing(open_source(options.source_kind, wanted)))
-        runner = await asyncio.to_thread(Runner, workspace, source, options.tables, options.privacy)
+        source = stack.enter_context(source_of(workspace, options))
+        runner = await asyncio.to_thread(Runner, workspace, source, options.table_filter(), options.privacy())
         evaluation = Evaluation(model.name, len(questions))
         examiner = _Examiner(library, runner, model, evaluation)
-        for start in range(0, len(questions), size := options.model.concurrency):
+        for start in range(0, len(questions), size := options.concurrency):
             progress("Answering questions", start, len(questions), "")
             try:
                 await examiner.take(questions[start : start + size])

@@ -15,8 +15,8 @@ from reference_agent.evidence.joins.discovery import Discovery, ParentResult
 from reference_agent.evidence.joins.meter import FAILED, Meter, has_private_column, was_skipped
 from reference_agent.evidence.joins.succession import inferred_joins, still_holds, succeeding
 from reference_agent.evidence.privacy.columns import private_columns
+from reference_agent.pipeline.arguments import Arguments
 from reference_agent.pipeline.measuring.profiles import Evidence
-from reference_agent.pipeline.options import EnrichOptions
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
 from reference_agent.sql.conditions import BadCondition, condition_tree
@@ -38,7 +38,7 @@ _STAGE = "Measuring joins"
 
 
 class JoinFinder:
-    def __init__(self, run: Run, coverage: Coverage, evidence: Evidence, options: EnrichOptions) -> None:
+    def __init__(self, run: Run, coverage: Coverage, evidence: Evidence, options: Arguments) -> None:
         self._run, self._coverage, self._evidence = run, coverage, evidence
         self._store, self._catalog, self._force = run.joins.store, run.catalog, options.force
 

@@ -17,7 +17,7 @@ from reference_agent.evidence.profile.changes import growths
 from reference_agent.evidence.profile.planning import in_budget_order, plan_profiles
 from reference_agent.evidence.profile.profiler import profile_table
 from reference_agent.okf import trust
-from reference_agent.pipeline.options import EnrichOptions
+from reference_agent.pipeline.arguments import Arguments, as_texts
 from reference_agent.pipeline.privacy.deciding import PrivateColumns
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
@@ -38,17 +38,15 @@ def schema_fingerprint(table: Table) -> str:
 class Evidence:
     """The measurements of a run's tables, kept in the bundle's state."""
 
-    def __init__(
-        self, run: Run, coverage: Coverage, options: EnrichOptions, models: Iterable[TableSql]
-    ) -> None:
+    def __init__(self, run: Run, coverage: Coverage, options: Arguments, models: Iterable[TableSql]) -> None:
         assert run.source
         self._run, self._source, self._coverage = run, run.source, coverage
         self._state = run.workspace.state
         self._max_age = timedelta(0) if options.force else options.refresh_after
-        self._scan = options.source.scan
-        hours = options.source.max_slot_hours
+        self._scan = as_texts(options.scan)
+        hours = options.max_slot_hours
         more = () if hours == SourceOptions.max_slot_hours else (hours,)  # stored figures know no default
-        self.allowance = fingerprint(options.source.max_bytes, options.source.scan, *more)
+        self.allowance = fingerprint(options.max_bytes, self._scan, *more)
         self.stored = {
             name: stored
             for name in coverage.ids

@@ -2,16 +2,24 @@
 
 import difflib
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from dataclasses import dataclass, replace
+from typing import Any
 
 from reference_agent.catalog import Catalog, Dataset, Table, TableRef
 from reference_agent.documents.reading.schemas import TABLE_KEY, is_table, precedence, table_ref
 from reference_agent.documents.reading.view import BundleView
+from reference_agent.engines import Source, open_source
 from reference_agent.errors import UsageError
 from reference_agent.okf import ids
 from reference_agent.okf.document import Document
-from reference_agent.pipeline.arguments import TableFilter
-from reference_agent.pipeline.scope.belonging import belongs, dataset_document, refuse_another_source
+from reference_agent.pipeline.arguments import Arguments, TableFilter
+from reference_agent.pipeline.scope.belonging import (
+    belongs,
+    dataset_document,
+    documented_datasets,
+    refuse_another_source,
+)
 from reference_agent.store.workspace import Workspace
 
 
@@ -48,6 +56,12 @@ class Coverage:
             admitted=[catalog.by_ref[table.ref] for table in self.admitted],
             covered=[catalog.by_ref[table.ref] for table in self.covered],
         )
+
+
+def source_of(workspace: Workspace, options: Arguments, **more: Any) -> closing[Source]:
+    """Open the source with the datasets that the bundle has. `more` are further `SourceOptions`."""
+    wanted = replace(options.source_options(), documented=documented_datasets(workspace.concepts), **more)
+    return closing(open_source(options.source, wanted))
 
 
 def plan_coverage(
