@@ -10,8 +10,7 @@ from typing import BinaryIO
 
 from reference_agent.cli.common import BUNDLE, ENCODING, JSON, print_findings, print_warnings
 from reference_agent.errors import UsageError
-from reference_agent.formats import UnreadableFile
-from reference_agent.formats.text import decode
+from reference_agent.formats.text import decode, refusing_unreadable
 from reference_agent.pipeline.flags import Flag
 
 FLAGS = (
@@ -67,10 +66,8 @@ def _read(name: str, stream: BinaryIO, encoding: str | None) -> str:
 
     if len(data := stream.read(4 * MAX_CHARACTERS + 1)) > 4 * MAX_CHARACTERS:
         raise UsageError(f"{name} is longer than {MAX_CHARACTERS:,} characters. Check it in parts.")
-    try:
+    with refusing_unreadable(f"{name} cannot be read"):
         return decode(data, encoding)
-    except UnreadableFile as error:
-        raise UsageError(f"{name} cannot be read: {error}") from None
 
 
 def _exists(given: str) -> bool:

@@ -4,15 +4,13 @@ import argparse
 import dataclasses
 import json
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from reference_agent.errors import UsageError
 from reference_agent.findings import Finding
-from reference_agent.formats import UnreadableFile
-from reference_agent.formats.text import decode
-from reference_agent.okf.markup import count, one_line, printable, size
+from reference_agent.formats.text import decode, refusing_unreadable
+from reference_agent.okf.markup import count, printable, size
 from reference_agent.pipeline.arguments import FLAGS, Arguments
 from reference_agent.pipeline.flags import Flag
 
@@ -53,12 +51,8 @@ def slot_time(seconds: int) -> str:
 
 
 def text_file(flag: str, path: str, encoding: str | None) -> str:
-    try:
+    with refusing_unreadable(f"{flag}: cannot read {path}"):
         return decode(Path(path).read_bytes(), encoding)
-    except OSError as error:
-        raise UsageError(f"{flag}: cannot read {path}: {error.strerror}.") from None
-    except UnreadableFile as error:
-        raise UsageError(f"{flag}: cannot read {path}: {error}") from None
 
 
 def print_json(result: Any) -> None:
@@ -94,10 +88,3 @@ def print_findings(findings: Sequence[Finding], as_json: bool, **more: object) -
 def print_warnings(messages: Iterable[str]) -> None:
     for message in messages:
         print(f"warning: {message}", file=sys.stderr)
-
-
-def remark_lines(**by_heading: Sequence[Finding]) -> Iterator[str]:
-    for heading, remarks in by_heading.items():
-        if remarks:
-            yield f"{heading}:"
-            yield from (f"  {one_line(remark.subject)}: {one_line(remark.message)}" for remark in remarks)

@@ -20,14 +20,7 @@ def run(args: argparse.Namespace) -> int:
     from reference_agent import visualization
     from reference_agent.cli.progress import showing_progress
     from reference_agent.cli.report import print_report
-    from reference_agent.demo import (
-        SCHEMAS,
-        build_shop,
-        serve_handbook,
-        write_manifest,
-        write_query_log,
-        write_questions,
-    )
+    from reference_agent.demo import shop, site
     from reference_agent.pipeline.enrich import enrich
     from reference_agent.pipeline.loop import run_to_end
 
@@ -35,11 +28,15 @@ def run(args: argparse.Namespace) -> int:
         raise UsageError(f"{args.keep} is not empty. Give --keep a new folder.")
     with ExitStack() as stack:
         folder = args.keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        database = build_shop(folder)
-        write_questions(folder)
-        seeds = () if args.model == "none" else (stack.enter_context(serve_handbook()),)
-        known = {"dbt": write_manifest(folder), "query_logs": write_query_log(folder), "web_seeds": seeds}
-        given = common.arguments_from(args, source="duckdb", dataset=database, schema=SCHEMAS, **known)
+        database = shop.build_shop(folder)
+        shop.write_questions(folder)
+        seeds = () if args.model == "none" else (stack.enter_context(site.serve_handbook()),)
+        known = {
+            "dbt": shop.write_manifest(folder),
+            "query_logs": shop.write_query_log(folder),
+            "web_seeds": seeds,
+        }
+        given = common.arguments_from(args, source="duckdb", dataset=database, schema=shop.SCHEMAS, **known)
         report = run_to_end(enrich(given, stack.enter_context(showing_progress())))
     status = print_report(report, as_json=False)
     viewer = visualization.refresh(args.out) or visualization.visualize(args.out, name="Demo shop")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from reference_agent.cli import common
 from reference_agent.pipeline.flags import Flag
+from reference_agent.pipeline.report import remark_lines
 
 FLAGS = (
     common.BUNDLE,
@@ -37,6 +38,6 @@ def run(args: argparse.Namespace) -> int:
         print(f"Wrote {amount} to {files}.")
     else:
         print(f"{report.diff}\nNothing was written. --apply adds {amount} to {files}.")
-    for line in common.remark_lines(Notices=report.notices):
+    for line in remark_lines(Notices=report.notices):
         print(line)
     return 0

@@ -6,6 +6,7 @@ from itertools import groupby
 from reference_agent.cli import common
 from reference_agent.okf.markup import count, one_line, shortened
 from reference_agent.pipeline.flags import Flag
+from reference_agent.pipeline.report import remark_lines
 
 _WIDTH = 80
 
@@ -34,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
             print(f"  {change.action} {one_line(change.column or '(table)')}: {text}")
             if change.action == "replace":
                 print(f"    was: {one_line(change.old)}")
-    for line in common.remark_lines(Notices=report.notices, Failed=report.failed):
+    for line in remark_lines(Notices=report.notices, Failed=report.failed):
         print(line)
     amount = count(len(report.changes), "description")
     if not report.changes:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from reference_agent.cli.common import print_result, remark_lines, slot_time, spent
+from reference_agent.cli.common import print_result, slot_time, spent
 from reference_agent.okf.markup import count, one_line, size, some
-from reference_agent.pipeline.report import Plan, Report, Totals, WithheldColumn
+from reference_agent.pipeline.report import Plan, Report, Totals, WithheldColumn, remark_lines
 
 MAX_NAMES = 8
 MAX_CHANGES = 30

@@ -12,7 +12,7 @@ from typing import Any
 
 from reference_agent.errors import UsageError
 from reference_agent.formats import UnreadableFile
-from reference_agent.formats.text import TextFile
+from reference_agent.formats.text import TextFile, refusing_unreadable
 from reference_agent.passwords import refuse_misplaced
 from reference_agent.pipeline.flags import Flag
 
@@ -56,15 +56,12 @@ def _find(argv: Sequence[str]) -> Path | None:
 
 
 def _read(path: Path, known: Mapping[str, Flag]) -> dict[str, Any]:
-    try:
+    with refusing_unreadable(f"Cannot read {path}"):
         for size in accumulate(map(len, (file := TextFile.at(path)).lines())):
             if size > MAX_CHARACTERS:
                 raise UnreadableFile(f"it has over {MAX_CHARACTERS:,} characters. Is it the right file?")
+    try:
         written = tomllib.loads("".join(file.lines()))
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnreadableFile as error:
-        raise UsageError(f"Cannot read {path}: {error}") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         remedy = "Write key = \"text\" with straight quotes, and a path with backslashes in 'single quotes'."
         raise UsageError(f"{path} is not TOML: {error}. {remedy}") from None

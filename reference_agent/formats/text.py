@@ -37,6 +37,17 @@ def known_encoding(name: str) -> str:
     return name
 
 
+@contextmanager
+def refusing_unreadable(opening: str) -> Iterator[None]:
+    """A file that the user named and that cannot be read stops the command. The cause follows `opening`."""
+    try:
+        yield
+    except UnreadableFile as error:
+        raise UsageError(f"{opening}: {error}") from None
+    except OSError as error:
+        raise UsageError(f"{opening}: {error.strerror}.") from None
+
+
 def decode(data: bytes, encoding: str | None = None) -> str:
     """For a file that is small enough to hold whole."""
     return "".join(_lines(io.BytesIO(data), encoding or _encoding_of(io.BytesIO(data))))

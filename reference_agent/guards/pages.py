@@ -19,7 +19,7 @@ from reference_agent.documents.pages.submission import (
     sql_standing,
 )
 from reference_agent.documents.pages.value_lists import column_for, listed_values
-from reference_agent.documents.traps.stated import with_stated_traps
+from reference_agent.documents.reading.view import with_stated_traps
 from reference_agent.engines.protocol import Source
 from reference_agent.evidence.claims.conditions import condition_problem
 from reference_agent.evidence.claims.screening import Screen

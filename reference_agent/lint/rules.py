@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from reference_agent.documents.joins.fields import JOINS_KEY
 from reference_agent.documents.reading.schemas import TABLE_KEY, is_table
@@ -20,6 +21,7 @@ from reference_agent.sql.checks import MISNAMED
 from reference_agent.store.draft import ATTESTED
 
 LintRule = Callable[[Inventory], Iterator[Finding]]
+_some = partial(markup.codes, most=5)
 
 
 def unreadable_file(inventory: Inventory) -> Iterator[Finding]:
@@ -208,7 +210,3 @@ def _advised_code(inventory: Inventory) -> Iterator[tuple[str, Document, markdow
 def _found(path: str, line: int, message: str, remedy: str) -> Finding:
     """`lint` adds the rule's name and its severity."""
     return Finding("", path, message, remedy, line=line)
-
-
-def _some(names: list[str]) -> str:
-    return markup.some([markup.code(name) for name in names], 5)

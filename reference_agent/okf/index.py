@@ -83,12 +83,12 @@ def prominence_of(document: Document) -> int:
     return min(max(value, -3), 9) if isinstance(value, int) else 0
 
 
-def folders_of(listings: Mapping[str, Listing]) -> dict[str, Folder]:
+def folders_of(concepts: Mapping[str, Document]) -> dict[str, Folder]:
     """The root and every folder with a concept in or below it, by path."""
     folders = {"": Folder("")}
-    for concept_id, listing in listings.items():
+    for concept_id, document in concepts.items():
         path = posixpath.dirname(concept_id)
-        folders.setdefault(path, Folder(path)).concepts[concept_id] = listing
+        folders.setdefault(path, Folder(path)).concepts[concept_id] = Listing.of(concept_id, document)
         while path:
             child, path = path, posixpath.dirname(path)
             folders.setdefault(path, Folder(path)).subfolders.add(child)

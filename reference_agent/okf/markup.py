@@ -1,6 +1,7 @@
 """Writing markdown in which text stays text."""
 
 import re
+from collections.abc import Iterable
 
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1b\x7f\ud800-\udfff]")
 _SPECIAL = re.compile(
@@ -60,6 +61,12 @@ def count(number: int, noun: str) -> str:
 
 def some(items: list[str], most: int) -> str:
     return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+
+def codes(texts: Iterable[str], most: int | None = None) -> str:
+    """A list of code spans, with at most so many shown."""
+    spans = [code(text) for text in texts]
+    return some(spans, most or len(spans))
 
 
 def percent(share: float) -> str:

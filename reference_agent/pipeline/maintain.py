@@ -17,6 +17,7 @@ from reference_agent.lint.linting import fix
 from reference_agent.okf import links, markup
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
+from reference_agent.pipeline.report import remark_lines
 from reference_agent.pipeline.writing import transaction
 from reference_agent.store.body import SEE_ALSO
 from reference_agent.store.draft import Draft
@@ -45,12 +46,7 @@ class Upkeep:
 
     def lines(self) -> list[str]:
         groups = {"Mended": self.mended, "Queued": self.queued, "Broken links": self.broken_links}
-        groups |= {"Dropped": self.dropped, "Failed": self.failed}
-        lines = []
-        for label, remarks in groups.items():
-            if remarks:
-                lines.append(f"{label}:")
-                lines += (f"  {markup.one_line(f'{each.subject}: {each.message}')}" for each in remarks)
+        lines = list(remark_lines(**groups, Dropped=self.dropped, Failed=self.failed))
         for label, names in (("Orphans", self.orphans), ("Wanted pages", self.wanted_pages)):
             if names:
                 lines.append(markup.one_line(f"{label}: {markup.some(names, 20)}"))

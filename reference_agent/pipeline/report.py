@@ -1,9 +1,11 @@
 """What a run did. These fields are also its `--json` output."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from reference_agent.catalog import Reason
 from reference_agent.findings import Finding
+from reference_agent.okf.markup import one_line
 
 
 @dataclass(frozen=True)
@@ -67,3 +69,10 @@ class Report:
     @property
     def ok(self) -> bool:
         return not self.failed
+
+
+def remark_lines(**by_heading: Sequence[Finding]) -> Iterator[str]:
+    for heading, remarks in by_heading.items():
+        if remarks:
+            yield f"{heading}:"
+            yield from (f"  {one_line(remark.subject)}: {one_line(remark.message)}" for remark in remarks)

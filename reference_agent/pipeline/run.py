@@ -25,7 +25,7 @@ from reference_agent.okf.markup import some
 from reference_agent.pipeline.report import Report
 from reference_agent.store.cached import Stamps
 from reference_agent.store.claims import ClaimStore
-from reference_agent.store.workspace import Workspace
+from reference_agent.store.workspace import BY_CODE, Change, Workspace
 
 Item = TypeVar("Item")
 
@@ -115,6 +115,11 @@ class Run:
             self.fail(subject, str(error))
         except DocumentError as error:
             self.fail(subject, f"Left as it is: {error} (line {error.line}).")
+
+    def edit(self, concept_id: str, change: Change, why: str, by: str = BY_CODE) -> None:
+        """`Workspace.edit` as an attempt."""
+        with self.attempt(concept_id):
+            self.workspace.edit(concept_id, change, why=why, by=by)
 
     def fail(self, subject: str, message: str) -> None:
         self.report.failed.append(Finding("remark", subject, message))

@@ -1,7 +1,7 @@
 """What people have made private. Each choice has a file, so that no merge can lose one."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from reference_agent.catalog import Column, Table
 from reference_agent.catalog.privacy import Choice, Privacy
@@ -10,13 +10,7 @@ from reference_agent.store.state import FOLDER, State, named_key
 
 _COLUMNS, _LAYOUTS = "privacy/columns", "privacy/layouts"
 _NO_SAMPLES, _KEPT = "privacy/no-samples", "privacy/kept"
-
-
-@dataclass(frozen=True)
-class _Flag:
-    """That its file exists is all that it says."""
-
-    is_set: bool
+_FLAG = {"is_set": True}  # that its file exists is all that it says
 
 
 def keeps_choices(state: State) -> bool:
@@ -40,8 +34,8 @@ def remember(privacy: Privacy, state: State) -> None:
     for key, choice in wanted.items():
         state.save(key, choice)
     if privacy.no_samples:
-        state.save(_NO_SAMPLES, _Flag(True))
-    state.save(_KEPT, _Flag(True))
+        state.save(_NO_SAMPLES, _FLAG)
+    state.save(_KEPT, _FLAG)
     for key in (state.keys_in(_COLUMNS) - wanted.keys()) | (set() if privacy.no_samples else {_NO_SAMPLES}):
         state.delete(key)
 

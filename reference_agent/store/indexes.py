@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from reference_agent.okf import index, links, markdown
 from reference_agent.okf.document import Document
 from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
-from reference_agent.okf.index import Folder, IndexUpdate
+from reference_agent.okf.index import Folder, IndexUpdate, folders_of
 from reference_agent.store import ownership
 from reference_agent.store.ownership import Record, digest, record_key, stored_record
 from reference_agent.store.retired import retire, retired_hashes
@@ -21,10 +21,6 @@ class Sentence:
 
     text: str  # markdown
     inputs: str  # the fingerprint of what the model saw
-
-
-def folders_of(concepts: Mapping[str, Document]) -> dict[str, Folder]:
-    return index.folders_of({name: index.Listing.of(name, document) for name, document in concepts.items()})
 
 
 def sentence_inputs(state: State, parent: Folder) -> dict[str, str]:

@@ -28,22 +28,17 @@ class Doubt:
         return f"upkeep/doubts/{fingerprint(self.kind, self.concepts, self.quotes)}"
 
 
-@dataclass(frozen=True)
-class _Asked:
-    inputs: str
-
-
 def doubts_in(state: State) -> list[Doubt]:
     return state.load_all("upkeep/doubts", Doubt)
 
 
 def was_asked(state: State, task: str, subject: str, inputs: str) -> bool:
     """Whether the model has answered this already, on the same inputs."""
-    return state.load(_asked_key(task, subject), _Asked) == _Asked(inputs)
+    return state.load(_asked_key(task, subject), dict[str, str]) == {"inputs": inputs}
 
 
 def note_asked(state: State, task: str, subject: str, inputs: str) -> None:
-    state.save(_asked_key(task, subject), _Asked(inputs))
+    state.save(_asked_key(task, subject), {"inputs": inputs})
 
 
 def _asked_key(task: str, subject: str) -> str:

@@ -16,7 +16,7 @@ from reference_agent.catalog.claims import (
     RowRule,
     Values,
 )
-from reference_agent.demo import write_manifest
+from reference_agent.demo.shop import write_manifest
 from reference_agent.engines.duckdb.dialect import DuckDB
 from reference_agent.errors import UsageError
 from reference_agent.evidence.origins import dbt

@@ -7,7 +7,8 @@ import duckdb
 import httpx
 import pytest
 
-from reference_agent.demo import SCHEMAS, build_shop, serve_handbook, write_manifest
+from reference_agent.demo.shop import SCHEMAS, build_shop, write_manifest
+from reference_agent.demo.site import serve_handbook
 from reference_agent.documents.traps.fields import traps_in
 from reference_agent.okf.bundle import Bundle
 

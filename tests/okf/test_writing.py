@@ -115,7 +115,7 @@ def regenerated(folder, files):
         (folder / path).parent.mkdir(exist_ok=True)
         (folder / path).write_text(text)
     bundle = Bundle(folder)
-    folders = index.folders_of({n: index.Listing.of(n, d) for n, d in bundle.scan().concepts.items()})
+    folders = index.folders_of(bundle.scan().concepts)
     sentences = {path: index.plain_sentence(each) for path, each in folders.items()}
     update = partial(index.updated_index, bundle, folders[""], sentences, lambda path, line: False)
     bundle.write("index.md", update().new)

@@ -107,7 +107,7 @@ class WebAgent:
         texts = []
         for column in (column for column in table.columns if column.name in shown):
             figures = self._knowledge.figures(table, column.name)
-            values = markup.some([markup.code(value) for value in figures.values], VALUES_SHOWN)
+            values = markup.codes(figures.values, VALUES_SHOWN)
             if not values and figures.low is not None and figures.high is not None:
                 values = markup.shortened(f"{figures.low} to {figures.high}", 60)
             text = f"{column.name} {column.type}" + (f" ({values})" if values else "")

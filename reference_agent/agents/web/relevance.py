@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib.resources import files
 from urllib.parse import unquote
 
-from reference_agent.agents.web.translation import subjects_of
-from reference_agent.catalog.words import singular, split_words
+from reference_agent.catalog.words import singular, singulars, split_words
 
 LONGEST_NAME = 6  # words
 
@@ -17,6 +17,9 @@ Phrase = tuple[str, ...]
 
 # Chinese and Japanese have no spaces, so each of their characters counts as a word.
 _UNSPACED = re.compile(r"[\u3040-\u9fff]")
+_LONGEST_ENDING = 2  # letters by which a plural or a case may lengthen a word
+_SHORTEST_STEM = 4
+_COGNATE = 6  # first letters that related words share, as `transaction` and `transakcja` do
 
 
 class Mentions:
@@ -112,3 +115,33 @@ def _phrases(texts: Iterable[str]) -> set[Phrase]:
         for start in range(len(words))
         for length in range(1, LONGEST_NAME + 1)
     }
+
+
+def subjects_of(texts: Iterable[str]) -> set[str]:
+    """What the words may mean in another language: lines of the glossary, or beginnings of long words."""
+    text, (glossary, unspaced) = "\n".join(texts), _glossary()
+    found = {subject for word in unspaced if word in text for subject in glossary[word]}
+    for word in set(split_words(text)):
+        stems = (word[:-cut] for cut in range(1, _LONGEST_ENDING + 1) if len(word) - cut >= _SHORTEST_STEM)
+        if known := next(filter(None, map(glossary.get, (*singulars(word), *stems))), None):
+            found.update(known)
+        elif len(word) >= _COGNATE:
+            found.add(word[:_COGNATE].replace("k", "c").replace("z", "c"))
+    return found
+
+
+@cache
+def _glossary() -> tuple[dict[str, list[str]], list[str]]:
+    """The subjects of each word, and the words of scripts without spaces. A line has one subject's words."""
+    subjects, unspaced = defaultdict(list), []
+    for line in (files(__package__) / "subjects.txt").read_text(encoding="utf-8").splitlines():
+        for word in line.split():
+            subject = f"={line.partition(' ')[0]}"
+            if word[0] >= "\u3040":
+                unspaced.append(word)
+                subjects[word].append(subject)
+            else:
+                spelled = "".join(split_words(word))
+                # Russian replaces a word's last vowel, where the others add to it.
+                subjects[spelled if spelled.isascii() else spelled.rstrip("аяе")].append(subject)
+    return dict(subjects), unspaced

@@ -61,7 +61,7 @@ def add_trap(draft: Draft, trap: Trap, table: Table, by: str) -> None:
     if any(each.identity == trap.identity for each in traps_in(draft.document)):
         raise UsageError("The table has that trap already. To state it differently, reject it first.")
     if trap.evidence and not all(name in trap.evidence for name in trap.columns):
-        trap = replace(trap, evidence=f"{', '.join(map(markup.code, trap.columns))}: {trap.evidence}")
+        trap = replace(trap, evidence=f"{markup.codes(trap.columns)}: {trap.evidence}")
     draft.decisions.record(draft.subject, HasTrap(replace(trap, origin=Origin.PERSON)), by)
 
 

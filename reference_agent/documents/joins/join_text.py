@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from reference_agent.catalog import Join, Origin
 from reference_agent.okf import markup
-from reference_agent.okf.markup import percent
+from reference_agent.okf.markup import codes, percent
 
 _HOW_KNOWN = {
     Origin.SOURCE: "Declared as a foreign key.",
@@ -21,7 +21,7 @@ def facts(join: Join) -> dict[str, str]:
     return {
         "Cardinality": join.cardinality or "",
         "Match": _match_text(join),
-        "Without a parent": f"most often {_names(join.orphans)}." if join.orphans else "",
+        "Without a parent": f"most often {codes(join.orphans)}." if join.orphans else "",
         "Fan-out": children_text(join),
         "Basis": _HOW_KNOWN.get(join.origin, f"Stated by {join.origin.speaker}."),
     }
@@ -36,7 +36,7 @@ def short_match(join: Join) -> str:
 def _match_text(join: Join) -> str:
     if join.match is None:
         return f"{short_match(join)}."
-    found = f"{percent(join.match)} of the rows that have {_names(join.columns)} find a parent{_scope(join)}."
+    found = f"{percent(join.match)} of the rows that have {codes(join.columns)} find a parent{_scope(join)}."
     return found + (" An inner join drops the others." if join.match < 1 else "")
 
 
@@ -55,7 +55,7 @@ def warning(join: Join) -> str:
     """What has changed for the worse since the join held."""
     sentences = []
     if join.had_unique_parent:
-        key = f"{_names(join.to_columns)} in {markup.code(join.to_table)}"
+        key = f"{codes(join.to_columns)} in {markup.code(join.to_table)}"
         sentences.append(f"There are duplicates of {key}, so this join now multiplies rows.")
     if join.match_has_fallen and join.best_match is not None:
         then = "every row" if join.best_match == 1 else f"{percent(join.best_match)} of the rows"
@@ -66,11 +66,7 @@ def warning(join: Join) -> str:
 
 def tie_text(tie: Sequence[Join]) -> str:
     parents = " and ".join(markup.code(join.to_table) for join in tie)
-    return f"{_names(tie[0].columns)} fits {parents} equally well, so no join is stated for it."
-
-
-def _names(names: Sequence[str]) -> str:
-    return ", ".join(map(markup.code, names))
+    return f"{codes(tie[0].columns)} fits {parents} equally well, so no join is stated for it."
 
 
 def _scope(join: Join) -> str:

@@ -158,3 +158,9 @@ class BundleView:
                 for target in links.edges(concept_id, document, self.concepts, None):
                     found[target].append(concept_id)
         return found
+
+
+def with_stated_traps(knowledge: Knowledge, concepts: Mapping[str, Document]) -> Knowledge:
+    """With the traps as `check` sees them: for a run that finds none itself, or after a page gave one."""
+    ids = knowledge.catalog.ids
+    return replace(knowledge, traps=OnDemand(ids, lambda ref: traps_in(concepts[ids[ref]])))

@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import count, zip_longest
 
 from reference_agent.catalog import (
@@ -21,7 +21,7 @@ from reference_agent.catalog.quirks import QuirkKind
 from reference_agent.documents.tables.patterns import ColumnNotes, labelled
 from reference_agent.documents.tables.schema_table import MeasuredRow
 from reference_agent.okf import markup
-from reference_agent.okf.markup import code, literal, percent
+from reference_agent.okf.markup import code, codes, literal, percent
 from reference_agent.store.draft import Draft
 from reference_agent.store.measured import put_measured
 
@@ -60,7 +60,7 @@ def table_facts(
         if partitioning.filter_required:
             example = f", as in {code(profile.example_filter)}" if profile.example_filter else ""
             yield "Required filter", f"every query must filter on {code(partitioning.column)}{example}"
-    yield "Clustering", _codes(table.clustering)
+    yield "Clustering", codes(table.clustering)
     if measured.shards:
         number, first, last = measured.shards
         yield "Shards", f"{number:,}, from {code(first)} to {code(last)}; choose them with `_TABLE_SUFFIX`"
@@ -147,7 +147,7 @@ def summary(description: str) -> str:
 
 def _declared(subject: Table | Dataset) -> Iterator[Fact]:
     labels = sorted(subject.labels.items())
-    yield "Labels", _codes([f"{key}={value}" if value else key for key, value in labels])
+    yield "Labels", codes([f"{key}={value}" if value else key for key, value in labels])
     if summary(subject.description) != markup.one_line(subject.description):
         yield "Description in the source", literal(subject.description)
 
@@ -156,9 +156,5 @@ def _key(table: Table, profile: Profile) -> str:
     if profile.key:
         basis = "declared, and measured unique" if profile.key == table.primary_key else "measured unique"
         basis += " in the measured part" if profile.scope else ""
-        return f"{_codes(profile.key)} ({basis})"
-    return f"{_codes(table.primary_key)} (declared)" if table.primary_key else ""
-
-
-def _codes(texts: Sequence[str]) -> str:
-    return ", ".join(map(code, texts))
+        return f"{codes(profile.key)} ({basis})"
+    return f"{codes(table.primary_key)} (declared)" if table.primary_key else ""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from reference_agent.catalog import Join, Profile, TableRef
-from reference_agent.catalog.patterns import Lookup, NullWhen, Patterns, TextShape
+from reference_agent.catalog.detection import Lookup, NullWhen, Patterns, TextShape
 from reference_agent.okf import markup
 from reference_agent.okf.markup import code, literal
 from reference_agent.store.draft import Draft

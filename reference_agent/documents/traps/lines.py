@@ -1,10 +1,8 @@
 """A trap in words: what is the matter, the evidence, and the SQL that avoids it."""
 
-from collections.abc import Sequence
-
 from reference_agent.catalog import Dialect, Origin
 from reference_agent.catalog.traps import Trap, TrapKind
-from reference_agent.okf.markup import code, literal, some
+from reference_agent.okf.markup import code, codes, literal
 
 _LABELS = {
     TrapKind.COPY: "A copy",
@@ -31,7 +29,7 @@ def trap_line(trap: Trap, dialect: Dialect, other: str = "") -> str:
     """A list item. `other` is markdown for the table that the trap names, if more than its name."""
     evidence = literal(trap.evidence)
     if not evidence and trap.columns:
-        evidence = f"See {_codes(trap.columns)}."
+        evidence = f"See {codes(trap.columns, _SHOWN)}."
     origin = "Added by a person." if trap.origin is Origin.PERSON else ""
     remedy = _remedy(trap, dialect, other or code(trap.of))
     return " ".join(filter(None, (f"- **{label(trap)}:**", _values(trap), evidence, remedy, origin)))
@@ -40,7 +38,7 @@ def trap_line(trap: Trap, dialect: Dialect, other: str = "") -> str:
 def _values(trap: Trap) -> str:
     """The sentence that quotes values. It is apart from the evidence, which stays when they are withheld."""
     column = code(trap.marks[0]) if trap.marks else "The column"
-    values = _codes(trap.values)
+    values = codes(trap.values, _SHOWN)
     match trap.kind:
         case TrapKind.ROLLUP if trap.filter and trap.origin is Origin.DATA:
             return f"Rows where {column} is {values or 'null'} are totals."
@@ -81,7 +79,3 @@ def _remedy(trap: Trap, dialect: Dialect, other: str) -> str:
         case TrapKind.PLACEHOLDER if add and use:
             return f"{use[:-1]}, or {add}."
     return use or (f"Add {code(trap.filter)}." if trap.filter else "")
-
-
-def _codes(texts: Sequence[str]) -> str:
-    return some([code(text) for text in texts], _SHOWN)

@@ -1,6 +1,6 @@
 """Claims and verdicts in words, as inline markdown."""
 
-from collections.abc import Iterable
+from functools import partial
 
 from reference_agent.catalog import Origin
 from reference_agent.catalog.claims import (
@@ -20,8 +20,8 @@ from reference_agent.catalog.claims import (
 from reference_agent.okf import markup
 from reference_agent.okf.markup import code, count, literal
 
-SHOWN_VALUES = 30
 DISAGREES = "disagrees with the data."
+codes = partial(markup.codes, most=30)
 
 
 def stated(statement: Statement) -> str:
@@ -103,10 +103,6 @@ def refutation(checked: CheckedClaim) -> str:
     return " ".join(
         [*sentences, *(f"{label}: {codes(values)}." for label, values in lists.items() if values)]
     )
-
-
-def codes(texts: Iterable[str]) -> str:
-    return markup.some(list(map(code, texts)), SHOWN_VALUES)
 
 
 def _sql(text: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from reference_agent.catalog import Kind
-from reference_agent.catalog.patterns import Labels
+from reference_agent.catalog.detection import Labels
 from reference_agent.catalog.quirks import QuirkKind
 from reference_agent.evidence.traps.checks import Check, Reading
 from reference_agent.evidence.traps.subject import Field, Subject

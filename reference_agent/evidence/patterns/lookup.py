@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from reference_agent.catalog import Kind
-from reference_agent.catalog.patterns import Lookup
+from reference_agent.catalog.detection import Lookup
 from reference_agent.evidence.traps.subject import Field, Subject, names
 
 MOST_ROWS = 50

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from reference_agent.catalog.patterns import NullWhen
+from reference_agent.catalog.detection import NullWhen
 from reference_agent.evidence.traps.checks import Check, Reading
 from reference_agent.evidence.traps.subject import Field, Subject
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from reference_agent.catalog import Kind
-from reference_agent.catalog.patterns import TextShape
+from reference_agent.catalog.detection import TextShape
 from reference_agent.evidence.traps.checks import Check, Reading, count_if
 from reference_agent.evidence.traps.subject import Field, Subject
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from reference_agent.catalog import Dialect
-from reference_agent.catalog.patterns import Pattern
+from reference_agent.catalog.detection import Pattern
 from reference_agent.catalog.traps import Trap
 from reference_agent.engines.protocol import Row
 from reference_agent.evidence.traps.subject import Subject

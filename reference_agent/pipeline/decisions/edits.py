@@ -15,7 +15,6 @@ from reference_agent.documents.pages.references import own_passages
 from reference_agent.documents.reading.view import BundleView
 from reference_agent.documents.traps import beware
 from reference_agent.documents.traps.fields import as_field, traps_in
-from reference_agent.documents.traps.found import traps_to_state
 from reference_agent.errors import UsageError
 from reference_agent.okf import markup
 from reference_agent.okf.errors import DocumentError
@@ -83,7 +82,7 @@ def change_traps(workspace: Workspace, concept_id: str, decide: Change, by: str)
         before, added = traps_in(draft.document), draft.decisions.said(draft.subject, HasTrap)
         decide(draft)
         detected = workspace.state.load(f"traps/{concept_id}", Detected)
-        found = traps_to_state(draft, table, detected, ClaimStore(workspace.state), catalog.dialect)
+        found = beware.traps_to_state(draft, table, detected, ClaimStore(workspace.state), catalog.dialect)
         beware.put_traps(draft, found, catalog)
         draft.meaning_changed |= traps_in(draft.document) != before
         for lost in (said.trap for said in added if said.trap not in traps_in(draft.document)):

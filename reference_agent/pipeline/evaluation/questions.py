@@ -7,7 +7,7 @@ from typing import Any
 
 from reference_agent.errors import UsageError
 from reference_agent.formats import UnreadableFile
-from reference_agent.formats.text import TextFile
+from reference_agent.formats.text import TextFile, refusing_unreadable
 from reference_agent.okf import yaml12
 from reference_agent.okf.errors import DocumentError
 from reference_agent.retrieval.ranking import MAX_QUERY_CHARACTERS
@@ -40,15 +40,12 @@ def read_questions(path: Path, encoding: str | None = None) -> list[Question]:
 
 
 def _load(path: Path, encoding: str | None) -> Any:
-    try:
+    with refusing_unreadable(f"Cannot read {path}"):
         if path.stat().st_size > MAX_BYTES:
             raise UnreadableFile(f"it has over {MAX_BYTES:,} bytes. Divide it.")
         text = "".join(TextFile.at(path, encoding).lines())
+    try:
         return json.loads(text) if path.suffix.lower() == ".json" else yaml12.load(text)
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnreadableFile as error:
-        raise UsageError(f"Cannot read {path}: {error}") from None
     except DocumentError as error:
         cause = str(error).replace("the frontmatter", "it")
         raise UsageError(f"Cannot read {path}, near line {max(error.line - 1, 1)}: {cause}.") from None

@@ -37,8 +37,7 @@ def show_claims(run: Run, tables: Collection[TableRef] | None = None) -> None:
 
     for ref in sorted(store.changed.intersection(tables)):
         if (concept_id := catalog.ids[ref]) in run.workspace.concepts:
-            with run.attempt(concept_id):
-                run.workspace.edit(concept_id, partial(put, table=catalog.by_ref[ref]), why="claims")
+            run.edit(concept_id, partial(put, table=catalog.by_ref[ref]), why="claims")
     store.changed.clear()
     _show_in_references(run)
     if not run.only:
@@ -60,9 +59,8 @@ def _show_in_references(run: Run) -> None:
     for concept_id, document in list(run.workspace.concepts.items()):
         is_due = wording.DISAGREES in document.body or any(map(is_disagreement, claims[concept_id]))
         if is_due and document.text("type") == "Reference":
-            with run.attempt(concept_id):
-                change = partial(put_disagreements, claims=claims[concept_id], catalog=catalog)
-                run.workspace.edit(concept_id, change, why="documentation against data")
+            change = partial(put_disagreements, claims=claims[concept_id], catalog=catalog)
+            run.edit(concept_id, change, why="documentation against data")
 
 
 def _report(run: Run, concept_id: str, claims: list[CheckedClaim]) -> None:

@@ -9,7 +9,7 @@ from reference_agent.documents.descriptions.claimed import citation_of
 from reference_agent.documents.pages.records import PageRecords
 from reference_agent.documents.pages.references import ReferenceIds, put_backlink, put_reference
 from reference_agent.documents.pages.submission import Reference, sql_standing
-from reference_agent.documents.traps.stated import with_stated_traps
+from reference_agent.documents.reading.view import with_stated_traps
 from reference_agent.evidence.review import review
 from reference_agent.findings import Finding
 from reference_agent.okf import markup
@@ -89,8 +89,7 @@ def _write(run: Run, reference_id: str, said: list[_Said], other_users: set[str]
 
     def link(concept_id: str, is_cited: bool) -> None:
         change = partial(put_backlink, workspace=workspace, reference_id=reference_id, is_cited=is_cited)
-        with run.attempt(concept_id):
-            workspace.edit(concept_id, change, why="metrics")
+        run.edit(concept_id, change, why="metrics")
 
     def change(draft: Draft) -> None:
         by_citation = defaultdict(list)

@@ -100,8 +100,7 @@ def write_dataset_facts(run: Run, coverage: Coverage) -> None:
         concepts.state_dataset(draft, coverage.datasets[draft.id], catalog.dialect, tables)
 
     for concept_id in coverage.datasets:
-        with run.attempt(concept_id):
-            run.workspace.edit(concept_id, change, why="facts and tables")
+        run.edit(concept_id, change, why="facts and tables")
 
 
 def count_undescribed_columns(run: Run, coverage: Coverage) -> None:

@@ -10,7 +10,6 @@ from reference_agent.catalog.traps import Trap
 from reference_agent.documents.tables.concepts import Query
 from reference_agent.documents.traps import beware
 from reference_agent.documents.traps.fields import TRAPS_KEY, traps_in
-from reference_agent.documents.traps.found import traps_to_state
 from reference_agent.evidence.traps.starters import starter_query
 from reference_agent.okf.errors import DocumentError
 from reference_agent.pipeline.measuring.traps import TRAPS, keep_detected
@@ -60,4 +59,4 @@ def _starter(run: Run, table: Table, starter: Query | None) -> Cached[Query | No
 
 
 def _found(draft: Draft, run: Run, table: Table) -> list[Trap]:
-    return traps_to_state(draft, table, run.detected.get(table.ref), run.claims, run.catalog.dialect)
+    return beware.traps_to_state(draft, table, run.detected.get(table.ref), run.claims, run.catalog.dialect)

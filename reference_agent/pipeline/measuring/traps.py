@@ -7,8 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from reference_agent.catalog import Measurement, Profile, Table, TableRef
-from reference_agent.catalog.detection import Detected
-from reference_agent.catalog.patterns import Patterns
+from reference_agent.catalog.detection import Detected, Patterns
 from reference_agent.catalog.traps import TrapKind
 from reference_agent.engines import Source
 from reference_agent.engines.protocol import NotAffordable, QueryError, budget_flag

@@ -3,16 +3,15 @@
 import asyncio
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from reference_agent.catalog import Measurement, Profile, Reason, Table, TableRef
+from reference_agent.catalog import Join, Measurement, Profile, Reason, Table, TableRef
 from reference_agent.catalog.lineage import ColumnRef, Lineage, Twin
 from reference_agent.engines.protocol import QueryError
 from reference_agent.evidence.lineage.copies import Suspect, is_copy, suspects
 from reference_agent.evidence.lineage.tracing import TableSql, Tracer, trace_views
 from reference_agent.evidence.privacy.columns import released_columns, still_private
 from reference_agent.evidence.privacy.following import follow, known_tables
-from reference_agent.pipeline.measuring.dropped import DroppedTables
 from reference_agent.pipeline.privacy import choices
 from reference_agent.pipeline.privacy.models import models_in_claims, trace_models
 from reference_agent.pipeline.privacy.renames import Renames, former_names
@@ -20,6 +19,36 @@ from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
 from reference_agent.store.choices import keep_layouts, remember
 from reference_agent.store.lineage import LineageStore
+
+
+@dataclass(frozen=True)
+class _FormerJoins:
+    joins: tuple[Join, ...] = ()  # that the table had, without their figures
+
+
+class DroppedTables:
+    """The tables that have left the source. Their documents still hold values, so privacy still applies.
+
+    Constructing one only reads. It must come before the joins of a newly dropped table are removed.
+    """
+
+    def __init__(self, run: Run, coverage: Coverage) -> None:
+        self._state = run.workspace.state
+        self._records = {}
+        for ref, concept_id in coverage.absent.items():
+            key = f"dropped/{concept_id}"
+            earlier = (self._state.load(key, _FormerJoins) or _FormerJoins()).joins
+            standing = (replace(join.bare, on="") for join in run.joins.touching(ref))
+            self._records[key] = _FormerJoins(tuple(dict.fromkeys((*earlier, *standing))))
+
+    @property
+    def joins(self) -> list[Join]:
+        return [join for record in self._records.values() for join in record.joins]
+
+    def remember_joins(self) -> None:
+        for key, record in self._records.items():
+            if record.joins:
+                self._state.save(key, record)
 
 
 class PrivateColumns:

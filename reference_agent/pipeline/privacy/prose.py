@@ -16,7 +16,6 @@ from reference_agent.evidence.claims.screening import compares_private
 from reference_agent.okf.errors import DocumentError
 from reference_agent.pipeline.run import Run
 from reference_agent.store.decisions import signature_of
-from reference_agent.store.draft import Draft
 from reference_agent.store.indexes import retire_entries
 from reference_agent.store.ownership import Record, stored_record
 from reference_agent.store.quoting import ALL_VALUES
@@ -102,7 +101,7 @@ class ProseClearing:
         workspace = self._workspace
         for name, document in list(workspace.concepts.items()):
             if self._secrets and not is_table(document) and self._has_a_secret(str(document)):
-                self._change(name, partial(prose_removal.from_answer, secrets=self._secrets))
+                self._run.edit(name, partial(prose_removal.from_answer, secrets=self._secrets), WHY)
         if changing or self._secrets:
             quotes = (lambda line: True) if self._was_merged else self._has_a_secret
             retire_entries(self._state, workspace.concepts, changing, quotes)
@@ -113,11 +112,7 @@ class ProseClearing:
 
     def _edit(self, name: str, change: Callable[..., None]) -> None:
         retire(self._state, name)
-        self._change(name, partial(change, retired=retired_hashes(self._state, name)))
-
-    def _change(self, name: str, change: Callable[[Draft], None]) -> None:
-        with self._run.attempt(name):
-            self._workspace.edit(name, change, why=WHY)
+        self._run.edit(name, partial(change, retired=retired_hashes(self._state, name)), WHY)
 
     def _drop_queries(self, documents: list[str]) -> None:
         """Those of the tool's that compare a private column with a value, whichever table has that column."""
@@ -129,4 +124,4 @@ class ProseClearing:
 
         for name in documents:
             if any(map(is_exposing, _QUERY.findall(self._workspace.concepts[name].body))):
-                self._change(name, partial(prose_removal.drop_queries, is_exposing=is_exposing))
+                self._run.edit(name, partial(prose_removal.drop_queries, is_exposing=is_exposing), WHY)

@@ -1,5 +1,7 @@
 """The steps that say what privacy withholds, and where it had to guess."""
 
+from functools import partial
+
 from reference_agent.catalog import Reason, Table, TableRef
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.documents.privacy.prose_removal import finder
@@ -10,12 +12,12 @@ from reference_agent.evidence.privacy.columns import (
     spellings,
     withheld_columns,
 )
-from reference_agent.okf.markup import code, some
+from reference_agent.okf.markup import codes
 from reference_agent.pipeline.report import WithheldColumn
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
 
-_NAMED = 20  # columns in a notice
+_listed = partial(codes, most=20)
 
 
 def withheld_in(run: Run, table: Table) -> list[WithheldColumn]:
@@ -72,7 +74,3 @@ def _is_asked_for(table: Table, name: str, privacy: Privacy) -> bool:
         )
 
     return is_among(privacy.public_columns) and not is_among(privacy.private_columns)
-
-
-def _listed(columns: list[str]) -> str:
-    return some([code(name) for name in columns], _NAMED)

@@ -1,9 +1,9 @@
 """The end of every run that writes: the sentences on folders, for the indexes."""
 
 from reference_agent.agents.folder.agent import describe_folder
-from reference_agent.okf.index import Folder
+from reference_agent.okf.index import Folder, folders_of
 from reference_agent.pipeline.run import Run
-from reference_agent.store.indexes import Sentence, folders_of, sentence_inputs
+from reference_agent.store.indexes import Sentence, sentence_inputs
 from reference_agent.store.state import fingerprint
 
 

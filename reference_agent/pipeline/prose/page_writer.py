@@ -136,8 +136,7 @@ class PageWriter:
         self, concept_id: str, page: PageRecord, change: Callable[[Draft], None], creates: bool = False
     ) -> None:
         if self._may_change(concept_id) and (creates or concept_id in self._workspace.concepts):
-            with self._run.attempt(concept_id):
-                self._workspace.edit(concept_id, change, why=f"documentation ({page.title})", by=self._by)
+            self._run.edit(concept_id, change, why=f"documentation ({page.title})", by=self._by)
 
     def _may_change(self, concept_id: str) -> bool:
         only, workspace = self._run.only, self._workspace

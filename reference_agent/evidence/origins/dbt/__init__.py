@@ -42,7 +42,7 @@ def read(given: OriginInput) -> OriginReport | None:
     is_unread = made_by(project, unread)
 
     if unknown := unknown_tests(project):
-        kinds = markup.some([markup.code(kind) for kind in sorted(unknown)], 8)
+        kinds = markup.codes(sorted(unknown), 8)
         skipped = markup.count(unknown.total(), "dbt test")
         notices.append((path.name, f"Skipped {skipped} of a kind that is not known: {kinds}."))
 

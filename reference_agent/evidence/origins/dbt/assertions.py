@@ -12,9 +12,10 @@ from sqlglot.errors import SqlglotError
 from reference_agent.catalog import Kind, Origin, Table
 from reference_agent.catalog.claims import Claim, JoinsTo, Key, Place, RowRule, Statement, Values, Withheld
 from reference_agent.catalog.lookup import name_parts
-from reference_agent.evidence.origins.dbt.manifest import Constraint, DbtNode, as_list
+from reference_agent.evidence.origins.dbt.manifest import Constraint, DbtNode
 from reference_agent.evidence.origins.dbt.project import Project
 from reference_agent.evidence.origins.dbt.semantic_layer import Fields
+from reference_agent.okf.frontmatter import as_list
 
 _REFERENCES = re.compile(r"(?P<table>.+?)\s*\((?P<columns>[^()]+)\)\s*", re.DOTALL)
 _NAME = re.compile(r'[\w.]+|"[^"]+"|`[^`]+`')

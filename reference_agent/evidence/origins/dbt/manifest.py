@@ -5,7 +5,6 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -18,6 +17,7 @@ from reference_agent.evidence.origins.dbt.semantic_layer import (
     SemanticModel,
 )
 from reference_agent.okf import markup
+from reference_agent.okf.frontmatter import as_list
 
 MAX_BYTES = 500 * 2**20
 
@@ -209,12 +209,6 @@ def load_manifest(path: Path) -> Manifest:
         first = error.errors()[0]
         place = markup.shortened(" > ".join(map(str, first["loc"])), 200)
         raise _refusal(path, f"has a shape that is not known, at {place}: {first['msg']}") from None
-
-
-def as_list(value: Any) -> list[Any]:
-    if value is None or value == "":
-        return []
-    return value if isinstance(value, list) else [value]
 
 
 _REMEDY = "Name the file target/manifest.json that `dbt compile` or `dbt build` writes"

@@ -17,9 +17,10 @@ from reference_agent.catalog.claims import (
 )
 from reference_agent.catalog.lineage import OTHERS
 from reference_agent.evidence.origins.dbt.lineage import built_from
-from reference_agent.evidence.origins.dbt.manifest import DbtNode, Described, as_list
+from reference_agent.evidence.origins.dbt.manifest import DbtNode, Described
 from reference_agent.evidence.origins.dbt.project import Project
 from reference_agent.okf import markdown, markup
+from reference_agent.okf.frontmatter import as_list
 
 # dbt has no standard mark. These are in use as a tag, as a key of `meta`, or as the value of such a key.
 _MARK = re.compile(

@@ -4,18 +4,16 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from reference_agent.catalog import Dialect
 from reference_agent.engines.history import LoggedQuery
-from reference_agent.errors import UsageError
 from reference_agent.evidence.origins.history.scanning import scanner_for
 from reference_agent.formats import UnreadableFile
 from reference_agent.formats.delimited import DelimitedFile
-from reference_agent.formats.text import TextFile
+from reference_agent.formats.text import TextFile, refusing_unreadable
 from reference_agent.okf.markup import size
 
 MAX_BYTES = 250 * 2**20
@@ -35,7 +33,7 @@ _FIRST_ROWS = 100
 
 def check_log(path: Path, encoding: str | None = None) -> None:
     """Raise `UsageError` for all that can be told without reading the whole file."""
-    with _refusals(path):
+    with refusing_unreadable(f"--query-log {path} cannot be read"):
         if path.stat().st_size > MAX_BYTES:
             raise UnreadableFile(f"it is larger than {size(MAX_BYTES)}. Export fewer days.")
         if _suffix(path) != ".sql":
@@ -46,7 +44,7 @@ def check_log(path: Path, encoding: str | None = None) -> None:
 
 def read_log(path: Path, dialect: Dialect, encoding: str | None = None) -> Iterator[LoggedQuery]:
     """A row that cannot be read gives an empty query, so that it is counted."""
-    with _refusals(path):
+    with refusing_unreadable(f"--query-log {path} cannot be read"):
         file = TextFile.at(path, encoding)
         queries = _script(file, dialect) if _suffix(path) == ".sql" else map(_query, _rows(file))
         yield from islice(queries, MAX_ROWS)
@@ -54,16 +52,6 @@ def read_log(path: Path, dialect: Dialect, encoding: str | None = None) -> Itera
             raise UnreadableFile(
                 f"it has over {MAX_ROWS:,} queries. Export fewer days, or group them by `count`."
             )
-
-
-@contextmanager
-def _refusals(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except UnreadableFile as error:
-        raise UsageError(f"--query-log {path} cannot be read: {error}") from None
-    except OSError as error:
-        raise UsageError(f"--query-log {path} cannot be read: {error.strerror}.") from None
 
 
 def _suffix(path: Path) -> str:
