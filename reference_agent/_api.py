@@ -8,12 +8,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, ParamSpec
 
+from reference_agent.errors import BundleError as BundleError
 from reference_agent.errors import UsageError as UsageError
 from reference_agent.findings import Finding as Finding
 from reference_agent.lint.validation import validate as validate
 from reference_agent.okf import links, trust
 from reference_agent.okf.bundle import Bundle
-from reference_agent.okf.errors import BundleError as BundleError
 from reference_agent.passwords import refuse_misplaced
 from reference_agent.pipeline.arguments import Arguments
 from reference_agent.pipeline.loop import run_to_end

@@ -1,4 +1,4 @@
-"""The error that a user must act on."""
+"""The errors that a user must act on, and what can be wrong with a bundle or one of its files."""
 
 
 class UsageError(Exception):
@@ -14,3 +14,19 @@ class SourceLost(UsageError):
 
     def __str__(self) -> str:
         return f"The source can no longer be read: {self.cause}. Run again when it is back."
+
+
+class BundleError(Exception):
+    """The bundle as a whole cannot be used. The message names the cause and the remedy."""
+
+
+class DocumentError(Exception):
+    """One file cannot be read. `line` counts from the top of the file."""
+
+    def __init__(self, message: str, line: int = 1) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+class ChangedMeanwhile(Exception):
+    """Someone saved a file between our reading and our writing it."""

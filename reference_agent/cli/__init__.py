@@ -14,9 +14,8 @@ from contextlib import suppress
 
 from reference_agent.cli import signals
 from reference_agent.cli.parsing import parse
-from reference_agent.errors import SourceLost, UsageError
+from reference_agent.errors import BundleError, SourceLost, UsageError
 from reference_agent.okf import workers
-from reference_agent.okf.errors import BundleError
 from reference_agent.passwords import refuse_misplaced
 
 

@@ -11,14 +11,13 @@ from dataclasses import dataclass
 from reference_agent.documents.joins.fields import JOINS_KEY
 from reference_agent.documents.reading.schemas import is_table
 from reference_agent.documents.reading.view import BundleView
+from reference_agent.errors import DocumentError
 from reference_agent.findings import Finding
 from reference_agent.guards.contributed_text import TextGuard
 from reference_agent.guards.problems import refused, within
 from reference_agent.guards.text import check_plain
 from reference_agent.okf import ids, links, markdown, markup, trust
 from reference_agent.okf.document import Document
-from reference_agent.okf.errors import DocumentError
-from reference_agent.okf.markup import shortened
 from reference_agent.store.body import Block, Body, Section
 from reference_agent.store.draft import ATTESTED, SYNTHESIS, Draft
 from reference_agent.store.ownership import digest
@@ -71,7 +70,7 @@ def save_synthesis(
 
     It replaces only an answer to the very same question, after the same earlier turns, which `follows` has.
     """
-    title = shortened(question, 200)
+    title = markup.shortened(question, 200)
     concept_id = ids.new_id("syntheses", ids.slug(question))
     if follows:
         concept_id += f"-{fingerprint(question, follows)[:8]}"
@@ -86,7 +85,7 @@ def save_synthesis(
         for each in citations
         if each.id != concept_id
     ]
-    summary = shortened(markdown.plain(answer.partition("\n\n")[0]), 200)
+    summary = markup.shortened(markdown.plain(answer.partition("\n\n")[0]), 200)
     body = "\n".join([_with_links_from_root(answer), "", "# Citations", "", *cited])
     _save(workspace, Contribution(concept_id, title, summary, ["synthesis"], body), by, SYNTHESIS)
     return concept_id

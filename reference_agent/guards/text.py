@@ -10,7 +10,6 @@ from typing import Literal
 from reference_agent.findings import Finding
 from reference_agent.guards.problems import refused
 from reference_agent.okf import links, markdown, markup
-from reference_agent.okf.markdown import Node
 
 # `line` is one line of inline markdown; `prose` may have paragraphs and lists; `body` also tables.
 Form = Literal["line", "prose", "body"]
@@ -43,7 +42,7 @@ class Piece:
     text: str
     form: Form
     place: Destination
-    nodes: list[Node]
+    nodes: list[markdown.Node]
 
 
 def check_text(text: str, form: Form, place: Destination) -> tuple[str, list[Finding]]:

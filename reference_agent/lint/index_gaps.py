@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
+from reference_agent.errors import DocumentError
 from reference_agent.lint.inventory import Inventory
 from reference_agent.okf import index, links, markdown
-from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.index import Folder, IndexUpdate, folders_of
 from reference_agent.store.indexes import authorship
 

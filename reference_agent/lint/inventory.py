@@ -9,10 +9,10 @@ from functools import cached_property
 
 from reference_agent import clock
 from reference_agent.documents.reading.view import BundleView
+from reference_agent.errors import DocumentError
 from reference_agent.okf import ids, links, markdown, trust
 from reference_agent.okf.bundle import RESERVED, Bundle
 from reference_agent.okf.document import Document
-from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.schema import SchemaEntry, schema_entries
 from reference_agent.store.draft import SYNTHESIS
 from reference_agent.store.migrations import open_state

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from reference_agent.errors import UsageError
+from reference_agent.errors import ChangedMeanwhile, DocumentError, UsageError
 from reference_agent.findings import Finding
 from reference_agent.lint.index_gaps import index_gaps
 from reference_agent.lint.inventory import Inventory
@@ -14,7 +14,6 @@ from reference_agent.lint.rules import ERRORS, RULES, LintRule
 from reference_agent.okf import links
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.document import Document
-from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
 from reference_agent.store.indexes import save_repair
 from reference_agent.store.workspace import Workspace
 

@@ -8,7 +8,6 @@ from typing import get_args
 from reference_agent.catalog.graphs import reachable
 from reference_agent.lint.inventory import Inventory, is_described
 from reference_agent.okf import log, markdown, markup, trust
-from reference_agent.okf.markup import shortened
 
 SHOWN = 10
 
@@ -104,7 +103,7 @@ def _recent_changes(inventory: Inventory) -> list[LogEntry]:
         dated = sorted(((moment, name) for moment, name in times if moment), reverse=True)
         entries = [(moment.date().isoformat(), markup.literal(name)) for moment, name in dated[:SHOWN]]
     latest = sorted(entries, key=lambda entry: entry[0], reverse=True)[:SHOWN]
-    return [LogEntry(day, shortened(markdown.plain(text), 120)) for day, text in latest]
+    return [LogEntry(day, markup.shortened(markdown.plain(text), 120)) for day, text in latest]
 
 
 def _counted(counts: dict[str, int]) -> str:

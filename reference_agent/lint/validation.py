@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import partial
 
+from reference_agent.errors import DocumentError
 from reference_agent.findings import Finding, in_file_order
 from reference_agent.okf import ids, markdown
 from reference_agent.okf.bundle import RESERVED, VERSIONS, Bundle, read_file
 from reference_agent.okf.document import Document, as_text
-from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.trust import parse_time
 from reference_agent.okf.workers import in_batches
 

@@ -14,8 +14,8 @@ from operator import attrgetter
 from pathlib import Path
 from types import EllipsisType
 
+from reference_agent.errors import BundleError, ChangedMeanwhile, DocumentError
 from reference_agent.okf.document import Document
-from reference_agent.okf.errors import BundleError, ChangedMeanwhile, DocumentError
 
 VERSIONS = ("0.1", "0.2", "0.3")
 RESERVED = ("index.md", "log.md")

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from reference_agent.errors import DocumentError
 from reference_agent.okf import frontmatter
-from reference_agent.okf.errors import DocumentError
 
 _BOM = "\ufeff"
 _OPENING = re.compile(r"---[ \t]*\r?\n")

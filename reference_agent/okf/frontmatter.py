@@ -8,8 +8,8 @@ from typing import Any
 
 import yaml
 
+from reference_agent.errors import DocumentError
 from reference_agent.okf import yaml12
-from reference_agent.okf.errors import DocumentError
 
 KEY_ORDER = (
     "type",

@@ -14,10 +14,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from reference_agent.errors import DocumentError
 from reference_agent.okf import links, markdown, markup
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.document import Document
-from reference_agent.okf.errors import DocumentError
 
 SUBDIRECTORIES = "Subdirectories"
 PROMINENCE_KEY = "x-reference-agent-prominence"  # a concept with a higher number is listed first

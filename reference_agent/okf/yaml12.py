@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from reference_agent.okf.errors import DocumentError
+from reference_agent.errors import DocumentError
 
 MAX_DEPTH = 64
 MAX_VALUES = 200_000  # with aliases expanded; a long text counts once for each 50 characters

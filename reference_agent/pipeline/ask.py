@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from reference_agent.agents.ask.agent import ask, checked_question, left_out
 from reference_agent.agents.models import Model, ModelFailure
+from reference_agent.errors import BundleError
 from reference_agent.guards.contributions import CitedQuote, Refusal, save_synthesis
 from reference_agent.okf.bundle import Bundle
-from reference_agent.okf.errors import BundleError
 from reference_agent.pipeline.writing import transaction
 from reference_agent.retrieval.library import Library
 from reference_agent.store.workspace import actor

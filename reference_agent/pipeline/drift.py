@@ -8,9 +8,9 @@ from reference_agent.catalog import Table
 from reference_agent.documents.descriptions.conflicts import conflicts_in, note_source
 from reference_agent.documents.retirement import REMOVED_KEY
 from reference_agent.documents.tables.schema_table import SchemaTable
+from reference_agent.errors import DocumentError
 from reference_agent.findings import Finding
 from reference_agent.okf.bundle import Bundle
-from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.schema import schema_entries, shown_name
 from reference_agent.pipeline.arguments import Arguments
 from reference_agent.pipeline.scope.coverage import plan_coverage, source_of

@@ -11,12 +11,12 @@ from typing import TypeVar
 from reference_agent.agents.models import Judgement, Model, ModelFailure, ModelStopped
 from reference_agent.agents.settings import ModelOptions
 from reference_agent.agents.upkeep import agent
+from reference_agent.errors import ChangedMeanwhile, DocumentError
 from reference_agent.findings import Finding
 from reference_agent.lint.inventory import Inventory
 from reference_agent.lint.linting import fix
 from reference_agent.okf import links, markup
 from reference_agent.okf.bundle import Bundle
-from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
 from reference_agent.pipeline.report import remark_lines
 from reference_agent.pipeline.writing import transaction
 from reference_agent.store.body import SEE_ALSO

@@ -12,11 +12,10 @@ from reference_agent.documents.descriptions.plain_text import descriptions_of
 from reference_agent.documents.tables.facts import summary
 from reference_agent.engines import KINDS, QueryError, dialect_of, open_writer
 from reference_agent.engines.writing import ChangedMeanwhile, DescriptionWriter, Texts, texts_of
-from reference_agent.errors import UsageError
+from reference_agent.errors import DocumentError, UsageError
 from reference_agent.findings import Finding
 from reference_agent.okf import markup, trust
 from reference_agent.okf.bundle import Bundle
-from reference_agent.okf.errors import DocumentError
 from reference_agent.pipeline.arguments import Arguments
 from reference_agent.pipeline.scope.coverage import plan_coverage, source_of
 from reference_agent.pipeline.writing import transaction

@@ -17,10 +17,10 @@ from reference_agent.catalog.traps import Trap
 from reference_agent.documents.joins.sync import JoinDocuments
 from reference_agent.documents.privacy.prose_removal import finder
 from reference_agent.engines.protocol import Source
+from reference_agent.errors import DocumentError
 from reference_agent.evidence.traps.allowance import SHARE_FOR_RULES, Allowance
 from reference_agent.findings import Finding
 from reference_agent.guards.problems import first_few
-from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.markup import some
 from reference_agent.pipeline.report import Report
 from reference_agent.store.cached import Stamps

@@ -11,10 +11,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from reference_agent.errors import BundleError
 from reference_agent.okf import markup
 from reference_agent.okf.bundle import RESERVED, Bundle
 from reference_agent.okf.document import Document
-from reference_agent.okf.errors import BundleError
 from reference_agent.okf.index import Listing
 from reference_agent.okf.workers import in_batches
 from reference_agent.retrieval import words

@@ -7,10 +7,10 @@ from reference_agent.documents.joins.fields import JOINS_KEY, joins_in
 from reference_agent.documents.reading.foreign_joins import is_about_a_join, may_record_joins
 from reference_agent.documents.reading.schemas import is_table, table_ref
 from reference_agent.documents.traps.fields import traps_in
+from reference_agent.errors import DocumentError
 from reference_agent.okf import links, markdown, markup
 from reference_agent.okf.bundle import read_file
 from reference_agent.okf.document import Document
-from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.index import Listing
 from reference_agent.okf.schema import schema_entries
 from reference_agent.retrieval import words

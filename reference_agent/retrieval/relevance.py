@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from reference_agent.catalog.words import split_words
 from reference_agent.retrieval import words as search_words
 from reference_agent.retrieval.table_graph import TableGraph
-from reference_agent.retrieval.words import FILLERS, stem, stems
 
 MAX_NEEDED = 6  # before those that connect them
 MAX_TABLES = 10
@@ -33,9 +32,9 @@ class Selection:
 
 
 def choose(graph: TableGraph, question: str) -> Selection:
-    asked = stems(question)
+    asked = search_words.stems(question)
     terms = search_words.terms(
-        " ".join(w for w in question.split() if not FILLERS.issuperset(split_words(w)))
+        " ".join(w for w in question.split() if not search_words.FILLERS.issuperset(split_words(w)))
     )
     hits = [_hits(graph, term, asked) for term in terms or search_words.terms(question)]
     scores: _Hits = defaultdict(float)
@@ -49,7 +48,7 @@ def choose(graph: TableGraph, question: str) -> Selection:
 
     # A metric that the question names stands for the tables that it is computed from.
     titles = {
-        name: stems(each.title)
+        name: search_words.stems(each.title)
         for one in others[:MAX_OTHERS]
         for name, each in graph.cache.listings("id = ?", one).items()
     }
@@ -69,7 +68,7 @@ def _hits(graph: TableGraph, term: search_words.Term, asked: frozenset[str]) -> 
     readings = [(place, term.loose, weight) for place, weight in _WEIGHTS.items()]
     if len(term.words) == 1 and len(word := term.words[0]) > 3 and word.isalpha():
         beginnings = [f'"{word[:length]}"' for length in range(3, min(len(word), 10))]
-        partial = " OR ".join([f'"{stem(word)}" *', *beginnings])
+        partial = " OR ".join([f'"{search_words.stem(word)}" *', *beginnings])
         readings += [(place, partial, _WEIGHTS[place] * _PART_OF_A_WORD) for place in ("title", "columns")]
     found: _Hits = {}
     for place, expression, weight in readings:
@@ -85,7 +84,7 @@ def _hits(graph: TableGraph, term: search_words.Term, asked: frozenset[str]) -> 
 
 def _share_of_name(ref: str, asked: frozenset[str]) -> float:
     """From a half to one: "orders" means `orders` before `order_lines`, and that before `orders_old_v2`."""
-    name = stems(ref.rpartition(".")[2])
+    name = search_words.stems(ref.rpartition(".")[2])
     return 0.5 + 0.5 * len(name & asked) / max(len(name), 1)
 
 

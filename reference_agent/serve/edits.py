@@ -12,7 +12,6 @@ from pydantic import StringConstraints
 from reference_agent.catalog import Table
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.documents.editing import forms
-from reference_agent.documents.editing.forms import Editable
 from reference_agent.documents.editing.parts import EditConflict
 from reference_agent.documents.traps import beware
 from reference_agent.documents.traps.fields import traps_in
@@ -60,7 +59,7 @@ class Editor:
     def __init__(self, library: Library, writer: Writer) -> None:
         self._library, self._writer = library, writer
 
-    def edit(self, id: str, name: Name, seen: Editable, text: Text) -> Reply:
+    def edit(self, id: str, name: Name, seen: forms.Editable, text: Text) -> Reply:
         by = person(name)
         save = partial(self._writer.edit, id, by=by, why=f"edited by {by}")
         choose = partial(forms.as_edit, seen=seen, typed=text, name=by.removeprefix("human:"))

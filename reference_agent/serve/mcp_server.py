@@ -13,9 +13,8 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
 from reference_agent import __version__
-from reference_agent.errors import UsageError
+from reference_agent.errors import BundleError, UsageError
 from reference_agent.guards.contributions import Refusal
-from reference_agent.okf.errors import BundleError
 from reference_agent.retrieval.library import Library
 from reference_agent.serve.writer import Writer
 

@@ -10,9 +10,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from reference_agent.agents.arguments import parameters_of
-from reference_agent.errors import UsageError
+from reference_agent.errors import BundleError, DocumentError, UsageError
 from reference_agent.guards.contributions import Refusal
-from reference_agent.okf.errors import BundleError, DocumentError
 
 MAX_REQUEST_BYTES = 200_000
 REFUSALS = (UsageError, BundleError, DocumentError, Refusal, OSError)

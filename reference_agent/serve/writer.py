@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from reference_agent.agents.settings import ModelOptions
-from reference_agent.errors import UsageError
+from reference_agent.errors import BundleError, UsageError
 from reference_agent.guards.contributions import Contribution, contribute
-from reference_agent.okf.errors import BundleError
 from reference_agent.pipeline.loop import run_to_end
 from reference_agent.pipeline.maintain import maintain
 from reference_agent.pipeline.writing import transaction
@@ -47,8 +46,7 @@ class Writer:
 
         `change` runs again if an editor saves meanwhile, and cannot change the record.
         """
-        _, is_changed = edit_by_hand(self._library.bundle, concept_id, change, by)
-        if is_changed:
+        if edit_by_hand(self._library.bundle, concept_id, change, by):
             self._edits.append((concept_id, why))
             self._schedule_ending()
 

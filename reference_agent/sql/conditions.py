@@ -92,9 +92,8 @@ def with_columns(join: Join, catalog: Catalog) -> Join:
 
 def turned_round(join: Join, catalog: Catalog) -> Join:
     """The same join, from the parent to the child. It has no figures."""
-    plain = Join(join.to_table, join.to_columns, join.table, join.columns, join.origin, on=join.on)
     if not join.on or join.table != join.to_table:
-        return plain
+        return join.mirrored
     tree, child = condition_tree(join, catalog)
     parent = next(bound.alias for bound in bound_columns(tree) if bound.alias != child)
     return _as_join(tree, catalog, join.origin, parent)

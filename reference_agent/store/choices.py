@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from reference_agent.catalog import Column, Table
 from reference_agent.catalog.privacy import Choice, Privacy
-from reference_agent.okf.errors import BundleError
+from reference_agent.errors import BundleError
 from reference_agent.store.state import FOLDER, State, named_key
 
 _COLUMNS, _LAYOUTS = "privacy/columns", "privacy/layouts"

@@ -13,10 +13,10 @@ from typing import Any, TypeVar
 
 from reference_agent import clock
 from reference_agent.catalog import TableRef
+from reference_agent.errors import ChangedMeanwhile, DocumentError
 from reference_agent.okf import links, markdown, markup, trust
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.document import Document
-from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
 from reference_agent.store.body import Block, Body, Section, blocks_of
 from reference_agent.store.decisions import Decisions
 from reference_agent.store.ownership import Record, digest, load_record

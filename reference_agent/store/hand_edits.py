@@ -5,10 +5,10 @@ The record stays as it is, which is what makes the changed text that person's.
 
 from collections.abc import Callable
 
+from reference_agent.errors import DocumentError
 from reference_agent.okf import ids
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.document import Document
-from reference_agent.okf.errors import DocumentError
 from reference_agent.store.draft import NO_CONCEPT, Draft, apply, load_draft, retrying
 from reference_agent.store.migrations import open_state
 
@@ -18,17 +18,15 @@ def draft_of(bundle: Bundle, concept_id: str) -> Draft:
     return _draft(bundle, concept_id, bundle.read_bytes(_path(concept_id)))
 
 
-def edit_by_hand(
-    bundle: Bundle, concept_id: str, change: Callable[[Draft], object], by: str
-) -> tuple[Document, bool]:
-    """The document after `change`, and whether that changed it. Indexes and log are left to the caller."""
+def edit_by_hand(bundle: Bundle, concept_id: str, change: Callable[[Draft], object], by: str) -> bool:
+    """True if the file changed. Indexes and log are left to the caller."""
     path = _path(concept_id)
 
-    def save(old: bytes | None) -> tuple[Document, bool]:
-        document = apply(_draft(bundle, concept_id, old), change, old, by)
-        if is_changed := document.to_bytes() != old:
-            bundle.write(path, document.to_bytes(), replacing=old)
-        return document, is_changed
+    def save(old: bytes | None) -> bool:
+        new = apply(_draft(bundle, concept_id, old), change, old, by).to_bytes()
+        if new != old:
+            bundle.write(path, new, replacing=old)
+        return new != old
 
     return retrying(bundle, concept_id, save)
 

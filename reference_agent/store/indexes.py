@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
+from reference_agent.errors import ChangedMeanwhile, DocumentError
 from reference_agent.okf import index, links, markdown
 from reference_agent.okf.document import Document
-from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
 from reference_agent.okf.index import Folder, IndexUpdate, folders_of
 from reference_agent.store import ownership
 from reference_agent.store.ownership import Record, digest, record_key, stored_record

@@ -16,7 +16,6 @@ from reference_agent.store.body import FOOTNOTE, Block, blocks_of
 from reference_agent.store.draft import Draft
 from reference_agent.store.normal_form import normal_form
 from reference_agent.store.ownership import UNSURE
-from reference_agent.store.pieces import Span
 
 # A line that has this share of a missing measurement's words is taken for an edit of it.
 _SIMILAR = 0.5
@@ -26,7 +25,7 @@ _LABEL = re.compile(r"\s*[-*+] +\*\*([^*\n]+):\*\*")
 @dataclass
 class _Found:
     block: Block
-    spans: list[Span | None]  # where each recorded piece stands in it
+    spans: list[pieces.Span | None]  # where each recorded piece stands in it
 
     @property
     def is_untouched(self) -> bool:
@@ -132,7 +131,7 @@ def _find(blocks: Sequence[Block], marks: Mapping[str, list[str]]) -> dict[str, 
 def _match(block: Block, marks: Sequence[str]) -> _Found | None:
     if not (last := pieces.opening(block.text, marks[0])):
         return None
-    spans: list[Span | None] = [last]
+    spans: list[pieces.Span | None] = [last]
     for mark in marks[1:]:
         spans.append(pieces.search(block.text, mark, last[1]))
         last = spans[-1] or last

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
+from reference_agent.errors import ChangedMeanwhile, DocumentError
 from reference_agent.okf import log, markdown
 from reference_agent.okf.bundle import RESERVED
 from reference_agent.okf.document import Document
-from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
 from reference_agent.store.body import QUERIES
 from reference_agent.store.draft import Draft
 from reference_agent.store.migrations import migrate

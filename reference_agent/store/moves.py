@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 
-from reference_agent.okf.errors import DocumentError
+from reference_agent.errors import DocumentError
 from reference_agent.store.draft import Draft
 from reference_agent.store.ownership import stored_record
 from reference_agent.store.state import State

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from reference_agent.catalog import Origin
-from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
+from reference_agent.errors import ChangedMeanwhile, DocumentError
 from reference_agent.store.normal_form import normal_form
 from reference_agent.store.state import State
 

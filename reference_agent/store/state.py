@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
+from reference_agent.errors import BundleError, DocumentError
 from reference_agent.okf import ids
 from reference_agent.okf.bundle import Bundle
-from reference_agent.okf.errors import BundleError, DocumentError
 
 if TYPE_CHECKING:
     from reference_agent.store.decisions import Decisions

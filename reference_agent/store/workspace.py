@@ -7,10 +7,10 @@ from contextlib import contextmanager, suppress
 from os import PathLike
 
 from reference_agent import __version__
+from reference_agent.errors import ChangedMeanwhile, DocumentError
 from reference_agent.okf import trust
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.document import Document
-from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
 from reference_agent.okf.index import Listing
 from reference_agent.store import ownership
 from reference_agent.store.citations import cite, listed_citations

@@ -12,8 +12,8 @@ from functools import cached_property
 from reference_agent.catalog.words import singular
 from reference_agent.documents.tables.schema_layout import is_our_table
 from reference_agent.documents.tables.schema_table import SchemaTable
+from reference_agent.errors import DocumentError
 from reference_agent.okf import markdown
-from reference_agent.okf.errors import DocumentError
 from reference_agent.retrieval.words import indexed
 from reference_agent.store.body import QUERIES
 from reference_agent.store.draft import Draft

@@ -14,10 +14,10 @@ from reference_agent.documents.editing.parts import text_of
 from reference_agent.documents.joins import join_text
 from reference_agent.documents.reading.view import BundleView
 from reference_agent.documents.tables.schema_table import SchemaTable
+from reference_agent.errors import DocumentError
 from reference_agent.evidence.claims import wording
 from reference_agent.evidence.claims.disputes import disputes
 from reference_agent.okf import links, markup, trust
-from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.schema import shown_name
 from reference_agent.sql.joins import on_clause
 from reference_agent.store.claims import ClaimStore

@@ -3,10 +3,10 @@ from datetime import UTC, datetime
 
 import pytest
 
+from reference_agent.errors import DocumentError
 from reference_agent.okf import links, markdown, trust
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.document import Document
-from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.schema import schema_entries
 
 

@@ -5,10 +5,10 @@ from functools import partial
 import pytest
 import yaml
 
+from reference_agent.errors import BundleError, ChangedMeanwhile
 from reference_agent.okf import ids, index, links, log, markdown, markup
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.document import Document
-from reference_agent.okf.errors import BundleError, ChangedMeanwhile
 
 HEAD = "# by hand\ntype: T\ntitle: no # sic\nversion: 1.10\nat: 2026-06-30T14:00:00Z\n"
 AWKWARD = [*"ab é注|`*_[]<>&#\\-+.!~:()1'\"", "&lt;", "<b>", "1. ", "\n", "---", "[^x]", "no", "1e3"]

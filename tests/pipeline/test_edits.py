@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from reference_agent.okf.errors import DocumentError
+from reference_agent.errors import DocumentError
 from reference_agent.pipeline.writing import transaction
 from reference_agent.store.draft import OVERVIEW
 from tests.support.model_server import well_behaved

@@ -10,8 +10,8 @@ import pytest
 from reference_agent.agents.settings import ModelOptions
 from reference_agent.catalog.claims import Edit
 from reference_agent.documents.editing.parts import add_note, put_text, text_of
+from reference_agent.errors import DocumentError
 from reference_agent.okf.bundle import Bundle
-from reference_agent.okf.errors import DocumentError
 from reference_agent.pipeline.writing import transaction
 from reference_agent.retrieval.library import Library
 from reference_agent.serve.writer import Writer

@@ -2,7 +2,7 @@
 
 import pytest
 
-from reference_agent.okf.errors import DocumentError
+from reference_agent.errors import DocumentError
 from reference_agent.store.draft import Draft
 from reference_agent.store.measured import by_code, changed_keys, put_measured
 

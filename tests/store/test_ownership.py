@@ -2,7 +2,7 @@
 
 import pytest
 
-from reference_agent.okf.errors import DocumentError
+from reference_agent.errors import DocumentError
 from reference_agent.store.measured import put_measured
 from reference_agent.store.workspace import Workspace
 

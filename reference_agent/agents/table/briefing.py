@@ -20,7 +20,6 @@ from reference_agent.documents.traps.lines import trap_line
 from reference_agent.engines.protocol import Source
 from reference_agent.evidence.privacy.columns import safe_sample
 from reference_agent.okf import markup
-from reference_agent.okf.markup import percent
 from reference_agent.sql.joins import on_clause
 from reference_agent.store import measured
 from reference_agent.store.body import QUERIES
@@ -147,7 +146,7 @@ def _shortened_sql(sql: str) -> str:
 
 def _column(column: Column, profile: Profile, schema: SchemaTable) -> str:
     figures = profile.columns.get(column.name, ColumnProfile())
-    nulls = f"{percent(figures.null_share)} null" if figures.null_share else ""
+    nulls = f"{markup.percent(figures.null_share)} null" if figures.null_share else ""
     values = schema.values(column.name) if column.name in schema else values_text(column, figures)
     facts = "; ".join(filter(None, (column.type, nulls, values.replace(r"\|", "|"))))
     said = schema.cell(column.name) if column.name in schema else ""
@@ -176,7 +175,7 @@ def _without_nulls(value: Any) -> Any:
 def _joins(knowledge: Knowledge, table: Table, joins: Sequence[Join]) -> Iterator[str]:
     catalog = knowledge.catalog
     for join in joins[: 2 * MAX_RELATED]:
-        match = "unmeasured" if join.match is None else f"{percent(join.match)} match"
+        match = "unmeasured" if join.match is None else f"{markup.percent(join.match)} match"
         figures = ", ".join(filter(None, (join.cardinality, match)))
         yield f"{on_clause(join, catalog)} ({figures})"
     ends = (name for join in joins for name in (join.table, join.to_table))

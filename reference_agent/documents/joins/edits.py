@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from reference_agent.catalog import Catalog, Join, Origin
 from reference_agent.documents.joins.fields import JOINS_KEY, joins_in
+from reference_agent.errors import DocumentError
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.document import Document
-from reference_agent.okf.errors import DocumentError
 from reference_agent.sql.conditions import BadCondition, read_join, with_columns, with_condition
 from reference_agent.sql.joins import from_clause, on_clause
 from reference_agent.store.draft import Draft

@@ -9,9 +9,9 @@ from reference_agent.catalog import Catalog, Join, Origin, TableRef
 from reference_agent.documents.joins.document import put_join_document, put_join_lines
 from reference_agent.documents.joins.edits import edits_in
 from reference_agent.documents.joins.fields import entries_in, joins_in
+from reference_agent.errors import DocumentError
 from reference_agent.okf import ids
 from reference_agent.okf.document import Document
-from reference_agent.okf.errors import DocumentError
 from reference_agent.store.draft import Draft
 from reference_agent.store.joins import JoinStore, Pair, PairRecord, mark_of, pair_of
 from reference_agent.store.workspace import BY_CODE, Workspace

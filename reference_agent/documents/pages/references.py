@@ -10,7 +10,6 @@ from reference_agent.documents.pages.notes import MARKER, NOTES, merged
 from reference_agent.documents.pages.submission import Reference, folder
 from reference_agent.documents.retirement import restore, retire
 from reference_agent.okf import ids, links, markdown, markup
-from reference_agent.okf.markup import shortened
 from reference_agent.store.body import Block, blocks_of
 from reference_agent.store.citations import Citation, cite, known_markers
 from reference_agent.store.draft import OVERVIEW, Draft
@@ -105,7 +104,7 @@ def put_reference(draft: Draft, origin: Citation, references: Sequence[Reference
     elif draft.memo(_DESCRIBER) == describer:
         draft.forget(_DESCRIBER)
         opening = markdown.plain(MARKER.sub("", remaining.partition("\n\n")[0]))
-        draft.put_field("description", shortened(opening, 200))
+        draft.put_field("description", markup.shortened(opening, 200))
     if not (references or remaining or draft.own_items(NOTES, "note")) and draft.owns_field("type"):
         draft.put_field("description", WITHDRAWN)
         retire(draft)

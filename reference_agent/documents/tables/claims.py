@@ -28,7 +28,6 @@ from reference_agent.evidence.claims import wording
 from reference_agent.evidence.claims.conditions import never_null
 from reference_agent.okf import links, markup
 from reference_agent.okf.index import PROMINENCE_KEY
-from reference_agent.okf.markup import code, literal
 from reference_agent.store.claims import ClaimStore
 from reference_agent.store.draft import Draft
 from reference_agent.store.measured import put_measured
@@ -64,7 +63,7 @@ class ClaimWriter:
     def put_examples(self, draft: Draft, table: Table, is_right: Callable[[str], bool]) -> None:
         """Show the queries from history that hold. `is_right` rules out those that fall into a trap."""
         texts = [
-            f"## {literal(example.title)}\n\n{markup.fenced(example.sql)}"
+            f"## {markup.literal(example.title)}\n\n{markup.fenced(example.sql)}"
             for example, checked in self._store.said(table.ref, Example)
             if checked.verdict.outcome is Outcome.HOLDS and is_right(example.sql)
         ]
@@ -101,13 +100,13 @@ class ClaimWriter:
 
     def _facts(self, draft: Draft, ref: TableRef) -> Iterator[tuple[str, str]]:
         for status, checked in self._store.said(ref, Deprecated)[:1]:
-            when = f"from {literal(status.date)}, " if status.date else ""
-            sentences = [f"{when}says {checked.claim.origin.speaker}.", literal(status.text)]
+            when = f"from {markup.literal(status.date)}, " if status.date else ""
+            sentences = [f"{when}says {checked.claim.origin.speaker}.", markup.literal(status.text)]
             if status.superseded_by:
                 sentences.append(f"Use {self._links(draft, [status.superseded_by])}.")
             yield "status", f"**Deprecated:** {' '.join(filter(None, sentences))}"
         if owners := [said.text for said, _ in self._store.said(ref, Label) if said.kind == "owner"]:
-            yield "owner", f"**Owner:** {', '.join(map(literal, dict.fromkeys(owners)))}"
+            yield "owner", f"**Owner:** {', '.join(map(markup.literal, dict.fromkeys(owners)))}"
         for use, _ in self._store.said(ref, Use)[:1]:
             columns = {"most read": use.columns, "never read": use.unread}
             lists = (f"{label}: {wording.codes(names)}" for label, names in columns.items() if names)
@@ -122,7 +121,7 @@ class ClaimWriter:
         inside, outside = self._built_from(table.ref)
         for _, checked in self._store.said(table.ref, BuiltFrom)[:1]:
             claim = checked.claim
-            yield "Built by", f"- **Built by:** {claim.origin.speaker}, as {code(claim.place.address)}"
+            yield "Built by", f"- **Built by:** {claim.origin.speaker}, as {markup.code(claim.place.address)}"
         if inside or outside:
             yield "Built from", f"- **Built from:** {self._links(draft, [*inside, *map(TableRef, outside)])}"
         if readers := sorted(self._readers[table.ref] & self._catalog.ids.keys()):
@@ -132,7 +131,7 @@ class ClaimWriter:
 
     def _links(self, draft: Draft, refs: Sequence[TableRef]) -> str:
         ids = self._catalog.ids
-        named = [draft.link(ref, ids[ref]) if ref in ids else code(ref) for ref in dict.fromkeys(refs)]
+        named = [draft.link(ref, ids[ref]) if ref in ids else markup.code(ref) for ref in dict.fromkeys(refs)]
         return markup.some(named, MOST_LINKS)
 
     def _rules(self, table: Table, claims: Sequence[CheckedClaim]) -> Iterator[tuple[str, str]]:
@@ -148,7 +147,7 @@ class ClaimWriter:
                 text = wording.stated(statement)
                 lines.setdefault(fingerprint(text), f"- {text}. {standing}")
         for number, (standing, names) in enumerate(filled.items()):
-            columns = ", ".join(code(name) for name in table.by_name if name in names)
+            columns = ", ".join(markup.code(name) for name in table.by_name if name in names)
             yield f"never null {number}", f"- Never null: {columns}. {standing}"
         yield from lines.items()
 
@@ -167,6 +166,6 @@ def _is_listed(checked: CheckedClaim) -> bool:
 
 def _exposure(exposure: Exposure) -> str:
     is_link = exposure.url.startswith(("https://", "http://"))
-    name = markup.link(exposure.name, exposure.url) if is_link else literal(exposure.name)
+    name = markup.link(exposure.name, exposure.url) if is_link else markup.literal(exposure.name)
     about = ", ".join(filter(None, (exposure.kind, exposure.owner)))
-    return f"{name} ({literal(about)})" if about else name
+    return f"{name} ({markup.literal(about)})" if about else name

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from reference_agent.catalog import Join, Profile, TableRef
 from reference_agent.catalog.detection import Lookup, NullWhen, Patterns, TextShape
 from reference_agent.okf import markup
-from reference_agent.okf.markup import code, literal
 from reference_agent.store.draft import Draft
 from reference_agent.store.measured import put_measured
 
@@ -46,8 +45,8 @@ def column_notes(
 def put_lookup(draft: Draft, lookup: Lookup | None) -> None:
     tables = {}
     if lookup:
-        head = [map(code, lookup.columns), ["---"] * len(lookup.columns)]
-        cells = [*head, *([literal(cell or "") for cell in row] for row in lookup.rows)]
+        head = [map(markup.code, lookup.columns), ["---"] * len(lookup.columns)]
+        cells = [*head, *([markup.literal(cell or "") for cell in row] for row in lookup.rows)]
         tables["rows"] = "\n".join(f"| {' | '.join(map(markup.cell, row))} |" for row in cells)
     put_measured(draft, ALL_ROWS, tables)
 
@@ -55,23 +54,23 @@ def put_lookup(draft: Draft, lookup: Lookup | None) -> None:
 def _label(notes: ColumnNotes, pairs: Sequence[tuple[str, str]], source: str) -> None:
     if not notes.remarks:
         notes.labels = {value: markup.shortened(label, 60) for value, label in pairs}
-        notes.remarks.append(f"labels in {code(source)}")
+        notes.remarks.append(f"labels in {markup.code(source)}")
 
 
 def labelled(notes: ColumnNotes) -> str:
     """Each value with its label, for a column whose values the profile does not list."""
     if len(notes.labels) > _MOST_LABELS:
         return ""
-    return ", ".join(f"{code(value)} {literal(label)}" for value, label in notes.labels.items())
+    return ", ".join(f"{markup.code(value)} {markup.literal(label)}" for value, label in notes.labels.items())
 
 
 def _shape(shape: TextShape) -> str:
     if shape.masks:
-        return f"shaped like {' or '.join(code(shape.prefix + mask) for mask in shape.masks)}"
+        return f"shaped like {' or '.join(markup.code(shape.prefix + mask) for mask in shape.masks)}"
     lengths = " to ".join(f"{length:,}" for length in dict.fromkeys(shape.lengths or ()))
-    return f"{lengths} characters" + (f", beginning {code(shape.prefix)}" if shape.prefix else "")
+    return f"{lengths} characters" + (f", beginning {markup.code(shape.prefix)}" if shape.prefix else "")
 
 
 def _null(null: NullWhen) -> str:
-    values = " or ".join("null" if value is None else code(value) for value in null.values)
-    return f"null {'except' if null.is_filled else 'exactly'} when {code(null.other)} is {values}"
+    values = " or ".join("null" if value is None else markup.code(value) for value in null.values)
+    return f"null {'except' if null.is_filled else 'exactly'} when {markup.code(null.other)} is {values}"

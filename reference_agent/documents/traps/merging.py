@@ -14,8 +14,8 @@ from reference_agent.documents.traps.beware import (
     take_deletions,
 )
 from reference_agent.documents.traps.fields import TRAPS_KEY, as_field
+from reference_agent.errors import ChangedMeanwhile, DocumentError
 from reference_agent.okf.document import Document
-from reference_agent.okf.errors import ChangedMeanwhile, DocumentError
 from reference_agent.store.decisions import UNREADABLE
 from reference_agent.store.draft import Draft
 from reference_agent.store.merging import conflicted, replace_parts, resolve_conflicts, sides_of

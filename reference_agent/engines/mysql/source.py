@@ -17,7 +17,6 @@ from reference_agent.engines.mysql.tables import read_tables
 from reference_agent.engines.protocol import QueryError, Row, Source, SourceOptions
 from reference_agent.engines.running import too_slow
 from reference_agent.engines.statements import depths, one_statement, tokens_of
-from reference_agent.engines.unbilled import Pool, UnbilledSource
 from reference_agent.errors import SourceLost, UsageError
 
 _FUNCTIONS = """
@@ -51,13 +50,13 @@ def connect(options: SourceOptions) -> Source:
     return MySQLSource(options)
 
 
-class MySQLSource(UnbilledSource[Session]):
+class MySQLSource(unbilled.UnbilledSource[Session]):
     dialect = DIALECT
     _counting = "SELECT COUNT(*) FROM ({}) AS _rows"  # the LIMIT within has the server keep every cell
 
     def __init__(self, options: SourceOptions) -> None:
         self._options, self._address = options, parse_url(options.dataset)
-        self._pool = Pool(lambda: Session(self._address), Session.interrupt)
+        self._pool = unbilled.Pool(lambda: Session(self._address), Session.interrupt)
         try:
             self.query("SELECT 1")
         except SourceLost as error:

@@ -8,7 +8,6 @@ from reference_agent.catalog import Column, ColumnProfile, Kind, Profile, Table
 from reference_agent.catalog.days import days_of
 from reference_agent.catalog.words import is_plural, words
 from reference_agent.evidence.joins import names, vocabulary
-from reference_agent.evidence.joins.names import Name
 
 SMALL_INTEGER = 500
 LARGE_INTEGER = 100_000  # sequences that start this high seldom meet by chance
@@ -45,7 +44,7 @@ class ProfiledTable:
         self.key_columns = [self.columns[name] for name in self.key] if has_key else []
 
     @cached_property
-    def column_names(self) -> frozenset[Name]:
+    def column_names(self) -> frozenset[names.Name]:
         return frozenset(column.name for column in self.columns.values())
 
     @cached_property
@@ -83,7 +82,7 @@ class ProfiledTable:
 
 
 class ProfiledColumn:
-    def __init__(self, owner: ProfiledTable, column: Column, name: Name) -> None:
+    def __init__(self, owner: ProfiledTable, column: Column, name: names.Name) -> None:
         self.owner, self.column, self.name = owner, column, name
         self.figures = owner.profile.columns.get(column.name, _UNKNOWN)
         self.kind = family(column.kind)

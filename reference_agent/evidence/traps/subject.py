@@ -13,7 +13,6 @@ from reference_agent.catalog import Column, ColumnProfile, Dialect, Join, Kind, 
 from reference_agent.catalog.days import day_of, days_of
 from reference_agent.catalog.words import Words, words
 from reference_agent.evidence.traps import time_codes, vocabulary
-from reference_agent.evidence.traps.vocabulary import WordList
 from reference_agent.okf.markup import code
 
 ROWS = "_t"  # the alias of the table in every check
@@ -142,7 +141,7 @@ class Field:
         is_share = self.span is not None and 0 <= self.span[0] < self.span[1] <= 1
         return self.says(vocabulary.MONEY) or not (is_fine or is_share)
 
-    def says(self, word_list: WordList) -> bool:
+    def says(self, word_list: vocabulary.WordList) -> bool:
         return word_list.occurs_in(self.words)
 
     def literal(self, value: str) -> str:

@@ -15,9 +15,8 @@ from reference_agent.documents.pages.references import own_passages
 from reference_agent.documents.reading.view import BundleView
 from reference_agent.documents.traps import beware
 from reference_agent.documents.traps.fields import as_field, traps_in
-from reference_agent.errors import UsageError
+from reference_agent.errors import DocumentError, UsageError
 from reference_agent.okf import markup
-from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.trust import format_time
 from reference_agent.store.claims import ClaimStore
 from reference_agent.store.draft import OVERVIEW, Draft

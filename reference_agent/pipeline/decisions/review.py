@@ -6,11 +6,10 @@ from functools import partial
 from pathlib import Path
 
 from reference_agent import clock
-from reference_agent.errors import UsageError
+from reference_agent.errors import DocumentError, UsageError
 from reference_agent.guards.text import nearest
 from reference_agent.okf import markup, trust
 from reference_agent.okf.bundle import Bundle
-from reference_agent.okf.errors import DocumentError
 from reference_agent.pipeline import git
 from reference_agent.pipeline.writing import transaction
 from reference_agent.store.draft import Draft

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from reference_agent.errors import UsageError
+from reference_agent.errors import DocumentError, UsageError
 from reference_agent.formats import UnreadableFile
 from reference_agent.formats.text import TextFile, refusing_unreadable
 from reference_agent.okf import yaml12
-from reference_agent.okf.errors import DocumentError
 from reference_agent.retrieval.ranking import MAX_QUERY_CHARACTERS
 
 MAX_BYTES = 5_000_000

@@ -16,8 +16,8 @@ from reference_agent.documents.tables import facts
 from reference_agent.documents.tables.concepts import drop_broken_queries
 from reference_agent.documents.tables.schema_table import SchemaTable
 from reference_agent.documents.traps.beware import found_traps, put_traps
+from reference_agent.errors import DocumentError
 from reference_agent.okf import markup
-from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.schema import shown_name
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage

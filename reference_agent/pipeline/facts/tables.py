@@ -9,8 +9,8 @@ from reference_agent.documents.retirement import retire
 from reference_agent.documents.tables import concepts
 from reference_agent.documents.tables.claims import ClaimWriter
 from reference_agent.documents.tables.patterns import column_notes
+from reference_agent.errors import DocumentError
 from reference_agent.evidence.review import on_its_page, review
-from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.schema import schema_entries
 from reference_agent.pipeline.facts.traps import put_traps, settle_traps
 from reference_agent.pipeline.measuring.profiles import Evidence

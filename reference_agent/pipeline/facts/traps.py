@@ -10,8 +10,8 @@ from reference_agent.catalog.traps import Trap
 from reference_agent.documents.tables.concepts import Query
 from reference_agent.documents.traps import beware
 from reference_agent.documents.traps.fields import TRAPS_KEY, traps_in
+from reference_agent.errors import DocumentError
 from reference_agent.evidence.traps.starters import starter_query
-from reference_agent.okf.errors import DocumentError
 from reference_agent.pipeline.measuring.traps import TRAPS, keep_detected
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage

@@ -12,8 +12,8 @@ from reference_agent.catalog.lineage import ColumnRef
 from reference_agent.documents.privacy import prose_removal
 from reference_agent.documents.privacy.shown_values import ShownValues
 from reference_agent.documents.reading.schemas import described_table, is_table
+from reference_agent.errors import DocumentError
 from reference_agent.evidence.claims.screening import compares_private
-from reference_agent.okf.errors import DocumentError
 from reference_agent.pipeline.run import Run
 from reference_agent.store.decisions import signature_of
 from reference_agent.store.indexes import retire_entries

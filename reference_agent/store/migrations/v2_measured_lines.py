@@ -11,9 +11,9 @@ from contextlib import suppress
 from typing import Any
 
 from reference_agent.catalog import ColumnProfile
+from reference_agent.errors import DocumentError
 from reference_agent.okf import markup
 from reference_agent.okf.document import Document
-from reference_agent.okf.errors import DocumentError
 from reference_agent.okf.frontmatter import as_list
 from reference_agent.okf.schema import schema_entries, shown_name
 from reference_agent.store import pieces
