@@ -68,9 +68,7 @@ class Decisions:
 
     def on(self, table: TableRef) -> list[Claim]:
         """Those that stand on a table, which may be given by a former name."""
-        for rename in (rename for rename in self.renames if not (rename.column or rename.is_over)):
-            table = TableRef(rename.to) if rename.table == table else table
-        in_order = sorted(self._by_table.get(table, ()), key=_order)
+        in_order = sorted(self._by_table.get(self.ref_now(table), ()), key=_order)
         return list({topic_of(claim): claim for claim in in_order}.values())
 
     def said(self, table: TableRef, kind: type[S]) -> list[S]:
@@ -149,6 +147,11 @@ class Decisions:
             rename = replace(rename, step=len(self.renames) + 1)
         self._state.save(f"{_RENAMES}/{rename.id}", rename)
         self.reload()
+
+    def ref_now(self, table: TableRef) -> TableRef:
+        for rename in (rename for rename in self.renames if not (rename.column or rename.is_over)):
+            table = TableRef(rename.to) if rename.table == table else table
+        return table
 
     def renamed(self, table: TableRef, statement: S) -> S:
         """What a person's words mean today, if they use a name that has gone."""

@@ -3,7 +3,6 @@
 import heapq
 import json
 import re
-import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -13,6 +12,7 @@ from reference_agent.okf import log, markdown
 from reference_agent.okf.bundle import RESERVED
 from reference_agent.okf.document import Document
 from reference_agent.store.body import QUERIES
+from reference_agent.store.branches import committed_texts
 from reference_agent.store.draft import Draft
 from reference_agent.store.migrations import migrate
 from reference_agent.store.ownership import HASH, Record, digest, record_key
@@ -26,7 +26,7 @@ _ATTRIBUTES = {
     ".gitattributes": "log.md merge=union\nviz.html linguist-generated gitlab-generated -diff merge=union\n",
     f"{FOLDER}/.gitattributes": "* linguist-generated gitlab-generated\n",
 }
-_MARKER = "<<<<<<< "
+MARKER = "<<<<<<< "
 _HUNK = re.compile(
     r"^<{7} .*\n((?s:.*?))(?:^\|{7}.*\n(?s:.*?))?^={7}\r?\n((?s:.*?))^>{7} .*\n?", re.MULTILINE
 )
@@ -39,7 +39,6 @@ _FIGURE = re.compile(
     r"generated:|x-reference-agent-removed:"
     r"|  (by|noticed|match|parent_share|usual_children|most_children|orphans): "
 )
-_OTHER_HEADS = ("MERGE_HEAD", "REBASE_HEAD", "CHERRY_PICK_HEAD")
 _OF_A_SIDE = ("parts", "measured", "withheld", "of_people")
 
 Lines = list[str]
@@ -68,7 +67,7 @@ def conflicted(workspace: Workspace) -> list[str]:
         name
         for name in sorted(names)
         if name not in workspace.concepts
-        or _MARKER in workspace.concepts[name].body + workspace.state.text(record_key(name))
+        or MARKER in workspace.concepts[name].body + workspace.state.text(record_key(name))
     ]
 
 
@@ -76,10 +75,9 @@ def sides_of(workspace: Workspace, concept_id: str) -> list[Draft]:
     """A document with its record as each branch had them: by git, or else as the conflicts show."""
     paths, drafts = (f"{concept_id}.md", f"{FOLDER}/{record_key(concept_id)}.json"), []
     texts = [(workspace.bundle.read_bytes(path) or b"").decode(errors="replace") for path in paths]
-    committed = (_committed(workspace, head, paths) for head in _OTHER_HEADS)
-    sides = [_committed(workspace, "HEAD", paths), next(filter(None, committed), [])]
-    lines = {line for side in sides for line in "".join(side[:1]).splitlines()}
-    if not all(sides) or not lines.issuperset("".join(_versions(texts[0])).splitlines()):  # edited since
+    sides = committed_texts(workspace, paths)
+    lines = {line for text, _ in sides for line in text.splitlines()}
+    if not sides or not lines.issuperset("".join(_versions(texts[0])).splitlines()):  # edited since
         sides = [list(side) for side in zip(*map(_versions, texts), strict=True)]
     for text, record in sides:
         drafts.append(draft := Draft(concept_id, text.encode(), workspace.version))
@@ -98,7 +96,7 @@ def replace_parts(
         kept = {key: old for key, old in side.get("parts", {}).items() if not is_replaced(key)}
         side |= {"parts": kept | new.parts, "measured": new.measured | side.get("measured", {})}
     ours, theirs = (json.dumps(side, indent=1, ensure_ascii=False) for side in sides)
-    text = f"{_MARKER}ours\n{ours}\n=======\n{theirs}\n>>>>>>> theirs\n"
+    text = f"{MARKER}ours\n{ours}\n=======\n{theirs}\n>>>>>>> theirs\n"
     workspace.bundle.write(f"{FOLDER}/{record_key(concept_id)}.json", text.encode())
 
 
@@ -106,9 +104,9 @@ def resolve_conflicts(workspace: Workspace) -> None:
     """Resolve conflict markers. A file whose conflict needs a person is left as it is, with its record."""
     bundle, state = workspace.bundle, workspace.state
     texts = {key: state.text(key) for key in sorted(state.keys_in(""))}
-    records = {key: text for key, text in texts.items() if _MARKER in text}
+    records = {key: text for key, text in texts.items() if MARKER in text}
     paths = [path for path, entry in bundle.entries() if entry.name in RESERVED]
-    paths += [*workspace.unreadable, *(f"{n}.md" for n, d in workspace.concepts.items() if _MARKER in d.body)]
+    paths += [*workspace.unreadable, *(f"{n}.md" for n, d in workspace.concepts.items() if MARKER in d.body)]
     for key in [key for key in records if key.startswith(RETIRED)]:  # the documents' conflicts need these
         with suppress(DocumentError, ValueError):
             _resolve_record(workspace, key, records.pop(key))
@@ -123,16 +121,6 @@ def resolve_conflicts(workspace: Workspace) -> None:
             _resolve_record(workspace, key, text)
     migrate(state, workspace.concepts, texts.values())  # a record with a conflict could not be read before
     state.decisions.reload()
-
-
-def _committed(workspace: Workspace, head: str, paths: Sequence[str]) -> list[str]:
-    """Empty unless git has all the files."""
-    try:
-        commands = (["git", "-C", str(workspace.bundle.root), "show", f"{head}:./{path}"] for path in paths)
-        shown = [subprocess.run(command, capture_output=True, check=True) for command in commands]
-    except (OSError, subprocess.CalledProcessError):
-        return []
-    return [each.stdout.decode(errors="replace") for each in shown]
 
 
 def _resolve_document(workspace: Workspace, path: str) -> None:

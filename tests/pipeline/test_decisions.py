@@ -12,6 +12,7 @@ from pydantic import validate_call
 from reference_agent.agents.settings import ModelOptions
 from reference_agent.catalog import Origin
 from reference_agent.catalog.claims import Claim, Place, Use, Values
+from reference_agent.documents.joins.fields import JOINS_KEY
 from reference_agent.documents.traps.fields import TRAPS_KEY, traps_in
 from reference_agent.okf.bundle import Bundle
 from reference_agent.retrieval.library import Library
@@ -28,6 +29,7 @@ NEW_ROWS = """
 UPDATE orders SET removed_at = '2025-05-01' WHERE id % 3 = 1;
 UPDATE orders SET customer_id = 99 WHERE id = 7;
 """
+JOIN, TO_CUSTOMERS = "references/joins/customers__orders", "orders.customer_id = customers.id"
 NEW_NAMES = {"customer_id": "the_customer_id", "status": "state", "removed_at": "deleted_at"}
 
 
@@ -102,6 +104,14 @@ class Shop:
         document.set(TRAPS_KEY, change(document.items(TRAPS_KEY)) or None)
         self.team.path(self.id).write_bytes(document.to_bytes())
 
+    def set_joins(self, change):
+        document = self.team.document(JOIN)
+        document.set(JOINS_KEY, change(document.items(JOINS_KEY)))
+        self.team.path(JOIN).write_bytes(document.to_bytes())
+
+    def lacks_join(self):
+        return "= customers.id" not in self.text
+
     def delete_line(self):
         line = next(line for line in self.text.splitlines(keepends=True) if "**Deleted rows:**" in line)
         self.team.edit(self.id, line, "")
@@ -119,6 +129,13 @@ class Shop:
         subprocess.run(["git", "-C", self.team.bundle, *names, *arguments], capture_output=True)
 
     def merge(self, first, second, into_first, how="merge"):
+        self.start_merge(first, second, into_first, how)
+        report = self.night()
+        self.git("add", "-A")
+        self.git(how, "--continue")
+        return report
+
+    def start_merge(self, first, second, into_first, how):
         """The second branch may change the database, which then stays as it left it."""
         self.git("init", "-b", "main")
         self.git("add", "-A")
@@ -131,10 +148,6 @@ class Shop:
             self.git("commit", "-m", name)
         self.git("checkout", "first" if into_first else "second")
         self.git(how, "second" if into_first else "first")
-        report = self.night()
-        self.git("add", "-A")
-        self.git(how, "--continue")
-        return report
 
 
 @dataclass
@@ -156,13 +169,25 @@ KINDS = {
     "trap added": Kind(lambda s: s.in_app("add_trap", **FILTER), Shop.has_filter),
     "join rejected": Kind(
         lambda s: s.run("join", "reject", "orders.customer_id = customers.id", "--by", "ada"),
-        lambda s: "= customers.id" not in s.text,
+        Shop.lacks_join,
+    ),
+    "join's document deleted": Kind(lambda s: s.team.path(JOIN).unlink(), Shop.lacks_join, ""),
+    "join's entry deleted": Kind(lambda s: s.set_joins(lambda _: []), Shop.lacks_join, ""),
+    "join's SQL edited": Kind(
+        lambda s: s.team.edit(JOIN, "= customers.id\n```", "= customers.id AND customers.id > 1\n```"),
+        lambda s: "customers.id > 1" in s.text,
+        "",
     ),
     "join added": Kind(
         lambda s: s.run(
             "join", "add", "orders.customer_id = coupons.percent AND orders.status = 'paid'", "--by", "ada"
         ),
         lambda s: f"= coupons.percent AND {s.table}.{s.names['status']} = 'paid'" in s.text,
+    ),
+    "join's entry edited": Kind(
+        lambda s: s.set_joins(lambda old: [old[0] | {"on": f"{TO_CUSTOMERS} AND orders.status = 'paid'"}]),
+        lambda s: f"= customers.id AND {s.table}.{s.names['status']} = 'paid'" in s.text,
+        "",
     ),
     "item dismissed": Kind(
         lambda s: s.run("queue", "--dismiss", s.items()["refuted-claim"], "--by", "ada"),
@@ -255,6 +280,17 @@ def test_two_runs_that_disagree_on_a_trap_dismiss_nothing(shop, into_first):
     )
     assert not shop.lacks_trap()
     assert shop.decisions() == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("how", ["merge", "rebase"])
+def test_a_deleted_join_counts_once_while_git_still_has_the_conflict(shop, how):
+    shop.start_merge(shop.team.path(JOIN).unlink, lambda: shop.night(NEW_ROWS), True, how)
+    shop.night()
+    assert shop.lacks_join()
+    shop.undo()
+    shop.night()
+    assert not shop.lacks_join()
 
 
 def test_text_that_was_edited_since_is_not_replaced(shop, team):

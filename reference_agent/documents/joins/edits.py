@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from reference_agent.catalog import Catalog, Join, Origin
 from reference_agent.documents.joins.fields import JOINS_KEY, joins_in
@@ -12,7 +12,7 @@ from reference_agent.okf.document import Document
 from reference_agent.sql.conditions import BadCondition, read_join, with_columns, with_condition
 from reference_agent.sql.joins import from_clause, on_clause
 from reference_agent.store.draft import Draft
-from reference_agent.store.joins import JoinStore, Pair, is_deletion, join_of, mark_of, pair_of
+from reference_agent.store.joins import JoinStore, Pair, is_deletion, join_of, mark_of, pair_of, statement_of
 from reference_agent.store.measured import by_code
 
 _LONGEST_BLOCK = 4_000
@@ -49,13 +49,32 @@ def edits_in(
             # A crash or a merge may leave an entry of ours that is not recorded as written.
             is_ours = mark_of(entry) in known or ("basis" in fields and any(map(entry.is_same, rejected)))
             if mark_of(entry) not in record.written and (edits.removed or not is_ours):
-                edits.added.append(_as_meant(entry, edits.removed, catalog))
+                now = _renamed(entry, store)
+                is_known = now != entry and mark_of(now) in map(mark_of, store.between(pair_of(now)))
+                if edits.removed or not is_known:
+                    edits.added.append(_as_meant(now, edits.removed, catalog))
         for old, new in _edited_sql(kept, document, catalog, draft):
             edits.removed.append(old)
             edits.added.append(new)
     except BadCondition as error:
         raise DocumentError(f"an edited join cannot be read. {str(error).rstrip('.')}") from None
     return edits
+
+
+def _renamed(entry: Join, store: JoinStore) -> Join:
+    """With today's names. A merge may bring an entry from before a rename."""
+    said, table = (
+        store.decisions.renamed(entry.table, statement_of(entry)),
+        store.decisions.ref_now(entry.table),
+    )
+    return replace(
+        entry,
+        table=table,
+        columns=said.columns,
+        to_table=said.to_table,
+        to_columns=said.to_columns,
+        on=said.on,
+    )
 
 
 def _as_meant(entry: Join, removed: Sequence[Join], catalog: Catalog) -> Join:

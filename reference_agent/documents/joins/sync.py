@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 from reference_agent.catalog import Catalog, Join, Origin, TableRef
 from reference_agent.documents.joins.document import put_join_document, put_join_lines
-from reference_agent.documents.joins.edits import edits_in
+from reference_agent.documents.joins.edits import Edits, edits_in
 from reference_agent.documents.joins.fields import entries_in, joins_in
+from reference_agent.documents.reading.view import BundleView
 from reference_agent.errors import DocumentError
 from reference_agent.okf import ids
 from reference_agent.okf.document import Document
@@ -129,7 +130,7 @@ class JoinDocuments:
         """The added joins go first: after a crash, the rest of the edit can still be read."""
         if self._last_read.get(pair) == document.to_bytes():
             return  # the SQL of an edited entry is still the old one, and would pass for a second edit
-        edits = edits_in(document, pair, self.store, self._catalog, draft)
+        edits = self._edits_in(pair, document, draft)
         for join in edits.added:
             self.store.decide(join, is_right=True)
         for join in edits.removed:
@@ -137,6 +138,17 @@ class JoinDocuments:
                 self.store.decide(join, is_right=False)
         self.store.note(replace(self.store.record(pair), written=edits.seen))
         self._last_read[pair] = document.to_bytes()
+
+    def _edits_in(self, pair: Pair, document: Document, draft: Callable[[], Draft]) -> Edits:
+        """A person wrote the names that the bundle showed, and the source may have changed them since."""
+        if self._catalog.by_ref.keys() >= set(pair) or not self.store.record(pair).written:
+            with suppress(DocumentError):
+                return edits_in(document, pair, self.store, self._catalog, draft)
+        return edits_in(document, pair, self.store, self._documented, draft)
+
+    @cached_property
+    def _documented(self) -> Catalog:
+        return BundleView(self._workspace.live_concepts, self._workspace.state).catalog
 
     def _take_deletion(self, pair: Pair) -> None:
         """For a pair whose document is missing. If a person removed just that, its joins are rejected."""

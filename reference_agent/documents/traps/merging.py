@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from typing import Any
 
+from reference_agent.documents.joins.merging import decide_edited_joins
 from reference_agent.documents.traps.beware import (
     BEWARE,
     DECIDED,
@@ -28,7 +29,8 @@ _KEY = re.compile(r"[^\s-]|---")  # begins a line that ends the key before it
 
 
 def resolve_merge(workspace: Workspace) -> None:
-    """Resolve all that needs no person. The traps go first, while both sides can still be read."""
+    """Resolve all that needs no person. Joins and traps go first, while both sides can still be read."""
+    decide_edited_joins(workspace)
     for concept_id in conflicted(workspace):
         with suppress(DocumentError, ChangedMeanwhile, ValueError):
             _resolve_traps(workspace, concept_id)
