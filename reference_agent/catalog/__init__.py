@@ -23,3 +23,25 @@ from reference_agent.catalog.metadata import (
     TableRef,
 )
 from reference_agent.catalog.origins import Origin
+
+__all__ = [
+    "TABLE",
+    "Cardinality",
+    "Catalog",
+    "Column",
+    "ColumnProfile",
+    "Dataset",
+    "Dialect",
+    "ForeignKey",
+    "Join",
+    "Kind",
+    "Measurement",
+    "Origin",
+    "Partitioning",
+    "Profile",
+    "Reason",
+    "Table",
+    "TableKind",
+    "TableRef",
+    "TimeSpan",
+]

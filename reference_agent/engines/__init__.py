@@ -9,6 +9,19 @@ from reference_agent.engines.writing import DescriptionWriter
 from reference_agent.errors import UsageError
 from reference_agent.passwords import holds_password
 
+__all__ = [
+    "KINDS",
+    "NotAffordable",
+    "QueryError",
+    "Row",
+    "Source",
+    "SourceOptions",
+    "dialect_of",
+    "dialects",
+    "open_source",
+    "open_writer",
+]
+
 # The folder for each `--source`. Its `source.py` has `connect(options)`, and its `dialect.py` has `DIALECT`.
 KINDS = {
     "bq": "bigquery",

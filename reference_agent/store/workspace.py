@@ -16,9 +16,10 @@ from reference_agent.store import ownership
 from reference_agent.store.citations import cite, listed_citations
 from reference_agent.store.draft import ATTESTED, Draft, apply, load_draft, retrying
 from reference_agent.store.indexes import Sentence, reworded_targets, write_indexes
-from reference_agent.store.journal import Event, Journal, Logged, has_only_newer_figures
+from reference_agent.store.journal import Event, Journal, Logged
 from reference_agent.store.migrations import open_state
 from reference_agent.store.moves import find_moves, move_state
+from reference_agent.store.newer_figures import has_only_newer_figures
 from reference_agent.store.quoting import safe_to_quote, without_values
 
 Change = Callable[[Draft], object]

@@ -1,6 +1,6 @@
 import pytest
 
-from reference_agent.store.journal import has_only_newer_figures
+from reference_agent.store.newer_figures import has_only_newer_figures
 
 
 @pytest.mark.parametrize(

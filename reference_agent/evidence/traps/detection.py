@@ -1,6 +1,5 @@
 """Look for the traps and the patterns of one table."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
@@ -10,9 +9,8 @@ from reference_agent.catalog.privacy import Privacy
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.engines.protocol import NotAffordable, QueryError, Source
 from reference_agent.evidence.patterns import labels, lookup, nulls, shapes
-from reference_agent.evidence.privacy.columns import released_columns, screened_rows
+from reference_agent.evidence.privacy.columns import screened_rows
 from reference_agent.evidence.privacy.scrubbing import scrubbed
-from reference_agent.evidence.privacy.values import holds_private_value
 from reference_agent.evidence.traps import (
     copies,
     duplicates,
@@ -29,6 +27,7 @@ from reference_agent.evidence.traps import (
 from reference_agent.evidence.traps.allowance import Allowance
 from reference_agent.evidence.traps.checks import Check, batches, confirmed, statement
 from reference_agent.evidence.traps.subject import Subject
+from reference_agent.evidence.traps.withholding import screened
 from reference_agent.okf.markup import literal
 
 Found = TypeVar("Found")
@@ -68,7 +67,7 @@ def detect(subject: Subject, source: Source, allowance: Allowance, privacy: Priv
         traps = [replace(trap, evidence=f"{trap.evidence} Measured on {literal(scope)}.") for trap in traps]
     traps.sort(key=lambda trap: trap.kind.rank)
     return Detected(
-        traps=tuple(_screened(trap, subject, privacy) for trap in traps),
+        traps=tuple(screened(trap, subject, privacy) for trap in traps),
         patterns=Patterns(
             labels=tuple(confirmation.of_kind(Labels)),
             nulls=tuple({null.column: null for null in reversed(confirmation.of_kind(NullWhen))}.values()),
@@ -141,34 +140,3 @@ def _without_implied(traps: list[Trap]) -> list[Trap]:
         for trap in traps
         if trap.kind not in implied and not (trap.kind is TrapKind.REPEATED_AMOUNT and trap.key in keys)
     ]
-
-
-def _screened(trap: Trap, subject: Subject, privacy: Privacy) -> Trap:
-    """The trap as it may be published. That a column has total rows or a placeholder reveals no value."""
-    values = [*trap.values, *(value for group in trap.spellings for value in group)]
-    screened_columns = set(trap.marks) - released_columns(subject.table, privacy)
-    figures = [subject.profile.columns[name] for name in trap.marks]
-    # The values of the other kinds are customary ones, such as `deleted` and 999, and nobody's own.
-    is_private = any(each.private for each in figures) or any(
-        each.hides_rare_values and group[0] not in each.values for each in figures for group in trap.spellings
-    )
-    if not (
-        privacy.no_samples or is_private or any(holds_private_value(values, n) for n in screened_columns)
-    ):
-        return trap
-    # The literals of these two are a table's required filter and a format.
-    is_harmless = trap.kind in (TrapKind.SNAPSHOT, TrapKind.ENCODED_TIME)
-    return replace(
-        trap,
-        values=(),
-        spellings=(),
-        filter=trap.filter if is_harmless else _without_literal(trap.filter, trap, subject),
-        expression=trap.expression if is_harmless else _without_literal(trap.expression, trap, subject),
-    )
-
-
-def _without_literal(sql: str, trap: Trap, subject: Subject) -> str:
-    rest = sql
-    for name in sorted(trap.columns, key=len, reverse=True):
-        rest = rest.replace(subject.by_name[name].bare, "")
-    return "" if re.search(r"['\d]", rest) else sql
