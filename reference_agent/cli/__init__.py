@@ -48,5 +48,5 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except OSError as error:
         place = f" ({error.filename})" if error.filename else ""
-        print(f"error: {error.strerror or error}{place}. Mend that and run again.", file=sys.stderr)
+        print(f"error: {error.strerror or error}{place}. Fix that and run again.", file=sys.stderr)
         return 1

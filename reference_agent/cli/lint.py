@@ -8,7 +8,7 @@ from reference_agent.pipeline.flags import Flag
 
 FLAGS = (
     BUNDLE,
-    Flag("--fix", "", "first mend indexes, and links that have one evident target"),
+    Flag("--fix", "", "first fix indexes, and links that have one evident target"),
     Flag("--disable", "RULE", "switch a rule off", default=(), repeats=True),
     JSON,
 )

@@ -1,4 +1,4 @@
-"""Tend any bundle: mend links, link orphans, and queue contradictions and duplicates."""
+"""Tend any bundle: fix links, link orphans, and queue contradictions and duplicates."""
 
 import argparse
 

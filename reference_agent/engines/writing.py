@@ -10,13 +10,13 @@ Texts = Mapping[str, str]  # descriptions by column, or TABLE; empty where there
 Decide = Callable[[Texts], Texts]  # from the descriptions that stand, those to set
 
 
-class ChangedMeanwhile(Exception):
+class DescriptionsChanged(Exception):
     """Someone changed the descriptions after they were read, so they must be decided on again."""
 
 
 class DescriptionWriter(Protocol):
     def describe(self, table: Table, decide: Decide) -> Touch | None:
-        """Set all that `decide` gives, or nothing and raise `QueryError` or `ChangedMeanwhile`."""
+        """Set all that `decide` gives, or nothing and raise `QueryError` or `DescriptionsChanged`."""
 
     def close(self) -> None: ...
 

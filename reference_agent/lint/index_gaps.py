@@ -25,7 +25,7 @@ class Gap:
 
 def index_gaps(inventory: Inventory) -> Iterator[Gap]:
     folders = folders_of(inventory.concepts)
-    for path in inventory.indexes:  # a folder whose last concept has gone still has an index to mend
+    for path in inventory.indexes:  # a folder whose last concept has gone still has an index to fix
         folders.setdefault(posixpath.dirname(path), Folder(posixpath.dirname(path)))
     listed = _listed(inventory)
     for folder in folders.values():

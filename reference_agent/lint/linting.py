@@ -29,7 +29,7 @@ def lint(bundle: str | os.PathLike[str], disabled: Collection[str] = ()) -> list
 
 
 def fix(workspace: Workspace, disabled: Collection[str] = ()) -> list[str]:
-    """Mend links that have one evident target, then indexes. Returns the paths of the changed files."""
+    """Fix links that have one evident target, then indexes. Returns the paths of the changed files."""
     rules, fixed = _enabled(disabled), set[str]()
     workspace.follow_moves()
     if "broken-link" in rules:
@@ -59,18 +59,18 @@ def _fix_indexes(workspace: Workspace) -> Iterator[str]:
 
 
 def _fix_links(workspace: Workspace, moved_entries: bool) -> Iterator[str]:
-    """Mend either the index entries whose file has moved to another folder, or all other links.
+    """Fix either the index entries whose file has moved to another folder, or all other links.
 
     Such entries come last: the tool's own are first moved to the right index, and only a person's remain.
     """
     inventory = Inventory(workspace.bundle)
-    mended: dict[str, dict[str, str]] = defaultdict(dict)
+    fixed: dict[str, dict[str, str]] = defaultdict(dict)
     for link in inventory.broken_links:
         if not link.meant:
             continue
         if moved_entries == (link.path in inventory.indexes and _has_moved(link.missing, link.meant)):
-            mended[link.path][link.target] = links.redirected(link.path, link.target, link.meant)
-    for path, targets in mended.items():
+            fixed[link.path][link.target] = links.redirected(link.path, link.target, link.meant)
+    for path, targets in fixed.items():
         with suppress(DocumentError, ChangedMeanwhile):
             if workspace.retarget(path, targets):
                 yield path

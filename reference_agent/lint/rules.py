@@ -68,7 +68,7 @@ def footnote_without_source(inventory: Inventory) -> Iterator[Finding]:
 
 def broken_link(inventory: Inventory) -> Iterator[Finding]:
     for link in inventory.broken_links:
-        remedy = "Mend the link, or add the file."
+        remedy = "Fix the link, or add the file."
         if link.meant:
             remedy = f"It evidently means {links.relative(link.path, link.meant)}."
         where = "leads nowhere" if link.missing else "leaves the bundle"

@@ -32,9 +32,9 @@ def validate(bundle: str | os.PathLike[str]) -> list[Finding]:
 
 def unreadable(path: str, error: DocumentError) -> Finding:
     cause = str(error)
-    remedy = "Until it is mended, the file is skipped."
+    remedy = "Until it is fixed, the file is skipped."
     if "not valid YAML" in cause:
-        remedy = "Mend that line; a value that holds `: ` or starts with a symbol needs quotes."
+        remedy = "Fix that line; a value that holds `: ` or starts with a symbol needs quotes."
     return Finding("unreadable-file", path, f"{cause[:1].upper()}{cause[1:]}.", remedy, "error", error.line)
 
 

@@ -34,9 +34,7 @@ def refuse_unless_tracked(root: str | os.PathLike[str]) -> None:
         raise UsageError(f"--commit needs {root} to be in a git repository: {error}") from None
     for path in ("index.md", f"{FOLDER}/format.json"):  # documents without their state would count as edited
         if _succeeds(folder, "check-ignore", "--quiet", os.path.relpath(bundle / path, folder)):
-            raise UsageError(
-                f"--commit has no effect, since git ignores {Path(root, path)}. Mend .gitignore."
-            )
+            raise UsageError(f"--commit has no effect, since git ignores {Path(root, path)}. Fix .gitignore.")
     if _succeeds(folder, "rev-parse", "--quiet", "--verify", "MERGE_HEAD"):
         raise UsageError("--commit cannot be used in the middle of a merge. Finish that first.")
 

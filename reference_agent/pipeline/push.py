@@ -11,7 +11,7 @@ from reference_agent.documents.descriptions.conflicts import was_the_sources
 from reference_agent.documents.descriptions.plain_text import descriptions_of
 from reference_agent.documents.tables.facts import summary
 from reference_agent.engines import KINDS, QueryError, dialect_of, open_writer
-from reference_agent.engines.writing import ChangedMeanwhile, DescriptionWriter, Texts, texts_of
+from reference_agent.engines.writing import DescriptionsChanged, DescriptionWriter, Texts, texts_of
 from reference_agent.errors import DocumentError, UsageError
 from reference_agent.findings import Finding
 from reference_agent.okf import markup, trust
@@ -107,7 +107,7 @@ class _Pusher:
             return texts
 
         for _ in range(_ATTEMPTS):
-            with suppress(ChangedMeanwhile):
+            with suppress(DescriptionsChanged):
                 if touch := writer.describe(table, decide):
                     self._pushed.note_touch(table, touch)
                 return

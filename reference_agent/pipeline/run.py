@@ -91,7 +91,7 @@ class Run:
 
     @cached_property
     def rule_allowance(self) -> Allowance | None:
-        """A share of the bytes that the profiles rest on, whichever night they were taken."""
+        """A share of the bytes that the profiles rest on, whichever run took them."""
         profiled = sum(
             (self.catalog.by_ref[ref].bytes or 0) * (profile.measured_rows or 0) / profile.rows
             for ref, profile in self.profiles.items()

@@ -94,7 +94,7 @@ def _write_index(
 
 
 def save_repair(state: State, folder: Folder, repair: IndexUpdate) -> None:
-    """Write a mended index. Its new entries are recorded only where the tool keeps the bundle."""
+    """Write a repaired index. Its new entries are recorded only where the tool keeps the bundle."""
     if state.exists:
         _save(state, folder, repair, _record(state, folder), {})
     else:

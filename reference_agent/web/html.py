@@ -143,7 +143,7 @@ def _markdown(main: LexborNode) -> str:
 
 
 class _Converter(MarkdownConverter):
-    """Mends markdownify, whose stubs lack the methods that are meant to be overridden."""
+    """Fixes markdownify, whose stubs lack the methods that are meant to be overridden."""
 
     def convert_td(self, el: Any, text: str, parent_tags: set[str]) -> Any:
         text = " ".join(text.split()).replace("|", r"\|")

@@ -11,7 +11,7 @@ from reference_agent.engines.bigquery import service
 from reference_agent.engines.bigquery.dialect import DIALECT
 from reference_agent.engines.bigquery.service import REQUEST_SECONDS, RETRY, as_query_error
 from reference_agent.engines.protocol import QueryError, SourceOptions, Touch
-from reference_agent.engines.writing import ChangedMeanwhile, Decide, DescriptionWriter
+from reference_agent.engines.writing import Decide, DescriptionsChanged, DescriptionWriter
 
 _RIGHT = "Writing descriptions takes bigquery.tables.update, which roles/bigquery.dataEditor has."
 
@@ -35,7 +35,7 @@ class BigQueryWriter:
             if isinstance(error.__cause__, Forbidden):
                 raise QueryError(f"{str(error).rstrip('.')}. {_RIGHT}") from error
             if isinstance(error.__cause__, PreconditionFailed):
-                raise ChangedMeanwhile from error
+                raise DescriptionsChanged from error
             raise
 
     def close(self) -> None:

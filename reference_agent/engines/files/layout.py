@@ -108,7 +108,7 @@ class Records:
         if has_more or any(self._layout.header.cells[len(row.cells) :]):
             raise UnreadableFile(
                 f"line {row.line} has {len(row.cells)} fields, but the header has {width}. "
-                "Mend or remove the line, and quote values that hold the separator."
+                "Fix or remove the line, and quote values that hold the separator."
             )
         return [*row.cells, *[""] * width][:width]
 

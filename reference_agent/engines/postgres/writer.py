@@ -6,7 +6,7 @@ from psycopg import sql
 from reference_agent.catalog import TABLE, Table
 from reference_agent.engines.postgres.connection import open_connection, parse_url
 from reference_agent.engines.protocol import QueryError, Row, SourceOptions
-from reference_agent.engines.writing import ChangedMeanwhile, Decide, DescriptionWriter
+from reference_agent.engines.writing import Decide, DescriptionsChanged, DescriptionWriter
 from reference_agent.errors import UsageError
 
 _KINDS = {"view": "VIEW", "materialized view": "MATERIALIZED VIEW", "external table": "FOREIGN TABLE"}
@@ -56,7 +56,7 @@ class PostgresWriter:
             # LOCK does not take every kind of table, but a comment locks out other comments until the commit.
             # The other connection sees what they were at that point.
             if self._read(table) != before:
-                raise ChangedMeanwhile
+                raise DescriptionsChanged
 
     def _read(self, table: Table) -> list[Row]:
         return sorted(self._reading.execute(_COMMENTS, {"table": table.sql_name}).fetchall())
