@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pytest
 
-from reference_agent import demo
+from reference_agent.demo import shop
 from reference_agent.okf import markdown
 from tests.support.needs import ROOT
 
@@ -71,7 +71,7 @@ def output_of(command, cli):
 @pytest.fixture(scope="module")
 def shop_files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("shop")
-    for write in (demo.build_shop, demo.write_manifest, demo.write_query_log, demo.write_questions):
+    for write in (shop.build_shop, shop.write_manifest, shop.write_query_log, shop.write_questions):
         write(folder)
     return folder
 

@@ -73,7 +73,7 @@ def at_stage(monkeypatch, stage, action):
         if name.startswith(stage) and waiting:
             waiting.pop()()
 
-    monkeypatch.setattr(enrich, "enrich", lambda options, _, tell: enrich_as_usual(options, progress, tell))
+    monkeypatch.setattr(enrich, "enrich", lambda options, _, *rest: enrich_as_usual(options, progress, *rest))
 
 
 def documents(bundle):

@@ -14,7 +14,7 @@ from contextlib import closing, suppress
 import duckdb
 import pytest
 
-from reference_agent import demo
+from reference_agent.demo import shop
 from tests.pipeline.test_crashes import fill_disk_at
 from tests.release import scene
 
@@ -192,8 +192,8 @@ def test_every_mark_survives_or_is_reported(team, monkeypatch, seed):
 
 @pytest.mark.slow
 def test_the_same_holds_for_the_demo_with_its_traps_rules_and_lineage(team, tmp_path, seed=0):
-    team.database = demo.build_shop(tmp_path)
-    origins = ["--dbt", demo.write_manifest(tmp_path), "--query-log", demo.write_query_log(tmp_path)]
+    team.database = shop.build_shop(tmp_path)
+    origins = ["--dbt", shop.write_manifest(tmp_path), "--query-log", shop.write_query_log(tmp_path)]
     source = ["--source", "duckdb", "--dataset", team.database, "--schema", "*", *origins, "--model", "none"]
     team.command = lambda *flags: ["enrich", *source, "--out", team.bundle, *flags]
     team.enrich()

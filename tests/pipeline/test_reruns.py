@@ -274,7 +274,7 @@ def test_a_join_that_cannot_be_measured_is_reported_keeps_its_figures_and_is_ret
 ):
     def refusing(source, sql, real=SQLiteSource.query):
         if "visits" in sql and "customers" in sql:
-            raise error
+            raise error("The query was refused.")
         return real(source, sql)
 
     join = "references/joins/customers__visits"
