@@ -32,6 +32,8 @@ def fingerprint(*values: Any) -> str:
 
 def plain(value: Any) -> Any:
     """A record as JSON holds it. Fields with their default are left out, so a new one changes no file."""
+    if isinstance(value, str | int | float):  # most are, and `is_dataclass` is slow
+        return value
     if is_dataclass(value):
         usual = _defaults(value.__class__)
         return {name: plain(item) for name in usual if (item := getattr(value, name)) != usual[name]}

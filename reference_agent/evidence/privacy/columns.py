@@ -127,21 +127,25 @@ def matches_choice(name: str, glob: str) -> bool:
 
 
 def withholds_exactly(measured: Measurement, table: Table, privacy: Privacy) -> bool:
-    """Whether a stored measurement hides all that must be hidden today, and no more."""
-    columns, released = measured.profile.columns, released_columns(table, privacy)
+    """Whether a stored measurement hides the columns that today's names and choices hide, and no more."""
+    columns = measured.profile.columns
     hidden = {*measured.private, *(name for name, figures in columns.items() if figures.private)}
     return (
-        set(measured.public) == released
+        set(measured.public) == released_columns(table, privacy)
         and set(measured.private) <= private_columns(table, privacy).keys() <= hidden
         and all(
             figures.of_people == ((table.ref, name) in privacy.of_people) or figures.null_share is None
             for name, figures in columns.items()
             if not figures.private
         )
-        and not any(
-            reason_to_withhold(table, name, columns[name], measured.profile.measured_rows)
-            for name in columns.keys() - released
-        )
+    )
+
+
+def quotes_private_values(measured: Measurement, table: Table) -> bool:
+    """By today's rules, outside the columns that it was told to show."""
+    columns, rows = measured.profile.columns, measured.profile.measured_rows
+    return any(
+        reason_to_withhold(table, name, columns[name], rows) for name in columns.keys() - measured.public
     )
 
 

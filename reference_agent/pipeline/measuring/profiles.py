@@ -11,7 +11,12 @@ from reference_agent import clock
 from reference_agent.catalog import Measurement, Profile, Table, TableRef
 from reference_agent.engines import SourceOptions
 from reference_agent.evidence.lineage.tracing import TableSql
-from reference_agent.evidence.privacy.columns import private_columns, released_columns, withholds_exactly
+from reference_agent.evidence.privacy.columns import (
+    private_columns,
+    quotes_private_values,
+    released_columns,
+    withholds_exactly,
+)
 from reference_agent.evidence.privacy.redaction import redacted
 from reference_agent.evidence.profile.changes import growths
 from reference_agent.evidence.profile.planning import in_budget_order, plan_profiles
@@ -55,8 +60,17 @@ class Evidence:
         self.current: dict[TableRef, Measurement] = {}  # those of `stored` that fit schema and privacy
         self.measured_for_free: set[TableRef] = set()  # profiled in this run, on a source that bills nothing
         self.also_due: set[TableRef] = set()  # to be profiled however recent their figures are
+        self._screened: dict[TableRef, Measurement] = {}  # those that were found to quote nothing private
         self.private = PrivateColumns(run, coverage, self.stored, models)
         self._use_what_fits()
+
+    def _fits_privacy(self, measured: Measurement, table: Table) -> bool:
+        if not withholds_exactly(measured, table, self._run.privacy):
+            return False
+        if self._screened.get(table.ref) is not measured and quotes_private_values(measured, table):
+            return False
+        self._screened[table.ref] = measured
+        return True
 
     def _use_what_fits(self) -> None:
         """Use only the measurements that agree with today's schema and privacy."""
@@ -68,7 +82,7 @@ class Evidence:
             if (
                 stored
                 and stored.inputs == self._inputs(table, stored.private)
-                and withholds_exactly(stored, table, run.privacy)
+                and self._fits_privacy(stored, table)
             ):
                 self._use(table, stored)
                 # A table of people may have been measured after one that is made from it.
@@ -98,7 +112,7 @@ class Evidence:
         old, privacy = self.stored[table.ref], self._run.privacy
         private, profile = tuple(sorted(private_columns(table, privacy))), self.as_it_may_be_kept(table.ref)
         new = replace(old, profile=profile, private=private, inputs=self._inputs(table, private))
-        if fits := {*old.private} <= {*private} and withholds_exactly(new, table, privacy):
+        if fits := {*old.private} <= {*private} and self._fits_privacy(new, table):
             self._save(table, new)
         return fits
 
