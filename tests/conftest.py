@@ -12,8 +12,9 @@ pytest_plugins = [
 ]
 
 os.environ["NO_GCE_CHECK"] = "true"
-# A shell's background job ignores Ctrl-C, and the commands that tests interrupt would inherit that.
+# A background job ignores Ctrl-C, and `nohup` a hangup. The commands that tests stop would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 SLOW_FIXTURES = {
     "bigquery_emulator",

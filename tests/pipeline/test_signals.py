@@ -24,8 +24,6 @@ ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT co
 @contextmanager
 def started(*arguments, **options):
     command = [sys.executable, "-m", "reference_agent", *arguments]
-    # The tests themselves may run under `nohup`, which a child would inherit.
-    options.setdefault("preexec_fn", lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options) as process:
         try:
             yield process
