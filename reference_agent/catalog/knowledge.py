@@ -3,11 +3,14 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import prod
 from typing import TypeVar
 
 from reference_agent.catalog import Catalog, ColumnProfile, Join, Profile, Table, TableRef
 from reference_agent.catalog.claims import CheckedClaim
+from reference_agent.catalog.layers import Layer
+from reference_agent.catalog.lineage import Lineage
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.catalog.traps import Trap
 
@@ -45,13 +48,20 @@ def by_table(joins: Iterable[Join]) -> dict[TableRef, list[Join]]:
 class Knowledge:
     catalog: Catalog
     profiles: Mapping[TableRef, Profile] = field(default_factory=dict)  # that fit today's schema and privacy
-    traps: Mapping[TableRef, Sequence[Trap]] = field(default_factory=dict)  # a person's included
+    traps: Mapping[TableRef, Sequence[Trap]] = field(default_factory=dict)  # stated; a person's included
     joins: Mapping[TableRef, Sequence[Join]] = field(default_factory=dict)  # under both of their tables
     rejected_joins: Mapping[TableRef, Sequence[Join]] = field(default_factory=dict)  # by a person; likewise
     deprecated: Mapping[TableRef, bool] = field(default_factory=dict)
     claims: Mapping[TableRef, Sequence[CheckedClaim]] = field(default_factory=dict)  # metrics among them
     privacy: Privacy = field(default_factory=Privacy)
     view_sql: Mapping[TableRef, str] = field(default_factory=dict)  # with its private literals masked
+    suspected: Mapping[TableRef, Sequence[Trap]] = field(default_factory=dict)  # traps that bind nobody
+    layers: Mapping[TableRef, Layer] = field(default_factory=dict)  # of the tables that have one
+    trace: Callable[[], Lineage] | None = None  # tracing views is slow, so it waits until it is needed
+
+    @cached_property
+    def lineage(self) -> Lineage:
+        return self.trace() if self.trace else Lineage(self.catalog)
 
     def profile(self, table: Table) -> Profile:
         return self.profiles.get(table.ref) or Profile()

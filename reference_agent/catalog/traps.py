@@ -5,7 +5,7 @@ Traps are stored in a bundle, so they hold no value of a private column, and a n
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from reference_agent.catalog.metadata import Table
@@ -18,6 +18,7 @@ class TrapKind(StrEnum):
     COPY = "copy"  # of: the original
     SOFT_DELETE = "soft-delete"  # columns: the mark; filter: the live rows
     USUAL_FILTER = "usual-filter"  # columns: those of the filter; filter
+    INHERITED_FILTER = "inherited-filter"  # columns: those that join to the parent; of: the parent; filter
     VERSIONS = "versions"  # columns: start, end, any flag; key: the entity; filter: the current rows
     SNAPSHOT = "snapshot"  # columns: the date, the stocks; amounts; key: the entity; filter: the last date
     DUPLICATES = "duplicates"  # columns: what should be unique; key: the same
@@ -26,6 +27,8 @@ class TrapKind(StrEnum):
     MIXED_UNITS = "mixed-units"  # columns: the amounts, the unit; amounts; values: the units
     PLACEHOLDER = "placeholder"  # columns: one; values; filter: the real values; expression: with NULLs
     VARIANTS = "variants"  # columns: one; spellings; expression: one spelling for each category
+    PADDED = "padded"  # columns: one, a key or code with spaces around it; expression: without them
+    NUMBER_AS_TEXT = "number-as-text"  # columns: one; values: any other texts; expression: the number
     ENCODED_TIME = "encoded-time"  # columns: one; encoding; expression: the real time
 
     @property
@@ -35,7 +38,12 @@ class TrapKind(StrEnum):
     @property
     def hides_rows(self) -> bool:
         """Whether nearly every query should have the trap's filter."""
-        return self in (TrapKind.SOFT_DELETE, TrapKind.USUAL_FILTER, TrapKind.VERSIONS, TrapKind.ROLLUP)
+        return self.excludes_things or self in (TrapKind.VERSIONS, TrapKind.ROLLUP)
+
+    @property
+    def excludes_things(self) -> bool:
+        """Whether the filter leaves out whole things, such as an order, and so their parts too."""
+        return self in (TrapKind.SOFT_DELETE, TrapKind.USUAL_FILTER, TrapKind.INHERITED_FILTER)
 
 
 @dataclass(frozen=True)
@@ -54,6 +62,11 @@ class Trap:
     expression: str = ""  # SQL to use in place of the column
     evidence: str = ""  # one sentence of markdown, with coarse figures
     origin: Origin = Origin.DATA
+    suspected: bool = False  # it is only an observation: no advice, no finding, and a question in the queue
+    doubt: str = ""  # why it is only suspected; one sentence of markdown, with no value of the data
+
+    def doubted(self, why: str) -> "Trap":
+        return replace(self, suspected=True, doubt=why)
 
     @property
     def identity(self) -> str:
@@ -69,6 +82,14 @@ class Trap:
         """`amounts`, or where a person gave only `columns`, the numbers among those."""
         columns = (table.by_name.get(name) for name in self.columns if name not in self.key)
         return self.amounts or tuple(c.name for c in columns if c and c.kind.is_number)
+
+
+def stated(traps: Iterable[Trap]) -> list[Trap]:
+    return [trap for trap in traps if not trap.suspected]
+
+
+def suspected(traps: Iterable[Trap]) -> list[Trap]:
+    return [trap for trap in traps if trap.suspected]
 
 
 def row_filter(required: str, traps: Iterable[Trap]) -> str:

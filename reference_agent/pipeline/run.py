@@ -12,6 +12,8 @@ from reference_agent.agents.settings import ModelOptions
 from reference_agent.catalog import Catalog, Profile, TableRef
 from reference_agent.catalog.detection import Detected
 from reference_agent.catalog.knowledge import Knowledge, OnDemand
+from reference_agent.catalog.layers import Layer
+from reference_agent.catalog.lineage import Lineage
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.catalog.traps import Trap
 from reference_agent.documents.joins.sync import JoinDocuments
@@ -52,6 +54,9 @@ class Run:
     privacy: Privacy = field(default_factory=Privacy)
     profiles: dict[TableRef, Profile] = field(default_factory=dict)
     traps: dict[TableRef, list[Trap]] = field(default_factory=dict)
+    suspected: dict[TableRef, list[Trap]] = field(default_factory=dict)
+    layers: dict[TableRef, Layer] = field(default_factory=dict)
+    lineage: Lineage = field(init=False)
     view_sql: dict[TableRef, str] = field(default_factory=dict)
     declared: Catalog = field(init=False)  # without the descriptions that other origins give
     report: Report = field(init=False)
@@ -64,6 +69,7 @@ class Run:
 
     def __post_init__(self) -> None:
         self.declared = self.catalog
+        self.lineage = Lineage(self.catalog)
         self.report = Report(str(self.workspace.bundle.root))
         self.claims = ClaimStore(self.workspace.state)
         self.joins = JoinDocuments(self.workspace, self.catalog)
@@ -81,6 +87,9 @@ class Run:
             OnDemand(self.catalog.by_ref, self.claims.on),
             self.privacy,
             self.view_sql,
+            self.suspected,
+            self.layers,
+            lambda: self.lineage,
         )
 
     def is_forced(self, concept_id: str) -> bool:

@@ -65,7 +65,7 @@ def rows_of(root: str, concept_id: str) -> Rows:
 
 def _telling_traps(document: Document) -> tuple[bool, str]:
     """Those that decide which tables a question needs: whether it has a usual filter, and what it copies."""
-    traps = {trap.kind: trap for trap in traps_in(document)}
+    traps = {trap.kind: trap for trap in traps_in(document) if not trap.suspected}
     return TrapKind.USUAL_FILTER in traps, traps[TrapKind.COPY].of if TrapKind.COPY in traps else ""
 
 

@@ -11,9 +11,12 @@ from functools import cached_property
 
 from reference_agent.catalog import Catalog, Dataset, Dialect, Join, Measurement, Table, TableRef
 from reference_agent.catalog.knowledge import Knowledge, OnDemand, by_table
+from reference_agent.catalog.lineage import Lineage
+from reference_agent.catalog.traps import stated, suspected
 from reference_agent.documents.joins.fields import JOINS_KEY, joins_in
 from reference_agent.documents.reading import foreign_joins, schemas
 from reference_agent.documents.reading.schemas import ANY_ENGINE, TABLE_KEY, home_of, is_table
+from reference_agent.documents.tables.layers import layer_of
 from reference_agent.documents.traps.fields import traps_in
 from reference_agent.okf import links
 from reference_agent.okf.document import Document
@@ -21,6 +24,7 @@ from reference_agent.store.cached import evidence_key
 from reference_agent.store.catalog import CatalogStore
 from reference_agent.store.claims import ClaimStore
 from reference_agent.store.joins import rejected_joins
+from reference_agent.store.lineage import LineageStore
 from reference_agent.store.state import State
 
 
@@ -82,16 +86,27 @@ class BundleView:
 
     def _knowledge_of(self, catalog: Catalog) -> Knowledge:
         measured = {ref: self.measurement(concept_id) for ref, concept_id in catalog.ids.items()}
+        documents = {ref: self.concepts[concept_id] for ref, concept_id in catalog.ids.items()}
+        traps = {ref: traps_in(document) for ref, document in documents.items()}
         return Knowledge(
             catalog,
             profiles={ref: found.profile for ref, found in measured.items() if found},
-            traps={ref: traps_in(self.concepts[concept_id]) for ref, concept_id in catalog.ids.items()},
+            traps={ref: stated(found) for ref, found in traps.items()},
             joins=by_table(each.join for each in self.joins if each.catalog is catalog and each.join.columns),
             rejected_joins=by_table(rejected_joins(self._state) if self._state else ()),
             deprecated={ref: not self.live_id(catalog, ref) for ref in catalog.ids},
             claims=OnDemand(catalog.ids, lambda ref: self._claims.on(ref)),
             view_sql={table.ref: table.view_sql for table in catalog.tables},
+            suspected={ref: suspected(found) for ref, found in traps.items()},
+            layers={ref: layer for ref, document in documents.items() if (layer := layer_of(document))},
+            trace=lambda: self._lineage_of(catalog),
         )
+
+    def _lineage_of(self, catalog: Catalog) -> Lineage:
+        from reference_agent.evidence.lineage.tracing import Tracer, trace_views
+
+        models = list(LineageStore(self._state).models.values()) if self._state else []
+        return Lineage(catalog, [*trace_views(catalog, Tracer(catalog, models)), *models])
 
     @cached_property
     def _claims(self) -> ClaimStore:
@@ -163,4 +178,4 @@ class BundleView:
 def with_stated_traps(knowledge: Knowledge, concepts: Mapping[str, Document]) -> Knowledge:
     """With the traps as `check` sees them: for a run that finds none itself, or after a page gave one."""
     ids = knowledge.catalog.ids
-    return replace(knowledge, traps=OnDemand(ids, lambda ref: traps_in(concepts[ids[ref]])))
+    return replace(knowledge, traps=OnDemand(ids, lambda ref: stated(traps_in(concepts[ids[ref]]))))

@@ -18,7 +18,7 @@ def as_field(trap: Trap) -> dict[str, Any]:
 
 
 def traps_in(document: Document) -> list[Trap]:
-    """The well-formed entries."""
+    """The well-formed entries, stated or suspected."""
     return [trap for entry in document.items(TRAPS_KEY) if (trap := read_entry(entry))]
 
 
@@ -38,6 +38,8 @@ def read_entry(entry: Any) -> Trap | None:
         expression=as_text(entry.get("expression")),
         evidence=as_text(entry.get("evidence")),
         origin=next((origin for origin in Origin if origin == entry.get("origin")), Origin.PERSON),
+        suspected=entry.get("suspected") is True,
+        doubt=as_text(entry.get("doubt")),
     )
 
 

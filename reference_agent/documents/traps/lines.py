@@ -8,6 +8,7 @@ _LABELS = {
     TrapKind.COPY: "A copy",
     TrapKind.SOFT_DELETE: "Deleted rows",
     TrapKind.USUAL_FILTER: "Usual filter",
+    TrapKind.INHERITED_FILTER: "Inherited filter",
     TrapKind.VERSIONS: "Versions",
     TrapKind.SNAPSHOT: "Snapshots",
     TrapKind.DUPLICATES: "Duplicates",
@@ -16,9 +17,12 @@ _LABELS = {
     TrapKind.MIXED_UNITS: "Mixed units",
     TrapKind.PLACEHOLDER: "Placeholder",
     TrapKind.VARIANTS: "Spellings",
+    TrapKind.PADDED: "Padding",
+    TrapKind.NUMBER_AS_TEXT: "Numbers as text",
     TrapKind.ENCODED_TIME: "Encoded time",
 }
 _SHOWN = 8
+_NO_ADVICE = "Change no query for it until it is confirmed."
 
 
 def label(trap: Trap) -> str:
@@ -30,6 +34,9 @@ def trap_line(trap: Trap, dialect: Dialect, other: str = "") -> str:
     evidence = literal(trap.evidence)
     if not evidence and trap.columns:
         evidence = f"See {codes(trap.columns, _SHOWN)}."
+    if trap.suspected:
+        doubt = literal(trap.doubt)
+        return " ".join(filter(None, (f"- **{label(trap)}, suspected:**", evidence, doubt, _NO_ADVICE)))
     origin = "Added by a person." if trap.origin is Origin.PERSON else ""
     remedy = _remedy(trap, dialect, other or code(trap.of))
     return " ".join(filter(None, (f"- **{label(trap)}:**", _values(trap), evidence, remedy, origin)))
@@ -46,6 +53,8 @@ def _values(trap: Trap) -> str:
             return f"{column} has {values} for “none”."
         case TrapKind.MIXED_UNITS if values:
             return f"{column} is one of {values}."
+        case TrapKind.NUMBER_AS_TEXT if values:
+            return f"{column} also has {values}."
         case TrapKind.VARIANTS if trap.spellings:
             groups = [" = ".join(code(f"'{value}'") for value in group[:_SHOWN]) for group in trap.spellings]
             return "; ".join(groups[:3]) + ("; and more." if len(groups) > 3 else ".")

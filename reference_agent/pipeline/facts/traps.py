@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from reference_agent.catalog import Table, TableRef
 from reference_agent.catalog.claims import UsualFilter
-from reference_agent.catalog.traps import Trap
+from reference_agent.catalog.traps import Trap, stated, suspected
 from reference_agent.documents.tables.concepts import Query
 from reference_agent.documents.traps import beware
 from reference_agent.documents.traps.fields import TRAPS_KEY, traps_in
@@ -30,12 +30,13 @@ async def settle_traps(run: Run, coverage: Coverage) -> dict[TableRef, Query | N
     for table in (table for table in coverage.admitted if table.ref in coverage.ids):
         concept_id, detected = coverage.ids[table.ref], run.detected.get(table.ref)
         document = run.workspace.concepts.get(concept_id)
-        run.traps[table.ref] = traps_in(document) if document else []
+        traps = traps_in(document) if document else []
         has_any = (detected and detected.traps) or run.claims.said(table.ref, UsualFilter)
         if has_any or (document and TRAPS_KEY in document.fields):
             with suppress(DocumentError):  # writing the facts reports it
                 draft = run.workspace.draft(concept_id)
-                run.traps[table.ref] = beware.standing_traps(draft, _found(draft, run, table))
+                traps = beware.standing_traps(draft, _found(draft, run, table))
+        run.traps[table.ref], run.suspected[table.ref] = stated(traps), suspected(traps)
     due = {
         coverage.ids[table.ref]: table
         for table in coverage.covered

@@ -139,7 +139,7 @@ class PrivateColumns:
         self._connected = twins
         derivations = [*self._views, *self._store.models.values()]
         marks = map(ColumnRef._make, run.privacy.marked)
-        self.lineage = Lineage(self.catalog, derivations, self._store.twins.values(), marks)
+        self.lineage = run.lineage = Lineage(self.catalog, derivations, self._store.twins.values(), marks)
         self._tables = known_tables(self.catalog, self.lineage)
         run.privacy = replace(run.privacy, former_names=former_names(self.lineage, self._tables))
 
