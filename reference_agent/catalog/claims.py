@@ -148,6 +148,7 @@ class BuiltFrom:
     # so only a new `revision` makes this a new claim.
     sql: str = field(default="", compare=False)
     revision: str = ""
+    folders: tuple[str, ...] = ()  # that lead to the model in its project
 
 
 @dataclass(frozen=True)

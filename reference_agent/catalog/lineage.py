@@ -66,6 +66,7 @@ class Lineage:
     ) -> None:
         """`named` has further columns outside the catalog that are known to exist."""
         self._catalog = catalog
+        self.models: set[TableRef] = set()  # dbt's, also those outside the catalog
         self._refs: dict[TableRef, TableRef] = {}
         self._spellings: dict[TableRef, dict[str, str]] = {}
         self._derivations: dict[TableRef, list[Derivation]] = defaultdict(list)
@@ -137,6 +138,8 @@ class Lineage:
         columns: dict[str, tuple[Link, ...]] = {}
         for name, links in derivation.columns.items():
             columns[spelled(name)] = (*columns.get(spelled(name), ()), *links)
+        if derivation.by == "dbt":
+            self.models.add(ref)
         untraced = tuple(map(spelled, derivation.untraced))
         self._derivations[ref].append(Derivation(ref, derivation.by, (), columns, untraced))
         for read in (read for read in map(self._table, derivation.inputs) if read != ref):

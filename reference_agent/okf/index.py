@@ -51,6 +51,7 @@ class Folder:
     path: str  # empty for the root
     concepts: dict[str, Listing] = field(default_factory=dict)  # by id
     subfolders: set[str] = field(default_factory=set)  # paths
+    prominences: dict[str, int] = field(default_factory=dict)  # of subfolders: the highest of their concepts
 
     @property
     def index_id(self) -> str:
@@ -92,6 +93,10 @@ def folders_of(concepts: Mapping[str, Document]) -> dict[str, Folder]:
         while path:
             child, path = path, posixpath.dirname(path)
             folders.setdefault(path, Folder(path)).subfolders.add(child)
+    for path, folder in folders.items():
+        highest = max((listing.prominence for listing in folder.concepts.values()), default=0)
+        if highest and (parent := posixpath.dirname(path)):  # the root's folders keep their order
+            folders[parent].prominences[path] = highest
     return folders
 
 
@@ -138,7 +143,7 @@ def updated_index(bundle: Bundle, folder: Folder, sentences: Mapping[str, str], 
                 slots.add((title, entry))
     final = {path: line for path, line in final.items() if path not in elsewhere}
     pending = {title: {p: final[p] for p in lines if p in final} for title, lines in wanted.items()}
-    texts, is_ranked = [], any(listing.prominence for listing in folder.concepts.values())
+    texts, is_ranked = [], folder.prominences or any(each.prominence for each in folder.concepts.values())
     for title, text, entries in sections:
         replaced = [entry for entry in entries if (title, entry) in slots]
         is_our_order = is_ranked and not keep(f"#order:{title}", " ".join(entry.path for entry in replaced))
@@ -195,7 +200,9 @@ def _wanted_lines(folder: Folder, sentences: Mapping[str, str]) -> dict[str, dic
     ):
         path = f"{concept_id}.md"
         wanted[listing.type][path] = line(listing.title, path, markup.literal(listing.description))
-    for subfolder in sorted(folder.subfolders, key=lambda path: (path.casefold(), path)):
+    for subfolder in sorted(
+        folder.subfolders, key=lambda p: (-folder.prominences.get(p, 0), p.casefold(), p)
+    ):
         path = f"{subfolder}/index.md"
         wanted[SUBDIRECTORIES][path] = line(posixpath.basename(subfolder), path, sentences[subfolder])
     return dict(wanted)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from reference_agent.catalog import TableRef
 from reference_agent.catalog.claims import UsualFilter
+from reference_agent.evidence.lineage.layers import layers_of
 from reference_agent.evidence.origins.protocol import OriginOptions
 from reference_agent.pipeline.arguments import Arguments, as_texts
 from reference_agent.pipeline.changes import ChangeTracker
@@ -59,7 +60,9 @@ def read_origins(run: Run, coverage: Coverage, options: Arguments) -> RunScope:
     claims = ClaimReader(run, origins, coverage)
     coverage = claims.read_early()
     notice_unmatched(run, coverage, options.table_filter())
-    return RunScope(coverage, Evidence(run, coverage, options, claims.models), claims)
+    evidence = Evidence(run, coverage, options, claims.models)
+    run.layers |= layers_of(run.catalog, run.lineage, (checked.claim for checked in run.claims))
+    return RunScope(coverage, evidence, claims)
 
 
 def prepare_bundle(run: Run, scope: RunScope) -> ChangeTracker:

@@ -23,6 +23,7 @@ from reference_agent.catalog.claims import (
 )
 from reference_agent.documents.descriptions.claimed import put_claimed_notes
 from reference_agent.documents.tables.disagreements import put_disagreements
+from reference_agent.documents.tables.layers import layer_of
 from reference_agent.documents.tables.prominence import prominence
 from reference_agent.evidence.claims import wording
 from reference_agent.evidence.claims.conditions import never_null
@@ -51,7 +52,7 @@ class ClaimWriter:
         put_claimed_notes(draft, table, claims)
         with draft.only_figures():
             self._put_tags(draft, table.ref)
-            draft.put_field(PROMINENCE_KEY, prominence(claims) or None)
+            draft.put_field(PROMINENCE_KEY, prominence(claims, layer_of(draft.document)) or None)
             draft.put_items("Facts", "claimed", dict(self._facts(draft, table.ref)))
             put_measured(draft, RULES, dict(self._rules(table, claims)))
         put_disagreements(draft, claims, self._catalog)

@@ -17,12 +17,14 @@ from reference_agent.documents.descriptions.guesses import (
 from reference_agent.documents.reading.schemas import TABLE_KEY
 from reference_agent.documents.retirement import restore
 from reference_agent.documents.tables import facts
+from reference_agent.documents.tables.layers import LAYER_KEY, layer_of
 from reference_agent.documents.tables.patterns import ColumnNotes, put_lookup
-from reference_agent.documents.tables.prominence import order_tables
+from reference_agent.documents.tables.prominence import order_tables, prominence_of_dataset
 from reference_agent.documents.tables.schema_table import SchemaTable
 from reference_agent.evidence.review import unknown_names
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.document import Document
+from reference_agent.okf.index import PROMINENCE_KEY
 from reference_agent.store.body import QUERIES
 from reference_agent.store.draft import OVERVIEW, Draft
 from reference_agent.store.quoting import ALL_VALUES
@@ -69,6 +71,8 @@ def state_table(
         draft, f"{knowledge.catalog.dialect.engine} Table", table.resource, table.name, table.description
     )
     draft.document.set(TABLE_KEY, table.ref)
+    with draft.only_figures():
+        draft.put_field(LAYER_KEY, str(knowledge.layers.get(table.ref, "")))
     facts.put_facts(draft, facts.table_facts(draft, knowledge.catalog, table, measured, dataset_id))
 
     schema = SchemaTable(draft)
@@ -102,10 +106,13 @@ def state_dataset(draft: Draft, dataset: Dataset, dialect: Dialect, tables: dict
     lines = {}
     for concept_id, document in sorted(tables.items()):
         link = draft.link(document.text(TABLE_KEY) or document.text("title"), concept_id)
+        link += f" ({layer})" if (layer := layer_of(document)) else ""
         description = markup.literal(document.text("description"))
         lines[concept_id] = f"{link}: {description}" if description else link
     draft.put_links("Tables", lines)
     order_tables(draft, tables)
+    with draft.only_figures():
+        draft.put_field(PROMINENCE_KEY, prominence_of_dataset(tables.values()) or None)
 
 
 def put_prose(

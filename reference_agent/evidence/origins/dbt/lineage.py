@@ -33,7 +33,8 @@ def built_from(project: Project, node: DbtNode, table: Table) -> BuiltFrom:
     sql = sql if node.language in (None, "sql") else ""
     revision = crc32(f"{node.raw_code or sql} {bool(node.compiled_code)}".encode(errors="replace"))
     refs = {read.ref for read in inside.values()} - {table.ref}
-    return BuiltFrom(tuple(sorted(refs)), tuple(sorted(outside)), sql.strip(), f"{revision:08x}")
+    folders = tuple((node.fqn or [])[1 : -1 if node.version is None else -2])
+    return BuiltFrom(tuple(sorted(refs)), tuple(sorted(outside)), sql.strip(), f"{revision:08x}", folders)
 
 
 def model_sql(project: Project, marked: set[str]) -> Iterator[TableSql]:

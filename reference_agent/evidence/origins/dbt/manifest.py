@@ -92,6 +92,7 @@ class DbtNode(Described):
 
     resource_type: str = ""
     package_name: str | None = None
+    fqn: list[str] | None = None  # the package, the folders, the name and any version
     database: str | None = None
     schema: str | None = None
     alias: str | None = None
