@@ -6,6 +6,7 @@ Derivations and twins are stored in a bundle's state, so a new field needs a def
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from reference_agent.catalog.lookup import Catalog
@@ -22,6 +23,9 @@ class ColumnRef(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.table}.{self.column}"
+
+
+Equalities = tuple[tuple[ColumnRef, ColumnRef], ...]  # by which two tables are joined
 
 
 class Link(NamedTuple):
@@ -42,6 +46,7 @@ class Derivation:
     columns: dict[str, tuple[Link, ...]] = field(default_factory=dict)
     untraced: tuple[str, ...] = ()  # those of `columns` that may show more than their links say
     revision: str = ""  # a fingerprint of what was traced
+    joins: tuple[Equalities, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -67,6 +72,7 @@ class Lineage:
         """`named` has further columns outside the catalog that are known to exist."""
         self._catalog = catalog
         self.models: set[TableRef] = set()  # dbt's, also those outside the catalog
+        self._joins: list[Equalities] = []
         self._refs: dict[TableRef, TableRef] = {}
         self._spellings: dict[TableRef, dict[str, str]] = {}
         self._derivations: dict[TableRef, list[Derivation]] = defaultdict(list)
@@ -83,6 +89,11 @@ class Lineage:
             self._twins[one].append(Twin(one, other, twin.by, twin.holds))
             self._twins[other].append(Twin(other, one, twin.by, twin.holds))
         self._connect([*self._derived_columns(), *self._twins, *map(self.column, named)])
+
+    @cached_property
+    def joins(self) -> list[Equalities]:
+        """Those in the SQL of all views and models."""
+        return sorted({tuple((self.column(a), self.column(b)) for a, b in pairs) for pairs in self._joins})
 
     def __iter__(self) -> Iterator[ColumnRef]:
         """Every column that is made from another, or that another is made from."""
@@ -138,6 +149,7 @@ class Lineage:
         columns: dict[str, tuple[Link, ...]] = {}
         for name, links in derivation.columns.items():
             columns[spelled(name)] = (*columns.get(spelled(name), ()), *links)
+        self._joins += derivation.joins
         if derivation.by == "dbt":
             self.models.add(ref)
         untraced = tuple(map(spelled, derivation.untraced))

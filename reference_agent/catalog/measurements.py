@@ -166,4 +166,5 @@ class Measurement:
     shards: tuple[int, str, str] | None = None  # how many, the first and the last
     grew: tuple[str, ...] = ()  # the last few times at which it had more rows than before
     remeasured_at: str = ""  # when the figures last came out the same, where looking costs something
+    key_hints: str = ""  # a fingerprint of what others said of its key when that was chosen
     stamps: dict[str, str] = field(default_factory=dict)  # of the results that rest on it; see `Cached`

@@ -8,6 +8,7 @@ from reference_agent.catalog import TableRef
 from reference_agent.catalog.claims import UsualFilter
 from reference_agent.evidence.lineage.layers import layers_of
 from reference_agent.evidence.origins.protocol import OriginOptions
+from reference_agent.evidence.profile.key_hints import key_hints
 from reference_agent.pipeline.arguments import Arguments, as_texts
 from reference_agent.pipeline.changes import ChangeTracker
 from reference_agent.pipeline.facts.claims import show_claims
@@ -61,7 +62,8 @@ def read_origins(run: Run, coverage: Coverage, options: Arguments) -> RunScope:
     coverage = claims.read_early()
     notice_unmatched(run, coverage, options.table_filter())
     evidence = Evidence(run, coverage, options, claims.models)
-    run.layers |= layers_of(run.catalog, run.lineage, (checked.claim for checked in run.claims))
+    run.layers |= layers_of(run.catalog, run.lineage, claims.said_by_dbt)
+    evidence.key_hints = key_hints(run.catalog, run.lineage, run.layers, claims.said_by_dbt)
     return RunScope(coverage, evidence, claims)
 
 

@@ -69,7 +69,7 @@ class Resolution:
 
     def relations_of(self, select: exp.Select) -> list[Relation]:
         """The items of its FROM clause in order, also those in parentheses."""
-        return [relation for relation in self._frames[id(select)] if relation.node]
+        return [relation for relation in self._frames.get(id(select), ()) if relation.node]
 
     def places_of(self, column: exp.Column) -> Iterator[tuple[Relation, list[str]]]:
         """Each relation in which the name is looked for, innermost first, with the path inside it."""

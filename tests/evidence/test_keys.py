@@ -5,6 +5,7 @@ import pytest
 
 from reference_agent.catalog import ColumnProfile, Profile
 from reference_agent.engines import QueryError, SourceOptions, open_source
+from reference_agent.evidence.profile.key_hints import KeyHints
 from reference_agent.evidence.profile.keys import find_key
 from tests.support.join_trials import CountingSource, profile_all
 
@@ -20,7 +21,7 @@ def orders(tmp_path):
             database.execute(f"CREATE TABLE orders AS SELECT {columns} FROM range({rows}) r(i)")
         opened.append(open_source("duckdb", SourceOptions(str(path))))
         dataset, profiles = profile_all(opened[0])
-        return opened[0], dataset, dataset.tables[0], profiles["orders"]
+        return opened[0], dataset, dataset.tables[0], replace(profiles["orders"], key=())
 
     yield make
     for source in opened:
@@ -59,6 +60,23 @@ def test_key(orders, columns, rows, key):
     assert find_key(*orders(columns, rows)) == key
 
 
+@pytest.mark.parametrize(
+    ("columns", "hints", "key"),
+    [
+        ("i AS number, i + 7 AS ref", KeyHints(tested=(("ref",),)), ("ref",)),
+        ("i AS order_id, i + 7 AS ref", KeyHints(tested=(("ref",),)), ("ref",)),
+        ("i AS number, i // 2 AS ref", KeyHints(tested=(("ref",),)), ("number",)),
+        ("i AS id, 'a' || i AS email", KeyHints(tested=(("email",),)), ("id",)),
+        ("i AS id, '' AS shop", KeyHints(tested=(("id", "shop"),)), ("id", "shop")),
+        ("i AS seq, i + 7 AS ref", KeyHints(joined_to=(("ref",),)), ("ref",)),
+        ("i AS id, i + 7 AS ref", KeyHints(joined_to=(("ref",),)), ("id",)),
+        ("i AS id", KeyHints(tested=(("gone",),)), ("id",)),
+    ],
+)
+def test_what_others_say_outranks_a_guess_if_it_holds(orders, columns, hints, key):
+    assert find_key(*orders(columns), hints) == key
+
+
 @pytest.mark.parametrize(("declared", "key"), [(("a", "b"), ("a", "b")), (("a",), ("id",))])
 def test_a_declared_key_is_preferred_if_it_holds(orders, declared, key):
     source, dataset, table, profile = orders("i AS id, i // 5 AS a, i % 5 AS b")
@@ -74,7 +92,7 @@ def test_an_estimate_is_checked_either_way(orders, column, estimate, key):
 
 def test_a_part_of_a_table_gives_only_a_key_that_a_name_supports(orders):
     source, dataset, table, profile = orders("i AS customer_id, i % 3 AS site")
-    assert profile.key == ("customer_id",)
+    assert find_key(source, dataset, table, profile) == ("customer_id",)
     assert find_key(source, dataset, table, replace(profile, scope="the latest partition")) == ()
 
 
@@ -88,8 +106,8 @@ def test_a_table_without_a_key_costs_two_queries_at_most(orders):
 def test_a_key_that_holds_only_in_the_first_rows_is_passed_over(orders, monkeypatch):
     monkeypatch.setattr("reference_agent.evidence.profile.keys._FIRST_ROWS", 50)
     late = "CASE WHEN i = 199 THEN 0 ELSE i % 5 END AS item_id"
-    *_, profile = orders(f"i // 5 AS order_id, {late}, i % 2 AS site_id, i % 5 AS line")
-    assert profile.key == ("order_id", "line")
+    *rest, profile = orders(f"i // 5 AS order_id, {late}, i % 2 AS site_id, i % 5 AS line")
+    assert find_key(*rest, profile) == ("order_id", "line")
 
 
 def test_a_failed_query_gives_no_key(orders, monkeypatch):

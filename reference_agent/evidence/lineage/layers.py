@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from reference_agent.catalog import Catalog, Origin, TableRef
+from reference_agent.catalog import Catalog, TableRef
 from reference_agent.catalog.claims import BuiltFrom, Claim, Exposure, Metric
 from reference_agent.catalog.graphs import reachable
 from reference_agent.catalog.layers import Layer
@@ -23,7 +23,7 @@ _NAMED = {
 
 
 def layers_of(catalog: Catalog, lineage: Lineage, claims: Iterable[Claim]) -> dict[TableRef, Layer]:
-    """Of the tables that take part in a dbt project, or in views that are built in stages."""
+    """Of the tables in a dbt project, or among views that are built in stages. `claims` are dbt's."""
     graph = _Graph(catalog, lineage, list(claims))
     sources = dict.fromkeys(graph.sources(), Layer.SOURCE)
     found = sources | {ref: graph.layer(ref) for ref in graph.built}
@@ -47,8 +47,9 @@ class _Graph:
         return self.catalog.by_ref.keys() & found
 
     def sources(self) -> Iterator[TableRef]:
-        by_dbt = (claim for claim in self.claims if claim.origin is Origin.DBT)
-        yield from (claim.table for claim in by_dbt if claim.place.address.startswith(("source.", "seed.")))
+        yield from (
+            claim.table for claim in self.claims if claim.place.address.startswith(("source.", "seed."))
+        )
         for ref in (*self.lineage.models, *self._staging_views):
             yield from filter(self._is_raw, self.lineage.inputs(ref))
 
@@ -117,5 +118,4 @@ class _Graph:
 
     @cached_property
     def _served(self) -> set[TableRef]:
-        by_dbt = (claim for claim in self.claims if claim.origin is Origin.DBT)
-        return {claim.table for claim in by_dbt if isinstance(claim.statement, Exposure | Metric)}
+        return {claim.table for claim in self.claims if isinstance(claim.statement, Exposure | Metric)}

@@ -9,7 +9,8 @@ from sqlglot import exp
 
 from reference_agent.catalog import Catalog, Column, Kind, Table, TableRef
 from reference_agent.catalog.graphs import reachable
-from reference_agent.catalog.lineage import OTHERS, ColumnRef, Derivation, Link
+from reference_agent.catalog.lineage import OTHERS, ColumnRef, Derivation, Equalities, Link
+from reference_agent.evidence.lineage.equalities import equalities_in
 from reference_agent.sql.parsing import UnreadableSql, parse
 from reference_agent.sql.resolution import Resolution
 from reference_agent.sql.shapes import Shape, descend
@@ -79,8 +80,10 @@ class Tracer:
         behind_routines = _tables_behind_routines(catalog, made.sql)
         inputs = behind_routines | {self._listed(ref, made) for ref in made.inputs}
         shapes = {name: Shape() for name in (own.by_name if own else [OTHERS])}
+        joins: tuple[Equalities, ...] = ()
         if found := self.read(made):
             tree, names = found
+            joins = equalities_in(names)
             inputs |= {table.ref for _, table in names.tables}
             if any(isinstance(node.this, exp.Func) for node in tree.find_all(exp.Table)):
                 inputs |= _tables_named_in(catalog, made.sql)  # as in `query_table('staff')`
@@ -98,7 +101,8 @@ class Tracer:
                     untraced.append(name)
                     links.update(_namesakes(name, tables) if made.sql or made.by == "dbt" else ())
                 columns[name] = tuple(sorted(links))
-        return Derivation(made.table, made.by, tuple(t.ref for t in tables), columns, tuple(sorted(untraced)))
+        refs = tuple(table.ref for table in tables)
+        return Derivation(made.table, made.by, refs, columns, tuple(sorted(untraced)), joins=joins)
 
     def _with_columns(self, ref: TableRef) -> Table | None:
         declared = self._declared.get(ref)

@@ -7,10 +7,11 @@ from functools import cached_property
 from itertools import combinations, islice
 from math import prod
 
-from reference_agent.catalog import Catalog, Kind, Profile, Table
+from reference_agent.catalog import Catalog, Kind, Profile, Reason, Table
 from reference_agent.engines.protocol import QueryError, Source
 from reference_agent.evidence.joins import vocabulary
 from reference_agent.evidence.joins.columns import ProfiledColumn, ProfiledTable
+from reference_agent.evidence.profile.key_hints import NO_HINTS, KeyHints
 from reference_agent.evidence.profile.scope import TableScope, scope_named
 
 Key = tuple[ProfiledColumn, ...]
@@ -27,13 +28,18 @@ _EXPECTED_DUPLICATES = 5  # where chance would give this many and there is none,
 _PROSE = " ".join("%" * 10)  # a LIKE pattern for ten words or more
 
 
-def find_key(source: Source, catalog: Catalog, table: Table, profile: Profile) -> tuple[str, ...]:
-    """The most plausible columns that are unique and never null in what the profile measured, or ()."""
+def find_key(
+    source: Source, catalog: Catalog, table: Table, profile: Profile, hints: KeyHints = NO_HINTS
+) -> tuple[str, ...]:
+    """The most plausible columns that are unique and never null in what the profile measured, or ().
+
+    A key that the profile already has is not tested again.
+    """
     if not profile.measured_rows:
         return ()
     trial = _Trial(source, catalog, ProfiledTable(table, profile), profile.measured_rows)
-    key = trial.first_unique(_candidates(trial.profiled, trial.rows))
-    if _names(key) != table.primary_key:
+    key = trial.first_unique(_candidates(trial.profiled, trial.rows, hints))
+    if _names(key) not in (table.primary_key, profile.key, *hints.tested):
         shorter = (part for size in range(2, len(key)) for part in combinations(key, size))
         key = trial.first_unique(part for part in shorter if _is_no_chance(part, trial.rows)) or key
     return _names(key)
@@ -43,18 +49,34 @@ def _names(key: Key) -> tuple[str, ...]:
     return tuple(part.column.name for part in key)
 
 
-def _candidates(profiled: ProfiledTable, rows: int) -> Iterator[Key]:
+def _among(profiled: ProfiledTable, keys: Iterable[tuple[str, ...]]) -> list[Key]:
+    """Those whose columns were all measured."""
+    found = ([profiled.columns.get(name) for name in key] for key in keys)
+    return [
+        tuple(filter(None, key))
+        for key in found
+        if all(part and part.is_top_level and part.figures.distinct for part in key)
+    ]
+
+
+def _candidates(profiled: ProfiledTable, rows: int, hints: KeyHints) -> Iterator[Key]:
     """Likeliest first."""
     table = profiled.table
     if table.primary_key and all(name in profiled.columns for name in table.primary_key):
         yield tuple(profiled.columns[name] for name in table.primary_key)
+    tested = sorted(_among(profiled, hints.tested), key=_plausibility)
+    # A test that e-mail addresses or names are unique does not say that they are what identifies a row.
+    yield from (key for key in tested if not any(map(_describes, key)))
     if profiled.profile.scope and table.shards:
         return  # daily snapshots repeat in every shard what is unique in one
     columns = [part for part in profiled.columns.values() if _can_identify(part)]
     own = [part for part in columns if part.name.marker and part.is_own_identifier]
     yield from ((part,) for part in sorted(own, key=lambda part: part.name.marker != "id"))
+    yield from tested
     if profiled.profile.scope or rows == 1:
         return  # much is unique in one partition or a sample, and only a name speaks for the rest
+    joined_to = (key for key in _among(profiled, hints.joined_to) if all(map(_can_identify, key)))
+    yield from sorted(joined_to, key=_plausibility)
     yield from ((part,) for part in columns[:1] if part.column is table.columns[0])
     varying = [p for p in columns if p.figures.distinct != 1 and not p.figures.is_surely_unique(rows)]
     yield from islice(_composites(profiled, varying, rows), _MOST_CANDIDATES)
@@ -63,6 +85,18 @@ def _candidates(profiled: ProfiledTable, rows: int) -> Iterator[Key]:
             part.kind is Kind.TEXT and part.name.marker and not part.is_descriptive
         ):
             yield (part,)
+
+
+def _describes(part: ProfiledColumn) -> bool:
+    is_personal = part.figures.private in (Reason.NAME, Reason.VALUES) and part.name.marker != "id"
+    return part.is_descriptive or is_personal
+
+
+def _plausibility(key: Key) -> tuple[object, ...]:
+    """The lower, the likelier."""
+    places = [part.owner.table.columns.index(part.column) for part in key]
+    is_named = any(part.is_named_after_its_table for part in key)
+    return not is_named, len(key), not all(part.name.marker for part in key), places
 
 
 def _can_identify(part: ProfiledColumn) -> bool:
@@ -138,7 +172,8 @@ class _Trial:
             # The profile tells `x` from `X`, but a join on such an engine would not.
             is_loose = key[0].kind is Kind.TEXT and self.catalog.dialect.compares_text_loosely
             is_shown_unique = len(key) == 1 and key[0].figures.is_surely_unique(self.rows)
-            if is_shown_unique and not (is_loose or _may_be_prose(key[0])):
+            is_known = _names(key) == self.profiled.profile.key
+            if is_known or (is_shown_unique and not (is_loose or _may_be_prose(key[0]))):
                 return self._ask(unsure) or key
             unsure.append(key)
         return self._ask(unsure)

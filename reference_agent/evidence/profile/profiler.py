@@ -31,6 +31,7 @@ from reference_agent.evidence.profile.extremes import (
     may_never_end,
 )
 from reference_agent.evidence.profile.figures import Tally
+from reference_agent.evidence.profile.key_hints import NO_HINTS, KeyHints
 from reference_agent.evidence.profile.keys import find_key
 from reference_agent.evidence.profile.queries import Counted, CountingQuery, Lists, Probe
 from reference_agent.evidence.profile.scope import VISIBLE_ROWS, TableScope, affordable_scopes
@@ -61,6 +62,7 @@ def profile_table(
     privacy: Privacy,
     share: int | None = None,
     at_any_cost: bool = False,
+    hints: KeyHints = NO_HINTS,
 ) -> Profile:
     """What cannot be measured is said in `missing`. Without a `share`, it may use all the bytes left."""
     if table.problem:
@@ -76,7 +78,7 @@ def profile_table(
     return replace(
         profile,
         quirks=(*(Quirk(QuirkKind.CAVEAT, text=text) for text in table.caveats), *profile.quirks),
-        key=find_key(source, catalog, profiler.table, profile),
+        key=find_key(source, catalog, profiler.table, profile, hints),
         time_span=time_span(table, profile.columns),
         example_filter=example_filter(source, catalog, table, profile.columns, not privacy.no_samples),
     )

@@ -55,6 +55,16 @@ class ClaimReader:
     def models(self) -> Iterator[TableSql]:
         return (made for reading in self._readings.values() for made in reading.models)
 
+    @property
+    def said_by_dbt(self) -> list[Claim]:
+        """As this run has read it, or else as it is stored. Tests are stored only after the profiles."""
+        reading = self._readings.get(Origin.DBT)
+        stored = self._store.made_by(Origin.DBT)
+        if not reading:
+            return stored
+        kept = (claim for claim in stored if claim.table not in self._readable or reading.keeps(claim))
+        return [*kept, *(claim for claim in reading.claims if claim.table in self._readable)]
+
     def read_early(self) -> Coverage:
         """Read the origins that need no profile. The run's tables gain their descriptions and marks."""
         run, store = self._run, self._store

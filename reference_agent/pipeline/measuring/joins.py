@@ -82,6 +82,7 @@ class JoinFinder:
         searches = self._updated_searches(answers, changed)
         if changed:
             self._run.progress(_STAGE, 1, 1, "")
+        await self._evidence.choose_keys()
         await self._evidence.follow_privacy()
         self._settle(searches)
 

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from functools import partial
 
 from reference_agent import clock
-from reference_agent.catalog import Measurement, Profile, Table, TableRef
+from reference_agent.catalog import Measurement, Origin, Profile, Table, TableRef
 from reference_agent.engines import SourceOptions
 from reference_agent.evidence.lineage.tracing import TableSql
 from reference_agent.evidence.privacy.columns import (
@@ -19,6 +19,8 @@ from reference_agent.evidence.privacy.columns import (
 )
 from reference_agent.evidence.privacy.redaction import redacted
 from reference_agent.evidence.profile.changes import growths
+from reference_agent.evidence.profile.key_hints import NO_HINTS, KeyHints
+from reference_agent.evidence.profile.keys import find_key
 from reference_agent.evidence.profile.planning import in_budget_order, plan_profiles
 from reference_agent.evidence.profile.profiler import profile_table
 from reference_agent.okf import trust
@@ -60,6 +62,7 @@ class Evidence:
         self.current: dict[TableRef, Measurement] = {}  # those of `stored` that fit schema and privacy
         self.measured_for_free: set[TableRef] = set()  # profiled in this run, on a source that bills nothing
         self.also_due: set[TableRef] = set()  # to be profiled however recent their figures are
+        self.key_hints: Mapping[TableRef, KeyHints] = {}
         self._screened: dict[TableRef, Measurement] = {}  # those that were found to quote nothing private
         self.private = PrivateColumns(run, coverage, self.stored, models)
         self._use_what_fits()
@@ -131,12 +134,41 @@ class Evidence:
         plan = await asyncio.to_thread(plan_profiles, self._source, catalog, due, privacy)
         tables = {self._coverage.ids[table.ref]: table for table in in_budget_order(due)}
         await self._run.each("Measuring tables", tables, partial(self._measure_and_keep, shares=plan.shares))
+        await self.choose_keys()
         await self.follow_privacy({table.ref for table in due})
         for table in self._coverage.covered:
             profile = self._run.profiles.get(table.ref, Profile())
             if table.problem or profile.missing:
                 report = self._run.fail if table.problem or profile.failed else self._run.notice
                 report(self._coverage.ids[table.ref], f"Not measured: {table.problem or profile.missing}")
+
+    async def choose_keys(self) -> None:
+        """Again, for the tables of whose key something else is said by now. Their figures stay."""
+
+        async def choose(table: Table) -> None:
+            old, hints = self.current[table.ref], self._hints(table)
+            key = await asyncio.to_thread(
+                find_key, self._source, self._run.catalog, table, old.profile, hints
+            )
+            self._save(table, replace(old, profile=replace(old.profile, key=key), key_hints=_mark(hints)))
+
+        due = {
+            self._coverage.ids[table.ref]: table
+            for table in self._coverage.covered
+            if table.ref in self.current and self.current[table.ref].key_hints != _mark(self._hints(table))
+        }
+        await self._run.each("Testing keys", due, choose)
+
+    def _hints(self, table: Table) -> KeyHints:
+        """With the columns that inferred joins lead to. Where there are layers, joins rest on the keys."""
+        hints, run = self.key_hints.get(table.ref, NO_HINTS), self._run
+        inferred = {
+            join.to_columns
+            for join in run.joins.touching(table.ref)
+            if (join.to_table, join.origin, join.cardinality) == (table.ref, Origin.DATA, "many-to-one")
+            if not (join.on or table.ref in run.layers or table.primary_key)
+        }
+        return replace(hints, joined_to=(*hints.joined_to, *sorted(inferred)))
 
     def as_it_may_be_kept(self, ref: TableRef) -> Profile:
         return redacted(self._run.catalog.by_ref[ref], self.stored[ref].profile, self._run.privacy)
@@ -171,7 +203,8 @@ class Evidence:
     def _measure(self, table: Table, share: int | None) -> Measurement:
         catalog, privacy = self._run.catalog, self._run.privacy
         is_named = any(fnmatchcase(name, glob) for glob in self._scan for name in (table.ref, table.name))
-        profile = profile_table(self._source, catalog, table, privacy, share, is_named)
+        hints = self._hints(table)
+        profile = profile_table(self._source, catalog, table, privacy, share, is_named, hints)
         private = tuple(sorted(private_columns(table, privacy)))
         return Measurement(
             inputs=self._inputs(table, private),
@@ -184,6 +217,7 @@ class Evidence:
             declared_rows=table.rows,
             bytes=table.bytes,
             shards=(len(table.shards), table.shards[0], table.shards[-1]) if table.shards else None,
+            key_hints=_mark(hints),
         )
 
     def _keep(self, table: Table, new: Measurement) -> None:
@@ -219,6 +253,10 @@ class Evidence:
 
     def _key(self, name: TableRef) -> str:
         return evidence_key(self._coverage.ids[name])
+
+
+def _mark(hints: KeyHints) -> str:
+    return "" if hints == NO_HINTS else fingerprint(hints.tested, hints.joined_to)[:12]
 
 
 def _figures_of(measured: Measurement) -> Measurement:

@@ -13,7 +13,7 @@ from reference_agent.store.lineage import LineageStore
 from reference_agent.store.state import fingerprint
 
 KEPT_SQL = 20_000  # characters of a model's SQL that the state keeps
-TRACER_VERSION = 1  # raise it when tracing changes, so that stored models are traced again
+TRACER_VERSION = 2  # raise it when tracing changes, so that stored models are traced again
 
 
 def trace_models(store: LineageStore, catalog: Catalog, tracer: Tracer, models: Iterable[TableSql]) -> None:
