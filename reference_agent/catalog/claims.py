@@ -170,6 +170,23 @@ class Use:
     unread: tuple[str, ...] = ()  # those that nobody reads
 
 
+@dataclass(frozen=True)
+class FilteredThrough:
+    """Most queries on the table also read this other one, and leave rows of it out by these columns."""
+
+    to_table: TableRef
+    to_columns: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Objection:
+    """The model doubts something that was measured."""
+
+    about: Literal["trap", "key", "join"]
+    subject: str  # a trap's identity, a key's columns with commas between, or a join's condition
+    reason: str
+
+
 # Statements that only a person makes.
 
 
@@ -183,10 +200,17 @@ class NoTrap:
     trap: Trap  # only its kind and the columns that show it
 
 
-def no_trap(identity: str) -> NoTrap:
+@dataclass(frozen=True)
+class ConfirmsTrap:
+    """A suspected trap is real. It is still measured, and goes when the data no longer shows it."""
+
+    trap: Trap  # only its kind and the columns that show it
+
+
+def trap_named(identity: str) -> Trap:
     kind, _, names = identity.partition(":")
     trap = Trap(TrapKind(kind), tuple(filter(None, names.split(","))))
-    return NoTrap(trap if trap.identity == identity else Trap(trap.kind, (names,)))  # a name has a comma
+    return trap if trap.identity == identity else Trap(trap.kind, (names,))  # a name has a comma
 
 
 @dataclass(frozen=True)
@@ -223,8 +247,11 @@ Statement = (
     | BuiltFrom
     | Exposure
     | Use
+    | FilteredThrough
+    | Objection
     | HasTrap
     | NoTrap
+    | ConfirmsTrap
     | Edit
     | Dismissal
 )

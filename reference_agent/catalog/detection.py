@@ -64,4 +64,9 @@ class Detected:
     key: tuple[str, ...] = ()  # the last that a profile found unique, so that its loss is noticed
     unaffordable: int = 0  # suspicions that the budget left unconfirmed
     error: str = ""  # why others could not be confirmed
+    advice: tuple[Trap, ...] | None = None  # `traps` after witnesses and other tables, if they differ
     starter: tuple[str, str] | None = None  # the title and SQL of a checked query that follows the traps
+
+    @property
+    def advised(self) -> tuple[Trap, ...]:
+        return self.traps if self.advice is None else self.advice

@@ -19,6 +19,18 @@ def reachable(starts: Iterable[Item], neighbours: Callable[[Item], Iterable[Item
     return found
 
 
+def in_order(items: Iterable[Item], before: Callable[[Item], Iterable[Item]]) -> Iterator[Item]:
+    """The items and all that must come before them, each once. A cycle is cut anywhere."""
+    seen, pending = set(), [(item, False) for item in reversed(list(items))]
+    while pending:
+        item, is_ready = pending.pop()
+        if is_ready:
+            yield item
+        elif item not in seen:
+            seen.add(item)
+            pending += [(item, True), *((each, False) for each in before(item))]
+
+
 def ways(
     start: Name, goals: Collection[Name], neighbours: Callable[[Name], set[Name]], longest: int, detour: int
 ) -> Iterator[list[Name]]:

@@ -64,9 +64,18 @@ class Trap:
     origin: Origin = Origin.DATA
     suspected: bool = False  # it is only an observation: no advice, no finding, and a question in the queue
     doubt: str = ""  # why it is only suspected; one sentence of markdown, with no value of the data
+    witness: Origin | None = None  # who agrees with a measured trap
+    carried_from: str = ""  # the input of a view or model, whose trap decides on this one
 
     def doubted(self, why: str) -> "Trap":
-        return replace(self, suspected=True, doubt=why)
+        return replace(self, suspected=True, doubt=why, witness=None)
+
+    def witnessed(self, by: Origin) -> "Trap":
+        return replace(self, suspected=False, doubt="", witness=by)
+
+    @property
+    def rests_on_data_alone(self) -> bool:
+        return self.origin is Origin.DATA and self.witness is None
 
     @property
     def identity(self) -> str:

@@ -8,7 +8,7 @@ from reference_agent import clock
 from reference_agent.catalog import ColumnProfile, Origin, Profile, Table, TableRef
 from reference_agent.catalog.changes import ChangeKind
 from reference_agent.catalog.claims import Example, Metric, Obstacle, Outcome
-from reference_agent.catalog.traps import TrapKind
+from reference_agent.catalog.traps import TrapKind, stated
 from reference_agent.documents.joins.join_text import warning
 from reference_agent.documents.traps.fields import traps_in
 from reference_agent.evidence.claims import wording
@@ -102,7 +102,7 @@ class ChangeTracker:
             key=lambda change: (list(ChangeKind).index(ChangeKind(change.rule)), change.concept),
         )
         documents = filter(None, map(run.workspace.concepts.get, coverage.ids.values()))
-        traps = [len(traps_in(document)) for document in documents]
+        traps = [len(stated(traps_in(document))) for document in documents]
         run.report.totals = Totals(len(traps), sum(1 for _ in run.joins), sum(traps))
         waiting = {*coverage.ids, *coverage.absent} - told
         rest = Baseline({ref: before for ref, before in self._before.items() if ref in waiting})
@@ -115,7 +115,7 @@ class ChangeTracker:
             claims = (c for c in self._run.claims.on(table.ref) if c.verdict.outcome is not Outcome.UNCHECKED)
             left = TableBaseline(outcomes={fingerprint(c.claim): c.verdict.outcome for c in claims})
         if document and left.traps is None:
-            left = replace(left, traps=tuple(trap.identity for trap in traps_in(document)))
+            left = replace(left, traps=tuple(trap.identity for trap in stated(traps_in(document))))
         names = _lacking(table, stored.profile.columns) if stored and document else []
         documented = {entry.name for entry in schema_entries(document.body)} if names and document else ()
         dropped = (*left.dropped_columns, *(name for name in names if shown_name(name) in documented))
@@ -211,7 +211,7 @@ class ChangeTracker:
     def _traps(self, table: Table) -> Found:
         known, document = self._before[table.ref].traps, self._run.workspace.concepts.get(self._id(table))
         if document and known is not None:
-            for trap in traps_in(document):
+            for trap in stated(traps_in(document)):
                 if trap.identity not in known and trap.origin is not Origin.PERSON:
                     kind = ChangeKind.DUPLICATES if trap.kind is TrapKind.DUPLICATES else ChangeKind.NEW_TRAP
                     yield kind, f"A new trap, {markup.code(trap.kind)}. {trap.evidence}".strip()

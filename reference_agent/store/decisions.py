@@ -11,6 +11,7 @@ from reference_agent import clock
 from reference_agent.catalog import Origin, TableRef
 from reference_agent.catalog.claims import (
     Claim,
+    ConfirmsTrap,
     HasTrap,
     JoinsTo,
     NoJoin,
@@ -212,7 +213,7 @@ def topic_of(claim: Claim) -> Hashable:
     if isinstance(said, JoinsTo | NoJoin):  # in either direction
         pairs = zip(said.columns, said.to_columns, strict=False)
         return frozenset(frozenset([(claim.table, one), (said.to_table, other)]) for one, other in pairs)
-    if isinstance(said, HasTrap | NoTrap):
+    if isinstance(said, HasTrap | NoTrap | ConfirmsTrap):
         return claim.table, said.trap.identity
     return signature_of(claim).id
 

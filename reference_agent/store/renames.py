@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, field, replace
 
 from reference_agent.catalog import TableRef
-from reference_agent.catalog.claims import Claim, Edit, HasTrap, JoinsTo, NoJoin, NoTrap
+from reference_agent.catalog.claims import Claim, ConfirmsTrap, Edit, HasTrap, JoinsTo, NoJoin, NoTrap
 from reference_agent.store.state import fingerprint
 
 
@@ -37,7 +37,7 @@ class Rename:
                 to_table=self._table(said.to_table),
                 to_columns=self._columns(said.to_table, said.to_columns),
             )
-        elif isinstance(said, HasTrap | NoTrap):
+        elif isinstance(said, HasTrap | NoTrap | ConfirmsTrap):
             trap = replace(said.trap, of=self._table(TableRef(said.trap.of)))
             if self.table == table:
                 trap = replace(

@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import Any
 
 from reference_agent.catalog import TableRef
-from reference_agent.catalog.claims import Edit, JoinsTo, NoJoin
+from reference_agent.catalog.claims import ConfirmsTrap, Edit, JoinsTo, NoJoin, NoTrap
 from reference_agent.findings import Finding
 from reference_agent.store.renames import Rename
 from reference_agent.store.state import fingerprint
@@ -24,6 +24,7 @@ class ItemKind(StrEnum):
     CONTRADICTION = "contradiction"
     SOURCE_CHANGED = "source-changed"
     ORIGINS_DISAGREE = "origins-disagree"
+    SUSPECTED_TRAP = "suspected-trap"
     AMBIGUOUS_JOIN = "ambiguous-join"
     OUTDATED_REVIEW = "outdated-review"
     DUPLICATE = "duplicate"
@@ -40,7 +41,8 @@ class Side:
 class ItemChoice:
     name: str
     meaning: str
-    statement: Edit | JoinsTo | NoJoin | None  # that it would record; None for a review, which OKF records
+    # That it would record; None for a review, which OKF records.
+    statement: Edit | JoinsTo | NoJoin | ConfirmsTrap | NoTrap | None
     concept: str = ""  # that an edit is on, if not the item's
 
 

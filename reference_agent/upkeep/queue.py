@@ -7,13 +7,26 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from reference_agent.catalog import Catalog, Join, TableRef
-from reference_agent.catalog.claims import CheckedClaim, Description, Edit, NoJoin, Use
+from reference_agent.catalog import Catalog, Join, Origin, TableRef
+from reference_agent.catalog.claims import (
+    CheckedClaim,
+    ConfirmsTrap,
+    Description,
+    Edit,
+    NoJoin,
+    NoTrap,
+    Objection,
+    Use,
+    trap_named,
+)
+from reference_agent.catalog.traps import suspected
 from reference_agent.documents.descriptions.conflicts import both_texts, conflicts_in
 from reference_agent.documents.editing.parts import text_of
 from reference_agent.documents.joins import join_text
 from reference_agent.documents.reading.view import BundleView
 from reference_agent.documents.tables.schema_table import SchemaTable
+from reference_agent.documents.traps.fields import traps_in
+from reference_agent.documents.traps.lines import label, trap_line
 from reference_agent.errors import DocumentError
 from reference_agent.evidence.claims import wording
 from reference_agent.evidence.claims.disputes import disputes
@@ -162,6 +175,33 @@ def _changed_sources(bundle: _Bundle) -> Iterator[Item]:
             )
 
 
+def _suspected_traps(bundle: _Bundle) -> Iterator[Item]:
+    """One that comes from a table's input is asked about there."""
+    for ref, concept_id in bundle.catalog.ids.items():
+        objections = {said.subject: said.reason for said, _ in bundle.claims.said(ref, Objection)}
+        for trap in suspected(traps_in(bundle.workspace.concepts[concept_id])):
+            if trap.carried_from:
+                continue
+            against = Side("the doubt", markup.literal(trap.doubt))
+            if reason := objections.get(trap.identity):
+                against = Side("the model", markup.literal(reason))
+            advice = trap_line(trap.witnessed(Origin.PERSON), bundle.catalog.dialect).partition(":** ")[2]
+            named = trap_named(trap.identity)
+            yield Item(
+                ItemKind.SUSPECTED_TRAP,
+                concept_id,
+                f"{label(trap)}? {markup.literal(trap.evidence)} {against.says}",
+                facts=trap.identity,
+                sides=(Side("if it is a trap", advice), against),
+                choices=(
+                    ItemChoice(
+                        "confirm", "it is a trap: advise on it, and check for it", ConfirmsTrap(named)
+                    ),
+                    ItemChoice("reject", "it is none: remove it for good", NoTrap(named)),
+                ),
+            )
+
+
 def _joins_in_doubt(bundle: _Bundle) -> Iterator[Item]:
     catalog, store = bundle.catalog, JoinStore(bundle.workspace.state, bundle.catalog)
 
@@ -261,6 +301,7 @@ def _undescribed_columns(bundle: _Bundle) -> Iterator[Item]:
 _FINDERS: tuple[Callable[[_Bundle], Iterator[Item]], ...] = (
     _disputed_claims,
     _changed_sources,
+    _suspected_traps,
     _joins_in_doubt,
     _doubts,
     _outdated_reviews,

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 
 from reference_agent.catalog import Catalog, Reason, Table, TableRef
+from reference_agent.catalog.traps import Trap
 from reference_agent.documents.tables.patterns import ALL_ROWS
 from reference_agent.documents.tables.schema_table import SchemaTable
 from reference_agent.documents.traps.beware import BEWARE, measured_traps, put_traps
@@ -28,6 +29,7 @@ _NO_VALUE = re.compile(
 )
 _LABELS_IN = re.compile(r"labels in `+ ?(.+?) ?`+(?:;|$)")
 _LABEL = re.compile(r"` ([^`(;]+?)(?: \((?:under )?\d+%\))?(?:, (?=`)|;|$)")
+_TEXT_LITERAL = re.compile(r"'((?:[^']|'')+)'")
 _RANGE = re.compile(r"(?:about )?(-?\d[^;`]*?)(?: (?:to|or) (-?\d[^;`]*))?(?:;|$)")
 
 
@@ -42,6 +44,7 @@ class ShownValues:
         }
         self.private: dict[str, Reason] = {}  # the columns that are private, and not yet shown as such
         self.values: set[str] = set()  # all that has to go
+        self.traps: set[str] = set()  # the identities of those that quote another table's private value
         self._blank: set[str] = set()  # the other columns whose cells have to go
         self._definition = ""
 
@@ -78,6 +81,11 @@ class ShownValues:
             if source and is_withheld(TableRef(source[1].rpartition(".")[0])):
                 self._blank.add(name)
                 self.values.update(label.replace("\\", "") for label in _LABEL.findall(entry.values))
+
+    def drop_trap(self, trap: Trap) -> None:
+        self.traps.add(trap.identity)
+        self._blank.update(self._entries.keys() & {*trap.columns})
+        self.values.update(value.replace("''", "'") for value in _TEXT_LITERAL.findall(trap.filter))
 
     def mask_definition(self, masked: Masked) -> None:
         if masked.sql.strip() != self._table.view_sql.strip():

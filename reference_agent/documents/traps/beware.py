@@ -9,13 +9,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from reference_agent.catalog import Catalog, Dialect, Origin, Table, TableRef
-from reference_agent.catalog.claims import HasTrap, NoTrap, Obstacle, Outcome, UsualFilter, Verdict, no_trap
+from reference_agent.catalog.claims import ConfirmsTrap, HasTrap, NoTrap, Objection, trap_named
 from reference_agent.catalog.detection import Detected
-from reference_agent.catalog.shares import roughly
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.documents.traps.fields import TRAPS_KEY, as_field, read_entry, traps_in
 from reference_agent.documents.traps.lines import label, trap_line
-from reference_agent.evidence.claims.conditions import columns_in
+from reference_agent.evidence.advice.usual import usual_filters, with_usual_filters
 from reference_agent.store.claims import ClaimStore
 from reference_agent.store.decisions import signature_of
 from reference_agent.store.draft import Draft
@@ -26,6 +25,8 @@ BEWARE = "Beware"
 
 # A record has the hash of each entry: of one that was found by its identity, of a person's by its decision.
 FOUND, DECIDED = "trap", "decided"
+
+_OBJECTED = "The model objects to it; the queue has its reason."
 
 
 def standing_traps(draft: Draft, found: Sequence[Trap]) -> list[Trap]:
@@ -100,7 +101,12 @@ def take_deletions(draft: Draft) -> None:
 
 def dismiss(draft: Draft, identity: str, by: str = "") -> None:
     """It takes effect when the traps are next written."""
-    draft.decisions.record(draft.subject, no_trap(identity), by, f"the trap {identity}")
+    draft.decisions.record(draft.subject, NoTrap(trap_named(identity)), by, f"the trap {identity}")
+
+
+def confirm(draft: Draft, identity: str, by: str) -> None:
+    """Likewise."""
+    draft.decisions.record(draft.subject, ConfirmsTrap(trap_named(identity)), by)
 
 
 def is_entry(part: str) -> bool:
@@ -118,33 +124,10 @@ def traps_to_state(
 
     Where nothing is `detected`, as in `ingest`, the measured ones stay.
     """
-    traps = list(detected.traps) if detected else measured_traps(draft)
-    covered = {name for trap in traps if trap.kind.hides_rows and trap.filter for name in trap.marks}
-    # The strongest origin comes first, and a filter on columns that another has covered adds nothing.
-    for said, checked in claims.said(table.ref, UsualFilter):
-        columns = columns_in(said.condition, table, dialect)
-        if _is_worth_stating(checked.verdict) and not covered.issuperset(columns):
-            covered.update(columns)
-            origin = checked.claim.origin
-            evidence = f"From {origin.speaker}; {_effect(checked.verdict)}."
-            traps.append(
-                Trap(TrapKind.USUAL_FILTER, columns, said.condition, evidence=evidence, origin=origin)
-            )
-    return sorted(traps, key=lambda trap: trap.kind.rank)
-
-
-def _is_worth_stating(verdict: Verdict) -> bool:
-    if verdict.outcome is Outcome.UNCHECKED:
-        return verdict.obstacle not in (Obstacle.INVALID, Obstacle.NO_ROWS)
-    return verdict.outcome is Outcome.HOLDS and bool(verdict.exceptions or verdict.scope)
-
-
-def _effect(verdict: Verdict) -> str:
-    if not verdict.rows:
-        return "not tested against the data"
-    if not verdict.exceptions:
-        return "it leaves out none of the measured rows"
-    return f"it leaves out {roughly(verdict.exceptions / verdict.rows)} of the rows"
+    traps = detected.advised if detected else measured_traps(draft)
+    objections = {said.subject for said, _ in claims.said(table.ref, Objection) if said.about == "trap"}
+    traps = [t.doubted(_OBJECTED) if t.identity in objections and t.rests_on_data_alone else t for t in traps]
+    return with_usual_filters(traps, usual_filters(table, claims.on(table.ref), dialect))
 
 
 def _entries(draft: Draft, found: Sequence[Trap]) -> list[tuple[str, Any]]:
@@ -155,6 +138,8 @@ def _entries(draft: Draft, found: Sequence[Trap]) -> list[tuple[str, Any]]:
     }
     dismissed = (said.trap for said in draft.decisions.said(draft.subject, NoTrap))
     settled = {trap.identity for trap in (*added.values(), *dismissed)}
+    confirmed = {said.trap.identity for said in draft.decisions.said(draft.subject, ConfirmsTrap)}
+    found = [trap.witnessed(Origin.PERSON) if trap.identity in confirmed else trap for trap in found]
     # A measurement outranks a claim that says the same.
     ours = {trap.identity: trap for trap in sorted(found, key=lambda trap: trap.origin is Origin.DATA)}
     entries: list[tuple[str, Any]] = [

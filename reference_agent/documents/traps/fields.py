@@ -40,6 +40,8 @@ def read_entry(entry: Any) -> Trap | None:
         origin=next((origin for origin in Origin if origin == entry.get("origin")), Origin.PERSON),
         suspected=entry.get("suspected") is True,
         doubt=as_text(entry.get("doubt")),
+        witness=next((origin for origin in Origin if origin == entry.get("witness")), None),
+        carried_from=as_text(entry.get("carried_from")),
     )
 
 

@@ -48,6 +48,12 @@ class ExceptionCounter:
         groups = f"SELECT COUNT(*) AS n FROM ({rows}) AS k GROUP BY {', '.join(_aliases(key.columns))}"
         return self._ask(f"SELECT SUM(n), SUM(n - 1) FROM ({groups}) AS g")[0]
 
+    def groups(self, columns: Sequence[str], condition: str) -> Verdict:
+        """The groups with several rows, and those of which a condition on aggregates is not true."""
+        keys = ", ".join(self.catalog.dialect.dotted(self.table.by_name[name].path) for name in columns)
+        groups = f"SELECT CASE WHEN {condition} THEN 0 ELSE 1 END AS n FROM {self._origin} GROUP BY {keys}"
+        return self._ask(f"SELECT COUNT(*), SUM(n) FROM ({groups} HAVING COUNT(*) > 1) AS g")[0]
+
     def join(self, join: JoinsTo, parent: Table) -> Verdict:
         whole = next(affordable_scopes(self.source, self.catalog, parent)).relation
         origin = f"{whole} AS {self.catalog.dialect.quote(parent.name)}"

@@ -4,7 +4,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from reference_agent.catalog.claims import Claim, Dismissal, Edit, HasTrap, JoinsTo, NoJoin, NoTrap
+from reference_agent.catalog.claims import (
+    Claim,
+    ConfirmsTrap,
+    Dismissal,
+    Edit,
+    HasTrap,
+    JoinsTo,
+    NoJoin,
+    NoTrap,
+)
 from reference_agent.documents.descriptions.conflicts import reopen_conflict
 from reference_agent.documents.descriptions.guesses import DUE
 from reference_agent.documents.editing.parts import EditConflict, part_name, put_text
@@ -51,7 +60,7 @@ def undo(workspace: Workspace, name: str, by: str) -> str:
         show_decisions(workspace, claim.table, said.to_table)
         take_back()
         show_decisions(workspace, claim.table, said.to_table)
-    elif concept_id and isinstance(said, HasTrap | NoTrap):
+    elif concept_id and isinstance(said, HasTrap | NoTrap | ConfirmsTrap):
         change_traps(workspace, concept_id, lambda _: take_back(), by)
     elif concept_id and isinstance(said, Edit):
         is_kept = signature_of(claim).replaced_as_of in ("", last_clearing(workspace.state))
@@ -109,6 +118,8 @@ def _in_words(claim: Claim) -> str:
             return f"{verb} the trap {trap.identity.rstrip(':')}" + (
                 f", with {trap.filter}" if trap.filter else ""
             )
+        case ConfirmsTrap(trap):
+            return f"Confirmed the trap {trap.identity.rstrip(':')}"
         case Edit(part, text, column):
             named = (
                 f"the description of `{column}`" if column else "a note" if part == "note" else f"the {part}"

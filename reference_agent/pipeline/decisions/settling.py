@@ -4,12 +4,19 @@ from dataclasses import replace
 from functools import partial
 
 from reference_agent.catalog import Origin
-from reference_agent.catalog.claims import Claim, Dismissal, Edit, JoinsTo
+from reference_agent.catalog.claims import Claim, ConfirmsTrap, Dismissal, Edit, JoinsTo, NoTrap
 from reference_agent.documents.editing.parts import text_of
 from reference_agent.documents.tables.schema_table import SchemaTable
+from reference_agent.documents.traps import beware
 from reference_agent.errors import UsageError
 from reference_agent.okf import markup
-from reference_agent.pipeline.decisions.edits import catalog_with, make_edit, save_as, signed_now
+from reference_agent.pipeline.decisions.edits import (
+    catalog_with,
+    change_traps,
+    make_edit,
+    save_as,
+    signed_now,
+)
 from reference_agent.pipeline.decisions.joins import record_choice
 from reference_agent.pipeline.decisions.review import add_review
 from reference_agent.sql.joins import on_clause
@@ -62,13 +69,16 @@ def _open_item(workspace: Workspace, item_id: str) -> Item:
 
 
 def _take(workspace: Workspace, item: Item, choice: ItemChoice, by: str) -> None:
-    """A review, or a decision on a join, leaves nothing for the item to be about."""
+    """A review, or a decision on a join or a trap, leaves nothing for the item to be about."""
     said = choice.statement
     if said is None:
         save_as(workspace, item.concept, partial(add_review, actor=by), by)
     elif isinstance(said, Edit):
         save = partial(save_as, workspace, choice.concept or item.concept, by=by)
         make_edit(save, partial(_completed, edit=said, by=by), signed_now(by, item.id))
+    elif isinstance(said, ConfirmsTrap | NoTrap):
+        decide = beware.confirm if isinstance(said, ConfirmsTrap) else beware.dismiss
+        change_traps(workspace, item.concept, partial(decide, identity=said.trap.identity, by=by), by)
     else:
         catalog = catalog_with(workspace, item.concept)
         join = join_of(Claim(catalog.by_id[item.concept].ref, said, Origin.PERSON))

@@ -72,6 +72,15 @@ def forget_outdated_traps(run: Run, ref: TableRef, measured: Measurement) -> Non
         run.workspace.state.delete(key)
 
 
+def forget_advice(run: Run, ref: TableRef, concept_id: str, identities: Collection[str]) -> None:
+    """These traps, which came from another table, and the starter query that follows them."""
+    if identities and (stored := run.workspace.state.load(_key(concept_id), Detected)):
+        advice = tuple(trap for trap in stored.advised if trap.identity not in identities)
+        run.workspace.state.save(_key(concept_id), replace(stored, advice=advice, starter=None))
+        if ref in run.detected:  # which needs the old starter to find it in the document
+            run.detected[ref] = replace(run.detected[ref], advice=advice)
+
+
 def _load_detected(run: Run, ref: TableRef) -> Detected:
     return run.workspace.state.load(_key(run.catalog.ids[ref]), Detected) or Detected()
 
@@ -131,7 +140,7 @@ class _TrapSearch:
         ]
         budget = self._evidence.allowance if detected.unaffordable else ""
         inputs = fingerprint(DETECTORS_VERSION, profiles, joins), budget
-        return Cached(TRAPS, replace(detected, starter=None), inputs)
+        return Cached(TRAPS, replace(detected, advice=None, starter=None), inputs)
 
     def allowance(self, due: list[Table]) -> Allowance:
         """The bytes for traps: a share of the profiles' cost, estimated for those of an earlier run."""
@@ -162,6 +171,7 @@ class _TrapSearch:
             withheld=self._withheld[table.ref],
             traps=tuple(traps),
             key=subject.profile.key or subject.former_key,
+            advice=earlier.advice,
             starter=earlier.starter,
         )
 

@@ -7,20 +7,24 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
-from reference_agent.catalog import ColumnProfile, Profile, Reason, Table, TableRef
+from reference_agent.catalog import ColumnProfile, Origin, Profile, Reason, Table, TableRef
+from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.documents.privacy.shown_values import ShownValues
 from reference_agent.documents.reading.schemas import described_table
 from reference_agent.documents.tables.claims import ClaimWriter
+from reference_agent.documents.traps.fields import traps_in
+from reference_agent.evidence.claims.conditions import compared_with_literals
 from reference_agent.evidence.privacy.columns import released_columns
 from reference_agent.evidence.privacy.literals import Masked
 from reference_agent.evidence.privacy.values import holds_private_value
 from reference_agent.pipeline.measuring.profiles import Evidence
-from reference_agent.pipeline.measuring.traps import forget_outdated_traps
+from reference_agent.pipeline.measuring.traps import forget_advice, forget_outdated_traps
 from reference_agent.pipeline.privacy.prose import WHY, ProseClearing
 from reference_agent.pipeline.privacy.reporting import entry
 from reference_agent.pipeline.privacy.shown_sql import SqlScreen
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
+from reference_agent.sql.parsing import tables_in
 from reference_agent.store.catalog import CatalogStore
 from reference_agent.store.draft import Draft
 from reference_agent.store.ownership import Record, stored_record
@@ -45,6 +49,8 @@ class ValueClearing:
         views = (table for table in self._coverage.catalog.tables if table.view_sql)
         run.view_sql = {view.ref: self._screen.view(view).sql for view in views}
         excess = {ref: found for ref in self._ids if (found := self._excess(ref))}
+        for ref, shown in excess.items():
+            forget_advice(run, ref, self._ids[ref], shown.traps)
         self._screen.mask_models(manifest_sql)
         run.withdrawn.update(*(each.values for each in excess.values()))
         self._keep_only_secrets(run.withdrawn)
@@ -86,7 +92,7 @@ class ValueClearing:
         document, privacy = self._workspace.concepts[self._ids[ref]], self._privacy
         is_concerned = privacy.no_samples or ref in self._screen.holders or ref in self._of_people
         has_more = ref in self._coverage.absent or any(
-            s in document.body for s in ("labels in", "Definition:")
+            s in document.body for s in ("labels in", "Definition:", "Inherited filter")
         )
         if not (is_concerned or has_more):
             return None
@@ -103,9 +109,23 @@ class ValueClearing:
         if privacy.no_samples:
             shown.keep_none(is_certain=ALL_VALUES not in self._record(ref).withheld)
         shown.drop_labels(lambda parent: parent in self._screen.holders and not self._has_lookup(parent))
+        for trap in traps_in(document):
+            if trap.origin is Origin.DATA and self._quotes_a_parent(table, trap):
+                shown.drop_trap(trap)
         if table.view_sql:
             shown.mask_definition(self._masked(table))
         return shown if shown.is_too_much else None
+
+    def _quotes_a_parent(self, table: Table, trap: Trap) -> bool:
+        """Whether an inherited filter has a value of another table's private column."""
+        if trap.kind is not TrapKind.INHERITED_FILTER:
+            return False
+        catalog = self._private.catalog
+        read = tables_in(f"SELECT 1 FROM {table.sql_name} WHERE {trap.filter}", catalog)
+        return any(
+            compared_with_literals(trap.filter, other, catalog.dialect) & self._private.of(other).keys()
+            for other in (catalog.by_ref[ref] for ref in read)
+        )
 
     def _common_values(self, table: Table) -> Iterator[tuple[str, Iterable[str]]]:
         """For the columns of people that may show rare values."""

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from reference_agent.catalog.traps import TrapKind
 from reference_agent.findings import Finding, Severity
 from reference_agent.sql.checks import aggregates, examples, fan_out, filters, joins, literals, names, safety
 from reference_agent.sql.checks.query import Query, found_at
@@ -35,6 +36,7 @@ WARNINGS = (
     fan_out.fan_out,
     filters.soft_delete,
     filters.usual_filter,
+    filters.inherited_filter,
     filters.versions,
     aggregates.repeated_amount,
     aggregates.rollup,
@@ -52,6 +54,9 @@ MISNAMED = (UNREADABLE, "unknown-table", "unknown-column")
 
 def name_of(rule: Rule) -> str:
     return rule.__name__.replace("_", "-")
+
+
+RULE_OF_TRAP = {TrapKind(name): rule for rule in WARNINGS if (name := name_of(rule)) in list(TrapKind)}
 
 
 def apply_rules(rules: Collection[Rule], query: Query) -> list[Finding]:

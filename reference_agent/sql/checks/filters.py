@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from reference_agent.catalog import TableRef
+from reference_agent.catalog.graphs import reachable
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.catalog.words import words
 from reference_agent.findings import Finding
@@ -26,6 +28,20 @@ def usual_filter(query: Query) -> Iterator[Finding]:
     for read, trap in query.trapped(TrapKind.USUAL_FILTER):
         if any(_lacks_filter(query, read, part) for part in _parts_of(query, trap) or [set(trap.columns)]):
             message = f"`{read.table.name}` is nearly always read through a filter that the query lacks."
+            yield found_at(read.node, with_evidence(message, trap), _add_filter(trap))
+
+
+def inherited_filter(query: Query) -> Iterator[Finding]:
+    """A query that reads the parent, or a table made from it, is judged by that table's own traps."""
+    for read, trap in query.trapped(TrapKind.INHERITED_FILTER):
+        others = {other.table.ref for other in query.flow.reads} - {read.table.ref}
+        fixed = query.fixed_by([])
+        is_one_parent = bool(trap.columns) and read.fields(trap.columns) <= fixed
+        if trap.of in others or is_one_parent or read in fixed or _is_looked_up(query, read):
+            continue
+        made = reachable([TableRef(trap.of)], query.knowledge.lineage.readers) if others else []
+        if others.isdisjoint(made) and not _gives_only_a_bound(query, read):
+            message = f"The query takes in rows of `{read.table.name}` whose `{trap.of}` row is excluded."
             yield found_at(read.node, with_evidence(message, trap), _add_filter(trap))
 
 

@@ -27,6 +27,12 @@ class Query:
     def flow(self) -> Flow:
         return trace(self.names)
 
+    def knowing(self, knowledge: Knowledge) -> "Query":
+        """The same query, to be judged by other knowledge of the same catalog."""
+        other = Query(self.names, knowledge, self.is_private)
+        vars(other)["flow"] = self.flow
+        return other
+
     def trapped(self, *kinds: TrapKind) -> Iterator[tuple[Read, Trap]]:
         for read in self.flow.reads:
             yield from ((read, trap) for trap in self.traps_of(read) if trap.kind in kinds)

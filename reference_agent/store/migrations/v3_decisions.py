@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from reference_agent.catalog import TableRef
-from reference_agent.catalog.claims import Dismissal, Signature, no_trap
+from reference_agent.catalog.claims import Dismissal, NoTrap, Signature, trap_named
 from reference_agent.okf.document import Document
 from reference_agent.store.draft import Draft, subject_of
 from reference_agent.store.moves import find_moves
@@ -36,6 +36,6 @@ def migrate(state: State, concepts: Mapping[str, Document]) -> None:
             for memo in [name for name in record["parts"] if name.startswith(DISMISSED)]:
                 identity = memo.removeprefix(DISMISSED)
                 signature = Signature("", "", f"the trap {identity}")
-                decisions.record(subject(concept_id), no_trap(identity), signature=signature)
+                decisions.record(subject(concept_id), NoTrap(trap_named(identity)), signature=signature)
                 del record["parts"][memo]
             state.save(key, record)

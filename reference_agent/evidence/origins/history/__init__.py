@@ -90,7 +90,7 @@ def _distil(
             for support in (habits.everything, *(habits.tables[ref] for ref in query.tables)):
                 support.add(variant)
             found = filters_in(query)
-            filters.see(found, variant)
+            filters.see(query, found, variant)
             metrics.see(query, found, joins.see(query, variant), variant)
             examples.see(query, found, variant)
             uses.see(query, variant)
@@ -104,6 +104,7 @@ def _distil(
         return
     usual = list(filters.usual())
     yield from ((each.table, UsualFilter(each.text)) for each in usual)
+    yield from filters.through_others(usual)
     yield from joins.statements()
     yield from metrics.statements(usual)
     yield from examples.statements(usual)

@@ -1,13 +1,13 @@
 """The filter that nearly everyone puts on a table."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from sqlglot import exp
 
 from reference_agent.catalog import Kind, Table, TableRef
-from reference_agent.catalog.claims import UsualFilter
+from reference_agent.catalog.claims import FilteredThrough, UsualFilter
 from reference_agent.evidence.origins.history.habits import Habits, Support
 from reference_agent.evidence.origins.history.queries import ParsedQuery
 from reference_agent.evidence.origins.history.tally import Variant
@@ -15,6 +15,7 @@ from reference_agent.evidence.origins.history.tally import Variant
 NEARLY_ALL = 0.8  # of one account's queries on the table
 
 _STILL_NEARLY_ALL = 0.65
+_MOST = 0.55
 _FEWEST_RUNS = 3
 _RANGES = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
 _TRUTHS = {"TRUE": True, "FALSE": False, "1": True, "0": False}
@@ -40,6 +41,7 @@ class Filter(NamedTuple):
     table: TableRef
     meaning: FilterMeaning
     text: str
+    columns: tuple[str, ...] = ()
 
     @property
     def key(self) -> FilterKey:
@@ -52,7 +54,9 @@ def filters_in(query: ParsedQuery) -> set[Filter]:
     for _, test in query.tests():
         if (table := query.table_of(test)) and not _chooses_a_period(query, table, test):
             plain = _ordered(query.respelled(test))
-            found.add(Filter(table.ref, _meaning(query, test, plain), query.text(plain)))
+            columns = {origin[1].name for node in test.find_all(exp.Column) if (origin := query.origin(node))}
+            meaning = _meaning(query, test, plain)
+            found.add(Filter(table.ref, meaning, query.text(plain), tuple(sorted(columns))))
     return found
 
 
@@ -61,8 +65,13 @@ class Filters:
         self._habits = habits
         self._meanings: dict[FilterKey, Support] = defaultdict(Support)
         self._spellings: dict[FilterKey, dict[str, Support]] = defaultdict(lambda: defaultdict(Support))
+        self._beside: dict[tuple[TableRef, FilterKey, tuple[str, ...]], Support] = defaultdict(Support)
 
-    def see(self, filters: set[Filter], variant: Variant) -> None:
+    def see(self, query: ParsedQuery, filters: set[Filter], variant: Variant) -> None:
+        if not any(join.side for join in query.tree.find_all(exp.Join)):  # an outer join keeps the rows
+            others = ((ref, each) for each in filters for ref in query.tables - {each.table})
+            for beside in {(ref, each.key, each.columns) for ref, each in others}:
+                self._beside[beside].add(variant)
         for key in {each.key for each in filters}:
             self._meanings[key].add(variant)
         for each in filters:
@@ -78,6 +87,15 @@ class Filters:
             if self._is_usual(support, self._habits.tables[table], share):
                 commonest = max(sorted(spellings), key=lambda text: self._habits.weight(spellings[text]))
                 yield Filter(table, meaning, earlier[0] if earlier else commonest)
+
+    def through_others(self, usual: Sequence[Filter]) -> Iterator[tuple[TableRef, FilteredThrough]]:
+        """For the tables that most queries read together with another, whose rows they leave out."""
+        usual_keys = {each.key for each in usual}
+        for (table, (other, meaning), columns), support in sorted(self._beside.items()):
+            keeps_the_marked = meaning.is_negated and meaning.value == "NULL"
+            excludes = (other, meaning) in usual_keys or (meaning.only_excludes and not keeps_the_marked)
+            if excludes and self._is_usual(support, self._habits.tables[table], _MOST):
+                yield table, FilteredThrough(other, columns)
 
     def _is_usual(self, support: Support, on_table: Support, share: float) -> bool:
         faithful = sum(count >= share * on_table.runs[account] for account, count in support.runs.items())
