@@ -43,7 +43,7 @@ def found_traps(draft: Draft) -> list[Trap]:
 
 
 def measured_traps(draft: Draft) -> list[Trap]:
-    return [trap for trap in found_traps(draft) if trap.origin is Origin.DATA]
+    return [trap for trap in found_traps(draft) if trap.origin is Origin.DATA or trap.suspected]
 
 
 def put_traps(draft: Draft, found: Sequence[Trap], catalog: Catalog) -> None:
