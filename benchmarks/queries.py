@@ -2,10 +2,12 @@
 
 import asyncio
 import re
+import runpy
 import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -15,18 +17,20 @@ from benchmarks.figures import Figure, run_command
 from reference_agent.okf.bundle import Bundle
 from reference_agent.retrieval.library import Library
 from tests.support import query_pairs
+from tests.support.needs import SHARED_DATA
 from tests.support.query_pairs import Pair
 from tests.support.trap_warehouses import SUBJECTS, Warehouse, warehouse
 
 TABLES = 2_000
 TIMED = 12  # pairs
+PUBLIC = (("BEAVER", 0.55), ("ACME", 0.9), ("BIRD", 0.97))
 
 
 def measure() -> list[Figure]:
     with tempfile.TemporaryDirectory() as scratch:
         folder, houses = Path(scratch), [warehouse(subject) for subject in SUBJECTS]
         bundles = [query_pairs.bundle_of(house, folder) for house in houses]
-        return [*accuracy(houses, bundles), *speed(houses[0], bundles[0], folder)]
+        return [*accuracy(houses, bundles), *on_public_questions(), *speed(houses[0], bundles[0], folder)]
 
 
 def accuracy(houses: list[Warehouse], bundles: list[Path]) -> list[Figure]:
@@ -52,6 +56,17 @@ def accuracy(houses: list[Warehouse], bundles: list[Path]) -> list[Figure]:
         ),
         Figure(f"`context` holds every table, {len(held)} questions", statistics.mean(held), at_least=0.9),
     ]
+
+
+def on_public_questions() -> Iterator[Figure]:
+    """By the scorer that comes with the data, where that is at hand."""
+    for name, target in PUBLIC:
+        if (folder := SHARED_DATA / "queries" / name.lower()).is_dir():
+            score = runpy.run_path(str(SHARED_DATA.parent / "tools" / "score_queries.py"))["score"]
+            counts = score(folder, verbose=False)
+            held, asked = counts["whole_contexts"], counts["questions"]
+            title = f"`context` holds every table and column: {name} ({held} of {asked})"
+            yield Figure(title, held / asked, at_least=target)
 
 
 def speed(house: Warehouse, small: Path, folder: Path) -> list[Figure]:

@@ -9,6 +9,7 @@ from reference_agent.okf.document import Document, as_text
 Trust = Literal["unverified", "machine-confirmed", "human-reviewed"]
 
 _RFC_3339 = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d))?")
+_BY_CODE = re.compile(r"reference_agent/\d+\.\d+\S*")  # a version, where a model's name would be
 
 
 def parse_time(value: Any) -> datetime | None:
@@ -29,6 +30,22 @@ def generated_at(document: Document) -> datetime | None:
     """When the meaning last changed, by `generated.at` or version 0.1's `timestamp`."""
     generated = document.fields.get("generated")
     return parse_time(generated.get("at") if isinstance(generated, dict) else document.text("timestamp"))
+
+
+def is_by_a_person(document: Document) -> bool:
+    """A tool says that it generated a concept, so one that names nobody is a person's."""
+    author = _author(document)
+    return author.startswith("human:") or not (author or generated_at(document))
+
+
+def is_by_code(document: Document) -> bool:
+    """Whether this tool wrote it last, and with no model."""
+    return bool(_BY_CODE.fullmatch(_author(document)))
+
+
+def _author(document: Document) -> str:
+    generated = document.fields.get("generated")
+    return as_text(generated.get("by")) if isinstance(generated, dict) else ""
 
 
 def reviews(document: Document) -> list[tuple[str, datetime]]:

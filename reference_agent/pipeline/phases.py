@@ -22,6 +22,7 @@ from reference_agent.pipeline.facts.tables import (
 )
 from reference_agent.pipeline.measuring.claims import ClaimReader
 from reference_agent.pipeline.measuring.joins import JoinFinder
+from reference_agent.pipeline.measuring.lookups import store_labels
 from reference_agent.pipeline.measuring.profiles import Evidence
 from reference_agent.pipeline.measuring.traps import find_traps
 from reference_agent.pipeline.privacy.clearing import ValueClearing
@@ -91,7 +92,8 @@ async def measure(run: Run, scope: RunScope, changes: ChangeTracker, options: Ar
 
 
 async def examine(run: Run, scope: RunScope, changes: ChangeTracker, measured: Collection[TableRef]) -> None:
-    """Test the claims against the data, and look for traps."""
+    """Store the labels of lookup tables, test the claims against the data, and look for traps."""
+    await store_labels(run, scope.coverage, scope.evidence, measured)
     await scope.claims.check(measured)
     await find_traps(run, scope.coverage, scope.evidence, measured)
     changes.end_measuring()

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +19,13 @@ from reference_agent.okf.document import Document
 from reference_agent.okf.index import Listing
 from reference_agent.okf.workers import in_batches
 from reference_agent.retrieval import words
-from reference_agent.retrieval.cache_rows import Rows, rows_of
+from reference_agent.retrieval.cache_rows import LABELS_FOLDER, Rows, rows_of
 
-_FORMAT = 10  # raise it when the tables below, or what goes into them, change
+_FORMAT = 12  # raise it when the tables below, or what goes into them, change
 _WAIT_SECONDS = 600  # for another process that is building the same cache
 _BATCH = 1_000  # small, since the last ones are stored while no worker has anything to do
 _PENDING_BYTES = 2**25  # of words that FTS5 gathers in memory; at its default, a third of its time is merging
+_VALUES_A_FILE = 2**20  # at most; a value's row number is made of its file's and its own
 _TABLES = f"""
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = NORMAL;
@@ -36,8 +38,12 @@ _TABLES = f"""
         prominence INTEGER, is_subject INTEGER);
     CREATE TABLE IF NOT EXISTS tables (
         number INTEGER PRIMARY KEY, id TEXT, ref TEXT, is_deprecated INTEGER, has_usual_filter INTEGER,
-        copy_of TEXT);
-    CREATE TABLE IF NOT EXISTS join_ends (number INTEGER, id TEXT, child TEXT, parent TEXT);
+        copy_of TEXT, layer TEXT);
+    CREATE INDEX IF NOT EXISTS layers ON tables (layer) WHERE layer IS NOT NULL;
+    CREATE TABLE IF NOT EXISTS layouts (
+        number INTEGER PRIMARY KEY, name TEXT, columns TEXT, inputs TEXT, size TEXT);
+    CREATE TABLE IF NOT EXISTS join_ends (number INTEGER, id TEXT, child TEXT, parent TEXT,
+        is_one_to_one INTEGER);
     CREATE INDEX IF NOT EXISTS join_documents ON join_ends (number);
     CREATE TABLE IF NOT EXISTS join_stubs (number INTEGER PRIMARY KEY);
     CREATE TABLE IF NOT EXISTS labels (number INTEGER, label TEXT, PRIMARY KEY (number, label)) WITHOUT ROWID;
@@ -46,18 +52,25 @@ _TABLES = f"""
     CREATE INDEX IF NOT EXISTS backlinks ON links (target);
     CREATE VIRTUAL TABLE IF NOT EXISTS texts
         USING fts5 (title, columns, summary, body, tokenize = "{words.TOKENIZER}");
+    CREATE VIRTUAL TABLE IF NOT EXISTS listed_values
+        USING fts5 (ref UNINDEXED, name UNINDEXED, value UNINDEXED, words, tokenize = "{words.TOKENIZER}");
 """
 _BY_FILE = (
     "files",
     "problems",
     "concepts",
     "tables",
+    "layouts",
     "join_ends",
     "join_stubs",
     "labels",
     "links",
     "texts",
 )
+_FULL_TEXT_COLUMNS = {
+    "texts": "(rowid, title, columns, summary, body)",
+    "listed_values": "(rowid, ref, name, value, words)",
+}
 
 
 class Cache:
@@ -92,6 +105,11 @@ class Cache:
         sql = "SELECT id FROM texts CROSS JOIN concepts ON number = texts.rowid"
         sql += " WHERE texts MATCH ? AND is_subject LIMIT ?"
         return [concept_id for (concept_id,) in self.query(sql, expression, limit)]
+
+    def values_matching(self, expression: str, limit: int) -> list[tuple[str, str, str]]:
+        """The table's ref, the column and the value, of the labels and listed values that match best."""
+        sql = "SELECT ref, name, value FROM listed_values WHERE listed_values MATCH ? ORDER BY rank LIMIT ?"
+        return self.query(sql, expression, limit)
 
     def linked_with(self, concept_id: str) -> list[str]:
         """The targets of a concept's links, then the concepts that link to it. Some may not exist."""
@@ -128,6 +146,10 @@ class Cache:
         for table in _BY_FILE:
             key = "rowid" if table == "texts" else "number"
             self._database.executemany(f"DELETE FROM {table} WHERE {key} = ?", outdated)
+        self._database.executemany(
+            "DELETE FROM listed_values WHERE rowid >= ? AND rowid < ?",
+            ((number * _VALUES_A_FILE, (number + 1) * _VALUES_A_FILE) for (number,) in outdated),
+        )
         current = {concept_id for _, concept_id, stamp in known if stamps.get(concept_id) == stamp}
         changed = [concept_id for concept_id in stamps if concept_id not in current]
         self.query("INSERT INTO texts (texts, rank) VALUES ('hashsize', ?)", _PENDING_BYTES)
@@ -141,9 +163,12 @@ class Cache:
         tables: Rows = defaultdict(list)
         for number, (concept_id, extracted) in enumerate(batch, last + 1):
             for table, rows in {"files": [(concept_id, stamps[concept_id])], **extracted}.items():
-                tables[table] += [(number, *row) for row in rows]
+                if table == "listed_values":
+                    tables[table] += [(at, *row) for at, row in enumerate(rows, number * _VALUES_A_FILE)]
+                else:
+                    tables[table] += [(number, *row) for row in rows]
         for table, rows in tables.items():
-            into = "texts (rowid, title, columns, summary, body)" if table == "texts" else table
+            into = f"{table} {_FULL_TEXT_COLUMNS.get(table, '')}"
             if rows:
                 self._database.executemany(f"INSERT INTO {into} VALUES (?{', ?' * (len(rows[0]) - 1)})", rows)
 
@@ -187,14 +212,21 @@ def _open(location: str) -> sqlite3.Connection:
 
 
 def _stamps(bundle: Bundle) -> Iterator[tuple[str, int]]:
-    for path, entry in bundle.entries():
+    for path, entry in chain(bundle.entries(), _label_files(bundle)):
         # SQLite cannot hold a name that is not UTF-8.
         if entry.name not in RESERVED and (path.isascii() or markup.printable(path) == path):
             try:
                 status = entry.stat(follow_symlinks=False)
             except OSError:
                 continue
-            yield path[:-3], hash((status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino))
+            stamp = hash((status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino))
+            yield path.removesuffix(".md"), stamp
+
+
+def _label_files(bundle: Bundle) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    with suppress(OSError):
+        for entry in sorted(os.scandir(bundle.root / LABELS_FOLDER), key=lambda entry: entry.name):
+            yield LABELS_FOLDER + entry.name, entry
 
 
 def _extract_all(root: str, concept_ids: Sequence[str]) -> list[tuple[str, Rows]]:

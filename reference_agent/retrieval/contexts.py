@@ -5,18 +5,24 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from reference_agent.defaults import BYTES_A_TOKEN, CONTEXT_TOKENS
-from reference_agent.documents.reading.view import BundleView, RecordedJoin
+from reference_agent.documents.reading.view import BundleView
 from reference_agent.errors import UsageError
 from reference_agent.okf import markup
 from reference_agent.retrieval.cache import open_cache
-from reference_agent.retrieval.digests import LENGTHS, PageDigest, TableDigest, TableTexts
+from reference_agent.retrieval.digests import Length, PageDigest, TableDigest
+from reference_agent.retrieval.join_lines import Pair, join_lines
+from reference_agent.retrieval.marks import breakage, marks_of
+from reference_agent.retrieval.mentions import Mentions
 from reference_agent.retrieval.ranking import MAX_QUERY_CHARACTERS
 from reference_agent.retrieval.relevance import Selection, choose
 from reference_agent.retrieval.table_graph import TableGraph
-from reference_agent.retrieval.words import stems
-from reference_agent.sql.joins import on_clause
+from reference_agent.retrieval.table_texts import ByPeople, by_people, texts_of
 
 _FOR_THE_LAST_LINE = 300  # bytes
+_LIKELIEST = 8  # of the nearby tables, which come before the details of those needed
+_DIALECT, _NEARBY, _JOINS = "SQL dialect: ", "# Tables that may also bear on it", "# Joins"
+
+Digest = TableDigest | PageDigest
 
 
 @dataclass(frozen=True)
@@ -36,38 +42,27 @@ def context_of(graph: TableGraph, question: str, tokens: int = CONTEXT_TOKENS) -
         raise UsageError(f"Ask a question of 1 to {MAX_QUERY_CHARACTERS:,} characters.")
     if tokens < 1:
         raise UsageError(f"The budget must be 1 token or more, not {tokens}.")
-    selection = choose(graph, question)
-    _follow_traps(graph, selection, stems(question))
+    mentions = Mentions(graph, question)
+    selection = choose(graph, mentions)
     view = graph.view(dict.fromkeys([*selection.needed, *selection.nearby]))
-    digests: dict[str, TableDigest | PageDigest] = {
-        concept_id: TableDigest(
-            concept_id, graph.parsed(TableTexts, concept_id), table, knowledge, stems(question)
-        )
-        for knowledge in view.knowledge
-        for concept_id, table in knowledge.catalog.by_id.items()
-    }
-    for concept_id, document in graph.cache.documents(selection.others).items():
-        digests[concept_id] = PageDigest(concept_id, document)
-    return _Composer(view, selection, digests, int(tokens * BYTES_A_TOKEN)).compose()
+    digests = dict(_digests(graph, view, selection, mentions))
+    joins = join_lines(graph, view, selection.needed, mentions.stems)
+    dialects = dict.fromkeys(catalog.dialect.title for catalog in view.catalogs)
+    return _Composer(selection, digests, joins, ", ".join(dialects), int(tokens * BYTES_A_TOKEN)).compose()
 
 
-def _follow_traps(graph: TableGraph, selection: Selection, asked: frozenset[str]) -> None:
-    """Put originals in the place of copies, and add the parents whose usual filter bears on the tables."""
-    for tables in (selection.needed, selection.nearby):
-        for table in [table for table in tables if table in graph.originals]:
-            original, place = graph.originals[table], tables.index(table)
-            if not stems(graph.refs[table]) <= asked:  # a copy stays only if the question names it
-                tables.remove(table)
-            if original not in tables:
-                tables.insert(place, original)
-    above = set(selection.needed)
-    for _ in range(2):  # test accounts bear on orders, and so on their lines
-        above |= {parent for table in above for parent in graph.parents(table)}
-    filtered = sorted(above & graph.usually_filtered - set(selection.needed))
-    for parent in filtered[:3]:
-        way = min(graph.ways(parent, selection.needed), key=len, default=[parent])
-        selection.needed += [table for table in way if table not in selection.needed]
-    selection.nearby = [table for table in dict.fromkeys(selection.nearby) if table not in selection.needed]
+def _digests(
+    graph: TableGraph, view: BundleView, selection: Selection, mentions: Mentions
+) -> Iterator[tuple[str, Digest]]:
+    for knowledge in view.knowledge:
+        for name, table in knowledge.catalog.by_id.items():
+            texts, marks = graph.remembered(texts_of, name), list(marks_of(graph.document(name)))
+            theirs = graph.remembered(by_people, name) if name in selection.needed else ByPeople()
+            values = mentions.values.get(name, {})
+            yield name, TableDigest(name, texts, table, knowledge, mentions.stems, values, marks, theirs)
+    for name in (*selection.pages.first, *selection.pages.others):
+        document = graph.document(name)
+        yield name, PageDigest(name, document, list(marks_of(document)), graph.remembered(breakage, name))
 
 
 class _Composer:
@@ -75,28 +70,37 @@ class _Composer:
 
     def __init__(
         self,
-        view: BundleView,
         selection: Selection,
-        digests: dict[str, TableDigest | PageDigest],
+        digests: dict[str, Digest],
+        joins: dict[Pair, str],
+        dialect: str,
         budget: int,
     ) -> None:
-        self._view, self._selection, self._digests, self._budget = view, selection, digests, budget
+        self._selection, self._digests, self._joins = selection, digests, joins
+        self._dialect, self._budget = dialect, budget
         self._texts: dict[str, str] = {}
-        self._joins = [(found, _join_line(found)) for found in view.joins if found.join.columns]
+        self._room = budget - _FOR_THE_LAST_LINE - len(f"{dialect}{_DIALECT}{_NEARBY}{_JOINS}") - 6
 
     def compose(self) -> Context:
-        selection = self._selection
-        first = [*selection.needed, *selection.others]
+        needed, nearby, pages = self._selection.needed, self._selection.nearby, self._selection.pages
         rounds = [
-            (first, 0),
-            (selection.nearby, 0),
-            (first, 1),
-            (selection.nearby[:3], 1),
-            (first, LENGTHS - 1),
+            (pages.first, Length.BRIEF),
+            (pages.first, Length.SHORT),
+            (needed, Length.BRIEF),
+            (needed, Length.SHORT),
+            (pages.first, Length.MEDIUM),
+            (pages.others, Length.SHORT),
+            (nearby[:_LIKELIEST], Length.BRIEF),
+            (needed, Length.MEDIUM),
+            (nearby[_LIKELIEST:], Length.BRIEF),
+            (pages.others, Length.MEDIUM),
+            ([*pages.first, *needed], Length.LONG),
+            (nearby[:3], Length.MEDIUM),
+            (pages.others, Length.LONG),
         ]
         for concept_ids, length in rounds:
             for concept_id in concept_ids:
-                if concept_id in self._digests and (not length or concept_id in self._texts):
+                if concept_id in self._digests and (length <= Length.SHORT or concept_id in self._texts):
                     self._try(concept_id, self._digests[concept_id].text(length))
         ending = "\n".join(filter(None, self._closing_lines()))
         ending = _cut(ending, min(_FOR_THE_LAST_LINE, self._budget // 2))
@@ -104,45 +108,39 @@ class _Composer:
         return Context(list(self._texts), "\n\n".join(filter(None, (body, ending))))
 
     def _try(self, concept_id: str, text: str) -> None:
-        """The best concept is always taken, and cut if it must be."""
-        before = dict(self._texts)
-        self._texts[concept_id] = text
-        if before and len(self._body().encode()) > self._budget - _FOR_THE_LAST_LINE:
-            self._texts = before
+        """The best concept is always taken, and cut if it must be. A table brings its joins."""
+        if concept_id in self._texts:
+            cost = len(text.encode()) - len(self._texts[concept_id].encode())
+        else:
+            present = {*self._texts, concept_id}
+            joins = (lines for pair, lines in self._joins.items() if concept_id in pair and pair <= present)
+            cost = len("\n".join([text, *joins]).encode()) + 2
+        if cost <= self._room or not self._texts:
+            self._texts[concept_id] = text
+            self._room -= cost
 
     def _body(self) -> str:
         texts, nearby = self._texts, self._selection.nearby
-        joins = [
-            line
-            for found, line in self._joins
-            if all(found.catalog.ids.get(end) in texts for end in (found.join.table, found.join.to_table))
-        ]
-        dialects = dict.fromkeys(catalog.dialect.title for catalog in self._view.catalogs)
+        joins = [lines for pair, lines in self._joins.items() if pair <= texts.keys()]
         further = [text for concept_id, text in texts.items() if concept_id in nearby]
         parts = [
-            f"SQL dialect: {', '.join(dialects)}" if dialects else "",
+            _DIALECT + self._dialect if self._dialect else "",
             *(text for concept_id, text in texts.items() if concept_id not in nearby),
-            "# Tables that may also bear on it" if further and len(further) < len(texts) else "",
+            _NEARBY if further and len(further) < len(texts) else "",
             *further,
-            "\n".join(["# Joins", *dict.fromkeys(joins)]) if joins else "",
+            "\n".join([_JOINS, *joins]) if joins else "",
         ]
         return "\n\n".join(filter(None, parts))
 
     def _closing_lines(self) -> Iterator[str]:
-        selection = self._selection
-        if not selection.needed and not selection.others:
+        selection, pages = self._selection, self._selection.pages
+        if not (found := [*pages.first, *selection.needed, *pages.others]):
             yield "No concept matches the question's words."
-        chosen = [*selection.needed, *selection.others, *selection.nearby, *selection.passed_over]
+        chosen = [*found, *selection.nearby, *selection.passed_over]
         if left := [concept_id for concept_id in dict.fromkeys(chosen) if concept_id not in self._texts]:
             yield f"Left out: {markup.some(left, 5)}. Read a concept by its id for all of it."
         elif self._texts:
             yield "Left out: lesser details, and concepts that do not match. Read a concept for all of it."
-
-
-def _join_line(found: RecordedJoin) -> str:
-    join = found.join
-    match = "unmeasured" if join.match is None else f"{markup.percent(join.match)} match"
-    return f"- {on_clause(join, found.catalog)} ({', '.join(filter(None, (join.cardinality, match)))})"
 
 
 def _cut(text: str, size: int) -> str:

@@ -1,65 +1,42 @@
-"""A table or another concept in few words, at three lengths, for one question."""
+"""A table or another concept in few words, at several lengths, for one question."""
 
-import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cached_property
 
 from reference_agent.catalog import Column, Table
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.documents.tables.facts import values_text
 from reference_agent.documents.traps.lines import label, trap_line
-from reference_agent.evidence.claims.wording import DISAGREES
 from reference_agent.okf import markup
 from reference_agent.okf.document import Document
-from reference_agent.okf.markup import one_line, shortened
-from reference_agent.okf.schema import schema_entries
-from reference_agent.retrieval.words import stems
-from reference_agent.store.body import FOOTNOTE, QUERIES, blocks_of
-
-# At each length: the columns in detail, the further columns by name, and the characters of other text.
-_COLUMNS_IN_DETAIL = (0, 10, 30)
-_COLUMNS_BY_NAME = (20, 40, 80)
-_CHARACTERS = (0, 500, 1_500)
-LENGTHS = len(_CHARACTERS)
-
-_NOISE = re.compile(r"(?<=\])\([^()\s]*\)|\[\^[^\]]*\](:.*)?|<!--.*?-->", re.DOTALL)
-# The sections and facts that the digest says in its own way, or that help no query.
-_LINK_SECTIONS = ("Joins", "Metrics", "References", "Lineage", "Used by", "Citations")
-_LESSER_SECTIONS = ("Facts", "Schema", "Removed columns", QUERIES, "Queries in use", *_LINK_SECTIONS)
-_LESSER_LABELS = "SQL name,Dataset,Rows,Key,Size,Labels,Clustering,Definition,Measured,Owner,Use"
-_LESSER_FACTS = tuple(f"- **{label}:**" for label in _LESSER_LABELS.split(","))
+from reference_agent.okf.markup import shortened
+from reference_agent.retrieval.layouts import is_key
+from reference_agent.retrieval.pages import definition_of
+from reference_agent.retrieval.table_texts import LONGEST_PASSAGE, ByPeople, TableTexts, plain
+from reference_agent.retrieval.words import phrase, stems
+from reference_agent.store.body import FOOTNOTE, blocks_of
 
 
-class TableTexts:
-    """The texts of a table's document, ready for any question."""
+class Length(IntEnum):
+    BRIEF = 0  # for a table that may bear on the question
+    SHORT = 1
+    MEDIUM = 2
+    LONG = 3
 
-    def __init__(self, document: Document) -> None:
-        self.summary = shortened(document.text("description"), 300)
-        entries = schema_entries(document.body)
-        self.descriptions = {each.name: _plain(each.description, 300) for each in entries}
-        self.values = {each.name: each.values for each in entries}  # with the labels that a profile lacks
-        self.facts: list[str] = []
-        notes: list[str] = []
-        overview: list[str] = []
-        refuted: list[str] = []
-        title = ""
-        for block in blocks_of(document.body):
-            if block.kind == "H1":
-                title = block.text.strip("#= \n")
-            elif title == "Facts" and not block.text.startswith(_LESSER_FACTS):
-                self.facts.append(_plain(block.text, 300))
-            elif title not in _LESSER_SECTIONS and block.kind != FOOTNOTE:
-                claimed, disagrees, _ = block.text.partition(f": dbt {DISAGREES}")
-                if disagrees:  # the figures beside its columns say what is true
-                    refuted.append(claimed[2:])
-                else:
-                    texts = overview if title in ("", "Rules") else notes
-                    texts.append(_plain(block.text, _CHARACTERS[-1]))
-        if refuted:
-            notes.append(f"- The data fails dbt's tests on {markup.some(list(dict.fromkeys(refuted)), 5)}.")
-        # The overview and the tested rules come last, since they mostly repeat what the columns say.
-        self.prose = [*notes, *overview]
+
+# At each length: the columns in detail, all columns shown, and the characters of other text.
+_COLUMNS_IN_DETAIL = (0, 0, 10, 30)
+_COLUMNS = (12, 20, 50, 110)
+_CHARACTERS = (0, 0, 500, LONGEST_PASSAGE)
+
+_MOST_THAT_MATTER = 40  # columns, which are shown at any length
+_MOST_VALUES = 6  # of one column, that the question may mean
+_MOST_SUSPECTED = 3
+_LONGEST_DEFINITION = 4_000
+_NAMING = frozenset(map(phrase, ("name", "title", "label")))
 
 
 @dataclass
@@ -68,26 +45,38 @@ class TableDigest:
     texts: TableTexts
     table: Table
     knowledge: Knowledge
-    asked: frozenset[str]  # the stems of the question's words
+    asked: frozenset[str]  # the stems of the question's words, and of the names that they may stand for
+    values: Mapping[str, Sequence[str]]  # by column, those that the question may mean
+    marks: Sequence[str]
+    by_people: ByPeople
 
-    def text(self, length: int) -> str:
+    def text(self, length: Length) -> str:
         columns = self._columns_by_relevance
-        detailed = columns[: max(_COLUMNS_IN_DETAIL[length], min(len(self._named_by_a_value), 3))]
-        named = columns[len(detailed) :][: _COLUMNS_BY_NAME[length]]
-        in_detail, by_name = ({column.name for column in each} for each in (detailed, named))
-        lines = [*self._head, self._prose_within(_CHARACTERS[length])]
-        lines += [self._column(column) for column in self.table.columns if column.name in in_detail]
-        if named:
-            names = ", ".join(self._name(column) for column in self.table.columns if column.name in by_name)
-            more = len(columns) - len(detailed) - len(named)
-            rest = f"; {markup.count(more, 'more column')} left out" if more else ""
-            lines.append(f"{'Other columns' if detailed else 'Columns'}: {names}{rest}")
+        matter = sum(self._relevance[column.name] >= 1 for column in columns)
+        shown = columns[: max(_COLUMNS[length], min(matter, _MOST_THAT_MATTER))]
+        wanted = [column for column in shown if column.name in self.values][:3]
+        wanted += [column for column in shown if column.name in self.by_people.columns][:10]
+        facts = {c.name: self._facts(c) for c in (*wanted, *shown[: _COLUMNS_IN_DETAIL[length]])}
+        summary = shortened(self.texts.summary, 300 if length else 160)
+        lines = [self._heading, summary, *self._warnings, self.texts.time_range if length else ""]
+        lines += self._by_people_within(LONGEST_PASSAGE + _CHARACTERS[length])
+        if length >= Length.MEDIUM:
+            lines += [*self._suspected, _within(self._prose, _CHARACTERS[length])]
+        names = {column.name for column in shown}
+        shown = [column for column in self.table.columns if column.name in names]
+        lines += [f"- {self._name(c)}: {facts[c.name]}" for c in shown if facts.get(c.name)]
+        named = [column for column in shown if not facts.get(column.name)]
+        listed = self._by_type(named) if length is Length.BRIEF else ", ".join(map(self._name, named))
+        more = len(columns) - len(shown)
+        left_out = f"{markup.count(more, 'more column')} left out" if more else ""
+        if rest := "; ".join(filter(None, (listed, left_out))):
+            lines.append(f"{'Other columns' if len(named) < len(shown) else 'Columns'}: {rest}")
         return "\n".join(filter(None, lines))
 
     @cached_property
-    def _head(self) -> list[str]:
-        """What no query on the table should be written without."""
-        profile = self.knowledge.profile(self.table)
+    def _heading(self) -> str:
+        knowledge, ref = self.knowledge, self.table.ref
+        profile = knowledge.profile(self.table)
         figures = [self.concept_id]
         if profile.rows is not None:
             figures.append(markup.count(profile.rows, "row"))
@@ -95,74 +84,103 @@ class TableDigest:
             figures.append(f"key {', '.join(profile.key)}")
         if profile.scope:
             figures.append(f"measured only on {profile.scope}")
+        figures += filter(None, (knowledge.layers.get(ref), *self.marks, self.table.problem and "broken"))
+        return f"## {self.table.sql_name} ({'; '.join(figures)})"
+
+    @cached_property
+    def _warnings(self) -> list[str]:
+        """What no query on the table should be written without."""
+        knowledge, ref = self.knowledge, self.table.ref
         return [
-            f"## {self.table.sql_name} ({'; '.join(figures)})",
-            self.texts.summary,
             *(
-                shortened(trap_line(trap, self.knowledge.catalog.dialect), 600)
-                for trap in self.knowledge.traps.get(self.table.ref, ())
+                shortened(trap_line(trap, knowledge.catalog.dialect), 600)
+                for trap in knowledge.traps.get(ref, ())
             ),
             *self.texts.facts,
         ]
 
-    def _prose_within(self, limit: int) -> str:
-        if not limit:
-            return ""
-        return self._prose if len(self._prose) <= limit else f"{self._prose[:limit]}…"
+    @cached_property
+    def _suspected(self) -> list[str]:
+        """They are no advice, so they have no SQL."""
+        return [
+            f"- Only suspected, so change no query for it: {label(trap).lower()}."
+            f" {shortened(markup.literal(trap.evidence), 160)}".rstrip()
+            for trap in self.knowledge.suspected.get(self.table.ref, ())[:_MOST_SUSPECTED]
+        ]
+
+    def _by_people_within(self, room: int) -> Iterator[str]:
+        for text in self._asked_first(self.by_people.passages):
+            if len(text) > room:
+                yield "(More by people is left out.)"
+                return
+            room -= len(text)
+            yield text
 
     @cached_property
     def _prose(self) -> str:
-        """The passages that share a word with the question come first. Traps are in the head already."""
-        labels = tuple(f"- **{label(trap)}:**" for trap in self.knowledge.traps.get(self.table.ref, ()))
-        texts = [text for text in self.texts.prose if not text.startswith(labels)]
-        return "\n".join(sorted(texts, key=lambda text: self.asked.isdisjoint(stems(text))))
+        """Traps, and what people wrote, are said already."""
+        knowledge, ref = self.knowledge, self.table.ref
+        stated = (f"- **{label(trap)}:**" for trap in knowledge.traps.get(ref, ()))
+        suspected = (f"- **{label(trap)}, suspected:**" for trap in knowledge.suspected.get(ref, ()))
+        said = (*stated, *suspected, *(plain(text, LONGEST_PASSAGE) for text in self.by_people.passages))
+        return "\n".join(self._asked_first([text for text in self.texts.prose if not text.startswith(said)]))
 
-    def _column(self, column: Column) -> str:
+    def _asked_first(self, texts: Sequence[str]) -> list[str]:
+        return sorted(texts, key=lambda text: self.asked.isdisjoint(stems(text)))
+
+    def _facts(self, column: Column) -> str:
         figures = self.knowledge.figures(self.table, column.name)
         nulls = f"{markup.percent(figures.null_share)} null" if figures.null_share else ""
-        named = [value for value in figures.values if self._is_named(value)]
         values = self.texts.values.get(column.name) or values_text(column, figures)
         if len(values) > 300:
-            first = values[:300].rpartition(", ")[0]
-            values = ", ".join(
-                [first, *(code for code in map(markup.code, named[:5]) if code not in first), "…"]
-            )
-        facts = "; ".join(
-            filter(None, (self.texts.descriptions.get(column.name, "").removesuffix("."), values, nulls))
-        )
-        return f"- {self._name(column)}{': ' if facts else ''}{facts}"
+            values = f"{values[:300].rpartition(', ')[0]}, …"
+        meant = map(markup.code, self.values.get(column.name, ())[:_MOST_VALUES])
+        unlisted = ", ".join(code for code in meant if code not in values)
+        description = self.texts.descriptions.get(column.name, "").removesuffix(".")
+        return "; ".join(filter(None, (description, values, unlisted and f"has {unlisted}", nulls)))
 
     def _name(self, column: Column) -> str:
         return f"{self.knowledge.catalog.dialect.dotted(column.path)} {shortened(column.type, 30)}".strip()
 
-    def _is_named(self, value: str) -> bool:
-        return bool(self.asked) and bool(words := stems(value)) and words <= self.asked
-
-    @cached_property
-    def _named_by_a_value(self) -> set[str]:
-        columns = self.knowledge.profile(self.table).columns
-        return {name for name, figures in columns.items() if any(map(self._is_named, figures.values))}
+    def _by_type(self, columns: Sequence[Column]) -> str:
+        names = defaultdict(list)
+        for column in columns:
+            names[shortened(column.type, 30)].append(self.knowledge.catalog.dialect.dotted(column.path))
+        return "; ".join(f"{', '.join(each)} {kind}".strip() for kind, each in names.items())
 
     @cached_property
     def _columns_by_relevance(self) -> list[Column]:
+        return sorted(self.table.columns, key=lambda column: -self._relevance[column.name])
+
+    @cached_property
+    def _relevance(self) -> dict[str, float]:
+        """By column. From 1 on it matters: the question names it, or a query joins or filters by it."""
         knowledge, table = self.knowledge, self.table
+        profile, own = knowledge.profile(table), stems(table.name)
         trapped = {name for trap in knowledge.traps.get(table.ref, ()) for name in trap.columns}
-        joining = {
-            *knowledge.profile(table).key,
-            *(n for join in knowledge.joins_from(table) for n in join.columns),
-        }
+        joining = set(profile.key)
+        for join in knowledge.joins.get(table.ref, ()):
+            joining.update(join.columns if join.table == table.ref else ())
+            joining.update(join.to_columns if join.to_table == table.ref else ())
+        time = profile.time_span and profile.time_span.column
 
         def relevance(column: Column) -> float:
+            name, figures = column.name, knowledge.figures(table, column.name)
+            said = stems(name)
+            telling = said - own or said  # in `orders`, "orders" does not ask for `order_notes`
+            described = len(self.asked & stems(self.texts.descriptions.get(name, "")) - own)
             return (
-                10 * (column.name in self._named_by_a_value)
-                + 3 * len(self.asked & stems(column.name))
-                + min(len(self.asked & stems(self.texts.descriptions.get(column.name, ""))), 2)
-                + 2 * (column.name in trapped)
-                + 1 * (column.name in joining)
-                + 0.5 * bool(knowledge.figures(table, column.name).values)
+                10 * (name in self.values)
+                + 4 * len(self.asked & telling) / len(telling or "1")
+                + 3 * (name in joining or name in trapped or name in self.by_people.columns)
+                + 2 * ((bool(said & _NAMING) and telling <= _NAMING) or name == time)
+                + min(described, 3) / 2
+                + is_key(phrase(name)) * (0.6 if joining else 1)
+                + 0.3 * bool(figures.values or said & _NAMING or self.asked & said)
+                - 0.8 * (figures.null_share == 1)
             )
 
-        return sorted(table.columns, key=relevance, reverse=True)
+        return {column.name: relevance(column) for column in table.columns}
 
 
 @dataclass
@@ -171,17 +189,33 @@ class PageDigest:
 
     concept_id: str
     document: Document
+    marks: Sequence[str]
+    breakage: str  # why its SQL no longer runs
 
-    def text(self, length: int) -> str:
+    def text(self, length: Length) -> str:
+        """At its briefest, it has no more than its definition."""
         title = shortened(self.document.text("title") or self.concept_id, 120)
-        lines = [f"## {title} ({self.concept_id})", shortened(self.document.text("description"), 300)]
-        return "\n".join(filter(None, [*lines, *self._passages(600 + 2 * _CHARACTERS[length])]))
+        marks = [*self.marks, *(["broken"] if self.breakage else [])]
+        definition = "; ".join(
+            f"{key}: {markup.code(sql)}" for key, sql in definition_of(self.document).items()
+        )
+        lines = [
+            f"## {title} ({'; '.join([self.concept_id, *marks])})",
+            self.breakage and f"**Broken:** {shortened(self.breakage, 300)}",
+            shortened(self.document.text("description"), 300),
+            definition if len(definition) <= _LONGEST_DEFINITION else "",
+            *self._passages(length and 600 + 2 * _CHARACTERS[length]),
+        ]
+        return "\n".join(filter(None, lines))
 
     def _passages(self, room: int) -> Iterator[str]:
         """SQL first, and whole or not at all, since half a definition is a wrong one."""
         blocks = [block for block in blocks_of(self.document.body) if block.kind not in ("H1", FOOTNOTE)]
-        for block in sorted(blocks, key=lambda block: block.kind != "CodeBlock"):
-            text = block.text if block.kind == "CodeBlock" else _plain(block.text, max(room, 2))
+        blocks.sort(key=lambda block: block.kind != "CodeBlock")
+        if blocks and blocks[0].kind == "CodeBlock" and len(blocks[0].text) <= _LONGEST_DEFINITION:
+            yield blocks.pop(0).text
+        for block in blocks:
+            text = block.text if block.kind == "CodeBlock" else plain(block.text.lstrip("# "), max(room, 2))
             if len(text) > room or room < 40:
                 yield "(More is left out.)"
                 return
@@ -189,6 +223,5 @@ class PageDigest:
             yield text
 
 
-def _plain(text: str, limit: int) -> str:
-    """One line, without link targets or footnote marks."""
-    return shortened(one_line(_NOISE.sub("", text[: 4 * limit])), limit)
+def _within(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[:limit]}…"

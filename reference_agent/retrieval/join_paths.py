@@ -1,15 +1,17 @@
 """The way from one table to another over the joins that a bundle records."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from itertools import chain, islice, pairwise
 
-from reference_agent.catalog import Catalog, Join, TableRef
+from reference_agent.catalog import Catalog, Join, Table, TableRef
 from reference_agent.catalog.graphs import ways
+from reference_agent.catalog.layers import Layer
 from reference_agent.documents.joins import join_text
 from reference_agent.documents.reading.view import BundleView
+from reference_agent.documents.tables.layers import layer_of
 from reference_agent.errors import UsageError
 from reference_agent.okf.markup import percent, some
 from reference_agent.retrieval.replies import quoted
@@ -19,6 +21,7 @@ from reference_agent.sql.joins import aliases, join_clause, on_clause, reach, re
 # unrelated rows, so a longer way is often the one meant.
 _VIA_SHARED_PARENT = 2.5
 _UNMEASURED = 0.5
+_A_LAYER_DOWN = 0.75  # for each layer between the marts and a table that a step reaches
 _MAX_STEPS = 200
 _MAX_WAYS = 5000
 
@@ -56,7 +59,8 @@ def join_path(view: BundleView, from_table: str, to_table: str) -> str:
         and view.live_id(catalog, found.join.table)
         and view.live_id(catalog, found.join.to_table)
     ]
-    if not (path := _shortest_path(joins, start, goal)):
+    depths = {ref: _depth(view, concept_id) for ref, concept_id in catalog.ids.items()}
+    if not (path := _shortest_path(joins, start, goal, depths)):
         return f"The bundle records no joins that lead from {start} to {goal}. Their concepts may say more."
     return _explain(path, joins, catalog)
 
@@ -66,16 +70,16 @@ def _two_tables(view: BundleView, first: str, second: str) -> tuple[Catalog, Tab
     found = [
         (catalog, one.ref, other.ref)
         for catalog in view.catalogs
-        if (one := catalog.find(first)) and (other := catalog.find(second))
+        if (one := _meant(view, catalog, first)) and (other := _meant(view, catalog, second))
     ]
     if len(found) == 1:
         return found[0]
     ids = [concept_id for catalog in view.catalogs for concept_id in catalog.by_id]
     for name in (first, second):
         meant = [c.ids[t.ref] for c in view.catalogs for t in c.in_sql([name], str.casefold)]
-        if len(meant) > 1:
+        if len(meant) > 1 and sum(bool(_meant(view, c, name)) for c in view.catalogs) != 1:
             raise UsageError(f"Several tables are called {quoted(name)}. Give an id: {some(meant, 8)}.")
-        if not any(catalog.find(name) for catalog in view.catalogs):
+        if not any(_meant(view, catalog, name) for catalog in view.catalogs):
             refs = [ref for catalog in view.catalogs for ref in catalog.ids]
             near = get_close_matches(name[:200], ids if "/" in name else refs, n=3)
             advice = f"Did you mean {' or '.join(near)}?" if near else "Search for it first."
@@ -83,7 +87,22 @@ def _two_tables(view: BundleView, first: str, second: str) -> tuple[Catalog, Tab
     raise UsageError(f"{quoted(first)} and {quoted(second)} are not in one bundle. Give two ids of one.")
 
 
-def _shortest_path(joins: Sequence[Step], start: TableRef, goal: TableRef) -> list[Step] | None:
+def _meant(view: BundleView, catalog: Catalog, name: str) -> Table | None:
+    """Of several tables with a name, it is the one of the highest layer."""
+    if table := catalog.find(name):
+        return table
+    depths = {t.ref: _depth(view, catalog.ids[t.ref]) for t in catalog.in_sql([name], str.casefold)}
+    highest = [ref for ref, depth in depths.items() if depth == min(depths.values())]
+    return catalog.by_ref[highest[0]] if len(highest) == 1 else None
+
+
+def _depth(view: BundleView, concept_id: str) -> int:
+    return Layer.MART.rank - (layer_of(view.concepts[concept_id]) or Layer.MART).rank
+
+
+def _shortest_path(
+    joins: Sequence[Step], start: TableRef, goal: TableRef, depths: Mapping[TableRef, int]
+) -> list[Step] | None:
     best: dict[TableRef, dict[TableRef, Step]] = defaultdict(dict)
     for step in sorted(_both_ways(joins), key=lambda step: _cost([step])):
         best[step.directed.table].setdefault(step.directed.to_table, step)
@@ -91,7 +110,12 @@ def _shortest_path(joins: Sequence[Step], start: TableRef, goal: TableRef) -> li
         return [best[start][goal]] if goal in best[start] else None
     found = ways(start, [goal], lambda table: set(best[table]), _MAX_STEPS, detour=3)
     paths = ([best[here][there] for here, there in pairwise(way)] for way in islice(found, _MAX_WAYS))
-    return min(paths, key=_cost, default=None)
+
+    def cost(path: Sequence[Step]) -> float:
+        level = min(depths[start], depths[goal])  # between two sources, a third costs no more
+        return _cost(path) + _A_LAYER_DOWN * sum(max(depths[s.directed.to_table] - level, 0) for s in path)
+
+    return min(paths, key=cost, default=None)
 
 
 def _cost(path: Sequence[Step]) -> float:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from reference_agent.catalog.layers import Layer
 from reference_agent.errors import UsageError
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.document import Document
@@ -21,6 +22,8 @@ _SCORE = f"bm25(texts, {_WEIGHTS}) * (SELECT 1 + prominence / 4.0 FROM concepts 
 _EXACT_EXPRESSIONS = 4  # how many of `_expressions` need every word of the query
 _IS_A_JOIN = "EXISTS (SELECT 1 FROM join_stubs WHERE number = texts.rowid)"
 _IS_A_TABLE = "EXISTS (SELECT 1 FROM tables WHERE number = texts.rowid)"
+_IS_DEPRECATED = "EXISTS (SELECT 1 FROM tables WHERE number = texts.rowid AND is_deprecated)"
+_IS_NOT_BELOW = f"NOT EXISTS (SELECT 1 FROM tables WHERE number = texts.rowid AND layer <> '{Layer.MART}')"
 _SNIPPET = 200
 # A paragraph, a list item or a table row.
 _PASSAGE = re.compile(r"\S.*(?:\n(?![ \t]*(?:[\n|#*+-]|```|\d+\. ))[ \t]*\S.*){0,8}")
@@ -76,6 +79,7 @@ def _searches(cache: Cache, query: str, terms: list[words.Term]) -> Iterator[tup
     Join documents come late: they are short and have their tables in their titles, so they would push those
     tables off the first page.
     """
+    yield from _by_layer(cache, query, terms)
     expressions = _expressions(cache, query, terms)
     if any("join" in term.words for term in terms) or not cache.query("SELECT 1 FROM join_stubs LIMIT 1"):
         yield from ((expression, "TRUE") for expression in expressions)
@@ -86,6 +90,27 @@ def _searches(cache: Cache, query: str, terms: list[words.Term]) -> Iterator[tup
             yield f"title: ({' OR '.join(term.exact for term in terms)})", _IS_A_TABLE
         if place >= _EXACT_EXPRESSIONS:
             yield expression, _IS_A_JOIN
+
+
+def _by_layer(cache: Cache, query: str, terms: list[words.Term]) -> Iterator[tuple[str, str]]:
+    """A mart with the words in its title comes before a source that has just that name.
+
+    A name as only SQL would write it, such as `stg_orders`, asks for that very table.
+    """
+    if not terms or not cache.query("SELECT 1 FROM tables WHERE layer IS NOT NULL LIMIT 1"):
+        return
+    whole, every = f"title: {words.whole_name(query)}", " AND ".join(term.exact for term in terms)
+    if re.fullmatch(r"\S+[_.]\S+", query.strip()):
+        yield whole, "TRUE"
+    # "orders" is `shop__orders` before `shop__order_lines`. A phrase has only letters, digits and spaces.
+    ends_so = f"(SELECT ' ' || name FROM layouts WHERE number = texts.rowid) LIKE '% {words.phrase(query)}'"
+    for layer in reversed(Layer):
+        has_layer = f"EXISTS (SELECT 1 FROM tables WHERE number = texts.rowid AND layer = '{layer}')"
+        condition = _IS_NOT_BELOW if layer is Layer.MART else has_layer
+        condition += f" AND NOT {_IS_A_JOIN} AND NOT {_IS_DEPRECATED}"
+        yield whole, condition
+        yield f"title: ({every})", f"{condition} AND {ends_so}"
+        yield f"title: ({every})", condition
 
 
 def _expressions(cache: Cache, query: str, terms: list[words.Term]) -> Iterator[str]:

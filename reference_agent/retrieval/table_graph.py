@@ -4,23 +4,27 @@
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from difflib import get_close_matches
 from functools import cached_property, lru_cache
 from itertools import islice
 
 from reference_agent.catalog.graphs import ways
+from reference_agent.catalog.layers import Layer
 from reference_agent.documents.reading.schemas import home_of
 from reference_agent.documents.reading.view import BundleView
+from reference_agent.documents.retirement import REMOVED_KEY
 from reference_agent.okf.document import Document
 from reference_agent.retrieval.cache import Cache
+from reference_agent.retrieval.layouts import Layouts
 from reference_agent.store.migrations import open_state
 
 MAX_STEPS = 4  # of a way between two tables
 MAX_WAYS = 30
 REMEMBERED = 500  # documents, since a server is asked about the same few tables all day
 
+_BESIDE_THE_LINKS = 4  # columns of a link table, such as its own key, a role and two dates
 _AFTER_FROM = re.compile(r"(?:\bfrom|\bjoin|,)\s+[\w.`\"-]*?(\w+)[`\"]?(?![\w.`\"-])", re.IGNORECASE)
 
 
@@ -28,14 +32,17 @@ class TableGraph:
     """Of the bundle at one moment. Tables are known by their concept ids."""
 
     def __init__(self, cache: Cache) -> None:
-        self.cache, self._state = cache, open_state(cache.bundle)
+        self.cache, self.state = cache, open_state(cache.bundle)
         self._document = lru_cache(REMEMBERED)(lambda name: cache.bundle.try_read(f"{name}.md"))
-        # `parsed(parse, concept_id)` gives `parse(document)`, and remembers it.
-        self.parsed = lru_cache(REMEMBERED)(lambda parse, name: parse(self._document(name) or Document()))
-        rows = cache.query("SELECT id, ref, is_deprecated, has_usual_filter, copy_of FROM tables ORDER BY id")
+        # `remembered(read, concept_id)` gives `read(graph, concept_id)`, and remembers it.
+        self.remembered = lru_cache(2 * REMEMBERED)(lambda read, name: read(self, name))
+        rows = cache.query(
+            "SELECT id, ref, is_deprecated, layer, has_usual_filter, copy_of FROM tables ORDER BY id"
+        )
         self.refs: dict[str, str] = {table: ref for table, ref, *_ in rows}
         self.deprecated: set[str] = {table for table, _, is_deprecated, *_ in rows if is_deprecated}
         self.usually_filtered: set[str] = {table for table, *_, is_filtered, _ in rows if is_filtered}
+        self.layers: dict[str, Layer] = {table: Layer(layer) for table, _, _, layer, *_ in rows if layer}
         self._ids = defaultdict(list)
         for table, ref in self.refs.items():
             self._ids[ref].append(table)
@@ -43,6 +50,28 @@ class TableGraph:
         self.originals: dict[str, str] = {copy: original for copy, original in copies if original}
         # A quote within a name is doubled in SQL, so only what stands before it is sought.
         self._names = {t: ref.rpartition(".")[2].partition('"')[0].casefold() for t, ref in self.refs.items()}
+
+    @cached_property
+    def layouts(self) -> Layouts:
+        return Layouts(self.cache)
+
+    def document(self, concept_id: str) -> Document:
+        """An empty one, if the file has just gone."""
+        return self._document(concept_id) or Document()
+
+    def is_dropped(self, table: str) -> bool:
+        return table in self.deprecated and REMOVED_KEY in self.document(table).fields
+
+    def depth(self, concept_id: str) -> int:
+        """How many layers of the bundle are above a table's own. 0 for a concept that has none."""
+        return self._depths.get(concept_id, 0)
+
+    def called(self, ref: str) -> list[str]:
+        """The live tables with this ref. Only a folder of several bundles has more than one."""
+        return [table for table in self._ids.get(ref, ()) if table not in self.deprecated]
+
+    def has_namesakes(self, table: str) -> bool:
+        return self._name_counts[self._names[table]] > 1
 
     def named_in(self, text: str) -> list[str]:
         """Each table whose name occurs in the text, also inside another word."""
@@ -65,19 +94,30 @@ class TableGraph:
             for document in documents
         )
         documents = ((name, self._document(name)) for name in (*tables, *joins))
-        return BundleView({name: document for name, document in documents if document}, self._state)
+        return BundleView({name: document for name, document in documents if document}, self.state)
 
     @cached_property
     def whole_view(self) -> BundleView:
         """Of all live tables and all joins."""
         ids = self.cache.query("SELECT id FROM tables WHERE NOT is_deprecated UNION SELECT id FROM join_ends")
-        return BundleView(self.cache.documents(name for (name,) in ids), self._state)
+        return BundleView(self.cache.documents(name for (name,) in ids), self.state)
 
     def parents(self, table: str) -> Collection[str]:
         return self._parents[table].keys()
 
     def neighbours(self, table: str) -> set[str]:
         return self._neighbours[table]
+
+    def are_one_to_one(self, table: str, other: str) -> bool:
+        """As a subtype is with its supertype."""
+        return not self._one_to_one.isdisjoint(
+            ((self.refs[table], self.refs[other]), (self.refs[other], self.refs[table]))
+        )
+
+    def is_link(self, table: str) -> bool:
+        """Whether it does little but tie other tables together."""
+        parents = len(self._parents[table].keys() - {table})
+        return parents > 1 and len(self.layouts.columns.get(table, ())) <= parents + _BESIDE_THE_LINKS
 
     def ways(self, start: str, goals: Collection[str]) -> list[list[str]]:
         """The shortest ways from a table to any of the goals, and those one step longer."""
@@ -89,6 +129,20 @@ class TableGraph:
         if len(tables) > 1:
             return max(tables, key=lambda t: (home_of(t) == home_of(document), t not in self.deprecated))
         return tables[0] if tables else None
+
+    @cached_property
+    def _depths(self) -> dict[str, int]:
+        live = {table: layer for table, layer in self.layers.items() if table not in self.deprecated}
+        order = sorted(set(live.values()), key=lambda layer: -layer.rank)
+        return {table: order.index(layer) for table, layer in live.items()}
+
+    @cached_property
+    def _name_counts(self) -> Counter[str]:
+        return Counter(self._names.values())
+
+    @cached_property
+    def _one_to_one(self) -> set[tuple[str, str]]:
+        return set(self.cache.query("SELECT child, parent FROM join_ends WHERE is_one_to_one"))
 
     @cached_property
     def _parents(self) -> dict[str, dict[str, list[str]]]:

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
 
+from Stemmer import Stemmer
+
 from reference_agent.catalog.dialect import word_set
-from reference_agent.catalog.words import HUMP, singular, split_words, without_accents
+from reference_agent.catalog.words import HUMP, split_words, without_accents
 
 TOKENIZER = "porter unicode61 remove_diacritics 0 categories 'L* N* M*'"
 MAX_TERMS = 32
@@ -19,6 +21,14 @@ _STROKES = {"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
 # A word from its first inner capital on. Most words have none, and a search for one character is quick.
 _FROM_A_CAPITAL = re.compile(r"[A-Z\u00c6-\u042f](?<=\w.)\w*")
 _LONGEST_UNSPACED_WORD = 4
+_IRREGULAR = {
+    "people": "person",
+    "children": "child",
+    "men": "man",
+    "women": "woman",
+    "analyses": "analysis",
+    "diagnoses": "diagnosis",
+}
 FILLERS = word_set("""
     a about after all also an and any are as at average be been before between both but by can count did do
     does each every find for from get give had has have highest how i if in into is it its largest least
@@ -43,12 +53,20 @@ def fold(text: str) -> str:
 
 @lru_cache(maxsize=4096)  # the same names and values recur in table after table
 def stems(text: str) -> frozenset[str]:
-    """Its words but for the fillers, each cut so that a plural equals its singular."""
+    """Of its words but for the fillers."""
     return frozenset(stem(word) for word in split_words(text) if word not in FILLERS)
 
 
+@lru_cache(maxsize=2**14)
+def phrase(text: str) -> str:
+    """The stems of all its words, in order: `order date` for `OrderDates`."""
+    return " ".join(map(stem, split_words(text)))
+
+
+@lru_cache(maxsize=2**14)
 def stem(word: str) -> str:
-    return re.sub(r"(?<=\w{3})(ing|ed|[ey])$", "", singular(word))
+    """By Snowball's rules for English. A stemmer has state, so threads may not share one."""
+    return str(Stemmer("english", 0).stemWord(_IRREGULAR.get(word, word)))
 
 
 def indexed(text: str) -> str:

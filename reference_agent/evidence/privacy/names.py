@@ -65,7 +65,7 @@ def named_as_private(table: str, columns: tuple[Column, ...]) -> frozenset[str]:
 
 def is_private_in(holder: str, name: str, kind: Kind, of_people: bool) -> bool:
     """`holder` is the table or record. `name` and `latitude` are personal only among people."""
-    said, held = name_words(name), _subject(holder)
+    said, held = name_words(name), subject_of(holder)
     if is_public_postcode(holder, name) and not of_people:
         return False
     if is_private_name(name, kind):
@@ -88,7 +88,7 @@ def is_public_postcode(holder: str, name: str) -> bool:
     held, said = name_words(holder), name_words(name)
     if not (_POSTCODES.occur_in(said) or (said == ("code",) and _POSTCODES.occur_in(held))):
         return False
-    is_of_places = any(end >= len(_subject(holder)) for _, end in _PLACES.spans(held))
+    is_of_places = any(end >= len(subject_of(holder)) for _, end in _PLACES.spans(held))
     return is_of_places and not (_PEOPLE_OR_ROLES.occur_in((*held, *said)) or _TEXTS.occur_in(held))
 
 
@@ -117,7 +117,7 @@ def is_private_name(name: str, kind: Kind = Kind.TEXT) -> bool:
 
 def holds_people(holder: str, columns: Iterable[str]) -> bool:
     """By the name of the table or record, or else by the company that its columns keep."""
-    held = _subject(holder)
+    held = subject_of(holder)
     if held and (is_person(held[-1]) or held[-1] in _FORMS):
         return True
     for _, end in _PEOPLE_OR_ROLES.spans(held):  # `customers_emea`, but not `customer_orders`
@@ -138,7 +138,7 @@ def _is_of_people(table: str, columns: tuple[str, ...]) -> bool:
     """A name that only ends as a role does, such as `gender`, is not enough. Nor is one that the first
     column belies, as `product_id` does in `best_sellers`.
     """
-    held = _subject(table)
+    held = subject_of(table)
     is_a_guess = bool(held) and is_person(held[-1]) and held[-1] not in _PEOPLE_OR_ROLES
     is_a_guess |= _WARES.occur_in(name_words("".join(columns[:1])))
     return holds_people(table, columns) and (not is_a_guess or any(map(is_private_name, columns)))
@@ -170,7 +170,7 @@ def has_the_word_name(name: str) -> bool:
     return _NAME.occur_in(name_words(name))
 
 
-def _subject(holder: str) -> Words:
+def subject_of(holder: str) -> Words:
     held = name_words(holder)
     while held and held[-1] in _TABLE_EXTRAS:
         held = held[:-1]
