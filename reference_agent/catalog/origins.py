@@ -10,6 +10,8 @@ class Origin(StrEnum):
     PERSON = "person", 0, "a person", "person"
     SOURCE = "source", 1, "the source", "declared"  # the database's own descriptions and keys
     DBT = "dbt", 1, "dbt", "dbt"
+    SQL = "sql", 3, "the team's SQL", "sql"  # a join in a dbt model or a view
+    LINEAGE = "lineage", 3, "lineage", "lineage"  # a join that follows from where its columns come from
     DATA = "data", 3, "the data", "inferred"  # what code has found by measuring
     DICTIONARY = "dictionary", 2, "the dictionary", ""
     PAGE = "page", 2, "the documentation", "documented"
@@ -24,6 +26,11 @@ class Origin(StrEnum):
         origin = str.__new__(cls, value)
         origin._value_, origin.rank, origin.speaker, origin.basis = value, rank, speaker, basis
         return origin
+
+    @property
+    def names_only_columns(self) -> bool:
+        """Whether its joins get their condition from measuring, such as a cast or a trim."""
+        return self in (Origin.SOURCE, Origin.SQL, Origin.LINEAGE)
 
     @property
     def is_documentation(self) -> bool:

@@ -136,7 +136,9 @@ class JoinStore:
 
     def follow_decisions(self) -> None:
         """Call it after any change to `decisions`."""
-        from reference_agent.evidence.joins.stated import with_cast  # slow, and reading commands do without
+        from reference_agent.evidence.joins.conditions import (
+            with_cast,
+        )  # slow, and reading commands do without
 
         self._added: dict[Pair, list[Join]] = {}
         self.rejections: dict[Pair, list[Claim]] = {}
@@ -202,7 +204,7 @@ def is_deletion(claim: Claim) -> bool:
 
 def is_restated(old: Join, new: Join) -> bool:
     """Whether `new` replaces `old`. An origin such as a page may give one join with several conditions."""
-    may_differ = old.origin in (Origin.DATA, Origin.PERSON, Origin.MODEL)
+    may_differ = old.origin in (Origin.DATA, Origin.PERSON, Origin.MODEL) or old.origin.names_only_columns
     return old.origin is new.origin and old.is_same(new) and (may_differ or old.on == new.on)
 
 
@@ -210,8 +212,12 @@ def _stands(join: Join) -> bool:
     """A weakened join is shown until no row finds a parent. One that people wrote down is always shown."""
     if join.unmeasured == ENDS_ARE_GONE:
         return False
+    if join.match is None and join.origin in (Origin.SQL, Origin.LINEAGE):
+        return join.best_match is not None
     if join.match is None or join.origin in (Origin.PERSON, Origin.SOURCE, Origin.PAGE):
         return True
+    if join.origin in (Origin.SQL, Origin.LINEAGE) and join.multiplies_rows and not join.had_unique_parent:
+        return False  # the SQL groups or filters the parent first
     has_held = max(join.match, join.best_match or 0) >= _LOWEST_MATCH_OF_A_CLAIM
     return join.match > 0 and (has_held or join.origin in (Origin.DATA, Origin.MODEL))
 

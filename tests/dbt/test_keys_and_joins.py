@@ -24,7 +24,7 @@ def test_a_tested_key_replaces_a_guess_and_reaches_a_view(team, tmp_path):
 
 def test_the_column_that_an_inferred_join_leads_to_is_the_key(team):
     team.sql("""
-        CREATE TABLE planes AS SELECT 'maker' AS made_by, id * 977 AS tail_id FROM customers;
+        CREATE TABLE planes AS SELECT 'maker' AS made_by, id * 977 AS tail_id FROM orders;
         CREATE TABLE flights AS SELECT id, customer_id * 977 AS tail_id FROM orders;
     """)
     team.enrich("--model", "none")

@@ -12,6 +12,8 @@ _HOW_KNOWN = {
     Origin.MODEL: "Proposed by the model, and borne out by the data.",
     Origin.PAGE: "Stated in the documentation.",
     Origin.DBT: "Stated in dbt.",
+    Origin.SQL: "Used in the SQL of a dbt model or a view.",
+    Origin.LINEAGE: "Follows from the keys and joins of the tables that these columns come from.",
     Origin.HISTORY: "Used in the team's queries.",
 }
 

@@ -11,6 +11,7 @@ from reference_agent.evidence.joins import names, vocabulary
 
 SMALL_INTEGER = 500
 LARGE_INTEGER = 100_000  # sequences that start this high seldom meet by chance
+FEW_ROWS = 20  # among fewer, a column may be unique by chance
 _NEARLY = 0.9
 _NEARLY_BY_ESTIMATE = 0.7
 _SAME_LAYOUT = 0.8
@@ -61,6 +62,10 @@ class ProfiledTable:
         """`group_users` is no table of users, since it has a `user_id` to point at them."""
         columns = self.columns.values()
         return frozenset(c.name.noun for c in columns if c.name.marker == "id" and not c.is_unique)
+
+    @property
+    def is_small(self) -> bool:
+        return (self.profile.measured_rows or 0) < FEW_ROWS
 
     @property
     def seniority(self) -> tuple[int, int, int, str]:

@@ -69,6 +69,11 @@ def _is_reference(pairs: Pairs, parents: Parents) -> bool:
         return False  # it is no role, but another table's name
     if child.extends(parent) and not roles:
         return True
+    if (
+        any(ours.figures.distinct == 1 != theirs.figures.distinct for ours, theirs in pairs)
+        and child.is_small
+    ):
+        return False  # a few rows that all have the line number 1 find one anywhere
     own = [part for part in parent.key_columns if not parents.is_reference(part)]
     is_same_grain = {ours for ours, _ in pairs} == set(child.key_columns)
     if is_same_grain and (not own or (child.profile.rows or 0) >= (parent.profile.rows or 0)):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from reference_agent.catalog import Catalog, Join, Kind
+from reference_agent.catalog import Catalog, Join, Kind, Origin
 from reference_agent.catalog.days import day_of
 from reference_agent.evidence.joins.columns import ProfiledColumn, ProfiledTable, needs_cast
 from reference_agent.sql.conditions import BadCondition, with_condition
@@ -36,6 +36,11 @@ def respelled(join: Join, catalog: Catalog, spelling: str = "{}") -> Join:
         tests.append(" = ".join(sides))
     text = " AND ".join(tests)
     return _or_plain(join, text, catalog) if "(" in text else join
+
+
+def with_cast(join: Join, catalog: Catalog) -> Join:
+    """Whoever equates `'42'` with `42` means a cast. An engine that took a declaration needs none."""
+    return join if join.origin is Origin.SOURCE else respelled(join, catalog)
 
 
 def validities(join: Join, child: ProfiledTable, parent: ProfiledTable, catalog: Catalog) -> Iterator[Join]:

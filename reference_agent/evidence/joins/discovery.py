@@ -40,6 +40,8 @@ class Discovery:
     changed: Collection[TableRef]
     earlier: Sequence[Join] = ()  # found, or tied, on an earlier run
     is_rejected: Callable[[Join], bool] = lambda _: False
+    may_guess: Callable[[Join], bool] = lambda _: True
+    layered: Collection[TableRef] = ()
     _earlier: dict[tuple[TableRef, str], list[Join]] = field(default_factory=lambda: defaultdict(list))
 
     def answers(self) -> list[ParentResult]:
@@ -58,8 +60,9 @@ class Discovery:
         tables = [ProfiledTable(t, profiles[t.ref], nouns) for t in catalog.tables if t.ref in profiles]
         readable = [table for table in tables if not table.profile.failed or table.profile.columns]
         # A view repeats the joins of the tables that it reads, so such views are joined only to each other.
+        apart = {t.ref for t in readable if _is_derived(t.table, profiles) and t.ref not in self.layered}
         for are_views in (False, True):
-            layer = [table for table in readable if _is_derived(table.table, profiles) == are_views]
+            layer = [table for table in readable if (table.ref in apart) == are_views]
             parents = Parents(layer)
             for table in (table for table in layer if table.profile.measured_rows != 0):
                 declared = {key.columns for key in table.table.foreign_keys}
@@ -68,11 +71,12 @@ class Discovery:
                 ]
                 if are_views:
                     found = [list(filter(_may_join_views, candidates)) for candidates in found]
-                for candidates in filter(None, _without_copied_attributes(table, found)):
-                    yield partial(self._contest, candidates, parents)
+                for candidates in _without_copied_attributes(table, found):
+                    if allowed := [each for each in candidates if self.may_guess(each.join)]:
+                        yield partial(self._contest, allowed, parents)
                 if not are_views:
-                    for pairs in whole_keys(table, parents):
-                        yield partial(self._test_key, join_on(pairs))
+                    for join in filter(self.may_guess, map(join_on, whole_keys(table, parents))):
+                        yield partial(self._test_key, join)
 
     def _contest(self, candidates: list[Candidate], parents: Parents) -> ParentResult | None:
         child = candidates[0].child
@@ -124,7 +128,19 @@ def _candidates(child: ProfiledColumn, parents: Parents) -> list[Candidate]:
     found: dict[ProfiledColumn, Candidate] = {}
     for candidate in (*parents_by_name(child, parents), *parents_by_values(child, parents)):
         found.setdefault(candidate.parent, candidate)
-    return list(found.values())
+    return [each for each in found.values() if not _is_unique_by_chance(each, parents)]
+
+
+def _is_unique_by_chance(candidate: Candidate, parents: Parents) -> bool:
+    """Ten shops may have ten currencies. In so small a table, a name or the key must speak for the parent."""
+    parent = candidate.parent
+    if not parent.owner.is_small or parent.is_own_identifier:
+        return False
+    is_foreign = parent.name.marker == "id" and not (parent.is_key or parent.is_named_after_its_table)
+    if not (candidate.clue is Clue.VALUES or candidate.is_namesake_only or is_foreign):
+        return False
+    is_declared = parent.column.name in parent.owner.table.primary_key
+    return not is_declared and (parent not in parent.owner.key_columns or parents.is_reference(parent))
 
 
 def _is_derived(table: Table, chosen: Collection[TableRef]) -> bool:

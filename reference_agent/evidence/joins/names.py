@@ -45,7 +45,8 @@ def noun(parts: Sequence[str]) -> str:
 
 def entity(table_name: str) -> Words:
     """What one row is: `customer` for `dim_customer`, `tblCustomer` and `customer_2024`."""
-    parts = words(table_name)
+    system, _, subject = table_name.partition("__")  # as in `stg_shop__orders`, but not `account__c`
+    parts = words(subject if system and len(subject) > _SHORTEST_STEM else table_name)
     bare = [word for word in parts if word not in vocabulary.TABLE_AFFIXES]
     if len(bare) > 1 and len(bare[0]) == 1 and bare[0].isascii():
         del bare[0]

@@ -1,13 +1,15 @@
 """Joins that someone states: a person, the source, dbt, a page, query history or the model."""
 
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 
 from sqlglot import exp
 
 from reference_agent.catalog import Catalog, Join, Origin, Profile, TableRef
 from reference_agent.catalog.claims import Claim, JoinsTo
-from reference_agent.evidence.joins.conditions import respelled
+from reference_agent.evidence.joins.conditions import with_cast
 from reference_agent.evidence.joins.meter import Meter
+from reference_agent.evidence.joins.trials import best_spelling
 from reference_agent.evidence.privacy.values import holds_private_value
 from reference_agent.sql.conditions import (
     BadCondition,
@@ -40,17 +42,14 @@ def claimed_joins(claims: Iterable[Claim], catalog: Catalog) -> list[Join]:
     return list(dict.fromkeys(joins))
 
 
-def with_cast(join: Join, catalog: Catalog) -> Join:
-    """Whoever equates `'42'` with `42` means a cast. An engine that took a declaration needs none."""
-    return join if join.origin is Origin.SOURCE else respelled(join, catalog)
-
-
 def measure_stated(join: Join, meter: Meter) -> Join:
     """People write a join from either end, so one from a parent to its children is turned round."""
-    measured, _ = meter.compare(with_cast(join, meter.catalog))
-    may_turn = join.origin in (Origin.PERSON, Origin.HISTORY) and not (
-        join.on and join.table == join.to_table
-    )
+    if join.origin.names_only_columns:
+        measured, _ = best_spelling(replace(join.bare, on=""), meter)
+    else:
+        measured, _ = meter.compare(with_cast(join, meter.catalog))
+    may_turn = join.origin in (Origin.PERSON, Origin.HISTORY, Origin.SQL)
+    may_turn &= not (measured.on and join.table == join.to_table)
     if may_turn and measured.cardinality == "one-to-many":
         turned, _ = meter.compare(turned_round(measured, meter.catalog))
         measured = measured if turned.match is None else turned

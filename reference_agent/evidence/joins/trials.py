@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from reference_agent.catalog import Join, Kind
 from reference_agent.evidence.joins.candidates import Candidate, Clue, join_on
-from reference_agent.evidence.joins.columns import LARGE_INTEGER
+from reference_agent.evidence.joins.columns import FEW_ROWS, LARGE_INTEGER
 from reference_agent.evidence.joins.composites import scoped
-from reference_agent.evidence.joins.conditions import SPELLINGS, respelled, validities
+from reference_agent.evidence.joins.conditions import SPELLINGS, respelled, validities, with_cast
 from reference_agent.evidence.joins.meter import Meter
 from reference_agent.evidence.joins.overlap import Overlap
 from reference_agent.evidence.joins.parents import Parents
@@ -76,8 +76,14 @@ class Trial:
             return False
         child, clue, share, distinctive = candidate.child, candidate.clue, self.share, self.is_distinctive
         if clue is Clue.VALUES:
+            is_pairing = self.join.cardinality == "one-to-one" and overlap.matched_values < FEW_ROWS
+            if is_pairing and child.kind is not Kind.UUID and not child.owner.extends(candidate.parent.owner):
+                return False  # a few rows that each meet one other
             return distinctive and overlap.share_of_values >= _NEARLY_ALL
         is_whole_name = candidate.words >= len(child.name.stem)
+        is_named = clue >= Clue.PART_OF_NAME and (is_whole_name or child.name.marker)
+        if overlap.values == 1 and not (is_named or child.name.marker == "id"):
+            return False  # one flag, such as `S`, is in many a list of codes
         if clue is Clue.LIKENESS and candidate.words and not (is_whole_name or distinctive):
             return share >= _NEARLY_ALL and overlap.matched_values >= _FEWEST_FOR_A_ROLE and self._spreads
         if clue is Clue.NAME and (distinctive or (is_whole_name and not child.is_key)):
@@ -139,25 +145,27 @@ def _is_same_period(one: Join, other: Join) -> bool:
 
 
 def try_spellings(plain: Trial, meter: Meter) -> Trial:
-    """With the mildest change of spelling that lifts the match, if any does. Most cost one query."""
-    candidate, join = plain.candidate, plain.join
-    has_text = Kind.TEXT in (candidate.child.kind, candidate.parent.kind)
+    candidate = plain.candidate
     is_likely = candidate.words or plain.match >= _WORTH_RESPELLING
-    is_plain = join.bare == respelled(candidate.join, meter.catalog)
-    if join.match is None or join.match > 1 - _WORTH_A_CONDITION or not (has_text and is_likely and is_plain):
+    if not is_likely or plain.join.bare != respelled(candidate.join, meter.catalog):
         return plain
-    trials = (
-        Trial(candidate, *meter.compare(respelled(candidate.join, meter.catalog, spelling)))
-        for spelling in (SPELLINGS[-1], *SPELLINGS)
-    )
-    most = next(trials).match
-    if most < plain.match + _WORTH_A_CONDITION:
-        return plain
-    best = plain
-    for trial in trials:
-        merges_parents = trial.overlap.parent_values < plain.overlap.parent_values
-        if trial.match >= best.match + _WORTH_A_CONDITION and not merges_parents:
-            best = trial
-        if best.match > most - _WORTH_A_CONDITION:
+    return Trial(candidate, *best_spelling(candidate.join, meter))
+
+
+def best_spelling(bare: Join, meter: Meter) -> tuple[Join, Overlap]:
+    """With the mildest change of spelling that lifts the match, if any does. Most cost one query."""
+    best = plain, overlap = meter.compare(with_cast(bare, meter.catalog))
+    spellings = [respelled(bare, meter.catalog, spelling) for spelling in SPELLINGS]
+    has_text = spellings[0] != respelled(bare, meter.catalog)
+    if plain.match is None or plain.match > 1 - _WORTH_A_CONDITION or not has_text:
+        return best
+    match, most = plain.match, meter.compare(spellings[-1])[0].match or 0
+    if most < match + _WORTH_A_CONDITION:
+        return best
+    for join, figures in map(meter.compare, spellings):
+        merges_parents = figures.parent_values < overlap.parent_values
+        if join.match and join.match >= match + _WORTH_A_CONDITION and not merges_parents:
+            best, match = (join, figures), join.match
+        if match > most - _WORTH_A_CONDITION:
             break
     return best

@@ -23,7 +23,7 @@ ORDINARY_WORD = re.compile(
 )
 
 TABLE_AFFIXES = word_set(
-    "dim dimension fact fct tbl tb tab table stg staging raw src int ref lkp lookup lu master mst mstr"
+    "dim dimension fact fct tbl tb tab table stg staging tmp raw src int ref lkp lookup lu master mst mstr"
     " header hdr base core ods dw dwh mart vw view pg data dataset csv マスタ"
 )
 SAME_NOUNS = {

@@ -71,12 +71,18 @@ def _candidates(profiled: ProfiledTable, rows: int, hints: KeyHints) -> Iterator
         return  # daily snapshots repeat in every shard what is unique in one
     columns = [part for part in profiled.columns.values() if _can_identify(part)]
     own = [part for part in columns if part.name.marker and part.is_own_identifier]
-    yield from ((part,) for part in sorted(own, key=lambda part: part.name.marker != "id"))
+    joined_to = [key for key in _among(profiled, hints.joined_to) if all(map(_can_identify, key))]
+    # A column that is only called `number` says less than one that other tables join to.
+    vague = [part for part in own if joined_to and part.name.marker == "number" and not part.name.stem]
+    yield from (
+        (part,) for part in sorted(own, key=lambda part: part.name.marker != "id") if part not in vague
+    )
     yield from tested
-    if profiled.profile.scope or rows == 1:
+    is_whole = not profiled.profile.scope and rows > 1
+    yield from sorted(joined_to, key=_plausibility) if is_whole else ()
+    yield from ((part,) for part in vague)
+    if not is_whole:
         return  # much is unique in one partition or a sample, and only a name speaks for the rest
-    joined_to = (key for key in _among(profiled, hints.joined_to) if all(map(_can_identify, key)))
-    yield from sorted(joined_to, key=_plausibility)
     yield from ((part,) for part in columns[:1] if part.column is table.columns[0])
     varying = [p for p in columns if p.figures.distinct != 1 and not p.figures.is_surely_unique(rows)]
     yield from islice(_composites(profiled, varying, rows), _MOST_CANDIDATES)

@@ -7,7 +7,7 @@ from reference_agent.catalog import Catalog, Join, Origin, TableRef
 from reference_agent.documents.joins.sync import JoinDocuments
 from reference_agent.documents.reading.view import BundleView
 from reference_agent.errors import UsageError
-from reference_agent.evidence.joins.stated import with_cast
+from reference_agent.evidence.joins.conditions import with_cast
 from reference_agent.okf import markup
 from reference_agent.okf.bundle import Bundle
 from reference_agent.pipeline.decisions.edits import changing

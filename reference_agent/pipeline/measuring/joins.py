@@ -12,7 +12,9 @@ from reference_agent.documents.joins import join_text
 from reference_agent.engines.protocol import budget_flag
 from reference_agent.evidence.joins import stated
 from reference_agent.evidence.joins.discovery import Discovery, ParentResult
+from reference_agent.evidence.joins.families import Families
 from reference_agent.evidence.joins.meter import FAILED, Meter, has_private_column, was_skipped
+from reference_agent.evidence.joins.modelled import ModelledJoins
 from reference_agent.evidence.joins.succession import inferred_joins, still_holds, succeeding
 from reference_agent.evidence.privacy.columns import private_columns
 from reference_agent.pipeline.arguments import Arguments
@@ -105,7 +107,20 @@ class JoinFinder:
 
     def _cached(self, search: Search, measured: Measurement) -> Cached[Search]:
         budget = self._evidence.allowance if search.skipped else ""
-        return Cached("joins", search, (_figures(measured), budget))
+        lineage, ref = self._run.lineage, search.table
+        place = [(self._run.layers[ref], sorted(lineage.inputs(ref)))] if ref in self._run.layers else []
+        return Cached("joins", search, (_figures(measured), budget, *place))
+
+    @cached_property
+    def _claimed(self) -> list[Join]:
+        claims = (checked.claim for checked in self._run.claims)
+        declared = stated.declared_joins(self._catalog, self._evidence.current.keys())
+        return [*declared, *stated.claimed_joins(claims, self._catalog)]
+
+    @cached_property
+    def _modelled(self) -> ModelledJoins:
+        sure = [join for join in self._claimed if join.origin.is_documentation]
+        return ModelledJoins(Families(self._run.knowledge, self._evidence.key_hints), sure)
 
     def _stated(
         self, earlier: list[Join], changed: set[TableRef], meter: Meter
@@ -114,8 +129,7 @@ class JoinFinder:
 
         One from a foreign key or a claim is dropped once its origin no longer states it.
         """
-        current, claims = self._evidence.current.keys(), (checked.claim for checked in self._run.claims)
-        made = [*stated.declared_joins(self._catalog, current), *stated.claimed_joins(claims, self._catalog)]
+        current, made = self._evidence.current.keys(), [*self._claimed, *self._modelled.joins]
         known = defaultdict(list)
         for join in earlier:
             known[pair_of(join)].append(join)
@@ -128,7 +142,7 @@ class JoinFinder:
             if self._ends_exist(join) and self._catalog.ids.keys() >= set(pair_of(join))
         ]
         for join in earlier:
-            is_unseen = join.origin is Origin.SOURCE and not current >= set(pair_of(join))
+            is_unseen = join.origin.names_only_columns and not current >= set(pair_of(join))
             if is_unseen or join.origin in (Origin.PERSON, Origin.PAGE, Origin.MODEL):
                 joins.append(join)
 
@@ -150,14 +164,15 @@ class JoinFinder:
         self, earlier: list[Join], changed: set[TableRef], meter: Meter
     ) -> tuple[list[Join], list[ParentResult]]:
         searches, rejects = self._store.searches, self._store.rejects
-        inferred = [join for join in earlier if join.origin is Origin.DATA and not rejects(join)]
+        may_guess = self._modelled.may_guess
+        inferred = [j for j in earlier if j.origin is Origin.DATA and not rejects(j) and may_guess(j)]
         # These wait, unmeasured and unshown, in case the decision is taken back.
         rejected = [join for join in earlier if join.origin is Origin.DATA and rejects(join)]
         # Only a document vouches for a join whose search is lost. It stays if it is inferred again.
         unconfirmed = [join for join in inferred if join.table not in searches and self._can_measure(join)]
         held = [join for join in inferred if join.table in searches or not self._can_measure(join)]
         tied = [join for search in searches.values() for tie in search.ties for join in tie]
-        answers = Discovery(meter, changed, [*held, *tied], rejects).answers()
+        answers = Discovery(meter, changed, [*held, *tied], rejects, may_guess, self._run.layers).answers()
         untested = {(answer.table, answer.columns[0]) for answer in answers if answer.skipped}
         held += (join for join in unconfirmed if (join.table, join.columns[0]) in untested)
         found = [answer.join for answer in answers if answer.join]
