@@ -175,4 +175,4 @@ def test_what_was_measured_is_not_paid_for_again(club, monkeypatch):
     monkeypatch.setattr(Stamps, "is_due", is_due)
     club.enrich(*club.origins, "--model", "none", "--public-column", "salary")
     assert {task for task, _ in asked} == {"advice", "claim", "joins", "starter", "traps"}
-    assert {task for task, was_due in asked if was_due} == {"advice", "starter"}
+    assert {task for task, was_due in asked if was_due} == {"advice", "starter", "joins"}  # now by layers
