@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks.figures import Figure, run_command
+from reference_agent.catalog.traps import stated, suspected
 from reference_agent.engines import SourceOptions, open_source
 from tests.support.needs import SHARED_DATA
 from tests.support.strict_bigquery.server import StrictBigQuery
@@ -16,21 +17,27 @@ SEEDS = range(1, 4)  # the tests use 0
 
 
 def measure() -> list[Figure]:
-    found, alarms, right = [], [], []
+    found, plain, alarms, right, doubts = [], [], [], [], []
     with tempfile.TemporaryDirectory() as folder:
         for subject in SUBJECTS:
             for seed in SEEDS:
                 house = warehouse(subject, seed)
                 path = house.save(Path(folder, f"{subject}{seed}.sqlite"))
                 with closing(open_source("sqlite", SourceOptions(str(path)))) as source:
-                    stated = traps_of(source, source.read_catalog())
+                    detected = traps_of(source, source.read_catalog())
                 for name, planted in house.planted.items():
-                    found += [trap in gist(stated[name]) for trap in gist(planted)]
-                    right += [trap in gist(planted) for trap in gist(stated[name])]
+                    traps = detected[name]
+                    found += [trap in gist(traps) for trap in gist(planted)]
+                    plain += [trap in gist(stated(traps)) for trap in gist(planted)]
+                    right += [trap in gist(planted) for trap in gist(stated(traps))]
+                    doubts += [trap in gist(planted) for trap in gist(suspected(traps))]
                     if not planted:
-                        alarms.append(bool(stated[name]))
+                        alarms.append(bool(traps))
     return [
         share("Planted traps found", found, at_least=0.9),
+        share("Planted traps found as stated", plain, at_least=0.9),
+        Figure("Planted traps that are only suspected", sum(doubts)),
+        Figure("Suspected traps that were not planted", len(doubts) - sum(doubts)),
         share("Stated traps that were planted", right, at_least=0.95),
         share("Clean tables with a trap", alarms, at_most=0.05),
         *(costs() if SHARED_DATA.is_dir() else ()),

@@ -9,6 +9,7 @@ from math import sin
 
 import pytest
 
+from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines import SourceOptions, open_source
 from reference_agent.evidence.patterns import labels, nulls, shapes
@@ -325,7 +326,7 @@ def test_bigquery_accepts_every_check_and_every_remedy(database_on, strict_bigqu
             )
             for each in catalog.tables
         ]
-        originals, asked = Originals(subjects), set()
+        originals, asked = Originals(subjects, Knowledge(catalog)), set()
         for subject in (replace(each, originals=originals.of(each)) for each in subjects):
             checks = [
                 check for suspect in DETECTORS for check in suspect(subject) if isinstance(check, Check)

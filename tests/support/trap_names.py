@@ -23,6 +23,8 @@ survey: reviews review_id product_id rating reviewer_age answered_on
 readings: fridge_checks check_id checked_at temperature trend top_price
 clicks: page_views view_id viewed_at visit_day channel account_no
 rates: exchange_rates day currency rate
+sheet: store_sizes store staff floor_area
+imports: partner_feed line_id product_code turnover height_cm tracking
 """
 _CLINIC = """
 parties: PAT_MST PAT_ID PAT_CLS CTRY_CD REG_DT SMKR_FLG DEL_FLG
@@ -44,6 +46,8 @@ survey: TRG TRG_ID DRG_ID PAIN_SCR HRT_RT FLW_DT
 readings: FRZ_LOG LOG_ID LOG_TS TMP_C DRFT MAX_PRC
 clicks: DEV_MSG MSG_ID RCV SVC SRC DEV_NO
 rates: FX_D CAL_DT CCY FX_RT
+sheet: WRD_SZ WRD BEDS SQM
+imports: LAB_IMP IMP_ID DRG_CD RSLT PAT_HT ACCN
 """
 _FREIGHT = """
 parties: Kunden KundeNr Gruppe Land AngelegtAm Stammkunde GeloeschtAm
@@ -65,6 +69,8 @@ survey: Pruefungen PruefungNr ArtikelNr Punkte Laufzeit ErledigtAm
 readings: Kuehlkette MessungNr GemessenAm Grad Tendenz Hoechstpreis
 clicks: Scans ScanNr Erfassung Lieferung Quelle GeraetNr
 rates: Kurse Tag Waehrung Kurs
+sheet: Hallen Halle Tore Flaeche
+imports: Frachtimport LfdNr ArtikelCode Strecke Gewicht Plombe
 """
 _SCHOOL = """
 parties: alumnos id_alumno grupo pais fec_alta becado borrado
@@ -86,6 +92,8 @@ survey: encuestas id_encuesta id_curso nota minutos fec_cierre
 readings: clima id_medida momento grados tendencia precio_tope
 clicks: accesos id_acceso entrada jornada canal num_tarjeta
 rates: cambios fecha moneda tasa
+sheet: aulas aula pupitres metros
+imports: fichas id cod_curso ayuda estatura expediente
 """
 _TELECOM = """
 parties: t_abo abo_id seg pays dt_crea opt_in dt_suppr
@@ -107,6 +115,8 @@ survey: t_enq enq_id off_id sc dur d_fin
 readings: t_son son_id ts deg sens px_max
 clicks: t_cdr cdr_id t0 j0 can no_sim
 rates: t_chg j dev tx
+sheet: t_sit sit ant surf
+imports: t_imp id off_cd vol poids imsi
 """
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.evidence.profile.profiler import profile_table
 from reference_agent.evidence.traps.allowance import Allowance
@@ -10,13 +11,13 @@ from reference_agent.evidence.traps.detection import detect
 from reference_agent.evidence.traps.subject import Subject
 
 
-def traps_of(source, catalog):
+def traps_of(source, catalog, **known):
     """By table. No joins are known, as in a warehouse whose names give none away."""
     subjects = [
         Subject(table, profile_table(source, catalog, table, Privacy()), catalog.dialect, table.sql_name)
         for table in catalog.tables
     ]
-    originals, found = Originals(subjects), {}
+    originals, found = Originals(subjects, Knowledge(catalog, **known)), {}
     for subject in subjects:
         detection = detect(
             replace(subject, originals=originals.of(subject)), source, Allowance(source, 2**40), Privacy()

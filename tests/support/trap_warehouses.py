@@ -12,6 +12,7 @@ import sqlite3
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta
+from statistics import mean
 
 from reference_agent.catalog.traps import Trap, TrapKind
 from tests.support.trap_names import NAMES, TOTAL_LABELS
@@ -39,6 +40,8 @@ TYPES = {
     "readings": "id:int at:time degrees:int trend:int price:int",
     "clicks": "id:int at:int day:text channel:text device:int",
     "rates": "day:date currency:text rate:float",
+    "sheet": "label:text count:int size:float",
+    "imports": "id:int code:text figure:text measure:int serial:text",
 }
 _SQL_TYPES = {
     "int": "BIGINT",
@@ -113,7 +116,7 @@ class Warehouse:
 def warehouse(subject, seed=0):
     house, chance = Warehouse(subject), random.Random(f"{subject} {seed}")
     house.types = {role: dict(each.split(":") for each in text.split()) for role, text in TYPES.items()}
-    for build in (_parties, _sales, _intervals, _panels, _reports, _payments, _figures, _clicks):
+    for build in (_parties, _sales, _intervals, _panels, _reports, _payments, _figures, _clicks, _sheets):
         build(house, chance, SUBJECTS.index(subject))
     return house
 
@@ -202,9 +205,8 @@ def _intervals(house, chance, style):
     current = f"{{history.end}} = '{_NEVER}'" if open_end else "{history.end} IS NULL"
     house.plant("history", "versions", "start end", key="party", filter=current)
     if open_end:
-        house.plant(
-            "history", "placeholder", "end", values=(str(_NEVER),), filter=f"{{history.end}} <> '{_NEVER}'"
-        )
+        nulled = house.sql(f"NULLIF({{history.end}}, '{_NEVER}')")
+        house.plant("history", "placeholder", "end", values=(str(_NEVER),), expression=nulled)
 
 
 def _panels(house, chance, style):
@@ -312,3 +314,33 @@ def _clicks(house, chance, style):
     ]
     house.plant("clicks", "encoded-time", "at", encoding=f"epoch {unit}")
     house.plant("clicks", "encoded-time", "day", encoding=shown)
+
+
+def _sheets(house, chance, style):
+    """Near miss: serial numbers as text, which are no figures."""
+    details = [(f"Site {n}", chance.randint(3, 90), chance.randrange(500, 9000) / 10) for n in range(40)]
+    _, counts, sizes = zip(*details, strict=True)
+    summaries = [("Max", max(counts), max(sizes)), ("Mean", round(mean(counts)), round(mean(sizes), 1))]
+    house.rows["sheet"] = details + summaries
+    kept = "{sheet.label} NOT IN ('Max', 'Mean')"
+    house.plant(
+        "sheet", "rollup", "label count size", amounts="count size", values=("Max", "Mean"), filter=kept
+    )
+
+    def figure(number):
+        value = chance.randrange(100, 9_000_000)
+        return f"{value:,}" if style % 2 else "M" if number % 7 == 0 else str(value / 100)
+
+    house.rows["imports"] = [
+        (
+            number,
+            " " * (number % 3 == 0) + f"K{chance.randrange(900)}",
+            figure(number),
+            chance.randint(150, 200) if number % 5 else 0,
+            str(chance.randrange(10**6, 10**8)),
+        )
+        for number in range(1, 201)
+    ]
+    house.plant("imports", "padded", "code")
+    house.plant("imports", "number-as-text", "figure")
+    house.plant("imports", "placeholder", "measure", values=("0",), filter="{imports.measure} <> 0")

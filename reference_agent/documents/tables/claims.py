@@ -15,6 +15,7 @@ from reference_agent.catalog.claims import (
     JoinsTo,
     Key,
     Label,
+    Obstacle,
     Outcome,
     RowRule,
     Use,
@@ -156,7 +157,8 @@ class ClaimWriter:
 def _is_listed(checked: CheckedClaim) -> bool:
     """Whether it belongs under Rules. Plain joins, a page's claims and filters are shown elsewhere."""
     claim, statement, outcome = checked.claim, checked.claim.statement, checked.verdict.outcome
-    if outcome is Outcome.REFUTED or claim.origin is Origin.PAGE:
+    is_idle = checked.verdict.obstacle is Obstacle.NO_ROWS
+    if outcome is Outcome.REFUTED or claim.origin is Origin.PAGE or is_idle:
         return False
     if not claim.origin.is_documentation:
         return outcome is Outcome.HOLDS and isinstance(statement, Key | RowRule)

@@ -128,11 +128,11 @@ def values_text(column: Column, figures: ColumnProfile, notes: ColumnNotes | Non
 def _listed(figures: ColumnProfile, notes: ColumnNotes) -> str:
     """Each value with its label and its share, as far as they are known."""
     items = []
-    for value, share in zip_longest(figures.values, figures.shares[: len(figures.values)]):
+    rest = (figures.null_share or 0) if figures.values_are_complete else None
+    percents = shares.percents(figures.shares[: len(figures.values)], rest)
+    for value, share in zip_longest(figures.values, percents):
         label = literal(notes.labels.get(value, ""))
-        items.append(
-            " ".join(filter(None, (code(value), label, f"({shares.percent(share)})" if share else "")))
-        )
+        items.append(" ".join(filter(None, (code(value), label, f"({share})" if share else ""))))
     return ", ".join(items)
 
 

@@ -48,7 +48,8 @@ def _values(trap: Trap) -> str:
     values = codes(trap.values, _SHOWN)
     match trap.kind:
         case TrapKind.ROLLUP if trap.filter and trap.origin is Origin.DATA:
-            return f"Rows where {column} is {values or 'null'} are totals."
+            kind = "summaries" if trap.values[1:] else "totals"
+            return f"Rows where {column} is {values or 'null'} are {kind}."
         case TrapKind.PLACEHOLDER if values:
             return f"{column} has {values} for “none”."
         case TrapKind.MIXED_UNITS if values:
@@ -86,5 +87,9 @@ def _remedy(trap: Trap, dialect: Dialect, other: str) -> str:
         case TrapKind.MIXED_UNITS if trap.amounts and trap.marks:
             return f"Convert before summing, or add {code(f'GROUP BY {dialect.quote(trap.marks[0])}')}."
         case TrapKind.PLACEHOLDER if add and use:
-            return f"{use[:-1]}, or {add}."
+            return f"{use[:-1]}, or {add} where just this column is measured."
+        case TrapKind.PADDED if use:
+            return f"{use[:-1]} to compare it, and trim both sides of a join."
+        case TrapKind.NUMBER_AS_TEXT:
+            return f"{use[:-1] or 'Convert it'} to compare, sort or sum it."
     return use or (f"Add {code(trap.filter)}." if trap.filter else "")

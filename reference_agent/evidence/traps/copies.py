@@ -1,11 +1,14 @@
 """A table that is an exact or outdated copy of another."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import islice
 from math import inf
 
+from reference_agent.catalog.graphs import reachable
+from reference_agent.catalog.knowledge import Knowledge
+from reference_agent.catalog.layers import Layer
 from reference_agent.catalog.shares import roughly
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.catalog.words import words
@@ -24,22 +27,54 @@ _MOST_ORIGINALS = 2
 class Originals:
     """Finds the tables of which one may be a copy, by their profiles alone. A view is known to be derived."""
 
-    def __init__(self, subjects: Sequence[Subject]) -> None:
+    def __init__(self, subjects: Sequence[Subject], known: Knowledge) -> None:
+        """`known` gives the lineage, the layers and what is deprecated."""
         self.of = cache(self._search)
-        self._seniority = cache(_seniority)
+        self._known = known
+        self._seniority = cache(self._rank)
+        self._ancestry = cache(lambda ref: {*reachable([ref], known.lineage.inputs)})
         self._with_column: dict[str, list[Subject]] = defaultdict(list)
+        self._with_name: dict[str, list[Subject]] = defaultdict(list)
         for subject in sorted(filter(_is_comparable, subjects), key=self._seniority):
+            self._with_name[_stem(subject)].append(subject)
             for field in subject.fields:
                 self._with_column[field.name].append(subject)
 
     def _search(self, copy: Subject) -> list[Subject]:
+        """The likeliest first: by name, then by how many of their figures agree."""
         if not _is_comparable(copy):
             return []
         telling = sorted(copy.fields, key=lambda field: -field.distinct)[:3]
-        rivals = {other for field in telling for other in self._with_column[field.name][:_MOST_RIVALS]}
+        lists = [self._with_name[_stem(copy)], *(self._with_column[field.name] for field in telling)]
+        rivals = {other for each in lists for other in each[:_MOST_RIVALS]}
         seniors = (other for other in rivals if self._seniority(other) < self._seniority(copy))
-        fitting = (other for other in sorted(seniors, key=self._seniority) if _fits(copy, other))
-        return list(islice(fitting, _MOST_ORIGINALS))
+        fitting = [other for other in seniors if _fits(copy, other) and self._may_replace(other, copy)]
+        fitting.sort(key=lambda o: (_stem(o) != _stem(copy), -_same_starts(copy, o), self._seniority(o)))
+        return fitting[:_MOST_ORIGINALS]
+
+    def _may_replace(self, original: Subject, copy: Subject) -> bool:
+        """Not if SQL makes one from the other or both from one input, nor if it is less fit to be read."""
+        ours, theirs = copy.table.ref, original.table.ref
+        if self._known.deprecated.get(theirs) or self._ancestry(ours) & self._ancestry(theirs):
+            return False
+        layer, their_layer = self._known.layers.get(ours), self._known.layers.get(theirs)
+        if layer and their_layer:
+            return layer is their_layer
+        return their_layer is not Layer.SOURCE or _is_named_as_copy(copy, original)
+
+    def _rank(self, subject: Subject) -> tuple[object, ...]:
+        """The original has more rows, later times or the plainer name."""
+        latest = max((field.days[1].toordinal() for field in subject.fields if field.days), default=0)
+        table = subject.table
+        return (
+            bool(self._known.deprecated.get(table.ref)),
+            len(_old_words(subject)),
+            -subject.rows,
+            -latest,
+            not table.primary_key,
+            len(table.ref),
+            table.ref,
+        )
 
 
 def suspect(subject: Subject) -> Iterator[Check]:
@@ -51,22 +86,21 @@ def _is_comparable(subject: Subject) -> bool:
     return is_whole and subject.rows >= _FEWEST_ROWS and len(subject.fields) > 1
 
 
-def _is_named_as_copy(subject: Subject) -> bool:
-    return vocabulary.OLD.occurs_in(words(subject.table.ref))
+def _old_words(subject: Subject) -> set[str]:
+    return set(filter(vocabulary.OLD.has, words(subject.table.ref)))
 
 
-def _seniority(subject: Subject) -> tuple[object, ...]:
-    """The original has more rows, later times or the plainer name."""
-    latest = max((field.days[1].toordinal() for field in subject.fields if field.days), default=0)
-    table = subject.table
-    return (
-        _is_named_as_copy(subject),
-        -subject.rows,
-        -latest,
-        not table.primary_key,
-        len(table.ref),
-        table.ref,
-    )
+def _stem(subject: Subject) -> str:
+    """`orders`, for `orders_backup` and `Orders2`."""
+    return "".join(w for w in words(subject.table.name) if not (w.isdigit() or vocabulary.OLD.has(w)))
+
+
+def _is_named_as_copy(copy: Subject, original: Subject) -> bool:
+    return bool(_old_words(copy) - _old_words(original))
+
+
+def _same_starts(copy: Subject, original: Subject) -> int:
+    return sum(ours.figures.low == theirs.figures.low for ours, theirs in _shared(copy, original))
 
 
 def _shared(copy: Subject, original: Subject) -> list[tuple[Field, Field]]:
@@ -77,14 +111,21 @@ def _shared(copy: Subject, original: Subject) -> list[tuple[Field, Field]]:
     return sorted(pairs, key=lambda pair: (pair[0].name not in original.profile.key, -pair[0].distinct))
 
 
+def _has_more(copy: Subject, original: Subject) -> bool:
+    """Whether it has a column of its own, other than the time at which it was made."""
+    own = (column for column in copy.table.columns if column.name not in original.table.by_name)
+    return any(not column.kind.is_time for column in own)
+
+
 def _fits(copy: Subject, original: Subject) -> bool:
     shared = _shared(copy, original)
     if len(shared) < max(2, _SAME_LAYOUT * max(len(copy.fields), len(original.fields))):
         return False
-    if _is_named_as_copy(copy):
+    if _is_named_as_copy(copy, original):
         return True
-    has_more = any(field.name not in original.by_name and not field.is_time for field in copy.fields)
-    if has_more or copy.table.name == original.table.name:  # the latter is one table in two layers
+    if (
+        _has_more(copy, original) or copy.table.name == original.table.name
+    ):  # the latter is one table in two layers
         return False
     # A copy begins where its original does. A slice of other years does not.
     starts = [
@@ -105,14 +146,17 @@ def _check(copy: Subject, original: Subject) -> Check:
         if ours == theirs == both:
             same = "rows" if shared == compared else f"rows, in the {len(compared)} columns compared,"
             evidence = f"It has the same {same} as {of}."
-        elif both >= ours * _least_in_common(copy, theirs - ours, later):
+        elif both >= ours * _least_in_common(copy, original, theirs - ours, later):
             evidence = (
                 f"{roughly(both / ours).capitalize()} of its rows are also in {of}, "
                 f"and it lacks or differs in {roughly(1 - both / theirs)} of that table's."
             )
         else:
             return None
-        return Trap(TrapKind.COPY, of=original.table.ref, evidence=evidence)
+        trap = Trap(TrapKind.COPY, of=original.table.ref, evidence=evidence)
+        if _is_plain(copy, original, is_exact=ours == theirs == both):
+            return trap
+        return trap.doubted("One may be built from the other, and both be in use.")
 
     sides = []
     for side, subject in enumerate((copy, original)):
@@ -133,9 +177,20 @@ def _check(copy: Subject, original: Subject) -> Check:
     return Check(figures, f"FROM ({rows}) AS _r", judge)
 
 
-def _least_in_common(copy: Subject, lacking: float, later: float) -> float:
+def _is_plain(copy: Subject, original: Subject, is_exact: bool) -> bool:
+    """A step of a pipeline has its input's rows too, so the names must speak of a copy."""
+    added = set(words(copy.table.name)) - set(words(original.table.name))
+    if _has_more(copy, original) and any(field.is_loaders for field in copy.fields):
+        return False
+    if _stem(copy) == _stem(original):
+        is_one_year = any(re.fullmatch(r"(19|20)\d\d", word) for word in added) and len(added) == 1
+        return _is_named_as_copy(copy, original) or is_exact or not is_one_year
+    return _is_named_as_copy(copy, original) and not is_exact
+
+
+def _least_in_common(copy: Subject, original: Subject, lacking: float, later: float) -> float:
     """Rows that are lacking all over show a selection, such as the customers of one country, and no copy."""
-    if _is_named_as_copy(copy):
+    if _is_named_as_copy(copy, original):
         return 0.2
     if lacking > 0:
         return 0.6 if later >= 0.9 * lacking else inf

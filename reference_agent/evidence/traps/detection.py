@@ -16,11 +16,14 @@ from reference_agent.evidence.traps import (
     duplicates,
     encoded_time,
     mixed_units,
+    number_as_text,
+    padded,
     placeholder,
     repeated_amount,
     rollup,
     snapshot,
     soft_delete,
+    summary_rows,
     variants,
     versions,
 )
@@ -38,24 +41,34 @@ DETECTORS: tuple[Callable[[Subject], Iterable[Check | Trap]], ...] = (
     soft_delete.suspect,
     versions.suspect,
     snapshot.suspect,
+    summary_rows.suspect,
     rollup.suspect,
     mixed_units.suspect,
     placeholder.suspect,
     encoded_time.suspect,
     duplicates.suspect,
     repeated_amount.suspect,
+    number_as_text.suspect,
     variants.suspect,
+    padded.suspect,
     copies.suspect,
 )
 
-_ONE_A_TABLE = (TrapKind.SOFT_DELETE, TrapKind.VERSIONS, TrapKind.SNAPSHOT, TrapKind.DUPLICATES)
+_ONE_A_TABLE = (
+    TrapKind.SOFT_DELETE,
+    TrapKind.VERSIONS,
+    TrapKind.SNAPSHOT,
+    TrapKind.DUPLICATES,
+    TrapKind.COPY,
+)
 
 
 def detect(subject: Subject, source: Source, allowance: Allowance, privacy: Privacy) -> Detected:
+    rows = _some_rows(subject, source, privacy)
+    subject = replace(subject, some_rows=rows)
     suspicions = [suspicion for suspect in DETECTORS for suspicion in suspect(subject)]
     wanted = [check for check in suspicions if isinstance(check, Check)]
     chosen = allowance.choose(wanted, subject)
-    rows = _some_rows(subject, source, privacy)
     extras: list[Check] = []
     if not privacy.no_samples:
         extras = [*labels.suspect(subject), *nulls.suspect(subject), *shapes.suspect(subject, rows)]
@@ -114,29 +127,38 @@ class _Confirmation:
 
 
 def _merged(traps: list[Trap]) -> list[Trap]:
-    """Several checks may show one trap. The first is the likeliest."""
+    """Several checks may show one trap. The first that is stated is the likeliest."""
     kept: dict[str, Trap] = {}
-    for trap in traps:
+    for trap in sorted(traps, key=lambda trap: trap.suspected):
         name = trap.kind if trap.kind in _ONE_A_TABLE else trap.identity
-        if (first := kept.get(name)) and trap.kind is TrapKind.PLACEHOLDER:
+        first = kept.setdefault(name, trap)
+        if first is trap or first.suspected != trap.suspected:
+            continue
+        if trap.kind is TrapKind.PLACEHOLDER:
             kept[name] = placeholder.at_both_ends(first, trap)
-        elif first and trap.kind is TrapKind.SOFT_DELETE:  # a flag and its time
+        elif trap.kind is TrapKind.SOFT_DELETE:  # a flag and its time
             kept[name] = replace(first, columns=first.columns + trap.columns)
-        kept.setdefault(name, trap)
     return list(kept.values())
 
 
 def _without_implied(traps: list[Trap]) -> list[Trap]:
-    """Versions repeat their entity's key and amounts, and that needs no second warning."""
-    kinds = {trap.kind for trap in traps}
-    implied: set[TrapKind] = set()
-    if TrapKind.VERSIONS in kinds:
-        implied |= {TrapKind.DUPLICATES, TrapKind.SNAPSHOT, TrapKind.REPEATED_AMOUNT}
-    if TrapKind.SNAPSHOT in kinds:
-        implied.add(TrapKind.REPEATED_AMOUNT)
-    keys = {trap.key for trap in traps if trap.kind is TrapKind.DUPLICATES}
-    return [
-        trap
-        for trap in traps
-        if trap.kind not in implied and not (trap.kind is TrapKind.REPEATED_AMOUNT and trap.key in keys)
-    ]
+    return [trap for trap in traps if not any(_implies(other, trap) for other in traps if other is not trap)]
+
+
+def _implies(one: Trap, other: Trap) -> bool:
+    """Whether the other would only say the same again, or the opposite."""
+    is_on_its_column = bool(other.columns) and other.columns[0] in one.columns
+    match one.kind, other.kind:
+        case TrapKind.VERSIONS, TrapKind.DUPLICATES | TrapKind.SNAPSHOT | TrapKind.REPEATED_AMOUNT:
+            return not one.suspected or other.key == one.key  # versions repeat their entity's key and amounts
+        case TrapKind.SNAPSHOT, TrapKind.REPEATED_AMOUNT:
+            return True
+        case TrapKind.DUPLICATES, TrapKind.REPEATED_AMOUNT:
+            return other.key == one.key and not one.suspected
+        case (TrapKind.SOFT_DELETE, TrapKind.PLACEHOLDER) | (TrapKind.VARIANTS, TrapKind.PADDED):
+            return is_on_its_column
+        case (TrapKind.NUMBER_AS_TEXT, TrapKind.PLACEHOLDER) | (TrapKind.ROLLUP, TrapKind.NUMBER_AS_TEXT):
+            return is_on_its_column and not one.suspected and {*other.values} <= {*one.values}
+        case (TrapKind.ENCODED_TIME, TrapKind.NUMBER_AS_TEXT) | (TrapKind.NUMBER_AS_TEXT, TrapKind.PADDED):
+            return is_on_its_column
+    return False

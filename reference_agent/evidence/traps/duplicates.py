@@ -6,7 +6,6 @@ from math import prod
 from reference_agent.catalog import Kind
 from reference_agent.catalog.shares import roughly
 from reference_agent.catalog.traps import Trap, TrapKind
-from reference_agent.catalog.words import words
 from reference_agent.evidence.traps import vocabulary
 from reference_agent.evidence.traps.checks import Check, Reading, count_if
 from reference_agent.evidence.traps.subject import Field, Subject, listed, names, spelled_out
@@ -25,12 +24,12 @@ def suspect(subject: Subject) -> Iterator[Check]:
         if key and key != subject.profile.key and all(name in subject.by_name for name in key):
             yield _repeats([subject.by_name[name] for name in key], is_key=True)
             return
-    nearly = [field for field in subject.fields if _is_nearly_unique(field)]
+    nearly = [field for field in subject.contents if _is_nearly_unique(field)]
     if nearly:
         field = min(nearly, key=lambda f: (not _is_own_key(f), not f.is_identifier, -f.distinct))
-        # A unique name tells the rows apart in earnest, and a unique number or time of loading does not.
-        texts = (f for f in subject.fields if f.is_unique and f.kind is Kind.TEXT and not f.is_time)
-        has_names = any(not f.says(vocabulary.IDENTIFIER) for f in texts)
+        # A unique name or amount tells the rows apart in earnest, and a number or time of loading does not.
+        unique = (f for f in subject.contents if f.is_unique and (f.kind is Kind.TEXT or f.is_figure))
+        has_names = any(not (f.is_time or f.says(vocabulary.IDENTIFIER)) for f in unique)
         if _is_own_key(field) or ((field.is_identifier or field.is_time) and not has_names):
             yield _repeats([field], _is_own_key(field))
     yield from _whole_rows(subject)
@@ -39,30 +38,27 @@ def suspect(subject: Subject) -> Iterator[Check]:
 def _is_nearly_unique(field: Field) -> bool:
     if field.is_unique or field.null_share > 0.05 or field.distinct == field.filled:
         return False
-    return field.distinct >= field.filled * (0.4 if _is_named_as_own_key(field) else _NEARLY_UNIQUE)
+    return field.distinct >= field.filled * (0.4 if field.is_named_as_own_key else _NEARLY_UNIQUE)
 
 
-def _is_named_as_own_key(field: Field) -> bool:
-    """As `id` and `order_id` are in `orders`, and `order_id` is not in `order_lines`."""
-    stem = "".join(word for word in field.words if word not in vocabulary.IDENTIFIER.whole)
-    nouns = [word for word in words(field.subject.table.name) if word.isalpha()]
-    if not field.is_identifier or not field.says(vocabulary.IDENTIFIER) or field.parent:
-        return False
-    if not stem:
-        return field.words == ("id",) and field.place == 0
-    endings = ("".join(nouns[start:]) for start in range(len(nouns)))
-    return any(end.startswith(stem[: max(3, len(stem) - 1)]) and len(end) <= len(stem) + 3 for end in endings)
+def _has_other_key(field: Field) -> bool:
+    """Whether another identifier tells the rows apart, beside which this one may be an older one."""
+    subject = field.subject
+    key = subject.by_name.get(subject.profile.key[0]) if len(subject.profile.key) == 1 else None
+    return any(f and f is not field and f.is_identifier and not f.is_loaders for f in (key, subject.own_id))
 
 
 def _is_own_key(field: Field) -> bool:
     subject = field.subject
+    if _has_other_key(field):
+        return False
     share = field.distinct / field.filled
     if len(subject.profile.key) > 1 and field.name in subject.profile.key:
         # A key that ends in a line number shows a child table; one that ends in a time, a row sent twice.
         others = (subject.by_name.get(name) for name in subject.profile.key if name != field.name)
         if not all(other and other.is_time for other in others):
             return False
-    if _is_named_as_own_key(field):
+    if field.is_named_as_own_key:
         return share >= _NEARLY_UNIQUE
     leads = field.place == 0 and field.is_identifier and not field.parent and share >= 0.85
     counts_up = field.span is not None and field.span[1] - field.span[0] < 1.02 * field.distinct
@@ -73,7 +69,7 @@ def _is_own_key(field: Field) -> bool:
 
 def _compared(subject: Subject, key: Sequence[Field] = ()) -> list[Field]:
     """The columns that a second load of a row leaves as they are."""
-    others = [f for f in subject.fields if f not in key and f.distinct > 1 and not f.is_unique]
+    others = [f for f in subject.contents if f not in key and f.distinct > 1 and not f.is_unique]
     return sorted(others, key=lambda field: -field.distinct)[:_MOST_COMPARED]
 
 
@@ -93,7 +89,13 @@ def _repeats(key: Sequence[Field], is_key: bool) -> Check:
         how = ", and agree in the other columns" if is_whole and not differing else ""
         share = roughly(extra / subject.rows).capitalize()
         evidence = f"{share} of the rows repeat another's {spelled_out(key)}{how}."
-        return Trap(TrapKind.DUPLICATES, names(key), key=names(key), evidence=evidence)
+        trap = Trap(TrapKind.DUPLICATES, names(key), key=names(key), evidence=evidence)
+        if names(key) in (subject.table.primary_key, subject.former_key):
+            return trap
+        changed = [field for field in differing if not field.is_time]
+        if len(changed) > (len(same) / 2 if key[0].is_named_as_own_key else 0):
+            return trap.doubted(f"They differ in {spelled_out(changed[:3])}, so each may count.")
+        return trap
 
     cells = ["COUNT(*) AS _rows", *(f"COUNT(DISTINCT {f.sql}) AS _d{i}" for i, f in enumerate(others))]
     filled = " AND ".join(f"{field.sql} IS NOT NULL" for field in key)

@@ -28,10 +28,11 @@ _LOOKS_LIKE_A_DAY = re.compile(
 )
 _TRIED = 300
 _FEWEST_VALUES = 5
+_FEWEST_BEYOND_CHANCE = 30
 
 
 def suspect(subject: Subject) -> Iterator[Check]:
-    for field in subject.fields:
+    for field in subject.contents:
         if field.figures.private or field.distinct < 2:
             continue
         if field.time_code:
@@ -55,7 +56,9 @@ def _numbers(field: Field, time_code: TimeCode) -> Check:
         if not real or fitting < real or not (is_named or (is_spread and field.distinct >= _FEWEST_VALUES)):
             return None
         evidence = f"Every value of {code(field.name)} is a plausible time in this encoding."
-        return _trap(field, time_code.name, time_code.as_time(field.subject.dialect, field.bare), evidence)
+        trap = _trap(field, time_code.name, time_code.as_time(field.subject.dialect, field.bare), evidence)
+        is_plain = is_named or field.distinct >= _FEWEST_BEYOND_CHANCE or time_code.pattern
+        return trap if is_plain else trap.doubted("So few numbers may lie in that range by chance.")
 
     fits = f"{field.sql} BETWEEN {time_code.low:.0f} AND {time_code.high:.0f}"
     if time_code.pattern:

@@ -14,16 +14,19 @@ _MOST_UNITS = 200
 _SHOWN_UNITS = 25
 _FEWEST_ROWS_OF_A_MEAN = 5
 _OTHER_SCALE = 5
-_VALUES = {"value", "val", "wert", "valor", "valeur", "result", "reading", "amount", "amt"}
+_VALUES = vocabulary.VALUE | {"amount", "amt"}
 _RATES = {"rate", "rt", "fx", "tx", "kurs", "tasa", "taxa", "taux", "pct", "factor", "cambio"}
 
 
 def suspect(subject: Subject) -> Iterator[Check]:
-    for unit in subject.fields:
+    currencies = [f for f in subject.contents if f.kind in (Kind.TEXT, Kind.INTEGER) and _is_currency(f)]
+    for unit in subject.contents:
         is_category = 1 < unit.distinct <= min(_MOST_UNITS, unit.filled / 2)
         if unit.kind not in (Kind.TEXT, Kind.INTEGER) or not is_category:
             continue
-        if amounts := (_is_currency(unit) and _money(unit)) or (_is_unit(unit) and _measures(unit)):
+        money = _money(unit) if unit in currencies and len(_spellings(unit)) != 1 else []
+        money = [amount for amount in money if _currency_of(amount, currencies) is unit]
+        if amounts := money or (_is_unit(unit) and _measures(unit)):
             yield _check(unit, amounts[:_MOST_AMOUNTS])
 
 
@@ -35,9 +38,20 @@ def _is_currency(unit: Field) -> bool:
     values = _spellings(unit)
     if unit.kind is Kind.TEXT and values:
         known = len(values & vocabulary.CURRENCIES)
-        return len(values) > 1 and known >= len(values) * (0.3 if unit.says(vocabulary.CURRENCY) else 0.75)
+        return known >= len(values) * (0.3 if unit.says(vocabulary.CURRENCY) else 0.75)
     rest = [word for word in unit.words if word not in vocabulary.IDENTIFIER.whole]
     return bool(rest) and vocabulary.CURRENCY.has(rest[-1]) and (unit.kind is Kind.TEXT or unit.is_identifier)
+
+
+def _currency_of(amount: Field, currencies: Sequence[Field]) -> Field:
+    """Of several: the one that is named after it, or else after nothing, or else the nearest."""
+
+    def misfit(unit: Field) -> tuple[int, int, bool, float]:
+        stem = {w for w in unit.words if not (vocabulary.CURRENCY.has(w) or w in vocabulary.IDENTIFIER.whole)}
+        others, shared = stem - {*amount.words}, stem & {*amount.words}
+        return len(others), -len(shared), unit.distinct == 1, abs(unit.place - amount.place - 0.5)
+
+    return min(currencies, key=misfit)
 
 
 def _is_unit(unit: Field) -> bool:
@@ -65,7 +79,7 @@ def _money(unit: Field) -> list[Field]:
     grids = unit.subject.grids[:1]
     is_list_of_rates = any(unit in grid and len(grid) == 2 for grid in grids) and not unit.subject.amounts
     figures = [] if is_list_of_rates else _open_figures(unit)
-    figures = [field for field in figures if not field.says(vocabulary.COUNT)]
+    figures = [f for f in figures if not f.says(vocabulary.COUNT) and vocabulary.NO_MONEY.isdisjoint(f.words)]
     named = [field for field in figures if field.says(vocabulary.MONEY)]
     fractions = [field for field in figures if field.is_additive and field.kind is Kind.NUMBER]
     beside = [field for field in figures if field.is_additive and abs(field.place - unit.place) == 1]
@@ -102,7 +116,8 @@ def _check(unit: Field, amounts: Sequence[Field]) -> Check:
             return None
         values = sorted(reading.label for reading in readings if reading.label)
         is_listed = unit.kind is Kind.TEXT and len(values) <= _SHOWN_UNITS
-        evidence = f"{spelled_out(mixed)} comes with {len(readings)} different values of {code(unit.name)}"
+        verb = "comes" if len(mixed) == 1 else "come"
+        evidence = f"{spelled_out(mixed)} {verb} with {len(readings)} different values of {code(unit.name)}"
         return Trap(
             TrapKind.MIXED_UNITS,
             names([*mixed, unit]),

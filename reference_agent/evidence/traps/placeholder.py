@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from datetime import date
 
 from reference_agent.catalog import Kind
 from reference_agent.catalog.days import day_of
@@ -12,20 +11,19 @@ from reference_agent.catalog.shares import roughly
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.evidence.traps import time_codes, vocabulary
 from reference_agent.evidence.traps.checks import Check, Reading, count_if
-from reference_agent.evidence.traps.subject import FAR_FUTURE, Field, Subject
+from reference_agent.evidence.traps.subject import FAR_FUTURE, Field, Subject, is_customary_day
 from reference_agent.okf.markup import code
 
 _OUTERMOST = 5
 _NINES = re.compile(r"-?9+[789](\.9+)?|-9|-?9{3,}\.9+|99991231|-?2147483647|-2147483648|65535|-?3276[78]")
-_FIRST_DAYS = {(1, 1, 1), (1000, 1, 1), (1753, 1, 1), (1800, 1, 1), (1899, 12, 30), (1899, 12, 31)}
-_FIRST_DAYS |= {(1900, 1, 1), (1901, 1, 1), (1969, 12, 31), (1970, 1, 1)}
 _WORDS = {"#n/a", "n/a", "null", "(null)", "<null>", "nan", "\\n", "?", "-", "--", "n.a.", "k.a."}
 _WORDS |= {"-1", "-99", "-999", "-9999", "0000-00-00", "0000-00-00 00:00:00", "00000000"}
 _FEWEST = 2
+_MANY = 10  # different values, so that a gap among them shows
 
 
 def suspect(subject: Subject) -> Iterator[Check]:
-    for field in subject.fields:
+    for field in subject.contents:
         if field.is_unique:
             continue
         if field.figures.private:
@@ -36,32 +34,50 @@ def suspect(subject: Subject) -> Iterator[Check]:
         figures = field.figures
         markers = [quirk.text for quirk in figures.quirks if quirk.kind is QuirkKind.MARKER]
         texts = {value for value in (*figures.values, *markers, figures.low or "") if value.lower() in _WORDS}
+        if any(_is_a_sign(value) for value in figures.values if value.lower() not in _WORDS):
+            texts = {value for value in texts if not _is_a_sign(value)}  # `-` is one of `=` and `#`
         if texts and field.kind is Kind.TEXT and not {"+", "1"} & {*figures.values}:
             yield _words(field, sorted(texts))
+
+
+def _is_a_sign(value: str) -> bool:
+    return bool(value.strip()) and not any(map(str.isalnum, value))
 
 
 def _has_customary_end(field: Field, is_top: bool) -> bool:
     """Whether the greatest value, or else the least, is one that people use as a placeholder."""
     end = 1 if is_top else 0
     if field.days:
-        return field.distinct > 1 and _is_customary_day(field.days[end])
+        return field.distinct > 1 and is_customary_day(field.days[end])
     return field.distinct > 2 and field.span is not None and _is_customary(field, field.span[end], is_top)
-
-
-def _is_customary_day(day: date) -> bool:
-    is_far = day.year >= FAR_FUTURE and day.day in (1, 6, 30, 31)
-    return is_far or (day.year, day.month, day.day) in _FIRST_DAYS
 
 
 def _is_customary(field: Field, number: float, is_top: bool) -> bool:
     if field.time_code:
         return time_codes.is_no_time(number)
-    if number == 0:  # a real amount, but no real year and no parent
-        return not is_top and (_is_year(field) or bool(field.parent and (field.parent.match or 1) < 1))
+    if number == 0:
+        return not is_top and _may_lack_zero(field)
     if is_top and field.kind is Kind.INTEGER and field.distinct > 0.97 * number > 0:
         return False  # there is no room for a gap below it
     is_negative = number in (-1, -2, -3) and not is_top
     return is_negative or (bool(_NINES.fullmatch(_plain(number))) and (number > 0) == is_top)
+
+
+def _may_lack_zero(field: Field) -> bool:
+    """Zero is a real cost and a real count, but no year, no height and no parent."""
+    if field.parent:
+        return (field.parent.match or 1) < 1
+    if _is_named_as_never_zero(field):
+        return True
+    if any(map(field.says, (vocabulary.MONEY, vocabulary.COUNT, vocabulary.FLOW, vocabulary.STOCK))):
+        return False
+    return _is_year(field) or (field.is_figure and field.distinct >= _MANY and not field.subject.is_large)
+
+
+def _is_named_as_never_zero(field: Field) -> bool:
+    """As `height_cm` is, and `weight_change` and `total_weight` are not."""
+    is_other = field.says(vocabulary.FLOW) or field.says(vocabulary.TOTAL) or field.says(vocabulary.MONEY)
+    return field.is_figure and field.says(vocabulary.NEVER_ZERO) and not is_other
 
 
 def _is_year(field: Field) -> bool:
@@ -80,7 +96,11 @@ def _check(field: Field, is_top: bool) -> Check:
             return None
         values = [(r.label or "") if field.days else _plain(float(r.label or 0)) for r in found]
         evidence = f"The value does not fit the rest of {code(field.name)}, and fills {_share(field, count)}."
-        return _trap(field, values, evidence)
+        trap = _trap(field, values, evidence)
+        if (field.days or field.time_code) and (is_top or field.says(vocabulary.VALIDITY)):
+            return replace(trap, filter="")  # a period without an end or a start is a sound one
+        is_a_figure = field.is_figure and not (_is_named_as_never_zero(field) or _is_year(field))
+        return trap.doubted("Zero may be a real value.") if values == ["0"] and is_a_figure else trap
 
     # A quantity of -1 is real where the row's amount is negative too.
     signed = [
@@ -100,7 +120,7 @@ def _check(field: Field, is_top: bool) -> Check:
 def _days(readings: list[Reading], is_top: bool) -> list[Reading]:
     days = {reading: day for reading in readings if (day := day_of(reading.label))}
     order = sorted(days, key=lambda reading: (days[reading], reading.label), reverse=is_top)
-    outer = [reading for reading in order[:2] if _is_customary_day(days[reading])]
+    outer = [reading for reading in order[:2] if is_customary_day(days[reading])]
     if not outer or outer != order[: len(outer)] or len(order) == len(outer):
         return []
     inner = order[len(outer) :]
@@ -132,7 +152,7 @@ def _lies_apart(
     if field.time_code:
         return True
     if edge == 0:
-        return bool(field.parent) or nearest >= 1800
+        return bool(field.parent) or _is_far_from_zero(field, outer, inner)
     if edge > 0:
         is_price_list = all(_plain(float(reading.label or 0)).endswith("9") for reading in inner[:2])
         if field.says(vocabulary.MONEY) and edge < 10_000:  # 999 is a usual price
@@ -151,6 +171,22 @@ def _lies_apart(
     counts = [reading.figures[0] for reading in (*outer, *inner)]
     thins_out = counts[0] < 1.2 * counts[1] and 1.4 * counts[1] < max(counts[2:])
     return len(outer) == 1 and not thins_out
+
+
+def _is_far_from_zero(field: Field, zero: list[Reading], inner: list[Reading]) -> bool:
+    """Real values that go down to zero come as close to it as to each other."""
+    nearest, furthest = float(inner[0].label or 0), float(inner[-1].label or 0)
+    if _is_year(field) and nearest >= 1800:
+        return True
+    steps = nearest * (len(inner) - 1) / (furthest - nearest or nearest or 1)
+    if _is_named_as_never_zero(field):
+        return steps >= 4
+    return (
+        steps >= 10
+        and field.span is not None
+        and 4 * nearest >= field.span[1]
+        and _stands_out(zero, inner, 2)
+    )
 
 
 def _stands_out(outer: Sequence[Reading], inner: Sequence[Reading], times: float) -> bool:
@@ -176,7 +212,11 @@ def _words(field: Field, values: list[str]) -> Check:
     def judge(readings: list[Reading]) -> Trap | None:
         (count,) = readings[0].figures
         evidence = f"In {code(field.name)}, a text that means a missing value fills {_share(field, count)}."
-        return _trap(field, values, evidence) if count >= _FEWEST else None
+        if count < _FEWEST:
+            return None
+        trap = _trap(field, values, evidence)
+        is_usual_sign = all(map(_is_a_sign, values)) and count > field.filled / 2
+        return trap.doubted("A sign that fills most rows may be a code.") if is_usual_sign else trap
 
     texts = ", ".join(map(field.literal, values))
     return Check(["COUNT(*)"], f"{field.subject.origin} WHERE {field.sql} IN ({texts})", judge)
@@ -204,8 +244,8 @@ def at_both_ends(low: Trap, high: Trap) -> Trap:
     """One trap for a column with two placeholders, such as -1 and 999."""
     return replace(
         low,
-        filter=f"{low.filter} AND {high.filter}",
+        filter=f"{low.filter} AND {high.filter}" if low.filter and high.filter else "",
         values=low.values + high.values,
-        expression=f"CASE WHEN {high.filter} THEN {low.expression} END",
+        expression=f"CASE WHEN {high.expression} IS NOT NULL THEN {low.expression} END",
         evidence=f"Both ends of {code(low.columns[0])} do not fit the other values.",
     )

@@ -64,6 +64,11 @@ def _togetherness(parent: Field) -> list[str]:
     return tests[:4]
 
 
+def _is_named_after(amount: Field, parent: Field) -> bool:
+    """As `order_fee` is after `order_id`. A total is named after any parent."""
+    return amount.says(vocabulary.TOTAL) or not {*amount.words}.isdisjoint(parent.words[:-1])
+
+
 def _check(parent: Field, amounts: Sequence[Field], is_finest: bool) -> Check:
     subject = parent.subject
     parts, together = _parts(subject), _togetherness(parent)
@@ -73,7 +78,7 @@ def _check(parent: Field, amounts: Sequence[Field], is_finest: bool) -> Check:
         if groups < _FEWEST_GROUPS:
             return None
         is_document = any(count >= _NEARLY_ALL * groups for count in figures[3 * len(amounts) :])
-        repeated, sums = [], []
+        repeated, sums, unsure = [], [], []
         for i, field in enumerate(amounts):
             filled, constant, summed = figures[3 * i : 3 * i + 3]
             if filled < _FEWEST_GROUPS or constant < 0.99 * filled:
@@ -85,12 +90,15 @@ def _check(parent: Field, amounts: Sequence[Field], is_finest: bool) -> Check:
             if summed >= 0.8 * filled:
                 sums.append(field)
             is_small = is_finest and rows / groups <= _ROWS_A_DOCUMENT
-            if field in sums or (is_money and is_document) or (is_named and is_small):
+            if field in sums or (is_money and is_document):
                 repeated.append(field)
+            elif is_named and is_small:
+                (repeated if _is_named_after(field, parent) else unsure).append(field)
+        is_plain, repeated = bool(repeated), repeated or unsure
         if not repeated:
             return None
         adds_up = f", and {spelled_out(sums)} is already the sum over them" if sums else ""
-        return Trap(
+        trap = Trap(
             TrapKind.REPEATED_AMOUNT,
             names([*repeated, parent]),
             of=join.to_table if (join := parent.parent) and len(join.columns) == 1 else "",
@@ -98,6 +106,7 @@ def _check(parent: Field, amounts: Sequence[Field], is_finest: bool) -> Check:
             amounts=names(repeated),
             evidence=f"All rows of one {code(parent.name)} have the same {spelled_out(repeated)}{adds_up}.",
         )
+        return trap if is_plain else trap.doubted("It may be a fixed charge, which is due on each row.")
 
     cells = ["COUNT(*) AS _rows", *(f"SUM({part}) AS _p{i}" for i, part in enumerate(parts))]
     figures = ["COUNT(*)", "SUM(_rows)"]

@@ -77,7 +77,7 @@ def _check(label: Field, group: Sequence[Field], amounts: Sequence[Field]) -> Ch
         return Trap(
             TrapKind.ROLLUP,
             names([label, *summed]),
-            filter=f"{label.bare} IS NOT NULL" if best.label is None else label.other_than([best.label]),
+            filter=f"{label.bare} IS NOT NULL" if best.label is None else label.rows_without([best.label]),
             amounts=names(summed),
             values=() if best.label is None else (best.label,),
             evidence=f"One {code(label.name)} holds the sum of the others' {spelled_out(summed)}{where}.",

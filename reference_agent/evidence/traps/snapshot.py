@@ -79,8 +79,16 @@ def _panels(subject: Subject) -> Iterator[tuple[Field, tuple[Field, ...]]]:
         entity = tuple(field for field in grid if field is not days[0])
         a_day = subject.rows / days[0].distinct
         is_panel = a_day >= 1.5 and all(field.distinct <= 3 * a_day for field in entity)
-        if is_panel if entity else days[0].is_unique:
+        if is_panel if entity else _is_a_series(days[0]):
             yield days[0], entity
+
+
+def _is_a_series(day: Field) -> bool:
+    """Whether the rows are days, and not things that happen to have a date each."""
+    others = [field for field in day.subject.contents if field.is_unique and field is not day]
+    labels = [f for f in others if not f.is_time and (f.is_identifier or f.kind is Kind.TEXT)]
+    has_clock = len({(end or "")[11:19] for end in (day.figures.low, day.figures.high)}) > 1
+    return day.is_unique and len(labels) + has_clock <= 1
 
 
 def _is_daily(day: Field) -> bool:
@@ -111,15 +119,14 @@ def _check(day: Field, entity: Sequence[Field], amounts: Sequence[Field]) -> Che
         carried = [field for field in amounts if moves[field].carries_over(steps, rows - steps)]
         carried = [field for field in carried if not _is_named_as_no_stock(field)]
         stocks = [field for field in amounts if field in carried or _is_named_as_stock(field)]
-        if not stocks and (
-            _is_named_as_snapshot(day, amounts) or not any(m.one_step for m in moves.values())
-        ):
-            stocks = list(amounts)
-        if not stocks:
+        is_named = any(map(_is_named_as_stock, amounts)) or _is_named_as_snapshot(day, amounts)
+        is_still = not any(move.one_step for move in moves.values())
+        if not (stocks or is_named or is_still):
             return None
+        stocks = stocks or list(amounts)
         grain = f"Each {spelled_out(entity)} has" if entity else "There is"
         carries = f", and keeps near its last {spelled_out(carried)}" if carried else ""
-        return Trap(
+        trap = Trap(
             TrapKind.SNAPSHOT,
             names([day, *stocks]),
             filter=f"{day.bare} = (SELECT MAX({day.bare}) FROM {_all_dates(day.subject)})",
@@ -127,6 +134,11 @@ def _check(day: Field, entity: Sequence[Field], amounts: Sequence[Field]) -> Che
             amounts=names(stocks),
             evidence=f"{grain} one row on each {code(day.name)}{carries}.",
         )
+        if is_still and not is_named:
+            return trap.doubted("No amount ever changes, so the same may be used or charged on each date.")
+        if (own := day.subject.own_id) and len(own.words) > 1 and not is_named:
+            return trap.doubted(f"Each row has its own {code(own.name)}, so it may be an event that counts.")
+        return trap
 
     ranked = [f"DENSE_RANK() OVER (ORDER BY {day.sql}) AS _day"]
     ranked += [f"{field.sql} AS _e{i}" for i, field in enumerate(entity)]

@@ -1,14 +1,17 @@
 """Rows that count as deleted. A deletion has the shape of any other rare event, so its name must say so."""
 
+import re
 from collections.abc import Iterator
 
 from reference_agent.catalog import Kind
+from reference_agent.catalog.days import day_of
+from reference_agent.catalog.quirks import QuirkKind
 from reference_agent.catalog.shares import roughly
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.catalog.words import words
-from reference_agent.evidence.traps import vocabulary
+from reference_agent.evidence.traps import time_codes, vocabulary
 from reference_agent.evidence.traps.checks import Check, Reading
-from reference_agent.evidence.traps.subject import Field, Subject
+from reference_agent.evidence.traps.subject import Field, Subject, is_customary_day
 from reference_agent.okf.markup import code
 
 _NO = ("0", "false", "f", "n", "no", "nein", "non", "nao", "nee", "")
@@ -21,9 +24,9 @@ _LONGEST_AFFIX = 3
 
 def suspect(subject: Subject) -> Iterator[Trap | Check]:
     marks = [field for field in subject.fields if _is_named_as_mark(field)]
-    for field in sorted(marks, key=lambda field: "archiv" in field.name.lower()):
+    for field in marks:
         is_stamp = field.is_time or field.time_code or (field.kind is Kind.TEXT and field.distinct > 2)
-        if is_stamp and field.null_share:
+        if is_stamp and field.null_share and not _may_have_no_time(field):
             if trap := _trap(field, f"{field.bare} IS NULL", 1 - field.null_share):
                 yield trap
         elif (is_stamp or field.distinct <= 2) and not field.figures.private:
@@ -42,6 +45,8 @@ def _is_named_as_mark(field: Field) -> bool:
     others = [w for w in field.words if not (vocabulary.DELETION.has(w) or vocabulary.SHORT_DELETION.has(w))]
     if "".join(field.words) == "delet":  # `D_E_L_E_T_`
         return True
+    if field.is_loaders and not field.says(vocabulary.DELETION):
+        return False
     if len(others) == len(field.words) or field.is_identifier or {"by", "not", "can", "cnt", "n"} & {*others}:
         return False
     table = "".join(words(field.subject.table.name))
@@ -49,6 +54,20 @@ def _is_named_as_mark(field: Field) -> bool:
     return all(
         len(w) <= _LONGEST_AFFIX or w in vocabulary.MARK_WORDS | prefixes or w in table for w in others
     )
+
+
+def _is_no_time(text: str) -> bool:
+    """Whether it stands for "never", as 0, an empty text and 9999-12-31 do."""
+    if re.fullmatch(r"-?\d+(\.\d+)?", text):
+        return time_codes.is_no_time(float(text))
+    day = day_of(text)
+    return is_customary_day(day) if day else not text.strip("0-: ")
+
+
+def _may_have_no_time(field: Field) -> bool:
+    figures = field.figures
+    ends = [end for end in (figures.low, figures.high) if end]
+    return figures.has(QuirkKind.EMPTY_STRING) or any(map(_is_no_time, ends))
 
 
 def _is_deleted_state(value: str) -> bool:
@@ -74,10 +93,13 @@ def _commonest(field: Field) -> Check:
 
     def judge(readings: list[Reading]) -> Trap | None:
         counts = {reading.label: reading.figures[0] for reading in readings}
-        if field.distinct > 2:
-            live = [max(counts, key=counts.__getitem__)]
-            is_never = field.is_time or field.time_code or not (live[0] or "").strip("0-: ")
-            if counts[live[0]] < field.subject.rows / 2 or not is_never:
+        is_time = field.is_time or field.time_code
+        if field.distinct > 2 or is_time:
+            counts |= {None: field.subject.rows - field.filled} if field.null_share else {}
+            live = [label for label in counts if label is None or _is_no_time(label)]
+            if not live and is_time:
+                live = [label for label in counts if counts[label] >= field.subject.rows / 2 > 5]
+            if not is_time and sum(counts[label] for label in live) < field.subject.rows / 2:
                 return None
         else:
             live = [label for label in counts if label is None or label.strip().lower() in _NO]
@@ -105,9 +127,7 @@ def _is_among(field: Field, live: list[str | None]) -> str:
 
 def _state(field: Field, states: list[str]) -> Check:
     def judge(readings: list[Reading]) -> Trap | None:
-        live = field.other_than(states)
-        live = f"({live} OR {field.bare} IS NULL)" if field.null_share else live
-        return _trap(field, live, readings[0].figures[0] / field.subject.rows)
+        return _trap(field, field.rows_without(states), readings[0].figures[0] / field.subject.rows)
 
     deleted = ", ".join(map(field.literal, states))
     return Check(["COUNT(*)"], f"{field.subject.origin} WHERE {field.sql} IN ({deleted})", judge)
@@ -118,4 +138,7 @@ def _trap(field: Field, live: str, marked: float) -> Trap | None:
     if not 0 < marked <= (_MOST_MARKED_UNDER_A_SHORT_NAME if is_short else _MOST_MARKED):
         return None
     evidence = f"{code(field.name)} marks {roughly(marked)} of the rows as deleted."
-    return Trap(TrapKind.SOFT_DELETE, (field.name,), filter=live, evidence=evidence)
+    trap = Trap(TrapKind.SOFT_DELETE, (field.name,), filter=live, evidence=evidence)
+    if any("archiv" in word for word in field.words):
+        return trap.doubted("What is archived may be merely finished, and still count.")
+    return trap

@@ -1,13 +1,14 @@
 """A table as the detectors see it: its columns with their figures, and its joins."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 from itertools import combinations
 from math import isfinite, prod
+from typing import Any
 
 from reference_agent.catalog import Column, ColumnProfile, Dialect, Join, Kind, Profile, Table
 from reference_agent.catalog.days import day_of, days_of
@@ -18,6 +19,8 @@ from reference_agent.okf.markup import code
 ROWS = "_t"  # the alias of the table in every check
 FAR_FUTURE = 2099  # a year from which a date means "never"
 
+_FIRST_DAYS = {(1, 1, 1), (1000, 1, 1), (1753, 1, 1), (1800, 1, 1), (1899, 12, 30), (1899, 12, 31)}
+_FIRST_DAYS |= {(1900, 1, 1), (1901, 1, 1), (1969, 12, 31), (1970, 1, 1)}
 _PERIOD = re.compile(r"(19|20)\d\d([-/ ]?(Q[1-4]|W[0-5]\d|M?[01]\d))", re.IGNORECASE)
 _LARGE = 50_000  # rows
 _MOST_DIMENSIONS = 8
@@ -65,6 +68,30 @@ class Field:
         return self.distinct == self.subject.rows
 
     @cached_property
+    def is_loaders(self) -> bool:
+        return vocabulary.is_a_loaders(self.name)
+
+    @cached_property
+    def is_named_as_own_key(self) -> bool:
+        """As `id` and `order_id` are in `orders`, and `order_id` is not in `order_lines`."""
+        stem = "".join(word for word in self.words if word not in vocabulary.IDENTIFIER.whole)
+        nouns = [word for word in words(self.subject.table.name) if word.isalpha()]
+        if not self.is_identifier or not self.says(vocabulary.IDENTIFIER) or self.parent:
+            return False
+        if not vocabulary.SHARED_CODES.isdisjoint(self.words[-2:]) and stem != "post":
+            return False
+        if not stem:
+            return self.words == ("id",) and self.place == 0
+        start, endings = stem[: max(3, len(stem) - 1)], ("".join(nouns[at:]) for at in range(len(nouns)))
+        return any(end.startswith(start) and len(end) <= len(stem) + 3 for end in endings)
+
+    @cached_property
+    def seen(self) -> list[str]:
+        """Some of its texts, which cost no query."""
+        sampled = (row.get(self.name) for row in self.subject.some_rows)
+        return [value for value in (*self.figures.values, *sampled) if isinstance(value, str)]
+
+    @cached_property
     def span(self) -> tuple[float, float] | None:
         """The least and the greatest number, if they may be shown."""
         with suppress(ValueError):
@@ -97,7 +124,8 @@ class Field:
         is_code = self.kind is Kind.TEXT and re.fullmatch(r"\D*\d{3,}\w*", self.figures.low or "")
         if is_code and not self.is_time:
             return True
-        if self.span and any(end % 1 for end in self.span):
+        is_value = self.kind is Kind.NUMBER and not vocabulary.VALUE.isdisjoint(self.words[:1])
+        if (self.span and any(end % 1 for end in self.span)) or (is_value and "id" not in self.words):
             return False
         is_key = self.name in (self.subject.profile.key or self.subject.table.primary_key)
         if self.kind is Kind.INTEGER and (is_key or self.place == 0):
@@ -130,7 +158,8 @@ class Field:
     def is_figure(self) -> bool:
         """A number that measures something."""
         is_flag = self.span == (0, 1) and self.distinct == 2
-        return self.is_number and self.distinct > 1 and not (self.is_identifier or self.is_time or is_flag)
+        is_other = self.is_identifier or self.is_time or is_flag or self.is_loaders
+        return self.is_number and self.distinct > 1 and not is_other
 
     @cached_property
     def is_additive(self) -> bool:
@@ -155,6 +184,11 @@ class Field:
         listed = ", ".join(map(self.literal, values))
         return f"{self.bare} <> {listed}" if len(values) == 1 else f"{self.bare} NOT IN ({listed})"
 
+    def rows_without(self, values: Sequence[str]) -> str:
+        """A filter that leaves out just these values, and keeps the rows that have none."""
+        others = self.other_than(values)
+        return f"({others} OR {self.bare} IS NULL)" if self.null_share else others
+
 
 @dataclass(frozen=True, eq=False)
 class Subject:
@@ -166,6 +200,7 @@ class Subject:
     originals: Sequence["Subject"] = ()  # the tables of which it may be a copy
     former_key: tuple[str, ...] = ()  # that an earlier profile found unique
     is_sample: bool = False
+    some_rows: Sequence[Mapping[str, Any]] = ()  # without their private values
 
     @property
     def rows(self) -> int:
@@ -190,6 +225,17 @@ class Subject:
             if figures and figures.distinct and not any(column.path[: len(p)] == p for p in repeated):
                 found.append(Field(self, column, figures, place=len(found)))
         return found
+
+    @cached_property
+    def contents(self) -> list[Field]:
+        """The fields that people query: all but a loader's own."""
+        return [field for field in self.fields if not field.is_loaders]
+
+    @cached_property
+    def own_id(self) -> Field | None:
+        """It shows that each row is a thing, as `invoice_id` does in `invoices`. A surrogate key does not."""
+        ids = (f for f in self.fields if f.is_unique and {"sk", "key"}.isdisjoint(f.words))
+        return next((field for field in ids if field.is_named_as_own_key), None)
 
     @cached_property
     def by_name(self) -> dict[str, Field]:
@@ -222,6 +268,12 @@ class Subject:
             if _LEAST_FILL_OF_A_GRID <= fill <= slack and (leads or not self.is_large):
                 found[grid] = -round(fill, 1), sum(field.place for field in grid)
         return sorted(found, key=found.__getitem__)
+
+
+def is_customary_day(day: date) -> bool:
+    """Whether people write it for "always" or "never"."""
+    is_far = day.year >= FAR_FUTURE and day.day in (1, 6, 30, 31)
+    return is_far or (day.year, day.month, day.day) in _FIRST_DAYS
 
 
 def names(fields: Sequence[Field]) -> tuple[str, ...]:

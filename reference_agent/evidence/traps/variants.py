@@ -25,7 +25,7 @@ _SAME |= {"usa": "us", "unitedstates": "us", "unitedkingdom": "uk", "male": "m",
 
 
 def suspect(subject: Subject) -> Iterator[Check]:
-    for field in subject.fields:
+    for field in subject.contents:
         if field.kind is not Kind.TEXT or field.figures.private or field.is_time or field.distinct < 2:
             continue
         if field.figures.values_are_complete:

@@ -1,6 +1,7 @@
 """Versions of an entity: each ends where the next begins, and the last is still open.
 
-Real durations leave gaps, and billing periods all end.
+Real durations leave gaps, and billing periods all end. Events can follow each other in the same way, as
+refills of a prescription do. They have amounts and identifiers of their own.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,6 +11,8 @@ from reference_agent.catalog import Kind
 from reference_agent.catalog.quirks import QuirkKind
 from reference_agent.catalog.shares import roughly
 from reference_agent.catalog.traps import Trap, TrapKind
+from reference_agent.catalog.words import words
+from reference_agent.evidence.traps import vocabulary
 from reference_agent.evidence.traps.checks import Check, Reading, count_if
 from reference_agent.evidence.traps.subject import FAR_FUTURE, Field, Subject, listed, names, spelled_out
 from reference_agent.okf.markup import code
@@ -174,4 +177,27 @@ def _flagged(entity: Entity, order: Field, flags: Sequence[Field]) -> Check:
 def _trap(entity: Entity, columns: Sequence[Field], current: str, earlier: float, sign: str) -> Trap:
     share = roughly(earlier).capitalize()
     evidence = f"{share} of the rows are earlier versions of their {spelled_out(entity)}: {sign}."
-    return Trap(TrapKind.VERSIONS, names(columns), filter=current, key=names(entity), evidence=evidence)
+    trap = Trap(TrapKind.VERSIONS, names(columns), filter=current, key=names(entity), evidence=evidence)
+    own = _signs_of_events(entity)
+    if len(own) <= _signs_of_versions(columns) or any(field.is_loaders for field in columns):
+        return trap
+    return trap.doubted(f"Each row has its own {spelled_out(own)}, so it may be an event that counts.")
+
+
+def _signs_of_events(entity: Entity) -> list[Field]:
+    """An amount, an identifier of the row, and a reference to its occasion, such as a visit."""
+    subject = entity[0].subject
+    is_price_list = vocabulary.PRICE.occurs_in(words(subject.table.name))
+    amounts = [] if is_price_list else [field for field in subject.amounts if field not in entity]
+    # A bare `id` numbers the rows of any table.
+    ids = [own] if (own := subject.own_id) and (amounts or len(own.words) > 1) else []
+    most = max(field.distinct for field in entity)
+    occasions = [f for f in subject.contents if f.parent and not f.is_time and f.distinct > 1.5 * most]
+    return [*ids, *amounts[:1], *occasions[:1]]
+
+
+def _signs_of_versions(columns: Sequence[Field]) -> int:
+    """How many of the table, its times and its flag are named for versions."""
+    table = words(columns[0].subject.table.name)
+    named = {bool(_yes(field)) for field in columns if field.says(vocabulary.VALIDITY)}
+    return vocabulary.VALIDITY.occurs_in(table) + len(named)

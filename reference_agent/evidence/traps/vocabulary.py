@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from reference_agent.catalog.dialect import word_set
-from reference_agent.catalog.words import Words
+from reference_agent.catalog.words import Words, words
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,8 @@ IDENTIFIER = _words(
     r"(?<!pa)(?<!val)(?<!vo)(?<!\bb)(?<!liqu)id$ ..key$ ..code$ ..nr$"
     " nummer$ numero$ codigo codice 番号 编号",
 )
+# Codes that many things share, so that none is a table's own key.
+SHARED_CODES = word_set("zip plz zipcode postcode postal post")
 TIME = _words(
     "t at on ts tms dt dttm tm day dat am zeit fec data dia jour heure hora when since until",
     "date time stamp epoch unix datum fecha zeitpunkt creat updat modif expir 日 时间",
@@ -48,10 +50,17 @@ SHORT_DELETION = _words(
     "del dlt dltd deld rm rmv rmvd suppr supp elim borr gel loe lkz",
     "^(is)?(del|dlt|loe|rmv)(flg|flag|fl|ind|dt|date?|ts|yn|kz|mark)$ ^isdel$",
 )
+# What a loader puts first in the names of its own columns, after an underscore: `_fivetran_synced`.
+LOADERS = word_set("fivetran airbyte ab sdc dlt hevo peerdb rivery weld meltano sling dms dbt")
 # What else stands in the name of a mark: `is_deleted`, `fecha_borrado`, `_fivetran_deleted`.
-MARK_WORDS = word_set(
+MARK_WORDS = LOADERS | word_set(
     "flag indicator marker mark marked soft logical logically record status state date time timestamp dttm"
-    " datetime datum fecha data kennzeichen fivetran airbyte source esta logico logica been czas"
+    " datetime datum fecha data kennzeichen source esta logico logica been czas"
+)
+# What the columns of a version, or a table of versions, are called.
+VALIDITY = _words(
+    "eff current curr cur ver rev dim h hist",
+    "valid effectiv gu?e?ltig vigen version revision histor ^scd snapshot latest recent aktuell",
 )
 STOCK = _words(
     "bal qoh soh oh hand eod eom mrr aum fte snap asof lager",
@@ -83,12 +92,22 @@ MONEY = _words(
     " betrag preis summe umsatz kosten fracht wert$ gebuhr gebuehr import precio monto montant prix frais"
     " bedrag prezzo preco belopp kwota сумма 金額 金额",
 )
+# Words that end the name of a figure which is no money, whatever stands before: `shipping_latitude`.
+NO_MONEY = word_set("latitude longitude lat lon lng weight grams percent percentage ratio")
+# What every real thing has some of, so that 0 means "not measured".
+NEVER_ZERO = _words(
+    "bmi ht wt mass pulse area poids peso taille altura",
+    "height weight width diameter pressure glucose cholesterol heartrate groe?(ss|ß)e gewicht estatura",
+)
+# Words that end a name and say that it is some column's content, of whatever kind.
+VALUE = word_set("value val wert valor valeur result reading")
 COUNT = _words(
     "qty qte cnt count n nb num cant uds pcs units items days nights seats",
     "quantit menge anzahl cantidad aantal points 数量",
 )
 CURRENCY = _words(
-    "ccy cur curr crncy cncy waers whg devise moneda moeda", "currenc w(a|ae)hrung valuta divisa"
+    "ccy cur curr crncy cncy waers whg devise moneda moeda",
+    "(?<!con)currenc(y|ies) w(a|ae)hrung valuta divisa",
 )
 UNIT = _words("uom meins", "unitofmeasure ma(ss|ß)einheit mengeneinheit")
 UNIT_AMONG_OTHERS = _words("unit units um un me", "einheit unidad unite$ unita$ eenheid")  # or a department
@@ -121,3 +140,10 @@ SHORT_UNITS = word_set(
     "g t l m s h d c f k w in st ea pc pcs stk each box bx pack pk case cs pallet pal dozen dz unit units"
     " piece pieces %"
 )
+
+
+def is_a_loaders(column: str) -> bool:
+    """Whether a loader wrote the column as its own record of a row, as `_sdc_batched_at`."""
+    said = words(column)
+    is_named = not LOADERS.isdisjoint(said[:1]) or LOADING.occurs_in(said)
+    return (column.startswith("_") and is_named) or said[:1] == ("dbt",)

@@ -14,7 +14,7 @@ from reference_agent.pipeline.scope.coverage import Coverage
 from reference_agent.store.cached import Cached
 from reference_agent.store.draft import Draft
 
-STARTERS_VERSION = 1
+STARTERS_VERSION = 2
 
 
 def put_traps(draft: Draft, run: Run, table: Table) -> None:

@@ -7,7 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from reference_agent.catalog import Measurement, Profile, Table, TableRef
+from reference_agent.catalog.claims import Deprecated
 from reference_agent.catalog.detection import Detected, Patterns
+from reference_agent.catalog.knowledge import Knowledge, OnDemand
 from reference_agent.catalog.traps import TrapKind
 from reference_agent.engines import Source
 from reference_agent.engines.protocol import NotAffordable, QueryError, budget_flag
@@ -26,7 +28,7 @@ from reference_agent.store.cached import Cached
 from reference_agent.store.state import fingerprint
 
 TRAPS = "traps"  # the task of their `Cached`
-DETECTORS_VERSION = 1  # raise it when a detector changes, so that stored bundles are looked at again
+DETECTORS_VERSION = 2  # raise it when a detector changes, so that stored bundles are looked at again
 
 
 async def find_traps(
@@ -49,12 +51,12 @@ async def find_traps(
         if detected.unaffordable:
             run.notice(
                 coverage.ids[table.ref],
-                f"The budget left out {count(detected.unaffordable, 'suspected trap')}: traps get what"
+                f"The budget left out {count(detected.unaffordable, 'possible trap')}: traps get what"
                 f" {budget_flag(run.source)} leaves,"
                 " and add at most half to the cost of profiles and joins.",
             )
         if detected.error:
-            run.notice(coverage.ids[table.ref], f"A suspected trap could not be confirmed: {detected.error}")
+            run.notice(coverage.ids[table.ref], f"A possible trap could not be confirmed: {detected.error}")
     for concept_id in coverage.gone.values():
         run.workspace.state.delete(_key(concept_id))
 
@@ -108,7 +110,7 @@ class _TrapSearch:
             )
         for ref in self._left_out:
             self._recall_labels(self._catalog.by_ref[ref])
-        self._originals = Originals(list(self._subjects.values()))
+        self._originals = Originals(list(self._subjects.values()), _with_claimed_deprecations(run))
 
     def _recall_labels(self, table: Table) -> None:
         """Load the labels of a lookup table that this run leaves out, unless they are private by now."""
@@ -189,6 +191,16 @@ class _TrapSearch:
                 if profile.scope == subject.profile.scope and not profile.missing:
                     return profile
         return subject.profile
+
+
+def _with_claimed_deprecations(run: Run) -> Knowledge:
+    """A document says that its table is deprecated only once this run has written it."""
+    known = run.knowledge
+
+    def is_deprecated(ref: TableRef) -> bool:
+        return bool(known.deprecated.get(ref) or run.claims.said(ref, Deprecated))
+
+    return replace(known, deprecated=OnDemand(run.catalog.by_ref, is_deprecated))
 
 
 def _withheld(measured: Measurement) -> str:

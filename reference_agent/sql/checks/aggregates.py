@@ -145,7 +145,8 @@ def placeholder(query: Query) -> Iterator[Finding]:
                     message = f"{query.sql(each.node)} takes {values} in {named(column)} for a real value."
                     remedy = f"Add `{trap.filter}`." if trap.filter else "Leave those rows out."
                     if trap.expression:
-                        remedy += f" Or use `{trap.expression}`."
+                        use = f"`{trap.expression}`."
+                        remedy = f"{remedy} Or use {use}" if trap.filter else f"Use {use}"
                     yield found_at(each.node, with_evidence(message, trap), remedy)
 
 
