@@ -4,6 +4,7 @@ import pytest
 
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.privacy import Privacy
+from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.engines import unbilled
 from reference_agent.evidence.profile.profiler import profile_table
 from reference_agent.evidence.review import review
@@ -99,17 +100,26 @@ def test_a_failing_cast_names_its_cause_but_no_hidden_value(database_on, engine)
     assert "visible" not in checker(database, Privacy(no_samples=True))(cast)
 
 
-def test_starter_queries_run(database_on, each_engine):
-    source, dataset = database_on(each_engine, *SHOP)
-
-    def starter(*private):
-        table, privacy = dataset.tables[0], Privacy(private)
-        profiles = {table.ref: profile_table(source, dataset, table, privacy)}
-        found = starter_query(
-            Knowledge(replace(dataset, ids={table.ref: "t"}), profiles, privacy=privacy), source, table
-        )
-        return found and (found[0], len(source.query(found[1])))
-
-    assert starter() == ("How many rows are there for each status?", 2)
-    assert starter("status") == ("How many rows are there in each month of day?", 3)
-    assert starter("status", "day") is None
+@pytest.mark.parametrize(
+    ("rows", "private", "filter_", "expected"),
+    [
+        (30, (), "id > 0", ("How many rows are there for each status?", 2)),
+        (30, (), "", ("How many rows are there in each month of day?", 3)),
+        (30, ("status",), "id > 0", ("How many rows are there in each month of day?", 3)),
+        (30, ("status", "day"), "id > 0", ("How many rows pass the table's filter?", 1)),
+        (30, ("day",), "", None),
+        (6, (), "", None),
+    ],
+)
+def test_a_starter_query_runs_and_says_more_than_the_schema(
+    database_on, each_engine, rows, private, filter_, expected
+):
+    cells = [(i, f"2019-0{1 + i % 3}-15", "AB"[i % 2], ["new", "paid"][i % 2]) for i in range(rows)]
+    layout = "CREATE TABLE <orders> (id BIGINT, day DATE, _sdc_source TEXT, status TEXT)"
+    source, dataset = database_on(each_engine, layout, insert("orders", cells))
+    table, privacy = dataset.tables[0], Privacy(private)
+    profiles = {table.ref: profile_table(source, dataset, table, privacy)}
+    traps = {table.ref: [Trap(TrapKind.USUAL_FILTER, ("id",), filter_)] if filter_ else []}
+    knowledge = Knowledge(replace(dataset, ids={table.ref: "t"}), profiles, traps, privacy=privacy)
+    found = starter_query(knowledge, source, table)
+    assert (found and (found[0], len(source.query(found[1])))) == expected

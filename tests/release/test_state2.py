@@ -173,6 +173,7 @@ def test_what_was_measured_is_not_paid_for_again(club, monkeypatch):
         return asked[-1][1]
 
     monkeypatch.setattr(Stamps, "is_due", is_due)
+    monkeypatch.setattr("reference_agent.pipeline.measuring.traps.DETECTORS_VERSION", 1)  # as at that release
     club.enrich(*club.origins, "--model", "none", "--public-column", "salary")
     assert {task for task, _ in asked} == {"advice", "claim", "joins", "starter", "traps"}
     assert {task for task, was_due in asked if was_due} == {"advice", "starter", "joins"}  # now by layers

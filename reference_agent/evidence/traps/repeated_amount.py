@@ -78,7 +78,9 @@ def _check(parent: Field, amounts: Sequence[Field], is_finest: bool) -> Check:
         if groups < _FEWEST_GROUPS:
             return None
         is_document = any(count >= _NEARLY_ALL * groups for count in figures[3 * len(amounts) :])
-        repeated, sums, unsure = [], [], []
+        repeated: list[Field] = []
+        unsure: list[Field] = []
+        sums = []
         for i, field in enumerate(amounts):
             filled, constant, summed = figures[3 * i : 3 * i + 3]
             if filled < _FEWEST_GROUPS or constant < 0.99 * filled:
