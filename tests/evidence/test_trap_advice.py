@@ -79,8 +79,8 @@ CASES = {
         numbered(lambda n: (n % 115, "ABCDEFG"[n % 7], money())),
     ),
     "an id on rows that differ": (
-        "orders (order_id INTEGER, item TEXT, amount REAL)",
-        [(n % 110, "ABCDEFG"[n % 7], money()) for n in range(120)],
+        "orders (order_id INTEGER, tax REAL, amount REAL)",
+        [(n % 110, money(), money()) for n in range(120)],
         "duplicates?",
     ),
     "an id that was sent twice": (
@@ -105,7 +105,7 @@ CASES = {
         "soft-delete? archived_at IS NULL",
     ),
     "a loader's columns": (
-        "t (id INTEGER, _sdc_sequence INTEGER, _airbyte_emitted_at TEXT, _dlt_load_id TEXT, _sdc_deleted_at DATE)",
+        "t (id INTEGER, _sdc_sequence INTEGER, _airbyte_at TEXT, _dlt_id TEXT, _sdc_deleted_at DATE)",
         numbered(
             lambda n: (1_700_000_000 + 9_000 * n, f"{n % 28 + 1}/03/2024", f" {n}", None if n % 9 else day(n))
         ),
@@ -215,7 +215,7 @@ NOTATIONS = {
 def test_the_sql_for_numbers_as_text_and_for_summaries_gives_the_right_sums(database_on, each_engine):
     values = [dice.randrange(-(10**3), 10 ** dice.randint(3, 9)) / 100 for _ in range(80)]
     rows = [(f" K{n}", n * n, *(write(v) for write in NOTATIONS.values())) for n, v in enumerate(values)]
-    rows += [("Max", 79**2, "M", "n/a", "", "?"), ("Mean", 2094, "M", "it's", "", "?")]
+    rows += [("Max", 79**2, "M", "n/a", "", "?"), ("Mean", 2094, "M", "none", "", "?")]
     rows += [(None, 2094, None, None, None, f"late {letter}") for letter in "abcde"]
     columns = "site_id TEXT, seats INTEGER, " + ", ".join(f"v_{name} TEXT" for name in NOTATIONS)
     source, catalog = database_on(each_engine, f"CREATE TABLE <t> ({columns})", insert("t", rows))
@@ -244,6 +244,7 @@ def sales(count):
         ("people int_people", {"made": {"people": "step", "step": "int_people"}}, ""),
         ("people staff", {"made": {"people": "outside", "staff": "outside"}}, ""),
         ("plans_v1 plans_v2", {"deprecated": {"plans_v1": True}}, "plans_v1 > plans_v2?"),
+        ("plans_v1 plans_v2", {}, "plans_v2 > plans_v1?"),
         ("plans plans_old", {"deprecated": {"plans": True, "plans_old": True}}, ""),
         ("hits page_views", {"layers": {"hits": Layer.SOURCE, "page_views": Layer.MART}}, ""),
         ("hits page_views", {"layers": {"hits": Layer.SOURCE}}, ""),

@@ -41,7 +41,7 @@ class Originals:
                 self._with_column[field.name].append(subject)
 
     def _search(self, copy: Subject) -> list[Subject]:
-        """The likeliest first: by name, then by how many of their figures agree."""
+        """The likeliest first: by name, then by the ends of their ranges, then by size."""
         if not _is_comparable(copy):
             return []
         telling = sorted(copy.fields, key=lambda field: -field.distinct)[:3]
@@ -49,7 +49,9 @@ class Originals:
         rivals = {other for each in lists for other in each[:_MOST_RIVALS]}
         seniors = (other for other in rivals if self._seniority(other) < self._seniority(copy))
         fitting = [other for other in seniors if _fits(copy, other) and self._may_replace(other, copy)]
-        fitting.sort(key=lambda o: (_stem(o) != _stem(copy), -_same_starts(copy, o), self._seniority(o)))
+        fitting.sort(
+            key=lambda o: (_stem(o) != _stem(copy), -_same_ends(copy, o), o.rows, self._seniority(o))
+        )
         return fitting[:_MOST_ORIGINALS]
 
     def _may_replace(self, original: Subject, copy: Subject) -> bool:
@@ -99,8 +101,9 @@ def _is_named_as_copy(copy: Subject, original: Subject) -> bool:
     return bool(_old_words(copy) - _old_words(original))
 
 
-def _same_starts(copy: Subject, original: Subject) -> int:
-    return sum(ours.figures.low == theirs.figures.low for ours, theirs in _shared(copy, original))
+def _same_ends(copy: Subject, original: Subject) -> int:
+    pairs = [(ours.figures, theirs.figures) for ours, theirs in _shared(copy, original)]
+    return sum((ours.low == theirs.low) + (ours.high == theirs.high) for ours, theirs in pairs)
 
 
 def _shared(copy: Subject, original: Subject) -> list[tuple[Field, Field]]:
@@ -179,13 +182,13 @@ def _check(copy: Subject, original: Subject) -> Check:
 
 def _is_plain(copy: Subject, original: Subject, is_exact: bool) -> bool:
     """A step of a pipeline has its input's rows too, so the names must speak of a copy."""
-    added = set(words(copy.table.name)) - set(words(original.table.name))
+    ours, theirs = set(words(copy.table.name)), set(words(original.table.name))
     if _has_more(copy, original) and any(field.is_loaders for field in copy.fields):
         return False
-    if _stem(copy) == _stem(original):
-        is_one_year = any(re.fullmatch(r"(19|20)\d\d", word) for word in added) and len(added) == 1
-        return _is_named_as_copy(copy, original) or is_exact or not is_one_year
-    return _is_named_as_copy(copy, original) and not is_exact
+    if _is_named_as_copy(copy, original):
+        return _stem(copy) == _stem(original) or not is_exact
+    is_one_year = bool(re.fullmatch(r"(19|20)\d\d", " ".join(ours - theirs)))
+    return _stem(copy) == _stem(original) and theirs < ours and (is_exact or not is_one_year)
 
 
 def _least_in_common(copy: Subject, original: Subject, lacking: float, later: float) -> float:

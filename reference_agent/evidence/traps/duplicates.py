@@ -69,7 +69,8 @@ def _is_own_key(field: Field) -> bool:
 
 def _compared(subject: Subject, key: Sequence[Field] = ()) -> list[Field]:
     """The columns that a second load of a row leaves as they are."""
-    others = [f for f in subject.contents if f not in key and f.distinct > 1 and not f.is_unique]
+    renewed = [f for f in subject.contents if f.is_unique and (f.is_identifier or f.is_time)]
+    others = [f for f in subject.contents if f not in (*key, *renewed) and f.distinct > 1]
     return sorted(others, key=lambda field: -field.distinct)[:_MOST_COMPARED]
 
 
