@@ -46,6 +46,7 @@ class Derivation:
     columns: dict[str, tuple[Link, ...]] = field(default_factory=dict)
     untraced: tuple[str, ...] = ()  # those of `columns` that may show more than their links say
     revision: str = ""  # a fingerprint of what was traced
+    reworked: tuple[str, ...] = ()  # those of `columns` that pass values on through a cast or a function
     joins: tuple[Equalities, ...] = ()
 
 
@@ -72,6 +73,7 @@ class Lineage:
         """`named` has further columns outside the catalog that are known to exist."""
         self._catalog = catalog
         self.models: set[TableRef] = set()  # dbt's, also those outside the catalog
+        self.reworked: set[ColumnRef] = set()  # as in a `Derivation`
         self._joins: list[Equalities] = []
         self._refs: dict[TableRef, TableRef] = {}
         self._spellings: dict[TableRef, dict[str, str]] = {}
@@ -149,6 +151,7 @@ class Lineage:
         columns: dict[str, tuple[Link, ...]] = {}
         for name, links in derivation.columns.items():
             columns[spelled(name)] = (*columns.get(spelled(name), ()), *links)
+        self.reworked |= {ColumnRef(ref, spelled(name)) for name in derivation.reworked}
         self._joins += derivation.joins
         if derivation.by == "dbt":
             self.models.add(ref)

@@ -163,7 +163,9 @@ def duplicate_title(inventory: Inventory) -> Iterator[Finding]:
     for concept_id, document in inventory.current.items():
         # A dataset is often named after its main table.
         if document.text("title") and not document.text("type").endswith("Dataset"):
-            by_title[markup.one_line(document.text("title")).casefold()].append(concept_id)
+            # Tables of one name in several datasets are told apart by their folders.
+            folder = posixpath.dirname(concept_id) if TABLE_KEY in document.fields else ""
+            by_title[folder, markup.one_line(document.text("title")).casefold()].append(concept_id)
     for first, *others in by_title.values():
         for concept_id in others:
             document = inventory.concepts[concept_id]

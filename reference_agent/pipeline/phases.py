@@ -6,9 +6,7 @@ from pathlib import Path
 
 from reference_agent.catalog import TableRef
 from reference_agent.catalog.claims import UsualFilter
-from reference_agent.evidence.lineage.layers import layers_of
 from reference_agent.evidence.origins.protocol import OriginOptions
-from reference_agent.evidence.profile.key_hints import key_hints
 from reference_agent.pipeline.arguments import Arguments, as_texts
 from reference_agent.pipeline.changes import ChangeTracker
 from reference_agent.pipeline.facts.claims import show_claims
@@ -22,6 +20,7 @@ from reference_agent.pipeline.facts.tables import (
 )
 from reference_agent.pipeline.measuring.claims import ClaimReader
 from reference_agent.pipeline.measuring.joins import JoinFinder
+from reference_agent.pipeline.measuring.lineage import follow_lineage
 from reference_agent.pipeline.measuring.lookups import store_labels
 from reference_agent.pipeline.measuring.profiles import Evidence
 from reference_agent.pipeline.measuring.traps import find_traps
@@ -63,8 +62,7 @@ def read_origins(run: Run, coverage: Coverage, options: Arguments) -> RunScope:
     coverage = claims.read_early()
     notice_unmatched(run, coverage, options.table_filter())
     evidence = Evidence(run, coverage, options, claims.models)
-    run.layers |= layers_of(run.catalog, run.lineage, claims.said_by_dbt)
-    evidence.key_hints = key_hints(run.catalog, run.lineage, run.layers, claims.said_by_dbt)
+    coverage = follow_lineage(run, coverage, evidence, claims.said_by_dbt)
     return RunScope(coverage, evidence, claims)
 
 

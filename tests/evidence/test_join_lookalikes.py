@@ -102,3 +102,22 @@ def test_a_parent_that_lost_its_key_is_remembered_through_a_night_without_figure
     unmeasured = Join("repairs", ("c7",), "parts", ("code",), Origin.DATA, unmeasured="it has no rows")
     before = replace(unmeasured, unmeasured="", had_unique_parent=True)
     assert succeeding(before, unmeasured).had_unique_parent
+
+
+@pytest.mark.parametrize(("flags", "is_joined"), [("S", False), ("SML", True)])
+def test_a_constant_flag_is_no_join(inferred, flags, is_joined):
+    found = inferred(
+        sizes=("code TEXT PRIMARY KEY, cm REAL", [(code, 1.5) for code in "SML"]),
+        shirts=("id INTEGER, label_size TEXT", [(n, flags[n % len(flags)]) for n in range(60)]),
+    )
+    assert found == ({"shirts.label_size = sizes.code"} if is_joined else set())
+
+
+@pytest.mark.parametrize(("shops", "is_joined"), [(10, False), (40, True)])
+def test_a_column_that_is_unique_among_a_few_rows_is_no_parent(inferred, shops, is_joined):
+    codes = [f"Q{chr(65 + n % 26)}{chr(65 + n // 26)}" for n in range(shops)]
+    found = inferred(
+        shops=("id INTEGER PRIMARY KEY, till_code TEXT", list(enumerate(codes))),
+        sales=("sale_id INTEGER, till_code TEXT", list(enumerate(codes * 5))),
+    )
+    assert found == ({"sales.till_code = shops.till_code"} if is_joined else set())

@@ -16,6 +16,7 @@ from reference_agent.evidence.origins.history.scanning import SLOT, scanner_for
 from reference_agent.evidence.origins.protocol import OriginOptions
 from tests.support.query_logs import a_night, club_at, given_for, write_log
 
+DUPES = "WITH d AS (SELECT id AS dupe FROM sales WHERE state = 'void')"
 PEOPLE = ("ann", "bob", "cyd")
 
 
@@ -250,6 +251,10 @@ def test_a_shape_has_one_slot_for_each_literal_whatever_the_text(dialect):
         ("stg_sales AS SELECT id, price FROM sales WHERE state <> 'void'", ["state <> 'void'"]),
         ("members AS SELECT * FROM accounts WHERE is_test = 0 AND plan = 'pro'", ["is_test = 0"]),
         ("paid_sales AS SELECT * FROM sales WHERE state = 'paid'", []),
+        ("stg_sales AS SELECT s.* FROM sales s LEFT JOIN attic a ON a.id = s.id WHERE a.id IS NULL", []),
+        (f"stg_sales AS {DUPES} SELECT * FROM sales LEFT JOIN d ON id = dupe WHERE dupe IS NULL", []),
+        (f"stg_sales AS {DUPES} SELECT * FROM sales WHERE id NOT IN (SELECT dupe FROM d)", []),
+        ("stg_sales AS SELECT * FROM sales LEFT JOIN attic USING (id) WHERE units > 0", ["units > 0"]),
         ("testers AS SELECT * FROM accounts WHERE is_test", []),
         ("paying AS SELECT * FROM accounts WHERE plan <> 'free'", []),
     ],

@@ -74,6 +74,12 @@ def test_words(wiki):
     ]
 
 
+def test_tables_of_one_name_in_two_datasets_have_no_duplicate_title(wiki):
+    for path in ("tables/a/orders", "tables/b/orders", "tables/b/sales"):
+        wiki.concept(path, "", title="orders", **{"x-reference-agent-table": path[7:].replace("/", ".")})
+    assert paths(wiki, "duplicate-title") == ["tables/b/sales.md"]
+
+
 @pytest.fixture
 def warehouse(wiki):
     url = "https://bigquery.googleapis.com/v2/projects/p/datasets/{}/tables/{}"

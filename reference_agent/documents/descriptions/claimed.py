@@ -1,7 +1,7 @@
 """Descriptions that other origins give: the strongest is the description, and the others are notes."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from reference_agent.catalog import Origin, Table
@@ -28,6 +28,11 @@ def described(table: Table, claims: Sequence[CheckedClaim]) -> Table:
             and origin is not Origin.SOURCE
         ):
             texts.setdefault(said.column, said.text)
+    return with_descriptions(table, texts)
+
+
+def with_descriptions(table: Table, texts: Mapping[str, str]) -> Table:
+    """Where it has none. They go by column, and the table's own by the empty name."""
     if not texts:
         return table
     columns = (

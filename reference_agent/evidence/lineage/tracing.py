@@ -102,7 +102,9 @@ class Tracer:
                     links.update(_namesakes(name, tables) if made.sql or made.by == "dbt" else ())
                 columns[name] = tuple(sorted(links))
         refs = tuple(table.ref for table in tables)
-        return Derivation(made.table, made.by, refs, columns, tuple(sorted(untraced)), joins=joins)
+        reworked = tuple(sorted(name for name, shape in shapes.items() if shape.same and not shape.is_copy))
+        unsure = tuple(sorted(untraced))
+        return Derivation(made.table, made.by, refs, columns, unsure, reworked=reworked, joins=joins)
 
     def _with_columns(self, ref: TableRef) -> Table | None:
         declared = self._declared.get(ref)

@@ -15,10 +15,13 @@ from sqlglot import exp
 from reference_agent.catalog import Catalog, Origin, Table, TableRef
 from reference_agent.catalog.claims import BuiltFrom, Claim, Place, UsualFilter
 from reference_agent.catalog.words import singular, words
+from reference_agent.evidence.lineage.equalities import equalities_in
 from reference_agent.evidence.origins.history.filters import Filter, FilterMeaning, filters_in
 from reference_agent.evidence.origins.history.literals import Literals
 from reference_agent.evidence.origins.history.queries import ParsedQuery
 from reference_agent.evidence.origins.protocol import OriginInput, OriginReport
+from reference_agent.sql.flow.model import ReadColumn
+from reference_agent.sql.flow.tracing import trace
 from reference_agent.sql.parsing import UnreadableSql, resolve
 
 _CLEANED = """
@@ -28,6 +31,34 @@ _CLEANED = """
 _UNWANTED_ROWS = re.compile(r"test|delet|remov|internal|dummy|spam|\bbot|_bot|void", re.IGNORECASE)
 _REFERENCE = re.compile(r"""\{\{\s*(?:ref|source)\((?:[^()]*,)?\s*['"]([^'"()]+)['"]\s*\)\s*\}\}""")
 _SETTINGS = re.compile(r"\{\{\s*config\(.*?\)\s*\}\}|\{#.*?#\}", re.DOTALL)
+
+
+class _Definition(ParsedQuery):
+    def tests(self) -> Iterator[tuple[exp.Select, exp.Expr]]:
+        """Not those that pick the rows of a list to leave out, nor the test for a missing partner."""
+        flow = trace(self.names)
+        fields = {id(condition.node): condition.value.fields for condition in flow.conditions}
+        tests = [
+            (select, test, fields.get(id(test.unnest()), frozenset())) for select, test in super().tests()
+        ]
+        kept = {each.read for each in flow.shown} | {read for read in flow.listed if not read.is_optional}
+        kept |= {read for each in flow.aggregates if each.block is flow.result for read in each.reads}
+        kept |= {each.read for aggregate in flow.aggregates for each in aggregate.value.fields}
+        if any(join.side for join in self.tree.find_all(exp.Join)):
+            joined = {end for pairs in equalities_in(self.names) for pair in pairs for end in pair}
+            for field in (each for _, test, found in tests if test.find(exp.Is) for each in found):
+                is_partner = field.read.is_optional or field.read not in flow.listed
+                if is_partner and (
+                    (field.read.table.ref, field.column) in joined or self._is_never_null(field)
+                ):
+                    kept.discard(field.read)
+        for select, test, found in tests:
+            if len(reads := {each.read for each in found}) <= 1 and reads <= kept:
+                yield select, test
+
+    def _is_never_null(self, field: ReadColumn) -> bool:
+        figures = self.literals.figures(field.read.table.ref, field.column)
+        return figures is not None and figures.null_share == 0
 
 
 def read(given: OriginInput) -> OriginReport:
@@ -56,9 +87,9 @@ def _filters_by_table(given: OriginInput) -> dict[TableRef, dict[TableRef, dict[
     definitions = list(_definitions(given.catalog, given.claims))
     literals = Literals(given.profiles if definitions else {}, given.privacy)
     for reader, inputs, sql in definitions:
-        with suppress(UnreadableSql):
+        with suppress(UnreadableSql, RecursionError):
             names = resolve(sql, given.catalog, partial(_input_named, inputs))
-            filters = sorted(filters_in(query := ParsedQuery(names, given.catalog, literals)))
+            filters = sorted(filters_in(query := _Definition(names, given.catalog, literals)))
             for ref in query.tables - {reader.ref}:
                 found[ref][reader.ref] = {each.meaning: each for each in filters if each.table == ref}
     return found

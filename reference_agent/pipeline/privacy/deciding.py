@@ -137,7 +137,10 @@ class PrivateColumns:
         if twins == self._connected:
             return
         self._connected = twins
-        derivations = [*self._views, *self._store.models.values()]
+        derivations = [
+            replace(each, joins=()) if each.table in self._coverage.absent else each
+            for each in (*self._views, *self._store.models.values())
+        ]
         marks = map(ColumnRef._make, run.privacy.marked)
         self.lineage = run.lineage = Lineage(self.catalog, derivations, self._store.twins.values(), marks)
         self._tables = known_tables(self.catalog, self.lineage)
