@@ -78,10 +78,20 @@ class Layouts:
                 found[read].append(table)
         return found
 
+    @cached_property
+    def _by_ends(self) -> dict[str, list[str]]:
+        """The words of names, by their first letter and by their last four."""
+        found = defaultdict(list)
+        for word in self.phrases:
+            found[word[:1]].append(word)
+            found[word[-4:]].append(word)
+        return found
+
     def _readings(self, word: str) -> Iterator[tuple[str, float]]:
         """The words of names that a word of a question may be, each with its weight. The surest is last."""
         root = stem(word)
-        for known in self.phrases if len(root) > 3 and word.isalpha() else ():
+        alike = (*self._by_ends.get(word[:1], ()), *self._by_ends.get(root[-4:], ()))
+        for known in alike if len(root) > 3 and word.isalpha() else ():
             if root in known:  # `rental` for "rented", `superpower` for "powers"
                 if known.startswith(root) or known.endswith(root):
                     yield known, _PART
