@@ -43,7 +43,7 @@ class ModelledJoins:
             return not (is_copy and is_built_on)
         if is_copy or len(self._things_behind(ours)) > 1 or (is_built_on and set(layers) != {Layer.MART}):
             return False
-        roots = families.roots(theirs) & families.homes.keys()
+        roots = families.roots(theirs) if families.is_home(parent) else frozenset()
         beside = (ref_of(column) for column in parent.owner.columns.values() if column is not child)
         if not roots and any(families.are_related(ours, column) for column in beside):
             return False  # both tables have copied it
