@@ -169,6 +169,14 @@ CASES = {
         "t (id INTEGER, amount REAL, visit_occurrence_id INTEGER)",
         numbered(lambda n: (money(), n % 9)),
     ),
+    "regions": (
+        "t (id INTEGER, v REAL, r TEXT)",
+        numbered(lambda n: (money(), ["E", "MW", "S", "W"][n % 4])),
+    ),
+    "equal answers, one of them named like an id": (
+        "t (prtyid REAL, wage REAL, hours REAL)",
+        [(n / 7 + 0.1, money(), money()) if n % 9 else (1.5, n % 10 + 0.5, 0.5) for n in range(200)],
+    ),
     "supplies that are used each day": (
         "t (n INTEGER, d DATE, e TEXT, quantity INTEGER)",
         daily(lambda e, _: e + 2),

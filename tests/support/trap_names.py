@@ -47,7 +47,7 @@ readings: FRZ_LOG LOG_ID LOG_TS TMP_C DRFT MAX_PRC
 clicks: DEV_MSG MSG_ID RCV SVC SRC DEV_NO
 rates: FX_D CAL_DT CCY FX_RT
 sheet: WRD_SZ WRD BEDS SQM
-imports: LAB_IMP IMP_ID DRG_CD RSLT PAT_HT ACCN
+imports: LAB_IMP IMP_ID DRG_CD RSLT PAT_HGT ACCN
 """
 _FREIGHT = """
 parties: Kunden KundeNr Gruppe Land AngelegtAm Stammkunde GeloeschtAm

@@ -116,7 +116,8 @@ def _whole_rows(subject: Subject) -> Iterator[Check]:
     renewed = numbers + [f for f in subject.fields if f.says(vocabulary.LOADING) and not f.is_figure]
     fields = [field for field in subject.fields if field not in renewed]
     has_own_key = bool(subject.profile.key) and {*subject.profile.key}.isdisjoint(names(renewed))
-    if has_own_key or not any(f.is_time or f.parent or f.says(vocabulary.IDENTIFIER) for f in fields):
+    names_things = any(f.parent or (f.says(vocabulary.IDENTIFIER) and not f.is_figure) for f in fields)
+    if has_own_key or not (names_things or any(field.is_time for field in fields)):
         return
     # Columns depend on each other, so only the most varied ones count as ways for rows to differ.
     varied = sorted((field.distinct for field in fields), reverse=True)[:3]

@@ -63,7 +63,10 @@ def _is_unit(unit: Field) -> bool:
         return False
     if unit.says(vocabulary.UNIT_AMONG_OTHERS):
         return known >= 0.3 * len(values)
-    return bool(values & vocabulary.UNITS) and known >= 0.75 * len(values)
+    # Under any other name, capital letters are likelier to be regions or grades: `S`, `W` and `MW`.
+    capitals = {value.lower() for value in unit.figures.values if len(value) == 1 and value.isupper()}
+    doubtful = len(capitals & vocabulary.SHORT_UNITS) if len(capitals) > 1 else 0
+    return bool(values & vocabulary.UNITS) and known - doubtful >= 0.75 * len(values)
 
 
 def _open_figures(unit: Field) -> list[Field]:

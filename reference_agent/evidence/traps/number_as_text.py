@@ -84,7 +84,8 @@ def _check(field: Field) -> Check:
         is_plain = not is_whole or _is_named_as_figure(field) or field.is_number
         if not is_plain and (not "".join(others).strip() or max(map(len, shapes)) > 5):
             return None  # nothing tells them from codes, and the profile says how they are stored
-        trap = _trap(field, notation, shapes, others, is_complete=sum(counts.values()) == field.filled)
+        is_complete = sum(counts.values()) == field.filled and not field.subject.profile.scope
+        trap = _trap(field, notation, shapes, others, is_complete)
         return trap if is_plain or field.distinct >= _MANY_VALUES else trap.doubted("They may be codes.")
 
     shape, digits = field.text, f"TRIM({field.text})"

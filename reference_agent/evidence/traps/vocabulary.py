@@ -96,7 +96,7 @@ MONEY = _words(
 NO_MONEY = word_set("latitude longitude lat lon lng weight grams percent percentage ratio")
 # What every real thing has some of, so that 0 means "not measured".
 NEVER_ZERO = _words(
-    "bmi ht wt mass pulse area poids peso taille altura",
+    "bmi hgt wgt wt mass pulse poids peso taille altura",
     "height weight width diameter pressure glucose cholesterol heartrate groe?(ss|ß)e gewicht estatura",
 )
 # Words that end a name and say that it is some column's content, of whatever kind.
