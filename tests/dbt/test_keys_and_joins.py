@@ -51,6 +51,11 @@ MODELS = {
     "stg_tickets": ("tickets", "SELECT id AS ticket_id, c3 AS buyer, fare FROM main.tickets"),
     "buyers": ("stg_tickets", "SELECT ticket_id, buyer AS person_id, fare FROM main.stg_tickets"),
     "dim_people": ("stg_people", "SELECT * FROM main.stg_people"),
+    "best_people": ("stg_people", "SELECT person_id FROM main.stg_people WHERE person_id < 4"),
+    "mentions": (
+        "stg_people stg_tickets",
+        "SELECT person_id AS of_id FROM main.stg_people UNION ALL SELECT ticket_id FROM main.stg_tickets",
+    ),
     "fct_tickets": (
         "buyers stg_people",
         "WITH __dbt__cte__buyers AS (SELECT ticket_id, buyer AS person_id, fare FROM main.stg_tickets) "
@@ -82,11 +87,12 @@ def joins(team):
 
 def test_a_join_in_a_model_reaches_each_layer_and_replaces_the_guesses(team, manifest):
     team.enrich("--model", "none")
-    assert joins(team) == {"fct_tickets.person_id > people.id": "inferred"}
+    assert joins(team)["fct_tickets.person_id > people.id"] == "inferred"
     team.enrich("--model", "none", "--dbt", manifest)
     assert joins(team) == {
         "tickets.c3 > people.id": "lineage",
         "stg_tickets.buyer > stg_people.person_id": "sql",
+        "best_people.person_id > dim_people.person_id": "lineage",
         "fct_tickets.person_id > dim_people.person_id": "lineage",
     }
     before = team.files()

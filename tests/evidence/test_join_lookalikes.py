@@ -121,3 +121,11 @@ def test_a_column_that_is_unique_among_a_few_rows_is_no_parent(inferred, shops, 
         sales=("sale_id INTEGER, till_code TEXT", list(enumerate(codes * 5))),
     )
     assert found == ({"sales.till_code = shops.till_code"} if is_joined else set())
+
+
+def test_two_small_side_tables_are_not_joined(inferred):
+    ids = [f"k{n}x9" for n in range(5)]
+    assert not inferred(
+        guest_emails=("guest_id TEXT, kind TEXT", [(each, "home") for each in ids]),
+        guest_links=("guest_id TEXT, site TEXT", [(each, "web") for each in ids[:4]]),
+    )

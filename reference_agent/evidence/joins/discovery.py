@@ -139,8 +139,11 @@ def _is_unique_by_chance(candidate: Candidate, parents: Parents) -> bool:
     is_foreign = parent.name.marker == "id" and not (parent.is_key or parent.is_named_after_its_table)
     if not (candidate.clue is Clue.VALUES or candidate.is_namesake_only or is_foreign):
         return False
-    is_declared = parent.column.name in parent.owner.table.primary_key
-    return not is_declared and (parent not in parent.owner.key_columns or parents.is_reference(parent))
+    if parent.column.name in parent.owner.table.primary_key:
+        return False
+    # `contact_emails` and `contact_links` both have a `contact_id`, and neither is the table of contacts.
+    is_side_table = parent.name.noun in parent.owner.name_words and not parent.is_named_after_its_table
+    return parent not in parent.owner.key_columns or is_side_table or parents.is_reference(parent)
 
 
 def _is_derived(table: Table, chosen: Collection[TableRef]) -> bool:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, cached_property
 
 from reference_agent.catalog import TableRef
 from reference_agent.catalog.claims import Deprecated
@@ -32,12 +32,15 @@ class Families:
             if any(isinstance(each.claim.statement, Deprecated) for each in knowledge.claims.get(ref, ()))
         }
         self.table, self.roots, self._ancestors = cache(self._table), cache(self._roots), cache(self._above)
-        self.homes: dict[ColumnRef, list[ProfiledColumn]] = defaultdict(list)
-        for table in filter(None, map(self.table, sorted(knowledge.profiles))):
+
+    @cached_property
+    def homes(self) -> dict[ColumnRef, list[ProfiledColumn]]:
+        found = defaultdict(list)
+        for table in filter(None, map(self.table, sorted(self._knowledge.profiles))):
             for column in self._identifiers(table):
                 for root in self.roots(ref_of(column)):
-                    self.homes[root].append(column)
-        self.homes = dict(self.homes)
+                    found[root].append(column)
+        return dict(found)
 
     def column(self, ref: ColumnRef) -> ProfiledColumn | None:
         table = self.table(ref.table)
@@ -78,16 +81,14 @@ class Families:
         if is_same_layer:
             return parent
         is_upward = self._is_raw(own) and not self._is_raw(other)
-        return (
-            None
-            if is_upward or other not in self.layers or (is_inherited and self.is_home(child))
-            else parent
-        )
+        is_same_thing = is_inherited and self.is_home(child)
+        return parent if other in self.layers and not (is_upward or is_same_thing) else None
 
     def _is_raw(self, ref: TableRef) -> bool:
         return self.layers.get(ref, Layer.SOURCE) in (Layer.SOURCE, Layer.STAGING)
 
     def _distance(self, own: TableRef, home: ProfiledColumn) -> tuple[object, ...]:
+        """Intermediate models are seldom a thing's own table, so among them a name counts for more."""
         ref = home.owner.ref
         ours, theirs = (self.layers.get(each, Layer.SOURCE).rank for each in (own, ref))
         return (

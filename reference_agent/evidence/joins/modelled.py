@@ -25,22 +25,33 @@ class ModelledJoins:
     def joins(self) -> list[Join]:
         by_size = sorted(set(self._written()), key=lambda join: (len(join.columns), join.identity))
         written = {_ends(join): join for join in by_size}  # the fullest for each two columns
-        known = {_ends(join) for each in (*self._stated, *by_size) for join in (each, each.mirrored)}
-        return [*written.values(), *(join for join in self._carried() if _ends(join) not in known)]
+        known = defaultdict(list)
+        for child, parent in (_ends(j) for each in (*self._stated, *by_size) for j in (each, each.mirrored)):
+            known[child].append(parent)
+
+        def is_new(join: Join) -> bool:
+            child, parent = _ends(join)
+            layers, related = self._families.layers, self._families.are_related
+            peers = (each for each in known[child] if layers.get(each.table) is layers.get(parent.table))
+            return not any(related(each, parent) for each in peers)
+
+        return [*written.values(), *filter(is_new, self._carried())]
 
     def may_guess(self, join: Join) -> bool:
         """False if lineage or the team's SQL has said what the column refers to, or knows a fitter parent."""
         families, (ours, theirs) = self._families, _ends(join)
-        child, parent = families.column(ours), families.column(theirs)
-        if not (child and parent):
-            return True
+        layers = [families.layers.get(ref) for ref in (join.table, join.to_table)]
+        if set(layers) == {Layer.MART} and _has_versions(families.column(theirs)):
+            return True  # only a guess finds the period that picks one row
         if settled := self._settled.get(ours):
             return any(map(join.is_same, settled))  # the guess may know a condition that the join needs
-        layers = [families.layers.get(ref) for ref in (join.table, join.to_table)]
         is_copy = join.table != join.to_table and families.are_related(ours, theirs)
         is_built_on = families.is_built_on(join.table, join.to_table)
         if not layers[1]:
             return not (is_copy and is_built_on)
+        child, parent = families.column(ours), families.column(theirs)
+        if not (child and parent):
+            return True
         if is_copy or len(self._things_behind(ours)) > 1 or (is_built_on and set(layers) != {Layer.MART}):
             return False
         roots = families.roots(theirs) if families.is_home(parent) else frozenset()
@@ -104,11 +115,8 @@ class ModelledJoins:
             is_parent = has_key and parent.is_named_after_its_table
         else:
             is_parent = len(varying) > 1 or any(map(_is_nearly_a_key, varying))
-        return (
-            pairs
-            if is_parent and len({a for a, _ in pairs}) == len({b for _, b in pairs}) == len(pairs)
-            else []
-        )
+        uses_each_once = len({a for a, _ in pairs}) == len({b for _, b in pairs}) == len(pairs)
+        return pairs if is_parent and uses_each_once else []
 
     def _as_parent(self, pairs: Pairs) -> tuple[object, ...]:
         columns, table = [parent for _, parent in pairs], pairs[0][1].owner
@@ -165,6 +173,10 @@ def _is_nearly_a_key(column: ProfiledColumn) -> bool:
     return bool(column.figures.distinct) and (
         not column.has_repeats or (column.is_unique and column.is_named_after_its_table)
     )
+
+
+def _has_versions(column: ProfiledColumn | None) -> bool:
+    return column is not None and column.is_own_identifier and column.has_repeats
 
 
 def _is_one_value(column: ProfiledColumn) -> bool:
