@@ -184,7 +184,7 @@ class Objection:
 
     about: Literal["trap", "key", "join"]
     subject: str  # a trap's identity, a key's columns with commas between, or a join's condition
-    reason: str
+    reason: str  # empty if it may not be shown
 
 
 # Statements that only a person makes.

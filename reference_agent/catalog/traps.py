@@ -11,6 +11,8 @@ from enum import StrEnum
 from reference_agent.catalog.metadata import Table
 from reference_agent.catalog.origins import Origin
 
+OBJECTED = "The model objects to it; the queue has its reason."
+
 
 class TrapKind(StrEnum):
     """In the order in which a document lists them. Each comment says what a `Trap` of the kind holds."""
@@ -76,6 +78,11 @@ class Trap:
     @property
     def rests_on_data_alone(self) -> bool:
         return self.origin is Origin.DATA and self.witness is None
+
+    @property
+    def is_objected_to(self) -> bool:
+        """Whether it would be stated but for the model."""
+        return self.doubt == OBJECTED
 
     @property
     def identity(self) -> str:

@@ -1,6 +1,7 @@
 """What the table agent hands in, and the guards that each of its pieces must pass."""
 
 from collections import ChainMap
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
@@ -17,6 +18,7 @@ from reference_agent.evidence.joins.stated import measure_stated, with_written_c
 from reference_agent.evidence.joins.verdicts import why_not_borne_out
 from reference_agent.evidence.review import errors, on_its_page, review
 from reference_agent.findings import Finding
+from reference_agent.guards.objections import MAX_OBJECTIONS, ObjectionText, Target, heard
 from reference_agent.guards.problems import BadPiece, judging, refused, within
 from reference_agent.guards.text import Destination, as_spelled, check_plain, check_text, nearest
 from reference_agent.sql.conditions import BadCondition
@@ -66,6 +68,7 @@ class Submission(BaseModel):
     queries: list[QueryText] = Field([], json_schema_extra={"maxItems": MAX_QUERIES})
     joins: list[JoinProposal] = Field([], json_schema_extra={"maxItems": MAX_JOINS})
     rules: list[RuleText] = Field([], json_schema_extra={"maxItems": MAX_RULES})
+    objections: list[ObjectionText] = Field([], json_schema_extra={"maxItems": MAX_OBJECTIONS})
 
 
 @cache
@@ -83,7 +86,9 @@ class Inspection:
     source: Source | None
     table: Table | None  # None for the dataset's concept
     place: Destination
+    targets: Sequence[Target] = ()  # that the model may object to
     sound: Prose = field(default_factory=Prose)
+    unheard: list[Finding] = field(default_factory=list)  # why some objections change nothing
     _problems: list[Finding] = field(default_factory=list)
     _sql_errors: dict[str, list[Finding]] = field(default_factory=dict)  # so the engine is asked once
 
@@ -103,11 +108,15 @@ class Inspection:
             self._heading(given)
             if self.table:
                 self._rules(given.rules)
+                self._objections(given.objections)
             for proposal in given.joins[:MAX_JOINS]:
                 piece = f"join of {', '.join(proposal.columns)} to {proposal.table}"[:300]
                 with judging(piece, self._problems):
                     self._join(proposal)
+            before = len(self._problems)
             self._queries(given.queries)  # which may use those joins
+            if self._problems[before:]:
+                self._problems += self.unheard
         return self._problems
 
     def _passed(self, piece: str, checked: tuple[str, list[Finding]]) -> str:
@@ -150,6 +159,9 @@ class Inspection:
         known = self.knowledge.joins
         more = {ref: [*known.get(ref, ()), *joins] for ref, joins in by_table(self.sound.joins).items()}
         knowledge = replace(self.knowledge, joins=ChainMap(more, known))  # type: ignore[arg-type]
+        if self.table and (objected := {each.subject for each in self.sound.objections}):
+            binding = [t for t in knowledge.traps.get(self.table.ref, ()) if t.identity not in objected]
+            knowledge = replace(knowledge, traps={**knowledge.traps, self.table.ref: binding})
         findings = review(sql, knowledge, None if sql in self._sql_errors else self.source)
         self._sql_errors[sql] = errors(findings)
         return self._sql_errors[sql] or on_its_page(self.table.ref if self.table else None, findings)
@@ -161,6 +173,16 @@ class Inspection:
             text, findings = check_plain(rule.text, self.place, 300)
             sound.append(RowRule(rule.condition.strip().rstrip(";"), "" if findings else text))
         self.sound.rules = sound or self.sound.rules
+
+    def _objections(self, objections: list[ObjectionText]) -> None:
+        """None is sent back for its own sake, since that would cost a call."""
+        sound = {each.subject: each for each in self.sound.objections}
+        self.unheard = []
+        for given in objections[:MAX_OBJECTIONS]:
+            with judging(f"objection “{(given.about or given.reason)[:80]}”", self.unheard):
+                objection = heard(given, self.targets, self.place)
+                sound[objection.subject] = objection
+        self.sound.objections = list(sound.values())
 
     def _join(self, proposal: JoinProposal) -> None:
         child, knowledge = self.table, self.knowledge

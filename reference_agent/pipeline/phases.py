@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reference_agent.catalog import TableRef
-from reference_agent.catalog.claims import UsualFilter
+from reference_agent.catalog.claims import Objection, UsualFilter
 from reference_agent.evidence.origins.protocol import OriginOptions
 from reference_agent.pipeline.arguments import Arguments, as_texts
 from reference_agent.pipeline.changes import ChangeTracker
@@ -109,7 +109,7 @@ async def state_facts(run: Run, scope: RunScope) -> None:
 
 
 async def explain(run: Run, scope: RunScope, options: Arguments) -> set[TableRef]:
-    """The model describes, and reads pages. Gives the tables for which that brought a join or a filter."""
+    """The model describes, and reads pages. Gives the tables whose joins, filters or objections changed."""
     before = _advice(run)
     await _describe(run, scope)
     if as_texts(options.web_seeds):
@@ -126,8 +126,8 @@ async def take_in(run: Run, scope: RunScope, changes: ChangeTracker, tables: set
     privacy = run.privacy
     measured = await scope.evidence.follow_privacy()
     changes.keep()
-    scope = scope.only(tables | measured)
-    await examine(run, scope, changes, measured)
+    await examine(run, scope.only(tables | measured), changes, measured)
+    # All tables are written, since traps pass on to readers and children.
     if measured or run.privacy != privacy:
         await state_facts(run, scope)
         await _describe(run, scope.only(measured))
@@ -146,10 +146,14 @@ async def finish(run: Run, scope: RunScope, changes: ChangeTracker) -> None:
 
 
 def _advice(run: Run) -> set[tuple[TableRef, object]]:
-    """The joins and usual filters, each with a table that it is about."""
-    filters = (each.claim for each in run.claims if isinstance(each.claim.statement, UsualFilter))
+    """The joins, usual filters and objections to traps, each with a table that it is about."""
+    said = [(each.claim, each.claim.statement) for each in run.claims]
+    filters = ((claim.table, claim) for claim, each in said if isinstance(each, UsualFilter))
+    doubts = (
+        (c.table, each.subject) for c, each in said if isinstance(each, Objection) and each.about == "trap"
+    )
     joins = ((table, join) for join in run.joins for table in (join.table, join.to_table))
-    return {*joins, *((claim.table, claim) for claim in filters)}
+    return {*joins, *filters, *doubts}
 
 
 async def _describe(run: Run, scope: RunScope) -> None:

@@ -25,6 +25,8 @@ class ItemKind(StrEnum):
     SOURCE_CHANGED = "source-changed"
     ORIGINS_DISAGREE = "origins-disagree"
     SUSPECTED_TRAP = "suspected-trap"
+    DOUBTED_JOIN = "doubted-join"
+    DOUBTED_KEY = "doubted-key"
     AMBIGUOUS_JOIN = "ambiguous-join"
     OUTDATED_REVIEW = "outdated-review"
     DUPLICATE = "duplicate"

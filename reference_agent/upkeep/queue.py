@@ -19,7 +19,8 @@ from reference_agent.catalog.claims import (
     Use,
     trap_named,
 )
-from reference_agent.catalog.traps import suspected
+from reference_agent.catalog.knowledge import Knowledge
+from reference_agent.catalog.traps import TrapKind, suspected
 from reference_agent.documents.descriptions.conflicts import both_texts, conflicts_in
 from reference_agent.documents.editing.parts import text_of
 from reference_agent.documents.joins import join_text
@@ -30,6 +31,7 @@ from reference_agent.documents.traps.lines import label, trap_line
 from reference_agent.errors import DocumentError
 from reference_agent.evidence.claims import wording
 from reference_agent.evidence.claims.disputes import disputes
+from reference_agent.guards.objections import witness_of_key
 from reference_agent.okf import links, markup, trust
 from reference_agent.okf.schema import shown_name
 from reference_agent.sql.joins import on_clause
@@ -54,8 +56,16 @@ class _Bundle:
     workspace: Workspace
 
     @cached_property
+    def knowledge(self) -> Knowledge:
+        return BundleView(self.workspace.live_concepts, self.workspace.state).knowledge[0]
+
+    @cached_property
     def catalog(self) -> Catalog:
-        return BundleView(self.workspace.live_concepts, self.workspace.state).catalog
+        return self.knowledge.catalog
+
+    @cached_property
+    def joins(self) -> JoinStore:
+        return JoinStore(self.workspace.state, self.catalog)
 
     @cached_property
     def claims(self) -> ClaimStore:
@@ -180,11 +190,12 @@ def _suspected_traps(bundle: _Bundle) -> Iterator[Item]:
     for ref, concept_id in bundle.catalog.ids.items():
         objections = {said.subject: said.reason for said, _ in bundle.claims.said(ref, Objection)}
         for trap in suspected(traps_in(bundle.workspace.concepts[concept_id])):
-            if trap.carried_from:
+            is_asked_there = trap.identity not in objections or not trap.is_objected_to
+            if trap.carried_from and (is_asked_there or _is_suspected(bundle, trap.carried_from, trap.kind)):
                 continue
             against = Side("the doubt", markup.literal(trap.doubt))
-            if reason := objections.get(trap.identity):
-                against = Side("the model", markup.literal(reason))
+            if trap.identity in objections:
+                against = _models_side(objections[trap.identity])
             advice = trap_line(trap.witnessed(Origin.PERSON), bundle.catalog.dialect).partition(":** ")[2]
             named = trap_named(trap.identity)
             yield Item(
@@ -202,8 +213,51 @@ def _suspected_traps(bundle: _Bundle) -> Iterator[Item]:
             )
 
 
+def _is_suspected(bundle: _Bundle, table: str, kind: TrapKind) -> bool:
+    document = bundle.workspace.concepts.get(bundle.catalog.ids.get(TableRef(table), ""))
+    return bool(document and any(trap.kind is kind for trap in suspected(traps_in(document))))
+
+
+def _models_side(reason: str) -> Side:
+    return Side("the model", markup.literal(reason) or "The model objects; its reason is withheld.")
+
+
+def _objections(bundle: _Bundle) -> Iterator[Item]:
+    """To a key or a join, for as long as that rests on the data alone."""
+    catalog = bundle.catalog
+    for ref, concept_id in catalog.ids.items():
+        for said, _ in bundle.claims.said(ref, Objection):
+            against = _models_side(said.reason)
+            if said.about == "key":
+                table, knowledge = catalog.by_ref[ref], bundle.knowledge
+                key = knowledge.profile(table).key
+                if ",".join(key) == said.subject and not witness_of_key(table, knowledge):
+                    message = f"Is {markup.codes(key, 8)} the key? {against.says}"
+                    sides = Side("the data", "no two rows have the same values there"), against
+                    yield Item(ItemKind.DOUBTED_KEY, concept_id, message, facts=key, sides=sides)
+            for join in bundle.joins.touching(ref) if said.about == "join" else ():
+                is_live = join.table in catalog.ids and join.to_table in catalog.ids
+                if is_live and join.origin is Origin.DATA and on_clause(join, catalog) == said.subject:
+                    clause = markup.code(said.subject)
+                    yield Item(
+                        ItemKind.DOUBTED_JOIN,
+                        catalog.ids[join.table],
+                        f"Is {clause} a join? {against.says}",
+                        facts=(join.identity, join.on),
+                        sides=(Side("the data", f"{markup.percent(join.match or 0)} match"), against),
+                        choices=_keep_or_reject(join),
+                    )
+
+
+def _keep_or_reject(join: Join) -> tuple[ItemChoice, ...]:
+    return (
+        ItemChoice("keep", "the join is right as it is", statement_of(join)),
+        ItemChoice("reject", "the join is wrong", NoJoin(join.columns, join.to_table, join.to_columns)),
+    )
+
+
 def _joins_in_doubt(bundle: _Bundle) -> Iterator[Item]:
-    catalog, store = bundle.catalog, JoinStore(bundle.workspace.state, bundle.catalog)
+    catalog, store = bundle.catalog, bundle.joins
 
     def are_live(*tables: TableRef) -> bool:
         return all(table in catalog.ids for table in tables)
@@ -217,17 +271,14 @@ def _joins_in_doubt(bundle: _Bundle) -> Iterator[Item]:
 
 
 def _weakened(concept_id: str, join: Join, clause: str) -> Item:
-    warning, rejection = join_text.warning(join), NoJoin(join.columns, join.to_table, join.to_columns)
+    warning = join_text.warning(join)
     return Item(
         ItemKind.WEAKENED_JOIN,
         concept_id,
         f"{clause}: {warning}",
         facts=(join.identity, join.on, join.had_unique_parent, round(join.match or 0, 1)),
         sides=(Side("the bundle", f"{clause} ({join.origin.basis})"), Side("the data", warning)),
-        choices=(
-            ItemChoice("keep", "the join is right as it is", statement_of(join)),
-            ItemChoice("reject", "the join is wrong", rejection),
-        ),
+        choices=_keep_or_reject(join),
     )
 
 
@@ -302,6 +353,7 @@ _FINDERS: tuple[Callable[[_Bundle], Iterator[Item]], ...] = (
     _disputed_claims,
     _changed_sources,
     _suspected_traps,
+    _objections,
     _joins_in_doubt,
     _doubts,
     _outdated_reviews,

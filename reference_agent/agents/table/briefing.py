@@ -1,16 +1,16 @@
 """The table agent's first message. Its size depends on the concept, never on the dataset."""
 
-import heapq
 import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from reference_agent.agents.read_tools import cut
+from reference_agent.agents.table.inputs import Inputs
 from reference_agent.catalog import Column, ColumnProfile, Dataset, Join, Profile, Table
 from reference_agent.catalog.claims import BuiltFrom, CheckedClaim, Metric, Outcome, UsualFilter
 from reference_agent.catalog.knowledge import Knowledge
-from reference_agent.catalog.traps import TrapKind, row_filter
-from reference_agent.documents.descriptions.guesses import is_documented
+from reference_agent.catalog.traps import OBJECTED, TrapKind, row_filter
+from reference_agent.documents.descriptions.labels import explained_by_model, is_only_labelled
 from reference_agent.documents.tables.facts import values_text
 from reference_agent.documents.tables.patterns import ALL_ROWS
 from reference_agent.documents.tables.schema_layout import is_our_table
@@ -19,6 +19,7 @@ from reference_agent.documents.traps.beware import BEWARE
 from reference_agent.documents.traps.lines import trap_line
 from reference_agent.engines.protocol import Source
 from reference_agent.evidence.privacy.columns import safe_sample
+from reference_agent.guards.objections import Target, objections_on
 from reference_agent.okf import markup
 from reference_agent.sql.joins import on_clause
 from reference_agent.store import measured
@@ -29,7 +30,6 @@ from reference_agent.store.workspace import Workspace
 
 SAMPLE_ROWS = 3
 MAX_RELATED = 6
-MAX_OTHERS = 15
 MAX_DATASET_TABLES = 40
 MAX_SQL = 1_800  # characters
 MAX_METRICS = 6
@@ -45,14 +45,19 @@ _SPOIL_A_JOIN = (
 
 
 def table_message(
-    draft: Draft, knowledge: Knowledge, source: Source | None, table: Table, batch: Sequence[Column]
+    draft: Draft,
+    knowledge: Knowledge,
+    source: Source | None,
+    table: Table,
+    batch: Sequence[Column],
+    targets: Sequence[Target],
+    inputs: Inputs,
 ) -> str:
     profile, joins = knowledge.profiles[table.ref], knowledge.joins.get(table.ref, ())
     is_first = batch[0] is table.columns[0]
     schema = SchemaTable(draft)
-    settled = [
-        c for c in batch if c.description.strip() or not schema.owns(c.name) or is_documented(schema, c.name)
-    ]
+    explained = explained_by_model(knowledge.claims.get(table.ref, ()))
+    due = [column for column in batch if _needs_words(column, schema, column.name in explained)]
     others = [column.name for column in table.columns if column not in batch] if is_first else []
     needed = row_filter(profile.example_filter, knowledge.traps.get(table.ref, ()))
     head = [
@@ -60,22 +65,30 @@ def table_message(
         "" if is_first else _FURTHER_BATCH,
         f"SQL name: {table.sql_name}",
         f"SQL dialect: {knowledge.catalog.dialect.title}",
+        *(f"Guessed key: {each.subject}" for each in targets if each.about == "key" and not each.witness),
         f"Filter for examples: {needed}" if needed else "",
     ]
     parts = {
-        "Traps": cut(draft.section_text(BEWARE), 3_000),
+        "Traps": _traps(draft, knowledge, table, targets),
+        "Your earlier objections, which lapse unless you hand them in again": _objections(
+            knowledge, table, targets
+        )
+        if is_first
+        else "",
         "Facts": cut(draft.section_text("Facts").replace("\n\n", "\n"), 4_000),
         **dict(_claimed_parts(knowledge.claims.get(table.ref, ()), table)),
-        "Columns to describe": "\n".join(
-            f"- {_column(c, profile, schema)}" for c in batch if c not in settled
-        ),
+        "Columns to describe": "\n".join(f"- {_column(c, profile, schema)}" for c in due),
         "Columns already described, which stay as they are": "\n".join(
-            _column(c, profile, schema) for c in settled
+            _column(c, profile, schema) for c in batch if c not in due
         ),
         "Further columns, described in other batches": cut(", ".join(others), 3_000),
         "Sample rows": _sample(knowledge, source, table, batch),
+        "The tables that it is made from": inputs.tables() if is_first else "",
+        "What is said of the columns that its columns come from": inputs.columns(due),
         "Measured joins and related tables": "\n".join(_joins(knowledge, table, joins)) if is_first else "",
-        "Some other tables, with their keys": _other_tables(knowledge, table, joins) if is_first else "",
+        "Tables that its columns may refer to": _possible_parents(knowledge, table, joins)
+        if is_first
+        else "",
         "What the document already says": _existing_text(draft),
     }
     return _message(head, table.description, parts)
@@ -117,6 +130,28 @@ def _message(head: list[str], description: str, parts: dict[str, str]) -> str:
         head.append(f"Description in the source: {cut(markup.one_line(description), 2_000)}")
     sections = (f"## {title}\n{text}" for title, text in parts.items() if text)
     return "\n\n".join(["\n".join(filter(None, head)), *sections])
+
+
+def _needs_words(column: Column, schema: SchemaTable, is_explained: bool) -> bool:
+    if not schema.owns(column.name) or (column.description.strip() and not is_only_labelled(column)):
+        return False
+    notes = sum(map(bool, schema.segments(column.name)[1:]))
+    return notes <= is_explained  # its own earlier note is no documentation
+
+
+def _traps(draft: Draft, knowledge: Knowledge, table: Table, targets: Sequence[Target]) -> str:
+    """As the document has them, with people's comments, but without the effect of earlier objections."""
+    text, dialect = draft.section_text(BEWARE), knowledge.catalog.dialect
+    for trap in knowledge.traps.get(table.ref, ()):
+        text = text.replace(trap_line(trap.doubted(OBJECTED), dialect), trap_line(trap, dialect))
+    firm = ", ".join(str(each) for each in targets if each.about == "trap" and each.witness)
+    return cut(text, 3_000) + (f"\nConfirmed, so beyond objection: {cut(firm, 400)}" if firm else "")
+
+
+def _objections(knowledge: Knowledge, table: Table, targets: Sequence[Target]) -> str:
+    open_to_it = {each.subject: each for each in targets if not each.witness}
+    earlier = (each for each in objections_on(table, knowledge) if each.subject in open_to_it)
+    return "\n".join(f"{open_to_it[each.subject]}: {each.reason}" for each in earlier)
 
 
 def _claimed_parts(claims: Sequence[CheckedClaim], table: Table) -> Iterator[tuple[str, str]]:
@@ -176,12 +211,10 @@ def _joins(knowledge: Knowledge, table: Table, joins: Sequence[Join]) -> Iterato
     catalog = knowledge.catalog
     for join in joins[: 2 * MAX_RELATED]:
         match = "unmeasured" if join.match is None else f"{markup.percent(join.match)} match"
-        figures = ", ".join(filter(None, (join.cardinality, match)))
+        figures = ", ".join(filter(None, (join.cardinality, match, join.origin.basis)))
         yield f"{on_clause(join, catalog)} ({figures})"
     ends = (name for join in joins for name in (join.table, join.to_table))
-    related = [
-        name for name in dict.fromkeys([*ends, *table.inputs]) if name != table.ref and name in catalog.ids
-    ]
+    related = [name for name in dict.fromkeys(ends) if name != table.ref and name in catalog.ids]
     for name in related[:MAX_RELATED]:
         other = catalog.by_ref[name]
         columns = cut(", ".join(column.name for column in other.columns), 400)
@@ -193,13 +226,18 @@ def _joins(knowledge: Knowledge, table: Table, joins: Sequence[Join]) -> Iterato
             yield f"  {cut(trap_line(trap, catalog.dialect), 300)}"
 
 
-def _other_tables(knowledge: Knowledge, table: Table, joins: Sequence[Join]) -> str:
-    """What a join might be proposed to: first the tables whose name occurs in a column's."""
-    joined = {table.ref, *(name for join in joins for name in (join.table, join.to_table))}
-    columns = " ".join(table.by_name).casefold()
-    keyed = (name for name, profile in knowledge.profiles.items() if profile.key and name not in joined)
-    names = heapq.nsmallest(MAX_OTHERS, keyed, key=lambda name: (name.casefold()[:-1] not in columns, name))
-    return ", ".join(f"{name} ({', '.join(knowledge.profiles[name].key)})" for name in names)
+def _possible_parents(knowledge: Knowledge, table: Table, joins: Sequence[Join]) -> str:
+    """What a join might be proposed to: the tables that are named in a column which has none."""
+    own = {name for join in joins if join.table == table.ref for name in join.columns}
+    free = " ".join(table.by_name.keys() - own - {*knowledge.profile(table).key}).casefold()
+    known = {table.ref, *(name for join in joins for name in (join.table, join.to_table))}
+    named = (
+        each.ref
+        for each in knowledge.catalog.tables
+        if len(each.name) > 3 and each.name.casefold()[:-1] in free and each.ref not in known
+    )
+    keys = ((ref, knowledge.profiles[ref].key) for ref in sorted(named) if ref in knowledge.profiles)
+    return ", ".join([f"{ref} ({', '.join(key)})" for ref, key in keys if key][:MAX_RELATED])
 
 
 def _existing_text(draft: Draft) -> str:

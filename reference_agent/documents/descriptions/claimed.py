@@ -7,6 +7,7 @@ from dataclasses import replace
 from reference_agent.catalog import Origin, Table
 from reference_agent.catalog.claims import CheckedClaim, Claim, Description, Place
 from reference_agent.documents.descriptions.guesses import put_dictionary_text
+from reference_agent.documents.descriptions.labels import is_only_labelled
 from reference_agent.documents.pages.notes import Note, put_notes
 from reference_agent.evidence.claims.disputes import says_the_same
 from reference_agent.okf import markup
@@ -45,7 +46,7 @@ def with_descriptions(table: Table, texts: Mapping[str, str]) -> Table:
 def source_claims(table: Table, claims: Sequence[CheckedClaim]) -> list[Claim]:
     """The source's own descriptions of what another origin describes too, so that the two can be compared."""
     own = {"": table.description} | {column.name: column.description for column in table.columns}
-    others = (c.claim.statement for c in claims if c.claim.origin is not Origin.SOURCE)
+    others = (c.claim.statement for c in claims if c.claim.origin not in (Origin.SOURCE, Origin.MODEL))
     columns = dict.fromkeys(said.column for said in others if isinstance(said, Description))
     texts = ((name, own.get(name, "").strip()) for name in columns)
     return [Claim(table.ref, Description(text, name), Origin.SOURCE) for name, text in texts if text]
@@ -59,6 +60,8 @@ def put_claimed_notes(draft: Draft, table: Table, claims: Sequence[CheckedClaim]
     for checked in claims:
         claim, said = checked.claim, checked.claim.statement
         if not isinstance(said, Description) or (said.column and said.column not in table.by_name):
+            continue
+        if claim.origin is Origin.MODEL and not is_only_labelled(table.by_name[said.column]):
             continue
         if said.column not in strongest and claim.origin.rank == Origin.SOURCE.rank:
             strongest[said.column] = said.text

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
 from reference_agent.catalog import Catalog, Dataset, Dialect, Join, Measurement, Table, TableRef
-from reference_agent.catalog.claims import RowRule
+from reference_agent.catalog.claims import Description, Objection, RowRule
 from reference_agent.catalog.detection import Detected
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.documents.descriptions.conflicts import note_source
@@ -14,6 +14,7 @@ from reference_agent.documents.descriptions.guesses import (
     put_declared,
     withdraws_description,
 )
+from reference_agent.documents.descriptions.labels import adds_nothing, is_only_labelled
 from reference_agent.documents.reading.schemas import TABLE_KEY
 from reference_agent.documents.retirement import restore
 from reference_agent.documents.tables import facts
@@ -44,7 +45,14 @@ class Prose:
     queries: list[Query] = field(default_factory=list)
     joins: list[Join] = field(default_factory=list)
     rules: list[RowRule] = field(default_factory=list)  # not yet tested against the data
+    objections: list[Objection] = field(default_factory=list)
     read: set[TableRef] = field(default_factory=set)  # the tables that the model looked up
+
+
+def explanations(prose: Prose, table: Table) -> list[Description]:
+    """Of the columns whose declared description is only a label. They stand beside it, as notes."""
+    texts = ((c, markdown.plain(prose.columns.get(c.name, ""))) for c in table.columns if is_only_labelled(c))
+    return [Description(text, c.name) for c, text in texts if not adds_nothing(text, c.name, c.description)]
 
 
 def withheld_columns(knowledge: Knowledge, measured: Measurement) -> list[str]:

@@ -11,7 +11,7 @@ from typing import Any
 from reference_agent.catalog import Catalog, Dialect, Origin, Table, TableRef
 from reference_agent.catalog.claims import ConfirmsTrap, HasTrap, NoTrap, Objection, trap_named
 from reference_agent.catalog.detection import Detected
-from reference_agent.catalog.traps import Trap, TrapKind
+from reference_agent.catalog.traps import OBJECTED, Trap, TrapKind
 from reference_agent.documents.traps.fields import TRAPS_KEY, as_field, read_entry, traps_in
 from reference_agent.documents.traps.lines import label, trap_line
 from reference_agent.evidence.advice.usual import usual_filters, with_usual_filters
@@ -25,8 +25,6 @@ BEWARE = "Beware"
 
 # A record has the hash of each entry: of one that was found by its identity, of a person's by its decision.
 FOUND, DECIDED = "trap", "decided"
-
-_OBJECTED = "The model objects to it; the queue has its reason."
 
 
 def standing_traps(draft: Draft, found: Sequence[Trap]) -> list[Trap]:
@@ -126,7 +124,8 @@ def traps_to_state(
     """
     traps = detected.advised if detected else measured_traps(draft)
     objections = {said.subject for said, _ in claims.said(table.ref, Objection) if said.about == "trap"}
-    traps = [t.doubted(_OBJECTED) if t.identity in objections and t.rests_on_data_alone else t for t in traps]
+    doubted = {t for t in traps if t.identity in objections and t.rests_on_data_alone and not t.suspected}
+    traps = [trap.doubted(OBJECTED) if trap in doubted else trap for trap in traps]
     return with_usual_filters(traps, usual_filters(table, claims.on(table.ref), dialect))
 
 

@@ -14,6 +14,7 @@ from reference_agent.catalog.claims import (
     Outcome,
     Personal,
     RowRule,
+    Statement,
     Withheld,
 )
 from reference_agent.documents.descriptions.claimed import described, source_claims
@@ -189,8 +190,10 @@ class ClaimReader:
             store.replace(origin, [], lambda c: c.table == ref and not isinstance(c.statement, Personal))
 
 
-async def try_rules(run: Run, table: Table, rules: Sequence[RowRule]) -> None:
-    """Make these the model's rules on the table: those that one query bears out. The others are reported."""
+async def keep_models_claims(
+    run: Run, table: Table, rules: Sequence[RowRule], untested: Sequence[Statement]
+) -> None:
+    """Make these all that the model says of the table. A rule that fails is reported and dropped."""
     screen, subject = Screen(run.knowledge), run.catalog.ids[table.ref]
     claims = [Claim(table.ref, rule, Origin.MODEL) for rule in dict.fromkeys(rules)]
     for safe in (safe for claim in claims if (safe := screen(claim)) != claim):
@@ -205,7 +208,8 @@ async def try_rules(run: Run, table: Table, rules: Sequence[RowRule]) -> None:
         else:
             message = f"The rule is dropped. {wording.failure(CheckedClaim(claim, verdict))}"
             run.drop(subject, [refused("refuted", message)])
-    run.claims.replace_on(table.ref, Origin.MODEL, sound)
+    others = [CheckedClaim(Claim(table.ref, said, Origin.MODEL)) for said in untested]
+    run.claims.replace_on(table.ref, Origin.MODEL, [*sound, *others])
     keep_verdicts(run, table, [each.claim for each in sound], [each.verdict for each in sound])
 
 

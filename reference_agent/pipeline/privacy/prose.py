@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from reference_agent.catalog import Catalog, TableRef
-from reference_agent.catalog.claims import Edit
+from reference_agent.catalog import Catalog, Origin, TableRef
+from reference_agent.catalog.claims import CheckedClaim, Description, Edit, Objection
 from reference_agent.catalog.lineage import ColumnRef
 from reference_agent.documents.privacy import prose_removal
 from reference_agent.documents.privacy.shown_values import ShownValues
@@ -52,8 +52,21 @@ class ProseClearing:
                 self._run.notice(name, "A value became private, so the model's earlier text was removed.")
             else:
                 self._edit(name, prose_removal.note_cleared)
+        for name, (ref, _) in tables.items():
+            self._clear_claims(ref, name in exposed)
         self._drop_queries([name for name in tables if name not in exposed])
         self._clear_decisions()
+
+    def _clear_claims(self, ref: TableRef, is_exposed: bool) -> None:
+        """The model's explanations go. An objection stands without its reason."""
+        kept = []
+        for checked in (each for each in self._run.claims.on(ref) if each.claim.origin is Origin.MODEL):
+            said = checked.claim.statement
+            if isinstance(said, Objection) and (is_exposed or self._has_a_secret(said.reason)):
+                kept.append(CheckedClaim(replace(checked.claim, statement=replace(said, reason=""))))
+            elif not (isinstance(said, Description) and (is_exposed or self._has_a_secret(said.text))):
+                kept.append(checked)
+        self._run.claims.replace_on(ref, Origin.MODEL, kept)
 
     def _clear_decisions(self) -> None:
         """What an edit replaced may quote a value, and may have come with a merge long after that went."""

@@ -4,11 +4,14 @@ from collections.abc import Iterator
 
 from reference_agent.agents.models import Judgement
 from reference_agent.agents.table.agent import TableAgent
+from reference_agent.agents.table.inputs import input_tables
 from reference_agent.catalog import Dataset, Profile, Table, TableRef
+from reference_agent.catalog.claims import Statement
 from reference_agent.documents.descriptions.guesses import DUE
 from reference_agent.documents.privacy.prose_removal import note_seen
-from reference_agent.documents.tables.concepts import Prose, Query, put_prose, withheld_columns
-from reference_agent.pipeline.measuring.claims import try_rules
+from reference_agent.documents.tables.concepts import Prose, Query, explanations, put_prose, withheld_columns
+from reference_agent.evidence.profile.key_hints import NO_HINTS
+from reference_agent.pipeline.measuring.claims import keep_models_claims
 from reference_agent.pipeline.measuring.profiles import Evidence, schema_fingerprint
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
@@ -26,10 +29,11 @@ async def describe_tables(run: Run, coverage: Coverage, evidence: Evidence) -> N
     agent = TableAgent(model, run.workspace, run.knowledge, run.source)
 
     async def describe(table: Table) -> None:
-        verdict = await agent.describe_table(table)
+        verdict = await agent.describe_table(table, evidence.key_hints.get(table.ref, NO_HINTS).tested)
         for join in verdict.sound.joins:  # first, since the saved prose marks the table as done
             run.joins.add(join)
-        await try_rules(run, table, verdict.sound.rules)
+        untested: list[Statement] = [*verdict.sound.objections, *explanations(verdict.sound, table)]
+        await keep_models_claims(run, table, verdict.sound.rules, untested)
         inputs = _table_inputs(run, table, evidence)
         _save(run, coverage.ids[table.ref], table, verdict, inputs, run.detected[table.ref].starter)
 
@@ -104,6 +108,10 @@ def _seen(run: Run, subject: Table | Dataset, looked_up: set[TableRef]) -> Itera
     """The columns whose values the model may have been shown."""
     if run.privacy.no_samples:
         return
+    if isinstance(subject, Table):
+        for each in input_tables(subject, run.knowledge):
+            named = {name for trap in run.traps.get(each.ref, ()) for name in trap.columns}
+            yield from ((each.ref, name) for name in named if not run.knowledge.figures(each, name).private)
     for ref in {*looked_up, subject.ref} if isinstance(subject, Table) else looked_up:
         columns = run.profiles.get(ref, Profile()).columns
         yield from ((ref, name) for name, figures in columns.items() if not figures.private)

@@ -1,0 +1,105 @@
+"""What the table agent is told of the tables that a view or a model is made from."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+
+from reference_agent.agents.read_tools import cut
+from reference_agent.catalog import Column, Table, TableRef
+from reference_agent.catalog.graphs import reachable
+from reference_agent.catalog.knowledge import Knowledge
+from reference_agent.catalog.lineage import ColumnRef
+from reference_agent.documents.descriptions.guesses import is_set_by_dictionary
+from reference_agent.documents.descriptions.labels import adds_nothing, explained_by_model, is_only_labelled
+from reference_agent.documents.pages.notes import MARKER
+from reference_agent.documents.tables.schema_table import SchemaTable
+from reference_agent.documents.traps.lines import trap_line
+from reference_agent.errors import DocumentError
+from reference_agent.okf import markup
+from reference_agent.store.draft import Draft
+from reference_agent.store.workspace import Workspace
+
+MAX_INPUTS = 5
+MAX_TRAPS = 3  # of one input
+MAX_SOURCES = 2  # of one column
+MAX_STEPS = 30  # along the lineage, from one column
+
+
+def input_tables(table: Table, knowledge: Knowledge) -> list[Table]:
+    """Also through models that are no tables. Those that give the most columns come first."""
+    catalog, lineage = knowledge.catalog, knowledge.lineage
+    direct = dict.fromkeys([*lineage.inputs(table.ref), *table.inputs])
+    found = reachable(direct, lambda ref: () if ref in catalog.by_ref else lineage.inputs(ref))
+    given = [link.to.table for name in table.by_name for link in lineage.sources(ColumnRef(table.ref, name))]
+    refs = sorted(
+        (r for r in found if r in catalog.ids and r != table.ref), key=lambda r: (-given.count(r), r)
+    )
+    return [catalog.by_ref[ref] for ref in refs[:MAX_INPUTS]]
+
+
+class Inputs:
+    """It passes on what people wrote, and no guess of the model's, which would come back as a fact."""
+
+    def __init__(self, table: Table, knowledge: Knowledge, workspace: Workspace) -> None:
+        self._table, self._knowledge, self._workspace = table, knowledge, workspace
+        self._documents: dict[TableRef, tuple[Draft, SchemaTable] | None] = {}
+
+    def tables(self) -> str:
+        catalog, lines = self._knowledge.catalog, []
+        for each in input_tables(self._table, self._knowledge):
+            text = each.description
+            if document := self._document(each.ref):
+                is_peoples = not document[0].owns_field("description") or is_set_by_dictionary(document[0])
+                text = document[0].document.text("description") if is_peoples else text
+            lines.append(": ".join(filter(None, (catalog.ids[each.ref], _short(text, 240)))))
+            traps = self._knowledge.traps.get(each.ref, ())[:MAX_TRAPS]
+            lines += (f"  {cut(trap_line(trap, catalog.dialect), 300)}" for trap in traps)
+        return cut("\n".join(lines), 2_400)
+
+    def columns(self, columns: Sequence[Column]) -> str:
+        """For each, the nearest described columns that it comes from."""
+        lines = []
+        for column in columns:
+            for source, text in islice(self._described_sources(column), MAX_SOURCES):
+                lines.append(f"{markup.code(column.name)}, from {source}: {_short(text, 200)}")
+        return cut("\n".join(lines), 2_400)
+
+    def _described_sources(self, column: Column) -> Iterator[tuple[ColumnRef, str]]:
+        lineage = self._knowledge.lineage
+        waiting, said = [link.to for link in lineage.sources(ColumnRef(self._table.ref, column.name))], ""
+        for source in islice(waiting, MAX_STEPS):  # which grows meanwhile
+            if not (text := self._description(source)):
+                waiting += (link.to for link in lineage.sources(source) if link.to not in waiting)
+            elif not adds_nothing(text, column.name, column.description, said):
+                said = text
+                yield source, text
+
+    def _description(self, source: ColumnRef) -> str:
+        table = self._knowledge.catalog.by_ref.get(source.table)
+        if not (table and (column := table.by_name.get(source.column))):
+            return ""
+        declared = "" if is_only_labelled(column) else column.description
+        if not (document := self._document(source.table)) or column.name not in (schema := document[1]):
+            return declared
+        if not schema.owns(column.name):
+            return schema.cell(column.name)
+        notes = (note for note in schema.segments(column.name)[1:] if not self._is_the_models(source, note))
+        return declared or MARKER.sub("", " ".join(notes)).strip()
+
+    def _is_the_models(self, source: ColumnRef, note: str) -> bool:
+        said = explained_by_model(self._knowledge.claims.get(source.table, ())).get(source.column)
+        return said is not None and adds_nothing(MARKER.sub("", note), said)
+
+    def _document(self, ref: TableRef) -> tuple[Draft, SchemaTable] | None:
+        """None for one that this run has not brought up to date, since it may show a private value."""
+        if ref not in self._documents:
+            self._documents[ref] = None
+            if ref in self._knowledge.profiles and ref in self._knowledge.catalog.ids:
+                with suppress(DocumentError):  # writing the facts has reported it
+                    draft = self._workspace.draft(self._knowledge.catalog.ids[ref])
+                    self._documents[ref] = draft, SchemaTable(draft)
+        return self._documents[ref]
+
+
+def _short(text: str, limit: int) -> str:
+    return markup.shortened(markup.one_line(text), limit)
