@@ -14,6 +14,8 @@ class LoggedQuery(NamedTuple):
     account: str = ""  # empty if unknown
     runs: int = 1
     default_dataset: tuple[str, ...] = ()  # in which its bare names were looked up, if that is known
+    database: str = ""  # that it ran in, if its log says so
+    failed: bool = False
 
 
 class NoHistory(Exception):

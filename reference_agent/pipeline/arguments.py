@@ -93,7 +93,9 @@ class Arguments:
 
     dbt: AnyPath | None = _known(None, "MANIFEST", "a dbt project's target/manifest.json")
     dbt_schemas: Texts = _known((), "FROM=TO", "read the manifest's schema FROM as the schema TO")
-    query_logs: AnyPath | Sequence[AnyPath] = _known((), "FILE", "past queries, as .sql, .jsonl or .csv")
+    query_logs: AnyPath | Sequence[AnyPath] = _known(
+        (), "FILE", "past queries: .sql, .json, .jsonl, .csv or a slow log"
+    )
     history: bool = _known(
         False, "", "read past queries from BigQuery's jobs or pg_stat_statements", setting="allowed"
     )

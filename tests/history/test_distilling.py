@@ -88,9 +88,26 @@ def test_a_usual_filter_counts_in_each_of_its_spellings(distil):
 
 def test_a_dashboard_neither_outvotes_people_nor_speaks_for_them(distil):
     filtered, bare = "SELECT plan FROM accounts WHERE NOT is_test", "SELECT COUNT(*) FROM accounts"
-    assert distil(UsualFilter, filtered, (bare, "board", 10**6)) == [("accounts", UsualFilter("NOT is_test"))]
+    people = filtered, filtered.replace("plan", "joined")
+    assert distil(UsualFilter, *people, (bare, "board", 10**6)) == [("accounts", UsualFilter("NOT is_test"))]
     assert distil(UsualFilter, bare, (filtered, "board", 10**6)) == []
     assert distil(UsualFilter, "SELECT 1 FROM sales", (filtered, "board", 10**6)) == []
+
+
+@pytest.mark.parametrize(
+    ("test", "queries", "is_usual"),
+    [
+        ("state = 'paid'", 1, False),
+        ("state = 'paid'", 2, False),
+        ("state = 'paid'", 3, True),
+        ("state <> 'void'", 1, False),
+        ("state <> 'void'", 2, True),
+    ],
+)
+def test_a_usual_filter_needs_several_different_queries(distil, test, queries, is_usual):
+    log = [f"SELECT {name}(price) FROM sales WHERE {test}" for name in ("SUM", "AVG", "MAX")[:queries]]
+    assert distil(UsualFilter, *log) == [("sales", UsualFilter(test))] * is_usual
+    assert [test in example.sql for _, example in distil(Example, *log)] == [True] * queries
 
 
 def test_a_filter_that_many_use_only_sometimes_is_an_example(distil):

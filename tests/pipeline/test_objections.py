@@ -205,6 +205,6 @@ def test_the_model_is_told_of_the_inputs_and_of_no_unrelated_table(team, tmp_pat
     team.enrich("--force")
     told = message(team, "sales")
     assert "tables/orders: One row a checkout.\n  - **Deleted rows:**" in told
-    assert "`takings`, from orders.total: Paid, in euros." in told
-    assert "from orders.status" not in told  # which only the model has described
+    assert "In orders:\n  `takings`, from `total`: Paid, in euros." in told
+    assert "  `status`:" not in told  # which only the model has described
     assert "coupons" not in told

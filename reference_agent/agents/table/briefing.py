@@ -1,35 +1,46 @@
 """The table agent's first message. Its size depends on the concept, never on the dataset."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from reference_agent.agents.read_tools import cut
+from reference_agent.agents.table import excerpts
 from reference_agent.agents.table.inputs import Inputs
 from reference_agent.catalog import Column, ColumnProfile, Dataset, Join, Profile, Table
-from reference_agent.catalog.claims import BuiltFrom, CheckedClaim, Metric, Outcome, UsualFilter
+from reference_agent.catalog.claims import (
+    BuiltFrom,
+    CheckedClaim,
+    Key,
+    Metric,
+    Outcome,
+    RowRule,
+    Statement,
+    UsualFilter,
+    Values,
+)
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.traps import OBJECTED, TrapKind, row_filter
 from reference_agent.documents.descriptions.labels import explained_by_model, is_only_labelled
 from reference_agent.documents.tables.facts import values_text
-from reference_agent.documents.tables.patterns import ALL_ROWS
-from reference_agent.documents.tables.schema_layout import is_our_table
 from reference_agent.documents.tables.schema_table import SchemaTable
 from reference_agent.documents.traps.beware import BEWARE
 from reference_agent.documents.traps.lines import trap_line
 from reference_agent.engines.protocol import Source
+from reference_agent.evidence.claims import wording
 from reference_agent.evidence.privacy.columns import safe_sample
 from reference_agent.guards.objections import Target, objections_on
 from reference_agent.okf import markup
 from reference_agent.sql.joins import on_clause
-from reference_agent.store import measured
-from reference_agent.store.body import QUERIES
-from reference_agent.store.draft import OVERVIEW, Draft
+from reference_agent.store.draft import Draft
 from reference_agent.store.joins import pair_of
 from reference_agent.store.workspace import Workspace
 
 SAMPLE_ROWS = 3
-MAX_RELATED = 6
+ENOUGH_SAMPLE = 500  # characters, after which no further row is shown
+MAX_JOINS = 10
+MAX_RELATED = 4
 MAX_DATASET_TABLES = 40
 MAX_SQL = 1_800  # characters
 MAX_METRICS = 6
@@ -75,7 +86,8 @@ def table_message(
         )
         if is_first
         else "",
-        "Facts": cut(draft.section_text("Facts").replace("\n\n", "\n"), 4_000),
+        "Facts": excerpts.facts(draft),
+        "The view's SQL": _shortened_sql(sql) if (sql := knowledge.view_sql.get(table.ref)) else "",
         **dict(_claimed_parts(knowledge.claims.get(table.ref, ()), table)),
         "Columns to describe": "\n".join(f"- {_column(c, profile, schema)}" for c in due),
         "Columns already described, which stay as they are": "\n".join(
@@ -89,7 +101,7 @@ def table_message(
         "Tables that its columns may refer to": _possible_parents(knowledge, table, joins)
         if is_first
         else "",
-        "What the document already says": _existing_text(draft),
+        "What the document already says": excerpts.existing_text(draft),
     }
     return _message(head, table.description, parts)
 
@@ -120,7 +132,7 @@ def dataset_message(draft: Draft, dataset: Dataset, workspace: Workspace, knowle
         "Tables": "\n".join(lines),
         "Measured joins": "\n".join(on_clause(join, catalog) for join in joins),
         "Time ranges": "\n".join(f"{name}.{s.column}: {s.first} to {s.last}" for name, s in spans[:10]),
-        "What the document already says": _existing_text(draft),
+        "What the document already says": excerpts.existing_text(draft),
     }
     return _message(head, dataset.description, parts)
 
@@ -158,7 +170,7 @@ def _claimed_parts(claims: Sequence[CheckedClaim], table: Table) -> Iterator[tup
     """The claims that the document does not show, under their titles. The strongest origin's come first."""
     said = [(checked.claim.statement, checked.claim.origin.speaker, checked.verdict) for checked in claims]
     for sql, speaker in [(each.sql, who) for each, who, _ in said if isinstance(each, BuiltFrom)][:1]:
-        if sql and not table.view_sql:  # a view's own definition is among its facts
+        if sql and not table.view_sql:
             yield f"The SQL by which {speaker} builds it", _shortened_sql(sql)
     filters = (
         f"{markup.code(each.condition)}, says {speaker}"
@@ -166,9 +178,23 @@ def _claimed_parts(claims: Sequence[CheckedClaim], table: Table) -> Iterator[tup
         if isinstance(each, UsualFilter) and verdict.outcome is Outcome.HOLDS
     )
     yield "Usual filters", cut("\n".join(filters), 600)
+    rules = [(each, v.outcome) for each, _, v in said if isinstance(each, Key | Values | RowRule)]
+    for title, outcome in (
+        ("Rules that hold", Outcome.HOLDS),
+        ("Rules that the data refutes", Outcome.REFUTED),
+    ):
+        texts = (
+            wording.stated(each) for each, found in rules if found is outcome and not _is_null_test(each)
+        )
+        yield title, cut("\n".join(texts), 800)
     metrics = [each for each, _, _ in said if isinstance(each, Metric)][:MAX_METRICS]
     lines = (markup.shortened(f"{m.title or m.name}: {m.description or m.sql}", 200) for m in metrics)
     yield "Metrics that are defined on it", "\n".join(lines)
+
+
+def _is_null_test(said: Statement) -> bool:
+    """The columns' null shares tell the same."""
+    return isinstance(said, RowRule) and bool(re.fullmatch(r"\S+ IS NOT NULL", said.condition))
 
 
 def _shortened_sql(sql: str) -> str:
@@ -183,20 +209,24 @@ def _column(column: Column, profile: Profile, schema: SchemaTable) -> str:
     figures = profile.columns.get(column.name, ColumnProfile())
     nulls = f"{markup.percent(figures.null_share)} null" if figures.null_share else ""
     values = schema.values(column.name) if column.name in schema else values_text(column, figures)
-    facts = "; ".join(filter(None, (column.type, nulls, values.replace(r"\|", "|"))))
+    values = values.replace(r"\|", "|").replace("**", "")
+    is_empty = figures.null_share == 1
+    facts = "; ".join(filter(None, (column.type, "" if is_empty and values else nulls, values)))
     said = schema.cell(column.name) if column.name in schema else ""
-    return f"{markup.code(column.name)} {facts}" + (f" — {cut(said, 400)}" if said else "")
+    # What a person or a page wrote is news. A declared description is most often boilerplate after its start.
+    is_declared = schema.owns(column.name) and not any(schema.segments(column.name)[1:])
+    said = markup.shortened(said, (60 if is_empty else 160) if is_declared else 400)
+    return f"{markup.code(column.name)} {facts}" + (f" — {said}" if said else "")
 
 
 def _sample(knowledge: Knowledge, source: Source | None, table: Table, batch: Sequence[Column]) -> str:
     assert source
     shown = {column.path[0] for column in batch}
-    lines, room = [], 4_000
+    lines: list[str] = []
     for row in safe_sample(source, table, knowledge.profile(table), knowledge.privacy, SAMPLE_ROWS):
         values = _without_nulls({name: value for name, value in row.items() if name in shown})
-        if values and room > 500:
-            lines.append(cut(json.dumps(values, ensure_ascii=False, separators=(",", ":")), room))
-            room -= len(lines[-1])
+        if values and sum(map(len, lines)) < ENOUGH_SAMPLE:
+            lines.append(cut(json.dumps(values, ensure_ascii=False, separators=(",", ":")), 2_000))
     return "\n".join(lines)
 
 
@@ -209,7 +239,7 @@ def _without_nulls(value: Any) -> Any:
 
 def _joins(knowledge: Knowledge, table: Table, joins: Sequence[Join]) -> Iterator[str]:
     catalog = knowledge.catalog
-    for join in joins[: 2 * MAX_RELATED]:
+    for join in joins[:MAX_JOINS]:
         match = "unmeasured" if join.match is None else f"{markup.percent(join.match)} match"
         figures = ", ".join(filter(None, (join.cardinality, match, join.origin.basis)))
         yield f"{on_clause(join, catalog)} ({figures})"
@@ -217,7 +247,7 @@ def _joins(knowledge: Knowledge, table: Table, joins: Sequence[Join]) -> Iterato
     related = [name for name in dict.fromkeys(ends) if name != table.ref and name in catalog.ids]
     for name in related[:MAX_RELATED]:
         other = catalog.by_ref[name]
-        columns = cut(", ".join(column.name for column in other.columns), 400)
+        columns = markup.shortened(", ".join(column.name for column in other.columns), 300)
         needed = row_filter(knowledge.profile(other).example_filter, knowledge.traps.get(name, ()))
         where = f" WHERE {needed}" if needed else ""
         yield f"Related: {catalog.ids[name]} is {other.sql_name}{where}, with columns {columns}"
@@ -238,29 +268,3 @@ def _possible_parents(knowledge: Knowledge, table: Table, joins: Sequence[Join])
     )
     keys = ((ref, knowledge.profiles[ref].key) for ref in sorted(named) if ref in knowledge.profiles)
     return ", ".join([f"{ref} ({', '.join(key)})" for ref, key in keys if key][:MAX_RELATED])
-
-
-def _existing_text(draft: Draft) -> str:
-    """People's text comes first, since it outranks the rest and must not be cut for it."""
-    theirs, ours, figures = [], [], measured.by_code(draft)
-    for key in ("title", "description"):
-        if not draft.owns_field(key):
-            theirs.append(f"{key}: {draft.document.text(key)}")
-        elif draft.record.inputs:
-            ours.append(f"{key}: {draft.document.text(key)}")
-    for section in draft.body.sections:
-        title, text = section.title or "Overview", section.text
-        if section.title in (OVERVIEW, QUERIES) and draft.owns_section(section.title):
-            ours += [f"{title}:\n{text}"] if text and draft.record.inputs else []
-        elif section.title in ("Schema", "Tables", "Joins", ALL_ROWS):
-            # The message already has what code wrote there.
-            by_code = (is_our_table, figures.__contains__, draft.has_written)
-            own_words = "\n".join(b.text for b in section.content if not any(test(b) for test in by_code))
-            theirs += [f"{title}:\n{cut(own_words, 3_000)}"] if own_words else []
-        elif text and section.title not in ("Facts", BEWARE):
-            theirs.append(f"{title}:\n{cut(text, 3_000)}")
-    groups = (
-        ("By people or from documentation (it stays; agree with it):", cut("\n".join(theirs), 8_000)),
-        ("Your earlier text (keep what still holds):", cut("\n".join(ours), 3_000)),
-    )
-    return "\n\n".join(f"{label}\n{text}" for label, text in groups if text)

@@ -1,5 +1,6 @@
 """What the table agent is told of the tables that a view or a model is made from."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -13,7 +14,7 @@ from reference_agent.documents.descriptions.guesses import is_set_by_dictionary
 from reference_agent.documents.descriptions.labels import adds_nothing, explained_by_model, is_only_labelled
 from reference_agent.documents.pages.notes import MARKER
 from reference_agent.documents.tables.schema_table import SchemaTable
-from reference_agent.documents.traps.lines import trap_line
+from reference_agent.documents.traps.lines import label, trap_line
 from reference_agent.errors import DocumentError
 from reference_agent.okf import markup
 from reference_agent.store.draft import Draft
@@ -46,23 +47,26 @@ class Inputs:
 
     def tables(self) -> str:
         catalog, lines = self._knowledge.catalog, []
+        own = {trap.identity for trap in self._knowledge.traps.get(self._table.ref, ())}
         for each in input_tables(self._table, self._knowledge):
             text = each.description
             if document := self._document(each.ref):
                 is_peoples = not document[0].owns_field("description") or is_set_by_dictionary(document[0])
                 text = document[0].document.text("description") if is_peoples else text
             lines.append(": ".join(filter(None, (catalog.ids[each.ref], _short(text, 240)))))
-            traps = self._knowledge.traps.get(each.ref, ())[:MAX_TRAPS]
-            lines += (f"  {cut(trap_line(trap, catalog.dialect), 300)}" for trap in traps)
+            for trap in self._knowledge.traps.get(each.ref, ())[:MAX_TRAPS]:
+                line = cut(trap_line(trap, catalog.dialect), 300)
+                lines.append(f"  - **{label(trap)}:** as above." if trap.identity in own else f"  {line}")
         return cut("\n".join(lines), 2_400)
 
     def columns(self, columns: Sequence[Column]) -> str:
         """For each, the nearest described columns that it comes from."""
-        lines = []
+        by_table = defaultdict(list)
         for column in columns:
             for source, text in islice(self._described_sources(column), MAX_SOURCES):
-                lines.append(f"{markup.code(column.name)}, from {source}: {_short(text, 200)}")
-        return cut("\n".join(lines), 2_400)
+                other = "" if source.column == column.name else f", from {markup.code(source.column)}"
+                by_table[source.table].append(f"  {markup.code(column.name)}{other}: {_short(text, 160)}")
+        return cut("\n".join("\n".join([f"In {ref}:", *lines]) for ref, lines in by_table.items()), 2_400)
 
     def _described_sources(self, column: Column) -> Iterator[tuple[ColumnRef, str]]:
         lineage = self._knowledge.lineage

@@ -15,6 +15,7 @@ from reference_agent.evidence.origins.history.literals import Literals
 from reference_agent.evidence.origins.history.logs import check_log, read_log
 from reference_agent.evidence.origins.history.metrics import Metrics
 from reference_agent.evidence.origins.history.queries import read_query
+from reference_agent.evidence.origins.history.sieve import Sieve
 from reference_agent.evidence.origins.history.tally import LogTally
 from reference_agent.evidence.origins.history.use import Uses
 from reference_agent.evidence.origins.protocol import OriginInput, OriginReport
@@ -60,9 +61,11 @@ def read(given: OriginInput) -> OriginReport | None:
         if not options.query_logs or any(claim.origin is Origin.HISTORY for claim in given.claims):
             return OriginReport([], notices, keeps=lambda claim: True)  # a part must not outvote the whole
         tally = LogTally(dialect, literals)
+    sieve = Sieve(given.catalog)
     for path in dict.fromkeys(options.query_logs):
-        for logged in read_log(path, dialect, options.encoding):
+        for logged in sieve.ours(read_log(path, dialect, options.encoding)):
             tally.add(logged)
+    notices += ((_SUBJECT, text) for text in sieve.notices())
     statements = _distil(given, literals, tally, is_whole, lambda text: notices.append((_SUBJECT, text)))
     claims = [Claim(table, said, Origin.HISTORY, place) for table, said in statements]
     return OriginReport(sorted(claims, key=repr), notices, keeps=lambda claim: not claims)

@@ -17,6 +17,8 @@ NEARLY_ALL = 0.8  # of one account's queries on the table
 _STILL_NEARLY_ALL = 0.65
 _MOST = 0.55
 _FEWEST_RUNS = 3
+_FEWEST_QUERIES = 2
+_FEWEST_FOR_A_CATEGORY = 3
 _RANGES = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
 _TRUTHS = {"TRUE": True, "FALSE": False, "1": True, "0": False}
 
@@ -84,7 +86,7 @@ class Filters:
                 s.condition for s in self._habits.earlier(table, UsualFilter) if s.condition in spellings
             ]
             share = _STILL_NEARLY_ALL if earlier else NEARLY_ALL
-            if self._is_usual(support, self._habits.tables[table], share):
+            if self._is_usual(support, self._habits.tables[table], share, meaning):
                 commonest = max(sorted(spellings), key=lambda text: self._habits.weight(spellings[text]))
                 yield Filter(table, meaning, earlier[0] if earlier else commonest)
 
@@ -94,13 +96,15 @@ class Filters:
         for (table, (other, meaning), columns), support in sorted(self._beside.items()):
             keeps_the_marked = meaning.is_negated and meaning.value == "NULL"
             excludes = (other, meaning) in usual_keys or (meaning.only_excludes and not keeps_the_marked)
-            if excludes and self._is_usual(support, self._habits.tables[table], _MOST):
+            if excludes and self._is_usual(support, self._habits.tables[table], _MOST, meaning):
                 yield table, FilteredThrough(other, columns)
 
-    def _is_usual(self, support: Support, on_table: Support, share: float) -> bool:
+    def _is_usual(self, support: Support, on_table: Support, share: float, meaning: FilterMeaning) -> bool:
         faithful = sum(count >= share * on_table.runs[account] for account, count in support.runs.items())
-        # One query that one account repeats is a report, however often it runs.
-        is_varied = faithful > 1 or len(support.shapes) > 1
+        # One query is a report, however many run it. To pick a category is more often part of the question.
+        is_varied = len(support.shapes) >= (
+            _FEWEST_QUERIES if meaning.only_excludes else _FEWEST_FOR_A_CATEGORY
+        )
         is_enough = is_varied and support.runs.total() >= _FEWEST_RUNS and self._habits.is_shared(support)
         return is_enough and 2 * faithful > len(on_table.runs)
 

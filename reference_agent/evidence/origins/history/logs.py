@@ -1,15 +1,16 @@
-"""A query log in a file: `.sql`, or `.jsonl` or `.csv` with a row a query."""
+"""A query log in a file: a script, JSON or CSV with a row a query, or a server's own log."""
 
 import json
 import re
-import unicodedata
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from reference_agent.catalog import Dialect
 from reference_agent.engines.history import LoggedQuery
+from reference_agent.evidence.origins.history import server_logs
+from reference_agent.evidence.origins.history.rows import QUERY, Row, field_name, logged
 from reference_agent.evidence.origins.history.scanning import scanner_for
 from reference_agent.formats import UnreadableFile
 from reference_agent.formats.delimited import DelimitedFile
@@ -19,15 +20,11 @@ from reference_agent.okf.markup import size
 MAX_BYTES = 250 * 2**20
 MAX_ROWS = 1_000_000
 
-# Beside the documented names, those that the warehouses' own exports have.
-_QUERY = ("query", "query_text")
-_USER = ("user", "user_email", "user_name", "username", "usename", "rolname", "userid")
-_COUNT = ("count", "calls")
-_FORMS = "must be .sql, or .jsonl or .csv with the field `query` or `query_text`"
-_UNREADABLE = LoggedQuery("")
+_FORMS = (
+    "must be .sql; .json, .jsonl or .csv with the field `query` or `query_text`; "
+    "PostgreSQL's csvlog or jsonlog; or MySQL's slow log"
+)
 _QUERY_A_LINE = re.compile(r"(?:\s*(?:select|with)\b[^\n]*(?:\n|\Z)|\s*--[^\n]*\n)++\s*", re.IGNORECASE)
-_THOUSANDS = re.compile(r"[,.'\s](?=\d{3}(?![\dEe]))")
-_WHOLE = re.compile(r"\d{1,15}(?:\.0+|(?:\.\d+)?[Ee]\+?\d\d?)?")
 _FIRST_ROWS = 100
 
 
@@ -38,7 +35,7 @@ def check_log(path: Path, encoding: str | None = None) -> None:
             raise UnreadableFile(f"it is larger than {size(MAX_BYTES)}. Export fewer days.")
         if _suffix(path) != ".sql":
             first = list(islice(_rows(TextFile.at(path, encoding)), _FIRST_ROWS))
-            if first and not any(name in row for row in first for name in _QUERY):
+            if first and not any(server_logs.is_of_postgres(row) or row.keys() & QUERY for row in first):
                 raise UnreadableFile(f"it has no query in its first rows. It {_FORMS}.")
 
 
@@ -46,7 +43,9 @@ def read_log(path: Path, dialect: Dialect, encoding: str | None = None) -> Itera
     """A row that cannot be read gives an empty query, so that it is counted."""
     with refusing_unreadable(f"--query-log {path} cannot be read"):
         file = TextFile.at(path, encoding)
-        queries = _script(file, dialect) if _suffix(path) == ".sql" else map(_query, _rows(file))
+        is_script = _suffix(path) == ".sql" and not _is_slow_log(file)
+        rows = server_logs.postgres_statements(_rows(file))
+        queries = _script(file, dialect) if is_script else map(logged, rows)
         yield from islice(queries, MAX_ROWS)
         if next(queries, None):
             raise UnreadableFile(
@@ -77,40 +76,54 @@ def _script(file: TextFile, dialect: Dialect) -> Iterator[LoggedQuery]:
             yield LoggedQuery(statement)
 
 
-def _rows(file: TextFile) -> Iterator[Mapping[str, Any]]:
-    if _suffix(file.path) in (".jsonl", ".ndjson"):
-        yield from (_object(line) for line in _lines(file) if line.strip())
-    elif _suffix(file.path) in (".csv", ".tsv"):
-        rows = (row.cells for row in DelimitedFile.at(file.path, file.encoding).rows())
-        lines = ([_field(name) for name in row] for row in islice(rows, _FIRST_ROWS))
-        header = next((names for names in lines if not set(_QUERY).isdisjoint(names)), [])  # below any title
-        if not header and any(line.strip() for line in islice(_lines(file), _FIRST_ROWS)):
-            raise UnreadableFile(f"its header names no column of queries. It {_FORMS}.")
-        # With more cells than titles, a query was not quoted and is cut short.
-        yield from ({} if any(row[len(header) :]) else dict(zip(header, row, strict=False)) for row in rows)
+def _is_slow_log(file: TextFile) -> bool:
+    return server_logs.is_slow_log(islice(_lines(file), _FIRST_ROWS))
+
+
+def _rows(file: TextFile) -> Iterator[Row]:
+    """A server's log may have any name, so its start tells what it is."""
+    suffix = _suffix(file.path)
+    start = next((line.lstrip() for line in _lines(file) if line.strip()), "")
+    if suffix in (".json", ".jsonl", ".ndjson") or (suffix == ".log" and start.startswith("{")):
+        yield from _json_rows(file, start)
+    elif suffix in (".csv", ".tsv"):
+        yield from _delimited_rows(file)
+    elif _is_slow_log(file):
+        yield from server_logs.slow_log_rows(_lines(file))
     else:
         raise UnreadableFile(f"it {_FORMS}.")
 
 
-def _object(line: str) -> Mapping[str, Any]:
+def _json_rows(file: TextFile, start: str) -> Iterator[Row]:
+    """An object a line, or else one array."""
+    if start.startswith("["):
+        try:
+            return map(_object, json.loads("".join(_lines(file))))
+        except (ValueError, RecursionError) as error:
+            if _suffix(file.path) == ".json":
+                raise UnreadableFile(f"it is not JSON ({error}).") from None
+    return (_object(_parsed(line)) for line in _lines(file) if line.strip())
+
+
+def _delimited_rows(file: TextFile) -> Iterator[Row]:
+    rows = (row.cells for row in DelimitedFile.at(file.path, file.encoding).rows())
+    for cells in islice(rows, _FIRST_ROWS):  # below any title
+        if server_logs.csvlog_row(cells):
+            return map(server_logs.csvlog_row, chain([cells], rows))
+        if not set(QUERY).isdisjoint(header := list(map(field_name, cells))):
+            # With more cells than titles, a query was not quoted and is cut short.
+            return ({} if any(row[len(header) :]) else dict(zip(header, row, strict=False)) for row in rows)
+    if any(line.strip() for line in islice(_lines(file), _FIRST_ROWS)):
+        raise UnreadableFile(f"its header names no column of queries. It {_FORMS}.")
+    return iter(())
+
+
+def _parsed(line: str) -> Any:
     try:
-        row = json.loads(line)
+        return json.loads(line)
     except (ValueError, RecursionError):
-        return {}
-    return {_field(name): value for name, value in row.items()} if isinstance(row, dict) else {}
+        return None
 
 
-def _field(name: str) -> str:
-    return name.strip().lower().replace(" ", "_")
-
-
-def _query(row: Mapping[str, Any]) -> LoggedQuery:
-    sql, user = _first(row, _QUERY), unicodedata.normalize("NFKC", str(_first(row, _USER)))
-    count = _THOUSANDS.sub("", str(_first(row, _COUNT)).strip()).replace(",", ".") or "1"
-    if not (isinstance(sql, str) and _WHOLE.fullmatch(count)):
-        return _UNREADABLE
-    return LoggedQuery(sql, user.strip().casefold(), round(float(count)))
-
-
-def _first(row: Mapping[str, Any], names: Iterable[str]) -> Any:
-    return next((row[name] for name in names if row.get(name) is not None), "")
+def _object(row: Any) -> Row:
+    return {field_name(name): value for name, value in row.items()} if isinstance(row, dict) else {}

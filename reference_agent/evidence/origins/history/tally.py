@@ -18,7 +18,8 @@ _Key = tuple[str, tuple[str, ...]]  # a shape, and its default dataset
 
 _QUERY = re.compile(r"[( ]*(?:select|with|from)\b", re.IGNORECASE)
 _STORED_QUERY = re.compile(
-    r"(?:create\b.{1,2000}?\bas ?(?=[( ]*(?:select|with)\b)|insert\b.{1,2000}?(?=\(? ?\b(?:select|with)\b))",
+    r"(?:create\b.{1,2000}?\bas ?(?=[( ]*(?:select|with)\b)|insert\b.{1,2000}?(?=\(? ?\b(?:select|with)\b)"
+    r"|declare\b.{1,200}?\bcursor\b.{1,20}?\bfor ?(?=[( ]*(?:select|with)\b))",
     re.IGNORECASE,
 )
 _OTHER_STATEMENT = re.compile(
