@@ -20,8 +20,8 @@ from tests.support.query_logs import club_at, given_for, write_log
 GOOD = "SELECT plan, SUM(price) AS total\nFROM sales s JOIN accounts a ON s.buyer = a.id GROUP BY plan"
 BAD = "SELECT SUM(id) AS total FROM attic WHERE state = 'old'"
 DIGEST = (
-    "SELECT `plan` , SUM ( `price` ) AS `total` FROM `sales` `s` JOIN `accounts` `a` ON `s` . `buyer` = `a` . `id`"
-    " WHERE `memo` IN (...) AND `units` > ? GROUP BY `plan` LIMIT ?, ... "
+    "SELECT `plan` , SUM ( `price` ) AS `total` FROM `sales` `s` JOIN `accounts` `a`"
+    " ON `s` . `buyer` = `a` . `id` WHERE `memo` IN (...) AND `units` > ? GROUP BY `plan` LIMIT ?, ... "
 )
 DIALECTS = {dialect.name: dialect for dialect in dialects()}
 
@@ -63,7 +63,7 @@ def jsonlog(lines):
 
 
 def slow(sql, before="", extra=""):
-    head = f"# Time: 2025-01-01T10:00:00Z\n# User@Host: ann[ann] @ localhost []  Id: 8\n# Query_time: 1.5 {extra}\n"
+    head = f"# Time: 250101 10:00:00\n# User@Host: ann[ann] @ [::1]  Id: 8\n# Query_time: 1.5 {extra}\n"
     return f"{head}{before}SET timestamp=1735725600;\n{sql};\n"
 
 

@@ -30,7 +30,7 @@ def is_of_postgres(row: Row) -> bool:
 
 
 def postgres_statements(rows: Iterable[Row]) -> Iterator[Row]:
-    """A statement may be logged before it runs, so it waits for its session's next line: that may be an error."""
+    """A statement may be logged before it runs, so it waits in case its session logs an error next."""
     waiting: dict[str, Row] = {}
     for row in rows:
         if not is_of_postgres(row):
