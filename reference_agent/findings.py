@@ -18,6 +18,12 @@ class Finding:
     severity: Severity = "warning"
     line: int = 1
     column: str = ""
+    repair: str | None = None  # of SQL: the whole statement with this finding fixed
+
+    def with_repair(self, repair: str | None) -> "Finding":
+        return Finding(
+            self.rule, self.subject, self.message, self.remedy, self.severity, self.line, self.column, repair
+        )
 
     # Each command's `--json` has its own word for the subject and the rule, and Python has the same words.
 

@@ -6,8 +6,9 @@ from functools import cache
 from reference_agent.catalog import Catalog, Profile, Table, TableRef
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.engines.protocol import QueryError, Source
+from reference_agent.evidence.review.repairs import with_repairs
 from reference_agent.findings import Finding
-from reference_agent.sql.checks import NAMES, RULES, Rule, apply_rules
+from reference_agent.sql.checks import NAMES, RULES, WARNINGS, Rule, apply_rules, name_of
 from reference_agent.sql.checks.query import Query
 from reference_agent.sql.parsing import UNREADABLE, UnreadableSql, resolve
 
@@ -15,7 +16,11 @@ _LONGEST_MESSAGE = 600
 
 
 def review(
-    sql: str, knowledge: Knowledge, source: Source | None = None, rules: Collection[Rule] = RULES
+    sql: str,
+    knowledge: Knowledge,
+    source: Source | None = None,
+    rules: Collection[Rule] = RULES,
+    repairs: bool = False,
 ) -> list[Finding]:
     """What is wrong with one query, by line. The engine sees it only if no rule finds an error."""
     private = cache(lambda ref: _private_columns(knowledge.catalog.by_ref[ref], knowledge))
@@ -29,7 +34,15 @@ def review(
             source.check(sql)
         except QueryError as error:
             return [_refusal(error, sql, query)]
-    return findings
+    if not repairs:
+        return [finding.with_repair(None) for finding in findings]
+
+    def judge(repaired: str, name: str) -> list[Finding]:
+        return review(
+            repaired, knowledge, rules=[r for r in rules if r not in WARNINGS or name_of(r) == name]
+        )
+
+    return list(with_repairs(findings, sql, knowledge.catalog.dialect, judge))
 
 
 def errors(findings: Collection[Finding]) -> list[Finding]:

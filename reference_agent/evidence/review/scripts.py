@@ -39,7 +39,7 @@ def _findings(text: str, knowledge: Knowledge) -> Iterator[Finding]:
         comments = filter(None, map(_SILENCER.match, statement.comments))
         silenced = {name for found in comments for name in re.split("[, ]+", found[1].lower())}
         rules = [rule for rule in OF_CHECK if name_of(rule) not in silenced]
-        for finding in review(text[offset : query[-1].end + 1], knowledge, rules=rules):
+        for finding in review(text[offset : query[-1].end + 1], knowledge, rules=rules, repairs=True):
             if finding.rule != "unknown-table" or finding.subject.rpartition(".")[2].lower() not in created:
                 yield replace(finding, line=finding.line + lines)
         created.add(creates)

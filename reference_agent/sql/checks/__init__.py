@@ -11,8 +11,18 @@ from sqlglot import exp
 
 from reference_agent.catalog.traps import TrapKind
 from reference_agent.findings import Finding, Severity
-from reference_agent.sql.checks import aggregates, examples, fan_out, filters, joins, literals, names, safety
-from reference_agent.sql.checks.query import Query, found_at
+from reference_agent.sql.checks import (
+    aggregates,
+    examples,
+    fan_out,
+    filters,
+    joins,
+    literals,
+    names,
+    placeholders,
+    safety,
+)
+from reference_agent.sql.checks.query import Fixable, Query, found_at
 from reference_agent.sql.parsing import ONE_QUERY, UNREADABLE, UnreadableSql, too_deep
 
 Rule = Callable[[Query], Iterator[Finding]]
@@ -41,7 +51,7 @@ WARNINGS = (
     aggregates.repeated_amount,
     aggregates.rollup,
     aggregates.duplicates,
-    aggregates.placeholder,
+    placeholders.placeholder,
     aggregates.mixed_units,
     aggregates.snapshot,
 )
@@ -73,5 +83,7 @@ def apply_rules(rules: Collection[Rule], query: Query) -> list[Finding]:
         raise too_deep() from None
     first: dict[tuple[str, str], Finding] = {}  # an aggregate that HAVING repeats is reported once
     for each in sorted(findings, key=lambda each: (each.line, each.rule, each.text)):
-        first.setdefault((each.rule, each.message), each)
+        known = first.setdefault((each.rule, each.message), each)
+        if known is not each and isinstance(known, Fixable) and isinstance(each, Fixable):
+            first[each.rule, each.message] = replace(known, fixes=known.fixes + each.fixes)
     return list(first.values())

@@ -1,41 +1,42 @@
 """Aggregates that a table's traps make wrong."""
 
-import operator
-import re
 from collections.abc import Iterator
-from decimal import Decimal
 
 from sqlglot import exp
 
 from reference_agent.catalog import Kind
-from reference_agent.catalog.days import day_of
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.findings import Finding
-from reference_agent.sql.checks.literals import as_number
+from reference_agent.sql.checks.excluded import Effect, excluded_by
+from reference_agent.sql.checks.filters import filter_fix
 from reference_agent.sql.checks.narrowing import is_narrowed
 from reference_agent.sql.checks.query import Query, alias_words, found_at, listed, named, with_evidence
+from reference_agent.sql.checks.reach import Sample, stored
 from reference_agent.sql.checks.snapshots import is_one_date
-from reference_agent.sql.flow.model import Aggregate, Fields, Function, LiteralTest, Read, ReadColumn, merged
-
-_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+from reference_agent.sql.flow.model import Aggregate, Fields, Function, Read, merged
 
 
 def rollup(query: Query) -> Iterator[Finding]:
     for read, trap in query.trapped(TrapKind.ROLLUP):
         amounts, labels = _amounts_and_marks(read, trap)
-        if any(not _keeps_totals(condition.comparisons, trap) for condition in query.conditions_on(labels)):
+        totals = next(excluded_by(query, read, trap))
+        samples = [Sample(query, row) for row in totals.bad]
+        if totals.effect() is Effect.ALONE or (not samples and query.conditions_on(labels)):
             continue
         for each in query.flow.aggregates:
+            if samples and not any(sample.passes() and sample.counts_in(each) for sample in samples):
+                continue
             is_measured = each.value.amounts & amounts and each.function not in (Function.MIN, Function.OTHER)
             if each.function is Function.COUNT and each.value.amounts & labels:
                 is_measured = bool(trap.values)  # a NULL label is not counted
-            if _tells_apart(query, each, labels) or _is_a_plain_ratio(each):
+            is_of_totals = totals.good and all(Sample(query, r).counts_in(each) is False for r in totals.good)
+            is_apart = _groups_apart(query, each, labels) if samples else _tells_apart(query, each, labels)
+            if is_apart or is_of_totals or _is_a_plain_ratio(each):
                 continue
             if is_measured or _counts_rows_of(each, read):
                 message = f"{query.sql(each.node)} takes in the total rows of `{read.table.name}`."
                 remedy = f"Add `{trap.filter}`." if trap.filter else f"Filter on {_columns(labels)}."
-                yield found_at(each.node, with_evidence(message, trap), remedy)
+                yield found_at(each.node, with_evidence(message, trap), remedy, fix=filter_fix(read, trap))
 
 
 def duplicates(query: Query) -> Iterator[Finding]:
@@ -89,13 +90,14 @@ def mixed_units(query: Query) -> Iterator[Finding]:
         amounts, units = _amounts_and_marks(read, trap)
         # A parent's column of the same name most likely gives the same unit.
         units |= {one for one in query.flow.used if read.fields([one.column]) & units}
-        if any(not _keeps_several(condition.comparisons) for condition in query.conditions_on(units)):
-            continue
         for each in query.flow.aggregates:
             mixed = each.value.amounts & amounts
             if not mixed or each.function in (Function.COUNT, Function.OTHER) or _is_converted(each, mixed):
                 continue
-            if not _tells_apart(query, each, units):
+            is_fixed = _groups_apart(query, each, units) or read.fields(trap.key) & query.fixed_in_a_group(
+                each
+            )
+            if not is_fixed and _meets_several_units(query, each, read, units, trap):
                 message = f"{query.sql(each.node)} mixes amounts in different units of {_columns(units)}."
                 remedy = f"Group by {_columns(units)}, keep to one, or convert first."
                 yield found_at(each.node, with_evidence(message, trap), remedy)
@@ -119,35 +121,9 @@ def snapshot(query: Query) -> Iterator[Finding]:
                 message = f"{query.sql(each.node)} adds up several dates of the snapshot `{read.table.name}`."
                 one_date = f"Add `{trap.filter}`" if trap.filter else "Keep to one date"
                 remedy = f"{one_date}, or group by {_columns(dates)}."
-                yield found_at(each.node, with_evidence(message, trap), remedy)
-
-
-def placeholder(query: Query) -> Iterator[Finding]:
-    for read, trap in query.trapped(TrapKind.PLACEHOLDER):
-        for column in read.fields(trap.columns):
-            # The open end of a version is also told by its flag.
-            versions = (t.marks[1:] for t in query.traps_of(read) if t.kind is TrapKind.VERSIONS)
-            telling = read.fields(name for marks in versions if column.column in marks for name in marks)
-            conditions = query.conditions_on(telling | {column})
-            if not all(_lets_through(condition.comparisons, trap) for condition in conditions):
-                continue
-            is_ranged = any(test.operator in _ORDERINGS for each in conditions for test in each.comparisons)
-            for each in query.flow.aggregates:
-                is_spoilt = column in each.value.amounts and _is_moved_by(query, each, column, trap)
-                if each.function is Function.SUM and each.value.is_computed:
-                    continue  # the inner sum is judged
-                if telling and isinstance(each.node, exp.Ordered):
-                    continue  # an open end rightly comes last
-                if is_spoilt or (is_ranged and read in each.reads and each.counts_repeats):
-                    if _tells_apart(query, each, telling | {column}):
-                        continue
-                    values = listed(trap.values, " or ") or "a placeholder"
-                    message = f"{query.sql(each.node)} takes {values} in {named(column)} for a real value."
-                    remedy = f"Add `{trap.filter}`." if trap.filter else "Leave those rows out."
-                    if trap.expression:
-                        use = f"`{trap.expression}`."
-                        remedy = f"{remedy} Or use {use}" if trap.filter else f"Use {use}"
-                    yield found_at(each.node, with_evidence(message, trap), remedy)
+                # Where it chooses or groups by dates, which of them it means is a decision.
+                fix = None if dates & query.flow.used else filter_fix(read, trap)
+                yield found_at(each.node, with_evidence(message, trap), remedy, fix=fix)
 
 
 def _amounts_and_marks(read: Read, trap: Trap) -> tuple[Fields, Fields]:
@@ -163,6 +139,25 @@ def _tells_apart(query: Query, aggregate: Aggregate, marks: Fields) -> bool:
     """Whether the aggregate keeps rows with different marks apart, by its groups or by a CASE."""
     told = merged([aggregate.value, *aggregate.groups]).guards | merged(aggregate.groups).fields
     return bool(marks & (told | query.fixed_in_a_group(aggregate)))
+
+
+def _groups_apart(query: Query, aggregate: Aggregate, marks: Fields) -> bool:
+    groups = merged(aggregate.groups)
+    return bool(marks & (groups.guards | groups.fields | query.fixed_in_a_group(aggregate)))
+
+
+def _meets_several_units(query: Query, aggregate: Aggregate, read: Read, units: Fields, trap: Trap) -> bool:
+    """Amounts that it takes as they are. A CASE that computes anything is taken for a conversion."""
+    if units & aggregate.value.guards and (
+        aggregate.value.is_computed or aggregate.node.find(exp.Mul, exp.Div)
+    ):
+        return False
+    known = (query.knowledge.figures(read.table, unit.column) for unit in units if unit.read is read)
+    texts = next((each.values for each in known if each.values_are_complete), trap.values)
+    if len(texts) < 2:
+        return not (units & aggregate.value.guards or query.conditions_on(units))
+    samples = {text.strip().casefold(): Sample(query, {u: stored(u, text) for u in units}) for text in texts}
+    return sum(bool(each.passes() and each.counts_in(aggregate)) for each in samples.values()) > 1
 
 
 def _counts_rows_of(aggregate: Aggregate, read: Read) -> bool:
@@ -199,64 +194,9 @@ def _is_a_plain_ratio(aggregate: Aggregate) -> bool:
     return len(parts) == 2 and all(each.function is Function.SUM and not each.value.guards for each in parts)
 
 
-def _keeps_totals(tests: tuple[LiteralTest, ...], trap: Trap) -> bool:
-    """Whether a condition on the label plainly lets the total rows through among the others."""
-    return bool(tests and trap.values) and all(
-        test.value.copied
-        and (
-            test.operator == "IS NOT NULL"
-            or (test.operator == "<>" and not {*trap.values} & {*test.literals})
-        )
-        for test in tests
-    )
-
-
-def _keeps_several(tests: tuple[LiteralTest, ...]) -> bool:
-    return any(
-        test.operator == "IS NOT NULL" or len({t.casefold() for t in test.literals}) > 1 for test in tests
-    )
-
-
 def _is_converted(aggregate: Aggregate, amounts: Fields) -> bool:
     """Whether the amount is multiplied or divided by what may be a rate. A whole number is a quantity."""
     if not amounts <= aggregate.value.factors:
         return False
     others = [one.read.table.by_name.get(one.column) for one in aggregate.value.factors - amounts]
     return not others or any(column is None or column.kind is not Kind.INTEGER for column in others)
-
-
-def _lets_through(tests: tuple[LiteralTest, ...], trap: Trap) -> bool:
-    """Whether a condition plainly keeps the placeholder, with no sign of knowing it."""
-
-    def passes(test: LiteralTest, value: str) -> bool:
-        if test.operator == "IS NOT NULL":
-            return True
-        if not all(map(_NUMBER.fullmatch, (value, *test.literals))) or test.operator not in _ORDERINGS:
-            return False
-        bound, number = Decimal(test.literals[0]), Decimal(value)
-        # As in `< 0` or `> 900`, which leave the placeholder alone.
-        is_sought = number <= bound <= 0 if test.operator[0] == "<" else 0 < number / 2 <= bound
-        return not is_sought and _ORDERINGS[test.operator](number, bound)
-
-    return bool(tests) and all(
-        test.value.copied and any(passes(test, value) for value in trap.values or [""]) for test in tests
-    )
-
-
-def _is_moved_by(query: Query, aggregate: Aggregate, column: ReadColumn, trap: Trap) -> bool:
-    """MIN is not moved by a high placeholder, MAX by a low one, or SUM by a zero."""
-    if aggregate.function.is_extreme and trap.values and aggregate.value.origin:
-        return any(
-            _is_low(query, column, value) == (aggregate.function is Function.MIN) for value in trap.values
-        )
-    if aggregate.function is Function.SUM and trap.values:
-        return any(as_number(value) != "0" for value in trap.values)
-    return aggregate.function is not Function.OTHER
-
-
-def _is_low(query: Query, column: ReadColumn, value: str) -> bool:
-    if _NUMBER.fullmatch(value):
-        low = query.knowledge.figures(column.read.table, column.column).low
-        return Decimal(value) <= 0 or as_number(value) == as_number(low or "")
-    day = day_of(value)
-    return day is None or day.year < 2000

@@ -1,17 +1,18 @@
 """Filters that a table needs, and that the query lacks."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from sqlglot import exp
 
 from reference_agent.catalog import TableRef
 from reference_agent.catalog.graphs import reachable
 from reference_agent.catalog.traps import Trap, TrapKind
-from reference_agent.catalog.words import words
 from reference_agent.findings import Finding
+from reference_agent.sql.checks.excluded import Effect, excluded_by
 from reference_agent.sql.checks.query import Query, found_at, listed, with_evidence
-from reference_agent.sql.flow.model import Function, Read
-from reference_agent.sql.parsing import UnreadableSql, conjuncts, parse
+from reference_agent.sql.flow.model import Fields, Function, Read, ReadColumn, merged
+from reference_agent.sql.layout import Fix, Layout
 from reference_agent.sql.partitions import any_partition
 
 _INGESTION_TIME = ("_partitiontime", "_partitiondate")
@@ -19,40 +20,53 @@ _INGESTION_TIME = ("_partitiontime", "_partitiondate")
 
 def soft_delete(query: Query) -> Iterator[Finding]:
     for read, trap in query.trapped(TrapKind.SOFT_DELETE):
-        if _lacks_filter(query, read, _with_namesakes(read, _columns_of(query, trap))):
-            message = f"`{read.table.name}` keeps deleted rows, and the query takes them in."
-            yield found_at(read.node, with_evidence(message, trap), _add_filter(trap))
+        effect = _effect(query, read, trap)
+        if effect is Effect.MIXED_IN:
+            yield _lacking(
+                read, trap, f"`{read.table.name}` keeps deleted rows, and the query takes them in."
+            )
+        elif effect is Effect.ALONE and not _wants_the_others_too(query, read, trap):
+            message = f"The query takes only the deleted rows of `{read.table.name}`."
+            others = f"use `{trap.filter}`" if trap.filter else "turn the test round"
+            yield found_at(read.node, message, f"If it is meant for the others, {others}.")
 
 
 def usual_filter(query: Query) -> Iterator[Finding]:
     for read, trap in query.trapped(TrapKind.USUAL_FILTER):
-        if any(_lacks_filter(query, read, part) for part in _parts_of(query, trap) or [set(trap.columns)]):
+        if _effect(query, read, trap) is Effect.MIXED_IN:
             message = f"`{read.table.name}` is nearly always read through a filter that the query lacks."
-            yield found_at(read.node, with_evidence(message, trap), _add_filter(trap))
+            yield _lacking(read, trap, message)
 
 
 def inherited_filter(query: Query) -> Iterator[Finding]:
-    """A query that reads the parent, or a table made from it, is judged by that table's own traps."""
+    """A query that is limited by the parent, or by a table made from it, is judged by that table's traps."""
     for read, trap in query.trapped(TrapKind.INHERITED_FILTER):
-        others = {other.table.ref for other in query.flow.reads} - {read.table.ref}
         fixed = query.fixed_by([])
         is_one_parent = bool(trap.columns) and read.fields(trap.columns) <= fixed
-        if trap.of in others or is_one_parent or read in fixed or _is_looked_up(query, read):
+        if is_one_parent or read in fixed or _is_looked_up(query, read) or _gives_only_a_bound(query, read):
             continue
-        made = reachable([TableRef(trap.of)], query.knowledge.lineage.readers) if others else []
-        if others.isdisjoint(made) and not _gives_only_a_bound(query, read):
-            message = f"The query takes in rows of `{read.table.name}` whose `{trap.of}` row is excluded."
-            yield found_at(read.node, with_evidence(message, trap), _add_filter(trap))
+        others = {other.table.ref for other in _limiting(query, read, trap)}
+        if trap.of in others or (
+            others and others & {*reachable([TableRef(trap.of)], query.knowledge.lineage.readers)}
+        ):
+            continue
+        message = f"The query takes in rows of `{read.table.name}` whose `{trap.of}` row is excluded."
+        yield _lacking(read, trap, message)
 
 
 def versions(query: Query) -> Iterator[Finding]:
     for read, trap in query.trapped(TrapKind.VERSIONS):
-        is_unfiltered = _lacks_filter(query, read, _columns_of(query, trap))
-        if is_unfiltered and not _wants_every_version(query, read, trap):
+        if _effect(query, read, trap) is Effect.MIXED_IN and not _wants_every_version(query, read, trap):
             entity = listed(trap.key) or "entity"
             message = f"`{read.table.name}` holds several versions of each {entity}, and the query takes all."
             remedy = f"{_add_filter(trap)[:-1]}, or take the version that was valid at the time."
-            yield found_at(read.node, with_evidence(message, trap), remedy)
+            is_as_of = query.conditions_on(read.fields(trap.marks[:1]))  # then which is meant is a decision
+            yield found_at(
+                read.node,
+                with_evidence(message, trap),
+                remedy,
+                fix=None if is_as_of else filter_fix(read, trap),
+            )
 
 
 def partition_filter(query: Query) -> Iterator[Finding]:
@@ -70,22 +84,55 @@ def partition_filter(query: Query) -> Iterator[Finding]:
                 yield found_at(read.node, message, f"Add WHERE {example}.")
 
 
-def _lacks_filter(query: Query, read: Read, columns: set[str]) -> bool:
-    """A query that names one of the columns has thought of the trap, whatever it does with it."""
-    if not columns or any(each.fields(columns) & query.flow.used for each in _same_rows(query, read)):
-        return False
-    if read in query.fixed_by([]):
-        return False  # one row, picked by its key
-    return not (_is_looked_up(query, read) or _gives_only_a_bound(query, read))
+def filter_fix(read: Read, trap: Trap) -> Fix | None:
+    return partial(Layout.add_filter, table=read.node, condition=trap.filter) if trap.filter else None
+
+
+def _lacking(read: Read, trap: Trap, message: str) -> Finding:
+    return found_at(read.node, with_evidence(message, trap), _add_filter(trap), fix=filter_fix(read, trap))
+
+
+def _effect(query: Query, read: Read, trap: Trap) -> Effect:
+    """Of the rows that the trap's filter leaves out."""
+
+    def on(each: Read) -> Effect:
+        effects = {excluded.effect() for excluded in excluded_by(query, each, trap)}
+        return next((effect for effect in (Effect.ALONE, Effect.MIXED_IN) if effect in effects), Effect.NONE)
+
+    if (effect := on(read)) is not Effect.MIXED_IN:
+        return effect
+    if read in query.fixed_by([]) or _is_looked_up(query, read) or _gives_only_a_bound(query, read):
+        return Effect.NONE  # the first is one row, picked by its key
+    return effect if all(on(twin) is effect for twin in _same_rows(query, read)) else Effect.NONE
+
+
+def _wants_the_others_too(query: Query, read: Read, trap: Trap) -> bool:
+    """As where it sets the deleted rows beside all, or lists them in order to leave them out."""
+    is_negated = read.node.find_ancestor(exp.Not, exp.Except) is not None or read.is_optional
+    return is_negated or any(other.table is read.table and other is not read for other in query.flow.reads)
+
+
+def _limiting(query: Query, read: Read, trap: Trap) -> set[Read]:
+    """The uses of tables in which its rows must find a partner, by the trap's columns or through others."""
+
+    def partners(column: ReadColumn) -> Iterator[ReadColumn]:
+        for condition in query.conditions_on(frozenset([column])):
+            others = {one for one in condition.value.fields if one.read is not column.read}
+            # A test in WHERE undoes an outer join.
+            tested = (c for one in others for c in query.conditions_of(one.read) if not c.is_in_outer_join)
+            if column.read not in condition.spares or any(tested):
+                yield from others
+
+    return {column.read for column in reachable(read.fields(trap.columns), partners)} - {read}
 
 
 def _same_rows(query: Query, read: Read) -> list[Read]:
-    """It, and the other uses of its table that a condition ties it to by one and the same column."""
-    found = [read]
+    """The other uses of its table that a condition ties it to by one and the same column."""
+    found = []
     for condition in query.conditions_of(read):
         origins = [side.origin for side in condition.sides if side.origin]
         if len(origins) == 2 and len({(one.read.table.ref, one.column) for one in origins}) == 1:
-            found += [one.read for one in origins]
+            found += [one.read for one in origins if one.read is not read]
     return found
 
 
@@ -114,6 +161,14 @@ def _wants_every_version(query: Query, read: Read, trap: Trap) -> bool:
     flow, entity = query.flow, read.fields(trap.key)
     if query.is_thinned(read) or _is_joined_by_its_key(query, read):
         return True
+    start = read.fields(trap.marks[:1])
+    tests = (test for column in start for test in query.tests_on(column))
+    if any(test.operator in ("=", ">", ">=") for test in tests) or read.fields(trap.marks[:2]) & _aggregated(
+        query, read
+    ):
+        return True  # it asks when things changed, or for the first or last version
+    if read in flow.listed and start & flow.named:
+        return True
     others = [other for other in flow.reads if other is not read]
     if others and read in query.fixed_by(others):
         return True  # the other tables name a version, not an entity
@@ -134,29 +189,10 @@ def _wants_every_version(query: Query, read: Read, trap: Trap) -> bool:
     )
 
 
-def _parts_of(query: Query, trap: Trap) -> list[set[str]]:
-    """The columns of each of the filter's conditions."""
-    try:
-        tree = parse(trap.filter, query.knowledge.catalog.dialect)
-    except UnreadableSql:
-        return []
-    true_names = {name.lower(): name for name in trap.columns}
-
-    def true_name(column: exp.Column) -> str:
-        path = ".".join(part.name for part in column.parts)  # a nested field, or a name after its table
-        return true_names.get(path.lower()) or true_names.get(column.name.lower(), column.name)
-
-    return [set(map(true_name, part.find_all(exp.Column))) for part in conjuncts(tree)]
-
-
-def _columns_of(query: Query, trap: Trap) -> set[str]:
-    return set(trap.columns) - set(trap.key) or set().union(*_parts_of(query, trap))
-
-
-def _with_namesakes(read: Read, marks: set[str]) -> set[str]:
-    """A table with `deleted_at` often has `is_deleted` too, and either will do."""
-    telling = {max(words(name), key=len, default="") for name in marks}
-    return marks | {name for name in read.table.by_name if max(words(name), key=len, default="") in telling}
+def _aggregated(query: Query, read: Read) -> Fields:
+    aggregates = query.aggregates_of(read)
+    groups = merged(value for each in aggregates for value in each.groups)
+    return groups.fields | merged(each.value for each in aggregates).amounts
 
 
 def _add_filter(trap: Trap) -> str:

@@ -1,11 +1,13 @@
 """Tables and columns that do not exist, or should not be used."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from reference_agent.catalog import TableRef
 from reference_agent.catalog.traps import TrapKind
 from reference_agent.findings import Finding
 from reference_agent.sql.checks.query import Query, found_at, with_evidence
+from reference_agent.sql.layout import Layout
 
 
 def unknown_table(query: Query) -> Iterator[Finding]:
@@ -36,4 +38,9 @@ def copy(query: Query) -> Iterator[Finding]:
             original = knowledge.catalog.by_ref.get(TableRef(trap.of))
             name = f"`{original.sql_name if original else trap.of}`" if trap.of else "the original"
             message = with_evidence(f"`{read.table.name}` is a copy of {name}.", trap)
-            yield found_at(read.node, message, f"Read {name}.", read.table.ref)
+            fix = (
+                partial(Layout.read_instead, table=read.node, relation=original.sql_name)
+                if original
+                else None
+            )
+            yield found_at(read.node, message, f"Read {name}.", read.table.ref, fix)

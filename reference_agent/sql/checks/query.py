@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from sqlglot import exp
@@ -12,8 +12,9 @@ from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.catalog.words import singular, words
 from reference_agent.findings import Finding
-from reference_agent.sql.flow.model import Aggregate, Condition, Fields, Flow, Read, ReadColumn
+from reference_agent.sql.flow.model import Aggregate, Condition, Fields, Flow, LiteralTest, Read, ReadColumn
 from reference_agent.sql.flow.tracing import trace
+from reference_agent.sql.layout import Fix
 from reference_agent.sql.resolution import Resolution
 
 
@@ -41,10 +42,43 @@ class Query:
         return self.knowledge.traps.get(read.table.ref, ())
 
     def conditions_on(self, fields: Fields) -> list[Condition]:
-        return [condition for condition in self.flow.conditions if condition.value.fields & fields]
+        found = {condition for one in fields for condition in self._conditions.get(one, ())}
+        return sorted(found, key=lambda condition: condition.place)
 
     def conditions_of(self, read: Read) -> list[Condition]:
-        return [each for each in self.flow.conditions if any(one.read is read for one in each.value.fields)]
+        return self._conditions.get(read, [])
+
+    def tests_on(self, column: ReadColumn) -> list[LiteralTest]:
+        return self._tests.get(column, [])
+
+    def aggregates_of(self, read: Read) -> list[Aggregate]:
+        """Those that meet its rows one by one."""
+        return self._aggregates.get(read, [])
+
+    @cached_property
+    def _conditions(self) -> dict[Read | ReadColumn, list[Condition]]:
+        found: dict[Read | ReadColumn, list[Condition]] = defaultdict(list)
+        for condition in self.flow.conditions:
+            for one in condition.value.fields:
+                found[one].append(condition)
+            for read in {one.read for one in condition.value.fields}:
+                found[read].append(condition)
+        return found
+
+    @cached_property
+    def _tests(self) -> dict[ReadColumn | None, list[LiteralTest]]:
+        found = defaultdict(list)
+        for test in self.flow.comparisons:
+            found[test.value.origin].append(test)
+        return found
+
+    @cached_property
+    def _aggregates(self) -> dict[Read, list[Aggregate]]:
+        found = defaultdict(list)
+        for aggregate in self.flow.aggregates:
+            for read in aggregate.reads:
+                found[read].append(aggregate)
+        return found
 
     def is_thinned(self, read: Read) -> bool:
         """Whether its rows are chosen among their likes: by a window, or against another use of the table."""
@@ -102,13 +136,24 @@ class Query:
         return found
 
 
-def found_at(node: exp.Expr | None, message: str, remedy: str, subject: str = "") -> Finding:
+@dataclass(frozen=True, kw_only=True)
+class Fixable(Finding):
+    """A finding whose remedy is mechanical. `review` makes its `repair` from this, if that is asked for."""
+
+    fixes: tuple[Fix, ...] = field(compare=False)  # one for each place that has the same finding
+
+
+def found_at(
+    node: exp.Expr | None, message: str, remedy: str, subject: str = "", fix: Fix | None = None
+) -> Finding:
     """Only names and literals know their line, so a node takes that of its first part, or of its parent."""
-    while node:
-        if lines := [part.meta["line"] for part in node.walk() if "line" in part.meta]:
-            return Finding("", subject, message, remedy, line=min(lines))
-        node = node.parent
-    return Finding("", subject, message, remedy)
+    lines: list[int] = []
+    while node and not lines:
+        lines, node = [part.meta["line"] for part in node.walk() if "line" in part.meta], node.parent
+    line = min(lines, default=1)
+    if fix:
+        return Fixable("", subject, message, remedy, line=line, fixes=(fix,))
+    return Finding("", subject, message, remedy, line=line)
 
 
 def named(one: ReadColumn) -> str:

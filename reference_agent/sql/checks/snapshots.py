@@ -7,6 +7,7 @@ from sqlglot import exp
 
 from reference_agent.catalog.days import day_of
 from reference_agent.sql.checks.query import Query
+from reference_agent.sql.checks.reach import Sample
 from reference_agent.sql.flow.model import Aggregate, ReadColumn, Value
 
 # How SQL names a period, shortest first, and the days that it has at least.
@@ -23,12 +24,20 @@ _DAY = timedelta(days=1)
 
 def is_one_date(query: Query, aggregate: Aggregate, column: ReadColumn) -> bool:
     """True also where the query does something with the date that is not worked out here."""
-    if column in query.fixed_in_a_group(aggregate) or column in aggregate.value.guards:
+    if column in query.fixed_in_a_group(aggregate):
         return True
     first, last, step = _calendar(query, column)
     if any(_is_within_a_step(group, column, step) for group in aggregate.groups if column in group.fields):
         return True
+    days = [first, last, *([last - step * _DAY] if last and step in (1, 7) and last != first else [])]
+    samples = (Sample(query, {column: day.isoformat()}) for day in set(days) if day)
+    if _is_a_date(column) and sum(bool(each.passes() and each.counts_in(aggregate)) for each in samples) > 1:
+        return False
+    if column in aggregate.value.guards:
+        return True
     for condition in query.conditions_on(frozenset([column])):
+        if column.read in condition.spares:
+            continue
         if not condition.comparisons and not _is_open_range(condition.node, condition.value):
             return True
         for test in condition.comparisons:
@@ -42,6 +51,11 @@ def is_one_date(query: Query, aggregate: Aggregate, column: ReadColumn) -> bool:
             elif day and test.operator in ("<", "<="):
                 last = min(last or day, day - _DAY if test.operator == "<" and day > date.min else day)
     return bool(first and last and (last - first).days < step + step // 10)
+
+
+def _is_a_date(column: ReadColumn) -> bool:
+    known = column.read.table.by_name.get(column.column)
+    return bool(known and known.kind.has_day)
 
 
 def _calendar(query: Query, column: ReadColumn) -> tuple[date | None, date | None, int]:

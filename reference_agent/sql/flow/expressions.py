@@ -12,6 +12,7 @@ from reference_agent.sql.flow.model import (
     Function,
     LiteralTest,
     SelectBlock,
+    Term,
     Value,
     merged,
 )
@@ -47,6 +48,15 @@ class Expressions:
     ) -> None:
         """`subquery` traces one, and gives its first output."""
         self._flow, self._block, self._column, self._subquery = flow, block, column, subquery
+        self._columns: dict[int, Value] = {}
+
+    def output(self, node: exp.Expr) -> Value:
+        """The value of an item of the select list, which other expressions may name."""
+        value = self.value(node)
+        return value if isinstance(node.unalias(), exp.Column) else replace(value, term=self._term(node))
+
+    def _term(self, node: exp.Expr) -> Term:
+        return Term(node, self._columns)
 
     def use(self, node: exp.Expr) -> Value:
         """The value of an expression that decides something."""
@@ -58,12 +68,13 @@ class Expressions:
         """Record the conditions of a WHERE, ON, HAVING or QUALIFY."""
         for node in conjuncts(test):
             self._condition(node.unnest())
+            self._flow.conditions[-1].term = self._term(node)
 
     def equate(self, node: exp.Expr, left: Value, right: Value, is_join: bool = True) -> None:
         self._flow.used |= left.fields | right.fields
         are_rows = bool(left.grains and right.grains)
         sides = (left, right) if are_rows else ()
-        self._flow.conditions.append(Condition(node, _as_test([left, right]), sides=sides, is_join=is_join))
+        self._flow.add(Condition(node, _as_test([left, right]), sides=sides, is_join=is_join))
         for one, other in ((left, right), (right, left)):
             if other.grains and is_join:
                 self._flow.dependencies.append(
@@ -73,6 +84,7 @@ class Expressions:
     def value(self, node: exp.Expr) -> Value:
         if isinstance(node, exp.Column):
             self._flow.columns.append((node, value := self._column(node)))
+            self._columns[id(node)] = value
             return value
         if isinstance(node, exp.Paren | exp.Alias | exp.Ordered):
             return self.value(node.this)
@@ -101,12 +113,14 @@ class Expressions:
         if isinstance(test, exp.In) and (query := test.args.get("query")):
             inner = replace(self._subquery(query), is_computed=True)
             self.equate(node, self.value(test.this), inner, is_join=False)
-        elif isinstance(node, exp.EQ | exp.NullSafeEQ) and not any(map(_literals, (node.left, node.right))):
+        elif isinstance(node, exp.EQ | exp.NullSafeEQ) and not any(
+            _literals(side) or isinstance(side, exp.Null) for side in (node.left, node.right)
+        ):
             self.equate(node, self.value(node.left), self.value(node.right))
         else:
             value, comparisons = self._test(node)
             self._flow.used |= value.fields
-            self._flow.conditions.append(Condition(node, value, comparisons))
+            self._flow.add(Condition(node, value, comparisons))
             for one in comparisons:
                 if one.operator == "=" and len(one.literals) == 1:
                     self._flow.dependencies.append((frozenset(), one.value.identity))
@@ -142,7 +156,7 @@ class Expressions:
     def _call(self, node: exp.Expr) -> Value:
         """An aggregate or a window function, with its FILTER, WITHIN GROUP and OVER."""
         arguments: list[Value] = []
-        partition = None
+        partition, filters, ordered = None, [], None
         while isinstance(node, _WRAPPED_CALLS):
             if isinstance(node, exp.Window):
                 window = _definition_of(node)
@@ -151,8 +165,10 @@ class Expressions:
                 ordering = [self.value(key) for key in order.expressions] if order else []
             elif isinstance(node, exp.Filter):
                 arguments.append(_as_test([self.value(node.expression)]))
+                filters.append(self._term(node.expression))
             elif isinstance(node, exp.WithinGroup):
                 arguments.append(self.value(node.expression))
+                ordered = node.expression.find(exp.Ordered)
             node = node.this
         value = merged([*arguments, *(given := [self.value(child) for child in node.iter_expressions()])])
         is_distinct = isinstance(node.this, exp.Distinct) or isinstance(node, exp.ApproxDistinct)
@@ -163,7 +179,11 @@ class Expressions:
         function = next((f for f, kinds in _FUNCTIONS.items() if isinstance(node, kinds)), Function.OTHER)
         if node.name.lower() == "total" and isinstance(node, exp.Anonymous):
             function = Function.SUM
-        aggregate = Aggregate(node, function, value, self._block, is_distinct, partition)
+        first = node.this.expressions[0] if isinstance(node.this, exp.Distinct) else ordered or node.this
+        argument = self._term(first) if isinstance(first, exp.Expr) and not first.is_star else None
+        aggregate = Aggregate(
+            node, function, value, self._block, is_distinct, partition, argument, tuple(filters)
+        )
         self._flow.aggregates.append(aggregate)
         self._flow.used |= value.fields
         grains = frozenset(self._block.grains)

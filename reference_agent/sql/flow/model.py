@@ -1,6 +1,6 @@
 """What a query does with the tables that it reads. `tracing.py` fills these in, and the checks read them."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
@@ -38,6 +38,13 @@ class Summary:
 Grain = Read | Summary  # what one row stands for
 
 
+class Term(NamedTuple):
+    """An expression as it is written, for `evaluation.py`."""
+
+    node: exp.Expr
+    columns: Mapping[int, "Value"]  # what the names in it stand for, by the `id` of their nodes
+
+
 @dataclass(frozen=True, eq=False)
 class Value:
     """What an expression is made of."""
@@ -53,6 +60,7 @@ class Value:
     is_ranked: bool = False  # by a window
     is_share: bool = False  # divided by something computed
     node: exp.Expr | None = None  # where a function computes it
+    term: Term | None = None  # where a select list computes it
     token: Hashable = field(default_factory=object)
 
     @property
@@ -75,7 +83,7 @@ class LiteralTest:
     literals: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Condition:
     """One of the tests, joined by AND, that a row must pass."""
 
@@ -84,6 +92,10 @@ class Condition:
     comparisons: tuple[LiteralTest, ...] = ()  # if that is all that it is; BETWEEN makes two
     sides: tuple[Value, ...] = ()  # if it equates two values that come from rows
     is_join: bool = True  # False where the sides meet through IN, which repeats no row
+    term: Term | None = None  # none for USING, DISTINCT ON and the like
+    place: int = 0  # among the query's conditions, of which inner ones come first
+    spares: frozenset[Read] = frozenset()  # in the ON of an outer join: those whose rows stay if it fails
+    is_in_outer_join: bool = False
 
 
 class Function(Enum):
@@ -108,6 +120,10 @@ class SelectBlock:
     outer: list[Grain] = field(default_factory=list)  # of the queries around it, fixed while it runs
     groups: list[Value] = field(default_factory=list)
     aggregates: list["Aggregate"] = field(default_factory=list)
+    conditions_end: int | None = None  # the place of the first condition that comes after its WHERE
+
+    def comes_after(self, condition: Condition) -> bool:
+        return self.conditions_end is None or condition.place < self.conditions_end
 
 
 @dataclass(frozen=True)
@@ -118,6 +134,8 @@ class Aggregate:
     block: SelectBlock
     is_distinct: bool = False
     partition: tuple[Value, ...] | None = None  # if it is a window
+    argument: Term | None = None
+    filters: tuple[Term, ...] = ()
 
     @property
     def groups(self) -> tuple[Value, ...]:
@@ -147,7 +165,12 @@ class Flow:
     dependencies: list[tuple[frozenset[Hashable], Hashable]] = field(default_factory=list)
     result: SelectBlock = field(default_factory=SelectBlock)  # the outermost SELECT
     shown: Fields = frozenset()  # in the result, by name or by a star
+    named: Fields = frozenset()  # in the result, by name
     listed: list[Read] = field(default_factory=list)  # whose rows reach the result with none merged
+
+    def add(self, condition: Condition) -> None:
+        condition.place = len(self.conditions)
+        self.conditions.append(condition)
 
 
 def merged(values: Iterable[Value]) -> Value:

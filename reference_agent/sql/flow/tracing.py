@@ -4,6 +4,7 @@ What cannot be followed, such as a pivot, gives values that come from no column,
 """
 
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from sqlglot import exp
 
@@ -54,7 +55,8 @@ def trace(names: Resolution) -> Flow:
     result, flow = tracer.query(names.tree, {}), tracer.flow
     flow.result, flow.listed = result.block, result.reads
     flow.shown = merged(result.values).fields
-    flow.used |= merged(value for value in result.values if value not in result.starred).fields
+    flow.named = merged(value for value in result.values if value not in result.starred).fields
+    flow.used |= flow.named
     return flow
 
 
@@ -94,11 +96,13 @@ class _Tracer:
             else:
                 is_named = isinstance(item, exp.Alias | exp.Column)
                 name = self._names.key(item.args.get("alias") or item.this) if is_named else item.name.lower()
-                result.outputs.append((name, value := expressions.value(item)))
+                result.outputs.append((name, value := expressions.output(item)))
                 result.starred.discard(value)
         for clause in ("where", "having", "qualify"):
             if node.args.get(clause):
                 expressions.require(node.args[clause].this)
+            if clause == "where":
+                block.conditions_end = len(self.flow.conditions)
         self._shape_rows(node, result, expressions)
         return result
 
@@ -127,7 +131,7 @@ class _Tracer:
         result.grains, result.reads = block.grains, block.reads
         if chosen or (node.args.get("limit") and node.parent and not group):
             ranking = replace(merged([*chosen, order]), is_computed=True, is_ranked=True)
-            self.flow.conditions.append(Condition(node, ranking))
+            self.flow.add(Condition(node, ranking))
         if group or block.aggregates or distinct:
             summary = Summary()
             result.grains, result.reads = [summary], []
@@ -144,6 +148,7 @@ class _Tracer:
         if join.side == "LEFT":
             for read in added.reads:
                 read.is_optional = True
+        first_condition, first_dependency = len(self.flow.conditions), len(self.flow.dependencies)
         if on := join.args.get("on"):
             values.require(on)
         shared = map(self._names.key, join.args.get("using") or ())
@@ -151,8 +156,19 @@ class _Tracer:
             first = next((rows for rows in own.values() if rows.find([name])), added)
             if first is not added and (left := first.find([name])) and (right := added.find([name])):
                 values.equate(join, left, right)
+        if join.side:
+            earlier = takewhile(lambda rows: rows is not added, own.values())
+            left_reads = [read for rows in earlier for read in rows.reads] if join.side != "RIGHT" else []
+            spared = frozenset([*left_reads, *(added.reads if join.side != "LEFT" else ())])
+            for condition in self.flow.conditions[first_condition:]:
+                condition.spares, condition.is_in_outer_join = spared, True
+            self.flow.dependencies[first_dependency:] = [
+                (left, right)
+                for left, right in self.flow.dependencies[first_dependency:]
+                if left or not (isinstance(right, ReadColumn) and right.read in spared)
+            ]
         if match := join.args.get("match_condition") or (on if join.method == "ASOF" else None):
-            self.flow.conditions.append(Condition(join, replace(values.use(match), is_ranked=True)))
+            self.flow.add(Condition(join, replace(values.use(match), is_ranked=True)))
         if join.kind in ("SEMI", "ANTI"):
             del own[id(relation.node)]
 
