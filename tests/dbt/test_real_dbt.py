@@ -73,6 +73,7 @@ def test_every_described_column_is_described(concepts):
     found = descriptions(concepts)
     assert found.keys() == {
         *("raw/app_accounts.handle", "raw/rentals.account", "raw/docks.code", "marts/dock_days.dock"),
+        "marts/trips_legacy.trip_id",  # which passes on that of `trips`
         *(f"marts/riders.{name}" for name in ("rider_id", "handle", "plan")),
         *(f"marts/trips.{name}" for name in ("trip_id", "taken_by", "start_dock", "minutes", "state")),
     }

@@ -77,7 +77,10 @@ class Families:
             return parent if child.has_repeats or child.figures.null_share else None
         is_inherited = root in self.roots(ref_of(child))
         if self.is_built_on(own, other):
-            return parent if is_same_layer and (child.has_repeats or not is_inherited) else None
+            if is_same_layer:
+                return parent if child.has_repeats or not is_inherited else None
+            # A mart of order lines refers to orders, even where those have no mart.
+            return parent if child.has_repeats and self.layers.get(own) is Layer.MART else None
         if is_same_layer:
             return parent
         is_upward = self._is_raw(own) and not self._is_raw(other)
@@ -98,7 +101,7 @@ class Families:
             abs(ours - theirs),
             theirs,
             ref != own or not home.is_named_after_its_table,
-            abs(self._depth(own) - self._depth(ref)) if ours <= Layer.STAGING.rank else 0,
+            abs(self._depth(own) - self._depth(ref)) if theirs <= Layer.STAGING.rank else 0,
             -(home.figures.distinct or 0),
             len(home.owner.entity),
             -len(home.owner.columns),

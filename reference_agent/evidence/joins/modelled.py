@@ -52,7 +52,7 @@ class ModelledJoins:
         child, parent = families.column(ours), families.column(theirs)
         if not (child and parent):
             return True
-        if is_copy or len(self._things_behind(ours)) > 1 or (is_built_on and set(layers) != {Layer.MART}):
+        if is_copy or len(self._things_behind(ours)) > 1 or (is_built_on and layers[0] is not Layer.MART):
             return False
         roots = families.roots(theirs) if families.is_home(parent) else frozenset()
         beside = (ref_of(column) for column in parent.owner.columns.values() if column is not child)
