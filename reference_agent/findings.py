@@ -1,12 +1,13 @@
 """The one type for whatever a check, a guard, a run or the queue has to tell."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeVar
 
 Severity = Literal["error", "warning"]
 
 IN_A_FILE = ("path", "line", "severity", "rule", "message", "remedy")  # the keys of `check --json`
+MEMBERS_SHOWN = 5  # of a group, to a reader
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class Finding:
     line: int = 1
     column: str = ""
     repair: str | None = None  # of SQL: the whole statement with this finding fixed
+    cause: str = ""  # a sentence that it shares with the findings that belong in its group
+    members: tuple["Finding", ...] = ()  # of a group
 
     def with_repair(self, repair: str | None) -> "Finding":
         return Finding(
@@ -44,11 +47,38 @@ class Finding:
         """The message with its remedy."""
         return f"{self.message} {self.remedy}" if self.remedy else self.message
 
+    @property
+    def member_lines(self) -> list[str]:
+        """The first members of a group, and how many more there are."""
+        lines = [f"{each.subject}: {each.message}" for each in self.members[:MEMBERS_SHOWN]]
+        more = len(self.members) - len(lines)
+        return [*lines, f"and {more:,} more, which --json lists"] if more else lines
+
     def __str__(self) -> str:
         return f"{self.subject}:{self.line}: {self.severity}: {self.text} [{self.rule}]"
 
     def as_json(self, keys: Iterable[str] = IN_A_FILE) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in keys}
+        members = {"members": [each.as_json(keys) for each in self.members]} if self.members else {}
+        return {key: getattr(self, key) for key in keys} | members
+
+
+F = TypeVar("F", bound=Finding)
+
+
+def grouped(findings: Iterable[F], fewest: int = 2) -> list[F]:
+    """Those of one rule and cause become one finding, in the place of the first and on its subject."""
+    groups: dict[object, list[F]] = {}
+    for place, each in enumerate(findings):
+        groups.setdefault((each.rule, each.cause) if each.cause else place, []).append(each)
+    return [each for same in groups.values() for each in ([_group(same)] if len(same) >= fewest else same)]
+
+
+def _group(members: list[F]) -> F:
+    subjects = len({each.subject for each in members})
+    message = f"{members[0].cause} {len(members):,} findings" + (
+        f" in {subjects:,} places." if subjects > 1 else "."
+    )
+    return replace(members[0], message=message, members=tuple(members))
 
 
 def in_file_order(findings: Iterable[Finding]) -> list[Finding]:

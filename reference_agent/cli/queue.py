@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from reference_agent.cli import common
 from reference_agent.errors import UsageError
+from reference_agent.findings import MEMBERS_SHOWN
 from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.markup import count, one_line, shortened
 from reference_agent.pipeline.flags import Flag
@@ -101,7 +102,13 @@ def _close(args: argparse.Namespace) -> "Item":
 
 def _shown(item: "Item") -> str:
     lines = [f"{item.id} {item.kind} {item.concept}", item.message]
-    if not all(side.says.rstrip(".") in item.message for side in item.sides[1:]):
+    if item.members:
+        shown = (
+            f"{each.id} {line}"
+            for each, line in zip(item.members[:MEMBERS_SHOWN], item.member_lines, strict=False)
+        )
+        lines += [*shown, *item.member_lines[MEMBERS_SHOWN:]]
+    elif not all(side.says.rstrip(".") in item.message for side in item.sides[1:]):
         lines += [f"{side.who}: {side.says}" for side in item.sides]
     lines += [f"--choose {choice.name}: {choice.meaning}" for choice in item.choices]
     return "\n  ".join(map(one_line, lines))

@@ -30,9 +30,9 @@ def _lines(report: Report) -> Iterator[str]:
         yield "No concept changed."
     if report.changes:
         yield "Changes, worst first:"
-        yield from (
-            f"  {c.kind}: {one_line(c.concept)}: {one_line(c.message)}" for c in report.changes[:MAX_CHANGES]
-        )
+        for change in report.changes[:MAX_CHANGES]:
+            yield f"  {change.kind}: {one_line(change.concept)}: {one_line(change.message)}"
+            yield from (f"    {one_line(line)}" for line in change.member_lines)
         if more := len(report.changes[MAX_CHANGES:]):
             yield f"  and {more:,} more, which --json lists"
     if report.pages_read or report.pages_unchanged:

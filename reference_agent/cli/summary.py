@@ -1,10 +1,11 @@
 """`--summary`: a run's report as markdown, for a pull request."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from reference_agent.cli.report import cost, totals
 from reference_agent.errors import UsageError
+from reference_agent.findings import MEMBERS_SHOWN, Finding
 from reference_agent.okf.markup import code, count, literal, one_line, shortened
 from reference_agent.pipeline.report import Report
 
@@ -35,7 +36,10 @@ def _blocks(report: Report) -> Iterator[str]:
         yield "## Nothing to look at" if report.totals else "## The run stopped early"
     else:
         yield f"## {count(len(report.changes), 'change')} to look at"
-        lines = [f"- **{c.kind}** in {code(c.concept)}: {one_line(c.message)}" for c in report.changes]
+        lines = [
+            f"- **{c.kind}** in {code(c.concept)}: {one_line(c.message)}{_members(c, one_line)}"
+            for c in report.changes
+        ]
         yield _within(lines, MAX_CHANGES_TEXT)
     touched = {"created": report.created, "updated": report.updated, "deprecated": report.deprecated}
     counts = ", ".join(f"{len(names):,} {verb}" for verb, names in touched.items() if names) or "none changed"
@@ -45,8 +49,19 @@ def _blocks(report: Report) -> Iterator[str]:
     for title, remarks in groups.items():
         if remarks:
             yield f"### {title}"
-            lines = [f"- {code(each.subject)}: {literal(shortened(each.message, 600))}" for each in remarks]
+            lines = [
+                f"- {code(each.subject)}: {_plain(each.message)}{_members(each, _plain)}" for each in remarks
+            ]
             yield _within(lines, MAX_REMARKS_TEXT)
+
+
+def _plain(message: str) -> str:
+    return literal(shortened(message, 600))
+
+
+def _members(group: Finding, shown: Callable[[str], str]) -> str:
+    lines = [f"{code(each.subject)}: {shown(each.message)}" for each in group.members[:MEMBERS_SHOWN]]
+    return "".join(f"\n  - {line}" for line in (*lines, *group.member_lines[MEMBERS_SHOWN:]))
 
 
 def _within(lines: list[str], room: int) -> str:

@@ -1,17 +1,18 @@
 """The step that says what has changed: what the last report stood on, against what there is now."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from reference_agent import clock
 from reference_agent.catalog import ColumnProfile, Origin, Profile, Table, TableRef
 from reference_agent.catalog.changes import ChangeKind
-from reference_agent.catalog.claims import Example, Metric, Obstacle, Outcome
+from reference_agent.catalog.claims import Claim, Example, Metric, Obstacle, Outcome
 from reference_agent.catalog.traps import TrapKind, stated
 from reference_agent.documents.joins.join_text import warning
 from reference_agent.documents.traps.fields import traps_in
 from reference_agent.evidence.claims import wording
+from reference_agent.evidence.claims.causes import cause_of_weakening, causes_of
 from reference_agent.evidence.privacy.columns import private_columns
 from reference_agent.evidence.profile.changes import (
     COMPARISONS,
@@ -21,7 +22,7 @@ from reference_agent.evidence.profile.changes import (
     vanished_values,
 )
 from reference_agent.evidence.review import unknown_names
-from reference_agent.findings import Finding
+from reference_agent.findings import Finding, grouped
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.schema import schema_entries, shown_name
 from reference_agent.pipeline.measuring.profiles import Evidence
@@ -82,9 +83,11 @@ class ChangeTracker:
         changes = [
             Finding(kind, coverage.ids[table.ref], message)
             for table in coverage.covered
-            for find in (self._figures, self._columns, self._rules, self._traps)
+            for find in (self._figures, self._columns, self._traps)
             for kind, message in find(table)
         ]
+        causes = causes_of(run.claims, run.knowledge)
+        changes += (found for table in coverage.covered for found in self._rules(table, causes))
         changes += self._joins()
         for ref, concept_id in coverage.gone.items():
             if self._before.get(ref, TableBaseline()).is_dropped:
@@ -97,9 +100,11 @@ class ChangeTracker:
             if ref in told
             for query in before.broken_queries
         ]
-        run.report.changes = sorted(
-            dict.fromkeys(changes),
-            key=lambda change: (list(ChangeKind).index(ChangeKind(change.rule)), change.concept),
+        run.report.changes = grouped(
+            sorted(
+                dict.fromkeys(changes),
+                key=lambda change: (list(ChangeKind).index(ChangeKind(change.rule)), change.concept),
+            )
         )
         documents = filter(None, map(run.workspace.concepts.get, coverage.ids.values()))
         traps = [len(stated(traps_in(document))) for document in documents]
@@ -188,9 +193,13 @@ class ChangeTracker:
             )
             if has_fallen or (join.had_unique_parent and not old.had_unique_parent):
                 condition = markup.code(on_clause(join, self._coverage.catalog))
-                yield Finding(ChangeKind.WEAKENED_JOIN, ids[join.table], f"{condition}: {warning(join)}")
+                message = f"{condition}: {warning(join)}"
+                yield Finding(
+                    ChangeKind.WEAKENED_JOIN, ids[join.table], message, cause=cause_of_weakening(join)
+                )
 
-    def _rules(self, table: Table) -> Found:
+    def _rules(self, table: Table, causes: Mapping[Claim, str]) -> Iterator[Finding]:
+        concept_id = self._id(table)
         for checked in self._run.claims.on(table.ref):
             now = checked.verdict
             if now.outcome is not Outcome.REFUTED and now.obstacle is not Obstacle.INVALID:
@@ -198,15 +207,17 @@ class ChangeTracker:
             before = self._before[table.ref].outcomes.get(fingerprint(checked.claim))
             if now.outcome is Outcome.REFUTED and before is not Outcome.REFUTED:
                 if checked.claim.origin.is_documentation:
-                    yield ChangeKind.BROKEN_RULE, wording.disagreement(checked)
+                    cause = causes.get(checked.claim, "")
+                    yield Finding(
+                        ChangeKind.BROKEN_RULE, concept_id, wording.disagreement(checked), cause=cause
+                    )
                 elif before is Outcome.HOLDS:
-                    yield ChangeKind.BROKEN_RULE, f"A rule no longer holds. {wording.refutation(checked)}"
+                    message = f"A rule no longer holds. {wording.refutation(checked)}"
+                    yield Finding(ChangeKind.BROKEN_RULE, concept_id, message)
             elif before is Outcome.HOLDS and now.obstacle is Obstacle.INVALID:
                 is_query = isinstance(checked.claim.statement, Metric | Example)
-                yield (
-                    ChangeKind.BROKEN_EXAMPLE if is_query else ChangeKind.BROKEN_RULE,
-                    wording.failure(checked),
-                )
+                kind = ChangeKind.BROKEN_EXAMPLE if is_query else ChangeKind.BROKEN_RULE
+                yield Finding(kind, concept_id, wording.failure(checked))
 
     def _traps(self, table: Table) -> Found:
         known, document = self._before[table.ref].traps, self._run.workspace.concepts.get(self._id(table))

@@ -75,4 +75,6 @@ def remark_lines(**by_heading: Sequence[Finding]) -> Iterator[str]:
     for heading, remarks in by_heading.items():
         if remarks:
             yield f"{heading}:"
-            yield from (f"  {one_line(remark.subject)}: {one_line(remark.message)}" for remark in remarks)
+            for remark in remarks:
+                yield f"  {one_line(remark.subject)}: {one_line(remark.message)}"
+                yield from (f"    {one_line(line)}" for line in remark.member_lines)

@@ -1,9 +1,10 @@
 """What the steps of one run share."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -21,7 +22,7 @@ from reference_agent.documents.privacy.prose_removal import finder
 from reference_agent.engines.protocol import Source
 from reference_agent.errors import DocumentError
 from reference_agent.evidence.traps.allowance import SHARE_FOR_RULES, Allowance
-from reference_agent.findings import Finding
+from reference_agent.findings import Finding, grouped
 from reference_agent.guards.problems import first_few
 from reference_agent.okf.markup import some
 from reference_agent.pipeline.report import Report
@@ -35,6 +36,7 @@ Item = TypeVar("Item")
 Progress = Callable[[str, int, int, str], None]
 UNDER_WAY = -1  # in place of how many are done: the item takes long
 SLOW_SECONDS = 3.0
+_FEWEST_ALIKE = 5  # remarks; fewer are read as quickly one by one
 
 
 def no_progress(stage: str, done: int, total: int, subject: str) -> None:
@@ -205,4 +207,12 @@ class Run:
             report.bytes_billed, report.slot_seconds = source.bytes_billed, source.slot_seconds
         for remarks in (report.dropped, report.failed, report.notices):
             remarks[:] = sorted(dict.fromkeys(remarks), key=lambda remark: remark.subject)
+        for remarks in (report.dropped, report.notices):
+            remarks[:] = _grouped_by_opening(remarks)
         return report
+
+
+def _grouped_by_opening(remarks: list[Finding]) -> list[Finding]:
+    """A remark names its cause first, and the particulars after a colon or in further sentences."""
+    caused = (replace(each, cause=f"{re.split('[:.](?: |$)', each.message)[0]}.") for each in remarks)
+    return sorted(grouped(caused, _FEWEST_ALIKE), key=lambda remark: remark.subject)

@@ -8,7 +8,7 @@ from typing import Any
 
 from reference_agent.catalog import TableRef
 from reference_agent.catalog.claims import ConfirmsTrap, Edit, JoinsTo, NoJoin, NoTrap
-from reference_agent.findings import Finding
+from reference_agent.findings import MEMBERS_SHOWN, Finding, grouped
 from reference_agent.store.renames import Rename
 from reference_agent.store.state import fingerprint
 
@@ -56,6 +56,7 @@ class Item(Finding):
     sides: tuple[Side, ...] = ()
     choices: tuple[ItemChoice, ...] = ()
     own_words: Edit = _NOTE  # where a person's own text goes
+    members: tuple["Item", ...] = ()  # that settling a group settles
 
     @property
     def id(self) -> str:
@@ -76,6 +77,18 @@ class Item(Finding):
             "choices": [{"name": choice.name, "meaning": choice.meaning} for choice in self.choices],
             "text": "note" if self.own_words.part == "note" else "description",
         }
+
+
+def in_groups(items: Iterable[Item]) -> list[Item]:
+    """A group shows its first members as its sides, and has the choices that all of them have."""
+
+    def completed(group: Item) -> Item:
+        members = group.members
+        shared = [c for c in group.choices if all(c.name in (o.name for o in m.choices) for m in members)]
+        sides = tuple(Side(each.concept, each.message) for each in members[:MEMBERS_SHOWN])
+        return replace(group, facts=sorted(each.id for each in members), sides=sides, choices=tuple(shared))
+
+    return [completed(each) if each.members else each for each in grouped(items)]
 
 
 def _respelled(value: Any, name: str, other: str) -> Any:

@@ -30,6 +30,7 @@ from reference_agent.documents.traps.fields import traps_in
 from reference_agent.documents.traps.lines import label, trap_line
 from reference_agent.errors import DocumentError
 from reference_agent.evidence.claims import wording
+from reference_agent.evidence.claims.causes import cause_of_weakening, causes_of
 from reference_agent.evidence.claims.disputes import disputes
 from reference_agent.guards.objections import witness_of_key
 from reference_agent.okf import links, markup, trust
@@ -42,7 +43,7 @@ from reference_agent.store.joins import JoinStore, statement_of
 from reference_agent.store.ownership import digest
 from reference_agent.store.workspace import Workspace
 from reference_agent.upkeep.chores import still_stands
-from reference_agent.upkeep.items import Item, ItemChoice, ItemKind, Side
+from reference_agent.upkeep.items import Item, ItemChoice, ItemKind, Side, in_groups
 from reference_agent.upkeep.prose import prose_of
 from reference_agent.upkeep.records import doubts_in
 
@@ -109,15 +110,16 @@ def open_items(workspace: Workspace) -> list[Item]:
         use = bundle.uses.get(item.concept)
         return kinds.index(item.kind), _USE[use.level if use else None], -linked[item.concept], item.concept
 
-    return sorted(items.values(), key=urgency)
+    return in_groups(sorted(items.values(), key=urgency))
 
 
 def _disputed_claims(bundle: _Bundle) -> Iterator[Item]:
+    causes = causes_of(bundle.claims, bundle.knowledge)
     for message, claims in disputes(bundle.claims):
         if not (concept_id := bundle.catalog.ids.get(claims[0].claim.table)):
             continue
         if len(claims) == 1:
-            yield _refuted(concept_id, message, *claims)
+            yield replace(_refuted(concept_id, message, *claims), cause=causes.get(claims[0].claim, ""))
         elif not _is_a_persons(bundle.draft(concept_id), claims[0]):
             yield _disagreement(concept_id, message, claims)
 
@@ -146,6 +148,9 @@ def _disagreement(concept_id: str, message: str, claims: tuple[CheckedClaim, ...
             edit = description(said.column, said.text)
             choice = ItemChoice(claim.origin.value, f"describe it as {speaker} does", edit)
             item = replace(item, choices=(*item.choices, choice), own_words=edit)
+    if item.own_words.column:  # such as a loader's, which many tables have
+        texts = " and ".join(f"“{side.says}”" for side in item.sides)
+        return replace(item, cause=f"{markup.code(item.own_words.column)} is described as {texts}.")
     return item
 
 
@@ -197,12 +202,16 @@ def _suspected_traps(bundle: _Bundle) -> Iterator[Item]:
             if trap.identity in objections:
                 against = _models_side(objections[trap.identity])
             advice = trap_line(trap.witnessed(Origin.PERSON), bundle.catalog.dialect).partition(":** ")[2]
-            named = trap_named(trap.identity)
+            named, columns = (
+                trap_named(trap.identity),
+                markup.codes(trap.amounts or trap.columns) or "its rows",
+            )
             yield Item(
                 ItemKind.SUSPECTED_TRAP,
                 concept_id,
                 f"{label(trap)}? {markup.literal(trap.evidence)} {against.says}",
                 facts=trap.identity,
+                cause=f"{label(trap)} in {markup.code(bundle.catalog.by_ref[ref].name)}, on {columns}?",
                 sides=(Side("if it is a trap", advice), against),
                 choices=(
                     ItemChoice(
@@ -276,6 +285,7 @@ def _weakened(concept_id: str, join: Join, clause: str) -> Item:
         ItemKind.WEAKENED_JOIN,
         concept_id,
         f"{clause}: {warning}",
+        cause=cause_of_weakening(join),
         facts=(join.identity, join.on, join.had_unique_parent, round(join.match or 0, 1)),
         sides=(Side("the bundle", f"{clause} ({join.origin.basis})"), Side("the data", warning)),
         choices=_keep_or_reject(join),

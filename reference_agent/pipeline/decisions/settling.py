@@ -32,14 +32,12 @@ MAX_TEXT_CHARACTERS = 2_000
 def dismiss(workspace: Workspace, item_id: str, by: str) -> Item:
     """Leave things as they are. The item returns if its facts change."""
     item = _open_item(workspace, item_id)
-    if item.kind == ItemKind.SOURCE_CHANGED:
-        _take(workspace, item, item.choices[0], by)  # keep the edit, so that the report drops it too
-    else:
-        subject = subject_of(item.concept, workspace.concepts[item.concept])
-        workspace.state.decisions.record(
-            subject, Dismissal(item.kind), signature=signed_now(by, item.id), concept=item.concept
-        )
-    workspace.log(item.concept, f"{item.kind} dismissed by {by}")
+    for each in item.members or (item,):
+        if each.kind == ItemKind.SOURCE_CHANGED:
+            _take(workspace, each, each.choices[0], by)  # keep the edit, so that the report drops it too
+        else:
+            _close(workspace, each, by)
+        workspace.log(each.concept, f"{each.kind} dismissed by {by}")
     return item
 
 
@@ -52,16 +50,31 @@ def settle(workspace: Workspace, item_id: str, by: str, *, choice: str = "", tex
         raise UsageError(f"To settle {item.id}, give {named}a text.")
     if len(text) > MAX_TEXT_CHARACTERS:
         raise UsageError(f"The text is longer than {MAX_TEXT_CHARACTERS:,} characters.")
-    if text:
-        typed = markup.literal(text) if item.own_words.part != "description" else text
-        choices[choice] = ItemChoice("", "", replace(item.own_words, text=typed))
-    _take(workspace, item, choices[choice], by)
-    workspace.log(item.concept, f"{item.kind} settled by {by}")
+    written = set()
+    for each in item.members or (item,):
+        if choice:
+            _take(workspace, each, next(c for c in each.choices if c.name == choice), by)
+        elif (each.concept, each.own_words) in written:  # a document gets a group's note once
+            _close(workspace, each, by)
+        else:
+            written.add((each.concept, each.own_words))
+            typed = markup.literal(text) if each.own_words.part != "description" else text
+            _take(workspace, each, ItemChoice("", "", replace(each.own_words, text=typed)), by)
+        workspace.log(each.concept, f"{each.kind} settled by {by}")
     return item
 
 
+def _close(workspace: Workspace, item: Item, by: str) -> None:
+    subject = subject_of(item.concept, workspace.concepts[item.concept])
+    workspace.state.decisions.record(
+        subject, Dismissal(item.kind), signature=signed_now(by, item.id), concept=item.concept
+    )
+
+
 def _open_item(workspace: Workspace, item_id: str) -> Item:
-    if item := next((item for item in open_items(workspace) if item.id == item_id), None):
+    """It may be a group, or a member of one."""
+    items = (each for listed in open_items(workspace) for each in (listed, *listed.members))
+    if item := next((item for item in items if item.id == item_id), None):
         return item
     raise UsageError(
         f"The queue has no item {markup.shortened(item_id, 40)}. It may be closed, or its facts have changed."
