@@ -127,6 +127,12 @@ def test_a_digest_without_a_sample_parses_as_mysql(club, tmp_path):
     assert "JoinsTo" in [type(claim.statement).__name__ for claim in reading.claims]
 
 
+@pytest.mark.parametrize("text", ["", BANNER])
+def test_a_slow_log_that_was_just_rotated_is_empty(tmp_path, text):
+    (path := tmp_path / "slow.log").write_text(text)
+    assert list(read_log(path, DIALECTS["mysql"])) == []
+
+
 def test_a_broken_array_is_refused_with_its_place(club, tmp_path):
     (path := tmp_path / "log.json").write_text(export()[:-9])
     with pytest.raises(UsageError, match=r"not JSON .*line \d+"):

@@ -88,7 +88,7 @@ def _rows(file: TextFile) -> Iterator[Row]:
         yield from _json_rows(file, start)
     elif suffix in (".csv", ".tsv"):
         yield from _delimited_rows(file)
-    elif _is_slow_log(file):
+    elif _is_slow_log(file) or not start:
         yield from server_logs.slow_log_rows(_lines(file))
     else:
         raise UnreadableFile(f"it {_FORMS}.")

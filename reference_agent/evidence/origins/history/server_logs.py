@@ -49,7 +49,7 @@ def postgres_statements(rows: Iterable[Row]) -> Iterator[Row]:
 
 
 def is_slow_log(first_lines: Iterable[str]) -> bool:
-    return any(map(_ENTRY.match, first_lines))
+    return any(_ENTRY.match(line) or _NO_QUERY.match(line) for line in first_lines)
 
 
 def slow_log_rows(lines: Iterable[str]) -> Iterator[Row]:
