@@ -29,6 +29,7 @@ from reference_agent.documents.traps.beware import BEWARE
 from reference_agent.documents.traps.lines import trap_line
 from reference_agent.engines.protocol import Source
 from reference_agent.evidence.claims import wording
+from reference_agent.evidence.lineage.descriptions import as_written
 from reference_agent.evidence.privacy.columns import safe_sample
 from reference_agent.guards.objections import Target, objections_on
 from reference_agent.okf import markup
@@ -215,7 +216,7 @@ def _column(column: Column, profile: Profile, schema: SchemaTable) -> str:
     said = schema.cell(column.name) if column.name in schema else ""
     # What a person or a page wrote is news. A declared description is most often boilerplate after its start.
     is_declared = schema.owns(column.name) and not any(schema.segments(column.name)[1:])
-    said = markup.shortened(said, (60 if is_empty else 160) if is_declared else 400)
+    said = markup.shortened(as_written(said), (60 if is_empty else 160) if is_declared else 400)
     return f"{markup.code(column.name)} {facts}" + (f" — {said}" if said else "")
 
 
@@ -257,14 +258,17 @@ def _joins(knowledge: Knowledge, table: Table, joins: Sequence[Join]) -> Iterato
 
 
 def _possible_parents(knowledge: Knowledge, table: Table, joins: Sequence[Join]) -> str:
-    """What a join might be proposed to: the tables that are named in a column which has none."""
-    own = {name for join in joins if join.table == table.ref for name in join.columns}
-    free = " ".join(table.by_name.keys() - own - {*knowledge.profile(table).key}).casefold()
+    """What a join might be proposed to: the tables that a column without one is named after."""
+    joined = {name for join in joins if join.table == table.ref for name in join.columns}
+    free = table.by_name.keys() - joined - {*knowledge.profile(table).key}
+    stems = (re.fullmatch(r"(.+?)_?(?:id|key|code|no)", name.casefold()) for name in free)
+    ends = {stem[1][start:] for stem in filter(None, stems) for start in range(len(stem[1]) - 2)}
+    ends |= {name.casefold() for name in free}
     known = {table.ref, *(name for join in joins for name in (join.table, join.to_table))}
     named = (
         each.ref
         for each in knowledge.catalog.tables
-        if len(each.name) > 3 and each.name.casefold()[:-1] in free and each.ref not in known
+        if each.ref not in known and not ends.isdisjoint((name := each.name.casefold(), name[:-1]))
     )
     keys = ((ref, knowledge.profiles[ref].key) for ref in sorted(named) if ref in knowledge.profiles)
     return ", ".join([f"{ref} ({', '.join(key)})" for ref, key in keys if key][:MAX_RELATED])

@@ -10,12 +10,14 @@ from reference_agent.catalog import Column, Table, TableRef
 from reference_agent.catalog.graphs import reachable
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.lineage import ColumnRef
+from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.documents.descriptions.guesses import is_set_by_dictionary
 from reference_agent.documents.descriptions.labels import adds_nothing, explained_by_model, is_only_labelled
 from reference_agent.documents.pages.notes import MARKER
 from reference_agent.documents.tables.schema_table import SchemaTable
 from reference_agent.documents.traps.lines import label, trap_line
 from reference_agent.errors import DocumentError
+from reference_agent.evidence.lineage.descriptions import as_written
 from reference_agent.okf import markup
 from reference_agent.store.draft import Draft
 from reference_agent.store.workspace import Workspace
@@ -24,6 +26,14 @@ MAX_INPUTS = 5
 MAX_TRAPS = 3  # of one input
 MAX_SOURCES = 2  # of one column
 MAX_STEPS = 30  # along the lineage, from one column
+
+_ON_VALUES = (
+    TrapKind.PLACEHOLDER,
+    TrapKind.VARIANTS,
+    TrapKind.PADDED,
+    TrapKind.NUMBER_AS_TEXT,
+    TrapKind.ENCODED_TIME,
+)
 
 
 def input_tables(table: Table, knowledge: Knowledge) -> list[Table]:
@@ -54,7 +64,7 @@ class Inputs:
                 is_peoples = not document[0].owns_field("description") or is_set_by_dictionary(document[0])
                 text = document[0].document.text("description") if is_peoples else text
             lines.append(": ".join(filter(None, (catalog.ids[each.ref], _short(text, 240)))))
-            for trap in self._knowledge.traps.get(each.ref, ())[:MAX_TRAPS]:
+            for trap in islice(self._traps_of(each), MAX_TRAPS):
                 line = cut(trap_line(trap, catalog.dialect), 300)
                 lines.append(f"  - **{label(trap)}:** as above." if trap.identity in own else f"  {line}")
         return cut("\n".join(lines), 2_400)
@@ -67,6 +77,17 @@ class Inputs:
                 other = "" if source.column == column.name else f", from {markup.code(source.column)}"
                 by_table[source.table].append(f"  {markup.code(column.name)}{other}: {_short(text, 160)}")
         return cut("\n".join("\n".join([f"In {ref}:", *lines]) for ref, lines in by_table.items()), 2_400)
+
+    def _traps_of(self, source: Table) -> Iterator[Trap]:
+        """Without those on the values of a column that is known not to come along."""
+        lineage, ref = self._knowledge.lineage, self._table.ref
+        starts = (ColumnRef(ref, name) for name in self._table.by_name)
+        shown = set(reachable(starts, lambda column: (link.to for link in lineage.sources(column))))
+        is_traced = bool(lineage.inputs(ref)) and not lineage.untraced(ref)
+        for trap in self._knowledge.traps.get(source.ref, ()):
+            is_shown = any(ColumnRef(source.ref, name) in shown for name in trap.columns)
+            if is_shown or not (is_traced and trap.kind in _ON_VALUES):
+                yield trap
 
     def _described_sources(self, column: Column) -> Iterator[tuple[ColumnRef, str]]:
         lineage = self._knowledge.lineage
@@ -82,7 +103,7 @@ class Inputs:
         table = self._knowledge.catalog.by_ref.get(source.table)
         if not (table and (column := table.by_name.get(source.column))):
             return ""
-        declared = "" if is_only_labelled(column) else column.description
+        declared = "" if is_only_labelled(column) else as_written(column.description)
         if not (document := self._document(source.table)) or column.name not in (schema := document[1]):
             return declared
         if not schema.owns(column.name):

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from reference_agent.catalog import Column, Origin
 from reference_agent.catalog.claims import CheckedClaim, Description
+from reference_agent.evidence.lineage.descriptions import as_written
 
 _UNWRITTEN = re.compile(
     r"\W*(?:todo|tbd|tba|fixme|to be (?:done|defined|documented|written))\b", re.IGNORECASE
@@ -16,13 +17,13 @@ _LONGEST_WORD = 12  # characters, for scripts that have no spaces
 
 def is_only_labelled(column: Column) -> bool:
     """Whether its description is a TODO, a word or two, or its name again."""
-    text = column.description.strip()
+    text = as_written(column.description).strip()
     if not text:
         return False
     words = _words(text)
     is_short = len(words) <= _LONGEST_LABEL and all(len(w) <= _LONGEST_WORD or w.isascii() for w in words)
     is_caption = is_short and not text.endswith((".", "。"))
-    return is_caption or bool(_UNWRITTEN.match(text)) or adds_nothing(text, column.name)
+    return is_caption or bool(_UNWRITTEN.match(text)) or {*words} <= {*_words(column.name)}
 
 
 def explained_by_model(claims: Iterable[CheckedClaim]) -> dict[str, str]:

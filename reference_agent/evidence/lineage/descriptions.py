@@ -1,5 +1,6 @@
 """A column that only passes another on means what that one means."""
 
+import re
 from collections.abc import Mapping
 
 from reference_agent.catalog import Catalog, Table, TableRef
@@ -40,3 +41,8 @@ def inherited_descriptions(
             ):
                 found.setdefault(table.ref, {})[name] = f"{text} (From {origin}.)"
     return found
+
+
+def as_written(text: str) -> str:
+    """A description without the remark on where it was carried from."""
+    return re.sub(r" \(From [^()]+\.\)$", "", text)
