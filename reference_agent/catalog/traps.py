@@ -26,7 +26,9 @@ class TrapKind(StrEnum):
     DUPLICATES = "duplicates"  # columns: what should be unique; key: the same
     ROLLUP = "rollup"  # columns: the label; values: the totals' label, none if NULL; amounts; filter
     REPEATED_AMOUNT = "repeated-amount"  # columns: the amounts, the parent's key; amounts; key; of, if known
-    MIXED_UNITS = "mixed-units"  # columns: the amounts, the unit; amounts; values: the units
+    MIXED_UNITS = (
+        "mixed-units"  # columns: the amounts, the unit; amounts; values: the units; key: each fixes it
+    )
     PLACEHOLDER = "placeholder"  # columns: one; values; filter: the real values; expression: with NULLs
     VARIANTS = "variants"  # columns: one; spellings; expression: one spelling for each category
     PADDED = "padded"  # columns: one, a key or code with spaces around it; expression: without them

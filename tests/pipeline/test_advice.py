@@ -228,6 +228,17 @@ def test_a_trap_follows_its_rows_under_other_names(team):
     assert traps(team, "bin", "soft-delete") == traps(team, "named", "soft-delete") == []
 
 
+def test_a_code_that_fixes_the_unit_is_as_good_as_the_unit(team):
+    cells = "i, 'W' || (i % 4), 'C' || (i % 3), iif(i % 3, 50 + i * 0.5, 900 + i), iif(i % 3, 'kg', 'ml')"
+    team.sql(
+        "CREATE TABLE readings (id INT, ward TEXT, code TEXT, value REAL, unit TEXT);"
+        + rows("readings", 90, cells)
+    )
+    measure(team)
+    assert rules(team, "SELECT AVG(value) FROM readings WHERE code = 'C1'") == []
+    assert rules(team, "SELECT AVG(value) FROM readings WHERE ward = 'W1'") == ["mixed-units"]
+
+
 def test_filters_that_leave_no_row_together_are_not_both_stated(team):
     team.sql(DELETED)
     measure(team)

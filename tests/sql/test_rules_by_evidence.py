@@ -81,9 +81,21 @@ def test_a_join_on_the_partition_column_is_no_filter_unless_its_other_side_has_o
     assert rules(f"{sql} WHERE t.id = 3", "bigquery", sales) == []
 
 
-@pytest.mark.parametrize(("column", "found"), [("seats", []), ("budget", ["fan-out"])])
-def test_a_parents_budget_counts_once_even_where_the_query_starts_from_its_children(column, found):
-    assert rules(f"SELECT SUM(t.{column}) FROM sales s JOIN teams t ON t.id = s.team_id") == found
+@pytest.mark.parametrize("column", ["seats", "budget"])
+def test_a_parents_amount_counts_once_whatever_it_is_called(column):
+    assert rules(f"SELECT SUM(t.{column}) FROM sales s JOIN teams t ON t.id = s.team_id") == ["fan-out"]
+
+
+def test_a_join_that_was_measured_to_find_nothing_is_a_finding():
+    sql = "SELECT s.day FROM sales s JOIN teams t ON t.id = s.team_id"
+    assert rules(sql, joins=[replace(TO_TEAMS, match=0)]) == ["empty-join"]
+
+
+def test_a_join_needs_its_condition_on_the_kind_of_row():
+    joins = [replace(TO_TEAMS, on="sales.team_id = teams.id AND sales.state = 'paid'")]
+    sql = "SELECT s.day FROM sales s JOIN teams t ON t.id = s.team_id"
+    assert rules(sql, joins=joins) == ["join-condition"]
+    assert rules(f"{sql} AND s.state = 'paid'", joins=joins) == []
 
 
 @pytest.mark.parametrize(("kind", "found"), [("SEMI", []), ("ANTI", []), ("INNER", ["fan-out"])])

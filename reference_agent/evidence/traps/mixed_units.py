@@ -10,6 +10,7 @@ from reference_agent.evidence.traps.subject import Field, Subject, names, spelle
 from reference_agent.okf.markup import code
 
 _MOST_AMOUNTS = 8
+_MOST_KINDS = 6
 _MOST_UNITS = 200
 _SHOWN_UNITS = 25
 _FEWEST_ROWS_OF_A_MEAN = 5
@@ -103,7 +104,20 @@ def _measures(unit: Field) -> list[Field]:
     return (namesakes or before or quantities or others)[:1]
 
 
+def _kinds_of_measurement(unit: Field) -> list[Field]:
+    """The columns that may say what was measured, and so fix the unit. The nearest are the likeliest."""
+    kinds = (
+        field
+        for field in ([] if _is_currency(unit) else unit.subject.contents)
+        if field is not unit and field.kind in (Kind.TEXT, Kind.INTEGER)
+        if not (field.is_figure or field.is_time) and unit.distinct <= field.distinct <= field.filled / 3
+    )
+    return sorted(kinds, key=lambda field: abs(field.place - unit.place))[:_MOST_KINDS]
+
+
 def _check(unit: Field, amounts: Sequence[Field]) -> Check:
+    kinds = _kinds_of_measurement(unit)
+
     def judge(readings: list[Reading]) -> Trap | None:
         spreads = {}
         for i, field in enumerate(amounts):
@@ -121,14 +135,20 @@ def _check(unit: Field, amounts: Sequence[Field]) -> Check:
         is_listed = unit.kind is Kind.TEXT and len(values) <= _SHOWN_UNITS
         verb = "comes" if len(mixed) == 1 else "come"
         evidence = f"{spelled_out(mixed)} {verb} with {len(readings)} different values of {code(unit.name)}"
+        evidence += ", on very different scales." if scaled else "."
+        # A code that is counted under one unit only has no other.
+        counted = (sum(r.figures[2 * len(amounts) + i] for r in readings) for i in range(len(kinds)))
+        fixing = [kind for kind, count in zip(kinds, counted, strict=True) if count <= kind.distinct]
         return Trap(
             TrapKind.MIXED_UNITS,
             names([*mixed, unit]),
             amounts=names(mixed),
             values=tuple(values) if is_listed else (),
-            evidence=evidence + (", on very different scales." if scaled else "."),
+            key=names(fixing),
+            evidence=evidence + (f" Each {code(fixing[0].name)} has only one." if fixing else ""),
         )
 
     figures = [sql for field in amounts for sql in (f"COUNT({field.sql})", f"AVG(ABS({field.real}))")]
+    figures += [f"COUNT(DISTINCT {kind.sql})" for kind in kinds]
     rest = f"{unit.subject.origin} WHERE {unit.sql} IS NOT NULL GROUP BY {unit.sql}"
     return Check(figures, rest, judge, "''" if unit.figures.private else f"MIN({unit.text})")

@@ -43,6 +43,7 @@ WARNINGS = (
     joins.rejected_join,
     joins.join_condition,
     joins.unknown_join,
+    joins.empty_join,
     fan_out.fan_out,
     filters.soft_delete,
     filters.usual_filter,

@@ -10,10 +10,11 @@ from reference_agent.findings import Finding
 from reference_agent.sql.checks.excluded import Effect, excluded_by
 from reference_agent.sql.checks.filters import filter_fix
 from reference_agent.sql.checks.narrowing import is_narrowed
+from reference_agent.sql.checks.once import once_for_each
 from reference_agent.sql.checks.query import Query, alias_words, found_at, listed, named, with_evidence
 from reference_agent.sql.checks.reach import Sample, stored
 from reference_agent.sql.checks.snapshots import is_one_date
-from reference_agent.sql.flow.model import Aggregate, Fields, Function, Read, merged
+from reference_agent.sql.flow.model import Aggregate, Fields, Function, Read, Summary, merged
 
 
 def rollup(query: Query) -> Iterator[Finding]:
@@ -65,10 +66,15 @@ def repeated_amount(query: Query) -> Iterator[Finding]:
         amounts, parent = _amounts_and_marks(read, trap)
         for each in query.flow.aggregates:
             value, repeated = each.value, (each.value.amounts & amounts) - each.value.factors
-            is_added = each.counts_repeats and each.function is not Function.COUNT
-            if not (repeated and read in each.reads and is_added):
+            is_added = each.function in (Function.SUM, Function.AVERAGE)
+            # Also after a DISTINCT or a grouping that keeps several rows of one parent.
+            thinned = (g for g in each.block.grains if isinstance(g, Summary) and read in g.of)
+            is_finer = repeated <= value.fields and any(
+                g not in query.fixed_in_a_group(each, *parent, *repeated) for g in thinned
+            )
+            if not (repeated and (read in each.reads or is_finer) and is_added):
                 continue
-            is_average = each.function is Function.AVERAGE or _is_averaged(each)
+            is_average = each.function is Function.AVERAGE or each.is_distinct or _is_averaged(each)
             if is_average and parent <= query.fixed_in_a_group(each):
                 continue  # the average of one parent's amount is that amount
             fixed = query.fixed_in_a_group(each, *parent)
@@ -82,7 +88,12 @@ def repeated_amount(query: Query) -> Iterator[Finding]:
                 message = f"{query.sql(each.node)} takes {named(min(repeated, key=named))} once for each row."
                 source = f"Take it from `{trap.of}`, or keep" if trap.of else "Keep"
                 remedy = f"{source} one row for each {_columns(parent) or 'parent'} first."
-                yield found_at(each.node, with_evidence(message, trap), remedy)
+                fix = None
+                if each.argument and each.value.amounts <= amounts and parent:
+                    fix = once_for_each(
+                        query, read, {one.column for one in parent}, [(each, each.argument.node)]
+                    )
+                yield found_at(each.node, with_evidence(message, trap), remedy, fix=fix)
 
 
 def mixed_units(query: Query) -> Iterator[Finding]:

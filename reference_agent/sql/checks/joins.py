@@ -6,17 +6,19 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
-from reference_agent.catalog import Join, Kind, TableRef
+from reference_agent.catalog import Join, Kind, Origin, TableRef
 from reference_agent.catalog.graphs import reachable
 from reference_agent.catalog.traps import TrapKind
 from reference_agent.catalog.words import words
 from reference_agent.findings import Finding
 from reference_agent.sql.checks.query import Query, found_at, listed, named, singular_words
 from reference_agent.sql.flow.model import Read, ReadColumn
-from reference_agent.sql.joins import on_clause
+from reference_agent.sql.joins import aliases, on_clause, with_aliases
+from reference_agent.sql.layout import Fix, Layout, TextEdit
 from reference_agent.sql.parsing import UnreadableSql, parse
 
 _REFERENCE_WORDS = frozenset({"id", "key", "code", "no", "nr", "number", "ref", "sk", "fk", "by", "uuid"})
+_FEWEST_VALUES = 5
 
 _Pair = frozenset[ReadColumn]
 
@@ -57,7 +59,8 @@ class _QueryJoin:
 def rejected_join(query: Query) -> Iterator[Finding]:
     for link in _links(query):
         if any(map(link.follows, link.rejected)) and not link.followed:
-            yield found_at(link.node, f"A person rejected the join on {link}.", _known_way(query, link))
+            message, fix = f"A person rejected the join on {link}.", _rejoined(query, link, link.known)
+            yield found_at(link.node, message, _known_way(query, link), fix=fix)
 
 
 def join_condition(query: Query) -> Iterator[Finding]:
@@ -67,7 +70,12 @@ def join_condition(query: Query) -> Iterator[Finding]:
         gaps = [(join, _gap(query, link, join)) for join in known]
         if gaps and all(gap for _, gap in gaps):
             join, gap = gaps[0]
-            yield found_at(link.node, f"The join on {link} lacks {gap}.", _use(query, [join]))
+            yield found_at(
+                link.node,
+                f"The join on {link} lacks {gap}.",
+                _use(query, [join]),
+                fix=_rejoined(query, link, [join]),
+            )
 
 
 def unknown_join(query: Query) -> Iterator[Finding]:
@@ -79,7 +87,37 @@ def unknown_join(query: Query) -> Iterator[Finding]:
         if any(map(link.follows, link.rejected)) or any(map(link.partly_follows, link.known)):
             continue  # `rejected_join` and `join_condition` report these
         if not _has_other_conditions(query, link) and all(_is_unlikely(query, p, link) for p in link.pairs):
-            yield found_at(link.node, f"No known join is on {link}.", _known_way(query, link))
+            fix = _rejoined(query, link, link.known)
+            yield found_at(link.node, f"No known join is on {link}.", _known_way(query, link), fix=fix)
+
+
+def empty_join(query: Query) -> Iterator[Finding]:
+    for link in _links(query):
+        plain = [join for join in link.followed if all(link.pairs.values()) and not join.on]
+        if plain and all(join.match == 0 and not join.scope for join in plain):
+            others = [join for join in link.known if join.match]
+            remedy = _use(query, others) if others else "Compare the two columns' values."
+            yield found_at(link.node, f"The join on {link} was measured, and no row finds a partner.", remedy)
+
+
+def _rejoined(query: Query, link: _QueryJoin, joins: Sequence[Join]) -> Fix | None:
+    """With the whole condition of the one known join. Among several, it takes a decision."""
+    selects = {id(node.parent_select) for node in (link.node, *(read.node for read in link.reads))}
+    if len(joins) != 1 or len(selects) > 1 or not isinstance(link.node, exp.EQ):
+        return None
+    join, catalog = joins[0], query.knowledge.catalog
+    readings = sorted(link.readings(join), key=lambda reading: -len(reading[2] & link.pairs.keys()))
+    if not readings or len(link.pairs.keys() - readings[0][2]) > (len(link.pairs) == 1):
+        return None  # its other equalities would stay
+
+    def fix(layout: Layout) -> list[TextEdit]:
+        names = (layout.name_in_query(read.node) for read in readings[0][:2])
+        condition = with_aliases(
+            on_clause(join, catalog), dict(zip(aliases(join, catalog), names, strict=True))
+        )
+        return layout.replace(link.node, condition)
+
+    return fix
 
 
 def _links(query: Query) -> list[_QueryJoin]:
@@ -108,6 +146,14 @@ def _gap(query: Query, link: _QueryJoin, join: Join) -> str:
     respelled, others = _extras(query, join)
     if any(link.pairs[pair] for pair in pairs if any(one.column.lower() in respelled for one in pair)):
         return "the conversion without which its values do not match"
+    kinds = child.fields(name for name in child.table.by_name if name.lower() in others)
+    if (
+        kinds
+        and kinds.isdisjoint(query.flow.used)
+        and others.isdisjoint(map(str.lower, parent.table.by_name))
+    ):
+        names = listed(sorted(one.column for one in kinds))
+        return f"its condition on {names}, so other kinds of row are joined too"
     bounds = {name for name in parent.table.by_name if name.lower() in others}
     bounds |= {n for t in query.traps_of(parent) if t.kind is TrapKind.VERSIONS and bounds for n in t.marks}
     if bounds and not parent.fields(bounds) & query.flow.used and not query.is_thinned(parent):
@@ -166,8 +212,8 @@ def _is_unlikely(query: Query, pair: _Pair, link: _QueryJoin) -> bool:
         return False
     if _is_key(query, one):  # then both are, and a table that extends another has no more rows than it
         rows = [query.knowledge.profile(each.read.table).rows for each in pair]
-        return rows[0] != rows[1] and not _is_derived(query, pair) and _are_counters(query, pair)
-    mean_other_things = _has_parent(query, one) and (_has_parent(query, other) or _is_key(query, other))
+        return rows[0] != rows[1] and not _is_derived(query, pair) and _are_of_two_things(query, pair)
+    mean_other_things = _surely_refers(query, one) and (_has_parent(query, other) or _is_key(query, other))
     return mean_other_things and not _is_derived(query, pair)
 
 
@@ -199,6 +245,13 @@ def _has_parent(query: Query, one: ReadColumn) -> bool:
     return len(_with_ancestors(query, one)) > 1
 
 
+def _surely_refers(query: Query, one: ReadColumn) -> bool:
+    """A guess from a handful of values speaks against no other join."""
+    is_varied = (query.knowledge.figures(one.read.table, one.column).distinct or 0) >= _FEWEST_VALUES
+    joins = (join for join in query.knowledge.joins_from(one.read.table) if one.column in join.columns)
+    return any(is_varied or join.origin is not Origin.DATA for join in joins)
+
+
 def _is_key(query: Query, one: ReadColumn) -> bool:
     """Where none was measured, as in another tool's bundle, `id` is taken for it."""
     key = query.knowledge.profile(one.read.table).key
@@ -211,8 +264,15 @@ def _identifies(query: Query, one: ReadColumn) -> bool:
     return is_unique or _has_parent(query, one) or words(one.column)[-1:] == ("id",)
 
 
-def _are_counters(query: Query, pair: _Pair) -> bool:
-    return all(one.read.table.by_name[one.column].kind is Kind.INTEGER for one in pair)
+def _are_of_two_things(query: Query, pair: _Pair) -> bool:
+    """Of two keys: each is a counter, or is what other columns refer to."""
+
+    def is_referred_to(one: ReadColumn) -> bool:
+        joins = query.knowledge.joins.get(one.read.table.ref, ())
+        return any((join.to_table, join.to_columns) == (one.read.table.ref, (one.column,)) for join in joins)
+
+    are_counters = all(one.read.table.by_name[one.column].kind is Kind.INTEGER for one in pair)
+    return are_counters or all(map(is_referred_to, pair))
 
 
 def _is_derived(query: Query, pair: _Pair) -> bool:

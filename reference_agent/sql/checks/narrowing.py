@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from reference_agent.catalog import Kind
 from reference_agent.catalog.traps import TrapKind
 from reference_agent.sql.checks.query import Query
-from reference_agent.sql.flow.model import Condition, Read, ReadColumn
+from reference_agent.sql.flow.model import Condition, Function, Read, ReadColumn
 
 _BARELY_MANY = 1.2  # rows for each parent, below which a filter may leave just one
 
@@ -15,7 +15,10 @@ def is_narrowed(query: Query, read: Read, parent: set[str], fixed: set[Hashable]
     knowledge, table = query.knowledge, read.table
     references = {name for join in knowledge.joins_from(table) for name in join.columns}
     times = {column.name for column in table.columns if column.kind.has_day}
-    if query.is_thinned(read) or read.fields((references | times) - parent) & fixed:
+    if _has_one_of_a_subtype(query, read, parent):
+        return True
+    is_thinned = query.is_thinned(read) and not _is_ranked_too_finely(query, read, fixed)
+    if is_thinned or read.fields((references | times) - parent) & fixed:
         return True  # as the lines of an order, taken product by product
     for condition in query.conditions_on(read.fields(references - parent)):
         others = (
@@ -30,7 +33,11 @@ def is_narrowed(query: Query, read: Read, parent: set[str], fixed: set[Hashable]
         own = {one.column for one in condition.value.fields if one.read is read}
         if own & parent and any(test.operator == "IS NULL" for test in condition.comparisons):
             return True  # it keeps only the parents that have none
-        if own <= parent or (condition.sides and own <= references | set(knowledge.profile(table).key)):
+        if (
+            condition.value.is_ranked
+            or own <= parent
+            or (condition.sides and own <= references | set(knowledge.profile(table).key))
+        ):
             continue
         if own & choosing or children * _usual_share(query, condition) < _BARELY_MANY:
             return True
@@ -43,6 +50,31 @@ def is_named(query: Query, read: Read, fixed: set[Hashable]) -> bool:
     """Whether a column is fixed that is no key, and yet may tell nearly every row from the others."""
     columns = (one.column for one in query.flow.used if one.read is read and one in fixed)
     return any((query.knowledge.rows_per_value(read.table, name) or 1) < _BARELY_MANY for name in columns)
+
+
+def _has_one_of_a_subtype(query: Query, read: Read, parent: set[str]) -> bool:
+    """Whether it is joined key to key with a table that has about one row for each of its parents."""
+    knowledge = query.knowledge
+    parents = knowledge.most_values(read.table, *parent)
+    for condition in query.conditions_of(read):
+        origins = [side.origin for side in condition.sides if side.origin]
+        others = [one.read for one in origins if one.read is not read and not one.read.is_optional]
+        if others and all((one.column,) in knowledge.keys(one.read.table) for one in origins):
+            rows = knowledge.profile(others[0].table).rows
+            if rows is not None and rows < _BARELY_MANY * parents:
+                return True
+    return False
+
+
+def _is_ranked_too_finely(query: Query, read: Read, fixed: set[Hashable]) -> bool:
+    """As where the first row is taken for each order and product, and the amount is the order's."""
+    windows = [
+        each for each in query.aggregates_of(read) if each.partition and each.function is Function.OTHER
+    ]
+    return bool(windows) and all(
+        any(key.copied and key.copied.read is read and key.copied not in fixed for key in each.groups)
+        for each in windows
+    )
 
 
 def _marks(query: Query, read: Read, *kinds: TrapKind) -> set[str]:

@@ -34,6 +34,9 @@ Fields = frozenset[ReadColumn]
 class Summary:
     """Rows that are no table's own: those of a grouping, a union or an UNNEST."""
 
+    of: list["Grain"] = field(default_factory=list)  # those that a grouping or DISTINCT has merged
+    keys: list["Value"] = field(default_factory=list)  # and by what
+
 
 Grain = Read | Summary  # what one row stands for
 

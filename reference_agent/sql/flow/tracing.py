@@ -139,6 +139,7 @@ class _Tracer:
             result.outputs = [(name, new) for (name, _), (_, new) in zip(result.outputs, kept, strict=True)]
             result.starred = {new for old, new in kept if old in result.starred}
             keys = block.groups if group or block.aggregates else chosen or outputs
+            summary.of, summary.keys = block.grains, keys
             self.flow.dependencies.append((frozenset(value.identity for value in keys), summary))
             self.flow.dependencies += [(frozenset([summary]), value.identity) for value in outputs]
 
