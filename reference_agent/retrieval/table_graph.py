@@ -12,9 +12,11 @@ from itertools import islice
 
 from reference_agent.catalog.graphs import ways
 from reference_agent.catalog.layers import Layer
+from reference_agent.catalog.traps import TrapKind
 from reference_agent.documents.reading.schemas import home_of
 from reference_agent.documents.reading.view import BundleView
 from reference_agent.documents.retirement import REMOVED_KEY
+from reference_agent.documents.traps.fields import traps_in
 from reference_agent.okf.document import Document
 from reference_agent.retrieval.cache import Cache
 from reference_agent.retrieval.layouts import Layouts
@@ -86,6 +88,10 @@ class TableGraph:
 
     def view(self, tables: Collection[str], with_parents: bool = False) -> BundleView:
         """Of these tables and the joins among them; `with_parents` adds the joins that lead away."""
+        if with_parents:  # and the tables that inherited filters read, so that a repair can be judged
+            traps = (trap for table in tables for trap in traps_in(self.document(table)))
+            filters = " ".join(trap.filter for trap in traps if trap.kind is TrapKind.INHERITED_FILTER)
+            tables = dict.fromkeys([*tables, *(self.named_in(filters) if filters else ())])
         joins = (
             document
             for table in tables

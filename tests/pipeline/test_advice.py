@@ -100,6 +100,19 @@ def test_check_asks_for_an_inherited_filter_once(lines):
         assert rules(lines, sql) == expected, sql
 
 
+def test_its_repair_gives_what_the_joins_would(lines):
+    [finding] = reference_agent.check(lines.bundle, "SELECT SUM(tax) FROM line_taxes")
+    joined = "line_taxes JOIN order_lines l ON l.id = line_id JOIN orders o ON o.id = order_id"
+    assert ask(lines, finding.repair) == ask(lines, f"SELECT SUM(tax) FROM {joined} WHERE deleted_at IS NULL")
+
+
+def test_a_step_that_only_passes_marked_rows_on_is_no_finding(team):
+    team.sql(DELETED + "CREATE VIEW stg_customers AS SELECT * FROM customers;")
+    measure(team)
+    assert rules(team, "SELECT * FROM customers") == []
+    assert rules(team, "SELECT tier FROM customers") == ["soft-delete"]
+
+
 def test_it_goes_with_the_parents_trap_and_stays_when_the_parent_is_left_out(lines):
     lines.sql("INSERT INTO order_lines VALUES (999, 1, 5)")
     measure(lines, "--include", "order_lines")

@@ -20,7 +20,7 @@ def is_part(child: Subject, join: Join, parent: Subject, is_parent_a_part: bool,
     if not all(field and not field.null_share for field in fields):
         return False
     key = child.table.primary_key or child.profile.key
-    if {*key} == {*join.columns}:
+    if {*key} == {*join.columns} and not child.own_id:
         return True  # more columns of the same thing
     if _owner(child).columns != join.columns:
         return False

@@ -93,7 +93,7 @@ def _money(unit: Field) -> list[Field]:
 def _measures(unit: Field) -> list[Field]:
     """`weight` for `weight_unit`, or else a quantity nearby, or else the figure beside the unit."""
     figures = [field for field in _open_figures(unit) if field.words]
-    namesakes = [field for field in figures if field.words == unit.words[: len(field.words)]]
+    namesakes = [field for field in figures if "".join(unit.words).startswith("".join(field.words))]
     quantities = [
         field for field in figures if field.says(vocabulary.COUNT) or not _VALUES.isdisjoint(field.words)
     ]
@@ -104,19 +104,20 @@ def _measures(unit: Field) -> list[Field]:
     return (namesakes or before or quantities or others)[:1]
 
 
-def _kinds_of_measurement(unit: Field) -> list[Field]:
-    """The columns that may say what was measured, and so fix the unit. The nearest are the likeliest."""
+def _may_fix(unit: Field) -> list[Field]:
+    """The columns that may fix the unit: what was measured, or whose it is. Parents and the nearest first."""
     kinds = (
         field
-        for field in ([] if _is_currency(unit) else unit.subject.contents)
+        for field in unit.subject.contents
+        if field.is_identifier or not _is_currency(unit)
         if field is not unit and field.kind in (Kind.TEXT, Kind.INTEGER)
-        if not (field.is_figure or field.is_time) and unit.distinct <= field.distinct <= field.filled / 3
+        if not (field.is_figure or field.is_time) and unit.distinct <= field.distinct < field.filled
     )
-    return sorted(kinds, key=lambda field: abs(field.place - unit.place))[:_MOST_KINDS]
+    return sorted(kinds, key=lambda f: (not f.parent, abs(f.place - unit.place)))[:_MOST_KINDS]
 
 
 def _check(unit: Field, amounts: Sequence[Field]) -> Check:
-    kinds = _kinds_of_measurement(unit)
+    kinds = _may_fix(unit)
 
     def judge(readings: list[Reading]) -> Trap | None:
         spreads = {}

@@ -71,10 +71,11 @@ def _check(label: Field, group: Sequence[Field], amounts: Sequence[Field]) -> Ch
         # A few sums may agree by chance, above all where one part makes up the whole.
         is_striking = _reads_as_total(best.label) or (parts >= 3 and size >= _CONVINCING)
         is_telling = groups >= 4 or (is_striking and largest_part < 0.95)
-        if not (summed and is_telling and coverage >= _LEAST_COVERAGE):
+        is_a_moment = label.kind.has_day and best.label is not None and groups < 4
+        if not (summed and is_telling and coverage >= _LEAST_COVERAGE) or is_a_moment:
             return None
         where = f" in {max(equal):,.0f} of {groups:,.0f} groups by {spelled_out(group)}" if group else ""
-        return Trap(
+        trap = Trap(
             TrapKind.ROLLUP,
             names([label, *summed]),
             filter=f"{label.bare} IS NOT NULL" if best.label is None else label.rows_without([best.label]),
@@ -82,6 +83,9 @@ def _check(label: Field, group: Sequence[Field], amounts: Sequence[Field]) -> Ch
             values=() if best.label is None else (best.label,),
             evidence=f"One {code(label.name)} holds the sum of the others' {spelled_out(summed)}{where}.",
         )
+        # Among many groups that were tried, one may add up because its parts overlap or by chance.
+        is_plain = groups >= 4 or _reads_as_total(best.label) or coverage == 1
+        return trap if is_plain else trap.doubted("So few sums may agree by chance.")
 
     keys = [f"{field.sql} AS _g{i}" for i, field in enumerate(group)]
     sums = [f"SUM({field.real}) AS _a{i}" for i, field in enumerate(amounts)]

@@ -7,6 +7,7 @@ from sqlglot import exp
 
 from reference_agent.catalog import TableRef
 from reference_agent.catalog.graphs import reachable
+from reference_agent.catalog.layers import Layer
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.findings import Finding
 from reference_agent.sql.checks.excluded import Effect, excluded_by
@@ -43,6 +44,8 @@ def inherited_filter(query: Query) -> Iterator[Finding]:
     for read, trap in query.trapped(TrapKind.INHERITED_FILTER):
         fixed = query.fixed_by([])
         is_one_parent = bool(trap.columns) and read.fields(trap.columns) <= fixed
+        if _only_stages(query, read, trap):
+            continue
         if is_one_parent or read in fixed or _is_looked_up(query, read) or _gives_only_a_bound(query, read):
             continue
         others = {other.table.ref for other in _limiting(query, read, trap)}
@@ -99,11 +102,18 @@ def _effect(query: Query, read: Read, trap: Trap) -> Effect:
         effects = {excluded.effect() for excluded in excluded_by(query, each, trap)}
         return next((effect for effect in (Effect.ALONE, Effect.MIXED_IN) if effect in effects), Effect.NONE)
 
-    if (effect := on(read)) is not Effect.MIXED_IN:
-        return effect
+    if (effect := on(read)) is not Effect.MIXED_IN or _only_stages(query, read, trap):
+        return Effect.NONE if effect is Effect.MIXED_IN else effect
     if read in query.fixed_by([]) or _is_looked_up(query, read) or _gives_only_a_bound(query, read):
         return Effect.NONE  # the first is one row, picked by its key
     return effect if all(on(twin) is effect for twin in _same_rows(query, read)) else Effect.NONE
+
+
+def _only_stages(query: Query, read: Read, trap: Trap) -> bool:
+    """Whether it passes on the rows of a raw or staged table with their marks, for a later step to filter."""
+    flow = query.flow
+    is_early = query.knowledge.layers.get(read.table.ref) in (Layer.SOURCE, Layer.STAGING)
+    return is_early and flow.listed[:1] == [read] and read.fields(trap.marks) <= flow.shown
 
 
 def _wants_the_others_too(query: Query, read: Read, trap: Trap) -> bool:

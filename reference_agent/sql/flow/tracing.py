@@ -179,7 +179,7 @@ class _Tracer:
         if isinstance(behind, Table):
             self.flow.reads.append(read := Read(node, behind))
             outputs = [(self._names.key(name), _column_of(read, name)) for name in behind.by_name]
-            rows = _Rows(outputs, [read], [read])
+            rows = _Rows(outputs, [read], [read], starred={value for _, value in outputs})
         elif behind:
             rows = self._cte(behind) if isinstance(behind, exp.CTE) else self.query(behind, outer)
         else:
@@ -225,7 +225,7 @@ class _Tracer:
         for rows in (own[node] for node in chosen if node in own):
             kept = [(name, replaced.get(name, value)) for name, value in rows.outputs if name not in dropped]
             result.outputs += kept
-            result.starred |= {value for _, value in kept}
+            result.starred |= {value for _, value in kept if value in rows.starred}
             result.rest = result.rest or rows.rest
 
 
