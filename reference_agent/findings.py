@@ -20,6 +20,7 @@ class Finding:
     line: int = 1
     column: str = ""
     repair: str | None = None  # of SQL: the whole statement with this finding fixed
+    effect: str = ""  # under `query`: a sentence with the figures before and after
     cause: str = ""  # a sentence that it shares with the findings that belong in its group
     members: tuple["Finding", ...] = ()  # of a group
 

@@ -1,0 +1,1 @@
+"""`query`: running anyone's SELECT safely, and measuring what each finding costs."""
