@@ -77,6 +77,14 @@ class Layout:
         alias = "" if table.alias else f" {self.keyword('AS')} {self.name_in_query(table)}"
         return [TextEdit(self._tokens[first].start, self._tokens[last].end + 1, relation + alias)]
 
+    def as_left_join(self, table: exp.Expr) -> list[TextEdit]:
+        """For the table of an inner join."""
+        last = self._name_of(table)[0] - 1
+        if self._tokens[last].token_type is not TokenType.JOIN:
+            raise NoRepair
+        first = last - (self._tokens[last - 1].token_type is TokenType.INNER)
+        return [TextEdit(self._tokens[first].start, self._tokens[last].end + 1, self.keyword("LEFT JOIN"))]
+
     def table_name(self, table: exp.Expr) -> str:
         first, last = self._name_of(table)
         return self.sql[self._tokens[first].start : self._tokens[last].end + 1]

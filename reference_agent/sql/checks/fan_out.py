@@ -52,6 +52,21 @@ def fan_out(query: Query) -> Iterator[Finding]:
             yield found_at(each.aggregate.node, message, remedy, fix=fix if is_said else None)
 
 
+def may_repeat(query: Query, aggregate: Aggregate) -> bool:
+    """Whether no key rules out that a join repeats its one table's rows, and repeats are not meant."""
+    owners = aggregate.value.grains
+    if (
+        len(owners) != 1
+        or not aggregate.value.amounts
+        or aggregate.value.is_computed
+        or aggregate.is_distinct
+    ):
+        return False
+    fixed = query.fixed_in_a_group(aggregate, *owners)
+    loose = [read for read in aggregate.reads if read not in fixed]
+    return bool(loose) and not any(_is_meant(query, aggregate, owners, read) for read in loose)
+
+
 def _repeats(query: Query, aggregate: Aggregate) -> Iterator[_Repeat]:
     adds_distinct = aggregate.is_distinct and aggregate.function in (Function.SUM, Function.AVERAGE)
     if not (aggregate.counts_repeats or adds_distinct) or aggregate.value.is_share:

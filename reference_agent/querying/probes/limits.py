@@ -1,0 +1,63 @@
+"""A LIMIT that cuts between equal rows, or whose rows are those with no value."""
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from reference_agent.findings import Finding
+from reference_agent.okf.markup import count
+from reference_agent.querying.probes.parts import Probing, seen, spelt_out
+
+_LONGEST = 10  # rows. The probe runs the query again, and in a longer list the last row seldom matters.
+_MOST_TIED = 50
+
+
+def limit_edge(probing: Probing) -> Iterator[Finding]:
+    if probing.is_empty:
+        return
+    for select in list(probing.query.names.tree.find_all(exp.Select))[:_LONGEST]:
+        limit, order = select.args.get("limit"), select.args.get("order")
+        size = limit.expression if limit else None
+        is_short = size is not None and size.is_int and 0 < int(size.name) <= _LONGEST
+        if size is not None and is_short and order and not select.args.get("offset"):
+            yield from _edge(probing, select, order, int(size.name))
+
+
+def _edge(probing: Probing, select: exp.Select, order: exp.Order, size: int) -> Iterator[Finding]:
+    root = probing.query.names.tree
+    keys = [spelt_out(select, each.this) for each in order.expressions]
+    is_whole = select is root and len(probing.answered.result.rows or []) < size
+    if is_whole or any(key.find(exp.Rand) for key in keys) or select.args.get("distinct"):
+        return
+    longer = select.copy()
+    longer.set(
+        "expressions",
+        [*longer.expressions, *(exp.alias_(key.copy(), f"_k{n}") for n, key in enumerate(keys))],
+    )
+    longer.limit(size + _MOST_TIED, copy=False)
+    if select is not root and (ctes := root.args.get("with_")) and not select.args.get("with_"):
+        inside = select.find_ancestor(exp.CTE)
+        earlier = ctes.expressions[: inside.index if inside else None]
+        longer.set("with_", exp.With(expressions=[cte.copy() for cte in earlier]) if earlier else None)
+    found = probing.answered.run(probing.text(longer))
+    rows = [(row[: -len(keys)], row[-len(keys) :]) for row in found.rows or ()]
+    if len(rows) <= size:
+        return
+    edge, said = rows[size - 1], probing.query.sql(order.expressions[0])
+    if rows[0][1][0] is None:
+        nulls = sum(key[0] is None for _, key in rows[:size])
+        effect = f"{nulls:,} of its {count(size, 'row')} {'has' if nulls == 1 else 'have'} none."
+        if not any("null" in finding.rule for finding in probing.findings):
+            yield seen(
+                "limit-null", order, f"Rows with no value come first under {said}.", "Leave them out.", effect
+            )
+        return
+    # Rows that look the same to the reader may stand for each other.
+    tied = [shown for shown, key in rows[size:] if key == edge[1] and shown != edge[0]]
+    if tied:
+        more = (
+            f"{len(tied):,}{' or more' if rows[-1][1] == edge[1] and len(rows) >= size + _MOST_TIED else ''}"
+        )
+        message = f"LIMIT {size} cuts between rows that tie on {said}, so which of them it keeps is chance."
+        effect = f"It leaves out {more} that {'tie' if tied[1:] else 'ties'} with its last row."
+        yield seen("limit-tie", order, message, "Keep all that tie, with RANK(), or order by more.", effect)
