@@ -50,6 +50,8 @@ class Dialect:
     folds_bare_names: ClassVar[bool] = False  # a bare name is lower-cased, and a quoted one exact
     has_exact_table_names: ClassVar[bool] = False
     compares_text_loosely: ClassVar[bool] = False  # by default, without regard to case or trailing spaces
+    truncates_division: ClassVar[bool] = False  # 1 / 2 is 0
+    ranks_text_above_numbers: ClassVar[bool] = False  # it neither converts nor refuses: '1' = 1 is false
     has_wildcard_tables: ClassVar[bool] = False
     has_value_tables: ClassVar[bool] = False  # the rows of an unnested array are its elements
     sees_earlier_aliases: ClassVar[bool] = False  # in the same select list

@@ -58,6 +58,8 @@ class Knowledge:
     suspected: Mapping[TableRef, Sequence[Trap]] = field(default_factory=dict)  # traps that bind nobody
     layers: Mapping[TableRef, Layer] = field(default_factory=dict)  # of the tables that have one
     trace: Callable[[], Lineage] | None = None  # tracing views is slow, so it waits until it is needed
+    labels: Mapping[TableRef, Mapping[str, Sequence[str]]] = field(default_factory=dict)  # of lookup tables
+    measured_on: Mapping[TableRef, str] = field(default_factory=dict)  # the day of each profile
 
     @cached_property
     def lineage(self) -> Lineage:

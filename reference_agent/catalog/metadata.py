@@ -9,6 +9,7 @@ from typing import Literal, NewType
 # A name may hold dots too, so never split one: ask the `Catalog` for its table.
 TableRef = NewType("TableRef", str)
 TABLE = ""  # in place of a column's name, where a text is about the whole table
+Ignored = Literal["case", "accents", "padding"]
 TableKind = Literal["table", "view", "materialized view", "external table"]
 
 
@@ -51,6 +52,7 @@ class Column:
     required: bool = False
     description: str = ""
     policy_tagged: bool = False  # a tag, a data policy or a missing grant forbids reading it
+    ignores: tuple[Ignored, ...] | None = None  # when its texts are compared; None for the engine's default
 
     @property
     def name(self) -> str:

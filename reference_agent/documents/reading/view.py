@@ -25,6 +25,7 @@ from reference_agent.store.catalog import CatalogStore
 from reference_agent.store.claims import ClaimStore
 from reference_agent.store.joins import rejected_joins
 from reference_agent.store.lineage import LineageStore
+from reference_agent.store.lookups import LookupLabels, labels_key
 from reference_agent.store.state import State
 
 
@@ -100,7 +101,13 @@ class BundleView:
             suspected={ref: suspected(found) for ref, found in traps.items()},
             layers={ref: layer for ref, document in documents.items() if (layer := layer_of(document))},
             trace=lambda: self._lineage_of(catalog),
+            labels=OnDemand(catalog.ids, self._labels_of),
+            measured_on={ref: max(m.at, m.remeasured_at)[:10] for ref, m in measured.items() if m},
         )
+
+    def _labels_of(self, ref: TableRef) -> Mapping[str, tuple[str, ...]]:
+        found = self._state.load(labels_key(ref), LookupLabels) if self._state else None
+        return found.columns if found else {}
 
     def _lineage_of(self, catalog: Catalog) -> Lineage:
         from reference_agent.evidence.lineage.tracing import Tracer, trace_views

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from itertools import groupby
 
 from reference_agent.catalog import Column, ForeignKey, Kind, Table, TableRef
+from reference_agent.catalog.metadata import Ignored
 from reference_agent.engines.declarations import uri_part, view_inputs
 from reference_agent.engines.mysql.dialect import DIALECT
 from reference_agent.engines.protocol import Row
@@ -31,7 +32,8 @@ _VIEWS = (
     "SELECT table_schema, table_name, view_definition FROM information_schema.views WHERE table_schema = {}"
 )
 _COLUMNS = """
-SELECT table_schema, table_name, column_name, column_type, data_type, is_nullable, column_comment, privileges
+SELECT table_schema, table_name, column_name, column_type, data_type, is_nullable, column_comment, privileges,
+       collation_name
 FROM information_schema.columns WHERE table_schema = {} ORDER BY ordinal_position
 """
 _KEYS = """
@@ -71,13 +73,28 @@ def read_tables(query: Callable[[str], list[Row]], schema: str, resource: str) -
     )
 
 
-def _column(name: str, shown: str, type_name: str, nullable: str, comment: str, privileges: str) -> Column:
+def _column(
+    name: str, shown: str, type_name: str, nullable: str, comment: str, privileges: str, collation: str | None
+) -> Column:
     # BOOLEAN is only another name for tinyint(1), which may hold any number up to 127.
     kind = Kind.BOOLEAN if shown == "bit(1)" else _KIND_BY_TYPE.get(type_name, Kind.OTHER)
     if type_name in ("enum", "set"):
         shown = type_name  # its labels are values, which may be private
     is_denied = "select" not in privileges
-    return Column((name,), shown, kind, False, nullable == "NO", comment or "", is_denied)
+    return Column(
+        (name,), shown, kind, False, nullable == "NO", comment or "", is_denied, _ignored(collation)
+    )
+
+
+def _ignored(collation: str | None) -> tuple[Ignored, ...] | None:
+    """By the parts of a name such as `utf8mb4_0900_as_ci`."""
+    parts = set((collation or "").split("_"))
+    ignored: dict[Ignored, bool] = {
+        "case": "ci" in parts,
+        "accents": "ai" in parts or ("ci" in parts and "as" not in parts),
+        "padding": parts.isdisjoint(("0900", "nopad")),
+    }
+    return tuple(name for name, holds in ignored.items() if holds) if collation else None
 
 
 def _keys(rows: list[Row], schema: str) -> tuple[dict[str, list[str]], dict[str, list[ForeignKey]]]:

@@ -20,6 +20,7 @@ class Postgres(Dialect):
     folds_bare_names = names_columns_by_function = True
     takes_descriptions = True
     queries_at_once = 2
+    truncates_division = True
 
     def comparable_number(self, sql: str) -> str:
         return f"{sql}::text::numeric"  # an oid compares with no fraction

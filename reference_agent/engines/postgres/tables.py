@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from reference_agent.catalog import Column, ForeignKey, Kind, Table, TableKind
+from reference_agent.catalog.metadata import Ignored
 from reference_agent.engines.declarations import uri_part, view_inputs
 from reference_agent.engines.postgres.dialect import DIALECT
 from reference_agent.engines.protocol import Row
@@ -24,6 +25,11 @@ TYPE_NAMES = {
     Kind.BYTES: "bytea",
 }
 KIND_BY_TYPE = {name: kind for kind, names in TYPE_NAMES.items() for name in names.split()}
+# By the base type, so also under a domain.
+_IGNORED: dict[str, tuple[Ignored, ...]] = {
+    "citext": ("case",),
+    "bpchar": ("padding",),
+}
 
 TABLES = """
 SELECT oid, relname, relkind, coalesce(obj_description(oid, 'pg_class'), ''),
@@ -139,5 +145,6 @@ def _read_columns(query: Query, schema: int) -> dict[int, list[Column]]:
             repeated = repeated or bool(element)
             type_name, base, element = types[base or element]
         kind = KIND_BY_TYPE.get(type_name, Kind.OTHER)
-        columns[table].append(Column((name,), shown, kind, repeated, required, comment, is_denied))
+        column = Column((name,), shown, kind, repeated, required, comment, is_denied)
+        columns[table].append(replace(column, ignores=_IGNORED.get(type_name)))
     return columns

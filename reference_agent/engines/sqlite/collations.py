@@ -1,14 +1,25 @@
-"""Collations that the file's own application defines, such as Android's LOCALIZED."""
+"""How a column compares text, and an application's own collations, such as Android's LOCALIZED."""
 
 import re
 import sqlite3
 from contextlib import suppress
 
+from reference_agent.catalog.metadata import Ignored
 from reference_agent.engines.sqlite.dialect import DIALECT
 
 _COLLATE = re.compile(r"""\bCOLLATE\s+(?:["'`\[]([^"'`\]]+)|(\w+))""", re.IGNORECASE)
 _PARTIAL = re.compile(r"\)\s*(WHERE\b.*)", re.IGNORECASE | re.DOTALL)
 _BUILT_IN = {"binary", "nocase", "rtrim"}
+
+
+def ignored_in(connection: sqlite3.Connection, table: str, column: str) -> tuple[Ignored, ...] | None:
+    """No pragma tells a column's collation. A UNION takes that of its first part, of which no row is read."""
+    first = f"SELECT {DIALECT.quoted(column)} FROM {DIALECT.quoted(table)} WHERE 0"
+    with suppress(sqlite3.Error):
+        rows = connection.execute(f"{first} UNION VALUES ('a'), ('A'), ('b'), ('b ')").fetchall()
+        if len(rows) < 4:
+            return ("padding",) if {("a",), ("A",)} <= set(rows) else ("case",)
+    return None
 
 
 def stand_in_for_collations(connection: sqlite3.Connection) -> None:

@@ -32,6 +32,7 @@ class SQLite(Dialect):
     )
     has_implicit_recursion = True
     has_time_types = False
+    truncates_division = ranks_text_above_numbers = True
 
     def may_match(self, value: str, text: str, pattern: str, globs: Sequence[str]) -> str:
         return _matches_any(value, globs)

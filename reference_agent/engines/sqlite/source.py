@@ -13,7 +13,7 @@ from reference_agent.catalog import Catalog, Column, Dataset, ForeignKey, Kind, 
 from reference_agent.engines.datasets import database_file, refuse_schemas
 from reference_agent.engines.declarations import uri_part, view_body, view_inputs
 from reference_agent.engines.protocol import QueryError, Row, Source, SourceOptions
-from reference_agent.engines.sqlite.collations import stand_in_for_collations
+from reference_agent.engines.sqlite.collations import ignored_in, stand_in_for_collations
 from reference_agent.engines.sqlite.dialect import DIALECT
 from reference_agent.engines.statements import tokens_of
 from reference_agent.engines.unbilled import Pool, UnbilledSource
@@ -126,6 +126,7 @@ class SQLiteSource(UnbilledSource[sqlite3.Connection]):
             ).fetchall()
         except sqlite3.Error as error:
             return replace(table, problem=str(error))
+        may_collate = kind == "view" or "COLLATE" in (sql or "").upper()
         keys = [list(rows) for _, rows in groupby(references, key=lambda row: row[0])]
         return replace(
             table,
@@ -135,6 +136,7 @@ class SQLiteSource(UnbilledSource[sqlite3.Connection]):
                     type=declared or "ANY",
                     kind=_declared_kind(declared) or self._stored_kind(table, column),
                     required=bool(required),
+                    ignores=ignored_in(connection, name, column) if may_collate else None,
                 )
                 for column, declared, required, _ in fields
             ),

@@ -1,62 +1,36 @@
 """Literals that do not meet the values as they are stored."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from decimal import Decimal, InvalidOperation
-from difflib import get_close_matches
 
 from sqlglot import exp
 
-from reference_agent.catalog import Kind
-from reference_agent.catalog.traps import TrapKind
+from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.findings import Finding
 from reference_agent.sql.checks.query import Query, found_at, listed, named, with_evidence
 from reference_agent.sql.flow.model import Aggregate, Function, LiteralTest, ReadColumn, Value
+from reference_agent.sql.layout import Fix, Layout, TextEdit
 
-MAX_VALUES_SHOWN = 12
-
-_Spelling = Callable[[str], str]
+Spelling = Callable[[str], str]
 _PACKED_DIGITS = re.compile(r"YYYYMM(DD(HHMMSS)?)?|HHMM")
+_UNITS = {10: "seconds", 13: "milliseconds", 16: "microseconds"}  # of an epoch, by its digits
 _ISO_DAY = re.compile(r"\d{4}-\d\d(-\d\d.*)?")
-
-
-def unknown_value(query: Query) -> Iterator[Finding]:
-    for test in query.flow.comparisons:
-        origin, spell = test.value.origin, _spelling(query, test.value)
-        if origin and spell and test.operator in ("=", "<>") and (values := _all_values(query, origin)):
-            is_number = origin.read.table.by_name[origin.column].kind is Kind.INTEGER
-            same = as_number if is_number else _as_compared(query, origin)
-            stored = {same(spell(value)) for value in values}
-            written = {same(literal) for literal in _literals_on(query, origin)}
-            is_varied = any(
-                t.kind is TrapKind.VARIANTS and origin.column in t.columns
-                for t in query.traps_of(origin.read)
-            )
-            if is_varied and not stored.isdisjoint(map(same, test.literals)):
-                continue  # a list of spellings may well have one to spare
-            for literal in test.literals:
-                near = _nearest(literal, values)
-                # A query that also names the true spelling is only being careful.
-                if same(literal) in stored or not literal.strip() or (near and same(spell(near)) in written):
-                    continue
-                if is_number and (test.operator == "<>" or not as_number(literal).lstrip("-").isdecimal()):
-                    continue
-                shown = listed(values[:MAX_VALUES_SHOWN]) + (", …" if values[MAX_VALUES_SHOWN:] else "")
-                message = f"{named(origin)} never holds `{literal}`. All its values are: {shown}."
-                yield found_at(
-                    test.node, message, f"Did you mean `{spell(near)}`?" if near else "Use one of those."
-                )
 
 
 def variants(query: Query) -> Iterator[Finding]:
     for read, trap in query.trapped(TrapKind.VARIANTS):
         for column in read.fields(trap.columns):
             remedy = f"Use `{trap.expression}`." if trap.expression else "Bring them to one spelling first."
-            for node, sentence in _missed_spellings(query, column, trap.spellings):
-                yield found_at(node, sentence, remedy if trap.expression else "List every spelling with IN.")
+            for test, spellings, sentence in _missed_spellings(query, column, trap.spellings):
+                advice = remedy if trap.expression else "List every spelling with IN."
+                yield found_at(test.node, sentence, advice, fix=_with_spellings(test, spellings))
             for node in _counts_of_spellings(query, column):
                 message = f"{named(column)} spells a category in several ways, and each counts apart."
-                yield found_at(node, with_evidence(message, trap), remedy)
+                fix = converted(query, column, trap) if _may_be_respelled(query, column) else None
+                yield found_at(node, with_evidence(message, trap), remedy, fix=fix)
 
 
 def encoded_time(query: Query) -> Iterator[Finding]:
@@ -67,7 +41,8 @@ def encoded_time(query: Query) -> Iterator[Finding]:
                     f"{named(column)} holds {trap.encoding or 'encoded times'}, and is read as a plain time."
                 )
                 remedy = f"Use `{trap.expression}`." if trap.expression else "Convert it first."
-                yield found_at(node, with_evidence(message, trap), remedy)
+                fix = _as_a_time(query, column, trap, node)
+                yield found_at(node, with_evidence(message, trap), remedy, fix=fix)
 
 
 def as_number(text: str) -> str:
@@ -79,35 +54,35 @@ def as_number(text: str) -> str:
         return text
 
 
-def _all_values(query: Query, origin: ReadColumn) -> tuple[str, ...]:
-    """Nothing unless the list is complete. Keys are left out, since new ones arrive by the day."""
-    knowledge, table = query.knowledge, origin.read.table
-    column, figures = table.by_name.get(origin.column), knowledge.figures(table, origin.column)
-    if not column or not figures.values_are_complete or knowledge.profile(table).scope or column.repeated:
-        return ()
-    references = (name for join in knowledge.joins_from(table) for name in join.columns)
-    is_code = column.kind is Kind.INTEGER and column.name not in (*references, *knowledge.profile(table).key)
-    return figures.values if column.kind is Kind.TEXT or is_code else ()
+def as_compared(query: Query, origin: ReadColumn) -> Spelling:
+    """One spelling for all the texts that the engine takes for equal in this column."""
+    column = origin.read.table.by_name[origin.column]
+    is_loose = column.ignores is None and query.knowledge.catalog.dialect.compares_text_loosely
+    ignored = {"case", "accents", "padding"} if is_loose else set[str](column.ignores or ())
+    if re.match(r"(n?char|character|bpchar)\b(?! varying)", column.type, re.I):
+        ignored.add("padding")
+
+    def spell(text: str) -> str:
+        text = without_accents(text) if "accents" in ignored else text
+        text = text.casefold() if "case" in ignored else text
+        return text.rstrip() if "padding" in ignored else text
+
+    return spell
 
 
-def _as_compared(query: Query, origin: ReadColumn) -> _Spelling:
-    is_padded = re.match(
-        r"(n?char|character|bpchar)\b(?! varying)", origin.read.table.by_name[origin.column].type, re.I
-    )
-    if query.knowledge.catalog.dialect.compares_text_loosely:
-        return lambda text: text.casefold().rstrip()
-    return str.rstrip if is_padded else str
+def without_accents(text: str) -> str:
+    return "".join(each for each in unicodedata.normalize("NFD", text) if not unicodedata.combining(each))
 
 
-def _spelling(query: Query, value: Value) -> _Spelling | None:
+def respelling(value: Value) -> Spelling | None:
     """What the functions around a column do to a stored text. None if that is not known."""
-    steps: list[_Spelling] = []
+    steps: list[Spelling] = []
     for node in value.respellings:
         if isinstance(node, exp.Trim) and not node.expression and not node.args.get("position"):
             steps.append(str.strip)
         elif isinstance(node, exp.Lower | exp.Upper):
             steps.append(str.lower if isinstance(node, exp.Lower) else str.upper)
-        else:
+        elif not (isinstance(node, exp.Cast) and node.to.is_type("text", "varchar")) or node.to.expressions:
             return None
 
     def spell(text: str) -> str:
@@ -118,40 +93,79 @@ def _spelling(query: Query, value: Value) -> _Spelling | None:
     return spell
 
 
-def _nearest(literal: str, values: tuple[str, ...]) -> str:
-    by_folded = {value.casefold().strip(): value for value in reversed(values)}
-    return next(
-        (by_folded[near] for near in get_close_matches(literal.casefold().strip()[:200], by_folded, 1)), ""
-    )
-
-
-def _tests_on(query: Query, column: ReadColumn) -> list[LiteralTest]:
-    return [test for test in query.flow.comparisons if test.value.origin == column]
-
-
-def _literals_on(query: Query, column: ReadColumn) -> set[str]:
-    return {literal for test in _tests_on(query, column) for literal in test.literals}
-
-
 def _missed_spellings(
     query: Query, column: ReadColumn, categories: tuple[tuple[str, ...], ...]
-) -> Iterator[tuple[exp.Expr, str]]:
-    tests = [test for test in _tests_on(query, column) if test.operator in ("=", "<>")]
+) -> Iterator[tuple[LiteralTest, list[str], str]]:
+    tests = [test for test in query.tests_on(column) if test.operator in ("=", "<>")]
     if column.column not in column.read.table.by_name:
         return
-    same = _as_compared(query, column)
+    same = as_compared(query, column)
     for spellings in categories:
         met = {
             spelling: test
             for test in tests
-            if (spell := _spelling(query, test.value)) and not _renames(test)
+            if (spell := respelling(test.value)) and not _renames(test)
             for spelling in spellings
             if same(spell(spelling)) in map(same, test.literals)
         }
         if met and (missed := [spelling for spelling in spellings if spelling not in met]):
             test = next(iter(met.values()))
             others = listed(f"'{spelling}'" for spelling in missed)
-            yield test.node, f"{query.sql(test.node)} misses rows: {named(column)} also spells that {others}."
+            sentence = f"{query.sql(test.node)} misses rows: {named(column)} also spells that {others}."
+            yield test, missed, sentence
+
+
+def _with_spellings(test: LiteralTest, missed: list[str]) -> Fix | None:
+    node = test.node
+
+    def fix(layout: Layout) -> list[TextEdit]:
+        more = "".join(f", {layout.dialect.literal(each)}" for each in missed)
+        if isinstance(node, exp.In):
+            return layout.around(node.expressions[-1], "", more)
+        literal, column = (
+            (node.this, node.expression) if node.this.is_string else (node.expression, node.this)
+        )
+        word = layout.keyword("IN" if isinstance(node, exp.EQ) else "NOT IN")
+        return layout.replace(node, f"{layout.text(column)} {word} ({layout.text(literal)}{more})")
+
+    return fix if test.value.copied and isinstance(node, exp.In | exp.EQ | exp.NEQ) else None
+
+
+def _may_be_respelled(query: Query, column: ReadColumn) -> bool:
+    """Whether nothing else in the query counts on its raw spellings."""
+    return not query.tests_on(column) and len(query.nodes(exp.Select)) == 1
+
+
+def _as_a_time(query: Query, column: ReadColumn, trap: Trap, node: exp.Expr) -> Fix | None:
+    """For a comparison with a date or an epoch in another unit, and for the earliest or the latest."""
+    test = next((each for each in query.tests_on(column) if each.node is node), None)
+    if test and trap.encoding.startswith("epoch") and all(map(str.isdecimal, test.literals)):
+        digits = next((n for n, unit in _UNITS.items() if trap.encoding == f"epoch {unit}"), 0)
+        wrong = [each for each in node.find_all(exp.Literal) if _is_another_unit(each.name, trap.encoding)]
+        if not digits or any(each.name[digits:].strip("0") for each in wrong):
+            return None
+        return lambda layout: [
+            edit for each in wrong for edit in layout.replace(each, each.name.ljust(digits, "0")[:digits])
+        ]
+    if test:  # a day against a time of day takes a decision, unless the day is where a range begins or ends
+        has_hours = trap.encoding.startswith("epoch") or "HH" in trap.encoding
+        is_plain = not has_hours or (test.operator in (">=", "<") and not isinstance(node, exp.Between))
+        is_iso = all(_ISO_DAY.fullmatch(each.name) for each in node.find_all(exp.Literal))
+        return converted(query, column, trap, node) if is_plain and is_iso else None
+    return converted(query, column, trap, node) if isinstance(node, exp.Min | exp.Max | exp.Ordered) else None
+
+
+def converted(query: Query, column: ReadColumn, trap: Trap, within: exp.Expr | None = None) -> Fix | None:
+    """The trap's expression in place of the column, in one expression or in the whole query."""
+
+    def fix(layout: Layout) -> Iterator[TextEdit]:
+        for node in (within or query.names.tree).find_all(exp.Column):
+            if query.value_of(node).copied == column:
+                [edit] = layout.replace_with(node, trap.expression)
+                alias = f" {layout.keyword('AS')} {layout.text(node.this)}"
+                yield replace(edit, text=edit.text + alias) if isinstance(node.parent, exp.Select) else edit
+
+    return fix if trap.expression else None
 
 
 def _renames(test: LiteralTest) -> bool:
@@ -161,7 +175,9 @@ def _renames(test: LiteralTest) -> bool:
 
 
 def _counts_of_spellings(query: Query, column: ReadColumn) -> Iterator[exp.Expr]:
-    if query.conditions_on(frozenset([column])) or query.knowledge.catalog.dialect.compares_text_loosely:
+    if query.conditions_on(frozenset([column])) or column.column not in column.read.table.by_name:
+        return
+    if as_compared(query, column)("A") == "a":
         return
     for each in query.flow.aggregates:
         if each.function is Function.COUNT and each.is_distinct and each.value.copied == column:
@@ -179,7 +195,7 @@ def _counts_of_spellings(query: Query, column: ReadColumn) -> Iterator[exp.Expr]
 def _uses_as_a_time(query: Query, column: ReadColumn, encoding: str) -> Iterator[exp.Expr]:
     is_unordered = encoding.startswith(("DD", "MM", "D/", "M/"))
     is_packed = bool(_PACKED_DIGITS.fullmatch(encoding))
-    for test in _tests_on(query, column):
+    for test in query.tests_on(column):
         is_iso = any(map(_ISO_DAY.fullmatch, test.literals)) and not encoding.startswith(("YYYY-", "ISO"))
         is_epoch = encoding.startswith("epoch") and any(
             _is_another_unit(each, encoding) for each in test.literals
@@ -221,7 +237,7 @@ def _differences(query: Query, column: ReadColumn) -> Iterator[exp.Expr]:
 
 def _is_another_unit(literal: str, encoding: str) -> bool:
     """Since 2001 a time has had 10 digits in seconds, and 13 in milliseconds."""
-    unit = {10: "seconds", 13: "milliseconds", 16: "microseconds"}.get(len(literal))
+    unit = _UNITS.get(len(literal))
     return literal.startswith("1") and literal.isdecimal() and bool(unit) and encoding != f"epoch {unit}"
 
 

@@ -4,18 +4,30 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TypeVar
 
 from sqlglot import exp
 
-from reference_agent.catalog import TableRef
+from reference_agent.catalog import ColumnProfile, TableRef
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.catalog.words import singular, words
 from reference_agent.findings import Finding
-from reference_agent.sql.flow.model import Aggregate, Condition, Fields, Flow, LiteralTest, Read, ReadColumn
+from reference_agent.sql.flow.model import (
+    Aggregate,
+    Condition,
+    Fields,
+    Flow,
+    LiteralTest,
+    Read,
+    ReadColumn,
+    Value,
+)
 from reference_agent.sql.flow.tracing import trace
 from reference_agent.sql.layout import Fix
 from reference_agent.sql.resolution import Resolution
+
+Node = TypeVar("Node", bound=exp.Expr)
 
 
 @dataclass(frozen=True)
@@ -27,6 +39,28 @@ class Query:
     @cached_property
     def flow(self) -> Flow:
         return trace(self.names)
+
+    def nodes(self, *kinds: type[Node]) -> list[Node]:
+        """Those of exactly these classes."""
+        return [node for kind in kinds for node in self._nodes.get(kind, ()) if isinstance(node, kind)]
+
+    def value_of(self, node: exp.Expr) -> Value:
+        """What a name stands for. Empty for any other expression."""
+        return self._values.get(id(node.unnest())) or Value()
+
+    def figures(self, column: ReadColumn) -> ColumnProfile:
+        return self.knowledge.figures(column.read.table, column.column)
+
+    @cached_property
+    def _nodes(self) -> dict[type, list[exp.Expr]]:
+        found = defaultdict(list)
+        for node in self.names.tree.dfs():
+            found[type(node)].append(node)
+        return found
+
+    @cached_property
+    def _values(self) -> dict[int, Value]:
+        return {id(node): value for node, value in self.flow.columns}
 
     def knowing(self, knowledge: Knowledge) -> "Query":
         """The same query, to be judged by other knowledge of the same catalog."""

@@ -40,7 +40,7 @@
   naive: SELECT SUM({events.converted}) FROM {events} WHERE {events.status} <> 'Cancelled'
 - question: What share of payments is by card?
   right: SELECT AVG(CASE {payments.method} WHEN 'card' THEN 1 ELSE 0 END) FROM {payments}
-  naive: SELECT AVG(CASE {payments.method} WHEN 'credit_card' THEN 1 ELSE 0 END) FROM {payments}
+  naive: SELECT AVG(CASE {payments.method} WHEN 'cards' THEN 1 ELSE 0 END) FROM {payments}
 - question: How many orders are in yen?
   right: SELECT COUNT(*) FROM {events} WHERE LOWER({events.currency}) = 'jpy'
   naive: SELECT COUNT(*) FROM {events} WHERE LOWER({events.currency}) = 'JPY'

@@ -1,0 +1,106 @@
+"""Text that is taken for the number that it spells, or for the code without its spaces."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from sqlglot import exp
+
+from reference_agent.catalog import Kind
+from reference_agent.catalog.traps import Trap, TrapKind
+from reference_agent.findings import Finding
+from reference_agent.sql.checks.literals import as_compared, converted
+from reference_agent.sql.checks.query import Query, found_at, named, with_evidence
+from reference_agent.sql.flow.model import ReadColumn
+from reference_agent.sql.layout import Fix, Layout, TextEdit
+
+_RANGES = (exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between)
+_ARITHMETIC = (exp.Sum, exp.Avg, exp.Add, exp.Sub, exp.Mul, exp.Div)
+_GIVES_TEXT = (exp.TimeToStr, exp.Substring)
+
+
+def number_as_text(query: Query) -> Iterator[Finding]:
+    for read, trap in query.trapped(TrapKind.NUMBER_AS_TEXT):
+        for column in read.fields(trap.columns) & query.flow.used:
+            remedy = f"Use `{trap.expression}`." if trap.expression else "Convert it first."
+            for node, verdict in _uses_as_a_number(query, column, trap):
+                message = with_evidence(f"{query.sql(node)} {verdict}.", trap)
+                yield found_at(node, message, remedy, fix=_as_number(query, column, trap, node))
+    if query.knowledge.catalog.dialect.ranks_text_above_numbers:
+        yield from _text_against_numbers(query)
+
+
+def _uses_as_a_number(query: Query, column: ReadColumn, trap: Trap) -> Iterator[tuple[exp.Expr, str]]:
+    known, dialect = column.read.table.by_name.get(column.column), query.knowledge.catalog.dialect
+    is_text = bool(known and known.kind is Kind.TEXT)
+    is_filtered = any(test.operator == "<>" for test in query.tests_on(column))
+    has_signs, has_words = "REPLACE(" in trap.expression.upper(), bool(trap.values) and not is_filtered
+    for name, value in query.flow.columns:
+        use = name.parent
+        if value.copied != column or use is None:
+            continue
+        is_to_number = isinstance(use, exp.Cast) and use.to.is_type(*exp.DataType.NUMERIC_TYPES)
+        if isinstance(use, (exp.Min, exp.Max, exp.Ordered, *_RANGES)):
+            # MySQL compares text with a number as a number.
+            is_converted = dialect.compares_text_loosely and any(p.is_number for p in use.iter_expressions())
+            comes_last = isinstance(use, exp.Max | exp.GT | exp.GTE) or use.args.get("desc")
+            if (is_text and not is_converted) or (not is_text and comes_last and not is_filtered):
+                yield use, f"compares {named(column)} as text, in which 9 comes after 10"
+        elif (is_to_number or isinstance(use, _ARITHMETIC)) and (
+            has_signs or (has_words and isinstance(use, exp.Avg))
+        ):
+            yield use, f"misreads the values of {named(column)} that are more than digits"
+
+
+def _as_number(query: Query, column: ReadColumn, trap: Trap, use: exp.Expr) -> Fix | None:
+    convert = converted(query, column, trap, use)
+    quoted = [part for part in use.iter_expressions() if part.is_string]
+    if not convert or not all(re.fullmatch(r"-?\d+(\.\d+)?", part.name) for part in quoted):
+        return None
+    return lambda layout: [*convert(layout), *(e for part in quoted for e in layout.replace(part, part.name))]
+
+
+def _text_against_numbers(query: Query) -> Iterator[Finding]:
+    for node in query.nodes(*_GIVES_TEXT):
+        test = node.parent
+        if test and type(test) in (exp.EQ, exp.NEQ, exp.In, *_RANGES):
+            others = [part for part in test.iter_expressions() if part.arg_key != node.arg_key]
+            if others and all(part.is_number for part in others):
+                message = f"{query.sql(test)} compares text with a number, and any text is the greater."
+                yield found_at(test, message, "Cast it to a number.", fix=partial(_cast, node, others))
+
+
+def _cast(text: exp.Expr, numbers: list[exp.Expr], layout: Layout) -> list[TextEdit]:
+    kind = "INTEGER" if all(each.is_int for each in numbers) else "REAL"
+    return layout.around(text, layout.keyword("CAST("), layout.keyword(f" AS {kind})"))
+
+
+def padded(query: Query) -> Iterator[Finding]:
+    for read, trap in query.trapped(TrapKind.PADDED):
+        for column in read.fields(trap.columns) & query.flow.used:
+            remedy = f"Use `{trap.expression}`." if trap.expression else "Trim it first."
+            for node in _exact_matches(query, column):
+                message = f"{query.sql(node)} does not match the values of {named(column)} that have spaces."
+                fix = converted(query, column, trap, node)
+                yield found_at(node, with_evidence(message, trap), remedy, fix=fix)
+
+
+def _exact_matches(query: Query, column: ReadColumn) -> Iterator[exp.Expr]:
+    figures = query.figures(column)
+    for test in query.tests_on(column):
+        is_bare = all(literal and literal == literal.strip() for literal in test.literals)
+        if test.value.copied and test.operator in ("=", "<>") and is_bare:
+            same = as_compared(query, column) if column.column in column.read.table.by_name else str
+            missed = (
+                v for v in figures.values if v.strip() in test.literals and same(v) not in test.literals
+            )
+            if not figures.values_are_complete or any(missed):
+                yield test.node
+    for condition in query.conditions_on(frozenset([column])):
+        others = [side.origin for side in condition.sides if side.copied != column]
+        if len(others) == 1 and others[0] and not _is_padded_too(query, others[0]):
+            yield condition.node
+
+
+def _is_padded_too(query: Query, column: ReadColumn) -> bool:
+    return any(t.kind is TrapKind.PADDED and column.column in t.columns for t in query.traps_of(column.read))
