@@ -1,12 +1,23 @@
 """The one type for whatever a check, a guard, a run or the queue has to tell."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, TypeVar
 
 Severity = Literal["error", "warning"]
 
-IN_A_FILE = ("path", "line", "severity", "rule", "message", "remedy")  # the keys of `check --json`
+IN_A_FILE = ("path", "line", "severity", "rule", "message", "remedy", "repair")  # the keys of `check --json`
+
+
+@dataclass(frozen=True)
+class FullRepair:
+    """One statement with the repairs of several findings made together."""
+
+    line: int  # where it starts
+    old: str
+    new: str
+
+
 MEMBERS_SHOWN = 5  # of a group, to a reader
 
 
@@ -23,11 +34,11 @@ class Finding:
     effect: str = ""  # under `query`: a sentence with the figures before and after
     cause: str = ""  # a sentence that it shares with the findings that belong in its group
     members: tuple["Finding", ...] = ()  # of a group
+    full_repair: FullRepair | None = field(default=None, repr=False)  # shared by the findings that it fixes
 
-    def with_repair(self, repair: str | None) -> "Finding":
-        return Finding(
-            self.rule, self.subject, self.message, self.remedy, self.severity, self.line, self.column, repair
-        )
+    def with_repair(self, repair: str | None, full: FullRepair | None = None) -> "Finding":
+        plain = {each.name: getattr(self, each.name) for each in fields(Finding)}
+        return Finding(**plain | {"repair": repair, "full_repair": full})
 
     # Each command's `--json` has its own word for the subject and the rule, and Python has the same words.
 
@@ -83,4 +94,4 @@ def _group(members: list[F]) -> F:
 
 
 def in_file_order(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda finding: tuple(finding.as_json().values()))
+    return sorted(findings, key=lambda finding: tuple(finding.as_json(IN_A_FILE[:-1]).values()))

@@ -57,6 +57,13 @@ class Dialect:
     sees_earlier_aliases: ClassVar[bool] = False  # in the same select list
     names_columns_by_function: ClassVar[bool] = False  # `count(*)` can be ordered by as `count`
     has_implicit_recursion: ClassVar[bool] = False  # a CTE may read itself without RECURSIVE
+    implicit_tables: ClassVar[str] = ""  # a pattern for those that are usable, and in no schema
+    nested_parts_see_aliases: ClassVar[bool] = False  # a subquery or a window in the same select list
+    may_omit_schema: ClassVar[bool] = False  # `database.table` is in the default schema
+    has_double_quoted_text: ClassVar[bool] = False  # where no column has that name
+    skips_unused_ctes: ClassVar[bool] = False  # and so accepts wrong names in them
+    clauses_without_aliases: ClassVar[frozenset[str]] = word_set("where joins")  # by sqlglot's keys
+    aliases_stand_alone: ClassVar[bool] = False  # in GROUP BY and ORDER BY, and never in an expression
     percentiles_need_window: ClassVar[bool] = False  # there is no WITHIN GROUP
     catalog_sql_dialect: ClassVar[str] = ""  # its name in Knowledge Catalog, if that has one
 
@@ -86,6 +93,10 @@ class Dialect:
 
     def is_system_schema(self, name: str) -> bool:
         return bool(re.fullmatch(self.system_schemas, name))
+
+    def is_malformed(self, query: str) -> bool:
+        """Whether the engine's own parser is at hand without a connection, and refuses it. Nothing is run."""
+        return False
 
     def table_path(self, resource: str) -> tuple[str, ...]:
         """The parts of a table's full name, if a resource by us or by another tool spells them."""

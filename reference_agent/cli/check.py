@@ -5,11 +5,13 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import groupby
 from pathlib import Path
 from typing import BinaryIO
 
 from reference_agent.cli.common import BUNDLE, ENCODING, JSON, print_findings, print_warnings
 from reference_agent.errors import UsageError
+from reference_agent.findings import Finding
 from reference_agent.formats.text import decode, refusing_unreadable
 from reference_agent.pipeline.flags import Flag
 
@@ -38,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
         graph = TableGraph(cache)
         texts = (each for given in args.inputs or ["-"] for each in _texts(given, args.encoding))
         findings = [finding for path, sql in texts for finding in findings_in(graph, sql, path)]
-    print_findings(findings, args.json, fixed=[])
+    print_findings(findings, args.json, _lines(findings), fixed=[])
     return 1 if findings else 0
 
 
@@ -49,7 +51,7 @@ def _texts(given: str, encoding: str | None) -> Iterator[tuple[str, str]]:
     if given == "-":
         yield "<stdin>", _read("<stdin>", sys.stdin.buffer, encoding)
     elif _exists(given):
-        files = sorted(Path(given).rglob("*.sql")) if Path(given).is_dir() else [Path(given)]
+        files = _files_in(Path(given)) if Path(given).is_dir() else [Path(given)]
         if not files:
             raise UsageError(f"{given} holds no .sql file.")
         for file in files:
@@ -59,6 +61,29 @@ def _texts(given: str, encoding: str | None) -> Iterator[tuple[str, str]]:
         raise UsageError(f"There is no file {given}.")
     else:
         yield NO_FILE, given
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """dbt's `target` has folders that are named like files."""
+    return sorted(path for path in folder.rglob("*.[sS][qQ][lL]") if path.is_file())
+
+
+def _lines(findings: list[Finding]) -> Iterator[str]:
+    """A repaired statement follows the last finding that it fixes."""
+    from reference_agent.retrieval.repairs import shown_repairs
+
+    for _, group in groupby(findings, lambda finding: finding.path):
+        own = list(group)
+        repairs = {id(each.fixed[-1]): each for each in shown_repairs(own, _fits_a_screen)}
+        for finding in own:
+            yield str(finding)
+            if repair := repairs.get(id(finding)):
+                yield f"  {repair.heading}"
+                yield from (f"    {line}" for line in repair.text.split("\n"))
+
+
+def _fits_a_screen(sql: str) -> bool:
+    return sql.count("\n") < 30
 
 
 def _read(name: str, stream: BinaryIO, encoding: str | None) -> str:

@@ -75,13 +75,15 @@ def print_result(result: Any, as_json: bool, lines: Iterable[str]) -> None:
         print(*lines, sep="\n")
 
 
-def print_findings(findings: Sequence[Finding], as_json: bool, **more: object) -> int:
-    """Print the findings, and return the exit status."""
+def print_findings(
+    findings: Sequence[Finding], as_json: bool, lines: Iterable[str] | None = None, **more: object
+) -> int:
+    """Print the findings, or these lines about them, and return the exit status."""
     errors = sum(finding.severity == "error" for finding in findings)
     warnings = len(findings) - errors
     result = {"errors": errors, "warnings": warnings, "findings": [each.as_json() for each in findings]}
     totals = f"{count(errors, 'error')}, {count(warnings, 'warning')}."
-    print_result(result | more, as_json, [*(printable(str(each)) for each in findings), totals])
+    print_result(result | more, as_json, [*map(printable, lines or map(str, findings)), totals])
     return 1 if errors else 0
 
 

@@ -3,6 +3,7 @@
 import os
 from dataclasses import replace
 
+from reference_agent.documents.reading.schemas import TABLE_KEY, home_of
 from reference_agent.errors import UsageError
 from reference_agent.evidence.review.scripts import check_script
 from reference_agent.findings import Finding
@@ -10,6 +11,7 @@ from reference_agent.retrieval.cache import open_cache
 from reference_agent.retrieval.table_graph import TableGraph
 
 MAX_CHARACTERS = 1_000_000
+NO_STATE = "no-measurements"
 NO_FILE = "<sql>"  # the path of a finding in SQL that came as text
 
 
@@ -27,9 +29,18 @@ def findings_in(graph: TableGraph, sql: str, path: str = NO_FILE) -> list[Findin
     sql = sql.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     tables = graph.named_in(sql) or [next(iter(graph.refs))]  # any table tells the dialect
     found = _findings(graph, sql, tables)
-    if any(each.rule == "unknown-table" for each in found) and (near := graph.misspelt_in(sql)):
-        found = _findings(graph, sql, [*tables, *near])  # so that the remedy can suggest one
+    if any(each.rule in ("unknown-table", "outside-table") for each in found):
+        # So that the remedy can suggest a table, and each schema is known.
+        one_a_folder = {table.rpartition("/")[0]: table for table in graph.refs}
+        found = _findings(graph, sql, [*tables, *graph.misspelt_in(sql), *one_a_folder.values()])
+    if not graph.state.exists and any(_was_measured(graph, table) for table in tables):
+        message = "The bundle lacks its folder `.reference-agent`, so values and keys were not checked."
+        found.append(Finding(NO_STATE, path, message, "Restore that folder, or run `enrich`."))
     return [replace(each, subject=path) for each in found]
+
+
+def _was_measured(graph: TableGraph, table: str) -> bool:
+    return TABLE_KEY in graph.document(table).fields and not home_of(table)
 
 
 def _findings(graph: TableGraph, sql: str, tables: list[str]) -> list[Finding]:

@@ -20,10 +20,11 @@ from reference_agent.okf.bundle import RESERVED, Bundle
 from reference_agent.okf.document import Document
 from reference_agent.okf.markup import shortened
 from reference_agent.retrieval.cache import Cache
-from reference_agent.retrieval.checking import findings_in
+from reference_agent.retrieval.checking import NO_STATE, findings_in
 from reference_agent.retrieval.contexts import Context, context_of
 from reference_agent.retrieval.join_paths import join_path
 from reference_agent.retrieval.ranking import find
+from reference_agent.retrieval.repairs import shown_repairs
 from reference_agent.retrieval.replies import PAGE_CHARACTERS, checked_page, page_of, quoted
 from reference_agent.retrieval.table_graph import TableGraph
 from reference_agent.retrieval.watcher import Watcher
@@ -32,6 +33,7 @@ from reference_agent.store.decisions import mark_of_decisions
 
 HITS_A_PAGE = 10
 MAX_FINDINGS = 20
+MAX_REPAIRS = 12_000  # characters in one reply
 WATCH_FROM = 2_000  # files; fewer are simply looked at before each use
 
 
@@ -93,15 +95,23 @@ class Library:
         """Call this on each query before you run it or hand it over, and mend what it finds.
 
         It knows what makes a valid query wrong: joins that multiply rows, deleted rows, misspelt values.
+        Where the fix is mechanical, it gives the repaired statement.
         """
-        lines = [
-            f"- Line {each.line}: {each.message} {each.remedy} [{each.rule}]" for each in self.findings(sql)
-        ]
+        findings = self.findings(sql)
+        lines = [f"- Line {each.line}: {each.message} {each.remedy} [{each.rule}]" for each in findings]
         if not lines:
             return "No findings. The query was checked against the bundle, and not run."
         shown = f", of which the first {MAX_FINDINGS}" if lines[MAX_FINDINGS:] else ""
         heading = f"{markup.count(len(lines), 'finding')}{shown}:"
-        return "\n".join([heading, *(shortened(line, 800) for line in lines[:MAX_FINDINGS])])
+        reply = [heading, *(shortened(line, 800) for line in lines[:MAX_FINDINGS])]
+        room = MAX_REPAIRS
+        for repair in shown_repairs(findings, fits=lambda text: len(text) <= MAX_REPAIRS):
+            if (room := room - len(repair.text)) < 0:
+                return "\n".join(
+                    [*reply, "", "More repairs are too long to show. Mend these, and call again."]
+                )
+            reply += ["", repair.heading, markup.fenced(repair.text, "diff" if repair.is_diff else "sql")]
+        return "\n".join(reply)
 
     def findings(self, sql: str) -> list[Finding]:
         with self._current():
@@ -115,7 +125,9 @@ class Library:
                 each for code in queries_in(text) if graph.refs for each in findings_in(graph, code.text)
             ]
         sentences = (
-            f"{each.message} {each.remedy} [{each.rule}]" for each in found if each.rule not in MISNAMED
+            f"{each.message} {each.remedy} [{each.rule}]"
+            for each in found
+            if each.rule not in (*MISNAMED, NO_STATE)
         )
         return list(dict.fromkeys(sentences))[:MAX_FINDINGS]
 

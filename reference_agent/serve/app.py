@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any
 
 from starlette.requests import Request
@@ -13,6 +14,7 @@ from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.documents.traps.lines import label
 from reference_agent.errors import UsageError
 from reference_agent.retrieval.library import Library
+from reference_agent.retrieval.repairs import shown_repairs
 from reference_agent.serve import edits
 from reference_agent.serve.chat import Chat
 from reference_agent.serve.messages import REFUSALS, endpoint, page_response, refusal_of
@@ -44,7 +46,9 @@ def app_routes(library: Library, writer: Writer | None, model: ModelOptions) -> 
     def check(sql: str) -> dict[str, Any]:
         if not sql.strip():
             raise UsageError("Paste a query first.")
-        return {"findings": [finding.as_json() for finding in library.findings(sql)]}
+        findings = library.findings(sql)
+        repairs = [{"heading": each.heading, **asdict(each.repair)} for each in shown_repairs(findings)]
+        return {"findings": [finding.as_json() for finding in findings], "repairs": repairs}
 
     def queue() -> dict[str, Any]:
         items = open_items(Workspace(bundle.root))

@@ -73,7 +73,7 @@ def resolve(sql: str, catalog: Catalog, find: FindTable | None = None) -> Resolu
         raise too_deep() from None
 
 
-def parse(sql: str, dialect: Dialect, longest: int = MAX_CHARACTERS) -> exp.Expr:
+def parse(sql: str, dialect: Dialect, longest: int = MAX_CHARACTERS, pivots: bool = False) -> exp.Expr:
     if len(sql) > longest:
         raise UnreadableSql(f"The query is longer than {longest:,} characters.", "Write a shorter one.")
     if "\n<<<<<<< " in sql:  # even in a comment, it would make its document look half merged
@@ -86,7 +86,8 @@ def parse(sql: str, dialect: Dialect, longest: int = MAX_CHARACTERS) -> exp.Expr
         tokens = statements[0].tokens
         first = tokens[0].token_type
         # sqlglot logs a statement that it cannot parse, so only queries and expressions reach it.
-        if first in reader.parser_class.STATEMENT_PARSERS or first in reader.tokenizer_class.COMMANDS:
+        is_other = first in reader.parser_class.STATEMENT_PARSERS or first in reader.tokenizer_class.COMMANDS
+        if is_other and not (pivots and first in (TokenType.PIVOT, TokenType.UNPIVOT)):
             raise UnreadableSql(f"{tokens[0].text.upper()} is not allowed.")
         if max(depths(tokens, _BRACKETS)) > MAX_NESTING:
             raise too_deep()

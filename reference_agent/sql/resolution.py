@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from functools import reduce
+from functools import cached_property, reduce
 
 from sqlglot import exp
 
@@ -17,6 +17,7 @@ from reference_agent.sql.shapes import Shape, descend, either, field_names, unit
 from reference_agent.sql.shown import shown_parts, unchanged_columns
 
 _SYSTEM_TABLE = re.compile(r"information_schema\.|__TABLES__$|^(pg|sqlite)_", re.IGNORECASE)
+_MOST_SUGGESTIONS = 20  # for one query, since each compares a name with all that are known
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,8 @@ class Relation:
 
 
 FindTable = Callable[[exp.Table], Table | None]
-_Frame = list[Relation]  # of one FROM clause
-_Ctes = dict[str, Relation]
+Frame = list[Relation]  # of one FROM clause
+Ctes = dict[str, Relation]
 
 
 class Resolution:
@@ -59,9 +60,13 @@ class Resolution:
         self.system: list[MissingName] = []  # tables that the engine has, but that are not the dataset's
         self._catalog, self._dialect = catalog, catalog.dialect
         self._qualifiers = {"main"} | {self.key(part) for d in catalog.datasets for part in d.qualifier}
+        short = catalog.datasets if self._dialect.may_omit_schema else ()
+        self._databases = {self.key(dataset.name.partition(".")[0]) for dataset in short}
+        self._qualifiers |= self._databases
         self._shapes: dict[int, Shape] = {}
-        self._frames: dict[int, _Frame] = {}  # by SELECT
-        self._scopes: dict[int, list[_Frame]] = {}  # by column
+        self._frames: dict[int, Frame] = {}  # by SELECT
+        self._scopes: dict[int, list[Frame]] = {}  # by column
+        self._schemas: dict[int, Shape] = {}  # by table
         self.output = self._query(tree, [], {})
 
     def shape_of(self, node: exp.Expr) -> Shape:
@@ -76,13 +81,26 @@ class Resolution:
         for frame in reversed(self._scopes.get(id(column), [])):
             yield from self._places(self._path(column), frame)
 
+    def frames_of(self, column: exp.Column) -> list[Frame]:
+        """In which the name is looked for, innermost first."""
+        return self._scopes.get(id(column), [])[::-1]
+
+    def is_run(self, node: exp.Expr) -> bool:
+        """Whether the engine looks at it. Some pass over a CTE that nothing reads."""
+        cte = node.find_ancestor(exp.CTE) if self._dialect.skips_unused_ctes else None
+        return not cte or cte.alias.lower() in self._names_read
+
+    @cached_property
+    def _names_read(self) -> set[str]:
+        return {table.name.lower() for table in self.tree.find_all(exp.Table)}
+
     def key(self, name: exp.Expr | str) -> str:
         """A name as the engine compares it. A plain string is a name from the catalog."""
         is_exact = isinstance(name, str) or name.args.get("quoted")
         text = name if isinstance(name, str) else name.name
         return text if is_exact and self._dialect.folds_bare_names else text.lower()
 
-    def _query(self, node: exp.Expr, outer: list[_Frame], ctes: _Ctes) -> Shape:
+    def _query(self, node: exp.Expr, outer: list[Frame], ctes: Ctes) -> Shape:
         if with_ := node.args.get("with_"):
             ctes = dict(ctes)
             if with_.args.get("recursive") or self._dialect.has_implicit_recursion:
@@ -92,17 +110,27 @@ class Resolution:
                 ctes[self.key(cte.args["alias"].this)] = Relation(self._renamed(shape, cte), reads=cte)
         if isinstance(node, exp.Select):
             return self._select(node, outer, ctes)
-        done = ["with_"]
-        shape = Shape()
-        if isinstance(node, exp.SetOperation | exp.Subquery):
-            done += ["this", "expression"]
-            shape = self._query(node.this, outer, ctes)
+        if isinstance(node, exp.Pivot):
+            self._pivot(node, outer, ctes)
+            return Shape()
         if isinstance(node, exp.SetOperation):
-            shape = united(shape, self._query(node.expression, outer, ctes), node)
-        self._visit(_children(node, done), [*outer, [Relation()]], ctes)
+            chain = union_chain(node)
+            shape = self._query(chain[0].this, outer, ctes)
+            for link in chain:
+                shape = united(shape, self._query(link.expression, outer, ctes), link)
+                self._visit(_children(link, ["with_", "this", "expression"]), [*outer, [Relation()]], ctes)
+            return shape
+        is_bracket = isinstance(node, exp.Subquery)
+        shape = self._query(node.this, outer, ctes) if is_bracket else Shape()
+        self._visit(
+            _children(node, ["with_", "this"] if is_bracket else ["with_"]), [*outer, [Relation()]], ctes
+        )
         return shape
 
-    def _select(self, node: exp.Select, outer: list[_Frame], ctes: _Ctes) -> Shape:
+    def _pivot(self, node: exp.Pivot, outer: list[Frame], ctes: Ctes) -> None:
+        self._visit(_children(node, ["with_"]), [*outer, [Relation()]], ctes)
+
+    def _select(self, node: exp.Select, outer: list[Frame], ctes: Ctes) -> Shape:
         frame = self._frames[id(node)] = []
         frames = [*outer, frame]
         if from_ := node.args.get("from_"):
@@ -136,19 +164,25 @@ class Resolution:
             else:
                 outputs[f"#{position}"] = self._value(item)
                 is_known = False  # each engine names such a column in its own way
-        if self._dialect.names_columns_by_function and any(name.startswith("#") for name in outputs):
-            with_aliases.insert(0, [Relation()])  # `ORDER BY count` finds an unnamed `count(*)`
         joins = node.args.get("joins") or ()
         rest = [child for join in joins for child in _children(join, ["this"])]
-        self._visit(rest + _children(node, ["with_", "from_", "joins", "expressions"]), with_aliases, ctes)
+        for child in rest + _children(node, ["with_", "from_", "joins", "expressions", "into"]):
+            # `ORDER BY count` finds an unnamed `count(*)`.
+            is_open = self._dialect.names_columns_by_function and child.arg_key in (
+                "order",
+                "group",
+                "distinct",
+            )
+            is_open = is_open and any(name.startswith("#") for name in outputs)
+            self._visit([child], [[Relation()], *with_aliases] if is_open else with_aliases, ctes)
         return Shape(outputs if is_known else outputs | {"*": Shape(None, outputs.get("*", Shape()).origins)})
 
-    def _add_join(self, join: exp.Join, frames: list[_Frame], ctes: _Ctes) -> None:
+    def _add_join(self, join: exp.Join, frames: list[Frame], ctes: Ctes) -> None:
         self._add_relation(join.this, frames, ctes, join)
         if join.side in ("FULL", "RIGHT"):
             frames[-1].insert(0, Relation(self._merged_columns(join, frames[-1])))
 
-    def _merged_columns(self, join: exp.Join, frame: _Frame) -> Shape:
+    def _merged_columns(self, join: exp.Join, frame: Frame) -> Shape:
         """The bare name of a USING column, in a join that keeps the right side's rows, shows both sides."""
         *left, right = (each.shape.fields or {} for each in frame)
         using = {self.key(name) for name in join.args.get("using") or ()}
@@ -158,7 +192,7 @@ class Resolution:
         )
 
     def _add_relation(
-        self, node: exp.Expr, frames: list[_Frame], ctes: _Ctes, join: exp.Join | None = None
+        self, node: exp.Expr, frames: list[Frame], ctes: Ctes, join: exp.Join | None = None
     ) -> None:
         alias = node.args.get("alias")
         name = alias and alias.this
@@ -196,7 +230,7 @@ class Resolution:
             self._add_join(inner, frames, ctes)
             self._visit(_children(inner, ["this"]), frames, ctes)
 
-    def _table(self, node: exp.Table, frames: list[_Frame], ctes: _Ctes) -> Relation:
+    def _table(self, node: exp.Table, frames: list[Frame], ctes: Ctes) -> Relation:
         path = [self.key(part) for part in node.parts]
         if len(path) == 1 and path[0] in ctes:
             return ctes[path[0]]
@@ -210,12 +244,14 @@ class Resolution:
                 self.missing.append(MissingName(node, message, f"Write {names}."))
                 return Relation()
             self.tables.append((node, found[0]))
-            return Relation(self._schema(found[0]), reads=found[0])
+            if id(found[0]) not in self._schemas:
+                self._schemas[id(found[0])] = self._schema(found[0])
+            return Relation(self._schemas[id(found[0])], reads=found[0])
         if is_array:
             return Relation(self._lookup(path, frames) or Shape())  # an array, unnested implicitly
         written = ".".join(part.name for part in node.parts)
         by_name = {table.name: table for table in self._catalog.tables}
-        near = get_close_matches(node.name, by_name, n=1)
+        near = get_close_matches(node.name, by_name, n=1) if len(self.missing) < _MOST_SUGGESTIONS else []
         advice = f"Did you mean {by_name[near[0]].sql_name}?" if near else "Use only its tables."
         missing = MissingName(node, f"The dataset has no table `{written}`.", advice)
         if _SYSTEM_TABLE.search(written):
@@ -253,7 +289,7 @@ class Resolution:
             dict.fromkeys(names, Shape()) | dict(zip(names, (v for _, v in old), strict=False)) | kept
         )
 
-    def _visit(self, nodes: Iterable[exp.Expr], frames: list[_Frame], ctes: _Ctes) -> None:
+    def _visit(self, nodes: Iterable[exp.Expr], frames: list[Frame], ctes: Ctes) -> None:
         pending = list(nodes)[::-1]
         while pending:
             node = pending.pop()
@@ -268,7 +304,7 @@ class Resolution:
             else:
                 pending.extend(node.iter_expressions(reverse=True))
 
-    def _column(self, node: exp.Column, frames: list[_Frame], ctes: _Ctes) -> None:
+    def _column(self, node: exp.Column, frames: list[Frame], ctes: Ctes) -> None:
         path, self._scopes[id(node)] = self._path(node), frames
         if isinstance(node.this, exp.Star):
             self._visit([node.this], frames, ctes)
@@ -278,20 +314,23 @@ class Resolution:
             )
         elif shape := self._lookup(path, frames):
             self._shapes[id(node)] = shape
-        elif path[-1] not in self._dialect.implicit_columns:
-            known = [name for frame in frames for each in frame for name in field_names(each.shape)]
-            near = get_close_matches(".".join(path), known, n=1) or get_close_matches(path[-1], known, n=1)
-            advice = f"Did you mean `{near[0]}`?" if near else "Use a name from the schema."
-            if not near and len(path) == 1 and node.this.args.get("quoted"):
-                advice += " A string needs single quotes."
-            written = ".".join(part.name for part in node.parts)
-            message = f"There is no column or field `{written}` in the tables read."
-            self.missing.append(MissingName(node, message, advice))
+        elif path[-1] not in self._dialect.implicit_columns and (name := self._unknown_column(node, frames)):
+            self.missing.append(name)
+
+    def _unknown_column(self, node: exp.Column, frames: list[Frame]) -> MissingName | None:
+        path, searched = self._path(node), frames if len(self.missing) < _MOST_SUGGESTIONS else []
+        known = [name for frame in searched for each in frame for name in field_names(each.shape)]
+        near = get_close_matches(".".join(path), known, n=1) or get_close_matches(path[-1], known, n=1)
+        advice = f"Did you mean `{near[0]}`?" if near else "Use a name from the schema."
+        if not near and len(path) == 1 and node.this.args.get("quoted"):
+            advice += " A string needs single quotes."
+        written = ".".join(part.name for part in node.parts)
+        return MissingName(node, f"There is no column or field `{written}` in the tables read.", advice)
 
     def _path(self, column: exp.Column) -> list[str]:
         return [self.key(part) for part in column.parts if not isinstance(part, exp.Star)]
 
-    def _places(self, path: list[str], frame: _Frame) -> Iterator[tuple[Relation, list[str]]]:
+    def _places(self, path: list[str], frame: Frame) -> Iterator[tuple[Relation, list[str]]]:
         aliases = {each.alias for each in frame}
         for each in frame:
             if each.alias in path[:3] and self._qualifiers.issuperset(path[: path.index(each.alias)]):
@@ -299,7 +338,7 @@ class Resolution:
             if path[0] in (each.shape.fields or ()) or path[0] not in aliases:
                 yield each, path
 
-    def _lookup(self, path: list[str], frames: list[_Frame]) -> Shape | None:
+    def _lookup(self, path: list[str], frames: list[Frame]) -> Shape | None:
         """Of all readings of the path, the first that holds. A guess comes last."""
         found: list[Shape] = []
         assumed: list[Shape] = []
@@ -327,6 +366,14 @@ class Resolution:
         return not (
             is_receiver or isinstance(part, exp.Star | exp.Columns | exp.PositionalColumn | exp.Pivot)
         )
+
+
+def union_chain(node: exp.SetOperation) -> list[exp.SetOperation]:
+    """The operations of `a UNION b UNION c` in the order written. They may be too many to recur through."""
+    chain = [node]
+    while isinstance(left := chain[-1].this, exp.SetOperation) and not left.args.get("with_"):
+        chain.append(left)
+    return chain[::-1]
 
 
 def _children(node: exp.Expr, without: list[str]) -> list[exp.Expr]:

@@ -100,6 +100,15 @@ def test_check(app, page):
     page.wait_for_selector("text=2 findings")
     assert "cancelled" in page.inner_text("#desk [role=status]")
     look(app, "check")
+    script = f"SELECT 1;\n-- {MARKUP}\nSELECT count(*)\nFROM raw.payments_backup;\nSELECT 2"
+    page.fill("textarea.sql", script)
+    page.keyboard.press("Control+Enter")
+    assert MARKUP in page.inner_text(".repair pre")
+    look(app, "repair")
+    page.click("text=Use this repair")
+    assert page.input_value("textarea.sql") == script.replace(
+        "raw.payments_backup", "raw.payments AS payments_backup"
+    )
 
 
 def test_edit(app, page):

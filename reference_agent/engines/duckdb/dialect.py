@@ -17,9 +17,23 @@ class DuckDB(Dialect):
     system_schemas = "information_schema|pg_catalog"
     reserved = Postgres.reserved | word_set(_RESERVED)
     implicit_columns = word_set("rowid user current_role current_schema")
-    sees_earlier_aliases = True
+    sees_earlier_aliases = may_omit_schema = skips_unused_ctes = True
+    implicit_tables = r"(duckdb|pragma)_\w+"
+    clauses_without_aliases = frozenset()
     is_row_store = False
     takes_descriptions = True
+
+    def is_malformed(self, query: str) -> bool:
+        try:
+            import duckdb
+        except ImportError:
+            return False
+        with duckdb.connect(config={"enable_external_access": False}) as connection:
+            try:
+                connection.extract_statements(query)
+            except (duckdb.Error, TypeError) as error:
+                return "syntax error" in str(error)
+        return False
 
     def matches(self, text: str, pattern: str) -> str:
         return f"regexp_matches({text}, '{pattern}')"

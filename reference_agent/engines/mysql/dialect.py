@@ -44,6 +44,8 @@ class MySQL(Dialect):
     system_schemas = "information_schema|mysql|performance_schema|sys"
     reserved = Dialect.reserved | word_set(_RESERVED)
     implicit_columns = word_set("_rowid utc_date utc_time utc_timestamp")
+    implicit_tables = "dual"
+    nested_parts_see_aliases = True
     has_exact_table_names = compares_text_loosely = True
     text_type = "CHAR"
     real_type = "DOUBLE"

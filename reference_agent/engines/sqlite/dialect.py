@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import closing
 
 from reference_agent.catalog.dialect import Dialect, word_set
 from reference_agent.catalog.metadata import Column, Kind
@@ -30,9 +31,22 @@ class SQLite(Dialect):
         "json",
         "root",
     )
-    has_implicit_recursion = True
+    has_implicit_recursion = has_double_quoted_text = skips_unused_ctes = True
+    implicit_tables = r"pragma_\w+|dbstat"
+    clauses_without_aliases = frozenset()
     has_time_types = False
     truncates_division = ranks_text_above_numbers = True
+
+    def is_malformed(self, query: str) -> bool:
+        import sqlite3
+
+        with closing(sqlite3.connect(":memory:")) as connection:
+            connection.set_authorizer(lambda *_: sqlite3.SQLITE_DENY)
+            try:
+                connection.execute(f"EXPLAIN {query}")
+            except (sqlite3.Error, ValueError) as error:
+                return any(sign in str(error) for sign in ("syntax error", "incomplete", "unrecognized"))
+        return False
 
     def may_match(self, value: str, text: str, pattern: str, globs: Sequence[str]) -> str:
         return _matches_any(value, globs)

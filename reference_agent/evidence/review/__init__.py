@@ -1,6 +1,6 @@
 """The one judge of SQL, whoever wrote it: by the rules of `sql/checks`, and then by the engine."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import cache
 
 from reference_agent.catalog import Catalog, Profile, Table, TableRef
@@ -11,6 +11,7 @@ from reference_agent.findings import Finding
 from reference_agent.sql.checks import NAMES, RULES, WARNINGS, Rule, apply_rules, name_of
 from reference_agent.sql.checks.query import Query
 from reference_agent.sql.parsing import UNREADABLE, UnreadableSql, resolve
+from reference_agent.sql.resolution import Resolution
 
 _LONGEST_MESSAGE = 600
 
@@ -21,11 +22,16 @@ def review(
     source: Source | None = None,
     rules: Collection[Rule] = RULES,
     repairs: bool = False,
+    read: Callable[[str], Resolution] | None = None,
 ) -> list[Finding]:
     """What is wrong with one query, by line. The engine sees it only if no rule finds an error."""
     private = cache(lambda ref: _private_columns(knowledge.catalog.by_ref[ref], knowledge))
     try:
-        query = Query(resolve(sql, knowledge.catalog), knowledge, lambda ref, name: name in private(ref))
+        query = Query(
+            read(sql) if read else resolve(sql, knowledge.catalog),
+            knowledge,
+            lambda ref, name: name in private(ref),
+        )
         findings = apply_rules(rules, query)
     except UnreadableSql as error:
         return [error.finding]
@@ -37,12 +43,11 @@ def review(
     if not repairs:
         return [finding.with_repair(None) for finding in findings]
 
-    def judge(repaired: str, name: str) -> list[Finding]:
-        return review(
-            repaired, knowledge, rules=[r for r in rules if r not in WARNINGS or name_of(r) == name]
-        )
+    def judge(repaired: str, names: Collection[str]) -> list[Finding]:
+        chosen = [rule for rule in rules if rule not in WARNINGS or name_of(rule) in names]
+        return review(repaired, knowledge, rules=chosen, read=read)
 
-    return list(with_repairs(findings, sql, knowledge.catalog.dialect, judge))
+    return with_repairs(findings, sql, knowledge.catalog.dialect, judge)
 
 
 def errors(findings: Collection[Finding]) -> list[Finding]:

@@ -1,22 +1,24 @@
-"""Checking SQL as people keep it: several statements, some of which store a query's result, with comments."""
+"""Checking SQL as people keep it. Only what the engine would refuse is an error here."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache, partial
 
-from sqlglot import TokenType
-from sqlglot.tokenizer_core import Token
-
+from reference_agent.catalog import Dialect
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.engines.protocol import QueryError
-from reference_agent.engines.statements import depths, split
+from reference_agent.engines.statements import depths, tokens_of
 from reference_agent.evidence.review import review
-from reference_agent.findings import Finding
+from reference_agent.evidence.review.script_parts import Part, parts_of
+from reference_agent.findings import Finding, FullRepair
 from reference_agent.sql.checks import MISNAMED, OF_CHECK, name_of
+from reference_agent.sql.layout import Layout, TextEdit
+from reference_agent.sql.lenient import resolve_leniently
+from reference_agent.sql.parsing import ONE_QUERY, UNREADABLE, UnreadableSql
 
 _SILENCER = re.compile(r"\s*(?:check:\s*)?ignore\s+([\w, -]+)", re.IGNORECASE)
-_STORES_A_QUERY = (TokenType.CREATE, TokenType.INSERT)
-_STARTS_A_QUERY = (TokenType.SELECT, TokenType.WITH)
 
 
 def check_script(text: str, knowledges: Sequence[Knowledge]) -> list[Finding]:
@@ -27,32 +29,56 @@ def check_script(text: str, knowledges: Sequence[Knowledge]) -> list[Finding]:
 
 def _findings(text: str, knowledge: Knowledge) -> Iterator[Finding]:
     try:
-        statements = [each for each in split(text, knowledge.catalog.dialect) if each.tokens]
-    except QueryError:
-        statements = []
-    if not statements:
-        yield from review(text, knowledge, rules=OF_CHECK)  # which says why it cannot be read
-    created, offset, lines = set[str](), 0, 0
-    for statement in statements:
-        query, creates = _stored_query(statement.tokens)
-        lines, offset = lines + text.count("\n", offset, query[0].start), query[0].start
-        comments = filter(None, map(_SILENCER.match, statement.comments))
-        silenced = {name for found in comments for name in re.split("[, ]+", found[1].lower())}
-        rules = [rule for rule in OF_CHECK if name_of(rule) not in silenced]
-        for finding in review(text[offset : query[-1].end + 1], knowledge, rules=rules, repairs=True):
-            if finding.rule != "unknown-table" or finding.subject.rpartition(".")[2].lower() not in created:
-                yield replace(finding, line=finding.line + lines)
-        created.add(creates)
+        parts = list(parts_of(text, knowledge.catalog.dialect))
+    except QueryError as error:
+        yield Finding(UNREADABLE, "", str(error), "Check its quotes and comments.", "error")
+        return
+    if not any(part.query or UNREADABLE in _silenced(part) for part in parts):
+        yield Finding(UNREADABLE, "", "There is no query here, so nothing was checked.", "Give a SELECT.")
+    made, offset, line = set[str](), 0, 1
+    for part in parts:
+        if part.query:
+            line, offset = line + text.count("\n", offset, part.whole.start), part.whole.start
+            yield from _in_statement(text, part, line, knowledge, made)
+        made |= part.makes
 
 
-def _stored_query(tokens: list[Token]) -> tuple[list[Token], str]:
-    """The query of `CREATE … AS` or `INSERT`, and the name that it creates. Any other statement as it is."""
-    if tokens[0].token_type in _STORES_A_QUERY:
-        levels = depths(tokens)
-        for place, token in enumerate(tokens):
-            follows_as = tokens[place - 1].token_type is TokenType.ALIAS and levels[place - 1] == 0
-            if (token.token_type in _STARTS_A_QUERY and not levels[place]) or follows_as:
-                names = [t.text for t, depth in zip(tokens[: place - 1], levels, strict=False) if not depth]
-                creates = next((name for name in reversed(names) if name != ")"), "") if follows_as else ""
-                return tokens[place:], creates.rpartition(".")[2].lower()
-    return tokens, ""
+def _silenced(part: Part) -> set[str]:
+    comments = filter(None, map(_SILENCER.match, part.comments))
+    return {name for found in comments for name in re.split("[, ]+", found[1].lower())}
+
+
+def _in_statement(
+    text: str, part: Part, line: int, knowledge: Knowledge, made: Collection[str]
+) -> Iterator[Finding]:
+    assert part.query
+    sql, dialect, silenced = text[part.query], knowledge.catalog.dialect, _silenced(part)
+    before, after = text[part.whole.start : part.query.start], text[part.query.stop : part.whole.stop]
+    read = lru_cache(1)(partial(resolve_leniently, catalog=knowledge.catalog, made=made))
+    if dialect.has_double_quoted_text and '"' in sql:
+        with suppress(UnreadableSql):  # so that the rules see them as the values that they are
+            names = (column.this for column in read(sql).texts)
+            edits = [TextEdit(n.meta["start"], n.meta["end"] + 1, dialect.literal(n.name)) for n in names]
+            sql = Layout(sql, dialect).applied(edits) if edits else sql
+    rules = [rule for rule in OF_CHECK if name_of(rule) not in silenced]
+    whole = lru_cache(1)(lambda full: FullRepair(line, text[part.whole], before + full.new + after))
+    for finding in review(sql, knowledge, rules=rules, repairs=True, read=read):
+        if finding.rule not in silenced:
+            yield replace(
+                _refused_or_unread(finding, sql, dialect) if finding.rule == UNREADABLE else finding,
+                line=finding.line + line - 1 + before.count("\n"),
+                repair=finding.repair and before + finding.repair + after,
+                full_repair=finding.full_repair and whole(finding.full_repair),
+            )
+
+
+def _refused_or_unread(finding: Finding, sql: str, dialect: Dialect) -> Finding:
+    """Our parser knows less than the engine's, so its failure alone proves nothing."""
+    levels = depths(tokens_of(sql, dialect))
+    if levels[-1] or min(levels) < 0 or dialect.is_malformed(sql):
+        return finding
+    reason = finding.message.replace("has a syntax error", "cannot be read")
+    reason = reason.replace("is not allowed", "is not a query")
+    remedy = "Try it on the engine, which may accept it." if "cannot be read" in reason else finding.remedy
+    remedy = "Only queries are." if remedy == ONE_QUERY else remedy
+    return replace(finding, message=f"{reason} It was not checked.", remedy=remedy, severity="warning")

@@ -24,6 +24,7 @@ from reference_agent.sql.checks import (
     names,
     nulls,
     placeholders,
+    refusals,
     safety,
     stored_text,
     times,
@@ -80,9 +81,11 @@ WARNINGS = (
 )
 RULES: tuple[Rule, ...] = (*ERRORS, *WARNINGS)
 # People's own SQL may have parameters, private values and days that are yet to come.
-OF_CHECK = (*NAMES, filters.partition_filter, *WARNINGS)
+_REFUSED = (*NAMES, refusals.ambiguous_column, refusals.misplaced_alias, filters.partition_filter)
+_DOUBTS = (names.outside_table, names.quoted_text)  # for a guard, these names are unknown
+OF_CHECK = (*_REFUSED, *_DOUBTS, *WARNINGS)
 
-MISNAMED = (UNREADABLE, "unknown-table", "unknown-column")
+MISNAMED = (UNREADABLE, "unknown-table", "outside-table", "unknown-column", "quoted-text")
 
 
 def name_of(rule: Rule) -> str:
@@ -100,7 +103,7 @@ def apply_rules(rules: Collection[Rule], query: Query) -> list[Finding]:
     findings: list[Finding] = []
     try:
         for rule in rules:
-            severity: Severity = "warning" if rule in WARNINGS else "error"
+            severity: Severity = "warning" if rule in WARNINGS or rule in _DOUBTS else "error"
             findings += (replace(each, rule=name_of(rule), severity=severity) for each in rule(query))
     except RecursionError:
         raise too_deep() from None

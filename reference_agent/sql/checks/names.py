@@ -8,6 +8,7 @@ from reference_agent.catalog.traps import TrapKind
 from reference_agent.findings import Finding
 from reference_agent.sql.checks.query import Query, found_at, with_evidence
 from reference_agent.sql.layout import Layout
+from reference_agent.sql.lenient import LenientResolution
 
 
 def unknown_table(query: Query) -> Iterator[Finding]:
@@ -20,6 +21,19 @@ def unknown_table(query: Query) -> Iterator[Finding]:
 def unknown_column(query: Query) -> Iterator[Finding]:
     missing = (name for name in query.names.missing if not name.is_table)
     return (found_at(name.node, name.message, name.remedy) for name in missing)
+
+
+def outside_table(query: Query) -> Iterator[Finding]:
+    for node in query.names.outside if isinstance(query.names, LenientResolution) else ():
+        written = ".".join(part.name for part in node.parts)
+        message = f"The bundle cannot tell what `{written}` is, so its use was not checked."
+        yield found_at(node, message, "Give a table's schema, and add that schema to the bundle.")
+
+
+def quoted_text(query: Query) -> Iterator[Finding]:
+    for node, near in query.names.misspelt_as_text if isinstance(query.names, LenientResolution) else ():
+        message = f"There is no column `{node.name}`, so the engine takes it for text."
+        yield found_at(node, message, f"Did you mean `{near}`? Text is safer in single quotes.")
 
 
 def deprecated_table(query: Query) -> Iterator[Finding]:
