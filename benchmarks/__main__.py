@@ -23,6 +23,7 @@ TOPICS = (
     "reading",
     "held_out",
     "queries",
+    "check_speed",
 )
 
 

@@ -37,8 +37,8 @@ class Finding:
     full_repair: FullRepair | None = field(default=None, repr=False)  # shared by the findings that it fixes
 
     def with_repair(self, repair: str | None, full: FullRepair | None = None) -> "Finding":
-        plain = {each.name: getattr(self, each.name) for each in fields(Finding)}
-        return Finding(**plain | {"repair": repair, "full_repair": full})
+        own: dict[str, Any] = {each.name: getattr(self, each.name) for each in fields(Finding)}
+        return replace(Finding(**own), repair=repair, full_repair=full)
 
     # Each command's `--json` has its own word for the subject and the rule, and Python has the same words.
 

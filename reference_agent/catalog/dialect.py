@@ -59,7 +59,6 @@ class Dialect:
     has_implicit_recursion: ClassVar[bool] = False  # a CTE may read itself without RECURSIVE
     implicit_tables: ClassVar[str] = ""  # a pattern for those that are usable, and in no schema
     nested_parts_see_aliases: ClassVar[bool] = False  # a subquery or a window in the same select list
-    may_omit_schema: ClassVar[bool] = False  # `database.table` is in the default schema
     has_double_quoted_text: ClassVar[bool] = False  # where no column has that name
     skips_unused_ctes: ClassVar[bool] = False  # and so accepts wrong names in them
     clauses_without_aliases: ClassVar[frozenset[str]] = word_set("where joins")  # by sqlglot's keys
@@ -97,6 +96,10 @@ class Dialect:
     def is_malformed(self, query: str) -> bool:
         """Whether the engine's own parser is at hand without a connection, and refuses it. Nothing is run."""
         return False
+
+    def database_name(self, resource: str) -> str:
+        """Of a dataset, if `database.table` can mean a table in the default schema."""
+        return ""
 
     def table_path(self, resource: str) -> tuple[str, ...]:
         """The parts of a table's full name, if a resource by us or by another tool spells them."""

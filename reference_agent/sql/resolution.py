@@ -60,8 +60,7 @@ class Resolution:
         self.system: list[MissingName] = []  # tables that the engine has, but that are not the dataset's
         self._catalog, self._dialect = catalog, catalog.dialect
         self._qualifiers = {"main"} | {self.key(part) for d in catalog.datasets for part in d.qualifier}
-        short = catalog.datasets if self._dialect.may_omit_schema else ()
-        self._databases = {self.key(dataset.name.partition(".")[0]) for dataset in short}
+        self._databases = {self.key(self._dialect.database_name(d.resource)) for d in catalog.datasets} - {""}
         self._qualifiers |= self._databases
         self._shapes: dict[int, Shape] = {}
         self._frames: dict[int, Frame] = {}  # by SELECT

@@ -17,11 +17,14 @@ class DuckDB(Dialect):
     system_schemas = "information_schema|pg_catalog"
     reserved = Postgres.reserved | word_set(_RESERVED)
     implicit_columns = word_set("rowid user current_role current_schema")
-    sees_earlier_aliases = may_omit_schema = skips_unused_ctes = True
+    sees_earlier_aliases = skips_unused_ctes = True
     implicit_tables = r"(duckdb|pragma)_\w+"
     clauses_without_aliases = frozenset()
     is_row_store = False
     takes_descriptions = True
+
+    def database_name(self, resource: str) -> str:
+        return resource.removeprefix(self.resource_prefix).partition("/")[0].partition(".")[0]
 
     def is_malformed(self, query: str) -> bool:
         try:
