@@ -1,6 +1,6 @@
 """The Python API. It returns results, prints nothing, and works inside a running event loop."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import wraps
 from inspect import signature
@@ -8,6 +8,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, ParamSpec
 
+from reference_agent.defaults import QUERY_ROWS
+from reference_agent.engines import SourceOptions
 from reference_agent.errors import BundleError as BundleError
 from reference_agent.errors import UsageError as UsageError
 from reference_agent.findings import Finding as Finding
@@ -15,9 +17,10 @@ from reference_agent.lint.validation import validate as validate
 from reference_agent.okf import links, trust
 from reference_agent.okf.bundle import Bundle
 from reference_agent.passwords import refuse_misplaced
-from reference_agent.pipeline.arguments import Arguments
+from reference_agent.pipeline.arguments import Arguments, Texts
 from reference_agent.pipeline.loop import run_to_end
 from reference_agent.pipeline.report import Report as Report
+from reference_agent.querying.results import QueryResult as QueryResult
 from reference_agent.retrieval.checking import check as check
 from reference_agent.retrieval.contexts import Context as Context
 from reference_agent.retrieval.contexts import context as context
@@ -71,6 +74,41 @@ def open_bundle(bundle: str | PathLike[str]) -> OpenedBundle:
     }
     unreadable = {path: f"line {error.line}: {error}" for path, error in contents.unreadable.items()}
     return OpenedBundle(folder.root, version, concepts, unreadable)
+
+
+def query(
+    bundle: str | PathLike[str],
+    sql: str,
+    source: str,
+    dataset: str | PathLike[str] | Sequence[str],
+    *,
+    rows: int = QUERY_ROWS,
+    schema: Texts | None = (),
+    billing_project: str | None = None,
+    encoding: str | None = None,
+    max_bytes: int = SourceOptions.max_bytes,
+    max_slot_hours: float = SourceOptions.max_slot_hours,
+    scan: Texts = (),
+) -> QueryResult:
+    """Run one SELECT over the bundle's tables. If it is refused, `rows` is None and a finding says why.
+
+    Raises `UsageError` or `BundleError` if the source or the bundle cannot be used.
+    """
+    from reference_agent.pipeline.connecting import query_once
+
+    arguments = Arguments(
+        source,
+        dataset,
+        bundle,
+        schema=schema,
+        billing_project=billing_project,
+        encoding=encoding,
+        max_bytes=max_bytes,
+        max_slot_hours=max_slot_hours,
+        scan=scan,
+    )
+    refuse_misplaced(vars(arguments))
+    return query_once(arguments, sql, rows)
 
 
 def _taking(

@@ -20,6 +20,8 @@ COMMIT = Flag("--commit", "", "commit the changed files to git; never pushes", s
 VERBOSE = Flag("--verbose", "", "print a line for each item done", alias="-v", setting="allowed")
 BY = Flag("--by", "NAME", "who decides (default: git's user, else your login name)")
 ENCODING = FLAGS["--encoding"]._replace(group="")
+_TO_CONNECT = "--source --dataset --schema --billing-project --encoding --max-bytes --max-slot-hours --scan"
+CONNECTION = tuple(FLAGS[name] for name in _TO_CONNECT.split())
 
 
 def group(title: str) -> list[Flag]:

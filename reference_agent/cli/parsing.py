@@ -30,6 +30,7 @@ COMMANDS = (
     "search",
     "context",
     "check",
+    "query",
     "ask",
     "eval",
     "serve",

@@ -1,6 +1,6 @@
 """What every engine offers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -9,6 +9,7 @@ from reference_agent.catalog import Catalog, Column, Table
 Row = tuple[Any, ...]
 
 QUERY_SECONDS = 300.0
+MOST_FETCHED = 2**25  # characters, of the rows of an untrusted query
 BYTES_A_SLOT_SECOND = 10 * 2**20  # a guess for planning, since no dry run tells a query's slot time
 
 
@@ -39,6 +40,27 @@ class Rejected(QueryError):
 
 class TooLarge(QueryError):
     """The engine ran out of resources. A statement that asks for less may do."""
+
+
+@dataclass(frozen=True)
+class Fetched:
+    """The result of an untrusted query."""
+
+    columns: list[str]
+    rows: list[Row]
+    is_cut: bool = False  # at `MOST_FETCHED`
+
+
+def fetch(columns: Iterable[str], rows: Iterable[Row]) -> Fetched:
+    """Reads no further once the rows are too large, so that no query can fill our memory."""
+    kept: list[Row] = []
+    size = 0
+    for row in rows:
+        if size > MOST_FETCHED:
+            return Fetched(list(columns), kept, is_cut=True)
+        kept.append(row)
+        size += sum(len(cell if isinstance(cell, str | bytes) else str(cell)) for cell in row)
+    return Fetched(list(columns), kept)
 
 
 @dataclass(frozen=True)
@@ -107,7 +129,7 @@ class Source(Protocol):
     def query(self, sql: str) -> list[Row]:
         """Run SQL that our code wrote, within the byte budget and a time limit."""
 
-    def run_untrusted(self, sql: str, rows: int, seconds: float) -> list[Row]:
+    def run_untrusted(self, sql: str, rows: int, seconds: float) -> Fetched:
         """At most so many rows of one SELECT that anyone wrote, under the lock-down and the byte budget."""
 
     def check(self, sql: str) -> None:

@@ -58,6 +58,10 @@ def capped(query: str, rows: int) -> str:
     return f"SELECT * FROM (\n{query}\n) AS _query LIMIT {rows:d}"
 
 
+def outermost_tokens(tokens: list[Token]) -> set[TokenType]:
+    return {token.token_type for token, depth in zip(tokens, depths(tokens), strict=True) if not depth}
+
+
 def depths(tokens: list[Token], brackets: dict[TokenType, int] = PARENTHESES) -> list[int]:
     """How many brackets are open after each token."""
     return list(accumulate(brackets.get(token.token_type, 0) for token in tokens))

@@ -8,7 +8,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, Generic, Protocol, TypeVar
 
 from reference_agent.catalog import Column, Dialect, Table
-from reference_agent.engines.protocol import QUERY_SECONDS, OverLimit, Row
+from reference_agent.engines.protocol import QUERY_SECONDS, Fetched, OverLimit, Row
 from reference_agent.engines.running import Running
 from reference_agent.engines.statements import capped, one_statement
 
@@ -54,12 +54,12 @@ class UnbilledSource(ABC, Generic[Connection]):
     def query(self, sql: str) -> list[Row]:
         return self._run(sql, QUERY_SECONDS)
 
-    def run_untrusted(self, sql: str, rows: int, seconds: float) -> list[Row]:
+    def run_untrusted(self, sql: str, rows: int, seconds: float) -> Fetched:
         return self._run_locked(capped(one_statement(sql, self.dialect), rows), seconds)
 
     def check(self, sql: str) -> None:
         counting = self._counting.format(capped(one_statement(sql, self.dialect), CHECK_ROWS + 1))
-        refuse_too_many(self._run_locked(counting, CHECK_SECONDS)[0][0])
+        refuse_too_many(self._run_locked(counting, CHECK_SECONDS).rows[0][0])
 
     def close(self) -> None:
         self._pool.close()
@@ -69,7 +69,7 @@ class UnbilledSource(ABC, Generic[Connection]):
         """Run read-only SQL, turning the engine's errors into `QueryError`."""
 
     @abstractmethod
-    def _run_locked(self, sql: str, seconds: float) -> list[Row]:
+    def _run_locked(self, sql: str, seconds: float) -> Fetched:
         """The same under the engine's lock-down, for a query that holds untrusted SQL."""
 
 

@@ -6,7 +6,9 @@ from typing import Any
 
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.engines.protocol import Row
-from reference_agent.findings import Finding
+from reference_agent.findings import IN_A_FILE, Finding
+
+FINDING_KEYS = tuple(dict.fromkeys((*IN_A_FILE, "repair", "effect")))
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,9 @@ class QueryResult:
     rows: list[list[Any]] | None = None  # screened, as JSON values; None if the query was refused
     truncated: bool = False
     findings: list[Finding] = field(default_factory=list)
+
+    def as_json(self) -> dict[str, Any]:
+        return vars(self) | {"findings": [each.as_json(FINDING_KEYS) for each in self.findings]}
 
 
 @dataclass(frozen=True)

@@ -117,6 +117,12 @@ class Library:
         with self._current():
             return findings_in(self._graph, sql)
 
+    @contextmanager
+    def graph(self) -> Iterator[TableGraph]:
+        """Other tools wait meanwhile."""
+        with self._current():
+            yield self._graph
+
     def warnings_on(self, text: str) -> list[str]:
         """What `check` finds in the queries of some markdown, beyond the wrong names that guards refuse."""
         with self._current():

@@ -106,7 +106,7 @@ def test_untrusted_sql_has_its_own_time_limit(strict_bigquery, opened, reservati
     strict_bigquery.reservation = reservation
     source = opened("bq", strict_bigquery.add("p.d", table("t", "n INTEGER", [(1,)])), max_bytes=max_bytes)
     source.require_queries()
-    assert source.run_untrusted("SELECT n FROM p.d.t", 5, 7) == [(1,)]
+    assert source.run_untrusted("SELECT n FROM p.d.t", 5, 7).rows == [(1,)]
     assert strict_bigquery.jobs[-1].timeout_ms == 7_000
     source.query("SELECT n FROM p.d.t")
     assert strict_bigquery.jobs[-1].timeout_ms == 300_000

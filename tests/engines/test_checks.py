@@ -74,7 +74,10 @@ def test_untrusted_sql_gives_rows_under_the_same_lock_down(database, kind, tmp_p
     for sql in UNSOUND:
         with pytest.raises(QueryError):
             source.run_untrusted(sql.format(folder=tmp_path), 5, 5)
-    assert source.run_untrusted("SELECT id, code FROM t ORDER BY id; -- done", 2, 5) == [(1, "1"), (2, "1")]
+    assert source.run_untrusted("SELECT id, code FROM t ORDER BY id; -- done", 2, 5).rows == [
+        (1, "1"),
+        (2, "1"),
+    ]
     assert not (tmp_path / "new").exists()
 
 

@@ -246,7 +246,7 @@ def test_untrusted_sql_keeps_its_order_when_its_rows_are_capped(mysql_url, opene
         "WITH o AS (SELECT id FROM orders LIMIT 9) SELECT id FROM o ORDER BY id DESC": [3, 2],
         "(SELECT id FROM orders ORDER BY id DESC LIMIT 1)": [3],
     }
-    assert {sql: [row[0] for row in source.run_untrusted(sql, 2, 5)] for sql in expected} == expected
+    assert {sql: [row[0] for row in source.run_untrusted(sql, 2, 5).rows] for sql in expected} == expected
 
 
 def test_time_and_rows_are_capped_and_closing_interrupts(mysql_url, opened, monkeypatch):
@@ -259,7 +259,7 @@ def test_time_and_rows_are_capped_and_closing_interrupts(mysql_url, opened, monk
     for sql in ("SELECT id FROM orders", "SELECT id, id FROM orders"):
         with pytest.raises(QueryError, match="over 2 rows"):
             source.check(sql)
-        assert len(source.run_untrusted(sql, 2, 5)) == 2
+        assert len(source.run_untrusted(sql, 2, 5).rows) == 2
     assert len(source.query("SELECT id FROM orders")) == 3
     with pytest.raises(QueryError, match=r"within 0\.2 seconds"):
         source.check(endless)

@@ -28,6 +28,7 @@ class Estimate(NamedTuple):
     size: int  # of the whole tables that the query reads
     is_hidden: bool  # by row-level security, so that `bytes` is only that size
     location: str | None
+    is_select: bool = True
 
 
 def statistics_of(job: bigquery.QueryJob) -> dict[str, Any]:
@@ -50,9 +51,10 @@ class Estimates:
     ) -> None:
         self._dry_run, self._metadata, self._reach = dry_run, metadata, reach
         self._default_dataset, self._scan = default_dataset, scan
-        self.of = cache(self._estimate)
+        self.of = cache(self.afresh)
 
-    def _estimate(self, sql: str) -> Estimate:
+    def afresh(self, sql: str) -> Estimate:
+        """A server outlives the size of a table, and must not keep its clients' SQL."""
         direct = self._reach.used_in(sql, *self._default_dataset)
         written = self._reach.behind(direct, self._is_stored)
         unnamed = self._reach.behind(direct, lambda use: self._is_stored(use) or self._is_named(use))
@@ -74,9 +76,9 @@ class Estimates:
         count = max(len(named), len(reported))
         sizes = [table.num_bytes if table else None for table in (named | reported).values()] or [None]
         size = most_billed(sum(_UNKNOWN_SIZE if each is None else each for each in sizes), count)
-        if has_row_policy(job):
-            return Estimate(size, size, True, job.location)
-        return Estimate(most_billed(job.total_bytes_processed or 0, count), size, False, job.location)
+        is_hidden = has_row_policy(job)
+        billed = size if is_hidden else most_billed(job.total_bytes_processed or 0, count)
+        return Estimate(billed, size, is_hidden, job.location, job.statement_type == "SELECT")
 
     def _stored_tables(self, uses: list[TableUse]) -> dict[TableId, bigquery.Table | None]:
         """The tables among these that are no views. Raises if one of either is not to be queried."""

@@ -14,13 +14,14 @@ from reference_agent.engines.bigquery.estimates import Estimate, has_row_policy,
 from reference_agent.engines.bigquery.service import REQUEST_SECONDS, RETRY, as_query_error, reason_of
 from reference_agent.engines.protocol import (
     BYTES_A_SLOT_SECOND,
+    Fetched,
     NotAffordable,
     OverLimit,
     QueryError,
     Rejected,
-    Row,
     SourceOptions,
     TooLarge,
+    fetch,
 )
 from reference_agent.engines.running import Running
 
@@ -32,7 +33,7 @@ _NO_BYTES = 1  # as a limit, since 0 means none. A job that would bill anything 
 _SLOT_SHARES = 8  # each of the queries that run at once may take one, or more if it is expected to
 _EDITIONS = ("STANDARD", "ENTERPRISE", "ENTERPRISE_PLUS")
 
-_Run = Callable[[int, str], list[Row]]  # `Jobs._run` for one query
+_Run = Callable[[int, str], Fetched]  # `Jobs._run` for one query
 
 
 class Jobs:
@@ -72,15 +73,16 @@ class Jobs:
             return (job.reservation_id or "unnamed") if _is_reserved(job) else ""
         return ""
 
-    def query(self, sql: str, estimate: Estimate, seconds: float) -> list[Row]:
-        run = partial(self._run, sql, estimate, seconds)
+    def query(self, sql: str, estimate: Estimate, seconds: float, most: int | None = None) -> Fetched:
+        """`most` limits the rows, and their size too."""
+        run = partial(self._run, sql, estimate, seconds, most)
         for pause in PAUSES:
             with suppress(_Passing):
                 return self._within_budget(run, estimate)
             self._running.stopped.wait(pause)
         return self._within_budget(run, estimate)
 
-    def _within_budget(self, run: _Run, estimate: Estimate) -> list[Row]:
+    def _within_budget(self, run: _Run, estimate: Estimate) -> Fetched:
         if self.in_reservation and estimate.bytes > self.bytes.left:
             with suppress(_RefusedAtCap):
                 return self._only_in_reservation(run, estimate)
@@ -93,7 +95,7 @@ class Jobs:
             # The table is external or has just grown. The refusal was free, so offer all that is left.
             return run(self.bytes.reserve(estimate.bytes + 1, self.bytes.left), "")
 
-    def _only_in_reservation(self, run: _Run, estimate: Estimate) -> list[Row]:
+    def _only_in_reservation(self, run: _Run, estimate: Estimate) -> Fetched:
         """Run a query that the byte budget could not pay for, so that it cannot be billed on demand."""
         try:
             return run(0, "")
@@ -110,7 +112,9 @@ class Jobs:
                     raise refusal from None
                 raise error from None
 
-    def _run(self, sql: str, estimate: Estimate, seconds: float, reserved: int, named: str) -> list[Row]:
+    def _run(
+        self, sql: str, estimate: Estimate, seconds: float, most: int | None, reserved: int, named: str
+    ) -> Fetched:
         """One job, for which `reserved` bytes are set aside, or which runs in the `named` reservation."""
         where = {"reservation": named} if named else {"maximum_bytes_billed": reserved or _NO_BYTES}
         job, slot_ms, may_have_run = None, 0, False
@@ -121,7 +125,7 @@ class Jobs:
                 job = self._start(sql, None, job_timeout_ms=int(seconds * 1000), **where)
                 with self._running.track(job):
                     self._wait(job, slot_ms, seconds)
-                    return list(map(tuple, job.result(retry=RETRY, timeout=REQUEST_SECONDS, job_retry=None)))
+                    return _result(job, most)
         except QueryError as error:
             may_have_run &= bool(job) or not isinstance(error.__cause__, ClientError)
             if reason_of(error):
@@ -195,6 +199,13 @@ def _sorted(error: QueryError, job: bigquery.QueryJob | None) -> QueryError:
     if reason in failures.NEEDS_NEW_JOB or (reason in failures.PASSING and job and job.error_result):
         return failures.explained(_Passing, reason, str(error))
     return failures.explained(TooLarge if reason in failures.TOO_LARGE else QueryError, reason, str(error))
+
+
+def _result(job: bigquery.QueryJob, most: int | None) -> Fetched:
+    found = job.result(max_results=most, retry=RETRY, timeout=REQUEST_SECONDS, job_retry=None)
+    if most is None:
+        return Fetched([], list(map(tuple, found)))
+    return fetch((column.name for column in found.schema), map(tuple, found))
 
 
 def _cancel(job: bigquery.QueryJob) -> None:

@@ -6,6 +6,7 @@ from math import ceil
 from typing import Any
 
 from google.api_core.exceptions import BadRequest, Forbidden
+from sqlglot import TokenType
 
 from reference_agent.catalog import Catalog, Column, Table
 from reference_agent.engines.bigquery import service
@@ -22,14 +23,17 @@ from reference_agent.engines.history import LoggedQuery
 from reference_agent.engines.protocol import (
     BYTES_A_SLOT_SECOND,
     QUERY_SECONDS,
+    Fetched,
     QueryError,
     Rejected,
     Row,
     Source,
     SourceOptions,
 )
-from reference_agent.engines.statements import capped, one_statement
+from reference_agent.engines.statements import one_statement, outermost_tokens, tokens_of
 from reference_agent.errors import UsageError
+
+_ONLY_SELECT = "Only a SELECT query is allowed."
 
 
 def connect(options: SourceOptions) -> Source:
@@ -127,17 +131,22 @@ class BigQuerySource:
         # Several steps of a run ask for partitions, and BigQuery caches no such answer.
         return self._query_once(sql) if ".INFORMATION_SCHEMA.PARTITIONS " in sql else self._query(sql)
 
-    def run_untrusted(self, sql: str, rows: int, seconds: float) -> list[Row]:
-        self.check(sql)
-        return self._query(capped(one_statement(sql, DIALECT), rows), seconds)
+    def run_untrusted(self, sql: str, rows: int, seconds: float) -> Fetched:
+        query = one_statement(sql, DIALECT)
+        if TokenType.LIMIT not in outermost_tokens(tokens_of(query, DIALECT)):
+            query += f"\nLIMIT {rows:d}"  # as a subquery, it would lose its order
+        estimate = self._estimates.afresh(query)
+        if not estimate.is_select:
+            raise QueryError(_ONLY_SELECT)
+        return self._jobs.query(query, estimate, seconds, rows)
 
     def check(self, sql: str) -> None:
         if self._jobs.dry_run(one_statement(sql, DIALECT)).statement_type != "SELECT":
-            raise QueryError("Only a SELECT query is allowed.")
+            raise QueryError(_ONLY_SELECT)
 
     def close(self) -> None:
         self._jobs.close()
         self._client.close()  # type: ignore[no-untyped-call]
 
-    def _query(self, sql: str, seconds: float = QUERY_SECONDS) -> list[Row]:
-        return self._jobs.query(sql, self._estimates.of(sql), seconds)
+    def _query(self, sql: str) -> list[Row]:
+        return self._jobs.query(sql, self._estimates.of(sql), QUERY_SECONDS).rows

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,7 +16,7 @@ from reference_agent.catalog import Catalog, Column, Dataset, ForeignKey, Kind, 
 from reference_agent.engines.datasets import database_file, read_schemas, with_other_views
 from reference_agent.engines.declarations import uri_part, view_body, view_inputs
 from reference_agent.engines.duckdb.dialect import DIALECT
-from reference_agent.engines.protocol import QueryError, Row, Source, SourceOptions
+from reference_agent.engines.protocol import Fetched, QueryError, Row, Source, SourceOptions, fetch
 from reference_agent.engines.unbilled import Pool, UnbilledSource
 from reference_agent.errors import SourceLost, UsageError
 
@@ -81,19 +82,23 @@ class LockedDuckDB(UnbilledSource[duckdb.DuckDBPyConnection]):
     def _lock(self) -> None:
         self._database.execute("SET enable_external_access = false; SET lock_configuration = true")
 
-    def _run(self, sql: str, seconds: float) -> list[Row]:
+    @contextmanager
+    def _transaction(self, seconds: float) -> Iterator[duckdb.DuckDBPyConnection]:
         try:
             with self._pool.lend(seconds=seconds) as connection:
                 connection.execute("BEGIN TRANSACTION READ ONLY")
-                rows = connection.execute(sql).fetchall()
+                yield connection
                 connection.rollback()
-                return rows
         except (duckdb.IOException, duckdb.FatalException) as error:
             raise SourceLost(str(error)) from error
         except duckdb.Error as error:
             raise QueryError(str(error).partition("\n\n")[0]) from error
 
-    def _run_locked(self, sql: str, seconds: float) -> list[Row]:
+    def _run(self, sql: str, seconds: float) -> list[Row]:
+        with self._transaction(seconds) as connection:
+            return connection.execute(sql).fetchall()
+
+    def _run_locked(self, sql: str, seconds: float) -> Fetched:
         [(serialized,)] = self._run(f"SELECT json_serialize_sql({DIALECT.literal(sql)})", seconds)
         tree = json.loads(serialized, object_hook=_refuse_table_function)
         if tree["error"]:
@@ -101,7 +106,9 @@ class LockedDuckDB(UnbilledSource[duckdb.DuckDBPyConnection]):
             raise QueryError(
                 tree["error_message"] if is_syntax else "Give one SELECT; a PIVOT needs IN (...)."
             )
-        return self._run(sql, seconds)
+        with self._transaction(seconds) as connection:
+            columns = [column[0] for column in connection.execute(sql).description]
+            return fetch(columns, iter(connection.fetchone, None))
 
     def _with_columns(self, table: Table) -> Table:
         """Binding a query gives the true types, and finds a broken view."""

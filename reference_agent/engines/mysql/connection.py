@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from reference_agent.engines.protocol import QUERY_SECONDS, Row
+from reference_agent.engines.protocol import QUERY_SECONDS, Fetched, Row, fetch
 from reference_agent.errors import UsageError
 from reference_agent.passwords import holds_password
 
 try:
     import pymysql
     from pymysql.constants import FIELD_TYPE
+    from pymysql.cursors import SSCursor
 except ImportError:
     raise UsageError(
         "--source mysql needs the mysql extra. In a clone of this project, run: pip install '.[mysql]'"
@@ -110,6 +111,11 @@ class Session:
         with self._connection.cursor() as cursor:
             cursor.execute(sql)
             return list(cursor.fetchall())
+
+    def stream(self, sql: str) -> Fetched:
+        with self._connection.cursor(SSCursor) as cursor:
+            cursor.execute(sql)
+            return fetch((column[0] for column in cursor.description or ()), iter(cursor.fetchone, None))
 
     def interrupt(self) -> None:
         with closing(self._connect()) as other, other.cursor() as cursor:

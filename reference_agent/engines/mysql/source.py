@@ -14,9 +14,9 @@ from reference_agent.engines.datasets import read_schemas, users_schemas, with_o
 from reference_agent.engines.mysql.connection import Error, Session, message_of, parse_url
 from reference_agent.engines.mysql.dialect import DIALECT
 from reference_agent.engines.mysql.tables import read_tables
-from reference_agent.engines.protocol import QueryError, Row, Source, SourceOptions
+from reference_agent.engines.protocol import Fetched, QueryError, Row, Source, SourceOptions
 from reference_agent.engines.running import too_slow
-from reference_agent.engines.statements import depths, one_statement, tokens_of
+from reference_agent.engines.statements import one_statement, outermost_tokens, tokens_of
 from reference_agent.errors import SourceLost, UsageError
 
 _FUNCTIONS = """
@@ -83,17 +83,18 @@ class MySQLSource(unbilled.UnbilledSource[Session]):
         routines = {name.lower(): code or every_table for name, code, _ in functions}
         return with_other_views(replace(catalog, routines=routines), views)
 
-    def run_untrusted(self, sql: str, rows: int, seconds: float) -> list[Row]:
+    def run_untrusted(self, sql: str, rows: int, seconds: float) -> Fetched:
         try:
             return super().run_untrusted(_keeping_its_order(sql, rows), rows, seconds)
         except _DuplicateColumn:
-            return self._run_locked(one_statement(sql, DIALECT), seconds, rows)[:rows]
+            fetched = self._run_locked(one_statement(sql, DIALECT), seconds, rows)
+            return replace(fetched, rows=fetched.rows[:rows])
 
     def check(self, sql: str) -> None:
         try:
             super().check(sql)
         except _DuplicateColumn:
-            rows = self.run_untrusted(sql, unbilled.CHECK_ROWS + 1, unbilled.CHECK_SECONDS)
+            rows = self.run_untrusted(sql, unbilled.CHECK_ROWS + 1, unbilled.CHECK_SECONDS).rows
             unbilled.refuse_too_many(len(rows))
 
     def _read_schema(self, name: str, resource: str) -> Dataset:
@@ -117,7 +118,7 @@ class MySQLSource(unbilled.UnbilledSource[Session]):
         with self._session(seconds) as session:
             return session.run(sql)
 
-    def _run_locked(self, sql: str, seconds: float, most: int = _ALL_ROWS) -> list[Row]:
+    def _run_locked(self, sql: str, seconds: float, most: int = _ALL_ROWS) -> Fetched:
         # These look at the raw text, since our tokenizer and the server's differ on what is a comment.
         if found := _HIDDEN_OR_WRITING.search(sql):
             raise QueryError(f"{found[0]} is not allowed. Write a plain SELECT query.")
@@ -125,11 +126,11 @@ class MySQLSource(unbilled.UnbilledSource[Session]):
             if name.lower() in self._forbidden_functions:
                 raise QueryError(f"The function {name} is not allowed. Read only the source's tables.")
         with self._session(seconds, most) as session:
-            rows, warnings = session.run(sql), session.run("SHOW WARNINGS")
+            fetched, warnings = session.stream(sql), session.run("SHOW WARNINGS")
         for _, code, message in warnings:
             if code in _WRONG_RESULT:
                 raise QueryError(message)
-        return rows
+        return fetched
 
     @cached_property
     def _forbidden_functions(self) -> set[str]:
@@ -140,7 +141,7 @@ class MySQLSource(unbilled.UnbilledSource[Session]):
 def _keeping_its_order(sql: str, rows: int) -> str:
     """The query is run as a subquery, whose ORDER BY and OFFSET MariaDB drops unless it has a limit."""
     tokens = tokens_of(query := one_statement(sql, DIALECT), DIALECT)
-    outermost = {token.token_type for token, depth in zip(tokens, depths(tokens), strict=True) if not depth}
+    outermost = outermost_tokens(tokens)
     if outermost & {TokenType.LIMIT, TokenType.FETCH}:
         return query
     if TokenType.OFFSET in outermost and tokens[-1].token_type in (TokenType.ROW, TokenType.ROWS):

@@ -38,6 +38,16 @@ def open_read_only(settings: dict[str, str]) -> Connection:
     return connection
 
 
+def columns_of(connection: Connection, sql: str) -> list[str]:
+    """The names in a query's result, without running it. A stream without rows does not tell them."""
+    server = connection.pgconn
+    prepared = server.prepare(b"", sql.encode())
+    if prepared.status == psycopg.pq.ExecStatus.FATAL_ERROR:
+        raise psycopg.errors.error_from_result(prepared)
+    described = server.describe_prepared(b"")
+    return [(described.fname(place) or b"").decode() for place in range(described.nfields)]
+
+
 def ends_connection(error: Error) -> bool:
     """Whether the client has lost or cannot reach the server, or the server has ended the session."""
     is_clients = isinstance(error, psycopg.OperationalError) and not error.sqlstate

@@ -1,9 +1,10 @@
 """A PostgreSQL database."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
+from typing import cast
 
 from sqlglot import TokenType
 
@@ -15,6 +16,7 @@ from reference_agent.engines.postgres.connection import (
     Connection,
     Error,
     QueryCanceled,
+    columns_of,
     ends_connection,
     open_read_only,
     parse_url,
@@ -22,7 +24,7 @@ from reference_agent.engines.postgres.connection import (
 from reference_agent.engines.postgres.dialect import DIALECT
 from reference_agent.engines.postgres.history import read_statements
 from reference_agent.engines.postgres.tables import RESTRICTED, SCHEMAS_IN_USE, read_tables
-from reference_agent.engines.protocol import QueryError, Row, Source, SourceOptions
+from reference_agent.engines.protocol import Fetched, QueryError, Row, Source, SourceOptions, fetch
 from reference_agent.engines.running import too_slow
 from reference_agent.engines.statements import tokens_of
 from reference_agent.engines.unbilled import Pool, UnbilledSource
@@ -120,7 +122,7 @@ class PostgresSource(UnbilledSource[Connection]):
         with self._transaction(seconds) as connection:
             return connection.execute(f"{sql}\n{OWN_MARK}").fetchall()
 
-    def _run_locked(self, sql: str, seconds: float) -> list[Row]:
+    def _run_locked(self, sql: str, seconds: float) -> Fetched:
         tokens = tokens_of(sql, self.dialect)
         marks = [token.token_type for token in tokens]
         for at, token in enumerate(tokens[:-1]):
@@ -134,7 +136,10 @@ class PostgresSource(UnbilledSource[Connection]):
             if server.parameter_status("is_superuser") == "on" and server.server_version >= 140000:
                 connection.execute("SET LOCAL temp_file_limit = '2GB'; SET LOCAL ROLE pg_read_all_data")
             # Streaming needs the extended protocol, which takes only one statement.
-            return list(connection.cursor().stream(f"{sql}\n{OWN_MARK}"))
+            columns = columns_of(connection, sql)
+            stream = cast(Generator[Row, None, None], connection.cursor().stream(f"{sql}\n{OWN_MARK}"))
+            with closing(stream) as rows:
+                return fetch(columns, rows)
 
     @cached_property
     def _volatile_functions(self) -> set[str]:

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
@@ -12,7 +12,7 @@ from sqlglot import TokenType
 from reference_agent.catalog import Catalog, Column, Dataset, ForeignKey, Kind, Table
 from reference_agent.engines.datasets import database_file, refuse_schemas
 from reference_agent.engines.declarations import uri_part, view_body, view_inputs
-from reference_agent.engines.protocol import QueryError, Row, Source, SourceOptions
+from reference_agent.engines.protocol import Fetched, QueryError, Row, Source, SourceOptions, fetch
 from reference_agent.engines.sqlite.collations import ignored_in, stand_in_for_collations
 from reference_agent.engines.sqlite.dialect import DIALECT
 from reference_agent.engines.statements import tokens_of
@@ -91,15 +91,16 @@ class SQLiteSource(UnbilledSource[sqlite3.Connection]):
         with self._session(seconds) as connection:
             return connection.execute(sql).fetchall()
 
-    def _run_locked(self, sql: str, seconds: float) -> list[Row]:
+    def _run_locked(self, sql: str, seconds: float) -> Fetched:
         sql = self._with_strict_names(sql)
         with self._session(seconds) as connection:
             usual_length = connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, CHECK_VALUE_BYTES)
             connection.set_authorizer(_allow_reading)
-            rows = connection.execute(sql).fetchall()
+            with closing(connection.execute(sql)) as cursor:
+                fetched = fetch((column[0] for column in cursor.description), cursor)
             connection.set_authorizer(None)
             connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, usual_length)
-        return rows
+        return fetched
 
     def _with_strict_names(self, sql: str) -> str:
         """SQLite takes an unknown "name" for a string, but refuses an unknown `name`."""

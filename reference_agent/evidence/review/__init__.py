@@ -25,13 +25,8 @@ def review(
     read: Callable[[str], Resolution] | None = None,
 ) -> list[Finding]:
     """What is wrong with one query, by line. The engine sees it only if no rule finds an error."""
-    private = cache(lambda ref: _private_columns(knowledge.catalog.by_ref[ref], knowledge))
     try:
-        query = Query(
-            read(sql) if read else resolve(sql, knowledge.catalog),
-            knowledge,
-            lambda ref, name: name in private(ref),
-        )
+        query = read_query(sql, knowledge, read)
         findings = apply_rules(rules, query)
     except UnreadableSql as error:
         return [error.finding]
@@ -39,7 +34,7 @@ def review(
         try:
             source.check(sql)
         except QueryError as error:
-            return [_refusal(error, sql, query)]
+            return [engine_refusal(error, sql, query)]
     if not repairs:
         return [finding.with_repair(None) for finding in findings]
 
@@ -48,6 +43,13 @@ def review(
         return review(repaired, knowledge, rules=chosen, read=read)
 
     return with_repairs(findings, sql, knowledge.catalog.dialect, judge)
+
+
+def read_query(sql: str, knowledge: Knowledge, read: Callable[[str], Resolution] | None = None) -> Query:
+    """Raises `UnreadableSql`."""
+    private = cache(lambda ref: _private_columns(knowledge.catalog.by_ref[ref], knowledge))
+    names = read(sql) if read else resolve(sql, knowledge.catalog)
+    return Query(names, knowledge, lambda ref, name: name in private(ref))
 
 
 def errors(findings: Collection[Finding]) -> list[Finding]:
@@ -71,7 +73,7 @@ def _private_columns(table: Table, knowledge: Knowledge) -> Collection[str]:
     return withheld_columns(table, knowledge.profile(table), knowledge.privacy)
 
 
-def _refusal(error: QueryError, sql: str, query: Query) -> Finding:
+def engine_refusal(error: QueryError, sql: str, query: Query) -> Finding:
     """The engine's message may quote a value."""
     from reference_agent.evidence.privacy.scrubbing import scrubbed
     from reference_agent.evidence.privacy.values import holds_private_value

@@ -70,14 +70,16 @@ class Runner:
         if found := review(sql, Knowledge(self._catalog, self._profiles, privacy=privacy), rules=RUNNABLE):
             raise Failed(" ".join(each.text for each in found))
         try:
-            rows = self._source.run_untrusted(sql, MAX_ROWS + 1, SECONDS)
+            fetched = self._source.run_untrusted(sql, MAX_ROWS + 1, SECONDS)
         except NotAffordable:
             raise
         except QueryError as error:
             raise Failed(f"The engine refused the query: {scrubbed(error, read, sql)}") from None
-        if len(rows) > MAX_ROWS:
+        if fetched.is_cut:
+            raise Failed("The query's result is too large.")
+        if len(fetched.rows) > MAX_ROWS:
             raise Failed(f"The query returns over {MAX_ROWS:,} rows.")
-        return rows
+        return fetched.rows
 
     def _describe(self, concept_id: str) -> str:
         table, rows = self._tables[concept_id], []

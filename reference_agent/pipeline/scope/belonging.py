@@ -41,7 +41,23 @@ def dataset_document(concepts: Mapping[str, Document], dataset: Dataset) -> str 
 
 def refuse_another_source(workspace: Workspace, catalog: Catalog) -> None:
     """All tables of a bundle on another database would be taken for dropped."""
-    documents = workspace.concepts.values()
+    if reason := other_source(workspace.concepts, catalog):
+        raise UsageError(
+            f"{workspace.bundle.root} {reason}. Nothing was changed. Give each database its own folder. "
+            "To add a dataset, name it together with one that the bundle has."
+        )
+
+
+def is_of(catalog: Catalog, document: Document) -> bool:
+    """Whether a document, ours or another tool's, is about something in this catalog's datasets."""
+    return any(
+        belongs(document, each) or _may_belong(document, each, catalog.dialect) for each in catalog.datasets
+    )
+
+
+def other_source(concepts: Mapping[str, Document], catalog: Catalog) -> str:
+    """What the bundle documents, if that is not this catalog."""
+    documents = concepts.values()
     placed = [*filter(_is_dataset, documents), *(d for d in documents if is_table(d) and d.text("resource"))]
     # Schemas of one database go together. Any two BigQuery datasets could, so one must be the bundle's.
     datasets = [
@@ -53,12 +69,11 @@ def refuse_another_source(workspace: Workspace, catalog: Catalog) -> None:
         and not own
         and not any(_may_belong(d, each, catalog.dialect) for d in placed for each in datasets)
     ):
-        raise _refusal(workspace, f"documents {placed[0].text('resource')}, not {datasets[0].resource}")
+        return f"documents {placed[0].text('resource')}, not {datasets[0].resource}"
     live = [document for document in own if is_table(document) and not document.deprecated]
     if not catalog.dialect.has_global_names and live and catalog.tables and not _share_a_table(live, catalog):
-        raise _refusal(
-            workspace, f"documents a different dataset: none of its tables is in {datasets[0].resource}"
-        )
+        return f"documents a different dataset: none of its tables is in {datasets[0].resource}"
+    return ""
 
 
 def _prefix(resource: str, refs: list[str]) -> str:
@@ -93,10 +108,3 @@ def _share_a_table(documents: list[Document], catalog: Catalog) -> bool:
         return True
     shapes = {tuple(table.by_name) for table in catalog.tables}
     return any(tuple(entry.name for entry in schema_entries(d.body)) in shapes for d in documents)
-
-
-def _refusal(workspace: Workspace, reason: str) -> UsageError:
-    return UsageError(
-        f"{workspace.bundle.root} {reason}. Nothing was changed. Give each database its own folder. "
-        "To add a dataset, name it together with one that the bundle has."
-    )

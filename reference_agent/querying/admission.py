@@ -1,0 +1,60 @@
+"""Whether a query may run. What cannot be read or traced is refused."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from reference_agent.catalog import Catalog
+from reference_agent.catalog.knowledge import Knowledge
+from reference_agent.catalog.privacy import Privacy
+from reference_agent.evidence.review import read_query
+from reference_agent.findings import Finding
+from reference_agent.okf.document import Document
+from reference_agent.querying.privacy import private_uses
+from reference_agent.retrieval.library import Library
+from reference_agent.sql.checks import SAFETY, apply_rules, filters
+from reference_agent.sql.checks.query import Query
+from reference_agent.sql.parsing import MAX_CHARACTERS, UnreadableSql
+from reference_agent.store.choices import with_remembered
+
+_RULES = (*SAFETY, filters.partition_filter)
+
+
+class Refused(Exception):
+    def __init__(self, *findings: Finding) -> None:
+        super().__init__()
+        self.findings = [replace(each, severity="error") for each in findings]
+
+
+@dataclass(frozen=True)
+class Admission:
+    library: Library
+    live: Catalog  # the source's own, when it was opened
+    is_of_source: Callable[[Document], bool]
+
+    def admit(self, sql: str) -> Query:
+        """Raises `Refused`."""
+        try:
+            query = read_query(sql, self._knowledge(sql))
+            findings = apply_rules(_RULES, query)
+            if any(each.rule == "unknown-table" for each in findings):  # so that the remedy can suggest one
+                findings = apply_rules(_RULES, read_query(sql, self._knowledge(sql, True))) or findings
+            findings = findings or list(private_uses(query))
+        except UnreadableSql as error:
+            raise Refused(error.finding) from None
+        if findings:
+            raise Refused(*findings)
+        return query
+
+    def _knowledge(self, sql: str, with_near_names: bool = False) -> Knowledge:
+        """Of the source's tables that the text may name, under the privacy that the bundle remembers."""
+        sql = sql[:MAX_CHARACTERS]
+        with self.library.graph() as graph:
+            named = [*graph.named_in(sql), *(graph.misspelt_in(sql) if with_near_names else ())]
+            tables = dict.fromkeys(name for name in named if self.is_of_source(graph.document(name)))
+            view = graph.view(tables, with_parents=True)
+            privacy = with_remembered(Privacy(), graph.state)
+        ours = (each for each in view.knowledge if not tables.keys().isdisjoint(each.catalog.by_id))
+        knowledge = next(ours, None) or Knowledge(Catalog(self.live.dialect, ()))
+        measured = ((ref, view.measurement(name)) for ref, name in knowledge.catalog.ids.items())
+        public = tuple(f"{ref}.{column}" for ref, found in measured if found for column in found.public)
+        return replace(knowledge, privacy=replace(privacy, public_columns=public))

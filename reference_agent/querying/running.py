@@ -1,0 +1,88 @@
+"""One query's way: admitted, run once within its limits, screened, and then examined."""
+
+import threading
+from dataclasses import replace
+from functools import partial
+
+from reference_agent.defaults import QUERY_ROWS
+from reference_agent.engines.protocol import NotAffordable, OverLimit, QueryError, Row, Source
+from reference_agent.errors import UsageError
+from reference_agent.evidence.review import engine_refusal
+from reference_agent.evidence.review.scripts import check_script
+from reference_agent.findings import Finding
+from reference_agent.querying.admission import Admission, Refused
+from reference_agent.querying.cells import first_rows, json_value
+from reference_agent.querying.effects import examined
+from reference_agent.querying.limits import Allowance, Busy, Cancelled
+from reference_agent.querying.privacy import screened
+from reference_agent.querying.results import Answered, QueryResult
+from reference_agent.retrieval.checking import NO_FILE
+from reference_agent.sql.checks.query import Query
+
+SECONDS = 30.0
+MOST_ROWS = 10_000
+MOST_CHARACTERS = 10_000_000  # of a result's rows as JSON
+AT_ONCE = 8  # queries in the engine; others wait for a place
+
+
+class Queries:
+    """Several threads may use it. It keeps nothing of a query or its result."""
+
+    def __init__(self, source: Source, admission: Admission) -> None:
+        self.source, self._admission = source, admission
+        self._places = threading.Semaphore(AT_ONCE)
+
+    def run(self, sql: str, rows: int = QUERY_ROWS, cancelled: threading.Event | None = None) -> QueryResult:
+        """Setting `cancelled` ends it. Raises `UsageError` only for `rows`, or if the source is lost."""
+        checked_rows(rows)
+        sql = sql.removeprefix("\ufeff")
+        allowance = Allowance(SECONDS, self._places, cancelled or threading.Event())
+        try:
+            query = self._admission.admit(sql)
+            try:
+                result = self._result(sql, query, rows, allowance)
+            except QueryError as error:
+                raise Refused(_failure(error, sql, query)) from None
+        except Refused as refusal:
+            return QueryResult(findings=_placed(refusal.findings))
+        warnings = [each for each in check_script(sql, [query.knowledge]) if each.severity == "warning"]
+        again, count = partial(self._again, rows, allowance), partial(self._count, allowance)
+        answered = Answered(sql, result, query.knowledge, again, count)
+        return replace(result, findings=_placed(examined(answered, warnings)))
+
+    def _result(self, sql: str, query: Query, most: int, allowance: Allowance) -> QueryResult:
+        fetched = allowance.spend(partial(self.source.run_untrusted, sql, most + 1))
+        cells = [[json_value(cell) for cell in row] for row in fetched.rows[:most]]
+        rows = first_rows(screened(fetched.columns, cells, query), MOST_CHARACTERS)
+        return QueryResult(fetched.columns, rows, fetched.is_cut or len(rows) < len(fetched.rows))
+
+    def _again(self, rows: int, allowance: Allowance, sql: str) -> QueryResult:
+        try:
+            return self._result(sql, self._admission.admit(sql), rows, allowance)
+        except Refused as refusal:
+            return QueryResult(findings=refusal.findings)
+
+    def _count(self, allowance: Allowance, sql: str) -> list[Row]:
+        """It holds parts of the untrusted query, so it runs under the lock-down too."""
+        return allowance.spend(partial(self.source.run_untrusted, sql, MOST_ROWS)).rows
+
+
+def checked_rows(rows: int) -> None:
+    if type(rows) is not int or not 1 <= rows <= MOST_ROWS:
+        raise UsageError(f"Ask for 1 to {MOST_ROWS:,} rows. For more than that, aggregate or filter.")
+
+
+def _failure(error: QueryError, sql: str, query: Query) -> Finding:
+    if isinstance(error, NotAffordable):
+        remedy = "Read fewer columns or partitions."
+        return Finding("limit", "", f"The query is over the budget: {error}.", remedy)
+    if isinstance(error, Busy | Cancelled):
+        return Finding("limit", "", str(error), "Run it again.")
+    if isinstance(error, OverLimit):
+        message = f"The query did not finish within {SECONDS:g} seconds."
+        return Finding("limit", "", message, "Filter earlier, and check that each join has a condition.")
+    return engine_refusal(error, sql, query)
+
+
+def _placed(findings: list[Finding]) -> list[Finding]:
+    return [replace(each, subject=NO_FILE) for each in findings]
