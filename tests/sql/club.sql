@@ -17,3 +17,5 @@ INSERT INTO talks SELECT i, iif(i % 40, i % 25 + 1, NULL), 'top' || (1007 + i % 
     1704067200000 + i * 86400000, strftime('%d/%m/%Y', date('2023-10-01', i || ' days')) FROM n;
 INSERT INTO leases SELECT i, date('2023-01-01', i || ' days'), iif(i % 2, NULL, date('2024-02-01', i || ' days'))
     FROM n WHERE i <= 30;
+ALTER TABLE rooms ADD COLUMN floor TEXT;
+UPDATE rooms SET floor = id % 12;

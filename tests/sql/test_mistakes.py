@@ -13,6 +13,7 @@ from reference_agent.evidence.review import review
 from reference_agent.retrieval.cache import open_cache
 from reference_agent.retrieval.table_graph import TableGraph
 from reference_agent.sql.checks import OF_CHECK
+from tests.sql.test_rules_by_evidence import rules
 from tests.support.mysql_fixtures import execute
 from tests.support.query_pairs import state_traps
 
@@ -54,17 +55,17 @@ def club(tmp_path_factory):
 def cases():
     for line in Path(__file__).with_name("mistakes.txt").read_text().splitlines()[1:]:
         if line.startswith("["):
-            rules = set(line[1:-1].split())
+            broken = set(line[1:-1].split())
         elif line:
             sql, _, repaired = line.partition(" => ")
-            yield pytest.param(sql, rules, repaired, id=sql[:90])
+            yield pytest.param(sql, broken, repaired, id=sql[:90])
 
 
-@pytest.mark.parametrize(("sql", "rules", "repaired"), list(cases()))
-def test_a_mistake_is_found_and_repaired(club, sql, rules, repaired):
+@pytest.mark.parametrize(("sql", "broken", "repaired"), list(cases()))
+def test_a_mistake_is_found_and_repaired(club, sql, broken, repaired):
     judge, run = club
     findings, answer = judge(sql), run(sql)
-    assert {each.rule for each in findings} == rules, findings
+    assert {each.rule for each in findings} == broken, findings
     repair = findings[0].repair if findings else None
     if repaired:
         assert repaired in repair
@@ -130,3 +131,23 @@ def test_mysql_compares_by_each_collation(mysql_url, tmp_path):
         "SELECT SUM(n) / COUNT(*) FROM t": "",
     }
     assert rules_on("mysql", mysql_url, tmp_path / "bundle", expected) == expected
+
+
+@pytest.mark.parametrize(
+    ("engine", "sql", "expected"),
+    [
+        ("duckdb", "to_timestamp(quantity)", ["encoded-time"]),
+        ("duckdb", "to_timestamp(quantity / 1000), epoch_ms(quantity)", []),
+        ("duckdb", "epoch_ms(quantity * 1000)", ["encoded-time"]),
+        ("duckdb", "quantity > epoch(day)", ["encoded-time"]),
+        ("postgres", "quantity > EXTRACT(EPOCH FROM day)", ["encoded-time"]),
+        ("postgres", "quantity > EXTRACT(EPOCH FROM day) * 1000", []),
+        ("mysql", "FROM_UNIXTIME(quantity)", ["encoded-time"]),
+        ("mysql", "quantity > UNIX_TIMESTAMP(day)", ["encoded-time"]),
+        ("bigquery", "TIMESTAMP_SECONDS(quantity)", ["encoded-time"]),
+        ("bigquery", "TIMESTAMP_MILLIS(quantity)", []),
+    ],
+)
+def test_seconds_are_not_taken_for_milliseconds(engine, sql, expected):
+    traps = {"sales": [Trap(TrapKind.ENCODED_TIME, ("quantity",), encoding="epoch milliseconds")]}
+    assert rules(f"SELECT {sql} FROM sales", engine, traps=traps) == expected

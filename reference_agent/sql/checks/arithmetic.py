@@ -26,6 +26,8 @@ def integer_division(query: Query) -> Iterator[Finding]:
     remainders = {node.expression.unnest() for node in query.nodes(exp.Mod)}
     for node in query.nodes(exp.Div):
         is_unmeant = _wants_a_fraction(node) and node.right.unnest() not in remainders
+        if isinstance(first := node.left.unnest(), exp.Div) and _is_ratio(first):
+            continue  # the repair of the first division does for both
         if is_unmeant and numbers.is_whole(node.left) and numbers.is_whole(node.right):
             message = f"{query.sql(node)} divides whole numbers, so the engine drops the fraction."
             yield found_at(node, message, "Multiply by `1.0` first.", fix=partial(_as_fraction, node))

@@ -137,7 +137,7 @@ def _may_be_respelled(query: Query, column: ReadColumn) -> bool:
 
 
 def _as_a_time(query: Query, column: ReadColumn, trap: Trap, node: exp.Expr) -> Fix | None:
-    """For a comparison with a date or an epoch in another unit, and for the earliest or the latest."""
+    """For a comparison with a date or an epoch in another unit, for the extremes, and for a function."""
     test = next((each for each in query.tests_on(column) if each.node is node), None)
     if test and trap.encoding.startswith("epoch") and all(map(str.isdecimal, test.literals)):
         digits = next((n for n, unit in _UNITS.items() if trap.encoding == f"epoch {unit}"), 0)
@@ -152,7 +152,13 @@ def _as_a_time(query: Query, column: ReadColumn, trap: Trap, node: exp.Expr) -> 
         is_plain = not has_hours or (test.operator in (">=", "<") and not isinstance(node, exp.Between))
         is_iso = all(_ISO_DAY.fullmatch(each.name) for each in node.find_all(exp.Literal))
         return converted(query, column, trap, node) if is_plain and is_iso else None
-    return converted(query, column, trap, node) if isinstance(node, exp.Min | exp.Max | exp.Ordered) else None
+    if isinstance(node, exp.UnixToTime) and trap.expression:
+        name = next(each for each in node.find_all(exp.Column) if query.value_of(each).copied == column)
+        return lambda layout: layout.replace(
+            node, layout.with_columns(trap.expression, lambda _: layout.text(name))
+        )
+    is_plain = isinstance(node, exp.Min | exp.Max | exp.Ordered | exp.Date | exp.TimeToStr)
+    return converted(query, column, trap, node) if is_plain and not node.args.get("zone") else None
 
 
 def converted(query: Query, column: ReadColumn, trap: Trap, within: exp.Expr | None = None) -> Fix | None:
@@ -211,10 +217,44 @@ def _uses_as_a_time(query: Query, column: ReadColumn, encoding: str) -> Iterator
     if is_packed:
         yield from _differences(query, column)
     for node, value in query.flow.columns:
-        if value.copied == column and encoding.startswith("epoch") and node.parent:
-            unit = _epoch_unit(node.parent)
-            if unit and unit != encoding.removeprefix("epoch "):
-                yield node.parent
+        if value.copied == column and (use := _misread(query, node, encoding)):
+            yield use
+
+
+def _misread(query: Query, name: exp.Expr, encoding: str) -> exp.Expr | None:
+    """The function or comparison that takes the column for a time of another kind."""
+    use, digits = name.parent, next((n for n, unit in _UNITS.items() if encoding == f"epoch {unit}"), 0)
+    is_iso = encoding.startswith(("YYYY-", "ISO"))
+    if use and not query.knowledge.catalog.dialect.has_time_types and not is_iso:
+        call = use.parent if isinstance(use, exp.TsOrDsToTimestamp) else use
+        arguments = len(list(call.iter_expressions())) if call else 0
+        if (isinstance(call, exp.Date) and arguments == 1) or (
+            isinstance(call, exp.TimeToStr) and arguments == 2
+        ):
+            return call
+    if not digits:
+        return None
+    if isinstance(use, exp.Div | exp.IntDiv | exp.Mul) and re.fullmatch(r"1(000)+(\.0)?", use.right.name):
+        zeros = use.right.name.partition(".")[0].count("0")
+        digits, use = digits + (zeros if isinstance(use, exp.Mul) else -zeros), use.parent
+    if isinstance(use, exp.Predicate):
+        is_against_seconds = any(map(_gives_seconds, use.iter_expressions()))
+        return use if is_against_seconds and digits != 10 else None
+    unit = _epoch_unit(use) if use else ""
+    return use if unit and unit != _UNITS.get(digits) else None
+
+
+def _gives_seconds(call: exp.Expr) -> bool:
+    """Since 1970."""
+    call = call.this if isinstance(call, exp.Cast) else call
+    if isinstance(call, exp.TimeToStr):
+        return call.text("format") == "%s"
+    name = call.name.lower() if isinstance(call, exp.Extract | exp.Anonymous) else ""
+    return isinstance(call, exp.TimeToUnix | exp.UnixSeconds) or name in (
+        "epoch",
+        "unixepoch",
+        "unix_timestamp",
+    )
 
 
 def _adds_up(aggregate: Aggregate) -> bool:

@@ -79,7 +79,8 @@ def nulls_first(query: Query) -> Iterator[Finding]:
             continue
         if column.read not in query.fixed_by(first.block.outer):
             message = f"{named(column)} has nulls, which this order puts first, so `LIMIT` takes those."
-            fix = None if column.read.is_optional else partial(_without_nulls, column)
+            is_safe = not (column.read.is_optional or query.nodes(exp.Window))  # to take rows away
+            fix = partial(_without_nulls, column) if is_safe else None
             yield found_at(key, message, f"Add `{column.column} IS NOT NULL`.", fix=fix)
 
 

@@ -7,13 +7,15 @@ from functools import partial
 from sqlglot import exp
 
 from reference_agent.catalog import Kind
+from reference_agent.catalog.quirks import QuirkKind
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.findings import Finding
 from reference_agent.sql.checks.literals import as_compared, converted
 from reference_agent.sql.checks.query import Query, found_at, named, with_evidence
-from reference_agent.sql.flow.model import ReadColumn
+from reference_agent.sql.flow.model import LiteralTest, ReadColumn
 from reference_agent.sql.layout import Fix, Layout, TextEdit
 
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _RANGES = (exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between)
 _ARITHMETIC = (exp.Sum, exp.Avg, exp.Add, exp.Sub, exp.Mul, exp.Div)
 _GIVES_TEXT = (exp.TimeToStr, exp.Substring)
@@ -26,8 +28,56 @@ def number_as_text(query: Query) -> Iterator[Finding]:
             for node, verdict in _uses_as_a_number(query, column, trap):
                 message = with_evidence(f"{query.sql(node)} {verdict}.", trap)
                 yield found_at(node, message, remedy, fix=_as_number(query, column, trap, node))
+    yield from _without_a_trap(query)
     if query.knowledge.catalog.dialect.ranks_text_above_numbers:
         yield from _text_against_numbers(query)
+
+
+def _without_a_trap(query: Query) -> Iterator[Finding]:
+    """Digits may be a code, which is rightly sorted as text. So the query must go by their size."""
+    dialect, result = query.knowledge.catalog.dialect, query.flow.result
+    uses = [(test.node, test.value.copied) for test in query.flow.comparisons if _is_by_size(query, test)]
+    uses += [
+        (each.node, each.value.copied)
+        for each in query.flow.aggregates
+        if each.function.is_extreme and each.block is result and not result.groups
+    ]
+    for node, column in uses:
+        if column and _has_numbers_of_several_lengths(query, column):
+            number = f"CAST({dialect.quote(column.column)} AS {dialect.real_type})"
+            fix = _as_number(query, column, Trap(TrapKind.NUMBER_AS_TEXT, expression=number), node)
+            yield found_at(node, f"{query.sql(node)} {_as_text(column)}.", f"Use `{number}`.", fix=fix)
+
+
+def _is_by_size(query: Query, test: LiteralTest) -> bool:
+    is_range = isinstance(test.node, _RANGES) and all(map(_NUMBER.fullmatch, test.literals))
+    return is_range and not _is_converted(query, test.node)
+
+
+def _has_numbers_of_several_lengths(query: Query, column: ReadColumn) -> bool:
+    figures = query.figures(column)
+    if not figures.has(QuirkKind.NUMBERS_AS_TEXT):
+        return False
+    if any(column.column in trap.columns for trap in query.traps_of(column.read)):
+        return False
+    wholes = [text.partition(".")[0] for text in (figures.low, figures.high, *figures.values) if text]
+    return len(set(map(len, wholes))) > 1 and not any(re.match(r"0\d", text) for text in wholes)
+
+
+def _is_converted(query: Query, test: exp.Expr) -> bool:
+    """MySQL compares text with a number as a number."""
+    is_loose = query.knowledge.catalog.dialect.compares_text_loosely
+    return is_loose and any(part.is_number or _is_numeric(query, part) for part in test.iter_expressions())
+
+
+def _is_numeric(query: Query, name: exp.Expr) -> bool:
+    column = query.value_of(name).copied
+    known = column.read.table.by_name.get(column.column) if column else None
+    return bool(known and known.kind.is_number)
+
+
+def _as_text(column: ReadColumn) -> str:
+    return f"compares {named(column)} as text, in which 9 comes after 10"
 
 
 def _uses_as_a_number(query: Query, column: ReadColumn, trap: Trap) -> Iterator[tuple[exp.Expr, str]]:
@@ -35,17 +85,28 @@ def _uses_as_a_number(query: Query, column: ReadColumn, trap: Trap) -> Iterator[
     is_text = bool(known and known.kind is Kind.TEXT)
     is_filtered = any(test.operator == "<>" for test in query.tests_on(column))
     has_signs, has_words = "REPLACE(" in trap.expression.upper(), bool(trap.values) and not is_filtered
+    for each in query.flow.aggregates:  # ORDER BY 1
+        if (
+            is_text
+            and isinstance(each.node, exp.Ordered)
+            and each.node.this.is_int
+            and each.value.copied == column
+        ):
+            yield each.node, _as_text(column)
     for name, value in query.flow.columns:
         use = name.parent
         if value.copied != column or use is None:
             continue
         is_to_number = isinstance(use, exp.Cast) and use.to.is_type(*exp.DataType.NUMERIC_TYPES)
         if isinstance(use, (exp.Min, exp.Max, exp.Ordered, *_RANGES)):
-            # MySQL compares text with a number as a number.
-            is_converted = dialect.compares_text_loosely and any(p.is_number for p in use.iter_expressions())
+            # So does SQLite, if the number is a column's.
+            is_converted = _is_converted(query, use) or (
+                dialect.ranks_text_above_numbers
+                and any(_is_numeric(query, p) for p in use.iter_expressions())
+            )
             comes_last = isinstance(use, exp.Max | exp.GT | exp.GTE) or use.args.get("desc")
             if (is_text and not is_converted) or (not is_text and comes_last and not is_filtered):
-                yield use, f"compares {named(column)} as text, in which 9 comes after 10"
+                yield use, _as_text(column)
         elif (is_to_number or isinstance(use, _ARITHMETIC)) and (
             has_signs or (has_words and isinstance(use, exp.Avg))
         ):
@@ -55,7 +116,7 @@ def _uses_as_a_number(query: Query, column: ReadColumn, trap: Trap) -> Iterator[
 def _as_number(query: Query, column: ReadColumn, trap: Trap, use: exp.Expr) -> Fix | None:
     convert = converted(query, column, trap, use)
     quoted = [part for part in use.iter_expressions() if part.is_string]
-    if not convert or not all(re.fullmatch(r"-?\d+(\.\d+)?", part.name) for part in quoted):
+    if not convert or not all(_NUMBER.fullmatch(part.name) for part in quoted):
         return None
     return lambda layout: [*convert(layout), *(e for part in quoted for e in layout.replace(part, part.name))]
 

@@ -104,6 +104,7 @@ def _in_place_of(test: exp.Expr, conjunction: str) -> str:
 
 
 def date_format(query: Query) -> Iterator[Finding]:
+    yield from _without_zero(query)
     for test in query.flow.comparisons:
         column = test.value.copied
         if not column or not test.literals or not _is_text(query, column):
@@ -117,6 +118,17 @@ def date_format(query: Query) -> Iterator[Finding]:
                 fix = partial(_respelled, node, spelled) if spelled else None
                 remedy = f"Write `'{spelled}'`." if spelled else "Write it in that form, or use a range."
                 yield found_at(node, message, remedy, fix=fix)
+
+
+def _without_zero(query: Query) -> Iterator[Finding]:
+    for call in query.nodes(exp.TimeToStr):
+        test, form = call.parent, call.args.get("format")
+        if isinstance(test, exp.EQ | exp.NEQ | exp.In) and form and form.name in ("%m", "%d", "%H"):
+            short = [p for p in test.iter_expressions() if p.is_string and re.fullmatch(r"\d", p.name)]
+            for node in short:
+                message = f"{query.sql(call)} has two digits, unlike {query.sql(node)}."
+                fix = partial(_respelled, node, f"0{node.name}")
+                yield found_at(node, message, f"Write `'0{node.name}'`.", fix=fix)
 
 
 def _as_stored(literal: str, test: LiteralTest, stored: str) -> str | None:
