@@ -17,7 +17,7 @@ SELECT i, date('2025-01-01', i / 4 || ' days'), iif(i % 4, 'view', 'buy'), i % 1
 FOUR_MORE_EVENTS = """
 INSERT INTO events SELECT id + 4, date(at, '1 day'), kind, is_test FROM events ORDER BY id DESC LIMIT 4
 """
-QUERY = '{"query": "SELECT COUNT(*) FROM events WHERE is_test = 0", "user": "%s", "count": 9}\n'
+QUERY = '{"query": "SELECT COUNT(%s) FROM events WHERE is_test = 0", "user": "%s", "count": 9}\n'
 
 
 def files_of_table(name):
@@ -60,7 +60,9 @@ def queries(monkeypatch):
 @pytest.fixture
 def history(team, tmp_path):
     team.sql(EVENTS)
-    (tmp_path / "log.jsonl").write_text("".join(QUERY % user for user in "abc"))
+    (tmp_path / "log.jsonl").write_text(
+        "".join(QUERY % (what, user) for what in ("*", "id") for user in ("ann", "bob"))
+    )
     return "--query-log", tmp_path / "log.jsonl"
 
 
