@@ -52,6 +52,12 @@ def is_from_before(record: Record, retired: Set[str]) -> bool:
     return any(mark != _as_of(retired) for mark in _AS_OF.findall(record.seen))
 
 
+def is_unaccounted(draft: Draft) -> bool:
+    """Whether a merge has kept the model's overview, but not the record of what it had seen."""
+    has_overview = draft.owns_section(OVERVIEW) and bool(draft.section_text(OVERVIEW))
+    return has_overview and not (draft.record.inputs or draft.record.seen)
+
+
 def saw_values(record: Record) -> bool:
     return ALL_VALUES not in record.withheld or any(map(_is_a_column, record.seen.split()))
 

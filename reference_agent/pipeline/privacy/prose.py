@@ -88,7 +88,8 @@ class ProseClearing:
         with suppress(DocumentError):  # writing the facts reports it
             if retired and (
                 prose_removal.is_from_before(record, retired)
-                or prose_removal.reclaim(self._workspace.draft(name), retired)
+                or prose_removal.reclaim(draft := self._workspace.draft(name), retired)
+                or prose_removal.is_unaccounted(draft)
             ):
                 self._was_merged = True
                 return True
