@@ -28,6 +28,28 @@ SHAPES = {
         "\nSELECT SUM(total) FROM step_{n}",
     ),
     "UNION arms": ("SELECT 0, 0", "\nUNION ALL SELECT {n}, SUM(total) FROM orders {live}", ""),
+    "CTEs that each join": (
+        "WITH step_0 AS (SELECT id, total FROM orders {live})",
+        ",\nstep_{n} AS (SELECT s.id, s.total FROM step_{before} s"
+        " LEFT JOIN (SELECT order_id, SUM(quantity) AS n FROM lines GROUP BY 1) l ON l.order_id = s.id)",
+        "\nSELECT SUM(total) FROM step_{n}",
+    ),
+    "a select list over another": (
+        "SELECT {names} FROM (SELECT id",
+        ", total * {n} AS column_{n}",
+        " FROM orders {live})",
+    ),
+    "UNION arms that join": (
+        "SELECT 0, 0",
+        "\nUNION ALL SELECT {n}, o.total FROM lines l JOIN orders o ON o.id = l.order_id {live}",
+        "",
+    ),
+    "conditions": (
+        "SELECT SUM(total) FROM (SELECT * FROM orders {live}) WHERE id > 0",
+        " AND total <> {n}",
+        "",
+    ),
+    "a CASE": ("SELECT SUM(CASE", " WHEN id = {n} THEN total", " END) FROM orders {live}"),
     "an IN list": ("SELECT SUM(total) FROM (SELECT * FROM orders {live}) WHERE id IN (0", ", {n}", ")"),
     "statements": ("", "SELECT {n}, SUM(total) FROM orders {live};\n", ""),
 }
@@ -45,8 +67,9 @@ def shop_bundle(folder):
 def long_query(shape, characters, is_wrong):
     start, piece, end = SHAPES[shape]
     live = "" if is_wrong else "WHERE removed_at IS NULL"
-    pieces, length = [start.format(live=live)], 0
+    pieces, length = [start], 0
     while length < characters:
         pieces.append(piece.format(n=len(pieces), before=len(pieces) - 1, live=live))
-        length += len(pieces[-1])
+        length += len(pieces[-1]) + 13 * ("{names}" in start)
+    pieces[0] = start.format(live=live, names=", ".join(f"column_{n}" for n in range(1, len(pieces))))
     return "".join([*pieces, end.format(n=len(pieces) - 1, live=live)])

@@ -149,12 +149,12 @@ def _columns(fields: Fields) -> str:
 def _tells_apart(query: Query, aggregate: Aggregate, marks: Fields) -> bool:
     """Whether the aggregate keeps rows with different marks apart, by its groups or by a CASE."""
     told = merged([aggregate.value, *aggregate.groups]).guards | merged(aggregate.groups).fields
-    return bool(marks & (told | query.fixed_in_a_group(aggregate)))
+    return bool(marks & told or marks & query.fixed_in_a_group(aggregate))
 
 
 def _groups_apart(query: Query, aggregate: Aggregate, marks: Fields) -> bool:
     groups = merged(aggregate.groups)
-    return bool(marks & (groups.guards | groups.fields | query.fixed_in_a_group(aggregate)))
+    return bool(marks & (groups.guards | groups.fields) or marks & query.fixed_in_a_group(aggregate))
 
 
 def _meets_several_units(query: Query, aggregate: Aggregate, read: Read, units: Fields, trap: Trap) -> bool:

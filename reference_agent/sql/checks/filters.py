@@ -161,7 +161,7 @@ def _is_joined_by_its_key(query: Query, read: Read) -> bool:
 
 def _gives_only_a_bound(query: Query, read: Read) -> bool:
     """As in `WHERE day = (SELECT MAX(day) FROM t)`, where the outer use of the table is judged."""
-    blocks = {each.block for each in query.flow.aggregates if each.reads == [read]}
+    blocks = {each.block for each in query.aggregates_of(read) if each.reads == [read]}
     has_twin = any(other.table is read.table and other is not read for other in query.flow.reads)
     extremes = (each.function.is_extreme for b in blocks for each in b.aggregates)
     return has_twin and bool(blocks) and query.flow.result not in blocks and all(extremes)

@@ -1,7 +1,7 @@
 """A query under review, with the questions that several rules ask of it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeVar
@@ -13,6 +13,7 @@ from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.catalog.words import singular, words
 from reference_agent.findings import Finding
+from reference_agent.sql.flow.closure import Closure
 from reference_agent.sql.flow.model import (
     Aggregate,
     Condition,
@@ -127,17 +128,21 @@ class Query:
                 return True
         return False
 
-    def fixed_by(self, given: Iterable[Hashable]) -> set[Hashable]:
+    def fixed_by(self, given: Iterable[Hashable]) -> Set[Hashable]:
         """The values and rows of which there is only one, once these are fixed."""
-        fixed: set[Hashable] = set()
-        pending = [*given, *(right for _, right in self._dependencies[None])]
-        while pending:
-            if (item := pending.pop()) not in fixed:
-                fixed.add(item)
-                pending += [right for left, right in self._dependencies.get(item, ()) if left <= fixed]
-        return fixed
+        if (key := frozenset(given)) not in self._closures:
+            self._closures[key] = Closure(key, self._dependencies, self._always_fixed)
+        return self._closures[key]
 
-    def fixed_in_a_group(self, aggregate: Aggregate, *more: Hashable) -> set[Hashable]:
+    @cached_property
+    def _closures(self) -> dict[frozenset[Hashable], Closure]:
+        return {}
+
+    @cached_property
+    def _always_fixed(self) -> frozenset[Hashable]:
+        return frozenset(Closure((right for _, right in self._dependencies[None]), self._dependencies))
+
+    def fixed_in_a_group(self, aggregate: Aggregate, *more: Hashable) -> Set[Hashable]:
         return self.fixed_by([*(value.identity for value in aggregate.groups), *aggregate.block.outer, *more])
 
     def sql(self, node: exp.Expr) -> str:

@@ -16,7 +16,9 @@ def ambiguous_column(query: Query) -> Iterator[Finding]:
     for column, name in _bare_columns(query):
         frames = query.names.frames_of(column)
         frame = next((each for each in frames if any(descend(one.shape, [name]) for one in each)), [])
-        if len(frame) < 2 or isinstance(column.parent, exp.Star) or not query.names.is_run(column):
+        if sum(name in _fields(each) for each in frame) < 2 or isinstance(column.parent, exp.Star):
+            continue
+        if not query.names.is_run(column):
             continue
         holders = [each for each in _in_reach(column, name, frame, frames) if name in _fields(each)]
         if len(holders) > 1 and not any(each.join and _merges(each.join, name) for each in frame):

@@ -23,7 +23,7 @@ from reference_agent.sql.flow.model import (
     Value,
     merged,
 )
-from reference_agent.sql.resolution import Relation, Resolution
+from reference_agent.sql.resolution import Relation, Resolution, union_chain
 
 MAX_CTE_USES = 200  # each use is traced anew, and a chain of self-joins doubles them at each link
 
@@ -37,14 +37,21 @@ class _Rows:
     starred: set[Value] = field(default_factory=set)  # the outputs that only a star chose
     rest: Value | None = None  # what a name stands for where the outputs cannot be told
 
+    def __post_init__(self) -> None:
+        self._places: dict[str, int] = {}  # of the outputs, whose names are only ever added to
+        self._indexed = 0
+
     @property
     def values(self) -> list[Value]:
         return [value for _, value in self.outputs]
 
     def find(self, path: list[str]) -> Value | None:
         """A column, or the deepest field of a record that the path names."""
+        for place in range(self._indexed, len(self.outputs)):
+            self._places.setdefault(self.outputs[place][0], place)
+        self._indexed = len(self.outputs)
         names = (".".join(path[:length]) for length in range(len(path), 0, -1))
-        return next((value for name in names for known, value in self.outputs if known == name), None)
+        return next((self.outputs[self._places[name]][1] for name in names if name in self._places), None)
 
 
 _Visible = dict[int, _Rows]  # by the `id` of a relation's node
@@ -64,13 +71,18 @@ class _Tracer:
     def __init__(self, names: Resolution) -> None:
         self.flow, self._names = Flow(), names
         self._ctes: _Visible = {}  # as last traced
+        self._ready: _Visible = {}  # traced for a use that is about to come
         self._cte_uses = 0
 
     def query(self, node: exp.Expr, outer: _Visible) -> _Rows:
         if isinstance(node, exp.Select):
             return self._select(node, outer)
         if isinstance(node, exp.SetOperation):
-            return _united(self.query(node.this, outer), self.query(node.expression, outer), node)
+            chain = union_chain(node)
+            rows = self.query(chain[0].this, outer)
+            for link in chain:
+                rows = _united(rows, self.query(link.expression, outer), link)
+            return rows
         return self.query(node.this, outer) if isinstance(node, exp.Subquery) else _unknown(Value())
 
     def _select(self, node: exp.Select, outer: _Visible) -> _Rows:
@@ -190,9 +202,26 @@ class _Tracer:
         return self._renamed(rows, node)
 
     def _cte(self, cte: exp.CTE) -> _Rows:
-        self._cte_uses += 1
-        if id(cte) in self._ctes and self._cte_uses > MAX_CTE_USES:
+        """A chain of CTEs, each from the one before, may be too long to recur through."""
+        chain = [cte]
+        while id(chain[-1]) not in self._ready and (source := self._first_source(chain[-1])):
+            chain.append(source)
+        for link in reversed(chain):
+            self._ready[id(link)] = self._ready.get(id(link)) or self._traced(link)
+        return self._ready.pop(id(cte))
+
+    def _first_source(self, cte: exp.CTE) -> exp.CTE | None:
+        is_traced = isinstance(cte.this, exp.Select) and not self._is_spent(cte)
+        first = self._names.relations_of(cte.this)[:1] if is_traced else []
+        return first[0].reads if first and isinstance(first[0].reads, exp.CTE) else None
+
+    def _is_spent(self, cte: exp.CTE) -> bool:
+        return id(cte) in self._ctes and self._cte_uses >= MAX_CTE_USES
+
+    def _traced(self, cte: exp.CTE) -> _Rows:
+        if self._is_spent(cte):
             return replace(self._ctes[id(cte)], grains=[Summary()], reads=[])
+        self._cte_uses += 1
         self._ctes[id(cte)] = self._renamed(self.query(cte.this, {}), cte)
         return self._ctes[id(cte)]
 
@@ -203,12 +232,13 @@ class _Tracer:
 
     def _value_of(self, column: exp.Column, visible: _Visible, own: _Visible) -> Value:
         places = [(each, path) for each, path in self._names.places_of(column) if id(each.node) in visible]
-        clause = column.find_ancestor(exp.Order, exp.Having, exp.Select, exp.Window, exp.AggFunc)
-        if isinstance(clause, exp.Order | exp.Having):  # there, an alias hides a column of its name
-            places.sort(key=lambda place: not isinstance(place[0].node, exp.Select))
-        for relation, path in places:
-            if value := visible[id(relation.node)].find(path):
-                return value
+        found = [(each, value) for each, path in places if (value := visible[id(each.node)].find(path))]
+        if len({value for _, value in found}) > 1:
+            clause = column.find_ancestor(exp.Order, exp.Having, exp.Select, exp.Window, exp.AggFunc)
+            if isinstance(clause, exp.Order | exp.Having):  # there, an alias hides a column of its name
+                found.sort(key=lambda place: not isinstance(place[0].node, exp.Select))
+        if found:
+            return found[0][1]
         name = column.name.lower()
         named = (visible[id(each.node)] for each, path in places if len(path) < len(column.parts))
         if rows := next(named, None):
