@@ -1,7 +1,7 @@
 """Sums, averages and counts of rows that a join repeats."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Set
 from dataclasses import dataclass
 
 from sqlglot import exp
@@ -130,7 +130,7 @@ def _multipliers(
                 yield read, frozenset(joined), evidence
 
 
-def _grains_with(block: SelectBlock, owners: frozenset[Grain], fixed: set[Hashable]) -> list[Grain]:
+def _grains_with(block: SelectBlock, owners: frozenset[Grain], fixed: Set[Hashable]) -> list[Grain]:
     """The rows that are joined with the owners': also inside a DISTINCT that is finer than they are."""
     if owners <= set(block.grains):
         return block.grains
@@ -141,7 +141,7 @@ def _grains_with(block: SelectBlock, owners: frozenset[Grain], fixed: set[Hashab
     return []
 
 
-def _joined_columns(query: Query, read: Read, fixed: set[Hashable]) -> set[str]:
+def _joined_columns(query: Query, read: Read, fixed: Set[Hashable]) -> set[str]:
     return {
         side.origin.column
         for condition in query.conditions_of(read)

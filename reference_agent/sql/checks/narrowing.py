@@ -1,6 +1,6 @@
 """Whether a query may leave one row of a table for each parent, although no known key says so."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Set
 
 from reference_agent.catalog import Kind
 from reference_agent.catalog.traps import TrapKind
@@ -10,7 +10,7 @@ from reference_agent.sql.flow.model import Condition, Function, Read, ReadColumn
 _BARELY_MANY = 1.2  # rows for each parent, below which a filter may leave just one
 
 
-def is_narrowed(query: Query, read: Read, parent: set[str], fixed: set[Hashable]) -> bool:
+def is_narrowed(query: Query, read: Read, parent: set[str], fixed: Set[Hashable]) -> bool:
     """`parent` has the columns that name the parent, and `fixed` all that is the same within one group."""
     knowledge, table = query.knowledge, read.table
     references = {name for join in knowledge.joins_from(table) for name in join.columns}
@@ -46,7 +46,7 @@ def is_narrowed(query: Query, read: Read, parent: set[str], fixed: set[Hashable]
     return False
 
 
-def is_named(query: Query, read: Read, fixed: set[Hashable]) -> bool:
+def is_named(query: Query, read: Read, fixed: Set[Hashable]) -> bool:
     """Whether a column is fixed that is no key, and yet may tell nearly every row from the others."""
     columns = (one.column for one in query.flow.used if one.read is read and one in fixed)
     return any((query.knowledge.rows_per_value(read.table, name) or 1) < _BARELY_MANY for name in columns)
@@ -66,7 +66,7 @@ def _has_one_of_a_subtype(query: Query, read: Read, parent: set[str]) -> bool:
     return False
 
 
-def _is_ranked_too_finely(query: Query, read: Read, fixed: set[Hashable]) -> bool:
+def _is_ranked_too_finely(query: Query, read: Read, fixed: Set[Hashable]) -> bool:
     """As where the first row is taken for each order and product, and the amount is the order's."""
     windows = [
         each for each in query.aggregates_of(read) if each.partition and each.function is Function.OTHER

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
+from typing import Any
 
 Rules = Mapping[Hashable, Sequence[tuple[frozenset[Hashable], Hashable]]]  # by each item on the left
 
@@ -35,7 +36,7 @@ class Closure(Set[Hashable]):
         return all(item in self for item in other)
 
     @classmethod
-    def _from_iterable(cls, items: Iterable[Hashable]) -> set[Hashable]:
+    def _from_iterable(cls, items: Iterable[Any]) -> set[Any]:
         return set(items)
 
     def _has(self, item: object) -> bool:
