@@ -46,7 +46,7 @@ class Queries:
         except Refused as refusal:
             return QueryResult(findings=_placed(refusal.findings))
         warnings = [each for each in check_script(sql, [query.knowledge]) if each.severity == "warning"]
-        again, count = partial(self._again, rows, allowance), partial(self._count, allowance)
+        again, count = partial(self._again, max(rows, QUERY_ROWS), allowance), partial(self._count, allowance)
         answered = Answered(sql, result, query.knowledge, again, count)
         return replace(result, findings=_placed(examined(answered, warnings)))
 

@@ -26,7 +26,8 @@ def limit_edge(probing: Probing) -> Iterator[Finding]:
 def _edge(probing: Probing, select: exp.Select, order: exp.Order, size: int) -> Iterator[Finding]:
     root = probing.query.names.tree
     keys = [spelt_out(select, each.this) for each in order.expressions]
-    is_whole = select is root and len(probing.answered.result.rows or []) < size
+    result = probing.answered.result
+    is_whole = select is root and len(result.rows or []) < size and not result.truncated
     if is_whole or any(key.find(exp.Rand) for key in keys) or select.args.get("distinct"):
         return
     longer = select.copy()
@@ -47,9 +48,13 @@ def _edge(probing: Probing, select: exp.Select, order: exp.Order, size: int) -> 
     if rows[0][1][0] is None:
         nulls = sum(key[0] is None for _, key in rows[:size])
         effect = f"{nulls:,} of its {count(size, 'row')} {'has' if nulls == 1 else 'have'} none."
-        if not any("null" in finding.rule for finding in probing.findings):
+        if not probing.has("nulls-first"):
             yield seen(
-                "limit-null", order, f"Rows with no value come first under {said}.", "Leave them out.", effect
+                "nulls-first",
+                order,
+                f"Rows with no value come first under {said}.",
+                "Leave them out.",
+                effect,
             )
         return
     # Rows that look the same to the reader may stand for each other.

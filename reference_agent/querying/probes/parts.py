@@ -38,12 +38,14 @@ class Probing:
         return f"This returns {'no row' if not rows else 'null' if rows[0][0] is None else '0'}."
 
     def run(self, sql: str) -> QueryResult:
-        """Several findings may have one repair."""
+        """A variant of the query, cut like it. Several findings may have one repair."""
         if sql not in self._results:
             self._results[sql] = self.answered.run(sql)
-        if self._results[sql].rows is None:
+        found, first = self._results[sql], self.answered.result
+        if found.rows is None:
             raise QueryError("It was refused.")
-        return self._results[sql]
+        most = len(first.rows or []) if first.truncated else len(found.rows)
+        return replace(found, rows=found.rows[:most], truncated=found.truncated or len(found.rows) > most)
 
     def bare(self, sql: str) -> str:
         return one_statement(sql, self.layout.dialect)

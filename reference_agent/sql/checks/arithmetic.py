@@ -25,19 +25,19 @@ def integer_division(query: Query) -> Iterator[Finding]:
     numbers = _WholeNumbers(query)
     remainders = {node.expression.unnest() for node in query.nodes(exp.Mod)}
     for node in query.nodes(exp.Div):
-        is_unmeant = _wants_a_fraction(node) and node.right.unnest() not in remainders
+        is_unmeant = wants_a_fraction(node) and node.right.unnest() not in remainders
         if isinstance(first := node.left.unnest(), exp.Div) and _is_ratio(first):
             continue  # the repair of the first division does for both
         if is_unmeant and numbers.is_whole(node.left) and numbers.is_whole(node.right):
             message = f"{query.sql(node)} divides whole numbers, so the engine drops the fraction."
-            yield found_at(node, message, "Multiply by `1.0` first.", fix=partial(_as_fraction, node))
+            yield found_at(node, message, "Multiply by `1.0` first.", fix=partial(as_fraction, node))
 
 
-def _as_fraction(node: exp.Div, layout: Layout) -> list[TextEdit]:
+def as_fraction(node: exp.Div, layout: Layout) -> list[TextEdit]:
     return layout.around(node.left, "", " * 1.0")
 
 
-def _wants_a_fraction(node: exp.Div) -> bool:
+def wants_a_fraction(node: exp.Div) -> bool:
     """`year / 10` is a way to make buckets. A ratio is not, nor what is then rounded to decimals."""
     outer = node.parent
     while isinstance(outer, exp.Paren | exp.Mul | exp.Add | exp.Sub):
