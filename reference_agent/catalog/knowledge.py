@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from reference_agent.catalog import Catalog, ColumnProfile, Join, Profile, Table, TableRef
 from reference_agent.catalog.claims import CheckedClaim
+from reference_agent.catalog.definitions import Definition
 from reference_agent.catalog.layers import Layer
 from reference_agent.catalog.lineage import Lineage
 from reference_agent.catalog.privacy import Privacy
@@ -60,6 +61,7 @@ class Knowledge:
     trace: Callable[[], Lineage] | None = None  # tracing views is slow, so it waits until it is needed
     labels: Mapping[TableRef, Mapping[str, Sequence[str]]] = field(default_factory=dict)  # of lookup tables
     measured_on: Mapping[TableRef, str] = field(default_factory=dict)  # the day of each profile
+    definitions: Mapping[str, Sequence[Definition]] = field(default_factory=dict)  # the strongest first
 
     @cached_property
     def lineage(self) -> Lineage:

@@ -13,6 +13,7 @@ from reference_agent.catalog import Catalog, Dataset, Dialect, Join, Measurement
 from reference_agent.catalog.knowledge import Knowledge, OnDemand, by_table
 from reference_agent.catalog.lineage import Lineage
 from reference_agent.catalog.traps import stated, suspected
+from reference_agent.documents.definitions.fields import definitions_in
 from reference_agent.documents.joins.fields import JOINS_KEY, joins_in
 from reference_agent.documents.reading import foreign_joins, schemas
 from reference_agent.documents.reading.schemas import ANY_ENGINE, TABLE_KEY, home_of, is_table
@@ -103,6 +104,7 @@ class BundleView:
             trace=lambda: self._lineage_of(catalog),
             labels=OnDemand(catalog.ids, self._labels_of),
             measured_on={ref: max(m.at, m.remeasured_at)[:10] for ref, m in measured.items() if m},
+            definitions=definitions_in(self.concepts),
         )
 
     def _labels_of(self, ref: TableRef) -> Mapping[str, tuple[str, ...]]:
