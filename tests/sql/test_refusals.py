@@ -114,6 +114,7 @@ NAIVE = "SELECT COUNT(*) FROM products"
         (f"SET x = 1; BEGIN;\nDROP TABLE IF EXISTS t;\n{NAIVE};\nCOMMIT; VACUUM", ["3 soft-delete"]),
         (f"\\set ON_ERROR_STOP on\n\\echo don't\n.mode csv\n{NAIVE}", ["4 soft-delete"]),
         (f"EXPLAIN QUERY PLAN\n{NAIVE}; EXPLAIN (ANALYZE, COSTS) {NAIVE}", ["2 soft-delete"] * 2),
+        (f"/* Nightly\n. run */\n\\timing\n{NAIVE}", ["4 soft-delete"]),
         (f"REPLACE INTO t {NAIVE}", ["1 soft-delete"]),
         (f"INSERT INTO t ({NAIVE}) ON CONFLICT DO NOTHING RETURNING n", ["1 soft-delete"]),
         (f"COPY ({NAIVE}) TO 'a.csv'; COPY t FROM 'a.csv'", ["1 soft-delete"]),

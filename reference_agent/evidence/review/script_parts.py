@@ -77,13 +77,15 @@ def _blank(text: str) -> str:
 
 def _without_client_commands(text: str) -> str:
     """Such a command has a line to itself, between statements. All else keeps its place."""
-    lines, is_between = text.split("\n"), True
+    lines, is_between, is_comment = text.split("\n"), True, False
     for place, line in enumerate(lines):
-        if is_between and _CLIENT_COMMAND.match(line):
-            lines[place] = _blank(line)
-        elif line.strip() and not line.lstrip().startswith("--"):
-            is_comment = is_between and line.lstrip().startswith("/*") and line.rstrip().endswith("*/")
-            is_between = is_comment or bool(_BETWEEN_STATEMENTS.search(line))
+        if is_comment or (is_between and line.lstrip().startswith("/*")):
+            _, end, line = line.partition("*/")
+            is_comment = not end
+        elif is_between and _CLIENT_COMMAND.match(line):
+            lines[place], line = _blank(line), ""
+        if line.strip() and not line.lstrip().startswith("--"):
+            is_between = bool(_BETWEEN_STATEMENTS.search(line))
     return "\n".join(lines)
 
 
