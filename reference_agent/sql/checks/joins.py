@@ -82,7 +82,7 @@ def unknown_join(query: Query) -> Iterator[Finding]:
     links = _links(query)
     sound = [link for link in links if link.followed]
     for link in links:
-        if link in sound or link.reads[0].table is link.reads[1].table or _are_connected(link.reads, sound):
+        if link.followed or link.reads[0].table is link.reads[1].table or _are_connected(link.reads, sound):
             continue
         if any(map(link.follows, link.rejected)) or any(map(link.partly_follows, link.known)):
             continue  # `rejected_join` and `join_condition` report these

@@ -180,11 +180,11 @@ def merged(values: Iterable[Value]) -> Value:
     """The value of an expression of which nothing is known but its parts."""
     parts = list(values)
     return Value(
-        fields=frozenset(one for part in parts for one in part.fields),
-        amounts=frozenset(one for part in parts for one in part.amounts),
-        guards=frozenset(one for part in parts for one in part.guards),
-        factors=frozenset(one for part in parts for one in part.factors),
-        grains=frozenset(one for part in parts for one in part.grains),
+        fields=frozenset().union(*[part.fields for part in parts]),
+        amounts=frozenset().union(*[part.amounts for part in parts]),
+        guards=frozenset().union(*[part.guards for part in parts]),
+        factors=frozenset().union(*[part.factors for part in parts]),
+        grains=frozenset().union(*[part.grains for part in parts]),
         is_computed=any(part.is_computed for part in parts),
         is_ranked=any(part.is_ranked for part in parts),
         is_share=any(part.is_share for part in parts),
