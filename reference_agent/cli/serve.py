@@ -6,7 +6,14 @@ import secrets
 import sys
 from contextlib import ExitStack, closing, suppress
 
-from reference_agent.cli.common import BUNDLE, COMMIT, arguments_from, optional_model, print_warnings
+from reference_agent.cli.common import (
+    BUNDLE,
+    COMMIT,
+    CONNECTION,
+    arguments_from,
+    optional_model,
+    print_warnings,
+)
 from reference_agent.cli.signals import die_on_signals
 from reference_agent.errors import UsageError
 from reference_agent.okf.bundle import Bundle
@@ -16,14 +23,17 @@ FLAGS = (
     BUNDLE,
     Flag("--writable", "", "also let agents and people change the bundle"),
     COMMIT,
+    Flag("--query", "", "also let agents run SELECT queries on --source and --dataset"),
     Flag("--http", "", "serve MCP and the web app over HTTP, in place of stdio", setting="allowed"),
     Flag("--host", "HOST", "default: 127.0.0.1; an address beyond loopback needs REFERENCE_AGENT_TOKEN"),
     Flag("--port", "PORT", "default: 8000; 0 takes any free port", at_least(0)),
+    *(flag._replace(required=False) for flag in CONNECTION),
     *optional_model(),
 )
 
 
 def run(args: argparse.Namespace) -> int:
+    from reference_agent.pipeline.connecting import open_queries
     from reference_agent.pipeline.git import refuse_unless_tracked
     from reference_agent.retrieval.library import Library
     from reference_agent.serve import http
@@ -33,6 +43,8 @@ def run(args: argparse.Namespace) -> int:
 
     if not args.http and (args.host, args.port) != (None, None):
         raise UsageError("--host and --port are for HTTP. Add --http.")
+    if args.query and not (args.source and args.dataset):
+        raise UsageError("--query needs --source and --dataset, as `enrich` was given them.")
     bundle = Bundle.existing(args.bundle) if args.writable else Bundle.nonempty(args.bundle)
     if args.writable and args.commit:
         refuse_unless_tracked(bundle.root)
@@ -42,12 +54,13 @@ def run(args: argparse.Namespace) -> int:
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         library, model = stack.enter_context(closing(Library(bundle))), arguments_from(args).model_options()
         writer = stack.enter_context(closing(Writer(library, model, args.commit))) if args.writable else None
-        server = build_server(library, writer)
+        queries = stack.enter_context(open_queries(library, arguments_from(args))) if args.query else None
+        server = build_server(library, writer, queries)
         print_warnings(library.skipped())
         if listener:
             routes, url = app_routes(library, writer, model), http.url_of(listener)
             lines = [f"Serving {args.bundle} on {url}mcp", f"The web app is at {url}"]
-            if args.writable and not token:  # or any user of this machine could write
+            if (args.writable or queries) and not token:  # or any user of this machine could write or query
                 token = secrets.token_urlsafe(24)
                 lines[1] += f"?token={token}"
                 lines.append(f"An MCP client must send the header: Authorization: Bearer {token}")
@@ -58,6 +71,7 @@ def run(args: argparse.Namespace) -> int:
             http.serve(server, routes, listener, token)
         else:
             print(f"Serving {args.bundle} on stdio", file=sys.stderr)
-            die_on_signals()  # a thread waits on stdin, and no write is put off
+            # A thread waits on stdin, and no write is put off.
+            die_on_signals(queries.source.close if queries else None)
             server.run()
     return 0

@@ -2,6 +2,7 @@
 
 import signal
 import time
+from collections.abc import Callable
 from math import inf
 from types import FrameType
 
@@ -20,11 +21,21 @@ def interrupt_on_signals() -> None:
             signal.signal(number, _interrupt)
 
 
-def die_on_signals() -> None:
-    """For a command that has nothing to end, and whose threads would hold up a clean exit."""
+def die_on_signals(first: Callable[[], object] | None = None) -> None:
+    """For a command whose threads would hold up a clean exit, and that has at most one thing to end."""
+
+    def die(number: int, frame: FrameType | None) -> None:
+        signal.signal(number, signal.SIG_IGN)  # it may come twice
+        try:
+            if first:
+                first()
+        finally:
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
+
     for number in signal.valid_signals():
         if signal.getsignal(number) is _interrupt:
-            signal.signal(number, signal.SIG_DFL)
+            signal.signal(number, die if first else signal.SIG_DFL)
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:

@@ -10,14 +10,17 @@ from reference_agent.errors import UsageError
 from reference_agent.evidence.review import engine_refusal
 from reference_agent.evidence.review.scripts import check_script
 from reference_agent.findings import Finding
-from reference_agent.querying.admission import Admission, Refused
+from reference_agent.querying.admission import Admission, Admitted, Refused
 from reference_agent.querying.cells import first_rows, json_value
 from reference_agent.querying.effects import examined
 from reference_agent.querying.limits import Allowance, Busy, Cancelled
+from reference_agent.querying.pinning import pinned, short_names
 from reference_agent.querying.privacy import screened
 from reference_agent.querying.results import Answered, QueryResult
 from reference_agent.retrieval.checking import NO_FILE
 from reference_agent.sql.checks.query import Query
+from reference_agent.sql.layout import Layout, NoRepair
+from reference_agent.sql.parsing import UnreadableSql, resolve
 
 SECONDS = 30.0
 MOST_ROWS = 10_000
@@ -38,33 +41,40 @@ class Queries:
         sql = sql.removeprefix("\ufeff")
         allowance = Allowance(SECONDS, self._places, cancelled or threading.Event())
         try:
-            query = self._admission.admit(sql)
+            admitted = self._admission.admit(sql)
+            query = admitted.query
             try:
-                result = self._result(sql, query, rows, allowance)
+                result = self._result(admitted, rows, allowance)
             except QueryError as error:
                 raise Refused(_failure(error, sql, query)) from None
         except Refused as refusal:
             return QueryResult(findings=_placed(refusal.findings))
         warnings = [each for each in check_script(sql, [query.knowledge]) if each.severity == "warning"]
-        again, count = partial(self._again, max(rows, QUERY_ROWS), allowance), partial(self._count, allowance)
+        again, count = partial(self._again, max(rows, QUERY_ROWS), allowance), partial(self._count, query, allowance)
         answered = Answered(sql, result, query.knowledge, again, count)
         return replace(result, findings=_placed(examined(answered, warnings)))
 
-    def _result(self, sql: str, query: Query, most: int, allowance: Allowance) -> QueryResult:
-        fetched = allowance.spend(partial(self.source.run_untrusted, sql, most + 1))
+    def _result(self, admitted: Admitted, most: int, allowance: Allowance) -> QueryResult:
+        fetched = allowance.spend(partial(self.source.run_untrusted, admitted.text, most + 1))
         cells = [[json_value(cell) for cell in row] for row in fetched.rows[:most]]
-        rows = first_rows(screened(fetched.columns, cells, query), MOST_CHARACTERS)
+        rows = first_rows(screened(fetched.columns, cells, admitted.query), MOST_CHARACTERS)
         return QueryResult(fetched.columns, rows, fetched.is_cut or len(rows) < len(fetched.rows))
 
     def _again(self, rows: int, allowance: Allowance, sql: str) -> QueryResult:
         try:
-            return self._result(sql, self._admission.admit(sql), rows, allowance)
+            return self._result(self._admission.admit(sql), rows, allowance)
         except Refused as refusal:
             return QueryResult(findings=refusal.findings)
 
-    def _count(self, allowance: Allowance, sql: str) -> list[Row]:
+    def _count(self, query: Query, allowance: Allowance, sql: str) -> list[Row]:
         """It holds parts of the untrusted query, so it runs under the lock-down too."""
-        return allowance.spend(partial(self.source.run_untrusted, sql, MOST_ROWS)).rows
+        catalog = query.knowledge.catalog
+        try:
+            names = resolve(sql, catalog) if short_names(query.names) else None
+            text = pinned(Layout(sql, catalog.dialect), names, catalog)
+        except (UnreadableSql, NoRepair):
+            raise QueryError("The query cannot be read.") from None
+        return allowance.spend(partial(self.source.run_untrusted, text, MOST_ROWS)).rows
 
 
 def checked_rows(rows: int) -> None:

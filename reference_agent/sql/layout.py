@@ -44,10 +44,10 @@ class Layout:
 
     def __init__(self, sql: str, dialect: Dialect) -> None:
         self.sql, self.dialect = sql, dialect
-        self._tokens = tokens_of(sql, dialect)
-        self._starts = [token.start for token in self._tokens]
-        self._depths = depths(self._tokens)
-        first = next((t.text for t in self._tokens if t.token_type is TokenType.SELECT), "")
+        self.tokens = tokens_of(sql, dialect)
+        self._starts = [token.start for token in self.tokens]
+        self._depths = depths(self.tokens)
+        first = next((t.text for t in self.tokens if t.token_type is TokenType.SELECT), "")
         self._is_lower = first.islower()
 
     def keyword(self, text: str) -> str:
@@ -75,19 +75,19 @@ class Layout:
         """Another table, or a subquery in parentheses, under the name by which the query knows this one."""
         first, last = self._name_of(table)
         alias = "" if table.alias else f" {self.keyword('AS')} {self.name_in_query(table)}"
-        return [TextEdit(self._tokens[first].start, self._tokens[last].end + 1, relation + alias)]
+        return [TextEdit(self.tokens[first].start, self.tokens[last].end + 1, relation + alias)]
 
     def as_left_join(self, table: exp.Expr) -> list[TextEdit]:
         """For the table of an inner join."""
         last = self._name_of(table)[0] - 1
-        if self._tokens[last].token_type is not TokenType.JOIN:
+        if self.tokens[last].token_type is not TokenType.JOIN:
             raise NoRepair
-        first = last - (self._tokens[last - 1].token_type is TokenType.INNER)
-        return [TextEdit(self._tokens[first].start, self._tokens[last].end + 1, self.keyword("LEFT JOIN"))]
+        first = last - (self.tokens[last - 1].token_type is TokenType.INNER)
+        return [TextEdit(self.tokens[first].start, self.tokens[last].end + 1, self.keyword("LEFT JOIN"))]
 
     def table_name(self, table: exp.Expr) -> str:
         first, last = self._name_of(table)
-        return self.sql[self._tokens[first].start : self._tokens[last].end + 1]
+        return self.sql[self.tokens[first].start : self.tokens[last].end + 1]
 
     def name_in_query(self, table: exp.Expr) -> str:
         """Its alias, or the last part of its name."""
@@ -115,9 +115,9 @@ class Layout:
             return self.and_also(where.this, condition)
         place = self._name_of(table)[1]
         depth, first = self._depths[place], place
-        while place + 1 < len(self._tokens) and not self._ends_from(place + 1, depth):
+        while place + 1 < len(self.tokens) and not self._ends_from(place + 1, depth):
             place += 1
-        while first and (self._tokens[first].token_type, self._depths[first]) != (TokenType.FROM, depth):
+        while first and (self.tokens[first].token_type, self._depths[first]) != (TokenType.FROM, depth):
             first -= 1
         at, gap = self._next_line(first, place)
         texts = (f"{gap}{self.keyword(word)} {_bracketed(condition)}" for word in ("WHERE", "AND"))
@@ -158,12 +158,12 @@ class Layout:
         return self.read_instead(table, f"({select} {self.table_name(table)} {where} {condition})")
 
     def _ends_from(self, place: int, depth: int) -> bool:
-        is_next_clause = self._tokens[place].token_type in _AFTER_WHERE and self._depths[place] == depth
+        is_next_clause = self.tokens[place].token_type in _AFTER_WHERE and self._depths[place] == depth
         return is_next_clause or self._depths[place] < depth
 
     def _next_line(self, keyword: int, last: int, more: str = "") -> tuple[int, str]:
         """Where to go on after a clause, and the space to put first: a new line if the clause has its own."""
-        start, end = self._tokens[keyword].start, self._tokens[last].end + 1
+        start, end = self.tokens[keyword].start, self.tokens[last].end + 1
         indent = self.sql[self.sql.rfind("\n", 0, start) + 1 : start]
         if indent.strip() or not start:
             return end, " "
@@ -185,14 +185,14 @@ class Layout:
 
     def _span(self, node: exp.Expr) -> tuple[int, int]:
         first, last = self._places(node)
-        return self._tokens[first].start, self._tokens[last].end + 1
+        return self.tokens[first].start, self.tokens[last].end + 1
 
     def _places(self, node: exp.Expr) -> tuple[int, int]:
         known = self._known([node])
         if isinstance(node, exp.Identifier | exp.Column | exp.Table):
             return known
         for first, last in self._balanced(*known):
-            if self._parsed(self.sql[self._tokens[first].start : self._tokens[last].end + 1]) == node:
+            if self._parsed(self.sql[self.tokens[first].start : self.tokens[last].end + 1]) == node:
                 return first, last
         raise NoRepair
 
@@ -202,7 +202,7 @@ class Layout:
         for more in range(2 * _WIDEST):
             for start in range(first, max(first - more, 0) - 1, -1):
                 end, outside = last + more - (first - start), self._depths[start - 1] if start else 0
-                if end < len(self._tokens) and self._depths[end] == outside <= lowest:
+                if end < len(self.tokens) and self._depths[end] == outside <= lowest:
                     yield start, end
 
     def _parsed(self, text: str) -> exp.Expr | None:

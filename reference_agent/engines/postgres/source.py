@@ -106,7 +106,8 @@ class PostgresSource(UnbilledSource[Connection]):
         """Read-only, and always rolled back. Local settings also work through a connection pooler."""
         settings = (
             f"SET LOCAL statement_timeout = {int(seconds * 1000)}; SET LOCAL TimeZone = 'UTC'; "
-            "SET LOCAL DateStyle = ISO; SET LOCAL synchronize_seqscans = off; SET LOCAL jit = off"
+            "SET LOCAL DateStyle = ISO; SET LOCAL synchronize_seqscans = off; SET LOCAL jit = off; "
+            "SET LOCAL standard_conforming_strings = on"
         )
         try:
             with self._pool.lend(lambda each: each.execute(settings)) as connection:
