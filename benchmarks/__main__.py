@@ -24,6 +24,7 @@ TOPICS = (
     "held_out",
     "queries",
     "check_speed",
+    "query_speed",
 )
 
 

@@ -8,7 +8,7 @@ from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.engines.protocol import Row
 from reference_agent.findings import IN_A_FILE, Finding
 
-FINDING_KEYS = tuple(dict.fromkeys((*IN_A_FILE, "repair", "effect")))
+FINDING_KEYS = (*IN_A_FILE, "effect")
 
 
 @dataclass(frozen=True)

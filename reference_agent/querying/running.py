@@ -50,7 +50,10 @@ class Queries:
         except Refused as refusal:
             return QueryResult(findings=_placed(refusal.findings))
         warnings = [each for each in check_script(sql, [query.knowledge]) if each.severity == "warning"]
-        again, count = partial(self._again, max(rows, QUERY_ROWS), allowance), partial(self._count, query, allowance)
+        again, count = (
+            partial(self._again, max(rows, QUERY_ROWS), allowance),
+            partial(self._count, query, allowance),
+        )
         answered = Answered(sql, result, query.knowledge, again, count)
         return replace(result, findings=_placed(examined(answered, warnings)))
 

@@ -29,7 +29,7 @@ _ROW_GENERATORS = re.compile(
 # The engine's lock-down is the real barrier. This list gives a clear reason, and serves where no engine is.
 _REACHES_OUTSIDE = re.compile(
     r"read_\w+|\w+_scan|parquet_\w+|sniff_csv|getenv|query|query_table|json_execute_serialized_sql|write_log"
-    r"|readfile|writefile|edit|load_extension|fts3_tokenizer|external_\w+|sleep\w*|(next|set)val|set_config"
+    r"|readfile|writefile|edit|load_(extension|file)|fts3_tokenizer|external_\w+|sleep\w*|(next|set)val|set_config"
     r"|setseed|dblink\w*|lo_\w+|lo(read|write)|\w+_to_xml\w*|ts_stat|txid_current|brin_\w+|gin_clean\w+"
     r"|pg_(?!get_|typeof|size_|\w+_size$|\w+_is_visible|has_role|describe_|encoding_|options_|partition_)\w+"
 )
