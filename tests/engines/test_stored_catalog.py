@@ -80,8 +80,9 @@ def test_a_view_and_a_range_partition_read_back(bundle, cli, has_state):
     tables = loaded(bundle).by_ref
     assert (tables["all_carts"].kind, tables["all_carts"].view_sql) == ("view", "SELECT id FROM p.d.carts")
     assert tables["buckets"].partitioning.unit == "RANGE"
-    [finding] = cli("check", "SELECT n FROM p.d.buckets", "--bundle", bundle, "--json").json["findings"]
+    finding, *rest = cli("check", "SELECT n FROM p.d.buckets", "--bundle", bundle, "--json").json["findings"]
     assert finding["rule"] == "partition-filter"
+    assert [each["rule"] for each in rest] == ([] if has_state else ["no-measurements"])
     assert "0001" not in finding["remedy"]
 
 
@@ -101,7 +102,7 @@ def test_a_bundle_without_its_state_serves_search_context_and_names(team, cli):
     assert "tables/orders" in cli("search", "orders", "--bundle", team.bundle).out
     assert "customer_id" in cli("context", "orders of each customer", "--bundle", team.bundle).out
     found = cli("check", "SELECT nope FROM orders", "--bundle", team.bundle, "--json").json["findings"]
-    assert [finding["rule"] for finding in found] == ["unknown-column"]
+    assert [finding["rule"] for finding in found] == ["unknown-column", "no-measurements"]
     assert not (team.bundle / ".reference-agent").exists()
 
 
