@@ -1,6 +1,6 @@
 """`query` in a running server against DuckDB alone, on TPC-H's 22 queries at scale 1.
 
-The second round has soft-deleted rows in `lineitem` and `orders`, which the queries do not leave out.
+Further rounds have soft-deleted rows, which the queries do not leave out: in `lineitem`, and in `orders` too.
 """
 
 import shutil
@@ -23,7 +23,7 @@ from reference_agent.pipeline.connecting import open_queries
 from reference_agent.retrieval.library import Library
 
 QUERIES = Path(__file__).with_name("tpch_queries.sql").read_text().split(";")[:-1]
-ROUNDS = 5  # the fastest counts
+ROUNDS = 3  # the fastest counts
 
 
 class Timing(NamedTuple):
@@ -36,21 +36,24 @@ def measure() -> list[Figure]:
     with tempfile.TemporaryDirectory() as name:
         plain = tpch.build(Path(name), 1)
         timings = [
-            each for database in (plain, with_deleted_rows(plain)) for each in timed(enriched(database))
+            each
+            for database in (plain, with_deleted_rows(plain, 1), with_deleted_rows(plain, 2))
+            for each in timed(enriched(database))
         ]
         flags = "--bundle", plain.with_suffix(""), "--source", "duckdb", "--dataset", plain
         once = run_command("query", "SELECT COUNT(*) FROM region", *flags).seconds
     return [
         *figures("no finding", [each for each in timings if not each.rules], 1.5),
-        *figures("a finding", [each for each in timings if each.rules], 4),
+        *figures("one finding", [each for each in timings if len(each.rules) == 1], 4),
+        *figures("several findings", [each for each in timings if len(each.rules) > 1], 4),
         Figure("`query` as a command, from start to end, on a small table", once, "s"),
     ]
 
 
-def with_deleted_rows(plain: Path) -> Path:
-    database = shutil.copy(plain, plain.with_name("deleted.duckdb"))
+def with_deleted_rows(plain: Path, tables: int) -> Path:
+    database = shutil.copy(plain, plain.with_name(f"deleted_{tables}.duckdb"))
     with duckdb.connect(database) as connection:
-        for table, key in (("lineitem", "l_orderkey + l_linenumber"), ("orders", "o_orderkey")):
+        for table, key in (("lineitem", "l_orderkey + l_linenumber"), ("orders", "o_orderkey"))[:tables]:
             marked = f"SELECT *, hash({key}) % 20 = 0 AS is_deleted FROM {table}"
             connection.execute(f"CREATE OR REPLACE TABLE {table} AS {marked}")
     return Path(database)

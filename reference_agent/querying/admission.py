@@ -1,25 +1,30 @@
 """Whether a query may run. What cannot be read or traced is refused."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
-from reference_agent.catalog import Catalog
+from reference_agent.catalog import Catalog, TableRef
 from reference_agent.catalog.knowledge import Knowledge
-from reference_agent.catalog.privacy import Privacy
-from reference_agent.evidence.review import read_query
+from reference_agent.catalog.privacy import Choice, Privacy
+from reference_agent.evidence.review import privacy_test
 from reference_agent.findings import Finding
 from reference_agent.okf.document import Document
 from reference_agent.querying.pinning import pinned
 from reference_agent.querying.privacy import private_uses
 from reference_agent.querying.reach import Reach
 from reference_agent.retrieval.library import Library
+from reference_agent.retrieval.table_graph import TableGraph
 from reference_agent.sql.checks import SAFETY, apply_rules, filters
 from reference_agent.sql.checks.query import Query
 from reference_agent.sql.layout import Layout, NoRepair
-from reference_agent.sql.parsing import MAX_CHARACTERS, UnreadableSql, too_deep
+from reference_agent.sql.parsing import MAX_CHARACTERS, UnreadableSql, resolve, too_deep
 from reference_agent.store.choices import with_remembered
 
 _RULES = (*SAFETY, filters.partition_filter)
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+_REMEMBERED = 64  # sets of tables
 
 
 class Refused(Exception):
@@ -32,6 +37,7 @@ class Refused(Exception):
 class Admitted:
     query: Query
     text: str  # for the engine
+    comments: list[str]
 
 
 class Admission:
@@ -39,20 +45,25 @@ class Admission:
         """`live` is the source's own catalog."""
         self._library, self._is_of_source = library, is_of_source
         self._dialect, self._reach = live.dialect, Reach(live)
+        self._known = lru_cache(_REMEMBERED)(self._know)
+        self._graph: TableGraph | None = None
 
     def admit(self, sql: str) -> Admitted:
         """Raises `Refused`."""
         try:
-            query = read_query(sql, self._knowledge(sql))
+            if _NOT_TEXT.search(sql):
+                raise UnreadableSql("The SQL holds bytes that are no text.", "Send it as UTF-8.")
+            query = self._read(sql)
             findings = apply_rules(_RULES, query)
             if any(each.rule == "unknown-table" for each in findings):  # so that the remedy can suggest one
-                findings = apply_rules(_RULES, read_query(sql, self._knowledge(sql, True))) or findings
+                findings = apply_rules(_RULES, self._read(sql, True)) or findings
             layout = Layout(sql, self._dialect)
             findings = (
                 findings or list(self._reach.findings(query, layout.tokens)) or list(private_uses(query))
             )
             if not findings:
-                return Admitted(query, pinned(layout, query.names, query.knowledge.catalog))
+                comments = [comment for token in layout.tokens for comment in token.comments]
+                return Admitted(query, pinned(layout, query.names, query.knowledge.catalog), comments)
         except UnreadableSql as error:
             raise Refused(error.finding) from None
         except RecursionError:
@@ -63,14 +74,29 @@ class Admission:
             ) from None
         raise Refused(*findings)
 
-    def _knowledge(self, sql: str, with_near_names: bool = False) -> Knowledge:
-        """Of the source's tables that the text may name, under the privacy that the bundle remembers."""
-        sql = sql[:MAX_CHARACTERS]
+    def _read(self, sql: str, with_near_names: bool = False) -> Query:
+        text = sql[:MAX_CHARACTERS]
         with self._library.graph() as graph:
-            named = [*graph.named_in(sql), *(graph.misspelt_in(sql) if with_near_names else ())]
-            tables = dict.fromkeys(name for name in named if self._is_of_source(graph.document(name)))
-            view = graph.view(tables, with_parents=True)
-            privacy = with_remembered(Privacy(), graph.state)
+            if graph is not self._graph:  # the bundle has changed
+                self._graph = graph
+                self._known.cache_clear()
+            named = [*graph.named_in(text), *(graph.misspelt_in(text) if with_near_names else ())]
+            remembered = with_remembered(Privacy(), graph.state)
+            knowledge, is_private = self._known(
+                graph, tuple(named), remembered.remembered, remembered.no_samples
+            )
+        return Query(resolve(sql, knowledge.catalog), knowledge, is_private)
+
+    def _know(
+        self, graph: TableGraph, named: tuple[str, ...], choices: tuple[Choice, ...], no_samples: bool
+    ) -> tuple[Knowledge, Callable[[TableRef, str], bool]]:
+        knowledge = self._knowledge(graph, named, Privacy(no_samples=no_samples, remembered=choices))
+        return knowledge, privacy_test(knowledge)
+
+    def _knowledge(self, graph: TableGraph, named: tuple[str, ...], privacy: Privacy) -> Knowledge:
+        """Of those of the tables that are the source's, under the privacy that the bundle remembers."""
+        tables = dict.fromkeys(name for name in named if self._is_of_source(graph.document(name)))
+        view = graph.view(tables, with_parents=True)
         ours = (each for each in view.knowledge if not tables.keys().isdisjoint(each.catalog.by_id))
         knowledge = next(ours, None) or Knowledge(Catalog(self._dialect, ()))
         measured = ((ref, view.measurement(name)) for ref, name in knowledge.catalog.ids.items())

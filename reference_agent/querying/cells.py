@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 from collections.abc import Mapping, Sequence
 from datetime import date, time, timedelta
 from decimal import Decimal
@@ -9,7 +10,7 @@ from typing import Any
 
 
 def json_value(value: Any) -> Any:
-    """A number that JSON's readers would round, or that JSON lacks, becomes text."""
+    """A number that JSON lacks becomes text."""
     if value is None or isinstance(value, int | str):
         return value
     if isinstance(value, float):
@@ -42,8 +43,7 @@ def first_rows(rows: Sequence[list[Any]], characters: int) -> list[list[Any]]:
 
 
 def _decimal(number: Decimal) -> int | float | str:
-    if not number.is_finite():
+    """A number must stay one, or it could not be compared. So a fraction keeps only a float's digits."""
+    if not number.is_finite() or abs(number.adjusted()) > sys.float_info.max_10_exp - 1:
         return str(number)
-    if number == number.to_integral_value() and number.adjusted() < 40:
-        return int(number)
-    return float(number) if Decimal(repr(float(number))) == number else f"{number:f}"
+    return int(number) if number == number.to_integral_value() else float(number)

@@ -13,22 +13,15 @@ from reference_agent.querying.probes import PROBES
 from reference_agent.querying.probes.joins import repeats
 from reference_agent.querying.probes.parts import Probing, own_query
 from reference_agent.querying.results import Answered
-from reference_agent.sql.checks.query import Query
 from reference_agent.sql.flow.model import Function
 from reference_agent.sql.layout import NoRepair
-from reference_agent.sql.parsing import UnreadableSql, resolve
 
 MOST_MEASURED = 8  # findings of one query
 
 
 def examined(answered: Answered, findings: Sequence[Finding]) -> list[Finding]:
     """The warnings of `check` that change the result, each with its effect, and what the probes find."""
-    try:
-        probing = Probing(
-            answered, Query(resolve(answered.sql, answered.knowledge.catalog), answered.knowledge)
-        )
-    except UnreadableSql:
-        return list(findings)
+    probing = Probing(answered, answered.query)
     for place, finding in enumerate(findings):
         effect = _effect(probing, finding) if place < MOST_MEASURED else _not_measured("there are too many")
         if effect is not None:

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.engines.protocol import Row
 from reference_agent.findings import IN_A_FILE, Finding
+from reference_agent.sql.checks.query import Query
 
 FINDING_KEYS = (*IN_A_FILE, "effect")
 
@@ -28,6 +28,6 @@ class Answered:
 
     sql: str
     result: QueryResult
-    knowledge: Knowledge
+    query: Query
     run: Callable[[str], QueryResult]  # refuses and screens as for the query itself, and adds no warning
     count: Callable[[str], list[Row]]  # for SQL that code wrote, whose result holds only counts

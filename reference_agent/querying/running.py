@@ -7,8 +7,8 @@ from functools import partial
 from reference_agent.defaults import QUERY_ROWS
 from reference_agent.engines.protocol import NotAffordable, OverLimit, QueryError, Row, Source
 from reference_agent.errors import UsageError
-from reference_agent.evidence.review import engine_refusal
-from reference_agent.evidence.review.scripts import check_script
+from reference_agent.evidence.review import engine_refusal, review
+from reference_agent.evidence.review.scripts import silenced_by
 from reference_agent.findings import Finding
 from reference_agent.querying.admission import Admission, Admitted, Refused
 from reference_agent.querying.cells import first_rows, json_value
@@ -18,6 +18,7 @@ from reference_agent.querying.pinning import pinned, short_names
 from reference_agent.querying.privacy import screened
 from reference_agent.querying.results import Answered, QueryResult
 from reference_agent.retrieval.checking import NO_FILE
+from reference_agent.sql.checks import NAMES, WARNINGS, name_of
 from reference_agent.sql.checks.query import Query
 from reference_agent.sql.layout import Layout, NoRepair
 from reference_agent.sql.parsing import UnreadableSql, resolve
@@ -49,13 +50,16 @@ class Queries:
                 raise Refused(_failure(error, sql, query)) from None
         except Refused as refusal:
             return QueryResult(findings=_placed(refusal.findings))
-        warnings = [each for each in check_script(sql, [query.knowledge]) if each.severity == "warning"]
+        silenced = silenced_by(admitted.comments)
+        rules = [rule for rule in (*NAMES, *WARNINGS) if name_of(rule) not in silenced]
+        warnings = review(sql, query.knowledge, rules=rules, repairs=True, query=query)
         again, count = (
             partial(self._again, max(rows, QUERY_ROWS), allowance),
             partial(self._count, query, allowance),
         )
-        answered = Answered(sql, result, query.knowledge, again, count)
-        return replace(result, findings=_placed(examined(answered, warnings)))
+        answered = Answered(sql, result, query, again, count)
+        findings = [each for each in examined(answered, warnings) if each.rule not in silenced]
+        return replace(result, findings=_placed(findings))
 
     def _result(self, admitted: Admitted, most: int, allowance: Allowance) -> QueryResult:
         fetched = allowance.spend(partial(self.source.run_untrusted, admitted.text, most + 1))

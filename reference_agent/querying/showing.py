@@ -7,11 +7,12 @@ from dataclasses import replace
 from textwrap import indent
 from typing import Any
 
-from reference_agent.okf.markup import count
+from reference_agent.okf.markup import count, shortened
 from reference_agent.querying.cells import as_text, first_rows
 from reference_agent.querying.results import FINDING_KEYS, QueryResult
 
 REPLY_CHARACTERS = 30_000  # clients warn of a longer reply, or drop it
+_LONGEST_MESSAGE = 2_000
 _WIDEST = 80  # characters of a cell in the terminal
 
 
@@ -31,13 +32,16 @@ def terminal_lines(result: QueryResult) -> Iterator[str]:
 def reply(result: QueryResult) -> str:
     """JSON of a bounded size. The findings get up to half, and the rows what is left."""
     findings, left = [], REPLY_CHARACTERS // 2
-    for whole in result.findings:
+    for each in result.findings:
+        whole = replace(each, message=shortened(each.message, _LONGEST_MESSAGE))
         for finding in (whole, replace(whole, repair=None)):
             if (size := len(as_text(finding.as_json(FINDING_KEYS))) + 2) <= left:
                 findings.append(finding)
                 left -= size
                 break
-    result = replace(result, findings=findings)
+    longest = max(REPLY_CHARACTERS // 4 // (len(result.columns) or 1), 2)
+    columns = [name if len(name) <= longest else name[: longest - 1] + "…" for name in result.columns]
+    result = replace(result, columns=columns, findings=findings)
     if result.rows:
         rows = first_rows(result.rows, REPLY_CHARACTERS - len(as_text(replace(result, rows=[]).as_json())))
         result = replace(result, rows=rows, truncated=result.truncated or len(rows) < len(result.rows))

@@ -23,10 +23,16 @@ def review(
     rules: Collection[Rule] = RULES,
     repairs: bool = False,
     read: Callable[[str], Resolution] | None = None,
+    query: Query | None = None,
 ) -> list[Finding]:
-    """What is wrong with one query, by line. The engine sees it only if no rule finds an error."""
+    """What is wrong with one query, by line. The engine sees it only if no rule finds an error.
+
+    `query` is for a caller that has read the SQL already.
+    """
     try:
-        query = read_query(sql, knowledge, read)
+        if not query:
+            names = read(sql) if read else resolve(sql, knowledge.catalog)
+            query = Query(names, knowledge, privacy_test(knowledge))
         findings = apply_rules(rules, query)
     except UnreadableSql as error:
         return [error.finding]
@@ -45,11 +51,10 @@ def review(
     return with_repairs(findings, sql, knowledge.catalog.dialect, judge)
 
 
-def read_query(sql: str, knowledge: Knowledge, read: Callable[[str], Resolution] | None = None) -> Query:
-    """Raises `UnreadableSql`."""
+def privacy_test(knowledge: Knowledge) -> Callable[[TableRef, str], bool]:
+    """Whether a column is private. It looks at each table once."""
     private = cache(lambda ref: _private_columns(knowledge.catalog.by_ref[ref], knowledge))
-    names = read(sql) if read else resolve(sql, knowledge.catalog)
-    return Query(names, knowledge, lambda ref, name: name in private(ref))
+    return lambda ref, name: name in private(ref)
 
 
 def errors(findings: Collection[Finding]) -> list[Finding]:

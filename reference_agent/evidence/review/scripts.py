@@ -1,7 +1,7 @@
 """Checking SQL as people keep it. Only what the engine would refuse is an error here."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -33,7 +33,7 @@ def _findings(text: str, knowledge: Knowledge) -> Iterator[Finding]:
     except QueryError as error:
         yield Finding(UNREADABLE, "", str(error), "Check its quotes and comments.", "error")
         return
-    if not any(part.query or UNREADABLE in _silenced(part) for part in parts):
+    if not any(part.query or UNREADABLE in silenced_by(part.comments) for part in parts):
         yield Finding(UNREADABLE, "", "There is no query here, so nothing was checked.", "Give a SELECT.")
     made, offset, line = set[str](), 0, 1
     for part in parts:
@@ -43,8 +43,8 @@ def _findings(text: str, knowledge: Knowledge) -> Iterator[Finding]:
         made |= part.makes
 
 
-def _silenced(part: Part) -> set[str]:
-    comments = filter(None, map(_SILENCER.match, part.comments))
+def silenced_by(texts: Iterable[str]) -> set[str]:
+    comments = filter(None, map(_SILENCER.match, texts))
     return {name for found in comments for name in re.split("[, ]+", found[1].lower())}
 
 
@@ -52,7 +52,7 @@ def _in_statement(
     text: str, part: Part, line: int, knowledge: Knowledge, made: Collection[str]
 ) -> Iterator[Finding]:
     assert part.query
-    sql, dialect, silenced = text[part.query], knowledge.catalog.dialect, _silenced(part)
+    sql, dialect, silenced = text[part.query], knowledge.catalog.dialect, silenced_by(part.comments)
     before, after = text[part.whole.start : part.query.start], text[part.query.stop : part.whole.stop]
     read = lru_cache(1)(partial(resolve_leniently, catalog=knowledge.catalog, made=made))
     if dialect.has_double_quoted_text and '"' in sql:
