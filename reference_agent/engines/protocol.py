@@ -56,10 +56,10 @@ def fetch(columns: Iterable[str], rows: Iterable[Row]) -> Fetched:
     kept: list[Row] = []
     size = 0
     for row in rows:
+        size += sum(len(cell if isinstance(cell, str | bytes) else str(cell)) for cell in row)
         if size > MOST_FETCHED:
             return Fetched(list(columns), kept, is_cut=True)
         kept.append(row)
-        size += sum(len(cell if isinstance(cell, str | bytes) else str(cell)) for cell in row)
     return Fetched(list(columns), kept)
 
 

@@ -142,7 +142,7 @@ def test_rows_come_in_order_and_within_the_limits(engine, stall, monkeypatch):
         monkeypatch.setattr(running, "MOST_CHARACTERS", 30)
         result = queries.run("SELECT color FROM sales WHERE color = 'red'")
         assert (result.rows, result.truncated) == ([["red"]] * 3, True)
-        monkeypatch.setattr(protocol, "MOST_FETCHED", 3)
+        monkeypatch.setattr(protocol, "MOST_FETCHED", 7)
         result = queries.run("SELECT color FROM sales WHERE color = 'red'")
         assert (result.rows, result.truncated) == ([["red"]] * 2, True)
         assert queries.run("SELECT COUNT(*) FROM sales").rows == [[200]]
