@@ -59,7 +59,7 @@ class Admission:
                 findings = apply_rules(_RULES, self._read(sql, True)) or findings
             layout = Layout(sql, self._dialect)
             findings = (
-                findings or list(self._reach.findings(query, layout.tokens)) or list(private_uses(query))
+                findings or list(self._reach.findings(query, layout.tokens)) or list(private_uses(query, sql))
             )
             if not findings:
                 comments = [comment for token in layout.tokens for comment in token.comments]
@@ -99,6 +99,8 @@ class Admission:
         view = graph.view(tables, with_parents=True)
         ours = (each for each in view.knowledge if not tables.keys().isdisjoint(each.catalog.by_id))
         knowledge = next(ours, None) or Knowledge(Catalog(self._dialect, ()))
-        measured = ((ref, view.measurement(name)) for ref, name in knowledge.catalog.ids.items())
+        measured = [(ref, view.measurement(name)) for ref, name in knowledge.catalog.ids.items()]
         public = tuple(f"{ref}.{column}" for ref, found in measured if found for column in found.public)
-        return replace(knowledge, privacy=replace(privacy, public_columns=public))
+        # Where a table has no figures, only this says which columns are made from private ones.
+        private = tuple(f"{ref}.{column}" for ref, found in measured if found for column in found.private)
+        return replace(knowledge, privacy=replace(privacy, private_columns=private, public_columns=public))

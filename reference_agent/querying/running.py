@@ -7,7 +7,7 @@ from functools import partial
 from reference_agent.defaults import QUERY_ROWS
 from reference_agent.engines.protocol import NotAffordable, OverLimit, QueryError, Row, Source
 from reference_agent.errors import UsageError
-from reference_agent.evidence.review import engine_refusal, review
+from reference_agent.evidence.review import review
 from reference_agent.evidence.review.scripts import silenced_by
 from reference_agent.findings import Finding
 from reference_agent.querying.admission import Admission, Admitted, Refused
@@ -15,7 +15,7 @@ from reference_agent.querying.cells import first_rows, json_value
 from reference_agent.querying.effects import examined
 from reference_agent.querying.limits import Allowance, Busy, Cancelled
 from reference_agent.querying.pinning import pinned, short_names
-from reference_agent.querying.privacy import screened
+from reference_agent.querying.privacy import screened, without_values
 from reference_agent.querying.results import Answered, QueryResult
 from reference_agent.retrieval.checking import NO_FILE
 from reference_agent.sql.checks import NAMES, WARNINGS, name_of
@@ -98,7 +98,7 @@ def _failure(error: QueryError, sql: str, query: Query) -> Finding:
     if isinstance(error, OverLimit):
         message = f"The query did not finish within {SECONDS:g} seconds."
         return Finding("limit", "", message, "Filter earlier, and check that each join has a condition.")
-    return engine_refusal(error, sql, query)
+    return without_values(error, sql, query)
 
 
 def _placed(findings: list[Finding]) -> list[Finding]:

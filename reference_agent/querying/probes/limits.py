@@ -6,6 +6,7 @@ from sqlglot import exp
 
 from reference_agent.findings import Finding
 from reference_agent.okf.markup import count
+from reference_agent.querying.privacy import WITHHELD
 from reference_agent.querying.probes.parts import Probing, seen, spelt_out
 
 _LONGEST = 10  # rows. The probe runs the query again, and in a longer list the last row seldom matters.
@@ -42,7 +43,7 @@ def _edge(probing: Probing, select: exp.Select, order: exp.Order, size: int) -> 
         longer.set("with_", exp.With(expressions=[cte.copy() for cte in earlier]) if earlier else None)
     found = probing.answered.run(probing.text(longer))
     rows = [(row[: -len(keys)], row[-len(keys) :]) for row in found.rows or ()]
-    if len(rows) <= size:
+    if len(rows) <= size or WITHHELD in rows[size - 1][1]:
         return
     edge, said = rows[size - 1], probing.query.sql(order.expressions[0])
     if rows[0][1][0] is None:

@@ -10,6 +10,7 @@ from reference_agent.catalog import Kind
 from reference_agent.findings import Finding
 from reference_agent.okf.markup import code, codes
 from reference_agent.querying.figures import difference
+from reference_agent.querying.privacy import WITHHELD
 from reference_agent.querying.probes.parts import Probing, seen
 from reference_agent.sql.checks.query import named
 from reference_agent.sql.flow.model import LiteralTest, ReadColumn
@@ -98,7 +99,7 @@ def _alike(probing: Probing, column: ReadColumn, text: str) -> list[str]:
     order = f"MIN(CASE {rank} END), MIN(ABS(LENGTH({name}) - {len(text)})), 1"
     origin = f"FROM {column.read.table.sql_name} WHERE {' OR '.join(tests)}"
     rows = probing.answered.run(f"SELECT {name} {origin} GROUP BY {name} ORDER BY {order} LIMIT 100").rows
-    return [row[0] for row in rows or () if isinstance(row[0], str)]
+    return [row[0] for row in rows or () if isinstance(row[0], str) and row[0] != WITHHELD]
 
 
 def _plain(text: str) -> str:
