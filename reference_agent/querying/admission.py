@@ -11,6 +11,7 @@ from reference_agent.catalog.privacy import Choice, Privacy
 from reference_agent.evidence.review import privacy_test
 from reference_agent.findings import Finding
 from reference_agent.okf.document import Document
+from reference_agent.querying.limits import huge_value
 from reference_agent.querying.pinning import pinned
 from reference_agent.querying.privacy import private_uses
 from reference_agent.querying.reach import Reach
@@ -22,7 +23,7 @@ from reference_agent.sql.layout import Layout, NoRepair
 from reference_agent.sql.parsing import MAX_CHARACTERS, UnreadableSql, resolve, too_deep
 from reference_agent.store.choices import with_remembered
 
-_RULES = (*SAFETY, filters.partition_filter)
+_RULES = (*SAFETY, filters.partition_filter, huge_value)
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 _REMEMBERED = 64  # sets of tables
 

@@ -271,6 +271,22 @@ def test_a_star_does_not_show_a_column_that_came_later(stall):
     assert rows == [None, None, [[200]], [[1]]]
 
 
+def test_a_value_that_is_too_large_is_refused(stall):
+    expected = {
+        "length(repeat(color, 1000001)) FROM (SELECT MAX(color) AS color FROM sales)": "huge-value",
+        "length(lpad('a', 2e6::INT, 'b')) FROM (SELECT MAX(id) FROM sales)": "huge-value",
+        "len(range(2000000)) FROM (SELECT MAX(id) FROM sales)": "huge-value",
+        "len(range(20240101, 20240131)) FROM (SELECT MAX(id) FROM sales)": None,
+        "COUNT(*) FROM range(2000000), (SELECT MAX(id) FROM sales)": None,
+        "INTERVAL 100000000 YEAR FROM sales": "engine",
+    }
+    with stall("duckdb").enrich().opened() as queries:
+        found = {
+            sql: next((each.rule for each in queries.run(f"SELECT {sql}").findings), None) for sql in expected
+        }
+    assert found == expected
+
+
 def test_the_bundle_must_be_of_the_source(stall):
     shop, other = stall("sqlite").enrich(), stall("duckdb")
     with pytest.raises(UsageError, match=r"documents sqlite:data\.sqlite, not duckdb:data\.duckdb"):

@@ -93,6 +93,8 @@ class LockedDuckDB(UnbilledSource[duckdb.DuckDBPyConnection]):
             raise SourceLost(str(error)) from error
         except duckdb.Error as error:
             raise QueryError(str(error).partition("\n\n")[0]) from error
+        except OverflowError as error:
+            raise QueryError("", "A value is out of Python's range. Cast it to text.") from error
 
     def _run(self, sql: str, seconds: float) -> list[Row]:
         with self._transaction(seconds) as connection:
