@@ -51,6 +51,7 @@ class Dialect:
     has_exact_table_names: ClassVar[bool] = False
     compares_text_loosely: ClassVar[bool] = False  # by default, without regard to case or trailing spaces
     truncates_division: ClassVar[bool] = False  # 1 / 2 is 0
+    types_unions_in_pairs: ClassVar[bool] = False  # so a column that starts with two NULLs is text
     ranks_text_above_numbers: ClassVar[bool] = False  # it neither converts nor refuses: '1' = 1 is false
     has_wildcard_tables: ClassVar[bool] = False
     has_value_tables: ClassVar[bool] = False  # the rows of an unnested array are its elements
@@ -174,6 +175,15 @@ class Dialect:
 
     def month(self, value: str) -> str:
         return f"date_trunc('month', {value})"
+
+    def period_start(self, time: str, grain: str) -> str:
+        """The date on which a time's day, week, month, quarter or year starts. A week starts on Monday."""
+        start = time if grain == "day" else f"date_trunc('{grain}', {time})"
+        return f"CAST({start} AS DATE)"
+
+    def as_dividend(self, sql: str) -> str:
+        """So that the quotient keeps its fraction."""
+        return f"1.0 * {sql}" if self.truncates_division else sql
 
     def as_time(self, text: str) -> str:
         """The time that ISO 8601 text spells."""

@@ -120,7 +120,7 @@ class Layout:
         while first and (self.tokens[first].token_type, self._depths[first]) != (TokenType.FROM, depth):
             first -= 1
         at, gap = self._next_line(first, place)
-        texts = (f"{gap}{self.keyword(word)} {_bracketed(condition)}" for word in ("WHERE", "AND"))
+        texts = (f"{gap}{self.keyword(word)} {bracketed(condition)}" for word in ("WHERE", "AND"))
         return [TextEdit(at, at, *texts)]
 
     def and_also(self, test: exp.Expr, condition: str) -> list[TextEdit]:
@@ -128,7 +128,7 @@ class Layout:
         first, last = self._places(test)
         edits = self.around(test, "(", ")") if isinstance(test, exp.Or | exp.Xor) else []
         at, gap = self._next_line(first - 1, last, "  ")
-        return [*edits, TextEdit(at, at, f"{gap}{self.keyword('AND')} {_bracketed(condition)}")]
+        return [*edits, TextEdit(at, at, f"{gap}{self.keyword('AND')} {bracketed(condition)}")]
 
     def qualified(self, expression: str, table: exp.Expr) -> str:
         """With the table's name in the query before each of its bare columns."""
@@ -223,7 +223,7 @@ class Layout:
         return inner
 
 
-def _bracketed(condition: str) -> str:
+def bracketed(condition: str) -> str:
     outside = condition
     while (shorter := re.sub(r"'[^']*'|\([^()']*\)", "", outside)) != outside:
         outside = shorter

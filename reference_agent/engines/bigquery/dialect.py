@@ -78,6 +78,10 @@ class BigQuery(Dialect):
     def month(self, value: str) -> str:
         return f"DATE_TRUNC(DATE({value}), MONTH)"
 
+    def period_start(self, time: str, grain: str) -> str:
+        unit = "ISOWEEK" if grain == "week" else grain.upper()
+        return f"DATE({time})" if grain == "day" else f"DATE_TRUNC(DATE({time}), {unit})"
+
     def parse_time(self, text: str, pattern: str) -> str:
         return f"SAFE.PARSE_{'TIMESTAMP' if '%H' in pattern else 'DATE'}('{pattern}', {text})"
 

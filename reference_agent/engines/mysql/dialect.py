@@ -91,6 +91,19 @@ class MySQL(Dialect):
     def month(self, value: str) -> str:
         return f"DATE_FORMAT({value}, '%Y-%m')"
 
+    def period_start(self, time: str, grain: str) -> str:
+        return {
+            "day": f"DATE({time})",
+            "week": f"DATE({time}) - INTERVAL WEEKDAY({time}) DAY",
+            "month": f"DATE({time}) - INTERVAL (DAYOFMONTH({time}) - 1) DAY",
+            "quarter": f"MAKEDATE(YEAR({time}), 1) + INTERVAL (QUARTER({time}) - 1) QUARTER",
+            "year": f"MAKEDATE(YEAR({time}), 1)",
+        }[grain]
+
+    def as_dividend(self, sql: str) -> str:
+        """A quotient of decimals has only four more digits."""
+        return f"1e0 * {sql}"
+
     def as_time(self, text: str) -> str:
         return f"CAST({text} AS DATETIME)"
 

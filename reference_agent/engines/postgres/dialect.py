@@ -14,6 +14,7 @@ class Postgres(Dialect):
     title = engine = "PostgreSQL"
     resource_prefix = "postgresql://"
     default_schema = "public"
+    types_unions_in_pairs = True
     system_schemas = "information_schema|pg_.*"
     reserved = Dialect.reserved | word_set(_RESERVED)
     implicit_columns = word_set("ctid tableoid xmin xmax cmin cmax user current_role current_schema")

@@ -77,6 +77,15 @@ class SQLite(Dialect):
     def month(self, value: str) -> str:
         return f"strftime('%Y-%m', {value})"
 
+    def period_start(self, time: str, grain: str) -> str:
+        modifiers = {
+            "day": "",
+            "week": ", '-6 days', 'weekday 1'",
+            "quarter": f", 'start of month', '-' || ((strftime('%m', {time}) - 1) % 3) || ' months'",
+        }
+        modifier = modifiers.get(grain, f", 'start of {grain}'")
+        return f"date({time}{modifier})"
+
     def as_time(self, text: str) -> str:
         return f"datetime({text})"
 

@@ -46,6 +46,15 @@ class Excluded:
             return Effect.MIXED_IN
         return Effect.MIXED_IN if self.spoilt(aggregates) else Effect.NONE
 
+    def is_wanted(self) -> bool:
+        """Whether the query names such rows, or has an aggregate to which no other row adds."""
+        query, aggregates = self.query, self.query.aggregates_of(self.read)
+        passing = (sample for row in self.bad if (sample := Sample(query, row)).passes())
+        only_bad = (e for e in aggregates if self.good and self._counts(self.good, e) is False)
+        return any(map(self._is_asked_for, passing)) or any(
+            self._counts(self.bad, e) is not False for e in only_bad
+        )
+
     def spoilt(self, aggregates: list[Aggregate]) -> list[Aggregate]:
         """Those that take both kinds of row, unless the query compares the kinds."""
         bad = {id(each): self._counts(self.bad, each) for each in aggregates}

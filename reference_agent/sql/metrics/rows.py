@@ -1,0 +1,161 @@
+"""The FROM and WHERE of one table's rows with their parents, less the rows that traps leave out."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+
+from sqlglot import exp
+
+from reference_agent.catalog import Table
+from reference_agent.catalog.knowledge import Knowledge
+from reference_agent.catalog.traps import Trap, TrapKind
+from reference_agent.errors import UsageError
+from reference_agent.sql.joins import aliases, on_clause, with_aliases
+from reference_agent.sql.layout import bracketed
+from reference_agent.sql.metrics.expansion import columns_in
+from reference_agent.sql.metrics.routes import Reached, Route, single_row_traps
+from reference_agent.sql.metrics.values import Values, with_prefix
+from reference_agent.sql.partitions import required_conditions
+
+_NUMBER = "nth_row"
+
+
+def indented(sql: str, by: str = "  ") -> str:
+    """A line break inside quotes is part of a value."""
+    return re.sub(r"""'[^']*'|"[^"]*"|`[^`]*`|\n""", lambda m: f"\n{by}" if m[0] == "\n" else m[0], sql)
+
+
+def subquery(sql: str) -> str:
+    return f"(\n  {indented(sql)}\n)"
+
+
+def where(conditions: Sequence[str]) -> str:
+    tests = list(dict.fromkeys(conditions))
+    tests = [indented(bracketed(test)) for test in tests] if len(tests) > 1 else tests
+    return "\nWHERE " + "\n  AND ".join(tests) if tests else ""
+
+
+class Rows:
+    """`trees` are all the bound expressions that will be asked of `values`."""
+
+    def __init__(
+        self, knowledge: Knowledge, start: Route, trees: Sequence[exp.Expr], note: Callable[[str], None]
+    ) -> None:
+        self._knowledge, self._dialect, self._start, self._note = (
+            knowledge,
+            knowledge.catalog.dialect,
+            start,
+            note,
+        )
+        self._aliases: dict[Route, str] = {}
+        self._columns = columns_in(*trees)
+        for route in (start, *(each.route for each in self._columns)):
+            self._name(route)
+        for each in self._columns:
+            if each.route.steps:
+                note(f"{each} is reached by {each.route}.")
+        self.values = Values(knowledge, self.column, note)
+
+    def column(self, found: Reached) -> str:
+        return self._prefix(found.route) + self._dialect.dotted(found.column.path)
+
+    def clauses(self, traps: Collection[Trap], conditions: Sequence[str]) -> str:
+        """`traps` are those of the first table that apply."""
+        relation, own = self._relation(self._start.table, traps, self._prefix(self._start))
+        alias = self._aliases[self._start]
+        is_named = relation == alias or (len(self._aliases) == 1 and relation == self._start.table.sql_name)
+        lines = [f"FROM {relation}" if is_named else f"FROM {relation} AS {alias}"]
+        lines += map(self._join, list(self._aliases)[1:])
+        return "\n".join(lines) + where([*own, *conditions])
+
+    def _prefix(self, route: Route) -> str:
+        return f"{self._aliases[route]}." if len(self._aliases) > 1 else ""
+
+    def _name(self, route: Route) -> None:
+        if route in self._aliases:
+            return
+        if route.before:
+            self._name(route.before)
+        name, taken = route.table.name, {alias.casefold() for alias in self._aliases.values()}
+        by = [f"{route.steps[-1].directed.columns[0]}_{name}".replace(".", "_")] if route.steps else []
+        names = map(self._dialect.quote, (name, *by, *(f"{name}_{n}" for n in range(2, len(taken) + 2))))
+        self._aliases[route] = next(each for each in names if each.casefold() not in taken)
+
+    def _on(self, route: Route) -> str:
+        assert route.before
+        step, catalog = route.steps[-1], self._knowledge.catalog
+        ends = (self._aliases[route.before], self._aliases[route])[:: 1 if step.forward else -1]
+        names = dict(zip(aliases(step.join, catalog), ends, strict=True))
+        return with_aliases(on_clause(step.join, catalog), names)
+
+    def _join(self, route: Route) -> str:
+        """A row stays where its parent is left out, so that every cut of a metric has the same total."""
+        table, alias, join = route.table, self._aliases[route], route.steps[-1].join
+        single = single_row_traps(self._knowledge, join) if join.cardinality != "many-to-one" else []
+        single = single if route.steps[-1].forward and join.cardinality != "one-to-one" else []
+        traps = self._knowledge.traps.get(table.ref, ())
+        traps = [t for t in traps if t in single or (t.kind.hides_rows and t.kind is not TrapKind.VERSIONS)]
+        if join.cardinality is None and not single:
+            self._note(
+                f"The join of `{join.table}` to `{join.to_table}` is not measured, and may repeat rows."
+            )
+        relation, conditions = self._relation(table, traps, "")
+        if conditions:
+            relation = f"{relation} AS {alias}" if relation != table.sql_name else relation
+            relation = subquery(
+                f"SELECT {', '.join(self._needed(route))}\nFROM {relation}{where(conditions)}"
+            )
+        if any(trap.kind.excludes_things for trap in traps):
+            self._note(f"A row whose `{table.ref}` row is left out has NULL for that table's columns.")
+        return f"LEFT JOIN {relation if relation == alias else f'{relation} AS {alias}'} ON {self._on(route)}"
+
+    def _needed(self, route: Route) -> Iterator[str]:
+        joins = " ".join(
+            self._on(each) for each in self._aliases if each.before and route in (each, each.before)
+        )
+        used = {each.column.path[0] for each in self._columns if each.route == route}
+        for column in route.table.columns:
+            name = self._dialect.quote(column.path[0])
+            is_joined = re.search(rf"(?<!\w){re.escape(f'{self._aliases[route]}.{name}')}(?!\w)", joins)
+            if len(column.path) == 1 and (column.name in used or is_joined):
+                yield name
+
+    def _relation(self, table: Table, traps: Collection[Trap], prefix: str) -> tuple[str, list[str]]:
+        """What stands in FROM, and the conditions on it."""
+        relation, conditions = table.sql_name, required_conditions(self._knowledge.catalog, table)
+        for trap in traps:
+            if trap.kind is TrapKind.DUPLICATES:
+                relation, conditions = self._once_each(table, trap, relation, conditions)
+        for trap in traps:
+            if trap.kind is not TrapKind.DUPLICATES:
+                if not trap.filter:
+                    raise UsageError(
+                        f"`{table.ref}` has the trap `{trap.kind}`, with no filter. Give it one in its"
+                        f" document, or add a condition on `{', '.join(trap.marks)}`."
+                    )
+                self._note(f"`{table.ref}` is filtered by `{trap.filter}` ({trap.kind}).")
+                conditions.append(trap.filter)
+        return relation, [with_prefix(each, prefix, self._dialect) for each in conditions]
+
+    def _once_each(self, table: Table, trap: Trap, relation: str, inner: list[str]) -> tuple[str, list[str]]:
+        """Of rows that differ, the latest is kept. Rows with no key repeat nothing."""
+        quote, key = self._dialect.quote, trap.key or trap.columns
+        origin = (
+            f"FROM {relation}"
+            + ("" if relation == table.sql_name else f" AS {quote(table.name)}")
+            + where(inner)
+        )
+        others = [column for column in table.columns if column.name not in key and len(column.path) == 1]
+        if not key or not others:
+            self._note(f"Each row of `{table.ref}` is taken once (duplicates).")
+            return subquery(f"SELECT DISTINCT *\n{origin}"), []
+        self._note(f"`{table.ref}` is read once for each `{', '.join(key)}` (duplicates).")
+        figures = self._knowledge.figures
+        times = [c.name for c in others if c.kind.has_day and not figures(table, c.name).private]
+        order = ", ".join(
+            f"{quote(name)} IS NULL, " * bool(figures(table, name).null_share) + f"{quote(name)} DESC"
+            for name in times
+        )
+        window = f"PARTITION BY {', '.join(map(quote, key))}" + (f" ORDER BY {order}" if order else "")
+        lacking = [f"{quote(key[0])} IS NULL"] if len(key) == 1 and figures(table, key[0]).null_share else []
+        numbered = f"SELECT *, ROW_NUMBER() OVER ({window}) AS {_NUMBER}\n{origin}"
+        return subquery(numbered), [" OR ".join([f"{_NUMBER} = 1", *lacking])]
