@@ -30,6 +30,11 @@ class Definition:
         return not (self.measure or self.formula)
 
     @property
+    def text(self) -> str:
+        """All that may name a table or another definition."""
+        return " ".join((self.table, self.measure, self.filter, self.time, self.formula))
+
+    @property
     def binds(self) -> bool:
         """Whether `check` holds queries to it."""
         return self.origin.is_documentation and not self.unreviewed

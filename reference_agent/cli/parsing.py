@@ -31,6 +31,7 @@ COMMANDS = (
     "context",
     "check",
     "query",
+    "metric",
     "ask",
     "eval",
     "serve",

@@ -21,7 +21,7 @@ from reference_agent.okf.workers import in_batches
 from reference_agent.retrieval import words
 from reference_agent.retrieval.cache_rows import LABELS_FOLDER, Rows, rows_of
 
-_FORMAT = 12  # raise it when the tables below, or what goes into them, change
+_FORMAT = 13  # raise it when the tables below, or what goes into them, change
 _WAIT_SECONDS = 600  # for another process that is building the same cache
 _BATCH = 1_000  # small, since the last ones are stored while no worker has anything to do
 _PENDING_BYTES = 2**25  # of words that FTS5 gathers in memory; at its default, a third of its time is merging
@@ -45,6 +45,7 @@ _TABLES = f"""
     CREATE TABLE IF NOT EXISTS join_ends (number INTEGER, id TEXT, child TEXT, parent TEXT,
         is_one_to_one INTEGER);
     CREATE INDEX IF NOT EXISTS join_documents ON join_ends (number);
+    CREATE TABLE IF NOT EXISTS definitions (number INTEGER PRIMARY KEY, id TEXT, name TEXT);
     CREATE TABLE IF NOT EXISTS join_stubs (number INTEGER PRIMARY KEY);
     CREATE TABLE IF NOT EXISTS labels (number INTEGER, label TEXT, PRIMARY KEY (number, label)) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS links (
@@ -63,6 +64,7 @@ _BY_FILE = (
     "layouts",
     "join_ends",
     "join_stubs",
+    "definitions",
     "labels",
     "links",
     "texts",

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from reference_agent.catalog.traps import TrapKind
+from reference_agent.documents.definitions.fields import DEFINITION_KEY, definition_in
 from reference_agent.documents.joins.fields import JOINS_KEY, joins_in
 from reference_agent.documents.reading.foreign_joins import is_about_a_join, may_record_joins
 from reference_agent.documents.reading.schemas import is_table, table_ref
@@ -48,6 +49,8 @@ def rows_of(root: str, concept_id: str) -> Rows:
     except DocumentError as error:
         return {"problems": [(str(error),)]}
     if not document.text("type"):
+        if DEFINITION_KEY in document.fields:
+            return {"problems": [("it has a definition but no `type`, such as `type: Reference`",)]}
         return {}
     listing = Listing.of(concept_id, document)
     table = table_ref(concept_id, document) if is_table(document) else None
@@ -65,12 +68,14 @@ def rows_of(root: str, concept_id: str) -> Rows:
         text,
     )
     is_stub = not table and (JOINS_KEY in document.fields or is_about_a_join(concept_id, document))
+    defined = definition_in(concept_id, document)
     is_subject = not (is_stub or document.deprecated or listing.type.endswith("Dataset"))
     return {
         "concepts": [(concept_id, *vars(listing).values(), is_subject)],
         **(_table_rows(concept_id, table, document, entries) if table else {}),
         "join_ends": [(concept_id, *ends) for ends in _join_ends(concept_id, document)],
         "join_stubs": [()] if is_stub else [],
+        "definitions": [(concept_id, defined.name)] if defined else [],
         "labels": [(label,) for label in labels],
         "links": [
             (target,)

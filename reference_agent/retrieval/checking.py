@@ -44,5 +44,6 @@ def _was_measured(graph: TableGraph, table: str) -> bool:
 
 
 def _findings(graph: TableGraph, sql: str, tables: list[str]) -> list[Finding]:
-    view = graph.view(dict.fromkeys(tables), with_parents=True)
+    definitions = graph.defined_in(sql)
+    view = graph.view(dict.fromkeys([*tables, *graph.under(definitions)]), True, definitions)
     return check_script(sql, view.knowledge)

@@ -8,13 +8,13 @@ from functools import cached_property
 
 from reference_agent.catalog import Column, Table
 from reference_agent.catalog.knowledge import Knowledge
+from reference_agent.documents.definitions.fields import PARTS, as_field, definition_in
 from reference_agent.documents.tables.facts import values_text
 from reference_agent.documents.traps.lines import label, trap_line
 from reference_agent.okf import markup
 from reference_agent.okf.document import Document
 from reference_agent.okf.markup import shortened
 from reference_agent.retrieval.layouts import is_key
-from reference_agent.retrieval.pages import definition_of
 from reference_agent.retrieval.table_texts import LONGEST_PASSAGE, ByPeople, TableTexts, plain
 from reference_agent.retrieval.words import phrase, stems
 from reference_agent.store.body import FOOTNOTE, blocks_of
@@ -196,9 +196,13 @@ class PageDigest:
         """At its briefest, it has no more than its definition."""
         title = shortened(self.document.text("title") or self.concept_id, 120)
         marks = [*self.marks, *(["broken"] if self.breakage else [])]
-        definition = "; ".join(
-            f"{key}: {markup.code(sql)}" for key, sql in definition_of(self.document).items()
-        )
+        definition = ""
+        if found := definition_in(self.concept_id, self.document):
+            parts = (
+                f"{key}: {markup.code(str(sql))}" for key, sql in as_field(found).items() if key in PARTS
+            )
+            kind = "Segment" if found.is_segment else "Metric"
+            definition = f"{kind} {markup.code(found.name)}, for `metric_sql`: {'; '.join(parts)}"
         lines = [
             f"## {title} ({'; '.join([self.concept_id, *marks])})",
             self.breakage and f"**Broken:** {shortened(self.breakage, 300)}",

@@ -23,6 +23,7 @@ from reference_agent.retrieval.cache import Cache
 from reference_agent.retrieval.checking import NO_STATE, findings_in
 from reference_agent.retrieval.contexts import Context, context_of
 from reference_agent.retrieval.join_paths import join_path
+from reference_agent.retrieval.metrics import metric_sql
 from reference_agent.retrieval.ranking import find
 from reference_agent.retrieval.repairs import shown_repairs
 from reference_agent.retrieval.replies import PAGE_CHARACTERS, checked_page, page_of, quoted
@@ -112,6 +113,18 @@ class Library:
                 )
             reply += ["", repair.heading, markup.fenced(repair.text, "diff" if repair.is_diff else "sql")]
         return "\n".join(reply)
+
+    def metric_sql(
+        self, metrics: list[str], by: list[str] | None = None, where: list[str] | None = None
+    ) -> str:
+        """Give right SQL for defined metrics. Use it in place of writing their SQL yourself.
+
+        `by` has dimensions: `column` or `table.column`, of a metric's table or its parents, or `time` for
+        the metric's own date; add :day, :week, :month, :quarter or :year to a date. `where` has SQL
+        conditions on such columns, or names of segments. Joins and traps are dealt with.
+        """
+        with self._current():
+            return markup.fenced(metric_sql(self._graph, metrics, by or (), where or ()).text, "sql")
 
     def findings(self, sql: str) -> list[Finding]:
         with self._current():

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from reference_agent import clock
+from reference_agent.documents.definitions.fields import definition_in
+from reference_agent.errors import UsageError
 from reference_agent.okf import markdown, trust
 from reference_agent.okf.document import Document
-from reference_agent.retrieval.pages import definition_of
 from reference_agent.retrieval.table_graph import TableGraph
 
 _MOST_CHECKED = 5  # queries of one page
@@ -26,17 +27,19 @@ def marks_of(document: Document) -> Iterator[str]:
 def breakage(graph: TableGraph, page: str) -> str:
     """Why a page's SQL no longer runs, or nothing."""
     document = graph.document(page)
-    definition = definition_of(document)
-    if not graph.refs or not (definition.get("table") or markdown.code_blocks(document.body)):
+    definition = definition_in(page, document)
+    if not graph.refs or not (definition or markdown.code_blocks(document.body)):
         return ""
     # Reading SQL takes a slow import, which most questions do not need.
     from reference_agent.evidence.review.code_blocks import missing_names, queries_in
+    from reference_agent.retrieval.metrics import checked
 
-    queries = [code.text for code in queries_in(document.body)]
-    if table := definition.get("table"):
-        read = ", ".join(filter(None, map(definition.get, ("measure", "time")))) or "1"
-        queries.insert(0, f"SELECT {read} FROM {table} WHERE {definition.get('filter') or 'TRUE'}")
-    for sql in queries[:_MOST_CHECKED]:
+    if definition:
+        try:
+            checked(graph, definition)
+        except UsageError as error:
+            return str(error).removeprefix(f"{page}.md: ")
+    for sql in [code.text for code in queries_in(document.body)][:_MOST_CHECKED]:
         # A table that has left the warehouse keeps its document.
         present = [name for name in graph.named_in(sql) if not graph.is_dropped(name)]
         for finding in missing_names(sql, graph.view(present or list(graph.layouts.names)[:1]).catalogs):

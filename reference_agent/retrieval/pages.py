@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field
 from heapq import nsmallest
 
+from reference_agent.documents.definitions.fields import definition_in
 from reference_agent.okf import trust
-from reference_agent.okf.document import Document, as_text
+from reference_agent.okf.document import Document
 from reference_agent.retrieval.mentions import Hits, Mentions
 from reference_agent.retrieval.table_graph import TableGraph
 from reference_agent.retrieval.words import stems
 
-DEFINITION_KEY = "x-reference-agent-definition"
 MAX_PAGES = 4  # besides those that the question names
 
 _MAX_NAMED = 8
@@ -48,17 +48,13 @@ def choose_pages(graph: TableGraph, mentions: Mentions, scores: Hits) -> Pages:
     return Pages([*named, *by_people], rest[len(by_people) : MAX_PAGES], rest[MAX_PAGES:], list(tables))
 
 
-def definition_of(document: Document) -> dict[str, str]:
-    given = document.fields.get(DEFINITION_KEY)
-    return {str(key): as_text(value) for key, value in given.items()} if isinstance(given, dict) else {}
-
-
 def _is_by_people(document: Document) -> bool:
     return trust.is_by_a_person(document) or trust.trust_of(document) == "human-reviewed"
 
 
 def _tables_of(graph: TableGraph, page: str) -> list[str]:
     """A metric that the question names stands for the tables that it is computed from."""
-    defined = graph.called(definition_of(graph.document(page)).get("table", ""))
+    own = definition_in(page, graph.document(page))
+    defined = [t for each in (own, *graph.defined_in(own.text)) for t in graph.tables_of(each)] if own else []
     linked = (table for table in graph.cache.linked_with(page) if table in graph.refs)
     return [*defined, *sorted((table for table in linked if table not in graph.deprecated), key=graph.depth)]

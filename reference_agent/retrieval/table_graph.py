@@ -10,9 +10,13 @@ from difflib import get_close_matches
 from functools import cached_property, lru_cache
 from itertools import islice
 
-from reference_agent.catalog.graphs import ways
+from reference_agent.catalog.definitions import Definition, definition_name
+from reference_agent.catalog.graphs import reachable, ways
 from reference_agent.catalog.layers import Layer
+from reference_agent.catalog.lookup import name_parts
 from reference_agent.catalog.traps import TrapKind
+from reference_agent.catalog.words import singular
+from reference_agent.documents.definitions.fields import definition_in
 from reference_agent.documents.reading.schemas import home_of
 from reference_agent.documents.reading.view import BundleView
 from reference_agent.documents.retirement import REMOVED_KEY
@@ -28,6 +32,12 @@ REMEMBERED = 500  # documents, since a server is asked about the same few tables
 
 _BESIDE_THE_LINKS = 4  # columns of a link table, such as its own key, a role and two dates
 _AFTER_FROM = re.compile(r"(?:\bfrom|\bjoin|,)\s+[\w.`\"-]*?(\w+)[`\"]?(?![\w.`\"-])", re.IGNORECASE)
+
+
+def _names_in(text: str) -> Iterator[str]:
+    """Each word, and all that stands in quotes."""
+    yield from re.findall(r"\w+", text)
+    yield from re.findall(r"""(?<=["`'\[])[\w .-]{1,200}(?=["`'\]])""", text)
 
 
 class TableGraph:
@@ -86,7 +96,40 @@ class TableGraph:
         written = [name for name in dict.fromkeys(_AFTER_FROM.findall(sql.casefold())) if name not in by_name]
         return [by_name[near] for name in written[:20] for near in get_close_matches(name, by_name, n=1)]
 
-    def view(self, tables: Collection[str], with_parents: bool = False) -> BundleView:
+    @cached_property
+    def definitions(self) -> dict[str, list[str]]:
+        """By name, the documents that give it."""
+        found = defaultdict(list)
+        for concept_id, name in self.cache.query("SELECT id, name FROM definitions ORDER BY id"):
+            found[name].append(concept_id)
+        return dict(found)
+
+    def defined_in(self, text: str) -> list[Definition]:
+        """Those that the text may name, and those that they name in turn."""
+
+        def named(text: str) -> Iterator[Definition]:
+            names = dict.fromkeys(singular(definition_name(word)) for word in _names_in(text))
+            for concept_id in (each for name in names for each in self._by_singular.get(name, ())):
+                if found := definition_in(concept_id, self.document(concept_id)):
+                    yield found
+
+        return reachable(named(text), lambda each: named(each.text)) if self.definitions else []
+
+    def under(self, definitions: Collection[Definition]) -> list[str]:
+        """The tables that they rest on, with all their parents."""
+        starts = [table for each in definitions for table in self.tables_of(each)]
+        named = self.named_in(" ".join(each.text for each in definitions)) if definitions else []
+        return [*reachable(starts, self.parents), *named]
+
+    def tables_of(self, definition: Definition) -> list[str]:
+        """Those that its `table` may mean."""
+        name = "".join(name_parts(definition.table.rpartition("/")[2])[-1:]).casefold()
+        exact = self._ids.get(definition.table)
+        return exact or [table for table, own in self._names.items() if name and own == name]
+
+    def view(
+        self, tables: Collection[str], with_parents: bool = False, definitions: Iterable[Definition] = ()
+    ) -> BundleView:
         """Of these tables and the joins among them; `with_parents` adds the joins that lead away."""
         if with_parents:  # and the tables that inherited filters read, so that a repair can be judged
             traps = (trap for table in tables for trap in traps_in(self.document(table)))
@@ -99,7 +142,9 @@ class TableGraph:
             if with_parents or parent in tables
             for document in documents
         )
-        documents = ((name, self._document(name)) for name in (*tables, *joins))
+        documents = (
+            (name, self._document(name)) for name in (*tables, *joins, *(d.concept for d in definitions))
+        )
         return BundleView({name: document for name, document in documents if document}, self.state)
 
     @cached_property
@@ -135,6 +180,13 @@ class TableGraph:
         if len(tables) > 1:
             return max(tables, key=lambda t: (home_of(t) == home_of(document), t not in self.deprecated))
         return tables[0] if tables else None
+
+    @cached_property
+    def _by_singular(self) -> dict[str, list[str]]:
+        found = defaultdict[str, list[str]](list)
+        for name, concept_ids in self.definitions.items():
+            found[singular(name)] += concept_ids
+        return found
 
     @cached_property
     def _depths(self) -> dict[str, int]:

@@ -45,6 +45,7 @@ def build_server(library: Library, writer: Writer | None = None, queries: Querie
     readers: list[Callable[..., str]] = [
         library.context,
         library.check_sql,
+        library.metric_sql,
         library.list_folder,
         library.read_concept,
         library.search,

@@ -9,13 +9,13 @@ from reference_agent.okf.document import Document, as_text
 
 DEFINITION_KEY = "x-reference-agent-definition"
 
-_PARTS = ("table", "measure", "filter", "time", "formula")
-_KEYS = (*_PARTS, "origin", "unreviewed")
+PARTS = ("table", "measure", "filter", "time", "formula")
+_KEYS = (*PARTS, "origin", "unreviewed")
 
 
 def as_field(definition: Definition) -> dict[str, str | bool]:
     """With no origin, it is a person's."""
-    field: dict[str, str | bool] = {key: text for key in _PARTS if (text := getattr(definition, key))}
+    field: dict[str, str | bool] = {key: text for key in PARTS if (text := getattr(definition, key))}
     if definition.origin is not Origin.PERSON:
         field["origin"] = definition.origin.value
     return field | ({"unreviewed": True} if definition.unreviewed else {})
@@ -33,7 +33,7 @@ def definition_in(concept_id: str, document: Document) -> Definition | None:
     if not isinstance(entry, dict):
         problem = f"`{DEFINITION_KEY}` must hold keys, as in `{{table: orders, measure: SUM(total)}}`."
         return Definition(name_of(concept_id), concept=concept_id, problem=problem)
-    table, measure, condition, time, formula = (as_text(entry.get(key)).strip() for key in _PARTS)
+    table, measure, condition, time, formula = (as_text(entry.get(key)).strip() for key in PARTS)
     return Definition(
         name_of(concept_id),
         *(table, measure, condition, time, formula),
@@ -58,8 +58,8 @@ def _problem(entry: Mapping[object, object]) -> str:
         if key not in _KEYS and value is None:
             return "A comma has split its SQL in two. Put the SQL in quotes."
         if key not in _KEYS:
-            near = "".join(f" Did you mean `{name}`?" for name in get_close_matches(str(key), _PARTS, n=1))
-            return f"`{key}` is none of {', '.join(_PARTS)}.{near}"
+            near = "".join(f" Did you mean `{name}`?" for name in get_close_matches(str(key), PARTS, n=1))
+            return f"`{key}` is none of {', '.join(PARTS)}.{near}"
         if isinstance(value, list | dict):
             return f"Its `{key}` must be text. Put it in quotes."
     return ""

@@ -15,6 +15,7 @@ from reference_agent.sql.checks import (
     aggregates,
     arithmetic,
     counts,
+    definitions,
     examples,
     fan_out,
     filters,
@@ -78,6 +79,7 @@ WARNINGS = (
     placeholders.placeholder,
     aggregates.mixed_units,
     aggregates.snapshot,
+    definitions.definition,
 )
 RULES: tuple[Rule, ...] = (*ERRORS, *WARNINGS)
 # People's own SQL may have parameters, private values and days that are yet to come.

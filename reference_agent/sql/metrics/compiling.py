@@ -19,10 +19,10 @@ from reference_agent.sql.checks import SAFETY, WARNINGS, apply_rules
 from reference_agent.sql.checks.query import Query
 from reference_agent.sql.metrics.dimensions import dimension
 from reference_agent.sql.metrics.expansion import Expander, Total, columns_in, named, total_of, totals_in
+from reference_agent.sql.metrics.formulas import formula_sql
 from reference_agent.sql.metrics.parts import Part, places, select
 from reference_agent.sql.metrics.rows import subquery
-from reference_agent.sql.metrics.treatment import function_of, treatment
-from reference_agent.sql.metrics.values import as_sql
+from reference_agent.sql.metrics.treatment import asked_for, function_of, treatment
 from reference_agent.sql.parsing import UnreadableSql, conjuncts, resolve
 
 MOST_ASKED = 30  # metrics, dimensions or conditions
@@ -32,6 +32,11 @@ MOST_ASKED = 30  # metrics, dimensions or conditions
 class MetricSql:
     sql: str
     notes: list[str]  # what was applied, and the routes taken
+
+    @property
+    def text(self) -> str:
+        """With the notes as comments, so that it can be run as it is."""
+        return "\n".join([*(f"-- {' '.join(note.split())}" for note in self.notes), self.sql])
 
 
 class MixedUnits(UsageError):
@@ -68,9 +73,17 @@ class _Compiler:
         asked = [dimension(written, totals, self._expander) for written in by]
         dimensions = [(each, self._name(*each.names)) for each in asked]
         parts: dict[object, Part] = {}
-        for total in totals:
-            conditions = [*total.conditions, *(c for text in where for c in self._conditions(text, total))]
-            how = treatment(total, conditions, self._knowledge)
+        tests = {
+            t: [*t.conditions, *(c for text in where for c in self._conditions(text, t))] for t in totals
+        }
+        wanted = {total: list(asked_for(total, tests[total], self._knowledge)) for total in totals}
+        for total, conditions in tests.items():
+            # The totals of one measure are over the same rows, as in a share of cancelled orders.
+            alike = (
+                t for t in totals if (t.definition, t.conditions) == (total.definition, total.conditions)
+            )
+            waived = frozenset(each for other in alike for each in wanted[other])
+            how = treatment(total, waived, self._knowledge)
             cuts = tuple(each.trees[total] for each in asked)
             key = total.table.ref, frozenset(conditions), cuts, how, how.repeated and total.node
             part = Part(self._knowledge, self._notes.append, dimensions, conditions, how)
@@ -78,11 +91,21 @@ class _Compiler:
         cut_names = [name for _, name in dimensions]
         if len(parts) == 1:
             [part] = parts.values()
-            sql = part.sql(lambda texts: [(self._formula(tree, texts), name) for tree, name in trees])
+            sql = part.sql(
+                lambda texts: [(formula_sql(tree, texts, self._dialect), name) for tree, name in trees]
+            )
         else:
             sql = self._combined(list(parts.values()), trees, cut_names)
         sql += f"\nORDER BY {places(len(asked))}" if asked else ""
-        notes = [*self._on_definitions(), *self._notes, *self._warnings(sql, totals)]
+        silenced = sorted({trap.kind.value for each in wanted.values() for _, trap in each})
+        for total, traps in wanted.items():
+            for route, trap in traps:
+                name, table = total.definition.name, route.table.ref
+                self._notes.append(
+                    f"`{name}` asks for rows that `{table}` leaves out ({trap.kind}), and has them."
+                )
+        notes = [*self._on_definitions(), *self._notes, *self._warnings(sql, totals, silenced)]
+        sql = f"-- check: ignore {', '.join(silenced)}\n{sql}" if silenced else sql
         return MetricSql(sql, list(dict.fromkeys(notes)))
 
     def _expanded(self, definition: Definition) -> exp.Expr:
@@ -104,31 +127,20 @@ class _Compiler:
             return conjuncts(expander.segment(found[0], total.routes))
         return conjuncts(expander.condition(expander.parsed(text, f"`{text[:200]}`"), total.routes))
 
-    def _formula(self, tree: exp.Expr, texts: Mapping[Total, str]) -> str:
-        """No division truncates, and one by zero gives NULL."""
-        dialect = self._dialect
-
-        def written(node: exp.Expr) -> exp.Expr:
-            if total := total_of(node):
-                return exp.var(texts[total])
-            if not isinstance(node, exp.Div):
-                return node
-            left, right = self._formula(node.left, texts), self._formula(node.right.unnest(), texts)
-            is_guarded = isinstance(node.right.unnest(), exp.Nullif | exp.Literal)
-            return exp.var(f"{dialect.as_dividend(left)} / {right if is_guarded else f'NULLIF({right}, 0)'}")
-
-        return as_sql(tree.transform(written), dialect)
-
     def _combined(self, parts: list[Part], trees: Sequence[tuple[exp.Expr, str]], cuts: list[str]) -> str:
-        columns = {total: name for tree, name in trees if (total := total_of(tree))}
+        names = {total: name for tree, name in trees if (total := total_of(tree))}
+        columns: dict[Total, str] = {}
         homes: dict[str, Part] = {}
         self._taken |= {table.name.casefold() for table in self._knowledge.catalog.tables}
         for part in parts:
             homes[self._name(f"{part.totals[0].definition.name}_totals")] = part
+            by_node = {total.node: names[total] for total in part.totals if total in names}
             for total in part.totals:
-                columns[total] = columns.get(total) or self._name(f"{total.definition.name}_part")
+                if total.node not in by_node:
+                    by_node[total.node] = self._name(f"{total.definition.name}_part")
+                columns[total] = by_node[total.node]
         queries = {
-            name: part.sql(lambda texts: [(sql, columns[total]) for total, sql in texts.items()])
+            name: part.sql(lambda texts: list(dict.fromkeys((texts[t], columns[t]) for t in texts)))
             for name, part in homes.items()
         }
         if cuts:
@@ -137,7 +149,10 @@ class _Compiler:
             texts = {total: _merged(total, name) for total, name in columns.items()}
         else:
             origin, texts = "\nCROSS JOIN ".join(homes), columns
-        outputs = [*((name, name) for name in cuts), *((self._formula(t, texts), name) for t, name in trees)]
+        outputs = [
+            *((name, name) for name in cuts),
+            *((formula_sql(t, texts, self._dialect), name) for t, name in trees),
+        ]
         named_queries = ",\n".join(f"{name} AS {subquery(sql)}" for name, sql in queries.items())
         return f"WITH {named_queries}\n{select(outputs, f'FROM {origin}', len(cuts))}"
 
@@ -147,7 +162,7 @@ class _Compiler:
         cells = list(cuts)
         for place, (home, part) in enumerate(homes.items()):
             needs_type = self._dialect.types_unions_in_pairs and place > 1 and own == next(iter(homes))
-            for name in (columns[total] for total in part.totals):
+            for name in dict.fromkeys(columns[total] for total in part.totals):
                 null = f"(SELECT {name} FROM {home} LIMIT 0)" if needs_type else "NULL"
                 cells.append(name if home == own else f"{null} AS {name}")
         return f"SELECT {', '.join(cells)} FROM {own}"
@@ -163,7 +178,7 @@ class _Compiler:
         for copy, original in self._expander.originals.items():
             yield f"`{original}` is read in place of its copy `{copy}`."
 
-    def _warnings(self, sql: str, totals: Sequence[Total]) -> Iterator[str]:
+    def _warnings(self, sql: str, totals: Sequence[Total], silenced: Sequence[str]) -> Iterator[str]:
         """What `check` still finds lies in a definition or a condition."""
         try:
             findings = apply_rules(
@@ -177,7 +192,8 @@ class _Compiler:
                 raise UsageError(f"{finding.text} It lies in a condition, or in {files or 'the definition'}.")
             if finding.rule == TrapKind.MIXED_UNITS:
                 raise self._mixed_units(finding.message, totals)
-            yield f"Warning: {finding.text} [{finding.rule}]"
+            if finding.rule not in silenced:
+                yield f"Warning: {finding.text} [{finding.rule}]"
 
     def _mixed_units(self, message: str, totals: Sequence[Total]) -> MixedUnits:
         units, examples = list[str](), list[str]()

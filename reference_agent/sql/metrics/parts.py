@@ -9,10 +9,10 @@ from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.traps import Trap
 from reference_agent.sql.metrics.dimensions import Dimension
 from reference_agent.sql.metrics.expansion import Total, bound, columns_in, reached
+from reference_agent.sql.metrics.formulas import as_sql
 from reference_agent.sql.metrics.routes import Reached
 from reference_agent.sql.metrics.rows import Rows, indented, subquery
 from reference_agent.sql.metrics.treatment import Treatment, parent_key
-from reference_agent.sql.metrics.values import as_sql
 
 
 def select(outputs: Sequence[tuple[str, str]], clauses: str, groups: int = 0, first: str = "SELECT") -> str:
@@ -43,9 +43,7 @@ class Part:
         cuts = [(each.sql(first, rows.values), name) for each, name in self.dimensions]
         conditions = [rows.values.sql(each) for each in self.conditions]
         conditions += self._last_date(treatment.snapshot, rows) if treatment.snapshot else []
-        for trap in treatment.waived:
-            self.note(f"`{first.definition.name}` asks for rows that `{trap.kind}` leaves out, and has them.")
-        clauses = rows.clauses(treatment.applied, conditions)
+        clauses = rows.clauses(treatment.waived, conditions)
         if not treatment.repeated:
             totals = {total: rows.values.sql(total.node) for total in self.totals}
             return select([*cuts, *outputs(totals)], clauses, len(cuts))
@@ -87,7 +85,7 @@ class Part:
         trees = [*conditions, *(each.trees[first] for each in periods)]
         inner = Rows(self.knowledge, first.routes.start, trees, self.note)
         last = inner.values.sql(exp.Max(this=date.copy()))
-        sql = f"SELECT {last}\n{inner.clauses((), [inner.values.sql(each) for each in conditions])}"
+        sql = f"SELECT {last}\n{inner.clauses(self.treatment.waived, [inner.values.sql(each) for each in conditions])}"
         if periods:
             sql += f"\nGROUP BY {', '.join(each.sql(first, inner.values) for each in periods)}"
         each_period = " in each period" if periods else ""

@@ -50,22 +50,28 @@ class Rows:
         self._columns = columns_in(*trees)
         for route in (start, *(each.route for each in self._columns)):
             self._name(route)
-        for each in self._columns:
-            if each.route.steps:
-                note(f"{each} is reached by {each.route}.")
+        for route in dict.fromkeys(each.route for each in self._columns if each.route.steps):
+            note(f"`{route.table.ref}` is reached from {route}.")
         self.values = Values(knowledge, self.column, note)
 
     def column(self, found: Reached) -> str:
         return self._prefix(found.route) + self._dialect.dotted(found.column.path)
 
-    def clauses(self, traps: Collection[Trap], conditions: Sequence[str]) -> str:
-        """`traps` are those of the first table that apply."""
+    def clauses(self, waived: Collection[tuple[Route, Trap]], conditions: Sequence[str]) -> str:
+        traps = [
+            t for t in self._traps(self._start, waived) if t.kind.hides_rows or t.kind is TrapKind.DUPLICATES
+        ]
         relation, own = self._relation(self._start.table, traps, self._prefix(self._start))
         alias = self._aliases[self._start]
         is_named = relation == alias or (len(self._aliases) == 1 and relation == self._start.table.sql_name)
         lines = [f"FROM {relation}" if is_named else f"FROM {relation} AS {alias}"]
-        lines += map(self._join, list(self._aliases)[1:])
+        lines += (self._join(route, waived) for route in list(self._aliases)[1:])
         return "\n".join(lines) + where([*own, *conditions])
+
+    def _traps(self, route: Route, waived: Collection[tuple[Route, Trap]]) -> list[Trap]:
+        return [
+            trap for trap in self._knowledge.traps.get(route.table.ref, ()) if (route, trap) not in waived
+        ]
 
     def _prefix(self, route: Route) -> str:
         return f"{self._aliases[route]}." if len(self._aliases) > 1 else ""
@@ -87,12 +93,12 @@ class Rows:
         names = dict(zip(aliases(step.join, catalog), ends, strict=True))
         return with_aliases(on_clause(step.join, catalog), names)
 
-    def _join(self, route: Route) -> str:
+    def _join(self, route: Route, waived: Collection[tuple[Route, Trap]]) -> str:
         """A row stays where its parent is left out, so that every cut of a metric has the same total."""
         table, alias, join = route.table, self._aliases[route], route.steps[-1].join
-        single = single_row_traps(self._knowledge, join) if join.cardinality != "many-to-one" else []
-        single = single if route.steps[-1].forward and join.cardinality != "one-to-one" else []
-        traps = self._knowledge.traps.get(table.ref, ())
+        is_single = join.cardinality in ("many-to-one", "one-to-one")
+        single = [] if is_single else single_row_traps(self._knowledge, join)
+        traps = self._traps(route, waived)
         traps = [t for t in traps if t in single or (t.kind.hides_rows and t.kind is not TrapKind.VERSIONS)]
         if join.cardinality is None and not single:
             self._note(

@@ -11,27 +11,39 @@ from reference_agent.errors import UsageError
 from reference_agent.sql.checks.excluded import excluded_by
 from reference_agent.sql.checks.query import Query
 from reference_agent.sql.metrics.expansion import Total, blaming, columns_in, reached
-from reference_agent.sql.metrics.routes import Reached
-from reference_agent.sql.metrics.rows import Rows, where
-from reference_agent.sql.parsing import resolve
+from reference_agent.sql.metrics.routes import Reached, Route
+from reference_agent.sql.metrics.rows import Rows
+from reference_agent.sql.parsing import UnreadableSql, resolve
 
 
 @dataclass(frozen=True)
 class Treatment:
-    applied: tuple[Trap, ...]  # to the table's rows
-    waived: tuple[Trap, ...]
+    waived: frozenset[tuple[Route, Trap]]  # of its table and of its parents
     snapshot: Trap | None  # of which only the last date counts
     repeated: Trap | None  # whose amount counts once for each parent
 
 
-def treatment(total: Total, conditions: Sequence[exp.Expr], knowledge: Knowledge) -> Treatment:
+def treatment(total: Total, waived: frozenset[tuple[Route, Trap]], knowledge: Knowledge) -> Treatment:
     traps = knowledge.traps.get(total.table.ref, ())
-    of_rows = [trap for trap in traps if trap.kind.hides_rows or trap.kind is TrapKind.DUPLICATES]
-    waived = [trap for trap in of_rows if _is_asked_for(trap, total, conditions, knowledge)]
     snapshots = (trap for trap in traps if trap.kind is TrapKind.SNAPSHOT and _adds_up_dates(trap, total))
     repeated = (t for t in traps if t.kind is TrapKind.REPEATED_AMOUNT and _adds_up_repeats(t, total))
-    applied = tuple(trap for trap in of_rows if trap not in waived)
-    return Treatment(applied, tuple(waived), next(snapshots, None), next(repeated, None))
+    return Treatment(waived, next(snapshots, None), next(repeated, None))
+
+
+def asked_for(
+    total: Total, conditions: Sequence[exp.Expr], knowledge: Knowledge
+) -> Iterator[tuple[Route, Trap]]:
+    """The traps whose excluded rows it wants, and the filters that are inherited from those."""
+    for route in dict.fromkeys(each.route for each in columns_in(total.node, *conditions)):
+        for trap in knowledge.traps.get(route.table.ref, ()):
+            if _is_asked_for(trap, route, total, conditions, knowledge):
+                yield route, trap
+                parent = route
+                while child := parent.before:
+                    for each in knowledge.traps.get(child.table.ref, ()):
+                        if each.kind is TrapKind.INHERITED_FILTER and each.of == parent.table.ref:
+                            yield child, each
+                    parent = child
 
 
 def parent_key(trap: Trap, total: Total) -> tuple[str, ...]:
@@ -42,29 +54,29 @@ def function_of(total: Total) -> exp.Expr:
     return total.node.find(exp.AggFunc) or total.node
 
 
-def _own(*trees: exp.Expr) -> set[str]:
-    return {each.column.name for each in columns_in(*trees) if not each.route.steps}
+def _is_asked_for(
+    trap: Trap, route: Route, total: Total, conditions: Sequence[exp.Expr], knowledge: Knowledge
+) -> bool:
+    def own(*trees: exp.Expr) -> set[str]:
+        return {each.column.name for each in columns_in(*trees) if each.route == route}
 
-
-def _is_asked_for(trap: Trap, total: Total, conditions: Sequence[exp.Expr], knowledge: Knowledge) -> bool:
-    if trap.kind in (TrapKind.DUPLICATES, TrapKind.INHERITED_FILTER):
-        return False
     marks = {*trap.marks} - {*trap.key}
-    if not marks & _own(total.node, *conditions):
+    if (
+        not trap.kind.hides_rows
+        or trap.kind is TrapKind.INHERITED_FILTER
+        or not marks & own(total.node, *conditions)
+    ):
         return False
-    if not trap.filter or (trap.kind is TrapKind.VERSIONS and {*trap.marks[1:]} & _own(*conditions)):
-        return bool(marks & _own(*conditions))
-    own = [each for each in conditions if all(not c.route.steps for c in columns_in(each))]
-    measure = (
-        total.node if all(not c.route.steps for c in columns_in(total.node)) else exp.Count(this=exp.Star())
-    )
-    rows = Rows(Knowledge(knowledge.catalog), total.routes.start, [], lambda _: None)
-    tests = where([rows.values.sql(each) for each in own])
-    query = Query(
-        resolve(f"SELECT {rows.values.sql(measure)} FROM {total.table.sql_name}{tests}", knowledge.catalog),
-        knowledge,
-    )
-    return any(each.is_wanted() for each in excluded_by(query, query.flow.reads[0], trap))
+    if not trap.filter or (trap.kind is TrapKind.VERSIONS and {*trap.marks[1:]} & own(*conditions)):
+        return bool(marks & own(*conditions))
+    rows = Rows(Knowledge(knowledge.catalog), total.routes.start, [total.node, *conditions], lambda _: None)
+    sql = f"SELECT {rows.values.sql(total.node)} {rows.clauses((), list(map(rows.values.sql, conditions)))}"
+    try:
+        query = Query(resolve(sql, knowledge.catalog), knowledge)
+    except UnreadableSql:
+        return False
+    reads = (read for read in query.flow.reads if read.table is route.table)
+    return any(each.is_wanted() for read in reads for each in excluded_by(query, read, trap))
 
 
 def _amounts(node: exp.Expr) -> Iterator[tuple[exp.Expr, Reached]]:

@@ -12,27 +12,13 @@ from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.errors import UsageError
 from reference_agent.sql.layout import Layout, NoRepair
 from reference_agent.sql.metrics.expansion import reached
+from reference_agent.sql.metrics.formulas import as_sql
 from reference_agent.sql.metrics.routes import Reached
 
 _RESPELT = (TrapKind.VARIANTS, TrapKind.PADDED)
 _EQUALITIES = (exp.EQ, exp.NEQ, exp.In)
 _COMPARISONS = (*_EQUALITIES, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
 _OF_NUMBERS = (exp.Sum, exp.Avg, exp.Min, exp.Max, exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Cast, exp.If)
-_NEGATED = {exp.Is: "IS NOT", exp.In: "NOT IN", exp.Like: "NOT LIKE", exp.Between: "NOT BETWEEN"}
-
-
-def as_sql(tree: exp.Expr, dialect: Dialect) -> str:
-    """With `x IS NOT NULL`, as people write it, where sqlglot has `NOT x IS NULL`."""
-
-    def negated(node: exp.Expr) -> exp.Expr:
-        test = node.this if isinstance(node, exp.Not) else None
-        if not isinstance(test, exp.Is | exp.In | exp.Like | exp.Between) or test.args.get("negate"):
-            return node
-        words, left, whole = _NEGATED[type(test)], as_sql(test.this, dialect), as_sql(test, dialect)
-        start = f"{left} {words.replace('NOT', '').strip()} "
-        return exp.var(f"{left} {words} {whole.removeprefix(start)}") if whole.startswith(start) else node
-
-    return tree.transform(negated).sql(dialect.name, comments=False, copy=False)
 
 
 @lru_cache(1000)

@@ -1,0 +1,83 @@
+"""`metric`: SQL for a bundle's metrics, with no model and no connection."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from reference_agent.catalog.definitions import Definition, definition_name
+from reference_agent.catalog.graphs import reachable
+from reference_agent.catalog.knowledge import Knowledge
+from reference_agent.documents.definitions.fields import name_of
+from reference_agent.errors import UsageError
+from reference_agent.retrieval.cache import open_cache
+from reference_agent.retrieval.table_graph import TableGraph
+from reference_agent.sql.metrics.compiling import MetricSql, MixedUnits, compile_metrics, query_for
+
+_MOST_NEARBY = 150  # tables that are read in order to say what would work
+
+
+def metric(
+    bundle: str | os.PathLike[str],
+    names: str | Sequence[str],
+    *,
+    by: str | Sequence[str] = (),
+    where: str | Sequence[str] = (),
+) -> MetricSql:
+    """One query for these metrics, by dimensions, under conditions or segments. Stated traps are applied.
+
+    Raises `UsageError` if there is no right query, with what would work.
+    """
+    names, by, where = ([each] if isinstance(each, str) else list(each) for each in (names, by, where))
+    with open_cache(bundle) as cache:
+        return metric_sql(TableGraph(cache), names, by, where)
+
+
+def metric_sql(graph: TableGraph, names: Sequence[str], by: Sequence[str], where: Sequence[str]) -> MetricSql:
+    asked = {definition_name(each) for each in (*names, *where)} - graph.definitions.keys()
+    for concept_id, problem in graph.cache.skipped().items() if asked else ():
+        if name_of(concept_id) in asked:
+            raise UsageError(problem)
+    if not graph.definitions:
+        raise UsageError("The bundle has no definitions. They come from dbt, history, pages or a person.")
+    words = " ".join([*(f'"{definition_name(each)}"' for each in (*names, *where)), *by, *where])
+    return _with_knowledge(graph, words, [], lambda knowledge: compile_metrics(knowledge, names, by, where))
+
+
+def checked(graph: TableGraph, definition: Definition) -> MetricSql:
+    """The total of a definition that need not be in the bundle. Raises `UsageError` with the cause."""
+
+    def compiled(knowledge: Knowledge) -> MetricSql:
+        definitions = {**knowledge.definitions, definition.name: [definition]}
+        return query_for(definition, replace(knowledge, definitions=definitions))
+
+    return _with_knowledge(graph, definition.text, [definition], compiled)
+
+
+def _with_knowledge(
+    graph: TableGraph, text: str, more: list[Definition], work: Callable[[Knowledge], MetricSql]
+) -> MetricSql:
+    """Only the tables above the definitions are read. Those around them are, if that fails."""
+    definitions = graph.defined_in(text)
+    used = [*definitions, *more]
+    tables = [*graph.under(used), *graph.named_in(text)]
+    try:
+        return work(_knowledge(graph, tables, definitions, used))
+    except MixedUnits:
+        raise
+    except UsageError:
+        starts = [table for each in used for table in graph.tables_of(each)]
+        nearby = reachable(starts, graph.neighbours)[:_MOST_NEARBY]
+        misspelt = graph.misspelt_in(" ".join(f"FROM {each.table}" for each in used))
+        knowledge = _knowledge(graph, [*tables, *nearby, *misspelt], definitions, used)
+        others = dict.fromkeys(graph.definitions, ())  # so that a misspelt name gets a suggestion
+        return work(replace(knowledge, definitions={**others, **knowledge.definitions}))
+
+
+def _knowledge(
+    graph: TableGraph, tables: list[str], stored: Sequence[Definition], used: Sequence[Definition]
+) -> Knowledge:
+    tables = [table for table in tables if not graph.is_dropped(table)]
+    view = graph.view(dict.fromkeys(tables or list(graph.refs)[:1]), with_parents=True, definitions=stored)
+    return max(
+        view.knowledge, key=lambda each: sum(bool(each.catalog.find(d.table)) for d in used if d.table)
+    )
