@@ -53,10 +53,7 @@ def _effect(probing: Probing, finding: Finding) -> str | None:
 def _compared(probing: Probing, sql: str, how: str) -> str | None:
     before, after = probing.answered.result, probing.run(sql)
     if before.truncated or after.truncated:
-        both = (
-            f"(SELECT COUNT(*) FROM (\n{probing.bare(each)}\n) AS _q)" for each in (probing.answered.sql, sql)
-        )
-        [(ours, theirs)] = probing.answered.count(f"SELECT {', '.join(both)}")
+        ours, theirs = probing.size(probing.answered.sql, before), probing.size(sql, after)
         if ours != theirs:
             return f"This returns {count(ours, 'row')}; {how} it returns {theirs:,}."
     found = difference(before, after, how)

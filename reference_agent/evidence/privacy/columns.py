@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from typing import Any
 
 from reference_agent.catalog import Column, ColumnProfile, Kind, Measurement, Profile, Reason, Table
@@ -109,7 +110,18 @@ def _matching(globs: Collection[str], table: Table, column: Column, privacy: Pri
     if not globs:
         return []
     names = (*spellings(table, column), *privacy.former_names.get((table.ref, column.name), ()))
-    return [glob for glob in globs if any(matches_choice(name, glob) for name in names)]
+    folded = {name.casefold() for name in names}
+    return [
+        glob
+        for glob, text, is_pattern in _folded(tuple(globs))
+        if text in folded or (is_pattern and any(matches_choice(name, glob) for name in names))
+    ]
+
+
+@lru_cache(256)
+def _folded(globs: tuple[str, ...]) -> list[tuple[str, str, bool]]:
+    """`query` gives one for each column that was chosen, and most are plain names."""
+    return [(glob, glob.casefold(), not set("*?[").isdisjoint(glob)) for glob in globs]
 
 
 def _is_exact(glob: str) -> bool:

@@ -20,6 +20,7 @@ class Probing:
     query: Query
     findings: list[Finding] = field(default_factory=list)  # so far
     _results: dict[str, QueryResult] = field(default_factory=dict)
+    _sizes: dict[str, int] = field(default_factory=dict)
 
     @cached_property
     def layout(self) -> Layout:
@@ -46,6 +47,14 @@ class Probing:
             raise QueryError("It was refused.")
         most = len(first.rows or []) if first.truncated else len(found.rows)
         return replace(found, rows=found.rows[:most], truncated=found.truncated or len(found.rows) > most)
+
+    def size(self, sql: str, result: QueryResult) -> int:
+        """How many rows a query has in all. The engine is asked only if some were left out, and once."""
+        if not result.truncated:
+            return len(result.rows or ())
+        if sql not in self._sizes:
+            [(self._sizes[sql],)] = self.answered.count(f"SELECT COUNT(*) FROM (\n{self.bare(sql)}\n) AS _q")
+        return self._sizes[sql]
 
     def bare(self, sql: str) -> str:
         return one_statement(sql, self.layout.dialect)

@@ -73,6 +73,8 @@ def versions(query: Query) -> Iterator[Finding]:
 
 
 def partition_filter(query: Query) -> Iterator[Finding]:
+    if not any(table.partitioning for _, table in query.names.tables):
+        return  # without tracing the query
     for read in query.flow.reads:
         table = read.table
         if table.partitioning and table.partitioning.filter_required:
