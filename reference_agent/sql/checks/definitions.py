@@ -7,7 +7,7 @@ from functools import cached_property
 
 from sqlglot import exp
 
-from reference_agent.catalog import Dialect, Table, TableRef
+from reference_agent.catalog import Table, TableRef
 from reference_agent.catalog.definitions import Definition, definition_name
 from reference_agent.catalog.graphs import reachable
 from reference_agent.catalog.traps import TrapKind
@@ -17,8 +17,9 @@ from reference_agent.findings import Finding
 from reference_agent.sql.checks.fingerprints import Fingerprints, Leaf, Unknown, first_cell, guarded
 from reference_agent.sql.checks.query import Query, found_at
 from reference_agent.sql.checks.reach import Sample, sorted_by
+from reference_agent.sql.checks.redefinition import Redefinition
 from reference_agent.sql.flow.model import Aggregate, Read, Value
-from reference_agent.sql.layout import Fix, Layout, NoRepair, TextEdit
+from reference_agent.sql.layout import Fix
 from reference_agent.sql.metrics.expansion import (
     Expander,
     Total,
@@ -27,7 +28,7 @@ from reference_agent.sql.metrics.expansion import (
     total_of,
     totals_in,
 )
-from reference_agent.sql.metrics.formulas import as_sql, formula_sql
+from reference_agent.sql.metrics.formulas import as_sql, unbound
 from reference_agent.sql.parsing import conjuncts
 
 
@@ -59,11 +60,17 @@ class _Output:
         if not tables <= {read.table.ref for each in aggregates for read in each.reads}:
             if not self._may_stand_for(tables):
                 yield self._finding(f"is not computed from `{totals[0].table.name}`", None)
-        elif not self._is_same(totals):
-            yield self._finding("is computed otherwise", self._rewrite)
-        elif lacking := [(total, test) for total in totals for test in self._lacking(total)]:
-            texts = dict.fromkeys(f"`{self._plain(test)}`" for _, test in lacking)
-            yield self._finding(f"lacks the filter {' and '.join(texts)}", self._filter(lacking))
+            return
+        unkept = {
+            t: [c for c in t.conditions if not all(self._keeps_to(c, e) for e in aggregates)] for t in totals
+        }
+        repair = Redefinition(self.query, self.alias, self.tree, aggregates, unkept)
+        if not self._is_same(totals):
+            yield self._finding("is computed otherwise", repair.rewritten)
+        elif lacking := [test for total in totals for test in self._lacking(total)]:
+            dialect = self.query.knowledge.catalog.dialect
+            texts = dict.fromkeys(f"`{as_sql(unbound(test, dialect), dialect)}`" for test in lacking)
+            yield self._finding(f"lacks the filter {' and '.join(texts)}", repair.filtered(lacking))
 
     def _finding(self, how: str, fix: Fix | None) -> Finding:
         meant = self.meant
@@ -183,7 +190,7 @@ class _Output:
             bad = (
                 []
                 if is_respelt or len(tables) > 1
-                else sorted_by(query, read, _unbound(test, query.knowledge.catalog.dialect))[1]
+                else sorted_by(query, read, unbound(test, query.knowledge.catalog.dialect))[1]
             )
             if bad and read in aggregate.reads:
                 if not any(Sample(query, row).counts_in(aggregate) for row in bad):
@@ -199,80 +206,6 @@ class _Output:
             return any(not each.comparisons for each in tests)
         return bool(tests or fields & aggregate.value.fields)
 
-    def _plain(self, tree: exp.Expr) -> str:
-        dialect = self.query.knowledge.catalog.dialect
-        return as_sql(_unbound(tree, dialect), dialect)
-
-    def _filter(self, lacking: Sequence[tuple[Total, exp.Expr]]) -> Fix:
-        """In WHERE if that changes no other figure, else inside the aggregates."""
-        block = self._aggregates[0].block
-        others = (
-            (each for each in self.alias.parent.expressions if each is not self.alias)
-            if self.alias.parent
-            else ()
-        )
-        is_alone = len(self._aggregates) == 1 and not any(each.find(exp.AggFunc) for each in others)
-
-        def fix(layout: Layout) -> Iterator[TextEdit]:
-            for _, test in lacking:
-                tables = {each.route.table.ref for each in columns_in(test)}
-                reads = [read for read in block.reads if {read.table.ref} == tables and not read.is_optional]
-                if len(reads) == 1:
-                    yield from layout.add_filter(reads[0].node, self._plain(test))
-                else:
-                    total = lacking[0][0]
-                    yield from layout.add_to_where(self._read(total.table).node, self._spelled(test, layout))
-
-        is_optional = any(
-            read.is_optional for read in block.reads if read.table.ref == lacking[0][0].table.ref
-        )
-        return fix if is_alone and not is_optional else self._rewrite
-
-    def _rewrite(self, layout: Layout) -> Iterator[TextEdit]:
-        texts = {}
-        for total in totals_in(self.tree):
-            node, read = total.node.copy(), self._read(total.table)
-            function = node.find(exp.AggFunc)
-            if not function:
-                raise NoRepair
-            holder = function.this if isinstance(function.this, exp.Distinct) else function
-            argument = holder.expressions[0] if holder is not function else function.this
-            is_star = isinstance(argument, exp.Star)
-            block = self._aggregates[0].block
-            if is_star and len(block.reads) > 1:
-                keys = [key for key in self.query.knowledge.keys(total.table) if len(key) == 1]
-                if not keys:
-                    raise NoRepair
-                key = exp.var(f"{layout.name_in_query(read.node)}.{layout.dialect.quote(keys[0][0])}")
-                function.set("this", exp.Distinct(expressions=[key]))
-                argument, is_star = key, False
-            if tests := [
-                t for t in total.conditions if not all(self._keeps_to(t, e) for e in self._aggregates)
-            ]:
-                value = exp.Literal.number(1) if is_star else argument.copy()
-                argument.replace(exp.case().when(exp.and_(*tests), value))
-            texts[total] = self._spelled(node, layout)
-        yield from layout.replace(self.alias.this, formula_sql(self.tree, texts, layout.dialect))
-
-    def _read(self, table: Table) -> Read:
-        """Its one use in the output's own FROM."""
-        reads = (read for read in self.query.flow.reads if read.node.parent_select is self.alias.parent)
-        found = [read for read in reads if read.table.ref == table.ref]
-        if len(found) != 1:
-            raise NoRepair
-        return found[0]
-
-    def _spelled(self, tree: exp.Expr, layout: Layout) -> str:
-        def spelled(node: exp.Expr) -> exp.Expr:
-            if not (found := reached(node)):
-                return node
-            read = self._read(found.route.table)
-            is_joined = self.alias.parent and self.alias.parent.args.get("joins")
-            prefix = f"{layout.name_in_query(read.node)}." if is_joined else ""
-            return exp.var(prefix + layout.dialect.dotted(found.column.path))
-
-        return as_sql(tree.transform(spelled), layout.dialect)
-
 
 def _guards(aggregate: exp.Expr) -> list[exp.Expr]:
     """The conditions inside an aggregate."""
@@ -285,11 +218,3 @@ def _guards(aggregate: exp.Expr) -> list[exp.Expr]:
     elif isinstance(argument, exp.Case | exp.If):
         tests.append(guarded(argument)[0])
     return [each for test in filter(None, tests) for each in conjuncts(test)]
-
-
-def _unbound(tree: exp.Expr, dialect: Dialect) -> exp.Expr:
-    def bare(node: exp.Expr) -> exp.Expr:
-        found = reached(node)
-        return exp.to_column(dialect.dotted(found.column.path), dialect=dialect.name) if found else node
-
-    return tree.transform(bare)

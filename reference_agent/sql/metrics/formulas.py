@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from sqlglot import exp
 
 from reference_agent.catalog import Dialect
-from reference_agent.sql.metrics.expansion import Total, total_of
+from reference_agent.sql.metrics.expansion import Total, reached, total_of
 
 _NEGATED = {exp.Is: "IS NOT", exp.In: "NOT IN", exp.Like: "NOT LIKE", exp.Between: "NOT BETWEEN"}
 
@@ -22,6 +22,16 @@ def as_sql(tree: exp.Expr, dialect: Dialect) -> str:
         return exp.var(f"{left} {words} {whole.removeprefix(start)}") if whole.startswith(start) else node
 
     return tree.transform(negated).sql(dialect.name, comments=False, copy=False)
+
+
+def unbound(tree: exp.Expr, dialect: Dialect) -> exp.Expr:
+    """With bare columns."""
+
+    def bare(node: exp.Expr) -> exp.Expr:
+        found = reached(node)
+        return exp.to_column(dialect.dotted(found.column.path), dialect=dialect.name) if found else node
+
+    return tree.transform(bare)
 
 
 def formula_sql(tree: exp.Expr, totals: Mapping[Total, str], dialect: Dialect) -> str:

@@ -48,9 +48,8 @@ class Part:
             totals = {total: rows.values.sql(total.node) for total in self.totals}
             return select([*cuts, *outputs(totals)], clauses, len(cuts))
         key = parent_key(treatment.repeated, first)
-        self.note(
-            f"`{first.definition.name}` takes its amount once for each `{', '.join(key)}` (repeated-amount)."
-        )
+        name, parent = first.definition.name, ", ".join(key)
+        self.note(f"`{name}` takes its amount once for each `{parent}` (repeated-amount).")
         if any(not {*c.first_columns} <= {*key} for c in columns_in(*trees[: len(cuts)])):
             self.note("Where its rows fall into several groups, each group has the whole amount.")
         kept = [(rows.column(self._own(name)), f"parent_{n}") for n, name in enumerate(key, 1)]
@@ -85,11 +84,13 @@ class Part:
         trees = [*conditions, *(each.trees[first] for each in periods)]
         inner = Rows(self.knowledge, first.routes.start, trees, self.note)
         last = inner.values.sql(exp.Max(this=date.copy()))
-        sql = f"SELECT {last}\n{inner.clauses(self.treatment.waived, [inner.values.sql(each) for each in conditions])}"
+        sql = (
+            f"SELECT {last}\n{inner.clauses(self.treatment.waived, list(map(inner.values.sql, conditions)))}"
+        )
         if periods:
             sql += f"\nGROUP BY {', '.join(each.sql(first, inner.values) for each in periods)}"
-        each_period = " in each period" if periods else ""
-        self.note(f"`{first.table.ref}` is read on its last `{dates[0]}`{each_period} (snapshot).")
+        each = " in each period" if periods else ""
+        self.note(f"`{first.table.ref}` is read on its last `{dates[0]}`{each} (snapshot).")
         own = as_sql(rows.values.tree(exp.Max(this=date)).this, self.knowledge.catalog.dialect)
         return [f"{own} {'IN' if periods else '='} {subquery(sql)}"]
 
