@@ -25,6 +25,7 @@ TOPICS = (
     "queries",
     "check_speed",
     "query_speed",
+    "metrics",
 )
 
 

@@ -5,6 +5,10 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
+from reference_agent.documents.definitions.fields import DEFINITION_KEY, definitions_in
+from reference_agent.errors import UsageError
+from reference_agent.sql.metrics.compiling import query_for
 
 from reference_agent.documents.joins.fields import JOINS_KEY
 from reference_agent.documents.reading.schemas import TABLE_KEY, is_table
@@ -46,6 +50,20 @@ def misleading_sql(inventory: Inventory) -> Iterator[Finding]:
                 if found.rule not in MISNAMED and not (found.rule == "copy" and is_table(document)):
                     line = document.line_at(code.start) + found.line
                     yield _found(path, line, f"{found.message} ({found.rule})", found.remedy)
+
+
+def broken_definition(inventory: Inventory) -> Iterator[Finding]:
+    """In a folder of several bundles, one of them must make sense of it."""
+    for definition in chain.from_iterable(definitions_in(inventory.concepts).values()):
+        path, causes = f"{definition.concept}.md", []
+        for knowledge in inventory.view.knowledge:
+            try:
+                query_for(definition, knowledge)
+            except UsageError as error:
+                causes.append(str(error).removeprefix(f"{path}: "))
+        if len(causes) == len(inventory.view.knowledge):
+            line = inventory.concepts[definition.concept].line_of(DEFINITION_KEY)
+            yield _found(path, line, causes[0], "Mend the definition, or deprecate it.")
 
 
 def footnote_without_source(inventory: Inventory) -> Iterator[Finding]:
@@ -179,6 +197,7 @@ RULES: tuple[LintRule, ...] = (
     unknown_sql_name,
     doubtful_sql_name,
     misleading_sql,
+    broken_definition,
     footnote_without_source,
     broken_link,
     wanted_page,

@@ -12,6 +12,7 @@ from reference_agent.retrieval.cache import open_cache
 from reference_agent.retrieval.library import Library
 from reference_agent.retrieval.metrics import checked
 from reference_agent.retrieval.table_graph import TableGraph
+from tests.metrics.conftest import LIVE_ORDERS
 from tests.support.definitions import define
 
 REVENUE = 9 * sum(n for n in range(1, 91) if n % 4)
@@ -104,6 +105,7 @@ def test_a_broken_definition_names_its_file_and_the_cause(bundle, written, said)
     with pytest.raises(UsageError, match=f"^own.md.*{said}"):
         metric(bundle, "own")
     assert reference_agent.check(bundle, "SELECT COUNT(*) AS own FROM towns") == []
+    assert "own.md" in {each.subject for each in lint(bundle) if each.severity == "error"}
 
 
 def test_a_definition_written_by_hand_works_at_once_in_a_running_server(bundle):
@@ -122,7 +124,7 @@ def test_notes_name_the_route_the_traps_and_what_is_unreviewed(measured):
     assert metric(measured, ["pieces", "idea"]).notes[:3] == [
         "`idea` is unreviewed: an agent suggested it, and no person has accepted it.",
         "`orders` is reached from `lines.order_id` to `orders`.",
-        "`lines` is filtered by `order_id IN (SELECT id FROM orders WHERE removed_at IS NULL)` (inherited-filter).",
+        f"`lines` is filtered by `{LIVE_ORDERS}` (inherited-filter).",
     ]
 
 

@@ -12,7 +12,7 @@ from reference_agent.retrieval.library import Library
 from reference_agent.retrieval.metrics import metric_sql
 from tests.support import any_engine
 from tests.support.definitions import define
-from tests.support.metric_questions import CONDITIONS, FORMULAS, METRICS, PARENTS, answer, cleaned, question
+from tests.support.metric_questions import PARENTS, answer, cleaned, define_all, question, spelled
 from tests.support.trap_warehouses import SUBJECTS, warehouse
 
 CASES = [
@@ -31,22 +31,8 @@ def defined(request, engine, house, bundle):
     }
     dataset = any_engine.load(request, engine, tables)
     assert reference_agent.enrich(engine, dataset, bundle, model="none").ok
-    for name, metric in METRICS.items():
-        time = metric.time and house.sql(f"{{{metric.time.partition('.')[0]}}}.{{{metric.time}}}")
-        measure, condition = house.sql(metric.measure), house.sql(metric.filter)
-        define(bundle, name, table=house.name(metric.table), measure=measure, filter=condition, time=time)
-    for name, parts in FORMULAS.items():
-        define(bundle, name.replace("_", "-"), formula=" / ".join(parts))
-    for name, (table, sql, _) in CONDITIONS.items():
-        if isinstance(name, str):
-            define(bundle, name, table=house.name(table), filter=house.sql(sql))
+    define_all(house, bundle)
     return dataset
-
-
-def spelled(house, dimension):
-    column, colon, grain = dimension.partition(":")
-    table = column.partition(".")[0]
-    return dimension if column == "time" else f"{house.name(table)}.{house.name(column)}{colon}{grain}"
 
 
 @pytest.mark.parametrize(("engine", "subject"), CASES)
@@ -59,9 +45,8 @@ def test_results_equal_python_and_pass_check(request, tmp_path, engine, subject)
     ):
         for _ in range(60):
             names, by, where = question(chance)
-            tests = [each if isinstance(each, str) else house.sql(CONDITIONS[each][1]) for each in where]
             with library.graph() as graph:
-                result = metric_sql(graph, names, [spelled(house, each) for each in by], tests)
+                result = metric_sql(graph, names, *spelled(house, by, where))
             found = {
                 tuple(cell if cell is None else str(cell) for cell in row[: len(by)]): row[len(by) :]
                 for row in source.run_untrusted(result.text, 10_000, 30).rows

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 from statistics import mean
 
+from tests.support.definitions import define
+
 PARENTS = {
     "events": {"party": "parties"},
     "lines": {"event": "events", "item": "items"},
@@ -99,6 +101,29 @@ CONDITIONS = {
 }
 
 
+def define_all(house, bundle):
+    for name, metric in METRICS.items():
+        time = metric.time and house.sql(f"{{{metric.time.partition('.')[0]}}}.{{{metric.time}}}")
+        measure, condition = house.sql(metric.measure), house.sql(metric.filter)
+        define(bundle, name, table=house.name(metric.table), measure=measure, filter=condition, time=time)
+    for name, parts in FORMULAS.items():
+        define(bundle, name.replace("_", "-"), formula=" / ".join(parts))
+    for name, (table, sql, _) in CONDITIONS.items():
+        if isinstance(name, str):
+            define(bundle, name, table=house.name(table), filter=house.sql(sql))
+
+
+def spelled(house, by, where):
+    """A question's dimensions and conditions, in the warehouse's own names."""
+
+    def named(dimension):
+        column, colon, grain = dimension.partition(":")
+        table = column.partition(".")[0]
+        return dimension if column == "time" else f"{house.name(table)}.{house.name(column)}{colon}{grain}"
+
+    return list(map(named, by)), [n if isinstance(n, str) else house.sql(CONDITIONS[n][1]) for n in where]
+
+
 def within_reach(table):
     return {table}.union(*map(within_reach, PARENTS.get(table, {}).values()))
 
@@ -151,7 +176,7 @@ def question(chance):
 def answer(rows, names, by, where):
     """By the dimensions' values, the metrics' values."""
     groups = {}
-    for name in {part for name in names for part in FORMULAS.get(name, [name])}:
+    for name in {part for each in names for part in FORMULAS.get(each, [each])}:
         metric, groups[name] = METRICS[name], defaultdict(list)
         for row in _counting(rows[metric.table], metric, by, where):
             groups[name][tuple(_cell(row, each, metric) for each in by)].append(row)
