@@ -6,13 +6,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
-from reference_agent.documents.definitions.fields import DEFINITION_KEY, definitions_in
-from reference_agent.errors import UsageError
-from reference_agent.sql.metrics.compiling import query_for
 
+from reference_agent.documents.definitions.fields import DEFINITION_KEY, definitions_in
 from reference_agent.documents.joins.fields import JOINS_KEY
 from reference_agent.documents.reading.schemas import TABLE_KEY, is_table
 from reference_agent.documents.retirement import REMOVED_KEY
+from reference_agent.errors import UsageError
 from reference_agent.evidence.review.code_blocks import SQL_LANGUAGES, is_statement, missing_names
 from reference_agent.evidence.review.scripts import check_script
 from reference_agent.findings import Finding
@@ -22,6 +21,7 @@ from reference_agent.lint.validation import unreadable
 from reference_agent.okf import links, markdown, markup, trust
 from reference_agent.okf.document import Document, as_text
 from reference_agent.sql.checks import MISNAMED
+from reference_agent.sql.metrics.compiling import query_for
 from reference_agent.store.draft import ATTESTED
 
 LintRule = Callable[[Inventory], Iterator[Finding]]
@@ -191,7 +191,7 @@ def duplicate_title(inventory: Inventory) -> Iterator[Finding]:
             yield _found(f"{concept_id}.md", document.line_of("title"), message, "Retitle or merge them.")
 
 
-ERRORS = (unreadable_file, unknown_sql_name)  # the other rules warn
+ERRORS = (unreadable_file, unknown_sql_name, broken_definition)  # the other rules warn
 RULES: tuple[LintRule, ...] = (
     unreadable_file,
     unknown_sql_name,

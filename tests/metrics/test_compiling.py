@@ -7,6 +7,7 @@ import pytest
 import reference_agent
 from reference_agent import UsageError, metric
 from reference_agent.catalog.definitions import Definition
+from reference_agent.lint.linting import lint
 from reference_agent.okf.bundle import Bundle
 from reference_agent.retrieval.cache import open_cache
 from reference_agent.retrieval.library import Library

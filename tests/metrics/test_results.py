@@ -11,7 +11,6 @@ from reference_agent.okf.bundle import Bundle
 from reference_agent.retrieval.library import Library
 from reference_agent.retrieval.metrics import metric_sql
 from tests.support import any_engine
-from tests.support.definitions import define
 from tests.support.metric_questions import PARENTS, answer, cleaned, define_all, question, spelled
 from tests.support.trap_warehouses import SUBJECTS, warehouse
 

@@ -15,7 +15,17 @@ from mcp.client.streamable_http import streamable_http_client
 from reference_agent.okf.bundle import Bundle
 
 SERVE = ["-m", "reference_agent", "serve", "--bundle"]
-READERS = {"context", "check_sql", "list_folder", "read_concept", "search", "links", "join_path", "status"}
+READERS = {
+    "context",
+    "check_sql",
+    "metric_sql",
+    "list_folder",
+    "read_concept",
+    "search",
+    "links",
+    "join_path",
+    "status",
+}
 NEW = {"title": "Fees", "description": "What is owed.", "body": "A zebra's fee."}
 TOKEN = "a-token-for-the-test"
 

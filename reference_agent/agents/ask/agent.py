@@ -36,6 +36,7 @@ _STEPS = {
     "links": "Following the links of",
     "join_path": "Finding the joins between",
     "check_sql": "Checking",
+    "metric_sql": "Writing the query for",
 }
 _READ_AHEAD = 3  # concepts in the first message, so that most questions cost one call
 
@@ -103,6 +104,7 @@ async def ask(
         library.links,
         library.join_path,
         library.check_sql,
+        library.metric_sql,
     )
     reader.tell("Asking the model")
     return await model.converse(prompt("ask"), message, write, list(map(reader.told, tools)), MAX_CALLS)
