@@ -24,7 +24,11 @@ class Sample:
 
     @property
     def evaluator(self) -> Evaluator:
-        return Evaluator(self.row, self.query.knowledge.catalog.dialect.compares_text_loosely)
+        by_default = self.query.knowledge.catalog.dialect.compares_text_loosely
+        columns = filter(None, (one.read.table.by_name.get(one.column) for one in self.row))
+        return Evaluator(
+            self.row, any(by_default if c.ignores is None else "case" in c.ignores for c in columns)
+        )
 
     def passes(self, aggregate: Aggregate | None = None) -> bool | None:
         """Whether the conditions before the aggregate, or all, may let it through. None if that is unsure."""

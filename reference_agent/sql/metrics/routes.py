@@ -121,16 +121,16 @@ class Routes:
 
     def _step_named(self, parts: Sequence[str], column: str) -> Route | None:
         written = ".".join(parts)
-        steps = self._onward(self.start, backwards=False)
-        by_column = [r for r in steps if written.casefold() in map(str.casefold, r.steps[-1].join.columns)]
         catalog = self.knowledge.catalog
         named = catalog.in_sql(parts, str.casefold) or catalog.in_sql([written], str.casefold)
         if route := self._shortest(lambda table: any(table is each for each in named), written, column):
             return route
-        if by_column:
-            return self._only(
-                [r for r in by_column if column_of(r.table, [column])] or by_column, column, column
-            )
+        for level in self._levels[0]:
+            steps = (route for start in level for route in self._onward(start, backwards=False))
+            if found := [
+                r for r in steps if written.casefold() in map(str.casefold, r.steps[-1].join.columns)
+            ]:
+                return self._only([r for r in found if column_of(r.table, [column])] or found, column, column)
         return self.to(named[0], column) if named else None
 
     def _shortest(self, fits: Callable[[Table], bool], wanted: str, column: str) -> Route | None:
@@ -157,14 +157,15 @@ class Routes:
         return -copies, sum(self.knowledge.layers.get(ref, Layer.MART).rank for ref in refs)
 
     def _spelled(self, route: Route, among: Sequence[Route]) -> str:
-        """Each step by its table, or by its column where another route has that table there too."""
+        """The steps that tell it from the others, and the last. Each by its table, or else its column."""
         names = []
         for place, step in list(enumerate(route.steps))[len(self.start.steps) :]:
             join, rivals = step.directed, {other.steps[place] for other in among} - {step}
             is_shared = any(rival.directed.to_table == join.to_table for rival in rivals)
             taken = {name for rival in rivals for name in rival.directed.columns}
             own = next((name for name in join.columns if name not in taken), join.columns[0])
-            names.append(own if is_shared else join.to_table)
+            if rivals or place == len(route.steps) - 1:
+                names.append(own if is_shared else self.knowledge.catalog.by_ref[join.to_table].name)
         return ".".join(names)
 
     @cached_property
@@ -212,8 +213,8 @@ class Routes:
         start = self.start.table
         return UsageError(
             f"`{written}` is on the many side: a row of `{start.ref}` can have several rows of `{table.ref}`,"
-            f" and would count for each. Use a metric of `{table.ref}`, or a column of `{start.ref}` or of"
-            f" its parents. To choose rows by it, use `IN (SELECT … FROM {table.sql_name})`."
+            f" and would count for each. Use a column of `{start.ref}` or its parents, or a metric of"
+            f" `{table.ref}` or its children. To choose rows by it, use `IN (SELECT …)`."
         )
 
     def _plain(self, reached: Reached) -> Reached:
