@@ -25,8 +25,9 @@ OUTAGE = 10
 REFUSALS = 3
 
 
-def prompt(name: str) -> str:
-    return (files("reference_agent.agents") / name / "prompt.md").read_text(encoding="utf-8")
+def prompt(name: str, may_query: bool = False) -> str:
+    parts = ("prompt.md", "querying.md") if may_query else ("prompt.md",)
+    return "\n".join((files("reference_agent.agents") / name / p).read_text(encoding="utf-8") for p in parts)
 
 
 class Model:

@@ -31,13 +31,15 @@ FLAGS = (
     Flag("questions", "QUESTIONS", "YAML or JSON: a list of question and sql", Path),
     common.BUNDLE,
     Flag("--min-accuracy", "SHARE", "exit with 1 if the bundle scores less: 0.8 or 80%", share),
+    Flag("--query", "", "also answer each question with run_sql, which sends rows to the model"),
     *common.group("source"),
     *common.group("model"),
-    arguments.FLAGS["--no-samples"]._replace(help="show the model no rows"),
+    arguments.FLAGS["--no-samples"]._replace(help="show the model no sample rows"),
     arguments.FLAGS["--private-column"]._replace(help="withhold these columns' values too"),
     *common.group("cost"),
     common.JSON,
 )
+_WAYS = {"schema": "From the schema", "bundle": "From the bundle", "query": "With queries"}
 
 
 def run(args: argparse.Namespace) -> int:
@@ -51,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
     questions = read_questions(args.questions, args.encoding)
     options = common.arguments_from(args)
     with showing_progress() as progress:
-        evaluation = run_to_end(evaluate(questions, options, progress))
+        evaluation = run_to_end(evaluate(questions, options, progress, args.query))
     is_too_low = args.min_accuracy is not None and evaluation.bundle.accuracy < args.min_accuracy
     if args.json:
         common.print_json(evaluation)
@@ -64,22 +66,24 @@ def run(args: argparse.Namespace) -> int:
 
 def _lines(evaluation: "Evaluation") -> Iterator[str]:
     for outcome in evaluation.results:
-        if not (outcome.bundle.right and outcome.schema.right):
+        answers = {title: answer for way, title in _WAYS.items() if (answer := getattr(outcome, way))}
+        if not all(answer.right for answer in answers.values()):
             yield one_line(outcome.question)
             yield f"  Gold:\n{_indented(outcome.sql)}"
-            for name, answer in (("schema", outcome.schema), ("bundle", outcome.bundle)):
+            for title, answer in answers.items():
                 verdict = "right" if answer.right else "wrong"
-                yield f"  From the {name}: {verdict}. {one_line(answer.problem)}".rstrip()
+                yield f"  {title}: {verdict}. {one_line(answer.problem)}".rstrip()
                 yield _indented(answer.sql or "(no query)")
             yield ""
     if evaluation.failed:
         yield "Counted for neither:"
         yield from (f"  {one_line(each.subject)} {one_line(each.message)}" for each in evaluation.failed)
     yield from evaluation.notices
-    for name, score in (("schema", evaluation.schema), ("bundle", evaluation.bundle)):
+    scores = {title: score for way, title in _WAYS.items() if (score := getattr(evaluation, way))}
+    for title, score in scores.items():
         tokens = f"{score.input_tokens:,} tokens in, {score.output_tokens:,} out"
         right = f"{score.right} of {score.right + score.wrong} right ({percent(score.accuracy)})"
-        yield f"From the {name}: {right}; {tokens}."
+        yield f"{title}: {right}; {tokens}."
     billed = common.spent(evaluation.bytes_billed, evaluation.slot_seconds)
     yield f"Cost: {count(evaluation.model_calls, 'call')} of {evaluation.model}{billed}."
 

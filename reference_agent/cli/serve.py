@@ -58,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
         server = build_server(library, writer, queries)
         print_warnings(library.skipped())
         if listener:
-            routes, url = app_routes(library, writer, model), http.url_of(listener)
+            routes, url = app_routes(library, writer, model, queries), http.url_of(listener)
             lines = [f"Serving {args.bundle} on {url}mcp", f"The web app is at {url}"]
             if (args.writable or queries) and not token:  # or any user of this machine could write or query
                 token = secrets.token_urlsafe(24)

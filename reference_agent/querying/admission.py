@@ -18,6 +18,7 @@ from reference_agent.querying.reach import Reach
 from reference_agent.retrieval.library import Library
 from reference_agent.retrieval.table_graph import TableGraph
 from reference_agent.sql.checks import SAFETY, apply_rules, filters
+from reference_agent.sql.checks.examples import private_literal
 from reference_agent.sql.checks.query import Query
 from reference_agent.sql.layout import Layout, NoRepair
 from reference_agent.sql.parsing import MAX_CHARACTERS, UnreadableSql, resolve, too_deep
@@ -49,8 +50,8 @@ class Admission:
         self._known = lru_cache(_REMEMBERED)(self._know)
         self._graph: TableGraph | None = None
 
-    def admit(self, sql: str) -> Admitted:
-        """Raises `Refused`."""
+    def admit(self, sql: str, is_shown: bool = True) -> Admitted:
+        """Raises `Refused`. If nobody will see its result, it may select private columns."""
         try:
             if _NOT_TEXT.search(sql):
                 raise UnreadableSql("The SQL holds bytes that are no text.", "Send it as UTF-8.")
@@ -59,9 +60,9 @@ class Admission:
             if any(each.rule == "unknown-table" for each in findings):  # so that the remedy can suggest one
                 findings = apply_rules(_RULES, self._read(sql, True)) or findings
             layout = Layout(sql, self._dialect)
-            findings = (
-                findings or list(self._reach.findings(query, layout.tokens)) or list(private_uses(query, sql))
-            )
+            findings = findings or list(self._reach.findings(query, layout.tokens))
+            if not findings:
+                findings = private_uses(query, sql) if is_shown else apply_rules([private_literal], query)
             if not findings:
                 comments = [comment for token in layout.tokens for comment in token.comments]
                 return Admitted(query, pinned(layout, query.names, query.knowledge.catalog), comments)

@@ -32,22 +32,22 @@ AT_ONCE = 8  # queries in the engine; others wait for a place
 class Queries:
     """Several threads may use it. It keeps nothing of a query or its result."""
 
-    def __init__(self, source: Source, admission: Admission) -> None:
-        self.source, self._admission = source, admission
+    def __init__(self, source: Source, admission: Admission, seconds: float | None = None) -> None:
+        self.source, self._admission, self._seconds = source, admission, seconds or SECONDS
         self._places = threading.Semaphore(AT_ONCE)
 
     def run(self, sql: str, rows: int = QUERY_ROWS, cancelled: threading.Event | None = None) -> QueryResult:
         """Setting `cancelled` ends it. Raises `UsageError` only for `rows`, or if the source is lost."""
         checked_rows(rows)
         sql = sql.removeprefix("\ufeff")
-        allowance = Allowance(SECONDS, self._places, cancelled or threading.Event())
+        allowance = Allowance(self._seconds, self._places, cancelled or threading.Event())
         try:
             admitted = self._admission.admit(sql)
             query = admitted.query
             try:
                 result = self._result(admitted, rows, allowance)
             except QueryError as error:
-                raise Refused(_failure(error, sql, query)) from None
+                raise Refused(_failure(error, sql, query, self._seconds)) from None
         except Refused as refusal:
             return QueryResult(findings=_placed(refusal.findings))
         silenced = silenced_by(admitted.comments)
@@ -60,6 +60,21 @@ class Queries:
         answered = Answered(sql, result, query, again, count)
         findings = [each for each in examined(answered, warnings) if each.rule not in silenced]
         return replace(result, findings=_placed(findings))
+
+    def for_comparing(self, sql: str) -> QueryResult:
+        """Unscreened and unexamined, for code that shows the rows to nobody. Raises `NotAffordable`."""
+        allowance = Allowance(self._seconds, self._places, threading.Event())
+        try:
+            admitted = self._admission.admit(sql, is_shown=False)
+            fetched = allowance.spend(partial(self.source.run_untrusted, admitted.text, MOST_ROWS + 1))
+        except Refused as refusal:
+            return QueryResult(findings=refusal.findings)
+        except NotAffordable:
+            raise
+        except QueryError as error:
+            return QueryResult(findings=[_failure(error, sql, admitted.query, self._seconds)])
+        rows = [[json_value(cell) for cell in row] for row in fetched.rows[:MOST_ROWS]]
+        return QueryResult(fetched.columns, rows, fetched.is_cut or len(rows) < len(fetched.rows))
 
     def _result(self, admitted: Admitted, most: int, allowance: Allowance) -> QueryResult:
         fetched = allowance.spend(partial(self.source.run_untrusted, admitted.text, most + 1))
@@ -89,14 +104,14 @@ def checked_rows(rows: int) -> None:
         raise UsageError(f"Ask for 1 to {MOST_ROWS:,} rows. For more than that, aggregate or filter.")
 
 
-def _failure(error: QueryError, sql: str, query: Query) -> Finding:
+def _failure(error: QueryError, sql: str, query: Query, seconds: float) -> Finding:
     if isinstance(error, NotAffordable):
         remedy = "Read fewer columns or partitions."
         return Finding("limit", "", f"The query is over the budget: {error}.", remedy)
     if isinstance(error, Busy | Cancelled):
         return Finding("limit", "", str(error), "Run it again.")
     if isinstance(error, OverLimit):
-        message = f"The query did not finish within {SECONDS:g} seconds."
+        message = f"The query did not finish within {seconds:g} seconds."
         return Finding("limit", "", message, "Filter earlier, and check that each join has a condition.")
     return without_values(error, sql, query)
 

@@ -13,6 +13,7 @@ from reference_agent.agents.settings import ModelOptions
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.documents.traps.lines import label
 from reference_agent.errors import UsageError
+from reference_agent.querying.running import Queries
 from reference_agent.retrieval.library import Library
 from reference_agent.retrieval.repairs import shown_repairs
 from reference_agent.serve import edits
@@ -27,11 +28,14 @@ from reference_agent.visualization.page import render_app
 MAX_QUEUE_ITEMS = 200  # in one reply
 
 
-def app_routes(library: Library, writer: Writer | None, model: ModelOptions) -> list[Route]:
+def app_routes(
+    library: Library, writer: Writer | None, model: ModelOptions, queries: Queries | None
+) -> list[Route]:
     """Without a writer or a model, the routes that need one do not exist."""
     bundle, one_at_a_time = library.bundle, threading.Lock()
     features = {
         "canAsk": not model.is_none,
+        "canQuery": queries is not None,
         "canWrite": writer is not None,
         "trapKinds": {kind.value: label(Trap(kind)) for kind in TrapKind},
     }
@@ -59,7 +63,7 @@ def app_routes(library: Library, writer: Writer | None, model: ModelOptions) -> 
 
     answers: dict[str, Callable[..., Any]] = {"check": check, "queue": queue, "concept": concept}
     if not model.is_none:
-        chat = Chat(library, model, writer)
+        chat = Chat(library, model, writer, queries)
         answers["ask"] = chat.ask
         if writer:
             answers["save"] = chat.save

@@ -15,10 +15,14 @@ from starlette.responses import StreamingResponse
 from reference_agent.agents.ask.agent import Chatting, CitedAnswer, Turn, ask, checked_question, left_out
 from reference_agent.agents.models import Model, ModelFailure
 from reference_agent.agents.settings import ModelOptions
+from reference_agent.agents.sql_runs import SqlRuns
 from reference_agent.errors import UsageError
 from reference_agent.guards.contributions import save_synthesis
-from reference_agent.okf import markdown
+from reference_agent.okf import markdown, markup
 from reference_agent.pipeline.loop import run_to_end
+from reference_agent.querying.cells import as_text, first_rows
+from reference_agent.querying.results import FINDING_KEYS, QueryResult
+from reference_agent.querying.running import Queries
 from reference_agent.retrieval.library import Library
 from reference_agent.serve.messages import REFUSALS, refusal_of
 from reference_agent.serve.writer import Writer
@@ -27,6 +31,8 @@ from reference_agent.store.workspace import actor
 MAX_AT_ONCE = 4  # questions
 MAX_EARLIER_TURNS = 4
 MAX_KEPT_ANSWERS = 200
+_TABLE_CHARACTERS = 200_000
+_SAVED_QUERY = "This query gives the answer. Its result is not saved."
 _PLACE_CHARACTERS = 60  # of a quote, by which the page finds it
 
 Event = dict[str, Any]
@@ -34,9 +40,11 @@ Turns = Annotated[Sequence[Turn], Field(max_length=MAX_EARLIER_TURNS)]
 
 
 class Chat:
-    def __init__(self, library: Library, model: ModelOptions, writer: Writer | None) -> None:
+    def __init__(
+        self, library: Library, model: ModelOptions, writer: Writer | None, queries: Queries | None
+    ) -> None:
         Model(model)  # so that a missing key stops the server, and not each question
-        self._library, self._model, self._writer = library, model, writer
+        self._library, self._model, self._writer, self._queries = library, model, writer, queries
         self._slots = threading.BoundedSemaphore(MAX_AT_ONCE)
         self._answers: OrderedDict[str, tuple[Turns, str, CitedAnswer]] = OrderedDict()
 
@@ -76,18 +84,34 @@ class Chat:
         return {"saved": saved}
 
     async def _answer(self, question: str, earlier: Turns, tell: Callable[[Event], None]) -> Event:
-        chatting = Chatting(earlier, lambda step: tell({"step": step}))
+        runs = SqlRuns(self._queries) if self._queries else None
+        chatting = Chatting(earlier, lambda step: tell({"step": step}), runs)
         async with aclosing(Model(self._model)) as model:
             verdict = await ask(model, self._library, question, chatting)
         answer, key = verdict.sound, None
-        if self._writer and answer.known and answer.text and not verdict.problems:
+        kept = answer.text
+        if runs and (runs.results or earlier):  # the model's words may quote rows, an earlier answer's too
+            kept = answer.sql and f"{_SAVED_QUERY}\n\n{markup.fenced(answer.sql)}"
+        if self._writer and answer.known and kept and not verdict.problems:
             key = secrets.token_hex(8)
-            self._answers[key] = earlier, question, answer
+            self._answers[key] = earlier, question, CitedAnswer(True, kept, answer.citations)
             if len(self._answers) > MAX_KEPT_ANSWERS:
                 self._answers.popitem(last=False)
         warnings = [*left_out(verdict), *answer.warnings]
         citations = [{"id": c.id, "quote": c.quote, "at": _place_of(c.quote)} for c in answer.citations]
-        return {"answer": answer.text, "citations": citations, "warnings": warnings, "key": key}
+        event = {"answer": answer.text, "citations": citations, "warnings": warnings, "key": key}
+        return event | (_figures(answer.result) if answer.result else {})
+
+
+def _figures(result: QueryResult) -> Event:
+    """Cells go as text, since a browser would round a long number."""
+    rows = first_rows(result.rows or [], _TABLE_CHARACTERS)
+    table = {
+        "columns": result.columns,
+        "rows": [[None if cell is None else as_text(cell) for cell in row] for row in rows],
+        "truncated": result.truncated or len(rows) < len(result.rows or []),
+    }
+    return {"table": table, "findings": [each.as_json(FINDING_KEYS) for each in result.findings]}
 
 
 def _place_of(quote: str) -> str:

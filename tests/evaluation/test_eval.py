@@ -7,7 +7,9 @@ from decimal import Decimal
 import pytest
 import yaml
 
+from reference_agent.engines.sqlite.source import SQLiteSource
 from reference_agent.pipeline.evaluation.results import same_result
+from reference_agent.querying.cells import json_value
 from tests.support.model_server import Call, Fail, Say
 
 REFUNDED = "SELECT COUNT(*) FROM orders WHERE status = 'refunded'"
@@ -53,6 +55,43 @@ def test_each_question_is_answered_twice_and_only_the_bundle_has_a_round_of_chec
     from_schema, from_bundle, _ = (r for r in team.model.requests if r.subject.startswith("Task: How many"))
     assert from_schema.first_message.count('"status":') == 3 and "100% match" not in from_schema.body
     assert "100% match" in from_bundle.body and from_bundle.tools == ["answer_with_sql"]
+
+
+def test_with_query_the_model_sees_rows_and_no_query_runs_twice(team, evaluate, monkeypatch):
+    ran_sql, real = [], SQLiteSource.run_untrusted
+    monkeypatch.setattr(
+        SQLiteSource, "run_untrusted", lambda s, sql, *a: ran_sql.append(sql) or real(s, sql, *a)
+    )
+    own = "SELECT code, percent FROM coupons"
+
+    def respond(request):
+        if "run_sql" not in request.tools:
+            return answering(MISSPELT)
+        return answering(f"{own};") if request.tool_results else Call("run_sql", sql=own)
+
+    team.model.respond = respond
+    ran = evaluate({"List the coupons.": COUPONS}, "--query", "--json")
+    assert [ran.json[way]["right"] for way in ("schema", "bundle", "query")] == [0, 0, 1]
+    assert len(ran_sql) == len(set(ran_sql)) == 3
+    assert [r.turn for r in team.model.requests if "truncated" in "".join(r.tool_results)] == [2]
+    assert "With queries: 1 of 1 right" in evaluate({"List the coupons.": COUPONS}, "--query").out
+    assert evaluate({"List the coupons.": COUPONS}, "--json").json["query"] is None
+
+
+def test_private_columns_are_compared_and_reach_nobody(team, evaluate):
+    sql = "SELECT email FROM customers"
+    team.model.respond = lambda r: (
+        Call("run_sql", sql=sql) if "run_sql" in r.tools and r.turn == 1 else answering(sql)
+    )
+    ran = evaluate({"Which addresses?": sql}, "--query", "--json")
+    assert [ran.json[way]["right"] for way in ("schema", "bundle", "query")] == [1, 1, 1]
+    assert "private-column" in team.model.requests[-1].body
+    assert not any("@example" in text for text in (ran.out, *(r.body for r in team.model.requests)))
+
+
+def test_a_table_that_is_left_out_is_not_read(team, evaluate):
+    ran = evaluate({"List the coupons.": COUPONS}, "--exclude", "coupons", "--json")
+    assert "gold query failed" in ran.json["failed"][0]["message"]
 
 
 def test_the_second_answer_stands_and_a_low_score_fails_the_job(team, evaluate):
@@ -146,13 +185,14 @@ def test_a_bad_file_is_refused_before_any_work(cli, tmp_path, text, cause):
         ([(None,), (1,)], [(1.0,), (None,)], True),
         ([(None,)], [(0,)], False),
         ([(date(2024, 3, 1), 2024, True)], [(datetime(2024, 3, 1, tzinfo=UTC), "2024", 1)], True),
+        ([("2024-03-01 10:00:00",)], [(datetime(2024, 3, 1, 10),)], True),
         ([(float("nan"),)], [(float("nan"),)], True),
         ([], [], True),
         ([], [(0,)], False),
     ],
 )
 def test_results_are_compared_without_order_further_columns_or_rounding(gold, answer, is_same):
-    assert same_result(gold, answer) == is_same
+    assert same_result(json_value(gold), json_value(answer)) == is_same
 
 
 @pytest.mark.slow
@@ -175,7 +215,7 @@ def test_bigquery_bills_the_queries_within_the_budget(cli, model_server, strict_
     assert cli("enrich", *source, "--model", "none").status == 0
     sql = "SELECT SUM(id) FROM `p.d.sales`"
     (tmp_path / "q.json").write_text(json.dumps([{"question": "Sum of sales?", "sql": sql}]))
-    model_server.script(answering(sql))
+    model_server.script(answering(sql.replace("SUM(id)", "SUM(id) AS total")))
     assert cli("eval", tmp_path / "q.json", *source, "--json").json["bundle"]["right"] == 1
     short = cli("eval", tmp_path / "q.json", *source, "--json", "--max-bytes", "1.5GiB").json
     assert "--max-bytes" in short["failed"][0]["message"] and short["bytes_billed"] <= 1.5 * GIB

@@ -201,7 +201,7 @@ def test_eval_counts_no_answer_as_wrong_for_it(team, tmp_path):
     def respond(request):
         if "Second" in request.subject:
             team.database.write_bytes(b"?" * 20_000)
-        return Call("answer_with_sql", sql=sql)
+        return Call("answer_with_sql", sql=f"{sql} AS o")
 
     team.model.respond = respond
     source = ("--source", "sqlite", "--dataset", team.database)

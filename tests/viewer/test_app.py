@@ -23,7 +23,7 @@ QUOTE = "Delivery charge in euros."
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     root = tmp_path_factory.mktemp("demo") / "shop"
-    assert main(["demo", "--out", str(root)]) == 0
+    assert main(["demo", "--out", str(root), "--keep", str(root.parent / "kept")]) == 0
     return root
 
 
@@ -33,7 +33,8 @@ def app(request, demo, shared_tab, tmp_path_factory):
     bundle = shutil.copytree(demo, tmp_path_factory.mktemp("app") / "shop")
     with ModelServer() as model:
         env = model.env | {"REFERENCE_AGENT_TOKEN": TOKEN, "XDG_CACHE_HOME": str(bundle.parent)}
-        with serving(bundle, "--writable", "--model", "gemini-test", **env) as app:
+        source = ("--query", "--source", "duckdb", "--dataset", demo.parent / "kept" / "shop.duckdb")
+        with serving(bundle, "--writable", "--model", "gemini-test", *source, **env) as app:
             app.client.headers["Authorization"] = f"Bearer {TOKEN}"
             viewport, scheme = SCREENS[request.param]
             context = shared_tab.page.context.browser.new_context(viewport=viewport, color_scheme=scheme)
@@ -91,6 +92,25 @@ def test_ask(app, page):
     look(app, "ask")
     page.click(".citations a")
     assert QUOTE in page.wait_for_selector(".found").inner_text()
+
+
+def test_ask_with_figures(app, page):
+    sql = f"SELECT channel, COUNT(*) AS n, '{MARKUP}' AS \"<b>note</b>\" FROM orders GROUP BY 1 ORDER BY 1"
+    cited = [{"id": "tables/main/orders", "quote": QUOTE}]
+    app.model.script(
+        Call("run_sql", sql=sql), Call("answer", known=True, text="Most are web.", citations=cited)
+    )
+    page.click("#actions >> text=Ask")
+    page.keyboard.type("How many orders with a shipping fee has each channel, deleted ones too?")
+    page.keyboard.press("Enter")
+    page.wait_for_selector(".query-result")
+    assert page.locator(".query-result th").all_text_contents() == ["channel", "n", "<b>note</b>"]
+    assert page.locator(".query-result td").all_inner_texts()[:3:2] == ["app", MARKUP]
+    assert "GROUP BY 1" in page.inner_text(".turn pre")
+    assert "with the repair" in page.inner_text(".turn .item")
+    assert page.locator(".query-result .table").bounding_box()["width"] > 300
+    look(app, "figures")
+    assert "phone" not in page.evaluate("JSON.stringify(sessionStorage)")
 
 
 def test_check(app, page):

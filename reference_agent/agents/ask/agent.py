@@ -3,13 +3,15 @@
 import functools
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from reference_agent.agents.models import Judgement, Model, WriteTool, prompt
+from reference_agent.agents.sql_runs import SqlRuns, trimmed
 from reference_agent.documents.reading.view import BundleView
 from reference_agent.errors import UsageError
+from reference_agent.evidence.review.code_blocks import queries_in
 from reference_agent.findings import Finding
 from reference_agent.guards.contributed_text import TextGuard
 from reference_agent.guards.contributions import CitedQuote
@@ -17,6 +19,7 @@ from reference_agent.guards.problems import refused, within
 from reference_agent.guards.quotes import Quotable
 from reference_agent.okf import markup
 from reference_agent.okf.markup import shortened
+from reference_agent.querying.results import QueryResult
 from reference_agent.retrieval.library import Library, as_id
 from reference_agent.retrieval.ranking import MAX_QUERY_CHARACTERS
 from reference_agent.store.body import Body, blocks_of
@@ -37,6 +40,7 @@ _STEPS = {
     "join_path": "Finding the joins between",
     "check_sql": "Checking",
     "metric_sql": "Writing the query for",
+    "run_sql": "Running",
 }
 _READ_AHEAD = 3  # concepts in the first message, so that most questions cost one call
 
@@ -60,6 +64,8 @@ class CitedAnswer:
     text: str  # markdown; its links count from the bundle's root. Empty if nothing passed the checks.
     citations: list[CitedQuote]
     warnings: Sequence[str] = ()
+    sql: str = ""  # the last query of the text, if it was run
+    result: QueryResult | None = None  # of that query
 
 
 @dataclass(frozen=True)
@@ -74,12 +80,14 @@ class Chatting:
 
     earlier: Sequence[Turn]
     on_step: Callable[[str], None]
+    runs: SqlRuns | None = None  # if the model may query. Then the answer's last query is run, not checked.
 
 
 async def ask(
     model: Model, library: Library, question: str, chat: Chatting | None = None
 ) -> Judgement[CitedAnswer]:
     reader, earlier = _AnswerGuard(library, chat), chat.earlier if chat else ()
+    runs = chat.runs if chat else None
     # A follow-up such as "and by month?" names nothing that a search could find.
     topic = shortened(
         " ".join([question, *(turn.question for turn in reversed(earlier))]), MAX_QUERY_CHARACTERS
@@ -105,9 +113,12 @@ async def ask(
         library.join_path,
         library.check_sql,
         library.metric_sql,
+        *([runs.run_sql] if runs else []),
     )
     reader.tell("Asking the model")
-    return await model.converse(prompt("ask"), message, write, list(map(reader.told, tools)), MAX_CALLS)
+    return await model.converse(
+        prompt("ask", bool(runs)), message, write, list(map(reader.told, tools)), MAX_CALLS
+    )
 
 
 def checked_question(typed: str) -> str:
@@ -164,12 +175,18 @@ class _AnswerGuard:
         if not 0 < len(sent.text.strip()) <= MAX_ANSWER_CHARACTERS:
             problem = refused("malformed", f"Write an answer of 1 to {MAX_ANSWER_CHARACTERS:,} characters.")
             return Judgement(CitedAnswer(sent.known, "", []), [problem])
-        checked = list(map(self._guard.check, blocks_of("\n".join(sent.text.strip().splitlines()))))
+        written = self._with_its_query("\n".join(sent.text.strip().splitlines()), sent.known)
+        checked = list(map(self._guard.check, blocks_of(written)))
         blocks = [block for block, found in checked if not found]
         problems = [problem for _, found in checked for problem in found]
+        sql, result = "", None
         if self._chat:
             self.tell("Checking the answer")
             findings = [self._library.warnings_on(block.text) for block in blocks]
+            last = max((at for at, block in enumerate(blocks) if queries_in(block.text)), default=None)
+            if self._chat.runs and last is not None:
+                sql = trimmed(queries_in(blocks[last].text)[-1].text)
+                result, findings[last] = self._run(self._chat.runs, sql)
             problems += [refused("bad-sql", f"Its SQL: {each}") for found in findings for each in found]
             blocks = [block for block, found in zip(blocks, findings, strict=True) if not found]
         quotes = []
@@ -189,7 +206,22 @@ class _AnswerGuard:
         warnings = []
         if "```sql" in text and not any(t.columns for c in self._guard.view.catalogs for t in c.tables):
             warnings.append("The bundle lists no columns, so those in the SQL could not be checked.")
-        return Judgement(CitedAnswer(sent.known, text, list(dict.fromkeys(quotes)), warnings), problems)
+        answer = CitedAnswer(sent.known, text, list(dict.fromkeys(quotes)), warnings)
+        return Judgement(replace(answer, sql=sql, result=result) if text and result else answer, problems)
+
+    def _with_its_query(self, text: str, is_known: bool) -> str:
+        """The reader must see where the figures come from."""
+        results = self._chat.runs.results if self._chat and self._chat.runs else {}
+        ran = [sql for sql, result in results.items() if result.rows is not None]
+        return f"{text}\n\n{markup.fenced(ran[-1])}" if ran and is_known and not queries_in(text) else text
+
+    def _run(self, runs: SqlRuns, sql: str) -> tuple[QueryResult | None, list[str]]:
+        """Its result, or what the model must hear. A finding that the model has seen may remain."""
+        is_new = sql not in runs.results
+        result = runs.result_of(sql)
+        if result.rows is None or (is_new and result.findings):
+            return None, [f"{each.text} {each.effect or ''}".strip() for each in result.findings]
+        return result, []
 
     def _citation_problems(self, concept_id: str, quote: str) -> list[Finding]:
         if concept_id not in self._shown:

@@ -1,4 +1,4 @@
-"""One conversation for a question. Both ways of answering share the prompt; only their knowledge differs."""
+"""One conversation for a question. The ways of answering differ only in their knowledge and tools."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from reference_agent.agents.models import Judgement, Model, WriteTool, prompt
 from reference_agent.agents.read_tools import cut
+from reference_agent.agents.sql_runs import SqlRuns
 from reference_agent.catalog import Catalog, Table
 from reference_agent.findings import Finding
 from reference_agent.okf.markup import one_line
@@ -21,7 +22,11 @@ class _Answer(BaseModel):
 
 
 async def answer_with_sql(
-    model: Model, question: str, knowledge: str, check: Callable[[str], list[Finding]] | None = None
+    model: Model,
+    question: str,
+    knowledge: str,
+    check: Callable[[str], list[Finding]] | None = None,
+    runs: SqlRuns | None = None,
 ) -> str:
     """`check` judges the first answer only. The second stands, since a finding may not apply."""
 
@@ -33,7 +38,8 @@ async def answer_with_sql(
 
     write = WriteTool("answer_with_sql", "Hand in the query that answers the question.", _Answer, judge)
     message = f"Task: {one_line(question)}\n\n{knowledge}"
-    judgement = await model.converse(prompt("task"), message, write, max_calls=MAX_CALLS)
+    tools, calls = ([runs.run_sql], 2 * MAX_CALLS) if runs else ([], MAX_CALLS)
+    judgement = await model.converse(prompt("task", bool(runs)), message, write, tools, calls)
     if judgement.cut_short:
         raise judgement.cut_short
     return judgement.sound

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import UTC, date, datetime
 from decimal import Decimal
 from itertools import islice
 from typing import Any
@@ -12,7 +11,7 @@ from reference_agent.engines import Row
 MAX_PAIRINGS = 200  # of columns that hold the same values; few results have even two
 
 _NUMBER = re.compile(r"-?\d{1,18}(\.\d+)?")
-_MIDNIGHT = re.compile(r"(?<=^\d{4}-\d\d-\d\d)[ T]00:00:00$")
+_TIME = re.compile(r"(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d(?:\.\d+)?)(?:\+00:00)?")  # a result's zone is UTC
 _FLOAT_NOISE = Decimal("1e-7")  # sums of floats differ with their order
 _MOST_LOST = Decimal("0.05")  # by rounding to a whole number: 12 may be 12.4, but 1 is not 1.4
 
@@ -72,10 +71,8 @@ def _plain(value: Any) -> _Cell:
     if isinstance(value, int | float | Decimal):
         number = Decimal(f"{value:.15g}") if isinstance(value, float) else Decimal(value)
         return number if number.is_finite() else str(number)
-    if isinstance(value, datetime) and value.tzinfo:
-        value = value.astimezone(UTC).replace(tzinfo=None)
     if isinstance(value, str) and _NUMBER.fullmatch(value):
         return Decimal(value)
-    if isinstance(value, date | str):
-        return _MIDNIGHT.sub("", str(value))
-    return None if value is None else str(bytes(value) if isinstance(value, memoryview) else value)
+    if isinstance(value, str) and (time := _TIME.fullmatch(value)):
+        return f"{time[1]} {time[2]}".removesuffix(" 00:00:00")
+    return None if value is None else str(value)

@@ -1,7 +1,8 @@
-// The chat. A tab keeps its conversation until it is closed.
+// The chat. A tab keeps its conversation, without the tables of results, until it is closed.
 
 import { conceptById } from "../bundle.js";
-import { emptyState, h } from "../dom.js";
+import { count, emptyState, h } from "../dom.js";
+import { sentence } from "../page-parts.js";
 import { hrefOf } from "../route.js";
 import { keepDraft } from "./drafts.js";
 import { button, form, inline, prose, submit } from "./forms.js";
@@ -9,6 +10,7 @@ import { features, replies, send } from "./server.js";
 
 const KEPT = "reference-agent chat";
 const EARLIER_TURNS = 4;
+const NUMBER = /^-?\d+(\.\d+)?(e[-+]\d+)?$/;
 
 function citation({ id, quote, at }) {
   const title = conceptById.get(id)?.title ?? id;
@@ -25,9 +27,35 @@ function saver(key) {
   return element;
 }
 
-function answerOf({ answer, citations, warnings, key }) {
+function tableOf({ columns, rows, truncated }) {
+  const kinds = columns.map((_, at) => (rows.every((row) => NUMBER.test(row[at] ?? "0")) ? ".number" : ""));
+  const cell = (text, at) => h(`td${kinds[at]}`, {}, text ?? h("span.total", {}, "null"));
+  const head = columns.map((name, at) => h(`th${kinds[at]}`, { scope: "col" }, name));
+  const body = rows.map((row) => h("tr", {}, row.map(cell)));
+  const table = h("table", {}, h("thead", {}, h("tr", {}, head)), h("tbody", {}, body));
+  return h(
+    "div.prose.query-result",
+    {},
+    h("div.table", { role: "region", tabindex: 0, "aria-label": "Result" }, table),
+    h("p.total", {}, `${count(rows.length, "row")}${truncated ? ", and there are more" : ""}.`),
+  );
+}
+
+const finding = ({ rule, message, remedy, effect }) =>
+  h(
+    "div.item.prose",
+    {},
+    h("span.total", {}, rule),
+    h("p", {}, sentence(message)),
+    effect && h("p", {}, h("strong", {}, sentence(effect))),
+    h("p.remedy", {}, sentence(remedy)),
+  );
+
+function answerOf({ answer, citations, warnings, key, table, findings }) {
   return [
     answer ? prose(answer) : h("p", {}, "No answer passed the checks."),
+    findings && (table ? tableOf(table) : h("p.total", {}, "Rows are not kept. Ask again to see them.")),
+    findings?.map(finding),
     warnings.map((text) => h("p.notice", {}, text)),
     citations.length > 0 && h("ul.citations", { "aria-label": "Citations" }, citations.map(citation)),
     key && saver(key),
@@ -42,7 +70,10 @@ export function askPane() {
     return h("section.pane", {}, emptyState("Ask needs a model", advice));
   }
   let turns = JSON.parse(sessionStorage.getItem(KEPT) ?? "[]");
-  const welcome = emptyState("Ask about the data", "Answers come from this bundle alone. No query is run.");
+  const origin = features.canQuery
+    ? "Answers come from this bundle and from read-only queries, whose rows the model sees."
+    : "Answers come from this bundle alone. No query is run.";
+  const welcome = emptyState("Ask about the data", origin);
   const log = h(
     "div.log",
     { role: "log" },
@@ -70,7 +101,7 @@ export function askPane() {
           steps.replaceWith(h("details", {}, h("summary", {}, "Steps"), steps.cloneNode(true)));
           turn.append(h("div", {}, answerOf(reply)));
           turn.scrollIntoView();
-          return keep([...turns, { question, ...reply }]);
+          return keep([...turns, { question, ...reply, table: null }]);
         }
         steps.append(h("li", {}, reply.step));
         log.scrollTop = log.scrollHeight;
