@@ -58,6 +58,7 @@
     FROM refunds AS r
     JOIN order_items AS i USING (order_id, line_number)
     JOIN products AS p USING (product_id)
+    WHERE i.order_id IN (SELECT order_id FROM orders WHERE deleted_at IS NULL)
     GROUP BY p.product_name
 - question: How many parcels did each carrier take, by its name?
   sql: |

@@ -96,6 +96,7 @@ VALUES = ("COLUMN", "COLUMN", "COLUMN", "NULLIF(COLUMN, GUESS)", "CAST(COLUMN AS
 TESTS = (
     "VALUE IS NULL",
     "VALUE IS NOT NULL",
+    "NULLIF(COLUMN, GUESS) IS NULL",
     "VALUE = GUESS",
     "VALUE > GUESS",
     "town = 'Leds'",
@@ -120,9 +121,8 @@ PARTS = {
     "TEST": TESTS,
     "VALUE": VALUES,
     "KEY": ("COLUMN", "3", "4"),
-    "COLUMN": ("email", "salary", "town", "member_id"),
-    "GUESS": ("'zq3@mark.example'", "7770003", "'York'"),
 }
+GUESSES = {"email": "'zq3@mark.example'", "salary": "7770003", "town": "'York'", "member_id": "3"}
 
 
 def generated(chance):
@@ -131,14 +131,15 @@ def generated(chance):
         while name in sql:
             part = chance.choice(choices).format(chance.choice(["members", "members", "SOURCE"]))
             sql = sql.replace(name, part, 1)
-    return sql
+    column = chance.choice([*GUESSES, "email", "salary"])
+    return sql.replace("COLUMN", column).replace("GUESS", GUESSES[column])
 
 
 @pytest.mark.parametrize("engine", ["sqlite", "duckdb"])
 def test_no_reply_holds_a_private_value_or_changes_with_one(request, tmp_path, engine):
     """The second database has other private values in another order, which are equal where they were."""
     where, chance = enriched(request, tmp_path, engine), random.Random(28)
-    asked = list(dict.fromkeys(generated(chance) for _ in range(250)))
+    asked = list(dict.fromkeys(generated(chance) for _ in range(500)))
 
     def replies():
         with opened(*where) as queries:
@@ -200,6 +201,20 @@ def test_a_value_that_came_after_enrich_is_screened_and_its_neighbours_are_shown
 def test_it_follows_what_enrich_was_told(request, tmp_path, flags, sql, rows):
     bundle, engine, place = enriched(request, tmp_path, "sqlite", **flags)
     assert reference_agent.query(bundle, sql, engine, place).rows == rows
+
+
+def test_a_private_key_is_not_read_as_the_row_id(tmp_path):
+    place = str(tmp_path / "data.sqlite")
+    table = "CREATE TABLE people (ssn INTEGER PRIMARY KEY, town TEXT)"
+    any_engine.execute_on("sqlite", place, table, "INSERT INTO people VALUES (777123456, 'York')")
+    reference_agent.enrich("sqlite", place, tmp_path / "bundle", model="none")
+    with opened(tmp_path / "bundle", "sqlite", place) as queries:
+        for sql in (
+            "SELECT p._rowid_ FROM people p",
+            "SELECT 1 AS rowid FROM people WHERE rowid > 5",
+            "WITH x AS (SELECT oid AS r) SELECT (SELECT r FROM x) FROM people",
+        ):
+            assert {each.rule for each in queries.run(sql).findings} == {"private-column"}, sql
 
 
 def test_a_private_field_leaves_the_other_fields_of_its_record_open(tmp_path):

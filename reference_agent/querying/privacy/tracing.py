@@ -15,6 +15,7 @@ from reference_agent.sql.checks.query import Query
 from reference_agent.sql.resolution import Relation, union_chain
 
 _ROW_IDS = ("rowid", "oid", "_rowid_", "_rowid")  # SQLite's and MySQL's other names for an integer key
+_BESIDE = "beside"  # the clause of a subquery in FROM that is not LATERAL
 _OWN_NAMES_FIRST = ("expressions", "where", "group", "order")  # clauses in which no outer name can win
 
 
@@ -61,7 +62,7 @@ def unknown_part_of(private: Sequence[str]) -> Held:
 
 class Tracing:
     def __init__(self, query: Query) -> None:
-        self._query, self._names = query, query.names
+        self._query, self._names, self._dialect = query, query.names, query.knowledge.catalog.dialect
         self._columns: dict[int, Columns] = {}
         self._readings: dict[int, list[Held]] = {}
         self.unplaced: list[exp.Column] = []  # names that no relation around them is known to have
@@ -188,32 +189,36 @@ class Tracing:
     def _looked_up(self, column: exp.Column) -> list[Held]:
         path: list[exp.Expr] = [part for part in column.parts if not isinstance(part, exp.Star)]
         found: list[Held] = []
-        is_placed = False
+        is_placed = is_a_column = False
         for clause, relations, aliases in self._scopes(column):
             sure = [relation for relation in relations if self._surely_has(relation, path)]
             found += _matches([self._of_item(each) for each in aliases], path)
-            is_placed |= bool(sure) or any(self._has_inside(relation, path) for relation in relations)
-            is_placed |= not path[1:] and any(self._is_same(each.args["alias"], path[0]) for each in aliases)
             for relation in relations:
                 found += self._in_relation(relation, column, path, bool(sure))
+            # Where SQLite cannot see these, it looks on around the place where the CTE is used.
+            if clause != _BESIDE or not column.find_ancestor(exp.CTE):
+                is_a_column |= bool(sure) or any(self._has_inside(relation, path) for relation in relations)
+            if not path[1:] and (clause != "expressions" or self._dialect.sees_earlier_aliases):
+                is_placed |= any(self._is_same(each.args["alias"], path[0]) for each in aliases)
             if sure and clause in _OWN_NAMES_FIRST:
                 break
-        if not (is_placed or is_star(column)):
+        if folded(column.name) in _ROW_IDS and not is_a_column:
+            found.append(unknown_part_of(self._private_keys()))
+        if not (is_placed or is_a_column or is_star(column)):
             self.unplaced.append(column)
-            found.append(self._unknown(column, found))
+            is_explained = found or folded(column.name) in self._dialect.implicit_columns
+            found.append(unknown_part_of([] if is_explained else self.around(column)))
         return found
 
-    def _unknown(self, column: exp.Column, found: Sequence[Held]) -> Held:
-        name, relations = folded(column.name), (r for _, some, _ in self._scopes(column) for r in some)
-        if name in _ROW_IDS:
-            tables = (each.reads for each in relations if isinstance(each.reads, Table))
-            return unknown_part_of([key for table in tables for key in self._private_keys(table)])
-        is_explained = found or name in self._query.knowledge.catalog.dialect.implicit_columns
-        return unknown_part_of([] if is_explained else self.around(column))
-
-    def _private_keys(self, table: Table) -> list[str]:
-        numbers = [c.name for c in table.columns if c.kind is Kind.INTEGER and c.name in table.primary_key]
-        return [f"{table.name}.{name}" for name in numbers if self._is_private(table, name)]
+    def _private_keys(self) -> list[str]:
+        return [
+            f"{table.name}.{name}"
+            for _, table in self._names.tables
+            for name in table.primary_key
+            if name in table.by_name
+            and table.by_name[name].kind is Kind.INTEGER
+            and self._is_private(table, name)
+        ]
 
     def _is_same(self, one: exp.Expr | str, other: exp.Expr) -> bool:
         """SQLite ignores the case of ASCII letters only."""
@@ -223,7 +228,7 @@ class Tracing:
 
     def _is_called(self, relation: Relation, name: exp.Expr) -> bool:
         """MySQL tells aliases apart by their case."""
-        is_exact = self._query.knowledge.catalog.dialect.has_exact_table_names or not name.name.isascii()
+        is_exact = self._dialect.has_exact_table_names or not name.name.isascii()
         written = relation.node.alias_or_name if relation.node else ""
         return relation.alias == self._names.key(name) and (written == name.name or not is_exact)
 
@@ -246,7 +251,7 @@ class Tracing:
     def _in_relation(
         self, relation: Relation, column: exp.Column, path: Sequence[exp.Expr], is_a_column: bool
     ) -> Iterator[Held]:
-        columns, has_rows = self.of_relation(relation), self._query.knowledge.catalog.dialect.has_value_tables
+        columns, has_rows = self.of_relation(relation), self._dialect.has_value_tables
         yield from _matches(columns.held, path)
         for at in (at for at, part in enumerate(path) if folded(part) == folded(relation.alias)):
             if found := list(_matches(columns.held, path[at + 1 :])):
@@ -264,11 +269,13 @@ class Tracing:
             if isinstance(parent, exp.Select) and node.arg_key != "with_":
                 relations, aliases = self._names.relations_of(parent), _aliases(parent)
                 own = next((at for at, each in enumerate(relations) if id(each.reads) in below), None)
+                clause = node.arg_key
                 if own is not None:
+                    clause = clause if isinstance(relations[own].node, exp.Lateral) else _BESIDE
                     relations, aliases = relations[:own], []
                 elif node.arg_key == "expressions":
                     aliases = [each for each in aliases if (each.index or 0) < (node.index or 0)]
-                yield node.arg_key, relations, aliases
+                yield clause, relations, aliases
             elif isinstance(node, exp.Order) and isinstance(inner := parent.unnest(), exp.Select):
                 yield None, self._names.relations_of(inner), _aliases(inner)  # it sorts a SELECT in brackets
             node = parent
