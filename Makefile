@@ -7,7 +7,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: demo test test-slow check tools bench bundles docs viewer
 
 demo: .venv/.installed
-	$(BIN)/reference-agent demo
+	$(BIN)/reference-agent demo $(if $(wildcard shop),,--keep shop)
 
 test: .venv/.installed-dev
 	$(BIN)/pytest -n auto --dist loadfile -m "not slow"

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from reference_agent.catalog import Catalog, TableRef
+from reference_agent.catalog.definitions import Definition
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.privacy import Choice, Privacy
 from reference_agent.evidence.review import privacy_test
@@ -83,22 +84,33 @@ class Admission:
                 self._graph = graph
                 self._known.cache_clear()
             named = [*graph.named_in(text), *(graph.misspelt_in(text) if with_near_names else ())]
+            definitions = tuple(graph.defined_in(text))
+            named += graph.under(definitions)
             remembered = with_remembered(Privacy(), graph.state)
             knowledge, is_private = self._known(
-                graph, tuple(named), remembered.remembered, remembered.no_samples
+                graph, tuple(named), definitions, remembered.remembered, remembered.no_samples
             )
         return Query(resolve(sql, knowledge.catalog), knowledge, is_private)
 
     def _know(
-        self, graph: TableGraph, named: tuple[str, ...], choices: tuple[Choice, ...], no_samples: bool
+        self,
+        graph: TableGraph,
+        named: tuple[str, ...],
+        definitions: tuple[Definition, ...],
+        choices: tuple[Choice, ...],
+        no_samples: bool,
     ) -> tuple[Knowledge, Callable[[TableRef, str], bool]]:
-        knowledge = self._knowledge(graph, named, Privacy(no_samples=no_samples, remembered=choices))
+        knowledge = self._knowledge(
+            graph, named, definitions, Privacy(no_samples=no_samples, remembered=choices)
+        )
         return knowledge, privacy_test(knowledge)
 
-    def _knowledge(self, graph: TableGraph, named: tuple[str, ...], privacy: Privacy) -> Knowledge:
+    def _knowledge(
+        self, graph: TableGraph, named: tuple[str, ...], definitions: tuple[Definition, ...], privacy: Privacy
+    ) -> Knowledge:
         """Of those of the tables that are the source's, under the privacy that the bundle remembers."""
         tables = dict.fromkeys(name for name in named if self._is_of_source(graph.document(name)))
-        view = graph.view(tables, with_parents=True)
+        view = graph.view(tables, with_parents=True, definitions=definitions)
         ours = (each for each in view.knowledge if not tables.keys().isdisjoint(each.catalog.by_id))
         knowledge = next(ours, None) or Knowledge(Catalog(self._dialect, ()))
         measured = [(ref, view.measurement(name)) for ref, name in knowledge.catalog.ids.items()]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from reference_agent import check
+from reference_agent import check, metric, query
 
 LIVE = "FROM orders WHERE removed_at IS NULL"
 SOLD = f"{LIVE} AND status <> 'void'"
@@ -70,3 +70,13 @@ def test_a_departure_is_found_and_repaired(measured, rows, sql, said, right):
     assert said in finding.message
     assert (finding.repair and rows(finding.repair)) == (right and rows(right))
     assert not (finding.repair and found(measured, finding.repair))
+
+
+def test_query_prices_a_departure_and_runs_what_metric_writes(measured):
+    def run(sql):
+        return query(measured, sql, "sqlite", measured.parent / "shop.sqlite")
+
+    [finding] = run("SELECT COUNT(*) AS big_accounts FROM accounts").findings
+    assert (finding.rule, finding.effect) == ("definition", "This returns 10; with the repair it is 6.")
+    result = run(metric(measured, ["pieces", "order_count"], by="channel").text)
+    assert (result.rows, result.findings) == ([["till", None, 45], ["web", 135, 45]], [])
