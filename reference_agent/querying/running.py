@@ -33,8 +33,12 @@ class Queries:
     """Several threads may use it. It keeps nothing of a query or its result."""
 
     def __init__(self, source: Source, admission: Admission, seconds: float | None = None) -> None:
-        self.source, self._admission, self._seconds = source, admission, seconds or SECONDS
+        self.source, self._admission, self._own_seconds = source, admission, seconds
         self._places = threading.Semaphore(AT_ONCE)
+
+    @property
+    def _seconds(self) -> float:
+        return self._own_seconds or SECONDS
 
     def run(self, sql: str, rows: int = QUERY_ROWS, cancelled: threading.Event | None = None) -> QueryResult:
         """Setting `cancelled` ends it. Raises `UsageError` only for `rows`, or if the source is lost."""
