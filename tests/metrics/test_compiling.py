@@ -47,6 +47,7 @@ BIG = 9 * sum(n for n in range(1, 91) if n % 4 and n % 10 >= 4)
         ("removed_share", [], [], [(0.1,)]),
         ("paid", ["currency"], [], [("EUR", 400), ("JPY", 420)]),
         ("paid", [], ["currency = 'EUR'"], [(400,)]),
+        ("paid", ["id"], ["id < 3"], [(1, 1), (2, 2)]),
         ("order_count", [], ["channel = 'a\n--b'' OR 1=1'"], None),
     ],
 )

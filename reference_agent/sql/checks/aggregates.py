@@ -105,9 +105,8 @@ def mixed_units(query: Query) -> Iterator[Finding]:
             mixed = each.value.amounts & amounts
             if not mixed or each.function in (Function.COUNT, Function.OTHER) or _is_converted(each, mixed):
                 continue
-            is_fixed = _groups_apart(query, each, units) or read.fields(trap.key) & query.fixed_in_a_group(
-                each
-            )
+            fixed = query.fixed_in_a_group(each)
+            is_fixed = _groups_apart(query, each, units) or read in fixed or read.fields(trap.key) & fixed
             if not is_fixed and _meets_several_units(query, each, read, units, trap):
                 message = f"{query.sql(each.node)} mixes amounts in different units of {_columns(units)}."
                 remedy = f"Group by {_columns(units)}, keep to one, or convert first."
