@@ -217,10 +217,18 @@ def trap_named(identity: str) -> Trap:
 class Edit:
     """A part of a document reads so. Empty text removes it."""
 
-    part: Literal["description", "overview", "column", "note", "status"]
-    text: str  # as the document has it; for the status, that word and then any successor's path
+    part: Literal["description", "overview", "column", "note", "status", "definition"]
+    # As the document has it. For the status, that word and then any successor's path; a definition as JSON.
+    text: str
     column: str = ""
     despite: str = ""  # the hash of a source's description, which the person has seen and not taken
+
+
+@dataclass(frozen=True)
+class AddsPage:
+    """A term, a definition or a query has a new page."""
+
+    digest: str  # of what it said then
 
 
 @dataclass(frozen=True)
@@ -253,6 +261,7 @@ Statement = (
     | NoTrap
     | ConfirmsTrap
     | Edit
+    | AddsPage
     | Dismissal
 )
 QUOTING = (Key, JoinsTo, Values, RowRule, UsualFilter, Withheld, Metric, Example)  # these may quote values

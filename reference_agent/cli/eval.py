@@ -28,7 +28,13 @@ def share(text: str) -> float:
 
 
 FLAGS = (
-    Flag("questions", "QUESTIONS", "YAML or JSON: a list of question and sql", Path),
+    Flag(
+        "questions",
+        "QUESTIONS",
+        "YAML or JSON: a list of question and sql; default: the accepted queries",
+        Path,
+        nargs="?",
+    ),
     common.BUNDLE,
     Flag("--min-accuracy", "SHARE", "exit with 1 if the bundle scores less: 0.8 or 80%", share),
     Flag("--query", "", "also answer each question with run_sql, which sends rows to the model"),
@@ -44,13 +50,15 @@ _WAYS = {"schema": "From the schema", "bundle": "From the bundle", "query": "Wit
 
 def run(args: argparse.Namespace) -> int:
     from reference_agent.cli.progress import showing_progress
-    from reference_agent.pipeline.evaluation.questions import read_questions
+    from reference_agent.pipeline.evaluation.questions import accepted_questions, read_questions
     from reference_agent.pipeline.evaluation.trial import evaluate
     from reference_agent.pipeline.loop import run_to_end
 
     if args.model == "none":
         raise UsageError("`eval` needs a model. Name one with --model.")
-    questions = read_questions(args.questions, args.encoding)
+    questions = (
+        read_questions(args.questions, args.encoding) if args.questions else accepted_questions(args.bundle)
+    )
     options = common.arguments_from(args)
     with showing_progress() as progress:
         evaluation = run_to_end(evaluate(questions, options, progress, args.query))

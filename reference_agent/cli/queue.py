@@ -108,7 +108,7 @@ def _shown(item: "Item") -> str:
             for each, line in zip(item.members[:MEMBERS_SHOWN], item.member_lines, strict=False)
         )
         lines += [*shown, *item.member_lines[MEMBERS_SHOWN:]]
-    elif not all(side.says.rstrip(".") in item.message for side in item.sides[1:]):
+    elif not all(side.says.rstrip(".") in item.message for side in item.sides[1:] or item.sides):
         lines += [f"{side.who}: {side.says}" for side in item.sides]
     lines += [f"--choose {choice.name}: {choice.meaning}" for choice in item.choices]
     return "\n  ".join(map(one_line, lines))

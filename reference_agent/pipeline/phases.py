@@ -20,6 +20,7 @@ from reference_agent.pipeline.facts.tables import (
 )
 from reference_agent.pipeline.measuring.claims import ClaimReader
 from reference_agent.pipeline.measuring.joins import JoinFinder
+from reference_agent.pipeline.measuring.lessons import screen_suggestions, try_lessons
 from reference_agent.pipeline.measuring.lineage import follow_lineage
 from reference_agent.pipeline.measuring.lookups import store_labels
 from reference_agent.pipeline.measuring.profiles import Evidence
@@ -101,6 +102,7 @@ async def state_facts(run: Run, scope: RunScope) -> None:
     """Every table gets its facts before any model call, so that a failed call costs only prose."""
     coverage, evidence = scope.coverage, scope.evidence
     ValueClearing(run, coverage, evidence).clear(scope.claims.model_sql)
+    screen_suggestions(run)
     follow_renamed_tables(run, coverage)
     retire_dropped_tables(run, coverage, evidence)
     await write_tables(run, coverage, evidence)
@@ -139,6 +141,7 @@ async def finish(run: Run, scope: RunScope, changes: ChangeTracker) -> None:
     show_claims(run, {table.ref for table in scope.coverage.covered})
     if run.report.pages_read:  # a page may have deprecated a table
         write_dataset_facts(run, scope.coverage)
+    await try_lessons(run, {table.ref for table in scope.coverage.covered})
     await finish_bundle(run)
     notice_quoted_values(run)
     count_undescribed_columns(run, scope.coverage)

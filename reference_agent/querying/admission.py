@@ -113,8 +113,4 @@ class Admission:
         view = graph.view(tables, with_parents=True, definitions=definitions)
         ours = (each for each in view.knowledge if not tables.keys().isdisjoint(each.catalog.by_id))
         knowledge = next(ours, None) or Knowledge(Catalog(self._dialect, ()))
-        measured = [(ref, view.measurement(name)) for ref, name in knowledge.catalog.ids.items()]
-        public = tuple(f"{ref}.{column}" for ref, found in measured if found for column in found.public)
-        # Where a table has no figures, only this says which columns are made from private ones.
-        private = tuple(f"{ref}.{column}" for ref, found in measured if found for column in found.private)
-        return replace(knowledge, privacy=replace(privacy, private_columns=private, public_columns=public))
+        return view.under(privacy, knowledge)

@@ -11,6 +11,7 @@ from reference_agent.okf import markup
 from reference_agent.retrieval.cache import open_cache
 from reference_agent.retrieval.digests import Length, PageDigest, TableDigest
 from reference_agent.retrieval.join_lines import Pair, join_lines
+from reference_agent.retrieval.lessons import answers, unreviewed
 from reference_agent.retrieval.marks import breakage, marks_of
 from reference_agent.retrieval.mentions import Mentions
 from reference_agent.retrieval.ranking import MAX_QUERY_CHARACTERS
@@ -37,18 +38,28 @@ def context(bundle: str | os.PathLike[str], question: str, *, tokens: int = CONT
         return context_of(TableGraph(cache), question, tokens)
 
 
-def context_of(graph: TableGraph, question: str, tokens: int = CONTEXT_TOKENS) -> Context:
+def context_of(
+    graph: TableGraph, question: str, tokens: int = CONTEXT_TOKENS, is_a_test: bool = False
+) -> Context:
+    """In a test, it has no query that was accepted for this very question, and nothing unreviewed."""
     if not question.strip() or len(question) > MAX_QUERY_CHARACTERS:
         raise UsageError(f"Ask a question of 1 to {MAX_QUERY_CHARACTERS:,} characters.")
     if tokens < 1:
         raise UsageError(f"The budget must be 1 token or more, not {tokens}.")
     mentions = Mentions(graph, question)
     selection = choose(graph, mentions)
+    pages, budget = selection.pages, int(tokens * BYTES_A_TOKEN)
+    suggested = ""
+    if is_a_test:
+        for found in (pages.first, pages.others):
+            found[:] = [page for page in found if not answers(graph.document(page), question)]
+    else:
+        suggested = unreviewed(graph.state, question, {*selection.needed, *pages.first}, budget // 3)
     view = graph.view(dict.fromkeys([*selection.needed, *selection.nearby]))
     digests = dict(_digests(graph, view, selection, mentions))
     joins = join_lines(graph, view, selection.needed, mentions.stems)
     dialects = dict.fromkeys(catalog.dialect.title for catalog in view.catalogs)
-    return _Composer(selection, digests, joins, ", ".join(dialects), int(tokens * BYTES_A_TOKEN)).compose()
+    return _Composer(selection, digests, joins, ", ".join(dialects), budget, suggested).compose()
 
 
 def _digests(
@@ -75,11 +86,13 @@ class _Composer:
         joins: dict[Pair, str],
         dialect: str,
         budget: int,
+        suggested: str,
     ) -> None:
         self._selection, self._digests, self._joins = selection, digests, joins
-        self._dialect, self._budget = dialect, budget
+        self._dialect, self._budget, self._suggested = dialect, budget, suggested
         self._texts: dict[str, str] = {}
         self._room = budget - _FOR_THE_LAST_LINE - len(f"{dialect}{_DIALECT}{_NEARBY}{_JOINS}") - 6
+        self._room -= len(suggested.encode()) + 2 if suggested else 0
 
     def compose(self) -> Context:
         needed, nearby, pages = self._selection.needed, self._selection.nearby, self._selection.pages
@@ -129,6 +142,7 @@ class _Composer:
             _NEARBY if further and len(further) < len(texts) else "",
             *further,
             "\n".join([_JOINS, *joins]) if joins else "",
+            self._suggested,
         ]
         return "\n\n".join(filter(None, parts))
 

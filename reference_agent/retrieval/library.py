@@ -88,9 +88,9 @@ class Library:
         """Call this first. Gives the tables, traps, columns, joins and metrics that a question needs."""
         return self.context_for(question, tokens).text
 
-    def context_for(self, question: str, tokens: int = CONTEXT_TOKENS) -> Context:
+    def context_for(self, question: str, tokens: int = CONTEXT_TOKENS, is_a_test: bool = False) -> Context:
         with self._current():
-            return context_of(self._graph, question, tokens)
+            return context_of(self._graph, question, tokens, is_a_test)
 
     def check_sql(self, sql: str) -> str:
         """Call this on each query before you run it or hand it over, and mend what it finds.

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from reference_agent import clock
 from reference_agent.documents.definitions.fields import definition_in
+from reference_agent.documents.lessons.queries import query_in
 from reference_agent.errors import UsageError
 from reference_agent.okf import markdown, trust
 from reference_agent.okf.document import Document
@@ -28,6 +29,8 @@ def breakage(graph: TableGraph, page: str) -> str:
     """Why a page's SQL no longer runs, or nothing."""
     document = graph.document(page)
     definition = definition_in(page, document)
+    if (query := query_in(page, document)) and query.problem:
+        return query.problem
     if not graph.refs or not (definition or markdown.code_blocks(document.body)):
         return ""
     # Reading SQL takes a slow import, which most questions do not need.

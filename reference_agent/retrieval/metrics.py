@@ -10,6 +10,7 @@ from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.documents.definitions.fields import name_of
 from reference_agent.errors import UsageError
 from reference_agent.retrieval.cache import open_cache
+from reference_agent.retrieval.lessons import suggested_definitions
 from reference_agent.retrieval.table_graph import TableGraph
 from reference_agent.sql.metrics.compiling import MetricSql, MixedUnits, compile_metrics, query_for
 
@@ -37,10 +38,21 @@ def metric_sql(graph: TableGraph, names: Sequence[str], by: Sequence[str], where
     for concept_id, problem in graph.cache.skipped().items() if asked else ():
         if name_of(concept_id) in asked:
             raise UsageError(problem)
-    if not graph.definitions:
+    # An agent's metric serves only where it is asked for by a name that nobody else has defined.
+    unknown = asked.intersection(map(definition_name, names))
+    suggested = (
+        {d.name: d for d in suggested_definitions(graph.state) if d.name in unknown} if unknown else {}
+    )
+    if not (graph.definitions or suggested):
         raise UsageError("The bundle has no definitions. They come from dbt, history, pages or a person.")
     words = " ".join([*(f'"{definition_name(each)}"' for each in (*names, *where)), *by, *where])
-    return _with_knowledge(graph, words, [], lambda knowledge: compile_metrics(knowledge, names, by, where))
+
+    def compiled(knowledge: Knowledge) -> MetricSql:
+        definitions = {**knowledge.definitions, **{name: [each] for name, each in suggested.items()}}
+        return compile_metrics(replace(knowledge, definitions=definitions), names, by, where)
+
+    more = list(suggested.values())
+    return _with_knowledge(graph, " ".join([words, *(each.text for each in more)]), more, compiled)
 
 
 def checked(graph: TableGraph, definition: Definition) -> MetricSql:

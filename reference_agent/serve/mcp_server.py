@@ -18,6 +18,7 @@ from reference_agent.guards.contributions import Refusal
 from reference_agent.querying.running import Queries
 from reference_agent.retrieval.library import Library
 from reference_agent.serve.sql_tool import SqlTool
+from reference_agent.serve.suggest_tool import SuggestTool
 from reference_agent.serve.writer import Writer
 
 _INSTRUCTIONS = """\
@@ -33,12 +34,14 @@ _RUN = (
     "Run each query with `run_sql`, which also checks it. If a finding fits the question, run its repair; "
     "if not, tell the user of it. Call `check_sql` on a query that you only hand over."
 )
+_SUGGEST = " If you learn something that the bundle lacks, hand it in with `suggest`."
 MOST_BYTES = 2_000  # of the instructions; Claude Code cuts what is longer
 _NEEDED_FIRST = ("context", "check_sql", "run_sql")  # Claude Code makes an agent search for any other tool
 
 
 def build_server(library: Library, writer: Writer | None = None, queries: Queries | None = None) -> MCPServer:
-    instructions = functools.partial(_instructions, library, _RUN if queries else _CHECK)
+    steps = (_RUN if queries else _CHECK) + (_SUGGEST if writer else "")
+    instructions = functools.partial(_instructions, library, steps)
     server = MCPServer(
         "reference-agent", version=__version__, instructions=instructions(), log_level="WARNING"
     )
@@ -64,7 +67,12 @@ def build_server(library: Library, writer: Writer | None = None, queries: Querie
             meta=_meta("run_sql"),
             structured_output=False,
         )
-    for tool in (writer.write_concept, writer.maintain) if writer else ():
+    writers = (
+        (SuggestTool(library, writer, queries).suggest, writer.write_concept, writer.maintain)
+        if writer
+        else ()
+    )
+    for tool in writers:
         _add(server, tool, ToolAnnotations(idempotent_hint=True, open_world_hint=False))
     return server
 

@@ -98,12 +98,13 @@ class Decisions:
         *,
         signature: Signature | None = None,
         concept: str = "",
+        settles: str = "",
     ) -> Claim:
         """Deciding what stands already changes nothing, so a step that is cut short may be repeated.
 
-        A `signature` takes the place of `by` and `replaced`. With an empty time, it stays so.
+        A `signature` takes the place of `by`, `replaced` and `settles`. With an empty time, it stays so.
         """
-        signature = signature or Signature(by, format_time(clock.now()), replaced)
+        signature = signature or Signature(by, format_time(clock.now()), replaced, settles=settles)
         after = tuple(rename.id for rename in self.renames if rename.is_over)
         stored = _Decided(table, statement, signature, concept, after)
         claim = self._as_now(stored)

@@ -70,6 +70,19 @@ def write_indexes(
     return left
 
 
+def remove_emptied_indexes(state: State, concepts: Collection[str], gone: str) -> None:
+    """Those of the folders that the concept `gone` was the last in, unless a person has written there."""
+    while (gone := gone.rpartition("/")[0]) and not any(name.startswith(f"{gone}/") for name in concepts):
+        document, record = state.bundle.try_read(f"{gone}/index.md"), stored_record(state, f"{gone}/index")
+        lines = (line for line in (document.body.splitlines() if document else ()) if line[:1] not in "#")
+        if document and record and all(digest(line) in record.parts.values() for line in lines):
+            state.bundle.locate(f"{gone}/index.md").unlink()
+            state.bundle.written.add(f"{gone}/index.md")
+            state.delete(record_key(f"{gone}/index"))
+            with suppress(OSError):
+                state.bundle.locate(gone).rmdir()
+
+
 def _write_index(
     state: State, folder: Folder, folders: Mapping[str, Folder], new: Mapping[str, Sentence]
 ) -> None:

@@ -123,7 +123,9 @@ class JoinStore:
         pairs = sorted(self._pairs.get(table, ()))
         return [join_of(claim) for pair in pairs for claim in self.rejections.get(pair, ())]
 
-    def decide(self, join: Join, *, is_right: bool, by: str = "", by_deletion: bool = False) -> None:
+    def decide(
+        self, join: Join, *, is_right: bool, by: str = "", by_deletion: bool = False, settles: str = ""
+    ) -> None:
         """Record a person's word on a join, in place of whatever is shown on its columns."""
         rejection = NoJoin(join.columns, join.to_table, join.to_columns, by_deletion)
         replaced = ""
@@ -131,7 +133,9 @@ class JoinStore:
             # Another origin's condition may quote a value that turns private later.
             condition = f", on {old.on}" if old.on and old.origin is Origin.PERSON else ""
             replaced = f"the join that {old.origin.speaker} gave{condition}"
-        self.decisions.record(join.table, statement_of(join) if is_right else rejection, by, replaced)
+        self.decisions.record(
+            join.table, statement_of(join) if is_right else rejection, by, replaced, settles=settles
+        )
         self.follow_decisions()
 
     def follow_decisions(self) -> None:

@@ -15,7 +15,7 @@ from reference_agent.okf.index import Listing
 from reference_agent.store import ownership
 from reference_agent.store.citations import cite, listed_citations
 from reference_agent.store.draft import ATTESTED, Draft, apply, load_draft, retrying
-from reference_agent.store.indexes import Sentence, reworded_targets, write_indexes
+from reference_agent.store.indexes import Sentence, remove_emptied_indexes, reworded_targets, write_indexes
 from reference_agent.store.journal import Event, Journal, Logged
 from reference_agent.store.migrations import open_state
 from reference_agent.store.moves import find_moves, move_state
@@ -120,6 +120,15 @@ class Workspace:
         """
         with self._saving:
             return retrying(self.bundle, concept_id, lambda old: self._edit(concept_id, old, change, why, by))
+
+    def remove(self, concept_id: str) -> None:
+        """Only for taking back the decision that added the page."""
+        self.bundle.locate(f"{concept_id}.md").unlink()
+        self.state.delete(ownership.record_key(concept_id))
+        self.bundle.written.add(f"{concept_id}.md")
+        del self.concepts[concept_id]
+        remove_emptied_indexes(self.state, self.concepts, concept_id)
+        self._indexes_are_due = True
 
     def retarget(self, path: str, targets: Mapping[str, str]) -> bool:
         """Replace link targets in a concept or an index. True if the file changed.

@@ -7,7 +7,8 @@ from enum import StrEnum
 from typing import Any
 
 from reference_agent.catalog import TableRef
-from reference_agent.catalog.claims import ConfirmsTrap, Edit, JoinsTo, NoJoin, NoTrap
+from reference_agent.catalog.claims import ConfirmsTrap, Dismissal, Edit, JoinsTo, NoJoin, NoTrap
+from reference_agent.catalog.suggestions import Suggestion
 from reference_agent.findings import MEMBERS_SHOWN, Finding, grouped
 from reference_agent.store.renames import Rename
 from reference_agent.store.state import fingerprint
@@ -21,6 +22,7 @@ class ItemKind(StrEnum):
 
     REFUTED = "refuted-claim"
     WEAKENED_JOIN = "weakened-join"
+    BROKEN_QUERY = "broken-query"
     CONTRADICTION = "contradiction"
     SOURCE_CHANGED = "source-changed"
     ORIGINS_DISAGREE = "origins-disagree"
@@ -28,6 +30,7 @@ class ItemKind(StrEnum):
     DOUBTED_JOIN = "doubted-join"
     DOUBTED_KEY = "doubted-key"
     AMBIGUOUS_JOIN = "ambiguous-join"
+    SUGGESTION = "suggestion"
     OUTDATED_REVIEW = "outdated-review"
     DUPLICATE = "duplicate"
     UNDESCRIBED = "undescribed-column"
@@ -44,7 +47,7 @@ class ItemChoice:
     name: str
     meaning: str
     # That it would record; None for a review, which OKF records.
-    statement: Edit | JoinsTo | NoJoin | ConfirmsTrap | NoTrap | None
+    statement: Edit | JoinsTo | NoJoin | ConfirmsTrap | NoTrap | Suggestion | Dismissal | None
     concept: str = ""  # that an edit is on, if not the item's
 
 
@@ -57,10 +60,11 @@ class Item(Finding):
     choices: tuple[ItemChoice, ...] = ()
     own_words: Edit = _NOTE  # where a person's own text goes
     members: tuple["Item", ...] = ()  # that settling a group settles
+    own_id: str = ""  # of one that is stored, and so keeps its id when its table is renamed
 
     @property
     def id(self) -> str:
-        return fingerprint(self.kind, self.concept, self.facts)[:8]
+        return self.own_id or fingerprint(self.kind, self.concept, self.facts)[:8]
 
     def former_ids(self, table: TableRef, concept: str, renames: Sequence[Rename]) -> Iterator[str]:
         """Its id on that concept, and before each rename. `table` is the one that it is on now."""

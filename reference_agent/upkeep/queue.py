@@ -44,6 +44,7 @@ from reference_agent.store.ownership import digest
 from reference_agent.store.workspace import Workspace
 from reference_agent.upkeep.chores import still_stands
 from reference_agent.upkeep.items import Item, ItemChoice, ItemKind, Side, in_groups
+from reference_agent.upkeep.lessons import lesson_items
 from reference_agent.upkeep.prose import prose_of
 from reference_agent.upkeep.records import doubts_in
 
@@ -366,6 +367,7 @@ _FINDERS: tuple[Callable[[_Bundle], Iterator[Item]], ...] = (
     _objections,
     _joins_in_doubt,
     _doubts,
+    lambda bundle: lesson_items(bundle.workspace, bundle.knowledge),
     _outdated_reviews,
     _undescribed_columns,
 )

@@ -52,7 +52,7 @@ async def use(transport, bundle, writable):
 
         assert "SQLite Table (5)" in client.instructions and "tables/loans" in client.instructions
         tools = {tool.name for tool in (await client.list_tools()).tools}
-        assert tools == READERS | ({"write_concept", "maintain"} if writable else set())
+        assert tools == READERS | ({"suggest", "write_concept", "maintain"} if writable else set())
         assert "tables/loans" in await call("list_folder", folder="tables")
         assert "late_fee" in await call("read_concept", id="tables/loans", section="Schema")
         assert (await call("search", query="late fee", type="SQLite Table")).startswith("- tables/loans")

@@ -56,13 +56,18 @@ def as_edit(draft: Draft, seen: Editable, typed: str, name: str) -> tuple[Edit, 
 
 def add_trap(draft: Draft, trap: Trap, table: Table, by: str) -> None:
     """It takes effect when the traps are next written."""
-    if unknown := [name for name in trap.columns if name not in table.by_name]:
-        raise UsageError(f"{table.ref} has no column {markup.shortened(unknown[0], 100)}.")
+    said = HasTrap(as_a_persons(trap, table))
     if any(each.identity == trap.identity for each in traps_in(draft.document)):
         raise UsageError("The table has that trap already. To state it differently, reject it first.")
+    draft.decisions.record(draft.subject, said, by)
+
+
+def as_a_persons(trap: Trap, table: Table) -> Trap:
+    if unknown := [name for name in trap.columns if name not in table.by_name]:
+        raise UsageError(f"{table.ref} has no column {markup.shortened(unknown[0], 100)}.")
     if trap.evidence and not all(name in trap.evidence for name in trap.columns):
         trap = replace(trap, evidence=f"{markup.codes(trap.columns)}: {trap.evidence}")
-    draft.decisions.record(draft.subject, HasTrap(replace(trap, origin=Origin.PERSON)), by)
+    return replace(trap, origin=Origin.PERSON)
 
 
 def _as_note(draft: Draft, seen: str, typed: str, name: str) -> tuple[Edit, str]:

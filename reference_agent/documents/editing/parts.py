@@ -1,6 +1,9 @@
 """Reading and writing a part of a document on a person's behalf."""
 
+import json
+
 from reference_agent.catalog.claims import Edit
+from reference_agent.documents.definitions.fields import DEFINITION_KEY
 from reference_agent.documents.pages.notes import NOTES
 from reference_agent.documents.tables.schema_table import SchemaTable
 from reference_agent.okf import markup
@@ -26,6 +29,8 @@ def text_of(draft: Draft, edit: Edit) -> str:
             return draft.section_text(OVERVIEW)
         case "status":
             return f"{draft.document.text('status')} {draft.document.text('superseded_by')}".rstrip()
+        case "definition" if entry := draft.document.fields.get(DEFINITION_KEY):
+            return json.dumps(entry, ensure_ascii=False, default=str)
         case "column" if edit.column in (schema := SchemaTable(draft)):
             return schema.cell(edit.column).replace(r"\|", "|")
     return ""
@@ -34,8 +39,12 @@ def text_of(draft: Draft, edit: Edit) -> str:
 def part_name(edit: Edit) -> str:
     """As a record names it."""
     return {"overview": f"section:{OVERVIEW}", "column": f"column:{shown_name(edit.column)}"}.get(
-        edit.part, f"field:{edit.part}"
+        edit.part, f"field:{_key(edit)}"
     )
+
+
+def _key(edit: Edit) -> str:
+    return DEFINITION_KEY if edit.part == "definition" else edit.part
 
 
 def is_the_tools(draft: Draft, edit: Edit, text: str) -> bool:
@@ -44,7 +53,7 @@ def is_the_tools(draft: Draft, edit: Edit, text: str) -> bool:
         return draft.has_written(Block("Item", f"- {text}"))
     if edit.part == "column":
         return SchemaTable(draft).owns(edit.column)
-    return draft.owns_section(OVERVIEW) if edit.part == "overview" else draft.owns_field(edit.part)
+    return draft.owns_section(OVERVIEW) if edit.part == "overview" else draft.owns_field(_key(edit))
 
 
 def put_text(draft: Draft, edit: Edit, old: str) -> None:
@@ -56,6 +65,8 @@ def put_text(draft: Draft, edit: Edit, old: str) -> None:
         raise EditConflict(present)
     if edit.part == "description":
         draft.document.set("description", edit.text or None)
+    elif edit.part == "definition":
+        draft.document.set(DEFINITION_KEY, json.loads(edit.text or "null"))
     elif edit.part == "overview":
         section = draft.body.ensure(OVERVIEW)
         section.replace(section.content, blocks_of(edit.text))

@@ -12,6 +12,7 @@ from functools import cached_property
 from reference_agent.catalog import Catalog, Dataset, Dialect, Join, Measurement, Table, TableRef
 from reference_agent.catalog.knowledge import Knowledge, OnDemand, by_table
 from reference_agent.catalog.lineage import Lineage
+from reference_agent.catalog.privacy import Privacy
 from reference_agent.catalog.traps import stated, suspected
 from reference_agent.documents.definitions.fields import definitions_in
 from reference_agent.documents.joins.fields import JOINS_KEY, joins_in
@@ -85,6 +86,14 @@ class BundleView:
         if self._state and concept_id not in self._measurements:
             self._measurements[concept_id] = self._state.load(evidence_key(concept_id), Measurement)
         return self._measurements.get(concept_id)
+
+    def under(self, privacy: Privacy, knowledge: Knowledge) -> Knowledge:
+        """With these choices, and with what the last run found to be private or was told is public."""
+        measured = [(ref, self.measurement(name)) for ref, name in knowledge.catalog.ids.items()]
+        public = tuple(f"{ref}.{column}" for ref, found in measured if found for column in found.public)
+        # Where a table has no figures, only this says which columns are made from private ones.
+        private = tuple(f"{ref}.{column}" for ref, found in measured if found for column in found.private)
+        return replace(knowledge, privacy=replace(privacy, private_columns=private, public_columns=public))
 
     def _knowledge_of(self, catalog: Catalog) -> Knowledge:
         measured = {ref: self.measurement(concept_id) for ref, concept_id in catalog.ids.items()}

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from reference_agent.catalog.claims import (
+    AddsPage,
     Claim,
     ConfirmsTrap,
     Dismissal,
@@ -21,6 +22,7 @@ from reference_agent.errors import UsageError
 from reference_agent.okf import markup
 from reference_agent.pipeline.decisions.edits import change_traps, save_as
 from reference_agent.pipeline.decisions.joins import show_decisions
+from reference_agent.pipeline.decisions.pages import remove_page
 from reference_agent.store.decisions import Decisions, is_same, signature_of, topic_of
 from reference_agent.store.draft import Draft, subject_of
 from reference_agent.store.retired import last_clearing
@@ -69,6 +71,9 @@ def undo(workspace: Workspace, name: str, by: str) -> str:
         outcome += "" if is_kept else f" It had replaced {_WITHHELD}. `enrich` writes that anew."
     elif f"{claim.place.concept}.md" in workspace.unreadable:
         raise UsageError(f"{claim.place.concept}.md cannot be read. Fix that first.")
+    elif isinstance(said, AddsPage):
+        remove_page(workspace, claim)
+        take_back()
     else:
         take_back()
     workspace.log(concept_id, f"decision {name} taken back by {by}")
@@ -125,6 +130,10 @@ def _in_words(claim: Claim) -> str:
                 f"the description of `{column}`" if column else "a note" if part == "note" else f"the {part}"
             )
             return f"Wrote {named}: {text}" if text else f"Removed {named}"
+        case AddsPage():
+            return "Added the page"
+        case Dismissal("suggestion"):
+            return f"Rejected the suggestion {signature_of(claim).settles}"
         case Dismissal(kind):
             return f"Closed the item {signature_of(claim).settles}, of the kind {kind}"
     return str(said)

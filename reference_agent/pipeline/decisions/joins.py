@@ -31,7 +31,9 @@ def choose_join(bundle: Path, text: str, *, is_right: bool, by: str = "") -> Joi
         return record_choice(workspace, text, is_right=is_right, by=by)
 
 
-def record_choice(workspace: Workspace, text: str, *, is_right: bool, by: str) -> JoinDecision:
+def record_choice(
+    workspace: Workspace, text: str, *, is_right: bool, by: str, settles: str = ""
+) -> JoinDecision:
     catalog = _catalog(workspace)
     if not catalog.tables:
         raise UsageError(f"{workspace.bundle.root} describes no table. Run `reference-agent enrich` first.")
@@ -48,7 +50,7 @@ def record_choice(workspace: Workspace, text: str, *, is_right: bool, by: str) -
         if is_right and known and known.on == join.on and known.match is not None:
             # Confirming a join keeps its figures, and accepts them as they are now.
             store.keep(replace(known, origin=Origin.PERSON, best_match=None, had_unique_parent=False))
-        store.decide(join, is_right=is_right, by=by)
+        store.decide(join, is_right=is_right, by=by, settles=settles)
         documents.publish(pair)
     shown_in = concept_id if concept_id in workspace.concepts else None
     return JoinDecision(on_clause(join, catalog), shown_in, known is not None)

@@ -5,11 +5,13 @@ from functools import partial
 
 from reference_agent.catalog import Origin
 from reference_agent.catalog.claims import Claim, ConfirmsTrap, Dismissal, Edit, JoinsTo, NoTrap
+from reference_agent.catalog.suggestions import Suggestion
 from reference_agent.documents.editing.parts import text_of
 from reference_agent.documents.tables.schema_table import SchemaTable
 from reference_agent.documents.traps import beware
 from reference_agent.errors import UsageError
 from reference_agent.okf import markup
+from reference_agent.pipeline.decisions.accepting import accept
 from reference_agent.pipeline.decisions.edits import (
     catalog_with,
     change_traps,
@@ -89,6 +91,10 @@ def _take(workspace: Workspace, item: Item, choice: ItemChoice, by: str) -> None
     elif isinstance(said, Edit):
         save = partial(save_as, workspace, choice.concept or item.concept, by=by)
         make_edit(save, partial(_completed, edit=said, by=by), signed_now(by, item.id))
+    elif isinstance(said, Suggestion):
+        accept(workspace, said, by)
+    elif isinstance(said, Dismissal):
+        _close(workspace, item, by)
     elif isinstance(said, ConfirmsTrap | NoTrap):
         decide = beware.confirm if isinstance(said, ConfirmsTrap) else beware.dismiss
         change_traps(workspace, item.concept, partial(decide, identity=said.trap.identity, by=by), by)

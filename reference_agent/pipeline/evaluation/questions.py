@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from reference_agent.documents.lessons.queries import accepted_queries
 from reference_agent.errors import DocumentError, UsageError
 from reference_agent.formats import UnreadableFile
 from reference_agent.formats.text import TextFile, refusing_unreadable
 from reference_agent.okf import yaml12
+from reference_agent.okf.bundle import Bundle
 from reference_agent.retrieval.ranking import MAX_QUERY_CHARACTERS
 
 MAX_BYTES = 5_000_000
@@ -36,6 +38,12 @@ def read_questions(path: Path, encoding: str | None = None) -> list[Question]:
             raise UsageError(f"{path}: question {number} has over {MAX_QUERY_CHARACTERS:,} characters.")
         questions.append(Question(entry["question"].strip(), entry["sql"].strip()))
     return questions
+
+
+def accepted_questions(bundle: Path) -> list[Question]:
+    if not (found := accepted_queries(Bundle.nonempty(bundle).scan().concepts)):
+        raise UsageError(f"{bundle} has no accepted queries to ask about. Give a file of questions.")
+    return [Question(each.question[:MAX_QUERY_CHARACTERS], each.sql) for each in found[:MAX_QUESTIONS]]
 
 
 def _load(path: Path, encoding: str | None) -> Any:

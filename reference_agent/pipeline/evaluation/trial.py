@@ -124,7 +124,7 @@ class _Examiner:
     async def take(self, questions: Sequence[Question]) -> None:
         """A few at a time, so that a run that stops early has all answers to the questions it took."""
         evaluation, tasks = self.evaluation, [task for each in questions if (task := await self._task(each))]
-        contexts = [self.library.context_for(task.question.text) for task in tasks]
+        contexts = [self.library.context_for(task.question.text, is_a_test=True) for task in tasks]
         schemas = [await asyncio.to_thread(self.tables.schema, context.concepts) for context in contexts]
         texts = [context.text for context in contexts]
         ways = {"schema": (evaluation.schema, schemas), "bundle": (evaluation.bundle, texts)}

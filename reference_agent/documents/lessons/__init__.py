@@ -1,0 +1,1 @@
+"""What agents have learnt: their suggestions in words, and the pages of accepted queries."""

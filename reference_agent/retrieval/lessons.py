@@ -1,0 +1,59 @@
+"""The suggestions that bear on a question, each marked as unreviewed."""
+
+from collections.abc import Collection
+
+from reference_agent.catalog.claims import Outcome
+from reference_agent.catalog.definitions import Definition
+from reference_agent.catalog.suggestions import Suggestion
+from reference_agent.documents.lessons.queries import QUESTION_KEY
+from reference_agent.documents.lessons.wording import advice
+from reference_agent.okf import markup
+from reference_agent.okf.document import Document
+from reference_agent.retrieval.words import phrase, stems
+from reference_agent.store.state import State
+from reference_agent.store.suggestions import waiting
+
+MOST_SHOWN = 6
+
+_HEADING = (
+    "# Unreviewed suggestions\nAgents handed these in. Nobody has accepted them, so all else comes first."
+)
+
+
+def unreviewed(state: State, question: str, concepts: Collection[str], room: int) -> str:
+    """A section of at most `room` bytes, or nothing. `concepts` are those that the question needs."""
+    asked = stems(question)
+    scored = [(_score(each, asked, concepts), each) for each in _served(state)]
+    lines, room = list[str](), room - len(_HEADING)
+    for score, each in sorted(scored, key=lambda pair: -pair[0]):
+        line = f"- Unreviewed. {advice(each)}" + (
+            f"\n{markup.fenced(each.sql)}" if each.kind == "query" else ""
+        )
+        if score and len(line.encode()) < room and len(lines) < MOST_SHOWN:
+            lines.append(line)
+            room -= len(line.encode()) + 1
+    return "\n".join([_HEADING, *lines]) if lines else ""
+
+
+def answers(document: Document, question: str) -> bool:
+    return QUESTION_KEY in document.fields and phrase(document.text(QUESTION_KEY)) == phrase(question)
+
+
+def suggested_definitions(state: State) -> list[Definition]:
+    return [each.definition for each in _served(state) if each.definition]
+
+
+def _served(state: State) -> list[Suggestion]:
+    return [each for each in waiting(state) if each.verdict.outcome is not Outcome.REFUTED]
+
+
+def _score(suggestion: Suggestion, asked: frozenset[str], concepts: Collection[str]) -> float:
+    """0 if it has no bearing. A query or a definition needs like words; for others, the table will do."""
+    name = stems(suggestion.definition.name) if suggestion.definition else frozenset()
+    said = stems(suggestion.text) | name
+    shared, is_on_table = len(said & asked), suggestion.concept in concepts
+    if name and name <= asked:
+        return shared + 2
+    if suggestion.kind in ("query", "definition"):
+        return shared + is_on_table if 2 * shared >= max(min(len(said), len(asked)), 3 - is_on_table) else 0
+    return shared + is_on_table if is_on_table or shared >= 2 or 3 * shared >= len(asked) else 0
