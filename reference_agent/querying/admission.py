@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from sqlglot import exp
+
 from reference_agent.catalog import Catalog, TableRef
 from reference_agent.catalog.definitions import Definition
 from reference_agent.catalog.knowledge import Knowledge
@@ -22,6 +24,7 @@ from reference_agent.sql.checks import SAFETY, apply_rules, filters
 from reference_agent.sql.checks.examples import private_literal
 from reference_agent.sql.checks.query import Query
 from reference_agent.sql.layout import Layout, NoRepair
+from reference_agent.sql.lenient import as_literals, resolve_leniently
 from reference_agent.sql.parsing import MAX_CHARACTERS, UnreadableSql, resolve, too_deep
 from reference_agent.store.choices import with_remembered
 
@@ -39,6 +42,7 @@ class Refused(Exception):
 @dataclass(frozen=True)
 class Admitted:
     query: Query
+    sql: str  # that `query` was read from
     text: str  # for the engine
     comments: list[str]
 
@@ -57,6 +61,10 @@ class Admission:
             if _NOT_TEXT.search(sql):
                 raise UnreadableSql("The SQL holds bytes that are no text.", "Send it as UTF-8.")
             query = self._read(sql)
+            if self._dialect.has_double_quoted_text and query.names.missing:
+                texts = resolve_leniently(sql, query.knowledge.catalog).texts
+                values = [t for t in texts if isinstance(t.parent, exp.Predicate) and t.arg_key != "this"]
+                query = self._read(sql := as_literals(values, sql, self._dialect))
             findings = apply_rules(_RULES, query)
             if any(each.rule == "unknown-table" for each in findings):  # so that the remedy can suggest one
                 findings = apply_rules(_RULES, self._read(sql, True)) or findings
@@ -66,7 +74,7 @@ class Admission:
                 findings = private_uses(query, sql) if is_shown else apply_rules([private_literal], query)
             if not findings:
                 comments = [comment for token in layout.tokens for comment in token.comments]
-                return Admitted(query, pinned(layout, query.names, query.knowledge.catalog), comments)
+                return Admitted(query, sql, pinned(layout, query.names, query.knowledge.catalog), comments)
         except UnreadableSql as error:
             raise Refused(error.finding) from None
         except RecursionError:

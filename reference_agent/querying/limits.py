@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
+from math import inf
 from typing import TypeVar
 
 from sqlglot import exp
@@ -27,6 +28,20 @@ def huge_value(query: Query) -> Iterator[Finding]:
         start = float(first.name) if (first := node.args.get("start")) and first.is_number else 0
         if max(numbers, default=0) - start > LONGEST_MADE and not isinstance(node.parent, exp.Table):
             yield found_at(node, f"{query.sql(node)} makes too large a value.", "Make a smaller one.")
+        elif not isinstance(node, exp.GenerateSeries) and _most_made(node) > LONGEST_MADE:
+            remedy = "Give its length as a number, or cap it as in LEAST(n, 100)."
+            yield found_at(node, f"{query.sql(node)} may make too large a value.", remedy)
+
+
+def _most_made(node: exp.Expr) -> float:
+    """A length, or how many times a text is repeated, also by the calls inside this one."""
+    size = (node.args.get("times") or node.expression).unnest()
+    bounds = [size.this, *size.expressions] if isinstance(size, exp.Least) else [size]
+    most = min(
+        (float(each.name) for each in bounds if isinstance(each, exp.Literal) and each.is_number), default=inf
+    )
+    inner = (_most_made(each) for each in node.this.find_all(exp.Repeat, exp.Pad))
+    return most * max(inner, default=1) if isinstance(node, exp.Repeat) else most
 
 
 class Busy(OverLimit):

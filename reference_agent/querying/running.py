@@ -47,7 +47,7 @@ class Queries:
         allowance = Allowance(self._seconds, self._places, cancelled or threading.Event())
         try:
             admitted = self._admission.admit(sql)
-            query = admitted.query
+            query, sql = admitted.query, admitted.sql
             try:
                 result = self._result(admitted, rows, allowance)
             except QueryError as error:

@@ -6,7 +6,8 @@ from difflib import get_close_matches
 
 from sqlglot import exp
 
-from reference_agent.catalog import Catalog, Table
+from reference_agent.catalog import Catalog, Dialect, Table
+from reference_agent.sql.layout import Layout, TextEdit
 from reference_agent.sql.parsing import UnreadableSql, parse, too_deep
 from reference_agent.sql.resolution import Ctes, Frame, MissingName, Relation, Resolution
 
@@ -25,6 +26,13 @@ def resolve_leniently(sql: str, catalog: Catalog, made: Collection[str] = ()) ->
         return LenientResolution(tree, sql, catalog, made)
     except RecursionError:
         raise too_deep() from None
+
+
+def as_literals(texts: Collection[exp.Column], sql: str, dialect: Dialect) -> str:
+    """The SQL with these texts in single quotes."""
+    names = (column.this for column in texts)
+    edits = [TextEdit(n.meta["start"], n.meta["end"] + 1, dialect.literal(n.name)) for n in names]
+    return Layout(sql, dialect).applied(edits) if edits else sql
 
 
 class LenientResolution(Resolution):

@@ -275,6 +275,9 @@ def test_a_value_that_is_too_large_is_refused(stall):
     expected = {
         "length(repeat(color, 1000001)) FROM (SELECT MAX(color) AS color FROM sales)": "huge-value",
         "length(lpad('a', 2e6::INT, 'b')) FROM (SELECT MAX(id) FROM sales)": "huge-value",
+        "length(repeat('a', 2000 * 1000)) FROM (SELECT MAX(id) FROM sales)": "huge-value",
+        "length(repeat(repeat('a', 2000), 1000)) FROM (SELECT MAX(id) FROM sales)": "huge-value",
+        "repeat('*', LEAST(id, 9)), lpad(color, 9, '.') FROM sales": None,
         "len(range(2000000)) FROM (SELECT MAX(id) FROM sales)": "huge-value",
         "len(range(20240101, 20240131)) FROM (SELECT MAX(id) FROM sales)": None,
         "COUNT(*) FROM range(2000000), (SELECT MAX(id) FROM sales)": None,
@@ -305,3 +308,9 @@ def test_an_engines_error_quotes_no_value_that_was_not_screened(stall):
     assert rules(result) == [("error", "engine")]
     assert "convert" in result.findings[0].message
     assert HIDDEN not in str(result)
+
+
+def test_sqlite_takes_a_compared_text_in_double_quotes(stall):
+    with stall("sqlite").enrich().opened() as queries:
+        assert queries.run('SELECT COUNT(*) FROM sales WHERE "color" = "red"').rows == [[100]]
+        assert queries.run('SELECT "word" FROM sales').rows is None

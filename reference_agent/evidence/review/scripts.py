@@ -14,8 +14,7 @@ from reference_agent.evidence.review import review
 from reference_agent.evidence.review.script_parts import Part, parts_of
 from reference_agent.findings import Finding, FullRepair
 from reference_agent.sql.checks import MISNAMED, OF_CHECK, name_of
-from reference_agent.sql.layout import Layout, TextEdit
-from reference_agent.sql.lenient import resolve_leniently
+from reference_agent.sql.lenient import as_literals, resolve_leniently
 from reference_agent.sql.parsing import ONE_QUERY, UNREADABLE, UnreadableSql
 
 _SILENCER = re.compile(r"\s*(?:check:\s*)?ignore\s+([\w, -]+)", re.IGNORECASE)
@@ -57,9 +56,7 @@ def _in_statement(
     read = lru_cache(1)(partial(resolve_leniently, catalog=knowledge.catalog, made=made))
     if dialect.has_double_quoted_text and '"' in sql:
         with suppress(UnreadableSql):  # so that the rules see them as the values that they are
-            names = (column.this for column in read(sql).texts)
-            edits = [TextEdit(n.meta["start"], n.meta["end"] + 1, dialect.literal(n.name)) for n in names]
-            sql = Layout(sql, dialect).applied(edits) if edits else sql
+            sql = as_literals(read(sql).texts, sql, dialect)
     rules = [rule for rule in OF_CHECK if name_of(rule) not in silenced]
     whole = lru_cache(1)(lambda full: FullRepair(line, text[part.whole], before + full.new + after))
     for finding in review(sql, knowledge, rules=rules, repairs=True, read=read):
