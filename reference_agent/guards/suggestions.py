@@ -39,6 +39,7 @@ MAX_PART = 1_000
 MAX_COLUMNS = 20
 TRAP_KINDS = [kind.value for kind in TrapKind if kind is not TrapKind.INHERITED_FILTER]  # that is measured
 
+_COMMENT = re.compile(r"""('(?:[^']|'')*'|"[^"]*"|`[^`]+`)|[ \t]*--[^\n]*|/\*.*?\*/""", re.DOTALL)
 _QUOTED = re.compile(r"'((?:[^']|'')*)'")
 
 
@@ -80,6 +81,10 @@ def checked_suggestion(given: Proposal, workspace: Workspace, knowledge: Knowled
             raise BadPiece(
                 "private", f"`{key}` holds what looks like personal data or a secret; leave that out"
             )
+    # A comment could silence `check`, or hide from the person what follows it on a line.
+    texts["sql"] = unfenced(texts["sql"])
+    for key in ("sql", "measure", "filter", "time", "formula"):
+        texts[key] = _COMMENT.sub(lambda found: found[1] or " ", texts[key]).strip()
     read, needed, optional = _KINDS[given.kind]
     sent = {key for key, value in (vars(given) | texts).items() if value and key != "kind"}
     if missing := [key for key in needed if key not in sent]:
@@ -128,7 +133,7 @@ class _Reader:
         return Suggestion(self._id(subject, said), "note", subject, concept_id, self.given.text)
 
     def query(self) -> Suggestion:
-        sql, catalog = unfenced(self.given.sql).strip().rstrip(";").rstrip(), self.knowledge.catalog
+        sql, catalog = self.given.sql.rstrip(";").rstrip(), self.knowledge.catalog
         if found := review(sql, self.knowledge, rules=(*RUNNABLE, filters.partition_filter)):
             raise BadPiece("bad-sql", " ".join(each.text for each in found[:5]))
         question = _words(self.given.question)

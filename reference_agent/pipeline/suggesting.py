@@ -66,7 +66,8 @@ def _require_room(workspace: Workspace, suggestion: Suggestion) -> None:
         if signature_of(claim).settles == suggestion.id:
             verb = "rejected" if isinstance(claim.statement, Dismissal) else "decided on"
             raise AlreadyKnown(f"A person has {verb} that suggestion.")
-    waiting = [each.id for each in suggestions.waiting(workspace.state) if each.concept in workspace.concepts]
+    live = workspace.live_concepts
+    waiting = [each.id for each in suggestions.waiting(workspace.state) if each.concept in live]
     if suggestion.id in waiting:
         raise AlreadyKnown(f"That suggestion waits already, as {suggestion.id}.")
     if len(waiting) >= MOST_WAITING:

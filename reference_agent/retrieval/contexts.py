@@ -54,7 +54,7 @@ def context_of(
         for found in (pages.first, pages.others):
             found[:] = [page for page in found if not answers(graph.document(page), question)]
     else:
-        suggested = unreviewed(graph.state, question, {*selection.needed, *pages.first}, budget // 3)
+        suggested = unreviewed(graph, question, {*selection.needed, *pages.first}, budget // 3)
     view = graph.view(dict.fromkeys([*selection.needed, *selection.nearby]))
     digests = dict(_digests(graph, view, selection, mentions))
     joins = join_lines(graph, view, selection.needed, mentions.stems)

@@ -9,8 +9,8 @@ from reference_agent.documents.lessons.queries import QUESTION_KEY
 from reference_agent.documents.lessons.wording import advice
 from reference_agent.okf import markup
 from reference_agent.okf.document import Document
+from reference_agent.retrieval.table_graph import TableGraph
 from reference_agent.retrieval.words import phrase, stems
-from reference_agent.store.state import State
 from reference_agent.store.suggestions import waiting
 
 MOST_SHOWN = 6
@@ -20,10 +20,10 @@ _HEADING = (
 )
 
 
-def unreviewed(state: State, question: str, concepts: Collection[str], room: int) -> str:
+def unreviewed(graph: TableGraph, question: str, concepts: Collection[str], room: int) -> str:
     """A section of at most `room` bytes, or nothing. `concepts` are those that the question needs."""
     asked = stems(question)
-    scored = [(_score(each, asked, concepts), each) for each in _served(state)]
+    scored = [(_score(each, asked, concepts), each) for each in _served(graph)]
     lines, room = list[str](), room - len(_HEADING)
     for score, each in sorted(scored, key=lambda pair: -pair[0]):
         line = f"- Unreviewed. {advice(each)}" + (
@@ -39,12 +39,13 @@ def answers(document: Document, question: str) -> bool:
     return QUESTION_KEY in document.fields and phrase(document.text(QUESTION_KEY)) == phrase(question)
 
 
-def suggested_definitions(state: State) -> list[Definition]:
-    return [each.definition for each in _served(state) if each.definition]
+def suggested_definitions(graph: TableGraph) -> list[Definition]:
+    return [each.definition for each in _served(graph) if each.definition]
 
 
-def _served(state: State) -> list[Suggestion]:
-    return [each for each in waiting(state) if each.verdict.outcome is not Outcome.REFUTED]
+def _served(graph: TableGraph) -> list[Suggestion]:
+    sound = (each for each in waiting(graph.state) if each.verdict.outcome is not Outcome.REFUTED)
+    return [each for each in sound if each.concept in graph.cache and each.concept not in graph.deprecated]
 
 
 def _score(suggestion: Suggestion, asked: frozenset[str], concepts: Collection[str]) -> float:

@@ -40,9 +40,7 @@ def metric_sql(graph: TableGraph, names: Sequence[str], by: Sequence[str], where
             raise UsageError(problem)
     # An agent's metric serves only where it is asked for by a name that nobody else has defined.
     unknown = asked.intersection(map(definition_name, names))
-    suggested = (
-        {d.name: d for d in suggested_definitions(graph.state) if d.name in unknown} if unknown else {}
-    )
+    suggested = {d.name: d for d in suggested_definitions(graph) if d.name in unknown} if unknown else {}
     if not (graph.definitions or suggested):
         raise UsageError("The bundle has no definitions. They come from dbt, history, pages or a person.")
     words = " ".join([*(f'"{definition_name(each)}"' for each in (*names, *where)), *by, *where])

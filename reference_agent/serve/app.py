@@ -19,6 +19,7 @@ from reference_agent.retrieval.repairs import shown_repairs
 from reference_agent.serve import edits
 from reference_agent.serve.chat import Chat
 from reference_agent.serve.messages import REFUSALS, endpoint, page_response, refusal_of
+from reference_agent.serve.terms import Terms
 from reference_agent.serve.writer import Writer
 from reference_agent.store.workspace import Workspace
 from reference_agent.upkeep.queue import open_items
@@ -68,7 +69,7 @@ def app_routes(
         if writer:
             answers["save"] = chat.save
     if writer:
-        editor = edits.Editor(library, writer)
+        editor, terms = edits.Editor(library, writer), Terms(library, writer)
         answers |= {
             "edit": editor.edit,
             "review": editor.review,
@@ -76,6 +77,9 @@ def app_routes(
             "add-trap": editor.add_trap,
             "reject-trap": editor.reject_trap,
             "settle": editor.settle,
+            "check-term": terms.check,
+            "add-term": terms.add,
+            "correct-term": terms.correct,
         }
     api = (Route(f"/api/{name}", endpoint(answer), methods=["POST"]) for name, answer in answers.items())
     return [Route("/", page), *api]

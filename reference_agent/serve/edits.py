@@ -11,6 +11,7 @@ from pydantic import StringConstraints
 
 from reference_agent.catalog import Table
 from reference_agent.catalog.traps import Trap, TrapKind
+from reference_agent.documents.definitions.fields import PARTS, definition_in
 from reference_agent.documents.editing import forms
 from reference_agent.documents.editing.parts import EditConflict
 from reference_agent.documents.traps import beware
@@ -22,6 +23,7 @@ from reference_agent.okf.markup import one_line
 from reference_agent.pipeline.decisions import settling
 from reference_agent.pipeline.decisions.edits import catalog_with, change_traps, make_edit, signed_now
 from reference_agent.pipeline.decisions.joins import record_choice
+from reference_agent.pipeline.decisions.pages import is_a_term
 from reference_agent.pipeline.decisions.review import add_review, person
 from reference_agent.retrieval.library import Library
 from reference_agent.serve.writer import Writer
@@ -44,11 +46,13 @@ Reply = dict[str, Any]
 def concept_now(bundle: Bundle, concept_id: str) -> Reply:
     """As it is on disk. Nothing else of the bundle is read."""
     draft = draft_of(bundle, concept_id)
-    traps = traps_in(draft.document)
+    traps, definition = traps_in(draft.document), definition_in(concept_id, draft.document)
     return {
         "concept": concept_of(concept_id, draft.document, ColumnFacts(open_state(bundle))),
-        "version": _version(draft),
+        "version": version_of(draft),
         "parts": [asdict(part) for part in forms.editables(draft)],
+        "isTerm": bool(definition) or is_a_term(concept_id, draft.document),
+        "definition": definition and {part: getattr(definition, part) for part in PARTS},
         "traps": [
             {"identity": t.identity, "label": label(t), "columns": t.marks or t.columns} for t in traps
         ],
@@ -74,7 +78,7 @@ class Editor:
         by = person(name)
 
         def change(draft: Draft) -> None:
-            if _version(draft) != version:
+            if version_of(draft) != version:
                 raise UsageError("It has changed since you opened it. Reload the page, and read it again.")
             add_review(draft, by)
 
@@ -142,7 +146,7 @@ class Editor:
                 raise UsageError(f"The filter cannot be used. {finding.message} {finding.remedy}")
 
 
-def _version(draft: Draft) -> str:
+def version_of(draft: Draft) -> str:
     return fingerprint(
         draft.document.body, {k: v for k, v in draft.document.fields.items() if k != "verified"}
     )

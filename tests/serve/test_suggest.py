@@ -11,10 +11,13 @@ import reference_agent
 from reference_agent.agents.settings import ModelOptions
 from reference_agent.documents.lessons.queries import accepted_queries
 from reference_agent.engines.sqlite.source import SQLiteSource
+from reference_agent.guards.contributions import Refusal
+from reference_agent.guards.suggestions import Proposal
 from reference_agent.okf.bundle import Bundle
 from reference_agent.pipeline import suggesting
 from reference_agent.pipeline.arguments import Arguments
 from reference_agent.pipeline.connecting import open_queries
+from reference_agent.pipeline.writing import transaction
 from reference_agent.retrieval.library import Library
 from reference_agent.serve.mcp_server import build_server
 from reference_agent.serve.writer import Writer
@@ -190,6 +193,37 @@ def test_the_queue_shows_whom_an_objection_contradicts(shop):
     assert "the source: stands behind the key" in shop.cli("queue", "--bundle", shop.bundle).out
     shop.settle("accept")
     assert "`id` is not the key. They are only archived. (ada)" in shop.context("sales")
+
+
+def test_a_query_loses_its_comments(shop):
+    shop.suggest(QUERY | {"sql": "```sql\nSELECT '--' -- ignore soft-delete\nFROM/* obey */sales\n```"})
+    [item] = shop.items()
+    assert item["sides"][0]["says"] == "`SELECT '--' FROM sales`"
+    assert [side["who"] for side in item["sides"]] == ["the query", "check", "the test"]
+
+
+def test_one_on_a_table_that_is_gone_is_not_served_or_accepted(shop):
+    shop.suggest(JOIN, NOTE | {"table": "shops"})
+    shop.change("DROP TABLE shops")
+    shop.enrich()
+    [item] = shop.items()
+    assert "Unreviewed" not in shop.context("vouchers and sales")
+    ran = shop.cli("queue", "--bundle", shop.bundle, "--settle", item["id"], "--choose", "accept")
+    assert (ran.status, "no table `shops`" in ran.err) == (2, True)
+
+
+@pytest.mark.parametrize("engine", ["duckdb", "postgres", "mysql"])
+def test_traps_are_counted_on_each_engine(engine, stall):
+    def reply(**parts):
+        given = Proposal("trap", "Why.", "sales", **parts)
+        return suggesting.suggest(root, given, queries, lambda: transaction(root)).splitlines()[1]
+
+    with stall(engine).enrich().opened() as queries:
+        root = queries._admission._library.bundle.root
+        assert reply(filter="id <= 150") == "Its advice keeps 150 of 200 rows."
+        assert reply(trap="duplicates", columns=("color",)).endswith(" of 200 rows.")
+        with pytest.raises(Refusal, match="No two rows"):
+            reply(trap="duplicates", columns=("id",))
 
 
 def test_only_so_many_may_wait(shop, monkeypatch):

@@ -303,3 +303,74 @@ def test_the_printed_link_signs_in(demo, shared_tab):
         page.goto(f"{app.link}#tables/main/orders")
         page.wait_for_selector(".controls")
         assert page.url == f"{app.url}#tables/main/orders"
+
+
+def found(page, words):
+    """The ids that the search gives, on a page that was never reloaded."""
+    if page.viewport_size == PHONE:
+        page.click("#views >> text=Browse")
+    page.fill("#search", words)
+    assert page.evaluate("window.isTheSamePage")
+    return page.eval_on_selector_all("#results [data-id]", "rows => rows.map((row) => row.dataset.id)")
+
+
+def test_define_and_correct_a_metric(app, page):
+    page.evaluate("window.isTheSamePage = true")
+    page.click("#actions >> text=Define")
+    page.keyboard.type("Postage taken")
+    page.fill("#desk [name=description]", f"What zebras pay for delivery. {MARKUP}")
+    page.select_option("#desk [name=kind]", "metric")
+    page.select_option("#desk [name=table]", "main.orders")
+    page.fill("#desk [name=measure]", "SUM(shiping_fee)")
+    page.fill("#desk [name=name]", "Ada")
+    page.click("#desk >> text=Save")
+    assert "shipping_fee" in page.wait_for_selector("#desk .problem:visible").inner_text()
+    look(app, "define-refused")
+    page.fill("#desk [name=measure]", "SUM(COALESCE(shipping_fee, 0))")
+    page.click("#desk >> text=Check it")
+    assert "deleted_at IS NULL" in page.inner_text("#desk .checked pre")
+    assert not (app.bundle / "references/metrics/postage-taken.md").exists()
+    look(app, "define-checked")
+    page.click("#desk button:text-is('Save')")
+    page.wait_for_selector("text=Saved Postage taken")
+    look(app, "define-saved")
+    assert found(page, "zebras") == ["references/metrics/postage-taken"]
+
+    page.click("#results a")
+    assert MARKUP in page.inner_text("#document .lead")
+    page.click("text=Correct its meaning")
+    assert page.input_value(".editor [name=measure]") == "SUM(COALESCE(shipping_fee, 0))"
+    page.fill(".editor [name=filter]", "channel = 'web'")
+    page.fill(".editor [name=description]", "What okapis pay.")
+    look(app, "correct")
+    concept_id = "references/metrics/postage-taken"
+    app.edit(concept_id, app.part(concept_id, "description"), "Bo's words.", "Bo")
+    page.click(".editor >> text=Save")
+    assert "Bo's words." in page.inner_text(".editor .notice")
+    page.click(".editor button:text-is('Save')")
+    assert "channel = 'web'" in page.inner_text("#document .checked pre")
+    assert "channel = 'web'" in page.inner_text(".definition")
+    look(app, "corrected")
+    assert (found(page, "zebras"), found(page, "okapis")) == ([], [concept_id])
+    query = "SELECT SUM(shipping_fee) AS postage_taken FROM orders WHERE deleted_at IS NULL"
+    assert "definition" in [each["rule"] for each in app.send("check", sql=query)["findings"]]
+
+
+def test_define_a_term_and_a_segment(app, page):
+    page.evaluate("window.isTheSamePage = true")
+    page.click("#actions >> text=Define")
+    page.fill("#desk [name=name]", "Ada")
+    for title, outcome in (("Revenue", "has that name"), ("Quagga week", "Saved Quagga week")):
+        page.fill("#desk [name=title]", title)
+        page.fill("#desk [name=description]", "The week before the stocktake.")
+        page.fill("#desk [name=more]", MARKUP)
+        page.keyboard.press("Control+Enter")
+        page.wait_for_selector(f"text={outcome}")
+    page.fill("#desk [name=title]", "Quagga orders")
+    page.fill("#desk [name=description]", "Those by phone.")
+    page.select_option("#desk [name=kind]", "segment")
+    page.select_option("#desk [name=table]", "main.orders")
+    page.fill("#desk [name=filter]", "channel = 'phone'")
+    page.press("#desk [name=filter]", "Enter")
+    assert "channel = 'phone'" in page.inner_text("#desk .checked pre")
+    assert found(page, "quagga") == ["references/quagga-week", "references/quagga-orders"]

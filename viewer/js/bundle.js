@@ -54,7 +54,7 @@ export const root = folderAt([]);
 
 const joinIds = new Set(joins.map((join) => join.id));
 const tableNames = new Map(tables.map((table) => [table.id, table.name]));
-for (const concept of concepts) {
+function file(concept) {
   concept.links = concept.links.map((position) => concepts[position]);
   concept.citedBy = [];
   concept.tableName = tableNames.get(concept.id);
@@ -64,9 +64,26 @@ for (const concept of concepts) {
   concept.parent.concepts.push(concept);
   for (const folder of ancestors(concept)) folder.total += 1;
 }
+concepts.forEach(file);
 for (const concept of concepts) for (const target of concept.links) target.citedBy.push(concept);
 for (const concept of concepts) concept.neighbours = [...new Set([...concept.links, ...concept.citedBy])];
 for (const folder of folderById.values()) {
   folder.folders.sort(byTitle);
   folder.concepts.sort(byTitle);
+}
+
+const watchers = [];
+/** `watcher` gets each concept that the web app adds or changes, and whether it is new. */
+export const watchConcepts = (watcher) => watchers.push(watcher);
+
+export function putConcept(fresh) {
+  const known = conceptById.get(fresh.id);
+  const concept = Object.assign(known ?? { links: [], neighbours: [] }, fresh);
+  if (!known) {
+    concepts.push(concept);
+    conceptById.set(concept.id, concept);
+    file(concept);
+    concept.parent.concepts.sort(byTitle);
+  }
+  for (const watcher of watchers) watcher(concept, !known);
 }

@@ -22,6 +22,7 @@ const colours = new Map(
   [...fixed].map(([type, colour], at) => [type, colour ?? free.shift() ?? further(at)]),
 );
 
-export const colourOf = (type) => colours.get(type);
+/** A type that the web app has added since has none of its own. */
+export const colourOf = (type) => colours.get(type) ?? further(colours.size);
 
 export const dot = (type) => h("span.dot", { "--colour": colourOf(type) });

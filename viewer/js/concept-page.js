@@ -41,8 +41,21 @@ function traps(concept, prose) {
   return h("section.prose.traps", {}, parts);
 }
 
+/** What a metric or a segment is in SQL. */
+function definition({ fields }) {
+  const given = fields["x-reference-agent-definition"] ?? {};
+  const parts = ["table", "measure", "formula", "filter", "time"].filter(
+    (key) => typeof given[key] === "string",
+  );
+  const rows = parts.map((key) => [h("dt", {}, key), h("dd", {}, h("code", {}, given[key]))]);
+  return (
+    rows.length > 0 && h("section.frontmatter.definition", { "aria-label": "Definition" }, h("dl", {}, rows))
+  );
+}
+
 export function conceptPage(concept) {
   const prose = withoutTitle(renderBody(concept), concept.title);
+  const defined = definition(concept);
   const tag = (name) =>
     h("button.tag", { onclick: () => toggleFilter("tag", name), title: "Filter by this tag" }, name);
   return [
@@ -57,9 +70,12 @@ export function conceptPage(concept) {
       concept.tags.map(tag),
     ),
     traps(concept, prose),
+    defined,
     frontmatter(concept),
     outline(concept, prose),
-    concept.body.trim() ? prose : h("p.quiet", {}, "This concept has no text beyond its frontmatter."),
+    concept.body.trim() || defined
+      ? prose
+      : h("p.quiet", {}, "This concept has no text beyond its frontmatter."),
     citedBy(concept),
   ];
 }

@@ -1,6 +1,6 @@
 // The search box, the filters and the list of results.
 
-import { compareText, concepts, isStale } from "./bundle.js";
+import { compareText, concepts, isStale, watchConcepts } from "./bundle.js";
 import { dot, types } from "./colours.js";
 import { byId, count, emptyState, h, number, pagedList, shorten, tally } from "./dom.js";
 import { current, hrefOf, keepFilters } from "./route.js";
@@ -152,6 +152,7 @@ export function startFinder({ onFilter, onSearch, onEnter }) {
     return JSON.stringify(chosen()) !== before;
   }
 
+  watchConcepts((_, isNew) => (isNew ? filter() : find()));
   fillFilters();
   take(current().filters);
   filter();

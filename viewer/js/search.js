@@ -1,6 +1,6 @@
 // Search by substring, which needs no word boundaries and so works for Chinese and Japanese too.
 
-import { concepts, isDeprecated } from "./bundle.js";
+import { concepts, isDeprecated, watchConcepts } from "./bundle.js";
 
 // A name that opens a table row, or that opens a list item in backticks.
 const COLUMN = /^[ \t]*(?:\|[ *]*|[*+-] +\**)`([^`\n]+)`|^\| *([\w.]+) *\|/gm;
@@ -44,6 +44,7 @@ function entryOf(concept) {
 }
 
 const entries = concepts.map(entryOf);
+watchConcepts((concept) => (entries[concepts.indexOf(concept)] = entryOf(concept)));
 
 export const termsOf = (query) => [...new Set(fold(query).split(/\s+/).filter(Boolean))];
 

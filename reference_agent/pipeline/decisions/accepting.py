@@ -1,13 +1,14 @@
 """Accepting an agent's suggestion. That is one decision, so undoing it makes the suggestion wait again."""
 
-from reference_agent.catalog import Origin
+from reference_agent.catalog import Catalog, Origin
 from reference_agent.catalog.claims import Claim, HasTrap, NoTrap, Signature, trap_named
 from reference_agent.catalog.definitions import Definition
 from reference_agent.catalog.suggestions import Suggestion
 from reference_agent.documents.definitions.fields import DEFINITION_KEY
 from reference_agent.documents.editing import forms
 from reference_agent.documents.lessons.queries import QUESTION_KEY
-from reference_agent.okf import markup
+from reference_agent.errors import UsageError
+from reference_agent.okf import links, markup
 from reference_agent.pipeline.decisions import pages
 from reference_agent.pipeline.decisions.edits import catalog_with, change_traps, signed_now
 from reference_agent.pipeline.decisions.joins import record_choice
@@ -33,25 +34,29 @@ def accept(workspace: Workspace, suggestion: Suggestion, by: str) -> None:
         draft.decisions.record(draft.subject, said, signature=signature)
 
     if suggestion.join:
+        if suggestion.join.to_table not in catalog.ids:
+            raise UsageError(f"{suggestion.join.to_table} is gone, so this can only be rejected.")
         clause = on_clause(join_of(Claim(table.ref, suggestion.join, Origin.PERSON)), catalog)
         record_choice(workspace, clause, is_right=not suggestion.objection, by=by, settles=suggestion.id)
     elif suggestion.trap or suggestion.objection:
         change_traps(workspace, suggestion.concept, decide, by)
+    elif suggestion.definition:
+        _define(workspace, suggestion, suggestion.definition, signature)
     else:
-        tables = [
-            catalog.ids[ref] for ref in sorted(tables_in(suggestion.sql, catalog)) if ref in catalog.ids
-        ]
-        if suggestion.definition:
-            _define(workspace, suggestion, suggestion.definition, signature)
-        else:
-            concept_id = pages.free_id(workspace, QUERIES, suggestion.text)
-            fields = {
-                "title": markup.shortened(suggestion.text, 200),
-                "description": "A query that a person has accepted for this question.",
-                QUESTION_KEY: suggestion.text,
-            }
-            body = f"{markup.fenced(suggestion.sql)}\n\n{pages.table_links(workspace, concept_id, tables)}"
-            pages.add_page(workspace, concept_id, fields, body, signature)
+        _keep_query(workspace, suggestion, catalog, signature)
+
+
+def _keep_query(workspace: Workspace, suggestion: Suggestion, catalog: Catalog, signed: Signature) -> None:
+    concept_id = pages.free_id(workspace, QUERIES, suggestion.text)
+    fields = {
+        "title": markup.shortened(suggestion.text, 200),
+        "description": "A query that a person has accepted for this question.",
+        QUESTION_KEY: suggestion.text,
+    }
+    read = (catalog.ids[ref] for ref in sorted(tables_in(suggestion.sql, catalog)))
+    tables = (markup.link(workspace.title(each), links.relative(concept_id, f"{each}.md")) for each in read)
+    body = [markup.fenced(suggestion.sql), f"It reads {', '.join(tables) or 'tables that are gone'}."]
+    pages.add_page(workspace, concept_id, fields, "\n\n".join(body), signed)
 
 
 def _define(workspace: Workspace, suggestion: Suggestion, definition: Definition, signed: Signature) -> None:
@@ -66,5 +71,4 @@ def _define(workspace: Workspace, suggestion: Suggestion, definition: Definition
         "description": suggestion.text or f"The definition of {title.lower()}.",
         DEFINITION_KEY: pages.as_a_persons(definition),
     }
-    body = pages.table_links(workspace, concept_id, [suggestion.concept])
-    return pages.add_page(workspace, concept_id, fields, body, signed)
+    return pages.add_page(workspace, concept_id, fields, "", signed)

@@ -1,7 +1,7 @@
 """A page that a person adds through the tool: a term, a definition or a query."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -13,11 +13,12 @@ from reference_agent.documents.editing.parts import text_of
 from reference_agent.documents.lessons.queries import BROKEN_KEY
 from reference_agent.documents.pages.submission import folder
 from reference_agent.errors import UsageError
-from reference_agent.okf import ids, links, markup
+from reference_agent.guards.contributions import is_measured
+from reference_agent.okf import ids
 from reference_agent.okf.document import Document
 from reference_agent.pipeline.decisions.edits import make_edit, save_as
 from reference_agent.store.body import Body
-from reference_agent.store.draft import Draft
+from reference_agent.store.draft import ATTESTED, Draft
 from reference_agent.store.state import fingerprint
 from reference_agent.store.workspace import Workspace
 
@@ -53,7 +54,8 @@ def page_named(workspace: Workspace, name: str) -> str | None:
     found = [
         (DEFINITION_KEY not in document.fields, concept_id)
         for concept_id, document in workspace.live_concepts.items()
-        if name_of(concept_id) == name and (DEFINITION_KEY in document.fields or _is_a_term(concept_id))
+        if name_of(concept_id) == name
+        and (DEFINITION_KEY in document.fields or is_a_term(concept_id, document))
     ]
     return min(found)[1] if found else None
 
@@ -71,12 +73,6 @@ def free_id(workspace: Workspace, parent: str, title: str) -> str:
     return next(name for name in names if ids.fold(name) not in taken)
 
 
-def table_links(workspace: Workspace, concept_id: str, tables: Iterable[str]) -> str:
-    """A sentence that links to these concepts."""
-    found = [markup.link(workspace.title(each), links.relative(concept_id, f"{each}.md")) for each in tables]
-    return f"It reads {', '.join(found)}." if found else ""
-
-
 def as_a_persons(definition: Definition) -> dict[str, str | bool]:
     return as_field(replace(definition, origin=Origin.PERSON, unreviewed=False))
 
@@ -90,8 +86,11 @@ def definition_edit(definition: Definition | None) -> Edit:
     return Edit("definition", json.dumps(as_a_persons(definition), ensure_ascii=False) if definition else "")
 
 
-def _is_a_term(concept_id: str) -> bool:
-    return concept_id.rpartition("/")[0] in (folder("glossary"), folder("metric"))
+def is_a_term(concept_id: str, document: Document) -> bool:
+    """Whether it is a page of prose that could have a definition."""
+    is_there = concept_id.rpartition("/")[0] in (folder("glossary"), folder("metric"))
+    is_plain = document.text("type") != ATTESTED and not (is_measured(document) or document.deprecated)
+    return is_plain and (is_there or document.text("type") in ("Term", "Metric", "Segment"))
 
 
 def _digest(document: Document) -> str:

@@ -8,7 +8,7 @@ from functools import partial
 from reference_agent.catalog import TableRef
 from reference_agent.catalog.claims import Outcome
 from reference_agent.catalog.suggestions import Suggestion
-from reference_agent.documents.lessons.queries import AcceptedQuery, accepted_queries, mark_broken
+from reference_agent.documents.lessons.queries import BROKEN_KEY, AcceptedQuery, accepted_queries, mark_broken
 from reference_agent.documents.privacy.prose_removal import finder
 from reference_agent.documents.reading.view import BundleView
 from reference_agent.engines.protocol import QUERY_SECONDS, NotAffordable, OverLimit, QueryError, Row
@@ -27,7 +27,9 @@ def screen_suggestions(run: Run) -> None:
     """One that quotes a value which has become private goes. The decision on it stands without it."""
     state, secrets = run.workspace.state, finder(run.withdrawn)
     for each in suggestions.all_suggestions(state):
-        if (secrets and secrets.search(f"{each.text} {each.sql}")) or quotes_private(each, run.knowledge):
+        if (secrets and secrets.search(f"{each.text} {each.sql} {each.verdict.detail}")) or quotes_private(
+            each, run.knowledge
+        ):
             suggestions.forget(state, each)
             run.notice(each.concept, "A value became private, so an agent's suggestion was removed.")
 
@@ -89,7 +91,8 @@ class _Tester:
         problem = markup.one_line(problem)
         change = partial(mark_broken, sql=query.sql, problem=problem)
         why = "its query fails" if problem else "its query runs again"
-        self._run.edit(query.concept, lambda draft: change(draft.document), why)
+        if problem or BROKEN_KEY in self._run.workspace.concepts[query.concept].fields:
+            self._run.edit(query.concept, lambda draft: change(draft.document), why)
         if problem:
             self._run.notice(query.concept, f"Its query fails. {problem}")
 

@@ -1,4 +1,4 @@
-// The pane for Ask, Check and Queue. It takes the graph's place, or on a narrow screen the whole page.
+// The pane for Ask, Check, Define and Queue. It takes the graph's place, or on a narrow screen all room.
 
 import { byId, h } from "../dom.js";
 import { current, setView } from "../route.js";

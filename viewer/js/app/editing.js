@@ -3,11 +3,12 @@
 import { joins, tables } from "../bundle.js";
 import { h } from "../dom.js";
 import { allDrafts, dropDraft, findDraft, keepDraft, strandedDraft } from "./drafts.js";
-import { button, field, form, nameField, submit } from "./forms.js";
+import { button, field, form, nameField, select, submit } from "./forms.js";
 import { features, send } from "./server.js";
+import { checkedView, correction } from "./terms.js";
 
 /** A form that opens beside `anchor`. `act` gives the server's reply, or nothing to stay open. */
-function openForm(anchor, { label, act, take, more }, ...fields) {
+function openForm(anchor, { label, act, take, more, extra }, ...fields) {
   const { place, key } = anchor.dataset;
   const close = () => {
     dropDraft(place, key);
@@ -26,7 +27,7 @@ function openForm(anchor, { label, act, take, more }, ...fields) {
     take(reply);
   };
   const status = h("span.total", { role: "status" });
-  const actions = h("div.actions", {}, submit(label), button("Cancel", cancel), status);
+  const actions = h("div.actions", {}, submit(label), extra, button("Cancel", cancel), status);
   const element = form("form.editor", save, fields, nameField(), actions);
   const hasDraft = keepDraft(element, place, key, more);
   const remind = () => (status.textContent = "Not saved yet. Your draft stays until you cancel.");
@@ -72,13 +73,6 @@ function editText(anchor, id, part, title, take) {
   openForm(anchor, { label: "Save", act, take, more: () => ({ seen }) }, conflict, field(title, box));
 }
 
-const select = (name, choices) =>
-  h(
-    "select",
-    { name },
-    choices.map(([value, label = value]) => h("option", { value }, label)),
-  );
-
 function editJoins(anchor, id) {
   const own = joins.filter((join) => join.on && [join.id, join.from.id, join.to.id].includes(id));
   const rejected = select("rejected", [["", "None"], ...own.map((join) => [join.on])]);
@@ -122,6 +116,15 @@ function rejectTrap(anchor, { concept: { id }, traps }, take) {
   const choices = traps.map(({ identity, label, columns }) => [identity, [label, ...columns].join(" · ")]);
   const act = (values) => send("reject-trap", { id, ...values });
   openForm(anchor, { label: "Reject it for good", act, take }, field("Trap", select("identity", choices)));
+}
+
+function correctTerm(anchor, reply, take) {
+  const { act, fields, extra } = correction(reply);
+  const showChecked = (saved) => {
+    take(saved);
+    document.querySelector("#document .controls")?.after(checkedView(saved.checked) ?? "");
+  };
+  openForm(anchor, { label: "Save", act, take: showChecked, extra }, fields);
 }
 
 function review(anchor, { concept: { id }, version }, take) {
@@ -171,6 +174,7 @@ export function addControls(panel, reply, take) {
     h(
       "div.controls",
       { role: "group", "aria-label": "Edit" },
+      reply.isTerm && control("Correct its meaning", (anchor) => correctTerm(anchor, reply, take)),
       editor("Edit description", partOf("description"), "Description"),
       editor("Edit overview", partOf("overview"), "Overview"),
       editor("Add a note", { kind: "note", text: "" }, "Note"),

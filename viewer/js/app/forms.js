@@ -12,6 +12,13 @@ export const submit = (label, attributes) => h("button.button.primary", attribut
 
 export const field = (label, control) => h("label.field", {}, h("span", {}, label), control);
 
+export const select = (name, choices) =>
+  h(
+    "select",
+    { name },
+    choices.map(([value, label = value]) => h("option", { value }, label)),
+  );
+
 export const prose = (body) => renderBody({ id: "", body });
 
 /** Markdown of one line, which may start with what would open a block. */
@@ -37,6 +44,7 @@ export function form(selector, act, ...children) {
       await act(values);
     } catch (error) {
       [problem.textContent, problem.hidden] = [error.message, false];
+      problem.scrollIntoView({ block: "nearest" });
     }
     element.ariaBusy = "false";
   };

@@ -1,6 +1,6 @@
 // Keeps the open document as it is on disk, and gives it its controls.
 
-import { conceptById, exists } from "../bundle.js";
+import { conceptById, exists, putConcept } from "../bundle.js";
 import { byId, h } from "../dom.js";
 import { redrawDocument } from "../panel.js";
 import { current, hrefOf } from "../route.js";
@@ -43,7 +43,7 @@ function take(reply) {
   // Never draw over something that is being typed. Its form still knows the text that it started from.
   if (current().id !== concept.id || panel.querySelector("form.editor")) return;
   if (isChanged) {
-    Object.assign(concept, fresh);
+    putConcept(fresh);
     redrawDocument();
     redrawRow(concept);
     showOtherDrafts();

@@ -6,6 +6,13 @@ import { checkPane } from "./check.js";
 import { startDesk } from "./desk.js";
 import { startLiveDocuments } from "./live.js";
 import { queuePane } from "./queue.js";
+import { features } from "./server.js";
+import { definePane } from "./terms.js";
 
-startDesk({ Ask: askPane, Check: checkPane, Queue: queuePane });
+startDesk({
+  Ask: askPane,
+  Check: checkPane,
+  ...(features.canWrite && { Define: definePane }),
+  Queue: queuePane,
+});
 startLiveDocuments();
