@@ -11,7 +11,7 @@ from reference_agent.okf import markup
 from reference_agent.retrieval.cache import open_cache
 from reference_agent.retrieval.digests import Length, PageDigest, TableDigest
 from reference_agent.retrieval.join_lines import Pair, join_lines
-from reference_agent.retrieval.lessons import answers, unreviewed
+from reference_agent.retrieval.lessons import unreviewed
 from reference_agent.retrieval.marks import breakage, marks_of
 from reference_agent.retrieval.mentions import Mentions
 from reference_agent.retrieval.ranking import MAX_QUERY_CHARACTERS
@@ -47,14 +47,9 @@ def context_of(
     if tokens < 1:
         raise UsageError(f"The budget must be 1 token or more, not {tokens}.")
     mentions = Mentions(graph, question)
-    selection = choose(graph, mentions)
-    pages, budget = selection.pages, int(tokens * BYTES_A_TOKEN)
-    suggested = ""
-    if is_a_test:
-        for found in (pages.first, pages.others):
-            found[:] = [page for page in found if not answers(graph.document(page), question)]
-    else:
-        suggested = unreviewed(graph, question, {*selection.needed, *pages.first}, budget // 3)
+    selection = choose(graph, mentions, is_a_test)
+    budget, about = int(tokens * BYTES_A_TOKEN), {*selection.needed, *selection.pages.first}
+    suggested = "" if is_a_test else unreviewed(graph, question, about, budget // 3)
     view = graph.view(dict.fromkeys([*selection.needed, *selection.nearby]))
     digests = dict(_digests(graph, view, selection, mentions))
     joins = join_lines(graph, view, selection.needed, mentions.stems)

@@ -5,12 +5,10 @@ from collections.abc import Collection
 from reference_agent.catalog.claims import Outcome
 from reference_agent.catalog.definitions import Definition
 from reference_agent.catalog.suggestions import Suggestion
-from reference_agent.documents.lessons.queries import QUESTION_KEY
 from reference_agent.documents.lessons.wording import advice
 from reference_agent.okf import markup
-from reference_agent.okf.document import Document
 from reference_agent.retrieval.table_graph import TableGraph
-from reference_agent.retrieval.words import phrase, stems
+from reference_agent.retrieval.words import stems
 from reference_agent.store.suggestions import waiting
 
 MOST_SHOWN = 6
@@ -35,8 +33,10 @@ def unreviewed(graph: TableGraph, question: str, concepts: Collection[str], room
     return "\n".join([_HEADING, *lines]) if lines else ""
 
 
-def answers(document: Document, question: str) -> bool:
-    return QUESTION_KEY in document.fields and phrase(document.text(QUESTION_KEY)) == phrase(question)
+def are_alike(said: frozenset[str], asked: frozenset[str]) -> bool:
+    """Whether two questions share half the stems of the shorter one, and two of them if both have two."""
+    shared, fewest = len(said & asked), min(len(said), len(asked))
+    return 2 * shared >= fewest and shared >= min(max(fewest, 1), 2)
 
 
 def suggested_definitions(graph: TableGraph) -> list[Definition]:
@@ -56,5 +56,5 @@ def _score(suggestion: Suggestion, asked: frozenset[str], concepts: Collection[s
     if name and name <= asked:
         return shared + 2
     if suggestion.kind in ("query", "definition"):
-        return shared + is_on_table if 2 * shared >= max(min(len(said), len(asked)), 3 - is_on_table) else 0
+        return shared + is_on_table if are_alike(said, asked) else 0
     return shared + is_on_table if is_on_table or shared >= 2 or 3 * shared >= len(asked) else 0

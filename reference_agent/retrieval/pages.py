@@ -4,15 +4,18 @@ from dataclasses import dataclass, field
 from heapq import nsmallest
 
 from reference_agent.documents.definitions.fields import definition_in
+from reference_agent.documents.lessons.queries import QUESTION_KEY
 from reference_agent.okf import trust
 from reference_agent.okf.document import Document
+from reference_agent.retrieval.lessons import are_alike
 from reference_agent.retrieval.mentions import Hits, Mentions
 from reference_agent.retrieval.table_graph import TableGraph
-from reference_agent.retrieval.words import stems
+from reference_agent.retrieval.words import phrase, stems
 
 MAX_PAGES = 4  # besides those that the question names
 
 _MAX_NAMED = 8
+_MAX_QUERIES = 3
 _CONSIDERED = 40
 _ENOUGH = 1.5  # a score at which a page matches, however much better a table does
 
@@ -27,25 +30,33 @@ class Pages:
     tables: list[str] = field(default_factory=list)  # that the named ones are about
 
 
-def choose_pages(graph: TableGraph, mentions: Mentions, scores: Hits) -> Pages:
+def choose_pages(graph: TableGraph, mentions: Mentions, scores: Hits, is_a_test: bool = False) -> Pages:
     ranked = nsmallest(_CONSIDERED, scores.keys() - graph.refs.keys(), lambda p: (-scores[p], len(p), p))
+    asked = stems(mentions.question)
+    # Accepted queries have places of their own, or many on one table would crowd out its metrics.
+    questions = {page: text for page in ranked if (text := graph.document(page).text(QUESTION_KEY))}
+    answers = [page for page, text in questions.items() if are_alike(stems(text), asked)]
+    answers = [p for p in answers if not (is_a_test and phrase(questions[p]) == phrase(mentions.question))]
+    ranked = [page for page in ranked if page not in questions or page in answers[:_MAX_QUERIES]]
     if not ranked:
         return Pages()
-    asked = stems(mentions.question)
     titles = graph.cache.listings(f"id IN ({', '.join('?' * len(ranked))})", *ranked)
     named = [
         page
         for page in ranked
         if any(name and name <= asked for name in map(stems, (titles[page].title, page.rpartition("/")[2])))
     ][:_MAX_NAMED]
+    queries = [page for page in answers[:_MAX_QUERIES] if page not in named]
     least = min(max(scores.values()) / 3, _ENOUGH)
-    rest = [page for page in ranked if page not in named and scores[page] >= least]
+    rest = [page for page in ranked if page not in (*named, *queries) and scores[page] >= least]
     is_by_people = {page: _is_by_people(graph.document(page)) for page in rest[: 3 * MAX_PAGES]}
     rest = [page for page in rest if is_by_people.get(page) or scores[page] >= scores[ranked[0]] / 3]
     rest.sort(key=lambda page: not is_by_people.get(page))
     by_people = [page for page in rest[:MAX_PAGES] if is_by_people.get(page)]
     tables = dict.fromkeys(table for page in named for table in _tables_of(graph, page))
-    return Pages([*named, *by_people], rest[len(by_people) : MAX_PAGES], rest[MAX_PAGES:], list(tables))
+    return Pages(
+        [*named, *queries, *by_people], rest[len(by_people) : MAX_PAGES], rest[MAX_PAGES:], list(tables)
+    )
 
 
 def _is_by_people(document: Document) -> bool:

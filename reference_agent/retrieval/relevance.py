@@ -29,14 +29,14 @@ class Selection:
     passed_over: list[str] = field(default_factory=list)  # concepts that match too, but less
 
 
-def choose(graph: TableGraph, mentions: Mentions) -> Selection:
+def choose(graph: TableGraph, mentions: Mentions, is_a_test: bool = False) -> Selection:
     layering = Layering(graph, mentions)
     hits = [layering.weighed(found) for found in mentions.hits]
     scores: Hits = defaultdict(float)
     for found in hits:
         for concept_id, strength in found.items():
             scores[concept_id] += strength
-    pages = choose_pages(graph, mentions, scores)
+    pages = choose_pages(graph, mentions, scores, is_a_test)
     tables = nsmallest(MAX_MATCHES, scores.keys() & graph.refs.keys(), lambda t: (-scores[t], len(t), t))
     spelt = [table for table in tables if mentions.spells(graph.refs[table])]
     first = list(dict.fromkeys([*pages.tables[:3], *(spelt if len(spelt) <= 3 else ())]))

@@ -312,6 +312,15 @@ def test_an_accepted_query_is_tested_on_each_run(shop, monkeypatch):
     assert "sales" in shop.items("broken-query")[0]["sides"][1]["says"]
 
 
+def test_only_a_few_like_queries_come_back(shop):
+    page = "---\ntype: Reference\nx-reference-agent-question: {0}\ntitle: {0}\n---\n```sql\n{1}\n```\n"
+    for number, town in enumerate((*TOWNS, "Midby")):
+        (shop.bundle / f"q{number}.md").write_text(page.format(f"Sales by state in {town}", BY_STATE))
+    assert shop.context("How are sales spread over states?").count(BY_STATE) == 3
+    assert "(q4)" in shop.context("state of the sales of Midby")
+    assert BY_STATE not in shop.context("Which shop has the most deleted sales?")
+
+
 def test_an_edited_page_is_not_removed_by_undo(shop):
     shop.suggest(QUERY)
     shop.settle("accept")
