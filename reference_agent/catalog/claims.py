@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal
 
+from reference_agent.catalog.definitions import Definition
 from reference_agent.catalog.metadata import TableRef
 from reference_agent.catalog.origins import Origin
 from reference_agent.catalog.traps import Trap, TrapKind
@@ -88,7 +89,7 @@ class Withheld:
     digest: str  # by which it is known when it is made again
 
 
-# Statements whose SQL is checked, but not run.
+# Statements that hold a query. An example is checked; a metric is run, with all other definitions.
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ class Metric:
     name: str
     title: str = ""
     description: str = ""
-    sql: str = ""  # a whole query; empty if the metric cannot be written as one
+    defined_as: Definition | None = None  # None if no definition can express it
     definition: str = ""  # how its origin defines it, in words
     other_tables: tuple[TableRef, ...] = ()  # that it reads too
 

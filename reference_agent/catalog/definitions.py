@@ -35,6 +35,10 @@ class Definition:
         return " ".join((self.table, self.measure, self.filter, self.time, self.formula))
 
     @property
+    def sql_parts(self) -> list[str]:
+        return list(filter(None, (self.measure, self.filter, self.time, self.formula)))
+
+    @property
     def binds(self) -> bool:
         """Whether `check` holds queries to it."""
         return self.origin.is_documentation and not self.unreviewed

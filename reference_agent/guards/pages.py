@@ -5,13 +5,16 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 from reference_agent.catalog import Join, Origin, Table, TableRef
-from reference_agent.catalog.claims import Claim, Deprecated, UsualFilter, Values
+from reference_agent.catalog.claims import Claim, Deprecated, Metric, UsualFilter, Values
+from reference_agent.catalog.definitions import Definition, definition_name
 from reference_agent.catalog.knowledge import Knowledge
+from reference_agent.documents.definitions.fields import definitions_in
 from reference_agent.documents.pages.notes import Note
 from reference_agent.documents.pages.submission import (
     PageFacts,
     PageSubmission,
     Reference,
+    SubmittedDefinition,
     SubmittedJoin,
     SubmittedNote,
     SubmittedReference,
@@ -25,6 +28,7 @@ from reference_agent.evidence.claims.conditions import condition_problem
 from reference_agent.evidence.claims.screening import Screen
 from reference_agent.evidence.review import errors, review
 from reference_agent.findings import Finding
+from reference_agent.guards.definitions import as_definition, checked_claim
 from reference_agent.guards.problems import BadPiece, judging, refused, within
 from reference_agent.guards.quotes import Quotable
 from reference_agent.guards.submission import with_checked_condition
@@ -60,6 +64,7 @@ class PageGuard:
         self._quotable = Quotable(f"{page.title}\n{page.text}")
         self._links = {link.url for link in page.links}
         self._urls = urls_in(" ".join([page.address, page.text, *self._links]))
+        self._defined: list[Definition] = []
 
     def __call__(self, given: PageSubmission) -> tuple[PageFacts, list[Finding]]:
         sound, problems = PageFacts(), list[Finding]()
@@ -67,14 +72,25 @@ class PageGuard:
             place = shortened(f"{note.concept_id} {note.column}", 120)
             with judging(f"The note {_short(note.text)} on {place}", problems):
                 sound.extend(self._note(note))
+        # Formulas come last, since they may name the others.
+        for term in sorted(given.definitions[:MAX_REFERENCES], key=lambda each: bool(each.formula.strip())):
+            with judging(f"The definition {_short(term.name)}", problems):
+                sound.definitions[definition_name(term.name)] = self._definition(term)
         for reference in given.references[:MAX_REFERENCES]:
             with judging(f"The reference {_short(reference.title)}", problems):
+                if definition_name(reference.title) in sound.definitions:  # which gives it its query
+                    reference = reference.model_copy(update={"sql": ""})
                 sound.references.append(self._reference(reference))
         for target in given.follow:
             with judging(f"The link {_short(target)}", problems):
                 sound.follow.append(self._link(target))
-        if len(given.notes) > MAX_NOTES or len(given.references) > MAX_REFERENCES:
-            message = f"Only the first {MAX_NOTES} notes and {MAX_REFERENCES} references are taken"
+        if (
+            len(given.notes) > MAX_NOTES
+            or max(len(given.references), len(given.definitions)) > MAX_REFERENCES
+        ):
+            message = (
+                f"Only the first {MAX_NOTES} notes and {MAX_REFERENCES} references or definitions are taken"
+            )
             problems.append(refused("too-long", message))
         return sound, list(dict.fromkeys(problems))
 
@@ -118,6 +134,23 @@ class PageGuard:
             yield Claim(
                 table.ref, Deprecated(superseded_by=successor.ref if successor else None), Origin.PAGE
             )
+
+    def _definition(self, given: SubmittedDefinition) -> Claim:
+        _refuse(self._quotable.problems(given.quote))
+        if not self._catalog.by_id:
+            raise BadPiece("out-of-place", "the bundle has no tables, so give it as a Reference")
+        definition = as_definition(given, self._knowledge)
+        if unknown := sorted(urls_in(" ".join(definition.sql_parts)) - self._urls):
+            raise BadPiece("unknown-url", f"its SQL holds the URL {unknown[0]}, which is not in the page")
+        text = _text(
+            "description", *check_plain(given.description, self._place(f"{folder('metric')}/new.md"))
+        )
+        metric = Metric(definition.name, definition.name.replace("_", " ").capitalize(), text, definition)
+        knowledge = with_stated_traps(self._knowledge, self._concepts)
+        knowledge = replace(knowledge, definitions=definitions_in(self._concepts))
+        claim = checked_claim(metric, self._defined, knowledge, self._source)
+        self._defined.append(definition)
+        return claim
 
     def _reference(self, given: SubmittedReference) -> Reference:
         _refuse(self._quotable.problems(given.quote))

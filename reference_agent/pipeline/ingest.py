@@ -12,6 +12,7 @@ from reference_agent.errors import UsageError
 from reference_agent.okf.bundle import RESERVED
 from reference_agent.pipeline.arguments import Arguments
 from reference_agent.pipeline.facts.claims import show_claims
+from reference_agent.pipeline.facts.metrics import write_metrics
 from reference_agent.pipeline.prose.dictionaries import is_dictionary_type, read_dictionaries
 from reference_agent.pipeline.prose.folders import finish_bundle
 from reference_agent.pipeline.prose.pages import PageReader, Visit
@@ -53,6 +54,7 @@ async def ingest(paths: Sequence[Path], options: Arguments, commit: bool, progre
                 report = run.fail if file in named else run.notice
                 report(address_of(file, bundle), f"Not read: {UNSUPPORTED}.")
         show_claims(run)
+        await write_metrics(run)
         await finish_bundle(run)
     return run.closing_report()
 

@@ -10,6 +10,7 @@ from reference_agent.evidence.origins.protocol import OriginOptions
 from reference_agent.pipeline.arguments import Arguments, as_texts
 from reference_agent.pipeline.changes import ChangeTracker
 from reference_agent.pipeline.facts.claims import show_claims
+from reference_agent.pipeline.facts.metrics import write_metrics
 from reference_agent.pipeline.facts.renames import follow_renamed_tables, follow_renames
 from reference_agent.pipeline.facts.tables import (
     count_undescribed_columns,
@@ -92,6 +93,7 @@ async def measure(run: Run, scope: RunScope, changes: ChangeTracker, options: Ar
 
 async def examine(run: Run, scope: RunScope, changes: ChangeTracker, measured: Collection[TableRef]) -> None:
     """Store the labels of lookup tables, test the claims against the data, and look for traps."""
+    run.measured.update(measured)
     await store_labels(run, scope.coverage, scope.evidence, measured)
     await scope.claims.check(measured)
     await find_traps(run, scope.coverage, scope.evidence, measured)
@@ -138,7 +140,9 @@ async def take_in(run: Run, scope: RunScope, changes: ChangeTracker, tables: set
 
 
 async def finish(run: Run, scope: RunScope, changes: ChangeTracker) -> None:
-    show_claims(run, {table.ref for table in scope.coverage.covered})
+    covered = {table.ref for table in scope.coverage.covered}
+    show_claims(run, covered)
+    await write_metrics(run, covered)
     if run.report.pages_read:  # a page may have deprecated a table
         write_dataset_facts(run, scope.coverage)
     await try_lessons(run, {table.ref for table in scope.coverage.covered})

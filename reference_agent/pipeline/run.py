@@ -65,6 +65,7 @@ class Run:
     joins: JoinDocuments = field(init=False)
     claims: ClaimStore = field(init=False)
     detected: dict[TableRef, Detected] = field(default_factory=dict)  # that fit schema and privacy
+    measured: set[TableRef] = field(default_factory=set)  # the tables whose data this run has looked at
     withdrawn: set[str] = field(default_factory=set)  # values that the bundle showed, and are now private
     described: set[str] = field(default_factory=set)  # the concepts that the model has written in this run
     _waiting: list[str] = field(default_factory=list)  # what the model did not get to

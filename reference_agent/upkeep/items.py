@@ -21,6 +21,8 @@ class ItemKind(StrEnum):
     """Worst first."""
 
     REFUTED = "refuted-claim"
+    BROKEN_DEFINITION = "broken-definition"
+    DEFINITIONS_DIFFER = "definitions-differ"
     WEAKENED_JOIN = "weakened-join"
     BROKEN_QUERY = "broken-query"
     CONTRADICTION = "contradiction"

@@ -43,6 +43,7 @@ from reference_agent.store.joins import JoinStore, statement_of
 from reference_agent.store.ownership import digest
 from reference_agent.store.workspace import Workspace
 from reference_agent.upkeep.chores import still_stands
+from reference_agent.upkeep.definitions import definition_items
 from reference_agent.upkeep.items import Item, ItemChoice, ItemKind, Side, in_groups
 from reference_agent.upkeep.lessons import lesson_items
 from reference_agent.upkeep.prose import prose_of
@@ -168,6 +169,10 @@ def _is_a_persons(draft: Draft | None, checked: CheckedClaim) -> bool:
     if draft is None or not isinstance(said, Description):
         return False
     return not (SchemaTable(draft).owns(said.column) if said.column else draft.owns_field("description"))
+
+
+def _definitions(bundle: _Bundle) -> Iterator[Item]:
+    return definition_items(bundle.knowledge, bundle.claims, bundle.workspace.state)
 
 
 def _changed_sources(bundle: _Bundle) -> Iterator[Item]:
@@ -362,6 +367,7 @@ def _undescribed_columns(bundle: _Bundle) -> Iterator[Item]:
 
 _FINDERS: tuple[Callable[[_Bundle], Iterator[Item]], ...] = (
     _disputed_claims,
+    _definitions,
     _changed_sources,
     _suspected_traps,
     _objections,

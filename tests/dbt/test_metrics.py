@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from reference_agent.pipeline.facts import metrics as written
+from reference_agent.documents.definitions.fields import DEFINITION_KEY
 from tests.support.manifests import model, save_manifest
 
 LAYER = {
@@ -60,32 +60,68 @@ def test_metrics_whose_labels_give_one_slug_get_a_concept_each(team, night, labe
     assert team.files() == before
 
 
-@pytest.mark.parametrize("label", ["Sales (€)", "Sales ($)"])
-def test_a_metric_keeps_its_file_as_others_come_and_go(night, label):
+def test_a_file_is_named_after_its_metric_and_carries_its_definition(team, night):
+    assert metrics_in(night(**USD, **EUR)) == {"sales-usd": ["sales_usd"], "sales-eur": ["sales_eur"]}
+    field = team.document("references/metrics/sales-usd").fields[DEFINITION_KEY]
+    assert field == {"table": "orders", "measure": "SUM(total)", "origin": "dbt"}
+    assert list(night(**EUR)) == ["sales-eur"]
+    assert DEFINITION_KEY not in team.document("references/metrics/sales-usd").fields
+
+
+def test_a_metric_stays_in_a_file_that_a_person_has_renamed(team, night):
     night(**USD)
-    assert metrics_in(night(**USD, sales_eur=label)) == {"sales": ["sales_usd"], "sales-eur": ["sales_eur"]}
-    assert metrics_in(night(sales_eur=label)) == {"sales-eur": ["sales_eur"]}
-    assert metrics_in(night(**USD, sales_eur=label)) == {"sales": ["sales_usd"], "sales-eur": ["sales_eur"]}
+    team.path("references/metrics/sales-usd").rename(team.path("references/metrics/dollars"))
+    documents = night(**USD)
+    assert metrics_in(documents) == {"dollars": ["sales_usd"]}
+    assert "AS dollars" in documents["dollars"].body
 
 
-def test_a_metric_keeps_its_file_under_a_persons_title(team, night):
-    before = metrics_in(night(**USD, **EUR))
-    team.edit("references/metrics/sales", "Sales (€)", "European takings")
-    team.edit("references/metrics/sales-usd", "Sales ($)", "American takings")
-    assert metrics_in(night(**USD, **EUR)) == before
+def test_a_deleted_file_does_not_return(team, night):
+    night(**USD)
+    team.path("references/metrics/sales-usd").unlink()
+    assert night(**USD) == {}
 
 
-def test_a_concept_that_held_two_metrics_is_parted_and_keeps_its_edits(team, night, monkeypatch):
-    with monkeypatch.context() as released:
-        released.setattr(written, "_by_reference", lambda workspace, said: {"references/metrics/sales": said})
-        night(**USD, **EUR)
+def test_a_file_that_was_named_after_its_title_moves_with_its_edits(team, night):
+    night(metric("sales_usd", "Sales ($)", kind="cumulative"))  # as at a release that wrote no definition
+    team.path("references/metrics/sales-usd").rename(team.path("references/metrics/sales"))
     team.append("references/metrics/sales", "\n# Audit\n\nAsk finance first.\n")
-    documents = night(**USD, **EUR)
-    assert metrics_in(documents) == {"sales": ["sales_usd"], "sales-eur": ["sales_eur"]}
-    kept = documents["sales"]
-    assert (kept.text("title"), kept.text("description")) == ("Sales ($)", "About sales_usd.")
-    assert "Ask finance first." in kept.body
-    assert "AS sales_eur" not in kept.body
+    assert list(night(metric("sales_usd", "Sales ($)", kind="cumulative"))) == ["sales"]
+    documents = night(**USD)
+    assert metrics_in(documents) == {"sales-usd": ["sales_usd"]}
+    assert "Ask finance first." in documents["sales-usd"].body
+    assert team.document("references/metrics/sales").text("superseded_by") == "sales-usd.md"
+    assert "sales.md" not in team.text("tables/orders")
+    before = team.files()
+    night(**USD)
+    assert team.files() == before
+
+
+def test_an_edited_definition_stays_and_is_a_persons(team, night):
+    night(**USD)
+    team.edit("references/metrics/sales-usd", "measure: SUM(total)", "measure: SUM(total) / 2")
+    document = night(**USD)["sales-usd"]
+    assert document.fields[DEFINITION_KEY] == {"table": "orders", "measure": "SUM(total) / 2"}
+    assert "```sql" not in document.body
+    assert night()["sales-usd"].fields[DEFINITION_KEY]["measure"] == "SUM(total) / 2"
+
+
+@pytest.mark.parametrize(
+    ("params", "reason"),
+    [
+        ({"kind": "cumulative"}, "depends on a period"),
+        ({"kind": "conversion"}, "matches events"),
+        (
+            {"kind": "derived", "expr": "a", "metrics": [{"name": "a", "offset_window": "1 day"}]},
+            "compares periods",
+        ),
+        ({"kind": "derived", "expr": "odd", "metrics": [{"name": "odd"}]}, "defined by itself"),
+        ({"kind": "derived", "expr": "(", "metrics": [{"name": "a"}]}, "cannot be read"),
+    ],
+)
+def test_what_no_definition_can_express_stays_prose(night, params, reason):
+    document = night(metric("a"), metric("odd", **params))["odd"]
+    assert reason in document.body and DEFINITION_KEY not in document.fields
 
 
 def value_of(team, document):
@@ -111,8 +147,9 @@ def test_nulls_are_filled_also_inside_a_derived_metric(team, night, params):
     assert value_of(team, documents["net"]) == 2050
 
 
-def test_a_hidden_metric_has_no_document_and_still_serves_others(team, night):
-    twice = metric("twice", kind="derived", expr="2 * part", metrics=[{"name": "part"}])
-    documents = night(metric("part", measure={"name": "total"}, is_private=True), twice)
-    assert list(documents) == ["twice"]
-    assert value_of(team, documents["twice"]) == 4100
+def test_a_hidden_metric_or_a_measure_has_a_document_only_if_a_formula_needs_it(team, night):
+    parts = [{"name": "part"}, {"name": "total"}]
+    hidden = (metric(name, measure={"name": "total"}, is_private=True) for name in ("part", "spare"))
+    documents = night(*hidden, metric("thrice", kind="derived", expr="2 * part + total", metrics=parts))
+    assert sorted(documents) == ["part", "thrice", "total"]
+    assert value_of(team, documents["thrice"]) == 6150

@@ -122,7 +122,7 @@ def test_marked_columns_show_no_value(report):
     ("name", "by_hand"),
     [
         ("takings", "SUM(fare) FILTER (state <> 'refunded')"),
-        ("trips", "COUNT(*)"),
+        ("trip-count", "COUNT(*)"),
         ("active-members", "COUNT(DISTINCT taken_by) FILTER (taken_by % 2 = 1)"),
         ("takings-per-trip", "SUM(fare) FILTER (state <> 'refunded') / COUNT(*)"),
         ("takings-before-tax", "SUM(fare) FILTER (state <> 'refunded') / 1.25"),

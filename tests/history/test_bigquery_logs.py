@@ -27,5 +27,5 @@ def test_what_is_distilled_passes_google_s_analyzer(strict_bigquery, cli, tmp_pa
     visits = Bundle(out).read("tables/visits.md").body
     assert "`device.kind <> 'bot'`" in visits and "Minutes spent, filtered on kind" in visits
     assert "spent by day" not in visits  # the last 30 days have no rows
-    assert "WHERE device.kind <> 'bot'" in Bundle(out).read("references/metrics/minutes-spent.md").body
+    assert "AND device.kind <> 'bot'" in Bundle(out).read("references/metrics/minutes-spent.md").body
     assert not any(b"MARK" in data for data in files_of(out).values())

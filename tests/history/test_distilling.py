@@ -131,10 +131,8 @@ def test_a_metric_has_the_filters_of_those_who_compute_it(distil):
         ("SELECT SUM(price) AS net_turnover FROM sales", "board", 10**6),
     )
     assert (table, metric.name, metric.other_tables) == ("sales", "net_turnover", ("accounts",))
-    assert metric.sql == (
-        "SELECT SUM(price * units) AS net_turnover\nFROM sales\nWHERE state = 'paid'\n"
-        "  AND buyer IN (SELECT id FROM accounts WHERE plan = 'pro')"
-    )
+    assert metric.defined_as.measure == "SUM(price * units)"
+    assert metric.defined_as.filter == "state = 'paid' AND buyer.plan = 'pro'"
     assert "also filter on `memo`" in metric.definition
 
 

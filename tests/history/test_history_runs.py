@@ -37,7 +37,7 @@ def test_a_log_shapes_the_bundle_and_the_same_habits_change_no_byte(team, tmp_pa
 
     [trap] = [trap for trap in traps_in(team.document("tables/accounts")) if trap.kind == "usual-filter"]
     assert trap.filter == "is_test = 0"
-    assert "SUM(price * units) AS turnover" in team.text("references/metrics/turnover")
+    assert "SUM(sales.price * sales.units) AS turnover" in team.text("references/metrics/turnover")
     assert "sales.buyer = accounts.id" in team.text("references/joins/accounts__sales")
     assert "GROUP BY\n  day" in team.text("tables/sales")
     for page in ("tables/index", "datasets/shop"):

@@ -9,6 +9,7 @@ import pytest
 
 import reference_agent
 from reference_agent.catalog import Measurement
+from reference_agent.documents.definitions.fields import definitions_in
 from reference_agent.okf.bundle import Bundle
 from reference_agent.store.cached import Stamps
 from reference_agent.store.state import State
@@ -175,5 +176,15 @@ def test_what_was_measured_is_not_paid_for_again(club, monkeypatch):
     monkeypatch.setattr(Stamps, "is_due", is_due)
     monkeypatch.setattr("reference_agent.pipeline.measuring.traps.DETECTORS_VERSION", 1)  # as at that release
     club.enrich(*club.origins, "--model", "none", "--public-column", "salary")
-    assert {task for task, _ in asked} == {"advice", "claim", "joins", "starter", "traps"}
-    assert {task for task, was_due in asked if was_due} == {"advice", "starter", "joins"}  # now by layers
+    assert {task for task, _ in asked} == {"advice", "claim", "definition", "joins", "starter", "traps"}
+    # Joins now go by layers, and that release ran no metric.
+    assert {task for task, was_due in asked if was_due} == {"advice", "definition", "starter", "joins"}
+
+
+def test_its_metrics_become_definitions_without_their_origins(club):
+    club.enrich("--model", "none", "--public-column", "salary")
+    held = definitions_in(Bundle(club.bundle).scan().concepts)
+    assert {each.concept: (each.measure, each.filter, each.origin) for [each] in held.values()} == {
+        "references/metrics/takings": ("SUM(price)", "deleted_at IS NULL", "history"),
+        "references/metrics/usual-price": ("AVG(price)", "", "dbt"),
+    }

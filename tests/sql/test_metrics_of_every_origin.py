@@ -16,6 +16,7 @@ INSERT INTO payments SELECT i, (i % 17 + 1.5) * iif(i % 3, 1, 150), iif(i % 3, '
 """
 TAKINGS = "SELECT SUM(amount) AS takings FROM payments"
 WARNING = "`check` finds that `SUM(amount)` mixes amounts in different units of `currency` (mixed-units)."
+BY_CURRENCY = "SELECT\n  currency,\n  SUM(amount) AS takings"
 PAGE = "Takings are the sum of all amounts."
 
 
@@ -39,7 +40,7 @@ def test_history_gives_no_metric_that_adds_up_currencies(team, tmp_path, ingest)
     team.enrich("--model", "none", "--query-log", write_log(tmp_path / "log.jsonl", log))
     ingest()  # which finds no traps itself
     assert [each.rule for each in reference_agent.check(team.bundle, TAKINGS)] == ["mixed-units"]
-    assert not team.path("references/metrics/takings").exists()
+    assert BY_CURRENCY in team.text("references/metrics/takings")
     assert CHECKED in team.text("references/metrics/euro-takings")
 
 
@@ -54,20 +55,20 @@ def manifest_with(tmp_path, expression):
 def test_dbts_metric_that_cannot_run_stays_and_says_why(team, tmp_path):
     team.sql(PAYMENTS)
     team.enrich("--model", "none", "--dbt", manifest_with(tmp_path, "amont"))
-    assert "no column or field `amont`" in team.text("references/metrics/takings")
+    assert "has a column `amont`" in team.text("references/metrics/takings")
 
 
-def test_dbts_metric_stays_and_says_what_check_finds(team, tmp_path, ingest):
+def test_dbts_metric_is_totalled_in_each_unit(team, tmp_path, ingest):
     manifest = manifest_with(tmp_path, "amount")
     team.enrich("--model", "none", "--dbt", manifest)
     text = team.text("references/metrics/takings")
-    assert "SELECT SUM(amount) AS takings" in text and WARNING in text and CHECKED not in text
+    assert BY_CURRENCY in text
     ingest()
     assert team.text("references/metrics/takings") == text
 
     team.sql("UPDATE payments SET currency = 'EUR'")
     team.enrich("--model", "none", "--dbt", manifest, "--force")
-    assert CHECKED in team.text("references/metrics/takings")
+    assert "SELECT SUM(amount) AS takings" in team.text("references/metrics/takings")
 
 
 def test_a_pages_metric_stays_and_says_what_check_finds(team, ingest):

@@ -189,7 +189,9 @@ def _claimed_parts(claims: Sequence[CheckedClaim], table: Table) -> Iterator[tup
         )
         yield title, cut("\n".join(texts), 800)
     metrics = [each for each, _, _ in said if isinstance(each, Metric)][:MAX_METRICS]
-    lines = (markup.shortened(f"{m.title or m.name}: {m.description or m.sql}", 200) for m in metrics)
+    meanings = (m.description or "; ".join(m.defined_as.sql_parts if m.defined_as else ()) for m in metrics)
+    named = zip((m.title or m.name for m in metrics), meanings, strict=True)
+    lines = (markup.shortened(f"{name}: {meaning}", 200) for name, meaning in named)
     yield "Metrics that are defined on it", "\n".join(lines)
 
 

@@ -8,6 +8,7 @@ from reference_agent.agents.read_tools import cut, read_tools
 from reference_agent.agents.web.relevance import Mentions, Signs, TableRanking, leaf
 from reference_agent.catalog import Table
 from reference_agent.catalog.knowledge import Knowledge
+from reference_agent.documents.definitions.fields import definitions_in
 from reference_agent.documents.pages.submission import PageFacts, PageSubmission
 from reference_agent.engines.protocol import Source
 from reference_agent.guards.pages import PageGuard
@@ -47,6 +48,7 @@ class WebAgent:
                 f"Page: {page.address}\nTitle: {page.title}{position}",
                 self._tables(mentions),
                 *self._other_concepts(mentions, earlier),
+                _listed("Defined already", self._defined(mentions)),
                 _listed("Links that may be followed", offered),
                 f"# The page\n\n{markup.fenced(piece, 'markdown')}",
             ]
@@ -140,9 +142,21 @@ class WebAgent:
             )
         ]
 
+    def _defined(self, mentions: Mentions) -> list[str]:
+        """The metrics that a formula may name, as far as the page mentions them."""
+        held = (same[0] for same in definitions_in(self._concepts).values() if not same[0].is_segment)
+        shares = ((mentions.share_of(each.name.replace("_", " ")), each) for each in held)
+        best = sorted((pair for pair in shares if pair[0] >= 0.5), key=lambda pair: -pair[0])
+        return [
+            f"{each.name}, of {each.table or 'other metrics'}: {self._description(each.concept)}"
+            for _, each in best[:REFERENCES_OFFERED]
+        ]
+
     def _line(self, concept_id: str) -> str:
-        description = markup.one_line(self._concepts[concept_id].text("description"))[:160]
-        return f'{concept_id} "{self._title(concept_id)}": {description}'
+        return f'{concept_id} "{self._title(concept_id)}": {self._description(concept_id)}'
+
+    def _description(self, concept_id: str) -> str:
+        return markup.one_line(self._concepts[concept_id].text("description"))[:160]
 
     def _title(self, concept_id: str) -> str:
         return markup.one_line(self._workspace.title(concept_id))[:120]

@@ -1,6 +1,6 @@
 """A definition as a concept's frontmatter holds it. A person may write one by hand."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 
 from reference_agent.catalog import Origin
@@ -45,12 +45,15 @@ def definition_in(concept_id: str, document: Document) -> Definition | None:
 
 
 def definitions_in(concepts: Mapping[str, Document]) -> dict[str, list[Definition]]:
-    """By name. Of several with one name, the strongest comes first."""
-    found = (definition_in(concept_id, document) for concept_id, document in concepts.items())
-    by_name: dict[str, list[Definition]] = {}
-    for each in sorted(filter(None, found), key=lambda d: (d.unreviewed, d.origin.rank, d.concept)):
-        by_name.setdefault(each.name, []).append(each)
-    return by_name
+    return by_name(filter(None, (definition_in(name, document) for name, document in concepts.items())))
+
+
+def by_name(definitions: Iterable[Definition]) -> dict[str, list[Definition]]:
+    """Of several with one name, the strongest comes first."""
+    found: dict[str, list[Definition]] = {}
+    for each in sorted(definitions, key=lambda d: (d.unreviewed, d.origin.rank, d.concept)):
+        found.setdefault(each.name, []).append(each)
+    return found
 
 
 def _problem(entry: Mapping[object, object]) -> str:

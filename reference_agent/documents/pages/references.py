@@ -3,9 +3,10 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from reference_agent.catalog.words import singular
+from reference_agent.documents.definitions.fields import DEFINITION_KEY
 from reference_agent.documents.pages.notes import MARKER, NOTES, merged
 from reference_agent.documents.pages.submission import Reference, folder
 from reference_agent.documents.retirement import restore, retire
@@ -39,20 +40,14 @@ class ReferenceIds:
                 if stem != _slug(title):  # it still holds the first title after a person has changed that
                     self._enter(concept_id, stem)
 
-    def known_as(self, title: str) -> list[str]:
-        return [concept_id for name in _names(title) for concept_id in self._by_name[name]]
-
-    def id_for(self, reference: Reference, name: str = "", others: Container[str] = ()) -> str:
-        """`others` are about something else, whatever their titles. `name` tells it from them."""
+    def id_for(self, reference: Reference) -> str:
         title, home = reference.title, folder(reference.kind)
-        if found := next((each for each in self.known_as(title) if each not in others), None):
+        if found := next((each for name in _names(title) for each in self._by_name[name]), None):
             return found
         slug = _slug(title)
-        for stem in filter(None, (slug, name and ids.slug(name), f"{slug}-{digest(title + name)}")):
+        for stem in (slug, f"{slug}-{digest(title)}"):
             concept_id = ids.new_id(home, stem)
-            if ids.fold(concept_id) not in self._taken:
-                break
-            if concept_id not in others and self._was_titled(concept_id, title):
+            if ids.fold(concept_id) not in self._taken or self._was_titled(concept_id, title):
                 break
         self._taken.add(ids.fold(concept_id))
         self._enter(concept_id, title)
@@ -105,7 +100,9 @@ def put_reference(draft: Draft, origin: Citation, references: Sequence[Reference
         draft.forget(_DESCRIBER)
         opening = markdown.plain(MARKER.sub("", remaining.partition("\n\n")[0]))
         draft.put_field("description", markup.shortened(opening, 200))
-    if not (references or remaining or draft.own_items(NOTES, "note")) and draft.owns_field("type"):
+    is_defined = DEFINITION_KEY in draft.document.fields and not draft.owns_field(DEFINITION_KEY)
+    is_used = references or remaining or is_defined or draft.own_items(NOTES, "note")
+    if not is_used and draft.owns_field("type"):
         draft.put_field("description", WITHDRAWN)
         retire(draft)
 

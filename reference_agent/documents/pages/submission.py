@@ -49,9 +49,21 @@ class SubmittedReference(BaseModel):
     values: list[str] = Field([], json_schema_extra={"maxItems": 50})
 
 
+class SubmittedDefinition(BaseModel):
+    name: str
+    description: str
+    quote: str
+    table: str = ""
+    measure: str = Field("", json_schema_extra={"maxLength": 600})
+    filter: str = Field("", json_schema_extra={"maxLength": 600})
+    time: str = ""
+    formula: str = Field("", json_schema_extra={"maxLength": 600})
+
+
 class PageSubmission(BaseModel):
     notes: list[SubmittedNote] = Field([], json_schema_extra={"maxItems": 120})
     references: list[SubmittedReference] = Field([], json_schema_extra={"maxItems": 20})
+    definitions: list[SubmittedDefinition] = Field([], json_schema_extra={"maxItems": 20})
     follow: list[str] = Field([], json_schema_extra={"maxItems": 300})
 
 
@@ -77,6 +89,7 @@ class PageFacts:
     references: list[Reference] = field(default_factory=list)
     follow: list[str] = field(default_factory=list)
     advice: list[Claim] = field(default_factory=list)  # the notes' usual filters and deprecations
+    definitions: dict[str, Claim] = field(default_factory=dict)  # by name
 
     def extend(self, more: "PageFacts") -> None:
         self.notes += more.notes
@@ -84,6 +97,7 @@ class PageFacts:
         self.references += more.references
         self.follow += more.follow
         self.advice += more.advice
+        self.definitions |= more.definitions
 
     def repaired(self, later: "PageFacts") -> "PageFacts":
         """A repair's facts, and the sound ones on which it is silent."""
@@ -96,6 +110,7 @@ class PageFacts:
             [reference for reference in self.references if reference.title.casefold() not in titles],
             list(self.follow),
             [advice for advice in self.advice if advice.table not in advised],
+            dict(self.definitions),
         )
         kept.extend(later)
         return kept

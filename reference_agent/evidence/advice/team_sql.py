@@ -10,6 +10,7 @@ from reference_agent.catalog.claims import BuiltFrom, Example, Metric
 from reference_agent.catalog.graphs import reachable
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.traps import Trap
+from reference_agent.evidence.definitions.queries import compiled
 from reference_agent.evidence.lineage.tracing import TableSql, Tracer
 from reference_agent.evidence.origins.history.filters import FilterKey, filters_in
 from reference_agent.evidence.origins.history.literals import Literals
@@ -120,6 +121,10 @@ class TeamSql:
             yield Written(model.statement.sql, model.origin, model.statement.tables, table.ref)
         for claim in claims:
             said = claim.statement
-            if isinstance(said, Metric | Example) and said.sql and claim.origin is not Origin.MODEL:
-                others = said.other_tables if isinstance(said, Metric) else ()
-                yield Written(said.sql, claim.origin, (table.ref, *others))
+            if isinstance(said, Example) and said.sql and claim.origin is not Origin.MODEL:
+                yield Written(said.sql, claim.origin, (table.ref,))
+            elif isinstance(said, Metric) and said.defined_as and claim.origin is not Origin.PAGE:
+                # As the team runs it, so with none of our advice. A formula has no SQL of its own here.
+                bare = replace(self.knowledge, traps={}, definitions={})
+                if sql := compiled(said.defined_as, bare).sql:
+                    yield Written(sql, claim.origin, (table.ref, *said.other_tables))

@@ -9,7 +9,6 @@ from reference_agent.catalog.claims import (
     Example,
     JoinsTo,
     Key,
-    Metric,
     Obstacle,
     Outcome,
     RowRule,
@@ -73,7 +72,7 @@ class _Checker:
 
     def verdict_or_test(self, claim: Claim) -> Verdict | RowTest:
         statement = claim.statement
-        if isinstance(statement, Metric | Example) and statement.sql:
+        if isinstance(statement, Example) and statement.sql:
             # A verdict is stored, and traps come and go. So warnings are looked for where the SQL is written.
             found = review(statement.sql, self._knowledge, self._source, ERRORS)
             return _invalid(found[0].text) if found else Verdict(Outcome.HOLDS)

@@ -63,11 +63,16 @@ def compared_with_literals(condition: str, table: Table, dialect: Dialect) -> se
     tree = _parsed(condition, dialect.name)
     if tree is None:
         return {name for name in table.by_name if name.rpartition(".")[2].casefold() in condition.casefold()}
-    named = set()
+    named, ends = set[str](), set[str]()
     for literal in tree.find_all(exp.Literal, exp.RawString, exp.ByteString, exp.National, exp.Heredoc):
         test = literal.find_ancestor(exp.Predicate, exp.Case) or literal.parent or tree
-        named |= {name.name.casefold() for name in test.find_all(exp.Identifier)}
-    return {column.name for column in table.columns if named.issuperset(map(str.casefold, column.path))}
+        for name in test.find_all(exp.Identifier):
+            named.add(name.name.casefold())
+            if not isinstance(name.parent, exp.Column) or name.arg_key == "this":
+                ends.add(name.name.casefold())
+    # In `buyer_id.plan`, a column with no fields is only the way to a parent.
+    found = (column for column in table.columns if named.issuperset(map(str.casefold, column.path)))
+    return {c.name for c in found if c.path[-1].casefold() in ends or c.kind in (Kind.RECORD, Kind.OTHER)}
 
 
 @lru_cache(maxsize=1024)

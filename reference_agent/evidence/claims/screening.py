@@ -40,7 +40,7 @@ class Screen:
             return claim
         if isinstance(statement, Metric):
             definition = "Its query is withheld, since it compares a private column with a value."
-            return replace(claim, statement=replace(statement, sql="", definition=definition))
+            return replace(claim, statement=replace(statement, defined_as=None, definition=definition))
         digest = hashlib.sha256(repr((statement, claim.place)).encode(errors="replace")).hexdigest()[:6]
         # The place goes too: dbt names a test after the values that it lists.
         return replace(claim, statement=Withheld(tuple(sorted(quoted)), digest), place=Place())
@@ -51,9 +51,12 @@ class Screen:
         conditions = [(claim.table, condition) for condition in conditions_of(statement)]
         if isinstance(statement, JoinsTo) and statement.to_where:
             conditions.append((statement.to_table, statement.to_where))
-        if isinstance(statement, Metric | Example) and statement.sql:
-            others = statement.other_tables if isinstance(statement, Metric) else self._read_by(statement.sql)
+        if isinstance(statement, Example) and statement.sql:
+            others = self._read_by(statement.sql)
             conditions += [(ref, bracketed(statement.sql)) for ref in (claim.table, *others)]
+        if isinstance(statement, Metric) and statement.defined_as:
+            refs = claim.table, *statement.other_tables
+            conditions += [(ref, bracketed(sql)) for ref in refs for sql in statement.defined_as.sql_parts]
         if isinstance(statement, JoinsTo) and statement.on:
             conditions += [(claim.table, statement.on), (statement.to_table, statement.on)]
         quoted = set()

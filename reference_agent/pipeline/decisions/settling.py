@@ -6,6 +6,7 @@ from functools import partial
 from reference_agent.catalog import Origin
 from reference_agent.catalog.claims import Claim, ConfirmsTrap, Dismissal, Edit, JoinsTo, NoTrap
 from reference_agent.catalog.suggestions import Suggestion
+from reference_agent.documents.definitions.fields import definitions_in, name_of
 from reference_agent.documents.editing.parts import text_of
 from reference_agent.documents.tables.schema_table import SchemaTable
 from reference_agent.documents.traps import beware
@@ -88,6 +89,8 @@ def _take(workspace: Workspace, item: Item, choice: ItemChoice, by: str) -> None
     said = choice.statement
     if said is None:
         save_as(workspace, item.concept, partial(add_review, actor=by), by)
+    elif isinstance(said, Edit) and said.part == "definition":
+        _define(workspace, item, said, by)
     elif isinstance(said, Edit):
         save = partial(save_as, workspace, choice.concept or item.concept, by=by)
         make_edit(save, partial(_completed, edit=said, by=by), signed_now(by, item.id))
@@ -102,6 +105,16 @@ def _take(workspace: Workspace, item: Item, choice: ItemChoice, by: str) -> None
         catalog = catalog_with(workspace, item.concept)
         join = join_of(Claim(catalog.by_id[item.concept].ref, said, Origin.PERSON))
         record_choice(workspace, on_clause(join, catalog), is_right=isinstance(said, JoinsTo), by=by)
+
+
+def _define(workspace: Workspace, item: Item, edit: Edit, by: str) -> None:
+    """In every document of that name. What other origins say is then settled too."""
+    for each in definitions_in(workspace.concepts)[name_of(item.concept)]:
+        save = partial(save_as, workspace, each.concept, by=by)
+        make_edit(save, partial(_completed, edit=edit, by=by), signed_now(by, item.id))
+    for left in open_items(workspace):
+        if left.kind == item.kind and name_of(left.concept) == name_of(item.concept):
+            _close(workspace, left, by)
 
 
 def _completed(draft: Draft, edit: Edit, by: str) -> tuple[Edit, str]:

@@ -5,16 +5,15 @@ from collections.abc import Collection
 from functools import partial
 
 from reference_agent.catalog import Origin, Table, TableRef
-from reference_agent.catalog.claims import CheckedClaim, Metric, Obstacle, Outcome
+from reference_agent.catalog.claims import CheckedClaim, Obstacle, Outcome
 from reference_agent.documents.tables.claims import ClaimWriter
 from reference_agent.documents.tables.disagreements import is_disagreement, put_disagreements, stated_join
 from reference_agent.engines.protocol import budget_flag
 from reference_agent.evidence.claims import wording
 from reference_agent.evidence.claims.disputes import disputes
 from reference_agent.okf import markup
-from reference_agent.pipeline.facts.metrics import write_metrics
 from reference_agent.pipeline.facts.traps import put_traps
-from reference_agent.pipeline.measuring.verdicts import check_page_claims
+from reference_agent.pipeline.measuring.verdicts import check_page_claims, is_tested_here
 from reference_agent.pipeline.run import Run
 from reference_agent.store.draft import Draft
 from reference_agent.store.joins import pair_of
@@ -40,8 +39,6 @@ def show_claims(run: Run, tables: Collection[TableRef] | None = None) -> None:
             run.edit(concept_id, partial(put, table=catalog.by_ref[ref]), why="claims")
     store.changed.clear()
     _show_in_references(run)
-    if not run.only:
-        write_metrics(run)
     for ref in sorted(store.tables.intersection(tables)):
         _report(run, catalog.ids[ref], store.on(ref))
 
@@ -68,13 +65,13 @@ def _report(run: Run, concept_id: str, claims: list[CheckedClaim]) -> None:
         # What else the data refutes is told once, among the changes, and then waits in the queue.
         if others or first.claim.origin is Origin.PAGE:
             run.notice(_reference_of(run, first) if stated_join(first.claim) else concept_id, message)
+    claims = [checked for checked in claims if is_tested_here(checked.claim)]
     for checked in claims:
         origin, verdict = checked.claim.origin, checked.verdict
         if origin is Origin.MODEL and verdict.outcome is Outcome.REFUTED:
             run.notice(concept_id, f"A rule no longer holds, and is left out. {wording.refutation(checked)}")
         elif origin.is_documentation and verdict.obstacle in (Obstacle.INVALID, Obstacle.FAILED):
-            outcome = "has no query" if isinstance(checked.claim.statement, Metric) else "is not tested"
-            run.notice(concept_id, f"What {origin.speaker} says {outcome}. {wording.failure(checked)}")
+            run.notice(concept_id, f"What {origin.speaker} says is not tested. {wording.failure(checked)}")
     if waiting := sum(checked.verdict.obstacle is Obstacle.OVER_BUDGET for checked in claims):
         flag = budget_flag(run.source)
         run.notice(concept_id, f"The budget left {markup.count(waiting, 'rule')} untested. Raise {flag}.")

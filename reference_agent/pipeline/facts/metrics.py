@@ -1,138 +1,191 @@
-"""Metrics that an origin defines, as References that their tables link to."""
+"""The step that tests every definition, and writes those that origins give as References."""
 
+import re
 from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
-from reference_agent.catalog import Origin
-from reference_agent.catalog.claims import CheckedClaim, Metric, Outcome, Place
-from reference_agent.documents.descriptions.claimed import citation_of
+from reference_agent.catalog import TableRef
+from reference_agent.catalog.claims import CheckedClaim, Claim, Metric, Obstacle, Outcome, Verdict
+from reference_agent.catalog.definitions import Definition, definition_name
+from reference_agent.catalog.knowledge import Knowledge
+from reference_agent.documents.definitions.fields import DEFINITION_KEY, as_field, by_name, name_of
+from reference_agent.documents.definitions.homes import SCHEMES, Homes, citation, give_to_a_person
+from reference_agent.documents.definitions.passages import described
 from reference_agent.documents.pages.records import PageRecords
-from reference_agent.documents.pages.references import ReferenceIds, put_backlink, put_reference
+from reference_agent.documents.pages.references import put_backlink, put_reference
 from reference_agent.documents.pages.submission import Reference, sql_standing
-from reference_agent.documents.reading.view import with_stated_traps
+from reference_agent.documents.reading.view import BundleView
+from reference_agent.documents.retirement import REMOVED_KEY
+from reference_agent.evidence.definitions.queries import Compiled, all_compiled
 from reference_agent.evidence.review import review
-from reference_agent.findings import Finding
-from reference_agent.okf import markup
-from reference_agent.okf.document import Document
+from reference_agent.pipeline.measuring.definitions import run_definitions
 from reference_agent.pipeline.run import Run
 from reference_agent.sql.checks import WARNINGS
-from reference_agent.store.citations import known_markers, listed_citations
-from reference_agent.store.draft import OVERVIEW, Draft
-from reference_agent.store.workspace import Workspace
+from reference_agent.sql.checks.examples import private_literal
+from reference_agent.store.citations import Citation, listed_citations
+from reference_agent.store.definitions import DefinitionResults
+from reference_agent.store.draft import Draft
 
 _USED_BY = "Used by"
-# Of the citations that `citation_of` gives.
-_SCHEMES = tuple(f"{origin}:" for origin in Origin if origin is not Origin.DATA)
-
-_Said = tuple[Origin, Place, Reference]
 
 
-def write_metrics(run: Run) -> None:
+@dataclass(frozen=True)
+class _Said:
+    claim: Claim
+    metric: Metric
+    home: str
+
+    @property
+    def definition(self) -> Definition | None:
+        """As its Reference would hold it."""
+        given = self.metric.defined_as
+        return given and replace(given, name=name_of(self.home), concept=self.home)
+
+
+async def write_metrics(run: Run, covered: Collection[TableRef] = ()) -> None:
     """A Reference whose metric is no longer defined loses that text, and is deprecated if none is left."""
-    workspace = run.workspace
-    claimed = [(c, c.claim.statement) for c in run.claims if isinstance(c.claim.statement, Metric)]
-    earlier = [name for name, document in workspace.concepts.items() if _was_claimed(document)]
-    if not (claimed or earlier):
+    workspace, homes = run.workspace, Homes(run.workspace)
+    said: dict[str, list[_Said]] = {name: [] for name in homes.drafts}
+    for claim, metric in sorted(_claimed(run), key=lambda each: each[0].origin.rank):
+        if home := homes.of(claim, metric):
+            said.setdefault(home, []).append(_Said(claim, metric, home))
+    if not (said or any(DEFINITION_KEY in document.fields for document in workspace.concepts.values())):
+        DefinitionResults(workspace.state).keep_only(())
         return
-    said: list[_Said] = []
-    knowledge = with_stated_traps(run.knowledge, workspace.concepts)
-    for checked, metric in claimed:
-        runs = checked.verdict.outcome is Outcome.HOLDS
-        warnings = review(metric.sql, knowledge, rules=WARNINGS) if runs else []
-        # What the team wrote down stays, with a warning. What history says is no more than its query.
-        if checked.claim.origin.is_documentation or (runs and not warnings):
-            place = checked.claim.place if checked.claim.origin is Origin.DBT else Place(metric.name)
-            said.append((checked.claim.origin, place, _reference(run, checked, metric, warnings)))
-    wanted = _by_reference(workspace, said)
-    by_pages: dict[str, set[str]] = defaultdict(set)
-    for record in PageRecords(workspace).all():
-        for name, users in record.references.items():
-            by_pages[name].update(users)
-    for reference_id in sorted({*wanted, *earlier}):
-        if reference_id in workspace.concepts or not workspace.was_deleted(reference_id):
-            with run.attempt(reference_id):
-                _write(run, reference_id, wanted[reference_id], by_pages[reference_id])
+    if run.only:
+        said = {}
+    held = dict(_held(run, said, homes))
+    knowledge = BundleView(workspace.live_concepts, workspace.state).knowledge[0]
+    theirs = (each for same in knowledge.definitions.values() for each in same if each.concept not in held)
+    definitions = by_name([*theirs, *filter(None, held.values())])
+    knowledge = replace(knowledge, privacy=run.privacy, definitions=definitions)
+    compiled = all_compiled(knowledge, run.claims)
+    writer = _Writer(run, knowledge, compiled, await run_definitions(run, knowledge, compiled, covered))
+    writer.report()
+    for home, same in sorted(said.items(), key=lambda item: (not item[1], item[0])):
+        with run.attempt(home):
+            for each in same:
+                homes.follow(each.claim, each.metric, home)
+            writer.write(home, same, held.get(home))
 
 
-def _by_reference(workspace: Workspace, said: list[_Said]) -> defaultdict[str, list[_Said]]:
-    """Two origins share the Reference of a title, but two metrics of one origin never do."""
-    ids, homes = ReferenceIds(workspace), dict[int, str]()
-    used = defaultdict[Origin, set[str]](set)
-    # Each stays where it is cited, so that a newcomer takes no other's file.
-    for at, (origin, place, reference) in enumerate(said):
-        for concept_id in ids.known_as(reference.title):
-            draft = workspace.draft(concept_id)
-            markers = known_markers(draft, citation_of(draft, origin, place))
-            if concept_id not in used[origin] and any(m in draft.section_text(OVERVIEW) for m in markers):
-                homes[at] = concept_id
-                used[origin].add(concept_id)
-                break
-    wanted = defaultdict[str, list[_Said]](list)
-    for at, (origin, place, reference) in enumerate(said):
-        concept_id = homes.get(at) or ids.id_for(reference, place.title or place.address, used[origin])
-        used[origin].add(concept_id)
-        wanted[concept_id].append(said[at])
-    return wanted
+def _claimed(run: Run) -> list[tuple[Claim, Metric]]:
+    """A formula over a metric that has no definition, as when that is withheld, has none either."""
+    found = [(c.claim, c.claim.statement) for c in run.claims if isinstance(c.claim.statement, Metric)]
+    defined = {metric.defined_as.name for _, metric in found if metric.defined_as}
+    lacking = {definition_name(metric.name) for _, metric in found} - defined
+    while lacking:
+        names, lacking = lacking, set()
+        for at, (claim, metric) in enumerate(found):
+            given = metric.defined_as
+            if given and (parts := sorted(names.intersection(re.findall(r"\w+", given.formula)))):
+                words = f"{metric.definition} It has no query here, since `{parts[0]}` has none.".strip()
+                found[at] = claim, replace(metric, defined_as=None, definition=words)
+                lacking.add(given.name)
+    return found
 
 
-def _was_claimed(document: Document) -> bool:
-    if document.text("type") != "Reference":
-        return False
-    is_cited = any(str(source.get("resource")).startswith(_SCHEMES) for source in document.sources)
-    return is_cited or any(f"(`{scheme}" in document.body for scheme in _SCHEMES)
-
-
-def _write(run: Run, reference_id: str, said: list[_Said], other_users: set[str]) -> None:
-    workspace = run.workspace
-    named = other_users.union(*(reference.concepts for _, _, reference in said))
-    users = sorted(named & workspace.concepts.keys())
-
-    def link(concept_id: str, is_cited: bool) -> None:
-        change = partial(put_backlink, workspace=workspace, reference_id=reference_id, is_cited=is_cited)
-        run.edit(concept_id, change, why="metrics")
-
-    def change(draft: Draft) -> None:
-        by_citation = defaultdict(list)
-        for origin, place, reference in said:
-            by_citation[citation_of(draft, origin, place)].append(reference)
-        current = {citation.resource for citation in by_citation}
-        for citation in listed_citations(draft):
-            if citation.resource.startswith(_SCHEMES) and citation.resource not in current:
-                put_reference(draft, citation, [])
-        for citation, references in by_citation.items():
-            put_reference(draft, citation, references)
-        draft.put_links(_USED_BY, {name: draft.link(workspace.title(name), name) for name in users})
-
-    # The Reference's own list is the only memory of who links to it, so that list changes last.
-    for concept_id in workspace.draft(reference_id).own_items(_USED_BY, f"link:{_USED_BY}"):
-        if concept_id not in users and concept_id in workspace.concepts:
-            link(concept_id, is_cited=False)
-    workspace.edit(reference_id, change, why="metrics")
-    for concept_id in users:
-        link(concept_id, is_cited=True)
-
-
-def _sentence(text: str) -> str:
-    return f"{text}." if text[-1:].isalnum() else text
-
-
-def _reference(run: Run, checked: CheckedClaim, metric: Metric, warnings: list[Finding]) -> Reference:
-    ids, claim = run.catalog.ids, checked.claim
-    title = markup.shortened(metric.title or metric.name, 120)
-    origin = f"The metric {markup.code(metric.name)}, from {claim.origin.speaker}."
-    sentences = [markup.literal(_sentence(metric.description)), origin, markup.literal(metric.definition)]
-    is_sound = checked.verdict.outcome is Outcome.HOLDS
-    if metric.sql and not is_sound:
-        sentences.append(
-            "It has no query here, since the one made from its definition did not pass the checks."
+def _held(run: Run, said: Mapping[str, list[_Said]], homes: Homes) -> Iterator[tuple[str, Definition | None]]:
+    """The strongest origin's definition, for each document in which no person has had a say on it."""
+    for home, same in said.items():
+        document, draft = run.workspace.concepts.get(home), homes.drafts.get(home)
+        is_ours = (
+            draft.owns_field(DEFINITION_KEY)
+            if draft
+            else not (document and DEFINITION_KEY in document.fields)
         )
-        sentences.append(markup.literal(markup.one_line(checked.verdict.detail)))
-    return Reference(
-        kind="metric",
-        title=title,
-        description=markup.shortened(metric.description or f"{title}, from {claim.origin.speaker}.", 300),
-        body=" ".join(filter(None, sentences)),
-        concepts=tuple(ids[ref] for ref in (claim.table, *metric.other_tables) if ref in ids),
-        sql=metric.sql if is_sound else "",
-        sql_standing=sql_standing(warnings, was_run=True),
-    )
+        is_wanted = not (document and document.deprecated and REMOVED_KEY not in document.fields)
+        if is_ours:
+            yield home, next((each.definition for each in same if each.definition and is_wanted), None)
+
+
+class _Writer:
+    def __init__(
+        self,
+        run: Run,
+        knowledge: Knowledge,
+        compiled: Mapping[str, Sequence[Compiled]],
+        results: DefinitionResults,
+    ) -> None:
+        self._run, self._knowledge, self._results = run, knowledge, results
+        self._compiled = {each.definition: each for same in compiled.values() for each in same}
+        self._by_pages: dict[str, set[str]] = defaultdict(set)  # the concepts that link to each Reference
+        for record in PageRecords(run.workspace).all():
+            for name, users in record.references.items():
+                self._by_pages[name].update(users)
+
+    def report(self) -> None:
+        for definition, compiled in self._compiled.items():
+            if definition.concept and definition.binds and (problem := self._problem(compiled)):
+                self._run.notice(definition.concept, f"Its definition fails. {problem}")
+
+    def write(self, home: str, said: list[_Said], held: Definition | None) -> None:
+        passages: dict[Citation, list[Reference]] = defaultdict(list)
+        is_shown = False
+        for each in said:
+            holds = bool(held and each.definition == held and not is_shown)
+            if reference := self._passage(each, holds):
+                passages[citation(each.claim, each.metric)].append(reference)
+                is_shown |= holds
+        if passages or home in self._run.workspace.concepts:
+            self._save(home, passages, held if is_shown else None)
+
+    def _problem(self, compiled: Compiled) -> str:
+        result = self._results.of(compiled.definition.name, compiled.sql)
+        return compiled.problem or (result.problem if result else "")
+
+    def _passage(self, said: _Said, holds: bool) -> Reference | None:
+        """What the team wrote down stays, with a warning. What history says is no more than its query."""
+        run, claim, metric = self._run, said.claim, said.metric
+        plain, is_written_down = described(claim, metric, run.catalog), claim.origin.is_documentation
+        known = (self._compiled.get(each) for each in (said.definition, metric.defined_as) if each)
+        if not (compiled := next(filter(None, known), None)):
+            is_kept = is_written_down or metric.defined_as
+            return plain if is_kept else None
+        problem, result = self._problem(compiled), self._results.of(compiled.definition.name, compiled.sql)
+        if problem or result:
+            verdict = (
+                Verdict(obstacle=Obstacle.INVALID, detail=problem) if problem else Verdict(Outcome.HOLDS)
+            )
+            run.claims.keep_verdicts(claim.table, [CheckedClaim(claim, verdict)])
+        if problem:
+            remark = f"It has no query here, since its definition fails. {' '.join(problem.split())}"
+            return described(claim, metric, run.catalog, remark) if is_written_down else None
+        if not holds:
+            return described(claim, metric, run.catalog, "The definition that holds here is not this one.")
+        if review(compiled.sql, self._knowledge, rules=[private_literal]):
+            return plain
+        warnings = review(compiled.sql, self._knowledge, rules=WARNINGS)
+        if warnings and not is_written_down:
+            return None
+        return replace(plain, sql=compiled.sql, sql_standing=sql_standing(warnings, was_run=bool(result)))
+
+    def _save(self, home: str, passages: Mapping[Citation, list[Reference]], held: Definition | None) -> None:
+        run, workspace = self._run, self._run.workspace
+        named = self._by_pages[home].union(*(each.concepts for same in passages.values() for each in same))
+        users = sorted(named & workspace.concepts.keys())
+
+        def link(concept_id: str, is_cited: bool) -> None:
+            change = partial(put_backlink, workspace=workspace, reference_id=home, is_cited=is_cited)
+            run.edit(concept_id, change, why="metrics")
+
+        def change(draft: Draft) -> None:
+            current = {each.resource for each in passages}
+            for old in listed_citations(draft):
+                if old.resource.startswith(SCHEMES) and old.resource not in current:
+                    put_reference(draft, old, [])
+            for source, references in passages.items():
+                put_reference(draft, source, references)
+            give_to_a_person(draft)
+            draft.put_field(DEFINITION_KEY, held and as_field(held))
+            draft.put_links(_USED_BY, {name: draft.link(workspace.title(name), name) for name in users})
+
+        # The Reference's own list is the only memory of who links to it, so that list changes last.
+        for concept_id in workspace.draft(home).own_items(_USED_BY, f"link:{_USED_BY}"):
+            if concept_id not in users and concept_id in workspace.concepts:
+                link(concept_id, is_cited=False)
+        workspace.edit(home, change, why="metrics")
+        for concept_id in users:
+            link(concept_id, is_cited=True)

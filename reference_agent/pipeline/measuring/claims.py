@@ -28,6 +28,7 @@ from reference_agent.evidence.origins.protocol import OriginInput, OriginOptions
 from reference_agent.guards.problems import refused
 from reference_agent.pipeline.measuring.verdicts import (
     is_free_to_check,
+    is_tested_here,
     keep_verdicts,
     on_other_figures,
     screen_page_claims,
@@ -163,7 +164,7 @@ class ClaimReader:
 
     def _due(self, table: Table, measured: Collection[TableRef]) -> Iterator[Claim]:
         outdated = on_other_figures(self._run, table) - self._tried
-        for claim in filter(_may_quote, (checked.claim for checked in self._store.on(table.ref))):
+        for claim in filter(is_tested_here, (checked.claim for checked in self._store.on(table.ref))):
             # A withheld rule whose origin was not read cannot be tested, so its verdict stands
             # for as long as the figures do.
             is_testable = claim in self._originals or not isinstance(claim.statement, Withheld)

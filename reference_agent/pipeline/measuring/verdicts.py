@@ -55,6 +55,11 @@ def check_page_claims(run: Run) -> None:
             keep_verdicts(run, table, claims, check(claims, table, run.knowledge, run.source))
 
 
+def is_tested_here(claim: Claim) -> bool:
+    """A metric waits for the joins and traps, and is then run with all other definitions."""
+    return isinstance(claim.statement, QUOTING) and not isinstance(claim.statement, Metric)
+
+
 def is_free_to_check(claim: Claim) -> bool:
     """A page's lists and joins are only compared with figures that were measured anyway."""
     return claim.origin is Origin.PAGE and isinstance(claim.statement, Values | JoinsTo)
@@ -82,7 +87,7 @@ def keep_verdicts(run: Run, table: Table, claims: Sequence[Claim], verdicts: Seq
 
 def on_other_figures(run: Run, table: Table) -> set[Claim]:
     """The table's claims that have no verdict on the profiles as they are now."""
-    claims = [each for each in run.claims.on(table.ref) if isinstance(each.claim.statement, QUOTING)]
+    claims = [each for each in run.claims.on(table.ref) if is_tested_here(each.claim)]
     if not claims:
         return set()
     stamps = run.stamps(table.ref)
@@ -93,9 +98,7 @@ def on_other_figures(run: Run, table: Table) -> set[Claim]:
 
 def tables_of(claim: Claim) -> tuple[TableRef, ...]:
     said = claim.statement
-    if isinstance(said, JoinsTo):
-        return claim.table, said.to_table
-    return (claim.table, *said.other_tables) if isinstance(said, Metric) else (claim.table,)
+    return (claim.table, said.to_table) if isinstance(said, JoinsTo) else (claim.table,)
 
 
 def _cached(run: Run, claims: Iterable[CheckedClaim]) -> Iterator[Cached[Verdict]]:

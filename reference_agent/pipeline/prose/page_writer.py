@@ -154,7 +154,7 @@ def _claims_in(
     claims += (
         Claim(join.table, statement_of(join), Origin.PAGE, place) for found in joins if (join := found.join)
     )
-    return claims + [replace(advice, place=place) for advice in facts.advice]
+    return claims + [replace(said, place=place) for said in (*facts.advice, *facts.definitions.values())]
 
 
 def _joins_in(claims: Iterable[Claim]) -> list[Join]:

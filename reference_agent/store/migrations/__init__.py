@@ -23,7 +23,8 @@ _STEPS = (
     "v3_pairs",
     "v3_decisions",
     "v3_stamps",
-    "v3_pages",  # after the stamps, since it rewrites records of claims
+    "v3_metrics",
+    "v3_pages",  # after the others, since it rewrites records of claims
 )
 _OLD_FOLDERS: tuple[str, ...] = ("joins/rejected", "pages", "upkeep/closed")
 # In records that have kept their folder: a document's memo, and a join's word for its origin.

@@ -1,65 +1,60 @@
-"""dbt's metrics, each as one query for its total over all time."""
+"""dbt's metrics as definitions. One that no definition can express is only described."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
+import sqlglot
 from sqlglot import exp
 
 from reference_agent.catalog import Origin, Table, TableRef
 from reference_agent.catalog.claims import Claim, Metric, Place
+from reference_agent.catalog.definitions import Definition, definition_name
 from reference_agent.catalog.graphs import reachable
+from reference_agent.engines.statements import PARSER_ERRORS
+from reference_agent.evidence.origins.dbt.aggregates import NoDefinition, aggregate
 from reference_agent.evidence.origins.dbt.meaning import as_prose
 from reference_agent.evidence.origins.dbt.project import Project
 from reference_agent.evidence.origins.dbt.semantic_layer import (
+    DependsOn,
     Element,
     Input,
     MetricFilter,
     MetricNode,
+    MetricParams,
     SemanticModel,
 )
-from reference_agent.sql.partitions import any_partition
 
-MAX_PARTS = 30  # of one metric, which also ends a circle of metrics
+MOST_NESTED = 30  # metrics within each other, which also ends a circle of them
 
-_AGGREGATES = {
-    "sum": "SUM({})",
-    "min": "MIN({})",
-    "max": "MAX({})",
-    "average": "AVG({})",
-    "count": "COUNT({})",
-    "count_distinct": "COUNT(DISTINCT {})",
-    "sum_boolean": "SUM(CASE WHEN {} THEN 1 ELSE 0 END)",
-}
 _TEMPLATE = re.compile(
     r"\{\{\s*(?P<kind>Dimension|TimeDimension|Entity)\(\s*['\"](?P<name>\w+)['\"]\s*"
-    r"(?:,\s*(?:time_granularity_name\s*=\s*)?['\"](?P<grain>\w+)['\"]\s*)?\)"
+    r"(?:,\s*(?:time_granularity_name\s*=\s*)?['\"](?P<grain>\w+)['\"]\s*)?"
+    r"(?:,\s*entity_path\s*=\s*\[(?P<path>[\w\s,'\"]*)\]\s*)?\)"
     r"(?:\.grain\(['\"](?P<late_grain>\w+)['\"]\))?\s*\}\}"
 )
+_GRAINS = ("second", "minute", "hour", "day", "week", "month", "quarter", "year")
 
-
-class _NoQuery(Exception):
-    """One query cannot give the metric. The message says why."""
+_Measured = tuple[SemanticModel, Element]
 
 
 def metric_claims(project: Project) -> Iterator[Claim]:
+    """A hidden metric, or a bare measure, is among them only if a formula needs it."""
     layer = _Layer(project)
-    for metric_id, node in sorted(project.manifest.metrics.items()):
-        if node.type_params.is_private:
-            continue
-        tables = layer.tables_under(metric_id)
-        writer = _MetricQuery(layer)
+    shown = [node.name for node in project.manifest.metrics.values() if not node.type_params.is_private]
+    for name in sorted(reachable(shown, layer.needs), key=layer.ids.__getitem__):
+        node = layer.metrics[name]
         try:
-            sql, reason = writer.query(node, node.name, []), ""
-        except _NoQuery as error:
-            sql, reason = "", f" It has no query here, since {error}."
-        if refs := list(dict.fromkeys([*tables, *writer.joined])):
+            definition, reason = layer.definition(name), ""
+        except NoDefinition as error:
+            definition, reason = None, f" It has no query here, since {error}."
+        if refs := layer.tables_under(name):
             title, description = node.label or node.name, as_prose(node.description)
-            metric = Metric(node.name, title, description, sql, _definition(node) + reason, tuple(refs[1:]))
-            yield Claim(refs[0], metric, Origin.DBT, Place(metric_id, node.name))
+            metric = Metric(name, title, description, definition, _in_words(node) + reason, tuple(refs[1:]))
+            yield Claim(refs[0], metric, Origin.DBT, Place(layer.ids[name], name))
 
 
-def _definition(node: MetricNode) -> str:
+def _in_words(node: MetricNode) -> str:
     params = node.type_params
     if params.numerator and params.denominator:
         return f"The ratio of `{params.numerator.name}` to `{params.denominator.name}`."
@@ -72,173 +67,191 @@ def _definition(node: MetricNode) -> str:
         measure += f", in a window of {window.get('count')} × {window.get('granularity')}"
     elif accumulation.grain_to_date:
         measure += f", from the start of each {accumulation.grain_to_date}"
-    return f"A {node.type or 'dbt'} metric{measure}."
+    is_padded = params.join_to_timespine or (params.measure and params.measure.join_to_timespine)
+    padding = " dbt also lists the periods that have no rows; its query here does not." if is_padded else ""
+    return f"A {node.type or 'dbt'} metric{measure}.{padding}"
+
+
+def _parts(node: MetricNode) -> list[Input]:
+    params = node.type_params
+    if node.type == "ratio" and params.numerator and params.denominator:
+        return [params.numerator, params.denominator]
+    return params.metrics or [] if node.type == "derived" else []
 
 
 class _Layer:
     """The project's semantic layer, by name."""
 
     def __init__(self, project: Project) -> None:
-        self.project, self.dialect = project, project.catalog.dialect
-        self.models = {model.name: model for model in project.manifest.semantic_models.values()}
-        self.metrics = {metric.name: metric for metric in project.manifest.metrics.values()}
-        self.measures = {m.name: (model, m) for model in self.models.values() for m in model.measures or ()}
+        manifest = project.manifest
+        self._project, self._dialect = project, project.catalog.dialect
+        self._models = {model.name: model for model in manifest.semantic_models.values()}
+        self._measures = {m.name: (model, m) for model in self._models.values() for m in model.measures or ()}
+        self._made: dict[str, Definition] = {}
+        self._joined: dict[str, list[TableRef]] = {}  # the parents that each metric's filters read
+        nodes = {
+            f"{model_id}.{measure.name}": MetricNode(
+                measure.name, DependsOn([model_id]), type="simple", type_params=MetricParams(measure=used)
+            )
+            for model_id, model in manifest.semantic_models.items()
+            for measure, used in ((each, Input(each.name)) for each in model.measures or ())
+        } | manifest.metrics
+        self.metrics = {node.name: node for node in nodes.values()}
+        self.ids = {node.name: node_id for node_id, node in nodes.items()}
 
-    def table(self, model: SemanticModel) -> Table:
-        if table := self.project.tables.get(model.node_id):
-            return table
-        raise _NoQuery(f"the table of `{model.name}` is not in this bundle")
-
-    def tables_under(self, metric_id: str) -> list[TableRef]:
+    def tables_under(self, name: str) -> list[TableRef]:
         """The tables that a metric rests on, through other metrics and semantic models."""
-        manifest, tables = self.project.manifest, self.project.tables
+        manifest, tables = self._project.manifest, self._project.tables
 
-        def inputs(name: str) -> list[str]:
-            node = manifest.metrics.get(name) or manifest.semantic_models.get(name)
+        def inputs(node_id: str) -> list[str]:
+            node = manifest.metrics.get(node_id) or manifest.semantic_models.get(node_id)
             return node.inputs if node else []
 
-        return [tables[name].ref for name in reachable([metric_id], inputs) if name in tables]
+        names = list(reachable([name], self.needs))
+        below = reachable([node_id for each in names for node_id in self.metrics[each].inputs], inputs)
+        joined = (ref for each in names for ref in self._joined.get(each, ()))
+        return list(dict.fromkeys([*(tables[each].ref for each in below if each in tables), *joined]))
 
+    def needs(self, name: str) -> list[str]:
+        """The metrics that its definition names."""
+        try:
+            self.definition(name)
+        except NoDefinition:
+            return []
+        return [part.name for part in _parts(self.metrics[name])]
 
-@dataclass
-class _MetricQuery:
-    """Writes the query of one metric."""
+    def definition(self, name: str, depth: int = 0) -> Definition:
+        if depth > MOST_NESTED:
+            raise NoDefinition("it is defined by itself")
+        if name not in self.metrics:
+            raise NoDefinition(f"the manifest lacks `{name}`")
+        if name not in self._made:
+            node = self.metrics[name]
+            blank = Definition(definition_name(name), origin=Origin.DBT)
+            if _parts(node):
+                self._made[name] = replace(blank, formula=self._formula(node, [], name, depth))
+            else:
+                self._made[name] = self._simple(blank, node)
+        return self._made[name]
 
-    layer: _Layer
-    joined: list[TableRef] = field(default_factory=list)  # the tables that it reads
-    parts: int = 0
-
-    def query(self, node: MetricNode, alias: str, filters: list[MetricFilter | None]) -> str:
-        self.parts += 1
-        if self.parts > MAX_PARTS:
-            raise _NoQuery(f"it has more than {MAX_PARTS} parts")
-        params, filters, dialect = node.type_params, [*filters, node.filter], self.layer.dialect
-        if node.type == "ratio" and params.numerator and params.denominator:
-            ratio = f"CAST(numerator AS {dialect.real_type}) / NULLIF(denominator, 0)"
-            inputs = {"numerator": params.numerator, "denominator": params.denominator}
-            return self._combined(ratio, alias, inputs, filters)
-        if node.type == "derived" and params.metrics:
-            inputs = {used.alias or used.name: used for used in params.metrics}
-            return self._combined(str(params.expr).strip(), alias, inputs, filters)
-        accumulation = params.cumulative_type_params or params
-        is_total = node.type == "cumulative" and not any(
-            each.window or each.grain_to_date for each in (params, accumulation)
+    def _simple(self, blank: Definition, node: MetricNode) -> Definition:
+        if node.type != "simple":
+            is_conversion = node.type == "conversion"
+            why = "it matches events in a window of time" if is_conversion else ""
+            raise NoDefinition(why or "its value depends on a period that a question must choose")
+        params, (model, measure) = node.type_params, self._measure(node)
+        used = params.measure or Input("")
+        fill = used.fill_nulls_with if params.fill_nulls_with is None else params.fill_nulls_with
+        total, time = aggregate(measure, self._dialect), _time(model, measure)
+        return replace(
+            blank,
+            table=self._table(model).ref,
+            measure=total if fill is None else f"COALESCE({total}, {fill})",
+            filter=self._condition((model, measure), [node.filter, used.filter], node.name),
+            time=time.sql if time else "",
         )
-        inner = accumulation.metric
-        if is_total and inner and inner.name in self.layer.metrics:
-            return self.query(self.layer.metrics[inner.name], alias, [*filters, inner.filter])
-        if node.type != "simple" and not is_total:
-            raise _NoQuery("its value depends on a period that a question must choose")
-        fill = params.fill_nulls_with
-        if (used := params.measure) and used.name in self.layer.measures:
-            fill = used.fill_nulls_with if fill is None else fill
-            return self._simple(*self.layer.measures[used.name], alias, [*filters, used.filter], fill)
-        if (given := params.metric_aggregation_params) and given.semantic_model in self.layer.models:
-            measure = replace(given, name=node.name, expr=params.expr)
-            return self._simple(self.layer.models[given.semantic_model], measure, alias, filters, fill)
-        raise _NoQuery("the manifest lacks its measure")
 
-    def _combined(
-        self, expression: str, alias: str, inputs: dict[str, Input], filters: list[MetricFilter | None]
-    ) -> str:
-        parts = []
-        for number, (name, used) in enumerate(inputs.items(), 1):
-            if used.offset_window or used.offset_to_grain:
-                raise _NoQuery("it compares periods that a question must choose")
-            if used.name not in self.layer.metrics:
-                raise _NoQuery(f"the manifest lacks `{used.name}`")
-            query = self.query(self.layer.metrics[used.name], name, [*filters, used.filter])
-            indented = query.replace("\n", "\n  ")
-            parts.append(f"(\n  {indented}\n) AS part_{number}")
-        return f"SELECT {expression} AS {self.layer.dialect.quote(alias)}\nFROM " + " CROSS JOIN ".join(parts)
+    def _formula(self, node: MetricNode, filters: list[MetricFilter | None], user: str, depth: int) -> str:
+        """A filter goes down to each simple metric, since it may mean other columns for each."""
 
-    def _simple(
-        self,
-        model: SemanticModel,
-        measure: Element,
-        alias: str,
-        filters: list[MetricFilter | None],
-        fill: float | None,
-    ) -> str:
-        table, joins = self.layer.table(model), dict[str, str]()
+        def term(part: Input) -> str:
+            if part.offset_window or part.offset_to_grain:
+                raise NoDefinition("it compares periods that a question must choose")
+            name = self._dialect.quote(self.definition(part.name, depth + 1).name)
+            inner, narrowing = self.metrics[part.name], [*filters, node.filter, part.filter]
+            if not any(each and each.where_filters for each in narrowing):
+                return name
+            if _parts(inner):
+                return f"({self._formula(inner, narrowing, user, depth + 1)})"
+            return f"FILTERED({name}, {self._condition(self._measure(inner), narrowing, user)})"
+
+        terms = [((part.alias or part.name).casefold(), term(part)) for part in _parts(node)]
+        if node.type == "ratio":
+            return " / ".join(text for _, text in terms)
+        named = dict(terms)
+        return self._respelled(str(node.type_params.expr), lambda name: named.get(name.name.casefold()))
+
+    def _measure(self, node: MetricNode) -> _Measured:
+        params = node.type_params
+        if params.measure and params.measure.name in self._measures:
+            return self._measures[params.measure.name]
+        if (given := params.metric_aggregation_params) and given.semantic_model in self._models:
+            return self._models[given.semantic_model], replace(given, name=node.name, expr=params.expr)
+        raise NoDefinition("the manifest lacks its measure")
+
+    def _table(self, model: SemanticModel) -> Table:
+        if table := self._project.tables.get(model.node_id):
+            return table
+        raise NoDefinition(f"the table of `{model.name}` is not in this bundle")
+
+    def _condition(self, measured: _Measured, filters: list[MetricFilter | None], user: str) -> str:
+        """The filters as SQL over the rows of a measure. `user` is the metric that is being defined."""
         templates = [c.where_sql_template.strip() for found in filters if found for c in found.where_filters]
-        conditions = [
-            _TEMPLATE.sub(lambda match: self._value(match, model, measure, joins), text) for text in templates
-        ]
-        if any("{{" in text or "{%" in text for text in conditions):
-            raise _NoQuery("its filter is a template that only dbt can fill in")
-        conditions = list(
-            dict.fromkeys(filter(None, [*conditions, any_partition(table, self.layer.dialect)]))
-        )
-        where = " AND ".join(f"({text})" if len(conditions) > 1 else text for text in conditions)
-        total = _aggregate(measure)
-        lines = [f"FROM {table.sql_name}", *joins.values(), *([f"WHERE {where}"] if where else [])]
-        if self.layer.dialect.percentiles_need_window and (percentile := _percentile(measure)):
-            function, share = percentile
-            inner = [f"SELECT {function}({measure.sql}, {share}) OVER () AS percentile", *lines]
-            total, lines = "MAX(percentile)", ["FROM (", *(f"  {line}" for line in inner), ") AS each_row"]
-        total = total if fill is None else f"COALESCE({total}, {fill})"
-        return "\n".join([f"SELECT {total} AS {self.layer.dialect.quote(alias)}", *lines])
+        conditions = list(dict.fromkeys(self._filled(text, measured, user) for text in templates))
+        return " AND ".join(f"({text})" if len(conditions) > 1 else text for text in conditions)
 
-    def _value(
-        self, match: re.Match[str], model: SemanticModel, measure: Element, joins: dict[str, str]
-    ) -> str:
-        """The SQL for `Dimension('entity__name')`. A dimension of a parent adds to `joins`."""
-        *path, name = match["name"].split("__")
+    def _filled(self, template: str, measured: _Measured, user: str) -> str:
+        text = _TEMPLATE.sub(lambda match: self._value(match, measured, user), template)
+        if "{{" in text or "{%" in text:
+            raise NoDefinition("its filter is a template that only dbt can fill in")
+        return self._respelled(text, lambda _: None) if "--" in text else text  # a comment would swallow more
+
+    def _value(self, match: re.Match[str], measured: _Measured, user: str) -> str:
+        """The SQL for `Dimension('entity__name')`. A parent's column has the way to it in front."""
+        path: list[str] = re.findall(r"\w+", match["path"] or "") + match["name"].split("__")
+        name = path.pop()
         grain = match["grain"] or match["late_grain"]
-        if name == "metric_time":
-            name = (
-                measure.agg_time_dimension or (model.defaults and model.defaults.agg_time_dimension) or name
-            )
-        own_entities = (model.primary_entity, *(key.name for key in model.keys))
-        is_local = not path or (len(path) == 1 and path[0] in own_entities)
-        if is_local and (element := _element(model, name, match["kind"])):
-            return self._element_sql(element, grain)
-        via = _element(model, path[0], "Entity") if len(path) == 1 else None
-        for parent in self.layer.models.values():
-            key = next((key for key in parent.keys if via and key.name == via.name), None)
-            if via and key and (element := _element(parent, name, match["kind"])):
-                table = self.layer.table(parent)
-                self.joined.append(table.ref)
-                # Only new names leave the subquery, so the measure's own columns need no qualifier.
-                alias = "__".join(filter(None, (match["name"], grain)))
-                value = self._element_sql(element, grain)
-                joins[alias] = (
-                    f"LEFT JOIN (SELECT {key.sql} AS {alias}__key, {value} AS {alias}"
-                    f" FROM {table.sql_name}) AS by_{alias} ON {via.sql} = {alias}__key"
-                )
-                return alias
-        raise _NoQuery(f"its filter on `{match['name']}` is more than one join away")
+        if path and name in _GRAINS and match["kind"] != "Entity" and not self._is_entity(path[-1]):
+            name, grain = path.pop(), name
+        time = _time(*measured) if name == "metric_time" else None
+        found = ([], time) if time else self._found(measured[0], path, name, match["kind"], user)
+        if not found:
+            raise NoDefinition(f"no join of the project leads to `{match['name']}`")
+        steps, element = found
+        way = "".join(f"{self._dialect.quote(step)}." for step in steps)
+        sql = self._respelled(element.sql, lambda name: way + name.sql(self._dialect.name))
+        if grain := grain or (element.type_params or {}).get("time_granularity"):
+            value, unit = exp.Var(this=sql), exp.var(grain.upper())
+            tree = exp.Date(this=value) if grain == "day" else exp.TimestampTrunc(this=value, unit=unit)
+            return tree.sql(self._dialect.name)
+        return sql if re.fullmatch(r'[\w."`]+', sql) else f"({sql})"
 
-    def _element_sql(self, element: Element, grain: str | None) -> str:
-        sql = element.sql if re.fullmatch(r"[\w.]+", element.sql) else f"({element.sql})"
-        grain = grain or (element.type_params or {}).get("time_granularity")
-        if not grain:
-            return sql
-        value = exp.Var(this=sql)
-        tree = exp.Date(this=value) if grain == "day" else exp.TimestampTrunc(this=value, unit=exp.var(grain))
-        return tree.sql(self.layer.dialect.name)
+    def _is_entity(self, name: str) -> bool:
+        return any(name in model.own_entities for model in self._models.values())
+
+    def _found(
+        self, model: SemanticModel, path: list[str], name: str, kind: str, user: str
+    ) -> tuple[list[str], Element] | None:
+        """The columns that join, and the element that they lead to."""
+        if not path or (len(path) == 1 and path[0] in model.own_entities):
+            elements = model.entities if kind == "Entity" else model.dimensions
+            if element := _named(elements, name):
+                return [], element
+        via = _named(model.entities, path[0]) if path else None
+        column = via and self._project.known_column(self._table(model), via.sql)
+        for parent in self._models.values():
+            is_next = parent is not model and _named(parent.keys, path[0] if path else "")
+            if column and is_next and (found := self._found(parent, path[1:], name, kind, user)):
+                self._joined.setdefault(user, []).append(self._table(parent).ref)
+                return [column, *found[0]], found[1]
+        return None
+
+    def _respelled(self, sql: str, new_text: Callable[[exp.Column], str | None]) -> str:
+        """With other text in the place of some names, and without comments."""
+        try:
+            tree = exp.Paren(this=sqlglot.parse_one(sql, dialect=self._dialect.name))
+        except PARSER_ERRORS:
+            raise NoDefinition("its SQL cannot be read") from None
+        for column in list(tree.find_all(exp.Column)):
+            if text := new_text(column):
+                column.replace(exp.Var(this=text))
+        return str(tree.this.sql(self._dialect.name, comments=False))
 
 
-def _element(model: SemanticModel, name: str, kind: str) -> Element | None:
-    elements = model.entities if kind == "Entity" else model.dimensions
+def _named(elements: list[Element] | None, name: str | None) -> Element | None:
     return next((element for element in elements or () if element.name == name), None)
 
 
-def _percentile(measure: Element) -> tuple[str, float] | None:
-    """Its function and share, if it is one."""
-    params = measure.agg_params or {}
-    if measure.agg == "percentile" and isinstance(share := params.get("percentile"), int | float):
-        return "PERCENTILE_DISC" if params.get("use_discrete_percentile") else "PERCENTILE_CONT", share
-    return ("PERCENTILE_CONT", 0.5) if measure.agg == "median" else None
-
-
-def _aggregate(measure: Element) -> str:
-    if measure.non_additive_dimension:
-        raise _NoQuery(f"`{measure.name}` cannot be added up over time")
-    if percentile := _percentile(measure):
-        function, share = percentile
-        return f"{function}({share}) WITHIN GROUP (ORDER BY {measure.sql})"
-    if measure.agg not in _AGGREGATES:
-        raise _NoQuery(f"the aggregation `{measure.agg}` is not known")
-    return _AGGREGATES[measure.agg].format(measure.sql)
+def _time(model: SemanticModel, measure: Element) -> Element | None:
+    default = model.defaults.agg_time_dimension if model.defaults else None
+    return _named(model.dimensions, measure.agg_time_dimension or default)

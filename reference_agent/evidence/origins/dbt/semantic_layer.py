@@ -62,6 +62,10 @@ class SemanticModel(Dependent):
     def keys(self) -> list[Element]:
         return [entity for entity in self.entities or () if entity.type in ("primary", "unique")]
 
+    @property
+    def own_entities(self) -> list[str | None]:
+        return [self.primary_entity, *(key.name for key in self.keys)]
+
 
 @dataclass(slots=True)
 class WhereFilter:
@@ -83,6 +87,7 @@ class Input:
     offset_window: Any = None
     offset_to_grain: Any = None
     fill_nulls_with: int | float | None = None
+    join_to_timespine: bool | None = None
 
 
 @dataclass(slots=True, kw_only=True)
@@ -112,6 +117,7 @@ class MetricParams(Accumulation):
     metric_aggregation_params: Aggregation | None = None
     cumulative_type_params: Accumulation | None = None
     fill_nulls_with: int | float | None = None
+    join_to_timespine: bool | None = None
     is_private: bool | None = None  # `hidden: true`: only a part of other metrics
 
 

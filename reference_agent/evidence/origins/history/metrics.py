@@ -5,16 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import sqlglot
 from sqlglot import exp
 
-from reference_agent.catalog import Catalog, Join, TableRef
+from reference_agent.catalog import Catalog, Join, Origin, TableRef
 from reference_agent.catalog.claims import Metric
+from reference_agent.catalog.definitions import Definition
 from reference_agent.catalog.words import split_words
 from reference_agent.evidence.origins.history.filters import NEARLY_ALL, Filter, FilterKey
 from reference_agent.evidence.origins.history.habits import Habits, Support
 from reference_agent.evidence.origins.history.queries import ParsedQuery
 from reference_agent.evidence.origins.history.tally import Variant
-from reference_agent.sql.partitions import required_conditions
 
 MOST_A_TABLE = 5
 
@@ -79,13 +80,12 @@ class Metrics:
             best_names: dict[tuple[_Formula, str], Metric] = {}
             for name, formula in sorted(named, key=lambda each: self._rank(*each), reverse=True):
                 metric = self._metric(name, formula, usual)
-                best_names.setdefault((formula, metric.sql.partition("\nFROM ")[2]), metric)
+                best_names.setdefault((formula, _filter_of(metric)), metric)
             yield from ((table, metric) for metric in list(best_names.values())[:MOST_A_TABLE])
 
     def _earlier(self, name: str, formula: _Formula) -> Metric | None:
-        opening = f"SELECT {formula.expression} AS "
-        earlier = self._habits.earlier(formula.table, Metric)
-        return next((each for each in earlier if each.name == name and each.sql.startswith(opening)), None)
+        named = (each for each in self._habits.earlier(formula.table, Metric) if each.name == name)
+        return next((m for m in named if m.defined_as and m.defined_as.measure == formula.expression), None)
 
     def _rank(self, name: str, formula: _Formula) -> tuple[bool, int, float, str]:
         support = self._seen[name][formula].support
@@ -94,7 +94,7 @@ class Metrics:
     def _metric(self, name: str, formula: _Formula, usual: Sequence[Filter]) -> Metric:
         """With the filters that nearly all who compute it apply. Without them it is another number."""
         uses, earlier = self._seen[name][formula], self._earlier(name, formula)
-        said = f"{earlier.sql} {earlier.definition}" if earlier else ""
+        said = f"{_filter_of(earlier)} {earlier.definition}" if earlier else ""
 
         def is_common(support: Support, text: str) -> bool:
             share = _STILL_NEARLY_ALL if text in said else NEARLY_ALL
@@ -109,33 +109,33 @@ class Metrics:
         left_out = [
             f"`{column}`" for column, support in sorted(uses.hidden.items()) if is_common(support, column)
         ]
-        where, others = self._where(formula.table, conditions.pop(formula.table)), []
+        where, others = conditions.pop(formula.table), []
         for ref, texts in conditions.items():
             joins = sorted(
                 (j for j in uses.joins if j.to_table == ref and len(j.columns) == 1 and not j.on), key=repr
             )
             if joins:
-                where.append(self._among_parents(joins[0], self._where(ref, texts)))
+                where += (self._of_parent(joins[0], text) for text in texts)
                 others.append(ref)
             else:
                 left_out.append(f"the table `{ref}`")
-        table, quote = self._catalog.by_ref[formula.table], self._catalog.dialect.quote
-        sql = f"SELECT {formula.expression} AS {quote(name)}\nFROM {table.sql_name}"
-        sql += "\nWHERE " + "\n  AND ".join(where) if where else ""
+        condition = " AND ".join(where)
+        definition = Definition(name, formula.table, formula.expression, condition, origin=Origin.HISTORY)
         note = f"Those who compute it also filter on {' and '.join(left_out)}, which this query leaves out."
-        return Metric(
-            name, name.replace("_", " ").capitalize(), "", sql, note if left_out else "", tuple(others)
-        )
+        title = name.replace("_", " ").capitalize()
+        return Metric(name, title, "", definition, note if left_out else "", tuple(others))
 
-    def _where(self, ref: TableRef, conditions: list[str]) -> list[str]:
-        return [*conditions, *required_conditions(self._catalog, self._catalog.by_ref[ref])]
+    def _of_parent(self, join: Join, condition: str) -> str:
+        """With the column that joins in front of each of the parent's."""
+        dialect = self._catalog.dialect
+        tree = exp.Paren(this=sqlglot.parse_one(condition, dialect=dialect.name))
+        for column in list(tree.find_all(exp.Column)):
+            column.replace(exp.Var(this=f"{dialect.quote(join.columns[0])}.{column.sql(dialect.name)}"))
+        return str(tree.this.sql(dialect.name))
 
-    def _among_parents(self, join: Join, conditions: list[str]) -> str:
-        """Unlike a join, this cannot multiply rows."""
-        child, parent = (self._catalog.by_ref[ref] for ref in (join.table, join.to_table))
-        own = self._catalog.dialect.dotted(child.by_name[join.columns[0]].path)
-        other = self._catalog.dialect.dotted(parent.by_name[join.to_columns[0]].path)
-        return f"{own} IN (SELECT {other} FROM {parent.sql_name} WHERE {' AND '.join(conditions)})"
+
+def _filter_of(metric: Metric) -> str:
+    return metric.defined_as.filter if metric.defined_as else ""
 
 
 def _table_of(query: ParsedQuery, expression: exp.Expr) -> TableRef | None:

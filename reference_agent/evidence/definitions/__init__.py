@@ -1,0 +1,1 @@
+"""Testing definitions on the engine."""
