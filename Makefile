@@ -21,7 +21,7 @@ check: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The BigQuery emulator, Google's SQL analyzer, PostgreSQL 18, an outside validator and the flights data.
+# The BigQuery emulator, Google's SQL analyzer, PostgreSQL 18, dbt, MetricFlow, an outside validator and the flights data.
 tools: .venv/.installed-dev
 	$(BIN)/python scripts/install_tools.py
 	$(BIN)/python -m tests.support.strict_bigquery.googlesql

@@ -1,0 +1,4 @@
+ferries:
+  target: prod
+  outputs:
+    prod: {type: duckdb, path: ferries.duckdb}
