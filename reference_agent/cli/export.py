@@ -1,4 +1,4 @@
-"""Write a bundle's descriptions to a dbt project, a Knowledge Catalog context set or a CSV dictionary."""
+"""Write a bundle to a dbt project, a Knowledge Catalog context set, a CSV dictionary or an Ossie model."""
 
 import argparse
 from pathlib import Path
@@ -9,11 +9,11 @@ from reference_agent.pipeline.report import remark_lines
 
 FLAGS = (
     common.BUNDLE,
-    Flag("--format", "", "what to write", choices=("dbt", "catalog", "csv"), required=True),
+    Flag("--format", "", "what to write", choices=("dbt", "catalog", "csv", "ossie"), required=True),
     Flag(
         "--out",
         "PATH",
-        "the dbt project's folder, a folder for the context set, or the CSV file",
+        "the dbt project's folder, a folder for the context set, or the CSV or Ossie file",
         Path,
         required=True,
     ),
@@ -31,7 +31,11 @@ def run(args: argparse.Namespace) -> int:
         common.print_json(report)
         return 0
     amount = count(report.descriptions, "concept" if args.format == "catalog" else "description")
-    files = report.out if args.format == "csv" else f"{count(len(report.files), 'file')} in {report.out}"
+    files = (
+        report.out
+        if args.format in ("csv", "ossie")
+        else f"{count(len(report.files), 'file')} in {report.out}"
+    )
     if not report.files:
         print(f"Nothing to write to {report.out}.")
     elif report.applied:

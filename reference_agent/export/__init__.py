@@ -1,1 +1,1 @@
-"""A bundle's descriptions, written to where colleagues look: a spreadsheet, dbt or Knowledge Catalog."""
+"""A bundle, written to where colleagues look: a spreadsheet, dbt, Knowledge Catalog or an Ossie model."""
