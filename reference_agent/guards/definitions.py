@@ -19,10 +19,15 @@ from reference_agent.sql.checks import SAFETY
 from reference_agent.sql.parsing import tables_in
 
 
-def as_definition(given: SubmittedDefinition, knowledge: Knowledge) -> Definition:
-    name, named = definition_name(given.name), given.table.strip().strip("/").removesuffix(".md")
+def checked_name(text: str) -> str:
+    name = definition_name(text)
     if not (re.fullmatch(r"[^\W\d]\w{0,59}", name) and ids.is_safe(name)):
         raise BadPiece("malformed", "its name must be a few plain words, such as net_revenue")
+    return name
+
+
+def as_definition(given: SubmittedDefinition, knowledge: Knowledge) -> Definition:
+    name, named = checked_name(given.name), given.table.strip().strip("/").removesuffix(".md")
     table = knowledge.catalog.by_id.get(named) or knowledge.catalog.find(named)
     measure, condition, time, formula = map(
         str.strip, (given.measure, given.filter, given.time, given.formula)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from reference_agent.catalog import Origin, Table, TableRef
 from reference_agent.catalog.claims import NoTrap
-from reference_agent.catalog.definitions import Definition, definition_name
+from reference_agent.catalog.definitions import Definition
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.suggestions import Suggestion, SuggestionKind
 from reference_agent.catalog.traps import Trap, TrapKind
@@ -18,10 +18,11 @@ from reference_agent.evidence.claims.suggestions import quotes_private, trap_que
 from reference_agent.evidence.joins.stated import with_written_condition
 from reference_agent.evidence.privacy.values import holds_private_value
 from reference_agent.evidence.review import review
+from reference_agent.guards.definitions import checked_name
 from reference_agent.guards.objections import ObjectionText, heard, targets_in
 from reference_agent.guards.problems import BadPiece
 from reference_agent.guards.text import Destination, as_spelled, check_plain, nearest
-from reference_agent.okf import ids, markup
+from reference_agent.okf import markup
 from reference_agent.sql.checks import RUNNABLE, filters
 from reference_agent.sql.conditions import BadCondition, read_join
 from reference_agent.sql.joins import on_clause
@@ -102,13 +103,6 @@ def checked_suggestion(given: Proposal, workspace: Workspace, knowledge: Knowled
             "private", "it compares a column whose values are withheld with a value; leave that out"
         )
     return suggestion
-
-
-def checked_name(text: str) -> str:
-    name = definition_name(text)
-    if not (re.fullmatch(r"[^\W\d]\w{0,59}", name) and ids.is_safe(name)):
-        raise BadPiece("malformed", "its name must be a few plain words, such as net_revenue")
-    return name
 
 
 @dataclass

@@ -6,6 +6,7 @@ from typing import Literal
 from reference_agent.catalog.claims import Edit
 from reference_agent.catalog.definitions import Definition, definition_name
 from reference_agent.documents.definitions.fields import DEFINITION_KEY, definition_in, name_of
+from reference_agent.documents.definitions.wording import as_a_persons, definition_edit
 from reference_agent.documents.editing.typed_text import typed_blocks
 from reference_agent.errors import UsageError
 from reference_agent.guards.contributions import is_measured
@@ -59,7 +60,7 @@ class Terms:
             raise UsageError("Say what it means.")
         result = self._checked(definition := meaning.as_definition(called))
         fields = {"title": one_line(title), "description": one_line(description)}
-        defined = {DEFINITION_KEY: pages.as_a_persons(definition)} if definition else {}
+        defined = {DEFINITION_KEY: as_a_persons(definition)} if definition else {}
         with self._writer.transaction() as workspace:
             if taken := pages.page_named(workspace, called):
                 return {"taken": taken}
@@ -81,8 +82,8 @@ class Terms:
             if one_line(description) != one_line(document.text("description")):
                 pages.edit_part(workspace, id, Edit("description", one_line(description)), signature)
             old = definition_in(id, document)
-            if (old and old.problem) or pages.definition_edit(old) != pages.definition_edit(definition):
-                pages.edit_part(workspace, id, pages.definition_edit(definition), signature)
+            if (old and old.problem) or definition_edit(old) != definition_edit(definition):
+                pages.edit_part(workspace, id, definition_edit(definition), signature)
         return concept_now(self._library.bundle, id) | result
 
     def _checked(self, definition: Definition | None) -> Reply:

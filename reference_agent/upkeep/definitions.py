@@ -1,14 +1,11 @@
 """The queue's items on definitions: those that fail, and those of one name that give different results."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 
-from reference_agent.catalog import Origin
-from reference_agent.catalog.claims import CheckedClaim, Edit
+from reference_agent.catalog.claims import CheckedClaim
 from reference_agent.catalog.definitions import Definition
 from reference_agent.catalog.knowledge import Knowledge
-from reference_agent.documents.definitions.fields import as_field
+from reference_agent.documents.definitions.wording import as_a_persons, definition_edit, in_words
 from reference_agent.evidence.definitions.queries import all_compiled
 from reference_agent.evidence.definitions.running import Result
 from reference_agent.okf import markup
@@ -39,8 +36,8 @@ def _broken(definition: Definition, problem: str) -> Item:
         ItemKind.BROKEN_DEFINITION,
         definition.concept,
         f"The definition in {markup.code(f'{definition.concept}.md')} fails. {cause}",
-        facts=(_meaning(definition), problem),
-        sides=(Side(definition.origin.speaker, _in_words(definition)), Side("the test", cause)),
+        facts=(as_a_persons(definition), problem),
+        sides=(Side(definition.origin.speaker, in_words(definition)), Side("the test", cause)),
     )
 
 
@@ -50,30 +47,18 @@ def _differing(strongest: Definition, ran: Sequence[tuple[Definition, Result]]) 
         is_elsewhere = definition.concept not in ("", strongest.concept)
         who = definition.origin.speaker + (f" ({definition.concept})" if is_elsewhere else "")
         gives = f", which gives {result.figure}" if result.figure else ""
-        sides.append(Side(who, _in_words(definition) + gives))
+        sides.append(Side(who, in_words(definition) + gives))
         totals.append(f"{result.figure} by {markup.literal(who)}" if result.figure else "")
         name = definition.origin.value
         name += f"-{len(choices) + 1}" if name in choices else ""
-        edit = Edit("definition", json.dumps(_meaning(definition), ensure_ascii=False))
-        choices[name] = ItemChoice(name, f"it is {_in_words(definition)}", edit)
+        edit = definition_edit(definition)
+        choices[name] = ItemChoice(name, f"it is {in_words(definition)}", edit)
     figures = f": {', and '.join(totals)}" if all(totals) else ", whose figures are withheld"
     return Item(
         ItemKind.DEFINITIONS_DIFFER,
         strongest.concept,
         f"The definitions of {markup.code(strongest.name)} give different results{figures}.",
-        facts=sorted({repr(_meaning(definition)) for definition, _ in ran}),
+        facts=sorted({repr(as_a_persons(definition)) for definition, _ in ran}),
         sides=tuple(sides),
         choices=tuple(choices.values()),
     )
-
-
-def _meaning(definition: Definition) -> dict[str, str | bool]:
-    """As a person would write it."""
-    return as_field(replace(definition, origin=Origin.PERSON, unreviewed=False))
-
-
-def _in_words(definition: Definition) -> str:
-    table = markup.code(definition.table) if definition.table else "no table"
-    what = f"{markup.code(definition.measure)} of {table}" if definition.measure else f"the rows of {table}"
-    what = markup.code(definition.formula) if definition.formula else what
-    return what + (f" where {markup.code(definition.filter)}" if definition.filter else "")

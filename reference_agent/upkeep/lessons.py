@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from reference_agent.catalog.claims import Dismissal, Edit
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.suggestions import Suggestion
+from reference_agent.documents.definitions.wording import in_words
 from reference_agent.documents.lessons.queries import accepted_queries
-from reference_agent.documents.lessons.wording import advice, in_words, outcome
+from reference_agent.documents.lessons.wording import advice, outcome
 from reference_agent.evidence.review import review
 from reference_agent.guards.objections import targets_in
 from reference_agent.okf import markup

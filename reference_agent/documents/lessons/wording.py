@@ -1,10 +1,10 @@
 """A suggestion in one line of markdown, in which an agent's text stays text."""
 
 from reference_agent.catalog.claims import Outcome, trap_named
-from reference_agent.catalog.definitions import Definition
 from reference_agent.catalog.suggestions import Suggestion
+from reference_agent.documents.definitions.wording import in_words
 from reference_agent.documents.traps.lines import label
-from reference_agent.okf.markup import code, codes, literal, one_line
+from reference_agent.okf.markup import code, codes, literal
 
 
 def advice(suggestion: Suggestion) -> str:
@@ -28,13 +28,6 @@ def advice(suggestion: Suggestion) -> str:
     if suggestion.kind == "query":
         return f"A query for “{text}”"
     return f"A note on {table}: {text}"
-
-
-def in_words(definition: Definition) -> str:
-    table = code(definition.table) if definition.table else "no table"
-    what = f"{code(definition.measure)} of {table}" if definition.measure else f"the rows of {table}"
-    what = code(definition.formula) if definition.formula else what
-    return what + (f" where {code(one_line(definition.filter))}" if definition.filter else "")
 
 
 def outcome(suggestion: Suggestion) -> str:

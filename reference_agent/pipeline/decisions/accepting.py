@@ -5,6 +5,7 @@ from reference_agent.catalog.claims import Claim, HasTrap, NoTrap, Signature, tr
 from reference_agent.catalog.definitions import Definition
 from reference_agent.catalog.suggestions import Suggestion
 from reference_agent.documents.definitions.fields import DEFINITION_KEY
+from reference_agent.documents.definitions.wording import as_a_persons, definition_edit
 from reference_agent.documents.editing import forms
 from reference_agent.documents.lessons.queries import QUESTION_KEY
 from reference_agent.errors import UsageError
@@ -61,7 +62,7 @@ def _keep_query(workspace: Workspace, suggestion: Suggestion, catalog: Catalog, 
 
 def _define(workspace: Workspace, suggestion: Suggestion, definition: Definition, signed: Signature) -> None:
     if concept_id := pages.page_named(workspace, definition.name):
-        return pages.edit_part(workspace, concept_id, pages.definition_edit(definition), signed)
+        return pages.edit_part(workspace, concept_id, definition_edit(definition), signed)
     concept_id, title = (
         pages.id_for(definition.name, definition),
         definition.name.replace("_", " ").capitalize(),
@@ -69,6 +70,6 @@ def _define(workspace: Workspace, suggestion: Suggestion, definition: Definition
     fields = {
         "title": title,
         "description": suggestion.text or f"The definition of {title.lower()}.",
-        DEFINITION_KEY: pages.as_a_persons(definition),
+        DEFINITION_KEY: as_a_persons(definition),
     }
     return pages.add_page(workspace, concept_id, fields, "", signed)

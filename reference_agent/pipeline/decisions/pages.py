@@ -1,14 +1,12 @@
 """A page that a person adds through the tool: a term, a definition or a query."""
 
-import json
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 
-from reference_agent.catalog import Origin, TableRef
+from reference_agent.catalog import TableRef
 from reference_agent.catalog.claims import AddsPage, Claim, Edit, Signature
 from reference_agent.catalog.definitions import Definition
-from reference_agent.documents.definitions.fields import DEFINITION_KEY, as_field, name_of
+from reference_agent.documents.definitions.fields import DEFINITION_KEY, name_of
 from reference_agent.documents.editing.parts import text_of
 from reference_agent.documents.lessons.queries import BROKEN_KEY
 from reference_agent.documents.pages.submission import folder
@@ -73,17 +71,9 @@ def free_id(workspace: Workspace, parent: str, title: str) -> str:
     return next(name for name in names if ids.fold(name) not in taken)
 
 
-def as_a_persons(definition: Definition) -> dict[str, str | bool]:
-    return as_field(replace(definition, origin=Origin.PERSON, unreviewed=False))
-
-
 def edit_part(workspace: Workspace, concept_id: str, edit: Edit, signature: Signature) -> None:
     save = partial(save_as, workspace, concept_id, by=signature.by)
     make_edit(save, lambda draft: (edit, text_of(draft, edit)), signature)
-
-
-def definition_edit(definition: Definition | None) -> Edit:
-    return Edit("definition", json.dumps(as_a_persons(definition), ensure_ascii=False) if definition else "")
 
 
 def is_a_term(concept_id: str, document: Document) -> bool:
