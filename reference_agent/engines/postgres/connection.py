@@ -9,6 +9,7 @@ try:
     from psycopg.abc import AdaptContext, Buffer
     from psycopg.adapt import Loader
     from psycopg.conninfo import conninfo_to_dict, make_conninfo
+    from psycopg.generators import execute
     from psycopg.types.datetime import DateLoader, TimestampLoader, TimestamptzLoader
 except ImportError:
     raise UsageError(
@@ -41,10 +42,18 @@ def open_read_only(settings: dict[str, str]) -> Connection:
 def columns_of(connection: Connection, sql: str) -> list[str]:
     """The names in a query's result, without running it. A stream without rows does not tell them."""
     server = connection.pgconn
-    prepared = server.prepare(b"", sql.encode())
-    if prepared.status == psycopg.pq.ExecStatus.FATAL_ERROR:
-        raise psycopg.errors.error_from_result(prepared)
-    described = server.describe_prepared(b"")
+
+    def answer() -> psycopg.pq.abc.PGresult:
+        """libpq's own waiting would stop every other thread."""
+        result: psycopg.pq.abc.PGresult = connection.wait(execute(server))[-1]
+        if result.status == psycopg.pq.ExecStatus.FATAL_ERROR:
+            raise psycopg.errors.error_from_result(result)
+        return result
+
+    server.send_prepare(b"", sql.encode())
+    answer()
+    server.send_describe_prepared(b"")
+    described = answer()
     return [(described.fname(place) or b"").decode() for place in range(described.nfields)]
 
 
