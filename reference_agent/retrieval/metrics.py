@@ -7,7 +7,7 @@ from dataclasses import replace
 from reference_agent.catalog.definitions import Definition, definition_name
 from reference_agent.catalog.graphs import reachable
 from reference_agent.catalog.knowledge import Knowledge
-from reference_agent.documents.definitions.fields import name_of
+from reference_agent.documents.definitions.fields import DEFINITION_KEY, name_of
 from reference_agent.errors import UsageError
 from reference_agent.retrieval.cache import open_cache
 from reference_agent.retrieval.lessons import suggested_definitions
@@ -41,6 +41,10 @@ def metric_sql(graph: TableGraph, names: Sequence[str], by: Sequence[str], where
     # An agent's metric serves only where it is asked for by a name that nobody else has defined.
     unknown = asked.intersection(map(definition_name, names))
     suggested = {d.name: d for d in suggested_definitions(graph) if d.name in unknown} if unknown else {}
+    for name in unknown - suggested.keys():
+        files = graph.cache.query("SELECT id FROM files WHERE id LIKE ?", f"%{name}")
+        for concept_id in (each for (each,) in files if name_of(each) == name and each not in graph.refs):
+            raise UsageError(f"{concept_id}.md is deprecated, or its frontmatter has no `{DEFINITION_KEY}`.")
     if not (graph.definitions or suggested):
         raise UsageError("The bundle has no definitions. They come from dbt, history, pages or a person.")
     words = " ".join([*(f'"{definition_name(each)}"' for each in (*names, *where)), *by, *where])

@@ -141,3 +141,9 @@ def test_the_command(measured, cli, rows):
     done = cli("metric", "revenue", "--bundle", measured, "--by", "placed_on:year", "--json")
     assert rows(json.loads(done.out)["sql"]) == [("2024-01-01", REVENUE)]
     assert json.loads(done.out).keys() == {"sql", "notes"}
+
+
+def test_a_file_without_a_definition_is_named(bundle):
+    (bundle / "net-sales.md").write_text("Only prose.\n")
+    with pytest.raises(UsageError, match=r"net-sales\.md is deprecated, or its frontmatter has no"):
+        metric(bundle, "net_sales")
