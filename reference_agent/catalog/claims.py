@@ -13,6 +13,8 @@ from reference_agent.catalog.metadata import TableRef
 from reference_agent.catalog.origins import Origin
 from reference_agent.catalog.traps import Trap, TrapKind
 
+KEPT_SQL = 20_000  # characters of a model's SQL that the state keeps
+
 
 @dataclass(frozen=True)
 class Place:

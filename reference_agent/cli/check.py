@@ -1,13 +1,15 @@
-"""Check SQL against what was measured of the data. Exits with 1 on any finding."""
+"""Check SQL, or a change to a dbt project, against the bundle. Exits with 1 on any finding."""
 
 import argparse
+import os
 import re
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from difflib import get_close_matches
 from itertools import groupby
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 from reference_agent.cli.common import BUNDLE, ENCODING, JSON, print_findings, print_warnings
 from reference_agent.errors import UsageError
@@ -23,6 +25,10 @@ FLAGS = (
         nargs="*",
     ),
     BUNDLE,
+    Flag("--dbt", "MANIFEST", "judge what has changed in this dbt project", Path, setting="ignored"),
+    Flag("--summary", "FILE", "write the findings as a comment for a pull request", Path, setting="ignored"),
+    Flag("--ignore", "RULE", "report nothing of this rule", repeats=True, setting="adds"),
+    Flag("--allow-warnings", "", "exit with 1 only on an error", setting="allowed"),
     ENCODING,
     JSON,
 )
@@ -33,15 +39,54 @@ def run(args: argparse.Namespace) -> int:
     from reference_agent.retrieval.checking import findings_in
     from reference_agent.retrieval.table_graph import TableGraph
 
-    if not args.inputs and sys.stdin.isatty():
-        raise UsageError("Give a query or a file, or pipe SQL in.")
+    _refuse_bad_flags(args)
+    changed: list[str] = []
+    removed: list[str] = []
     with open_cache(args.bundle) as cache:
         print_warnings(cache.skipped().values())
         graph = TableGraph(cache)
-        texts = (each for given in args.inputs or ["-"] for each in _texts(given, args.encoding))
-        findings = [finding for path, sql in texts for finding in findings_in(graph, sql, path)]
-    print_findings(findings, args.json, _lines(findings), fixed=[])
-    return 1 if findings else 0
+        if args.dbt:
+            from reference_agent.gate import check_project
+
+            findings, changed, removed = check_project(graph, args.dbt)
+        else:
+            texts = (each for given in args.inputs or ["-"] for each in _texts(given, args.encoding))
+            findings = [finding for path, sql in texts for finding in findings_in(graph, sql, path)]
+    findings = [finding for finding in findings if finding.rule not in (args.ignore or ())]
+    more = {"changed": changed, "removed": removed} if args.dbt else {}
+    has_errors = print_findings(findings, args.json, _lines(findings), fixed=[], **more)
+    if args.summary:
+        from reference_agent.cli.pull_request import comment
+
+        args.summary.write_text(comment(findings, changed, removed), encoding="utf-8", errors="replace")
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        _annotate(findings, sys.stderr if args.json else sys.stdout)
+    return has_errors if args.allow_warnings else int(bool(findings))
+
+
+def _refuse_bad_flags(args: argparse.Namespace) -> None:
+    if args.dbt and args.inputs:
+        raise UsageError("Give SQL or --dbt, not both.")
+    if not (args.dbt or args.inputs) and sys.stdin.isatty():
+        raise UsageError("Give a query or a file, or pipe SQL in.")
+    if args.ignore:
+        from reference_agent.gate import RULE_NAMES
+
+        for name in (name for name in args.ignore if name not in RULE_NAMES):
+            [near] = get_close_matches(name, RULE_NAMES, 1, cutoff=0)
+            raise UsageError(f"--ignore: there is no rule {name!r}. Did you mean {near!r}?")
+    if args.summary:
+        from reference_agent.cli.summary import refuse_unwritable
+
+        refuse_unwritable(args.summary, args.bundle)
+
+
+def _annotate(findings: list[Finding], stream: TextIO) -> None:
+    from reference_agent.cli.pull_request import annotation
+
+    for finding in findings:
+        if not finding.path.startswith("<"):  # it is in no file
+            print(annotation(finding), file=stream)
 
 
 def _texts(given: str, encoding: str | None) -> Iterator[tuple[str, str]]:

@@ -44,6 +44,7 @@ def _by_key(flags: Sequence[Flag]) -> dict[str, Flag]:
         "out" if "--bundle" in flag.spellings else flag.name[2:]: flag
         for flag in flags
         if not (flag.is_positional or flag is CONFIG or flag.spellings == ["--out"])
+        if flag.setting != "ignored"
     }
 
 

@@ -40,7 +40,7 @@ def _blocks(report: Report) -> Iterator[str]:
             f"- **{c.kind}** in {code(c.concept)}: {one_line(c.message)}{_members(c, one_line)}"
             for c in report.changes
         ]
-        yield _within(lines, MAX_CHANGES_TEXT)
+        yield within(lines, MAX_CHANGES_TEXT)
     touched = {"created": report.created, "updated": report.updated, "deprecated": report.deprecated}
     counts = ", ".join(f"{len(names):,} {verb}" for verb, names in touched.items() if names) or "none changed"
     held = f"The bundle has {totals(report.totals)}. " if report.totals else ""
@@ -52,7 +52,7 @@ def _blocks(report: Report) -> Iterator[str]:
             lines = [
                 f"- {code(each.subject)}: {_plain(each.message)}{_members(each, _plain)}" for each in remarks
             ]
-            yield _within(lines, MAX_REMARKS_TEXT)
+            yield within(lines, MAX_REMARKS_TEXT)
 
 
 def _plain(message: str) -> str:
@@ -64,7 +64,7 @@ def _members(group: Finding, shown: Callable[[str], str]) -> str:
     return "".join(f"\n  - {line}" for line in (*lines, *group.member_lines[MEMBERS_SHOWN:]))
 
 
-def _within(lines: list[str], room: int) -> str:
+def within(lines: list[str], room: int) -> str:
     for at, line in enumerate(lines):
         if (room := room - len(line) - 1) < 0:
             return "\n".join([*lines[:at], f"- and {len(lines) - at:,} more, which `--json` lists"])

@@ -24,7 +24,8 @@ class Flag(NamedTuple):
     one_of: str = ""  # flags with the same word here exclude each other
     # What the settings file may do. Unless this says otherwise it sets a value, but refuses a switch,
     # which is taken to overwrite something. If it `adds`, the command line does not replace its list.
-    setting: Literal["", "allowed", "refused", "adds"] = ""
+    # If it is `ignored`, the key of that name is meant for other commands.
+    setting: Literal["", "allowed", "refused", "adds", "ignored"] = ""
     keyword: str = ""  # its name in Python, if that is not the flag's
 
     @property

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from functools import partial
 
 from reference_agent.documents.reading.schemas import TABLE_KEY, home_of
 from reference_agent.errors import UsageError
@@ -9,6 +10,8 @@ from reference_agent.evidence.review.scripts import check_script
 from reference_agent.findings import Finding
 from reference_agent.retrieval.cache import open_cache
 from reference_agent.retrieval.table_graph import TableGraph
+from reference_agent.sql.jinja import Call, Template
+from reference_agent.sql.parsing import UNREADABLE
 
 MAX_CHARACTERS = 1_000_000
 NO_STATE = "no-measurements"
@@ -27,6 +30,37 @@ def findings_in(graph: TableGraph, sql: str, path: str = NO_FILE) -> list[Findin
     if len(sql) > MAX_CHARACTERS:
         raise UsageError(f"{path} is longer than {MAX_CHARACTERS:,} characters. Check it in parts.")
     sql = sql.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    if "{" not in sql:
+        return _in_sql(graph, sql, path)
+    template = Template(sql, partial(_table_for, graph))
+    if line := template.unfilled_line:
+        message = "Only dbt can fill in this Jinja, so the SQL was not checked."
+        return [Finding(UNREADABLE, path, message, "Compile it, and use `check --dbt`.", line=line)]
+    return [_as_written(each, template) for each in _in_sql(graph, template.sql, path)]
+
+
+def _table_for(graph: TableGraph, call: Call) -> str:
+    """Where the bundle knows nothing of the node, its name is taken for a table's."""
+    project = graph.dbt_project
+    node = project.called(call.name, call.group, call.version, call.is_source) if project else None
+    tables = graph.documents_of(node.table) if node else graph.named_in(call.name)
+    catalog = graph.view(tables or list(graph.refs)[:1]).catalog
+    if node:
+        table = catalog.by_ref.get(node.table)
+        return table.sql_name if table else catalog.dialect.dotted(("dbt", call.name))
+    table = catalog.find(f"{call.group}.{call.name}") or catalog.find(call.name)
+    return table.sql_name if table else catalog.dialect.quote(call.name)
+
+
+def _as_written(finding: Finding, template: Template) -> Finding:
+    full, restored = finding.full_repair, template.restored
+    return finding.with_repair(
+        finding.repair and restored(finding.repair),
+        full and replace(full, old=restored(full.old), new=restored(full.new)),
+    )
+
+
+def _in_sql(graph: TableGraph, sql: str, path: str) -> list[Finding]:
     tables = graph.named_in(sql) or [next(iter(graph.refs))]  # any table tells the dialect
     found = _findings(graph, sql, tables)
     if any(each.rule in ("unknown-table", "outside-table") for each in found):

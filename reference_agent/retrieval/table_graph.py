@@ -10,6 +10,7 @@ from difflib import get_close_matches
 from functools import cached_property, lru_cache
 from itertools import islice
 
+from reference_agent.catalog.dbt_project import KnownProject
 from reference_agent.catalog.definitions import Definition, definition_name
 from reference_agent.catalog.graphs import reachable, ways
 from reference_agent.catalog.layers import Layer
@@ -24,6 +25,7 @@ from reference_agent.documents.traps.fields import traps_in
 from reference_agent.okf.document import Document
 from reference_agent.retrieval.cache import Cache
 from reference_agent.retrieval.layouts import Layouts
+from reference_agent.store.lineage import known_project
 from reference_agent.store.migrations import open_state
 
 MAX_STEPS = 4  # of a way between two tables
@@ -67,6 +69,10 @@ class TableGraph:
     def layouts(self) -> Layouts:
         return Layouts(self.cache)
 
+    @cached_property
+    def dbt_project(self) -> KnownProject | None:
+        return known_project(self.state)
+
     def document(self, concept_id: str) -> Document:
         """An empty one, if the file has just gone."""
         return self._document(concept_id) or Document()
@@ -81,6 +87,10 @@ class TableGraph:
     def called(self, ref: str) -> list[str]:
         """The live tables with this ref. Only a folder of several bundles has more than one."""
         return [table for table in self._ids.get(ref, ()) if table not in self.deprecated]
+
+    def documents_of(self, ref: str) -> list[str]:
+        """Also one that is deprecated."""
+        return self._ids.get(ref, [])
 
     def has_namesakes(self, table: str) -> bool:
         return self._name_counts[self._names[table]] > 1

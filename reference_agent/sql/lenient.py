@@ -9,21 +9,28 @@ from sqlglot import exp
 from reference_agent.catalog import Catalog, Dialect, Table
 from reference_agent.sql.layout import Layout, TextEdit
 from reference_agent.sql.parsing import UnreadableSql, parse, too_deep
-from reference_agent.sql.resolution import Ctes, Frame, MissingName, Relation, Resolution
+from reference_agent.sql.resolution import Ctes, FindTable, Frame, MissingName, Relation, Resolution
 
 MAX_CHARACTERS = 250_000
 
 
-def resolve_leniently(sql: str, catalog: Catalog, made: Collection[str] = ()) -> "LenientResolution":
-    """`made` has the tables and variables that a script has made or changed, in lower case."""
+def resolve_leniently(
+    sql: str, catalog: Catalog, made: Collection[str] = (), find: FindTable | None = None, inlined: str = ""
+) -> "LenientResolution":
+    """`made` has the tables and variables that a script has made or changed, in lower case.
+
+    CTEs whose names begin with `inlined` are taken out, and left to `find`.
+    """
     tree = parse(sql, catalog.dialect, MAX_CHARACTERS, pivots=True)
     if isinstance(tree, exp.Pivot | exp.Values):
         ctes = tree.args.pop("with_", None)
         tree = exp.Select(expressions=[exp.Star()], from_=exp.From(this=exp.Subquery(this=tree)), with_=ctes)
     if not isinstance(tree, exp.Query):
         raise UnreadableSql("This is not a query.")
+    for cte in [cte for cte in tree.find_all(exp.CTE) if cte.alias.startswith(inlined)] if inlined else ():
+        cte.pop()
     try:
-        return LenientResolution(tree, sql, catalog, made)
+        return LenientResolution(tree, sql, catalog, made, find)
     except RecursionError:
         raise too_deep() from None
 
@@ -38,12 +45,14 @@ def as_literals(texts: Collection[exp.Column], sql: str, dialect: Dialect) -> st
 class LenientResolution(Resolution):
     """Its `missing` has only the names that the engine would refuse."""
 
-    def __init__(self, tree: exp.Query, sql: str, catalog: Catalog, made: Collection[str]) -> None:
+    def __init__(
+        self, tree: exp.Query, sql: str, catalog: Catalog, made: Collection[str], find: FindTable | None = None
+    ) -> None:
         self._sql, self._made = sql, made
         self.outside: list[exp.Table] = []  # which the engine may well have
         self.texts: list[exp.Column] = []  # in double quotes
         self.misspelt_as_text: list[tuple[exp.Column, str]] = []  # each with the column that it is near
-        super().__init__(tree, catalog)
+        super().__init__(tree, catalog, find)
         if self._dialect.skips_unused_ctes and self.missing:
             self.missing = [name for name in self.missing if self.is_run(name.node)]
 

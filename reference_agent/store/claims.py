@@ -32,17 +32,18 @@ class _StoredClaims:
 
 
 class ClaimStore:
-    """Constructing one only reads. Without a state it is empty."""
+    """Constructing one only reads. Without a state it is empty. A reader may ask for `only` one table."""
 
-    def __init__(self, state: State | None) -> None:
+    def __init__(self, state: State | None, only: TableRef | None = None) -> None:
         self._state = state
         self._tables: dict[TableRef, dict[Origin, list[CheckedClaim]]] = {}
         self.changed: set[TableRef] = set()  # the tables with new claims or verdicts; a reader may clear it
         if state:
-            self._load(state)
+            keys = [named_key(f"claims/{origin}", only) for origin in Origin] if only else None
+            self._load(state, keys or sorted(state.keys_in("claims")))
 
-    def _load(self, state: State) -> None:
-        for key in sorted(state.keys_in("claims")):
+    def _load(self, state: State, keys: Iterable[str]) -> None:
+        for key in keys:
             try:
                 if record := state.load(key, _StoredClaims):
                     self._tables.setdefault(record.table, {})[record.origin] = _unpacked(record)

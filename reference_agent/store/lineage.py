@@ -1,11 +1,24 @@
 """The lineage that no catalog shows: dbt's models as they were last traced, and twins. Each has a file."""
 
 from reference_agent.catalog import TableRef
+from reference_agent.catalog.dbt_project import KnownProject
 from reference_agent.catalog.lineage import ColumnRef, Derivation, Twin
 from reference_agent.okf import ids
 from reference_agent.store.state import State, fingerprint, named_key
 
-_MODELS = "lineage/models"
+_MODELS, _PROJECT = "lineage/models", "lineage/project"
+
+
+def known_project(state: State) -> KnownProject | None:
+    return state.load(_PROJECT, KnownProject)
+
+
+def keep_project(state: State, project: KnownProject) -> None:
+    state.save(_PROJECT, project)
+
+
+def traced_model(state: State, table: TableRef) -> Derivation | None:
+    return state.load(named_key(_MODELS, table), Derivation)
 
 
 class LineageStore:

@@ -7,7 +7,7 @@ documents, where people edit them. A table that the state lacks is read from its
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from reference_agent.catalog import Catalog, Dataset, Dialect, Join, Measurement, Table, TableRef
 from reference_agent.catalog.knowledge import Knowledge, OnDemand, by_table
@@ -106,7 +106,7 @@ class BundleView:
             joins=by_table(each.join for each in self.joins if each.catalog is catalog and each.join.columns),
             rejected_joins=by_table(rejected_joins(self._state) if self._state else ()),
             deprecated={ref: not self.live_id(catalog, ref) for ref in catalog.ids},
-            claims=OnDemand(catalog.ids, lambda ref: self._claims.on(ref)),
+            claims=OnDemand(catalog.ids, cache(lambda ref: ClaimStore(self._state, ref).on(ref))),
             view_sql={table.ref: table.view_sql for table in catalog.tables},
             suspected={ref: suspected(found) for ref, found in traps.items()},
             layers={ref: layer for ref, document in documents.items() if (layer := layer_of(document))},
@@ -125,10 +125,6 @@ class BundleView:
 
         models = list(LineageStore(self._state).models.values()) if self._state else []
         return Lineage(catalog, [*trace_views(catalog, Tracer(catalog, models)), *models])
-
-    @cached_property
-    def _claims(self) -> ClaimStore:
-        return ClaimStore(self._state)
 
     def _catalog_of(self, dialect: Dialect, documents: Mapping[str, Document]) -> Catalog:
         ids: dict[TableRef, str] = {}

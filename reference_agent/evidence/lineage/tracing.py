@@ -16,7 +16,6 @@ from reference_agent.sql.resolution import Resolution
 from reference_agent.sql.shapes import Shape, descend
 
 LONGEST_SQL = 1_000_000  # characters
-UNKNOWN_SQL = "_unknown(*)"  # stands for a part of a template that was not filled in
 
 _NAME = re.compile(r"\w+")
 _CALL = re.compile(r'(\w+)["`]?\s*\(')
@@ -59,10 +58,10 @@ class Tracer:
 
     def learn(self, derivation: Derivation) -> None:
         if derivation.table not in self._catalog.by_ref:
-            self._outside[derivation.table] = _outside_table(derivation.table, derivation.columns)
+            self._outside[derivation.table] = outside_table(derivation.table, derivation.columns)
 
     def table(self, ref: TableRef) -> Table:
-        return self._with_columns(ref) or self._outside.get(ref) or _outside_table(ref, [OTHERS])
+        return self._with_columns(ref) or self._outside.get(ref) or outside_table(ref, [OTHERS])
 
     def read(self, made: TableSql) -> tuple[exp.Query, Resolution] | None:
         try:
@@ -174,7 +173,7 @@ def trace_views(catalog: Catalog, tracer: Tracer) -> list[Derivation]:
     return list(traced.values())
 
 
-def _outside_table(ref: TableRef, columns: Iterable[str]) -> Table:
+def outside_table(ref: TableRef, columns: Iterable[str]) -> Table:
     return Table(ref, ref, "", tuple(Column((name,), "", Kind.OTHER) for name in columns))
 
 

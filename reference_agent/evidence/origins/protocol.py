@@ -6,6 +6,7 @@ from pathlib import Path
 
 from reference_agent.catalog import Catalog, Origin, Profile, TableRef
 from reference_agent.catalog.claims import Claim
+from reference_agent.catalog.dbt_project import KnownProject
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines import Source
 from reference_agent.evidence.lineage.tracing import TableSql
@@ -44,6 +45,7 @@ class OriginReport:
     notices: list[tuple[str, str]] = field(default_factory=list)  # a table's ref or a file, and a sentence
     keeps: Callable[[Claim], bool] = lambda claim: False
     models: Iterable[TableSql] = ()  # each after those that it reads
+    project: KnownProject | None = None  # what a later change is judged against
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,7 @@ from reference_agent.pipeline.scope.coverage import Coverage
 from reference_agent.store.claims import ClaimStore
 from reference_agent.store.draft import Draft
 from reference_agent.store.exported import Exported
+from reference_agent.store.lineage import keep_project
 
 
 class ClaimReader:
@@ -73,6 +74,8 @@ class ClaimReader:
         self._read(needs_profiles=False)
         for origin, reading in self._readings.items():
             self._keep(origin, reading, [c for c in reading.claims if not _may_quote(c)], quoting=False)
+            if reading.project:
+                keep_project(run.workspace.state, reading.project)
             self.model_sql |= {
                 claim.table: claim.statement.sql
                 for claim in reading.claims

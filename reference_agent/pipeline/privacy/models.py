@@ -4,7 +4,7 @@ from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 
 from reference_agent.catalog import Catalog, TableRef
-from reference_agent.catalog.claims import BuiltFrom
+from reference_agent.catalog.claims import KEPT_SQL, BuiltFrom
 from reference_agent.catalog.graphs import reachable
 from reference_agent.catalog.lineage import ColumnRef, Derivation
 from reference_agent.evidence.lineage.tracing import TableSql, Tracer
@@ -12,7 +12,6 @@ from reference_agent.store.claims import ClaimStore
 from reference_agent.store.lineage import LineageStore
 from reference_agent.store.state import fingerprint
 
-KEPT_SQL = 20_000  # characters of a model's SQL that the state keeps
 TRACER_VERSION = 2  # raise it when tracing changes, so that stored models are traced again
 
 

@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from reference_agent.catalog import Column, Kind, Table, TableRef
-from reference_agent.catalog.claims import BuiltFrom
+from reference_agent.catalog.claims import KEPT_SQL, BuiltFrom
 from reference_agent.catalog.lineage import OTHERS, ColumnRef
 from reference_agent.evidence.lineage.tracing import TableSql, view_sql
 from reference_agent.evidence.privacy.columns import private_columns
 from reference_agent.evidence.privacy.literals import MASK, Masked, masked
 from reference_agent.pipeline.privacy.deciding import PrivateColumns
-from reference_agent.pipeline.privacy.models import KEPT_SQL
 from reference_agent.pipeline.run import Run
 
 

@@ -167,6 +167,7 @@ class Flow:
     # Where all on the left are fixed, so is the one on the right. These hold identities and grains.
     dependencies: list[tuple[frozenset[Hashable], Hashable]] = field(default_factory=list)
     result: SelectBlock = field(default_factory=SelectBlock)  # the outermost SELECT
+    grains: list[Grain] = field(default_factory=list)  # what one row of the result stands for
     shown: Fields = frozenset()  # in the result, by name or by a star
     named: Fields = frozenset()  # in the result, by name
     listed: list[Read] = field(default_factory=list)  # whose rows reach the result with none merged

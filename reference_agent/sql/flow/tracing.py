@@ -60,7 +60,7 @@ _Visible = dict[int, _Rows]  # by the `id` of a relation's node
 def trace(names: Resolution) -> Flow:
     tracer = _Tracer(names)
     result, flow = tracer.query(names.tree, {}), tracer.flow
-    flow.result, flow.listed = result.block, result.reads
+    flow.result, flow.listed, flow.grains = result.block, result.reads, result.grains
     flow.shown = merged(result.values).fields
     flow.named = merged(value for value in result.values if value not in result.starred).fields
     flow.used |= flow.named

@@ -13,6 +13,7 @@ from reference_agent.evidence.origins.dbt.manifest import load_manifest
 from reference_agent.evidence.origins.dbt.meaning import mark_claims, meaning_claims
 from reference_agent.evidence.origins.dbt.metrics import metric_claims
 from reference_agent.evidence.origins.dbt.project import Project
+from reference_agent.evidence.origins.dbt.revisions import Revisions
 from reference_agent.evidence.origins.protocol import OriginInput, OriginReport
 from reference_agent.okf import markup
 
@@ -56,4 +57,5 @@ def read(given: OriginInput) -> OriginReport | None:
         is_mark = isinstance(claim.statement, Personal)
         return is_unread(claim) or (is_mark and not (claim.table in named or has_joined_the_catalog))
 
-    return OriginReport(claims, notices, keeps, model_sql(project, {claim.place.address for claim in marks}))
+    models = model_sql(project, {claim.place.address for claim in marks})
+    return OriginReport(claims, notices, keeps, models, Revisions(project).known_project())

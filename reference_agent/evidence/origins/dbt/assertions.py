@@ -85,6 +85,21 @@ def unreadable_tests(project: Project) -> dict[str, DbtNode]:
     }
 
 
+def tested_expressions(project: Project, test: DbtNode) -> Iterator[tuple[str, str]]:
+    """The SQL in the arguments of a test of a known kind, each piece with the id of the node that it is on."""
+    if not test.test_metadata or test.test_metadata.name not in _READERS:
+        return
+    given, child = _arguments(test), _tested_node(project, test)
+    column = given.get("column_name") or test.column_name or ""
+    own = [f"{column} {given.get('expression') or ''}".strip(), test.settings.where]
+    keys = ("combination_of_columns", "column_list", "column_names", "row_condition", "from_condition")
+    own += (each for key in keys for each in as_list(given.get(key)))
+    parent = next((name for name in test.inputs if name != child), child)
+    theirs = (given.get(key) for key in ("field", "pk_column_name", "to_condition"))
+    for node_id, pieces in ((child, own), (parent, theirs)):
+        yield from ((node_id, str(piece)) for piece in pieces if piece and "{{" not in str(piece))
+
+
 def made_by(project: Project, tests: Mapping[str, DbtNode]) -> Callable[[Claim], bool]:
     """Tells whether a stored claim may stem from one of these. Another version of dbt gives other ids."""
     on_table = defaultdict(list)

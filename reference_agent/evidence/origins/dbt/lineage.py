@@ -2,23 +2,20 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from zlib import crc32
 
 from reference_agent.catalog import Table, TableRef
 from reference_agent.catalog.claims import BuiltFrom
 from reference_agent.catalog.graphs import reachable
 from reference_agent.catalog.lookup import name_parts
-from reference_agent.evidence.lineage.tracing import UNKNOWN_SQL, TableSql
+from reference_agent.evidence.lineage.tracing import TableSql
 from reference_agent.evidence.origins.dbt.manifest import DbtNode
 from reference_agent.evidence.origins.dbt.project import Project
+from reference_agent.sql.jinja import COMMENT, CONDITION, CONFIG, EXPRESSION, UNKNOWN_SQL
 
-_EXPRESSION = re.compile(r"\{\{.*?\}\}", re.DOTALL)
-_COMMENT = re.compile(r"\{#.*?#\}", re.DOTALL)
-_CONFIG = re.compile(r"\{\{-?\s*config\s*\(")
-# Without an `else`, a condition only adds SQL. Any other statement stays, and keeps the SQL from being read.
-_CONDITION = re.compile(r"\{%-?\s*(?:if|endif|snapshot|endsnapshot)\b.*?%\}", re.DOTALL)
-_SNAPSHOT_COLUMNS = ("dbt_valid_from", "dbt_valid_to", "dbt_updated_at", "dbt_is_deleted")
+INLINED = "__dbt__cte__"  # before the name of an ephemeral model, as a CTE
+SNAPSHOT_COLUMNS = ("dbt_valid_from", "dbt_valid_to", "dbt_updated_at", "dbt_is_deleted")
 
 
 def built_from(project: Project, node: DbtNode, table: Table) -> BuiltFrom:
@@ -46,7 +43,7 @@ def model_sql(project: Project, marked: set[str]) -> Iterator[TableSql]:
     wanted = reachable(sorted(project.tables), readers.__getitem__)
     for node_id in _inputs_first(project, [*wanted, *sorted(marked)]):
         if nodes[node_id].resource_type in ("model", "snapshot"):
-            yield _table_sql(project, node_id, marked)
+            yield table_sql(project, node_id, marked)
 
 
 def _inputs_first(project: Project, node_ids: list[str]) -> Iterator[str]:
@@ -61,7 +58,7 @@ def _inputs_first(project: Project, node_ids: list[str]) -> Iterator[str]:
             pending += [(node_id, True), *((read, False) for read in project.manifest.by_id[node_id].inputs)]
 
 
-def _table_sql(project: Project, node_id: str, marked: set[str]) -> TableSql:
+def table_sql(project: Project, node_id: str, marked: Container[str] = ()) -> TableSql:
     nodes, dialect = project.manifest.by_id, project.catalog.dialect
     node, names, inlined = nodes[node_id], dict[str, TableRef](), set()
     written: dict[str, str] = {}  # a name for each input, to put into a template
@@ -73,34 +70,37 @@ def _table_sql(project: Project, node_id: str, marked: set[str]) -> TableSql:
         written[read] = dialect.dotted((f"input_{len(written)}", each.table_name))
         names[".".join(name_parts(written[read])).casefold()] = ref
         if not each.is_table and (each.compiled_code or read in marked):
-            names[cte := f"__dbt__cte__{each.table_name}".casefold()] = ref
+            names[cte := f"{INLINED}{each.table_name}".casefold()] = ref
             inlined.add(cte)
-    sql = node.compiled_code or _EXPRESSION.sub(
-        UNKNOWN_SQL, _CONDITION.sub(" ", _filled(project, node, written))
-    )
+    sql = node.compiled_code or readable(_filled(project, node, written))
     return TableSql(
-        project.refs[node_id],
+        project.refs.get(node_id, TableRef(node_id)),  # a test has no table
         "dbt",
         sql if node.language in (None, "sql") else "",
         tuple(project.refs[read] for read in inputs),
         tuple(filter(None, (node.database, node.schema))),
         names,
         frozenset(inlined),
-        _SNAPSHOT_COLUMNS if node.resource_type == "snapshot" else (),
+        SNAPSHOT_COLUMNS if node.resource_type == "snapshot" else (),
     )
+
+
+def readable(template: str) -> str:
+    """As SQL, where all that is left of the Jinja is conditions and expressions."""
+    return EXPRESSION.sub(UNKNOWN_SQL, CONDITION.sub(" ", template))
 
 
 def _filled(project: Project, node: DbtNode, written: Mapping[str, str]) -> str:
     """The template without its settings and comments, and with these names for its inputs."""
 
     def filled(template: re.Match[str]) -> str:
-        if _CONFIG.match(template[0]):
+        if CONFIG.match(template[0]):
             return ""
         is_call = template[0].strip("{-} \n").startswith(("ref", "source"))
         named = project.manifest.named_in(template[0]) if is_call else []
         return next((written[name] for name in named if name in written), template[0])
 
-    return _EXPRESSION.sub(filled, _COMMENT.sub("", node.raw_code or ""))
+    return EXPRESSION.sub(filled, COMMENT.sub("", node.raw_code or ""))
 
 
 def _split_at(sql: str, name: str) -> list[str]:

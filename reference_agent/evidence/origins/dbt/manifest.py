@@ -1,10 +1,10 @@
 """The parts of dbt's `manifest.json` that we use. dbt writes null for most that is absent."""
 
 import json
-import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -18,12 +18,9 @@ from reference_agent.evidence.origins.dbt.semantic_layer import (
 )
 from reference_agent.okf import markup
 from reference_agent.okf.frontmatter import as_list
+from reference_agent.sql.jinja import call_in
 
 MAX_BYTES = 500 * 2**20
-
-_CALL = re.compile(r"\b(ref|source)\s*\(([^()]*)\)")
-_VERSION = re.compile(r"\b(?:v|version)\s*=\s*['\"]?([\w.]+)['\"]?")
-_QUOTED = re.compile(r"['\"]([^'\"]*)['\"]")
 
 Tags = list[str] | str | None
 
@@ -40,6 +37,20 @@ class Config:
     where: str | None = None
     warn_if: str | None = None
     error_if: str | None = None
+    contract: Fields | None = None
+    on_schema_change: str | None = None
+    delimiter: str | None = None
+    unique_key: Any = None
+    updated_at: Any = None
+    check_cols: Any = None
+
+    @property
+    def named_columns(self) -> list[str]:
+        """Those by which a snapshot or an incremental model finds and compares its rows."""
+        if self.materialized not in ("snapshot", "incremental"):
+            return []
+        checked = self.check_cols if isinstance(self.check_cols, list) else None
+        return [str(name) for each in (self.unique_key, self.updated_at, checked) for name in as_list(each)]
 
 
 _NO_CONFIG = Config()
@@ -87,6 +98,17 @@ class Test:
 
 
 @dataclass(slots=True)
+class Checksum:
+    checksum: str | None = None
+
+
+@dataclass(slots=True)
+class Macro:
+    macro_sql: str = ""
+    depends_on: DependsOn | None = None
+
+
+@dataclass(slots=True)
 class DbtNode(Described):
     """A model, seed, snapshot, source or test."""
 
@@ -112,6 +134,12 @@ class DbtNode(Described):
     test_metadata: Test | None = None
     attached_node: str | None = None
     column_name: str | None = None
+    original_file_path: str | None = None
+    checksum: Checksum | None = None
+
+    @property
+    def has_contract(self) -> bool:
+        return bool(self.settings.contract and self.settings.contract.get("enforced"))
 
     @property
     def table_name(self) -> str:
@@ -158,6 +186,8 @@ class Manifest:
     groups: dict[str, Owned] = field(default_factory=dict)
     semantic_models: dict[str, SemanticModel] = field(default_factory=dict)
     metrics: dict[str, MetricNode] = field(default_factory=dict)
+    macros: dict[str, Macro] = field(default_factory=dict)
+    metadata: Fields = field(default_factory=dict)
 
     @cached_property
     def by_id(self) -> dict[str, DbtNode]:
@@ -165,19 +195,17 @@ class Manifest:
 
     def named_in(self, text: str) -> list[str]:
         """The ids of the nodes that a `ref(…)` or `source(…)` in the text can mean."""
-        if not (call := _CALL.search(text)):
+        if not (call := call_in(text)):
             return []
-        names = _QUOTED.findall(_VERSION.sub("", call[2]))
-        found = [(name, self.by_id[name]) for name in self._by_name.get(names[-1], ())] if names else []
-        if call[1] == "source":
-            return [name for name, node in found if node.source_name == names[0]]
-        version = _VERSION.search(call[2])
+        found = [(name, self.by_id[name]) for name in self._by_name.get(call.name, ())]
+        if call.is_source:
+            return [name for name, node in found if node.source_name == call.group]
         return [
             name
             for name, node in found
             if not node.source_name
-            and (len(names) == 1 or node.package_name == names[0])
-            and str(node.version) == (version[1] if version else str(node.latest_version))
+            and call.group in ("", node.package_name)
+            and str(node.version) == (call.version or str(node.latest_version))
         ]
 
     @cached_property

@@ -9,6 +9,7 @@ Fields = dict[str, Any]
 @dataclass(slots=True)
 class DependsOn:
     nodes: list[str] | None = None
+    macros: list[str] | None = None
 
 
 @dataclass(slots=True)
@@ -17,6 +18,8 @@ class Dependent:
 
     name: str
     depends_on: DependsOn | None = None
+    package_name: str | None = None
+    original_file_path: str | None = None
 
     @property
     def inputs(self) -> list[str]:

@@ -1,0 +1,160 @@
+"""One query, read over the tables before the change or after it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from sqlglot import exp
+
+from reference_agent.catalog import Table, TableRef
+from reference_agent.catalog.claims import BuiltFrom
+from reference_agent.catalog.lineage import OTHERS
+from reference_agent.catalog.lookup import name_parts
+from reference_agent.evidence.origins.dbt.lineage import INLINED, readable, table_sql
+from reference_agent.evidence.review import privacy_test, review
+from reference_agent.findings import Finding
+from reference_agent.gate.change import Change
+from reference_agent.gate.tables import Tables
+from reference_agent.catalog.claims import KEPT_SQL
+from reference_agent.sql.checks import NAMES, OF_CHECK, refusals
+from reference_agent.sql.checks.query import Query, found_at
+from reference_agent.sql.lenient import resolve_leniently
+from reference_agent.sql.parsing import UNREADABLE, UnreadableSql
+from reference_agent.sql.resolution import Resolution, union_chain
+from reference_agent.sql.shapes import Shape, descend
+from reference_agent.store.claims import ClaimStore
+
+
+def unknown_column(query: Query) -> Iterator[Finding]:
+    """In USING, which a change to a table breaks like any other name."""
+    for select in query.nodes(exp.Select):
+        relations = query.names.relations_of(select)
+        for at, added in enumerate(relations):
+            for name in (added.join and added.join.args.get("using")) or ():
+                path = [query.names.key(name.this if isinstance(name, exp.Column) else name)]
+                has_it = [descend(each.shape, path) is not None for each in relations[: at + 1]]
+                if at and not (has_it[-1] and any(has_it[:-1])) and query.names.is_run(select):
+                    message = f"One side of the join has no column `{name.name}`."
+                    yield found_at(name, message, "Join with ON.")
+
+
+def uneven_union(query: Query) -> Iterator[Finding]:
+    for union in query.nodes(exp.Union, exp.Except, exp.Intersect):
+        sides = (union_chain(union)[0].this, union.expression)
+        first, other = (_width(side.unnest(), query.names) for side in sides)
+        is_by_name = any(link.args.get("by_name") for link in union_chain(union))
+        if first and other and first != other and not is_by_name and query.names.is_run(union):
+            message = f"One side of the {union.key.upper()} has {first} columns, and another has {other}."
+            yield found_at(union.expression, message, "List the same columns on each side.")
+
+
+def _width(select: exp.Expr, names: Resolution, depth: int = 0) -> int:
+    """0 if it cannot be told for sure."""
+    if not isinstance(select, exp.Select) or select.find(exp.Columns, exp.Explode) or depth > 50:
+        return 0
+    stars = [item for item in select.expressions if item.is_star]
+    if not stars:
+        return len(select.expressions)
+    relations = names.relations_of(select)
+    if len(relations) != 1 or any(any(star.args.values()) for item in stars for star in item.find_all(exp.Star)):
+        return 0
+    [only] = relations
+    if OTHERS in (only.shape.fields or [OTHERS]) or any(len(getattr(s, "parts", ())) > 2 for s in stars):
+        return 0
+    inner = only.reads.this if isinstance(only.reads, exp.CTE) else only.reads
+    each = _width(inner.unnest(), names, depth + 1) if isinstance(inner, exp.Expr) else len(only.shape.fields or ())
+    return each and len(select.expressions) + len(stars) * (each - 1)
+
+
+_OF_THE_GATE = (unknown_column, uneven_union)
+_REFUSALS = (*NAMES, refusals.ambiguous_column, *_OF_THE_GATE)
+
+
+@dataclass(frozen=True)
+class Reading:
+    tables: Tables
+    sql: str
+    names: Mapping[str, TableRef]  # by which the SQL calls tables, in lower case, where the catalog does not
+    is_after: bool = True
+    is_whole: bool = False  # it is judged by all rules, and not only by its names
+
+    @property
+    def before(self) -> "Reading":
+        return replace(self, is_after=False)
+
+    @cached_property
+    def refs(self) -> list[TableRef]:
+        """All that it may read."""
+        return list(dict.fromkeys([*self.names.values(), *self.tables.named_in(self.sql)]))
+
+    @cached_property
+    def query(self) -> Query | None:
+        knowledge = self.tables.knowledge(self.refs, self.is_after, self.is_whole)
+
+        def find(node: exp.Table) -> Table | None:
+            parts = [part.name.casefold() for part in node.parts]
+            written = (".".join(parts[-length:]) for length in ((3, 2) if parts[1:] else (1,)))
+            ref = next(filter(None, map(self.names.get, written)), None)
+            return knowledge.catalog.by_ref[ref] if ref else None
+
+        try:
+            names = resolve_leniently(self.sql, knowledge.catalog, find=find, inlined=INLINED)
+        except UnreadableSql:
+            return None
+        return Query(names, knowledge, privacy_test(knowledge))
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """Empty if it cannot be read."""
+        if not self.query:
+            return []
+        rules = (*OF_CHECK, *_OF_THE_GATE) if self.is_whole else _REFUSALS
+        found = review(self.sql, self.query.knowledge, rules=rules, query=self.query)
+        return [each for each in found if each.rule != UNREADABLE]
+
+    @property
+    def outputs(self) -> dict[str, Shape]:
+        """By name, as the engine compares it. With `*` if there may be more."""
+        fields = (self.query and self.query.names.output.fields) or {OTHERS: Shape()}
+        return {name: shape for name, shape in fields.items() if not name.startswith("#")}
+
+    @property
+    def reads(self) -> list[TableRef]:
+        return [table.ref for _, table in self.query.names.tables] if self.query else self.refs
+
+    def beyond(self, other: "Reading | None") -> list[Finding]:
+        """Its findings that the other lacks."""
+        known = {(each.rule, each.message) for each in other.findings} if other else set()
+        return [each for each in self.findings if (each.rule, each.message) not in known]
+
+
+def reading_of(change: Change, node_id: str, is_whole: bool = False) -> Reading:
+    """Of a model, a snapshot or a test, as the manifest has it."""
+    project, node = change.project, change.nodes[node_id]
+    made = table_sql(project, node_id)
+    refs = {project.refs[read]: change.refs[read] for read in project.stored_inputs(node.inputs)}
+    refs |= {project.refs[read]: change.refs[read] for read in node.inputs if read in change.refs}
+    names = {name: refs[ref] for name, ref in made.names.items() if "." in name}
+    for read in node.inputs:
+        if read in change.refs and not change.nodes[read].is_table:
+            names[f"{INLINED}{change.nodes[read].table_name}".casefold()] = change.refs[read]
+    if node.relation_name and node_id in change.refs:  # as `{{ this }}` is compiled
+        names[".".join(name_parts(node.relation_name)).casefold()] = change.refs[node_id]
+    return Reading(change.tables, made.sql, names, is_whole=is_whole)
+
+
+def earlier_reading(change: Change, node_id: str, is_whole: bool) -> Reading | None:
+    """Of the SQL that the bundle keeps, in which private literals are masked."""
+    ref = change.refs[node_id]
+    built = [each.sql for each, _ in ClaimStore(change.graph.state, ref).said(ref, BuiltFrom)]
+    if not built or not built[0]:
+        return None
+    sql = readable(built[0]) if "{{" in built[0] or "{%" in built[0] else built[0]
+    inlined = {
+        f"{INLINED}{each.split('.', 2)[-1]}".casefold(): old.table
+        for each, old in (change.known.nodes.items() if INLINED in sql else ())
+        if not old.stored_as
+    }
+    names = {name: table for name, table in inlined.items() if name in sql.casefold()}
+    reading = Reading(change.tables, sql, names, is_after=False, is_whole=is_whole)
+    return reading if reading.query and len(sql) < KEPT_SQL else None
