@@ -16,6 +16,7 @@ TOPICS = (
     "privacy",
     "history",
     "dbt",
+    "gate",
     "crawl",
     "reruns",
     "viewer",

@@ -24,6 +24,8 @@ from reference_agent.querying.results import QueryResult as QueryResult
 from reference_agent.retrieval.checking import check as check
 from reference_agent.retrieval.contexts import Context as Context
 from reference_agent.retrieval.contexts import context as context
+from reference_agent.retrieval.impact import Impact as Impact
+from reference_agent.retrieval.impact import impact as impact
 from reference_agent.retrieval.metrics import metric as metric
 from reference_agent.retrieval.ranking import Hit as Hit
 from reference_agent.retrieval.ranking import search as search

@@ -28,6 +28,9 @@ class ColumnRef(NamedTuple):
 Equalities = tuple[tuple[ColumnRef, ColumnRef], ...]  # by which two tables are joined
 
 
+Role = Literal["filter", "join", "grouping", "mention"]  # of a column whose values need not show
+
+
 class Link(NamedTuple):
     """One step along the lineage."""
 
@@ -48,6 +51,9 @@ class Derivation:
     revision: str = ""  # a fingerprint of what was traced
     reworked: tuple[str, ...] = ()  # those of `columns` that pass values on through a cast or a function
     joins: tuple[Equalities, ...] = ()
+    # For each of `columns`, those that it is computed from and does not show, as a count is.
+    needs: dict[str, tuple[ColumnRef, ...]] = field(default_factory=dict)
+    uses: dict[Role, tuple[ColumnRef, ...]] = field(default_factory=dict)  # by the query as a whole
 
 
 @dataclass(frozen=True)
@@ -75,6 +81,7 @@ class Lineage:
         self.models: set[TableRef] = set()  # dbt's, also those outside the catalog
         self.reworked: set[ColumnRef] = set()  # as in a `Derivation`
         self._joins: list[Equalities] = []
+        self._given = list(derivations)
         self._refs: dict[TableRef, TableRef] = {}
         self._spellings: dict[TableRef, dict[str, str]] = {}
         self._derivations: dict[TableRef, list[Derivation]] = defaultdict(list)
@@ -84,7 +91,7 @@ class Lineage:
         self._users: dict[ColumnRef, list[Link]] = defaultdict(list)
         self._untraced: dict[TableRef, list[ColumnRef]] = defaultdict(list)
         self._twins: dict[ColumnRef, list[Twin]] = defaultdict(list)
-        for derivation in derivations:
+        for derivation in self._given:
             self._add(derivation)
         for twin in (twin for twin in twins if twin.holds is not False):
             one, other = self.column(twin.column), self.column(twin.of)
@@ -108,6 +115,21 @@ class Lineage:
     def users(self, column: ColumnRef) -> Sequence[Link]:
         """The columns that show its values."""
         return self._users.get(column, ())
+
+    def needers(self, column: ColumnRef) -> Sequence[tuple[ColumnRef, str]]:
+        """What needs it without showing it: a column as `output`, or a table's rows in some `Role`."""
+        return self._needers.get(column, ())
+
+    @cached_property
+    def _needers(self) -> dict[ColumnRef, list[tuple[ColumnRef, str]]]:
+        found: dict[ColumnRef, list[tuple[ColumnRef, str]]] = defaultdict(list)
+        for each in self._given:
+            ways = [(name, "output", columns) for name, columns in each.needs.items()]
+            for name, how, columns in (*ways, *(("", role, some) for role, some in each.uses.items())):
+                needer = self.column(ColumnRef(each.table, name))
+                for column in map(self.column, columns):
+                    found[column] += [(needer, how)] if column.table != needer.table else []
+        return found
 
     def twins(self, column: ColumnRef) -> Sequence[Twin]:
         """Each as seen from this column, whichever of the two came first."""

@@ -30,6 +30,7 @@ COMMANDS = (
     "search",
     "context",
     "check",
+    "impact",
     "query",
     "metric",
     "ask",

@@ -13,7 +13,16 @@ from reference_agent.sql.checks import OF_CHECK, name_of
 from reference_agent.sql.parsing import UNREADABLE
 
 _BREAKS = tuple(f"broken-{kind}" for kind in ("model", "test", "definition", "query", "exposure"))
-RULE_NAMES = (*map(name_of, OF_CHECK), UNREADABLE, NO_STATE, *_BREAKS, "uneven-union", "grain", "full-refresh", NOT_JUDGED)
+RULE_NAMES = (
+    *map(name_of, OF_CHECK),
+    UNREADABLE,
+    NO_STATE,
+    *_BREAKS,
+    "uneven-union",
+    "grain",
+    "full-refresh",
+    NOT_JUDGED,
+)
 
 
 class Judgement(NamedTuple):

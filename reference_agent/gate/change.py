@@ -1,4 +1,4 @@
-"""A manifest beside the project that the bundle knows. Nodes are paired by their ids, so any target will do."""
+"""A manifest beside the project that the bundle knows. Nodes are paired by id, so any target will do."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -53,7 +53,9 @@ class Change:
 
     def _is_edited(self, node_id: str) -> bool:
         old = self.old.get(node_id)
-        return not _is_source(node_id) and (not old or old.written != self.revisions.written(self.nodes[node_id]))
+        return not _is_source(node_id) and (
+            not old or old.written != self.revisions.written(self.nodes[node_id])
+        )
 
     def _refs(self) -> dict[str, TableRef]:
         """A model that is renamed, or gets versions, goes on with its table if it keeps the table's name."""
@@ -76,7 +78,11 @@ class Change:
         for node_id, old in self.old.items():
             node = self.nodes[node_id]
             if old.stored_as and old.stored_as != stored_as(node) and not _is_source(node_id):
-                now = f"is now built as `{stored_as(node).lstrip('.')}`" if node.is_table else "is now ephemeral"
+                now = (
+                    f"is now built as `{stored_as(node).lstrip('.')}`"
+                    if node.is_table
+                    else "is now ephemeral"
+                )
                 yield old.table, f"`{self.name(node_id)}` {now}."
 
 

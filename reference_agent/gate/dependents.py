@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 from reference_agent.catalog import Origin, TableRef
 from reference_agent.catalog.graphs import reachable
@@ -24,7 +25,9 @@ def tests(change: Change) -> Iterator[Finding]:
     revisions, nodes = change.revisions, change.nodes
     fresh = {n for n in change.refs if n not in change.old or change.old[n].tests != revisions.of_tests(n)}
     reshaped = [node_id for node_id, ref in change.refs.items() if ref in change.tables.reshaped]
-    for test_id in sorted({t for n in (*fresh, *reshaped, *change.removed) for t in revisions.tests.get(n, ())}):
+    for test_id in sorted(
+        {t for n in (*fresh, *reshaped, *change.removed) for t in revisions.tests.get(n, ())}
+    ):
         test = nodes[test_id]
         is_fresh = not fresh.isdisjoint(test.inputs)
         problems = [f"`{change.name(read)}` is removed." for read in test.inputs if read in change.removed]
@@ -44,7 +47,9 @@ def tests(change: Change) -> Iterator[Finding]:
             kind = test.test_metadata and test.test_metadata.name
             subject = f"The test `{test.name}`" if "values" not in (kind or "") else f"A test `{kind}`"
             message = f"{subject}{f' on `{on.name}`' if on else ''} breaks. {problems[0]}"
-            yield Finding("broken-test", change.files.of(test), message, "Change the test too.", "error", line)
+            yield Finding(
+                "broken-test", change.files.of(test), message, "Change the test too.", "error", line
+            )
 
 
 def _readings(change: Change, test_id: str) -> Iterator[Reading]:
@@ -84,7 +89,7 @@ def metrics(change: Change) -> Iterator[Finding]:
         for element in (*(model.entities or ()), *(model.dimensions or ()), *(model.measures or ()))
         if (problem := _problem_of(change, model, element))
     }
-    own = {}
+    own: dict[str, str] = {}
     for metric in manifest.metrics.values():
         for model, element in _elements(change, metric):
             used.add((model.name, element.name))
@@ -133,7 +138,7 @@ def _elements(change: Change, metric: MetricNode) -> Iterator[tuple[SemanticMode
         default = model.defaults.agg_time_dimension if model.defaults else None
         entities = {model.primary_entity, *(key.name for key in model.keys)}
         wanted = {measure.agg_time_dimension or default for measure in measures}
-        wanted |= {name for path in paths for owner, name in zip(path, path[1:], strict=False) if owner in entities}
+        wanted |= {name for path in paths for owner, name in pairwise(path) if owner in entities}
         dimensions = (each for each in model.dimensions or () if each.name in wanted)
         yield from ((model, element) for element in (*measures, *dimensions))
 
@@ -147,13 +152,19 @@ def exposures(change: Change) -> Iterator[Finding]:
         refs = change.read_by(exposure.inputs)
         causes = [f"`{change.name(read)}` is removed." for read in exposure.inputs if read in change.removed]
         causes += [change.gone[ref] for ref in refs if ref in change.gone]
-        causes += [f"It needs `{change.name(stopped_by[r])}`, which is broken." for r in exposure.inputs if r in stopped_by]
+        causes += [
+            f"It needs `{change.name(stopped_by[r])}`, which is broken."
+            for r in exposure.inputs
+            if r in stopped_by
+        ]
         losing = [ref for ref in refs if change.tables.lost(ref)]
         line = change.files.line_of(exposure, exposure.name) if causes or losing else 1
         if causes:
             yield Finding("broken-exposure", path, f"{name} breaks. {causes[0]}", owner, "error", line)
         elif losing:
-            lost = change.tables.causes(losing, " ".join(f'"{n}"' for r in losing for n in change.tables.lost(r)))
+            lost = change.tables.causes(
+                losing, " ".join(f'"{n}"' for r in losing for n in change.tables.lost(r))
+            )
             yield Finding(NOT_JUDGED, path, f"{lost} {name} may read that.", owner, line=line)
 
 
@@ -174,7 +185,10 @@ def definitions(change: Change) -> Iterator[Finding]:
             ):
                 causes.append(change.tables.causes([ref], f'"{name}"'))
         if causes:
-            path, message = change.files.of_concept(definition.concept), f"The definition `{definition.name}` breaks."
+            path, message = (
+                change.files.of_concept(definition.concept),
+                f"The definition `{definition.name}` breaks.",
+            )
             yield Finding("broken-definition", path, f"{message} {causes[0]}", "Change it too.", "error")
 
 
@@ -183,7 +197,10 @@ def accepted_queries(change: Change) -> Iterator[Finding]:
         reading = Reading(change.tables, query.sql, {})
         causes = [change.gone[ref] for ref in reading.reads if ref in change.gone and reading.query]
         if problems := causes or _problems(reading, reading.before):
-            path, message = change.files.of_concept(query.concept), f"This accepted query breaks. {problems[0]}"
+            path, message = (
+                change.files.of_concept(query.concept),
+                f"This accepted query breaks. {problems[0]}",
+            )
             yield Finding("broken-query", path, message, "Change it too.", "error", query.line)
 
 

@@ -67,13 +67,15 @@ def line_in_template(template: str, sql: str, line: int) -> int:
     theirs = [(at, text.strip()) for at, text in enumerate(template.split("\n"), 1) if text.strip()]
     ours = [(at, text.strip()) for at, text in enumerate(sql.split("\n"), 1) if text.strip()]
     place = sum(at < line for at, _ in ours)
-    texts = ([text for _, text in lines[:_MOST_COMPARED]] for lines in (ours, theirs))
-    for _, start, end, first, last in SequenceMatcher(None, *texts).get_opcodes() if theirs else ():
+    a, b = ([text for _, text in lines[:_MOST_COMPARED]] for lines in (ours, theirs))
+    for _, start, end, first, last in SequenceMatcher(None, a, b).get_opcodes() if theirs else ():
         if start <= place < end:
             alike = theirs[first:last] or [theirs[min(first, len(theirs) - 1)]]
             if last - first == end - start:
                 return alike[place - start][0]
-            return max(alike[:50], key=lambda each: SequenceMatcher(None, each[1], ours[place][1]).quick_ratio())[0]
+            return max(
+                alike[:50], key=lambda each: SequenceMatcher(None, each[1], ours[place][1]).quick_ratio()
+            )[0]
     return 1
 
 

@@ -32,8 +32,8 @@ def change_of_grain(old: Query, new: Query) -> str:
     was, now = ({(part.table, part.columns) for part in parts} for parts in (before, after))
     # A row may mean the same where another table or column takes the place of one.
     is_swap = len(was) == len(now) and sorted(bool(t) for t, _ in was) == sorted(bool(t) for t, _ in now)
-    has_other_keys = is_swap and all(_is_there(part, new) for part in before) and _reads(old) == _reads(new)
-    if was == now or (is_swap and not has_other_keys):
+    could_have_stayed = all(_is_there(p, new) for p in before) or all(_is_there(p, old) for p in after)
+    if was == now or (is_swap and not could_have_stayed):
         return ""
     return f"It had {_in_words(before)}, and now has {_in_words(after)}."
 
@@ -62,7 +62,7 @@ def _items(query: Query, grains: list[Grain]) -> Iterator[Grain | Value]:
         # Groups by a table's key are that table's rows.
         fixed = query.fixed_by(key.identity for key in grain.keys)
         yield from (inner for inner in _items(query, grain.of) if _identity(inner) in fixed)
-        yield from grain.keys
+        yield from (key for key in grain.keys if key.grains or key.is_computed)  # not a constant
 
 
 def _identity(item: Grain | Value) -> Hashable:
@@ -76,13 +76,10 @@ def _part(query: Query, item: Read | Value) -> _Part:
     return _Part("", frozenset((one.read.table.ref, one.column) for one in item.fields), written)
 
 
-def _reads(query: Query) -> set[str]:
-    return {read.table.ref for read in query.flow.reads}
-
-
 def _is_there(part: _Part, query: Query) -> bool:
-    there = {(read.table.ref, name) for read in query.flow.reads for name in read.table.by_name}
-    return part.columns <= there
+    tables = [read.table for read in query.flow.reads]
+    there = {(table.ref, name) for table in tables for name in table.by_name}
+    return any(part.table == table.ref for table in tables) if part.table else part.columns <= there
 
 
 def _in_words(parts: list[_Part]) -> str:

@@ -15,7 +15,7 @@ from reference_agent.findings import Finding, Severity
 from reference_agent.gate.change import Change
 from reference_agent.gate.files import line_in_template
 from reference_agent.gate.grain import change_of_grain
-from reference_agent.gate.reading import Reading, earlier_reading, reading_of
+from reference_agent.gate.reading import earlier_reading, reading_of
 from reference_agent.gate.tables import top_names
 from reference_agent.okf import markup
 from reference_agent.sql.shapes import Shape
@@ -50,7 +50,9 @@ def _is_touched(change: Change, node_id: str, losing: set[str]) -> bool:
     node, text = change.nodes[node_id], (change.nodes[node_id].raw_code or "").casefold()
     return (
         node_id in change.edited
-        or any(read in change.broken or change.refs.get(read) in change.tables.reshaped for read in node.inputs)
+        or any(
+            read in change.broken or change.refs.get(read) in change.tables.reshaped for read in node.inputs
+        )
         or not change.removed.keys().isdisjoint(node.inputs)
         or _is_recompiled(change, node_id)
         or (any(name in text for name in losing) and not losing.isdisjoint(words_in(text)))
@@ -70,8 +72,12 @@ def _seed(change: Change, node_id: str) -> Iterator[Finding]:
         _reshape(change, ref, {old.get(name.strip().casefold(), name.strip()): None for name in header})
     elif node_id in change.old:
         _reshape(change, ref, dict.fromkeys([*old.values(), OTHERS]))
-        message = f"The seed `{node.name}` has changed, and its file is not at hand, so its columns are not known."
-        yield Finding(NOT_JUDGED, change.files.of(node), message, "Keep the manifest in the project's folder.")
+        message = (
+            f"The seed `{node.name}` has changed, and its file is not at hand, so its columns are not known."
+        )
+        yield Finding(
+            NOT_JUDGED, change.files.of(node), message, "Keep the manifest in the project's folder."
+        )
 
 
 def _reshape(change: Change, ref: TableRef, columns: Mapping[str, Column | None]) -> None:
@@ -108,7 +114,9 @@ class _Model:
         yield from self._of_sql()
         yield from self._of_settings()
         if self._is_edited and OTHERS in self._new.outputs and (unseen := self._unseen()):
-            yield self._finding(NOT_JUDGED, f"It is not known whether {self._name} still has {unseen}.", _COMPILE)
+            yield self._finding(
+                NOT_JUDGED, f"It is not known whether {self._name} still has {unseen}.", _COMPILE
+            )
         both = self._is_edited and self._earlier and self._earlier.query
         if both and not self._change.broken.keys() & {self._id} and not errors(self._new.findings):
             # A renamed key is no longer known as one, so any join on it would seem to multiply rows.
@@ -124,12 +132,16 @@ class _Model:
                 message = f"{self._name} reads `{change.name(read)}`, which is removed."
                 yield self._finding("broken-model", message, "Read another model.", "error")
             elif read in change.broken and not change.nodes[read].is_table:
-                message = f"{self._name} has the ephemeral model `{change.name(read)}` inside, which is broken."
+                message = (
+                    f"{self._name} has the ephemeral model `{change.name(read)}` inside, which is broken."
+                )
                 yield self._finding("broken-model", message, "Fix that model.", "error")
 
     def _unread(self) -> Iterator[Finding]:
         if self._is_edited:
-            yield self._finding(NOT_JUDGED, f"{self._name} {self._why_unread()}, so it was not checked.", _COMPILE)
+            yield self._finding(
+                NOT_JUDGED, f"{self._name} {self._why_unread()}, so it was not checked.", _COMPILE
+            )
         elif losing := [ref for ref in self._new.refs if self._tables.lost(ref)]:
             causes = self._tables.causes(losing, self._node.raw_code or "")
             message = f"{causes} {self._name} {self._why_unread()}, so it may be broken."
@@ -138,7 +150,9 @@ class _Model:
     def _why_unread(self) -> str:
         if self._node.language not in (None, "sql"):
             return "is not written in SQL"
-        return "has SQL that cannot be read" if self._node.compiled_code else "is a template that cannot be read"
+        return (
+            "has SQL that cannot be read" if self._node.compiled_code else "is a template that cannot be read"
+        )
 
     def _of_sql(self) -> Iterator[Finding]:
         new, silenced = self._new, self._silenced()
@@ -155,7 +169,9 @@ class _Model:
             if not (is_sure or is_caused) or not self._is_written(each):
                 if self._is_edited or is_caused:
                     message = f"{self._name} may be broken, depending on what its Jinja gives. {each.message}"
-                    yield self._finding(NOT_JUDGED, f"{message} {causes}".strip(), "Rely on `dbt build`.", line=line)
+                    yield self._finding(
+                        NOT_JUDGED, f"{message} {causes}".strip(), "Rely on `dbt build`.", line=line
+                    )
             elif self._is_edited:
                 yield self._finding(each.rule, f"{each.message} {causes}".strip(), each.remedy, "error", line)
             else:
@@ -219,14 +235,19 @@ class _Model:
         earlier = {name.casefold() for name in self._earlier.outputs} if self._earlier else {OTHERS}
         old = (name for name in top_names(self._tables.before(self._ref)) if name != OTHERS)
         return markup.codes(
-            [n for n in old if n.casefold() not in outputs and not earlier.isdisjoint((n.casefold(), OTHERS))], 5
+            [
+                n
+                for n in old
+                if n.casefold() not in outputs and not earlier.isdisjoint((n.casefold(), OTHERS))
+            ],
+            5,
         )
 
     def _of_settings(self) -> Iterator[Finding]:
         node, config, outputs = self._node, self._node.settings, {n.casefold() for n in self._new.outputs}
-        if OTHERS in outputs or self._asks or not (self._is_edited or self._ref in self._tables.reshaped):
-            if node.resource_type != "snapshot" or OTHERS in outputs or self._asks:
-                return
+        may_differ = self._is_edited or self._ref in self._tables.reshaped or node.resource_type == "snapshot"
+        if OTHERS in outputs or self._asks or not may_differ:
+            return
         named = [name for name in config.named_columns if name.isidentifier()]
         if absent := [name for name in named if name.casefold() not in outputs]:
             message = f"The settings of {self._name} name {markup.codes(absent)}, which it no longer has."
@@ -251,4 +272,6 @@ class _Model:
         self, rule: str, message: str, remedy: str, severity: Severity = "warning", line: int = 1
     ) -> Finding:
         files = self._change.files
-        return Finding(rule, files.of(self._node), message, remedy, severity, line + files.first_line(self._node) - 1)
+        return Finding(
+            rule, files.of(self._node), message, remedy, severity, line + files.first_line(self._node) - 1
+        )

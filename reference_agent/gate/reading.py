@@ -7,7 +7,7 @@ from functools import cached_property
 from sqlglot import exp
 
 from reference_agent.catalog import Table, TableRef
-from reference_agent.catalog.claims import BuiltFrom
+from reference_agent.catalog.claims import KEPT_SQL, BuiltFrom
 from reference_agent.catalog.lineage import OTHERS
 from reference_agent.catalog.lookup import name_parts
 from reference_agent.evidence.origins.dbt.lineage import INLINED, readable, table_sql
@@ -15,7 +15,6 @@ from reference_agent.evidence.review import privacy_test, review
 from reference_agent.findings import Finding
 from reference_agent.gate.change import Change
 from reference_agent.gate.tables import Tables
-from reference_agent.catalog.claims import KEPT_SQL
 from reference_agent.sql.checks import NAMES, OF_CHECK, refusals
 from reference_agent.sql.checks.query import Query, found_at
 from reference_agent.sql.lenient import resolve_leniently
@@ -56,13 +55,19 @@ def _width(select: exp.Expr, names: Resolution, depth: int = 0) -> int:
     if not stars:
         return len(select.expressions)
     relations = names.relations_of(select)
-    if len(relations) != 1 or any(any(star.args.values()) for item in stars for star in item.find_all(exp.Star)):
+    if len(relations) != 1 or any(
+        any(star.args.values()) for item in stars for star in item.find_all(exp.Star)
+    ):
         return 0
     [only] = relations
     if OTHERS in (only.shape.fields or [OTHERS]) or any(len(getattr(s, "parts", ())) > 2 for s in stars):
         return 0
     inner = only.reads.this if isinstance(only.reads, exp.CTE) else only.reads
-    each = _width(inner.unnest(), names, depth + 1) if isinstance(inner, exp.Expr) else len(only.shape.fields or ())
+    each = (
+        _width(inner.unnest(), names, depth + 1)
+        if isinstance(inner, exp.Expr)
+        else len(only.shape.fields or ())
+    )
     return each and len(select.expressions) + len(stars) * (each - 1)
 
 

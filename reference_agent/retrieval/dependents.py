@@ -35,6 +35,8 @@ def queries_on(graph: TableGraph, refs: Collection[TableRef]) -> list[AcceptedQu
     """Those that have one of the tables' names in them."""
     if not (names := {ref.rpartition(".")[2].casefold() for ref in refs}):
         return []
-    pages = graph.cache.query("SELECT id FROM concepts WHERE is_subject AND id NOT IN (SELECT id FROM tables)")
+    pages = graph.cache.query(
+        "SELECT id FROM concepts WHERE is_subject AND id NOT IN (SELECT id FROM tables)"
+    )
     queries = accepted_queries(graph.cache.documents(concept_id for (concept_id,) in pages))
     return [query for query in queries if any(name in query.sql.casefold() for name in names)]

@@ -63,6 +63,9 @@ class Layouts:
     def upstream(self, table: str) -> list[str]:
         return reachable([table], lambda each: self._inputs.get(each, ()))[1:]
 
+    def inputs(self, table: str) -> list[str]:
+        return self._inputs.get(table, [])
+
     def readers(self, table: str) -> list[str]:
         return self._readers.get(table, [])
 

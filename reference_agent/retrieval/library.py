@@ -22,6 +22,7 @@ from reference_agent.okf.markup import shortened
 from reference_agent.retrieval.cache import Cache
 from reference_agent.retrieval.checking import NO_STATE, findings_in
 from reference_agent.retrieval.contexts import Context, context_of
+from reference_agent.retrieval.impact import impact_of
 from reference_agent.retrieval.join_paths import join_path
 from reference_agent.retrieval.metrics import metric_sql
 from reference_agent.retrieval.ranking import find
@@ -125,6 +126,14 @@ class Library:
         """
         with self._current():
             return markup.fenced(metric_sql(self._graph, metrics, by or (), where or ()).text, "sql")
+
+    def impact(self, name: str, page: int = 1) -> str:
+        """Call this before you rename, drop or change something, given as `table` or `table.column`.
+
+        It lists the models, views, definitions, queries and exposures that depend on it, with their use.
+        """
+        with self._current():
+            return page_of(impact_of(self._graph, name).text, page)
 
     def findings(self, sql: str) -> list[Finding]:
         with self._current():

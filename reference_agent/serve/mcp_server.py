@@ -55,6 +55,7 @@ def build_server(library: Library, writer: Writer | None = None, queries: Querie
         library.search,
         library.links,
         library.join_path,
+        library.impact,
         library.status,
     ]
     for tool in readers:

@@ -46,7 +46,12 @@ class LenientResolution(Resolution):
     """Its `missing` has only the names that the engine would refuse."""
 
     def __init__(
-        self, tree: exp.Query, sql: str, catalog: Catalog, made: Collection[str], find: FindTable | None = None
+        self,
+        tree: exp.Query,
+        sql: str,
+        catalog: Catalog,
+        made: Collection[str],
+        find: FindTable | None = None,
     ) -> None:
         self._sql, self._made = sql, made
         self.outside: list[exp.Table] = []  # which the engine may well have

@@ -1,8 +1,6 @@
 """The project beside this file, built by dbt itself."""
 
-import os
 import shutil
-import subprocess
 from pathlib import Path
 
 import duckdb
@@ -11,22 +9,12 @@ import pytest
 import reference_agent
 from reference_agent.okf import markdown
 from reference_agent.okf.schema import schema_entries
-from tests.support.needs import TOOLS
+from tests.support.real_dbt import dbt
 from tests.support.team_fixtures import files_of
 
 pytestmark = pytest.mark.slow
 
 HERE = Path(__file__).parent
-
-
-def dbt(project, *arguments):
-    program = TOOLS / "dbt" / "bin" / "dbt"
-    if not program.exists():
-        pytest.skip("dbt is not installed: run `make tools`")
-    environment = os.environ | {"DO_NOT_TRACK": "1"}
-    command = [program, *arguments, "--profiles-dir", "."]
-    ran = subprocess.run(command, cwd=project, env=environment, capture_output=True, text=True)
-    assert ran.returncode == 0, ran.stdout
 
 
 def enrich(project, out, manifest="target", **options):

@@ -11,6 +11,7 @@ from reference_agent.catalog import Catalog, Column, Kind, Table, TableRef
 from reference_agent.catalog.graphs import reachable
 from reference_agent.catalog.lineage import OTHERS, ColumnRef, Derivation, Equalities, Link
 from reference_agent.evidence.lineage.equalities import equalities_in
+from reference_agent.evidence.lineage.uses import Needs, beyond
 from reference_agent.sql.parsing import UnreadableSql, parse
 from reference_agent.sql.resolution import Resolution
 from reference_agent.sql.shapes import Shape, descend
@@ -80,6 +81,7 @@ class Tracer:
         inputs = behind_routines | {self._listed(ref, made) for ref in made.inputs}
         shapes = {name: Shape() for name in (own.by_name if own else [OTHERS])}
         joins: tuple[Equalities, ...] = ()
+        needs, uses = {}, {}
         if found := self.read(made):
             tree, names = found
             joins = equalities_in(names)
@@ -87,6 +89,8 @@ class Tracer:
             if any(isinstance(node.this, exp.Func) for node in tree.find_all(exp.Table)):
                 inputs |= _tables_named_in(catalog, made.sql)  # as in `query_table('staff')`
             shapes = dict(_shapes(own, made, tree, names.output))
+            wider = Needs(tree, catalog, lambda node: self._find(node, made))
+            needs, uses = beyond(dict(_shapes(own, made, tree, wider.output)), shapes), wider.by_role()
         elif made.by == "view":  # one whose SQL the engine hides from us may read any table
             inputs |= _tables_named_in(catalog, made.sql) if made.sql else catalog.by_ref.keys()
         tables = [self.table(ref) for ref in sorted(inputs - {made.table})]
@@ -103,7 +107,7 @@ class Tracer:
         refs = tuple(table.ref for table in tables)
         reworked = tuple(sorted(name for name, shape in shapes.items() if shape.same and not shape.is_copy))
         unsure = tuple(sorted(untraced))
-        return Derivation(made.table, made.by, refs, columns, unsure, reworked=reworked, joins=joins)
+        return Derivation(made.table, made.by, refs, columns, unsure, "", reworked, joins, needs, uses)
 
     def _with_columns(self, ref: TableRef) -> Table | None:
         declared = self._declared.get(ref)

@@ -86,7 +86,7 @@ def unreadable_tests(project: Project) -> dict[str, DbtNode]:
 
 
 def tested_expressions(project: Project, test: DbtNode) -> Iterator[tuple[str, str]]:
-    """The SQL in the arguments of a test of a known kind, each piece with the id of the node that it is on."""
+    """The SQL in the arguments of a test of a known kind, each piece with the node that it is on."""
     if not test.test_metadata or test.test_metadata.name not in _READERS:
         return
     given, child = _arguments(test), _tested_node(project, test)

@@ -64,7 +64,9 @@ class Revisions:
     def of_tests(self, node_id: str) -> str:
         """The id of a generated test tells its arguments."""
         nodes = self._manifest.nodes
-        texts = [t if nodes[t].test_metadata else f"{t} {nodes[t].raw_code}" for t in self.tests.get(node_id, ())]
+        texts = [
+            t if nodes[t].test_metadata else f"{t} {nodes[t].raw_code}" for t in self.tests.get(node_id, ())
+        ]
         return _hash(" ".join(sorted(texts)).replace("\r", "")) if texts else ""
 
     def asks_the_warehouse(self, node: DbtNode) -> bool:
