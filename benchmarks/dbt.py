@@ -64,6 +64,8 @@ def manifest(models: int) -> dict[str, object]:
                 "resource_type": "test",
                 "name": f"{kind}_{name}_{tested}",
                 "columns": {},
+                "raw_code": f"{{{{ test_{kind}(**_dbt_generic_test_kwargs) }}}}",
+                "compiled_code": f"select {tested} from marts.{name} where {tested} is null",
                 "attached_node": f"model.shop.{name}",
                 "depends_on": {"macros": [f"macro.dbt.test_{kind}"], "nodes": [parent, f"model.shop.{name}"]},
                 "test_metadata": {"name": kind, "kwargs": arguments, "namespace": None},

@@ -75,15 +75,16 @@ class Change:
         for node_id, old in self.removed.items():
             if old.stored_as:
                 yield old.table, f"`{self.name(node_id)}` is removed."
-        for node_id, old in self.old.items():
-            node = self.nodes[node_id]
-            if old.stored_as and old.stored_as != stored_as(node) and not _is_source(node_id):
-                now = (
-                    f"is now built as `{stored_as(node).lstrip('.')}`"
-                    if node.is_table
-                    else "is now ephemeral"
-                )
-                yield old.table, f"`{self.name(node_id)}` {now}."
+        stored = {n: old for n, old in self.old.items() if old.stored_as and not _is_source(n)}
+        moved = [n for n, old in stored.items() if old.stored_as != stored_as(self.nodes[n])]
+        # Some projects give their tables other names in each target.
+        is_the_target = len(moved) > max(2, len(stored) / 2)
+        for node_id in moved:
+            node, table = self.nodes[node_id], stored[node_id].table
+            if not node.is_table:
+                yield table, f"`{self.name(node_id)}` is now ephemeral."
+            elif not is_the_target:
+                yield table, f"`{self.name(node_id)}` is now built as `{stored_as(node).lstrip('.')}`."
 
 
 def _is_source(node_id: str) -> bool:

@@ -37,7 +37,7 @@ def tests(change: Change) -> Iterator[Finding]:
                 continue
             if not reading.query and not test.test_metadata and any(map(change.tables.lost, reading.refs)):
                 message = f"{causes} The test `{test.name}` cannot be read, so it may be broken."
-                yield Finding(NOT_JUDGED, change.files.of(test), message, "Rely on `dbt build`.")
+                yield Finding(NOT_JUDGED, change.files.of(test), message, "Only `dbt build` can tell.")
             is_sure = is_fresh and not revisions.asks_the_warehouse(test)
             problems += _problems(reading, None if is_sure else reading.before)
         if problems:

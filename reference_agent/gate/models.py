@@ -24,7 +24,6 @@ NOT_JUDGED = "not-judged"
 
 _CONDITIONAL = re.compile(r"\{%-?\s*if\b.*?\{%-?\s*endif\b", re.DOTALL)
 _COMMENTS = re.compile(r"--([^\n]*)|/\*(.*?)\*/", re.DOTALL)
-_COMPILE = "Give the manifest of `dbt compile`, or rely on `dbt build`."
 
 
 def judge_models(change: Change) -> Iterator[Finding]:
@@ -113,17 +112,23 @@ class _Model:
             return
         yield from self._of_sql()
         yield from self._of_settings()
-        if self._is_edited and OTHERS in self._new.outputs and (unseen := self._unseen()):
-            yield self._finding(
-                NOT_JUDGED, f"It is not known whether {self._name} still has {unseen}.", _COMPILE
-            )
-        both = self._is_edited and self._earlier and self._earlier.query
-        if both and not self._change.broken.keys() & {self._id} and not errors(self._new.findings):
-            # A renamed key is no longer known as one, so any join on it would seem to multiply rows.
-            sure = not any(map(self._tables.lost, self._new.reads))
-            if sure and (how := change_of_grain(both, self._new.query)) and "grain" not in self._silenced():
-                remedy = "Check the sums and joins of all that reads it."
-                yield self._finding("grain", f"The grain of {self._name} changes. {how}", remedy)
+        if self._is_edited:
+            yield from self._of_unseen_columns()
+            yield from self._of_grain()
+
+    def _of_grain(self) -> Iterator[Finding]:
+        old, new = self._earlier and self._earlier.query, self._new.query
+        # A renamed key is no longer known as one, so any join on it would seem to multiply rows.
+        is_unsure = errors(self._new.findings) or any(map(self._tables.lost, self._new.reads))
+        if (
+            old
+            and new
+            and not is_unsure
+            and "grain" not in self._silenced()
+            and (how := change_of_grain(old, new))
+        ):
+            remedy = "Check the sums and joins of all that reads it."
+            yield self._finding("grain", f"The grain of {self._name} changes. {how}", remedy)
 
     def _of_inputs(self) -> Iterator[Finding]:
         change = self._change
@@ -140,12 +145,12 @@ class _Model:
     def _unread(self) -> Iterator[Finding]:
         if self._is_edited:
             yield self._finding(
-                NOT_JUDGED, f"{self._name} {self._why_unread()}, so it was not checked.", _COMPILE
+                NOT_JUDGED, f"{self._name} {self._why_unread()}, so it was not checked.", self._remedy
             )
         elif losing := [ref for ref in self._new.refs if self._tables.lost(ref)]:
             causes = self._tables.causes(losing, self._node.raw_code or "")
             message = f"{causes} {self._name} {self._why_unread()}, so it may be broken."
-            yield self._finding(NOT_JUDGED, message, _COMPILE)
+            yield self._finding(NOT_JUDGED, message, self._remedy)
 
     def _why_unread(self) -> str:
         if self._node.language not in (None, "sql"):
@@ -169,9 +174,7 @@ class _Model:
             if not (is_sure or is_caused) or not self._is_written(each):
                 if self._is_edited or is_caused:
                     message = f"{self._name} may be broken, depending on what its Jinja gives. {each.message}"
-                    yield self._finding(
-                        NOT_JUDGED, f"{message} {causes}".strip(), "Rely on `dbt build`.", line=line
-                    )
+                    yield self._finding(NOT_JUDGED, f"{message} {causes}".strip(), self._remedy, line=line)
             elif self._is_edited:
                 yield self._finding(each.rule, f"{each.message} {causes}".strip(), each.remedy, "error", line)
             else:
@@ -229,19 +232,20 @@ class _Model:
         ref, name = min(shape.origins) if shape.is_copy and shape.origins else (self._ref, "")
         return self._tables.after(ref).by_name.get(name)
 
-    def _unseen(self) -> str:
-        """Its earlier columns of which the SQL does not show that they stay."""
+    def _of_unseen_columns(self) -> Iterator[Finding]:
+        """Those that are taken to stay, although the SQL no longer shows them."""
         outputs = {name.casefold() for name in self._new.outputs}
         earlier = {name.casefold() for name in self._earlier.outputs} if self._earlier else {OTHERS}
-        old = (name for name in top_names(self._tables.before(self._ref)) if name != OTHERS)
-        return markup.codes(
-            [
-                n
-                for n in old
-                if n.casefold() not in outputs and not earlier.isdisjoint((n.casefold(), OTHERS))
-            ],
-            5,
-        )
+        kept = (name for name in top_names(self._tables.after(self._ref)) if name != OTHERS)
+        unseen = [n for n in kept if n.casefold() not in outputs and {n.casefold(), OTHERS} & earlier]
+        if unseen and (OTHERS in outputs or self._asks):
+            message = f"It is not known whether {self._name} still has {markup.codes(unseen, 5)}."
+            yield self._finding(NOT_JUDGED, message, self._remedy)
+
+    @property
+    def _remedy(self) -> str:
+        is_a_template = not self._node.compiled_code and self._node.language in (None, "sql")
+        return "Give the manifest of `dbt compile`." if is_a_template else "Only `dbt build` can tell."
 
     def _of_settings(self) -> Iterator[Finding]:
         node, config, outputs = self._node, self._node.settings, {n.casefold() for n in self._new.outputs}

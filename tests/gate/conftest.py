@@ -18,14 +18,16 @@ MODELS = {
     "takings": "{# By order. #}\n\nselect\n  id,\n  total as amount\nfrom {{ ref('paid') }}",
     "orders": "select id, total, country, note is null as is_plain\n"
     "from {{ ref('stg_orders') }} join {{ ref('stg_customers') }} using (customer_id)",
-    "countries": "select country, count(*) as n, now() > '<now>' as is_late from {{ ref('orders') }} group by 1",
+    "countries": "select country, count(*) as n, now() > '<now>' as is_late "
+    "from {{ ref('orders') }} group by 1",
     "twice": "select * from {{ ref('stg_lines') }} union all select 0, 0, 0",
 }
 SETTINGS = {"paid": {"materialized": "ephemeral"}, "takings": {"alias": "money"}}
 PAGES = {
     "revenue": "x-reference-agent-definition: {table: marts.orders, measure: SUM(total)}\n---",
     "half": "x-reference-agent-definition: {formula: revenue / 2}\n---",
-    "biggest": "x-reference-agent-question: The biggest?\n---\n```sql\nSELECT MAX(amount) FROM marts.money\n```",
+    "biggest": "x-reference-agent-question: The biggest?\n---\n```sql\n"
+    "SELECT MAX(amount) FROM marts.money\n```",
 }
 
 
@@ -100,10 +102,13 @@ def bundle(tmp_path_factory):
     with duckdb.connect(folder / "shop.duckdb") as database:
         database.execute("""
             CREATE SCHEMA raw; CREATE SCHEMA marts;
-            CREATE TABLE raw.customers AS SELECT i AS id, ['FR', 'DE'][i % 2 + 1] AS country FROM range(40) t(i);
-            CREATE TABLE raw.orders AS SELECT i AS id, i % 40 AS customer_id, ['paid', 'open'][i % 2 + 1] AS status,
+            CREATE TABLE raw.customers AS
+                SELECT i AS id, ['FR', 'DE'][i % 2 + 1] AS country FROM range(40) t(i);
+            CREATE TABLE raw.orders AS SELECT i AS id, i % 40 AS customer_id,
+                ['paid', 'open'][i % 2 + 1] AS status,
                 i * 1.5 AS total, NULLIF(i % 3, 0) AS note FROM range(200) t(i);
-            CREATE TABLE raw.lines AS SELECT i AS id, i // 3 AS order_id, i % 4 + 1 AS quantity FROM range(600) t(i)
+            CREATE TABLE raw.lines AS
+                SELECT i AS id, i // 3 AS order_id, i % 4 + 1 AS quantity FROM range(600) t(i)
         """)
         for node in project["nodes"].values():
             if node.get("relation_name"):

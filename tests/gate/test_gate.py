@@ -87,6 +87,11 @@ def test_other_settings(gate, settings, expected):
     assert found(gate(manifest(settings=SETTINGS | settings), "--json")) == expected
 
 
+def test_a_target_that_renames_every_table_breaks_nothing(gate):
+    settings = {name: {"alias": f"kim_{name}"} for name in MODELS} | {"paid": SETTINGS["paid"]}
+    assert found(gate(manifest(settings=settings), "--json")) == ""
+
+
 def test_a_removed_model_breaks_what_still_reads_it(gate):
     models = {name: sql for name, sql in MODELS.items() if name != "orders"}
     expected = f"{BOARD} countries:broken-model {REVENUE} tests:broken-test"
@@ -227,7 +232,8 @@ def test_a_later_compile_changes_no_record(bundle, tmp_path):
         ("select id from {{ ref('paid') }}", [("outside-table", 1)]),
         ("select id,\n{{ cents('total') }} from {{ ref('orders') }}", [("unreadable-sql", 2)]),
         (
-            "select id from {{ ref('orders') }} {% if is_incremental() %} where id > (select max(id) from {{ this }}) {% endif %}",
+            "select id from {{ ref('orders') }} {% if is_incremental() %} "
+            "where id > (select max(id) from {{ this }}) {% endif %}",
             [],
         ),
         ("select '{{ x }}' as a -- {# no\nfrom marts.orders", []),
@@ -238,6 +244,7 @@ def test_plain_check_reads_templates(bundle, sql, expected):
 
 
 def test_a_repair_keeps_the_jinja(bundle):
-    sql = "{{ config(\n  tags=['a']) }}\n{# Why. #}\nselect id from {{ source('raw', 'orders') }} where note = null"
+    sql = "{{ config(\n  tags=['a']) }}\n{# Why. #}\n"
+    sql += "select id from {{ source('raw', 'orders') }} where note = null"
     [finding] = reference_agent.check(bundle, sql)
     assert finding.repair == sql.replace("= null", "is null")

@@ -86,4 +86,14 @@ def test_the_demo_ignores_the_file(settings, cli, monkeypatch):
 def test_the_file_can_turn_on_only_the_harmless_switches():
     flags = [flag for command in COMMANDS for flag in flags_of(command)]
     allowed = {flag.name[2:] for flag in flags if flag.is_switch and flag.may_be_set}
-    assert allowed == {"no-samples", "no-web", "history", "dry-run", "json", "verbose", "http", "commit"}
+    assert allowed == {
+        "no-samples",
+        "no-web",
+        "history",
+        "dry-run",
+        "json",
+        "verbose",
+        "http",
+        "commit",
+        "allow-warnings",
+    }

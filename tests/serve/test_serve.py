@@ -19,6 +19,7 @@ READERS = {
     "context",
     "check_sql",
     "metric_sql",
+    "impact",
     "list_folder",
     "read_concept",
     "search",

@@ -103,6 +103,13 @@ class Checksum:
 
 
 @dataclass(slots=True)
+class Unrendered:
+    """Settings as they are written, which is the same for every target."""
+
+    schema: Any = None
+
+
+@dataclass(slots=True)
 class Macro:
     macro_sql: str = ""
     depends_on: DependsOn | None = None
@@ -136,6 +143,7 @@ class DbtNode(Described):
     column_name: str | None = None
     original_file_path: str | None = None
     checksum: Checksum | None = None
+    unrendered_config: Unrendered | None = None
 
     @property
     def has_contract(self) -> bool:

@@ -62,11 +62,9 @@ class Revisions:
         return f"{crc32(data):08x}"
 
     def of_tests(self, node_id: str) -> str:
-        """The id of a generated test tells its arguments."""
-        nodes = self._manifest.nodes
-        texts = [
-            t if nodes[t].test_metadata else f"{t} {nodes[t].raw_code}" for t in self.tests.get(node_id, ())
-        ]
+        """The name of a generated test tells its arguments."""
+        tests = map(self._manifest.nodes.__getitem__, self.tests.get(node_id, ()))
+        texts = [t.name if t.test_metadata or t.attached_node else f"{t.name} {t.raw_code}" for t in tests]
         return _hash(" ".join(sorted(texts)).replace("\r", "")) if texts else ""
 
     def asks_the_warehouse(self, node: DbtNode) -> bool:
@@ -87,7 +85,8 @@ class Revisions:
 
 
 def stored_as(node: DbtNode) -> str:
-    return f"{node.settings.schema or ''}.{node.table_name}".casefold() if node.is_table else ""
+    schema = (node.unrendered_config and node.unrendered_config.schema) or node.settings.schema
+    return f"{schema or ''}.{node.table_name}".casefold() if node.is_table else ""
 
 
 def words_in(text: str) -> set[str]:
