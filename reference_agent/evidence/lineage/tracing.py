@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -89,8 +90,9 @@ class Tracer:
             if any(isinstance(node.this, exp.Func) for node in tree.find_all(exp.Table)):
                 inputs |= _tables_named_in(catalog, made.sql)  # as in `query_table('staff')`
             shapes = dict(_shapes(own, made, tree, names.output))
-            wider = Needs(tree, catalog, lambda node: self._find(node, made))
-            needs, uses = beyond(dict(_shapes(own, made, tree, wider.output)), shapes), wider.by_role()
+            with suppress(RecursionError):
+                wider = Needs(tree, catalog, lambda node: self._find(node, made))
+                needs, uses = beyond(dict(_shapes(own, made, tree, wider.output)), shapes), wider.by_role()
         elif made.by == "view":  # one whose SQL the engine hides from us may read any table
             inputs |= _tables_named_in(catalog, made.sql) if made.sql else catalog.by_ref.keys()
         tables = [self.table(ref) for ref in sorted(inputs - {made.table})]
