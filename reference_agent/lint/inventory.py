@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from reference_agent import clock
+from reference_agent.documents.definitions.fields import DEFINITION_KEY
+from reference_agent.documents.lessons.queries import QUESTION_KEY
 from reference_agent.documents.reading.view import BundleView
 from reference_agent.errors import DocumentError
 from reference_agent.okf import ids, links, markdown, trust
@@ -64,10 +66,11 @@ class Inventory:
 
     @cached_property
     def orphans(self) -> list[str]:
-        """No other concept links to these. A saved answer or a deprecated concept needs no link."""
+        """Nothing links to these. A saved answer or query, a definition or a deprecated page needs no link."""
         if len(self.concepts) < 2:
             return []
         unlinked = (name for name in self.current if not self.backlinks[name])
+        unlinked = (n for n in unlinked if not {DEFINITION_KEY, QUESTION_KEY} & self.concepts[n].fields.keys())
         return [name for name in unlinked if self.concepts[name].text("type") != SYNTHESIS]
 
     @cached_property

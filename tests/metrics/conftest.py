@@ -22,6 +22,7 @@ DEFINITIONS = {
     "pieces": {"table": "lines", "measure": "SUM(quantity)", "filter": "orders.channel = 'web'"},
     "removed_pieces": {"table": "lines", "measure": "SUM(quantity)", "filter": "removed_at IS NOT NULL"},
     "removed_share": {"table": "orders", "measure": "COUNT(removed_at) / COUNT(*)"},
+    "quantity": {"table": "lines", "measure": "SUM(quantity)"},
     "paid": {"table": "payments", "measure": "SUM(amount)"},
     "habit": {"table": "orders", "measure": "SUM(tax)", "origin": "history"},
     "idea": {"table": "orders", "measure": "SUM(tax)", "origin": "model", "unreviewed": True},

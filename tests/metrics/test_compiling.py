@@ -143,6 +143,10 @@ def test_the_command(measured, cli, rows):
     assert json.loads(done.out).keys() == {"sql", "notes"}
 
 
+def test_a_definition_is_no_orphan(measured):
+    assert [each.subject for each in lint(measured) if "metrics" in each.subject and each.rule == "orphan"] == []
+
+
 def test_a_file_without_a_definition_is_named(bundle):
     (bundle / "net-sales.md").write_text("Only prose.\n")
     with pytest.raises(UsageError, match=r"net-sales\.md is deprecated, or its frontmatter has no"):

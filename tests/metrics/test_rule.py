@@ -18,6 +18,7 @@ RIGHT = [
     f"WITH s AS (SELECT total - tax AS net {SOLD}) SELECT SUM(net) AS revenue FROM s",
     f"SELECT SUM(revenue) AS revenue FROM (SELECT id, SUM(total - tax) AS revenue {SOLD} GROUP BY 1)",
     f"SELECT total AS revenue {LIVE}",
+    "SELECT sku, COUNT(*) AS quantity FROM prices GROUP BY 1",
     f'SELECT COUNT(id) AS order_count, SUM(1) AS order_counts, COUNT(DISTINCT id) AS "order count" {LIVE}',
     f"SELECT 1.0 * SUM(IIF(status = 'sold', total - tax, 0)) / NULLIF(COUNT(*), 0) AS average_order {LIVE}",
     f"SELECT AVG(CASE WHEN channel = 'web' THEN 1.0 ELSE 0 END) AS web_share {LIVE}",

@@ -54,6 +54,10 @@ class _Output:
         totals, aggregates = totals_in(self.tree), self._aggregates
         if not aggregates or any(each.value.is_computed or each.partition is not None for each in aggregates):
             return  # it passes a figure on, which is judged where it is made
+        if any(definition_name(c.column.name) == self.meant.name for t in totals for c in columns_in(t.node)):
+            read = {each.table.ref for aggregate in aggregates for each in aggregate.reads}
+            if read.isdisjoint(total.table.ref for total in totals):
+                return  # it makes the column that the definition adds up
         if self.meant.is_segment and not all(isinstance(e.node, exp.Count | exp.CountIf) for e in aggregates):
             return
         tables = {total.table.ref for total in totals}
