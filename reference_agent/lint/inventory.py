@@ -70,7 +70,9 @@ class Inventory:
         if len(self.concepts) < 2:
             return []
         unlinked = (name for name in self.current if not self.backlinks[name])
-        unlinked = (n for n in unlinked if not {DEFINITION_KEY, QUESTION_KEY} & self.concepts[n].fields.keys())
+        unlinked = (
+            n for n in unlinked if not {DEFINITION_KEY, QUESTION_KEY} & self.concepts[n].fields.keys()
+        )
         return [name for name in unlinked if self.concepts[name].text("type") != SYNTHESIS]
 
     @cached_property

@@ -185,7 +185,7 @@ def test_real_dbt_parses_the_project_and_shows_the_text(tmp_path, cli):
     root = shutil.copytree(HERE / "project", tmp_path / "cycles")
     with duckdb.connect(root / "cycles.duckdb") as database:
         database.execute((HERE / "raw.sql").read_text())
-    (root / "models" / "plans.sql").write_text("SELECT DISTINCT plan FROM {{ ref('riders') }}")
+    (root / "models" / "plans.sql").write_text("SELECT plan || '!' AS plan FROM {{ ref('riders') }}")
     dbt(root, "build")
     bundle = enrich(root, tmp_path / "bundle").bundle
     cell = AWKWARD.replace('"', '""')

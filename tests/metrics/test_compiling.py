@@ -144,7 +144,9 @@ def test_the_command(measured, cli, rows):
 
 
 def test_a_definition_is_no_orphan(measured):
-    assert [each.subject for each in lint(measured) if "metrics" in each.subject and each.rule == "orphan"] == []
+    assert [
+        each.subject for each in lint(measured) if "metrics" in each.subject and each.rule == "orphan"
+    ] == []
 
 
 def test_a_file_without_a_definition_is_named(bundle):
