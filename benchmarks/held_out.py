@@ -35,14 +35,16 @@ def measure() -> list[Figure]:
         ]
     stated = {
         name: {
-            trap["kind"] for trap in concepts[f"tables/{name}"].frontmatter.get("x-reference-agent-traps", ())
+            trap["kind"]
+            for trap in concepts[f"tables/{name}"].frontmatter.get("x-reference-agent-traps", ())
+            if not trap.get("suspected")
         }
         for name in planted
     }
     found = [kind in stated[name] for name, kinds in planted.items() for kind in kinds]
     alarms = [bool(stated[name]) for name, kinds in planted.items() if not kinds]
     return [
-        _share("traps found", found, at_least=0.9),
+        _share("traps stated", found, at_least=0.9),
         _share("clean tables with a trap", alarms, at_most=0.05),
         _share("naive queries flagged", naive, at_least=0.85),
         _share("right queries flagged", right, at_most=0.08),

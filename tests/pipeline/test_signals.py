@@ -87,7 +87,8 @@ def test_eval_ends_its_gold_query(postgres_url, tmp_path, cli, model_server):
     postgres(postgres_url, "CREATE TABLE t AS SELECT 1 AS a")
     assert cli(*enrich("postgres", postgres_url, tmp_path)).status == 0
     postgres(postgres_url, "CREATE FUNCTION slow() RETURNS int STABLE RETURN (SELECT 1 FROM pg_sleep(50))")
-    (questions := tmp_path / "questions.yaml").write_text("- {question: Which, sql: SELECT slow() FROM t}")
+    postgres(postgres_url, "DROP TABLE t; CREATE VIEW t AS SELECT slow() AS a")
+    (questions := tmp_path / "questions.yaml").write_text("- {question: Which, sql: SELECT a FROM t}")
     source = ("--source", "postgres", "--dataset", postgres_url)
     with started("eval", questions, "--bundle", tmp_path / "bundle", *source) as process:
         wait_until(lambda: postgres(postgres_url, SLEEPING))
