@@ -54,6 +54,7 @@ class Derivation:
     # For each of `columns`, those that it is computed from and does not show, as a count is.
     needs: dict[str, tuple[ColumnRef, ...]] = field(default_factory=dict)
     uses: dict[Role, tuple[ColumnRef, ...]] = field(default_factory=dict)  # by the query as a whole
+    has_gaps: bool = False  # a part of its SQL is not known, so it may use more
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,7 @@ class Lineage:
         self._catalog = catalog
         self.models: set[TableRef] = set()  # dbt's, also those outside the catalog
         self.reworked: set[ColumnRef] = set()  # as in a `Derivation`
+        self.with_gaps: set[TableRef] = set()  # likewise
         self._joins: list[Equalities] = []
         self._given = list(derivations)
         self._refs: dict[TableRef, TableRef] = {}
@@ -175,6 +177,7 @@ class Lineage:
             columns[spelled(name)] = (*columns.get(spelled(name), ()), *links)
         self.reworked |= {ColumnRef(ref, spelled(name)) for name in derivation.reworked}
         self._joins += derivation.joins
+        self.with_gaps |= {ref} if derivation.has_gaps else set()
         if derivation.by == "dbt":
             self.models.add(ref)
         untraced = tuple(map(spelled, derivation.untraced))

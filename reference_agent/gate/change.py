@@ -30,7 +30,7 @@ class Change:
         self.old: dict[str, KnownNode] = {n: known.nodes[n] for n in self.project.refs if n in known.nodes}
         if not self.old:
             raise UsageError(f"--dbt {path} has no node of the project that the bundle knows.")
-        self.removed = {n: old for n, old in known.nodes.items() if n not in self.old and not _is_source(n)}
+        self.removed = {n: old for n, old in known.nodes.items() if n not in self.old}
         self.refs = self._refs()  # by node id, the table that it stands for
         self.edited = {node_id for node_id in self.refs if self._is_edited(node_id)}
         self.broken: dict[str, None] = {}  # the nodes that dbt will fail on
@@ -59,7 +59,7 @@ class Change:
 
     def _refs(self) -> dict[str, TableRef]:
         """A model that is renamed, or gets versions, goes on with its table if it keeps the table's name."""
-        left = {old.stored_as: node_id for node_id, old in self.removed.items() if old.stored_as}
+        left = {old.stored_as: node_id for node_id, old in self._no_longer_built()}
         refs = {}
         for node_id in self.project.refs:
             node, old = self.nodes[node_id], self.old.get(node_id)
@@ -71,10 +71,12 @@ class Change:
             refs[node_id] = old.table if old else TableRef(node_id)
         return refs
 
+    def _no_longer_built(self) -> list[tuple[str, KnownNode]]:
+        return [(n, old) for n, old in self.removed.items() if old.stored_as and not _is_source(n)]
+
     def _gone(self) -> Iterable[tuple[TableRef, str]]:
-        for node_id, old in self.removed.items():
-            if old.stored_as:
-                yield old.table, f"`{self.name(node_id)}` is removed."
+        for node_id, old in self._no_longer_built():
+            yield old.table, f"`{self.name(node_id)}` is removed."
         stored = {n: old for n, old in self.old.items() if old.stored_as and not _is_source(n)}
         moved = [n for n, old in stored.items() if old.stored_as != stored_as(self.nodes[n])]
         # Some projects give their tables other names in each target.

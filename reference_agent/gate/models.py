@@ -197,17 +197,17 @@ class _Model:
         query = self._new.query
         key = query.names.key if query else str.lower
         names = {key(name): name for name in top_names(table)}
-        # An engine that keeps the case of quoted names has spelt them as it does bare ones.
         spelt = {name.casefold(): name for name in names.values()}
-        outputs = {name if name in names else key(spelt.get(name, name)): s for name, s in outputs.items()}
-        if not self._has_other_sql:
-            earlier = self._new.before.outputs
-        else:
-            earlier = self._earlier.outputs if self._earlier and not self._is_edited else {}
-        if self._is_edited or (self._has_other_sql and not self._earlier):
-            lost = set() if OTHERS in outputs else names.keys() - outputs.keys()
-        else:
-            lost = set() if OTHERS in outputs and OTHERS not in earlier else earlier.keys() - outputs.keys()
+
+        def as_stored(outputs: Mapping[str, Shape]) -> dict[str, Shape]:
+            return {n if n in names else key(spelt.get(n, n)): shape for n, shape in outputs.items()}
+
+        outputs, before = as_stored(outputs), self._earlier if self._has_other_sql else self._new.before
+        earlier = as_stored(before.outputs) if before else {OTHERS: Shape()}
+        if OTHERS not in outputs:
+            lost = (names if OTHERS in earlier else earlier).keys() - outputs.keys()
+        else:  # other SQL may have the column among those that are not known
+            lost = earlier.keys() - outputs.keys() if OTHERS in earlier and not self._has_other_sql else set()
         if self._asks and self._has_other_sql:
             old = self._change.old.get(self._id)
             lost &= {key(name) for name in old.spelled_out} if old else set()
@@ -217,7 +217,7 @@ class _Model:
         if self._id not in self._change.old:
             lost.add(OTHERS)
         columns: dict[str, Column | None] = {name: None for each, name in names.items() if each not in lost}
-        for name in (name for name in outputs if name not in earlier):
+        for name in (name for name in outputs if name not in earlier or self._id not in self._change.old):
             if name not in names or name in lost:
                 columns[name] = self._copied(outputs[name]) or _unknown(name)
         if self._asks and (self._is_edited or any(ref in self._tables.reshaped for ref in self._new.refs)):

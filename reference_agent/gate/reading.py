@@ -1,5 +1,6 @@
 """One query, read over the tables before the change or after it."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,6 +12,7 @@ from reference_agent.catalog.claims import KEPT_SQL, BuiltFrom
 from reference_agent.catalog.lineage import OTHERS
 from reference_agent.catalog.lookup import name_parts
 from reference_agent.evidence.origins.dbt.lineage import INLINED, readable, table_sql
+from reference_agent.evidence.privacy.literals import MASK
 from reference_agent.evidence.review import privacy_test, review
 from reference_agent.findings import Finding
 from reference_agent.gate.change import Change
@@ -71,6 +73,7 @@ def _width(select: exp.Expr, names: Resolution, depth: int = 0) -> int:
     return each and len(select.expressions) + len(stars) * (each - 1)
 
 
+_LITERAL = re.compile(r"'[^'`]*'|\b\d+(?:\.\d+)?\b")
 _OF_THE_GATE = (unknown_column, uneven_union)
 _REFUSALS = (*NAMES, refusals.ambiguous_column, *_OF_THE_GATE)
 
@@ -129,8 +132,13 @@ class Reading:
 
     def beyond(self, other: "Reading | None") -> list[Finding]:
         """Its findings that the other lacks."""
-        known = {(each.rule, each.message) for each in other.findings} if other else set()
-        return [each for each in self.findings if (each.rule, each.message) not in known]
+        is_masked = other and MASK in other.sql
+
+        def gist(finding: Finding) -> tuple[str, str]:
+            return finding.rule, _LITERAL.sub(MASK, finding.message) if is_masked else finding.message
+
+        known = set(map(gist, other.findings if other else ()))
+        return [each for each in self.findings if gist(each) not in known]
 
 
 def reading_of(change: Change, node_id: str, is_whole: bool = False) -> Reading:

@@ -43,7 +43,9 @@ class Tables:
         named, all_changes, words = [], [], words_in(text)
         for ref in sorted(self.reshaped.keys() & refs):
             known = self.before(ref).by_name
-            gained = [n for n in top_names(self.after(ref)) if n != OTHERS and n not in known]
+            gained = [
+                n for n in top_names(self.after(ref)) if n != OTHERS and known.keys().isdisjoint((n, OTHERS))
+            ]
             for verb, names in (("loses", self.lost(ref)), ("gains", gained)):
                 start = f"`{ref.rpartition('.')[2]}` {verb}"
                 all_changes += [f"{start} {markup.codes(names, 5)}."] if names else []

@@ -4,14 +4,16 @@ import os
 from dataclasses import replace
 from functools import partial
 
+from reference_agent.catalog.lineage import OTHERS
 from reference_agent.documents.reading.schemas import TABLE_KEY, home_of
 from reference_agent.errors import UsageError
 from reference_agent.evidence.review.scripts import check_script
 from reference_agent.findings import Finding
 from reference_agent.retrieval.cache import open_cache
 from reference_agent.retrieval.table_graph import TableGraph
-from reference_agent.sql.jinja import Call, Template
+from reference_agent.sql.jinja import UNKNOWN_SQL, Call, Template
 from reference_agent.sql.parsing import UNREADABLE
+from reference_agent.store.lineage import traced_model
 
 MAX_CHARACTERS = 1_000_000
 NO_STATE = "no-measurements"
@@ -45,6 +47,11 @@ def _table_for(graph: TableGraph, call: Call) -> str:
     node = project.called(call.name, call.group, call.version, call.is_source) if project else None
     tables = graph.documents_of(node.table) if node else graph.named_in(call.name)
     catalog = graph.view(tables or list(graph.refs)[:1]).catalog
+    if node and not node.stored_as:  # an ephemeral model, of which only the columns are known
+        traced = traced_model(graph.state, node.table)
+        names = traced.columns if traced and traced.columns else [OTHERS]
+        listed = "*" if OTHERS in names else ", ".join(map(catalog.dialect.quote, names))
+        return f"(SELECT {listed} FROM {UNKNOWN_SQL})"
     if node:
         table = catalog.by_ref.get(node.table)
         return table.sql_name if table else catalog.dialect.dotted(("dbt", call.name))

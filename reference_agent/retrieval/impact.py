@@ -181,13 +181,11 @@ class _Walk:
     def _add_untraced(self, ref: TableRef) -> None:
         for reader in self._lineage.readers(ref) if ColumnRef(ref, "") not in self._reached else ():
             unsure = [each for each in self._lineage.untraced(reader) if each not in self._reached]
-            whole = self._catalog.by_ref.get(reader)
-            is_all = any(c.column == OTHERS for c in unsure) or (whole and self._is_unread(whole))
+            is_all = reader in self._lineage.with_gaps or any(each.column == OTHERS for each in unsure)
+            if ColumnRef(reader, "") in self._reached:
+                continue
             for column in [ColumnRef(reader, "")] if is_all else unsure:
                 self._add(self.untraced, column, "untraced", ColumnRef(ref, ""))
-
-    def _is_unread(self, table: Table) -> bool:
-        return len(self._lineage.untraced(table.ref)) >= len(table.columns)
 
     def _add(
         self, to: dict[tuple[str, str, str], Affected], what: ColumnRef, via: str, on: ColumnRef

@@ -113,6 +113,7 @@ def bundle(tmp_path_factory):
         for node in project["nodes"].values():
             if node.get("relation_name"):
                 database.execute(f"CREATE TABLE {node['relation_name']} AS {node['compiled_code']}")
+        database.execute("ALTER TABLE marts.stg_customers ADD loaded_on DATE")  # as a hook may
         database.execute("CREATE VIEW marts.report AS SELECT id FROM marts.orders WHERE total > 9")
     (path := folder / "manifest.json").write_text(json.dumps(project))
     reference_agent.enrich(

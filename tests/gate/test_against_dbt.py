@@ -140,7 +140,7 @@ def test_the_broken_models_are_those_that_dbt_fails_on(cli, built, tmp_path, see
     failed = {name for name, said in status.items() if said == "error"}
     assert failed
 
-    # After a failure dbt skips a model, and so cannot tell. Of those, `manifest.json` has no compiled SQL.
+    # dbt says nothing of a model that it skips or that is ephemeral, so those are left out.
     found = [
         each for each in judged(cli, built, folder / "target/manifest.json") if each["severity"] == "error"
     ]

@@ -1,6 +1,7 @@
 """`check --dbt`, on manifests that no dbt wrote."""
 
 import json
+import random
 import shutil
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 import reference_agent
 from reference_agent.cli.pull_request import annotation, comment
 from reference_agent.findings import Finding
+from reference_agent.sql.jinja import Template
 from tests.gate.conftest import MODELS, SETTINGS, manifest
 from tests.support.team_fixtures import files_of
 
@@ -90,6 +92,12 @@ def test_other_settings(gate, settings, expected):
 def test_a_target_that_renames_every_table_breaks_nothing(gate):
     settings = {name: {"alias": f"kim_{name}"} for name in MODELS} | {"paid": SETTINGS["paid"]}
     assert found(gate(manifest(settings=settings), "--json")) == ""
+
+
+def test_a_column_that_the_sql_never_gave_is_not_lost(gate):
+    models = MODELS | {"loads": "select loaded_on from {{ ref('stg_customers') }}"}
+    models["stg_customers"] += " -- A note."
+    assert found(gate(manifest(models), "--json")) == ""
 
 
 def test_a_removed_model_breaks_what_still_reads_it(gate):
@@ -229,7 +237,8 @@ def test_a_later_compile_changes_no_record(bundle, tmp_path):
             [("unknown-column", 5)],
         ),
         ("select id from {{ ref('ordrs') }}", [("unknown-table", 1)]),
-        ("select id from {{ ref('paid') }}", [("outside-table", 1)]),
+        ("select id from {{ ref('paid') }}", []),
+        ("select status from {{ ref('paid') }} as p", [("unknown-column", 1)]),
         ("select id,\n{{ cents('total') }} from {{ ref('orders') }}", [("unreadable-sql", 2)]),
         (
             "select id from {{ ref('orders') }} {% if is_incremental() %} "
@@ -248,3 +257,28 @@ def test_a_repair_keeps_the_jinja(bundle):
     sql += "select id from {{ source('raw', 'orders') }} where note = null"
     [finding] = reference_agent.check(bundle, sql)
     assert finding.repair == sql.replace("= null", "is null")
+
+
+def test_any_template_keeps_its_lines_and_comes_back_as_written():
+    chance = random.Random(0)
+    pieces = [
+        "select ",
+        "\n",
+        "'{{'",
+        "-- it's {#\n",
+        "/* {{ a }} */",
+        "{# don't\n #}",
+        "{{- this -}} ",
+        "{% endif %}",
+    ]
+    pieces += ["{{ ref('a') }} ", "{{ source(\n'a', \"b\") }} ", "{{ config(a='}}',\n b={'c': {'d': 1}}) }}"]
+    for text in ("".join(chance.choices(pieces, k=8)) for _ in range(500)):
+        template = Template(text, lambda call: f"s.{call.name}")
+        assert not template.unfilled_line
+        assert (template.sql.count("\n"), template.restored(template.sql)) == (text.count("\n"), text)
+
+
+def test_a_repair_may_put_a_filter_around_a_call():
+    template = Template("from {{ ref('a') }}", lambda call: "s.a")
+    repaired = template.sql.replace("s.a", "(select * from s.a where x) as a")
+    assert template.restored(repaired) == "from (select * from {{ ref('a') }} where x) as a"

@@ -57,12 +57,18 @@ def test_a_wrong_name_is_refused(bundle, name, advice):
 def test_untraced_models_and_use_are_told(bundle, tmp_path):
     copy, log = shutil.copytree(bundle, tmp_path / "copy"), tmp_path / "log.sql"
     project = manifest(fields={"countries": {"language": "python", "compiled_code": "def model(): ..."}})
+    project["nodes"]["model.shop.twice"] |= {
+        "compiled_code": None,
+        "raw_code": "select 1 as line_id, 2 as order_id, 3 as quantity "
+        "from {{ ref('orders') }} where {{ big() }}",
+        "depends_on": {"nodes": ["model.shop.orders"]},
+    }
     (path := tmp_path / "manifest.json").write_text(json.dumps(project))
     log.write_text("".join(f"SELECT id FROM marts.report WHERE id > {n};\n" for n in range(60)))
     database = bundle.parent / "shop.duckdb"
     reference_agent.enrich("duckdb", database, copy, schema="*", model="none", dbt=path, query_logs=[log])
     result = reference_agent.impact(copy, "marts.orders.total")
-    assert short(result.untraced) == {"countries:untraced"}
+    assert short(result.untraced) == {"countries:untraced", "twice:untraced"}
     assert next(each.use for each in result.affected if each.via == "filter") in ("heavy", "some")
 
 

@@ -13,6 +13,7 @@ from reference_agent.catalog.graphs import reachable
 from reference_agent.catalog.lineage import OTHERS, ColumnRef, Derivation, Equalities, Link
 from reference_agent.evidence.lineage.equalities import equalities_in
 from reference_agent.evidence.lineage.uses import Needs, beyond
+from reference_agent.sql.jinja import UNKNOWN_SQL
 from reference_agent.sql.parsing import UnreadableSql, parse
 from reference_agent.sql.resolution import Resolution
 from reference_agent.sql.shapes import Shape, descend
@@ -109,7 +110,10 @@ class Tracer:
         refs = tuple(table.ref for table in tables)
         reworked = tuple(sorted(name for name, shape in shapes.items() if shape.same and not shape.is_copy))
         unsure = tuple(sorted(untraced))
-        return Derivation(made.table, made.by, refs, columns, unsure, "", reworked, joins, needs, uses)
+        has_gaps = not found or UNKNOWN_SQL in made.sql
+        return Derivation(
+            made.table, made.by, refs, columns, unsure, "", reworked, joins, needs, uses, has_gaps
+        )
 
     def _with_columns(self, ref: TableRef) -> Table | None:
         declared = self._declared.get(ref)
