@@ -220,7 +220,9 @@ class _Model:
         for name in (name for name in outputs if name not in earlier or self._id not in self._change.old):
             if name not in names or name in lost:
                 columns[name] = self._copied(outputs[name]) or _unknown(name)
-        if self._asks and (self._is_edited or any(ref in self._tables.reshaped for ref in self._new.refs)):
+        # Compiled for a target that lacks its inputs, a macro finds no columns.
+        is_blind = self._is_edited and (OTHERS in names or not outputs.keys() >= names.keys() - lost)
+        if self._asks and (is_blind or not self._tables.reshaped.keys().isdisjoint(self._new.refs)):
             columns |= {} if self._has_every_name(outputs) else {OTHERS: None}
         return columns
 
@@ -236,7 +238,8 @@ class _Model:
         """Those that are taken to stay, although the SQL no longer shows them."""
         outputs = {name.casefold() for name in self._new.outputs}
         earlier = {name.casefold() for name in self._earlier.outputs} if self._earlier else {OTHERS}
-        kept = (name for name in top_names(self._tables.after(self._ref)) if name != OTHERS)
+        lost = (*self._tables.lost(self._ref), OTHERS)
+        kept = (name for name in top_names(self._tables.before(self._ref)) if name not in lost)
         unseen = [n for n in kept if n.casefold() not in outputs and {n.casefold(), OTHERS} & earlier]
         if unseen and (OTHERS in outputs or self._asks):
             message = f"It is not known whether {self._name} still has {markup.codes(unseen, 5)}."

@@ -100,6 +100,25 @@ def test_a_column_that_the_sql_never_gave_is_not_lost(gate):
     assert found(gate(manifest(models), "--json")) == ""
 
 
+def test_a_column_that_is_spelt_out_beside_a_macro_is_followed(bundle, cli, tmp_path):
+    def project(sql):
+        template = sql.replace("customer_id, status", "{{ adapter.get_columns_in_relation(t) }}")
+        found = manifest(MODELS | {"stg_orders": sql}, fields={"stg_orders": {"raw_code": template}})
+        (tmp_path / "manifest.json").write_text(json.dumps(found))
+        return tmp_path / "manifest.json"
+
+    copy, sql = shutil.copytree(bundle, tmp_path / "copy"), MODELS["stg_orders"]
+    reference_agent.enrich(
+        "duckdb", bundle.parent / "shop.duckdb", copy, schema="*", model="none", dbt=project(sql)
+    )
+    for old, expected in [
+        (", note", f"{BOARD} orders:broken-model"),
+        (" customer_id, status,", "stg_orders:not-judged"),
+    ]:
+        path = project(sql.replace(old, "") + ("" if old == ", note" else " {# run_query() #}"))
+        assert found(cli("check", "--dbt", path, "--bundle", copy, "--json")) == expected
+
+
 def test_a_removed_model_breaks_what_still_reads_it(gate):
     models = {name: sql for name, sql in MODELS.items() if name != "orders"}
     expected = f"{BOARD} countries:broken-model {REVENUE} tests:broken-test"
