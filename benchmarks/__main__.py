@@ -19,6 +19,7 @@ TOPICS = (
     "gate",
     "crawl",
     "reruns",
+    "nights",
     "viewer",
     "app",
     "reading",

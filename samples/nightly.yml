@@ -91,6 +91,7 @@ jobs:
         run: >-
           exec reference-agent enrich --out "$BUNDLE" --max-model-calls "$CALLS"
           --summary "$RUNNER_TEMP/summary.md" --fail-on lost-key --fail-on duplicates --fail-on emptied
+          --fail-on volume --fail-on scale --fail-on grain --fail-on weakened-join
 
       - name: Lint
         id: lint

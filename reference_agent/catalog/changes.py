@@ -10,6 +10,9 @@ class ChangeKind(StrEnum):
     DUPLICATES = "duplicates"
     EMPTIED = "emptied"
     DROPPED = "dropped"  # a table or a column
+    VOLUME = "volume"
+    SCALE = "scale"
+    GRAIN = "grain"
     STOPPED_GROWING = "stopped-growing"
     WEAKENED_JOIN = "weakened-join"
     BROKEN_RULE = "broken-rule"

@@ -78,6 +78,7 @@ class Dialect:
     text_type: ClassVar[str] = "TEXT"
     real_type: ClassVar[str] = "DOUBLE PRECISION"
     is_row_store: ClassVar[bool] = True  # so large tables are sampled, and distinct counts are exact
+    is_local: ClassVar[bool] = False  # it runs in our process, so measuring costs nobody anything
     bills_by_column: ClassVar[bool] = False  # in each statement anew, so a profile should be one
     samples_under_row_policy: ClassVar[bool] = True
     has_time_types: ClassVar[bool] = True  # if not, ISO 8601 text is the usual way to store a time
@@ -201,6 +202,10 @@ class Dialect:
     def from_epoch(self, seconds: str) -> str:
         """The time at a number of seconds since 1970, which may have a fraction."""
         return f"TO_TIMESTAMP({seconds})"
+
+    def checksum(self, cells: Sequence[str]) -> str:
+        """An aggregate that changes with any of the cells, but not with the rows' order. If `is_local`."""
+        return f"SUM(hash({', '.join(cells)}))"
 
     def array_length(self, array: str) -> str:
         return f"cardinality({array})"

@@ -6,13 +6,15 @@ and a new field needs a default.
 
 from dataclasses import dataclass, field, fields
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from reference_agent.catalog.metadata import TableRef
 from reference_agent.catalog.origins import Origin
 from reference_agent.catalog.quirks import Quirk, QuirkKind
 
 Cardinality = Literal["one-to-one", "many-to-one", "one-to-many", "many-to-many"]
+
+STEPS_A_DECADE = 10  # of a `Scale`
 
 _NOTABLE_FALL = 0.05  # of a join's match
 
@@ -40,6 +42,46 @@ class Reason(StrEnum):
         return self in (Reason.POLICY, Reason.CHOICE, Reason.MARK)
 
 
+class Scale(NamedTuple):
+    """How large a column's numbers are, zeros apart: sums of their logarithms, each rounded to a step."""
+
+    values: int
+    total: int
+    squares: int
+    top: int  # the largest
+
+    @property
+    def mean(self) -> float:
+        return self.total / self.values
+
+    @property
+    def variance(self) -> float:
+        return self.squares / self.values - self.mean**2
+
+    @property
+    def spread(self) -> float:
+        return float(max(0, self.variance) ** 0.5)
+
+    def without(self, old: "Scale") -> "Scale":
+        """Of the values that were added since, if no other has changed."""
+        return Scale(self.values - old.values, self.total - old.total, self.squares - old.squares, self.top)
+
+
+class Grain(NamedTuple):
+    """How often a column's values repeat."""
+
+    values: int  # that are not null
+    distinct: int
+
+    @property
+    def is_unique(self) -> bool:
+        return self.values == self.distinct
+
+    @property
+    def rows_each(self) -> float:
+        return self.values / self.distinct
+
+
 @dataclass(frozen=True)
 class ColumnProfile:
     null_share: float | None = None  # of the rows; of the elements inside a repeated field
@@ -54,6 +96,7 @@ class ColumnProfile:
     private: Reason | None = None  # why the values are withheld
     of_people: bool = False  # each value is some person's, so those that few share are left out
     range_is_rounded: bool = False  # outwards
+    scale: Scale | None = None  # fresh from the engine; it is stored only in a `Reading`
 
     @property
     def hides_rare_values(self) -> bool:
@@ -89,9 +132,8 @@ class Profile:
     @property
     def figures(self) -> dict[str, Any]:
         """All that it says of the data, for a fingerprint. The rules by which it is shown do not count."""
-        measured = [
-            each.name for each in fields(ColumnProfile) if each.name not in ("of_people", "range_is_rounded")
-        ]
+        others = ("of_people", "range_is_rounded", "scale")
+        measured = [each.name for each in fields(ColumnProfile) if each.name not in others]
         columns = {name: {key: getattr(each, key) for key in measured} for name, each in self.columns.items()}
         return {each.name: getattr(self, each.name) for each in fields(self)} | {"columns": columns}
 
@@ -151,6 +193,17 @@ class Join:
 
 
 @dataclass(frozen=True)
+class Reading:
+    """The few figures of one moment that later ones are judged against."""
+
+    at: str
+    rows: int | None = None
+    scales: dict[str, Scale] = field(default_factory=dict)  # by column, as the next is
+    grains: dict[str, Grain] = field(default_factory=dict)
+    odd: tuple[str, ...] = ()  # the figures that did not fit the readings before
+
+
+@dataclass(frozen=True)
 class Measurement:
     """All figures on one table as of one moment, kept so that an unchanged table costs nothing."""
 
@@ -164,7 +217,8 @@ class Measurement:
     declared_rows: int | None = None  # by the metadata, as the next is
     bytes: int | None = None
     shards: tuple[int, str, str] | None = None  # how many, the first and the last
-    grew: tuple[str, ...] = ()  # the last few times at which it had more rows than before
+    history: tuple[Reading, ...] = ()  # the oldest first; the last may be a count that is newer than `at`
+    checksum: str = ""  # of its rows, in a local database
     remeasured_at: str = ""  # when the figures last came out the same, where looking costs something
     key_hints: str = ""  # a fingerprint of what others said of its key when that was chosen
     stamps: dict[str, str] = field(default_factory=dict)  # of the results that rest on it; see `Cached`

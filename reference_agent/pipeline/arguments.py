@@ -14,7 +14,7 @@ from typing import Any, Literal
 from reference_agent.agents.settings import ModelOptions
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.catalog.words import singular
-from reference_agent.defaults import DEFAULT_MODEL, REFRESH_AFTER
+from reference_agent.defaults import DEFAULT_MODEL
 from reference_agent.engines import KINDS, SourceOptions
 from reference_agent.errors import UsageError
 from reference_agent.formats.text import known_encoding
@@ -130,10 +130,11 @@ class Arguments:
 
     concepts: Texts = _work((), "ID", "redo only this concept, such as tables/orders", setting="refused")
     force: bool = _work(False, "", "redo the tool's own text; people's edits stay")
-    refresh_after: timedelta = _work(
-        REFRESH_AFTER,
+    refresh_after: timedelta | None = _work(
+        None,
         "AGE",
-        "measure changed data again once the figures are this old, such as 12h (default: 7d)",
+        "measure changed data again once the figures are this old, such as 12h (default: at once in local "
+        "files and databases, else 7d)",
         duration,
     )
     okf_version: Literal["0.1", "0.2", "0.3"] | None = _work(

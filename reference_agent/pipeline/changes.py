@@ -1,26 +1,29 @@
 """The step that says what has changed: what the last report stood on, against what there is now."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from reference_agent import clock
-from reference_agent.catalog import ColumnProfile, Origin, Profile, Table, TableRef
+from reference_agent.catalog import ColumnProfile, Join, Origin, Profile, Table, TableRef
 from reference_agent.catalog.changes import ChangeKind
 from reference_agent.catalog.claims import Claim, Example, Metric, Obstacle, Outcome
 from reference_agent.catalog.traps import TrapKind, stated
 from reference_agent.documents.joins.join_text import warning
 from reference_agent.documents.traps.fields import traps_in
 from reference_agent.evidence.claims import wording
-from reference_agent.evidence.claims.causes import cause_of_weakening, causes_of
+from reference_agent.evidence.claims.causes import cause_of_weakening, causes_of, with_shared_causes
 from reference_agent.evidence.privacy.columns import private_columns
+from reference_agent.evidence.privacy.names import is_identifier
 from reference_agent.evidence.profile.changes import (
     COMPARISONS,
     Found,
     Pair,
-    stopped_growing,
+    categories,
     vanished_values,
 )
+from reference_agent.evidence.profile.readings import History, is_disturbed, oddities, stopped_growing
 from reference_agent.evidence.review import unknown_names
 from reference_agent.findings import Finding, grouped
 from reference_agent.okf import markdown, markup
@@ -50,7 +53,7 @@ class ChangeTracker:
         for ref, concept_id in coverage.gone.items():
             if not self._documents[concept_id].deprecated:
                 self._before[ref] = replace(self._before.get(ref, TableBaseline()), is_dropped=True)
-        weakened = tuple(replace(join, on="", orphans=()) for join in run.joins if join.is_weakened)
+        weakened = tuple(replace(join, on="", orphans=()) for join in self._weakened_joins())
         self._weakened = weakened if left.weakened_joins is None else left.weakened_joins
         self.keep()
 
@@ -86,6 +89,7 @@ class ChangeTracker:
             for find in (self._figures, self._columns, self._traps)
             for kind, message in find(table)
         ]
+        told_kinds = {(each.rule, each.subject) for each in changes}
         causes = causes_of(run.claims, run.knowledge)
         changes += (found for table in coverage.covered for found in self._rules(table, causes))
         changes += self._joins()
@@ -100,10 +104,12 @@ class ChangeTracker:
             if ref in told
             for query in before.broken_queries
         ]
+        changes.sort(key=lambda change: change.concept)
+        changes += self._oddities(told_kinds)
         run.report.changes = grouped(
             sorted(
                 dict.fromkeys(changes),
-                key=lambda change: (list(ChangeKind).index(ChangeKind(change.rule)), change.concept),
+                key=lambda change: list(ChangeKind).index(ChangeKind(change.rule)),
             )
         )
         documents = filter(None, map(run.workspace.concepts.get, coverage.ids.values()))
@@ -118,7 +124,8 @@ class ChangeTracker:
         stored, document = self._evidence.stored.get(table.ref), self._documents.get(self._id(table))
         if left is None:
             claims = (c for c in self._run.claims.on(table.ref) if c.verdict.outcome is not Outcome.UNCHECKED)
-            left = TableBaseline(outcomes={fingerprint(c.claim): c.verdict.outcome for c in claims})
+            outcomes = {fingerprint(c.claim): c.verdict.outcome for c in claims}
+            left = TableBaseline(outcomes=outcomes, reading=_mark(stored.history if stored else ()))
         if document and left.traps is None:
             left = replace(left, traps=tuple(trap.identity for trap in stated(traps_in(document))))
         names = _lacking(table, stored.profile.columns) if stored and document else []
@@ -170,23 +177,55 @@ class ChangeTracker:
 
     def _pair(self, table: Table) -> Pair | None:
         old, new = self._before[table.ref].profile, self._evidence.current.get(table.ref)
-        return Pair(table, old, new.profile) if old and new else None
+        return Pair(table, old, new.profile, self._joined(table.ref)) if old and new else None
+
+    def _joined(self, ref: TableRef) -> set[str]:
+        return {name for join in self._run.joins.touching(ref) if join.table == ref for name in join.columns}
+
+    def _new_history(self, ref: TableRef) -> History:
+        """Empty unless it has gained a reading since the last report."""
+        history = current.history if (current := self._evidence.current.get(ref)) else ()
+        return history if _mark(history) != self._before[ref].reading else ()
+
+    def _oddities(self, told: Container[tuple[str, str]]) -> list[Finding]:
+        """A table that is made from a faulty one has that one's cause, and stands after it."""
+        found: dict[TableRef, list[Finding]] = defaultdict(list)
+        for table in self._coverage.covered:
+            history, concept_id = self._new_history(table.ref), self._id(table)
+            for kind, name, message in oddities(history) if history else ():
+                if kind is ChangeKind.GRAIN and (
+                    any((other, concept_id) in told for other in (ChangeKind.LOST_KEY, ChangeKind.DUPLICATES))
+                    or not (is_identifier(table, table.by_name[name]) or name in self._joined(table.ref))
+                ):
+                    continue
+                found[table.ref].append(Finding(kind, concept_id, message))
+        return with_shared_causes(found, self._run.lineage)
 
     def _figures(self, table: Table) -> Found:
         if pair := self._pair(table):
-            yield from (found for compare in COMPARISONS for found in compare(pair))
+            # Values that go with a bad load, and return with its repair, are no news of their own.
+            skipped = categories if is_disturbed(self._new_history(table.ref)) else None
+            yield from (found for compare in COMPARISONS if compare is not skipped for found in compare(pair))
         current, was_due = self._evidence.current.get(table.ref), self._before[table.ref].was_due
-        if current and (was_due or (table.data_version and table.data_version == current.data_version)):
-            yield from stopped_growing(current, clock.now())
+        is_known = was_due or table.ref in self._evidence.looked_at
+        if current and (is_known or (table.data_version and table.data_version == current.data_version)):
+            yield from stopped_growing(current.history, clock.now())
 
     def _columns(self, table: Table) -> Found:
         if names := _lacking(table, self._before[table.ref].dropped_columns):
             yield ChangeKind.DROPPED, f"The table no longer has {wording.codes(names)}."
 
+    def _weakened_joins(self) -> list[Join]:
+        """Also those that are no longer shown, since no row finds a parent."""
+        shown, store = list(self._run.joins), self._run.joins.store
+        lost = (j for j in store if j.match == 0 and j.match_has_fallen and not store.rejects(j))
+        hidden = {join.identity: join for join in lost if not any(map(join.is_same, shown))}
+        return [*(join for join in shown if join.is_weakened), *hidden.values()]
+
     def _joins(self) -> Iterator[Finding]:
         """Of every table: a join also weakens by a change in its parent."""
         known, ids = {join.identity: join for join in self._weakened}, self._coverage.ids
-        for join in (join for join in self._run.joins if join.is_weakened and join.table in ids):
+        for join in (join for join in self._weakened_joins() if join.table in ids):
             old = known.get(join.identity, join.bare)
             has_fallen = join.match_has_fallen and (
                 not old.match_has_fallen or (old.match or 0) - (join.match or 0) >= _FURTHER_FALL
@@ -268,6 +307,11 @@ class ChangeTracker:
                 ]
                 for ref, problem, value in problems[:1]:
                     yield ref, BrokenQuery(concept_id, problem, value)
+
+
+def _mark(history: History) -> str:
+    """It stays the same when a column's figures are withheld."""
+    return fingerprint([(each.at, each.rows, each.odd) for each in history])
 
 
 def _lacking(table: Table, names: Iterable[str]) -> list[str]:

@@ -81,6 +81,7 @@ async def measure(run: Run, scope: RunScope, changes: ChangeTracker, options: Ar
     """Profiles and joins, which also settle what is private. Gives the tables that were looked at."""
     joins = JoinFinder(run, scope.coverage, scope.evidence, options)
     await joins.recheck_weakened()
+    await scope.evidence.look_for_changes()
     measured = changes.begin_measuring()
     await scope.evidence.measure_tables()
     changes.keep()
@@ -98,6 +99,7 @@ async def examine(run: Run, scope: RunScope, changes: ChangeTracker, measured: C
     await scope.claims.check(measured)
     await find_traps(run, scope.coverage, scope.evidence, measured)
     changes.end_measuring()
+    await scope.evidence.keep_checksums()
 
 
 async def state_facts(run: Run, scope: RunScope) -> None:

@@ -33,6 +33,7 @@ class TableBaseline:
     is_dropped: bool = False
     dropped_columns: tuple[str, ...] = ()
     broken_queries: tuple[BrokenQuery, ...] = ()  # by its changes; the run may remove such a query
+    reading: str = ""  # a mark of the last one in its history
     was_due: bool = False  # to be measured again
     is_tested: bool = True  # its joins, claims and traps have been measured since
 

@@ -21,6 +21,7 @@ class DuckDB(Dialect):
     implicit_tables = r"(duckdb|pragma)_\w+"
     clauses_without_aliases = frozenset()
     is_row_store = False
+    is_local = True
     takes_descriptions = True
 
     def database_name(self, resource: str) -> str:

@@ -35,6 +35,7 @@ class SQLite(Dialect):
     implicit_tables = r"pragma_\w+|dbstat"
     clauses_without_aliases = frozenset()
     has_time_types = False
+    is_local = True
     truncates_division = ranks_text_above_numbers = True
 
     def is_malformed(self, query: str) -> bool:
@@ -50,6 +51,10 @@ class SQLite(Dialect):
 
     def may_match(self, value: str, text: str, pattern: str, globs: Sequence[str]) -> str:
         return _matches_any(value, globs)
+
+    def checksum(self, cells: Sequence[str]) -> str:
+        row = " || ',' || ".join(f"quote({cell})" for cell in cells)
+        return f"SUM(crc32(CAST({row} AS BLOB)))"  # our connections have that function
 
     def is_number(self, text: str) -> str:
         digits = f"LTRIM({text}, '-')"

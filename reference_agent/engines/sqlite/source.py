@@ -1,6 +1,8 @@
 """A SQLite file."""
 
+import math
 import sqlite3
+import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -76,6 +78,11 @@ class SQLiteSource(UnbilledSource[sqlite3.Connection]):
         connection.text_factory = lambda raw: raw.decode(errors="replace")
         connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
         stand_in_for_collations(connection)
+        connection.create_function("crc32", 1, zlib.crc32, deterministic=True)
+        try:
+            connection.execute("SELECT log10(1)")
+        except sqlite3.OperationalError:  # it was built without its mathematical functions
+            connection.create_function("log10", 1, lambda x: x and math.log10(x), deterministic=True)
         return connection
 
     @contextmanager

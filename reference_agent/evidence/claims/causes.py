@@ -1,10 +1,11 @@
-"""Which refuted claims have one cause: a parent that lacks rows, or a column that passes its fault on."""
+"""Which findings have one cause: a parent that lacks rows, or a column or table that passes its fault on."""
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 
-from reference_agent.catalog import Join
+from reference_agent.catalog import Join, TableRef
 from reference_agent.catalog.claims import (
     CheckedClaim,
     Claim,
@@ -17,7 +18,8 @@ from reference_agent.catalog.claims import (
 )
 from reference_agent.catalog.graphs import reachable
 from reference_agent.catalog.knowledge import Knowledge
-from reference_agent.catalog.lineage import ColumnRef
+from reference_agent.catalog.lineage import ColumnRef, Lineage
+from reference_agent.findings import Finding
 from reference_agent.okf.markup import code, codes
 
 _FEWEST_CHILDREN = 3  # two may each have orphans of their own
@@ -45,6 +47,21 @@ def causes_of(claims: Iterable[CheckedClaim], knowledge: Knowledge) -> dict[Clai
             rule = _RULES[type(claim.statement)]
             alike[f"The values of {codes(map(str, roots))} break {rule}."].append(claim)
     return causes | {claim: cause for cause, same in alike.items() if same[1:] for claim in same}
+
+
+def with_shared_causes(found: Mapping[TableRef, Sequence[Finding]], lineage: Lineage) -> list[Finding]:
+    """The cause of each is the furthest table upstream that has a finding too. That one's come first."""
+    roots = {ref: [each for each in reachable([ref], lineage.inputs) if each in found][-1] for ref in found}
+    for ref in roots:  # the furthest may itself be made from a nearer one
+        roots[ref] = reachable([ref], lambda each: [roots[each]])[-1]
+    shared = {root for ref, root in roots.items() if root != ref}
+    findings: list[Finding] = []
+    for ref in sorted(found, key=lambda ref: (roots[ref], roots[ref] != ref, ref)):
+        root = roots[ref]
+        cause = f"A change in {code(root)} has reached the tables made from it." if root in shared else ""
+        made = f" It is made from {code(root)}, which has changed too." if root != ref else ""
+        findings += (replace(each, message=each.message + made, cause=cause) for each in found[ref])
+    return findings
 
 
 def cause_of_weakening(join: Join) -> str:

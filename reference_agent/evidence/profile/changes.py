@@ -1,22 +1,13 @@
 """Two profiles of one table, compared. Each comparison is one function, listed in `COMPARISONS`."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from itertools import pairwise
 
-from reference_agent.catalog import ColumnProfile, Kind, Measurement, Profile, Table
+from reference_agent.catalog import ColumnProfile, Kind, Profile, Table
 from reference_agent.catalog.changes import ChangeKind
 from reference_agent.evidence.claims.wording import codes
-from reference_agent.okf import trust
+from reference_agent.evidence.joins.names import column_names
 from reference_agent.okf.markup import code, count, percent
-
-GROWTHS_KEPT = 5
-
-_FEWEST_GROWTHS = 2  # that make a habit
-_SHORTEST_PAUSE = timedelta(hours=20)
-_REGULAR = timedelta(days=10)  # longer rhythms, such as months, vary more
-_TOLD_FOR = timedelta(days=21)
 
 Found = Iterator[tuple[ChangeKind, str]]
 
@@ -26,6 +17,7 @@ class Pair:
     table: Table
     old: Profile
     new: Profile
+    joined: Container[str] = ()  # the columns of its joins
 
     @property
     def columns(self) -> list[tuple[str, ColumnProfile, ColumnProfile]]:
@@ -53,11 +45,6 @@ def lost_key(pair: Pair) -> Found:
         yield ChangeKind.LOST_KEY, f"The key {codes(key)} is no longer found to be unique."
 
 
-def emptied(pair: Pair) -> Found:
-    if pair.old.rows and pair.new.rows == 0:
-        yield ChangeKind.EMPTIED, f"The table is empty; it had {count(pair.old.rows, 'row')}."
-
-
 def null_jumps(pair: Pair) -> Found:
     for name, old, new in pair.columns:
         before, after = old.null_share, new.null_share
@@ -69,11 +56,19 @@ def null_jumps(pair: Pair) -> Found:
 
 
 def categories(pair: Pair) -> Found:
-    for name, _, _ in pair.columns:
+    for name, old, new in pair.columns:
+        if not (old.values and new.values) or _is_surrogate(pair, name):
+            continue
         if added := _only_in(pair.new, pair.old, name, pair.table):
             yield ChangeKind.NEW_CATEGORY, f"{code(name)} now also has {codes(added)}."
         if vanished := vanished_values(pair, name):
             yield ChangeKind.VANISHED_CATEGORY, f"{code(name)} no longer has {codes(vanished)}."
+
+
+def _is_surrogate(pair: Pair, name: str) -> bool:
+    """An id that only stands for a row, here or in another table."""
+    is_number = pair.table.by_name[name].kind is Kind.INTEGER
+    return column_names(pair.table)[name].marker == "id" or (is_number and name in pair.joined)
 
 
 def vanished_values(pair: Pair, name: str) -> list[str]:
@@ -93,25 +88,4 @@ def _only_in(one: Profile, other: Profile, name: str, table: Table) -> list[str]
     return [value for value in having.values if value not in lacking.values]
 
 
-COMPARISONS = (lost_key, emptied, null_jumps, categories)
-
-
-def growths(old: Measurement | None, profile: Profile, now: str) -> tuple[str, ...]:
-    """When the table was last found to have grown. One that shrinks starts anew."""
-    if old is None or old.profile.rows is None or profile.rows is None:
-        return old.grew if old else ()
-    if profile.rows > old.profile.rows:
-        return (*old.grew, now)[-GROWTHS_KEPT:]
-    return old.grew if profile.rows == old.profile.rows else ()
-
-
-def stopped_growing(measured: Measurement, now: datetime) -> Found:
-    """For a table that is known to be as it was measured. Nothing is stored, so it is told for some weeks."""
-    times = [time for time in map(trust.parse_time, measured.grew) if time]
-    if len(times) < _FEWEST_GROWTHS:
-        return
-    usual = max(later - earlier for earlier, later in pairwise(times))
-    overdue = now - times[-1] - max(_SHORTEST_PAUSE, 0.95 * usual if usual <= _REGULAR else 1.5 * usual)
-    if timedelta(0) <= overdue <= _TOLD_FOR:
-        rows = count(measured.profile.rows or 0, "row")
-        yield ChangeKind.STOPPED_GROWING, f"It used to grow, and has had {rows} since {times[-1].date()}."
+COMPARISONS = (lost_key, null_jumps, categories)

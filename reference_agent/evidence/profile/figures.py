@@ -2,8 +2,10 @@
 
 import re
 from dataclasses import dataclass, field
+from math import isfinite, log10
 
 from reference_agent.catalog import Column, ColumnProfile, Kind, Reason, Table
+from reference_agent.catalog.measurements import STEPS_A_DECADE, Scale
 from reference_agent.catalog.quirks import Quirk, QuirkKind
 from reference_agent.catalog.shares import coarse
 from reference_agent.evidence.privacy.columns import (
@@ -114,7 +116,18 @@ class Tally:
             shares=self._shares(values),
             quirks=tuple(quirks),
             private=private,
+            scale=self._scale(low, high),
         )
+
+    def _scale(self, low: str | None, high: str | None) -> Scale | None:
+        sums = [self.counts.get(name) for name in ("sized", "steps", "squares")]
+        if not (sums[0] and low and high and _is_number(low) and _is_number(high)):
+            return None
+        top = max(abs(float(low)), abs(float(high)))
+        if not (top and all(each is not None and isfinite(each) for each in (top, *sums))):
+            return None
+        values, total, squares = (round(each or 0) for each in sums)
+        return Scale(values, total, squares, round(STEPS_A_DECADE * log10(top)))
 
     def _quirks_of_values(self, shows_values: bool) -> list[Quirk]:
         quirks = [Quirk(stored)] if (stored := self._stored_as_text()) else []

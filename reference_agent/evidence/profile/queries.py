@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Any, Literal
 
 from reference_agent.catalog import Column, Dialect, Kind, Table
+from reference_agent.catalog.measurements import STEPS_A_DECADE
 from reference_agent.engines.protocol import Row
 from reference_agent.evidence.privacy.values import SUSPECT_GLOBS, SUSPECT_PATTERN
 
@@ -93,6 +94,8 @@ def aggregates(probe: Probe, is_private: bool, is_exact: bool) -> dict[str, str]
             "low": probe.dialect.as_text(f"MIN({value})"),
             "high": probe.dialect.as_text(f"MAX({value})"),
         }
+        if kind.is_number:
+            wanted |= _scale(probe, value)
     if probe.dialect.can_search(probe.column):
         wanted["suspects"] = probe.count_if(_is_suspect(probe))
     return wanted
@@ -164,6 +167,17 @@ def listings_sql(wanted: Sequence[tuple[Probe, Listing, int]], relation: str) ->
             f" ORDER BY {f'MAX({rank})' if rank else 3} DESC, 2 LIMIT {limit}) AS _l{place}"
         )
     return " UNION ALL ".join(parts)
+
+
+def _scale(probe: Probe, value: str) -> dict[str, str]:
+    """Whole numbers, so that the order of adding cannot change a sum."""
+    size = f"NULLIF(ABS(CAST({value} AS {probe.dialect.real_type})), 0)"
+    step, times = f"ROUND({STEPS_A_DECADE} * LOG10({size}))", f" * {probe.weight}" if probe.weight else ""
+    return {
+        "sized": probe.count_if(f"{size} IS NOT NULL"),
+        "steps": f"SUM({step}{times})",
+        "squares": f"SUM({step} * {step}{times})",
+    }
 
 
 def _is_regular(probe: Probe) -> str:

@@ -9,6 +9,8 @@ from functools import partial
 
 from reference_agent import clock
 from reference_agent.catalog import Measurement, Origin, Profile, Table, TableRef
+from reference_agent.catalog.measurements import Reading
+from reference_agent.defaults import REFRESH_AFTER
 from reference_agent.engines import SourceOptions
 from reference_agent.evidence.lineage.tracing import TableSql
 from reference_agent.evidence.privacy.columns import (
@@ -18,13 +20,14 @@ from reference_agent.evidence.privacy.columns import (
     withholds_exactly,
 )
 from reference_agent.evidence.privacy.redaction import redacted
-from reference_agent.evidence.profile.changes import growths
 from reference_agent.evidence.profile.key_hints import NO_HINTS, KeyHints
 from reference_agent.evidence.profile.keys import find_key
 from reference_agent.evidence.profile.planning import in_budget_order, plan_profiles
 from reference_agent.evidence.profile.profiler import profile_table
+from reference_agent.evidence.profile.readings import History, extended, reading_of, without_private_scales
 from reference_agent.okf import trust
 from reference_agent.pipeline.arguments import Arguments, as_texts
+from reference_agent.pipeline.measuring.looking import Lookout
 from reference_agent.pipeline.privacy.deciding import PrivateColumns
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
@@ -49,7 +52,11 @@ class Evidence:
         assert run.source
         self._run, self._source, self._coverage = run, run.source, coverage
         self._state = run.workspace.state
-        self._max_age = timedelta(0) if options.force else options.refresh_after
+        age = REFRESH_AFTER if options.refresh_after is None else options.refresh_after
+        self._max_age = timedelta(0) if options.force else age
+        self._lookout = Lookout(run)
+        self._waits = options.refresh_after is not None or not self._lookout.is_free  # with a changed table
+        self.looked_at: set[TableRef] = set()  # whose rows are known to be as many as their history says
         self._scan = as_texts(options.scan)
         hours = options.max_slot_hours
         more = () if hours == SourceOptions.max_slot_hours else (hours,)  # stored figures know no default
@@ -124,6 +131,36 @@ class Evidence:
             self.private.settle()
         self._use_what_fits()
 
+    async def look_for_changes(self) -> None:
+        """In the tables that are not due anyway. Where measuring is free, a changed one becomes due."""
+        for table in self._coverage.covered:
+            if table.problem or self._is_due(table):
+                continue
+            old = self.current[table.ref]
+            if self._waits:
+                rows = await asyncio.to_thread(self._lookout.rows, table, old)
+                if rows is not None:
+                    self.looked_at.add(table.ref)
+                    self._keep_count(table, old, rows)
+            elif table.data_version is None:
+                checksum = await asyncio.to_thread(self._lookout.checksum, table, old.profile)
+                (self.looked_at if checksum == old.checksum else self.also_due).add(table.ref)
+
+    def _keep_count(self, table: Table, old: Measurement, rows: int) -> None:
+        before = _history_of(old)
+        if (history := extended(before, Reading(trust.format_time(clock.now()), rows))) != before:
+            self._save(table, replace(old, history=history))
+
+    async def keep_checksums(self) -> None:
+        """Once it is settled what is private, and all that rests on the rows has been tested."""
+        for table in self._coverage.covered:
+            old = self.current.get(table.ref)
+            # A view's sums of floats may differ each time, which is not worth a changed file.
+            if old and table.ref in self.measured_for_free and not (table.is_view and old.checksum):
+                checksum = await asyncio.to_thread(self._lookout.checksum, table, old.profile)
+                if checksum != old.checksum:
+                    self._save(table, replace(old, checksum=checksum))
+
     def due(self) -> list[Table]:
         return [table for table in self._coverage.covered if not table.problem and self._is_due(table)]
 
@@ -177,7 +214,8 @@ class Evidence:
         """Take what is private by now out of the figures of a table that this run does not measure."""
         old, profile = self.stored[ref], self.as_it_may_be_kept(ref)
         if profile != old.profile:
-            self.stored[ref] = replace(old, profile=profile, inputs=old.inputs if ref in self.current else "")
+            inputs = old.inputs if ref in self.current else ""
+            self.stored[ref] = replace(old, profile=profile, inputs=inputs, checksum="")
             self._store(ref)
 
     def forget(self, concept_id: str) -> None:
@@ -191,6 +229,8 @@ class Evidence:
             return True
         if table.data_version is not None and table.data_version == stored.data_version:
             return False
+        if table.data_version is not None and not self._waits:
+            return True
         return self._is_old(stored.at) and self._is_old(stored.remeasured_at)
 
     def _is_old(self, at: str) -> bool:
@@ -222,7 +262,10 @@ class Evidence:
 
     def _keep(self, table: Table, new: Measurement) -> None:
         old = self.current.get(table.ref)
-        new = replace(new, grew=growths(self.stored.get(table.ref), new.profile, new.at))
+        before = _history_of(self.stored.get(table.ref))
+        history = extended(before, reading_of(table, new.profile, new.at, before))
+        columns = {name: replace(figures, scale=None) for name, figures in new.profile.columns.items()}
+        new = replace(new, profile=replace(new.profile, columns=columns), history=history)
         if self._source.bytes_left is None:
             self.measured_for_free.add(table.ref)
         if old and new.profile.failed and not old.profile.failed:
@@ -234,6 +277,8 @@ class Evidence:
             self._source.bytes_left is not None and not new.profile.failed
         ):
             self._save(table, replace(new, at=old.at, remeasured_at=new.at))
+        elif history != old.history:
+            self._save(table, replace(old, history=history, checksum=""))
 
     def _use(self, table: Table, measured: Measurement) -> None:
         self.current[table.ref] = measured
@@ -242,11 +287,15 @@ class Evidence:
     def _save(self, table: Table, measured: Measurement) -> None:
         self.stored[table.ref] = measured
         self._store(table.ref)
-        self._use(table, measured)
+        self._use(table, self.stored[table.ref])
 
     def _store(self, ref: TableRef) -> None:
         stamps = self._run.stamps(ref).by_task  # other steps have added to them since it was loaded
-        self._state.save(self._key(ref), replace(self.stored[ref], stamps=stamps))
+        measured = self.stored[ref]
+        history = without_private_scales(measured.history, measured.profile, self._run.privacy.no_samples)
+        if history != measured.history:
+            self.stored[ref] = measured = replace(measured, history=history)
+        self._state.save(self._key(ref), replace(measured, stamps=stamps))
 
     def _inputs(self, table: Table, private: tuple[str, ...]) -> str:
         return fingerprint(schema_fingerprint(table), private, self._run.privacy.no_samples)
@@ -260,4 +309,12 @@ def _mark(hints: KeyHints) -> str:
 
 
 def _figures_of(measured: Measurement) -> Measurement:
-    return replace(measured, at="", remeasured_at="", data_version=None, declared_rows=None, stamps={})
+    undated = replace(measured, at="", remeasured_at="", history=(), stamps={})
+    return replace(undated, data_version=None, checksum="", declared_rows=None)
+
+
+def _history_of(measured: Measurement | None) -> History:
+    """Figures that were stored without a history are its start."""
+    if measured is None:
+        return ()
+    return measured.history or extended((), Reading(measured.at, measured.profile.rows))

@@ -1,0 +1,42 @@
+"""What can be learnt of a table on every run, at no cost or next to none."""
+
+from reference_agent.catalog import Measurement, Profile, Table
+from reference_agent.engines.protocol import QueryError
+from reference_agent.evidence.profile.checksum import checksum_sql
+from reference_agent.pipeline.run import Run
+from reference_agent.store.state import fingerprint
+
+_MOST_COUNTED = 20_000_000  # rows; counting more would load a server
+
+
+class Lookout:
+    """A query that fails here tells nothing. The next measuring reports it."""
+
+    def __init__(self, run: Run) -> None:
+        assert run.source
+        self._run, self._source = run, run.source
+        self._is_billed = run.source.bytes_left is not None
+        self.is_free = run.catalog.dialect.is_local and not self._is_billed
+
+    def rows(self, table: Table, old: Measurement) -> int | None:
+        """From the metadata, or by a count. A view is not counted, since that would run all of its SQL."""
+        if old.profile.rows is None or table.is_view:
+            return None
+        if table.rows is not None or self._is_billed:
+            return table.rows
+        if table.kind != "table" or old.profile.rows > _MOST_COUNTED:
+            return None
+        try:
+            return int(self._source.query(f"SELECT COUNT(*) FROM {table.sql_name}")[0][0])
+        except QueryError:
+            return None
+
+    def checksum(self, table: Table, profile: Profile) -> str:
+        """Empty where it would cost something, or the source itself tells of changes."""
+        if not self.is_free or table.data_version is not None or profile.failed:
+            return ""
+        sql = checksum_sql(table, profile, self._run.catalog.dialect, not self._run.privacy.no_samples)
+        try:
+            return fingerprint(self._source.query(sql))[:8]
+        except QueryError:
+            return ""
