@@ -96,9 +96,9 @@ def test_new_rows_refresh_old_figures_only_and_keep_a_review(team):
     assert team.cli("review", "tables/orders", "--by", "ada", "--bundle", team.bundle).status == 0
     team.sql("INSERT INTO orders VALUES (41, 99, 'lost', 1)")
     team.wait(days=6)
-    assert team.enrich()["updated"] == []
+    assert team.enrich("--refresh-after", "7d")["updated"] == []
     team.wait(days=1)
-    team.enrich()
+    team.enrich("--refresh-after", "7d")
     assert team.asked == []
     assert all(figure in team.text("tables/orders") for figure in ("**Rows:** 41", "`lost`", "97.6% match"))
     assert trust.trust_of(team.document("tables/orders")) == "human-reviewed"

@@ -23,6 +23,8 @@ BAD_NIGHT = f"""
     DELETE FROM coupons;
     ALTER TABLE orders DROP COLUMN total;
     DROP TABLE spare;
+    DELETE FROM stock WHERE event_id > 40;
+    UPDATE stock SET n = n * 100, shelf_id = shelf_id / 2;
 """
 
 
@@ -50,6 +52,7 @@ def kinds_of(report):
 @pytest.mark.slow
 def test_every_kind_outlasts_a_stop_at_each_write(team, monkeypatch, tmp_path):
     team.sql("CREATE TABLE spare AS SELECT 1 AS a; CREATE TABLE ticks AS SELECT 1 AS a")
+    team.sql("CREATE TABLE stock AS SELECT event_id, event_id + 500 AS shelf_id, n FROM events")
     rule = data_test("expression_is_true", "events", expression="n > 0")
     flags = (*NONE, "--dbt", save_manifest(tmp_path, model("events"), rule))
     for _ in range(3):

@@ -175,7 +175,7 @@ def test_what_was_measured_is_not_paid_for_again(club, monkeypatch):
 
     monkeypatch.setattr(Stamps, "is_due", is_due)
     monkeypatch.setattr("reference_agent.pipeline.measuring.traps.DETECTORS_VERSION", 1)  # as at that release
-    club.enrich(*club.origins, "--model", "none", "--public-column", "salary")
+    club.enrich(*club.origins, "--model", "none", "--public-column", "salary", "--refresh-after", "7d")
     assert {task for task, _ in asked} == {"advice", "claim", "definition", "joins", "starter", "traps"}
     # Joins now go by layers, and that release ran no metric.
     assert {task for task, was_due in asked if was_due} == {"advice", "definition", "starter", "joins"}

@@ -27,6 +27,7 @@ _SHORTEST_PAUSE = timedelta(hours=20)
 _REGULAR = timedelta(days=10)  # longer rhythms, such as months, vary more
 _TOLD_FOR = timedelta(days=21)
 _WEEK = timedelta(days=7)
+_TWO_WEEKS = 10  # loads on working days
 _AFTER_A_DAY_OFF = (5, 6, 0)  # Saturday to Monday
 
 History = tuple[Reading, ...]
@@ -172,9 +173,8 @@ def _scale_text(name: str, old: Scale, now: Scale) -> str:
     added = now.without(old)
     is_in_new = added.values > 0 and added.variance >= -1
     shift = ((added if is_in_new else now).mean - old.mean) / STEPS_A_DECADE
-    times = (
-        f"about {float(f'{10 ** min(abs(shift), 18):.1g}'):,.0f} times {'larger' if shift > 0 else 'smaller'}"
-    )
+    factor = float(f"{10 ** min(abs(shift), 18):.1g}")
+    times = f"about {factor:,.0f} times {'larger' if shift > 0 else 'smaller'}"
     which = f"The {count(added.values, 'new value')}" if is_in_new else "The values"
     return f"{which} of {code(name)} are {times} than before."
 
@@ -191,7 +191,7 @@ def is_disturbed(history: History) -> bool:
 
 
 def stopped_growing(history: History, now: datetime) -> Iterator[tuple[ChangeKind, str]]:
-    """For a table that is known to be as it was last read. Nothing is stored, so it is told for some weeks."""
+    """For a table that is known to be as last read. Nothing is stored, so it is told for some weeks."""
     series = _series(history, ROWS)
     if _odd_at_the_end(ROWS, series):
         return
@@ -202,8 +202,10 @@ def stopped_growing(history: History, now: datetime) -> Iterator[tuple[ChangeKin
     times, sizes = zip(*loads, strict=True)
     if now - times[0] < _WEEK and now.weekday() in _AFTER_A_DAY_OFF:
         return  # it may rest at weekends
-    usual = max(later - earlier for earlier, later in pairwise(times))
+    moments = [at for at in map(_time, series) if at >= times[0]]  # an odd load is no pause
+    pauses = sorted(later - earlier for earlier, later in pairwise(moments))
     is_by_chance = len(set(sizes)) > 1 and sum(sizes) < trends.FEW_ROWS * len(sizes)
+    usual = pauses[-2 if len(pauses) >= _TWO_WEEKS and not is_by_chance else -1]  # one may have been a fault
     patience = 4 if is_by_chance else 0.95 if usual <= _REGULAR else 1.5
     if timedelta(0) <= now - times[-1] - max(_SHORTEST_PAUSE, patience * usual) <= _TOLD_FOR:
         rows = count(series[-1].rows or 0, "row")
