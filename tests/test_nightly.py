@@ -8,11 +8,14 @@ import subprocess
 import sys
 import threading
 from contextlib import closing
+from itertools import pairwise
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 import yaml
+
+from reference_agent.catalog.changes import ChangeKind
 
 pytestmark = pytest.mark.slow
 
@@ -113,6 +116,12 @@ class Actions:
 @pytest.fixture
 def actions(model_server, tmp_path):
     return Actions(tmp_path)
+
+
+@pytest.mark.parametrize("kind", ["emptied", "volume", "scale", "grain", "weakened-join"])
+def test_a_bad_load_fails_the_job(kind):
+    [command] = (step["run"] for step in JOB["steps"] if step.get("id") == "enrich")
+    assert ("--fail-on", ChangeKind(kind)) in pairwise(command.split())
 
 
 def test_the_job_outlasts_the_timeouts_of_its_steps():

@@ -226,6 +226,8 @@ class ChangeTracker:
         """Of every table: a join also weakens by a change in its parent."""
         known, ids = {join.identity: join for join in self._weakened}, self._coverage.ids
         for join in (join for join in self._weakened_joins() if join.table in ids):
+            if self._run.profiles.get(join.table, Profile()).rows == 0:
+                continue  # that it is empty says it all
             old = known.get(join.identity, join.bare)
             has_fallen = join.match_has_fallen and (
                 not old.match_has_fallen or (old.match or 0) - (join.match or 0) >= _FURTHER_FALL

@@ -135,7 +135,7 @@ def _is_odd(figure: Figure, series: Sequence[Reading]) -> bool:
     start = lasted[-1] + ODD_FOR if lasted else 0
     pasts = [[earlier[place] for place in sound if place >= start] or earlier[-1:]]
     pasts += ([earlier[place] for place in sound if place <= end] for end in lasted[-1:])
-    odd = [point for point, is_odd in zip(earlier, flags, strict=True) if is_odd]
+    odd = [point for point, is_odd in zip(earlier[:-1], flags, strict=False) if is_odd]
     if figure is ROWS and trends.is_weekly_season(odd, steps, new):
         return False
     return all(_JUDGES[figure.kind](past, steps, new) for past in pasts)

@@ -52,7 +52,7 @@ def odd_rows(past: Sequence[Point[int]], steps: Sequence[Step[int]], new: Point[
 
 def is_weekly_season(odd: Sequence[Point[int]], steps: Sequence[Step[int]], new: Point[int]) -> bool:
     """Whether the rows are at a level that was odd a week ago too. In a table that only grows, none is."""
-    is_steady = _has_shrunk(steps) or not steps
+    is_steady = not steps or any(b.value <= a.value for a, b in steps)
     return is_steady and any(
         round((new.at - point.at) / timedelta(days=1)) == 7
         and abs(new.value - point.value) <= point.value / 3
