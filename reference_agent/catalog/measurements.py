@@ -16,6 +16,7 @@ Cardinality = Literal["one-to-one", "many-to-one", "one-to-many", "many-to-many"
 
 STEPS_A_DECADE = 10  # of a `Scale`
 
+_MANY_CHILDREN = 30
 _NOTABLE_FALL = 0.05  # of a join's match
 
 
@@ -163,6 +164,11 @@ class Join:
     def multiplies_rows(self) -> bool:
         """Whether the parent has values that repeat."""
         return self.cardinality in ("one-to-many", "many-to-many")
+
+    @property
+    def has_many_children(self) -> bool:
+        """So that `most_children` is given as a rough figure, which a few new rows leave true."""
+        return (self.most_children or 0) >= _MANY_CHILDREN
 
     @property
     def match_has_fallen(self) -> bool:

@@ -151,3 +151,28 @@ def test_a_month_of_nights(tmp_path):
     score = simulate(tmp_path, seed=7, nights=30)
     assert len(score.missed) <= 1, score
     assert len(score.false_alarms) <= 2, score
+
+
+def test_a_metric_whose_column_is_dropped_is_marked_in_context_and_queued(night, team):
+    (path := team.path("references/metrics/spend")).parent.mkdir(exist_ok=True)
+    path.write_text(
+        "---\ntype: Reference\ntitle: Spend\ndescription: What was spent.\n"
+        "x-reference-agent-definition: {table: sales, measure: SUM(cost)}\n---\n"
+    )
+
+    def told():
+        context = team.cli("context", "What is the spend?", "--bundle", team.bundle).out
+        return "**Broken:**" in context, "broken-definition" in team.cli("queue", "--bundle", team.bundle).out
+
+    night()
+    assert told() == (False, False)
+    night("ALTER TABLE sales DROP COLUMN cost")
+    assert told() == (True, True)
+
+
+def test_a_few_more_children_of_a_busy_parent_leave_its_join_alone(night, team):
+    night(";".join([MORE.format(1)] * 20))
+    before = team.text("references/joins/sales__shops")
+    night(MORE.format(1))
+    assert "at most about" in before
+    assert team.text("references/joins/sales__shops") == before

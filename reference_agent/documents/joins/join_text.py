@@ -50,7 +50,8 @@ def children_text(join: Join) -> str:
     share = f"{how_many} parents in {parent} have rows in {child}"
     if join.most_children == 1:
         return f"{share}, one each."
-    return f"{share}: usually {join.usual_children:,}, and at most {join.most_children:,}."
+    about = "about " if join.has_many_children else ""
+    return f"{share}: usually {join.usual_children:,}, and at most {about}{join.most_children:,}."
 
 
 def warning(join: Join) -> str:

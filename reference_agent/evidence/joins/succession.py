@@ -40,7 +40,7 @@ def still_holds(old: Join, new: Join) -> bool:
         and _is_near(old.match, new.match, _MATCH_DRIFT)
         and _is_near(old.parent_share or 0, new.parent_share or 0, _SHARE_DRIFT)
         and abs(usual - 1) <= _COUNT_DRIFT
-        and 1 - _COUNT_DRIFT <= most <= 1  # "at most" must stay true
+        and 1 - _COUNT_DRIFT <= most <= 1 + _COUNT_DRIFT * old.has_many_children  # "at most" stays true
     )
 
 
