@@ -148,6 +148,10 @@ class Dialect:
         """Whether the column's values, as text, can be searched for personal data."""
         return column.kind in (Kind.TEXT, Kind.OTHER)
 
+    def as_real(self, sql: str, column: Column) -> str:
+        """A number of this column as a float; null if no float can hold it."""
+        return f"CAST({sql} AS {self.real_type})"
+
     def comparable_number(self, sql: str) -> str:
         """For comparing a whole number with a fraction."""
         return sql

@@ -176,3 +176,11 @@ def test_a_few_more_children_of_a_busy_parent_leave_its_join_alone(night, team):
     night(MORE.format(1))
     assert "at most about" in before
     assert team.text("references/joins/sales__shops") == before
+
+
+@pytest.mark.slow
+def test_numbers_that_no_float_holds_have_no_scale(cli, tmp_path, postgres_url):
+    values = "(1e400, 1::oid, 'NaN'::real), (1e-400, 2, 0), (-5, 3, '-Infinity')"
+    execute_on("postgres", postgres_url, f"CREATE TABLE odd AS SELECT * FROM (VALUES {values}) AS t(a, b, c)")
+    source = ("--source", "postgres", "--dataset", postgres_url, "--out", tmp_path / "bundle")
+    assert cli("enrich", *source, "--model", "none", "--json").json["failed"] == []

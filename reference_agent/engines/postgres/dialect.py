@@ -1,6 +1,7 @@
 """PostgreSQL's SQL."""
 
 from reference_agent.catalog.dialect import Dialect, word_set
+from reference_agent.catalog.metadata import Column, Kind
 
 _RESERVED = """
     analyse analyze array asymmetric authorization binary both collation column concurrently current_catalog
@@ -23,6 +24,11 @@ class Postgres(Dialect):
     takes_descriptions = True
     queries_at_once = 2
     truncates_division = True
+
+    def as_real(self, sql: str, column: Column) -> str:
+        if column.kind is Kind.INTEGER:
+            return f"({sql})::int8::float8"  # an oid has no direct cast
+        return f"CASE WHEN ABS({sql}) BETWEEN 1e-300 AND 1e300 THEN ({sql})::float8 END"
 
     def comparable_number(self, sql: str) -> str:
         return f"{sql}::text::numeric"  # an oid compares with no fraction

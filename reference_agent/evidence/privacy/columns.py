@@ -144,6 +144,9 @@ def withholds_exactly(measured: Measurement, table: Table, privacy: Privacy) -> 
     hidden = {*measured.private, *(name for name, figures in columns.items() if figures.private)}
     return (
         set(measured.public) == released_columns(table, privacy)
+        # A merge may have put one branch's figures beside the other's mark.
+        and not any(each.values or each.low for name, each in columns.items() if name in hidden)
+        and all(hidden.isdisjoint(reading.scales) for reading in measured.history)
         and set(measured.private) <= private_columns(table, privacy).keys() <= hidden
         and all(
             figures.of_people == ((table.ref, name) in privacy.of_people) or figures.null_share is None

@@ -95,7 +95,7 @@ def aggregates(probe: Probe, is_private: bool, is_exact: bool) -> dict[str, str]
             "high": probe.dialect.as_text(f"MAX({value})"),
         }
         if kind.is_number:
-            wanted |= _scale(probe)
+            wanted |= _scale(probe, value)
     if probe.dialect.can_search(probe.column):
         wanted["suspects"] = probe.count_if(_is_suspect(probe))
     return wanted
@@ -169,15 +169,12 @@ def listings_sql(wanted: Sequence[tuple[Probe, Listing, int]], relation: str) ->
     return " UNION ALL ".join(parts)
 
 
-def _scale(probe: Probe) -> dict[str, str]:
+def _scale(probe: Probe, value: str) -> dict[str, str]:
     """Whole numbers, so that the order of adding cannot change a sum."""
-    value = probe.value
-    # It leaves out zero, NaN and what no float can hold.
-    has_size = f"{value} BETWEEN 1e-30 AND 1e30 OR {value} BETWEEN -1e30 AND -1e-30"
-    size = f"CASE WHEN {has_size} THEN ABS(CAST({value} AS {probe.dialect.real_type})) END"
+    size = f"NULLIF(ABS({probe.dialect.as_real(value, probe.column)}), 0)"
     step, times = f"ROUND({STEPS_A_DECADE} * LOG10({size}))", f" * {probe.weight}" if probe.weight else ""
     return {
-        "sized": probe.count_if(has_size),
+        "sized": probe.count_if(f"{size} IS NOT NULL"),
         "steps": f"SUM({step}{times})",
         "squares": f"SUM({step} * {step}{times})",
     }

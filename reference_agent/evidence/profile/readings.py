@@ -67,7 +67,8 @@ def reading_of(table: Table, profile: Profile, at: str, history: History) -> Rea
         if is_counted and column.kind in (Kind.INTEGER, Kind.TEXT, Kind.UUID):
             filled = round((profile.measured_rows or 0) * (1 - (figures.null_share or 0)))
             grain = Grain(filled, figures.distinct or 0)
-            if filled and not table.arrays_around(column) and (is_id or grain.is_unique or name in followed):
+            is_telling = filled >= trends.FEW_ROWS and not table.arrays_around(column)
+            if is_telling and (is_id or grain.is_unique or name in followed):
                 grains[name] = grain
     return Reading(at, profile.rows, scales, grains)
 

@@ -213,7 +213,7 @@ class Evidence:
     def redact(self, ref: TableRef) -> None:
         """Take what is private by now out of the figures of a table that this run does not measure."""
         old, profile = self.stored[ref], self.as_it_may_be_kept(ref)
-        if profile != old.profile:
+        if (profile, old.history) != (old.profile, self._public_history(old)):
             inputs = old.inputs if ref in self.current else ""
             self.stored[ref] = replace(old, profile=profile, inputs=inputs, checksum="")
             self._store(ref)
@@ -292,10 +292,12 @@ class Evidence:
     def _store(self, ref: TableRef) -> None:
         stamps = self._run.stamps(ref).by_task  # other steps have added to them since it was loaded
         measured = self.stored[ref]
-        history = without_private_scales(measured.history, measured.profile, self._run.privacy.no_samples)
-        if history != measured.history:
+        if (history := self._public_history(measured)) != measured.history:
             self.stored[ref] = measured = replace(measured, history=history)
         self._state.save(self._key(ref), replace(measured, stamps=stamps))
+
+    def _public_history(self, measured: Measurement) -> History:
+        return without_private_scales(measured.history, measured.profile, self._run.privacy.no_samples)
 
     def _inputs(self, table: Table, private: tuple[str, ...]) -> str:
         return fingerprint(schema_fingerprint(table), private, self._run.privacy.no_samples)
