@@ -54,7 +54,7 @@ class Derivation:
     # For each of `columns`, those that it is computed from and does not show, as a count is.
     needs: dict[str, tuple[ColumnRef, ...]] = field(default_factory=dict)
     uses: dict[Role, tuple[ColumnRef, ...]] = field(default_factory=dict)  # by the query as a whole
-    has_gaps: bool = False  # a part of its SQL is not known, so it may use more
+    has_gaps: bool = True  # it may use more: a part of its SQL is not known, or `uses` was not recorded
 
 
 @dataclass(frozen=True)
