@@ -66,7 +66,7 @@ class Inventory:
 
     @cached_property
     def orphans(self) -> list[str]:
-        """Nothing links to these. A saved answer or query, a definition or a deprecated page needs no link."""
+        """Nothing links to these. Saved answers and queries, definitions and deprecated pages need none."""
         if len(self.concepts) < 2:
             return []
         unlinked = (name for name in self.current if not self.backlinks[name])
