@@ -33,6 +33,21 @@ def chained(last=None):
     )
 
 
+def uneven():
+    """As `chained`, with periods of many lengths. Each owner's last is open."""
+    return [
+        (
+            3 * owner + n + 1,
+            owner,
+            day(n * (20 + owner)),
+            day((n + 1) * (20 + owner)) if n < 2 else None,
+            money(),
+        )
+        for owner in range(40)
+        for n in range(3)
+    ]
+
+
 def sheet(*summaries, rows=40):
     values = [dice.randint(10, 900) for _ in range(rows)]
     return [(f"Site {n}", v) for n, v in enumerate(values)] + [(label, of(values)) for label, of in summaries]
@@ -61,6 +76,8 @@ CASES = {
         [row[1:] for row in chained()],
         "versions? end_date IS NULL",
     ),
+    "rents": (f"leases ({PERIODS})", [row[1:] for row in uneven()], "versions end_date IS NULL"),
+    "uneven refills": (f"drugs (id INTEGER, {PERIODS})", uneven(), "versions? end_date IS NULL"),
     "passes": (f"passes (pass_id INTEGER, {VALID})", chained(), "versions? valid_to IS NULL"),
     "versions with amounts": (f"customers (row_no INTEGER, {VALID})", chained(), "versions valid_to IS NULL"),
     "a history of costs": (f"cost_history (n INTEGER, {PERIODS})", chained(), "versions end_date IS NULL"),

@@ -161,7 +161,7 @@ def test_a_writable_server_offers_it(maintain, wiki):
         {tool.name for tool in asyncio.run(build_server(library, each).list_tools())}
         for each in (None, writer)
     ]
-    assert offered[1] - offered[0] == {"maintain", "write_concept"}
+    assert offered[1] - offered[0] == {"maintain", "suggest", "write_concept"}
     assert "Orphans: couriers\nWanted pages: delivery, tax" in writer.maintain()
     assert "(refunds.md)" in wiki.read("shipping.md")
     library.close()

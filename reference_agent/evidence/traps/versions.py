@@ -24,6 +24,7 @@ _FEWEST_SUCCESSIONS = 3
 _FEWEST_FLAGGED_SUCCESSIONS = 12  # a flag falls on the latest of two rows by chance every other time
 _NEARLY_ALL = 0.9
 _MOST_CHECKS = 6
+_MOST_REGULAR_LENGTHS = 10  # in days: months, quarters and years have nine
 _YES = ("1", "true", "t", "y", "yes", "j", "s", "x")
 
 
@@ -111,18 +112,21 @@ def _entities(subject: Subject, end: Field | None) -> Iterator[Entity]:
 
 def _interval(entity: Entity, start: Field, end: Field, flags: Sequence[Field]) -> Check:
     def judge(readings: list[Reading]) -> Trap | None:
-        rows, followed, abutting, last_open, *agreeing = readings[0].figures
+        rows, followed, abutting, last_open, lengths, *agreeing = readings[0].figures
         is_a_chain = followed >= _FEWEST_SUCCESSIONS and abutting >= _NEARLY_ALL * followed
         if not is_a_chain or 2 * last_open < rows - followed:
             return None
         same = [flag for flag, count in zip(flags, agreeing, strict=True) if count == rows]
         sign = f"{code(end.name)} meets the next row's {code(start.name)}"
-        return _trap(entity, [start, end, *same[:1]], _open(end), followed / rows, sign)
+        # A state lasts until it changes, and each entity has one now. Bills come at regular times.
+        is_a_state = last_open == rows - followed and lengths > _MOST_REGULAR_LENGTHS
+        return _trap(entity, [start, end, *same[:1]], _open(end), followed / rows, sign, is_a_state)
 
     is_open = f"CASE WHEN {_open(end, end.sql)} THEN 1 ELSE 0 END"
     order = f"COALESCE({_seconds(start)}, -1e12), {is_open}, {_seconds(end)}"
     cells = [
         f"LEAD({_seconds(start)}) OVER (PARTITION BY {listed(entity)} ORDER BY {order}) AS _next",
+        f"{_seconds(start)} AS _start",
         f"{_seconds(end)} AS _end",
         f"{is_open} AS _open",
         *(f"CASE WHEN {_yes(flag, flag.sql)} THEN 1 ELSE 0 END AS _flag{i}" for i, flag in enumerate(flags)),
@@ -134,6 +138,7 @@ def _interval(entity: Entity, start: Field, end: Field, flags: Sequence[Field]) 
         "COUNT(_next)",
         count_if(abuts),
         count_if("_next IS NULL AND _open = 1"),
+        f"COUNT(DISTINCT ROUND((_next - _start) / {_DAY}))",
         *(count_if(f"_flag{i} = _open") for i in range(len(flags))),
     ]
     return Check(figures, f"FROM (SELECT {', '.join(cells)} {start.subject.origin}) AS _v", judge)
@@ -174,23 +179,34 @@ def _flagged(entity: Entity, order: Field, flags: Sequence[Field]) -> Check:
     return Check(figures, f"FROM (SELECT {', '.join(cells)} {order.subject.origin}) AS _v", judge)
 
 
-def _trap(entity: Entity, columns: Sequence[Field], current: str, earlier: float, sign: str) -> Trap:
+def _trap(
+    entity: Entity,
+    columns: Sequence[Field],
+    current: str,
+    earlier: float,
+    sign: str,
+    is_a_state: bool = False,
+) -> Trap:
     share = roughly(earlier).capitalize()
     evidence = f"{share} of the rows are earlier versions of their {spelled_out(entity)}: {sign}."
     trap = Trap(TrapKind.VERSIONS, names(columns), filter=current, key=names(entity), evidence=evidence)
-    own = _signs_of_events(entity)
+    own = _signs_of_events(entity, is_a_state)
     if len(own) <= _signs_of_versions(columns) or any(field.is_loaders for field in columns):
         return trap
     return trap.doubted(f"Each row has its own {spelled_out(own)}, so it may be an event that counts.")
 
 
-def _signs_of_events(entity: Entity) -> list[Field]:
-    """An amount, an identifier of the row, and a reference to its occasion, such as a visit."""
+def _signs_of_events(entity: Entity, is_a_state: bool) -> list[Field]:
+    """An amount, an identifier of the row, and a reference to its occasion, such as a visit.
+
+    An amount that a state has from its start, such as a rent, is none.
+    """
     subject = entity[0].subject
     is_price_list = vocabulary.PRICE.occurs_in(words(subject.table.name))
     amounts = [] if is_price_list else [field for field in subject.amounts if field not in entity]
     # A bare `id` numbers the rows of any table.
     ids = [own] if (own := subject.own_id) and (amounts or len(own.words) > 1) else []
+    amounts = [field for field in amounts if ids or field.null_share or not is_a_state]
     most = max(field.distinct for field in entity)
     occasions = [f for f in subject.contents if f.parent and not f.is_time and f.distinct > 1.5 * most]
     return [*ids, *amounts[:1], *occasions[:1]]
