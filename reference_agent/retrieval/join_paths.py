@@ -8,10 +8,9 @@ from itertools import chain, islice, pairwise
 
 from reference_agent.catalog import Catalog, Join, Table, TableRef
 from reference_agent.catalog.graphs import ways
-from reference_agent.catalog.layers import Layer
 from reference_agent.documents.joins import join_text
 from reference_agent.documents.reading.view import BundleView
-from reference_agent.documents.tables.layers import layer_of
+from reference_agent.documents.tables.layers import depth_of
 from reference_agent.errors import UsageError
 from reference_agent.okf.markup import percent, some
 from reference_agent.retrieval.replies import quoted
@@ -59,7 +58,7 @@ def join_path(view: BundleView, from_table: str, to_table: str) -> str:
         and view.live_id(catalog, found.join.table)
         and view.live_id(catalog, found.join.to_table)
     ]
-    depths = {ref: _depth(view, concept_id) for ref, concept_id in catalog.ids.items()}
+    depths = {ref: depth_of(view.concepts[concept_id]) for ref, concept_id in catalog.ids.items()}
     if not (path := _shortest_path(joins, start, goal, depths)):
         return f"The bundle records no joins that lead from {start} to {goal}. Their concepts may say more."
     return _explain(path, joins, catalog)
@@ -91,13 +90,11 @@ def _meant(view: BundleView, catalog: Catalog, name: str) -> Table | None:
     """Of several tables with a name, it is the one of the highest layer."""
     if table := catalog.find(name):
         return table
-    depths = {t.ref: _depth(view, catalog.ids[t.ref]) for t in catalog.in_sql([name], str.casefold)}
+    depths = {
+        t.ref: depth_of(view.concepts[catalog.ids[t.ref]]) for t in catalog.in_sql([name], str.casefold)
+    }
     highest = [ref for ref, depth in depths.items() if depth == min(depths.values())]
     return catalog.by_ref[highest[0]] if len(highest) == 1 else None
-
-
-def _depth(view: BundleView, concept_id: str) -> int:
-    return Layer.MART.rank - (layer_of(view.concepts[concept_id]) or Layer.MART).rank
 
 
 def _shortest_path(

@@ -5,13 +5,18 @@ from typing import Any
 from reference_agent.catalog import Catalog, Join
 from reference_agent.documents.joins.join_text import warning
 from reference_agent.documents.reading.view import BundleView, RecordedJoin
+from reference_agent.documents.tables.layers import depth_of
 from reference_agent.okf.markup import percent
 from reference_agent.sql.joins import aliases, join_clause, on_clause, reach, required_filters
 
 
-def tables_of(view: BundleView) -> list[dict[str, str]]:
+def tables_of(view: BundleView) -> list[dict[str, Any]]:
     names = {found: ref for c in view.catalogs for ref in c.ids if (found := view.live_id(c, ref))}
-    return [{"id": key, "name": names[key]} for key in view.concepts if key in names]
+    return [
+        {"id": key, "name": names[key], "depth": depth_of(document)}
+        for key, document in view.concepts.items()
+        if key in names
+    ]
 
 
 def edge(view: BundleView, recorded: RecordedJoin) -> dict[str, Any]:

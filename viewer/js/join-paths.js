@@ -1,9 +1,10 @@
 // The way between two tables, as `retrieval/join_paths.py` finds it. A test keeps the two alike.
 
-import { joins } from "./bundle.js";
+import { joins, tables } from "./bundle.js";
 
 const VIA_SHARED_PARENT = 2.5; // two children of one parent share that parent and nothing else
 const UNMEASURED = 0.5;
+const A_LAYER_DOWN = 0.75; // for each layer between the higher end and a table that a step reaches
 
 /** A join, taken from its child or from its parent. */
 export function stepOf(join, isForward) {
@@ -17,6 +18,8 @@ export function shortestPath(start, goal) {
   const steps = joins.filter((join) => join.on).flatMap((join) => [stepOf(join, true), stepOf(join, false)]);
   const place = (end) => end.id ?? `/${end.name}`;
   const leaving = Map.groupBy(steps, (step) => place(step.from));
+  const depths = new Map(tables.map((table) => [table.id, table.depth]));
+  const level = Math.min(depths.get(start) ?? 0, depths.get(goal) ?? 0);
   const waiting = [{ cost: 0, path: [] }];
   const reached = new Set();
   while (waiting.length) {
@@ -32,6 +35,7 @@ export function shortestPath(start, goal) {
       if (visited.has(place(step.to))) continue;
       let extra = 1 + (step.join.match === null ? UNMEASURED : (1 - step.join.match) / 2);
       if (isAtParent && step.cardinality === "one-to-many") extra += VIA_SHARED_PARENT;
+      extra += A_LAYER_DOWN * Math.max((depths.get(step.to.id) ?? 0) - level, 0);
       waiting.push({ cost: cost + extra, path: [...path, step] });
     }
   }
