@@ -5,10 +5,9 @@ from pathlib import Path
 
 import pytest
 
-import reference_agent
 from reference_agent.catalog.traps import Trap, TrapKind
 from tests.support.definitions import define
-from tests.support.query_pairs import state_traps
+from tests.support.query_pairs import scripted_bundle
 
 SOLD = "status <> 'void'"
 DEFINITIONS = {
@@ -40,14 +39,10 @@ TRAPS = {
 
 @pytest.fixture(scope="package")
 def measured(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("metrics")
-    with closing(sqlite3.connect(folder / "shop.sqlite")) as connection:
-        connection.executescript(Path(__file__).with_name("shop.sql").read_text())
-    assert reference_agent.enrich("sqlite", folder / "shop.sqlite", folder / "bundle", model="none").ok
-    state_traps(folder / "bundle", TRAPS)
+    bundle = scripted_bundle(Path(__file__).with_name("shop.sql"), tmp_path_factory.mktemp("metrics"), TRAPS)
     for name, keys in DEFINITIONS.items():
-        define(folder / "bundle", name, **keys)
-    return folder / "bundle"
+        define(bundle, name, **keys)
+    return bundle
 
 
 @pytest.fixture

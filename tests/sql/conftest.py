@@ -1,15 +1,13 @@
-import sqlite3
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-import reference_agent
 from reference_agent.catalog import Origin
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.okf.bundle import Bundle
 from reference_agent.retrieval.library import Library
-from tests.support.query_pairs import state_traps
+from tests.support.query_pairs import scripted_bundle
 
 TRAPS = {
     "accounts": [Trap(TrapKind.USUAL_FILTER, ("is_test",), filter="NOT is_test")],
@@ -37,12 +35,7 @@ TRAPS = {
 @pytest.fixture(scope="package")
 def shop(tmp_path_factory):
     """A bundle with declared keys and stated traps. Tests that change it work on a copy."""
-    folder = tmp_path_factory.mktemp("shop")
-    with closing(sqlite3.connect(folder / "shop.sqlite")) as connection:
-        connection.executescript(Path(__file__).with_name("shop.sql").read_text())
-    assert reference_agent.enrich("sqlite", folder / "shop.sqlite", folder / "bundle", model="none").ok
-    state_traps(folder / "bundle", TRAPS)
-    return folder / "bundle"
+    return scripted_bundle(Path(__file__).with_name("shop.sql"), tmp_path_factory.mktemp("shop"), TRAPS)
 
 
 @pytest.fixture(scope="package")

@@ -15,7 +15,7 @@ from reference_agent.retrieval.table_graph import TableGraph
 from reference_agent.sql.checks import OF_CHECK
 from tests.sql.test_rules_by_evidence import rules
 from tests.support.mysql_fixtures import execute
-from tests.support.query_pairs import state_traps
+from tests.support.query_pairs import scripted_bundle
 
 COST = "CAST(REPLACE(REPLACE(cost, '$', ''), ',', '') AS REAL)"
 SENT = "SUBSTR(sent, 7) || '-' || SUBSTR(sent, 4, 2) || '-' || SUBSTR(sent, 1, 2)"
@@ -42,13 +42,11 @@ def judge_of(bundle):
 @pytest.fixture(scope="module")
 def club(tmp_path_factory):
     folder = tmp_path_factory.mktemp("club")
+    bundle = scripted_bundle(Path(__file__).with_name("club.sql"), folder, TRAPS)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(folder / "cache"))
+        judge = judge_of(bundle)
     with closing(sqlite3.connect(folder / "club.sqlite")) as connection:
-        connection.executescript(Path(__file__).with_name("club.sql").read_text())
-        assert reference_agent.enrich("sqlite", folder / "club.sqlite", folder / "bundle", model="none").ok
-        state_traps(folder / "bundle", TRAPS)
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setenv("XDG_CACHE_HOME", str(folder / "cache"))
-            judge = judge_of(folder / "bundle")
         yield judge, lambda sql: connection.execute(sql).fetchall()
 
 

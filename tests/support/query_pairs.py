@@ -1,6 +1,8 @@
 """Pairs of a right and a naive query over the trap warehouses, and how `check` and `context` do on them."""
 
 import re
+import sqlite3
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -44,6 +46,16 @@ def bundle_of(house, folder):
     database = house.save(folder / f"{house.subject}.duckdb")
     assert reference_agent.enrich("duckdb", database, folder / house.subject, model="none").ok
     return folder / house.subject
+
+
+def scripted_bundle(script, folder, traps_by_table):
+    """Of a SQLite database in the folder that is named like its script, with these traps."""
+    database = folder / f"{script.stem}.sqlite"
+    with closing(sqlite3.connect(database)) as connection:
+        connection.executescript(script.read_text())
+    assert reference_agent.enrich("sqlite", database, folder / "bundle", model="none").ok
+    state_traps(folder / "bundle", traps_by_table)
+    return folder / "bundle"
 
 
 def state_traps(bundle, traps_by_table):
