@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import prod
 from typing import TypeVar
@@ -66,6 +66,10 @@ class Knowledge:
     @cached_property
     def lineage(self) -> Lineage:
         return self.trace() if self.trace else Lineage(self.catalog)
+
+    def defining(self, *definitions: Definition) -> "Knowledge":
+        """With each of these as the only definition of its name."""
+        return replace(self, definitions={**self.definitions, **{each.name: [each] for each in definitions}})
 
     def profile(self, table: Table) -> Profile:
         return self.profiles.get(table.ref) or Profile()

@@ -241,9 +241,8 @@ class _Reader:
 
 def compiled_with(definition: Definition, knowledge: Knowledge) -> str:
     """The query for its total, as it would be once it is accepted."""
-    definitions = {**knowledge.definitions, definition.name: [definition]}
     try:
-        return query_for(definition, replace(knowledge, definitions=definitions)).sql
+        return query_for(definition, knowledge.defining(definition)).sql
     except UsageError as error:
         raise BadPiece("bad-sql", str(error)) from None
 

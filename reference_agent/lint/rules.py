@@ -11,7 +11,7 @@ from reference_agent.documents.definitions.fields import DEFINITION_KEY, definit
 from reference_agent.documents.joins.fields import JOINS_KEY
 from reference_agent.documents.reading.schemas import TABLE_KEY, is_table
 from reference_agent.documents.retirement import REMOVED_KEY
-from reference_agent.errors import UsageError
+from reference_agent.evidence.definitions.queries import compiled
 from reference_agent.evidence.review.code_blocks import SQL_LANGUAGES, is_statement, missing_names
 from reference_agent.evidence.review.scripts import check_script
 from reference_agent.findings import Finding
@@ -21,7 +21,6 @@ from reference_agent.lint.validation import unreadable
 from reference_agent.okf import links, markdown, markup, trust
 from reference_agent.okf.document import Document, as_text
 from reference_agent.sql.checks import MISNAMED
-from reference_agent.sql.metrics.compiling import query_for
 from reference_agent.store.draft import ATTESTED
 
 LintRule = Callable[[Inventory], Iterator[Finding]]
@@ -55,15 +54,10 @@ def misleading_sql(inventory: Inventory) -> Iterator[Finding]:
 def broken_definition(inventory: Inventory) -> Iterator[Finding]:
     """In a folder of several bundles, one of them must make sense of it."""
     for definition in chain.from_iterable(definitions_in(inventory.concepts).values()):
-        path, causes = f"{definition.concept}.md", []
-        for knowledge in inventory.view.knowledge:
-            try:
-                query_for(definition, knowledge)
-            except UsageError as error:
-                causes.append(str(error).removeprefix(f"{path}: "))
-        if len(causes) == len(inventory.view.knowledge):
+        causes = [compiled(definition, knowledge).problem for knowledge in inventory.view.knowledge]
+        if all(causes):
             line = inventory.concepts[definition.concept].line_of(DEFINITION_KEY)
-            yield _found(path, line, causes[0], "Mend the definition, or deprecate it.")
+            yield _found(f"{definition.concept}.md", line, causes[0], "Mend the definition, or deprecate it.")
 
 
 def footnote_without_source(inventory: Inventory) -> Iterator[Finding]:

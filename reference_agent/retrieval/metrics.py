@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from reference_agent.catalog.definitions import Definition, definition_name
 from reference_agent.catalog.graphs import reachable
@@ -48,23 +49,14 @@ def metric_sql(graph: TableGraph, names: Sequence[str], by: Sequence[str], where
     if not (graph.definitions or suggested):
         raise UsageError("The bundle has no definitions. They come from dbt, history, pages or a person.")
     words = " ".join([*(f'"{definition_name(each)}"' for each in (*names, *where)), *by, *where])
-
-    def compiled(knowledge: Knowledge) -> MetricSql:
-        definitions = {**knowledge.definitions, **{name: [each] for name, each in suggested.items()}}
-        return compile_metrics(replace(knowledge, definitions=definitions), names, by, where)
-
     more = list(suggested.values())
-    return _with_knowledge(graph, " ".join([words, *(each.text for each in more)]), more, compiled)
+    text = " ".join([words, *(each.text for each in more)])
+    return _with_knowledge(graph, text, more, lambda known: compile_metrics(known, names, by, where))
 
 
 def checked(graph: TableGraph, definition: Definition) -> MetricSql:
     """The total of a definition that need not be in the bundle. Raises `UsageError` with the cause."""
-
-    def compiled(knowledge: Knowledge) -> MetricSql:
-        definitions = {**knowledge.definitions, definition.name: [definition]}
-        return query_for(definition, replace(knowledge, definitions=definitions))
-
-    return _with_knowledge(graph, definition.text, [definition], compiled)
+    return _with_knowledge(graph, definition.text, [definition], partial(query_for, definition))
 
 
 def _with_knowledge(
@@ -75,14 +67,14 @@ def _with_knowledge(
     used = [*definitions, *more]
     tables = [*graph.under(used), *graph.named_in(text)]
     try:
-        return work(_knowledge(graph, tables, definitions, used))
+        return work(_knowledge(graph, tables, definitions, used).defining(*more))
     except MixedUnits:
         raise
     except UsageError:
         starts = [table for each in used for table in graph.tables_of(each)]
         nearby = reachable(starts, graph.neighbours)[:_MOST_NEARBY]
         misspelt = graph.misspelt_in(" ".join(f"FROM {each.table}" for each in used))
-        knowledge = _knowledge(graph, [*tables, *nearby, *misspelt], definitions, used)
+        knowledge = _knowledge(graph, [*tables, *nearby, *misspelt], definitions, used).defining(*more)
         others = dict.fromkeys(graph.definitions, ())  # so that a misspelt name gets a suggestion
         return work(replace(knowledge, definitions={**others, **knowledge.definitions}))
 

@@ -65,16 +65,19 @@ class _Output:
             if not self._may_stand_for(tables):
                 yield self._finding(f"is not computed from `{totals[0].table.name}`", None)
             return
-        unkept = {
-            t: [c for c in t.conditions if not all(self._keeps_to(c, e) for e in aggregates)] for t in totals
-        }
-        repair = Redefinition(self.query, self.alias, self.tree, aggregates, unkept)
         if not self._is_same(totals):
-            yield self._finding("is computed otherwise", repair.rewritten)
+            yield self._finding("is computed otherwise", self._repair().rewritten)
         elif lacking := [test for total in totals for test in self._lacking(total)]:
             dialect = self.query.knowledge.catalog.dialect
             texts = dict.fromkeys(f"`{as_sql(unbound(test, dialect), dialect)}`" for test in lacking)
-            yield self._finding(f"lacks the filter {' and '.join(texts)}", repair.filtered(lacking))
+            yield self._finding(f"lacks the filter {' and '.join(texts)}", self._repair().filtered(lacking))
+
+    def _repair(self) -> Redefinition:
+        unkept = {
+            total: [c for c in total.conditions if not all(self._keeps_to(c, e) for e in self._aggregates)]
+            for total in totals_in(self.tree)
+        }
+        return Redefinition(self.query, self.alias, self.tree, self._aggregates, unkept)
 
     def _finding(self, how: str, fix: Fix | None) -> Finding:
         meant = self.meant
