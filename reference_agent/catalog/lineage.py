@@ -85,7 +85,6 @@ class Lineage:
         self._joins: list[Equalities] = []
         self._given = list(derivations)
         self._refs: dict[TableRef, TableRef] = {}
-        self._spellings: dict[TableRef, dict[str, str]] = {}
         self._derivations: dict[TableRef, list[Derivation]] = defaultdict(list)
         self._inputs: dict[TableRef, dict[TableRef, None]] = defaultdict(dict)
         self._readers: dict[TableRef, dict[TableRef, None]] = defaultdict(dict)
@@ -167,9 +166,7 @@ class Lineage:
             return ColumnRef(ref, written.column.casefold())
         if written.column in table.by_name:
             return ColumnRef(ref, written.column)
-        if ref not in self._spellings:
-            self._spellings[ref] = {name.casefold(): name for name in table.by_name}
-        return ColumnRef(ref, self._spellings[ref].get(written.column.casefold(), written.column.casefold()))
+        return ColumnRef(ref, table.spellings.get(written.column.casefold(), written.column.casefold()))
 
     def _table(self, ref: TableRef) -> TableRef:
         """A table that was outside the catalog when it was stored may be in it by now."""

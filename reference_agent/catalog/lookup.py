@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from reference_agent.catalog.dialect import Dialect
-from reference_agent.catalog.metadata import Dataset, Table, TableRef
+from reference_agent.catalog.metadata import Column, Dataset, Table, TableRef
 
 _NAME_PART = re.compile(r'"((?:[^"]|"")*)"|([^."`]+)')
 
@@ -50,6 +50,14 @@ class Catalog:
 
     def dataset_of(self, table: Table) -> Dataset:
         return self._datasets[table.ref]
+
+    def schema_of(self, dataset: Dataset) -> str:
+        """The last part of what stands before its tables' names in SQL."""
+        return dataset.qualifier[-1] if dataset.qualifier else self.dialect.default_schema
+
+    def column(self, ref: TableRef, name: str) -> Column | None:
+        table = self.by_ref.get(ref)
+        return table.by_name.get(name) if table else None
 
     def find(self, written: str) -> Table | None:
         """The table that a person, a page or a model means by a ref, a concept id or a qualified name.
@@ -109,9 +117,7 @@ class Catalog:
         if table is None or not table.prefix:
             return ref
         namesakes = {other.ref for other in self.namesakes(table)} - {ref}
-        return (
-            table.name if namesakes.isdisjoint(beside) else f"{table.prefix.replace('.', '_')}_{table.name}"
-        )
+        return table.name if namesakes.isdisjoint(beside) else table.long_alias
 
     @cached_property
     def _datasets(self) -> dict[TableRef, Dataset]:

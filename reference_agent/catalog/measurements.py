@@ -166,6 +166,14 @@ class Join:
     had_unique_parent: bool = False  # and no longer has
 
     @property
+    def ends(self) -> tuple[tuple[TableRef, tuple[str, ...]], tuple[TableRef, tuple[str, ...]]]:
+        """The child and the parent, each with its columns."""
+        return (self.table, self.columns), (self.to_table, self.to_columns)
+
+    def partner_of(self, table: TableRef) -> TableRef:
+        return self.to_table if self.table == table else self.table
+
+    @property
     def multiplies_rows(self) -> bool:
         """Whether the parent has values that repeat."""
         return self.cardinality in ("one-to-many", "many-to-many")

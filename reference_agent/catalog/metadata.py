@@ -120,9 +120,28 @@ class Table:
     def by_name(self) -> dict[str, Column]:
         return {column.name: column for column in self.columns}
 
+    @cached_property
+    def spellings(self) -> dict[str, str]:
+        """Each column's name, by its case-folded form."""
+        return {name.casefold(): name for name in self.by_name}
+
+    @property
+    def top_columns(self) -> list[Column]:
+        """Without the fields of records."""
+        return [column for column in self.columns if len(column.path) == 1]
+
+    @property
+    def top_names(self) -> list[str]:
+        return [column.name for column in self.top_columns]
+
     @property
     def is_view(self) -> bool:
         return self.kind in ("view", "materialized view")
+
+    @property
+    def long_alias(self) -> str:
+        """For a query that also reads a table of this name in another dataset, such as `sales_orders`."""
+        return f"{self.prefix.replace('.', '_')}_{self.name}"
 
     def in_from(self, alias: str = "", relation: str = "") -> str:
         """For SQL that others run. `alias` is quoted, and `relation` may be a subquery in its place."""

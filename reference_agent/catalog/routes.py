@@ -52,7 +52,7 @@ class Step:
 def steps_from(knowledge: Knowledge, here: TableRef) -> Iterator[Step]:
     """To the tables that are described and not deprecated. A self-join is taken only to the parent."""
     for join in knowledge.joins.get(here, ()):
-        there = join.to_table if join.table == here else join.table
+        there = join.partner_of(here)
         if there in knowledge.catalog.by_ref and not knowledge.deprecated.get(there):
             yield Step(join, join.table == here)
 
@@ -68,7 +68,7 @@ def why_empty(knowledge: Knowledge, join: Join) -> str:
     if join.match is not None:
         is_empty = join.match == 0 and not join.scope
         return f"No row of `{join.table}` finds its `{join.to_table}`." if is_empty else ""
-    for ref, names in ((join.table, join.columns), (join.to_table, join.to_columns)):
+    for ref, names in join.ends:
         if table := knowledge.catalog.by_ref.get(ref):
             if knowledge.profile(table).rows == 0:
                 return f"`{ref}` has no rows."

@@ -78,7 +78,7 @@ class DbtProject:
 
     def _by_name(self, resource: Resource, catalog: Catalog, sources: set[str]) -> Table | None:
         def schema_of(table: Table) -> str:
-            return (catalog.dialect.default_schema, *catalog.dataset_of(table).qualifier)[-1].casefold()
+            return catalog.schema_of(catalog.dataset_of(table)).casefold()
 
         name, schema = resource.table_name.casefold(), resource.schema.casefold()
         found = [table for table in catalog.tables if table.name.casefold() == name]

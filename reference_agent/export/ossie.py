@@ -23,7 +23,7 @@ from reference_agent.documents.traps import fields as trap_fields
 from reference_agent.documents.traps.lines import trap_line
 from reference_agent.errors import UsageError
 from reference_agent.evidence.definitions.queries import compiled
-from reference_agent.export.ossie_metrics import CannotHold, Flattener, fields_of, is_relationship
+from reference_agent.export.ossie_metrics import CannotHold, Flattener, is_relationship
 from reference_agent.export.report import ExportReport
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.bundle import write_file
@@ -95,7 +95,7 @@ class _Model:
 
     def _dataset(self, table: Table) -> Entry:
         texts = descriptions_of(self._workspace.draft(self._catalog.ids[table.ref]), table)
-        traps, own = self._knowledge.traps.get(table.ref, ()), fields_of(table)
+        traps, own = self._knowledge.traps.get(table.ref, ()), {*table.top_names}
         keys = [
             key for key in (table.primary_key, self._knowledge.profile(table).key) if key and {*key} <= own
         ]

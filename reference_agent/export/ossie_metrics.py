@@ -16,16 +16,8 @@ from reference_agent.sql.parsing import conjuncts
 # Those that pass over a null, so that a filter can go inside them.
 _SKIP_NULLS = (
     *(exp.Sum, exp.Avg, exp.Min, exp.Max, exp.Count, exp.CountIf, exp.Median, exp.ApproxDistinct),
-    *(
-        exp.Stddev,
-        exp.StddevPop,
-        exp.StddevSamp,
-        exp.Variance,
-        exp.VariancePop,
-        exp.LogicalOr,
-        exp.LogicalAnd,
-    ),
-    *(exp.PercentileCont, exp.PercentileDisc),
+    *(exp.Stddev, exp.StddevPop, exp.StddevSamp, exp.Variance, exp.VariancePop),
+    *(exp.LogicalOr, exp.LogicalAnd, exp.PercentileCont, exp.PercentileDisc),
 )
 
 
@@ -35,14 +27,9 @@ class CannotHold(Exception):
 
 def is_relationship(join: Join, knowledge: Knowledge) -> bool:
     """Whether it is an equality of plain columns that leads to one row."""
-    ends = ((join.table, join.columns), (join.to_table, join.to_columns))
     tables = knowledge.catalog.by_ref
-    is_plain = all(ref in tables and {*names} <= fields_of(tables[ref]) for ref, names in ends)
+    is_plain = all(ref in tables and {*names} <= {*tables[ref].top_names} for ref, names in join.ends)
     return is_plain and not (join.on or join.multiplies_rows)
-
-
-def fields_of(table: Table) -> set[str]:
-    return {column.name for column in table.columns if len(column.path) == 1}
 
 
 class Flattener:
@@ -151,7 +138,7 @@ class Flattener:
         for name in (*table.primary_key, *profile.key, *table.by_name):
             column = table.by_name[name]
             is_filled = column.required or self._knowledge.figures(table, name).null_share == 0
-            if is_filled and name in fields_of(table):
+            if is_filled and name in table.top_names:
                 return name
         raise CannotHold(f"it counts rows of `{table.ref}`, which has no column that is never null")
 

@@ -14,7 +14,6 @@ from reference_agent.findings import Finding
 from reference_agent.gate.change import Change
 from reference_agent.gate.models import NOT_JUDGED
 from reference_agent.gate.reading import Reading, reading_of
-from reference_agent.gate.tables import top_names
 from reference_agent.retrieval.dependents import definitions_on, queries_on
 
 _NAMED = re.compile(r"""(?:Dimension|Entity)\(\s*['"](\w+)['"]""")
@@ -69,7 +68,7 @@ def _over(change: Change, ref: TableRef, expression: str) -> Reading:
 def _names_a_change(reading: Reading) -> bool:
     tables, words = reading.tables, words_in(reading.sql)
     for ref in tables.reshaped.keys() & reading.names.values():
-        differing = {*top_names(tables.before(ref))} ^ {*top_names(tables.after(ref))}
+        differing = {*tables.before(ref).top_names} ^ {*tables.after(ref).top_names}
         if any(name.casefold() in words for name in differing):
             return True
     return False

@@ -16,7 +16,6 @@ from reference_agent.gate.change import Change
 from reference_agent.gate.files import line_in_template
 from reference_agent.gate.grain import change_of_grain
 from reference_agent.gate.reading import earlier_reading, reading_of
-from reference_agent.gate.tables import top_names
 from reference_agent.okf import markup
 from reference_agent.sql.shapes import Shape
 
@@ -66,7 +65,7 @@ def _is_recompiled(change: Change, node_id: str) -> bool:
 
 def _seed(change: Change, node_id: str) -> Iterator[Finding]:
     node, tables, ref = change.nodes[node_id], change.tables, change.refs[node_id]
-    old = {name.casefold(): name for name in top_names(tables.before(ref))}
+    old = {name.casefold(): name for name in tables.before(ref).top_names}
     if header := change.files.header_of(node):
         _reshape(change, ref, {old.get(name.strip().casefold(), name.strip()): None for name in header})
     elif node_id in change.old:
@@ -85,7 +84,7 @@ def _reshape(change: Change, ref: TableRef, columns: Mapping[str, Column | None]
     for name, column in columns.items():
         kept = [] if column else [each for each in old.columns if each.path[0] == name]
         new += kept or [replace(column, path=(name,)) if column else _unknown(name)]
-    if set(columns) != set(top_names(old)):
+    if set(columns) != set(old.top_names):
         change.tables.reshaped[ref] = replace(old, columns=tuple(new))
 
 
@@ -196,7 +195,7 @@ class _Model:
         table, outputs = self._tables.before(self._ref), self._new.outputs
         query = self._new.query
         key = query.names.key if query else str.lower
-        names = {key(name): name for name in top_names(table)}
+        names = {key(name): name for name in table.top_names}
         spelt = {name.casefold(): name for name in names.values()}
 
         def as_stored(outputs: Mapping[str, Shape]) -> dict[str, Shape]:
@@ -239,7 +238,7 @@ class _Model:
         outputs = {name.casefold() for name in self._new.outputs}
         earlier = {name.casefold() for name in self._earlier.outputs} if self._earlier else {OTHERS}
         lost = (*self._tables.lost(self._ref), OTHERS)
-        kept = (name for name in top_names(self._tables.before(self._ref)) if name not in lost)
+        kept = (name for name in self._tables.before(self._ref).top_names if name not in lost)
         unseen = [n for n in kept if n.casefold() not in outputs and {n.casefold(), OTHERS} & earlier]
         if unseen and (OTHERS in outputs or self._asks):
             message = f"It is not known whether {self._name} still has {markup.codes(unseen, 5)}."

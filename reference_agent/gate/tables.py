@@ -1,7 +1,7 @@
 """Each table as the bundle knows it, and as the change leaves it. Only those that are asked for are read."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import cache, cached_property
 
@@ -35,8 +35,8 @@ class Tables:
         new = self.reshaped.get(ref)
         if not new or OTHERS in new.by_name:
             return []
-        tops = {column.path[0] for column in new.columns}
-        return [name for name in top_names(self.before(ref)) if name not in (*tops, OTHERS)]
+        kept = {OTHERS, *(column.path[0] for column in new.columns)}
+        return [name for name in self.before(ref).top_names if name not in kept]
 
     def causes(self, refs: Iterable[TableRef], text: str) -> str:
         """Sentences on the changed columns of these tables: on those that the text names, if it names any."""
@@ -44,7 +44,7 @@ class Tables:
         for ref in sorted(self.reshaped.keys() & refs):
             known = self.before(ref).by_name
             gained = [
-                n for n in top_names(self.after(ref)) if n != OTHERS and known.keys().isdisjoint((n, OTHERS))
+                n for n in self.after(ref).top_names if n != OTHERS and known.keys().isdisjoint((n, OTHERS))
             ]
             for verb, names in (("loses", self.lost(ref)), ("gains", gained)):
                 start = f"`{ref.rpartition('.')[2]}` {verb}"
@@ -108,17 +108,12 @@ class Tables:
         return Profile(old.rows, old.measured_rows, old.scope, columns, key)
 
     def _still_joins(self, join: Join) -> bool:
-        ends = ((join.table, join.columns), (join.to_table, join.to_columns))
-        return all(set(columns).isdisjoint(self.lost(ref)) for ref, columns in ends)
+        return all(set(columns).isdisjoint(self.lost(ref)) for ref, columns in join.ends)
 
     @cached_property
     def _by_name(self) -> dict[str, list[TableRef]]:
         found = defaultdict(list)
         for concept_id, ref in self._graph.refs.items():
-            if concept_id not in self._graph.deprecated or not self._graph.is_dropped(concept_id):
+            if not self._graph.is_dropped(concept_id):
                 found[ref.rpartition(".")[2].casefold()].append(TableRef(ref))
         return found
-
-
-def top_names(table: Table) -> Iterator[str]:
-    return (column.name for column in table.columns if len(column.path) == 1)

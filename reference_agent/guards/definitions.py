@@ -28,7 +28,7 @@ def checked_name(text: str) -> str:
 
 def as_definition(given: SubmittedDefinition, knowledge: Knowledge) -> Definition:
     name, named = checked_name(given.name), given.table.strip().strip("/").removesuffix(".md")
-    table = knowledge.catalog.by_id.get(named) or knowledge.catalog.find(named)
+    table = knowledge.catalog.find(named)
     measure, condition, time, formula = map(
         str.strip, (given.measure, given.filter, given.time, given.formula)
     )

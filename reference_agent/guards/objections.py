@@ -69,7 +69,7 @@ def targets_in(table: Table, knowledge: Knowledge, tested_keys: Collection[tuple
         witness = witness_of_key(table, knowledge) or tested
         targets.append(Target("key", ",".join(key), ("key", "grain"), key, witness))
     for join in knowledge.joins.get(table.ref, ()):
-        other = join.to_table if join.table == table.ref else join.table
+        other = join.partner_of(table.ref)
         names = tuple(dict.fromkeys((*join.columns, *join.to_columns, other.rpartition(".")[2])))
         witness = None if join.origin is Origin.DATA else join.origin
         clause = on_clause(join, knowledge.catalog)

@@ -46,8 +46,7 @@ def read_join(text: str, catalog: Catalog, origin: Origin) -> Join:
     """
     tree = _parse(text, catalog)
     written = {node.parts[0].name for node in _columns(tree)}
-    # Where two datasets have a table of one name, our own SQL calls them `sales_orders` and `raw_orders`.
-    prefixed = {f"{t.prefix.replace('.', '_')}_{t.name}": t for t in catalog.tables if t.prefix}
+    prefixed = {table.long_alias: table for table in catalog.tables if table.prefix}
     tables = {name: prefixed[name] for name in written if name in prefixed and not catalog.find(name)}
     for node in _columns(tree):
         if node.table and (node.table != "parent" or catalog.find("parent")):
@@ -80,7 +79,7 @@ def with_condition(join: Join, text: str, catalog: Catalog) -> Join:
 def with_columns(join: Join, catalog: Catalog) -> Join:
     """The plain equality of a join's columns, with true names. Raises `BadCondition`."""
     ends = []
-    for written, names in ((join.table, join.columns), (join.to_table, join.to_columns)):
+    for written, names in join.ends:
         if not (table := catalog.find(written)):
             raise BadCondition(f"There is no table `{written}`.")
         columns = [table.column_at([name]) for name in names]

@@ -25,8 +25,7 @@ def from_clause(join: Join, catalog: Catalog) -> str:
     """`FROM`, `JOIN` and `ON`, and then any filter without which the engine refuses the tables."""
     dialect = catalog.dialect
     relations, filters = [], []
-    ends = ((join.table, join.columns), (join.to_table, join.to_columns))
-    for (name, columns), alias in zip(ends, aliases(join, catalog), strict=True):
+    for (name, columns), alias in zip(join.ends, aliases(join, catalog), strict=True):
         table = catalog.by_ref.get(name)
         item = (table or Table(name, dialect.quote(name), "", ())).in_from(alias)
         relations.append((item, reach(table, columns, dialect, alias)[1]))

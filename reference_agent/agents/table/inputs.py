@@ -100,8 +100,7 @@ class Inputs:
                 yield source, text
 
     def _description(self, source: ColumnRef) -> str:
-        table = self._knowledge.catalog.by_ref.get(source.table)
-        if not (table and (column := table.by_name.get(source.column))):
+        if not (column := self._knowledge.catalog.column(*source)):
             return ""
         declared = "" if is_only_labelled(column) else as_written(column.description)
         if not (document := self._document(source.table)) or column.name not in (schema := document[1]):

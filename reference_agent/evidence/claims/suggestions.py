@@ -89,7 +89,7 @@ def _with_measured_join(suggestion: Suggestion, knowledge: Knowledge, source: So
     assert said
     # As a person's, so that it may be written from either end.
     given = Join(suggestion.table, said.columns, said.to_table, said.to_columns, Origin.PERSON, on=said.on)
-    for ref, names in ((given.table, given.columns), (given.to_table, given.to_columns)):
+    for ref, names in given.ends:
         if ref not in catalog.ids or not {*names} <= catalog.by_ref[ref].by_name.keys():
             raise Refuted(f"{ref} is gone, or one of those columns is.")
     join = measure_stated(given, Meter(source, catalog, knowledge.profiles, shows_values=False))

@@ -47,8 +47,7 @@ def suspects(
 
     by_name, by_figures = defaultdict(list), defaultdict(list)
     for private, root in roots.items():
-        table = catalog.by_ref.get(private.table)
-        column = table.by_name.get(private.column) if table else None
+        column = catalog.column(*private)
         if column and _is_comparable(column) and root is not Reason.UNTRACED:
             by_name[column.name.casefold()].append(private)
             if root.is_decreed and (figures := _figures(private, profiles)):
@@ -133,4 +132,4 @@ def _suspect(
 
 
 def _names(table: Table) -> dict[str, Column]:
-    return {column.name.casefold(): column for column in table.columns if len(column.path) == 1}
+    return {column.name.casefold(): column for column in table.top_columns}

@@ -16,8 +16,7 @@ def inherited_descriptions(
     """For the columns that have none: that of the nearest column above, with its name."""
 
     def text_of(ref: ColumnRef) -> str:
-        table = catalog.by_ref.get(ref.table)
-        column = table.by_name.get(ref.column) if table else None
+        column = catalog.column(*ref)
         return column.description.strip() if column else ""
 
     def above(ref: ColumnRef) -> list[ColumnRef]:

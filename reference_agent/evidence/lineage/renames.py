@@ -9,13 +9,13 @@ _SAME_TABLE = 0.5  # of the wider one's columns
 
 def may_be_renamed(old: Table, new: Table) -> bool:
     """Whether a new table may be one that has gone."""
-    shared = len(_folded(old) & _folded(new))
+    shared = len(old.spellings.keys() & new.spellings.keys())
     return shared >= _SAME_TABLE * max(len(old.columns), len(new.columns), 1)
 
 
 def unlikeness(old: Table, new: Table) -> int:
     """How many columns only one of them has."""
-    return len(_folded(old) ^ _folded(new))
+    return len(old.spellings.keys() ^ new.spellings.keys())
 
 
 def successors(column: Column, old: Table, new: Table) -> Iterator[Column]:
@@ -23,7 +23,7 @@ def successors(column: Column, old: Table, new: Table) -> Iterator[Column]:
     if namesakes := [each for each in new.columns if each.name.casefold() == column.name.casefold()]:
         yield from namesakes
         return
-    place, known = old.columns.index(column), _folded(old)
+    place, known = old.columns.index(column), old.spellings
     arrived = {at: each for at, each in enumerate(new.columns) if each.name.casefold() not in known}
     alike = [each for at, each in arrived.items() if at == place or _family(each) == _family(column)]
     yield from alike or arrived.values()
@@ -38,10 +38,6 @@ def likeness(old: Profile, old_name: str, new: Profile, new_name: str) -> int:
         return 2
     growth = max(old.measured_rows / new.measured_rows, new.measured_rows / old.measured_rows)
     return int(max(before.distinct, now.distinct) <= 3 * growth * min(before.distinct, now.distinct))
-
-
-def _folded(table: Table) -> set[str]:
-    return {name.casefold() for name in table.by_name}
 
 
 def _family(column: Column) -> Kind:

@@ -192,7 +192,7 @@ def _shapes(own: Table | None, made: TableSql, tree: exp.Query, output: Shape) -
     if own is None:
         yield from ((name, replace(shape, fields=None)) for name, shape in outputs.items())
         return
-    tops, items = [column.name for column in own.columns if len(column.path) == 1], tree.selects
+    tops, items = own.top_names, tree.selects
     named = [shape for name, shape in outputs.items() if name != OTHERS]
     # A view may rename its columns, so their places count where a select list gives one output each.
     is_plain = not any(item.is_star or item.find(exp.Columns) for item in items)

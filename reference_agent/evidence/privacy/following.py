@@ -241,10 +241,10 @@ def _with_parts(
 
 def _joined_columns(catalog: Catalog, joins: Iterable[Join]) -> Iterator[tuple[ColumnRef, ColumnRef]]:
     """Each child and parent that a declared key or a known join says hold the same values."""
-    ends = {(join.table, join.columns, join.to_table, join.to_columns) for join in joins}
-    ends |= {(t.ref, k.columns, k.to_table, k.to_columns) for t in catalog.tables for k in t.foreign_keys}
-    for child, columns, parent, to_columns in sorted(ends):
+    ends = {join.ends for join in joins}
+    ends |= {((t.ref, k.columns), (k.to_table, k.to_columns)) for t in catalog.tables for k in t.foreign_keys}
+    for (child, columns), (parent, to_columns) in sorted(ends):
         for column, to_column in zip(columns, to_columns, strict=False):
             pair = ColumnRef(child, column), ColumnRef(parent, to_column)
-            if all(ref in catalog.by_ref and name in catalog.by_ref[ref].by_name for ref, name in pair):
+            if all(catalog.column(*each) for each in pair):
                 yield pair

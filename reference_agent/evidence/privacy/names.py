@@ -52,15 +52,19 @@ _LONGEST_ABBREVIATION = 4
 @lru_cache(maxsize=16_384)  # a run asks about each table several times
 def named_as_private(table: str, columns: tuple[Column, ...]) -> frozenset[str]:
     """The columns whose own name says so, or says so together with that of their table or record."""
-    siblings: dict[tuple[str, ...], list[Column]] = {}
-    for column in columns:
-        siblings.setdefault(column.path[:-1], []).append(column)
     found: set[str] = set()
-    for parent, fields in siblings.items():
-        holder = parent[-1] if parent else table
+    for holder, fields in by_holder(table, columns):
         of_people = holds_people(holder, [field.path[-1] for field in fields])
         found.update(f.name for f in fields if is_private_in(holder, f.path[-1], f.kind, of_people))
     return frozenset(found)
+
+
+def by_holder(table: str, columns: Iterable[Column]) -> list[tuple[str, list[Column]]]:
+    """The name of the table and of each record, with the columns that lie directly in it."""
+    siblings: dict[tuple[str, ...], list[Column]] = {}
+    for column in columns:
+        siblings.setdefault(column.path[:-1], []).append(column)
+    return [(parent[-1] if parent else table, fields) for parent, fields in siblings.items()]
 
 
 def is_private_in(holder: str, name: str, kind: Kind, of_people: bool) -> bool:
@@ -130,7 +134,7 @@ def holds_people(holder: str, columns: Iterable[str]) -> bool:
 
 
 def is_of_people(table: Table) -> bool:
-    return _is_of_people(table.name, tuple(column.name for column in table.columns if len(column.path) == 1))
+    return _is_of_people(table.name, tuple(table.top_names))
 
 
 @lru_cache(maxsize=16_384)

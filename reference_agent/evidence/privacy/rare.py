@@ -28,10 +28,9 @@ def columns_of_people(
     """
 
     def can_single_out(ref: ColumnRef, is_same: bool = True) -> bool:
-        table = catalog.by_ref.get(ref.table)
-        if ref in decided or not (table and (column := table.by_name.get(ref.column))):
+        if ref in decided or not (column := catalog.column(*ref)):
             return ref not in decided
-        is_figure = column.kind.is_number and is_same and not is_identifier(table, column)
+        is_figure = column.kind.is_number and is_same and not is_identifier(catalog.by_ref[ref.table], column)
         return is_figure or column.kind is Kind.TEXT
 
     def same_rows(column: ColumnRef) -> Iterator[ColumnRef]:
@@ -53,8 +52,7 @@ def columns_of_people(
     found: dict[tuple[TableRef, str], frozenset[str] | None] = dict.fromkeys(own)
     starts = set(own)
     for start in own:
-        table = catalog.by_ref.get(start.table)
-        if table and start.column in table.by_name and is_identifier(table, table.by_name[start.column]):
+        if (own_column := catalog.column(*start)) and is_identifier(catalog.by_ref[start.table], own_column):
             continue  # other tables are meant to repeat it
         figures = profiles.get(start.table, Profile()).columns.get(start.column)
         listed = None

@@ -9,7 +9,7 @@ from functools import lru_cache
 from reference_agent.catalog import Column, Kind, Table
 from reference_agent.catalog.words import Words, split_words, words
 from reference_agent.evidence.privacy import sensitive_words, vocabulary
-from reference_agent.evidence.privacy.names import IDENTIFIERS, holds_people, is_person
+from reference_agent.evidence.privacy.names import IDENTIFIERS, by_holder, holds_people, is_person
 from reference_agent.evidence.privacy.terms import Terms
 
 _PAY = Terms(sensitive_words.PAY)
@@ -36,12 +36,9 @@ _INSIDE = [
 
 @lru_cache(maxsize=16_384)
 def named_as_sensitive(table: str, columns: tuple[Column, ...]) -> frozenset[str]:
-    siblings: dict[tuple[str, ...], list[Column]] = {}
-    for column in columns:
-        siblings.setdefault(column.path[:-1], []).append(column)
     found: set[str] = set()
-    for parent, fields in siblings.items():
-        holder = _holder(parent[-1] if parent else table, tuple(field.path[-1] for field in fields))
+    for name, fields in by_holder(table, columns):
+        holder = _holder(name, tuple(field.path[-1] for field in fields))
         found.update(field.name for field in fields if holder.is_sensitive(field))
     return frozenset(found)
 

@@ -24,7 +24,6 @@ class Project:
         self.missing_columns: dict[TableRef, set[str]] = {}  # that dbt names, and the table lacks
         self._rules = [_rule(text) for text in schemas]
         self._homes = cache(self._datasets_for)
-        self._folded_columns: dict[TableRef, dict[str, str]] = {}
         self._stored = {node_id: node for node_id, node in manifest.by_id.items() if node.is_table}
         found = ((node_id, self.table_of(node)) for node_id, node in self._stored.items())
         self.tables = {node_id: table for node_id, table in found if table and table.columns}  # by node id
@@ -68,10 +67,8 @@ class Project:
         return None
 
     def known_column(self, table: Table, written: str) -> str | None:
-        if table.ref not in self._folded_columns:
-            self._folded_columns[table.ref] = {name.casefold(): name for name in table.by_name}
         bare = written.strip().strip('"`')
-        return bare if bare in table.by_name else self._folded_columns[table.ref].get(bare.casefold())
+        return bare if bare in table.by_name else table.spellings.get(bare.casefold())
 
     def columns(self, table: Table, written: Iterable[object]) -> tuple[str, ...]:
         """All of them, or none."""
@@ -141,7 +138,7 @@ class Project:
         return {node.database.casefold() for node in self._stored.values() if node.database}
 
     def _schema(self, dataset: Dataset) -> str:
-        return (dataset.qualifier or (self.catalog.dialect.default_schema,))[-1].casefold()
+        return self.catalog.schema_of(dataset).casefold()
 
 
 def _database(dataset: Dataset) -> str:

@@ -95,8 +95,7 @@ class Joins:
             with suppress(BadCondition):
                 tables = {"a": self._catalog.by_ref[a], "b": self._catalog.by_ref[b]}
                 join = join_from_tree(condition, tables, self._catalog, Origin.HISTORY)
-                ends = (join.table, join.columns), (join.to_table, join.to_columns)
-                is_backwards = self._as_parent(*ends[0]) > self._as_parent(*ends[1])
+                is_backwards = self._as_parent(*join.ends[0]) > self._as_parent(*join.ends[1])
                 self._read[key] = turned_round(join, self._catalog) if is_backwards else join
         return self._read[key]
 
@@ -114,4 +113,4 @@ def _side(query: ParsedQuery, node: exp.Column) -> _Side | None:
 
 
 def _has_columns(table: Table, names: list[str]) -> bool:
-    return {name.casefold() for name in names} <= {name.casefold() for name in table.by_name}
+    return {name.casefold() for name in names} <= table.spellings.keys()

@@ -78,7 +78,7 @@ class Uses:
         unread: list[str] = []
         if can_miss and table.ref not in self._read_whole and on_table.runs.total() >= FEWEST_RUNS:
             read = {table.by_name[name].path[0] for name in columns}
-            unread = [c.name for c in table.columns if len(c.path) == 1 and c.name not in read]
+            unread = [name for name in table.top_names if name not in read]
         if earlier and earlier.unread:  # one that is read only now and then does not come and go
             unread = [name for name in unread if name in earlier.unread]
         return Use(level, tuple(name for name in table.by_name if name in much), tuple(unread))
