@@ -8,6 +8,7 @@ from reference_agent.errors import UsageError
 from reference_agent.querying.results import QueryResult
 from reference_agent.querying.running import Queries
 from reference_agent.querying.showing import reply
+from reference_agent.sql.parsing import trimmed
 
 MOST_RUNS = 10
 
@@ -36,7 +37,3 @@ class SqlRuns:
         result = self.results.pop(sql, None) or self._queries.run(sql, self._rows, self._cancelled)
         self.results[sql] = result
         return result
-
-
-def trimmed(sql: str) -> str:
-    return sql.strip().rstrip(";").rstrip()

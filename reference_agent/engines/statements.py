@@ -1,5 +1,6 @@
 """Untrusted SQL as tokens and statements."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 
@@ -65,3 +66,15 @@ def outermost_tokens(tokens: list[Token]) -> set[TokenType]:
 def depths(tokens: list[Token], brackets: dict[TokenType, int] = PARENTHESES) -> list[int]:
     """How many brackets are open after each token."""
     return list(accumulate(brackets.get(token.token_type, 0) for token in tokens))
+
+
+def with_neighbours(tokens: Sequence[Token]) -> Iterator[tuple[TokenType | None, Token, TokenType | None]]:
+    """Each token between the types of the one before it and the one after it."""
+    kinds = [None, *(token.token_type for token in tokens), None]
+    return zip(kinds, tokens, kinds[2:], strict=False)
+
+
+def starts_other_statement(token: Token, dialect: Dialect) -> bool:
+    """Whether sqlglot knows it as the first word of something else than a SELECT."""
+    reader, kind = sqlglot.Dialect.get_or_raise(dialect.name), token.token_type
+    return kind in reader.parser_class.STATEMENT_PARSERS or kind in reader.tokenizer_class.COMMANDS

@@ -11,7 +11,7 @@ from reference_agent.catalog.traps import TrapKind
 from reference_agent.errors import UsageError
 from reference_agent.sql.metrics.formulas import as_sql
 from reference_agent.sql.metrics.routes import Route, Routes
-from reference_agent.sql.parsing import conjuncts
+from reference_agent.sql.trees import conjuncts
 
 # Those that pass over a null, so that a filter can go inside them.
 _SKIP_NULLS = (

@@ -21,8 +21,9 @@ from reference_agent.sql.checks import NAMES, OF_CHECK, refusals
 from reference_agent.sql.checks.query import Query, found_at
 from reference_agent.sql.lenient import resolve_leniently
 from reference_agent.sql.parsing import UNREADABLE, UnreadableSql
-from reference_agent.sql.resolution import Resolution, union_chain
+from reference_agent.sql.resolution import Resolution
 from reference_agent.sql.shapes import Shape, descend
+from reference_agent.sql.trees import union_chain
 from reference_agent.store.claims import ClaimStore
 
 
@@ -32,7 +33,7 @@ def unknown_column(query: Query) -> Iterator[Finding]:
         relations = query.names.relations_of(select)
         for at, added in enumerate(relations):
             for name in (added.join and added.join.args.get("using")) or ():
-                path = [query.names.key(name.this if isinstance(name, exp.Column) else name)]
+                path = [query.names.key(name)]
                 has_it = [descend(each.shape, path) is not None for each in relations[: at + 1]]
                 if at and not (has_it[-1] and any(has_it[:-1])) and query.names.is_run(select):
                     message = f"One side of the join has no column `{name.name}`."

@@ -37,7 +37,7 @@ from reference_agent.okf.document import Document
 from reference_agent.okf.markup import shortened
 from reference_agent.okf.schema import schema_entries
 from reference_agent.sql.checks import NAMES, SAFETY
-from reference_agent.sql.parsing import as_query, unfenced
+from reference_agent.sql.parsing import as_query, trimmed, unfenced
 from reference_agent.web import urls
 from reference_agent.web.pages import Page
 
@@ -189,7 +189,7 @@ class PageGuard:
             _refuse(review(as_query(sql, _ANY_TABLE, catalog, None), self._knowledge, rules=rules))
             return sql, "Not run, and the bundle has no schema to check it against."
         tables = [self._catalog.by_id[name] for name in concepts if name in self._catalog.by_id]
-        if not tables and as_query(sql, _ANY_TABLE, catalog, None) != sql.strip().rstrip(";").rstrip():
+        if not tables and as_query(sql, _ANY_TABLE, catalog, None) != trimmed(sql):
             raise BadPiece(
                 "malformed", "its SQL is an expression; list the table that it reads in `concepts`"
             )

@@ -27,7 +27,7 @@ from reference_agent.sql.checks import RUNNABLE, filters
 from reference_agent.sql.conditions import BadCondition, read_join
 from reference_agent.sql.joins import on_clause
 from reference_agent.sql.metrics.compiling import query_for
-from reference_agent.sql.parsing import resolve, tables_in, unfenced
+from reference_agent.sql.parsing import resolve, tables_in, trimmed, unfenced
 from reference_agent.store.draft import ATTESTED, subject_of
 from reference_agent.store.joins import statement_of
 from reference_agent.store.state import fingerprint
@@ -126,7 +126,7 @@ class _Reader:
         return Suggestion(self._id(subject, said), "note", subject, concept_id, self.given.text)
 
     def query(self) -> Suggestion:
-        sql, catalog = self.given.sql.rstrip(";").rstrip(), self.knowledge.catalog
+        sql, catalog = trimmed(self.given.sql), self.knowledge.catalog
         if found := review(sql, self.knowledge, rules=(*RUNNABLE, filters.partition_filter)):
             raise BadPiece("bad-sql", " ".join(each.text for each in found[:5]))
         question = _words(self.given.question)

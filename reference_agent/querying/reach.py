@@ -9,8 +9,10 @@ from sqlglot.tokenizer_core import Token
 
 from reference_agent.catalog import Catalog
 from reference_agent.catalog.graphs import reachable
+from reference_agent.engines.statements import with_neighbours
 from reference_agent.findings import Finding
 from reference_agent.sql.checks.query import Query, found_at
+from reference_agent.sql.trees import way_up
 
 _REMEDY = "Read only the bundle's tables."
 _OF_THE_SERVER = re.compile(r"pg_(?!typeof$)\w+|current_setting|current_query|getvariable")
@@ -33,8 +35,7 @@ class Reach:
     def _in_words(self, query: Query, tokens: Sequence[Token]) -> Iterator[Finding]:
         """sqlglot renames the functions that it knows, and takes some statements for names."""
         known = {name.lower() for _, table in query.names.tables for name in (table.name, *table.by_name)}
-        kinds = [None, *(token.token_type for token in tokens), None]
-        for before, token, after in zip(kinds, tokens, kinds[2:], strict=False):
+        for before, token, after in with_neighbours(tokens):
             word = token.text.lower()
             # PostgreSQL also calls a function that is written like a field.
             is_call = after is TokenType.L_PAREN or (before is TokenType.DOT and word not in known)
@@ -106,7 +107,7 @@ def _is_a_cte(table: exp.Table, query: Query) -> bool:
         return False
     dialect = query.knowledge.catalog.dialect
     is_exact = (dialect.has_exact_table_names and not dialect.has_global_names) or not table.name.isascii()
-    for inner, outer in _way_up(table):
+    for inner, outer in way_up(table):
         ctes = outer.ctes if isinstance(outer, exp.Query) and inner.arg_key != "with_" else []
         if isinstance(outer, exp.With):
             is_recursive = outer.args.get("recursive") or dialect.has_implicit_recursion
@@ -120,14 +121,14 @@ def _is_a_cte(table: exp.Table, query: Query) -> bool:
 
 def _is_in_step(table: exp.Table, cte: exp.Expr) -> bool:
     body = cte.this
-    return isinstance(body, exp.Union) and any(inner is body.expression for inner, _ in _way_up(table))
+    return isinstance(body, exp.Union) and any(inner is body.expression for inner, _ in way_up(table))
 
 
 def _is_an_array(table: exp.Table, query: Query) -> bool:
     """`o.lines`, where the alias `o` is in reach. From a subquery in FROM it is not, and `o` is a dataset."""
     if not query.knowledge.catalog.dialect.has_value_tables or len(table.parts) < 2:
         return False
-    first, way = query.names.key(table.parts[0]), list(_way_up(table))
+    first, way = query.names.key(table.parts[0]), list(way_up(table))
     below = {id(inner) for inner, _ in way}
     for inner, outer in way:
         if isinstance(outer, exp.Select) and inner.arg_key != "with_":
@@ -140,9 +141,3 @@ def _is_an_array(table: exp.Table, query: Query) -> bool:
             if any(each.alias == first for each in relations):
                 return True
     return False
-
-
-def _way_up(node: exp.Expr) -> Iterator[tuple[exp.Expr, exp.Expr]]:
-    while node.parent:
-        yield node, node.parent
-        node = node.parent

@@ -12,7 +12,8 @@ from reference_agent.catalog.lookup import name_parts
 from reference_agent.sql.checks import SAFETY, apply_rules
 from reference_agent.sql.checks.query import Query
 from reference_agent.sql.joins import aliases, on_clause
-from reference_agent.sql.parsing import UnreadableSql, conjuncts, parse, resolve
+from reference_agent.sql.parsing import UnreadableSql, parse, resolve
+from reference_agent.sql.trees import conjuncts, with_columns_as
 
 MAX_CHARACTERS = 2_000
 
@@ -223,15 +224,13 @@ def _written(tests: list[exp.Expr], join: Join, child: str, catalog: Catalog) ->
     """With the aliases of `from_clause`, true names, and no comment."""
     dialect, (own, other) = catalog.dialect, aliases(join, catalog)
 
-    def spelled(node: exp.Expr) -> exp.Expr:
-        if not isinstance(node, exp.Column):
-            return node
+    def spelled(node: exp.Column) -> str:
         bound = bound_column(node)
         if bound.table.arrays_around(bound.column):
             raise BadCondition(f"`{bound.column.name}` is repeated, so only a plain equality can join on it.")
-        return exp.var(f"{own if bound.alias == child else other}.{dialect.dotted(bound.column.path)}")
+        return f"{own if bound.alias == child else other}.{dialect.dotted(bound.column.path)}"
 
-    texts = (test.transform(spelled).sql(dialect.name, comments=False) for test in tests)
+    texts = (with_columns_as(test, spelled).sql(dialect.name, comments=False) for test in tests)
     return " AND ".join(dict.fromkeys(texts))
 
 

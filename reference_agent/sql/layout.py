@@ -15,6 +15,7 @@ from sqlglot import TokenType, exp
 
 from reference_agent.catalog import Dialect
 from reference_agent.engines.statements import PARSER_ERRORS, depths, tokens_of
+from reference_agent.sql.trees import clause_of
 
 _WIDEST = 12  # tokens that an expression has beyond its names and literals, as in `IS NOT NULL END`
 _AFTER_WHERE = {
@@ -258,11 +259,6 @@ class Layout:
                 part.meta["end"] -= len("SELECT (")
         inner.parent = None
         return inner
-
-
-def clause_of(table: exp.Expr) -> exp.Expr | None:
-    """The FROM or JOIN that has it, as a rule."""
-    return table.parent.parent if isinstance(table.parent, exp.Final) else table.parent
 
 
 def bracketed(condition: str) -> str:

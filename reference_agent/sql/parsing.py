@@ -1,7 +1,6 @@
 """Reading untrusted SQL, within limits."""
 
 import re
-from collections.abc import Iterator
 
 import sqlglot
 from sqlglot import TokenType, exp
@@ -9,7 +8,13 @@ from sqlglot.errors import ParseError
 
 from reference_agent.catalog import Catalog, Dialect, Profile, Table, TableRef
 from reference_agent.engines.protocol import QueryError
-from reference_agent.engines.statements import PARENTHESES, PARSER_ERRORS, depths, split
+from reference_agent.engines.statements import (
+    PARENTHESES,
+    PARSER_ERRORS,
+    depths,
+    split,
+    starts_other_statement,
+)
 from reference_agent.findings import Finding
 from reference_agent.sql.partitions import required_conditions
 from reference_agent.sql.resolution import FindTable, Resolution
@@ -47,9 +52,14 @@ def unfenced(text: str) -> str:
     return re.sub(r"\A```\w*\n(.*)```\Z", r"\1", text.strip(), flags=re.DOTALL).strip()
 
 
+def trimmed(sql: str) -> str:
+    """Without the space around it and the semicolon after it."""
+    return sql.strip().rstrip(";").rstrip()
+
+
 def as_query(sql: str, table: Table, catalog: Catalog, profile: Profile | None) -> str:
     """A bare expression, such as a metric, as a query over `table`. A whole query is returned as it is."""
-    sql = sql.strip().rstrip(";").rstrip()
+    sql = trimmed(sql)
     try:
         if isinstance(parse(sql, catalog.dialect).unnest(), exp.Query):
             return sql
@@ -78,20 +88,18 @@ def parse(sql: str, dialect: Dialect, longest: int = MAX_CHARACTERS, pivots: boo
         raise UnreadableSql(f"The query is longer than {longest:,} characters.", "Write a shorter one.")
     if "\n<<<<<<< " in sql:  # even in a comment, it would make its document look half merged
         raise UnreadableSql("The SQL has a merge conflict's marker.", "Remove it.")
-    reader = sqlglot.Dialect.get_or_raise(dialect.name)
     try:
         statements = split(sql, dialect)
         if len(statements) != 1:
             raise UnreadableSql(f"This is {'more than one statement' if statements else 'empty'}.")
         tokens = statements[0].tokens
-        first = tokens[0].token_type
+        is_a_pivot = pivots and tokens[0].token_type in (TokenType.PIVOT, TokenType.UNPIVOT)
         # sqlglot logs a statement that it cannot parse, so only queries and expressions reach it.
-        is_other = first in reader.parser_class.STATEMENT_PARSERS or first in reader.tokenizer_class.COMMANDS
-        if is_other and not (pivots and first in (TokenType.PIVOT, TokenType.UNPIVOT)):
+        if starts_other_statement(tokens[0], dialect) and not is_a_pivot:
             raise UnreadableSql(f"{tokens[0].text.upper()} is not allowed.")
         if max(depths(tokens, _BRACKETS)) > MAX_NESTING:
             raise too_deep()
-        (tree,) = reader.parser().parse(tokens, sql)
+        (tree,) = sqlglot.Dialect.get_or_raise(dialect.name).parser().parse(tokens, sql)
     except ParseError as error:
         if isinstance(error.__cause__, RecursionError):
             raise too_deep() from None
@@ -109,13 +117,3 @@ def parse(sql: str, dialect: Dialect, longest: int = MAX_CHARACTERS, pivots: boo
         for setting in [each for each in tree.find_all(exp.EQ) if each.arg_key == "settings"]:
             setting.set("this", exp.var(setting.this.name))  # which is no column
     return tree
-
-
-def conjuncts(tree: exp.Expr) -> Iterator[exp.Expr]:
-    """The tests that must all hold, in the order written. One with OR keeps its parentheses."""
-    inner = tree.unnest()
-    if isinstance(inner, exp.And):
-        for test in inner.flatten(unnest=False):
-            yield from conjuncts(test)
-    else:
-        yield tree if isinstance(inner, exp.Or) else inner

@@ -15,6 +15,7 @@ from sqlglot import exp
 from reference_agent.catalog import Catalog, Table
 from reference_agent.sql.shapes import Shape, descend, either, field_names, united
 from reference_agent.sql.shown import shown_parts, unchanged_columns
+from reference_agent.sql.trees import union_chain
 
 _SYSTEM_TABLE = re.compile(r"information_schema\.|__TABLES__$|^(pg|sqlite)_", re.IGNORECASE)
 _MOST_SUGGESTIONS = 20  # for one query, since each compares a name with all that are known
@@ -407,14 +408,6 @@ class Resolution:
         return not (
             is_receiver or isinstance(part, exp.Star | exp.Columns | exp.PositionalColumn | exp.Pivot)
         )
-
-
-def union_chain(node: exp.SetOperation) -> list[exp.SetOperation]:
-    """The operations of `a UNION b UNION c` in the order written. They may be too many to recur through."""
-    chain = [node]
-    while isinstance(left := chain[-1].this, exp.SetOperation) and not left.args.get("with_"):
-        chain.append(left)
-    return chain[::-1]
 
 
 def _children(node: exp.Expr, without: list[str]) -> list[exp.Expr]:

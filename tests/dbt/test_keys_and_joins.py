@@ -2,8 +2,13 @@
 
 import pytest
 
+from reference_agent.catalog import Catalog, Dataset
 from reference_agent.documents.joins.fields import joins_in
+from reference_agent.engines import dialect_of
+from reference_agent.evidence.lineage.equalities import equalities_in
+from reference_agent.evidence.lineage.tracing import outside_table
 from reference_agent.okf.bundle import Bundle
+from reference_agent.sql.parsing import resolve
 from tests.support.manifests import data_test, model, save_manifest
 
 SALES = """
@@ -138,3 +143,10 @@ def test_a_declared_join_gets_the_trim_that_it_needs(team):
     before = team.files()
     team.enrich("--model", "none")
     assert team.files() == before
+
+
+def test_the_filter_of_an_aggregate_is_no_part_of_a_join():
+    tables = tuple(outside_table(name, ["id", "town"]) for name in "ab")
+    catalog = Catalog(dialect_of("duckdb"), (Dataset("main", "", tables),))
+    sql = "SELECT COUNT(*) FILTER (WHERE a.town = b.town) FROM a JOIN b ON a.id = b.id"
+    assert equalities_in(resolve(sql, catalog)) == (((("a", "id"), ("b", "id")),),)

@@ -55,6 +55,11 @@ SEEN = {
     "SELECT shop_id FROM shops ORDER BY stars DESC LIMIT 1": None,
     "SELECT shop_id FROM shops ORDER BY stars DESC LIMIT 2": ("limit-tie", "It leaves out 1 that ties"),
     "SELECT shop_id FROM shops ORDER BY stars DESC, shop_id LIMIT 2": None,
+    "WITH a AS (SELECT shop_id, stars FROM shops) SELECT shop_id FROM"
+    " (WITH b AS (SELECT shop_id, stars FROM a) SELECT shop_id FROM b ORDER BY stars DESC LIMIT 2) AS c": (
+        "limit-tie",
+        "It leaves out 1 that ties",
+    ),
     f"SELECT SUM(total) FROM sales x JOIN shops s ON s.shop_id = x.shop_id WHERE {LIVE}": (
         "dropped-rows",
         "This returns 70,592; with the repair it is 72,000.",

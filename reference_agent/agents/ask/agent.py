@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pydantic import BaseModel, ConfigDict, Field
 
 from reference_agent.agents.models import Judgement, Model, WriteTool, prompt
-from reference_agent.agents.sql_runs import SqlRuns, trimmed
+from reference_agent.agents.sql_runs import SqlRuns
 from reference_agent.documents.reading.view import BundleView
 from reference_agent.errors import UsageError
 from reference_agent.evidence.review.code_blocks import queries_in
@@ -22,6 +22,7 @@ from reference_agent.okf.markup import shortened
 from reference_agent.querying.results import QueryResult
 from reference_agent.retrieval.library import Library, as_id
 from reference_agent.retrieval.ranking import MAX_QUERY_CHARACTERS
+from reference_agent.sql.parsing import trimmed
 from reference_agent.store.body import Body, blocks_of
 from reference_agent.store.migrations import open_state
 

@@ -18,8 +18,8 @@ from reference_agent.evidence.advice.witnesses import judged
 from reference_agent.evidence.traps.subject import Subject
 from reference_agent.okf.markup import code
 from reference_agent.sql.conditions import BadCondition, bound_column, bound_columns, condition_tree, equated
-from reference_agent.sql.parsing import conjuncts
 from reference_agent.sql.partitions import any_partition
+from reference_agent.sql.trees import conjuncts
 
 _LOWEST_MATCH_OF_A_GUESS = 0.9
 _LONGEST_FILTER = 2_000  # characters; each step up to a further parent adds a subquery

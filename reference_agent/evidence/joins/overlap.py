@@ -13,7 +13,7 @@ from reference_agent.catalog import Catalog, Dialect, Join, Kind
 from reference_agent.evidence.joins.columns import family
 from reference_agent.sql.conditions import bound_column, bound_columns, condition_tree, equated
 from reference_agent.sql.joins import aliases, reach
-from reference_agent.sql.parsing import conjuncts
+from reference_agent.sql.trees import conjuncts
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from reference_agent.catalog.lineage import ColumnRef, Equalities
-from reference_agent.sql.parsing import conjuncts
 from reference_agent.sql.resolution import Relation, Resolution
 from reference_agent.sql.shapes import Shape, descend
 from reference_agent.sql.shown import unchanged_columns
+from reference_agent.sql.trees import row_tests
 
 _Side = tuple[Relation, Shape]
 
@@ -28,13 +28,11 @@ def equalities_in(names: Resolution) -> tuple[Equalities, ...]:
 
 
 def _in_conditions(names: Resolution) -> Iterator[tuple[_Side, _Side]]:
-    for clause in names.tree.find_all(exp.Where, exp.Join):
-        condition = clause.args.get("on") if isinstance(clause, exp.Join) else clause.this
-        for test in conjuncts(condition) if condition else ():
-            if isinstance(test, exp.EQ | exp.NullSafeEQ):
-                left, right = _side(names, test.left), _side(names, test.right)
-                if left and right:
-                    yield left, right
+    for _, test in row_tests(names.tree):
+        if isinstance(test, exp.EQ | exp.NullSafeEQ):
+            left, right = _side(names, test.left), _side(names, test.right)
+            if left and right:
+                yield left, right
 
 
 def _side(names: Resolution, node: exp.Expr) -> _Side | None:
@@ -53,8 +51,7 @@ def _in_using(names: Resolution) -> Iterator[tuple[_Side, _Side]]:
             continue
         relations = names.relations_of(join.parent_select)
         added = next((at for at, each in enumerate(relations) if each.join is join), 0)
-        for name in join.args["using"]:
-            key = names.key(name.this if isinstance(name, exp.Column) else name)
+        for key in map(names.key, join.args["using"]):
             sides = [
                 (each, shape) for each in relations[: added + 1] if (shape := descend(each.shape, [key]))
             ]

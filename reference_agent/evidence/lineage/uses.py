@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import product
 
 from sqlglot import exp
 
@@ -11,6 +12,7 @@ from reference_agent.catalog.lineage import ColumnRef, Role
 from reference_agent.sql.lenient import resolve_leniently
 from reference_agent.sql.resolution import Resolution
 from reference_agent.sql.shapes import Shape, descend
+from reference_agent.sql.trees import way_up
 
 _ROLES: dict[str | None, Role] = {
     "joins": "join",
@@ -50,14 +52,9 @@ class Needs(Resolution):
                 add(_role_of(column), self.shape_of(column))
         for select in self.tree.find_all(exp.Select):
             relations = self.relations_of(select)
-            for name in (
-                name for each in relations if each.join for name in each.join.args.get("using") or ()
-            ):
-                for each in relations:
-                    add(
-                        "join",
-                        descend(each.shape, [self.key(name.this if isinstance(name, exp.Column) else name)]),
-                    )
+            using = (name for each in relations if each.join for name in each.join.args.get("using") or ())
+            for name, each in product(using, relations):
+                add("join", descend(each.shape, [self.key(name)]))
             for item in _keys_by_place(select):
                 add("grouping", self._value(item.unalias()))
         found["mention"].difference_update(
@@ -68,15 +65,14 @@ class Needs(Resolution):
 
 def _role_of(node: exp.Expr) -> Role:
     """By the innermost clause around it that decides on rows. `FILTER (WHERE …)` decides only on a value."""
-    while parent := node.parent:
-        if isinstance(parent, exp.Join) and node.arg_key == "this":
+    for inner, parent in way_up(node):
+        if isinstance(parent, exp.Join) and inner.arg_key == "this":
             break  # what a joined subquery selects is not joined on
         if isinstance(parent, exp.Select):
-            if role := _ROLES.get(node.arg_key):
+            if role := _ROLES.get(inner.arg_key):
                 return role
-            if node.arg_key == "order" and parent.args.get("limit"):
+            if inner.arg_key == "order" and parent.args.get("limit"):
                 return "filter"
-        node = parent
     return "mention"
 
 

@@ -4,12 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import sqlglot
 from sqlglot import TokenType
 from sqlglot.tokenizer_core import Token
 
 from reference_agent.catalog import Dialect
-from reference_agent.engines.statements import SqlStatement, depths, split
+from reference_agent.engines.statements import SqlStatement, depths, split, starts_other_statement
 
 _CLIENT_COMMAND = re.compile(r"\s*(\\|\.[a-z])")  # as in `\set` or `.mode`
 _BETWEEN_STATEMENTS = re.compile(r";\s*(--.*)?$")
@@ -115,10 +114,8 @@ def _query_in(tokens: list[Token], words: list[str], dialect: Dialect) -> list[T
     """A statement of an unknown kind counts as a query, so that it is reported."""
     if words[0] in ("CREATE", "INSERT", "COPY"):
         return _stored_query(tokens, words)
-    reader, first = sqlglot.Dialect.get_or_raise(dialect.name), tokens[0].token_type
-    is_other = first in reader.parser_class.STATEMENT_PARSERS or first in reader.tokenizer_class.COMMANDS
-    is_other = is_other or bool(_OTHER_STATEMENTS.fullmatch(words[0].lower()))
-    return [] if is_other and first not in _STARTS_A_QUERY else tokens
+    is_other = starts_other_statement(tokens[0], dialect) or _OTHER_STATEMENTS.fullmatch(words[0].lower())
+    return [] if is_other and tokens[0].token_type not in _STARTS_A_QUERY else tokens
 
 
 def _stored_query(tokens: list[Token], words: list[str]) -> list[Token]:

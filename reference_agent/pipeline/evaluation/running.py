@@ -1,10 +1,11 @@
 """The results of one question's queries, of which none is run twice to be scored."""
 
-from reference_agent.agents.sql_runs import SqlRuns, trimmed
+from reference_agent.agents.sql_runs import SqlRuns
 from reference_agent.engines import Row
 from reference_agent.querying.privacy import WITHHELD
 from reference_agent.querying.results import QueryResult
 from reference_agent.querying.running import MOST_ROWS, Queries
+from reference_agent.sql.parsing import trimmed
 
 SECONDS = 60.0  # a team's real questions may take longer than an agent should wait
 

@@ -12,7 +12,7 @@ from reference_agent.store.claims import ClaimStore
 from reference_agent.store.lineage import LineageStore
 from reference_agent.store.state import fingerprint
 
-TRACER_VERSION = 3  # raise it when tracing changes, so that stored models are traced again
+TRACER_VERSION = 4  # raise it when tracing changes, so that stored models are traced again
 
 
 def trace_models(store: LineageStore, catalog: Catalog, tracer: Tracer, models: Iterable[TableSql]) -> None:

@@ -12,7 +12,8 @@ from reference_agent.catalog import Kind, Table
 from reference_agent.catalog.words import without_accents
 from reference_agent.evidence.privacy.columns import released_columns
 from reference_agent.sql.checks.query import Query
-from reference_agent.sql.resolution import Relation, union_chain
+from reference_agent.sql.resolution import Relation
+from reference_agent.sql.trees import union_chain
 
 _ROW_IDS = ("rowid", "oid", "_rowid_", "_rowid")  # SQLite's and MySQL's other names for an integer key
 _BESIDE = "beside"  # the clause of a subquery in FROM that is not LATERAL

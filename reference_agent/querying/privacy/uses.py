@@ -11,11 +11,12 @@ from sqlglot import TokenType, exp
 from sqlglot.tokenizer_core import Token
 
 from reference_agent.catalog import Table
-from reference_agent.engines.statements import tokens_of
+from reference_agent.engines.statements import tokens_of, with_neighbours
 from reference_agent.findings import Finding
 from reference_agent.querying.privacy.tracing import Columns, Tracing, folded, is_aligned, is_star, one_of
 from reference_agent.sql.checks.query import Query, found_at, listed
 from reference_agent.sql.resolution import Relation
+from reference_agent.sql.trees import keys_in
 
 _ALLOWED = (
     "A private column may only stand alone in COUNT(x), COUNT(DISTINCT x) or x IS NULL, or be joined by = "
@@ -74,8 +75,7 @@ class _Uses:
     def in_words(self, tokens: Sequence[Token]) -> Iterator[Finding]:
         """sqlglot takes some names for something else, as in `email.lower()`, and drops others."""
         traced = {name.meta.get("start") for name in self._tree.find_all(exp.Identifier) if _is_traced(name)}
-        kinds = [None, *(token.token_type for token in tokens), None]
-        for before, token, after in zip(kinds, tokens, kinds[2:], strict=False):
+        for before, token, after in with_neighbours(tokens):
             kind, word = token.token_type, folded(token.text)
             is_escaped = (kind is TokenType.IDENTIFIER and "\\" in word) or (
                 word == "u" and after is TokenType.AMP
@@ -300,14 +300,8 @@ def _compares_rows(node: exp.Expr, columns: Columns) -> bool:
     ):
         return True
     keys = [each.this for each in order.expressions] if order else []
-    pending = [*(distinct.args["on"].iter_expressions() if distinct else ()), *([group] if group else ())]
-    while pending:
-        if isinstance(key := pending.pop(), exp.Group | exp.Tuple | exp.Rollup | exp.Cube | exp.GroupingSets):
-            pending += key.iter_expressions()
-        elif isinstance(key, exp.Paren):
-            pending.append(key.this)
-        else:
-            keys.append(key)
+    keys += keys_in(distinct.args["on"]) if distinct else ()
+    keys += keys_in(group) if group else ()
     return not all(_is_harmless_key(key, columns) for key in keys)
 
 

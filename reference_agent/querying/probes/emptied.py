@@ -9,7 +9,7 @@ from reference_agent.engines.protocol import NotAffordable, OverLimit, QueryErro
 from reference_agent.findings import Finding
 from reference_agent.okf.markup import count
 from reference_agent.querying.probes.parts import Probing, own_query, seen
-from reference_agent.sql.parsing import conjuncts
+from reference_agent.sql.trees import conjuncts
 
 _MOST_SELECTS = 5
 _MOST_TESTS = 20

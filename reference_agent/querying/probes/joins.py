@@ -10,7 +10,7 @@ from reference_agent.querying.figures import difference
 from reference_agent.querying.probes.parts import Probing, own_query, seen
 from reference_agent.sql.checks.fan_out import may_repeat
 from reference_agent.sql.flow.model import Aggregate, Function, Read
-from reference_agent.sql.layout import clause_of
+from reference_agent.sql.trees import clause_of
 
 
 def multiplied_rows(probing: Probing) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ from sqlglot import exp
 from reference_agent.findings import Finding
 from reference_agent.okf.markup import count
 from reference_agent.querying.privacy import WITHHELD
-from reference_agent.querying.probes.parts import Probing, seen, spelt_out
+from reference_agent.querying.probes.parts import Probing, seen, spelt_out, visible_ctes
 
 _LONGEST = 10  # rows. The probe runs the query again, and in a longer list the last row seldom matters.
 _MOST_TIED = 50
@@ -25,10 +25,9 @@ def limit_edge(probing: Probing) -> Iterator[Finding]:
 
 
 def _edge(probing: Probing, select: exp.Select, order: exp.Order, size: int) -> Iterator[Finding]:
-    root = probing.query.names.tree
     keys = [spelt_out(select, each.this) for each in order.expressions]
     result = probing.answered.result
-    is_whole = select is root and len(result.rows or []) < size and not result.truncated
+    is_whole = select is probing.query.names.tree and len(result.rows or []) < size and not result.truncated
     if is_whole or any(key.find(exp.Rand) for key in keys) or select.args.get("distinct"):
         return
     longer = select.copy()
@@ -37,10 +36,7 @@ def _edge(probing: Probing, select: exp.Select, order: exp.Order, size: int) -> 
         [*longer.expressions, *(exp.alias_(key.copy(), f"_k{n}") for n, key in enumerate(keys))],
     )
     longer.limit(size + _MOST_TIED, copy=False)
-    if select is not root and (ctes := root.args.get("with_")) and not select.args.get("with_"):
-        inside = select.find_ancestor(exp.CTE)
-        earlier = ctes.expressions[: inside.index if inside else None]
-        longer.set("with_", exp.With(expressions=[cte.copy() for cte in earlier]) if earlier else None)
+    longer.set("with_", visible_ctes(select))
     found = probing.answered.run(probing.text(longer))
     rows = [(row[: -len(keys)], row[-len(keys) :]) for row in found.rows or ()]
     if len(rows) <= size or WITHHELD in rows[size - 1][1]:

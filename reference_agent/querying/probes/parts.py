@@ -12,6 +12,7 @@ from reference_agent.findings import Finding
 from reference_agent.querying.results import Answered, QueryResult
 from reference_agent.sql.checks.query import Query, found_at
 from reference_agent.sql.layout import Layout, NoRepair
+from reference_agent.sql.trees import way_up
 
 
 @dataclass
@@ -53,11 +54,9 @@ class Probing:
         if not result.truncated:
             return len(result.rows or ())
         if sql not in self._sizes:
-            [(self._sizes[sql],)] = self.answered.count(f"SELECT COUNT(*) FROM (\n{self.bare(sql)}\n) AS _q")
+            query = one_statement(sql, self.layout.dialect)
+            [(self._sizes[sql],)] = self.answered.count(f"SELECT COUNT(*) FROM (\n{query}\n) AS _q")
         return self._sizes[sql]
-
-    def bare(self, sql: str) -> str:
-        return one_statement(sql, self.layout.dialect)
 
     def text(self, node: exp.Expr) -> str:
         return node.sql(self.layout.dialect.name, comments=False)
@@ -94,8 +93,7 @@ def own_query(
         new.set("where", exp.Where(this=exp.and_(*tests)))
     keys = [*(group_keys(select) if keeps_groups else ()), *map(exp.var, groups)]
     new.set("group", exp.Group(expressions=[key.copy() for key in keys]) if keys else None)
-    ctes, is_recursive = _visible_ctes(select)
-    new.set("with_", exp.With(expressions=[c.copy() for c in ctes], recursive=is_recursive) if ctes else None)
+    new.set("with_", visible_ctes(select))
     return probing.text(new)
 
 
@@ -117,20 +115,13 @@ def spelt_out(select: exp.Select, key: exp.Expr) -> exp.Expr:
     return next((each.unalias() for each in items if each.alias.lower() == name), key)
 
 
-def _visible_ctes(select: exp.Expr) -> tuple[list[exp.Expr], bool]:
-    ctes: list[exp.Expr] = []
-    is_recursive = False
-    node: exp.Expr | None = select
-    while node:
-        clause = node.parent if isinstance(node, exp.CTE) else node.args.get("with_")
-        is_inside = clause and not isinstance(node, exp.CTE) and any(p is clause for p in _above(select))
-        if clause and not is_inside:
+def visible_ctes(select: exp.Select) -> exp.With | None:
+    """Its own and those around it, as one clause with which it can run alone."""
+    ctes, is_recursive = list(select.ctes), bool(select.ctes and select.args["with_"].args.get("recursive"))
+    for inner, outer in way_up(select):
+        is_a_cte = isinstance(outer, exp.With)
+        clause = outer if is_a_cte else None if inner.arg_key == "with_" else outer.args.get("with_")
+        if clause:
             is_recursive |= bool(clause.args.get("recursive"))
-            ctes = [*clause.expressions[: node.index if isinstance(node, exp.CTE) else None], *ctes]
-        node = node.parent
-    return ctes, is_recursive
-
-
-def _above(node: exp.Expr) -> Iterable[exp.Expr]:
-    while node.parent:
-        yield (node := node.parent)
+            ctes = [*clause.expressions[: inner.index if is_a_cte else None], *ctes]
+    return exp.With(expressions=[cte.copy() for cte in ctes], recursive=is_recursive) if ctes else None

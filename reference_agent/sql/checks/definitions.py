@@ -29,7 +29,7 @@ from reference_agent.sql.metrics.expansion import (
     totals_in,
 )
 from reference_agent.sql.metrics.formulas import as_sql, unbound
-from reference_agent.sql.parsing import conjuncts
+from reference_agent.sql.trees import conjuncts
 
 
 def definition(query: Query) -> Iterator[Finding]:

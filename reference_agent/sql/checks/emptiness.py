@@ -7,7 +7,7 @@ from functools import cached_property
 from sqlglot import exp
 
 from reference_agent.sql.checks.query import Query
-from reference_agent.sql.parsing import conjuncts
+from reference_agent.sql.trees import conjuncts
 
 
 class Emptiness:

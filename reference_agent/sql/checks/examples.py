@@ -11,8 +11,8 @@ from reference_agent.catalog import Profile
 from reference_agent.catalog.days import day_of, days_of
 from reference_agent.findings import Finding
 from reference_agent.sql.checks.query import Query, found_at
-from reference_agent.sql.parsing import conjuncts
 from reference_agent.sql.partitions import foreign_suffixes, shard_filter
+from reference_agent.sql.trees import conjuncts
 
 _SUFFIX = "_table_suffix"
 _NOW = re.compile(r"current_(date|time)|\bnow\b|\btoday\(|localtimestamp", re.IGNORECASE)

@@ -13,7 +13,8 @@ from reference_agent.sql.checks.query import Query
 from reference_agent.sql.checks.reach import Sample, sorted_by, stored
 from reference_agent.sql.flow.evaluation import FALSE, TRUE, Cell, Row, Some
 from reference_agent.sql.flow.model import Aggregate, Fields, Function, Read, ReadColumn, merged
-from reference_agent.sql.parsing import UnreadableSql, conjuncts, parse
+from reference_agent.sql.parsing import UnreadableSql, parse
+from reference_agent.sql.trees import conjuncts
 
 
 class Effect(Enum):

@@ -11,7 +11,8 @@ from reference_agent.sql.checks.emptiness import Emptiness
 from reference_agent.sql.checks.query import Query, found_at, named
 from reference_agent.sql.checks.reach import Sample
 from reference_agent.sql.flow.model import Condition, Function, Read, ReadColumn
-from reference_agent.sql.layout import Layout, TextEdit, clause_of
+from reference_agent.sql.layout import Layout, TextEdit
+from reference_agent.sql.trees import clause_of
 
 _FEWEST_ROWS = 20  # in fewer, a column may be empty by chance
 _SAME_AS_NO_MATCH = ([exp.Literal.number(0)], [exp.Literal.string("")])

@@ -16,7 +16,7 @@ from reference_agent.sql.flow.model import (
     Value,
     merged,
 )
-from reference_agent.sql.parsing import conjuncts
+from reference_agent.sql.trees import conjuncts
 
 _FUNCTIONS = {
     Function.SUM: (exp.Sum,),

@@ -23,7 +23,8 @@ from reference_agent.sql.flow.model import (
     Value,
     merged,
 )
-from reference_agent.sql.resolution import Relation, Resolution, union_chain
+from reference_agent.sql.resolution import Relation, Resolution
+from reference_agent.sql.trees import keys_in, union_chain
 
 MAX_CTE_USES = 200  # each use is traced anew, and a chain of self-joins doubles them at each link
 
@@ -130,7 +131,7 @@ class _Tracer:
 
         if group := node.args.get("group"):
             everything = [value for value in outputs if not value.is_computed or value.fields]
-            block.groups = everything if group.args.get("all") else [*map(key, _keys_of(group))]
+            block.groups = everything if group.args.get("all") else [*map(key, keys_in(group))]
         ordered = node.args["order"].expressions if node.args.get("order") else []
         order = merged(ordering := [*map(key, ordered)])
         if ordered and node.args.get("limit"):
@@ -274,15 +275,6 @@ def _column_of(read: Read, name: str) -> Value:
 def _unknown(made_of: Value) -> _Rows:
     summary = Summary()
     return _Rows(grains=[summary], rest=Value(made_of.fields, grains=frozenset([summary])))
-
-
-def _keys_of(group: exp.Expr) -> list[exp.Expr]:
-    nested = (exp.Rollup, exp.Cube, exp.GroupingSets, exp.Tuple)
-    return [
-        key
-        for item in group.iter_expressions()
-        for key in (_keys_of(item) if isinstance(item, nested) else [item])
-    ]
 
 
 def _united(left: _Rows, right: _Rows, node: exp.SetOperation) -> _Rows:

@@ -23,7 +23,8 @@ from reference_agent.sql.metrics.formulas import formula_sql
 from reference_agent.sql.metrics.parts import Part, places, select
 from reference_agent.sql.metrics.rows import subquery
 from reference_agent.sql.metrics.treatment import asked_for, function_of, treatment
-from reference_agent.sql.parsing import UnreadableSql, conjuncts, resolve
+from reference_agent.sql.parsing import UnreadableSql, resolve
+from reference_agent.sql.trees import conjuncts
 
 MOST_ASKED = 30  # metrics, dimensions or conditions
 

@@ -13,7 +13,8 @@ from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.traps import TrapKind
 from reference_agent.errors import UsageError
 from reference_agent.sql.metrics.routes import OutOfReach, Reached, Route, Routes
-from reference_agent.sql.parsing import UnreadableSql, conjuncts, parse
+from reference_agent.sql.parsing import UnreadableSql, parse
+from reference_agent.sql.trees import conjuncts
 
 MAX_DEFINITIONS = 100  # that one metric or condition rests on
 

@@ -24,6 +24,7 @@ from reference_agent.evidence.origins.dbt.semantic_layer import (
     MetricParams,
     SemanticModel,
 )
+from reference_agent.sql.trees import with_columns_as
 
 MOST_NESTED = 30  # metrics within each other, which also ends a circle of them
 
@@ -239,13 +240,10 @@ class _Layer:
     def _respelled(self, sql: str, new_text: Callable[[exp.Column], str | None]) -> str:
         """With other text in the place of some names, and without comments."""
         try:
-            tree = exp.Paren(this=sqlglot.parse_one(sql, dialect=self._dialect.name))
+            tree = sqlglot.parse_one(sql, dialect=self._dialect.name)
         except PARSER_ERRORS:
             raise NoDefinition("its SQL cannot be read") from None
-        for column in list(tree.find_all(exp.Column)):
-            if text := new_text(column):
-                column.replace(exp.Var(this=text))
-        return str(tree.this.sql(self._dialect.name, comments=False))
+        return with_columns_as(tree, new_text).sql(self._dialect.name, comments=False)
 
 
 def _named(elements: list[Element] | None, name: str | None) -> Element | None:

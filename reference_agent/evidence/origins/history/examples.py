@@ -18,7 +18,7 @@ from reference_agent.evidence.origins.history.tally import Variant
 from reference_agent.evidence.review import review
 from reference_agent.okf.markup import shortened
 from reference_agent.sql.checks import SAFETY
-from reference_agent.sql.parsing import conjuncts
+from reference_agent.sql.trees import conjuncts
 
 MOST_A_TABLE = 3
 

@@ -16,6 +16,7 @@ from reference_agent.evidence.origins.history.filters import NEARLY_ALL, Filter,
 from reference_agent.evidence.origins.history.habits import Habits, Support
 from reference_agent.evidence.origins.history.queries import ParsedQuery
 from reference_agent.evidence.origins.history.tally import Variant
+from reference_agent.sql.trees import with_columns_as
 
 MOST_A_TABLE = 5
 
@@ -128,10 +129,8 @@ class Metrics:
     def _of_parent(self, join: Join, condition: str) -> str:
         """With the column that joins in front of each of the parent's."""
         dialect = self._catalog.dialect
-        tree = exp.Paren(this=sqlglot.parse_one(condition, dialect=dialect.name))
-        for column in list(tree.find_all(exp.Column)):
-            column.replace(exp.Var(this=f"{dialect.quote(join.columns[0])}.{column.sql(dialect.name)}"))
-        return str(tree.this.sql(dialect.name))
+        tree, way = sqlglot.parse_one(condition, dialect=dialect.name), dialect.quote(join.columns[0])
+        return with_columns_as(tree, lambda column: f"{way}.{column.sql(dialect.name)}").sql(dialect.name)
 
 
 def _filter_of(metric: Metric) -> str:

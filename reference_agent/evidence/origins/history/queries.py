@@ -7,8 +7,9 @@ from sqlglot import exp
 
 from reference_agent.catalog import Catalog, Column, Table, TableRef
 from reference_agent.evidence.origins.history.literals import Literals
-from reference_agent.sql.parsing import conjuncts, parse, too_deep
+from reference_agent.sql.parsing import parse, too_deep
 from reference_agent.sql.resolution import Resolution
+from reference_agent.sql.trees import row_tests
 
 
 @dataclass(frozen=True)
@@ -26,11 +27,7 @@ class ParsedQuery:
         return frozenset(table.ref for _, table in self.names.tables)
 
     def tests(self) -> Iterator[tuple[exp.Select, exp.Expr]]:
-        """Each condition that all rows of one SELECT meet, in its WHERE or in an ON."""
-        for clause in self.tree.find_all(exp.Where, exp.Join):
-            condition = clause.args.get("on") if isinstance(clause, exp.Join) else clause.this
-            if condition and (select := clause.parent_select) and not isinstance(clause.parent, exp.Filter):
-                yield from ((select, test) for test in conjuncts(condition))
+        return row_tests(self.tree)
 
     def origin(self, node: exp.Column) -> tuple[Table, Column] | None:
         """The column that this name stands for unchanged, also through CTEs and subqueries."""
