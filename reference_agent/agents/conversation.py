@@ -201,7 +201,7 @@ class Conversation(Generic[T]):
             return {"result": "Accepted."}
         return {
             "error": f"Nothing is saved yet. Call {self._write.name} again with everything, the sound "
-            "parts too. Mend each problem, or leave that piece out.",
+            "parts too. Fix each problem, or leave that piece out.",
             "problems": first_few(problems),
         }
 

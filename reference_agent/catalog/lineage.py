@@ -4,7 +4,7 @@ Derivations and twins are stored in a bundle's state, so a new field needs a def
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -81,7 +81,7 @@ class Lineage:
         self._catalog = catalog
         self.models: set[TableRef] = set()  # dbt's, also those outside the catalog
         self.reworked: set[ColumnRef] = set()  # as in a `Derivation`
-        self.with_gaps: set[TableRef] = set()  # likewise
+        self._with_gaps: set[TableRef] = set()  # likewise
         self._joins: list[Equalities] = []
         self._given = list(derivations)
         self._refs: dict[TableRef, TableRef] = {}
@@ -153,6 +153,12 @@ class Lineage:
         """Its columns that may show any value of its inputs."""
         return self._untraced.get(table, ())
 
+    def in_doubt(self, table: TableRef, known: Container[ColumnRef] = ()) -> list[ColumnRef]:
+        """What of it may depend on any column of its inputs: its untraced columns, or else all its rows."""
+        unsure = [each for each in self.untraced(table) if each not in known]
+        is_all = table in self._with_gaps or any(each.column == OTHERS for each in unsure)
+        return [ColumnRef(table, "")] if is_all else unsure
+
     def inputs(self, table: TableRef) -> list[TableRef]:
         return list(self._inputs.get(table, ()))
 
@@ -187,7 +193,7 @@ class Lineage:
             columns[spelled(name)] = (*columns.get(spelled(name), ()), *links)
         self.reworked |= {ColumnRef(ref, spelled(name)) for name in derivation.reworked}
         self._joins += derivation.joins
-        self.with_gaps |= {ref} if derivation.has_gaps else set()
+        self._with_gaps |= {ref} if derivation.has_gaps else set()
         if derivation.by == "dbt":
             self.models.add(ref)
         untraced = tuple(map(spelled, derivation.untraced))

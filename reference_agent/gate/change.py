@@ -1,6 +1,5 @@
 """A manifest beside the project that the bundle knows. Nodes are paired by id, so any target will do."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -23,7 +22,7 @@ class Change:
                 "The bundle knows no dbt project to compare with. "
                 "Run `enrich --dbt` with the manifest of your main branch."
             )
-        self.nodes, self.tables = self.manifest.by_id, Tables(graph)
+        self.known, self.nodes, self.tables = known, self.manifest.by_id, Tables(graph)
         self.files = Files(path, self.manifest, graph.cache.bundle.root)
         self.project = Project(self.manifest, Catalog(self.tables.dialect, ()), ())
         self.revisions = Revisions(self.project)
@@ -34,11 +33,6 @@ class Change:
         self.refs = self._refs()  # by node id, the table that it stands for
         self.edited = {node_id for node_id in self.refs if self._is_edited(node_id)}
         self.broken: dict[str, None] = {}  # the nodes that dbt will fail on
-        self.readers: dict[str, list[str]] = defaultdict(list)
-        for node_id in self.refs:
-            for read in self.nodes[node_id].inputs:
-                self.readers[read].append(node_id)
-        self.known = known
         # The tables that dbt no longer builds under their names, each with the reason.
         self.gone = dict(self._gone())
 

@@ -134,17 +134,16 @@ def _elements(change: Change, metric: MetricNode) -> Iterator[tuple[SemanticMode
         measures = [m for m in model.measures or () if params.measure and m.name == params.measure.name]
         if (given := params.metric_aggregation_params) and given.semantic_model == model.name:
             measures.append(replace(given, name=metric.name, expr=params.expr))
-        default = model.defaults.agg_time_dimension if model.defaults else None
-        entities = {model.primary_entity, *(key.name for key in model.keys)}
-        wanted = {measure.agg_time_dimension or default for measure in measures}
-        wanted |= {name for path in paths for owner, name in pairwise(path) if owner in entities}
+        wanted = set(map(model.time_of, measures))
+        wanted |= {name for path in paths for owner, name in pairwise(path) if owner in model.own_entities}
         dimensions = (each for each in model.dimensions or () if each.name in wanted)
         yield from ((model, element) for element in (*measures, *dimensions))
 
 
 def exposures(change: Change) -> Iterator[Finding]:
     """dbt does not say which columns one reads."""
-    stopped_by = {n: cause for cause in change.broken for n in reachable([cause], change.readers.__getitem__)}
+    readers = change.project.readers.__getitem__
+    stopped_by = {n: cause for cause in change.broken for n in reachable([cause], readers)}
     for exposure in change.manifest.exposures.values():
         path, name = change.files.of(exposure), f"The exposure `{exposure.name}`"
         owner = f"Tell {exposure.owner}." if exposure.owner and str(exposure.owner) else "Tell its owner."

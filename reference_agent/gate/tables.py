@@ -23,7 +23,7 @@ class Tables:
 
     def __init__(self, graph: TableGraph) -> None:
         self._graph, self._stored = graph, cache(CatalogStore(graph.state).get)
-        self.dialect = graph.view(list(graph.refs)[:1]).catalog.dialect
+        self.dialect = graph.view(graph.any_table).catalog.dialect
         self.before = cache(self._before)
         self.reshaped: dict[TableRef, Table] = {}  # those whose columns change
         self.rewritten: set[TableRef] = set()  # those whose values may, so that their figures are outdated

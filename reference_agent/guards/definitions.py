@@ -50,6 +50,6 @@ def checked_claim(
     own = metric.defined_as.table
     table, *others = sorted(tables_in(query.sql, knowledge.catalog), key=lambda ref: (ref != own, ref))
     claim = Claim(table, replace(metric, other_tables=tuple(others)), Origin.PAGE)
-    if Screen(knowledge)(claim) is not claim:
+    if Screen(knowledge).withholds(claim):
         raise BadPiece("private", "it quotes a value that is withheld; leave it out")
     return claim

@@ -125,7 +125,7 @@ class PageGuard:
             if problem := condition_problem(condition, table, catalog):
                 raise BadPiece("bad-sql", f"its filter is refused. {problem}")
             claim = Claim(table.ref, UsualFilter(condition), Origin.PAGE)
-            if Screen(self._knowledge)(claim) is not claim:
+            if Screen(self._knowledge).withholds(claim):
                 raise BadPiece("private", "its filter quotes a value that is withheld; leave `filter` out")
             yield claim
         if note.deprecated:
@@ -140,8 +140,7 @@ class PageGuard:
         if not self._catalog.by_id:
             raise BadPiece("out-of-place", "the bundle has no tables, so give it as a Reference")
         definition = as_definition(given, self._knowledge)
-        if unknown := sorted(urls_in(" ".join(definition.sql_parts)) - self._urls):
-            raise BadPiece("unknown-url", f"its SQL holds the URL {unknown[0]}, which is not in the page")
+        self._refuse_unknown_urls(" ".join(definition.sql_parts))
         text = _text(
             "description", *check_plain(given.description, self._place(f"{folder('metric')}/new.md"))
         )
@@ -182,8 +181,7 @@ class PageGuard:
     def _checked_sql(self, sql: str, concepts: Collection[str]) -> tuple[str, str]:
         catalog = self._catalog
         sql = unfenced(sql)
-        if unknown := sorted(urls_in(sql) - self._urls):
-            raise BadPiece("unknown-url", f"its SQL holds the URL {unknown[0]}, which is not in the page")
+        self._refuse_unknown_urls(sql)
         if not self._catalog.by_id:
             rules = [rule for rule in SAFETY if rule not in NAMES]
             _refuse(review(as_query(sql, _ANY_TABLE, catalog, None), self._knowledge, rules=rules))
@@ -203,6 +201,10 @@ class PageGuard:
             failures.append(" ".join(each.text for each in errors(findings)))
         hint = " An expression reads one table; for more, write a whole query." if len(failures) > 1 else ""
         raise BadPiece("bad-sql", f"its SQL is refused. {failures[0]}{hint}")
+
+    def _refuse_unknown_urls(self, sql: str) -> None:
+        if unknown := sorted(urls_in(sql) - self._urls):
+            raise BadPiece("unknown-url", f"its SQL holds the URL {unknown[0]}, which is not in the page")
 
     def _join(self, given: SubmittedJoin) -> Join:
         if len(given.columns) != len(given.to_columns):

@@ -6,6 +6,8 @@ from dataclasses import replace
 
 from reference_agent.findings import Finding
 
+_MOST_TOLD = 40
+
 
 class BadPiece(Exception):
     """What the model must fix in one piece of its call, such as a note or a join. The others stand."""
@@ -33,7 +35,8 @@ def within(opening: str, problems: Iterable[Finding]) -> list[Finding]:
     return [replace(problem, message=opening + problem.message) for problem in problems]
 
 
-def first_few(problems: Iterable[Finding], most: int = 40) -> list[str]:
+def first_few(problems: Iterable[Finding]) -> list[str]:
     """The texts, for a model or a report. A runaway answer may have thousands."""
     texts = list(dict.fromkeys(problem.text for problem in problems))
-    return texts if len(texts) <= most else [*texts[:most], f"And {len(texts) - most:,} more."]
+    more = len(texts) - _MOST_TOLD
+    return [*texts[:_MOST_TOLD], f"And {more:,} more."] if more > 0 else texts

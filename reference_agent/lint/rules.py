@@ -57,7 +57,7 @@ def broken_definition(inventory: Inventory) -> Iterator[Finding]:
         causes = [compiled(definition, knowledge).problem for knowledge in inventory.view.knowledge]
         if all(causes):
             line = inventory.concepts[definition.concept].line_of(DEFINITION_KEY)
-            yield _found(f"{definition.concept}.md", line, causes[0], "Mend the definition, or deprecate it.")
+            yield _found(f"{definition.concept}.md", line, causes[0], "Fix the definition, or deprecate it.")
 
 
 def footnote_without_source(inventory: Inventory) -> Iterator[Finding]:

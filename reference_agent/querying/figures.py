@@ -16,7 +16,7 @@ def shown(value: Any) -> str:
     if isinstance(value, bool) or not isinstance(value, int | float):
         return code(shortened(str(value), 60))
     if isinstance(value, int) or value.is_integer():
-        return f"{value:,.0f}"
+        return f"{int(value):,}"
     return f"{value:,.2f}" if abs(value) >= 100 else f"{value:.4g}"
 
 
@@ -26,7 +26,7 @@ def difference(before: QueryResult, after: QueryResult, how: str = "with the rep
     lost, gained = _lacking(ours, theirs), _lacking(theirs, ours)
     if not (lost or gained):
         return ""
-    if len(ours) != len(theirs) or not _are_alike(lost, gained):
+    if len(ours) != len(theirs) or len(lost[0]) != len(gained[0]):
         return f"This returns {_rows(before)}; {how} it returns {_rows(after)}."
     old = lost[0]
     new = max(gained, key=lambda row: sum(a == b for a, b in zip(_key(old), _key(row), strict=True)))
@@ -40,10 +40,6 @@ def difference(before: QueryResult, after: QueryResult, how: str = "with the rep
     label = f"For {shown(old[0])}, " if at else "In the first, "
     among = f"the first {len(ours):,}" if before.truncated else f"{len(ours):,}"
     return f"{len(lost):,} of {among} rows {'change' if lost[1:] else 'changes'}. {label}{change}"
-
-
-def _are_alike(lost: Sequence[Sequence[Any]], gained: Sequence[Sequence[Any]]) -> bool:
-    return len(lost[0]) == len(gained[0])
 
 
 def _told_apart(one: Any, other: Any) -> tuple[str, str]:

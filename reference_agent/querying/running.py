@@ -6,6 +6,7 @@ from functools import partial
 
 from reference_agent.defaults import QUERY_ROWS
 from reference_agent.engines.protocol import NotAffordable, OutOfTime, OverLimit, QueryError, Row, Source
+from reference_agent.engines.running import too_slow
 from reference_agent.errors import UsageError
 from reference_agent.evidence.review import review
 from reference_agent.evidence.review.scripts import silenced_by
@@ -116,8 +117,8 @@ def _failure(error: QueryError, sql: str, query: Query, seconds: float) -> Findi
     if isinstance(error, Busy | Cancelled):
         return Finding("limit", "", str(error), "Run it again.")
     if isinstance(error, OverLimit):
-        message = f"The query did not finish within {seconds:g} seconds."
-        return Finding("limit", "", message, "Filter earlier, and check that each join has a condition.")
+        remedy = "Filter earlier, and check that each join has a condition."
+        return Finding("limit", "", str(too_slow(seconds)), remedy)
     return without_values(error, sql, query)
 
 

@@ -40,7 +40,7 @@ def reply(result: QueryResult) -> str:
                 left -= size
                 break
     longest = max(REPLY_CHARACTERS // 4 // (len(result.columns) or 1), 2)
-    columns = [name if len(name) <= longest else name[: longest - 1] + "…" for name in result.columns]
+    columns = [_cut(name, longest) for name in result.columns]
     result = replace(result, columns=columns, findings=findings)
     if result.rows:
         rows = first_rows(result.rows, REPLY_CHARACTERS - len(as_text(replace(result, rows=[]).as_json())))
@@ -63,7 +63,12 @@ def _cell(cell: Any) -> str:
     text = "NULL" if cell is None else as_text(cell)
     if isinstance(cell, str) and (text in ("", "NULL") or text != text.strip()):
         text = f"'{text}'"
-    return _escaped(text if len(text) <= _WIDEST else text[: _WIDEST - 1] + "…")
+    return _escaped(_cut(text, _WIDEST))
+
+
+def _cut(text: str, most: int) -> str:
+    """Unlike `shortened`, it keeps the spaces."""
+    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def _escaped(text: str) -> str:

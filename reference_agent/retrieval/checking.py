@@ -46,7 +46,7 @@ def _table_for(graph: TableGraph, call: Call) -> str:
     project = graph.dbt_project
     node = project.called(call.name, call.group, call.version, call.is_source) if project else None
     tables = graph.documents_of(node.table) if node else graph.named_in(call.name)
-    catalog = graph.view(tables or list(graph.refs)[:1]).catalog
+    catalog = graph.view(tables or graph.any_table).catalog
     if node and not node.stored_as:  # an ephemeral model, of which only the columns are known
         traced = traced_model(graph.state, node.table)
         names = traced.columns if traced and traced.columns else [OTHERS]
@@ -68,7 +68,7 @@ def _as_written(finding: Finding, template: Template) -> Finding:
 
 
 def _in_sql(graph: TableGraph, sql: str, path: str) -> list[Finding]:
-    tables = graph.named_in(sql) or [next(iter(graph.refs))]  # any table tells the dialect
+    tables = graph.named_in(sql) or graph.any_table
     found = _findings(graph, sql, tables)
     if any(each.rule in ("unknown-table", "outside-table") for each in found):
         # So that the remedy can suggest a table, and each schema is known.

@@ -12,7 +12,7 @@ from reference_agent.catalog.claims import Exposure, Metric, Use
 from reference_agent.catalog.definitions import definition_name
 from reference_agent.catalog.graphs import reachable
 from reference_agent.catalog.knowledge import Knowledge
-from reference_agent.catalog.lineage import OTHERS, ColumnRef, Lineage
+from reference_agent.catalog.lineage import ColumnRef, Lineage
 from reference_agent.catalog.lookup import name_parts
 from reference_agent.errors import UsageError
 from reference_agent.evidence.lineage.uses import needs_of
@@ -118,7 +118,7 @@ def _named(graph: TableGraph, name: str) -> tuple[Table, str]:
             raise UsageError(f"`{table.ref}` has no column {quoted('.'.join(parts[cut:]))}.{advice}")
     if alike := [t.ref for t in catalog.tables if parts and t.name.casefold() == parts[0].casefold()]:
         raise UsageError(f"Several tables have that name. Write one of {codes(alike, 5)}.")
-    near = [graph.refs[each] for each in graph.misspelt_in(" ".join(f"FROM {part}" for part in parts))]
+    near = [graph.refs[each] for each in graph.nearest_to(parts)]
     advice = "".join(f" Did you mean `{each}`?" for each in near[:1])
     raise UsageError(f"The bundle has no table {quoted(name)}.{advice}")
 
@@ -170,12 +170,9 @@ class _Walk:
 
     def _add_untraced(self, ref: TableRef) -> None:
         for reader in self._lineage.readers(ref) if ColumnRef(ref, "") not in self._reached else ():
-            unsure = [each for each in self._lineage.untraced(reader) if each not in self._reached]
-            is_all = reader in self._lineage.with_gaps or any(each.column == OTHERS for each in unsure)
-            if ColumnRef(reader, "") in self._reached:
-                continue
-            for column in [ColumnRef(reader, "")] if is_all else unsure:
-                self._add(self.untraced, column, "untraced", ColumnRef(ref, ""))
+            if ColumnRef(reader, "") not in self._reached:
+                for column in self._lineage.in_doubt(reader, self._reached):
+                    self._add(self.untraced, column, "untraced", ColumnRef(ref, ""))
 
     def _add(
         self, to: dict[tuple[str, str, str], Affected], what: ColumnRef, via: str, on: ColumnRef

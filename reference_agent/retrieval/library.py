@@ -45,7 +45,7 @@ class Library:
         self.bundle = bundle
         self._cache, self._lock = Cache(bundle), threading.Lock()
         self._watcher: Watcher | None = None
-        self._latest_graph: TableGraph | None = None
+        self._graph: TableGraph | None = None
         self._fingerprint: object = None
         self._status: tuple[object, str] = (None, "")
         self._refresh()
@@ -89,17 +89,17 @@ class Library:
         return self.context_for(question, tokens).text
 
     def context_for(self, question: str, tokens: int = CONTEXT_TOKENS, is_a_test: bool = False) -> Context:
-        with self._current():
-            return context_of(self._graph, question, tokens, is_a_test)
+        with self.graph() as graph:
+            return context_of(graph, question, tokens, is_a_test)
 
     def check_sql(self, sql: str) -> str:
-        """Call this on each query before you run it or hand it over, and mend what it finds.
+        """Call this on each query before you run it or hand it over, and fix what it finds.
 
         It knows what makes a valid query wrong: joins that multiply rows, deleted rows, misspelt values.
         Where the fix is mechanical, it gives the repaired statement.
         """
         findings = self.findings(sql)
-        lines = [f"- Line {each.line}: {each.message} {each.remedy} [{each.rule}]" for each in findings]
+        lines = [f"- Line {each.line}: {each.text} [{each.rule}]" for each in findings]
         if not lines:
             return "No findings. The query was checked against the bundle, and not run."
         shown = f", of which the first {MAX_FINDINGS}" if lines[MAX_FINDINGS:] else ""
@@ -109,7 +109,7 @@ class Library:
         for repair in shown_repairs(findings, fits=lambda text: len(text) <= MAX_REPAIRS):
             if (room := room - len(repair.text)) < 0:
                 return "\n".join(
-                    [*reply, "", "More repairs are too long to show. Mend these, and call again."]
+                    [*reply, "", "More repairs are too long to show. Fix these, and call again."]
                 )
             reply += ["", repair.heading, markup.fenced(repair.text, "diff" if repair.is_diff else "sql")]
         return "\n".join(reply)
@@ -123,39 +123,35 @@ class Library:
         the metric's own date; add :day, :week, :month, :quarter or :year to a date. `where` has SQL
         conditions on such columns, or names of segments. Joins and traps are dealt with.
         """
-        with self._current():
-            return markup.fenced(metric_sql(self._graph, metrics, by or (), where or ()).text, "sql")
+        with self.graph() as graph:
+            return markup.fenced(metric_sql(graph, metrics, by or (), where or ()).text, "sql")
 
     def impact(self, name: str, page: int = 1) -> str:
         """Call this before you rename, drop or change something, given as `table` or `table.column`.
 
         It lists the models, views, definitions, queries and exposures that depend on it, with their use.
         """
-        with self._current():
-            return page_of(impact_of(self._graph, name).text, page)
+        with self.graph() as graph:
+            return page_of(impact_of(graph, name).text, page)
 
     def findings(self, sql: str) -> list[Finding]:
-        with self._current():
-            return findings_in(self._graph, sql)
+        with self.graph() as graph:
+            return findings_in(graph, sql)
 
     @contextmanager
     def graph(self) -> Iterator[TableGraph]:
         """Other tools wait meanwhile."""
-        with self._current():
+        with self._current() as cache:
+            self._graph = self._graph or TableGraph(cache)
             yield self._graph
 
     def warnings_on(self, text: str) -> list[str]:
         """What `check` finds in the queries of some markdown, beyond the wrong names that guards refuse."""
-        with self._current():
-            graph = self._graph
+        with self.graph() as graph:
             found = [
                 each for code in queries_in(text) if graph.refs for each in findings_in(graph, code.text)
             ]
-        sentences = (
-            f"{each.message} {each.remedy} [{each.rule}]"
-            for each in found
-            if each.rule not in (*MISNAMED, NO_STATE)
-        )
+        sentences = (f"{each.text} [{each.rule}]" for each in found if each.rule not in (*MISNAMED, NO_STATE))
         return list(dict.fromkeys(sentences))[:MAX_FINDINGS]
 
     def list_folder(self, folder: str = "", page: int = 1) -> str:
@@ -235,8 +231,8 @@ class Library:
         """Give SQL that joins two tables, with their filters. Lists other routes, which `route` chooses."""
         from reference_agent.retrieval.join_paths import join_path  # reading SQL takes a slow import
 
-        with self._current():
-            view = self._graph.whole_view
+        with self.graph() as graph:
+            view = graph.whole_view
         return join_path(view, as_id(from_table), as_id(to_table), route)[:PAGE_CHARACTERS]
 
     def status(self) -> str:
@@ -258,16 +254,10 @@ class Library:
                 self._refresh()
             yield self._cache
 
-    @property
-    def _graph(self) -> TableGraph:
-        """It reads the cache, so use it only inside `_current`."""
-        self._latest_graph = self._latest_graph or TableGraph(self._cache)
-        return self._latest_graph
-
     def _refresh(self) -> None:
         fingerprint = self._cache.refresh(), mark_of_decisions(self.bundle.root)
         if fingerprint != self._fingerprint:
-            self._fingerprint, self._latest_graph = fingerprint, None
+            self._fingerprint, self._graph = fingerprint, None
 
     def _introduction(self, prefix: str) -> str:
         """What people wrote in an index besides its entries."""

@@ -81,7 +81,7 @@ def _with_knowledge(
             raise
         starts = [table for each in used for table in graph.tables_of(each)]
         nearby = reachable(starts, graph.neighbours)[:_MOST_NEARBY]
-        misspelt = graph.misspelt_in(" ".join(f"FROM {each.table}" for each in used))
+        misspelt = graph.nearest_to(each.table for each in used)
         if {*nearby, *misspelt} <= {*tables}:
             raise
     return on([*tables, *nearby, *misspelt])
@@ -91,7 +91,7 @@ def _knowledge(
     graph: TableGraph, tables: list[str], stored: Sequence[Definition], used: Sequence[Definition]
 ) -> Knowledge:
     tables = [table for table in tables if not graph.is_dropped(table)]
-    view = graph.view(dict.fromkeys(tables or list(graph.refs)[:1]), with_parents=True, definitions=stored)
+    view = graph.view(dict.fromkeys(tables or graph.any_table), with_parents=True, definitions=stored)
     return max(
         view.knowledge, key=lambda each: sum(bool(each.catalog.find(d.table)) for d in used if d.table)
     )

@@ -42,6 +42,11 @@ def _names_in(text: str) -> Iterator[str]:
     yield from re.findall(r"""(?<=["`'\[])[\w .-]{1,200}(?=["`'\]])""", text)
 
 
+def _last_name(written: str) -> str:
+    """Of a ref, a concept's id or a name in SQL."""
+    return "".join(name_parts(written.rpartition("/")[2])[-1:]).casefold()
+
+
 class TableGraph:
     """Of the bundle at one moment. Tables are known by their concept ids."""
 
@@ -73,6 +78,11 @@ class TableGraph:
     def dbt_project(self) -> KnownProject | None:
         return known_project(self.state)
 
+    @property
+    def any_table(self) -> list[str]:
+        """For a view that needs no table but its dialect. Empty if there is none."""
+        return list(islice(self.refs, 1))
+
     def document(self, concept_id: str) -> Document:
         """An empty one, if the file has just gone."""
         return self._document(concept_id) or Document()
@@ -102,8 +112,12 @@ class TableGraph:
 
     def misspelt_in(self, sql: str) -> list[str]:
         """The tables whose names are nearest to those that the query reads."""
+        return self.nearest_to(_AFTER_FROM.findall(sql))
+
+    def nearest_to(self, names: Iterable[str]) -> list[str]:
+        """For each name that no table has, the table whose name is most like it."""
         by_name = {name: table for table, name in self._names.items()}
-        written = [name for name in dict.fromkeys(_AFTER_FROM.findall(sql.casefold())) if name not in by_name]
+        written = [name for name in dict.fromkeys(map(_last_name, names)) if name and name not in by_name]
         return [by_name[near] for name in written[:20] for near in get_close_matches(name, by_name, n=1)]
 
     @cached_property
@@ -133,8 +147,7 @@ class TableGraph:
 
     def tables_of(self, definition: Definition) -> list[str]:
         """Those that its `table` may mean."""
-        name = "".join(name_parts(definition.table.rpartition("/")[2])[-1:]).casefold()
-        exact = self._ids.get(definition.table)
+        name, exact = _last_name(definition.table), self._ids.get(definition.table)
         return exact or [table for table, own in self._names.items() if name and own == name]
 
     def view(

@@ -11,7 +11,7 @@ from reference_agent.errors import DocumentError
 from reference_agent.evidence.claims.wording import DISAGREES
 from reference_agent.okf import markup
 from reference_agent.okf.document import Document
-from reference_agent.okf.markup import one_line, shortened
+from reference_agent.okf.markup import shortened
 from reference_agent.okf.schema import schema_entries
 from reference_agent.retrieval.table_graph import TableGraph
 from reference_agent.store.body import FOOTNOTE, QUERIES, blocks_of
@@ -103,4 +103,4 @@ def _unrecorded(draft: Draft) -> Iterator[str]:
 
 def plain(text: str, limit: int) -> str:
     """One line, without link targets or footnote marks."""
-    return shortened(one_line(_NOISE.sub("", text[: 4 * limit])), limit)
+    return shortened(_NOISE.sub("", text[: 4 * limit]), limit)

@@ -1,10 +1,9 @@
 """The app's queue: what is open and what is settled. The parameters are the fields of its requests."""
 
-from contextlib import suppress
-
 from reference_agent.okf.bundle import Bundle
 from reference_agent.pipeline.decisions.history import by_item, listed
 from reference_agent.serve.edits import Reply
+from reference_agent.serve.reading import logged_at
 from reference_agent.store.decisions import mark_of_decisions
 from reference_agent.store.state import fingerprint
 from reference_agent.store.workspace import Workspace
@@ -30,7 +29,4 @@ def queue_now(bundle: Bundle, since: str) -> Reply:
 
 def _mark(bundle: Bundle) -> str:
     """Whatever the tool changes is a decision, or is logged."""
-    logged = 0
-    with suppress(OSError):
-        logged = bundle.locate("log.md").stat().st_mtime_ns
-    return fingerprint(logged, sorted(map(str, mark_of_decisions(bundle.root))))
+    return fingerprint(logged_at(bundle), sorted(map(str, mark_of_decisions(bundle.root))))

@@ -11,6 +11,7 @@ from itertools import chain
 from typing import Any
 
 from reference_agent.okf import links
+from reference_agent.okf.bundle import Bundle
 from reference_agent.okf.document import Document
 from reference_agent.retrieval.library import Library
 from reference_agent.retrieval.words import fold
@@ -54,7 +55,7 @@ class Reading:
     def part(self, wanted: Wanted = _NOTHING, held: Wanted = _NOTHING, revision: str = "") -> Part:
         """If the page has another `revision`, it also gets the summary, and anew all that it has `held`."""
         now = self._now()
-        if revision == (present := f"{now.name}-{self._logged_at()}"):
+        if revision == (present := f"{now.name}-{logged_at(self._library.bundle)}"):
             return now.answer(wanted) if wanted != _NOTHING else {}
         is_whole = wanted.all or held.all or len(now.concepts) <= WHOLE_UP_TO
         page, folders = wanted.page or held.page, (*wanted.folders, *held.folders)
@@ -71,12 +72,6 @@ class Reading:
             self._latest = _Moment(self._library.bundle, self._latest, changed)
             self._graph, self._stamps = graph, stamps
             return self._latest
-
-    def _logged_at(self) -> int:
-        """The log and the indexes are written after the concepts, and the library does not follow them."""
-        with suppress(OSError):
-            return (self._library.bundle.root / "log.md").stat().st_mtime_ns
-        return 0
 
     def _read_ahead(self) -> None:
         with suppress(*REFUSALS):  # the first request meets it again, and tells
@@ -157,6 +152,13 @@ class _Moment(Parts):
             key: (fold(_LINK_TARGET.sub("", each["body"])), fold(_texts_in(each | {"body": ""})))
             for key, each in self.concepts.items()
         }
+
+
+def logged_at(bundle: Bundle) -> int:
+    """The log and the indexes are written after the concepts, and the library does not follow them."""
+    with suppress(OSError):
+        return (bundle.root / "log.md").stat().st_mtime_ns
+    return 0
 
 
 def _near(ids: list[str], concept_id: str) -> list[str]:

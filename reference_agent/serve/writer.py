@@ -80,7 +80,7 @@ class Writer:
         return "\n".join([saved, *warnings, *(message for _, message in workspace.failures)])
 
     def maintain(self) -> str:
-        """Tend the bundle: mend links and indexes, and queue duplicates and contradictions for a person.
+        """Tend the bundle: fix links and indexes, and queue duplicates and contradictions for a person.
 
         The reply lists the orphans, broken links and wanted pages that are left for write_concept.
         """

@@ -13,7 +13,7 @@ from reference_agent.catalog import TableRef
 from reference_agent.catalog.claims import Exposure, Metric
 from reference_agent.catalog.definitions import definition_name
 from reference_agent.catalog.knowledge import Knowledge
-from reference_agent.catalog.lineage import OTHERS, ColumnRef
+from reference_agent.catalog.lineage import ColumnRef
 from reference_agent.documents.definitions.fields import definition_in
 from reference_agent.documents.lessons.queries import accepted_queries
 from reference_agent.documents.reading.view import BundleView
@@ -69,9 +69,7 @@ class _Drawing:
         for here in lineage.starts:
             yield from ((here, to, via) for to, via in lineage.onward(here))
             for reader in () if here.column else lineage.readers(here.table):
-                unsure = lineage.untraced(reader)
-                is_all = reader in lineage.with_gaps or any(each.column == OTHERS for each in unsure)
-                yield from ((here, to, "untraced") for to in ([ColumnRef(reader, "")] if is_all else unsure))
+                yield from ((here, to, "untraced") for to in lineage.in_doubt(reader))
 
     def _claimed(self) -> Iterator[tuple[ColumnRef, _Place, str]]:
         """An exposure's owner and address stay out."""

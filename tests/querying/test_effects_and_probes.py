@@ -128,6 +128,7 @@ def test_a_division_of_numbers_that_turn_out_whole_is_found(request, tmp_path):
 @pytest.mark.parametrize(
     ("before", "after", "expected"),
     [
+        ([[2**53 + 1]], [[1]], "This returns 9,007,199,254,740,993; with the repair it is 1."),
         ([[0.1 + 0.2], [1]], [[1.0], [0.3]], ""),
         ([[94309.31]], [[90447.34]], "This returns 94,309.31; with the repair it is 90,447.34."),
         ([[100.001]], [[100.002]], "This returns 100.001; with the repair it is 100.002."),

@@ -63,7 +63,7 @@ class Inputs:
             if document := self._document(each.ref):
                 is_peoples = not document[0].owns_field("description") or is_set_by_dictionary(document[0])
                 text = document[0].document.text("description") if is_peoples else text
-            lines.append(": ".join(filter(None, (catalog.ids[each.ref], _short(text, 240)))))
+            lines.append(": ".join(filter(None, (catalog.ids[each.ref], markup.shortened(text, 240)))))
             for trap in islice(self._traps_of(each), MAX_TRAPS):
                 line = cut(trap_line(trap, catalog.dialect), 300)
                 lines.append(f"  - **{label(trap)}:** as above." if trap.identity in own else f"  {line}")
@@ -75,7 +75,9 @@ class Inputs:
         for column in columns:
             for source, text in islice(self._described_sources(column), MAX_SOURCES):
                 other = "" if source.column == column.name else f", from {markup.code(source.column)}"
-                by_table[source.table].append(f"  {markup.code(column.name)}{other}: {_short(text, 160)}")
+                by_table[source.table].append(
+                    f"  {markup.code(column.name)}{other}: {markup.shortened(text, 160)}"
+                )
         return cut("\n".join("\n".join([f"In {ref}:", *lines]) for ref, lines in by_table.items()), 2_400)
 
     def _traps_of(self, source: Table) -> Iterator[Trap]:
@@ -123,7 +125,3 @@ class Inputs:
                     draft = self._workspace.draft(self._knowledge.catalog.ids[ref])
                     self._documents[ref] = draft, SchemaTable(draft)
         return self._documents[ref]
-
-
-def _short(text: str, limit: int) -> str:
-    return markup.shortened(markup.one_line(text), limit)

@@ -37,6 +37,7 @@ LOWEST_SHARE_FOR_THE_MODEL = 0.99
 LOWEST_MATCH_FOR_PROSE = 0.9
 
 _NOT_MEASURED = Verdict(obstacle=Obstacle.NOT_MEASURED)
+_Testable = Key | JoinsTo | Values | RowRule | UsualFilter
 
 
 def check(
@@ -84,7 +85,7 @@ class _Checker:
             return _invalid(found[0].text) if found else Verdict(Outcome.HOLDS)
         if isinstance(statement, Withheld):
             return Verdict(obstacle=Obstacle.NOT_GIVEN)
-        if not isinstance(statement, Key | JoinsTo | Values | RowRule | UsualFilter):
+        if not isinstance(statement, _Testable):
             return Verdict(obstacle=Obstacle.MEANING)
         if self._profile.measured_rows == 0:
             return Verdict(obstacle=Obstacle.NO_ROWS)
@@ -123,13 +124,13 @@ class _Checker:
             return replace(counted, outcome=Outcome.HOLDS)
         return counted
 
-    def _problem(self, statement: Key | JoinsTo | Values | RowRule | UsualFilter) -> str:
+    def _problem(self, statement: _Testable) -> str:
         if gone := [name for name in _named(statement) if name not in self._table.by_name]:
             return f"The table has no column `{gone[0]}`."
         problems = (condition_problem(text, self._table, self._catalog) for text in conditions_of(statement))
         return next(filter(None, problems), "")
 
-    def _is_on_a_mask(self, statement: Key | JoinsTo | Values | RowRule | UsualFilter) -> bool:
+    def _is_on_a_mask(self, statement: _Testable) -> bool:
         table, dialect = self._table, self._catalog.dialect
         read = [
             (table, name) for text in conditions_of(statement) for name in columns_in(text, table, dialect)
@@ -182,7 +183,7 @@ class _Checker:
         return counted
 
 
-def _named(statement: Key | JoinsTo | Values | RowRule | UsualFilter) -> tuple[str, ...]:
+def _named(statement: _Testable) -> tuple[str, ...]:
     if isinstance(statement, Values):
         return (statement.column,)
     return statement.columns if isinstance(statement, Key | JoinsTo) else ()

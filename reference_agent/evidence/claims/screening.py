@@ -45,6 +45,9 @@ class Screen:
         # The place goes too: dbt names a test after the values that it lists.
         return replace(claim, statement=Withheld(tuple(sorted(quoted)), digest), place=Place())
 
+    def withholds(self, claim: Claim) -> bool:
+        return bool(self._quoted(claim))
+
     def _quoted(self, claim: Claim) -> set[str]:
         """The columns whose values are withheld, and of which the claim may quote one."""
         statement, dialect = claim.statement, self._catalog.dialect

@@ -47,7 +47,7 @@ def quotes_private(suggestion: Suggestion, knowledge: Knowledge) -> bool:
     if not suggestion.sql:
         return False
     claim = Claim(suggestion.table, suggestion.join or Example("", suggestion.sql), Origin.MODEL)
-    return Screen(knowledge)(claim) is not claim
+    return Screen(knowledge).withholds(claim)
 
 
 def tested(suggestion: Suggestion, knowledge: Knowledge, source: Source, first_row: FirstRow) -> Suggestion:

@@ -83,9 +83,9 @@ def _decided_since(known: Known, concept_id: str, moment: datetime) -> list[Side
         if signature.at >= trust.format_time(moment) and not isinstance(
             claim.statement, Reviewed | Dismissal
         ):
-            says = markup.shortened(markup.one_line(in_words(claim)), _CHARACTERS)
+            says = markup.shortened(in_words(claim), _CHARACTERS)
             if isinstance(claim.statement, Edit) and (old := replaced_by(claim, state)):
-                says += f" Before: “{markup.shortened(markup.one_line(old), _CHARACTERS)}”"
+                says += f" Before: “{markup.shortened(old, _CHARACTERS)}”"
             sides.append(Side(name_of_actor(signature.by), says))
     return sides
 

@@ -1,13 +1,12 @@
 """What each model is built from, also where the catalog lacks the model or its inputs."""
 
 import re
-from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping
 from zlib import crc32
 
 from reference_agent.catalog import Table, TableRef
 from reference_agent.catalog.claims import BuiltFrom
-from reference_agent.catalog.graphs import reachable
+from reference_agent.catalog.graphs import in_order, reachable
 from reference_agent.catalog.lookup import name_parts
 from reference_agent.evidence.lineage.tracing import TableSql
 from reference_agent.evidence.origins.dbt.manifest import DbtNode
@@ -36,26 +35,14 @@ def built_from(project: Project, node: DbtNode, table: Table) -> BuiltFrom:
 
 def model_sql(project: Project, marked: set[str]) -> Iterator[TableSql]:
     """Of each model that is connected with the catalog's tables or with a `marked` node, inputs first."""
-    nodes, readers = project.manifest.by_id, defaultdict(list)
-    for node_id in project.refs:
-        for read in nodes[node_id].inputs:
-            readers[read].append(node_id)
-    wanted = reachable(sorted(project.tables), readers.__getitem__)
-    for node_id in _inputs_first(project, [*wanted, *sorted(marked)]):
+    nodes, wanted = project.manifest.by_id, reachable(sorted(project.tables), project.readers.__getitem__)
+
+    def inputs(node_id: str) -> list[str]:
+        return [read for read in nodes[node_id].inputs if read in project.refs]
+
+    for node_id in in_order([*wanted, *sorted(marked)], inputs):
         if nodes[node_id].resource_type in ("model", "snapshot"):
             yield table_sql(project, node_id, marked)
-
-
-def _inputs_first(project: Project, node_ids: list[str]) -> Iterator[str]:
-    """These nodes and all that they read, each once. A cycle is cut anywhere."""
-    seen, pending = set(), [(node_id, False) for node_id in reversed(node_ids)]
-    while pending:
-        node_id, is_ready = pending.pop()
-        if is_ready:
-            yield node_id
-        elif node_id not in seen and node_id in project.refs:
-            seen.add(node_id)
-            pending += [(node_id, True), *((read, False) for read in project.manifest.by_id[node_id].inputs)]
 
 
 def table_sql(project: Project, node_id: str, marked: Container[str] = ()) -> TableSql:

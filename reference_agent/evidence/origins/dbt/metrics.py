@@ -41,7 +41,7 @@ _Measured = tuple[SemanticModel, Element]
 
 def metric_claims(project: Project) -> Iterator[Claim]:
     """A hidden metric, or a bare measure, is among them only if a formula needs it."""
-    layer = _Layer(project)
+    layer = _SemanticLayer(project)
     shown = [node.name for node in project.manifest.metrics.values() if not node.type_params.is_private]
     for name in sorted(reachable(shown, layer.needs), key=layer.ids.__getitem__):
         node = layer.metrics[name]
@@ -80,7 +80,7 @@ def _parts(node: MetricNode) -> list[Input]:
     return params.metrics or [] if node.type == "derived" else []
 
 
-class _Layer:
+class _SemanticLayer:
     """The project's semantic layer, by name."""
 
     def __init__(self, project: Project) -> None:
@@ -108,7 +108,7 @@ class _Layer:
             node = manifest.metrics.get(node_id) or manifest.semantic_models.get(node_id)
             return node.inputs if node else []
 
-        names = list(reachable([name], self.needs))
+        names = reachable([name], self.needs)
         below = reachable([node_id for each in names for node_id in self.metrics[each].inputs], inputs)
         joined = (ref for each in names for ref in self._joined.get(each, ()))
         return list(dict.fromkeys([*(tables[each].ref for each in below if each in tables), *joined]))
@@ -251,5 +251,4 @@ def _named(elements: list[Element] | None, name: str | None) -> Element | None:
 
 
 def _time(model: SemanticModel, measure: Element) -> Element | None:
-    default = model.defaults.agg_time_dimension if model.defaults else None
-    return _named(model.dimensions, measure.agg_time_dimension or default)
+    return _named(model.dimensions, model.time_of(measure))

@@ -1,7 +1,7 @@
 """Which table of the catalog each dbt node stands for."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cache, cached_property
@@ -42,6 +42,15 @@ class Project:
             elif node.settings.materialized == "ephemeral":
                 refs[node_id] = TableRef(node_id)
         return refs
+
+    @cached_property
+    def readers(self) -> dict[str, list[str]]:
+        """By node id, those of `refs` that read it. Any other id gives an empty list."""
+        found = defaultdict(list)
+        for node_id in self.refs:
+            for read in self.manifest.by_id[node_id].inputs:
+                found[read].append(node_id)
+        return found
 
     def table_of(self, node: DbtNode) -> Table | None:
         found = [

@@ -69,6 +69,10 @@ class SemanticModel(Dependent):
     def own_entities(self) -> list[str | None]:
         return [self.primary_entity, *(key.name for key in self.keys)]
 
+    def time_of(self, measure: Element) -> str | None:
+        """The name of the dimension that dates it."""
+        return measure.agg_time_dimension or (self.defaults.agg_time_dimension if self.defaults else None)
+
 
 @dataclass(slots=True)
 class WhereFilter:
