@@ -10,7 +10,7 @@ import duckdb
 import reference_agent
 from benchmarks.dbt import COLUMNS, cpu_seconds, manifest
 from benchmarks.figures import Figure
-from reference_agent.gate import Judgement, check_project
+from reference_agent.gate import ProjectCheck, check_project
 from reference_agent.retrieval.cache import open_cache
 from reference_agent.retrieval.table_graph import TableGraph
 
@@ -36,7 +36,7 @@ def figures(folder: Path) -> list[Figure]:
         node["raw_code"] = node["compiled_code"] = node["raw_code"].replace("figure_3", "figure_3 as third")
     (path := folder / "manifest.json").write_text(json.dumps(changed))
 
-    def judged() -> Judgement:
+    def judged() -> ProjectCheck:
         with open_cache(folder / "bundle") as cache:
             return check_project(TableGraph(cache), path)
 

@@ -22,7 +22,7 @@ __all__ = ["Judgement", "Model", "ModelFailure", "ModelStopped", "WriteTool", "p
 # When this many calls in a row use up their retries, the server is down and not merely unlucky.
 OUTAGE = 10
 # When this many calls in a row meet the same refusal, it is not about what they asked.
-REFUSALS = 3
+SAME_REFUSALS = 3
 
 
 def prompt(name: str, may_query: bool = False) -> str:
@@ -120,7 +120,7 @@ class Model:
         finally:
             self._in_flight -= 1
             # Refusals come back sooner than answers, so only the last to land can tell that none came.
-            if not self._in_flight and self._refusals_in_a_row >= REFUSALS:
+            if not self._in_flight and self._refusals_in_a_row >= SAME_REFUSALS:
                 self._stop(f"Every request is refused in the same way. {self._last_refusal}")
             self._landed.set()
 
@@ -128,7 +128,7 @@ class Model:
     def _is_in_doubt(self) -> bool:
         # Refusals of settings that are yet to adapt could otherwise use up a small budget, on every run.
         is_untried = self._max_calls is not None and not self._has_answered
-        return is_untried or self._refusals_in_a_row >= REFUSALS
+        return is_untried or self._refusals_in_a_row >= SAME_REFUSALS
 
     async def _request(self, request: "LlmRequest", settings: RequestSettings) -> "LlmResponse":
         connection = self._connection = self._connection or self._endpoint.connect()

@@ -25,17 +25,17 @@ RULE_NAMES = (
 )
 
 
-class Judgement(NamedTuple):
+class ProjectCheck(NamedTuple):
     findings: list[Finding]
     changed: list[str]  # the names of the nodes that are new or edited
     removed: list[str]
 
 
-def check_project(graph: TableGraph, manifest: Path) -> Judgement:
+def check_project(graph: TableGraph, manifest: Path) -> ProjectCheck:
     change = Change(graph, manifest)
     findings = list(judge_models(change))  # which works out the new columns that the others need
     findings += (finding for judge in DEPENDENTS for finding in judge(change))
-    return Judgement(
+    return ProjectCheck(
         in_file_order(dict.fromkeys(findings)),
         sorted(change.name(node_id) for node_id in change.edited),
         sorted(node_id.split(".", 2)[-1] for node_id in change.removed),

@@ -9,8 +9,8 @@ from reference_agent.errors import UsageError
 from reference_agent.evidence.origins.dbt.manifest import load_manifest
 from reference_agent.evidence.origins.dbt.project import Project
 from reference_agent.evidence.origins.dbt.revisions import Revisions, stored_as
-from reference_agent.gate.files import Files
-from reference_agent.gate.tables import Tables
+from reference_agent.gate.files import ProjectFiles
+from reference_agent.gate.tables import ChangedTables
 from reference_agent.retrieval.table_graph import TableGraph
 
 
@@ -22,8 +22,8 @@ class Change:
                 "The bundle knows no dbt project to compare with. "
                 "Run `enrich --dbt` with the manifest of your main branch."
             )
-        self.known, self.nodes, self.tables = known, self.manifest.by_id, Tables(graph)
-        self.files = Files(path, self.manifest, graph.cache.bundle.root)
+        self.known, self.nodes, self.tables = known, self.manifest.by_id, ChangedTables(graph)
+        self.files = ProjectFiles(path, self.manifest, graph.cache.bundle.root)
         self.project = Project(self.manifest, Catalog(self.tables.dialect, ()), ())
         self.revisions = Revisions(self.project)
         self.old: dict[str, KnownNode] = {n: known.nodes[n] for n in self.project.refs if n in known.nodes}

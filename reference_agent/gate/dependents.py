@@ -13,7 +13,7 @@ from reference_agent.evidence.origins.dbt.semantic_layer import Element, MetricN
 from reference_agent.findings import Finding
 from reference_agent.gate.change import Change
 from reference_agent.gate.models import NOT_JUDGED
-from reference_agent.gate.reading import Reading, reading_of
+from reference_agent.gate.reading import ReadQuery, reading_of
 from reference_agent.retrieval.dependents import definitions_on, queries_on
 
 _NAMED = re.compile(r"""(?:Dimension|Entity)\(\s*['"](\w+)['"]""")
@@ -51,7 +51,7 @@ def tests(change: Change) -> Iterator[Finding]:
             )
 
 
-def _readings(change: Change, test_id: str) -> Iterator[Reading]:
+def _readings(change: Change, test_id: str) -> Iterator[ReadQuery]:
     test = change.nodes[test_id]
     if test.compiled_code or not test.test_metadata:
         yield reading_of(change, test_id)
@@ -61,11 +61,11 @@ def _readings(change: Change, test_id: str) -> Iterator[Reading]:
             yield _over(change, change.refs[node_id], expression)
 
 
-def _over(change: Change, ref: TableRef, expression: str) -> Reading:
-    return Reading(change.tables, f"SELECT {expression}\nFROM _tested", {"_tested": ref})
+def _over(change: Change, ref: TableRef, expression: str) -> ReadQuery:
+    return ReadQuery(change.tables, f"SELECT {expression}\nFROM _tested", {"_tested": ref})
 
 
-def _names_a_change(reading: Reading) -> bool:
+def _names_a_change(reading: ReadQuery) -> bool:
     tables, words = reading.tables, words_in(reading.sql)
     for ref in tables.reshaped.keys() & reading.names.values():
         differing = {*tables.before(ref).top_names} ^ {*tables.after(ref).top_names}
@@ -74,7 +74,7 @@ def _names_a_change(reading: Reading) -> bool:
     return False
 
 
-def _problems(reading: Reading, before: Reading | None) -> list[str]:
+def _problems(reading: ReadQuery, before: ReadQuery | None) -> list[str]:
     causes = reading.tables.causes
     return [f"{e.message} {causes(reading.reads, e.message)}".strip() for e in reading.beyond(before)]
 
@@ -192,7 +192,7 @@ def definitions(change: Change) -> Iterator[Finding]:
 
 def accepted_queries(change: Change) -> Iterator[Finding]:
     for query in queries_on(change.graph, [*change.gone, *change.tables.reshaped]):
-        reading = Reading(change.tables, query.sql, {})
+        reading = ReadQuery(change.tables, query.sql, {})
         causes = [change.gone[ref] for ref in reading.reads if ref in change.gone and reading.query]
         if problems := causes or _problems(reading, reading.before):
             path, message = (

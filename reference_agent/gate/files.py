@@ -13,7 +13,7 @@ _LONGEST_HEADER = 200_000
 _MOST_COMPARED = 5_000  # lines
 
 
-class Files:
+class ProjectFiles:
     """A path counts from the working folder if the file is below it, and else from its project or bundle."""
 
     def __init__(self, path: Path, manifest: Manifest, bundle: Path) -> None:

@@ -16,7 +16,7 @@ from reference_agent.evidence.privacy.literals import MASK
 from reference_agent.evidence.review import privacy_test, review
 from reference_agent.findings import Finding
 from reference_agent.gate.change import Change
-from reference_agent.gate.tables import Tables
+from reference_agent.gate.tables import ChangedTables
 from reference_agent.sql.checks import NAMES, OF_CHECK, refusals
 from reference_agent.sql.checks.query import Query, found_at
 from reference_agent.sql.lenient import resolve_leniently
@@ -80,15 +80,15 @@ _REFUSALS = (*NAMES, refusals.ambiguous_column, *_OF_THE_GATE)
 
 
 @dataclass(frozen=True)
-class Reading:
-    tables: Tables
+class ReadQuery:
+    tables: ChangedTables
     sql: str
     names: Mapping[str, TableRef]  # by which the SQL calls tables, in lower case, where the catalog does not
     is_after: bool = True
     is_whole: bool = False  # it is judged by all rules, and not only by its names
 
     @property
-    def before(self) -> "Reading":
+    def before(self) -> "ReadQuery":
         return replace(self, is_after=False)
 
     @cached_property
@@ -131,7 +131,7 @@ class Reading:
     def reads(self) -> list[TableRef]:
         return [table.ref for _, table in self.query.names.tables] if self.query else self.refs
 
-    def beyond(self, other: "Reading | None") -> list[Finding]:
+    def beyond(self, other: "ReadQuery | None") -> list[Finding]:
         """Its findings that the other lacks."""
         is_masked = other and MASK in other.sql
 
@@ -142,7 +142,7 @@ class Reading:
         return [each for each in self.findings if gist(each) not in known]
 
 
-def reading_of(change: Change, node_id: str, is_whole: bool = False) -> Reading:
+def reading_of(change: Change, node_id: str, is_whole: bool = False) -> ReadQuery:
     """Of a model, a snapshot or a test, as the manifest has it."""
     project, node = change.project, change.nodes[node_id]
     made = table_sql(project, node_id)
@@ -154,10 +154,10 @@ def reading_of(change: Change, node_id: str, is_whole: bool = False) -> Reading:
             names[f"{INLINED}{change.nodes[read].table_name}".casefold()] = change.refs[read]
     if node.relation_name and node_id in change.refs:  # as `{{ this }}` is compiled
         names[".".join(name_parts(node.relation_name)).casefold()] = change.refs[node_id]
-    return Reading(change.tables, made.sql, names, is_whole=is_whole)
+    return ReadQuery(change.tables, made.sql, names, is_whole=is_whole)
 
 
-def earlier_reading(change: Change, node_id: str, is_whole: bool) -> Reading | None:
+def earlier_reading(change: Change, node_id: str, is_whole: bool) -> ReadQuery | None:
     """Of the SQL that the bundle keeps, in which private literals are masked."""
     ref = change.refs[node_id]
     built = [each.sql for each, _ in ClaimStore(change.graph.state, ref).said(ref, BuiltFrom)]
@@ -170,5 +170,5 @@ def earlier_reading(change: Change, node_id: str, is_whole: bool) -> Reading | N
         if not old.stored_as
     }
     names = {name: table for name, table in inlined.items() if name in sql.casefold()}
-    reading = Reading(change.tables, sql, names, is_after=False, is_whole=is_whole)
+    reading = ReadQuery(change.tables, sql, names, is_after=False, is_whole=is_whole)
     return reading if reading.query and len(sql) < KEPT_SQL else None

@@ -18,7 +18,7 @@ from reference_agent.store.lineage import traced_model
 _ELSEWHERE = Dataset("dbt", "", (), ("dbt",))  # of the tables that the bundle lacks
 
 
-class Tables:
+class ChangedTables:
     """A column `*` stands for those that are not known."""
 
     def __init__(self, graph: TableGraph) -> None:

@@ -38,7 +38,7 @@ class Destination:
 
 
 @dataclass(frozen=True)
-class Piece:
+class SentText:
     text: str
     form: Form
     place: Destination
@@ -51,7 +51,7 @@ def check_text(text: str, form: Form, place: Destination) -> tuple[str, list[Fin
         return "", [refused("too-long", f"it is longer than {limit:,} characters; shorten it")]
     text = _as_line(text) if form == "line" else "\n".join(markup.printable(text).strip().splitlines())
     text = _with_relative_links(_without_html(text), place.path)
-    piece = Piece(text, form, place, markdown.nodes(text))
+    piece = SentText(text, form, place, markdown.nodes(text))
     return text, list(dict.fromkeys(problem for guard in GUARDS for problem in guard(piece)))
 
 
@@ -60,7 +60,7 @@ def check_plain(text: str, place: Destination, limit: int = 400) -> tuple[str, l
     if len(text) > limit:
         return "", [refused("too-long", f"it is longer than {limit} characters; shorten it")]
     text = markup.one_line(text)
-    piece = Piece(text, "line", place, markdown.nodes(text))
+    piece = SentText(text, "line", place, markdown.nodes(text))
     return text, [*links_resolve(piece), *urls_are_known(piece)]
 
 
@@ -81,7 +81,7 @@ def nearest(name: str, known: Iterable[str]) -> str:
     return f"; did you mean `{close[0]}`?" if close else ""
 
 
-def stays_in_place(piece: Piece) -> Iterator[Finding]:
+def stays_in_place(piece: SentText) -> Iterator[Finding]:
     for node in piece.nodes:
         if node.kind in _OUT_OF_PLACE and not (node.kind == "Table" and piece.form == "body"):
             message = f"it holds {_OUT_OF_PLACE[node.kind]}, which cannot stand here; write plain sentences"
@@ -92,13 +92,13 @@ def stays_in_place(piece: Piece) -> Iterator[Finding]:
         yield refused("out-of-place", "it holds a link definition; write links as [text](target)")
 
 
-def no_conflict_markers(piece: Piece) -> Iterator[Finding]:
+def no_conflict_markers(piece: SentText) -> Iterator[Finding]:
     """A file that has them is taken for one in the middle of a merge, and left alone."""
     if piece.form != "line" and _CONFLICT_MARKER.search(piece.text):
         yield refused("out-of-place", "it holds a line like a merge conflict's marker; leave that out")
 
 
-def links_resolve(piece: Piece) -> Iterator[Finding]:
+def links_resolve(piece: SentText) -> Iterator[Finding]:
     for target in (node.detail["dest_url"] for node in piece.nodes if node.kind == "Link"):
         if links.is_external(target):
             if _comparable(target) not in piece.place.urls:
@@ -110,13 +110,13 @@ def links_resolve(piece: Piece) -> Iterator[Finding]:
             yield refused("unknown-name", f"the link target `{target}` is no concept; {remedy}")
 
 
-def urls_are_known(piece: Piece) -> Iterator[Finding]:
+def urls_are_known(piece: SentText) -> Iterator[Finding]:
     for url in sorted(urls_in(html.unescape(piece.text)) | urls_in(markdown.plain(piece.text))):
         if url not in piece.place.urls:
             yield _unknown_url(url)
 
 
-GUARDS: tuple[Callable[[Piece], Iterator[Finding]], ...] = (
+GUARDS: tuple[Callable[[SentText], Iterator[Finding]], ...] = (
     stays_in_place,
     no_conflict_markers,
     links_resolve,

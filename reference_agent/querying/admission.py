@@ -17,7 +17,7 @@ from reference_agent.okf.document import Document
 from reference_agent.querying.limits import huge_value
 from reference_agent.querying.pinning import pinned
 from reference_agent.querying.privacy import private_uses
-from reference_agent.querying.reach import Reach
+from reference_agent.querying.reach import ReachRules
 from reference_agent.retrieval.library import Library
 from reference_agent.retrieval.table_graph import TableGraph
 from reference_agent.sql.checks import SAFETY, apply_rules, filters
@@ -33,7 +33,7 @@ _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 _REMEMBERED = 64  # sets of tables
 
 
-class Refused(Exception):
+class NotAdmitted(Exception):
     def __init__(self, *findings: Finding) -> None:
         super().__init__()
         self.findings = [replace(each, severity="error") for each in findings]
@@ -51,12 +51,12 @@ class Admission:
     def __init__(self, library: Library, live: Catalog, is_of_source: Callable[[Document], bool]) -> None:
         """`live` is the source's own catalog."""
         self._library, self._is_of_source = library, is_of_source
-        self._dialect, self._reach = live.dialect, Reach(live)
+        self._dialect, self._reach = live.dialect, ReachRules(live)
         self._known = lru_cache(_REMEMBERED)(self._know)
         self._graph: TableGraph | None = None
 
     def admit(self, sql: str, is_shown: bool = True) -> Admitted:
-        """Raises `Refused`. If nobody will see its result, it may select private columns."""
+        """Raises `NotAdmitted`. If nobody will see its result, it may select private columns."""
         try:
             if _NOT_TEXT.search(sql):
                 raise UnreadableSql("The SQL holds bytes that are no text.", "Send it as UTF-8.")
@@ -76,14 +76,14 @@ class Admission:
                 comments = [comment for token in layout.tokens for comment in token.comments]
                 return Admitted(query, sql, pinned(layout, query.names, query.knowledge.catalog), comments)
         except UnreadableSql as error:
-            raise Refused(error.finding) from None
+            raise NotAdmitted(error.finding) from None
         except RecursionError:
-            raise Refused(too_deep().finding) from None
+            raise NotAdmitted(too_deep().finding) from None
         except NoRepair:
-            raise Refused(
+            raise NotAdmitted(
                 Finding("untraced", "", "A table's name is unclear.", "Write it in full.")
             ) from None
-        raise Refused(*findings)
+        raise NotAdmitted(*findings)
 
     def _read(self, sql: str, with_near_names: bool = False) -> Query:
         text = sql[:MAX_CHARACTERS]

@@ -52,12 +52,12 @@ class Cancelled(OverLimit):
     """The client has gone."""
 
 
-class Allowance:
-    """For a query together with those that look into its findings."""
+class Deadline:
+    """One time limit for a query together with those that look into its findings."""
 
     def __init__(self, seconds: float, places: threading.Semaphore, cancelled: threading.Event) -> None:
         self._seconds, self._places, self._cancelled = seconds, places, cancelled
-        self._deadline = time.monotonic() + seconds
+        self._end = time.monotonic() + seconds
 
     def spend(self, work: Callable[[float], T]) -> T:
         """`work` is given the seconds left. It has its own thread, since a driver may not hear Ctrl-C."""
@@ -83,7 +83,7 @@ class Allowance:
         try:
             with cancelled_by(abandoned):
                 # Never 0, which to a server means no limit.
-                outcome.set_result(work(max(self._deadline - time.monotonic(), 0) + _SECONDS_A_LOOK))
+                outcome.set_result(work(max(self._end - time.monotonic(), 0) + _SECONDS_A_LOOK))
         except BaseException as error:
             outcome.set_exception(error)
         finally:
@@ -92,5 +92,5 @@ class Allowance:
     def _refuse_if_over(self, late: Exception) -> None:
         if self._cancelled.is_set():
             raise Cancelled("The query was cancelled.")
-        if time.monotonic() >= self._deadline:
+        if time.monotonic() >= self._end:
             raise late

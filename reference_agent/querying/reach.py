@@ -22,7 +22,7 @@ _ENDS_A_NAME = (TokenType.R_PAREN, TokenType.COMMA, TokenType.DOT)
 _QUOTED = (TokenType.IDENTIFIER, TokenType.STRING)
 
 
-class Reach:
+class ReachRules:
     def __init__(self, live: Catalog) -> None:
         self._live, self._may_read = live, cache(self._routine_may_read)
 

@@ -11,10 +11,10 @@ from reference_agent.errors import UsageError
 from reference_agent.evidence.review import review
 from reference_agent.evidence.review.scripts import silenced_by
 from reference_agent.findings import Finding
-from reference_agent.querying.admission import Admission, Admitted, Refused
+from reference_agent.querying.admission import Admission, Admitted, NotAdmitted
 from reference_agent.querying.cells import first_rows, json_value
 from reference_agent.querying.effects import examined
-from reference_agent.querying.limits import Allowance, Busy, Cancelled
+from reference_agent.querying.limits import Busy, Cancelled, Deadline
 from reference_agent.querying.pinning import pinned, short_names
 from reference_agent.querying.privacy import screened, without_values
 from reference_agent.querying.results import Answered, QueryResult
@@ -45,22 +45,22 @@ class Queries:
         """Setting `cancelled` ends it. Raises `UsageError` only for `rows`, or if the source is lost."""
         checked_rows(rows)
         sql = sql.removeprefix("\ufeff")
-        allowance = Allowance(self._seconds, self._places, cancelled or threading.Event())
+        deadline = Deadline(self._seconds, self._places, cancelled or threading.Event())
         try:
             admitted = self._admission.admit(sql)
             query, sql = admitted.query, admitted.sql
             try:
-                result = self._result(admitted, rows, allowance)
+                result = self._result(admitted, rows, deadline)
             except QueryError as error:
-                raise Refused(_failure(error, sql, query, self._seconds)) from None
-        except Refused as refusal:
+                raise NotAdmitted(_failure(error, sql, query, self._seconds)) from None
+        except NotAdmitted as refusal:
             return QueryResult(findings=_placed(refusal.findings))
         silenced = silenced_by(admitted.comments)
         rules = [rule for rule in (*NAMES, *WARNINGS) if name_of(rule) not in silenced]
         warnings = review(sql, query.knowledge, rules=rules, repairs=True, query=query)
         again, count = (
-            partial(self._again, max(rows, QUERY_ROWS), allowance),
-            partial(self._count, query, allowance),
+            partial(self._again, max(rows, QUERY_ROWS), deadline),
+            partial(self._count, query, deadline),
         )
         answered = Answered(sql, result, query, again, count)
         findings = [each for each in examined(answered, warnings) if each.rule not in silenced]
@@ -68,11 +68,11 @@ class Queries:
 
     def for_comparing(self, sql: str) -> QueryResult:
         """Unscreened and unexamined, for code that shows the rows to nobody. Raises `NotAffordable`."""
-        allowance = Allowance(self._seconds, self._places, threading.Event())
+        deadline = Deadline(self._seconds, self._places, threading.Event())
         try:
             admitted = self._admission.admit(sql, is_shown=False)
-            fetched = allowance.spend(partial(self.source.run_untrusted, admitted.text, MOST_ROWS + 1))
-        except Refused as refusal:
+            fetched = deadline.spend(partial(self.source.run_untrusted, admitted.text, MOST_ROWS + 1))
+        except NotAdmitted as refusal:
             return QueryResult(findings=refusal.findings)
         except NotAffordable:
             raise
@@ -81,19 +81,19 @@ class Queries:
         rows = [[json_value(cell) for cell in row] for row in fetched.rows[:MOST_ROWS]]
         return QueryResult(fetched.columns, rows, fetched.is_cut or len(rows) < len(fetched.rows))
 
-    def _result(self, admitted: Admitted, most: int, allowance: Allowance) -> QueryResult:
-        fetched = allowance.spend(partial(self.source.run_untrusted, admitted.text, most + 1))
+    def _result(self, admitted: Admitted, most: int, deadline: Deadline) -> QueryResult:
+        fetched = deadline.spend(partial(self.source.run_untrusted, admitted.text, most + 1))
         cells = [[json_value(cell) for cell in row] for row in fetched.rows[:most]]
         rows = first_rows(screened(fetched.columns, cells, admitted.query), MOST_CHARACTERS)
         return QueryResult(fetched.columns, rows, fetched.is_cut or len(rows) < len(fetched.rows))
 
-    def _again(self, rows: int, allowance: Allowance, sql: str) -> QueryResult:
+    def _again(self, rows: int, deadline: Deadline, sql: str) -> QueryResult:
         try:
-            return self._result(self._admission.admit(sql), rows, allowance)
-        except Refused as refusal:
+            return self._result(self._admission.admit(sql), rows, deadline)
+        except NotAdmitted as refusal:
             return QueryResult(findings=refusal.findings)
 
-    def _count(self, query: Query, allowance: Allowance, sql: str) -> list[Row]:
+    def _count(self, query: Query, deadline: Deadline, sql: str) -> list[Row]:
         """It holds parts of the untrusted query, so it runs under the lock-down too."""
         catalog = query.knowledge.catalog
         try:
@@ -101,7 +101,7 @@ class Queries:
             text = pinned(Layout(sql, catalog.dialect), names, catalog)
         except (UnreadableSql, NoRepair):
             raise QueryError("The query cannot be read.") from None
-        return allowance.spend(partial(self.source.run_untrusted, text, MOST_ROWS)).rows
+        return deadline.spend(partial(self.source.run_untrusted, text, MOST_ROWS)).rows
 
 
 def checked_rows(rows: int) -> None:

@@ -10,7 +10,7 @@ from reference_agent.catalog.words import split_words
 from reference_agent.retrieval import words
 from reference_agent.retrieval.layouts import is_key
 from reference_agent.retrieval.table_graph import TableGraph
-from reference_agent.retrieval.words import FILLERS, Term, phrase, stem
+from reference_agent.retrieval.words import FILLERS, SearchTerm, phrase, stem
 
 MAX_MATCHES = 150  # of one word in one kind of text; a word with more tells no concept from another
 
@@ -62,7 +62,7 @@ class Mentions:
             f in text and re.search(rf"(?<!\w){re.escape(f)}(?!\w)", text) for f in map(str.casefold, forms)
         )
 
-    def _readings_of(self, term: Term) -> dict[str, float]:
+    def _readings_of(self, term: SearchTerm) -> dict[str, float]:
         """With its neighbours, a word may be part of a name without spaces, or of an acronym."""
         parts = [part for word in term.words for part in split_words(word) if not part.isdigit()]
         parts = [part for part in parts if part not in FILLERS] or parts
@@ -82,7 +82,7 @@ class Mentions:
                         found[word].append(joined)
         return found
 
-    def _hits(self, term: Term, readings: dict[str, float], by_value: dict[str, Hits]) -> Hits:
+    def _hits(self, term: SearchTerm, readings: dict[str, float], by_value: dict[str, Hits]) -> Hits:
         in_names: Hits = {}
         in_columns: Hits = {}
         for word, weight in readings.items():
@@ -101,12 +101,12 @@ class Mentions:
                     found[concept_id] = strength * rarity
         return found
 
-    def _is_a_period(self, term: Term) -> bool:
+    def _is_a_period(self, term: SearchTerm) -> bool:
         """As in "per month" and "last year", which any table with a date can answer."""
         word = "".join(term.words)
         return word in _PERIODS and any(self.has(f"{before} {word}") for before in _BEFORE_A_PERIOD)
 
-    def _in_texts(self, term: Term) -> Iterator[Hits]:
+    def _in_texts(self, term: SearchTerm) -> Iterator[Hits]:
         """Only the full-text index parts the words of scripts without spaces, so it has their columns too."""
         is_spaced, refs = all(map(str.isascii, term.words)), self._graph.refs
         for place, weight in (_TEXTS if is_spaced else _TEXTS | {"columns": _COLUMN}).items():

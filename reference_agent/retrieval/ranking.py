@@ -73,7 +73,7 @@ def find(
     return [hit for number in list(numbers)[skip:wanted] for hit in _hit(cache, number, terms)]
 
 
-def _searches(cache: Cache, query: str, terms: list[words.Term]) -> Iterator[tuple[str, str]]:
+def _searches(cache: Cache, query: str, terms: list[words.SearchTerm]) -> Iterator[tuple[str, str]]:
     """The FTS5 expressions to try, in order, each with an SQL condition on its matches.
 
     Join documents come late: they are short and have their tables in their titles, so they would push those
@@ -92,7 +92,7 @@ def _searches(cache: Cache, query: str, terms: list[words.Term]) -> Iterator[tup
             yield expression, _IS_A_JOIN
 
 
-def _by_layer(cache: Cache, query: str, terms: list[words.Term]) -> Iterator[tuple[str, str]]:
+def _by_layer(cache: Cache, query: str, terms: list[words.SearchTerm]) -> Iterator[tuple[str, str]]:
     """A mart with the words in its title comes before a source that has just that name.
 
     A name as only SQL would write it, such as `stg_orders`, asks for that very table.
@@ -113,7 +113,7 @@ def _by_layer(cache: Cache, query: str, terms: list[words.Term]) -> Iterator[tup
         yield f"title: ({every})", condition
 
 
-def _expressions(cache: Cache, query: str, terms: list[words.Term]) -> Iterator[str]:
+def _expressions(cache: Cache, query: str, terms: list[words.SearchTerm]) -> Iterator[str]:
     """From the strictest to the loosest. BM25 alone would rank a short mention above a long concept."""
     if not terms:
         return
@@ -142,7 +142,7 @@ def _ranked(cache: Cache, expression: str, condition: str, labels: list[str], li
     return [number for (number,) in rows]
 
 
-def _hit(cache: Cache, number: int, terms: list[words.Term]) -> Iterator[Hit]:
+def _hit(cache: Cache, number: int, terms: list[words.SearchTerm]) -> Iterator[Hit]:
     """Nothing, if the file has just gone."""
     for concept_id, listing in cache.listings("number = ?", number).items():
         if document := cache.bundle.try_read(f"{concept_id}.md"):

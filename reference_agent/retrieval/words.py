@@ -39,7 +39,7 @@ FILLERS = word_set("""
 
 
 @dataclass(frozen=True)
-class Term:
+class SearchTerm:
     """One word or identifier of a query, as FTS5 expressions."""
 
     exact: str
@@ -99,7 +99,7 @@ def whole_name(query: str) -> str:
     return f'"{_mark(words)} {" ".join(words)}"'
 
 
-def terms(query: str) -> list[Term]:
+def terms(query: str) -> list[SearchTerm]:
     """Punctuation only separates words, so nothing in a query is an operator."""
     pieces = _UNSPACED.sub(r" \1 ", without_accents(query)).split()
     found = (_unspaced_term(piece) if _UNSPACED.match(piece) else _spaced_term(piece) for piece in pieces)
@@ -111,19 +111,19 @@ def _mark(words: list[str]) -> str:
     return f"0name{''.join(word[0] for word in words)}0"
 
 
-def _spaced_term(piece: str) -> Term:
+def _spaced_term(piece: str) -> SearchTerm:
     words, whole = _words(HUMP.sub(" ", piece)), _words(piece)
     unsplit = f' OR "{" ".join(whole)}"' if whole != words else ""
     each = " AND ".join(f'"{word}"' for word in words)
-    return Term(f'("{" ".join(words)}"{unsplit})', f"({each}{unsplit})", tuple(words))
+    return SearchTerm(f'("{" ".join(words)}"{unsplit})', f"({each}{unsplit})", tuple(words))
 
 
-def _unspaced_term(run: str) -> Term:
+def _unspaced_term(run: str) -> SearchTerm:
     pairs = _pairs(run)[:MAX_TERMS]
     exact = f'"{" ".join(pairs)}"' if pairs else f'"{run}" *'
     if len(run) <= _LONGEST_UNSPACED_WORD:
-        return Term(exact, exact, (run,))
-    return Term(exact, "(" + " OR ".join(f'"{pair}"' for pair in pairs) + ")", tuple(pairs))
+        return SearchTerm(exact, exact, (run,))
+    return SearchTerm(exact, "(" + " OR ".join(f'"{pair}"' for pair in pairs) + ")", tuple(pairs))
 
 
 def _words(text: str) -> list[str]:

@@ -18,8 +18,8 @@ from reference_agent.serve.authors import authors_of
 from reference_agent.serve.chat import Chat
 from reference_agent.serve.messages import REFUSALS, endpoint, page_response, refusal_of
 from reference_agent.serve.queue import queue_now
-from reference_agent.serve.reading import Reading
-from reference_agent.serve.terms import Terms
+from reference_agent.serve.reading import PartReader
+from reference_agent.serve.terms import TermEditor
 from reference_agent.serve.traps import trap_forms
 from reference_agent.serve.writer import Writer
 from reference_agent.visualization.page import render_app
@@ -29,7 +29,7 @@ def app_routes(
     library: Library, writer: Writer | None, model: ModelOptions, queries: Queries | None
 ) -> list[Route]:
     """Without a writer or a model, the routes that need one do not exist."""
-    bundle, reading = library.bundle, Reading(library)
+    bundle, reading = library.bundle, PartReader(library)
     features = {
         "canAsk": not model.is_none,
         "canQuery": queries is not None,
@@ -68,7 +68,7 @@ def app_routes(
         if writer:
             answers["save"] = chat.save
     if writer:
-        editor, terms = edits.Editor(library, writer), Terms(library, writer)
+        editor, terms = edits.Editor(library, writer), TermEditor(library, writer)
         answers |= {
             "edit": editor.edit,
             "review": editor.review,

@@ -14,7 +14,7 @@ from pydantic import Field
 from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from reference_agent.agents.ask.agent import Chatting, CitedAnswer, Turn, ask, checked_question, left_out
+from reference_agent.agents.ask.agent import ChatSetting, CitedAnswer, Turn, ask, checked_question, left_out
 from reference_agent.agents.models import Model, ModelFailure
 from reference_agent.agents.settings import ModelOptions
 from reference_agent.agents.sql_runs import SqlRuns
@@ -118,7 +118,7 @@ class Chat:
         self, question: str, earlier: Turns, tell: Callable[[Event], None], stopped: threading.Event
     ) -> Event:
         runs = SqlRuns(self._queries, cancelled=stopped) if self._queries else None
-        chatting = Chatting(earlier, lambda step: tell({"step": step}), runs)
+        chatting = ChatSetting(earlier, lambda step: tell({"step": step}), runs)
         async with aclosing(Model(self._model)) as model:
             verdict = await ask(model, self._library, question, chatting)
         answer, key = verdict.sound, None

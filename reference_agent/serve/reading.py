@@ -44,7 +44,7 @@ class Wanted:
 _NOTHING = Wanted()
 
 
-class Reading:
+class PartReader:
     def __init__(self, library: Library) -> None:
         self._library, self._lock = library, threading.Lock()
         self._graph: object = None

@@ -46,7 +46,7 @@ class Meaning:
         return Definition(name, **{part: getattr(self, part) for part in parts})
 
 
-class Terms:
+class TermEditor:
     def __init__(self, library: Library, writer: Writer) -> None:
         self._library, self._writer = library, writer
 

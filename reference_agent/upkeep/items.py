@@ -19,7 +19,7 @@ _KEYS = ("id", "kind", "concept", "heading", "message", "stake", "dismissing", "
 
 
 @dataclass(frozen=True)
-class Side:
+class ItemSide:
     who: str
     says: str  # inline markdown, with its evidence
 
@@ -40,7 +40,7 @@ class Item(Finding):
     """Its message is inline markdown."""
 
     facts: object  # part of the id, so that an item which was closed returns when they change
-    sides: tuple[Side, ...] = ()
+    sides: tuple[ItemSide, ...] = ()
     choices: tuple[ItemChoice, ...] = ()
     own_words: Edit = _NOTE  # where a person's own text goes
     members: tuple["Item", ...] = ()  # that settling a group settles
@@ -69,7 +69,7 @@ class Item(Finding):
         return f"{ItemKind(self.kind).stake} {self.scale}".rstrip()
 
     @property
-    def details(self) -> list[Side]:
+    def details(self) -> list[ItemSide]:
         """The sides that add something to the message."""
         return [side for side in self.sides if side.says.rstrip(".") not in self.message]
 
@@ -105,7 +105,7 @@ def in_groups(items: Iterable[Item]) -> list[Item]:
         return replace(
             group,
             facts=sorted(each.id for each in members),
-            sides=tuple(Side(each.concept, each.message) for each in members[:MEMBERS_SHOWN]),
+            sides=tuple(ItemSide(each.concept, each.message) for each in members[:MEMBERS_SHOWN]),
             choices=tuple(
                 replace(choice, meaning=f"For each of the {len(members):,}: {choice.meaning}")
                 for choice in group.choices

@@ -23,7 +23,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Fetched:
+class FetchedPage:
     url: str  # where the redirects ended
     private: bool  # it lies on a private network, so its links may too
     page: Page | None  # None if the server says that it has not changed
@@ -55,7 +55,7 @@ class Fetcher:
         for transport in self._transports:
             await transport.aclose()
 
-    async def fetch(self, url: str, private: bool) -> Fetched:
+    async def fetch(self, url: str, private: bool) -> FetchedPage:
         """`private`: the user, or a page on a private network, named this URL."""
         for hop in range(MAX_REDIRECTS + 1):
             try:
@@ -66,7 +66,7 @@ class Fetcher:
                 ) from None
             page = await _once(self._answers, url, self._request)
             if not (page and page.moved_to):
-                return Fetched(url, private, page)
+                return FetchedPage(url, private, page)
             url = page.moved_to
         raise Unreadable(f"it redirects more than {MAX_REDIRECTS} times")
 

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from reference_agent.catalog.dialect import word_set
 from reference_agent.web import urls
-from reference_agent.web.fetcher import Fetched, Fetcher
+from reference_agent.web.fetcher import FetchedPage, Fetcher
 from reference_agent.web.pages import PageLink, Refused, Unreadable
 from reference_agent.web.policy import CrawlPolicy
 
@@ -50,10 +50,10 @@ class Frontier:
         paths = [policy.allowed_path_prefixes, policy.denied_path_substrings]
         return [hosts, paths, policy.max_pages, self._depth < policy.max_depth]
 
-    async def levels(self) -> AsyncIterator[list[Fetched | Miss]]:
+    async def levels(self) -> AsyncIterator[list[FetchedPage | Miss]]:
         """The pages at each depth. Call `follow` for them before asking for the next."""
         while self._queue and self._budget:
-            level: list[Fetched | Miss] = []
+            level: list[FetchedPage | Miss] = []
             while self._queue and self._budget:
                 batch = [self._queue.popleft() for _ in range(min(self._budget, len(self._queue)))]
                 results = await asyncio.gather(*(self._fetch(*entry) for entry in batch))
@@ -79,19 +79,19 @@ class Frontier:
         self._offered.update(link.url for link in fresh)
         return fresh[: max(LINKS_OFFERED, 3 * self._budget)]
 
-    def follow(self, source: Fetched, chosen: Iterable[str]) -> None:
+    def follow(self, source: FetchedPage, chosen: Iterable[str]) -> None:
         for url in chosen:
             if url not in self._chosen and url not in self._reached and self.may_follow(url):
                 self._chosen.add(url)
                 self._queue.append((url, source.private))
 
-    async def _fetch(self, url: str, private: bool) -> Fetched | Miss:
+    async def _fetch(self, url: str, private: bool) -> FetchedPage | Miss:
         try:
             return await self._fetcher.fetch(url, private)
         except Unreadable as error:
             return Miss(urls.shown(url), error, is_seed=self._depth == 0)
 
-    def _count(self, result: Fetched | Miss) -> bool:
+    def _count(self, result: FetchedPage | Miss) -> bool:
         """Whether it is new. Neither a second way to a page nor a refusal uses up the budget."""
         if result.address in self._reached:
             return False

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from reference_agent.agents.models import REFUSALS, Judgement, Model, ModelFailure
+from reference_agent.agents.models import SAME_REFUSALS, Judgement, Model, ModelFailure
 from reference_agent.agents.settings import ModelOptions
 from reference_agent.defaults import BYTES_A_TOKEN
 from tests.agents.test_conversation import MISSES, converse, fill
@@ -188,7 +188,7 @@ def test_a_refusal_that_repeats_stops_the_calls(open_model, model_server, name, 
     model_server.respond = lambda request: refusing(f"Not today (request a{len(model_server.requests)}f).")
     model = open_model(name, concurrency=concurrency)
     say_each(model, 40, together=True)
-    assert "Not today" in model.stopped and model.calls < concurrency + REFUSALS
+    assert "Not today" in model.stopped and model.calls < concurrency + SAME_REFUSALS
 
 
 @pytest.mark.parametrize("concurrency", [1, 8])
@@ -196,7 +196,7 @@ def test_a_refusal_that_repeats_is_reported_once(team, concurrency):
     team.model.script(refusing("Not today."))
     [failure] = team.enrich("--concurrency", concurrency, status=1)["failed"]
     assert "Not today." in failure["message"] and team.path("tables/coupons").exists()
-    assert len(team.model.requests) == REFUSALS
+    assert len(team.model.requests) == SAME_REFUSALS
 
 
 def test_a_dry_run_estimates_the_tokens(team):

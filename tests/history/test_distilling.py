@@ -10,7 +10,7 @@ from reference_agent.catalog.claims import BuiltFrom, Claim, Example, JoinsTo, M
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines import dialects
 from reference_agent.errors import UsageError
-from reference_agent.evidence.origins import definitions, history
+from reference_agent.evidence.origins import history, view_filters
 from reference_agent.evidence.origins.history import logs
 from reference_agent.evidence.origins.history.scanning import SLOT, scanner_for
 from reference_agent.evidence.origins.protocol import OriginOptions
@@ -276,19 +276,19 @@ def test_a_shape_has_one_slot_for_each_literal_whatever_the_text(dialect):
 )
 def test_a_view_s_filter_is_usual_only_if_it_is_meant_for_every_question(tmp_path, views, expected):
     given = given_for(club_at(tmp_path / "club.sqlite", f"CREATE VIEW {views}"))
-    assert [claim.statement.condition for claim in definitions.read(given).claims] == expected
+    assert [claim.statement.condition for claim in view_filters.read(given).claims] == expected
 
 
 def test_the_words_in_a_literal_do_not_make_a_filter_an_exclusion(tmp_path):
     more = """
         UPDATE sales SET state = 'it is not void' WHERE state = 'paid';
         CREATE VIEW good_sales AS SELECT * FROM sales WHERE state = 'it is not void'"""
-    assert definitions.read(given_for(club_at(tmp_path / "club.sqlite", more))).claims == []
+    assert view_filters.read(given_for(club_at(tmp_path / "club.sqlite", more))).claims == []
 
 
 @pytest.mark.parametrize("source", ["dev_ann.accounts", "{{ source('club', 'accounts') }}"])
 def test_a_dbt_model_s_filter_counts_compiled_or_not(club, source):
     sql = f"{{{{ config(x=1) }}}} WITH a AS (SELECT * FROM {source}) SELECT id FROM a WHERE NOT is_test"
     model = Claim("attic", BuiltFrom(("accounts",), sql=sql), Origin.DBT)
-    [claim] = definitions.read(replace(club, claims=[model])).claims
+    [claim] = view_filters.read(replace(club, claims=[model])).claims
     assert (claim.table, claim.statement) == ("accounts", UsualFilter("NOT is_test"))

@@ -2,7 +2,7 @@
 
 import pytest
 
-from reference_agent.agents.web.relevance import Mentions, Signs, TableRanking
+from reference_agent.agents.web.relevance import PageMentions, Signs, TableRanking
 from reference_agent.okf.bundle import Bundle
 from tests.support.findings import note
 from tests.support.manifests import model, save_manifest
@@ -116,7 +116,7 @@ def test_a_table_is_found_from_a_page_in_another_language(title, text, table):
     }
     tables["tbl_77"] = Signs(["tbl_77"], ["st"], values=["QUEUED", "RETRYING"])
     tables["wx"] = Signs(["wx"], ["id"], description="Stündliche Messwerte.")
-    assert TableRanking(tables).best(Mentions("https://example.com/p", title, text), 1) == [table]
+    assert TableRanking(tables).best(PageMentions("https://example.com/p", title, text), 1) == [table]
 
 
 @pytest.mark.slow

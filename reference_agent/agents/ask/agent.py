@@ -76,7 +76,7 @@ class Turn:
 
 
 @dataclass(frozen=True)
-class Chatting:
+class ChatSetting:
     """A question in a chat. There, an answer's SQL must also pass `check`, which otherwise only warns."""
 
     earlier: Sequence[Turn]
@@ -85,16 +85,16 @@ class Chatting:
 
 
 async def ask(
-    model: Model, library: Library, question: str, chat: Chatting | None = None
+    model: Model, library: Library, question: str, chat: ChatSetting | None = None
 ) -> Judgement[CitedAnswer]:
-    reader, earlier = _AnswerGuard(library, chat), chat.earlier if chat else ()
+    guard, earlier = _AnswerGuard(library, chat), chat.earlier if chat else ()
     runs = chat.runs if chat else None
     # A follow-up such as "and by month?" names nothing that a search could find.
     topic = shortened(
         " ".join([question, *(turn.question for turn in reversed(earlier))]), MAX_QUERY_CHARACTERS
     )
-    reader.tell("Looking the question up")
-    matches = [reader.told(reader.read_concept)(name) for name in library.best_matches(topic, _READ_AHEAD)]
+    guard.tell("Looking the question up")
+    matches = [guard.told(guard.read_concept)(name) for name in library.best_matches(topic, _READ_AHEAD)]
     message = "\n\n".join(
         [
             f"Question: {question}",
@@ -105,20 +105,20 @@ async def ask(
             *(f"<concept>\n{text}\n</concept>" for text in matches),
         ]
     )
-    write = WriteTool("answer", "Give the final answer, with its citations.", _Arguments, reader.judge)
+    write = WriteTool("answer", "Give the final answer, with its citations.", _Arguments, guard.judge)
     tools: tuple[Callable[..., str], ...] = (
         library.list_folder,
         library.search,
-        reader.read_concept,
+        guard.read_concept,
         library.links,
         library.join_path,
         library.check_sql,
         library.metric_sql,
         *([runs.run_sql] if runs else []),
     )
-    reader.tell("Asking the model")
+    guard.tell("Asking the model")
     return await model.converse(
-        prompt("ask", bool(runs)), message, write, list(map(reader.told, tools)), MAX_CALLS
+        prompt("ask", bool(runs)), message, write, list(map(guard.told, tools)), MAX_CALLS
     )
 
 
@@ -141,7 +141,7 @@ def _earlier(turn: Turn) -> str:
 class _AnswerGuard:
     """Remembers what the model was shown, since only that can be cited."""
 
-    def __init__(self, library: Library, chat: Chatting | None) -> None:
+    def __init__(self, library: Library, chat: ChatSetting | None) -> None:
         self._library, self._chat = library, chat
         self._shown: dict[str, list[str]] = defaultdict(list)
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from reference_agent.agents.models import Judgement, Model, WriteTool, prompt
 from reference_agent.agents.read_tools import cut, read_tools
-from reference_agent.agents.web.relevance import Mentions, Signs, TableRanking, leaf
+from reference_agent.agents.web.relevance import PageMentions, Signs, TableRanking, leaf
 from reference_agent.catalog import Table
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.documents.definitions.fields import definitions_in
@@ -41,7 +41,7 @@ class WebAgent:
         """One for each part. `earlier` names the References that this page has added to before."""
         pieces, messages = parts(page.text), []
         for number, piece in enumerate(pieces, 1):
-            mentions = Mentions(page.address, page.title, piece)
+            mentions = PageMentions(page.address, page.title, piece)
             position = f" (part {number} of {len(pieces)})" if len(pieces) > 1 else ""
             offered = [f"{link.url} {link.text[:80]}" for link in links if number == 1]
             sections = [
@@ -82,7 +82,7 @@ class WebAgent:
         tool = WriteTool("record_findings", purpose, PageSubmission, judgement)
         return await self._model.converse(prompt("web"), message, tool, self._read_tools)
 
-    def _tables(self, mentions: Mentions) -> str:
+    def _tables(self, mentions: PageMentions) -> str:
         if not self._knowledge.catalog.by_id:
             return "The bundle has no tables."
         catalog, lines = self._knowledge.catalog, []
@@ -122,7 +122,7 @@ class WebAgent:
         description = self._concepts[concept_id].text("description")
         return Signs((table.name, self._title(concept_id)), list(table.by_name), values, description)
 
-    def _other_concepts(self, mentions: Mentions, earlier: Collection[str]) -> list[str]:
+    def _other_concepts(self, mentions: PageMentions, earlier: Collection[str]) -> list[str]:
         references: list[tuple[float, str]] = []
         others: list[tuple[float, str]] = []
         for name, document in self._concepts.items():
@@ -142,7 +142,7 @@ class WebAgent:
             )
         ]
 
-    def _defined(self, mentions: Mentions) -> list[str]:
+    def _defined(self, mentions: PageMentions) -> list[str]:
         """The metrics that a formula may name, as far as the page mentions them."""
         held = (same[0] for same in definitions_in(self._concepts).values() if not same[0].is_segment)
         shares = ((mentions.share_of(each.name.replace("_", " ")), each) for each in held)

@@ -22,7 +22,7 @@ _SHORTEST_STEM = 4
 _COGNATE = 6  # first letters that related words share, as `transaction` and `transakcja` do
 
 
-class Mentions:
+class PageMentions:
     """The phrases of a page, by how prominent they are."""
 
     def __init__(self, address: str, title: str, text: str) -> None:
@@ -75,7 +75,7 @@ class TableRanking:
             sign for signs in (*self._values.values(), *self._about.values()) for sign in signs
         )
 
-    def best(self, mentions: Mentions, limit: int) -> list[str]:
+    def best(self, mentions: PageMentions, limit: int) -> list[str]:
         # A column, value or subject that many tables have says little about any of them.
         telling = {name: 1 / count for name, count in self._tables_with.items() if leaf(name) in mentions}
 

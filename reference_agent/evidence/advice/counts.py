@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from reference_agent.catalog.claims import Obstacle, Verdict
-from reference_agent.evidence.claims.conditions import bracketed
+from reference_agent.evidence.claims.conditions import enclosed
 from reference_agent.evidence.claims.counting import ExceptionCounter, RowTest
 
 
@@ -20,7 +20,7 @@ class Counts:
 
     def share_failing(self, condition: str, where: str = "") -> float | None:
         """Of the rows, those that a filter leaves out."""
-        test = RowTest(self.counter.catalog.dialect.is_true(bracketed(condition)), where)
+        test = RowTest(self.counter.catalog.dialect.is_true(enclosed(condition)), where)
         return self._share(self.counter.rows([test])[0])
 
     def groups_failing(self, columns: Sequence[str], condition: str) -> float | None:

@@ -21,10 +21,10 @@ from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.engines.protocol import Source
 from reference_agent.evidence.claims import value_lists
 from reference_agent.evidence.claims.conditions import (
-    bracketed,
     columns_in,
     condition_problem,
     conditions_of,
+    enclosed,
     never_null,
 )
 from reference_agent.evidence.claims.counting import ExceptionCounter, RowTest
@@ -106,7 +106,7 @@ class _Checker:
             case RowRule():
                 return RowTest(statement.condition, statement.where)
             case UsualFilter():
-                return RowTest(self._catalog.dialect.is_true(bracketed(statement.condition)))
+                return RowTest(self._catalog.dialect.is_true(enclosed(statement.condition)))
 
     def judged(self, claim: Claim, counted: Verdict) -> Verdict:
         """What a count of exceptions means for this claim."""

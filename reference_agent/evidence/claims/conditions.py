@@ -22,14 +22,15 @@ def conditions_of(statement: Statement) -> list[str]:
     return found
 
 
-def bracketed(condition: str) -> str:
-    return f"({condition}\n)"  # it may end in a comment
+def enclosed(condition: str) -> str:
+    """In brackets, which close even if it ends in a comment."""
+    return f"({condition}\n)"
 
 
 def condition_problem(condition: str, table: Table, catalog: Catalog) -> str:
     """Why this may not be run; empty if it may."""
     alias = catalog.dialect.quote(table.name)
-    query = f"SELECT 1 FROM {table.sql_name} AS {alias} WHERE {bracketed(condition)}"
+    query = f"SELECT 1 FROM {table.sql_name} AS {alias} WHERE {enclosed(condition)}"
     if found := review(query, Knowledge(catalog), rules=SAFETY):
         return found[0].text
     tree = _parsed(condition, catalog.dialect.name)

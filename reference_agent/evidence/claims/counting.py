@@ -7,7 +7,7 @@ from functools import cached_property
 from reference_agent.catalog import Catalog, Dialect, Profile, Table
 from reference_agent.catalog.claims import JoinsTo, Key, Obstacle, Outcome, Verdict
 from reference_agent.engines.protocol import NotAffordable, QueryError, Source
-from reference_agent.evidence.claims.conditions import bracketed
+from reference_agent.evidence.claims.conditions import enclosed
 from reference_agent.evidence.privacy.scrubbing import scrubbed
 from reference_agent.evidence.profile.scope import affordable_scopes
 from reference_agent.evidence.traps.allowance import Allowance
@@ -77,7 +77,7 @@ class ExceptionCounter:
         selected = ", ".join(
             f"{value} AS {alias}" for value, alias in zip(values, _aliases(columns), strict=True)
         )
-        filters = [f"{value} IS NOT NULL" for value in values] + ([bracketed(where)] if where else [])
+        filters = [f"{value} IS NOT NULL" for value in values] + ([enclosed(where)] if where else [])
         return f"SELECT {prefix}{selected} FROM {origin} WHERE {' AND '.join(filters)}"
 
     def _ask(self, sql: str, pairs: int = 1) -> list[Verdict]:
@@ -101,9 +101,9 @@ class ExceptionCounter:
 
 
 def _counts(test: RowTest, dialect: Dialect) -> str:
-    condition = bracketed(test.condition)
+    condition = enclosed(test.condition)
     # CASE, unlike AND, promises not to evaluate the condition on the other rows.
-    skipped = f"WHEN {dialect.is_not_true(bracketed(test.where))} THEN NULL " if test.where else ""
+    skipped = f"WHEN {dialect.is_not_true(enclosed(test.where))} THEN NULL " if test.where else ""
     return (
         f"COUNT(CASE {skipped}WHEN {condition} IS NOT NULL THEN 1 END), "
         f"COUNT(CASE {skipped}WHEN NOT {condition} THEN 1 END)"

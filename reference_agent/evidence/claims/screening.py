@@ -8,7 +8,7 @@ from dataclasses import replace
 from reference_agent.catalog import Catalog, Table, TableRef
 from reference_agent.catalog.claims import Claim, Example, JoinsTo, Metric, Place, Values, Withheld
 from reference_agent.catalog.knowledge import Knowledge
-from reference_agent.evidence.claims.conditions import bracketed, compared_with_literals, conditions_of
+from reference_agent.evidence.claims.conditions import compared_with_literals, conditions_of, enclosed
 from reference_agent.evidence.privacy.columns import withheld_columns
 from reference_agent.sql.checks.examples import private_literal
 from reference_agent.sql.checks.query import Query
@@ -56,10 +56,10 @@ class Screen:
             conditions.append((statement.to_table, statement.to_where))
         if isinstance(statement, Example) and statement.sql:
             others = self._read_by(statement.sql)
-            conditions += [(ref, bracketed(statement.sql)) for ref in (claim.table, *others)]
+            conditions += [(ref, enclosed(statement.sql)) for ref in (claim.table, *others)]
         if isinstance(statement, Metric) and statement.defined_as:
             refs = claim.table, *statement.other_tables
-            conditions += [(ref, bracketed(sql)) for ref in refs for sql in statement.defined_as.sql_parts]
+            conditions += [(ref, enclosed(sql)) for ref in refs for sql in statement.defined_as.sql_parts]
         if isinstance(statement, JoinsTo) and statement.on:
             conditions += [(claim.table, statement.on), (statement.to_table, statement.on)]
         quoted = set()

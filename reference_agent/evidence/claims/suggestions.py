@@ -9,7 +9,7 @@ from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.suggestions import Suggestion
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.engines.protocol import Row, Source
-from reference_agent.evidence.claims.conditions import bracketed, columns_in
+from reference_agent.evidence.claims.conditions import columns_in, enclosed
 from reference_agent.evidence.claims.screening import Screen
 from reference_agent.evidence.joins.meter import Meter
 from reference_agent.evidence.joins.stated import measure_stated
@@ -35,7 +35,7 @@ def trap_query(trap: Trap, table: Table, knowledge: Knowledge) -> str:
     dialect, scope = knowledge.catalog.dialect, knowledge.profile(table).example_filter
     rows = f"FROM {table.sql_name} AS {dialect.quote(table.name)}" + (f" WHERE {scope}" if scope else "")
     if trap.filter:
-        return f"SELECT COUNT(*), COUNT(CASE WHEN {bracketed(trap.filter)} THEN 1 END) {rows}"
+        return f"SELECT COUNT(*), COUNT(CASE WHEN {enclosed(trap.filter)} THEN 1 END) {rows}"
     if trap.kind is not TrapKind.DUPLICATES:
         return ""
     key = ", ".join(dialect.dotted(table.by_name[name].path) for name in trap.key)

@@ -42,7 +42,7 @@ def follow(
     """`privacy` with all that follows from it. `tables` are the `known_tables`."""
     marks = set(map(lineage.column, map(ColumnRef._make, privacy.marked)))
     start = replace(privacy, followed={}, marked=frozenset(_with_parts(marks, tables, catalog)))
-    flow = _Flow(catalog, lineage, tables, start, profiles, joins)
+    flow = _Spreading(catalog, lineage, tables, start, profiles, joins)
     return replace(
         privacy,
         followed=flow.followed(),
@@ -78,7 +78,7 @@ def _in_lower_case(table: Table) -> Table:
     )
 
 
-class _Flow:
+class _Spreading:
     def __init__(
         self,
         catalog: Catalog,

@@ -32,7 +32,7 @@ _BEFORE_A_NAME = {"IF", "NOT", "EXISTS", "ONLY", "TEMP", "TEMPORARY", "UNLOGGED"
 
 
 @dataclass(frozen=True)
-class Part:
+class ScriptPart:
     """One statement."""
 
     whole: slice  # with its comments and its semicolon
@@ -41,7 +41,7 @@ class Part:
     makes: set[str]  # the tables and variables that it makes or changes, in lower case
 
 
-def parts_of(text: str, dialect: Dialect) -> Iterator[Part]:
+def parts_of(text: str, dialect: Dialect) -> Iterator[ScriptPart]:
     """Raises `QueryError` for an unclosed quote."""
     plain = _without_client_commands(text)
     statements = split(plain, dialect)
@@ -62,7 +62,7 @@ def parts_of(text: str, dialect: Dialect) -> Iterator[Part]:
         own = plain[start:done]
         whole = slice(done - len(own.lstrip()), start + len(own.rstrip()))
         query = slice(found[0].start, found[-1].end + 1) if found else None
-        yield Part(whole, query, statement.comments, _made_by(tokens, words))
+        yield ScriptPart(whole, query, statement.comments, _made_by(tokens, words))
 
 
 def _word(token: Token) -> str:

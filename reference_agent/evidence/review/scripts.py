@@ -11,7 +11,7 @@ from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.engines.protocol import QueryError
 from reference_agent.engines.statements import depths, tokens_of
 from reference_agent.evidence.review import review
-from reference_agent.evidence.review.script_parts import Part, parts_of
+from reference_agent.evidence.review.script_parts import ScriptPart, parts_of
 from reference_agent.findings import Finding, FullRepair
 from reference_agent.sql.checks import MISNAMED, OF_CHECK, name_of
 from reference_agent.sql.lenient import as_literals, resolve_leniently
@@ -48,7 +48,7 @@ def silenced_by(texts: Iterable[str]) -> set[str]:
 
 
 def _in_statement(
-    text: str, part: Part, line: int, knowledge: Knowledge, made: Collection[str]
+    text: str, part: ScriptPart, line: int, knowledge: Knowledge, made: Collection[str]
 ) -> Iterator[Finding]:
     assert part.query
     sql, dialect, silenced = text[part.query], knowledge.catalog.dialect, silenced_by(part.comments)

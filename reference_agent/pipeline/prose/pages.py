@@ -14,7 +14,7 @@ from reference_agent.okf.markup import count
 from reference_agent.pipeline.prose.page_writer import PageWriter
 from reference_agent.pipeline.run import Run
 from reference_agent.store.state import fingerprint
-from reference_agent.web.fetcher import Fetched, Fetcher
+from reference_agent.web.fetcher import FetchedPage, Fetcher
 from reference_agent.web.frontier import Frontier, Miss
 from reference_agent.web.hosts import Network, proxy_for
 from reference_agent.web.pages import Page, PageLink, Unreadable
@@ -58,7 +58,7 @@ class PageReader:
                 for miss in (result for result in level if isinstance(result, Miss)):
                     # Every site has dead links, so only a seed fails the run.
                     self.report_miss(miss.address, miss.error, fails=miss.is_seed)
-                arrived = [result for result in level if isinstance(result, Fetched)]
+                arrived = [result for result in level if isinstance(result, FetchedPage)]
                 for fetched in arrived:
                     if fetched.page is None:
                         self._count_unchanged(self._records[fetched.address])

@@ -9,7 +9,7 @@ from reference_agent.evidence.definitions.running import Result
 from reference_agent.okf import markup
 from reference_agent.store.definitions import DefinitionResults
 from reference_agent.upkeep.finders.known import Known
-from reference_agent.upkeep.items import Item, ItemChoice, Side
+from reference_agent.upkeep.items import Item, ItemChoice, ItemSide
 from reference_agent.upkeep.kinds import ItemKind
 
 
@@ -36,7 +36,7 @@ def _broken(definition: Definition, problem: str) -> Item:
         definition.concept,
         f"The definition in {markup.code(f'{definition.concept}.md')} fails. {cause}",
         facts=(as_a_persons(definition), problem),
-        sides=(Side(definition.origin.speaker, in_words(definition)), Side("the test", cause)),
+        sides=(ItemSide(definition.origin.speaker, in_words(definition)), ItemSide("the test", cause)),
     )
 
 
@@ -46,7 +46,7 @@ def _differing(strongest: Definition, ran: Sequence[tuple[Definition, Result]]) 
         is_elsewhere = definition.concept not in ("", strongest.concept)
         who = definition.origin.speaker + (f" ({definition.concept})" if is_elsewhere else "")
         gives = f", which gives {result.figure}" if result.figure else ""
-        sides.append(Side(who, in_words(definition) + gives))
+        sides.append(ItemSide(who, in_words(definition) + gives))
         totals.append(f"{result.figure} by {markup.literal(who)}" if result.figure else "")
         name = definition.origin.value
         name += f"-{len(choices) + 1}" if name in choices else ""

@@ -20,7 +20,7 @@ from reference_agent.okf.schema import shown_name
 from reference_agent.store.draft import Draft
 from reference_agent.store.ownership import digest
 from reference_agent.upkeep.finders.known import Known
-from reference_agent.upkeep.items import Item, ItemChoice, Side
+from reference_agent.upkeep.items import Item, ItemChoice, ItemSide
 from reference_agent.upkeep.kinds import ItemKind
 
 
@@ -41,8 +41,8 @@ def _refuted(concept_id: str, message: str, checked: CheckedClaim) -> Item:
     scale = round(math.log10(verdict.exceptions)) if verdict.exceptions else None
     facts = claim.origin, claim.statement, verdict.unlisted, scale
     sides = (
-        Side(claim.origin.speaker, wording.stated(claim.statement)),
-        Side("the data", wording.refutation(checked)),
+        ItemSide(claim.origin.speaker, wording.stated(claim.statement)),
+        ItemSide("the data", wording.refutation(checked)),
     )
     return Item(ItemKind.REFUTED, concept_id, message, facts=facts, sides=sides)
 
@@ -54,7 +54,7 @@ def _disagreement(concept_id: str, message: str, claims: tuple[CheckedClaim, ...
         said, speaker = claim.statement, claim.origin.speaker
         who = f"{speaker} ({claim.place.title or claim.place.address})" if claim.place.address else speaker
         says = markup.literal(said.text) if isinstance(said, Description) else wording.stated(said)
-        item = replace(item, sides=(*item.sides, Side(who, says)))
+        item = replace(item, sides=(*item.sides, ItemSide(who, says)))
         if isinstance(said, Description):
             edit = _description(said.column, said.text)
             meaning = (
@@ -95,7 +95,7 @@ def changed_sources(known: Known) -> Iterator[Item]:
                 concept_id,
                 found.message,
                 facts=(found.column, source, edit),
-                sides=(Side("a person", edit), Side("the source", markup.literal(source))),
+                sides=(ItemSide("a person", edit), ItemSide("the source", markup.literal(source))),
                 choices=(
                     ItemChoice(
                         "edit",

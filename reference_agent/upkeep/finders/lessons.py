@@ -14,7 +14,7 @@ from reference_agent.okf import markup
 from reference_agent.sql.checks import WARNINGS
 from reference_agent.store.suggestions import waiting
 from reference_agent.upkeep.finders.known import Known
-from reference_agent.upkeep.items import Item, ItemChoice, Side
+from reference_agent.upkeep.items import Item, ItemChoice, ItemSide
 from reference_agent.upkeep.kinds import ItemKind
 
 _ACCEPTING = {
@@ -44,7 +44,10 @@ def lesson_items(known: Known) -> Iterator[Item]:
                 query.concept,
                 f"The query for “{markup.literal(query.question)}” fails. {cause}",
                 facts=(query.sql, query.problem),
-                sides=(Side("the query", markup.code(markup.one_line(query.sql))), Side("the test", cause)),
+                sides=(
+                    _query_side(query.sql),
+                    ItemSide("the test", cause),
+                ),
                 choices=(_RETIRING,),
             )
     for each in waiting(workspace.state):
@@ -69,16 +72,20 @@ def _accepting(suggestion: Suggestion) -> ItemChoice:
     return ItemChoice("accept", "Accept it", _ACCEPTING["note"], Edit("note", note))
 
 
-def _sides(suggestion: Suggestion, knowledge: Knowledge) -> Iterator[Side]:
+def _query_side(sql: str) -> ItemSide:
+    return ItemSide("the query", markup.code(markup.one_line(sql)))
+
+
+def _sides(suggestion: Suggestion, knowledge: Knowledge) -> Iterator[ItemSide]:
     if suggestion.kind == "query":
-        yield Side("the query", markup.code(markup.one_line(suggestion.sql)))
+        yield _query_side(suggestion.sql)
         for finding in review(suggestion.sql, knowledge, rules=WARNINGS)[:5]:
-            yield Side("check", markup.literal(finding.text))
+            yield ItemSide("check", markup.literal(finding.text))
     if suggestion.definition:
         for known in knowledge.definitions.get(suggestion.definition.name, ())[:1]:
-            yield Side(f"it would replace {known.concept}, by {known.origin.speaker}", in_words(known))
+            yield ItemSide(f"it would replace {known.concept}, by {known.origin.speaker}", in_words(known))
     if (said := suggestion.objection) and (table := knowledge.catalog.by_id.get(suggestion.concept)):
         for target in targets_in(table, knowledge, ()):
             if (target.about, target.subject) == (said.about, said.subject) and target.witness:
-                yield Side(target.witness.speaker, f"stands behind the {said.about}")
-    yield Side("the test", outcome(suggestion))
+                yield ItemSide(target.witness.speaker, f"stands behind the {said.about}")
+    yield ItemSide("the test", outcome(suggestion))

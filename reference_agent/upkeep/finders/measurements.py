@@ -22,7 +22,7 @@ from reference_agent.okf import markup
 from reference_agent.sql.joins import on_clause
 from reference_agent.store.joins import statement_of
 from reference_agent.upkeep.finders.known import Known
-from reference_agent.upkeep.items import Item, ItemChoice, Side
+from reference_agent.upkeep.items import Item, ItemChoice, ItemSide
 from reference_agent.upkeep.kinds import ItemKind
 
 _CONFIRMING = "The page gives that advice, and a query that ignores it gets a warning when it is checked."
@@ -36,7 +36,7 @@ def suspected_traps(known: Known) -> Iterator[Item]:
             is_asked_there = trap.identity not in objections or not trap.is_objected_to
             if trap.carried_from and (is_asked_there or _is_suspected(known, trap.carried_from, trap.kind)):
                 continue
-            against = Side("the doubt", markup.literal(trap.doubt))
+            against = ItemSide("the doubt", markup.literal(trap.doubt))
             if trap.identity in objections:
                 against = _models_side(objections[trap.identity])
             doubt = f"The model doubts it: {against.says}" if trap.identity in objections else against.says
@@ -51,7 +51,7 @@ def suspected_traps(known: Known) -> Iterator[Item]:
                 f"{label(trap)}? {markup.literal(trap.evidence)} {doubt}",
                 facts=trap.identity,
                 cause=f"{label(trap)} in {markup.code(known.catalog.by_ref[ref].name)}, on {columns}?",
-                sides=(Side("the advice, if it is a trap", advice), against, *_meaning(trap)),
+                sides=(ItemSide("the advice, if it is a trap", advice), against, *_meaning(trap)),
                 choices=(
                     ItemChoice("confirm", "It is a trap", _CONFIRMING, ConfirmsTrap(named)),
                     ItemChoice("reject", "It is no trap", "Takes it off the page for good.", NoTrap(named)),
@@ -59,9 +59,9 @@ def suspected_traps(known: Known) -> Iterator[Item]:
             )
 
 
-def _meaning(trap: Trap) -> list[Side]:
+def _meaning(trap: Trap) -> list[ItemSide]:
     form = TRAP_FORMS.get(trap.kind)
-    return [Side(f"what “{label(trap)}” means", form.meaning)] if form else []
+    return [ItemSide(f"what “{label(trap)}” means", form.meaning)] if form else []
 
 
 def _is_suspected(known: Known, table: str, kind: TrapKind) -> bool:
@@ -69,8 +69,8 @@ def _is_suspected(known: Known, table: str, kind: TrapKind) -> bool:
     return bool(document and any(trap.kind is kind for trap in suspected(traps_in(document))))
 
 
-def _models_side(reason: str) -> Side:
-    return Side("the model", markup.literal(reason) or "Its reason is withheld.")
+def _models_side(reason: str) -> ItemSide:
+    return ItemSide("the model", markup.literal(reason) or "Its reason is withheld.")
 
 
 def objections(known: Known) -> Iterator[Item]:
@@ -84,7 +84,7 @@ def objections(known: Known) -> Iterator[Item]:
                 key = knowledge.profile(table).key
                 if ",".join(key) == said.subject and not witness_of_key(table, knowledge):
                     message = f"Is {markup.codes(key, 8)} the key? The model doubts it: {against.says}"
-                    sides = Side("the data", "no two rows have the same values there"), against
+                    sides = ItemSide("the data", "no two rows have the same values there"), against
                     yield Item(ItemKind.DOUBTED_KEY, concept_id, message, facts=key, sides=sides)
             for join in known.joins.touching(ref) if said.about == "join" else ():
                 is_live = join.table in catalog.ids and join.to_table in catalog.ids
@@ -95,7 +95,7 @@ def objections(known: Known) -> Iterator[Item]:
                         catalog.ids[join.table],
                         f"Is {clause} a join? The model doubts it: {against.says}",
                         facts=(join.identity, join.on),
-                        sides=(Side("the data", join_text.short_match(join)), against),
+                        sides=(ItemSide("the data", join_text.short_match(join)), against),
                         choices=_keep_or_reject(join),
                     )
 
@@ -132,7 +132,7 @@ def _weakened(concept_id: str, join: Join, clause: str) -> Item:
         f"{clause}: {warning}",
         cause=cause_of_weakening(join),
         facts=(join.identity, join.on, join.had_unique_parent, round(join.match or 0, 1)),
-        sides=(Side("the bundle", f"{clause} ({join.origin.basis})"), Side("the data", warning)),
+        sides=(ItemSide("the bundle", f"{clause} ({join.origin.basis})"), ItemSide("the data", warning)),
         choices=_keep_or_reject(join),
     )
 
@@ -154,7 +154,7 @@ def _ambiguous(concept_id: str, tie: Sequence[Join], knowledge: Knowledge) -> It
             "" if rows is None else f"a table of {markup.count(rows, 'row')}",
             f"in the layer {layer}" if layer else "",
         )
-        sides.append(Side(name, ", ".join(filter(None, facts))))
+        sides.append(ItemSide(name, ", ".join(filter(None, facts))))
         meaning = f"Adds the join from {markup.codes(join.columns)} to {markup.code(column)}."
         choices.append(ItemChoice(name, f"It refers to {name}", meaning, statement_of(join)))
     return Item(

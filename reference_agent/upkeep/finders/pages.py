@@ -16,7 +16,7 @@ from reference_agent.store.draft import subject_of
 from reference_agent.store.workspace import Workspace
 from reference_agent.upkeep.chores import still_stands
 from reference_agent.upkeep.finders.known import Known
-from reference_agent.upkeep.items import Item, ItemChoice, Side
+from reference_agent.upkeep.items import Item, ItemChoice, ItemSide
 from reference_agent.upkeep.kinds import ItemKind
 from reference_agent.upkeep.prose import prose_of
 from reference_agent.upkeep.records import Doubt, doubts_in
@@ -40,7 +40,7 @@ def doubts(known: Known) -> Iterator[Item]:
             doubt.concepts[0],
             f"{doubt.message} {doubt.explanation}".strip(),
             facts=doubt.key,
-            sides=tuple(map(Side, doubt.concepts, map(markup.literal, texts))),
+            sides=tuple(map(ItemSide, doubt.concepts, map(markup.literal, texts))),
             choices=tuple(_preferring(doubt, at, known.workspace) for at in (0, 1)),
         )
 
@@ -71,12 +71,12 @@ def outdated_reviews(known: Known) -> Iterator[Item]:
                 f"{markup.literal(name_of_actor(actor))} reviewed it on {reviewed.date()}, "
                 f"and it changed on {changed.date()}.",
                 facts=changed,
-                sides=(Side(name_of_actor(writer), last.strip()), *changes),
+                sides=(ItemSide(name_of_actor(writer), last.strip()), *changes),
                 choices=(ItemChoice("reviewed", "I have checked it", meaning, Reviewed()),),
             )
 
 
-def _decided_since(known: Known, concept_id: str, moment: datetime) -> list[Side]:
+def _decided_since(known: Known, concept_id: str, moment: datetime) -> list[ItemSide]:
     state, sides = known.workspace.state, []
     for claim in state.decisions.on(subject_of(concept_id, known.workspace.concepts[concept_id])):
         signature = signature_of(claim)
@@ -86,7 +86,7 @@ def _decided_since(known: Known, concept_id: str, moment: datetime) -> list[Side
             says = markup.shortened(in_words(claim), _CHARACTERS)
             if isinstance(claim.statement, Edit) and (old := replaced_by(claim, state)):
                 says += f" Before: “{markup.shortened(old, _CHARACTERS)}”"
-            sides.append(Side(name_of_actor(signature.by), says))
+            sides.append(ItemSide(name_of_actor(signature.by), says))
     return sides
 
 

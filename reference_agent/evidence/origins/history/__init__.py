@@ -17,7 +17,7 @@ from reference_agent.evidence.origins.history.metrics import Metrics
 from reference_agent.evidence.origins.history.queries import read_query
 from reference_agent.evidence.origins.history.sieve import Sieve
 from reference_agent.evidence.origins.history.tally import LogTally
-from reference_agent.evidence.origins.history.use import Uses
+from reference_agent.evidence.origins.history.use import UseTally
 from reference_agent.evidence.origins.protocol import OriginInput, OriginReport
 from reference_agent.okf.markup import count
 from reference_agent.sql.parsing import UnreadableSql
@@ -78,7 +78,7 @@ def _distil(
     habits = Habits(tally.accounts, given.claims)
     joins = Joins(habits, catalog, given.profiles)
     filters, metrics = Filters(habits), Metrics(habits, catalog)
-    examples, uses = Examples(habits, catalog, literals, given.profiles), Uses(habits, catalog)
+    examples, uses = Examples(habits, catalog, literals, given.profiles), UseTally(habits, catalog)
 
     variants = sorted(tally.variants(), key=lambda v: (-len(v.runs), -v.runs.total(), v.sql))
     unreadable = tally.unreadable

@@ -21,7 +21,7 @@ _MUCH = 1 / 3  # of the weight of the most read table, or of the column's own ta
 _DOUBT = 2  # what was said last time stands until the weight is off by this factor
 
 
-class Uses:
+class UseTally:
     def __init__(self, habits: Habits, catalog: Catalog) -> None:
         self._habits, self._catalog = habits, catalog
         self._columns: dict[TableRef, dict[str, Support]] = defaultdict(lambda: defaultdict(Support))

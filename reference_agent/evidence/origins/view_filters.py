@@ -33,7 +33,7 @@ _REFERENCE = re.compile(r"""\{\{\s*(?:ref|source)\((?:[^()]*,)?\s*['"]([^'"()]+)
 _SETTINGS = re.compile(r"\{\{\s*config\(.*?\)\s*\}\}|\{#.*?#\}", re.DOTALL)
 
 
-class _Definition(ParsedQuery):
+class _ViewQuery(ParsedQuery):
     def tests(self) -> Iterator[tuple[exp.Select, exp.Expr]]:
         """Not those that pick the rows of a list to leave out, nor the test for a missing partner."""
         flow = trace(self.names)
@@ -84,18 +84,18 @@ def read(given: OriginInput) -> OriginReport:
 def _filters_by_table(given: OriginInput) -> dict[TableRef, dict[TableRef, dict[FilterMeaning, Filter]]]:
     """For each table, the filters of each view or model that reads it."""
     found: dict[TableRef, dict[TableRef, dict[FilterMeaning, Filter]]] = defaultdict(dict)
-    definitions = list(_definitions(given.catalog, given.claims))
-    literals = Literals(given.profiles if definitions else {}, given.privacy)
-    for reader, inputs, sql in definitions:
+    readers = list(_views_and_models(given.catalog, given.claims))
+    literals = Literals(given.profiles if readers else {}, given.privacy)
+    for reader, inputs, sql in readers:
         with suppress(UnreadableSql, RecursionError):
             names = resolve(sql, given.catalog, partial(_input_named, inputs))
-            filters = sorted(filters_in(query := _Definition(names, given.catalog, literals)))
+            filters = sorted(filters_in(query := _ViewQuery(names, given.catalog, literals)))
             for ref in query.tables - {reader.ref}:
                 found[ref][reader.ref] = {each.meaning: each for each in filters if each.table == ref}
     return found
 
 
-def _definitions(catalog: Catalog, claims: Sequence[Claim]) -> Iterator[tuple[Table, list[Table], str]]:
+def _views_and_models(catalog: Catalog, claims: Sequence[Claim]) -> Iterator[tuple[Table, list[Table], str]]:
     """Each view or model, what it reads, and its SQL."""
     models = {c.table: c.statement for c in claims if isinstance(c.statement, BuiltFrom) and c.statement.sql}
     for table in catalog.tables:
