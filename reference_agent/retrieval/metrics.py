@@ -1,6 +1,7 @@
 """`metric`: SQL for a bundle's metrics, with no model and no connection."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -47,7 +48,9 @@ def metric_sql(graph: TableGraph, names: Sequence[str], by: Sequence[str], where
     for name in unknown - suggested.keys():
         files = graph.cache.query("SELECT id FROM files WHERE id LIKE ?", f"%{name}")
         for concept_id in (each for (each,) in files if name_of(each) == name and each not in graph.refs):
-            raise UsageError(f"{concept_id}.md is deprecated, or its frontmatter has no `{DEFINITION_KEY}`.")
+            why = re.search(r"It has no query here, since .*?\.(?![\w`])", graph.document(concept_id).body)
+            lacks = f"{concept_id}.md is deprecated, or its frontmatter has no `{DEFINITION_KEY}`."
+            raise UsageError(f"{concept_id}.md only describes it. {why[0]}" if why else lacks)
     if not (graph.definitions or suggested):
         raise UsageError("The bundle has no definitions. They come from dbt, history, pages or a person.")
     words = " ".join([*(f'"{definition_name(each)}"' for each in (*names, *where)), *by, *where])

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 
+import reference_agent
 from reference_agent.documents.definitions.fields import DEFINITION_KEY
 from tests.support.manifests import model, save_manifest
 
@@ -119,9 +120,19 @@ def test_an_edited_definition_stays_and_is_a_persons(team, night):
         ({"kind": "derived", "expr": "(", "metrics": [{"name": "a"}]}, "cannot be read"),
     ],
 )
-def test_what_no_definition_can_express_stays_prose(night, params, reason):
+def test_what_no_definition_can_express_stays_prose(team, night, params, reason):
     document = night(metric("a"), metric("odd", **params))["odd"]
     assert reason in document.body and DEFINITION_KEY not in document.fields
+    with pytest.raises(reference_agent.UsageError, match=reason):
+        reference_agent.metric(team.bundle, "odd")
+
+
+def test_a_metric_by_period_tells_that_it_lists_no_empty_one(team, night):
+    with closing(sqlite3.connect(team.database)) as database:
+        database.execute("ALTER TABLE orders ADD ordered_on DATE DEFAULT '2024-01-02'")
+    night(metric("a", measure={"name": "total", "join_to_timespine": True}))
+    notes = [reference_agent.metric(team.bundle, "a", by=by).notes for by in ([], "ordered_on:day")]
+    assert ["Periods with no rows" in " ".join(each) for each in notes] == [False, True]
 
 
 def value_of(team, document):

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from reference_agent.catalog import Origin
 from reference_agent.catalog.definitions import Definition, definition_name
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.traps import TrapKind
@@ -107,6 +108,8 @@ class _Compiler:
                 self._notes.append(
                     f"`{name}` asks for rows that `{table}` leaves out ({trap.kind}), and has them."
                 )
+        if any(each.grain for each in asked) and any(d.origin is Origin.DBT for d in self._expander.used):
+            self._notes.append("Periods with no rows are not listed, even where dbt joins a time spine.")
         notes = [*self._on_definitions(), *self._notes, *self._warnings(sql, totals, silenced)]
         sql = f"-- check: ignore {', '.join(silenced)}\n{sql}" if silenced else sql
         return MetricSql(sql, list(dict.fromkeys(notes)))
