@@ -4,7 +4,7 @@ The viewer gets the moves as data. `viewer/js/join-paths.js` repeats only `Plann
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from heapq import heappop, heappush
@@ -30,6 +30,7 @@ _ALL_ROWS_LOST = 500
 _UNMEASURED = 500
 _SMALL_TABLE = 100  # of two parents, the one with more rows tells more about a row
 _CODE_LIST = 4  # columns at most, such as a key, a label and two dates
+_FEW_ROWS = 3  # where chance gives fewer than these, it often gives none
 _ONE_FOR_EACH_KEY = (TrapKind.VERSIONS, TrapKind.SNAPSHOT, TrapKind.DUPLICATES)
 
 
@@ -77,6 +78,45 @@ def why_empty(knowledge: Knowledge, join: Join) -> str:
     return ""
 
 
+class Overlap(NamedTuple):
+    """How much of its two tables a step joins. What is not measured counts as all."""
+
+    needed: float = 0  # the share of its first table that must be reached, for rows to be likely
+    most: float = 1  # the share of its second table that has a partner
+    gain: float = 1  # the share of that which is reached, for each share of the first
+
+
+def overlap_of(knowledge: Knowledge, step: Step) -> Overlap:
+    join, tables = step.join, knowledge.catalog.by_ref
+    children, parents = (knowledge.profile(tables[ref]).rows for ref in (join.table, join.to_table))
+    if not (children and parents and join.match) or join.scope:
+        return Overlap()
+    matched = max(join.match * (1 - _null_share(knowledge, join)), 1 / children)
+    for_each_parent = matched * children / parents
+    share = join.parent_share or 1  # which is rounded
+    share = share if join.multiplies_rows else min(share, for_each_parent)
+    kept, rows = (matched, children) if step.forward else (share, parents)
+    # Shares that add up to over 1 must meet. Others meet by chance.
+    needed = min(1 - kept, _FEW_ROWS / (kept * rows))
+    figures = (share, max(share, for_each_parent)) if step.forward else (matched, matched)
+    return Overlap(*(float(f"{each:.3g}") for each in (needed, *figures)))
+
+
+def may_find_nothing(steps: Iterable[Overlap]) -> bool:
+    """Whether a table on the way is reached at a few of its rows, and left from a few."""
+    reached = 1.0
+    for step in steps:
+        if reached <= step.needed and reached < 1:
+            return True
+        reached = min(step.most, reached * step.gain)
+    return False
+
+
+def _null_share(knowledge: Knowledge, join: Join) -> float:
+    child = knowledge.catalog.by_ref[join.table]
+    return max(knowledge.figures(child, name).null_share or 0 for name in join.columns)
+
+
 class Side(NamedTuple):
     """What a table is to one of its joins."""
 
@@ -104,6 +144,7 @@ class Move:
     costs: list[int]  # by the depth of the route's higher end
     leaves: Side
     arrives: Side
+    overlap: Overlap
     not_next: list["Move"] = field(default_factory=list)  # since one move means the same as the two
 
 
@@ -118,7 +159,10 @@ class Planner:
         self._mark_shortcuts()
 
     def routes(self, start: TableRef, goal: TableRef) -> list[tuple[Move, ...]]:
-        """The best, then those that mean something else and cost little more."""
+        """The best, then those that mean something else and cost little more.
+
+        Those that may find nothing come last.
+        """
         if start == goal:
             return [(move,) for move in self.leaving.get(start, ()) if move.end == goal]
         level, order = min(self.depth(start), self.depth(goal)), count(1)
@@ -139,7 +183,7 @@ class Planner:
                 turn = turn_cost(last.arrives, move.leaves) if last else 0
                 if turn is not None and move.end not in passed and not (last and move in last.not_next):
                     heappush(waiting, (cost + turn + move.costs[level], next(order), (*route, move)))
-        return found
+        return sorted(found, key=lambda route: may_find_nothing(move.overlap for move in route))
 
     def depth(self, ref: TableRef) -> int:
         """How far below the marts its layer is. 0 if it has none."""
@@ -179,14 +223,14 @@ class Planner:
         join, way, knowledge = step.join, step.directed, self.knowledge
         tables, has_one_child = knowledge.catalog.by_ref, join.cardinality == "one-to-one"
         parent = Side(True, has_one_child, self._apart[join.to_table][has_one_child] if join.match else "")
-        nulls = max(knowledge.figures(tables[join.table], name).null_share or 0 for name in join.columns)
-        kept = (join.match or 0) * (1 - nulls if step.forward else join.parent_share or 1)
+        share = 1 - _null_share(knowledge, join) if step.forward else join.parent_share or 1
+        kept = (join.match or 0) * share
         cost = STEP + (_UNMEASURED if join.match is None else _ALL_ROWS_LOST * (1 - kept))
         cost += _SMALL_TABLE / log10(10 + (knowledge.profile(tables[way.to_table]).rows or 0))
         depth = self.depth(way.to_table)
         costs = [round(cost) + A_LAYER_DOWN * max(depth - level, 0) for level in range(len(Layer))]
         leaves, arrives = (Side(), parent) if step.forward else (parent, Side())
-        return Move(step, way.table, way.to_table, costs, leaves, arrives)
+        return Move(step, way.table, way.to_table, costs, leaves, arrives, overlap_of(knowledge, step))
 
     def _mark_shortcuts(self) -> None:
         """A refund's line's order is the refund's order, if both are found by its `order_id`."""

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from reference_agent.catalog import Join, TableRef
 from reference_agent.catalog.knowledge import Knowledge
-from reference_agent.catalog.routes import Step, single_row_traps
+from reference_agent.catalog.routes import Overlap, Step, may_find_nothing, overlap_of, single_row_traps
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.errors import UsageError
 from reference_agent.okf.markup import percent
@@ -15,6 +15,7 @@ from reference_agent.sql.joins import aliases, on_clause, reach
 from reference_agent.sql.layout import bracketed
 from reference_agent.sql.metrics.rows import filtered, own_traps, parent_traps
 
+_MAY_FIND_NOTHING = "Few rows take part in some of these joins, so together they may return no rows."
 _FEW = 0.5  # of the parents
 
 
@@ -33,6 +34,7 @@ class Piece:
     warnings: list[str]
     after_parent: str  # a further warning, if the step before it went up to a parent
     is_up: bool
+    overlap: Overlap
 
 
 class Pieces:
@@ -80,6 +82,7 @@ class Pieces:
             warnings=warnings,
             after_parent="" if step.forward else shared,
             is_up=step.forward,
+            overlap=overlap_of(knowledge, step),
         )
 
     def _child_traps(self, join: Join) -> list[Trap]:
@@ -125,6 +128,6 @@ def words_of(pieces: Sequence[Piece]) -> str:
 
 def warnings_of(pieces: Sequence[Piece]) -> list[str]:
     shared = (piece.after_parent for last, piece in pairwise(pieces) if last.is_up)
-    return list(
-        dict.fromkeys(filter(None, [*shared, *(each for piece in pieces for each in piece.warnings)]))
-    )
+    is_thin = may_find_nothing(piece.overlap for piece in pieces)
+    own = (each for piece in pieces for each in piece.warnings)
+    return list(dict.fromkeys(filter(None, [_MAY_FIND_NOTHING * is_thin, *shared, *own])))

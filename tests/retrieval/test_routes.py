@@ -1,6 +1,7 @@
 """The routes that `join_path` offers, and what their SQL gives."""
 
 import re
+import sqlite3
 from contextlib import closing
 from dataclasses import replace
 from itertools import permutations
@@ -69,6 +70,27 @@ def test_replies(library, start, goal, said):
 
 def test_no_route_passes_a_parent_that_its_children_divide(library):
     assert "address" not in library.join_path("customer", "staff")
+
+
+def test_a_route_that_may_find_nothing_comes_last_and_says_so(tmp_path):
+    numbers = "WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {}) INSERT INTO {} FROM n"
+    both = "(id INTEGER PRIMARY KEY, visit_id INT REFERENCES visit, ward_id INT REFERENCES ward)"
+    any_engine.execute_on(
+        "sqlite",
+        path := tmp_path / "clinic.sqlite",
+        *(f"CREATE TABLE {name} (id INTEGER PRIMARY KEY, a, b, c, d)" for name in ("visit", "ward")),
+        *(f"CREATE TABLE {name} {both}" for name in ("device", "scan", "bill")),
+        numbers.format(200, "visit (id) SELECT i"),
+        numbers.format(2, "ward (id) SELECT i"),
+        numbers.format(6, "device SELECT i, i / 2 + 1, i % 2 + 1"),
+        numbers.format(8, "scan SELECT i, 50 + i / 2, i % 2 + 1"),
+        numbers.format(200, "bill SELECT i, i, NULL"),
+    )
+    with closing(Library(Bundle(enriched("sqlite", path, tmp_path / "b")))) as library:
+        replies = [library.join_path("device", "scan", number) for number in (1, 2)]
+    with closing(sqlite3.connect(path)) as database:
+        rows = [len(database.execute(sql_in(reply)).fetchall()) for reply in replies]
+    assert (rows, ["may return no rows" in reply for reply in replies]) == ([24, 0], [False, True])
 
 
 def test_context_tells_of_a_join_that_finds_no_rows(library):

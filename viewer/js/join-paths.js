@@ -3,6 +3,8 @@
 
 import { tables } from "./bundle.js";
 
+const MAY_FIND_NOTHING = "Few rows take part in some of these joins, so together they may return no rows.";
+
 /** Lists of moves between two concepts: the best, then those that mean something else. */
 export function routesBetween(start, goal) {
   const byId = new Map(tables.map((table) => [table.id, table]));
@@ -15,7 +17,7 @@ export function routesBetween(start, goal) {
       const last = route.at(-1);
       const here = last?.to ?? start;
       if (here === goal) {
-        if (found.push(route) === mostRoutes) return found;
+        if (found.push(route) === mostRoutes) return likelyFirst(found);
         most = Math.min(most, cost + detour);
         continue;
       }
@@ -31,7 +33,20 @@ export function routesBetween(start, goal) {
       }
     }
   }
-  return found;
+  return likelyFirst(found);
+}
+
+function likelyFirst(routes) {
+  return routes.sort((one, other) => mayFindNothing(one) - mayFindNothing(other));
+}
+
+function mayFindNothing(route) {
+  let reached = 1;
+  for (const [needed, most, gain] of route.map((move) => move.overlap)) {
+    if (reached <= needed && reached < 1) return true;
+    reached = Math.min(most, reached * gain);
+  }
+  return false;
 }
 
 export function sqlOf(route) {
@@ -52,5 +67,6 @@ export function wordsOf(route) {
 
 export function warningsOf(route) {
   const shared = route.map((move, at) => route[at - 1]?.is_up && move.after_parent);
-  return [...new Set([...shared, ...route.flatMap((move) => move.warnings)].filter(Boolean))];
+  const thin = mayFindNothing(route) && MAY_FIND_NOTHING;
+  return [...new Set([thin, ...shared, ...route.flatMap((move) => move.warnings)].filter(Boolean))];
 }
