@@ -60,8 +60,12 @@ class Dialect:
     has_exact_table_names: ClassVar[bool] = False
     compares_text_loosely: ClassVar[bool] = False  # by default, without regard to case or trailing spaces
     truncates_division: ClassVar[bool] = False  # 1 / 2 is 0
+    rounds_quotients: ClassVar[bool] = False  # of decimals, to no more places than those have
+    rounds_averages: ClassVar[bool] = False  # likewise
+    has_decimal_literals: ClassVar[bool] = True  # 1.0 is no float
     types_unions_in_pairs: ClassVar[bool] = False  # so a column that starts with two NULLs is text
     ranks_text_above_numbers: ClassVar[bool] = False  # it neither converts nor refuses: '1' = 1 is false
+    numbers_enums: ClassVar[bool] = False  # so `state = 1` means the label with that number
     has_wildcard_tables: ClassVar[bool] = False
     has_value_tables: ClassVar[bool] = False  # the rows of an unnested array are its elements
     sees_earlier_aliases: ClassVar[bool] = False  # in the same select list
@@ -296,6 +300,9 @@ class Dialect:
     def sample(self, table: str, percent: float) -> str:
         """What stands in FROM for a sample. Empty if the engine has none, and its first rows must do."""
         return ""
+
+    def paging(self, limit: int, skip: int) -> str:
+        return f"LIMIT {limit:d} OFFSET {skip:d}"
 
     def partition_ids(self, qualifier: Sequence[str], table: str) -> str:
         """A query for the ids of the partitions that have rows. Empty if the engine lists none."""

@@ -133,7 +133,7 @@ class Source(Protocol):
         """Whether row-level security applies to the table, which a FROM clause reads as `relation`."""
 
     def masked_columns(self, table: Table) -> set[str]:
-        """Those for which this account may get something else than what is stored. It costs nothing."""
+        """Those for which this account may get something else than what is stored. It reads no rows."""
 
     def sample_rows(
         self, table: Table, columns: Sequence[Column], limit: int, skip: int = 0

@@ -47,12 +47,10 @@ class UnbilledSource(ABC, Generic[Connection]):
     def sample_rows(
         self, table: Table, columns: Sequence[Column], limit: int, skip: int = 0
     ) -> list[dict[str, Any]]:
-        if not columns:
+        if not columns or (table.partitioning and table.partitioning.filter_required):
             return []
-        names = [column.name for column in columns]
-        selected = ", ".join(self.dialect.quote(name) for name in names)
-        rows = self.query(f"SELECT {selected} FROM {table.sql_name} LIMIT {limit:d} OFFSET {skip:d}")
-        return [dict(zip(names, row, strict=True)) for row in rows]
+        rows = self._sample(table, columns, self.dialect.paging(limit, skip))
+        return [dict(zip((column.name for column in columns), row, strict=True)) for row in rows]
 
     def query(self, sql: str) -> list[Row]:
         with self._timing(QUERY_SECONDS) as seconds:
@@ -64,6 +62,10 @@ class UnbilledSource(ABC, Generic[Connection]):
 
     def close(self) -> None:
         self._pool.close()
+
+    def _sample(self, table: Table, columns: Sequence[Column], paging: str) -> list[Row]:
+        selected = ", ".join(self.dialect.quote(column.name) for column in columns)
+        return self.query(f"SELECT {selected} FROM {table.sql_name} {paging}")
 
     def _timing(self, seconds: float) -> AbstractContextManager[float]:
         return self.time_budget.timing(seconds) if self.time_budget else nullcontext(seconds)

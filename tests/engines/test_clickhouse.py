@@ -28,9 +28,14 @@ SHOP = """
     CREATE VIEW gold AS SELECT customer_id FROM customers WHERE tier = 'gold'
     CREATE VIEW plain AS SELECT customer_id, seats FROM customers WHERE tier = 'plain'
     CREATE VIEW latest AS SELECT customer_id, argMax(tier, version) AS tier FROM customers GROUP BY customer_id
+    CREATE VIEW by_tier AS SELECT tier, sum(seats) AS final FROM customers GROUP BY tier
+    CREATE VIEW over_latest AS SELECT tier, count() AS n FROM latest GROUP BY tier
+    CREATE VIEW merged AS SELECT tier, count() AS n FROM customers AS c FINAL GROUP BY tier
+    CREATE TABLE lamps ENGINE = MergeTree ORDER BY id AS SELECT number AS id, CAST(number % 2 + 1, 'Enum8(\\'on\\' = 1, \\'off\\' = 2)') AS state FROM numbers(50)
     CREATE VIEW newest AS SELECT tier FROM customers SETTINGS final = 1, max_threads = 1
     CREATE VIEW of_one AS SELECT * FROM orders WHERE customer_id = {who:UInt32}
     CREATE TABLE notes ENGINE = ReplacingMergeTree ORDER BY note_id AS SELECT number AS note_id, [true, NULL, false, false, false, false][number % 6 + 1] AS is_deleted FROM numbers(120)
+    CREATE VIEW half_merged AS SELECT tier, (SELECT count() FROM moves FINAL) AS n FROM customers
     SYSTEM STOP MERGES customers
     INSERT INTO customers SELECT number + 1, 'plain', 5, 1 FROM numbers(40)
     INSERT INTO customers SELECT number + 1, 'gold', 9, 2 FROM numbers(10)
@@ -66,6 +71,8 @@ def test_unmerged_rows_are_a_trap_and_no_merge_changes_the_bundle(shop, clickhou
         "moves": ["unmerged"],
         "plain": ["unmerged"],
         "gold": ["unmerged"],
+        "by_tier": ["unmerged"],
+        "half_merged": ["unmerged"],
         "notes": ["unmerged", "soft-delete"],
     }
     assert (known.profiles["customers"].rows, known.profiles["customers"].key) == (40, ("customer_id",))
@@ -89,6 +96,7 @@ def test_a_metric_is_right_under_the_servers_defaults(shop, clickhouse_url, tmp_
         "least": "orders MIN(amount)",
         "seats": "customers SUM(seats)",
         "plain_seats": "plain SUM(seats)",
+        "grouped_seats": "by_tier SUM(final)",
     }
     for name, text in measures.items():
         definition = json.dumps(dict(zip(("table", "measure"), text.split(), strict=True)))
@@ -105,6 +113,7 @@ def test_a_metric_is_right_under_the_servers_defaults(shop, clickhouse_url, tmp_
         return rows
 
     assert answer("seats") == [(240,)]
+    assert answer("grouped_seats") == [(240,)]
     assert answer("plain_seats") == [(150,)]
     assert answer("amount", by=["customers.tier"]) == [("gold", 2017), ("plain", 3030), (None, 3)]
     assert answer("amount", by=["day:quarter"], where=["amount < 33"]) == [
@@ -128,12 +137,16 @@ JOINED = "FROM orders AS o LEFT JOIN customers AS c FINAL ON o.customer_id = c.c
 CHECKED = [
     ("SELECT count() FROM customers", "unmerged", 40),
     ("SELECT count() FROM plain", "unmerged", 30),
+    ("SELECT sum(t.final) FROM by_tier AS t", "unmerged", 240),
+    ("SELECT t.final FROM by_tier AS t WHERE tier = 'plain' LIMIT 1 BY tier", "unmerged", 150),
+    ("SELECT count() FROM lamps WHERE state = 'On'", "unknown-value", 25),
     ("SELECT sum(c.seats) FROM customers c WHERE tier != 'gold'", "unmerged", 150),
     ("SELECT count() FROM (SELECT tier FROM customers LIMIT 99)", "unmerged", 40),
     ("SELECT count() FROM orders JOIN customers USING customer_id;", "unmerged", 98),
     (f"SELECT count() {JOINED} WHERE c.tier IS NULL", "zero-for-null", 2),
     ("SELECT count() FROM notes FINAL", "soft-delete", 100),
     ("SELECT count() AS is_deleted FROM notes AS n FINAL", "soft-delete", 100),
+    ("SELECT min(amount) / (max(amount) * 8) FROM orders", "rounded-quotient", 0.00125),
     (f"SELECT min(c.seats) {JOINED} SETTINGS final = 1", "zero-for-null", 5),
 ]
 SOUND = f"""
@@ -148,6 +161,11 @@ SOUND = f"""
     SELECT upper(tier) AS tier FROM customers FINAL WHERE tier = 'GOLD'
     SELECT count() FROM newest
     SELECT count() FROM latest
+    SELECT sum(n) FROM over_latest
+    SELECT sum(n) FROM merged
+    SELECT 1.0 * count() / 7, sum(amount) / count(), round(avg(amount), 4) FROM orders
+    SELECT count() FROM lamps WHERE state = 1
+    SELECT count() FROM lamps WHERE state IN (1, 2) AND state != 2 AND state > 0
     SELECT sum(c.seats > 0), countIf(c.customer_id = 0) {JOINED}
     SELECT count(c.tier) {JOINED} SETTINGS join_use_nulls = 1
     SELECT customer_id, tier FROM orders AS o ANY LEFT JOIN customers AS c FINAL ON o.customer_id = c.customer_id
@@ -193,7 +211,7 @@ def test_check_repairs_what_is_wrong_and_takes_the_engines_idioms(shop, clickhou
         sql: reference_agent.query(tmp_path, sql, "clickhouse", clickhouse_url) for sql in lines(SOUND)
     }
     assert {sql: each.findings for sql, each in results.items() if each.rows is None} == {}
-    result = reference_agent.query(tmp_path, CHECKED[5][0], "clickhouse", clickhouse_url)
+    result = reference_agent.query(tmp_path, CHECKED[8][0], "clickhouse", clickhouse_url)
     assert (result.rows, result.findings[0].effect) == ([[0]], "This returns 0; with the repair it is 2.")
 
 

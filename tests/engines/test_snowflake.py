@@ -177,6 +177,32 @@ def test_masked_values_are_no_facts_and_no_joins(shop, enrich, tmp_path):
     assert not any(knowledge.traps.values())
 
 
+@pytest.mark.parametrize("hides_tags", [False, True])
+def test_one_value_is_no_mask_without_a_tag(snowflake_url, enrich, tmp_path, hides_tags):
+    execute(
+        snowflake_url,
+        "CREATE TABLE rates (year INT, rate INT, secret INT)",
+        "INSERT INTO rates VALUES (2024, 19, 5)",
+        "CREATE TABLE fees (id INT, cents INT, gone INT)",
+        "INSERT INTO fees VALUES (1, 30, NULL), (2, 30, NULL)",
+        "CREATE VIEW all_fees AS SELECT id, cents FROM fees",
+    )
+    control(snowflake_url, "protect", "RATES", {"SECRET": "0"})
+    state(snowflake_url, folds_constants=True, hides_tags=hides_tags)
+    enrich("--dry-run")
+    assert state(snowflake_url)["on_warehouse"] == 0
+    enrich()
+    profiles = knowledge_of(tmp_path / "b")[0].profiles
+    measured = {
+        f"{ref}.{name}": each.high
+        for ref, profile in profiles.items()
+        for name, each in profile.columns.items()
+        if not each.may_be_masked and name != "ID"
+    }
+    constants = {"RATES.YEAR": "2024", "RATES.RATE": "19", "FEES.CENTS": "30", "ALL_FEES.CENTS": "30"}
+    assert measured == ({} if hides_tags else constants | {"FEES.GONE": None})
+
+
 def test_a_masked_key_refutes_nothing_and_makes_no_duplicates(snowflake_url, enrich, tmp_path):
     rows = ", ".join(f"({n}, {n % 10}, 'a{n % 10}', {n % 10}.5)" for n in range(60))
     execute(

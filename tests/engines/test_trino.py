@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+import reference_agent
 from reference_agent.catalog import Kind
 from reference_agent.catalog.metadata import Partitioning
 from reference_agent.catalog.quirks import QuirkKind
@@ -160,6 +161,49 @@ def test_every_type_is_measured(trino_url, enrich, opened, tmp_path):
     assert execute(trino_url, f"SELECT COUNT({trap.expression}) FROM odd") == [(29,)]
     [row] = opened("trino", trino_url).run_untrusted("SELECT parts, pair FROM odd ORDER BY ratio", 1, 30).rows
     assert row == ([{"Is, odd": 1, "tags": ["x"]}], [1, 2])
+
+
+# An expression, and what its repair gives; None if it has no finding.
+QUOTIENTS = [
+    ("1.0 * COUNT(*) / 120", 1 / 3),
+    ("SUM(cents) * 1.0 / SUM(3 * cents)", 1 / 3),
+    ("ROUND(100.0 * COUNT(*) / SUM(3), 2)", 33.33),
+    ("ROUND(SUM(price) / SUM(3 * price) * 100, 1)", 33.3),
+    ("SUM(price) / SUM(3 * price)", 1 / 3),
+    ("MIN(cents / 100.0)", 1.01),
+    ("MIN(cents / 60.0 / 60)", 101 / 3600),
+    ("AVG(CASE WHEN id <= 5 THEN 1.0 ELSE 0.0 END)", 0.125),
+    ("AVG(DISTINCT id % 2 * 0.5)", 0.25),
+    ("ROUND(AVG(price), 3)", 1.205),
+    ("ROUND(100.0 * COUNT(*) / SUM(3), 1)", None),
+    ("1e0 * COUNT(*) / 120", None),
+    ("CAST(COUNT(*) AS DECIMAL(18, 6)) / SUM(3)", None),
+    ("SUM(price) / COUNT(*)", None),
+    ("AVG(price) + AVG(cents)", None),
+    ("MIN(cents / 10.0) + MIN(cents / 2.0) + MIN(cents / 100.00)", None),
+    ("MIN(FLOOR(cents / 100.0)) + MIN(CEIL(cents / 100.00))", None),
+]
+
+
+def test_a_rounded_quotient_is_repaired_and_no_metric_has_one(trino_url, enrich, tmp_path):
+    cells = "id, 100 + id AS cents, CAST((100 + id) / 100.00 AS DECIMAL(9, 2)) AS price"
+    execute(trino_url, f"CREATE TABLE sales AS SELECT {cells} {IDS}")
+    enrich(trino_url)
+    bundle = tmp_path / "b"
+
+    def repaired(expression):
+        findings = reference_agent.check(bundle, f"SELECT {expression} FROM sales")
+        assert [each.rule for each in findings] in ([], ["rounded-quotient"]), expression
+        return pytest.approx(execute(trino_url, findings[0].repair)[0][0]) if findings else None
+
+    assert [(sql, repaired(sql)) for sql, _ in QUOTIENTS] == QUOTIENTS
+    (folder := bundle / "references/metrics").mkdir(parents=True)
+    for name, measure in {"mean": "AVG(price)", "share": "1.0 * COUNT(*) / SUM(3)"}.items():
+        definition = f"x-reference-agent-definition: {{table: sales, measure: '{measure}'}}"
+        (folder / f"{name}.md").write_text(f"---\ntype: Metric\n{definition}\n---\n")
+    compiled = reference_agent.metric(bundle, ["mean", "share"])
+    assert (compiled.notes, reference_agent.check(bundle, compiled.sql)) == ([], [])
+    assert list(execute(trino_url, compiled.sql)[0]) == pytest.approx([1.205, 1 / 3])
 
 
 def test_an_iceberg_table(iceberg_url, enrich, opened, tmp_path, monkeypatch):

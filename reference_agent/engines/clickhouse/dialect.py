@@ -27,14 +27,14 @@ class ClickHouse(Dialect):
     implicit_columns = word_set(_VIRTUAL_COLUMNS)
     name_case = "kept"
     has_exact_table_names = sees_earlier_aliases = has_global_aliases = takes_ambiguous_names = True
-    skips_unused_ctes = takes_descriptions = True
+    skips_unused_ctes = numbers_enums = rounds_quotients = takes_descriptions = True
     clauses_without_aliases = frozenset()
     column_first_setting = "prefer_column_name_to_alias"
     outer_join_setting = "join_use_nulls"
     text_type = "Nullable(String)"
     real_type = "Nullable(Float64)"
     real_one = "1e0"
-    has_is_true = is_row_store = False
+    has_is_true = has_decimal_literals = is_row_store = False
     most_rows_measured = 20_000_000
     most_rows_sampled = 500_000_000
     columns_a_query = 50

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 from reference_agent.catalog import Catalog, Column, Dataset, Table
 from reference_agent.engines import unbilled
@@ -81,19 +80,6 @@ class ClickHouseSource(unbilled.UnbilledSource[Server]):
             return any(re.search("Row.level (security )?filter", line) for (line,) in plan)
         return False
 
-    def sample_rows(
-        self, table: Table, columns: Sequence[Column], limit: int, skip: int = 0
-    ) -> list[dict[str, Any]]:
-        """In the order of the table's key, as threads and merges would give another each time."""
-        if not columns:
-            return []
-        selected = ", ".join("NULL" if is_a_state(c) else DIALECT.quote(c.name) for c in columns)
-        order = f" ORDER BY {', '.join(map(DIALECT.quote, table.clustering))}" if table.clustering else ""
-        sql = f"SELECT {selected} FROM {table.sql_name}{order} LIMIT {limit:d} OFFSET {skip:d}"
-        with self._timing(QUERY_SECONDS) as seconds:
-            rows = self._run(sql, seconds, {"max_threads": "1"})
-        return [dict(zip((column.name for column in columns), row, strict=True)) for row in rows]
-
     def check(self, sql: str) -> None:
         """Planning reads no rows, but for a subquery that gives one value."""
         query, settings = self._admitted(sql)
@@ -101,6 +87,14 @@ class ClickHouseSource(unbilled.UnbilledSource[Server]):
 
     def close(self) -> None:
         self._server.close()
+
+    def _sample(self, table: Table, columns: Sequence[Column], paging: str) -> list[Row]:
+        """In the order of the table's key, as threads and merges would give another each time."""
+        selected = ", ".join("NULL" if is_a_state(c) else DIALECT.quote(c.name) for c in columns)
+        order = f" ORDER BY {', '.join(map(DIALECT.quote, table.clustering))}" if table.clustering else ""
+        sql = f"SELECT {selected} FROM {table.sql_name}{order} {paging}"
+        with self._timing(QUERY_SECONDS) as seconds:
+            return self._run(sql, seconds, {"max_threads": "1"})
 
     def _metadata(self, sql: str) -> list[Row]:
         return self._server.run(sql, _METADATA_SECONDS, WHOLE_ANSWERS | self._reading)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from reference_agent.catalog import Column
 from reference_agent.catalog.graphs import reachable
@@ -29,9 +29,9 @@ _MERGES = {
     "Coalescing": "combines the rows",
     "Graphite": "rolls up the rows",
 }
-_MAY_MERGE = re.compile(r"\b(?:GROUP BY|DISTINCT|OVER|LIMIT \d+ BY)\b|\bargM(?:ax|in)", re.IGNORECASE)
-_BELOW_A_VIEW = "It passes on rows that are not yet merged, and `FINAL` does not pass through a view."
+_BELOW_A_VIEW = "It reads rows that are not yet merged, and `FINAL` does not pass through a view."
 _NAME = r"(\w+|`(?:[^`\\]|\\.)*`)"
+_WITH_FINAL = re.compile(rf"{_NAME}\.{_NAME}(?: AS {_NAME})?\s+FINAL\b")
 _TARGET = re.compile(rf"CREATE MATERIALIZED VIEW {_NAME}\.{_NAME} [^(]*?\bTO {_NAME}\.{_NAME}")
 
 
@@ -98,9 +98,8 @@ class Storage:
         """FINAL passes through a materialized view or a Distributed table, but not through a plain view."""
         held = self._merges(table)
         if not held:
-            views = " ".join(each.view_sql for each in self.behind(table) if each.engine == "View")
-            passes_them_on = self.unmerged_inputs(table) and not _MAY_MERGE.search(views)
-            return Merging(_BELOW_A_VIEW, setting="final") if passes_them_on else None
+            is_unmerged = any(map(self._reads_unmerged, self.behind(table)))
+            return Merging(_BELOW_A_VIEW, setting="final") if is_unmerged else None
         own = {column.name: column for column in columns}
         named = {word for argument in call(held.engine_full)[1] for word in re.findall(r"\w+", argument)}
         additive = [n for n, c in own.items() if is_a_state(c) or c.type.startswith("SimpleAggregate")]
@@ -113,14 +112,12 @@ class Storage:
         how = f"{code(held.engine)} {_MERGES[held.merges]}{of}, but only some time after they are written."
         return Merging(how, tuple(held.key) if {*held.key} <= own.keys() else (), tuple(additive))
 
-    def unmerged_inputs(self, view: Stored) -> bool:
-        """Whether a plain view, or one below it, reads a table that merges rows and has no FINAL."""
-        return any(
-            each.engine == "View"
-            and not re.search(r"(?i)\bfinal\b", each.view_sql)
-            and any(self._merges(self.tables[name]) for name in self._inputs(each) if name in self.tables)
-            for each in self.behind(view)
-        )
+    def _reads_unmerged(self, view: Stored) -> bool:
+        """Whether it is a plain view that reads, without FINAL, a table that merges rows."""
+        if view.engine != "View" or re.search(r"\bSETTINGS .*\bfinal = (1|true)\b", view.view_sql):
+            return False
+        others = self._inputs(replace(view, view_sql=_WITH_FINAL.sub("system.one", view.view_sql)))
+        return any(self._merges(self.tables[name]) for name in others if name in self.tables)
 
     def _merges(self, table: Stored) -> Stored | None:
         return next((each for each in self.behind(table, through_views=False) if each.merges), None)

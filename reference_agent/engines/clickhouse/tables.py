@@ -34,10 +34,6 @@ FROM (
 ) GROUP BY table
 """
 _KINDS: dict[str, TableKind] = {"View": "view", "MaterializedView": "materialized view"}
-_UNMERGED = (
-    "It reads rows that are not yet merged, and `FINAL` does not pass through a view. "
-    "The figures here are those of a query that ends in `SETTINGS final = 1`."
-)
 
 
 def read_stored(query: Query, databases: Collection[str]) -> list[Stored]:
@@ -61,9 +57,6 @@ def read_tables(query: Query, storage: Storage, database: str, resource: str) ->
         version = blocks and f"{stored.uuid} {blocks} {'' if stored.merges else rows}"
         caveats = [f"`SELECT *` leaves out {codes(hidden[name])}."] if hidden[name] else []
         is_outside = storage.reaches_out(stored) or storage.why_never_read(stored)
-        merging = storage.merging(stored, columns)
-        if not merging and storage.unmerged_inputs(stored):  # its SQL may merge them itself
-            caveats.append(_UNMERGED)
         yield Table(
             name=name,
             sql_name=DIALECT.dotted((database, name)),
@@ -74,7 +67,7 @@ def read_tables(query: Query, storage: Storage, database: str, resource: str) ->
             rows=None if has_deleted or stored.merges else rows,
             data_version=None if stored.merges and " TTL " in stored.engine_full else version,
             clustering=_leading(stored.key, columns),  # a primary key only sorts the rows
-            merging=merging,
+            merging=storage.merging(stored, columns),
             view_sql=stored.view_sql,
             inputs=view_inputs(stored.view_sql, DIALECT, database, {}),
             caveats=tuple(caveats),

@@ -46,6 +46,7 @@ class MySQL(Dialect):
     implicit_tables = "dual"
     nested_parts_see_aliases = True
     has_exact_table_names = compares_text_loosely = True
+    numbers_enums = True
     text_type = "CHAR"
     real_type = "DOUBLE"
     queries_at_once = 2

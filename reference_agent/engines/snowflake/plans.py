@@ -33,7 +33,7 @@ def has_row_policy(plan: Plan) -> bool:
 def masked_in(plan: Plan, table: Table, computed: set[str]) -> set[str]:
     """The plan of `SELECT *` shows what a mask gives, even one that comes from a tag.
 
-    It also shows a constant for a column that stores only one, so the two cannot be told apart.
+    It also shows a constant for a column that stores only one, so these are only suspects.
     """
 
     def is_masked(name: str, shown: str) -> bool:

@@ -1,7 +1,7 @@
 """A Snowflake database. Only a query over rows wakes its warehouse."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 
@@ -35,6 +35,7 @@ class SnowflakeSource(unbilled.UnbilledSource[Request]):
         self._options = replace(options, schemas=options.schemas or tuple(filter(None, [session.schema])))
         self._inside = f"IN DATABASE {exact(session.database)}"
         self._computed: dict[str, set[str]] = {}  # the virtual columns, by resource
+        self._tagged: dict[str, set[str]] = {}  # the columns that have a tag, likewise
         self._tables: dict[TableRef, Table] = {}
         self._plans: dict[str, plans.Plan] = {}
         with _reading_the_catalog():
@@ -83,11 +84,13 @@ class SnowflakeSource(unbilled.UnbilledSource[Request]):
         """A view's plan shows its own expressions too, so it takes those of its inputs by their names."""
         known = self._tables
         read = reachable(table.inputs, lambda ref: known[ref].inputs if ref in known else ())
-        return table.by_name.keys() & {
-            name
-            for each in (table, *(known[ref] for ref in read if ref in known))
-            for name in plans.masked_in(self._plan(each), each, self._computed.get(each.resource, set()))
-        }
+        inputs = [known[ref] for ref in read if ref in known]
+        below = {name for each in inputs for name in self._tagged_among(self._suspects(each), each)}
+        policies = any(column.policy_tagged for each in inputs for column in each.columns)
+        is_unseen = len(inputs) < len(read) or any(t.is_view and not t.inputs for t in (table, *inputs))
+        own = self._suspects(table)  # in a view, it may be a masked input under another name
+        own = own if below or policies or is_unseen else self._tagged_among(own, table)
+        return table.by_name.keys() & (own | below)
 
     def check(self, sql: str) -> None:
         self._compiled(sql, QUERY_SECONDS)
@@ -112,6 +115,19 @@ class SnowflakeSource(unbilled.UnbilledSource[Request]):
     def _first_rows(self, sql: str, rows: int, seconds: float) -> Fetched:
         """Of a query that `_compiled` has let through."""
         return self._session.first_rows(sql, rows, seconds)
+
+    def _suspects(self, table: Table) -> set[str]:
+        return plans.masked_in(self._plan(table), table, self._computed.get(table.resource, set()))
+
+    def _tagged_among(self, names: set[str], table: Table) -> set[str]:
+        """A mask that DESCRIBE does not show comes from a tag. If tags cannot be listed, any may have one."""
+        if names and table.resource not in self._tagged:
+            schema, name = f"{exact(self._session.database)}.INFORMATION_SCHEMA", table.sql_name
+            tags = f"{schema}.TAG_REFERENCES_ALL_COLUMNS({DIALECT.literal(name)}, 'table')"
+            sql = f"SELECT COLUMN_NAME FROM TABLE({tags})"
+            with suppress(QueryError):
+                self._tagged[table.resource] = {name for (name,) in self.query(sql)}
+        return names & self._tagged.get(table.resource, names)
 
     def _plan(self, table: Table) -> plans.Plan:
         if table.resource not in self._plans:

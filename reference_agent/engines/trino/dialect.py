@@ -31,7 +31,7 @@ class Trino(Dialect):
     implicit_tables = r".+\$[a-z_]+"  # as in `orders$snapshots`
     builtin_namespaces = word_set("builtin")
     clauses_without_aliases = word_set("where joins having group")
-    truncates_division = takes_descriptions = True
+    truncates_division = rounds_quotients = rounds_averages = takes_descriptions = True
     text_type = "VARCHAR"  # with a length, a cast would cut the text
     real_type = "DOUBLE"
     real_one = "1e0"  # 1.0 is a decimal, and `1.0 * 1 / 3` is 0.3
@@ -91,6 +91,9 @@ class Trino(Dialect):
     def unnest(self, array: str, rows: str, element: str) -> str:
         """UNNEST spreads a record over its fields, so each element is put into one."""
         return super().unnest(f"TRANSFORM({array}, _x -> ROW(_x))", rows, element)
+
+    def paging(self, limit: int, skip: int) -> str:
+        return f"OFFSET {skip:d} LIMIT {limit:d}"
 
     def sample(self, table: str, percent: float) -> str:
         """It takes no seed. SYSTEM would read less, but takes whole files, and often none."""

@@ -81,18 +81,12 @@ class TrinoSource(UnbilledSource[Session]):
             masked = {column.path[0] for column in table.columns} - plain
         return {column.name for column in table.columns if column.path[0] in masked}
 
-    def sample_rows(
-        self, table: Table, columns: Sequence[Column], limit: int, skip: int = 0
-    ) -> list[dict[str, Any]]:
-        if not columns or (table.partitioning and table.partitioning.filter_required):
-            return []
-        selected = ", ".join(DIALECT.quote(column.name) for column in columns)
-        rows = self.query(f"SELECT {selected} FROM {table.sql_name} OFFSET {skip:d} LIMIT {limit:d}")
-        return [{c.name: _plain(cell) for c, cell in zip(columns, row, strict=True)} for row in rows]
-
     def check(self, sql: str) -> None:
         """Unlike a mere validation, planning finds a missing partition filter."""
         self._metadata(lock_down.explaining(lock_down.admitted(sql), "DISTRIBUTED"))
+
+    def _sample(self, table: Table, columns: Sequence[Column], paging: str) -> list[Row]:
+        return [tuple(map(_plain, row)) for row in super()._sample(table, columns, paging)]
 
     def _metadata(self, sql: str) -> list[Row]:
         return self._run(sql, _METADATA_SECONDS)

@@ -10,7 +10,7 @@ from reference_agent.catalog import Measurement, Profile, Table, TableRef
 from reference_agent.catalog.claims import Deprecated
 from reference_agent.catalog.detection import Detected, Patterns
 from reference_agent.catalog.knowledge import Knowledge, OnDemand
-from reference_agent.catalog.traps import Trap, TrapKind
+from reference_agent.catalog.traps import TrapKind
 from reference_agent.engines import Source
 from reference_agent.engines.protocol import NotAffordable, QueryError, budget_flag, has_no_budget
 from reference_agent.evidence.profile.planning import in_budget_order, plan_profiles
@@ -20,6 +20,7 @@ from reference_agent.evidence.traps.allowance import Allowance
 from reference_agent.evidence.traps.copies import Originals
 from reference_agent.evidence.traps.detection import detect
 from reference_agent.evidence.traps.subject import Subject
+from reference_agent.evidence.traps.unmerged import unmerged_traps
 from reference_agent.okf.markup import count
 from reference_agent.pipeline.measuring.profiles import Evidence
 from reference_agent.pipeline.run import Run
@@ -142,7 +143,8 @@ class _TrapSearch:
             (each.table.ref, each.profile.figures) for each in (subject, *self._originals.of(subject))
         ]
         budget = self._evidence.budget if detected.unaffordable else ""
-        inputs = fingerprint(DETECTORS_VERSION, profiles, joins), budget
+        unmerged = (trap.evidence for trap in unmerged_traps(table, self._catalog))
+        inputs = fingerprint(DETECTORS_VERSION, profiles, joins, *unmerged), budget
         return Cached(TRAPS, replace(detected, advice=None, starter=None), inputs)
 
     def allowance(self, due: list[Table]) -> Allowance:
@@ -162,9 +164,7 @@ class _TrapSearch:
                 found = detect(subject, self._source, allowance, self._privacy)
         except NotAffordable:
             found = Detected(unaffordable=1)
-        traps = list(found.traps)
-        if table.merging:  # whether or not a row happens to be unmerged today
-            traps.insert(0, Trap(TrapKind.UNMERGED, expression=table.ending, evidence=table.merging.how))
+        traps = [*unmerged_traps(table, self._catalog), *found.traps]
         earlier = self._run.detected.get(table.ref, Detected())
         # What held before stays until it can be tested again.
         is_partial, new = found.unaffordable or found.error, {trap.identity for trap in traps}

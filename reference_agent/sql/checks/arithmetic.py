@@ -22,7 +22,7 @@ _AS_ITS_ARGUMENT = (
 def integer_division(query: Query) -> Iterator[Finding]:
     if not query.knowledge.catalog.dialect.truncates_division:
         return
-    numbers = _WholeNumbers(query)
+    numbers = WholeNumbers(query)
     remainders = {node.expression.unnest() for node in query.nodes(exp.Mod)}
     for node in query.nodes(exp.Div):
         is_unmeant = wants_a_fraction(node) and node.right.unnest() not in remainders
@@ -64,7 +64,7 @@ def _is_to_whole(cast: exp.Cast) -> bool:
     return cast.to.is_type(*exp.DataType.INTEGER_TYPES)
 
 
-class _WholeNumbers:
+class WholeNumbers:
     """Which expressions surely have a type of whole numbers."""
 
     def __init__(self, query: Query) -> None:
@@ -91,7 +91,7 @@ class _WholeNumbers:
             return not widens and self.is_whole(node.this, True)
         if isinstance(node, _ALWAYS_WHOLE):
             return not widens
-        if parts := _deciding_parts(node):
+        if parts := deciding_parts(node):
             return all(self.is_whole(part, is_summed) for part in parts)
         return isinstance(node, exp.Null) or node.is_int
 
@@ -105,7 +105,7 @@ class _WholeNumbers:
         return not has_fractions and not (widens and column.type not in ("integer", "smallint"))
 
 
-def _deciding_parts(node: exp.Expr) -> list[exp.Expr]:
+def deciding_parts(node: exp.Expr) -> list[exp.Expr]:
     """Those of which the expression has the widest type."""
     if isinstance(node, exp.Add | exp.Sub | exp.Mul | exp.Div | exp.Mod):
         return [node.left, node.right]

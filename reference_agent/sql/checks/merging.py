@@ -22,7 +22,9 @@ def unmerged(query: Query) -> Iterator[Finding]:
         limit = select and select.args.get("limit")
         totals = [each for each in query.aggregates_of(read) if not isinstance(each.node, exp.Ordered)]
         is_safe = totals and all(_is_unchanged(each, read, merging) for each in totals)
-        if not (is_safe or (limit and limit.expressions) or _is_ranked(query, read)):
+        picks_rows = (limit and limit.expressions) or _is_ranked(query, read)
+        is_too_late = merging.setting and "GROUP BY" in read.table.view_sql
+        if not (is_safe or (picks_rows and not is_too_late)):
             message = with_evidence(f"`{read.table.name}` is read with rows that are not yet merged.", trap)
             remedy, fix = (
                 "Write `FINAL` after its name and alias.",

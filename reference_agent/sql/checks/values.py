@@ -31,6 +31,7 @@ _LONGEST_CODE = 3
 _SHORTEST_WORD = 4  # in which one wrong letter is a slip, and not another word
 _FEWEST_WITH_A_PREFIX = 10
 _WHOLE = re.compile(r"-?\d+")
+_ENUM = re.compile(r"\b(enum\d*|set)\b", re.IGNORECASE)
 _WILDCARD = re.compile(r"^%.*\w|[^\d\s%]%(?![0-9A-F]{2})")  # and no percentage or escape in a URL
 
 
@@ -80,7 +81,10 @@ class _Values:
         lacking = [t for t in test.literals if t not in self._values and self._same(t) not in self._stored]
         if TrapKind.VARIANTS in self._traps and len(lacking) < len(test.literals):
             return  # a list of spellings may well have one to spare
-        is_strict = self._query.knowledge.catalog.dialect.ranks_text_above_numbers
+        dialect, column = self._query.knowledge.catalog.dialect, self._origin.column
+        is_strict = dialect.ranks_text_above_numbers
+        if dialect.numbers_enums and _ENUM.search(self._origin.read.table.by_name[column].type):
+            lacking = [text for text in lacking if not _WHOLE.fullmatch(text)]
         for literal in lacking:
             near = self._near_misses(literal) if self._is_text else []
             if TrapKind.PADDED in self._traps and any(value.strip() == literal for value in near):

@@ -24,6 +24,15 @@ def as_sql(tree: exp.Expr, dialect: Dialect) -> str:
     return tree.transform(negated).sql(dialect.name, comments=False, copy=False)
 
 
+def unrounded(tree: exp.Expr, dialect: Dialect) -> exp.Expr:
+    """The same tree, in which no average of decimals is cut to their places."""
+    for average in list(tree.find_all(exp.Avg)) if dialect.rounds_averages else ():
+        value = average.this.expressions[0] if isinstance(average.this, exp.Distinct) else average.this
+        factor = exp.Paren(this=value.copy()) if isinstance(value, exp.Binary) else value.copy()
+        value.replace(exp.Mul(this=exp.var(dialect.real_one), expression=factor))
+    return tree
+
+
 def unbound(tree: exp.Expr, dialect: Dialect) -> exp.Expr:
     """With bare columns."""
 

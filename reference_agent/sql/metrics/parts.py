@@ -9,7 +9,7 @@ from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.catalog.traps import Trap
 from reference_agent.sql.metrics.dimensions import Dimension
 from reference_agent.sql.metrics.expansion import Total, bound, columns_in, reached
-from reference_agent.sql.metrics.formulas import as_sql
+from reference_agent.sql.metrics.formulas import as_sql, unrounded
 from reference_agent.sql.metrics.routes import Reached
 from reference_agent.sql.metrics.rows import Rows, indented, subquery
 from reference_agent.sql.metrics.treatment import Treatment, parent_key
@@ -45,7 +45,7 @@ class Part:
         conditions += self._last_date(treatment.snapshot, rows) if treatment.snapshot else []
         clauses = rows.clauses(treatment.waived, conditions)
         if not treatment.repeated:
-            totals = {total: rows.values.sql(total.node) for total in self.totals}
+            totals = {t: as_sql(unrounded(rows.values.tree(t.node), dialect), dialect) for t in self.totals}
             return select([*cuts, *outputs(totals)], clauses, len(cuts))
         key = parent_key(treatment.repeated, first)
         name, parent = first.definition.name, ", ".join(key)
@@ -59,7 +59,7 @@ class Part:
             kept.append((rows.values.sql(argument), f"value_{number}"))
             argument.replace(exp.var(f"value_{number}"))
         once = subquery(select([*cuts, *kept], clauses, first="SELECT DISTINCT"))
-        totals = dict.fromkeys(self.totals, as_sql(node, dialect))
+        totals = dict.fromkeys(self.totals, as_sql(unrounded(node, dialect), dialect))
         return select([*((n, n) for _, n in cuts), *outputs(totals)], f"FROM {once} AS once_each", len(cuts))
 
     def _own(self, name: str) -> Reached:

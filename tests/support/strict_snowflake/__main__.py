@@ -156,6 +156,8 @@ async def answer(database, session, sql, parameters, request_id):
         raise Refusal(606, "No active warehouse selected in the current session.", "57P03")
     else:
         database.state["on_warehouse"] += 1
+    if "TAG_REFERENCES_ALL_COLUMNS" in words:
+        return as_result(database.tags(words[words.index("TAG_REFERENCES_ALL_COLUMNS") + 2]))
     if "QUERY_HISTORY" in words:
         if database.state["history"] not in ("account", *(["own"] if "RESULT_LIMIT" in words else [])):
             raise missing("SNOWFLAKE.ACCOUNT_USAGE")

@@ -203,6 +203,21 @@ class Database:
             )
         return [{"status": "Statement executed successfully."}]
 
+    def tags(self, literal):
+        if self.state.get("hides_tags"):
+            raise missing("TAG_REFERENCES_ALL_COLUMNS")
+        relation = self.relations[self._known(words_of(text_of(literal)))]
+        return [{"COLUMN_NAME": name} for name in relation.masks if name not in relation.policies]
+
+    def _constants(self, place):
+        """The compiler puts its one value in the place of a column."""
+        if self.relations[place].text or not self.state.get("folds_constants"):
+            return {}
+        one = "CASE WHEN COUNT(DISTINCT [COLUMNS(*)]) = 1 THEN COALESCE(MIN(COLUMNS(*))::TEXT, 'null') END"
+        [row] = self.duck(f"SELECT {one} FROM {self.stored(*place)}")
+        names = (unmarked(name) for name, *_ in self.duck(f"DESCRIBE {self.stored(*place)}"))
+        return {name: f"'{value}'" for name, value in zip(names, row, strict=True) if value is not None}
+
     def plan(self, words):
         results, operations = ["1"], []
         if words[1] == "SYSTEM$LAST_CHANGE_COMMIT_TIME":
@@ -214,7 +229,9 @@ class Database:
             columns = [each["name"] for each in self.describe(["", "", *words[3:]])]
             read = {table for _, table in self.relations} & {*map(name_of, words_of(relation.text))}
             inputs = [relation, *(self.relations.get((schema, table), relation) for table in read)]
-            masks = {column: sql for each in inputs for column, sql in each.masks.items()}
+            places = [place, *((schema, table) for table in read if (schema, table) in self.relations)]
+            masks = {column: sql for each in places for column, sql in self._constants(each).items()}
+            masks |= {column: sql for each in inputs for column, sql in each.masks.items()}
             results = [
                 masks.get(each, f'{name}."{each}"' if each != each.upper() else f"{name}.{each}")
                 for each in columns
