@@ -87,7 +87,7 @@ def witness_of_key(table: Table, knowledge: Knowledge) -> Origin | None:
     )
 
 
-def heard(given: ObjectionText, targets: Sequence[Target], place: Destination) -> Objection:
+def checked_objection(given: ObjectionText, targets: Sequence[Target], place: Destination) -> Objection:
     """Raises `BadPiece` if it changes nothing. A reason that fails the guards is left out of it."""
     if not given.reason.strip():
         raise BadPiece("malformed", "it has no reason, so it changes nothing")

@@ -18,7 +18,7 @@ from reference_agent.evidence.joins.stated import measure_stated, with_written_c
 from reference_agent.evidence.joins.verdicts import why_not_borne_out
 from reference_agent.evidence.review import errors, on_its_page, review
 from reference_agent.findings import Finding
-from reference_agent.guards.objections import MAX_OBJECTIONS, ObjectionText, Target, heard
+from reference_agent.guards.objections import MAX_OBJECTIONS, ObjectionText, Target, checked_objection
 from reference_agent.guards.problems import BadPiece, judging, refused, within
 from reference_agent.guards.text import Destination, as_spelled, check_plain, check_text, nearest
 from reference_agent.sql.conditions import BadCondition
@@ -88,7 +88,7 @@ class Inspection:
     place: Destination
     targets: Sequence[Target] = ()  # that the model may object to
     sound: Prose = field(default_factory=Prose)
-    unheard: list[Finding] = field(default_factory=list)  # why some objections change nothing
+    idle_objections: list[Finding] = field(default_factory=list)  # why each changes nothing
     _problems: list[Finding] = field(default_factory=list)
     _sql_errors: dict[str, list[Finding]] = field(default_factory=dict)  # so the engine is asked once
 
@@ -116,7 +116,7 @@ class Inspection:
             before = len(self._problems)
             self._queries(given.queries)  # which may use those joins
             if self._problems[before:]:
-                self._problems += self.unheard
+                self._problems += self.idle_objections
         return self._problems
 
     def _passed(self, piece: str, checked: tuple[str, list[Finding]]) -> str:
@@ -177,10 +177,10 @@ class Inspection:
     def _objections(self, objections: list[ObjectionText]) -> None:
         """None is sent back for its own sake, since that would cost a call."""
         sound = {each.subject: each for each in self.sound.objections}
-        self.unheard = []
+        self.idle_objections = []
         for given in objections[:MAX_OBJECTIONS]:
-            with judging(f"objection “{(given.about or given.reason)[:80]}”", self.unheard):
-                objection = heard(given, self.targets, self.place)
+            with judging(f"objection “{(given.about or given.reason)[:80]}”", self.idle_objections):
+                objection = checked_objection(given, self.targets, self.place)
                 sound[objection.subject] = objection
         self.sound.objections = list(sound.values())
 

@@ -18,7 +18,7 @@ from reference_agent.evidence.joins.stated import with_written_condition
 from reference_agent.evidence.privacy.values import holds_private_value
 from reference_agent.evidence.review import review
 from reference_agent.guards.definitions import checked_name
-from reference_agent.guards.objections import ObjectionText, heard, targets_in
+from reference_agent.guards.objections import ObjectionText, checked_objection, targets_in
 from reference_agent.guards.problems import BadPiece
 from reference_agent.guards.text import Destination, as_spelled, check_plain, nearest
 from reference_agent.guards.traps import TRAP_KINDS, complete_trap
@@ -190,7 +190,7 @@ class _Reader:
         targets = [replace(each, witness=None) for each in targets_in(table, knowledge, ())]
         sent = {"about": given.about, "columns": " ".join(self._columns(table)), "reason": given.text}
         try:
-            said = heard(
+            said = checked_objection(
                 ObjectionText.model_validate(sent), targets, Destination("", self.workspace.concepts)
             )
         except BadPiece as bad:

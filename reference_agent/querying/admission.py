@@ -14,7 +14,7 @@ from reference_agent.catalog.privacy import Choice, Privacy
 from reference_agent.evidence.review import privacy_test
 from reference_agent.findings import Finding
 from reference_agent.okf.document import Document
-from reference_agent.querying.limits import huge_value
+from reference_agent.querying.huge_values import huge_value
 from reference_agent.querying.pinning import pinned
 from reference_agent.querying.privacy import private_uses
 from reference_agent.querying.reach import ReachRules

@@ -13,8 +13,8 @@ from reference_agent.evidence.review.scripts import silenced_by
 from reference_agent.findings import Finding
 from reference_agent.querying.admission import Admission, Admitted, NotAdmitted
 from reference_agent.querying.cells import first_rows, json_value
+from reference_agent.querying.deadline import Busy, Cancelled, Deadline
 from reference_agent.querying.effects import examined
-from reference_agent.querying.limits import Busy, Cancelled, Deadline
 from reference_agent.querying.pinning import pinned, short_names
 from reference_agent.querying.privacy import screened, without_values
 from reference_agent.querying.results import Answered, QueryResult

@@ -4,7 +4,7 @@ import pytest
 
 from reference_agent.catalog import Column, Kind, Origin
 from reference_agent.documents.descriptions.labels import is_only_labelled
-from reference_agent.guards.objections import ObjectionText, Target, heard
+from reference_agent.guards.objections import ObjectionText, Target, checked_objection
 from reference_agent.guards.problems import BadPiece
 from reference_agent.guards.text import Destination
 from tests.pipeline.test_advice import DELETED, LINES, STAYS, inherited, queue, rules, traps
@@ -51,7 +51,7 @@ TARGETS = [
 def test_an_objection_is_understood_however_it_names_its_subject(sent, expected):
     given = ObjectionText.model_validate(sent if isinstance(sent, str) else {"reason": "No."} | sent)
     try:
-        assert heard(given, TARGETS, Destination("t.md", ())).subject == expected
+        assert checked_objection(given, TARGETS, Destination("t.md", ())).subject == expected
     except BadPiece as bad:
         assert bad.problem.rule == expected
 
@@ -59,7 +59,7 @@ def test_an_objection_is_understood_however_it_names_its_subject(sent, expected)
 @pytest.mark.parametrize("reason", ["Ask ann@example.com.", "See https://example.com/why."])
 def test_a_reason_that_fails_a_guard_is_left_out(reason):
     given = ObjectionText(about="versions", reason=reason)
-    assert heard(given, TARGETS, Destination("t.md", ())).reason == ""
+    assert checked_objection(given, TARGETS, Destination("t.md", ())).reason == ""
 
 
 def message(team, table):

@@ -45,7 +45,7 @@ class TableAgent:
             problems += judgement.problems
             if judgement.cut_short:
                 break
-        unclear = (each for each in inspection.unheard if each.rule != "witnessed")
+        unclear = (each for each in inspection.idle_objections if each.rule != "witnessed")
         return replace(judgement, problems=[*problems, *unclear])
 
     async def describe_dataset(self, concept_id: str, dataset: Dataset) -> Judgement[Prose]:

@@ -53,7 +53,8 @@ def _unreleased(query: Query) -> dict[tuple[str, str], _Origin]:
     knowledge, found = query.knowledge, {}
     for table in {table.ref: table for _, table in query.names.tables}.values():
         profile, released = knowledge.profile(table), released_columns(table, knowledge.privacy)
-        is_whole = not (profile.scope or knowledge.privacy.no_samples)  # that lists no values to judge
+        # Under `no_samples`, `enrich` has read no value to judge.
+        is_whole = not (profile.scope or knowledge.privacy.no_samples)
         for name in (name for name in table.by_name or ["*"] if name not in released):
             was_screened = (
                 is_whole and knowledge.figures(table, name).distinct != 0 and name in profile.columns
