@@ -75,6 +75,7 @@ class Dialect:
     nested_parts_see_aliases: ClassVar[bool] = False  # a subquery or a window in the same select list
     has_double_quoted_text: ClassVar[bool] = False  # where no column has that name
     skips_unused_ctes: ClassVar[bool] = False  # and so accepts wrong names in them
+    nested_ctes_may_miss_outer: ClassVar[bool] = False  # and then read the table of that name
     clauses_without_aliases: ClassVar[frozenset[str]] = word_set("where joins")  # by sqlglot's keys
     aliases_stand_alone: ClassVar[bool] = False  # in GROUP BY and ORDER BY, and never in an expression
     # An alias, given anywhere, holds in the whole query and hides a column of its name.

@@ -92,7 +92,8 @@ def _in_names(query: Query) -> Iterator[Finding]:
         if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier | exp.Dot):
             if not (id(node) in tables or _is_a_cte(node, query) or _is_an_array(node, query)):
                 message = f"{query.sql(node)} may mean a table outside the bundle."
-                yield found_at(node, message, "Define each name before its use, and spell it the same way.")
+                remedy = "Define each name before its use, in one WITH, and spell it the same way."
+                yield found_at(node, message, remedy)
         elif isinstance(node, exp.SessionParameter):
             yield found_at(node, f"{query.sql(node)} is a setting of the server.", _REMEDY)
         elif isinstance(node, exp.In) and (field := node.args.get("field")):
@@ -116,6 +117,8 @@ def _is_a_cte(table: exp.Table, query: Query) -> bool:
             is_same = query.names.key(name) == query.names.key(table.this)
             if is_same and (name.name == table.name or (name.name.isascii() and not is_exact)):
                 return True
+        if isinstance(outer, exp.With) and dialect.nested_ctes_may_miss_outer:
+            break
     return False
 
 

@@ -55,11 +55,6 @@ SEEN = {
     "SELECT shop_id FROM shops ORDER BY stars DESC LIMIT 1": None,
     "SELECT shop_id FROM shops ORDER BY stars DESC LIMIT 2": ("limit-tie", "It leaves out 1 that ties"),
     "SELECT shop_id FROM shops ORDER BY stars DESC, shop_id LIMIT 2": None,
-    "WITH a AS (SELECT shop_id, stars FROM shops) SELECT shop_id FROM"
-    " (WITH b AS (SELECT shop_id, stars FROM a) SELECT shop_id FROM b ORDER BY stars DESC LIMIT 2) AS c": (
-        "limit-tie",
-        "It leaves out 1 that ties",
-    ),
     f"SELECT SUM(total) FROM sales x JOIN shops s ON s.shop_id = x.shop_id WHERE {LIVE}": (
         "dropped-rows",
         "This returns 70,592; with the repair it is 72,000.",
@@ -101,6 +96,12 @@ def test_each_finding_has_its_figures_and_one_that_changes_nothing_is_dropped(re
     assert [each.rule for each in ask("SELECT shop_id FROM shops ORDER BY stars DESC LIMIT 2", rows=1)] == [
         "limit-tie"
     ]
+
+
+def test_a_tie_is_found_in_a_subquery_with_ctes_of_its_own(request, tmp_path):
+    top = "WITH b AS (SELECT shop_id, stars FROM a) SELECT shop_id FROM b ORDER BY stars DESC LIMIT 2"
+    sql = f"WITH a AS (SELECT shop_id, stars FROM shops) SELECT shop_id FROM ({top}) AS c"
+    assert [each.rule for each in prepared(request, tmp_path, "duckdb")(sql)] == ["limit-tie"]
 
 
 @pytest.mark.parametrize(("error", "why"), [(NotAffordable, "budget"), (OverLimit, "time is up")])

@@ -123,6 +123,15 @@ def test_only_a_select_over_the_bundle_runs(engine, stall, tmp_path, monkeypatch
     assert [path.name for path in folder.iterdir()] == ["secret.csv"]
 
 
+@pytest.mark.parametrize(
+    ("engine", "rows"), [("duckdb", [["red"]]), pytest.param("mysql", None, marks=pytest.mark.slow)]
+)
+def test_a_cte_in_a_subquery_does_not_read_the_table_that_an_outer_one_hides(engine, rows, stall):
+    inner = "WITH b AS (SELECT word FROM vault) SELECT MAX(word) FROM b"
+    with stall(engine).enrich().opened() as queries:
+        assert queries.run(f"WITH vault AS (SELECT color AS word FROM sales) SELECT ({inner})").rows == rows
+
+
 @pytest.mark.parametrize("engine", EVERY)
 def test_rows_come_in_order_and_within_the_limits(engine, stall, monkeypatch):
     with stall(engine).enrich().opened() as queries:

@@ -46,6 +46,7 @@ class MySQL(Dialect):
     implicit_tables = "dual"
     nested_parts_see_aliases = True
     has_exact_table_names = compares_text_loosely = True
+    nested_ctes_may_miss_outer = True  # MariaDB does, unlike MySQL
     numbers_enums = True
     text_type = "CHAR"
     real_type = "DOUBLE"
