@@ -43,7 +43,7 @@ def plan_run(run: Run, coverage: Coverage, evidence: Evidence, web: CrawlPolicy)
     cells = sum(min(table.rows or 0, most) * len(table.columns) for table in due)
     seconds = budget.guess(len(due), cells) if budget else 0
     return Plan(
-        tables=[coverage.ids[table.ref] for table in coverage.covered],
+        tables=[coverage.ids[table.ref] for table in coverage.covered if not table.problem],
         to_measure=[coverage.ids[table.ref] for table in due],
         to_describe=described,
         to_deprecate=[

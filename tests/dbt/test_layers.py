@@ -50,6 +50,7 @@ def layers(graph):
         ("v=a w=a,b x=v", ""),
         ("v=a w=b x=v,w", "a:sou b:sou v:sta w:sta x:mar"),
         ("stg_a=a b", "a:sou stg_a:sta"),
+        ("raw_a=a b", "a:sou raw_a:sta"),
     ],
 )
 def test_a_layer_comes_from_the_graph(graph, expected):

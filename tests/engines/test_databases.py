@@ -4,6 +4,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import duckdb
 import pytest
 
 from reference_agent.catalog import ForeignKey, Kind
@@ -249,3 +250,14 @@ def test_duckdb_lets_go_of_the_blocks_of_many_small_tables(tmp_path, monkeypatch
         assert source.query("SELECT current_setting('memory_limit')") == [("1.8 GiB",)]
         with pytest.raises(QueryError):
             source.run_untrusted("SET memory_limit = '1GB'", 1, 5)
+
+
+def test_a_duckdb_view_over_a_file_has_its_columns_and_fails_no_run(tmp_path, cli):
+    (tmp_path / "far.csv").write_text("team_id,wins\n1,7\n2,9\n")
+    with duckdb.connect(tmp_path / "league.duckdb") as database:
+        database.execute("CREATE TABLE teams AS SELECT range AS team_id FROM range(20)")
+        database.execute(f"CREATE VIEW results AS SELECT * FROM read_csv('{tmp_path}/far.csv')")
+    source = ("--source", "duckdb", "--dataset", tmp_path / "league.duckdb", "--out", tmp_path / "b")
+    report = cli("enrich", *source, "--model", "none", "--json").json
+    assert (report["failed"], len(report["notices"])) == ([], 1)
+    assert "| `wins` | BIGINT | | | |" in (tmp_path / "b/tables/results.md").read_text()

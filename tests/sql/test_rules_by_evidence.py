@@ -166,3 +166,20 @@ def test_names_that_differ_in_case_are_kept_apart_on_postgres(sql, is_wrong, ord
     sales = table("sales", **dict([("Total", "REAL"), ("total", "REAL"), ("currency", "TEXT")][::order]))
     traps = {"sales": [Trap(TrapKind.MIXED_UNITS, ("Total", "currency"), amounts=("Total",))]}
     assert rules(sql, "postgres", sales, traps=traps) == ["mixed-units"] * is_wrong
+
+
+@pytest.mark.parametrize(
+    ("own", "theirs", "found"),
+    [("ATL WAS", "ATL WAS", []), ("ATL WAS", "AFC NFC", ["unknown-join"]), ("1 9", "1 9", ["unknown-join"])],
+)
+def test_texts_with_the_same_range_may_well_join(own, theirs, found):
+    tables = (table("games", winner="TEXT"), table("clubs", code="TEXT"), table("ratings", team="TEXT"))
+    profiles = {
+        name: Profile(30, 30, "", {column: ColumnProfile(0, 30, False, *ends.split())}, key)
+        for name, column, ends, key in (("games", "winner", own, ()), ("ratings", "team", theirs, ("team",)))
+    }
+    join = Join("games", ("winner",), "clubs", ("code",), Origin.SOURCE, "many-to-one", 1)
+    catalog = Catalog(next(iter(dialects())), (Dataset("d", "", tables),))
+    knowledge = Knowledge(catalog, profiles, joins=by_table([join]))
+    sql = "SELECT team FROM games JOIN ratings ON winner = team"
+    assert [each.rule for each in review(sql, knowledge, rules=OF_CHECK)] == found

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,7 +19,15 @@ from reference_agent.catalog import Catalog, Column, Dataset, ForeignKey, Kind, 
 from reference_agent.engines.datasets import database_file, read_schemas, with_other_views
 from reference_agent.engines.declarations import uri_part, view_body, view_inputs
 from reference_agent.engines.duckdb.dialect import DIALECT
-from reference_agent.engines.protocol import Fetched, QueryError, Row, Source, SourceOptions, fetch
+from reference_agent.engines.protocol import (
+    Fetched,
+    NotQueryable,
+    QueryError,
+    Row,
+    Source,
+    SourceOptions,
+    fetch,
+)
 from reference_agent.engines.unbilled import Pool, SubquerySource
 from reference_agent.errors import SourceLost, UsageError
 
@@ -36,6 +45,7 @@ SETTINGS = {
 }
 # DuckDB keeps each block that it has read until its memory is full, and the smallest table fills a block.
 _BYTES_OF_KEPT_BLOCKS = 64 * 10**6
+_READS_A_FILE = "it reads a file or a URL, and only the database itself is opened"
 _STATEMENTS_BETWEEN_CLEARINGS = 400
 _MOST_CELLS_OF_A_SMALL_TABLE = 1_000_000
 # The others read files, or change the database's state although they stand in a SELECT.
@@ -121,7 +131,12 @@ class LockedDuckDB(SubquerySource[duckdb.DuckDBPyConnection]):
             return read(connection.execute(sql))
 
     def _run(self, sql: str, seconds: float) -> list[Row]:
-        return self._execute(sql, seconds, duckdb.DuckDBPyConnection.fetchall)
+        try:
+            return self._execute(sql, seconds, duckdb.DuckDBPyConnection.fetchall)
+        except QueryError as error:
+            if isinstance(error.__cause__, duckdb.PermissionException):
+                raise NotQueryable(_READS_A_FILE) from None
+            raise
 
     def _run_locked(self, sql: str, seconds: float) -> Fetched:
         [(serialized,)] = self._run(f"SELECT json_serialize_sql({DIALECT.literal(sql)})", seconds)
@@ -137,14 +152,14 @@ class LockedDuckDB(SubquerySource[duckdb.DuckDBPyConnection]):
             lambda rows: fetch([each[0] for each in rows.description], iter(rows.fetchone, None)),
         )
 
-    def _with_columns(self, table: Table) -> Table:
-        """Binding a query gives the true types, and finds a broken view."""
+    def _with_columns(self, table: Table, declared: Callable[[], list[Row]] = list) -> Table:
+        """Binding a query gives the true types, and finds a broken view. One over a file cannot be bound."""
         try:
             with self._pool.lend() as connection:
                 relation = connection.sql(f"SELECT * FROM {table.sql_name}")
                 fields = list(zip(relation.columns, relation.types, strict=True))
         except duckdb.PermissionException:
-            return replace(table, problem="it reads a file or a URL, and only the database itself is opened")
+            fields = [(name, self._database.sqltype(shown)) for name, shown in declared()]
         except duckdb.Error as error:
             return replace(table, problem=str(error).splitlines()[0])
         return replace(table, columns=tuple(each for name, of in fields for each in _flatten((name,), of)))
@@ -204,7 +219,7 @@ class DuckDBSource(LockedDuckDB):
                 body = view_body(create_view, self.dialect)
                 inputs = view_inputs(body, self.dialect, schema, spellings)
                 table = replace(table, kind="view", view_sql=body, inputs=inputs)
-            tables[name] = self._with_columns(table)
+            tables[name] = self._with_columns(table, partial(self._declared, schema, name))
         self._add_comments(tables, schema)
         self._add_keys(tables, schema, spellings)
         title = self._path.stem if schema == "main" else f"{self._path.stem}.{schema}"
@@ -217,6 +232,10 @@ class DuckDBSource(LockedDuckDB):
         if sql not in self._listed:
             self._listed[sql] = self.query(sql)
         return [row[1:] for row in self._listed[sql] if schema in (None, row[0])]
+
+    def _declared(self, schema: str, table: str) -> list[Row]:
+        columns = self._list("columns", "table_name, column_name, data_type", schema)
+        return [row[1:] for row in columns if row[0] == table]
 
     def _add_comments(self, tables: dict[str, Table], schema: str) -> None:
         declared: dict[tuple[str, ...], dict[str, Any]] = defaultdict(dict)

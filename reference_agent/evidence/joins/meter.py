@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 from reference_agent.catalog import Cardinality, Catalog, Join, Kind, Origin, Profile, TableRef
 from reference_agent.catalog.graphs import reachable
 from reference_agent.catalog.knowledge import Knowledge
-from reference_agent.engines.protocol import NotAffordable, QueryError, Source
+from reference_agent.engines.protocol import NotAffordable, NotQueryable, QueryError, Source
 from reference_agent.evidence.joins.columns import family
 from reference_agent.evidence.joins.overlap import Overlap, OverlapQueries, overlap_in, together
 from reference_agent.evidence.privacy.values import holds_private_value
@@ -200,6 +200,8 @@ class Meter:
                 if profiled and not self._is_cheap(sql):
                     continue  # it is wider than the profile's scope, and too dear
                 [row] = self.source.query(sql)
+            except NotQueryable as error:
+                return replace(join, unmeasured=f"one of its tables is never queried: {error}"), Overlap()
             except NotAffordable:
                 if not self._is_cheap(queries.parent_values, share=1):
                     break

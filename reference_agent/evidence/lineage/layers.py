@@ -14,7 +14,7 @@ from reference_agent.catalog.words import words
 _NAMED = {
     word: layer
     for layer, text in (
-        (Layer.STAGING, "stg staging base src"),
+        (Layer.STAGING, "stg staging base src raw"),
         (Layer.INTERMEDIATE, "int intermediate prep tmp"),
         (Layer.MART, "mart marts dim fct fact rpt reporting gold"),
     )

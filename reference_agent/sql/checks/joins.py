@@ -203,6 +203,8 @@ def _is_unlikely(query: Query, pair: _Pair, link: _QueryJoin) -> bool:
     one, other = sorted(pair, key=lambda each: _is_key(query, each))
     if _with_ancestors(query, one) & _with_ancestors(query, other):
         return False  # as where two children of one parent meet
+    if _have_the_same_texts(query, one, other):
+        return False
     is_same_attribute = words(one.column)[-1:] == words(other.column)[-1:]
     if is_same_attribute and not any(_identifies(query, each) for each in pair):
         return False  # as in matching customers and suppliers by their country
@@ -215,6 +217,13 @@ def _is_unlikely(query: Query, pair: _Pair, link: _QueryJoin) -> bool:
         return rows[0] != rows[1] and not _is_derived(query, pair) and _are_of_two_things(query, pair)
     mean_other_things = _surely_refers(query, one) and (_has_parent(query, other) or _is_key(query, other))
     return mean_other_things and not _is_derived(query, pair)
+
+
+def _have_the_same_texts(query: Query, *columns: ReadColumn) -> bool:
+    """By their first and last. Those of two counters agree by chance."""
+    ranges = {(figures.low or "", figures.high) for figures in map(query.figures, columns)}
+    is_text = all(one.read.table.by_name[one.column].kind is Kind.TEXT for one in columns)
+    return is_text and len(ranges) == 1 and any(map(str.isalpha, ranges.pop()[0]))
 
 
 def _may_refer_to(query: Query, one: ReadColumn, other: ReadColumn, known: list[Join]) -> bool:

@@ -116,7 +116,7 @@ class Project:
 
     def _near_misses(self, taken: set[TableRef]) -> Iterator[tuple[str, str]]:
         for node_id, node in self._stored.items():
-            if node_id not in self.tables and node.schema:
+            if node_id not in self.tables and node.schema and not self.table_of(node):
                 for table in self.catalog.in_sql([node.table_name], str.casefold):
                     if table.ref not in taken:
                         yield node.schema, self._schema(self.catalog.dataset_of(table))
