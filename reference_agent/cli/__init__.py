@@ -21,7 +21,8 @@ from reference_agent.passwords import refuse_misplaced
 
 def main(argv: Sequence[str] | None = None) -> int:
     # ADK and a large bundle are millions of lasting objects, which the collector would walk again and again.
-    gc.set_threshold(50_000)
+    # `check` makes about 90,000, and so ends before the first walk.
+    gc.set_threshold(150_000, 3)
     atexit.register(gc.freeze)
     if argv is None:  # we are the program, rather than called from another
         signals.interrupt_on_signals()
