@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from reference_agent.store.ownership import stored_record
+from reference_agent.store.workspace import Workspace
 from tests.support.needs import SHARED_DATA
 
 # Each module in support/ that ends in _fixtures offers its fixtures to every test.
@@ -57,6 +59,23 @@ def isolated_environment(monkeypatch, tmp_path_factory):
             monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.setattr("reference_agent.okf.bundle.LOCK_WAIT_SECONDS", 0)
+
+
+@pytest.fixture(autouse=True)
+def skipped_edits_would_change_nothing(monkeypatch):
+    """So every test that runs twice also tests that a document's `inputs` lack nothing."""
+    edit = Workspace.edit
+
+    def checked(workspace, concept_id, change, *, inputs="", **how):
+        if not (inputs and workspace._settled.has(concept_id, inputs)):
+            return edit(workspace, concept_id, change, inputs=inputs, **how)
+        before = stored_record(workspace.state, concept_id), len(workspace.remarks)
+        assert not edit(workspace, concept_id, change, **how), f"{concept_id} would have stayed outdated"
+        assert (stored_record(workspace.state, concept_id), len(workspace.remarks)) == before
+        return False
+
+    monkeypatch.setattr(Workspace, "edit", checked)
+    return edit
 
 
 @pytest.fixture(scope="session")

@@ -116,8 +116,9 @@ class Catalog:
         table = self.by_ref.get(ref)
         if table is None or not table.prefix:
             return ref
-        namesakes = {other.ref for other in self.namesakes(table)} - {ref}
-        return table.name if namesakes.isdisjoint(beside) else table.long_alias
+        others = (self.by_ref[other] for other in beside if other != ref and other in self.by_ref)
+        is_shared = any(other.name.casefold() == table.name.casefold() for other in others)
+        return table.long_alias if is_shared else table.name
 
     @cached_property
     def _datasets(self) -> dict[TableRef, Dataset]:

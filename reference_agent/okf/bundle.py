@@ -1,5 +1,7 @@
 """A bundle on disk. Paths are relative to its root, with forward slashes."""
 
+import fnmatch
+import hashlib
 import os
 import shutil
 import sys
@@ -34,6 +36,7 @@ class Bundle:
     def __init__(self, root: str | os.PathLike[str]) -> None:
         self.root = Path(root).resolve()
         self.written: set[str] = set()  # the paths that went through `write`
+        self._real_folders: set[str] | None = None  # while it is locked, each is looked at once
 
     @classmethod
     def existing(cls, root: str | os.PathLike[str]) -> "Bundle":
@@ -98,7 +101,7 @@ class Bundle:
     def read_bytes(self, path: str) -> bytes | None:
         """None if there is no such file."""
         location = self._located(path)
-        return read_file(location) if os.path.lexists(location) else None
+        return read_file(location) if os.access(location, os.F_OK) else None
 
     def read(self, path: str) -> Document | None:
         data = self.read_bytes(path)
@@ -120,9 +123,11 @@ class Bundle:
         is_inside = not (
             "\0" in path or ".." in steps or os.path.splitdrive(path)[0] or (path and not steps[0])
         )
+        known = set() if self._real_folders is None else self._real_folders
         for step in steps:
+            known.add(location)
             location += os.sep + step
-            if not is_inside or os.path.islink(location):  # noqa: PTH114
+            if not is_inside or (location not in known and os.path.islink(location)):  # noqa: PTH114
                 raise DocumentError("the path leaves the bundle or passes a symbolic link")
         return location
 
@@ -130,6 +135,12 @@ class Bundle:
         """Write atomically. With `replacing`, only if the file still holds that (None: is still absent)."""
         write_file(self.locate(path), data, replacing=replacing)
         self.written.add(path)
+
+    def cache_file(self, kind: str, suffix: str) -> Path:
+        """A place in the user's cache. Raises `OSError`, or `RuntimeError` for a user with no home."""
+        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "reference-agent")
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return folder / f"{kind}-{hashlib.sha256(os.fsencode(self.root)).hexdigest()[:20]}{suffix}"
 
     def declared_version(self) -> str | None:
         return (self.try_read("index.md") or Document()).text("okf_version") or None
@@ -168,10 +179,13 @@ class Bundle:
                 f"Cannot write to {self.root}: {error.strerror}. Choose another folder."
             ) from None
         try:
-            for leftover in self.root.rglob(_TEMPORARY.format("*")):
-                leftover.unlink(missing_ok=True)
+            for folder, _, names in os.walk(self.root):
+                for leftover in fnmatch.filter(names, _TEMPORARY.format("*")):
+                    Path(folder, leftover).unlink(missing_ok=True)
+            self._real_folders = set()
             yield
         finally:
+            self._real_folders = None
             if is_new:
                 with suppress(OSError):
                     self.root.rmdir()  # succeeds only if nothing was written
@@ -203,14 +217,14 @@ def write_file(location: Path, data: bytes, *, replacing: bytes | EllipsisType |
         if replacing is not ... and replacing != (location.read_bytes() if exists else None):
             raise ChangedMeanwhile(location)
         temporary.replace(location)
-    except OSError as error:
+    except BaseException as error:
+        temporary.unlink(missing_ok=True)
         # A writer that has just taken the bundle's lock clears away temporary files, a hand edit's too.
         if isinstance(error, FileNotFoundError) and replacing is not ... and location.parent.is_dir():
             raise ChangedMeanwhile(location) from None
-        error.filename = str(location)  # a full disk names no file, and the temporary one means nothing
+        if isinstance(error, OSError):  # a full disk names no file, and the temporary one means nothing
+            error.filename = str(location)
         raise
-    finally:
-        temporary.unlink(missing_ok=True)
 
 
 def _lock_file(location: Path) -> int | None:

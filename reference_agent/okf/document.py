@@ -84,13 +84,10 @@ class Document:
     def set(self, key: str, value: Any) -> None:
         """Set a key, or remove it with None."""
         if self.fields.get(key) != value:
-            self._replace_head(frontmatter.with_value(self.head or "", self.fields, key, value))
+            self.head, self.fields = frontmatter.with_value(self.head or "", self.fields, key, value)
 
     def append(self, key: str, item: Any) -> None:
-        self._replace_head(frontmatter.with_item(self.head or "", self.fields, key, item))
-
-    def _replace_head(self, head: str) -> None:
-        self.head, self.fields = head, frontmatter.parse(head)
+        self.head, self.fields = frontmatter.with_item(self.head or "", self.fields, key, item)
 
 
 def as_text(value: Any) -> str:

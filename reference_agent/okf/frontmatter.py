@@ -25,6 +25,8 @@ KEY_ORDER = (
     "sources",
 )
 
+Parsed = tuple[str, dict[str, Any]]  # a text with its fields
+
 
 @dataclass
 class _Span:
@@ -50,25 +52,27 @@ def line_of(text: str, key: str) -> int:
     return text.count("\n", 0, span.start) + 2 if span else 1
 
 
-def with_value(text: str, fields: dict[str, Any], key: str, value: Any) -> str:
+def with_value(text: str, fields: dict[str, Any], key: str, value: Any) -> Parsed:
     """`text`, which parses to `fields`, with one key set, or removed if `value` is None."""
     wanted = {name: old for name, old in fields.items() if name != key}
     entry = ""
     if value is not None:
         wanted[key] = value
         entry = yaml12.dump({key: value})
+    earlier = KEY_ORDER[: KEY_ORDER.index(key)] if key in KEY_ORDER else wanted.keys() - {key}
+    if all(name in earlier for name in fields) and "#" not in text and not text.endswith("\n\n"):
+        return _checked(text + entry, wanted, text)  # as in a new document, where no layout needs reading
     spans = _spans(text)
     if span := spans.get(key):
         comments = "".join(f"{comment}\n" for comment in span.comments)
         rest = text[span.end :] if entry else text[span.end :].lstrip(" ").removeprefix("\n")
         return _checked(text[: span.start] + comments + entry.rstrip("\n") + rest, wanted, text)
-    earlier = KEY_ORDER[: KEY_ORDER.index(key)] if key in KEY_ORDER else spans
     ends = [_line_end(text, spans[name].end) for name in earlier if name in spans]
     at = max(ends, default=0 if spans else len(text))
     return _checked(text[:at] + entry + text[at:], wanted, text)
 
 
-def with_item(text: str, fields: dict[str, Any], key: str, item: Any) -> str:
+def with_item(text: str, fields: dict[str, Any], key: str, item: Any) -> Parsed:
     """`text` with one more item in the list under `key`."""
     items = [*as_list(fields.get(key)), item]
     span = _spans(text).get(key)
@@ -87,12 +91,13 @@ def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _checked(edited: str, wanted: dict[str, Any], original: str) -> str:
+def _checked(edited: str, wanted: dict[str, Any], original: str) -> Parsed:
     with suppress(DocumentError):
-        if parse(edited) == wanted:
-            return edited
+        if (fields := parse(edited)) == wanted:
+            return edited, fields
     # Flow style or an anchor defeats editing in place. The values and comments still survive.
-    return "".join(f"{comment}\n" for comment in _comments(original)) + yaml12.dump(wanted)
+    text = "".join(f"{comment}\n" for comment in _comments(original)) + yaml12.dump(wanted)
+    return text, parse(text)
 
 
 def _line_end(text: str, offset: int) -> int:

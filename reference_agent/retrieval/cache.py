@@ -1,6 +1,5 @@
 """What searching and browsing need of each file, in an SQLite database outside the bundle."""
 
-import hashlib
 import os
 import sqlite3
 import zlib
@@ -80,7 +79,7 @@ class Cache:
 
     def __init__(self, bundle: Bundle) -> None:
         self.bundle = bundle
-        self._database = _connect(bundle.root)
+        self._database = _connect(bundle)
 
     def close(self) -> None:
         self._database.close()
@@ -138,7 +137,7 @@ class Cache:
         except sqlite3.DatabaseError as error:
             raise BundleError(
                 f"The search cache cannot be updated: {error}. "
-                f"Delete {_location(self.bundle.root)}, or set XDG_CACHE_HOME to a folder with room."
+                f"Delete {_location(self.bundle)}, or set XDG_CACHE_HOME to a folder with room."
             ) from None
         return fingerprint
 
@@ -183,17 +182,14 @@ def open_cache(bundle: str | os.PathLike[str]) -> Iterator[Cache]:
         yield cache
 
 
-def _location(root: Path) -> Path:
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    name = hashlib.sha256(os.fsencode(root)).hexdigest()[:20]
-    return home / "reference-agent" / f"search-{_FORMAT}-{name}.sqlite"
+def _location(bundle: Bundle) -> Path:
+    return bundle.cache_file(f"search-{_FORMAT}", ".sqlite")
 
 
-def _connect(root: Path) -> sqlite3.Connection:
+def _connect(bundle: Bundle) -> sqlite3.Connection:
     """The cache on disk; a new one if that is damaged; a temporary one if nothing can be written."""
     with suppress(OSError, RuntimeError, sqlite3.DatabaseError):
-        location = _location(root)
-        location.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        location = _location(bundle)
         try:
             return _open(str(location))
         except sqlite3.DatabaseError as error:

@@ -6,7 +6,7 @@ result from its stamp makes it due, and can never make it look current.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from reference_agent.store.state import State, fingerprint, plain
@@ -32,14 +32,17 @@ class Cached(Generic[T]):
         return fingerprint(self.inputs, plain(self.value))[:12]
 
 
+@dataclass(frozen=True)
+class _Stamped:
+    stamps: dict[str, str] = field(default_factory=dict)
+
+
 class Stamps:
     """One table's. Without figures it has none, so all its results are due."""
 
     def __init__(self, state: State, concept_id: str) -> None:
         self._state, self._key = state, evidence_key(concept_id)
-        self._record = state.load(self._key, dict[str, Any]) or {}
-        stamps = self._record.get("stamps")
-        self.by_task: dict[str, str] = stamps if isinstance(stamps, dict) else {}
+        self.by_task = (state.load(self._key, _Stamped) or _Stamped()).stamps
 
     def is_due(self, stored: Cached[Any]) -> bool:
         """Give it the stored value with today's inputs."""
@@ -48,6 +51,6 @@ class Stamps:
     def keep(self, *results: Cached[Any], forget: Callable[[str], bool] = lambda task: False) -> None:
         kept = {task: stamp for task, stamp in self.by_task.items() if not forget(task)}
         stamps = kept | {result.task: result.stamp for result in results}
-        if self._record and stamps != self.by_task:
-            self._state.save(self._key, self._record | {"stamps": stamps})
+        if stamps != self.by_task and (record := self._state.load(self._key, dict[str, Any])):
+            self._state.save(self._key, record | {"stamps": stamps})
             self.by_task = stamps

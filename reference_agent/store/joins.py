@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from reference_agent.catalog import Catalog, Join, Origin, TableRef
 from reference_agent.catalog.claims import Claim, JoinsTo, NoJoin
@@ -27,6 +28,7 @@ def pair_of(join: Join) -> Pair:
     return first, second
 
 
+@lru_cache(2**15)
 def mark_of(join: Join) -> str:
     """The same for two descriptions of one condition, whatever their figures and their origin."""
     return fingerprint(join.identity, join.on)

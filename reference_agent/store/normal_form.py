@@ -10,13 +10,14 @@ from urllib.parse import unquote
 
 _SPELLING = re.compile(
     r"""
+    (?:(?=[`\\&%_\n])|^)(?:  # where any can begin, which spares trying each at every character
       (?P<fence>(?<!`)(?P<rail>`{3,})[^`\n]*\n.*?\n[ ]*(?P=rail))
     | (?P<span>(?<!`)(?P<ticks>`+)(?!`).+?(?<!`)(?P=ticks)(?!`))
     | (?P<bullet>^[ \t]*[*+-][ ])
     | (?P<number>^[ \t]*\d+[.)][ ])
     | (?P<paragraph>\n[ \t\r]*\n(?=[^\W\d_]))
     | (?P<escape>\\(?:[^\w ]|_))
-    | (?P<encoded>&\#?\w+;|(?:%[0-9A-F]{2})+|_)
+    | (?P<encoded>&\#?\w+;|(?:%[0-9A-F]{2})+|_))
     """,
     re.VERBOSE | re.DOTALL | re.MULTILINE,
 )

@@ -29,20 +29,20 @@ _SIMPLE = (str, int, float)
 
 
 def fingerprint(*values: Any) -> str:
-    text = json.dumps(values, default=_every_field, sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    return hashlib.sha256(_ENCODER.encode(values).encode()).hexdigest()[:16]
 
 
 def plain(value: Any) -> Any:
     """A record as JSON holds it. Fields with their default are left out, so a new one changes no file."""
-    if isinstance(value, _SIMPLE):  # most are, and `is_dataclass` is slow
+    if isinstance(value, _SIMPLE):
         return value
-    if is_dataclass(value):
-        usual = _defaults(value.__class__)
-        return {name: plain(item) for name in usual if (item := getattr(value, name)) != usual[name]}
+    if isinstance(value, (tuple, list)):
+        return list(map(plain, value))
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
-    return [plain(item) for item in value] if isinstance(value, tuple | list) else value
+    if (usual := _defaults(value.__class__)) is None:
+        return value
+    return {name: plain(item) for name, default in usual.items() if (item := getattr(value, name)) != default}
 
 
 def named_key(folder: str, name: str) -> str:
@@ -169,7 +169,10 @@ class State:
 
 
 @cache
-def _defaults(kind: Any) -> dict[str, Any]:
+def _defaults(kind: Any) -> dict[str, Any] | None:
+    """None for what is no record."""
+    if not is_dataclass(kind):
+        return None
     return {
         each.name: each.default_factory() if each.default_factory is not MISSING else each.default
         for each in fields(kind)
@@ -178,9 +181,11 @@ def _defaults(kind: Any) -> dict[str, Any]:
 
 def _every_field(value: Any) -> Any:
     """By `fields`: a loaded record's defaults stay on its class, where `vars` and msgspec miss them."""
-    if is_dataclass(value):
-        return {each.name: getattr(value, each.name) for each in fields(value)}
-    return msgspec.to_builtins(value)
+    names = _defaults(value.__class__)
+    return msgspec.to_builtins(value) if names is None else {name: getattr(value, name) for name in names}
+
+
+_ENCODER = json.JSONEncoder(default=_every_field, sort_keys=True, check_circular=False)
 
 
 def _as_json(value: Any) -> bytes:

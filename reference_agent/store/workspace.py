@@ -21,6 +21,7 @@ from reference_agent.store.migrations import open_state
 from reference_agent.store.moves import find_moves, move_state
 from reference_agent.store.newer_figures import has_only_newer_figures
 from reference_agent.store.quoting import safe_to_quote, without_values
+from reference_agent.store.settled import Settled
 
 Change = Callable[[Draft], object]
 
@@ -47,6 +48,7 @@ class Workspace:
         self.failures: list[tuple[str, str]] = []  # of the transaction's ending: subject and message
         self.logged: list[Logged] = []  # what the ending wrote to the log
         self.journal = Journal(self.state)
+        self._settled = Settled(self.state)
         self._inputs: dict[str, str] = {}
         self._sentences: Mapping[str, Sentence] = {}
         self._indexes_are_due = self._is_reported = False
@@ -111,15 +113,22 @@ class Workspace:
         recorded = ownership.stored_record(self.state, concept_id)
         return bool(recorded and not recorded.pending and not self.bundle.read_bytes(f"{concept_id}.md"))
 
-    def edit(self, concept_id: str, change: Change, *, why: str, by: str = BY_CODE) -> bool:
+    def edit(self, concept_id: str, change: Change, *, why: str, by: str = BY_CODE, inputs: str = "") -> bool:
         """Apply `change` to the file as it is now, and save. True if the file changed.
 
         `change` must be quick, and runs again if someone saves meanwhile. `why` goes into the log,
         unless only figures have moved. Raises `DocumentError` for a file that cannot be read, which is
         never overwritten.
+
+        `inputs` is a fingerprint of all that `change` reads outside the document. With it, a change that
+        has been made already is skipped.
         """
         with self._saving:
-            return retrying(self.bundle, concept_id, lambda old: self._edit(concept_id, old, change, why, by))
+            if inputs and self._settled.has(concept_id, inputs):
+                return False
+            return retrying(
+                self.bundle, concept_id, lambda old: self._edit(concept_id, old, change, why, by, inputs)
+            )
 
     def remove(self, concept_id: str) -> None:
         """Only for taking back the decision that added the page."""
@@ -175,7 +184,9 @@ class Workspace:
     def _draft(self, concept_id: str, data: bytes | None) -> Draft:
         return load_draft(self.state, concept_id, data, self.version)
 
-    def _edit(self, concept_id: str, old: bytes | None, change: Change, why: str, by: str) -> bool:
+    def _edit(
+        self, concept_id: str, old: bytes | None, change: Change, why: str, by: str, inputs: str
+    ) -> bool:
         draft = self._draft(concept_id, old)
         old_record, was_deprecated = draft.record.copy(), draft.document.deprecated
         document = apply(draft, change, old, by)
@@ -188,6 +199,8 @@ class Workspace:
         for remark in remarks:
             self.journal.note_remark(concept_id, remark)
         ownership.commit(self.state, concept_id, (old, new), (old_record, draft.record))
+        if inputs and not remarks:  # which the next run must make again
+            self._settled.add(concept_id, inputs, new)
         before = self.concepts.get(concept_id)
         if not before or Listing.of(concept_id, before) != Listing.of(concept_id, document):
             self._indexes_are_due = True
@@ -217,6 +230,7 @@ class Workspace:
             self.logged = self.journal.write_log(self.concepts)
         except (DocumentError, ChangedMeanwhile) as error:
             self.remarks.append(("log.md", f"Not updated, and the entries wait for the next run: {error}"))
+        self._settled.save()
         then(self)
         if self._is_reported:
             self.remarks += self.journal.take_remarks()

@@ -15,6 +15,7 @@ from reference_agent.okf import ids
 from reference_agent.okf.document import Document
 from reference_agent.store.draft import Draft
 from reference_agent.store.joins import JoinStore, Pair, PairRecord, mark_of, pair_of
+from reference_agent.store.state import fingerprint
 from reference_agent.store.workspace import BY_CODE, Workspace
 
 
@@ -75,8 +76,13 @@ class JoinDocuments:
             self._catalog.ids[table], lambda draft: self.put_lines(draft, table), why="joins"
         )
 
-    def save(self, pair: Pair, also: Callable[[Draft], object] | None = None, by: str = BY_CODE) -> None:
-        """Write a pair's document, or deprecate it if no join is left. `also` makes further changes to it."""
+    def save(
+        self, pair: Pair, also: Callable[[Draft], object] | None = None, by: str = BY_CODE, layout: str = ""
+    ) -> None:
+        """Write a pair's document, or deprecate it if no join is left. `also` makes further changes to it.
+
+        With `layout`, a fingerprint of the catalog, a document that is up to date is skipped.
+        """
         store, concept_id = self.store, self.id_of(pair)
         if not self._workspace.bundle.read_bytes(f"{concept_id}.md"):
             self._take_deletion(pair)
@@ -94,7 +100,9 @@ class JoinDocuments:
                 also(draft)
 
         ended = "the join was rejected" if pair in store.rejections else "the join no longer holds"
-        self._workspace.edit(concept_id, change, why="joins" if store.shown(pair) else ended, by=by)
+        shown = store.shown(pair)
+        inputs = layout and fingerprint(layout, pair, shown)
+        self._workspace.edit(concept_id, change, why="joins" if shown else ended, by=by, inputs=inputs)
         written = tuple(map(mark_of, store.shown(pair)))
         store.save(replace(store.record(pair), document=concept_id, written=written))
 

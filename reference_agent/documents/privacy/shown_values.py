@@ -27,7 +27,7 @@ _REMARK = re.compile(
 _NO_VALUE = re.compile(
     r"private|(about )?[\d,]+ distinct|\*\*|shaped like |[\d,]+( to [\d,]+)? characters|null ex"
 )
-_LABELS_IN = re.compile(r"labels in `+ ?(.+?) ?`+(?:;|$)")
+_LABELS_IN = re.compile(r"labels in (?=`+ ?(.+?) ?`+(?:;|\s*(?:\||$)))", re.MULTILINE)
 _LABEL = re.compile(r"` ([^`(;]+?)(?: \((?:under )?\d+%\))?(?:, (?=`)|;|$)")
 _TEXT_LITERAL = re.compile(r"'((?:[^']|'')+)'")
 _RANGE = re.compile(r"(?:about )?(-?\d[^;`]*?)(?: (?:to|or) (-?\d[^;`]*))?(?:;|$)")
@@ -77,8 +77,7 @@ class ShownValues:
     def drop_labels(self, is_withheld: Callable[[TableRef], bool]) -> None:
         """Those that come from such a lookup table."""
         for name, entry in self._entries.items():
-            source = _LABELS_IN.search(entry.values)
-            if source and is_withheld(TableRef(source[1].rpartition(".")[0])):
+            if any(map(is_withheld, label_sources(entry.values))):
                 self._blank.add(name)
                 self.values.update(label.replace("\\", "") for label in _LABEL.findall(entry.values))
 
@@ -120,6 +119,11 @@ class ShownValues:
         ]
         at = rows[0].index(column) if rows and column in rows[0] else None
         return [row[at] for row in rows[2:] if at is not None and at < len(row)]
+
+
+def label_sources(text: str) -> list[TableRef]:
+    """The lookup tables that a Values cell, or a whole document, takes labels from."""
+    return [TableRef(column.replace(r"\|", "|").rpartition(".")[0]) for column in _LABELS_IN.findall(text)]
 
 
 def _quoted(cell: str) -> list[str]:

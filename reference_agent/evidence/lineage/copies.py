@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain, islice
 
 from reference_agent.catalog import Catalog, Column, ColumnProfile, Kind, Profile, Reason, Table, TableRef
 from reference_agent.catalog.lineage import ColumnRef, Lineage
@@ -52,12 +53,14 @@ def suspects(
             by_name[column.name.casefold()].append(private)
             if root.is_decreed and (figures := _figures(private, profiles)):
                 by_figures[column.kind, figures].append(private)
-    for ref, table in catalog.by_ref.items():
+    for ref, table in catalog.by_ref.items() if by_name else ():
         visible = (column for column in table.columns if (ref, column.name) not in roots)
         for column in filter(_is_comparable, visible):
             here = ColumnRef(ref, column.name)
-            alike = by_figures.get((column.kind, _figures(here, profiles)), ())
-            rivals = dict.fromkeys([*by_name.get(column.name.casefold(), ()), *alike][:_MOST_RIVALS])
+            alike = by_figures.get((column.kind, _figures(here, profiles)), ()) if by_figures else ()
+            rivals = dict.fromkeys(
+                islice(chain(by_name.get(column.name.casefold(), ()), alike), _MOST_RIVALS)
+            )
             found = (
                 _suspect(catalog, here, rival, roots[rival], profiles)
                 for rival in rivals

@@ -25,8 +25,11 @@ _SAMPLE_ELEMENTS = 3
 _SAMPLE_KEYS = 10
 _SCREENED_CHARACTERS = 20_000
 _SCREENED_ROWS = 20  # names and bare numbers are known only in a crowd
+_REMEMBERED_CHARACTERS = 2_000
 
 Path = tuple[str, ...]
+
+_recently_judged = lru_cache(2**15)(holds_private_value)  # a run asks about the same values several times
 
 
 def private_columns(table: Table, privacy: Privacy) -> dict[str, Reason]:
@@ -169,12 +172,13 @@ def quotes_private_values(measured: Measurement, table: Table) -> bool:
 
 def reason_to_withhold(table: Table, name: str, figures: ColumnProfile, rows: int | None) -> Reason | None:
     """What today's rules have against the values that a column's figures quote."""
-    values = list(filter(None, (*figures.values, figures.low, figures.high)))
+    values = tuple(filter(None, (*figures.values, figures.low, figures.high)))
     return reason_in_values(table, name, values, repeats(figures, rows)) if values else None
 
 
 def reason_in_values(table: Table, name: str, values: Sequence[str], is_repeating: bool) -> Reason | None:
-    if holds_private_value(values, name) or holds_sensitive_values(table, values):
+    judge = _recently_judged if sum(map(len, values)) <= _REMEMBERED_CHARACTERS else holds_private_value
+    if judge(tuple(values), name) or holds_sensitive_values(table, values):
         return Reason.VALUES
     return Reason.FREE_TEXT if is_free_text(table, name, values, is_repeating) else None
 

@@ -307,7 +307,7 @@ class Profiler:
         except QueryError as error:
             profile = self.stopped_by(error, profile)
             profile = replace(profile, missing=f"the lists of values, because {profile.missing}")
-        self._screen(tallies)
+        self._screen({name: tally for name, tally in tallies.items() if tally.lists})
         columns = self.unmeasured()
         for name, tally in tallies.items():
             is_unscreened = tally.counts.get("suspects") and "suspects" not in tally.lists

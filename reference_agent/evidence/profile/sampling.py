@@ -24,6 +24,9 @@ def rows_from_across(
         return source.sample_rows(table, columns, limit)
     length = ceil(limit / _STRETCHES)
     starts = ((rows - length) * place // (_STRETCHES - 1) for place in range(_STRETCHES))
+    if rows <= _STRETCHES * limit:  # so few that one request costs less
+        whole = source.sample_rows(table, columns, rows)
+        return [row for start in starts for row in whole[start : start + length]]
     return [row for start in starts for row in source.sample_rows(table, columns, length, start)]
 
 

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from math import inf
 
 from reference_agent.catalog.graphs import reachable
@@ -70,7 +70,7 @@ class Originals:
         table = subject.table
         return (
             bool(self._known.deprecated.get(table.ref)),
-            len(_old_words(subject)),
+            len(_old_words(table.ref)),
             -subject.rows,
             -latest,
             not table.primary_key,
@@ -88,8 +88,9 @@ def _is_comparable(subject: Subject) -> bool:
     return is_whole and subject.rows >= _FEWEST_ROWS and len(subject.fields) > 1
 
 
-def _old_words(subject: Subject) -> set[str]:
-    return set(filter(vocabulary.OLD.has, words(subject.table.ref)))
+@lru_cache(2**14)
+def _old_words(ref: str) -> frozenset[str]:
+    return frozenset(filter(vocabulary.OLD.has, words(ref)))
 
 
 def _stem(subject: Subject) -> str:
@@ -98,7 +99,7 @@ def _stem(subject: Subject) -> str:
 
 
 def _is_named_as_copy(copy: Subject, original: Subject) -> bool:
-    return bool(_old_words(copy) - _old_words(original))
+    return bool(_old_words(copy.table.ref) - _old_words(original.table.ref))
 
 
 def _same_ends(copy: Subject, original: Subject) -> int:
@@ -121,15 +122,15 @@ def _has_more(copy: Subject, original: Subject) -> bool:
 
 
 def _fits(copy: Subject, original: Subject) -> bool:
+    is_named = _is_named_as_copy(copy, original)
+    # Two of one name are one table in two layers.
+    if not is_named and (copy.table.name == original.table.name or _has_more(copy, original)):
+        return False
     shared = _shared(copy, original)
     if len(shared) < max(2, _SAME_LAYOUT * max(len(copy.fields), len(original.fields))):
         return False
-    if _is_named_as_copy(copy, original):
+    if is_named:
         return True
-    if (
-        _has_more(copy, original) or copy.table.name == original.table.name
-    ):  # the latter is one table in two layers
-        return False
     # A copy begins where its original does. A slice of other years does not.
     starts = [
         ours.figures.low == theirs.figures.low

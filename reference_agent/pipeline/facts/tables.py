@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from reference_agent.catalog import Measurement, Profile, Table
+from reference_agent.catalog.claims import BuiltFrom, Deprecated, Example
 from reference_agent.catalog.detection import Detected
 from reference_agent.documents.descriptions.guesses import DUE
 from reference_agent.documents.retirement import retire
@@ -20,7 +21,9 @@ from reference_agent.pipeline.scope.coverage import Coverage
 from reference_agent.sql.checks import WARNINGS
 from reference_agent.store.catalog import CatalogStore
 from reference_agent.store.draft import Draft
-from reference_agent.store.joins import Pair
+from reference_agent.store.joins import Pair, pair_of
+from reference_agent.store.ownership import Record, stored_record
+from reference_agent.store.state import fingerprint
 
 
 def retire_dropped_tables(run: Run, coverage: Coverage, evidence: Evidence) -> None:
@@ -34,6 +37,7 @@ async def write_tables(run: Run, coverage: Coverage, evidence: Evidence) -> None
     workspace, joins, old_starters = run.workspace, run.joins, await settle_traps(run, coverage)
     claims, stored = ClaimWriter(run.claims, run.catalog), CatalogStore(workspace.state)
     patterns = {ref: detected.patterns for ref, detected in run.detected.items()}
+    layout = _layout(run)
 
     async def write(table: Table) -> None:
         concept_id = coverage.ids[table.ref]
@@ -42,13 +46,13 @@ async def write_tables(run: Run, coverage: Coverage, evidence: Evidence) -> None
         measured = evidence.current.get(table.ref) or Measurement("", "", Profile())
         detected = run.detected.get(table.ref, Detected())
         notes = column_notes(table.ref, measured.profile, joins.touching(table.ref), patterns)
-        known: set[str] = set()
+        withheld = withheld_in(run, table)
+        known = ((withheld and stored_record(workspace.state, concept_id)) or Record()).withheld
 
         def follows_advice(sql: str) -> bool:
             return not on_its_page(table.ref, review(sql, run.knowledge, rules=WARNINGS))
 
         def change(draft: Draft) -> None:
-            known.update(draft.record.withheld)
             concepts.state_table(
                 draft, run.knowledge, table, measured, detected, notes, coverage.dataset_id(table)
             )
@@ -66,15 +70,39 @@ async def write_tables(run: Run, coverage: Coverage, evidence: Evidence) -> None
         stored.keep(
             run.declared.dataset_of(declared), replace(declared, view_sql=run.view_sql.get(table.ref, ""))
         )
+        inputs = _inputs(run, table, layout, replace(measured, stamps={}), detected, notes)
         try:
-            workspace.edit(concept_id, change, why="facts and figures")
+            workspace.edit(concept_id, change, why="facts and figures", inputs=inputs)
         except DocumentError as error:
             workspace.unreadable[f"{concept_id}.md"] = error  # so that no model call is spent on it
             raise
-        run.report.withheld += [each for each in withheld_in(run, table) if each.column not in known]
+        run.report.withheld += [each for each in withheld if each.column not in known]
 
     await run.each("Writing facts", {coverage.ids[table.ref]: table for table in coverage.covered}, write)
     notice_privacy(run, coverage)
+
+
+def _layout(run: Run) -> str:
+    """A fingerprint of what any document may show of other tables. Empty where the run is to redo them."""
+    if run.force:
+        return ""
+    tables = [replace(table, rows=None, bytes=None, data_version=None) for table in run.catalog.tables]
+    datasets = [replace(dataset, tables=()) for dataset in run.catalog.datasets]
+    built = [
+        (ref, said.tables) for ref in sorted(run.claims.tables) for said, _ in run.claims.said(ref, BuiltFrom)
+    ]
+    decisions = run.workspace.state.decisions.history()
+    return fingerprint(tables, datasets, run.catalog.ids, built, decisions, run.privacy.no_samples)
+
+
+def _inputs(run: Run, table: Table, layout: str, *figures: object) -> str:
+    """Of a table's document. Empty if it also rests on the date, or on a review of queries."""
+    ref, claims = table.ref, run.claims.on(table.ref)
+    if not layout or any(isinstance(each.claim.statement, Deprecated | Example) for each in claims):
+        return ""
+    joins = [(join, run.joins.id_of(pair_of(join))) for join in run.joins.touching(ref)]
+    place = run.layers.get(ref), run.view_sql.get(ref), run.joins.store.ties(ref)
+    return fingerprint(layout, ref, figures, claims, joins, place)
 
 
 def write_joins(run: Run, coverage: Coverage, evidence: Evidence) -> None:
@@ -89,11 +117,11 @@ def write_joins(run: Run, coverage: Coverage, evidence: Evidence) -> None:
             not run.only or not covered.isdisjoint(pair) or may_list_orphans or joins.store.has_changed(pair)
         )
 
-    pairs = list(filter(is_due, joins.pairs))
+    pairs, layout = list(filter(is_due, joins.pairs)), _layout(run)
     ends = {ref for pair in pairs for ref in pair}
     for pair in filter(left_alone.isdisjoint, pairs):
         with run.attempt(joins.id_of(pair)):
-            joins.save(pair)
+            joins.save(pair, layout=layout)
     for name in evidence.current.keys() - covered:
         if not run.only or name in ends or joins.store.has_new_search(name):
             with run.attempt(coverage.ids[name]):

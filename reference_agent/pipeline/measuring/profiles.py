@@ -10,6 +10,7 @@ from secrets import token_hex
 from reference_agent import clock
 from reference_agent.catalog import Measurement, Origin, Profile, Table, TableRef
 from reference_agent.catalog.measurements import Reading
+from reference_agent.catalog.privacy import Privacy
 from reference_agent.defaults import REFRESH_AFTER
 from reference_agent.engines import SourceOptions
 from reference_agent.engines.protocol import has_no_budget
@@ -30,6 +31,7 @@ from reference_agent.okf import trust
 from reference_agent.pipeline.arguments import Arguments, as_texts
 from reference_agent.pipeline.measuring.looking import Lookout
 from reference_agent.pipeline.privacy.deciding import PrivateColumns
+from reference_agent.pipeline.privacy.memo import remembering
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
 from reference_agent.store.cached import evidence_key
@@ -73,31 +75,17 @@ class Evidence:
         self.measured_for_free: set[TableRef] = set()  # profiled in this run, on a source with no budget
         self.also_due: set[TableRef] = set()  # to be profiled however recent their figures are
         self.key_hints: Mapping[TableRef, KeyHints] = {}
-        self._screened: dict[TableRef, object] = {}  # the figures that were found to quote nothing private
+        self._fits = remembering(_fits)
         self.private = PrivateColumns(run, coverage, self.stored, models)
         self._use_what_fits()
 
-    def _fits_privacy(self, measured: Measurement, table: Table) -> bool:
-        if not withholds_exactly(measured, table, self._run.privacy):
-            return False
-        shown = measured.profile.columns, measured.profile.measured_rows, measured.public
-        if self._screened.get(table.ref) != shown and quotes_private_values(measured, table):
-            return False
-        self._screened[table.ref] = shown
-        return True
-
     def _use_what_fits(self) -> None:
-        """Use only the measurements that agree with today's schema and privacy."""
         run = self._run
         self.current.clear()
         run.profiles.clear()
         for table in self._coverage.admitted:
             stored = self.stored.get(table.ref)
-            if (
-                stored
-                and stored.inputs == self._inputs(table, stored.private)
-                and self._fits_privacy(stored, table)
-            ):
+            if stored and self._fits(table, stored, run.privacy):
                 self._use(table, stored)
                 # A table of people may have been measured after one that is made from it.
                 if any(each.of_people for each in stored.profile.columns.values()):
@@ -125,8 +113,8 @@ class Evidence:
         """False if the table needs measuring all the same, since a column is no longer private."""
         old, privacy = self.stored[table.ref], self._run.privacy
         private, profile = tuple(sorted(private_columns(table, privacy))), self.as_it_may_be_kept(table.ref)
-        new = replace(old, profile=profile, private=private, inputs=self._inputs(table, private))
-        if fits := {*old.private} <= {*private} and self._fits_privacy(new, table):
+        new = replace(old, profile=profile, private=private, inputs=_inputs(table, private, privacy))
+        if fits := {*old.private} <= {*private} and self._fits(table, new, privacy):
             self._save(table, new)
         return fits
 
@@ -273,7 +261,7 @@ class Evidence:
         profile = profile_table(self._source, catalog, table, privacy, share, is_named, hints)
         private = tuple(sorted(private_columns(table, privacy)))
         return Measurement(
-            inputs=self._inputs(table, private),
+            inputs=_inputs(table, private, privacy),
             at=trust.format_time(clock.now()),
             profile=profile,
             data_version=table.data_version,
@@ -325,11 +313,21 @@ class Evidence:
     def _public_history(self, measured: Measurement) -> History:
         return without_private_scales(measured.history, measured.profile, self._run.privacy.no_samples)
 
-    def _inputs(self, table: Table, private: tuple[str, ...]) -> str:
-        return fingerprint(schema_fingerprint(table), private, self._run.privacy.no_samples)
-
     def _key(self, name: TableRef) -> str:
         return evidence_key(self._coverage.ids[name])
+
+
+def _inputs(table: Table, private: tuple[str, ...], privacy: Privacy) -> str:
+    return fingerprint(schema_fingerprint(table), private, privacy.no_samples)
+
+
+def _fits(table: Table, measured: Measurement, privacy: Privacy) -> bool:
+    """Whether it agrees with today's schema and privacy."""
+    return (
+        measured.inputs == _inputs(table, measured.private, privacy)
+        and withholds_exactly(measured, table, privacy)
+        and not quotes_private_values(measured, table)
+    )
 
 
 def _mark(hints: KeyHints) -> str:

@@ -9,7 +9,7 @@ from functools import partial
 
 from reference_agent.catalog import ColumnProfile, Origin, Profile, Reason, Table, TableRef
 from reference_agent.catalog.traps import Trap, TrapKind
-from reference_agent.documents.privacy.shown_values import ShownValues
+from reference_agent.documents.privacy.shown_values import ShownValues, label_sources
 from reference_agent.documents.reading.schemas import described_table
 from reference_agent.documents.tables.claims import ClaimWriter
 from reference_agent.documents.traps.fields import traps_in
@@ -91,8 +91,10 @@ class ValueClearing:
         """What the table's document shows and may not."""
         document, privacy = self._workspace.concepts[self._ids[ref]], self._privacy
         is_concerned = privacy.no_samples or ref in self._screen.holders or ref in self._of_people
-        has_more = ref in self._coverage.absent or any(
-            s in document.body for s in ("labels in", "Definition:", "Inherited filter")
+        has_more = (
+            ref in self._coverage.absent
+            or any(map(self._has_private_labels, label_sources(document.body)))
+            or any(words in document.body for words in ("Definition:", "Inherited filter"))
         )
         if not (is_concerned or has_more):
             return None
@@ -108,7 +110,7 @@ class ValueClearing:
             shown.keep_only(name, common)
         if privacy.no_samples:
             shown.keep_none(is_certain=ALL_VALUES not in self._record(ref).withheld)
-        shown.drop_labels(lambda parent: parent in self._screen.holders and not self._has_lookup(parent))
+        shown.drop_labels(self._has_private_labels)
         for trap in traps_in(document):
             if trap.origin is Origin.DATA and self._quotes_a_parent(table, trap):
                 shown.drop_trap(trap)
@@ -145,8 +147,9 @@ class ValueClearing:
     def _kept(self, ref: TableRef) -> Profile:
         return self._evidence.as_it_may_be_kept(ref) if ref in self._evidence.stored else Profile()
 
-    def _has_lookup(self, ref: TableRef) -> bool:
-        return ref in self._run.detected and self._run.detected[ref].patterns.lookup is not None
+    def _has_private_labels(self, ref: TableRef) -> bool:
+        detected = self._run.detected.get(ref)
+        return ref in self._screen.holders and not (detected and detected.patterns.lookup)
 
     def _record(self, ref: TableRef) -> Record:
         return stored_record(self._workspace.state, self._ids[ref]) or Record()

@@ -13,6 +13,7 @@ from reference_agent.evidence.lineage.tracing import TableSql, Tracer, trace_vie
 from reference_agent.evidence.privacy.columns import released_columns, still_private
 from reference_agent.evidence.privacy.following import follow, known_tables
 from reference_agent.pipeline.privacy import choices
+from reference_agent.pipeline.privacy.memo import remembering
 from reference_agent.pipeline.privacy.models import models_in_claims, trace_models
 from reference_agent.pipeline.privacy.renames import Renames, former_names
 from reference_agent.pipeline.run import Run
@@ -66,6 +67,8 @@ class PrivateColumns:
         self._admitted = {table.ref for table in coverage.admitted}
         self._connected: set[tuple[ColumnRef, ColumnRef]] | None = None  # the twins that `lineage` has
         self._compared: set[Suspect] = set()
+        self._settled: object = None  # what privacy was last followed from
+        self._still_private = remembering(still_private)
         self._renames = Renames(run, self._store, stored)
         run.privacy = choices.recalled(run, stored, coverage.known)
         trace_models(self._store, self.catalog, self.tracer, models_in_claims(run.claims, self._store))
@@ -84,7 +87,12 @@ class PrivateColumns:
         self._renames.judge()
         self._connect()
         joins = [*run.joins, *self.dropped.joins]
-        run.privacy = follow(self.catalog, self.lineage, self._tables, run.privacy, self._profiles(), joins)
+        inputs = self.lineage, self._profiles(), joins
+        if self._settled != (inputs, run.privacy):
+            followed = follow(self.catalog, self.lineage, self._tables, run.privacy, *inputs[1:])
+            if followed != run.privacy:  # what is remembered holds for the same object
+                run.privacy = followed
+            self._settled = inputs, run.privacy
         written = self._coverage.ids.keys() & self._stored.keys()
         undocumented = (table for table in run.catalog.tables if table.ref not in written)
         keep_layouts(filter(self._has_a_decree, undocumented), run.workspace.state)
@@ -92,7 +100,7 @@ class PrivateColumns:
     def of(self, table: Table) -> dict[str, Reason]:
         """Also of a table that the run does not measure."""
         measured = self._stored.get(table.ref)
-        return still_private(table, measured.profile if measured else Profile(), self._run.privacy)
+        return self._still_private(table, measured.profile if measured else Profile(), self._run.privacy)
 
     def everywhere(self) -> dict[ColumnRef, Reason]:
         """Those of the catalog and of the lineage, each with the reason at which its privacy began."""
