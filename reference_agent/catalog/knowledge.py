@@ -5,15 +5,17 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import prod
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from reference_agent.catalog import Catalog, ColumnProfile, Join, Profile, Table, TableRef
-from reference_agent.catalog.claims import CheckedClaim
 from reference_agent.catalog.definitions import Definition
 from reference_agent.catalog.layers import Layer
 from reference_agent.catalog.lineage import Lineage
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.catalog.traps import Trap
+
+if TYPE_CHECKING:  # the types of claims take longer to load than `check` takes to judge a query
+    from reference_agent.catalog.claims import CheckedClaim
 
 T = TypeVar("T")
 
@@ -53,7 +55,7 @@ class Knowledge:
     joins: Mapping[TableRef, Sequence[Join]] = field(default_factory=dict)  # under both of their tables
     rejected_joins: Mapping[TableRef, Sequence[Join]] = field(default_factory=dict)  # by a person; likewise
     deprecated: Mapping[TableRef, bool] = field(default_factory=dict)
-    claims: Mapping[TableRef, Sequence[CheckedClaim]] = field(default_factory=dict)  # metrics among them
+    claims: Mapping[TableRef, Sequence["CheckedClaim"]] = field(default_factory=dict)  # metrics among them
     privacy: Privacy = field(default_factory=Privacy)
     view_sql: Mapping[TableRef, str] = field(default_factory=dict)  # with its private literals masked
     suspected: Mapping[TableRef, Sequence[Trap]] = field(default_factory=dict)  # traps that bind nobody

@@ -1,9 +1,15 @@
 """A concept whose subject has left the source is deprecated in place, and restored if it returns."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from reference_agent import clock
 from reference_agent.okf import links
-from reference_agent.store.draft import Draft
 from reference_agent.store.ownership import digest
+
+if TYPE_CHECKING:
+    from reference_agent.store.draft import Draft
 
 # Its presence tells our deprecation from a person's, also when the state is lost.
 REMOVED_KEY = "x-reference-agent-removed"

@@ -24,11 +24,11 @@ from reference_agent.catalog.claims import (
 from reference_agent.okf import ids
 from reference_agent.okf.trust import format_time
 from reference_agent.store.renames import Rename
-from reference_agent.store.state import FOLDER, State, fingerprint
+from reference_agent.store.state import DECIDED, FOLDER, State, fingerprint
 
 S = TypeVar("S")
 
-_DECIDED, _TAKEN_BACK, _RENAMES = "decisions/made", "decisions/taken-back", "decisions/renames"
+_TAKEN_BACK, _RENAMES = "decisions/taken-back", "decisions/renames"
 
 UNREADABLE = "This decision cannot be read, and does not count. Restore it from git, or delete it."
 
@@ -83,7 +83,7 @@ class Decisions:
     @property
     def unreadable(self) -> list[str]:
         """The paths of damaged files. They are never replaced."""
-        keys = self._state.keys_in(_DECIDED) | self._state.keys_in(_RENAMES)
+        keys = self._state.keys_in(DECIDED) | self._state.keys_in(_RENAMES)
         renames = {rename.id for rename in self.renames}
         lost = (key for key in sorted(keys) if not (self.knows(key[-8:]) or key[-8:] in renames))
         paths = [f"{FOLDER}/{key}.json" for key in lost]
@@ -120,7 +120,7 @@ class Decisions:
             if not signature.at:
                 return claim
             signature = replace(signature, at=_a_second_after(signature.at))
-        key = f"{_DECIDED}/{ids.slug(table)[:60]}-{type(statement).__name__}-{name}"
+        key = f"{DECIDED}/{ids.slug(table)[:60]}-{type(statement).__name__}-{name}"
         return self._keep(key, replace(stored, signature=replace(signature, id=name)))
 
     def take_back(self, claim: Claim) -> None:
@@ -170,7 +170,7 @@ class Decisions:
     @cached_property
     def _by_table(self) -> dict[TableRef, list[Claim]]:
         found: dict[TableRef, list[Claim]] = {}
-        for key in sorted(self._state.keys_in(_DECIDED)):
+        for key in sorted(self._state.keys_in(DECIDED)):
             _, kind, name = f"--{key}".rsplit("-", 2)
             if name in self._taken_back:  # a merge has brought it back
                 if self._state.is_locked:

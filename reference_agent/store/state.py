@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from reference_agent.store.decisions import Decisions
 
 FOLDER = ".reference-agent"
+DECIDED = "decisions/made"
 VERSION = 3
 
 Record = TypeVar("Record")

@@ -9,12 +9,13 @@ import reference_agent
 MISSPELT = "SELECT COUNT(*) FROM orders WHERE status = 'payed'"
 
 
-def test_with_the_cache_built_neither_loads_pydantic(shop):
+def test_with_the_cache_built_neither_loads_what_it_does_not_need(shop):
     assert reference_agent.check(shop, MISSPELT)
     program = f"""
 import sys
 from reference_agent.cli import main
 assert main(["check", {MISSPELT!r}, "--bundle", {str(shop)!r}]) == 1
+assert "reference_agent.catalog.claims" not in sys.modules
 main(["context", "orders", "--bundle", {str(shop)!r}])
 assert "pydantic" not in sys.modules
 """

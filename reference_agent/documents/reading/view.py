@@ -5,9 +5,10 @@ documents, where people edit them. A table that the state lacks is read from its
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from typing import TYPE_CHECKING
 
 from reference_agent.catalog import Catalog, Dataset, Dialect, Join, Measurement, Table, TableRef
 from reference_agent.catalog.knowledge import Knowledge, OnDemand, by_table
@@ -25,11 +26,12 @@ from reference_agent.okf import links
 from reference_agent.okf.document import Document
 from reference_agent.store.cached import evidence_key
 from reference_agent.store.catalog import CatalogStore
-from reference_agent.store.claims import ClaimStore
-from reference_agent.store.joins import rejected_joins
 from reference_agent.store.lineage import LineageStore
 from reference_agent.store.lookups import LookupLabels, labels_key
-from reference_agent.store.state import State
+from reference_agent.store.state import DECIDED, State
+
+if TYPE_CHECKING:
+    from reference_agent.catalog.claims import CheckedClaim
 
 
 @dataclass(frozen=True)
@@ -109,9 +111,9 @@ class BundleView:
             profiles={ref: found.profile for ref, found in measured.items() if found},
             traps={ref: stated(found) for ref, found in traps.items()},
             joins=by_table(each.join for each in self.joins if each.catalog is catalog and each.join.columns),
-            rejected_joins=by_table(rejected_joins(self._state) if self._state else ()),
+            rejected_joins=by_table(self._rejected_joins()),
             deprecated={ref: not self.live_id(catalog, ref) for ref in catalog.ids},
-            claims=OnDemand(catalog.ids, cache(lambda ref: ClaimStore(self._state, ref).on(ref))),
+            claims=OnDemand(catalog.ids, cache(self._claims_on)),
             view_sql={table.ref: table.view_sql for table in catalog.tables},
             suspected={ref: suspected(found) for ref, found in traps.items()},
             layers={ref: layer for ref, document in documents.items() if (layer := layer_of(document))},
@@ -120,6 +122,18 @@ class BundleView:
             measured_on={ref: max(m.at, m.remeasured_at)[:10] for ref, m in measured.items() if m},
             definitions=definitions_in(self.concepts),
         )
+
+    def _rejected_joins(self) -> list[Join]:
+        if not (self._state and self._state.keys_in(DECIDED)):
+            return []
+        from reference_agent.store.joins import rejected_joins
+
+        return rejected_joins(self._state)
+
+    def _claims_on(self, ref: TableRef) -> Sequence["CheckedClaim"]:
+        from reference_agent.store.claims import ClaimStore
+
+        return ClaimStore(self._state, ref).on(ref)
 
     def _labels_of(self, ref: TableRef) -> Mapping[str, tuple[str, ...]]:
         found = self._state.load(labels_key(ref), LookupLabels) if self._state else None
