@@ -197,6 +197,9 @@ def test_a_rounded_quotient_is_repaired_and_no_metric_has_one(trino_url, enrich,
         return pytest.approx(execute(trino_url, findings[0].repair)[0][0]) if findings else None
 
     assert [(sql, repaired(sql)) for sql, _ in QUOTIENTS] == QUOTIENTS
+    shares = "SELECT SUM(price) / SUM(3 * price), SUM(price) / COUNT(*) FROM sales"
+    [finding] = reference_agent.query(bundle, shares, "trino", trino_url).findings
+    assert finding.rule == "rounded-quotient"
     (folder := bundle / "references/metrics").mkdir(parents=True)
     for name, measure in {"mean": "AVG(price)", "share": "1.0 * COUNT(*) / SUM(3)"}.items():
         definition = f"x-reference-agent-definition: {{table: sales, measure: '{measure}'}}"

@@ -8,6 +8,7 @@ from reference_agent.findings import Finding
 from reference_agent.querying.figures import difference
 from reference_agent.querying.probes.parts import Probing, seen
 from reference_agent.sql.checks.arithmetic import as_fraction, multiply_first, wants_a_fraction
+from reference_agent.sql.checks.decimals import Places
 
 
 def truncated(probing: Probing) -> Iterator[Finding]:
@@ -17,6 +18,9 @@ def truncated(probing: Probing) -> Iterator[Finding]:
     divisions = [
         node for node in query.nodes(exp.Div) if wants_a_fraction(node) and not _has_a_fraction(node)
     ]
+    if query.knowledge.catalog.dialect.rounds_quotients:  # `rounded_quotient` judges those of decimals
+        places = Places(query)
+        divisions = [node for node in divisions if not places.of(node)]
     if not divisions:
         return
     repair = probing.layout.applied(edit for node in divisions for edit in as_fraction(node, probing.layout))

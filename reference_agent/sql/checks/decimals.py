@@ -21,7 +21,7 @@ def rounded_quotient(query: Query) -> Iterator[Finding]:
     dialect = query.knowledge.catalog.dialect
     if not dialect.rounds_quotients:
         return
-    places, found = _Places(query), set[int]()
+    places, found = Places(query), set[int]()
     averages = query.nodes(exp.Avg) if dialect.rounds_averages else []
     for node in [*averages, *query.nodes(exp.Div)[::-1]]:
         is_mended = any(id(each) in found for each in node.walk())  # by the repair of a part
@@ -39,7 +39,7 @@ def _of_floats(average: exp.Expr, layout: Layout) -> list[TextEdit]:
     return layout.around(value, f"{one} * {opening}", closing)
 
 
-def _places_wanted(node: exp.Expr, places: "_Places") -> int:
+def _places_wanted(node: exp.Expr, places: "Places") -> int:
     """Before any factor such as 100, which moves the point."""
     outer, moved = node, 0
     while isinstance(outer.parent, exp.Paren | exp.Mul | exp.Add | exp.Sub | exp.Coalesce | exp.Window):
@@ -75,7 +75,7 @@ def _places_of_type(to: exp.DataType) -> int | None:
     return int(sizes[1]) if to.is_type("decimal") and sizes[1:] and sizes[1].isdecimal() else None
 
 
-class _Places:
+class Places:
     """The decimal places of an expression's type: 0 for whole numbers, and None for floats or if unknown."""
 
     def __init__(self, query: Query) -> None:
