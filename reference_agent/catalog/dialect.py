@@ -106,6 +106,7 @@ class Dialect:
     bills_by_column: ClassVar[bool] = False  # in each statement anew, so a profile should be one
     samples_under_row_policy: ClassVar[bool] = True
     has_time_types: ClassVar[bool] = True  # if not, ISO 8601 text is the usual way to store a time
+    enforces_lengths: ClassVar[bool] = False  # of a type such as varchar(20)
     columns_a_query: ClassVar[int] = 150  # at 9 aggregates each, under PostgreSQL's 1,664 result columns
     queries_at_once: ClassVar[int] = 1  # a local engine already uses every core for one
 
@@ -188,6 +189,15 @@ class Dialect:
     def byte_length(self, value: str, column: Column) -> str:
         return f"OCTET_LENGTH({value if column.kind is Kind.BYTES else self.column_as_text(value, column)})"
 
+    def most_characters(self, column: Column) -> float:
+        """That the column's type lets a value have."""
+        declared = re.fullmatch(r"(?:(?:var)?char|character(?: varying)?)\((\d+)\)", column.type)
+        return int(declared[1]) if declared and self.enforces_lengths else inf
+
+    def narrowed(self, sql: str, column: Column, characters: int) -> str:
+        """A text that has no more characters, in the form that is cheapest to group."""
+        return sql
+
     def can_search(self, column: Column) -> bool:
         """Whether the column's values, as text, can be searched for personal data."""
         return column.kind in (Kind.TEXT, Kind.OTHER)
@@ -225,6 +235,9 @@ class Dialect:
     def log10(self, number: str) -> str:
         return f"LOG10({number})"
 
+    def remainder(self, number: str, divisor: int) -> str:
+        return f"MOD({number}, {divisor})"
+
     def comparable_number(self, sql: str) -> str:
         """For comparing a whole number with a fraction."""
         return sql
@@ -237,11 +250,19 @@ class Dialect:
         """As `matches`. An engine with no regular expressions tries the looser globs on the raw value."""
         return self.matches(text, pattern)
 
+    def may_be_a_figure(self, text: str) -> str:
+        """A cheap test that spares most words a regular expression. A leading minus or digit passes it."""
+        return ""
+
     def is_number(self, text: str) -> str:
         return self.matches(text, _NUMBER)
 
     def is_date(self, text: str) -> str:
         return f"LENGTH({text}) >= 8 AND {self.matches(text, _DATE)}"
+
+    def is_finite(self, number: str) -> str:
+        """Empty if the engine stores neither NaN nor infinity."""
+        return f"{number} - {number} = 0"  # the one test that every engine has
 
     def is_real_day(self, value: str) -> str:
         """For a date or timestamp. Empty if the engine stores nothing else there, such as infinity."""

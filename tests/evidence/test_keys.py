@@ -104,7 +104,7 @@ def test_a_table_without_a_key_costs_two_queries_at_most(orders):
 
 
 def test_a_key_that_holds_only_in_the_first_rows_is_passed_over(orders, monkeypatch):
-    monkeypatch.setattr("reference_agent.evidence.profile.keys._FIRST_ROWS", 30)
+    monkeypatch.setattr("reference_agent.evidence.profile.sampling._FIRST_ROWS", 30)
     late = "CASE WHEN i = 199 THEN 0 ELSE i % 5 END AS item_id"
     *rest, profile = orders(f"i // 5 AS order_id, {late}, i % 2 AS site_id, i % 5 AS line")
     assert find_key(*rest, profile) == ("order_id", "line")

@@ -48,11 +48,8 @@ class DuckDB(Dialect):
             return f"octet_length({value})"
         return f"strlen({self.column_as_text(value, column)})"
 
-    def is_number(self, text: str) -> str:
-        return f"({_may_be_a_figure(text)} AND {super().is_number(text)})"
-
-    def is_date(self, text: str) -> str:
-        return f"({_may_be_a_figure(text)} AND {super().is_date(text)})"
+    def may_be_a_figure(self, text: str) -> str:
+        return f"ascii({text}) BETWEEN 45 AND 57"
 
     def is_real_day(self, value: str) -> str:
         return f"isfinite({value})"
@@ -62,11 +59,6 @@ class DuckDB(Dialect):
 
     def array_length(self, array: str) -> str:
         return f"len({array})"
-
-
-def _may_be_a_figure(text: str) -> str:
-    """Whether it starts with a minus or a digit. This spares most words a regular expression."""
-    return f"ascii({text}) BETWEEN 45 AND 57"
 
 
 DIALECT = DuckDB()

@@ -50,6 +50,7 @@ class MySQL(Dialect):
     numbers_enums = True
     text_type = "CHAR"
     real_type = "DOUBLE"
+    enforces_lengths = True
     queries_at_once = 2
 
     @property
@@ -75,6 +76,11 @@ class MySQL(Dialect):
     def length(self, text: str) -> str:
         return f"CHAR_LENGTH({text})"
 
+    def narrowed(self, sql: str, column: Column, characters: int) -> str:
+        """MariaDB gives each group the room that the type allows, and so soon spills to disk."""
+        is_wider = column.type not in ("enum", "set") and self.most_characters(column) > characters
+        return f"LEFT({sql}, {characters})" if is_wider else sql
+
     def can_search(self, column: Column) -> bool:
         return column.kind is Kind.TEXT or column.type in ("json", "inet4", "inet6")
 
@@ -89,6 +95,12 @@ class MySQL(Dialect):
         """MySQL fails a query whose search takes too many steps, so a long text's rest is only skimmed."""
         start = self.matches(f"LEFT({text}, {_SEARCHED_CHARACTERS})", pattern)
         return f"{start} OR LOCATE('@', {text}, {_SEARCHED_CHARACTERS}) > 0"
+
+    def may_be_a_figure(self, text: str) -> str:
+        return f"ASCII({text}) BETWEEN 45 AND 57"
+
+    def is_finite(self, number: str) -> str:
+        return ""
 
     def is_real_day(self, value: str) -> str:
         return f"MONTH({value}) > 0 AND DAY({value}) > 0"  # unlike 0000-00-00

@@ -24,7 +24,7 @@ class Postgres(Dialect):
     clauses_without_aliases = word_set("where joins having")
     takes_descriptions = True
     queries_at_once = 2
-    truncates_division = True
+    truncates_division = enforces_lengths = True
 
     def as_real(self, sql: str, column: Column) -> str:
         if column.kind is Kind.INTEGER:
@@ -36,6 +36,9 @@ class Postgres(Dialect):
 
     def matches(self, text: str, pattern: str) -> str:
         return f"{text} COLLATE \"C\" ~ '{pattern}'"
+
+    def may_be_a_figure(self, text: str) -> str:
+        return f"{text} COLLATE \"C\" BETWEEN '-' AND ':'"
 
     def is_real_day(self, value: str) -> str:
         return f"isfinite({value})"

@@ -79,6 +79,9 @@ class SQLite(Dialect):
     def byte_length(self, value: str, column: Column) -> str:
         return f"LENGTH(CAST({value} AS BLOB))"
 
+    def remainder(self, number: str, divisor: int) -> str:
+        return f"{number} % {divisor}"
+
     def month(self, value: str) -> str:
         return f"strftime('%Y-%m', {value})"
 

@@ -220,7 +220,7 @@ class Meter:
         return wanted in reachable([ref], lambda each: tables[each].inputs if each in tables else ())
 
     def _queries(self, join: Join) -> OverlapQueries:
-        return OverlapQueries(join, self.catalog, next(self._scopes(join.to_table)).relation)
+        return OverlapQueries(join, self.catalog, self.profiles, next(self._scopes(join.to_table)).relation)
 
     def _obstacle(self, join: Join) -> str:
         if not join.columns or len(join.columns) != len(join.to_columns):

@@ -3,14 +3,15 @@
 Only the child may be read in part. With a part of the parent, rows that do match would look like orphans.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from sqlglot import exp
 
-from reference_agent.catalog import Catalog, Dialect, Join, Kind
+from reference_agent.catalog import Catalog, Dialect, Join, Kind, Profile, TableRef
 from reference_agent.evidence.joins.columns import family
+from reference_agent.evidence.profile.extremes import narrowed
 from reference_agent.sql.conditions import bound_column, bound_columns, condition_tree, equated
 from reference_agent.sql.joins import aliases, reach
 from reference_agent.sql.trees import conjuncts
@@ -81,7 +82,9 @@ class _Grouping:
 class OverlapQueries:
     """Each reads the child once, as BigQuery demands of a sample. Raises `BadCondition`."""
 
-    def __init__(self, join: Join, catalog: Catalog, parent_relation: str) -> None:
+    def __init__(
+        self, join: Join, catalog: Catalog, profiles: Mapping[TableRef, Profile], parent_relation: str
+    ) -> None:
         self._dialect = catalog.dialect
         self._child, self._parent = map(_Grouping, aliases(join, catalog))
         self._tests: list[str] = []  # between the two groupings, as c and p
@@ -89,7 +92,7 @@ class OverlapQueries:
         if join.on:
             self._take_condition(join, catalog)
         else:
-            self._take_columns(join, catalog)
+            self._take_columns(join, catalog, profiles)
         self.parent_values = self._parent.sql(parent_relation)
 
     def figures(self, child_relation: str) -> str:
@@ -162,13 +165,16 @@ class OverlapQueries:
             f" FROM {joined} GROUP BY {own}) AS r GROUP BY {keys}, nth"
         )
 
-    def _take_columns(self, join: Join, catalog: Catalog) -> None:
+    def _take_columns(self, join: Join, catalog: Catalog, profiles: Mapping[TableRef, Profile]) -> None:
         child, parent, dialect = catalog.by_ref[join.table], catalog.by_ref[join.to_table], self._dialect
         for grouping, table, columns in (
             (self._child, child, join.columns),
             (self._parent, parent, join.to_columns),
         ):
             grouping.keys, grouping.unnests = reach(table, columns, dialect, grouping.alias)
+            if (profile := profiles.get(table.ref)) and not profile.scope:
+                pairs = zip(grouping.keys, columns, strict=True)
+                grouping.keys = [narrowed(key, table.by_name[name], profile, dialect) for key, name in pairs]
         for i, (ours, theirs) in enumerate(zip(join.columns, join.to_columns, strict=True)):
             sides = [f"c.k{i}", f"p.k{i}"]
             if {child.by_name[ours].kind, parent.by_name[theirs].kind} == {Kind.INTEGER, Kind.NUMBER}:

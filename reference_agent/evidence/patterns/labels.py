@@ -61,4 +61,8 @@ def _check(code: Field, label: Field) -> Check:
     has_one = f"CASE WHEN {first} = MAX({label.text}) THEN 1 END"
     figures = [has_one, f"CASE {first} {cases} END" if listed else "0"]
     rest = f"{code.subject.origin} WHERE {code.sql} IS NOT NULL GROUP BY 2 LIMIT {2 * _MOST_CODES}"
-    return Check(figures, rest, judge, code.text)
+    with_several = (
+        f"SELECT 1 AS one {code.subject.first_rows([code, label])} WHERE {code.sql} IS NOT NULL"
+        f" GROUP BY {code.text} HAVING {first} <> MAX({label.text})"
+    )
+    return Check(figures, rest, judge, code.text, with_several)

@@ -54,4 +54,14 @@ def _check(state: Field, gapped: Sequence[Field]) -> Check:
         return found if len(readings) <= state.distinct + 1 else []
 
     figures = ["COUNT(*)", *(f"COUNT({field.sql})" for field in gapped)]
-    return Check(figures, f"{state.subject.origin} GROUP BY 2 LIMIT {_MOST_STATES + 2}", judge, state.text)
+    rest = f"{state.subject.origin} GROUP BY 2 LIMIT {_MOST_STATES + 2}"
+    return Check(figures, rest, judge, state.text, _mixed(state, gapped))
+
+
+def _mixed(state: Field, gapped: Sequence[Field]) -> str:
+    """Gives a row if each of the fields is both null and filled under some one state."""
+    cells = (f"COUNT({field.sql}) * (COUNT(*) - COUNT({field.sql}))" for field in gapped)
+    named = ", ".join(f"{cell} AS _m{i}" for i, cell in enumerate(cells))
+    groups = f"SELECT {named} {state.subject.first_rows([state, *gapped])} GROUP BY {state.text}"
+    each = " AND ".join(f"MAX(_m{i}) > 0" for i in range(len(gapped)))
+    return f"SELECT COUNT(*) AS _n FROM ({groups}) AS _g HAVING {each}"

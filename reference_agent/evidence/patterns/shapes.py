@@ -8,12 +8,13 @@ from typing import Any
 from reference_agent.catalog import Kind
 from reference_agent.catalog.detection import TextShape
 from reference_agent.evidence.traps.checks import Check, Reading, count_if
-from reference_agent.evidence.traps.subject import Field, Subject
+from reference_agent.evidence.traps.subject import ROWS, Field, Subject
 
 _MOST_MASKS = 4
 _MOST_COLUMNS = 40
 _LONGEST = 64
 _FEWEST_SEEN = 5
+_REPEATING = 20  # rows a value, from which it pays to match each value only once
 _CLASSES = {"#": "[0-9]", "A": "[A-Z]", "a": "[a-z]", "x": "[0-9a-f]"}
 _MASKABLE = re.compile(r"[A-Za-z0-9 ._/:+()-]+")
 _PREFIX = re.compile(r"https?://[a-z0-9.-]+/|[A-Za-z]{1,12}[-_:/]?(?=\d)|[A-Za-z]{1,12}[-_:/]")
@@ -31,33 +32,26 @@ def unlisted(subject: Subject) -> list[Field]:
 
 
 def suspect(subject: Subject, rows: Sequence[Mapping[str, Any]]) -> Iterator[Check]:
-    """One check for all columns, so that a row store reads the table once."""
-    guesses = {
-        field: _guess(field, [value for row in rows if isinstance(value := row.get(field.name), str)])
-        for field in unlisted(subject)
-    }
+    for field in unlisted(subject):
+        values = [value for row in rows if isinstance(value := row.get(field.name), str)]
+        yield _check(field, _guess(field, values))
 
+
+def _check(field: Field, guess: TextShape) -> Check:
     def judge(readings: list[Reading]) -> list[TextShape]:
-        found = []
-        for place, (field, guess) in enumerate(guesses.items()):
-            misfits, shortest, longest = map(int, readings[0].figures[3 * place : 3 * place + 3])
-            prefix = "" if misfits else guess.prefix
-            found.append(
-                guess
-                if guess.masks and not misfits
-                else TextShape(field.name, (), prefix, (shortest, longest))
-            )
-        return found
+        misfits, shortest, longest = map(int, readings[0].figures)
+        if guess.masks and not misfits:
+            return [guess]
+        return [TextShape(field.name, (), "" if misfits else guess.prefix, (shortest, longest))]
 
-    figures = []
-    for field, guess in guesses.items():
-        fits = _fits(field, guess)
-        figures += [
-            count_if(f"NOT ({fits})") if fits else "0",
-            *(f"{end}({subject.dialect.length(field.text)})" for end in ("MIN", "MAX")),
-        ]
-    if figures:
-        yield Check(figures, subject.origin, judge)
+    subject, fits = field.subject, _fits(field, guess)
+    lengths = (f"{end}({subject.dialect.length(field.text)})" for end in ("MIN", "MAX"))
+    rest = subject.origin
+    repeats = subject.is_large and field.filled > _REPEATING * field.distinct
+    is_exact = not field.column.ignores or subject.dialect.compares_text_loosely  # where `sql` is a cast
+    if fits and repeats and is_exact and not subject.is_sample:
+        rest = f"FROM (SELECT DISTINCT {field.sql} AS {field.bare} {rest}) AS {ROWS}"
+    return Check([count_if(f"NOT ({fits})") if fits else "0", *lengths], rest, judge)
 
 
 def _guess(field: Field, values: list[str]) -> TextShape:

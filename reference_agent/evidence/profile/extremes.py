@@ -1,9 +1,9 @@
-"""What would cost too much to measure: huge cells, deep nesting, and views that may never end."""
+"""What would cost too much to measure: huge cells, wide types, deep nesting, and views that may never end."""
 
 import re
 from collections.abc import Sequence
 
-from reference_agent.catalog import Catalog, Column, Kind, Table
+from reference_agent.catalog import Catalog, Column, Dialect, Kind, Profile, Table
 from reference_agent.engines.protocol import OverLimit, QueryError, Source
 from reference_agent.evidence.profile.queries import Probe
 
@@ -12,6 +12,8 @@ MOST_LEVELS = 32
 MOST_ARRAYS = 8  # inside each other; each is unnested again for every level below it
 
 _COLUMNS_A_QUERY = 500
+_MOST_BYTES_A_CHARACTER = 4
+_SHORT = 40  # characters
 _RECURSIVE = re.compile(r"\bRECURSIVE\b", re.IGNORECASE)
 _CTE = re.compile(r"(?:\bWITH|,)\s*(\w+)\s*(?:\([^()]*\))?\s*AS\s*\(", re.IGNORECASE)
 
@@ -25,7 +27,9 @@ def huge_cells(source: Source, probes: Sequence[Probe], relation: str) -> dict[P
     sized = [
         probe
         for probe in probes
-        if not probe.is_array and (probe.column.kind is Kind.BYTES or probe.dialect.can_search(probe.column))
+        if not probe.is_array
+        and (probe.column.kind is Kind.BYTES or probe.dialect.can_search(probe.column))
+        and _MOST_BYTES_A_CHARACTER * probe.dialect.most_characters(probe.column) > HUGE_BYTES
     ]
     found: dict[Probe, int] = {}
     for unnests in dict.fromkeys(probe.unnests for probe in sized):
@@ -36,6 +40,15 @@ def huge_cells(source: Source, probes: Sequence[Probe], relation: str) -> dict[P
             [row] = source.query(f"SELECT {sizes} FROM {relation} AS _t{unnests}")
             found |= {probe: size for probe, size in zip(batch, row, strict=True) if (size or 0) > HUGE_BYTES}
     return found
+
+
+def narrowed(sql: str, column: Column, profile: Profile, dialect: Dialect) -> str:
+    """For grouping the rows that the profile rests on. Only a code or a time has a range, and is short."""
+    figures = profile.columns.get(column.name)
+    if not figures or column.kind is not Kind.TEXT:
+        return sql
+    is_listed = figures.values_are_complete and all(len(value) < _SHORT for value in figures.values)
+    return dialect.narrowed(sql, column, _SHORT) if is_listed or figures.low else sql
 
 
 def may_never_end(source: Source, catalog: Catalog, table: Table) -> bool:

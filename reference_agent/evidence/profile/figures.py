@@ -74,6 +74,13 @@ class Tally:
             wanted["suspects"] = _MOST_SUSPECTS
         return wanted
 
+    def implied_values(self) -> dict[str, int]:
+        """The list of a constant or of a flag, which its counts already give."""
+        low, high, distinct = map(self.counts.get, ("low", "high", "distinct"))
+        if self.column.kind is Kind.INTEGER and (low, high, distinct) == ("0", "1", 2):
+            return {"0": self.counts["filled"] - self.counts["sized"], "1": self.counts["sized"]}
+        return {low: self.counts["filled"]} if low and low == high and distinct == 1 else {}
+
     def why_private(self, table: Table) -> Reason | None:
         values = [value for found in self.lists.values() for value in found]
         values += (self.counts[end] for end in ("low", "high") if self.counts.get(end))

@@ -11,7 +11,9 @@ from reference_agent.catalog import Catalog, Kind, Profile, Reason, Table
 from reference_agent.engines.protocol import QueryError, Source
 from reference_agent.evidence.joins import vocabulary
 from reference_agent.evidence.joins.columns import ProfiledColumn, ProfiledTable
+from reference_agent.evidence.profile.extremes import narrowed
 from reference_agent.evidence.profile.key_hints import NO_HINTS, KeyHints
+from reference_agent.evidence.profile.sampling import first_rows
 from reference_agent.evidence.profile.scope import TableScope, scope_named
 
 Key = tuple[ProfiledColumn, ...]
@@ -23,7 +25,6 @@ _LONGEST_KEY = 5
 _LEADING_COLUMNS = 3
 _MOST_PARTS = 10
 _MOST_CANDIDATES = 12
-_FIRST_ROWS, _MOST_FIRST_ROWS = 2_000, 200_000  # in between, a twentieth of the rows
 _EXPECTED_DUPLICATES = 5  # where chance would give this many and there is none, it is no chance
 _PROSE = " ".join("%" * 10)  # a LIKE pattern for ten words or more
 
@@ -204,7 +205,7 @@ class _Trial:
             return [[key] for key in keys]
         if self.catalog.dialect.bills_by_column:  # the candidates have most columns in common
             return [keys]
-        first = min(max(_FIRST_ROWS, self.rows // 20), _MOST_FIRST_ROWS)
+        first = first_rows(self.rows)
         if self.rows > 5 * first:  # most wrong keys show there already, at a small part of the cost
             return [[key] for key in self._sound(keys, f" LIMIT {first}")]
         return [keys[:1], keys[1:]]  # the likeliest key usually holds
@@ -221,8 +222,11 @@ class _Trial:
         """Counts the values that repeat, are null or are prose."""
         assert self._scope
         aliases = {f"k{i}": part for i, part in enumerate(key)}
-        dialect = self.catalog.dialect
-        selected = ", ".join(f"_t.{dialect.dotted(p.column.path)} AS {k}" for k, p in aliases.items())
+        dialect, profile = self.catalog.dialect, self.profiled.profile
+        selected = ", ".join(
+            f"{narrowed(f'_t.{dialect.dotted(p.column.path)}', p.column, profile, dialect)} AS {k}"
+            for k, p in aliases.items()
+        )
         faults = ["COUNT(*) > 1", *(f"{k} IS NULL" for k in aliases)]
         faults += [f"{k} LIKE '{_PROSE}'" for k, part in aliases.items() if _may_be_prose(part)]
         return (

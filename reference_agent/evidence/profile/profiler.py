@@ -344,9 +344,15 @@ class Profiler:
                 if found := lists.get((probe, listing)):
                     tallies[probe.column.name].lists[listing] = dict(found[:limit])
             return
+        unknown = []
+        for probe, listing, limit in wanted:
+            if listing == "values" and (implied := tallies[probe.column.name].implied_values()):
+                tallies[probe.column.name].lists[listing] = implied
+            else:
+                unknown.append((probe, listing, limit))
         size = min(_LISTINGS_A_QUERY, self._catalog.dialect.columns_a_query)
-        for start in range(0, len(wanted), size):
-            batch = wanted[start : start + size]
+        for start in range(0, len(unknown), size):
+            batch = unknown[start : start + size]
             for place, value, count in self._source.query(queries.listings_sql(batch, scope.relation)):
                 probe, listing, _ = batch[place]
                 tallies[probe.column.name].lists.setdefault(listing, {})[value] = count

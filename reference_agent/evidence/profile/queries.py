@@ -38,6 +38,7 @@ class Probe:
     is_array: bool = False
     is_huge: bool = False  # so that only its nulls are counted
     weight: str = ""  # how many rows each row stands for, if equal values were counted before
+    step: str = ""  # where its `_step` stands, if that was worked out with them
 
     @property
     def text(self) -> str:
@@ -85,17 +86,18 @@ def aggregates(probe: Probe, is_private: bool, is_exact: bool) -> dict[str, str]
     if kind is Kind.TEXT:
         text = probe.text
         real = f"CASE WHEN {text} NOT IN ({_MARKER_LIST}) THEN {text} END"
+        first = f"{test} AND " if (test := probe.dialect.may_be_a_figure(text)) else ""
         wanted |= {
             "low": probe.dialect.start_of(f"MIN({real})", _END_CHARACTERS),
             "high": probe.dialect.start_of(f"MAX({real})", _END_CHARACTERS),
             "longest": f"MAX({probe.dialect.length(text)})",
             "markers": probe.count_if(f"{text} IN ({_MARKER_LIST})"),
-            "numbers": probe.count_if(probe.dialect.is_number(text)),
-            "dates": probe.count_if(probe.dialect.is_date(text)),
+            "numbers": probe.count_if(first + probe.dialect.is_number(text)),
+            "dates": probe.count_if(first + probe.dialect.is_date(text)),
         }
     elif kind.is_number or kind.is_time:
+        value = _if_regular(probe)
         if is_regular := _is_regular(probe):
-            value = f"CASE WHEN {is_regular} THEN {value} END"
             wanted["regular"] = probe.count_if(is_regular)
         if kind.is_time and (sorts := probe.dialect.sorts_by_time(value, probe.column)):
             wanted["unsorted"] = probe.count_if(f"NOT ({sorts})")
@@ -104,7 +106,7 @@ def aggregates(probe: Probe, is_private: bool, is_exact: bool) -> dict[str, str]
             "high": probe.dialect.column_as_text(f"MAX({value})", probe.column),
         }
         if kind.is_number:
-            wanted |= _scale(probe, value)
+            wanted |= _scale(probe)
     if probe.dialect.can_search(probe.column):
         wanted["suspects"] = probe.count_if(_is_suspect(probe))
     return wanted
@@ -134,11 +136,11 @@ class CountingQuery:
         repeating: Container[Probe] = (),
     ) -> None:
         self._key = key
-        # The probes that share a FROM clause: by what it unnests, and the value that it groups, if any.
+        # The probes that share a FROM clause: by what it unnests, and what it groups, if anything.
         self._parts: dict[tuple[str, str], dict[Probe, dict[str, str]]] = defaultdict(dict)
         for probe in probes:
-            grouped = probe.dialect.exactly(probe.value, probe.column) if probe in repeating else ""
-            counted = replace(probe, value="_value", weight="_n") if grouped else probe
+            grouped = _grouped(probe) if probe in repeating else ""
+            counted = replace(probe, value="_value", weight="_n", step="_step") if grouped else probe
             wanted = aggregates(counted, probe.column.name in private, is_exact)
             if grouped:
                 wanted["distinct"] = "COUNT(_value)"
@@ -149,7 +151,7 @@ class CountingQuery:
         for (unnests, grouped), plan in self._parts.items():
             rows, total = f"{relation} AS _t{unnests}", "COUNT(*)"
             if grouped:
-                rows = f"(SELECT {grouped} AS _value, COUNT(*) AS _n FROM {rows} GROUP BY 1) AS _g"
+                rows = f"(SELECT {grouped}, COUNT(*) AS _n FROM {rows} GROUP BY 1) AS _g"
                 total = "COALESCE(SUM(_n), 0)"
             terms = [total, *(term for wanted in plan.values() for term in wanted.values())]
             named = ", ".join(f"{term} AS _c{len(parts)}_{i}" for i, term in enumerate(terms))
@@ -196,22 +198,38 @@ def listings_sql(wanted: Sequence[tuple[Probe, Listing, int]], relation: str) ->
     return " UNION ALL ".join(parts)
 
 
-def _scale(probe: Probe, value: str) -> dict[str, str]:
-    """Whole numbers, so that the order of adding cannot change a sum."""
-    size = f"NULLIF(ABS({probe.dialect.as_real(value, probe.column)}), 0)"
-    step = f"ROUND({STEPS_A_DECADE} * {probe.dialect.log10(size)})"
+def _grouped(probe: Probe) -> str:
+    step = f", {_step(probe)} AS _step" if probe.column.kind.is_number else ""
+    return f"{probe.dialect.exactly(probe.value, probe.column)} AS _value{step}"
+
+
+def _size(probe: Probe) -> str:
+    return f"NULLIF(ABS({probe.dialect.as_real(_if_regular(probe), probe.column)}), 0)"
+
+
+def _step(probe: Probe) -> str:
+    """A whole number, so that the order of adding cannot change a sum."""
+    return f"ROUND({STEPS_A_DECADE} * {probe.dialect.log10(_size(probe))})"
+
+
+def _scale(probe: Probe) -> dict[str, str]:
+    step = probe.step or _step(probe)
     times = f" * {probe.weight}" if probe.weight else ""
     return {
-        "sized": probe.count_if(f"{size} IS NOT NULL"),
+        "sized": probe.count_if(f"{probe.step or _size(probe)} IS NOT NULL"),
         "steps": f"SUM({step}{times})",
         "squares": f"SUM({step} * {step}{times})",
     }
 
 
+def _if_regular(probe: Probe) -> str:
+    return f"CASE WHEN {test} THEN {probe.value} END" if (test := _is_regular(probe)) else probe.value
+
+
 def _is_regular(probe: Probe) -> str:
     """Excludes NaN, infinities and SQLite's words among dates, which would hide the range of the rest."""
     if probe.column.kind is Kind.NUMBER:
-        return f"{probe.value} - {probe.value} = 0"  # the one test that every engine has
+        return probe.dialect.is_finite(probe.value)
     if probe.column.kind.has_day:
         return probe.dialect.is_real_day(probe.value)
     return ""

@@ -11,6 +11,12 @@ Item = TypeVar("Item")
 
 _STRETCHES = 3
 _MOST_SKIPPED = 500_000  # by an engine that must read the rows that it skips
+_FIRST_ROWS, _MOST_FIRST_ROWS = 2_000, 200_000
+
+
+def first_rows(rows: int) -> int:
+    """How many of a table's rows are enough to refute most wrong guesses about it."""
+    return min(max(_FIRST_ROWS, rows // 20), _MOST_FIRST_ROWS)
 
 
 def rows_from_across(

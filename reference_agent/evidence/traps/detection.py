@@ -28,7 +28,7 @@ from reference_agent.evidence.traps import (
     versions,
 )
 from reference_agent.evidence.traps.allowance import Allowance
-from reference_agent.evidence.traps.checks import Check, batches, confirmed, statement
+from reference_agent.evidence.traps.checks import Check, batches, confirmed, statement, unrefuted
 from reference_agent.evidence.traps.subject import Subject
 from reference_agent.evidence.traps.withholding import screened
 from reference_agent.okf.markup import literal
@@ -73,7 +73,7 @@ def detect(subject: Subject, source: Source, allowance: Allowance, privacy: Priv
     if not privacy.no_samples:
         extras = [*labels.suspect(subject), *nulls.suspect(subject), *shapes.suspect(subject, rows)]
     confirmation = _Confirmation(subject, source, [trap for trap in suspicions if isinstance(trap, Trap)])
-    for batch in batches(allowance.add_cheap(chosen, extras, subject), subject):
+    for batch in batches(unrefuted(allowance.add_cheap(chosen, extras, subject), subject, source), subject):
         confirmation.ask(batch)
     traps = _without_implied(_merged(confirmation.of_kind(Trap)))
     if scope := subject.profile.scope:

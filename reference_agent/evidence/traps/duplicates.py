@@ -1,20 +1,22 @@
 """Repeated rows, and repeats in what should be the key."""
 
 from collections.abc import Iterator, Sequence
-from math import prod
+from math import ceil, prod, sin
 
 from reference_agent.catalog import Kind
 from reference_agent.catalog.shares import roughly
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.evidence.traps import vocabulary
 from reference_agent.evidence.traps.checks import Check, Reading, count_if
-from reference_agent.evidence.traps.subject import Field, Subject, listed, names, spelled_out
+from reference_agent.evidence.traps.subject import ROWS, Field, Subject, listed, names, spelled_out
 
 _MOST_COMPARED = 12
 _NEARLY_UNIQUE = 0.75
 _FEWEST_ROWS = 10
 _FEWEST_REPEATS = 3
 _BEYOND_CHANCE = 20
+_MOST_TERMS = 30
+_LARGEST_TERM = 1e12  # a larger one would drown the others
 
 
 def suspect(subject: Subject) -> Iterator[Check]:
@@ -141,8 +143,22 @@ def _whole_rows(subject: Subject) -> Iterator[Check]:
         for number in numbers:
             cells += [f"MIN({number.real}) AS _first", f"MAX({number.real}) AS _last"]
             figures += [count_if("_last - _first < _rows"), "MAX(_last) - MIN(_last)"]
-        groups = f"SELECT {', '.join(cells)} {subject.origin} GROUP BY {listed(fields)} HAVING COUNT(*) > 1"
-        yield Check(figures, f"FROM ({groups}) AS _d", judge)
+        # Not narrowed: MariaDB hashes a long key, which for so many groups is quicker than sorting it.
+        whole = ", ".join(subject.dialect.exactly(f"{ROWS}.{f.bare}", f.column) for f in fields)
+        groups = f"SELECT {', '.join(cells)} {subject.origin} GROUP BY {whole} HAVING COUNT(*) > 1"
+        yield Check(figures, f"FROM ({groups}) AS _d", judge, refutation=_told_apart(fields, fewest))
+
+
+def _told_apart(fields: Sequence[Field], fewest: float) -> str:
+    """Gives a row if a weighted sum of each row's numbers seldom repeats. Equal rows have equal sums."""
+    subject = fields[0].subject
+    numbers = [field for field in fields if field.span and max(map(abs, field.span)) < _LARGEST_TERM]
+    numbers = sorted(numbers, key=lambda field: -field.distinct)[:_MOST_TERMS]
+    if prod(field.distinct for field in numbers) < subject.rows**2:
+        return ""
+    total = " + ".join(f"COALESCE({f.real}, 0) * {sin(at):.15e}" for at, f in enumerate(numbers, 1))
+    repeats = f"COUNT(*) - COUNT(DISTINCT {total})"
+    return f"SELECT COUNT(*) AS _n {subject.origin} HAVING {repeats} < {ceil(fewest)}"
 
 
 def _is_empty(subject: Subject, name: str) -> bool:

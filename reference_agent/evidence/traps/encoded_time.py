@@ -78,10 +78,8 @@ def _clock(field: Field) -> Check:
         evidence = f"No value of {code(field.name)} ends in 60 to 99, so a difference is not in minutes."
         return None if readings[0].figures[0] or field.distinct < 50 else _trap(field, "HHMM", "", evidence)
 
-    values = f"SELECT {field.sql} AS _value {field.subject.origin} WHERE {field.sql} >= 10 GROUP BY 1"
-    text = field.subject.dialect.column_as_text("_value", field.column)
-    # In WHERE, an engine would move the test back to each row.
-    return Check([count_if(f"SUBSTR({text}, LENGTH({text}) - 1, 1) > '5'")], f"FROM ({values}) AS _v", judge)
+    minutes = field.subject.dialect.remainder(field.sql, 100)
+    return Check([count_if(f"{minutes} >= 60")], field.subject.origin, judge)
 
 
 def _may_be_text(field: Field) -> bool:

@@ -49,5 +49,5 @@ def _check(field: Field) -> Check:
     # An engine that compares loosely does not mind the spaces after a value.
     trimmed = dialect.length(f"{'LTRIM' if dialect.compares_text_loosely else 'TRIM'}({field.text})")
     is_padded = f"{field.text} LIKE '% %' AND {trimmed} BETWEEN 1 AND {dialect.length(field.text)} - 1"
-    rest = f"{field.subject.origin} WHERE {is_padded}"
-    return Check([count_if(f"{field.text} LIKE ' %'"), "COUNT(*)"], rest, judge)
+    figures = [count_if(f"{field.text} LIKE ' %' AND {is_padded}"), count_if(is_padded)]
+    return Check(figures, field.subject.origin, judge)

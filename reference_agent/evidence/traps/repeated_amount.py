@@ -5,6 +5,7 @@ A product's price is the same on all of its lines too. But those lie scattered, 
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations, islice
+from math import ceil
 
 from reference_agent.catalog import Kind
 from reference_agent.catalog.traps import Trap, TrapKind
@@ -20,6 +21,7 @@ _ROWS_A_PARENT = (1.15, 25)
 _ROWS_A_DOCUMENT = 6
 _FEWEST_GROUPS = 8
 _NEARLY_ALL = 0.9
+_CONSTANT = 0.99  # the share of the parents within which an amount must not vary
 
 
 def suspect(subject: Subject) -> Iterator[Check]:
@@ -83,7 +85,7 @@ def _check(parent: Field, amounts: Sequence[Field], is_finest: bool) -> Check:
         sums = []
         for i, field in enumerate(amounts):
             filled, constant, summed = figures[3 * i : 3 * i + 3]
-            if filled < _FEWEST_GROUPS or constant < 0.99 * filled:
+            if filled < _FEWEST_GROUPS or constant < _CONSTANT * filled:
                 continue
             is_named = field.says(vocabulary.MONEY) or field.says(vocabulary.TOTAL)
             low, high = field.span or (0, 0)
@@ -130,4 +132,14 @@ def _check(parent: Field, amounts: Sequence[Field], is_finest: bool) -> Check:
         f"SELECT {', '.join(cells)} {subject.origin} WHERE {parent.sql} IS NOT NULL"
         f" GROUP BY {parent.sql} HAVING COUNT(*) > 1"
     )
-    return Check(figures, f"FROM ({groups}) AS _g", judge)
+    return Check(figures, f"FROM ({groups}) AS _g", judge, refutation=_varying(parent, amounts))
+
+
+def _varying(parent: Field, amounts: Sequence[Field]) -> str:
+    """Gives a row if, in the first rows alone, each amount varies within too many parents."""
+    cells = (f"CASE WHEN MIN({field.real}) < MAX({field.real}) THEN 1 END" for field in amounts)
+    named = ", ".join(f"{cell} AS _v{i}" for i, cell in enumerate(cells))
+    rows = f"{parent.subject.first_rows([parent, *amounts])} WHERE {parent.sql} IS NOT NULL"
+    most = (1 - _CONSTANT) * parent.distinct * (2 if parent.figures.distinct_is_estimate else 1)
+    each = " AND ".join(f"COUNT(_v{i}) > {ceil(most)}" for i in range(len(amounts)))
+    return f"SELECT COUNT(*) AS _n FROM (SELECT {named} {rows} GROUP BY {parent.sql}) AS _g HAVING {each}"

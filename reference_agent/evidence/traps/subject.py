@@ -13,6 +13,8 @@ from typing import Any
 from reference_agent.catalog import Column, ColumnProfile, Dialect, Join, Kind, Profile, Table
 from reference_agent.catalog.days import day_of, days_of
 from reference_agent.catalog.words import Words, words
+from reference_agent.evidence.profile.extremes import narrowed
+from reference_agent.evidence.profile.sampling import first_rows
 from reference_agent.evidence.traps import time_codes, vocabulary
 from reference_agent.okf.markup import code
 
@@ -44,13 +46,17 @@ class Field:
         """As a trap's filter names it."""
         return self.subject.dialect.dotted(self.column.path)
 
+    @cached_property
+    def _value(self) -> str:
+        return narrowed(f"{ROWS}.{self.bare}", self.column, self.subject.profile, self.subject.dialect)
+
     @property
     def sql(self) -> str:
-        return self.subject.dialect.exactly(f"{ROWS}.{self.bare}", self.column)
+        return self.subject.dialect.exactly(self._value, self.column)
 
     @property
     def text(self) -> str:
-        return self.subject.dialect.column_as_text(f"{ROWS}.{self.bare}", self.column)
+        return self.subject.dialect.column_as_text(self._value, self.column)
 
     @property
     def real(self) -> str:
@@ -214,6 +220,11 @@ class Subject:
     @property
     def origin(self) -> str:
         return f"FROM {self.relation} AS {ROWS}"
+
+    def first_rows(self, fields: Sequence[Field]) -> str:
+        """As `origin`, but of a few rows and only these fields."""
+        columns = ", ".join(dict.fromkeys(self.dialect.quote(field.column.path[0]) for field in fields))
+        return f"FROM (SELECT {columns} {self.origin} LIMIT {first_rows(self.rows)}) AS {ROWS}"
 
     @cached_property
     def fields(self) -> list[Field]:
