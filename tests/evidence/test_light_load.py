@@ -3,6 +3,7 @@
 import random
 from contextlib import closing
 from dataclasses import replace
+from datetime import date, timedelta
 from unittest import mock
 
 import pytest
@@ -24,7 +25,7 @@ from reference_agent.evidence.traps.subject import Subject
 from tests.support.any_engine import ENGINES, load
 from tests.support.profile_fixtures import insert
 
-COLUMNS = {"order_id": "int", "order_total": "money", "weight": "float", "height": "float"}
+COLUMNS = {"order_id": "int", "order_total": "money", "weight": "float", "made": "date"}
 COLUMNS |= {"state_code": "int", "state": "text", "packed": "int", "shelf": "text"}
 STATES = ("open", "sent")
 
@@ -35,7 +36,7 @@ def lines(holds):
     totals = [dice.randrange(100, 90_000) / 100 for _ in range(200)]
     for n in range(600):
         total, state = (totals[n // 3], n % 2) if holds else (dice.choice(totals), dice.randrange(2))
-        sizes = (dice.randrange(9_000) / 7, dice.randrange(9_000) / 7)
+        sizes = (dice.randrange(9_000) / 7, date(2001, 1, 1) + timedelta(dice.randrange(9_000)))
         shelf = f"AB{n % 27 + 10}" if n != 150 else "ab10"
         rows.append(
             (n // 3 + 1000, total, *sizes, n % 2 + 5, STATES[state], n % 50 if n % 2 else None, shelf)
@@ -50,6 +51,7 @@ def lines(holds):
 )
 def test_a_cheap_query_refutes_only_what_the_full_one_would(request, engine, monkeypatch):
     monkeypatch.setattr(subjects, "_LARGE", 500)
+    monkeypatch.setattr("reference_agent.evidence.traps.checks._FEW_ROWS", 500)
     monkeypatch.setattr(sampling, "_FIRST_ROWS", 60)
     place = load(request, engine, {"guilty": (COLUMNS, lines(True)), "innocent": (COLUMNS, lines(False))})
     with closing(open_source(engine, SourceOptions(place))) as source:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from reference_agent.catalog import Catalog, Column, Dataset, Table
 from reference_agent.engines import unbilled
@@ -53,6 +53,7 @@ class ClickHouseSource(unbilled.UnbilledSource[Server]):
         # Both levels refuse writes, and neither can be left. A view over a table function needs 2.
         level = server.value("readonly").strip("0") or ("2" if options.scan else "1")
         self._reading = READING | {"readonly": level}
+        self._plan = cache(lambda name: self.query(f"{_EXPLAIN}SELECT * FROM {name}"))
 
     def read_catalog(self) -> Catalog:
         try:
@@ -76,8 +77,9 @@ class ClickHouseSource(unbilled.UnbilledSource[Server]):
     def hides_rows(self, table: Table, relation: str) -> bool:
         """Listing row policies needs a grant, but anyone's plan shows them, also below a view."""
         with suppress(QueryError):
-            plan = self.query(f"{_EXPLAIN}SELECT * FROM {table.sql_name}")
-            return any(re.search("Row.level (security )?filter", line) for (line,) in plan)
+            return any(
+                re.search("Row.level (security )?filter", line) for (line,) in self._plan(table.sql_name)
+            )
         return False
 
     def check(self, sql: str) -> None:

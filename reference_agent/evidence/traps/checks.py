@@ -14,6 +14,7 @@ from reference_agent.evidence.traps.subject import Subject
 
 _PASSES_A_STATEMENT = 60
 _FIGURES_A_PASS = 150
+_FEW_ROWS = 10_000
 
 
 @dataclass(frozen=True)
@@ -69,9 +70,9 @@ def confirmed(checks: Sequence[Check], rows: Sequence[Row]) -> Iterator[Trap | P
 
 
 def unrefuted(checks: Sequence[Check], subject: Subject, source: Source) -> list[Check]:
-    """Only a large table is worth the extra query. Where bytes are billed, a few rows cost as much as all."""
+    """A small table is not worth the extra query. Where bytes are billed, a few rows cost as much as all."""
     tried = [check for check in checks if check.refutation]
-    if tried and subject.is_large and source.bytes_left is None and not subject.table.is_view:
+    if tried and subject.rows > _FEW_ROWS and source.bytes_left is None and not subject.table.is_view:
         with suppress(QueryError):
             counts = (f"(SELECT COUNT(*) FROM ({check.refutation}) AS _r)" for check in tried)
             refuted = set(compress(tried, source.query(f"SELECT {', '.join(counts)}")[0]))

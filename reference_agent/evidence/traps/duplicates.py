@@ -150,13 +150,14 @@ def _whole_rows(subject: Subject) -> Iterator[Check]:
 
 
 def _told_apart(fields: Sequence[Field], fewest: float) -> str:
-    """Gives a row if a weighted sum of each row's numbers seldom repeats. Equal rows have equal sums."""
+    """Gives a row if a weighted sum of the numbers and times seldom repeats. Equal rows have equal sums."""
     subject = fields[0].subject
-    numbers = [field for field in fields if field.span and max(map(abs, field.span)) < _LARGEST_TERM]
-    numbers = sorted(numbers, key=lambda field: -field.distinct)[:_MOST_TERMS]
-    if prod(field.distinct for field in numbers) < subject.rows**2:
+    terms = {f: f.real for f in fields if f.span and max(map(abs, f.span)) < _LARGEST_TERM}
+    terms |= {f: subject.dialect.to_epoch(f.sql) for f in fields if f.kind.has_day}
+    varied = sorted(terms, key=lambda field: -field.distinct)[:_MOST_TERMS]
+    if prod(field.distinct for field in varied) < subject.rows**2:
         return ""
-    total = " + ".join(f"COALESCE({f.real}, 0) * {sin(at):.15e}" for at, f in enumerate(numbers, 1))
+    total = " + ".join(f"COALESCE({terms[f]}, 0) * {sin(at):.15e}" for at, f in enumerate(varied, 1))
     repeats = f"COUNT(*) - COUNT(DISTINCT {total})"
     return f"SELECT COUNT(*) AS _n {subject.origin} HAVING {repeats} < {ceil(fewest)}"
 
