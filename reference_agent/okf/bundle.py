@@ -7,7 +7,6 @@ import shutil
 import sys
 import tempfile
 import time
-import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -118,7 +117,7 @@ class Bundle:
         return Path(self._located(path))
 
     def _located(self, path: str) -> str:
-        """As text, since a `Path` costs more than reading a small file. The root is resolved already."""
+        """The root is resolved already."""
         location, steps = str(self.root), path.replace(os.sep, "/").split("/")
         is_inside = not (
             "\0" in path or ".." in steps or os.path.splitdrive(path)[0] or (path and not steps[0])
@@ -127,13 +126,13 @@ class Bundle:
         for step in steps:
             known.add(location)
             location += os.sep + step
-            if not is_inside or (location not in known and os.path.islink(location)):  # noqa: PTH114
+            if not is_inside or (location not in known and os.path.islink(location)):
                 raise DocumentError("the path leaves the bundle or passes a symbolic link")
         return location
 
     def write(self, path: str, data: bytes, *, replacing: bytes | EllipsisType | None = ...) -> None:
         """Write atomically. With `replacing`, only if the file still holds that (None: is still absent)."""
-        write_file(self.locate(path), data, replacing=replacing)
+        write_file(self._located(path), data, replacing=replacing)
         self.written.add(path)
 
     def cache_file(self, kind: str, suffix: str) -> Path:
@@ -194,7 +193,7 @@ class Bundle:
 
 def read_file(location: str | Path) -> bytes:
     try:
-        with open(location, "rb", buffering=0) as file:  # noqa: PTH123 - a Path for each file is slow
+        with open(location, "rb", buffering=0) as file:
             if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
                 raise DocumentError(f"the file is larger than {MAX_FILE_BYTES // 2**20} MiB")
             return file.read()
@@ -202,26 +201,27 @@ def read_file(location: str | Path) -> bytes:
         raise DocumentError(f"the file cannot be read: {error.strerror}") from None
 
 
-def write_file(location: Path, data: bytes, *, replacing: bytes | EllipsisType | None = ...) -> None:
-    if not location.parent.is_dir():
-        location.parent.mkdir(parents=True, exist_ok=True)
-    temporary = location.with_name(_TEMPORARY.format(uuid.uuid4().hex))
+def write_file(location: str | Path, data: bytes, *, replacing: bytes | EllipsisType | None = ...) -> None:
+    folder = os.path.dirname(location) or "."
+    if not os.path.isdir(folder):
+        os.makedirs(folder, exist_ok=True)
+    temporary = os.path.join(folder, _TEMPORARY.format(os.urandom(16).hex()))
     try:
-        with temporary.open("wb") as file:
+        with open(temporary, "wb") as file:
             file.write(data)
-            if location.suffix == ".md":  # all else can be made again after a power cut
+            if str(location).endswith(".md"):  # all else can be made again after a power cut
                 file.flush()
                 os.fsync(file.fileno())
-        if exists := location.exists():
+        if exists := os.path.exists(location):
             shutil.copymode(location, temporary)
-        if replacing is not ... and replacing != (location.read_bytes() if exists else None):
-            raise ChangedMeanwhile(location)
-        temporary.replace(location)
+        if replacing is not ... and replacing != (Path(location).read_bytes() if exists else None):
+            raise ChangedMeanwhile(Path(location))
+        os.replace(temporary, location)
     except BaseException as error:
-        temporary.unlink(missing_ok=True)
+        Path(temporary).unlink(missing_ok=True)
         # A writer that has just taken the bundle's lock clears away temporary files, a hand edit's too.
-        if isinstance(error, FileNotFoundError) and replacing is not ... and location.parent.is_dir():
-            raise ChangedMeanwhile(location) from None
+        if isinstance(error, FileNotFoundError) and replacing is not ... and os.path.isdir(folder):
+            raise ChangedMeanwhile(Path(location)) from None
         if isinstance(error, OSError):  # a full disk names no file, and the temporary one means nothing
             error.filename = str(location)
         raise

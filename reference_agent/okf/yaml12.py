@@ -1,6 +1,8 @@
 """YAML 1.2 core schema on PyYAML's parser, which by itself would read `no` and `12:30` as YAML 1.1 does."""
 
+import pickle
 import re
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -32,7 +34,12 @@ def load(text: str) -> Any:
 
 def dump(value: Any) -> str:
     """Block style with short lists on one line, read alike by YAML 1.1 and 1.2."""
-    return yaml.dump(value, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**30)
+    return _dump(pickle.dumps(value))
+
+
+@lru_cache(256)  # entries recur from page to page. libyaml's quicker writer would escape emoji.
+def _dump(pickled: bytes) -> str:
+    return yaml.dump(pickle.loads(pickled), Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**30)
 
 
 class _Builder:

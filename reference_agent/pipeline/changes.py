@@ -29,6 +29,7 @@ from reference_agent.findings import Finding, grouped
 from reference_agent.okf import markdown, markup
 from reference_agent.okf.schema import schema_entries, shown_name
 from reference_agent.pipeline.measuring.profiles import Evidence
+from reference_agent.pipeline.privacy.memo import remembering
 from reference_agent.pipeline.report import Totals
 from reference_agent.pipeline.run import Run
 from reference_agent.pipeline.scope.coverage import Coverage
@@ -46,6 +47,8 @@ class ChangeTracker:
     def __init__(self, run: Run, coverage: Coverage, evidence: Evidence) -> None:
         self._run, self._coverage, self._evidence = run, coverage, evidence
         self._documents = dict(run.workspace.concepts)
+        self._stored: Baseline | None = None
+        self._screen_once = remembering(lambda table, *_: self._screen(table.ref))
         left = Baseline.load(run.workspace.bundle)
         self._before = dict(left.tables)
         for table in coverage.covered:
@@ -74,12 +77,15 @@ class ChangeTracker:
 
     def end_measuring(self) -> None:
         for table in self._coverage.covered:
-            self._before[table.ref] = replace(self._before[table.ref], is_tested=True)
+            if not self._before[table.ref].is_tested:
+                self._before[table.ref] = replace(self._before[table.ref], is_tested=True)
         self.keep()
 
     def keep(self) -> None:
         """Store the baseline. Call it whenever a column may have become private, before documents change."""
-        self._current_baseline().save(self._run.workspace.bundle)
+        if (baseline := self._current_baseline()) != self._stored:
+            baseline.save(self._run.workspace.bundle)
+            self._stored = baseline
 
     def report(self) -> None:
         run, coverage, baseline = self._run, self._coverage, self._current_baseline()
@@ -139,9 +145,11 @@ class ChangeTracker:
 
     def _current_baseline(self) -> Baseline:
         """With the queries that are broken by now, and without the values that are private by now."""
-        for ref, before in self._before.items():
-            if before.profile:
-                self._before[ref] = replace(before, profile=self._compared(ref, before.profile))
+        for ref in self._before:
+            if table := self._coverage.catalog.by_ref.get(ref):
+                self._screen_once(table, self._evidence.stored.get(ref), self._run.privacy)
+            else:
+                self._screen(ref)
         for ref, query in list(self._broken_queries()):
             before = self._before[ref]
             self._before[ref] = replace(before, broken_queries=(*before.broken_queries, query))
@@ -150,7 +158,11 @@ class ChangeTracker:
                 shown = {"", *(v for c in (before.profile or Profile()).columns.values() for v in c.values)}
                 queries = dict.fromkeys(query for query in before.broken_queries if query.value in shown)
                 self._before[ref] = replace(before, broken_queries=tuple(queries))
-        return Baseline(self._before, self._weakened)
+        return Baseline(dict(self._before), self._weakened)
+
+    def _screen(self, ref: TableRef) -> None:
+        if profile := self._before[ref].profile:
+            self._before[ref] = replace(self._before[ref], profile=self._compared(ref, profile))
 
     def _compared(self, ref: TableRef, profile: Profile) -> Profile:
         """What `COMPARISONS` use. A value stays only if the column's list would still show it."""

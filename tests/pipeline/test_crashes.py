@@ -3,13 +3,13 @@
 import asyncio
 import errno
 import itertools
+import os
 import shutil
 import signal
 import subprocess
 import sys
 import threading
 import time
-from pathlib import Path
 
 import duckdb
 import pytest
@@ -20,14 +20,14 @@ from reference_agent.pipeline.loop import run_to_end
 
 def fill_disk_at(monkeypatch, number):
     """From the write of this number on, each one fails."""
-    writes, replace = itertools.count(), Path.replace
+    writes, replace = itertools.count(), os.replace
 
-    def failing(self, target):
+    def failing(source, target):
         if next(writes) >= number:
             raise OSError(errno.ENOSPC, "No space left on device")
-        return replace(self, target)
+        return replace(source, target)
 
-    monkeypatch.setattr(Path, "replace", failing)
+    monkeypatch.setattr(os, "replace", failing)
 
 
 @pytest.mark.parametrize("night", ["first", "later"])

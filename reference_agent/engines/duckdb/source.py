@@ -184,15 +184,20 @@ class DuckDBSource(LockedDuckDB):
                 f"Cannot read {path} as DuckDB: {str(error).splitlines()[0].rstrip('.')}. "
                 "Check --source, and close any program that has the file open for writing."
             ) from None
-        if path.stat().st_size > 2 * _BYTES_OF_KEPT_BLOCKS and self._has_only_small_tables():
-            self._database.execute("SET allowed_configs = ['memory_limit']")
-            self._clearing = threading.Lock()
+        largest = "SELECT coalesce(max(estimated_size * column_count), 0) FROM duckdb_tables()"
+        if self._database.execute(largest).fetchall()[0][0] <= _MOST_CELLS_OF_A_SMALL_TABLE:
+            self._suit_small_tables()
         self._lock()
 
-    def _has_only_small_tables(self) -> bool:
-        """Then a block is quickly read again, and no query has much in memory that clearing would spill."""
-        sizes = self._database.execute("SELECT estimated_size * column_count FROM duckdb_tables()").fetchall()
-        return all((cells or 0) <= _MOST_CELLS_OF_A_SMALL_TABLE for (cells,) in sizes)
+    def _suit_small_tables(self) -> None:
+        """Their queries take longer to plan and to share among threads than to run."""
+        self._database.execute("SET threads = 1")
+        with suppress(duckdb.Error):  # a later version may not have it
+            self._database.execute("SET disabled_optimizers = 'distinct_aggregate_rewrite'")
+        # A block is quickly read again, and no query has much in memory that clearing would spill.
+        if self._path.stat().st_size > 2 * _BYTES_OF_KEPT_BLOCKS:
+            self._database.execute("SET allowed_configs = ['memory_limit']")
+            self._clearing = threading.Lock()
 
     def read_catalog(self) -> Catalog:
         database = f"duckdb:{uri_part(self._path.name)}"

@@ -20,6 +20,7 @@ from reference_agent.evidence.profile.sampling import evenly, rows_from_across
 
 _SEEN_IN_VALUES = (Reason.VALUES, Reason.FREE_TEXT, Reason.UNSCREENED)
 _UNREAD = (QuirkKind.HUGE_CELLS, QuirkKind.MAY_BE_MASKED)
+_LISTS, _BYTES = (list, tuple), (bytes, memoryview)
 _SAMPLE_CHARACTERS = 100
 _SAMPLE_ELEMENTS = 3
 _SAMPLE_KEYS = 10
@@ -231,8 +232,8 @@ def screened_rows(
     except QueryError:
         return []
     seen = defaultdict(list)
-    for path, value in _leaves(rows, ()):
-        seen[".".join(path)].append(str(value)[:_SCREENED_CHARACTERS])
+    for path, value in (leaf for row in rows for name in row for leaf in _leaves(row[name], name)):
+        seen[path].append(str(value)[:_SCREENED_CHARACTERS])
     hidden: set[str] = set()
     for name, values in seen.items():
         listed = profile.columns.get(name, ColumnProfile())
@@ -242,18 +243,22 @@ def screened_rows(
             hidden.update(values_of_private_keys(table, table.by_name[name], values))
     released = released_columns(table, privacy)
     hidden = {name for name in hidden if not {name, name.partition(".")[0]} & released}
-    return [_shown(row, (), table, hidden | reasons.keys()) for row in evenly(rows, limit)]
+    hidden |= reasons.keys()
+    return [
+        {name: _shown(cell, (name,), table, hidden) for name, cell in row.items() if name not in hidden}
+        for row in evenly(rows, limit)
+    ]
 
 
-def _leaves(value: Any, path: Path) -> Iterator[tuple[Path, Any]]:
+def _leaves(value: Any, path: str) -> Iterator[tuple[str, Any]]:
     if isinstance(value, dict):
         for name, inner in value.items():
             yield path, name  # the keys of a map or of JSON are data too
-            yield from _leaves(inner, (*path, str(name)))
-    elif isinstance(value, list | tuple):
+            yield from _leaves(inner, f"{path}.{name}")
+    elif isinstance(value, _LISTS):
         for element in value:
             yield from _leaves(element, path)
-    elif value is not None and not isinstance(value, bytes | memoryview):
+    elif value is not None and not isinstance(value, _BYTES):
         yield path, value
 
 
@@ -266,10 +271,10 @@ def _shown(value: Any, path: Path, table: Table, hidden: set[str]) -> Any:
             kept = [each for each in kept if not is_private_name(each[-1]) and each[-1].lower() != "name"]
             kept = kept[:_SAMPLE_KEYS]
         return {each[-1]: _shown(paths[each], each, table, hidden) for each in kept}
-    if isinstance(value, list | tuple):
+    if isinstance(value, _LISTS):
         elements = [_shown(element, path, table, hidden) for element in value[:_SAMPLE_ELEMENTS]]
         return [*elements, "…"] if len(value) > _SAMPLE_ELEMENTS else elements
-    if isinstance(value, bytes | memoryview):
+    if isinstance(value, _BYTES):
         return f"({len(value)} bytes)"
     if value is None or isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
         return value

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from reference_agent.catalog import Catalog, Column, Dialect, Kind, Profile, Table
 from reference_agent.engines.protocol import OverLimit, QueryError, Source
-from reference_agent.evidence.profile.queries import Probe
+from reference_agent.evidence.profile.queries import HUGE_BYTES, Probe
 
-HUGE_BYTES = 2**20
 MOST_LEVELS = 32
 MOST_ARRAYS = 8  # inside each other; each is unnested again for every level below it
 
@@ -22,8 +22,8 @@ def is_too_deep(column: Column, table: Table) -> bool:
     return len(column.path) > MOST_LEVELS or table.arrays_around(column) > MOST_ARRAYS
 
 
-def huge_cells(source: Source, probes: Sequence[Probe], relation: str) -> dict[Probe, int]:
-    """The size of the largest cell, where it is huge. Each aggregate would hold a copy of it."""
+def with_sizes(source: Source, probes: Sequence[Probe], relation: str) -> list[Probe]:
+    """Those of texts and bytes gain the size of their largest cell."""
     sized = [
         probe
         for probe in probes
@@ -38,8 +38,8 @@ def huge_cells(source: Source, probes: Sequence[Probe], relation: str) -> dict[P
             batch = group[start : start + _COLUMNS_A_QUERY]
             sizes = ", ".join(f"MAX({p.dialect.byte_length(p.value, p.column)})" for p in batch)
             [row] = source.query(f"SELECT {sizes} FROM {relation} AS _t{unnests}")
-            found |= {probe: size for probe, size in zip(batch, row, strict=True) if (size or 0) > HUGE_BYTES}
-    return found
+            found |= {probe: size or 0 for probe, size in zip(batch, row, strict=True)}
+    return [replace(probe, largest=found.get(probe)) for probe in probes]
 
 
 def narrowed(sql: str, column: Column, profile: Profile, dialect: Dialect) -> str:

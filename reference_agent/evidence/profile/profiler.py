@@ -28,9 +28,9 @@ from reference_agent.evidence.profile import queries
 from reference_agent.evidence.profile.extremes import (
     MOST_ARRAYS,
     MOST_LEVELS,
-    huge_cells,
     is_too_deep,
     may_never_end,
+    with_sizes,
 )
 from reference_agent.evidence.profile.figures import Tally
 from reference_agent.evidence.profile.key_hints import NO_HINTS, KeyHints
@@ -275,11 +275,10 @@ class Profiler:
         if any(is_too_deep(column, self.table) for column in self.table.columns):
             quirks.append(Quirk(QuirkKind.CAVEAT, text=_TOO_DEEP))
         # Where a query is billed, the engine's memory is not ours.
-        is_ours = self._source.bytes_left is None
-        huge = huge_cells(self._source, self._probes, scope.relation) if is_ours else {}
-        self._probes = [replace(probe, is_huge=True) if probe in huge else probe for probe in self._probes]
+        if self._source.bytes_left is None:
+            self._probes = with_sizes(self._source, self._probes, scope.relation)
         self._repeating = self._find_repeating(scope)
-        largest = {probe.column.name: size for probe, size in huge.items()}
+        largest = {probe.column.name: probe.largest or 0 for probe in self._probes if probe.is_huge}
         for counted in (each for probes in self._batches(scope) for each in self._count(probes, scope)):
             for probe, counts in counted.counts.items():
                 tally = tallies.setdefault(probe.column.name, Tally(probe.column, {}))

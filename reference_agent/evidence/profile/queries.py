@@ -18,10 +18,12 @@ from reference_agent.evidence.privacy.values import (
 )
 
 MARKERS = ("", "#N/A", "N/A", "NA", "NULL", "NaN", "None", "n/a", "nan", "null")  # of a missing value
+HUGE_BYTES = 2**20
 
 _MARKER_LIST = ", ".join(f"'{marker}'" for marker in MARKERS)
 _END_CHARACTERS = 300
 _SUSPECT_CHARACTERS = 20_000
+_SHORTEST_SUSPECT = 7
 
 Counts = dict[str, Any]
 Listing = Literal["values", "markers", "suspects"]
@@ -36,13 +38,18 @@ class Probe:
     value: str
     unnests: str  # what follows the table in FROM
     is_array: bool = False
-    is_huge: bool = False  # so that only its nulls are counted
+    largest: int | None = None  # the bytes of its largest cell, if that is known
     weight: str = ""  # how many rows each row stands for, if equal values were counted before
     step: str = ""  # where its `_step` stands, if that was worked out with them
 
     @property
     def text(self) -> str:
         return self.dialect.column_as_text(self.value, self.column)
+
+    @property
+    def is_huge(self) -> bool:
+        """Then only its nulls are counted, since each aggregate would hold a copy of that cell."""
+        return (self.largest or 0) > HUGE_BYTES
 
     def count_if(self, condition: str) -> str:
         if self.weight:
@@ -107,7 +114,7 @@ def aggregates(probe: Probe, is_private: bool, is_exact: bool) -> dict[str, str]
         }
         if kind.is_number:
             wanted |= _scale(probe)
-    if probe.dialect.can_search(probe.column):
+    if probe.dialect.can_search(probe.column) and (probe.largest or _SHORTEST_SUSPECT) >= _SHORTEST_SUSPECT:
         wanted["suspects"] = probe.count_if(_is_suspect(probe))
     return wanted
 
@@ -240,4 +247,4 @@ def _is_suspect(probe: Probe) -> str:
     has_sign = may_match("|".join(SUSPECT_SIGNS), [f"*{sign}*" for sign in SUSPECT_SIGNS])
     has_hint = " OR ".join(may_match(hint, ["*"]) for hint in SUSPECT_HINTS)
     matches = may_match(SUSPECT_PATTERN, SUSPECT_GLOBS)
-    return f"LENGTH({probe.text}) >= 7 AND ({has_sign}) AND ({has_hint}) AND ({matches})"
+    return f"LENGTH({probe.text}) >= {_SHORTEST_SUSPECT} AND ({has_sign}) AND ({has_hint}) AND ({matches})"

@@ -4,6 +4,7 @@ One query gives the shapes of the values, with `9` for each digit. They settle h
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -18,6 +19,7 @@ from reference_agent.evidence.traps.subject import Field, Subject
 from reference_agent.okf.markup import code
 
 _SIGNS = "$€£¥%"
+_NINES = str.maketrans("012345678", "9" * 9)
 _MOST_SHAPES = 100
 _LONGEST = 30
 _MOST_OTHER_TEXTS = 4
@@ -53,9 +55,9 @@ def _may_hold_numbers(field: Field) -> bool:
         return True
     if field.kind is not Kind.TEXT:
         return False
-    shapes = [re.sub("[0-9]", "9", value) for value in field.seen]
-    fitting = sum(any(notation.fits(shape) for notation in _NOTATIONS) for shape in shapes)
-    return 2 * fitting >= len(shapes) > 0
+    shapes = Counter(value.translate(_NINES) for value in field.seen)
+    fitting = sum(n for shape, n in shapes.items() if any(notation.fits(shape) for notation in _NOTATIONS))
+    return 2 * fitting >= shapes.total() > 0
 
 
 def _is_a_code(field: Field) -> bool:
