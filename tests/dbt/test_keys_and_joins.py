@@ -105,6 +105,22 @@ def test_a_join_in_a_model_reaches_each_layer_and_replaces_the_guesses(team, man
     assert team.files() == before
 
 
+def test_counters_of_two_models_do_not_join(team, tmp_path):
+    team.sql(RAW)
+    models = {
+        "winners": "SELECT id + 0 AS run_id, id % 2 AS winners_n FROM main.tickets WHERE id <= 70",
+        "draws": "SELECT id % 35 + 1 AS run_id, id % 3 AS draws_n FROM main.tickets",
+    }
+    for name, sql in models.items():
+        team.sql(f"CREATE TABLE {name} (run_id INTEGER, {name}_n INTEGER); INSERT INTO {name} {sql}")
+    team.enrich("--model", "none")
+    assert "draws.run_id > winners.run_id" in joins(team)
+    nodes = [model(name, resource_type="seed") for name in ("people", "tickets")]
+    nodes += (model(name, reads=["tickets"], compiled_code=sql) for name, sql in models.items())
+    team.enrich("--model", "none", "--dbt", save_manifest(tmp_path, *nodes))
+    assert "draws.run_id > winners.run_id" not in joins(team)
+
+
 def test_a_description_reaches_the_columns_that_pass_it_on(team, manifest):
     team.enrich("--model", "none")
     team.edit("tables/dim_people", "| `town` | TEXT | |", "| `town` | TEXT | At birth. |")
@@ -150,3 +166,11 @@ def test_the_filter_of_an_aggregate_is_no_part_of_a_join():
     catalog = Catalog(dialect_of("duckdb"), (Dataset("main", "", tables),))
     sql = "SELECT COUNT(*) FILTER (WHERE a.town = b.town) FROM a JOIN b ON a.id = b.id"
     assert equalities_in(resolve(sql, catalog)) == (((("a", "id"), ("b", "id")),),)
+
+
+def test_a_model_that_cannot_be_read_is_in_no_other_schema_and_not_up_to_date(team, tmp_path, cli):
+    team.sql("CREATE TABLE gone (a INT); CREATE VIEW broken AS SELECT a FROM gone; DROP TABLE gone")
+    manifest = save_manifest(tmp_path, model("orders"), model("broken"))
+    source = ("--source", "sqlite", "--dataset", team.database, "--out", team.bundle)
+    said = cli("enrich", *source, "--dbt", manifest, "--model", "none", "--dry-run").out
+    assert [text in said for text in ("Would not be", "--dbt-schema", "up to date")] == [True, False, False]

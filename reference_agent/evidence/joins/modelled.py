@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from reference_agent.catalog import Join, Origin
+from reference_agent.catalog import Join, Kind, Origin
 from reference_agent.catalog.graphs import reachable
 from reference_agent.catalog.layers import Layer
 from reference_agent.catalog.lineage import ColumnRef, Equalities
@@ -54,6 +54,8 @@ class ModelledJoins:
             return True
         if is_copy or len(self._things_behind(ours)) > 1 or (is_built_on and layers[0] is not Layer.MART):
             return False
+        if all(map(self._is_own_counter, (child, parent))) and not parent.is_named_after_its_table:
+            return False  # two models may each count their own `run_id`
         roots = families.roots(theirs) if families.is_home(parent) else frozenset()
         beside = (ref_of(column) for column in parent.owner.columns.values() if column is not child)
         if not roots and any(families.are_related(ours, column) for column in beside):
@@ -72,6 +74,12 @@ class ModelledJoins:
             if join.origin is Origin.DBT or any(map(self._is_thing, self._families.roots(parent))):
                 found[child].append(join)
         return found
+
+    def _is_own_counter(self, column: ProfiledColumn) -> bool:
+        """Small whole numbers that a model works out, and that come from no source."""
+        families = self._families
+        is_made = all(root.table in families.lineage.models for root in families.roots(ref_of(column)))
+        return is_made and column.kind is Kind.INTEGER and not column.has_telling_integers
 
     def _is_thing(self, root: ColumnRef) -> bool:
         return self._families.standing(root)[0]
