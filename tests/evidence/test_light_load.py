@@ -12,6 +12,7 @@ from reference_agent.catalog import Column, ColumnProfile, Kind, Profile
 from reference_agent.catalog.privacy import Privacy
 from reference_agent.engines import SourceOptions, open_source
 from reference_agent.engines.mysql.dialect import DIALECT as MYSQL
+from reference_agent.evidence.joins import meter
 from reference_agent.evidence.patterns import labels, nulls
 from reference_agent.evidence.profile import sampling
 from reference_agent.evidence.profile.extremes import narrowed
@@ -23,11 +24,16 @@ from reference_agent.evidence.traps.checks import unrefuted
 from reference_agent.evidence.traps.detection import detect
 from reference_agent.evidence.traps.subject import Subject
 from tests.support.any_engine import ENGINES, load
+from tests.support.join_trials import find_joins, profile_all
 from tests.support.profile_fixtures import insert
 
 COLUMNS = {"order_id": "int", "order_total": "money", "weight": "float", "made": "date"}
 COLUMNS |= {"state_code": "int", "state": "text", "packed": "int", "shelf": "text"}
 STATES = ("open", "sent")
+
+on_unbilled_engines = pytest.mark.parametrize(
+    "engine", ["sqlite", *(pytest.param(e, marks=pytest.mark.slow) for e in ENGINES[1:] if e != "bq")]
+)
 
 
 def lines(holds):
@@ -46,9 +52,7 @@ def lines(holds):
     return [(*row[:6], dice.choice([None, n % 50]), row[7]) for n, row in enumerate(rows)]
 
 
-@pytest.mark.parametrize(
-    "engine", ["sqlite", *(pytest.param(e, marks=pytest.mark.slow) for e in ENGINES[1:] if e != "bq")]
-)
+@on_unbilled_engines
 def test_a_cheap_query_refutes_only_what_the_full_one_would(request, engine, monkeypatch):
     monkeypatch.setattr(subjects, "_LARGE", 500)
     monkeypatch.setattr("reference_agent.evidence.traps.checks._FEW_ROWS", 500)
@@ -66,6 +70,24 @@ def test_a_cheap_query_refutes_only_what_the_full_one_would(request, engine, mon
             found = (detected.patterns.labels, detected.patterns.nulls, detected.traps)
             assert (detected.error, *map(bool, found)) == ("", holds, holds, holds)
             assert [shape.masks for shape in detected.patterns.shapes] == [()]
+
+
+@on_unbilled_engines
+def test_a_hopeless_guess_does_not_group_a_large_parent(request, engine, monkeypatch):
+    monkeypatch.setattr(meter, "_FEW_PARENTS", 100)
+    parts = [(50_000 + 7 * n, f"K{n:04}") for n in range(300)]
+    uses = [(50_000 + 21 * n, 50_001 + 20 * n, f"K{n:04}", f"K{n:03}X") for n in [*range(40)] * 2]
+    columns = {"alpha": "int", "beta": "int", "gamma": "text", "delta": "text"}
+    tables = {"parts": ({"id": "int", "code": "text"}, parts), "uses": (columns, uses)}
+    with closing(open_source(engine, SourceOptions(load(request, engine, tables)))) as source:
+        catalog, profiles = profile_all(source)
+        with mock.patch.object(source, "query", wraps=source.query) as query:
+            joins = find_joins(source, catalog, profiles)
+    assert [join.columns[0].lower() for join in joins] == ["alpha", "gamma"]
+    asked = {False: set(), True: set()}
+    for sql in (call.args[0].lower() for call in query.call_args_list):
+        asked["reference_agent_parent" in sql] |= {name for name in columns if name in sql}
+    assert asked == {False: set(columns), True: {"alpha", "gamma"}}
 
 
 @pytest.mark.parametrize("engine", ["sqlite", "duckdb", "postgres", "mysql"])

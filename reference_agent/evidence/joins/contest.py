@@ -8,7 +8,7 @@ from reference_agent.evidence.joins.by_name import parents_by_name
 from reference_agent.evidence.joins.candidates import Candidate, Clue
 from reference_agent.evidence.joins.meter import Meter, was_skipped
 from reference_agent.evidence.joins.parents import Parents
-from reference_agent.evidence.joins.trials import Trial, try_plainly, try_spellings
+from reference_agent.evidence.joins.trials import Trial, is_hopeless, try_plainly, try_spellings
 
 _MOST_OF_A_STRENGTH = 6
 _CONVINCING = 0.8  # a match above which weaker clues are not tested
@@ -28,7 +28,8 @@ def run_trials(candidates: Sequence[Candidate], meter: Meter, parents: Parents) 
         for candidate in rivals:
             if any(t.holds and outdoes_namesake(t.candidate, t.join, candidate) for t in tried):
                 continue
-            if candidate.parent.owner not in (t.candidate.parent.owner for t in tried if _is_flawless(t)):
+            is_taken = candidate.parent.owner in (t.candidate.parent.owner for t in tried if _is_flawless(t))
+            if not (is_taken or is_hopeless(candidate, meter)):
                 tried.append(try_plainly(candidate, meter, parents))
         if not any(map(_is_flawless, tried)):
             tried = [try_spellings(trial, meter) for trial in tried]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from math import inf
 from typing import Generic, TypeVar
 
 from reference_agent.catalog import Cardinality, Catalog, Join, Kind, Origin, Profile, TableRef
@@ -22,6 +23,7 @@ OVER_BUDGET = "the budget does not allow it"
 _SHARE_OF_THE_BUDGET = 0.1
 _JOINS_A_STATEMENT = 8
 _MOST_ROWS_IN_A_BATCH = 1_000_000  # of one table; with more, the rows cost more than the statement
+_FEW_PARENTS = 10_000
 _MOST_ORPHANS = 3
 _LONGEST_ORPHAN = 60
 _CARDINALITIES: dict[tuple[bool, bool], Cardinality] = {
@@ -80,6 +82,7 @@ class Meter:
     _batched: set[Join] | None = None  # during `answer`, the joins that have had their turn in a batch
     _answered: int = 0
     _known: dict[Join, tuple[Join, Overlap]] = field(default_factory=dict)
+    _met: dict[Join, float] = field(default_factory=dict)
     _orphans: dict[Join, tuple[str, ...]] = field(default_factory=dict)
 
     @classmethod
@@ -129,14 +132,28 @@ class Meter:
             return replace(bare, unmeasured=obstacle), Overlap()
         key = replace(bare, origin=Origin.DATA)
         if key not in self._known:
+            is_small = self._is_stored_and_whole(key, _MOST_ROWS_IN_A_BATCH)
             if noted := self.notes.recall(key):
                 self._known[key] = _with_figures(key, *noted), noted[0]
-            elif self._batched is not None and key not in self._batched and self._is_small(key):
+            elif is_small and self._batched is not None and key not in self._batched:
                 raise _Wanted(key)
             else:
                 self._known[key] = self._compare(key)
         measured, overlap = self._known[key]
         return replace(measured, origin=join.origin), overlap
+
+    def meets_under(self, join: Join, parents: float) -> bool:
+        """Whether so few of the parent's rows have children. False where it would not pay to ask."""
+        ends = [self.profiles.get(ref, Profile()) for ref in (join.table, join.to_table)]
+        is_lopsided = max(ends[0].rows or 0, _FEW_PARENTS) <= (ends[1].rows or 0)
+        if not is_lopsided or self.source.bytes_left is not None or not self._is_stored_and_whole(join):
+            return False
+        if join not in self._met:
+            self._met[join] = inf
+            with suppress(BadCondition, QueryError):
+                sql = self._queries(join).parents_met(next(self._scopes(join.table)).relation)
+                [(self._met[join],)] = self.source.query(sql)
+        return self._met[join] < parents
 
     def with_orphans(self, join: Join) -> Join:
         if join.match in (None, 1) or not self.shows_values or has_private_column(join, self.profiles):
@@ -160,13 +177,13 @@ class Meter:
         is_short = all(len(value) <= _LONGEST_ORPHAN for value in values)
         return values if is_short and not holds_private_value(values, join.columns[0]) else ()
 
-    def _is_small(self, join: Join) -> bool:
+    def _is_stored_and_whole(self, join: Join, most_rows: float = inf) -> bool:
         """Whether both are stored tables that were profiled whole, so that no sample is needed."""
         for ref in (join.table, join.to_table):
             profile = self.profiles.get(ref, Profile())
             if self.catalog.by_ref[ref].is_view or profile.scope:
                 return False
-            if profile.rows is None or profile.rows > _MOST_ROWS_IN_A_BATCH:
+            if profile.rows is None or profile.rows > most_rows:
                 return False
         return True
 

@@ -66,17 +66,17 @@ class _Grouping:
     def names(self) -> list[str]:
         return [*(f"k{i}" for i in range(len(self.keys))), *(f"e{i}" for i in range(len(self.others)))]
 
+    def rows(self, relation: str) -> str:
+        selected = ", ".join(map(" AS ".join, zip((*self.keys, *self.others), self.names, strict=True)))
+        where = f" WHERE {' AND '.join(self.filters)}" if self.filters else ""
+        return f"SELECT {selected} FROM {relation} AS {self.alias}{self.unnests}{where}"
+
     def sql(self, relation: str) -> str:
         """Each distinct non-null value, and its rows as n."""
         names = ", ".join(self.names)
-        selected = ", ".join(map(" AS ".join, zip((*self.keys, *self.others), self.names, strict=True)))
-        where = f" WHERE {' AND '.join(self.filters)}" if self.filters else ""
         present = " AND ".join(f"k{i} IS NOT NULL" for i in range(len(self.keys)))
-        return (
-            f"SELECT {names}, COUNT(*) AS n"
-            f" FROM (SELECT {selected} FROM {relation} AS {self.alias}{self.unnests}{where})"
-            f" AS v WHERE {present} GROUP BY {names}"
-        )
+        rows = self.rows(relation)
+        return f"SELECT {names}, COUNT(*) AS n FROM ({rows}) AS v WHERE {present} GROUP BY {names}"
 
 
 class OverlapQueries:
@@ -93,7 +93,15 @@ class OverlapQueries:
             self._take_condition(join, catalog)
         else:
             self._take_columns(join, catalog, profiles)
+        self._parent_rows = self._parent.rows(parent_relation)
         self.parent_values = self._parent.sql(parent_relation)
+
+    def parents_met(self, child_relation: str) -> str:
+        """Counts the parent's rows that have children. Unlike `figures`, it does not group them."""
+        return (
+            f"SELECT COUNT(*) FROM ({self._parent_rows}) AS p"
+            f" JOIN ({self._child.sql(child_relation)}) AS c ON {' AND '.join(self._tests)}"
+        )
 
     def figures(self, child_relation: str) -> str:
         """One row of counts, for `Overlap`."""

@@ -115,6 +115,15 @@ class Trial:
         return parent.is_unique and is_named and not is_part_of_key
 
 
+def is_hopeless(candidate: Candidate, meter: Meter) -> bool:
+    """A guess from values alone needs nearly all of them to match. Text may yet do so in another spelling."""
+    if candidate.clue is not Clue.VALUES:
+        return False
+    child, join = candidate.child, respelled(candidate.join, meter.catalog)
+    has_text = Kind.TEXT in (child.column.kind, candidate.parent.column.kind)
+    return meter.meets_under(join, 1 if has_text else _HALF * (child.figures.distinct or 0))
+
+
 def try_plainly(candidate: Candidate, meter: Meter, parents: Parents) -> Trial:
     """Where the parent's values repeat, more columns or a period may tell its rows apart."""
 
