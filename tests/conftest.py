@@ -67,7 +67,7 @@ def skipped_edits_would_change_nothing(monkeypatch):
     edit = Workspace.edit
 
     def checked(workspace, concept_id, change, *, inputs="", **how):
-        if not (inputs and workspace._settled.has(concept_id, inputs)):
+        if not workspace.is_up_to_date(concept_id, inputs):
             return edit(workspace, concept_id, change, inputs=inputs, **how)
         before = stored_record(workspace.state, concept_id), len(workspace.remarks)
         assert not edit(workspace, concept_id, change, **how), f"{concept_id} would have stayed outdated"

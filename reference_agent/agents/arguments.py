@@ -6,13 +6,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Generic, TypeVar
-
-from pydantic import BaseModel, ValidationError, create_model
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from reference_agent.agents.failures import ModelFailure
 from reference_agent.findings import Finding
 from reference_agent.guards.problems import refused
+
+if TYPE_CHECKING:  # pydantic is slow to load, and a run may have no model
+    from pydantic import BaseModel
 
 T = TypeVar("T")
 Schema = dict[str, Any]
@@ -33,7 +34,7 @@ class WriteTool(Generic[T]):
 
     name: str
     description: str
-    arguments: type[BaseModel]
+    arguments: type["BaseModel"]
     judge: Callable[[Any], Judgement[T]]
 
 
@@ -41,13 +42,15 @@ class BadArguments(Exception):
     """Nothing in a call can be used. The message is for the model."""
 
 
-def parameters_of(function: Callable[..., Any]) -> type[BaseModel]:
+def parameters_of(function: Callable[..., Any]) -> type["BaseModel"]:
     parameters = inspect.signature(function, eval_str=True).parameters.values()
     return _model_of(tuple((p.name, p.annotation, p.default) for p in parameters))
 
 
 @lru_cache(maxsize=64)
-def _model_of(parameters: tuple[tuple[str, Any, Any], ...]) -> type[BaseModel]:
+def _model_of(parameters: tuple[tuple[str, Any, Any], ...]) -> type["BaseModel"]:
+    from pydantic import create_model
+
     empty = inspect.Parameter.empty
     fields: dict[str, Any] = {
         name: (str if kind is empty else kind, ... if default is empty else default)
@@ -57,7 +60,7 @@ def _model_of(parameters: tuple[tuple[str, Any, Any], ...]) -> type[BaseModel]:
 
 
 @lru_cache(maxsize=64)
-def plain_schema(model: type[BaseModel], bounds_lists: bool = False) -> Schema:
+def plain_schema(model: type["BaseModel"], bounds_lists: bool = False) -> Schema:
     """The JSON Schema that every provider takes: no references, titles, defaults or nullable unions."""
     full = model.model_json_schema()
     kept = {"type", "description", "enum", "required"} | (
@@ -81,8 +84,10 @@ def plain_schema(model: type[BaseModel], bounds_lists: bool = False) -> Schema:
     return simplify({key: value for key, value in full.items() if key != "description"})
 
 
-def read_arguments(model: type[BaseModel], sent: dict[str, Any]) -> tuple[BaseModel, list[Finding]]:
+def read_arguments(model: type["BaseModel"], sent: dict[str, Any]) -> tuple["BaseModel", list[Finding]]:
     """Validate a call. A malformed item of a list is left out and named; other faults refuse the call."""
+    from pydantic import ValidationError
+
     values = _tidy(sent, plain_schema(model))
     problems: list[Finding] = []
     while True:

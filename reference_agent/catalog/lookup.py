@@ -28,6 +28,7 @@ class Catalog:
     routines: Mapping[str, str] = field(default_factory=dict)
     # What views read in other datasets, each with its qualifier as its prefix. Its columns may be unknown.
     outside: tuple[Table, ...] = ()
+    data_version: str = field(default="", compare=False)  # of a database file: it changes with any row
     is_stored: bool = field(default=False, compare=False)  # so shards may have arrived since it was read
 
     @cached_property

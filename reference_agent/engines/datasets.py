@@ -1,7 +1,9 @@
 """Which datasets a run reads, and how they become one catalog."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -25,11 +27,25 @@ def refuse_schemas(options: SourceOptions, reason: str) -> None:
         raise UsageError(f"--schema has no use here: {reason}. Leave it out.")
 
 
+_COARSEST_CLOCK = 2  # seconds, of a file system
+
+
 def database_file(options: SourceOptions, dialect: Dialect) -> Path:
     path = Path(options.dataset).expanduser()
     if not path.is_file():
         raise UsageError(f"There is no file {path}. Give --dataset the path of a {dialect.engine} database.")
     return path
+
+
+def file_version(database: Path, log_suffix: str) -> str:
+    """Of a database file and its write-ahead log. Empty if a change could still get the same time."""
+    files = []
+    for path in (real := database.resolve(), Path(f"{real}{log_suffix}")):
+        with suppress(OSError):
+            files.append(path.stat())
+    if any(time.time() - file.st_mtime < _COARSEST_CLOCK for file in files):
+        return ""
+    return " ".join(f"{file.st_ino}:{file.st_size}:{file.st_mtime_ns}:{file.st_ctime_ns}" for file in files)
 
 
 def read_schemas(

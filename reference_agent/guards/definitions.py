@@ -8,11 +8,11 @@ from reference_agent.catalog import Origin
 from reference_agent.catalog.claims import Claim, Metric
 from reference_agent.catalog.definitions import Definition, definition_name
 from reference_agent.catalog.knowledge import Knowledge
-from reference_agent.documents.pages.submission import SubmittedDefinition
 from reference_agent.engines.protocol import Source
 from reference_agent.evidence.claims.screening import Screen
 from reference_agent.evidence.definitions.queries import compiled
 from reference_agent.evidence.review import review
+from reference_agent.guards.page_submission import SubmittedDefinition
 from reference_agent.guards.problems import BadPiece
 from reference_agent.okf import ids
 from reference_agent.sql.checks import SAFETY

@@ -10,17 +10,7 @@ from reference_agent.catalog.definitions import Definition, definition_name
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.documents.definitions.fields import definitions_in
 from reference_agent.documents.pages.notes import Note
-from reference_agent.documents.pages.submission import (
-    PageFacts,
-    PageSubmission,
-    Reference,
-    SubmittedDefinition,
-    SubmittedJoin,
-    SubmittedNote,
-    SubmittedReference,
-    folder,
-    sql_standing,
-)
+from reference_agent.documents.pages.submission import PageFacts, Reference, folder, sql_standing
 from reference_agent.documents.pages.value_lists import column_for, listed_values
 from reference_agent.documents.reading.view import with_stated_traps
 from reference_agent.engines.protocol import Source
@@ -29,6 +19,13 @@ from reference_agent.evidence.claims.screening import Screen
 from reference_agent.evidence.review import errors, review
 from reference_agent.findings import Finding
 from reference_agent.guards.definitions import as_definition, checked_claim
+from reference_agent.guards.page_submission import (
+    PageSubmission,
+    SubmittedDefinition,
+    SubmittedJoin,
+    SubmittedNote,
+    SubmittedReference,
+)
 from reference_agent.guards.problems import BadPiece, judging, refused, within
 from reference_agent.guards.quotes import Quotable
 from reference_agent.guards.submission import with_checked_condition

@@ -35,7 +35,7 @@ class Bundle:
     def __init__(self, root: str | os.PathLike[str]) -> None:
         self.root = Path(root).resolve()
         self.written: set[str] = set()  # the paths that went through `write`
-        self._real_folders: set[str] | None = None  # while it is locked, each is looked at once
+        self.real_folders: set[str] | None = None  # give it a set to have each looked at only once
 
     @classmethod
     def existing(cls, root: str | os.PathLike[str]) -> "Bundle":
@@ -122,7 +122,7 @@ class Bundle:
         is_inside = not (
             "\0" in path or ".." in steps or os.path.splitdrive(path)[0] or (path and not steps[0])
         )
-        known = set() if self._real_folders is None else self._real_folders
+        known = set() if self.real_folders is None else self.real_folders
         for step in steps:
             known.add(location)
             location += os.sep + step
@@ -181,10 +181,8 @@ class Bundle:
             for folder, _, names in os.walk(self.root):
                 for leftover in fnmatch.filter(names, _TEMPORARY.format("*")):
                     Path(folder, leftover).unlink(missing_ok=True)
-            self._real_folders = set()
             yield
         finally:
-            self._real_folders = None
             if is_new:
                 with suppress(OSError):
                     self.root.rmdir()  # succeeds only if nothing was written

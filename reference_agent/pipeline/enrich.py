@@ -9,7 +9,6 @@ from reference_agent.documents.traps.merging import resolve_merge
 from reference_agent.errors import SourceLost
 from reference_agent.pipeline import phases
 from reference_agent.pipeline.arguments import Arguments, as_texts
-from reference_agent.pipeline.dry_run import plan_run
 from reference_agent.pipeline.report import Report
 from reference_agent.pipeline.run import Progress, Run, no_progress
 from reference_agent.pipeline.scope.coverage import Coverage, plan_coverage, source_of
@@ -29,6 +28,8 @@ async def enrich(
     async with _opened(options, progress, commit) as (run, coverage):
         scope = phases.read_origins(run, coverage, options)
         if options.dry_run:
+            from reference_agent.pipeline.dry_run import plan_run
+
             run.report.plan = plan_run(run, scope.coverage, scope.evidence, options.crawl_policy())
         else:
             changes = phases.prepare_bundle(run, scope)

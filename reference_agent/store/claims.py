@@ -59,7 +59,8 @@ class ClaimStore:
 
     def on(self, table: TableRef) -> list[CheckedClaim]:
         """All claims on a table, the strongest origin first, except those that are set aside."""
-        by_origin = self._tables.get(table, {})
+        if not (by_origin := self._tables.get(table)):
+            return []
         claims = (checked for origin in Origin for checked in by_origin.get(origin, ()))
         return [checked for checked in claims if checked.verdict != _SET_ASIDE]
 

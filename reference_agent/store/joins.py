@@ -74,6 +74,8 @@ class JoinStore:
         self._state, self._catalog = state, catalog
         self.records: dict[Pair, PairRecord] = {}
         self.searches = {search.table: search for search in state.load_all("joins/searches", Search)}
+        self._shown: dict[Pair, tuple[object, list[Join]]] = {}  # each with its inputs
+        self._times_decided = 0
         self._pairs: dict[TableRef, set[Pair]] = defaultdict(set)
         for record in state.load_all("joins/pairs", PairRecord):
             self.note(record)
@@ -101,6 +103,12 @@ class JoinStore:
 
     def shown(self, pair: Pair) -> list[Join]:
         """The joins that documents show: not refuted, not rejected, and each from its best origin."""
+        inputs, known = (self.records.get(pair), self._times_decided), self._shown.get(pair)
+        if not known or known[0] != inputs:
+            known = self._shown[pair] = inputs, self._best(pair)
+        return list(known[1])
+
+    def _best(self, pair: Pair) -> list[Join]:
         same: list[list[Join]] = []
         for join in self.between(pair):
             if _stands(join) and not self.rejects(join):
@@ -159,6 +167,7 @@ class JoinStore:
                 self._added.setdefault(pair, []).append(join)
             elif isinstance(claim.statement, NoJoin):
                 self.rejections.setdefault(pair, []).append(claim)
+        self._times_decided += 1
 
     def ties(self, table: TableRef) -> list[tuple[Join, ...]]:
         """The table's columns with several possible parents, among which nobody has chosen."""

@@ -1,5 +1,6 @@
 """A bundle held for writing: every save respects ownership, is atomic, and is logged if it matters."""
 
+import hashlib
 import posixpath
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -21,7 +22,7 @@ from reference_agent.store.migrations import open_state
 from reference_agent.store.moves import find_moves, move_state
 from reference_agent.store.newer_figures import has_only_newer_figures
 from reference_agent.store.quoting import safe_to_quote, without_values
-from reference_agent.store.settled import Settled
+from reference_agent.store.recall import Recall
 
 Change = Callable[[Draft], object]
 
@@ -48,7 +49,7 @@ class Workspace:
         self.failures: list[tuple[str, str]] = []  # of the transaction's ending: subject and message
         self.logged: list[Logged] = []  # what the ending wrote to the log
         self.journal = Journal(self.state)
-        self._settled = Settled(self.state)
+        self.recall = Recall(self.bundle)
         self._inputs: dict[str, str] = {}
         self._sentences: Mapping[str, Sentence] = {}
         self._indexes_are_due = self._is_reported = False
@@ -65,7 +66,7 @@ class Workspace:
         """
         with Bundle(root).locked():
             workspace = cls(root, version)
-            workspace.state.is_locked = True
+            workspace.state.is_locked, workspace.bundle.real_folders = True, set()
             yield workspace
             workspace._end(then)
 
@@ -124,11 +125,16 @@ class Workspace:
         has been made already is skipped.
         """
         with self._saving:
-            if inputs and self._settled.has(concept_id, inputs):
+            if self.is_up_to_date(concept_id, inputs):
                 return False
             return retrying(
                 self.bundle, concept_id, lambda old: self._edit(concept_id, old, change, why, by, inputs)
             )
+
+    def is_up_to_date(self, concept_id: str, inputs: str) -> bool:
+        """Whether the file and its record are as an edit with these inputs left them."""
+        left = inputs and self.recall.answer(f"write {concept_id}", inputs)
+        return bool(left) and left == self._version(concept_id, self.bundle.read_bytes(f"{concept_id}.md"))
 
     def remove(self, concept_id: str) -> None:
         """Only for taking back the decision that added the page."""
@@ -181,6 +187,10 @@ class Workspace:
                 self.bundle.write("index.md", index.to_bytes())
         self._found_version = self.version
 
+    def _version(self, concept_id: str, data: bytes | None) -> str:
+        record = self.state.text(ownership.record_key(concept_id))
+        return hashlib.sha256(record.encode() + (data or b"")).hexdigest()[:16]
+
     def _draft(self, concept_id: str, data: bytes | None) -> Draft:
         return load_draft(self.state, concept_id, data, self.version)
 
@@ -200,7 +210,7 @@ class Workspace:
             self.journal.note_remark(concept_id, remark)
         ownership.commit(self.state, concept_id, (old, new), (old_record, draft.record))
         if inputs and not remarks:  # which the next run must make again
-            self._settled.add(concept_id, inputs, new)
+            self.recall.keep(f"write {concept_id}", inputs, self._version(concept_id, new))
         before = self.concepts.get(concept_id)
         if not before or Listing.of(concept_id, before) != Listing.of(concept_id, document):
             self._indexes_are_due = True
@@ -230,7 +240,7 @@ class Workspace:
             self.logged = self.journal.write_log(self.concepts)
         except (DocumentError, ChangedMeanwhile) as error:
             self.remarks.append(("log.md", f"Not updated, and the entries wait for the next run: {error}"))
-        self._settled.save()
+        self.recall.save()
         then(self)
         if self._is_reported:
             self.remarks += self.journal.take_remarks()

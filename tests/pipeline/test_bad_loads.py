@@ -1,6 +1,8 @@
 """Volume, scale and grain, with default settings."""
 
 import json
+import os
+import time
 from dataclasses import replace
 
 import pytest
@@ -114,6 +116,21 @@ def test_a_checksum_does_not_tell_a_few_private_values(night, team):
     before = team.files()
     night("UPDATE shops SET area = area + 100")
     assert team.files() == before
+
+
+@pytest.mark.parametrize(("age", "checksums"), [(60, 0), (0, 3)])
+def test_an_untouched_file_is_not_read_again(night, team, monkeypatch, age, checksums):
+    monkeypatch.setattr("reference_agent.engines.datasets._COARSEST_CLOCK", 30)
+    os.utime(team.database, (time.time() - age,) * 2)
+    team.enrich("--model", "none")
+    asked, query = [], SQLiteSource.query
+    monkeypatch.setattr(SQLiteSource, "query", lambda source, sql: asked.append(sql) or query(source, sql))
+    assert team.enrich("--model", "none")["changes"] == []
+    assert len(asked) == checksums
+    before = team.database.stat()
+    team.sql("UPDATE sales SET cost = cost * 100")
+    os.utime(team.database, ns=(before.st_atime_ns, before.st_mtime_ns))  # as `cp -p` leaves it
+    assert [change["kind"] for change in team.enrich("--model", "none")["changes"]] == ["scale"]
 
 
 def test_a_billed_table_is_counted_by_its_metadata_and_not_queried(night, monkeypatch):

@@ -9,8 +9,9 @@ from reference_agent.agents.web.relevance import PageMentions, Signs, TableRanki
 from reference_agent.catalog import Table
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.documents.definitions.fields import definitions_in
-from reference_agent.documents.pages.submission import PageFacts, PageSubmission
+from reference_agent.documents.pages.submission import PageFacts
 from reference_agent.engines.protocol import Source
+from reference_agent.guards.page_submission import PageSubmission
 from reference_agent.guards.pages import PageGuard
 from reference_agent.okf import markup
 from reference_agent.store.workspace import Workspace

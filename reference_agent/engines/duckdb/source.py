@@ -16,7 +16,7 @@ import duckdb
 from duckdb.sqltypes import DuckDBPyType
 
 from reference_agent.catalog import Catalog, Column, Dataset, ForeignKey, Kind, Table
-from reference_agent.engines.datasets import database_file, read_schemas, with_other_views
+from reference_agent.engines.datasets import database_file, file_version, read_schemas, with_other_views
 from reference_agent.engines.declarations import uri_part, view_body, view_inputs
 from reference_agent.engines.duckdb.dialect import DIALECT
 from reference_agent.engines.protocol import (
@@ -204,7 +204,9 @@ class DuckDBSource(LockedDuckDB):
         schemas = {name for (name,) in self._list("schemas", "schema_name")}
         in_use = {name for what in ("tables", "views") for (name,) in self._list(what, "schema_name")}
         catalog = read_schemas(DIALECT, self._options, database, schemas, in_use, self._read_schema)
-        catalog = replace(catalog, routines=dict(self.query(MACROS)))
+        catalog = replace(
+            catalog, routines=dict(self.query(MACROS)), data_version=file_version(self._path, ".wal")
+        )
         views = self._list("views", "schema_name, view_name, sql") if catalog.reads_outside else []
         return with_other_views(catalog, ((s, name, view_body(sql, DIALECT)) for s, name, sql in views))
 

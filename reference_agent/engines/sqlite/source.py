@@ -12,7 +12,7 @@ from pathlib import Path
 from sqlglot import TokenType
 
 from reference_agent.catalog import Catalog, Column, Dataset, ForeignKey, Kind, Table
-from reference_agent.engines.datasets import database_file, refuse_schemas
+from reference_agent.engines.datasets import database_file, file_version, refuse_schemas
 from reference_agent.engines.declarations import uri_part, view_body, view_inputs
 from reference_agent.engines.protocol import Fetched, QueryError, Row, Source, SourceOptions, fetch
 from reference_agent.engines.sqlite.collations import ignored_in, stand_in_for_collations
@@ -70,7 +70,7 @@ class SQLiteSource(SubquerySource[sqlite3.Connection]):
             tables=tuple(_with_true_keys(table, parents) for table in tables),
             qualifier=("main",),
         )
-        return Catalog(DIALECT, (dataset,))
+        return Catalog(DIALECT, (dataset,), data_version=file_version(self._path, "-wal"))
 
     def _open(self) -> sqlite3.Connection:
         uri = f"{self._path.resolve().as_uri()}?mode=ro"

@@ -46,8 +46,8 @@ class Originals:
             return []
         telling = sorted(copy.fields, key=lambda field: -field.distinct)[:3]
         lists = [self._with_name[_stem(copy)], *(self._with_column[field.name] for field in telling)]
-        rivals = {other for each in lists for other in each[:_MOST_RIVALS]}
-        seniors = (other for other in rivals if self._seniority(other) < self._seniority(copy))
+        rivals, rank = {other for each in lists for other in each[:_MOST_RIVALS]}, self._seniority(copy)
+        seniors = (other for other in rivals if self._seniority(other) < rank)
         fitting = [other for other in seniors if _fits(copy, other) and self._may_replace(other, copy)]
         fitting.sort(
             key=lambda o: (_stem(o) != _stem(copy), -_same_ends(copy, o), o.rows, self._seniority(o))

@@ -1,6 +1,7 @@
 """What can be learnt of a table on every run, at no cost or next to none."""
 
 from contextlib import suppress
+from secrets import token_hex
 
 from reference_agent.catalog import Measurement, Profile, Table
 from reference_agent.engines.protocol import QueryError
@@ -20,7 +21,7 @@ class Lookout:
         assert run.source
         self._run, self._source = run, run.source
         self._is_billed = run.source.bytes_left is not None
-        self._checksums: dict[str, str] = {}  # by their SQL
+        self._now = token_hex(8)  # in place of a version, for what holds only in this run
         self.is_free = run.catalog.dialect.is_local and not self._is_billed
 
     def rows(self, table: Table, old: Measurement) -> int | None:
@@ -48,7 +49,14 @@ class Lookout:
         if profile.failed or not self.has_checksum(table):
             return ""
         sql = checksum_sql(table, profile, self._run.catalog.dialect, not self._run.privacy.no_samples)
-        with suppress(QueryError):
-            if sql not in self._checksums:
-                self._checksums[sql] = fingerprint(self._source.query(sql))[:8]
-        return self._checksums.get(sql, "")
+        # A view may read the clock, so the same file does not vouch for it.
+        version = self._run.catalog.data_version if table.kind == "table" else ""
+        recall, task, inputs = (
+            self._run.workspace.recall,
+            f"checksum {table.ref}",
+            fingerprint(version or self._now, sql),
+        )
+        if recall.answer(task, inputs) is None:
+            with suppress(QueryError):
+                recall.keep(task, inputs, fingerprint(self._source.query(sql))[:8])
+        return recall.answer(task, inputs) or ""

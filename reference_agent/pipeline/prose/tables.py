@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from reference_agent.agents.models import Judgement
-from reference_agent.agents.table.agent import TableAgent
 from reference_agent.agents.table.inputs import input_tables
 from reference_agent.catalog import Dataset, Profile, Table, TableRef
 from reference_agent.catalog.claims import Statement
@@ -26,6 +25,8 @@ _PATIENCE = 40  # a model takes its time over every item
 async def describe_tables(run: Run, coverage: Coverage, evidence: Evidence) -> None:
     if (model := run.model) is None:
         return
+    from reference_agent.agents.table.agent import TableAgent
+
     agent = TableAgent(model, run.workspace, run.knowledge, run.source)
 
     async def describe(table: Table) -> None:
@@ -43,6 +44,8 @@ async def describe_tables(run: Run, coverage: Coverage, evidence: Evidence) -> N
 async def describe_datasets(run: Run, coverage: Coverage) -> None:
     if (model := run.model) is None:
         return
+    from reference_agent.agents.table.agent import TableAgent
+
     agent = TableAgent(model, run.workspace, run.knowledge, run.source)
 
     async def describe(concept_id: str) -> None:

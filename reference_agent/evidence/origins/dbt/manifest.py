@@ -6,8 +6,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
-
 from reference_agent.errors import UsageError
 from reference_agent.evidence.origins.dbt.semantic_layer import (
     Dependent,
@@ -226,6 +224,8 @@ class Manifest:
 
 
 def load_manifest(path: Path) -> Manifest:
+    from pydantic import TypeAdapter, ValidationError  # slow, and a run may have no manifest
+
     try:
         with path.open("rb") as file:
             # A pipe has no size, so the read is bounded too.

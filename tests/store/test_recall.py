@@ -1,6 +1,6 @@
 import pytest
 
-from reference_agent.store import settled
+from reference_agent.store import recall
 from reference_agent.store.ownership import record_key
 from reference_agent.store.workspace import Workspace
 
@@ -37,7 +37,7 @@ def test_an_edited_file_or_record_makes_it_due(is_written, tmp_path, path):
 
 def test_other_code_makes_it_due(is_written, monkeypatch):
     is_written()
-    monkeypatch.setattr(settled, "_code_stamp", lambda: "upgraded")
+    monkeypatch.setattr(recall, "_code_stamp", lambda: "upgraded")
     assert is_written()
 
 
