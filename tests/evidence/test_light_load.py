@@ -17,7 +17,7 @@ from reference_agent.evidence.patterns import labels, nulls
 from reference_agent.evidence.profile import sampling
 from reference_agent.evidence.profile.extremes import narrowed
 from reference_agent.evidence.profile.profiler import profile_table
-from reference_agent.evidence.traps import duplicates, repeated_amount
+from reference_agent.evidence.traps import duplicates, repeated_amount, versions
 from reference_agent.evidence.traps import subject as subjects
 from reference_agent.evidence.traps.allowance import Allowance
 from reference_agent.evidence.traps.checks import unrefuted
@@ -102,6 +102,16 @@ def test_a_constant_and_a_flag_are_listed_without_a_query(database_on, engine):
         (("0", "1"), (0.2, 0.6), True),
     ]
     assert not [call for call in query.call_args_list if "_place" in call.args[0]]
+
+
+@pytest.mark.parametrize(("first_end", "checks"), [("2099-12-31", 0), ("2020-02-01", 1)])
+def test_rows_that_are_all_still_open_are_not_sorted_into_versions(database_on, first_end, checks):
+    rows = [(n // 2, f"2020-0{n % 2 + 1}-01", "2099-12-31" if n % 2 else first_end) for n in range(40)]
+    create = "CREATE TABLE <t> (plan_id BIGINT, starts DATE, ends DATE)"
+    source, catalog = database_on("sqlite", create, insert("t", rows))
+    [table] = catalog.tables
+    subject = Subject(table, profile_table(source, catalog, table, Privacy()), catalog.dialect, "t")
+    assert len(list(versions.suspect(subject))) == checks
 
 
 @pytest.mark.parametrize(

@@ -83,7 +83,8 @@ def _open(end: Field, name: str = "") -> str:
 
 
 def _may_precede(start: Field, end: Field) -> bool:
-    if start is end or _never(start):
+    has_none_ended = end.distinct == 1 and _never(end)
+    if start is end or _never(start) or has_none_ended:
         return False
     return not (start.days and end.days) or start.days[0] <= end.days[0]
 
