@@ -103,6 +103,11 @@ class ColumnProfile:
     def hides_rare_values(self) -> bool:
         return self.of_people and not self.values_are_complete
 
+    @property
+    def quoted_values(self) -> list[str]:
+        """The ends of its range, and those that it lists."""
+        return [text for text in (self.low, self.high, *self.values) if text]
+
     def is_surely_unique(self, rows: int | None) -> bool:
         return bool(rows) and self.distinct == rows and not self.distinct_is_estimate
 

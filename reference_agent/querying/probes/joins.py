@@ -72,7 +72,4 @@ def _is_only_looked_up(probing: Probing, aggregate: Aggregate, parent: Read) -> 
         for each in query.knowledge.joins_from(child.read.table)
         if each.to_table == parent.table.ref and each.columns == (child.column,)
     )
-    return any(
-        each.match != 1 or query.knowledge.figures(sides[0].read.table, sides[0].column).null_share
-        for each in known
-    )
+    return any(each.match != 1 or query.figures(sides[0]).null_share for each in known)

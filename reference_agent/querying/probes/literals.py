@@ -61,14 +61,13 @@ def _unlisted(probing: Probing) -> Iterator[tuple[LiteralTest, ReadColumn, exp.L
     for test in query.flow.comparisons:
         if not (column := test.value.copied) or test.operator not in ("=", "<>"):
             continue
-        table, figures = column.read.table, query.knowledge.figures(column.read.table, column.column)
-        is_text = column.column in table.by_name and table.by_name[column.column].kind is Kind.TEXT
+        table, figures = column.read.table, query.figures(column)
         is_met = (
             not probing.is_empty and id(test.node) in met and test.operator == "=" and not test.literals[1:]
         )
         # The rest of a partitioned table may cost far more than the query did.
         if (
-            not is_text
+            column.kind is not Kind.TEXT
             or is_met
             or figures.private
             or figures.values_are_complete

@@ -12,7 +12,7 @@ from reference_agent.sql.checks.filters import filter_fix
 from reference_agent.sql.checks.narrowing import is_narrowed
 from reference_agent.sql.checks.once import once_for_each
 from reference_agent.sql.checks.query import Query, alias_words, found_at, listed, named, with_evidence
-from reference_agent.sql.checks.reach import Sample, stored
+from reference_agent.sql.checks.samples import Sample, stored
 from reference_agent.sql.checks.snapshots import is_one_date
 from reference_agent.sql.flow.model import Aggregate, Fields, Function, Read, Summary, merged
 
@@ -162,7 +162,7 @@ def _meets_several_units(query: Query, aggregate: Aggregate, read: Read, units: 
         aggregate.value.is_computed or aggregate.node.find(exp.Mul, exp.Div)
     ):
         return False
-    known = (query.knowledge.figures(read.table, unit.column) for unit in units if unit.read is read)
+    known = (query.figures(unit) for unit in units if unit.read is read)
     texts = next((each.values for each in known if each.values_are_complete), trap.values)
     if len(texts) < 2:
         return not (units & aggregate.value.guards or query.conditions_on(units))
@@ -208,5 +208,5 @@ def _is_converted(aggregate: Aggregate, amounts: Fields) -> bool:
     """Whether the amount is multiplied or divided by what may be a rate. A whole number is a quantity."""
     if not amounts <= aggregate.value.factors:
         return False
-    others = [one.read.table.by_name.get(one.column) for one in aggregate.value.factors - amounts]
-    return not others or any(column is None or column.kind is not Kind.INTEGER for column in others)
+    others = aggregate.value.factors - amounts
+    return not others or any(one.kind is not Kind.INTEGER for one in others)

@@ -96,12 +96,11 @@ class WholeNumbers:
         return isinstance(node, exp.Null) or node.is_int
 
     def _holds_whole_numbers(self, origin: ReadColumn, widens: bool) -> bool:
-        column, figures = origin.read.table.by_name.get(origin.column), self._query.figures(origin)
+        column, figures = origin.declared, self._query.figures(origin)
         if not column or column.kind not in (Kind.INTEGER, Kind.BOOLEAN):
             return False
         # SQLite keeps a fraction whatever the column's type.
-        seen = filter(None, (figures.low, figures.high, *figures.values))
-        has_fractions = any(re.search(r"\.\d*[1-9]", text) for text in seen)
+        has_fractions = any(re.search(r"\.\d*[1-9]", text) for text in figures.quoted_values)
         return not has_fractions and not (widens and column.type not in ("integer", "smallint"))
 
 

@@ -16,8 +16,8 @@ from reference_agent.errors import UsageError
 from reference_agent.findings import Finding
 from reference_agent.sql.checks.fingerprints import Fingerprints, Leaf, Unknown, first_cell, guarded
 from reference_agent.sql.checks.query import Query, found_at
-from reference_agent.sql.checks.reach import Sample, sorted_by
 from reference_agent.sql.checks.redefinition import Redefinition
+from reference_agent.sql.checks.samples import Sample, sorted_by
 from reference_agent.sql.flow.model import Aggregate, Read, Value
 from reference_agent.sql.layout import Fix
 from reference_agent.sql.metrics.expansion import (

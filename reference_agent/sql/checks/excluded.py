@@ -10,7 +10,7 @@ from reference_agent.catalog import Kind
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.catalog.words import words
 from reference_agent.sql.checks.query import Query
-from reference_agent.sql.checks.reach import Sample, sorted_by, stored
+from reference_agent.sql.checks.samples import Sample, sorted_by, stored
 from reference_agent.sql.flow.evaluation import FALSE, TRUE, Cell, Row, Some
 from reference_agent.sql.flow.model import Aggregate, Fields, Function, Read, ReadColumn, merged
 from reference_agent.sql.parsing import UnreadableSql, parse
@@ -122,9 +122,9 @@ def _companions(query: Query, read: Read, trap: Trap) -> dict[ReadColumn, tuple[
         names = {name for name in read.table.by_name if max(words(name), key=len, default="") in telling}
     found: dict[ReadColumn, tuple[Cell, Cell]] = {}
     for mark in read.fields(names & read.table.by_name.keys() - {*trap.key}):
-        figures = query.knowledge.figures(read.table, mark.column)
+        figures = query.figures(mark)
         values = {stored(mark, text) for text in figures.values}
-        if read.table.by_name[mark.column].kind is Kind.BOOLEAN or values == {TRUE, FALSE}:
+        if mark.kind is Kind.BOOLEAN or values == {TRUE, FALSE}:
             found[mark] = (TRUE, FALSE) if trap.kind is TrapKind.VERSIONS else (FALSE, TRUE)
         elif figures.null_share:
             found[mark] = None, Some()

@@ -143,11 +143,11 @@ def _grains_with(block: SelectBlock, owners: frozenset[Grain], fixed: Set[Hashab
 
 def _joined_columns(query: Query, read: Read, fixed: Set[Hashable]) -> set[str]:
     return {
-        side.origin.column
+        one.column
         for condition in query.conditions_of(read)
         if condition.is_join
-        for side in condition.sides
-        if side.origin and side.origin.read is read and side.origin in fixed
+        for one in condition.origins
+        if one.read is read and one in fixed
     }
 
 

@@ -123,7 +123,7 @@ def _only_stages(query: Query, read: Read, trap: Trap) -> bool:
 def _wants_the_others_too(query: Query, read: Read, trap: Trap) -> bool:
     """As where it sets the deleted rows beside all, or lists them in order to leave them out."""
     is_negated = read.node.find_ancestor(exp.Not, exp.Except) is not None or read.is_optional
-    return is_negated or any(other.table is read.table and other is not read for other in query.flow.reads)
+    return is_negated or query.is_read_twice(read)
 
 
 def _limiting(query: Query, read: Read, trap: Trap) -> set[Read]:
@@ -144,7 +144,7 @@ def _same_rows(query: Query, read: Read) -> list[Read]:
     """The other uses of its table that a condition ties it to by one and the same column."""
     found = []
     for condition in query.conditions_of(read):
-        origins = [side.origin for side in condition.sides if side.origin]
+        origins = condition.origins
         if len(origins) == 2 and len({(one.read.table.ref, one.column) for one in origins}) == 1:
             found += [one.read for one in origins if one.read is not read]
     return found
@@ -166,9 +166,8 @@ def _is_joined_by_its_key(query: Query, read: Read) -> bool:
 def _gives_only_a_bound(query: Query, read: Read) -> bool:
     """As in `WHERE day = (SELECT MAX(day) FROM t)`, where the outer use of the table is judged."""
     blocks = {each.block for each in query.aggregates_of(read) if each.reads == [read]}
-    has_twin = any(other.table is read.table and other is not read for other in query.flow.reads)
     extremes = (each.function.is_extreme for b in blocks for each in b.aggregates)
-    return has_twin and bool(blocks) and query.flow.result not in blocks and all(extremes)
+    return query.is_read_twice(read) and bool(blocks) and query.flow.result not in blocks and all(extremes)
 
 
 def _wants_every_version(query: Query, read: Read, trap: Trap) -> bool:

@@ -123,7 +123,7 @@ def _rejoined(query: Query, link: _QueryJoin, joins: Sequence[Join]) -> Fix | No
 def _links(query: Query) -> list[_QueryJoin]:
     links: dict[frozenset[Read], _QueryJoin] = {}
     for condition in query.flow.conditions:
-        origins = [side.origin for side in condition.sides if side.origin]
+        origins = condition.origins
         if len(reads := frozenset(one.read for one in origins)) == 2:
             one, other = (each.read for each in origins)
             known = query.knowledge.joins_between(one.table, other.table)
@@ -197,8 +197,7 @@ def _has_other_conditions(query: Query, link: _QueryJoin) -> bool:
 
 def _is_unlikely(query: Query, pair: _Pair, link: _QueryJoin) -> bool:
     """Not every true join is known, so something must speak against this one."""
-    columns = [one.read.table.by_name.get(one.column) for one in pair]
-    if not all(columns) or any(column and column.kind.has_day for column in columns):
+    if any(not one.declared or one.kind.has_day for one in pair):
         return False
     one, other = sorted(pair, key=lambda each: _is_key(query, each))
     if _with_ancestors(query, one) & _with_ancestors(query, other):
@@ -256,7 +255,7 @@ def _has_parent(query: Query, one: ReadColumn) -> bool:
 
 def _surely_refers(query: Query, one: ReadColumn) -> bool:
     """A guess from a handful of values speaks against no other join."""
-    is_varied = (query.knowledge.figures(one.read.table, one.column).distinct or 0) >= _FEWEST_VALUES
+    is_varied = (query.figures(one).distinct or 0) >= _FEWEST_VALUES
     joins = (join for join in query.knowledge.joins_from(one.read.table) if one.column in join.columns)
     return any(is_varied or join.origin is not Origin.DATA for join in joins)
 
@@ -280,7 +279,7 @@ def _are_of_two_things(query: Query, pair: _Pair) -> bool:
         joins = query.knowledge.joins.get(one.read.table.ref, ())
         return any((join.to_table, join.to_columns) == (one.read.table.ref, (one.column,)) for join in joins)
 
-    are_counters = all(one.read.table.by_name[one.column].kind is Kind.INTEGER for one in pair)
+    are_counters = all(one.kind is Kind.INTEGER for one in pair)
     return are_counters or all(map(is_referred_to, pair))
 
 

@@ -10,20 +10,21 @@ from sqlglot import exp
 
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.findings import Finding
-from reference_agent.sql.checks.query import Query, found_at, listed, named, with_evidence
+from reference_agent.sql.checks.query import Query, found_at, listed, named, use_expression, with_evidence
 from reference_agent.sql.flow.model import Aggregate, Function, LiteralTest, ReadColumn, Value
 from reference_agent.sql.layout import Fix, Layout, TextEdit
 
 Spelling = Callable[[str], str]
 _PACKED_DIGITS = re.compile(r"YYYYMM(DD(HHMMSS)?)?|HHMM")
 _UNITS = {10: "seconds", 13: "milliseconds", 16: "microseconds"}  # of an epoch, by its digits
+_DIGITS = {f"epoch {unit}": digits for digits, unit in _UNITS.items()}  # by a trap's encoding
 _ISO_DAY = re.compile(r"\d{4}-\d\d(-\d\d.*)?")
 
 
 def variants(query: Query) -> Iterator[Finding]:
     for read, trap in query.trapped(TrapKind.VARIANTS):
         for column in read.fields(trap.columns):
-            remedy = f"Use `{trap.expression}`." if trap.expression else "Bring them to one spelling first."
+            remedy = use_expression(trap, "Bring them to one spelling first.")
             for test, spellings, sentence in _missed_spellings(query, column, trap.spellings):
                 advice = remedy if trap.expression else "List every spelling with IN."
                 yield found_at(test.node, sentence, advice, fix=_with_spellings(test, spellings))
@@ -40,7 +41,7 @@ def encoded_time(query: Query) -> Iterator[Finding]:
                 message = (
                     f"{named(column)} holds {trap.encoding or 'encoded times'}, and is read as a plain time."
                 )
-                remedy = f"Use `{trap.expression}`." if trap.expression else "Convert it first."
+                remedy = use_expression(trap, "Convert it first.")
                 fix = _as_a_time(query, column, trap, node)
                 yield found_at(node, with_evidence(message, trap), remedy, fix=fix)
 
@@ -63,14 +64,15 @@ def as_compared(query: Query, origin: ReadColumn) -> Spelling:
         ignored.add("padding")
 
     def spell(text: str) -> str:
-        text = without_accents(text) if "accents" in ignored else text
+        text = without_marks(text) if "accents" in ignored else text
         text = text.casefold() if "case" in ignored else text
         return text.rstrip() if "padding" in ignored else text
 
     return spell
 
 
-def without_accents(text: str) -> str:
+def without_marks(text: str) -> str:
+    """In any script, as a collation that ignores accents has it."""
     return "".join(each for each in unicodedata.normalize("NFD", text) if not unicodedata.combining(each))
 
 
@@ -97,7 +99,7 @@ def _missed_spellings(
     query: Query, column: ReadColumn, categories: tuple[tuple[str, ...], ...]
 ) -> Iterator[tuple[LiteralTest, list[str], str]]:
     tests = [test for test in query.tests_on(column) if test.operator in ("=", "<>")]
-    if column.column not in column.read.table.by_name:
+    if not column.declared:
         return
     same = as_compared(query, column)
     for spellings in categories:
@@ -140,7 +142,7 @@ def _as_a_time(query: Query, column: ReadColumn, trap: Trap, node: exp.Expr) -> 
     """For a comparison with a date or an epoch in another unit, for the extremes, and for a function."""
     test = next((each for each in query.tests_on(column) if each.node is node), None)
     if test and trap.encoding.startswith("epoch") and all(map(str.isdecimal, test.literals)):
-        digits = next((n for n, unit in _UNITS.items() if trap.encoding == f"epoch {unit}"), 0)
+        digits = _DIGITS.get(trap.encoding, 0)
         wrong = [each for each in node.find_all(exp.Literal) if _is_another_unit(each.name, trap.encoding)]
         if not digits or any(each.name[digits:].strip("0") for each in wrong):
             return None
@@ -181,7 +183,7 @@ def _renames(test: LiteralTest) -> bool:
 
 
 def _counts_of_spellings(query: Query, column: ReadColumn) -> Iterator[exp.Expr]:
-    if query.conditions_on(frozenset([column])) or column.column not in column.read.table.by_name:
+    if query.conditions_on(frozenset([column])) or not column.declared:
         return
     if as_compared(query, column)("A") == "a":
         return
@@ -223,7 +225,7 @@ def _uses_as_a_time(query: Query, column: ReadColumn, encoding: str) -> Iterator
 
 def _misread(query: Query, name: exp.Expr, encoding: str) -> exp.Expr | None:
     """The function or comparison that takes the column for a time of another kind."""
-    use, digits = name.parent, next((n for n, unit in _UNITS.items() if encoding == f"epoch {unit}"), 0)
+    use, digits = name.parent, _DIGITS.get(encoding, 0)
     is_iso = encoding.startswith(("YYYY-", "ISO"))
     if use and not query.knowledge.catalog.dialect.has_time_types and not is_iso:
         call = use.parent if isinstance(use, exp.TsOrDsToTimestamp) else use

@@ -21,9 +21,7 @@ def is_narrowed(query: Query, read: Read, parent: set[str], fixed: Set[Hashable]
     if is_thinned or read.fields((references | times) - parent) & fixed:
         return True  # as the lines of an order, taken product by product
     for condition in query.conditions_on(read.fields(references - parent)):
-        others = (
-            side.origin.read for side in condition.sides if side.origin and side.origin.read is not read
-        )
+        others = (one.read for one in condition.origins if one.read is not read)
         if any(is_named(query, other, fixed) for other in others):
             return True  # the same, by the product's name
     routine = _marks(query, read, TrapKind.SOFT_DELETE, TrapKind.USUAL_FILTER)
@@ -57,7 +55,7 @@ def _has_one_of_a_subtype(query: Query, read: Read, parent: set[str]) -> bool:
     knowledge = query.knowledge
     parents = knowledge.most_values(read.table, *parent)
     for condition in query.conditions_of(read):
-        origins = [side.origin for side in condition.sides if side.origin]
+        origins = condition.origins
         others = [one.read for one in origins if one.read is not read and not one.read.is_optional]
         if others and all((one.column,) in knowledge.keys(one.read.table) for one in origins):
             rows = knowledge.profile(others[0].table).rows
@@ -85,7 +83,7 @@ def _usual_share(query: Query, condition: Condition) -> float:
     """The share of rows that it keeps, if it asks for the usual state, such as an attempt that succeeded."""
     for test in condition.comparisons:
         if column := test.value.copied:
-            figures = query.knowledge.figures(column.read.table, column.column)
+            figures = query.figures(column)
             if test.operator == "IS NULL" and figures.null_share:
                 return figures.null_share
             shares = dict(zip(figures.values, figures.shares, strict=False))
@@ -107,6 +105,4 @@ def _may_pick_one_row(query: Query, condition: Condition) -> bool:
 
 
 def _is_flag(query: Query, one: ReadColumn) -> bool:
-    column = one.read.table.by_name.get(one.column)
-    distinct = query.knowledge.figures(one.read.table, one.column).distinct
-    return bool(column and column.kind is Kind.BOOLEAN) or distinct in (1, 2)
+    return one.kind is Kind.BOOLEAN or query.figures(one).distinct in (1, 2)

@@ -9,7 +9,7 @@ from reference_agent.catalog.quirks import QuirkKind
 from reference_agent.findings import Finding
 from reference_agent.sql.checks.emptiness import Emptiness
 from reference_agent.sql.checks.query import Query, found_at, named
-from reference_agent.sql.checks.reach import Sample
+from reference_agent.sql.checks.samples import Sample
 from reference_agent.sql.flow.model import Condition, Function, Read, ReadColumn
 from reference_agent.sql.layout import Layout, TextEdit
 from reference_agent.sql.trees import clause_of

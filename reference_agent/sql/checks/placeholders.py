@@ -11,7 +11,7 @@ from reference_agent.findings import Finding
 from reference_agent.sql.checks.excluded import excluded_by
 from reference_agent.sql.checks.filters import filter_fix
 from reference_agent.sql.checks.query import Query, found_at, listed, named, with_evidence
-from reference_agent.sql.checks.reach import Sample, stored
+from reference_agent.sql.checks.samples import Sample, stored
 from reference_agent.sql.flow.evaluation import ANY, FALSE, Cell, Row
 from reference_agent.sql.flow.model import Aggregate, Function, LiteralTest, ReadColumn, merged
 from reference_agent.sql.layout import Fix, Layout, TextEdit
@@ -115,7 +115,7 @@ def _is_moved(query: Query, aggregate: Aggregate, column: ReadColumn, sample: Sa
 
 def _is_low(query: Query, column: ReadColumn, value: Cell) -> bool:
     if isinstance(value, Decimal):
-        low = query.knowledge.figures(column.read.table, column.column).low
+        low = query.figures(column).low
         return value <= 0 or value == stored(column, low or "")
     day = day_of(str(value))
     return day is None or day.year < 2000

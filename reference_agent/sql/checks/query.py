@@ -76,6 +76,10 @@ class Query:
     def traps_of(self, read: Read) -> Iterable[Trap]:
         return self.knowledge.traps.get(read.table.ref, ())
 
+    def is_read_twice(self, read: Read) -> bool:
+        """Whether the query has another use of its table."""
+        return any(other.table is read.table and other is not read for other in self.flow.reads)
+
     def conditions_on(self, fields: Fields) -> list[Condition]:
         found = {condition for one in fields for condition in self._conditions.get(one, ())}
         return sorted(found, key=lambda condition: condition.place)
@@ -209,6 +213,11 @@ def listed(names: Iterable[str], joint: str = ", ") -> str:
 
 def with_evidence(sentence: str, trap: Trap) -> str:
     return f"{sentence} {trap.evidence}".strip()
+
+
+def use_expression(trap: Trap, otherwise: str) -> str:
+    """The remedy for a trap that may come with SQL to use in place of its column."""
+    return f"Use `{trap.expression}`." if trap.expression else otherwise
 
 
 def alias_words(aggregate: Aggregate) -> set[str]:

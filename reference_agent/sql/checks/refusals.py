@@ -34,7 +34,7 @@ def misplaced_alias(query: Query) -> Iterator[Finding]:
         select = holders[0].node if len(holders) == 1 else None
         if not isinstance(select, exp.Select) or name in dialect.implicit_columns:
             continue
-        clause = _clause_of(column, select)
+        clause = _child_holding(column, select)
         key = clause.arg_key if clause else ""
         is_inside = dialect.aliases_stand_alone and key in ("group", "order") and not _stands_alone(column)
         is_alias = any(item.alias.lower() == name.lower() for item in select.expressions)
@@ -58,12 +58,12 @@ def _in_reach(column: exp.Column, name: str, frame: Frame, frames: list[Frame]) 
     """The items of a FROM clause that every engine looks at for this name."""
     items = [each for each in frame if each.node]
     select = items[0].node.parent_select if items and items[0].node else None
-    clause = _clause_of(column, select) if select else None
+    clause = _child_holding(column, select) if select else None
     if not clause or clause.arg_key == "from_":
         return []
     if isinstance(clause, exp.Join):
         on = clause.args.get("on")
-        if not on or _clause_of(column, clause) is not on or len(items) < len(frame):
+        if not on or _child_holding(column, clause) is not on or len(items) < len(frame):
             return []
         items = items[: next((at + 1 for at, each in enumerate(items) if each.join is clause), 0)]
         commas = [at for at, each in enumerate(items) if each.join and not _has_a_condition(each.join)]
@@ -90,8 +90,7 @@ def _merges(join: exp.Join, name: str) -> bool:
     )
 
 
-def _clause_of(node: exp.Expr, select: exp.Expr | None) -> exp.Expr | None:
-    """The child of `select` that holds the node."""
+def _child_holding(node: exp.Expr, select: exp.Expr | None) -> exp.Expr | None:
     while node.parent and node.parent is not select:
         node = node.parent
     return node if node.parent else None

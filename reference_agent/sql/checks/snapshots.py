@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from reference_agent.catalog.days import day_of
 from reference_agent.sql.checks.query import Query
-from reference_agent.sql.checks.reach import Sample
+from reference_agent.sql.checks.samples import Sample
 from reference_agent.sql.flow.model import Aggregate, ReadColumn, Value
 
 # How SQL names a period, shortest first, and the days that it has at least.
@@ -31,7 +31,7 @@ def is_one_date(query: Query, aggregate: Aggregate, column: ReadColumn) -> bool:
         return True
     days = [first, last, *([last - step * _DAY] if last and step in (1, 7) and last != first else [])]
     samples = (Sample(query, {column: day.isoformat()}) for day in set(days) if day)
-    if _is_a_date(column) and sum(bool(each.passes() and each.counts_in(aggregate)) for each in samples) > 1:
+    if column.kind.has_day and sum(bool(each.passes() and each.counts_in(aggregate)) for each in samples) > 1:
         return False
     if column in aggregate.value.guards:
         return True
@@ -53,14 +53,9 @@ def is_one_date(query: Query, aggregate: Aggregate, column: ReadColumn) -> bool:
     return bool(first and last and (last - first).days < step + step // 10)
 
 
-def _is_a_date(column: ReadColumn) -> bool:
-    known = column.read.table.by_name.get(column.column)
-    return bool(known and known.kind.has_day)
-
-
 def _calendar(query: Query, column: ReadColumn) -> tuple[date | None, date | None, int]:
     """The snapshot's first and last date, and the days from one to the next."""
-    figures = query.knowledge.figures(column.read.table, column.column)
+    figures = query.figures(column)
     ends = [figures.low, figures.high] if figures.low else sorted(figures.values)
     first, last = (day_of(ends[0] or ""), day_of(ends[-1] or "")) if ends else (None, None)
     if not first or not last or (figures.distinct or 0) < 2:

@@ -11,7 +11,7 @@ from reference_agent.catalog.quirks import QuirkKind
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.findings import Finding
 from reference_agent.sql.checks.literals import as_compared, converted
-from reference_agent.sql.checks.query import Query, found_at, named, with_evidence
+from reference_agent.sql.checks.query import Query, found_at, named, use_expression, with_evidence
 from reference_agent.sql.flow.model import LiteralTest, ReadColumn
 from reference_agent.sql.layout import Fix, Layout, TextEdit
 
@@ -24,7 +24,7 @@ _GIVES_TEXT = (exp.TimeToStr, exp.Substring)
 def number_as_text(query: Query) -> Iterator[Finding]:
     for read, trap in query.trapped(TrapKind.NUMBER_AS_TEXT):
         for column in read.fields(trap.columns) & query.flow.used:
-            remedy = f"Use `{trap.expression}`." if trap.expression else "Convert it first."
+            remedy = use_expression(trap, "Convert it first.")
             for node, verdict in _uses_as_a_number(query, column, trap):
                 message = with_evidence(f"{query.sql(node)} {verdict}.", trap)
                 yield found_at(node, message, remedy, fix=_as_number(query, column, trap, node))
@@ -60,7 +60,7 @@ def _has_numbers_of_several_lengths(query: Query, column: ReadColumn) -> bool:
         return False
     if any(column.column in trap.columns for trap in query.traps_of(column.read)):
         return False
-    wholes = [text.partition(".")[0] for text in (figures.low, figures.high, *figures.values) if text]
+    wholes = [text.partition(".")[0] for text in figures.quoted_values]
     return len(set(map(len, wholes))) > 1 and not any(re.match(r"0\d", text) for text in wholes)
 
 
@@ -72,8 +72,7 @@ def _is_converted(query: Query, test: exp.Expr) -> bool:
 
 def _is_numeric(query: Query, name: exp.Expr) -> bool:
     column = query.value_of(name).copied
-    known = column.read.table.by_name.get(column.column) if column else None
-    return bool(known and known.kind.is_number)
+    return bool(column and column.kind.is_number)
 
 
 def _as_text(column: ReadColumn) -> str:
@@ -81,8 +80,7 @@ def _as_text(column: ReadColumn) -> str:
 
 
 def _uses_as_a_number(query: Query, column: ReadColumn, trap: Trap) -> Iterator[tuple[exp.Expr, str]]:
-    known, dialect = column.read.table.by_name.get(column.column), query.knowledge.catalog.dialect
-    is_text = bool(known and known.kind is Kind.TEXT)
+    is_text, dialect = column.kind is Kind.TEXT, query.knowledge.catalog.dialect
     is_filtered = any(test.operator == "<>" for test in query.tests_on(column))
     has_signs, has_words = "REPLACE(" in trap.expression.upper(), bool(trap.values) and not is_filtered
     for each in query.flow.aggregates:  # ORDER BY 1
@@ -139,7 +137,7 @@ def _cast(text: exp.Expr, numbers: list[exp.Expr], layout: Layout) -> list[TextE
 def padded(query: Query) -> Iterator[Finding]:
     for read, trap in query.trapped(TrapKind.PADDED):
         for column in read.fields(trap.columns) & query.flow.used:
-            remedy = f"Use `{trap.expression}`." if trap.expression else "Trim it first."
+            remedy = use_expression(trap, "Trim it first.")
             for node in _exact_matches(query, column):
                 message = f"{query.sql(node)} does not match the values of {named(column)} that have spaces."
                 fix = converted(query, column, trap, node)
@@ -151,7 +149,7 @@ def _exact_matches(query: Query, column: ReadColumn) -> Iterator[exp.Expr]:
     for test in query.tests_on(column):
         is_bare = all(literal and literal == literal.strip() for literal in test.literals)
         if test.value.copied and test.operator in ("=", "<>") and is_bare:
-            same = as_compared(query, column) if column.column in column.read.table.by_name else str
+            same = as_compared(query, column) if column.declared else str
             missed = (
                 v for v in figures.values if v.strip() in test.literals and same(v) not in test.literals
             )

@@ -48,29 +48,21 @@ def _may_miss_rows(query: Query, column: ReadColumn, day: date, is_range: bool) 
     days = days_of(table.by_name[column.column], query.figures(column))
     if not is_range or not days:
         return not is_range
-    is_usual = (
-        2 * (query.knowledge.profile(table).rows or 0) > (days[1] - days[0]).days
-    )  # that a day has rows
+    most_days_have_rows = 2 * (query.knowledge.profile(table).rows or 0) > (days[1] - days[0]).days
     is_to_come = str(day) >= query.knowledge.measured_on.get(table.ref, "9")
     # Up to the first of a month, a range is meant to end where that day begins.
-    return day.day != 1 and is_usual and (days[0] <= day <= days[1] or is_to_come)
+    return day.day != 1 and most_days_have_rows and (days[0] <= day <= days[1] or is_to_come)
 
 
 def _midnights(query: Query, column: ReadColumn) -> set[str]:
-    return {text[:10] for text in _seen(query, column) if not _is_past_midnight(text)}
-
-
-def _seen(query: Query, column: ReadColumn) -> list[str]:
-    figures = query.figures(column)
-    return [text for text in (figures.low, figures.high, *figures.values) if text]
+    return {text[:10] for text in query.figures(column).quoted_values if not _is_past_midnight(text)}
 
 
 def _is_text(query: Query, column: ReadColumn) -> bool:
     """Whether its times are compared letter by letter."""
-    known = column.read.table.by_name.get(column.column)
-    if known and known.kind.has_day:
+    if column.kind.has_day:
         return not query.knowledge.catalog.dialect.has_time_types
-    return bool(known and known.kind is Kind.TEXT and query.figures(column).has(QuirkKind.DATES_AS_TEXT))
+    return column.kind is Kind.TEXT and query.figures(column).has(QuirkKind.DATES_AS_TEXT)
 
 
 def _is_past_midnight(text: str) -> bool:
@@ -78,13 +70,13 @@ def _is_past_midnight(text: str) -> bool:
 
 
 def _has_times_of_day(query: Query, column: ReadColumn) -> bool:
-    known, seen = column.read.table.by_name.get(column.column), _seen(query, column)
+    seen = query.figures(column).quoted_values
     if _is_text(query, column):  # as text, even midnight comes after the bare day
         return bool(seen) and all(map(_TIME.match, seen))
     # Days in another time zone all have the same time, or two.
     times = {time[1] for text in seen if (time := _TIME.match(text))}
     is_varied = any(time[3:].strip("0:.") for time in times) or len(times) > 1
-    return bool(known and known.kind is Kind.TIMESTAMP) and is_varied
+    return column.kind is Kind.TIMESTAMP and is_varied
 
 
 def _to_the_next_day(test: LiteralTest, after: date) -> Fix | None:
@@ -113,7 +105,7 @@ def date_format(query: Query) -> Iterator[Finding]:
         column = test.value.copied
         if not column or not test.literals or not _is_text(query, column):
             continue
-        seen = _seen(query, column)
+        seen = query.figures(column).quoted_values
         if not seen or not all(map(_DAY.match, seen)):
             continue
         for node in test.node.find_all(exp.Literal):
@@ -174,8 +166,7 @@ def open_end(query: Query) -> Iterator[Finding]:
 
 
 def _is_time(query: Query, column: ReadColumn) -> bool:
-    known = column.read.table.by_name.get(column.column)
-    return bool(known and known.kind.has_day) or _is_text(query, column)
+    return column.kind.has_day or _is_text(query, column)
 
 
 def _ordered(test: exp.Expr) -> list[tuple[exp.Expr, exp.Expr]]:

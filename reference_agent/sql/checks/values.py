@@ -19,7 +19,7 @@ from reference_agent.catalog.traps import TrapKind
 from reference_agent.catalog.words import common_start
 from reference_agent.findings import Finding
 from reference_agent.sql.checks.emptiness import Emptiness
-from reference_agent.sql.checks.literals import Spelling, as_compared, as_number, respelling, without_accents
+from reference_agent.sql.checks.literals import Spelling, as_compared, as_number, respelling, without_marks
 from reference_agent.sql.checks.query import Query, found_at, listed, named
 from reference_agent.sql.flow.model import LiteralTest, ReadColumn
 from reference_agent.sql.layout import Fix, Layout, TextEdit
@@ -49,7 +49,7 @@ def unknown_value(query: Query) -> Iterator[Finding]:
     absent: dict[int, list[_Absent]] = {}
     for key, test in tests.items():
         origin, spell = test.value.origin, respelling(test.value)
-        column = origin.read.table.by_name.get(origin.column) if origin else None
+        column = origin.declared if origin else None
         if origin and spell and column and not column.repeated:
             form = (origin, *map(type, test.value.respellings))
             values = columns[form] = columns.get(form) or _Values(query, origin, spell)
@@ -71,7 +71,7 @@ class _Values:
 
     def __init__(self, query: Query, origin: ReadColumn, spell: Spelling) -> None:
         self._query, self._origin = query, origin
-        self._is_text = origin.read.table.by_name[origin.column].kind is Kind.TEXT
+        self._is_text = origin.kind is Kind.TEXT
         self._same = as_compared(query, origin) if self._is_text else as_number
         self._traps = {trap.kind for trap in query.traps_of(origin.read) if origin.column in trap.columns}
         values, self._is_complete = _known_values(query, origin)
@@ -170,7 +170,7 @@ def _known_values(query: Query, origin: ReadColumn) -> tuple[Sequence[str], bool
 def _of_another_shape(query: Query, test: LiteralTest, origin: ReadColumn, literal: str) -> Iterator[_Absent]:
     """Where the values are too many to list: a pattern, or a label in the place of a key."""
     figures, node = query.figures(origin), test.node
-    seen = [text for text in (figures.low, figures.high, *figures.values) if text]
+    seen = figures.quoted_values
     if not figures.distinct or not test.value.copied or query.knowledge.profile(origin.read.table).scope:
         return
     if _WILDCARD.search(literal) and not any("%" in text for text in seen):
@@ -188,7 +188,7 @@ def _of_another_shape(query: Query, test: LiteralTest, origin: ReadColumn, liter
 
 
 def _plain(text: str) -> str:
-    text = text if text.isascii() else without_accents(text)
+    text = text if text.isascii() else without_marks(text)
     return re.sub(r"(?<=\w)[\s_-]+(?=\w)", " ", text.casefold().strip())
 
 

@@ -52,7 +52,9 @@ _MOST_VALUES = 16
 
 
 @dataclass(frozen=True)
-class Result:
+class Possible:
+    """The values that an expression may come to."""
+
     values: frozenset[Cell]
     is_marked: bool = False  # it is, or is computed from, a marked column's value
     is_unsure: bool = False  # it turns on a marked column in a way that is not worked out here
@@ -79,7 +81,7 @@ class Result:
         return self.values <= {None, FALSE}
 
 
-_UNKNOWN = Result(frozenset([ANY, None]))
+_UNKNOWN = Possible(frozenset([ANY, None]))
 
 
 def cell(text: str, is_text: bool) -> Cell:
@@ -91,9 +93,9 @@ def cell(text: str, is_text: bool) -> Cell:
 class Evaluator:
     def __init__(self, row: Row, ignores_case: bool = False) -> None:
         self._row, self._ignores_case = row, ignores_case
-        self._known: dict[int, Result] = {}  # by value, since a chain of CTEs may use each one twice
+        self._known: dict[int, Possible] = {}  # by value, since a chain of CTEs may use each one twice
 
-    def test(self, term: Term) -> Result:
+    def test(self, term: Term) -> Possible:
         """A whole condition. Where one alternative surely lets a row through, the others do not matter."""
         node = term.node.unnest()
         for part in node.flatten() if isinstance(node, exp.Or) else ():
@@ -101,25 +103,25 @@ class Evaluator:
                 return found
         return self._truth(self.result(term))
 
-    def of_value(self, value: Value) -> Result:
+    def of_value(self, value: Value) -> Possible:
         if value.copied and value.copied in self._row:
-            return Result(frozenset([self._row[value.copied]]), is_marked=True)
+            return Possible(frozenset([self._row[value.copied]]), is_marked=True)
         if value.copied or self._row.keys().isdisjoint(value.fields):
             return _UNKNOWN
         if id(value) not in self._known:
             self._known[id(value)] = self.result(value.term) if value.term else _unsure()
         return self._known[id(value)]
 
-    def result(self, term: Term) -> Result:
+    def result(self, term: Term) -> Possible:
         node = term.node
 
-        def of(part: exp.Expr | None) -> Result:
+        def of(part: exp.Expr | None) -> Possible:
             return self.result(Term(part or exp.null(), term.columns))
 
         if isinstance(node, exp.Column):
             return self.of_value(term.columns[id(node)]) if id(node) in term.columns else _UNKNOWN
         if isinstance(node, exp.Null | exp.Boolean | exp.Literal):
-            return Result(frozenset([_literal(node)]))
+            return Possible(frozenset([_literal(node)]))
         if isinstance(node, _TRANSPARENT):
             return of(node.this)
         if isinstance(node, _OVER_ROWS):
@@ -136,7 +138,7 @@ class Evaluator:
             return _chosen([(self._compared(exp.EQ, given, of(node.expression)), of(None))], given)
         return _computed(node, [of(part) for part in node.iter_expressions()])
 
-    def _predicate(self, node: exp.Expr, of: Callable[[exp.Expr | None], Result]) -> Result:
+    def _predicate(self, node: exp.Expr, of: Callable[[exp.Expr | None], Possible]) -> Possible:
         if isinstance(node, exp.Not):
             return _negated(self._truth(of(node.this)))
         if isinstance(node, exp.And | exp.Or):
@@ -158,14 +160,14 @@ class Evaluator:
             [text] = given.values
             if isinstance(text, str) and node.expression.name.count("%") <= 4:
                 pattern = re.escape(node.expression.name).replace("%", ".*").replace("_", ".")
-                return Result(frozenset([Decimal(bool(re.fullmatch(pattern, text, re.I | re.S)))]))
+                return Possible(frozenset([Decimal(bool(re.fullmatch(pattern, text, re.I | re.S)))]))
         return self._truth(_computed(node, [of(part) for part in node.iter_expressions()]))
 
-    def _truth(self, result: Result) -> Result:
+    def _truth(self, result: Possible) -> Possible:
         is_vague = result.is_marked and any(isinstance(value, Some | str) for value in result.values)
-        return Result(result.truths, is_unsure=result.is_unsure or is_vague)
+        return Possible(result.truths, is_unsure=result.is_unsure or is_vague)
 
-    def _compared(self, kind: type, left: Result, right: Result, is_null_safe: bool = False) -> Result:
+    def _compared(self, kind: type, left: Possible, right: Possible, is_null_safe: bool = False) -> Possible:
         values, is_unsure = set[Cell](), left.is_unsure or right.is_unsure
         for one, other in product(left.values, right.values):
             if one is None or other is None:
@@ -175,7 +177,7 @@ class Evaluator:
             else:
                 values |= {TRUE, FALSE}
                 is_unsure |= left.is_marked or right.is_marked
-        return Result(frozenset(values), is_unsure=is_unsure)
+        return Possible(frozenset(values), is_unsure=is_unsure)
 
     def _holds(self, kind: type, one: Cell, other: Cell) -> bool | None:
         if isinstance(one, Some) or isinstance(other, Some):
@@ -189,7 +191,7 @@ class Evaluator:
         numbers = _as_number(one), _as_number(other)
         return None if None in numbers else _COMPARISONS[kind](*numbers)
 
-    def _choice(self, node: exp.Case | exp.If, of: Callable[[exp.Expr | None], Result]) -> Result:
+    def _choice(self, node: exp.Case | exp.If, of: Callable[[exp.Expr | None], Possible]) -> Possible:
         subject = of(node.this) if isinstance(node, exp.Case) and node.this else None
         branches = [
             (
@@ -201,8 +203,8 @@ class Evaluator:
         return _chosen(branches, of(node.args.get("default") or node.args.get("false")))
 
 
-def _unsure() -> Result:
-    return Result(_UNKNOWN.values, is_marked=True, is_unsure=True)
+def _unsure() -> Possible:
+    return Possible(_UNKNOWN.values, is_marked=True, is_unsure=True)
 
 
 def _literal(node: exp.Expr) -> Cell:
@@ -221,33 +223,33 @@ def _as_number(value: Cell) -> Decimal | None:
     return number if number.is_finite() else None
 
 
-def _negated(test: Result) -> Result:
+def _negated(test: Possible) -> Possible:
     values = frozenset(None if value is None else Decimal(not value) for value in test.values)
-    return Result(values, is_unsure=test.is_unsure)
+    return Possible(values, is_unsure=test.is_unsure)
 
 
-def _all(tests: list[Result]) -> Result:
+def _all(tests: list[Possible]) -> Possible:
     values: frozenset[Cell] = frozenset([TRUE])
     for test in tests:
         pairs = product(values, test.values)
         values = frozenset(FALSE if FALSE in pair else None if None in pair else TRUE for pair in pairs)
-    return Result(values, is_unsure=len(values) > 1 and any(test.is_unsure for test in tests))
+    return Possible(values, is_unsure=len(values) > 1 and any(test.is_unsure for test in tests))
 
 
-def _any(tests: list[Result]) -> Result:
+def _any(tests: list[Possible]) -> Possible:
     return _negated(_all([_negated(test) for test in tests]))
 
 
-def _either(results: list[Result], is_unsure: bool = False) -> Result:
+def _either(results: list[Possible], is_unsure: bool = False) -> Possible:
     values = frozenset(value for each in results for value in each.values)
-    return Result(
+    return Possible(
         values if len(values) <= _MOST_VALUES else _UNKNOWN.values,
         any(each.is_marked for each in results),
         is_unsure or any(each.is_unsure for each in results),
     )
 
 
-def _chosen(branches: list[tuple[Result, Result]], otherwise: Result) -> Result:
+def _chosen(branches: list[tuple[Possible, Possible]], otherwise: Possible) -> Possible:
     taken, is_unsure = [], False
     for test, result in branches:
         is_unsure |= test.is_unsure
@@ -257,17 +259,17 @@ def _chosen(branches: list[tuple[Result, Result]], otherwise: Result) -> Result:
     return _either([*taken, otherwise], is_unsure)
 
 
-def _first_filled(results: Iterable[Result]) -> Result:
+def _first_filled(results: Iterable[Possible]) -> Possible:
     taken = []
     for result in results:
         if not result.is_null:
-            taken.append(Result(result.values - {None}, result.is_marked, result.is_unsure))
+            taken.append(Possible(result.values - {None}, result.is_marked, result.is_unsure))
         if None not in result.values:
             return _either(taken)
-    return _either([*taken, Result(frozenset([None]))])
+    return _either([*taken, Possible(frozenset([None]))])
 
 
-def _computed(node: exp.Expr, parts: list[Result]) -> Result:
+def _computed(node: exp.Expr, parts: list[Possible]) -> Possible:
     """By a function or an operator. Most give null for null."""
     about = _either(parts)
     values = _UNKNOWN.values
@@ -275,12 +277,12 @@ def _computed(node: exp.Expr, parts: list[Result]) -> Result:
     if any(part.is_null for part in parts) and not isinstance(node, exp.Concat | exp.Anonymous):
         values = frozenset([None])
     elif isinstance(node, exp.Mul) and FALSE in cells:
-        return Result(frozenset([FALSE, None]), is_unsure=about.is_unsure)
+        return Possible(frozenset([FALSE, None]), is_unsure=about.is_unsure)
     elif len(cells) == len(parts) and (value := _worked_out(node, cells)) is not None:
         values = frozenset([value])
     elif about.is_marked and all(None not in part.values for part in parts):
         values = frozenset([ANY])
-    return Result(values, about.is_marked, about.is_unsure)
+    return Possible(values, about.is_marked, about.is_unsure)
 
 
 def _worked_out(node: exp.Expr, cells: list[Cell]) -> Cell:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from reference_agent.catalog import Table
+from reference_agent.catalog import Column, Kind, Table
 
 
 @dataclass(eq=False)
@@ -25,6 +25,15 @@ class Read:
 class ReadColumn(NamedTuple):
     read: Read
     column: str
+
+    @property
+    def declared(self) -> Column | None:
+        """None for one that no schema lists, such as `rowid`."""
+        return self.read.table.by_name.get(self.column)
+
+    @property
+    def kind(self) -> Kind:
+        return column.kind if (column := self.declared) else Kind.OTHER
 
 
 Fields = frozenset[ReadColumn]
@@ -99,6 +108,11 @@ class Condition:
     place: int = 0  # among the query's conditions, of which inner ones come first
     spares: frozenset[Read] = frozenset()  # in the ON of an outer join: those whose rows stay if it fails
     is_in_outer_join: bool = False
+
+    @property
+    def origins(self) -> list[ReadColumn]:
+        """Those of its `sides` that are one column each."""
+        return [side.origin for side in self.sides if side.origin]
 
 
 class Function(Enum):

@@ -10,7 +10,7 @@ from reference_agent.catalog.lookup import name_parts
 from reference_agent.errors import UsageError
 from reference_agent.sql.metrics.expansion import Expander, Total, bound, reached
 from reference_agent.sql.metrics.routes import Reached
-from reference_agent.sql.metrics.values import Values
+from reference_agent.sql.metrics.values import ValueWriter
 
 GRAINS = ("day", "week", "month", "quarter", "year")
 _OWN_TIME = ("time", "metric_time", "")  # each metric's `time`
@@ -22,7 +22,7 @@ class Dimension:
     grain: str
     trees: dict[Total, exp.Expr]
 
-    def sql(self, total: Total, values: Values) -> str:
+    def sql(self, total: Total, values: ValueWriter) -> str:
         tree = self.trees[total]
         return values.period(tree, self.grain) if self.grain else values.sql(tree)
 

@@ -184,8 +184,7 @@ class Routes:
         """By any joins, nearest first."""
         joins, tables = self.knowledge.joins, self.knowledge.catalog.by_ref
         refs = reachable(
-            [self.start.table.ref],
-            lambda ref: [end for j in joins.get(ref, ()) for end in (j.table, j.to_table)],
+            [self.start.table.ref], lambda ref: [join.partner_of(ref) for join in joins.get(ref, ())]
         )
         return [tables[ref] for ref in refs if ref in tables]
 

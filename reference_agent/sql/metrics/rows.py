@@ -15,7 +15,7 @@ from reference_agent.sql.joins import aliases, on_clause, with_aliases
 from reference_agent.sql.layout import bracketed
 from reference_agent.sql.metrics.expansion import columns_in
 from reference_agent.sql.metrics.routes import Reached, Route
-from reference_agent.sql.metrics.values import Values, with_prefix
+from reference_agent.sql.metrics.values import ValueWriter, with_prefix
 from reference_agent.sql.partitions import required_conditions
 
 _NUMBER = "nth_row"
@@ -54,7 +54,7 @@ class Rows:
             self._name(route)
         for route in dict.fromkeys(each.route for each in self._columns if each.route.steps):
             note(f"`{route.table.ref}` is reached from {route}.")
-        self.values = Values(knowledge, self.column, note)
+        self.values = ValueWriter(knowledge, self.column, note)
 
     def column(self, found: Reached) -> str:
         return self._prefix(found.route) + self._dialect.dotted(found.column.path)
@@ -115,10 +115,10 @@ class Rows:
             self._on(each) for each in self._aliases if each.before and route in (each, each.before)
         )
         used = {each.column.path[0] for each in self._columns if each.route == route}
-        for column in route.table.columns:
-            name = self._dialect.quote(column.path[0])
+        for column in route.table.top_columns:
+            name = self._dialect.quote(column.name)
             is_joined = re.search(rf"(?<!\w){re.escape(f'{self._aliases[route]}.{name}')}(?!\w)", joins)
-            if len(column.path) == 1 and (column.name in used or is_joined):
+            if column.name in used or is_joined:
                 yield name
 
 
@@ -172,7 +172,7 @@ def _once_each(
     quote, key = knowledge.catalog.dialect.quote, trap.key or trap.columns
     alias = "" if relation == table.sql_name else quote(table.name)
     origin = f"FROM {table.in_from(alias, relation)}{where(inner)}"
-    others = [column for column in table.columns if column.name not in key and len(column.path) == 1]
+    others = [column for column in table.top_columns if column.name not in key]
     if not key or not others:
         note(f"Each row of `{table.ref}` is taken once (duplicates).")
         return subquery(f"SELECT DISTINCT *\n{origin}"), []

@@ -23,8 +23,7 @@ def uses_of(definition: Definition, knowledge: Knowledge) -> Uses:
         uses.tables.add(total.table.ref)
         for column in columns_in(total.node, *total.conditions, *time):
             uses.named[ColumnRef(*column.identity)] = total.definition
-            for join in (step.join for step in column.route.steps):
-                uses.tables.update((join.table, join.to_table))
-                uses.joined_by.update(ColumnRef(join.table, name) for name in join.columns)
-                uses.joined_by.update(ColumnRef(join.to_table, name) for name in join.to_columns)
+            for ref, names in (end for step in column.route.steps for end in step.join.ends):
+                uses.tables.add(ref)
+                uses.joined_by.update(ColumnRef(ref, name) for name in names)
     return uses

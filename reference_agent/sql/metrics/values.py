@@ -31,10 +31,10 @@ def _with_columns(sql: str, spelled: Callable[[str], str], dialect: Dialect) -> 
     try:
         return Layout(sql, dialect).with_columns(sql, spelled)
     except NoRepair:
-        raise UsageError(f"A trap's SQL cannot be read: `{sql}`. Mend it in its table's document.") from None
+        raise UsageError(f"A trap's SQL cannot be read: `{sql}`. Fix it in its table's document.") from None
 
 
-class Values:
+class ValueWriter:
     def __init__(
         self, knowledge: Knowledge, name: Callable[[Reached], str], note: Callable[[str], None]
     ) -> None:

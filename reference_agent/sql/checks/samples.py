@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from reference_agent.catalog import Kind
 from reference_agent.sql.checks.query import Query
-from reference_agent.sql.flow.evaluation import ANY, FALSE, TRUE, Cell, Evaluator, Result, Row, Some, cell
+from reference_agent.sql.flow.evaluation import ANY, FALSE, TRUE, Cell, Evaluator, Possible, Row, Some, cell
 from reference_agent.sql.flow.model import Aggregate, Condition, Function, Read, ReadColumn, Term, Value
 
 _MOST_SAMPLES = 200
@@ -25,7 +25,7 @@ class Sample:
     @property
     def evaluator(self) -> Evaluator:
         by_default = self.query.knowledge.catalog.dialect.compares_text_loosely
-        columns = filter(None, (one.read.table.by_name.get(one.column) for one in self.row))
+        columns = filter(None, (one.declared for one in self.row))
         return Evaluator(
             self.row, any(by_default if c.ignores is None else "case" in c.ignores for c in columns)
         )
@@ -38,21 +38,21 @@ class Sample:
             return False
         return None if any(not test or test.is_unsure for test in tests) else True
 
-    def gives(self, aggregate: Aggregate) -> Result:
+    def gives(self, aggregate: Aggregate) -> Possible:
         """What the aggregate takes from it, if it gets there: null if its FILTER turns it away."""
         evaluator = self.evaluator
         tests = [evaluator.test(each) for each in aggregate.filters]
         if not all(test.may_hold for test in tests):
-            return Result(frozenset([None]))
+            return Possible(frozenset([None]))
         if aggregate.argument:
             found = evaluator.result(aggregate.argument)
         else:  # the key of ORDER BY, or the star of COUNT(*)
             found = (
-                evaluator.of_value(aggregate.value) if aggregate.value.fields else Result(frozenset([ANY]))
+                evaluator.of_value(aggregate.value) if aggregate.value.fields else Possible(frozenset([ANY]))
             )
         if isinstance(aggregate.node, exp.CountIf):
-            found = Result(frozenset([TRUE if found.may_hold else None]), is_unsure=found.is_unsure)
-        return Result(found.values, found.is_marked, found.is_unsure or any(t.is_unsure for t in tests))
+            found = Possible(frozenset([TRUE if found.may_hold else None]), is_unsure=found.is_unsure)
+        return Possible(found.values, found.is_marked, found.is_unsure or any(t.is_unsure for t in tests))
 
     def counts_in(self, aggregate: Aggregate) -> bool | None:
         """Whether the aggregate would be another without it. None if that is unsure."""
@@ -75,8 +75,7 @@ class Sample:
 
 def stored(column: ReadColumn, text: str) -> Cell:
     """A value that a profile or a trap gives."""
-    known = column.read.table.by_name.get(column.column)
-    return cell(text, not known or not (known.kind.is_number or known.kind is Kind.BOOLEAN))
+    return cell(text, not (column.kind.is_number or column.kind is Kind.BOOLEAN))
 
 
 def sorted_by(query: Query, read: Read, test: exp.Expr) -> tuple[list[Row], list[Row]]:
@@ -102,9 +101,9 @@ def sorted_by(query: Query, read: Read, test: exp.Expr) -> tuple[list[Row], list
 
 
 def _domain(query: Query, mark: ReadColumn, test: exp.Expr) -> Sequence[Cell]:
-    figures = query.knowledge.figures(mark.read.table, mark.column)
+    figures = query.figures(mark)
     nulls = [None] if figures.null_share != 0 or test.find(exp.Null) else []
-    if mark.read.table.by_name[mark.column].kind is Kind.BOOLEAN:
+    if mark.kind is Kind.BOOLEAN:
         return [FALSE, TRUE, *nulls]
     written = (
         node.parent if isinstance(node.parent, exp.Neg) else node for node in test.find_all(exp.Literal)
