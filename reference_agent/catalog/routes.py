@@ -78,7 +78,7 @@ def why_empty(knowledge: Knowledge, join: Join) -> str:
     return ""
 
 
-class Overlap(NamedTuple):
+class StepOverlap(NamedTuple):
     """How much of its two tables a step joins. What is not measured counts as all."""
 
     needed: float = 0  # the share of its first table that must be reached, for rows to be likely
@@ -86,11 +86,11 @@ class Overlap(NamedTuple):
     gain: float = 1  # the share of that which is reached, for each share of the first
 
 
-def overlap_of(knowledge: Knowledge, step: Step) -> Overlap:
+def overlap_of(knowledge: Knowledge, step: Step) -> StepOverlap:
     join, tables = step.join, knowledge.catalog.by_ref
     children, parents = (knowledge.profile(tables[ref]).rows for ref in (join.table, join.to_table))
     if not (children and parents and join.match) or join.scope:
-        return Overlap()
+        return StepOverlap()
     matched = max(join.match * (1 - _null_share(knowledge, join)), 1 / children)
     for_each_parent = matched * children / parents
     share = join.parent_share or 1  # which is rounded
@@ -99,10 +99,10 @@ def overlap_of(knowledge: Knowledge, step: Step) -> Overlap:
     # Shares that add up to over 1 must meet. Others meet by chance.
     needed = min(1 - kept, _FEW_ROWS / (kept * rows))
     figures = (share, max(share, for_each_parent)) if step.forward else (matched, matched)
-    return Overlap(*(float(f"{each:.3g}") for each in (needed, *figures)))
+    return StepOverlap(*(float(f"{each:.3g}") for each in (needed, *figures)))
 
 
-def may_find_nothing(steps: Iterable[Overlap]) -> bool:
+def may_find_nothing(steps: Iterable[StepOverlap]) -> bool:
     """Whether a table on the way is reached at a few of its rows, and left from a few."""
     reached = 1.0
     for step in steps:
@@ -144,7 +144,7 @@ class Move:
     costs: list[int]  # by the depth of the route's higher end
     leaves: Side
     arrives: Side
-    overlap: Overlap
+    overlap: StepOverlap
     not_next: list["Move"] = field(default_factory=list)  # since one move means the same as the two
 
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from reference_agent.catalog import Join, TableRef
 from reference_agent.catalog.knowledge import Knowledge
-from reference_agent.catalog.routes import Overlap, Step, may_find_nothing, overlap_of, single_row_traps
+from reference_agent.catalog.routes import Step, StepOverlap, may_find_nothing, overlap_of, single_row_traps
 from reference_agent.catalog.traps import Trap, TrapKind
 from reference_agent.errors import UsageError
 from reference_agent.okf.markup import percent
@@ -34,7 +34,7 @@ class Piece:
     warnings: list[str]
     after_parent: str  # a further warning, if the step before it went up to a parent
     is_up: bool
-    overlap: Overlap
+    overlap: StepOverlap
 
 
 class Pieces:

@@ -5,6 +5,7 @@ import pytest
 from reference_agent.catalog import Catalog, Column, Dataset, Kind, Partitioning, Profile, Table
 from reference_agent.catalog.knowledge import Knowledge
 from reference_agent.engines import dialects
+from reference_agent.engines.protocol import QueryError
 from reference_agent.evidence.review import review, unknown_names
 from reference_agent.sql.checks import SAFETY
 from reference_agent.sql.parsing import as_query, tables_in
@@ -36,6 +37,7 @@ DATASETS = {
     "sqlite": catalog("sqlite", LOCAL),
     "duckdb": catalog("duckdb", LOCAL, "main"),
     "postgres": catalog("postgres", LOCAL, "public"),
+    "mysql": catalog("mysql", LOCAL),
     "bigquery": catalog("bigquery", (EVENTS, LOGS), "my-p", "d"),
 }
 VALID = """
@@ -104,6 +106,8 @@ postgres SELECT pg_catalog.pg_read_file('x') FROM orders              => pg_read
 postgres SELECT * FROM orders, LATERAL pg_ls_dir('.')                 => pg_ls_dir
 postgres SELECT nextval('s') FROM orders                              => nextval
 postgres WITH pg_shadow AS (SELECT * FROM pg_shadow) SELECT * FROM pg_shadow => no table
+mysql    WITH a AS (SELECT id FROM orders) SELECT (WITH b AS (SELECT * FROM a) SELECT 1 FROM b) => outside
+mysql    SELECT @@datadir FROM orders                                 => setting of the server
 postgres SELECT Name FROM customers                                   => `Name`
 bigquery SELECT device.nope FROM `my-p.d.events_*`                    => `device.nope`
 bigquery SELECT p.value.nope FROM `my-p.d.events_*`, UNNEST(params) p => `p.value.nope`
@@ -119,6 +123,17 @@ bigquery SELECT d.remote(level) FROM `my-p.d.logs`                    => d.remot
 
 def static_problems(sql, dataset):
     return [finding.text for finding in review(sql, Knowledge(dataset), rules=SAFETY)]
+
+
+@pytest.mark.parametrize(("function", "is_quoted"), [("abs", True), ("secret_of", False)])
+def test_an_error_is_not_quoted_if_a_routine_may_have_read_another_table(function, is_quoted):
+    class Refusing:
+        def check(self, sql):
+            raise QueryError("Could not convert string 'walrus' to INT32")
+
+    known = Knowledge(DATASETS["duckdb"], {"orders": Profile(3, 3)})
+    [finding] = review(f"SELECT {function}(id) FROM orders", known, Refusing(), SAFETY)
+    assert ("walrus" in finding.text) == is_quoted
 
 
 def cases(text):

@@ -152,6 +152,15 @@ def test_two_that_differ_are_asked_about_with_both_figures(team, ingest, dbt):
     assert [each["id"] for each in queue(team)] == [item["id"]]
 
 
+@pytest.mark.parametrize(("function", "is_shown"), [("abs", True), ("likely", False)])
+def test_no_total_is_shown_of_a_function_that_may_be_a_users(team, dbt, function, is_shown):
+    team.enrich(*dbt)
+    by_hand(team, "terms/revenue", f"{{table: orders, measure: 'SUM({function}(total)) + 1'}}")
+    team.enrich(*dbt)
+    [item] = queue(team)
+    assert ("2,051" in item["message"]) == is_shown
+
+
 def test_two_files_of_one_name_are_settled_together(team, dbt):
     team.enrich(*dbt)
     by_hand(team, "terms/revenue", "{table: orders, measure: MAX(total)}")

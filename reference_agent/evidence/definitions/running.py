@@ -109,4 +109,4 @@ def _may_be_shown(sql: str, knowledge: Knowledge) -> bool:
             figures = knowledge.figures(knowledge.catalog.by_ref[ref], name)
             if query.is_private(ref, name) or (picks and figures.of_people):
                 return False
-    return not knowledge.privacy.no_samples
+    return not (knowledge.privacy.no_samples or query.may_call_a_routine)

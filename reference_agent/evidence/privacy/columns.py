@@ -30,7 +30,7 @@ _REMEMBERED_CHARACTERS = 2_000
 
 Path = tuple[str, ...]
 
-_recently_judged = lru_cache(2**15)(holds_private_value)  # a run asks about the same values several times
+_recently_judged = lru_cache(2**12)(holds_private_value)  # a run asks about the same values several times
 
 
 def private_columns(table: Table, privacy: Privacy) -> dict[str, Reason]:

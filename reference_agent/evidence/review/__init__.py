@@ -84,7 +84,7 @@ def engine_refusal(error: QueryError, sql: str, query: Query) -> Finding:
     from reference_agent.evidence.privacy.values import holds_private_value
 
     knowledge, tables = query.knowledge, [table for _, table in query.names.tables]
-    is_open = all(
+    is_open = not query.may_call_a_routine and all(
         _is_screened(t, knowledge.profile(t)) and not _private_columns(t, knowledge) for t in tables
     )
     message = str(error)

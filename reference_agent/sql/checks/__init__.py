@@ -27,6 +27,7 @@ from reference_agent.sql.checks import (
     names,
     nulls,
     placeholders,
+    reach,
     refusals,
     safety,
     stored_text,
@@ -40,7 +41,14 @@ Rule = Callable[[Query], Iterator[Finding]]
 
 NAMES = (names.unknown_table, names.unknown_column)
 # With these, it is one read-only query over the dataset's own tables.
-SAFETY = (safety.side_effect, *NAMES, safety.system_table, safety.no_table, safety.reserved_word)
+SAFETY = (
+    safety.side_effect,
+    *NAMES,
+    safety.system_table,
+    safety.no_table,
+    safety.reserved_word,
+    reach.untraced,
+)
 # With these, the engine may be given it.
 RUNNABLE = (*SAFETY, examples.left_out_table, examples.private_literal)
 ERRORS = (*RUNNABLE, filters.partition_filter, examples.wrong_shards, examples.empty_period)

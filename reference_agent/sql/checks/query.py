@@ -41,6 +41,11 @@ class Query:
     def flow(self) -> Flow:
         return trace(self.names)
 
+    @property
+    def may_call_a_routine(self) -> bool:
+        """A function that sqlglot does not know may be a user's, which can read any table."""
+        return bool(self.nodes(exp.Anonymous))
+
     def nodes(self, *kinds: type[Node]) -> list[Node]:
         """Those of exactly these classes."""
         return [node for kind in kinds for node in self._nodes.get(kind, ()) if isinstance(node, kind)]
