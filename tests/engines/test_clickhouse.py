@@ -13,6 +13,7 @@ from reference_agent.engines import QueryError, SourceOptions, open_source, open
 from reference_agent.engines.clickhouse.dialect import ClickHouse
 from reference_agent.engines.history import NoHistory
 from reference_agent.okf.bundle import Bundle
+from reference_agent.okf.schema import schema_entries
 from reference_agent.retrieval.library import Library
 from reference_agent.sql.joins import from_clause
 from reference_agent.store.workspace import Workspace
@@ -452,3 +453,14 @@ def test_an_alias_in_a_repair_does_not_hide_its_column(clickhouse_url, tmp_path)
     enrich(clickhouse_url, tmp_path)
     [finding] = reference_agent.check(tmp_path, "SELECT plan, count() FROM users GROUP BY plan ORDER BY 1")
     assert execute(clickhouse_url, finding.repair) == [("free", 100), ("pro", 200)]
+
+
+def test_a_value_of_few_bytes_is_screened_by_its_text(clickhouse_url, tmp_path):
+    execute(
+        clickhouse_url,
+        "CREATE TABLE hits (n UInt32, a IPv4, b Enum8('none' = 0, 'ann@example.com' = 1)) ORDER BY n",
+        "INSERT INTO hits SELECT number, toIPv4(1359000000 + number), number = 333 FROM numbers(900)",
+    )
+    enrich(clickhouse_url, tmp_path)
+    entries = schema_entries(Bundle(tmp_path).read("tables/hits.md").body)
+    assert [entry.name for entry in entries if entry.values.startswith("private")] == ["a", "b"]

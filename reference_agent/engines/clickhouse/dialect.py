@@ -56,7 +56,8 @@ class ClickHouse(Dialect):
         return f"substringUTF8({text}, 1, {characters})"
 
     def byte_length(self, value: str, column: Column) -> str:
-        return f"byteSize({value})"
+        """`byteSize` would give an IPv4 address 4 bytes, too few for its text to be screened."""
+        return f"length({self.column_as_text(value, column)})"
 
     def can_search(self, column: Column) -> bool:
         return super().can_search(column) and not is_a_state(column)
