@@ -38,7 +38,10 @@ def database_file(options: SourceOptions, dialect: Dialect) -> Path:
 
 
 def file_version(database: Path, log_suffix: str) -> str:
-    """Of a database file and its write-ahead log. Empty if a change could still get the same time."""
+    """Of a database file and its write-ahead log. Empty if a change could still get the same time.
+
+    Take it before opening the file, which another may replace while it is being read.
+    """
     files = []
     for path in (real := database.resolve(), Path(f"{real}{log_suffix}")):
         with suppress(OSError):

@@ -60,7 +60,8 @@ def with_value(text: str, fields: dict[str, Any], key: str, value: Any) -> Parse
         wanted[key] = value
         entry = yaml12.dump({key: value})
     earlier = KEY_ORDER[: KEY_ORDER.index(key)] if key in KEY_ORDER else wanted.keys() - {key}
-    if all(name in earlier for name in fields) and "#" not in text and not text.endswith("\n\n"):
+    ends_in_a_value = not text or text[:-1].rpartition("\n")[2].strip(". \t\r")
+    if all(name in earlier for name in fields) and "#" not in text and ends_in_a_value:
         return _checked(text + entry, wanted, text)  # as in a new document, where no layout needs reading
     spans = _spans(text)
     if span := spans.get(key):

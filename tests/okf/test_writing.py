@@ -30,6 +30,13 @@ def test_an_edit_keeps_every_other_byte(bom, newline):
     assert document.to_bytes() == saved(HEAD + "x-new: a\n")
 
 
+@pytest.mark.parametrize("ending", ["", "\n", "  \n", "\r\n", "...\n", "...\n \n", "# last\n"])
+def test_a_new_key_follows_the_last_one(ending):
+    document = Document.parse(f'---\ntype: "T"\n{ending}---\n'.encode())
+    document.set("title", "a")
+    assert document.head == f'type: "T"\ntitle: a\n{ending}'
+
+
 def test_comments_survive_a_change_of_their_own_key():
     document = Document.parse(
         "---\ntitle: 注 # one\ntags:\n  - a # two\n  - b\n# three\nz: 1\n---\n".encode()

@@ -169,6 +169,7 @@ class DuckDBSource(LockedDuckDB):
     def __init__(self, path: Path, options: SourceOptions) -> None:
         super().__init__()
         self._path, self._options = path, options
+        self._version = file_version(path, ".wal")
         self._listed: dict[str, list[Row]] = {}  # by SQL; the file cannot change while it is open
         # The name that DuckDB itself gives the file, so that our SQL also runs for a reader.
         taken = path.stem.lower() in ("memory", "system", "temp", "main")
@@ -204,9 +205,7 @@ class DuckDBSource(LockedDuckDB):
         schemas = {name for (name,) in self._list("schemas", "schema_name")}
         in_use = {name for what in ("tables", "views") for (name,) in self._list(what, "schema_name")}
         catalog = read_schemas(DIALECT, self._options, database, schemas, in_use, self._read_schema)
-        catalog = replace(
-            catalog, routines=dict(self.query(MACROS)), data_version=file_version(self._path, ".wal")
-        )
+        catalog = replace(catalog, routines=dict(self.query(MACROS)), data_version=self._version)
         views = self._list("views", "schema_name, view_name, sql") if catalog.reads_outside else []
         return with_other_views(catalog, ((s, name, view_body(sql, DIALECT)) for s, name, sql in views))
 

@@ -48,7 +48,7 @@ class SQLiteSource(SubquerySource[sqlite3.Connection]):
     dialect = DIALECT
 
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self._path, self._version = path, file_version(path, "-wal")
         self._resource = f"sqlite:{uri_part(path.name)}"
         # A new connection parses the whole schema, so one for each query would take quadratic time.
         self._pool = Pool(self._open, sqlite3.Connection.interrupt)
@@ -70,7 +70,7 @@ class SQLiteSource(SubquerySource[sqlite3.Connection]):
             tables=tuple(_with_true_keys(table, parents) for table in tables),
             qualifier=("main",),
         )
-        return Catalog(DIALECT, (dataset,), data_version=file_version(self._path, "-wal"))
+        return Catalog(DIALECT, (dataset,), data_version=self._version)
 
     def _open(self) -> sqlite3.Connection:
         uri = f"{self._path.resolve().as_uri()}?mode=ro"

@@ -40,7 +40,7 @@ async def write_tables(run: Run, coverage: Coverage, evidence: Evidence) -> None
     layout = _layout(run)
 
     async def write(table: Table) -> None:
-        concept_id = coverage.ids[table.ref]
+        concept_id, dataset_id = coverage.ids[table.ref], coverage.dataset_id(table)
         if table.problem and concept_id in workspace.concepts:
             return
         measured = evidence.current.get(table.ref) or Measurement("", "", Profile())
@@ -53,9 +53,7 @@ async def write_tables(run: Run, coverage: Coverage, evidence: Evidence) -> None
             return not on_its_page(table.ref, review(sql, run.knowledge, rules=WARNINGS))
 
         def change(draft: Draft) -> None:
-            concepts.state_table(
-                draft, run.knowledge, table, measured, detected, notes, coverage.dataset_id(table)
-            )
+            concepts.state_table(draft, run.knowledge, table, measured, detected, notes, dataset_id)
             if table.ref in old_starters:
                 concepts.replace_starter(draft, old_starters[table.ref], detected.starter)
             put_traps(draft, run, table)
@@ -70,7 +68,7 @@ async def write_tables(run: Run, coverage: Coverage, evidence: Evidence) -> None
         stored.keep(
             run.declared.dataset_of(declared), replace(declared, view_sql=run.view_sql.get(table.ref, ""))
         )
-        inputs = _inputs(run, table, layout, replace(measured, stamps={}), detected, notes)
+        inputs = _inputs(run, table, layout, replace(measured, stamps={}), detected, notes, dataset_id)
         try:
             workspace.edit(concept_id, change, why="facts and figures", inputs=inputs)
         except DocumentError as error:
@@ -91,8 +89,9 @@ def _layout(run: Run) -> str:
     built = [
         (ref, said.tables) for ref in sorted(run.claims.tables) for said, _ in run.claims.said(ref, BuiltFrom)
     ]
-    decisions = run.workspace.state.decisions.history()
-    return fingerprint(tables, datasets, run.catalog.ids, built, decisions, run.privacy.no_samples)
+    decisions = run.workspace.state.decisions
+    settings = decisions.history(), decisions.renames, run.privacy.no_samples, run.workspace.version
+    return fingerprint(tables, datasets, run.catalog.ids, built, settings)
 
 
 def _inputs(run: Run, table: Table, layout: str, *figures: object) -> str:
