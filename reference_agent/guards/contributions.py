@@ -157,7 +157,7 @@ def _type_for(concept_id: str, concepts: Mapping[str, Document]) -> str:
 
 def is_measured(document: Document) -> bool:
     """Whether it mirrors something in the source: a table, a join or a dataset."""
-    return JOINS_KEY in document.fields or is_table(document) or document.text("type").endswith("Dataset")
+    return JOINS_KEY in document.fields or is_table(document) or document.is_dataset
 
 
 def _put_fields(draft: Draft, contribution: Contribution, guard: TextGuard) -> list[Finding]:

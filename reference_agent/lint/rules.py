@@ -174,7 +174,7 @@ def duplicate_title(inventory: Inventory) -> Iterator[Finding]:
     by_title = defaultdict(list)
     for concept_id, document in inventory.current.items():
         # A dataset is often named after its main table.
-        if document.text("title") and not document.text("type").endswith("Dataset"):
+        if document.text("title") and not document.is_dataset:
             # Tables of one name in several datasets are told apart by their folders.
             folder = posixpath.dirname(concept_id) if TABLE_KEY in document.fields else ""
             by_title[folder, markup.one_line(document.text("title")).casefold()].append(concept_id)

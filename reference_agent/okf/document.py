@@ -81,6 +81,10 @@ class Document:
     def deprecated(self) -> bool:
         return self.text("status") == "deprecated"
 
+    @property
+    def is_dataset(self) -> bool:
+        return self.text("type").endswith("Dataset")
+
     def set(self, key: str, value: Any) -> None:
         """Set a key, or remove it with None."""
         if self.fields.get(key) != value:

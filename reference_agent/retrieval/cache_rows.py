@@ -69,7 +69,7 @@ def rows_of(root: str, concept_id: str) -> Rows:
     )
     is_stub = not table and (JOINS_KEY in document.fields or is_about_a_join(concept_id, document))
     defined = definition_in(concept_id, document)
-    is_subject = not (is_stub or document.deprecated or listing.type.endswith("Dataset"))
+    is_subject = not (is_stub or document.deprecated or document.is_dataset)
     return {
         "concepts": [(concept_id, *vars(listing).values(), is_subject)],
         **(_table_rows(concept_id, table, document, entries) if table else {}),

@@ -131,7 +131,7 @@ class WebAgent:
             if not is_offered or name.startswith("references/joins/"):
                 continue
             title, kind = self._title(name), document.text("type")
-            always = name in earlier or kind.endswith("Dataset")
+            always = name in earlier or document.is_dataset
             score = 100 * always + mentions.prominence(title) + mentions.share_of(title)
             if score >= 0.5:
                 (references if kind == "Reference" else others).append((-score, name))

@@ -40,7 +40,7 @@ class ProseClearing:
         documents = self._workspace.concepts
         exposed = {name for name, (ref, excess) in tables.items() if self._is_exposed(name, ref, excess)}
         changing = exposed | {name for name, (_, excess) in tables.items() if excess}
-        datasets = [name for name, each in documents.items() if each.text("type").endswith("Dataset")]
+        datasets = [name for name, each in documents.items() if each.is_dataset]
         quoting = {name for name in datasets if self._is_exposed(name)}
         self._clear_the_rest({*changing, *datasets} if changing or quoting else set(), exposed)
         for name in datasets if changing else quoting:

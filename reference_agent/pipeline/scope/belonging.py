@@ -86,7 +86,7 @@ def _prefix(resource: str, refs: list[str]) -> str:
 
 
 def _is_dataset(document: Document) -> bool:
-    return document.text("type").endswith("Dataset") and bool(document.text("resource"))
+    return document.is_dataset and bool(document.text("resource"))
 
 
 def _is_our_spelling(resource: str) -> bool:

@@ -58,7 +58,7 @@ def migrate(state: State, concepts: Mapping[str, Document]) -> None:
     lines = _Lines(concepts)
     for concept_id, document in concepts.items():
         keys = document.fields
-        if not (_TABLE_KEY in keys or _JOINS_KEY in keys or document.text("type").endswith("Dataset")):
+        if not (_TABLE_KEY in keys or _JOINS_KEY in keys or document.is_dataset):
             continue
         if (record := stored_record(state, concept_id)) and not record.measured:
             with suppress(DocumentError):
