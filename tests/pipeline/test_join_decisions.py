@@ -99,3 +99,10 @@ def test_a_deletion_that_version_2_recorded_holds_and_can_be_taken_back(post):
     take_back(post)
     night(post)
     assert stated(post) == AS_INFERRED and entries(post)[0]["match"] == 1
+
+
+def test_the_join_of_a_table_that_is_deprecated_but_still_there_can_be_rejected(post):
+    post.edit("tables/depots", "\ntitle:", "\nstatus: deprecated\ntitle:")
+    night(post)
+    assert choose_join(post.bundle, INFERRED, is_right=False).was_stated
+    assert "parcels.depot_id" not in post.text("tables/depots") + post.text("tables/parcels")

@@ -8,6 +8,7 @@ from reference_agent.catalog.claims import Claim
 from reference_agent.documents.editing.decided import join_in_words
 from reference_agent.documents.joins.sync import JoinDocuments
 from reference_agent.documents.reading.view import BundleView
+from reference_agent.documents.retirement import REMOVED_KEY
 from reference_agent.errors import UsageError
 from reference_agent.evidence.joins.conditions import with_cast
 from reference_agent.okf import markup
@@ -87,7 +88,9 @@ def restore_weakness(workspace: Workspace, claim: Claim) -> None:
 
 
 def _catalog(workspace: Workspace) -> Catalog:
-    return BundleView(workspace.live_concepts, workspace.state).catalog
+    """A deprecated table has its joins for as long as it is in the source."""
+    present = {name: each for name, each in workspace.concepts.items() if REMOVED_KEY not in each.fields}
+    return BundleView(present, workspace.state).catalog
 
 
 def _offered(join: Join, catalog: Catalog) -> Join:
