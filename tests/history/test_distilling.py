@@ -279,6 +279,24 @@ def test_a_view_s_filter_is_usual_only_if_it_is_meant_for_every_question(tmp_pat
     assert [claim.statement.condition for claim in view_filters.read(given).claims] == expected
 
 
+@pytest.mark.parametrize(
+    ("own", "other", "is_usual"),
+    [
+        ("state <> 'paid'", "state = 'paid'", False),
+        ("state = 'paid'", "state = 'void'", False),
+        ("state = 'paid'", "state <> 'void'", True),
+        ("state = 'paid'", "units = 1", True),
+        ("state <> 'void'", "state = 'void'", True),  # unwanted rows, though a view lists them
+    ],
+)
+def test_a_table_that_its_views_divide_among_them_has_no_usual_filter(tmp_path, own, other, is_usual):
+    views = f"""
+        CREATE VIEW shop__sales AS SELECT * FROM sales WHERE {own};
+        CREATE VIEW shop__others AS SELECT * FROM sales WHERE {other}"""
+    claims = view_filters.read(given_for(club_at(tmp_path / "club.sqlite", views))).claims
+    assert (UsualFilter(own) in [claim.statement for claim in claims]) == is_usual
+
+
 def test_the_words_in_a_literal_do_not_make_a_filter_an_exclusion(tmp_path):
     more = """
         UPDATE sales SET state = 'it is not void' WHERE state = 'paid';

@@ -71,8 +71,10 @@ def read(given: OriginInput) -> OriginReport:
         for meaning in sorted({meaning for filters in by_reader.values() for meaning in filters}):
             applying = sorted(reader for reader, filters in by_reader.items() if meaning in filters)
             found, first = by_reader[applying[0]][meaning], catalog.by_ref[applying[0]]
+            # A table that one reader takes tickets from, and another tasks, is divided and not cleaned.
+            is_divided = any(meaning.rules_out(other) for filters in by_reader.values() for other in filters)
             is_meant_for_all = (
-                _is_the_table_cleaned(first, catalog.by_ref[ref])
+                (_is_the_table_cleaned(first, catalog.by_ref[ref]) and not is_divided)
                 or _leaves_out_unwanted_rows(meaning)
                 or (len(applying) == len(by_reader) > 1 and meaning.only_excludes and not has_history)
             )

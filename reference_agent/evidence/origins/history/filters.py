@@ -35,6 +35,14 @@ class FilterMeaning(NamedTuple):
         """As `state <> 'void'` and `deleted_at IS NULL` do, unlike a test that picks one category."""
         return self.is_negated or self.value == "NULL"
 
+    def rules_out(self, other: "FilterMeaning") -> bool:
+        """Whether no row passes both: a test and its opposite, or two that each pick another value."""
+        if self.subject != other.subject:
+            return False
+        if self.value == other.value:
+            return self.is_negated != other.is_negated
+        return not (self.is_negated or other.is_negated)
+
 
 FilterKey = tuple[TableRef, FilterMeaning]
 
