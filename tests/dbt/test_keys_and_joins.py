@@ -105,6 +105,20 @@ def test_a_join_in_a_model_reaches_each_layer_and_replaces_the_guesses(team, man
     assert team.files() == before
 
 
+def test_a_mart_with_some_of_its_input_s_rows_joins_to_that_input(team, tmp_path):
+    team.sql(RAW)
+    models = {
+        "stg_tickets": MODELS["stg_tickets"],
+        "fct_upgrades": ("stg_tickets", "SELECT ticket_id, fare FROM main.stg_tickets WHERE fare > 40"),
+    }
+    nodes = [model("tickets", resource_type="seed")]
+    for name, (reads, sql) in models.items():
+        nodes.append(model(name, reads=[reads], compiled_code=sql))
+        team.sql(f"CREATE TABLE {name} AS {sql}")
+    team.enrich("--model", "none", "--dbt", save_manifest(tmp_path, *nodes))
+    assert joins(team) == {"fct_upgrades.ticket_id > stg_tickets.ticket_id": "lineage"}
+
+
 def test_counters_of_two_models_do_not_join(team, tmp_path):
     team.sql(RAW)
     models = {

@@ -79,8 +79,9 @@ class Families:
         if self.is_built_on(own, other):
             if is_same_layer:
                 return parent if child.has_repeats or not is_inherited else None
-            # A mart of order lines refers to orders, even where those have no mart.
-            return parent if child.has_repeats and self.layers.get(own) is Layer.MART else None
+            # A mart of order lines, or of some of the orders, refers to orders even where those have no mart.
+            has_some = (child.figures.distinct or 0) < (parent.figures.distinct or 0)
+            return parent if (child.has_repeats or has_some) and self.layers.get(own) is Layer.MART else None
         if is_same_layer:
             return parent
         is_upward = self._is_raw(own) and not self._is_raw(other)
