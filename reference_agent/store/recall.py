@@ -49,6 +49,6 @@ def _code_stamp() -> str:
     """The version alone would miss an install from git, and an upgraded library."""
     walk = os.walk(Path(reference_agent.__file__).parent)
     paths = sorted(f"{folder}/{name}" for folder, _, names in walk for name in names if name.endswith(".py"))
-    libraries = Path(msgspec.__file__).parents[1]  # installing one changes the time of their folder
+    libraries = str(Path(msgspec.__file__).parents[1])  # installing one changes this folder's time
     files = [(file.st_size, file.st_mtime_ns) for file in map(os.stat, (*paths, libraries))]
     return fingerprint(reference_agent.__version__, files)
