@@ -59,15 +59,12 @@ def with_value(text: str, fields: dict[str, Any], key: str, value: Any) -> Parse
     if value is not None:
         wanted[key] = value
         entry = yaml12.dump({key: value})
-    earlier = KEY_ORDER[: KEY_ORDER.index(key)] if key in KEY_ORDER else wanted.keys() - {key}
-    ends_in_a_value = not text or text[:-1].rpartition("\n")[2].strip(". \t\r")
-    if all(name in earlier for name in fields) and "#" not in text and ends_in_a_value:
-        return _checked(text + entry, wanted, text)  # as in a new document, where no layout needs reading
     spans = _spans(text)
     if span := spans.get(key):
         comments = "".join(f"{comment}\n" for comment in span.comments)
         rest = text[span.end :] if entry else text[span.end :].lstrip(" ").removeprefix("\n")
         return _checked(text[: span.start] + comments + entry.rstrip("\n") + rest, wanted, text)
+    earlier = KEY_ORDER[: KEY_ORDER.index(key)] if key in KEY_ORDER else spans
     ends = [_line_end(text, spans[name].end) for name in earlier if name in spans]
     at = max(ends, default=0 if spans else len(text))
     return _checked(text[:at] + entry + text[at:], wanted, text)
