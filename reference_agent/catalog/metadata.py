@@ -1,7 +1,7 @@
 """What a source declares about a dataset, in terms that no engine owns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import Literal, NewType
@@ -142,6 +142,11 @@ class Table:
     def long_alias(self) -> str:
         """For a query that also reads a table of this name in another dataset, such as `sales_orders`."""
         return f"{self.prefix.replace('.', '_')}_{self.name}"
+
+    @property
+    def without_figures(self) -> "Table":
+        """Without what moves with its rows."""
+        return replace(self, rows=None, bytes=None, data_version=None)
 
     def in_from(self, alias: str = "", relation: str = "") -> str:
         """For SQL that others run. `alias` is quoted, and `relation` may be a subquery in its place."""

@@ -37,8 +37,7 @@ class CatalogStore:
             self._datasets[dataset.resource] = dataset
             header = replace(dataset, tables=(), caveats=(), is_asked_for=True)
             self._state.save(_dataset_key(dataset.resource), header)
-        layout = replace(table, rows=None, bytes=None, data_version=None)
-        self._state.save(named_key(_TABLES, table.ref), _Entry(dataset.resource, layout))
+        self._state.save(named_key(_TABLES, table.ref), _Entry(dataset.resource, table.without_figures))
 
     def keep_only(self, refs: Collection[TableRef]) -> None:
         for key in self._state.keys_in(_TABLES) - {named_key(_TABLES, ref) for ref in refs}:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from reference_agent.catalog import Join, Origin
+from reference_agent.catalog import Join, Origin, TableRef
 from reference_agent.catalog.claims import Claim, ConfirmsTrap, Edit, HasTrap, JoinsTo, NoJoin, NoTrap
 from reference_agent.catalog.traps import Trap
 from reference_agent.documents.editing.decided import (
@@ -177,7 +177,7 @@ def _traps(draft: Draft, claims: list[Claim], at: str) -> Iterator[Part]:
         yield Part("trap", trap_in_words(trap), tuple(versions), words)
 
 
-def _joins(table: str, joins: Sequence[Join], claims: list[Claim], at: str) -> Iterator[Part]:
+def _joins(table: TableRef, joins: Sequence[Join], claims: list[Claim], at: str) -> Iterator[Part]:
     known = list(joins)
     for join in map(join_of, claims):
         known += [] if any(map(join.is_same, known)) else [join]
@@ -189,7 +189,7 @@ def _joins(table: str, joins: Sequence[Join], claims: list[Claim], at: str) -> I
             versions.append(_version(claim, in_words(claim)))
         by = _BY_HAND if join.origin is Origin.PERSON else join.origin.speaker
         name = markup.code(join_in_words(join.table, statement_of(join)))
-        other = join.to_table if join.table == table else join.table
+        other = join.partner_of(table)
         words = (other, *join.columns, *join.to_columns) if join in joins else ()
         yield Part("join", name, tuple(reversed(versions or [Version(by, at, "")])), words)
 

@@ -21,7 +21,7 @@ def put_join_lines(
     """`joins` has the id of each one's document."""
     lines = {}
     for join, concept_id in joins.items():
-        other = join.to_table if join.table == table else join.table
+        other = join.partner_of(table)
         link, clause = draft.link(other, concept_id), on_clause(join, catalog)
         figures = ", ".join(filter(None, (join.cardinality, join_text.short_match(join))))
         warning = f". **Warning:** {join_text.warning(join)}" if join.is_weakened else ""

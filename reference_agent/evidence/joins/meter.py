@@ -243,7 +243,7 @@ class Meter:
         if not join.columns or len(join.columns) != len(join.to_columns):
             return "the two sides have different numbers of columns"
         kinds = []
-        for ref, columns in ((join.table, join.columns), (join.to_table, join.to_columns)):
+        for ref, columns in join.ends:
             table = self.catalog.by_ref.get(ref)
             if table is None:
                 return f"{ref} is outside this dataset"
@@ -277,7 +277,7 @@ class Meter:
 
 def has_private_column(join: Join, profiles: Mapping[TableRef, Profile]) -> bool:
     """A column that was not screened counts as private, as does one whose rare values are."""
-    for ref, names in ((join.table, join.columns), (join.to_table, join.to_columns)):
+    for ref, names in join.ends:
         columns = profiles.get(ref, Profile()).columns
         if any(name not in columns or columns[name].private for name in names):
             return True

@@ -22,7 +22,7 @@ from reference_agent.sql.checks import WARNINGS
 from reference_agent.store.catalog import CatalogStore
 from reference_agent.store.draft import Draft
 from reference_agent.store.joins import Pair, pair_of
-from reference_agent.store.ownership import Record, stored_record
+from reference_agent.store.ownership import stored_record
 from reference_agent.store.state import fingerprint
 
 
@@ -47,7 +47,8 @@ async def write_tables(run: Run, coverage: Coverage, evidence: Evidence) -> None
         detected = run.detected.get(table.ref, Detected())
         notes = column_notes(table.ref, measured.profile, joins.touching(table.ref), patterns)
         withheld = withheld_in(run, table)
-        known = ((withheld and stored_record(workspace.state, concept_id)) or Record()).withheld
+        record = stored_record(workspace.state, concept_id) if withheld else None
+        known = record.withheld if record else []
 
         def follows_advice(sql: str) -> bool:
             return not on_its_page(table.ref, review(sql, run.knowledge, rules=WARNINGS))
@@ -84,7 +85,7 @@ def _layout(run: Run) -> str:
     """A fingerprint of what any document may show of other tables. Empty where the run is to redo them."""
     if run.force:
         return ""
-    tables = [replace(table, rows=None, bytes=None, data_version=None) for table in run.catalog.tables]
+    tables = [table.without_figures for table in run.catalog.tables]
     datasets = [replace(dataset, tables=()) for dataset in run.catalog.datasets]
     built = [
         (ref, said.tables) for ref in sorted(run.claims.tables) for said, _ in run.claims.said(ref, BuiltFrom)

@@ -250,7 +250,7 @@ class JoinFinder:
     def _may_show_values(self, join: Join) -> bool:
         """Whether its orphans may be shown. This run's privacy flags also apply to a left-out table."""
         run = self._run
-        for ref, columns in ((join.table, join.columns), (join.to_table, join.to_columns)):
+        for ref, columns in join.ends:
             table = self._catalog.by_ref.get(ref)
             if table and not private_columns(table, run.privacy).keys().isdisjoint(columns):
                 return False
@@ -262,7 +262,7 @@ class JoinFinder:
 
     def _ends_exist(self, join: Join) -> bool:
         is_readable = True
-        for ref, columns in ((join.table, join.columns), (join.to_table, join.to_columns)):
+        for ref, columns in join.ends:
             table = self._catalog.by_ref.get(ref)
             if ref in self._coverage.gone or (
                 table and table.columns and set(columns) - table.by_name.keys()

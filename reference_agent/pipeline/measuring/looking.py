@@ -51,11 +51,8 @@ class Lookout:
         sql = checksum_sql(table, profile, self._run.catalog.dialect, not self._run.privacy.no_samples)
         # A view may read the clock, so the same file does not vouch for it.
         version = self._run.catalog.data_version if table.kind == "table" else ""
-        recall, task, inputs = (
-            self._run.workspace.recall,
-            f"checksum {table.ref}",
-            fingerprint(version or self._now, sql),
-        )
+        recall = self._run.workspace.recall
+        task, inputs = f"checksum {table.ref}", fingerprint(version or self._now, sql)
         if recall.answer(task, inputs) is None:
             with suppress(QueryError):
                 recall.keep(task, inputs, fingerprint(self._source.query(sql))[:8])
